@@ -1,11 +1,11 @@
-import type { Thread } from "../threads/model/documents.ts";
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
+import type { Thread } from "../threads/model/documents.ts";
 import { getFamily, isMerged } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { parseArguments } from "./shared/arguments.ts";
-import { type Answer, defineCommand, resolveThread, refuse, type CommandRequest } from "./shared/command.ts";
-import { PULL_MOVED, originFromPull } from "./shared/pulls.ts";
-import { buildMessage, replyIfQueued, prepareForWork, agentToStart } from "./shared/work.ts";
+import { type Answer, type CommandRequest, defineCommand, refuse, resolveThread } from "./shared/command.ts";
+import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
+import { agentToStart, buildMessage, prepareForWork, replyIfQueued } from "./shared/work.ts";
 
 export const agent = defineCommand({
   name: "agent",
@@ -20,21 +20,22 @@ export const agent = defineCommand({
     const request = { ...given, text: args.text };
     const { draft, threads, place } = request;
     const base = args.flags.get("base");
-    const over = threads.every((thread) => getFamily(draft.issue, thread).some(isMerged));
-    if (over && !request.actor.agent && place.number === draft.issue.key.number) return start(request, base);
+    const allMerged = threads.every((thread) => getFamily(draft.issue, thread).some(isMerged));
+    if (allMerged && !request.actor.agent && place.number === draft.issue.key.number)
+      return start(request, base);
 
     const thread = resolveThread(request);
     if ("refusal" in thread) return thread;
     const refusal = prepareForWork(draft, thread) ?? rebase(thread, base);
     if (refusal) return refuse(refusal);
-    const [opening] = thread.queue;
-    if (opening && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
+    const [first] = thread.queue;
+    if (first && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
       // The thread never ran, so the text is added to its first message.
-      if (!opening.text.includes(request.text)) {
-        opening.text = paragraphs(opening.text, request.text);
+      if (!first.text.includes(request.text)) {
+        first.text = paragraphs(first.text, request.text);
         thread.instructions.push(request.text);
       }
-      opening.evidence = paragraphs(opening.evidence, request.evidence) || undefined;
+      first.evidence = paragraphs(first.evidence, request.evidence) || undefined;
       resume(draft, thread, request.actor.login);
       return {};
     }

@@ -1,4 +1,5 @@
 import { firstLine } from "../text/words.ts";
+import { getUnansweredRequest } from "../threads/model/state.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 import { answerOpenRequest } from "./shared/permission.ts";
 
@@ -8,10 +9,7 @@ export const allow = defineCommand({
   summary:
     "Grant the agent's request for permission. `all` also grants those that follow, until its present task is done.",
   approves: true,
-  button: {
-    label: "Allow",
-    when: ({ permissions: { request: approval } }) => approval !== undefined && !approval.answer,
-  },
+  button: { label: "Allow", when: (thread) => getUnansweredRequest(thread) !== undefined },
   decide(request) {
     const word = firstLine(request.text).toLowerCase();
     if (!["", "all"].includes(word.trim()))

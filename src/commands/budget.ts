@@ -2,22 +2,22 @@ import { tokens } from "../config/schema/units.ts";
 import { firstLine } from "../text/words.ts";
 import {
   getAmountSpent,
-  resumeAfterRaise,
   getBlockingLimit,
   getBudgetLimit,
+  resumeAfterRaise,
 } from "../threads/issue/budgets.ts";
 import type { BudgetLimit } from "../threads/model/documents.ts";
 import { getUsage } from "../threads/model/state.ts";
-import { paragraphs, table } from "../threads/wording/format.ts";
+import { formatIds, paragraphs, table } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import {
-  formatAmount,
   BUDGET_NAMES,
+  formatAmount,
   formatCost,
   formatRaiseCommand,
   formatTokenUsage,
 } from "../threads/wording/spending.ts";
-import { defineCommand, refuse, type CommandRequest } from "./shared/command.ts";
+import { type CommandRequest, defineCommand, refuse } from "./shared/command.ts";
 
 const SYNTAX =
   /^(?:(?<scope>run|issue|day)\s+)?(?<more>\+)?\s*(?<sign>\$)?\s*(?<number>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)\s*(?<times>[kmb])?\s*(?<unit>\$|usd|dollars?|tokens?)?\.?$/;
@@ -59,17 +59,16 @@ export const budget = defineCommand({
       );
     }
     if (scope === "day") {
-      draft.effects.push({ effect: { type: "raise-budget", unit, amount, by: actor.login, at: draft.now } });
+      draft.plan({ type: "raise-budget", unit, amount, by: actor.login, at: draft.now });
       return {
         reply: `Set ${BUDGET_NAMES.day} to ${formatAmount(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
       };
     }
     if (issue.threads.length === 0) return refuse(NO_THREAD);
     issue.limits = { ...issue.limits, [scope]: { ...issue.limits?.[scope], [unit]: amount } };
-    const freed =
-      amount > spent ? resumeAfterRaise(draft, limit, actor.login).map(({ id }) => `\`${id}\``) : [];
+    const resumed = amount > spent ? resumeAfterRaise(draft, limit, actor.login) : [];
     return {
-      reply: `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.${freed.length > 0 ? ` Resumed ${freed.join(", ")}.` : ""}`,
+      reply: `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.${resumed.length > 0 ? ` Resumed ${formatIds(resumed)}.` : ""}`,
     };
   },
 });
@@ -116,11 +115,11 @@ function report({ draft: { issue }, spending }: CommandRequest): string {
   return paragraphs(
     table(
       ["", "Cost", "Tokens", "Budget"],
-      rows.map(({ name, usage, budget: most }) => [
+      rows.map(({ name, usage, budget: limit }) => [
         name,
         usage ? formatCost(usage) : "nothing metered",
         formatTokenUsage(usage),
-        most,
+        limit,
       ]),
     ),
     `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens holds what has no price: subscriptions and unpriced models. A thread's row counts its finished runs.`,

@@ -1,3 +1,4 @@
+import { getUnansweredRequest } from "../threads/model/state.ts";
 import { defineCommand } from "./shared/command.ts";
 import { answerOpenRequest } from "./shared/permission.ts";
 
@@ -9,7 +10,7 @@ export const deny = defineCommand({
   button: {
     label: "Deny",
     takesText: true,
-    when: ({ permissions: { request: approval } }) => approval !== undefined && !approval.answer,
+    when: (thread) => getUnansweredRequest(thread) !== undefined,
   },
   decide: (request) => answerOpenRequest(request, false, request.text),
 });

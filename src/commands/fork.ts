@@ -1,19 +1,22 @@
-import type { Agent, Thread } from "../threads/model/documents.ts";
+import { code } from "../text/markdown/escape.ts";
 import type { IssueDraft } from "../threads/issue/draft.ts";
 import { chooseHarness } from "../threads/issue/harnesses.ts";
-import { MAX_THREADS, startThread } from "../threads/issue/transitions.ts";
+import { MAX_THREADS, type Origin, startThread } from "../threads/issue/transitions.ts";
+import type { Agent, Thread } from "../threads/model/documents.ts";
 import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/model/state.ts";
-import { code } from "../text/markdown/escape.ts";
 import { formatAgent } from "../threads/wording/format.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { type Arguments, parseArguments } from "./shared/arguments.ts";
-import { type Answer, defineCommand, resolveThread, refuse, type CommandRequest } from "./shared/command.ts";
-import { PULL_MOVED, originFromPull } from "./shared/pulls.ts";
+import {
+  type Answer,
+  type CommandRequest,
+  defineCommand,
+  type Refusal,
+  refuse,
+  resolveThread,
+} from "./shared/command.ts";
+import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
 import { buildMessage, whyClosed } from "./shared/work.ts";
-
-type Origin = Pick<Thread, "task" | "base"> &
-  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "stack">> &
-  Pick<Thread, "kind" | "name" | "role" | "planTask" | "delegation">;
 
 export const fork = defineCommand({
   name: "fork",
@@ -27,12 +30,12 @@ export const fork = defineCommand({
     const args = parseArguments(request.text, { flags: { from: "run", separate: undefined }, offer });
     if ("refusal" in args) return args;
     // On a person's PR, `/fork` means the PR itself, unless it names a thread or a run.
-    const ofPull = request.pull && !request.named && !args.flags.has("from");
-    const source = ofPull ? undefined : resolveThread(request);
+    const forksPull = request.pull && !request.named && !args.flags.has("from");
+    const source = forksPull ? undefined : resolveThread(request);
     if (source && "refusal" in source) return source;
-    const usual = source?.agent ?? chooseHarness(draft.issue.config.harness, offer);
-    if ("problem" in usual && args.agents.length === 0) return refuse(usual.problem);
-    const agents = args.agents.length > 0 || "problem" in usual ? args.agents : [usual];
+    const defaultAgent = source?.agent ?? chooseHarness(draft.issue.config.harness, offer);
+    if ("problem" in defaultAgent && args.agents.length === 0) return refuse(defaultAgent.problem);
+    const agents = args.agents.length > 0 || "problem" in defaultAgent ? args.agents : [defaultAgent];
     if (args.flags.has("separate")) return separate(request, args, agents);
 
     const origin = source ? forkFromThread(draft, source, args.flags.get("from")) : forkFromPull(request);
@@ -52,45 +55,35 @@ export const fork = defineCommand({
   },
 });
 
-function forkFromThread(
-  { issue }: IssueDraft,
-  source: Thread,
-  from: string | undefined,
-): Origin | { refusal: string } {
+function forkFromThread({ issue }: IssueDraft, source: Thread, from: string | undefined): Origin | Refusal {
   if (changesNoCode(source))
-    return {
-      refusal: `Thread \`${source.id}\` changes no code, so there is nothing to fork. \`/agent <text>\` gives it a message.`,
-    };
+    return refuse(
+      `Thread \`${source.id}\` changes no code, so there is nothing to fork. \`/agent <text>\` gives it a message.`,
+    );
   if (isMerged(source)) {
-    return {
-      refusal: `Thread \`${source.id}\` is merged. \`/fork --separate <text>\` opens a new issue with its context.`,
-    };
+    return refuse(
+      `Thread \`${source.id}\` is merged. \`/fork --separate <text>\` opens a new issue with its context.`,
+    );
   }
   const last = lastFinishedRun(source)?.number ?? 0;
   const run = source.runs.find(({ number }) => number <= last && String(number) === from);
   if (from !== undefined && !run) {
     const choice =
       last === 0 ? "Leave out `--from`." : `Use \`--from 1\`${last > 1 ? ` to \`--from ${last}\`` : ""}.`;
-    return { refusal: `Thread \`${source.id}\` has no finished run ${code(from)}. ${choice}` };
+    return refuse(`Thread \`${source.id}\` has no finished run ${code(from)}. ${choice}`);
   }
   if (source.merges.unresolved && !run)
-    return {
-      refusal: `Thread \`${source.id}\` is in the middle of a merge. Ask again when that is done, or name a run with \`--from\`.`,
-    };
+    return refuse(
+      `Thread \`${source.id}\` is in the middle of a merge. Ask again when that is done, or name a run with \`--from\`.`,
+    );
   const { work, conversation } = run ?? source;
   const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
-  const { task, base, family, instructions, kind, name, role, planTask: part, delegation } = source;
+  const { task, base, family, instructions, kind, name, role, planTask, delegation } = source;
+  const inherited = { task, base, family, instructions, kind, name, role, planTask, delegation };
+  const stack = { parent: planTask && source.stack.parent };
   return {
-    task,
-    base,
-    family,
-    instructions,
-    kind,
-    name,
-    role,
-    planTask: part,
-    delegation,
-    stack: { parent: part && source.stack.parent },
+    ...inherited,
+    stack,
     label,
     work,
     conversation,
@@ -98,12 +91,12 @@ function forkFromThread(
   };
 }
 
-function forkFromPull({ draft, pull, task }: CommandRequest): Origin | { refusal: string } {
-  if (!pull || pull.movedSince) return { refusal: PULL_MOVED };
-  const rival = draft.issue.threads.findLast(
+function forkFromPull({ draft, pull, task }: CommandRequest): Origin | Refusal {
+  if (!pull || pull.movedSince) return refuse(PULL_MOVED);
+  const alternative = draft.issue.threads.findLast(
     (thread) => !isSettled(thread) && thread.base.branch === pull.base,
   );
-  return { ...originFromPull(draft, pull, pull.base), task, family: rival?.family };
+  return { ...originFromPull(draft, pull, pull.base), task, family: alternative?.family };
 }
 
 function separate(
@@ -121,8 +114,14 @@ function separate(
       "`--separate` starts one thread from the default branch. Name at most one harness, and no `--from`.",
     );
   }
-  draft.effects.push({
-    effect: { type: "fork-to-issue", id: draft.nextId(), at: draft.now, by: actor.login, text, place, agent },
+  draft.plan({
+    type: "fork-to-issue",
+    id: draft.nextId(),
+    at: draft.now,
+    by: actor.login,
+    text,
+    place,
+    agent,
   });
   return {};
 }

@@ -1,5 +1,5 @@
 import { code } from "../text/markdown/escape.ts";
-import { paragraphs, table } from "../threads/wording/format.ts";
+import { codeList, paragraphs, table } from "../threads/wording/format.ts";
 import { type Command, defineCommand } from "./shared/command.ts";
 
 export function formatCommandTable(commands: Command[]): string {
@@ -19,7 +19,7 @@ export function createHelpCommand(commands: () => Command[]): Command {
       reply: paragraphs(
         formatCommandTable(commands()),
         "Each also works as `/coppice <name>`. Where an issue has several threads, put a thread's id after the name.",
-        offer.length > 0 && `Harnesses here: ${offer.map(code).join(", ")}.`,
+        offer.length > 0 && `Harnesses here: ${codeList(offer)}.`,
       ),
     }),
   });

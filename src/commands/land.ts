@@ -27,7 +27,7 @@ function parseLand(text: string) {
   const after = parseArguments(rest, FLAGS);
   if ("refusal" in after) return after;
   // A merge cannot be undone, so any text that is not understood is refused.
-  if (what === undefined || after.text || despite.includes("")) return { refusal: USAGE };
+  if (what === undefined || after.text || despite.includes("")) return refuse(USAGE);
   return {
     what: what || ("stack" as const),
     overlap: before.flags.has("overlap") || after.flags.has("overlap"),
@@ -66,12 +66,11 @@ export const land = defineCommand({
       pull: "refusal" in pull ? undefined : pull,
     };
     const { what } = wanted;
-    draft.effects.push({
-      effect:
-        what === "stop"
-          ? { type: "landing-stop", ...asked }
-          : { type: "landing-request", ...asked, ...wanted, what },
-    });
+    draft.plan(
+      what === "stop"
+        ? { type: "landing-stop", ...asked }
+        : { type: "landing-request", ...asked, ...wanted, what },
+    );
     return {};
   },
 });

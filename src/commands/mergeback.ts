@@ -1,6 +1,6 @@
-import { followUp } from "../threads/issue/transitions.ts";
-import { isSettled, getThread } from "../threads/model/state.ts";
 import { cut } from "../text/cut.ts";
+import { followUp } from "../threads/issue/transitions.ts";
+import { getThread, isSettled } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 import { prepareForWork } from "./shared/work.ts";
@@ -31,17 +31,17 @@ export const mergeback = defineThreadCommand({
       `The fork's files are in commit ${thread.work.files}; \`git diff HEAD ${thread.work.files}\` shows how they differ from yours.`,
       cut(paragraphs(...reports), 40_000, "end"),
     );
-    const place = { number: source.pull?.number ?? draft.issue.key.number };
+    const replyTo = { number: source.pull?.number ?? draft.issue.key.number };
     followUp(draft, source, {
       origin: "findings",
       by: actor.login,
       text,
       evidence,
       needs: thread.work,
-      replyTo: place,
+      replyTo,
     });
     return {
-      reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${place.number}.`,
+      reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${replyTo.number}.`,
     };
   },
 });

@@ -1,31 +1,32 @@
 import { glob } from "../config/schema/globs.ts";
+import { code } from "../text/markdown/escape.ts";
 import { firstLine } from "../text/words.ts";
-import type { Thread } from "../threads/model/documents.ts";
 import {
-  startPublishing,
   followUp,
   MAX_THREADS,
   releaseIfAnswered,
+  startPublishing,
   startThread,
 } from "../threads/issue/transitions.ts";
+import type { Thread } from "../threads/model/documents.ts";
+import { getStep, isSettled } from "../threads/model/state.ts";
 import { startWrittenPlan } from "../threads/plans/labelling.ts";
-import { startProposal, getActiveThreadIds } from "../threads/plans/planner.ts";
 import { containsPlan } from "../threads/plans/parse.ts";
-import { isSettled, getStep } from "../threads/model/state.ts";
-import { code } from "../text/markdown/escape.ts";
+import { getActiveThreadIds, startProposal } from "../threads/plans/planner.ts";
+import { codeList, formatIds } from "../threads/wording/format.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
 import { explainState } from "../threads/wording/status.ts";
 import { firstWord, parseArguments } from "./shared/arguments.ts";
 import {
   type Answer,
-  defineCommand,
-  resolveThread,
-  refuse,
   type CommandRequest,
+  defineCommand,
+  refuse,
+  resolveThread,
   wasWrittenAfter,
 } from "./shared/command.ts";
-import { buildMessage, prepareForWork, agentToStart } from "./shared/work.ts";
+import { agentToStart, buildMessage, prepareForWork } from "./shared/work.ts";
 
 export const plan = defineCommand({
   name: "plan",
@@ -64,12 +65,12 @@ function start(request: CommandRequest, chosen: Thread["agent"] | undefined): An
   const { draft, actor, task, offer, text } = request;
   const agent = agentToStart(request, chosen);
   if ("refusal" in agent) return agent;
-  const commission = { askedBy: actor.login, task, agent };
+  const work = { askedBy: actor.login, task, agent };
   if (!text && containsPlan(task.body)) {
-    const mistakes = startWrittenPlan(draft, commission, offer);
+    const mistakes = startWrittenPlan(draft, work, offer);
     return mistakes ? refuse(mistakes) : {};
   }
-  startThread(draft, { ...commission, kind: "planner" }, buildMessage(request, "task"));
+  startThread(draft, { ...work, kind: "planner" }, buildMessage(request, "task"));
   return {};
 }
 
@@ -100,8 +101,7 @@ function go(request: CommandRequest, planner: Thread | undefined): Answer {
     return refuse(TOO_MANY_THREADS);
   const refusal = prepareForWork(draft, planner);
   if (refusal) return refuse(refusal);
-  const ids = startProposal(draft, planner, actor.login).map(({ id }) => `\`${id}\``);
-  return { reply: `Started ${ids.join(", ")}.` };
+  return { reply: `Started ${formatIds(startProposal(draft, planner, actor.login))}.` };
 }
 
 function own(request: CommandRequest, text: string): Answer {
@@ -124,5 +124,5 @@ function own(request: CommandRequest, text: string): Answer {
     releaseIfAnswered(thread);
     startPublishing(draft, thread);
   }
-  return { reply: `Task ${code(thread.planTask.id)} now also owns ${paths.map(code).join(", ")}.` };
+  return { reply: `Task ${code(thread.planTask.id)} now also owns ${codeList(paths)}.` };
 }

@@ -1,9 +1,9 @@
+import { code, escapeInline } from "../text/markdown/escape.ts";
 import { nearest } from "../text/nearest.ts";
 import { truncate } from "../text/words.ts";
-import type { Message, Thread } from "../threads/model/documents.ts";
 import { resume, waitingMessage } from "../threads/issue/transitions.ts";
+import type { Message, Thread } from "../threads/model/documents.ts";
 import { activeRun, getStep } from "../threads/model/state.ts";
-import { code, escapeInline } from "../text/markdown/escape.ts";
 import { formatAgent, paragraphs } from "../threads/wording/format.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";

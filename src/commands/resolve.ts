@@ -1,4 +1,5 @@
 import { firstLine } from "../text/words.ts";
+import { getHeadStatus } from "../threads/model/state.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 import { queueMerge, threadToMerge } from "./shared/merging.ts";
@@ -30,9 +31,8 @@ export const resolve = defineCommand({
       .filter((choice) => path !== undefined || choice.path !== undefined)
       .slice(-MAX_CHOICES);
     thread.merges.choices = path === undefined ? [{ side }, ...named] : [...named, { side, path }];
-    const { batchStatus: standing, pushed } = thread;
-    const pull =
-      standing?.kind === "conflicts" && standing.head === pushed ? standing.repair?.pull : undefined;
+    const status = getHeadStatus(thread);
+    const pull = status?.kind === "conflicts" ? status.repair?.pull : undefined;
     return queueMerge(request, thread, { pull, choices: thread.merges.choices });
   },
 });

@@ -1,6 +1,6 @@
+import * as transitions from "../threads/issue/transitions.ts";
 import type { Thread } from "../threads/model/documents.ts";
-import * as moves from "../threads/issue/transitions.ts";
-import { isMerged, getState } from "../threads/model/state.ts";
+import { getState, isMerged } from "../threads/model/state.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 import { prepareForWork } from "./shared/work.ts";
 
@@ -19,20 +19,17 @@ export const resume = defineThreadCommand({
       );
     const refusal = prepareForWork(draft, thread);
     if (refusal) return refuse(refusal);
-    if (thread.hold) moves.resume(draft, thread, actor.login);
+    if (thread.hold) transitions.resume(draft, thread, actor.login);
     else stopWaiting(thread);
     return { reply: `Resumed \`${thread.id}\`.` };
   },
 });
 
 function stopWaiting(thread: Thread): void {
-  const {
-    waits: { blocked },
-    planTask: part,
-  } = thread;
-  if (moves.waitingMessage(thread)) return moves.unblock(thread);
-  if (blocked?.on === "issues") thread.waits.ignoresBlockers = true;
-  else if (blocked?.on === "reviews") thread.waits.ignoresPullLimit = true;
-  else if (part) part.startsEarly = true;
-  thread.waits.blocked = undefined;
+  const { waits, planTask } = thread;
+  if (transitions.waitingMessage(thread)) return transitions.unblock(thread);
+  if (waits.blocked?.on === "issues") waits.ignoresBlockers = true;
+  else if (waits.blocked?.on === "reviews") waits.ignoresPullLimit = true;
+  else if (planTask) planTask.startsEarly = true;
+  waits.blocked = undefined;
 }

@@ -1,10 +1,10 @@
-import { activeRun, isMerged } from "../threads/model/state.ts";
 import { enqueue, releaseHold, resume, unblock, waitingMessage } from "../threads/issue/transitions.ts";
+import { activeRun, isMerged } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
 import { parseArguments } from "./shared/arguments.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { buildMessage, replyIfQueued, prepareForWork } from "./shared/work.ts";
+import { buildMessage, prepareForWork, replyIfQueued } from "./shared/work.ts";
 
 export const retry = defineThreadCommand({
   name: "retry",
@@ -36,12 +36,8 @@ export const retry = defineThreadCommand({
       // What failed or was stopped is tried again, with whatever this comment adds.
       pending.text = paragraphs(pending.text, args.text);
       pending.evidence = paragraphs(pending.evidence, evidence) || undefined;
-      Object.assign(pending, {
-        by: actor.login,
-        retried: true,
-        agent: agent ?? pending.agent,
-        replyTo: pending.replyTo ?? place,
-      });
+      Object.assign(pending, { by: actor.login, retried: true, agent: agent ?? pending.agent });
+      pending.replyTo ??= place;
       resume(draft, thread, actor.login);
       return {};
     }

@@ -1,6 +1,6 @@
+import { code } from "../text/markdown/escape.ts";
 import { nearest } from "../text/nearest.ts";
 import { firstLine } from "../text/words.ts";
-import { code } from "../text/markdown/escape.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 
 const VERBS = ["list", "pause", "resume", "run"] as const;
@@ -26,7 +26,7 @@ export const schedule = defineCommand({
     if (more !== undefined)
       return refuse(`Type \`/schedule ${verb} <name>\`, with one name and nothing after it.`);
     const request = { at: draft.now, by: actor.login, place, verb, name: name?.slice(0, 100) };
-    draft.effects.push({ effect: { type: "schedule-request", id: `${draft.nextId()}`, ...request } });
+    draft.plan({ type: "schedule-request", id: `${draft.nextId()}`, ...request });
     return {};
   },
 });

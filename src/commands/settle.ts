@@ -1,4 +1,4 @@
-import * as moves from "../threads/issue/transitions.ts";
+import * as transitions from "../threads/issue/transitions.ts";
 import { isSettled } from "../threads/model/state.ts";
 import { withThreadId } from "../threads/wording/notices.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
@@ -12,7 +12,7 @@ export const settle = defineThreadCommand({
   button: { label: "Settle", when: (thread) => !isSettled(thread) },
   decide({ draft, thread, actor }) {
     if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
-    moves.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
+    transitions.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
     return {
       reply: `Settled \`${thread.id}\`. Its work is kept, and ${withThreadId(thread, "`/resume` takes it up again.")}`,
     };

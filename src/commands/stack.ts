@@ -2,7 +2,7 @@ import { startThread } from "../threads/issue/transitions.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 import { queueMerge, threadToMerge } from "./shared/merging.ts";
-import { PULL_MOVED, originFromPull } from "./shared/pulls.ts";
+import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
 import { agentToStart, whyClosed } from "./shared/work.ts";
 
 export const stack = defineCommand({
@@ -23,9 +23,11 @@ export const stack = defineCommand({
     if (pull.movedSince) return refuse(whyClosed(draft) ?? PULL_MOVED);
     const agent = agentToStart(request);
     if ("refusal" in agent) return agent;
-    const { batchStatus: standing } = draft.issue;
+    const { batchStatus } = draft.issue;
     const evidence =
-      standing?.head === pull.commit && standing.repair?.pull === onto ? standing.repair.log : undefined;
+      batchStatus?.head === pull.commit && batchStatus.repair?.pull === onto
+        ? batchStatus.repair.log
+        : undefined;
     const { id } = startThread(
       draft,
       { ...originFromPull(draft, pull, pull.base), askedBy: actor.login, task, agent },

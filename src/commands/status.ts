@@ -1,8 +1,8 @@
+import { code, escapeInline } from "../text/markdown/escape.ts";
 import { shortSha } from "../text/words.ts";
 import type { Run, Thread } from "../threads/model/documents.ts";
-import { getState, getAgentTime } from "../threads/model/state.ts";
-import { code, escapeInline } from "../text/markdown/escape.ts";
-import { formatAgent, paragraphs, table, formatDuration } from "../threads/wording/format.ts";
+import { getAgentTime, getState } from "../threads/model/state.ts";
+import { formatAgent, formatDuration, paragraphs, table } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import { formatCost, formatTokenUsage } from "../threads/wording/spending.ts";
 import { explainState } from "../threads/wording/status.ts";
@@ -35,8 +35,7 @@ function report(thread: Thread, now: number): string {
 
 /** The row of a run, then those of its sub-agents, whose cost is included in the run's. */
 function formatRunRows(run: Run, now: number): string[][] {
-  const { number, message, agent, outcome, work, startedAt, endedAt = now, children = [] } = run;
-  const { usage } = run;
+  const { number, message, agent, outcome, work, startedAt, endedAt = now, usage, children = [] } = run;
   return [
     [
       String(number),

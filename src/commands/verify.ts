@@ -1,5 +1,5 @@
-import { getState } from "../threads/model/state.ts";
 import { addToBatch } from "../threads/issue/merges.ts";
+import { getState } from "../threads/model/state.ts";
 import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";

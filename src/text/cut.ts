@@ -5,7 +5,7 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
  * At most `maxBytes` of UTF-8, including the note about the cut, which becomes an ellipsis if it does not fit. Cut
  * text before quoting or fencing it: cutting afterwards could leave a fence open.
  */
-export function cut(text: string, maxBytes: number, keep: "start" | "end"): string {
+export function cut(text: string, maxBytes: number, keep: "start" | "end" = "start"): string {
   const bytes = encoder.encode(text);
   if (bytes.length <= maxBytes) return text;
 
@@ -33,6 +33,6 @@ function continuesCharacter(byte = 0): boolean {
 /** For an agent's report, whose main point may be at the start or at the end. */
 export function cutMiddle(text: string, maxBytes: number): string {
   if (size(text) <= maxBytes) return text;
-  const start = cut(text, maxBytes / 2, "start").replace(/\n\[… \d+ bytes cut\]$/, "");
+  const start = cut(text, maxBytes / 2).replace(/\n\[… \d+ bytes cut\]$/, "");
   return `${start}\n${cut(text.slice(start.length), maxBytes - size(start) - 1, "end")}`;
 }

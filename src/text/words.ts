@@ -8,7 +8,7 @@ export const firstLine = (text: string) => text.split("\n")[0] ?? "";
 export const shortSha = (commit: string) => commit.slice(0, 7);
 
 /** At most `max` UTF-16 units, with no character cut in two. */
-export const truncate = (text: string, most: number) =>
-  text.length <= most ? text : `${text.slice(0, most - 1).replace(/\p{Surrogate}$/u, "")}…`;
+export const truncate = (text: string, max: number) =>
+  text.length <= max ? text : `${text.slice(0, max - 1).replace(/\p{Surrogate}$/u, "")}…`;
 
 export const REDACTED = "[hidden]";

@@ -1,8 +1,9 @@
-import { nearest } from "../../text/nearest.ts";
-import type { Agent } from "../../threads/model/documents.ts";
-import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import type { HarnessNames } from "../../threads/model/inputs.ts";
 import { code } from "../../text/markdown/escape.ts";
+import { nearest } from "../../text/nearest.ts";
+import { chooseHarness } from "../../threads/issue/harnesses.ts";
+import type { Agent } from "../../threads/model/documents.ts";
+import type { HarnessNames } from "../../threads/model/inputs.ts";
+import { type Refusal, refuse } from "./command.ts";
 
 const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;
 /** These words are read as a harness even if it is not installed. */
@@ -28,7 +29,7 @@ export function firstWord(text: string): [word: string, rest: string] {
 export function parseArguments(
   input: string,
   syntax: { flags: Record<string, string | undefined>; offer?: HarnessNames },
-): Arguments | { refusal: string } {
+): Arguments | Refusal {
   const found: Arguments = { agents: [], flags: new Map(), text: input.trim() };
   for (;;) {
     let [word, rest] = firstWord(found.text);
@@ -36,12 +37,11 @@ export function parseArguments(
     const flag = /^(?:--|—|–)([a-z][a-z-]*)(?:=(.*))?$/i.exec(word);
     if (flag) {
       const name = flag[1]?.toLowerCase() ?? "";
-      if (!Object.hasOwn(syntax.flags, name))
-        return { refusal: unknownFlag(name, Object.keys(syntax.flags)) };
+      if (!Object.hasOwn(syntax.flags, name)) return refuse(unknownFlag(name, Object.keys(syntax.flags)));
       let value = flag[2] ?? "";
       if (syntax.flags[name] && !value) [value, rest] = firstWord(rest);
       if (syntax.flags[name] && !value)
-        return { refusal: `\`--${name}\` needs a value: \`--${name} <${syntax.flags[name]}>\`.` };
+        return refuse(`\`--${name}\` needs a value: \`--${name} <${syntax.flags[name]}>\`.`);
       found.flags.set(name, value);
     } else {
       const agent = syntax.offer && parseAgent(word, rest === "", syntax.offer);
@@ -53,11 +53,7 @@ export function parseArguments(
   }
 }
 
-function parseAgent(
-  word: string,
-  last: boolean,
-  offer: HarnessNames,
-): Agent | { refusal: string } | undefined {
+function parseAgent(word: string, last: boolean, offer: HarnessNames): Agent | Refusal | undefined {
   const [, name, model] = AGENT.exec(word) ?? [];
   if (name === undefined) return undefined;
   const harness = name.toLowerCase();

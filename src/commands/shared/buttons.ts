@@ -1,12 +1,10 @@
-import type { Spending } from "../../threads/issue/budgets.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import type { Actor, HarnessNames } from "../../threads/model/inputs.ts";
-import { getDefaultReplyTarget } from "../../threads/issue/transitions.ts";
-import type { ThreadChange } from "./changes.ts";
+import type { Spending } from "../../threads/model/usage.ts";
+import { queue } from "../queue.ts";
+import { runOnThread, type ThreadChange } from "./changes.ts";
 import { type Button, type Command, refuse } from "./command.ts";
 import { COMMANDS } from "./list.ts";
-import { queue } from "../queue.ts";
-import { buildAuditEntry } from "../../threads/model/audit.ts";
 
 /** The operator has no login, and acts as the person who started the thread. */
 export interface ButtonUser {
@@ -19,41 +17,20 @@ export const getButtons = (thread: Thread, alternatives: number): (Button & { na
   COMMANDS.flatMap(({ name, button }) => (button?.when(thread, alternatives) ? { ...button, name } : []));
 
 /** Identifies what waits for approval, so that a button on an outdated page approves nothing. */
-export const getApprovalToken = ({ permissions: { request: approval }, proposal }: Thread) =>
-  [approval?.shown?.notice, proposal?.shown.notice].join();
+export const getApprovalToken = ({ permissions, proposal }: Thread) =>
+  [permissions.request?.shown?.notice, proposal?.shown.notice].join();
 
 function runCommand(command: Command, text: string, { login, offer, spending }: ButtonUser): ThreadChange {
   return (draft, thread) => {
-    const actor: Actor = login
-      ? { login, writer: true }
-      : { login: thread.askedBy, writer: true, operator: true };
-    const { name } = command;
-    const place = getDefaultReplyTarget(draft, thread);
-    draft.deed = buildAuditEntry(actor, {
-      via: "dashboard",
-      on: place.number,
-      what: `/${name} ${thread.id}`,
-      text,
-    });
-    return command.decide({
-      name,
-      text,
-      actor,
-      offer,
-      spending,
-      place,
-      draft,
-      task: thread.task,
-      threads: [thread],
-      named: true,
-    });
+    const actor: Actor = { login: login ?? thread.askedBy, writer: true, operator: login ? undefined : true };
+    return runOnThread(command, draft, thread, { text, actor, offer, spending }, "dashboard");
   };
 }
 
 /** Runs a command from its dashboard button. The answer is shown on the page, not posted. */
 export function buttonChange(
   press: { name: string; text: string; saw: string },
-  presser: ButtonUser,
+  user: ButtonUser,
 ): ThreadChange {
   return (draft, thread) => {
     const command = COMMANDS.find(({ name }) => name === press.name);
@@ -64,7 +41,7 @@ export function buttonChange(
       );
     const { takesText, ifEmpty, text = takesText ? press.text : "" } = command.button;
     if (ifEmpty && !text) return refuse(ifEmpty);
-    return runCommand(command, text, presser)(draft, thread);
+    return runCommand(command, text, user)(draft, thread);
   };
 }
 
@@ -73,7 +50,7 @@ export const QUEUE_ACTIONS = ["up", "steer", "edit", "drop"] as const;
 /** `/queue`, with the message given by id: its position may have changed since the page was loaded. */
 export function queueChange(
   { act, message, text }: { act: (typeof QUEUE_ACTIONS)[number]; message: number; text: string },
-  presser: ButtonUser,
+  user: ButtonUser,
 ): ThreadChange {
   return (draft, thread) => {
     const position = thread.queue.findIndex(({ id }) => id === message) + 1;
@@ -87,8 +64,8 @@ export function queueChange(
     };
     // An edit of the message is saved whichever of its buttons is pressed.
     if (act !== "edit" && text && text !== thread.queue[position - 1]?.text)
-      runCommand(queue, edit, presser)(draft, thread);
-    const answer = runCommand(queue, words[act], presser)(draft, thread);
+      runCommand(queue, edit, user)(draft, thread);
+    const answer = runCommand(queue, words[act], user)(draft, thread);
     return "refusal" in answer ? answer : { reply: "The queue is changed." };
   };
 }

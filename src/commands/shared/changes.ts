@@ -1,13 +1,12 @@
 import { finishDecision } from "../../threads/issue/decision.ts";
-import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { IssueDraft } from "../../threads/issue/draft.ts";
+import { buildAuditEntry } from "../../threads/model/audit.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
 import type { Actor, HarnessNames } from "../../threads/model/inputs.ts";
-import { getDefaultReplyTarget } from "../../threads/issue/transitions.ts";
-import { needsHuman, getThread } from "../../threads/model/state.ts";
+import { getThread, needsHuman } from "../../threads/model/state.ts";
 import { withoutCommands } from "../../threads/wording/prompts/delegation.ts";
 import { explainState } from "../../threads/wording/status.ts";
-import { type Answer, type Command, refuse } from "./command.ts";
-import { buildAuditEntry } from "../../threads/model/audit.ts";
+import { type Answer, type Command, type CommandRequest, refuse } from "./command.ts";
 
 /** A pure change to one thread, requested by an agent's tool or a button. */
 export type ThreadChange = (draft: IssueDraft, thread: Thread) => Answer;
@@ -21,6 +20,22 @@ export function decideChange(stored: Issue | undefined, id: string, change: Thre
   return { answer, decision: "refusal" in answer ? undefined : finishDecision(stored, draft) };
 }
 
+/** Runs a command that comes from a button or a tool, not from a comment. */
+export function runOnThread(
+  command: Command,
+  draft: IssueDraft,
+  thread: Thread,
+  input: Pick<CommandRequest, "text" | "actor" | "offer" | "spending">,
+  via: "tool" | "dashboard",
+): Answer {
+  const { name } = command;
+  const { actor, text } = input;
+  const place = draft.replyTarget(thread);
+
+  draft.deed = buildAuditEntry(actor, { via, on: place.number, what: `/${name} ${thread.id}`, text });
+  return command.decide({ ...input, name, place, draft, task: thread.task, threads: [thread], named: true });
+}
+
 /** Runs a command for an agent. The reply goes to the agent, and is not posted. */
 export function asAgent(command: Command, text: string, actor: Actor, offer: HarnessNames): ThreadChange {
   return (draft, thread) => {
@@ -29,25 +44,13 @@ export function asAgent(command: Command, text: string, actor: Actor, offer: Har
       return refuse(
         `Only a person can move thread ${thread.id} on. ${withoutCommands(explainState(thread))}`,
       );
-    const place = getDefaultReplyTarget(draft, thread);
-    draft.deed = buildAuditEntry(actor, {
-      via: "tool",
-      on: place.number,
-      what: `/${command.name} ${thread.id}`,
-      text,
-    });
-    const answer = command.decide({
-      name: command.name,
-      text,
-      actor,
-      offer,
-      place,
-      task: thread.task,
-      spending: { dayLimit: {} },
+    const answer = runOnThread(
+      command,
       draft,
-      threads: [thread],
-      named: true,
-    });
+      thread,
+      { text, actor, offer, spending: { dayLimit: {} } },
+      "tool",
+    );
     if ("refusal" in answer) return refuse(withoutCommands(answer.refusal));
     // A passive command's reply quotes other people's text, which must stay whole.
     return answer.reply && !command.passive ? { reply: withoutCommands(answer.reply) } : answer;

@@ -1,6 +1,7 @@
-import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
 import type { IssueDraft } from "../../threads/issue/draft.ts";
+import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
+import { formatIds } from "../../threads/wording/format.ts";
 import { NO_THREAD } from "../../threads/wording/notices.ts";
 
 export interface CommandRequest extends Omit<Commented, "type" | "subject"> {
@@ -11,8 +12,12 @@ export interface CommandRequest extends Omit<Commented, "type" | "subject"> {
   named: boolean;
 }
 
+export interface Refusal {
+  refusal: string;
+}
+
 /** A refusal undoes whatever the command changed. Without a `reply`, the result comes later. */
-export type Answer = { refusal: string } | { reply?: string };
+export type Answer = Refusal | { reply?: string };
 
 export interface Button {
   label: string;
@@ -48,22 +53,20 @@ export interface Command extends Description {
   decide(request: CommandRequest): Answer;
 }
 
-export const refuse = (refusal: string): Answer => ({ refusal });
+export const refuse = (refusal: string): Refusal => ({ refusal });
 
 export const defineCommand = (command: Command): Command => command;
 
 /** The one thread that a request applies to, or a refusal. */
-export function resolveThread({ threads: all, name }: CommandRequest): Thread | { refusal: string } {
+export function resolveThread({ threads: all, name }: CommandRequest): Thread | Refusal {
   // A child thread is chosen only if it is named, or there is no other.
   const own = all.filter(({ kind }) => kind !== "child");
   const threads = own.length > 0 ? own : all;
   const [thread, another] = threads;
-  if (!thread) return { refusal: NO_THREAD };
+  if (!thread) return refuse(NO_THREAD);
   if (!another) return thread;
-  const ids = threads.map(({ id }) => `\`${id}\``).join(", ");
-  return {
-    refusal: `This could mean ${ids}. Name one, as in \`/${name} ${thread.id}\`, or comment on its PR.`,
-  };
+  const ids = formatIds(threads);
+  return refuse(`This could mean ${ids}. Name one, as in \`/${name} ${thread.id}\`, or comment on its PR.`);
 }
 
 export function defineThreadCommand(

@@ -1,16 +1,16 @@
+import { code } from "../../text/markdown/escape.ts";
 import { nearest } from "../../text/nearest.ts";
-import { finishDecision, createDraft } from "../../threads/issue/decision.ts";
-import type { Issue, Thread } from "../../threads/model/documents.ts";
+import { createDraft, finishDecision } from "../../threads/issue/decision.ts";
 import { IssueDraft } from "../../threads/issue/draft.ts";
 import { applyEvent } from "../../threads/issue/events.ts";
+import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
 import type { Commented, Event, Input } from "../../threads/model/inputs.ts";
-import { isSettled, getThread } from "../../threads/model/state.ts";
-import { code } from "../../text/markdown/escape.ts";
+import { getThread, isSettled } from "../../threads/model/state.ts";
 import { ONLY_WRITERS } from "../../threads/wording/notices.ts";
 import { firstWord } from "./arguments.ts";
 import { type Answer, refuse } from "./command.ts";
 import { COMMAND_NAMES, getCommand } from "./list.ts";
-import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
 
 /** Applies an input to a document. Returns the new document and its effects. */
 export function decide(stored: Issue | undefined, input: Input, now: number) {
@@ -46,7 +46,7 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
   untouched.deed = { ...deed, refused: true };
   if (!actor.writer) {
     const topic = getThreadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
-    untouched.sayOnce(`refused ${actor.login} ${topic}`, place, `@${actor.login} ${ONLY_WRITERS}`);
+    untouched.sayOnce(`refused ${actor.login} ${topic}`, `@${actor.login} ${ONLY_WRITERS}`, place);
     return untouched;
   }
   const { writtenAt } = comment;
@@ -62,7 +62,7 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
     draft.effects.unshift({ effect: { type: "react", id: draft.nextId(), to: reactTo, content } });
   }
   const reply = "refusal" in answer ? answer.refusal : answer.reply;
-  if (reply) draft.say(place, reply);
+  if (reply) draft.say(reply, place);
   return draft;
 }
 

@@ -2,13 +2,11 @@ import { agent } from "../agent.ts";
 import { allow } from "../allow.ts";
 import { ask } from "../ask.ts";
 import { budget } from "../budget.ts";
-import type { Command } from "./command.ts";
 import { deny } from "../deny.ts";
 import { fork } from "../fork.ts";
 import { createHelpCommand } from "../help.ts";
 import { land } from "../land.ts";
 import { mergeback } from "../mergeback.ts";
-import { findCommand } from "./parse.ts";
 import { pick } from "../pick.ts";
 import { plan } from "../plan.ts";
 import { queue } from "../queue.ts";
@@ -24,6 +22,8 @@ import { steer } from "../steer.ts";
 import { stop } from "../stop.ts";
 import { sync } from "../sync.ts";
 import { verify } from "../verify.ts";
+import type { Command } from "./command.ts";
+import { findCommand } from "./parse.ts";
 
 export const COMMANDS: Command[] = [
   agent,

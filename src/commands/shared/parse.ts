@@ -1,7 +1,7 @@
-import { parseBlocks, type Block } from "../../text/markdown/blocks.ts";
+import { type Block, parseBlocks } from "../../text/markdown/blocks.ts";
 import { parseDefinitions } from "../../text/markdown/definitions.ts";
-import { leavesCommentOpen, parseSpans } from "../../text/markdown/spans.ts";
 import { findEndOfReply } from "../../text/markdown/email-reply.ts";
+import { leavesCommentOpen, parseSpans } from "../../text/markdown/spans.ts";
 
 export type FoundCommand =
   /** `above` is the text before the command. */

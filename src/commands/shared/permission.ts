@@ -1,7 +1,7 @@
 import { answerPermission } from "../../threads/issue/permissions.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { isSettled } from "../../threads/model/state.ts";
-import { type Answer, resolveThread, refuse, type CommandRequest, wasWrittenAfter } from "./command.ts";
+import { getUnansweredRequest, isSettled } from "../../threads/model/state.ts";
+import { type Answer, type CommandRequest, refuse, resolveThread, wasWrittenAfter } from "./command.ts";
 
 /** Answers the one open permission request among the command's threads, then calls `then` with its thread. */
 export function answerOpenRequest(
@@ -11,9 +11,7 @@ export function answerOpenRequest(
   then?: (thread: Thread) => void,
 ): Answer {
   const { draft, actor } = request;
-  const threads = request.threads.filter(
-    (one) => one.permissions.request && !one.permissions.request.answer && !isSettled(one),
-  );
+  const threads = request.threads.filter((one) => getUnansweredRequest(one) && !isSettled(one));
   if (threads.length === 0) return refuse("No request for permission is open.");
   const thread = resolveThread({ ...request, threads });
   if ("refusal" in thread) return thread;

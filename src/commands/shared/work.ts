@@ -1,11 +1,11 @@
-import type { Thread, Agent } from "../../threads/model/documents.ts";
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import { MAX_QUEUED, type NewMessage, MAX_THREADS } from "../../threads/issue/transitions.ts";
-import { activeRun, hasOpenIssue, isMerged, getStep } from "../../threads/model/state.ts";
+import { MAX_QUEUED, MAX_THREADS, type NewMessage } from "../../threads/issue/transitions.ts";
+import type { Agent, Thread } from "../../threads/model/documents.ts";
+import { activeRun, getStep, hasOpenIssue, isMerged } from "../../threads/model/state.ts";
 import { noThreadWithoutIssue } from "../../threads/wording/base-changes.ts";
 import { TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
-import type { Answer, CommandRequest } from "./command.ts";
+import type { Answer, CommandRequest, Refusal } from "./command.ts";
 
 export function whyClosed({ issue }: IssueDraft, thread?: Thread): string | undefined {
   if (hasOpenIssue(issue, thread)) return undefined;
@@ -14,7 +14,7 @@ export function whyClosed({ issue }: IssueDraft, thread?: Thread): string | unde
 }
 
 /** The agent for a new thread, or why none can start. */
-export function agentToStart({ draft, offer }: CommandRequest, chosen?: Agent): Agent | { refusal: string } {
+export function agentToStart({ draft, offer }: CommandRequest, chosen?: Agent): Agent | Refusal {
   const { threads, config } = draft.issue;
   const refusal = whyClosed(draft) ?? (threads.length >= MAX_THREADS ? TOO_MANY_THREADS : undefined);
   if (refusal) return { refusal };

@@ -1,4 +1,4 @@
-import { WORD_JOINER, disableMentions } from "../triggers.ts";
+import { disableMentions, WORD_JOINER } from "../triggers.ts";
 
 const URL_PART = String.raw`[^\s<>\x60\\|()[\]"]`;
 const TOKEN = new RegExp(

@@ -1,6 +1,6 @@
-import { parseBlocks, type Block } from "./blocks.ts";
 import { printable, printableLine } from "../printable.ts";
-import { WORD_JOINER, disableTriggers, disableMentions } from "../triggers.ts";
+import { disableMentions, disableTriggers, WORD_JOINER } from "../triggers.ts";
+import { type Block, parseBlocks } from "./blocks.ts";
 import { escapeProseLine } from "./escape-line.ts";
 import { isTableRule } from "./table.ts";
 
@@ -16,16 +16,16 @@ export function quote(markdown: string): string {
 
 /** Like `quote`, without the blockquote. No line of it can be another bot's command or a git trailer. */
 export function escapeMarkdown(markdown: string): string {
-  const uncommanding = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${WORD_JOINER}/`);
-  return escapeLines(markdown, uncommanding).join("\n").replace(TRAILER, `$1${WORD_JOINER}`);
+  const disableCommand = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${WORD_JOINER}/`);
+  return escapeLines(markdown, disableCommand).join("\n").replace(TRAILER, `$1${WORD_JOINER}`);
 }
 
-function escapeLines(markdown: string, ofProse = (line: string) => line): string[] {
+function escapeLines(markdown: string, mapProse = (line: string) => line): string[] {
   const text = disableTriggers(printable(markdown))
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
   return parseBlocks(text, { html: false }).flatMap((block) =>
-    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block).map(ofProse),
+    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block).map(mapProse),
   );
 }
 

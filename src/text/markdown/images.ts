@@ -1,6 +1,6 @@
 import { parseBlocks } from "./blocks.ts";
-import { parseDefinitions, normalizeLabel } from "./definitions.ts";
-import { type Span, parseSpans } from "./spans.ts";
+import { normalizeLabel, parseDefinitions } from "./definitions.ts";
+import { parseSpans, type Span } from "./spans.ts";
 
 /** The addresses of the images that a reader sees, in the output of `visibleText`. */
 export function findImages(markdown: string): string[] {

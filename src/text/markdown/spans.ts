@@ -43,11 +43,11 @@ export function parseSpans(text: string, { html }: { html: boolean }): Span[] {
   const brackets: { index: number; position: number }[] = [];
   let lastLink = -1;
 
-  const at = (pattern: RegExp) => {
+  const matchAt = (pattern: RegExp) => {
     pattern.lastIndex = position;
     return pattern.exec(text);
   };
-  const through = (ending: string, from: number) => {
+  const readThrough = (ending: string, from: number) => {
     if (absent.has(ending)) return undefined;
     const pattern = ending.startsWith("`")
       ? `(?<!\`)\`{${ending.length}}(?!\`)`
@@ -58,25 +58,25 @@ export function parseSpans(text: string, { html }: { html: boolean }): Span[] {
     absent.add(ending);
     return undefined;
   };
-  const angled = (): Span | undefined => {
+  const readAngleBracket = (): Span | undefined => {
     for (const [opening, ending] of COMMENTS) {
-      if (!at(opening)) continue;
-      const source = through(ending, position + 2) ?? (html ? text.slice(position) : undefined);
+      if (!matchAt(opening)) continue;
+      const source = readThrough(ending, position + 2) ?? (html ? text.slice(position) : undefined);
       return source === undefined ? undefined : { kind: "hidden", source };
     }
-    const link = html ? null : at(AUTOLINK);
+    const link = html ? null : matchAt(AUTOLINK);
     if (link) return { kind: "text", source: link[0] };
-    const tag = at(html ? LAX_TAG : TAG);
+    const tag = matchAt(html ? LAX_TAG : TAG);
     if (tag) return { kind: "tag", source: tag[0] };
-    const bogus = html ? at(/<[!/][^>]*>?/y) : null;
+    const bogus = html ? matchAt(/<[!/][^>]*>?/y) : null;
     return bogus ? { kind: "hidden", source: bogus[0] } : undefined;
   };
-  const closed = (): Span | undefined => {
+  const readClosingBracket = (): Span | undefined => {
     const open = brackets.pop();
     if (!open) return undefined;
     const image = found[open.index]?.source === "![";
     // A link cannot hold a link.
-    const end = image || open.position > lastLink ? at(LINK_END) : null;
+    const end = image || open.position > lastLink ? matchAt(LINK_END) : null;
     if (end && !image) lastLink = position;
     if (image && (end || text[position + 1] === "[")) {
       found.splice(open.index + 1, Infinity, { kind: "hidden", source: text.slice(open.position, position) });
@@ -84,19 +84,19 @@ export function parseSpans(text: string, { html }: { html: boolean }): Span[] {
     return { kind: "close", source: end?.[0] ?? "]", destination: end ? (end[1] ?? "") : undefined };
   };
   const read = (token: string): Span | undefined => {
-    if (token === "<") return angled();
+    if (token === "<") return readAngleBracket();
     if (token.startsWith("`")) {
-      const source = through(token, position + token.length);
+      const source = readThrough(token, position + token.length);
       return source === undefined ? undefined : { kind: "code", source };
     }
     if (token === "[" || token === "![") {
       brackets.push({ index: found.length, position: position + token.length });
       return { kind: "open", source: token };
     }
-    return token === "]" ? closed() : undefined;
+    return token === "]" ? readClosingBracket() : undefined;
   };
 
-  for (let match = at(special); match; match = at(special)) {
+  for (let match = matchAt(special); match; match = matchAt(special)) {
     found.push({ kind: "text", source: text.slice(position, match.index) });
     position = match.index;
     const span = read(match[0]) ?? { kind: "text", source: match[0] };

@@ -1,6 +1,6 @@
-import { parseBlocks, type Block } from "./blocks.ts";
 import { stripInvisible } from "../printable.ts";
-import { parseDefinitions, normalizeLabel } from "./definitions.ts";
+import { type Block, parseBlocks } from "./blocks.ts";
+import { normalizeLabel, parseDefinitions } from "./definitions.ts";
 import { leavesCommentOpen, parseSpans, type Span } from "./spans.ts";
 import { mapCells } from "./table.ts";
 
@@ -10,7 +10,7 @@ const SHOWN_TAGS = new Set(
    strike strong sub summary sup table tbody td tfoot th thead tr tt ul var
    iframe script style textarea title`.split(/\s+/),
 );
-const UNSEEN_NAMES = /^&(?:zwn?j|lrm|rlm|shy|ZeroWidthSpace|NoBreak|Invisible\w+|Negative\w+Space);$/;
+const INVISIBLE_ENTITIES = /^&(?:zwn?j|lrm|rlm|shy|ZeroWidthSpace|NoBreak|Invisible\w+|Negative\w+Space);$/;
 
 /** A definition shows only through the links that use its label. */
 interface Piece {
@@ -30,7 +30,7 @@ export function visibleText(markdown: string): string {
       pieces.push({ text: text.replace(/^([^`~]*[`~]+[ \t]*\S{0,30})[^\n]*/, "$1") });
     } else if (block.kind === "html") {
       const found = parseSpans(text, { html: true });
-      pieces.push({ text: shown(found) });
+      pieces.push({ text: keepVisible(found) });
       if (leavesCommentOpen(found)) break;
     } else {
       for (const piece of paragraph(block)) pieces.push(piece);
@@ -51,7 +51,8 @@ export function visibleText(markdown: string): string {
 export const visibleTitle = (title: string) => stripInvisible(title).replaceAll(/\s+/g, " ").trim();
 
 function paragraph(block: Block): Piece[] {
-  const seen = (lines: string[]) => mapCells(lines, (source) => shown(parseSpans(source, { html: false })));
+  const seen = (lines: string[]) =>
+    mapCells(lines, (source) => keepVisible(parseSpans(source, { html: false })));
   const text = block.lines.join("\n");
   if (/^\[\^[^\]\s]+\]:/.test(text.slice(block.column))) {
     const footnotes = text.split(/\n(?=\[\^[^\]\s]+\]:)/);
@@ -65,12 +66,12 @@ function paragraph(block: Block): Piece[] {
   return rest.length === 0 ? pieces : [...pieces, { text: seen(rest) }];
 }
 
-function shown(found: Span[]): string {
+function keepVisible(found: Span[]): string {
   const kept: string[] = [];
   for (const { kind, source, destination } of found) {
     if (kind === "hidden") continue;
-    if (kind === "tag") kept.push(shownTag(source));
-    else if (kind === "text") kept.push(source.replace(/&#?\w+;/g, shownEntity));
+    if (kind === "tag") kept.push(visibleTag(source));
+    else if (kind === "text") kept.push(source.replace(/&#?\w+;/g, visibleEntity));
     else if (destination === undefined) kept.push(source);
     else if (kept.at(-1) === "[") kept.pop();
     else kept.push(`](${address(destination)})`);
@@ -78,15 +79,15 @@ function shown(found: Span[]): string {
   return kept.join("");
 }
 
-function shownTag(tag: string): string {
+function visibleTag(tag: string): string {
   const [, slash = "", name = ""] = /^<(\/?)([^\s/>]+)/.exec(tag) ?? [];
   if (!SHOWN_TAGS.has(name.toLowerCase())) return "";
   const target = /^(?:a|img)$/i.test(name) ? /\s(href|src)=["']?(https?:\/\/[^\s"'<>]+)/i.exec(tag) : null;
   return target && !slash ? `<${name} ${target[1]}="${target[2]}">` : `<${slash}${name}>`;
 }
 
-function shownEntity(entity: string): string {
-  if (UNSEEN_NAMES.test(entity)) return "";
+function visibleEntity(entity: string): string {
+  if (INVISIBLE_ENTITIES.test(entity)) return "";
   const point = Number(entity.slice(2, -1).replace(/^x/i, "0x"));
   if (!entity.startsWith("&#") || !Number.isInteger(point) || point > 0x10ffff) return entity;
   return stripInvisible(String.fromCodePoint(point)) === "" ? "" : entity;

@@ -1,7 +1,7 @@
 import type { AccessLoss } from "../model/documents.ts";
+import { isSettled } from "../model/state.ts";
 import type { IssueDraft } from "./draft.ts";
 import { hold, resume } from "./transitions.ts";
-import { isSettled } from "../model/state.ts";
 
 const CAUSES: Record<AccessLoss, [what: string, until: string]> = {
   archived: ["The repository is archived", "it is unarchived"],
@@ -21,16 +21,11 @@ export function onAccessChanged(draft: IssueDraft, installation: number, lost: A
   draft.issue.installation = installation;
   for (const thread of draft.issue.threads) {
     const held = thread.hold;
-    const isCutOff = held?.state === "needs-you" && held.accessLost === true;
+    const hadLostAccess = held?.state === "needs-you" && held.accessLost === true;
     // Any other hold stays. If that hold ends, the thread's next job notices the lost access.
-    if (isSettled(thread) || (held && !isCutOff)) continue;
-    if (lost)
-      hold(thread, {
-        state: "needs-you",
-        since: held?.since ?? draft.now,
-        reason: describeLoss(lost),
-        accessLost: true,
-      });
+    if (isSettled(thread) || (held && !hadLostAccess)) continue;
+    const since = held?.since ?? draft.now;
+    if (lost) hold(thread, { state: "needs-you", since, reason: describeLoss(lost), accessLost: true });
     else if (held) resume(draft, thread, thread.askedBy);
   }
 }

@@ -1,9 +1,9 @@
 import type { Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
 import type { AdoptedPull } from "../model/inputs.ts";
-import { startPublishing } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
 import { adoptedPull } from "../wording/base-changes.ts";
+import type { IssueDraft } from "./draft.ts";
+import { startPublishing } from "./transitions.ts";
 
 /** After a restore, the PR is the result of the work that the backup shows as in progress, so that work is not redone. */
 export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull): void {
@@ -32,5 +32,5 @@ export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull):
     conversation: undefined,
   } satisfies Partial<Thread>);
   startPublishing(draft, thread);
-  draft.say({ number }, adoptedPull(thread.id));
+  draft.say(adoptedPull(thread.id), { number });
 }

@@ -1,18 +1,14 @@
 import type { Message, Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { startPublishing, getDefaultReplyTarget } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
 import { movedOffPurgedCommit } from "../wording/base-changes.ts";
+import type { IssueDraft } from "./draft.ts";
+import { startPublishing } from "./transitions.ts";
 
-export function onBaseRenamed(
-  draft: IssueDraft,
-  thread: Thread,
-  { from, to, say }: EventOf<"base-renamed">,
-): void {
+export function onBaseRenamed(draft: IssueDraft, thread: Thread, { from, to, say }: EventOf<"base-renamed">) {
   if (thread.base.branch !== from) return;
   thread.base.branch = to;
-  if (say) draft.say(getDefaultReplyTarget(draft, thread), say);
+  if (say) draft.reply(thread, say);
 }
 
 const isSync = ({ merge }: Message) => merge !== undefined && merge.pull === undefined && !merge.automatic;
@@ -26,19 +22,11 @@ export const mayReplacePull = ({ queue }: Thread) =>
  * worktree contains the old base, so it is not reused.
  */
 export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<"moved-to-base">): void {
-  const {
-    id,
-    pull,
-    pushed,
-    branch,
-    base,
-    publishing: { pending: delivery },
-    queue,
-  } = thread;
+  const { id, pull, pushed, branch, base, publishing, queue } = thread;
   if (thread.work?.files !== event.before.files || activeRun(thread)) return;
   const old = pull?.state === "open" ? { number: pull.number, branch } : undefined;
-  draft.say(getDefaultReplyTarget(draft, thread), movedOffPurgedCommit(id, base.branch ?? "", event, old));
-  if (old) draft.effects.push({ effect: { type: "retire-pull", number: old.number } });
+  draft.reply(thread, movedOffPurgedCommit(id, base.branch ?? "", event, old));
+  if (old) draft.plan({ type: "retire-pull", number: old.number });
   Object.assign(thread, {
     work: event.work ?? { head: event.commit, files: event.commit },
     base: { ...base, commit: event.commit },
@@ -49,8 +37,8 @@ export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<
     pushed: undefined,
     shared: false,
     merges: { ...thread.merges, unresolved: undefined, repairs: undefined },
-    publishing: { ...thread.publishing, pending: undefined },
+    publishing: { ...publishing, pending: undefined },
     worktree: { ...thread.worktree, token: undefined },
   } satisfies Partial<Thread>);
-  if (event.work && (delivery ?? pushed)) startPublishing(draft, thread);
+  if (event.work && (publishing.pending ?? pushed)) startPublishing(draft, thread);
 }

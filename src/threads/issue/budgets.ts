@@ -1,21 +1,13 @@
-import type { Issue, BudgetLimit, Thread } from "../model/documents.ts";
+import type { BudgetLimit, Issue, Thread } from "../model/documents.ts";
+import type { Spending, Usage } from "../model/usage.ts";
+import { budgetReached } from "../wording/spending.ts";
 import type { IssueDraft } from "./draft.ts";
 import { holdForHuman, resume } from "./transitions.ts";
-import type { Usage } from "../model/usage.ts";
-import { budgetReached } from "../wording/spending.ts";
 
 /** So that a lower dollar budget also limits models with no price. Most of an agent's tokens are cheap cached ones. */
 const TOKENS_PER_DOLLAR = 2_000_000;
 
-/** Usage totals, including active runs. `day` is per repository, in UTC. */
-export interface Spending {
-  run?: Usage;
-  issue?: Usage;
-  day?: Usage;
-  repository?: Usage;
-  /** What `/budget day` has set for today. */
-  dayLimit: Partial<Record<BudgetLimit["unit"], number>>;
-}
+export type { Spending };
 
 export function getBudgetLimit(
   issue: Issue,
@@ -53,7 +45,7 @@ export function stopAtBudget(
   limit: BudgetLimit,
   message = thread.runs.at(-1)?.message,
 ): void {
-  holdForHuman(draft, thread, "needs-you", budgetReached(limit), message, { limit });
+  holdForHuman(draft, thread, budgetReached(limit), message, { limit });
 }
 
 export const getBlockingLimit = ({ hold }: Thread) =>

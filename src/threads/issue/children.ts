@@ -1,7 +1,7 @@
 import type { Hold, Issue, Thread } from "../model/documents.ts";
+import { getThread, isSettled, isStoppable, needsHuman } from "../model/state.ts";
 import type { IssueDraft } from "./draft.ts";
 import { hold, resume, settle } from "./transitions.ts";
-import { isSettled, isStoppable, needsHuman, getThread } from "../model/state.ts";
 
 // A child works only for its parent, so it is stopped, settled and resumed with the parent.
 
@@ -28,9 +28,9 @@ export function followParent(
   if (!held && before && awaited && isHeldWith(child, before)) resume(draft, child, parent.askedBy);
 }
 
-function isHeldWith({ hold: own }: Thread, parents: Hold): boolean {
+function isHeldWith({ hold: own }: Thread, parentHold: Hold): boolean {
   if (own?.state === "settled") return own.why === "orphaned";
-  return own?.state === "needs-you" && own.stopped === true && own.since === parents.since;
+  return own?.state === "needs-you" && own.stopped === true && own.since === parentHold.since;
 }
 
 function orphan(draft: IssueDraft, child: Thread): void {

@@ -1,17 +1,16 @@
 import { repositorySchema } from "../../config/schema/repository.ts";
-import type { Issue, Thread } from "../model/documents.ts";
+import type { Agent, Issue, Thread } from "../model/documents.ts";
+import type { PlannedEffect, ThreadEffectType } from "../model/effects.ts";
 import { FORMAT } from "../model/format.ts";
-import { IssueDraft } from "./draft.ts";
-import type { PlannedEffect } from "../model/effects.ts";
-import { onIdle } from "./fixes.ts";
 import type { IssueContext } from "../model/inputs.ts";
-import { applyObservation } from "./observations.ts";
+import { getFamily, getStep, getThread, isSettled } from "../model/state.ts";
+import { buildWorkerNeeds, getLastWorker, getRequiredTags } from "../model/worker-needs.ts";
 import { advanceTasks } from "../plans/advancing.ts";
 import { planBatchRefresh } from "../repository/decide.ts";
-import { getFamily, isSettled, getStep, getThread } from "../model/state.ts";
+import { IssueDraft } from "./draft.ts";
+import { onIdle } from "./fixes.ts";
+import { applyObservation } from "./observations.ts";
 import { advanceWaits, hasResult, listExternalWaits } from "./waits.ts";
-import type { AuditEntry } from "../model/audit.ts";
-import { getLastWorker, buildWorkerNeeds, getRequiredTags } from "../model/worker-needs.ts";
 
 /** Changes that follow each other within this time share one edit of the status comment. */
 const EDIT_DELAY_MS = 500;
@@ -45,16 +44,10 @@ const withoutClocks = (thread?: Thread) =>
   thread && { ...thread, touchedAt: 0, pull: { ...thread.pull, at: 0 } };
 
 /** Derives runs, status edits and other effects from how the threads changed, so that no rule can forget one. */
-export function finishDecision(
-  stored: Issue | undefined,
-  draft: IssueDraft,
-): { document: Issue; effects: PlannedEffect[]; deed?: AuditEntry } | undefined {
+export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   const { issue, now } = draft;
-  if (
-    draft.effects.length === 0 &&
-    (stored ? same(stored, issue) : issue.threads.length === 0 && !issue.addedToBatch)
-  )
-    return undefined;
+  const isUnchanged = stored ? same(stored, issue) : issue.threads.length === 0 && !issue.addedToBatch;
+  if (isUnchanged && draft.effects.length === 0) return undefined;
   for (const thread of issue.threads) {
     const before = getThread(stored, thread.id);
     if (before && getStep(before) !== "idle" && getStep(thread) === "idle") onIdle(draft, thread);
@@ -72,12 +65,8 @@ export function finishDecision(
       stored && !isSettled(thread) && !same(getRequiredTags(stored.config), getRequiredTags(issue.config));
     if (same(withoutClocks(before), withoutClocks(thread)) && !isRetagged) continue;
     thread.touchedAt = now;
-    const had = stored && before ? getWantedEffects(stored, before) : [];
-    effects.push(
-      ...getWantedEffects(issue, thread).filter(
-        (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
-      ),
-    );
+    const planned = stored && before ? getWantedEffects(stored, before).map(({ identity }) => identity) : [];
+    effects.push(...getWantedEffects(issue, thread).filter(({ identity }) => !planned.includes(identity)));
     if ((hasResult(thread) && !(before && hasResult(before))) || affectsPullSlots(before, thread))
       effects.push({ effect: { type: "notify-waiting" } });
     statuses.add(issue.key.number);
@@ -92,72 +81,48 @@ export function finishDecision(
 }
 
 /** The effects that a thread waits for. `identity` changes when an effect must be planned again. */
-function getWantedEffects({ key, config }: Issue, thread: Thread): (PlannedEffect & { turn: string })[] {
-  const {
-    id,
-    hold,
-    publishing: { pending: delivery },
-    queue,
-    runs,
-    work,
-    questions: { queue: questions },
-  } = thread;
-  const slot = { name: `repo/${key.repo}`, limit: config.concurrency };
+function getWantedEffects({ key, config }: Issue, thread: Thread) {
+  const { id, hold, pull, queue, runs, work, agent } = thread;
+  const wanted: (PlannedEffect & { identity: string })[] = [];
+  const want = (type: ThreadEffectType, state: unknown[], more: Omit<PlannedEffect, "effect"> = {}) =>
+    wanted.push({ effect: { type, thread: id }, ...more, identity: [type, state, more.needs].join(" ") });
+  const onWorker = (harness?: string) => ({
+    needs: buildWorkerNeeds(getRequiredTags(config, thread), harness),
+    prefers: getLastWorker(thread),
+  });
+  const withAgent = ({ harness }: Agent) => ({
+    ...onWorker(harness),
+    slot: { name: `repo/${key.repo}`, limit: config.concurrency },
+  });
+
   const step = getStep(thread);
-  const wants: (PlannedEffect & { turn: string })[] = [];
-  const tags = getRequiredTags(config, thread);
-  const placed = (turn: string, harness?: string) => {
-    const needs = buildWorkerNeeds(tags, harness);
-    return { needs, prefers: getLastWorker(thread), turn: `${turn} ${needs.join()}` };
-  };
-  if (step === "run") {
-    const { harness } = queue[0]?.agent ?? thread.agent;
-    wants.push({
-      effect: { type: "run", thread: id },
-      slot,
-      ...placed(`${runs.length} ${queue[0]?.id} ${work?.files}`, harness),
-    });
-  }
-  if (step === "verify") wants.push({ effect: { type: step, thread: id }, ...placed(`${delivery?.round}`) });
-  if (step === "publish") wants.push({ effect: { type: step, thread: id }, turn: `${delivery?.round}` });
-  if (questions[0])
-    wants.push({
-      effect: { type: "ask", thread: id },
-      slot,
-      ...placed(`${questions[0].id}`, thread.agent.harness),
-    });
-  if (hold && "until" in hold)
-    wants.push({ effect: { type: "wake", thread: id }, at: hold.until, turn: `${hold.until}` });
-  if (
-    hold?.state === "settled" &&
-    (hold.why === "merged" || hold.why === "not-picked" || thread.pull?.state === "closed")
-  ) {
-    wants.push({
-      effect: { type: "settle", thread: id },
-      turn: `${hold.why} ${step} ${thread.pull?.number} ${thread.pull?.state}`,
-    });
-  }
-  return wants;
+  const [question] = thread.questions.queue;
+  if (step === "run")
+    want(step, [runs.length, queue[0]?.id, work?.files], withAgent(queue[0]?.agent ?? agent));
+  if (step === "verify") want(step, [thread.publishing.pending?.round], onWorker());
+  if (step === "publish") want(step, [thread.publishing.pending?.round]);
+  if (question) want("ask", [question.id], withAgent(agent));
+  if (hold && "until" in hold) want("wake", [hold.until], { at: hold.until });
+  if (hold?.state === "settled" && (["merged", "not-picked"].includes(hold.why) || pull?.state === "closed"))
+    want("settle", [hold.why, step, pull?.number, pull?.state]);
+  return wanted;
 }
 
 /** What the repository's stacks and batches depend on, besides GitHub. */
 function getBatchInputs(issue: Issue | undefined) {
   const threads = issue?.threads.filter(({ pull }) => pull) ?? [];
-  const parts = threads.map(({ pull, checks: { verdict }, hold, stack: { needsRetarget: retarget } }) => [
-    pull?.number,
-    verdict,
-    hold?.state === "settled",
-    retarget,
+  const inputs = threads.map((one) => [
+    one.pull?.number,
+    one.checks.verdict,
+    isSettled(one),
+    one.stack.needsRetarget,
   ]);
-  return [issue?.addedToBatch, issue?.rerunRequestedAt, parts];
+  return [issue?.addedToBatch, issue?.rerunRequestedAt, inputs];
 }
 
 /** Whether the slots of `max-open-prs` must be counted again. */
-function affectsPullSlots(before: Thread | undefined, { pull, hold, waits: { blocked } }: Thread): boolean {
+function affectsPullSlots(before: Thread | undefined, { pull, hold, waits }: Thread): boolean {
   if (before?.pull?.state !== pull?.state) return true;
-  if (pull?.state === "open") return false;
-  return (
-    before !== undefined &&
-    ((!before.hold && hold !== undefined) || (!before.waits.blocked && blocked !== undefined))
-  );
+  if (!before || pull?.state === "open") return false;
+  return Boolean((hold && !before.hold) || (waits.blocked && !before.waits.blocked));
 }

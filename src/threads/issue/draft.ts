@@ -1,6 +1,6 @@
-import type { Issue, ReplyTarget, ApprovalNotice } from "../model/documents.ts";
-import type { PlannedEffect } from "../model/effects.ts";
 import type { AuditEntry } from "../model/audit.ts";
+import type { ApprovalNotice, Issue, Message, ReplyTarget, Thread } from "../model/documents.ts";
+import type { Effect, PlannedEffect } from "../model/effects.ts";
 
 /** Anyone can trigger a once-only notice, so their topics are capped. At the cap, no more are posted. */
 const MAX_TOPICS = 200;
@@ -23,27 +23,40 @@ export class IssueDraft {
     return ++this.issue.counter;
   }
 
+  plan(effect: Effect): void {
+    this.effects.push({ effect });
+  }
+
+  /** Where the message was written, or else the thread's PR while that is open, or else the issue. */
+  replyTarget({ pull }: Thread, message?: Message): ReplyTarget {
+    return message?.replyTo ?? { number: pull?.state === "open" ? pull.number : this.issue.key.number };
+  }
+
+  say(body: string, place: ReplyTarget = { number: this.issue.key.number }): void {
+    const [after, id] = [this.issue.lastNotice, this.nextId()];
+    this.issue.lastNotice = id;
+    this.plan({ type: "notice", id, after, place, body, at: this.now });
+  }
+
+  reply(thread: Thread, body: string, message?: Message): void {
+    this.say(body, this.replyTarget(thread, message));
+  }
+
   /** Posts a notice that a command can approve. */
-  askApproval(place: ReplyTarget, body: string): ApprovalNotice {
-    this.say(place, body);
+  askApproval(thread: Thread, body: string, message: Message): ApprovalNotice {
+    this.reply(thread, body, message);
     return { notice: this.issue.counter };
   }
 
-  say(place: ReplyTarget, body: string): void {
-    const [after, id] = [this.issue.lastNotice, this.nextId()];
-    this.issue.lastNotice = id;
-    this.effects.push({ effect: { type: "notice", id, after, place, body, at: this.now } });
-  }
-
   /** One action can send several webhooks. */
-  sayOncePerMinute(place: ReplyTarget, body: string): void {
-    this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, place, body);
+  sayOncePerMinute(body: string): void {
+    this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, body);
   }
 
-  sayOnce(topic: string, place: ReplyTarget, body: string): void {
-    const { postedTopics: said } = this.issue;
-    if (said.includes(topic) || said.length >= MAX_TOPICS) return;
-    said.push(topic);
-    this.say(place, body);
+  sayOnce(topic: string, body: string, place?: ReplyTarget): void {
+    const { postedTopics } = this.issue;
+    if (postedTopics.includes(topic) || postedTopics.length >= MAX_TOPICS) return;
+    postedTopics.push(topic);
+    this.say(body, place);
   }
 }

@@ -1,40 +1,27 @@
-import { adoptPull } from "./adoption.ts";
-import {
-  onPermissionAsked,
-  onPermissionOverdue,
-  onPermissionWithdrawn,
-  getUnpostedNotices,
-} from "./permissions.ts";
-import { onBaseRenamed, onMovedToBase } from "./bases.ts";
-import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
-import { onBranchMoved, onCiJudged, onDiverged, onPublished, onRerun, onVerified } from "./publishing.ts";
 import type { Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
-import { onChangesRequested, fixChecks, fixFindings } from "./fixes.ts";
-import type { Event } from "../model/inputs.ts";
-import { onLabelled } from "./labels.ts";
-import { onUsageLimit } from "./usage-limits.ts";
-import {
-  onBaseMoved,
-  addToBatch,
-  onCollided,
-  onLanded,
-  onMergeDeclined,
-  onMergedIn,
-  onBatchStatusSet,
-} from "./merges.ts";
-import { holdForHuman, getDefaultReplyTarget, resume, settle, startThread } from "./transitions.ts";
-import { applyObservation, onReopened } from "./observations.ts";
+import type { Event, EventOf } from "../model/inputs.ts";
+import { activeRun, getStep, getThread, isSettled } from "../model/state.ts";
+import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
 import { onOutOfScope } from "../plans/ownership.ts";
-import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
-import { activeRun, isSettled, getStep, getThread } from "../model/state.ts";
-import { sumUsage } from "../model/usage.ts";
-import { onResultReceived } from "./waits.ts";
-import { formatAnswer, configMistakes, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
+import { configMistakes, formatAnswer, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
 import { isATask } from "../wording/plans.ts";
 import { onAccessChanged } from "./access.ts";
+import { adoptPull } from "./adoption.ts";
+import { onBaseRenamed, onMovedToBase } from "./bases.ts";
+import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
+import type { IssueDraft } from "./draft.ts";
+import { fixChecks, fixFindings, onChangesRequested } from "./fixes.ts";
+import { onLabelled } from "./labels.ts";
+import * as merges from "./merges.ts";
+import { applyObservation, onReopened } from "./observations.ts";
+import * as permissions from "./permissions.ts";
+import { onBranchMoved, onCiJudged, onDiverged, onPublished, onRerun, onVerified } from "./publishing.ts";
+import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
+import { holdForHuman, resume, settle, startThread } from "./transitions.ts";
+import { onUsageLimit } from "./usage-limits.ts";
+import { onResultReceived } from "./waits.ts";
 
 export function applyEvent(draft: IssueDraft, event: Event): void {
   if ("thread" in event) {
@@ -52,13 +39,12 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return onReopened(draft, event.by, event.pull);
     case "misconfigured":
       return draft.sayOncePerMinute(
-        { number: draft.issue.key.number },
         `Nothing was started. ${configMistakes(event.problems)}\n\n${LABEL_AGAIN}`,
       );
     case "reworded":
-      return draft.sayOncePerMinute({ number: draft.issue.key.number }, rewordedMeanwhile(event.by));
+      return draft.sayOncePerMinute(rewordedMeanwhile(event.by));
     case "is-a-task":
-      return draft.sayOncePerMinute({ number: draft.issue.key.number }, isATask(event.of));
+      return draft.sayOncePerMinute(isATask(event.of));
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && onChangesRequested(draft, thread, event.by, event.evidence);
@@ -70,7 +56,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return void startThread(draft, { askedBy: by, task, agent, ...rest }, { origin: "task", by, text });
     }
     case "batched":
-      return addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });
+      return merges.addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });
     case "access":
       return onAccessChanged(draft, event.installation, event.lost);
     case "configured":
@@ -81,22 +67,23 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return;
     case "stood":
       draft.issue.config = event.config;
-      return onBatchStatusSet(draft, event);
+      return merges.onBatchStatusSet(draft, event);
     case "day-raised":
       return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
     case "status-posting":
       draft.issue.newPulls = draft.issue.newPulls?.filter(({ number }) => number !== event.number);
       return;
     case "posted":
-      for (const shown of getUnpostedNotices(draft.issue))
+      for (const shown of permissions.getUnpostedNotices(draft.issue))
         if (shown.notice === event.notice) shown.at = event.at;
       return;
     case "said":
-      return draft.say(event.place, event.body);
+      return draft.say(event.body, event.place);
   }
 }
 
 function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, { thread: string }>): void {
+  const { waits, checks, questions } = thread;
   switch (event.type) {
     case "run-started":
       return onRunStarted(draft, thread, event);
@@ -119,14 +106,11 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
     case "run-ended":
       return onRunEnded(draft, thread, event);
     case "answered": {
-      thread.questions.usage = sumUsage([thread.questions.usage, event.usage]);
-      const question = thread.questions.queue.find(({ id }) => id === event.question);
+      questions.usage = sumUsage([questions.usage, event.usage]);
+      const question = questions.queue.find(({ id }) => id === event.question);
       if (!question) return;
-      thread.questions.queue = thread.questions.queue.filter((other) => other !== question);
-      return draft.say(
-        question.replyTo ?? getDefaultReplyTarget(draft, thread),
-        formatAnswer(question, event.answer, event.failed),
-      );
+      questions.queue = questions.queue.filter((other) => other !== question);
+      return draft.reply(thread, formatAnswer(question, event.answer, event.failed), question);
     }
     case "limited": {
       const [next] = thread.queue;
@@ -135,17 +119,12 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
       return onUsageLimit(draft, thread, event);
     }
     case "over-budget":
-      return getStep(thread) === "run"
-        ? stopAtBudget(draft, thread, event.limit, thread.queue[0])
-        : undefined;
+      if (getStep(thread) === "run") stopAtBudget(draft, thread, event.limit, thread.queue[0]);
+      return;
     case "blocked":
-      if (
-        thread.runs.length > 0 ||
-        thread.waits.ignoresBlockers ||
-        (thread.waits.blocked && thread.waits.blocked.on !== "issues")
-      )
+      if (thread.runs.length > 0 || waits.ignoresBlockers || (waits.blocked?.on ?? "issues") !== "issues")
         return;
-      thread.waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
+      waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
       return;
     case "heard":
       return onResultReceived(thread, event.ref, event.result);
@@ -158,11 +137,11 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
     case "asked":
       return onQuestionAsked(thread, event.question);
     case "permission-asked":
-      return onPermissionAsked(draft, thread, event.request);
+      return permissions.onPermissionAsked(draft, thread, event);
     case "permission-overdue":
-      return onPermissionOverdue(draft, thread);
+      return permissions.onPermissionOverdue(draft, thread);
     case "permission-withdrawn":
-      return onPermissionWithdrawn(thread);
+      return permissions.onPermissionWithdrawn(thread);
     case "permission-used":
       thread.permissions.request = undefined;
       return;
@@ -173,8 +152,8 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
     case "ci-judged":
       return onCiJudged(draft, thread, event.verdict);
     case "ci-seen":
-      if (thread.checks.verdict?.commit === event.head)
-        thread.checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
+      if (checks.verdict?.commit === event.head)
+        checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
       return;
     case "base-renamed":
       return onBaseRenamed(draft, thread, event);
@@ -183,15 +162,15 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
     case "adopted":
       return adoptPull(draft, thread, event.pull);
     case "merged-in":
-      return onMergedIn(draft, thread, event);
+      return merges.onMergedIn(draft, thread, event);
     case "merge-declined":
-      return onMergeDeclined(draft, thread, event);
+      return merges.onMergeDeclined(draft, thread, event);
     case "base-moved":
-      return onBaseMoved(draft, thread, event);
+      return merges.onBaseMoved(draft, thread, event);
     case "collided":
-      return onCollided(draft, thread, event);
+      return merges.onCollided(draft, thread, event);
     case "landed":
-      return onLanded(draft, thread);
+      return merges.onLanded(draft, thread);
     case "rerun":
       return onRerun(draft, thread);
     case "branch-moved":
@@ -200,37 +179,29 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
       thread.branch = event.branch;
       thread.pushed = event.commit;
       return;
-    case "pull-opened":
-      if (event.isNew) (draft.issue.newPulls ??= []).push({ number: event.number, at: draft.now });
-      thread.pull = {
-        number: event.number,
-        state: "open",
-        head: event.head,
-        drafted: event.drafted,
-        untriaged: thread.pull?.number !== event.number || thread.pull.untriaged,
-        templated: event.templated,
-        at: draft.now,
-      };
+    case "pull-opened": {
+      const { number, head, drafted, templated } = event;
+      if (event.isNew) (draft.issue.newPulls ??= []).push({ number, at: draft.now });
+      const untriaged = thread.pull?.number !== number || thread.pull.untriaged;
+      thread.pull = { number, state: "open", head, drafted, untriaged, templated, at: draft.now };
       return;
+    }
     case "triaged":
-      if (thread.pull?.untriaged && event.say) draft.say({ number: thread.pull.number }, event.say);
+      if (thread.pull?.untriaged && event.say) draft.say(event.say, { number: thread.pull.number });
       if (thread.pull) thread.pull.untriaged = undefined;
       return;
     case "waits-for-reviews":
       if (
-        thread.waits.blocked
-          ? thread.waits.blocked.on !== "reviews"
-          : getStep(thread) !== "run" || thread.waits.ignoresPullLimit
+        waits.blocked ? waits.blocked.on !== "reviews" : getStep(thread) !== "run" || waits.ignoresPullLimit
       )
         return;
-      thread.waits.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
+      waits.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
       return;
     case "published":
       return onPublished(draft, thread, event);
     case "ci-failed":
-      return thread.publishing.pending
-        ? undefined
-        : fixChecks(draft, thread, "ci", event.head, event.evidence);
+      if (!thread.publishing.pending) fixChecks(draft, thread, "ci", event.head, event.evidence);
+      return;
     case "bots-found":
       return fixFindings(draft, thread, event.head, event.evidence);
     case "stuck":
@@ -244,7 +215,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
   }
 }
 
-function onStuck(draft: IssueDraft, thread: Thread, event: Extract<Event, { type: "stuck" }>): void {
+function onStuck(draft: IssueDraft, thread: Thread, event: EventOf<"stuck">): void {
   const [next] = thread.queue;
   if (event.heldBack) thread.checks.pushRefusal = event.reason;
   if (event.dropDelivery) thread.publishing.pending = undefined;
@@ -252,5 +223,5 @@ function onStuck(draft: IssueDraft, thread: Thread, event: Extract<Event, { type
     next.merge.automatic = undefined;
     thread.unfinished = thread.queue.shift();
   }
-  holdForHuman(draft, thread, event.state, event.reason, next);
+  holdForHuman(draft, thread, event.reason, next, { state: event.state });
 }

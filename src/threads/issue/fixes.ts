@@ -1,26 +1,20 @@
 import { shortSha } from "../../text/words.ts";
 import type { Thread } from "../model/documents.ts";
+import { getStep, isSettled } from "../model/state.ts";
+import { outOfRounds } from "../wording/notices.ts";
+import { formatFailedSteps } from "../wording/prompts/evidence.ts";
+import { botRoundsUsedUp, botsFound } from "../wording/prompts/review-bots.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueRepair } from "./merges.ts";
-import {
-  holdForHuman,
-  getDefaultReplyTarget,
-  MAX_QUEUED,
-  type NewMessage,
-  releaseIfAnswered,
-} from "./transitions.ts";
 import { getHeadAwaitingFindings, planFindingsCheck } from "./review-bots.ts";
-import { isSettled, getStep } from "../model/state.ts";
-import { formatFailedSteps } from "../wording/prompts/evidence.ts";
-import { outOfRounds } from "../wording/notices.ts";
-import { botsFound, botRoundsUsedUp } from "../wording/prompts/review-bots.ts";
+import { holdForHuman, MAX_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";
 
 /** Queues an automatic run. All kinds share one count of rounds, which is never reset. */
 export function queueFix(
   draft: IssueDraft,
   thread: Thread,
   message: NewMessage,
-  position: "first" | "last",
+  position: "first" | "last" = "last",
 ): void {
   const { rounds } = draft.issue.config.autofix;
   const queued = { ...message, id: draft.nextId() };
@@ -33,13 +27,10 @@ export function queueFix(
   const reason = outOfRounds(rounds, message.text);
   if (position === "last" && getStep(thread) !== "idle") {
     // The thread is busy with a person's request, so it is not put on hold.
-    return draft.say(
-      getDefaultReplyTarget(draft, thread),
-      `@${message.by} ${reason} \`/retry\` takes it up.`,
-    );
+    return draft.reply(thread, `@${message.by} ${reason} \`/retry\` takes it up.`);
   }
   thread.unfinished = queued;
-  holdForHuman(draft, thread, "needs-you", reason, queued);
+  holdForHuman(draft, thread, reason, queued);
 }
 
 /** Queues one fix per head, whether Coppice's checks or the repository's CI failed. */
@@ -57,21 +48,18 @@ export function fixChecks(
   if (getStep(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
   const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${shortSha(head)}.`;
-  queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
+  queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence });
 }
 
 /** Handles the failures that were reported while the thread was busy. */
 export function onIdle(draft: IssueDraft, thread: Thread): void {
-  const {
-    checks: { verdict },
-    kind,
-  } = thread;
-  if (kind) return;
+  if (thread.kind) return;
+  const { verdict } = thread.checks;
   if (verdict && !verdict.byCi && verdict.steps.some(({ result }) => result === "failed")) {
     fixChecks(draft, thread, "verify", verdict.commit, formatFailedSteps(verdict));
   }
   queueRepair(draft, thread);
-  draft.effects.push({ effect: { type: "ci", thread: thread.id } });
+  draft.plan({ type: "ci", thread: thread.id });
   draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));
 }
 
@@ -82,15 +70,15 @@ export function fixFindings(draft: IssueDraft, thread: Thread, head: string, evi
   const { fixes, askedBy: by } = thread;
   if (fixes.rounds >= rounds) {
     fixes.botsSpent = true;
-    return draft.say(getDefaultReplyTarget(draft, thread), botRoundsUsedUp(by, rounds, head));
+    return draft.reply(thread, botRoundsUsedUp(by, rounds, head));
   }
   fixes.reviewed = head;
-  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), evidence }, "last");
+  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), evidence });
 }
 
 export function onChangesRequested(draft: IssueDraft, thread: Thread, by: string, evidence: string): void {
   const { autofix } = draft.issue.config;
   if (autofix.rounds === 0 || !autofix.review || isSettled(thread)) return;
   releaseIfAnswered(thread);
-  queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence }, "last");
+  queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence });
 }

@@ -1,15 +1,16 @@
 import type { Issue, Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
-import { chooseHarness } from "./harnesses.ts";
-import type { Labelled, HarnessNames } from "../model/inputs.ts";
-import { enqueue, MAX_THREADS, resume, settle, startThread } from "./transitions.ts";
+import type { HarnessNames, Labelled } from "../model/inputs.ts";
+import { activeRun, changesNoCode, getFamily, isMerged, isSettled, isSuperseded } from "../model/state.ts";
 import { getLabelGroup, type LabelMode, startByLabel } from "../plans/labelling.ts";
 import { containsPlan, isSamePlan } from "../plans/parse.ts";
-import { isDropped, getTaskThreads } from "../plans/tasks.ts";
-import { activeRun, changesNoCode, getFamily, isSuperseded, isMerged, isSettled } from "../model/state.ts";
+import { getTaskThreads, isDropped } from "../plans/tasks.ts";
 import { LABEL_AGAIN, onlyWritersLabel, TOO_MANY_THREADS } from "../wording/notices.ts";
 import { PLAN_EDITED, stillAtWork } from "../wording/plans.ts";
+import type { IssueDraft } from "./draft.ts";
+import { chooseHarness } from "./harnesses.ts";
+import { enqueue, MAX_THREADS, resume, settle, startThread } from "./transitions.ts";
 
+const ISSUE_REWORDED = "The issue was reworded. Read it again.";
 const MODES: LabelMode[] = ["plan", "home"];
 
 /** Undefined unless `name` is the repository's label, with or without `:harness`. GitHub ignores a label's case. */
@@ -20,16 +21,13 @@ export function parseLabel(name: string, label: string): { harness?: string } | 
 }
 
 export function onLabelled(draft: IssueDraft, event: Labelled): void {
-  const { seen, config, key } = draft.issue;
+  const { seen, config } = draft.issue;
   const label = event.label.toLowerCase();
   if (!seen.open || !seen.labels.includes(label)) return;
-  if (!event.actor.writer) {
-    draft.sayOnce(`label ${event.actor.login}`, { number: key.number }, onlyWritersLabel(event.label));
-    return;
-  }
+  if (!event.actor.writer) return draft.sayOnce(`label ${event.actor.login}`, onlyWritersLabel(event.label));
   if (applyToPlanOrHome(draft, label, event)) return;
-  const picking = seen.labels.filter((name) => parseLabel(name, config.label)?.harness !== undefined);
-  const labels = picking.length === 0 || picking.includes(label) ? [label] : picking;
+  const harnessLabels = seen.labels.filter((name) => parseLabel(name, config.label)?.harness !== undefined);
+  const labels = harnessLabels.length === 0 || harnessLabels.includes(label) ? [label] : harnessLabels;
   for (const name of labels) {
     const threads = claimThreads(draft, name, event.offer);
     if (threads.length > 0) resumeByLabel(draft, threads, event);
@@ -44,31 +42,30 @@ const getUnfinishedThreads = (issue: Issue) =>
 function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): boolean {
   const { issue } = draft;
   const { actor, task, offer, subIssues = [], leftOut = [] } = event;
-  const suffixOf = (name: string) => parseLabel(name, issue.config.label)?.harness;
-  const modeOf = (name: string) => MODES.find((mode) => mode === suffixOf(name) && !offer.includes(mode));
-  const label = issue.seen.labels.find(modeOf) ?? given;
-  const mode = modeOf(label);
+  const getSuffix = (name: string) => parseLabel(name, issue.config.label)?.harness;
+  const getMode = (name: string) => MODES.find((mode) => mode === getSuffix(name) && !offer.includes(mode));
+  const label = issue.seen.labels.find(getMode) ?? given;
+  const mode = getMode(label);
   const named = issue.seen.labels
-    .filter((name) => !modeOf(name))
-    .map(suffixOf)
+    .filter((name) => !getMode(name))
+    .map(getSuffix)
     .find(Boolean);
   const agent = chooseHarness(named ?? issue.config.harness, offer);
   const threads = getUnfinishedThreads(issue);
-  const crew = getLabelGroup(issue, threads, mode, label);
-  if (crew.length > 0) {
-    for (const thread of crew)
+  const group = getLabelGroup(issue, threads, mode, label);
+  if (group.length > 0) {
+    for (const thread of group)
       if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
-    if (named && named === suffixOf(given)) {
-      if ("problem" in agent) draft.sayOnce(agent.problem, { number: issue.key.number }, agent.problem);
+    if (named && named === getSuffix(given)) {
+      if ("problem" in agent) draft.sayOnce(agent.problem, agent.problem);
       else
-        for (const thread of crew.filter(hasJustBegun))
+        for (const thread of group.filter(hasJustBegun))
           if (!thread.planTask?.harness) switchTo(thread, agent);
     }
-    if (
-      crew.some((thread) => thread.planTask && isSettled(thread) && !isSamePlan(thread.task.body, task.body))
-    )
-      draft.sayOncePerMinute({ number: issue.key.number }, PLAN_EDITED);
-    resumeByLabel(draft, crew, event);
+    const settledTasks = group.filter((thread) => thread.planTask && isSettled(thread));
+    if (settledTasks.some((thread) => !isSamePlan(thread.task.body, task.body)))
+      draft.sayOncePerMinute(PLAN_EDITED);
+    resumeByLabel(draft, group, event);
     return true;
   }
 
@@ -84,8 +81,7 @@ function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): b
       : "problem" in agent
         ? agent.problem
         : startByLabel(draft, mode, { label, askedBy: actor.login, task, agent }, event);
-  if (refusal)
-    draft.sayOncePerMinute({ number: issue.key.number }, `Nothing was started. ${refusal}\n\n${LABEL_AGAIN}`);
+  if (refusal) draft.sayOncePerMinute(`Nothing was started. ${refusal}\n\n${LABEL_AGAIN}`);
   else for (const thread of open) settle(draft, thread, "replaced");
   return true;
 }
@@ -137,34 +133,19 @@ function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }
   for (const thread of waiting.length > 0 ? waiting : last) {
     const reworded = thread.task.title !== task.title || thread.task.body !== task.body;
     thread.task = task;
-    if (
-      reworded &&
-      thread.runs.length > 0 &&
-      !thread.unfinished &&
-      !thread.planTask &&
-      thread.kind !== "child"
-    ) {
-      enqueue(draft, thread, {
-        origin: "retry",
-        by: actor.login,
-        text: "The issue was reworded. Read it again.",
-      });
-    }
+    const followsIssue = !thread.planTask && thread.kind !== "child";
+    if (reworded && followsIssue && thread.runs.length > 0 && !thread.unfinished)
+      enqueue(draft, thread, { origin: "retry", by: actor.login, text: ISSUE_REWORDED });
     resume(draft, thread, actor.login);
   }
 }
 
 function startForLabel(draft: IssueDraft, label: string, { actor, task, offer }: Labelled): void {
   const { issue } = draft;
-  const place = { number: issue.key.number };
+
   const choice = chooseHarness(parseLabel(label, issue.config.label)?.harness ?? issue.config.harness, offer);
-  if ("problem" in choice)
-    return draft.sayOnce(choice.problem, place, `Nothing was started. ${choice.problem}`);
-  if (issue.threads.length >= MAX_THREADS) return draft.sayOnce("threads", place, TOO_MANY_THREADS);
-  const rival = getUnfinishedThreads(issue).findLast(({ kind }) => !kind);
-  startThread(
-    draft,
-    { label, askedBy: actor.login, task, agent: choice, family: rival?.family },
-    { origin: "task", by: actor.login, text: "" },
-  );
+  if ("problem" in choice) return draft.sayOnce(choice.problem, `Nothing was started. ${choice.problem}`);
+  if (issue.threads.length >= MAX_THREADS) return draft.sayOnce("threads", TOO_MANY_THREADS);
+  const family = getUnfinishedThreads(issue).findLast(({ kind }) => !kind)?.family;
+  startThread(draft, { label, askedBy: actor.login, task, agent: choice, family });
 }

@@ -1,17 +1,10 @@
 import type { Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
 import type { EventOf } from "../model/inputs.ts";
-import {
-  holdForHuman,
-  startPublishing,
-  enqueue,
-  getDefaultReplyTarget,
-  releaseIfAnswered,
-  settleAsMerged,
-} from "./transitions.ts";
-import { activeRun, isSettled, getStep } from "../model/state.ts";
-import { collision } from "../wording/repository/batch.ts";
+import { activeRun, getHeadStatus, getStep, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
+import { collision } from "../wording/repository/batch.ts";
+import type { IssueDraft } from "./draft.ts";
+import { enqueue, holdForHuman, releaseIfAnswered, settleAsMerged, startPublishing } from "./transitions.ts";
 
 export function addToBatch(
   { issue, now }: IssueDraft,
@@ -23,31 +16,30 @@ export function addToBatch(
   ];
 }
 
-export function onBatchStatusSet(draft: IssueDraft, { pull, standing }: EventOf<"stood">): void {
+export function onBatchStatusSet(draft: IssueDraft, { pull, standing: batchStatus }: EventOf<"stood">): void {
   const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
   const holder = thread ?? draft.issue;
-  const hasCompany = thread?.batchStatus?.alone === true && !standing.alone;
-  if (holder.batchStatus?.head === standing.head && holder.batchStatus.gist === standing.gist && !hasCompany)
+  const noLongerAlone = thread?.batchStatus?.alone === true && !batchStatus.alone;
+  if (
+    holder.batchStatus?.head === batchStatus.head &&
+    holder.batchStatus.gist === batchStatus.gist &&
+    !noLongerAlone
+  )
     return;
-  holder.batchStatus = standing;
+  holder.batchStatus = batchStatus;
   if (thread) queueRepair(draft, thread);
 }
 
 /** Queues a merge to fix the batch's failure or conflict, once per head. */
 export function queueRepair(draft: IssueDraft, thread: Thread): void {
-  const { batchStatus: standing, pushed, fixes, askedBy } = thread;
+  const { pushed, fixes, askedBy: by } = thread;
   const { rounds, together } = draft.issue.config.autofix;
-  if (!standing?.repair || standing.head !== pushed || getStep(thread) !== "idle") return;
+  const repair = getHeadStatus(thread)?.repair;
+  if (!repair || getStep(thread) !== "idle") return;
   if (rounds === 0 || !together || fixes.repaired === pushed) return;
   fixes.repaired = pushed;
-  const { pull, log } = standing.repair;
-  enqueue(draft, thread, {
-    origin: "merge",
-    by: askedBy,
-    text: "",
-    evidence: log,
-    merge: { pull, automatic: "repair" },
-  });
+  const { pull, log: evidence } = repair;
+  enqueue(draft, thread, { origin: "merge", by, text: "", evidence, merge: { pull, automatic: "repair" } });
 }
 
 /** The PR that the thread is stacked on has moved or merged, or a landing needs the thread brought up to date. */
@@ -55,7 +47,7 @@ export function onBaseMoved(
   draft: IssueDraft,
   thread: Thread,
   { parent, merge, cause }: EventOf<"base-moved">,
-): void {
+) {
   if (isSettled(thread) || thread.stack.needsRetarget || (merge && thread.stack.lastMergeCause === cause))
     return;
   thread.stack.parent = parent;
@@ -71,23 +63,23 @@ export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"me
   if (message?.id !== event.message || getStep(thread) !== "run") return;
   thread.queue.shift();
   const { work, pushed, shared, base, parent, from } = event;
-  const retarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
+  const needsRetarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
   const earlier = thread.stack.cleanMerges?.to === from ? thread.stack.cleanMerges.from : [];
-  const restacked = message.merge?.choices
+  const cleanMerges = message.merge?.choices
     ? undefined
     : { from: [...earlier.slice(-20), from], to: work.head };
   Object.assign(thread, { work, pushed, shared, base });
-  thread.stack = { ...thread.stack, parent, needsRetarget: retarget, cleanMerges: restacked };
+  thread.stack = { ...thread.stack, parent, needsRetarget, cleanMerges };
   thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined };
-  if (retarget || work.head !== pushed) startPublishing(draft, thread);
-  if (message.replyTo) draft.say(message.replyTo, event.say);
+  if (needsRetarget || work.head !== pushed) startPublishing(draft, thread);
+  if (message.replyTo) draft.say(event.say, message.replyTo);
 }
 
 export function onMergeDeclined(draft: IssueDraft, thread: Thread, event: EventOf<"merge-declined">): void {
   const [message] = thread.queue;
   if (message?.id !== event.message) return;
   thread.queue.shift();
-  if (event.say) draft.say(message.replyTo ?? getDefaultReplyTarget(draft, thread), event.say);
+  if (event.say) draft.reply(thread, event.say, message);
 }
 
 /** An automatic merge uses a fix round only if it needs the agent. Returns false if no round is left. */
@@ -102,7 +94,7 @@ export function chargeMerge(draft: IssueDraft, thread: Thread, problem: string):
     return true;
   }
   thread.unfinished = thread.queue.shift();
-  holdForHuman(draft, thread, "needs-you", outOfRounds(rounds, problem), message);
+  holdForHuman(draft, thread, outOfRounds(rounds, problem), message);
   return false;
 }
 
@@ -120,7 +112,7 @@ export function onCollided(draft: IssueDraft, thread: Thread, { other, files }: 
   run.collisions = [...(run.collisions ?? []), { other, files }];
   draft.sayOnce(
     `collision ${thread.id} ${other}`,
-    getDefaultReplyTarget(draft, thread),
     collision(thread.id, other, files),
+    draft.replyTarget(thread),
   );
 }

@@ -1,16 +1,9 @@
 import type { Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
 import type { Observation } from "../model/inputs.ts";
-import {
-  startPublishing,
-  getDefaultReplyTarget,
-  releaseIfAnswered,
-  resume,
-  settle,
-  settleAsMerged,
-} from "./transitions.ts";
 import { hasOpenIssue, isSettled } from "../model/state.ts";
 import { issueGone } from "../wording/base-changes.ts";
+import type { IssueDraft } from "./draft.ts";
+import { releaseIfAnswered, resume, settle, settleAsMerged, startPublishing } from "./transitions.ts";
 
 /** Webhooks come late, twice and out of order, so threads follow GitHub's present state. This never resumes one. */
 export function applyObservation(draft: IssueDraft, { pulls, ...seen }: Observation): void {
@@ -26,7 +19,7 @@ export function applyObservation(draft: IssueDraft, { pulls, ...seen }: Observat
     if (!hasOpenIssue(issue, thread)) settle(draft, thread, "issue-closed");
     else if (thread.label && !issue.seen.labels.includes(thread.label)) settle(draft, thread, "unlabelled");
     else if (issue.seen.gone)
-      draft.sayOnce(`gone ${thread.id}`, getDefaultReplyTarget(draft, thread), issueGone(issue.key.number));
+      draft.sayOnce(`gone ${thread.id}`, issueGone(issue.key.number), draft.replyTarget(thread));
   }
 }
 

@@ -1,34 +1,35 @@
-import type { PermissionRequest, Issue, ApprovalNotice, Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
-import { hold, getDefaultReplyTarget, resume } from "./transitions.ts";
-import { activeRun } from "../model/state.ts";
+import type { ApprovalNotice, Issue, PermissionRequest, Thread } from "../model/documents.ts";
+import type { EventOf } from "../model/inputs.ts";
+import { activeRun, getUnansweredRequest } from "../model/state.ts";
 import { approvalWanted, permissionRequest } from "../wording/questions.ts";
+import type { IssueDraft } from "./draft.ts";
+import { hold, resume } from "./transitions.ts";
 
 /** A repeated request, from this run or an interrupted one, is not posted again. */
 export function onPermissionAsked(
   draft: IssueDraft,
   thread: Thread,
-  request: Omit<PermissionRequest, "shown" | "answer">,
+  { request }: EventOf<"permission-asked">,
 ): void {
+  const { permissions } = thread;
   const run = activeRun(thread);
-  if (!run || run.stop || thread.permissions.request?.digest === request.digest) return;
-  thread.permissions.request = { ...request };
-  if (thread.permissions.allAllowedBy)
-    thread.permissions.request.answer = { allowed: true, by: thread.permissions.allAllowedBy, text: "" };
+  if (!run || run.stop || permissions.request?.digest === request.digest) return;
+  permissions.request = { ...request };
+  if (permissions.allAllowedBy)
+    permissions.request.answer = { allowed: true, by: permissions.allAllowedBy, text: "" };
   else
-    thread.permissions.request.shown = draft.askApproval(
-      run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
+    permissions.request.shown = draft.askApproval(
+      thread,
       permissionRequest(run.message.by, thread, request),
+      run.message,
     );
 }
 
 /** Nobody answered in time. The run ends to free its worker, and the request stays open. */
 export function onPermissionOverdue(draft: IssueDraft, thread: Thread): void {
-  const {
-    permissions: { request: approval },
-  } = thread;
-  if (!approval || approval.answer || thread.hold) return;
-  hold(thread, { state: "needs-you", since: draft.now, reason: approvalWanted(approval), wants: "approval" });
+  const request = getUnansweredRequest(thread);
+  if (!request || thread.hold) return;
+  hold(thread, { state: "needs-you", since: draft.now, reason: approvalWanted(request), wants: "approval" });
 }
 
 export function answerPermission(
@@ -51,7 +52,5 @@ export function onPermissionWithdrawn(thread: Thread): void {
 /** The notices that ask for approval and are not yet known to be on GitHub. */
 export const getUnpostedNotices = (issue: Issue | undefined): ApprovalNotice[] =>
   (issue?.threads ?? [])
-    .flatMap(({ permissions: { request: approval }, proposal }) =>
-      [approval?.shown ?? [], proposal?.shown ?? []].flat(),
-    )
+    .flatMap(({ permissions, proposal }) => [permissions.request?.shown ?? [], proposal?.shown ?? []].flat())
     .filter(({ at }) => at === undefined);

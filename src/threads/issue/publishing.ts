@@ -1,13 +1,13 @@
 import type { Verdict } from "../../checks/verdict.ts";
 import type { Thread } from "../model/documents.ts";
+import type { EventOf } from "../model/inputs.ts";
+import { activeRun, getStep, isSettled } from "../model/state.ts";
+import { notRerun } from "../wording/notices.ts";
+import { describeDivergence } from "../wording/prompts/evidence.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueFix } from "./fixes.ts";
-import type { EventOf } from "../model/inputs.ts";
-import { startPublishing, getDefaultReplyTarget, releaseIfAnswered } from "./transitions.ts";
 import { postRunResult } from "./runs.ts";
-import { activeRun, isSettled, getStep } from "../model/state.ts";
-import { describeDivergence } from "../wording/prompts/evidence.ts";
-import { notRerun } from "../wording/notices.ts";
+import { releaseIfAnswered, startPublishing } from "./transitions.ts";
 
 export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"verified">): void {
   if (thread.publishing.pending?.round !== event.round || activeRun(thread)) return;
@@ -48,7 +48,7 @@ export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict):
 /** GitHub's "Re-run" button repeats the checks, without an agent. */
 export function onRerun(draft: IssueDraft, thread: Thread): void {
   releaseIfAnswered(thread);
-  if (thread.hold) return draft.say(getDefaultReplyTarget(draft, thread), notRerun(thread));
+  if (thread.hold) return draft.reply(thread, notRerun(thread));
   startPublishing(draft, thread, { again: true });
 }
 
@@ -57,31 +57,16 @@ export function onBranchMoved(draft: IssueDraft, thread: Thread, round: number):
 }
 
 /** A person's commits conflict with the agent's. The person's stay, and the agent redoes its change. */
-export function onDiverged(
-  draft: IssueDraft,
-  thread: Thread,
-  { ours, theirs, conflicts }: EventOf<"diverged">,
-): void {
+export function onDiverged(draft: IssueDraft, thread: Thread, event: EventOf<"diverged">): void {
+  const { ours, theirs, conflicts } = event;
   if (thread.work?.files !== ours.files || activeRun(thread) || isSettled(thread)) return;
-  const { replyTo: place, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
+  const { replyTo, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
   thread.work = { head: theirs, files: theirs };
   thread.merges.unresolved = undefined;
   thread.pushed = theirs;
   thread.shared = true;
   startPublishing(draft, thread);
   const text = "A person pushed commits that conflict with the agent's.";
-  queueFix(
-    draft,
-    thread,
-    {
-      origin: "fix",
-      by,
-      replyTo: place,
-      text,
-      evidence: describeDivergence(ours, conflicts),
-      needs: ours,
-      crashes: 0,
-    },
-    "first",
-  );
+  const evidence = describeDivergence(ours, conflicts);
+  queueFix(draft, thread, { origin: "fix", by, replyTo, text, evidence, needs: ours, crashes: 0 }, "first");
 }

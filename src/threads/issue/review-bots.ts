@@ -11,8 +11,8 @@ export function getHeadAwaitingFindings({ config }: Issue, thread: Thread): stri
   const { pushed, pull, work, fixes } = thread;
   if (bots.length === 0 || !autofix.review || autofix.rounds === 0) return undefined;
   if (fixes.botsSpent && fixes.rounds >= autofix.rounds) return undefined;
-  const rests = getStep(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
-  return rests && fixes.reviewed !== pushed ? pushed : undefined;
+  const isIdle = getStep(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
+  return isIdle && fixes.reviewed !== pushed ? pushed : undefined;
 }
 
 export function planFindingsCheck(issue: Issue, thread: Thread, now: number): PlannedEffect[] {

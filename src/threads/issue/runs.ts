@@ -1,22 +1,22 @@
 import { getFinding } from "../../checks/verdict.ts";
-import { stopAtBudget } from "./budgets.ts";
-import type { SetAsideWork, Message, ThreadRef, Run, Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
-import type { Event, RunEnded } from "../model/inputs.ts";
-import { applyBackoff, onUsageLimit, onOverloaded, wasRefused } from "./usage-limits.ts";
-import { chargeMerge } from "./merges.ts";
-import { holdForHuman, startPublishing, getDefaultReplyTarget, settle } from "./transitions.ts";
+import { splitTitle } from "../../text/commit-subjects.ts";
+import { cut, cutMiddle } from "../../text/cut.ts";
+import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
+import type { EventOf, RunEnded } from "../model/inputs.ts";
+import { activeRun, getStep, isMerged } from "../model/state.ts";
 import { onPlannerFinished } from "../plans/planner.ts";
 import { isUnstartedRootTask } from "../plans/tasks.ts";
-import { activeRun, isMerged, getStep } from "../model/state.ts";
-import { cut, cutMiddle } from "../../text/cut.ts";
-import { splitTitle } from "../../text/commit-subjects.ts";
-import { isSameRef } from "./waits.ts";
-import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
-import { questionAsked, youAsked } from "../wording/questions.ts";
 import { paragraphs } from "../wording/format.ts";
 import * as notices from "../wording/notices.ts";
 import { HELD_AFTER_CRASH } from "../wording/prompts/crashes.ts";
+import { questionAsked, youAsked } from "../wording/questions.ts";
+import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
+import { stopAtBudget } from "./budgets.ts";
+import type { IssueDraft } from "./draft.ts";
+import { chargeMerge } from "./merges.ts";
+import { fail, holdForHuman, settle, startPublishing } from "./transitions.ts";
+import { applyBackoff, onOverloaded, onUsageLimit, wasRefused } from "./usage-limits.ts";
+import { isSameRef } from "./waits.ts";
 
 /** A dying worker ends all of its runs, and most of them are not the cause. */
 const MAX_CRASHES = 5;
@@ -28,32 +28,19 @@ const MAX_NEWS_BYTES = 40_000;
 /** Older runs keep less, so that a document stays small. Their transcripts have the rest. */
 const MAX_SUMMARY_BYTES = { latest: 30_000, older: 2000 };
 
-export function onRunStarted(
-  draft: IssueDraft,
-  thread: Thread,
-  event: Extract<Event, { type: "run-started" }>,
-): void {
+export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"run-started">): void {
   const [message] = thread.queue;
-  if (
-    !message ||
-    getStep(thread) !== "run" ||
-    (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch)
-  )
-    return;
+  if (!message || getStep(thread) !== "run") return;
+  if (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch) return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
   const refused = thread.runs.filter(wasRefused).length;
-  if (thread.runs.length - Math.min(refused, MAX_REFUSED_RUNS) >= MAX_RUNS) {
-    return holdForHuman(draft, thread, "needs-you", notices.tooManyRuns(MAX_RUNS), message);
-  }
+  if (thread.runs.length - Math.min(refused, MAX_REFUSED_RUNS) >= MAX_RUNS)
+    return holdForHuman(draft, thread, notices.tooManyRuns(MAX_RUNS), message);
   const { plan } = draft.issue;
   // The first tasks of a plan start from the commit that the earliest of them found.
-  if (
-    plan &&
-    isUnstartedRootTask(plan.id, thread) &&
-    (plan.commit ??= event.base.commit) !== event.base.commit
-  )
-    return;
+  const isRoot = plan && isUnstartedRootTask(plan.id, thread);
+  if (isRoot && (plan.commit ??= event.base.commit) !== event.base.commit) return;
   draft.issue.config = event.config;
   thread.checks.detected = event.detected;
   if (event.stacked) {
@@ -99,7 +86,7 @@ export function onRunStarted(
 
 export function onQuestionAsked(thread: Thread, question: string): void {
   const run = activeRun(thread);
-  if (run) run.question = cut(paragraphs(run.question, question), MAX_NEWS_BYTES, "start");
+  if (run) run.question = cut(paragraphs(run.question, question), MAX_NEWS_BYTES);
 }
 
 export function onSteered(thread: Thread, id: number): void {
@@ -111,12 +98,11 @@ export function onSteered(thread: Thread, id: number): void {
 }
 
 function withSteering(message: Message, steering: Message[]): Message {
-  const join = (texts: (string | undefined)[]) => texts.filter(Boolean).join("\n\n");
   const all = [message, ...steering];
   return {
     ...message,
-    text: join(all.map(({ text }) => text)),
-    evidence: join(all.map(({ evidence }) => evidence)) || undefined,
+    text: paragraphs(...all.map(({ text }) => text)),
+    evidence: paragraphs(...all.map(({ evidence }) => evidence)) || undefined,
     replyTo: message.replyTo ?? steering[0]?.replyTo,
   };
 }
@@ -134,89 +120,68 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
   if (waits.length > 0) thread.waits.blocked = { on: "threads", refs: waits };
   if (waits.length > 0 && thread.kind === "home" && ended) postSummary(draft, thread, run, result.summary);
   const waiting = Boolean(run.question) || waits.length > 0;
-  const untold = ended && !waiting ? takeUnmentioned(thread) : [];
-  const reminds = untold.length > 0 && !run.message.reminded && run.stop !== "drop";
+  const unmentioned = ended && !waiting ? takeUnmentioned(thread) : [];
+  const reminds = unmentioned.length > 0 && !run.message.reminded && run.stop !== "drop";
   if (ended && (waiting || reminds)) run.outcome = "waiting";
   else if (ended) {
     thread.merges.unresolved = undefined;
     thread.permissions = {};
     thread.queue.unshift(...steering);
+    const { aside } = thread.worktree;
+    const publishesNothing = thread.kind ?? (result.kind === "empty" || isPushed(thread, run));
     // Otherwise the PR's description lists it.
-    if (
-      run.message.reminded &&
-      thread.worktree.aside &&
-      (thread.kind || result.kind === "empty" || isPushed(thread, run))
-    )
-      draft.say(
-        run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
-        leftAside(thread.worktree.aside),
-      );
+    if (run.message.reminded && aside && publishesNothing) draft.reply(thread, leftAside(aside), run.message);
     if (thread.kind) return finishWithoutPull(draft, thread, run, result.summary, event);
     if (result.kind === "done") return finishWithChanges(draft, thread, run, result.refusedHosts);
     thread.publishing.pending = undefined;
     if (thread.queue.length > 0) return postRunResult(draft, thread, run);
-    return holdForHuman(
-      draft,
-      thread,
-      "needs-you",
-      notices.changedNothing(run.summary ?? "", result.refusedHosts),
-    );
+    return holdForHuman(draft, thread, notices.changedNothing(run.summary, result.refusedHosts));
   }
 
   const crashed = result.kind === "interrupted" && result.crashed;
   const crashes = (run.message.crashes ?? 0) + Number(crashed);
-  if (result.kind === "failed") holdForHuman(draft, thread, "failed", result.reason);
+  if (result.kind === "failed") fail(draft, thread, result.reason);
   if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
   if (run.question && run.stop !== "drop") {
     thread.waits.blocked = { on: "answer" };
-    draft.say(
-      run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
-      questionAsked(run.message.by, thread, run.question),
-    );
+    draft.reply(thread, questionAsked(run.message.by, thread, run.question), run.message);
   }
   if (result.kind === "limited")
     onUsageLimit(draft, thread, { ...result, until: applyBackoff(draft, thread, result.until) });
   if (result.kind === "overloaded") onOverloaded(draft, thread, result.cause);
-  if (crashes >= MAX_CRASHES) holdForHuman(draft, thread, "failed", notices.keepsCrashing(crashes));
-  if (crashed && draft.issue.config["after-crash"] === "hold")
-    holdForHuman(draft, thread, "needs-you", HELD_AFTER_CRASH);
+  if (crashes >= MAX_CRASHES) fail(draft, thread, notices.keepsCrashing(crashes));
+  if (crashed && draft.issue.config["after-crash"] === "hold") holdForHuman(draft, thread, HELD_AFTER_CRASH);
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
   if (crashed && result.news) rest.news = cut(paragraphs(rest.news, result.news), MAX_NEWS_BYTES, "end");
   if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), MAX_NEWS_BYTES, "end");
   else if (waits.length > 0) rest.news &&= cut(rest.news, MAX_NEWS_BYTES, "end");
-  if (reminds) Object.assign(rest, { reminded: true, news: paragraphs(rest.news, setAsideReminder(untold)) });
+  if (reminds)
+    Object.assign(rest, { reminded: true, news: paragraphs(rest.news, setAsideReminder(unmentioned)) });
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
   else thread.queue.unshift({ ...rest, crashes });
 }
 
 /** Returns the set-aside work that the agent has not been reminded of, and marks it as mentioned. */
 function takeUnmentioned({ worktree: { aside = [] } }: Thread): SetAsideWork[] {
-  const untold = aside.filter(({ told }) => !told);
-  for (const one of untold) one.told = true;
-  return untold;
+  const unmentioned = aside.filter(({ told }) => !told);
+  for (const one of unmentioned) one.told = true;
+  return unmentioned;
 }
 
 /** An agent waits for all of its children without asking if it has changed nothing yet, or is itself a child. */
-function getThreadsToWaitFor(
-  { waits: { results: awaits = [] }, kind, queue }: Thread,
-  { waits, stop }: Run,
-  empty: boolean,
-): ThreadRef[] {
+function getThreadsToWaitFor(thread: Thread, { waits, stop }: Run, empty: boolean): ThreadRef[] {
+  const { kind, queue } = thread;
+  const awaited = thread.waits.results ?? [];
   if (stop === "drop") return [];
-  const unasked = queue.length === 0 && (kind ? kind === "child" : empty);
-  const named = awaits.filter((ref) => waits?.some((other) => isSameRef(ref, other)));
-  return (named.length === 0 && unasked ? awaits : named).map(({ result: _result, ...ref }) => ref);
+  const waitsForAll = queue.length === 0 && (kind ? kind === "child" : empty);
+  const named = awaited.filter((ref) => waits?.some((other) => isSameRef(ref, other)));
+  return (named.length === 0 && waitsForAll ? awaited : named).map(({ result: _result, ...ref }) => ref);
 }
 
-function finishWithoutPull(
-  draft: IssueDraft,
-  thread: Thread,
-  run: Run,
-  summary: string,
-  { choices = { offer: [], roles: [] } }: RunEnded,
-): void {
+function finishWithoutPull(draft: IssueDraft, thread: Thread, run: Run, summary: string, event: RunEnded) {
+  const { choices = { offer: [], roles: [] } } = event;
   run.outcome = "done";
   if (thread.kind === "planner") return onPlannerFinished(draft, thread, run, summary, choices);
   if (run.message.replyTo ?? thread.kind === "home") postSummary(draft, thread, run, summary);
@@ -224,28 +189,21 @@ function finishWithoutPull(
 }
 
 function postSummary(draft: IssueDraft, thread: Thread, { message }: Run, summary: string): void {
-  draft.say(
-    message.replyTo ?? getDefaultReplyTarget(draft, thread),
-    notices.formatAnswer(message, summary, false),
-  );
+  draft.reply(thread, notices.formatAnswer(message, summary, false), message);
 }
 
-function recordRun(
-  draft: IssueDraft,
-  thread: Thread,
-  run: Run,
-  { result, saved, aside, unsaved, usage, children }: RunEnded,
-): void {
+function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded): void {
+  const { result, saved, aside, unsaved, usage, children } = event;
   const previous = thread.runs.at(-2);
   if (previous) {
     previous.summary &&= cutMiddle(previous.summary, MAX_SUMMARY_BYTES.older);
     previous.message = {
       ...previous.message,
-      text: cut(previous.message.text, MAX_SUMMARY_BYTES.older, "start"),
+      text: cut(previous.message.text, MAX_SUMMARY_BYTES.older),
       evidence: undefined,
       news: previous.message.news && cut(previous.message.news, MAX_SUMMARY_BYTES.older, "end"),
     };
-    previous.question &&= cut(previous.question, MAX_SUMMARY_BYTES.older, "start");
+    previous.question &&= cut(previous.question, MAX_SUMMARY_BYTES.older);
   }
   if (saved) {
     thread.work = saved.work;
@@ -262,10 +220,8 @@ function recordRun(
   run.work = thread.work;
   run.conversation = thread.conversation;
   if ("summary" in result) {
-    const { title, rest } = thread.kind
-      ? { title: undefined, rest: result.summary }
-      : splitTitle(result.summary);
-    run.title = title && cut(title, 500, "start");
+    const { title, rest } = thread.kind ? { rest: result.summary } : splitTitle(result.summary);
+    run.title = title && cut(title, 500);
     run.summary = cutMiddle(rest, MAX_SUMMARY_BYTES.latest);
   }
   if ("reason" in result) run.summary = result.reason;
@@ -281,28 +237,21 @@ export function recordAside(thread: Thread, aside?: SetAsideWork[]): void {
   thread.worktree.aside = all.length > 0 ? all : undefined;
 }
 
-const isPushed = (
-  { pull, publishing: { pending: delivery }, stack: { needsRetarget: retarget }, pushed }: Thread,
-  run: Run,
-) => pull?.state === "open" && !delivery && !retarget && run.work?.head === pushed;
+const isPushed = ({ pull, publishing, stack, pushed }: Thread, run: Run) =>
+  pull?.state === "open" && !publishing.pending && !stack.needsRetarget && run.work?.head === pushed;
 
 function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedHosts?: string[]): void {
   const unchanged = isPushed(thread, run);
   // The failure may have been a flake, or the config may have been fixed since.
   const retried = run.message.origin === "retry" || run.message.retried;
-  const again =
-    unchanged && retried && thread.checks.verdict && getFinding(thread.checks.verdict) !== "passed";
+  const { verdict } = thread.checks;
+  const again = unchanged && retried && verdict && getFinding(verdict) !== "passed";
   if (!unchanged || again) {
     thread.publishing.runToAnswer = run.number;
     return startPublishing(draft, thread, again ? { again } : {});
   }
   if (["fix", "merge"].includes(run.message.origin) && !run.message.replyTo && thread.queue.length === 0) {
-    return holdForHuman(
-      draft,
-      thread,
-      "needs-you",
-      notices.fixChangedNothing(run.summary ?? "", refusedHosts),
-    );
+    return holdForHuman(draft, thread, notices.fixChangedNothing(run.summary, refusedHosts));
   }
   postRunResult(draft, thread, run);
 }
@@ -310,8 +259,5 @@ function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedH
 export function postRunResult(draft: IssueDraft, thread: Thread, run: Run): void {
   // Earlier runs on the same message may have made the change.
   const { from } = thread.runs.find(({ message }) => message.id === run.message.id) ?? run;
-  draft.say(
-    run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
-    notices.formatRunResult(thread, { ...run, from }),
-  );
+  draft.reply(thread, notices.formatRunResult(thread, { ...run, from }), run.message);
 }

@@ -1,26 +1,28 @@
-import type { HumanHold, Hold, Message, ReplyTarget, SettleReason, Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
-import { activeRun, getFamily, isMerged, lastFinishedRun } from "../model/state.ts";
 import { slug } from "../../text/slug.ts";
-import { NOBODY_ANSWERED, theyAnswered } from "../wording/questions.ts";
-import { NOT_WAITING, saidMeanwhile } from "../wording/prompts/delegation.ts";
-import { withReplacedRequest } from "../wording/prompts/evidence.ts";
+import type { Hold, HumanHold, Message, SettleReason, Thread } from "../model/documents.ts";
+import { activeRun, getFamily, isMerged, lastFinishedRun } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
 import { formatHoldNotice } from "../wording/notices.ts";
+import { NOT_WAITING, saidMeanwhile } from "../wording/prompts/delegation.ts";
+import { withReplacedRequest } from "../wording/prompts/evidence.ts";
+import { NOBODY_ANSWERED, theyAnswered } from "../wording/questions.ts";
+import type { IssueDraft } from "./draft.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 export const MAX_THREADS = LETTERS.length;
 export const MAX_QUEUED = 20;
 
-export type NewThread = Pick<Thread, "askedBy" | "task" | "agent"> &
-  Partial<
-    Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
-  > &
-  Pick<Thread, "kind" | "name" | "role" | "planTask" | "delegation">;
+/** What a new thread inherits from the thread or PR that it starts from. */
+export type Origin = Partial<
+  Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
+> &
+  Pick<Thread, "task" | "kind" | "name" | "role" | "planTask" | "delegation">;
+export type NewThread = Origin & Pick<Thread, "askedBy" | "agent">;
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller must check that the issue has fewer than `MAX_THREADS`. */
-export function startThread(draft: IssueDraft, start: NewThread, message: NewMessage): Thread {
+export function startThread(draft: IssueDraft, start: NewThread, first?: NewMessage): Thread {
+  const message = first ?? { origin: "task", by: start.askedBy, text: "" };
   const { key, threads } = draft.issue;
   const id = `${key.number}-${LETTERS.charAt(threads.length)}`;
   const thread: Thread = {
@@ -62,11 +64,6 @@ export function startPublishing(
   if (!thread.kind) thread.publishing.pending = { stage: "verify", round: draft.nextId(), again };
 }
 
-/** The thread's PR while that is open, and otherwise its issue. */
-export function getDefaultReplyTarget({ issue }: IssueDraft, { pull }: Thread): ReplyTarget {
-  return { number: pull?.state === "open" ? pull.number : issue.key.number };
-}
-
 export function hold(thread: Thread, reason: Hold): void {
   thread.hold = reason;
   const run = activeRun(thread);
@@ -89,19 +86,18 @@ export function settleAsMerged(draft: IssueDraft, thread: Thread): void {
 export function holdForHuman(
   draft: IssueDraft,
   thread: Thread,
-  state: "needs-you" | "failed",
   reason: string,
   message = thread.runs.at(-1)?.message,
-  wanted: Pick<HumanHold, "wants" | "limit"> = {},
+  more: Partial<Pick<HumanHold, "state" | "limit">> = {},
 ): void {
   if (thread.hold) return;
-  const call = { state, since: draft.now, reason, ...wanted };
-  hold(thread, call);
-  draft.say(
-    message?.replyTo ?? getDefaultReplyTarget(draft, thread),
-    formatHoldNotice(message?.by ?? thread.askedBy, thread, call),
-  );
+  const held: HumanHold = { state: "needs-you", since: draft.now, reason, ...more };
+  hold(thread, held);
+  draft.reply(thread, formatHoldNotice(message?.by ?? thread.askedBy, thread, held), message);
 }
+
+export const fail = (draft: IssueDraft, thread: Thread, reason: string) =>
+  holdForHuman(draft, thread, reason, undefined, { state: "failed" });
 
 /** Ends the hold, and drops the unfinished message. */
 export function releaseHold(thread: Thread): void {
@@ -122,10 +118,10 @@ export function releaseHold(thread: Thread): void {
 export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const waiting = waitingMessage(thread);
   if (waiting && !message.agent) {
-    const { by, text, evidence, replyTo: place } = message;
-    const said = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
-    Object.assign(waiting, { by, replyTo: place });
-    unblock(thread, said(by, paragraphs(text, evidence)));
+    const { by, text, evidence, replyTo } = message;
+    const formatNews = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
+    Object.assign(waiting, { by, replyTo });
+    unblock(thread, formatNews(by, paragraphs(text, evidence)));
     return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }
   if (thread.hold?.state === "limited") return enqueue(draft, thread, message);

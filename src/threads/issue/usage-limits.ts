@@ -1,8 +1,8 @@
 import type { Run, Thread } from "../model/documents.ts";
-import type { IssueDraft } from "./draft.ts";
 import type { UsageLimited } from "../model/inputs.ts";
-import { holdForHuman } from "./transitions.ts";
 import { staysOverloaded } from "../wording/notices.ts";
+import type { IssueDraft } from "./draft.ts";
+import { fail } from "./transitions.ts";
 
 /** Minutes before each further try at a provider that is overloaded. */
 const BACKOFF_MINUTES = [1, 2, 4, 8, 16, 32];
@@ -39,12 +39,7 @@ export function onOverloaded(draft: IssueDraft, thread: Thread, cause: string): 
   // The modulo restarts the series when a person retries a thread that has used up all tries.
   const tries = countTrailingRuns(thread, ({ outcome }) => outcome === "overloaded");
   const minutes = BACKOFF_MINUTES[(tries - 1) % (BACKOFF_MINUTES.length + 1)];
-  if (minutes === undefined)
-    return holdForHuman(draft, thread, "failed", staysOverloaded(BACKOFF_MINUTES.length + 1, cause));
-  thread.hold ??= {
-    state: "limited",
-    since: draft.now,
-    until: draft.now + minutes * 60_000,
-    overloaded: cause,
-  };
+  if (minutes === undefined) return fail(draft, thread, staysOverloaded(BACKOFF_MINUTES.length + 1, cause));
+  const until = draft.now + minutes * 60_000;
+  thread.hold ??= { state: "limited", since: draft.now, until, overloaded: cause };
 }

@@ -1,10 +1,10 @@
-import { followParent, findParent } from "./children.ts";
-import type { Issue, ThreadRef, Thread } from "../model/documents.ts";
+import type { Issue, Thread, ThreadRef } from "../model/documents.ts";
+import { activeRun, getStep, getThread, isSettled, needsHuman } from "../model/state.ts";
+import { paragraphs } from "../wording/format.ts";
+import { formatResult } from "../wording/prompts/delegation.ts";
+import { findParent, followParent } from "./children.ts";
 import type { IssueDraft } from "./draft.ts";
 import { enqueue, unblock } from "./transitions.ts";
-import { activeRun, isSettled, needsHuman, getStep, getThread } from "../model/state.ts";
-import { formatResult } from "../wording/prompts/delegation.ts";
-import { paragraphs } from "../wording/format.ts";
 
 // Threads wait for other threads without occupying a worker: the run ends, and the results start the next.
 
@@ -56,23 +56,19 @@ export function advanceWaits(draft: IssueDraft, stored: Issue | undefined): void
 /** Once every awaited thread has a result, gives the thread all available results as one message. */
 function deliverResults(draft: IssueDraft, thread: Thread): void {
   const { issue } = draft;
-  const {
-    waits: { results: awaits = [], blocked },
-  } = thread;
+  const { results: awaited = [], blocked } = thread.waits;
   const waiting = blocked?.on === "threads";
-  if (thread.hold || activeRun(thread) || blocked?.on === "answer" || (awaits.length === 0 && !waiting))
+  if (thread.hold || activeRun(thread) || blocked?.on === "answer" || (awaited.length === 0 && !waiting))
     return;
-  const results = awaits.map((ref) => {
+  const results = awaited.map((ref) => {
     const other = isLocal(issue, ref) ? getThread(issue, ref.thread) : undefined;
     return { ref, text: other ? hasResult(other) && formatResult(other, ref, true) : ref.result };
   });
   const needed = results.filter(({ ref }) => !waiting || blocked.refs.some((other) => isSameRef(other, ref)));
   if (needed.some(({ text }) => !text)) return;
 
-  stopAwaiting(
-    thread,
-    results.flatMap(({ ref, text }) => (text ? [ref] : [])),
-  );
+  const finished = results.flatMap(({ ref, text }) => (text ? [ref] : []));
+  stopAwaiting(thread, finished);
   const news = paragraphs(...results.map(({ text }) => text));
   if (waiting && thread.queue[0]) return unblock(thread, news);
   if (waiting) thread.waits.blocked = undefined;
@@ -84,13 +80,13 @@ export function listExternalWaits(issue: Issue | undefined): string[] {
   if (!issue) return [];
   return issue.threads
     .filter((thread) => !isSettled(thread))
-    .flatMap(({ id, waits: { blocked, results: awaits = [] }, planTask: part }) =>
+    .flatMap(({ id, waits: { blocked, results = [] }, planTask }) =>
       [
         ...(blocked?.on === "issues" || blocked?.on === "reviews" ? [blocked.on] : []),
-        ...awaits
+        ...results
           .filter((ref) => !isLocal(issue, ref) && !ref.result)
           .map(({ repo, thread }) => `${repo}/${thread}`),
-        ...(part?.issue ? ["sub-issue"] : []),
+        ...(planTask?.issue ? ["sub-issue"] : []),
       ].map((what) => `${id} ${what}`),
     );
 }

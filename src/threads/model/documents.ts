@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { verdictSchema } from "../../checks/verdict.ts";
 import { detectedCommandsSchema } from "../../config/schema/commands.ts";
 import { storedConfigSchema } from "../../config/schema/repository.ts";
-import { verdictSchema } from "../../checks/verdict.ts";
-import { FORMAT, createDocumentParser } from "./format.ts";
-import { ISSUE_MOVES } from "./migration.ts";
 import { batchStatusSchema } from "./batch-status.ts";
+import { createDocumentParser, FORMAT } from "./format.ts";
+import { ISSUE_MOVES } from "./migration.ts";
 import { subAgentSchema } from "./transcript.ts";
 import { usageSchema } from "./usage.ts";
 

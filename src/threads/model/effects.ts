@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { accessLossSchema, replyTargetSchema, unitSchema } from "./documents.ts";
 import { SCHEDULE_EFFECTS } from "../repository/schedules/documents.ts";
 import { togetherCheckSchema } from "./batch-status.ts";
+import { accessLossSchema, replyTargetSchema, unitSchema } from "./documents.ts";
 
 const thread = z.string();
 const noticeId = z.union([z.number(), z.string()]);
@@ -107,17 +107,18 @@ export const effectTypeSchema = z.enum(effectSchema.options.map(({ shape }) => s
 export type Effect = z.output<typeof effectSchema>;
 export type EffectType = Effect["type"];
 export type EffectOf<Type extends EffectType> = { [One in Effect as One["type"]]: One }[Type];
+export type ThreadEffectType = Extract<Effect, { thread: string }>["type"];
 export type Reactable = z.output<typeof reactableSchema>;
 
 export interface PlannedEffect {
   effect: Effect;
-  /** The number of another document of the repository, whose effect it is. */
+  /** Plans it on this document of the repository, instead of the one being changed. */
   on?: number;
   /** Not before this time. */
   at?: number;
   /** It starts only while fewer than `limit` effects hold a slot of this name. */
   slot?: { name: string; limit: number };
-  /** What its worker must have, and the worker that it goes to if that can take it soon. */
+  /** What its worker must have, and the worker to use if that one is free soon. */
   needs?: string[];
   prefers?: string;
 }

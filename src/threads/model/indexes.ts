@@ -6,10 +6,10 @@ export const bySubIssue = (repo: number, number: number) => `sub-issue/${repo}/$
 
 /** The keys under which an issue's document can be found. */
 export function getIndexKeys({ key, threads }: Issue): string[] {
-  return threads.flatMap(({ pull, pushed, hold, planTask: part }) => [
+  return threads.flatMap(({ pull, pushed, hold, planTask }) => [
     ...(pull ? [byPull(key.repo, pull.number)] : []),
     ...(pushed && hold?.state !== "settled" ? [byCommit(key.repo, pushed)] : []),
-    ...(part?.issue && hold?.state !== "settled" ? [bySubIssue(key.repo, part.issue)] : []),
+    ...(planTask?.issue && hold?.state !== "settled" ? [bySubIssue(key.repo, planTask.issue)] : []),
   ]);
 }
 

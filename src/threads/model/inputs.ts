@@ -1,30 +1,29 @@
+import type { Verdict } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Role } from "../../config/schema/roles.ts";
-import type { Verdict } from "../../checks/verdict.ts";
-import type { Spending } from "../issue/budgets.ts";
+import type { BatchStatus } from "./batch-status.ts";
 import type {
+  AccessLoss,
   Agent,
-  PermissionRequest,
-  SetAsideWork,
+  BudgetLimit,
   Conversation,
   Delegation,
   Issue,
   IssueKey,
-  BudgetLimit,
-  AccessLoss,
   Merge,
   Message,
-  ReplyTarget,
+  PermissionRequest,
   Pull,
-  ThreadRef,
+  ReplyTarget,
   Run,
+  SetAsideWork,
   Thread,
+  ThreadRef,
   Work,
 } from "./documents.ts";
 import type { Reactable } from "./effects.ts";
-import type { BatchStatus } from "./batch-status.ts";
 import type { SubAgent } from "./transcript.ts";
-import type { Usage } from "./usage.ts";
+import type { Spending, Usage } from "./usage.ts";
 
 /** The state of an issue and its PRs on GitHub. `at` is taken before the request. */
 export interface Observation {

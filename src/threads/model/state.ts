@@ -40,9 +40,11 @@ export function getStep(
   return thread.publishing.pending?.stage ?? "idle";
 }
 
+export const getUnansweredRequest = ({ permissions: { request } }: Thread) =>
+  request?.answer ? undefined : request;
+
 /** The request for permission that a running agent waits on. */
-export const getOpenRequest = (thread: Thread) =>
-  activeRun(thread) && !thread.permissions.request?.answer ? thread.permissions.request : undefined;
+export const getOpenRequest = (thread: Thread) => activeRun(thread) && getUnansweredRequest(thread);
 
 export function getState(thread: Thread): State {
   if (thread.hold) return thread.hold.state;
@@ -59,22 +61,14 @@ export function needsHuman(thread: Thread): boolean {
   if (!hold) return getOpenRequest(thread) !== undefined;
   if (hold.state === "settled") return hold.why !== "returned" && hold.why !== "by-agent";
   if (!("reason" in hold)) return hold.state === "snoozed";
-  return (
-    hold.accessLost === true ||
-    hold.limit !== undefined ||
-    hold.wants !== undefined ||
-    (hold.stopped === true && !hold.byAgent)
-  );
+  return Boolean(hold.accessLost || hold.limit || hold.wants || (hold.stopped && !hold.byAgent));
 }
 
 /** Whether it is working, or could continue without a person. A person may also replace an agent's stop. */
 export function isStoppable(thread: Thread, byAgent = false): boolean {
-  const {
-    hold,
-    waits: { results: awaits },
-  } = thread;
+  const { hold } = thread;
   if (byAgent && needsHuman(thread)) return false;
-  if (!hold) return getStep(thread) !== "idle" || awaits !== undefined;
+  if (!hold) return getStep(thread) !== "idle" || thread.waits.results !== undefined;
   return "until" in hold || (!byAgent && "reason" in hold && hold.byAgent === true);
 }
 
@@ -84,6 +78,10 @@ export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind ==
 export const isSuperseded = ({ hold }: Thread) =>
   hold?.state === "settled" && ["planned", "replaced", "returned", "orphaned"].includes(hold.why);
 export const isMerged = ({ pull }: Thread) => pull?.state === "merged";
+
+/** The batch status of the head that the thread last pushed. */
+export const getHeadStatus = ({ batchStatus, pushed }: Thread) =>
+  batchStatus?.head === pushed ? batchStatus : undefined;
 
 /** The thread and its alternatives. */
 export function getFamily(issue: Issue, { family }: Thread): Thread[] {

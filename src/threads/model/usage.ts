@@ -30,3 +30,13 @@ export function sumUsage(all: (Usage | undefined)[]): Usage | undefined {
   }
   return total;
 }
+
+/** Usage totals, including active runs. `day` is per repository, in UTC. */
+export interface Spending {
+  run?: Usage;
+  issue?: Usage;
+  day?: Usage;
+  repository?: Usage;
+  /** What `/budget day` has set for today. */
+  dayLimit: { dollars?: number; tokens?: number };
+}

@@ -1,9 +1,9 @@
-import type { Thread } from "../model/documents.ts";
 import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue } from "../issue/transitions.ts";
+import type { Thread } from "../model/documents.ts";
 import { activeRun, getFamily, isMerged, isSettled } from "../model/state.ts";
 import { mergedIntoDeadEnd } from "../wording/plans.ts";
-import { isDropped, isReady, getPrerequisites } from "./tasks.ts";
+import { getPrerequisites, isDropped, isReady } from "./tasks.ts";
 
 /** Blocks, unblocks and restacks a plan's tasks. It runs after every decision, so no rule can forget it. */
 export function advanceTasks(draft: IssueDraft): void {
@@ -20,7 +20,7 @@ function blockOnPrerequisites({ issue }: IssueDraft, thread: Thread): void {
   const missing = thread.planTask?.startsEarly
     ? []
     : getPrerequisites(issue, thread, "all").filter((other) => !isReady(other) && !isDropped(other));
-  const names = missing.flatMap(({ planTask: part }) => part?.id ?? []);
+  const names = missing.flatMap(({ planTask }) => planTask?.id ?? []);
   if (names.length > 0) thread.waits.blocked = { on: "tasks", names };
   else if (thread.waits.blocked?.on === "tasks") thread.waits.blocked = undefined;
 }
@@ -31,11 +31,11 @@ function blockOnPrerequisites({ issue }: IssueDraft, thread: Thread): void {
  */
 function restack(draft: IssueDraft, thread: Thread): void {
   const { issue } = draft;
-  const parentOf = (child: Thread) =>
+  const findStackParent = (child: Thread) =>
     issue.threads.find(
       (other) => child.stack.parent !== undefined && other.pull?.number === child.stack.parent,
     );
-  const parent = parentOf(thread);
+  const parent = findStackParent(thread);
   const landed = parent && getFamily(issue, parent).find(isMerged);
   const cause = `merged ${thread.stack.parent}`;
   if (!parent?.pull || !landed || isSettled(thread) || thread.stack.lastMergeCause === cause) return;
@@ -44,7 +44,7 @@ function restack(draft: IssueDraft, thread: Thread): void {
   // The branch that it was merged into may have been merged too.
   let lowest = landed;
   for (const _ of issue.threads) {
-    const below = parentOf(lowest);
+    const below = findStackParent(lowest);
     if (below && isMerged(below)) lowest = below;
   }
   thread.stack.lastMergeCause = cause;
@@ -55,13 +55,10 @@ function restack(draft: IssueDraft, thread: Thread): void {
 }
 
 /** The thread's PR was merged into the branch of a PR that was already merged or closed. */
-export function onMergedIntoDeadEnd(
-  draft: IssueDraft,
-  { id, planTask: part, pull, askedBy, base }: Thread,
-): void {
+export function onMergedIntoDeadEnd(draft: IssueDraft, { id, planTask, pull, askedBy, base }: Thread): void {
   const { plan, key } = draft.issue;
   if (!pull) return;
-  if (plan && plan.id === part?.plan) plan.partial = true;
-  const said = mergedIntoDeadEnd(askedBy, pull.number, pull.base ?? base.branch ?? "");
-  draft.sayOnce(`stranded ${id}`, { number: key.number }, said);
+  if (plan && plan.id === planTask?.plan) plan.partial = true;
+  const notice = mergedIntoDeadEnd(askedBy, pull.number, pull.base ?? base.branch ?? "");
+  draft.sayOnce(`stranded ${id}`, notice);
 }

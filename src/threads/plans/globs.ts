@@ -68,21 +68,21 @@ function parseClass(text: string): Characters {
   return [...gaps, [next, LAST_CHARACTER]];
 }
 
-function parseName(signs: string[]): Name {
-  return signs.map((sign) => {
-    if (sign === "*" || sign === "?") return { many: sign === "*", item: ANY_CHARACTER };
-    return { many: false, item: /^\[./s.test(sign) ? parseClass(sign.slice(1, -1)) : only(sign) };
+function parseName(tokens: string[]): Name {
+  return tokens.map((token) => {
+    if (token === "*" || token === "?") return { many: token === "*", item: ANY_CHARACTER };
+    return { many: false, item: /^\[./s.test(token) ? parseClass(token.slice(1, -1)) : only(token) };
   });
 }
 
 /** Brackets can be a character class or literal. In `[id].[jt]s`, the first pair is literal and the second a class. */
 function interpretName(name: string, { likely }: Reading): Name[] {
-  const signsOf = (text: string) => text.match(/\[[^\]]+\]|./gsu) ?? [];
+  const tokenize = (text: string) => text.match(/\[[^\]]+\]|./gsu) ?? [];
   const literal = parseName(Array.from(name));
   if (!name.includes("[")) return [literal];
   const route = ROUTE.exec(name)?.[0] ?? "";
-  const asRoute = parseName([...Array.from(route), ...signsOf(name.slice(route.length))]);
-  return [literal, asRoute, ...(route && !likely ? [parseName(signsOf(name))] : [])];
+  const asRoute = parseName([...Array.from(route), ...tokenize(name.slice(route.length))]);
+  return [literal, asRoute, ...(route && !likely ? [parseName(tokenize(name))] : [])];
 }
 
 /**
@@ -152,7 +152,7 @@ export function createMatcher(globs: string[]): (path: string) => boolean {
       .split("/")
       .map((name) => ({
         many: false,
-        item: [Array.from(name, (sign) => ({ many: false, item: only(sign) }))],
+        item: [Array.from(name, (token) => ({ many: false, item: only(token) }))],
       }));
     return patterns.some((pattern) => intersects(pattern, names, namesIntersect));
   };

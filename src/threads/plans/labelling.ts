@@ -1,13 +1,14 @@
-import type { Issue, Thread } from "../model/documents.ts";
+import { findParent } from "../issue/children.ts";
 import type { IssueDraft } from "../issue/draft.ts";
-import type { Labelled } from "../model/inputs.ts";
 import { MAX_THREADS, startThread } from "../issue/transitions.ts";
-import { isSettled, getThread } from "../model/state.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import type { Labelled } from "../model/inputs.ts";
+import { isSettled } from "../model/state.ts";
 import { TOO_MANY_THREADS } from "../wording/notices.ts";
 import { leftOut, planMistakes } from "../wording/plans.ts";
+import { containsPlan, parsePlan, planFromSubIssues } from "./parse.ts";
+import { startTasks, type WorkRequest } from "./starting.ts";
 import { validatePlan } from "./validation.ts";
-import { containsPlan, planFromSubIssues, parsePlan } from "./parse.ts";
-import { type WorkRequest, startTasks } from "./starting.ts";
 
 export type LabelMode = "plan" | "home";
 
@@ -21,33 +22,35 @@ export function getLabelGroup(
   mode: LabelMode | undefined,
   label: string,
 ): Thread[] {
-  const leads = threads.filter(({ kind }) => kind !== "child");
-  const latest = leads.findLast((thread) => !isSettled(thread)) ?? leads.at(-1);
+  const topLevel = threads.filter(({ kind }) => kind !== "child");
+  const latest = topLevel.findLast((thread) => !isSettled(thread)) ?? topLevel.at(-1);
   if (!latest) return [];
-  const { kind, planTask: part, family } = latest;
+  const { kind, planTask, family } = latest;
   const own = kind ? mode === (kind === "home" ? kind : "plan") : mode && latest.label === label;
-  if (!part && !own && !(kind && !isSettled(latest))) return [];
-  const crew = leads.filter((other) => (part ? other.planTask?.plan === part.plan : other.family === family));
+  if (!planTask && !own && !(kind && !isSettled(latest))) return [];
+  const group = topLevel.filter((other) =>
+    planTask ? other.planTask?.plan === planTask.plan : other.family === family,
+  );
   // Parents come before their children, so one pass finds all descendants.
   for (const child of threads) {
-    const parent = getThread(issue, child.delegation?.by.at(-1)?.thread ?? "");
-    if (child.kind === "child" && parent && crew.includes(parent)) crew.push(child);
+    const parent = findParent(issue, child);
+    if (parent && group.includes(parent)) group.push(child);
   }
-  return crew;
+  return group;
 }
 
 /** Starts the plan written in the issue, or returns its mistakes. */
 export function startWrittenPlan(
   draft: IssueDraft,
-  commission: WorkRequest,
+  request: WorkRequest,
   offer: string[],
 ): string | undefined {
-  const outline = parsePlan(commission.task.body);
-  if ("problems" in outline) return planMistakes(outline.problems);
+  const plan = parsePlan(request.task.body);
+  if ("problems" in plan) return planMistakes(plan.problems);
   const problems =
-    outline.tasks.length === 0 ? ["`tasks` is empty."] : validatePlan(draft.issue, outline, { offer });
+    plan.tasks.length === 0 ? ["`tasks` is empty."] : validatePlan(draft.issue, plan, { offer });
   if (problems.length > 0) return planMistakes(problems);
-  startTasks(draft, outline, commission);
+  startTasks(draft, plan, request);
   return undefined;
 }
 
@@ -55,22 +58,21 @@ export function startWrittenPlan(
 export function startByLabel(
   draft: IssueDraft,
   mode: LabelMode | undefined,
-  commission: WorkRequest,
+  request: WorkRequest,
   { offer, subIssues = [], leftOut: others = [] }: Labelled,
 ): string | undefined {
-  if (mode !== "home" && containsPlan(commission.task.body))
-    return startWrittenPlan(draft, commission, offer);
+  if (mode !== "home" && containsPlan(request.task.body)) return startWrittenPlan(draft, request, offer);
   if (mode === "home" || (mode === "plan" && subIssues.length === 0)) {
     if (draft.issue.threads.length >= MAX_THREADS) return TOO_MANY_THREADS;
     const kind = mode === "home" ? mode : "planner";
-    startThread(draft, { ...commission, kind }, { origin: "task", by: commission.askedBy, text: "" });
+    startThread(draft, { ...request, kind });
     return undefined;
   }
   if (subIssues.length === 0) return leftOut(others);
-  const outline = planFromSubIssues(subIssues);
-  const problems = validatePlan(draft.issue, outline, { offer });
+  const plan = planFromSubIssues(subIssues);
+  const problems = validatePlan(draft.issue, plan, { offer });
   if (problems.length > 0) return planMistakes(problems);
-  startTasks(draft, outline, commission, { partial: others.length > 0 });
-  if (others.length > 0) draft.say({ number: draft.issue.key.number }, leftOut(others));
+  startTasks(draft, plan, request, { partial: others.length > 0 });
+  if (others.length > 0) draft.say(leftOut(others));
   return undefined;
 }

@@ -1,10 +1,10 @@
-import { ConfigError } from "../../text/errors.ts";
 import { parseConfig } from "../../config/read/parse.ts";
-import { planSchema } from "../../config/schema/plan.ts";
 import { normalizeYaml } from "../../config/read/pasted-text.ts";
+import { planSchema } from "../../config/schema/plan.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { type Block, parseBlocks } from "../../text/markdown/blocks.ts";
 import type { Plan } from "../model/documents.ts";
 import type { SubIssue } from "../model/inputs.ts";
-import { type Block, parseBlocks } from "../../text/markdown/blocks.ts";
 import { parseDependencies } from "./dependencies.ts";
 
 const isPlan = ({ kind, nested, lines: [first = ""] }: Block) =>
@@ -51,18 +51,18 @@ export const isSamePlan = (one: string, other: string) =>
 
 /** A sub-issue comes after the sub-issues that block it. */
 export function planFromSubIssues(subIssues: SubIssue[]): Plan {
-  const idOf = (number: number) => `issue-${number}`;
+  const toTaskId = (number: number) => `issue-${number}`;
   const isSibling = (number: number) => subIssues.some((sibling) => sibling.number === number);
   const tasks = subIssues.map(({ number, title, body, blockers }) => {
     // Dependencies that name a repository are already in `blockers`.
     const written = parseDependencies(body).flatMap((other) => (other.repository ? [] : other.number));
     const before = [...new Set([...blockers, ...written])].filter((other) => other !== number);
     return {
-      id: idOf(number),
+      id: toTaskId(number),
       do: `${title}\n\n${body}`.trim(),
       issue: number,
       owns: [],
-      after: before.filter(isSibling).map(idOf),
+      after: before.filter(isSibling).map(toTaskId),
       late: !before.every(isSibling) || undefined,
     };
   });

@@ -1,11 +1,11 @@
-import type { Issue, Run, Thread } from "../model/documents.ts";
 import type { IssueDraft } from "../issue/draft.ts";
-import { holdForHuman, enqueue, getDefaultReplyTarget, settle, startThread } from "../issue/transitions.ts";
+import { enqueue, fail, settle, startThread } from "../issue/transitions.ts";
+import type { Issue, Run, Thread } from "../model/documents.ts";
 import { isSettled } from "../model/state.ts";
 import * as words from "../wording/plans.ts";
-import { type PlanChoices, validatePlan } from "./validation.ts";
 import { parsePlan, withoutPlan } from "./parse.ts";
 import { startTasks } from "./starting.ts";
+import { type PlanChoices, validatePlan } from "./validation.ts";
 
 /** How often in a row a plan that fails its check goes back to the planner. */
 const MAX_REVISIONS = 2;
@@ -25,32 +25,26 @@ export function onPlannerFinished(
   choices: PlanChoices,
 ): void {
   if (planner.queue.length > 0) return;
-  const outline = parsePlan(answer);
+  const plan = parsePlan(answer);
   const problems =
-    "problems" in outline ? outline.problems : validatePlan(draft.issue, outline, choices, { strict: true });
-  const { by, replyTo: place } = run.message;
-  if ("problems" in outline || problems.length > 0) {
+    "problems" in plan ? plan.problems : validatePlan(draft.issue, plan, choices, { strict: true });
+  const { by, replyTo } = run.message;
+  if ("problems" in plan || problems.length > 0) {
     // An interrupted run gave no plan, so it does not count.
     const answers = planner.runs.filter(({ outcome }) => outcome === "done");
-    const returns = answers.length - 1 - answers.findLastIndex(({ message }) => message.origin !== "fix");
-    if (returns >= MAX_REVISIONS) return holdForHuman(draft, planner, "failed", words.keepsFailing(problems));
-    return enqueue(draft, planner, {
-      origin: "fix",
-      by,
-      replyTo: place,
-      text: words.SENT_BACK,
-      evidence: problems.join("\n"),
-    });
+    const revisions = answers.length - 1 - answers.findLastIndex(({ message }) => message.origin !== "fix");
+    if (revisions >= MAX_REVISIONS) return fail(draft, planner, words.keepsFailing(problems));
+    const evidence = problems.join("\n");
+    return enqueue(draft, planner, { origin: "fix", by, replyTo, text: words.SENT_BACK, evidence });
   }
   const waits =
     draft.issue.config.plan.approve ||
     planner.hold !== undefined ||
     getActiveThreadIds(draft.issue).length > 0;
-  const shown = draft.askApproval(
-    place ?? getDefaultReplyTarget(draft, planner),
-    words.formatProposal(by, outline, withoutPlan(answer), waits),
-  );
-  planner.proposal = { ...outline, shown };
+  const proposal = words.formatProposal(by, plan, withoutPlan(answer), waits);
+  const shown = draft.askApproval(planner, proposal, run.message);
+
+  planner.proposal = { ...plan, shown };
   if (!waits) startProposal(draft, planner, by);
 }
 
@@ -60,11 +54,9 @@ export function startProposal(draft: IssueDraft, planner: Thread, by: string): T
   if (!proposal) return [];
   planner.proposal = undefined;
   settle(draft, planner, "planned");
-  const commission = { askedBy: by, task, agent, label, instructions };
+  const request = { askedBy: by, task, agent, label, instructions };
   const threads =
-    proposal.tasks.length > 1
-      ? startTasks(draft, proposal, commission)
-      : [startThread(draft, commission, { origin: "task", by, text: "" })];
+    proposal.tasks.length > 1 ? startTasks(draft, proposal, request) : [startThread(draft, request)];
   for (const thread of threads) thread.waits.ignoresBlockers = planner.waits.ignoresBlockers;
   return threads;
 }

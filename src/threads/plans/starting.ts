@@ -1,7 +1,7 @@
 import { parseAgentChoice } from "../../config/schema/harnesses.ts";
-import type { Plan, PlannedTask, Thread } from "../model/documents.ts";
 import type { IssueDraft } from "../issue/draft.ts";
 import { type NewThread, startThread } from "../issue/transitions.ts";
+import type { Plan, PlannedTask, Thread } from "../model/documents.ts";
 import { toTitle } from "../wording/pull.ts";
 
 /** Who asked for the work, on which text, and with which agent unless a task names its own. */
@@ -17,22 +17,14 @@ function getTaskName({ do: text, issue }: Pick<PlannedTask, "do" | "issue">): st
 export function startTasks(
   draft: IssueDraft,
   { tasks, shared }: Plan,
-  commission: WorkRequest,
+  request: WorkRequest,
   { partial = false } = {},
 ): Thread[] {
   const plan = draft.nextId();
   draft.issue.plan = { id: plan, partial: partial || undefined };
-  return tasks.map(({ role, ...task }) =>
-    startThread(
-      draft,
-      {
-        ...commission,
-        agent: task.harness ? parseAgentChoice(task.harness) : commission.agent,
-        role,
-        name: getTaskName(task),
-        planTask: { ...task, plan, shared },
-      },
-      { origin: "task", by: commission.askedBy, text: "" },
-    ),
-  );
+  return tasks.map(({ role, ...task }) => {
+    const agent = task.harness ? parseAgentChoice(task.harness) : request.agent;
+    const planTask = { ...task, plan, shared };
+    return startThread(draft, { ...request, agent, role, name: getTaskName(task), planTask });
+  });
 }

@@ -1,31 +1,22 @@
 import { getFinding } from "../../checks/verdict.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import { getFamily, isMerged, isSettled, getStep } from "../model/state.ts";
+import { getFamily, getStep, isMerged, isSettled } from "../model/state.ts";
 import { getAllPrerequisiteIds } from "./validation.ts";
 
 // A task of a plan has one thread, and one more for each fork.
 
 export const getPlanThreads = ({ threads }: Issue, plan: number | undefined) =>
-  threads.filter(({ planTask: part }) => part && part.plan === plan);
+  threads.filter(({ planTask }) => planTask && planTask.plan === plan);
 
 /** Nothing waits for a task whose sub-issue a person has closed. */
 export const isDropped = ({ hold }: Thread) => hold?.state === "settled" && hold.why === "sub-issue-closed";
 
 /** Whether others can build on it: it is merged, or it is idle with an open PR that has not failed its checks. */
 export function isReady(thread: Thread): boolean {
-  const {
-    pull,
-    checks: { verdict },
-    hold,
-  } = thread;
   if (isMerged(thread)) return true;
-  return (
-    pull?.state === "open" &&
-    !hold &&
-    getStep(thread) === "idle" &&
-    verdict !== undefined &&
-    getFinding(verdict) !== "failed"
-  );
+  const { verdict } = thread.checks;
+  if (thread.pull?.state !== "open" || getStep(thread) !== "idle") return false;
+  return verdict !== undefined && getFinding(verdict) !== "failed";
 }
 
 /** One thread for each task: of its alternatives, the one that has come furthest. */
@@ -34,8 +25,8 @@ export function getTaskThreads(issue: Issue, plan: number | undefined): Thread[]
     [isMerged, isReady, (one: Thread) => !isSettled(one), () => true].findIndex((is) => is(thread));
   const chosen = new Map<string | undefined, Thread>();
   for (const thread of getPlanThreads(issue, plan)) {
-    const rival = chosen.get(thread.planTask?.id);
-    if (!rival || rank(thread) < rank(rival)) chosen.set(thread.planTask?.id, thread);
+    const best = chosen.get(thread.planTask?.id);
+    if (!best || rank(thread) < rank(best)) chosen.set(thread.planTask?.id, thread);
   }
   return [...chosen.values()];
 }
@@ -46,30 +37,36 @@ export function getTaskThreads(issue: Issue, plan: number | undefined): Thread[]
  */
 export function getPrerequisites(
   issue: Issue,
-  { planTask: part, work }: Thread,
+  { planTask, work }: Thread,
   which: "all" | "nearest",
 ): Thread[] {
-  if (!part) return [];
-  const tasks = getTaskThreads(issue, part.plan);
-  const parts = tasks.flatMap((task) => task.planTask ?? []);
-  const ids = getAllPrerequisiteIds(parts, part);
+  if (!planTask) return [];
+  const tasks = getTaskThreads(issue, planTask.plan);
+  const planTasks = tasks.flatMap((task) => task.planTask ?? []);
+  const ids = getAllPrerequisiteIds(planTasks, planTask);
   const before = tasks.filter((task) => task.planTask && ids.has(task.planTask.id));
-  const holds = (work ? [part] : before.map((task) => task.planTask)).flatMap((one) => one?.builtOn ?? []);
+  const builtOn = (work ? [planTask] : before.map((task) => task.planTask)).flatMap(
+    (one) => one?.builtOn ?? [],
+  );
   const all = before.flatMap((task) => {
     if (isMerged(task)) return task;
-    const held = getFamily(issue, task).find(({ id }) => holds.includes(id));
-    return held ?? (work || isDropped(task) ? [] : task);
+    const alternative = getFamily(issue, task).find(({ id }) => builtOn.includes(id));
+    return alternative ?? (work || isDropped(task) ? [] : task);
   });
   if (which === "all") return all;
-  const further = new Set(
-    all.flatMap((task) => (task.planTask ? [...getAllPrerequisiteIds(parts, task.planTask)] : [])),
+  const indirect = new Set(
+    all.flatMap((task) => (task.planTask ? [...getAllPrerequisiteIds(planTasks, task.planTask)] : [])),
   );
-  return all.filter((task) => task.planTask && !further.has(task.planTask.id));
+  return all.filter((task) => task.planTask && !indirect.has(task.planTask.id));
 }
 
 /** Never true for a plan that left out a sub-issue, or whose task was merged into a dead branch. */
 export const hasLanded = (issue: Issue, plan: number) =>
   !(issue.plan?.id === plan && issue.plan.partial) && getTaskThreads(issue, plan).every(isMerged);
 
-export const isUnstartedRootTask = (plan: number, { planTask: part, work, base }: Thread) =>
-  part?.plan === plan && part.after.length === 0 && !part.late && !work && base.branch === undefined;
+export const isUnstartedRootTask = (plan: number, { planTask, work, base }: Thread) =>
+  planTask?.plan === plan &&
+  planTask.after.length === 0 &&
+  !planTask.late &&
+  !work &&
+  base.branch === undefined;

@@ -1,9 +1,9 @@
 import { parseAgentChoice } from "../../config/schema/harnesses.ts";
 import { nearest } from "../../text/nearest.ts";
+import { MAX_THREADS } from "../issue/transitions.ts";
 import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
 import type { HarnessNames } from "../model/inputs.ts";
-import { MAX_THREADS } from "../issue/transitions.ts";
-import { parseGlob, createMatcher, overlap } from "./globs.ts";
+import { createMatcher, overlap, parseGlob } from "./globs.ts";
 
 /** The tasks that a task comes after, directly or not. Includes the task itself if it is part of a cycle. */
 export function getAllPrerequisiteIds<Task extends Pick<PlannedTask, "id" | "after">>(
@@ -42,9 +42,9 @@ export function validatePlan(
   choices: PlanChoices,
   { strict = false } = {},
 ): string[] {
-  const most = config.plan["max-tasks"];
-  if (tasks.length > most)
-    return [`The plan has ${tasks.length} tasks, and may have ${most} (\`plan.max-tasks\`).`];
+  const max = config.plan["max-tasks"];
+  if (tasks.length > max)
+    return [`The plan has ${tasks.length} tasks, and may have ${max} (\`plan.max-tasks\`).`];
   if (Math.max(1, tasks.length) + threads.length > MAX_THREADS)
     return [
       `The plan has ${tasks.length} tasks, and this issue has room for ${MAX_THREADS - threads.length} more threads.`,
@@ -66,10 +66,10 @@ export function validatePlan(
     ].flatMap((problem) => (problem ? `Task \`${id}\`: ${problem}` : []));
   });
 
-  const circle = tasks.filter((task) => before.get(task)?.has(task.id)).map(({ id }) => `\`${id}\``);
-  if (circle.length > 0)
+  const cycle = tasks.filter((task) => before.get(task)?.has(task.id)).map(({ id }) => `\`${id}\``);
+  if (cycle.length > 0)
     problems.push(
-      `\`after\` goes round in a cycle through ${circle.join(", ")}, so none of them could start.`,
+      `\`after\` goes round in a cycle through ${cycle.join(", ")}, so none of them could start.`,
     );
 
   const common = [...shared, ...config.plan.shared];
@@ -81,10 +81,10 @@ export function validatePlan(
   }));
   for (const [{ task: one, own }, { task: other, own: theirs }] of allPairs(owners)) {
     if (before.get(one)?.has(other.id) || before.get(other)?.has(one.id)) continue;
-    const clash = own.flatMap((a) => theirs.map((b) => [a, b] as const)).find(([a, b]) => overlap(a, b));
-    if (!clash) continue;
+    const conflict = own.flatMap((a) => theirs.map((b) => [a, b] as const)).find(([a, b]) => overlap(a, b));
+    if (!conflict) continue;
     problems.push(
-      `Tasks \`${one.id}\` (\`${clash[0].text}\`) and \`${other.id}\` (\`${clash[1].text}\`) can own the same path. Narrow one, put one \`after\` the other, or list the path under \`shared\`.`,
+      `Tasks \`${one.id}\` (\`${conflict[0].text}\`) and \`${other.id}\` (\`${conflict[1].text}\`) can own the same path. Narrow one, put one \`after\` the other, or list the path under \`shared\`.`,
     );
   }
   return problems.slice(0, 30);

@@ -1,17 +1,18 @@
 import { z } from "zod";
-import { FORMAT, createDocumentParser } from "../model/format.ts";
+import { buildAuditEntry } from "../model/audit.ts";
 import type { PlannedEffect } from "../model/effects.ts";
-import { applyToLandings, type LandingEvent, landingsSchema } from "./landings.ts";
+import { createDocumentParser, FORMAT } from "../model/format.ts";
 import { REPOSITORY_MOVES } from "../model/migration.ts";
+import { landingStoppedCheck } from "../wording/repository/landing.ts";
+import { applyToLandings } from "./landing-events.ts";
+import { type LandingEvent, landingsSchema } from "./landings.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
-import { applyToProofs, type ProofEvent, proofsSchema, planTogetherCheck } from "./proofs.ts";
+import { applyToProofs, planTogetherCheck, type ProofEvent, proofsSchema } from "./proofs.ts";
 import { schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleEvent } from "./schedules/inputs.ts";
 import type { ScheduleAsked } from "./schedules/requests.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
 import { applyToSearches, type SearchEvent, searchesSchema } from "./searches.ts";
-import { buildAuditEntry } from "../model/audit.ts";
-import { landingStoppedCheck } from "../wording/repository/landing.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;

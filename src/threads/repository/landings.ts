@@ -1,7 +1,5 @@
 import { z } from "zod";
 import { replyTargetSchema } from "../model/documents.ts";
-import type { PlannedEffect } from "../model/effects.ts";
-import { busy, REFUSALS, started } from "../wording/repository/landing.ts";
 
 /** Neither a landing nor the request for one waits longer than this. */
 export const MAX_WAIT_MS = 7 * 24 * 3600_000;
@@ -72,7 +70,7 @@ export const landingsSchema = z.object({
 export type Landing = z.output<typeof landing>;
 export type CommandTime = z.output<typeof commandTime>;
 export type PinnedHeads = z.output<typeof pinned>;
-type Landings = z.output<typeof landingsSchema>;
+export type Landings = z.output<typeof landingsSchema>;
 
 export type LandingEvent =
   | { type: "landing-pinned"; pinned: PinnedHeads }
@@ -101,66 +99,4 @@ export const getLandingPulls = ({ pulls, integration }: Landing) =>
 /** While a PR is landing, the landing writes its `coppice / together` check. */
 export function isLanding(document: Landings | undefined, number: number): boolean {
   return (document?.landings ?? []).flatMap(getLandingPulls).some((one) => one.number === number);
-}
-
-/** Returns undefined if the event changes nothing. */
-export function applyToLandings(
-  document: Landings,
-  event: LandingEvent & { installation: number },
-  now: number,
-): PlannedEffect[] | undefined {
-  const { installation } = event;
-  const { landings } = document;
-  const land = (base: string): PlannedEffect => ({ effect: { type: "land", installation, base } });
-  const say = (speaker: Landing, topic: string | number, body: string): PlannedEffect => {
-    const { issue, place, lastNotice: after } = speaker;
-    const id = (speaker.lastNotice = `${speaker.id}-${topic}`);
-    return { on: issue, effect: { type: "notice", id, after, place, body, at: now } };
-  };
-  const isRecent = ({ at }: { at: number }) => now - at <= MAX_WAIT_MS;
-  const pinnedBut = (id: string) => document.pinned.filter((one) => one.id !== id && isRecent(one));
-
-  switch (event.type) {
-    case "landing-pinned":
-      document.pinned = [...pinnedBut(event.pinned.id), event.pinned];
-      return [];
-    case "landing-refused":
-      if (!document.pinned.some(({ id }) => id === event.id)) return undefined;
-      document.pinned = pinnedBut(event.id);
-      return [];
-    case "landing-asked": {
-      const wanted = { ...event.landing };
-      document.pinned = pinnedBut(wanted.id);
-      if (wasStopped(document, wanted.base, event.asked)) return [say(wanted, "stopped", REFUSALS.stopped)];
-      if (landings.some(({ base }) => base === wanted.base)) return [say(wanted, "busy", busy(wanted.base))];
-      landings.push(wanted);
-      return [say(wanted, "started", started(wanted, event.leftOut)), land(wanted.base)];
-    }
-    case "landing-moved": {
-      const known = landings.find(({ id }) => id === event.landing.id);
-      if (!known) return undefined;
-      Object.assign(known, event.landing, { stoppedBy: known.stoppedBy, lastNotice: known.lastNotice });
-      return event.say ? [say(known, known.said.length, event.say)] : [];
-    }
-    case "landing-stop-asked": {
-      const { base, asked: stop } = event;
-      const earlier = document.stops.find((one) => one.base === base);
-      const at = Math.max(stop.at, earlier?.at ?? 0);
-      const writtenAt = Math.max(stop.writtenAt ?? 0, earlier?.writtenAt ?? 0);
-      document.stops = [
-        ...document.stops.filter((one) => one !== earlier && isRecent(one)),
-        { base, at, writtenAt },
-      ];
-      const known = landings.find((one) => one.base === base);
-      if (!known || !event.by) return [];
-      known.stoppedBy = event.by;
-      return [land(base)];
-    }
-    case "landing-ended": {
-      const known = landings.find(({ id }) => id === event.id);
-      document.landings = landings.filter((other) => other !== known);
-      document.landingsEnded += 1;
-      return known && [say(known, "ended", event.say)];
-    }
-  }
 }

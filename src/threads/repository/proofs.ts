@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { PlannedEffect } from "../model/effects.ts";
 import { includesHead, type PullHead, type TogetherCheck } from "../model/batch-status.ts";
+import type { PlannedEffect } from "../model/effects.ts";
 import { pendingCheck } from "../wording/repository/batch.ts";
 
 /** The passing result behind the green `coppice / together` checks of one base. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Issue, Thread } from "../model/documents.ts";
-import { isSettled, type State, STATES, getState } from "../model/state.ts";
+import { getState, isSettled, type State, STATES } from "../model/state.ts";
 import { summarizeState } from "../wording/status.ts";
 
 /** The sections of the dashboard's inbox, the most urgent first. */
@@ -53,6 +53,7 @@ export const issueSummarySchema = z.object({
   repo: z.number(),
   number: z.number(),
   title: z.string(),
+  /** Its section. */
   shelf: z.enum(SECTIONS),
   at: z.number(),
   threads: z.array(threadSummary),

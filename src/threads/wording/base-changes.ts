@@ -1,5 +1,5 @@
-import { shortSha } from "../../text/words.ts";
 import { code } from "../../text/markdown/escape.ts";
+import { shortSha } from "../../text/words.ts";
 import { paragraphs } from "./format.ts";
 
 const purged = (base: string, commit: string) =>

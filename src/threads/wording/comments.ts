@@ -11,5 +11,4 @@ export function withCommandForm(text: string, bare: boolean): string {
 /** GitHub allows 65,536 characters, which must include the comment's marker. */
 const MAX_COMMENT_BYTES = 65_000;
 
-export const asComment = (text: string, bare: boolean) =>
-  cut(withCommandForm(text, bare), MAX_COMMENT_BYTES, "start");
+export const asComment = (text: string, bare: boolean) => cut(withCommandForm(text, bare), MAX_COMMENT_BYTES);

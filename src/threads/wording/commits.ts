@@ -1,10 +1,10 @@
-import { firstLine } from "../../text/words.ts";
-import type { Thread } from "../model/documents.ts";
+import { splitTitle } from "../../text/commit-subjects.ts";
 import { cutMiddle } from "../../text/cut.ts";
 import { escapePlainText } from "../../text/markdown/escape.ts";
-import { splitTitle } from "../../text/commit-subjects.ts";
+import { firstLine } from "../../text/words.ts";
+import type { Thread } from "../model/documents.ts";
 import { paragraphs } from "./format.ts";
-import { toTitle, getPullTitle } from "./pull.ts";
+import { getPullTitle, toTitle } from "./pull.ts";
 
 export function buildCommitMessage(thread: Thread, lastMessage: string): string {
   const { title, rest: summary } = splitTitle(lastMessage);
@@ -26,6 +26,6 @@ export function buildSquashMessage(thread: Thread): string {
   const { runs, pushed } = thread;
   const since = runs.findLastIndex(({ from }) => from === pushed);
   const run = runs.slice(Math.max(0, since)).find(({ outcome }) => outcome === "done");
-  const told = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
-  return buildCommitMessage({ ...thread, runs: runs.slice(0, run?.number) }, told);
+  const lastMessage = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
+  return buildCommitMessage({ ...thread, runs: runs.slice(0, run?.number) }, lastMessage);
 }

@@ -1,8 +1,8 @@
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { disableTriggers } from "../../text/triggers.ts";
-import { fenced, escapeMarkdown } from "../../text/markdown/escape.ts";
+import { escapeMarkdown, fenced } from "../../text/markdown/escape.ts";
 import { visibleText } from "../../text/markdown/visible.ts";
-import { paragraphs } from "./format.ts";
+import { disableTriggers } from "../../text/triggers.ts";
+import { bullets, paragraphs } from "./format.ts";
 
 /** How a repository wants its commits and PRs to read. */
 export interface Conventions {
@@ -21,8 +21,7 @@ export function describeConventions(
   { opens }: { opens: boolean },
 ): string {
   const like =
-    examples.length > 0 &&
-    `Follow the style of the repository's recent ones:\n${examples.map((subject) => `- ${subject}`).join("\n")}`;
+    examples.length > 0 && `Follow the style of the repository's recent ones:\n${bullets(examples)}`;
   return paragraphs(
     `Begin that last message with a line \`Title: …\`. It is the subject of your commit${opens ? " and the title of the pull request" : ""}. The same style goes for commits that you make yourself.`,
     conventional && "The repository uses Conventional Commits: `type(scope): summary`.",
@@ -77,13 +76,13 @@ const MAX_BYTES = 14_000;
  * template's own lines keep their HTML and images.
  */
 export function fillTemplate(template: string, summary?: string): string {
-  if (summary === undefined) return cut(disableTriggers(template), MAX_BYTES, "start");
+  if (summary === undefined) return cut(disableTriggers(template), MAX_BYTES);
   const markup = new Set(
     visibleText(template)
       .split("\n")
       .filter((line) => /<\/?[a-z]|!\[/i.test(line)),
   );
-  const blank = cut(disableTriggers(getMissingSections(template, summary)), MAX_BYTES / 2, "start");
+  const blank = cut(disableTriggers(getMissingSections(template, summary)), MAX_BYTES / 2);
   for (let room = MAX_BYTES; ; room /= 2) {
     const parts = [""];
     for (const line of cutMiddle(visibleText(summary), Math.floor(room)).split("\n")) {

@@ -1,6 +1,7 @@
+import { cut } from "../../text/cut.ts";
+import { code, fenced } from "../../text/markdown/escape.ts";
 import { formatCount } from "../../text/words.ts";
 import type { Agent, Thread } from "../model/documents.ts";
-import { code } from "../../text/markdown/escape.ts";
 
 export { formatCount as count } from "../../text/words.ts";
 
@@ -32,3 +33,17 @@ export function table(head: string[], rows: string[][]): string {
 export function paragraphs(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
+
+export const bullets = (lines: string[]) => lines.map((line) => `- ${line}`).join("\n");
+export const formatIds = (threads: { id: string }[]) => threads.map(({ id }) => `\`${id}\``).join(", ");
+export const codeList = (names: string[]) => names.map(code).join(", ");
+export const shortCode = (text: string, maxBytes = 300) => code(cut(text, maxBytes));
+export const excerpt = (text: string, maxBytes: number) => fenced(cut(text, maxBytes));
+
+/** The first items that fit in `maxBytes`, if each takes `gap` bytes more than its text. */
+export const takeFitting = (items: string[], maxBytes: number, gap = 0) =>
+  items.filter((item) => (maxBytes -= Buffer.byteLength(item) + gap) >= 0);
+
+/** The `shown` items, then a note about the rest of the `total`. */
+export const withRest = (shown: string[], total: number, note = (rest: number) => `and ${rest} more`) =>
+  shown.length < total ? [...shown, note(total - shown.length)] : shown;

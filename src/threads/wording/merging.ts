@@ -1,8 +1,8 @@
-import type { Thread } from "../model/documents.ts";
-import { cut } from "../../text/cut.ts";
 import { code, fenced } from "../../text/markdown/escape.ts";
+import { formatCount } from "../../text/words.ts";
+import type { Thread } from "../model/documents.ts";
+import { excerpt, paragraphs, takeFitting } from "./format.ts";
 import { fileList, formatHunks } from "./repository/batch.ts";
-import { count, paragraphs } from "./format.ts";
 
 /** A PR by its number, or a branch by its name. */
 type Other = number | string;
@@ -44,16 +44,15 @@ export const mergeSubject = (other: string | undefined, branch: string) => `Merg
 export const MERGE_ABORTED = "It aborted the merge, which begins again at its next run.";
 
 export function formatRemovedLines(removed: NonNullable<Thread["merges"]["removedLines"]>): string {
-  let room = MAX_REMOVED_LENGTH;
   const parts = removed.map(({ other, path, count: total, lines }) =>
     total === undefined
       ? `${fileList([path])} is not as ${formatOther(other)} made it.`
       : paragraphs(
-          `${fileList([path])} loses ${count(total, "line")} that ${formatOther(other)} added${total > lines.length ? ", such as" : ""}:`,
+          `${fileList([path])} loses ${formatCount(total, "line")} that ${formatOther(other)} added${total > lines.length ? ", such as" : ""}:`,
           fenced(lines.join("\n")),
         ),
   );
-  const shown = parts.filter((part) => (room -= Buffer.byteLength(part)) >= 0);
+  const shown = takeFitting(parts, MAX_REMOVED_LENGTH);
   return paragraphs(
     "To fit with what was merged in, the agent removed or rewrote some of it. Check that nothing is lost.",
     ...shown,
@@ -72,10 +71,8 @@ export function mergeEvidence(
 ): string {
   return paragraphs(
     `${typeof other === "number" ? `Pull request #${other}` : `The branch ${other}`} has been merged into your files, and your work now goes on top of it. Keep what it does.`,
-    ...facts.conflicts
-      .slice(0, 20)
-      .map(({ path, hunks }) => paragraphs(`### ${path}`, fenced(cut(hunks, 2000, "start")))),
+    ...facts.conflicts.slice(0, 20).map(({ path, hunks }) => paragraphs(`### ${path}`, excerpt(hunks, 2000))),
     facts.log && paragraphs("The checks fail on the two together:", fenced(facts.log)),
-    facts.diff && paragraphs("Its changes:", fenced(cut(facts.diff, 30_000, "start"))),
+    facts.diff && paragraphs("Its changes:", excerpt(facts.diff, 30_000)),
   );
 }

@@ -1,24 +1,24 @@
-import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
-import { shortSha } from "../../text/words.ts";
 import { formatHeadline } from "../../checks/verdict.ts";
-import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
+import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { code, fenced, escapeInline, quote } from "../../text/markdown/escape.ts";
-import { count, paragraphs } from "./format.ts";
+import { code, escapeInline, fenced, quote } from "../../text/markdown/escape.ts";
+import { formatCount, shortSha } from "../../text/words.ts";
+import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
+import { codeList, excerpt, paragraphs } from "./format.ts";
 import { getBudgetNextSteps } from "./spending.ts";
 
 const MAX_QUOTE_BYTES = 50_000;
 
 /** Quoting makes text longer, so it is cut until the quote fits. */
-export function quoted(text: string, most = MAX_QUOTE_BYTES): string {
-  for (let room = most; ; room = Math.floor(room / 2)) {
+export function quoted(text: string, max = MAX_QUOTE_BYTES): string {
+  for (let room = max; ; room = Math.floor(room / 2)) {
     const result = quote(cutMiddle(text.trim() || "(no text)", room));
-    if (Buffer.byteLength(result) <= most || room < 400) return result;
+    if (Buffer.byteLength(result) <= max || room < 400) return result;
   }
 }
 
-export const formatLog = (log: string, most = 6000) =>
-  log.trim() ? fenced(cut(log.trim(), most, "end")) : undefined;
+export const formatLog = (log: string, max = 6000) =>
+  log.trim() ? fenced(cut(log.trim(), max, "end")) : undefined;
 
 export const NEXT_STEPS = {
   "needs-you": "`/agent <text>` tells the agent what to do, and `/resume` goes on as before.",
@@ -36,11 +36,11 @@ export function getNextSteps({ state, wants, limit }: HumanHold): string {
 export const withThreadId = (thread: Thread | undefined, advice: string) =>
   thread?.kind === "child" ? advice.replaceAll(/`\/(agent|resume|retry|stop)\b/g, `$& ${thread.id}`) : advice;
 
-export function formatHoldNotice(login: string, thread: Thread, call: HumanHold): string {
-  const what = call.state === "failed" ? "failed" : "needs you";
+export function formatHoldNotice(login: string, thread: Thread, hold: HumanHold): string {
+  const what = hold.state === "failed" ? "failed" : "needs you";
   return paragraphs(
-    `@${login} Thread \`${thread.id}\` ${what}. ${call.reason}`,
-    withThreadId(thread, getNextSteps(call)),
+    `@${login} Thread \`${thread.id}\` ${what}. ${hold.reason}`,
+    withThreadId(thread, getNextSteps(hold)),
   );
 }
 
@@ -70,32 +70,25 @@ export const onlyWritersLabel = (label: string) =>
   `Nothing was started: someone with write access can start this, by taking ${code(label)} off and putting it on again.`;
 
 export const unknownHarness = (name: string, offer: string[], nearest?: string) =>
-  `There is no harness ${code(name)} here${nearest ? `; did you mean ${code(nearest)}?` : "."} On offer: ${offer.map(code).join(", ")}.`;
+  `There is no harness ${code(name)} here${nearest ? `; did you mean ${code(nearest)}?` : "."} On offer: ${codeList(offer)}.`;
 
 export const configMistakes = (problems: string[]) =>
   paragraphs(
     "The repository's config has mistakes. Mend them on the default branch.",
-    fenced(cut(problems.join("\n"), 10_000, "start")),
+    excerpt(problems.join("\n"), 10_000),
   );
 
-export const changedNothing = (summary: string, refusedHosts: string[] = []) =>
-  paragraphs(
-    "The agent made no change, so nothing was pushed. Its answer:",
-    quoted(summary, 30_000),
-    hostsRefused(refusedHosts),
-  );
-
-export const fixChangedNothing = (summary: string, refusedHosts: string[] = []) =>
-  paragraphs(
-    "The agent was asked to fix the failure, and changed nothing. Its answer:",
-    quoted(summary, 30_000),
-    hostsRefused(refusedHosts),
-  );
+const withAnswer =
+  (lead: string) =>
+  (summary = "", refusedHosts: string[] = []) =>
+    paragraphs(`${lead} Its answer:`, quoted(summary, 30_000), hostsRefused(refusedHosts));
+export const changedNothing = withAnswer("The agent made no change, so nothing was pushed.");
+export const fixChangedNothing = withAnswer("The agent was asked to fix the failure, and changed nothing.");
 
 export const outOfRounds = (rounds: number, problem: string) =>
   rounds === 0
     ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`
-    : `${problem} The thread has had its ${count(rounds, "automatic fix round")} (\`autofix.rounds\`).`;
+    : `${problem} The thread has had its ${formatCount(rounds, "automatic fix round")} (\`autofix.rounds\`).`;
 
 export const staysOverloaded = (tries: number, cause: string) =>
   `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.\n\n${fenced(cause)}`;
@@ -103,15 +96,15 @@ export const staysOverloaded = (tries: number, cause: string) =>
 export const keepsCrashing = (times: number) =>
   `A worker died ${times} times during this run. The operator can look for the cause, such as too little memory.`;
 
-export const tooManyRuns = (most: number) =>
-  `It has had ${most} runs, which is the most for one thread. \`/fork\` goes on in a new one.`;
+export const tooManyRuns = (max: number) =>
+  `It has had ${max} runs, which is the most for one thread. \`/fork\` goes on in a new one.`;
 
 /** A reason may quote a harness, so all markup is escaped but for code spans that hold a setting's name. */
 const withNames = (reason: string) =>
   escapeInline(reason).replaceAll(/(?<=^| )\\`([a-z][\w.-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
 
 export function agentFailed(reason: string, log: string, refusedHosts: string[]): string {
-  return paragraphs(withNames(cut(reason, 2000, "start")), formatLog(log), hostsRefused(refusedHosts));
+  return paragraphs(withNames(cut(reason, 2000)), formatLog(log), hostsRefused(refusedHosts));
 }
 
 export function setupFailed(
@@ -129,7 +122,7 @@ export function setupFailed(
 
 function hostsRefused(hosts: string[]): string | undefined {
   if (hosts.length === 0) return undefined;
-  return `The sandbox refused ${hosts.slice(0, 10).map(code).join(", ")}. The operator can list hosts under \`network.allow\` in \`server.yml\`.`;
+  return `The sandbox refused ${codeList(hosts.slice(0, 10))}. The operator can list hosts under \`network.allow\` in \`server.yml\`.`;
 }
 
 export const leftUnfinished = (what: string) =>
@@ -166,7 +159,7 @@ export const delegatedIssue = (by: string, from: string, text: string) =>
   paragraphs(quoted(text), `Delegated by the agent of ${from}, which works for @${by}.`);
 
 export const noSuchRole = (name: string, roles: string[]) =>
-  `There is no role ${code(name)} in \`.claude/agents\` of the default branch.${roles.length > 0 ? ` There are: ${roles.slice(0, 50).map(code).join(", ")}.` : ""}`;
+  `There is no role ${code(name)} in \`.claude/agents\` of the default branch.${roles.length > 0 ? ` There are: ${codeList(roles.slice(0, 50))}.` : ""}`;
 
 export const rewordedMeanwhile = (by: string) =>
   `@${by} Coppice missed your request, and the text here was edited before it caught up, so nothing was started. Read it, then ask again, as by \`/agent\`.`;

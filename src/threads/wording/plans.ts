@@ -1,31 +1,28 @@
-import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
-import { getTaskThreads } from "../plans/tasks.ts";
-import { isMerged, isSettled, getState } from "../model/state.ts";
 import { cut } from "../../text/cut.ts";
-import { code, fenced, escapeInline } from "../../text/markdown/escape.ts";
-import { formatAgent, count, paragraphs, table } from "./format.ts";
+import { code, escapeInline } from "../../text/markdown/escape.ts";
+import { formatCount } from "../../text/words.ts";
+import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
+import { getState, isMerged, isSettled } from "../model/state.ts";
+import { getTaskThreads } from "../plans/tasks.ts";
+import { bullets, excerpt, formatAgent, paragraphs, table, takeFitting, withRest } from "./format.ts";
 import { quoted } from "./notices.ts";
 
 /** A proposal is shown whole if it fits in a comment. Otherwise its longest cells are cut. */
 const MAX_PROPOSAL_BYTES = 62_000;
 
-const formatNames = (names: string[], room = 2000) => {
-  const shown = names.map(code).filter((name) => (room -= Buffer.byteLength(name) + 2) >= 0);
-  return [...shown, ...(shown.length < names.length ? [`and ${names.length - shown.length} more`] : [])].join(
-    ", ",
-  );
-};
+const formatNames = (names: string[], maxBytes = 2000) =>
+  withRest(takeFitting(names.map(code), maxBytes, ", ".length), names.length).join(", ");
 
 /** Nodes are numbered, because an id such as `end` is a keyword in Mermaid. */
 function formatGraph(
   tasks: Pick<PlannedTask, "id" | "after">[],
-  noteOf: (index: number) => string = () => "",
+  getNote: (index: number) => string = () => "",
 ): string {
   const node = (id: string) => `t${tasks.findIndex((task) => task.id === id)}`;
   return [
     "```mermaid",
     "flowchart LR",
-    ...tasks.map(({ id }, index) => `  ${node(id)}["${id}${noteOf(index)}"]`),
+    ...tasks.map(({ id }, index) => `  ${node(id)}["${id}${getNote(index)}"]`),
     ...tasks.flatMap(({ id, after }) => after.map((other) => `  ${node(other)} --> ${node(id)}`)),
     "```",
   ].join("\n");
@@ -50,14 +47,14 @@ export function formatProposal(
   const within = (room: number) => {
     const rows = tasks.map((task) => [
       code(task.id),
-      escapeInline(cut(task.do, room, "start")),
-      escapeInline(cut(task.done ?? "", room, "start")),
+      escapeInline(cut(task.do, room)),
+      escapeInline(cut(task.done ?? "", room)),
       formatNames(task.owns, 2 * room),
       formatNames(task.after, room),
       [task.harness && code(task.harness), task.role && `as ${code(task.role)}`].filter(Boolean).join(" "),
     ]);
     return paragraphs(
-      `@${login} A plan of ${count(tasks.length, "task")}.`,
+      `@${login} A plan of ${formatCount(tasks.length, "task")}.`,
       why,
       table(["Task", "Goal", "Done when", "Owns", "After", "Agent"], rows),
       shared.length > 0 && `Any task may change ${formatNames(shared, 8000)}.`,
@@ -73,15 +70,15 @@ export function formatProposal(
 
 export function planStatus(issue: Issue): string | undefined {
   const threads = getTaskThreads(issue, issue.plan?.id);
-  const tasks = threads.flatMap(({ planTask: part }) => part ?? []);
+  const tasks = threads.flatMap(({ planTask }) => planTask ?? []);
   if (tasks.length === 0) return undefined;
   const states = threads.map((thread) => (isMerged(thread) ? "landed" : getState(thread)));
-  const rows = threads.map(({ id, planTask: part, pull, agent }, index) => [
-    part?.issue ? `#${part.issue}` : code(part?.id ?? ""),
+  const rows = threads.map(({ id, planTask, pull, agent }, index) => [
+    planTask?.issue ? `#${planTask.issue}` : code(planTask?.id ?? ""),
     `\`${id}\``,
     states[index] ?? "",
     pull ? `#${pull.number}` : "",
-    formatNames(part?.owns ?? [], 6000 / tasks.length),
+    formatNames(planTask?.owns ?? [], 6000 / tasks.length),
     formatAgent(agent),
   ]);
   const givenUp = threads.filter((thread) => isSettled(thread) && !isMerged(thread)).map(({ id }) => id);
@@ -91,13 +88,13 @@ export function planStatus(issue: Issue): string | undefined {
       ? ` The issue does not close by itself without ${formatNames(givenUp)}.`
       : " The issue closes when all have.";
   return paragraphs(
-    `**Plan: ${threads.filter(isMerged).length} of ${count(tasks.length, "task")} landed.**${threads.every(isMerged) ? "" : closing}`,
+    `**Plan: ${threads.filter(isMerged).length} of ${formatCount(tasks.length, "task")} landed.**${threads.every(isMerged) ? "" : closing}`,
     formatGraph(tasks, (index) => `<br>${states[index]}`),
     table(["Task", "Thread", "State", "Pull request", "Owns", "Harness"], rows),
   );
 }
 
-const mistakes = (problems: string[]) => fenced(cut(problems.join("\n"), 10_000, "start"));
+const mistakes = (problems: string[]) => excerpt(problems.join("\n"), 10_000);
 
 export const planMistakes = (problems: string[]) => paragraphs("The plan has mistakes:", mistakes(problems));
 export const keepsFailing = (problems: string[]) =>
@@ -125,7 +122,7 @@ export const conflictMarkersRemain = (files: string[]) =>
 export const OUT_OF_SCOPE = "You changed files that your task does not own.";
 export const outOfScopeInstructions = (files: string[], owns: string[]) =>
   paragraphs(
-    files.map((file) => `- ${file}`).join("\n"),
+    bullets(files),
     `Your task owns only: ${owns.join(", ")}`,
     "Put those files back as they were, and solve the problem within your own. If that cannot be done, keep the change and say why: the pull request is then a draft, for a person to decide.",
   );

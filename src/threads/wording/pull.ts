@@ -1,15 +1,23 @@
+import { formatHeadline, getCheckConclusion, type Step, type Verdict } from "../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
-import { truncate, shortSha } from "../../text/words.ts";
-import { getCheckConclusion, formatHeadline, type Step, type Verdict } from "../../checks/verdict.ts";
+import { code, escapePlainText } from "../../text/markdown/escape.ts";
+import { formatCount, shortSha, truncate } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { getRunHistory, getThread } from "../model/state.ts";
-import { cut } from "../../text/cut.ts";
-import { code, escapePlainText } from "../../text/markdown/escape.ts";
-import { leftAside } from "./set-aside.ts";
-import { formatAgent, count, paragraphs, table, formatDuration } from "./format.ts";
+import {
+  bullets,
+  formatAgent,
+  formatDuration,
+  paragraphs,
+  shortCode,
+  table,
+  takeFitting,
+  withRest,
+} from "./format.ts";
 import { formatRemovedLines } from "./merging.ts";
 import { formatLog, quoted } from "./notices.ts";
 import { formatOutOfScopeFiles } from "./plans.ts";
+import { leftAside } from "./set-aside.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
@@ -33,14 +41,14 @@ const RESULTS: Record<Step["result"], string> = {
 };
 
 /** One line of at most `max` UTF-16 units, which is how GitHub may count them. */
-export function toTitle(text: string, most: number): string {
-  return truncate(escapePlainText(text).replaceAll(/\s+/g, " ").trim(), most);
+export function toTitle(text: string, max: number): string {
+  return truncate(escapePlainText(text).replaceAll(/\s+/g, " ").trim(), max);
 }
 
 /** The title that the agent gave its first finished run, unless the thread has been renamed. */
-export function getPullTitle({ name, namedByAgent: renamed, task, id, runs }: Thread): string {
+export function getPullTitle({ name, namedByAgent, task, id, runs }: Thread): string {
   const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
-  return toTitle((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
+  return toTitle((namedByAgent ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
 }
 
 const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
@@ -49,7 +57,7 @@ const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
 function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   if (verdict.unverified) return `Not verified. ${whyUnverified(verdict.unverified, config)}`;
   const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
-    code(cut(command, 300, "start")),
+    shortCode(command),
     result === "passed" ? RESULTS.passed : `${RESULTS[result]} (${ending})`,
     verdict.byCi ? "" : formatDuration(seconds * 1000),
   ]);
@@ -65,29 +73,27 @@ function formatLogs({ steps }: Verdict, room: number): string {
   const failed = steps.filter(({ result, log }) => result !== "passed" && log.trim()).slice(0, 5);
   return paragraphs(
     ...failed.map(({ command, log }) =>
-      paragraphs(`${code(cut(command, 300, "start"))}:`, formatLog(log, room / failed.length)),
+      paragraphs(`${shortCode(command)}:`, formatLog(log, room / failed.length)),
     ),
   );
 }
 
 function formatFiles(files: ChangedFile[]): string {
-  const lines: string[] = [];
-  let room = 10_000;
-  for (const { path, from, status, lines: size } of files.slice(0, 100)) {
-    const line = `- ${code(path)}: ${status}${from ? ` from ${code(from)}` : ""}${size ? `, +${size.added} −${size.removed}` : ""}`;
-    room -= Buffer.byteLength(line);
-    if (room < 0) break;
-    lines.push(line);
-  }
-  if (lines.length < files.length) lines.push(`- and ${count(files.length - lines.length, "more file")}`);
-  return lines.join("\n");
+  const lines = files
+    .slice(0, 100)
+    .map(
+      ({ path, from, status, lines: size }) =>
+        `${code(path)}: ${status}${from ? ` from ${code(from)}` : ""}${size ? `, +${size.added} −${size.removed}` : ""}`,
+    );
+  const shown = takeFitting(lines, 10_000, "- ".length);
+  return bullets(withRest(shown, files.length, (rest) => `and ${formatCount(rest, "more file")}`));
 }
 
-function formatLinks(issue: Issue, { source, planTask: part, links }: Thread): string {
+function formatLinks(issue: Issue, { source, planTask, links }: Thread): string {
   const { number } = issue.key;
   const own = paragraphs(
-    part ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`,
-    part?.issue !== undefined && `Closes #${part.issue}`,
+    planTask ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`,
+    planTask?.issue !== undefined && `Closes #${planTask.issue}`,
     links && `Related: ${links.map((link) => `#${link}`).join(", ")}`,
   );
   if (!source || !("thread" in source)) return own;

@@ -1,7 +1,7 @@
-import type { PermissionRequest, Thread } from "../model/documents.ts";
 import { code, fenced } from "../../text/markdown/escape.ts";
+import type { PermissionRequest, Thread } from "../model/documents.ts";
 import { paragraphs } from "./format.ts";
-import { withThreadId, quoted, NEXT_STEPS } from "./notices.ts";
+import { NEXT_STEPS, quoted, withThreadId } from "./notices.ts";
 
 export const questionAsked = (login: string, thread: Thread, question: string) =>
   paragraphs(

@@ -1,25 +1,22 @@
-import type { SetAsideWork } from "../model/documents.ts";
 import { code } from "../../text/markdown/escape.ts";
+import type { SetAsideWork } from "../model/documents.ts";
+import { bullets, paragraphs, takeFitting, withRest } from "./format.ts";
 import { fileList } from "./repository/batch.ts";
-import { paragraphs } from "./format.ts";
 
 const MAX_LIST_LENGTH = 3000;
 
 function formatItem({ kind, name, paths }: SetAsideWork): string {
   const files = paths.length > 0 ? `, which changes ${fileList(paths)}` : "";
   return {
-    stash: `- The stash ${code(name)}${files}.`,
-    branch: `- The branch ${code(name)}${files}.`,
-    reset: `- A \`git reset\` that would undo commits of the base, in ${fileList(paths)}. Those commits are kept.`,
+    stash: `The stash ${code(name)}${files}.`,
+    branch: `The branch ${code(name)}${files}.`,
+    reset: `A \`git reset\` that would undo commits of the base, in ${fileList(paths)}. Those commits are kept.`,
   }[kind];
 }
 
 function formatItems(aside: SetAsideWork[]): string {
-  let room = MAX_LIST_LENGTH;
-  const lines = aside.map(formatItem).filter((line) => (room -= Buffer.byteLength(line)) >= 0);
-  return [...lines, ...(lines.length < aside.length ? [`- ${aside.length - lines.length} more.`] : [])].join(
-    "\n",
-  );
+  const lines = takeFitting(aside.map(formatItem), MAX_LIST_LENGTH, "- ".length);
+  return bullets(withRest(lines, aside.length, (rest) => `${rest} more.`));
 }
 
 export const leftAside = (aside: SetAsideWork[]) =>

@@ -1,37 +1,38 @@
-import { truncate, firstLine, shortSha } from "../../text/words.ts";
-import { getFinding, formatHeadline } from "../../checks/verdict.ts";
+import { formatHeadline, getFinding } from "../../checks/verdict.ts";
+import { cut } from "../../text/cut.ts";
+import { code, escapeInline } from "../../text/markdown/escape.ts";
+import { firstLine, formatCount, shortSha, truncate } from "../../text/words.ts";
 import type { Issue, SettleReason, Thread } from "../model/documents.ts";
 import {
   activeRun,
+  getAgentTime,
   getElapsedTime,
   getFamily,
+  getHeadStatus,
   getOpenRequest,
   getState,
   getStep,
-  getAgentTime,
   getUsage,
 } from "../model/state.ts";
-import { cut } from "../../text/cut.ts";
-import { code, escapeInline } from "../../text/markdown/escape.ts";
 import type { TranscriptEntry } from "../model/transcript.ts";
 import { sumUsage, type Usage } from "../model/usage.ts";
-import { approvalWanted } from "./questions.ts";
-import { formatCappedList, togetherRow, togetherSection } from "./repository/batch.ts";
-import { formatThreadRef } from "./prompts/delegation.ts";
+import { getRequiredTags } from "../model/worker-needs.ts";
 import {
+  codeList,
   formatAgent,
-  count,
   formatDiffSize,
+  formatDuration,
   formatTime,
   paragraphs,
   table,
-  formatDuration,
 } from "./format.ts";
-import { withThreadId, NEXT_STEPS, getNextSteps } from "./notices.ts";
+import { getNextSteps, NEXT_STEPS, withThreadId } from "./notices.ts";
 import { planStatus } from "./plans.ts";
+import { formatThreadRef } from "./prompts/delegation.ts";
+import { approvalWanted } from "./questions.ts";
+import { formatCappedList, togetherRow, togetherSection } from "./repository/batch.ts";
 import { formatCost, formatTokenUsage } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
-import { getRequiredTags } from "../model/worker-needs.ts";
 
 type Activity = Exclude<TranscriptEntry, { type: "child" }>;
 
@@ -65,20 +66,17 @@ function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" }
   if (blocked.on === "threads")
     return `It waits for the results of ${blocked.refs.map((ref) => code(formatThreadRef(ref))).join(", ")}.`;
   if (blocked.on === "reviews")
-    return `It waits for reviews to catch up: ${count(blocked.limit, "pull request")} may be open or on the way (\`max-open-prs\`).`;
+    return `It waits for reviews to catch up: ${formatCount(blocked.limit, "pull request")} may be open or on the way (\`max-open-prs\`).`;
   const { on, names } = blocked;
   if (on === "issues")
     return `It depends on ${names.slice(0, 30).join(", ")}, and starts when ${names.length > 1 ? "they are" : "that is"} closed.`;
-  return `It comes after ${names.map(code).join(", ")}, and starts when ${names.length > 1 ? "they have pull requests that pass" : "that has a pull request that passes"}.`;
+  return `It comes after ${codeList(names)}, and starts when ${names.length > 1 ? "they have pull requests that pass" : "that has a pull request that passes"}.`;
 }
 
 /** `tags` are those that its worker needs. */
 export function explainState(thread: Thread, tags: string[] = []): string {
-  const {
-    hold,
-    pull,
-    checks: { verdict },
-  } = thread;
+  const { hold, pull } = thread;
+  const { verdict } = thread.checks;
   switch (hold?.state) {
     case "settled":
       return SETTLE_REASONS[hold.why];
@@ -86,7 +84,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
     case "failed":
       if (hold.accessLost) return hold.reason;
       // The notice of the hold has the rest.
-      return `${cut(firstLine(hold.reason), 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${getNextSteps(hold)}`;
+      return `${cut(firstLine(hold.reason), 1000).replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${getNextSteps(hold)}`;
     case "limited":
       return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${formatTime(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
@@ -136,16 +134,14 @@ function formatSource({ source }: Thread): string | undefined {
 }
 
 const getCurrentBatchStatus = (thread: Thread) =>
-  thread.batchStatus?.head === thread.pushed && !thread.batchStatus?.alone && thread.pull?.state === "open"
-    ? thread.batchStatus
-    : undefined;
+  thread.pull?.state === "open" && !thread.batchStatus?.alone ? getHeadStatus(thread) : undefined;
 
 function formatThread({ config }: Issue, thread: Thread, progress?: Progress): string {
-  const { id, base, pull, queue, runs, fallbackFrom: movedFrom, kind, name, role, links } = thread;
+  const { id, base, pull, queue, runs, fallbackFrom, kind, name, role, links } = thread;
   const delegator = thread.delegation?.by.at(-1);
   const usage = getUsageSoFar(thread, progress);
   const run = activeRun(thread);
-  const standing = getCurrentBatchStatus(thread);
+  const batchStatus = getCurrentBatchStatus(thread);
   const activity = run && progress?.activity.get(id);
   const rows: [string, string | false | undefined][] = [
     [
@@ -158,7 +154,7 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
     ["Role", role && code(role)],
     [
       "Harness",
-      `${formatAgent(thread.agent)}${movedFrom ? `, since ${code(movedFrom)} was at its usage limit` : ""}`,
+      `${formatAgent(thread.agent)}${fallbackFrom ? `, since ${code(fallbackFrom)} was at its usage limit` : ""}`,
     ],
     ["Branch", !kind && code(thread.branch)],
     ["Started from", base.commit && base.branch && `${shortSha(base.commit)} on ${code(base.branch)}`],
@@ -167,7 +163,7 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
     ["Pull request", pull && `#${pull.number}`],
     ["Stacked on", thread.stack.parent !== undefined && `#${thread.stack.parent}`],
     ["Related", links?.map((number) => `#${number}`).join(", ")],
-    ["Together", standing && togetherRow(standing)],
+    ["Together", batchStatus && togetherRow(batchStatus)],
     [
       "Paused",
       getStep(thread) === "run" &&
@@ -178,11 +174,12 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
     [
       "Waiting",
       queue.length > (["run", "blocked"].includes(getStep(thread)) ? 1 : 0) &&
-        `${count(queue.length, "message")}; see \`/queue\``,
+        `${formatCount(queue.length, "message")}; see \`/queue\``,
     ],
     [
       "Time",
-      runs.length > 0 && `${formatDuration(getTimeSoFar(thread, progress))} in ${count(runs.length, "run")}`,
+      runs.length > 0 &&
+        `${formatDuration(getTimeSoFar(thread, progress))} in ${formatCount(runs.length, "run")}`,
     ],
     ["Cost", (usage || runs.length > (run ? 1 : 0)) && formatCost(usage)],
     ["Tokens", formatTokenUsage(usage)],
@@ -231,11 +228,11 @@ export function formatStatus(issue: Issue, number: number, progress?: Progress):
   const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
   const families = new Map(threads.map((thread) => [thread.family, getFamily(issue, thread)]));
   const own = threads.find(({ pull }) => pull?.number === number);
-  const standing = own ? getCurrentBatchStatus(own) : issue.batchStatus;
+  const batchStatus = own ? getCurrentBatchStatus(own) : issue.batchStatus;
   return paragraphs(
     number === issue.key.number && planStatus(issue),
     ...threads.map((thread) => formatThread(issue, thread, progress)),
-    standing && togetherSection(standing),
+    batchStatus && togetherSection(batchStatus),
     ...[...families.values()].map(
       (family) => family.length > 1 && !family[0]?.kind && formatComparison(family, progress),
     ),

@@ -1,18 +1,19 @@
 import type { DetectedCommands } from "../../config/schema/commands.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
-import { cut } from "../../text/cut.ts";
 import { code } from "../../text/markdown/escape.ts";
-import { paragraphs } from "./format.ts";
+import { paragraphs, shortCode } from "./format.ts";
 
 const MAX_SHOWN = 5;
-const formatCommand = (command: string) => code(cut(command, 300, "start"));
 
 export function detectedRow({ setup, verify }: DetectedCommands, config: RepositoryConfig): string {
   const more = (verify?.length ?? 0) - MAX_SHOWN;
   const checks = verify?.length
-    ? `Verify: ${verify.slice(0, MAX_SHOWN).map(formatCommand).join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
+    ? `Verify: ${verify
+        .slice(0, MAX_SHOWN)
+        .map((command) => shortCode(command))
+        .join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
     : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in ${formatConfigPath(config)} names a command.`;
-  return [setup && `Setup: ${formatCommand(setup)}.`, verify && checks].filter(Boolean).join(" ");
+  return [setup && `Setup: ${shortCode(setup)}.`, verify && checks].filter(Boolean).join(" ");
 }
 
 export const toolsMissing = (tools: string[], config: RepositoryConfig) =>

@@ -1,4 +1,4 @@
-import { type Schedule, findSchedule } from "./documents.ts";
+import { findSchedule, type Schedule } from "./documents.ts";
 import type { ScheduledTask, SchedulingDraft } from "./draft.ts";
 import type { ConfigReading } from "./inputs.ts";
 
@@ -11,16 +11,16 @@ export function applyConfig(
   readAt: number,
   pusher?: string,
 ): void {
-  const { scheduling: timetable } = draft;
-  if (readAt >= timetable.readAt) {
-    timetable.readAt = readAt;
+  const { scheduling } = draft;
+  if (readAt >= scheduling.readAt) {
+    scheduling.readAt = readAt;
     if ("problems" in reading) recordProblems(draft, reading, pusher);
     else replaceSchedules(draft, reading);
   }
   if (pusher === undefined || "problems" in reading) return;
   // Only a push records the digest, so its pusher is the owner even if a tick has read the change first.
   for (const { name, digest } of reading.schedules) {
-    const schedule = findSchedule(timetable, name);
+    const schedule = findSchedule(scheduling, name);
     if (schedule && schedule.digest !== digest) Object.assign(schedule, { owner: pusher, digest });
   }
 }
@@ -32,16 +32,16 @@ export function findScheduledTask(reading: ConfigReading, { name }: Schedule): S
 }
 
 function recordProblems(
-  { scheduling: timetable, effects, installation, now }: SchedulingDraft,
+  { scheduling, effects, installation, now }: SchedulingDraft,
   { problems, hasSchedules }: Extract<ConfigReading, { problems: string[] }>,
   pusher: string | undefined,
 ): void {
-  const { schedules } = timetable;
+  const { schedules } = scheduling;
   if (!hasSchedules && schedules.length === 0) return;
-  timetable.problems = problems.slice(0, MAX_PROBLEMS);
-  if (timetable.alarm) return;
+  scheduling.problems = problems.slice(0, MAX_PROBLEMS);
+  if (scheduling.alarm) return;
   const tell = pusher ? [pusher] : schedules.flatMap(({ notify, owner }) => notify ?? owner ?? []);
-  timetable.alarm = { at: now, tell: [...new Set(tell)] };
+  scheduling.alarm = { at: now, tell: [...new Set(tell)] };
   effects.push({ effect: { type: "alarm", installation } });
 }
 
@@ -49,16 +49,16 @@ function replaceSchedules(
   draft: SchedulingDraft,
   { schedules }: Extract<ConfigReading, { schedules: unknown }>,
 ): void {
-  const { scheduling: timetable, installation } = draft;
-  const mended = timetable.problems !== undefined;
-  timetable.problems = undefined;
-  if (mended) draft.effects.push({ effect: { type: "alarm", installation } });
-  timetable.schedules = schedules.map(({ name, cron, timezone, notify }) => {
-    const known = findSchedule(timetable, name);
+  const { scheduling, installation } = draft;
+  const wasFixed = scheduling.problems !== undefined;
+  scheduling.problems = undefined;
+  if (wasFixed) draft.effects.push({ effect: { type: "alarm", installation } });
+  scheduling.schedules = schedules.map(({ name, cron, timezone, notify }) => {
+    const known = findSchedule(scheduling, name);
     const schedule: Schedule = { issues: [], failures: 0, ...known, name, cron, timezone, notify };
     if (schedule.paused) return schedule;
     if (known?.cron !== cron || known.timezone !== timezone) draft.advance(schedule);
-    else if (mended) draft.setTimer(schedule);
+    else if (wasFixed) draft.setTimer(schedule);
     return schedule;
   });
 }

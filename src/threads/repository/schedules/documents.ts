@@ -16,7 +16,7 @@ const schedule = z.object({
   paused: z.object({ by: z.string().optional(), why: z.string().optional() }).optional(),
   /** When the last pause or resume was requested. An older request that arrives later is ignored. */
   switchedAt: z.number().optional(),
-  /** The id of the `commission` effect that is under way. */
+  /** The id of the `open-scheduled-issue` effect that is under way. */
   opening: z.string().optional(),
   last: z.object({ issue: z.number(), askedBy: z.string().optional() }).optional(),
   /** Its issues that were open and unattended at the last check, and those opened since. */
@@ -94,5 +94,5 @@ export type Schedule = z.output<typeof schedule>;
 export type Scheduling = z.output<typeof schedulingSchema>;
 export type ScheduleRequest = z.output<typeof request>;
 
-export const findSchedule = (timetable: Scheduling | undefined, name: string | undefined) =>
-  timetable?.schedules.find((known) => known.name === name);
+export const findSchedule = (scheduling: Scheduling | undefined, name: string | undefined) =>
+  scheduling?.schedules.find((known) => known.name === name);

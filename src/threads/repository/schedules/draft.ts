@@ -39,14 +39,14 @@ export class SchedulingDraft {
 
   openIssue(
     schedule: Schedule,
-    order: ScheduledTask,
+    task: ScheduledTask,
     asked?: EffectOf<"open-scheduled-issue">["asked"],
   ): void {
     const { installation, now: at } = this;
     const { name, owner } = schedule;
     const id = (schedule.opening = `${name}-${at}`);
     this.effects.push({
-      effect: { type: "open-scheduled-issue", installation, id, at, ...order, owner, asked },
+      effect: { type: "open-scheduled-issue", installation, id, at, ...task, owner, asked },
     });
   }
 }

@@ -1,5 +1,5 @@
 import type { Issue, Message, Thread } from "../../model/documents.ts";
-import { isSettled, type State, getState } from "../../model/state.ts";
+import { getState, isSettled, type State } from "../../model/state.ts";
 import type { Schedule } from "./documents.ts";
 
 /** With this many unattended issues, a schedule pauses itself. */
@@ -34,21 +34,21 @@ function wasAnswered({ runs, queue }: Thread): boolean {
 }
 
 /** An issue with no status was opened after the statuses were read, so it has only just started. */
-export function isBusy({ opening, last }: Schedule, glances: IssueStatus[]): boolean {
+export function isBusy({ opening, last }: Schedule, statuses: IssueStatus[]): boolean {
   if (opening !== undefined) return true;
-  return last !== undefined && (glances.find(({ number }) => number === last.issue)?.busy ?? true);
+  return last !== undefined && (statuses.find(({ number }) => number === last.issue)?.busy ?? true);
 }
 
-export const getUnattendedIssues = ({ issues }: Schedule, glances: IssueStatus[]) =>
-  issues.filter((issue) => glances.find(({ number }) => number === issue)?.unattended ?? true);
+export const getUnattendedIssues = ({ issues }: Schedule, statuses: IssueStatus[]) =>
+  issues.filter((issue) => statuses.find(({ number }) => number === issue)?.unattended ?? true);
 
 export function readIssueStatuses(
   schedule: Schedule | undefined,
-  look: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,
+  read: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,
 ): Promise<IssueStatus[]> {
   return Promise.all(
     getTrackedIssues(schedule).map(async (number) => {
-      const [onGitHub, stored] = await look(number);
+      const [onGitHub, stored] = await read(number);
       return getIssueStatus(number, onGitHub?.open ?? false, stored);
     }),
   );

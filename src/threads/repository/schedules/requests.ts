@@ -1,19 +1,19 @@
-import type { Thread } from "../../model/documents.ts";
 import type { IssueDraft } from "../../issue/draft.ts";
+import type { Thread } from "../../model/documents.ts";
 import { configMistakes } from "../../wording/notices.ts";
 import * as words from "../../wording/repository/schedules.ts";
-import { type Schedule, findSchedule, type ScheduleRequest, type Scheduling } from "./documents.ts";
-import type { SchedulingDraft } from "./draft.ts";
-import { type IssueStatus, isBusy, MAX_UNATTENDED, getUnattendedIssues } from "./issue-status.ts";
-import type { ScheduleEvent } from "./inputs.ts";
 import { findScheduledTask } from "./config.ts";
+import { findSchedule, type Schedule, type ScheduleRequest, type Scheduling } from "./documents.ts";
+import type { SchedulingDraft } from "./draft.ts";
+import type { ScheduleEvent } from "./inputs.ts";
+import { getUnattendedIssues, isBusy, type IssueStatus, MAX_UNATTENDED } from "./issue-status.ts";
 
 export type ScheduleAsked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
 
 /** The name may be left out if there is only one schedule. */
-export function resolveSchedule(timetable: Scheduling | undefined, name: string | undefined) {
-  const [only, another] = timetable?.schedules ?? [];
-  return name === undefined && !another ? only : findSchedule(timetable, name);
+export function resolveSchedule(scheduling: Scheduling | undefined, name: string | undefined) {
+  const [only, another] = scheduling?.schedules ?? [];
+  return name === undefined && !another ? only : findSchedule(scheduling, name);
 }
 
 /** An agent is refused for the same reasons as a tick. A person is refused only while the schedule is busy. */
@@ -36,7 +36,7 @@ export function askToRun(
   { by, name }: { by: string; name: string },
 ): void {
   const request = { at: draft.now, by, agent: id, place: { number: draft.issue.key.number }, name };
-  draft.effects.push({ effect: { type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request } });
+  draft.plan({ type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request });
 }
 
 export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): void {
@@ -54,20 +54,20 @@ function carryOutRequest(
   draft: SchedulingDraft,
   { request, reading, glances }: ScheduleAsked,
 ): string | undefined {
-  const { scheduling: timetable } = draft;
+  const { scheduling } = draft;
   const { verb, name } = request;
-  const problems = "problems" in reading ? reading.problems : timetable.problems;
-  const schedule = resolveSchedule(timetable, name);
-  if (problems && (verb === "run" || timetable.schedules.length === 0)) return configMistakes(problems);
-  if (verb === "list" && name === undefined) return words.formatSchedules(timetable);
-  if (!schedule) return words.whichSchedule(timetable, verb, name);
-  if (verb === "list") return words.formatSchedules({ ...timetable, schedules: [schedule] });
+  const problems = "problems" in reading ? reading.problems : scheduling.problems;
+  const schedule = resolveSchedule(scheduling, name);
+  if (problems && (verb === "run" || scheduling.schedules.length === 0)) return configMistakes(problems);
+  if (verb === "list" && name === undefined) return words.formatSchedules(scheduling);
+  if (!schedule) return words.whichSchedule(scheduling, verb, name);
+  if (verb === "list") return words.formatSchedules({ ...scheduling, schedules: [schedule] });
   if (verb !== "run") return pauseOrResume(draft, schedule, request);
 
-  const order = findScheduledTask(reading, schedule);
-  if (!order) return words.CHANGED_MEANWHILE;
+  const task = findScheduledTask(reading, schedule);
+  if (!task) return words.CHANGED_MEANWHILE;
   const refusal = whyNotRun(schedule, glances, { byAgent: request.agent !== undefined });
-  if (refusal === undefined) draft.openIssue(schedule, order, request);
+  if (refusal === undefined) draft.openIssue(schedule, task, request);
   return refusal;
 }
 

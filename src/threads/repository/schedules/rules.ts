@@ -1,11 +1,11 @@
 import { nextTick } from "../../../config/schema/cron.ts";
 import type { PlannedEffect } from "../../model/effects.ts";
-import { keptFailing, issuesUnattended, stillBusy } from "../../wording/repository/schedules.ts";
-import { type Schedule, findSchedule, type Scheduling } from "./documents.ts";
+import { issuesUnattended, keptFailing, stillBusy } from "../../wording/repository/schedules.ts";
+import { applyConfig, findScheduledTask } from "./config.ts";
+import { findSchedule, type Schedule, type Scheduling } from "./documents.ts";
 import { SchedulingDraft } from "./draft.ts";
-import { isBusy, MAX_UNATTENDED, getUnattendedIssues } from "./issue-status.ts";
 import type { ScheduleEvent } from "./inputs.ts";
-import { findScheduledTask, applyConfig } from "./config.ts";
+import { getUnattendedIssues, isBusy, MAX_UNATTENDED } from "./issue-status.ts";
 import { answerRequest } from "./requests.ts";
 
 /** This ends the timer of a repository that was deleted, or that the App lost. */
@@ -19,19 +19,19 @@ export function applyToSchedules(
   event: ScheduleEvent & { installation: number },
   now: number,
 ): PlannedEffect[] | undefined {
-  const timetable = document.scheduling ?? { readAt: 0, schedules: [] };
-  const draft = new SchedulingDraft(timetable, event.installation, now);
+  const scheduling = document.scheduling ?? { readAt: 0, schedules: [] };
+  const draft = new SchedulingDraft(scheduling, event.installation, now);
   apply(draft, event);
   if (!document.scheduling && draft.effects.length === 0) return undefined;
-  document.scheduling = timetable;
+  document.scheduling = scheduling;
   return draft.effects;
 }
 
 function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
-  const { scheduling: timetable, installation } = draft;
+  const { scheduling, installation } = draft;
   if ("reading" in event)
     applyConfig(draft, event.reading, event.readAt, "pusher" in event ? event.pusher : undefined);
-  const schedule = "name" in event ? findSchedule(timetable, event.name) : undefined;
+  const schedule = "name" in event ? findSchedule(scheduling, event.name) : undefined;
   switch (event.type) {
     case "schedules-read":
       return;
@@ -60,13 +60,13 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
       schedule.opening = undefined;
       return recordFailure(draft, schedule, event.reason);
     case "alarm-raised":
-      if (timetable.alarm?.at === event.at) timetable.alarm.issue = event.issue;
+      if (scheduling.alarm?.at === event.at) scheduling.alarm.issue = event.issue;
       return;
     case "alarm-ended":
-      if (timetable.alarm?.at !== event.at) return;
+      if (scheduling.alarm?.at !== event.at) return;
       // New mistakes may have come while the issue about the old ones was being closed.
-      timetable.alarm = timetable.problems && { at: draft.now, tell: timetable.alarm.tell };
-      if (timetable.alarm) draft.effects.push({ effect: { type: "alarm", installation } });
+      scheduling.alarm = scheduling.problems && { at: draft.now, tell: scheduling.alarm.tell };
+      if (scheduling.alarm) draft.effects.push({ effect: { type: "alarm", installation } });
       return;
   }
 }
@@ -76,19 +76,19 @@ function tick(
   schedule: Schedule,
   { reading, due, glances }: Extract<ScheduleEvent, { type: "ticked" }>,
 ): void {
-  const { scheduling: timetable, now } = draft;
+  const { scheduling, now } = draft;
   if (due > now) return draft.setTimer(schedule);
   // The tick stays due. The push that fixes the config fires it; if that push is missed, this timer does.
-  if (timetable.problems) return draft.setTimer(schedule, nextTick(schedule, now));
-  const order = findScheduledTask(reading, schedule);
+  if (scheduling.problems) return draft.setTimer(schedule, nextTick(schedule, now));
+  const task = findScheduledTask(reading, schedule);
   // A newer config has replaced this one, so the tick reads it again.
-  if (!order) return draft.setTimer(schedule);
+  if (!task) return draft.setTimer(schedule);
 
   schedule.issues = getUnattendedIssues(schedule, glances);
   if (isBusy(schedule, glances)) schedule.missed = stillBusy(schedule);
   else if (schedule.issues.length >= MAX_UNATTENDED)
     return draft.pauseItself(schedule, issuesUnattended(schedule.issues));
-  else draft.openIssue(schedule, order);
+  else draft.openIssue(schedule, task);
   draft.advance(schedule);
 }
 

@@ -1,8 +1,8 @@
 import type { Role } from "../../../config/schema/roles.ts";
+import { cut } from "../../../text/cut.ts";
 import type { Issue, Thread } from "../../model/documents.ts";
 import { getTaskThreads } from "../../plans/tasks.ts";
-import { cut } from "../../../text/cut.ts";
-import { paragraphs } from "../format.ts";
+import { bullets, paragraphs } from "../format.ts";
 
 // What an agent is told when its thread is not simply the whole issue.
 
@@ -14,33 +14,31 @@ export interface Assignment {
   handBack?: string;
 }
 
-const bullets = (lines: string[]) => lines.map((line) => `- ${line}`).join("\n");
-
-function forTask(issue: Issue, part: NonNullable<Thread["planTask"]>): Assignment {
-  const others = getTaskThreads(issue, part.plan).filter((other) => other.planTask?.id !== part.id);
-  const shared = [...part.shared, ...issue.config.plan.shared];
-  const lineOf = ({ id, name, planTask: { id: task, owns, after } = part }: Thread) => {
-    const order = part.after.includes(task)
+function forTask(issue: Issue, own: NonNullable<Thread["planTask"]>): Assignment {
+  const others = getTaskThreads(issue, own.plan).filter((other) => other.planTask?.id !== own.id);
+  const shared = [...own.shared, ...issue.config.plan.shared];
+  const describeTask = ({ id, name, planTask: { id: task, owns, after } = own }: Thread) => {
+    const order = own.after.includes(task)
       ? "; yours comes after it"
-      : after.includes(part.id)
+      : after.includes(own.id)
         ? "; it comes after yours"
         : "";
     return `${task} (thread ${id}): ${name}. It owns ${owns.join(", ") || "no paths in particular"}${order}.`;
   };
   return {
-    goal: paragraphs("Your own task is done. The rest of the issue belongs to other agents.", part.done),
+    goal: paragraphs("Your own task is done. The rest of the issue belongs to other agents.", own.done),
     sections: {
-      [`Your task: ${part.id}`]: paragraphs(
-        part.do,
-        part.owns.length > 0 &&
-          `You own these paths, and changes to any others are refused:\n${bullets(part.owns)}`,
-        part.owns.length > 0 && shared.length > 0 && `Any task may change: ${shared.join(", ")}`,
-        part.after.length > 0 &&
-          (part.startsEarly
+      [`Your task: ${own.id}`]: paragraphs(
+        own.do,
+        own.owns.length > 0 &&
+          `You own these paths, and changes to any others are refused:\n${bullets(own.owns)}`,
+        own.owns.length > 0 && shared.length > 0 && `Any task may change: ${shared.join(", ")}`,
+        own.after.length > 0 &&
+          (own.startsEarly
             ? "A person has started your task early, so your worktree may lack the work of the tasks that yours comes after."
             : "The work of the tasks that yours comes after is in your worktree. Build on its interfaces as they are."),
       ),
-      "The other tasks": bullets(others.map(lineOf)),
+      "The other tasks": bullets(others.map(describeTask)),
     },
   };
 }
@@ -72,7 +70,7 @@ function forPlanner({ config }: Issue, offer: string[], roles: Role[]): Assignme
         `There may be up to ${config.plan["max-tasks"]} tasks. One may name a \`harness\`: ${offer.join(", ")}.`,
       ]),
       "Roles that a task may name as `role`": bullets(
-        roles.map(({ name, description }) => `${name}: ${cut(description, 300, "start")}`),
+        roles.map(({ name, description }) => `${name}: ${cut(description, 300)}`),
       ),
     },
     handBack: paragraphs(

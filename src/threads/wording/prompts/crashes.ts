@@ -6,18 +6,11 @@ export const HELD_AFTER_CRASH = "Its worker died, and `after-crash` is `hold`. T
 
 const titledList = (title: string, items: string[]) =>
   items.length > 0 &&
-  [title, ...items.map((item) => `- ${cut(item.replaceAll(/\s+/g, " "), 300, "start")}`)].join("\n");
+  [title, ...items.map((item) => `- ${cut(item.replaceAll(/\s+/g, " "), 300)}`)].join("\n");
 
 /** What the agent of a run whose worker died is told. */
-export function describeCrash({
-  transcript,
-  processes,
-  moved,
-}: {
-  transcript: TranscriptEntry[];
-  processes: string[];
-  moved: boolean;
-}): string {
+export function describeCrash(run: { transcript: TranscriptEntry[]; processes: string[]; moved: boolean }) {
+  const { transcript, processes, moved } = run;
   const children = new Map<string, SubAgent>();
   let calls: string[] = [];
   for (const entry of transcript) {

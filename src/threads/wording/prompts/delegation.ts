@@ -1,8 +1,8 @@
-import { firstLine } from "../../../text/words.ts";
 import { formatHeadline } from "../../../checks/verdict.ts";
-import type { ThreadRef, Thread } from "../../model/documents.ts";
-import { lastFinishedRun, getState } from "../../model/state.ts";
 import { cutMiddle } from "../../../text/cut.ts";
+import { firstLine } from "../../../text/words.ts";
+import type { Thread, ThreadRef } from "../../model/documents.ts";
+import { getState, lastFinishedRun } from "../../model/state.ts";
 import { paragraphs } from "../format.ts";
 
 // What agents are told of other threads.
@@ -28,18 +28,11 @@ function describeCommits({ kind, work, runs: [first], delegation }: Thread): str
 
 /** `local`: the reader is in the same issue, and so can read a child's commits. */
 export function formatResult(thread: Thread, ref: ThreadRef, local: boolean): string {
-  const {
-    hold,
-    pull,
-    checks: { verdict },
-  } = thread;
+  const { hold, pull } = thread;
+  const { verdict } = thread.checks;
   const run = lastFinishedRun(thread);
-  const state =
-    hold?.state === "settled"
-      ? hold.why === "returned"
-        ? "finished"
-        : `settled (${hold.why})`
-      : getState(thread);
+  const why = hold?.state === "settled" && hold.why;
+  const state = why === "returned" ? "finished" : why ? `settled (${why})` : getState(thread);
   const reason =
     hold && "reason" in hold && hold.reason !== run?.summary ? firstLine(hold.reason) : undefined;
   return paragraphs(

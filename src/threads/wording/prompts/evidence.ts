@@ -1,15 +1,14 @@
 import type { Verdict } from "../../../checks/verdict.ts";
-import type { Message, Work } from "../../model/documents.ts";
 import { cut } from "../../../text/cut.ts";
 import { fenced } from "../../../text/markdown/escape.ts";
 import { visibleText } from "../../../text/markdown/visible.ts";
+import type { Message, Work } from "../../model/documents.ts";
 import { paragraphs } from "../format.ts";
 
 // What agents are told about failures and reviews.
 
 const MAX_EVIDENCE_BYTES = 100_000;
-const capped = (...parts: (string | false | undefined)[]) =>
-  cut(paragraphs(...parts), MAX_EVIDENCE_BYTES, "start");
+const capped = (...parts: (string | false | undefined)[]) => cut(paragraphs(...parts), MAX_EVIDENCE_BYTES);
 
 export interface ReviewThread {
   path: string;

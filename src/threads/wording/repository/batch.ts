@@ -1,23 +1,23 @@
 import { formatConfigPath, type RepositoryConfig } from "../../../config/schema/repository.ts";
-import { shortSha } from "../../../text/words.ts";
-import type { BatchStatus, TogetherCheck } from "../../model/batch-status.ts";
 import { cut } from "../../../text/cut.ts";
-import { code, fenced } from "../../../text/markdown/escape.ts";
-import { count, paragraphs, table } from "../format.ts";
+import { code } from "../../../text/markdown/escape.ts";
+import { formatCount, shortSha } from "../../../text/words.ts";
+import type { BatchStatus, PullHead, TogetherCheck } from "../../model/batch-status.ts";
+import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
 import { formatLog } from "../notices.ts";
 
 export const TOGETHER_CHECK_NAME = "coppice / together";
 export const REPORT_CHECK_NAME = "coppice / batch report";
 
-export function formatCappedList(items: string[], most = 30): string {
-  const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
+export function formatCappedList(items: string[], max = 30): string {
+  const shown = withRest(items.slice(0, max), items.length, (rest) => `${rest} more`);
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
 
 export const pullList = (numbers: number[]) => formatCappedList(numbers.map((number) => `#${number}`));
 export const fileList = (paths: string[]) =>
   formatCappedList(
-    paths.map((path) => code(cut(path, 200, "start"))),
+    paths.map((path) => shortCode(path, 200)),
     10,
   );
 
@@ -59,7 +59,7 @@ export const EXCLUSION_REASONS = {
 
 export const JOINED = "It has joined its batch, whose search has not ended yet.";
 
-export const pendingCheck = ({ number, head }: { number: number; head: string }): TogetherCheck => ({
+export const pendingCheck = ({ number, head }: PullHead): TogetherCheck => ({
   number,
   head,
   kind: "pending",
@@ -107,7 +107,7 @@ export const blockedBy = (parent: number) =>
 export const baseFails = (base: string, commit: string) =>
   `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is mended.`;
 export const runLimitReached = (runs: number) =>
-  `The search ended after ${count(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
+  `The search ended after ${formatCount(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
 
 export const noCiNames = (config: RepositoryConfig) =>
   `With \`verify: ci\`, name the checks that decide under \`checks\` in ${formatConfigPath(config)}, or require some on the base.`;
@@ -118,10 +118,8 @@ export const combinedPushRefused = (reason: string) =>
 
 export function formatHunks(files: { path: string; hunks: string }[]): string {
   return paragraphs(
-    ...files
-      .slice(0, 5)
-      .map(({ path, hunks }) => paragraphs(`${fileList([path])}:`, fenced(cut(hunks, 1500, "start")))),
-    files.length > 5 && `And ${count(files.length - 5, "more file")}.`,
+    ...files.slice(0, 5).map(({ path, hunks }) => paragraphs(`${fileList([path])}:`, excerpt(hunks, 1500))),
+    files.length > 5 && `And ${formatCount(files.length - 5, "more file")}.`,
   );
 }
 
@@ -136,17 +134,15 @@ export function formatBatchReport(
     .map(({ number, standing }) => [`#${number}`, standing.head, togetherRow(standing)]);
   const problems = rows.filter(({ standing }) => standing.kind === "fails" || standing.kind === "conflicts");
   return {
-    title: `${passing} of ${count(rows.length, "pull request")} pass together`,
+    title: `${passing} of ${formatCount(rows.length, "pull request")} pass together`,
     summary: paragraphs(
-      `On ${code(base.branch)} at ${base.commit}, after ${count(search.runs, "run")}.${search.tree ? ` Those that pass make the tree \`${search.tree}\`.` : ""}`,
+      `On ${code(base.branch)} at ${base.commit}, after ${formatCount(search.runs, "run")}.${search.tree ? ` Those that pass make the tree \`${search.tree}\`.` : ""}`,
       search.flaky && "One tree failed and then passed. That flake is held against no one.",
       table(["Pull request", "Head", "Verdict"], lines),
     ),
     text:
       paragraphs(
-        ...problems
-          .slice(0, 20)
-          .map(({ number, standing }) => `**#${number}.** ${cut(standing.text, 3000, "start")}`),
+        ...problems.slice(0, 20).map(({ number, standing }) => `**#${number}.** ${cut(standing.text, 3000)}`),
       ) || undefined,
   };
 }

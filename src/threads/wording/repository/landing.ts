@@ -1,10 +1,10 @@
-import { shortSha } from "../../../text/words.ts";
-import type { Landing } from "../../repository/landings.ts";
-import type { TogetherCheck } from "../../model/batch-status.ts";
 import { code, escapeInline } from "../../../text/markdown/escape.ts";
-import { fileList, formatCappedList, pullList } from "./batch.ts";
+import { shortSha } from "../../../text/words.ts";
+import type { PullHead, TogetherCheck } from "../../model/batch-status.ts";
+import { getLandingPulls, type Landing } from "../../repository/landings.ts";
 import { formatTime, paragraphs } from "../format.ts";
 import { formatLog } from "../notices.ts";
+import { fileList, formatCappedList, pullList } from "./batch.ts";
 
 const formatPulls = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));
 
@@ -105,9 +105,10 @@ export const WAIT_REASONS = {
 export const waiting = (what: string[]) =>
   `The landing waits for ${formatCappedList(what, 10)}. It goes on by itself; \`/land stop\` stops it.`;
 
-export function stopped({ by, pulls, base, integration }: Landing, why: string): string {
+export function stopped(landing: Landing, why: string): string {
+  const { by, pulls, base } = landing;
   const [merged, left] = [pulls.filter((pull) => pull.merged), pulls.filter((pull) => !pull.merged)];
-  const unanswered = [...pulls, ...(integration ? [integration] : [])].filter(
+  const unanswered = getLandingPulls(landing).filter(
     (pull) => pull.mergeSentAt !== undefined && !pull.merged,
   );
   const queued = left.filter(({ enqueued }) => enqueued);
@@ -126,11 +127,9 @@ export function stopped({ by, pulls, base, integration }: Landing, why: string):
 }
 
 /** It mentions only `verify`, since CI has not run on the merged base yet. */
-export function finished(
-  { by, pulls, base, tip, integration }: Landing,
-  result: { passed: boolean; log: string },
-): string {
-  const excused = [...pulls, ...(integration ? [integration] : [])].flatMap(({ number, excused: names }) =>
+export function finished(landing: Landing, result: { passed: boolean; log: string }): string {
+  const { by, pulls, base, tip } = landing;
+  const excused = getLandingPulls(landing).flatMap(({ number, excused: names }) =>
     names?.length ? `${checkList(names)} on #${number}` : [],
   );
   return paragraphs(
@@ -141,7 +140,7 @@ export function finished(
   );
 }
 
-export const landingStoppedCheck = ({ number, head }: { number: number; head: string }): TogetherCheck => ({
+export const landingStoppedCheck = ({ number, head }: PullHead): TogetherCheck => ({
   number,
   head,
   kind: "unverified",

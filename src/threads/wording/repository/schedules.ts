@@ -1,10 +1,10 @@
 import { formatLocalTime } from "../../../config/schema/cron.ts";
+import { code, escapeInline } from "../../../text/markdown/escape.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { firstLine } from "../../../text/words.ts";
 import type { EffectOf } from "../../model/effects.ts";
 import type { Schedule, Scheduling } from "../../repository/schedules/documents.ts";
-import { code, escapeInline } from "../../../text/markdown/escape.ts";
-import { paragraphs, table } from "../format.ts";
+import { codeList, paragraphs, table } from "../format.ts";
 import { configMistakes, quoted } from "../notices.ts";
 import { toTitle } from "../pull.ts";
 
@@ -31,36 +31,36 @@ export function describeScheduleState({ paused: pause, missed }: Schedule, { pro
   return missed ? `active; its last tick opened nothing: ${missed}` : "active";
 }
 
-export function formatSchedules(timetable: Scheduling | undefined): string {
-  if (!timetable?.schedules.length) return NO_SCHEDULES;
-  const rows = timetable.schedules.map((schedule) => [
+export function formatSchedules(scheduling: Scheduling | undefined): string {
+  if (!scheduling?.schedules.length) return NO_SCHEDULES;
+  const rows = scheduling.schedules.map((schedule) => [
     code(schedule.name),
     code(schedule.cron),
     schedule.timezone,
     formatNextTick(schedule),
-    describeScheduleState(schedule, timetable),
+    describeScheduleState(schedule, scheduling),
     schedule.last ? `#${schedule.last.issue}` : "none",
   ]);
   return paragraphs(
     table(["Schedule", "Cron", "Time zone", "Next tick", "State", "Last issue"], rows),
-    timetable.problems && paragraphs(configMistakes(timetable.problems), WAITING),
+    scheduling.problems && paragraphs(configMistakes(scheduling.problems), WAITING),
   );
 }
 
-export function noSuchSchedule(timetable: Scheduling | undefined, name: string, form = code): string {
-  const names = timetable?.schedules.map((schedule) => schedule.name) ?? [];
+export function noSuchSchedule(scheduling: Scheduling | undefined, name: string, form = code): string {
+  const names = scheduling?.schedules.map((schedule) => schedule.name) ?? [];
   if (names.length === 0) return NO_SCHEDULES;
   const near = nearest(name, names);
-  const advice = near ? `Did you mean ${form(near)}?` : `The schedules are ${names.map(code).join(", ")}.`;
+  const advice = near ? `Did you mean ${form(near)}?` : `The schedules are ${codeList(names)}.`;
   return `There is no schedule ${code(name)}. ${advice}`;
 }
 
-export function whichSchedule(timetable: Scheduling, verb: string, name: string | undefined): string {
+export function whichSchedule(scheduling: Scheduling, verb: string, name: string | undefined): string {
   const command = (meant: string) => `\`/schedule ${verb} ${meant}\``;
-  if (name !== undefined) return noSuchSchedule(timetable, name, command);
-  const names = timetable.schedules.map((schedule) => schedule.name);
+  if (name !== undefined) return noSuchSchedule(scheduling, name, command);
+  const names = scheduling.schedules.map((schedule) => schedule.name);
   if (names[0] === undefined) return NO_SCHEDULES;
-  return `This could mean ${names.map(code).join(", ")}. Name one, as in ${command(names[0])}.`;
+  return `This could mean ${codeList(names)}. Name one, as in ${command(names[0])}.`;
 }
 
 export const paused = ({ name }: Schedule) =>
