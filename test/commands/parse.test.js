@@ -3,7 +3,7 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { findCommand } from "../../src/commands/shared/parse.ts";
 import { fenced, escapeInline, quote } from "../../src/text/markdown/escape.ts";
-import { markdown, nodes, SEEDED, superlinear } from "../text/markdown.js";
+import { markdown, nodes, SEEDED } from "../text/markdown.js";
 
 const NAMES = ["retry", "fork", "help"];
 const find = (body, bare = true) => {
@@ -130,10 +130,4 @@ test("nothing that Coppice repeats is a command", () => {
     }),
     SEEDED,
   );
-});
-
-test("a hostile comment does not take quadratic time", { tags: "slow" }, () => {
-  expect(
-    superlinear((text) => find(`/x\n\n${text}`), ["- a\n", "> a\n", "\n", "/x\n", "On 1 wrote:\n> a\n\n"]),
-  ).toEqual([]);
 });

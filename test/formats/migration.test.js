@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { getFinding } from "../../src/checks/verdict.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { parseRepository } from "../../src/threads/repository/decide.ts";
 
@@ -80,6 +81,11 @@ test("a repository's fields of format 1 are read by their new names", () => {
     branchesToDelete: doomed,
     scheduling: timetable,
   });
+});
+
+test("a verdict of format 1 still fails for files outside the task's paths", () => {
+  const { checks } = migrate({ verdict: { ...thread.verdict, strays: ["a"] } }).threads[0];
+  expect(getFinding(checks.verdict)).toBe("failed");
 });
 
 test("a migrated document is not migrated again", () => {

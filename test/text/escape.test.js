@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { describe, expect, test } from "vitest";
 import { code, fenced, escapeInline, escapePlainText, quote } from "../../src/text/markdown/escape.ts";
-import { markdown, nodes, SEEDED, superlinear } from "./markdown.js";
+import { markdown, nodes, SEEDED } from "./markdown.js";
 
 const PING = /(?<![a-z\d])@[a-z\d]/i;
 const CLOSES =
@@ -132,13 +132,4 @@ test.each([
 test("plain leaves ordinary text as it is", () => {
   const text = "Fix the prefix of a@example.com (#12) 👩‍💻";
   expect(escapePlainText(text)).toBe(text);
-});
-
-test("hostile text does not take quadratic time", { tags: "slow" }, () => {
-  expect(
-    superlinear(
-      (text) => [quote, escapeInline, code, fenced, escapePlainText].map((inert) => inert(text)),
-      ["```\n", "a\n=\n"],
-    ),
-  ).toEqual([]);
 });

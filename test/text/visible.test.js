@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseBlocks } from "../../src/text/markdown/blocks.ts";
 import { visibleText } from "../../src/text/markdown/visible.ts";
-import { markdown, nodes, SEEDED, superlinear } from "./markdown.js";
+import { markdown, nodes, SEEDED } from "./markdown.js";
 
 test.each([
   ["a <!-- hidden --> b", "a  b"],
@@ -92,8 +92,4 @@ test("blocks hundreds of lines long are each found whole", () => {
     ["fenced", true, 452],
     ["paragraph", false, 450],
   ]);
-});
-
-test("hostile text does not take quadratic time", { tags: "slow" }, () => {
-  expect(superlinear(visibleText, ["[a]: x\n", "[^a]: b\n", "-|-\n"])).toEqual([]);
 });

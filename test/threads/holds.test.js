@@ -85,7 +85,10 @@ test("a command that was written before a stop, and comes after it, starts nothi
 test("a late /land is refused, also when a later line of it has the word stop", () => {
   const simulation = inReview();
   const give = (text, writtenAt) => simulation.apply({ ...comment("land", text), writtenAt });
-  const asked = () => [...simulation.outbox.values()].flatMap(({ what }) => what ?? []);
+  const asked = () =>
+    [...simulation.outbox.values()].flatMap(({ type, what }) =>
+      type === "landing-stop" ? "stop" : (what ?? []),
+    );
   give("stop", 2000);
   give("all\nThis should stop the flake.", 1000);
   expect(asked()).toEqual(["stop"]);
