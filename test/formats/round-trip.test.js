@@ -2,8 +2,8 @@ import { copyFileSync, readFileSync, renameSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
-import { FORMAT } from "../../../src/threads/model/format.ts";
-import { standaloneTest as test } from "../../support/fixtures.js";
+import { FORMAT } from "../../src/threads/model/format.ts";
+import { standaloneTest as test } from "../support/fixtures.js";
 
 test("a stopped thread goes on with its files in a new home, from the backup of a running Coppice", async ({
   newTestbed,
