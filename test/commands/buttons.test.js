@@ -3,7 +3,7 @@ import { getApprovalToken, buttonChange } from "../../src/commands/shared/button
 import { decideChange } from "../../src/commands/shared/changes.ts";
 import { Simulation } from "../threads/simulation.js";
 
-test("Allow holds for the request that the page showed, also before GitHub has it, and for no other", () => {
+test("the Allow button grants only the request that the page showed, even before that is posted", () => {
   const simulation = new Simulation();
   simulation.label("agent");
   simulation.perform("run/12-a");

@@ -83,7 +83,7 @@ test("with bare commands off, only the /coppice form counts", () => {
   expect(find("/fork\n/coppice retry", false)).toEqual(retry());
 });
 
-test("what stands above a command is kept apart from its text", () => {
+test("the text above a command is kept apart from its text", () => {
   expect(findCommand("Use v2.\r\n\r\n/retry now", NAMES, { bare: true })).toEqual({
     ...retry("now"),
     above: "Use v2.",
@@ -123,10 +123,10 @@ test("a command counts exactly when a CommonMark parser puts it in the text of a
   );
 });
 
-test("nothing that Coppice repeats is a command", () => {
+test("nothing that Coppice quotes is a command", () => {
   fc.assert(
-    fc.property(markdown, fc.constantFrom(quote, fenced, escapeInline), (text, inert) => {
-      expect(find(inert(`/retry\n${text}\n\n/retry`))).toBeUndefined();
+    fc.property(markdown, fc.constantFrom(quote, fenced, escapeInline), (text, escape) => {
+      expect(find(escape(`/retry\n${text}\n\n/retry`))).toBeUndefined();
     }),
     SEEDED,
   );

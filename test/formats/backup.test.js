@@ -9,7 +9,7 @@ import { restoreInto } from "../../src/engine/backup/restore.ts";
 import { snapshot } from "../../src/engine/backup/snapshot.ts";
 import { checkFormat } from "../../src/engine/format.ts";
 import { FORMAT } from "../../src/threads/model/format.ts";
-import { contentsOf, scratchRedis } from "./fixtures.js";
+import { dumpRedis, scratchRedis } from "./fixtures.js";
 
 const about = { format: FORMAT, version: "0.1.0", time: "2027-01-01T00:00:00.000Z" };
 const { signal } = new AbortController();
@@ -49,7 +49,7 @@ test("every type comes back byte for byte, with its expiry, and without sign-ins
     .set("coppice:workers-are-not-this", 1);
   for (const item of many) writes.xadd("coppice:stream", "*", "entry", item);
   await writes.expire("coppice:stream", 9000).exec();
-  const kept = await contentsOf(redis);
+  const kept = await dumpRedis(redis);
   const left = [
     "vault:a",
     "lease:a",
@@ -80,7 +80,7 @@ test("every type comes back byte for byte, with its expiry, and without sign-ins
   await expect(restoreInto(redis, unpack(saved), { replace: false, signal })).rejects.toThrow("--replace");
   expect(await redis.get("coppice:later")).toBe("1");
   expect(await coppice(["restore", "saved", "--replace"])).toMatchObject({ code: 0 });
-  expect(await contentsOf(redis)).toEqual({
+  expect(await dumpRedis(redis)).toEqual({
     ...kept,
     "coppice:restored": { value: expect.stringMatching(/^\d{13}$/), expires: false },
     theirs: { value: "left out", expires: false },
@@ -131,37 +131,33 @@ test("beside a running Coppice nothing is restored, nor backed up where Redis fo
   expect(await redis.keys("*")).toEqual(["coppice:a"]);
 });
 
-test(
-  "a file that is cut, damaged, foreign or newer is refused before anything is written",
-  { tags: "slow" },
-  async () => {
-    const pages = [[record("coppice:a", "value")]];
-    const whole = await pack(pages);
-    const plain = gunzipSync(whole);
-    const cuts = (bytes) => Array.from(bytes, (_, length) => bytes.subarray(0, length));
-    for (const bytes of [
-      ...cuts(whole),
-      ...cuts(plain).map((part) => gzipSync(part)),
-      gzipSync(Buffer.from(plain.toString("latin1").replace("value", "valve"), "latin1")),
-      Buffer.concat([whole, whole]),
-      await pack([[record("theirs", "value")]]),
-      plain,
-    ])
-      await expect(all(unpack(bytes))).rejects.toThrow("FILE is cut short, damaged or not a backup");
-    await expect(all(unpack(await pack(pages, { ...about, format: FORMAT + 1 })))).rejects.toThrow(
-      "Upgrade Coppice",
-    );
+test("a file that is cut, damaged, foreign or newer is refused before anything is written", async () => {
+  const pages = [[record("coppice:a", "value")]];
+  const whole = await pack(pages);
+  const plain = gunzipSync(whole);
+  const cuts = (bytes) => Array.from(bytes, (_, length) => bytes.subarray(0, length));
+  for (const bytes of [
+    ...cuts(whole),
+    ...cuts(plain).map((part) => gzipSync(part)),
+    gzipSync(Buffer.from(plain.toString("latin1").replace("value", "valve"), "latin1")),
+    Buffer.concat([whole, whole]),
+    await pack([[record("theirs", "value")]]),
+    plain,
+  ])
+    await expect(all(unpack(bytes))).rejects.toThrow("FILE is cut short, damaged or not a backup");
+  await expect(all(unpack(await pack(pages, { ...about, format: FORMAT + 1 })))).rejects.toThrow(
+    "Upgrade Coppice",
+  );
 
-    const { folder, redis, coppice } = await scratchRedis();
-    await redis.set("coppice:mine", 1);
-    writeFileSync(join(folder, "cut"), whole.subarray(0, -1));
-    expect(await coppice(["restore", "cut", "--replace"])).toEqual({
-      code: 2,
-      said: expect.stringContaining("cut short"),
-    });
-    expect(await redis.keys("*")).toEqual(["coppice:mine"]);
-  },
-);
+  const { folder, redis, coppice } = await scratchRedis();
+  await redis.set("coppice:mine", 1);
+  writeFileSync(join(folder, "cut"), whole.subarray(0, -1));
+  expect(await coppice(["restore", "cut", "--replace"])).toEqual({
+    code: 2,
+    said: expect.stringContaining("cut short"),
+  });
+  expect(await redis.keys("*")).toEqual(["coppice:mine"]);
+});
 
 test("Coppice does not run on an interrupted restore, and a second try finishes it", async () => {
   const { redis } = await scratchRedis();
@@ -184,6 +180,6 @@ test.for([["start", "--no-worker"], ["worker"], ["status"], ["backup", "saved"]]
       code: 2,
       said: expect.stringContaining(`has format ${FORMAT + 1}`),
     });
-    expect(await contentsOf(redis)).toEqual({ "coppice:format": { value: `${FORMAT + 1}`, expires: false } });
+    expect(await dumpRedis(redis)).toEqual({ "coppice:format": { value: `${FORMAT + 1}`, expires: false } });
   },
 );

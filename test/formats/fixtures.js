@@ -24,7 +24,7 @@ export async function scratchRedis() {
 }
 
 /** Every key, with its value and its expiry. Bytes are given as Latin-1, which keeps each. */
-export async function contentsOf(redis) {
+export async function dumpRedis(redis) {
   const text = (value) => (Array.isArray(value) ? value.map(text) : value.toString("latin1"));
   const readers = {
     string: (key) => redis.getBuffer(key).then(text),

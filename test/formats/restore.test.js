@@ -39,7 +39,7 @@ test("after a restore nothing merges until a writer asks again, and threads adop
   expect(await land(stopped)).toContain("Landed #1.");
   expect(await isMerged(stopped)).toBe(true);
 
-  // The backup has no word of this issue, so its label is put on again.
+  // The backup does not contain this issue, so its label is put on again.
   await later.issue.unlabel();
   await later.issue.label();
   for (const pull of [open, later.pull]) expect(await pull.reply()).toContain("goes on from it as it is now");
@@ -57,7 +57,7 @@ test("after a restore nothing merges until a writer asks again, and threads adop
   expect(await repo.pulls()).toHaveLength(3);
 
   // A PR that the thread gives up for a new one is not adopted again, whatever the cache holds.
-  await testbed.withRedis(async (redis) => redis.del(await redis.keys("coppice:memo:adopted:*")));
+  await testbed.withRedis(async (redis) => redis.del(await redis.keys("coppice:cache:adopted:*")));
   await repo.git("fetch", "origin", "main");
   const rewritten = await repo.git("commit-tree", "-m", "Start anew", "FETCH_HEAD^{tree}");
   await repo.git("push", "--force", "origin", `${rewritten}:refs/heads/main`);

@@ -30,8 +30,8 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
 
   const { dashboard: board, directory } = new Records(redis);
   const [{ id: repo }] = await directory.all();
-  const shelves = await Promise.all(SECTIONS.map((shelf) => board.section([repo], shelf, { count: 10 })));
-  const cards = shelves.flatMap((shelf) => shelf.cards).toSorted((a, b) => a.number - b.number);
+  const sections = await Promise.all(SECTIONS.map((name) => board.section([repo], name, { count: 10 })));
+  const cards = sections.flatMap((section) => section.cards).toSorted((a, b) => a.number - b.number);
   expect(cards.map(({ title, threads }) => [title, threads[0].state])).toEqual([
     ["Add a greeting", "settled"],
     ["Add a farewell", "in-review"],

@@ -103,11 +103,11 @@ test.for([
     ["a/b#1", "a/b#2", "c/d#3"],
   ],
 ])("dependencies in %j", ([body, names]) => {
-  const nameOf = ({ repository, number }) => (repository ? `${repository}#${number}` : number);
-  expect(parseDependencies(body).map(nameOf)).toEqual(names);
+  const format = ({ repository, number }) => (repository ? `${repository}#${number}` : number);
+  expect(parseDependencies(body).map(format)).toEqual(names);
 });
 
-function proposalOf(tasks, reasons = "") {
+function propose(tasks, reasons = "") {
   const planning = labelled({ plan: { "max-tasks": 25 } }, "agent:plan");
   planning.answer = `${reasons}\n\n${planBlock({ tasks })}`;
   planning.work("a");
@@ -116,7 +116,7 @@ function proposalOf(tasks, reasons = "") {
 
 test("a plan's text pings no one, closes nothing, and stays in its cell", () => {
   const text = "Tell @octocat | fixes #3\n\n/land all\n```mermaid\n```\n<img src=x>";
-  const planning = proposalOf(
+  const planning = propose(
     [task("end", { do: text, done: text, owns: ["a[|]b/`c`"] }), task("b", { after: "end" })],
     text,
   );
@@ -133,7 +133,7 @@ test("a plan's text pings no one, closes nothing, and stays in its cell", () => 
 
 test("a long goal is shown whole where there is room", () => {
   const goal = `${"Go on. ".repeat(1000)}Then drop the table.`;
-  expect(proposalOf(many(12, (index) => (index === 0 ? { do: goal } : {}))).said[0]).toContain(goal);
+  expect(propose(many(12, (index) => (index === 0 ? { do: goal } : {}))).said[0]).toContain(goal);
 });
 
 test("the largest plan and its status fit in a comment, with their ends", () => {
@@ -147,7 +147,7 @@ test("the largest plan and its status fit in a comment, with their ends", () => 
     owns: owns(id),
     after: ids.slice(0, index),
   }));
-  const planning = proposalOf(tasks, text.repeat(30));
+  const planning = propose(tasks, text.repeat(30));
   expect(planning.said[0]).toMatch(/`\/plan go` starts it.*$/);
   expect(planning.type("/plan go")).toContain("`12-z`.");
   for (const posted of [planning.said[0], planning.status()])

@@ -30,7 +30,7 @@ describe("a planner", () => {
     expect(planning.type("/plan go")).toBe("Started `12-b`, `12-c`.");
   });
 
-  test("may advise one task, whose thread the label then stands for", () => {
+  test("may advise one task, whose thread then belongs to the label", () => {
     const planning = proposed({}, "It is small.\n\n```coppice\ntasks:\n```");
     expect(planning.said[0]).toMatch(/stay as one task\.\n\n> It is small\./);
     expect(planning.type("/plan go")).toBe("Started `12-b`.");
@@ -72,7 +72,7 @@ describe("a planner", () => {
     },
   );
 
-  test("hands on that a person has let it start before the issue's dependencies", () => {
+  test("passes on to its tasks that a person let it ignore the issue's dependencies", () => {
     const planning = labelled({}, "agent:plan");
     planning.apply({ type: "blocked", thread: "12-a", names: ["#3"] });
     planning.type("/resume");
@@ -114,7 +114,7 @@ describe("tasks", () => {
     expect(planning.issue.plan.commit).toBe("base");
   });
 
-  test("that `/resume` has started early do not land what they never held", () => {
+  test("that `/resume` has started early do not land commits that they never contained", () => {
     const planning = labelled({ tasks: PAIR }, "agent");
     expect(planning.type("/resume 12-b")).toBe("Resumed `12-b`.");
     for (const letter of "ba") planning.work(letter);
@@ -155,7 +155,7 @@ describe("tasks", () => {
   });
 });
 
-test("whatever people and jobs do, a plan comes to rest, with tasks blocked only by one that is not ready", () => {
+test("whatever people and jobs do, a plan's jobs end, with tasks blocked only by one that is not ready", () => {
   const commands =
     "plan,plan go,plan go,plan smaller,plan own x,agent more,retry,retry --fresh,fork,pick,stop,resume,settle,snooze 1h";
   const index = fc.nat(9);

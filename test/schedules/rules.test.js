@@ -12,7 +12,7 @@ const HOUR = 3600_000;
 const DAY = 24 * HOUR;
 const DEPS = { name: "deps", cron: "0 9 * * *", timezone: "UTC", task: "Update.", digest: "1" };
 const BROKEN = { problems: ["coppice.yml:3: wrong"], hasSchedules: true };
-const fileOf = (...schedules) => ({ config, schedules });
+const configWith = (...schedules) => ({ config, schedules });
 
 /** A repository's document with a clock, an outbox in which the latest effect of a key wins, and its issues. */
 function calendar(...schedules) {
@@ -25,8 +25,8 @@ function calendar(...schedules) {
   const look = () => ({ readAt: self.now, reading: self.file, glances: structuredClone(self.issues) });
   const self = {
     now: Date.parse("2027-01-04T08:00Z"),
-    file: fileOf(...schedules),
-    /** How each new issue stands. */
+    file: configWith(...schedules),
+    /** The status of each new issue. */
     fate: { busy: false, unattended: false },
     issues: [],
     take,
@@ -55,7 +55,7 @@ function calendar(...schedules) {
         });
         return effect;
       }),
-    /** Moves the clock, serves the timers that are then due, and gives what was commissioned. */
+    /** Moves the clock, fires the timers that are then due, and returns the effects that open issues. */
     pass(time) {
       self.now += time;
       for (const { id: name } of take("tick"))
@@ -87,7 +87,7 @@ test("a repository with no schedules gets no document, even from a config with m
   repo.push({ ...BROKEN, hasSchedules: false });
   expect(repo.document).toBeUndefined();
   expect(repo.ask("list")).toContain("config has mistakes");
-  repo.file = fileOf();
+  repo.file = configWith();
   expect(repo.ask("run", "deps")).toContain("has no schedules. Add one");
 });
 
@@ -105,39 +105,39 @@ test("a tick fires on time and once, and so do all the ticks that were missed", 
   expect(JSON.stringify(repo.document)).not.toContain("Update.");
 });
 
-test("a tick obeys the config as it is then, also when no push was heard of", () => {
+test("a tick obeys the config as it is then, even if its push was missed", () => {
   const repo = calendar(DEPS);
-  repo.file = fileOf({ ...DEPS, task: "Upgrade." });
+  repo.file = configWith({ ...DEPS, task: "Upgrade." });
   expect(repo.pass(HOUR)).toMatchObject([{ schedule: { task: "Upgrade." } }]);
-  repo.file = fileOf({ ...DEPS, cron: "0 11 * * *" });
+  repo.file = configWith({ ...DEPS, cron: "0 11 * * *" });
   expect(repo.pass(DAY)).toEqual([]);
   expect(repo.pass(2 * HOUR)).toHaveLength(1);
-  repo.file = fileOf();
+  repo.file = configWith();
   expect(repo.pass(DAY)).toEqual([]);
   expect(repo.state()).toBeUndefined();
 });
 
-test("an earlier reading does not bring back a schedule that was removed", () => {
+test("an older read of the config does not bring back a schedule that was removed", () => {
   const repo = calendar(DEPS);
   repo.now += HOUR;
   const late = { type: "ticked", ...repo.look(), name: "deps", due: repo.state().next };
   repo.now += 1;
-  repo.push(fileOf());
+  repo.push(configWith());
   repo.tell(late);
   expect([repo.state(), repo.open()]).toEqual([undefined, []]);
 });
 
 test("a schedule belongs to whoever pushed a change to it, and not to the rest of the file", () => {
   const repo = calendar(DEPS);
-  repo.push(fileOf(DEPS, { ...DEPS, name: "docs" }), "writer");
+  repo.push(configWith(DEPS, { ...DEPS, name: "docs" }), "writer");
   expect([repo.state().owner, repo.state("docs").owner]).toEqual(["maintainer", "writer"]);
-  repo.file = fileOf({ ...DEPS, digest: "2" });
+  repo.file = configWith({ ...DEPS, digest: "2" });
   repo.ask("list");
   repo.push(repo.file, "writer");
   expect(repo.state().owner).toBe("writer");
 });
 
-test.for(["heard of", "missed"])("ticks wait for mistakes to be mended, by a push that is %s", (how) => {
+test.for(["heard of", "missed"])("ticks wait for mistakes to be fixed, by a push that is %s", (how) => {
   const repo = calendar(DEPS, { ...DEPS, name: "docs" });
   repo.ask("pause", "docs");
   const sound = repo.file;
@@ -185,7 +185,7 @@ test("three unattended issues pause a schedule until a person resumes it", () =>
     },
   ]);
 
-  repo.push(fileOf({ ...DEPS, cron: "0 10 * * *" }));
+  repo.push(configWith({ ...DEPS, cron: "0 10 * * *" }));
   expect(week()).toEqual([]);
   expect(repo.ask("run", "deps", { agent: "9-a" })).toContain("is paused");
   expect(repo.ask("resume")).toContain("is resumed");
@@ -231,18 +231,18 @@ test.for([
   expect(decide(undefined, comment("schedule", text), 5).effects).toMatchObject([{ effect }]);
 });
 
-test("an issue is busy until its threads rest, and unattended until a person acts", () => {
+test("an issue is busy until its threads are idle, and unattended until a person acts", () => {
   const after = (issue, ...command) => decide(issue, comment(...command), 5).document;
   const queued = decide(undefined, labelled(), 2).document;
   const inState = (hold) => ({ ...queued, threads: [{ ...queued.threads[0], hold }] });
-  const glance = (issue, open = true) => Object.values(getIssueStatus(12, open, issue)).slice(1);
-  expect(glance(queued)).toEqual([true, true]);
-  expect(glance(inState({ state: "limited" }))).toEqual([true, true]);
-  expect(glance(inState({ state: "failed" }))).toEqual([false, true]);
-  expect(glance(after(queued, "agent", "And the docs."))).toEqual([true, false]);
-  expect(glance(after(queued, "settle", ""))).toEqual([false, false]);
-  expect(glance(queued, false)).toEqual([false, false]);
-  expect(glance(undefined)).toEqual([false, true]);
+  const getStatus = (issue, open = true) => Object.values(getIssueStatus(12, open, issue)).slice(1);
+  expect(getStatus(queued)).toEqual([true, true]);
+  expect(getStatus(inState({ state: "limited" }))).toEqual([true, true]);
+  expect(getStatus(inState({ state: "failed" }))).toEqual([false, true]);
+  expect(getStatus(after(queued, "agent", "And the docs."))).toEqual([true, false]);
+  expect(getStatus(after(queued, "settle", ""))).toEqual([false, false]);
+  expect(getStatus(queued, false)).toEqual([false, false]);
+  expect(getStatus(undefined)).toEqual([false, true]);
 });
 
 test("a task pings no one and closes nothing, and its title has the local date", () => {

@@ -28,7 +28,7 @@ test.each([
   expect(asConventional(message)).toBe(styled);
 });
 
-test("a part's name before a colon is no conventional type", () => {
+test("a component's name before a colon is no conventional type", () => {
   expect(["net: retry on reset", "fix: retry on reset"].map(isConventional)).toEqual([false, true]);
 });
 
@@ -56,7 +56,7 @@ test("a template keeps its own markup, takes none of the agent's, and fits whate
   expect(fillTemplate(template, "a < ".repeat(9000)).length).toBeLessThanOrEqual(14_000);
 });
 
-test("what the agent leaves out of a template follows blank", () => {
+test("what the agent leaves out of a template is appended blank", () => {
   const template =
     "## Why\n\n## Testing\n\n- [ ] By hand\n- [ ] By CI\n\n## Licence\n\nRead it.\n\n- [ ] I agree";
   expect(fillTemplate(template, "## Why\n\nSpeed.\n\n## Testing\n\n- [x] By hand")).toMatch(

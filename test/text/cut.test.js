@@ -4,7 +4,7 @@ import { cut } from "../../src/text/cut.ts";
 import { asComment } from "../../src/threads/wording/comments.ts";
 import { SEEDED } from "./markdown.js";
 
-test("text that fits is left alone, and a cut says how much went", () => {
+test("text that fits is left alone, and a cut says how much was removed", () => {
   const text = "0123456789".repeat(10);
   expect(cut(text, 100, "start")).toBe(text);
   expect(cut(text, 30, "start")).toBe("0123456789\n[… 90 bytes cut]");

@@ -16,7 +16,7 @@ const always = (check) => fc.assert(fc.property(markdown, check), SEEDED);
 
 describe.each(Object.entries({ quote, inline: escapeInline, code, fenced, plain: escapePlainText }))(
   "%s",
-  (_, inert) => {
+  (_, escape) => {
     test.each([
       "Fixes #1",
       "closes: o/r#1",
@@ -26,15 +26,16 @@ describe.each(Object.entries({ quote, inline: escapeInline, code, fenced, plain:
       "`closes #1`",
       "fi\u200bxes #1",
     ])("does not let %j close an issue", (text) => {
-      expect(inert(text)).not.toMatch(CLOSES);
-      expect(inert(text)).toMatch(/1/);
+      expect(escape(text)).not.toMatch(CLOSES);
+      expect(escape(text)).toMatch(/1/);
     });
 
     test("never holds a closing keyword, a marker or a control character", () => {
       always((text) => {
-        expect(inert(text)).not.toMatch(CLOSES);
-        expect(inert(text)).not.toMatch(MARKER);
-        expect(inert(text)).not.toMatch(/(?![\n\t])\p{Cc}/u);
+        const escaped = escape(text);
+        expect(escaped).not.toMatch(CLOSES);
+        expect(escaped).not.toMatch(MARKER);
+        expect(escaped).not.toMatch(/(?![\n\t])\p{Cc}/u);
       });
     });
   },
@@ -85,13 +86,13 @@ describe("quote", () => {
   });
 });
 
-test("inline reads as the text it was given, alone or as a link's text", () => {
+test("escapeInline reads as the text it was given, alone or as a link's text", () => {
   expect(read(values(escapeInline("1. *a*\n<b>|@c_d &amp;"), "text")[0])).toBe("1. *a* <b>|@c_d &amp;");
   always((text) => {
     const line = escapeInline(`${text}.`);
     expect(types(line)).toEqual(["root", "paragraph", "text"]);
-    expect(types(`[${line}](x)`)).toEqual(["root", "paragraph", "link", "text"]);
     expect(values(line, "text")[0]).not.toMatch(PING);
+    expect(types(`[${line}](x)`)).toEqual(["root", "paragraph", "link", "text"]);
     expect(line).not.toMatch(/^\/|\n|(?<!\\)\|/);
   });
 });
@@ -123,13 +124,13 @@ test.each([
   "Co-authored-by: A <a@example.com>",
   "signed-off-by : A",
   "@octocat",
-])("plain keeps %j readable but without effect", (line) => {
+])("escapePlainText keeps %j readable but without effect", (line) => {
   const message = `Subject\n\n${line}`;
   expect(escapePlainText(message)).not.toContain(line);
   expect(read(escapePlainText(message))).toBe(message);
 });
 
-test("plain leaves ordinary text as it is", () => {
+test("escapePlainText leaves ordinary text as it is", () => {
   const text = "Fix the prefix of a@example.com (#12) 👩‍💻";
   expect(escapePlainText(text)).toBe(text);
 });

@@ -16,8 +16,11 @@ export const markdown = fc
   .array(fc.constantFrom(...PIECES), { maxLength: 30, size: "max" })
   .map((pieces) => pieces.join(""));
 
-/** Every node that a CommonMark parser finds. */
+const flatten = (node) => [node, ...(node.children ?? []).flatMap(flatten)];
+let last;
+
+/** Every node that a CommonMark parser finds, the root first. Several assertions on one text share one parse. */
 export function nodes(text) {
-  const all = (node) => [node, ...(node.children ?? []).flatMap(all)];
-  return all(fromMarkdown(text));
+  if (last?.text !== text) last = { text, nodes: flatten(fromMarkdown(text)) };
+  return last.nodes;
 }

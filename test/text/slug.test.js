@@ -1,13 +1,14 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { slug } from "../../src/text/slug.ts";
 import { markdown, SEEDED } from "./markdown.js";
 
-const gitTakes = (name) =>
-  spawnSync("git", ["check-ref-format", `refs/heads/coppice/12-a-${name}`], {
-    env: { PATH: process.env.PATH },
-  }).status === 0;
+/** The names that git refuses as the end of a branch name. */
+const refusedByGit = (names) =>
+  execFileSync("sh", ["-c", 'for name; do git check-ref-format "refs/heads/coppice/12-a-$name" || echo "$name"; done', "sh", ...names], {
+    env: { PATH: process.env.PATH }, encoding: "utf8" }).split("
+").slice(0, -1);
 
 test.each([
   ["Export CSV as UTF-8", "export-csv-as-utf-8"],
@@ -24,12 +25,8 @@ test.each([
 });
 
 test("git takes the branch of any title", () => {
-  expect(gitTakes("a..b.lock")).toBe(false);
-  fc.assert(
-    fc.property(fc.oneof(markdown, fc.string(), fc.string({ unit: "binary" })), (title) => {
-      expect(slug(title)).toMatch(/^[a-z\d][a-z\d-]{0,39}$/);
-      expect(gitTakes(slug(title))).toBe(true);
-    }),
-    { ...SEEDED, numRuns: 150 },
-  );
+  const titles = fc.sample(fc.oneof(markdown, fc.string(), fc.string({ unit: "binary" })), { ...SEEDED, numRuns: 150 });
+  const slugs = [...new Set(titles.map(slug))];
+  for (const name of slugs) expect(name).toMatch(/^[a-z\d][a-z\d-]{0,39}$/);
+  expect(refusedByGit([...slugs, "a..b.lock"])).toEqual(["a..b.lock"]);
 });

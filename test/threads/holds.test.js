@@ -10,7 +10,7 @@ function inReview() {
   return simulation;
 }
 
-const queueOf = (simulation) => simulation.thread(0).queue.map(({ text }) => text);
+const queuedTexts = (simulation) => simulation.thread(0).queue.map(({ text }) => text);
 
 function interrupted(command, text = "") {
   const simulation = inReview();
@@ -22,14 +22,14 @@ function interrupted(command, text = "") {
   return simulation;
 }
 
-test("a follow-up waits behind a request that was snoozed, and carries along one that was stopped", () => {
-  expect(queueOf(interrupted("snooze", "2h"))).toEqual(["first", "second"]);
+test("a follow-up waits behind a request that was snoozed, and includes one that was stopped", () => {
+  expect(queuedTexts(interrupted("snooze", "2h"))).toEqual(["first", "second"]);
   expect(interrupted("stop").thread(0).queue).toMatchObject([
     { text: "second", evidence: expect.stringMatching(/left unfinished[^]*first/) },
   ]);
 });
 
-test("a follow-up does not give up work that a person's push overtook", () => {
+test("a follow-up does not give up work that conflicts with a person's push", () => {
   const simulation = inReview();
   simulation.issue.threads[0].fixes.rounds = 3;
   const ours = simulation.thread(0).work;

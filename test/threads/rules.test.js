@@ -58,7 +58,7 @@ const act = fc.oneof(
 );
 const stories = fc.array(act, { minLength: 5, maxLength: 80, size: "max" });
 const WORK = /^(run|verify|publish|ask|wake)\//;
-const jobsOf = ({ outbox }) => [...outbox.keys()].filter((key) => WORK.test(key));
+const pendingJobs = ({ outbox }) => [...outbox.keys()].filter((key) => WORK.test(key));
 
 /** The rules that no single step may break. */
 function expectSound(before, { threads }, kind) {
@@ -102,7 +102,7 @@ function step(simulation, [kind, number, what]) {
         actor: { login: "stranger", writer: false },
       }),
     );
-  const jobs = jobsOf(simulation);
+  const jobs = pendingJobs(simulation);
   if (kind === "job" && jobs.length > 0) simulation.perform(jobs[number % jobs.length], what);
   if (kind === "comment") simulation.comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), number);
   if (kind === "pull") simulation.onPull(number, what);
@@ -114,21 +114,21 @@ function step(simulation, [kind, number, what]) {
 
 /** Does the jobs until none is left. Every check fails, which is what could keep a thread going for ever. */
 function finish(simulation) {
-  for (let steps = 0; jobsOf(simulation).length > 0; steps++) {
+  for (let steps = 0; pendingJobs(simulation).length > 0; steps++) {
     if (steps > 2000) throw new Error("The jobs never end.");
-    const [key] = jobsOf(simulation);
+    const [key] = pendingJobs(simulation);
     simulation.perform(key, key.startsWith("verify") ? "failed" : "done");
   }
 }
 
-test("whatever people and jobs do in whatever order, every thread comes to rest in a state that says why", () => {
+test("whatever people and jobs do in whatever order, every thread ends in a state that says why", () => {
   const states = new Set();
   fc.assert(
     fc.property(stories, (story) => {
       const simulation = play(story);
       finish(simulation);
-      const { issue, intrusions, outbox } = simulation;
-      expect(intrusions).toBe(0);
+      const { issue, runsWhileHeld, outbox } = simulation;
+      expect(runsWhileHeld).toBe(0);
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       for (const effect of outbox.values()) effectSchema.parse(effect);
       expect(formatStatus(issue, KEY.number)).not.toMatch(/undefined|NaN/);

@@ -25,8 +25,8 @@ export class Simulation {
   now = 1000;
   outbox = new Map();
   github = { open: true, labels: [], pulls: [] };
-  /** Runs that began on a thread which was held. */
-  intrusions = 0;
+  /** Runs that started while their thread was on hold. */
+  runsWhileHeld = 0;
 
   apply(input) {
     const decision = decide(this.issue, input, ++this.now);
@@ -158,7 +158,7 @@ export class Simulation {
     });
     if (!activeRun(getThread(this.issue, thread.id))) return;
     this.outbox.set(effectKey(EFFECTS, effect), effect);
-    if (thread.hold) this.intrusions++;
+    if (thread.hold) this.runsWhileHeld++;
   }
 
   verify({ id, work, pushed, pull, publishing }, ending) {

@@ -4,7 +4,7 @@ import { formatStatus } from "../../src/threads/wording/status.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
 
-test("an overloaded provider is tried again ever later, and then the thread fails", () => {
+test("an overloaded provider is retried with growing delays, and then the thread fails", () => {
   const simulation = running();
   const minutes = [];
   for (simulation.perform("run/12-a", "overloaded"); getState(simulation.thread(0)) === "limited";) {
@@ -59,7 +59,7 @@ test("elapsed time counts what ran side by side once, and leaves out the waits",
   ).toContain("5 min of agent time in 3 min elapsed");
 });
 
-test("a limit that does not lift is tried ever more rarely, and does not use up the thread", () => {
+test("a limit that does not end is retried with growing delays, and does not use up the thread's runs", () => {
   const simulation = running();
   simulation.now = 2e9;
   for (let tries = 0; tries < 110; tries++)
