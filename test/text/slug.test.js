@@ -6,9 +6,21 @@ import { markdown, SEEDED } from "./markdown.js";
 
 /** The names that git refuses as the end of a branch name. */
 const refusedByGit = (names) =>
-  execFileSync("sh", ["-c", 'for name; do git check-ref-format "refs/heads/coppice/12-a-$name" || echo "$name"; done', "sh", ...names], {
-    env: { PATH: process.env.PATH }, encoding: "utf8" }).split("
-").slice(0, -1);
+  execFileSync(
+    "sh",
+    [
+      "-c",
+      'for name; do git check-ref-format "refs/heads/coppice/12-a-$name" || echo "$name"; done',
+      "sh",
+      ...names,
+    ],
+    {
+      env: { PATH: process.env.PATH },
+      encoding: "utf8",
+    },
+  )
+    .split("\n")
+    .slice(0, -1);
 
 test.each([
   ["Export CSV as UTF-8", "export-csv-as-utf-8"],
@@ -25,7 +37,10 @@ test.each([
 });
 
 test("git takes the branch of any title", () => {
-  const titles = fc.sample(fc.oneof(markdown, fc.string(), fc.string({ unit: "binary" })), { ...SEEDED, numRuns: 150 });
+  const titles = fc.sample(fc.oneof(markdown, fc.string(), fc.string({ unit: "binary" })), {
+    ...SEEDED,
+    numRuns: 150,
+  });
   const slugs = [...new Set(titles.map(slug))];
   for (const name of slugs) expect(name).toMatch(/^[a-z\d][a-z\d-]{0,39}$/);
   expect(refusedByGit([...slugs, "a..b.lock"])).toEqual(["a..b.lock"]);

@@ -26,7 +26,7 @@ export class Simulation {
   outbox = new Map();
   github = { open: true, labels: [], pulls: [] };
   /** Runs that started while their thread was on hold. */
-  runsWhileHeld = 0;
+  intrusions = 0;
 
   apply(input) {
     const decision = decide(this.issue, input, ++this.now);
@@ -158,7 +158,7 @@ export class Simulation {
     });
     if (!activeRun(getThread(this.issue, thread.id))) return;
     this.outbox.set(effectKey(EFFECTS, effect), effect);
-    if (thread.hold) this.runsWhileHeld++;
+    if (thread.hold) this.intrusions++;
   }
 
   verify({ id, work, pushed, pull, publishing }, ending) {
