@@ -4,7 +4,7 @@ import { decodePath } from "../worktrees/git/paths.ts";
 import type { Batch } from "./contract.ts";
 import { pathsInConflict } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
-import { zip } from "./zip.ts";
+import { zip } from "./batching.ts";
 
 /** The base with some branches merged into it. It goes on past a conflict, and then holds the markers. */
 export interface Combination extends CommitInfo {

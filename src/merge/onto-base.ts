@@ -2,7 +2,7 @@ import { decodePath } from "../worktrees/git/paths.ts";
 import type { Combiner } from "./combiner.ts";
 import type { Pair, BranchOnBase } from "./contract.ts";
 import { without } from "./paths.ts";
-import { zip } from "./zip.ts";
+import { zip } from "./batching.ts";
 
 export interface MergedBranch extends BranchOnBase {
   name: string;

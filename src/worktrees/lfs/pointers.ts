@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import { idLines, readObjects } from "../mirror/bulk.ts";
+import { idLines, readObjects } from "../mirror/objects.ts";
 import type { TreeEntry } from "../contract.ts";
 import { type Git, objectId, splitRecords, temporaryPath } from "../git/git.ts";
 import type { BareMirror } from "../mirror/mirror.ts";

@@ -1,5 +1,5 @@
 import { rm, writeFile } from "node:fs/promises";
-import { listDifferences, writeDrafts } from "./bulk.ts";
+import { listDifferences, writeDrafts } from "./objects.ts";
 import type { CommitInfo, Plumbing, TreeEntry } from "../contract.ts";
 import { type Git, objectId, splitRecords, temporaryPath } from "../git/git.ts";
 import { mergeTrees } from "./merge-tree.ts";

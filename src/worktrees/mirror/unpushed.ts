@@ -1,4 +1,4 @@
-import { readObjects } from "./bulk.ts";
+import { readObjects } from "./objects.ts";
 import type { InspectRequest, Unpushed } from "../contract.ts";
 import { type Git, objectId } from "../git/git.ts";
 import type { BareMirror } from "./mirror.ts";
