@@ -1,6 +1,6 @@
 import type { Combiner } from "./combiner.ts";
-import { parentFolders } from "./paths.ts";
 import type { MergedBranch } from "./onto-base.ts";
+import { parentFolders } from "./paths.ts";
 
 function intersects(one: Set<string>, other: Set<string>): boolean {
   if (one.size > other.size) return intersects(other, one);
@@ -9,25 +9,21 @@ function intersects(one: Set<string>, other: Set<string>): boolean {
 }
 
 /**
- * The pairs that could conflict or overlap, the older first and parents before children. The rest need no merge.
- *
- * Two placements that share no commit beyond the base have it as their only merge base, so what each touches is all
- * that git sees. They can then meet only at one path, or where one's path is a folder of the other's. A rename
- * touches both of its names, and git takes a folder for renamed only when it is gone, which touches the folder.
+ * The pairs that could conflict or overlap, the older first and parents before children. The rest need no merge. If two
+ * branches share no commit beyond the base, it is their only merge base, so git sees only the paths that each touches.
+ * They can then conflict only at the same path, or where one's path is a folder of the other's. A rename touches both
+ * names, and git treats a folder as renamed only when it is gone, which touches the folder.
  */
-export function findCandidatePairs(
-  combiner: Combiner,
-  placed: MergedBranch[],
-): [MergedBranch, MergedBranch][] {
+export function findCandidatePairs(combiner: Combiner, merged: MergedBranch[]) {
   const { stacks } = combiner;
-  const reaches = placed.map((branch) => ({
+  const footprints = merged.map((branch) => ({
     branch,
     paths: new Set(branch.touched),
     folders: new Set(branch.touched.flatMap(parentFolders)),
     commits: new Set(combiner.newCommits(stacks.withParents([branch.name]))),
   }));
-  return reaches.flatMap((newer, index) =>
-    reaches
+  return footprints.flatMap((newer, index) =>
+    footprints
       .slice(0, index)
       .filter(
         (older) =>
@@ -37,6 +33,6 @@ export function findCandidatePairs(
           intersects(older.commits, newer.commits),
       )
       .filter((older) => !stacks.isOn(newer.branch.name, older.branch.name))
-      .map((older): [MergedBranch, MergedBranch] => [older.branch, newer.branch]),
+      .map((older) => ({ older: older.branch, newer: newer.branch })),
   );
 }

@@ -1,13 +1,13 @@
 import type { CommitInfo, DraftCommit } from "../worktrees/contract.ts";
 import { withAncestors } from "../worktrees/git/ancestors.ts";
 import { decodePath } from "../worktrees/git/paths.ts";
+import { zip } from "./batching.ts";
 import type { Batch } from "./contract.ts";
 import { pathsInConflict } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
-import { zip } from "./batching.ts";
 
-/** The base with some branches merged into it. It goes on past a conflict, and then holds the markers. */
-export interface Combination extends CommitInfo {
+/** The base with some branches merged into it. Merging continues past a conflict, and the files then contain markers. */
+interface Combination extends CommitInfo {
   /** The files in conflict in its last merge, when that was not clean. */
   conflict?: string[];
   /** The files in conflict in any of its merges, when one was not clean. */
@@ -25,7 +25,7 @@ interface Step {
 
 /** Merges a batch's branches, each sequence once. Commits take the time of their newer parent, so ids repeat. */
 export class Combiner {
-  readonly #made = new Map<string, Combination>();
+  readonly #combinations = new Map<string, Combination>();
 
   private constructor(
     readonly batch: Batch,
@@ -41,9 +41,9 @@ export class Combiner {
     const given = batch.branches.filter(
       ({ name }, index, all) => all.findIndex((other) => other.name === name) === index,
     );
-    const facts = await plumbing.describe([batch.base, ...given].map(({ commit }) => commit));
-    const base = getOrThrow(facts, batch.base.commit);
-    const tips = new Map(given.map(({ name, commit }) => [name, getOrThrow(facts, commit)]));
+    const described = await plumbing.describe([batch.base, ...given].map(({ commit }) => commit));
+    const base = getOrThrow(described, batch.base.commit);
+    const tips = new Map(given.map(({ name, commit }) => [name, getOrThrow(described, commit)]));
     const branches = given.map((branch) => ({ ...branch, commit: getOrThrow(tips, branch.name).commit }));
     const history = await plumbing.history(
       base.commit,
@@ -52,7 +52,7 @@ export class Combiner {
     return new Combiner(batch, findStacks(branches, history), base, tips, history);
   }
 
-  /** One whose commits cost far less, but have no author, message or signature, and so must stay in the mirror. */
+  /** A combiner whose commits are far cheaper, but have no author, message or signature, and so must never be pushed. */
   forDrafts(): Combiner {
     return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
   }
@@ -76,7 +76,7 @@ export class Combiner {
   /** Makes many combinations at once, with one git for the last merges of all of them. */
   async prepare(sequences: string[][]): Promise<void> {
     const distinct = new Map(sequences.map((names) => [JSON.stringify(names), names]));
-    const wanted = [...distinct].filter(([key, names]) => names.length > 0 && !this.#made.has(key));
+    const wanted = [...distinct].filter(([key, names]) => names.length > 0 && !this.#combinations.has(key));
     if (wanted.length === 0) return;
     await this.prepare(wanted.map(([, names]) => names.slice(0, -1)));
     const steps: Step[] = [];
@@ -85,21 +85,16 @@ export class Combiner {
       const onto = this.#combination(earlier);
       const tip = getOrThrow(this.tips, name);
       if (!this.history.has(tip.commit) || earlier.some((other) => this.tip(other) === tip.commit)) {
-        this.#made.set(key, { ...onto, conflict: undefined });
+        this.#combinations.set(key, { ...onto, conflict: undefined });
       } else {
-        steps.push({
-          key,
-          name,
-          onto,
-          parents: [onto.commit, tip.commit],
-          time: Math.max(onto.time, tip.time),
-        });
+        const time = Math.max(onto.time, tip.time);
+        steps.push({ key, name, onto, parents: [onto.commit, tip.commit], time });
       }
     }
     await this.#merge(steps);
   }
 
-  /** For each pair of commits, the files in conflict, or nothing when they merge cleanly. */
+  /** For each pair of commits, the files in conflict, or undefined when they merge cleanly. */
   async conflicts(pairs: [string, string][]): Promise<(string[] | undefined)[]> {
     const merges = await this.batch.mirror.plumbing.mergePairs(pairs);
     return merges.map((merge, index) =>
@@ -108,7 +103,7 @@ export class Combiner {
   }
 
   #combination(names: string[]): Combination {
-    return names.length === 0 ? this.base : getOrThrow(this.#made, JSON.stringify(names));
+    return names.length === 0 ? this.base : getOrThrow(this.#combinations, JSON.stringify(names));
   }
 
   async #merge(steps: Step[]): Promise<void> {
@@ -117,8 +112,8 @@ export class Combiner {
     for (const [step, commit] of zip(merged, await this.#commit(merged))) {
       const { key, onto, parents, merge, tree, time } = step;
       const conflict = merge.clean ? undefined : pathsInConflict(merge, parents).map(decodePath);
-      const troubled = conflict === undefined ? onto.conflicted : [...(onto.conflicted ?? []), ...conflict];
-      this.#made.set(key, { commit, tree, time, conflict, conflicted: troubled });
+      const conflicted = conflict === undefined ? onto.conflicted : [...(onto.conflicted ?? []), ...conflict];
+      this.#combinations.set(key, { commit, tree, time, conflict, conflicted });
     }
   }
 

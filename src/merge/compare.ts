@@ -1,46 +1,35 @@
+import { mapCached } from "./batching.ts";
+import { findCandidatePairs } from "./candidate-pairs.ts";
 import { Combiner } from "./combiner.ts";
 import type { Batch, Comparison, Pair } from "./contract.ts";
-import { findCandidatePairs } from "./candidate-pairs.ts";
+import { ensureCommit, type MergedBranch, mergeOntoBase } from "./onto-base.ts";
 import { without } from "./paths.ts";
-import { ensureCommit, mergeOntoBase, type MergedBranch } from "./onto-base.ts";
 
-/** Each pair with its files in conflict. Only those that the cache lacks are merged. */
-async function mergePairs(combiner: Combiner, pairs: [MergedBranch, MergedBranch][]) {
-  const cache = combiner.batch.comparisonCache?.pairs;
-  const results = await Promise.all(
-    pairs.map(async ([older, newer]) => {
-      const key = older.key + newer.key;
-      return { older, newer, key, clashing: await cache?.get(key) };
-    }),
-  );
-  const lacking = results.filter(({ clashing }) => clashing === undefined);
+/** The files in conflict for each pair. */
+async function mergePairs(combiner: Combiner, pairs: Record<"older" | "newer", MergedBranch>[]) {
   const commits: [string, string][] = [];
-  for (const { older, newer } of lacking) {
+  for (const { older, newer } of pairs) {
     commits.push([await ensureCommit(combiner, older), await ensureCommit(combiner, newer)]);
   }
-  const found = await combiner.conflicts(commits);
-  await Promise.all(
-    lacking.map(async (result, index) => {
-      result.clashing = found[index] ?? [];
-      await cache?.set(result.key, result.clashing);
-    }),
-  );
-  return results;
+  return (await combiner.conflicts(commits)).map((files = []) => files);
 }
 
-export async function compareMerged(combiner: Combiner, placed: MergedBranch[]): Promise<Comparison> {
-  const conflicts = placed.flatMap((branch) => branch.conflicts);
+export async function compareMerged(combiner: Combiner, merged: MergedBranch[]): Promise<Comparison> {
+  const conflicts = merged.flatMap((branch) => branch.conflicts);
   const overlaps: Pair[] = [];
+  const pairs = findCandidatePairs(combiner, merged).map((pair) => ({
+    ...pair,
+    key: pair.older.key + pair.newer.key,
+  }));
+  const cache = combiner.batch.comparisonCache?.pairs;
+  const results = await mapCached(pairs, cache, (uncached) => mergePairs(combiner, uncached));
   // Parents come first, so a conflict is blamed on the lowest pair that has it.
-  for (const { older, newer, clashing = [] } of await mergePairs(
-    combiner,
-    findCandidatePairs(combiner, placed),
-  )) {
+  for (const { older, newer, value: conflicted } of results) {
     const between: Pair["between"] = [older.name, newer.name];
     const involved = combiner.stacks.withParents(between);
     const blamed = conflicts.filter((pair) => pair.between.every((name) => involved.includes(name)));
     const explained = [...older.conflicted, ...newer.conflicted, ...blamed.flatMap(({ files }) => files)];
-    const files = without(clashing, explained);
+    const files = without(conflicted, explained);
     const shared = without(older.changed, [...without(older.changed, newer.changed), ...explained]);
     if (files.length > 0) conflicts.push({ between, files });
     else if (shared.length > 0) overlaps.push({ between, files: [...new Set(shared)].toSorted() });

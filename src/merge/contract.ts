@@ -3,11 +3,11 @@ import type { Author, Mirror, TreeMerge } from "../worktrees/contract.ts";
 export interface Branch {
   name: string;
   commit: string;
-  /** The branch that it is stacked on. One whose commit holds another's is stacked on that one too. */
+  /** The branch that it is stacked on. A branch that contains another's tip is stacked on that one too. */
   on?: string;
 }
 
-/** Branches bound for one base, oldest first. All commits are in the mirror. */
+/** Branches to be merged into one base, oldest first. All commits are in the mirror. */
 export interface Batch {
   mirror: Mirror;
   base: Branch;
@@ -21,13 +21,13 @@ export interface Batch {
 export interface BranchOnBase {
   /** Only the mirror that made it has it. */
   commit: string;
-  /** With the base, and with commits that a branch below it has gained. */
+  /** Its conflicts with the base, and with newer commits of the branches below it. */
   conflicts: Pair[];
   /** Files that are in conflict already, which no pair is blamed for. */
   conflicted: string[];
   /** The files that it changes, beyond those that it is stacked on. */
   changed: string[];
-  /** Those, all other files that differ from the base's, and the folders that are gone. */
+  /** `changed`, all other files that differ from the base's, and the folders that are gone. */
   touched: string[];
 }
 
@@ -91,7 +91,7 @@ export interface SearchRequest extends Batch {
 export interface Failure {
   /** A minimal set that fails, with all that its members are stacked on. */
   names: string[];
-  /** Its newest member, which the rest of the search went on without. */
+  /** Its newest member. The search continued without it. */
   leftOut: string;
   log: string;
 }
@@ -114,7 +114,7 @@ export interface Proof extends Comparison {
   tree?: string;
 }
 
-/** How to settle conflicts with no agent: in one path, or in all. A later choice wins. */
+/** How to resolve conflicts with no agent: in one path, or in all. A later choice wins. */
 export interface ConflictChoice {
   side: "ours" | "theirs" | "both";
   path?: string;
@@ -132,7 +132,7 @@ export interface UpdateRequest {
 }
 
 export type UpdateResult =
-  /** A merge commit of `ours` and `theirs`, or `ours` itself when it holds `theirs` already. */
+  /** A merge commit of `ours` and `theirs`, or `ours` itself when it already contains `theirs`. */
   | { kind: "merged"; commit: string }
   /** `marked` is a private commit on top of `ours` alone, with the merged files and their conflict markers. */
   | {

@@ -1,12 +1,12 @@
 import { decodePath } from "../worktrees/git/paths.ts";
+import { mapCached, zip } from "./batching.ts";
 import type { Combiner } from "./combiner.ts";
-import type { Pair, BranchOnBase } from "./contract.ts";
+import type { BranchOnBase, Pair } from "./contract.ts";
 import { without } from "./paths.ts";
-import { zip } from "./batching.ts";
 
 export interface MergedBranch extends BranchOnBase {
   name: string;
-  /** All that the placement depends on. */
+  /** The cache key: all that the merge depends on. */
   key: string;
   /** Whether it comes from the cache, so that another mirror may have made its commit. */
   fromCache: boolean;
@@ -27,7 +27,7 @@ async function conflictsBelow(combiner: Combiner, name: string): Promise<Pair[]>
   return left.length === 0 ? pairs : [{ between: [combiner.batch.base.name, name], files: left }, ...pairs];
 }
 
-async function mergeUncached(combiner: Combiner, names: string[]): Promise<Map<string, BranchOnBase>> {
+async function mergeUncached(combiner: Combiner, names: string[]): Promise<BranchOnBase[]> {
   const { stacks, batch } = combiner;
   await combiner.prepare(names.flatMap((name) => [stacks.below(name), stacks.withParents([name])]));
   const base = await combiner.combine([]);
@@ -42,9 +42,9 @@ async function mergeUncached(combiner: Combiner, names: string[]): Promise<Map<s
     ? own
     : await plumbing.diffPairs(merged.map(({ after }) => [base.tree, after.tree]));
 
-  const placements = new Map<string, BranchOnBase>();
+  const results = [];
   for (const [{ name, after }, [{ files }, whole]] of zip(merged, zip(own, all))) {
-    placements.set(name, {
+    results.push({
       commit: after.commit,
       conflicts: await conflictsBelow(combiner, name),
       conflicted: after.conflicted ?? [],
@@ -52,36 +52,27 @@ async function mergeUncached(combiner: Combiner, names: string[]): Promise<Map<s
       touched: [...new Set([...files, ...whole.files, ...whole.removedFolders])].map(decodePath),
     });
   }
-  return placements;
+  return results;
 }
 
-/** Every branch, in the order of the merges. Only those that the cache lacks are merged. */
+/** Merges each branch onto the base, unless that is cached. The result is in merge order. */
 export async function mergeOntoBase(combiner: Combiner): Promise<MergedBranch[]> {
   const { stacks, batch } = combiner;
-  const cache = batch.comparisonCache?.branches;
   const base = [batch.base.name, (await combiner.combine([])).commit];
-  const looked = await Promise.all(
-    stacks.order.map(async (name) => {
-      const key = JSON.stringify([
-        base,
-        ...stacks.withParents([name]).map((one) => [one, combiner.tip(one)]),
-      ]);
-      return { name, key, kept: await cache?.get(key) };
-    }),
+  const branches = stacks.order.map((name) => {
+    const tips = stacks.withParents([name]).map((one) => [one, combiner.tip(one)]);
+    return { name, key: JSON.stringify([base, ...tips]) };
+  });
+  const results = await mapCached(branches, batch.comparisonCache?.branches, (uncached) =>
+    mergeUncached(
+      combiner,
+      uncached.map(({ name }) => name),
+    ),
   );
-  const lacking = looked.filter(({ kept }) => kept === undefined).map(({ name }) => name);
-  const made = await mergeUncached(combiner, lacking);
-  return Promise.all(
-    looked.map(async ({ name, key, kept }) => {
-      const placement = kept ?? made.get(name);
-      if (placement === undefined) throw new Error(`${name} was not merged into the base.`);
-      if (kept === undefined) await cache?.set(key, placement);
-      return { ...placement, name, key, fromCache: kept !== undefined };
-    }),
-  );
+  return results.map(({ value, ...branch }) => ({ ...value, ...branch }));
 }
 
-/** The commit of a placement, which is made again if this mirror lacks it. */
+/** Returns the merge's commit, and makes it again if this mirror lacks it. */
 export async function ensureCommit(
   combiner: Combiner,
   { name, commit, fromCache }: MergedBranch,

@@ -1,9 +1,9 @@
 import type { TreeMerge } from "../worktrees/contract.ts";
 
-/** Where a file belongs that git moved out of the way, to a name that ends in one of the merged `commits`. */
+/** The original path of a file that git moved out of the way to `path~commit`. */
 export function originalPath(path: string, commits: string[]): string {
-  const [, home = path, commit = ""] = /^(.+)~([0-9a-f]{40})$/s.exec(path) ?? [];
-  return commits.includes(commit) ? home : path;
+  const [, original = path, commit = ""] = /^(.+)~([0-9a-f]{40})$/s.exec(path) ?? [];
+  return commits.includes(commit) ? original : path;
 }
 
 /** The paths in conflict. Some conflicts, such as a folder that was split in two, have no file of their own. */
@@ -20,7 +20,6 @@ export function without(paths: string[], others: string[]): string[] {
   return paths.filter((path) => !gone.has(path));
 }
 
-/** The folders that a path is in, at any depth. */
 export function parentFolders(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }

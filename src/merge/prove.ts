@@ -16,13 +16,13 @@ async function findBlocker(combiner: Combiner, merged: string[], name: string): 
 export async function prove(request: SearchRequest): Promise<Proof> {
   const combiner = await Combiner.open(request);
   const drafter = combiner.forDrafts();
-  const placed = await mergeOntoBase(drafter);
-  const comparison = await compareMerged(drafter, placed);
+  const merged = await mergeOntoBase(drafter);
+  const comparison = await compareMerged(drafter, merged);
   const found = await search({
     base: request.base.name,
     stacks: combiner.stacks,
     conflicts: comparison.conflicts,
-    changed: new Map(placed.map(({ name, changed }) => [name, changed])),
+    changed: new Map(merged.map(({ name, changed }) => [name, changed])),
     cache: request.cache,
     maxRuns: request.maxRuns,
     knownFailing: request.knownFailing,

@@ -14,14 +14,13 @@ export interface Report {
   commit: string | null;
 }
 
-export interface BranchVerdict {
+interface BranchVerdict {
   verdict: "passes" | "fails" | "conflicts" | "unverified";
-  /** Goes on from the verdict, as in "fails" and "on its own". */
+  /** Continues the verdict as a phrase, as in "fails" + "on its own". */
   why: string;
 }
 
-/** Writes the name of a branch. */
-export type FormatName = (name: string) => string;
+type FormatName = (name: string) => string;
 
 export const MAX_RUNS = 100;
 
@@ -60,12 +59,11 @@ export function hasFinding(proof: Proof): boolean {
   );
 }
 
-/** What became of one branch. */
-export function getBranchVerdict(proof: Proof, name: string, show: FormatName): BranchVerdict {
-  const others = (names: string[]) => formatList(names.filter((other) => other !== name).map(show));
+export function getBranchVerdict(proof: Proof, name: string, format: FormatName): BranchVerdict {
+  const others = (names: string[]) => formatList(names.filter((other) => other !== name).map(format));
   if (proof.passing.includes(name)) {
-    const rivals = proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut);
-    return { verdict: "passes", why: rivals.length > 0 ? `without ${others(rivals)}` : "" };
+    const leftOut = proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut);
+    return { verdict: "passes", why: leftOut.length > 0 ? `without ${others(leftOut)}` : "" };
   }
   const failure = proof.failing.find(({ leftOut }) => leftOut === name);
   if (failure) {
@@ -75,9 +73,9 @@ export function getBranchVerdict(proof: Proof, name: string, show: FormatName): 
     };
   }
   const held = proof.held.find((each) => each.name === name);
-  if (held?.why === "conflict") return { verdict: "conflicts", why: `with ${show(held.by)}` };
+  if (held?.why === "conflict") return { verdict: "conflicts", why: `with ${format(held.by)}` };
   if (held)
-    return { verdict: "unverified", why: `because it is stacked on ${show(held.by)}, which is left out` };
+    return { verdict: "unverified", why: `because it is stacked on ${format(held.by)}, which is left out` };
   if (proof.baseFails) return { verdict: "unverified", why: "because the base fails" };
   return {
     verdict: "unverified",
@@ -87,8 +85,8 @@ export function getBranchVerdict(proof: Proof, name: string, show: FormatName): 
   };
 }
 
-export function describeFailure(names: string[], show: FormatName): string {
-  return `${formatList(names.map(show))} ${names.length === 1 ? "fails on its own" : "fail together"}`;
+export function describeFailure(names: string[], format: FormatName): string {
+  return `${formatList(names.map(format))} ${names.length === 1 ? "fails on its own" : "fail together"}`;
 }
 
 export function describeTrial({ names, repeat }: Pick<Trial, "names" | "repeat">, base: string): string {

@@ -1,7 +1,7 @@
 import { withAncestors } from "../worktrees/git/ancestors.ts";
 import type { Branch } from "./contract.ts";
 
-/** Which branches are stacked on which. Every list that it gives is in the order of the merges. */
+/** Which branches are stacked on which. Every list that it returns is in merge order. */
 export class Stacks {
   /** Dependencies first, then oldest. */
   readonly order: string[] = [];
@@ -40,28 +40,28 @@ export class Stacks {
     return this.order.filter((name) => all.has(name));
   }
 
-  /** Those of the branches that none of the others is stacked on. */
+  /** The branches that none of the others is stacked on. */
   tops(names: string[]): string[] {
     return names.filter((name) => !names.some((other) => this.isOn(other, name)));
   }
 }
 
-/** `history` has the parents of each commit that the base lacks. Nothing is stacked on a branch that the base holds. */
+/** `history` has the parents of each commit that the base lacks. Nothing is stacked on a branch that is merged already. */
 export function findStacks(branches: Branch[], history: Map<string, string[]>): Stacks {
   const open = branches.filter(({ commit }) => history.has(commit));
-  const held: [string, string][] = [];
-  const named: [string, string][] = [];
-  const twins: [string, string][] = [];
+  const byHistory: [string, string][] = [];
+  const declared: [string, string][] = [];
+  const sameCommit: [string, string][] = [];
   for (const [index, child] of open.entries()) {
     const ancestors = withAncestors(history.get(child.commit) ?? [], history);
     for (const [otherIndex, other] of open.entries()) {
-      if (ancestors.has(other.commit)) held.push([child.name, other.name]);
-      else if (child.on === other.name) named.push([child.name, other.name]);
-      else if (child.commit === other.commit && otherIndex < index) twins.push([child.name, other.name]);
+      if (ancestors.has(other.commit)) byHistory.push([child.name, other.name]);
+      else if (child.on === other.name) declared.push([child.name, other.name]);
+      else if (child.commit === other.commit && otherIndex < index) sameCommit.push([child.name, other.name]);
     }
   }
   return new Stacks(
     branches.map(({ name }) => name),
-    [...held, ...named, ...twins],
+    [...byHistory, ...declared, ...sameCommit],
   );
 }

@@ -1,20 +1,18 @@
 import type { Finished, Limits, Mounts } from "../sandbox/contract.ts";
-import type { Included, MissingPart, Sources, SubmoduleEdits } from "./extras/contract.ts";
 
 export interface Remote {
   url: string;
-  /** Asked before each use, because a token can expire during a run. Absent for a remote that gets none. */
+  /** Called before each use, because a token can expire during a run. Absent for a remote that gets no token. */
   token?(this: void): Promise<string>;
-  /** Git's config for reaching it. */
   settings?: Record<string, string>;
 }
 
 export interface Author {
   name: string;
   email: string;
-  /** Gives each commit's message the form that the repository asks for. */
+  /** Formats each commit message by the repository's conventions. */
   finish?(this: void, message: string): string;
-  /** Commits, and signs with the SSH key in the file `key`. */
+  /** The committer, who signs with the SSH key in the file `key`. */
   signer?: { name: string; email: string; key: string };
 }
 
@@ -30,9 +28,9 @@ export interface InspectRequest {
 
 /** What a push would add. `path` is empty for what is not a file. */
 export interface Unpushed {
-  /** The published commits that it builds on, none of which holds another. */
+  /** The published commits that it builds on. None is an ancestor of another. */
   parents: string[];
-  /** Of the files that any of its commits changes. */
+  /** The files that any of its commits changes. */
   paths: string[];
   large: { path: string; size: number }[];
   secrets: { path: string; secret: string }[];
@@ -42,18 +40,20 @@ export interface Unpushed {
 export interface Work {
   /** The tip of the thread's branch. */
   head: string;
-  /** A private commit on top of `head` with the files as they stand; `head` itself when nothing is uncommitted.
-   * During a merge, the commit that is being merged is its second parent. */
+  /**
+   * A commit on top of `head` with the uncommitted files, or `head` itself if there are none. It is private: never
+   * pushed. During a merge, its second parent is the commit that is being merged.
+   */
   files: string;
 }
 
-/** Changes that an agent has made, and that its work lacks. After a `reset`, they are what it undid of the base. */
+/** An agent's changes that are not part of its saved work. For a `reset`, they are the base's changes that it undid. */
 export interface SetAside {
   kind: "stash" | "branch" | "reset";
-  /** A stash's message, or the branch that holds `commit`. */
+  /** A stash's message, or the branch that points at `commit`. */
   name: string;
   commit: string;
-  /** The first of those that the changes would alter. */
+  /** The first few files that the changes touch. */
   paths: string[];
 }
 
@@ -77,12 +77,12 @@ export interface Change {
 
 export type PushResult =
   | { kind: "pushed" }
-  /** The branch holds commits that ours lacks, or exists although it was to be created. */
+  /** The branch has commits that ours lacks, or exists although it was to be created. */
   | { kind: "moved" }
-  /** GitHub's own words, for a protected branch or a workflow file. */
+  /** `reason` is GitHub's message, such as for a protected branch or a workflow file. */
   | { kind: "refused"; reason: string };
 
-/** Paths are latin1 strings, which carry any bytes there and back. */
+/** Paths are latin1 strings, which preserve any bytes. See git/paths.ts. */
 export interface TreeEntry {
   mode: string;
   id: string;
@@ -90,7 +90,7 @@ export interface TreeEntry {
 }
 
 export interface TreeMerge {
-  /** Where it is not clean, its files hold conflict markers. */
+  /** If the merge is not clean, its files contain conflict markers. */
   tree: string;
   clean: boolean;
   /** The versions of each file in conflict. Git moves a file that is in the way to `path~commit`. */
@@ -106,22 +106,19 @@ export interface CommitInfo {
   time: number;
 }
 
-export interface DraftCommit {
-  tree: string;
+export interface DraftCommit extends Omit<CommitInfo, "commit"> {
   parents: [string, string];
-  /** Seconds since 1970. */
-  time: number;
 }
 
-/** Paths are latin1. A file that was renamed is there by both names. */
+/** Paths are latin1. A renamed file is listed under both names. */
 export interface TreeDiff {
   files: string[];
   removedFolders: string[];
 }
 
-/** What merging needs, with no checkout. */
+/** Low-level git operations that need no checkout. */
 export interface Plumbing {
-  /** Fails for a commit that the mirror lacks. The keys are spelled as they were given. */
+  /** Throws if the mirror lacks a commit. The keys are the ids as given, even if abbreviated. */
   describe(commits: string[]): Promise<Map<string, CommitInfo>>;
   /** The parents of each commit that one of `tips` has and `base` lacks. */
   history(base: string, tips: string[]): Promise<Map<string, string[]>>;
@@ -141,13 +138,11 @@ export interface Plumbing {
 /** One repository's objects on this worker. Safe to use from many tasks at once. */
 export interface Mirror {
   readonly plumbing: Plumbing;
-  /** Fetches a full ref name and gives its commit, or nothing when the remote has no such ref. */
+  /** Fetches a full ref name and returns its commit. Undefined when the remote has no such ref. */
   fetch(remote: Remote, ref: string): Promise<string | undefined>;
   /** Fetches a commit by its id, unless it is here already. False when the remote has no such commit. */
   fetchCommit(remote: Remote, sha: string): Promise<boolean>;
-  /** The remote's branches, by name, with their tips. */
   listBranches(remote: Remote): Promise<Map<string, string>>;
-  /** Fetches the remote's tags, and gives the id of each by its name. */
   fetchTags(remote: Remote): Promise<Map<string, string>>;
   /** Fast-forward only. With `create`, only if there is no such branch. Repeating a push is harmless. */
   push(remote: Remote, commit: string, branch: string, options: { create: boolean }): Promise<PushResult>;
@@ -157,9 +152,9 @@ export interface Mirror {
   read(commit: string, path: string): Promise<string | undefined>;
   /** The paths of what is directly in the folders, which are `.` or end in a slash. */
   list(commit: string, folders: string[]): Promise<string[]>;
-  /** The messages of the latest commits that are no merges, the newest first. */
+  /** The messages of the latest commits, newest first, without merges. */
   messages(commit: string, count: number): Promise<string[]>;
-  inspectUnpushed(inspection: InspectRequest): Promise<Unpushed>;
+  inspectUnpushed(request: InspectRequest): Promise<Unpushed>;
   containsText(commit: string, text: string): Promise<boolean>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   mergeBase(one: string, other: string): Promise<string | undefined>;
@@ -168,21 +163,77 @@ export interface Mirror {
   diff(from: string, to: string, paths?: string[]): Promise<string>;
   /** The commits that `to` has and `from` lacks, oldest first. */
   log(from: string, to: string): Promise<{ sha: string; author: Author; subject: string }[]>;
-  /** Makes no new commit when one side holds the other already. */
+  /** Makes no new commit when one side already contains the other. */
   merge(
     ours: string,
     theirs: string,
     message: string,
     author: Author,
   ): Promise<{ commit: string } | { conflicts: string[] }>;
-  /** A commit with the given parents and the files of `filesOf`. With a `time` in seconds, its id is repeatable. */
-  commit(filesOf: string, parents: string[], message: string, author: Author, time?: number): Promise<string>;
+  /** A commit with the given parents and the tree of `files`. With a `time` in seconds, its id is repeatable. */
+  commit(files: string, parents: string[], message: string, author: Author, time?: number): Promise<string>;
   /**
-   * A bundle of what `work` adds to `base`, for another worker's `unpack`. Nothing when it adds nothing. It leaves out
-   * what the `known` commits hold, so that worker needs them first.
+   * A bundle of what `work` adds to `base`, for another worker's `unpack`. Undefined when it adds nothing. It omits the
+   * objects of the `known` commits, so that worker needs those first.
    */
   pack(work: Work, base: string, known?: string[]): Promise<Buffer | undefined>;
   unpack(bundle: Buffer): Promise<void>;
+}
+
+export interface IncludedFile {
+  path: string;
+  content: Buffer;
+  executable: boolean;
+}
+
+/** The files in the operator's folder that `.worktreeinclude` names. */
+export interface Included {
+  files: IncludedFile[];
+  /** Names that match no file. */
+  missing: string[];
+  secrets: { path: string; value: string }[];
+  refused?: "another-repository" | "too-large";
+}
+
+/** The remote's refs that a checkout gets, by their short names. The mirror has their objects. */
+export interface Refs {
+  defaultBranch: string;
+  /** The branch that the work will be merged into. */
+  base: string;
+  branches: Map<string, string>;
+  tags: Map<string, string>;
+}
+
+/** Where a checkout gets its refs and its extras: submodules, LFS content and included files. */
+export interface Sources {
+  /** The tip of the default branch. Only this commit is trusted to say where extras are fetched from. */
+  trusted: string;
+  remote: Remote;
+  refs?: Refs;
+  /** `network.allow` of server.yml. */
+  allow: string[];
+  /** A token that reads one other repository, named `owner/name`, if this one may see its files. */
+  fetchSiblingToken(this: void, fullName: string): Promise<{ id: number; token: string } | undefined>;
+  included: Pick<Included, "files" | "secrets">;
+}
+
+/** A submodule or an LFS file that could not be fetched. */
+export interface MissingPart {
+  kind: "submodule" | "lfs";
+  path: string;
+  /** A clause, in plain text. */
+  why: string;
+  /** It is missing on the default branch too, a change asks for it, or the default branch has no URL for it. */
+  cause: "default-branch" | "change" | "undeclared";
+  transient?: boolean;
+}
+
+export interface SubmoduleEdits {
+  path: string;
+  /** What the patch applies to. */
+  commit: string;
+  patch: string;
+  whole: boolean;
 }
 
 export interface SetupCommand {
@@ -205,7 +256,7 @@ export interface Checkout {
   missing: MissingPart[];
   /**
    * Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. In a new checkout,
-   * it comes before any process is started at `place`.
+   * call it before starting any process on `mounts`.
    */
   setUp(setup: SetupRequest): Promise<SetupResult>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
@@ -213,19 +264,30 @@ export interface Checkout {
   remove(): Promise<void>;
 }
 
+export interface SaveOptions {
+  /** With a message, uncommitted changes are committed too. */
+  message?: string;
+  /** Commits of other threads, in the mirror. They keep their ids if the agent has merged them. */
+  others?: string[];
+  /** The merge that the agent was asked for. Its conflicts count as resolved once no marker is left. */
+  merging?: Pick<PendingMerge, "theirs" | "message">;
+  /** Filters each commit message. */
+  clean(message: string): string;
+}
+
 export interface SaveResult {
   work: Work;
-  /** Names this state of the worktree. `open` reuses a worktree only when given its last token. */
+  /** Identifies this state of the worktree. `open` reuses a worktree only when given its last token. */
   token: string;
   /** Why `head` was not advanced: a merge or rebase is half done, or conflict markers are left. */
   unfinished?: string;
   aside?: SetAside[];
-  /** What was changed inside submodules, which `work` cannot hold. */
+  /** Changes inside submodules, which `work` cannot contain. */
   edits?: SubmoduleEdits[];
 }
 
 export interface Worktree extends Checkout {
-  /** False when it was made anew, and so holds nothing that a run left. */
+  /** False when it was rebuilt, and so has nothing that an earlier run left. */
   reused: boolean;
   /** It is new, or its last `setUp` failed or is out of date. */
   needsSetUp: boolean;
@@ -235,31 +297,16 @@ export interface Worktree extends Checkout {
   /** Valid from `open` until the worktree is opened with the token of a later `save`. */
   token: string;
   conversationFolder: string;
-  /**
-   * Brings the agent's commits and files into the mirror, as commits by `author` whose messages have been through
-   * `clean`. With a `message`, what is left uncommitted is committed too. `work.head` always descends from the
-   * head that the worktree was opened at.
-   */
-  save(options: {
-    message?: string;
-    /** Commits of other threads, in the mirror. They keep their identity if the agent has merged them. */
-    others?: string[];
-    /** The merge that the agent was asked for. Its conflicts count as resolved once no marker is left. */
-    merging?: Pick<PendingMerge, "theirs" | "message">;
-    clean(message: string): string;
-  }): Promise<SaveResult>;
+  /** Imports the agent's work into the mirror, as commits by `author`. The new head always descends from the old. */
+  save(options: SaveOptions): Promise<SaveResult>;
   /**
    * A private commit with the files that `save` would give, on top of the head that the worktree was opened at. It changes
    * nothing in the worktree, so an agent may be running. Unchanged files give the same commit as before.
    */
   snapshot(): Promise<string>;
-  /** What `save` would give, while an agent may be running. Nothing in the worktree changes. `aside` is absent if it is not known. */
-  checkpoint(options: {
-    others?: string[];
-    clean(message: string): string;
-  }): Promise<Work & Pick<SaveResult, "aside">>;
+  /** What `save` would return, without changing the worktree, so an agent may be running. `aside` is absent if unknown. */
+  checkpoint(options: Pick<SaveOptions, "others" | "clean">): Promise<Work & Pick<SaveResult, "aside">>;
   packConversation(): Promise<Buffer>;
-  /** Replaces the conversation folder's content. */
   unpackConversation(archive: Buffer): Promise<void>;
 }
 
@@ -272,9 +319,9 @@ export interface WorktreeRequest {
   author: Author;
   /** Without these nothing is fetched, and a worktree that is reused keeps what it has. */
   sources?: Sources;
-  /** What `setUp` will be given. A spare that was set up in this way can then be taken. */
+  /** What `setUp` will be given. It allows the use of a spare that was set up in the same way. */
   setup?: SetupCommand;
-  /** These two are put into a git directory that is made anew. */
+  /** These two are restored when the git directory is recreated. */
   merge?: PendingMerge;
   aside?: SetAside[];
 }
@@ -288,22 +335,25 @@ export interface SpareRequest {
   setup?: Omit<SetupRequest, "base" | "signal">;
 }
 
-/** Fetches a spare's branch, and says what a thread would now begin with. Nothing if the branch is gone. */
+/** Fetches a spare's branch, and returns what a thread would now start from. Undefined if the branch is gone. */
 export type SpareUpdate = () => Promise<Omit<SpareRequest, "repo" | "branch"> | undefined>;
 
 export interface Worktrees {
-  /** The repository's mirror loses no object during `task`. Neither it nor an open worktree may be kept beyond that. */
+  /** The mirror loses no object during `task`. Do not keep the mirror or an open worktree beyond it. */
   using<T>(repo: number, task: () => Promise<T>): Promise<T>;
   /** The repositories that have a mirror, with the times when it was last fetched into and last pruned. */
   listMirrors(): Promise<{ repo: number; used: number; pruned: number }[]>;
-  /** Drops the objects that no worktree needs, nor a ref fetched within `staleAfter` ms of the last. Not while in use. */
+  /**
+   * Drops objects that are needed by no worktree and no ref fetched within `staleAfter` ms of the latest fetch. Does
+   * nothing while the mirror is in use.
+   */
   prune(repo: number, staleAfter: number): Promise<void>;
-  /** With those of its submodules. Not while it is in use, or has a worktree. */
+  /** Also removes its submodules' mirrors. Does nothing while it is in use, or has a worktree. */
   removeMirror(repo: number): Promise<void>;
   mirror(repo: number): Promise<Mirror>;
-  /** Throws `Incomplete`, unless all that is lacking is the thread's own to mend. */
+  /** Throws `IncompleteCheckoutError`, unless every missing part is one that the thread itself can fix. */
   open(request: WorktreeRequest): Promise<Worktree>;
-  /** A clean checkout of one commit, for the caller to remove. Throws `Incomplete`. */
+  /** A clean checkout of one commit, for the caller to remove. Throws `IncompleteCheckoutError`. */
   checkout(repo: number, commit: string, sources?: Sources): Promise<Checkout>;
   readIncluded(of: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
   /** Of one repository, or of all. */
@@ -311,9 +361,9 @@ export interface Worktrees {
   remove(repo: number, thread: string): Promise<void>;
   /** Removes what dead processes left behind, and trims the caches to their caps. */
   cleanUp(): Promise<void>;
-  /** Has a worktree made ready for the repository's next thread, later and only if that gains time. Never throws. */
+  /** Asks for a spare worktree for the next thread. It is made later, and only if it saves time. Never throws. */
   requestSpare(request: SpareRequest): Promise<void>;
-  /** Brings the spare to its branch's tip, if there is one and it can be moved there. Never throws. */
+  /** Moves the spare to its branch's tip, if there is one and it can move there. Never throws. */
   moveSpare(of: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void>;
   /** Removes the spares, and makes no more. */
   close(): Promise<void>;

@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rename, rmdir } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rmdir, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import type { z } from "zod";
 
 const run = promisify(execFile);
 
@@ -12,22 +13,34 @@ export function ifMissing(error: unknown): undefined {
   throw error;
 }
 
+/** Undefined for text that is absent, is not JSON, or does not fit the schema. */
+export function parseJson<T>(schema: z.ZodType<T>, text = ""): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+export const readIfExists = (file: string) => readFile(file, "utf8").catch(ifMissing);
+
+/** Sets a file's mtime to now. False if there is no such file. */
+export async function touch(path: string): Promise<boolean> {
+  return (await utimes(path, new Date(), new Date()).then(() => true, ifMissing)) ?? false;
+}
+
 export async function listFolder(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(ifMissing)) ?? [];
 }
 
 /**
- * `rm` and `chmod` follow no symbolic link that they meet on the way, and cope with paths too long for Node.
- * The folder itself is always one that the host made.
+ * `rm` and `chmod` follow no symbolic link inside the folder, and handle paths too long for Node. The folder itself is
+ * always one that the host made.
  */
 async function erase(folder: string): Promise<void> {
-  if (
-    await rmdir(folder).then(
-      () => true,
-      () => false,
-    )
-  )
-    return;
+  const error = await rmdir(folder).catch(ifMissing).catch(String);
+  // Only a folder with content needs a process.
+  if (!error) return;
   const options = { env: { PATH: process.env.PATH }, maxBuffer: Infinity };
   await run("rm", ["-rf", folder], options).catch(async () => {
     await run("chmod", ["-R", "u+rwx", folder], options);
@@ -35,7 +48,7 @@ async function erase(folder: string): Promise<void> {
   });
 }
 
-/** Temporary folders. Any that this process has not handed out is a dead process's. */
+/** Temporary folders. Any that this process did not create was left by a dead process. */
 export class Scratch {
   readonly #live = new Set<string>();
 
@@ -52,7 +65,7 @@ export class Scratch {
     await erase(folder).finally(() => this.#live.delete(folder));
   }
 
-  /** Moves a folder out of the scratch space, to where nothing is. */
+  /** Moves a folder out of the scratch space. `to` must not exist. */
   async handOver(folder: string, to: string): Promise<void> {
     await rename(folder, to).finally(() => this.#live.delete(folder));
   }

@@ -1,124 +1,128 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import { findSetAside, restoreSetAside } from "./save/set-aside.ts";
-import {
-  resetToWork,
-  type CheckoutTarget,
-  beginMerge,
-  createCheckout,
-  moveCheckout,
-  refreshRefs,
-} from "./checkout/git-dir.ts";
-import type { SetupCommand, Worktree, WorktreeRequest } from "./contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./checkout/conversation.ts";
-import { writeOrigin } from "./checkout/origin.ts";
-import { copyFiles, commitWork, type CommittedWork, saveWork } from "./save/save.ts";
-import type { SetupCache } from "./setup/cache.ts";
-import { isManifest } from "./setup/cache-key.ts";
-import { runSetup, succeeded } from "./setup/setup.ts";
 import type { CheckoutDirs } from "./checkout/dirs.ts";
+import {
+  beginMerge,
+  type CheckoutTarget,
+  createCheckout,
+  refreshRefs,
+  resetToWork,
+} from "./checkout/git-dir.ts";
+import { writeOrigin } from "./checkout/origin.ts";
+import {
+  dropState,
+  NO_EXTRAS,
+  type PlacedExtras,
+  readState,
+  type WorktreeState,
+  writeState,
+} from "./checkout/state.ts";
+import type { SetupCommand, Worktree, WorktreeRequest } from "./contract.ts";
+import { type Extras, type ExtrasOptions, withExtras } from "./extras/fetch.ts";
+import { populate } from "./extras/populate.ts";
+import { readGitState } from "./save/git-state.ts";
+import { type CommittedWork, commitWork, copyFiles, saveWork } from "./save/save.ts";
+import { findSetAside, restoreSetAside } from "./save/set-aside.ts";
+import { isManifest } from "./setup/cache-key.ts";
+import type { SetupCache } from "./setup/cache.ts";
+import { runSetup, succeeded } from "./setup/setup.ts";
 import { claimSpare } from "./setup/spare.ts";
 import type { WarmPool } from "./setup/warm-pool.ts";
-import { dropState, readState, type WorktreeState, writeState } from "./checkout/state.ts";
-import { populate, type PlacedExtras, toPlacedExtras, NO_EXTRAS } from "./extras/populate.ts";
-import { type Extras, withExtras } from "./extras/fetch.ts";
-import { requireComplete } from "./extras/incomplete.ts";
-import { readGitState } from "./save/git-state.ts";
 
 /**
- * What a worktree holds once it is reused, or nothing if it must be built anew: what `setup` made of other included
- * files must not stay, and only a new checkout gets the LFS content that was lacking. Unsaved files put that off.
+ * The extras that a reused worktree will have. Undefined if it must be rebuilt: `setup` output made from other included
+ * files must not stay, and only a new checkout gets LFS content that was missing. Unsaved files postpone the rebuild.
  */
 async function extrasAfterReuse(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   old: WorktreeState & CheckoutTarget,
   wanted: PlacedExtras | undefined,
   moves: boolean,
 ) {
-  const { fingerprint, included } = old.furnished;
-  if (!wanted) return moves ? { ...old.furnished, fingerprint: "unknown" } : old.furnished;
+  const { fingerprint, included } = old.extras;
+  if (!wanted) return moves ? { ...old.extras, fingerprint: "unknown" } : old.extras;
   if (wanted.fingerprint === fingerprint) return wanted;
-  site.extras = old.furnished;
-  if (moves || (await copyFiles(site, old)) === (await site.resources.mirror.tree(old.work.files)))
+  dirs.extras = old.extras;
+  if (moves || (await copyFiles(dirs, old)) === (await dirs.resources.mirror.tree(old.work.files)))
     return undefined;
   return { ...wanted, fingerprint, included: [...new Set([...included, ...wanted.included])] };
 }
 
-/** Makes the folder anew. If it was a spare, which is set up already, gives the patterns for what that left. */
+/** Recreates the folder. If it used a spare, which is set up already, returns the ignore patterns for `setup`'s files. */
 async function create(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   request: WorktreeRequest,
   to: CheckoutTarget,
-  supplies: Extras | undefined,
-  spares: WarmPool,
+  extras: Extras | undefined,
+  pool: WarmPool,
 ): Promise<string[] | undefined> {
-  await site.resources.scratch.discard(site.folder);
-  const spare = await spares.take(site, request);
-  if (
-    spare &&
-    (await claimSpare(spare, site, to).then(
+  await dirs.resources.scratch.discard(dirs.folder);
+  const spare = await pool.take(dirs, request);
+  if (spare) {
+    const claimed = await claimSpare(spare, dirs, to).then(
       () => true,
-      (error: unknown) => spares.warn(error),
-    ))
-  ) {
-    await populate(site, supplies && { ...supplies, included: [] });
-    return spare.leftovers;
+      (error: unknown) => pool.warn(error),
+    );
+    if (claimed) {
+      await populate(dirs, extras && { ...extras, files: [] });
+      return spare.leftovers;
+    }
+    await dirs.resources.scratch.discard(dirs.folder);
   }
-  if (spare) await site.resources.scratch.discard(site.folder);
-  await createCheckout(site, to);
-  await populate(site, supplies);
+  await createCheckout(dirs, to);
+  await populate(dirs, extras);
   return undefined;
 }
 
-/** Gives a new git directory what the last one had besides the work. */
-async function restoreGit(site: CheckoutDirs, { merge, aside = [] }: WorktreeRequest): Promise<void> {
-  if (merge) await beginMerge(site, merge);
-  await restoreSetAside(site, aside);
+async function restoreGit(dirs: CheckoutDirs, { merge, aside = [] }: WorktreeRequest): Promise<void> {
+  if (merge) await beginMerge(dirs, merge);
+  await restoreSetAside(dirs, aside);
 }
 
-/** Makes the folder hold the request's work, with as little change as its state allows. */
+/** Brings the folder to the requested work, reusing as much as its state allows. */
 async function prepare(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   request: WorktreeRequest,
   ref: string,
-  supplies: Extras | undefined,
-  spares: WarmPool,
+  extras: Extras | undefined,
+  pool: WarmPool,
 ): Promise<{ state: WorktreeState; reused: boolean; isSetUp?: boolean }> {
-  const { mirror, sandbox } = site.resources;
+  const { mirror, sandbox } = dirs.resources;
   const { work, branch, author } = request;
-  const path = sandbox.pathInside(site.mounts.cwd);
-  const old = await readState(site.folder);
-  site.indexed = old?.indexed;
+  const path = sandbox.pathInside(dirs.mounts.cwd);
+  const old = await readState(dirs.folder);
+  dirs.indexed = old?.indexed;
   const refs = request.sources?.refs;
   const known = refs && { base: refs.branches.get(refs.base), shared: [...refs.branches.keys()] };
-  if (old) await writeOrigin(site, ref);
+  if (old) await writeOrigin(dirs, ref);
 
   // The worker died between a save and storing its result, so what was saved is still only here.
   if (old?.before && old.before.token === request.token && old.before.files === work.files) {
-    site.extras = old.furnished;
-    await refreshRefs(site);
+    dirs.extras = old.extras;
+    await refreshRefs(dirs);
     return { state: { ...old, ...known, token: old.before.token }, reused: true };
   }
 
-  const wanted = supplies && toPlacedExtras(supplies);
+  const wanted = extras?.placed;
   const moves = old?.work.head !== work.head || old.work.files !== work.files;
   const isOurs = old !== undefined && old.token === request.token && (await mirror.has(old.work.files));
-  const furnished = isOurs && (await extrasAfterReuse(site, { ...old, ref, author }, wanted, moves));
-  if (!furnished) {
-    site.extras = wanted ?? NO_EXTRAS;
-    const leftovers = await create(site, request, { work, ref, author, leftovers: [] }, supplies, spares);
+  const placed = isOurs && (await extrasAfterReuse(dirs, { ...old, ref, author }, wanted, moves));
+  if (!placed) {
+    dirs.extras = wanted ?? NO_EXTRAS;
+    const leftovers = await create(dirs, request, { work, ref, author, leftovers: [] }, extras, pool);
     const isSetUp = leftovers !== undefined && request.setup !== undefined;
-    await mkdir(conversationFolder(site));
-    await restoreGit(site, request);
+    await mkdir(conversationFolder(dirs));
+    await restoreGit(dirs, request);
     const state: WorktreeState = {
       token: randomUUID(),
       branch,
       path,
       work,
       leftovers: leftovers ?? [],
-      indexed: site.indexed,
-      furnished: site.extras,
+      indexed: dirs.indexed,
+      extras: dirs.extras,
       setup: isSetUp ? "done" : "never",
       ...known,
     };
@@ -127,79 +131,82 @@ async function prepare(
 
   const to = { work, ref, author, leftovers: old.leftovers };
   let due = old.path !== path;
-  site.extras = furnished;
+  dirs.extras = placed;
   if (moves) {
-    await dropState(site.folder);
-    await moveCheckout(site, old.work, to);
-    await restoreGit(site, request);
+    await dropState(dirs.folder);
+    await resetToWork(dirs, to, { intact: false, from: old.work.files });
+    await restoreGit(dirs, request);
     due ||= (await mirror.changes(old.work.files, work.files)).some((change) => isManifest(change.path));
   } else if (old.branch !== branch || old.path !== path) {
-    const excludes = (await readGitState(site, old))?.excludes ?? [];
-    await resetToWork(site, { ...to, leftovers: [...to.leftovers, ...excludes] }, { intact: false });
-    await restoreGit(site, request);
+    const excludes = (await readGitState(dirs, old))?.excludes ?? [];
+    await resetToWork(dirs, { ...to, leftovers: [...to.leftovers, ...excludes] }, { intact: false });
+    await restoreGit(dirs, request);
   } else {
-    await refreshRefs(site);
+    await refreshRefs(dirs);
   }
-  await populate(site, supplies, moves ? undefined : old.furnished);
+  await populate(dirs, extras, moves ? undefined : old.extras);
   const setup = due && old.setup === "done" ? "due" : old.setup;
-  const state: WorktreeState = { ...old, ...known, branch, path, work, furnished, setup, before: undefined };
-  return { state, reused: true };
+  return {
+    state: { ...old, ...known, branch, path, work, extras: placed, setup, before: undefined },
+    reused: true,
+  };
 }
+
+/** The agent can fix what its own changes ask for, and may want a submodule's newest branches. */
+const FOR_WORKTREE: ExtrasOptions = { tolerated: ["undeclared", "change"], refresh: true };
 
 const isSameSetup = (one: SetupCommand, other?: SetupCommand) =>
   isDeepStrictEqual([one.command, one.env], [other?.command, other?.env]);
 
-export interface WorktreeDeps {
+interface WorktreeDeps {
   cache: SetupCache;
-  spares: WarmPool;
-  /** Runs a task while nothing else changes this thread's folder. */
+  pool: WarmPool;
   withLock<T>(task: () => Promise<T>): Promise<T>;
   remove(): Promise<void>;
 }
 
 export async function openWorktree(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   request: WorktreeRequest,
-  keeper: WorktreeDeps,
+  deps: WorktreeDeps,
 ): Promise<Worktree> {
-  const { mirror } = site.resources;
+  const { mirror } = dirs.resources;
   const { thread, author } = request;
   const ref = await mirror.branchRef(request.branch);
-  const { cache, spares } = keeper;
+  const { cache, pool } = deps;
 
   const fill = () =>
-    withExtras(site.resources, { commit: request.work.files, refresh: true }, async (supplies) => {
-      requireComplete(supplies?.missing, "undeclared", "change");
-      const result = await prepare(site, request, ref, supplies, spares);
-      await writeState(site.folder, result.state);
-      return { ...result, lacks: supplies?.missing ?? [] };
+    withExtras(dirs.resources, request.work.files, FOR_WORKTREE, async (extras) => {
+      const result = await prepare(dirs, request, ref, extras, pool);
+      await writeState(dirs.folder, result.state);
+      return { ...result, missing: extras?.missing ?? [] };
     });
 
   async function open() {
     const isHere = (await mirror.has(request.work.head)) && (await mirror.has(request.work.files));
-    const keeping = mirror.setThreadRefs(thread, request.work);
-    // That fails for work that the mirror lacks, before anything on disk has changed.
-    if (!isHere) await keeping;
+    const settingRefs = mirror.setThreadRefs(thread, request.work);
+    // Setting the refs fails if the mirror lacks the work. Fail before anything on disk has changed.
+    if (!isHere) await settingRefs;
     const filling = fill();
-    await Promise.allSettled([keeping, filling]);
-    await keeping;
+    await Promise.allSettled([settingRefs, filling]);
+    await settingRefs;
     return filling;
   }
 
-  const prepared = await spares.pauseDuring(() => keeper.withLock(open));
+  const prepared = await pool.pauseDuring(() => deps.withLock(open));
   let { state } = prepared;
   let lastCheckpoint: CommittedWork | undefined;
   let lastSnapshot = request.work.files;
 
   async function record(change: Partial<WorktreeState>): Promise<void> {
-    await writeState(site.folder, { ...state, ...change });
+    await writeState(dirs.folder, { ...state, ...change });
     state = { ...state, ...change };
   }
 
   /** A worktree that was opened again belongs to the later opener. */
   function whileOurs<T>(task: () => Promise<T>): Promise<T> {
-    return keeper.withLock(async () => {
-      const now = await readState(site.folder);
+    return deps.withLock(async () => {
+      const now = await readState(dirs.folder);
       if (now?.token !== state.token || now.work.files !== state.work.files) {
         throw new Error(`The worktree of ${thread} has been replaced or removed since it was opened.`);
       }
@@ -208,34 +215,34 @@ export async function openWorktree(
   }
 
   return {
-    mounts: site.mounts,
+    mounts: dirs.mounts,
     reused: prepared.reused,
     needsSetUp: !prepared.reused || state.setup === "due",
-    missing: prepared.lacks,
-    hasSubmodules: site.extras.submodules.length > 0,
+    missing: prepared.missing,
+    hasSubmodules: dirs.extras.submodules.length > 0,
     secrets: request.sources?.included.secrets.map(({ value }) => value) ?? [],
     get token() {
       return state.token;
     },
-    conversationFolder: conversationFolder(site),
+    conversationFolder: conversationFolder(dirs),
     setUp: (setup) =>
       whileOurs(async () => {
-        if (prepared.isSetUp && site.untouched && isSameSetup(setup, request.setup))
+        if (prepared.isSetUp && dirs.untouched && isSameSetup(setup, request.setup))
           return { kind: "copied" };
-        // Until its leftovers are known, they could not be told from the agent's work.
-        await dropState(site.folder);
-        const standing = { ...state, first: state.setup === "never" };
-        const { result, leftovers } = await spares.pauseDuring(() => runSetup(site, cache, standing, setup));
+        // After a crash here, `setup`'s files would look like the agent's work. With no state, the folder is rebuilt.
+        await dropState(dirs.folder);
+        const setupState = { ...state, first: state.setup === "never" };
+        const { result, leftovers } = await pool.pauseDuring(() => runSetup(dirs, cache, setupState, setup));
         await record({
           leftovers,
           setup: result.kind === "copied" || succeeded(result.finished) ? "done" : "due",
         });
         return result;
       }),
-    run: (...launch) => site.run(...launch),
+    run: (...launch) => dirs.run(...launch),
     save: (options) =>
       whileOurs(async () => {
-        const saved = await saveWork(site, thread, { ...state, ref, author, aside: request.aside }, options);
+        const saved = await saveWork(dirs, thread, { ...state, ref, author, aside: request.aside }, options);
         const before = { token: state.token, files: request.work.files };
         await record({ work: saved.work, token: randomUUID(), before });
         return { ...saved, token: state.token };
@@ -243,7 +250,7 @@ export async function openWorktree(
     snapshot: () =>
       whileOurs(async () => {
         const { head, files } = request.work;
-        const tree = await copyFiles(site, { ...state, ref, author });
+        const tree = await copyFiles(dirs, { ...state, ref, author });
         if (tree === (await mirror.tree(files))) return files;
         if (tree !== (await mirror.tree(lastSnapshot))) {
           lastSnapshot = await mirror.commit(tree, [head], "Uncommitted files", author);
@@ -252,21 +259,15 @@ export async function openWorktree(
       }),
     checkpoint: (options) =>
       whileOurs(async () => {
-        lastCheckpoint = await commitWork(
-          site,
-          { ...state, ref, author },
-          { ...options, live: true },
-          lastCheckpoint,
-        );
-        const { work, survey: found } = lastCheckpoint;
-        if (!found) return work;
-        return {
-          ...work,
-          aside: (await findSetAside(mirror, found, lastCheckpoint, state.shared ?? [])).aside,
-        };
+        const at = { ...state, ref, author };
+        lastCheckpoint = await commitWork(dirs, at, { ...options, live: true }, lastCheckpoint);
+        const { work, gitState } = lastCheckpoint;
+        if (!gitState) return work;
+        const { aside } = await findSetAside(mirror, gitState, lastCheckpoint, state.shared);
+        return { ...work, aside };
       }),
-    packConversation: () => whileOurs(() => packConversation(site)),
-    unpackConversation: (archive) => whileOurs(() => unpackConversation(site, archive)),
-    remove: () => keeper.remove(),
+    packConversation: () => whileOurs(() => packConversation(dirs)),
+    unpackConversation: (archive) => whileOurs(() => unpackConversation(dirs, archive)),
+    remove: () => deps.remove(),
   };
 }

@@ -36,7 +36,6 @@ test("threads that start at once run setup once, and each saves only its own cha
 
 test.for(KINDS)(
   "with the sandbox %s, an install is copied until a manifest changes",
-  { tags: "slow" },
   async (kind, { start }) => {
     const project = await start({ kind });
     const base = await project.commit({ "package.json": '{"name":"one"}', "index.js": "1" });
@@ -92,14 +91,13 @@ test.for([
   [false, "pnpm install", {}, { "pnpm-workspace.yaml": "" }],
   [false, "npm ci", {}, { "package.json": "{" }],
 ])(
-  "the source is no input (%s) of %s with %j and %j",
+  "an edit of the source keeps the cache key (%s) for %s with %j and %j",
   async ([same, command, manifest, files], { project }) => {
-    const grounds = { repo: REPO, mirror: project.mirror, sandbox: { confined: true } };
+    const resources = { repo: REPO, mirror: project.mirror, sandbox: { confined: true } };
     const base = await project.commit({ "package.json": JSON.stringify(manifest), ...files });
     const edited = await project.commit({ "index.js": "1" });
-    expect(
-      (await computeSetupKey(grounds, command, base)) === (await computeSetupKey(grounds, command, edited)),
-    ).toBe(same);
+    const keyAt = (commit) => computeSetupKey(resources, commit, { command });
+    expect((await keyAt(base)) === (await keyAt(edited))).toBe(same);
   },
 );
 
@@ -163,18 +161,14 @@ test("stopping the thread that fills the cache does not stop one that waits for 
   expect(await waiting).toMatchObject(stopped);
 });
 
-test(
-  "the cache drops what was used longest ago, and what can never fit",
-  { tags: "slow" },
-  async ({ start }) => {
-    const project = await start({ cacheLimit: 250_000 });
-    const base = await project.commit({ a: "1" });
-    const [one, two, three] = ["one", "two", "three"].map((name) => `head -c 90000 /dev/zero > ${name}`);
-    const huge = "head -c 300000 /dev/zero > huge";
-    for (const command of [one, two, one, three, huge, one, three]) {
-      expect(await inCheckout(project, base, command)).toEqual({ kind: "copied" });
-    }
-    expect([one, two, three].map(project.timesRun)).toEqual([1, 1, 1]);
-    expect(readdirSync(join(project.directory, "cache"))).toHaveLength(2);
-  },
-);
+test("the cache drops what was used longest ago, and what can never fit", async ({ start }) => {
+  const project = await start({ cacheLimit: 250_000 });
+  const base = await project.commit({ a: "1" });
+  const [one, two, three] = ["one", "two", "three"].map((name) => `head -c 90000 /dev/zero > ${name}`);
+  const huge = "head -c 300000 /dev/zero > huge";
+  for (const command of [one, two, one, three, huge, one, three]) {
+    expect(await inCheckout(project, base, command)).toEqual({ kind: "copied" });
+  }
+  expect([one, two, three].map(project.timesRun)).toEqual([1, 1, 1]);
+  expect(readdirSync(join(project.directory, "cache"))).toHaveLength(2);
+});

@@ -6,8 +6,14 @@ import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { hasWarned } from "../../threads/repository/posted.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import type { Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
-import type { Included, Refs, Sources, SubmoduleEdits } from "../../worktrees/extras/contract.ts";
+import type {
+  Included,
+  Refs,
+  Sources,
+  SubmoduleEdits,
+  Worktree,
+  WorktreeRequest,
+} from "../../worktrees/contract.ts";
 import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { digest } from "../digest.ts";

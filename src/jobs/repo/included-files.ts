@@ -1,5 +1,4 @@
-import type { Worktrees } from "../../worktrees/contract.ts";
-import type { Included, Sources } from "../../worktrees/extras/contract.ts";
+import type { Included, Sources, Worktrees } from "../../worktrees/contract.ts";
 import type { WorkerContext } from "../job.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 

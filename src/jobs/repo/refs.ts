@@ -1,4 +1,4 @@
-import type { Refs } from "../../worktrees/extras/contract.ts";
+import type { Refs } from "../../worktrees/contract.ts";
 import { IssueJob, type Job } from "../job.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 

@@ -5,8 +5,8 @@ import type { Trials } from "./trials.ts";
 const SMALL_SET = 4;
 
 /**
- * A small set that fails: the likeliest suspect alone, or else the first few together. These are only two guesses,
- * so that a log which misleads wastes two runs at most.
+ * Looks for a small failing set: the likeliest suspect alone, then the first few together. With only two guesses, a
+ * misleading log wastes at most two runs.
  */
 export async function tryLikeliest(
   trials: Trials,
@@ -22,8 +22,8 @@ export async function tryLikeliest(
 }
 
 /**
- * Finds the first of `suspects` that makes `found` fail, given that all of them do and none does not.
- * The base is run only when the first half fails too: a half that passes speaks for it.
+ * Finds the first of `suspects` that makes `found` fail, given that it fails with all of them and passes with none. The
+ * base is run only when the first half fails too: a half that passes shows that the base passes.
  */
 async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects: string[]): Promise<number> {
   let passing = 0;
@@ -40,7 +40,7 @@ async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects:
   return failing - 1;
 }
 
-/** Gathers the members of a failing subset, newest first, by one bisection for each. */
+/** Finds the members of a failing subset, newest first, by one bisection for each. */
 async function findMembers(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
   let found: string[] = [];
   let suspects = failing;
@@ -57,7 +57,7 @@ async function findMembers(trials: Trials, stacks: Stacks, failing: string[]): P
   return found;
 }
 
-/** What is left when one top is taken away, or, where the tops are few, any number of them. Never nothing. */
+/** The non-empty sets left by removing one top of a stack or, when there are few tops, any number of them. */
 function smallerSets(stacks: Stacks, names: string[]): string[][] {
   const tops = stacks.tops(names);
   const removals =
@@ -68,8 +68,8 @@ function smallerSets(stacks: Stacks, names: string[]): string[][] {
 }
 
 /**
- * Narrows a failing set to a minimal one. Bisection alone is not enough, since one branch may mend another: a
- * member that passed among others can still fail without them.
+ * Narrows a failing set to a minimal one. Bisection alone is not enough, since one branch may fix another: a member
+ * that passed among others can still fail without them.
  */
 export async function narrow(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
   const found = await findMembers(trials, stacks, failing);

@@ -1,40 +1,40 @@
 import type { Comparison, Failure, Pair, Proof, SearchRequest } from "../contract.ts";
-import { narrow, tryLikeliest } from "./narrow.ts";
 import type { Stacks } from "../stacks.ts";
+import { narrow, tryLikeliest } from "./narrow.ts";
 import { rankSuspects } from "./suspects.ts";
 import { RoundEnded, type TrialDeps, Trials } from "./trials.ts";
 
 /** All that the search knows of a batch. It does no I/O of its own. */
-export interface SearchInput extends TrialDeps, Pick<SearchRequest, "knownFailing"> {
+interface SearchInput extends TrialDeps, Pick<SearchRequest, "knownFailing"> {
   base: string;
   stacks: Stacks;
   conflicts: Pair[];
   /** The files that each branch changes. */
   changed: Map<string, string[]>;
-  /** Who stands in the way of `name`, which conflicts with none of `merged` alone but does with all of them. */
+  /** Finds the branch that blocks `name`, which merges with each of `merged` alone but not with all of them. */
   findBlocker(merged: string[], name: string): Promise<string>;
 }
 
 type Held = Proof["held"][number];
 
-async function whyHeld(question: SearchInput, taken: string[], name: string): Promise<Held | undefined> {
-  const parent = question.stacks.below(name).findLast((other) => !taken.includes(other));
+async function whyHeld(input: SearchInput, taken: string[], name: string): Promise<Held | undefined> {
+  const parent = input.stacks.below(name).findLast((other) => !taken.includes(other));
   if (parent !== undefined) return { name, why: "stacked", by: parent };
-  const rival = [question.base, ...taken].find((other) =>
-    question.conflicts.some(({ between }) => between[0] === other && between[1] === name),
+  const conflicting = [input.base, ...taken].find((other) =>
+    input.conflicts.some(({ between }) => between[0] === other && between[1] === name),
   );
-  if (rival !== undefined) return { name, why: "conflict", by: rival };
-  if (await question.build([...taken, name])) return undefined;
-  return { name, why: "conflict", by: await question.findBlocker(taken, name) };
+  if (conflicting !== undefined) return { name, why: "conflict", by: conflicting };
+  if (await input.build([...taken, name])) return undefined;
+  return { name, why: "conflict", by: await input.findBlocker(taken, name) };
 }
 
-/** Chosen anew after each failure, so that a branch is held only by one that still takes part. */
-async function choose(question: SearchInput, failing: Failure[]) {
+/** Chooses the branches to try. It runs again after each failure, so a branch is never held by one that was left out. */
+async function choose(input: SearchInput, failing: Failure[]) {
   const taken: string[] = [];
   const held: Held[] = [];
-  for (const name of question.stacks.order) {
+  for (const name of input.stacks.order) {
     if (failing.some(({ leftOut }) => leftOut === name)) continue;
-    const hold = await whyHeld(question, taken, name);
+    const hold = await whyHeld(input, taken, name);
     if (hold === undefined) taken.push(name);
     else held.push(hold);
   }
@@ -63,18 +63,18 @@ async function runRound(
   }
 }
 
-/** With no branches at all, it proves the base. */
-export async function search(question: SearchInput): Promise<Omit<Proof, keyof Comparison>> {
-  const { stacks, knownFailing = [] } = question;
-  const trials = new Trials(question);
+/** Finds the branches that pass together, and those to blame. With no branches, it checks the base. */
+export async function search(input: SearchInput): Promise<Omit<Proof, keyof Comparison>> {
+  const { stacks, knownFailing = [] } = input;
+  const trials = new Trials(input);
   const failing = stacks.order.flatMap((name): Failure[] => {
     const known = knownFailing.find((one) => one.name === name);
     return known === undefined ? [] : [{ names: stacks.withParents([name]), leftOut: name, log: known.log }];
   });
 
-  let chosen = await choose(question, failing);
-  while ((await runRound(trials, question, chosen.taken, failing)) === "again") {
-    chosen = await choose(question, failing);
+  let chosen = await choose(input, failing);
+  while ((await runRound(trials, input, chosen.taken, failing)) === "again") {
+    chosen = await choose(input, failing);
   }
 
   const { taken, held } = chosen;

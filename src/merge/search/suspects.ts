@@ -1,4 +1,4 @@
-import { printable } from "../report.ts";
+import { printable } from "../../text/printable.ts";
 
 const WORD = /[^\s:;,'"`()<>|=*?#]+(:\d|\(\d|", line \d)?/g;
 const MAX_PATH_LENGTH = 500;
@@ -19,7 +19,7 @@ interface Path {
 }
 
 interface Mention extends Path {
-  /** Whether its line speaks of a failure, or it comes with a line number. */
+  /** Whether its line mentions a failure, or it comes with a line number. */
   nearFailure: boolean;
   count: number;
 }
@@ -67,18 +67,18 @@ function matchScore(file: Path, mention: Mention): number {
   return file.name === mention.name ? 1 : 0;
 }
 
-/** Those of the branches whose files a failing log names, or tests of them. The likeliest is first. */
+/** The branches whose files, or tests of those files, a failing log names. The likeliest is first. */
 export function rankSuspects(log: string, names: string[], changed: Map<string, string[]>): string[] {
   const mentions = findMentions(log);
   const suspects = names.map((name) => {
-    // The best clue decides, so that a branch is not suspected for its size.
+    // The best match decides, so that a branch is not suspected for its size.
     let best = 0;
     let count = 0;
     for (const file of (changed.get(name) ?? []).map(parsePath)) {
       for (const mention of mentions.get(file.subject) ?? []) {
-        const clue = matchScore(file, mention) * (mention.nearFailure ? 3 : 1);
-        best = Math.max(best, clue);
-        if (clue > 0) count += mention.count;
+        const score = matchScore(file, mention) * (mention.nearFailure ? 3 : 1);
+        best = Math.max(best, score);
+        if (score > 0) count += mention.count;
       }
     }
     return { name, best, count };

@@ -1,23 +1,23 @@
 import type { Outcome, SearchRequest } from "../contract.ts";
 
-export interface Built {
+interface Built {
   commit: string;
   tree: string;
 }
 
 export interface TrialDeps extends Pick<SearchRequest, "check" | "cache" | "maxRuns"> {
-  /** The base with these branches merged in turn. Nothing when they conflict. */
+  /** The base with these branches merged in order. Undefined when they conflict. */
   build(names: string[]): Promise<Built | undefined>;
 }
 
-/** Ends a round of the search, from however deep in it. */
+/** Thrown to end a round of the search from any depth. */
 export class RoundEnded extends Error {
   constructor(readonly why: "flake" | "out-of-runs" | "base-fails") {
     super(why);
   }
 }
 
-/** Runs sets of branches: each tree once, and a second time only to confirm a failure. */
+/** Runs the check on sets of branches: once for each tree, and a second time only to confirm a failure. */
 export class Trials {
   runs = 0;
   flaky = false;
@@ -26,9 +26,9 @@ export class Trials {
   /** Unlike the cache, this also keeps what was cut short. */
   readonly #outcomes = new Map<string, Outcome>();
   /** After one flake, no failure is believed until it repeats. */
-  #wary = false;
+  #sawFlake = false;
 
-  constructor(private readonly oracle: TrialDeps) {}
+  constructor(private readonly deps: TrialDeps) {}
 
   async fails(names: string[]): Promise<boolean> {
     return (await this.failure(names)) !== undefined;
@@ -36,20 +36,20 @@ export class Trials {
 
   /** The outcome of a set, if it fails. Branches that cannot be merged neither pass nor fail. */
   async failure(names: string[]): Promise<Outcome | undefined> {
-    const built = await this.oracle.build(names);
+    const built = await this.deps.build(names);
     if (built === undefined) return undefined;
-    let outcome = await this.#first(names, built);
-    if (this.#wary) outcome = await this.#second(names, built, outcome);
+    let outcome = await this.#runOnce(names, built);
+    if (this.#sawFlake) outcome = await this.#rerunIfFailed(names, built, outcome);
     if (outcome.flaky) this.flaky = true;
     if (outcome.passed) this.passed.push({ names, commit: built.commit, tree: built.tree });
     return outcome.passed ? undefined : outcome;
   }
 
-  /** Gives the log of a set that has failed, once it has failed twice. A flake voids the round's reasoning. */
+  /** Reruns a set that has failed, and returns its log. If it passes now, the round relied on a flake and is ended. */
   async confirm(names: string[]): Promise<string> {
-    const built = await this.oracle.build(names);
+    const built = await this.deps.build(names);
     if (built === undefined) throw new Error(`${names.join(", ")} failed, and now cannot be merged.`);
-    const outcome = await this.#second(names, built, await this.#first(names, built));
+    const outcome = await this.#rerunIfFailed(names, built, await this.#runOnce(names, built));
     if (outcome.passed) throw new RoundEnded("flake");
     return outcome.log;
   }
@@ -60,8 +60,8 @@ export class Trials {
     throw new RoundEnded("base-fails");
   }
 
-  async #first(names: string[], built: Built): Promise<Outcome> {
-    const { cache } = this.oracle;
+  async #runOnce(names: string[], built: Built): Promise<Outcome> {
+    const { cache } = this.deps;
     let outcome = this.#outcomes.get(built.tree) ?? (await cache.get(built.tree));
     if (outcome === undefined) {
       outcome = await this.#run(names, built, false);
@@ -71,23 +71,23 @@ export class Trials {
     return outcome;
   }
 
-  async #second(names: string[], built: Built, first: Outcome): Promise<Outcome> {
+  async #rerunIfFailed(names: string[], built: Built, first: Outcome): Promise<Outcome> {
     if (first.passed || first.confirmed) return first;
     const second = await this.#run(names, built, true);
     const outcome = second.passed ? { ...second, flaky: true } : { ...second, confirmed: true };
     this.#outcomes.set(built.tree, outcome);
-    if (second.passed) this.flaky = this.#wary = true;
-    // To a later search, a run that was cut short never happened.
+    if (second.passed) this.flaky = this.#sawFlake = true;
+    // A run that was cut short is not cached, and does not confirm a cached failure.
     if (!second.cutShort) {
-      await this.oracle.cache.set(built.tree, first.cutShort && !second.passed ? second : outcome);
+      await this.deps.cache.set(built.tree, first.cutShort && !second.passed ? second : outcome);
     }
     return outcome;
   }
 
   async #run(names: string[], { commit, tree }: Built, repeat: boolean): Promise<Outcome> {
-    if (this.runs >= this.oracle.maxRuns) throw new RoundEnded("out-of-runs");
+    if (this.runs >= this.deps.maxRuns) throw new RoundEnded("out-of-runs");
     this.runs++;
-    const { passed, log, cutShort } = await this.oracle.check({ commit, tree, names, repeat });
+    const { passed, log, cutShort } = await this.deps.check({ commit, tree, names, repeat });
     return cutShort ? { passed: false, log, cutShort } : { passed, log };
   }
 }

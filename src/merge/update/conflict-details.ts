@@ -1,9 +1,9 @@
 import type { Plumbing, TreeEntry, TreeMerge } from "../../worktrees/contract.ts";
-import { GITLINK, decodePath } from "../../worktrees/git/paths.ts";
-import { hasHunks, showHunks } from "./hunks.ts";
+import { decodePath, GITLINK } from "../../worktrees/git/paths.ts";
 import { originalPath, pathsInConflict } from "../paths.ts";
+import { hasHunks, showHunks } from "./hunks.ts";
 
-/** One path in conflict. Its paths and text are latin1, which carries any bytes there and back. */
+/** One path in conflict. Its paths and text are latin1, which preserves any bytes. */
 export interface FileConflict {
   path: string;
   ours?: TreeEntry;
@@ -11,7 +11,7 @@ export interface FileConflict {
   /** What the merged tree holds for it, with the text of a file that has hunks. */
   merged: (TreeEntry & { marked?: string })[];
   kinds: string[];
-  /** The paths that stand or fall with it, such as the names of a file that both sides renamed, and its own. */
+  /** Its own path, and those that must be resolved with it, such as both new names of a file that was renamed twice. */
   related: string[];
 }
 
@@ -25,39 +25,35 @@ export async function readConflicts(
   merge: TreeMerge,
   commits: string[],
 ): Promise<FileConflict[]> {
-  const home = (path: string) => originalPath(path, commits);
+  const original = (path: string) => originalPath(path, commits);
   const paths = pathsInConflict(merge, commits);
   const inTree = (await plumbing.entries(merge.tree)).filter(({ path }) =>
     merge.versions.some((version) => version.path === path),
   );
-  const clashes = [];
+  const found = [];
   for (const path of paths) {
-    const versions = merge.versions.filter((version) => home(version.path) === path);
-    const conflicts = merge.conflicts.filter((conflict) => conflict.paths.map(home).includes(path));
+    const versions = merge.versions.filter((version) => original(version.path) === path);
+    const conflicts = merge.conflicts.filter((conflict) => conflict.paths.map(original).includes(path));
     const merged = [];
-    for (const entry of inTree.filter((one) => home(one.path) === path)) {
+    for (const entry of inTree.filter((one) => original(one.path) === path)) {
       const text = await readText(plumbing, entry);
       merged.push(hasHunks(text) ? { ...entry, marked: text } : entry);
     }
     const nested = paths.filter((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`));
-    clashes.push({
+    found.push({
       path,
       ours: versions.find(({ side }) => side === "ours"),
       theirs: versions.find(({ side }) => side === "theirs"),
       merged,
       kinds: conflicts.map(({ kind }) => kind),
-      related: [path, ...nested, ...conflicts.flatMap((conflict) => conflict.paths.map(home))],
+      related: [path, ...nested, ...conflicts.flatMap((conflict) => conflict.paths.map(original))],
     });
   }
-  return clashes;
+  return found;
 }
 
-/** The file with hunks, when both sides have it, so that it can be settled hunk by hunk. */
-export function markedFile({
-  ours,
-  theirs,
-  merged,
-}: FileConflict): (TreeEntry & { marked: string }) | undefined {
+/** The file with hunks, if both sides have it, so that it can be resolved hunk by hunk. */
+export function markedFile({ ours, theirs, merged }: FileConflict) {
   const [file] = merged;
   return ours && theirs && file?.marked !== undefined ? { ...file, marked: file.marked } : undefined;
 }
@@ -76,10 +72,10 @@ function explainConflict({ path, ours, kinds, related }: FileConflict): string {
   return "The two sides differ in this file's type, mode or link target.";
 }
 
-export function describeConflict(clash: FileConflict): { path: string; hunks: string } {
-  const file = markedFile(clash);
+export function describeConflict(conflict: FileConflict): { path: string; hunks: string } {
+  const file = markedFile(conflict);
   return {
-    path: decodePath(clash.path),
-    hunks: decodePath(file ? showHunks(file.marked) : explainConflict(clash)),
+    path: decodePath(conflict.path),
+    hunks: decodePath(file ? showHunks(file.marked) : explainConflict(conflict)),
   };
 }

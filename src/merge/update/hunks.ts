@@ -19,7 +19,7 @@ export function hasHunks(text: string): boolean {
   return splitLines(text).some((line) => parseMarker(line) === "<");
 }
 
-/** The file with markers as people and tools know them. */
+/** Shortens the markers to git's usual 7 characters. */
 export function withUsualMarkers(text: string): string {
   return splitLines(text)
     .map((line) => line.replace(MARKER, (_, sign: string) => USUAL_MARKERS[sign] ?? ""))
@@ -44,7 +44,7 @@ export function endsInHunk(text: string): boolean {
   return parseMarker(splitLines(text).at(-1) ?? "") === ">";
 }
 
-/** The hunks with the lines around them. */
+/** Only the hunks, with the lines around them. */
 export function showHunks(text: string): string {
   const lines = splitLines(text);
   let depth = 0;

@@ -27,20 +27,20 @@ function compare(one: string[], other: string[]): { only: string[]; both: string
   return result;
 }
 
-/** What `theirs` added to `from`, and the change from `base` to `head` takes out again. */
+/** The lines that `theirs` added to `from`, and that the change from `base` to `head` removes again. */
 export async function findRemovedLines(
   mirror: Mirror,
   { from, theirs }: { from: string; theirs: string },
   { base, head }: { base: string; head: string },
 ): Promise<Removed[]> {
-  const ofTheirs = new Map((await mirror.changes(from, theirs)).map((change) => [change.path, change]));
-  const ofBoth = (await mirror.changes(base, head)).flatMap((ours) => {
-    const change = ofTheirs.get(ours.from ?? ours.path);
+  const theirChanges = new Map((await mirror.changes(from, theirs)).map((change) => [change.path, change]));
+  const changedByBoth = (await mirror.changes(base, head)).flatMap((ours) => {
+    const change = theirChanges.get(ours.from ?? ours.path);
     return change && change.status !== "deleted" && ours.lines?.removed !== 0 ? [{ ours, change }] : [];
   });
   const read = async (commit: string, path: string) => trimmedLines(await mirror.read(commit, path));
   const removed = [];
-  for (const { ours, change } of ofBoth.slice(0, MAX_FILES)) {
+  for (const { ours, change } of changedByBoth.slice(0, MAX_FILES)) {
     const { path } = change;
     if (!change.lines) {
       removed.push({ path, lines: [] });

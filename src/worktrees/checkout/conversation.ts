@@ -6,38 +6,36 @@ import type { CheckoutDirs } from "./dirs.ts";
 /** A tar file with no entries is a block of zeros. */
 const EMPTY_ARCHIVE = gzipSync(Buffer.alloc(10_240));
 
-export function conversationFolder(site: CheckoutDirs): string {
-  return join(site.folder, "conversation");
+export function conversationFolder(dirs: CheckoutDirs): string {
+  return join(dirs.folder, "conversation");
 }
 
-function mountOptions(site: CheckoutDirs, source: string, writable: boolean) {
-  const mount = { source, target: "/coppice/conversation", writable };
-  return { mounts: [mount], env: { FOLDER: site.resources.sandbox.pathInside(mount) } };
-}
+const toMounts = (source: string, writable = false) => ({
+  FOLDER: { source, target: "/coppice/conversation", writable },
+});
 
-export async function packConversation(site: CheckoutDirs): Promise<Buffer> {
+export async function packConversation(dirs: CheckoutDirs): Promise<Buffer> {
   // The folder is the host's own and no process can replace it, so its list of names is safe to read.
-  const names = await readdir(conversationFolder(site)).catch(() => undefined);
+  const names = await readdir(conversationFolder(dirs)).catch(() => undefined);
   if (names?.length === 0) return Buffer.from(EMPTY_ARCHIVE);
-  // Exit code 1 is for a file that a running agent added to meanwhile.
-  return site.script(
-    `tar -c -z -f - -C "$FOLDER" . || [ $? = 1 ]`,
-    mountOptions(site, conversationFolder(site), false),
-  );
+  // tar exits with 1 if a running agent changed a file meanwhile.
+  return dirs.script(`tar -c -z -f - -C "$FOLDER" . || [ $? = 1 ]`, {
+    mounts: toMounts(conversationFolder(dirs)),
+  });
 }
 
-/** Unpacks beside the folder first, so that a damaged archive costs nothing. */
-export function unpackConversation(site: CheckoutDirs, archive: Buffer): Promise<void> {
-  const { scratch } = site.resources;
+/** Unpacks into a scratch folder first, so that a damaged archive loses nothing. */
+export function unpackConversation(dirs: CheckoutDirs, archive: Buffer): Promise<void> {
+  const { scratch } = dirs.resources;
   return scratch.use(async (folder) => {
     const unpacked = join(folder, "conversation");
     await mkdir(unpacked);
     if (!archive.equals(EMPTY_ARCHIVE))
-      await site.script(`tar -x -z -f - --no-same-owner -C "$FOLDER"; chmod u+rwx "$FOLDER"`, {
-        ...mountOptions(site, unpacked, true),
+      await dirs.script(`tar -x -z -f - --no-same-owner -C "$FOLDER"; chmod u+rwx "$FOLDER"`, {
+        mounts: toMounts(unpacked, true),
         input: archive,
       });
-    await scratch.discard(conversationFolder(site));
-    await rename(unpacked, conversationFolder(site));
+    await scratch.discard(conversationFolder(dirs));
+    await rename(unpacked, conversationFolder(dirs));
   });
 }

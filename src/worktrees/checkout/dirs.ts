@@ -1,19 +1,19 @@
-import { createReadStream, createWriteStream, existsSync } from "node:fs";
+import { createWriteStream, existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import type PQueue from "p-queue";
 import type { Finished, Limits, Mount, Mounts, Sandbox } from "../../sandbox/contract.ts";
-import type { Sources } from "../extras/contract.ts";
+import type { Sources } from "../contract.ts";
+import type { ExtrasCache } from "../extras/cache.ts";
+import { conceal } from "../extras/secrets.ts";
 import { gitEnvironment } from "../git/git.ts";
-import { type PrioritySemaphore, rankNow } from "./priority-semaphore.ts";
 import { filterCommand } from "../lfs/filter.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 import { ifMissing, type Scratch } from "../scratch.ts";
-import type { ExtrasCache } from "../extras/cache.ts";
-import { NO_EXTRAS } from "../extras/populate.ts";
-import type { Submodule } from "../extras/fetch.ts";
-import { conceal } from "../extras/secrets.ts";
+import { NO_EXTRAS, type Submodule } from "./state.ts";
+import { priorityNow } from "./write-queue.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 
@@ -26,18 +26,19 @@ export interface RepoResources {
   sandbox: Sandbox;
   scratch: Scratch;
   extrasCache: ExtrasCache;
-  writeSlots: PrioritySemaphore;
+  writeQueue: PQueue;
   sources?: Sources;
-  /** For work that nobody waits for. It has the lowest priority, and ends when this fires. */
+  /** Set for background work, which has the lowest priority and stops when this fires. */
   background?: AbortSignal;
 }
 
 export interface ScriptOptions {
   env?: Record<string, string>;
-  input?: Buffer | { file: string };
+  input?: Buffer;
   /** A file of the host for standard output, which is then not returned. */
   outputFile?: string;
-  mounts?: Mount[];
+  /** Further folders, each under the name of the variable that gets its path. */
+  mounts?: Record<string, Mount>;
   time?: number;
 }
 
@@ -49,53 +50,50 @@ export class CheckoutDirs {
   extras = NO_EXTRAS;
   /** The commit whose files the first index has. */
   indexed?: string;
-  /** True while the folder is as our scripts checked it out, so that its own git directory can be believed. */
+  /** True while only our own scripts have run here, so that its git directory can be trusted. */
   untouched = false;
-  readonly #rank: number;
-  readonly #place: Mounts;
+  readonly #priority: number;
   readonly #git: Mount;
   readonly #objects: Mount;
   readonly #origin: Mount;
+  /** Only the host writes here. */
+  readonly originFolder: string;
 
   constructor(
     readonly resources: RepoResources,
     readonly folder: string,
   ) {
-    this.#rank = rankNow({ background: resources.background !== undefined });
+    this.#priority = priorityNow({ background: resources.background !== undefined });
     this.#git = { source: join(folder, "git"), target: "/coppice/git", writable: true };
     this.#objects = { source: join(resources.mirror.git.directory, "objects"), target: "/coppice/objects" };
+    this.originFolder = join(folder, "origin");
     this.#origin = { source: this.originFolder, target: "/coppice/origin" };
-    this.#place = {
-      cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
-      home: { source: join(folder, "home"), target: "/home/agent", writable: true },
-      extra: [this.#git, this.#objects, this.#origin],
-    };
-  }
-
-  /** Only the host writes here. */
-  get originFolder(): string {
-    return join(this.folder, "origin");
   }
 
   get mounts(): Mounts {
-    const modules = new Map(this.extras.submodules.map((module) => [module.mirror, this.#mountOf(module)]));
-    return { ...this.#place, extra: [...this.#place.extra, ...modules.values()] };
+    const modules = new Map(
+      this.extras.submodules.map((module) => [module.mirror, this.#moduleMount(module)]),
+    );
+    return {
+      cwd: { source: join(this.folder, "work"), target: "/workspace", writable: true },
+      home: { source: join(this.folder, "home"), target: "/home/agent", writable: true },
+      extra: [this.#git, this.#objects, this.#origin, ...modules.values()],
+    };
   }
 
-  #mountOf({ mirror }: Submodule): Mount {
-    const { extrasCache: depot, repo } = this.resources;
+  #moduleMount({ mirror }: Submodule): Mount {
+    const { extrasCache, repo } = this.resources;
     return {
-      source: join(depot.mirrorFolder(repo, mirror), "objects"),
+      source: join(extrasCache.mirrorFolder(repo, mirror), "objects"),
       target: `/coppice/modules/${mirror}`,
     };
   }
 
-  /** Where a script finds the objects of a submodule's mirror. */
   submoduleObjectsPath(module: Submodule): string {
-    return this.resources.sandbox.pathInside(this.#mountOf(module));
+    return this.resources.sandbox.pathInside(this.#moduleMount(module));
   }
 
-  /** The variables by which a script knows the folders. */
+  /** The variables that tell a script where the folders are. */
   get paths() {
     const { sandbox } = this.resources;
     return {
@@ -119,9 +117,9 @@ export class CheckoutDirs {
     await mkdir(this.#git.source);
   }
 
-  /** For a task that writes many files. The checkout that was begun first goes first. */
-  withWriteSlot<T>(task: () => Promise<T>): Promise<T> {
-    return this.resources.writeSlots.run(this.#rank, task);
+  /** Queues a task that writes many files. The oldest checkout goes first. */
+  queueWrite<T>(task: () => Promise<T>): Promise<T> {
+    return this.resources.writeQueue.add(task, { priority: this.#priority });
   }
 
   /** Runs a command of the repository's config. */
@@ -149,36 +147,34 @@ export class CheckoutDirs {
   /** Runs a script of our own, with no network. Values reach it as variables, never as part of its text. */
   async script(source: string, options: ScriptOptions = {}): Promise<Buffer> {
     const { sandbox, background } = this.resources;
-    const { input = Buffer.alloc(0), outputFile, mounts = [], time = TIMEOUT_MS } = options;
+    const { input = Buffer.alloc(0), outputFile, mounts = {}, time = TIMEOUT_MS } = options;
+    const mountPaths = Object.entries(mounts).map(([name, mount]) => [name, sandbox.pathInside(mount)]);
     const filter = { "filter.lfs.process": this.paths.LFS_FILTER, "filter.lfs.required": "true" };
-    // A worktree of format 1 has no such folder.
+    // A worktree that the first release made has no such folder.
     if (!existsSync(this.originFolder)) await mkdir(this.originFolder).catch(ifMissing);
     const running = await sandbox.start({
       command: [...(background ? ["nice", "-n", "19"] : []), "sh", "-euc", source],
       signal: background,
-      mounts: { ...this.mounts, extra: [...this.mounts.extra, ...mounts] },
+      mounts: { ...this.mounts, extra: [...this.mounts.extra, ...Object.values(mounts)] },
       limits: { time },
       internal: true,
-      env: { ...gitEnvironment(filter), ...this.paths, ...options.env },
+      env: { ...gitEnvironment(filter), ...this.paths, ...options.env, ...Object.fromEntries(mountPaths) },
     });
-    const feed = Buffer.isBuffer(input) ? Readable.from([input]) : createReadStream(input.file);
     const [output, errors, { ending }] = await Promise.all([
       outputFile === undefined
         ? buffer(running.stdout)
         : pipeline(running.stdout, createWriteStream(outputFile)),
       buffer(running.stderr),
       running.ended,
-      // A script that stops reading says why by its exit code.
-      pipeline(feed, running.stdin).catch((error: unknown) => {
-        if (error instanceof Error && "syscall" in error && error.syscall === "open") throw error;
-      }),
+      // Ignore a closed pipe: the exit code reports the failure.
+      pipeline(Readable.from([input]), running.stdin).catch(() => {}),
     ]).catch(async (error: unknown) => {
       running.stop();
       await running.ended;
       throw error;
     });
     if (ending.kind === "exit" && ending.code === 0) return output ?? Buffer.alloc(0);
-    const said = errors.toString().trim().slice(-2000) || JSON.stringify(ending);
-    throw new Error(`Could not work on the files in ${this.folder}: ${said}`);
+    const reason = errors.toString().trim().slice(-2000) || JSON.stringify(ending);
+    throw new Error(`Could not work on the files in ${this.folder}: ${reason}`);
   }
 }

@@ -1,20 +1,19 @@
 import { posix } from "node:path";
 import type { Work } from "../contract.ts";
-import { toIgnorePattern } from "../setup/leftovers.ts";
-import type { BareMirror } from "../mirror/mirror.ts";
+import { joinRecords } from "../git/git.ts";
+import { parsePatterns, toIgnorePattern } from "../git/ignore-patterns.ts";
 import { encodePath } from "../git/paths.ts";
-import type { CheckoutDirs } from "./dirs.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
+import type { CheckoutDirs } from "./dirs.ts";
 
-/** The text of `info/exclude`: litter, `patterns`, and the included files. */
-export async function buildExcludeFile(site: CheckoutDirs, work: Work, patterns: string[]): Promise<Buffer> {
-  const { litter } = await summarizeTree(site.resources.mirror, work.files);
-  const included = site.extras.included.map((path) => toIgnorePattern(encodePath(path)));
-  const lines = new Set([...litter, ...patterns, ...included]);
-  return Buffer.from([...lines].map((pattern) => `${pattern}\n`).join(""), "latin1");
+/** The text of `info/exclude`: tools' output, `patterns`, and the included files. */
+export async function buildExcludeFile(dirs: CheckoutDirs, work: Work, patterns: string[]): Promise<Buffer> {
+  const { toolOutput } = await summarizeTree(dirs.resources.mirror, work.files);
+  const included = dirs.extras.included.map((path) => toIgnorePattern(encodePath(path)));
+  const lines = new Set([...toolOutput, ...patterns, ...included]);
+  return Buffer.from(joinRecords([...lines], "\n"), "latin1");
 }
-
-export const parsePatterns = (text: string) => text.split(/\r?\n/).filter((line) => /^[^#]/.test(line));
 
 /** The rules of all of a commit's `.gitignore` files, as patterns that start at the top. */
 export async function readIgnorePatterns({ plumbing }: BareMirror, commit: string): Promise<string[]> {

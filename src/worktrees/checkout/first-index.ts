@@ -6,20 +6,20 @@ import type { CheckoutDirs } from "./dirs.ts";
 const CLOCK_LAG_MS = 50;
 
 /**
- * The index of a checkout as it was made, kept out of the sandbox's sight. It has each file's inode and ctime, which no
- * process can set, so a snapshot that starts from it reads only the files that were touched since.
+ * A copy of the index from when the checkout was made, which the sandbox cannot see. It has each file's inode and
+ * ctime, which no process can fake, so a snapshot that starts from it reads only the files that were touched since.
  */
 export const firstIndexPath = ({ folder }: CheckoutDirs) => join(folder, "first-index");
 
-/** Git reads every file that is as new as the index, to the second. Only for a site that is still untouched. */
-export async function touchFirstIndex(site: CheckoutDirs): Promise<void> {
+/** Git rereads every file written in the same second as the index. A later mtime avoids that. Only for untouched files. */
+export async function touchFirstIndex(dirs: CheckoutDirs): Promise<void> {
   const now = new Date(Date.now() - CLOCK_LAG_MS);
-  await utimes(firstIndexPath(site), now, now);
+  await utimes(firstIndexPath(dirs), now, now);
 }
 
-export async function copyFirstIndex(site: CheckoutDirs, to: string): Promise<void> {
-  const { mtime } = await stat(firstIndexPath(site));
-  await copyFile(firstIndexPath(site), to);
+export async function copyFirstIndex(dirs: CheckoutDirs, to: string): Promise<void> {
+  const { mtime } = await stat(firstIndexPath(dirs));
+  await copyFile(firstIndexPath(dirs), to);
   const second = Math.floor(mtime.getTime() / 1000);
   await utimes(to, second, second);
 }

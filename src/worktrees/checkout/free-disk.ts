@@ -19,7 +19,7 @@ const LIST_UNTRACKED = String.raw`
 `;
 const LIST_HOME = `find "$HOME" -mindepth 1 -maxdepth 1 -exec du -0sk {} +`;
 
-/** The paths that are left over once the smallest have filled `bytes`. */
+/** Keeps the smallest paths up to `bytes`, and returns the others. */
 function selectOverflow(bytes: number, listing: string): string[] {
   let room = bytes / 1024;
   return listing
@@ -32,22 +32,21 @@ function selectOverflow(bytes: number, listing: string): string[] {
 }
 
 /**
- * Gives back the disk that a launch has filled since a time. What git ignores goes, and what it tracks stays. Of new
- * files, the smallest stay up to `keep` bytes, since saving them takes as much room again. So do those of the home,
- * where a conversation may lie.
+ * Frees the disk space that a process has filled since a time. Ignored files are deleted, and tracked files stay. The
+ * smallest new files stay, up to `keep` bytes, since saving them takes as much space again. The same cap applies to the
+ * home, which may contain a conversation.
  */
 export async function freeDiskSpace(
   sandbox: Sandbox,
-  place: Mounts,
+  mounts: Mounts,
   since: number,
   keep: number,
 ): Promise<void> {
   async function run(script: string, input = ""): Promise<string> {
     const env = { ...gitEnvironment(), SINCE: String(since / 1000), DELETE_IGNORED };
     const limits = { time: TIMEOUT_MS };
-    return (
-      await sandbox.run({ command: ["sh", "-c", script], mounts: place, limits, env, input, internal: true })
-    ).stdout;
+    return (await sandbox.run({ command: ["sh", "-c", script], mounts, limits, env, input, internal: true }))
+      .stdout;
   }
   const untracked = await run(`
     [ -e .git ] || exit

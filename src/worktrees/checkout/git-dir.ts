@@ -1,12 +1,12 @@
-import { quoteConfig } from "../git/config-file.ts";
 import type { Author, PendingMerge, Work } from "../contract.ts";
+import { quoteConfig } from "../git/config-file.ts";
+import { joinRecords, objectId } from "../git/git.ts";
+import { SAVED_FILE } from "../save/git-state.ts";
+import { APPLY_GIT_SETUP } from "../setup/git-changes.ts";
+import type { CheckoutDirs, ScriptOptions } from "./dirs.ts";
 import { buildExcludeFile } from "./excludes.ts";
 import { firstIndexPath } from "./first-index.ts";
-import { objectId } from "../git/git.ts";
 import { CLONE_REFS, REFRESH_REFS, writeOrigin } from "./origin.ts";
-import { APPLY_GIT_SETUP } from "../setup/git-changes.ts";
-import type { ScriptOptions, CheckoutDirs } from "./dirs.ts";
-import { SAVED_FILE } from "../save/git-state.ts";
 
 export interface CheckoutTarget {
   work: Work;
@@ -17,7 +17,7 @@ export interface CheckoutTarget {
   leftovers: string[];
   /** The tip of the base branch. */
   base?: string;
-  /** The branches that follow the remote's. */
+  /** The local branches that track the remote's. */
   shared?: string[];
 }
 
@@ -28,7 +28,7 @@ const REMOVE_GIT_LINK = `
   rm -rf .git
 `;
 
-/** A worktree's own folder is written as gitrepository-layout(5) has it, since `worktree add` wants an empty checkout. */
+/** Writes the worktree's files by gitrepository-layout(5), since `git worktree add` needs an empty folder. */
 const LINK = `
   GIT_DEFAULT_REF_FORMAT=files git init -q --bare --template= --initial-branch=unused "$COMMON"
   [ -d "$ADMIN" ] && registered=yes || registered=
@@ -43,7 +43,6 @@ const LINK = `
   printf '%s/.git\\n' "$WORK" > "$ADMIN/gitdir"
 `;
 
-/** For a git directory that is empty. */
 const CREATE = `
   ${LINK}
   printf '%s\\n' "$SETTINGS" >> "$COMMON/config"
@@ -51,7 +50,7 @@ const CREATE = `
   git update-ref HEAD "$HEAD"
 `;
 
-/** For one that an agent has used. Most leave our settings as they were, at the end of the file, where they prevail. */
+/** Repairs a git directory that an agent has used. If our settings still end the config file, they still win. */
 const REPAIR = `
   ${REMOVE_LOCKS}
   ${LINK}
@@ -75,7 +74,7 @@ export const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
 
 const PRINT_INDEX = `cat "$ADMIN/index"`;
 
-/** Of a spare's git directory only the index stays, which knows the files' times. */
+/** Keeps only the index of a spare's git directory, since it has the files' timestamps. */
 const RECREATE = `
   mv "$ADMIN/index" "$COMMON/.index"
   rm -rf "$COMMON"/*
@@ -83,7 +82,7 @@ const RECREATE = `
   mv "$COMMON/.index" "$ADMIN/index"
 `;
 
-/** The refresh spares files that stay the same, whose times build tools go by. */
+/** The refresh stops git from rewriting unchanged files, whose mtimes build tools depend on. */
 const MOVE_FILES = `
   git read-tree "$OLD_FILES"
   git update-index -q --refresh || true
@@ -91,7 +90,7 @@ const MOVE_FILES = `
   git clean -ffdq
 `;
 
-/** Leaves the changes unstaged, but for ignored files: only the index says that those belong to the work. */
+/** Unstages the changes, except for ignored files: only the index says that those belong to the work. */
 const UNSTAGE = `
   if [ "$FILES" != "$HEAD" ]; then
     git ls-files -z --cached --ignored --exclude-standard > "$ADMIN/forced"
@@ -103,7 +102,7 @@ const UNSTAGE = `
 
 const STAGES = { base: 1, ours: 2, theirs: 3 };
 
-/** Mode 0 takes the merged file out of the index, which cannot have it beside its versions. */
+/** Standard input first removes each conflicted file from the index (mode 0), and then adds its versions. */
 const BEGIN_MERGE = `
   git read-tree --reset "$MERGED"
   git update-index -q --refresh || true
@@ -113,108 +112,102 @@ const BEGIN_MERGE = `
   echo "$THEIRS" > "$ADMIN/MERGE_HEAD"
 `;
 
-/** The same as MEND and RENEW_REFS set, as the text of a config file. */
-function buildConfig(site: CheckoutDirs, { name, email }: Author): string {
+/** The settings that REPAIR and REFRESH_REFS make, as the text of a config file. */
+function buildConfig(dirs: CheckoutDirs, { name, email }: Author): string {
   return [
     `[user]\n\tname = ${quoteConfig(name)}\n\temail = ${quoteConfig(email)}`,
     // A plain `include.path` would be overwritten by a `setup` that sets one.
-    `[includeIf "gitdir:/"]\n\tpath = ${quoteConfig(`${site.paths.ORIGIN}/clone.config`)}`,
+    `[includeIf "gitdir:/"]\n\tpath = ${quoteConfig(`${dirs.paths.ORIGIN}/clone.config`)}`,
     "[gc]\n\tauto = 0",
-    `[filter "lfs"]\n\tprocess = ${quoteConfig(site.paths.LFS_FILTER)}\n\trequired = true`,
+    `[filter "lfs"]\n\tprocess = ${quoteConfig(dirs.paths.LFS_FILTER)}\n\trequired = true`,
   ].join("\n");
 }
 
-/** `steps` leave the index at the work's files. What `setup` did to git comes last, so that no filter of it runs here. */
+/** `steps` must leave the index at the work's files. `setup`'s git changes come last, so that its filters do not run. */
 async function setUpGitDir(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   to: CheckoutTarget,
   steps: string[],
   options: ScriptOptions = {},
 ): Promise<void> {
-  await site.script([...steps, UNSTAGE, steps.includes(REPAIR) ? "" : APPLY_GIT_SETUP].join("\n"), {
+  await dirs.script([...steps, UNSTAGE, steps.includes(REPAIR) ? "" : APPLY_GIT_SETUP].join("\n"), {
     ...options,
-    input: await buildExcludeFile(site, to.work, to.leftovers),
+    input: await buildExcludeFile(dirs, to.work, to.leftovers),
     env: {
       HEAD: objectId(to.work.head),
       FILES: objectId(to.work.files),
       REF: to.ref ?? "",
       NAME: to.author.name,
       EMAIL: to.author.email,
-      SETTINGS: buildConfig(site, to.author),
+      SETTINGS: buildConfig(dirs, to.author),
       ...options.env,
     },
   });
 }
 
-async function setUpFirstGitDir(site: CheckoutDirs, to: CheckoutTarget, steps: string[]): Promise<void> {
-  await setUpGitDir(site, to, [...steps, PRINT_INDEX], { outputFile: firstIndexPath(site) });
-  site.indexed = to.work.files;
-  site.untouched = to.work.files === to.work.head;
+async function setUpFirstGitDir(dirs: CheckoutDirs, to: CheckoutTarget, steps: string[]): Promise<void> {
+  await setUpGitDir(dirs, to, [...steps, PRINT_INDEX], { outputFile: firstIndexPath(dirs) });
+  dirs.indexed = to.work.files;
+  dirs.untouched = to.work.files === to.work.head;
 }
 
-export async function createCheckout(site: CheckoutDirs, to: CheckoutTarget): Promise<void> {
-  await site.make();
-  await writeOrigin(site, to.ref);
-  await site.withWriteSlot(() => setUpFirstGitDir(site, to, [CREATE, WRITE_FILES]));
+export async function createCheckout(dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
+  await dirs.make();
+  await writeOrigin(dirs, to.ref);
+  await dirs.queueWrite(() => setUpFirstGitDir(dirs, to, [CREATE, WRITE_FILES]));
 }
 
-/** For a spare, whose files are those of `commit`. */
-export async function adoptSpare(site: CheckoutDirs, commit: string, to: CheckoutTarget): Promise<void> {
-  await writeOrigin(site, to.ref);
-  await setUpFirstGitDir(site, to, commit === to.work.files ? [RECREATE] : [RECREATE, WRITE_FILES]);
+/** Turns a spare, whose files are those of `commit`, into the checkout of `to`. */
+export async function adoptSpare(dirs: CheckoutDirs, commit: string, to: CheckoutTarget): Promise<void> {
+  await writeOrigin(dirs, to.ref);
+  await setUpFirstGitDir(dirs, to, commit === to.work.files ? [RECREATE] : [RECREATE, WRITE_FILES]);
 }
 
-/** Replaces the files by those of other work, and keeps the ignored ones. */
-export async function moveCheckout(site: CheckoutDirs, from: Work, to: CheckoutTarget): Promise<void> {
-  await site.emptyGitDirectory();
-  await setUpGitDir(site, to, [REMOVE_GIT_LINK, CREATE, MOVE_FILES], {
-    env: { OLD_FILES: objectId(from.files) },
-  });
-}
-
-export interface ResetOptions {
-  /** A sound git directory keeps its stashes and branches. */
+interface ResetOptions {
+  /** An intact git directory keeps its stashes and branches. Any other is recreated. */
   intact: boolean;
-  /** The tree of the files as they stand, if they are not the work's. Otherwise no file is touched. */
+  /** The current files, to replace by the work's. Ignored files stay. Without it, no file is touched. */
   from?: string;
-  /** Commits and stashes whose changes the work holds. */
+  /** Commits and stashes whose changes are now part of the work. */
   taken?: string[];
 }
 
-/** Puts HEAD on the branch, and that at `to.work.head`. */
+/** Checks out the branch, and points it at `to.work.head`. */
 export async function resetToWork(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   to: CheckoutTarget,
-  { intact: sound, from, taken = [] }: ResetOptions,
+  { intact, from, taken = [] }: ResetOptions,
 ): Promise<void> {
   const files = from ? MOVE_FILES : READ_FILES;
-  const env = { OLD_FILES: from ?? "", TAKEN: taken.map(objectId).join(" ") };
-  const afresh = async () => {
-    await site.emptyGitDirectory();
-    await setUpGitDir(site, to, [REMOVE_GIT_LINK, CREATE, files], { env });
+  const env = { OLD_FILES: from ? objectId(from) : "", TAKEN: taken.map(objectId).join(" ") };
+  const recreate = async () => {
+    await dirs.emptyGitDirectory();
+    await setUpGitDir(dirs, to, [REMOVE_GIT_LINK, CREATE, files], { env });
   };
-  await (sound ? setUpGitDir(site, to, [REMOVE_GIT_LINK, REPAIR, files], { env }).catch(afresh) : afresh());
+  await (intact
+    ? setUpGitDir(dirs, to, [REMOVE_GIT_LINK, REPAIR, files], { env }).catch(recreate)
+    : recreate());
 }
 
-/** For a git directory that is new, with the files of the merge in place. */
+/** Marks a merge as in progress in a new git directory. The merged files must be in place. */
 export async function beginMerge(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   { theirs, merged, message, versions }: PendingMerge,
 ): Promise<void> {
   const lines = [
-    ...versions.map(({ path }) => `0 ${"0".repeat(40)}\t${path}\0`),
-    ...versions.map(({ mode, id, side, path }) => `${mode} ${id} ${STAGES[side]}\t${path}\0`),
+    ...versions.map(({ path }) => `0 ${"0".repeat(40)}\t${path}`),
+    ...versions.map(({ mode, id, side, path }) => `${mode} ${id} ${STAGES[side]}\t${path}`),
   ];
   const env = { THEIRS: objectId(theirs), MERGED: objectId(merged), MESSAGE: message };
-  await site.script(BEGIN_MERGE, { env, input: Buffer.from(lines.join(""), "latin1") });
+  await dirs.script(BEGIN_MERGE, { env, input: Buffer.from(joinRecords(lines), "latin1") });
 }
 
-/** Brings the refs of a git directory that an agent has used up to date. One that is broken is mended at the next save. */
-export async function refreshRefs(site: CheckoutDirs): Promise<void> {
-  await site.script(`${REMOVE_LOCKS}\nsh -euc "$RENEW" || true`, { env: { RENEW: REFRESH_REFS } });
+/** Updates the refs of a git directory that an agent has used. A broken one is repaired at the next save. */
+export async function refreshRefs(dirs: CheckoutDirs): Promise<void> {
+  await dirs.script(`${REMOVE_LOCKS}\nsh -euc "$REFRESH" || true`, { env: { REFRESH: REFRESH_REFS } });
 }
 
 /** Removes the locks of a git that was killed. */
-export async function removeLocks(site: CheckoutDirs): Promise<void> {
-  await site.script(REMOVE_LOCKS);
+export async function removeLocks(dirs: CheckoutDirs): Promise<void> {
+  await dirs.script(REMOVE_LOCKS);
 }

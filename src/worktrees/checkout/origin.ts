@@ -8,10 +8,11 @@ const NO_PUSH = "echo 'There is no need to push: Coppice pushes the branch when 
 
 const POINT_AT_DEFAULT = `
   mkdir -p "$COMMON/refs/remotes/origin"
-  cat "$ORIGIN/default" > "$COMMON/refs/remotes/origin/HEAD"
+  read -r default < "$ORIGIN/default"
+  echo "$default" > "$COMMON/refs/remotes/origin/HEAD"
 `;
 
-/** For a git directory with no refs. All but one are in one file, however many tags there are. */
+/** Gives a new git directory its refs. They go in `packed-refs`, which is one file however many tags there are. */
 export const CLONE_REFS = `
   if [ -f "$ORIGIN/cloned" ]; then
     cat "$ORIGIN/cloned" > "$COMMON/packed-refs"
@@ -37,7 +38,7 @@ const DETACH_LINKED = `
   done
 `;
 
-/** For one that an agent has used. Its own branches, stashes and unsaved commits stay, and no HEAD moves. */
+/** Updates the refs of a used git directory. The agent's branches, stashes and unsaved commits stay, and no HEAD moves. */
 export const REFRESH_REFS = `
   if [ -f "$ORIGIN/cloned" ]; then
     head=$(git rev-parse --quiet --verify HEAD) || head=
@@ -58,15 +59,15 @@ export const REFRESH_REFS = `
 `;
 
 /**
- * Writes the bare repository that a checkout knows as `origin`, and what a clone of it would have. The checkout can only
- * read it. `ref` is the checkout's branch. With no refs to go by, the last ones stay.
+ * Writes the read-only bare repository that a checkout knows as `origin`, and the refs and config that a clone of it
+ * would have. `ref` is the checkout's branch. If the sources have no refs, the previous ones stay.
  */
-export async function writeOrigin(site: CheckoutDirs, ref = ""): Promise<void> {
-  const folder = site.originFolder;
-  const refs = site.resources.sources?.refs;
+export async function writeOrigin(dirs: CheckoutDirs, ref = ""): Promise<void> {
+  const folder = dirs.originFolder;
+  const refs = dirs.resources.sources?.refs;
   await mkdir(join(folder, "refs"), { recursive: true });
   if (!refs) return;
-  const { ORIGIN, OBJECTS } = site.paths;
+  const { ORIGIN, OBJECTS } = dirs.paths;
   const branches = [...refs.branches];
   // Git cannot have both a branch `a` and a branch `a/b`.
   const local = branches.filter(([name]) => !`${ref}/`.startsWith(`refs/heads/${name}/`));

@@ -1,57 +1,73 @@
-import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { ifMissing } from "../scratch.ts";
-import { NO_EXTRAS } from "../extras/populate.ts";
+import { parseJson, readIfExists } from "../scratch.ts";
 
-const text = z.string();
-const extrasSchema = z.object({
-  submodules: z.array(
-    z.object({ path: text, within: text, name: text, url: text, commit: text, mirror: text }),
-  ),
-  included: z.array(text),
-  fingerprint: text,
+const submoduleSchema = z.object({
+  /** From the top of the checkout. */
+  path: z.string(),
+  /** The path of its parent submodule, with a slash; empty at the top. */
+  within: z.string(),
+  name: z.string(),
+  url: z.string(),
+  commit: z.string(),
+  /** The name of its mirror. */
+  mirror: z.string(),
 });
+
+const extrasSchema = z.object({
+  /** A nested submodule comes after its parent. */
+  submodules: z.array(submoduleSchema),
+  /** Paths that are never committed. */
+  included: z.array(z.string()),
+  /** A hash that tells apart checkouts of one commit with different extras. Empty when there are none. */
+  fingerprint: z.string(),
+});
+
+export type Submodule = z.output<typeof submoduleSchema>;
+
+/** What a checkout has been given besides its commit. */
+export type PlacedExtras = z.output<typeof extrasSchema>;
+
+export const NO_EXTRAS: PlacedExtras = { submodules: [], included: [], fingerprint: "" };
 
 const stateSchema = z.object({
   token: z.string(),
   branch: z.string(),
-  /** The path by which processes know the worktree, and which its git directory and builds have recorded. */
+  /** The worktree's path as processes see it. Its git directory and build output record this path. */
   path: z.string(),
   work: z.object({ head: z.string(), files: z.string() }),
   /** The token and work from before the last save, until the worktree is next opened with the new ones. */
   before: z.object({ token: z.string(), files: z.string() }).optional(),
   leftovers: z.array(z.string()),
-  /** The tip of the base branch, and the branches that follow the remote's, as the checkout was last given them. */
+  /** The tip of the base branch, and the local branches that track the remote's, as of the last open. */
   base: z.string().optional(),
   shared: z.array(z.string()).optional(),
-  /** The commit whose files the first index has. */
   indexed: z.string().optional(),
-  furnished: extrasSchema.default(NO_EXTRAS),
+  /** The stored name of `extras`. */
+  furnished: extrasSchema,
   /** `due` after a setup that failed, and after a move that changed the manifests. */
   setup: z.enum(["never", "due", "done"]),
 });
 
-/** What the host knows of a worktree. It lies beside the mounts, out of the sandbox's sight. */
-export type WorktreeState = z.output<typeof stateSchema>;
+/** What the host knows of a worktree. The file is outside the mounts, so the sandbox cannot see it. */
+export type WorktreeState = Omit<z.output<typeof stateSchema>, "furnished"> & { extras: PlacedExtras };
 
-const statePath = (folder: string) => join(folder, "state.json");
+export const statePath = (folder: string) => join(folder, "state.json");
 
 export async function readState(folder: string): Promise<WorktreeState | undefined> {
-  const json = await readFile(statePath(folder), "utf8").catch(ifMissing);
-  try {
-    return stateSchema.parse(JSON.parse(json ?? ""));
-  } catch {
-    return undefined;
-  }
+  const stored = parseJson(stateSchema, await readIfExists(statePath(folder)));
+  return stored && { ...stored, extras: stored.furnished };
 }
 
-export async function writeState(folder: string, state: WorktreeState): Promise<void> {
-  await writeFile(`${statePath(folder)}.new`, JSON.stringify(state), { flush: true });
+export async function writeState(folder: string, { extras, ...state }: WorktreeState): Promise<void> {
+  await writeFile(`${statePath(folder)}.new`, JSON.stringify({ ...state, furnished: extras }), {
+    flush: true,
+  });
   await rename(`${statePath(folder)}.new`, statePath(folder));
 }
 
-/** For the time of a change that must not be taken up half done: a worktree with no state is built anew. */
+/** Call this before a change that must not be resumed half done: a worktree with no state is rebuilt. */
 export async function dropState(folder: string): Promise<void> {
   await rm(statePath(folder), { force: true });
 }

@@ -1,18 +1,16 @@
 import { lookup } from "node:dns/promises";
 import { posix } from "node:path";
-import { AllowList, isPrivate, type AllowedDestination } from "../../sandbox/network/allow-list.ts";
+import { type AllowedDestination, AllowList, isPrivate } from "../../sandbox/network/allow-list.ts";
 import { getUpstreamProxy } from "../../sandbox/network/connect.ts";
-import type { Remote } from "../contract.ts";
-import type { Sources } from "./contract.ts";
+import type { Remote, Sources } from "../contract.ts";
 
-/** Asking again would not help. The message is a clause that says why. */
+/** A permanent failure. The message is a clause that says why. */
 export class RefusedError extends Error {}
 
-/** A repository that a checkout draws on. */
 export interface Origin extends Remote {
-  /** Names its mirror. What was fetched with a token is never found by one who has none. */
+  /** Names its mirror. It differs with and without a token, so a caller with none never sees private objects. */
   key: string;
-  /** For a host other than GitHub. */
+  /** `network.allow` of server.yml. Set only for a host other than GitHub. */
   allow?: string[];
 }
 
@@ -36,7 +34,7 @@ export function nameOnSameGitHub(address: string, home: string, parent = home): 
 }
 
 /** The worker itself connects, so a private address is refused even for a host that the operator has named. */
-export async function requirePermit(url: URL, allow: string[]): Promise<AllowedDestination> {
+export async function requireAllowed(url: URL, allow: string[]): Promise<AllowedDestination> {
   if (url.protocol !== "https:")
     throw new RefusedError("a host other than this GitHub is reached only over https");
   const { hostname: host } = url;
@@ -66,7 +64,7 @@ export async function resolveOrigin(sources: Sources, address: string, parent: s
   }
   const url = parseAddress(address, parent);
   if (!url) throw new RefusedError("its URL is neither on this GitHub nor an https one");
-  const { host, port, addresses = [] } = await requirePermit(url, sources.allow);
+  const { host, port, addresses = [] } = await requireAllowed(url, sources.allow);
   const pinned = addresses.map(({ address: one, family }) => (family === 6 ? `[${one}]` : one)).join(",");
   const settings = {
     "http.followRedirects": "false",

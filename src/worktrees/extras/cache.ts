@@ -2,11 +2,11 @@ import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { FETCH } from "../mirror/ref-fetcher.ts";
-import { type BareMirror, openMirror } from "../mirror/mirror.ts";
-import { runRemote, toRemoteError } from "../git/network.ts";
-import { ifMissing, listFolder } from "../scratch.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
+import { requireRemote } from "../git/network.ts";
+import { type BareMirror, openMirror } from "../mirror/mirror.ts";
+import { FETCH } from "../mirror/ref-fetcher.ts";
+import { ifMissing, listFolder } from "../scratch.ts";
 import type { Origin } from "./addresses.ts";
 
 const FETCH_ALL = [...FETCH, "--prune", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
@@ -20,7 +20,7 @@ export interface LfsLimits {
 /** A worker's mirrors of submodules, and its LFS cache. Repositories share neither, since their rights differ. */
 export class ExtrasCache {
   readonly #mirrors = new Map<string, BareMirror>();
-  readonly #holds = new Set<Set<string>>();
+  readonly #pins = new Set<Set<string>>();
   readonly locks = new KeyedMutex();
 
   constructor(
@@ -45,7 +45,6 @@ export class ExtrasCache {
     });
   }
 
-  /** For a repository whose folder is removed. */
   forget(repo: number): void {
     for (const folder of this.#mirrors.keys())
       if (folder.startsWith(`${this.mirrorFolder(repo, "")}/`)) this.#mirrors.delete(folder);
@@ -53,29 +52,28 @@ export class ExtrasCache {
 
   /** Fetches every branch and tag, so that an agent can move the submodule. */
   async refresh({ git }: BareMirror, origin: Origin): Promise<void> {
-    const reply = await this.locks.run(`fetch ${git.directory}`, () =>
-      runRemote(git.directory, origin, FETCH_ALL),
+    await this.locks.run(`fetch ${git.directory}`, () =>
+      requireRemote(git.directory, origin, FETCH_ALL, "fetch it"),
     );
-    if (!reply.ok) throw toRemoteError("fetch it", reply);
   }
 
-  /** The objects that `task` adds to `held` stay in the cache until it ends. */
-  async withPins<Result>(task: (held: Set<string>) => Promise<Result>): Promise<Result> {
-    const held = new Set<string>();
-    this.#holds.add(held);
+  /** The LFS objects that `task` adds to `pinned` stay in the cache until it ends. */
+  async withPins<Result>(task: (pinned: Set<string>) => Promise<Result>): Promise<Result> {
+    const pinned = new Set<string>();
+    this.#pins.add(pinned);
     try {
-      return await task(held);
+      return await task(pinned);
     } finally {
-      this.#holds.delete(held);
-      if (held.size > 0) await this.trim();
+      this.#pins.delete(pinned);
+      if (pinned.size > 0) await this.trim();
     }
   }
 
-  /** Removes the LFS objects that were used longest ago, until the rest fits. */
+  /** Removes the least recently used LFS objects until the rest fits. */
   trim(): Promise<void> {
     return this.locks.run(":trim", async () => {
       const objects = [];
-      for (const cache of await this.#caches()) {
+      for (const cache of await this.#listLfsFolders()) {
         for (const oid of await listFolder(cache)) {
           const found = await stat(join(cache, oid)).catch(ifMissing);
           if (found) objects.push({ file: join(cache, oid), oid, size: found.size, used: found.mtimeMs });
@@ -84,15 +82,15 @@ export class ExtrasCache {
       let total = objects.reduce((sum, { size }) => sum + size, 0);
       for (const { file, oid, size } of objects.toSorted((one, other) => one.used - other.used)) {
         if (total <= this.limits.cache) break;
-        if ([...this.#holds].some((held) => held.has(oid))) continue;
-        // At once, so that no checkout can begin to hold it in between.
+        if ([...this.#pins].some((pinned) => pinned.has(oid))) continue;
+        // Synchronous, so that no checkout can pin it between the check and the removal.
         rmSync(file, { force: true });
         total -= size;
       }
     });
   }
 
-  async #caches(): Promise<string[]> {
+  async #listLfsFolders(): Promise<string[]> {
     const mirrors = [];
     for (const repo of (await listFolder(this.repos)).map((name) => join(this.repos, name))) {
       const modules = await listFolder(join(repo, "modules"));

@@ -1,11 +1,10 @@
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { TreeEntry } from "../contract.ts";
-import type { Included, IncludedFile } from "./contract.ts";
+import type { Included, IncludedFile, TreeEntry } from "../contract.ts";
 import { splitRecords, temporaryPath } from "../git/git.ts";
+import { decodePath, encodePath } from "../git/paths.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
-import { encodePath, decodePath } from "../git/paths.ts";
-import { ifMissing, listFolder } from "../scratch.ts";
+import { ifMissing, listFolder, readIfExists } from "../scratch.ts";
 import { findSecrets } from "./secrets.ts";
 
 /** Holds the id of the repository that first used the folder. A name can pass to another repository; an id cannot. */
@@ -13,7 +12,7 @@ const OWNER_FILE = ".repository-id";
 const MAX_BYTES = 50 * 2 ** 20;
 const MAX_FILES = 1000;
 
-/** GitHub's names know no case, so the operator may spell them either way. */
+/** GitHub's names are case-insensitive, so the operator may use any case. */
 async function findFolder(parent: string, name: string): Promise<string | undefined> {
   const found = (await listFolder(parent)).find((one) => one.toLowerCase() === name.toLowerCase());
   return found && join(parent, found);
@@ -22,12 +21,12 @@ async function findFolder(parent: string, name: string): Promise<string | undefi
 async function claimFolder(folder: string, repo: number): Promise<boolean> {
   const file = join(folder, OWNER_FILE);
   // Empty while another task is writing it.
-  const id = (await readFile(file, "utf8").catch(ifMissing))?.trim();
+  const id = (await readIfExists(file))?.trim();
   if (!id) await writeFile(file, `${repo}\n`);
   return !id || id === String(repo);
 }
 
-/** Git itself reads the patterns. */
+/** Git itself matches the patterns, so they mean the same as in `.gitignore`. */
 async function listMatching({ git }: BareMirror, folder: string, patterns: string): Promise<string[]> {
   const file = temporaryPath(git.directory);
   await writeFile(file, patterns);
@@ -37,7 +36,7 @@ async function listMatching({ git }: BareMirror, folder: string, patterns: strin
   return paths.filter((path) => path !== OWNER_FILE);
 }
 
-/** The lines with no wildcard that no path answers to. */
+/** The lines with no wildcard that match no path. */
 function unmatchedNames(patterns: string, paths: string[]): string[] {
   const names = patterns.split("\n").map((line) => line.trim());
   return names.filter((line) => {
@@ -57,8 +56,8 @@ export async function readIncluded(
   const none = { files: [], missing: [], secrets: [] };
   const patterns = await mirror.read(trusted, ".worktreeinclude");
   if (!patterns) return none;
-  const ofOwner = await findFolder(root, owner);
-  const folder = ofOwner && (await findFolder(ofOwner, name));
+  const ownerFolder = await findFolder(root, owner);
+  const folder = ownerFolder && (await findFolder(ownerFolder, name));
   if (folder && !(await claimFolder(folder, repo))) return { ...none, refused: "another-repository" };
 
   const tracked = (await mirror.plumbing.entries(trusted)).map(({ path }) => decodePath(path));
@@ -79,7 +78,7 @@ export async function readIncluded(
   return { files, missing, secrets };
 }
 
-/** A commit's own files win. Through a symbolic link or a submodule, a file would land where it could be committed. */
+/** Skips files that collide with the commit's own. Behind a symbolic link or in a submodule, one could get committed. */
 export function selectPlaceable({ files }: Pick<Included, "files">, entries: TreeEntry[]): IncludedFile[] {
   return files.filter((file) => {
     const own = `${encodePath(file.path)}/`;

@@ -1,22 +1,13 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { IncludedFile } from "./contract.ts";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
-import type { Submodule, Extras } from "./fetch.ts";
-
-/** What a checkout has been given besides its commit. */
-export interface PlacedExtras {
-  submodules: Submodule[];
-  /** Paths that are never committed. */
-  included: string[];
-  fingerprint: string;
-}
-
-export const NO_EXTRAS: PlacedExtras = { submodules: [], included: [], fingerprint: "" };
+import type { PlacedExtras } from "../checkout/state.ts";
+import type { IncludedFile } from "../contract.ts";
+import type { Extras } from "./fetch.ts";
 
 /**
- * A submodule's git directory lies in its own folder, and borrows from its mirror. One that an agent has moved since it
- * was put at `$KEEP_UNLESS` stays where it is.
+ * A submodule's git directory is in its own folder, and borrows objects from its mirror. If the agent has moved its
+ * HEAD away from `$PLACED_AT`, it stays there.
  */
 const SUBMODULE = `
   cd "./$WITHIN"
@@ -36,7 +27,7 @@ const SUBMODULE = `
   git config remote.origin.url "$URL"
   git config filter.lfs.process "$LFS_FILTER"
   git config filter.lfs.required true
-  if [ "$head" != "$COMMIT" ] && { [ -z "$head" ] || [ "\${KEEP_UNLESS:-$head}" = "$head" ]; }; then
+  if [ "$head" != "$COMMIT" ] && { [ -z "$head" ] || [ "\${PLACED_AT:-$head}" = "$head" ]; }; then
     git checkout -q --force --detach "$COMMIT"
   fi
 `;
@@ -50,39 +41,29 @@ const INCLUDE = `
   done' sh {} +
 `;
 
-async function placeIncluded(site: CheckoutDirs, files: IncludedFile[]): Promise<void> {
-  const { scratch, sandbox } = site.resources;
-  await scratch.use(async (source) => {
+async function placeIncluded(dirs: CheckoutDirs, files: IncludedFile[]): Promise<void> {
+  await dirs.resources.scratch.use(async (source) => {
     for (const { path, content, executable } of files) {
       await mkdir(dirname(join(source, path)), { recursive: true });
       await writeFile(join(source, path), content, { mode: executable ? 0o700 : 0o600 });
     }
-    const mount = { source, target: "/coppice/included" };
-    await site.script(INCLUDE, { mounts: [mount], env: { STAGED: sandbox.pathInside(mount) } });
+    await dirs.script(INCLUDE, { mounts: { STAGED: { source, target: "/coppice/included" } } });
   });
 }
 
-export function toPlacedExtras({ submodules, included, fingerprint }: Extras): PlacedExtras {
-  return { submodules, included: included.map(({ path }) => path), fingerprint };
-}
-
-/** Puts the submodules and the included files in place. `before` is given where an agent's own moves are to stay. */
+/** Puts submodules and included files in place. With `before`, submodules that the agent moved stay as they are. */
 export async function populate(
-  site: CheckoutDirs,
-  supplies: Extras | undefined,
+  dirs: CheckoutDirs,
+  extras: Extras | undefined,
   before?: PlacedExtras,
 ): Promise<void> {
-  if (!supplies) return;
-  const { extrasCache: depot, repo } = site.resources;
-  for (const module of supplies.submodules) {
-    const { git } = await depot.mirror(repo, module.mirror);
-    const refs = await git.run([
-      "for-each-ref",
-      "--format=%(objectname) %(refname)",
-      "refs/remotes",
-      "refs/tags",
-    ]);
-    await site.script(SUBMODULE, {
+  if (!extras) return;
+  const { extrasCache, repo } = dirs.resources;
+  for (const module of extras.placed.submodules) {
+    const { git } = await extrasCache.mirror(repo, module.mirror);
+    const format = "--format=%(objectname) %(refname)";
+    const refs = await git.run(["for-each-ref", format, "refs/remotes", "refs/tags"]);
+    await dirs.script(SUBMODULE, {
       input: refs.output,
       env: {
         WITHIN: module.within,
@@ -90,10 +71,10 @@ export async function populate(
         NAME: module.name,
         URL: module.url,
         COMMIT: module.commit,
-        BORROWED: site.submoduleObjectsPath(module),
-        KEEP_UNLESS: before?.submodules.find(({ path }) => path === module.path)?.commit ?? "",
+        BORROWED: dirs.submoduleObjectsPath(module),
+        PLACED_AT: before?.submodules.find(({ path }) => path === module.path)?.commit ?? "",
       },
     });
   }
-  if (supplies.included.length > 0) await placeIncluded(site, supplies.included);
+  if (extras.files.length > 0) await placeIncluded(dirs, extras.files);
 }

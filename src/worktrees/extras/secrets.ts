@@ -3,7 +3,7 @@ import { REDACTED } from "../../text/words.ts";
 const MAX_FILE_BYTES = 2 ** 20;
 const MAX_PER_FILE = 200;
 const SECRET_NAME = /key|token|secret|passw|pwd|credential|auth(?!or(?!iz))|salt|private|dsn/i;
-/** Settings that only stand beside a secret. */
+/** Names such as `AUTH_HOST` match SECRET_NAME, but their values are not secret. */
 const PLAIN_NAME = /(host|domain|email|realm|region|ttl|timeout|expiry|name|type|algorithm)$/i;
 /** `NAME=value`, `name: value` and `"name": "value"`. */
 const SETTING = /([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',]+))/g;

@@ -1,9 +1,9 @@
-import type { SubmoduleEdits } from "./contract.ts";
-import { isObjectId, splitRecords } from "../git/git.ts";
-import { GITLINK, decodePath } from "../git/paths.ts";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
+import type { Submodule } from "../checkout/state.ts";
+import type { SubmoduleEdits } from "../contract.ts";
+import { isObjectId, joinRecords, splitRecords } from "../git/git.ts";
+import { decodePath, GITLINK } from "../git/paths.ts";
 import type { IndexEntry } from "../save/git-state.ts";
-import type { Submodule } from "./fetch.ts";
 
 const MAX_PATCH_BYTES = 40_000;
 
@@ -13,7 +13,7 @@ const HEADS = forEachPath(
   `printf "%s\\0" "$(git --git-dir="./$1/.git" rev-parse -q --verify HEAD 2>/dev/null)"`,
 );
 
-/** With a git directory of its own, so that it works whatever has become of the submodule's. */
+/** Prints a submodule's edits as a patch. It uses a fresh git directory, since the submodule's may be broken. */
 const EDITS = `
   cd "./$FOLDER" 2>/dev/null && [ -n "$(ls -A)" ] || exit 0
   export GIT_DIR="$FRESH" GIT_WORK_TREE="$PWD"
@@ -26,7 +26,7 @@ const EDITS = `
   git diff-index --cached -p --binary "$COMMIT" | head -c ${MAX_PATCH_BYTES + 1}
 `;
 
-/** What `setup` made inside submodules is ignored there. A first setup is undone in their tracked files too. */
+/** Ignores the files that `setup` made inside submodules. After a first setup, also restores their tracked files. */
 const LEFTOVERS = forEachPath(`
   [ -d "./$1/.git" ] || exit 0
   cd "./$1"
@@ -37,60 +37,54 @@ const LEFTOVERS = forEachPath(`
   if [ -n "$FIRST" ]; then git checkout -q -- . 2>/dev/null || true; fi
 `);
 
-/** Adds to a list of paths those that are untracked inside the submodules on standard input. */
+/** Prints the untracked paths inside the submodules that standard input lists. */
 export const LIST_PRODUCED = forEachPath(`
   unset GIT_DIR GIT_WORK_TREE
   git -C "./$1" ls-files -z --others --directory | xargs -0 -n 100 sh -c "for path; do printf \\"%s\\\\0\\" \\"\\$0/\\$path\\"; done" "$1"
 `);
 
 export const joinPaths = (submodules: Submodule[]) =>
-  Buffer.from(submodules.map(({ path }) => `${path}\0`).join(""));
+  Buffer.from(joinRecords(submodules.map(({ path }) => path)));
 
-/** The submodules that are not where they were put. `published` is false for a commit that only the checkout has. */
-async function findMoved(site: CheckoutDirs) {
-  const { extrasCache: depot, repo } = site.resources;
-  const { submodules } = site.extras;
+/** The submodules whose HEAD has moved. `published` is false for a commit that only the checkout has. */
+async function findMoved(dirs: CheckoutDirs) {
+  const { extrasCache, repo } = dirs.resources;
+  const { submodules } = dirs.extras;
   const found = new Map<string, { head: string; published: boolean }>();
   if (submodules.length === 0) return found;
-  const heads = splitRecords((await site.script(HEADS, { input: joinPaths(submodules) })).toString());
+  const heads = splitRecords((await dirs.script(HEADS, { input: joinPaths(submodules) })).toString());
   for (const [index, { path, commit, mirror }] of submodules.entries()) {
     const head = heads[index] ?? "";
     if (head === commit || !isObjectId(head)) continue;
-    found.set(path, { head, published: await (await depot.mirror(repo, mirror)).has(head) });
+    found.set(path, { head, published: await (await extrasCache.mirror(repo, mirror)).has(head) });
   }
   return found;
 }
 
 /** Gitlinks follow the submodules that were moved, but never to a commit that nobody else could fetch. */
-export async function withMovedSubmodules(site: CheckoutDirs, entries: IndexEntry[]): Promise<IndexEntry[]> {
-  const moved = await findMoved(site);
+export async function withMovedSubmodules(dirs: CheckoutDirs, entries: IndexEntry[]): Promise<IndexEntry[]> {
+  const moved = await findMoved(dirs);
   if (moved.size === 0) return entries;
   return entries.map((entry) => {
     const path = decodePath(entry.path);
     const move = entry.mode === GITLINK && moved.get(path);
-    const placed = move && site.extras.submodules.find((module) => module.path === path);
+    const placed = move && dirs.extras.submodules.find((module) => module.path === path);
     return placed ? { ...entry, id: move.published ? move.head : placed.commit } : entry;
   });
 }
 
 /** What was changed inside submodules, and so is in no commit of this repository. */
-export async function readSubmoduleEdits(site: CheckoutDirs): Promise<SubmoduleEdits[]> {
-  const { scratch, sandbox } = site.resources;
-  const moved = await findMoved(site);
+export async function readSubmoduleEdits(dirs: CheckoutDirs): Promise<SubmoduleEdits[]> {
+  const moved = await findMoved(dirs);
   const edits = [];
-  for (const module of site.extras.submodules) {
+  for (const module of dirs.extras.submodules) {
     const move = moved.get(module.path);
     const commit = move?.published ? move.head : module.commit;
-    const patch = await scratch.use((source) => {
-      const mount = { source, target: "/coppice/fresh", writable: true };
-      const env = {
-        FOLDER: module.path,
-        COMMIT: commit,
-        BORROWED: site.submoduleObjectsPath(module),
-        FRESH: sandbox.pathInside(mount),
-      };
-      // Files that cannot be read there must not cost the rest of the work.
-      return site.script(EDITS, { env, mounts: [mount] }).catch(() => undefined);
+    const env = { FOLDER: module.path, COMMIT: commit, BORROWED: dirs.submoduleObjectsPath(module) };
+    const patch = await dirs.resources.scratch.use((source) => {
+      const mounts = { FRESH: { source, target: "/coppice/fresh", writable: true } };
+      // Unreadable files in a submodule must not stop the save.
+      return dirs.script(EDITS, { env, mounts }).catch(() => undefined);
     });
     if (patch?.length === 0) continue;
     const whole = patch !== undefined && patch.length <= MAX_PATCH_BYTES;
@@ -99,8 +93,8 @@ export async function readSubmoduleEdits(site: CheckoutDirs): Promise<SubmoduleE
   return edits;
 }
 
-export async function separateLeftoversInSubmodules(site: CheckoutDirs, first: boolean): Promise<void> {
-  const { submodules } = site.extras;
+export async function separateLeftoversInSubmodules(dirs: CheckoutDirs, first: boolean): Promise<void> {
+  const { submodules } = dirs.extras;
   if (submodules.length > 0)
-    await site.script(LEFTOVERS, { input: joinPaths(submodules), env: { FIRST: first ? "yes" : "" } });
+    await dirs.script(LEFTOVERS, { input: joinPaths(submodules), env: { FIRST: first ? "yes" : "" } });
 }

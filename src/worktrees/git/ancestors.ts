@@ -1,6 +1,6 @@
-/** The commits with their ancestors, up to and with the first that `history` has no parents for. */
+/** The commits and their ancestors. The walk includes, and stops at, commits that have no entry in `history`. */
 export function withAncestors(commits: string[], history: Map<string, string[]>): Set<string> {
-  const lineage = new Set(commits);
-  for (const commit of lineage) for (const parent of history.get(commit) ?? []) lineage.add(parent);
-  return lineage;
+  const found = new Set(commits);
+  for (const commit of found) for (const parent of history.get(commit) ?? []) found.add(parent);
+  return found;
 }

@@ -1,18 +1,16 @@
-import { splitRecords } from "./git.ts";
-import type { BareMirror } from "../mirror/mirror.ts";
+import type { Mirror } from "../contract.ts";
+import { type Git, splitRecords } from "./git.ts";
 
-/** A value, or the name of a subsection, as a config file has it. */
+export type FileReader = Pick<Mirror, "read"> & { git: Git };
+
+/** Quotes a value, or the name of a subsection, for a git config file. */
 export const quoteConfig = (value: string) =>
   `"${value.replaceAll(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 
-/** The settings in a commit's file of git's config format. One that is missing or malformed has none. */
-export async function readConfig(
-  mirror: BareMirror,
-  commit: string,
-  path: string,
-): Promise<Map<string, string>> {
+/** Reads a file in git's config format from a commit. A missing or malformed file has no settings. */
+export async function readConfig(mirror: FileReader, commit: string, path: string) {
   const input = await mirror.read(commit, path);
-  if (!input) return new Map();
+  if (!input) return new Map<string, string>();
   const args = ["config", "-z", "--no-includes", "--file", "-", "--list"];
   const output = await mirror.git.cached(args, { input, okCodes: [128] });
   return new Map(

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { PassThrough, pipeline, Readable } from "node:stream";
+import { LRUCache } from "lru-cache";
 import type { Author } from "../contract.ts";
-import { GitQueryCache } from "./query-cache.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 
@@ -17,7 +17,7 @@ const SETTINGS = {
   "maintenance.auto": "false",
 };
 
-/** What makes git behave alike on every machine, with `settings` as its only further config. */
+/** Variables that make git behave the same on every machine. `settings` is its only further config. */
 export function gitEnvironment(settings: Record<string, string> = {}): Record<string, string> {
   const entries = Object.entries({ ...SETTINGS, ...settings });
   return {
@@ -71,58 +71,77 @@ export function splitRecords(output: string, end = "\0"): string[] {
   return output.split(end).slice(0, -1);
 }
 
+export const joinRecords = (records: string[], end = "\0") => records.map((record) => record + end).join("");
+
+export const parseParents = (lines: string[]) =>
+  new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+
+/** The `rev-list` range of what `tips` have and `known` lack. */
+export const toRange = (tips: string[], known: string[]) => [
+  ...tips.map(objectId),
+  ...known.map((id) => `^${objectId(id)}`),
+];
+
 interface RunOptions {
   input?: string | Buffer | Readable;
   env?: Record<string, string>;
-  /** Exit codes besides 0 that are an answer, not a failure. */
+  /** Exit codes besides 0 that are not failures. */
   okCodes?: number[];
   /** Output is dropped once this many bytes have come. */
   maxOutput?: number;
 }
 
-/** Local commands in a mirror. They bypass simple-git, which waits 50 ms for a command that prints nothing. */
+/** Local commands in a mirror. They bypass simple-git, which cannot stream input and waits 50 ms if nothing is printed. */
 export class Git {
-  readonly cache = new GitQueryCache();
+  /** Objects never change, so an answer about them stays true, and saves starting git again. Sizes are in characters. */
+  readonly cache = new LRUCache<string, string>({
+    maxSize: 2 ** 21,
+    maxEntrySize: 2 ** 14,
+    sizeCalculation: (value, key) => key.length + value.length,
+  });
 
-  constructor(readonly directory: string) {}
+  constructor(
+    readonly directory: string,
+    private readonly env: Record<string, string> = {},
+  ) {}
 
-  run(args: string[], call: RunOptions = {}): Promise<{ code: number; output: Buffer }> {
+  run(args: string[], options: RunOptions = {}): Promise<{ code: number; output: Buffer }> {
     return new Promise((resolve, reject) => {
       const child = spawn("git", args, {
         cwd: this.directory,
-        env: { ...mirrorEnvironment(this.directory), ...call.env },
+        env: { ...mirrorEnvironment(this.directory), ...this.env, ...options.env },
       });
       const timer = setTimeout(() => child.kill(), TIMEOUT_MS).unref();
       const output: Buffer[] = [];
       const errors: Buffer[] = [];
       let size = 0;
       child.stdout.on("data", (chunk: Buffer) => {
-        if (size < (call.maxOutput ?? Infinity)) output.push(chunk);
+        if (size < (options.maxOutput ?? Infinity)) output.push(chunk);
         size += chunk.length;
       });
       child.stderr.on("data", (chunk: Buffer) => errors.push(chunk));
       child.on("error", reject);
-      // A git that stops reading says why by its exit code.
+      // Ignore a closed pipe: the exit code reports the failure.
       child.stdin.on("error", () => {});
       child.on("close", (code, signal) => {
         clearTimeout(timer);
-        if (call.input instanceof Readable) call.input.destroy();
-        if (code !== null && (code === 0 || call.okCodes?.includes(code))) {
+        if (options.input instanceof Readable) options.input.destroy();
+        if (code !== null && (code === 0 || options.okCodes?.includes(code))) {
           resolve({ code, output: Buffer.concat(output) });
         } else {
-          const said = Buffer.concat(errors).toString().trim();
-          reject(new Error(`git ${args[0]} failed (${code ?? signal}): ${said}`));
+          const stderr = Buffer.concat(errors).toString().trim();
+          reject(new Error(`git ${args[0]} failed (${code ?? signal}): ${stderr}`));
         }
       });
-      if (call.input instanceof Readable) {
-        call.input.on("error", (error) => child.stdin.destroy(error)).pipe(child.stdin);
+      if (options.input instanceof Readable) {
+        options.input.on("error", (error) => child.stdin.destroy(error)).pipe(child.stdin);
       } else {
-        child.stdin.end(call.input);
+        child.stdin.end(options.input);
       }
     });
   }
 
-  /** For output too large to hold. A failure shows as output that ends early. */
+  /** For output too large to keep in memory. A failure shows as output that ends early. */
   stream(args: string[]): Readable {
     const child = spawn("git", args, {
       cwd: this.directory,
@@ -136,36 +155,48 @@ export class Git {
     return output;
   }
 
-  /** For commands that name only objects, and so always print the same. `question` tells one from another. */
+  /** An undefined result is not cached. */
+  async cachedAs<T extends string | undefined>(key: string, compute: () => Promise<T>): Promise<T | string> {
+    const value = this.cache.get(key) ?? (await compute());
+    if (value !== undefined) this.cache.set(key, value);
+    return value;
+  }
+
+  /** The commit's tree if that is cached, or else the commit. Commands on trees then share their cached output. */
+  treeIfKnown(commit: string): string {
+    return this.cache.get(`tree ${commit}`) ?? objectId(commit);
+  }
+
+  /** For commands that name only objects, and so always print the same. */
   async cached(
     args: string[],
-    call: Omit<RunOptions, "input"> & { input?: string } = {},
-    question: unknown = [args, call],
+    options: Omit<RunOptions, "input"> & { input?: string } = {},
+    key: unknown = [args, options],
   ): Promise<Buffer> {
-    const ask = async () => (await this.run(args, call)).output.toString("latin1");
-    return Buffer.from(await this.cache.getOrRun(JSON.stringify(question), ask), "latin1");
+    const compute = async () => (await this.run(args, options)).output.toString("latin1");
+    return Buffer.from(await this.cachedAs(JSON.stringify(key), compute), "latin1");
   }
 
-  async text(args: string[], call?: RunOptions): Promise<string> {
-    return (await this.run(args, call)).output.toString();
+  async text(args: string[], options?: RunOptions): Promise<string> {
+    return (await this.run(args, options)).output.toString();
   }
 
-  async line(args: string[], call?: RunOptions): Promise<string> {
-    return (await this.text(args, call)).trimEnd();
+  async line(args: string[], options?: RunOptions): Promise<string> {
+    return (await this.text(args, options)).trimEnd();
   }
 
-  async lines(args: string[], call?: RunOptions): Promise<string[]> {
-    return splitRecords(await this.text(args, call), "\n");
+  async lines(args: string[], options?: RunOptions): Promise<string[]> {
+    return splitRecords(await this.text(args, options), "\n");
   }
 
   /** For commands that say yes by exit code 0 and no by 1. */
-  async succeeds(args: string[]): Promise<boolean> {
-    return (await this.run(args, { okCodes: [1] })).code === 0;
+  async succeeds(args: string[], input?: string): Promise<boolean> {
+    return (await this.run(args, { input, okCodes: [1] })).code === 0;
   }
 }
 
-/** Of commits that are never pushed. */
+/** The author of commits that are never pushed. */
 export const AUTHOR = { name: "Coppice", email: "coppice@localhost" };
 
-/** A name in a folder of a mirror. What a crash leaves under it is removed when the mirror is next opened. */
+/** A temporary path in a mirror. If a crash leaves the file, it is removed when the mirror is next opened. */
 export const temporaryPath = (folder: string) => resolve(folder, `tmp_${randomUUID()}`);

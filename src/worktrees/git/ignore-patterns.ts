@@ -1,7 +1,6 @@
 import { posix } from "node:path";
-import { toIgnorePattern } from "../setup/leftovers.ts";
 
-/** What tools leave under names that no project gives to its own files. */
+/** Tools' output, under names that no project gives to its own files. */
 const CACHES = [
   "node_modules/",
   ".pnpm-store/",
@@ -42,7 +41,14 @@ const BUILD_FOLDERS = new Map([
   ["build.gradle.kts", "build"],
 ]);
 
-/** Ignore patterns for what tools leave in a checkout with these files, whichever commands run there. */
+/** A pattern that matches only this path. A pattern cannot contain a line break, so a wildcard stands for one. */
+export function toIgnorePattern(path: string): string {
+  return `/${path.replaceAll(/[\\*?[ ]/g, "\\$&").replaceAll(/[\r\n]/g, "?")}`;
+}
+
+export const parsePatterns = (text: string) => text.split(/\r?\n/).filter((line) => /^[^#]/.test(line));
+
+/** Ignore patterns for tools' output in a checkout that tracks these `paths`. */
 export function toolOutputPatterns(paths: string[]): string[] {
   const built = paths.flatMap((path) => {
     const name = BUILD_FOLDERS.get(posix.basename(path));

@@ -1,14 +1,13 @@
-import { simpleGit } from "simple-git";
 import type { PushResult, Remote } from "../contract.ts";
 import { mirrorEnvironment } from "./git.ts";
 
 const TIMEOUT_MS = 30 * 60_000;
 const SILENCE_SECONDS = 120;
 
-/** How this machine reaches the outside, which is all that git inherits. */
+/** The only variables that git inherits: the machine's proxy and certificates. */
 const INHERITED = /^(https_proxy|no_proxy|ssl_cert_file|ssl_cert_dir|git_ssl_cainfo)$/i;
 
-export interface Reply {
+interface Reply {
   ok: boolean;
   stdout: string;
   stderr: string;
@@ -39,6 +38,8 @@ export async function runRemote(directory: string, remote: Remote, args: string[
     }),
     GIT_ALLOW_PROTOCOL: "https:http:file",
   };
+  // Loaded late, since the command line and an idle process never need it.
+  const { simpleGit } = await import("simple-git");
   const abort = AbortSignal.timeout(TIMEOUT_MS);
   let reply: Reply = { ok: false, stdout: "", stderr: "" };
   await simpleGit({
@@ -62,7 +63,7 @@ export async function runRemote(directory: string, remote: Remote, args: string[
   return reply;
 }
 
-/** Git tells an HTTP status only in its words, which LC_ALL=C keeps in English. */
+/** Git reports an HTTP status only in its message, which LC_ALL=C keeps in English. */
 function parseStatus({ stderr }: Reply): number | undefined {
   if (/^fatal: (could not read (Username|Password)|Authentication failed)/m.test(stderr)) return 401;
   if (/^fatal: repository '.*' not found/m.test(stderr)) return 404;
@@ -80,18 +81,25 @@ export class RemoteError extends Error {
   }
 }
 
+/** Runs a command that must succeed, and returns its output. `action` completes "Could not". */
+export async function requireRemote(directory: string, remote: Remote, args: string[], action: string) {
+  const reply = await runRemote(directory, remote, args);
+  if (!reply.ok) throw toRemoteError(action, reply);
+  return reply.stdout;
+}
+
 export function toRemoteError(action: string, reply: Reply): Error {
   const status = parseStatus(reply);
   const why = status === 401 ? "the remote refused the token." : reply.stderr.trim();
   return new RemoteError(`Could not ${action}: ${why}`, status);
 }
 
-/** Reads the reply to `git push --porcelain` of one ref. */
+/** Parses the output of `git push --porcelain` for one ref. */
 export function parsePush(branch: string, reply: Reply): PushResult {
   if (reply.ok) return { kind: "pushed" };
   const [, verdict, summary] = /^!\t\S+\t\[(rejected|remote rejected)\] \((.*)\)$/m.exec(reply.stdout) ?? [];
-  const words = [...reply.stderr.matchAll(/^remote: (.*\S)/gm)].map((match) => match[1]);
-  const reason = [...words, summary].join("\n").trim();
+  const remoteLines = [...reply.stderr.matchAll(/^remote: (.*\S)/gm)].map((match) => match[1]);
+  const reason = [...remoteLines, summary].join("\n").trim();
   const lostRace = /cannot lock ref .*(but expected|reference already exists)|incorrect old value/.test(
     reason,
   );

@@ -1,7 +1,18 @@
+import type { TreeEntry } from "../contract.ts";
+
 /** The mode of a submodule's entry in a tree. */
 export const GITLINK = "160000";
 
-/** A path of the plumbing has one character for each byte, since git's need not be UTF-8. This is it as people read it. */
+/** Git's paths need not be UTF-8, so we hold them as latin1, one character for each byte. This decodes one for display. */
 export const decodePath = (path: string) => Buffer.from(path, "latin1").toString();
 
 export const encodePath = (path: string) => Buffer.from(path).toString("latin1");
+
+/** A line for `update-index --index-info`. */
+export const indexLine = ({ mode, id, path }: TreeEntry) => `${mode} ${id}\t${path}`;
+
+/** Parses a line of `ls-tree` or `ls-files --stage`. */
+export function parseEntry(line: string): TreeEntry {
+  const id = /[0-9a-f]{40}/.exec(line)?.[0] ?? "";
+  return { mode: line.slice(0, 6), id, path: line.slice(line.indexOf("\t") + 1) };
+}

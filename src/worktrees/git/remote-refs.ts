@@ -6,7 +6,7 @@ const FLUSH = "0000";
 
 const packet = (text: string) => `${(Buffer.byteLength(text) + 4).toString(16).padStart(4, "0")}${text}`;
 
-/** Nothing unless the reply is a whole list. */
+/** Undefined unless the reply is a complete list. */
 function parseRefs(reply: Buffer): Map<string, string> | undefined {
   const refs = new Map<string, string>();
   for (let at = 0; ;) {
@@ -21,8 +21,9 @@ function parseRefs(reply: Buffer): Map<string, string> | undefined {
 }
 
 /**
- * The remote's refs that begin with `prefix`, by one request of git's protocol, where git would start three programs
- * and make two. Nothing means that git must be asked: it knows proxies and redirects, and says what went wrong.
+ * Lists the remote's refs that start with `prefix`, by one HTTP request. This is on the path from a label to the
+ * agent's start, where `git ls-remote` would cost three processes and two requests. Undefined means that the caller
+ * must run git, which handles proxies and redirects and reports errors.
  */
 export async function listRefs(remote: Remote, prefix: string): Promise<Map<string, string> | undefined> {
   if (!/^https?:/.test(remote.url) || Object.keys(inheritedVariables()).length > 0) return undefined;

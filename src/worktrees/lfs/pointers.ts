@@ -1,8 +1,7 @@
 import { rm } from "node:fs/promises";
+import type { Plumbing, TreeEntry } from "../contract.ts";
+import { type Git, joinRecords, objectId, splitRecords, temporaryPath } from "../git/git.ts";
 import { idLines, readObjects } from "../mirror/objects.ts";
-import type { TreeEntry } from "../contract.ts";
-import { type Git, objectId, splitRecords, temporaryPath } from "../git/git.ts";
-import type { BareMirror } from "../mirror/mirror.ts";
 
 const POINTER =
   /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,15})\n$/;
@@ -19,7 +18,6 @@ export interface Pointer extends LfsObject {
   path: string;
 }
 
-/** Those of the git objects that are pointers. */
 async function readPointers(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
   if (objects.length === 0) return [];
   const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input: idLines(objects) });
@@ -36,16 +34,14 @@ async function readPointers(git: Git, objects: { id: string; path: string }[]): 
 /** The pointers that a range of `rev-list` adds, in all of its history. */
 export async function findAddedPointers(git: Git, range: string[], input?: string): Promise<Pointer[]> {
   const lines = await git.lines(["rev-list", "--objects", ...range], { input });
-  return readPointers(
-    git,
-    lines.map((line) => ({ id: line.slice(0, 40), path: line.slice(41) })),
-  );
+  const objects = lines.map((line) => ({ id: line.slice(0, 40), path: line.slice(41) }));
+  return readPointers(git, objects);
 }
 
 export const isAttributesFile = (path: string) =>
   path === ".gitattributes" || path.endsWith("/.gitattributes");
 
-export async function usesLfs({ plumbing }: BareMirror, entries: TreeEntry[]): Promise<boolean> {
+export async function usesLfs(plumbing: Plumbing, entries: TreeEntry[]): Promise<boolean> {
   for (const { id, path, mode } of entries) {
     const isAttributes = mode.startsWith("100") && isAttributesFile(path);
     if (isAttributes && (await plumbing.readBlob(id)).includes("filter=lfs")) return true;
@@ -53,36 +49,34 @@ export async function usesLfs({ plumbing }: BareMirror, entries: TreeEntry[]): P
   return false;
 }
 
-/** The pointers that a checkout replaces. `only` and `except` are patterns, as in `.gitignore`. */
+/** The pointers that a checkout replaces with content. `only` and `except` are patterns, as in `.gitignore`. */
 export async function findCheckoutPointers(
   git: Git,
   commit: string,
   entries: TreeEntry[],
-  { only, except }: { only: string[]; except: string[] },
+  { only = [], except = [] }: { only?: string[]; except?: string[] } = {},
 ): Promise<Pointer[]> {
   const env = { GIT_INDEX_FILE: temporaryPath(git.directory), GIT_WORK_TREE: git.directory };
-  const ask = async (args: string[], input?: Buffer) =>
+  const run = async (args: string[], input?: Buffer) =>
     splitRecords((await git.run(args, { env, input })).output.toString("latin1"));
   const matching = async (patterns: string[]) =>
     new Set(
       patterns.length > 0
-        ? await ask(["ls-files", "-zci", ...patterns.map((one) => `--exclude=${one}`)])
+        ? await run(["ls-files", "-zci", ...patterns.map((one) => `--exclude=${one}`)])
         : [],
     );
   try {
-    await ask(["read-tree", objectId(commit)]);
+    await run(["read-tree", objectId(commit)]);
     const [wanted, unwanted] = [await matching(only), await matching(except)];
     const files = entries.filter(
       ({ mode, path }) =>
         mode.startsWith("100") && (only.length === 0 || wanted.has(path)) && !unwanted.has(path),
     );
-    const paths = Buffer.from(files.map(({ path }) => `${path}\0`).join(""), "latin1");
+    const paths = Buffer.from(joinRecords(files.map(({ path }) => path)), "latin1");
     // Each path gets three fields: itself, the attribute and the value.
-    const fields = await ask(["check-attr", "--cached", "-z", "--stdin", "filter"], paths);
-    return await readPointers(
-      git,
-      files.filter((_, index) => fields[index * 3 + 2] === "lfs"),
-    );
+    const fields = await run(["check-attr", "--cached", "-z", "--stdin", "filter"], paths);
+    const filtered = files.filter((_, index) => fields[index * 3 + 2] === "lfs");
+    return await readPointers(git, filtered);
   } finally {
     await rm(env.GIT_INDEX_FILE, { force: true });
   }

@@ -1,18 +1,17 @@
-import { readConfig } from "../git/config-file.ts";
-import type { BareMirror } from "../mirror/mirror.ts";
 import { nameOnSameGitHub } from "../extras/addresses.ts";
+import { type FileReader, readConfig } from "../git/config-file.ts";
 
 const splitPatterns = (text = "") => text.split(",").flatMap((pattern) => pattern.trim() || []);
 
-/** What `.lfsconfig` says at a commit of the repository at `home`. `elsewhere` is an LFS server other than its own. */
-export async function readLfsConfig(mirror: BareMirror, commit: string, home: string) {
+/** Reads `.lfsconfig` at a commit of the repository at `home`. `otherServer` is set if it names another LFS server. */
+export async function readLfsConfig(mirror: FileReader, commit: string, home: string) {
   const config = await readConfig(mirror, commit, ".lfsconfig");
   const url = config.get("lfs.url") ?? config.get("remote.origin.lfsurl");
-  const nameOf = (address: string) =>
+  const toRepoName = (address: string) =>
     nameOnSameGitHub(address.replace(/\/info\/lfs\/?$/, ""), home)?.toLowerCase();
-  const isOwn = url === undefined || (nameOf(url) !== undefined && nameOf(url) === nameOf(home));
+  const isOwn = url === undefined || (toRepoName(url) !== undefined && toRepoName(url) === toRepoName(home));
   return {
-    elsewhere: isOwn ? undefined : url,
+    otherServer: isOwn ? undefined : url,
     only: splitPatterns(config.get("lfs.fetchinclude")),
     except: splitPatterns(config.get("lfs.fetchexclude")),
   };

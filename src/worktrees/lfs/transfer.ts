@@ -2,10 +2,10 @@ import http, { type IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
-import { connectTo, connectDirectly, startTls } from "../../sandbox/network/connect.ts";
+import { connectDirectly, connectTo, startTls } from "../../sandbox/network/connect.ts";
 import type { Remote } from "../contract.ts";
+import { RefusedError, requireAllowed } from "../extras/addresses.ts";
 import { fetchAuthorization } from "../git/network.ts";
-import { requirePermit, RefusedError } from "../extras/addresses.ts";
 import type { LfsObject } from "./pointers.ts";
 
 const MEDIA_TYPE = "application/vnd.git-lfs+json";
@@ -52,7 +52,7 @@ async function send(
   const secure = url.protocol === "https:";
   const host = url.hostname;
   const permit = server.allow
-    ? await requirePermit(url, server.allow)
+    ? await requireAllowed(url, server.allow)
     : { host, port: Number(url.port || (secure ? 443 : 80)) };
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   const plain = await (secure ? connectTo(permit, process.env, signal) : connectDirectly(permit, signal));

@@ -4,18 +4,18 @@ import { finished } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import type { Ending, EnvVars, Mounts, Sandbox } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
+import type { Scratch } from "../scratch.ts";
 import type { LocalMirror } from "./mirror.ts";
 import { withoutRepository } from "./repository.ts";
-import type { Scratch } from "../scratch.ts";
 
 /** How a shell, or bubblewrap, reports a child that SIGKILL or SIGTERM ended. */
 const KILLED = [137, 143];
-/** What `npm run` and `npx` say about the package that started us. */
+/** Variables in which `npm run` and `npx` describe the package that started us. */
 const OWN_PACKAGE_VARIABLES = /^(npm_(package_|lifecycle_|config_local_prefix$)|INIT_CWD$|(OLD)?PWD$)/;
 // This file runs from dist/src/worktrees/local.
 const ROOT = resolve(fileURLToPath(new URL("../../../..", import.meta.url)));
 
-/** The user's variables, less those that lead to their own repository or to Coppice's packages. */
+/** The user's variables, without those that point at their own repository or at Coppice's packages. */
 export function buildUserEnvironment(host: EnvVars): Record<string, string> {
   const ours = [join(ROOT, "node_modules/.bin")];
   if (basename(dirname(ROOT)) === "node_modules") ours.push(join(dirname(ROOT), ".bin"));
@@ -60,40 +60,35 @@ export function checkLocally(
 ): Promise<{ passed: boolean; log: string; cutShort: boolean }> {
   check.signal.throwIfAborted();
   return check.scratch.use(async (folder) => {
-    const place = {
+    const mounts = {
       cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
       home: { source: join(folder, "home"), target: "/home/agent", writable: true },
       extra: check.local.objectFolders.map((source) => ({ source, target: source })),
     };
-    await mkdir(place.home.source);
-    await check.local.checkOut(commit, place.cwd.source);
+    await mkdir(mounts.home.source);
+    await check.local.checkOut(commit, mounts.cwd.source);
     for (const step of ["setup", "run"] as const) {
       const command = check[step];
       if (!command) continue;
-      const { ending, log } = await runCommand(check, place, command);
+      const { ending, log } = await runCommand(check, mounts, command);
       check.signal.throwIfAborted();
       if (ending.kind === "exit" && ending.code === 0) continue;
-      return {
-        passed: false,
-        log: `${log.trimEnd()}\nThe ${step} command ${describeEnding(ending, check.time)}.`.replace(
-          /^\n+/,
-          "",
-        ),
-        cutShort: ending.kind !== "exit" || KILLED.includes(ending.code),
-      };
+      const note = `The ${step} command ${describeEnding(ending, check.time)}.`;
+      const cutShort = ending.kind !== "exit" || KILLED.includes(ending.code);
+      return { passed: false, log: `${log.trimEnd()}\n${note}`.replace(/^\n+/, ""), cutShort };
     }
     return { passed: true, log: "", cutShort: false };
   });
 }
 
-async function runCommand(check: LocalCheck, place: Mounts, command: string) {
+async function runCommand(check: LocalCheck, mounts: Mounts, command: string) {
   const { sandbox, signal } = check;
   const running = await sandbox.start({
     // One stream keeps output and errors in the order in which they were written.
     command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...check.shell, command],
-    mounts: place,
+    mounts,
     limits: { time: check.time },
-    env: check.env(sandbox.pathInside(place.cwd)),
+    env: check.env(sandbox.pathInside(mounts.cwd)),
     // Outside the sandbox, the user's own variables say how the network is reached.
     network: sandbox.confined,
     input: "",

@@ -1,6 +1,6 @@
 import { ConfigError } from "../../text/errors.ts";
-import type { Git } from "../git/git.ts";
 import { withAncestors } from "../git/ancestors.ts";
+import type { Git } from "../git/git.ts";
 import type { LocalMirror } from "./mirror.ts";
 import type { Tip } from "./repository.ts";
 
@@ -26,17 +26,17 @@ export async function requireHistory(local: LocalMirror, base: Tip, branches: Ti
   }
 }
 
-/** What lies behind the edge of a shallow clone cannot matter when every tip reaches the same edge. */
+/** History beyond a shallow clone's boundary cannot matter when every tip reaches the same boundary. */
 async function requireSameBoundary(git: Git, shallow: string, base: Tip, branches: Tip[]): Promise<void> {
-  const edgeOf = async ({ commit }: Tip) =>
+  const readBoundary = async ({ commit }: Tip) =>
     (await git.lines(["rev-list", "--max-parents=0", commit]))
       .filter((root) => shallow.includes(root))
       .sort();
-  const edge = await edgeOf(base);
+  const boundary = await readBoundary(base);
   for (const branch of branches) {
-    if ((await edgeOf(branch)).join() !== edge.join()) throw tooShallow(base, branch);
+    if ((await readBoundary(branch)).join() !== boundary.join()) throw tooShallow(base, branch);
   }
-  if (edge.length < 2) return;
+  if (boundary.length < 2) return;
   // Of two merge bases, one may be the other's ancestor by a path that was not fetched.
   for (const [index, branch] of branches.entries()) {
     for (const older of [base, ...branches.slice(0, index)]) {
@@ -56,14 +56,8 @@ export async function requireFiles({ mirror: { git } }: LocalMirror, tips: Tip[]
         needed.add(base);
     }
   }
-  const missing = await git.text([
-    "rev-list",
-    "--quiet",
-    "--objects",
-    "--missing=print",
-    "--no-walk",
-    ...needed,
-  ]);
+  const options = ["--quiet", "--objects", "--missing=print", "--no-walk"];
+  const missing = await git.text(["rev-list", ...options, ...needed]);
   if (missing === "") return;
   throw new ConfigError([
     "This clone is partial, and lacks files of these branches. Run `git fetch --refetch --no-filter`, then try again.",

@@ -1,14 +1,14 @@
 import { execFile } from "node:child_process";
-import { readFile, realpath, stat } from "node:fs/promises";
+import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Readable } from "node:stream";
+import type { EnvVars } from "../../sandbox/contract.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { nearest } from "../../text/nearest.ts";
-import type { EnvVars } from "../../sandbox/contract.ts";
 import { isObjectId, splitRecords } from "../git/git.ts";
-import { ifMissing } from "../scratch.ts";
+import { readIfExists } from "../scratch.ts";
 
-/** A hook or an alias gets these, and they would lead any git to the user's own repository. */
+/** Git sets these for a hook or an alias. They would point every git that we start at the user's own repository. */
 const POINTS_AT_REPOSITORY =
   /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|NAMESPACE|PREFIX|CONFIG)$/;
 
@@ -45,7 +45,7 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
   return repository;
 }
 
-/** A repository that is not ours. It is read with its owner's git settings, and nothing but objects is ever added. */
+/** The user's own repository. It is read with the user's git settings, and nothing but objects is ever added. */
 export class LocalRepository {
   constructor(
     readonly folder: string,
@@ -58,7 +58,7 @@ export class LocalRepository {
       const { stdin } = execFile("git", args, options, (error, stdout, stderr) =>
         done({ ok: error === null, stdout, stderr }),
       );
-      // A git that stops reading says why by its exit code.
+      // Ignore a closed pipe: the exit code reports the failure.
       stdin?.on("error", () => {});
       if (input && stdin) input.pipe(stdin);
       else stdin?.end();
@@ -83,7 +83,7 @@ export class LocalRepository {
     if (ok && lines.length === revisions.length)
       return lines.map((line) => (isObjectId(line) ? line : undefined));
     if (revisions.length === 1) return [undefined];
-    // Git gives up on all for one such as `x@{upstream}`, and repeats an unknown one with its line breaks.
+    // Retry one by one: `x@{upstream}` can fail the whole batch, and an unknown name is echoed with its line breaks.
     const objects = [];
     for (const revision of revisions) objects.push(...(await this.#parse([revision])));
     return objects;
@@ -97,13 +97,13 @@ export class LocalRepository {
     const commits = await this.#parse(objects.map((object) => (object ? `${object}^{commit}` : "")));
     const problems = [];
     for (const [index, name] of names.entries())
-      if (!commits[index]) problems.push(await this.#unknown(name));
+      if (!commits[index]) problems.push(await this.#explainUnknown(name));
     if (problems.length > 0) throw new ConfigError(problems);
-    const tipOf = (name: string) => ({ name, commit: commits[names.indexOf(name)] ?? "" });
-    return { base: tipOf(base), branches: branches.map(tipOf) };
+    const toTip = (name: string) => ({ name, commit: commits[names.indexOf(name)] ?? "" });
+    return { base: toTip(base), branches: branches.map(toTip) };
   }
 
-  async #unknown(name: string): Promise<string> {
+  async #explainUnknown(name: string): Promise<string> {
     const refs = await this.#lines(["for-each-ref", "--format=%(refname:short)"]);
     const meant = refs.find((ref) => ref.endsWith(`/${name}`)) ?? nearest(name, refs);
     const advice = meant
@@ -126,27 +126,17 @@ export class LocalRepository {
 
   /** The text of its `shallow` file: the commits whose parents were not fetched. */
   async shallow(): Promise<string> {
-    return (await readFile(await this.#path("shallow"), "utf8").catch(ifMissing)) ?? "";
+    return (await readIfExists(await this.#path("shallow"))) ?? "";
   }
 
   async isPartial(): Promise<boolean> {
-    return (
-      await this.run([
-        "config",
-        "--get-regexp",
-        String.raw`^(extensions\.partialclone|remote\..*\.promisor)$`,
-      ])
-    ).ok;
+    const names = String.raw`^(extensions\.partialclone|remote\..*\.promisor)$`;
+    return (await this.run(["config", "--get-regexp", names])).ok;
   }
 
   /** Its branches, its remotes' and its tags, as lines of `packed-refs`. */
   refs(): Promise<string[]> {
-    return this.#lines([
-      "for-each-ref",
-      "--format=%(objectname) %(refname)",
-      "refs/heads",
-      "refs/remotes",
-      "refs/tags",
-    ]);
+    const format = "--format=%(objectname) %(refname)";
+    return this.#lines(["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"]);
   }
 }

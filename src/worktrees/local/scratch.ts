@@ -15,7 +15,7 @@ export class InterruptedError extends Error {
   }
 }
 
-/** Gives a task a temporary folder that goes when it ends. A signal to this process aborts the task first. */
+/** Runs a task with a temporary folder, which is removed afterwards. A signal to this process aborts the task first. */
 export async function inScratch<T>(task: (scratch: Scratch, signal: AbortSignal) => Promise<T>): Promise<T> {
   const interruption = new AbortController();
   const { signal } = interruption;

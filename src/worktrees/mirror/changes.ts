@@ -7,7 +7,8 @@ const CUT_NOTE = "[The rest of this patch is left out.]\n";
 const STATUS: Record<string, Change["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
 export async function listChanges(git: Git, from: string, to: string): Promise<Change[]> {
-  const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", objectId(from), objectId(to)];
+  const trees = [git.treeIfKnown(from), git.treeIfKnown(to)];
+  const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", ...trees];
   const fields = splitRecords((await git.cached(args)).toString()).values();
   const next = () => fields.next().value ?? "";
 
@@ -31,22 +32,11 @@ export async function listChanges(git: Git, from: string, to: string): Promise<C
 }
 
 export async function readPatch(git: Git, from: string, to: string, paths: string[]): Promise<string> {
-  const args = [
-    "--literal-pathspecs",
-    "diff-tree",
-    "-p",
-    "-M",
-    "--no-ext-diff",
-    "--no-textconv",
-    objectId(from),
-    objectId(to),
-    "--",
-    ...paths,
-  ];
+  const options = ["-p", "-M", "--no-ext-diff", "--no-textconv"];
+  const args = ["--literal-pathspecs", "diff-tree", ...options, objectId(from), objectId(to), "--", ...paths];
   // Measured after decoding, which makes three bytes of each one that is not UTF-8.
   const text = Buffer.from(await git.text(args, { maxOutput: MAX_PATCH_BYTES + 1 }));
   if (text.length <= MAX_PATCH_BYTES) return text.toString();
-  return (
-    text.toString("utf8", 0, text.lastIndexOf("\n", MAX_PATCH_BYTES - CUT_NOTE.length - 1) + 1) + CUT_NOTE
-  );
+  const end = text.lastIndexOf("\n", MAX_PATCH_BYTES - CUT_NOTE.length - 1) + 1;
+  return text.toString("utf8", 0, end) + CUT_NOTE;
 }

@@ -1,49 +1,46 @@
-import { mkdir, readdir, rm, utimes } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
+import type { Author, InspectRequest, Mirror, Plumbing, Remote, TreeEntry, Work } from "../contract.ts";
+import { authorEnvironment, Git, isObjectId, objectId, splitRecords } from "../git/git.ts";
+import { KeyedMutex } from "../git/keyed-mutex.ts";
+import { parsePush, requireRemote, runRemote, toRemoteError } from "../git/network.ts";
+import { encodePath, parseEntry } from "../git/paths.ts";
+import { listRefs } from "../git/remote-refs.ts";
+import { installFilter } from "../lfs/filter.ts";
+import { LfsStore } from "../lfs/store.ts";
+import { uploadNewContent } from "../lfs/upload.ts";
+import { touch } from "../scratch.ts";
 import { importBundle, packWork } from "./bundle.ts";
 import { listChanges, readPatch } from "./changes.ts";
-import type { Author, InspectRequest, Mirror, Plumbing, Remote, Work } from "../contract.ts";
-import { FETCH, fetchedRef, RefFetcher } from "./ref-fetcher.ts";
-import { Git, authorEnvironment, isObjectId, objectId, splitRecords } from "../git/git.ts";
-import { installFilter } from "../lfs/filter.ts";
-import { uploadNewContent } from "../lfs/new-content.ts";
-import { LfsStore } from "../lfs/store.ts";
-import { runRemote, toRemoteError, parsePush } from "../git/network.ts";
 import { openPlumbing } from "./plumbing.ts";
-import { finishPruning } from "./prune.ts";
-import { listRefs } from "../git/remote-refs.ts";
-import { ifMissing } from "../scratch.ts";
-import { KeyedMutex } from "../git/keyed-mutex.ts";
-import { containsText, inspectUnpushed } from "./unpushed.ts";
+import { FETCH, fetchedRef, RefFetcher } from "./ref-fetcher.ts";
+import { inspectUnpushed } from "./unpushed.ts";
 
 const MAX_PACKS = 50;
 /** Git need not be asked whether it allows such a name. */
 const PLAIN_REF = /^refs(\/[\w-]+){2,}$/;
 const HEADS = "refs/heads/";
 
-export async function openMirror(directory: string): Promise<BareMirror> {
+export async function openMirror(directory: string, env?: Record<string, string>): Promise<BareMirror> {
   await mkdir(directory, { recursive: true });
-  // This process owns the mirror and has not used it yet, so any lock or half-written pack is a dead one's.
+  // This process owns the mirror and has not used it yet, so any lock or partial pack was left by a dead process.
   for (const path of await readdir(directory, { recursive: true })) {
     if (/\.(lock|keep)$|^tmp_/.test(basename(path))) await rm(join(directory, path), { force: true });
   }
-  const git = new Git(directory);
+  const git = new Git(directory, env);
   await git.run(["init", "--bare", "--template=", "--initial-branch=unused"], {
     env: { GIT_DEFAULT_REF_FORMAT: "files" },
   });
   await installFilter(directory);
-  const mirror = new BareMirror(git);
-  await finishPruning(mirror);
-  return mirror;
+  return new BareMirror(git);
 }
 
-/** It only ever gains objects, since jobs use commits that no ref holds. A mirror that is pruned is opened anew. */
+/** It never loses objects, since jobs use commits that no ref reaches. After pruning, a new instance is opened. */
 export class BareMirror implements Mirror {
-  readonly #turns = new KeyedMutex();
-  readonly #fetches: RefFetcher;
-  /** What the private refs of each thread point at. */
-  readonly #kept = new Map<string, Work>();
+  readonly #locks = new KeyedMutex();
+  readonly #fetcher: RefFetcher;
+  readonly #threadRefs = new Map<string, Work>();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
   readonly plumbing: Plumbing;
   readonly lfs: LfsStore;
@@ -51,20 +48,19 @@ export class BareMirror implements Mirror {
   constructor(readonly git: Git) {
     this.plumbing = openPlumbing(git);
     this.lfs = new LfsStore(git);
-    this.#fetches = new RefFetcher(git);
+    this.#fetcher = new RefFetcher(git);
   }
 
-  /** Callers share a fetch only until it starts: one that is under way may miss a push that they know of. */
+  /** Callers share a fetch only until it starts: a running fetch may miss a push that they know of. */
   fetch(remote: Remote, ref: string): Promise<string | undefined> {
     const fetch =
       this.#waitingFetches.get(ref) ??
-      this.#turns.run(ref, async () => {
+      this.#locks.run(ref, async () => {
         this.#waitingFetches.delete(ref);
         if (ref !== "HEAD" && !(await this.#isRef(ref))) return undefined;
-        const commit = await this.#fetches.fetch(remote, ref);
-        // Pruning goes by this time, and git writes nothing for a ref that has not moved.
-        if (commit)
-          await utimes(join(this.git.directory, fetchedRef(ref)), new Date(), new Date()).catch(ifMissing);
+        const commit = await this.#fetcher.fetch(remote, ref);
+        // Pruning reads this mtime, and git writes nothing for a ref that has not moved.
+        if (commit) await touch(join(this.git.directory, fetchedRef(ref)));
         return commit;
       });
     this.#waitingFetches.set(ref, fetch);
@@ -73,7 +69,7 @@ export class BareMirror implements Mirror {
 
   async fetchCommit(remote: Remote, sha: string): Promise<boolean> {
     if (!isObjectId(sha)) return false;
-    return this.#turns.run(sha, async () => {
+    return this.#locks.run(sha, async () => {
       if (await this.has(sha)) return true;
       const reply = await runRemote(this.git.directory, remote, [...FETCH, `+${sha}:${fetchedRef(sha)}`]);
       if (reply.ok) return this.has(sha);
@@ -83,16 +79,16 @@ export class BareMirror implements Mirror {
   }
 
   fetchTags(remote: Remote): Promise<Map<string, string>> {
-    return this.#turns.run(":tags", () => this.#fetches.tags(remote));
+    return this.#locks.run(":tags", () => this.#fetcher.tags(remote));
   }
 
   async listBranches(remote: Remote): Promise<Map<string, string>> {
     const refs = await listRefs(remote, HEADS);
     if (refs) return new Map([...refs].map(([ref, commit]) => [ref.slice(HEADS.length), commit]));
-    const reply = await runRemote(this.git.directory, remote, ["ls-remote", "--heads", "origin"]);
-    if (!reply.ok) throw toRemoteError("list the branches", reply);
+    const args = ["ls-remote", "--heads", "origin"];
+    const listed = await requireRemote(this.git.directory, remote, args, "list the branches");
     return new Map(
-      splitRecords(reply.stdout, "\n").map((line) => [line.slice(41 + HEADS.length), line.slice(0, 40)]),
+      splitRecords(listed, "\n").map((line) => [line.slice(41 + HEADS.length), line.slice(0, 40)]),
     );
   }
 
@@ -100,11 +96,11 @@ export class BareMirror implements Mirror {
     const ref = await this.branchRef(branch);
     const refused = await uploadNewContent(this, remote, commit);
     if (refused) return refused;
-    // A lease on nothing holds only while the branch does not exist, so it never overwrites.
+    // An empty lease succeeds only if the branch does not exist, so it never overwrites.
     const lease = create ? [`--force-with-lease=${ref}:`] : [];
     const args = ["push", "--porcelain", ...lease, "origin", `${objectId(commit)}:${ref}`];
     const result = parsePush(branch, await runRemote(this.git.directory, remote, args));
-    if (result.kind === "pushed") this.#fetches.remember(ref, { commit, hasLocalRef: false });
+    if (result.kind === "pushed") this.#fetcher.lastSeen.set(ref, { commit, hasLocalRef: false });
     return result;
   }
 
@@ -120,44 +116,46 @@ export class BareMirror implements Mirror {
   }
 
   async has(commit: string): Promise<boolean> {
-    const ask = () =>
-      this.git.line(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { okCodes: [1] });
-    return (
-      isObjectId(commit) &&
-      (await this.git.cache.getOrRun(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
-    );
+    if (!isObjectId(commit)) return false;
+    const args = ["rev-parse", "--quiet", "--verify", `${commit}^{commit}`];
+    const compute = async () => (await this.git.line(args, { okCodes: [1] })) || undefined;
+    return (await this.git.cachedAs(`has ${commit}`, compute)) !== undefined;
   }
 
   async tree(commit: string): Promise<string> {
-    const ask = () => this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
-    return this.git.cache.getOrRun(`tree ${commit}`, ask);
+    const args = ["rev-parse", "--verify", `${objectId(commit)}^{tree}`];
+    const tree = await this.git.cachedAs(`tree ${commit}`, () => this.git.line(args));
+    this.git.cache.set(`tree ${tree}`, tree);
+    return tree;
   }
 
   async read(commit: string, path: string): Promise<string | undefined> {
     const inside = posix.normalize(path);
     if (/^\.\.?\/|\0/.test(inside)) return undefined;
-    const name = `${await this.tree(commit)}:${inside}`;
+    const tree = await this.tree(commit);
+    // Most files that callers look for do not exist. One cached listing answers for all of those.
+    const [top] = encodePath(inside).split("/");
+    if (!(await this.topEntries(tree)).some((entry) => entry.path === top)) return undefined;
     const args = ["cat-file", "--batch", "--follow-symlinks", "-z"];
-    const output = await this.git.cached(args, { input: `${name}\0` });
+    const output = await this.git.cached(args, { input: `${tree}:${inside}\0` });
     const header = /^[0-9a-f]{40} blob \d+\n/.exec(output.toString("latin1", 0, 100))?.[0];
     return header === undefined ? undefined : decodeText(output.subarray(header.length, -1));
+  }
+
+  async topEntries(tree: string): Promise<TreeEntry[]> {
+    return splitRecords((await this.git.cached(["ls-tree", "-z", tree])).toString("latin1")).map(parseEntry);
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
     if (ancestor === commit && (await this.has(commit))) return true;
     const args = ["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)];
-    return (
-      (await this.git.cache.getOrRun(args.join(" "), async () => String(await this.git.succeeds(args)))) ===
-      "true"
-    );
+    const compute = async () => String(await this.git.succeeds(args));
+    return (await this.git.cachedAs(args.join(" "), compute)) === "true";
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
     const args = ["merge-base", objectId(one), objectId(other)];
-    return (
-      (await this.git.cache.getOrRun(args.join(" "), () => this.git.line(args, { okCodes: [1] }))) ||
-      undefined
-    );
+    return (await this.git.cached(args, { okCodes: [1] })).toString().trimEnd() || undefined;
   }
 
   changes(from: string, to: string) {
@@ -170,17 +168,17 @@ export class BareMirror implements Mirror {
   }
 
   async messages(commit: string, count: number) {
-    return splitRecords(
-      await this.git.text(["log", "-z", "--no-merges", `-${count}`, "--format=%B", objectId(commit)]),
-    );
+    const args = ["log", "-z", "--no-merges", `-${count}`, "--format=%B", objectId(commit)];
+    return splitRecords(await this.git.text(args));
   }
 
-  inspectUnpushed(inspection: InspectRequest) {
-    return inspectUnpushed(this, inspection);
+  inspectUnpushed(request: InspectRequest) {
+    return inspectUnpushed(this, request);
   }
 
-  containsText(commit: string, text: string) {
-    return containsText(this.git, commit, text);
+  /** The text is sent on standard input, since anyone can read a command line. */
+  async containsText(commit: string, text: string) {
+    return this.git.succeeds(["grep", "-q", "-F", "-f", "-", objectId(commit)], `${text}\n`);
   }
 
   diff(from: string, to: string, paths: string[] = []) {
@@ -189,14 +187,8 @@ export class BareMirror implements Mirror {
 
   async log(from: string, to: string) {
     const range = `${objectId(from)}..${objectId(to)}`;
-    const output = await this.git.text([
-      "log",
-      "-z",
-      "--reverse",
-      "--topo-order",
-      "--format=%H%n%an%n%ae%n%s",
-      range,
-    ]);
+    const format = "--format=%H%n%an%n%ae%n%s";
+    const output = await this.git.text(["log", "-z", "--reverse", "--topo-order", format, range]);
     return splitRecords(output).map((record) => {
       const [sha = "", name = "", email = "", subject = ""] = record.split("\n");
       return { sha, author: { name, email }, subject };
@@ -214,15 +206,15 @@ export class BareMirror implements Mirror {
     return code === 0 ? { commit: await this.commit(tree, [ours, theirs], message, author) } : { conflicts };
   }
 
-  async commit(filesOf: string, parents: string[], message: string, author: Author, time?: number) {
+  async commit(files: string, parents: string[], message: string, author: Author, time?: number) {
     const date = `@${time} +0000`;
     const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
     const { signer, finish = (text) => text } = author;
     const signed = signer
       ? ["-c", "gpg.format=ssh", "commit-tree", `--gpg-sign=${signer.key}`]
       : ["commit-tree"];
-    const args = [...signed, ...options, `${objectId(filesOf)}^{tree}`];
-    const call = {
+    const args = [...signed, ...options, `${objectId(files)}^{tree}`];
+    const run = {
       input: `${finish(message.replaceAll("\0", "").trimEnd())}\n`,
       env: {
         ...authorEnvironment(author),
@@ -230,10 +222,10 @@ export class BareMirror implements Mirror {
         ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
       },
     };
-    const output = time === undefined ? await this.git.text(args, call) : await this.git.cached(args, call);
+    const output = time === undefined ? await this.git.text(args, run) : await this.git.cached(args, run);
     const commit = output.toString().trimEnd();
     this.git.cache.set(`has ${commit}`, commit);
-    this.git.cache.set(`tree ${commit}`, this.git.cache.get(`tree ${filesOf}`));
+    this.git.cache.set(`tree ${commit}`, this.git.cache.get(`tree ${files}`));
     return commit;
   }
 
@@ -245,40 +237,39 @@ export class BareMirror implements Mirror {
     return importBundle(this, bundle);
   }
 
-  /** Points the thread's private refs at its work. */
   async setThreadRefs(thread: string, work: Work): Promise<void> {
-    const kept = this.#kept.get(thread);
-    if (kept?.head === work.head && kept.files === work.files) return;
+    const current = this.#threadRefs.get(thread);
+    if (current?.head === work.head && current.files === work.files) return;
     const ref = `refs/coppice/threads/${thread}`;
-    this.#kept.delete(thread);
+    this.#threadRefs.delete(thread);
     await this.#updateRefs([
       `update ${ref}.head ${objectId(work.head)}`,
       `update ${ref}.files ${objectId(work.files)}`,
     ]);
-    this.#kept.set(thread, { ...work });
+    this.#threadRefs.set(thread, { ...work });
   }
 
   async deleteThreadRefs(thread: string, branch: string | undefined): Promise<void> {
     const ref = `refs/coppice/threads/${thread}`;
     const own = [`delete ${ref}.head`, `delete ${ref}.files`];
-    this.#kept.delete(thread);
+    this.#threadRefs.delete(thread);
     if (branch === undefined) return this.#updateRefs(own);
     const fetched = `${HEADS}${branch}`;
-    await this.#turns.run(fetched, () => {
-      this.#fetches.forget(fetched);
+    await this.#locks.run(fetched, () => {
+      this.#fetcher.lastSeen.delete(fetched);
       return this.#updateRefs([...own, `delete ${fetchedRef(fetched)}`]);
     });
   }
 
-  /** In turn, because every deletion locks the one file of packed refs. */
+  /** One at a time, because every deletion locks the `packed-refs` file. */
   async #updateRefs(commands: string[]): Promise<void> {
     const input = `${commands.join("\n")}\n`;
-    await this.#turns.run(":refs", () => this.git.run(["update-ref", "--stdin"], { input }));
+    await this.#locks.run(":refs", () => this.git.run(["update-ref", "--stdin"], { input }));
   }
 
   /** Joins small packs. A geometric repack keeps every object, reachable or not. */
   async compact(): Promise<void> {
-    await this.#turns.run(":packs", async () => {
+    await this.#locks.run(":packs", async () => {
       const files = await readdir(join(this.git.directory, "objects", "pack"));
       if (files.filter((name) => name.endsWith(".pack")).length <= MAX_PACKS) return;
       await this.git.run(["repack", "-d", "-q", "-n", "--geometric=2", "--no-write-bitmap-index"]);

@@ -1,41 +1,12 @@
-import { type Git, objectId, splitRecords } from "../git/git.ts";
-import type { TreeDiff, DraftCommit } from "../contract.ts";
+import { type Git, joinRecords } from "../git/git.ts";
 
-const FOLDER = "040000";
-const DRAFTS = "refs/coppice/drafts";
-/** Git repeats each question on a line, and then lists its entries. */
-const PAIR_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
-
-export async function writeDrafts(git: Git, drafts: DraftCommit[]): Promise<string[]> {
-  if (drafts.length === 0) return [];
-  const commands = drafts.flatMap(({ tree, parents: [ours, theirs], time }) => [
-    `commit ${DRAFTS}`,
-    "mark :1",
-    `committer Coppice <> ${time} +0000`,
-    "data 0",
-    `from ${objectId(ours)}`,
-    `merge ${objectId(theirs)}`,
-    `M ${FOLDER} ${objectId(tree)} ""`,
-    "",
-    "get-mark :1",
-  ]);
-  // A branch that ends up empty is not written, so no ref is made and none is locked.
-  const input = [...commands, `reset ${DRAFTS}`, ""].join("\n");
-  return splitRecords((await git.cached(["fast-import", "--quiet"], { input })).toString(), "\n");
-}
-
-export async function listDifferences(git: Git, pairs: [string, string][]): Promise<TreeDiff[]> {
-  if (pairs.length === 0) return [];
-  const args = ["diff-tree", "--stdin", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
-  const input = pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join("");
-  const output = (await git.cached(args, { input })).toString("latin1");
-  const differences: TreeDiff[] = [];
-  for (const [, before, after, path] of output.matchAll(PAIR_OR_ENTRY)) {
-    if (path === undefined) differences.push({ files: [], removedFolders: [] });
-    else if (before !== FOLDER && after !== FOLDER) differences.at(-1)?.files.push(path);
-    else if (after !== FOLDER) differences.at(-1)?.removedFolders.push(path);
-  }
-  return differences;
+/** The objects of a `rev-list` range, each with its path, and the commits outside it that it builds on. */
+export async function listObjects(git: Git, range: string[]) {
+  const lines = await git.lines(["rev-list", "--objects", "--boundary", "--stdin"], {
+    input: joinRecords(range, "\n"),
+  });
+  const boundary = lines.flatMap((line) => (line.startsWith("-") ? line.slice(1, 41) : []));
+  return { boundary, objects: lines.filter((line) => !line.startsWith("-")) };
 }
 
 /** What `cat-file` takes in a batch. */

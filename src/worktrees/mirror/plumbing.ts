@@ -1,87 +1,123 @@
 import { rm, writeFile } from "node:fs/promises";
-import { listDifferences, writeDrafts } from "./objects.ts";
-import type { CommitInfo, Plumbing, TreeEntry } from "../contract.ts";
-import { type Git, objectId, splitRecords, temporaryPath } from "../git/git.ts";
-import { mergeTrees } from "./merge-tree.ts";
+import type { Plumbing, TreeDiff } from "../contract.ts";
+import {
+  type Git,
+  joinRecords,
+  mirrorEnvironment,
+  objectId,
+  parseParents,
+  splitRecords,
+  temporaryPath,
+  toRange,
+} from "../git/git.ts";
+import { indexLine, parseEntry } from "../git/paths.ts";
+import { parseMerges } from "./merge-tree.ts";
 
 const NOTHING = { mode: "0", id: "0".repeat(40) };
+const FOLDER = "040000";
+const DRAFTS = "refs/coppice/drafts";
+/** Git repeats each pair of trees on a line, and then lists its entries. */
+const PAIR_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
+/** Without `--messages`, the first merge of a batch decides whether all the others print theirs. */
+const MERGE = ["merge-tree", "--stdin", "-z", "--messages", "--allow-unrelated-histories"];
 
-async function withTemporaryFile<T>(git: Git, use: (file: string) => Promise<T>): Promise<T> {
-  const file = temporaryPath(git.directory);
-  return use(file).finally(() => rm(file, { force: true }));
-}
-
-async function cachedLines(git: Git, args: string[], input: string): Promise<string[]> {
-  return splitRecords((await git.cached(args, { input })).toString(), "\n");
-}
-
-async function describe(git: Git, commits: string[]): Promise<Map<string, CommitInfo>> {
-  const lookUp = () =>
-    git.lines(["cat-file", "--batch-check=%(objectname)"], {
-      input: commits.map((commit) => `${objectId(commit)}^{commit}\n`).join(""),
-    });
-  const known = commits.flatMap((commit) => git.cache.get(`has ${commit}`) ?? []);
-  const lines = known.length === commits.length ? known : await lookUp();
-  const missing = commits.find((_, index) => lines[index]?.includes(" "));
-  if (missing !== undefined) throw new Error(`The mirror has no commit ${missing}.`);
-  const args = ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"];
-  const facts = await cachedLines(git, args, lines.map((line) => `${line}\n`).join(""));
-  return new Map(
-    facts.flatMap((line) => {
-      const [commit = "", tree = "", time] = line.split(" ");
-      const spellings = commits.filter((_, index) => lines[index] === commit);
-      return spellings.map((given) => [given, { commit, tree, time: Number(time) }] as const);
-    }),
-  );
-}
-
-function editTree(git: Git, tree: string, remove: string[], add: TreeEntry[]): Promise<string> {
-  const entries = [...remove.map((path) => ({ ...NOTHING, path })), ...add];
-  const input = Buffer.from(
-    entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join(""),
-    "latin1",
-  );
-  return withTemporaryFile(git, async (file) => {
-    const env = { GIT_INDEX_FILE: file };
-    await git.run(["read-tree", objectId(tree)], { env });
-    await git.run(["update-index", "-z", "--index-info"], { env, input });
-    return git.line(["write-tree"], { env });
-  });
-}
-
-async function listEntries(git: Git, tree: string): Promise<TreeEntry[]> {
-  const output = await git.cached(["ls-tree", "-r", "-z", objectId(tree)]);
-  return splitRecords(output.toString("latin1")).map((line) => {
-    const tab = line.indexOf("\t");
-    return { mode: line.slice(0, 6), id: line.slice(tab - 40, tab), path: line.slice(tab + 1) };
-  });
-}
+const pairLines = (pairs: string[][]) => pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join("");
 
 export function openPlumbing(git: Git): Plumbing {
+  function withTemporaryFile<T>(use: (file: string) => Promise<T>): Promise<T> {
+    const file = temporaryPath(git.directory);
+    return use(file).finally(() => rm(file, { force: true }));
+  }
+
+  async function cachedLines(args: string[], lines: string[]): Promise<string[]> {
+    return splitRecords((await git.cached(args, { input: joinRecords(lines, "\n") })).toString(), "\n");
+  }
+
   return {
-    describe: (commits) => describe(git, commits),
-    async history(base, tips) {
-      const input = [`^${objectId(base)}`, ...tips.map(objectId), ""].join("\n");
-      const lines = await cachedLines(git, ["rev-list", "--parents", "--stdin"], input);
-      return new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+    async describe(commits) {
+      const input = commits.map((commit) => `${objectId(commit)}^{commit}\n`).join("");
+      let ids = commits.flatMap((commit) => git.cache.get(`has ${commit}`) ?? []);
+      if (ids.length < commits.length)
+        ids = await git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
+      const missing = commits.find((_, index) => ids[index]?.includes(" "));
+      if (missing !== undefined) throw new Error(`The mirror has no commit ${missing}.`);
+      const args = ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"];
+      return new Map(
+        (await cachedLines(args, ids)).flatMap((line) => {
+          const [commit = "", tree = "", time] = line.split(" ");
+          const given = commits.filter((_, index) => ids[index] === commit);
+          return given.map((id) => [id, { commit, tree, time: Number(time) }] as const);
+        }),
+      );
     },
-    mergePairs(pairs, options) {
-      if (options === undefined) return mergeTrees(git, pairs);
-      return withTemporaryFile(git, async (file) => {
-        const text = `* conflict-marker-size=${options.markerSize}\n`;
-        await writeFile(file, text);
-        return mergeTrees(git, pairs, { file, text });
+
+    async history(base, tips) {
+      return parseParents(await cachedLines(["rev-list", "--parents", "--stdin"], toRange(tips, [base])));
+    },
+
+    async mergePairs(pairs, options) {
+      if (pairs.length === 0) return [];
+      const input = pairLines(pairs);
+      const merge = async (env = {}) =>
+        parseMerges(await git.cached(MERGE, { input, env }, ["merge", input, options]), pairs.length);
+      if (!options) return merge();
+      return withTemporaryFile(async (file) => {
+        await writeFile(file, `* conflict-marker-size=${options.markerSize}\n`);
+        return merge(mirrorEnvironment(git.directory, { "core.attributesFile": file }));
       });
     },
-    writeDrafts: (drafts) => writeDrafts(git, drafts),
-    diffPairs: (pairs) => listDifferences(git, pairs),
-    entries: (tree) => listEntries(git, tree),
+
+    async writeDrafts(drafts) {
+      if (drafts.length === 0) return [];
+      const commands = drafts.flatMap(({ tree, parents: [ours, theirs], time }) => [
+        `commit ${DRAFTS}`,
+        "mark :1",
+        `committer Coppice <> ${time} +0000`,
+        "data 0",
+        `from ${objectId(ours)}`,
+        `merge ${objectId(theirs)}`,
+        `M ${FOLDER} ${objectId(tree)} ""`,
+        "",
+        "get-mark :1",
+      ]);
+      // A branch that ends up empty is not written, so no ref is made and none is locked.
+      return cachedLines(["fast-import", "--quiet"], [...commands, `reset ${DRAFTS}`]);
+    },
+
+    async diffPairs(pairs) {
+      if (pairs.length === 0) return [];
+      const args = ["diff-tree", "--stdin", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
+      const output = (await git.cached(args, { input: pairLines(pairs) })).toString("latin1");
+      const diffs: TreeDiff[] = [];
+      for (const [, before, after, path] of output.matchAll(PAIR_OR_ENTRY)) {
+        if (path === undefined) diffs.push({ files: [], removedFolders: [] });
+        else if (before !== FOLDER && after !== FOLDER) diffs.at(-1)?.files.push(path);
+        else if (after !== FOLDER) diffs.at(-1)?.removedFolders.push(path);
+      }
+      return diffs;
+    },
+
+    async entries(tree) {
+      const output = await git.cached(["ls-tree", "-r", "-z", git.treeIfKnown(tree)]);
+      return splitRecords(output.toString("latin1")).map(parseEntry);
+    },
+
     readBlob: async (id) => git.cached(["cat-file", "blob", objectId(id)]),
-    writeBlob: (input) =>
-      git.cache.getOrRun(`blob ${input.toString("latin1")}`, () =>
-        git.line(["hash-object", "-w", "--no-filters", "--stdin"], { input }),
-      ),
-    editTree: (tree, remove, add) =>
-      git.cache.getOrRun(JSON.stringify(["edit", tree, remove, add]), () => editTree(git, tree, remove, add)),
+
+    writeBlob(input) {
+      const write = () => git.line(["hash-object", "-w", "--no-filters", "--stdin"], { input });
+      return git.cachedAs(`blob ${input.toString("latin1")}`, write);
+    },
+
+    editTree(tree, remove, add) {
+      const lines = joinRecords([...remove.map((path) => ({ ...NOTHING, path })), ...add].map(indexLine));
+      const edit = async (file: string) => {
+        const env = { GIT_INDEX_FILE: file };
+        await git.run(["read-tree", objectId(tree)], { env });
+        await git.run(["update-index", "-z", "--index-info"], { env, input: Buffer.from(lines, "latin1") });
+        return git.line(["write-tree"], { env });
+      };
+      return git.cachedAs(`edit ${tree} ${lines}`, () => withTemporaryFile(edit));
+    },
   };
 }

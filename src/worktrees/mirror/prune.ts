@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { readFile, rename, rm, stat, statfs, writeFile } from "node:fs/promises";
+import { rename, rm, stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Git, splitRecords } from "../git/git.ts";
-import type { BareMirror } from "./mirror.ts";
-import { ifMissing, listFolder } from "../scratch.ts";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
+import { statePath } from "../checkout/state.ts";
+import { type Git, joinRecords, splitRecords } from "../git/git.ts";
+import type { Stores } from "../lfs/store.ts";
+import { ifMissing, listFolder, readIfExists } from "../scratch.ts";
 
 const FETCHED = "refs/coppice/fetched";
-/** Names the pack and the LFS objects that stay. It is there from when a pruning is decided until all else is gone. */
+/** Lists the pack and the LFS objects to keep. It exists from when a pruning is decided until all else is deleted. */
 const PLAN_FILE = "pruning";
 const DONE_FILE = "pruned";
 const OBJECT_IDS = /\b[0-9a-f]{40}\b/g;
@@ -21,9 +22,9 @@ const LIST_BORROWED = `
 `;
 
 const readMtime = async (file: string) => (await stat(file).catch(ifMissing))?.mtimeMs;
-const asLines = (items: string[]) => items.map((item) => `${item}\n`).join("");
+const asLines = (items: string[]) => joinRecords(items, "\n");
 
-/** The time of a fetched ref's file is that of its last fetch. */
+/** The mtime of a fetched ref's file is the time of its last fetch. */
 async function readFetchTimes(directory: string): Promise<Map<string, number>> {
   const refs = (await listFolder(join(directory, FETCHED))).map((name) => `${FETCHED}/${name}`);
   return new Map(
@@ -39,11 +40,11 @@ export async function readMirrorTimes(directory: string): Promise<{ used: number
 }
 
 /** The objects that a worktree needs, besides the history of `kept`. Some are its own, and not the mirror's. */
-async function listNeededObjects(site: CheckoutDirs, kept: string[]): Promise<string[]> {
-  const state = await readFile(join(site.folder, "state.json"), "utf8").catch(ifMissing);
-  // One with no state is built anew before it is used.
+async function listNeededObjects(dirs: CheckoutDirs, kept: string[]): Promise<string[]> {
+  const state = await readIfExists(statePath(dirs.folder));
+  // A worktree with no state is rebuilt before it is used.
   if (state === undefined) return [];
-  const listed = await site.script(LIST_BORROWED, {
+  const listed = await dirs.script(LIST_BORROWED, {
     input: Buffer.from(asLines(kept.map((id) => `^${id}`))),
   });
   return `${state}\n${listed.toString("latin1")}`.match(OBJECT_IDS) ?? [];
@@ -56,18 +57,18 @@ async function requireFreeDisk(git: Git, room: number): Promise<void> {
   if (bavail * bsize - size < room) throw new Error(`The disk has no room for a copy of ${git.directory}.`);
 }
 
-export interface PruneRequest {
+interface PruneRequest {
   worktrees: CheckoutDirs[];
-  /** Milliseconds. A ref that has not been fetched in this much of the mirror's use holds nothing any more. */
+  /** Milliseconds. A ref is dropped if its last fetch is this much older than the mirror's latest fetch. */
   staleAfter: number;
   /** Bytes that must stay free on the disk. */
   room: number;
-  /** Runs `change` and opens the mirror anew, with no other user, unless there has been one since the pruning began. */
+  /** Runs `change` exclusively and reopens the mirror. Does nothing if the mirror was used since the pruning began. */
   ifStillIdle(change: () => Promise<void>): Promise<void>;
 }
 
-/** Copies what is still needed into one pack. That changes nothing for a job that begins meanwhile. */
-export async function prune({ git, lfs }: BareMirror, pruning: PruneRequest): Promise<void> {
+/** Copies what is still needed into one pack. A job that starts meanwhile is not affected. */
+export async function prune({ git, lfs }: Stores, pruning: PruneRequest): Promise<void> {
   const { directory } = git;
   await requireFreeDisk(git, pruning.room);
   const { used } = await readMirrorTimes(directory);
@@ -80,17 +81,17 @@ export async function prune({ git, lfs }: BareMirror, pruning: PruneRequest): Pr
   const live = refs.filter(({ ref }) => !isStale(ref));
   const kept = live.map(({ id }) => id);
   const needed = new Set(kept);
-  for (const site of pruning.worktrees) for (const id of await listNeededObjects(site, kept)) needed.add(id);
+  for (const dirs of pruning.worktrees) for (const id of await listNeededObjects(dirs, kept)) needed.add(id);
   const found = await git.text(["cat-file", "--batch-check=%(objectname)"], { input: asLines([...needed]) });
   const roots = splitRecords(found, "\n").filter((line) => !line.endsWith(" missing"));
   const uploaded = live.filter(({ ref }) => fetches.has(ref)).map(({ id }) => `^${id}`);
-  const made = await lfs.findNew(["--stdin"], asLines([...roots, ...uploaded]));
+  const newLfs = await lfs.findNew(["--stdin"], asLines([...roots, ...uploaded]));
 
   const prefix = `tmp_${randomUUID()}`;
   const written = async () => (await listFolder(directory)).filter((name) => name.startsWith(prefix));
   try {
     const pack = await git.line(["pack-objects", "--revs", "--delta-base-offset", "-q", prefix], {
-      input: asLines([...roots, ...made.map(({ blob }) => blob)]),
+      input: asLines([...roots, ...newLfs.map(({ blob }) => blob)]),
     });
     await pruning.ifStillIdle(async () => {
       // Git sees a pack once its index is there.
@@ -101,7 +102,7 @@ export async function prune({ git, lfs }: BareMirror, pruning: PruneRequest): Pr
         await rename(join(directory, name), join(directory, "objects", "pack", name.replace(prefix, "pack")));
       const stale = refs.filter(({ ref }) => isStale(ref)).map(({ ref }) => `delete ${ref}`);
       await git.run(["update-ref", "--stdin"], { input: asLines(stale) });
-      await writeFile(join(directory, prefix), asLines([pack, ...made.map(({ oid }) => oid)]), {
+      await writeFile(join(directory, prefix), asLines([pack, ...newLfs.map(({ oid }) => oid)]), {
         flush: true,
       });
       await rename(join(directory, prefix), join(directory, PLAN_FILE));
@@ -111,12 +112,12 @@ export async function prune({ git, lfs }: BareMirror, pruning: PruneRequest): Pr
   }
 }
 
-/** Comes before any use of a mirror, so that after a crash no commit is found whose files are gone. */
-export async function finishPruning({ git: { directory }, lfs }: BareMirror): Promise<void> {
-  const decided = await readFile(join(directory, PLAN_FILE), "utf8").catch(ifMissing);
+/** Deletes what a pruning left out. Call it before any use, so that after a crash no commit is found without its files. */
+export async function finishPruning({ git: { directory }, lfs }: Stores): Promise<void> {
+  const decided = await readIfExists(join(directory, PLAN_FILE));
   if (decided === undefined) return;
-  const [pack, ...made] = splitRecords(decided, "\n");
-  await lfs.forgetNewExcept(new Set(made));
+  const [pack, ...oids] = splitRecords(decided, "\n");
+  await lfs.forgetNewExcept(new Set(oids));
   const objects = join(directory, "objects");
   const loose = (await listFolder(objects)).filter((name) => /^[0-9a-f]{2}$/.test(name));
   const packs = (await listFolder(join(objects, "pack"))).filter((name) => !name.startsWith(`pack-${pack}.`));

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import type { Remote } from "../contract.ts";
 import type { Git } from "../git/git.ts";
-import { runRemote, toRemoteError } from "../git/network.ts";
+import { requireRemote, runRemote, toRemoteError } from "../git/network.ts";
 import { listRefs } from "../git/remote-refs.ts";
 
 export const FETCH = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "origin"];
@@ -18,56 +19,37 @@ interface LastSeen {
   hasLocalRef: boolean;
 }
 
-const MAX_REMEMBERED_REFS = 1000;
-
 const TAGS = "refs/tags/";
 /** Not under `refs/tags`, where one could be named like a commit. */
 const OWN_TAGS = "refs/coppice/tags/";
 
-/** Fetches refs, but starts no git for one that the remote still has where it was. One task at a time for each ref. */
+/** Fetches refs, and starts no git for one that has not moved. Callers must not fetch one ref twice at once. */
 export class RefFetcher {
-  readonly #sightings = new Map<string, LastSeen>();
-  /** As they were last fetched. */
+  readonly lastSeen = new LRUCache<string, LastSeen>({ maxSize: 1000, sizeCalculation: () => 1 });
+  /** The tags as of the last fetch. */
   #tags = new Map<string, string>();
 
   constructor(private readonly git: Git) {}
 
   async fetch(remote: Remote, ref: string): Promise<string | undefined> {
-    const last = this.#sightings.get(ref);
-    this.forget(ref);
+    const last = this.lastSeen.get(ref);
+    this.lastSeen.delete(ref);
     const unmoved = last && (await listRefs(remote, ref))?.get(ref) === last.commit;
     if (unmoved && !last.hasLocalRef) await this.git.run(["update-ref", fetchedRef(ref), last.commit]);
     const commit = unmoved ? last.commit : await this.#download(remote, ref);
-    if (commit !== undefined) this.remember(ref, { commit, hasLocalRef: true });
+    if (commit !== undefined) this.lastSeen.set(ref, { commit, hasLocalRef: true });
     return commit;
   }
 
-  /** The id of each of the remote's tags, by its name. */
   async tags(remote: Remote): Promise<Map<string, string>> {
     const listed = await listRefs(remote, TAGS);
     const isKnown = ([ref, id]: [string, string]) => this.#tags.get(ref.slice(TAGS.length)) === id;
     if (listed?.size === this.#tags.size && [...listed].every(isKnown)) return this.#tags;
-    const reply = await runRemote(this.git.directory, remote, [
-      ...FETCH,
-      "--prune",
-      `+${TAGS}*:${OWN_TAGS}*`,
-    ]);
-    if (!reply.ok) throw toRemoteError("fetch the tags", reply);
-    const lines = await this.git.lines([
-      "for-each-ref",
-      "--format=%(objectname) %(refname:lstrip=3)",
-      OWN_TAGS,
-    ]);
+    const args = [...FETCH, "--prune", `+${TAGS}*:${OWN_TAGS}*`];
+    await requireRemote(this.git.directory, remote, args, "fetch the tags");
+    const format = "--format=%(objectname) %(refname:lstrip=3)";
+    const lines = await this.git.lines(["for-each-ref", format, OWN_TAGS]);
     return (this.#tags = new Map(lines.map((line) => [line.slice(41), line.slice(0, 40)])));
-  }
-
-  remember(ref: string, sighting: LastSeen): void {
-    if (this.#sightings.size >= MAX_REMEMBERED_REFS) this.#sightings.clear();
-    this.#sightings.set(ref, sighting);
-  }
-
-  forget(ref: string): void {
-    this.#sightings.delete(ref);
   }
 
   async #download(remote: Remote, ref: string): Promise<string | undefined> {

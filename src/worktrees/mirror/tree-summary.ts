@@ -1,27 +1,25 @@
 import { z } from "zod";
-import { usesLfs } from "../lfs/pointers.ts";
 import { toolOutputPatterns } from "../git/ignore-patterns.ts";
-import type { BareMirror } from "./mirror.ts";
 import { GITLINK } from "../git/paths.ts";
+import { usesLfs } from "../lfs/pointers.ts";
+import type { BareMirror } from "./mirror.ts";
 
 const summarySchema = z.object({
   files: z.number(),
   submodules: z.boolean(),
   lfs: z.boolean(),
-  litter: z.array(z.string()),
+  toolOutput: z.array(z.string()),
 });
 
-/** What is worth remembering of a tree, whose list of files is long. */
-export async function summarizeTree(
-  mirror: BareMirror,
-  commit: string,
-): Promise<z.output<typeof summarySchema>> {
+/** A summary of a tree that is small enough to cache, unlike its list of files. */
+export async function summarizeTree(mirror: BareMirror, commit: string) {
   const tree = await mirror.tree(commit);
-  const known = await mirror.git.cache.getOrRun(`outline ${tree}`, async () => {
+  const known = await mirror.git.cachedAs(`summary ${tree}`, async () => {
     const entries = await mirror.plumbing.entries(tree);
     const submodules = entries.some(({ mode }) => mode === GITLINK);
-    const litter = toolOutputPatterns(entries.map(({ path }) => path));
-    return JSON.stringify({ files: entries.length, submodules, litter, lfs: await usesLfs(mirror, entries) });
+    const toolOutput = toolOutputPatterns(entries.map(({ path }) => path));
+    const lfs = await usesLfs(mirror.plumbing, entries);
+    return JSON.stringify({ files: entries.length, submodules, toolOutput, lfs });
   });
   return summarySchema.parse(JSON.parse(known));
 }

@@ -1,13 +1,22 @@
-import { readObjects } from "./objects.ts";
 import type { InspectRequest, Unpushed } from "../contract.ts";
-import { type Git, objectId } from "../git/git.ts";
-import type { BareMirror } from "./mirror.ts";
+import { joinRecords, toRange } from "../git/git.ts";
+import type { Stores } from "../lfs/store.ts";
+import { listObjects, readObjects } from "./objects.ts";
 
 /** Bytes of objects that are read into memory at once. */
 const CHUNK_BYTES = 2 ** 25;
 
-/** Of a merge, the paths that differ from all of its parents. */
-const LIST_CHANGED_PATHS = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", "-c"];
+/** For a merge, lists the paths that differ from all of its parents. */
+const LIST_CHANGED_PATHS = [
+  "log",
+  "-z",
+  "--format=",
+  "--name-only",
+  "--no-renames",
+  "--root",
+  "-c",
+  "--stdin",
+];
 
 interface GitObject {
   id: string;
@@ -31,14 +40,11 @@ function splitIntoChunks(objects: GitObject[]): GitObject[][] {
 
 /** Looks at every object that a push of `commit` would add to the `published` commits, in all of its history. */
 export async function inspectUnpushed(
-  { git, lfs }: BareMirror,
-  { commit, published, maxSize: mostSize, secrets, withPaths }: InspectRequest,
+  { git, lfs }: Stores,
+  { commit, published, maxSize, secrets, withPaths }: InspectRequest,
 ): Promise<Unpushed> {
-  const range = [objectId(commit), ...published.map((tip) => `^${objectId(tip)}`)];
-  const input = [...range, ""].join("\n");
-  const listed = await git.lines(["rev-list", "--objects", "--boundary", "--stdin"], { input });
-  const boundary = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1, 41));
-  const names = listed.filter((line) => !line.startsWith("-"));
+  const range = toRange([commit], published);
+  const { boundary, objects: names } = await listObjects(git, range);
   if (names.length === 0) return { parents: [commit], paths: [], large: [], secrets: [] };
 
   const format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)";
@@ -46,20 +52,19 @@ export async function inspectUnpushed(
     const [id = "", type, size, ...path] = line.split(" ");
     return { id, size: Number(size), path: type === "blob" ? path.join(" ") : "" };
   });
-  const isLarge = ({ size, path }: GitObject) => path !== "" && size > mostSize;
+  const isLarge = ({ size, path }: GitObject) => path !== "" && size > maxSize;
 
   const found: Unpushed["secrets"] = [];
-  for (const chunk of secrets.length > 0
-    ? splitIntoChunks(objects.filter((object) => !isLarge(object)))
-    : []) {
+  const searched = secrets.length > 0 ? objects.filter((object) => !isLarge(object)) : [];
+  for (const chunk of splitIntoChunks(searched)) {
     for (const { path, content } of await readObjects(git, chunk)) {
-      // `base64` breaks its lines, and so does much else.
+      // Also search with line breaks removed, since `base64` and others wrap long lines.
       const joined = content.toString("latin1").replaceAll(/\r?\n[ \t]*/g, "");
       for (const secret of secrets)
         if (content.includes(secret) || joined.includes(secret)) found.push({ path, secret });
     }
   }
-  // LFS content is there to be large, so it is read in pieces that overlap.
+  // LFS content can be large, so it is read in overlapping pieces.
   const overlap = Math.max(0, ...secrets.map((secret) => Buffer.byteLength(secret)));
   for (const { blob, path } of await lfs.findNew(range)) {
     const seen = new Set<string>();
@@ -72,21 +77,12 @@ export async function inspectUnpushed(
   }
   const parents =
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
-  // The objects do not tell: each has one name there, and the copy of a published file has none.
-  const touched = withPaths ? await git.text([...LIST_CHANGED_PATHS, "--stdin"], { input }) : "";
+  // The object list is not enough: it has one path for each object, and none for a copy of a published file.
+  const touched = withPaths ? await git.text(LIST_CHANGED_PATHS, { input: joinRecords(range, "\n") }) : "";
   return {
     parents,
     paths: [...new Set(touched.split("\0").filter(Boolean))],
     large: objects.filter(isLarge).map(({ path, size }) => ({ path, size })),
     secrets: found,
   };
-}
-
-/** Whether any file of the commit holds the text. It goes by standard input, since anyone can read a command line. */
-export async function containsText(git: Git, commit: string, text: string): Promise<boolean> {
-  const { code } = await git.run(["grep", "-q", "-F", "-f", "-", objectId(commit)], {
-    input: `${text}\n`,
-    okCodes: [1],
-  });
-  return code === 0;
 }

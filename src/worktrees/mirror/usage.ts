@@ -1,17 +1,17 @@
 interface Use {
   running: number;
   begun: number;
-  /** Ends when the change that is under way does. */
+  /** Resolves when the running change ends. */
   change?: Promise<unknown>;
 }
 
-/** Knows who uses each repository's mirror, so that objects go only while nobody does. */
+/** Tracks the uses of each repository's mirror, so that objects are deleted only while there are none. */
 export class MirrorUsage {
   readonly #uses = new Map<number, Use>();
 
-  /** Gives the function that ends the use. */
+  /** Returns the function that ends the use. */
   async begin(repo: number): Promise<() => void> {
-    const use = this.#of(repo);
+    const use = this.#getUse(repo);
     use.running++;
     use.begun++;
     await use.change;
@@ -28,11 +28,11 @@ export class MirrorUsage {
   }
 
   /**
-   * Nothing while the mirror is in use. Otherwise a function that makes a change, unless a use has begun since this
-   * call. Uses that begin during the change wait for it.
+   * Undefined while the mirror is in use. Otherwise returns a function that runs a change, unless a use has begun since
+   * this call. Uses that begin during the change wait for it.
    */
   whileIdle(repo: number): ((change: () => Promise<void>) => Promise<void>) | undefined {
-    const use = this.#of(repo);
+    const use = this.#getUse(repo);
     const { begun, running } = use;
     if (running > 0) return undefined;
     return async (change) => {
@@ -44,7 +44,7 @@ export class MirrorUsage {
     };
   }
 
-  #of(repo: number): Use {
+  #getUse(repo: number): Use {
     const use = this.#uses.get(repo) ?? { running: 0, begun: 0 };
     this.#uses.set(repo, use);
     return use;

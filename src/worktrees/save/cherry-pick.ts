@@ -1,6 +1,6 @@
 import { AUTHOR } from "../git/git.ts";
-import type { BareMirror } from "../mirror/mirror.ts";
 import { decodePath } from "../git/paths.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
 
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
@@ -10,7 +10,7 @@ export interface Diff {
   to: string;
 }
 
-/** Makes the change in other files, as a cherry-pick does. `conflicts` lists where it does not fit. */
+/** Applies the change to the files of `onto`, with no checkout. `conflicts` lists the paths where it does not apply. */
 export async function cherryPick(
   mirror: BareMirror,
   { from = EMPTY_TREE, to }: Diff,
@@ -19,11 +19,12 @@ export async function cherryPick(
   const [before, after, target] = await Promise.all([mirror.tree(from), mirror.tree(to), mirror.tree(onto)]);
   if (before === after || after === target) return { tree: target, conflicts: [] };
   if (before === target) return { tree: after, conflicts: [] };
-  // Git 2.39 cannot be given a merge base.
-  const standIn = (tree: string, ...parents: string[]) => mirror.commit(tree, parents, "Stand-in", AUTHOR, 0);
-  const base = await standIn(before);
+  // Git 2.39 cannot be given a merge base, so placeholder commits supply it.
+  const placeholder = (tree: string, ...parents: string[]) =>
+    mirror.commit(tree, parents, "Placeholder", AUTHOR, 0);
+  const base = await placeholder(before);
   const [merge] = await mirror.plumbing.mergePairs([
-    [await standIn(target, base), await standIn(after, base)],
+    [await placeholder(target, base), await placeholder(after, base)],
   ]);
   if (!merge) throw new Error(`Git gave no result for the changes of ${to} on ${onto}.`);
   const paths = [...merge.versions.map(({ path }) => path), ...merge.conflicts.flatMap(({ paths }) => paths)];

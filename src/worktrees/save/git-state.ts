@@ -1,15 +1,13 @@
-import { parsePatterns } from "../checkout/excludes.ts";
-import { objectId, splitRecords } from "../git/git.ts";
-import { commitLinkedWorktrees } from "./linked-worktrees.ts";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
+import type { TreeEntry } from "../contract.ts";
+import { objectId, parseParents, splitRecords } from "../git/git.ts";
+import { parsePatterns } from "../git/ignore-patterns.ts";
+import { decodePath, encodePath } from "../git/paths.ts";
+import { commitLinkedWorktrees } from "./linked-worktrees.ts";
 
 const TIMEOUT_MS = 30_000;
 
-/** Paths are latin1 strings, which carry any bytes there and back. */
-export interface IndexEntry {
-  mode: string;
-  id: string;
-  path: string;
+export interface IndexEntry extends TreeEntry {
   /** Left out of the folder on purpose, by a sparse checkout. */
   sparse?: boolean;
   /** Git does not look at its file, or the entry is one side of a conflict. */
@@ -22,7 +20,7 @@ export interface NamedCommit {
   name: string;
 }
 
-/** What the checkout's own git directory says. All of it is the agent's word. */
+/** What the checkout's own git directory says. The agent controls all of it, so none of it is trusted. */
 export interface GitState {
   /** Absent on a branch that has no commit yet. */
   head?: string;
@@ -33,19 +31,19 @@ export interface GitState {
   onBranch: boolean;
   /** The agent's commits that are not on the thread's branch and were never saved, with their parents. */
   offBranch: Map<string, string[]>;
-  /** The branches that end in one of those, and the ones that it left behind on no branch. */
+  /** The branches that end in one of those commits, and such commits that are on no branch. */
   tips: NamedCommit[];
-  /** Those of the tips that stand for a worktree which the agent has added. */
+  /** The tips that represent worktrees which the agent added. */
   linked: string[];
   /** The commits that earlier saves have set aside, the oldest first. */
   wasAside: string[];
-  /** The tips of the remote's branches, but for the thread's own. */
+  /** The tips of the remote's branches, except the thread's own. */
   remoteTips: string[];
   /** The newest first. */
   stashes: NamedCommit[];
   /** The commits to which `git reset` has moved HEAD. */
   resets: string[];
-  /** What is half done. */
+  /** The unfinished operation, such as a merge or a rebase. */
   operation?: string;
   /** The commits that are being merged. */
   merging: string[];
@@ -55,17 +53,18 @@ export interface GitState {
   entries: IndexEntry[];
 }
 
-/** Lists the commits and stashes whose changes a save has taken. The commits were written again, under other ids. */
+/** Lists the commits and stashes whose changes a save has taken. The commits were rewritten, under other ids. */
 export const SAVED_FILE = "$COMMON/saved-commits";
 
 /** Lists the commits that a save has set aside. */
 export const SET_ASIDE_FILE = "$COMMON/aside-commits";
 
-/** A commit that was on the thread's branch, and now is on none, was amended or dropped on purpose. */
+/** A commit that was on the thread's branch, and now is on none, was amended or dropped on purpose. It is not a tip. */
 const READ_STATE = `
   export GIT_DIR="$ADMIN" GIT_WORK_TREE="$WORK"
   test -f "$ADMIN/index"
-  text() { cat "$@" 2>/dev/null || true; }
+  text() { [ ! -f "$1" ] || cat "$1" 2>/dev/null || true; }
+  scan() { [ ! -f "$1" ] || awk "$2" < "$1" || true; }
   read -r on < "$ADMIN/HEAD"
   head=$(git rev-parse --quiet --verify HEAD) || [ "$on" != "ref: $REF" ]
   branch=$head
@@ -75,20 +74,21 @@ const READ_STATE = `
 
   tips=$(
     git for-each-ref --format='%(objectname) %(refname:lstrip=2)' refs/heads
-    { text "$COMMON/logs/$REF" | awk '{ print "had", $2 }'; text "$ADMIN/logs/HEAD"; } | awk '
-      $1 == "had" { had[$2] }
+    scan "$ADMIN/logs/HEAD" '
+      BEGIN { while ((getline < (ENVIRON["COMMON"] "/logs/" ENVIRON["REF"])) > 0) had[$2] }
       index($0, "\tcheckout: moving from " $1 " to ") && !($1 in had) { print $1 " " }'
     for commit in $head $LINKED; do echo "$commit "; done
   )
-  offBranch=$(
+  off_branch=$(
     {
-      printf '%s\\n' "$tips" | awk 'NF { print $1 }'
-      { printf '%s\\n' "$START" $branch $OTHERS; text "$ORIGIN/cloned" "${SAVED_FILE}"; } | awk '{ print "^" $1 }'
+      printf '%s\\n' "$tips" | while read -r commit _; do [ -z "$commit" ] || echo "$commit"; done
+      printf '^%s\\n' "$START" $branch $OTHERS
+      for file in "$ORIGIN/cloned" "${SAVED_FILE}"; do scan "$file" '{ print "^" $1 }'; done
     } | git rev-list --ignore-missing --parents --stdin
   )
-  stashes=$(git log --walk-reflogs --format='%H %gs' refs/stash -- 2>/dev/null) || true
-  resets=$(awk '/\treset: moving to / && $1 != $2 { print $2 }' "$ADMIN/logs/HEAD" 2>/dev/null) || true
-  remote=$(text "$ORIGIN/cloned" | awk '$2 ~ "^refs/remotes/" && "refs/heads/" substr($2, 21) != ENVIRON["REF"] { print $1 }')
+  stashes=$([ -f "$COMMON/logs/refs/stash" ] && git log --walk-reflogs --format='%H %gs' refs/stash -- 2>/dev/null) || true
+  resets=$(scan "$ADMIN/logs/HEAD" '/\treset: moving to / && $1 != $2 { print $2 }')
+  remote=$(scan "$ORIGIN/cloned" '$2 ~ "^refs/remotes/" && "refs/heads/" substr($2, 21) != ENVIRON["REF"] { print $1 }')
   set -- "$COMMON"/worktrees/*
 
   operation=
@@ -98,7 +98,7 @@ const READ_STATE = `
   if [ -n "$operation" ] && [ -e "$ADMIN/sequencer" ]; then operation="series of \${operation}s"; fi
   if [ -e "$ADMIN/rebase-merge" ] || [ -e "$ADMIN/rebase-apply" ]; then operation=rebase; fi
 
-  printf '%s\\0' "$on" "$head" "$branch" "$descends" "$tips" "$offBranch" "$stashes" "$(text "${SAVED_FILE}")" \\
+  printf '%s\\0' "$on" "$head" "$branch" "$descends" "$tips" "$off_branch" "$stashes" "$(text "${SAVED_FILE}")" \\
     "$(text "${SET_ASIDE_FILE}")" "$remote" "\${2:+yes}" \\
     "$resets" "$operation" "$(text "$ADMIN/MERGE_HEAD")" "$(text "$HOME/.config/git/ignore"; echo; text "$COMMON/info/exclude")"
   git ls-files -z -v --stage
@@ -107,7 +107,7 @@ const READ_STATE = `
 const splitLines = (text = "") => text.split("\n").filter(Boolean);
 
 function parseNamedCommit(line: string): NamedCommit {
-  return { commit: objectId(line.slice(0, 40)), name: Buffer.from(line.slice(41), "latin1").toString() };
+  return { commit: objectId(line.slice(0, 40)), name: decodePath(line.slice(41)) };
 }
 
 function parseGitState(output: Buffer, ref: string, linked: string[]): GitState & { hasLinked: boolean } {
@@ -129,7 +129,7 @@ function parseGitState(output: Buffer, ref: string, linked: string[]): GitState 
     excludes,
     ...index
   ] = splitRecords(output.toString("latin1"));
-  // Of the sides of a conflict, the last counts, and ours is the one that is checked out.
+  // The last entry for a path wins, so sort our side of a conflict last: it is the one that is checked out.
   const isOurs = (line: string) => Number(line[line.indexOf("\t") - 1] === "2");
   const entries = index
     .toSorted((one, other) => isOurs(one) - isOurs(other))
@@ -138,13 +138,13 @@ function parseGitState(output: Buffer, ref: string, linked: string[]): GitState 
       const path = line.slice(line.indexOf("\t") + 1);
       return { mode, id, path, sparse: tag.toUpperCase() === "S", unchecked: tag !== "H" };
     });
-  const offBranch = new Map(splitLines(history).map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+  const offBranch = parseParents(splitLines(history));
   return {
     head: head ? objectId(head) : undefined,
     descends: Boolean(descends),
     branch: branch ? objectId(branch) : undefined,
-    onBranch: on === Buffer.from(`ref: ${ref}`).toString("latin1"),
-    offBranch: offBranch,
+    onBranch: on === encodePath(`ref: ${ref}`),
+    offBranch,
     tips: splitLines(tips)
       .map(parseNamedCommit)
       .filter(({ commit }) => offBranch.has(commit)),
@@ -164,23 +164,20 @@ function parseGitState(output: Buffer, ref: string, linked: string[]): GitState 
   };
 }
 
-/** Nothing when the git directory is broken. `others` are commits of other threads. With `live`, an agent may be at work. */
+/** Undefined if the git directory is broken. `others` are other threads' commits. With `live`, an agent may be running. */
 export async function readGitState(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   { work, ref = "HEAD" }: { work: { head: string }; ref?: string },
   { others = [], live = false }: { others?: string[]; live?: boolean } = {},
 ): Promise<GitState | undefined> {
-  const env = { REF: ref, START: objectId(work.head), OTHERS: others.map(objectId).join(" ") };
+  const known = { REF: ref, START: objectId(work.head), OTHERS: others.map(objectId).join(" ") };
   const read = async (linked: string[]) => {
-    const output = await site.script(READ_STATE, {
-      env: { ...env, LINKED: linked.join(" ") },
-      time: TIMEOUT_MS,
-    });
-    return parseGitState(output, ref, linked);
+    const env = { ...known, LINKED: linked.join(" ") };
+    return parseGitState(await dirs.script(READ_STATE, { env, time: TIMEOUT_MS }), ref, linked);
   };
   const found = await read([]).catch(() => undefined);
   if (!found?.hasLinked) return found;
-  return commitLinkedWorktrees(site, !live)
+  return commitLinkedWorktrees(dirs, !live)
     .then(read)
     .catch(() => found);
 }

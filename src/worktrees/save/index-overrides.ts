@@ -1,6 +1,6 @@
 import { objectId } from "../git/git.ts";
-import type { StagingArea } from "./snapshot.ts";
-import type { IndexEntry, GitState } from "./git-state.ts";
+import type { GitState, IndexEntry } from "./git-state.ts";
+import type { StagingArea } from "./staging-area.ts";
 
 const PLAIN_FILE = "100644";
 
@@ -19,9 +19,9 @@ const DELETED = `git log -z --format= --raw --no-abbrev -M --diff-filter=D "$TIP
 const isFile = (entry?: IndexEntry) => entry?.mode.startsWith("100") === true;
 
 /**
- * The entries of the index that outrank what `git add` has made of their files. A file that nobody touched looks changed
- * where line ends or a filter are at work, and `git add --chmod` leaves the file's own mode as it was. `before` has
- * the commits that the worktree was opened at.
+ * The index entries that win over what `git add` made of their files. An untouched file looks changed when line endings
+ * or a filter convert it, and `git add --chmod` does not change the file's own mode. `before` has the entries of the
+ * commits that the worktree was opened at.
  */
 export async function findIndexOverrides(
   stage: StagingArea,
@@ -54,10 +54,10 @@ export async function findIndexOverrides(
 export async function findDeletedButPresent(
   stage: StagingArea,
   start: string,
-  survey: GitState,
+  gitState: GitState,
   added: IndexEntry[],
 ) {
-  const { head, descends, entries } = survey;
+  const { head, descends, entries } = gitState;
   if (!head || head === start || !descends) return [];
   const indexed = new Set(entries.map(({ path }) => path));
   const untracked = added.filter(({ path }) => !indexed.has(path));

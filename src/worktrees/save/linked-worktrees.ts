@@ -1,5 +1,5 @@
-import { AUTHOR, authorEnvironment, objectId, splitRecords } from "../git/git.ts";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
+import { AUTHOR, authorEnvironment, objectId, splitRecords } from "../git/git.ts";
 
 const TIMEOUT_MS = 120_000;
 
@@ -19,9 +19,9 @@ const COMMIT_EDITS = `
   done
 `;
 
-/** For each worktree that the agent has added, its HEAD, or `withEdits` a commit of its files on top of that. */
-export async function commitLinkedWorktrees(site: CheckoutDirs, withEdits: boolean): Promise<string[]> {
+/** The HEAD of each worktree that the agent added. With `withEdits`, a commit of its files on top of that. */
+export async function commitLinkedWorktrees(dirs: CheckoutDirs, withEdits: boolean): Promise<string[]> {
   const env = { ...authorEnvironment(AUTHOR), WITH_EDITS: withEdits ? "yes" : "" };
-  const output = await site.script(COMMIT_EDITS, { env, time: TIMEOUT_MS });
+  const output = await dirs.script(COMMIT_EDITS, { env, time: TIMEOUT_MS });
   return splitRecords(output.toString(), "\n").map(objectId);
 }

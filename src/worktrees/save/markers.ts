@@ -1,8 +1,10 @@
-import type { Snapshot } from "./snapshot.ts";
+import { splitRecords } from "../git/git.ts";
+import { BareMirror } from "../mirror/mirror.ts";
+import type { StagingArea } from "./staging-area.ts";
 
 export const MARKER = "^(<{7}|>{7}) ";
 
-/** Prints the changed files that have more conflict markers than they had. */
+/** Prints the file if it has more conflict markers than it had. */
 const PRINT_IF_MARKED = `
   count() { git cat-file blob "$1" 2>/dev/null | grep -c -E "$MARKER" || true; }
   if [ "$(count "$TO:$1")" -gt "$(count "$FROM:$1")" ] &&
@@ -10,15 +12,13 @@ const PRINT_IF_MARKED = `
   then printf '%s\\0' "$1"; fi
 `;
 
-const SEARCH = `
-  git diff-tree -r -z --name-only -G"$MARKER" "$FROM" "$TO" > "$GIT_DIR/marked"
-  if [ -s "$GIT_DIR/marked" ]; then xargs -0 -n 1 sh -c "$MARKED" sh < "$GIT_DIR/marked"; fi
-`;
-
-/** Like git itself, takes a file with another `conflict-marker-size` to hold such lines on purpose. */
-export async function filesWithMarkers(snapshot: Snapshot, from: string, to: string): Promise<string[]> {
-  const output = await snapshot.script(SEARCH, {
-    env: { FROM: from, TO: to, MARKER, MARKED: PRINT_IF_MARKED },
-  });
-  return output.toString().split("\0").slice(0, -1);
+/** Like git, this assumes that a file with another `conflict-marker-size` contains such lines on purpose. */
+export async function filesWithMarkers(mirror: BareMirror, stage: StagingArea, from: string, to: string) {
+  if ((await mirror.tree(from)) === (await mirror.tree(to))) return [];
+  // The mirror finds the candidates, so that a save with none starts no sandbox.
+  const { output } = await mirror.git.run(["diff-tree", "-r", "-z", "--name-only", `-G${MARKER}`, from, to]);
+  if (output.length === 0) return [];
+  const env = { FROM: from, TO: to, MARKER, MARKED: PRINT_IF_MARKED };
+  const marked = await stage.script('xargs -0 -n 1 sh -c "$MARKED" sh', { input: output, env });
+  return splitRecords(marked.toString());
 }

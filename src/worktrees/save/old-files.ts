@@ -1,13 +1,12 @@
-import { privateCommit } from "./cherry-pick.ts";
-import type { BareMirror } from "../mirror/mirror.ts";
 import { encodePath, GITLINK } from "../git/paths.ts";
-import { readMessage } from "./rewrite.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
+import { privateCommit } from "./cherry-pick.ts";
 import type { GitState } from "./git-state.ts";
+import { readMessage } from "./rewrite.ts";
 
 const MAX_ANCESTORS = 100;
 const MAX_EARLIER_ASIDE = 30;
 
-/** The message of the commit that holds them when they are set aside. */
 export const OLD_FILES_MESSAGE = "Older versions of files";
 
 interface OldFilesInput {
@@ -19,7 +18,7 @@ interface OldFilesInput {
 /** The newest ancestor of `tip`, or else `base`, whose files are all in `tree`, as after `git checkout OLD -- .`. */
 async function findCheckedOutCommit(mirror: BareMirror, tree: string, tip: string, base?: string) {
   const { git } = mirror;
-  const files = await privateCommit(mirror, tree, tip, "Stand-in");
+  const files = await privateCommit(mirror, tree, tip, "Placeholder");
   const ancestors = await git.lines(["rev-list", `--max-count=${MAX_ANCESTORS}`, "--skip=1", tip]);
   const commits = base ? [...ancestors, base] : ancestors;
   const differing = await git.lines(["diff-tree", "--stdin", "-r", "-s", "--diff-filter=AMT"], {
@@ -42,11 +41,11 @@ async function isInThread(mirror: BareMirror, { start, base = start }: OldFilesI
 /** Whether these versions of the `paths` have been set aside before, so that the agent has chosen them twice. */
 async function wasSetAsideBefore(
   mirror: BareMirror,
-  { gitState: survey }: OldFilesInput,
+  { gitState }: OldFilesInput,
   tree: string,
   paths: Set<string>,
 ) {
-  for (const commit of survey.wasAside.slice(-MAX_EARLIER_ASIDE)) {
+  for (const commit of gitState.wasAside.slice(-MAX_EARLIER_ASIDE)) {
     if (!(await mirror.has(commit)) || (await readMessage(mirror, commit)).trim() !== OLD_FILES_MESSAGE)
       continue;
     if ((await mirror.changes(commit, tree)).every(({ path }) => !paths.has(encodePath(path)))) return true;
@@ -55,21 +54,21 @@ async function wasSetAsideBefore(
 }
 
 /**
- * `tree` without the uncommitted older versions of files that the agent may have wanted only for a test: those that
- * undo a commit made since `start`, and a whole tree of the base. Any other undo is an edit like all others.
+ * Removes from `tree` the uncommitted older versions of files that the agent may have checked out only for a test:
+ * those that undo a commit made since `start`, and a whole tree of the base. Any other undo is an ordinary edit.
  */
 export async function withoutOldFiles(
   mirror: BareMirror,
-  found: OldFilesInput,
+  input: OldFilesInput,
   { tip, tree }: { tip: string; tree: string },
 ) {
   const { plumbing } = mirror;
-  const { start, base, gitState: survey } = found;
+  const { start, base, gitState } = input;
   const modified = await modifiedPaths(mirror, tip, tree);
   if (modified.length === 0) return tree;
 
   const old = modified.length > 1 ? await findCheckedOutCommit(mirror, tree, tip, base) : undefined;
-  if (tip === start && (!old || (await isInThread(mirror, found, old)))) return tree;
+  if (tip === start && (!old || (await isInThread(mirror, input, old)))) return tree;
   // After `git reset HEAD~1`, it is the work itself that is uncommitted.
   if (!old && !(await mirror.isAncestor(start, tip))) return tree;
   const oldEntries = new Map((await plumbing.entries(old ?? start)).map((entry) => [entry.path, entry]));
@@ -83,10 +82,10 @@ export async function withoutOldFiles(
   if (undone.size === 0) return tree;
 
   // `git checkout OLD -- FILE` writes the index too. An editor or a patch does not.
-  const isCheckedOut = survey.entries.some(({ path, id }) => undone.has(path) && id === now.get(path)?.id);
-  const ofRun = await modifiedPaths(mirror, start, tip);
-  const undoesAll = ofRun.length > 0 && ofRun.every((path) => undone.has(path));
-  if (!(isCheckedOut || undoesAll) || (await wasSetAsideBefore(mirror, found, tree, undone))) return tree;
+  const isCheckedOut = gitState.entries.some(({ path, id }) => undone.has(path) && id === now.get(path)?.id);
+  const modifiedInRun = await modifiedPaths(mirror, start, tip);
+  const undoesAll = modifiedInRun.length > 0 && modifiedInRun.every((path) => undone.has(path));
+  if (!(isCheckedOut || undoesAll) || (await wasSetAsideBefore(mirror, input, tree, undone))) return tree;
 
   const changed = (await mirror.changes(tip, tree)).flatMap(({ path, from }) =>
     from ? [from, path] : [path],

@@ -1,39 +1,37 @@
-import type { Author } from "../contract.ts";
-import { MARKER } from "./markers.ts";
+import type { Author, SaveOptions } from "../contract.ts";
+import { parseParents } from "../git/git.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
+import { MARKER } from "./markers.ts";
 
 const MAX_COMMITS = 100;
 
-export interface RewriteRequest {
+interface RewriteRequest extends SaveOptions {
   /** The head that the result must descend from. */
   start: string;
   /** The agent's last commit, and the tree of its files. */
   tip: string;
   tree: string;
   author: Author;
-  message?: string;
-  others?: string[];
   /** The folders among these are copies of the repository, which `git add` takes for submodules. */
   copies: string[];
-  clean(message: string): string;
 }
 
 export const readMessage = ({ git }: BareMirror, commit: string) =>
   git.text(["log", "-1", "--format=%B", commit]);
 
-/** The agent's own commits up to `tips`, oldest first and with their parents, and the others that it has merged. */
+/** Splits the history of `tips` into the agent's own commits, oldest first with their parents, and those that it merged. */
 export async function splitHistory(
   { git }: BareMirror,
   start: string,
   tips: string[],
   others: string[] = [],
 ) {
-  // No ref holds an agent's own commits. What a ref does hold was merged in, and keeps its identity.
+  // No ref of the mirror reaches the agent's own commits. A commit that a ref reaches was merged in, and keeps its id.
   const range = [...tips, "--not", start, ...others, "--glob=refs/coppice/*"];
   const lines = tips.every((tip) => tip === start)
     ? []
     : await git.lines(["rev-list", "--reverse", "--topo-order", "--parents", ...range]);
-  const own = new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+  const own = parseParents(lines);
   const foreign = new Set(
     [...tips, ...[...own.values()].flat()].filter((id) => !own.has(id) && id !== start),
   );
@@ -42,7 +40,7 @@ export async function splitHistory(
   return { range, own, merged: independent.filter((id) => id !== start) };
 }
 
-/** Gives the thread's new head. */
+/** Writes the agent's commits again under our author and with cleaned messages. Returns the thread's new head. */
 export async function rewrite(mirror: BareMirror, request: RewriteRequest): Promise<string> {
   const { start, tip, author, message } = request;
   const { git } = mirror;
@@ -58,16 +56,8 @@ export async function rewrite(mirror: BareMirror, request: RewriteRequest): Prom
   const tree = message === undefined ? await mirror.tree(tip) : request.tree;
   if (merged.length === 0 && tree === (await mirror.tree(start))) return start;
   // Markers that were committed and then resolved would still be pushed, as history.
-  const withMarkers = [
-    "log",
-    "-1",
-    "--format=%H",
-    "--diff-merges=first-parent",
-    "-s",
-    `-G${MARKER}`,
-    ...range,
-  ];
-  const hadMarkers = async () => own.size > 0 && (await git.line(withMarkers)) !== "";
+  const search = ["log", "-1", "--format=%H", "--diff-merges=first-parent", "-s", `-G${MARKER}`];
+  const hadMarkers = async () => own.size > 0 && (await git.line([...search, ...range])) !== "";
   if (own.size > MAX_COMMITS || !(await mirror.isAncestor(start, tip)) || (await hadMarkers())) {
     return commit(tree, [start, ...merged], message ?? (await readMessage(mirror, tip)));
   }

@@ -1,19 +1,19 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { findSetAside, MAX_SET_ASIDE, restoreSetAside } from "./set-aside.ts";
-import { resetToWork, type CheckoutTarget, removeLocks } from "../checkout/git-dir.ts";
-import { importBundle } from "../mirror/bundle.ts";
-import type { SaveResult, Work, Worktree, WorktreeRequest } from "../contract.ts";
-import { AUTHOR, authorEnvironment } from "../git/git.ts";
-import { importNewContent } from "../lfs/new-content.ts";
-import { findAgentWork, independentTips, type AgentWork } from "./agent-work.ts";
-import { filesWithMarkers } from "./markers.ts";
-import { toIgnorePattern } from "../setup/leftovers.ts";
-import { rewrite, splitHistory } from "./rewrite.ts";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
-import { type Snapshot, withSnapshot } from "./snapshot.ts";
+import { type CheckoutTarget, removeLocks, resetToWork } from "../checkout/git-dir.ts";
+import type { SaveOptions, SaveResult, Work, WorktreeRequest } from "../contract.ts";
 import { readSubmoduleEdits } from "../extras/submodules.ts";
-import { readGitState, type GitState } from "./git-state.ts";
+import { AUTHOR, authorEnvironment, joinRecords } from "../git/git.ts";
+import { toIgnorePattern } from "../git/ignore-patterns.ts";
+import { importNewContent } from "../lfs/new-content.ts";
+import { importBundle } from "../mirror/bundle.ts";
+import { type AgentWork, findAgentWork, independentTips } from "./agent-work.ts";
+import { type GitState, readGitState } from "./git-state.ts";
+import { filesWithMarkers } from "./markers.ts";
+import { rewrite, splitHistory } from "./rewrite.ts";
+import { findSetAside, MAX_SET_ASIDE, restoreSetAside } from "./set-aside.ts";
+import { type Snapshot, withSnapshot } from "./snapshot.ts";
 
 const MAX_NAMED_FILES = 10;
 const NO_OTHER_COMMITS = {
@@ -27,7 +27,6 @@ const NO_OTHER_COMMITS = {
   entries: [],
 };
 
-export type SaveOptions = Parameters<Worktree["save"]>[0];
 type Options = SaveOptions & { live?: boolean };
 
 const BUNDLE = `
@@ -38,13 +37,13 @@ const BUNDLE = `
 const FIND_COMMIT_TOUCHING = `xargs -0 git --literal-pathspecs rev-list -1 --full-history "$TIP" "^$START" --`;
 
 interface Collected extends AgentWork, Pick<Snapshot, "ignored"> {
-  /** The tree of the files as they stand. */
+  /** The tree of the current files. */
   files: string;
   /** The commits that are being merged into `tip`. */
   merging: string[];
   unfinished?: string;
   /** Absent if the agent's git directory could not be used. */
-  survey?: GitState;
+  gitState?: GitState;
   excludes: string[];
 }
 
@@ -52,30 +51,28 @@ export type CommittedWork = Collected & { work: Work };
 
 function whyUnfinished(operation: string | undefined, marked: string[]): string | undefined {
   const more = marked.length > MAX_NAMED_FILES ? ` and ${marked.length - MAX_NAMED_FILES} more` : "";
-  const reasons = [
-    ...(operation === undefined ? [] : [`A ${operation} is half done.`]),
-    ...(marked.length === 0
-      ? []
-      : [`Conflict markers are left in ${marked.slice(0, MAX_NAMED_FILES).join(", ")}${more}.`]),
-  ];
+  const reasons = [];
+  if (operation !== undefined) reasons.push(`A ${operation} is half done.`);
+  if (marked.length > 0)
+    reasons.push(`Conflict markers are left in ${marked.slice(0, MAX_NAMED_FILES).join(", ")}${more}.`);
   return reasons.join(" ") || undefined;
 }
 
-/** Brings the objects of the snapshot's files, and of the commits up to `tip`, into the mirror. */
+/** Imports the objects of the snapshot's files, and of the commits up to `tip`, into the mirror. */
 async function importObjects(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   at: CheckoutTarget,
   snapshot: Snapshot,
   tip: string,
 ): Promise<void> {
-  const { mirror, scratch } = site.resources;
+  const { mirror, scratch } = dirs.resources;
   const start = (await mirror.has(tip)) ? tip : at.work.head;
   if (tip === start && snapshot.tree === (await mirror.tree(tip === at.work.head ? at.work.files : tip)))
     return;
-  const { included } = site.extras;
+  const { included } = dirs.extras;
   if (tip !== start && included.length > 0) {
     // Other checkouts read the mirror, so such a commit must not even get there.
-    const input = Buffer.from(included.map((path) => `${path}\0`).join(""));
+    const input = Buffer.from(joinRecords(included));
     const touching = await snapshot.script(FIND_COMMIT_TOUCHING, { input, env: { TIP: tip, START: start } });
     if (touching.length > 0) throw new Error("A commit holds a file of .worktreeinclude.");
   }
@@ -87,96 +84,91 @@ async function importObjects(
     await rm(file);
   });
   mirror.git.cache.set(`tree ${snapshot.tree}`, snapshot.tree);
-  await importNewContent(site.resources, snapshot, tip, start);
+  await importNewContent(dirs.resources, snapshot, tip, start);
 }
 
-/** Brings in all that the survey names, and gives it without the other branches that the mirror has refused. */
-async function importHistory(site: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, found: GitState) {
-  const { mirror } = site.resources;
-  const bring = async (commit: string) => {
-    if (!(await mirror.has(commit))) await importObjects(site, at, snapshot, commit);
+/** Imports every commit that the git state names. Returns that state without the branches that the mirror refused. */
+async function importHistory(dirs: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, state: GitState) {
+  const { mirror } = dirs.resources;
+  const ensureImported = async (commit: string) => {
+    if (!(await mirror.has(commit))) await importObjects(dirs, at, snapshot, commit);
     return true;
   };
-  await importObjects(site, at, snapshot, found.head ?? at.work.head);
-  for (const commit of [found.branch ?? at.work.head, ...found.merging]) await bring(commit);
+  await importObjects(dirs, at, snapshot, state.head ?? at.work.head);
+  for (const commit of [state.branch ?? at.work.head, ...state.merging]) await ensureImported(commit);
   const tips = [];
-  for (const tip of independentTips(found).slice(0, MAX_SET_ASIDE))
-    if (await bring(tip.commit).catch(() => false)) tips.push(tip);
-  for (const { commit } of found.stashes.slice(0, MAX_SET_ASIDE)) await bring(commit).catch(() => false);
-  return { ...found, tips };
+  for (const tip of independentTips(state).slice(0, MAX_SET_ASIDE))
+    if (await ensureImported(tip.commit).catch(() => false)) tips.push(tip);
+  for (const { commit } of state.stashes.slice(0, MAX_SET_ASIDE))
+    await ensureImported(commit).catch(() => false);
+  return { ...state, tips };
 }
 
-/** Without the agent's commits, only a checkout of a known commit can be told from a change. */
-async function importFilesOnly(site: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, found?: GitState) {
-  await importObjects(site, at, snapshot, at.work.head);
-  const isVisit =
-    found?.head && !found.onBranch && !found.descends && (await site.resources.mirror.has(found.head));
-  return { head: isVisit ? found.head : at.work.head, onBranch: !isVisit, ...NO_OTHER_COMMITS };
+/** Imports the files without the agent's commits. Only a checkout of a known commit can then be told from an edit. */
+async function importFilesOnly(dirs: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, state?: GitState) {
+  await importObjects(dirs, at, snapshot, at.work.head);
+  const isElsewhere =
+    state?.head && !state.onBranch && !state.descends && (await dirs.resources.mirror.has(state.head));
+  return { head: isElsewhere ? state.head : at.work.head, onBranch: !isElsewhere, ...NO_OTHER_COMMITS };
 }
 
-/** Gives the tree of what the agent has made so far, in the mirror, and writes nothing in the worktree. */
-export async function copyFiles(site: CheckoutDirs, at: CheckoutTarget): Promise<string> {
-  return (await collect(site, at, { clean: String, live: true })).tree;
+/** Imports the agent's work so far, and returns its tree. Writes nothing in the worktree. */
+export async function copyFiles(dirs: CheckoutDirs, at: CheckoutTarget): Promise<string> {
+  return (await collect(dirs, at, { clean: String, live: true })).tree;
 }
 
 /** An operation that only lacks its commit is concluded like any uncommitted change. */
 function isHalfDone(
   { operation, unmerged, merging, head }: GitState,
-  made: AgentWork,
+  found: AgentWork,
   options: Options,
 ): boolean {
   if (!operation) return false;
-  if (options.message === undefined || head !== made.tip) return true;
+  if (options.message === undefined || head !== found.tip) return true;
   const isAskedFor = options.merging !== undefined && merging.includes(options.merging.theirs);
   return !["merge", "cherry-pick", "revert"].includes(operation) || (unmerged && !isAskedFor);
 }
 
-async function collect(site: CheckoutDirs, at: CheckoutTarget, options: Options): Promise<Collected> {
-  const { mirror } = site.resources;
+async function collect(dirs: CheckoutDirs, at: CheckoutTarget, options: Options): Promise<Collected> {
+  const { mirror } = dirs.resources;
   const { message, live } = options;
   const start = at.work.head;
 
-  const from = (found: GitState | undefined, sound?: GitState) =>
-    withSnapshot(site, { ...at, gitState: found, borrow: sound !== undefined, live }, async (snapshot) => {
+  const attempt = (state: GitState | undefined, intact?: GitState) =>
+    withSnapshot(dirs, { ...at, gitState: state, borrow: intact !== undefined, live }, async (snapshot) => {
       const { tree: files, ignored, deleted } = snapshot;
-      const known = await (sound
-        ? importHistory(site, at, snapshot, sound)
-        : importFilesOnly(site, at, snapshot, found));
+      const gitState = await (intact
+        ? importHistory(dirs, at, snapshot, intact)
+        : importFilesOnly(dirs, at, snapshot, state));
       const finished = message !== undefined && options.merging === undefined;
-      const made = await findAgentWork(
-        mirror,
-        { start, base: at.base, gitState: known, files, deleted },
-        finished,
-      );
+      const found = await findAgentWork(mirror, { start, base: at.base, gitState, files, deleted }, finished);
 
-      const unchanged = made.tree === (await mirror.tree(start));
-      const marked = new Set(unchanged ? [] : await filesWithMarkers(snapshot, start, made.tree));
-      if (message === undefined && made.tip !== start) {
-        for (const path of await filesWithMarkers(snapshot, start, made.tip)) marked.add(path);
-      }
-      const halfDone = found?.operation && (!sound || marked.size > 0 || isHalfDone(found, made, options));
+      const marked = new Set(await filesWithMarkers(mirror, snapshot, start, found.tree));
+      if (message === undefined)
+        for (const path of await filesWithMarkers(mirror, snapshot, start, found.tip)) marked.add(path);
+      const halfDone = state?.operation && (!intact || marked.size > 0 || isHalfDone(state, found, options));
       return {
-        ...made,
+        ...found,
         files,
         ignored,
-        merging: sound?.head === made.tip ? sound.merging : [],
-        survey: sound,
-        excludes: found?.excludes ?? [],
-        unfinished: whyUnfinished(halfDone ? found.operation : undefined, [...marked]),
+        merging: intact?.head === found.tip ? intact.merging : [],
+        gitState: intact,
+        excludes: state?.excludes ?? [],
+        unfinished: whyUnfinished(halfDone ? state.operation : undefined, [...marked]),
       };
     });
 
-  // A history that is corrupt, or that fsck refuses, must not cost the files. Nor must an index that names lost objects.
-  const found = await readGitState(site, at, options);
-  if (!found) return from(undefined);
-  return from(found, found)
-    .catch(() => from(found))
-    .catch(() => from(undefined));
+  // The files must be saved even if the history is corrupt, fsck refuses it, or the index names lost objects.
+  const state = await readGitState(dirs, at, options);
+  if (!state) return attempt(undefined);
+  return attempt(state, state)
+    .catch(() => attempt(state))
+    .catch(() => attempt(undefined));
 }
 
-/** The thread's new head, and the other commits whose changes its files hold. */
-async function buildHead(site: CheckoutDirs, at: CheckoutTarget, collected: Collected, options: Options) {
-  const { mirror } = site.resources;
+/** The thread's new head, and the merged commits that the files contain and that head does not. */
+async function buildHead(dirs: CheckoutDirs, at: CheckoutTarget, collected: Collected, options: Options) {
+  const { mirror } = dirs.resources;
   const { tree, merging, unfinished, ignored } = collected;
   const start = at.work.head;
   if (unfinished !== undefined) {
@@ -192,24 +184,24 @@ async function buildHead(site: CheckoutDirs, at: CheckoutTarget, collected: Coll
   return { head, merged: [] };
 }
 
-/** What the agent has made, as commits in the mirror. With the same result as `known`, those are not made again. */
+/** Writes the agent's work as commits in the mirror. If nothing has changed since `previous`, its commits are reused. */
 export async function commitWork(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   at: CheckoutTarget,
   options: Options,
-  known?: CommittedWork,
+  previous?: CommittedWork,
 ): Promise<CommittedWork> {
-  const { mirror } = site.resources;
-  const collected = await collect(site, at, options);
+  const { mirror } = dirs.resources;
+  const collected = await collect(dirs, at, options);
   const { tip, tree, unfinished, merging } = collected;
   const isSame =
-    known?.tip === tip && known.unfinished === unfinished && known.merging.join() === merging.join();
-  if (isSame && known.tree === tree) return { ...collected, work: known.work };
+    previous?.tip === tip && previous.unfinished === unfinished && previous.merging.join() === merging.join();
+  if (isSame && previous.tree === tree) return { ...collected, work: previous.work };
 
   const { head, merged } =
     isSame && unfinished === undefined
-      ? { head: known.work.head, merged: [] }
-      : await buildHead(site, at, collected, options);
+      ? { head: previous.work.head, merged: [] }
+      : await buildHead(dirs, at, collected, options);
   let files = head;
   if (merged.length > 0 || tree !== (await mirror.tree(head))) {
     const before = at.work.files;
@@ -223,28 +215,28 @@ export async function commitWork(
 }
 
 export async function saveWork(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   thread: string,
   at: CheckoutTarget & Pick<WorktreeRequest, "aside">,
   options: SaveOptions,
 ): Promise<Omit<SaveResult, "token">> {
-  const { mirror } = site.resources;
-  const gathered = await commitWork(site, at, options);
-  const { work, unfinished, survey: found, tree, files } = gathered;
+  const { mirror } = dirs.resources;
+  const committed = await commitWork(dirs, at, options);
+  const { work, unfinished, gitState, tree, files } = committed;
   await mirror.setThreadRefs(thread, work);
-  const { aside, taken } = await findSetAside(mirror, found ?? NO_OTHER_COMMITS, gathered, at.shared ?? []);
-  if (!found) aside.push(...(at.aside ?? []));
+  const { aside, taken } = await findSetAside(mirror, gitState ?? NO_OTHER_COMMITS, committed, at.shared);
+  if (!gitState) aside.push(...(at.aside ?? []));
 
-  // What is half done stays as it is, for the agent's next run to finish.
-  if (unfinished !== undefined && found) await removeLocks(site);
+  // An unfinished operation stays as it is, for the agent's next run to finish.
+  if (unfinished !== undefined && gitState) await removeLocks(dirs);
   else {
-    const leftovers = [...at.leftovers, ...gathered.excludes, ...gathered.ignored.map(toIgnorePattern)];
+    const leftovers = [...at.leftovers, ...committed.excludes, ...committed.ignored.map(toIgnorePattern)];
     const from = files === tree ? undefined : files;
-    if (found?.branch && found.branch !== at.work.head) taken.push(found.branch);
-    await resetToWork(site, { ...at, work, leftovers }, { intact: found !== undefined, from, taken });
-    await restoreSetAside(site, aside);
+    if (gitState?.branch && gitState.branch !== at.work.head) taken.push(gitState.branch);
+    await resetToWork(dirs, { ...at, work, leftovers }, { intact: gitState !== undefined, from, taken });
+    await restoreSetAside(dirs, aside);
   }
-  const edits = await readSubmoduleEdits(site);
+  const edits = await readSubmoduleEdits(dirs);
   return {
     work,
     ...(unfinished !== undefined && { unfinished }),

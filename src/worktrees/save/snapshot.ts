@@ -1,53 +1,45 @@
-import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Mount } from "../../sandbox/contract.ts";
-import type { Work } from "../contract.ts";
-import { buildExcludeFile, readIgnorePatterns } from "../checkout/excludes.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
+import { readIgnorePatterns } from "../checkout/excludes.ts";
 import { copyFirstIndex } from "../checkout/first-index.ts";
-import { objectId, splitRecords } from "../git/git.ts";
-import { findDeletedButPresent, findIndexOverrides } from "./index-overrides.ts";
-import { toIgnorePattern } from "../setup/leftovers.ts";
-import { isAttributesFile } from "../lfs/pointers.ts";
-import { encodePath, GITLINK } from "../git/paths.ts";
-import { ifMissing } from "../scratch.ts";
-import type { ScriptOptions, CheckoutDirs } from "../checkout/dirs.ts";
+import type { Work } from "../contract.ts";
 import { withMovedSubmodules } from "../extras/submodules.ts";
-import type { IndexEntry, GitState } from "./git-state.ts";
+import { objectId } from "../git/git.ts";
+import { toIgnorePattern } from "../git/ignore-patterns.ts";
+import { encodePath, GITLINK, indexLine, parseEntry } from "../git/paths.ts";
+import { isAttributesFile } from "../lfs/pointers.ts";
+import { ifMissing } from "../scratch.ts";
+import type { GitState, IndexEntry } from "./git-state.ts";
+import { findDeletedButPresent, findIndexOverrides } from "./index-overrides.ts";
+import { type StagingArea, UNTRACKED, withStagingArea } from "./staging-area.ts";
 
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 const MAX_NESTING = 20;
 
-/** The files as they stand, in a git directory and an index that nothing untrusted has touched. */
-export interface Snapshot {
+/** The current files, in a git directory and an index that nothing untrusted has touched. */
+export interface Snapshot extends StagingArea {
   tree: string;
-  /** What was left out and must stay so: copies of the repository. */
+  /** Copies of the repository that were found inside it. They must stay ignored. */
   ignored: string[];
   /** The files of `tree` whose deletion the agent has committed. */
   deleted: string[];
-  /** Runs a script whose git uses that directory and index. */
-  script(source: string, options?: ScriptOptions): Promise<Buffer>;
-  /** The same, for scripts that read and print lists of paths. */
-  paths(source: string, input?: string[], env?: ScriptOptions["env"]): Promise<string[]>;
 }
 
-export interface SnapshotInput {
+interface SnapshotInput {
   work: Work;
   leftovers: string[];
   gitState?: GitState;
-  /** Whether the objects of the checkout's own git directory are in reach, besides the mirror's. */
+  /** Whether git may also read the objects of the checkout's own git directory. */
   borrow?: boolean;
-  /** Whether an agent may be at work, so that no file may be written. */
+  /** Whether an agent may be running, so that no file may be written. */
   live?: boolean;
 }
-
-export type StagingArea = Omit<Snapshot, "tree" | "ignored" | "deleted">;
 
 const ADD_ENTRIES = "git update-index -z --index-info";
 const SKIP = "git update-index -z --skip-worktree --stdin";
 const WRITE_TREE = `tree=$(git write-tree); printf '%s\\0' "$tree"`;
-const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
-/** Exit code 1 is for paths that git cannot hold or read, which must not cost the rest. */
+/** Exit code 1 means that git skipped paths that it cannot store or read. The rest is still saved. */
 const ADD_FILES = `
   git add --all --ignore-errors || [ $? = 1 ]
   ${WRITE_TREE}
@@ -61,26 +53,17 @@ const ADD_UNLESS_NESTED = `
   ${ADD_FILES}
 `;
 
-/** Prints the nested repositories that have a first commit in common with this one, as a worktree or a clone has. */
+/** Prints the nested repositories that share a root commit with this one, as a worktree or a clone does. */
 const LIST_COPIES = `xargs -0 -n 1 sh -c '
   first=$(git --git-dir="./$1.git" rev-list --max-parents=0 HEAD 2>/dev/null | tail -n 1)
   if [ -n "$first" ] && GIT_OBJECT_DIRECTORY="$OBJECTS" GIT_ALTERNATE_OBJECT_DIRECTORIES= git cat-file -e "$first" 2>/dev/null; then printf "%s\\0" "$1"; fi
 ' sh`;
 
-/** So that a later save does not take the files' own modes for a change. */
+/** Gives files the modes of their index entries, so that a later save does not see a change. */
 const SET_MODES = `xargs -0 -n 200 sh -c 'for entry; do
   file="./\${entry#* }"
   case $entry in 100755*) [ -x "$file" ] || chmod +x "$file" ;; *) [ ! -x "$file" ] || chmod a-x "$file" ;; esac
 done' sh`;
-
-function indexLine({ mode, id, path }: IndexEntry): string {
-  return `${mode} ${id}\t${path}`;
-}
-
-function parseEntry(line: string): IndexEntry {
-  const id = /[0-9a-f]{40}/.exec(line)?.[0] ?? "";
-  return { mode: line.slice(0, 6), id, path: line.slice(line.indexOf("\t") + 1) };
-}
 
 /** Git records a nested repository as a gitlink. Only a submodule stays one: the others become plain files. */
 async function withoutNestedRepositories(
@@ -99,8 +82,8 @@ async function withoutNestedRepositories(
 }
 
 /**
- * Git walks into a nested repository once the index has a path in it. `git add` drops the stand-in again. Gives the
- * copies of this repository, which are ignored instead.
+ * Git looks inside a nested repository once the index has a path in it, so this adds a placeholder, which `git add`
+ * drops again. Copies of this repository are ignored instead, and returned.
  */
 async function fillIndex(stage: StagingArea, entries: IndexEntry[]): Promise<string[]> {
   const copies: string[] = [];
@@ -114,12 +97,12 @@ async function fillIndex(stage: StagingArea, entries: IndexEntry[]): Promise<str
     copies.push(...found);
     adding = nested
       .filter((path) => !found.includes(path))
-      .map((path) => ({ mode: "100644", id: EMPTY_BLOB, path: `${path}.coppice-stand-in` }));
+      .map((path) => ({ mode: "100644", id: EMPTY_BLOB, path: `${path}.coppice-placeholder` }));
   }
   return copies;
 }
 
-/** What a sparse checkout left out is not deleted. Unless `live`, it is put back, so that no later save takes it to be. */
+/** Files that a sparse checkout omits are not deletions. Unless `live`, they are restored, so later saves know that too. */
 async function fillSparse(stage: StagingArea, entries: IndexEntry[], live = false): Promise<void> {
   const sparse = new Set(entries.filter((entry) => entry.sparse).map(({ path }) => path));
   if (sparse.size === 0) return;
@@ -127,7 +110,7 @@ async function fillSparse(stage: StagingArea, entries: IndexEntry[], live = fals
   await stage.paths(live ? SKIP : "git checkout-index -z --stdin", missing);
 }
 
-/** The lines that turn an index with `first` into one with `entries`. Mode 0 takes a path out. */
+/** The lines that turn an index with `first` into one with `entries`. Mode 0 removes a path. */
 function indexUpdates(first: IndexEntry[], entries: IndexEntry[]): string[] {
   const gone = new Map(first.map((entry) => [entry.path, entry]));
   const changed = entries.filter(({ mode, id, path }) => {
@@ -137,19 +120,15 @@ function indexUpdates(first: IndexEntry[], entries: IndexEntry[]): string[] {
   return [...[...gone.values()].map((entry) => ({ ...entry, mode: "0" })), ...changed].map(indexLine);
 }
 
-/** Starts from the first index. Nothing if that is damaged, or if other attributes call for every file to be read. */
+/** Starts from the first index. Undefined if that is damaged, or if attributes changed, so all files must be read. */
 async function addTouchedFiles(
   stage: StagingArea,
   first: IndexEntry[],
   entries: IndexEntry[],
 ): Promise<string[] | undefined> {
   const lines = indexUpdates(first, entries);
-  const steps = [
-    'mv "$GIT_DIR/first" "$GIT_DIR/index"',
-    lines.length > 0 ? ADD_ENTRIES : "",
-    ADD_UNLESS_NESTED,
-  ];
-  const added = await stage.paths(steps.join("\n"), lines).catch(() => []);
+  const script = `mv "$GIT_DIR/first" "$GIT_DIR/index"\n${lines.length > 0 ? ADD_ENTRIES : ""}\n${ADD_UNLESS_NESTED}`;
+  const added = await stage.paths(script, lines).catch(() => []);
   const attributes = (all: IndexEntry[]) => all.filter(({ path }) => isAttributesFile(path));
   const now = added.filter((line) => line.endsWith(".gitattributes")).map(parseEntry);
   if (added.length > 0 && indexUpdates(attributes(first), attributes(now)).length === 0) return added;
@@ -157,7 +136,7 @@ async function addTouchedFiles(
   return undefined;
 }
 
-/** `added` is the tree, and then the lines of the index. `first` has the entries of the first index, if that is at hand. */
+/** `added` is the tree's id, followed by the lines of the index. `first` has the first index's entries, if it exists. */
 async function addFiles(stage: StagingArea, entries: IndexEntry[], first?: IndexEntry[], live?: boolean) {
   const gitlinks = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
   if (gitlinks.length === 0 && !entries.some(({ sparse }) => sparse)) {
@@ -172,103 +151,53 @@ async function addFiles(stage: StagingArea, entries: IndexEntry[], first?: Index
 }
 
 async function stageFiles(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   stage: StagingArea,
-  { work, gitState: survey, borrow, live }: SnapshotInput,
+  { work, gitState, borrow, live }: SnapshotInput,
   indexed?: string,
 ) {
-  const { plumbing } = site.resources.mirror;
+  const { plumbing } = dirs.resources.mirror;
   const saved = await plumbing.entries(work.files);
   const first =
-    indexed === work.files
-      ? saved
-      : indexed
-        ? await plumbing.entries(indexed).catch(() => undefined)
-        : undefined;
+    indexed && (indexed === work.files ? saved : await plumbing.entries(indexed).catch(() => undefined));
   const entries = await withMovedSubmodules(
-    site,
-    await withoutNestedRepositories(stage, survey?.entries ?? saved, saved),
+    dirs,
+    await withoutNestedRepositories(stage, gitState?.entries ?? saved, saved),
   );
-  const { added: lines, copies: ignored } = await addFiles(stage, entries, first, live);
+  const { added: lines, copies: ignored } = await addFiles(stage, entries, first || undefined, live);
   const [tree = "", ...staged] = lines;
   const added = staged.map(parseEntry);
   const before = work.head === work.files ? [saved] : [saved, await plumbing.entries(work.head)];
-  const sound = borrow ? survey : undefined;
-  const fromIndex = await findIndexOverrides(
-    stage,
-    { before, index: sound ? entries : saved, added },
-    Boolean(sound),
-  );
-  const deleted = sound ? await findDeletedButPresent(stage, work.head, sound, added) : [];
-  // An agent can stage an included file by force, or stop it from being ignored. Mode 0 takes it out.
-  const included = new Set(site.extras.included.map(encodePath));
+  const intact = borrow ? gitState : undefined;
+  const index = intact ? entries : saved;
+  const fromIndex = await findIndexOverrides(stage, { before, index, added }, Boolean(intact));
+  const deleted = intact ? await findDeletedButPresent(stage, work.head, intact, added) : [];
+  // An agent can stage an included file by force, or stop it from being ignored. Mode 0 removes it.
+  const included = new Set(dirs.extras.included.map(encodePath));
   const forced = added.filter(({ path }) => included.has(path));
-  const mends = [...fromIndex, ...forced.map((entry) => ({ ...entry, mode: "0" }))];
-  if (mends.length === 0) return { tree: objectId(tree), ignored, deleted };
-  const [mended = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, mends.map(indexLine));
-  if (!live && fromIndex.length > 0)
-    await stage.paths(
-      SET_MODES,
-      fromIndex.map(({ mode, path }) => `${mode} ${path}`),
-    );
-  return { tree: objectId(mended), ignored, deleted };
+  const fixes = [...fromIndex, ...forced.map((entry) => ({ ...entry, mode: "0" }))];
+  if (fixes.length === 0) return { tree: objectId(tree), ignored, deleted };
+  const [fixed = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, fixes.map(indexLine));
+  const modes = fromIndex.map(({ mode, path }) => `${mode} ${path}`);
+  if (!live && modes.length > 0) await stage.paths(SET_MODES, modes);
+  return { tree: objectId(fixed), ignored, deleted };
 }
 
-/** The least that git takes for a git directory. The host writes it before any process has seen the folder. */
-async function makeGitDirectory(folder: string, alternates: string[], exclude: Buffer): Promise<void> {
-  for (const name of ["refs", "info", "objects/info"]) await mkdir(join(folder, name), { recursive: true });
-  await writeFile(join(folder, "HEAD"), "ref: refs/heads/unused\n");
-  await writeFile(join(folder, "info/exclude"), exclude);
-  await writeFile(join(folder, "objects/info/alternates"), `${alternates.join("\n")}\n`);
-}
-
-function stagingAreaAt(site: CheckoutDirs, directory: string, mounts: Mount[]): StagingArea {
-  const env = { GIT_DIR: directory, GIT_WORK_TREE: site.paths.WORK };
-  const stage: StagingArea = {
-    script: (source, options) =>
-      site.script(source, { ...options, mounts, env: { ...env, ...options?.env } }),
-    async paths(source, paths = [], env) {
-      const input = Buffer.from(paths.map((path) => `${path}\0`).join(""), "latin1");
-      return splitRecords((await stage.script(source, { input, env })).toString("latin1"));
-    },
-  };
-  return stage;
-}
-
-/** For a site that is untouched, whose own index says what a snapshot would. */
-export const ownStagingArea = (site: CheckoutDirs) => stagingAreaAt(site, site.paths.ADMIN, []);
-
-export function withSnapshot<T>(
-  site: CheckoutDirs,
-  known: SnapshotInput,
+export async function withSnapshot<T>(
+  dirs: CheckoutDirs,
+  input: SnapshotInput,
   use: (snapshot: Snapshot) => Promise<T>,
 ): Promise<T> {
-  const { scratch, sandbox } = site.resources;
-  return scratch.use(async (folder) => {
-    const mount = { source: join(folder, "git"), target: "/coppice/snapshot", writable: true };
-    const { OBJECTS, COMMON } = site.paths;
-    const { gitState: survey } = known;
-    // An older commit may not ignore what was built for the branch, nor know its submodules.
-    const ownRules =
-      survey?.descends === false
-        ? [
-            ...(await readIgnorePatterns(site.resources.mirror, known.work.head)),
-            ...site.extras.submodules.map(({ path }) => toIgnorePattern(encodePath(path))),
-          ]
-        : [];
-    await makeGitDirectory(
-      mount.source,
-      known.borrow ? [OBJECTS, `${COMMON}/objects`] : [OBJECTS],
-      await buildExcludeFile(site, known.work, [
-        ...ownRules,
-        ...known.leftovers,
-        ...(survey?.excludes ?? []),
-      ]),
-    );
+  const { gitState, work } = input;
+  const leftovers = [...input.leftovers, ...(gitState?.excludes ?? [])];
+  // An older commit may not ignore what was built for the branch, nor know its submodules.
+  if (gitState?.descends === false) {
+    const submodules = dirs.extras.submodules.map(({ path }) => toIgnorePattern(encodePath(path)));
+    leftovers.unshift(...(await readIgnorePatterns(dirs.resources.mirror, work.head)), ...submodules);
+  }
+  return withStagingArea(dirs, { ...input, leftovers }, async (stage, folder) => {
     const indexed =
-      site.indexed &&
-      (await copyFirstIndex(site, join(mount.source, "first")).then(() => site.indexed, ifMissing));
-    const stage = stagingAreaAt(site, sandbox.pathInside(mount), [mount]);
-    return use({ ...stage, ...(await stageFiles(site, stage, known, indexed)) });
+      dirs.indexed && (await copyFirstIndex(dirs, join(folder, "first")).then(() => dirs.indexed, ifMissing));
+    return use({ ...stage, ...(await stageFiles(dirs, stage, input, indexed)) });
   });
 }

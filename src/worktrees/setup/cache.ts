@@ -1,13 +1,13 @@
-import { mkdir, rename, stat, utimes } from "node:fs/promises";
+import { mkdir, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Finished } from "../../sandbox/contract.ts";
-import { ifMissing, listFolder, type Scratch } from "../scratch.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
+import { ifMissing, listFolder, type Scratch, touch } from "../scratch.ts";
 
 const STOPPED: Finished = { ending: { kind: "stopped" }, refusedHosts: [], stdout: "", log: "" };
 
 interface CacheUse {
-  /** Writes the entry's files into a folder, or gives the run that failed. Ends when `signal` fires. */
+  /** Writes the entry's files into a folder. Returns the run if it failed. Ends when `signal` fires. */
   fill(folder: string): Promise<Finished | undefined>;
   copy(folder: string): Promise<void>;
   signal: AbortSignal;
@@ -24,11 +24,11 @@ function unlessStopped(
   });
 }
 
-/** One folder for each key, which appears whole or not at all. Its time is that of its last use. */
+/** Results of `setup`, one folder for each key. A folder appears atomically, and its mtime is its last use. */
 export class SetupCache {
   readonly #fills = new Map<string, Promise<Finished | undefined>>();
   readonly #users = new Set<{ key: string }>();
-  readonly #turns = new KeyedMutex();
+  readonly #locks = new KeyedMutex();
 
   constructor(
     private readonly root: string,
@@ -36,7 +36,7 @@ export class SetupCache {
     private readonly scratch: Scratch,
   ) {}
 
-  /** Copies the entry, filling it first if need be. Gives the run that failed, to all who waited for it. */
+  /** Copies the entry, and fills it first if it is missing. If the fill fails, every waiting caller gets the failed run. */
   async use(key: string, use: CacheUse): Promise<Finished | undefined> {
     const user = { key };
     this.#users.add(user);
@@ -54,11 +54,11 @@ export class SetupCache {
     while (!use.signal.aborted) {
       const shared = this.#fills.get(key);
       if (shared === undefined) {
-        const fill = this.#turns.run(key, () => this.#fill(key, use)).finally(() => this.#fills.delete(key));
+        const fill = this.#locks.run(key, () => this.#fill(key, use)).finally(() => this.#fills.delete(key));
         this.#fills.set(key, fill);
         return fill;
       }
-      // When the one who started the fill is stopped, another takes over.
+      // If the caller that started the fill is stopped, another takes over.
       const failed = await unlessStopped(shared, use.signal);
       if (failed?.ending.kind !== "stopped") return failed;
     }
@@ -67,7 +67,7 @@ export class SetupCache {
 
   async #fill(key: string, use: CacheUse): Promise<Finished | undefined> {
     const entry = join(this.root, key);
-    if (await utimes(entry, new Date(), new Date()).then(() => true, ifMissing)) return undefined;
+    if (await touch(entry)) return undefined;
     return this.scratch.use(async (folder) => {
       const failed = await use.fill(folder);
       if (failed !== undefined) return failed;
@@ -77,16 +77,16 @@ export class SetupCache {
     });
   }
 
-  /** Bytes of the largest entry whose key begins so. */
+  /** The size in bytes of the largest entry whose key starts with `prefix`. */
   async measureLargest(prefix: string): Promise<number> {
     const keys = (await listFolder(this.root)).filter((key) => key.startsWith(prefix));
     const entries = await Promise.all(keys.map((key) => this.#measure(key).catch(ifMissing)));
     return Math.max(0, ...entries.map((entry) => entry?.size ?? 0));
   }
 
-  /** Removes the entries used longest ago, but none in use, until the rest fits. */
+  /** Removes the least recently used entries until the rest fits. Entries in use stay. */
   trim(): Promise<void> {
-    return this.#turns.run(":trim", async () => {
+    return this.#locks.run(":trim", async () => {
       const entries = await Promise.all((await listFolder(this.root)).map((key) => this.#measure(key)));
       // An entry that can never fit goes first, so that it does not push out the others.
       const age = ({ size, used }: { size: number; used: number }) => (size > this.limit ? 0 : used);
@@ -94,9 +94,9 @@ export class SetupCache {
       for (const { key, size } of entries.toSorted((one, other) => age(one) - age(other))) {
         if (total <= this.limit) break;
         total -= size;
-        // Its last user trims again.
+        // It is removed by the trim that follows its last use.
         if ([...this.#users].some((user) => user.key === key)) continue;
-        await this.#turns.run(key, () => this.scratch.discard(join(this.root, key)));
+        await this.#locks.run(key, () => this.scratch.discard(join(this.root, key)));
       }
     });
   }

@@ -1,29 +1,33 @@
-import { copyFile } from "node:fs/promises";
+import { copyFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
 import { quoteConfig } from "../git/config-file.ts";
 import { splitRecords } from "../git/git.ts";
-import type { CheckoutDirs } from "../checkout/dirs.ts";
 
-// What `setup` does to the git directory, such as turning on the repository's hooks, is kept as an archive in the
-// checkout's `origin` folder. So it can be copied like the files, and outlives a git directory that is made anew.
+// What `setup` does to the git directory, such as turning on hooks, is kept as an archive in the checkout's `origin`
+// folder. So it can be cached like the files, and applied again when the git directory is recreated.
 
 const ARCHIVE = "setup.tar";
 
-/** Settings that are Coppice's, or that describe one git directory. */
+/** Settings that Coppice manages, or that are specific to one git directory. */
 const NOT_COPIED =
   /^(core\.(repositoryformatversion|filemode|bare|ignorecase|precomposeunicode|sparse\w+|worktree)$|user\.(name|email)$|gc\.auto$|includeif\.gitdir:\/\.path$|(extensions|filter\.lfs|remote\.origin|branch|submodule)\.)/;
+
+/** Prints the settings, and then `yes` if there are hooks or attributes. */
+const LIST = `
+  git config -z --no-includes --file "$COMMON/config" --list || true
+  if [ -s "$COMMON/info/attributes" ] || [ -n "$(ls -A "$COMMON/hooks" 2>/dev/null)" ]; then printf yes; fi
+`;
 
 const PACK = `
   cd "$COMMON"
   mkdir -p hooks info
   cat > setup.config
   : >> info/attributes
-  if [ -s setup.config ] || [ -s info/attributes ] || [ -n "$(ls -A hooks)" ]; then
-    tar -c -f - setup.config info/attributes hooks
-  fi
+  tar -c -f - setup.config info/attributes hooks
 `;
 
-/** For a git directory that `setup` has not seen. */
+/** Applies the archive to a git directory in which `setup` has not run. */
 export const APPLY_GIT_SETUP = `
   if [ -s "$ORIGIN/${ARCHIVE}" ]; then
     tar -x -f "$ORIGIN/${ARCHIVE}" --no-same-owner -C "$COMMON"
@@ -38,16 +42,14 @@ function asConfig(setting: string): string {
 }
 
 /** Writes the archive into `folder`. It is empty if there is nothing to keep. */
-export async function packGitSetup(site: CheckoutDirs, folder: string): Promise<void> {
-  const listed = await site.script(`git config -z --no-includes --file "$COMMON/config" --list || true`);
-  const settings = splitRecords(listed.toString("latin1")).filter(
-    (setting) => !NOT_COPIED.test(setting.split("\n", 1).join()),
-  );
-  const input = Buffer.from(settings.map(asConfig).join(""), "latin1");
-  await site.script(PACK, { input, outputFile: join(folder, ARCHIVE) });
+export async function packGitSetup(dirs: CheckoutDirs, folder: string): Promise<void> {
+  const listed = (await dirs.script(LIST)).toString("latin1");
+  const settings = splitRecords(listed).filter((setting) => !NOT_COPIED.test(setting.split("\n", 1).join()));
+  const outputFile = join(folder, ARCHIVE);
+  if (settings.length === 0 && !listed.endsWith("yes")) return writeFile(outputFile, "");
+  await dirs.script(PACK, { input: Buffer.from(settings.map(asConfig).join(""), "latin1"), outputFile });
 }
 
-/** Gives a checkout the archive of an entry of the setup cache. */
-export async function copyGitSetup(site: CheckoutDirs, entry: string): Promise<void> {
-  await copyFile(join(entry, ARCHIVE), join(site.originFolder, ARCHIVE));
+export async function copyGitSetup(dirs: CheckoutDirs, entry: string): Promise<void> {
+  await copyFile(join(entry, ARCHIVE), join(dirs.originFolder, ARCHIVE));
 }

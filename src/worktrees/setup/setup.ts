@@ -1,22 +1,21 @@
 import { join } from "node:path";
 import type { Finished } from "../../sandbox/contract.ts";
-import { createCheckout } from "../checkout/git-dir.ts";
-import type { SetupResult, SetupRequest, Work } from "../contract.ts";
-import type { MissingPart } from "../extras/contract.ts";
+import { CheckoutDirs, type RepoResources } from "../checkout/dirs.ts";
 import { buildExcludeFile } from "../checkout/excludes.ts";
-import { touchFirstIndex } from "../checkout/first-index.ts";
-import { AUTHOR } from "../git/git.ts";
-import { separateLeftovers } from "./leftovers.ts";
-import type { SetupCache } from "./cache.ts";
-import { APPLY_GIT_SETUP, packGitSetup, copyGitSetup } from "./git-changes.ts";
-import { computeSetupKey } from "./cache-key.ts";
-import { type RepoResources, CheckoutDirs } from "../checkout/dirs.ts";
-import { ownStagingArea, type StagingArea, withSnapshot } from "../save/snapshot.ts";
-import { populate, toPlacedExtras } from "../extras/populate.ts";
+import { copyFirstIndex, touchFirstIndex } from "../checkout/first-index.ts";
+import { createCheckout } from "../checkout/git-dir.ts";
+import type { MissingPart, SetupRequest, SetupResult, Work } from "../contract.ts";
 import { withExtras } from "../extras/fetch.ts";
-import { requireComplete } from "../extras/incomplete.ts";
-import { LIST_PRODUCED, joinPaths, separateLeftoversInSubmodules } from "../extras/submodules.ts";
+import { populate } from "../extras/populate.ts";
+import { joinPaths, LIST_PRODUCED, separateLeftoversInSubmodules } from "../extras/submodules.ts";
+import { AUTHOR } from "../git/git.ts";
 import { readGitState } from "../save/git-state.ts";
+import { withSnapshot } from "../save/snapshot.ts";
+import { openStagingArea, type StagingArea, withStagingArea } from "../save/staging-area.ts";
+import { computeSetupKey } from "./cache-key.ts";
+import type { SetupCache } from "./cache.ts";
+import { APPLY_GIT_SETUP, copyGitSetup, packGitSetup } from "./git-changes.ts";
+import { separateLeftovers } from "./leftovers.ts";
 
 const PACK_WORK = `
   git ls-files -z --others --directory > "$GIT_DIR/produced"
@@ -35,59 +34,68 @@ export function succeeded({ ending }: Finished): boolean {
 
 /** A checkout in a scratch folder, which the caller releases. */
 export async function createCleanDirs(
-  grounds: RepoResources,
+  resources: RepoResources,
   commit: string,
-  ...borne: MissingPart["cause"][]
+  ...tolerated: MissingPart["cause"][]
 ) {
-  const site = new CheckoutDirs(grounds, await grounds.scratch.make());
+  const dirs = new CheckoutDirs(resources, await resources.scratch.make());
   try {
-    return await withExtras(grounds, { commit }, async (supplies) => {
-      requireComplete(supplies?.missing, ...borne);
-      if (supplies) site.extras = toPlacedExtras(supplies);
-      await createCheckout(site, { work: { head: commit, files: commit }, author: AUTHOR, leftovers: [] });
-      await populate(site, supplies);
-      return { site, lacks: supplies?.missing ?? [] };
+    return await withExtras(resources, commit, { tolerated }, async (extras) => {
+      if (extras) dirs.extras = extras.placed;
+      await createCheckout(dirs, { work: { head: commit, files: commit }, author: AUTHOR, leftovers: [] });
+      await populate(dirs, extras);
+      return { dirs, missing: extras?.missing ?? [] };
     });
   } catch (error) {
-    await grounds.scratch.release(site.folder);
+    await resources.scratch.release(dirs.folder);
     throw error;
   }
 }
 
-/** The entry gets no included file that its first user lacks, since its key names only those. Others may wait for it. */
-function resourcesForFill({ resources: own, extras: furnished }: CheckoutDirs): RepoResources {
-  const grounds = { ...own, background: undefined };
-  const { sources } = grounds;
-  if (!sources) return grounds;
-  const files = sources.included.files.filter(({ path }) => furnished.included.includes(path));
-  return { ...grounds, sources: { ...sources, included: { ...sources.included, files } } };
+/**
+ * A cache entry gets only the included files of its first user, since its key covers only those. The fill runs at
+ * normal priority, because other checkouts may wait for it.
+ */
+function resourcesForFill({ resources: own, extras }: CheckoutDirs): RepoResources {
+  const resources = { ...own, background: undefined };
+  const { sources } = resources;
+  if (!sources) return resources;
+  const files = sources.included.files.filter(({ path }) => extras.included.includes(path));
+  return { ...resources, sources: { ...sources, included: { ...sources.included, files } } };
+}
+
+/** For an untouched checkout, whose first index says what a snapshot would. The copy is out of `setup`'s reach. */
+function withFirstIndex<T>(dirs: CheckoutDirs, work: Work, use: (before: StagingArea) => Promise<T>) {
+  return withStagingArea(dirs, { work, leftovers: [] }, async (stage, folder) => {
+    await copyFirstIndex(dirs, join(folder, "index"));
+    return use(stage);
+  });
 }
 
 async function fillEntry(
-  grounds: RepoResources,
+  resources: RepoResources,
   setup: SetupRequest,
   entry: string,
 ): Promise<Finished | undefined> {
-  // What the base lacks for good, a checkout with the same inputs lacks too, or `setup` does not read.
-  const { site } = await createCleanDirs(grounds, setup.base, "undeclared", "change", "default-branch");
-  const known = { work: { head: setup.base, files: setup.base }, leftovers: [] };
-  return withSnapshot(site, known, async (before) => {
-    const finished = await site.run(setup.command, setup.limits, setup.signal, setup.env);
+  // Parts that are permanently missing on the base are harmless: a checkout with the same key misses them too, or
+  // `setup` does not read them.
+  const { dirs } = await createCleanDirs(resources, setup.base, "undeclared", "change", "default-branch");
+  return withFirstIndex(dirs, { head: setup.base, files: setup.base }, async (before) => {
+    const finished = await dirs.run(setup.command, setup.limits, setup.signal, setup.env);
     if (!succeeded(finished)) return finished;
-    const input = joinPaths(site.extras.submodules);
+    const input = joinPaths(dirs.extras.submodules);
     const env = { SUBMODULES: input.length > 0 ? "yes" : "" };
     await before.script(PACK_WORK, { input, env, outputFile: join(entry, "work.tar") });
-    await site.script(`tar -c -f - -C "$HOME" .`, { outputFile: join(entry, "home.tar") });
-    await packGitSetup(site, entry);
+    await dirs.script(`tar -c -f - -C "$HOME" .`, { outputFile: join(entry, "home.tar") });
+    await packGitSetup(dirs, entry);
     return undefined;
-  }).finally(() => grounds.scratch.release(site.folder));
+  }).finally(() => resources.scratch.release(dirs.folder));
 }
 
-async function copyEntry(site: CheckoutDirs, entry: string): Promise<void> {
-  const mount = { source: entry, target: "/coppice/cache" };
-  const env = { ENTRY: site.resources.sandbox.pathInside(mount) };
-  await copyGitSetup(site, entry);
-  await site.withWriteSlot(() => site.script(UNPACK, { mounts: [mount], env }));
+async function copyEntry(dirs: CheckoutDirs, entry: string): Promise<void> {
+  const mounts = { ENTRY: { source: entry, target: "/coppice/cache" } };
+  await copyGitSetup(dirs, entry);
+  await dirs.queueWrite(() => dirs.script(UNPACK, { mounts }));
 }
 
 export interface SetupState {
@@ -98,49 +106,53 @@ export interface SetupState {
 }
 
 export async function runSetup(
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   cache: SetupCache,
-  standing: SetupState,
+  state: SetupState,
   setup: SetupRequest,
 ): Promise<{ result: SetupResult; leftovers: string[] }> {
-  const { resources: grounds } = site;
+  const { resources } = dirs;
   const { command, signal, env } = setup;
 
+  /** The cache key, if the checkout's files may use the entry that the base fills. */
   async function sharedKey(tree: string): Promise<string | undefined> {
-    if (!standing.first || tree !== (await grounds.mirror.tree(standing.work.files))) return undefined;
-    const key = await computeSetupKey(grounds, command, tree, env);
-    if (key === undefined || key !== (await computeSetupKey(grounds, command, setup.base, env)))
-      return undefined;
-    return key + site.extras.fingerprint;
+    if (!state.first || tree !== (await resources.mirror.tree(state.work.files))) return undefined;
+    const key = await computeSetupKey(resources, tree, setup);
+    const isAsOnBase = key !== undefined && key === (await computeSetupKey(resources, setup.base, setup));
+    return isAsOnBase ? key + dirs.extras.fingerprint : undefined;
   }
 
   async function perform(before: StagingArea, key: string | undefined, excludes: string[] = []) {
     const finished = await (key === undefined
-      ? site.run(command, setup.limits, signal, env)
+      ? dirs.run(command, setup.limits, signal, env)
       : cache.use(key, {
           signal,
-          fill: (entry) => fillEntry(resourcesForFill(site), setup, entry),
-          copy: (entry) => copyEntry(site, entry),
+          fill: (entry) => fillEntry(resourcesForFill(dirs), setup, entry),
+          copy: (entry) => copyEntry(dirs, entry),
         }));
-    const leftovers = [...new Set([...standing.leftovers, ...(await separateLeftovers(before))])];
-    if (key === undefined) await packGitSetup(site, site.originFolder);
-    await separateLeftoversInSubmodules(site, standing.first);
-    // The agent's own `git add` passes over them too. A new checkout has no pattern that this would change.
-    if (leftovers.length > 0 || !site.untouched)
-      await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
-        input: await buildExcludeFile(site, standing.work, [...leftovers, ...excludes]),
+    const leftovers = [...new Set([...state.leftovers, ...(await separateLeftovers(before))])];
+    if (key === undefined) await packGitSetup(dirs, dirs.originFolder);
+    await separateLeftoversInSubmodules(dirs, state.first);
+    // Makes the agent's own `git add` ignore the leftovers too. An untouched checkout with none has the right file.
+    if (leftovers.length > 0 || !dirs.untouched)
+      await dirs.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
+        input: await buildExcludeFile(dirs, state.work, [...leftovers, ...excludes]),
       });
-    if (site.untouched) await touchFirstIndex(site);
-    site.untouched = false;
+    if (dirs.untouched) await touchFirstIndex(dirs);
+    dirs.untouched = false;
     const result: SetupResult = finished === undefined ? { kind: "copied" } : { kind: "ran", finished };
     return { result, leftovers };
   }
 
-  // A copy runs nothing of the repository's in the checkout, so a new one needs no snapshot.
-  const key = site.untouched ? await sharedKey(await grounds.mirror.tree(standing.work.files)) : undefined;
-  if (key !== undefined) return perform(ownStagingArea(site), key);
-  const found = await readGitState(site, standing);
-  return withSnapshot(site, { ...standing, gitState: found, borrow: true }, async (before) =>
+  if (dirs.untouched && state.first) {
+    const key = await sharedKey(await resources.mirror.tree(state.work.files));
+    // A copy runs none of the repository's code, so the checkout's own git directory can still be trusted.
+    if (key !== undefined) return perform(openStagingArea(dirs), key);
+    if (state.leftovers.length === 0)
+      return withFirstIndex(dirs, state.work, (before) => perform(before, key));
+  }
+  const found = await readGitState(dirs, state);
+  return withSnapshot(dirs, { ...state, gitState: found, borrow: true }, async (before) =>
     perform(before, await sharedKey(before.tree), found?.excludes),
   );
 }

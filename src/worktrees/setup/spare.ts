@@ -1,113 +1,103 @@
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { CheckoutDirs, type RepoResources } from "../checkout/dirs.ts";
 import { adoptSpare, type CheckoutTarget, WRITE_FILES } from "../checkout/git-dir.ts";
+import type { PlacedExtras } from "../checkout/state.ts";
 import type { SetupCommand, SpareRequest } from "../contract.ts";
-import { objectId } from "../git/git.ts";
-import type { SetupCache } from "./cache.ts";
-import { computeSetupKey } from "./cache-key.ts";
-import { createCleanDirs, runSetup } from "./setup.ts";
-import { type RepoResources, CheckoutDirs } from "../checkout/dirs.ts";
-import { type PlacedExtras, toPlacedExtras } from "../extras/populate.ts";
 import type { Extras } from "../extras/fetch.ts";
+import { objectId } from "../git/git.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
+import { computeSetupKey } from "./cache-key.ts";
+import type { SetupCache } from "./cache.ts";
+import { createCleanDirs, runSetup } from "./setup.ts";
 
 /** With fewer files, and fewer bytes made by `setup`, a checkout is about as quick as taking a spare. */
 const MIN_SIZE = { files: 1000, bytes: 10 * 2 ** 20 };
 
-/** These decide how files that did not change are written, and which of those that `setup` made need a pattern. */
+/** A spare cannot move past a change to these. They affect how unchanged files are written, and which are ignored. */
 const RULE_FILES = [".gitattributes", ".gitignore", ".lfsconfig"].map((name) => `:(glob)**/${name}`);
 
-/** Git then trusts the files' times, so that neither a move nor the agent's first `git status` reads them. */
+/** Updates the index's timestamps, so that neither a move nor the agent's first `git status` rereads every file. */
 const REFRESH = "git update-index -q --refresh";
 
-/** A checkout of a base commit, with the result of `setup`. No process but our own scripts has seen it. */
+/** A checkout of a base commit that is made in advance, with `setup`'s output. Only our own scripts have run in it. */
 export interface Spare {
   folder: string;
   branch: string;
   commit: string;
-  furnished: PlacedExtras;
-  /** What `setup` was, and what it read. */
-  inputs: string;
+  extras: PlacedExtras;
+  setupKey: string;
   leftovers: string[];
 }
 
-/** Nothing when the result of `setup` cannot be copied. */
-async function computeInputsKey(
-  grounds: RepoResources,
-  commit: string,
-  setup?: SetupCommand,
-): Promise<string | undefined> {
-  return setup ? computeSetupKey(grounds, setup.command, commit, setup.env) : "";
-}
-
-/** Nothing when a spare would gain nothing, or cannot be set up. */
+/** Undefined when the result of `setup` cannot be copied from the cache. */
 export async function makeSpare(
-  grounds: RepoResources,
+  resources: RepoResources,
   cache: SetupCache,
   { branch, base, setup }: SpareRequest,
   signal: AbortSignal,
 ): Promise<Spare | undefined> {
-  const inputs = await computeInputsKey(grounds, base, setup);
-  if (inputs === undefined) return undefined;
-  const { site } = await createCleanDirs({ ...grounds, background: signal }, base, "undeclared");
+  const setupKey = await computeSetupKey(resources, base, setup);
+  if (setupKey === undefined) return undefined;
+  const { dirs } = await createCleanDirs({ ...resources, background: signal }, base, "undeclared");
   let spare: Spare | undefined;
   try {
-    const standing = { work: { head: base, files: base }, leftovers: [], first: true };
-    const done = setup && (await runSetup(site, cache, standing, { ...setup, base, signal }));
+    const setupState = { work: { head: base, files: base }, leftovers: [], first: true };
+    const done = setup && (await runSetup(dirs, cache, setupState, { ...setup, base, signal }));
     if (done?.result.kind === "ran") return undefined;
-    await site.script(REFRESH);
-    const { folder, extras: furnished } = site;
-    return (spare = { folder, branch, commit: base, furnished, inputs, leftovers: done?.leftovers ?? [] });
+    await dirs.script(REFRESH);
+    const { folder, extras } = dirs;
+    return (spare = { folder, branch, commit: base, extras, setupKey, leftovers: done?.leftovers ?? [] });
   } finally {
-    if (!spare) await grounds.scratch.release(site.folder);
+    if (!spare) await resources.scratch.release(dirs.folder);
   }
 }
 
 export async function isWorthASpare(
-  grounds: RepoResources,
+  resources: RepoResources,
   cache: SetupCache,
   { base, setup }: SpareRequest,
 ) {
-  if ((await summarizeTree(grounds.mirror, base)).files >= MIN_SIZE.files) return true;
-  const key = setup && (await computeSetupKey(grounds, setup.command, base, setup.env));
+  if ((await summarizeTree(resources.mirror, base)).files >= MIN_SIZE.files) return true;
+  const key = setup && (await computeSetupKey(resources, base, setup));
   return key !== undefined && (await cache.measureLargest(key)) >= MIN_SIZE.bytes;
 }
 
-/** Whether the spare, moved to `commit`, is what `site` would be when checked out and set up. */
+/** Whether moving the spare to `commit` gives the same result as checking out and setting up `dirs`. */
 export async function isUsable(
   spare: Spare,
-  site: CheckoutDirs,
+  dirs: CheckoutDirs,
   commit: string,
   setup?: SetupCommand,
 ): Promise<boolean> {
-  const { resources: grounds, extras: furnished } = site;
-  if (!isDeepStrictEqual(spare.furnished, furnished)) return false;
-  const [inputs, sameRules] = await Promise.all([
-    computeInputsKey(grounds, commit, setup),
-    commit === spare.commit ||
-      grounds.mirror.git.succeeds(["diff-tree", "--quiet", "-r", spare.commit, commit, "--", ...RULE_FILES]),
+  const { resources, extras } = dirs;
+  if (!isDeepStrictEqual(spare.extras, extras)) return false;
+  const args = ["diff-tree", "--quiet", "-r", spare.commit, commit, "--", ...RULE_FILES];
+  const [setupKey, sameRules] = await Promise.all([
+    computeSetupKey(resources, commit, setup),
+    commit === spare.commit || resources.mirror.git.succeeds(args),
   ]);
-  return inputs === spare.inputs && sameRules;
+  return setupKey === spare.setupKey && sameRules;
 }
 
-/** Gives the spare as it is at `base`, or nothing if it does not suit that. After an error it is damaged. */
+/** Moves the spare to `base`. Undefined if it is not usable there. After an error, the spare is damaged. */
 export async function moveSpare(
-  grounds: RepoResources,
+  resources: RepoResources,
   spare: Spare,
   { base, setup }: Pick<SpareRequest, "base" | "setup">,
-  supplies: Extras | undefined,
+  extras: Extras | undefined,
 ): Promise<Spare | undefined> {
-  const site = new CheckoutDirs(grounds, spare.folder);
-  if (supplies) site.extras = toPlacedExtras(supplies);
-  if (supplies?.missing.length || !(await isUsable(spare, site, base, setup))) return undefined;
-  await site.script(`${WRITE_FILES}\n${REFRESH}`, { env: { FILES: objectId(base) } });
+  const dirs = new CheckoutDirs(resources, spare.folder);
+  if (extras) dirs.extras = extras.placed;
+  if (extras?.missing.length || !(await isUsable(spare, dirs, base, setup))) return undefined;
+  await dirs.script(`${WRITE_FILES}\n${REFRESH}`, { env: { FILES: objectId(base) } });
   return { ...spare, commit: base };
 }
 
-/** Makes the spare the site's folder, which must not exist. */
-export async function claimSpare(spare: Spare, site: CheckoutDirs, to: CheckoutTarget): Promise<void> {
-  await mkdir(dirname(site.folder), { recursive: true });
-  await site.resources.scratch.handOver(spare.folder, site.folder);
-  await adoptSpare(site, spare.commit, { ...to, leftovers: spare.leftovers });
+/** Renames the spare to the folder of `dirs`, which must not exist. */
+export async function claimSpare(spare: Spare, dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
+  await mkdir(dirname(dirs.folder), { recursive: true });
+  await dirs.resources.scratch.handOver(spare.folder, dirs.folder);
+  await adoptSpare(dirs, spare.commit, { ...to, leftovers: spare.leftovers });
 }

@@ -1,22 +1,21 @@
 import { statfs } from "node:fs/promises";
 import type { Logger } from "pino";
-import type { SpareRequest, SpareUpdate, WorktreeRequest } from "../contract.ts";
-import type { Scratch } from "../scratch.ts";
-import type { SetupCache } from "./cache.ts";
-import type { RepoResources, CheckoutDirs } from "../checkout/dirs.ts";
-import { isWorthASpare, makeSpare, moveSpare, type Spare, isUsable } from "./spare.ts";
-import type { Sources } from "../extras/contract.ts";
+import type { CheckoutDirs, RepoResources } from "../checkout/dirs.ts";
+import type { Sources, SpareRequest, SpareUpdate, WorktreeRequest } from "../contract.ts";
 import { type Extras, withExtras } from "../extras/fetch.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
+import type { Scratch } from "../scratch.ts";
+import type { SetupCache } from "./cache.ts";
+import { isUsable, isWorthASpare, makeSpare, moveSpare, type Spare } from "./spare.ts";
 
-/** How long no checkout must have been made before a spare is. */
+/** A spare is made only after this long without a new checkout. */
 const QUIET_MS = 1000;
 const CHECK_INTERVAL_MS = 5000;
 
 export interface WarmPoolSettings {
-  /** Repositories. */
+  /** The maximum number of repositories with a spare. */
   most: number;
-  /** Milliseconds after which one that nobody took is dropped. */
+  /** Milliseconds after which an unused spare is dropped. */
   idle: number;
   /** Bytes that must be free on the disk. */
   room: number;
@@ -27,10 +26,10 @@ type ReadySpare = Spare & { since: number };
 
 /** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
 export class WarmPool {
-  /** Both have the oldest first. */
+  /** Both maps have the oldest entry first. */
   readonly #ready = new Map<number, ReadySpare>();
-  readonly #wanted = new Map<number, { grounds: RepoResources; request: SpareRequest }>();
-  readonly #turns = new KeyedMutex();
+  readonly #wanted = new Map<number, { resources: RepoResources; request: SpareRequest }>();
+  readonly #locks = new KeyedMutex();
   readonly #closing = new AbortController();
   #busy = 0;
   #timer?: NodeJS.Timeout;
@@ -43,34 +42,34 @@ export class WarmPool {
     private readonly cache: SetupCache,
   ) {}
 
-  async request(request: SpareRequest, openGrounds: () => Promise<RepoResources>): Promise<void> {
+  async request(request: SpareRequest, getResources: () => Promise<RepoResources>): Promise<void> {
     const { most } = this.settings;
     try {
-      const grounds = await openGrounds();
-      if (most === 0 || !(await isWorthASpare(grounds, this.cache, request))) return;
+      const resources = await getResources();
+      if (most === 0 || !(await isWorthASpare(resources, this.cache, request))) return;
       this.#wanted.delete(request.repo);
-      this.#wanted.set(request.repo, { grounds, request });
+      this.#wanted.set(request.repo, { resources, request });
     } catch (error) {
       return this.warn(error);
     }
     for (const repo of [...this.#wanted.keys()].slice(0, -most)) this.#wanted.delete(repo);
-    this.#lookIn(QUIET_MS);
+    this.#scheduleCheck(QUIET_MS);
   }
 
-  /** A move does not count as a use, so a spare that nobody takes still goes in its time. */
+  /** Moves the spare to its branch's tip. That is not a use, so an unused spare still expires. */
   async follow(
     { repo, branch }: Pick<SpareRequest, "repo" | "branch">,
     update: SpareUpdate,
-    openGrounds: (sources?: Sources) => Promise<RepoResources>,
+    getResources: (sources?: Sources) => Promise<RepoResources>,
   ): Promise<void> {
     if (this.#ready.get(repo)?.branch !== branch) return;
     try {
       const request = await update();
       if (!request) return;
-      const grounds = await openGrounds(request.sources);
-      const move = async (spare: ReadySpare, supplies?: Extras) => {
+      const resources = await getResources(request.sources);
+      const move = async (spare: ReadySpare, extras?: Extras) => {
         if (spare.branch !== branch || spare.commit === request.base) return;
-        const moved = await moveSpare(grounds, spare, request, supplies).catch(async (error: unknown) => {
+        const moved = await moveSpare(resources, spare, request, extras).catch(async (error: unknown) => {
           this.#ready.delete(repo);
           await this.scratch.release(spare.folder);
           throw error;
@@ -79,9 +78,9 @@ export class WarmPool {
         this.#ready.set(repo, { ...moved, since: spare.since });
         this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
       };
-      // No thread waits for the spare while submodules and LFS content are fetched.
-      await withExtras(grounds, { commit: request.base }, (supplies) =>
-        this.#inTurn(repo, (spare) => move(spare, supplies)),
+      // Submodules and LFS content are fetched outside the lock, so that no thread waits for that.
+      await withExtras(resources, request.base, {}, (extras) =>
+        this.#withSpare(repo, (spare) => move(spare, extras)),
       );
     } catch (error) {
       this.warn(error);
@@ -89,26 +88,26 @@ export class WarmPool {
   }
 
   /** The caller owns the folder from then on. */
-  take(site: CheckoutDirs, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
-    return this.#inTurn(repo, async (spare) => {
-      if (work.head !== work.files || !(await isUsable(spare, site, work.head, setup))) return undefined;
+  take(dirs: CheckoutDirs, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
+    return this.#withSpare(repo, async (spare) => {
+      if (work.head !== work.files || !(await isUsable(spare, dirs, work.head, setup))) return undefined;
       this.#ready.delete(repo);
       return spare;
     });
   }
 
-  /** No spare is begun during `task`, or just after it. */
+  /** No spare is started during `task`, or just after it. */
   async pauseDuring<T>(task: () => Promise<T>): Promise<T> {
     this.#busy++;
     try {
       return await task();
     } finally {
       this.#busy--;
-      if (this.#wanted.size > 0) this.#lookIn(QUIET_MS);
+      if (this.#wanted.size > 0) this.#scheduleCheck(QUIET_MS);
     }
   }
 
-  /** Ends once the repository has no spare, and none is being made. */
+  /** Resolves once the repository has no spare, and none is being made. */
   async clear(repo: number): Promise<void> {
     this.#wanted.delete(repo);
     await this.#working;
@@ -127,28 +126,28 @@ export class WarmPool {
       this.settings.log.warn({ err: error }, "Could not keep a spare worktree ready");
   }
 
-  #lookIn(time: number): void {
+  #scheduleCheck(time: number): void {
     clearTimeout(this.#timer);
     if (this.#closing.signal.aborted) return;
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
-      this.#working = this.#working.then(() => this.#look());
+      this.#working = this.#working.then(() => this.#check());
     }, time).unref();
   }
 
-  async #look(): Promise<void> {
+  async #check(): Promise<void> {
     try {
       const { bavail, bsize } = await statfs(this.directory);
-      const isShort = bavail * bsize < this.settings.room;
-      if (isShort) this.#wanted.clear();
+      const isDiskLow = bavail * bsize < this.settings.room;
+      if (isDiskLow) this.#wanted.clear();
       for (const [repo, { since }] of this.#ready)
-        if (isShort || Date.now() - since >= this.settings.idle) await this.#drop(repo);
+        if (isDiskLow || Date.now() - since >= this.settings.idle) await this.#drop(repo);
       if (this.#busy === 0) await this.#makeNext();
     } catch (error) {
       this.warn(error);
     }
     if (this.#timer || this.#wanted.size + this.#ready.size === 0) return;
-    this.#lookIn(this.#wanted.size > 0 ? QUIET_MS : Math.min(CHECK_INTERVAL_MS, this.settings.idle));
+    this.#scheduleCheck(this.#wanted.size > 0 ? QUIET_MS : Math.min(CHECK_INTERVAL_MS, this.settings.idle));
   }
 
   async #makeNext(): Promise<void> {
@@ -156,7 +155,7 @@ export class WarmPool {
     if (!next || this.#closing.signal.aborted) return;
     const { repo } = next.request;
     this.#wanted.delete(repo);
-    const spare = await makeSpare(next.grounds, this.cache, next.request, this.#closing.signal);
+    const spare = await makeSpare(next.resources, this.cache, next.request, this.#closing.signal);
     if (!spare) return;
     await this.#drop(repo);
     this.#ready.set(repo, { ...spare, since: Date.now() });
@@ -164,17 +163,17 @@ export class WarmPool {
     this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
   }
 
-  /** Runs `task` on the repository's spare, if it has one, while nothing else takes, moves or drops that. */
-  #inTurn<T>(repo: number, task: (spare: ReadySpare) => Promise<T>): Promise<T | undefined> {
-    return this.#turns.run(String(repo), async () => {
+  /** Runs `task` on the repository's spare, if there is one, while nothing else can take, move or drop it. */
+  #withSpare<T>(repo: number, task: (spare: ReadySpare) => Promise<T>): Promise<T | undefined> {
+    return this.#locks.run(String(repo), async () => {
       const spare = this.#ready.get(repo);
       return spare && task(spare);
     });
   }
 
-  /** The files are erased after the turn, so that no thread waits for it. */
+  /** The files are erased outside the lock, so that no thread waits for that. */
   async #drop(repo: number): Promise<void> {
-    const folder = await this.#inTurn(repo, async (spare) => this.#ready.delete(repo) && spare.folder);
+    const folder = await this.#withSpare(repo, async (spare) => this.#ready.delete(repo) && spare.folder);
     if (folder) await this.scratch.release(folder);
   }
 }
