@@ -8,7 +8,7 @@ import { memoryCache, page, test, watchMerges } from "./repository.js";
 const text = (path) => page({ 0: path }).replaceAll("line", path);
 const filesAt = (...paths) => Object.fromEntries(paths.map((path) => [path, text(path)]));
 const moved = (from, to) => ({ [from]: null, [to]: text(from) });
-const betweens = (pairs) => pairs.map(({ between }) => between.join(" "));
+const pairNames = (pairs) => pairs.map(({ between }) => between.join(" "));
 
 test("the pairs that are skipped hide no conflict, through renames and folders", async ({ repo }) => {
   const base = repo.commit([], filesAt("top", "a/x", "a/y", "a/in/z", "b/x", "c/only"));
@@ -43,7 +43,7 @@ test("the pairs that are skipped hide no conflict, through renames and folders",
   );
 
   const merges = watchMerges(repo.mirror);
-  expect(betweens((await compare(repo.batch(base, Object.fromEntries(tips)))).conflicts)).toEqual(truth);
+  expect(pairNames((await compare(repo.batch(base, Object.fromEntries(tips)))).conflicts)).toEqual(truth);
   expect(merges.length - tips.length).toBeLessThan(pairs.length / 2);
 });
 
@@ -82,7 +82,7 @@ test("with a cache, only what moved is merged again, and another mirror gets the
       mirror,
       comparisonCache: comparisonCache,
     });
-    return [betweens(conflicts), merges.length];
+    return [pairNames(conflicts), merges.length];
   }
   expect(await again(base, tips)).toEqual([["a b"], 4 + 3]);
   expect(await again(base, tips)).toEqual([["a b"], 0]);

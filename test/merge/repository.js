@@ -31,9 +31,13 @@ export function fileCommand([path, file]) {
 }
 
 async function openRepository(directory) {
-  const mirror = await openMirror(directory);
-  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+  // Neither waiting for the disk nor unpacking in a second process changes a result.
+  const fast = { GIT_CONFIG_PARAMETERS: "'core.fsync=none' 'fastimport.unpackLimit=0'" };
+  const mirror = await openMirror(directory, fast);
+  const env = { ...fast, PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   const git = (args, input) => execFileSync("git", args, { cwd: directory, env, input }).toString("latin1");
+  const blobs = new Map();
+  const readBlob = (id) => blobs.get(id) ?? blobs.set(id, git(["cat-file", "blob", id])).get(id);
   let count = 0;
   return {
     mirror,
@@ -53,7 +57,7 @@ async function openRepository(directory) {
       return Object.fromEntries(
         paths.map((line) => {
           const [, type, id, path] = /^\d+ (\w+) (\w+)\t(.*)$/s.exec(line);
-          return [path, type === "blob" ? git(["cat-file", "blob", id]) : { submodule: id }];
+          return [path, type === "blob" ? readBlob(id) : { submodule: id }];
         }),
       );
     },

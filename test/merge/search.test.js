@@ -6,17 +6,17 @@ import { memoryCache } from "./repository.js";
 
 const SEEDED = { seed: 4, numRuns: 400 };
 const namesUpTo = (count) => Array.from({ length: count }, (_, index) => `b${index}`);
-const holds = (names, set) => set.every((name) => names.includes(name));
+const includesAll = (names, set) => set.every((name) => names.includes(name));
 const anyOf =
   (...sets) =>
   (names) =>
-    sets.some((set) => holds(names, set));
+    sets.some((set) => includesAll(names, set));
 
 /**
  * Searches with no git: a tree is named after its branches. `fails` may also answer "time-out". Each log names a
  * file of the branches in `named`, the last of which counts as the likeliest.
  */
-async function ask(count, fails, { links = [], conflicts = [], named = [], ...rest } = {}) {
+async function runSearch(count, fails, { links = [], conflicts = [], named = [], ...rest } = {}) {
   const trials = [];
   const proof = await search({
     base: "main",
@@ -46,29 +46,25 @@ for (const [count, one, two] of [
   [16, 9, 14],
   [64, 11, 18],
 ])
-  test(
-    `${count} branches take 1 run, ${one} with a culprit and ${two} with a pair, at any position`,
-    { tags: count > 16 ? "slow" : [] },
-    async () => {
-      const names = namesUpTo(count);
-      expect(await ask(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
-      const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
-      for (const set of [...names.map((name) => [name]), ...pairs]) {
-        const { sets, passing, runs } = await ask(count, anyOf(set));
-        expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
-        expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);
-      }
-    },
-  );
+  test(`${count} branches take 1 run, ${one} with a culprit and ${two} with a pair, at any position`, async () => {
+    const names = namesUpTo(count);
+    expect(await runSearch(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
+    const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
+    for (const set of [...names.map((name) => [name]), ...pairs]) {
+      const { sets, passing, runs } = await runSearch(count, anyOf(set));
+      expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
+      expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);
+    }
+  });
 
 test("of 16 branches, two culprits take 16 runs and sixteen take 71", async () => {
   const names = namesUpTo(16);
   for (const [index, newer] of names.entries()) {
     for (const older of names.slice(0, index)) {
-      expect((await ask(16, anyOf([older], [newer]))).runs).toBeLessThanOrEqual(16);
+      expect((await runSearch(16, anyOf([older], [newer]))).runs).toBeLessThanOrEqual(16);
     }
   }
-  const { runs, sets, commit } = await ask(16, (tried) => tried.length > 0);
+  const { runs, sets, commit } = await runSearch(16, (tried) => tried.length > 0);
   expect([sets, commit]).toEqual([names.map((name) => [name]), undefined]);
   expect(runs).toBeLessThanOrEqual(71);
 });
@@ -77,7 +73,7 @@ test("a stack of 16 with one culprit takes 9 runs", async () => {
   const names = namesUpTo(16);
   const links = names.slice(1).map((name, index) => [name, names[index]]);
   for (const [index, name] of names.entries()) {
-    const { sets, passing, runs } = await ask(16, anyOf([name]), { links });
+    const { sets, passing, runs } = await runSearch(16, anyOf([name]), { links });
     expect([sets, passing]).toEqual([[names.slice(0, index + 1)], names.slice(0, index)]);
     expect(runs).toBeLessThanOrEqual(9);
   }
@@ -88,7 +84,7 @@ test.each([4, 16, 64])(
   async (count) => {
     const names = namesUpTo(count);
     for (const [index, name] of names.entries()) {
-      const { sets, passing, trials } = await ask(count, anyOf([name]), { named: [name] });
+      const { sets, passing, trials } = await runSearch(count, anyOf([name]), { named: [name] });
       expect([sets, passing]).toEqual([[[name]], names.toSpliced(index, 1)]);
       expect(trials.map(({ tree }) => tree)).toEqual([names.join(), name, "", name, passing.join()]);
       for (const older of count <= 16 ? names.slice(0, index) : []) {
@@ -96,7 +92,7 @@ test.each([4, 16, 64])(
           [older, name],
           [name, older],
         ]) {
-          const proof = await ask(count, anyOf([older, name]), { named });
+          const proof = await runSearch(count, anyOf([older, name]), { named });
           expect([proof.sets, proof.runs <= 6]).toEqual([[[older, name]], true]);
         }
       }
@@ -107,10 +103,10 @@ test.each([4, 16, 64])(
 test("a log that misleads costs at most 2 runs more than one that names nothing, and changes no verdict", async () => {
   const names = namesUpTo(16);
   for (const set of [...names.map((name) => [name]), ["b0", "b1"], ["b2", "b11"], ["b14", "b15"]]) {
-    const plain = await ask(16, anyOf(set));
+    const plain = await runSearch(16, anyOf(set));
     for (const [index, misled] of names.entries()) {
       for (const named of [[misled], [set[0], misled], names.slice(index, index + 6)]) {
-        const { sets, commit, runs } = await ask(16, anyOf(set), { named });
+        const { sets, commit, runs } = await runSearch(16, anyOf(set), { named });
         expect([sets, commit, runs <= plain.runs + 2]).toEqual([[set], plain.commit, true]);
       }
     }
@@ -119,18 +115,22 @@ test("a log that misleads costs at most 2 runs more than one that names nothing,
 
 test("a branch that the log names is blamed for neither a flake nor the base", async () => {
   const named = ["b5"];
-  expect(await ask(16, (_, run) => run <= 2, { named })).toMatchObject({
+  expect(await runSearch(16, (_, run) => run <= 2, { named })).toMatchObject({
     passing: namesUpTo(16),
     sets: [],
     flaky: true,
   });
-  expect(await ask(16, () => true, { named })).toMatchObject({ baseFails: true, sets: [], runs: 4 });
+  expect(await runSearch(16, () => true, { named })).toMatchObject({ baseFails: true, sets: [], runs: 4 });
 });
 
 test("a culprit that is known takes 2 runs when another branch joins", async () => {
   const known = { cache: memoryCache(), named: ["b5"] };
-  await ask(15, anyOf(["b5"]), known);
-  expect(await ask(16, anyOf(["b5"]), known)).toMatchObject({ sets: [["b5"]], unverified: [], runs: 2 });
+  await runSearch(15, anyOf(["b5"]), known);
+  expect(await runSearch(16, anyOf(["b5"]), known)).toMatchObject({
+    sets: [["b5"]],
+    unverified: [],
+    runs: 2,
+  });
 });
 
 const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
@@ -139,35 +139,35 @@ const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
   const two = fc.uniqueArray(name, { minLength: 2, maxLength: 2 });
   return fc.record({
     count: fc.constant(count),
-    faults: fc.array(fc.record({ set, mendedBy: fc.option(name, { freq: 2 }) }), { maxLength: 4 }),
+    faults: fc.array(fc.record({ set, fixedBy: fc.option(name, { freq: 2 }) }), { maxLength: 4 }),
     links: fc.array(two, { maxLength: 5 }),
-    rivals: fc.array(two, { maxLength: 2 }),
+    conflicting: fc.array(two, { maxLength: 2 }),
     named: fc.uniqueArray(name, { maxLength: 5 }),
     flake: fc.nat(12),
     maxRuns: fc.oneof(fc.constant(10_000), fc.nat(15)),
   });
 });
 
-const subsetsOf = (names) =>
+const listSubsets = (names) =>
   names.reduce((sets, name) => [...sets, ...sets.map((set) => [...set, name])], [[]]);
 
 test("over random faults, stacks, conflicts, logs, flakes and caps, all that a search says is true", async () => {
   const seen = new Set();
   const property = fc.asyncProperty(
     batches,
-    async ({ count, faults, links, rivals, flake, maxRuns, named }) => {
+    async ({ count, faults, links, conflicting, flake, maxRuns, named }) => {
       const stacks = new Stacks(namesUpTo(count), links);
       const fails = (names) =>
-        faults.some(({ set, mendedBy }) => holds(names, set) && !names.includes(mendedBy));
-      const conflicts = rivals.map((two) => stacks.order.filter((name) => two.includes(name)));
-      const proof = await ask(count, (names, run) => run === flake || fails(names), {
+        faults.some(({ set, fixedBy }) => includesAll(names, set) && !names.includes(fixedBy));
+      const conflicts = conflicting.map((two) => stacks.order.filter((name) => two.includes(name)));
+      const proof = await runSearch(count, (names, run) => run === flake || fails(names), {
         links,
         conflicts,
         maxRuns,
         named,
       });
       const { passing, failing, held, unverified, trials } = proof;
-      const isWhole = (names) => stacks.withParents(names).join() === names.join();
+      const hasParents = (names) => stacks.withParents(names).join() === names.join();
       const taken = [...passing, ...unverified];
 
       const placed = [...taken, ...held.map(({ name }) => name), ...failing.map(({ leftOut }) => leftOut)];
@@ -178,17 +178,17 @@ test("over random faults, stacks, conflicts, logs, flakes and caps, all that a s
       expect(unverified.length === 0 || proof.runs === maxRuns).toBe(true);
       expect(proof.runs).toBeLessThanOrEqual(maxRuns);
       expect(
-        trials.filter(({ names }) => !isWhole(names) || conflicts.some((two) => holds(names, two))),
+        trials.filter(({ names }) => !hasParents(names) || conflicts.some((two) => includesAll(names, two))),
       ).toEqual([]);
       expect(new Set(trials.map(({ tree, repeat }) => `${tree} ${repeat}`)).size).toBe(proof.runs);
       for (const { why, by } of held) expect(taken.includes(by)).toBe(why === "conflict");
       for (const { names, leftOut } of failing) {
-        expect([fails(names), isWhole(names), leftOut]).toEqual([true, true, names.at(-1)]);
-        // Within a stack, a parent may fail that its child mends: there it is the tops that must be needed.
-        const mending = faults.some(({ mendedBy }) => mendedBy !== null);
-        const kept = mending ? names.filter((name) => !stacks.tops(names).includes(name)) : [];
-        const smaller = subsetsOf(names).filter(
-          (set) => set.length < names.length && holds(set, kept) && isWhole(set),
+        expect([fails(names), hasParents(names), leftOut]).toEqual([true, true, names.at(-1)]);
+        // Within a stack, a parent may fail that its child fixes: there it is the tops that must be needed.
+        const fixing = faults.some(({ fixedBy }) => fixedBy !== null);
+        const kept = fixing ? names.filter((name) => !stacks.tops(names).includes(name)) : [];
+        const smaller = listSubsets(names).filter(
+          (set) => set.length < names.length && includesAll(set, kept) && hasParents(set),
         );
         expect(smaller.filter(fails)).toEqual([]);
         seen.add(`set of ${names.length}`);
@@ -204,13 +204,14 @@ test("over random faults, stacks, conflicts, logs, flakes and caps, all that a s
   );
 });
 
-test("a branch that passed only because another mends it is not taken for half of a pair", async () => {
-  const fails = (names) => holds(names, ["b1", "b2"]) || (names.includes("b1") && !names.includes("b0"));
-  expect(await ask(3, fails)).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
+test("a branch that passed only because another fixes it is not taken for half of a pair", async () => {
+  const fails = (names) =>
+    includesAll(names, ["b1", "b2"]) || (names.includes("b1") && !names.includes("b0"));
+  expect(await runSearch(3, fails)).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
 });
 
 test("a failing base blames no branch", async () => {
-  expect(await ask(16, () => true)).toMatchObject({
+  expect(await runSearch(16, () => true)).toMatchObject({
     baseFails: true,
     baseLog: "log of ",
     failing: [],
@@ -222,7 +223,7 @@ test("a failing base blames no branch", async () => {
 
 test("a flake blames no one, at whichever run it comes", async () => {
   const all = namesUpTo(16);
-  expect(await ask(16, (_, run) => run === 1)).toMatchObject({
+  expect(await runSearch(16, (_, run) => run === 1)).toMatchObject({
     passing: all,
     sets: [],
     flaky: true,
@@ -230,32 +231,40 @@ test("a flake blames no one, at whichever run it comes", async () => {
   });
   const tried = new Set();
   const firstTime = (names) => !tried.has(names.join()) && Boolean(tried.add(names.join()));
-  expect(await ask(16, firstTime)).toMatchObject({ passing: all, sets: [], flaky: true, baseFails: false });
+  expect(await runSearch(16, firstTime)).toMatchObject({
+    passing: all,
+    sets: [],
+    flaky: true,
+    baseFails: false,
+  });
   for (let flake = 1; flake <= 14; flake++) {
-    const proof = await ask(16, (names, run) => run === flake || holds(names, ["b2", "b11"]));
+    const proof = await runSearch(16, (names, run) => run === flake || includesAll(names, ["b2", "b11"]));
     expect(proof).toMatchObject({ sets: [["b2", "b11"]], passing: all.filter((name) => name !== "b11") });
   }
 });
 
 test("the newer of two in conflict gets its chance when the older is a culprit", async () => {
   const conflicts = [["b0", "b1"]];
-  expect(await ask(3, anyOf(), { conflicts })).toMatchObject({
+  expect(await runSearch(3, anyOf(), { conflicts })).toMatchObject({
     held: [{ name: "b1", why: "conflict", by: "b0" }],
   });
-  expect(await ask(3, anyOf(["b0"]), { conflicts })).toMatchObject({ passing: ["b1", "b2"], held: [] });
+  expect(await runSearch(3, anyOf(["b0"]), { conflicts })).toMatchObject({ passing: ["b1", "b2"], held: [] });
 });
 
 test("a second search runs nothing", async () => {
   const cache = memoryCache();
-  const { failing, passing } = await ask(8, anyOf(["b1", "b6"], ["b3"]), { cache });
+  const { failing, passing } = await runSearch(8, anyOf(["b1", "b6"], ["b3"]), { cache });
   expect(failing).toHaveLength(2);
-  expect(await ask(8, anyOf(), { cache })).toMatchObject({ failing, passing, runs: 0 });
+  expect(await runSearch(8, anyOf(), { cache })).toMatchObject({ failing, passing, runs: 0 });
 });
 
 test("a cached failure that was never confirmed is repeated before anyone is blamed", async () => {
   const cache = memoryCache();
-  expect(await ask(1, anyOf(["b0"]), { cache, maxRuns: 2 })).toMatchObject({ sets: [], unverified: ["b0"] });
-  expect(await ask(1, anyOf(), { cache })).toMatchObject({
+  expect(await runSearch(1, anyOf(["b0"]), { cache, maxRuns: 2 })).toMatchObject({
+    sets: [],
+    unverified: ["b0"],
+  });
+  expect(await runSearch(1, anyOf(), { cache })).toMatchObject({
     trials: [{ names: ["b0"], repeat: true }],
     passing: ["b0"],
     flaky: true,
@@ -265,18 +274,18 @@ test("a cached failure that was never confirmed is repeated before anyone is bla
 test("a time-out counts as a failure, and neither is cached nor confirms what is", async () => {
   const cache = memoryCache();
   const hangs = (names) => names.includes("b1") && "time-out";
-  expect(await ask(3, hangs, { cache })).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
+  expect(await runSearch(3, hangs, { cache })).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
   expect([...cache.kept.keys()].filter((tree) => tree.includes("b1"))).toEqual([]);
 
   for (const hanging of [1, 3]) {
     const other = memoryCache();
-    await ask(1, (names, run) => (run === hanging ? "time-out" : names.length > 0), { cache: other });
+    await runSearch(1, (names, run) => (run === hanging ? "time-out" : names.length > 0), { cache: other });
     expect(other.kept.get("b0")).toEqual({ passed: false, log: "log of b0" });
   }
 });
 
 test("at the cap, the largest set that passed is proved and the rest is unverified", async () => {
-  expect(await ask(8, anyOf(["b6"]), { maxRuns: 3 })).toMatchObject({
+  expect(await runSearch(8, anyOf(["b6"]), { maxRuns: 3 })).toMatchObject({
     passing: namesUpTo(6),
     unverified: ["b6", "b7"],
     failing: [],
@@ -286,7 +295,7 @@ test("at the cap, the largest set that passed is proved and the rest is unverifi
 
 test("a branch known to fail is left out with no run, and holds what is stacked on it", async () => {
   const knownFailing = [{ name: "b1", log: "its own log" }];
-  expect(await ask(4, anyOf(["b1"]), { knownFailing, links: [["b2", "b1"]] })).toMatchObject({
+  expect(await runSearch(4, anyOf(["b1"]), { knownFailing, links: [["b2", "b1"]] })).toMatchObject({
     failing: [{ names: ["b1"], leftOut: "b1", log: "its own log" }],
     held: [{ name: "b2", why: "stacked", by: "b1" }],
     passing: ["b0", "b3"],
@@ -295,7 +304,7 @@ test("a branch known to fail is left out with no run, and holds what is stacked 
 });
 
 test("an error of the check passes through", async () => {
-  await expect(ask(2, anyOf(), { check: () => Promise.reject(new Error("Stopped")) })).rejects.toThrow(
+  await expect(runSearch(2, anyOf(), { check: () => Promise.reject(new Error("Stopped")) })).rejects.toThrow(
     "Stopped",
   );
 });

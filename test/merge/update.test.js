@@ -9,8 +9,8 @@ function diverge(repo, files, ourChanges, theirChanges) {
   const theirs = repo.commit(base, theirChanges);
   const merge = (...choices) =>
     update({ mirror: repo.mirror, ours, theirs, choices, message: "Sync", author });
-  const settled = async (...choices) => repo.files((await merge(...choices)).commit);
-  return { base, ours, theirs, merge, settled };
+  const resolved = async (...choices) => repo.files((await merge(...choices)).commit);
+  return { base, ours, theirs, merge, resolved };
 }
 
 test("a clean update is a merge commit, unless there is nothing to take", async ({ repo }) => {
@@ -24,7 +24,7 @@ test("a clean update is a merge commit, unless there is nothing to take", async 
 });
 
 test("conflicts are shown as hunks, and choices keep what merged cleanly", async ({ repo }) => {
-  const { ours, merge, settled } = diverge(
+  const { ours, merge, resolved } = diverge(
     repo,
     { a: page(), b: "0\n" },
     { a: page({ 0: "ours", 8: "only ours", 19: "ours" }), b: "ours\n" },
@@ -42,11 +42,11 @@ test("conflicts are shown as hunks, and choices keep what merged cleanly", async
   ]);
   expect(repo.parents(marked)).toEqual([ours]);
   expect(repo.files(marked)).toEqual({ a: merged(hunk), b: "theirs\n" });
-  expect(await settled({ side: "ours" }, { side: "theirs", path: "b" })).toEqual({
+  expect(await resolved({ side: "ours" }, { side: "theirs", path: "b" })).toEqual({
     a: merged("ours"),
     b: "theirs\n",
   });
-  expect(await settled({ side: "theirs", path: "b" }, { side: "both" })).toEqual({
+  expect(await resolved({ side: "theirs", path: "b" }, { side: "both" })).toEqual({
     a: merged("ours\ntheirs"),
     b: "ours\ntheirs\n",
   });
@@ -61,9 +61,9 @@ test("choices keep a file's bytes: lines like markers, line ends, and text that 
     unended: `a\n${word}`,
     "caf\xe9": `\xe9 ${word}\n`,
   });
-  const { settled } = diverge(repo, version("base"), version("mine"), version("other"));
-  expect(await settled({ side: "ours" })).toEqual(version("mine"));
-  expect(await settled({ side: "theirs" })).toEqual(version("other"));
+  const { resolved } = diverge(repo, version("base"), version("mine"), version("other"));
+  expect(await resolved({ side: "ours" })).toEqual(version("mine"));
+  expect(await resolved({ side: "theirs" })).toEqual(version("other"));
 });
 
 const WITHOUT_HUNKS = [
@@ -88,19 +88,22 @@ const WITHOUT_HUNKS = [
   ],
 ];
 
-test.for(WITHOUT_HUNKS)("%s is told in a sentence, and settled by one side only", async (row, { repo }) => {
-  const [, files, ourChanges, theirChanges, words] = row;
-  const { ours, theirs, merge, settled } = diverge(repo, files, ourChanges, theirChanges);
-  const left = await merge({ side: "both" });
-  const [{ path, hunks }] = left.files;
-  expect(hunks).toContain(words);
-  expect(JSON.stringify(repo.files(left.marked))).not.toMatch(new RegExp(`${ours}|${theirs}|<{8}`));
-  expect(await settled({ side: "ours", path })).toEqual(repo.files(ours));
-  expect(await settled({ side: "theirs" })).toEqual(repo.files(theirs));
-});
+test.for(WITHOUT_HUNKS)(
+  "%s is described in a sentence, and resolved by one side only",
+  async (row, { repo }) => {
+    const [, files, ourChanges, theirChanges, words] = row;
+    const { ours, theirs, merge, resolved } = diverge(repo, files, ourChanges, theirChanges);
+    const left = await merge({ side: "both" });
+    const [{ path, hunks }] = left.files;
+    expect(hunks).toContain(words);
+    expect(JSON.stringify(repo.files(left.marked))).not.toMatch(new RegExp(`${ours}|${theirs}|<{8}`));
+    expect(await resolved({ side: "ours", path })).toEqual(repo.files(ours));
+    expect(await resolved({ side: "theirs" })).toEqual(repo.files(theirs));
+  },
+);
 
-test("a renamed file is settled hunk by hunk, under its new name", async ({ repo }) => {
-  const { merge, settled } = diverge(
+test("a renamed file is resolved hunk by hunk, under its new name", async ({ repo }) => {
+  const { merge, resolved } = diverge(
     repo,
     { a: page() },
     { a: null, b: page({ 0: "ours" }) },
@@ -109,20 +112,20 @@ test("a renamed file is settled hunk by hunk, under its new name", async ({ repo
   expect((await merge()).files).toEqual([
     { path: "b", hunks: expect.stringContaining("<<<<<<< ours\nours\n=======\ntheirs\n>>>>>>> theirs\n") },
   ]);
-  expect(await settled({ side: "theirs", path: "b" })).toEqual({ b: page({ 0: "theirs" }) });
+  expect(await resolved({ side: "theirs", path: "b" })).toEqual({ b: page({ 0: "theirs" }) });
 });
 
 test("a conflict inside a conflict leaves no marker", async ({ repo }) => {
-  const { merge, settled } = diverge(
+  const { merge, resolved } = diverge(
     repo,
     { a: page() },
     { a: null, b: page({ 0: "ours" }) },
     { a: page({ 0: "theirs" }), b: "new\n" },
   );
   expect(repo.files((await merge()).marked).b).not.toMatch(/[<=>]{8}/);
-  expect(await settled({ side: "ours" })).toEqual({ b: page({ 0: "ours" }) });
-  expect(await settled({ side: "theirs" })).toEqual({ b: "new\n" });
-  expect((await settled({ side: "both" })).b).not.toMatch(/[<=>]/);
+  expect(await resolved({ side: "ours" })).toEqual({ b: page({ 0: "ours" }) });
+  expect(await resolved({ side: "theirs" })).toEqual({ b: "new\n" });
+  expect((await resolved({ side: "both" })).b).not.toMatch(/[<=>]/);
 });
 
 test("a three-deep stack survives squash merges, with a child that deletes its parent's file", async ({

@@ -1,6 +1,6 @@
 // Whatever an agent does with git, what is saved is what it made.
 import { expect } from "vitest";
-import { unchanged, FINISH, inside, shell, test } from "./fixture.js";
+import { unchanged, FINISH, inside, shell, test as plain, withProjects } from "./fixture.js";
 
 const FIX = "echo fixed > code; git commit -qam Fix";
 const FIXED = ["modified code"];
@@ -8,19 +8,33 @@ const MOVE_FIX = `${FIX}; git branch fix; git reset -q --hard HEAD~1`;
 const TRY = "git switch -qc try; touch junk; git add junk; git commit -qm Try";
 const TAKE_OUT_FIX = `${FIX}; git checkout HEAD~1 -- code`;
 
-/** Four commits. The last three each add a file, and ignore or change one more. */
-async function begin(project) {
-  shell(
-    project.origin,
-    `echo broken > code; seq 9 > list; mkdir sub; touch sub/a; git add -A; git commit -qm First; git tag v1
-    touch one; echo built > sub/.gitignore; git add -A; git commit -qm One
-    touch two; sed -i.old s/1/one/ list; rm list.old; git add -A; git commit -qm Two`,
-  );
-  const base = await project.commit({ three: "" }, "echo 3 >> sub/a");
-  return { base, worktree: await project.open(base, { sources: await project.sources() }) };
-}
+const test = plain.extend({
+  /** Four commits. The last three each add a file, and ignore or change one more. Each test gets a copy. */
+  template: [
+    // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs
+    ({}, use) =>
+      withProjects(async (start) => {
+        const project = await start();
+        shell(
+          project.origin,
+          `echo broken > code; seq 9 > list; mkdir sub; touch sub/a; git add -A; git commit -qm First; git tag v1
+          touch one; echo built > sub/.gitignore; git add -A; git commit -qm One
+          touch two; sed -i.old s/1/one/ list; rm list.old; git add -A; git commit -qm Two`,
+        );
+        const base = await project.commit({ three: "" }, "echo 3 >> sub/a");
+        await use({ root: project.root, base, sources: await project.sources() });
+      }),
+    { scope: "file" },
+  ],
+  opened: ({ template: { root, base, ...shared } }, use) =>
+    withProjects(async (start) => {
+      const project = await start();
+      const sources = { ...shared.sources, remote: project.remote };
+      await use({ project, base, sources, worktree: await project.open(base, { sources }) });
+    }, root),
+});
 
-const asideOf = ({ aside = [] }) => aside.map(({ kind, paths }) => `${kind} ${paths.join(" ")}`);
+const describeAside = ({ aside = [] }) => aside.map(({ kind, paths }) => `${kind} ${paths.join(" ")}`);
 
 test.for([
   ["an older commit", `${FIX}; touch sub/built; git checkout -q HEAD~4`, FIXED],
@@ -180,8 +194,8 @@ test.for([
     FIXED,
     ["reset list sub/a three two"],
   ],
-])("the agent ends with %s", async ([, script, changes, aside = []], { project }) => {
-  const { base, worktree } = await begin(project);
+])("the agent ends with %s", async ([, script, changes, aside = []], { opened }) => {
+  const { project, base, worktree } = opened;
   await inside(worktree, script);
   const checkpoint = await worktree.checkpoint({ clean: unchanged });
   expect(await project.changed(base, checkpoint.files)).not.toContain("deleted two");
@@ -189,14 +203,14 @@ test.for([
   const saved = await worktree.save(FINISH);
   expect(saved.unfinished).toBeUndefined();
   expect(await project.changed(base, saved.work.head)).toEqual(changes);
-  expect(asideOf(saved)).toEqual(aside);
+  expect(describeAside(saved)).toEqual(aside);
   expect(
     await inside(worktree, "git status -sb; git rev-parse HEAD; git bisect log 2>/dev/null || true"),
   ).toBe(`## coppice/12-a\n${saved.work.head}`);
   // A run that does nothing changes nothing.
   const next = await worktree.save(FINISH);
   expect(next.work).toEqual(saved.work);
-  expect(asideOf(next)).toEqual(aside.filter((one) => !one.startsWith("reset")));
+  expect(describeAside(next)).toEqual(aside.filter((one) => !one.startsWith("reset")));
 });
 
 test.for([
@@ -253,15 +267,15 @@ test.for([
     FIXED,
     ["branch code"],
   ],
-])("a second run %s", async ([, first, second, changes, aside = []], { project }) => {
-  const { base, worktree } = await begin(project);
+])("a second run %s", async ([, first, second, changes, aside = []], { opened }) => {
+  const { project, base, worktree } = opened;
   await inside(worktree, first);
   const { work, token } = await worktree.save(FINISH);
-  const again = await project.open(work, { token, sources: await project.sources() });
+  const again = await project.open(work, { token, sources: opened.sources });
   await inside(again, second);
   expect(await project.changed(base, (await again.checkpoint({ clean: unchanged })).files)).toEqual(changes);
   const saved = await again.save(FINISH);
-  expect([await project.changed(base, saved.work.head), asideOf(saved)]).toEqual([changes, aside]);
+  expect([await project.changed(base, saved.work.head), describeAside(saved)]).toEqual([changes, aside]);
 });
 
 test("a stacked thread's reset does not undo commits of the default branch", async ({ project }) => {
@@ -276,11 +290,14 @@ test("a stacked thread's reset does not undo commits of the default branch", asy
   await inside(worktree, `${FIX}; git reset -q --soft trunk; git commit -qm Squashed`);
   const saved = await worktree.save(FINISH);
   expect(await project.mirror.isAncestor(trunk, saved.work.head)).toBe(false);
-  expect([await project.changed(parent, saved.work.head), asideOf(saved)]).toEqual([FIXED, ["reset news"]]);
+  expect([await project.changed(parent, saved.work.head), describeAside(saved)]).toEqual([
+    FIXED,
+    ["reset news"],
+  ]);
 });
 
-test("a commit on the base branch outlasts a run that was not saved", async ({ project }) => {
-  const { base, worktree } = await begin(project);
+test("a commit on the base branch survives a run that was not saved", async ({ opened }) => {
+  const { project, base, worktree } = opened;
   await inside(worktree, `git checkout -q trunk; ${FIX}; git checkout -q v1`);
   const trunk = await project.commit({ news: "" });
   const again = await project.open(base, { token: worktree.token, sources: await project.sources() });
@@ -290,18 +307,18 @@ test("a commit on the base branch outlasts a run that was not saved", async ({ p
   expect(await inside(next, "git rev-parse trunk")).toBe(trunk);
 });
 
-test("a clean worktree of the base branch stays litter when that moves", async ({ project }) => {
-  const { worktree } = await begin(project);
+test("a clean worktree of the base branch is not set aside when that branch moves", async ({ opened }) => {
+  const { project, worktree } = opened;
   await inside(worktree, "git worktree add -q before trunk");
   const { work, token } = await worktree.save(FINISH);
   await project.commit({ code: "newer\n" });
   const again = await project.open(work, { token, sources: await project.sources() });
   await inside(again, "git merge -q trunk");
-  expect(asideOf(await again.save(FINISH))).toEqual([]);
+  expect(describeAside(await again.save(FINISH))).toEqual([]);
 });
 
-test("a worktree that `git add` took for a submodule is in no commit", async ({ project }) => {
-  const { base, worktree } = await begin(project);
+test("a worktree that `git add` took for a submodule is in no commit", async ({ opened }) => {
+  const { project, base, worktree } = opened;
   await inside(worktree, `git worktree add -q before v1; git add -A; ${FIX}; touch test`);
   const { work } = await worktree.save(FINISH);
   expect(project.inMirror(`git log --format= --name-only ${base}..${work.head}`)).toBe("test\ncode");
@@ -322,7 +339,7 @@ test.for([
   expect((await worktree.save(FINISH)).work).toEqual(work);
 });
 
-test("a mode that was changed and not committed outlasts the worktree", async ({ project }) => {
+test("a mode that was changed and not committed survives the worktree", async ({ project }) => {
   const base = await project.commit({ run: "1" }, "chmod +x run");
   const worktree = await project.open(base);
   await inside(worktree, "chmod -x run");
@@ -330,7 +347,7 @@ test("a mode that was changed and not committed outlasts the worktree", async ({
   expect(await project.changed(base, (await rebuilt.save(FINISH)).work.head)).toEqual(["modified run"]);
 });
 
-test("litter is told from a project's own files", async ({ project }) => {
+test("tools' output is ignored, and a project's own files of the same names are not", async ({ project }) => {
   const base = await project.commit({ "rust/Cargo.toml": "", "test/node_modules/a": "" });
   const worktree = await project.open(base);
   await inside(worktree, "mkdir target rust/target; touch target/a rust/target/a test/node_modules/b");
@@ -339,12 +356,13 @@ test("litter is told from a project's own files", async ({ project }) => {
 });
 
 test("a later run can squash what was pushed, and no reset undoes commits of the base", async ({
-  project,
+  opened,
 }) => {
-  const { worktree } = await begin(project);
+  const { project, worktree } = opened;
   await inside(worktree, `${FIX}; touch test`);
   let { work, token } = await worktree.save(FINISH);
   const trunk = await project.commit({ news: "1\n2\n", two: "2\n" });
+  const sources = await project.sources();
   for (const script of [
     "git reset -q --soft trunk; git commit -qm Squashed",
     "git reset -q HEAD~2",
@@ -353,7 +371,7 @@ test("a later run can squash what was pushed, and no reset undoes commits of the
     "git reset -q --hard HEAD~1",
     "git reset -q --soft trunk; git commit -qm Squashed",
   ]) {
-    const again = await project.open(work, { token, sources: await project.sources() });
+    const again = await project.open(work, { token, sources });
     await inside(again, script);
     const before = work.head;
     ({ work, token } = await again.save(FINISH));
@@ -367,19 +385,19 @@ test("a later run can squash what was pushed, and no reset undoes commits of the
 });
 
 test("a new worktree gets what was set aside, and a branch that was taken is not set aside later", async ({
-  project,
+  opened,
 }) => {
-  const { base, worktree } = await begin(project);
+  const { project, base, worktree } = opened;
   await inside(worktree, `touch test; git stash -qu -m 'A test'; git switch -qc fix; ${FIX}`);
   const { work, aside } = await worktree.save(FINISH);
   expect(aside).toMatchObject([{ name: "On coppice/12-a: A test" }]);
   await inside(worktree, "git stash drop -q; echo better > code");
-  expect(asideOf(await worktree.save(FINISH))).toEqual([]);
+  expect(describeAside(await worktree.save(FINISH))).toEqual([]);
 
   const elsewhere = await project.open(work, { thread: "12-b", aside });
   await inside(elsewhere, "git stash pop -q");
   const saved = await elsewhere.save(FINISH);
-  expect([await project.changed(base, saved.work.head), asideOf(saved)]).toEqual([
+  expect([await project.changed(base, saved.work.head), describeAside(saved)]).toEqual([
     [...FIXED, "added test"],
     [],
   ]);

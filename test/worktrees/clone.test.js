@@ -36,7 +36,7 @@ test.for(KINDS)(
   },
 );
 
-test("a worktree of format 1 gets its refs at its next run", async ({ project }) => {
+test("a worktree that the first release made gets its refs at its next run", async ({ project }) => {
   const base = await project.commit({ a: "1" });
   const worktree = await project.open(base);
   await inside(worktree, "git config --remove-section includeIf.gitdir:/; touch b");

@@ -24,7 +24,7 @@ test("an LFS file too large for the filter to hold is saved whole", async ({ pro
   ).toBe(sum);
 });
 
-test("a commit that has an included file itself puts the operator's in no cache that outsiders use", async ({
+test("the operator's included file stays out of the setup cache when a commit has its own file there", async ({
   project,
 }) => {
   const base = await project.commit({ "package.json": "{}", ".worktreeinclude": ".env\n" });

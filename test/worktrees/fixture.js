@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as base } from "vitest";
@@ -13,10 +13,14 @@ export const LIMITS = { time: 60_000 };
 export const KINDS = ["bubblewrap", "none"];
 export const unchanged = (message) => message;
 
+/** Saves the process that git starts after each commit. */
+const NO_MAINTENANCE = { GIT_CONFIG_PARAMETERS: "'maintenance.auto=false'" };
+
 export const ENV = {
   PATH: process.env.PATH,
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
+  ...NO_MAINTENANCE,
   GIT_AUTHOR_NAME: "maintainer",
   GIT_AUTHOR_EMAIL: "maintainer@example.com",
   GIT_COMMITTER_NAME: "maintainer",
@@ -29,15 +33,20 @@ export function shell(cwd, script) {
 
 /** Runs a script as an agent would, and fails the test if the script fails. */
 export async function inside(checkout, script) {
-  const finished = await checkout.run(`set -e\n${script}`, LIMITS, new AbortController().signal);
+  const finished = await checkout.run(
+    `set -e\n${script}`,
+    LIMITS,
+    new AbortController().signal,
+    NO_MAINTENANCE,
+  );
   if (finished.ending.code !== 0) throw new Error(`${script}\n${finished.log}`);
   return finished.stdout.trimEnd();
 }
 
 const sandboxes = {};
 
-/** Shared, because each sandbox begins by asking npm and pip for their registries, which takes them a second. */
-function sandboxOf(kind) {
+/** Shared, because opening a sandbox starts processes. */
+function openSharedSandbox(kind) {
   return (sandboxes[kind] ??= openSandbox(
     { kind, allow: [], mounts: [], hidden: [] },
     { PATH: process.env.PATH },
@@ -50,12 +59,11 @@ async function openProject(
   { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker", lfs, spares: own } = {},
 ) {
   const origin = join(root, "origin");
-  mkdirSync(origin, { recursive: true });
-  shell(origin, "git init -q --initial-branch=trunk");
+  if (!existsSync(origin)) shell(root, "git init -q --template= --initial-branch=trunk origin");
   const directory = join(root, worker);
-  const sandbox = await sandboxOf(kind);
+  const sandbox = await openSharedSandbox(kind);
 
-  // Everything that is allowed a network is a command of the repository's.
+  // Only the repository's commands ask for a network. None here uses it, so the proxy is not started.
   const commands = [];
   const scripts = [];
   const counting = {
@@ -63,7 +71,7 @@ async function openProject(
     start: (launch) => scripts.push(launch.command) && sandbox.start(launch),
     run(launch) {
       if (launch.network) commands.push(launch.command.at(-1));
-      return sandbox.run(launch);
+      return sandbox.run({ ...launch, network: false });
     },
   };
   const logged = [];
@@ -95,8 +103,9 @@ async function openProject(
     /** Commits files on the origin's current branch, after `script`, and fetches the commit. */
     commit(files, script = "") {
       writeFiles(origin, files);
-      shell(origin, `${script}\ngit add -A; git commit -q --allow-empty -m "Change by hand"`);
-      return mirror.fetch(remote, shell(origin, "git symbolic-ref HEAD"));
+      const commit = `git add -A; git commit -q --allow-empty -m "Change by hand"`;
+      const printed = shell(origin, `${script}\n${commit}; read -r _ ref < .git/HEAD; echo; echo "$ref"`);
+      return mirror.fetch(remote, printed.split("\n").at(-1));
     },
     open(at, request = {}) {
       const work = typeof at === "string" ? { head: at, files: at } : at;
@@ -122,13 +131,17 @@ async function openProject(
   };
 }
 
+/** Gives `use` a function that opens projects in one temporary folder, as a copy of `template` if there is one. */
+export async function withProjects(use, template) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "coppice-worktrees-")));
+  if (template) cpSync(template, root, { recursive: true });
+  await use((options) => openProject(root, options));
+  shell(root, `rm -rf "${root}" 2>/dev/null || { chmod -R u+rwx .; rm -rf "${root}"; }`);
+}
+
 export const test = base.extend({
   // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs
-  async start({}, use) {
-    const root = realpathSync(mkdtempSync(join(tmpdir(), "coppice-worktrees-")));
-    await use((options) => openProject(root, options));
-    shell(root, `chmod -R u+rwx .; rm -rf "${root}"`);
-  },
+  start: ({}, use) => withProjects(use),
   async project({ start }, use) {
     await use(await start());
   },

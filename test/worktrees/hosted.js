@@ -61,7 +61,7 @@ export async function fetchSources(project, { remote }, more = {}) {
 }
 
 export const test = base.extend({
-  site: [
+  server: [
     // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs
     async ({}, use) => {
       const folder = mkdtempSync(join(tmpdir(), "coppice-hosted-"));
@@ -72,5 +72,5 @@ export const test = base.extend({
     },
     { scope: "file" },
   ],
-  hosted: ({ site }, use) => use((settings) => host(site, settings)),
+  hosted: ({ server }, use) => use((settings) => host(server, settings)),
 });

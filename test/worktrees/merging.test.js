@@ -50,7 +50,7 @@ test("a worktree opened on a conflict is unfinished until the markers are gone",
   expect(project.inMirror(`git log -p ${ours}..${saved.work.head}`)).not.toContain("<<<<<<<");
 });
 
-test("a merge that is handed over looks as git's own would, with conflicts of any kind", async ({
+test("a merge that an agent is given looks like git's own, with conflicts of any kind", async ({
   project,
 }) => {
   const { mirror } = project;

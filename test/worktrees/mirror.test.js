@@ -79,7 +79,7 @@ test("another worker rebuilds a thread from its base, its bundle and its convers
   );
 });
 
-test("tidying joins packs and keeps commits that no ref holds", { tags: "slow" }, async ({ project }) => {
+test("cleaning up joins packs and keeps commits that no ref holds", async ({ project }) => {
   const base = await project.commit({ a: "1" });
   const commits = project
     .inMirror(

@@ -183,7 +183,7 @@ test("a refusal comes in the remote's own words", async ({ project }) => {
   const base = await project.commit({ a: "1" });
   shell(
     project.origin,
-    `cd .git/hooks; printf '#!/bin/sh\\necho GH006: Protected branch; exit 1' > pre-receive; chmod +x pre-receive`,
+    `mkdir .git/hooks; cd .git/hooks; printf '#!/bin/sh\\necho GH006: Protected branch; exit 1' > pre-receive; chmod +x pre-receive`,
   );
   expect(await project.mirror.push(project.remote, base, "topic", { create: true })).toEqual({
     kind: "refused",

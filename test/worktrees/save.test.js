@@ -116,7 +116,7 @@ test("nothing is committed when nothing changed", async ({ project }) => {
   expect((await worktree.save(FINISH)).work).toEqual({ head: base, files: base });
 });
 
-test("more than 100 commits become one", { tags: "slow" }, async ({ project }) => {
+test("more than 100 commits become one", async ({ project }) => {
   const base = await project.commit({ a: "0" });
   const worktree = await project.open(base);
   await inside(worktree, "for i in $(seq 101); do echo $i > a; git commit -qam $i; done");
@@ -150,7 +150,6 @@ describe("when the base has moved on", () => {
 
   test.for(["merge --no-edit", "rebase"])(
     "git %s keeps the base's own commits",
-    { tags: "slow" },
     async (command, { project }) => {
       const { worktree, head, trunk } = await diverge(project, { b: "theirs\n" });
       await inside(worktree, `git ${command} ${trunk}`);

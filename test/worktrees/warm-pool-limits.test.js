@@ -4,7 +4,7 @@ import { inside, SAVE } from "./fixture.js";
 import { fetchSources, test } from "./hosted.js";
 import { LARGE, listScratch, fillSetupCache, setUp, makeSpare } from "./spare.js";
 
-test("a spare has its submodules, LFS content and included files, and goes only where all is alike", async ({
+test("a spare has its submodules, LFS content and included files, and is used only where all of those are the same", async ({
   project,
   hosted,
 }) => {
@@ -40,7 +40,7 @@ test("a spare has its submodules, LFS content and included files, and goes only 
   expect((await worktree.save(SAVE)).work.files).toBe(base);
 });
 
-test("spares are few, and go when they lie idle", async ({ start }) => {
+test("the number of spares is capped, and idle ones are dropped", async ({ start }) => {
   const project = await start({ spares: { most: 1 } });
   const base = await project.commit({ a: "1" });
   await fillSetupCache(project, base, LARGE);

@@ -7,34 +7,30 @@ import { LARGE, listScratch, fillSetupCache, setUp, makeSpare } from "./spare.js
 const INSTALL = { command: "npm install --offline --no-audit", limits: LIMITS };
 const MANY = "mkdir many; cd many; touch $(seq 1000); cd ..";
 
-test.for(KINDS)(
-  "with the sandbox %s, a spare follows the base, for one thread",
-  { tags: "slow" },
-  async (kind, { start }) => {
-    const project = await start({ kind });
-    const first = await project.commit({ "package.json": '{"name":"one"}', old: "1", kept: "1" }, MANY);
-    await fillSetupCache(project, first, INSTALL);
-    const spare = await makeSpare(project, { base: first, setup: INSTALL });
-    await project.worktrees.cleanUp();
-    expect(await project.worktrees.list()).toEqual([]);
+test.for(KINDS)("with the sandbox %s, a spare follows the base, for one thread", async (kind, { start }) => {
+  const project = await start({ kind });
+  const first = await project.commit({ "package.json": '{"name":"one"}', old: "1", kept: "1" }, MANY);
+  await fillSetupCache(project, first, INSTALL);
+  const spare = await makeSpare(project, { base: first, setup: INSTALL });
+  await project.worktrees.cleanUp();
+  expect(await project.worktrees.list()).toEqual([]);
 
-    const base = await project.commit({ kept: "2", added: "3" }, "rm old");
-    const worktree = await project.open(base, { setup: INSTALL });
-    expect(spare.became(worktree)).toBe(true);
-    const launches = project.scripts.length;
-    expect(await setUp(worktree, INSTALL, base)).toEqual({ kind: "copied" });
-    expect([project.scripts.length, project.timesRun(INSTALL.command)]).toEqual([launches, 1]);
-    const look =
-      "test ! -e old -a -e package-lock.json; cat kept added; git status --short --branch; git config --get-all user.name";
-    expect(await inside(worktree, look)).toBe("23## coppice/12-a\ncoppice[bot]");
+  const base = await project.commit({ kept: "2", added: "3" }, "rm old");
+  const worktree = await project.open(base, { setup: INSTALL });
+  expect(spare.became(worktree)).toBe(true);
+  const launches = project.scripts.length;
+  expect(await setUp(worktree, INSTALL, base)).toEqual({ kind: "copied" });
+  expect([project.scripts.length, project.timesRun(INSTALL.command)]).toEqual([launches, 1]);
+  const look =
+    "test ! -e old -a -e package-lock.json; cat kept added; git status --short --branch; git config --get-all user.name";
+  expect(await inside(worktree, look)).toBe("23## coppice/12-a\ncoppice[bot]");
 
-    await inside(worktree, "printf 4 > kept; git commit -qam Mine; touch new");
-    const { work, token } = await worktree.save(SAVE);
-    expect(await project.changed(base, work.head)).toEqual(["modified kept", "added new"]);
-    expect((await project.open(work, { token })).reused).toBe(true);
-    expect(listScratch(project)).toEqual([]);
-  },
-);
+  await inside(worktree, "printf 4 > kept; git commit -qam Mine; touch new");
+  const { work, token } = await worktree.save(SAVE);
+  expect(await project.changed(base, work.head)).toEqual(["modified kept", "added new"]);
+  expect((await project.open(work, { token })).reused).toBe(true);
+  expect(listScratch(project)).toEqual([]);
+});
 
 test("a spare follows a push to its own branch, unless that changes how it would be made", async ({
   project,
@@ -69,7 +65,7 @@ test("a spare is not moved past new ignore rules, and a damaged one costs only t
   expect(listScratch(project)).toEqual([]);
 });
 
-test("a small repository gets no spare, and a short disk loses those that it has", async ({ project }) => {
+test("a small repository gets no spare, and spares are dropped when the disk is low", async ({ project }) => {
   const base = await project.commit({ a: "1" });
   await fillSetupCache(project, base, LARGE);
   // They are made in the order in which they are asked for.

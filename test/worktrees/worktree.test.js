@@ -92,7 +92,7 @@ test("a bad request changes nothing", async ({ project }) => {
   expect(readdirSync(join(project.directory, "scratch"))).toEqual([]);
 });
 
-test("removal leaves the mirror alone on disk, and follows no link", async ({ project }) => {
+test("removal leaves only the mirror on disk, and follows no link", async ({ project }) => {
   const { worktrees, mirror, remote } = project;
   const base = await project.commit({ a: "1" });
   const refs = project.inMirror("git for-each-ref");
@@ -114,7 +114,7 @@ test("removal leaves the mirror alone on disk, and follows no link", async ({ pr
   expect(shell(project.origin, "cat a")).toBe("1");
 });
 
-test("tidying removes a dead process's checkouts and locks, and spares a live checkout", async ({
+test("cleaning up removes a dead process's checkouts and locks, and keeps a live checkout", async ({
   start,
 }) => {
   const dead = await start();
