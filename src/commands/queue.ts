@@ -1,5 +1,5 @@
 import { code, escapeInline } from "../text/markdown/escape.ts";
-import { nearest } from "../text/nearest.ts";
+import { didYouMean } from "../text/nearest.ts";
 import { truncate } from "../text/words.ts";
 import { resume, waitingMessage } from "../threads/issue/transitions.ts";
 import type { Message, Thread } from "../threads/model/documents.ts";
@@ -22,10 +22,8 @@ export const queue = defineThreadCommand({
     const verb = word.toLowerCase();
     if (!verb) return { reply: formatQueue(thread) };
     if (!VERBS.includes(verb)) {
-      const near = nearest(verb, VERBS);
-      return refuse(
-        `\`/queue\` cannot ${code(word)}. ${near ? `Did you mean \`/queue ${near}\`?` : `Use ${USAGE}.`}`,
-      );
+      const advice = didYouMean(verb, VERBS, "/queue ") ?? `Use ${USAGE}.`;
+      return refuse(`\`/queue\` cannot ${code(word)}. ${advice}`);
     }
     const [position, rest] = firstWord(afterVerb);
     const index = parsePosition(thread, position);

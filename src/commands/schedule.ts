@@ -1,5 +1,5 @@
 import { code } from "../text/markdown/escape.ts";
-import { nearest } from "../text/nearest.ts";
+import { didYouMean } from "../text/nearest.ts";
 import { firstLine } from "../text/words.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 
@@ -17,10 +17,9 @@ export const schedule = defineCommand({
     const [word = "list", name, more] = line.match(/\S+/g) ?? [];
     const verb = VERBS.find((known) => known === word);
     if (!verb) {
-      const near = nearest(word, VERBS);
-      const advice = near
-        ? `Did you mean \`/schedule ${near}\`?`
-        : `Use ${USAGE}. Schedules are added and changed in the repository's own config file.`;
+      const advice =
+        didYouMean(word, VERBS, "/schedule ") ??
+        `Use ${USAGE}. Schedules are added and changed in the repository's own config file.`;
       return refuse(`\`/schedule\` cannot ${code(word.slice(0, 100))}. ${advice}`);
     }
     if (more !== undefined)

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 
-/** The candidate that `word` most likely misspells, or nothing when none is close. */
+/** The candidate that `word` most likely misspells, if any is close. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   const typed = normalize(word);
   let best: string | undefined;
@@ -24,4 +24,10 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
 /** Makes `maxOpenPrs` and `max_open_prs` equal to `max-open-prs`. */
 function normalize(word: string): string {
   return word.toLowerCase().replace(/[-_ ]/g, "");
+}
+
+/** A suggestion for a misspelt word, as code after `prefix`. The candidates must be safe in a code span. */
+export function didYouMean(word: string, candidates: Iterable<string>, prefix = ""): string | undefined {
+  const match = nearest(word, candidates);
+  return match && `Did you mean \`${prefix}${match}\`?`;
 }

@@ -1,5 +1,5 @@
 import { code } from "../../text/markdown/escape.ts";
-import { nearest } from "../../text/nearest.ts";
+import { didYouMean, nearest } from "../../text/nearest.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import type { Agent } from "../../threads/model/documents.ts";
 import type { HarnessNames } from "../../threads/model/inputs.ts";
@@ -61,15 +61,11 @@ function parseAgent(word: string, last: boolean, offer: HarnessNames): Agent | R
   if ("harness" in choice) return model === undefined ? choice : { ...choice, model };
   const mistyped =
     (last || model !== undefined) && harness.length > 3 && nearest(harness, offer) !== undefined;
-  return mistyped || WELL_KNOWN.includes(harness.replace(/@.*/, ""))
-    ? { refusal: choice.problem }
-    : undefined;
+  return mistyped || WELL_KNOWN.includes(harness.replace(/@.*/, "")) ? refuse(choice.problem) : undefined;
 }
 
 function unknownFlag(name: string, known: string[]): string {
-  const near = nearest(name, known);
-  const advice = near
-    ? `Did you mean \`--${near}\`?`
-    : `It takes ${known.map((flag) => `\`--${flag}\``).join(" and ") || "no flags"}.`;
+  const flags = known.map((flag) => `\`--${flag}\``).join(" and ") || "no flags";
+  const advice = didYouMean(name, known, "--") ?? `It takes ${flags}.`;
   return `This command has no ${code(`--${name}`)}. ${advice}`;
 }

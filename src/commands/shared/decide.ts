@@ -1,5 +1,5 @@
 import { code } from "../../text/markdown/escape.ts";
-import { nearest } from "../../text/nearest.ts";
+import { didYouMean } from "../../text/nearest.ts";
 import { createDraft, finishDecision } from "../../threads/issue/decision.ts";
 import { IssueDraft } from "../../threads/issue/draft.ts";
 import { applyEvent } from "../../threads/issue/events.ts";
@@ -69,13 +69,13 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
 function runCommand(draft: IssueDraft, comment: Commented): Answer {
   const command = getCommand(comment.name);
   if (!command) {
-    const near = nearest(comment.name, COMMAND_NAMES);
-    const advice = near ? `Did you mean \`/coppice ${near}\`?` : "`/coppice help` lists the commands.";
+    const advice =
+      didYouMean(comment.name, COMMAND_NAMES, "/coppice ") ?? "`/coppice help` lists the commands.";
     return refuse(`There is no command ${code(comment.name.slice(0, 100))}. ${advice}`);
   }
   const { issue } = draft;
-  const isOvertaken = (comment.writtenAt ?? Infinity) < (issue.stopRequestedAt ?? 0);
-  if (isOvertaken && !command.passive && !command.halts?.(comment.text))
+  const precedesStop = (comment.writtenAt ?? Infinity) < (issue.stopRequestedAt ?? 0);
+  if (precedesStop && !command.passive && !command.halts?.(comment.text))
     return refuse(
       `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,
     );

@@ -1,5 +1,5 @@
 import type { Thread } from "../model/documents.ts";
-import type { Event, EventOf } from "../model/inputs.ts";
+import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
 import { activeRun, getStep, getThread, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
@@ -82,7 +82,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
   }
 }
 
-function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, { thread: string }>): void {
+function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): void {
   const { waits, checks, questions } = thread;
   switch (event.type) {
     case "run-started":

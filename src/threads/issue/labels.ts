@@ -124,9 +124,7 @@ function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }
     return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
   });
   const own = threads.filter((thread) => thread.kind !== "child" && !isDropped(thread));
-  const tasks = getTaskThreads(draft.issue, own.at(-1)?.planTask?.plan).filter((thread) =>
-    own.includes(thread),
-  );
+  const tasks = getTaskThreads(draft.issue, own.at(-1)?.planTask?.plan).filter((one) => own.includes(one));
   const last = threads.every(isSettled)
     ? (tasks.length > 0 ? tasks : own.slice(-1)).filter(({ hold }) => (hold?.since ?? 0) < at)
     : [];
@@ -142,7 +140,6 @@ function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }
 
 function startForLabel(draft: IssueDraft, label: string, { actor, task, offer }: Labelled): void {
   const { issue } = draft;
-
   const choice = chooseHarness(parseLabel(label, issue.config.label)?.harness ?? issue.config.harness, offer);
   if ("problem" in choice) return draft.sayOnce(choice.problem, `Nothing was started. ${choice.problem}`);
   if (issue.threads.length >= MAX_THREADS) return draft.sayOnce("threads", TOO_MANY_THREADS);

@@ -16,17 +16,13 @@ export function addToBatch(
   ];
 }
 
-export function onBatchStatusSet(draft: IssueDraft, { pull, standing: batchStatus }: EventOf<"stood">): void {
+export function onBatchStatusSet(draft: IssueDraft, { pull, standing }: EventOf<"stood">): void {
   const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
   const holder = thread ?? draft.issue;
-  const noLongerAlone = thread?.batchStatus?.alone === true && !batchStatus.alone;
-  if (
-    holder.batchStatus?.head === batchStatus.head &&
-    holder.batchStatus.gist === batchStatus.gist &&
-    !noLongerAlone
-  )
-    return;
-  holder.batchStatus = batchStatus;
+  const old = holder.batchStatus;
+  const noLongerAlone = thread && old?.alone && !standing.alone;
+  if (old?.head === standing.head && old.gist === standing.gist && !noLongerAlone) return;
+  holder.batchStatus = standing;
   if (thread) queueRepair(draft, thread);
 }
 

@@ -151,17 +151,14 @@ export interface MergeHandOff {
   problem: string;
 }
 
-export type Event =
+type IssueEvent =
   | Labelled
-  | RunEnded
   | { type: "observed"; seen: Observation }
   | { type: "reopened"; seen: Observation; by: string; pull?: number }
   | { type: "misconfigured"; subject: IssueContext; problems: string[] }
   | { type: "reworded"; subject: IssueContext; by: string }
   | { type: "is-a-task"; subject: IssueContext; of: number }
-  | { type: "rerun"; subject: IssueContext; thread: string }
   | { type: "changes-requested"; subject: IssueContext; pull: number; by: string; evidence: string }
-  | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }
   | {
       type: "commissioned";
       subject: IssueContext;
@@ -172,13 +169,26 @@ export type Event =
       schedule?: string;
       delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
     }
-  | { type: "blocked"; thread: string; names: string[] }
-  | { type: "heard"; thread: string; ref: ThreadRef; result: string }
-  | { type: "sub-issue-closed" | "stranded"; thread: string }
-  | { type: "strayed"; thread: string; round: number; files: string[] }
+  | { type: "batched"; subject: IssueContext; by: string; pull: number; commit?: string }
+  | { type: "access"; installation: number; lost?: AccessLoss }
+  | { type: "configured"; config: RepositoryConfig }
+  | { type: "doubted" }
+  | { type: "stood"; pull: number; standing: BatchStatus; config: RepositoryConfig }
+  | { type: "day-raised"; unit: BudgetLimit["unit"]; by: string }
+  | { type: "posted"; notice: number | string; at: number }
+  | { type: "status-posting"; number: number }
+  | { type: "said"; place: ReplyTarget; body: string };
+
+export type ThreadEvent = { thread: string } & (
+  | RunEnded
+  | { type: "rerun"; subject: IssueContext }
+  | { type: "ci-failed" | "bots-found"; head: string; evidence: string }
+  | { type: "blocked"; names: string[] }
+  | { type: "heard"; ref: ThreadRef; result: string }
+  | { type: "sub-issue-closed" | "stranded" }
+  | { type: "strayed"; round: number; files: string[] }
   | {
       type: "run-started";
-      thread: string;
       /** The message, agent and work as the job read them. If one has changed since, the run does not start. */
       message: Message;
       agent: Agent;
@@ -194,44 +204,28 @@ export type Event =
     }
   | ({
       type: "merged-in";
-      thread: string;
       message: number;
       base: Thread["base"];
       parent?: number;
       from: string;
       say: string;
     } & CaughtUp)
-  | { type: "merge-declined"; thread: string; message: number; say?: string }
-  | { type: "base-moved"; thread: string; parent?: number; merge?: Merge; cause: string }
-  | { type: "collided"; thread: string; other: string; files: string[] }
-  | { type: "landed"; thread: string }
-  | { type: "batched"; subject: IssueContext; by: string; pull: number; commit?: string }
-  | { type: "access"; installation: number; lost?: AccessLoss }
-  | { type: "configured"; config: RepositoryConfig }
-  | {
-      type: "checkpoint-adopted";
-      thread: string;
-      run: number;
-      saved: NonNullable<RunEnded["saved"]>;
-      aside?: SetAsideWork[];
-    }
-  | { type: "doubted" }
-  | { type: "stood"; pull: number; standing: BatchStatus; config: RepositoryConfig }
-  | { type: "worktree-opened"; thread: string; token: string; where?: Run["where"] }
-  | { type: "steered"; thread: string; message: number }
-  | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; usage?: Usage }
-  | ({ type: "limited"; thread: string; message: number } & UsageLimited)
-  | { type: "over-budget"; thread: string; limit: BudgetLimit }
-  | { type: "day-raised"; unit: BudgetLimit["unit"]; by: string }
-  | { type: "asked"; thread: string; question: string }
-  | { type: "permission-asked"; thread: string; request: Omit<PermissionRequest, "shown" | "answer"> }
-  | { type: "permission-overdue" | "permission-used" | "permission-withdrawn"; thread: string }
-  | { type: "posted"; notice: number | string; at: number }
-  | { type: "status-posting"; number: number }
-  | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
+  | { type: "merge-declined"; message: number; say?: string }
+  | { type: "base-moved"; parent?: number; merge?: Merge; cause: string }
+  | { type: "collided"; other: string; files: string[] }
+  | { type: "landed" }
+  | { type: "checkpoint-adopted"; run: number; saved: NonNullable<RunEnded["saved"]>; aside?: SetAsideWork[] }
+  | { type: "worktree-opened"; token: string; where?: Run["where"] }
+  | { type: "steered"; message: number }
+  | { type: "answered"; question: number; answer: string; failed: boolean; usage?: Usage }
+  | ({ type: "limited"; message: number } & UsageLimited)
+  | { type: "over-budget"; limit: BudgetLimit }
+  | { type: "asked"; question: string }
+  | { type: "permission-asked"; request: Omit<PermissionRequest, "shown" | "answer"> }
+  | { type: "permission-overdue" | "permission-used" | "permission-withdrawn" }
+  | { type: "diverged"; ours: Work; theirs: string; conflicts: string[] }
   | ({
       type: "verified";
-      thread: string;
       round: number;
       verdict: Verdict;
       config: RepositoryConfig;
@@ -239,30 +233,28 @@ export type Event =
       rulesAt: string;
       removed?: Thread["merges"]["removedLines"];
     } & CaughtUp)
-  | { type: "ci-judged"; thread: string; verdict: Verdict }
-  | { type: "ci-seen"; thread: string; head: string; failed: string[] }
-  | { type: "base-renamed"; thread: string; from: string; to: string; say?: string }
+  | { type: "ci-judged"; verdict: Verdict }
+  | { type: "ci-seen"; head: string; failed: string[] }
+  | { type: "base-renamed"; from: string; to: string; say?: string }
   /** Without `work`, the thread starts afresh from `commit`, the base's tip. */
-  | { type: "moved-to-base"; thread: string; before: Work; work?: Work; commit: string; purged: string }
-  | { type: "adopted"; thread: string; pull: AdoptedPull }
-  | { type: "branch-moved"; thread: string; round: number }
-  | { type: "pushed"; thread: string; branch: string; commit: string }
+  | { type: "moved-to-base"; before: Work; work?: Work; commit: string; purged: string }
+  | { type: "adopted"; pull: AdoptedPull }
+  | { type: "branch-moved"; round: number }
+  | { type: "pushed"; branch: string; commit: string }
   | {
       type: "pull-opened";
-      /** This try has opened it, so it has no status comment. */
+      /** This attempt opened it, so it has no status comment yet. */
       isNew?: boolean;
-      thread: string;
       number: number;
       head: string;
       drafted: boolean;
       templated?: boolean;
     }
-  | { type: "triaged"; thread: string; say?: string }
-  | { type: "waits-for-reviews"; thread: string; limit?: number }
-  | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["publishing"]["diff"] }
+  | { type: "triaged"; say?: string }
+  | { type: "waits-for-reviews"; limit?: number }
+  | { type: "published"; round: number; drafted: boolean; diff: Thread["publishing"]["diff"] }
   | {
       type: "stuck";
-      thread: string;
       state: "failed" | "needs-you";
       reason: string;
       dropDelivery?: boolean;
@@ -271,11 +263,13 @@ export type Event =
       /** The next message waits for `/resume`, and is then no longer automatic. */
       setAside?: boolean;
     }
-  | { type: "schedule-wanted"; thread: string; by: string; name: string }
-  | { type: "woke"; thread: string }
-  | { type: "said"; place: ReplyTarget; body: string };
+  | { type: "schedule-wanted"; by: string; name: string }
+  | { type: "woke" }
+);
 
-/** A slash command, or a button that stands for one. */
+export type Event = IssueEvent | ThreadEvent;
+
+/** A slash command, from a comment or a button. */
 export interface Commented {
   type: "commented";
   subject: IssueContext;

@@ -43,7 +43,6 @@ export function onPlannerFinished(
     getActiveThreadIds(draft.issue).length > 0;
   const proposal = words.formatProposal(by, plan, withoutPlan(answer), waits);
   const shown = draft.askApproval(planner, proposal, run.message);
-
   planner.proposal = { ...plan, shown };
   if (!waits) startProposal(draft, planner, by);
 }

@@ -1,5 +1,5 @@
 import { parseAgentChoice } from "../../config/schema/harnesses.ts";
-import { nearest } from "../../text/nearest.ts";
+import { didYouMean } from "../../text/nearest.ts";
 import { MAX_THREADS } from "../issue/transitions.ts";
 import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
 import type { HarnessNames } from "../model/inputs.ts";
@@ -26,13 +26,8 @@ const allPairs = <Item>(items: Item[]) =>
   items.flatMap((one, index) => items.slice(index + 1).map((other) => [one, other] as const));
 
 function describeUnknown(kind: string, name: string, known: string[]): string {
-  const near = nearest(name, known);
-  const advice = near
-    ? `Did you mean \`${near}\`?`
-    : known.length > 0
-      ? `There are: ${known.join(", ")}.`
-      : "There are none.";
-  return `There is no ${kind} \`${name}\`. ${advice}`;
+  const all = known.length > 0 ? `There are: ${known.join(", ")}.` : "There are none.";
+  return `There is no ${kind} \`${name}\`. ${didYouMean(name, known) ?? all}`;
 }
 
 /** Returns the plan's problems as sentences. With `strict`, each task must say what it owns and when it is done. */

@@ -9,10 +9,9 @@ import { type LandingEvent, landingsSchema } from "./landings.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
 import { applyToProofs, planTogetherCheck, type ProofEvent, proofsSchema } from "./proofs.ts";
 import { schedulingSchema } from "./schedules/documents.ts";
-import type { ScheduleEvent } from "./schedules/inputs.ts";
-import type { ScheduleAsked } from "./schedules/requests.ts";
+import type { ScheduleAsked, ScheduleEvent } from "./schedules/inputs.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
-import { applyToSearches, type SearchEvent, searchesSchema } from "./searches.ts";
+import { applyToSearches, searchesSchema, type SearchEvent } from "./searches.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;

@@ -56,7 +56,7 @@ const id = z.string();
 export const SCHEDULE_EFFECTS = [
   /** An issue's effect. The others are the repository's. */
   request.extend({ type: z.literal("schedule-request"), id }),
-  /** `id` is whoever pushed. */
+  /** `id` is the pusher's login. */
   z.object({ type: z.literal("schedules"), installation, id, human: z.boolean() }),
   /** `id` is the schedule's name. */
   z.object({ type: z.literal("tick"), installation, id }),

@@ -9,23 +9,22 @@ export type ConfigReading =
   | { problems: string[]; hasSchedules: boolean };
 
 /** Each event that may open an issue carries a fresh config, so that a removed schedule never opens one. */
+interface FreshState {
+  readAt: number;
+  reading: ConfigReading;
+  glances: IssueStatus[];
+}
+
+export type Ticked = FreshState & { type: "ticked"; name: string; due: number };
+export type ScheduleAsked = FreshState & {
+  type: "schedule-asked";
+  request: ScheduleRequest & { id: string; issue: number };
+};
+
 export type ScheduleEvent =
+  | Ticked
+  | ScheduleAsked
   | { type: "schedules-read"; readAt: number; reading: ConfigReading; pusher?: string }
-  | {
-      type: "ticked";
-      readAt: number;
-      reading: ConfigReading;
-      name: string;
-      due: number;
-      glances: IssueStatus[];
-    }
-  | {
-      type: "schedule-asked";
-      readAt: number;
-      reading: ConfigReading;
-      request: ScheduleRequest & { id: string; issue: number };
-      glances: IssueStatus[];
-    }
   | { type: "tick-failed"; name: string; due: number; reason: string }
   | { type: "commission-done"; name: string; id: string; issue: number; askedBy?: string }
   | { type: "commission-failed"; name: string; id: string; reason: string }

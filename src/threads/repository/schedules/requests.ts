@@ -5,10 +5,8 @@ import * as words from "../../wording/repository/schedules.ts";
 import { findScheduledTask } from "./config.ts";
 import { findSchedule, type Schedule, type ScheduleRequest, type Scheduling } from "./documents.ts";
 import type { SchedulingDraft } from "./draft.ts";
-import type { ScheduleEvent } from "./inputs.ts";
+import type { ScheduleAsked } from "./inputs.ts";
 import { getUnattendedIssues, isBusy, type IssueStatus, MAX_UNATTENDED } from "./issue-status.ts";
-
-export type ScheduleAsked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
 
 /** The name may be left out if there is only one schedule. */
 export function resolveSchedule(scheduling: Scheduling | undefined, name: string | undefined) {

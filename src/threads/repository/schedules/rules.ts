@@ -4,7 +4,7 @@ import { issuesUnattended, keptFailing, stillBusy } from "../../wording/reposito
 import { applyConfig, findScheduledTask } from "./config.ts";
 import { findSchedule, type Schedule, type Scheduling } from "./documents.ts";
 import { SchedulingDraft } from "./draft.ts";
-import type { ScheduleEvent } from "./inputs.ts";
+import type { ScheduleEvent, Ticked } from "./inputs.ts";
 import { getUnattendedIssues, isBusy, MAX_UNATTENDED } from "./issue-status.ts";
 import { answerRequest } from "./requests.ts";
 
@@ -47,12 +47,8 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
       const { id, issue, askedBy } = event;
       if (schedule?.opening !== id) return;
       schedule.issues = [...schedule.issues, issue].slice(-MAX_TRACKED_ISSUES);
-      Object.assign(schedule, {
-        last: { issue, askedBy },
-        opening: undefined,
-        missed: undefined,
-        failures: 0,
-      });
+      const last = { issue, askedBy };
+      Object.assign(schedule, { last, opening: undefined, missed: undefined, failures: 0 });
       return;
     }
     case "commission-failed":
@@ -71,11 +67,7 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
   }
 }
 
-function tick(
-  draft: SchedulingDraft,
-  schedule: Schedule,
-  { reading, due, glances }: Extract<ScheduleEvent, { type: "ticked" }>,
-): void {
+function tick(draft: SchedulingDraft, schedule: Schedule, { reading, due, glances }: Ticked): void {
   const { scheduling, now } = draft;
   if (due > now) return draft.setTimer(schedule);
   // The tick stays due. The push that fixes the config fires it; if that push is missed, this timer does.

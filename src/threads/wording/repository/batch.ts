@@ -43,8 +43,8 @@ export function togetherCheck({ kind, text, detail }: TogetherCheck) {
 }
 
 export const togetherRow = ({ kind }: BatchStatus) => CHECKS[kind].title;
-export const togetherSection = (standing: BatchStatus) =>
-  paragraphs(`**${togetherRow(standing)}.** ${standing.text}`, standing.detail);
+export const togetherSection = (status: BatchStatus) =>
+  paragraphs(`**${togetherRow(status)}.** ${status.text}`, status.detail);
 
 export const EXCLUSION_REASONS = {
   draft: "It is a draft. It joins the batch when it is ready, or by `/verify`.",

@@ -1,6 +1,6 @@
 import { formatLocalTime } from "../../../config/schema/cron.ts";
 import { code, escapeInline } from "../../../text/markdown/escape.ts";
-import { nearest } from "../../../text/nearest.ts";
+import { didYouMean } from "../../../text/nearest.ts";
 import { firstLine } from "../../../text/words.ts";
 import type { EffectOf } from "../../model/effects.ts";
 import type { Schedule, Scheduling } from "../../repository/schedules/documents.ts";
@@ -47,20 +47,18 @@ export function formatSchedules(scheduling: Scheduling | undefined): string {
   );
 }
 
-export function noSuchSchedule(scheduling: Scheduling | undefined, name: string, form = code): string {
+export function noSuchSchedule(scheduling: Scheduling | undefined, name: string, prefix = ""): string {
   const names = scheduling?.schedules.map((schedule) => schedule.name) ?? [];
   if (names.length === 0) return NO_SCHEDULES;
-  const near = nearest(name, names);
-  const advice = near ? `Did you mean ${form(near)}?` : `The schedules are ${codeList(names)}.`;
+  const advice = didYouMean(name, names, prefix) ?? `The schedules are ${codeList(names)}.`;
   return `There is no schedule ${code(name)}. ${advice}`;
 }
 
 export function whichSchedule(scheduling: Scheduling, verb: string, name: string | undefined): string {
-  const command = (meant: string) => `\`/schedule ${verb} ${meant}\``;
-  if (name !== undefined) return noSuchSchedule(scheduling, name, command);
+  if (name !== undefined) return noSuchSchedule(scheduling, name, `/schedule ${verb} `);
   const names = scheduling.schedules.map((schedule) => schedule.name);
   if (names[0] === undefined) return NO_SCHEDULES;
-  return `This could mean ${codeList(names)}. Name one, as in ${command(names[0])}.`;
+  return `This could mean ${codeList(names)}. Name one, as in \`/schedule ${verb} ${names[0]}\`.`;
 }
 
 export const paused = ({ name }: Schedule) =>
