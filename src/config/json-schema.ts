@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import { z } from "zod";
 import { GROUPED_NUMERAL, NUMERAL, BOOLEAN_WORDS } from "./read/coerce.ts";
 import { ANCHOR_KEY } from "./read/parse.ts";
@@ -7,9 +6,9 @@ import { serverSchema } from "./schema/server.ts";
 
 declare module "zod" {
   interface GlobalMeta {
-    /** What holds without the key, in words, where no value says it. */
+    /** The default in words, where no value can express it. */
     byDefault?: string;
-    /** The pattern of the texts that the parser takes for this value, in either case. */
+    /** A pattern for the text forms of this value that the parser accepts, in upper or lower case. */
     asText?: string;
   }
 }
@@ -44,7 +43,7 @@ export function buildStrictSchema(kind: ConfigKind): JsonSchema {
   });
 }
 
-/** For editors. It also takes the other ways to write a value that `fit` and the units read. */
+/** Also accepts the other ways to write a value, which `coerce` and the units read. */
 export function buildEditorSchema(kind: ConfigKind): JsonSchema {
   const { $schema, ...plain } = buildStrictSchema(kind);
   return {
@@ -55,7 +54,7 @@ export function buildEditorSchema(kind: ConfigKind): JsonSchema {
   };
 }
 
-/** The schemas that stand directly in one, besides those of its keys. */
+/** The keywords that hold sub-schemas, apart from `properties`. */
 const NESTED = ["items", "additionalProperties", "anyOf", "oneOf"] as const;
 
 function allowOtherForms({ asText, byDefault, ...plain }: JsonSchema, mayBeEmpty = false): JsonSchema {
@@ -90,12 +89,12 @@ function getTextPattern(type: JsonSchema["type"]): string | undefined {
   return type === "number" ? NUMERAL.source : undefined;
 }
 
-/** An editor has no docs/ to follow a link into, so the page is named. */
+/** An editor cannot follow a link into docs/, so the page is named instead. */
 function toPlainText(description: string, byDefault: unknown): string {
-  const unset =
+  const defaultText =
     typeof byDefault === "string" ? byDefault.replace(/^[A-Z]/, (first) => first.toLowerCase()) : "";
-  const text = `${description.replace(/\.?$/, ".")}${unset && ` Default: ${unset}.`}`;
-  const pages = [...text.matchAll(LINK)].map(([, , page = ""]) => ` See Coppice's docs/reference/${page}`);
+  const text = `${description.replace(/\.?$/, ".")}${defaultText && ` Default: ${defaultText}.`}`;
+  const pages = [...text.matchAll(LINK)].map(([, , page]) => ` See Coppice's docs/reference/${page}`);
   return text.replaceAll(LINK, "$1") + (pages[0] ?? "");
 }
 

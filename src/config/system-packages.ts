@@ -1,19 +1,19 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 
-/** What Coppice needs of the system. Only Redis has different names in different systems. */
+/** Only Redis has different package names on different systems. */
 export type SystemPackage = "git" | "redis" | "bubblewrap" | "ripgrep";
 
 interface Installer {
   program: string;
   install: string[];
   redis: string;
-  /** Comes first, where a fresh system knows no packages. */
+  /** Updates the package index, which is empty on a fresh system. */
   refresh?: string[];
   refusesRoot?: boolean;
 }
 
-/** The first that is on PATH is taken, so a system's own comes before Homebrew. */
+/** The first one on PATH is used, so the system's own comes before Homebrew. */
 const INSTALLERS: Installer[] = [
   { program: "apt-get", refresh: ["update"], install: ["install", "-y"], redis: "redis-server" },
   { program: "dnf", install: ["install", "-y"], redis: "valkey" },
@@ -25,7 +25,7 @@ const INSTALLERS: Installer[] = [
 
 export type InstallStep = [program: string, ...args: string[]];
 
-/** The commands that install the packages here. Nothing when no package manager is on `path`. */
+/** Returns nothing when no known package manager is on `path`. */
 export function findInstallSteps(
   packages: SystemPackage[],
   path: string | undefined,
@@ -43,7 +43,7 @@ export function findInstallSteps(
   return [...(refresh ? [step(refresh)] : []), step([...install, ...names])];
 }
 
-/** Not `&&`: one unreachable source fails a refresh, while the others may still hold what is needed. */
+/** Not `&&`: one unreachable source fails the update, though the others may have the packages. */
 export const formatSteps = (steps: InstallStep[]) => steps.map((step) => step.join(" ")).join("; ");
 
 /** A sentence, to follow one that says what is missing. */

@@ -1,3 +1,5 @@
+import type { Commands, DetectedCommands } from "../config/schema/commands.ts";
+import type { RepositoryConfig } from "../config/schema/repository.ts";
 import { cargo } from "./ecosystems/cargo.ts";
 import { go } from "./ecosystems/go.ts";
 import { readMakefile, parseTargets } from "./ecosystems/make.ts";
@@ -5,51 +7,77 @@ import { node } from "./ecosystems/node.ts";
 import type { Ecosystem, Files, Project } from "./project.ts";
 import { pip, uv } from "./ecosystems/python.ts";
 
-const python: Ecosystem = async (top, files) => (await uv(top, files)) ?? pip(top, files);
+const python: Ecosystem = async (root, files) => (await uv(root, files)) ?? pip(root, files);
 const ECOSYSTEMS: Ecosystem[] = [node, python, cargo, go];
 const MENTIONS = { python: /\b(python3?|pytest|uv)\b/i, node: /\b(node|np[mx]|pnpm|yarn)\b/i };
 
-/** The first with tests decides, since many projects have a second manifest only for a formatter or their docs. */
-async function findProject(top: Set<string>, files: Files): Promise<Project | undefined> {
+/** The first ecosystem with tests wins, since many projects have a second manifest only for a formatter or docs. */
+async function findProject(root: Set<string>, files: Files): Promise<Project | undefined> {
   let untested: Project | undefined;
   for (const recognise of ECOSYSTEMS) {
-    const project = await recognise(top, files);
+    const project = await recognise(root, files);
     if (project && project.verify.length > 0) return project;
     untested ??= project;
   }
   return untested;
 }
 
-/** A package.json with no tests may be only the front end of a Python project. */
+/** A package.json with no tests may be only the front end of a Python project. The Makefile tells. */
 async function findProjectForMakefile(
   makefile: string,
-  front: Project,
-  top: Set<string>,
+  frontEnd: Project,
+  root: Set<string>,
   files: Files,
 ): Promise<Project> {
-  const back = MENTIONS.python.test(makefile) ? await python(top, files) : undefined;
-  if (!back) return front;
-  if (!front.setup || !MENTIONS.node.test(makefile)) return back;
-  return { ...back, setup: `${front.setup} && ${back.setup}` };
+  const backEnd = MENTIONS.python.test(makefile) ? await python(root, files) : undefined;
+  if (!backEnd) return frontEnd;
+  if (!frontEnd.setup || !MENTIONS.node.test(makefile)) return backEnd;
+  return { ...backEnd, setup: `${frontEnd.setup} && ${backEnd.setup}` };
 }
 
-/** `byMake` tells that `verify` is a target of the Makefile. */
-export async function detectProject(files: Files): Promise<(Project & { byMake?: boolean }) | undefined> {
-  const top = new Set(await files.list(""));
-  const project = await findProject(top, files);
+/** `usesMake` is set when `verify` is a target of the Makefile. */
+async function detectProject(files: Files): Promise<(Project & { usesMake?: boolean }) | undefined> {
+  const root = new Set(await files.list(""));
+  const project = await findProject(root, files);
   const tested = project !== undefined && project.verify.length > 0;
   if (tested && project.hasOwnScripts) return project;
-  const makefile = await readMakefile(top, files);
+  const makefile = await readMakefile(root, files);
   const targets = parseTargets(makefile);
-  // Beside tests that a tool finds by itself, `check` is mostly a linter.
+  // When the tests are already found without make, `make check` is usually a linter.
   const target = (tested ? ["test"] : ["test", "check"]).find((name) => targets.includes(name));
   if (!target) return project;
   const command = `make ${target}`;
-  const used = project?.hasOwnScripts ? await findProjectForMakefile(makefile, project, top, files) : project;
+  const used = project?.hasOwnScripts
+    ? await findProjectForMakefile(makefile, project, root, files)
+    : project;
   return {
     tool: "make",
     ...used,
     verify: [used?.wrapCommand?.(command) ?? command],
-    byMake: true,
+    usesMake: true,
   };
+}
+
+/** Keys that the config sets win. The others are detected from the project's files. */
+export async function resolveCommands(config: RepositoryConfig, files: Files): Promise<Commands> {
+  const project = config.setup && config.verify ? undefined : await detectProject(files);
+  const detected: DetectedCommands = {
+    setup: config.setup ? undefined : project?.setup,
+    verify: config.verify ? undefined : (project?.verify ?? []),
+  };
+  const setup = config.setup ?? detected.setup;
+  const foundTests = Boolean(detected.verify?.length);
+  const tools = project && (detected.setup || foundTests) ? [project.tool] : [];
+  return {
+    setup: setup === "none" ? undefined : setup,
+    verify: toVerify(config.verify ?? detected.verify ?? []),
+    env: config.env,
+    detected: detected.setup || detected.verify ? detected : undefined,
+    tools: [...new Set([...tools, ...(foundTests && project?.usesMake ? ["make"] : [])])],
+  };
+}
+
+function toVerify(verify: string | string[]): Commands["verify"] {
+  if (verify === "ci" || verify === "none") return verify;
+  return verify.length === 0 ? "undetected" : [verify].flat();
 }

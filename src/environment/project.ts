@@ -2,7 +2,7 @@
 export interface Files {
   /** Gives nothing when there is no such file. */
   read(path: string): Promise<string | undefined>;
-  /** The names in a folder, where "" is the top. */
+  /** The names in a folder. "" is the root. */
   list(folder: string): Promise<string[]>;
 }
 
@@ -11,14 +11,14 @@ export interface Project {
   tool: string;
   setup?: string;
   verify: string[];
-  /** The project's own files spell its tests out, so a Makefile does not outrank them. */
+  /** The project defines its own test script, which then wins over a Makefile. */
   hasOwnScripts?: boolean;
-  /** Runs a command where it finds what `setup` installed. */
+  /** Makes a command find what `setup` installed. */
   wrapCommand?(command: string): string;
 }
 
-/** `top` holds the names at the top of the repository. Gives nothing when the project is of another kind. */
-export type Ecosystem = (top: Set<string>, files: Files) => Promise<Project | undefined>;
+/** `root` holds the names in the repository's root. Returns nothing for a project of another kind. */
+export type Ecosystem = (root: Set<string>, files: Files) => Promise<Project | undefined>;
 
-/** Whether a name from the project's files can go into a command as it is. */
+/** Whether a name from the project's files can go into a command without quotes. */
 export const isShellSafe = (name: string) => /^[\w@][\w@./-]*$/.test(name);

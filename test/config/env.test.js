@@ -141,6 +141,13 @@ test.each([
   expect(readSaved(saved)).toMatchObject({ port: 1, webhookSecret: "a #b" });
 });
 
+test("UTF-16 with no byte-order mark is refused by name, as .env and as the key's file", () => {
+  const refusal = "UTF-16 with no byte-order mark";
+  expect(() => readSaved(Buffer.from("PORT=1\n", "utf16le"))).toThrow(refusal);
+  writeFileSync(join(cwd, "key.pem"), pem, "utf16le");
+  expect(() => readSaved("APP_ID=7\nPRIVATE_KEY_PATH=key.pem\n")).toThrow(refusal);
+});
+
 test.each([
   ["WEBHOOK_SECRET=hunter2#3", "WEBHOOK_SECRET holds a `#`"],
   ['WEBHOOK_SECRET="hunter2\nHOST="::"', "WEBHOOK_SECRET starts with a quote that does not close"],

@@ -31,7 +31,7 @@ test.for([
   ["a byte-order mark", Buffer.from(`\uFEFF${CLEAN}`)],
   ["UTF-16 and Windows line ends", utf16(`\uFEFF${CLEAN.replaceAll("\n", "\r\n")}`)],
   ["big-endian UTF-16", utf16(`\uFEFF${CLEAN}`).swap16()],
-  ["UTF-16 with no mark", utf16(CLEAN)],
+
   ["old Mac line ends", CLEAN.replaceAll("\n", "\r")],
   ["no-break spaces", CLEAN.replaceAll(" ", NBSP)],
   [
@@ -112,6 +112,7 @@ test.for([
   ["label：a\nsetup: b", /:1: .* full-width colon/],
   ["<<<<<<< HEAD\nlabel: a", /:1: .* merge conflict/],
   ["pull-requests:\n  reviewers: [@ana]", /:2: .* start with `@`.* in quotes/],
+  [utf16(CLEAN), /:1: .* UTF-16 with no byte-order mark/],
   [Buffer.from("\nlabel: café", "latin1"), /:2: .* Save the file as UTF-8/],
 ])("%j is refused with its cause and line", ([written, problem]) => {
   expect(() => read(decodeText(Buffer.from(written)))).toThrow(problem);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { resolveCommands } from "../../src/config/schema/commands.ts";
+import { resolveCommands } from "../../src/environment/detect.ts";
 import { repositorySchema } from "../../src/config/schema/repository.ts";
 
 const tested = { scripts: { test: "vitest" } };

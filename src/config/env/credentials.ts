@@ -1,7 +1,6 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { decodeText } from "../read/encoding.ts";
+import { HAS_ZERO_BYTES, decodeText } from "../read/encoding.ts";
 
 export interface AppCredentials {
   id: number;
@@ -12,39 +11,31 @@ export interface AppCredentials {
 const KEY_FILE_HINT = "the .pem file that GitHub gives under “Private keys” on the App's settings page";
 const SEPARATORS = /(?:\\+[rn]?|[\s"'“”‘’])+/g;
 
-/** No problem repeats a value: a key pasted into the wrong variable must not reach a log. */
-export function readCredentials(
-  { APP_ID, PRIVATE_KEY, PRIVATE_KEY_PATH }: Record<string, string>,
-  cwd: string,
-): { app?: AppCredentials; keyFile?: string; problems: string[] } {
-  if (!APP_ID && !PRIVATE_KEY && !PRIVATE_KEY_PATH) return { problems: [] };
+/** `problems` are by variable. None repeats a value: a key pasted into the wrong variable must not reach a log. */
+export function readCredentials({ APP_ID, PRIVATE_KEY }: Record<string, string>, keyFile?: string) {
+  const problems = new Map<string, string>();
+  if (!APP_ID && !PRIVATE_KEY && !keyFile) return { problems };
 
-  const problems: string[] = [];
   if (!/^[1-9]\d{0,14}$/.test(APP_ID?.trim() ?? "")) {
-    const fault = APP_ID ? "is not a number" : "is not set, though a private key is";
-    problems.push(`APP_ID ${fault}. Set it to the “App ID” on the App's settings page.`);
+    const cause = APP_ID ? "is not a number" : "is not set, though a private key is";
+    problems.set("APP_ID", `${cause}. Set it to the “App ID” on the App's settings page.`);
   }
 
-  const keyFile = PRIVATE_KEY_PATH ? resolve(cwd, PRIVATE_KEY_PATH) : undefined;
-  let privateKey: string | undefined;
+  const text = PRIVATE_KEY ?? (keyFile && readKeyFile(keyFile));
+  const privateKey = text && toPem(text);
+  if (privateKey) return { app: { id: Number(APP_ID), privateKey }, problems };
   if (PRIVATE_KEY) {
-    privateKey = toPem(PRIVATE_KEY);
-    if (!privateKey) {
-      problems.push(
-        `PRIVATE_KEY is not an RSA private key. Set it to the whole of ${KEY_FILE_HINT}, in quotes or as base64.`,
-      );
-    }
-  } else if (keyFile) {
-    const text = readKeyFile(keyFile);
-    privateKey = text === undefined ? undefined : toPem(text);
-    const fault = text === undefined ? "no file that this user can read" : "a file with no RSA private key";
-    if (!privateKey)
-      problems.push(`PRIVATE_KEY_PATH names ${fault}. Set it to the path of ${KEY_FILE_HINT}.`);
+    const advice = `Set it to the whole of ${KEY_FILE_HINT}, in quotes or as base64.`;
+    problems.set("PRIVATE_KEY", `is not an RSA private key. ${advice}`);
+  } else if (!keyFile) {
+    problems.set("PRIVATE_KEY", `or PRIVATE_KEY_PATH must be set with APP_ID. Use ${KEY_FILE_HINT}.`);
+  } else if (text?.includes("\0")) {
+    problems.set("PRIVATE_KEY_PATH", `names a file that ${HAS_ZERO_BYTES}`);
   } else {
-    problems.push(`PRIVATE_KEY or PRIVATE_KEY_PATH must be set with APP_ID. Use ${KEY_FILE_HINT}.`);
+    const cause = text === undefined ? "no file that this user can read" : "a file with no RSA private key";
+    problems.set("PRIVATE_KEY_PATH", `names ${cause}. Set it to the path of ${KEY_FILE_HINT}.`);
   }
-
-  return { app: privateKey ? { id: Number(APP_ID), privateKey } : undefined, keyFile, problems };
+  return { problems };
 }
 
 function readKeyFile(file: string): string | undefined {

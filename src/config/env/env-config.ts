@@ -8,6 +8,8 @@ import { ConfigError } from "../../text/errors.ts";
 import { readIfPresent } from "../read/file.ts";
 import { loadAppFile } from "./app-file.ts";
 
+type Variables = Record<string, string | undefined>;
+
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
 const HOST = "an address or a host name without a port, such as 127.0.0.1 or 0.0.0.0";
@@ -18,6 +20,8 @@ const RELAY = "the http or https address of a smee channel";
 const REDIS = "a URL such as redis://host:6379, rediss://host:6380 or unix:///run/redis.sock";
 
 const trimmed = z.string().trim();
+const urlLike = (pattern: RegExp, expected: string) =>
+  trimmed.refine((url) => pattern.test(url) && URL.canParse(url), expected);
 const variablesSchema = z.object({
   HOST: trimmed.regex(/^([\w.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*(%\w+)?)$/i, HOST).default("127.0.0.1"),
   PORT: trimmed.regex(/^\d+$/, PORT).transform(Number).pipe(z.number(PORT).max(65535, PORT)).default(3000),
@@ -25,20 +29,14 @@ const variablesSchema = z.object({
     .toLowerCase()
     .pipe(z.enum(LOG_LEVELS, `one of ${LOG_LEVELS.join(", ")}`))
     .default("info"),
-  GITHUB_API_URL: trimmed
-    .refine((url) => /^https?:\/\/[^\s@?#/][^\s@?#]*$/i.test(url) && URL.canParse(url), API)
+  GITHUB_API_URL: urlLike(/^https?:\/\/[^\s@?#/][^\s@?#]*$/i, API)
     .transform((url) => url.replace(/\/+$/, ""))
     .default("https://api.github.com"),
-  REDIS_URL: trimmed
-    .refine((url) => /^(rediss?:\/\/[^/]|unix:\/\/\/.)/.test(url) && URL.canParse(url), REDIS)
-    .optional(),
-  PUBLIC_URL: trimmed
-    .refine((url) => /^https?:\/\/[^\s@?#/]+\/?$/i.test(url) && URL.canParse(url), PUBLIC)
+  REDIS_URL: urlLike(/^(rediss?:\/\/[^/]|unix:\/\/\/.)/, REDIS).optional(),
+  PUBLIC_URL: urlLike(/^https?:\/\/[^\s@?#/]+\/?$/i, PUBLIC)
     .transform((url) => new URL(url).origin)
     .optional(),
-  WEBHOOK_PROXY_URL: trimmed
-    .refine((url) => /^https?:\/\/[^\s@]+$/i.test(url) && URL.canParse(url), RELAY)
-    .optional(),
+  WEBHOOK_PROXY_URL: urlLike(/^https?:\/\/[^\s@]+$/i, RELAY).optional(),
 });
 
 export interface EnvConfig {
@@ -49,48 +47,44 @@ export interface EnvConfig {
   apiUrl: string;
   redisUrl?: string;
   publicUrl?: string;
-  /** A smee channel that webhooks come by. */
+  /** The smee channel that relays webhooks. */
   relay?: string;
   webhookSecret?: string;
-  /** For signing people in. */
+  /** The App's OAuth client, for signing in to the dashboard. */
   client?: { id: string; secret: string };
   app?: AppCredentials;
   /** Absolute paths of the files that secrets came from, which no sandbox may see. */
   secretFiles: string[];
-  /** The given variables over those of `.env`, without the empty ones. */
+  /** The process's variables over those of `.env`, without the empty ones. */
   variables: Record<string, string>;
 }
 
-/** Throws a ConfigError that names every variable that is wrong, and never its value. */
-export function readEnvConfig(env: Record<string, string | undefined>, cwd: string): EnvConfig {
+/** Throws a ConfigError that names every wrong variable, and never shows a value. */
+export function readEnvConfig(env: Variables = process.env, cwd = process.cwd()): EnvConfig {
   const envFile = resolve(cwd, ".env");
   // Python projects often keep a virtual environment under this name.
   const envText = isFolder(envFile) ? undefined : readIfPresent(envFile);
-  const file = parseEnvFile(envText ?? "");
+  const { variables: fromFile, sources } = parseEnvFile(envText ?? "", envFile);
   const variables: Record<string, string> = {};
-  for (const [name, value] of [...Object.entries(file.variables), ...Object.entries(env)]) {
+  for (const [name, value] of [...Object.entries(fromFile), ...Object.entries(env)]) {
     if (value?.trim()) variables[name] = value;
   }
   const home = findHome(variables, cwd);
   loadAppFile(variables, home);
 
   const settings = variablesSchema.safeParse(variables);
-  const keyPath = variables.PRIVATE_KEY_PATH && expandTilde(variables.PRIVATE_KEY_PATH, variables);
-  const { app, keyFile, problems } = readCredentials({ ...variables, PRIVATE_KEY_PATH: keyPath ?? "" }, cwd);
-  const isFromFile = (name: string) => file.lines.has(name) && !env[name]?.trim();
-  const doubts = [...file.doubts].filter(([name]) => isFromFile(name));
-  if (!settings.success || problems.length > 0 || doubts.length > 0) {
-    const wrong = settings.error?.issues.map(({ path, message }) => `${path.join(".")} must be ${message}.`);
-    // Every problem starts with the name of its variable.
-    const nameIn = (problem: string) => problem.slice(0, problem.indexOf(" "));
-    const others = [...(wrong ?? []), ...problems].filter(
-      (one) => !doubts.some(([name]) => name === nameIn(one)),
-    );
-    throw new ConfigError(
-      [...doubts.map((doubt) => doubt.join(" ")), ...others].map((problem) =>
-        isFromFile(nameIn(problem)) ? `${envFile}:${file.lines.get(nameIn(problem))}: ${problem}` : problem,
-      ),
-    );
+  const keyFile = variables.PRIVATE_KEY_PATH && resolvePath(variables.PRIVATE_KEY_PATH, variables, cwd);
+  const { app, problems } = readCredentials(variables, keyFile);
+  for (const { path, message } of settings.error?.issues ?? [])
+    problems.set(path.join("."), `must be ${message}.`);
+  for (const [name, { problem }] of sources) {
+    if (env[name]?.trim()) sources.delete(name);
+    else if (problem) problems.set(name, problem);
+  }
+  if (!settings.success || problems.size > 0) {
+    const locate = (name: string) => (sources.has(name) ? `${envFile}:${sources.get(name)?.line}: ` : "");
+    const sorted = [...problems].toSorted(([one], [other]) => one.localeCompare(other));
+    throw new ConfigError(sorted.map(([name, problem]) => `${locate(name)}${name} ${problem}`));
   }
 
   const { GITHUB_CLIENT_ID: id, GITHUB_CLIENT_SECRET: secret } = variables;
@@ -112,16 +106,18 @@ export function readEnvConfig(env: Record<string, string | undefined>, cwd: stri
 }
 
 /** No shell has expanded a `~` that comes from `.env`. */
-function expandTilde(path: string, { HOME }: Record<string, string>): string {
-  return path.replace(/^~(?=\/|$)/, () => HOME ?? homedir());
-}
+const resolvePath = (path: string, { HOME }: Variables, cwd: string) =>
+  resolve(
+    cwd,
+    path.replace(/^~(?=\/|$)/, () => HOME || homedir()),
+  );
 
-function findHome(variables: Record<string, string>, cwd: string): string {
+export function findHome(variables: Variables, cwd = process.cwd()): string {
   const { COPPICE_HOME, XDG_DATA_HOME } = variables;
-  if (COPPICE_HOME) return resolve(cwd, expandTilde(COPPICE_HOME, variables));
+  if (COPPICE_HOME) return resolvePath(COPPICE_HOME, variables, cwd);
   // The XDG specification says to ignore a relative path.
   if (XDG_DATA_HOME && isAbsolute(XDG_DATA_HOME)) return join(XDG_DATA_HOME, "coppice");
-  return resolve(cwd, expandTilde("~/.local/share/coppice", variables));
+  return resolvePath("~/.local/share/coppice", variables, cwd);
 }
 
 function isFolder(path: string): boolean {

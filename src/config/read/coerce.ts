@@ -11,12 +11,10 @@ export const BOOLEAN_WORDS = new Map([
 ]);
 export const NUMERAL = /^[+-]?(\d+|\d*\.\d+)$/;
 export const GROUPED_NUMERAL = /^[1-9]\d{0,2}([,_ ]\d{3})+$/;
-/** An alias can make data contain itself. No schema is nearly this deep. */
-const MAX_DEPTH = 20;
 
 /**
- * Gives values the types that the schema asks for, where they can mean one thing only. Anything else is left for the
- * schema to refuse. `isCommentedOut` says whether comments stand where a key's value would.
+ * Converts values to the types that the schema expects, such as "4" to 4, where only one meaning is possible. The rest
+ * is left for the schema to refuse. `isCommentedOut` tells whether a key has only comments under it.
  */
 export function coerce(
   root: Schema,
@@ -25,26 +23,29 @@ export function coerce(
 ): { data: unknown; mistakes: Mistake[] } {
   const mistakes: Mistake[] = [];
 
-  function fitValue(schema: Schema | undefined, value: unknown, path: PropertyKey[]): unknown {
-    if (!schema || path.length > MAX_DEPTH) return value;
+  function coerceValue(schema: Schema | undefined, value: unknown, path: PropertyKey[]): unknown {
+    if (!schema) return value;
     const options = unwrapOptions(schema, value);
-    const at = (step: PropertyKey) => options.map((option) => schemaAt(option, step)).find(Boolean);
+    const childSchema = (step: PropertyKey) => options.map((option) => schemaAt(option, step)).find(Boolean);
     if (typeof value === "string") {
       if (!options.includes(shellCommand)) return coerceText(options, value);
       const command = normalizeCommand(value);
       if ("value" in command) return command.value;
       mistakes.push({ path, problem: command.problem });
     }
-    if (Array.isArray(value)) return value.map((item, index) => fitValue(at(index), item, [...path, index]));
+    if (Array.isArray(value))
+      return value.map((item, index) => coerceValue(childSchema(index), item, [...path, index]));
     if (typeof value !== "object" || value === null) return value;
     const kept = Object.entries(value).filter(
-      ([key, inner]) => inner !== null || !isLeftOut(at(key), [...path, key]),
+      ([key, inner]) => inner !== null || !canOmit(childSchema(key), [...path, key]),
     );
-    return Object.fromEntries(kept.map(([key, inner]) => [key, fitValue(at(key), inner, [...path, key])]));
+    return Object.fromEntries(
+      kept.map(([key, inner]) => [key, coerceValue(childSchema(key), inner, [...path, key])]),
+    );
   }
 
-  /** Whether a key with no value is as good as none. */
-  function isLeftOut(schema: Schema | undefined, path: PropertyKey[]): boolean {
+  /** Whether a key with no value can be treated as absent. */
+  function canOmit(schema: Schema | undefined, path: PropertyKey[]): boolean {
     const absent = schema && z.safeParse(schema, undefined);
     if (!schema || !absent?.success) return false;
     if (Array.isArray(absent.data) && absent.data.length > 0) {
@@ -56,7 +57,7 @@ export function coerce(
     return unwrapOptions(schema, undefined).every(isContainer) || isCommentedOut(path);
   }
 
-  return { data: fitValue(root, written, []), mistakes };
+  return { data: coerceValue(root, written, []), mistakes };
 }
 
 function isContainer(schema: Schema): boolean {
@@ -70,7 +71,7 @@ function coerceText(options: Schema[], text: string): unknown {
   const number = options.find((option) => option instanceof z.ZodNumber);
   if (!number) return text;
   if (NUMERAL.test(word)) return Number(word);
-  // Only in a whole number is a comma sure to stand between thousands.
+  // Only in a whole number is a comma sure to separate thousands.
   const isGrouped = number.format === "safeint" && GROUPED_NUMERAL.test(word);
   return isGrouped ? Number(word.replaceAll(/\D/g, "")) : text;
 }

@@ -11,11 +11,9 @@ export interface Mistake {
   problem: string;
 }
 
-/** The message of an issue whose schema has no wording of its own. A schema's wording completes "must be". */
+/** Marks an issue whose schema has no message. A schema's own message completes "must be …". */
 export const NO_MESSAGE = "valid";
 export const UNKNOWN_KEY = "is not a known key.";
-
-const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
 
 const TYPES: Record<string, string> = {
   string: "text",
@@ -30,7 +28,7 @@ const TYPES: Record<string, string> = {
 
 /** Puts zod's issues into plain words. It repeats no text value, since one may be a secret. */
 export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue[]): Mistake[] {
-  // One more than is shown tells that there are more.
+  // One more than the limit tells the caller that there are more.
   return issues.slice(0, MAX_MISTAKES + 1).flatMap((issue): Mistake[] => {
     const { path } = issue;
     if (issue.code === "unrecognized_keys") {
@@ -44,17 +42,17 @@ export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue
     }
     if (issue.code === "invalid_union") {
       // The option of the right type is the one that the writer meant.
-      const meant = issue.errors.filter((option) => !option.some(isWrongKind));
-      const [closest] = meant.toSorted((a, b) => a.length - b.length);
+      const sameType = issue.errors.filter((option) => !option.some(isWrongKind));
+      const [closest] = sameType.toSorted((a, b) => a.length - b.length);
       if (closest) {
         const inner = closest.map((each) => ({ ...each, path: [...path, ...each.path] }));
         return explain(schema, data, inner);
       }
     }
     const value = valueAt(data, path);
-    const isBare =
+    const isScalarValue =
       path.length > 0 && issue.code === "invalid_type" && /string|number|boolean/.test(typeof value);
-    const keys = isBare ? keysAt(schema, data, path) : [];
+    const keys = isScalarValue ? keysAt(schema, data, path) : [];
     const hint = keys.length > 0 ? ` Say which key the value is for: ${either(keys.map(show))}.` : "";
     return [{ path, problem: explainWrongValue(issue, value) + hint }];
   });
@@ -78,8 +76,8 @@ function explainUnknownKey(key: string, known: string[]): string {
 }
 
 function suggestKeyFormat(issues: Issue[]): string {
-  const worded = issues.find(({ message }) => message !== NO_MESSAGE);
-  return worded ? ` Use ${worded.message}.` : " Use letters, digits and underscores.";
+  const withMessage = issues.find(({ message }) => message !== NO_MESSAGE);
+  return withMessage ? ` Use ${withMessage.message}.` : " Use letters, digits and underscores.";
 }
 
 function isWrongKind({ code, path }: Issue): boolean {
@@ -87,25 +85,25 @@ function isWrongKind({ code, path }: Issue): boolean {
 }
 
 function explainWrongValue(issue: Issue, value: unknown): string {
-  const wanted = describeExpected(issue);
-  if (value === undefined) return `is missing. Set it to ${wanted}.`;
-  if (value === null) return `has no value. Set it to ${wanted}, or remove it.`;
+  const expected = describeExpected(issue);
+  if (value === undefined) return `is missing. Set it to ${expected}.`;
+  if (value === null) return `has no value. Set it to ${expected}, or remove it.`;
   if (typeof value === "string") {
     const guess = nearest(value, getChoices(issue).map(String));
-    if (guess !== undefined) return `must be ${wanted}. Did you mean \`${guess}\`?`;
+    if (guess !== undefined) return `must be ${expected}. Did you mean \`${guess}\`?`;
   }
   const mistyped = issue.code === "invalid_type" || issue.code === "invalid_union";
   if (typeof value === "object") {
     const kind = Array.isArray(value) ? TYPES.array : TYPES.object;
-    return mistyped ? `must be ${wanted}, not ${kind}.` : `must be ${wanted}.`;
+    return mistyped ? `must be ${expected}, not ${kind}.` : `must be ${expected}.`;
   }
   if (typeof value === "string") {
     if (issue.code === "invalid_type" && issue.expected === "array")
-      return `must be ${wanted}, not text. Write it in brackets, as \`[a, b]\`.`;
-    return issue.code === "invalid_type" ? `must be ${wanted}, not text.` : `must be ${wanted}.`;
+      return `must be ${expected}, not text. Write it in brackets, as \`[a, b]\`.`;
+    return issue.code === "invalid_type" ? `must be ${expected}, not text.` : `must be ${expected}.`;
   }
-  const hint = mistyped && wanted.startsWith("text") ? " If you mean it as text, put it in quotes." : "";
-  return `must be ${wanted}, not ${show(value)}.${hint}`;
+  const hint = mistyped && expected.startsWith("text") ? " If you mean it as text, put it in quotes." : "";
+  return `must be ${expected}, not ${show(value)}.${hint}`;
 }
 
 function describeExpected(issue: Issue): string {
@@ -148,5 +146,5 @@ function show(value: unknown): string {
 }
 
 function either(words: string[]): string {
-  return EITHER.format(new Set(words));
+  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(new Set(words));
 }

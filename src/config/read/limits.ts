@@ -1,7 +1,7 @@
 import { type Document, isAlias, isCollection, isNode, isPair, Lexer } from "yaml";
 
-// Anyone can send a file or a plan, and one process reads them all. So each step that costs more than a glance
-// at the text is bounded before it is taken.
+// Anyone can send a config or a plan, and one process reads them all. So each costly step has a limit that is checked
+// first.
 
 const MAX_FILE_BYTES = 128 * 1024;
 const MAX_TOKENS = 8000;
@@ -17,13 +17,13 @@ export const ALIASES_TOO_LARGE =
 
 export const isTooLarge = (text: string) => Buffer.byteLength(text) > MAX_FILE_BYTES;
 
-/** Why the text is too much to parse, if it is, and the line to look at. */
+/** Checks the limits with only the lexer, which is much cheaper than the parser. */
 export function findExceededLimit(text: string): { why: string; line: number } | undefined {
   let [line, tokens, aliases, depth] = [1, 0, 0, 0];
   let firstAlias: number | undefined;
   for (const token of new Lexer().lex(text)) {
     if (token.includes("\n")) line += token.split("\n").length - 1;
-    // The lexer marks what follows by control characters.
+    // Skip white space, comments, and the control characters that the lexer uses as markers.
     if (/^[\s#\p{Cc}]|^$/u.test(token)) continue;
     if (++tokens > MAX_TOKENS)
       return { line, why: `it has more than ${MAX_TOKENS} keys, values and signs. Make it smaller.` };
@@ -43,18 +43,18 @@ export function findExceededLimit(text: string): { why: string; line: number } |
   return undefined;
 }
 
-/** Whether it has too many keys and values once its aliases are written out, as it has if one holds itself. */
+/** Counts with the aliases expanded, so an alias that contains itself always exceeds the limit. */
 export function hasTooManyValues(document: Document): boolean {
   const targets = new Map<unknown, unknown>();
-  const left: unknown[] = [document.contents];
-  for (let values = 0; left.length > 0;) {
-    const node = left.pop();
+  const pending: unknown[] = [document.contents];
+  for (let values = 0; pending.length > 0;) {
+    const node = pending.pop();
     if (isNode(node) && ++values > MAX_VALUES) return true;
-    if (isPair(node)) left.push(node.key, node.value);
-    if (isCollection(node)) left.push(...node.items);
+    if (isPair(node)) pending.push(node.key, node.value);
+    if (isCollection(node)) pending.push(...node.items);
     if (isAlias(node)) {
       if (!targets.has(node)) targets.set(node, node.resolve(document));
-      left.push(targets.get(node));
+      pending.push(targets.get(node));
     }
   }
   return false;

@@ -1,12 +1,21 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
-import type { Document } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from "yaml";
 import type { z } from "zod";
 import {
+  ALIASES_TOO_LARGE,
   findExceededLimit,
   hasTooManyValues,
   isTooLarge,
   MAX_MISTAKES,
-  ALIASES_TOO_LARGE,
   TOO_LARGE,
   TOO_MANY_VALUES,
 } from "./limits.ts";
@@ -17,7 +26,7 @@ import { keysAt } from "./schema-paths.ts";
 import { type LocatedMistake, explainTypoAt, findSyntaxMistakes } from "./syntax.ts";
 import { normalizeYaml } from "./pasted-text.ts";
 
-/** A key at the top that only holds anchors, as Compose and GitLab name theirs. */
+/** A top-level key that only holds anchors, named as in Compose and GitLab files. */
 export const ANCHOR_KEY = /^(x-|\.)/;
 
 /** Reads YAML through a schema, or throws a ConfigError that lists the mistakes by their lines. */
@@ -29,18 +38,18 @@ export function parseConfig<Schema extends z.ZodType>(
   return parseYaml(schema, text, file).config;
 }
 
-/** `data` is what the schema was given: what a clean file with the same meaning holds. */
+/** `data` is the schema's input: what a clean file with the same meaning would hold. */
 export function parseYaml<Schema extends z.ZodType>(
   schema: Schema,
   written: string,
   file: string,
 ): { config: z.output<Schema>; data: unknown } {
-  const unread = (why: string, line = 1) =>
-    new ConfigError([`${file}:${line}: The file is not read: ${why}`]);
-  if (isTooLarge(written)) throw unread(TOO_LARGE);
+  const limitError = (why: string, line = 1) =>
+    new ConfigError(`${file}:${line}: The file is not read: ${why}`);
+  if (isTooLarge(written)) throw limitError(TOO_LARGE);
   const text = normalizeYaml(written);
-  const excess = findExceededLimit(text);
-  if (excess) throw unread(excess.why, excess.line);
+  const exceeded = findExceededLimit(text);
+  if (exceeded) throw limitError(exceeded.why, exceeded.line);
   const lineCounter = new LineCounter();
   const document = parseDocument(text, {
     lineCounter,
@@ -55,44 +64,33 @@ export function parseYaml<Schema extends z.ZodType>(
       .toSorted((a, b) => a.offset - b.offset)
       .map((mistake) => `${file}:${lineCounter.linePos(mistake.offset).line}: ${mistake.text}`);
     const problems = [...new Set(lines)];
-    const more = `${file}: It has more mistakes than these ${MAX_MISTAKES}. Mend them to see the others.`;
+    const more = `${file}: It has more mistakes than these ${MAX_MISTAKES}. Fix them to see the others.`;
     return new ConfigError(
       problems.length > MAX_MISTAKES ? [...problems.slice(0, MAX_MISTAKES), more] : problems,
     );
   };
 
-  const broken = findSyntaxMistakes(document, text);
-  if (broken.length > 0) throw refuse(broken);
-
-  const tooFar = () => {
-    const offset = findFirstAlias(document);
-    return offset === undefined
-      ? unread(TOO_MANY_VALUES)
-      : refuse([{ offset, text: `The file is not read: ${ALIASES_TOO_LARGE}` }]);
-  };
-  if (hasTooManyValues(document)) throw tooFar();
+  const syntaxMistakes = findSyntaxMistakes(document, text);
+  if (syntaxMistakes.length > 0) throw refuse(syntaxMistakes);
+  const aliasError = (offset = 0) => limitError(ALIASES_TOO_LARGE, lineCounter.linePos(offset).line);
+  if (hasTooManyValues(document)) {
+    const alias = findFirstAlias(document);
+    throw alias === undefined ? limitError(TOO_MANY_VALUES) : aliasError(alias);
+  }
   let all: unknown;
   try {
     all = document.toJS({ maxAliasCount: 100 }) ?? {};
   } catch {
-    throw refuse([
-      { offset: findFirstAlias(document) ?? 0, text: `The file is not read: ${ALIASES_TOO_LARGE}` },
-    ]);
+    throw aliasError(findFirstAlias(document));
   }
 
-  const fitted = coerce(schema, withoutAnchorKeys(all), (path) =>
-    hasCommentsBelow(text, locate(document, path)),
-  );
-  const { data } = fitted;
+  const isCommentedOut = (path: PropertyKey[]) => hasCommentsBelow(text, locate(document, path));
+  const { data, mistakes: ambiguous } = coerce(schema, withoutAnchorKeys(all), isCommentedOut);
   const result = schema.safeParse(data, { reportInput: true, error: () => NO_MESSAGE });
-  const wrong = [...fitted.mistakes, ...explain(schema, data, result.error?.issues ?? [])].slice(
-    0,
-    MAX_MISTAKES + 1,
-  );
-  const mistakes = [
-    ...findRepeatedKeys(document.contents, []),
-    ...wrong.map((mistake) => locateMistake(mistake, keysAt(schema, data, mistake.path), document, text)),
-  ];
+  const mistakes = [...ambiguous, ...explain(schema, data, result.error?.issues ?? [])]
+    .slice(0, MAX_MISTAKES + 1)
+    .map((mistake) => locateMistake(mistake, keysAt(schema, data, mistake.path), document, text));
+  mistakes.unshift(...findRepeatedKeys(document.contents, []));
   if (!result.success || mistakes.length > 0) throw refuse(mistakes);
   return { config: result.data, data };
 }
@@ -105,14 +103,14 @@ function locateMistake(
   text: string,
 ): LocatedMistake {
   const node = document.getIn(path, true);
-  // `key:value` is text to YAML, where keys were meant.
+  // YAML reads `key:value` as text. Where keys are expected, that is a typo.
   if (keys.length > 0 && isScalar(node) && node.type === "PLAIN") {
     const [offset = 0] = node.range ?? [];
-    const slip = explainTypoAt(text, offset);
-    if (slip) return { offset, text: slip };
+    const typo = explainTypoAt(text, offset);
+    if (typo) return { offset, text: typo };
   }
-  const isHelper = path.length === 1 && isNode(node) && node.anchor && problem.startsWith(UNKNOWN_KEY);
-  const hint = isHelper ? " A key that only holds anchors starts with `x-`." : "";
+  const holdsAnchor = path.length === 1 && isNode(node) && node.anchor && problem.startsWith(UNKNOWN_KEY);
+  const hint = holdsAnchor ? " A key that only holds anchors starts with `x-`." : "";
   return { offset: locate(document, path), text: `${formatPath(path)} ${problem}${hint}` };
 }
 
@@ -121,7 +119,7 @@ function withoutAnchorKeys(data: unknown): unknown {
   return Object.fromEntries(Object.entries(data).filter(([key]) => !ANCHOR_KEY.test(key)));
 }
 
-/** Whether the line after a key is a comment that is indented as its value, before or after the `#`. */
+/** Whether the key's value is commented out: the next line is a comment, indented before or after its `#`. */
 function hasCommentsBelow(text: string, key: number): boolean {
   const column = key - (text.slice(0, key).lastIndexOf("\n") + 1);
   const [, before, after = "", dash] = /^.*\n+( *)#( *)(- )?/.exec(text.slice(key)) ?? [];
@@ -156,7 +154,7 @@ function findRepeatedKeys(node: unknown, path: PropertyKey[]): LocatedMistake[] 
   });
 }
 
-/** Where the path is written; for a key that is missing, where its parent is. */
+/** The offset of the path in the text. For a missing key, that of its parent. */
 function locate(document: Document, path: PropertyKey[]): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;

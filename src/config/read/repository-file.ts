@@ -7,16 +7,15 @@ import type { ScheduleConfig } from "../schema/schedules.ts";
 import { normalizeYaml } from "./pasted-text.ts";
 
 export const CONFIG_PATHS = [REPOSITORY_CONFIG_PATH, ".github/coppice.yaml"];
-/** The owner's repository of this name holds the config of those that have none. */
+/** An owner's repository with this name holds the config for the repositories that have none. */
 export const FALLBACK_REPOSITORY = ".github";
 export const FALLBACK_PATHS = [...CONFIG_PATHS, "coppice.yml", "coppice.yaml"];
 
-/** Where the repository of this name may have its config. */
 export const getConfigPaths = (name: string) =>
   name.toLowerCase() === FALLBACK_REPOSITORY ? FALLBACK_PATHS : CONFIG_PATHS;
 
 export interface ConfigFile {
-  /** As mistakes name it. */
+  /** The name to show in messages. */
   name: string;
   /** Absent when the file is too large to fetch. */
   text?: string;
@@ -24,15 +23,15 @@ export interface ConfigFile {
 
 export type ParsedConfig =
   | { config: RepositoryConfig; schedules: ScheduleConfig[] }
-  /** `label` and `hasSchedules` are what the file seems to say in spite of its mistakes. */
+  /** `label` and `hasSchedules` are best guesses from the invalid file. */
   | { problems: string[]; label: string; hasSchedules: boolean };
 
-/** The config that the files give, or their mistakes. With no file, every key has its default. */
+/** With no file, every key has its default. */
 export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
   const [{ name, text } = { name: REPOSITORY_CONFIG_PATH, text: "" }] = files;
   try {
-    if (files.length > 1) throw new ConfigError([describeDuplicateConfigs(files.map((file) => file.name))]);
-    if (text === undefined) throw new ConfigError([`${name}:1: The file is not read: ${TOO_LARGE}`]);
+    if (files.length > 1) throw new ConfigError(describeDuplicateConfigs(files.map((file) => file.name)));
+    if (text === undefined) throw new ConfigError(`${name}:1: The file is not read: ${TOO_LARGE}`);
     const { schedules, ...config } = parseConfig(repositoryFileSchema, text, name);
     return {
       config: name === REPOSITORY_CONFIG_PATH ? config : { ...config, file: name },
@@ -41,7 +40,7 @@ export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     const yaml = isTooLarge(text ?? "") ? (text ?? "") : normalizeYaml(text ?? "");
-    // Of a file that is too much to parse, the one line is enough.
+    // If the file is over a limit, parse only the line with the label.
     const head =
       isTooLarge(yaml) || findExceededLimit(yaml) ? (/^label:.{0,100}/m.exec(yaml)?.[0] ?? "") : yaml;
     const { label } = repositoryFileSchema.shape;
@@ -55,15 +54,12 @@ export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
   }
 }
 
-/** What another repository takes of the fallback. Work that starts with no person there needs its own consent. */
-export function inheritConfig(reading: ParsedConfig, from: string): ParsedConfig {
-  if ("problems" in reading) {
-    const problems = [
-      `This repository has no config file, so it takes that of ${from}.`,
-      ...reading.problems,
-    ];
-    return { ...reading, problems, hasSchedules: false };
+/** Leaves out what starts work with no person there: each repository must ask for that in its own file. */
+export function inheritConfig(parsed: ParsedConfig, from: string): ParsedConfig {
+  if ("problems" in parsed) {
+    const problems = [`This repository has no config file, so it takes that of ${from}.`, ...parsed.problems];
+    return { ...parsed, problems, hasSchedules: false };
   }
-  const { config } = reading;
+  const { config } = parsed;
   return { config: { ...config, delegation: { ...config.delegation, from: [] } }, schedules: [] };
 }

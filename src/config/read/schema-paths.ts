@@ -13,7 +13,9 @@ export function keysAt(schema: Schema, data: unknown, path: PropertyKey[]): stri
   return [...new Set(keys)];
 }
 
-/** What a schema takes, without its wrappers. The data picks among the options of a discriminated union. */
+/**
+ * The schema's alternatives, without wrappers such as `optional`. For a discriminated union, those that fit the data.
+ */
 export function unwrapOptions(schema: Schema, data: unknown): Schema[] {
   if (schema instanceof z.ZodPipe)
     return unwrapOptions(schema.in instanceof z.ZodTransform ? schema.out : schema.in, data);

@@ -8,7 +8,7 @@ import { serverSchema, type ServerConfig } from "../schema/server.ts";
 /** The path of the operator's file, or where it would be made. */
 export function findServerFile(home: string): string {
   const found = ["server.yml", "server.yaml"].map((name) => join(home, name)).filter(existsSync);
-  if (found.length > 1) throw new ConfigError([describeDuplicateConfigs(found)]);
+  if (found.length > 1) throw new ConfigError(describeDuplicateConfigs(found));
   return found[0] ?? join(home, "server.yml");
 }
 

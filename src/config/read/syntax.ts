@@ -1,6 +1,6 @@
 import { type Document, isAlias, isScalar, visit, type YAMLError } from "yaml";
 import { MAX_MISTAKES } from "./limits.ts";
-import { hasInvalidCharacters, NOT_UTF8 } from "./encoding.ts";
+import { HAS_ZERO_BYTES, hasInvalidCharacters, NOT_UTF8 } from "./encoding.ts";
 import { firstLine } from "../../text/words.ts";
 
 export interface LocatedMistake {
@@ -13,7 +13,7 @@ const READ_AS_ALIAS = "YAML reads a value that starts with `*` as an alias. Put 
 const READ_AS_COMMENT =
   "YAML reads `#` and the number after it as a comment. Put the value in quotes, or a space after the `#`.";
 
-/** How a line that YAML cannot read begins, and why that is. */
+/** Patterns for the start of a line that YAML cannot read, each with its explanation. */
 const COMMON_TYPOS: [RegExp, string][] = [
   [/^(<{7}|={7}|>{7})/, "This line is left from a merge conflict. Keep one side, and remove the markers."],
   [/^\s*(```|~~~)/, "This line is a Markdown code fence. Remove it."],
@@ -30,21 +30,21 @@ export function explainTypoAt(text: string, offset: number): string | undefined 
   return COMMON_TYPOS.find(([pattern]) => pattern.test(line))?.[1];
 }
 
-/** What keeps the text from being read as it was meant. */
+/** Syntax errors, and valid YAML that does not mean what it seems to. */
 export function findSyntaxMistakes(document: Document, text: string): LocatedMistake[] {
-  if (text.includes("\0")) return [{ offset: text.indexOf("\0"), text: `This line ${NOT_UTF8}` }];
+  if (text.includes("\0")) return [{ offset: text.indexOf("\0"), text: `This line ${HAS_ZERO_BYTES}` }];
   const errors = [...document.errors, ...document.warnings].slice(0, 2 * MAX_MISTAKES);
-  // The other errors follow from the depth that YAML took a tab for.
+  // A tab causes other errors, which are not worth showing.
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
   if (tabs.length > 0) return tabs.map(explainSyntax);
   const misread = findMisreadValues(document, text);
-  const lineOf = ({ offset }: LocatedMistake) => text.lastIndexOf("\n", offset - 1);
-  const explained = new Set(misread.map(lineOf));
-  // A cron without quotes is both an alias and bad syntax, and only the first says what to do.
+  const getLineStart = ({ offset }: LocatedMistake) => text.lastIndexOf("\n", offset - 1);
+  const explained = new Set(misread.map(getLineStart));
+  // A cron without quotes is both an unknown alias and a syntax error. Only the first message says what to do.
   return errors
     .map(explainSyntax)
-    .filter((mistake) => !explained.has(lineOf(mistake)))
-    .map(({ offset, text: said }) => ({ offset, text: explainTypoAt(text, offset) ?? said }))
+    .filter((mistake) => !explained.has(getLineStart(mistake)))
+    .map(({ offset, text: message }) => ({ offset, text: explainTypoAt(text, offset) ?? message }))
     .concat(misread);
 }
 
@@ -71,7 +71,7 @@ function explainSyntax({ code, message, pos: [offset] }: YAMLError): LocatedMist
   }
 }
 
-/** YAML takes `! grep x` for `grep x`, and `Fix #12` for `Fix`, without a word. */
+/** YAML silently reads `! grep x` as `grep x`, and `Fix #12` as `Fix`. */
 function findMisreadValues(document: Document, text: string): LocatedMistake[] {
   const anchors = new Set<string>();
   const misread: LocatedMistake[] = [];

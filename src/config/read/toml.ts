@@ -24,7 +24,7 @@ function flatten(value: unknown, key: string[], section: number): TomlEntry[] {
   ];
 }
 
-/** A file that cannot be read has none: the tool that owns it reports its mistakes. */
+/** An invalid file has no entries. The tool that owns it reports its mistakes. */
 export function parseToml(text = ""): TomlEntry[] {
   try {
     return flatten(parse(text.replace(/^\uFEFF/, "")), [], 0);
@@ -33,6 +33,5 @@ export function parseToml(text = ""): TomlEntry[] {
   }
 }
 
-/** The entries whose key begins so. */
 export const entriesUnder = (entries: TomlEntry[], ...start: string[]) =>
   entries.filter(({ key }) => start.every((step, index) => key[index] === step));

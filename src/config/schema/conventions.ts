@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { glob } from "./globs.ts";
 import { absolutePath } from "./harnesses.ts";
-import { listSchema } from "./builders.ts";
+import { labelSchema, listSchema } from "./builders.ts";
 import { sizeText } from "./units.ts";
 
 const PERSON = "a name and an address, as `Name <name@example.com>`";
@@ -47,9 +47,7 @@ export const conventionKeys = {
     .describe("How Coppice commits"),
   "pull-requests": z
     .strictObject({
-      labels: listSchema(z.string().trim().min(1).max(50), 20)
-        .default([])
-        .describe("Labels for each new pull request"),
+      labels: listSchema(labelSchema, 20).default([]).describe("Labels for each new pull request"),
       reviewers: listSchema(
         z
           .string()

@@ -19,14 +19,14 @@ export function nextTick({ cron, timezone }: Timing, after: number): number | un
   return new Cron(cron, { timezone, mode: "5-part" }).nextRun(new Date(after))?.getTime();
 }
 
-/** What the cron must be, if it is not that. */
+/** Returns what the cron must be, or nothing if it is valid. */
 export function checkCron(cron: string): string | undefined {
   const fields = cron.split(/\s+/);
   // croner would take text with a colon for a date.
   if (fields.length !== FIELDS.length || cron.includes(":")) return FIVE_FIELDS;
-  const alone = (index: number) => fields.map((field, at) => (at === index ? field : "*")).join(" ");
+  const withOnlyField = (index: number) => fields.map((field, at) => (at === index ? field : "*")).join(" ");
   if (!isValidCron(cron)) {
-    const wrong = FIELDS.findIndex((_, index) => !isValidCron(alone(index)));
+    const wrong = FIELDS.findIndex((_, index) => !isValidCron(withOnlyField(index)));
     if (wrong < 0) return FIVE_FIELDS;
     return `a cron whose field ${wrong + 1} is ${FIELDS[wrong]}, or \`*\`, a list (1,3), a rising range (1-5) or a step (*/2)`;
   }

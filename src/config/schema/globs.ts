@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { refineWith } from "./builders.ts";
 
 /** Each pair of braces multiplies the patterns that one glob stands for. */
 const MAX_ALTERNATIVES = 32;
@@ -7,7 +8,6 @@ const BRACES = /\{[^{}]*\}/g;
 const countAlternatives = (text: string) =>
   (text.match(BRACES) ?? []).reduce((product, group) => product * group.split(",").length, 1);
 
-/** The globs that one with braces stands for. */
 export function expandBraces(glob: string): string[] {
   const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(glob) ?? [];
   return choices === undefined
@@ -15,7 +15,7 @@ export function expandBraces(glob: string): string[] {
     : choices.split(",").flatMap((choice) => expandBraces(`${before}${choice.trim()}${after}`));
 }
 
-/** Forms that mean something in other tools, and here would match nothing. Each text completes "must be". */
+/** Forms that mean something in other tools, but would match nothing here. Each text completes "must be". */
 const MISTAKES: [RegExp, string][] = [
   [/^!/, "a glob with no `!` before it, since nothing can be excepted. List the paths that are meant"],
   [/\\/, "a glob with no backslash. Write `/` between folders, and `[*]` for a star in a name"],
@@ -35,22 +35,13 @@ const MISTAKES: [RegExp, string][] = [
   [/^(["'`]).*\1$/, "a glob with no quotes of its own around it"],
 ];
 
-/** What the glob must be, if it is not that. */
 function checkGlob(text: string): string | undefined {
   if (/[{}]/.test(text.replaceAll(BRACES, "")) || countAlternatives(text) > MAX_ALTERNATIVES)
     return `a glob whose braces are closed, are not nested, and give at most ${MAX_ALTERNATIVES} alternatives`;
   if (/\{\w+\.\.\w+\}/.test(text)) return "a glob with no range in braces. Write `[1-3]` or `{1,2,3}`";
-  // What a class holds is only characters.
+  // The characters inside a class such as `[ch]` have no special meaning.
   const globs = expandBraces(text).map((one) => one.replaceAll(/\[(?!\[?:)[^\]/\\]+\]/g, "x"));
   return MISTAKES.find(([form]) => globs.some((one) => form.test(one)))?.[1];
 }
 
-export const glob = z
-  .string()
-  .trim()
-  .min(1)
-  .max(200, { abort: true })
-  .superRefine((text, context) => {
-    const message = checkGlob(text);
-    if (message) context.addIssue({ code: "custom", message });
-  });
+export const glob = z.string().trim().min(1).max(200, { abort: true }).superRefine(refineWith(checkGlob));

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { dollarsOrZero as perMillion } from "./units.ts";
+import { dollarsOrZero } from "./units.ts";
 
 export const APIS = ["anthropic", "openai", "gemini"] as const;
 export const HARNESS_TYPES = ["claude", "codex", "opencode", "gemini", "pi", "cursor"] as const;
@@ -18,7 +18,7 @@ export const harnessChoice = z
     "a harness's name in small letters, such as claude or claude@work",
   );
 
-/** Stays text, as in `codex:gpt-5.5`. `agentOf` takes it apart. */
+/** A harness with an optional model, as in `codex:gpt-5.5`. `parseAgentChoice` splits it. */
 export const agentChoice = z
   .string()
   .regex(
@@ -31,7 +31,7 @@ export function parseAgentChoice(choice: string): { harness: string; model?: str
   return model.length > 0 ? { harness, model: model.join(":") } : { harness };
 }
 
-/** The accounts of one harness can go on from each other's conversations. */
+/** The accounts of one harness can resume each other's conversations. */
 export const withoutAccount = (choice: string) => choice.replace(/@.*/, "");
 
 export const absolutePath = z.string().startsWith("/", "an absolute path");
@@ -43,14 +43,14 @@ const command = z.array(z.string()).min(1);
 const url = z.url({ protocol: /^https?$/, error: "an http or https URL" });
 const env = z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string()).default({});
 /** Capitals only, so that a secret pasted here is refused and not looked up. */
-const variable = z
+export const variableName = z
   .string()
   .regex(/^[A-Z_][A-Z\d_]*$/, "the name of a variable, such as MY_KEY, and not its value");
 
 const account = z
   .strictObject({
-    key: variable.optional().describe("The name of the variable that holds an API key"),
-    token: variable.optional().describe("The name of the variable that holds a subscription's token"),
+    key: variableName.optional().describe("The name of the variable that holds an API key"),
+    token: variableName.optional().describe("The name of the variable that holds a subscription's token"),
     login: absolutePath.optional().describe("The path of the file that `codex login` wrote"),
     api: z.enum(APIS).optional().describe("The API that this account speaks"),
     url: url.optional().describe("The API's address, if it is not the provider's own"),
@@ -73,7 +73,7 @@ const common = {
     .default([])
     .describe("Hosts that it may reach, besides [the allow-list](sandbox.md#the-allow-list)"),
   secrets: z
-    .array(variable)
+    .array(variableName)
     .default([])
     .describe("Names of the worker's variables that are passed into the sandbox"),
   accounts: z.record(harnessName, account).default({}).describe("[Named sign-ins](harnesses.md#sign-in)"),
@@ -116,15 +116,14 @@ export const mcpServerSchema = z.union([
   }),
 ]);
 
-/** Dollars for a million tokens. Cached tokens cost as much as other input, unless they have a price. */
 export const priceSchema = z.strictObject({
-  input: perMillion.describe("Dollars for a million tokens of input"),
-  output: perMillion.describe("Dollars for a million tokens of output"),
-  "cache-read": perMillion.optional().meta({
+  input: dollarsOrZero.describe("Dollars for a million tokens of input"),
+  output: dollarsOrZero.describe("Dollars for a million tokens of output"),
+  "cache-read": dollarsOrZero.optional().meta({
     description: "Dollars for a million tokens that are read from the cache",
     byDefault: "As `input`",
   }),
-  "cache-write": perMillion.optional().meta({
+  "cache-write": dollarsOrZero.optional().meta({
     description: "Dollars for a million tokens that are written to the cache",
     byDefault: "As `input`",
   }),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { labelSchema } from "./builders.ts";
 import { conventionKeys } from "./conventions.ts";
 import { glob } from "./globs.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
@@ -11,8 +12,12 @@ import { tags } from "./tags.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
+const tokenBudget = (description: string) =>
+  tokens.optional().meta({ description, byDefault: "2 million for each dollar" });
+
+/** A new key needs only its line here, with a description. `script/docs` then updates the manual and schema/. */
 export const repositorySchema = z.strictObject({
-  label: z.string().trim().min(1).max(50).default("agent").describe("The label that starts a thread"),
+  label: labelSchema.default("agent").describe("The label that starts a thread"),
   harness: harnessChoice.optional().meta({
     description: "The coding agent, among those that the operator offers",
     byDefault: "The operator's first",
@@ -81,11 +86,7 @@ export const repositorySchema = z.strictObject({
   together: z
     .strictObject({
       enabled: z.boolean().default(true).describe("Verify the open pull requests [together](together.md)"),
-      label: z
-        .string()
-        .trim()
-        .min(1)
-        .max(50)
+      label: labelSchema
         .default("together")
         .describe("The label that adds a person's pull request to the batch"),
       "max-runs": z.int().min(1).default(50).describe("Runs for one search"),
@@ -149,18 +150,9 @@ export const repositorySchema = z.strictObject({
       day: dollars.default(100).describe("The repository's budget for one day, in dollars"),
       tokens: z
         .strictObject({
-          run: tokens.optional().meta({
-            description: "One run's budget for what has no price, as `500K` or `10M`",
-            byDefault: "2 million for each dollar",
-          }),
-          issue: tokens.optional().meta({
-            description: "One issue's budget for what has no price",
-            byDefault: "2 million for each dollar",
-          }),
-          day: tokens.optional().meta({
-            description: "One day's budget for what has no price",
-            byDefault: "2 million for each dollar",
-          }),
+          run: tokenBudget("One run's budget for what has no price, as `500K` or `10M`"),
+          issue: tokenBudget("One issue's budget for what has no price"),
+          day: tokenBudget("One day's budget for what has no price"),
         })
         .prefault({})
         .describe("Budgets in tokens, for models that have no price"),
@@ -169,7 +161,7 @@ export const repositorySchema = z.strictObject({
     .describe("Hard stops for spending"),
 });
 
-/** Every issue's document holds a copy of the config, and none needs the schedules. */
+/** The schedules are apart, because every issue's document holds a copy of the config and none needs them. */
 export const repositoryFileSchema = repositorySchema.extend({
   schedules: schedulesSchema
     .default({})
@@ -178,11 +170,11 @@ export const repositoryFileSchema = repositorySchema.extend({
     ),
 });
 
-/** A kept glob is not judged again, so that a document opens whatever an earlier release let through. */
+/** Stored globs are not checked again, so a document still opens if an earlier release accepted an invalid one. */
 const storedGlobs = z.array(z.string());
 const { push, plan } = repositorySchema.shape;
 
-/** The config as it is kept. `file` is where it was read, unless that is the usual path. */
+/** The config as documents store it. `file` is where it was read, unless that is the usual path. */
 export const storedConfigSchema = repositorySchema.extend({
   file: z.string().optional(),
   push: push
@@ -197,6 +189,6 @@ export const storedConfigSchema = repositorySchema.extend({
 
 export type RepositoryConfig = z.output<typeof storedConfigSchema>;
 
-/** The file in which advice tells people to change a key. A new file would take the place of the whole fallback. */
+/** The file to name in advice. It may be the owner's fallback, which a new file would replace as a whole. */
 export const formatConfigPath = ({ file = REPOSITORY_CONFIG_PATH }: Pick<RepositoryConfig, "file">) =>
   `\`${file}\``;

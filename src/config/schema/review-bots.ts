@@ -12,7 +12,7 @@ export const reviewBots = z
   .max(20)
   .default([]);
 
-/** A person can have the name of an App, so the kind of account counts too. */
+/** A person can have the same name as an App, so the account type counts too. */
 export function isReviewBot(bots: string[], { login, type }: { login: string; type: string }): boolean {
   return type === "Bot" && bots.some((bot) => normalizeLogin(bot) === normalizeLogin(login));
 }

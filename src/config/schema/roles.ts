@@ -22,7 +22,7 @@ const frontMatterSchema = z.object({
   disallowedTools: toolList,
 });
 
-/** What a role that only says what it may not use is left with. */
+/** The tools of a role that lists only `disallowedTools`. */
 const DEFAULT_TOOLS = "Bash Read Edit Write NotebookEdit Glob Grep WebFetch WebSearch Skill Agent".split(" ");
 
 /** A pattern, as in `Bash(git diff:*)`, stands for its whole tool. */
@@ -37,7 +37,7 @@ function parseToolNames(list: z.output<typeof toolList>): string[] | undefined {
   );
 }
 
-/** An MCP server is given or withheld as a whole, and `Task` is the older name of `Agent`. */
+/** An MCP server's tools are allowed or denied together. `Task` is the older name of `Agent`. */
 const getToolGroup = (tool: string) => (tool === "Task" ? "Agent" : tool.split("__").slice(0, 2).join("__"));
 
 function getAllowedTools({
@@ -59,9 +59,12 @@ function getAllowedTools({
   );
 }
 
-/** These files often are no valid YAML, as with a colon in a description. Such a field is text, and spoils no other. */
-function parseFrontMatter(head: string): unknown {
-  const fields = [...head.matchAll(/^([\w-]+):(.*(?:\n+(?:[ \t#]|- ).*)*)/gm)];
+/**
+ * Parses each field by itself. These files are often invalid YAML, as with a colon in a description, and such a field
+ * is then taken as text.
+ */
+function parseFrontMatter(frontMatter: string): unknown {
+  const fields = [...frontMatter.matchAll(/^([\w-]+):(.*(?:\n+(?:[ \t#]|- ).*)*)/gm)];
   return Object.fromEntries(
     fields.flatMap(([field, key = "", text = ""]): [string, unknown][] => {
       const document = parseDocument(field, { logLevel: "silent" });
@@ -71,13 +74,13 @@ function parseFrontMatter(head: string): unknown {
   );
 }
 
-/** Nothing for a file that is no role, such as a README. */
+/** Returns nothing for a file that is not a role, such as a README. */
 export function parseRole(text: string): Role | undefined {
-  const [, head, prompt = ""] =
+  const [, frontMatter, prompt = ""] =
     /^\uFEFF?---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)$/s.exec(text.replaceAll("\r\n", "\n")) ?? [];
   let fields;
   try {
-    fields = head === undefined ? undefined : frontMatterSchema.parse(parseFrontMatter(head));
+    fields = frontMatter === undefined ? undefined : frontMatterSchema.parse(parseFrontMatter(frontMatter));
   } catch {
     return undefined;
   }

@@ -1,18 +1,12 @@
 import { z } from "zod";
+import { refineWith } from "./builders.ts";
 import { checkCron } from "./cron.ts";
 import { agentChoice } from "./harnesses.ts";
 import { timeZone } from "./time-zones.ts";
 
 const MAX_SCHEDULES = 20;
 
-const cron = z
-  .string()
-  .trim()
-  .max(200, { abort: true })
-  .superRefine((text, context) => {
-    const message = checkCron(text);
-    if (message) context.addIssue({ code: "custom", message });
-  });
+const cron = z.string().trim().max(200, { abort: true }).superRefine(refineWith(checkCron));
 
 const scheduleSchema = z.strictObject({
   cron: cron.describe("Minute, hour, day, month and weekday. With both a day and a weekday, either fires."),
@@ -39,7 +33,7 @@ const scheduleSchema = z.strictObject({
     ),
 });
 
-/** They are counted first, because judging a cron or a time zone takes milliseconds. */
+/** Runs before the schedules are parsed, because checking a cron or a time zone takes milliseconds. */
 function checkCount(all: unknown, context: z.RefinementCtx): unknown {
   if (typeof all === "object" && all !== null && Object.keys(all).length > MAX_SCHEDULES)
     context.addIssue({ code: "custom", message: `at most ${MAX_SCHEDULES} schedules` });

@@ -3,18 +3,18 @@ import { CURLY_QUOTED, withPlainSpaces } from "../read/pasted-text.ts";
 
 export const shellCommand = z.string().trim().min(1);
 
-/** What a shell takes letter for letter, or skips. */
+/** Quoted text and comments, which are left as they are. */
 const LITERAL = /("(?:[^"\\]|\\.)*"|'[^']*'|(?<=^|\s)#[^\n]*)/s;
 
 /** The time that it takes to pair quotes grows with the square of the length. */
 const MAX_COMMAND_LENGTH = 20_000;
 
-/** A shell splits no words at a no-break space, and joins none between curly quotes. */
+/** A shell treats neither no-break spaces as spaces, nor curly quotes as quotes. */
 export function normalizeCommand(text: string): { value: string } | { problem: string } {
   if (text.length > MAX_COMMAND_LENGTH) return { value: text };
   const parts = text.split(LITERAL);
-  const bare = parts.filter((_, index) => index % 2 === 0).join("");
-  if (new RegExp(CURLY_QUOTED, "u").test(bare)) {
+  const unquoted = parts.filter((_, index) => index % 2 === 0).join("");
+  if (new RegExp(CURLY_QUOTED, "u").test(unquoted)) {
     return {
       problem:
         "has curly quotes, which a shell does not read as quotes. Type straight ones, or put straight ones around them.",

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { refineWith } from "./builders.ts";
 import { nearest } from "../../text/nearest.ts";
 
 /**
@@ -42,7 +43,6 @@ function isKnown(timeZone: string): boolean {
   }
 }
 
-/** What the time zone must be, if it is not that. */
 function checkTimeZone(text: string): string | undefined {
   const meant = ABBREVIATIONS.find(([short]) => short.split(" ").includes(text.toUpperCase()))?.[1];
   if (meant ?? (/^[a-z]{1,3}$/i.test(text) && !SHORT_NAMES.test(text)))
@@ -54,11 +54,4 @@ function checkTimeZone(text: string): string | undefined {
   return `a known time zone, such as ${example ?? "Europe/Berlin"}`;
 }
 
-export const timeZone = z
-  .string()
-  .trim()
-  .max(100, { abort: true })
-  .superRefine((text, context) => {
-    const message = checkTimeZone(text);
-    if (message) context.addIssue({ code: "custom", message });
-  });
+export const timeZone = z.string().trim().max(100, { abort: true }).superRefine(refineWith(checkTimeZone));

@@ -1,5 +1,6 @@
 import parseDuration from "parse-duration";
 import { z } from "zod";
+import { refineWith } from "./builders.ts";
 
 /** Makes no-break spaces and full-width digits plain. */
 const normalize = (text: string) => text.normalize("NFKC").trim().toLowerCase();
@@ -16,16 +17,16 @@ const TIME_PART = String.raw`${NUMBER}\s*(?:${TIME_UNIT})(?![a-z])`;
 const TIME = new RegExp(String.raw`^${TIME_PART}(?:[\s,]*(?:and\s+)?${TIME_PART})*`);
 const MONTHS = /\d\s*(mos?|months?|y|yrs?|years?)\b/;
 
-/** The time that a text starts with, in milliseconds, and what follows it. */
+/** Parses the duration at the start of a text, in milliseconds. */
 export function parseLeadingDuration(text: string): { time: number; rest: string } | undefined {
   const words = normalize(text);
   const [written] = TIME.exec(words) ?? [];
   if (!written) return undefined;
   const rest = words.slice(written.length);
   const time = parseDuration(written.replaceAll(/,|and/g, " ")) ?? 0;
-  // In `1h30` and `1d 2 months`, the time has not ended.
-  const goesOn = /^(\d|[ ,]*(and )?[\d.]+ *($|\n|(mos?|months?|years?)\b))/.test(rest);
-  return time > 0 && time <= MAX_TIMER_MS && !goesOn ? { time, rest } : undefined;
+  // In `1h30` and `1d 2 months`, the rest is part of the duration, and is not valid.
+  const isIncomplete = /^(\d|[ ,]*(and )?[\d.]+ *($|\n|(mos?|months?|years?)\b))/.test(rest);
+  return time > 0 && time <= MAX_TIMER_MS && !isIncomplete ? { time, rest } : undefined;
 }
 
 function checkDuration(text: string): string | undefined {
@@ -38,16 +39,10 @@ function checkDuration(text: string): string | undefined {
     : DURATION;
 }
 
-const checked =
-  (wantedOf: (text: string) => string | undefined) => (text: string, context: z.RefinementCtx) => {
-    const message = wantedOf(text);
-    if (message) context.addIssue({ code: "custom", message });
-  };
-
 /** Stays text, for a config that is stored and read again. `duration` gives its milliseconds. */
 export const durationText = z
   .string(DURATION)
-  .superRefine(checked(checkDuration))
+  .superRefine(refineWith(checkDuration))
   .meta({ asText: `${TIME.source}$` });
 export const duration = durationText.transform((text) => parseLeadingDuration(text)?.time ?? 0);
 
@@ -67,7 +62,7 @@ function checkSize(text: string): string | undefined {
 }
 
 /** Stays text, for a config that is stored and read again. `size` gives its bytes. */
-export const sizeText = z.string(SIZE).superRefine(checked(checkSize)).meta({ asText: BYTES.source });
+export const sizeText = z.string(SIZE).superRefine(refineWith(checkSize)).meta({ asText: BYTES.source });
 export const size = sizeText.transform(parseSize);
 
 const TOKENS = "a number of tokens, such as 500000, 500K or 10M";
@@ -89,7 +84,7 @@ export const tokens = z
 
 const DOLLARS = "an amount in US dollars, such as 5, $2.50 or 5 USD";
 const MONEY = new RegExp(String.raw`^(?:us\$|\$|usd)?\s*(${NUMBER})\s*(?:\$|usd|(?:us )?dollars?)?$`);
-/** A sign before the number, or a point in it, shows that its commas stand between thousands. */
+/** A dollar sign or a decimal point shows that the commas separate thousands. */
 const THOUSANDS = /^\$\s*[1-9]\d{0,2}(,\d{3})+(?![\d,])|^[1-9]\d{0,2}(,\d{3})+\.\d/;
 
 function parseDollars(value: unknown, context: z.RefinementCtx): unknown {

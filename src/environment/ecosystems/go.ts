@@ -1,11 +1,11 @@
 import type { Ecosystem } from "../project.ts";
 
-export const go: Ecosystem = async (top) => {
-  if (!top.has("go.mod") && !top.has("go.work")) return undefined;
+export const go: Ecosystem = async (root) => {
+  if (!root.has("go.mod") && !root.has("go.work")) return undefined;
   return {
     tool: "go",
-    setup: top.has("vendor") ? undefined : "go mod download",
+    setup: root.has("vendor") ? undefined : "go mod download",
     // `./...` stops at the edge of a module.
-    verify: [top.has("go.work") ? "go test $(go list -m -f '{{.Dir}}/...')" : "go test ./..."],
+    verify: [root.has("go.work") ? "go test $(go list -m -f '{{.Dir}}/...')" : "go test ./..."],
   };
 };

@@ -1,13 +1,13 @@
 import { posix } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
+import { INSTALL_SCRIPTS } from "../../config/schema/commands.ts";
 import { type Ecosystem, type Files, isShellSafe, type Project } from "../project.ts";
 
 const MAX_FOLDERS = 200;
 const NPM_PLACEHOLDER = /^echo \W?Error: no test specified\W?( *&& *exit 1)?$/;
 
-/** Scripts that an install runs. */
-export const INSTALL_SCRIPTS = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
+export { INSTALL_SCRIPTS };
 
 const table = z.record(z.string(), z.unknown()).catch({});
 const manifestSchema = z.object({
@@ -36,7 +36,7 @@ function tryParse<Result>(read: () => Result): Result | undefined {
 
 async function readManifest(folder: string, files: Files): Promise<Manifest | undefined> {
   const text = await files.read(posix.join(folder, "package.json"));
-  return tryParse(() => manifestSchema.parse(JSON.parse(text?.replace(/^\uFEFF/, "") ?? "")));
+  return tryParse(() => manifestSchema.parse(JSON.parse(text ?? "")));
 }
 
 const hasTests = ({ scripts }: Manifest) => scripts.test !== "" && !NPM_PLACEHOLDER.test(scripts.test);
@@ -45,22 +45,24 @@ const hasTests = ({ scripts }: Manifest) => scripts.test !== "" && !NPM_PLACEHOL
 async function listFolders(pattern: string, files: Files): Promise<string[]> {
   let folders = [""];
   for (const step of pattern.split("/").filter((part) => part !== "" && part !== ".")) {
-    const fits = new RegExp(`^${step.replaceAll(/[^\w*]/g, "\\$&").replaceAll(/\*+/g, ".*")}$`);
-    const inside = async (parents: string[]) => {
+    const matcher = new RegExp(`^${step.replaceAll(/[^\w*]/g, "\\$&").replaceAll(/\*+/g, ".*")}$`);
+    const listChildren = async (parents: string[]) => {
       const found = [];
       for (const parent of parents.slice(0, MAX_FOLDERS)) {
         const names = step.includes("*") ? await files.list(parent) : [step];
-        found.push(...names.filter((name) => fits.test(name)).map((name) => posix.join(parent, name)));
+        found.push(...names.filter((name) => matcher.test(name)).map((name) => posix.join(parent, name)));
       }
       return found;
     };
-    folders = await inside(folders);
-    if (step === "**") folders.push(...(await inside(folders)));
+    folders = await listChildren(folders);
+    if (step === "**") folders.push(...(await listChildren(folders)));
   }
   return folders.slice(0, MAX_FOLDERS);
 }
 
-/** The names of the workspace's packages that have tests. Running none would pass, and prove nothing. */
+/**
+ * Yields the names of the workspace's packages that have tests. With none, a test command would pass and prove nothing.
+ */
 async function* findTestedPackages(declared: unknown, files: Files): AsyncGenerator<string> {
   const patterns = patternsSchema.parse(declared);
   const seen = new Set([""]);
@@ -75,23 +77,25 @@ async function* findTestedPackages(declared: unknown, files: Files): AsyncGenera
   }
 }
 
-type PackageManager = (manifest: Manifest, top: Set<string>, files: Files) => Promise<Project>;
+type PackageManager = (manifest: Manifest, root: Set<string>, files: Files) => Promise<Project>;
 
-const npm: PackageManager = async (manifest, top, files) => {
+const npm: PackageManager = async (manifest, root, files) => {
   const { dependencies, devDependencies, optionalDependencies, peerDependencies, workspaces } = manifest;
-  const needs = [dependencies, devDependencies, optionalDependencies, peerDependencies].flatMap(Object.keys);
-  const install = hasNpmLock(top) ? "npm ci" : "npm install --no-package-lock";
+  const required = [dependencies, devDependencies, optionalDependencies, peerDependencies].flatMap(
+    Object.keys,
+  );
+  const install = hasNpmLock(root) ? "npm ci" : "npm install --no-package-lock";
   const builds = Object.keys(manifest.scripts).some((name) => INSTALL_SCRIPTS.test(name));
-  const ofMembers = async () =>
+  const workspaceTests = async () =>
     (await findTestedPackages(workspaces, files).next()).done ? [] : ["npm test --workspaces --if-present"];
   return {
     tool: "npm",
-    setup: workspaces || builds || needs.length > 0 ? install : undefined,
-    verify: hasTests(manifest) ? ["npm test"] : await ofMembers(),
+    setup: workspaces || builds || required.length > 0 ? install : undefined,
+    verify: hasTests(manifest) ? ["npm test"] : await workspaceTests(),
   };
 };
 
-const pnpm: PackageManager = async (manifest, top, files) => {
+const pnpm: PackageManager = async (manifest, root, files) => {
   async function recursive(): Promise<string[]> {
     const text = await files.read("pnpm-workspace.yaml");
     const declared = tryParse((): unknown => parse(text ?? "", { logLevel: "error" }));
@@ -99,45 +103,45 @@ const pnpm: PackageManager = async (manifest, top, files) => {
   }
   return {
     tool: "pnpm",
-    setup: `pnpm install --${top.has("pnpm-lock.yaml") ? "" : "no-"}frozen-lockfile`,
+    setup: `pnpm install --${root.has("pnpm-lock.yaml") ? "" : "no-"}frozen-lockfile`,
     verify: hasTests(manifest) ? ["pnpm test"] : await recursive(),
   };
 };
 
-const yarn: PackageManager = async (manifest, top, files) => {
+const yarn: PackageManager = async (manifest, root, files) => {
   const major = /^yarn@(\d+)/.exec(manifest.packageManager)?.[1];
-  const berry = major
+  const isModern = major
     ? Number(major) > 1
-    : top.has(".yarnrc.yml") || /^__metadata:/m.test((await files.read("yarn.lock")) ?? "");
-  const [locked, unlocked] = berry ? ["immutable", "no-immutable"] : ["frozen-lockfile", "no-lockfile"];
+    : root.has(".yarnrc.yml") || /^__metadata:/m.test((await files.read("yarn.lock")) ?? "");
+  const [locked, unlocked] = isModern ? ["immutable", "no-immutable"] : ["frozen-lockfile", "no-lockfile"];
   const verify = hasTests(manifest) ? ["yarn test"] : [];
-  // No command runs a script in the workspaces that have it in every version of Yarn.
+  // No command works in every version of Yarn to run a script in all workspaces that have it.
   if (verify.length === 0)
     for await (const name of findTestedPackages(manifest.workspaces, files))
       if (isShellSafe(name)) verify.push(`yarn workspace ${name} test`);
   return {
     tool: "yarn",
-    setup: `yarn install --${top.has("yarn.lock") ? locked : unlocked}`,
+    setup: `yarn install --${root.has("yarn.lock") ? locked : unlocked}`,
     verify,
   };
 };
 
-const hasNpmLock = (top: Set<string>) => top.has("package-lock.json") || top.has("npm-shrinkwrap.json");
+const hasNpmLock = (root: Set<string>) => root.has("package-lock.json") || root.has("npm-shrinkwrap.json");
 
-function choosePackageManager({ packageManager }: Manifest, top: Set<string>): PackageManager | undefined {
+function choosePackageManager({ packageManager }: Manifest, root: Set<string>): PackageManager | undefined {
   const named = Object.entries({ npm, pnpm, yarn }).find(([name]) => packageManager.startsWith(`${name}@`));
   if (named) return named[1];
   if (packageManager.startsWith("bun@")) return undefined;
-  if (hasNpmLock(top)) return npm;
-  if (top.has("pnpm-lock.yaml") || top.has("pnpm-workspace.yaml")) return pnpm;
-  if (top.has("yarn.lock") || top.has(".yarnrc.yml")) return yarn;
-  return top.has("bun.lock") || top.has("bun.lockb") ? undefined : npm;
+  if (hasNpmLock(root)) return npm;
+  if (root.has("pnpm-lock.yaml") || root.has("pnpm-workspace.yaml")) return pnpm;
+  if (root.has("yarn.lock") || root.has(".yarnrc.yml")) return yarn;
+  return root.has("bun.lock") || root.has("bun.lockb") ? undefined : npm;
 }
 
-export const node: Ecosystem = async (top, files) => {
+export const node: Ecosystem = async (root, files) => {
   // A pnpm workspace needs no package at its top.
-  const bare = top.has("pnpm-workspace.yaml") ? manifestSchema.parse({}) : undefined;
-  const manifest = top.has("package.json") ? await readManifest("", files) : bare;
-  const project = manifest && (await choosePackageManager(manifest, top)?.(manifest, top, files));
+  const empty = root.has("pnpm-workspace.yaml") ? manifestSchema.parse({}) : undefined;
+  const manifest = root.has("package.json") ? await readManifest("", files) : empty;
+  const project = manifest && (await choosePackageManager(manifest, root)?.(manifest, root, files));
   return project && { ...project, hasOwnScripts: true };
 };

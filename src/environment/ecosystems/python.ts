@@ -19,7 +19,7 @@ const getNames = (lists: TomlEntry[]) => lists.map(({ key }) => key.at(-1) ?? ""
 
 const MAX_TEST_FILES = 50;
 
-/** Whether unittest would run all that is there. It passes over plain functions and folders that are no packages. */
+/** Whether unittest would find all the tests. It skips plain functions, and folders that are not packages. */
 async function canUseUnittest(folder: string | undefined, names: string[], files: Files): Promise<boolean> {
   const tests = names.filter((name) => TEST_FILE.test(name));
   if (tests.length > MAX_TEST_FILES || names.includes("conftest.py")) return false;
@@ -36,13 +36,16 @@ async function canUseUnittest(folder: string | undefined, names: string[], files
   return true;
 }
 
-/** The arguments of `python -m`. Before Python 3.12 unittest passes when it finds nothing, so it needs proof of a test. */
-async function detectRunner(top: Set<string>, files: Files, pytest: boolean): Promise<string | undefined> {
-  if (pytest || top.has("pytest.ini") || top.has("conftest.py")) return "pytest";
+/**
+ * Returns the arguments for `python -m`. Before Python 3.12, unittest passes when it finds no test, so one must be
+ * found here.
+ */
+async function detectRunner(root: Set<string>, files: Files, pytest: boolean): Promise<string | undefined> {
+  if (pytest || root.has("pytest.ini") || root.has("conftest.py")) return "pytest";
   for (const name of ["setup.py", "setup.cfg", "tox.ini"])
-    if (top.has(name) && /\bpytest\b/.test((await files.read(name)) ?? "")) return "pytest";
-  const folder = ["tests", "test"].find((name) => top.has(name));
-  const names = folder ? await files.list(folder) : [...top];
+    if (root.has(name) && /\bpytest\b/.test((await files.read(name)) ?? "")) return "pytest";
+  const folder = ["tests", "test"].find((name) => root.has(name));
+  const names = folder ? await files.list(folder) : [...root];
   if (!names.some((name) => TEST_FILE.test(name)))
     return names.includes("conftest.py") ? "pytest" : undefined;
   if (!(await canUseUnittest(folder, names, files))) return "pytest";
@@ -50,8 +53,8 @@ async function detectRunner(top: Set<string>, files: Files, pytest: boolean): Pr
   return `unittest discover -s ${folder}${names.includes("__init__.py") ? " -t ." : ""}`;
 }
 
-async function readProject(top: Set<string>, files: Files) {
-  const entries = parseToml(top.has("pyproject.toml") ? await files.read("pyproject.toml") : "");
+async function readProject(root: Set<string>, files: Files) {
+  const entries = parseToml(root.has("pyproject.toml") ? await files.read("pyproject.toml") : "");
   const extras = selectTestGroups(entriesUnder(entries, "project", "optional-dependencies"));
   const needs = [...entriesUnder(entries, "project", "dependencies"), ...extras].flatMap(
     ({ values }) => values,
@@ -61,19 +64,20 @@ async function readProject(top: Set<string>, files: Files) {
   return { entries, extras: getNames(extras), groups, needs, mentionsPytest };
 }
 
-export const uv: Ecosystem = async (top, files) => {
-  if (!top.has("pyproject.toml")) return undefined;
-  const { entries, extras, groups, needs, mentionsPytest } = await readProject(top, files);
-  const own = entriesUnder(entries, "tool", "uv");
-  if (!top.has("uv.lock") && !top.has("uv.toml") && own.length === 0) return undefined;
+export const uv: Ecosystem = async (root, files) => {
+  if (!root.has("pyproject.toml")) return undefined;
+  const { entries, extras, groups, needs, mentionsPytest } = await readProject(root, files);
+  const uvSettings = entriesUnder(entries, "tool", "uv");
+  if (!root.has("uv.lock") && !root.has("uv.toml") && uvSettings.length === 0) return undefined;
   const options = [
-    ...(entriesUnder(own, "tool", "uv", "workspace").length > 0 ? [" --all-packages"] : []),
+    ...(entriesUnder(uvSettings, "tool", "uv", "workspace").length > 0 ? [" --all-packages"] : []),
     ...extras.map((name) => ` --extra ${name}`),
     ...getNames(groups).flatMap((name) => (name === "dev" ? [] : ` --group ${name}`)),
   ];
-  const runner = await detectRunner(top, files, mentionsPytest);
+  const runner = await detectRunner(root, files, mentionsPytest);
   const lacksPytest =
-    runner === "pytest" && !hasPytest([...needs, ...[...groups, ...own].flatMap(({ values }) => values)]);
+    runner === "pytest" &&
+    !hasPytest([...needs, ...[...groups, ...uvSettings].flatMap(({ values }) => values)]);
   return {
     tool: "uv",
     // Not `--locked`, which fails wherever the worker's index is a mirror of the lockfile's.
@@ -83,20 +87,20 @@ export const uv: Ecosystem = async (top, files) => {
   };
 };
 
-export const pip: Ecosystem = async (top, files): Promise<Project | undefined> => {
-  const { entries, extras, groups, needs, mentionsPytest } = await readProject(top, files);
-  const lists = [...top].filter((name) => REQUIREMENTS.test(name)).toSorted();
+export const pip: Ecosystem = async (root, files): Promise<Project | undefined> => {
+  const { entries, extras, groups, needs, mentionsPytest } = await readProject(root, files);
+  const lists = [...root].filter((name) => REQUIREMENTS.test(name)).toSorted();
   // Poetry refuses to build a project that says it is no package.
   const isApplication = entriesUnder(entries, "tool", "poetry", "package-mode").some(
     ({ values }) => values[0] === "false",
   );
   const installs =
     !isApplication &&
-    (top.has("setup.py") || entries.some(({ key }) => /^(project|build-system)$/.test(key[0] ?? "")));
+    (root.has("setup.py") || entries.some(({ key }) => /^(project|build-system)$/.test(key[0] ?? "")));
   if (!installs && lists.length === 0) return undefined;
   for (const list of lists) needs.push(...((await files.read(list)) ?? "").split("\n"));
-  const runner = await detectRunner(top, files, mentionsPytest || hasPytest(needs));
-  // Only pip 25.1 and later know groups, so what they list is named.
+  const runner = await detectRunner(root, files, mentionsPytest || hasPytest(needs));
+  // Only pip 25.1 and later know dependency groups, so their requirements are listed one by one.
   const grouped = groups
     .flatMap(({ values }) => (values.includes("include-group") ? [] : values))
     .filter((need) => /^\w[\w .,<>=!~*[\]-]*$/.test(need));
