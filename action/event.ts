@@ -32,7 +32,7 @@ const stripRefPrefix = (ref: string) => ref.replace(/^refs\/(heads|tags)\//, "")
 
 export function requireVariable(name: string): string {
   const value = process.env[name];
-  if (!value) throw new ConfigError([`${name} is not set. Outside GitHub Actions, use \`coppice verify\`.`]);
+  if (!value) throw new ConfigError(`${name} is not set. Outside GitHub Actions, use \`coppice verify\`.`);
   return value;
 }
 

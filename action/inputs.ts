@@ -8,9 +8,9 @@ function parsePullNumbers(list: string): number[] {
   const words = list.split(/[\s,[\]]+/).filter(Boolean);
   const wrong = words.find((word) => !/^#?[1-9]\d{0,9}$/.test(word));
   if (wrong !== undefined) {
-    throw new ConfigError([
+    throw new ConfigError(
       `\`pull-requests\` takes numbers, as in "12, 14", and got ${JSON.stringify(wrong)}.`,
-    ]);
+    );
   }
   return [...new Set(words.map((word) => Number(word.replace("#", ""))))];
 }
@@ -18,8 +18,8 @@ function parsePullNumbers(list: string): number[] {
 export function readInputs() {
   const [run, token] = [getInput("run"), getInput("token")];
   if (!run)
-    throw new ConfigError(["`run` is empty. Give it the command that must pass, as in `run: npm test`."]);
-  if (!token) throw new ConfigError(["`token` is empty. Leave it out to use the job's own token."]);
+    throw new ConfigError("`run` is empty. Give it the command that must pass, as in `run: npm test`.");
+  if (!token) throw new ConfigError("`token` is empty. Leave it out to use the job's own token.");
   return {
     run,
     token,

@@ -50,9 +50,7 @@ export async function openRepository(token: string): Promise<Repository> {
   });
   const found = await ignoreStatus([401, 404], octokit.rest.repos.get({ owner, repo }));
   if (!found) {
-    throw new ConfigError([
-      `\`token\` cannot read ${owner}/${repo}. Leave it out to use the job's own token.`,
-    ]);
+    throw new ConfigError(`\`token\` cannot read ${owner}/${repo}. Leave it out to use the job's own token.`);
   }
   return {
     id: found.data.id,
@@ -76,9 +74,9 @@ export async function fetchOpenPulls({ octokit, at }: Repository): Promise<Pull[
     octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 }),
   );
   if (!all) {
-    throw new ConfigError([
+    throw new ConfigError(
       "GitHub would not list the pull requests. See that the job has the permission `pull-requests: write`, or `read`.",
-    ]);
+    );
   }
   return all.map(toPull).sort((one, other) => one.number - other.number);
 }
@@ -92,6 +90,6 @@ export async function fetchPull({ octokit, at }: Repository, number: number): Pr
 export async function fetchBranchHead({ octokit, at }: Repository, branch: string): Promise<string> {
   const found = await ignoreStatus([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
   if (!found)
-    throw new ConfigError([`The repository has no branch \`${branch}\`. Correct the input \`base\`.`]);
+    throw new ConfigError(`The repository has no branch \`${branch}\`. Correct the input \`base\`.`);
   return found.data.object.sha;
 }

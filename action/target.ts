@@ -40,9 +40,9 @@ export async function chooseTarget(repository: Repository, event: Event, inputs:
   if (listed.length === 0 && !label) {
     if (event.kind === "over") return { kind: "nothing", notes: [event.why] };
     if (event.kind === "other") {
-      throw new ConfigError([
+      throw new ConfigError(
         `A \`${event.name}\` event has no pull request. Set \`pull-requests\` or \`label\`.`,
-      ]);
+      );
     }
   }
   return chooseBatch(repository, event, inputs);
@@ -79,9 +79,9 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
 
   const bases = [...new Set(named.map(boundFor))];
   if (!inputs.base && bases.length > 1) {
-    throw new ConfigError([
+    throw new ConfigError(
       `The pull requests to verify are bound for ${formatList(bases)}. List those of one base, or set \`base\`.`,
-    ]);
+    );
   }
   const base = inputs.base ?? bases[0] ?? defaultBranch;
 
@@ -134,9 +134,9 @@ async function fetchOwnPull(repository: Repository, number: number, open: Pull[]
 function refuseUnsafe({ name }: Event, pulls: Pull[]): void {
   const forks = pulls.filter(({ branch }) => !branch).map(({ number }) => pullName(number));
   if (forks.length === 0 || [...WITHOUT_SECRETS, ...BY_WRITERS].includes(name)) return;
-  throw new ConfigError([
+  throw new ConfigError(
     `Nothing was verified. The code of ${formatList(forks)} comes from a fork, and on \`${name}\` it would run with the repository's secrets and a token that can write. Run this workflow on \`pull_request\` instead.`,
-  ]);
+  );
 }
 
 async function describeClosedPulls(
@@ -147,9 +147,7 @@ async function describeClosedPulls(
   const closed = listed.filter((number) => !open.some((pull) => pull.number === number));
   for (const number of closed) {
     if (await fetchPull(repository, number)) continue;
-    throw new ConfigError([
-      `\`pull-requests\` lists ${number}, and the repository has no such pull request.`,
-    ]);
+    throw new ConfigError(`\`pull-requests\` lists ${number}, and the repository has no such pull request.`);
   }
   return closed.map((number) => `${pullName(number)} is closed, and is left out.`);
 }

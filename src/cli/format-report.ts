@@ -1,6 +1,7 @@
 import { formatCount, formatList } from "../text/words.ts";
 import type { Comparison, Pair, Proof } from "../merge/contract.ts";
-import { describeFailure, FLAKY_NOTE, printable, getBranchVerdict } from "../merge/report.ts";
+import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../merge/report.ts";
+import { printable } from "../text/printable.ts";
 import { table } from "./terminal.ts";
 
 const MAX_LOG_LINES = 60;
@@ -43,7 +44,7 @@ export function formatComparison(comparison: Comparison): string {
 }
 
 /** Logs come first, so that the verdicts are what stays on the screen. */
-export function formatProof(proof: Proof, base: string, names: string[], mostRuns: number): string {
+export function formatProof(proof: Proof, base: string, names: string[], maxRuns: number): string {
   const rows = names.map((name) => {
     const { verdict, why } = getBranchVerdict(proof, name, String);
     return [name, `${verdict} ${why}`];
@@ -55,9 +56,9 @@ export function formatProof(proof: Proof, base: string, names: string[], mostRun
       : `Nothing is proved, after ${runs}.`,
     ...(proof.flaky ? [FLAKY_NOTE] : []),
     ...(proof.baseFails
-      ? [`${base} fails with no branch merged. Mend it, or the command, and try again.`]
+      ? [`${base} fails with no branch merged. Fix it, or the command, and try again.`]
       : []),
-    ...(proof.unverified.length > 0 && proof.runs >= mostRuns ? ["Raise --max-runs to go further."] : []),
+    ...(proof.unverified.length > 0 && proof.runs >= maxRuns ? ["Raise --max-runs to go further."] : []),
   ];
   const parts = [
     ...(proof.baseFails ? [formatLog(describeFailure([base], String), proof.baseLog ?? "")] : []),

@@ -19,7 +19,7 @@ const PARTS: Record<string, Record<string, () => string>> = {
   "docs/reference/cli.md": { "command-line": () => commandLine() },
 };
 
-/** The files that `script/docs` writes, by their paths, as they should be. `read` gives a page as it is. */
+/** The new content of each file that `script/docs` writes, by path. `read` returns a page's current text. */
 export function generatedFiles(read: (path: string) => string): Record<string, string> {
   const json = (kind: ConfigKind) => `${JSON.stringify(buildEditorSchema(kind), null, 2)}\n`;
   const pages = Object.entries(PARTS).map(([path, parts]) => [
@@ -90,11 +90,11 @@ function flagRows({ registeredArguments, options }: Command): string[][] {
   const row = (
     term: string,
     required: boolean,
-    about: { description: string; defaultValue?: unknown; argChoices?: string[] },
+    help: { description: string; defaultValue?: unknown; argChoices?: string[] },
   ) => [
     literal(term),
-    required ? "Required" : about.defaultValue === undefined ? "" : literal(about.defaultValue),
-    sentence(about.description) + (about.argChoices ? `: ${about.argChoices.map(literal).join(" or ")}` : ""),
+    required ? "Required" : help.defaultValue === undefined ? "" : literal(help.defaultValue),
+    sentence(help.description) + (help.argChoices ? `: ${help.argChoices.map(literal).join(" or ")}` : ""),
   ];
   return [
     ...registeredArguments.map((one) =>

@@ -1,21 +1,22 @@
 import { Argument, Command, Option } from "commander";
 import type { ConfigKind } from "../config/json-schema.ts";
 import { MAX_RUNS } from "../merge/report.ts";
-import type { AuditFlags } from "./commands/audit.ts";
-import type { BatchFlags } from "./with-batch.ts";
-import type { CheckFlags } from "./commands/config/check.ts";
-import type { DemoFlags } from "./commands/demo/demo.ts";
-import type { DoctorFlags } from "./commands/doctor/doctor.ts";
-import type { AddFlags } from "./commands/harness/add.ts";
-import type { SearchFlags } from "./commands/harness/search.ts";
-import type { VerifyFlags } from "./commands/verify.ts";
+
+/**
+ * Each file in commands/ exports `run`, which may return an exit code. A file is loaded only when its command runs,
+ * which keeps the start of all others fast.
+ */
+function lazy<Args extends unknown[]>(load: () => Promise<{ run(...args: Args): Promise<number | void> }>) {
+  return async (...args: Args) => {
+    process.exitCode = (await (await load()).run(...args)) ?? 0;
+  };
+}
 
 const repeated = (value: string, earlier?: string[]) => [...(earlier ?? []), value];
 
 /** Every command and flag. `script/docs` writes docs/reference/cli.md from it. */
 export const program = new Command("coppice").exitOverride();
 
-// Each command loads its own code, so that `--help` and mistakes are answered at once.
 program
   .command("start")
   .description("take webhooks and run agents; without REDIS_URL, also run a private Redis")
@@ -38,25 +39,20 @@ program
   .option("--serve", "show the dashboard, and stay up afterwards")
   .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")
   .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
-  .action(async (flags: DemoFlags) => {
-    await (await import("./commands/demo/requirements.ts")).requireDemoPrograms(flags);
-    process.exitCode = await (await import("./commands/demo/demo.ts")).demo(flags);
-  });
+  .action(lazy(() => import("./commands/demo/demo.ts")));
 
 program
   .command("doctor")
   .description("check the settings, git, Redis, the sandbox, the App and the harnesses, and give each fix")
   .option("--fix", "install the system's programs that are missing, and check again")
   .option("--json", "print the findings as JSON")
-  .action(async (flags: DoctorFlags) => {
-    process.exitCode = await (await import("./commands/doctor/doctor.ts")).doctor(flags);
-  });
+  .action(lazy(() => import("./commands/doctor/doctor.ts")));
 
 program
   .command("status")
   .description("show the workers, the threads that are not settled, and today's cost")
   .option("--json", "print them as JSON")
-  .action(async (flags: { json?: boolean }) => (await import("./commands/status.ts")).status(flags));
+  .action(lazy(() => import("./commands/status.ts")));
 
 program
   .command("audit")
@@ -64,30 +60,26 @@ program
   .option("--repo <owner/name>", "only in this repository")
   .option("--last <n>", "how many lines", "100")
   .option("--json", "print them as JSON")
-  .action(async (flags: AuditFlags) => (await import("./commands/audit.ts")).audit(flags));
+  .action(lazy(() => import("./commands/audit.ts")));
 
 program
   .command("dashboard")
   .description("print a link that signs one browser in to the dashboard, as the operator")
-  .action(async () => (await import("./commands/dashboard.ts")).dashboard());
+  .action(lazy(() => import("./commands/dashboard.ts")));
 
 program
   .command("backup")
   .description("save all that Redis holds to a file, whether or not Coppice is running")
   .argument("<file>", "the file to make")
   .option("--force", "overwrite the file if it exists")
-  .action(async (file: string, flags: { force?: boolean }) =>
-    (await import("./commands/backup.ts")).backup(file, { ...flags, version: program.version() ?? "" }),
-  );
+  .action(lazy(() => import("./commands/backup.ts")));
 
 program
   .command("restore")
   .description("put a backup into the Redis of a Coppice that is not running")
   .argument("<file>", "a file that `coppice backup` made")
   .option("--replace", "delete the data that is there")
-  .action(async (file: string, flags: { replace?: boolean }) =>
-    (await import("./commands/restore.ts")).restore(file, flags),
-  );
+  .action(lazy(() => import("./commands/restore.ts")));
 
 const config = program.command("config").description("check config files, and print their schemas");
 const KINDS = ["repository", "server"];
@@ -98,17 +90,15 @@ config
   .argument("[file...]", "with none, the config of the checkout that you are in, and server.yml")
   .addOption(new Option("--as <kind>", "what the files are, if their names do not tell").choices(KINDS))
   .option("--json", "print the result as JSON")
-  .action(async (files: string[], flags: CheckFlags) => {
-    process.exitCode = await (await import("./commands/config/check.ts")).checkConfig(files, flags);
-  });
+  .action(lazy(() => import("./commands/config/check.ts")));
 
 config
   .command("schema")
   .description("print a JSON Schema, with which an editor completes and checks the file")
   .addArgument(new Argument("[kind]", "of which file").choices(KINDS).default("repository"))
   .action(async (kind: ConfigKind) => {
-    const { buildEditorSchema: editorSchemaOf } = await import("../config/json-schema.ts");
-    console.log(JSON.stringify(editorSchemaOf(kind), null, 2));
+    const { buildEditorSchema } = await import("../config/json-schema.ts");
+    console.log(JSON.stringify(buildEditorSchema(kind), null, 2));
   });
 
 const harness = program.command("harness").description("list, find and install coding agents");
@@ -118,7 +108,7 @@ harness
   .command("list")
   .description("show the harnesses that this worker offers, and how to get more")
   .option("--json", "print them as JSON")
-  .action(async (flags: { json?: boolean }) => (await import("./commands/harness/list.ts")).list(flags));
+  .action(lazy(() => import("./commands/harness/list.ts")));
 
 harness
   .command("search")
@@ -126,9 +116,7 @@ harness
   .argument("[words...]", "of an agent's name or description; with none, all are shown")
   .option("--registry <url>", REGISTRY)
   .option("--json", "print them as JSON")
-  .action(async (words: string[], flags: SearchFlags) => {
-    process.exitCode = await (await import("./commands/harness/search.ts")).search(words, flags);
-  });
+  .action(lazy(() => import("./commands/harness/search.ts")));
 
 harness
   .command("add")
@@ -140,7 +128,7 @@ harness
   .option("--host <host>", "a host that the agent and its installer may reach; repeatable", repeated)
   .option("--max-size <size>", "for an archive, packed and unpacked", "2GB")
   .option("--registry <url>", REGISTRY)
-  .action(async (id: string, flags: AddFlags) => (await import("./commands/harness/add.ts")).add(id, flags));
+  .action(lazy(() => import("./commands/harness/add.ts")));
 
 function batchCommand(name: string): Command {
   return program
@@ -153,9 +141,7 @@ function batchCommand(name: string): Command {
 
 batchCommand("conflicts")
   .description("find the branches that conflict with the base or with each other")
-  .action(async (refs: string[], flags: BatchFlags) => {
-    process.exitCode = await (await import("./commands/conflicts.ts")).conflicts(refs, flags);
-  });
+  .action(lazy(() => import("./commands/conflicts.ts")));
 
 batchCommand("verify")
   .description("run a command on the branches merged together, and name the smallest sets that fail")
@@ -164,6 +150,4 @@ batchCommand("verify")
   .option("--sandbox", "run the commands in bubblewrap, not with your own rights and environment")
   .option("--timeout <time>", "for each command of each run", "30m")
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
-  .action(async (refs: string[], flags: VerifyFlags) => {
-    process.exitCode = await (await import("./commands/verify.ts")).verify(refs, flags);
-  });
+  .action(lazy(() => import("./commands/verify.ts")));

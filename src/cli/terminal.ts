@@ -3,6 +3,3 @@ export function table(rows: string[][]): string {
   const line = (row: string[]) => row.map((cell, column) => cell.padEnd(width(column))).join("  ");
   return rows.map((row) => line(row).trimEnd()).join("\n");
 }
-
-/** Titles come from anyone, and a terminal obeys control characters. */
-export const printable = (text: string) => text.replaceAll(/[\p{Cc}\p{Cf}]+/gu, " ");

@@ -20,13 +20,13 @@ interface LocalBatch {
   signal: AbortSignal;
 }
 
-/** Gives a command the batch that its arguments name, in a scratch mirror, and passes on its exit code. */
+/** Runs `command` on a scratch mirror of the branches that the arguments name. Returns its exit code. */
 export async function withBatch(
   refs: string[],
   flags: BatchFlags,
   command: (opened: LocalBatch) => Promise<number>,
 ): Promise<number> {
-  // A reader that leaves early, as `head` does, must not keep the scratch files from being removed.
+  // A reader that closes the pipe early, as `head` does, must not stop the scratch files from being removed.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   await requireGit();
   const repository = await findRepository(flags.repo);

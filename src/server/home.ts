@@ -11,25 +11,25 @@ const MAX_FOLDER_LENGTH = 80;
 
 /** The private folder for the sockets of one COPPICE_HOME. */
 export async function ensureSocketFolder(home: string): Promise<string> {
-  const own = join(home, "sockets");
+  const inHome = join(home, "sockets");
   const hash = createHash("sha256").update(home).digest("hex").slice(0, 16);
-  const folder = Buffer.byteLength(own) <= MAX_FOLDER_LENGTH ? own : join(tmpdir(), `coppice-${hash}`);
+  const folder = Buffer.byteLength(inHome) <= MAX_FOLDER_LENGTH ? inHome : join(tmpdir(), `coppice-${hash}`);
   try {
     for (const path of [home, folder]) await mkdir(path, { recursive: true, mode: 0o700 });
   } catch (error) {
-    throw new ConfigError([
+    throw new ConfigError(
       `Cannot make Coppice's data folder (${String(error)}). Set COPPICE_HOME to one that you may write to.`,
-    ]);
+    );
   }
   if ((await stat(folder)).uid !== process.getuid?.()) {
-    throw new ConfigError([
+    throw new ConfigError(
       `${folder} belongs to another user. Run Coppice as that user, or change COPPICE_HOME.`,
-    ]);
+    );
   }
   return folder;
 }
 
-/** Holds a name for as long as this process lives, however it ends. False when another process holds it. */
+/** Holds a lock until this process ends, however it ends. Returns false when another process holds it. */
 export async function tryLock(sockets: string, name: string): Promise<boolean> {
   const path = join(sockets, `${name}.lock`);
   const listen = () =>
@@ -48,14 +48,14 @@ export async function tryLock(sockets: string, name: string): Promise<boolean> {
   return listen();
 }
 
-/** The first folder that no live worker has. A worker that restarts so finds the worktrees that it left. */
+/** Takes the first folder that no live worker has, so a restarted worker finds the worktrees that it left. */
 export async function claimWorkerFolder(home: string, sockets: string): Promise<string> {
   for (let number = 1; number <= 1000; number++) {
     if (await tryLock(sockets, `worker-${number}`)) return join(home, "workers", String(number));
   }
-  throw new ConfigError([
+  throw new ConfigError(
     `Cannot make a lock in ${sockets}. COPPICE_HOME must be on a file system that has unix sockets.`,
-  ]);
+  );
 }
 
 /** Machines can share a host name, and one machine can run many workers, so each folder has an id of its own. */

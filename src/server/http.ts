@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Logger } from "pino";
-import { ConfigError } from "../text/errors.ts";
+import { ConfigError, errorMessage } from "../text/errors.ts";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
 /** GitHub sends no more than this. */
@@ -9,12 +9,12 @@ const MAX_WEBHOOK_BYTES = 25 * 2 ** 20;
 
 type Listener = (request: IncomingMessage, response: ServerResponse) => Promise<unknown>;
 
-/** What the server answers with. It changes when the setup is done. */
+/** The routes are replaced when the setup is done. */
 export interface Routes {
-  /** Nothing when it can take work. */
+  /** Returns nothing when the server can take work. */
   healthError(): Promise<string | undefined>;
   metrics?(): Promise<string>;
-  /** Is given the request with its `body`. */
+  /** The request comes with its `body` already read. */
   webhooks?: Listener;
   pages: Listener;
 }
@@ -23,7 +23,9 @@ function sendText(response: ServerResponse, status: number, text: string): void 
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
 }
 
-/** A body is read whole before its signature can be checked, so anyone can send one. Nothing when it is too large. */
+/**
+ * Returns nothing for a body that is too large. Anyone can send one, since the signature is checked only afterwards.
+ */
 async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -35,7 +37,7 @@ async function readBody(request: IncomingMessage): Promise<string | undefined> {
   return Buffer.concat(chunks).toString();
 }
 
-/** Pages are loaded when the first is asked for, so that a Coppice which nobody looks at does not pay for them. */
+/** Loads the pages at the first request, which saves memory and start-up time where nobody opens them. */
 export function loadPagesLazily(
   open: () => Promise<{ fetch(request: Request): Response | Promise<Response> }>,
 ): Listener {
@@ -50,8 +52,8 @@ export function loadPagesLazily(
 async function route(routes: Routes, request: IncomingMessage, response: ServerResponse): Promise<unknown> {
   const path = request.url?.split("?")[0];
   if (path === "/healthz") {
-    const ailment = await routes.healthError();
-    return sendText(response, ailment ? 503 : 200, ailment ?? "ok");
+    const problem = await routes.healthError();
+    return sendText(response, problem ? 503 : 200, problem ?? "ok");
   }
   if (path === "/metrics" && routes.metrics) {
     const text = await routes.metrics();
@@ -67,8 +69,8 @@ async function route(routes: Routes, request: IncomingMessage, response: ServerR
 
 export type Server = Awaited<ReturnType<typeof serve>>;
 
-export async function serve(first: Routes, { host, port }: { host: string; port: number }, log: Logger) {
-  let routes = first;
+export async function serve(initial: Routes, { host, port }: { host: string; port: number }, log: Logger) {
+  let routes = initial;
   const server = createServer((request, response) => {
     route(routes, request, response).catch((error: unknown) => {
       log.error({ err: error }, "A request failed");
@@ -76,9 +78,9 @@ export async function serve(first: Routes, { host, port }: { host: string; port:
     });
   });
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
-    throw new ConfigError([
-      `Cannot listen on ${host}:${port} (${error instanceof Error ? error.message : ""}). Set another PORT or HOST, and change PUBLIC_URL too if it names this one.`,
-    ]);
+    throw new ConfigError(
+      `Cannot listen on ${host}:${port} (${errorMessage(error)}). Set another PORT or HOST, and change PUBLIC_URL too if it names this one.`,
+    );
   });
   const address = server.address();
   return {

@@ -1,12 +1,12 @@
 import { type Logger, pino } from "pino";
-import { REDACTED } from "../text/words.ts";
+import { createRedactor } from "../text/redact.ts";
 import { redactTokens } from "../web/redact.ts";
 
-let hidden: string[] = [];
+let redactSecrets = createRedactor([]);
 
 /** An error can quote a header, an address or a program's output. */
 export function redactInLog(secrets: string[]): void {
-  hidden = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
+  redactSecrets = createRedactor(secrets.map((secret) => JSON.stringify(secret).slice(1, -1)));
 }
 
 /** One JSON line for each event, on standard output. An error is logged without the request that it may carry. */
@@ -17,8 +17,7 @@ export function openLog(level: string): Logger {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
     hooks: {
-      streamWrite: (line) =>
-        redactTokens(hidden.reduce((text, secret) => text.replaceAll(secret, REDACTED), line)),
+      streamWrite: (line) => redactTokens(redactSecrets(line)),
     },
     serializers: {
       err: (error: unknown) =>

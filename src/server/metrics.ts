@@ -15,15 +15,15 @@ const COUNTERS: [name: Counted, label: string, help: string][] = [
 const processMetrics = new Registry();
 collectDefaultMetrics({ register: processMetrics });
 
-/** All but the process's own come from Redis, and so cover every worker. None names a repository. */
+/** Apart from the process's own, the metrics come from Redis, so they cover every worker. None names a repository. */
 export async function collectMetrics(engine: Engine): Promise<string> {
   const registers = [new Registry()];
   function gauge(name: string, help: string, values: number | Record<string, number>, label = "") {
-    const made = new Gauge({ name: `coppice_${name}`, help, labelNames: label ? [label] : [], registers });
-    if (typeof values === "number") made.set(values);
-    else for (const [key, value] of Object.entries(values)) made.set({ [label]: key }, value);
+    const metric = new Gauge({ name: `coppice_${name}`, help, labelNames: label ? [label] : [], registers });
+    if (typeof values === "number") metric.set(values);
+    else for (const [key, value] of Object.entries(values)) metric.set({ [label]: key }, value);
   }
-  const each = async <Key extends string>(keys: readonly Key[], count: (key: Key) => Promise<number>) =>
+  const countEach = async <Key extends string>(keys: readonly Key[], count: (key: Key) => Promise<number>) =>
     Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await count(key)] as const)));
 
   const [repositories, workers, now] = await Promise.all([
@@ -33,7 +33,7 @@ export async function collectMetrics(engine: Engine): Promise<string> {
   ]);
   const ids = repositories.map(({ id }) => id);
   const paused = workers.filter((worker) => worker.paused).length;
-  const lost = repositories.filter((listed) => listed.lost).length;
+  const lost = repositories.filter((repository) => repository.lost).length;
   const today = sumUsage((await engine.ledger.byDay(ids, [now])).map(({ usage }) => usage));
   const total = (part: "running" | "concurrency") => workers.reduce((all, worker) => all + worker[part], 0);
   gauge(
@@ -45,7 +45,10 @@ export async function collectMetrics(engine: Engine): Promise<string> {
   gauge(
     "issues",
     "Issues, by their part of the inbox",
-    await each(SECTIONS, async (shelf) => (await engine.dashboard.section(ids, shelf, { count: 0 })).total),
+    await countEach(
+      SECTIONS,
+      async (section) => (await engine.dashboard.section(ids, section, { count: 0 })).total,
+    ),
     "group",
   );
   gauge("workers", "Live workers", { ready: workers.length - paused, paused }, "state");
@@ -54,7 +57,7 @@ export async function collectMetrics(engine: Engine): Promise<string> {
   gauge(
     "waiting",
     "Work that waits for a worker or a slot",
-    await each(LONG_QUEUES, async (queue) => (await engine.admission.waiting(queue)).length),
+    await countEach(LONG_QUEUES, async (queue) => (await engine.admission.waiting(queue)).length),
     "queue",
   );
   gauge("outbox_effects", "All that is still to be done, with timers", await engine.backlog());

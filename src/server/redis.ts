@@ -6,7 +6,7 @@ import { checkFormat, markFormat } from "../engine/format.ts";
 import { isRedisUp, inspectRedis } from "../engine/redis/inspect.ts";
 import { startPrivateRedis } from "../engine/redis/private-server.ts";
 import { withConnection } from "../engine/redis/client.ts";
-import { upgradeFromFormat1 } from "../engine/upgrade.ts";
+
 import { tryLock, getRedisSocketPath, ensureSocketFolder } from "./home.ts";
 import { openLog } from "./log.ts";
 
@@ -14,22 +14,28 @@ import { openLog } from "./log.ts";
 const TIMEOUT_MS = 5 * 60_000;
 
 /**
- * Without REDIS_URL, the `owner` runs the private Redis, and the others use the one that runs. A process that will
- * write documents `upgrades` the data first.
+ * Without REDIS_URL, the `owner` starts the private Redis, and the others connect to it. A process that will write
+ * documents sets `upgrades`, to upgrade the stored data first.
  */
 export async function openRedis(
-  environment: EnvConfig,
+  env: EnvConfig,
   { owner, upgrades }: { owner: boolean; upgrades?: true },
   log: Logger,
 ) {
-  const server = await startOrConnect(environment, owner, log);
+  const server = await startOrConnect(env, owner, log);
   try {
     await withConnection(
       server.url,
       async (redis) => {
         const format = await checkFormat(redis);
         if (!upgrades) return;
-        if (format === 1) await upgradeFromFormat1(redis, (await import("../effects.ts")).EFFECTS);
+        if (format === 1) {
+          const [{ upgradeFromFormat1 }, { EFFECTS }] = await Promise.all([
+            import("../engine/upgrade.ts"),
+            import("../effects.ts"),
+          ]);
+          await upgradeFromFormat1(redis, EFFECTS);
+        }
         await markFormat(redis);
       },
       TIMEOUT_MS,
@@ -47,7 +53,7 @@ async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: b
   if (owner && !redisUrl) {
     if (await tryLock(sockets, "server"))
       return startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
-    throw new ConfigError([`Coppice is already running in ${home}. \`coppice worker\` adds a worker to it.`]);
+    throw new ConfigError(`Coppice is already running in ${home}. \`coppice worker\` adds a worker to it.`);
   }
   const url = redisUrl ?? `unix://${socket}`;
   await inspectRedis(
@@ -59,30 +65,32 @@ async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: b
 }
 
 /**
- * For a backup or a restore. A private Redis that is not running is started for the while. With `alone`, no server
- * may have this home. A first SIGINT or SIGTERM aborts the signal, so that nothing is left behind.
+ * For a backup or a restore. Starts the private Redis for the duration if it is not running. With `alone`, fails if a
+ * server uses this home. The first SIGINT or SIGTERM aborts `signal`, so that `use` can clean up.
  */
 export async function withRedis<Result>(
-  environment: EnvConfig,
+  env: EnvConfig,
   { alone }: { alone: boolean },
   use: (redis: Parameters<typeof checkFormat>[0], signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const { home, redisUrl, variables } = environment;
+  const { home, redisUrl, variables } = env;
   const log = openLog("silent");
   const stopping = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stopping.abort());
 
-  let own: Awaited<ReturnType<typeof startPrivateRedis>> | undefined;
+  let started: Awaited<ReturnType<typeof startPrivateRedis>> | undefined;
   if (!redisUrl) {
     const sockets = await ensureSocketFolder(home);
     const socket = getRedisSocketPath(sockets);
     const isUp = await isRedisUp(`unix://${socket}`);
     if ((alone || !isUp) && !(await tryLock(sockets, "server"))) {
       const advice = alone ? "Stop it first." : "Its Redis does not answer yet, so try again.";
-      throw new ConfigError([`Coppice is running in ${home}. ${advice} Nothing was changed.`]);
+      throw new ConfigError(`Coppice is running in ${home}. ${advice} Nothing was changed.`);
     }
-    if (!isUp) own = await startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
+    if (!isUp) started = await startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
   }
-  const { url } = own ?? (await startOrConnect(environment, false, log));
-  return withConnection(url, (redis) => use(redis, stopping.signal), TIMEOUT_MS).finally(() => own?.stop());
+  const { url } = started ?? (await startOrConnect(env, false, log));
+  return withConnection(url, (redis) => use(redis, stopping.signal), TIMEOUT_MS).finally(() =>
+    started?.stop(),
+  );
 }

@@ -2,7 +2,7 @@ import { EventSource } from "eventsource";
 import type { Logger } from "pino";
 import { z } from "zod";
 
-/** After a refusal, a source does not try again by itself. */
+/** After an HTTP error, an EventSource does not reconnect by itself. */
 const RECONNECT_DELAY_MS = 5000;
 
 const relayedSchema = z.object({
@@ -14,17 +14,21 @@ const relayedSchema = z.object({
 
 type Receive = (webhook: { id: string; name: string; signature: string; payload: string }) => Promise<void>;
 
-/** Takes webhooks from a smee channel. Anyone can post there, so each is held to its signature. Gives the function that stops it. */
+/**
+ * Receives webhooks from a smee channel. Anyone can post there, so `receive` checks each signature. Returns a function
+ * that stops it.
+ */
 export function followRelay(url: string, receive: Receive, log: Logger): () => void {
   let source: EventSource;
   let timer: NodeJS.Timeout | undefined;
   let isDown = false;
   let receiving = Promise.resolve();
 
-  async function take(text: string): Promise<void> {
+  async function handleMessage(text: string): Promise<void> {
     const relayed = relayedSchema.parse(JSON.parse(text));
     const { "x-github-delivery": id, "x-github-event": name, "x-hub-signature-256": signature } = relayed;
-    // The relay has parsed the body. GitHub writes compact JSON, with capitals in the escapes of control characters.
+    // The signature is of the original text, but the relay has parsed the body. GitHub writes compact JSON, with
+    // capitals in the escapes of control characters.
     const payload = JSON.stringify(relayed.body);
     const capitals = payload.replaceAll(/\\(?:u([\da-f]{4})|.)/g, (escape, hex?: string) =>
       hex ? `\\u${hex.toUpperCase()}` : escape,
@@ -43,7 +47,7 @@ export function followRelay(url: string, receive: Receive, log: Logger): () => v
     });
     source.addEventListener("message", ({ data }) => {
       receiving = receiving
-        .then(() => take(String(data)))
+        .then(() => handleMessage(String(data)))
         .catch(() =>
           log.warn("The relay sent something that is no signed webhook, or that could not be stored"),
         );

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { type App, openApp } from "../app.ts";
 import type { AppCredentials } from "../config/env/credentials.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
-import { ConfigError } from "../text/errors.ts";
+import { ConfigError, errorMessage } from "../text/errors.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import { offerCredentials } from "../engine/redis/credential-sharing.ts";
 import { getHttpStatus } from "../github/errors.ts";
@@ -14,24 +14,24 @@ import { readSecrets } from "./secrets.ts";
 import type { WorkerDeps } from "./worker-deps.ts";
 import { redactInLog } from "./log.ts";
 
-/** The middleware acknowledges a webhook that is still being stored once this has passed, so it must never pass. */
+/** After its timeout, the middleware acknowledges a webhook even if it is not stored yet. That must never happen. */
 const NEVER = 2 ** 31 - 1;
 
 export interface ServerDeps {
   config: ServerConfig;
   redisUrl: string;
-  tools?: WorkerDeps;
+  workerDeps?: WorkerDeps;
   isServer: boolean;
   log: Logger;
 }
 
 export type RunningApp = Awaited<ReturnType<typeof openRunningApp>>;
 
-/** A Coppice that has its App. It takes no work until `start`. */
-export async function openRunningApp(environment: EnvConfig & { app: AppCredentials }, ground: ServerDeps) {
-  const { app: credentials, webhookSecret, apiUrl, relay } = environment;
-  const { config, redisUrl, tools, isServer, log } = ground;
-  const secrets = () => readSecrets(environment, config);
+/** Opens the App with its credentials. It takes no work until `start`. */
+export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, deps: ServerDeps) {
+  const { app: credentials, webhookSecret, apiUrl, relay } = env;
+  const { config, redisUrl, workerDeps, isServer, log } = deps;
+  const secrets = () => readSecrets(env, config);
   redactInLog((await secrets()).map(({ value }) => value));
   const app = await openApp({
     credentials,
@@ -39,7 +39,7 @@ export async function openRunningApp(environment: EnvConfig & { app: AppCredenti
     apiUrl,
     redisUrl,
     config,
-    workerDeps: tools && { ...tools, secrets },
+    workerDeps: workerDeps && { ...workerDeps, secrets },
     log,
   });
   await checkCredentials(app, log).catch(async (error: unknown) => {
@@ -50,7 +50,7 @@ export async function openRunningApp(environment: EnvConfig & { app: AppCredenti
 
   return {
     vault: app.engine.vault,
-    routes: (): Routes => buildRoutes(app, environment, secrets, log),
+    routes: (): Routes => buildRoutes(app, env, secrets, log),
     async start(): Promise<void> {
       await app.start();
       if (!isServer) return;
@@ -103,8 +103,8 @@ async function checkCredentials({ github }: App, log: Logger): Promise<void> {
   } catch (error) {
     if (getHttpStatus(error) !== 401 && getHttpStatus(error) !== 404)
       return log.warn({ err: error }, "GitHub does not answer");
-    throw new ConfigError([
-      `GitHub does not accept the App's credentials (${error instanceof Error ? error.message : ""}). Check APP_ID, the private key, GITHUB_API_URL and this machine's clock.`,
-    ]);
+    throw new ConfigError(
+      `GitHub does not accept the App's credentials (${errorMessage(error)}). Check APP_ID, the private key, GITHUB_API_URL and this machine's clock.`,
+    );
   }
 }

@@ -4,7 +4,7 @@ import type { Sandbox } from "../sandbox/contract.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import { freeDiskSpace } from "../worktrees/checkout/free-disk.ts";
 
-/** The sandbox that server.yml asks for, from which Coppice's data and every file with a secret are hidden. */
+/** Opens the sandbox that server.yml asks for, with Coppice's data and every secret file hidden. */
 export function openServerSandbox(
   { home, variables, secretFiles, redisUrl }: EnvConfig,
   config: ServerConfig,
@@ -18,8 +18,8 @@ export function openServerSandbox(
     ...getLoginFiles(config).flatMap((login) => [login, `${login}.lock`]),
     ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
   ];
-  const { memory, processes, disk, "free-disk": least, work } = config.limits;
-  const keep = Math.min(work, least / 8);
+  const { memory, processes, disk, "free-disk": minBytes, work } = config.limits;
+  const keep = Math.min(work, minBytes / 8);
   return openSandbox(
     {
       kind: config.sandbox,
@@ -28,8 +28,8 @@ export function openServerSandbox(
       hidden,
       caps: { memory, processes, disk },
       freeDisk: {
-        minBytes: least,
-        makeRoom: (sandbox, place, since) => freeDiskSpace(sandbox, place, since, keep),
+        minBytes,
+        makeRoom: (sandbox, mounts, since) => freeDiskSpace(sandbox, mounts, since, keep),
       },
     },
     variables,

@@ -7,16 +7,16 @@ const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$/i;
 /** Anything shorter would turn up in files by chance. */
 const MIN_SECRET_LENGTH = 12;
 
-/** Of a key or a login file, each long run of characters gives it away, however its lines are joined. */
+/** Splits a secret of several lines into its long parts, so that it is found however its lines are joined. */
 function splitSecret(text: string): string[] {
   if (!/\n|\\n/.test(text.trim())) return [text.trim()];
-  const runs = text.replaceAll("\\n", "\n").match(/[\w+/=.-]{60,}/g) ?? [];
-  // The first of several is alike in all keys of a kind.
-  if (runs.length > 0) return runs.length > 1 ? runs.slice(1, 40) : runs;
+  const parts = text.replaceAll("\\n", "\n").match(/[\w+/=.-]{60,}/g) ?? [];
+  // The first line is the same in all keys of one type.
+  if (parts.length > 0) return parts.length > 1 ? parts.slice(1, 40) : parts;
   return [text.trim(), text.trim().replaceAll(/\r?\n[ \t]*/g, "")];
 }
 
-/** The secrets that this worker knows, each with a name that gives nothing away. Files are read anew each time. */
+/** The secrets that this process knows, each with a name that is safe to show. Files are read again each time. */
 export async function readSecrets(
   { variables, app, redisUrl }: EnvConfig,
   config: ServerConfig,
@@ -26,13 +26,13 @@ export async function readSecrets(
     ...secrets,
     ...Object.values(accounts).flatMap(({ key, token }) => [key, token]),
   ]);
-  const given = [
+  const configured = [
     ...harnesses.map(({ env }) => env),
     ...Object.values(config.mcp).map((server) => ("url" in server ? server.headers : server.env)),
   ];
   const read = (path: string) => readFile(path, "utf8").catch(() => "");
   const texts: [name: string, text: string | undefined][] = [
-    ...[variables, ...given]
+    ...[variables, ...configured]
       .flatMap((table) => Object.entries(table))
       .filter(([name]) => SECRET_NAME.test(name.replaceAll("-", "_")) || named.includes(name)),
     ["the App's private key", app?.privateKey],

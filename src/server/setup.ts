@@ -11,8 +11,8 @@ const NO_HARNESS =
 /** The routes of a server that has no App yet, and the path of its one-time link. */
 export function buildSetupRoutes(
   { home, apiUrl, publicUrl, relay }: EnvConfig,
-  { tools, log }: ServerDeps,
-  begin: (registered: EnvConfig) => Promise<{ vault: Vault }>,
+  { workerDeps, log }: ServerDeps,
+  startApp: (registered: EnvConfig) => Promise<{ vault: Vault }>,
 ): { routes: Routes; path: string } {
   async function store({ app, ...addresses }: Registration) {
     await writeAppFile(home, {
@@ -26,24 +26,24 @@ export function buildSetupRoutes(
       WEBHOOK_PROXY_URL: addresses.relay,
     });
     log.info(`The App is registered, and its secrets are in ${getAppFilePath(home)}`);
-    const stored = readEnvConfig(process.env, process.cwd());
-    return begin({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay });
+    const stored = readEnvConfig();
+    return startApp({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay });
   }
 
-  let going: ReturnType<typeof store> | undefined;
+  let starting: ReturnType<typeof store> | undefined;
   const { pages, path } = openSetup({
     apiUrl,
     publicUrl,
     relay,
     log,
     webhookPath: WEBHOOK_PATH,
-    warnings: tools?.harnesses.size === 0 ? [NO_HARNESS] : [],
+    warnings: workerDeps?.harnesses.size === 0 ? [NO_HARNESS] : [],
     startApp: (registration) =>
-      (going ??= store(registration).catch((error: unknown) => {
-        going = undefined;
+      (starting ??= store(registration).catch((error: unknown) => {
+        starting = undefined;
         throw error;
       })),
   });
-  const ailment = async () => "Coppice is not set up yet. Open the link that it printed as it started.";
-  return { routes: { healthError: ailment, pages: loadPagesLazily(async () => pages) }, path };
+  const healthError = async () => "Coppice is not set up yet. Open the link that it printed as it started.";
+  return { routes: { healthError, pages: loadPagesLazily(async () => pages) }, path };
 }

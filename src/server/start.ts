@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
-import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
+import type { EnvConfig } from "../config/env/env-config.ts";
+import { loadSettings } from "../config/env/settings.ts";
 import { ConfigError } from "../text/errors.ts";
-import { loadServerConfig } from "../config/read/server-file.ts";
 import { askForCredentials } from "../engine/redis/credential-sharing.ts";
 import { LINK_MINUTES, createOperatorLink } from "../web/links.ts";
 import { ensureSocketFolder } from "./home.ts";
@@ -10,82 +10,81 @@ import { serve, type Server, WEBHOOK_PATH } from "./http.ts";
 import type { ServerDeps, RunningApp } from "./running-app.ts";
 import { openLog } from "./log.ts";
 import { openRedis } from "./redis.ts";
-import { openWorkerDeps } from "./worker-deps.ts";
 
 const NO_SECRET =
   "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings.";
 
-/** One process, from its start to its end. A server with no App serves the setup until it has one. */
-class Process {
-  private live?: RunningApp;
+/** The life of one process. A server with no App serves the setup pages until it has one. */
+class Lifecycle {
+  private running?: RunningApp;
   private server?: Server;
 
-  constructor(private readonly ground: ServerDeps) {}
+  constructor(private readonly deps: ServerDeps) {}
 
-  async begin(environment: EnvConfig, stopping: AbortSignal): Promise<void> {
-    const { isServer, redisUrl, log } = this.ground;
-    if (environment.app) {
-      await this.startApp(environment);
+  async begin(env: EnvConfig, stopping: AbortSignal): Promise<void> {
+    const { isServer, redisUrl, log } = this.deps;
+    if (env.app) {
+      await this.startApp(env);
     } else if (isServer) {
-      const { buildSetupRoutes: setupOf } = await import("./setup.ts");
-      const { routes, path } = setupOf(environment, this.ground, (registered) => this.startApp(registered));
-      this.server = await serve(routes, environment, log);
+      const { buildSetupRoutes } = await import("./setup.ts");
+      const { routes, path } = buildSetupRoutes(env, this.deps, (registered) => this.startApp(registered));
+      this.server = await serve(routes, env, log);
       log.info({ url: this.server.url }, "Coppice waits to be set up");
       printLink(
         "Coppice has no GitHub App yet. Open this link to register one. It works once.",
-        this.linkTo(environment, path),
+        this.toUrl(env, path),
       );
     } else {
       log.info("This worker has no credentials, and waits for the server to share the App's");
-      const handed = await askForCredentials(redisUrl, stopping);
-      if (handed) await this.startApp({ ...environment, apiUrl: handed.apiUrl, app: handed });
+      const shared = await askForCredentials(redisUrl, stopping);
+      if (shared) await this.startApp({ ...env, apiUrl: shared.apiUrl, app: shared });
     }
   }
 
   /** Webhooks are still stored while the agents save their work. */
   async end(): Promise<void> {
-    await this.live?.drain();
+    await this.running?.drain();
     await this.server?.close();
-    await this.live?.close();
+    await this.running?.close();
   }
 
-  private async startApp({ app, ...environment }: EnvConfig): Promise<RunningApp> {
-    const { isServer, tools, config, log } = this.ground;
-    if (!app) throw new ConfigError(["The App's credentials could not be read back. Check COPPICE_HOME."]);
+  private async startApp({ app, ...env }: EnvConfig): Promise<RunningApp> {
+    const { isServer, workerDeps, config, log } = this.deps;
+    if (!app) throw new ConfigError("The App's credentials could not be read back. Check COPPICE_HOME.");
     // Probot and BullMQ are slow to load, so most mistakes are reported before that.
-    const { openRunningApp: openLive } = await import("./running-app.ts");
-    await this.live?.close();
-    const live = (this.live = await openLive({ ...environment, app }, this.ground));
-    if (isServer) this.server ??= await serve(live.routes(), environment, log);
-    await live.start();
-    this.server?.switchTo(live.routes());
+    const { openRunningApp } = await import("./running-app.ts");
+    await this.running?.close();
+    const running = (this.running = await openRunningApp({ ...env, app }, this.deps));
+    if (isServer) this.server ??= await serve(running.routes(), env, log);
+    await running.start();
+    this.server?.switchTo(running.routes());
 
-    if (tools) {
-      const about = {
-        worker: tools.name,
-        harnesses: [...tools.harnesses.keys()],
+    if (workerDeps) {
+      const details = {
+        worker: workerDeps.name,
+        harnesses: [...workerDeps.harnesses.keys()],
         concurrency: config.concurrency,
-        caps: tools.sandbox.enforcer?.by,
+        caps: workerDeps.sandbox.enforcer?.by,
       };
-      log.info(about, "The worker is ready");
+      log.info(details, "The worker is ready");
     }
     if (this.server) {
       const { url } = this.server;
-      // Standard error is often kept in a log, where no link that signs in belongs.
+      // Standard error often goes to a log file, which must not hold a sign-in link.
       if (process.stderr.isTTY) {
         const advice = `The dashboard, for ${LINK_MINUTES} minutes and once. \`coppice dashboard\` prints another link.`;
-        printLink(advice, this.linkTo(environment, await createOperatorLink(live.vault)));
+        printLink(advice, this.toUrl(env, await createOperatorLink(running.vault)));
       }
-      await live.announce(url);
+      await running.announce(url);
       log.info(
         { url },
         `Coppice takes webhooks at ${url}${WEBHOOK_PATH}, and \`coppice dashboard\` signs you in`,
       );
     }
-    return live;
+    return running;
   }
 
-  private linkTo({ publicUrl }: Pick<EnvConfig, "publicUrl">, path: string): string {
+  private toUrl({ publicUrl }: Pick<EnvConfig, "publicUrl">, path: string): string {
     return `${publicUrl ?? this.server?.url}${path}`;
   }
 }
@@ -94,21 +93,22 @@ const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  
 
 /** Runs a server, a worker or both, until SIGTERM or SIGINT. */
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
-  const environment = readEnvConfig(process.env, process.cwd());
-  const config = await loadServerConfig(environment.home);
-  if (roles.server && environment.app && !environment.webhookSecret) throw new ConfigError([NO_SECRET]);
+  const { env, config } = await loadSettings();
+  if (roles.server && env.app && !env.webhookSecret) throw new ConfigError(NO_SECRET);
 
-  const log = openLog(environment.logLevel);
+  const log = openLog(env.logLevel);
   const stopping = abortOnSignal(log);
-  const sockets = await ensureSocketFolder(environment.home);
-  const tools = roles.worker ? await openWorkerDeps(environment, config, sockets, log) : undefined;
-  const redis = await openRedis(environment, { owner: roles.server, upgrades: true }, log);
-  const running = new Process({ config, redisUrl: redis.url, tools, isServer: roles.server, log });
+  const sockets = await ensureSocketFolder(env.home);
+  const workerDeps = roles.worker
+    ? await (await import("./worker-deps.ts")).openWorkerDeps(env, config, sockets, log)
+    : undefined;
+  const redis = await openRedis(env, { owner: roles.server, upgrades: true }, log);
+  const lifecycle = new Lifecycle({ config, redisUrl: redis.url, workerDeps, isServer: roles.server, log });
   try {
-    await running.begin(environment, stopping);
+    await lifecycle.begin(env, stopping);
     if (!stopping.aborted) await once(stopping, "abort");
   } finally {
-    await running.end().finally(() => redis.stop());
+    await lifecycle.end().finally(() => redis.stop());
   }
   log.info("Stopped");
 }

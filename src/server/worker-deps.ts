@@ -12,14 +12,9 @@ import { openServerSandbox } from "./sandbox.ts";
 export type WorkerDeps = Awaited<ReturnType<typeof openWorkerDeps>>;
 
 /** What a worker needs of its machine. */
-export async function openWorkerDeps(
-  environment: EnvConfig,
-  config: ServerConfig,
-  sockets: string,
-  log: Logger,
-) {
-  const { home, variables } = environment;
-  const sandbox = await openServerSandbox(environment, config, [sockets]);
+export async function openWorkerDeps(env: EnvConfig, config: ServerConfig, sockets: string, log: Logger) {
+  const { home, variables } = env;
+  const sandbox = await openServerSandbox(env, config, [sockets]);
   if (!sandbox.confined)
     log.warn(
       "With `sandbox: none`, agents and tests can reach all that this user can, the App's key included.",
@@ -37,7 +32,7 @@ export async function openWorkerDeps(
     cacheLimit: config.limits.cache,
     lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
     files: join(home, "files"),
-    // Spares go well before the worker would have to pause.
+    // Spare worktrees are removed well before the disk is so full that the worker must pause.
     spares: {
       most: config.limits.spares,
       idle: config.limits.idle,

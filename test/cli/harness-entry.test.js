@@ -46,6 +46,12 @@ test("a server.yml with tabs and old Mac line ends is written tidy", () => {
   );
 });
 
+test("a file keeps its byte-order mark", async () => {
+  const file = join(folder({ "server.yml": "\uFEFFsandbox: none\n" }), "server.yml");
+  await addEntry(file, "new", ENTRY);
+  expect(readFileSync(file, "utf8")).toBe(`\uFEFFsandbox: none\nharnesses:\n${BLOCK}`);
+});
+
 test("an entry that would change the meaning of the rest is not written", () => {
   const text = "<<: { harnesses: { a: { type: pi } } }\n";
   expect(() => withEntry(text, "server.yml", "new", ENTRY)).toThrow("without changing what else it says");

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test as plainTest } from "vitest";
-import { verify as verifyCommand } from "../../src/cli/commands/verify.ts";
+import { run as verifyCommand } from "../../src/cli/commands/verify.ts";
 import { PATH } from "../support/coppice.js";
 import { readFilesUnder, test } from "./fixtures.js";
 

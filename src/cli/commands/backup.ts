@@ -4,6 +4,7 @@ import { link, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
+import type { Command } from "commander";
 import { readEnvConfig } from "../../config/env/env-config.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { encode } from "../../engine/backup/file.ts";
@@ -12,22 +13,23 @@ import { checkFormat } from "../../engine/format.ts";
 import { withRedis } from "../../server/redis.ts";
 
 const fileExistsError = (file: string) =>
-  new ConfigError([`${file} exists already. Choose another name, or overwrite it with \`--force\`.`]);
+  new ConfigError(`${file} exists already. Choose another name, or overwrite it with \`--force\`.`);
 
-export async function backup(file: string, { force, version }: { force?: boolean; version: string }) {
-  const environment = readEnvConfig(process.env, process.cwd());
-  const { home, redisUrl } = environment;
+export async function run(file: string, { force = false }: { force?: boolean }, command: Command) {
+  const env = readEnvConfig();
+  const { home, redisUrl } = env;
   if (!force && existsSync(file)) throw fileExistsError(file);
   if (!redisUrl && !existsSync(join(home, "redis")))
-    throw new ConfigError([`${home} holds no data. Set COPPICE_HOME or REDIS_URL as for \`coppice start\`.`]);
+    throw new ConfigError(`${home} holds no data. Set COPPICE_HOME or REDIS_URL as for \`coppice start\`.`);
 
-  const size = await withRedis(environment, { alone: false }, async (redis, signal) => {
-    const about = { format: await checkFormat(redis), version, time: new Date().toISOString() };
-    return writeAtomically(file, encode(about, snapshot(redis)), force === true, signal);
+  const size = await withRedis(env, { alone: false }, async (redis, signal) => {
+    const version = command.parent?.version() ?? "";
+    const header = { format: await checkFormat(redis), version, time: new Date().toISOString() };
+    return writeAtomically(file, encode(header, snapshot(redis)), force, signal);
   }).catch((error: unknown) => {
     if (error instanceof ConfigError || !(error instanceof Error)) throw error;
-    if (error.name === "AbortError") throw new ConfigError(["It was interrupted, and no backup was made."]);
-    throw new ConfigError([`No backup was made (${error.message}). Mend that, and try again.`]);
+    if (error.name === "AbortError") throw new ConfigError("It was interrupted, and no backup was made.");
+    throw new ConfigError(`No backup was made (${error.message}). Fix that, and try again.`);
   });
   console.log(
     `Saved ${file} (${Math.ceil(size / 1024).toLocaleString("en")} KB). It holds code and conversations, so keep it private.\n` +
@@ -35,7 +37,7 @@ export async function backup(file: string, { force, version }: { force?: boolean
   );
 }
 
-/** The name appears only once all is on disk. Gives the size. */
+/** The file appears only once all of it is on disk. Returns its size. */
 async function writeAtomically(
   file: string,
   bytes: AsyncIterable<Buffer>,
@@ -45,17 +47,17 @@ async function writeAtomically(
   const partial = `${file}.${randomBytes(4).toString("hex")}.partial`;
   const handle = await open(partial, "wx", 0o600);
   try {
-    // The quickest level, since bundles are compressed already and a round of reading should be short.
+    // The fastest level: bundles are compressed already, and one pass over Redis should be short.
     await pipeline(bytes, createGzip({ level: 1 }), (packed) => writeFile(handle, packed), { signal });
     await handle.sync();
-    // A link fails where the name was taken meanwhile. It also does on a file system that has no links.
-    if (
-      force ||
-      !(await link(partial, file).then(
+    // Unlike a rename, a link fails if the name was taken meanwhile. It also fails on a file system without links.
+    const isLinked =
+      !force &&
+      (await link(partial, file).then(
         () => true,
         () => false,
-      ))
-    ) {
+      ));
+    if (!isLinked) {
       if (!force && existsSync(file)) throw fileExistsError(file);
       await rename(partial, file);
     }

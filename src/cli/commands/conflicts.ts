@@ -3,7 +3,7 @@ import { compare } from "../../merge/compare.ts";
 import { type BatchFlags, withBatch } from "../with-batch.ts";
 import { formatComparison } from "../format-report.ts";
 
-export function conflicts(refs: string[], flags: BatchFlags): Promise<number> {
+export function run(refs: string[], flags: BatchFlags): Promise<number> {
   return withBatch(refs, flags, async ({ batch, signal }) => {
     console.error(
       `Comparing ${formatCount(batch.branches.length, "branch", "branches")} on ${batch.base.name}`,

@@ -3,10 +3,10 @@ import { LINK_MINUTES, createOperatorLink } from "../../web/links.ts";
 import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 
 /** Standard output holds only the link, for a program that opens it. */
-export function dashboard(): Promise<void> {
-  return withRunningServer(async ({ vault, registry: roster }, { publicUrl }) => {
-    const address = await roster.address();
-    if (!address) throw new ConfigError([NOT_SET_UP]);
+export function run(): Promise<void> {
+  return withRunningServer(async ({ vault, registry }, { publicUrl }) => {
+    const address = await registry.address();
+    if (!address) throw new ConfigError(NOT_SET_UP);
     console.log((publicUrl ?? address) + (await createOperatorLink(vault)));
     console.error(`It signs one browser in as the operator, within ${LINK_MINUTES} minutes.`);
   });

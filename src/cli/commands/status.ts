@@ -4,63 +4,59 @@ import { sumUsage } from "../../threads/model/usage.ts";
 import { count } from "../../threads/wording/format.ts";
 import { formatCost } from "../../threads/wording/spending.ts";
 import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
-import { printable } from "../terminal.ts";
+import { printableLine } from "../../text/printable.ts";
 
-const MAX_ISSUES = { words: 20, json: 10_000 };
+/** For each section. */
+const MAX_ISSUES = { text: 20, json: 10_000 };
 
-async function readStatus(
-  { dashboard: board, directory, ledger, registry: roster }: Records,
-  now: number,
-  most: number,
-) {
+type Status = Awaited<ReturnType<typeof readStatus>>;
+
+async function readStatus(records: Records, maxIssues: number) {
+  const { dashboard, directory, ledger, registry } = records;
   const repositories = await directory.all();
   const ids = repositories.map(({ id }) => id);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
-  const shelves = await Promise.all(
-    SECTIONS.map((shelf) => board.section(ids, shelf, { count: shelf === "settled" ? 0 : most })),
+  const pages = await Promise.all(
+    SECTIONS.map((section) =>
+      dashboard.section(ids, section, { count: section === "settled" ? 0 : maxIssues }),
+    ),
   );
-  const threadsOf = ({ repo, number, title, shelf, at, threads }: IssueSummary) =>
+  const listThreads = ({ repo, number, title, shelf: group, at, threads }: IssueSummary) =>
     threads
       .filter(({ state }) => state !== "settled")
       .map((thread) => ({
         repository: names.get(repo),
         issue: number,
         title,
-        group: shelf,
+        group,
         changedAt: new Date(at).toISOString(),
         ...thread,
       }));
   return {
-    workers: await roster.workers(),
+    workers: await registry.workers(),
     repositories: repositories.map(({ id, name, lost }) => ({ id, name, lost })),
-    issues: Object.fromEntries(shelves.map(({ shelf, total }) => [shelf, total])),
-    threads: shelves.flatMap(({ cards }) => cards.flatMap(threadsOf)),
-    today: sumUsage((await ledger.byDay(ids, [now])).map(({ usage }) => usage)) ?? null,
+    issues: Object.fromEntries(SECTIONS.map((section, index) => [section, pages[index]?.total])),
+    threads: pages.flatMap(({ cards }) => cards.flatMap(listThreads)),
+    today: sumUsage((await ledger.byDay(ids, [await records.now()])).map(({ usage }) => usage)) ?? null,
   };
 }
 
-function formatStatus({
-  workers,
-  repositories,
-  issues,
-  threads,
-  today,
-}: Awaited<ReturnType<typeof readStatus>>): string {
-  const parts = SECTIONS.filter((shelf) => issues[shelf]).map((shelf) => {
-    const total = issues[shelf] ?? 0;
+function formatStatus({ workers, repositories, issues, threads, today }: Status): string {
+  const parts = SECTIONS.filter((section) => issues[section]).map((section) => {
+    const total = issues[section] ?? 0;
     const lines = threads
-      .filter(({ group }) => group === shelf)
+      .filter(({ group }) => group === section)
       .flatMap(({ repository, id, state, pull, title, name, reason }) => [
-        `  ${repository} ${id}  ${state}${pull ? `  PR #${pull}` : ""}  ${printable(name ?? title)}`,
-        ...(state === "working" || state === "in-review" ? [] : [`      ${printable(reason)}`]),
+        `  ${repository} ${id}  ${state}${pull ? `  PR #${pull}` : ""}  ${printableLine(name ?? title)}`,
+        ...(state === "working" || state === "in-review" ? [] : [`      ${printableLine(reason)}`]),
       ]);
     const rest =
-      shelf !== "settled" && total > MAX_ISSUES.words
-        ? [`  and ${total - MAX_ISSUES.words} more; --json lists them`]
+      section !== "settled" && total > MAX_ISSUES.text
+        ? [`  and ${total - MAX_ISSUES.text} more; --json lists them`]
         : [];
-    return [`${SECTION_NAMES[shelf]}: ${count(total, "issue")}`, ...lines, ...rest].join("\n");
+    return [`${SECTION_NAMES[section]}: ${count(total, "issue")}`, ...lines, ...rest].join("\n");
   });
-  const crew = workers.map(({ name, running, concurrency, harnesses, tags, paused }) =>
+  const workerLines = workers.map(({ name, running, concurrency, harnesses, tags, paused }) =>
     [
       `  ${name}`,
       `${running} of ${concurrency} busy`,
@@ -73,21 +69,17 @@ function formatStatus({
   );
   return [
     workers.length > 0
-      ? ["Workers:", ...crew].join("\n")
+      ? ["Workers:", ...workerLines].join("\n")
       : "No worker is running. `coppice worker` starts one.",
     ...(parts.length > 0 ? parts : ["No agent has worked yet. Put the label `agent` on an issue."]),
     `Repositories: ${repositories.length}. Today (UTC): ${today ? formatCost(today) : "nothing metered"}.`,
   ].join("\n\n");
 }
 
-export function status(flags: { json?: boolean }): Promise<void> {
+export function run(flags: { json?: boolean }): Promise<void> {
   return withRunningServer(async (records) => {
-    const found = await readStatus(
-      records,
-      await records.now(),
-      flags.json ? MAX_ISSUES.json : MAX_ISSUES.words,
-    );
-    const isNew = found.repositories.length === 0 && !(await records.registry.address());
-    console.log(flags.json ? JSON.stringify(found) : isNew ? NOT_SET_UP : formatStatus(found));
+    const status = await readStatus(records, flags.json ? MAX_ISSUES.json : MAX_ISSUES.text);
+    const isNew = status.repositories.length === 0 && !(await records.registry.address());
+    console.log(flags.json ? JSON.stringify(status) : isNew ? NOT_SET_UP : formatStatus(status));
   });
 }

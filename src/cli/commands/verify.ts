@@ -9,7 +9,7 @@ import { cacheInMemory, checkLocally, buildUserEnvironment } from "../../worktre
 import { type BatchFlags, withBatch } from "../with-batch.ts";
 import { formatProof } from "../format-report.ts";
 
-export interface VerifyFlags extends BatchFlags {
+interface VerifyFlags extends BatchFlags {
   setup?: string;
   run: string;
   sandbox?: boolean;
@@ -17,26 +17,20 @@ export interface VerifyFlags extends BatchFlags {
   maxRuns: string;
 }
 
-function parseLimits({ run, timeout, maxRuns }: VerifyFlags): { time: number; mostRuns: number } {
+function parseLimits(flags: VerifyFlags): { time: number; maxRuns: number } {
+  const { timeout, maxRuns } = flags;
   const time = duration.safeParse(/^[\d.]+$/.test(timeout) ? `${timeout}s` : timeout).data;
-  if (run.trim() === "")
-    throw new ConfigError(["--run is empty. Give it a command, as in --run 'npm test'."]);
-  if (!time)
-    throw new ConfigError([`--timeout takes a time such as 90s, 30m or 2h, and got \`${timeout}\`.`]);
-  if (!/^[1-9]\d*$/.test(maxRuns)) {
-    throw new ConfigError([`--max-runs takes a whole number of 1 or more, and got \`${maxRuns}\`.`]);
-  }
-  return { time, mostRuns: Number(maxRuns) };
+  if (flags.run.trim() === "")
+    throw new ConfigError("--run is empty. Give it a command, as in --run 'npm test'.");
+  if (!time) throw new ConfigError(`--timeout takes a time such as 90s, 30m or 2h, and got \`${timeout}\`.`);
+  if (!/^[1-9]\d*$/.test(maxRuns))
+    throw new ConfigError(`--max-runs takes a whole number of 1 or more, and got \`${maxRuns}\`.`);
+  return { time, maxRuns: Number(maxRuns) };
 }
 
-async function openVerifySandbox(flags: VerifyFlags) {
+async function openVerifySandbox(confined?: boolean) {
   try {
-    return await openSandbox({
-      kind: flags.sandbox ? "bubblewrap" : "none",
-      allow: [],
-      mounts: [],
-      hidden: [],
-    });
+    return await openSandbox({ kind: confined ? "bubblewrap" : "none", allow: [], mounts: [], hidden: [] });
   } catch (error) {
     if (!(error instanceof SandboxUnavailableError)) throw error;
     throw new ConfigError([
@@ -46,14 +40,13 @@ async function openVerifySandbox(flags: VerifyFlags) {
   }
 }
 
-export function verify(refs: string[], flags: VerifyFlags): Promise<number> {
-  const { time, mostRuns } = parseLimits(flags);
+export function run(refs: string[], flags: VerifyFlags): Promise<number> {
+  const { time, maxRuns } = parseLimits(flags);
   return withBatch(refs, flags, async ({ batch, local, scratch, signal }) => {
     const { base, branches } = batch;
-    const { setup, run } = flags;
-    const sandbox = await openVerifySandbox(flags);
+    const sandbox = await openVerifySandbox(flags.sandbox);
     const env = () => (sandbox.confined ? {} : buildUserEnvironment(process.env));
-    const settings = { local, scratch, sandbox, shell: ["sh", "-c"], setup, run, time, env, signal };
+    const settings = { ...flags, local, scratch, sandbox, shell: ["sh", "-c"], time, env, signal };
     let runs = 0;
 
     async function check(trial: Trial): Promise<Outcome> {
@@ -66,15 +59,15 @@ export function verify(refs: string[], flags: VerifyFlags): Promise<number> {
     }
 
     console.error(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
-    const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns: mostRuns });
+    const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns });
     signal.throwIfAborted();
-    const held = [base, ...branches].map(({ commit }) => commit);
-    if (proof.commit && !(await local.copyToSource(proof.commit, held))) {
+    const known = [base, ...branches].map(({ commit }) => commit);
+    if (proof.commit && !(await local.copyToSource(proof.commit, known))) {
       console.error("The repository cannot be written to, so `git show` will not find the combined commit.");
     }
     const names = branches.map(({ name }) => name);
     console.log(
-      flags.json ? JSON.stringify(buildReport(proof, names)) : formatProof(proof, base.name, names, mostRuns),
+      flags.json ? JSON.stringify(buildReport(proof, names)) : formatProof(proof, base.name, names, maxRuns),
     );
     return hasFinding(proof) ? 1 : 0;
   });

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { resolveCommands } from "../../../config/schema/commands.ts";
+import { resolveCommands } from "../../../environment/detect.ts";
 import { parseEnvFile } from "../../../config/env/env-file.ts";
 import { decodeText } from "../../../config/read/encoding.ts";
-import { readEnvConfig } from "../../../config/env/env-config.ts";
+import { findHome } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import type { ConfigKind } from "../../../config/json-schema.ts";
@@ -16,12 +15,12 @@ import { REPOSITORY_CONFIG_PATH } from "../../../config/schema/repository.ts";
 import { serverSchema } from "../../../config/schema/server.ts";
 import { type CheckedFile, formatCheckedFile } from "./format.ts";
 
-export interface CheckFlags {
+interface CheckFlags {
   as?: ConfigKind;
   json?: boolean;
 }
 
-export async function checkConfig(named: string[], flags: CheckFlags): Promise<number> {
+export async function run(named: string[], flags: CheckFlags): Promise<number> {
   const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkDefaultFiles(flags.as));
   const ok = files.every(({ problems }) => problems.length === 0);
   console.log(flags.json ? JSON.stringify({ ok, files }) : files.map(formatCheckedFile).join("\n\n"));
@@ -33,13 +32,13 @@ async function checkNamed(files: string[], as: ConfigKind | undefined): Promise<
   for (const file of files) {
     const text = readIfPresent(file);
     if (text === undefined)
-      throw new ConfigError([`There is no ${file}. With no file named, the usual ones are checked.`]);
+      throw new ConfigError(`There is no ${file}. With no file named, the usual ones are checked.`);
     const folder = dirname(resolve(file));
-    const top = findCheckout(folder) ?? (basename(folder) === ".github" ? dirname(folder) : folder);
+    const root = findCheckout(folder) ?? (basename(folder) === ".github" ? dirname(folder) : folder);
     checked.push(
       (as ?? inferKind(file)) === "server"
         ? checkServer(() => file)
-        : await checkRepository(top, [{ name: file, text }]),
+        : await checkRepository(root, [{ name: file, text }]),
     );
   }
   return checked;
@@ -48,31 +47,31 @@ async function checkNamed(files: string[], as: ConfigKind | undefined): Promise<
 function inferKind(file: string): ConfigKind {
   if (/^server\.ya?ml$/.test(basename(file))) return "server";
   if (/^coppice\.ya?ml$/.test(basename(file))) return "repository";
-  throw new ConfigError([
+  throw new ConfigError(
     `The name of ${file} does not tell which config it is. Add \`--as repository\` or \`--as server\`.`,
-  ]);
+  );
 }
 
 async function checkDefaultFiles(only: ConfigKind | undefined): Promise<CheckedFile[]> {
   const checked: CheckedFile[] = [];
-  const top = only === "server" ? undefined : findCheckout(process.cwd());
-  if (top) {
-    const files = getConfigPaths(basename(top)).flatMap((path) => {
-      const text = readIfPresent(join(top, path));
-      return text === undefined ? [] : { name: relative(".", join(top, path)), text };
+  const root = only === "server" ? undefined : findCheckout(process.cwd());
+  if (root) {
+    const files = getConfigPaths(basename(root)).flatMap((path) => {
+      const text = readIfPresent(join(root, path));
+      return text === undefined ? [] : { name: relative(".", join(root, path)), text };
     });
-    checked.push(await checkRepository(top, files));
+    checked.push(await checkRepository(root, files));
   }
-  const home = only === "repository" ? undefined : await findHome();
+  const home = only === "repository" ? undefined : await findHomeOnly();
   if (home) checked.push(checkServer(() => findServerFile(home), join(home, "server.yml")));
-  if (top || checked.some(({ exists }) => exists)) return checked;
-  const lacks = [
+  if (root || checked.some(({ exists }) => exists)) return checked;
+  const reasons = [
     only !== "server" && "this is no git checkout",
     home && `there is no ${join(home, "server.yml")}`,
   ];
-  throw new ConfigError([
-    `Nothing to check: ${lacks.filter(Boolean).join(", and ")}. Name a file, as in \`coppice config check server.yml\`.`,
-  ]);
+  throw new ConfigError(
+    `Nothing to check: ${reasons.filter(Boolean).join(", and ")}. Name a file, as in \`coppice config check server.yml\`.`,
+  );
 }
 
 function findCheckout(folder: string): string | undefined {
@@ -80,19 +79,14 @@ function findCheckout(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : findCheckout(dirname(folder));
 }
 
-/** Of `.env`, only what names the home counts: it may be a project's, with a PORT or a key that is meant for something else. */
-async function findHome(): Promise<string> {
-  const { variables } = parseEnvFile(await readFile(".env").then(decodeText, () => ""));
+/** Checks nothing else in `.env`: it may be a project's, with a PORT or a key that is meant for something else. */
+async function findHomeOnly(): Promise<string> {
+  const { variables } = parseEnvFile(await readFile(".env").then(decodeText, () => ""), ".env");
   const { HOME, XDG_DATA_HOME = variables.XDG_DATA_HOME, COPPICE_HOME } = process.env;
-  const chosen = COPPICE_HOME || variables.COPPICE_HOME;
-  const absolute = chosen && !chosen.startsWith("~") ? resolve(chosen) : chosen;
-  return readEnvConfig(
-    { HOME, XDG_DATA_HOME, COPPICE_HOME: absolute },
-    fileURLToPath(new URL(".", import.meta.url)),
-  ).home;
+  return findHome({ HOME, XDG_DATA_HOME, COPPICE_HOME: COPPICE_HOME || variables.COPPICE_HOME });
 }
 
-/** Finding the file can be the mistake, when it is there under both of its names. */
+/** `find` throws when the file exists under both of its names, and that is reported like any other mistake. */
 function checkServer(find: () => string, usual = ""): CheckedFile {
   let file = usual;
   try {
@@ -106,14 +100,14 @@ function checkServer(find: () => string, usual = ""): CheckedFile {
   }
 }
 
-async function checkRepository(top: string, files: { name: string; text: string }[]): Promise<CheckedFile> {
-  const file = files[0]?.name ?? relative(".", join(top, REPOSITORY_CONFIG_PATH));
-  const about = { file, kind: "repository", exists: files.length > 0 } as const;
-  const reading = parseRepositoryConfig(files);
-  if ("problems" in reading) return { ...about, problems: reading.problems };
-  const { setup, verify, detected } = await resolveCommands(reading.config, {
-    read: (path) => readFile(join(top, path)).then(decodeText, () => undefined),
-    list: (folder) => readdir(join(top, folder)).catch(() => []),
+async function checkRepository(root: string, files: { name: string; text: string }[]): Promise<CheckedFile> {
+  const file = files[0]?.name ?? relative(".", join(root, REPOSITORY_CONFIG_PATH));
+  const result = { file, kind: "repository", exists: files.length > 0 } as const;
+  const parsed = parseRepositoryConfig(files);
+  if ("problems" in parsed) return { ...result, problems: parsed.problems };
+  const { setup, verify, detected } = await resolveCommands(parsed.config, {
+    read: (path) => readFile(join(root, path)).then(decodeText, () => undefined),
+    list: (folder) => readdir(join(root, folder)).catch(() => []),
   });
-  return { ...about, problems: [], commands: { setup, verify, detected } };
+  return { ...result, problems: [], commands: { setup, verify, detected } };
 }

@@ -2,13 +2,12 @@ import type { Commands } from "../../../config/schema/commands.ts";
 import type { ConfigKind } from "../../../config/json-schema.ts";
 import { formatCount } from "../../../text/words.ts";
 
-/** What `coppice config check` says of one file. */
 export interface CheckedFile {
   file: string;
   kind: ConfigKind;
   exists: boolean;
   problems: string[];
-  /** Of a repository's config that has no mistakes. */
+  /** Only for a repository's config with no mistakes. */
   commands?: Pick<Commands, "setup" | "verify" | "detected">;
 }
 
@@ -19,7 +18,7 @@ const WITHOUT_COMMAND = {
 };
 
 export function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFile): string {
-  // Mistakes start their lines, where editors and CI look for `file:line:`.
+  // Mistakes are not indented, because editors and CI look for `file:line:` at the start of a line.
   if (problems.length > 0)
     return [`✗ ${file} has ${formatCount(problems.length, "mistake")}:`, ...problems].join("\n");
   const otherwise =

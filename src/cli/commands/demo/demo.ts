@@ -4,9 +4,10 @@ import { serveGitHub } from "../../../../demo/github-only.ts";
 import { runSampleDemo } from "../../../../demo/sample/run.ts";
 import { runOwnRepoDemo } from "../../../../demo/own-repo/run.ts";
 import { ConfigError } from "../../../text/errors.ts";
+import { checkGit, checkRedisProgram } from "../doctor/programs.ts";
 import { loadOwnHarness, findSandboxProblem } from "./own-harness.ts";
 
-export interface DemoFlags {
+interface DemoFlags {
   repo?: string;
   task?: string[];
   harness?: string;
@@ -24,42 +25,30 @@ const GITHUB_ONLY = "coppice demo --github-only --webhook-url http://127.0.0.1:3
 const usageError = (what: string, example: string) =>
   new ConfigError([`${what} For example:`, `  ${example}`]);
 
-/** Runs the form of the demo that the flags ask for, and gives its exit code. */
-export async function demo(flags: DemoFlags): Promise<number> {
+export async function run(flags: DemoFlags): Promise<number> {
+  // The demo always starts a Redis of its own, whatever REDIS_URL says.
+  const findings = [
+    await checkGit(),
+    ...(flags.githubOnly ? [] : [await checkRedisProgram(process.env.PATH)]),
+  ];
+  const problems = findings.flatMap((one) => (one.level === "fine" ? [] : `${one.text} ${one.fix}`));
+  if (problems.length > 0) throw new ConfigError(problems);
   try {
-    if (flags.githubOnly || flags.webhookUrl !== undefined) return await githubOnly(flags);
+    if (flags.githubOnly || flags.webhookUrl !== undefined) return await runGitHubOnly(flags);
     if ((flags.repo ?? flags.task ?? flags.harness) !== undefined) return await runOnOwnRepository(flags);
     return await runSampleDemo({ main, serve: flags.serve, whyNoSandbox: () => findSandboxProblem([]) });
   } catch (error) {
-    throw error instanceof CannotRunError ? new ConfigError([error.message]) : error;
+    throw error instanceof CannotRunError ? new ConfigError(error.message) : error;
   }
 }
 
-function githubOnly({
-  githubOnly: asked,
-  webhookUrl,
-  repo,
-  task,
-  harness,
-  serve,
-}: DemoFlags): Promise<number> {
-  if (!asked) throw usageError("--webhook-url goes with --github-only.", GITHUB_ONLY);
-  if ((repo ?? task ?? harness ?? serve) !== undefined) {
-    throw usageError(
-      "--github-only runs no agents, so it takes no --repo, --task, --harness or --serve.",
-      GITHUB_ONLY,
-    );
-  }
-  if (
-    webhookUrl === undefined ||
-    !/^https?:\/\/[^@/]+(\/|$)/i.test(webhookUrl) ||
-    !URL.canParse(webhookUrl)
-  ) {
-    throw usageError(
-      "--github-only needs --webhook-url, with the http or https URL of your Coppice.",
-      GITHUB_ONLY,
-    );
-  }
+function runGitHubOnly({ githubOnly, webhookUrl = "", repo, task, harness, serve }: DemoFlags) {
+  const refuse = (what: string) => usageError(what, GITHUB_ONLY);
+  if (!githubOnly) throw refuse("--webhook-url goes with --github-only.");
+  if ((repo ?? task ?? harness ?? serve) !== undefined)
+    throw refuse("--github-only runs no agents, so it takes no --repo, --task, --harness or --serve.");
+  if (!/^https?:\/\/[^@/]+(\/|$)/i.test(webhookUrl) || !URL.canParse(webhookUrl))
+    throw refuse("--github-only needs --webhook-url, with the http or https URL of your Coppice.");
   return serveGitHub(webhookUrl);
 }
 

@@ -1,9 +1,7 @@
-import { resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { getSignInVariables } from "../../../agents/accounts.ts";
 import type { Harness } from "../../../agents/contract.ts";
-import { readEnvConfig } from "../../../config/env/env-config.ts";
+import { findHome } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import { withoutAccount } from "../../../config/schema/harnesses.ts";
@@ -17,7 +15,7 @@ import { openSandbox, SandboxUnavailableError } from "../../../sandbox/open.ts";
 import { formatInstallAdvice, getNotInstalled, findLocalHarnesses } from "../harness/installed.ts";
 
 /** How this machine reaches the model and its package registries. HOME holds the package managers' settings. */
-const NETWORK = [
+const NETWORK_VARIABLES = [
   ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NPM_CONFIG_REGISTRY"].flatMap((n) => [n, n.toLowerCase()]),
   ...CERTIFICATE_VARIABLES,
   "PIP_INDEX_URL",
@@ -35,9 +33,10 @@ export async function findSandboxProblem(mounts: string[]): Promise<string | und
   }
 }
 
-/** What the demo's Coppice needs to run one of the user's own harnesses. Throws if it could not. */
+/** What the demo's Coppice needs to run one of the user's own harnesses. Throws if that harness cannot run. */
 export async function loadOwnHarness(name: string) {
-  const home = ownHome();
+  // No .env is read: the current folder may be the user's project, with keys that are meant for something else.
+  const home = findHome(process.env);
   const file = findServerFile(home);
   const config = await loadServerConfig(home);
   const harness = await findHarness(name, config, file);
@@ -63,51 +62,46 @@ export async function loadOwnHarness(name: string) {
     server: z
       .record(z.string(), z.unknown())
       .parse(parseYaml(serverSchema, readIfPresent(file) ?? "", file).data),
-    env: pickVariables(process.env, [...NETWORK, ...getSignInVariables(harness.driver, harness.config)]),
+    env: pickVariables(process.env, [
+      ...NETWORK_VARIABLES,
+      ...getSignInVariables(harness.driver, harness.config),
+    ]),
     rulesOf(this: void, text: string) {
       const rules = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
-      // A round sets up the worktree, and then checks both its commit and the base.
-      const round = setup + run + 2 * (setup + verify);
+      // One attempt sets up the worktree, runs the agent, and checks both its commit and the base.
+      const attempt = setup + run + 2 * (setup + verify);
       return {
         label: rules.label,
         mostTasks: rules["max-open-prs"],
         together: rules.together.enabled,
         budget: rules.budget.issue,
-        timeLimit: Math.ceil((round * (rules.autofix.rounds + 1)) / 60_000 + 1) * 60_000,
+        timeLimit: Math.ceil((attempt * (rules.autofix.rounds + 1)) / 60_000 + 1) * 60_000,
       };
     },
   };
 }
 
-/** No .env has a say: the current folder may be the user's project, with keys that are meant for something else. */
-function ownHome(): string {
-  const { COPPICE_HOME, XDG_DATA_HOME, HOME } = process.env;
-  const chosen = COPPICE_HOME && !COPPICE_HOME.startsWith("~") ? resolve(COPPICE_HOME) : COPPICE_HOME;
-  const here = fileURLToPath(new URL(".", import.meta.url));
-  return readEnvConfig({ COPPICE_HOME: chosen, XDG_DATA_HOME, HOME }, here).home;
-}
-
 async function findHarness(name: string, config: ServerConfig, file: string): Promise<Harness> {
-  const offers = await findLocalHarnesses(config, process.env);
-  const offer = offers.find((other) => other.name === withoutAccount(name));
-  if (offer?.found === "no") {
-    throw new ConfigError([
-      `The harness \`${offer.name}\` runs \`${offer.program}\`, which was not found. ${formatInstallAdvice(offer, file)}`,
-    ]);
+  const installed = await findLocalHarnesses(config, process.env);
+  const named = installed.find((other) => other.name === withoutAccount(name));
+  if (named?.found === "no") {
+    throw new ConfigError(
+      `The harness \`${named.name}\` runs \`${named.program}\`, which was not found. ${formatInstallAdvice(named, file)}`,
+    );
   }
-  const choices = new Map(offers.flatMap((other) => [[other.name, other.harness], ...other.accounts]));
+  const choices = new Map(installed.flatMap((other) => [[other.name, other.harness], ...other.accounts]));
   const harness = choices.get(name);
   if (harness) return harness;
 
-  const absent = getNotInstalled(offers);
-  const ready = absent.find(({ type }) => type === name);
-  if (ready) {
-    throw new ConfigError([
-      `\`${ready.program}\` is not on PATH. Install ${ready.title}, as with \`${ready.install}\`.`,
-    ]);
+  const absent = getNotInstalled(installed);
+  const builtIn = absent.find(({ type }) => type === name);
+  if (builtIn) {
+    throw new ConfigError(
+      `\`${builtIn.program}\` is not on PATH. Install ${builtIn.title}, as with \`${builtIn.install}\`.`,
+    );
   }
-  const meant = nearest(name, [...choices.keys(), ...absent.map(({ type }) => type)]);
-  throw new ConfigError([
-    `There is no harness \`${name}\`. ${meant ? `Did you mean \`${meant}\`? ` : ""}\`coppice harness list\` shows yours, and how to get more.`,
-  ]);
+  const guess = nearest(name, [...choices.keys(), ...absent.map(({ type }) => type)]);
+  throw new ConfigError(
+    `There is no harness \`${name}\`. ${guess ? `Did you mean \`${guess}\`? ` : ""}\`coppice harness list\` shows yours, and how to get more.`,
+  );
 }

@@ -1,25 +1,21 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { loadSettings, type Settings } from "../../../config/env/settings.ts";
+import { ConfigError } from "../../../text/errors.ts";
 import { findInstallSteps } from "../../../config/system-packages.ts";
 import { formatCount, formatList } from "../../../text/words.ts";
 import { checkApp } from "./app.ts";
-import type { Finding } from "./finding.ts";
+import { type CheckResult, type Finding, reporter } from "./finding.ts";
 import { checkHarnesses } from "./harnesses.ts";
 import { installMissing, getMissingPackages } from "./install.ts";
 import { checkGit } from "./programs.ts";
 import { checkRedis } from "./redis.ts";
 import { checkSandbox } from "./sandbox.ts";
-import { checkSettings } from "./settings.ts";
 
 // This file runs from dist/src/cli/commands/doctor.
 const MANIFEST = new URL("../../../../../app.yml", import.meta.url);
 const MARKS = { fine: "✓", warning: "!", problem: "✗" };
 
-export interface DoctorFlags {
-  fix?: boolean;
-  json?: boolean;
-}
-
-export async function doctor(flags: DoctorFlags): Promise<number> {
+export async function run(flags: { fix?: boolean; json?: boolean }): Promise<number> {
   let findings = await runChecks();
   if (flags.fix && (await installMissing(findings))) findings = await runChecks();
   const ok = findings.every(({ level }) => level !== "problem");
@@ -34,16 +30,32 @@ export async function doctor(flags: DoctorFlags): Promise<number> {
 async function runChecks(): Promise<Finding[]> {
   const settings = await checkSettings();
   if (!settings.found) return settings.findings;
-  const { environment } = settings.found;
+  const { env } = settings.found;
   const sandbox = await checkSandbox(settings.found);
   return [
     ...settings.findings,
     await checkGit(),
-    ...(await checkRedis(environment)),
+    ...(await checkRedis(env)),
     ...sandbox.findings,
-    ...(await checkApp(environment, readFileSync(MANIFEST, "utf8"))),
+    ...(await checkApp(env, readFileSync(MANIFEST, "utf8"))),
     ...(await checkHarnesses(settings.found, sandbox.found)),
   ];
+}
+
+async function checkSettings(): Promise<CheckResult<Settings>> {
+  const { fine, problem } = reporter("settings", "settings");
+  try {
+    const found = await loadSettings();
+    const { file } = found;
+    const text = existsSync(file) ? `${file} has no mistakes.` : `There is no ${file}, so the defaults hold.`;
+    return { findings: [fine(text)], found };
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    const text = "The settings have mistakes, so nothing else was checked.";
+    return {
+      findings: [problem(text, "Fix them, and run `coppice doctor` again.", { log: error.problems })],
+    };
+  }
 }
 
 function formatFindings(findings: Finding[]): string {

@@ -9,7 +9,7 @@ export const getMissingPackages = (findings: Finding[]) => [
   ...new Set(findings.flatMap((finding) => (finding.level === "fine" ? [] : (finding.install ?? [])))),
 ];
 
-/** Tells whether anything was run. All of it goes to standard error, so that `--json` stays JSON. */
+/** Returns whether anything was run. All output goes to standard error, so that `--json` stays valid. */
 export async function installMissing(findings: Finding[]): Promise<boolean> {
   const packages = getMissingPackages(findings);
   if (packages.length === 0) {

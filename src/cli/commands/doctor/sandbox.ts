@@ -4,50 +4,43 @@ import { contains, findSystemPaths } from "../../../sandbox/file-system.ts";
 import { SandboxUnavailableError } from "../../../sandbox/open.ts";
 import { getLoginFiles, openServerSandbox } from "../../../server/sandbox.ts";
 import { judgeCaps } from "./caps.ts";
-import type { CheckResult, Finding } from "./finding.ts";
-import type { Settings } from "./settings.ts";
+import { type CheckResult, type Finding, reporter } from "./finding.ts";
+import type { Settings } from "../../../config/env/settings.ts";
 
-const about = { subject: "sandbox", topic: "sandbox" };
+const { fine, warning, problem } = reporter("sandbox", "sandbox");
 
-export async function checkSandbox({ environment, config, file }: Settings): Promise<CheckResult<Sandbox>> {
+export async function checkSandbox({ env, config, file }: Settings): Promise<CheckResult<Sandbox>> {
   try {
-    const sandbox = await openServerSandbox(environment, config);
-    const finding: Finding = sandbox.confined
-      ? { ...about, level: "fine", text: "A process ran in bubblewrap." }
-      : {
-          ...about,
-          level: "warning",
-          text: "There is none: agents and tests can reach all that this user can, keys included.",
-          fix: `On Linux, install bubblewrap and take \`sandbox: none\` out of ${file}.`,
-        };
-    const caps = sandbox.enforcer ? judgeCaps(sandbox.enforcer) : [];
-    return {
-      findings: [finding, ...(sandbox.confined ? findExposedLogins(config) : []), ...caps],
-      found: sandbox,
-    };
+    const sandbox = await openServerSandbox(env, config);
+    const findings = sandbox.confined
+      ? [fine("A process ran in bubblewrap."), ...findExposedLogins(config)]
+      : [
+          warning(
+            "There is none: agents and tests can reach all that this user can, keys included.",
+            `On Linux, install bubblewrap and take \`sandbox: none\` out of ${file}.`,
+          ),
+        ];
+    if (sandbox.enforcer) findings.push(...judgeCaps(sandbox.enforcer));
+    return { findings, found: sandbox };
   } catch (error) {
     if (!(error instanceof SandboxUnavailableError)) throw error;
     const text = "It cannot run here, so no worker can start, and no harness was tried.";
-    return {
-      findings: [{ ...about, level: "problem", text, fix: error.reason, install: error.missingPackage }],
-    };
+    return { findings: [problem(text, error.reason, { install: error.missingPackage })] };
   }
 }
 
-/** The mask over a login is gone once the file is replaced, which each renewal does. */
+/** The sandbox hides a login file by mounting over it. That stops working when a renewal replaces the file. */
 function findExposedLogins(config: ServerConfig): Finding[] {
-  const own = [...Object.values(config.harnesses), ...Object.values(config.mcp)];
+  const entries = [...Object.values(config.harnesses), ...Object.values(config.mcp)];
   const mounts = [
     ...findSystemPaths(),
     ...config.mounts,
-    ...own.flatMap((entry) => ("mounts" in entry ? entry.mounts : [])),
+    ...entries.flatMap((entry) => ("mounts" in entry ? entry.mounts : [])),
   ];
   return getLoginFiles(config).flatMap((login): Finding[] => {
     const mount = mounts.find((folder) => contains(folder, login));
     if (!mount) return [];
     const text = `The login ${login} lies in ${mount}, which sandboxes see. It is hidden, but not from a run during which it is renewed.`;
-    return [
-      { ...about, topic: "login", level: "warning", text, fix: "Move it to a folder that is not mounted." },
-    ];
+    return [reporter("sandbox", "login").warning(text, "Move it to a folder that is not mounted.")];
   });
 }

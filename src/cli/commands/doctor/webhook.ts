@@ -4,7 +4,7 @@ import { toWebsiteUrl } from "../../../github/client/hosts.ts";
 import type { Hook, PastDelivery } from "../../../github/app/registration.ts";
 import { canReach } from "../../../web/setup/manifest.ts";
 import { WEBHOOK_PATH } from "../../../server/http.ts";
-import type { Finding } from "./finding.ts";
+import { type Finding, reporter } from "./finding.ts";
 
 const subject = "GitHub App";
 
@@ -12,62 +12,45 @@ const subject = "GitHub App";
 const withoutSecrets = (url: string) =>
   URL.canParse(url) ? new URL(url).origin + new URL(url).pathname.replace(/^\/$/, "") : url;
 
-export function judgeHook(hook: Hook | undefined, environment: EnvConfig, settings: string): Finding[] {
-  const about = { subject, topic: "webhook" };
-  const fault = (level: "warning" | "problem", text: string, fix: string): Finding[] => [
-    { ...about, level, text, fix },
-  ];
-  const { relay, publicUrl = "https://YOUR-HOST" } = environment;
-  const setUrl = `Set its webhook URL to ${relay ? "that of WEBHOOK_PROXY_URL" : publicUrl + WEBHOOK_PATH} at ${settings}`;
+export function judgeHook(hook: Hook | undefined, env: EnvConfig, settingsUrl: string): Finding[] {
+  const { fine, warning, problem } = reporter(subject, "webhook");
+  const { relay, publicUrl } = env;
+  const wanted = relay ? "that of WEBHOOK_PROXY_URL" : (publicUrl ?? "https://YOUR-HOST") + WEBHOOK_PATH;
+  const setUrl = `Set its webhook URL to ${wanted} at ${settingsUrl}`;
   if (!hook?.url || !URL.canParse(hook.url))
-    return fault("problem", "It has no webhook, so Coppice hears of nothing.", setUrl);
+    return [problem("It has no webhook, so Coppice hears of nothing.", setUrl)];
 
   const url = withoutSecrets(hook.url);
-  // Whoever knows a relay's channel can read all that passes through it.
-  const goes = `Its webhooks go to ${relay && url === withoutSecrets(relay) ? "the relay of WEBHOOK_PROXY_URL" : url}`;
-  const faults = [
-    relay &&
-      url !== withoutSecrets(relay) &&
-      fault("problem", `${goes}, which is not WEBHOOK_PROXY_URL.`, setUrl),
-    !relay &&
-      !canReach(toWebsiteUrl(environment.apiUrl), url) &&
-      fault("problem", `${goes}, which GitHub cannot reach.`, setUrl),
-    !relay &&
-      environment.publicUrl &&
-      url.endsWith(WEBHOOK_PATH) &&
-      !url.startsWith(`${withoutSecrets(environment.publicUrl)}/`) &&
-      fault(
-        "warning",
-        `${goes}, which is not at PUBLIC_URL. That works only if both lead to Coppice.`,
-        setUrl,
-      ),
-    !relay &&
-      !url.endsWith(WEBHOOK_PATH) &&
-      fault(
-        "warning",
-        `${goes}, but Coppice takes them at ${WEBHOOK_PATH}. That works only if a proxy rewrites the path.`,
-        `If that is a relay, set WEBHOOK_PROXY_URL to it. Otherwise: ${setUrl}`,
-      ),
-    hook.content_type === "form" &&
-      fault(
-        "problem",
-        "Its webhooks are sent as forms, and Coppice takes JSON.",
-        "Set `content_type` to `json`, with GitHub's `PATCH /app/hook/config`.",
-      ),
-    !hook.secret &&
-      fault(
-        "problem",
-        "Its webhooks are not signed, so Coppice refuses them.",
-        `Set its webhook secret to WEBHOOK_SECRET at ${settings}`,
-      ),
-    !environment.webhookSecret &&
-      fault(
-        "warning",
-        "WEBHOOK_SECRET is not set, so only `coppice worker` can run here.",
-        `Set it to the webhook secret of ${settings}`,
-      ),
-  ].flatMap((found) => found || []);
-  return faults.length > 0 ? faults : [{ ...about, level: "fine", text: `${goes}.` }];
+  // A relay's URL is not shown, because whoever knows it can read all that passes through.
+  const isRelay = relay && url === withoutSecrets(relay);
+  const goes = `Its webhooks go to ${isRelay ? "the relay of WEBHOOK_PROXY_URL" : url}`;
+  const findings: Finding[] = [];
+  if (relay) {
+    if (!isRelay) findings.push(problem(`${goes}, which is not WEBHOOK_PROXY_URL.`, setUrl));
+  } else {
+    if (!canReach(toWebsiteUrl(env.apiUrl), url))
+      findings.push(problem(`${goes}, which GitHub cannot reach.`, setUrl));
+    if (!url.endsWith(WEBHOOK_PATH)) {
+      const text = `${goes}, but Coppice takes them at ${WEBHOOK_PATH}. That works only if a proxy rewrites the path.`;
+      findings.push(warning(text, `If that is a relay, set WEBHOOK_PROXY_URL to it. Otherwise: ${setUrl}`));
+    } else if (publicUrl && !url.startsWith(`${withoutSecrets(publicUrl)}/`)) {
+      const text = `${goes}, which is not at PUBLIC_URL. That works only if both lead to Coppice.`;
+      findings.push(warning(text, setUrl));
+    }
+  }
+  if (hook.content_type === "form") {
+    const fix = "Set `content_type` to `json`, with GitHub's `PATCH /app/hook/config`.";
+    findings.push(problem("Its webhooks are sent as forms, and Coppice takes JSON.", fix));
+  }
+  if (!hook.secret) {
+    const fix = `Set its webhook secret to WEBHOOK_SECRET at ${settingsUrl}`;
+    findings.push(problem("Its webhooks are not signed, so Coppice refuses them.", fix));
+  }
+  if (!env.webhookSecret) {
+    const fix = `Set it to the webhook secret of ${settingsUrl}`;
+    findings.push(warning("WEBHOOK_SECRET is not set, so only `coppice worker` can run here.", fix));
+  }
+  return findings.length > 0 ? findings : [fine(`${goes}.`)];
 }
 
 const CAUSES = {
@@ -97,32 +80,29 @@ function getFailureCause({ status_code: code }: PastDelivery): keyof typeof CAUS
 }
 
 /** `attempts` come newest first. A failure is a problem until a later delivery has arrived. */
-export function judgeDeliveries(attempts: PastDelivery[], settings: string): Finding[] {
-  const about = { subject, topic: "deliveries" };
-  if (attempts.length === 0) return [{ ...about, level: "fine", text: "GitHub lists no recent deliveries." }];
+export function judgeDeliveries(attempts: PastDelivery[], settingsUrl: string): Finding[] {
+  const { fine } = reporter(subject, "deliveries");
+  if (attempts.length === 0) return [fine("GitHub lists no recent deliveries.")];
   const all = attempts.filter(
     ({ guid }, index) => attempts.findIndex((other) => other.guid === guid) === index,
   );
   const arrived = attempts.filter((attempt) => !getFailureCause(attempt));
   const lost = all.filter(({ guid }) => !arrived.some((other) => other.guid === guid));
   const recent = formatCount(all.length, "recent delivery", "recent deliveries");
-  if (lost.length === 0) return [{ ...about, level: "fine", text: `Of ${recent}, none is lost.` }];
+  if (lost.length === 0) return [fine(`Of ${recent}, none is lost.`)];
 
   const lastArrival = arrived[0] ? attempts.indexOf(arrived[0]) : attempts.length;
   return Object.entries(CAUSES).flatMap(([cause, { what, fix }]): Finding[] => {
     const failed = lost.filter((attempt) => getFailureCause(attempt) === cause);
     if (!failed[0]) return [];
-    const isOver = attempts.indexOf(failed[0]) > lastArrival;
-    const redeliver = `what you still need at ${settings}/advanced`;
-    return [
-      {
-        ...about,
-        level: isOver ? "warning" : "problem",
-        text: `Of ${recent}, ${failed.length} ${what}.${isOver ? " Later ones arrived." : ""}`,
-        log: failed.slice(0, 3).map((one) => `${one.delivered_at} ${one.event} ${one.guid}: ${one.status}`),
-        facts: { cause, count: failed.length },
-        fix: isOver ? `Redeliver ${redeliver}` : `${fix} Then redeliver ${redeliver}`,
-      },
-    ];
+    const { warning, problem } = reporter(subject, "deliveries", { cause, count: failed.length });
+    const text = `Of ${recent}, ${failed.length} ${what}.`;
+    const log = failed
+      .slice(0, 3)
+      .map((one) => `${one.delivered_at} ${one.event} ${one.guid}: ${one.status}`);
+    const redeliver = `what you still need at ${settingsUrl}/advanced`;
+    return attempts.indexOf(failed[0]) > lastArrival
+      ? [warning(`${text} Later ones arrived.`, `Redeliver ${redeliver}`, { log })]
+      : [problem(text, `${fix} Then redeliver ${redeliver}`, { log })];
   });
 }

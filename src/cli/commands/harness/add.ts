@@ -6,11 +6,10 @@ import { install, noSourceError, chooseSource } from "../../../agents/registry/i
 import { type ListedAgent, fetchListing } from "../../../agents/registry/listing.ts";
 import { getCandidate } from "../../../agents/registry/candidates.ts";
 import { checkAcpHandshake, readVersion } from "../../../agents/version.ts";
-import { type EnvConfig, readEnvConfig } from "../../../config/env/env-config.ts";
+import { loadSettings, type Settings } from "../../../config/env/settings.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
-import { APIS, harnessName, harnessSchema, host } from "../../../config/schema/harnesses.ts";
-import { loadServerConfig, findServerFile } from "../../../config/read/server-file.ts";
+import { APIS, harnessName, harnessSchema, host, variableName } from "../../../config/schema/harnesses.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { size } from "../../../config/schema/units.ts";
 import { inScratch, InterruptedError } from "../../../worktrees/local/scratch.ts";
@@ -21,15 +20,6 @@ import { formatNotFound } from "./search.ts";
 import { formatSignIn } from "./format.ts";
 import { openServerSandbox } from "../../../server/sandbox.ts";
 
-export interface AddFlags {
-  name?: string;
-  api?: string;
-  secret?: string[];
-  host?: string[];
-  maxSize: string;
-  registry?: string;
-}
-
 const SIGN_IN_ADVICE = [
   "Give it a sign-in in that entry, in one of two ways:",
   `\`api: NAME\` (${APIS.join(", ")}), if it reads that provider's usual variables. The proxy then keeps your key.`,
@@ -39,9 +29,7 @@ const SIGN_IN_ADVICE = [
 const flagsSchema = z.object({
   name: harnessName.max(64, "at most 64 characters").optional(),
   api: z.enum(APIS, { error: ({ input }) => describeValidApis(String(input)) }).optional(),
-  secret: z
-    .array(z.string().regex(/^[A-Z_][A-Z\d_]*$/, "the name of a variable, such as MY_KEY, and not its value"))
-    .optional(),
+  secret: z.array(variableName).optional(),
   host: z.array(host).optional(),
   "max-size": size,
   registry: z.string().optional(),
@@ -49,62 +37,61 @@ const flagsSchema = z.object({
 type AddOptions = z.output<typeof flagsSchema>;
 
 function describeValidApis(typed: string): string {
-  const meant = nearest(typed, APIS);
-  return `one of ${APIS.join(", ")}${meant ? `; you may mean ${meant}` : ""}`;
+  const guess = nearest(typed, APIS);
+  return `one of ${APIS.join(", ")}${guess ? `; you may mean ${guess}` : ""}`;
 }
 
-export async function add(id: string, flags: AddFlags): Promise<void> {
-  const choices = flagsSchema.safeParse({ ...flags, "max-size": flags.maxSize });
-  if (!choices.success) {
+export async function run(id: string, flags: { maxSize: string }): Promise<number> {
+  const options = flagsSchema.safeParse({ ...flags, "max-size": flags.maxSize });
+  if (!options.success) {
     throw new ConfigError(
-      choices.error.issues.map(({ path, message }) => `--${String(path[0])} must be ${message}.`),
+      options.error.issues.map(({ path, message }) => `--${String(path[0])} must be ${message}.`),
     );
   }
-  const environment = readEnvConfig(process.env, process.cwd());
-  // A reader that leaves early must not keep a half-made folder from being removed.
+  const settings = await loadSettings();
+  // A reader that closes the pipe early must not stop a half-made folder from being removed.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   try {
-    await inScratch((scratch, signal) => installAndAdd(scratch, id, choices.data, environment, signal));
+    await inScratch((scratch, signal) => installAndAdd(scratch, id, options.data, settings, signal));
+    return 0;
   } catch (error) {
     if (!(error instanceof InterruptedError)) throw error;
     console.error("Stopped.");
-    process.exitCode = error.exitCode;
+    return error.exitCode;
   }
 }
 
 async function installAndAdd(
   scratch: Scratch,
   id: string,
-  choices: AddOptions,
-  environment: EnvConfig,
+  options: AddOptions,
+  { env, config, file }: Settings,
   signal: AbortSignal,
 ) {
-  const { home, variables: env } = environment;
-  const config = await loadServerConfig(home);
-  const { url, agents } = await fetchListing(choices.registry, env, signal);
+  const { home, variables } = env;
+  const { url, agents } = await fetchListing(options.registry, variables, signal);
   const listed = agents.find((other) => other.id === id);
-  if (!listed) throw new ConfigError([formatNotFound(id, agents)]);
+  if (!listed) throw new ConfigError(formatNotFound(id, agents));
   const agent = getCandidate(listed);
   const source = chooseSource(agent);
   if (!source) throw noSourceError(agent);
 
   const { type } = agent;
-  const name = choices.name ?? (type === "acp" ? agent.id : type);
-  const file = findServerFile(home);
+  const name = options.name ?? (type === "acp" ? agent.id : type);
   const folder = join(home, "harnesses", name);
-  const entryWith = (command: string[]) => ({
+  const buildEntry = (command: string[]) => ({
     type,
     command,
-    // COPPICE_HOME is hidden from the sandbox, but for what is mounted by name.
+    // COPPICE_HOME is hidden from the sandbox, so this folder must be mounted.
     mounts: [folder],
     ...(Object.keys(source.env).length > 0 && { env: source.env }),
-    ...(choices.api && { api: choices.api }),
-    ...(choices.secret && { secrets: choices.secret }),
-    ...(choices.host && { hosts: choices.host }),
+    ...(options.api && { api: options.api }),
+    ...(options.secret && { secrets: options.secret }),
+    ...(options.host && { hosts: options.host }),
   });
-  // A name that is taken, or a file that cannot take the entry, is told before the download.
-  withEntry(readIfPresent(file) ?? "", file, name, entryWith([folder]));
-  const sandbox = await openServerSandbox(environment, config);
+  // A dry run, so that a name that is taken or a file that cannot be edited is reported before the download.
+  withEntry(readIfPresent(file) ?? "", file, name, buildEntry([folder]));
+  const sandbox = await openServerSandbox(env, config);
 
   await withNewFolder(folder, scratch, async () => {
     if (agent.native)
@@ -112,18 +99,18 @@ async function installAndAdd(
     console.error(`Installing ${agent.name} ${agent.version} in ${folder}`);
     if (!sandbox.confined) console.error("With `sandbox: none`, no install script is run.");
     if (source.kind === "binary" && !source.sha256) console.error("The registry gives no checksum for it.");
-    const site = {
+    const target = {
       sandbox,
       folder,
       scratch: { source: await scratch.make(), target: "/home/coppice", writable: true },
-      env,
-      hosts: choices.host ?? [],
-      maxBytes: choices["max-size"],
+      env: variables,
+      hosts: options.host ?? [],
+      maxBytes: options["max-size"],
       time: config.limits.setup,
       signal,
     };
-    const command = await install(site, agent, source, url);
-    const harness = { ...harnessSchema.parse(entryWith(command)), command };
+    const command = await install(target, agent, source, url);
+    const harness = { ...harnessSchema.parse(buildEntry(command)), command };
     const answer = await (agent.native
       ? readVersion(harness, sandbox)
       : checkAcpHandshake(harness, sandbox, signal));
@@ -134,30 +121,27 @@ async function installAndAdd(
         ...lastLines(answer.log),
       ]);
     }
-    await addEntry(file, name, entryWith(command));
+    await addEntry(file, name, buildEntry(command));
   });
   console.log(`Added \`${name}\` (${agent.name} ${agent.version}, type ${type}) to ${file}.\n`);
-  console.log(await describeNextSteps(name, agent, environment));
+  console.log(await describeNextSteps(name, agent));
 }
 
-async function describeNextSteps(
-  name: string,
-  agent: ListedAgent,
-  { home, variables }: EnvConfig,
-): Promise<string> {
-  const harness = (await openHarnesses(await loadServerConfig(home), variables)).get(name);
-  if (!harness) throw new ConfigError([`\`${name}\` has been taken out of server.yml again.`]);
+async function describeNextSteps(name: string, agent: ListedAgent): Promise<string> {
+  const { env, config } = await loadSettings();
+  const harness = (await openHarnesses(config, env.variables)).get(name);
+  if (!harness) throw new ConfigError(`\`${name}\` has been taken out of server.yml again.`);
   const { type, api, secrets, hosts, model } = harness.config;
   const signIn = harness.signIn(model);
   const manual = agent.website ?? agent.repository;
-  const isBare = type === "acp" && !api && secrets.length === 0;
+  const hasNoSignIn = type === "acp" && !api && secrets.length === 0;
   const steps = [
-    isBare
+    hasNoSignIn
       ? `${SIGN_IN_ADVICE.join("\n     ")}${manual ? `\n     Its manual says which: ${manual}` : ""}`
       : "problem" in signIn
         ? signIn.problem
         : formatSignIn(signIn),
-    ...(type === "acp" && !api && !isBare && hosts.length === 0
+    ...(type === "acp" && !api && !hasNoSignIn && hosts.length === 0
       ? ["Name its provider under `hosts` in its entry, or the sandbox will keep it from there."]
       : []),
     "Check it with `coppice doctor`, and restart the worker.",

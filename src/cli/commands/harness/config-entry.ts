@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { open, realpath, rename, rm, stat } from "node:fs/promises";
+import { open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { Document, isAlias, isMap, isScalar, isSeq, parseDocument, visit, type YAMLMap } from "yaml";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
@@ -9,30 +10,26 @@ import { parseConfig } from "../../../config/read/parse.ts";
 import { serverSchema } from "../../../config/schema/server.ts";
 import { normalizeYaml } from "../../../config/read/pasted-text.ts";
 
-const nameTakenError = (name: string, file: string) =>
-  new ConfigError([
-    `${file} already has a harness \`${name}\`. Choose another name with --name, or remove that entry first.`,
-  ]);
-
-/** Adds a harness to server.yml, and changes nothing else of it. The file is replaced whole or not at all. */
+/** Adds a harness to server.yml atomically, and changes nothing else in it. */
 export async function addEntry(path: string, name: string, entry: object): Promise<void> {
   const file = existsSync(path) ? await realpath(path) : path;
-  // The next version of the file is also the lock on it, so two additions cannot lose one another.
+  // The temporary file is also the lock, so two commands cannot overwrite each other's entries.
   const next = `${file}.lock`;
   const handle = await open(next, "wx", 0o600).catch((error: unknown) => {
-    throw new ConfigError([
+    throw new ConfigError(
       existsSync(next)
         ? `${file} is being changed by another command. Try again; if none is running, delete ${next}.`
         : `${file} cannot be replaced (${String(error)}). Let this user write to its folder.`,
-    ]);
+    );
   });
   try {
     const before = readIfPresent(file);
-    await handle.writeFile(withEntry(before ?? "", path, name, entry));
+    const mark = before && getBOMEncoding(await readFile(file)) ? "\uFEFF" : "";
+    await handle.writeFile(withEntry(mark + (before ?? ""), path, name, entry));
     if (before !== undefined) {
       const { mode, uid, gid } = await stat(file);
       await handle.chmod(mode);
-      // Only root may give a file away, and only root would lock its owner out by not doing so.
+      // If root kept the new file, its owner would be locked out. Other users may not change the owner.
       if (process.getuid?.() === 0) await handle.chown(uid, gid);
     }
     await handle.sync();
@@ -45,17 +42,20 @@ export async function addEntry(path: string, name: string, entry: object): Promi
   }
 }
 
-/** Text is inserted, since a document that is printed again loses its layout. */
+/** Inserts text, because printing the document again would lose its layout. */
 export function withEntry(text: string, file: string, name: string, entry: object): string {
   const before = parseConfig(serverSchema, text, file);
-  if (Object.hasOwn(before.harnesses, name)) throw nameTakenError(name, file);
+  if (Object.hasOwn(before.harnesses, name))
+    throw new ConfigError(
+      `${file} already has a harness \`${name}\`. Choose another name with --name, or remove that entry first.`,
+    );
   const expected = { ...before, harnesses: { ...before.harnesses, [name]: harnessSchema.parse(entry) } };
 
   const [, mark = "", written = ""] = /^(\uFEFF?)(.*)$/s.exec(text) ?? [];
-  // Only a file that YAML would read otherwise than it was meant is written in its tidy form.
-  const tidy = normalizeYaml(written);
-  const isSame = tidy === written.replaceAll("\r\n", "\n");
-  const body = isSame ? written : tidy.replaceAll("\n", written.includes("\r\n") ? "\r\n" : "\n");
+  // The rest of the file is rewritten only if it needs repair for YAML to read it.
+  const normalized = normalizeYaml(written);
+  const isSame = normalized === written.replaceAll("\r\n", "\n");
+  const body = isSame ? written : normalized.replaceAll("\n", written.includes("\r\n") ? "\r\n" : "\n");
   const root = parseDocument(body).contents;
   const harnesses = isMap(root) ? root.get("harnesses", true) : undefined;
   const after = isMap(harnesses)
@@ -64,9 +64,9 @@ export function withEntry(text: string, file: string, name: string, entry: objec
       ? insertBelow(body, findValueEnd(harnesses), { [name]: entry })
       : insert(body, isMap(root) ? root : undefined, { harnesses: { [name]: entry } });
   if (isDeepStrictEqual(tryParse(after), expected)) return mark + after;
-  throw new ConfigError([
+  throw new ConfigError(
     `An entry cannot be added to ${file} without changing what else it says. Write \`harnesses\` there as a plain mapping with no alias, and try again.`,
-  ]);
+  );
 }
 
 function tryParse(text: string): unknown {
@@ -94,7 +94,7 @@ function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
   return head + (head === "" || head.endsWith("\n") ? "" : newline) + lines.join("") + text.slice(at);
 }
 
-/** Under a key at the top that has no value, or only comments. */
+/** Inserts under a top-level key that has no value, or only comments. */
 function insertBelow(text: string, key: number, pairs: object): string {
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const at = key + text.slice(key).search(/\r?\n|$/);

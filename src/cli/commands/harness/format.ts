@@ -6,13 +6,13 @@ export function formatSignIn({ description, kind }: SignIn): string {
     : `It uses ${description}. The proxy keeps that out of the sandbox.`;
 }
 
-/** A sign-in's id stays out of what is printed. */
+/** Leaves out the sign-in's id. */
 export function signInToJson(signIn: ReturnType<Harness["signIn"]>) {
   if ("problem" in signIn) return signIn;
   return { kind: signIn.kind, description: signIn.description, proxied: signIn.kind !== "own" };
 }
 
-const WAYS = {
+const METHODS = {
   native: "natively",
   "native-or-hand-off": "natively or by hand-off",
   "hand-off": "by hand-off",
@@ -22,7 +22,7 @@ const WAYS = {
 export function formatAbilities({ resume, fork, steer, permissions, mcp, children }: Abilities): string {
   const yes = (can: boolean) => (can ? "yes" : "no");
   return [
-    `Resumes ${WAYS[resume]}, forks ${WAYS[fork]}, is steered ${WAYS[steer]}.`,
+    `Resumes ${METHODS[resume]}, forks ${METHODS[fork]}, is steered ${METHODS[steer]}.`,
     `Permission requests: ${yes(permissions)}. MCP tools: ${yes(mcp)}. Sub-agents shown: ${yes(children)}.`,
   ].join(" ");
 }

@@ -22,27 +22,27 @@ export interface LocalHarness {
 export async function findLocalHarnesses(config: ServerConfig, env: EnvVars): Promise<LocalHarness[]> {
   const all = [...(await openHarnesses(config, env))];
   const path = buildSearchPath(env, config.mounts).join(":");
-  const offers: LocalHarness[] = [];
+  const harnesses: LocalHarness[] = [];
   for (const [name, harness] of all.filter(([choice]) => choice === withoutAccount(choice))) {
-    const [named = ""] = harness.config.command;
-    const program = await findProgram(named, path);
-    const inCheckout = named.includes("/") && !named.startsWith("/");
-    offers.push({
+    const [command = ""] = harness.config.command;
+    const program = await findProgram(command, path);
+    const inCheckout = command.includes("/") && !command.startsWith("/");
+    harnesses.push({
       name,
       harness,
-      program: program ?? named,
+      program: program ?? command,
       found: inCheckout ? "checkout" : program ? "yes" : "no",
       configured: Object.hasOwn(config.harnesses, name),
       accounts: all.filter(([choice]) => choice.startsWith(`${name}@`)),
     });
   }
-  return offers;
+  return harnesses;
 }
 
-/** The ready types of which no harness has its program. */
-export function getNotInstalled(offers: LocalHarness[]) {
+/** The built-in types whose program no harness has. */
+export function getNotInstalled(harnesses: LocalHarness[]) {
   const isThere = (type: string) =>
-    offers.some(({ harness, found }) => harness.config.type === type && found !== "no");
+    harnesses.some(({ harness, found }) => harness.config.type === type && found !== "no");
   return Object.entries(DRIVERS).flatMap(([type, { title, command, install }]) =>
     command && !isThere(type) ? [{ type, title, program: command[0], install }] : [],
   );

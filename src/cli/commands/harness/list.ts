@@ -1,19 +1,19 @@
 import type { Harness } from "../../../agents/contract.ts";
-import { readEnvConfig } from "../../../config/env/env-config.ts";
-import { loadServerConfig } from "../../../config/read/server-file.ts";
+import { loadSettings } from "../../../config/env/settings.ts";
 import { getNotInstalled, type LocalHarness, findLocalHarnesses } from "./installed.ts";
 import { signInToJson } from "./format.ts";
 import { table } from "../../terminal.ts";
 
-export async function list(flags: { json?: boolean }): Promise<void> {
-  const { home, variables } = readEnvConfig(process.env, process.cwd());
-  const offers = await findLocalHarnesses(await loadServerConfig(home), variables);
-  const absent = getNotInstalled(offers);
-  if (flags.json) return console.log(JSON.stringify({ harnesses: offers.map(toJson), notInstalled: absent }));
+export async function run(flags: { json?: boolean }): Promise<void> {
+  const { env, config } = await loadSettings();
+  const installed = await findLocalHarnesses(config, env.variables);
+  const absent = getNotInstalled(installed);
+  if (flags.json)
+    return console.log(JSON.stringify({ harnesses: installed.map(toJson), notInstalled: absent }));
 
   const installs = absent.map(({ title, install }) => ["", title, install ?? ""]);
   const parts = [
-    offers.length > 0 ? formatHarnesses(offers) : "This worker has no harness yet.",
+    installed.length > 0 ? formatHarnesses(installed) : "This worker has no harness yet.",
     ...(absent.length > 0
       ? [`Not installed. Each needs no entry in server.yml once it is on PATH:\n${table(installs)}`]
       : []),
@@ -33,8 +33,8 @@ function toJson({ name, harness, program, found, accounts }: LocalHarness) {
   };
 }
 
-function formatHarnesses(offers: LocalHarness[]): string {
-  const rows = offers.flatMap(({ name, harness, program, found, accounts }) => [
+function formatHarnesses(installed: LocalHarness[]): string {
+  const rows = installed.flatMap(({ name, harness, program, found, accounts }) => [
     [
       name,
       harness.config.type,
@@ -43,7 +43,7 @@ function formatHarnesses(offers: LocalHarness[]): string {
     ],
     ...accounts.map(([choice, account]) => [choice, "", summarizeSignIn(account)]),
   ]);
-  const problems = offers
+  const problems = installed
     .flatMap(({ name, harness, accounts }) => [[name, harness] as const, ...accounts])
     .flatMap(([name, harness]) => {
       const signIn = harness.signIn();

@@ -7,14 +7,9 @@ import { nearest } from "../../../text/nearest.ts";
 import { formatCount } from "../../../text/words.ts";
 import { table } from "../../terminal.ts";
 
-export interface SearchFlags {
-  registry?: string;
-  json?: boolean;
-}
-
 /** Exits with 1 when nothing is found. */
-export async function search(words: string[], flags: SearchFlags): Promise<number> {
-  const { variables } = readEnvConfig(process.env, process.cwd());
+export async function run(words: string[], flags: { registry?: string; json?: boolean }): Promise<number> {
+  const { variables } = readEnvConfig();
   const { agents, unreadable } = await fetchListing(flags.registry, variables, AbortSignal.timeout(60_000));
   const query = words.flatMap((word) => word.split(/\s+/));
   const found = searchAgents(agents.map(getCandidate), query).map(toJson);
@@ -31,13 +26,13 @@ export async function search(words: string[], flags: SearchFlags): Promise<numbe
 export function formatNotFound(typed: string, agents: ListedAgent[]): string {
   if (agents.length === 0) return "The registry lists no agents.";
   const ids = agents.map(({ id }) => id);
-  // Nobody remembers that it is `claude-acp`, or `github-copilot-cli`.
+  // People type `claude` or `copilot` for `claude-acp` and `github-copilot-cli`.
   const part = nearest(
     typed,
     ids.flatMap((id) => id.split("-")),
   );
-  const meant = nearest(typed, ids) ?? ids.find((id) => part !== undefined && id.split("-").includes(part));
-  const hint = meant ? `Did you mean \`${meant}\`?` : "`coppice harness search` lists them all.";
+  const guess = nearest(typed, ids) ?? ids.find((id) => part !== undefined && id.split("-").includes(part));
+  const hint = guess ? `Did you mean \`${guess}\`?` : "`coppice harness search` lists them all.";
   return `The registry has no agent \`${oneLine(typed)}\`. ${hint}`;
 }
 
