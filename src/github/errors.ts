@@ -18,16 +18,11 @@ export function getHttpStatus(error: unknown): number | undefined {
 }
 
 /** Gives nothing when the request fails with one of the statuses. */
-export async function ignoreStatus<Reply>(
-  statuses: number[],
-  request: Promise<Reply>,
-): Promise<Reply | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (statuses.includes(getHttpStatus(error) ?? 0)) return undefined;
-    throw error;
-  }
+export function ignoreStatus<Reply>(statuses: number[], request: Promise<Reply>) {
+  return request.catch((error: unknown) => {
+    if (!statuses.includes(getHttpStatus(error) ?? 0)) throw error;
+    return undefined;
+  });
 }
 
 /** Whether a GraphQL operation failed with one of the types. */

@@ -26,11 +26,7 @@ export async function filterByWriters<Item extends { author: string; human: bool
 }
 
 /** The name and address by which GitHub shows a commit as the App's. */
-export async function fetchCommitAuthor({
-  octokit,
-  app,
-  cloneUrl,
-}: Repository): Promise<{ name: string; email: string }> {
+export async function fetchCommitAuthor({ octokit, app, cloneUrl }: Repository) {
   const id = await botIds.get(
     app.login,
     async () => (await octokit.rest.users.getByUsername({ username: app.login })).data.id,

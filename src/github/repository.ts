@@ -10,6 +10,7 @@ export interface Sibling {
 export interface Repository {
   id: number;
   octokit: Octokit;
+  /** The parameters that name the repository in a request. */
   at: { owner: string; repo: string };
   cloneUrl: string;
   app: { id: number; login: string };
@@ -22,3 +23,9 @@ export interface Repository {
   /** The config files of its owner's `.github` repository. */
   fetchFallbackConfig(): Promise<ConfigFile[]>;
 }
+
+export const getFullName = ({ at }: Repository) => `${at.owner}/${at.repo}`;
+
+/** GitHub ignores the case of names. */
+export const hasFullName = (repository: Repository, name: string) =>
+  name.toLowerCase() === getFullName(repository).toLowerCase();

@@ -1,13 +1,11 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Delivery } from "../engine/inbox.ts";
 import type { Task } from "../engine/queue/run-effect.ts";
-import type { GitHub } from "../github/client/client.ts";
 import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
-import type { HarnessNames } from "../threads/model/inputs.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./webhooks/checks.ts";
 import { onComment, onReview, onReviewComment } from "./webhooks/comments.ts";
-import type { WebhookContext } from "./webhooks/context.ts";
+import type { HandlerDeps, WebhookContext } from "./webhooks/context.ts";
 import { onIssue, onPull } from "./webhooks/issues.ts";
 import { onPush } from "./webhooks/pushes.ts";
 import { onBotReview } from "./webhooks/review-bots.ts";
@@ -18,13 +16,7 @@ import { isTransient } from "../github/client/retry.ts";
 const ACCESS_WEBHOOKS = ["installation", "installation_repositories", "repository"];
 
 /** A webhook was acknowledged, so it outlasts an outage of GitHub, or a repository that is out of reach for a while. */
-const OUTAGE = { time: 3 * 24 * 3600_000, afterTries: 7, pause: 60_000 };
-
-export interface HandlerDeps {
-  engine: Engine;
-  github: GitHub;
-  offer(this: void): Promise<HarnessNames>;
-}
+const OUTAGE = { maxAgeMs: 3 * 24 * 3600_000, afterTries: 7, retryMs: 60_000 };
 
 /** Once this resolves, the webhook is on disk and may be acknowledged. */
 export async function storeWebhook(
@@ -42,20 +34,20 @@ export async function storeWebhook(
 }
 
 /** Handles the first stored webhook of a lane. The next one gets an effect, and so a count of tries, of its own. */
-export async function handleDelivery(reception: HandlerDeps, task: Task): Promise<void> {
-  const { inbox } = reception.engine;
-  const delivery = await inbox.first(task.key);
+export async function handleDelivery(deps: HandlerDeps, task: Task): Promise<void> {
+  const { engine } = deps;
+  const delivery = await engine.inbox.first(task.key);
   if (!delivery) return;
-  const age = (await reception.engine.now()) - delivery.at;
-  if (age < OUTAGE.time && (await reception.engine.directory.get(task.key.repo))?.lost)
-    throw new RetryLaterError(OUTAGE.pause);
-  await handle(reception, task, delivery).catch((error: unknown) => {
-    throw isTransient(error) && task.tries >= OUTAGE.afterTries && age < OUTAGE.time
-      ? new RetryLaterError(OUTAGE.pause)
+  const age = (await engine.now()) - delivery.at;
+  if (age < OUTAGE.maxAgeMs && (await engine.directory.get(task.key.repo))?.lost)
+    throw new RetryLaterError(OUTAGE.retryMs);
+  await handle(deps, task, delivery).catch((error: unknown) => {
+    throw isTransient(error) && task.tries >= OUTAGE.afterTries && age < OUTAGE.maxAgeMs
+      ? new RetryLaterError(OUTAGE.retryMs)
       : error;
   });
-  await inbox.remove(task.key, delivery);
-  if (await inbox.first(task.key)) await reception.engine.plan(task.key, { effect: task.effect });
+  await engine.inbox.remove(task.key, delivery);
+  if (await engine.inbox.first(task.key)) await engine.plan(task.key, { effect: task.effect });
 }
 
 /** Gives up on the lane's first webhook, so that the others can go on. A redelivery of it is heard again. */
@@ -65,17 +57,11 @@ export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Tas
   await engine.plan(key, { effect });
 }
 
-function handle(
-  { engine, github, offer }: HandlerDeps,
-  task: Task,
-  { id, name, payload, at }: Delivery,
-): Promise<void> {
+function handle({ engine, github, offer }: HandlerDeps, task: Task, { id, name, payload, at }: Delivery) {
   const webhook = parseWebhook(name, payload);
   if (!webhook) return Promise.resolve();
-  const {
-    installation,
-    repository: { id: repo, full_name: fullName },
-  } = webhook;
+  const { installation } = webhook;
+  const { id: repo, full_name: fullName } = webhook.repository;
   let repository: Promise<Repository> | undefined;
   const open = (own: number) => github.repository({ installation: own, repo, fullName, signal: task.lost });
   async function inOtherInstallation(error: unknown): Promise<Repository> {
@@ -83,7 +69,7 @@ function handle(
     if (!listed || listed.installation === installation.id) throw error;
     return open(listed.installation);
   }
-  const handling: Omit<WebhookContext, "webhook"> = {
+  const context: Omit<WebhookContext, "webhook"> = {
     at,
     engine,
     offer,
@@ -95,22 +81,22 @@ function handle(
   };
   switch (webhook.name) {
     case "issues":
-      return onIssue({ ...handling, webhook });
+      return onIssue({ ...context, webhook });
     case "pull_request":
-      return onPull({ ...handling, webhook });
+      return onPull({ ...context, webhook });
     case "issue_comment":
-      return onComment({ ...handling, webhook });
+      return onComment({ ...context, webhook });
     case "pull_request_review":
-      return (webhook.sender.type === "Bot" ? onBotReview : onReview)({ ...handling, webhook });
+      return (webhook.sender.type === "Bot" ? onBotReview : onReview)({ ...context, webhook });
     case "pull_request_review_comment":
-      return onReviewComment({ ...handling, webhook });
+      return onReviewComment({ ...context, webhook });
     case "check_run":
-      return onCheckRun({ ...handling, webhook });
+      return onCheckRun({ ...context, webhook });
     case "check_suite":
-      return onCheckSuite({ ...handling, webhook });
+      return onCheckSuite({ ...context, webhook });
     case "push":
-      return onPush({ ...handling, webhook });
+      return onPush({ ...context, webhook });
     case "status":
-      return onStatus({ ...handling, webhook });
+      return onStatus({ ...context, webhook });
   }
 }

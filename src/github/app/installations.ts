@@ -1,8 +1,14 @@
 import type { ProbotOctokit } from "probot";
-import { createOctokit, requestOptions } from "../client/requests.ts";
+import { createOctokit } from "../client/requests.ts";
 import { withRetry } from "../client/retry.ts";
 
 const PAGE_SIZE = 100;
+
+interface TokenScope {
+  repositories?: string[];
+  repository_ids?: number[];
+  permissions?: { metadata?: "read"; contents?: "read" };
+}
 
 /** Reads page after page, each with a time limit of its own. */
 export async function fetchAllPages<Item>(
@@ -30,17 +36,17 @@ export class Installations {
     return all.map(({ id, suspended_at }) => ({ id: Number(id), suspended: Boolean(suspended_at) }));
   }
 
-  async listRepositories(
-    installation: number,
-  ): Promise<{ id: number; name: string; archived: boolean; pushedAt: number }[]> {
-    const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-      installation_id: installation,
-      permissions: { metadata: "read" },
-    });
-    const { apps } = createOctokit(this.apiUrl, data.token).rest;
+  /** The token has only the repositories and permissions in `scope`. */
+  async createToken(installation: number, scope: TokenScope) {
+    const route = "POST /app/installations/{installation_id}/access_tokens";
+    return (await this.asApp.request(route, { installation_id: installation, ...scope })).data;
+  }
+
+  async listRepositories(installation: number) {
+    const { token } = await this.createToken(installation, { permissions: { metadata: "read" } });
+    const { apps } = createOctokit(this.apiUrl, token).rest;
     const all = await fetchAllPages(
-      async (page) =>
-        (await apps.listReposAccessibleToInstallation({ ...requestOptions(), ...page })).data.repositories,
+      async (page) => (await apps.listReposAccessibleToInstallation(page)).data.repositories,
     );
     return all.map(({ id, full_name: name, archived, pushed_at }) => ({
       id: Number(id),

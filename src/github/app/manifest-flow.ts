@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { createOctokit, requestOptions } from "../client/requests.ts";
+import { createOctokit } from "../client/requests.ts";
 
 const registeredSchema = z.object({
   id: z.number(),
@@ -14,6 +14,6 @@ export type CreatedApp = z.output<typeof registeredSchema>;
 
 /** Ends GitHub's manifest flow. It gives the App's secrets this once. */
 export async function completeManifestFlow(apiUrl: string, code: string): Promise<CreatedApp> {
-  const { data } = await createOctokit(apiUrl).rest.apps.createFromManifest({ ...requestOptions(), code });
+  const { data } = await createOctokit(apiUrl).rest.apps.createFromManifest({ code });
   return registeredSchema.parse(data);
 }

@@ -3,19 +3,19 @@ import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import type { AppCredentials } from "../../config/env/credentials.ts";
 import { getHttpStatus, ignoreStatus } from "../errors.ts";
-import { HEADERS, createOctokit } from "../client/requests.ts";
+import { createOctokit } from "../client/requests.ts";
 
 const TIMEOUT_MS = 15_000;
 
-const rights = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
+const access = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
 /** An enterprise has a slug, and no login. */
 const account = z.object({
   login: z.string().optional(),
   slug: z.string().optional(),
   type: z.string().optional(),
 });
-const appSchema = rights.extend({ slug: z.string(), html_url: z.url(), owner: account.nullish() });
-const installationSchema = rights.extend({
+const appSchema = access.extend({ slug: z.string(), html_url: z.url(), owner: account.nullish() });
+const installationSchema = access.extend({
   account: account.nullable(),
   html_url: z.string(),
   suspended_at: z.string().nullish(),
@@ -33,9 +33,9 @@ const deliverySchema = z.object({
   status_code: z.number(),
   event: z.string(),
 });
-const dated = z.object({ headers: z.object({ date: z.string() }) });
+const withDate = z.object({ headers: z.object({ date: z.string() }) });
 
-export type AppAccess = z.output<typeof rights>;
+export type AppAccess = z.output<typeof access>;
 export type RegisteredApp = z.output<typeof appSchema>;
 export type Installation = z.output<typeof installationSchema>;
 export type Hook = z.output<typeof hookSchema>;
@@ -51,10 +51,9 @@ export class Registration {
     private readonly credentials: AppCredentials,
     apiUrl: string,
   ) {
-    this.octokit = createOctokit(apiUrl);
-    this.octokit.hook.before("request", (options) => {
-      Object.assign(options.headers, HEADERS, { authorization: `Bearer ${this.token()}` });
-      options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT_MS) };
+    this.octokit = createOctokit(apiUrl, undefined, TIMEOUT_MS);
+    this.octokit.hook.before("request", ({ headers }) => {
+      headers.authorization = `Bearer ${this.token()}`;
     });
   }
 
@@ -70,27 +69,24 @@ export class Registration {
   }
 
   async installations(): Promise<Installation[]> {
-    return z
-      .array(installationSchema)
-      .parse(await this.octokit.paginate("GET /app/installations", { per_page: 100 }));
+    const all = await this.octokit.paginate("GET /app/installations", { per_page: 100 });
+    return z.array(installationSchema).parse(all);
   }
 
   /** Nothing when the App has no webhook. */
   async hook(): Promise<Hook | undefined> {
-    return hookSchema
-      .optional()
-      .parse((await ignoreStatus([404], this.octokit.request("GET /app/hook/config")))?.data);
+    const reply = await ignoreStatus([404], this.octokit.request("GET /app/hook/config"));
+    return hookSchema.optional().parse(reply?.data);
   }
 
   /** The last 100, newest first. */
   async deliveries(): Promise<PastDelivery[]> {
-    return z
-      .array(deliverySchema)
-      .parse((await this.octokit.request("GET /app/hook/deliveries", { per_page: 100 })).data);
+    const { data } = await this.octokit.request("GET /app/hook/deliveries", { per_page: 100 });
+    return z.array(deliverySchema).parse(data);
   }
 
   private readClock(reply: unknown): void {
-    const theirs = Date.parse(dated.safeParse(reply).data?.headers.date ?? "");
+    const theirs = Date.parse(withDate.safeParse(reply).data?.headers.date ?? "");
     if (!Number.isNaN(theirs)) this.skew = Date.now() - theirs;
   }
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { toWebsiteUrl } from "../client/hosts.ts";
 import { fetchAllPages } from "./installations.ts";
-import { createOctokit, REQUEST_TIMEOUT_MS, requestOptions } from "../client/requests.ts";
+import { createOctokit, REQUEST_TIMEOUT_MS } from "../client/requests.ts";
 
 /** GitHub answers a refusal with 200 too. */
 const grantSchema = z.union([
@@ -55,7 +55,7 @@ export class SignIn {
     const grant = grantSchema.parse(await reply.json());
     if ("error" in grant) return { refusal: grant.error_description ?? grant.error };
     const token = grant.access_token;
-    const { data } = await createOctokit(this.apiUrl, token).rest.users.getAuthenticated(requestOptions());
+    const { data } = await createOctokit(this.apiUrl, token).rest.users.getAuthenticated();
     return { login: data.login, token };
   }
 
@@ -63,15 +63,13 @@ export class SignIn {
   async listWritableRepositories(token: string): Promise<number[]> {
     const { apps } = createOctokit(this.apiUrl, token).rest;
     const installations = await fetchAllPages(
-      async (page) =>
-        (await apps.listInstallationsForAuthenticatedUser({ ...requestOptions(), ...page })).data
-          .installations,
+      async (page) => (await apps.listInstallationsForAuthenticatedUser(page)).data.installations,
     );
     const ids: number[] = [];
     for (const { id, suspended_at } of installations) {
       if (suspended_at) continue;
       const repositories = await fetchAllPages(async (page) => {
-        const request = { ...requestOptions(), ...page, installation_id: Number(id) };
+        const request = { ...page, installation_id: Number(id) };
         return (await apps.listInstallationReposForAuthenticatedUser(request)).data.repositories;
       });
       ids.push(...repositories.filter(({ permissions }) => permissions?.push).map((one) => Number(one.id)));

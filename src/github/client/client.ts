@@ -19,6 +19,7 @@ export interface Directory {
   record(seen: { id: number; installation: number; name: string }): Promise<void>;
 }
 
+const appSchema = z.object({ id: z.number(), slug: z.string(), html_url: z.string() });
 const repositorySchema = z.object({
   name: z.string(),
   full_name: z.string(),
@@ -53,15 +54,10 @@ export class GitHub {
     }, cache);
   }
 
-  app(): Promise<Repository["app"] & { page: string }> {
+  app() {
     return this.apps.get("app", async () => {
-      const { data } = await this.asApp.request("GET /app");
-      const {
-        id,
-        slug,
-        html_url: page,
-      } = z.object({ id: z.number(), slug: z.string(), html_url: z.string() }).parse(data);
-      return { id, login: `${slug}[bot]`, page };
+      const { id, slug, html_url } = appSchema.parse((await this.asApp.request("GET /app")).data);
+      return { id, login: `${slug}[bot]`, page: html_url };
     });
   }
 
@@ -83,15 +79,9 @@ export class GitHub {
     if (!installed || installed.data.suspended_at) return undefined;
     const installation = installed.data.id;
     // The App's own key cannot read a repository, but a narrowed token comes with the ids of those that it reaches.
-    const minted = await ignoreStatus(
-      [404, 422],
-      this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-        installation_id: installation,
-        repositories: [repo],
-        permissions: { metadata: "read" },
-      }),
-    );
-    const found = minted?.data.repositories?.find(
+    const scope = { repositories: [repo], permissions: { metadata: "read" as const } };
+    const created = await ignoreStatus([404, 422], this.installations.createToken(installation, scope));
+    const found = created?.repositories?.find(
       ({ full_name }) => full_name.toLowerCase() === fullName.toLowerCase(),
     );
     return found && { installation, repo: Number(found.id) };
@@ -145,20 +135,12 @@ export class GitHub {
     return this.siblings.get(`${installation}/${fullName}`, async () => {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
-      const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-        installation_id: installation,
-        repository_ids: [found.repo],
-        permissions: { contents: "read" },
-      });
-      return { id: found.repo, token: data.token };
+      const scope = { repository_ids: [found.repo], permissions: { contents: "read" as const } };
+      return { id: found.repo, token: (await this.installations.createToken(installation, scope)).token };
     });
   }
 
   private async createToken({ installation, repo }: RepoAccess): Promise<string> {
-    const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-      installation_id: installation,
-      repository_ids: [repo],
-    });
-    return data.token;
+    return (await this.installations.createToken(installation, { repository_ids: [repo] })).token;
   }
 }

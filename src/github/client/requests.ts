@@ -1,17 +1,18 @@
 import { Octokit } from "@octokit/rest";
 
-/** Later versions drop fields, so the version is pinned. */
-export const HEADERS = { "x-github-api-version": "2022-11-28" };
 export const REQUEST_TIMEOUT_MS = 30_000;
 
 const silent = () => {};
 
-export const requestOptions = () => ({
-  headers: HEADERS,
-  request: { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) },
-});
+/** Pins the API version, since later ones drop fields, and gives the request a time limit. */
+export function prepareRequest(options: { headers: object; request?: object }, timeout = REQUEST_TIMEOUT_MS) {
+  Object.assign(options.headers, { "x-github-api-version": "2022-11-28" });
+  options.request = { ...options.request, signal: AbortSignal.timeout(timeout) };
+}
 
-export function createOctokit(apiUrl: string, token?: string): Octokit {
+export function createOctokit(apiUrl: string, token?: string, timeout?: number): Octokit {
   const log = { debug: silent, info: silent, warn: silent, error: silent };
-  return new Octokit({ baseUrl: apiUrl, auth: token, userAgent: "coppice", log });
+  const octokit = new Octokit({ baseUrl: apiUrl, auth: token, userAgent: "coppice", log });
+  octokit.hook.before("request", (options) => prepareRequest(options, timeout));
+  return octokit;
 }

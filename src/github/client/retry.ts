@@ -8,13 +8,16 @@ const RETRY_DELAYS_MS = [50, 200, 800];
 export const isTransient = (error: unknown) => (getHttpStatus(error) ?? 0) >= 500;
 
 /** For what is safe to repeat. A job makes dozens of reads, and should not start over for one that failed. */
-export async function withRetry<Reply>(send: () => Promise<Reply>, mayPass = isTransient): Promise<Reply> {
-  for (const pause of RETRY_DELAYS_MS) {
+export async function withRetry<Reply>(
+  send: () => Promise<Reply>,
+  shouldRetry = isTransient,
+): Promise<Reply> {
+  for (const delay of RETRY_DELAYS_MS) {
     try {
       return await send();
     } catch (error) {
-      if (!mayPass(error)) throw error;
-      await sleep(pause);
+      if (!shouldRetry(error)) throw error;
+      await sleep(delay);
     }
   }
   return send();

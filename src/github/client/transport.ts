@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { RetryLaterError, getRateLimitWait, getHttpStatus, throwIfRateLimited } from "../errors.ts";
-import { HEADERS, createOctokit, REQUEST_TIMEOUT_MS } from "./requests.ts";
+import { createOctokit, prepareRequest } from "./requests.ts";
 import { withRetry, withTokenRefresh } from "./retry.ts";
 
-/** Stands for the App itself among the installations that the pacer knows. */
+/** Stands for the App itself among the installations that the limiter knows. */
 const AS_APP = 0;
 
 export interface RateLimiter {
@@ -29,7 +29,7 @@ export interface RepoAccess {
 export class Transport {
   constructor(
     readonly apiUrl: string,
-    private readonly pacer: RateLimiter,
+    private readonly limiter: RateLimiter,
     private readonly onReply: (status: number | undefined) => void = () => {},
   ) {}
 
@@ -39,8 +39,7 @@ export class Transport {
       this.pauseOnRateLimit(AS_APP, () =>
         withRetry(async () => {
           await this.throwIfPaused(AS_APP);
-          Object.assign(options.headers, HEADERS);
-          options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+          prepareRequest(options);
           return this.countReply(request(options));
         }),
       ),
@@ -56,8 +55,7 @@ export class Transport {
       const writes = options.method !== "GET" && !query && options.url !== "/markdown";
       const send = async () => {
         // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.
-        Object.assign(options.headers, HEADERS, { authorization: `token ${await token()}` });
-        options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+        options.headers.authorization = `token ${await token()}`;
         access.signal.throwIfAborted();
         const response = await this.countReply(request(options));
         if (isGraphql) throwIfRateLimited(response);
@@ -77,13 +75,13 @@ export class Transport {
     } catch (error) {
       const wait = getRateLimitWait(error, Date.now());
       if (wait === undefined) throw error;
-      await this.pacer.pause(installation, wait);
+      await this.limiter.pause(installation, wait);
       throw new RetryLaterError(wait);
     }
   }
 
   async throwIfPaused(installation: number): Promise<void> {
-    const paused = await this.pacer.pausedFor(installation);
+    const paused = await this.limiter.pausedFor(installation);
     if (paused > 0) throw new RetryLaterError(paused);
   }
 
@@ -98,14 +96,11 @@ export class Transport {
     }
   }
 
-  private async waitForTurn(
-    { installation, signal, progress = false }: RepoAccess,
-    writes: boolean,
-  ): Promise<void> {
+  private async waitForTurn({ installation, signal, progress = false }: RepoAccess, writes: boolean) {
     await this.throwIfPaused(installation);
     if (!writes) return;
     signal.throwIfAborted();
-    const { granted, wait } = await this.pacer.reserve(installation, progress);
+    const { granted, wait } = await this.limiter.reserve(installation, progress);
     if (!granted) throw new RetryLaterError(wait);
     if (wait > 0) await sleep(wait).then(() => this.throwIfPaused(installation));
   }

@@ -22,14 +22,8 @@ export type ChangedIssue = Awaited<ReturnType<typeof fetchChangedIssues>>[number
 /** The issues and PRs that anything has happened to. In a quiet repository this one request is all. */
 export function fetchChangedIssues({ octokit, at }: Repository, since: number) {
   // By creation, since an order by update would shift between the pages.
-  const order = { sort: "created", direction: "asc" } as const;
-  return octokit.paginate(octokit.rest.issues.listForRepo, {
-    ...at,
-    ...order,
-    state: "all",
-    since: toTimestamp(since),
-    per_page: 100,
-  });
+  const query = { ...at, sort: "created", direction: "asc", state: "all", per_page: 100 } as const;
+  return octokit.paginate(octokit.rest.issues.listForRepo, { ...query, since: toTimestamp(since) });
 }
 
 /** Labels, closings, reopenings and renamings, oldest first. */
@@ -67,10 +61,8 @@ export async function wasEditedSince(
   { number, isPull }: { number: number; isPull: boolean },
   time: number,
 ) {
-  const reply = await octokit.graphql(LAST_EDIT.replace("KIND", isPull ? "pullRequest" : "issue"), {
-    ...at,
-    number,
-  });
+  const query = LAST_EDIT.replace("KIND", isPull ? "pullRequest" : "issue");
+  const reply = await octokit.graphql(query, { ...at, number });
   const [{ lastEditedAt } = { lastEditedAt: null }] = Object.values(editSchema.parse(reply).repository);
   return lastEditedAt !== null && Date.parse(lastEditedAt) >= time;
 }

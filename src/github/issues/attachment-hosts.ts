@@ -1,11 +1,11 @@
 const ID = "([\\da-f]{8}(?:-[\\da-f]{4}){3}-[\\da-f]{12})";
 /** The present form, the one from before 2024, and Enterprise Server's. */
-const ON_SITE = new RegExp(
+const WEBSITE_PATH = new RegExp(
   `^/(?:user-attachments/assets|[\\w-]+/[\\w.-]+/assets/\\d+|storage/user/\\d+/files)/${ID}$`,
 );
-const ON_MEDIA = new RegExp(`^/user/\\d+/files/${ID}$`);
-const IN_STORE = new RegExp(`^/\\d+/\\d+-${ID}(?:\\.\\w+)?$`);
-const STORES = [
+const MEDIA_PATH = new RegExp(`^/user/\\d+/files/${ID}$`);
+const STORAGE_PATH = new RegExp(`^/\\d+/\\d+-${ID}(?:\\.\\w+)?$`);
+const STORAGE_ORIGINS = [
   "https://private-user-images.githubusercontent.com",
   "https://user-images.githubusercontent.com",
   "https://github-production-user-asset-6210df.s3.amazonaws.com",
@@ -15,12 +15,13 @@ const STORES = [
  * The id of the attachment at this address, if it is one of the GitHub whose pages are at `site`. An attachment has
  * the same id in its plain address and in its signed ones.
  */
-export function parseAttachmentId(address: string, site: string): string | undefined {
+export function parseAttachmentId(address: string, website: string): string | undefined {
   if (!URL.canParse(address)) return undefined;
   const { origin, pathname, username, password } = new URL(address);
-  const own = new URL(site).origin;
+  const own = new URL(website).origin;
   if (username || password) return undefined;
-  if (origin === own) return ON_SITE.exec(pathname)?.[1];
-  if (own === "https://github.com") return STORES.includes(origin) ? IN_STORE.exec(pathname)?.[1] : undefined;
-  return origin === own.replace("://", "://media.") ? ON_MEDIA.exec(pathname)?.[1] : undefined;
+  if (origin === own) return WEBSITE_PATH.exec(pathname)?.[1];
+  if (own === "https://github.com")
+    return STORAGE_ORIGINS.includes(origin) ? STORAGE_PATH.exec(pathname)?.[1] : undefined;
+  return origin === own.replace("://", "://media.") ? MEDIA_PATH.exec(pathname)?.[1] : undefined;
 }

@@ -12,28 +12,28 @@ const IMAGE_TYPES: [extension: string, start: RegExp][] = [
   ["webp", /^52494646.{8}57454250/],
 ];
 
-export type Download = { bytes: Buffer; extension: string } | { problem: string };
+type Download = { bytes: Buffer; extension: string } | { problem: string };
 
 /** Downloads attached images, and gives each by its address. `issue` is where most of them are likely to be. */
 export async function downloadImages(
   repository: Repository,
   issue: number,
   addresses: string[],
-  time = TIMEOUTS_MS,
+  timeouts = TIMEOUTS_MS,
 ): Promise<Map<string, Download>> {
-  const deadline = Date.now() + time.all;
+  const deadline = Date.now() + timeouts.all;
   const signed = await fetchSignedUrls(repository, issue, addresses, deadline);
   const downloads = new Map<string, Download>();
-  let room = LIMITS.all;
+  let bytesLeft = LIMITS.all;
   for (const address of addresses) {
-    const left = Math.min(time.each, deadline - Date.now());
+    const left = Math.min(timeouts.each, deadline - Date.now());
     const signal = left > 0 ? AbortSignal.timeout(left) : AbortSignal.abort();
     const from = signed.get(parseAttachmentId(address, repository.cloneUrl)) ?? address;
     // An error's own text may hold the signed address.
-    const result = await download(repository, from, room, signal).catch(() => ({
+    const result = await download(repository, from, bytesLeft, signal).catch(() => ({
       problem: signal.aborted ? "it took too long" : "GitHub could not be reached",
     }));
-    if ("bytes" in result) room -= result.bytes.length;
+    if ("bytes" in result) bytesLeft -= result.bytes.length;
     downloads.set(address, result);
   }
   return downloads;
@@ -50,15 +50,15 @@ async function fetchSignedUrls(
   deadline: number,
 ): Promise<Map<string | undefined, string>> {
   const signed = new Map<string | undefined, string>();
-  const ofIssue = async () =>
+  const renderIssue = async () =>
     (await octokit.rest.issues.get({ ...at, issue_number: issue, mediaType: { format: "full" } })).data
       .body_html;
-  const ofText = async (missing: string[]) => {
+  const renderText = async (missing: string[]) => {
     const text = missing.map((address) => `![](${new URL(address).href})`).join("\n\n");
     return (await octokit.rest.markdown.render({ text, mode: "gfm", context: `${at.owner}/${at.repo}` }))
       .data;
   };
-  for (const render of [ofIssue, ofText]) {
+  for (const render of [renderIssue, renderText]) {
     const missing = addresses.filter((address) => !signed.has(parseAttachmentId(address, cloneUrl)));
     if (missing.length === 0 || Date.now() >= deadline) break;
     const html = (await render(missing).catch(() => undefined)) ?? "";
@@ -74,7 +74,7 @@ async function fetchSignedUrls(
 async function download(
   { octokit, cloneUrl, token }: Repository,
   first: string,
-  room: number,
+  bytesLeft: number,
   signal: AbortSignal,
 ): Promise<Download> {
   const api = new URL(octokit.request.endpoint.DEFAULTS.baseUrl).origin;
@@ -85,7 +85,7 @@ async function download(
     const { origin, search } = new URL(address);
     const headers = origin === api && !search ? { authorization: `token ${await token()}` } : undefined;
     const reply = await fetch(address, { headers, signal, redirect: "manual" });
-    if (reply.ok) return readImage(reply, room);
+    if (reply.ok) return readImage(reply, bytesLeft);
     await reply.body?.cancel();
     const location = reply.headers.get("location");
     if (!location) return { problem: `GitHub answered ${reply.status}` };
@@ -94,13 +94,13 @@ async function download(
   return { problem: "it is redirected too often" };
 }
 
-async function readImage({ body }: Response, room: number): Promise<Download> {
+async function readImage({ body }: Response, bytesLeft: number): Promise<Download> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body ?? []) {
     size += chunk.length;
     if (size > LIMITS.each) return { problem: `it is over ${LIMITS.each / 2 ** 20} MB` };
-    if (size > room) return { problem: `the images together are over ${LIMITS.all / 2 ** 20} MB` };
+    if (size > bytesLeft) return { problem: `the images together are over ${LIMITS.all / 2 ** 20} MB` };
     chunks.push(chunk);
   }
   const bytes = Buffer.concat(chunks);

@@ -22,14 +22,9 @@ export function isOwnPost({ app }: Repository, topic: string) {
 /** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search, as does knowing that it `isNew`. */
 export async function ensureComment(
   repository: Repository,
-  {
-    number,
-    topic,
-    text,
-    known,
-    isNew,
-  }: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
+  comment: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
 ): Promise<number> {
+  const { number, topic, text, known, isNew } = comment;
   const { octokit, at } = repository;
   const { issues } = octokit.rest;
   const body = `${buildMarker(topic)}\n${text}`;
@@ -52,32 +47,27 @@ export async function ensureComment(
  */
 export async function postOnce(
   repository: Repository,
-  place: { number: number; reviewComment?: number },
+  { number, reviewComment }: { number: number; reviewComment?: number },
   { topic, text, since }: { topic: string; text: string; since: number },
 ): Promise<number> {
   const { octokit, at } = repository;
   const { issues, pulls } = octokit.rest;
   const body = `${buildMarker(topic)}\n${text}`;
   const recent = { ...at, since: toSinceTimestamp(since), per_page: 100 };
-  if (place.reviewComment !== undefined) {
-    const pull = { pull_number: place.number };
+  if (reviewComment !== undefined) {
+    const pull = { pull_number: number };
     const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
     const found = replies.find(isOwnPost(repository, topic));
     if (found) return Date.parse(found.created_at);
-    const reply = pulls.createReplyForReviewComment({
-      ...at,
-      ...pull,
-      comment_id: place.reviewComment,
-      body,
-    });
+    const reply = pulls.createReplyForReviewComment({ ...at, ...pull, comment_id: reviewComment, body });
     // When the review thread has been deleted, the PR's conversation gets the answer.
     const made = await ignoreStatus([404, 422], reply);
     if (made) return Date.parse(made.data.created_at);
   }
-  const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: place.number });
+  const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: number });
   const comment =
     comments.find(isOwnPost(repository, topic)) ??
-    (await issues.createComment({ ...at, issue_number: place.number, body })).data;
+    (await issues.createComment({ ...at, issue_number: number, body })).data;
   return Date.parse(comment.created_at);
 }
 

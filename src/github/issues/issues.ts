@@ -58,12 +58,8 @@ export async function openIssueOnce(
 ): Promise<number> {
   const { octokit, at } = repository;
   const { issues } = octokit.rest;
-  const recent = await octokit.paginate(issues.listForRepo, {
-    ...at,
-    state: "all",
-    since: toSinceTimestamp(since),
-    per_page: 100,
-  });
+  const query = { ...at, state: "all", since: toSinceTimestamp(since), per_page: 100 } as const;
+  const recent = await octokit.paginate(issues.listForRepo, query);
   const found = recent.find(isOwnPost(repository, topic));
   return (found ?? (await issues.create({ ...at, title, body: `${buildMarker(topic)}\n${text}` })).data)
     .number;

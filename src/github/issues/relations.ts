@@ -1,4 +1,4 @@
-import type { Repository } from "../repository.ts";
+import { hasFullName, type Repository } from "../repository.ts";
 import { ignoreStatus } from "../errors.ts";
 
 export interface RelatedIssue {
@@ -53,19 +53,11 @@ export async function listSubIssues(repository: Repository, number: number): Pro
   }));
 }
 
-function toRelatedIssue(
-  { id, at }: Repository,
-  { number, state, repository, repository_url }: ListedIssue,
-): RelatedIssue {
+function toRelatedIssue(own: Repository, issue: ListedIssue): RelatedIssue {
+  const { number, state, repository, repository_url } = issue;
   const fullName = repository_url.split("/").slice(-2).join("/");
-  // The id outlasts a rename, but GitHub promises only the address.
-  const here = repository
-    ? repository.id === id
-    : fullName.toLowerCase() === `${at.owner}/${at.repo}`.toLowerCase();
-  return {
-    repo: here ? id : undefined,
-    name: `${here ? "" : fullName}#${number}`,
-    number,
-    open: state === "open",
-  };
+  // The id survives a rename, but GitHub guarantees only the URL.
+  const here = repository ? repository.id === own.id : hasFullName(own, fullName);
+  const name = `${here ? "" : fullName}#${number}`;
+  return { repo: here ? own.id : undefined, name, number, open: state === "open" };
 }

@@ -25,12 +25,8 @@ const reviewState = z.object({
 });
 
 export async function fetchBranchRules({ octokit, at }: Repository, branch: string) {
-  return (
-    (await ignoreStatus(
-      [403, 404],
-      octokit.paginate(octokit.rest.repos.getBranchRules, { ...at, branch, per_page: 100 }),
-    )) ?? []
-  );
+  const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...at, branch, per_page: 100 });
+  return (await ignoreStatus([403, 404], rules)) ?? [];
 }
 
 /** How PRs may be merged into a branch. The methods are in the order of GitHub's own button. */

@@ -64,27 +64,21 @@ export async function listPullsFrom(repository: Repository, branch: string) {
   }));
 }
 
+interface NewPull {
+  thread: string;
+  title: string;
+  /** Stands before Coppice's part of the description. */
+  lead?: string;
+  text: string;
+  head: string;
+  base: string;
+  draft: boolean;
+}
+
 const withMarkers = (thread: string, text: string) => `${buildMarker(`thread ${thread}`)}\n${text}\n\n${END}`;
 
-export async function openPull(
-  repository: Repository,
-  {
-    thread,
-    lead,
-    text,
-    draft,
-    ...rest
-  }: {
-    thread: string;
-    title: string;
-    lead?: string;
-    text: string;
-    head: string;
-    base: string;
-    draft: boolean;
-  },
-): Promise<PullRequest> {
-  const { octokit, at } = repository;
+export async function openPull({ octokit, at }: Repository, request: NewPull): Promise<PullRequest> {
+  const { thread, lead, text, draft, ...rest } = request;
   const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${withMarkers(thread, text)}` };
   // Some plans have no drafts in private repositories. The failing check still shows.
   const drafted = draft
@@ -109,10 +103,8 @@ export async function updateDescription(
 
 /** False when GitHub will not, as after the branch was deleted and made anew. */
 export async function reopenPull({ octokit, at }: Repository, number: number): Promise<boolean> {
-  return (
-    (await ignoreStatus([422], octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" }))) !==
-    undefined
-  );
+  const reopening = octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" });
+  return (await ignoreStatus([422], reopening)) !== undefined;
 }
 
 export async function closePull(repository: Repository, number: number): Promise<void> {

@@ -31,11 +31,8 @@ const page = z.object({
 
 /** A PR's inline conversations. Each has the id of its first comment. */
 export async function listReviewThreads({ octokit, at }: Repository, number: number) {
-  const all = await octokit.paginate(octokit.rest.pulls.listReviewComments, {
-    ...at,
-    pull_number: number,
-    per_page: 100,
-  });
+  const query = { ...at, pull_number: number, per_page: 100 };
+  const all = await octokit.paginate(octokit.rest.pulls.listReviewComments, query);
   return all
     .filter(({ in_reply_to_id }) => !in_reply_to_id)
     .map((first) => ({
@@ -81,12 +78,8 @@ export function listReviews({ octokit, at }: Repository, number: number) {
 /** Each reviewer's latest verdict. A review that only comments changes none. */
 export async function listLatestReviews(repository: Repository, number: number) {
   const all = await listReviews(repository, number);
-  const verdicts = all
+  const decisive = all
     .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
-    .map(({ user, state, body }) => ({
-      ...toAuthor(user),
-      state,
-      body: body ?? "",
-    }));
-  return [...new Map(verdicts.map((review) => [review.author, review])).values()];
+    .map(({ user, state, body }) => ({ ...toAuthor(user), state, body: body ?? "" }));
+  return [...new Map(decisive.map((review) => [review.author, review])).values()];
 }

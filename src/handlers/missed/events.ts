@@ -22,6 +22,7 @@ export interface Activity {
   /** All that has changed, by number. */
   items: Map<number, ChangedIssue>;
   events: Awaited<ReturnType<typeof fetchEventsSince>>;
+  comments: Awaited<ReturnType<typeof fetchCommentsSince>>;
 }
 
 export const toWebhookSubject = (item: ChangedIssue) =>
@@ -37,22 +38,18 @@ function buildMissedField(events: Activity["events"], number: number, at: number
 }
 
 /** Labels and reopenings, which count only by who did them. */
-export async function findMissedEvents({
-  engine,
-  repository,
-  events,
-  items,
-}: Activity): Promise<MissedWebhook[]> {
+export async function findMissedEvents({ engine, repository, events, items }: Activity) {
   const missed: MissedWebhook[] = [];
   for (const { id, event: action, actor: sender, label, issue, created_at } of events) {
     const item = items.get(issue?.number ?? 0);
     if (!item || !sender || (action !== "labeled" && action !== "reopened")) continue;
     const at = Date.parse(created_at);
-    const heard = await engine.cursors.getMark(
+    const lastReceived = await engine.cursors.getMark(
       lastEventKey({ repo: repository.id, number: item.number }, label?.name),
     );
     // A label on a PR approves the head that its writer saw, which only the webhook names.
-    if (at <= (heard ?? 0) + SAME_EVENT_TOLERANCE_MS || (item.pull_request && action === "labeled")) continue;
+    if (at <= (lastReceived ?? 0) + SAME_EVENT_TOLERANCE_MS || (item.pull_request && action === "labeled"))
+      continue;
     const { name, subject } = toWebhookSubject(item);
     missed.push({
       id: `event-${id}`,
@@ -65,13 +62,10 @@ export async function findMissedEvents({
 }
 
 /** An edit is no command, and what a comment said before it cannot be known. */
-export function findMissedComments(
-  { items, since, events }: Activity,
-  { plain, inline }: Awaited<ReturnType<typeof fetchCommentsSince>>,
-): MissedWebhook[] {
+export function findMissedComments({ items, since, events, comments }: Activity): MissedWebhook[] {
   const all = [
-    ...plain.map((one) => ({ ...one, name: "issue_comment", key: "issue" })),
-    ...inline.map((one) => ({ ...one, name: "pull_request_review_comment", key: "pull_request" })),
+    ...comments.plain.map((one) => ({ ...one, name: "issue_comment", key: "issue" })),
+    ...comments.inline.map((one) => ({ ...one, name: "pull_request_review_comment", key: "pull_request" })),
   ];
   return all.flatMap(({ number, comment, name, key }) => {
     const at = Date.parse(comment.created_at);
@@ -87,10 +81,7 @@ export function findMissedComments(
   });
 }
 
-export async function findMissedReviews(
-  { repository, since, events }: Activity,
-  item: ChangedIssue,
-): Promise<MissedWebhook[]> {
+export async function findMissedReviews({ repository, since, events }: Activity, item: ChangedIssue) {
   if (!item.pull_request || item.state !== "open") return [];
   return (await listReviews(repository, item.number)).flatMap((review) => {
     const at = Date.parse(review.submitted_at ?? "");

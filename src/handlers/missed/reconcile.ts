@@ -1,3 +1,4 @@
+import type { Engine } from "../../engine/engine.ts";
 import type { Task } from "../../engine/queue/run-effect.ts";
 import {
   type ChangedIssue,
@@ -5,17 +6,13 @@ import {
   fetchCommentsSince,
   fetchEventsSince,
 } from "../../github/issues/activity.ts";
+import { getFullName } from "../../github/repository.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { planBatchRefresh } from "../../threads/repository/decide.ts";
 import { getStep } from "../../threads/model/state.ts";
-import { type HandlerDeps, storeWebhook } from "../inbox.ts";
-import {
-  findMissedEvents,
-  type MissedWebhook,
-  type Activity,
-  findMissedComments,
-  findMissedReviews,
-} from "./events.ts";
+import { storeWebhook } from "../inbox.ts";
+import type { HandlerDeps } from "../webhooks/context.ts";
+import { findMissedEvents, type Activity, findMissedComments, findMissedReviews } from "./events.ts";
 import { findMissedStateChange } from "./state-changes.ts";
 import { buildMarker, deleteComment } from "../../github/issues/comments.ts";
 import { SECTIONS } from "../../threads/views/summaries.ts";
@@ -30,12 +27,7 @@ const CI_WATCH_MS = 3600_000;
  * Reads what has happened in a repository since the last look, and stores what no webhook told of, as the webhook
  * that it would have been. The handlers then judge it like any other.
  */
-export async function reconcile(
-  reception: HandlerDeps,
-  task: Task,
-  effect: EffectOf<"reconcile">,
-): Promise<void> {
-  const { engine, github } = reception;
+export async function reconcile({ engine, github }: HandlerDeps, task: Task, effect: EffectOf<"reconcile">) {
   const { repo } = task.key;
   const { installation, pushedAt = 0 } = effect;
   const { since, last, now, hasGap } = await engine.cursors.window(repo);
@@ -43,19 +35,20 @@ export async function reconcile(
   const changed = await fetchChangedIssues(repository, since);
 
   if (changed.length > 0) {
-    const period = {
+    const activity = {
       engine,
       repository,
       since,
       events: await fetchEventsSince(repository, since),
+      comments: await fetchCommentsSince(repository, since),
       items: new Map(changed.map((item) => [item.number, item])),
     };
-    const lately = changed.filter(({ updated_at }) => Date.parse(updated_at) >= last - CLOCK_SKEW_MS);
+    const recent = changed.filter(({ updated_at }) => Date.parse(updated_at) >= last - CLOCK_SKEW_MS);
     const common = {
-      repository: { id: repo, full_name: `${repository.at.owner}/${repository.at.repo}` },
+      repository: { id: repo, full_name: getFullName(repository) },
       installation: { id: installation },
     };
-    for (const { id, name, payload, at } of await findMissedWebhooks(period, lately, now))
+    for (const { id, name, payload, at } of await findMissedWebhooks(activity, recent, now))
       await storeWebhook(engine, { id, name, at, payload: { ...common, ...payload } }, "reconcile");
   }
   const seenPush = await engine.cursors.getMark(`pushed:${repo}`);
@@ -64,35 +57,26 @@ export async function reconcile(
     await engine.plan(task.key, { effect: { type: "schedules", installation, id: "census", human: false } });
   }
   if (pushedAt !== seenPush) await engine.cursors.setMark(`pushed:${repo}`, pushedAt);
-  if (hasGap) await observeOpen(reception, repo, since);
-  await recheckCi(reception, repo, last);
+  if (hasGap) await observeOpen(engine, repo, since);
+  await recheckCi(engine, repo, last);
   await engine.cursors.advance(repo, now);
 }
 
-async function findMissedWebhooks(
-  period: Activity,
-  lately: ChangedIssue[],
-  now: number,
-): Promise<MissedWebhook[]> {
-  const comments = await fetchCommentsSince(period.repository, period.since);
-  await removeDuplicates(period, comments.plain);
-  const missed = [...(await findMissedEvents(period)), ...findMissedComments(period, comments)];
-  for (const item of lately) missed.push(...(await findMissedReviews(period, item)));
+async function findMissedWebhooks(activity: Activity, recent: ChangedIssue[], now: number) {
+  await removeDuplicates(activity);
+  const missed = [...(await findMissedEvents(activity)), ...findMissedComments(activity)];
+  for (const item of recent) missed.push(...(await findMissedReviews(activity, item)));
   missed.sort((one, other) => one.at - other.at);
-  for (const item of period.items.values())
-    missed.push(...(await findMissedStateChange(period, item, lately.includes(item), now)));
+  for (const item of activity.items.values())
+    missed.push(...(await findMissedStateChange(activity, item, recent.includes(item), now)));
   return missed;
 }
 
 /** A worker that lost its lease may have had a comment on its way. */
-async function removeDuplicates(
-  { engine, repository }: Activity,
-  all: Awaited<ReturnType<typeof fetchCommentsSince>>["plain"],
-) {
+async function removeDuplicates({ engine, repository, comments }: Activity) {
   const seen = new Set<string>();
-  for (const { number, comment } of all.toSorted(
-    (one, other) => Number(one.comment.id) - Number(other.comment.id),
-  )) {
+  const oldestFirst = comments.plain.toSorted((a, b) => Number(a.comment.id) - Number(b.comment.id));
+  for (const { number, comment } of oldestFirst) {
     const marker = /^<!-- coppice:.*? -->/.exec(comment.body ?? "")?.[0];
     if (!marker || comment.user?.login !== repository.app.login) continue;
     if (seen.has(`${number} ${marker}`)) {
@@ -107,7 +91,7 @@ async function removeDuplicates(
 }
 
 /** A check's result changes neither its PR nor any list. */
-async function recheckCi({ engine }: HandlerDeps, repo: number, last: number): Promise<void> {
+async function recheckCi(engine: Engine, repo: number, last: number): Promise<void> {
   for (const number of await engine.dashboard.changedSince(repo, "in-review", last - CI_WATCH_MS)) {
     const issue = await engine.store.read({ repo, number });
     for (const thread of issue?.threads ?? []) {
@@ -118,8 +102,8 @@ async function recheckCi({ engine }: HandlerDeps, repo: number, last: number): P
 }
 
 /** What was asked for in a gap is not taken up, but what was closed or merged in it still settles. */
-async function observeOpen({ engine }: HandlerDeps, repo: number, before: number): Promise<void> {
-  for (const shelf of SECTIONS.filter((one) => one !== "settled"))
-    for (const number of await engine.dashboard.changedBefore(repo, shelf, before))
+async function observeOpen(engine: Engine, repo: number, before: number): Promise<void> {
+  for (const section of SECTIONS.filter((one) => one !== "settled"))
+    for (const number of await engine.dashboard.changedBefore(repo, section, before))
       await engine.plan({ repo, number }, { effect: { type: "observe" } });
 }

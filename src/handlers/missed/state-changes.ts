@@ -6,29 +6,23 @@ import { toWebhookSubject, type MissedWebhook, type Activity } from "./events.ts
 
 /** A closing, a merge, a push or a label that came off counts whoever did it, so it is enough that the state differs. */
 export async function findMissedStateChange(
-  period: Activity,
+  activity: Activity,
   item: ChangedIssue,
-  isNews: boolean,
+  isRecent: boolean,
   now: number,
 ): Promise<MissedWebhook[]> {
-  const { engine, repository } = period;
+  const { engine, repository } = activity;
   const owner = item.pull_request ? await engine.store.find(byPull(repository.id, item.number)) : undefined;
   const issue = await engine.store.read({ repo: repository.id, number: owner ?? item.number });
   if (!issue?.threads.length) return [];
   const differs =
-    owner === undefined ? issueDiffers(issue, item) : await pullDiffers(period, issue, item, isNews);
+    owner === undefined ? issueDiffers(issue, item) : await pullDiffers(activity, issue, item, isRecent);
   if (!differs) return [];
   const { name, subject } = toWebhookSubject(item);
   const action = item.state === "closed" ? "closed" : item.pull_request ? "synchronize" : "unlabeled";
   const sender = { login: repository.app.login, type: "Bot" };
-  return [
-    {
-      id: `drift-${repository.id}-${item.number}-${now}`,
-      name,
-      at: now,
-      payload: { action, sender, ...subject },
-    },
-  ];
+  const id = `drift-${repository.id}-${item.number}-${now}`;
+  return [{ id, name, at: now, payload: { action, sender, ...subject } }];
 }
 
 function issueDiffers({ seen }: Issue, { state, labels }: ChangedIssue): boolean {
@@ -40,13 +34,13 @@ async function pullDiffers(
   { repository }: Activity,
   { threads }: Issue,
   item: ChangedIssue,
-  isNews: boolean,
-): Promise<boolean> {
+  isRecent: boolean,
+) {
   const known = threads.find(({ pull }) => pull?.number === item.number)?.pull;
   const state = item.pull_request?.merged_at ? "merged" : item.state;
   if (!known || known.state === "merged") return false;
   if (known.state !== state) return true;
-  if (state !== "open" || !isNews) return false;
+  if (state !== "open" || !isRecent) return false;
   const { head, base } = await fetchPull(repository, item.number);
   return head !== known.head || base !== (known.base ?? base);
 }

@@ -31,12 +31,12 @@ async function sendCommand(
   if ("refusal" in target) return target;
   const self = toThreadRef(caller.issue, caller.thread);
   const actor = { login: caller.by, writer: true, agent: caller.thread.id };
-  const obey = asAgent(command, text, actor, await caller.offer());
+  const applyCommand = asAgent(command, text, actor, await caller.offer());
   const parent = target.thread.delegation?.by.at(-1);
   let { ref } = target;
   const answer = await updateThread(caller, target.ref, (draft, thread) => {
     const known = draft.issue.threads.length;
-    const given = obey(draft, thread);
+    const given = applyCommand(draft, thread);
     ref = { ...target.ref, thread: draft.issue.threads[known]?.id ?? thread.id };
     return given;
   });

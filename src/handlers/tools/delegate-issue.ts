@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
+import { getFullName } from "../../github/repository.ts";
 import type { Agent, Delegation } from "../../threads/model/documents.ts";
 import { awaitResult, isSameRef, toThreadRef } from "../../threads/issue/waits.ts";
 import { delegatedAs, formatThreadRef } from "../../threads/wording/prompts/delegation.ts";
@@ -18,49 +19,42 @@ export interface DelegationRequest {
   delegation: Delegation;
 }
 
-/** Opens an issue for the task, here or in the repository `abroad`, and starts its thread. The caller's issue pays. */
+/** Opens an issue for the task, here or in the repository `otherRepo`, and starts its thread. The caller's issue pays. */
 export async function delegateAsIssue(
   caller: Caller,
-  order: DelegationRequest,
-  abroad: string | undefined,
+  delegated: DelegationRequest,
+  otherRepo: string | undefined,
 ): Promise<ToolAnswer> {
-  const { engine, github, issue, thread, by, task: job } = caller;
+  const { engine, github, issue, thread, by } = caller;
   if ((thread.delegated?.length ?? 0) >= MAX_DELEGATED_ISSUES)
     return { refusal: `A thread may open ${MAX_DELEGATED_ISSUES} issues.` };
-  const { owner, repo } = (await caller.repository()).at;
-  const here = `${owner}/${repo}`;
+  const here = getFullName(await caller.repository());
   // One answer for a repository that is private, absent or unwilling, so that none can be told from the others.
-  const refusal = `${abroad} takes no work from here. For that, Coppice must be installed on it, its own config file must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
-  const access = abroad
-    ? await github.find(abroad)
+  const refusal = `${otherRepo} takes no work from here. For that, Coppice must be installed on it, its own config file must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
+  const access = otherRepo
+    ? await github.find(otherRepo)
     : { installation: issue.installation, repo: issue.key.repo };
   if (!access) return { refusal };
-  const repository = await github.repository({ ...access, signal: job.lost });
-  const reading = abroad ? await fetchRepoConfig(repository, { inherit: false }) : issue;
+  const repository = await github.repository({ ...access, signal: caller.task.lost });
+  const reading = otherRepo ? await fetchRepoConfig(repository, { inherit: false }) : issue;
   if (!("config" in reading)) return { refusal };
-  const consents = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
-  if (abroad && !(consents && (await isWriter(repository, by)))) return { refusal };
+  const isAllowed = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
+  if (otherRepo && !(isAllowed && (await isWriter(repository, by)))) return { refusal };
 
-  const { task, title, agent, role } = order;
-  const home = abroad ? here : undefined;
+  const { task, title, agent, role } = delegated;
+  const source = otherRepo ? here : undefined;
   const delegation = {
-    ...order.delegation,
-    by: order.delegation.by.map((ref) => ({ repository: home, ...ref })),
+    ...delegated.delegation,
+    by: delegated.delegation.by.map((ref) => ({ repository: source, ...ref })),
   };
-  const origin = `${home ?? ""}#${issue.key.number}`;
+  const origin = `${source ?? ""}#${issue.key.number}`;
   // A run that is cut off and asks again finds the issue that it had opened.
   const request = thread.runs.at(-1)?.message.id;
-  const topic = `delegated ${createHash("sha256")
-    .update(JSON.stringify([issue.key, request, task, agent, role]))
-    .digest("hex")
-    .slice(0, 32)}`;
+  const hash = createHash("sha256").update(JSON.stringify([issue.key, request, task, agent, role]));
+  const topic = `delegated ${hash.digest("hex").slice(0, 32)}`;
   const since = thread.runs.find(({ message }) => message.id === request)?.startedAt ?? 0;
-  const number = await openIssueOnce(repository, {
-    topic,
-    title,
-    text: delegatedIssue(by, origin, task),
-    since,
-  });
+  const text = delegatedIssue(by, origin, task);
+  const number = await openIssueOnce(repository, { topic, title, text, since });
 
   const key = { repo: access.repo, number };
   const seen = await observeIssue(repository, number, [], await engine.now());
@@ -81,7 +75,7 @@ export async function delegateAsIssue(
   const ref = {
     repo: access.repo,
     thread: started?.threads[0]?.id ?? "",
-    repository: abroad && `${repository.at.owner}/${repository.at.repo}`,
+    repository: otherRepo && getFullName(repository),
   };
   return updateThread(caller, toThreadRef(issue, thread), (_draft, parent) => {
     parent.delegated = [...(parent.delegated ?? []).filter((other) => !isSameRef(other, ref)), ref];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice, parseAgentChoice } from "../../config/schema/harnesses.ts";
+import { hasFullName } from "../../github/repository.ts";
 import { firstLine } from "../../text/words.ts";
 import type { Delegation } from "../../threads/model/documents.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
@@ -72,22 +73,22 @@ export const delegate = defineTool({
     const choice = chooseHarness(agent.harness, await caller.offer());
     if ("problem" in choice) return { refusal: choice.problem };
 
-    const { owner, repo } = (await caller.repository()).at;
-    const abroad = repository?.toLowerCase() === `${owner}/${repo}`.toLowerCase() ? undefined : repository;
-    const roles = role && !abroad ? (await workplace.roles()).map(({ name }) => name) : undefined;
+    const here = await caller.repository();
+    const otherRepo = repository && !hasFullName(here, repository) ? repository : undefined;
+    const roles = role && !otherRepo ? (await workplace.roles()).map(({ name }) => name) : undefined;
     if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
 
     const asked = runsOn?.split(/[\s,]+/).filter(Boolean);
     const workers = asked ? await caller.engine.registry.workers() : [];
     if (asked && !workers.some((worker) => asked.every((tag) => worker.tags.includes(tag))))
       return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
-    const tags = asked ?? (abroad ? undefined : (thread.planTask?.["runs-on"] ?? thread.delegation?.tags));
+    const tags = asked ?? (otherRepo ? undefined : (thread.planTask?.["runs-on"] ?? thread.delegation?.tags));
 
     const delegation = { by, depth, tags, tools: workplace.tools, asks: workplace.asks || undefined };
-    const order = { task, title: toTitle(firstLine(task), 100), agent, role, delegation };
-    return abroad || thread.kind === "home"
-      ? delegateAsIssue(caller, order, abroad)
-      : delegateHere(caller, order);
+    const delegated = { task, title: toTitle(firstLine(task), 100), agent, role, delegation };
+    return otherRepo || thread.kind === "home"
+      ? delegateAsIssue(caller, delegated, otherRepo)
+      : delegateHere(caller, delegated);
   },
 });
 
@@ -99,22 +100,13 @@ export async function delegateHere(
   const from = await caller.workplace.snapshot();
   return updateThread(caller, toThreadRef(caller.issue, caller.thread), (draft, parent) => {
     if (draft.issue.threads.length >= MAX_THREADS) return { refusal: TOO_MANY_THREADS };
-    const { askedBy, task, base, planTask: part, work } = parent;
-    const owns = part?.owns.length ? [...part.owns, ...part.shared] : parent.delegation?.owns;
+    const { askedBy, task, base, planTask, work } = parent;
+    const owns = planTask?.owns.length ? [...planTask.owns, ...planTask.shared] : parent.delegation?.owns;
     const own: Delegation = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
+    const inherited = { askedBy, task, base, work: { head: from, files: from } };
     const child = startThread(
       draft,
-      {
-        kind: "child",
-        name: title,
-        askedBy,
-        task,
-        base,
-        agent,
-        role,
-        delegation: own,
-        work: { head: from, files: from },
-      },
+      { kind: "child", name: title, ...inherited, agent, role, delegation: own },
       { origin: "task", by: askedBy, text },
     );
     draft.deed = buildAuditEntry(

@@ -14,8 +14,10 @@ export interface Target {
   thread: Thread;
 }
 
+type Found = Target | { refusal: string };
+
 /** An agent sees the threads of its own repository, and elsewhere those that it has delegated to. */
-export async function findThread(caller: Caller, name: string): Promise<Target | { refusal: string }> {
+export async function findThread(caller: Caller, name: string): Promise<Found> {
   const { engine, github, task, by, issue: own, thread: self } = caller;
   const id = name.toLowerCase().replace(/^#/, "");
   const here = /^\d{1,9}-[a-z]$/.test(id) ? { repo: own.key.repo, thread: id } : undefined;
@@ -25,11 +27,8 @@ export async function findThread(caller: Caller, name: string): Promise<Target |
   const thread = ref && getThread(issue, ref.thread);
   if (!ref || !issue || !thread) return { refusal: `There is no thread ${name}. list_threads shows them.` };
   if (ref.repository) {
-    const repository = await github.repository({
-      installation: issue.installation,
-      repo: ref.repo,
-      signal: task.lost,
-    });
+    const { installation } = issue;
+    const repository = await github.repository({ installation, repo: ref.repo, signal: task.lost });
     if (!(await isWriter(repository, by)))
       return { refusal: `${by}, who started this thread, no longer has write access to ${ref.repository}.` };
   }
@@ -37,10 +36,7 @@ export async function findThread(caller: Caller, name: string): Promise<Target |
 }
 
 /** An agent directs what it has delegated, at any depth. A home thread directs all other threads of its repository. */
-export async function findControlledThread(
-  caller: Caller,
-  name: string,
-): Promise<Target | { refusal: string }> {
+export async function findControlledThread(caller: Caller, name: string): Promise<Found> {
   const target = await findThread(caller, name);
   if ("refusal" in target) return target;
   const self = toThreadRef(caller.issue, caller.thread);

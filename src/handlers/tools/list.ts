@@ -3,7 +3,7 @@ import { RetryLaterError } from "../../github/errors.ts";
 import { isWriter } from "../../github/people.ts";
 import type { RunWorkspace } from "../../threads/model/inputs.ts";
 import { activeRun, getThread } from "../../threads/model/state.ts";
-import type { HandlerDeps } from "../inbox.ts";
+import type { HandlerDeps } from "../webhooks/context.ts";
 import { ask } from "./ask.ts";
 import { delegate, listAgents } from "./delegate.ts";
 import { editQueue, forkThread, interruptThread, messageThread, settleThread } from "./control-threads.ts";
@@ -36,7 +36,8 @@ const TOOLS = [
 const MAX_CALLS = 500;
 
 /** The tools of the run that `task` carries out. */
-export function buildTools({ engine, github, offer }: HandlerDeps, task: Task, workplace: RunWorkspace) {
+export function buildTools(deps: HandlerDeps, task: Task, workplace: RunWorkspace) {
+  const { engine, github } = deps;
   let calls = 0;
 
   async function call(tool: Tool, input: unknown): Promise<ToolAnswer> {
@@ -46,14 +47,12 @@ export function buildTools({ engine, github, offer }: HandlerDeps, task: Task, w
     const run = thread && activeRun(thread);
     if (!issue || !thread || !run || run.stop) return { refusal: "This run is ending." };
     const caller: Caller = {
-      engine,
-      github,
+      ...deps,
       task,
       workplace,
       issue,
       thread,
       by: thread.askedBy,
-      offer,
       repository: () =>
         github.repository({ installation: issue.installation, repo: task.key.repo, signal: task.lost }),
       dispatch: (key, event) => engine.store.dispatch(key, event, { lease: task.lease }),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Issue, Thread } from "../../threads/model/documents.ts";
+import type { Thread } from "../../threads/model/documents.ts";
 import { isSettled, getState } from "../../threads/model/state.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import type { TranscriptEntry } from "../../threads/model/transcript.ts";
@@ -21,23 +21,20 @@ const MAX_LINES = 200;
 const MAX_HITS = 30;
 const MAX_TRANSCRIPTS_SEARCHED = 50;
 
-async function readThreads(
-  { engine, issue }: Caller,
-  latest: number,
-): Promise<{ issue: Issue; thread: Thread }[]> {
+async function readThreads({ engine, issue }: Caller, latest: number) {
   const issues = await engine.store.list(issue.key.repo, latest);
   return issues.flatMap((one) => one.threads.map((thread) => ({ issue: one, thread })));
 }
 
 function formatThread(thread: Thread): string {
-  const { id, agent, pull, kind, planTask: part, delegation } = thread;
+  const { id, agent, pull, kind, planTask, delegation } = thread;
   const parent = delegation?.by.at(-1);
   const facts = [
     getState(thread),
     agent.harness,
     pull && `PR #${pull.number}`,
     kind !== "child" && kind,
-    part && `task ${part.id}`,
+    planTask && `task ${planTask.id}`,
     parent && `delegated by ${formatThreadRef(parent)}`,
   ];
   return `${id} (${facts.filter(Boolean).join(", ")}): ${cut(getThreadName(thread), 200, "start")}`;
@@ -58,7 +55,8 @@ export const listThreads = defineTool({
     const threads = (await readThreads(caller, settled ? RECENT_ISSUES : 0)).filter(
       ({ thread }) => settled || !isSettled(thread),
     );
-    const abroad = caller.thread.delegated?.filter(({ repository }) => repository).map(formatThreadRef) ?? [];
+    const otherRepo =
+      caller.thread.delegated?.filter(({ repository }) => repository).map(formatThreadRef) ?? [];
     return {
       reply: paragraphs(
         `Yours is ${caller.thread.id}.`,
@@ -68,7 +66,7 @@ export const listThreads = defineTool({
           .join("\n"),
         threads.length > MAX_LINES &&
           `${threads.length - MAX_LINES} more are left out. search_threads finds them.`,
-        abroad.length > 0 && `In other repositories, you have delegated: ${abroad.join(", ")}`,
+        otherRepo.length > 0 && `In other repositories, you have delegated: ${otherRepo.join(", ")}`,
       ),
     };
   },
@@ -125,7 +123,7 @@ export const searchThreads = defineTool({
     );
     const hits: string[] = [];
     for (const [index, { issue, thread }] of others.entries()) {
-      const { id, task, planTask: part, runs } = thread;
+      const { id, task, planTask, runs } = thread;
       const transcript =
         index < MAX_TRANSCRIPTS_SEARCHED
           ? await caller.engine.archive(issue.key, id).transcript(runs.length, 200)
@@ -133,16 +131,16 @@ export const searchThreads = defineTool({
       const text = paragraphs(
         getThreadName(thread),
         task.body,
-        part?.do,
+        planTask?.do,
         ...runs.flatMap(({ message, summary }) => [message.text, summary]),
         // A brief names other threads, and holds words that every thread has.
         ...transcript.filter(({ type }) => type !== "message").map(formatEntry),
       );
-      const places = words.map((word) => text.toLowerCase().indexOf(word));
-      const [place = 0] = places;
-      if (places.includes(-1)) continue;
+      const positions = words.map((word) => text.toLowerCase().indexOf(word));
+      const [position = 0] = positions;
+      if (positions.includes(-1)) continue;
       hits.push(
-        `${formatThread(thread)}\n  ${text.slice(Math.max(0, place - 80), place + 160).replaceAll(/\s+/g, " ")}`,
+        `${formatThread(thread)}\n  ${text.slice(Math.max(0, position - 80), position + 160).replaceAll(/\s+/g, " ")}`,
       );
       if (hits.length === MAX_HITS) break;
     }

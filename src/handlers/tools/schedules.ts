@@ -27,13 +27,13 @@ export const listSchedules = defineTool({
   description: "List the repository's schedules: each one's cron, next tick, state, last issue and task.",
   input: z.strictObject({}),
   async call(_input, caller) {
-    const timetable = await readSchedules(caller);
-    if (!timetable?.schedules.length) return { reply: formatSchedules(timetable) };
+    const stored = await readSchedules(caller);
+    if (!stored?.schedules.length) return { reply: formatSchedules(stored) };
     const { schedules = [] } = await fetchSchedules(await caller.repository());
     const tasks = schedules.map(
       ({ name, task }) => `The task of ${name}:\n${cut(task, MAX_TASK_LENGTH, "start")}`,
     );
-    return { reply: paragraphs(formatSchedules(timetable), ...tasks) };
+    return { reply: paragraphs(formatSchedules(stored), ...tasks) };
   },
 });
 
@@ -44,26 +44,22 @@ export const runSchedule = defineTool({
   directs: true,
   input: z.strictObject({ name: z.string().trim().min(1).max(100).describe("As list_schedules shows it") }),
   async call({ name }, caller) {
-    const {
-      engine,
-      issue: { key },
-      thread: { id: thread },
-      by,
-    } = caller;
-    if (caller.issue.schedule !== undefined) return { refusal: NO_LOOPS };
-    const timetable = await readSchedules(caller);
-    if (timetable?.problems) return { refusal: configMistakes(timetable.problems) };
-    const schedule = findSchedule(timetable, name);
-    if (!schedule) return { refusal: noSuchSchedule(timetable, name) };
+    const { engine, issue, thread, by } = caller;
+    const { key } = issue;
+    if (issue.schedule !== undefined) return { refusal: NO_LOOPS };
+    const stored = await readSchedules(caller);
+    if (stored?.problems) return { refusal: configMistakes(stored.problems) };
+    const schedule = findSchedule(stored, name);
+    if (!schedule) return { refusal: noSuchSchedule(stored, name) };
 
     // The repository's document decides. Asking first gives the agent its refusal, and spares the issue a comment.
     const repository = await caller.repository();
-    const glances = await readIssueStatuses(schedule, (number) =>
+    const statuses = await readIssueStatuses(schedule, (number) =>
       Promise.all([fetchIssue(repository, number), engine.store.read({ ...key, number })]),
     );
-    const refusal = whyNotRun(schedule, glances, { byAgent: true });
+    const refusal = whyNotRun(schedule, statuses, { byAgent: true });
     if (refusal !== undefined) return { refusal };
-    await caller.dispatch(key, { type: "schedule-wanted", thread, by, name });
+    await caller.dispatch(key, { type: "schedule-wanted", thread: thread.id, by, name });
     return { reply: RUN_ACCEPTED };
   },
 });

@@ -1,18 +1,15 @@
 import type { z } from "zod";
 import { type ThreadChange, decideChange } from "../../commands/shared/changes.ts";
 import type { Answer } from "../../commands/shared/command.ts";
-import type { Engine } from "../../engine/engine.ts";
 import type { Task } from "../../engine/queue/run-effect.ts";
-import type { GitHub } from "../../github/client/client.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Issue, IssueKey, ThreadRef, Thread } from "../../threads/model/documents.ts";
-import type { Input, HarnessNames, RunWorkspace } from "../../threads/model/inputs.ts";
+import type { Input, RunWorkspace } from "../../threads/model/inputs.ts";
 import { toIssueKey } from "../../threads/issue/waits.ts";
+import type { HandlerDeps } from "../webhooks/context.ts";
 
 /** The run whose agent calls a tool, as it stands at that call. */
-export interface Caller {
-  engine: Engine;
-  github: GitHub;
+export interface Caller extends HandlerDeps {
   task: Task;
   workplace: RunWorkspace;
   issue: Issue;
@@ -20,7 +17,6 @@ export interface Caller {
   /** Who started the thread. The agent has no more rights than they have. */
   by: string;
   repository(this: void): Promise<Repository>;
-  offer(this: void): Promise<HarnessNames>;
   /** Goes through the run's lease. */
   dispatch(this: void, key: IssueKey, input: Input): Promise<Issue | undefined>;
 }

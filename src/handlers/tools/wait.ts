@@ -95,18 +95,18 @@ export const wait = defineTool({
       for (const ref of refs) awaitResult(thread, ref);
       return {};
     });
-    let circle: ThreadRef | undefined;
-    for (const ref of refs) circle ??= (await waitsFor(caller, ref, self)) ? ref : undefined;
+    let cycle: ThreadRef | undefined;
+    for (const ref of refs) cycle ??= (await waitsFor(caller, ref, self)) ? ref : undefined;
     await updateThread(caller, self, (_draft, thread) => {
       const run = activeRun(thread);
-      if (circle) stopAwaiting(thread, added);
+      if (cycle) stopAwaiting(thread, added);
       else if (run)
         run.waits = [...(run.waits ?? []).filter((ref) => !refs.some((one) => isSameRef(one, ref))), ...refs];
       return {};
     });
-    if (!circle) return { reply: WAIT_ACCEPTED };
+    if (!cycle) return { reply: WAIT_ACCEPTED };
     return {
-      refusal: `That would be a cycle of waits: thread ${formatThreadRef(circle)} cannot finish before yours does.`,
+      refusal: `That would be a cycle of waits: thread ${formatThreadRef(cycle)} cannot finish before yours does.`,
     };
   },
 });

@@ -1,86 +1,69 @@
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { byCommit } from "../../threads/model/indexes.ts";
 import { getThread } from "../../threads/model/state.ts";
-import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { BUTTONS } from "../../threads/wording/pull.ts";
-import { onTogetherRerun, wakeLandings, wakeSearch } from "./batches.ts";
-import { fetchActor, type WebhookContext, fetchConfig, fetchSubject } from "./context.ts";
-import type { WebhookOf } from "./schemas.ts";
+import { getRepositoryKey, onTogetherRerun, wakeLandings, wakeSearch } from "./batches.ts";
+import {
+  dispatchCommand,
+  readIndexed,
+  fetchActor,
+  type WebhookContext,
+  fetchConfig,
+  fetchSubject,
+} from "./context.ts";
 
-export async function onCheckRun(handling: WebhookContext<WebhookOf<"check_run">>): Promise<void> {
-  const { action, check_run: check, requested_action: button, repository } = handling.webhook;
-  const ours = async () => check.app.id === (await handling.repository()).app.id;
-  if (action === "completed") return onCiResult(handling, check.head_sha, ours);
+export async function onCheckRun(context: WebhookContext<"check_run">): Promise<void> {
+  const { action, check_run: check, requested_action: button, repository } = context.webhook;
+  const ours = async () => check.app.id === (await context.repository()).app.id;
+  if (action === "completed") return onCiResult(context, check.head_sha, ours);
   const [id = "", pull] = check.external_id?.split("/") ?? [];
-  if (id === "together") return (await ours()) ? onTogetherRerun(handling, Number(pull)) : undefined;
-  const issue = await handling.engine.store.read({ repo: repository.id, number: parseInt(id) || 0 });
+  if (id === "together") return (await ours()) ? onTogetherRerun(context, Number(pull)) : undefined;
+  const issue = await context.engine.store.read({ repo: repository.id, number: parseInt(id) || 0 });
   const thread = getThread(issue, id);
   if (!issue || !thread || !(await ours())) return;
-  if (action === "rerequested") return onButton(handling, issue, thread);
+  if (action === "rerequested") return onButton(context, issue, thread);
   const name = BUTTONS.find(({ identifier }) => identifier === button?.identifier)?.identifier;
-  if (name) await onButton(handling, issue, thread, name);
+  if (name) await onButton(context, issue, thread, name);
 }
 
-export async function onCheckSuite(handling: WebhookContext<WebhookOf<"check_suite">>): Promise<void> {
-  const { head_sha: commit, app } = handling.webhook.check_suite;
-  const { issue, threads } = await readThreadsAtCommit(handling, commit);
-  if (!issue || app.id !== (await handling.repository()).app.id) return;
-  for (const thread of threads) await onButton(handling, issue, thread);
+export async function onCheckSuite(context: WebhookContext<"check_suite">): Promise<void> {
+  const { head_sha: commit, app } = context.webhook.check_suite;
+  const { issue, threads } = await readThreadsAtCommit(context, commit);
+  if (!issue || app.id !== (await context.repository()).app.id) return;
+  for (const thread of threads) await onButton(context, issue, thread);
 }
 
-export function onStatus(handling: WebhookContext<WebhookOf<"status">>): Promise<void> {
-  return onCiResult(handling, handling.webhook.sha, async () => false);
+export function onStatus(context: WebhookContext<"status">): Promise<void> {
+  return onCiResult(context, context.webhook.sha, async () => false);
 }
 
 /** A result for any commit but a thread's head is stale, and finds no thread here. */
-async function readThreadsAtCommit({ engine, webhook }: WebhookContext, commit: string) {
-  const repo = webhook.repository.id;
-  const number = await engine.store.find(byCommit(repo, commit));
-  const issue = number === undefined ? undefined : await engine.store.read({ repo, number });
+async function readThreadsAtCommit(context: WebhookContext, commit: string) {
+  const issue = await readIndexed(context, byCommit(context.webhook.repository.id, commit));
   return { issue, threads: issue?.threads.filter(({ pushed }) => pushed === commit) ?? [] };
 }
 
 async function onCiResult(
-  handling: WebhookContext,
+  context: WebhookContext,
   commit: string,
   ours: () => Promise<boolean>,
 ): Promise<void> {
-  await wakeLandings(handling);
-  const key = { repo: handling.webhook.repository.id, number: REPOSITORY };
-  const document = await handling.engine.repositories.read(key);
-  if (document?.trials.some((trial) => trial.commit === commit)) return wakeSearch(handling);
-  const { issue, threads } = await readThreadsAtCommit(handling, commit);
+  await wakeLandings(context);
+  const document = await context.engine.repositories.read(getRepositoryKey(context));
+  if (document?.trials.some((trial) => trial.commit === commit)) return wakeSearch(context);
+  const { issue, threads } = await readThreadsAtCommit(context, commit);
   if (!issue || (await ours())) return;
-  for (const { id } of threads) await handling.engine.plan(issue.key, { effect: { type: "ci", thread: id } });
+  for (const { id } of threads) await context.engine.plan(issue.key, { effect: { type: "ci", thread: id } });
 }
 
 /** A button stands for the command of its name. Without one, it is GitHub's own "Re-run". */
-async function onButton(
-  handling: WebhookContext,
-  { key, isPull }: Issue,
-  thread: Thread,
-  name?: string,
-): Promise<void> {
-  const [actor, reading] = await Promise.all([fetchActor(handling), fetchConfig(handling)]);
-  const subject = await fetchSubject(handling, key, {
-    isPull,
-    config: "config" in reading ? reading.config : undefined,
-  });
+async function onButton(context: WebhookContext, { key, isPull }: Issue, thread: Thread, name?: string) {
+  const [actor, { config }] = await Promise.all([fetchActor(context), fetchConfig(context)]);
+  const subject = await fetchSubject(context, key, isPull, config);
   const place = { number: thread.pull?.number ?? key.number };
   if (name) {
-    const offer = await handling.offer();
-    await handling.dispatch(key, {
-      type: "commented",
-      subject,
-      actor,
-      name,
-      text: thread.id,
-      place,
-      task: thread.task,
-      offer,
-      spending: await handling.engine.ledger.spending(key),
-    });
+    await dispatchCommand(context, { subject, actor, name, text: thread.id, place, task: thread.task });
   } else if (actor.writer) {
-    await handling.dispatch(key, { type: "rerun", subject, thread: thread.id }, thread.id);
+    await context.dispatch(key, { type: "rerun", subject, thread: thread.id }, thread.id);
   }
 }

@@ -6,11 +6,11 @@ import { listReviewThreads } from "../../github/pulls/reviews.ts";
 import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
 import type { IssueKey, ReplyTarget } from "../../threads/model/documents.ts";
 import type { Reactable } from "../../threads/model/effects.ts";
-import type { Commented } from "../../threads/model/inputs.ts";
 import { visibleText } from "../../text/markdown/visible.ts";
 import { formatReview } from "../../threads/wording/prompts/evidence.ts";
 import { wakeLandings } from "./batches.ts";
 import {
+  dispatchCommand,
   fetchActor,
   type WebhookContext,
   wasEditedAfterEvent,
@@ -19,7 +19,7 @@ import {
   fetchSubject,
   toTask,
 } from "./context.ts";
-import { type IssueOrPull, getInboxKey, type WebhookOf } from "./schemas.ts";
+import { type IssueOrPull, getInboxKey } from "./schemas.ts";
 
 /** Markdown can be made slow to parse, and a stranger's comment can only be refused. */
 const MAX_NON_WRITER_COMMENT_LENGTH = 2000;
@@ -38,9 +38,9 @@ interface Comment {
   requestsChanges?: boolean;
 }
 
-export function onComment(handling: WebhookContext<WebhookOf<"issue_comment">>): Promise<void> {
-  const { issue, comment } = handling.webhook;
-  return handleComment(handling, {
+export function onComment(context: WebhookContext<"issue_comment">): Promise<void> {
+  const { issue, comment } = context.webhook;
+  return handleComment(context, {
     item: issue,
     onPull: issue.pull_request !== undefined,
     body: comment.body,
@@ -50,12 +50,10 @@ export function onComment(handling: WebhookContext<WebhookOf<"issue_comment">>):
   });
 }
 
-export function onReviewComment(
-  handling: WebhookContext<WebhookOf<"pull_request_review_comment">>,
-): Promise<void> {
-  const { pull_request: pull, comment } = handling.webhook;
+export function onReviewComment(context: WebhookContext<"pull_request_review_comment">): Promise<void> {
+  const { pull_request: pull, comment } = context.webhook;
   const first = comment.in_reply_to_id ?? comment.id;
-  return handleComment(handling, {
+  return handleComment(context, {
     item: pull,
     onPull: true,
     body: comment.body,
@@ -65,7 +63,7 @@ export function onReviewComment(
     reactTo: { kind: "review-comment", id: comment.id },
     // A writer who answers in a review thread vouches for what stands above the answer, whoever wrote it, but for no later edit.
     async evidence(lead) {
-      const threads = (await listReviewThreads(await handling.repository(), pull.number)).filter(
+      const threads = (await listReviewThreads(await context.repository(), pull.number)).filter(
         ({ id }) => id === first,
       );
       const above = threads.map((thread) => ({
@@ -80,10 +78,10 @@ export function onReviewComment(
   });
 }
 
-export async function onReview(handling: WebhookContext<WebhookOf<"pull_request_review">>): Promise<void> {
-  const { pull_request: pull, review } = handling.webhook;
-  await wakeLandings(handling);
-  return handleComment(handling, {
+export async function onReview(context: WebhookContext<"pull_request_review">): Promise<void> {
+  const { pull_request: pull, review } = context.webhook;
+  await wakeLandings(context);
+  return handleComment(context, {
     item: pull,
     onPull: true,
     body: review.body ?? "",
@@ -93,7 +91,7 @@ export async function onReview(handling: WebhookContext<WebhookOf<"pull_request_
     reactTo: { kind: "review", node: review.node_id },
     requestsChanges: review.state.toLowerCase() === "changes_requested",
     async evidence(lead) {
-      const threads = (await listReviewThreads(await handling.repository(), pull.number))
+      const threads = (await listReviewThreads(await context.repository(), pull.number))
         .map((thread) => ({
           ...thread,
           comments: thread.comments.filter((comment) => comment.review === review.id),
@@ -104,34 +102,26 @@ export async function onReview(handling: WebhookContext<WebhookOf<"pull_request_
   });
 }
 
-async function handleComment(handling: WebhookContext, remark: Comment): Promise<void> {
-  const { item, onPull, place, reactTo } = remark;
-  const key = onPull ? await findKeyForPull(handling, item) : getInboxKey(handling.webhook);
+async function handleComment(context: WebhookContext, comment: Comment): Promise<void> {
+  const { item, onPull, place, reactTo } = comment;
+  const key = onPull ? await findKeyForPull(context, item) : getInboxKey(context.webhook);
   const isPull = onPull && key.number === item.number;
-  const [actor, reading] = await Promise.all([fetchActor(handling), fetchConfig(handling)]);
   // With mistakes in the file, `/stop` must still work. A run that starts then reports them.
-  const config = "config" in reading ? reading.config : undefined;
-  const bare = (config ?? (await handling.engine.store.read(key))?.config)?.["bare-commands"] ?? true;
-  const found = findCommand(
-    actor.writer ? remark.body : remark.body.slice(0, MAX_NON_WRITER_COMMENT_LENGTH),
-    COMMAND_NAMES,
-    { bare },
-  );
+  const [actor, { config }] = await Promise.all([fetchActor(context), fetchConfig(context)]);
+  const bare = (config ?? (await context.engine.store.read(key))?.config)?.["bare-commands"] ?? true;
+  const body = actor.writer ? comment.body : comment.body.slice(0, MAX_NON_WRITER_COMMENT_LENGTH);
+  const found = findCommand(body, COMMAND_NAMES, { bare });
   const isReview =
-    remark.requestsChanges && actor.writer && !isPull && (!found || getCommand(found.name)?.passive);
+    comment.requestsChanges && actor.writer && !isPull && (!found || getCommand(found.name)?.passive);
   if (!found && !isReview) return;
 
-  if (found && actor.writer && getCommand(found.name)?.approves) await waitForPendingNotices(handling, key);
-  const subject = await fetchSubject(handling, key, { isPull, config });
+  if (found && actor.writer && getCommand(found.name)?.approves) await waitForPendingNotices(context, key);
+  const subject = await fetchSubject(context, key, isPull, config);
   let task = toTask(item);
-  if (
-    found &&
-    actor.writer &&
-    key.number === item.number &&
-    (await wasEditedAfterEvent(handling, item.number, onPull))
-  ) {
-    const known = (await handling.engine.store.read(key))?.threads.at(-1)?.task;
-    if (!known) return handling.dispatch(key, { type: "reworded", subject, by: actor.login });
+  const setsTask = found && actor.writer && key.number === item.number;
+  if (setsTask && (await wasEditedAfterEvent(context, item.number, onPull))) {
+    const known = (await context.engine.store.read(key))?.threads.at(-1)?.task;
+    if (!known) return context.dispatch(key, { type: "reworded", subject, by: actor.login });
     task = known;
   }
   if (found) {
@@ -139,31 +129,17 @@ async function handleComment(handling: WebhookContext, remark: Comment): Promise
     const details = actor.writer && {
       text: visibleText(text).trim(),
       task,
-      evidence: ((await remark.evidence?.(above)) ?? formatReview(above, [])) || undefined,
-      pull: isPull ? await fetchCommentedPull(handling, remark) : undefined,
+      evidence: ((await comment.evidence?.(above)) ?? formatReview(above, [])) || undefined,
+      pull: isPull ? await fetchCommentedPull(context, comment) : undefined,
     };
-    const nothing = { text: "", task: { title: "", body: "" } };
-    const offer = await handling.offer();
-    await handling.dispatch(key, {
-      type: "commented",
-      subject,
-      actor,
-      name: found.name,
-      place,
-      reactTo,
-      offer,
-      spending: await handling.engine.ledger.spending(key),
-      writtenAt: Date.parse(remark.writtenAt),
-      ...(details || nothing),
-    });
+    const empty = { text: "", task: { title: "", body: "" } };
+    const command = { name: found.name, place, reactTo, writtenAt: Date.parse(comment.writtenAt) };
+    await dispatchCommand(context, { subject, actor, ...command, ...(details || empty) });
   }
   if (isReview) {
-    const evidence = (await remark.evidence?.(remark.body)) ?? "";
-    await handling.dispatch(
-      key,
-      { type: "changes-requested", subject, pull: item.number, by: actor.login, evidence },
-      "review",
-    );
+    const evidence = (await comment.evidence?.(comment.body)) ?? "";
+    const review = { subject, pull: item.number, by: actor.login, evidence };
+    await context.dispatch(key, { type: "changes-requested", ...review }, "review");
   }
 }
 
@@ -176,15 +152,9 @@ async function waitForPendingNotices({ engine }: WebhookContext, key: IssueKey):
 }
 
 /** A command on an outsider's PR approves the commit that the writer saw, and no later one. */
-async function fetchCommentedPull(
-  { repository }: WebhookContext,
-  { item, writtenAt, commit }: Comment,
-): Promise<Commented["pull"]> {
+async function fetchCommentedPull({ repository }: WebhookContext, { item, writtenAt, commit }: Comment) {
   const { head, base, branch, pushedAt } = await fetchPull(await repository(), item.number);
-  return {
-    commit: head,
-    base,
-    branch,
-    movedSince: pushedAt !== undefined && (pushedAt > Date.parse(writtenAt) || (commit ?? head) !== head),
-  };
+  const movedSince =
+    pushedAt !== undefined && (pushedAt > Date.parse(writtenAt) || (commit ?? head) !== head);
+  return { commit: head, base, branch, movedSince };
 }

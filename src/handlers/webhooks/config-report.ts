@@ -22,11 +22,8 @@ export async function buildConfigReport(
       "With no config file, that of the owner's `.github` repository holds, or else the defaults.";
     return { conclusion: "success", output: { title: "The config is removed", summary } };
   }
-  if (
-    files.length === 1 &&
-    (first.text?.length ?? 0) > MAX_UNTRUSTED_CONFIG_LENGTH &&
-    !(await isByWriter())
-  ) {
+  const isLarge = files.length === 1 && (first.text?.length ?? 0) > MAX_UNTRUSTED_CONFIG_LENGTH;
+  if (isLarge && !(await isByWriter())) {
     const summary = `${code(first.name)} is larger than ${MAX_UNTRUSTED_CONFIG_LENGTH / 1024} KB, and was pushed by someone without write access. ${LOCAL_CHECK_HINT}`;
     return { conclusion: "neutral", output: { title: "The config was not checked", summary } };
   }
@@ -57,11 +54,6 @@ export async function buildConfigReport(
 /** A mistake of the whole file has no line, and goes on the first. */
 function buildAnnotation(problem: string, path: string): Annotation {
   const [, line = "1", message = problem] = /^[^:\s]+:(\d+): (.*)/s.exec(problem) ?? [];
-  return {
-    path,
-    start_line: Number(line),
-    end_line: Number(line),
-    annotation_level: "failure",
-    message: printable(message),
-  };
+  const lines = { start_line: Number(line), end_line: Number(line) };
+  return { path, ...lines, annotation_level: "failure", message: printable(message) };
 }

@@ -1,5 +1,6 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Engine } from "../../engine/engine.ts";
+import type { GitHub } from "../../github/client/client.ts";
 import type { Repository } from "../../github/repository.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { RetryLaterError } from "../../github/errors.ts";
@@ -8,32 +9,37 @@ import { isWriter } from "../../github/people.ts";
 import { parseThreadId } from "../../github/pulls/pulls.ts";
 import type { Issue, IssueKey, Thread } from "../../threads/model/documents.ts";
 import { byPull } from "../../threads/model/indexes.ts";
-import type { Actor, Input, Observation, HarnessNames, IssueContext } from "../../threads/model/inputs.ts";
+import type { Actor, Commented, HarnessNames, Input } from "../../threads/model/inputs.ts";
 import { pullsToObserve, getThread } from "../../threads/model/state.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { IssueOrPull, Webhook } from "./schemas.ts";
 import { wasEditedSince } from "../../github/issues/activity.ts";
 
+export interface HandlerDeps {
+  engine: Engine;
+  github: GitHub;
+  offer(this: void): Promise<HarnessNames>;
+}
+
 /** What a handler is given. GitHub is not asked anything until `repository` is called. */
-export interface WebhookContext<Hook extends Webhook = Webhook> {
-  webhook: Hook;
+export interface WebhookContext<Name extends Webhook["name"] = Webhook["name"]> extends Omit<
+  HandlerDeps,
+  "github"
+> {
+  webhook: Webhook & { name: Name };
   /** When the webhook came. */
   at: number;
-  engine: Engine;
   repository(this: void): Promise<Repository>;
-  offer(this: void): Promise<HarnessNames>;
   /** `step` tells apart the inputs that one webhook gives, each of which is applied once. */
   dispatch(this: void, key: IssueKey, input: Input, step?: string): Promise<void>;
 }
 
-export type ConfigReading =
-  | { config: RepositoryConfig; label: string }
-  | { problems: string[]; label: string };
-
-export async function fetchConfig({ repository }: WebhookContext): Promise<ConfigReading> {
+/** A file with mistakes gives `problems` and no `config`, but still names the label that starts work. */
+export async function fetchConfig({
+  repository,
+}: WebhookContext): Promise<{ config?: RepositoryConfig; problems?: string[]; label: string }> {
   const reading = await fetchRepoConfig(await repository());
-  // The mistakes are reported only to someone who used the label.
-  return "config" in reading ? { ...reading, label: reading.config.label } : reading;
+  return "config" in reading ? { config: reading.config, label: reading.config.label } : reading;
 }
 
 export async function fetchActor({ webhook, repository }: WebhookContext): Promise<Actor> {
@@ -47,39 +53,43 @@ export function toTask({ title, body }: Pick<IssueOrPull, "title" | "body">): Th
 }
 
 /** For an event that was found later: whether the text is no longer the one that its sender vouched for. */
-export async function wasEditedAfterEvent(
-  { webhook: { missed }, repository }: WebhookContext,
-  number: number,
-  isPull: boolean,
-): Promise<boolean> {
-  return (
-    missed !== undefined &&
-    (missed.renamed === true || wasEditedSince(await repository(), { number, isPull }, missed.at))
-  );
+export async function wasEditedAfterEvent(context: WebhookContext, number: number, isPull: boolean) {
+  const { missed } = context.webhook;
+  if (!missed) return false;
+  return missed.renamed === true || wasEditedSince(await context.repository(), { number, isPull }, missed.at);
 }
 
-export async function fetchObservation(
-  { engine, repository }: WebhookContext,
-  key: IssueKey,
-  issue?: Issue,
-): Promise<Observation> {
+export async function fetchObservation({ engine, repository }: WebhookContext, key: IssueKey, issue?: Issue) {
   return observeIssue(await repository(), key.number, pullsToObserve(issue), await engine.now());
 }
 
 export async function fetchSubject(
-  handling: WebhookContext,
+  context: WebhookContext,
   key: IssueKey,
-  { isPull, config }: Pick<IssueContext, "isPull" | "config">,
-): Promise<IssueContext> {
-  const seen = await fetchObservation(handling, key, await handling.engine.store.read(key));
-  return { key, installation: handling.webhook.installation.id, isPull, config, seen };
+  isPull: boolean,
+  config?: RepositoryConfig,
+) {
+  const seen = await fetchObservation(context, key, await context.engine.store.read(key));
+  return { key, installation: context.webhook.installation.id, isPull, config, seen };
+}
+
+/** The issue that an entry of the index points to. */
+export async function readIndexed({ engine, webhook }: WebhookContext, entry: string) {
+  const number = await engine.store.find(entry);
+  return number === undefined ? undefined : engine.store.read({ repo: webhook.repository.id, number });
+}
+
+export async function dispatchCommand(
+  context: WebhookContext,
+  command: Omit<Commented, "type" | "offer" | "spending">,
+) {
+  const { key } = command.subject;
+  const [offer, spending] = [await context.offer(), await context.engine.ledger.spending(key)];
+  await context.dispatch(key, { ...command, type: "commented", offer, spending });
 }
 
 /** The document that a PR belongs to: its thread's issue, or the PR itself when it is a person's. */
-export async function findKeyForPull(
-  { engine, webhook, repository }: WebhookContext,
-  pull: IssueOrPull,
-): Promise<IssueKey> {
+export async function findKeyForPull({ engine, webhook, repository }: WebhookContext, pull: IssueOrPull) {
   const repo = webhook.repository.id;
   const indexed = await engine.store.find(byPull(repo, pull.number));
   if (indexed !== undefined) return { repo, number: indexed };

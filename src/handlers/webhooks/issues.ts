@@ -13,80 +13,65 @@ import {
 } from "./context.ts";
 import { checkProposedConfig } from "./proposed-config.ts";
 import { subIssuesChangedSinceLabel, findActiveParent, fetchSubIssueTasks } from "./sub-issues.ts";
-import { getInboxKey, type WebhookOf } from "./schemas.ts";
+import { getInboxKey } from "./schemas.ts";
 
-export async function onIssue(handling: WebhookContext<WebhookOf<"issues">>): Promise<void> {
-  const { action, issue, label } = handling.webhook;
-  if (action === "opened") return onLabels(handling, issue.labels);
-  if (action === "labeled") return onLabels(handling, label ? [label] : []);
-  await handling.engine.notifyFollowers(getInboxKey(handling.webhook));
-  return onChange(handling, getInboxKey(handling.webhook), action === "reopened");
+export async function onIssue(context: WebhookContext<"issues">): Promise<void> {
+  const { action, issue, label } = context.webhook;
+  if (action === "opened") return onLabels(context, issue.labels);
+  if (action === "labeled") return onLabels(context, label ? [label] : []);
+  await context.engine.notifyFollowers(getInboxKey(context.webhook));
+  return onChange(context, getInboxKey(context.webhook), action === "reopened");
 }
 
-export async function onPull(handling: WebhookContext<WebhookOf<"pull_request">>): Promise<void> {
-  const { action, pull_request: pull } = handling.webhook;
-  if (action === "labeled") await onPullLabel(handling);
-  if (action === "reopened") await onPullReopened(handling);
-  if (action === "closed") await handling.engine.notifyFollowers(getInboxKey(handling.webhook));
-  await wakeRepository(handling);
+export async function onPull(context: WebhookContext<"pull_request">): Promise<void> {
+  const { action, pull_request: pull } = context.webhook;
+  if (action === "labeled") await onPullLabel(context);
+  if (action === "reopened") await onPullReopened(context);
+  if (action === "closed") await context.engine.notifyFollowers(getInboxKey(context.webhook));
+  await wakeRepository(context);
   if (["closed", "reopened", "synchronize", "edited"].includes(action)) {
-    const key = await findKeyForPull(handling, pull);
-    await onChange(
-      handling,
-      key,
-      action === "reopened",
-      key.number === pull.number ? undefined : pull.number,
-    );
+    const key = await findKeyForPull(context, pull);
+    const threadPull = key.number === pull.number ? undefined : pull.number;
+    await onChange(context, key, action === "reopened", threadPull);
   }
-  if (["opened", "reopened", "synchronize"].includes(action)) await checkProposedConfig(handling);
+  if (["opened", "reopened", "synchronize"].includes(action)) await checkProposedConfig(context);
 }
 
-async function onLabels(
-  handling: WebhookContext<WebhookOf<"issues">>,
-  labels: { name: string }[],
-): Promise<void> {
+async function onLabels(context: WebhookContext<"issues">, labels: { name: string }[]): Promise<void> {
   if (labels.length === 0) return;
-  const { webhook, dispatch } = handling;
-  const reading = await fetchConfig(handling);
-  const ours = labels.map(({ name }) => name).filter((name) => parseLabel(name, reading.label));
+  const { webhook, dispatch } = context;
+  const { config, problems, label: startLabel } = await fetchConfig(context);
+  const ours = labels.map(({ name }) => name).filter((name) => parseLabel(name, startLabel));
   if (ours.length === 0) return;
 
   const key = getInboxKey(webhook);
-  const config = "config" in reading ? reading.config : undefined;
   const [actor, subject] = await Promise.all([
-    fetchActor(handling),
-    fetchSubject(handling, key, { isPull: false, config }),
+    fetchActor(context),
+    fetchSubject(context, key, false, config),
   ]);
-  if ("problems" in reading && actor.writer) {
-    return dispatch(key, { type: "misconfigured", subject, problems: reading.problems });
-  }
-  const parent = actor.writer && subject.seen.open ? await findActiveParent(handling, key) : undefined;
+  if (problems && actor.writer) return dispatch(key, { type: "misconfigured", subject, problems });
+  const parent = actor.writer && subject.seen.open ? await findActiveParent(context, key) : undefined;
   if (parent) return dispatch(key, { type: "is-a-task", subject, of: parent });
-  const hasParts = Boolean(webhook.issue.sub_issues_summary?.total);
-  const isUnvouched = async () =>
-    (await wasEditedAfterEvent(handling, key.number, false)) ||
-    (hasParts && (await subIssuesChangedSinceLabel(handling, key)));
-  if (actor.writer && subject.seen.open && (await isUnvouched()))
+  const hasSubIssues = Boolean(webhook.issue.sub_issues_summary?.total);
+  const wasEdited = async () =>
+    (await wasEditedAfterEvent(context, key.number, false)) ||
+    (hasSubIssues && (await subIssuesChangedSinceLabel(context, key)));
+  if (actor.writer && subject.seen.open && (await wasEdited()))
     return dispatch(key, { type: "reworded", subject, by: actor.login });
-  const at = webhook.action === "labeled" ? handling.at : undefined;
+  const at = webhook.action === "labeled" ? context.at : undefined;
   const task = actor.writer ? toTask(webhook.issue) : { title: "", body: "" };
-  const offer = await handling.offer();
-  const parts = actor.writer && hasParts ? await fetchSubIssueTasks(handling, key) : {};
+  const offer = await context.offer();
+  const subIssues = actor.writer && hasSubIssues ? await fetchSubIssueTasks(context, key) : {};
   for (const label of ours)
-    await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at, ...parts }, label);
+    await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at, ...subIssues }, label);
 }
 
-async function onChange(
-  handling: WebhookContext,
-  key: IssueKey,
-  reopened: boolean,
-  pull?: number,
-): Promise<void> {
-  const issue = await handling.engine.store.read(key);
+async function onChange(context: WebhookContext, key: IssueKey, reopened: boolean, pull?: number) {
+  const issue = await context.engine.store.read(key);
   if (!issue?.threads.length) return;
-  const actor = reopened ? await fetchActor(handling) : undefined;
-  const seen = await fetchObservation(handling, key, issue);
-  await handling.dispatch(
+  const actor = reopened ? await fetchActor(context) : undefined;
+  const seen = await fetchObservation(context, key, issue);
+  await context.dispatch(
     key,
     actor?.writer ? { type: "reopened", seen, by: actor.login, pull } : { type: "observed", seen },
   );

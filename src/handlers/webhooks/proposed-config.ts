@@ -5,19 +5,16 @@ import { fetchFiles } from "../../github/config/read.ts";
 import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildConfigReport } from "./config-report.ts";
 import { fetchActor, type WebhookContext, findKeyForPull } from "./context.ts";
-import type { WebhookOf } from "./schemas.ts";
 
 const CONFIG_CHECK = "coppice / config";
 
 /** Gives the head of a PR that changes the config its check. The file is only parsed, so a fork's is safe too. */
-export async function checkProposedConfig(
-  handling: WebhookContext<WebhookOf<"pull_request">>,
-): Promise<void> {
-  const { engine, webhook } = handling;
+export async function checkProposedConfig(context: WebhookContext<"pull_request">): Promise<void> {
+  const { engine, webhook } = context;
   const { pull_request: pull, sender } = webhook;
   if (!pull.head) return;
   const paths = getConfigPaths(webhook.repository.full_name.replace(/.*\//, ""));
-  const key = await findKeyForPull(handling, pull);
+  const key = await findKeyForPull(context, pull);
   // By issue, since the forks of a thread take a person's commits along.
   const touched = `config-touched:${key.repo}:${key.number}`;
 
@@ -28,11 +25,11 @@ export async function checkProposedConfig(
     if (paths.every((path) => isProtected(path))) return;
   }
 
-  const repository = await handling.repository();
+  const repository = await context.repository();
   if (!(await pullChangesAny(repository, pull.number, paths))) return;
   await engine.cursors.setMark(touched, 1);
   const commit = pull.head.sha;
-  const isByWriter = async () => isOwnPush || (await fetchActor(handling)).writer;
-  const verdict = await buildConfigReport(await fetchFiles(repository, paths, commit), isByWriter);
-  await ensureCheck(repository, { name: CONFIG_CHECK, commit, id: "config", ...verdict });
+  const isByWriter = async () => isOwnPush || (await fetchActor(context)).writer;
+  const report = await buildConfigReport(await fetchFiles(repository, paths, commit), isByWriter);
+  await ensureCheck(repository, { name: CONFIG_CHECK, commit, id: "config", ...report });
 }

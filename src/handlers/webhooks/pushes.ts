@@ -1,43 +1,44 @@
 import { invalidateFallback } from "../../github/config/fallbacks.ts";
-import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { wakeRepository } from "./batches.ts";
+import { getRepositoryKey, wakeRepository } from "./batches.ts";
 import { type WebhookContext, fetchConfig } from "./context.ts";
-import type { WebhookOf } from "./schemas.ts";
 
-export async function onPush(handling: WebhookContext<WebhookOf<"push">>): Promise<void> {
-  const { ref, repository, installation, sender } = handling.webhook;
-  await invalidateFallback(handling.engine.cache, repository.full_name);
+export async function onPush(context: WebhookContext<"push">): Promise<void> {
+  const { ref, repository, installation, sender } = context.webhook;
+  await invalidateFallback(context.engine.cache, repository.full_name);
   const [, branch] = /^refs\/heads\/(.+)/.exec(ref ?? "") ?? [];
   if (branch)
-    await handling.engine.pushes.publish({ installation: installation.id, repo: repository.id, branch });
-  await wakeRepository(handling);
-  if (!mayChangeConfig(handling.webhook)) return;
-  await updateWaitingTags(handling);
+    await context.engine.pushes.publish({ installation: installation.id, repo: repository.id, branch });
+  await wakeRepository(context);
+  if (!mayChangeConfig(context.webhook)) return;
+  await updateWaitingTags(context);
   // Whoever can push to the default branch has write access.
   const pusher = { id: sender.login, human: sender.type === "User" };
-  await handling.engine.plan(
-    { repo: repository.id, number: REPOSITORY },
-    { effect: { type: "schedules", installation: installation.id, ...pusher } },
-  );
+  const effect = { type: "schedules", installation: installation.id, ...pusher } as const;
+  await context.engine.plan(getRepositoryKey(context), { effect });
 }
 
 /** A forced push does not list the commits that it takes away, nor a new branch those that it starts from. */
-function mayChangeConfig({ ref, repository, forced, created, commits }: WebhookOf<"push">): boolean {
+function mayChangeConfig({
+  ref,
+  repository,
+  forced,
+  created,
+  commits,
+}: WebhookContext<"push">["webhook"]): boolean {
   if (ref !== `refs/heads/${repository.default_branch}`) return false;
   return forced === true || created === true || commits?.length !== 0;
 }
 
 /** Work that waits for a tag has no worker to read the config in which the tag was mended. */
-async function updateWaitingTags(handling: WebhookContext<WebhookOf<"push">>): Promise<void> {
-  const { admission: placement, store } = handling.engine;
-  const waiting = [...(await placement.waiting("runs")), ...(await placement.waiting("checks"))];
-  const own = waiting.filter(({ repo }) => repo === handling.webhook.repository.id);
-  const reading = own.length > 0 ? await fetchConfig(handling) : undefined;
-  if (!reading || !("config" in reading)) return;
-  const { config } = reading;
+async function updateWaitingTags(context: WebhookContext<"push">): Promise<void> {
+  const { admission, store } = context.engine;
+  const waiting = [...(await admission.waiting("runs")), ...(await admission.waiting("checks"))];
+  const own = waiting.filter(({ repo }) => repo === context.webhook.repository.id);
+  const config = own.length > 0 && (await fetchConfig(context)).config;
+  if (!config) return;
   for (const key of own) {
     const tags = (await store.read(key))?.config["runs-on"];
     if (tags?.join() !== config["runs-on"].join())
-      await handling.dispatch(key, { type: "configured", config });
+      await context.dispatch(key, { type: "configured", config });
   }
 }

@@ -33,11 +33,7 @@ const configCommits = z
   .array(z.object({ added: paths, modified: paths, removed: paths }))
   .max(MAX_LISTED.commits - 1)
   .transform((commits) =>
-    commits.some((commit) =>
-      Object.values(commit)
-        .flat()
-        .some((path) => FALLBACK_PATHS.includes(path)),
-    )
+    commits.flatMap((commit) => Object.values(commit).flat()).some((path) => FALLBACK_PATHS.includes(path))
       ? [{ added: [], modified: [REPOSITORY_CONFIG_PATH], removed: [] }]
       : [],
   )
@@ -140,7 +136,6 @@ const webhookSchema = z.discriminatedUnion("name", [
 export const WEBHOOK_NAMES = webhookSchema.options.map(({ shape }) => shape.name.value);
 
 export type Webhook = z.output<typeof webhookSchema>;
-export type WebhookOf<Name extends Webhook["name"]> = Extract<Webhook, { name: Name }>;
 export type IssueOrPull = z.output<typeof item>;
 
 /** Nothing for a webhook that is of no concern. */

@@ -45,12 +45,8 @@ export async function findActiveParent(
 const LATE_AFTER_MS = 60_000;
 
 /** No webhook holds the sub-issues' text. For a label that is handled late, any change since then could be an edit. */
-export async function subIssuesChangedSinceLabel(
-  { engine, repository, at }: WebhookContext,
-  key: IssueKey,
-): Promise<boolean> {
+export async function subIssuesChangedSinceLabel({ engine, repository, at }: WebhookContext, key: IssueKey) {
   if ((await engine.now()) - at < LATE_AFTER_MS) return false;
-  return (await listSubIssues(await repository(), key.number)).some(
-    ({ open, updatedAt }) => open && updatedAt > at,
-  );
+  const subIssues = await listSubIssues(await repository(), key.number);
+  return subIssues.some(({ open, updatedAt }) => open && updatedAt > at);
 }
