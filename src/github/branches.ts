@@ -1,14 +1,14 @@
 import type { Repository } from "./repository.ts";
 import { ignoreStatus } from "./errors.ts";
 
-/** Where a branch stood before each of its last 30 forced pushes. Nothing where GitHub has no such list. */
+/** The branch's tip before each of its last 30 force pushes. Undefined if this GitHub lacks the route. */
 export async function fetchFormerTips({ octokit, at }: Repository, branch: string) {
   const query = { ...at, ref: `refs/heads/${branch}`, activity_type: "force_push", per_page: 30 } as const;
   const reply = await ignoreStatus([404], octokit.rest.repos.listActivities(query));
   return reply?.data.map(({ before }) => before);
 }
 
-/** GitHub redirects from a branch's old name. Nothing for a branch that was deleted. */
+/** Follows a rename. Undefined for a deleted branch. */
 export async function fetchPresentName({ octokit, at }: Repository, branch: string) {
   return (await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.name;
 }

@@ -12,7 +12,7 @@ export interface Annotation {
 export interface CheckRun {
   name: string;
   commit: string;
-  /** Tells this verdict from an earlier one on the same commit. */
+  /** Distinguishes this result from earlier ones on the same commit. */
   id: string;
   /** Absent while it is pending. */
   conclusion?: "success" | "failure" | "action_required" | "neutral";
@@ -26,7 +26,7 @@ export async function listOwnRuns({ octokit, at, app }: Repository, name: string
   return (await octokit.rest.checks.listForRef(query)).data.check_runs;
 }
 
-/** `isNew` spares the search, where the caller knows that no earlier try can have made it, and that none is pending. */
+/** `isNew` skips the lookup: the caller knows that no earlier try created the run, and that none is pending. */
 export async function ensureCheck(
   repository: Repository,
   { commit, id, ...check }: CheckRun,
@@ -37,37 +37,26 @@ export async function ensureCheck(
   const runs = isNew ? [] : await listOwnRuns(repository, check.name, commit);
   if (runs.some(({ external_id }) => external_id === id)) return;
   // A conclusion completes the run.
-  const run = {
-    ...at,
-    ...check,
-    external_id: id,
-    status: check.conclusion ? undefined : ("in_progress" as const),
-  };
+  const status = check.conclusion ? undefined : ("in_progress" as const);
+  const run = { ...at, ...check, external_id: id, status };
   // A completed run cannot become pending again, and a pending one that is left behind never ends.
-  const pending = runs.find(({ status }) => status !== "completed");
+  const pending = runs.find((other) => other.status !== "completed");
   await (pending
     ? checks.update({ ...run, check_run_id: pending.id })
     : checks.create({ ...run, head_sha: commit }));
 }
 
-/** Keeps one report on a commit, rewritten in place, and gives its address. It is no verdict on that commit. */
+/** Creates or updates a neutral check run that holds a report. Returns its URL. */
 export async function ensureReport(
-  { octokit, at, app }: Repository,
+  repository: Repository,
   { name, commit, output }: Pick<CheckRun, "name" | "commit" | "output">,
 ): Promise<string | undefined> {
-  const { checks } = octokit.rest;
-  const [known] = (await checks.listForRef({ ...at, ref: commit, check_name: name, app_id: app.id })).data
-    .check_runs;
+  const { octokit, at } = repository;
+  const [known] = await listOwnRuns(repository, name, commit);
   if (known?.output.summary === output.summary) return known.html_url ?? undefined;
+  const run = { name, head_sha: commit, status: "completed", conclusion: "neutral", output } as const;
   const { data } = known
-    ? await checks.update({ ...at, check_run_id: known.id, output: { text: "", ...output } })
-    : await checks.create({
-        ...at,
-        name,
-        head_sha: commit,
-        status: "completed",
-        conclusion: "neutral",
-        output,
-      });
+    ? await octokit.rest.checks.update({ ...at, check_run_id: known.id, output: { text: "", ...output } })
+    : await octokit.rest.checks.create({ ...at, ...run });
   return data.html_url ?? undefined;
 }

@@ -6,7 +6,7 @@ const ACTIONS = "github-actions";
 
 interface CheckResult {
   name: string;
-  /** Neither `skipped` nor `stopped` proves anything. GitHub counts the first as passing, and not the second. */
+  /** GitHub counts `skipped` as passing and `stopped` as not, but neither shows that the code works. */
   state: "pending" | "passed" | "failed" | "skipped" | "stopped";
   startedAt: number;
   suite?: number;
@@ -24,11 +24,7 @@ const STATES: Record<string, CheckResult["state"]> = {
 };
 
 /** The repository's own CI on a commit, from check runs and commit statuses. A cancelled run is no failure. */
-async function fetchResults(
-  { octokit, at, app }: Repository,
-  ref: string,
-  { ours = false } = {},
-): Promise<CheckResult[]> {
+async function fetchResults({ octokit, at, app }: Repository, ref: string, { ours = false } = {}) {
   const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...at, ref, per_page: 100 });
   const results = runs
     .filter((run) => ours || run.app?.id !== app.id)
@@ -37,16 +33,14 @@ async function fetchResults(
       ({ id, name, conclusion }) =>
         conclusion !== "cancelled" || !runs.some((later) => later.name === name && later.id > id),
     )
-    .map(({ id, name, status, conclusion, output, app, started_at, check_suite }): CheckResult => {
-      return {
-        name,
-        state: status === "completed" ? (STATES[conclusion ?? ""] ?? "stopped") : "pending",
-        startedAt: started_at ? Date.parse(started_at) : 0,
-        suite: check_suite?.id,
-        report: [output.title, output.summary, output.text].filter(Boolean).join("\n"),
-        job: app?.slug === ACTIONS ? id : undefined,
-      };
-    });
+    .map(({ id, name, status, conclusion, output, app, started_at, check_suite }): CheckResult => ({
+      name,
+      state: status === "completed" ? (STATES[conclusion ?? ""] ?? "stopped") : "pending",
+      startedAt: started_at ? Date.parse(started_at) : 0,
+      suite: check_suite?.id,
+      report: [output.title, output.summary, output.text].filter(Boolean).join("\n"),
+      job: app?.slug === ACTIONS ? id : undefined,
+    }));
   for (let page = 1; ; page++) {
     const reply = await ignoreStatus(
       [403],
@@ -69,19 +63,15 @@ async function fetchResults(
 /** From branch protection and from rulesets. */
 export async function fetchRequiredChecks(repository: Repository, branch: string): Promise<string[]> {
   const { octokit, at } = repository;
-  const protection = (await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data
-    .protection;
-  const names = (await fetchBranchRules(repository, branch)).flatMap((rule) =>
+  const reply = await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch }));
+  const fromProtection = reply?.data.protection?.required_status_checks?.contexts ?? [];
+  const fromRules = (await fetchBranchRules(repository, branch)).flatMap((rule) =>
     rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
   );
-  return [
-    ...new Set([
-      ...(protection?.required_status_checks?.contexts ?? []),
-      ...names.map(({ context }) => context),
-    ]),
-  ];
+  return [...new Set([...fromProtection, ...fromRules.map(({ context }) => context)])];
 }
 
+const isFailed = ({ state }: CheckResult) => state === "failed";
 const isOwnCheck = (check: string) => check.startsWith("coppice / ");
 
 export async function requiresOurChecks(repository: Repository, branch: string): Promise<boolean> {
@@ -93,7 +83,7 @@ export async function fetchRequiredCiChecks(repository: Repository, branch: stri
   return (await fetchRequiredChecks(repository, branch)).filter((name) => !isOwnCheck(name));
 }
 
-/** All that has reported on a commit, as GitHub reads it. Of Coppice's own checks, only those that failed, and never the batch's. */
+/** A commit's checks, as GitHub counts them. Includes Coppice's own only if they failed, and never `together`. */
 export async function fetchChecks(repository: Repository, ref: string) {
   const { octokit, at } = repository;
   const results = await fetchResults(repository, ref, { ours: true });
@@ -125,7 +115,7 @@ export async function fetchChecks(repository: Repository, ref: string) {
       startedAt: updated_at ? Date.parse(updated_at) : 0,
     })),
   ];
-  // What meets a requirement of branch protection, with Coppice's own checks.
+  // The names that satisfy branch protection, including Coppice's own checks.
   const passed = results.filter(({ state }) => states[state] === "passed").map(({ name }) => name);
   return { checks, passed };
 }
@@ -153,7 +143,7 @@ export async function fetchNewFailures(
   { commit, base, finished }: { commit: string; base: { branch: string; commit: string }; finished: boolean },
 ): Promise<{ name: string; log: string }[]> {
   const all = await fetchResults(repository, commit);
-  if (!all.some(({ state }) => state === "failed")) return [];
+  if (!all.some(isFailed)) return [];
   const required = await fetchRequiredCiChecks(repository, base.branch);
   const counted = required.length > 0 ? all.filter(({ name }) => required.includes(name)) : all;
   const waiting =
@@ -161,21 +151,18 @@ export async function fetchNewFailures(
     required.some((name) => !all.some((result) => result.name === name));
   if (finished && waiting) return [];
 
-  // CI runs on the merge with the base as it is now, so that counts as well as where the work began.
+  // CI tests the merge with the base's current tip, so a failure there or at the starting commit is not new.
   const tip = await ignoreStatus([404, 422], fetchResults(repository, `heads/${base.branch}`));
   const onBase = [...(await fetchResults(repository, base.commit)), ...(tip ?? [])];
-  const broken = new Set(onBase.filter(({ state }) => state === "failed").map(({ name }) => name));
+  const broken = new Set(onBase.filter(isFailed).map(({ name }) => name));
   const failed = counted.filter(({ name, state }) => state === "failed" && !broken.has(name));
-  return Promise.all(
-    failed
-      .slice(0, 20)
-      .map(async (result) => ({ name: result.name, log: await fetchLog(repository, result) })),
-  );
+  const withLog = async (run: CheckResult) => ({ name: run.name, log: await fetchLog(repository, run) });
+  return Promise.all(failed.slice(0, 20).map(withLog));
 }
 
-/** The names of all that fails on a commit in the repository's own CI, whoever is to blame. */
+/** The names of all failing CI checks, including those that also fail on the base. */
 export async function fetchFailingNames(repository: Repository, commit: string): Promise<string[]> {
-  const failed = (await fetchResults(repository, commit)).filter(({ state }) => state === "failed");
+  const failed = (await fetchResults(repository, commit)).filter(isFailed);
   return [...new Set(failed.map(({ name }) => name))].toSorted();
 }
 
@@ -185,7 +172,7 @@ export async function fetchNamedChecks(repository: Repository, commit: string, n
   return Promise.all(
     names.map(async (name) => {
       const results = all.filter((result) => result.name === name);
-      const failed = results.find(({ state }) => state === "failed");
+      const failed = results.find(isFailed);
       if (failed) return { name, state: "failed" as const, log: await fetchLog(repository, failed) };
       const passed = results.length > 0 && results.every(({ state }) => state === "passed");
       return { name, state: passed ? ("passed" as const) : ("pending" as const), log: "" };

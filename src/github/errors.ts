@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** The installation may not call GitHub for `wait` milliseconds. */
+/** The work should be tried again in `wait` milliseconds, usually because of a rate limit. */
 export class RetryLaterError extends Error {
   constructor(readonly wait: number) {
     super("GitHub's rate limit is reached.");
@@ -17,7 +17,7 @@ export function getHttpStatus(error: unknown): number | undefined {
   return httpError.safeParse(error).data?.status;
 }
 
-/** Gives nothing when the request fails with one of the statuses. */
+/** Returns undefined if the request fails with one of the statuses. */
 export function ignoreStatus<Reply>(statuses: number[], request: Promise<Reply>) {
   return request.catch((error: unknown) => {
     if (!statuses.includes(getHttpStatus(error) ?? 0)) throw error;
@@ -25,12 +25,11 @@ export function ignoreStatus<Reply>(statuses: number[], request: Promise<Reply>)
   });
 }
 
-/** Whether a GraphQL operation failed with one of the types. */
 export function hasGraphqlError(types: string[], error: unknown): boolean {
   return graphqlError.safeParse(error).data?.errors.some(({ type = "" }) => types.includes(type)) ?? false;
 }
 
-/** Whether asking again would get the same refusal. */
+/** Whether a retry would fail in the same way. */
 export function isPermanent(error: unknown): boolean {
   const types = graphqlError.safeParse(error).data?.errors.map(({ type }) => type);
   if (types) return types.some((type) => type === "NOT_FOUND" || type === "FORBIDDEN");
@@ -46,11 +45,11 @@ export function getRateLimitWait(error: unknown, now: number): number | undefine
   if (header("x-ratelimit-remaining") === 0 && header("x-ratelimit-reset") > 0) {
     return Math.max(0, header("x-ratelimit-reset") * 1000 - now) + 1000;
   }
-  // A secondary limit may come as a 403 with no header, and then only its text tells it from a missing permission.
+  // A secondary limit can be a 403 with no header. Only its text distinguishes it from a missing permission.
   return status === 429 || (error instanceof Error && /rate limit/i.test(error.message)) ? 60_000 : undefined;
 }
 
-/** GraphQL answers its primary limit with 200. This gives it the form that `rateLimitOf` reads. */
+/** GraphQL reports its primary limit with status 200. This throws it in the form that `getRateLimitWait` reads. */
 export function throwIfRateLimited(response: { data: unknown; headers: object }): void {
   if (hasGraphqlError(["RATE_LIMITED", "RATE_LIMIT"], response.data))
     throw Object.assign(new Error("The rate limit is reached."), { status: 429, response });

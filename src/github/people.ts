@@ -4,7 +4,7 @@ import { TtlCache } from "./client/ttl-cache.ts";
 
 const botIds = new TtlCache<number>(24 * 3600_000);
 
-/** `author_association` is no permission, and neither is being able to put a label on. */
+/** Neither `author_association` nor the ability to add a label implies write access. */
 export async function isWriter({ octokit, at }: Repository, username: string): Promise<boolean> {
   const reply = await ignoreStatus(
     [404],
@@ -13,7 +13,6 @@ export async function isWriter({ octokit, at }: Repository, username: string): P
   return reply?.data.permission === "admin" || reply?.data.permission === "write";
 }
 
-/** Keeps what people with write access wrote. */
 export async function filterByWriters<Item extends { author: string; human: boolean }>(
   repository: Repository,
   items: Item[],
@@ -34,7 +33,7 @@ export async function fetchCommitAuthor({ octokit, app, cloneUrl }: Repository) 
   return { name: app.login, email: `${id}+${app.login}@users.noreply.${new URL(cloneUrl).hostname}` };
 }
 
-/** A deleted account shows as `ghost`, and is nobody to trust. */
+/** A deleted account shows as `ghost`, and is not trusted. */
 export const toAuthor = (user: { login: string; type?: string } | null | undefined) => ({
   author: user?.login ?? "ghost",
   human: user?.type === "User",

@@ -6,7 +6,7 @@ export interface Sibling {
   token: string;
 }
 
-/** One repository, with a token that reaches no other. */
+/** A repository, with a token for it alone. */
 export interface Repository {
   id: number;
   octokit: Octokit;
@@ -16,9 +16,9 @@ export interface Repository {
   app: { id: number; login: string };
   token(this: void): Promise<string>;
   dropToken(this: void): void;
-  /** A token that only reads another repository of the installation. A public repository gets none, since its logs are public. */
+  /** A read-only token for another repository of the installation. None for a public one, whose logs are public. */
   sibling(this: void, fullName: string): Promise<Sibling | undefined>;
-  /** As it was up to a minute ago, or with `now`, as GitHub says. */
+  /** Cached for a minute, unless `now` is set. */
   defaultBranch(options?: { now: true }): Promise<string>;
   /** The config files of its owner's `.github` repository. */
   fetchFallbackConfig(): Promise<ConfigFile[]>;

@@ -15,7 +15,7 @@ import { isTransient } from "../github/client/retry.ts";
 
 const ACCESS_WEBHOOKS = ["installation", "installation_repositories", "repository"];
 
-/** A webhook was acknowledged, so it outlasts an outage of GitHub, or a repository that is out of reach for a while. */
+/** An acknowledged webhook must survive an outage of GitHub, or a temporary loss of access to its repository. */
 const OUTAGE = { maxAgeMs: 3 * 24 * 3600_000, afterTries: 7, retryMs: 60_000 };
 
 /** Once this resolves, the webhook is on disk and may be acknowledged. */
@@ -33,7 +33,7 @@ export async function storeWebhook(
     engine.counters.count("webhooks", source);
 }
 
-/** Handles the first stored webhook of a lane. The next one gets an effect, and so a count of tries, of its own. */
+/** Handles an issue's oldest stored webhook. The next one gets its own effect, and so its own count of tries. */
 export async function handleDelivery(deps: HandlerDeps, task: Task): Promise<void> {
   const { engine } = deps;
   const delivery = await engine.inbox.first(task.key);
@@ -50,7 +50,7 @@ export async function handleDelivery(deps: HandlerDeps, task: Task): Promise<voi
   if (await engine.inbox.first(task.key)) await engine.plan(task.key, { effect: task.effect });
 }
 
-/** Gives up on the lane's first webhook, so that the others can go on. A redelivery of it is heard again. */
+/** Drops the oldest webhook, so that the others can be handled. A redelivery of it counts as new. */
 export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Task): Promise<void> {
   const delivery = await engine.inbox.first(key);
   if (delivery) await engine.inbox.remove(key, delivery, { forget: true });

@@ -48,7 +48,7 @@ export class Deliveries {
     return [...failed.values()].filter(({ guid }) => !arrived.has(guid)).toReversed();
   }
 
-  /** Fetched, not redelivered, so that it works while GitHub cannot reach this server. */
+  /** Unlike a redelivery, this works while GitHub cannot reach this server. */
   async fetchPayload({ id }: FailedDelivery): Promise<unknown> {
     const reply = await ignoreStatus([404], this.asApp.request(`GET /app/hook/deliveries/${id}`));
     return detailsSchema.safeParse(reply?.data).data?.request.payload;

@@ -10,7 +10,7 @@ interface TokenScope {
   permissions?: { metadata?: "read"; contents?: "read" };
 }
 
-/** Reads page after page, each with a time limit of its own. */
+/** Retries each page by itself. */
 export async function fetchAllPages<Item>(
   read: (page: { page: number; per_page: number }) => Promise<Item[]>,
 ) {
@@ -22,7 +22,6 @@ export async function fetchAllPages<Item>(
   }
 }
 
-/** Where the App is installed. */
 export class Installations {
   constructor(
     private readonly asApp: ProbotOctokit,

@@ -12,7 +12,7 @@ const registeredSchema = z.object({
 
 export type CreatedApp = z.output<typeof registeredSchema>;
 
-/** Ends GitHub's manifest flow. It gives the App's secrets this once. */
+/** GitHub returns the App's secrets only this once. */
 export async function completeManifestFlow(apiUrl: string, code: string): Promise<CreatedApp> {
   const { data } = await createOctokit(apiUrl).rest.apps.createFromManifest({ code });
   return registeredSchema.parse(data);

@@ -57,7 +57,7 @@ export class Registration {
     });
   }
 
-  /** A refusal is tried again by GitHub's clock, so that a wrong clock is not taken for a wrong key. */
+  /** Retries a 401 with GitHub's time, so that a wrong clock is not reported as a wrong key. */
   async app(): Promise<RegisteredApp> {
     const reply = await this.octokit.request("GET /app").catch((error: unknown) => {
       this.readClock(z.object({ response: z.unknown() }).safeParse(error).data?.response);
@@ -73,7 +73,7 @@ export class Registration {
     return z.array(installationSchema).parse(all);
   }
 
-  /** Nothing when the App has no webhook. */
+  /** Undefined if the App has no webhook. */
   async hook(): Promise<Hook | undefined> {
     const reply = await ignoreStatus([404], this.octokit.request("GET /app/hook/config"));
     return hookSchema.optional().parse(reply?.data);

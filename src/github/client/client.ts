@@ -14,7 +14,7 @@ const REPOSITORY_TTL_MS = 60_000;
 /** `.` and `..` are no names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
 
-/** Is told of each repository that is looked up. */
+/** Records each repository that is looked up. */
 export interface Directory {
   record(seen: { id: number; installation: number; name: string }): Promise<void>;
 }
@@ -68,7 +68,7 @@ export class GitHub {
     );
   }
 
-  /** Where this App is installed on the repository that now has this `owner/name`. */
+  /** The ids for an `owner/name`, if the App is installed there. */
   async find(fullName: string): Promise<{ installation: number; repo: number } | undefined> {
     const [, owner, repo] = FULL_NAME.exec(fullName) ?? [];
     if (!owner || !repo) return undefined;
@@ -78,7 +78,7 @@ export class GitHub {
     );
     if (!installed || installed.data.suspended_at) return undefined;
     const installation = installed.data.id;
-    // The App's own key cannot read a repository, but a narrowed token comes with the ids of those that it reaches.
+    // The App's key cannot read a repository, but the reply for a token lists its repositories' ids.
     const scope = { repositories: [repo], permissions: { metadata: "read" as const } };
     const created = await ignoreStatus([404, 422], this.installations.createToken(installation, scope));
     const found = created?.repositories?.find(
@@ -118,7 +118,7 @@ export class GitHub {
       app: await this.app(),
       token,
       dropToken,
-      // Asked anew, since the repository may just have been made public.
+      // Not cached: the repository may just have been made public.
       sibling: async (fullName) =>
         (await (isPrivate ??= lookUp().then((now) => now.private)))
           ? this.sibling(access, fullName)

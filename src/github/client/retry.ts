@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { getHttpStatus } from "../errors.ts";
 
-/** Milliseconds before each further try. An outage is left to the job, which holds no worker while it waits. */
+/** A longer outage is left to the job's own retries, which hold no worker. */
 const RETRY_DELAYS_MS = [50, 200, 800];
 
 /** Octokit gives a broken connection the status 500 too. */
 export const isTransient = (error: unknown) => (getHttpStatus(error) ?? 0) >= 500;
 
-/** For what is safe to repeat. A job makes dozens of reads, and should not start over for one that failed. */
+/** Only for requests that are safe to repeat. One failed read should not restart a whole job. */
 export async function withRetry<Reply>(
   send: () => Promise<Reply>,
   shouldRetry = isTransient,
@@ -23,7 +23,7 @@ export async function withRetry<Reply>(
   return send();
 }
 
-/** `send`, tried once more with a new token if the one at hand has expired. */
+/** Tries once more with a new token if the current one has expired. */
 export function withTokenRefresh<Reply>(send: () => Promise<Reply>, dropToken: () => void) {
   return () =>
     send().catch((error: unknown) => {

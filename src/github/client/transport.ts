@@ -5,7 +5,7 @@ import { RetryLaterError, getRateLimitWait, getHttpStatus, throwIfRateLimited } 
 import { createOctokit, prepareRequest } from "./requests.ts";
 import { withRetry, withTokenRefresh } from "./retry.ts";
 
-/** Stands for the App itself among the installations that the limiter knows. */
+/** The rate limiter's id for requests that the App makes as itself. */
 const AS_APP = 0;
 
 export interface RateLimiter {
@@ -19,13 +19,13 @@ export interface RepoAccess {
   repo: number;
   /** Once it aborts, no request starts. */
   signal: AbortSignal;
-  /** Whether writes count against the share of the quota that progress gets. */
+  /** Whether writes use the share of the quota that is reserved for progress updates. */
   progress?: boolean;
-  /** The `owner/name` that a webhook gave. If it is news, the repository is looked up again. */
+  /** The `owner/name` in a webhook. If it differs from the cached name, the repository is looked up again. */
   fullName?: string;
 }
 
-/** How requests go out: paced, fenced by their job's lease, and repeated where that is safe. */
+/** Rate-limits requests, stops them when their job loses its lease, and retries those that are safe to repeat. */
 export class Transport {
   constructor(
     readonly apiUrl: string,
@@ -33,7 +33,7 @@ export class Transport {
     private readonly onReply: (status: number | undefined) => void = () => {},
   ) {}
 
-  /** All that the App asks in its own name is safe to repeat. */
+  /** Every request that the App makes as itself is safe to repeat. */
   wrapAppClient(asApp: ProbotOctokit): void {
     asApp.hook.wrap("request", (request, options) =>
       this.pauseOnRateLimit(AS_APP, () =>
@@ -68,7 +68,7 @@ export class Transport {
     return octokit;
   }
 
-  /** A rate limit that one request meets holds back all processes. */
+  /** A rate limit that one request hits pauses all processes. */
   async pauseOnRateLimit<Reply>(installation: number, send: () => Promise<Reply>): Promise<Reply> {
     try {
       return await send();

@@ -3,7 +3,7 @@ import { ignoreStatus } from "../errors.ts";
 
 const PAGE_SIZE = 100;
 
-/** Files come in the order of their paths, so the first page nearly always tells of one in `.github`. */
+/** Files are sorted by path, so for `.github` the first page is nearly always enough. */
 export async function pullChangesAny(
   { octokit, at }: Repository,
   pull: number,

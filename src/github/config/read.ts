@@ -13,9 +13,9 @@ import { ignoreStatus } from "../errors.ts";
 type ReadFile = (path: string) => Promise<string | undefined>;
 
 interface Options {
-  /** Through the API the first name that exists is taken, which saves a request. The mirror is asked for both. */
+  /** Reads all the config's paths from the mirror. Without it, the API is asked only until one exists. */
   fromMirror?: ReadFile;
-  /** Off for those who want only what no repository inherits, and so need not ask for the fallback. */
+  /** False skips the fallback, for settings that are never inherited. */
   inherit?: boolean;
 }
 

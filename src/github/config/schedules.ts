@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Repository } from "../repository.ts";
 import { fetchRepoConfig } from "./read.ts";
 
-/** The default branch's schedules. `digest` tells one wording of a schedule from the next. */
+/** The default branch's schedules. `digest` changes whenever a schedule is edited. */
 export async function fetchSchedules(repository: Repository) {
   const reading = await fetchRepoConfig(repository, { inherit: false });
   if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };

@@ -19,9 +19,9 @@ const eventSchema = z.object({
 
 export type ChangedIssue = Awaited<ReturnType<typeof fetchChangedIssues>>[number];
 
-/** The issues and PRs that anything has happened to. In a quiet repository this one request is all. */
+/** The issues and PRs updated since then. In a quiet repository, reconciling needs only this request. */
 export function fetchChangedIssues({ octokit, at }: Repository, since: number) {
-  // By creation, since an order by update would shift between the pages.
+  // Sorted by creation: an order by update could shift between pages.
   const query = { ...at, sort: "created", direction: "asc", state: "all", per_page: 100 } as const;
   return octokit.paginate(octokit.rest.issues.listForRepo, { ...query, since: toTimestamp(since) });
 }

@@ -1,5 +1,5 @@
 const ID = "([\\da-f]{8}(?:-[\\da-f]{4}){3}-[\\da-f]{12})";
-/** The present form, the one from before 2024, and Enterprise Server's. */
+/** The current path, the one from before 2024, and Enterprise Server's. */
 const WEBSITE_PATH = new RegExp(
   `^/(?:user-attachments/assets|[\\w-]+/[\\w.-]+/assets/\\d+|storage/user/\\d+/files)/${ID}$`,
 );
@@ -11,10 +11,7 @@ const STORAGE_ORIGINS = [
   "https://github-production-user-asset-6210df.s3.amazonaws.com",
 ];
 
-/**
- * The id of the attachment at this address, if it is one of the GitHub whose pages are at `site`. An attachment has
- * the same id in its plain address and in its signed ones.
- */
+/** The attachment's id, which is the same in its plain and signed URLs. Undefined for another GitHub's URL. */
 export function parseAttachmentId(address: string, website: string): string | undefined {
   if (!URL.canParse(address)) return undefined;
   const { origin, pathname, username, password } = new URL(address);

@@ -1,10 +1,10 @@
 import { parseAttachmentId } from "./attachment-hosts.ts";
 import type { Repository } from "../repository.ts";
 
-/** `each` is the most that github.com takes for an image. */
+/** `each` is github.com's own limit for an image. */
 const LIMITS = { each: 10 * 2 ** 20, all: 40 * 2 ** 20, redirects: 3 };
 const TIMEOUTS_MS = { each: 10_000, all: 30_000 };
-/** What models can look at. SVG is not among them: it can hold text that no reader saw. */
+/** The formats that models read. Not SVG: it can hide text from people. */
 const IMAGE_TYPES: [extension: string, start: RegExp][] = [
   ["png", /^89504e470d0a1a0a/],
   ["jpg", /^ffd8ff/],
@@ -14,7 +14,7 @@ const IMAGE_TYPES: [extension: string, start: RegExp][] = [
 
 type Download = { bytes: Buffer; extension: string } | { problem: string };
 
-/** Downloads attached images, and gives each by its address. `issue` is where most of them are likely to be. */
+/** Returns the images by URL. `issue` is where most of them probably are. */
 export async function downloadImages(
   repository: Repository,
   issue: number,
@@ -29,7 +29,7 @@ export async function downloadImages(
     const left = Math.min(timeouts.each, deadline - Date.now());
     const signal = left > 0 ? AbortSignal.timeout(left) : AbortSignal.abort();
     const from = signed.get(parseAttachmentId(address, repository.cloneUrl)) ?? address;
-    // An error's own text may hold the signed address.
+    // The error's message is not shown, since it may contain the signed URL.
     const result = await download(repository, from, bytesLeft, signal).catch(() => ({
       problem: signal.aborted ? "it took too long" : "GitHub could not be reached",
     }));
@@ -40,8 +40,8 @@ export async function downloadImages(
 }
 
 /**
- * The plain address of a private repository's attachment is a 404 to an App. What GitHub renders as HTML holds
- * signed ones, which last for minutes and need no token. They are looked up by id, so an edit adds no image.
+ * An App gets a 404 for a private repository's attachment. Rendered HTML has signed URLs, which last minutes and need
+ * no token. They are matched by id, so a later edit cannot add an image.
  */
 async function fetchSignedUrls(
   { octokit, at, cloneUrl }: Repository,

@@ -14,12 +14,12 @@ interface Post {
   user: { login: string } | null;
 }
 
-/** Anyone can type a marker, so the author counts too. */
+/** Anyone can type a marker, so the author is checked too. */
 export function isOwnPost({ app }: Repository, topic: string) {
   return ({ body, user }: Post) => user?.login === app.login && body?.startsWith(buildMarker(topic)) === true;
 }
 
-/** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search, as does knowing that it `isNew`. */
+/** Creates or updates the one comment on a topic, and returns its id. A `known` id, or `isNew`, skips the search. */
 export async function ensureComment(
   repository: Repository,
   comment: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
@@ -41,10 +41,7 @@ export async function ensureComment(
   return first.id;
 }
 
-/**
- * Posts a comment, or a reply in a review thread, unless one on that topic has been posted since `since`.
- * Gives the time at which GitHub took it.
- */
+/** Posts a comment or a review reply, unless one on the topic was posted after `since`. Returns its creation time. */
 export async function postOnce(
   repository: Repository,
   { number, reviewComment }: { number: number; reviewComment?: number },
@@ -71,7 +68,7 @@ export async function postOnce(
   return Date.parse(comment.created_at);
 }
 
-/** None for an issue that is gone. */
+/** Empty for a deleted issue. */
 export async function listComments({ octokit, at }: Repository, number: number) {
   const query = { ...at, issue_number: number, per_page: 100 };
   const all = await ignoreStatus([404, 410], octokit.paginate(octokit.rest.issues.listComments, query));

@@ -4,11 +4,11 @@ import { ignoreStatus } from "../errors.ts";
 import { toAuthor } from "../people.ts";
 import { fetchPull } from "../pulls/pulls.ts";
 
-/** Nothing for an issue that was deleted, or moved to another repository. */
+/** Undefined for an issue that was deleted or transferred. */
 export async function fetchIssue({ octokit, at, id }: Repository, number: number) {
   const reply = await ignoreStatus([404, 410], octokit.rest.issues.get({ ...at, issue_number: number }));
   if (reply?.data.number !== number) return undefined;
-  // GitHub redirects to where the issue is now, and by the id where only the repository has a new name.
+  // GitHub redirects for a transferred issue, and also (to `/repositories/ID`) for a renamed repository.
   const isHere =
     reply.data.repository_url.toLowerCase().endsWith(`/${at.owner}/${at.repo}`.toLowerCase()) ||
     reply.url.includes(`/repositories/${id}/`);

@@ -7,7 +7,7 @@ export interface Label {
   description: string;
 }
 
-/** Makes those that are missing, and leaves the others as people have set them. GitHub ignores a label's case. */
+/** Creates the missing labels and changes no others. GitHub ignores a label's case. */
 export async function ensureLabels({ octokit, at }: Repository, labels: Label[]): Promise<void> {
   const { issues } = octokit.rest;
   const present = await octokit.paginate(issues.listLabelsForRepo, { ...at, per_page: 100 });

@@ -2,7 +2,7 @@ import { hasFullName, type Repository } from "../repository.ts";
 import { ignoreStatus } from "../errors.ts";
 
 export interface RelatedIssue {
-  /** The repository's id where it is this repository. */
+  /** Undefined for an issue in another repository. */
   repo: number | undefined;
   /** `#12` here, and `owner/repo#12` elsewhere. */
   name: string;

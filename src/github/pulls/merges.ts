@@ -33,7 +33,7 @@ export async function fetchBranchRules({ octokit, at }: Repository, branch: stri
 export async function fetchMergePolicy(
   repository: Repository,
   branch: string,
-  /** A PR that is bound for it. A queue of classic branch protection shows only there. */
+  /** A PR into the branch. Only a PR shows the merge queue of classic branch protection. */
   pull: number,
 ): Promise<{ methods: MergeMethod[]; queue: boolean }> {
   const { data } = await repository.octokit.rest.repos.get(repository.at);
@@ -59,14 +59,14 @@ export async function fetchReviewState({ octokit, at }: Repository, number: numb
   return reviewState.parse(await octokit.graphql(REVIEW_STATE, { ...at, number })).repository.pullRequest;
 }
 
-/** Whether people have decided on the PR as it is. `reviewDecision` is empty where no review is required. */
+/** Reviews are read because `reviewDecision` is empty where no review is required. */
 export async function isApprovedOrQueued(repository: Repository, number: number): Promise<boolean> {
   if ((await fetchReviewState(repository, number)).isInMergeQueue) return true;
   const approvals = (await listLatestReviews(repository, number)).filter(({ state }) => state === "APPROVED");
   return (await filterByWriters(repository, approvals)).length > 0;
 }
 
-/** Merges exactly that head. Gives GitHub's reason when it will not. */
+/** Merges exactly that head. Returns GitHub's reason if it refuses. */
 export async function mergePull(
   { octokit, at }: Repository,
   { number, head }: PullRequest,

@@ -37,10 +37,7 @@ export function stackOf<Pull extends Pick<OpenPull, "branch" | "base">>(
   }
 }
 
-/**
- * Whether a PR's branch is a line of development, and no feature: the default one, a protected one, or one that older
- * PRs were merged into.
- */
+/** True for the default branch, a protected one, or one that older PRs were merged into. */
 export async function isLongLived(
   { octokit, at }: Repository,
   { number, branch }: Pick<OpenPull, "number" | "branch">,

@@ -41,7 +41,7 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
   };
 }
 
-/** The thread that a PR of this App's says that it belongs to. */
+/** The thread id in the description of a PR that this App opened. */
 export function parseThreadId(
   { app }: Repository,
   pull: { body?: string | null; user: { login: string } | null },
@@ -101,7 +101,7 @@ export async function updateDescription(
   await octokit.rest.pulls.update({ ...at, pull_number: pull.number, body });
 }
 
-/** False when GitHub will not, as after the branch was deleted and made anew. */
+/** False if GitHub refuses, for example because the branch was deleted and recreated. */
 export async function reopenPull({ octokit, at }: Repository, number: number): Promise<boolean> {
   const reopening = octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" });
   return (await ignoreStatus([422], reopening)) !== undefined;
@@ -117,7 +117,7 @@ export async function markReady({ octokit }: Repository, { node }: PullRequest):
   await octokit.graphql(READY, { id: node });
 }
 
-/** False when GitHub will not: the plan has no drafts, which it may word as a lack of permission, or the PR is closed. */
+/** False if the PR is closed, or the account's plan has no drafts (which GitHub may report as forbidden). */
 export async function markDraft({ octokit }: Repository, { node }: PullRequest): Promise<boolean> {
   try {
     await octokit.graphql(DRAFT, { id: node });
@@ -136,7 +136,7 @@ export async function fetchBranchTip(
     .sha;
 }
 
-/** Leaves a branch that has commits after `merged`. False while an open PR is based on it, since that PR would close. */
+/** Keeps a branch with commits after `merged`. Returns false while an open PR is based on it: that PR would close. */
 export async function deleteMergedBranch(
   repository: Repository,
   branch: string,

@@ -75,7 +75,7 @@ export function listReviews({ octokit, at }: Repository, number: number) {
   return octokit.paginate(octokit.rest.pulls.listReviews, { ...at, pull_number: number, per_page: 100 });
 }
 
-/** Each reviewer's latest verdict. A review that only comments changes none. */
+/** Each reviewer's latest review, ignoring those that only comment. */
 export async function listLatestReviews(repository: Repository, number: number) {
   const all = await listReviews(repository, number);
   const decisive = all

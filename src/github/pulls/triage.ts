@@ -8,7 +8,7 @@ export interface Triage {
   reviewers: string[];
 }
 
-/** Each of these only adds, and so is safe to repeat. Gives GitHub's words if it refuses the reviewers. */
+/** These requests only add, so they are safe to repeat. Returns GitHub's message if it refuses the reviewers. */
 export async function triagePull(
   { octokit, at }: Repository,
   number: number,

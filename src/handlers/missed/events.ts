@@ -4,7 +4,7 @@ import type { Repository } from "../../github/repository.ts";
 import { listReviews } from "../../github/pulls/reviews.ts";
 import { lastEventKey } from "../webhooks/schemas.ts";
 
-/** A webhook's time for an act, and the list's, can lie this far apart. */
+/** An event's time in its webhook and in the list of events can differ by this much. */
 const SAME_EVENT_TOLERANCE_MS = 1000;
 
 /** A webhook that was never received, without its repository and installation. */
@@ -19,7 +19,7 @@ export interface Activity {
   engine: Engine;
   repository: Repository;
   since: number;
-  /** All that has changed, by number. */
+  /** The changed issues and PRs, by number. */
   items: Map<number, ChangedIssue>;
   events: Awaited<ReturnType<typeof fetchEventsSince>>;
   comments: Awaited<ReturnType<typeof fetchCommentsSince>>;
@@ -37,7 +37,7 @@ function buildMissedField(events: Activity["events"], number: number, at: number
   return { at, renamed: later.some(({ event }) => event === "renamed") };
 }
 
-/** Labels and reopenings, which count only by who did them. */
+/** Labels and reopenings. Their effect depends on who did them, so they need the events, and not just the state. */
 export async function findMissedEvents({ engine, repository, events, items }: Activity) {
   const missed: MissedWebhook[] = [];
   for (const { id, event: action, actor: sender, label, issue, created_at } of events) {
@@ -61,7 +61,7 @@ export async function findMissedEvents({ engine, repository, events, items }: Ac
   return missed;
 }
 
-/** An edit is no command, and what a comment said before it cannot be known. */
+/** Edited comments are skipped: an edit is not a command, and the original text is unknown. */
 export function findMissedComments({ items, since, events, comments }: Activity): MissedWebhook[] {
   const all = [
     ...comments.plain.map((one) => ({ ...one, name: "issue_comment", key: "issue" })),

@@ -4,10 +4,10 @@ import type { HandlerDeps } from "../webhooks/context.ts";
 import { WEBHOOK_NAMES } from "../webhooks/schemas.ts";
 
 const CURSOR = "deliveries";
-/** Longer than two looks overlap. */
+/** Longer than the overlap of two passes. It only saves a request: the inbox drops duplicates. */
 const CACHE_SECONDS = 24 * 3600;
 
-/** Stores the webhooks that GitHub tried to send and could not. It never tries again by itself. */
+/** Stores the webhooks that GitHub failed to deliver. GitHub never retries them. */
 export async function recoverFailedDeliveries({ engine, github }: HandlerDeps): Promise<void> {
   const { since, now } = await engine.cursors.window(CURSOR);
   for (const failed of await github.deliveries.listFailedSince(since)) {

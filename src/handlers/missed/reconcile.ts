@@ -20,13 +20,10 @@ import { statusCacheKey } from "../../threads/model/indexes.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
 const CLOCK_SKEW_MS = 5000;
-/** For how long after a thread came to rest the results of its CI are looked for. */
+/** How long after a thread becomes idle its CI is still polled. */
 const CI_WATCH_MS = 3600_000;
 
-/**
- * Reads what has happened in a repository since the last look, and stores what no webhook told of, as the webhook
- * that it would have been. The handlers then judge it like any other.
- */
+/** Finds events that no webhook reported, and stores each as a webhook, so that the usual handlers process it. */
 export async function reconcile({ engine, github }: HandlerDeps, task: Task, effect: EffectOf<"reconcile">) {
   const { repo } = task.key;
   const { installation, pushedAt = 0 } = effect;
@@ -72,7 +69,7 @@ async function findMissedWebhooks(activity: Activity, recent: ChangedIssue[], no
   return missed;
 }
 
-/** A worker that lost its lease may have had a comment on its way. */
+/** A worker that lost its lease may still have posted a comment. */
 async function removeDuplicates({ engine, repository, comments }: Activity) {
   const seen = new Set<string>();
   const oldestFirst = comments.plain.toSorted((a, b) => Number(a.comment.id) - Number(b.comment.id));
@@ -81,7 +78,7 @@ async function removeDuplicates({ engine, repository, comments }: Activity) {
     if (!marker || comment.user?.login !== repository.app.login) continue;
     if (seen.has(`${number} ${marker}`)) {
       await deleteComment(repository, comment.id);
-      // It may have been the status comment that was kept up to date.
+      // The deleted one may be the status comment that was being updated.
       const key = await engine.findKey(repository.id, number);
       await engine.cache.set(statusCacheKey(repository.id, number), "");
       if (marker === buildMarker("status")) await engine.plan(key, { effect: { type: "status", number } });
@@ -90,7 +87,7 @@ async function removeDuplicates({ engine, repository, comments }: Activity) {
   }
 }
 
-/** A check's result changes neither its PR nor any list. */
+/** A check's result does not update its PR, so the list of changes misses it. */
 async function recheckCi(engine: Engine, repo: number, last: number): Promise<void> {
   for (const number of await engine.dashboard.changedSince(repo, "in-review", last - CI_WATCH_MS)) {
     const issue = await engine.store.read({ repo, number });
@@ -101,7 +98,7 @@ async function recheckCi(engine: Engine, repo: number, last: number): Promise<vo
   }
 }
 
-/** What was asked for in a gap is not taken up, but what was closed or merged in it still settles. */
+/** Commands from a period that was not reconciled are ignored, but closings and merges still settle threads. */
 async function observeOpen(engine: Engine, repo: number, before: number): Promise<void> {
   for (const section of SECTIONS.filter((one) => one !== "settled"))
     for (const number of await engine.dashboard.changedBefore(repo, section, before))

@@ -4,7 +4,7 @@ import type { Issue } from "../../threads/model/documents.ts";
 import { byPull } from "../../threads/model/indexes.ts";
 import { toWebhookSubject, type MissedWebhook, type Activity } from "./events.ts";
 
-/** A closing, a merge, a push or a label that came off counts whoever did it, so it is enough that the state differs. */
+/** It does not matter who closed, merged, pushed or removed a label, so comparing the state is enough. */
 export async function findMissedStateChange(
   activity: Activity,
   item: ChangedIssue,

@@ -16,10 +16,10 @@ import { type Caller, updateThread, defineTool, type ToolAnswer } from "./tool.t
 
 const messageText = z.string().trim().min(1).max(20_000);
 
-/** Its opening also keeps the text from being read as a command's flags. */
+/** The prefix also stops the text from being parsed as a command's flags. */
 const withSender = ({ thread }: Caller, text: string) => `From the agent of thread ${thread.id}: ${text}`;
 
-/** Gives a command to a thread that the caller directs. With `reports`, a child's next result comes back to the caller. */
+/** With `reports`, a child's next result is returned to the caller. */
 async function sendCommand(
   caller: Caller,
   name: string,

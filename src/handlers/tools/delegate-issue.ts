@@ -29,7 +29,7 @@ export async function delegateAsIssue(
   if ((thread.delegated?.length ?? 0) >= MAX_DELEGATED_ISSUES)
     return { refusal: `A thread may open ${MAX_DELEGATED_ISSUES} issues.` };
   const here = getFullName(await caller.repository());
-  // One answer for a repository that is private, absent or unwilling, so that none can be told from the others.
+  // The same message for a private, missing or unwilling repository, so that the agent cannot tell which it is.
   const refusal = `${otherRepo} takes no work from here. For that, Coppice must be installed on it, its own config file must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
   const access = otherRepo
     ? await github.find(otherRepo)
@@ -48,7 +48,7 @@ export async function delegateAsIssue(
     by: delegated.delegation.by.map((ref) => ({ repository: source, ...ref })),
   };
   const origin = `${source ?? ""}#${issue.key.number}`;
-  // A run that is cut off and asks again finds the issue that it had opened.
+  // An interrupted run that asks again finds the issue that it already opened.
   const request = thread.runs.at(-1)?.message.id;
   const hash = createHash("sha256").update(JSON.stringify([issue.key, request, task, agent, role]));
   const topic = `delegated ${hash.digest("hex").slice(0, 32)}`;

@@ -35,7 +35,7 @@ export async function findThread(caller: Caller, name: string): Promise<Found> {
   return { ref, issue, thread };
 }
 
-/** An agent directs what it has delegated, at any depth. A home thread directs all other threads of its repository. */
+/** An agent controls what it has delegated, at any depth. A home thread controls all other threads of its repository. */
 export async function findControlledThread(caller: Caller, name: string): Promise<Found> {
   const target = await findThread(caller, name);
   if ("refusal" in target) return target;

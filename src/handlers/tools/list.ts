@@ -35,7 +35,6 @@ const TOOLS = [
 /** Calls for one run. Each may cost requests to GitHub. */
 const MAX_CALLS = 500;
 
-/** The tools of the run that `task` carries out. */
 export function buildTools(deps: HandlerDeps, task: Task, workplace: RunWorkspace) {
   const { engine, github } = deps;
   let calls = 0;

@@ -133,7 +133,7 @@ export const searchThreads = defineTool({
         task.body,
         planTask?.do,
         ...runs.flatMap(({ message, summary }) => [message.text, summary]),
-        // A brief names other threads, and holds words that every thread has.
+        // Prompts are skipped: they name other threads, and have words that every thread has.
         ...transcript.filter(({ type }) => type !== "message").map(formatEntry),
       );
       const positions = words.map((word) => text.toLowerCase().indexOf(word));

@@ -52,7 +52,7 @@ export const runSchedule = defineTool({
     const schedule = findSchedule(stored, name);
     if (!schedule) return { refusal: noSuchSchedule(stored, name) };
 
-    // The repository's document decides. Asking first gives the agent its refusal, and spares the issue a comment.
+    // The repository's document decides. Checking here first sends a refusal to the agent, and not to the issue.
     const repository = await caller.repository();
     const statuses = await readIssueStatuses(schedule, (number) =>
       Promise.all([fetchIssue(repository, number), engine.store.read({ ...key, number })]),

@@ -8,7 +8,7 @@ import type { Input, RunWorkspace } from "../../threads/model/inputs.ts";
 import { toIssueKey } from "../../threads/issue/waits.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
 
-/** The run whose agent calls a tool, as it stands at that call. */
+/** The run whose agent calls a tool, as it is at that moment. */
 export interface Caller extends HandlerDeps {
   task: Task;
   workplace: RunWorkspace;
@@ -27,7 +27,7 @@ export interface Tool {
   name: string;
   description: string;
   input: z.ZodObject;
-  /** It starts or changes work, and so is not for every agent. */
+  /** It starts or changes work, so only some agents get it. */
   directs?: true;
   call(input: unknown, caller: Caller): Promise<ToolAnswer>;
 }

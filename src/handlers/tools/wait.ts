@@ -18,7 +18,7 @@ import { type Caller, updateThread, defineTool } from "./tool.ts";
 
 const MAX_AWAITED = 30;
 
-/** The threads that must move before this one can have its result. */
+/** The threads that this one waits for. */
 async function readBlockingThreads({ engine }: Caller, issue: Issue, thread: Thread): Promise<ThreadRef[]> {
   if (isSettled(thread)) return [];
   const {
@@ -87,7 +87,7 @@ export const wait = defineTool({
       });
     }
 
-    // The wait is stored before the search, so of two threads that close a cycle at once, at least one sees it.
+    // The wait is stored first, so that if two threads form a cycle at the same time, at least one sees it.
     const added = refs.filter((ref) => !awaits.some((known) => isSameRef(known, ref)));
     if (awaits.length + added.length > MAX_AWAITED)
       return { refusal: `A thread can wait for ${MAX_AWAITED} others.` };

@@ -23,7 +23,7 @@ export async function wakeRepository(context: WebhookContext): Promise<void> {
   await wakeLandings(context);
 }
 
-/** No search has looked at the PR while it was closed, so its green check may be out of date. */
+/** No batch included the PR while it was closed, so its green check may be out of date. */
 export async function onPullReopened(context: WebhookContext<"pull_request">): Promise<void> {
   const { engine, webhook } = context;
   const { number } = webhook.pull_request;

@@ -56,7 +56,7 @@ async function onCiResult(
   for (const { id } of threads) await context.engine.plan(issue.key, { effect: { type: "ci", thread: id } });
 }
 
-/** A button stands for the command of its name. Without one, it is GitHub's own "Re-run". */
+/** A named button runs the command of that name. No name means GitHub's own "Re-run". */
 async function onButton(context: WebhookContext, { key, isPull }: Issue, thread: Thread, name?: string) {
   const [actor, { config }] = await Promise.all([fetchActor(context), fetchConfig(context)]);
   const subject = await fetchSubject(context, key, isPull, config);

@@ -21,7 +21,7 @@ import {
 } from "./context.ts";
 import { type IssueOrPull, getInboxKey } from "./schemas.ts";
 
-/** Markdown can be made slow to parse, and a stranger's comment can only be refused. */
+/** Markdown can be crafted to parse slowly, and a non-writer's command is refused anyway. */
 const MAX_NON_WRITER_COMMENT_LENGTH = 2000;
 
 interface Comment {
@@ -33,7 +33,7 @@ interface Comment {
   commit?: string | null;
   place: ReplyTarget;
   reactTo: Reactable;
-  /** The review or review thread that it is part of, after the given text. */
+  /** Formats its review or review thread, after the text `lead`. */
   evidence?(lead: string): Promise<string>;
   requestsChanges?: boolean;
 }
@@ -61,7 +61,7 @@ export function onReviewComment(context: WebhookContext<"pull_request_review_com
     commit: comment.in_reply_to_id ? undefined : comment.original_commit_id,
     place: { number: pull.number, reviewComment: first },
     reactTo: { kind: "review-comment", id: comment.id },
-    // A writer who answers in a review thread vouches for what stands above the answer, whoever wrote it, but for no later edit.
+    // A writer's reply approves the comments above it, whoever wrote them, but not later edits to them.
     async evidence(lead) {
       const threads = (await listReviewThreads(await context.repository(), pull.number)).filter(
         ({ id }) => id === first,
@@ -143,7 +143,7 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
   }
 }
 
-/** A comment can overtake the news that what it answers was posted. Only with that can it be judged. */
+/** A reply can arrive before Coppice has recorded posting its question. It must wait for that record. */
 async function waitForPendingNotices({ engine }: WebhookContext, key: IssueKey): Promise<void> {
   for (const { notice: id } of getUnpostedNotices(await engine.store.read(key))) {
     if (await engine.isPending(key, { type: "notice", id, place: key, body: "", at: 0 }))

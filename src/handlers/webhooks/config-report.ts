@@ -6,12 +6,11 @@ import { paragraphs } from "../../threads/wording/format.ts";
 
 /** Anyone can send a file from a fork, and thousands of mistakes take seconds to explain. */
 const MAX_UNTRUSTED_CONFIG_LENGTH = 8 * 1024;
-/** GitHub takes this many annotations in a request. With the next, the summary stays within its limit too. */
+/** GitHub's limit of annotations per request. With `MAX_PROBLEM_LENGTH`, the summary fits its limit too. */
 const MAX_PROBLEMS_SHOWN = 50;
 const MAX_PROBLEM_LENGTH = 300;
 const LOCAL_CHECK_HINT = "`coppice config check` checks it in a checkout.";
 
-/** What `coppice / config` says of the config files that a commit has. */
 export async function buildConfigReport(
   files: ConfigFile[],
   isByWriter: () => Promise<boolean>,

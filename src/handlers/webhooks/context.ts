@@ -21,7 +21,7 @@ export interface HandlerDeps {
   offer(this: void): Promise<HarnessNames>;
 }
 
-/** What a handler is given. GitHub is not asked anything until `repository` is called. */
+/** No request goes to GitHub until `repository` is called. */
 export interface WebhookContext<Name extends Webhook["name"] = Webhook["name"]> extends Omit<
   HandlerDeps,
   "github"
@@ -30,7 +30,7 @@ export interface WebhookContext<Name extends Webhook["name"] = Webhook["name"]> 
   /** When the webhook came. */
   at: number;
   repository(this: void): Promise<Repository>;
-  /** `step` tells apart the inputs that one webhook gives, each of which is applied once. */
+  /** Each input is applied once. `step` distinguishes the inputs of one webhook. */
   dispatch(this: void, key: IssueKey, input: Input, step?: string): Promise<void>;
 }
 
@@ -52,7 +52,7 @@ export function toTask({ title, body }: Pick<IssueOrPull, "title" | "body">): Th
   return { title: visibleTitle(title), body: visibleText(body ?? "") };
 }
 
-/** For an event that was found later: whether the text is no longer the one that its sender vouched for. */
+/** For a missed event: whether the text has changed since its sender saw it. */
 export async function wasEditedAfterEvent(context: WebhookContext, number: number, isPull: boolean) {
   const { missed } = context.webhook;
   if (!missed) return false;
@@ -97,7 +97,7 @@ export async function findKeyForPull({ engine, webhook, repository }: WebhookCon
   const key = { repo, number: parseInt(id ?? "0") };
   const thread = id === undefined ? undefined : getThread(await engine.store.read(key), id);
   if (thread?.pull?.number === pull.number) return key;
-  // The webhook has overtaken the job that opened the PR.
+  // The webhook arrived before the job that opened the PR recorded it.
   if (thread?.pushed && !thread.hold && thread.publishing.pending?.stage === "publish")
     throw new RetryLaterError(250);
   return { repo, number: pull.number };

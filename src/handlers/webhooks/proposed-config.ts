@@ -8,19 +8,19 @@ import { fetchActor, type WebhookContext, findKeyForPull } from "./context.ts";
 
 const CONFIG_CHECK = "coppice / config";
 
-/** Gives the head of a PR that changes the config its check. The file is only parsed, so a fork's is safe too. */
+/** Adds a check to a PR that changes the config. The file is only parsed, so this is safe for forks too. */
 export async function checkProposedConfig(context: WebhookContext<"pull_request">): Promise<void> {
   const { engine, webhook } = context;
   const { pull_request: pull, sender } = webhook;
   if (!pull.head) return;
   const paths = getConfigPaths(webhook.repository.full_name.replace(/.*\//, ""));
   const key = await findKeyForPull(context, pull);
-  // By issue, since the forks of a thread take a person's commits along.
+  // Keyed by issue, since a thread's forks inherit a person's commits.
   const touched = `config-touched:${key.repo}:${key.number}`;
 
   const isOwnPush = key.number !== pull.number && sender.login === pull.user?.login;
   if (isOwnPush && !(await engine.cursors.getMark(touched))) {
-    // The push guard has let no change of a protected path through, so GitHub need not be asked.
+    // The push guard blocks changes to protected paths, so no request is needed.
     const isProtected = createIgnoreMatcher((await engine.store.read(key))?.config?.push.protected ?? []);
     if (paths.every((path) => isProtected(path))) return;
   }

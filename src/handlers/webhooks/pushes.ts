@@ -29,7 +29,7 @@ function mayChangeConfig({
   return forced === true || created === true || commits?.length !== 0;
 }
 
-/** Work that waits for a tag has no worker to read the config in which the tag was mended. */
+/** Work that waits for a tag has no worker, so nothing else would notice that `runs-on` was corrected. */
 async function updateWaitingTags(context: WebhookContext<"push">): Promise<void> {
   const { admission, store } = context.engine;
   const waiting = [...(await admission.waiting("runs")), ...(await admission.waiting("checks"))];

@@ -3,7 +3,7 @@ import { byPull } from "../../threads/model/indexes.ts";
 import { planFindingsCheck } from "../../threads/issue/review-bots.ts";
 import { readIndexed, type WebhookContext } from "./context.ts";
 
-/** Asks GitHub nothing. A review that overtakes its PR or its push is found when the thread comes to rest. */
+/** Makes no request. A review that arrives before its PR or push is recorded is found when the thread is idle. */
 export async function onBotReview(context: WebhookContext<"pull_request_review">): Promise<void> {
   const { engine, webhook } = context;
   const { repository, pull_request: pull, sender } = webhook;

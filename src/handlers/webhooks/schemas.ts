@@ -10,7 +10,7 @@ const common = z.object({
   repository: z.object({ id: z.number(), full_name: z.string() }),
   installation: z.object({ id: z.number() }),
   sender: user,
-  /** It was found later, so its issue's text is not as the sender saw it. Never from GitHub. */
+  /** Set by reconciling, never by GitHub. The issue's text may then differ from what the sender saw. */
   missed: z.object({ at: z.number(), renamed: z.boolean().optional() }).optional(),
 });
 const item = z.object({
@@ -28,7 +28,10 @@ const mayHoldCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body
 /** A push lists no more commits than this, and a commit may list no more files. */
 const MAX_LISTED = { commits: 2048, files: 3000 };
 const paths = z.array(z.string()).max(MAX_LISTED.files - 1);
-/** Cut down to at most one change of the config, which reads the same when stored. Absent when the list cannot tell. */
+/**
+ * Reduced to one config change or none, in a form that parses again when stored. Undefined if the list may be cut
+ * off.
+ */
 const configCommits = z
   .array(z.object({ added: paths, modified: paths, removed: paths }))
   .max(MAX_LISTED.commits - 1)
@@ -67,7 +70,7 @@ const webhookSchema = z.discriminatedUnion("name", [
     pull_request: item.extend({ head: z.object({ sha: z.string() }).optional() }),
     label: labels.element.optional(),
   }),
-  // An edit is no command: only `created` and `submitted` are heard.
+  // An edit is not a command, so only `created` and `submitted` are stored.
   fromPerson.extend({
     name: z.literal("issue_comment"),
     action: z.literal("created"),
@@ -97,7 +100,8 @@ const webhookSchema = z.discriminatedUnion("name", [
       }),
     })
     .refine(({ sender, pull_request: { user: author }, review: { body, state } }) =>
-      // A bot's inline comments all come with a review. A thread's PR is by Coppice, whose own reviews are not heard.
+      // A bot's inline comments all come with a review. Coppice is a thread's PR's author, and ignores its own
+      // reviews.
       sender.type === "Bot"
         ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
         : mayHoldCommand(body) || state.toLowerCase() !== "commented",
@@ -138,29 +142,29 @@ export const WEBHOOK_NAMES = webhookSchema.options.map(({ shape }) => shape.name
 export type Webhook = z.output<typeof webhookSchema>;
 export type IssueOrPull = z.output<typeof item>;
 
-/** Nothing for a webhook that is of no concern. */
+/** Undefined for a webhook that Coppice ignores. */
 export function parseWebhook(name: string, payload: unknown): Webhook | undefined {
   return typeof payload === "object" ? webhookSchema.safeParse({ ...payload, name }).data : undefined;
 }
 
-/** Webhooks of one lane are handled in order. Those about a commit share the repository's lane 0. */
+/** Webhooks with the same key are handled in order. Those about a commit share the number 0. */
 export function getInboxKey(webhook: Webhook): IssueKey {
   const subject =
     "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
   return { repo: webhook.repository.id, number: subject?.number ?? 0 };
 }
 
-/** A comment or a review is one event, whether its webhook brought it or a later look. */
+/** A comment or a review has the same id whether it came by webhook or by reconciling. */
 export function getEventId(webhook: Webhook): string | undefined {
   if ("comment" in webhook) return `${webhook.name}-${webhook.comment.id}`;
   return "review" in webhook ? `${webhook.name}-${webhook.review.id}` : undefined;
 }
 
-/** Holds GitHub's time of the last webhook for a label on an issue or, with no label, for its reopening. */
+/** Names the mark that holds the time of the last webhook for an issue's label or, with no label, its reopening. */
 export const lastEventKey = ({ repo, number }: IssueKey, label?: string) =>
   `heard:${repo}:${number}:${label?.toLowerCase() ?? ""}`;
 
-/** The act that a later look need not take up. A label that an issue is opened with gets a `labeled` too. */
+/** The event that reconciling can skip. GitHub also sends `labeled` for the labels of a new issue. */
 export function getLastEvent(webhook: Webhook): { mark: string; at: number } | undefined {
   if (webhook.name !== "issues" && webhook.name !== "pull_request") return undefined;
   if (webhook.action !== "labeled" && webhook.action !== "reopened") return undefined;

@@ -32,7 +32,7 @@ export async function fetchSubIssueTasks(
   return { subIssues, leftOut };
 }
 
-/** The issue whose plan has this one as a task, unless this one has a thread of its own too. */
+/** The issue whose plan has this one as a task, unless this one also has its own open thread. */
 export async function findActiveParent(
   { engine }: WebhookContext,
   key: IssueKey,
@@ -44,7 +44,7 @@ export async function findActiveParent(
 
 const LATE_AFTER_MS = 60_000;
 
-/** No webhook holds the sub-issues' text. For a label that is handled late, any change since then could be an edit. */
+/** No webhook has the sub-issues' text. If the label is handled late, any change since then could be an edit. */
 export async function subIssuesChangedSinceLabel({ engine, repository, at }: WebhookContext, key: IssueKey) {
   if ((await engine.now()) - at < LATE_AFTER_MS) return false;
   const subIssues = await listSubIssues(await repository(), key.number);
