@@ -8,7 +8,7 @@ import { issueHandle } from "../support/conversation.js";
 import { test as base } from "./fixtures.js";
 import { Transport } from "../../src/github/client/transport.ts";
 
-const unpaced = { pausedFor: async () => 0, reserve: async () => ({ granted: true, wait: 0 }) };
+const unlimited = { pausedFor: async () => 0, reserve: async () => ({ granted: true, wait: 0 }) };
 const Octokit = ProbotOctokit.defaults((options) => ({
   ...options,
   retry: { enabled: false },
@@ -20,7 +20,9 @@ const test = base.extend({
     const { appId, privateKey, apiUrl: baseUrl, webhookSecret: secret } = github;
     const probot = new Probot({ appId, privateKey, baseUrl, secret, Octokit, logLevel: "fatal" });
     await use(
-      new GitHub(await probot.auth(), new Transport(baseUrl, unpaced), undefined, { note: async () => {} }),
+      new GitHub(await probot.auth(), new Transport(baseUrl, unlimited), undefined, {
+        record: async () => {},
+      }),
     );
   },
   async repository({ client, shop }, use) {
