@@ -23,7 +23,7 @@ export const listAgents = defineTool({
   async call(_input, { engine, offer, workplace }) {
     const tags = new Set((await engine.registry.workers()).flatMap((worker) => worker.tags));
     const roles = (await workplace.roles()).map(
-      ({ name, description }) => `- ${name}: ${cut(description, 300, "start")}`,
+      ({ name, description }) => `- ${name}: ${cut(description, 300)}`,
     );
     return {
       reply: paragraphs(

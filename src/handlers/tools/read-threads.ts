@@ -10,7 +10,8 @@ import {
   getThreadName,
   withoutCommands,
 } from "../../threads/wording/prompts/delegation.ts";
-import { count, paragraphs } from "../../threads/wording/format.ts";
+import { formatCount } from "../../text/words.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
 import { explainState } from "../../threads/wording/status.ts";
 import { findThread, threadName } from "./find-thread.ts";
 import { type Caller, defineTool } from "./tool.ts";
@@ -37,7 +38,7 @@ function formatThread(thread: Thread): string {
     planTask && `task ${planTask.id}`,
     parent && `delegated by ${formatThreadRef(parent)}`,
   ];
-  return `${id} (${facts.filter(Boolean).join(", ")}): ${cut(getThreadName(thread), 200, "start")}`;
+  return `${id} (${facts.filter(Boolean).join(", ")}): ${cut(getThreadName(thread), 200)}`;
 }
 
 function formatEntry(entry: TranscriptEntry): string {
@@ -86,7 +87,7 @@ export const readThread = defineTool({
     const { ref, issue, thread } = target;
     const number = wanted ?? thread.runs.length;
     if (number > thread.runs.length)
-      return { refusal: `Thread ${name} has had ${count(thread.runs.length, "run")}.` };
+      return { refusal: `Thread ${name} has had ${formatCount(thread.runs.length, "run")}.` };
     if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
       await caller.workplace.restore(thread.work);
     const transcript =
@@ -94,14 +95,12 @@ export const readThread = defineTool({
     const runs = thread.runs
       .slice(-20)
       .map((run) => `- Run ${run.number}, ${run.message.origin}: ${run.outcome ?? "running"}`);
-    const queue = thread.queue.map(
-      ({ origin, text }, index) => `${index + 1}. ${origin}: ${cut(text, 500, "start")}`,
-    );
+    const queue = thread.queue.map(({ origin, text }, index) => `${index + 1}. ${origin}: ${cut(text, 500)}`);
     return {
       reply: paragraphs(
         formatResult(thread, ref, isLocal(caller.issue, ref)),
         withoutCommands(explainState(thread)),
-        `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000, "start")}`,
+        `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000)}`,
         runs.join("\n"),
         queue.length > 0 && `Its queue:\n${queue.join("\n")}`,
         transcript.length > 0 &&

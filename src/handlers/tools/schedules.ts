@@ -30,9 +30,7 @@ export const listSchedules = defineTool({
     const stored = await readSchedules(caller);
     if (!stored?.schedules.length) return { reply: formatSchedules(stored) };
     const { schedules = [] } = await fetchSchedules(await caller.repository());
-    const tasks = schedules.map(
-      ({ name, task }) => `The task of ${name}:\n${cut(task, MAX_TASK_LENGTH, "start")}`,
-    );
+    const tasks = schedules.map(({ name, task }) => `The task of ${name}:\n${cut(task, MAX_TASK_LENGTH)}`);
     return { reply: paragraphs(formatSchedules(stored), ...tasks) };
   },
 });

@@ -2,6 +2,7 @@ import { type ConfigFile, parseRepositoryConfig } from "../../config/read/reposi
 import type { Annotation, CheckRun } from "../../github/checks.ts";
 import { printable } from "../../text/printable.ts";
 import { code, fenced } from "../../text/markdown/escape.ts";
+import { formatCount } from "../../text/words.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 
 /** Anyone can send a file from a fork, and thousands of mistakes take seconds to explain. */
@@ -39,7 +40,7 @@ export async function buildConfigReport(
   return {
     conclusion: "failure",
     output: {
-      title: `The config has ${length} ${length === 1 ? "mistake" : "mistakes"}`,
+      title: `The config has ${formatCount(length, "mistake")}`,
       summary: paragraphs(
         fenced(shown.join("\n")),
         length > shown.length && `These are the first ${shown.length}.`,
