@@ -91,7 +91,7 @@ export async function openApp({
 
   const own = workerDeps ? [...workerDeps.harnesses.keys()] : Object.keys(config.harnesses);
   const offer = async () => [...new Set([...own, ...(await engine.registry.harnesses())])];
-  const workshop: WorkerContext | undefined = workerDeps && {
+  const worker: WorkerContext | undefined = workerDeps && {
     ...workerDeps,
     tags: config.tags,
     concurrency: config.concurrency,
@@ -120,11 +120,11 @@ export async function openApp({
 
   const handler: JobHandler = (task) => {
     const run = <Type extends EffectType>(type: Type, effect: EffectOf<Type>) =>
-      attempt(EFFECTS[type], effect, { services: buildServices(task), task, workshop });
+      attempt(EFFECTS[type], effect, { services: buildServices(task), task, worker });
     return run(task.effect.type, task.effect);
   };
 
-  let worker: Awaited<ReturnType<typeof startWorker>> | undefined;
+  let running: Awaited<ReturnType<typeof startWorker>> | undefined;
   let stopWarming: (() => void) | undefined;
   return {
     probot,
@@ -133,8 +133,8 @@ export async function openApp({
     offer,
     async start(): Promise<void> {
       engine.queues.work("short", SHORT_CONCURRENCY, handler);
-      worker = workshop && (await startWorker(engine, workshop, handler, log));
-      stopWarming = workshop && keepPoolWarm({ engine, github }, workshop);
+      running = worker && (await startWorker(engine, worker, handler, log));
+      stopWarming = worker && keepPoolWarm({ engine, github }, worker);
     },
     /** Asks GitHub for missed events: now, and at each `github.reconcile` interval. */
     keepLooking(): Promise<void> {
@@ -148,9 +148,9 @@ export async function openApp({
     /** No new work is taken. Agents that are not done in time save their work, which goes on elsewhere or at the next start. */
     async drain(): Promise<void> {
       stopWarming?.();
-      await worker?.pause();
+      await running?.pause();
       await engine.drain(config.limits.drain);
-      await worker?.leave();
+      await running?.leave();
     },
     close: () => engine.close(),
   };

@@ -5,7 +5,7 @@ import { retryOnAccessChange } from "./jobs/attempt.ts";
 import { appEffect, type EffectDefinition } from "./jobs/effect.ts";
 import { accessEffect } from "./jobs/installation/access.ts";
 import { askEffect } from "./jobs/run/ask.ts";
-import { retirePullEffect } from "./jobs/work/base-changes.ts";
+import { retirePullEffect } from "./jobs/deliver/retire-pull.ts";
 import { batchesEffect } from "./jobs/batches/batches.ts";
 import { outdatedEffect, outdatedOnWorkerEffect } from "./jobs/batches/outdated.ts";
 import { stacksEffect } from "./jobs/batches/stacks.ts";

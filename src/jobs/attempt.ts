@@ -14,7 +14,7 @@ const ACCESS_POLL_MS = 60_000;
 export async function attempt<Type extends EffectType>(
   definition: EffectDefinition<Type>,
   effect: EffectOf<Type>,
-  { services, task, workshop }: { services: Services; task: Task; workshop?: WorkerContext },
+  { services, task, worker }: { services: Services; task: Task; worker?: WorkerContext },
 ): Promise<JobResult> {
   const { engine, log } = services;
   const fate = await decideIfLost(services, task, definition.whileLost);
@@ -23,7 +23,7 @@ export async function attempt<Type extends EffectType>(
   if (!job) return undefined;
   try {
     if (task.tries > definition.tries) throw new Error("Workers died each time that they tried.");
-    const run = () => job.run(workshop);
+    const run = () => job.run(worker);
     return await (definition.rechecksAccess ? retryOnAccessChange(services, task, run) : run());
   } catch (error) {
     if (task.lost.aborted) {

@@ -1,7 +1,7 @@
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
 import type { JobResult, Task } from "../engine/queue/run-effect.ts";
 import { errorMessage } from "../text/errors.ts";
-import type { Thread } from "../threads/model/documents.ts";
+import type { ReplyTarget, Thread } from "../threads/model/documents.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
 import { IssueJob, NeedsHumanError, RepositoryJob, type Services, type WorkerContext } from "./job.ts";
@@ -19,7 +19,7 @@ type Spec<Type extends EffectType, Context> = Policy<Type> & {
     | { queue: "short"; run(job: Context, effect: EffectOf<Type>): Promise<JobResult> }
     | {
         queue: Exclude<QueueName, "short">;
-        run(job: Context, workshop: WorkerContext, effect: EffectOf<Type>): Promise<JobResult>;
+        run(job: Context, worker: WorkerContext, effect: EffectOf<Type>): Promise<JobResult>;
       }
   );
 
@@ -32,7 +32,7 @@ export interface EffectDefinition<Type extends EffectType> extends Policy<Type> 
 }
 
 interface Try {
-  run(workshop: WorkerContext | undefined): Promise<JobResult>;
+  run(worker: WorkerContext | undefined): Promise<JobResult>;
   giveUp(error: unknown): Promise<void>;
 }
 
@@ -45,10 +45,10 @@ function define<Type extends EffectType, Context>(
     const job = await openJob(services, task, effect);
     if (!job) return undefined;
     return {
-      run(workshop) {
+      run(worker) {
         if (spec.queue === "short") return spec.run(job, effect);
-        if (!workshop) throw new Error(`Only a worker can do the effect ${effect.type}.`);
-        return workshop.worktrees.using(task.key.repo, () => spec.run(job, workshop, effect));
+        if (!worker) throw new Error(`Only a worker can do the effect ${effect.type}.`);
+        return worker.worktrees.using(task.key.repo, () => spec.run(job, worker, effect));
       },
       giveUp: async (error) => (spec.giveUp === "silently" ? undefined : spec.giveUp(job, error, effect)),
     };
@@ -87,3 +87,7 @@ export function failThread(job: IssueJob, error: unknown, doing: string): Promis
   const reason = explainFailure(error, doing);
   return job.dispatch({ type: "stuck", thread: job.thread.id, state: "failed", reason, ...options });
 }
+
+/** Answers the command that asked for the effect. */
+export const replyWithFailure = (job: IssueJob, place: ReplyTarget, error: unknown, doing: string) =>
+  job.dispatch({ type: "said", place, body: explainFailure(error, doing) });

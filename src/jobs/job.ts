@@ -14,7 +14,6 @@ import type { HarnessNames, Input, RunWorkspace } from "../threads/model/inputs.
 import { getThread, pullsToObserve } from "../threads/model/state.ts";
 import { buildWorkerNeeds } from "../threads/model/worker-needs.ts";
 import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repository/decide.ts";
-import type { Janitor } from "../worker/janitor.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 
 /** A change is also found without pub/sub, this much later. */
@@ -27,7 +26,7 @@ export interface Services {
   log: Logger;
   isCommand(this: void, comment: string): boolean;
   offer(this: void): Promise<HarnessNames>;
-  toolsFor(this: void, task: Task, workplace: RunWorkspace): Tool[];
+  toolsFor(this: void, task: Task, workspace: RunWorkspace): Tool[];
 }
 
 /** What only a worker has. */
@@ -39,7 +38,11 @@ export interface WorkerContext {
   concurrency: number;
   sandbox: Sandbox;
   worktrees: Worktrees;
-  janitor: Janitor;
+  /** Removes the worktrees that are no longer needed. */
+  janitor: {
+    start(): () => Promise<void>;
+    whileInUse<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result>;
+  };
   harnesses: Map<string, Harness>;
   limits: ServerConfig["limits"];
   mcp: ServerConfig["mcp"];
@@ -48,6 +51,9 @@ export interface WorkerContext {
   /** What no push may hold. */
   secrets(this: void): Promise<{ name: string; value: string }[]>;
 }
+
+/** Why a worker is paused while it drains. */
+export const STOPPING = "it is stopping";
 
 /** Nothing when this worker has the tags. Otherwise, what sends the effect to one that has. */
 export function redirectIfTagsMissing({ tags }: WorkerContext, needed: string[], harness?: string) {
@@ -106,16 +112,17 @@ export class Job {
     return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
   }
 
+  readRepository(): Promise<RepositoryDocument | undefined> {
+    return this.engine.repositories.read({ repo: this.task.key.repo, number: REPOSITORY });
+  }
+
   async dispatchToRepository(
     event: RepositoryInput,
     receipt?: string,
   ): Promise<RepositoryDocument | undefined> {
-    const { key, lease } = this.task;
     const input = { ...event, installation: this.installation };
-    return this.engine.repositories.dispatch({ repo: key.repo, number: REPOSITORY }, input, {
-      lease,
-      receipt,
-    });
+    const key = { repo: this.task.key.repo, number: REPOSITORY };
+    return this.engine.repositories.dispatch(key, input, { lease: this.task.lease, receipt });
   }
 
   /** Does `work` with a signal that aborts when the lease is lost or the process stops. */
@@ -170,12 +177,8 @@ export class IssueJob extends Job {
   /** Asks GitHub, since a webhook that would have settled the thread may have been missed. */
   async refresh(): Promise<void> {
     const repository = await this.repository();
-    const seen = await observeIssue(
-      repository,
-      this.issue.key.number,
-      pullsToObserve(this.issue),
-      await this.engine.now(),
-    );
+    const { issue, engine } = this;
+    const seen = await observeIssue(repository, issue.key.number, pullsToObserve(issue), await engine.now());
     await this.dispatch({ type: "observed", seen });
   }
 
@@ -184,31 +187,31 @@ export class IssueJob extends Job {
    * says no. That is asked about the thread as it is now, at once and after each change.
    */
   async watchThread<Result>(
-    wanted: (thread: Thread) => boolean | Promise<boolean>,
+    isWanted: (thread: Thread) => boolean | Promise<boolean>,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
     const { key } = this.task;
     const { id } = this.thread;
-    let looking = Promise.resolve();
+    let checking = Promise.resolve();
     const watched = this.interruptible((signal, abort) => {
-      const look = () => {
-        looking = looking
+      const check = () => {
+        checking = checking
           .then(async () => {
             const thread = getThread(await this.engine.store.read(key), id);
-            if (!signal.aborted && thread && !(await wanted(thread))) abort();
+            if (!signal.aborted && thread && !(await isWanted(thread))) abort();
           })
           .catch((error: unknown) =>
             this.services.log.warn({ err: error }, "Could not read a thread's state"),
           );
       };
-      const unwatch = this.engine.watch(key, look);
-      const timer = setInterval(look, REREAD_MS);
-      look();
+      const unwatch = this.engine.watch(key, check);
+      const timer = setInterval(check, REREAD_MS);
+      check();
       return work(signal).finally(() => {
         unwatch();
         clearInterval(timer);
       });
     });
-    return watched.finally(() => looking);
+    return watched.finally(() => checking);
   }
 }

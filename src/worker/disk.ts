@@ -17,7 +17,7 @@ export class DiskWatch {
 
   /** Gives the function that stops it. */
   async start(onChange: (shortage: string | undefined) => void): Promise<() => void> {
-    const look = async () => {
+    const check = async () => {
       const disk = await statfs(this.folder).catch(() => undefined);
       const isShort = disk !== undefined && disk.bavail * disk.bsize < this.minFreeBytes;
       if (!disk || isShort === (this.shortage !== undefined)) return;
@@ -26,8 +26,8 @@ export class DiskWatch {
         : undefined;
       onChange(this.shortage);
     };
-    await look();
-    const timer = setInterval(() => void look(), CHECK_INTERVAL_MS);
+    await check();
+    const timer = setInterval(() => void check(), CHECK_INTERVAL_MS);
     return () => clearInterval(timer);
   }
 }

@@ -71,12 +71,12 @@ export class Janitor {
       const thread = getThread(await this.engine.store.read({ repo, number }), name);
       const now = await this.engine.now();
       // A worktree whose thread is unknown may hold the only copy of its work, unless the thread has expired.
-      const over =
+      const isUnneeded =
         name.endsWith("-ask") ||
         (thread
           ? mayDropWorktree(thread, now, this.limits.idle)
           : await this.engine.directory.isLostSince(repo, now - this.limits["retention-days"] * DAY_MS));
-      if (over && !this.inUse.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
+      if (isUnneeded && !this.inUse.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
     }
     if (only) return;
     await Promise.all([this.worktrees.cleanUp(), removeOrphanedTempFolders()]);

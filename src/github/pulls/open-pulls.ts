@@ -23,20 +23,6 @@ export async function listOpenPulls({ octokit, at }: Repository) {
     .toSorted((one, other) => one.number - other.number);
 }
 
-/** A PR and those that it is stacked on, the lowest first. It ends where PRs are based on each other in a circle. */
-export function stackOf<Pull extends Pick<OpenPull, "branch" | "base">>(
-  pulls: Pull[],
-  top: Pull,
-): [Pull, ...Pull[]] {
-  let stack: [Pull, ...Pull[]] = [top];
-  for (;;) {
-    const { base } = stack[0];
-    const parent = pulls.find(({ branch }) => branch === base);
-    if (!parent || stack.includes(parent)) return stack;
-    stack = [parent, ...stack];
-  }
-}
-
 /** True for the default branch, a protected one, or one that older PRs were merged into. */
 export async function isLongLived(
   { octokit, at }: Repository,

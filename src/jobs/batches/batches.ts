@@ -1,6 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/run-effect.ts";
+import {
+  explainExclusion,
+  getLastRequestTime,
+  groupIntoBatches,
+  hasBatchVerdict,
+  toMembers,
+  type TrackedPull,
+} from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { type Search, type SearchInput, searchInputSchema } from "../../threads/repository/searches.ts";
 import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
@@ -10,16 +18,9 @@ import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type Worker
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { giveUpBatches, haltBatches } from "./halt.ts";
 import { publishSearch } from "./publish-search.ts";
-import { search, toMembers } from "./search.ts";
+import { search } from "./search.ts";
 import { showExcluded, showJoined } from "./together-check.ts";
-import {
-  explainExclusion,
-  fetchConfig,
-  fetchTrackedPulls,
-  groupIntoBatches,
-  hasBatchVerdict,
-  type TrackedPull,
-} from "./tracked-pulls.ts";
+import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod, removeFinishedTrials, WaitingError } from "./trials.ts";
 
 /** A PR outside the batch is told so when it is next touched, so that a new installation writes to no old ones. */
@@ -37,12 +38,12 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
   if (!config.together.enabled && hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
   if (!config.together.enabled) return keepSearches(job, []);
   const needed = config["runs-on"];
-  const moved = redirectIfTagsMissing(worker, needed);
-  if (moved) {
+  const redirect = redirectIfTagsMissing(worker, needed);
+  if (redirect) {
     const workers = await job.engine.registry.workers();
     if (!workers.some(({ tags }) => needed.every((tag) => tags.includes(tag))))
       await haltBatches(job, HALT_REASONS.noWorker(needed));
-    return moved;
+    return redirect;
   }
 
   const landings = job.document?.landings ?? [];
@@ -93,39 +94,40 @@ async function verifyBatch(
   const rules = await repo.fetchRules();
   const commit = await repo.fetchBaseTip(branch);
   if (!commit) return true;
-  const prover = await fetchVerifyMethod(repo, rules, branch);
-  const present = {
+
+  const current = {
     base: { branch, commit },
-    ...toMembers(pulls, config),
-    method: prover,
+    members: toMembers(pulls),
+    askedAt: getLastRequestTime(pulls, config),
+    method: await fetchVerifyMethod(repo.repository, rules, branch),
     maxRuns: config.together["max-runs"],
   };
   const { document } = job;
   // The checks that a landing gave are replaced once it has ended, and so are those from before a restore.
   const lastReset = [document?.landingsEnded ?? 0, await engine.restoredAt()];
-  const identity = (snapshot: SearchInput) => digest([searchInputSchema.parse(snapshot), lastReset]);
+  const digestInput = (input: SearchInput) => digest([searchInputSchema.parse(input), lastReset]);
 
   const { running, published } = document?.searches.find(({ base }) => base === branch) ?? {};
   const save = (search: Omit<Search, "base">) =>
     job.dispatch({ type: "search-saved", base: branch, ...search });
-  const told =
+  const isShown =
     document?.proofs.some(({ base, outdatedAt }) => base === branch && outdatedAt === undefined) &&
     pulls.every((pull) => isLanding(document, pull.number) || hasBatchVerdict(pull));
-  if (!running && published === identity(present) && told) return true;
-  const { id: owner, input: snapshot } = running ?? { id: randomUUID(), input: present };
-  if (!running) await save({ running: { id: owner, input: snapshot } });
+  if (!running && published === digestInput(current) && isShown) return true;
+  const { id: owner, input } = running ?? { id: randomUUID(), input: current };
+  if (!running) await save({ running: { id: owner, input } });
 
-  const searched = await search(job, repo, worker, snapshot, { owner, config, pulls }).catch(
+  const result = await search(job, repo, worker, input, { owner, config, pulls }).catch(
     async (error: unknown) => {
       // A snapshot that cannot be searched, as when one of its commits is gone, must not hold up the next.
       if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
       throw error;
     },
   );
-  const isCurrent = await publishSearch(job, repo, snapshot, searched, config);
-  await searched.cacheOutcomes();
-  await save(isCurrent ? { published: identity(snapshot) } : {});
-  return isCurrent && identity(snapshot) === identity(present);
+  const isCurrent = await publishSearch(job, repo, input, result, config);
+  await result.cacheOutcomes();
+  await save(isCurrent ? { published: digestInput(input) } : {});
+  return isCurrent && digestInput(input) === digestInput(current);
 }
 
 export const batchesEffect = repositoryEffect<"batches">({

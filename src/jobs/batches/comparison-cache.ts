@@ -17,12 +17,12 @@ const branchOnBaseSchema = z.object({
 
 /** What earlier comparisons of the repository's pull requests found, on any worker. */
 export function openComparisonCache({ engine, task }: Job): Batch["comparisonCache"] {
-  function cacheOf<Value>(kind: string, schema: z.ZodType<Value>): Cache<Value> {
-    const memo = (key: string) => `${kind}:${task.key.repo}:${digest(key)}`;
+  function open<Value>(kind: string, schema: z.ZodType<Value>): Cache<Value> {
+    const cacheKey = (key: string) => `${kind}:${task.key.repo}:${digest(key)}`;
     return {
-      get: (key) => engine.cache.get(memo(key), schema),
-      set: (key, value) => engine.cache.set(memo(key), value, TTL_SECONDS),
+      get: (key) => engine.cache.get(cacheKey(key), schema),
+      set: (key, value) => engine.cache.set(cacheKey(key), value, TTL_SECONDS),
     };
   }
-  return { branches: cacheOf("placement", branchOnBaseSchema), pairs: cacheOf("pair", paths) };
+  return { branches: open("placement", branchOnBaseSchema), pairs: open("pair", paths) };
 }

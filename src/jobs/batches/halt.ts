@@ -1,10 +1,11 @@
 import { isPermanent } from "../../github/errors.ts";
+import { explainExclusion } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { HALT_REASONS, halted } from "../../threads/wording/repository/batch.ts";
 import { explainFailure } from "../effect.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
-import { explainExclusion, fetchTrackedPulls } from "./tracked-pulls.ts";
+import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
 /**
  * Nothing can be verified, so no PR of a batch keeps its verdict. Each is judged by the config that it last had, since
@@ -12,29 +13,23 @@ import { explainExclusion, fetchTrackedPulls } from "./tracked-pulls.ts";
  */
 export async function haltBatches(job: RepositoryJob, why: string): Promise<void> {
   const pulls = await fetchTrackedPulls(job);
-  const document = await job.engine.repositories.read(job.task.key);
+  const document = await job.readRepository();
   const hadVerdicts = (document?.proofs.length ?? 0) > 0;
   const members = pulls.flatMap((pull) => {
     const { issue, number, head } = pull;
     if (!issue || explainExclusion(pull, pulls, issue.config) || isLanding(document, number)) return [];
-    const standing = { head, kind: "unverified", gist: why.slice(0, 2000), text: why, detail: "" } as const;
-    return hadVerdicts || issue.config.together.enabled ? { pull, issue, standing } : [];
+    const status = { head, kind: "unverified", gist: why.slice(0, 2000), text: why, detail: "" } as const;
+    return hadVerdicts || issue.config.together.enabled ? { pull, issue, status } : [];
   });
   const [oldest] = members;
   if (!oldest) return;
+  const numbers = members.map(({ pull }) => pull.number);
   await job.dispatch({
     type: "batches-halted",
-    checks: members.map(({ pull, issue, standing }) => toTogetherCheck(pull.number, standing, issue.config)),
-    tell: {
-      issue: oldest.issue.key.number,
-      pull: oldest.pull.number,
-      body: halted(
-        members.map(({ pull }) => pull.number),
-        why,
-      ),
-    },
+    checks: members.map(({ pull, issue, status }) => toTogetherCheck(pull.number, status, issue.config)),
+    tell: { issue: oldest.issue.key.number, pull: oldest.pull.number, body: halted(numbers, why) },
   });
-  for (const { pull, issue, standing } of members) await recordBatchStatus(job, pull, standing, issue.config);
+  for (const { pull, issue, status } of members) await recordBatchStatus(job, pull, status, issue.config);
 }
 
 /** The `giveUp` of the effects that keep `coppice / together` true. */

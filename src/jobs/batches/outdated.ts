@@ -4,6 +4,7 @@ import { fetchRequiredChecks } from "../../github/ci.ts";
 import { fetchBranchTip } from "../../github/pulls/pulls.ts";
 import { combine } from "../../merge/combine.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
+import { groupIntoBatches, toMembers, type TrackedPull } from "../../threads/repository/batch.ts";
 import type { BatchProof } from "../../threads/repository/proofs.ts";
 import { HALT_REASONS, pendingCheck, TOGETHER_CHECK_NAME } from "../../threads/wording/repository/batch.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
@@ -11,9 +12,10 @@ import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
 import { openJobMirror, type RepoMirror, type Rules } from "../repo/repo-mirror.ts";
+import { isInHistory } from "../work/commits.ts";
 import { giveUpBatches } from "./halt.ts";
-import { fetchBatch, toMembers } from "./search.ts";
-import { fetchConfig, fetchTrackedPulls, groupIntoBatches, type TrackedPull } from "./tracked-pulls.ts";
+import { fetchBatch } from "./search.ts";
+import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod } from "./trials.ts";
 
 /** Where the check is not required, a verdict that comes this soon spares the writes that would withdraw the old one. */
@@ -42,23 +44,21 @@ export async function isProofCurrent(
   const { all, isRetargeted, isUntouched } = findProvedPulls(proof, open, rules.config);
   const tip = await repo.fetchBaseTip(proof.base);
   if (!tip || isRetargeted) return false;
-  const prover = await fetchVerifyMethod(repo, rules, proof.base);
-  const isSameProver = digest(prover) === proof.prover;
-  if (isUntouched && tip === proof.commit) return isSameProver;
+  const method = await fetchVerifyMethod(repo.repository, rules, proof.base);
+  const isSameMethod = digest(method) === proof.prover;
+  if (isUntouched && tip === proof.commit) return isSameMethod;
 
-  const batch = await fetchBatch(job, repo, tip, toMembers(all, rules.config).members);
+  const batch = await fetchBatch(job, repo, tip, toMembers(all));
   // After a forced push the PRs give the same tree, by bringing back what was taken out.
-  if ((await repo.mirror.has(proof.commit)) && (await repo.mirror.isAncestor(proof.commit, tip))) {
-    const combined = await combine(batch);
-    if (combined.kind === "conflict") return false;
-    if (isSameProver && combined.tree === proof.tree) return true;
-    return (await openOutcomeCache(job, prover).get(combined.tree))?.passed === true;
-  }
-  return false;
+  if (!(await isInHistory(repo.mirror, proof.commit, tip))) return false;
+  const combined = await combine(batch);
+  if (combined.kind === "conflict") return false;
+  if (isSameMethod && combined.tree === proof.tree) return true;
+  return (await openOutcomeCache(job, method).get(combined.tree))?.passed === true;
 }
 
 /** Makes green checks pending whose tree is out of date. It runs beside a search, which may take long. */
-async function outdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
+async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
   const { engine, task } = job;
   const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
   if (proofs.length === 0) return undefined;
@@ -78,11 +78,11 @@ async function outdated(job: RepositoryJob, worker?: WorkerContext): Promise<Job
     const { green, isUntouched, isRetargeted } = findProvedPulls(proof, open, config);
     if (green.length === 0) continue;
     // With no worker there is no git, so any move counts.
-    const holds =
+    const isCurrent =
       repo && rules
         ? await isProofCurrent(job, repo, rules, proof, open)
         : isUntouched && (await fetchBranchTip(repository, proof.base)) === proof.commit;
-    if (holds) continue;
+    if (isCurrent) continue;
     const now = await engine.now();
     const isRequired = (await fetchRequiredChecks(repository, proof.base)).includes(TOGETHER_CHECK_NAME);
     const left = isRequired || isRetargeted ? 0 : (proof.outdatedAt ?? now) + GRACE_MS - now;
@@ -99,7 +99,7 @@ export const outdatedEffect = repositoryEffect<"outdated">({
   priority: "normal",
   tries: 24,
   whileLost: "drop",
-  run: (job) => outdated(job),
+  run: (job) => withdrawOutdated(job),
   giveUp: giveUpBatches,
 });
 
@@ -110,6 +110,6 @@ export const outdatedOnWorkerEffect = repositoryEffect<"outdated-on-worker">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  run: outdated,
+  run: withdrawOutdated,
   giveUp: giveUpBatches,
 });

@@ -1,5 +1,6 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { ensureReport } from "../../github/checks.ts";
+import { explainExclusion } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import type { SearchInput } from "../../threads/repository/searches.ts";
 import {
@@ -15,62 +16,61 @@ import { isProofCurrent } from "./outdated.ts";
 import { storeReport } from "./report.ts";
 import type { SearchResult } from "./search.ts";
 import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
-import { explainExclusion, fetchTrackedPulls } from "./tracked-pulls.ts";
+import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
 /** Tells each PR what a search found. False when the tree that passed is out of date already. */
 export async function publishSearch(
   job: RepositoryJob,
   repo: RepoMirror,
-  snapshot: SearchInput,
-  searched: SearchResult,
+  input: SearchInput,
+  result: SearchResult,
   config: RepositoryConfig,
 ): Promise<boolean> {
-  const { base, members } = snapshot;
+  const { base, members } = input;
   const rows = [];
   for (const member of members)
-    rows.push({ number: member.number, standing: await buildBatchStatus(repo, snapshot, searched, member) });
-  const output = formatBatchReport(base, rows, searched.proof);
+    rows.push({ number: member.number, standing: await buildBatchStatus(repo, input, result, member) });
+  const output = formatBatchReport(base, rows, result.proof);
   const url = await ensureReport(repo.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 
   const open = await fetchTrackedPulls(job);
-  await storeReport(job, { snapshot, searched, rows, pulls: open });
+  await storeReport(job, { input, result, rows, pulls: open });
   const proof = {
     base: base.branch,
     commit: base.commit,
     pulls: rows.flatMap(({ number, standing: { kind, head } }) =>
       kind === "passes" ? { number, head } : [],
     ),
-    tree: searched.proof.tree,
-    prover: digest(snapshot.method),
+    tree: result.proof.tree,
+    prover: digest(input.method),
   };
-  const holds =
+  const isCurrent =
     proof.pulls.length === 0 || (await isProofCurrent(job, repo, await repo.fetchRules(), proof, open));
 
-  const document = await job.engine.repositories.read(job.task.key);
-  const unmoved = (number: number) => {
+  const document = await job.readRepository();
+  const findUnchanged = (number: number) => {
     const { head } = members.find((member) => member.number === number) ?? {};
     return open.find(
       (pull) => pull.number === number && pull.head === head && !explainExclusion(pull, open, config),
     );
   };
   const checks = [];
-  const standings = [];
+  const statuses = [];
   for (const { number, standing } of rows) {
-    const pull = unmoved(number);
+    const pull = findUnchanged(number);
     const other = standing.repair?.pull;
     if (!pull || isLanding(document, number)) continue;
     // A verdict against a PR that has moved on is no ground for a repair. The next search decides.
-    if (other !== undefined && !unmoved(other)) {
+    if (other !== undefined && !findUnchanged(other)) {
       checks.push(pendingCheck(pull));
       continue;
     }
-    const text = url
-      ? `${standing.text}\n\nThe [batch report](${url}) lists all that take part.`
-      : standing.text;
-    checks.push(toTogetherCheck(number, { ...standing, text }, config));
-    standings.push({ pull, standing: { ...standing, text } });
+    const link = url ? `\n\nThe [batch report](${url}) lists all that take part.` : "";
+    const status = { ...standing, text: standing.text + link };
+    checks.push(toTogetherCheck(number, status, config));
+    statuses.push({ pull, status });
   }
-  await job.dispatch({ type: "batch-searched", proof, isCurrent: holds, checks });
-  for (const { pull, standing } of standings) await recordBatchStatus(job, pull, standing, config);
-  return holds;
+  await job.dispatch({ type: "batch-searched", proof, isCurrent, checks });
+  for (const { pull, status } of statuses) await recordBatchStatus(job, pull, status, config);
+  return isCurrent;
 }

@@ -1,16 +1,16 @@
-import { getFinding } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Batch, Outcome, Proof, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
 import { cut } from "../../text/cut.ts";
 import type { BatchReport } from "../../threads/model/batch-reports.ts";
+import type { PullHead } from "../../threads/model/batch-status.ts";
+import type { TrackedPull } from "../../threads/repository/batch.ts";
 import type { Member, SearchInput } from "../../threads/repository/searches.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
 import type { Job, RepositoryJob, WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { openComparisonCache } from "./comparison-cache.ts";
-import { getBatchRequest, getOwnVerdict, type TrackedPull } from "./tracked-pulls.ts";
 import { createTrialRunner, NotRunError } from "./trials.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
@@ -18,49 +18,25 @@ const MAX_SHOWN_LOG_LENGTH = 3000;
 /** The base's name in a proof. No PR's number looks like it. */
 export const BASE = "base";
 
-export function toMembers(
-  pulls: TrackedPull[],
-  config: RepositoryConfig,
-): Pick<SearchInput, "members" | "askedAt"> {
-  const members = pulls.map((pull) => {
-    const verdict = getOwnVerdict(pull);
-    const failed =
-      verdict && getFinding(verdict) === "failed"
-        ? verdict.steps.filter(({ result }) => result === "failed")
-        : undefined;
-    const on = pulls.find(({ branch }) => branch === pull.base)?.number;
-    return {
-      number: pull.number,
-      head: pull.head,
-      on,
-      fails: failed
-        ?.map(({ log }) => log)
-        .join("\n")
-        .slice(-6000),
-    };
-  });
-  const asked = pulls.flatMap((pull) => [
-    getBatchRequest(pull, config)?.at ?? 0,
-    pull.issue?.rerunRequestedAt ?? 0,
-  ]);
-  return { members, askedAt: Math.max(0, ...asked) };
+/** Brings a commit, and the heads of PRs, into the mirror. */
+export async function fetchCommits(repo: RepoMirror, commit: string, pulls: PullHead[] = []): Promise<void> {
+  for (const { number, head } of [{ number: undefined, head: commit }, ...pulls]) {
+    if (await repo.mirror.has(head)) continue;
+    if (number) await repo.fetchPullHead(number);
+    if (!(await repo.fetchCommit(head))) throw new Error(`GitHub no longer has commit ${head}.`);
+  }
 }
 
-/** Brings the commits into the mirror. */
 export async function fetchBatch(
   job: Job,
   repo: RepoMirror,
   base: string,
   members: Member[],
 ): Promise<Batch> {
+  await fetchCommits(repo, base, members);
   const { mirror, author } = repo;
-  for (const { number, head } of [{ number: undefined, head: base }, ...members]) {
-    if (await mirror.has(head)) continue;
-    if (number) await repo.fetchPullHead(number);
-    if (!(await repo.fetchCommit(head))) throw new Error(`GitHub no longer has commit ${head}.`);
-  }
   const branches = members.map(({ number, head, on }) => ({
-    name: String(number),
+    name: `${number}`,
     commit: head,
     on: on?.toString(),
   }));
@@ -88,31 +64,22 @@ export async function search(
   job: RepositoryJob,
   repo: RepoMirror,
   worker: WorkerContext,
-  snapshot: SearchInput,
+  input: SearchInput,
   { owner, config, pulls }: { owner: string; config: RepositoryConfig; pulls: TrackedPull[] },
 ): Promise<SearchResult> {
-  const { base, method: prover, maxRuns, askedAt } = snapshot;
-  await fetchBatch(job, repo, base.commit, snapshot.members);
-  const purged = await fetchPurged(
-    repo,
-    base,
-    snapshot.members.map((member) => ({
-      ...pulls.find(({ number }) => number === member.number),
-      ...member,
-    })),
-  );
-  const members = snapshot.members
+  const { base, method, maxRuns, askedAt } = input;
+  await fetchCommits(repo, base.commit, input.members);
+  const heads = input.members.map((member) => ({
+    ...pulls.find(({ number }) => number === member.number),
+    ...member,
+  }));
+  const purged = await fetchPurged(repo, base, heads);
+  const members = input.members
     .filter(({ number }) => !purged.has(number))
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
-  const stored = openOutcomeCache(job, prover, askedAt);
-  const learnt = new Map<string, Outcome>();
-  const check = createTrialRunner(job, repo, worker, {
-    owner,
-    prover,
-    base: base.commit,
-    branch: base.branch,
-    config,
-  });
+  const stored = openOutcomeCache(job, method, askedAt);
+  const found = new Map<string, Outcome>();
+  const check = createTrialRunner(job, repo, worker, { owner, method, base, config });
   const runs: SearchResult["runs"] = [];
   const request = {
     ...(await fetchBatch(job, repo, base.commit, members)),
@@ -121,34 +88,24 @@ export async function search(
     ),
     async check(trial: Trial) {
       const outcome = await check(trial);
-      const { passed, log } = outcome;
-      runs.push({
-        names: trial.names,
-        repeat: trial.repeat,
-        passed,
-        log: cut(log, MAX_SHOWN_LOG_LENGTH, "end"),
-      });
+      const log = cut(outcome.log, MAX_SHOWN_LOG_LENGTH, "end");
+      runs.push({ names: trial.names, repeat: trial.repeat, passed: outcome.passed, log });
       return outcome;
     },
     cache: {
-      get: async (tree: string) => learnt.get(tree) ?? stored.get(tree),
-      set: async (tree: string, outcome: Outcome) => void learnt.set(tree, outcome),
+      get: async (tree: string) => found.get(tree) ?? stored.get(tree),
+      set: async (tree: string, outcome: Outcome) => void found.set(tree, outcome),
     },
   };
-  async function remember(): Promise<void> {
-    for (const [tree, outcome] of learnt) await stored.set(tree, outcome);
+  async function cacheOutcomes(): Promise<void> {
+    for (const [tree, outcome] of found) await stored.set(tree, outcome);
   }
   try {
-    return { proof: await prove({ ...request, maxRuns }), runs, purged, cacheOutcomes: remember };
+    return { proof: await prove({ ...request, maxRuns }), runs, purged, cacheOutcomes };
   } catch (error) {
     if (!(error instanceof NotRunError)) throw error;
     // Conflicts, and whatever is known already, need no run.
-    return {
-      proof: await prove({ ...request, maxRuns: 0 }),
-      notRun: error.message,
-      runs,
-      purged,
-      cacheOutcomes: remember,
-    };
+    const proof = await prove({ ...request, maxRuns: 0 });
+    return { proof, notRun: error.message, runs, purged, cacheOutcomes };
   }
 }

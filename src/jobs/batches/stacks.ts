@@ -3,49 +3,46 @@ import { isLongLived } from "../../github/pulls/open-pulls.ts";
 import { deleteMergedBranch, fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
+import type { TrackedPull } from "../../threads/repository/batch.ts";
 import type { BranchToDelete } from "../../threads/repository/decide.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
-import { fetchBatch } from "./search.ts";
-import { fetchTrackedPulls, type TrackedPull } from "./tracked-pulls.ts";
+import { fetchCommits } from "./search.ts";
+import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
 type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
-async function stacks(job: RepositoryJob, worker: WorkerContext): Promise<void> {
-  const doomed = job.document?.branchesToDelete ?? [];
-  if (doomed.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
+async function updateStacks(job: RepositoryJob, worker: WorkerContext): Promise<void> {
+  const toDelete = job.document?.branchesToDelete ?? [];
+  if (toDelete.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
   const pulls = await fetchTrackedPulls(job);
   const repository = await job.repository();
 
   for (const pull of pulls) {
     const { issue, thread } = pull;
-    const merged = doomed.find(({ branch }) => branch === pull.base);
+    const merged = toDelete.find(({ branch }) => branch === pull.base);
     if (!issue || !thread || isSettled(thread)) {
       // Its branch is not Coppice's to change, but it must not close with its base.
-      if (merged) await retargetPull(repository, pull.number, findFinalBase(merged, doomed));
+      if (merged) await retargetPull(repository, pull.number, findFinalBase(merged, toDelete));
       continue;
     }
-    const move = await fetchBaseMove(job, worker, pull, pulls, doomed);
+    const move = await fetchBaseMove(job, worker, pull, pulls, toDelete);
     if (move) await job.dispatchTo(issue.key, { type: "base-moved", thread: thread.id, ...move });
   }
 
-  for (const { pull, branch, head } of doomed) {
+  for (const { pull, branch, head } of toDelete) {
     if (await deleteMergedBranch(repository, branch, head))
       await job.dispatch({ type: "branch-deleted", pull });
   }
 }
 
 /** The branch that a PR was merged into may itself be on its way out. */
-function findFinalBase({ base }: BranchToDelete, doomed: BranchToDelete[]): string {
-  const next = doomed.find(({ branch }) => branch === base);
-  return next
-    ? findFinalBase(
-        next,
-        doomed.filter((other) => other !== next),
-      )
-    : base;
+function findFinalBase({ base }: BranchToDelete, toDelete: BranchToDelete[]): string {
+  const next = toDelete.find(({ branch }) => branch === base);
+  const rest = toDelete.filter((other) => other !== next);
+  return next ? findFinalBase(next, rest) : base;
 }
 
 async function fetchBaseMove(
@@ -53,20 +50,20 @@ async function fetchBaseMove(
   worker: WorkerContext,
   pull: TrackedPull,
   pulls: TrackedPull[],
-  doomed: BranchToDelete[],
+  toDelete: BranchToDelete[],
 ): Promise<BaseMove | undefined> {
   const repository = await job.repository();
   const known = pull.thread?.stack.parent;
-  const merged = doomed.find(({ branch }) => branch === pull.base)?.pull;
+  const merged = toDelete.find(({ branch }) => branch === pull.base)?.pull;
   // A thread may have moved on to a parent that merged before its PR could follow.
   const number =
     pull.thread?.stack.lastMergeCause === `merged ${merged}` ? (known ?? merged) : (merged ?? known);
   if (number !== undefined && !pulls.some((other) => other.number === number)) {
     const { state, head, base, branch = "" } = await fetchPull(repository, number);
     // One that landed in an integration PR may be only closed, as far as GitHub knows.
-    if (state !== "merged" && !doomed.some((one) => one.pull === number))
+    if (state !== "merged" && !toDelete.some((one) => one.pull === number))
       return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
-    const into = findFinalBase({ pull: number, branch, head, base }, doomed);
+    const into = findFinalBase({ pull: number, branch, head, base }, toDelete);
     return {
       parent: number,
       cause: `merged ${number}`,
@@ -81,7 +78,7 @@ async function fetchBaseMove(
     return known === undefined ? undefined : { cause: "" };
   }
   const repo = await openJobMirror(job, worker);
-  await fetchBatch(job, repo, parent.head, [pull]);
+  await fetchCommits(repo, parent.head, [pull]);
   const current = await repo.mirror.isAncestor(parent.head, pull.head);
   return { parent: parent.number, cause: parent.head, merge: current ? undefined : { automatic: "follow" } };
 }
@@ -92,7 +89,7 @@ export const stacksEffect = repositoryEffect<"stacks">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  run: stacks,
+  run: updateStacks,
   // The next change plans it again.
   giveUp: "silently",
 });

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { ensureCheck, listOwnRuns } from "../../github/checks.ts";
 import type { BatchStatus, TogetherCheck } from "../../threads/model/batch-status.ts";
+import { hasBatchVerdict, type TrackedPull } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { mayHaveCheck } from "../../threads/repository/posted.ts";
 import { planTogetherCheck } from "../../threads/repository/proofs.ts";
@@ -10,7 +11,6 @@ import { JOINED, TOGETHER_CHECK_NAME, togetherCheck } from "../../threads/wordin
 import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { Job, RepositoryJob } from "../job.ts";
-import { hasBatchVerdict, type TrackedPull } from "./tracked-pulls.ts";
 
 /** The cache holds the id of the last check that was written, or "" while a write is in doubt. */
 const getCacheKey = ({ task }: Job, number: number) => `together:${task.key.repo}:${number}`;
@@ -23,10 +23,10 @@ async function buildCheckId({ engine }: Job, { number, kind, head, gist }: Toget
 
 export function toTogetherCheck(
   number: number,
-  standing: BatchStatus,
+  status: BatchStatus,
   config: RepositoryConfig,
 ): TogetherCheck {
-  const { head, kind, gist, text, detail } = standing;
+  const { head, kind, gist, text, detail } = status;
   return { number, head, kind, gist, detail, text: withCommandForm(text, config["bare-commands"]) };
 }
 
@@ -51,30 +51,25 @@ export async function writeCheck(
   await cache.set(getCacheKey(job, number), id);
 }
 
-/** The job of the effect that `showCheck` plans. A landing gives its own PRs their verdict, but they too can be pending. */
-async function together(job: RepositoryJob, check: TogetherCheck): Promise<void> {
-  if (check.kind === "pending" || !isLanding(job.document, check.number)) await writeCheck(job, check);
-}
-
 /** Shows the standing in the status comment of a PR that has one, and lets its thread repair what stands against it. */
 export async function recordBatchStatus(
   job: Job,
   pull: TrackedPull,
-  standing: BatchStatus,
+  status: BatchStatus,
   config: RepositoryConfig,
 ) {
   if (pull.issue)
-    await job.dispatchTo(pull.issue.key, { type: "stood", pull: pull.number, standing, config });
+    await job.dispatchTo(pull.issue.key, { type: "stood", pull: pull.number, standing: status, config });
 }
 
 export async function showExcluded(job: Job, pull: TrackedPull, text: string, config: RepositoryConfig) {
   const { engine, task } = job;
-  const standing = { head: pull.head, kind: "outside", gist: text, text, detail: "" } as const;
-  const check = toTogetherCheck(pull.number, standing, config);
+  const status = { head: pull.head, kind: "outside", gist: text, text, detail: "" } as const;
+  const check = toTogetherCheck(pull.number, status, config);
   const planned = planTogetherCheck(job.installation, check);
   const isShown = (await readShownId(job, pull.number)) === (await buildCheckId(job, check));
   if (!isShown || (await engine.isPending(task.key, planned.effect))) await engine.plan(task.key, planned);
-  await recordBatchStatus(job, pull, standing, config);
+  await recordBatchStatus(job, pull, status, config);
 }
 
 /** GitHub counts a neutral check as passing, so a PR that has joined its batch loses it before the search begins. */
@@ -91,7 +86,7 @@ export async function showJoined(job: RepositoryJob, pull: TrackedPull): Promise
 async function isNeutral(job: Job, { number, head }: TrackedPull): Promise<boolean> {
   const shown = await readShownId(job, number);
   if (shown !== undefined) return shown.includes("/outside/");
-  if (!mayHaveCheck(await job.engine.repositories.read(job.task.key), number)) return false;
+  if (!mayHaveCheck(await job.readRepository(), number)) return false;
   const runs = await listOwnRuns(await job.repository(), TOGETHER_CHECK_NAME, head);
   return runs.some(({ conclusion }) => conclusion === "neutral");
 }
@@ -103,6 +98,9 @@ export const togetherCheckEffect = repositoryEffect<"together-check">({
   // Nothing else would correct the check, so it outlasts an outage of three days.
   tries: 900,
   whileLost: "drop",
-  run: (job, { check }) => together(job, check),
+  async run(job, { check }) {
+    // A landing writes the verdicts of its own PRs, but they too can become pending.
+    if (check.kind === "pending" || !isLanding(job.document, check.number)) await writeCheck(job, check);
+  },
   giveUp: "silently",
 });

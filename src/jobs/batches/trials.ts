@@ -2,10 +2,12 @@ import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { duration } from "../../config/schema/units.ts";
 import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
 import { deleteBranch } from "../../github/pulls/pulls.ts";
+import type { Repository } from "../../github/repository.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { cut } from "../../text/cut.ts";
 import {
   findFinishedTrials,
+  type SearchInput,
   type StoredTrial,
   type VerifyMethod,
 } from "../../threads/repository/searches.ts";
@@ -31,16 +33,20 @@ export class NotRunError extends Error {}
 const getTrialBranch = (commit: string) => `coppice/batch/${commit.slice(0, 12)}`;
 
 export async function fetchVerifyMethod(
-  repo: RepoMirror,
+  repository: Repository,
   { commands, config }: Rules,
   base: string,
 ): Promise<VerifyMethod> {
-  const { repository } = repo;
   const { setup, verify, env } = commands;
   if (Array.isArray(verify)) return { kind: "commands", setup, verify, env };
   if (verify !== "ci") return { kind: "none", why: whyUnverified(verify, config) };
   const names = config.checks ?? (await fetchRequiredCiChecks(repository, base));
   return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: noCiNames(config) };
+}
+
+interface TrialSettings extends Pick<SearchInput, "method" | "base"> {
+  owner: string;
+  config: RepositoryConfig;
 }
 
 /**
@@ -51,13 +57,7 @@ export function createTrialRunner(
   job: RepositoryJob,
   repo: RepoMirror,
   worker: WorkerContext,
-  {
-    owner,
-    prover,
-    base,
-    branch,
-    config,
-  }: { owner: string; prover: VerifyMethod; base: string; branch: string; config: RepositoryConfig },
+  { owner, method, base, config }: TrialSettings,
 ): (trial: Trial) => Promise<Outcome> {
   const save = (trial: Omit<StoredTrial, "owner">) =>
     job.dispatch({ type: "trial-saved", trial: { ...trial, owner } });
@@ -65,19 +65,18 @@ export function createTrialRunner(
   const findStored = (key: string) =>
     job.document?.trials.find((one) => one.owner === owner && one.key === key);
 
-  async function byCommands(
+  async function runCommands(
     { commit, names }: Trial,
     { setup, verify, env }: Extract<VerifyMethod, { kind: "commands" }>,
   ): Promise<Outcome> {
+    const request = {
+      base: base.commit,
+      branch: base.branch,
+      combined: names.map(Number),
+      commands: { setup, env },
+    };
     const steps = await job.interruptible((signal) =>
-      runSteps(
-        job,
-        repo,
-        worker,
-        { base, branch, commands: { setup, env }, signal, combined: names.map(Number) },
-        commit,
-        verify,
-      ),
+      runSteps(job, repo, worker, { ...request, signal }, commit, verify),
     );
     const failed = steps.filter(({ result }) => result !== "passed");
     const log = failed
@@ -106,7 +105,7 @@ export function createTrialRunner(
     return { commit, pushedAt };
   }
 
-  async function byCi(trial: Trial, key: string, names: string[]): Promise<Outcome> {
+  async function runInCi(trial: Trial, key: string, names: string[]): Promise<Outcome> {
     const { repository } = repo;
     const now = await job.engine.now();
     const { commit, pushedAt } = await pushForCi(trial, key);
@@ -122,15 +121,17 @@ export function createTrialRunner(
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end") };
   }
 
-  const seen = new Map<string, number>();
+  const counts = new Map<string, number>();
   return async (trial) => {
-    if (prover.kind === "none") throw new NotRunError(prover.why);
-    const turn = (seen.get(trial.tree) ?? 0) + 1;
-    seen.set(trial.tree, turn);
-    const key = `${trial.tree}:${turn}`;
+    if (method.kind === "none") throw new NotRunError(method.why);
+    const count = (counts.get(trial.tree) ?? 0) + 1;
+    counts.set(trial.tree, count);
+    const key = `${trial.tree}:${count}`;
     const stored = findStored(key)?.outcome;
     if (stored) return stored;
-    const outcome = await (prover.kind === "ci" ? byCi(trial, key, prover.names) : byCommands(trial, prover));
+    const outcome = await (method.kind === "ci"
+      ? runInCi(trial, key, method.names)
+      : runCommands(trial, method));
     await save({ key, outcome });
     return outcome;
   };

@@ -8,7 +8,7 @@ import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 
 /** Looks for what the listed bots have found on the thread's head. */
-async function botReviews(job: IssueJob): Promise<void> {
+async function checkBotReviews(job: IssueJob): Promise<void> {
   const { id, pull } = job.thread;
   const head = getHeadAwaitingFindings(job.issue, job.thread);
   if (!head || !pull) return;
@@ -48,21 +48,21 @@ export async function fetchBotFindings(
   // A comment is known by its review, since some bots sign the two with different logins.
   const isIn = (some: typeof all, comment?: { review: number | null }) =>
     some.some(({ id }) => id === comment?.review);
-  const begun = (await listReviewThreads(repository, pull)).filter(({ comments }) =>
+  const botThreads = (await listReviewThreads(repository, pull)).filter(({ comments }) =>
     isIn(reviews, comments[0]),
   );
-  const resolved = begun.length > 0 ? await fetchResolvedThreadIds(repository, pull) : new Set();
-  const open = begun.filter(({ id }) => !resolved.has(id));
+  const resolved = botThreads.length > 0 ? await fetchResolvedThreadIds(repository, pull) : new Set();
+  const open = botThreads.filter(({ id }) => !resolved.has(id));
   const answers = await filterByWriters(
     repository,
     open.flatMap(({ comments }) => comments),
   );
   const has = (threads: typeof open, { id }: { id: number }) =>
     threads.some(({ comments }) => comments[0]?.review === id);
-  const stands = (review: (typeof all)[number]) =>
+  const stillRequestsChanges = (review: (typeof all)[number]) =>
     review.state === "CHANGES_REQUESTED" && review.body !== "" && verdictsFrom(review).length === 1;
   return formatBotReviews(
-    reviews.filter((review) => (has(begun, review) ? has(open, review) : stands(review))),
+    reviews.filter((review) => (has(botThreads, review) ? has(open, review) : stillRequestsChanges(review))),
     open.map((thread) => ({
       ...thread,
       comments: thread.comments.filter((comment) => isIn(all, comment) || answers.includes(comment)),
@@ -76,6 +76,6 @@ export const botReviewsEffect = issueEffect<"bot-reviews">({
   priority: "normal",
   tries: 24,
   whileLost: "drop",
-  run: botReviews,
+  run: checkBotReviews,
   giveUp: "silently",
 });

@@ -10,16 +10,10 @@ import { MAX_LOG_LENGTH } from "./run-checks.ts";
 const MAX_NAMES = 50;
 
 /** Looks at the repository's own CI on the thread's head: for the verdict with `verify: ci`, and for a failure to show and fix. */
-async function ci(job: IssueJob): Promise<void> {
-  const {
-    id,
-    pushed,
-    pull,
-    fixes,
-    publishing: { pending: delivery },
-    checks: { verdict },
-  } = job.thread;
-  if (!pushed || pull?.state !== "open" || delivery) return;
+async function checkCi(job: IssueJob): Promise<void> {
+  const { id, pushed, pull, fixes, publishing } = job.thread;
+  const { verdict } = job.thread.checks;
+  if (!pushed || pull?.state !== "open" || publishing.pending) return;
   if (
     verdict?.commit === pushed &&
     (verdict.byCi || verdict.unverified === "ci") &&
@@ -73,6 +67,6 @@ export const ciEffect = issueEffect<"ci">({
   priority: "normal",
   tries: 24,
   whileLost: "drop",
-  run: ci,
+  run: checkCi,
   giveUp: "silently",
 });

@@ -5,6 +5,7 @@ import { getHttpStatus } from "../../github/errors.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import * as pulls from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
+import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import { getRunHistory, getStep } from "../../threads/model/state.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
@@ -29,19 +30,15 @@ import { restoreCommit } from "../work/stored-work.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
 async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
-  const {
-    id,
-    publishing: { pending: delivery },
-    checks: { verdict },
-    work,
-  } = job.thread;
-  const wanted = () =>
-    getStep(job.thread) === "publish" && job.thread.publishing.pending?.round === delivery?.round;
-  if (!delivery || !verdict || !work || !wanted()) return undefined;
-  const { round } = delivery;
+  await adoptPulls(job);
+  const { id, publishing, checks, work } = job.thread;
+  const { verdict } = checks;
+  const round = publishing.pending?.round;
+  const isWanted = () => getStep(job.thread) === "publish" && job.thread.publishing.pending?.round === round;
+  if (round === undefined || !verdict || !work || !isWanted()) return undefined;
   const { commit } = verdict;
   await job.refresh();
-  if (!wanted()) return undefined;
+  if (!isWanted()) return undefined;
 
   const repo = await openJobMirror(job, worker);
   const { repository, mirror } = repo;
@@ -52,37 +49,30 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   if (isNew && !(await push(job, repo, commit))) {
     return job.dispatch({ type: "branch-moved", thread: id, round });
   }
-  await ensureCheck(
-    repository,
-    {
-      name: CHECK_NAME,
-      commit,
-      id: `${id}/${round}`,
-      actions: BUTTONS,
-      ...buildAgentCheck(verdict, job.issue.config),
-    },
-    { isNew },
-  );
-  if (!wanted()) return undefined;
+  const check = { name: CHECK_NAME, commit, id: `${id}/${round}`, actions: BUTTONS };
+  await ensureCheck(repository, { ...check, ...buildAgentCheck(verdict, job.issue.config) }, { isNew });
+  if (!isWanted()) return undefined;
 
   const files = await mirror.changes(verdict.base, commit);
-  const textOf = (templated = false) => formatPullBody(job.issue, job.thread, verdict, files, templated);
-  const pull = await ensurePull(job, repo, textOf, verdict, isFirst).catch(async (error: unknown) => {
+  const formatBody = (templated = false) => formatPullBody(job.issue, job.thread, verdict, files, templated);
+  const pull = await ensurePull(job, repo, formatBody, verdict, isFirst).catch(async (error: unknown) => {
     const { branch } = job.thread.base;
     if (getHttpStatus(error) !== 422 || !branch || (await repo.fetchTip(branch))) throw error;
     if (!(await followRename(job, repo)))
       throw new NeedsHumanError(baseDeleted(branch), { state: "needs-you" });
-    return ensurePull(job, repo, textOf, verdict, isFirst);
+    return ensurePull(job, repo, formatBody, verdict, isFirst);
   });
-  const text = textOf(job.thread.pull?.templated);
-  if (job.thread.pull?.untriaged && pull.state === "open") await triage(job, repo, pull.number);
-  const {
-    stack: { needsRetarget: retarget },
-    base,
-  } = job.thread;
+  const text = formatBody(job.thread.pull?.templated);
+  if (job.thread.pull?.untriaged && pull.state === "open") await triage(job, repository, pull.number);
+  const { stack, base } = job.thread;
   if (pull.state === "open") {
     // A new parent that has merged meanwhile has no branch any more. Its restack follows.
-    if (retarget && base.branch && pull.base !== base.branch && (await repo.fetchTip(base.branch))) {
+    if (
+      stack.needsRetarget &&
+      base.branch &&
+      pull.base !== base.branch &&
+      (await repo.fetchTip(base.branch))
+    ) {
       await retargetPull(repository, pull.number, base.branch);
     }
     if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
@@ -108,7 +98,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
 /** False when someone else moved the branch first. */
 async function push(job: IssueJob, repo: RepoMirror, commit: string): Promise<boolean> {
   const { id, pushed, pull } = job.thread;
-  const branch = pushed || pull ? job.thread.branch : await findFreeBranch(job, repo, commit);
+  const branch = pushed || pull ? job.thread.branch : await findFreeBranch(repo, job.thread.branch, commit);
   const result = await repo.withRemote((remote) =>
     repo.mirror.push(remote, commit, branch, { create: !pushed }),
   );
@@ -119,10 +109,10 @@ async function push(job: IssueJob, repo: RepoMirror, commit: string): Promise<bo
 }
 
 /** A name that holds nobody's commits and never had a PR. One at `commit` is from a try that was cut short. */
-async function findFreeBranch(job: IssueJob, repo: RepoMirror, commit: string): Promise<string> {
+async function findFreeBranch(repo: RepoMirror, wanted: string, commit: string): Promise<string> {
   const branches = await repo.withRemote((remote) => repo.mirror.listBranches(remote));
   // Git cannot have both a branch `coppice` and branches under `coppice/`.
-  const stem = branches.has("coppice") ? job.thread.branch.replace("/", "-") : job.thread.branch;
+  const stem = branches.has("coppice") ? wanted.replace("/", "-") : wanted;
   for (let count = 1; ; count++) {
     const name = count === 1 ? stem : `${stem}-${count}`;
     const taken =
@@ -135,18 +125,13 @@ async function findFreeBranch(job: IssueJob, repo: RepoMirror, commit: string): 
 async function ensurePull(
   job: IssueJob,
   repo: RepoMirror,
-  textOf: (templated: boolean) => string,
+  formatBody: (templated: boolean) => string,
   verdict: Verdict,
   isFirst: boolean,
 ): Promise<pulls.PullRequest> {
   const { repository, mirror } = repo;
-  const {
-    id,
-    branch,
-    base,
-    pull: known,
-    checks: { rulesCommit: rulesAt },
-  } = job.thread;
+  const { id, branch, base, pull: known } = job.thread;
+  const { rulesCommit } = job.thread.checks;
   if (known?.state === "open") return pulls.fetchPull(repository, known.number);
 
   const number =
@@ -161,7 +146,7 @@ async function ensurePull(
   const { config } = job.issue;
   const { template, conventional, linted } = await readConventions(
     mirror,
-    rulesAt && (await mirror.has(rulesAt)) ? rulesAt : verdict.base,
+    rulesCommit && (await mirror.has(rulesCommit)) ? rulesCommit : verdict.base,
     config,
   );
   const summary = getRunHistory(job.issue, job.thread).findLast(
@@ -176,7 +161,7 @@ async function ensurePull(
       ? toTitle(asConventional(getPullTitle(job.thread), { linted }), 256)
       : getPullTitle(job.thread),
     lead: template && fillTemplate(template, summary),
-    text: textOf(templated),
+    text: formatBody(templated),
     head: branch,
     base: into,
     draft,
@@ -198,15 +183,11 @@ async function ensurePull(
 }
 
 /** Once for each PR, so that what people take off again stays off. */
-async function triage(job: IssueJob, repo: RepoMirror, number: number): Promise<void> {
-  const { repository } = repo;
-  const { id, askedBy } = job.thread;
-  const refusal = await triagePull(repository, number, job.issue.config["pull-requests"], askedBy);
-  await job.dispatch({
-    type: "triaged",
-    thread: id,
-    say: refusal && reviewersRefused(job.issue.config, refusal),
-  });
+async function triage(job: IssueJob, repository: Repository, number: number): Promise<void> {
+  const { config } = job.issue;
+  const refusal = await triagePull(repository, number, config["pull-requests"], job.thread.askedBy);
+  const say = refusal && reviewersRefused(config, refusal);
+  await job.dispatch({ type: "triaged", thread: job.thread.id, say });
 }
 
 export const publishEffect = issueEffect<"publish">({
@@ -215,9 +196,6 @@ export const publishEffect = issueEffect<"publish">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  async run(job, worker) {
-    await adoptPulls(job);
-    return publish(job, worker);
-  },
+  run: publish,
   giveUp: (job, error) => failThread(job, error, "publish the work"),
 });

@@ -1,35 +1,26 @@
 import { size } from "../../config/schema/units.ts";
-import { update } from "../../merge/update/update.ts";
+import { createRedactor } from "../../text/redact.ts";
 import type { Work } from "../../threads/model/documents.ts";
 import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
-import { createRedactor, fetchSecrets, type Secrets } from "../repo/secrets.ts";
+import { fetchSecrets, type Secrets } from "../repo/secrets.ts";
+import { filterPresent, listChangedPaths, mergeWithMarkers } from "../work/commits.ts";
 import { storeWork } from "../work/stored-work.ts";
 
 /** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
-async function listPublishedCommits(
-  job: IssueJob,
-  repo: RepoMirror,
+function listPublishedCommits(
+  { issue, thread: { source } }: IssueJob,
+  mirror: Mirror,
   base: string,
-  pushed: string | undefined,
-): Promise<string[]> {
-  const { issue, thread } = job;
-  const { mirror } = repo;
-  const { source } = thread;
+  pushed?: string,
+) {
+  const copied = source && "pull" in source ? source.commit : undefined;
   const others = issue.threads.flatMap((other) => [other.pushed, other.pull?.head]);
-  const published = [];
-  for (const commit of new Set([
-    base,
-    pushed,
-    source && "pull" in source ? source.commit : undefined,
-    ...others,
-  ])) {
-    if (commit && (await mirror.has(commit))) published.push(commit);
-  }
-  return published;
+  return filterPresent(mirror, [base, pushed, copied, ...others]);
 }
 
 /** The paths in which a commit differs from the merge of the published ones that it builds on. */
@@ -38,16 +29,9 @@ async function listOwnChanges(
   [first, ...others]: string[],
   commit: string,
 ): Promise<string[]> {
-  const { mirror, author } = repo;
   let ours = first ?? commit;
-  for (const theirs of others) {
-    const merged = await update({ mirror, author, ours, theirs, message: "Stand-in" });
-    ours =
-      merged.kind === "merged"
-        ? merged.commit
-        : await mirror.commit(merged.marked, [ours, theirs], "Stand-in", author);
-  }
-  return (await mirror.changes(ours, commit)).flatMap(({ path, from }) => (from ? [from, path] : [path]));
+  for (const theirs of others) ours = (await mergeWithMarkers(repo, ours, theirs)).commit;
+  return listChangedPaths(repo.mirror, ours, commit);
 }
 
 async function findViolations(
@@ -58,11 +42,11 @@ async function findViolations(
   secrets: Secrets,
 ) {
   const { mirror } = repo;
-  const mostSize = size.parse(push["max-file-size"]);
+
   const { parents, large, ...found } = await mirror.inspectUnpushed({
     commit,
     published,
-    maxSize: mostSize,
+    maxSize: size.parse(push["max-file-size"]),
     secrets: [...secrets.keys()],
     withPaths: push.protected.length > 0,
   });
@@ -81,7 +65,7 @@ async function findViolations(
   return {
     parents,
     touchesProtected: found.paths.some(isProtected),
-    objections: { protectedPaths, large, secrets: [...leaks.values()] },
+    violations: { protectedPaths, large, secrets: [...leaks.values()] },
   };
 }
 
@@ -99,35 +83,27 @@ export async function guardPush(
 ): Promise<{ work: Work } | { reason: string }> {
   const { mirror, author } = repo;
   if (work.head === pushed) return { work };
-  const published = await listPublishedCommits(job, repo, base, pushed);
+  const published = await listPublishedCommits(job, mirror, base, pushed);
   const secrets = await fetchSecrets(repo, worker);
   const first = await findViolations(repo, rules, work.head, published, secrets);
   const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
-  let { objections } = first;
-  let cleared = work;
-  const conceal = createRedactor(secrets);
-  if (!isClean(objections) || (first.touchesProtected && objections.protectedPaths.length === 0)) {
-    const head = await mirror.commit(
-      work.head,
-      first.parents,
-      conceal(buildSquashMessage(job.thread)),
-      author,
-    );
-    ({ objections } = await findViolations(repo, rules, head, published, secrets));
-    cleared = {
-      head,
-      files:
-        work.files === work.head
-          ? head
-          : await mirror.commit(work.files, [head], "Uncommitted files", author),
-    };
+  let { violations } = first;
+  let allowed = work;
+  const redact = createRedactor(secrets.keys());
+  if (!isClean(violations) || (first.touchesProtected && violations.protectedPaths.length === 0)) {
+    const message = redact(buildSquashMessage(job.thread));
+    const head = await mirror.commit(work.head, first.parents, message, author);
+    ({ violations } = await findViolations(repo, rules, head, published, secrets));
+    const files =
+      work.files === work.head ? head : await mirror.commit(work.files, [head], "Uncommitted files", author);
+    allowed = { head, files };
   }
-  const { protectedPaths } = objections;
-  if (isClean(objections) && protectedPaths.length === 0) {
-    if (cleared !== work) await storeWork(job, repo, cleared, job.thread.base.commit ?? base);
-    return { work: cleared };
+  const { protectedPaths } = violations;
+  if (isClean(violations) && protectedPaths.length === 0) {
+    if (allowed !== work) await storeWork(job, repo, allowed, job.thread.base.commit ?? base);
+    return { work: allowed };
   }
   const [from = base] = first.parents;
-  const patch = isClean(objections) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
-  return { reason: conceal(pushBlocked(objections, rules.config, patch)) };
+  const patch = isClean(violations) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
+  return { reason: redact(pushBlocked(violations, rules.config, patch)) };
 }

@@ -52,11 +52,8 @@ export async function runChecks(
   worker: WorkerContext,
   request: CheckRequest,
 ): Promise<Verdict> {
-  const {
-    commit,
-    base,
-    commands: { setup, verify, env },
-  } = request;
+  const { commit, base, commands } = request;
+  const { setup, verify, env } = commands;
   const about = { commit, base, tree: await repo.mirror.tree(commit) };
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
   const steps = await runSteps(job, repo, worker, request, commit, verify);
@@ -79,15 +76,24 @@ async function findBaseFailures(
   verify: string[],
 ): Promise<string[]> {
   const { engine, issue } = job;
-  const memo = `base:${issue.key.repo}:${digest([await repo.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
-  const known = request.again ? undefined : await engine.cache.get(memo, z.array(z.string()));
+  const { setup, env } = request.commands;
+  const tree = await repo.mirror.tree(request.base);
+  const cacheKey = `base:${issue.key.repo}:${digest([tree, setup, verify, env])}`;
+  const known = request.again ? undefined : await engine.cache.get(cacheKey, z.array(z.string()));
   if (known) return known;
   const failed = (await runSteps(job, repo, worker, request, request.base, verify)).filter(
     ({ result }) => result === "failed",
   );
   const commands = failed.map(({ command }) => command);
-  if (!failed.some(wasCutShort)) await engine.cache.set(memo, commands, BASE_FAILURES_TTL_SECONDS);
+  if (!failed.some(wasCutShort)) await engine.cache.set(cacheKey, commands, BASE_FAILURES_TTL_SECONDS);
   return commands;
+}
+
+interface StepsRequest extends Pick<CheckRequest, "base" | "signal"> {
+  commands: Pick<Commands, "setup" | "env">;
+  /** For a batch: its PRs, and their base branch. */
+  combined?: number[];
+  branch?: string;
 }
 
 /** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
@@ -95,17 +101,7 @@ export async function runSteps(
   job: Job,
   repo: RepoMirror,
   worker: WorkerContext,
-  {
-    base,
-    commands,
-    signal,
-    ...batch
-  }: Pick<CheckRequest, "base" | "signal"> & {
-    commands: Pick<Commands, "setup" | "env">;
-    /** The PRs of a batch, and their base. */
-    combined?: number[];
-    branch?: string;
-  },
+  { base, commands, signal, ...batch }: StepsRequest,
   commit: string,
   verify: string[],
 ) {
@@ -113,21 +109,17 @@ export async function runSteps(
   const sources = await fetchCheckoutSources(job, repo, worker, commit, batch);
   const checkout = await worktrees.checkout(job.task.key.repo, commit, sources).catch(failedCheckout);
   if (Array.isArray(checkout)) return checkout;
-  const gaps = describeMissing(checkout.missing, sources.withheld);
+  const missing = describeMissing(checkout.missing, sources.withheld);
   const steps: Step[] = [];
   let since = Date.now();
   const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
     signal.throwIfAborted();
     const passed = succeeded(finished);
-    const log = passed ? "" : cut(logWithAdvice(finished) + (gaps && `\n${gaps}`), MAX_LOG_LENGTH, "end");
-    const seconds = (Date.now() - since) / 1000;
-    steps.push({
-      command,
-      result: passed ? "passed" : "failed",
-      ending: describeEnding(finished, limit),
-      seconds,
-      log,
-    });
+    const log = passed
+      ? ""
+      : cut(logWithAdvice(finished) + (missing && `\n${missing}`), MAX_LOG_LENGTH, "end");
+    const [ending, seconds] = [describeEnding(finished, limit), (Date.now() - since) / 1000];
+    steps.push({ command, result: passed ? "passed" : "failed", ending, seconds, log });
   };
 
   try {
@@ -141,11 +133,8 @@ export async function runSteps(
     }
     for (const command of verify) {
       since = Date.now();
-      record(
-        command,
-        await checkout.run(command, { time: limits.verify, output: limits.output }, signal, commands.env),
-        "verify",
-      );
+      const limit = { time: limits.verify, output: limits.output };
+      record(command, await checkout.run(command, limit, signal, commands.env), "verify");
     }
     return steps;
   } finally {

@@ -18,7 +18,11 @@ function listMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
 }
 
 /** Whether it was merged into the branch of a PR that does not take it to the base. */
-async function isStranded(repository: Repository, { threads }: Issue, thread: Thread): Promise<boolean> {
+async function isMergedIntoDeadEnd(
+  repository: Repository,
+  { threads }: Issue,
+  thread: Thread,
+): Promise<boolean> {
   if (thread.stack.parent === undefined) return false;
   const { state, branch, head } = await fetchPull(repository, thread.stack.parent);
   if (state === "open" || !branch || branch !== (thread.pull?.base ?? thread.base.branch)) return false;
@@ -29,10 +33,10 @@ async function isStranded(repository: Repository, { threads }: Issue, thread: Th
 }
 
 /** GitHub keeps the commits of a PR that has ended, also once its branch is gone. */
-async function dropPublished({ engine, issue, thread }: IssueJob, repository: Repository, pull: number) {
+async function dropPublished({ archive, thread }: IssueJob, repository: Repository, pull: number) {
   // A run that is still to be saved would store them again. Its end brings this job back.
   if (activeRun(thread)) return;
-  const archive = engine.archive(issue.key, thread.id);
+
   const { stored } = await archive.bundles();
   if (stored.size === 0) return;
   const commits = (await listCommits(repository, pull)).map(({ sha }) => sha);
@@ -41,7 +45,7 @@ async function dropPublished({ engine, issue, thread }: IssueJob, repository: Re
 
 /** Cleans up on GitHub and in Redis after a settled thread whose PR has ended, or is to. Each worker removes its own worktree. */
 async function settle(job: IssueJob): Promise<void> {
-  const { issue, thread, engine } = job;
+  const { issue, thread } = job;
   const { hold, pull, work, runs } = thread;
   if (hold?.state !== "settled" || !pull) return;
   const repository = await job.repository();
@@ -50,20 +54,20 @@ async function settle(job: IssueJob): Promise<void> {
     return pull.state === "open" ? undefined : dropPublished(job, repository, pull.number);
 
   // GitHub closes the issue itself only for a merge into the default branch. One reopened since stays open.
-  const followed = issue.threads.some(
-    ({ family, kind, planTask: part }, index) =>
+  const hasLaterThread = issue.threads.some(
+    ({ family, kind, planTask }, index) =>
       family !== thread.family &&
       kind !== "child" &&
-      (!part || part.plan !== thread.planTask?.plan) &&
+      (!planTask || planTask.plan !== thread.planTask?.plan) &&
       index > issue.threads.indexOf(thread),
   );
   const parent =
     thread.stack.parent === undefined ? undefined : await fetchPull(repository, thread.stack.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
   // The issue must not close over another task's merge, whose own job may come later.
-  const last = thread.planTask && hasLanded(issue, thread.planTask.plan);
-  for (const one of last ? getTaskThreads(issue, thread.planTask?.plan) : [thread]) {
-    if (!(await isStranded(repository, issue, one))) continue;
+  const isPlanDone = thread.planTask && hasLanded(issue, thread.planTask.plan);
+  for (const one of isPlanDone ? getTaskThreads(issue, thread.planTask?.plan) : [thread]) {
+    if (!(await isMergedIntoDeadEnd(repository, issue, one))) continue;
     await job.dispatch({ type: "stranded", thread: one.id });
     if (one.id === thread.id) return;
   }
@@ -75,10 +79,10 @@ async function settle(job: IssueJob): Promise<void> {
     } as const;
     if (!issue.isPull && !thread.planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
-    const { planTask: part } = thread;
+    const { planTask } = thread;
     for (const { planTask: landed } of listMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
-    if (issue.seen.open && !followed && (!part || hasLanded(job.issue, part.plan)))
+    if (issue.seen.open && !hasLaterThread && (!planTask || hasLanded(job.issue, planTask.plan)))
       await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {
@@ -88,7 +92,7 @@ async function settle(job: IssueJob): Promise<void> {
     });
   }
   const allMerged = !activeRun(thread) && work?.files === thread.pushed;
-  if (allMerged) await engine.archive(issue.key, thread.id).dropWork(runs.map(({ number }) => number));
+  if (allMerged) await job.archive.dropWork(runs.map(({ number }) => number));
   else await dropPublished(job, repository, pull.number);
 }
 

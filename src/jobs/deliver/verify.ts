@@ -16,39 +16,36 @@ import { guardPush } from "./push-guard.ts";
 import { runChecks } from "./run-checks.ts";
 
 async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
-  const {
-    id,
-    publishing: { pending: delivery },
-    work,
-    checks: { verdict: last },
-  } = job.thread;
-  const wanted = (thread: Thread) =>
-    getStep(thread) === "verify" && thread.publishing.pending?.round === delivery?.round;
-  if (!delivery || !work || !wanted(job.thread)) return undefined;
+  await adoptPulls(job);
+  const { id, publishing, work, checks } = job.thread;
+  const { pending } = publishing;
+  const isWanted = (thread: Thread) =>
+    getStep(thread) === "verify" && thread.publishing.pending?.round === pending?.round;
+  if (!pending || !work || !isWanted(job.thread)) return undefined;
 
   const repo = await openJobMirror(job, worker);
   const rules = await repo.fetchRules();
   const { config, commands } = rules;
-  const moved = redirectIfTagsMissing(worker, getRequiredTags(config, job.thread));
-  if (moved) return job.dispatch({ type: "configured", config }).then(() => moved);
+  const redirect = redirectIfTagsMissing(worker, getRequiredTags(config, job.thread));
+  if (redirect) return job.dispatch({ type: "configured", config }).then(() => redirect);
   const caughtUp = await catchUp(job, repo, work);
   if (!caughtUp) return undefined;
-  const marked = await findConflictMarkers(job, repo, caughtUp.work.head);
+  const marked = await findConflictMarkers(repo.mirror, job.thread, caughtUp.work.head);
   if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { dropDelivery: true });
-  const again = delivery.again === true;
+  const again = pending.again === true;
   const base = await fetchForkPoint(repo, job.thread.base, caughtUp.work.head);
-  const cleared = await guardPush(job, repo, worker, rules, caughtUp, base);
-  if ("reason" in cleared)
-    throw new NeedsHumanError(cleared.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
-  const current = { ...caughtUp, ...cleared };
+  const guarded = await guardPush(job, repo, worker, rules, caughtUp, base);
+  if ("reason" in guarded)
+    throw new NeedsHumanError(guarded.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
+  const current = { ...caughtUp, ...guarded };
   const commit = current.work.head;
   const files = (await findOutOfScopeFiles(job, repo, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
   if (files.length > 0 && !job.thread.planTask?.warned) {
-    await job.dispatch({ type: "strayed", thread: id, round: delivery.round, files });
+    await job.dispatch({ type: "strayed", thread: id, round: pending.round, files });
     return undefined;
   }
-  const checked = await job.watchThread(wanted, async (signal) => {
-    if (last?.commit === commit && !again) return last;
+  const checked = await job.watchThread(isWanted, async (signal) => {
+    if (checks.verdict?.commit === commit && !again) return checks.verdict;
     return runChecks(job, repo, worker, { commit, base, commands, again, signal }).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
@@ -58,12 +55,12 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   await job.dispatch({
     type: "verified",
     thread: id,
-    round: delivery.round,
+    round: pending.round,
     verdict,
     config,
     detected: commands.detected,
     rulesAt: rules.defaultTip,
-    removed: await findRemovedByRepairs(job, repo, base, commit),
+    removed: await findRemovedByRepairs(repo.mirror, job.thread, base, commit),
     ...current,
   });
   return undefined;
@@ -81,9 +78,6 @@ export const verifyEffect = issueEffect<"verify">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  async run(job, worker) {
-    await adoptPulls(job);
-    return verify(job, worker);
-  },
+  run: verify,
   giveUp: (job, error) => failThread(job, error, "run the checks"),
 });

@@ -14,8 +14,8 @@ export async function expireIssues(engine: Engine, repo: number, time: number): 
   const isOver = (one: Thread) =>
     isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved);
   const before = isLost ? await engine.now() : time;
-  for (const shelf of isLost ? SECTIONS : (["settled"] as const)) {
-    for (const number of await engine.dashboard.changedBefore(repo, shelf, before, MAX_EXPIRED_AT_ONCE)) {
+  for (const section of isLost ? SECTIONS : (["settled"] as const)) {
+    for (const number of await engine.dashboard.changedBefore(repo, section, before, MAX_EXPIRED_AT_ONCE)) {
       const key = { repo, number };
       await engine.store.remove(key, ({ threads }) => {
         if (!threads.every(isOver)) return undefined;

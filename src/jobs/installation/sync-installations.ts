@@ -27,13 +27,13 @@ async function fetchRepositories(
       found.set(one.id, { ...one, installation, lost: archived ? "archived" : undefined });
     if (!repositories) for (const one of known) if (one.installation === installation) found.set(one.id, one);
   }
-  const lossOf = ({ installation }: KnownRepository): AccessLoss => {
+  const explainLoss = ({ installation }: KnownRepository): AccessLoss => {
     const own = installations.find(({ id }) => id === installation);
     return own ? (own.suspended ? "suspended" : "removed") : "uninstalled";
   };
   return [
     ...found.values(),
-    ...known.filter(({ id }) => !found.has(id)).map((one) => ({ ...one, lost: lossOf(one) })),
+    ...known.filter(({ id }) => !found.has(id)).map((one) => ({ ...one, lost: explainLoss(one) })),
   ];
 }
 
@@ -62,6 +62,8 @@ export const syncInstallationsEffect = appEffect<"sync-installations">({
   priority: "normal",
   tries: 24,
   whileLost: "run",
-  run: async ({ services, task }) => void (await syncInstallations(services, task)),
+  async run({ services, task }) {
+    await syncInstallations(services, task);
+  },
   giveUp: "silently",
 });

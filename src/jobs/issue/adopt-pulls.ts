@@ -12,20 +12,20 @@ export async function adoptPulls(job: IssueJob): Promise<void> {
   if (restoredAt === 0) return;
   for (const thread of issue.threads) {
     if (thread.kind || (thread.pull && thread.pull.state !== "closed")) continue;
-    const memo = `adopted:${issue.key.repo}:${thread.id}:${restoredAt}`;
-    if (await engine.cache.get(memo, z.boolean())) continue;
+    const cacheKey = `adopted:${issue.key.repo}:${thread.id}:${restoredAt}`;
+    if (await engine.cache.get(cacheKey, z.boolean())) continue;
     const pull = await findPull(job, thread, restoredAt);
     if (pull) {
       await job.dispatch({ type: "adopted", thread: thread.id, pull });
       await job.refresh();
     }
-    await engine.cache.set(memo, true);
+    await engine.cache.set(cacheKey, true);
   }
 }
 
 async function findPull(job: IssueJob, thread: Thread, restoredAt: number) {
   const repository = await job.repository();
-  const { id, runs, touchedAt, pull: known, replacedPull: replaced } = thread;
+  const { id, runs, touchedAt, pull: known, replacedPull } = thread;
   // GitHub gives its times in whole seconds.
   const began = (runs[0]?.startedAt ?? touchedAt) - 1000;
   const branches = (await fetchBranchesUnder(repository, "coppice")).filter((name) =>
@@ -36,7 +36,7 @@ async function findPull(job: IssueJob, thread: Thread, restoredAt: number) {
     for (const pull of await listPullsFrom(repository, branch)) {
       // One that ended before the thread began is from an earlier thread, whose document has expired.
       const isOwn = pull.thread === id && (pull.isOpen || pull.openedAt >= began);
-      if (isOwn && pull.openedAt <= restoredAt && pull.number > (known?.number ?? replaced ?? 0))
+      if (isOwn && pull.openedAt <= restoredAt && pull.number > (known?.number ?? replacedPull ?? 0))
         found.push({ ...pull, branch });
     }
   const [latest] = found.toSorted((one, other) => other.number - one.number);

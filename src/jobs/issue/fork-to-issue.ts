@@ -3,7 +3,7 @@ import { firstLine } from "../../text/words.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { separated, separateIssue } from "../../threads/wording/notices.ts";
 import { toTitle } from "../../threads/wording/pull.ts";
-import { explainFailure, issueEffect } from "../effect.ts";
+import { issueEffect, replyWithFailure } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 
 /** Opens the issue of `/fork --separate`, and starts its thread. */
@@ -42,6 +42,5 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
   tries: 24,
   whileLost: "wait",
   run: openSeparateIssue,
-  giveUp: (job, error, { place }) =>
-    job.dispatch({ type: "said", place, body: explainFailure(error, "open the issue") }),
+  giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "open the issue"),
 });

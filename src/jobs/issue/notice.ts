@@ -10,7 +10,7 @@ import type { IssueJob } from "../job.ts";
 const MAX_WAIT_MS = 30_000;
 
 /** A document's notices are posted in the order in which they were decided. */
-async function notice(job: IssueJob, effect: EffectOf<"notice">): Promise<JobResult> {
+async function postNotice(job: IssueJob, effect: EffectOf<"notice">): Promise<JobResult> {
   const { id, after, place, body, at } = effect;
   if (isGone(job.issue, place.number)) return undefined;
   if (after !== undefined && (await job.engine.isPending(job.issue.key, { ...effect, id: after }))) {
@@ -22,7 +22,7 @@ async function notice(job: IssueJob, effect: EffectOf<"notice">): Promise<JobRes
     text,
     since: at,
   });
-  if (getUnpostedNotices(job.issue).some(({ notice: asking }) => asking === id))
+  if (getUnpostedNotices(job.issue).some((unposted) => unposted.notice === id))
     await job.dispatch({ type: "posted", notice: id, at: postedAt });
   return undefined;
 }
@@ -33,6 +33,6 @@ export const noticeEffect = issueEffect<"notice">({
   priority: "normal",
   tries: 24,
   whileLost: "wait",
-  run: notice,
+  run: postNotice,
   giveUp: "silently",
 });

@@ -16,12 +16,12 @@ import { freePullSlots, takePullSlot } from "../run/open-pr-slots.ts";
 const RECHECK_MS = 15 * 60_000;
 
 /** The open issues and PRs that a thread's issue, or its task's sub-issue, is blocked by or depends on. */
-export async function fetchOpenBlockers(job: IssueJob, { task, planTask: part }: Thread): Promise<string[]> {
+export async function fetchOpenBlockers(job: IssueJob, { task, planTask }: Thread): Promise<string[]> {
   const { engine, issue } = job;
   const { repo, number: own } = issue.key;
   const repository = await job.repository();
-  const numbers = [own, ...(part?.issue ? [part.issue] : [])];
-  const written = [task.body, part?.issue ? part.do : ""].flatMap(parseDependencies);
+  const numbers = [own, ...(planTask?.issue ? [planTask.issue] : [])];
+  const written = [task.body, planTask?.issue ? planTask.do : ""].flatMap(parseDependencies);
   const related = await Promise.all(numbers.map((number) => listBlockers(repository, number)));
   const found: Omit<RelatedIssue, "open">[] = related.flat().filter(({ open }) => open);
   for (const dependency of written) {
@@ -32,7 +32,7 @@ export async function fetchOpenBlockers(job: IssueJob, { task, planTask: part }:
       found.push({ repo: undefined, number, name: `${fullName}#${number}` });
   }
   // The order among the tasks of one plan is the plan's affair.
-  const inPlan = [own, ...getPlanThreads(issue, part?.plan).map((other) => other.planTask?.issue)];
+  const inPlan = [own, ...getPlanThreads(issue, planTask?.plan).map((other) => other.planTask?.issue)];
   const open = new Set<string>();
   for (const blocker of found.filter((one) => one.repo !== repo || !inPlan.includes(one.number))) {
     // It is read after the follower is known, so that no closing is missed.
@@ -55,20 +55,16 @@ async function recheck(job: IssueJob): Promise<JobResult> {
     for (const ref of thread.waits.results?.filter((one) => !isLocal(job.issue, one) && !one.result) ?? []) {
       await engine.followers.add(toIssueKey(ref), key);
       const other = getThread(await engine.store.read(toIssueKey(ref)), ref.thread);
-      if (other && hasResult(other))
-        await job.dispatch({
-          type: "heard",
-          thread: thread.id,
-          ref,
-          result: formatResult(other, ref, false),
-        });
+      if (!other || !hasResult(other)) continue;
+      const result = formatResult(other, ref, false);
+      await job.dispatch({ type: "heard", thread: thread.id, ref, result });
     }
   }
 
-  const parts = open.flatMap(({ id, planTask: part }) => (part?.issue ? [{ id, number: part.issue }] : []));
-  for (const { number } of parts) await engine.followers.add({ repo: key.repo, number }, key);
-  const subIssues = parts.length > 0 ? await listSubIssues(await job.repository(), key.number) : [];
-  const closed = parts.filter(({ number }) =>
+  const tasks = open.flatMap(({ id, planTask }) => (planTask?.issue ? [{ id, number: planTask.issue }] : []));
+  for (const { number } of tasks) await engine.followers.add({ repo: key.repo, number }, key);
+  const subIssues = tasks.length > 0 ? await listSubIssues(await job.repository(), key.number) : [];
+  const closed = tasks.filter(({ number }) =>
     subIssues.some((one) => one.repo === key.repo && one.number === number && !one.open),
   );
   // It may be the task's own merge that has closed its sub-issue.
@@ -79,12 +75,12 @@ async function recheck(job: IssueJob): Promise<JobResult> {
 
 /** Only the first in line reads the config, for a limit that has been raised. The others go by what it found. */
 async function recheckPullSlot(job: IssueJob, thread: Thread, known: number): Promise<void> {
-  const places = await job.engine.pullSlots.read(job.issue.key.repo);
-  const reading = places?.line[0] === thread.id ? await fetchRepoConfig(await job.repository()) : undefined;
-  const limit = reading && "config" in reading ? reading.config["max-open-prs"] : (places?.limit ?? known);
-  const placed = await takePullSlot(job, thread, limit);
-  await job.dispatch({ type: "waits-for-reviews", thread: thread.id, limit: placed ? undefined : limit });
-  if (placed) await freePullSlots(job);
+  const slots = await job.engine.pullSlots.read(job.issue.key.repo);
+  const reading = slots?.line[0] === thread.id ? await fetchRepoConfig(await job.repository()) : undefined;
+  const limit = reading && "config" in reading ? reading.config["max-open-prs"] : (slots?.limit ?? known);
+  const hasSlot = await takePullSlot(job, thread, limit);
+  await job.dispatch({ type: "waits-for-reviews", thread: thread.id, limit: hasSlot ? undefined : limit });
+  if (hasSlot) await freePullSlots(job);
 }
 
 export const recheckEffect = issueEffect<"recheck">({

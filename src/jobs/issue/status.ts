@@ -5,16 +5,15 @@ import { statusCacheKey } from "../../threads/model/indexes.ts";
 import { activeRun, getStep, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
 import { formatStatus, type Progress } from "../../threads/wording/status.ts";
-import { STOPPING } from "../../worker/worker.ts";
 import { digest } from "../digest.ts";
 import { issueEffect } from "../effect.ts";
-import type { IssueJob } from "../job.ts";
+import { type IssueJob, STOPPING } from "../job.ts";
 
 /** The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it. */
 const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string() });
 
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
-async function status(job: IssueJob, number: number): Promise<void> {
+async function updateStatus(job: IssueJob, { number }: { number: number }): Promise<void> {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;
   const text = asComment(formatStatus(issue, number, await readProgress(job)), issue.config["bare-commands"]);
@@ -66,6 +65,6 @@ export const statusEffect = issueEffect<"status">({
   priority: "normal",
   tries: 24,
   whileLost: "drop",
-  run: (job, { number }) => status(job, number),
+  run: updateStatus,
   giveUp: "silently",
 });

@@ -68,10 +68,8 @@ export async function settleMembers(
   const repository = await job.repository();
   // Children first, so that none is restacked for the sake of a parent that has landed with it.
   for (const part of landing.pulls.toReversed()) {
-    const { issue, thread, state, head } = await readTrackedPull(
-      job,
-      await fetchPull(repository, part.number),
-    );
+    const pull = await fetchPull(repository, part.number);
+    const { issue, thread, state, head } = await readTrackedPull(job, pull);
     part.merged = true;
     // Commits that were pushed since have not landed, so their PR stays open.
     if (head !== part.head) continue;

@@ -7,7 +7,7 @@ import { listLatestReviews } from "../../github/pulls/reviews.ts";
 import { combine } from "../../merge/combine.ts";
 import { getLandingPulls, type Landing } from "../../threads/repository/landings.ts";
 import { finished, STOP_REASONS, stopped, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
-import { fetchBatch } from "../batches/search.ts";
+import { fetchBatch, fetchCommits } from "../batches/search.ts";
 import { NotRunError, WaitingError } from "../batches/trials.ts";
 import { explainFailure, repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
@@ -21,7 +21,11 @@ import { fetchCheckWaits, fetchLandingPull } from "./readiness.ts";
 const MERGE_LAG_MS = 15_000;
 
 /** Takes the landing on a base as far as it can go now. Safe to repeat from any point. */
-async function land(job: RepositoryJob, worker: WorkerContext, base: string): Promise<JobResult> {
+async function land(
+  job: RepositoryJob,
+  worker: WorkerContext,
+  { base }: { base: string },
+): Promise<JobResult> {
   const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
   if (!landing) return undefined;
   try {
@@ -30,8 +34,8 @@ async function land(job: RepositoryJob, worker: WorkerContext, base: string): Pr
       throw new NeedsHumanError(STOP_REASONS.restored);
     const repo = await openJobMirror(job, worker);
     const rules = await repo.fetchRules();
-    const moved = redirectIfTagsMissing(worker, rules.config["runs-on"]);
-    if (moved) return moved;
+    const redirect = redirectIfTagsMissing(worker, rules.config["runs-on"]);
+    if (redirect) return redirect;
     const attempt = new LandingAttempt(job, repo, worker, rules, landing);
     await attempt.save();
     const say = await advance(attempt);
@@ -42,14 +46,6 @@ async function land(job: RepositoryJob, worker: WorkerContext, base: string): Pr
     if (!(error instanceof NeedsHumanError || error instanceof NotRunError)) throw error;
     return endEarly(job, landing, error.message);
   }
-}
-
-/** GitHub cannot be asked, so this tells only what is stored. */
-async function giveUpLanding(job: RepositoryJob, base: string, reason: string): Promise<void> {
-  const landing = job.document?.landings.find((one) => one.base === base);
-  if (!landing) return;
-  const unmerged = landing.proved ? landing.pulls.filter(({ merged }) => !merged) : [];
-  await job.dispatch({ type: "landing-ended", id: landing.id, say: stopped(landing, reason), unmerged });
 }
 
 /** Asks GitHub what was merged, since a merge's reply may have been lost, or the data be a backup's. */
@@ -79,11 +75,8 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
 
 async function advance(attempt: LandingAttempt): Promise<string> {
   const { job, repo, landing, rules } = attempt;
-  const { methods, queue } = await fetchMergePolicy(
-    repo.repository,
-    landing.base,
-    landing.pulls[0]?.number ?? 0,
-  );
+  const first = landing.pulls[0]?.number ?? 0;
+  const { methods, queue } = await fetchMergePolicy(repo.repository, landing.base, first);
   const method = rules.config.land.method ?? methods[0] ?? "merge";
   if (!queue && !methods.includes(method)) throw new NeedsHumanError(STOP_REASONS.noMethod(method));
   if (queue && (await requiresOurChecks(repo.repository, landing.base)))
@@ -100,23 +93,23 @@ async function advance(attempt: LandingAttempt): Promise<string> {
   }
   await (queue ? sendToMergeQueue(attempt, parts) : mergeInOrder(attempt, parts, method));
   if (landing.integration) await settleMembers(job, landing, landing.integration.number);
-  await fetchBatch(job, repo, landing.tip, []);
+  await fetchCommits(repo, landing.tip);
   return finished(landing, await attempt.verify(landing.tip));
 }
 
 /** The integration PR is no way around what has happened to its members. */
 async function requireMembersReady(attempt: LandingAttempt): Promise<void> {
-  const objections: Wait[] = [];
+  const waits: Wait[] = [];
   for (const part of attempt.landing.pulls) {
-    objections.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, part))));
+    waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, part))));
     const reviews = await listLatestReviews(attempt.repo.repository, part.number);
     const requests = await filterByWriters(
       attempt.repo.repository,
       reviews.filter(({ state }) => state === "CHANGES_REQUESTED"),
     );
-    if (requests.length > 0) objections.push(WAIT_REASONS.changes(part.number));
+    if (requests.length > 0) waits.push(WAIT_REASONS.changes(part.number));
   }
-  if (objections.length > 0) await attempt.wait(objections);
+  if (waits.length > 0) await attempt.wait(waits);
 }
 
 async function combineSet({ job, repo, landing }: LandingAttempt) {
@@ -153,6 +146,13 @@ export const landEffect = repositoryEffect<"land">({
   priority: "normal",
   tries: 12,
   whileLost: "wait",
-  run: (job, worker, { base }) => land(job, worker, base),
-  giveUp: (job, error, { base }) => giveUpLanding(job, base, explainFailure(error, "go on")),
+  run: land,
+  // GitHub cannot be asked, so this reports only what is stored.
+  async giveUp(job, error, { base }) {
+    const landing = job.document?.landings.find((one) => one.base === base);
+    if (!landing) return;
+    const unmerged = landing.proved ? landing.pulls.filter(({ merged }) => !merged) : [];
+    const say = stopped(landing, explainFailure(error, "go on"));
+    await job.dispatch({ type: "landing-ended", id: landing.id, say, unmerged });
+  },
 });

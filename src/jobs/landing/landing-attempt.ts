@@ -8,7 +8,7 @@ import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
 /** Webhooks wake a landing at once. Without them it looks ever more rarely. */
-const POLL_MS = { least: 2000, most: 10 * 60_000 };
+const POLL_MS = { min: 2000, max: 10 * 60_000 };
 const MAX_ANNOUNCED_WAITS = 10;
 
 /** Something that a landing waits for. One whose words change as it goes on has a `topic`, and may have a deadline. */
@@ -50,12 +50,12 @@ export class LandingAttempt {
     const all = waits.map((one) =>
       typeof one === "string" ? { topic: one, text: one, until: Infinity } : one,
     );
-    const news = all.map(({ topic }) => topic).filter((topic) => !said.includes(topic));
-    if (news.length > 0 && said.length < MAX_ANNOUNCED_WAITS) {
-      said.push(...news);
+    const unannounced = all.map(({ topic }) => topic).filter((topic) => !said.includes(topic));
+    if (unannounced.length > 0 && said.length < MAX_ANNOUNCED_WAITS) {
+      said.push(...unannounced);
       await this.save(waiting(all.map(({ text }) => text)));
     }
-    const poll = Math.min(POLL_MS.most, Math.max(POLL_MS.least, (now - startedAt) / 5));
+    const poll = Math.min(POLL_MS.max, Math.max(POLL_MS.min, (now - startedAt) / 5));
     throw new WaitingError(Math.min(poll, ...all.map(({ until }) => until - now)));
   }
 
@@ -68,16 +68,11 @@ export class LandingAttempt {
   /** A tree that has passed is not run again. One that has failed is, since someone has asked. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
     const { job, repo, worker, rules, landing } = this;
-    const prover = await fetchVerifyMethod(repo, rules, landing.base);
+    const method = await fetchVerifyMethod(repo.repository, rules, landing.base);
     const tree = await repo.mirror.tree(commit);
-    const cache = openOutcomeCache(job, prover, Infinity);
-    const trial = createTrialRunner(job, repo, worker, {
-      owner: getLandingOwner(landing),
-      prover,
-      base: landing.tip,
-      branch: landing.base,
-      config: rules.config,
-    });
+    const cache = openOutcomeCache(job, method, Infinity);
+    const [owner, base] = [getLandingOwner(landing), { branch: landing.base, commit: landing.tip }];
+    const trial = createTrialRunner(job, repo, worker, { owner, method, base, config: rules.config });
     const names = landing.pulls.map(({ number }) => String(number));
     const outcome = (await cache.get(tree)) ?? (await trial({ commit, tree, names, repeat: false }));
     if (outcome.passed) await cache.set(tree, outcome);

@@ -8,23 +8,23 @@ import {
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
-import { fetchBatch } from "../batches/search.ts";
+import { fetchCommits } from "../batches/search.ts";
 import { NeedsHumanError } from "../job.ts";
 import type { LandingAttempt, Wait } from "./landing-attempt.ts";
 import {
   fetchCheckWaits,
   fetchLandingPull,
   fetchMergeWaits,
-  isInPlace,
+  isReadyOnBase,
   type LandingPull,
   type Part,
   requireNothingPurged,
 } from "./readiness.ts";
 
 async function fetchUnmergedPulls(attempt: LandingAttempt, parts: Part[]): Promise<LandingPull[]> {
-  const seen = [];
-  for (const part of parts.filter(({ merged }) => !merged)) seen.push(await fetchLandingPull(attempt, part));
-  return seen;
+  const pulls = [];
+  for (const part of parts.filter(({ merged }) => !merged)) pulls.push(await fetchLandingPull(attempt, part));
+  return pulls;
 }
 
 /** A thread restacks itself. Any other PR is only pointed at the base, once its parent is merged. */
@@ -40,7 +40,7 @@ export async function mergeInOrder(
   parts: Part[],
   method: MergeMethod,
 ): Promise<void> {
-  const { job, repo, landing } = attempt;
+  const { repo, landing } = attempt;
   // What can be known to be missing is waited for before the first merge, so that the base seldom holds part of the set.
   const pulls = parts.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(attempt, parts);
   if (pulls[0]?.state === "open") {
@@ -59,7 +59,7 @@ export async function mergeInOrder(
     const { mergeCommit } = await fetchPull(repo.repository, part.number);
     if (!mergeCommit) return attempt.wait([]);
     await repo.fetchTip(landing.base);
-    await fetchBatch(job, repo, mergeCommit, []);
+    await fetchCommits(repo, mergeCommit);
     const tree = await repo.mirror.tree(mergeCommit);
     part.merged = true;
     landing.firstTip ??= landing.tip;
@@ -75,7 +75,7 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
   const { number, issue, thread } = pull;
   await attempt.requireTip();
   await retargetToBase(attempt, pull);
-  if (!isInPlace(attempt, pull)) return attempt.wait([]);
+  if (!isReadyOnBase(attempt, pull)) return attempt.wait([]);
   if (pull.behind) {
     if (!issue || !thread || isSettled(thread)) return attempt.wait([WAIT_REASONS.behind(number)]);
     const move = {
@@ -97,15 +97,13 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
   const { mergeSentAt: unanswered } = pull.part;
   await attempt.saveAsSent(pull.part);
   const refusal = await mergePull(repo.repository, pull, method);
-  if (refusal !== undefined) {
-    // An earlier request whose reply was lost may be the very cause.
-    pull.part.mergeSentAt = unanswered;
-    await attempt.save();
-  }
-  if (refusal !== undefined && method === "rebase" && !pull.rebaseable)
-    throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
-  // Until GitHub has worked out whether a PR can merge, its refusal says little.
-  if (refusal !== undefined) await attempt.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
+  if (refusal === undefined) return;
+  // An earlier request, whose reply was lost, may be the reason for the refusal.
+  pull.part.mergeSentAt = unanswered;
+  await attempt.save();
+  if (method === "rebase" && !pull.rebaseable) throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
+  // A refusal means little until GitHub has worked out whether the PR can merge.
+  return attempt.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
 }
 
 /** A merge queue decides the order and runs its own checks, so no tree can be predicted. */
@@ -125,7 +123,7 @@ export async function sendToMergeQueue(attempt: LandingAttempt, parts: Part[]): 
     part.merged = pull.state === "merged";
     if (part.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
     await retargetToBase(attempt, pull);
-    if (!isInPlace(attempt, pull)) continue;
+    if (!isReadyOnBase(attempt, pull)) continue;
     if ((await fetchReviewState(repo.repository, number)).isInMergeQueue) {
       part.enqueued = true;
     } else if (part.enqueued) {

@@ -2,12 +2,13 @@ import { duration } from "../../config/schema/units.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
 import { fetchReviewState } from "../../github/pulls/merges.ts";
 import { fetchPull, type PullRequest } from "../../github/pulls/pulls.ts";
+import type { TrackedPull } from "../../threads/repository/batch.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { provedForLanding, STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
-import { fetchBatch } from "../batches/search.ts";
+import { fetchCommits } from "../batches/search.ts";
 import { writeCheck } from "../batches/together-check.ts";
-import { readTrackedPull, type TrackedPull } from "../batches/tracked-pulls.ts";
+import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { fetchCheckSummary } from "./checks.ts";
@@ -62,8 +63,8 @@ export async function fetchCheckWaits(
     throw new NeedsHumanError(STOP_REASONS.checksOverdue(number, names, command));
 
   const missing = withMissing ? required.filter((name) => !judged.passed.includes(name)) : [];
-  const unsettled = [...missing, ...judged.failed, ...judged.running.map(({ name }) => name)];
-  const wanted = required.filter((name) => unsettled.includes(name));
+  const notPassed = [...missing, ...judged.failed, ...judged.running.map(({ name }) => name)];
+  const wanted = required.filter((name) => notPassed.includes(name));
   return [
     ...(wanted.length > 0 ? [WAIT_REASONS.checks(number, wanted)] : []),
     ...(names.length > 0
@@ -74,11 +75,11 @@ export async function fetchCheckWaits(
 
 /** Stops the landing if a PR would put back what a forced push took out of the base. */
 export async function requireNothingPurged(
-  { job, repo, landing }: LandingAttempt,
+  { repo, landing }: LandingAttempt,
   { number, head }: LandingPull,
 ): Promise<void> {
   const commit = (await repo.fetchTip(landing.base)) ?? landing.tip;
-  await fetchBatch(job, repo, commit, [{ number, head }]);
+  await fetchCommits(repo, commit, [{ number, head }]);
   const [found] = await fetchPurged(repo, { branch: landing.base, commit }, [{ number, head }]);
   if (found) throw new NeedsHumanError(containsPurgedCommit(number, landing.base, found[1]));
 }
@@ -88,14 +89,7 @@ export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull
   const { job, repo, landing } = attempt;
   const { number, head } = pull;
   const text = provedForLanding(landing, landing.proved?.tree ?? "");
-  const check = {
-    number,
-    head,
-    kind: "passes",
-    gist: `landing ${landing.id}`,
-    text,
-    detail: "",
-  } as const;
+  const check = { number, head, kind: "passes", gist: `landing ${landing.id}`, text, detail: "" } as const;
   // The batch may have made it pending meanwhile.
   await writeCheck(job, check, { skipCache: true });
   const checks = await fetchCheckWaits(attempt, pull, { withMissing: true });
@@ -108,7 +102,7 @@ export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull
 }
 
 /** Whether the PR is bound for the base, and its thread has nothing on its way. A stacked PR gets there by its restack. */
-export function isInPlace({ landing }: LandingAttempt, { number, base, thread }: LandingPull): boolean {
+export function isReadyOnBase({ landing }: LandingAttempt, { number, base, thread }: LandingPull): boolean {
   const moving =
     thread &&
     (thread.stack.parent !== undefined ||

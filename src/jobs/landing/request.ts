@@ -1,27 +1,28 @@
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
-import { stackOf } from "../../github/pulls/open-pulls.ts";
+import type { Repository } from "../../github/repository.ts";
 import { compare } from "../../merge/compare.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { getStep } from "../../threads/model/state.ts";
-import { REPOSITORY } from "../../threads/repository/decide.ts";
+import {
+  getBatchStatus,
+  groupIntoBatches,
+  hasBatchVerdict,
+  toMembers,
+  type TrackedPull,
+} from "../../threads/repository/batch.ts";
 import { isSameCheck } from "../../threads/repository/head-checks.ts";
 import { MAX_WAIT_MS, wasStopped } from "../../threads/repository/landings.ts";
+import { getStack } from "../../threads/repository/stacks.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import { containsClosedPull } from "../../threads/wording/plans.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
-import { fetchBatch } from "../batches/search.ts";
-import {
-  fetchTrackedPulls,
-  getBatchStatus,
-  groupIntoBatches,
-  hasBatchVerdict,
-  type TrackedPull,
-} from "../batches/tracked-pulls.ts";
+import { fetchBatch, fetchCommits } from "../batches/search.ts";
+import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { fetchVerifyMethod } from "../batches/trials.ts";
-import { explainFailure, issueEffect } from "../effect.ts";
+import { issueEffect, replyWithFailure } from "../effect.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
@@ -47,7 +48,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const { what, by, place, at, writtenAt, despite } = request;
   const { engine, issue } = job;
   const id = getLandingId(job, request);
-  const document = await engine.repositories.read({ repo: issue.key.repo, number: REPOSITORY });
+  const document = await job.readRepository();
   if (document?.landings.some((landing) => landing.id === id)) return undefined;
   const now = await engine.now();
   // A comment can be taken long after it was written, from a backup's inbox too. GitHub gives its time in whole seconds.
@@ -57,20 +58,19 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
 
   const repo = await openJobMirror(job, worker);
   const rules = await repo.fetchRules();
-  const { config, defaultBranch } = rules;
+  const { config } = rules;
   const open = await fetchTrackedPulls(job);
-  const top = open.find(({ number }) => number === request.pull?.number);
+  const { top, stack, base } = await fetchLandableStack(repo.repository, open, request.pull?.number, rules);
   if (request.pull && !top) throw new NeedsHumanError(REFUSALS.notOpen(request.pull.number));
-  const stack = top && (await fetchLandableStack(repo.repository, open, top, defaultBranch));
-  const base = stack?.[0]?.base ?? config.base ?? defaultBranch;
+
   // The rule that starts the landing looks at these two again.
   if (wasStopped(document, base, request)) throw new NeedsHumanError(REFUSALS.stopped);
   if (document?.landings.some((landing) => landing.base === base))
     throw new NeedsHumanError(words.busy(base));
-  const prover = await fetchVerifyMethod(repo, rules, base);
-  if (prover.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(prover.why));
+  const method = await fetchVerifyMethod(repo.repository, rules, base);
+  if (method.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(method.why));
 
-  let stacks = [withPrerequisites(open, stack ?? [])];
+  let stacks = [withPrerequisites(open, stack)];
   if (what === "all") {
     const members = groupIntoBatches(open, config).get(base) ?? [];
     // What is opened or pushed while this waits for verdicts was not asked for.
@@ -87,7 +87,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
       !member.draft &&
       !findClosedPrerequisite(member);
     stacks = members
-      .map((member) => withPrerequisites(open, stackOf(members, member)))
+      .map((member) => withPrerequisites(open, getStack(members, member)))
       .filter((parts) => parts.every(passes));
     if (stacks.length === 0) throw new NeedsHumanError(REFUSALS.nothingPasses(base));
   } else if (top?.branch === undefined && top?.head !== request.pull?.commit) {
@@ -97,8 +97,8 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const tip = await repo.fetchTip(base);
   if (!tip) throw new NeedsHumanError(noSuchBase(base, config));
   const onto = { branch: base, commit: tip };
-  const { pulls, leftOut } = await excludeFailing(repo, request, onto, stacks);
-  await requireReady(job, repo, onto, pulls);
+  const { pulls, leftOut } = await excludeFailing(repo.repository, request, onto, stacks);
+  await requireReady(repo, onto, pulls);
   if (!request.overlap) await requireNoOverlap(job, repo, request, tip, pulls);
   const landing = {
     id,
@@ -119,8 +119,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
 }
 
 /** `/land all` leaves out each stack in which a check fails. A plain `/land` is refused, or waits if that check is required. */
-async function excludeFailing(repo: RepoMirror, request: Request, base: Base, stacks: TrackedPull[][]) {
-  const { repository } = repo;
+async function excludeFailing(repository: Repository, request: Request, base: Base, stacks: TrackedPull[][]) {
   const { what, despite } = request;
   const judged = [];
   for (const { number, head } of new Set(stacks.flat()))
@@ -144,22 +143,13 @@ async function excludeFailing(repo: RepoMirror, request: Request, base: Base, st
   const [first] = failures;
   if (!first) return { pulls };
   if (pulls.length > 0) return { pulls, leftOut: words.leftOut(failures) };
-  const why = words.STOP_REASONS.checksFail(
-    first.number,
-    first.failed,
-    base.branch,
-    words.formatLandCommand(request),
-  );
+  const command = words.formatLandCommand(request);
+  const why = words.STOP_REASONS.checksFail(first.number, first.failed, base.branch, command);
   throw new NeedsHumanError(REFUSALS.because(what === "all" ? words.leftOut(failures) : why));
 }
 
-async function requireReady(
-  job: IssueJob,
-  repo: RepoMirror,
-  base: Base,
-  pulls: TrackedPull[],
-): Promise<void> {
-  await fetchBatch(job, repo, base.commit, pulls);
+async function requireReady(repo: RepoMirror, base: Base, pulls: TrackedPull[]): Promise<void> {
+  await fetchCommits(repo, base.commit, pulls);
   const purged = await fetchPurged(repo, base, pulls);
   for (const pull of pulls) {
     const { number, draft, thread } = pull;
@@ -180,14 +170,10 @@ async function requireNoOverlap(
   tip: string,
   pulls: TrackedPull[],
 ): Promise<void> {
-  const members = pulls.map((pull) => ({
-    ...pull,
-    on: pulls.find(({ branch }) => branch === pull.base)?.number,
-  }));
   const ordered = pulls.flatMap((pull) =>
     getPrerequisitePulls(pull).map(({ number }) => [`${number}`, `${pull.number}`]),
   );
-  const overlaps = (await compare(await fetchBatch(job, repo, tip, members))).overlaps.filter(
+  const overlaps = (await compare(await fetchBatch(job, repo, tip, toMembers(pulls)))).overlaps.filter(
     ({ between }) => !ordered.some((pair) => pair.every((name) => between.includes(name))),
   );
   if (overlaps.length > 0)
@@ -205,10 +191,6 @@ export const landingRequestEffect = issueEffect<"landing-request">({
   run: requestLanding,
   async giveUp(job, error, request) {
     await job.dispatchToRepository({ type: "landing-refused", id: getLandingId(job, request) });
-    await job.dispatch({
-      type: "said",
-      place: request.place,
-      body: explainFailure(error, "start the landing"),
-    });
+    await replyWithFailure(job, request.place, error, "start the landing");
   },
 });

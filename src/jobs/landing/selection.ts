@@ -1,21 +1,24 @@
-import { isLongLived, stackOf } from "../../github/pulls/open-pulls.ts";
+import { isLongLived } from "../../github/pulls/open-pulls.ts";
 import type { Repository } from "../../github/repository.ts";
 import { getPrerequisites } from "../../threads/plans/tasks.ts";
-import type { TrackedPull } from "../batches/tracked-pulls.ts";
+import type { TrackedPull } from "../../threads/repository/batch.ts";
+import { getStack } from "../../threads/repository/stacks.ts";
 
 /** The stack ends above a branch that others build on for good, such as one from which releases are merged. */
 export async function fetchLandableStack(
   repository: Repository,
   open: TrackedPull[],
-  top: TrackedPull,
-  defaultBranch: string,
-): Promise<TrackedPull[]> {
-  const stack = stackOf(open, top);
+  number: number | undefined,
+  { defaultBranch, config }: { defaultBranch: string; config: { base?: string } },
+) {
+  const top = open.find((pull) => pull.number === number);
+  let stack: TrackedPull[] = top ? getStack(open, top) : [];
   for (const [index, parent] of [...stack.entries()].slice(0, -1).toReversed()) {
-    if (!parent.thread && (await isLongLived(repository, parent, defaultBranch)))
-      return stack.slice(index + 1);
+    if (parent.thread || !(await isLongLived(repository, parent, defaultBranch))) continue;
+    stack = stack.slice(index + 1);
+    break;
   }
-  return stack;
+  return { top, stack, base: stack[0]?.base ?? config.base ?? defaultBranch };
 }
 
 export const getPrerequisitePulls = ({ issue, thread }: TrackedPull) =>

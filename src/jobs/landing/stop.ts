@@ -1,9 +1,8 @@
 import type { EffectOf } from "../../threads/model/effects.ts";
-import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { getLandingPulls } from "../../threads/repository/landings.ts";
 import { REFUSALS } from "../../threads/wording/repository/landing.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
-import { explainFailure, issueEffect } from "../effect.ts";
+import { issueEffect, replyWithFailure } from "../effect.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchLandableStack } from "./selection.ts";
 
@@ -12,30 +11,23 @@ type Request = EffectOf<"landing-stop">;
 /** `/land stop`. It needs no worker and no config, and on a PR that is being landed it asks GitHub nothing. */
 async function stopLanding(job: IssueJob, request: Request): Promise<void> {
   const { by, at, writtenAt, place, pull } = request;
-  const stored = await job.engine.repositories.read({ repo: job.issue.key.repo, number: REPOSITORY });
+  const stored = await job.readRepository();
   const own = stored?.landings.find(
     (landing) =>
       landing.place.number === place.number ||
       getLandingPulls(landing).some((part) => part.number === (pull ?? place).number),
   );
   const base = own?.base ?? (await fetchBase(job, request));
-  const document = await job.dispatchToRepository({
-    type: "landing-stop-asked",
-    base,
-    by,
-    asked: { at, writtenAt },
-  });
+  const asked = { at, writtenAt };
+  const document = await job.dispatchToRepository({ type: "landing-stop-asked", base, by, asked });
   const underWay = [...(document?.landings ?? []), ...(document?.pinned ?? [])];
   if (!underWay.some((one) => one.base === base)) throw new NeedsHumanError(REFUSALS.nothingToStop(base));
 }
 
 async function fetchBase(job: IssueJob, { pull }: Request): Promise<string> {
   const repository = await job.repository();
-  const defaultBranch = await repository.defaultBranch();
-  const open = await fetchTrackedPulls(job);
-  const top = open.find(({ number }) => number === pull?.number);
-  const stack = top && (await fetchLandableStack(repository, open, top, defaultBranch));
-  return stack?.[0]?.base ?? job.issue.config.base ?? defaultBranch;
+  const rules = { defaultBranch: await repository.defaultBranch(), config: job.issue.config };
+  return (await fetchLandableStack(repository, await fetchTrackedPulls(job), pull?.number, rules)).base;
 }
 
 export const landingStopEffect = issueEffect<"landing-stop">({
@@ -45,6 +37,5 @@ export const landingStopEffect = issueEffect<"landing-stop">({
   tries: 24,
   whileLost: "wait",
   run: stopLanding,
-  giveUp: (job, error, { place }) =>
-    job.dispatch({ type: "said", place, body: explainFailure(error, "stop the landing") }),
+  giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "stop the landing"),
 });

@@ -67,10 +67,8 @@ export async function fetchDiscussion(
   const lines = comments
     .toSorted((one, other) => one.at - other.at)
     .map(({ author, body, at }) => ({ at, text: formatComment(author, body) }));
-  return (after) =>
-    cut(
-      paragraphs(...lines.filter(({ at }) => at >= after).map(({ text }) => text)),
-      MAX_DISCUSSION_LENGTH,
-      "end",
-    );
+  return (after) => {
+    const texts = lines.filter(({ at }) => at >= after).map(({ text }) => text);
+    return cut(paragraphs(...texts), MAX_DISCUSSION_LENGTH, "end");
+  };
 }

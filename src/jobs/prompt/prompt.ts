@@ -9,6 +9,7 @@ import { describeConventions } from "../../threads/wording/conventions.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
 import { lateAnswer } from "../../threads/wording/questions.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
 import { fetchBotFindings } from "../deliver/bot-reviews.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
@@ -63,10 +64,10 @@ export async function buildPrompt(
   const plans = thread.kind === "planner";
   const assignment = buildAssignment(issue, thread, {
     offer: plans ? await job.services.offer() : [],
-    roles: plans ? await readRoles(repo, rules) : [],
+    roles: plans ? await readRoles(mirror, rules) : [],
   });
   const retries = message.origin === "retry" || message.retried;
-  const [discussion, failures, findings, references, story, guidance] = await Promise.all([
+  const [discussion, failures, findings, references, history, guidance] = await Promise.all([
     fetchDiscussion(
       repository,
       [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
@@ -77,8 +78,8 @@ export async function buildPrompt(
       ? fetchBotFindings(repository, thread.pull.number, rules.config["review-bots"])
       : "",
     fetchReferences(job, repo, message.text),
-    message.fresh ? undefined : readRunHistory(job, repo, issue, thread),
-    readGuidance(repo, start.base.commit),
+    message.fresh ? undefined : readRunHistory(job.engine, mirror, issue, thread),
+    readGuidance(mirror, start.base.commit),
   ]);
   const images = await fetchImages(repository, issue.key.number, [
     message.text,
@@ -92,17 +93,17 @@ export async function buildPrompt(
     ...references.map(({ task }) => task.body),
   ]);
   const files: Prompt["files"] = new Map(images.files);
-  if (story?.runs.length) files.set("transcript.md", formatTranscript(story));
+  if (history?.runs.length) files.set("transcript.md", formatTranscript(history));
   files.set(NOTES_FILE, "");
   for (const reference of references) {
     if (reference.history)
       files.set(`transcript-${reference.number}.md`, formatTranscript(reference.history));
   }
-  const theirs =
+  const personsCommits =
     thread.work && start.shared && !message.fresh && !message.merge
       ? await mirror.log(thread.work.head, start.work.head)
       : [];
-  const cutOff =
+  const wasInterrupted =
     message.crashes !== undefined &&
     last &&
     last.outcome !== "done" &&
@@ -111,17 +112,17 @@ export async function buildPrompt(
 
   const request = (folder: string) =>
     paragraphs(
-      ...references.map(({ number, task, history: told }) =>
+      ...references.map(({ number, task, history }) =>
         paragraphs(
           section(
             `For context: #${number}`,
             `### ${task.title}`,
             cut(task.body, MAX_REFERENCE_LENGTH, "start"),
           ),
-          told &&
+          history &&
             buildHandOff(
               `What was done for #${number}`,
-              told,
+              history,
               `${folder}/transcript-${number}.md`,
               MAX_REFERENCE_LENGTH,
             ),
@@ -129,12 +130,12 @@ export async function buildPrompt(
       ),
       section(
         kind === "run" ? `Your request, from ${message.by}` : `A question from ${message.by}`,
-        cutOff &&
+        wasInterrupted &&
           "Your last turn on this ended before you had finished. The files are as you left them, so go on from there.",
         last?.outcome === "failed" && `The last run failed. ${last.summary}`,
         thread.checks.pushRefusal && `Nothing of your last run was pushed. ${thread.checks.pushRefusal}`,
-        theirs.length > 0 &&
-          `People have pushed to your branch. Keep their changes:\n${theirs
+        personsCommits.length > 0 &&
+          `People have pushed to your branch. Keep their changes:\n${personsCommits
             .slice(-20)
             .map(({ sha, subject }) => `- ${shortSha(sha)} ${subject}`)
             .join("\n")}`,
@@ -158,7 +159,7 @@ export async function buildPrompt(
         ),
     );
 
-  const brief = formatPrompt({
+  const introduction = formatPrompt({
     repository: `${repository.at.owner}/${repository.at.repo}`,
     issue: { number: issue.key.number, isPull: issue.isPull, ...thread.task },
     branch: thread.branch,
@@ -180,13 +181,13 @@ export async function buildPrompt(
     files,
     full: (folder) =>
       paragraphs(
-        brief,
+        introduction,
         section(
           "Said when the work began",
           ...thread.instructions.filter((text) => !message.text.includes(text)),
         ),
         section("Comments by people with write access", discussion(0)),
-        story && story.runs.length > 0 && buildHandOff("Work so far", story, `${folder}/transcript.md`),
+        history && history.runs.length > 0 && buildHandOff("Work so far", history, `${folder}/transcript.md`),
         request(folder),
       ),
     followUp: (folder) =>
@@ -201,8 +202,7 @@ export async function buildPrompt(
   };
 }
 
-async function readGuidance(repo: RepoMirror, commit: string) {
-  const { mirror } = repo;
+async function readGuidance(mirror: Mirror, commit: string) {
   for (const path of ["AGENTS.md", "CLAUDE.md"]) {
     const text = await mirror.read(commit, path);
     if (text?.trim()) return { path, text: cut(text, MAX_GUIDANCE_LENGTH, "start") };

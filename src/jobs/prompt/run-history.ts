@@ -1,9 +1,11 @@
 import type { RunHistory } from "../../agents/hand-off.ts";
+import type { Engine } from "../../engine/engine.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
 import { filterByWriters } from "../../github/people.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { getRunHistory, isSettled } from "../../threads/model/state.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 
@@ -11,12 +13,11 @@ const MAX_REFERENCES = 5;
 const MAX_RUNS = 20;
 
 export async function readRunHistory(
-  job: IssueJob,
-  repo: RepoMirror,
+  engine: Engine,
+  mirror: Mirror,
   issue: Issue,
   thread: Thread,
 ): Promise<RunHistory> {
-  const { mirror } = repo;
   const runs = getRunHistory(issue, thread)
     .slice(-MAX_RUNS)
     .map(async ({ thread: id, run }) => ({
@@ -25,18 +26,18 @@ export async function readRunHistory(
         run.message.text || (run.message.origin === "task" ? "the problem above" : `a ${run.message.origin}`),
       outcome: run.outcome ?? "running",
       summary: run.summary ?? "",
-      transcript: await job.engine.archive(issue.key, id).transcript(run.number),
+      transcript: await engine.archive(issue.key, id).transcript(run.number),
     }));
   const { work, base } = thread;
-  const here = work && base.commit && (await mirror.has(work.files)) && (await mirror.has(base.commit));
-  const changes = here && base.commit ? await mirror.changes(base.commit, work.files) : [];
+  const isInMirror = work && base.commit && (await mirror.has(work.files)) && (await mirror.has(base.commit));
+  const changes = isInMirror && base.commit ? await mirror.changes(base.commit, work.files) : [];
   return {
     runs: await Promise.all(runs),
     changedFiles: changes.map(({ path, status }) => `${path} (${status})`),
   };
 }
 
-export interface Reference {
+interface Reference {
   number: number;
   task: Thread["task"];
   history?: RunHistory;
@@ -44,7 +45,7 @@ export interface Reference {
 
 /** What each `#123` of a message stands for: a thread, or else an issue that a writer wrote. */
 export async function fetchReferences(job: IssueJob, repo: RepoMirror, text: string): Promise<Reference[]> {
-  const { repository } = repo;
+  const { repository, mirror } = repo;
 
   const own = [job.issue.key.number, job.thread.pull?.number];
   const numbers = new Set(
@@ -59,7 +60,8 @@ export async function fetchReferences(job: IssueJob, repo: RepoMirror, text: str
       threads.findLast((one) => one.pull?.state === "merged" || !isSettled(one)) ??
       threads.at(-1);
     if (issue && thread) {
-      references.push({ number, task: thread.task, history: await readRunHistory(job, repo, issue, thread) });
+      const history = await readRunHistory(job.engine, mirror, issue, thread);
+      references.push({ number, task: thread.task, history });
       continue;
     }
     const found = await fetchIssue(repository, number);

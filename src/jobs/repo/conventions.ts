@@ -10,7 +10,7 @@ import type { Author, Mirror } from "../../worktrees/contract.ts";
 
 const COMMITS_READ = 30;
 /** A habit counts as a rule when this many commits show it, and this share of them. */
-const HABIT_THRESHOLD = { least: 3, share: 0.7 };
+const HABIT_THRESHOLD = { count: 3, share: 0.7 };
 const TEMPLATE = /^pull_request_template(\.(md|txt))?$/i;
 const COMMITLINT = /^(\.commitlintrc|commitlint\.config\.)/;
 const MAX_TEMPLATE_LENGTH = 10_000;
@@ -19,7 +19,7 @@ type DetectedConventions = Omit<Conventions, "style"> & { signsOff: boolean };
 const detectedByCommit = new TtlCache<DetectedConventions>(3600_000);
 
 const isHabit = (messages: string[], shows: (message: string) => boolean) =>
-  messages.filter(shows).length >= Math.max(HABIT_THRESHOLD.least, HABIT_THRESHOLD.share * messages.length);
+  messages.filter(shows).length >= Math.max(HABIT_THRESHOLD.count, HABIT_THRESHOLD.share * messages.length);
 
 /** In the order in which GitHub looks. Of a folder of templates, only a lone one is the default. */
 async function readPullTemplate(

@@ -1,4 +1,6 @@
 import { fetchFormerTips } from "../../github/branches.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
+import { filterPresent } from "../work/commits.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
@@ -6,13 +8,11 @@ import type { RepoMirror } from "./repo-mirror.ts";
  * push took them out of the branch, so merging `head` would put them back.
  */
 export async function findPurgedCommits(
-  repo: RepoMirror,
+  mirror: Mirror,
   { head, tip, formerTips }: { head: string; tip: string; formerTips: (string | undefined)[] },
 ): Promise<string[]> {
-  const { mirror } = repo;
   const purged = new Set<string>();
-  for (const former of new Set(formerTips)) {
-    if (!former || !(await mirror.has(former))) continue;
+  for (const former of await filterPresent(mirror, formerTips)) {
     const shared = await mirror.mergeBase(former, head);
     if (shared && !(await mirror.isAncestor(shared, tip))) purged.add(shared);
   }
@@ -37,7 +37,7 @@ export async function fetchPurged(
   for (const { number, head, base: own, baseCommit } of pulls) {
     // GitHub's list can lag behind the push.
     const formerTips = [...rewrites, own === base.branch ? baseCommit : undefined];
-    const [purged] = await findPurgedCommits(repo, { head, tip: base.commit, formerTips });
+    const [purged] = await findPurgedCommits(repo.mirror, { head, tip: base.commit, formerTips });
     if (purged) found.set(number, purged);
   }
   return found;

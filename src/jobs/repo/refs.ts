@@ -1,14 +1,14 @@
+import type { Thread } from "../../threads/model/documents.ts";
 import type { Refs } from "../../worktrees/contract.ts";
-import { IssueJob, type Job } from "../job.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
  * The refs that a job's checkouts have: the default branch, the `base` of the work, the thread's branch as it was
  * pushed, and the tags. Other branches are left out, since their number grows with that of the open PRs.
  */
-export async function fetchRefs(job: Job, repo: RepoMirror, base?: string): Promise<Refs> {
+export async function fetchRefs(repo: RepoMirror, thread?: Thread, base?: string): Promise<Refs> {
   const { mirror, repository } = repo;
-  const thread = job instanceof IssueJob ? job.thread : undefined;
+
   const defaultTip = await repo.fetchTrustedTip();
   const defaultBranch = await repository.defaultBranch();
   const name = base ?? thread?.base.branch ?? defaultBranch;

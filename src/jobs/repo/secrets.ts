@@ -1,4 +1,4 @@
-import { conceal } from "../../worktrees/extras/secrets.ts";
+import { createRedactor } from "../../text/redact.ts";
 import type { WorkerContext } from "../job.ts";
 import { readIncluded } from "./included-files.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
@@ -15,15 +15,11 @@ const toBase64Forms = (secret: string) =>
 export type Secrets = Map<string, { name: string; value: string }>;
 
 export async function fetchSecrets(repo: RepoMirror, worker: WorkerContext): Promise<Secrets> {
-  const { repository } = repo;
-  const included = (await readIncluded(repo, worker.worktrees)).secrets.map(({ path, value }) => ({
-    name: path,
-    value,
-  }));
+  const { secrets: included } = await readIncluded(repo, worker.worktrees);
   const known = [
     ...(await worker.secrets()),
-    ...included,
-    { name: "the App's token", value: await repository.token() },
+    ...included.map(({ path, value }) => ({ name: path, value })),
+    { name: "the App's token", value: await repo.repository.token() },
   ];
   return new Map(
     known.flatMap((secret) =>
@@ -34,8 +30,5 @@ export async function fetchSecrets(repo: RepoMirror, worker: WorkerContext): Pro
   );
 }
 
-/** Gives what hides those secrets in a text. */
-export function createRedactor(secrets: Secrets): (text: string) => string {
-  const forms = [...secrets.keys()].map((value) => ({ value }));
-  return (text) => conceal(text, forms);
-}
+export const fetchRedactor = async (repo: RepoMirror, worker: WorkerContext) =>
+  createRedactor((await fetchSecrets(repo, worker)).keys());

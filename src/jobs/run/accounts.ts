@@ -7,7 +7,7 @@ import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import type { RunMeter } from "./meter.ts";
 
 /** How long to wait when an account is at its usage limit and does not say until when, and at the least and most. */
-const LIMIT_WAIT_MS = { unknown: 15 * 60_000, least: 5000, most: 32 * 24 * 3600_000 };
+const LIMIT_WAIT_MS = { unknown: 15 * 60_000, min: 5000, max: 32 * 24 * 3600_000 };
 
 /** Nothing when only another worker has the harness. */
 export async function findHarness(
@@ -16,9 +16,9 @@ export async function findHarness(
   { harness }: Agent,
 ): Promise<Harness | undefined> {
   if (harnesses.has(harness)) return harnesses.get(harness);
-  const offer = await engine.registry.harnesses();
-  if (offer.includes(harness)) return undefined;
-  throw new NeedsHumanError(unknownHarness(harness, offer));
+  const available = await engine.registry.harnesses();
+  if (available.includes(harness)) return undefined;
+  throw new NeedsHumanError(unknownHarness(harness, available));
 }
 
 /** Whether the budgets leave anything for a run. One that they stop later is stopped by the proxy. */
@@ -46,7 +46,7 @@ export class Accounts {
   async recordLimit(agent: Agent, resetsAt: number | undefined): Promise<UsageLimited> {
     const now = await this.job.engine.now();
     const wait = resetsAt === undefined ? LIMIT_WAIT_MS.unknown : resetsAt - now;
-    return this.findFallback(agent, now + Math.min(LIMIT_WAIT_MS.most, Math.max(LIMIT_WAIT_MS.least, wait)));
+    return this.findFallback(agent, now + Math.min(LIMIT_WAIT_MS.max, Math.max(LIMIT_WAIT_MS.min, wait)));
   }
 
   clearLimit(agent: Agent): Promise<void> {
@@ -56,11 +56,11 @@ export class Accounts {
   private async findFallback(agent: Agent, own: number): Promise<UsageLimited> {
     const { engine } = this.job;
     await engine.usageLimits.set(this.getLimitKeys(agent), own);
-    const offer = await this.job.services.offer();
+    const available = await this.job.services.offer();
     let until = own;
     for (const fallback of this.config.fallback
       .map(parseAgentChoice)
-      .filter(({ harness }) => offer.includes(harness))) {
+      .filter(({ harness }) => available.includes(harness))) {
       const signIn = this.worker.harnesses.get(fallback.harness)?.signIn(fallback.model);
       if (signIn && "problem" in signIn) continue;
       const theirs = await this.readResetTime(fallback);

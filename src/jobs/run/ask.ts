@@ -7,11 +7,11 @@ import { budgetReached, formatRaiseCommand } from "../../threads/wording/spendin
 import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import { buildPrompt } from "../prompt/prompt.ts";
-import { openWorktree } from "../repo/checkout-sources.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { buildSetup } from "../repo/toolchains.ts";
 import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
 import { finalizeUsage, RunMeter } from "./meter.ts";
+import { openWorktree } from "./open-worktree.ts";
 import { readPermissions } from "./roles.ts";
 import { redirectToHarness } from "./run.ts";
 import { fetchBase } from "./starting-point.ts";
@@ -19,15 +19,8 @@ import { takeTurn } from "./turn.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
 async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
-  const {
-    id,
-    questions: {
-      queue: [question],
-    },
-    agent,
-    branch,
-    conversation,
-  } = job.thread;
+  const { id, agent, branch, conversation } = job.thread;
+  const [question] = job.thread.questions.queue;
   if (!question) return undefined;
   const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
@@ -48,34 +41,29 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const { branch: baseBranch, commit } = await fetchBase(job, repo, rules);
   const work = job.thread.work ?? { head: commit, files: commit };
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
-  const powers = await readPermissions(job, repo, rules, harness);
-  const briefing = await buildPrompt(job, repo, rules, start, question, "question", powers);
+  const permissions = await readPermissions(job.thread, repo.mirror, rules, harness);
+  const prompt = await buildPrompt(job, repo, rules, start, question, "question", permissions);
 
   const scratch = `${id}-ask`;
-  const wanted = ({ questions: { queue: questions } }: Thread) => questions[0]?.id === question.id;
+  const isWanted = ({ questions }: Thread) => questions.queue[0]?.id === question.id;
   const outcome = await worker.janitor.whileInUse(job.issue.key, scratch, () =>
-    job.watchThread(wanted, async (signal) => {
-      const { worktree, note } = await openWorktree(job, repo, worker, {
-        repo: job.issue.key.repo,
-        thread: scratch,
-        branch,
-        work,
-        author: repo.author,
-      });
+    job.watchThread(isWanted, async (signal) => {
+      const request = { repo: job.issue.key.repo, thread: scratch, branch, work, author: repo.author };
+      const { worktree, note } = await openWorktree(job, repo, worker, request);
       const setup = buildSetup(rules.commands, worker.limits);
       if (setup) await worktree.setUp({ ...setup, base: commit, signal });
       return takeTurn(job, worker, {
         harness,
         agent,
         rules,
-        powers,
+        permissions,
         worktree,
-        briefing,
+        prompt,
         note,
         conversation,
         fork: true,
         meter,
-        permit: denyPermission,
+        askPermission: denyPermission,
         signal,
       });
     }),

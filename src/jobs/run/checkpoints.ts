@@ -28,28 +28,31 @@ export async function withCheckpoints<Result>(
   work: () => Promise<Result>,
 ): Promise<Result> {
   const { id, kind, base, work: start } = job.thread;
-  const archive = () => job.engine.archive(job.issue.key, id);
+
   const warn = (doing: string) => (error: unknown) => {
     if (!job.task.lost.aborted) job.services.log.warn({ err: error }, `Could not ${doing}`);
   };
   let last = start;
   let lastAside: SetAsideWork[] | undefined = job.thread.worktree.aside;
-  let isShared = false;
+  let hasSnapshot = false;
 
   async function saveWork(): Promise<Work | undefined> {
-    const others = await listChildHeads(job, repo);
-    const { aside = lastAside ?? [], ...now } = await worktree.checkpoint({ clean: escapePlainText, others });
-    const isSameWork = now.files === last?.files && now.head === last.head;
+    const others = await listChildHeads(job, repo.mirror);
+    const { aside = lastAside ?? [], ...current } = await worktree.checkpoint({
+      clean: escapePlainText,
+      others,
+    });
+    const isSameWork = current.files === last?.files && current.head === last.head;
     if (isSameWork && joinCommits(aside) === joinCommits(lastAside ?? [])) return undefined;
     const from = base.commit ?? run.from;
     const stored =
       lastAside || aside.length > 0
-        ? await storeSetAside(job, repo, worker, aside, now.head, from)
+        ? await storeSetAside(job, repo, worker, aside, current.head, from)
         : undefined;
-    const { bundle } = await packWork(job, repo, now, from);
-    await archive().putCheckpoint(run.number, { work: { ...now, bundle, aside: stored } });
+    const { bundle } = await packWork(job, repo, current, from);
+    await job.archive.putCheckpoint(run.number, { work: { ...current, bundle, aside: stored } });
     if (stored) lastAside = aside;
-    return (last = now);
+    return (last = current);
   }
 
   async function save(): Promise<void> {
@@ -59,18 +62,18 @@ export async function withCheckpoints<Result>(
     );
     const processes = await listCommandLines(worktree.mounts.cwd, worker.sandbox.confined);
     const changed = changesNoCode(job.thread) ? undefined : await saveWork();
-    await archive().putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
+    await job.archive.putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
     if (!changed || kind || !job.issue.config.together.enabled) return;
-    isShared = true;
+    hasSnapshot = true;
     await detectCollisions(job, repo, run, changed.files).catch(warn("compare running worktrees"));
   }
 
   const ended = new AbortController();
-  const every = Math.min(MAX_INTERVAL_MS, worker.limits.snapshot);
+  const interval = Math.min(MAX_INTERVAL_MS, worker.limits.snapshot);
   const saving = (async () => {
     for (
       let took = 0;
-      await sleep(Math.max(every / 2, every - took), true, { signal: ended.signal }).catch(() => false);
+      await sleep(Math.max(interval / 2, interval - took), true, { signal: ended.signal }).catch(() => false);
     ) {
       const began = Date.now();
       await save().catch(warn("save a checkpoint"));
@@ -82,7 +85,7 @@ export async function withCheckpoints<Result>(
   } finally {
     ended.abort();
     await saving;
-    if (isShared)
+    if (hasSnapshot)
       await job
         .dispatchToRepository({ type: "snapshot", thread: id })
         .catch(warn("compare running worktrees"));

@@ -2,6 +2,7 @@ import type { Run } from "../../threads/model/documents.ts";
 import { activeRun, getThread } from "../../threads/model/state.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { listChangedPaths } from "../work/commits.ts";
 import { restoreCommit, restoreFromBundles, unpackBundle } from "../work/stored-work.ts";
 
 /** Compares the files of a running agent's checkpoint with those of the other agents at work, and warns both of a collision. */
@@ -16,8 +17,6 @@ export async function detectCollisions(
   const { id, family, base } = job.thread;
   const from = base.commit ?? run.from;
   const document = await job.dispatchToRepository({ type: "snapshot", thread: id, files });
-  const pathsOf = async (one: string, other: string) =>
-    (await mirror.changes(one, other)).flatMap(({ path, from: old }) => [path, old]);
 
   for (const snapshot of document?.snapshots ?? []) {
     const key = { repo: issue.key.repo, number: parseInt(snapshot.thread) };
@@ -40,7 +39,8 @@ export async function detectCollisions(
     if (!("conflicts" in merged)) continue;
     await restoreCommit(job, repo, other.base.commit);
     // The two may have begun on different commits of the base, whose changes are neither's doing.
-    const [mine, others] = [await pathsOf(from, files), await pathsOf(other.base.commit, snapshot.files)];
+    const mine = await listChangedPaths(mirror, from, files);
+    const others = await listChangedPaths(mirror, other.base.commit, snapshot.files);
     const both = merged.conflicts.filter((path) => mine.includes(path) && others.includes(path)).slice(0, 20);
     if (both.length === 0) continue;
     await job.dispatch({ type: "collided", thread: id, other: other.id, files: both });

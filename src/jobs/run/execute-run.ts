@@ -8,29 +8,29 @@ import { buildCommitMessage } from "../../threads/wording/commits.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
-import type { Worktree } from "../../worktrees/contract.ts";
+import type { Mirror, Worktree } from "../../worktrees/contract.ts";
 import { describeEnding, logWithAdvice, succeeded } from "../deliver/run-checks.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { hasAttachment } from "../prompt/images.ts";
 import type { Prompt } from "../prompt/prompt.ts";
-import { openWorktree } from "../repo/checkout-sources.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 import { buildSetup, requireTools } from "../repo/toolchains.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { Accounts } from "./accounts.ts";
 import { withCheckpoints } from "./checkpoints.ts";
 import { finalizeUsage, type RunMeter } from "./meter.ts";
+import { openWorktree } from "./open-worktree.ts";
 import { PermissionRequests } from "./permission-requests.ts";
 import { Recorder } from "./recorder.ts";
 import { readRoles, type RolePermissions } from "./roles.ts";
-import { buildWorktreeRequest, rememberConversation, saveRun } from "./save-run.ts";
+import { buildWorktreeRequest, saveRun, storeConversationRef } from "./save-run.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 
-interface RunSetup {
+interface RunContext {
   harness: Harness;
   rules: Rules;
-  powers: RolePermissions;
-  briefing: Prompt;
+  permissions: RolePermissions;
+  prompt: Prompt;
   meter: RunMeter;
   accounts: Accounts;
 }
@@ -46,31 +46,28 @@ export async function executeRun(
   repo: RepoMirror,
   worker: WorkerContext,
   run: Run,
-  plan: RunSetup,
+  context: RunContext,
 ): Promise<void> {
   const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
   const recorder = new Recorder(job, run.number);
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const setup = changesNoCode(job.thread) ? undefined : buildSetup(plan.rules.commands, worker.limits);
+    const setup = changesNoCode(job.thread) ? undefined : buildSetup(context.rules.commands, worker.limits);
     // The run that follows waits for GitHub before it starts.
-    const opened = await openWorktree(job, repo, worker, {
-      ...buildWorktreeRequest(job, repo, run),
-      setup,
-    }).catch(ignoreTransient);
-    const outcome = opened && (await runAgent(job, repo, worker, run, plan, opened, recorder));
+    const request = { ...buildWorktreeRequest(job, repo.author, run), setup };
+    const opened = await openWorktree(job, repo, worker, request).catch(ignoreTransient);
+    const outcome = opened && (await runAgent(job, repo, worker, run, context, opened, recorder));
     if (opened && outcome) {
       const { worktree, baseTip } = opened;
       // Other threads learn of a usage limit before this one has saved its work.
       const limit =
         outcome.result.kind === "limited" &&
-        (await plan.accounts.recordLimit(run.agent, outcome.result.resetsAt));
+        (await context.accounts.recordLimit(run.agent, outcome.result.resetsAt));
       ended.unsaved = true;
-      const now = activeRun(
-        getThread(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread,
-      );
-      const waits = now?.question ?? now?.waits;
+      const latest = getThread(await job.engine.store.read(job.issue.key), ended.thread);
+      const current = activeRun(latest ?? job.thread);
+      const waits = current?.question ?? current?.waits;
       const summary = outcome.result.kind === "done" && !waits ? outcome.result.summary : undefined;
       const message = summary === undefined ? undefined : buildCommitMessage(job.thread, summary);
       const { saved, aside, unfinished } = await saveRun(job, repo, worker, run, worktree, {
@@ -81,7 +78,7 @@ export async function executeRun(
       if (job.thread.kind === "planner")
         ended.choices = {
           offer: await job.services.offer(),
-          roles: (await readRoles(repo, plan.rules)).map(({ name }) => name),
+          roles: (await readRoles(repo.mirror, context.rules)).map(({ name }) => name),
         };
       if (limit) result = { kind: "limited", ...limit };
       else if (summary !== undefined && unfinished)
@@ -89,7 +86,7 @@ export async function executeRun(
           kind: "failed",
           reason: paragraphs(notices.leftUnfinished(unfinished), notices.quoted(summary, 30_000)),
         };
-      else result = await toRunResult(job, repo, outcome, { ...saved.work, baseTip }, plan.meter);
+      else result = await toRunResult(job, repo.mirror, outcome, { ...saved.work, baseTip }, context.meter);
     }
   } catch (error) {
     job.task.lost.throwIfAborted();
@@ -115,29 +112,29 @@ function runAgent(
   repo: RepoMirror,
   worker: WorkerContext,
   run: Run,
-  plan: RunSetup,
-  { worktree, note: aboutFiles, sources }: Awaited<ReturnType<typeof openWorktree>>,
+  context: RunContext,
+  { worktree, note: worktreeNote, sources }: Awaited<ReturnType<typeof openWorktree>>,
   recorder: Recorder,
 ): Promise<Outcome | undefined> {
   const { id, conversation } = job.thread;
   let agent: AgentRun | undefined;
-  let tell: ((text: string) => Promise<void>) | undefined;
+  let addNote: ((text: string) => Promise<void>) | undefined;
   const steered = new Set<number>();
   const warnedOf = new Set<string>();
-  const permits = new PermissionRequests(job, worker.limits);
+  const requests = new PermissionRequests(job, worker.limits);
 
-  async function wanted(thread: Thread): Promise<boolean> {
+  async function onThreadChange(thread: Thread): Promise<boolean> {
     const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
     if (stop) return false;
-    permits.onThreadChange(thread);
+    requests.onThreadChange(thread);
     for (const { other, files } of collisions) {
-      if (!tell || warnedOf.has(other)) continue;
+      if (!addNote || warnedOf.has(other)) continue;
       warnedOf.add(other);
-      await tell(collisionNote(other, files));
+      await addNote(collisionNote(other, files));
     }
     for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
       if (!agent) break;
-      // The run is interrupted, and its message is taken up again with the text added. Only a briefing brings images.
+      // The run is interrupted, and its message is taken up again with the text added. Only a prompt brings images.
       const text = paragraphs(message.text, message.evidence);
       if (!agent.steer || hasAttachment(repo.repository, text)) return false;
       if (!agent.steer(text)) break;
@@ -148,59 +145,56 @@ function runAgent(
     return true;
   }
 
-  return job.watchThread(wanted, async (signal) => {
-    const isDue = worktree.needsSetUp && !changesNoCode(job.thread);
-    const note = isDue ? await setUp(job, worker, run, plan.rules, worktree, recorder, signal) : undefined;
+  return job.watchThread(onThreadChange, async (signal) => {
+    const needsSetUp = worktree.needsSetUp && !changesNoCode(job.thread);
+    const setupNote = needsSetUp
+      ? await setUp(job, worker, run, context.rules, worktree, recorder, signal)
+      : undefined;
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
-    if (isDue && base.branch && base.commit && base.commit === start?.files) {
-      const setup = buildSetup(plan.rules.commands, worker.limits);
-      void worker.worktrees.requestSpare({
-        repo: job.issue.key.repo,
-        branch: base.branch,
-        base: base.commit,
-        sources,
-        setup,
-      });
+    if (needsSetUp && base.branch && base.commit && base.commit === start?.files) {
+      const setup = buildSetup(context.rules.commands, worker.limits);
+      const spare = { repo: job.issue.key.repo, branch: base.branch, base: base.commit, sources, setup };
+      void worker.worktrees.requestSpare(spare);
     }
     const where = { worker: worker.name, directory: worktree.mounts.cwd.source };
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
     const turn: TurnRequest = {
-      ...plan,
+      ...context,
       agent: run.agent,
       worktree,
-      note: paragraphs(aboutFiles, note),
+      note: paragraphs(worktreeNote, setupNote),
       conversation,
       fork: conversation?.thread !== id,
-      tools: job.services.toolsFor(job.task, buildToolContext(job, repo, run, plan, worktree)),
-      permit: (request, wants) => permits.request(request, AbortSignal.any([signal, wants])),
+      tools: job.services.toolsFor(job.task, buildWorkspace(job, repo, run, context, worktree)),
+      askPermission: (request, withdrawn) => requests.request(request, AbortSignal.any([signal, withdrawn])),
       signal,
-      onStart(started, text, noteTo) {
+      onStart(started, text, note) {
         agent = started;
-        tell = noteTo;
+        addNote = note;
         recorder.add({ type: "message", text });
       },
       onEvent: (event) =>
-        event.type === "conversation" ? void rememberConversation(job, run, event) : recorder.add(event),
+        event.type === "conversation" ? void storeConversationRef(job, run, event) : recorder.add(event),
     };
     return withCheckpoints(job, repo, worker, run, worktree, () => takeTurn(job, worker, turn));
   });
 }
 
-function buildToolContext(
+function buildWorkspace(
   job: IssueJob,
   repo: RepoMirror,
   run: Run,
-  plan: RunSetup,
+  context: RunContext,
   worktree: Worktree,
 ): RunWorkspace {
   const { thread } = job;
   return {
     thread: thread.id,
-    directs: plan.powers.mayDelegate,
-    tools: plan.powers.tools,
-    asks: mustAsk(thread, plan),
+    directs: context.permissions.mayDelegate,
+    tools: context.permissions.tools,
+    asks: mustAsk(thread, context),
     async snapshot() {
       const files = await worktree.snapshot();
       await storeWork(job, repo, { head: files, files }, thread.base.commit ?? run.from);
@@ -211,7 +205,7 @@ function buildToolContext(
       await job.refresh();
       await restoreCommit(job, repo, theirs.files);
     },
-    roles: () => readRoles(repo, plan.rules),
+    roles: () => readRoles(repo.mirror, context.rules),
   };
 }
 
@@ -229,15 +223,12 @@ async function setUp(
   const setup = buildSetup(rules.commands, worker.limits);
   if (!setup) return undefined;
   const { command } = setup;
-  const {
-    base: { commit: base = run.from },
-    work: start,
-  } = job.thread;
+  const base = job.thread.base.commit ?? run.from;
   recorder.add({ type: "tool", name: "setup", detail: command });
   const done = await worktree.setUp({ ...setup, base, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
   const ending = describeEnding(done.finished, "setup");
-  if (start?.files === base)
+  if (job.thread.work?.files === base)
     throw new NeedsHumanError(notices.setupFailed(command, ending, done.finished, rules.config));
   return paragraphs(
     `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
@@ -247,7 +238,7 @@ async function setUp(
 
 async function toRunResult(
   job: IssueJob,
-  repo: RepoMirror,
+  mirror: Mirror,
   { result, refusedHosts }: Outcome,
   { head, baseTip }: { head: string; baseTip?: string },
   meter: RunMeter,
@@ -255,7 +246,7 @@ async function toRunResult(
   switch (result.kind) {
     case "done":
       return {
-        kind: (await hasNothingNew(job, repo, head, baseTip)) ? "empty" : "done",
+        kind: (await hasNothingNew(job, mirror, head, baseTip)) ? "empty" : "done",
         summary: result.summary,
         refusedHosts,
       };
@@ -280,12 +271,11 @@ async function toRunResult(
 /** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
 async function hasNothingNew(
   job: IssueJob,
-  repo: RepoMirror,
+  mirror: Mirror,
   head: string,
   baseTip?: string,
 ): Promise<boolean> {
-  const { mirror } = repo;
-  const { base, source, pull, runs, id, planTask: part } = job.thread;
+  const { base, source, pull, runs, id, planTask } = job.thread;
   const inherited = getRunHistory(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
   const copied =
     runs[0]?.message.origin !== "merge" &&
@@ -297,7 +287,7 @@ async function hasNothingNew(
   const tree = await mirror.tree(head);
   // The agent may have merged a newer base, and done nothing else.
   const fork = baseTip && baseTip !== base.commit ? await mirror.mergeBase(baseTip, head) : undefined;
-  for (const commit of [base.commit, fork, copied, part && !source && !pull ? runs[0]?.from : undefined])
+  for (const commit of [base.commit, fork, copied, planTask && !source && !pull ? runs[0]?.from : undefined])
     if (commit && (await mirror.tree(commit)) === tree) return true;
   return false;
 }

@@ -1,8 +1,10 @@
 import { isApprovedOrQueued } from "../../github/pulls/merges.ts";
-import { listOpenPulls, stackOf } from "../../github/pulls/open-pulls.ts";
+import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
+import type { Repository } from "../../github/repository.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Merge, Message } from "../../threads/model/documents.ts";
 import type { MergeHandOff } from "../../threads/model/inputs.ts";
+import { getStack } from "../../threads/repository/stacks.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import type { IssueJob } from "../job.ts";
@@ -27,25 +29,20 @@ export async function mergeFirst(
   merge: Merge,
 ): Promise<MergeForAgent | undefined> {
   const { mirror, author, repository } = repo;
-  const {
-    id,
-    pull,
-    merges: { unresolved: merging },
-    base,
-    branch,
-    stack: { parent: oldParent },
-  } = job.thread;
+  const { id, pull, base, branch, stack } = job.thread;
+  const { unresolved } = job.thread.merges;
   async function decline(say: string | undefined): Promise<undefined> {
     await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say });
     return undefined;
   }
-  if (!merging && start.work.files !== start.work.head) return decline(words.HALF_DONE);
+  if (!unresolved && start.work.files !== start.work.head) return decline(words.HALF_DONE);
 
-  const target = await fetchMergeTarget(job, repo, merge, start);
+  const target = await fetchMergeTarget(job, repository, merge, start);
   if ("refusal" in target) return decline(merge.automatic ? undefined : target.refusal);
   const other = target.parent ?? target.branch;
-  const unasked = merge.automatic === "repair" || merge.automatic === "follow";
-  if (unasked && pull && (await isApprovedOrQueued(repository, pull.number))) {
+  const isApproved = async () => pull !== undefined && isApprovedOrQueued(repository, pull.number);
+  const isUnrequested = merge.automatic === "repair" || merge.automatic === "follow";
+  if (isUnrequested && (await isApproved())) {
     return decline(merge.automatic === "repair" ? words.leftUnmerged(other) : undefined);
   }
   const theirs = await repo.fetchTip(target.branch);
@@ -53,15 +50,15 @@ export async function mergeFirst(
 
   // A merge that was given up is done again from where it began, with what people have pushed since.
   const again =
-    merging && start.pushed
-      ? await mirror.merge(merging.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
+    unresolved && start.pushed
+      ? await mirror.merge(unresolved.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
       : undefined;
   const ours = again && "commit" in again ? again.commit : start.work.head;
   if (merge.oldTip) await restoreCommit(job, repo, merge.oldTip);
-  const sameParent = oldParent !== undefined && target.parent === oldParent ? base.commit : undefined;
+  const sameParent = stack.parent !== undefined && target.parent === stack.parent ? base.commit : undefined;
   // Another prerequisite's branch need not hold the parent that has merged.
   const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
-  const oldTip = merging?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
+  const oldTip = unresolved?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
   const updated = await update({
     mirror,
     author,
@@ -73,19 +70,9 @@ export async function mergeFirst(
   });
   const conflicts = updated.kind === "conflicts" ? updated.files : [];
   if (conflicts.length > 0 && merge.choices) return decline(words.stillConflicts(conflicts));
-  if (
-    conflicts.length > 0 &&
-    merge.automatic &&
-    pull &&
-    (await isApprovedOrQueued(repository, pull.number))
-  ) {
-    await job.dispatch({
-      type: "stuck",
-      thread: id,
-      state: "needs-you",
-      reason: words.leftUnmerged(target.branch),
-      setAside: true,
-    });
+  if (conflicts.length > 0 && merge.automatic && (await isApproved())) {
+    const reason = words.leftUnmerged(target.branch);
+    await job.dispatch({ type: "stuck", thread: id, state: "needs-you", reason, setAside: true });
     return undefined;
   }
 
@@ -128,25 +115,25 @@ export async function mergeFirst(
 
 async function fetchMergeTarget(
   job: IssueJob,
-  repo: RepoMirror,
+  repository: Repository,
   merge: Merge,
   start: StartingPoint,
 ): Promise<{ branch: string; parent?: number } | { refusal: string }> {
-  const { repository } = repo;
-  const {
-    pull,
-    stack: { parent },
-  } = job.thread;
-  if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent };
+  const { pull, stack } = job.thread;
+  if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent: stack.parent };
   if (merge.pull === undefined)
     return (
-      (merge.oldTip && (await fetchNextParent(job, repo))) || { branch: merge.branch ?? start.base.branch }
+      (merge.oldTip && (await fetchNextParent(job, repository))) || {
+        branch: merge.branch ?? start.base.branch,
+      }
     );
   const pulls = await listOpenPulls(repository);
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };
   if (onto.branch === undefined) return { refusal: words.notStackable(merge.pull, "outside") };
-  const circle = stackOf(pulls, onto).some(({ number }) => number === (pull?.number ?? job.issue.key.number));
+  const circle = getStack(pulls, onto).some(
+    ({ number }) => number === (pull?.number ?? job.issue.key.number),
+  );
   return circle
     ? { refusal: words.notStackable(merge.pull, "circle") }
     : { branch: onto.branch, parent: onto.number };

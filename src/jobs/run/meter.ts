@@ -61,17 +61,12 @@ export class RunMeter implements Meter {
   }
 
   private async readPayerLimit(unit: BudgetLimit["unit"]): Promise<BudgetLimit | undefined> {
-    const {
-      engine,
-      issue: { payer },
-    } = this.job;
+    const { engine } = this.job;
+    const { payer } = this.job.issue;
     const issue = payer && (await engine.store.read(payer));
     if (!issue) return undefined;
-    const limit = findReachedLimit(
-      issue,
-      { issue: (await engine.ledger.spending(payer)).issue, dayLimit: {} },
-      unit,
-    );
+    const spending = await engine.ledger.spending(payer);
+    const limit = findReachedLimit(issue, { issue: spending.issue, dayLimit: {} }, unit);
     return limit && { ...limit, of: payer.name };
   }
 }

@@ -10,11 +10,12 @@ const isHeadingForPull = ({ hold, waits: { blocked }, kind }: Thread) =>
 /** Whether the thread may start work that will open a PR. */
 export async function takePullSlot(
   job: IssueJob,
-  { id, kind, pull, waits: { ignoresPullLimit: placed } }: Thread,
+  { id, kind, pull, waits }: Thread,
   limit: number,
 ): Promise<boolean> {
   if (kind || pull?.state === "open") return true;
-  const take = () => job.engine.pullSlots.take(job.issue.key.repo, id, limit, { anyway: placed });
+  const take = () =>
+    job.engine.pullSlots.take(job.issue.key.repo, id, limit, { anyway: waits.ignoresPullLimit });
   if (await take()) return true;
   await freePullSlots(job, id);
   return take();
@@ -30,8 +31,8 @@ export async function countOpenPulls({ engine, issue }: IssueJob): Promise<void>
 /** Places are not given back. Whoever needs one finds out which are no longer used, and wakes those who are next. */
 export async function freePullSlots({ engine, issue }: IssueJob, asking?: string): Promise<void> {
   const { repo } = issue.key;
-  for (let places; (places = await engine.pullSlots.read(repo));) {
-    const { held, line, limit } = places;
+  for (let slots; (slots = await engine.pullSlots.read(repo));) {
+    const { held, line, limit } = slots;
     const gone = [];
     for (const id of [...held, ...line]) {
       const thread = getThread(await engine.store.read(toIssueKey({ repo, thread: id })), id);

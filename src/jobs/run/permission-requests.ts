@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { Permission, PermissionRequest } from "../../agents/contract.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { denial } from "../../threads/wording/questions.ts";
@@ -15,7 +16,7 @@ const UNANSWERED: Permission = {
 
 /** Takes a run's requests for permission to people, one at a time, and waits for each answer. */
 export class PermissionRequests {
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
   private onChange?: (thread: Thread) => void;
 
   constructor(
@@ -29,14 +30,10 @@ export class PermissionRequests {
   }
 
   request(request: PermissionRequest, signal: AbortSignal): Promise<Permission> {
-    const answered = this.last
-      .then(() => this.ask(request, signal))
-      .catch((error: unknown): Permission => {
-        this.job.services.log.warn({ err: error }, "Could not ask for a permission");
-        return { allowed: false, reason: "The request could not be put to anyone. Try again." };
-      });
-    this.last = answered;
-    return answered;
+    return this.oneAtATime(() => this.ask(request, signal)).catch((error: unknown): Permission => {
+      this.job.services.log.warn({ err: error }, "Could not ask for a permission");
+      return { allowed: false, reason: "The request could not be put to anyone. Try again." };
+    });
   }
 
   private async ask({ tool, detail }: PermissionRequest, signal: AbortSignal): Promise<Permission> {
@@ -57,9 +54,9 @@ export class PermissionRequests {
     const notice = job.thread.permissions.request?.shown?.notice;
     const waiting = new AbortController();
     const answer = await new Promise<NonNullable<Thread["permissions"]["request"]>["answer"]>((resolve) => {
-      this.onChange = ({ permissions: { request: approval } }) => {
-        if (approval?.digest === request.digest && approval.answer && approval.shown?.notice === notice)
-          resolve(approval.answer);
+      this.onChange = ({ permissions: { request: stored } }) => {
+        if (stored?.digest === request.digest && stored.answer && stored.shown?.notice === notice)
+          resolve(stored.answer);
       };
       signal.addEventListener("abort", () => resolve(undefined), { signal: waiting.signal });
       if (signal.aborted) resolve(undefined);

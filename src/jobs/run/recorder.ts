@@ -79,8 +79,7 @@ export class Recorder {
   private async write(): Promise<void> {
     const { engine, issue, thread, task } = this.job;
     if (task.lost.aborted) return;
-    if (this.pending.length > 0)
-      await engine.archive(issue.key, thread.id).append(this.run, this.pending.splice(0));
+    if (this.pending.length > 0) await this.job.archive.append(this.run, this.pending.splice(0));
     if (!this.hasNewActivity || Date.now() < this.showAt) return;
     this.hasNewActivity = false;
     this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 2 * this.showInterval);

@@ -9,27 +9,22 @@ import { restoreCommit } from "../work/stored-work.ts";
 import { finalizeUsage } from "./meter.ts";
 import { buildWorktreeRequest, readRunConversation, saveRun } from "./save-run.ts";
 
-type Saved = RunEnded["saved"];
-
 async function saveFromWorktree(
   job: IssueJob,
   repo: RepoMirror,
   worker: WorkerContext,
   run: Run,
 ): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
-  const {
-    id,
-    work,
-    worktree: { token },
-  } = job.thread;
-  const here = (await worker.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
-  if (!here || !work || !token || (run.where && run.where.worker !== worker.name)) return undefined;
+  const { id, work } = job.thread;
+  const isHere = (await worker.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
+  if (!isHere || !work || !job.thread.worktree.token || (run.where && run.where.worker !== worker.name))
+    return undefined;
   // Mistakes in the config must not cost the files. The run that follows reports them.
   await repo.fetchRules().catch((error: unknown) => {
     if (!(error instanceof NeedsHumanError)) throw error;
   });
   await restoreCommit(job, repo, work.files);
-  const worktree = await worker.worktrees.open(buildWorktreeRequest(job, repo, run));
+  const worktree = await worker.worktrees.open(buildWorktreeRequest(job, repo.author, run));
   if (!worktree.reused) return undefined;
   return saveRun(job, repo, worker, run, worktree, { conversation: await readRunConversation(job, run) });
 }
@@ -39,16 +34,16 @@ async function saveFromCheckpoint(
   job: IssueJob,
   run: Run,
   { work, conversation }: Checkpoint,
-): Promise<Saved> {
+): Promise<RunEnded["saved"]> {
   const { id, work: before, conversation: earlier } = job.thread;
-  const archive = () => job.engine.archive(job.issue.key, id);
-  const now = work ? { head: work.head, files: work.files } : before;
-  if (!now) return undefined;
-  if (work?.bundle) await archive().putCommits(work.files, work.bundle);
+
+  const latest = work ? { head: work.head, files: work.files } : before;
+  if (!latest) return undefined;
+  if (work?.bundle) await job.archive.putCommits(work.files, work.bundle);
   const own = conversation && (await readRunConversation(job, run));
-  if (!own) return { work: now, conversation: work ? undefined : earlier };
-  await archive().putConversation(run.number, conversation);
-  return { work: now, conversation: { ...own, harness: run.agent.harness, thread: id, run: run.number } };
+  if (!own) return { work: latest, conversation: work ? undefined : earlier };
+  await job.archive.putConversation(run.number, conversation);
+  return { work: latest, conversation: { ...own, harness: run.agent.harness, thread: id, run: run.number } };
 }
 
 /** Ends a run whose worker died: with all that it left if its worktree is here, and else with its last checkpoint. */
@@ -59,17 +54,17 @@ export async function recover(
   run: Run,
 ): Promise<void> {
   const { id } = job.thread;
-  const archive = job.engine.archive(job.issue.key, id);
+
   const [checkpoint, transcript] = await Promise.all([
-    archive.checkpoint(run.number),
-    archive.transcript(run.number),
+    job.archive.checkpoint(run.number),
+    job.archive.transcript(run.number),
   ]);
-  const whole = await saveFromWorktree(job, repo, worker, run);
-  const saved = whole?.saved ?? (await saveFromCheckpoint(job, run, checkpoint));
+  const local = await saveFromWorktree(job, repo, worker, run);
+  const saved = local?.saved ?? (await saveFromCheckpoint(job, run, checkpoint));
   const news =
-    run.where && describeCrash({ transcript, processes: checkpoint.processes ?? [], moved: !whole });
+    run.where && describeCrash({ transcript, processes: checkpoint.processes ?? [], moved: !local });
   job.services.log.warn(
-    { run: run.number, from: whole ? "worktree" : "checkpoint" },
+    { run: run.number, from: local ? "worktree" : "checkpoint" },
     "Recovered a run whose worker died",
   );
   job.engine.counters.count("runs", "crashed");
@@ -79,22 +74,18 @@ export async function recover(
     run: run.number,
     result: { kind: "interrupted", crashed: true, news },
     saved,
-    aside: whole ? whole.aside : checkpoint.work?.aside,
+    aside: local ? local.aside : checkpoint.work?.aside,
     usage: await finalizeUsage(job, runName(id, run.number)),
   });
-  await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
+  await job.archive.dropCheckpoint(run.number);
 }
 
 /** A run that could not be saved left its files on its worker. Any other goes on from its last checkpoint. */
 export async function adoptCheckpoint(job: IssueJob, { name }: WorkerContext): Promise<void> {
-  const {
-    id,
-    worktree: { unsaved },
-    runs,
-  } = job.thread;
+  const { id, worktree, runs } = job.thread;
   const run = runs.at(-1);
-  if (!unsaved || !run || run.where?.worker === name) return;
-  const checkpoint = await job.engine.archive(job.issue.key, id).checkpoint(run.number);
+  if (!worktree.unsaved || !run || run.where?.worker === name) return;
+  const checkpoint = await job.archive.checkpoint(run.number);
   const saved = await saveFromCheckpoint(job, run, checkpoint);
   const aside = checkpoint.work?.aside;
   if (saved) await job.dispatch({ type: "checkpoint-adopted", thread: id, run: run.number, saved, aside });

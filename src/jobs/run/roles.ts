@@ -1,10 +1,12 @@
 import type { Harness } from "../../agents/contract.ts";
 import { parseRole, type Role, ROLES_FOLDER } from "../../config/schema/roles.ts";
+import type { Thread } from "../../threads/model/documents.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
 import { noSuchRole } from "../../threads/wording/notices.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
-import { type IssueJob, NeedsHumanError } from "../job.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import { NeedsHumanError } from "../job.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
 
 const MAX_ROLES = 200;
 const WRITE_TOOLS = ["Bash", "Edit", "MultiEdit", "Write", "NotebookEdit"];
@@ -12,8 +14,7 @@ const DELEGATION_TOOLS = /^(Agent|Task|mcp__coppice(__\*|__delegate)?)$/;
 const CLAUDE_MODEL = /^(sonnet|opus|haiku|fable|claude-)/;
 
 /** The roles of the default branch, where no agent can change them. */
-export async function readRoles(repo: RepoMirror, { defaultTip }: Rules): Promise<Role[]> {
-  const { mirror } = repo;
+export async function readRoles(mirror: Mirror, { defaultTip }: Rules): Promise<Role[]> {
   const entries = await mirror.plumbing.entries(defaultTip);
   const paths = entries
     .map(({ path }) => path)
@@ -37,21 +38,15 @@ export interface RolePermissions {
 }
 
 export async function readPermissions(
-  job: IssueJob,
-  repo: RepoMirror,
+  thread: Thread,
+  mirror: Mirror,
   rules: Rules,
   { config }: Harness,
 ): Promise<RolePermissions> {
-  const { thread } = job;
-  const roles = thread.role ? await readRoles(repo, rules) : [];
+  const roles = thread.role ? await readRoles(mirror, rules) : [];
   const role = roles.find(({ name }) => name === thread.role);
-  if (thread.role && !role)
-    throw new NeedsHumanError(
-      noSuchRole(
-        thread.role,
-        roles.map(({ name }) => name),
-      ),
-    );
+  const names = roles.map(({ name }) => name);
+  if (thread.role && !role) throw new NeedsHumanError(noSuchRole(thread.role, names));
   const inherited = thread.delegation?.tools;
   const tools = role?.tools?.filter((tool) => inherited?.includes(tool) ?? true) ?? inherited;
   return {

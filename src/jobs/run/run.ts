@@ -1,6 +1,6 @@
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { findParent } from "../../threads/issue/children.ts";
-import type { Agent } from "../../threads/model/documents.ts";
+import type { Agent, Thread } from "../../threads/model/documents.ts";
 import { activeRun, getStep, runName } from "../../threads/model/state.ts";
 import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
@@ -31,22 +31,16 @@ export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agen
 const repeatIfRunnable = (job: IssueJob) => (getStep(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Dependencies hold back only the start of work on an issue. */
-const mayBeBlocked = ({
-  issue,
-  thread: {
-    runs,
-    work,
-    waits: { ignoresBlockers: cleared },
-    kind,
-  },
-}: IssueJob) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
+const mayBeBlocked = ({ runs, work, waits, kind }: Thread) =>
+  runs.length === 0 && !work && !waits.ignoresBlockers && kind !== "home";
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
 async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
+  await adoptPulls(job);
   const { id } = job.thread;
   const inWorktree = (task: () => Promise<void>) => worker.janitor.whileInUse(job.issue.key, id, task);
-  const orphan = activeRun(job.thread);
-  if (orphan) return inWorktree(async () => recover(job, await openJobMirror(job, worker), worker, orphan));
+  const crashed = activeRun(job.thread);
+  if (crashed) return inWorktree(async () => recover(job, await openJobMirror(job, worker), worker, crashed));
 
   const [message] = job.thread.queue;
   if (!message || getStep(job.thread) !== "run") return undefined;
@@ -54,21 +48,23 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
 
-  if (mayBeBlocked(job)) {
+  if (!job.issue.isPull && mayBeBlocked(job.thread)) {
     const names = await fetchOpenBlockers(job, job.thread);
-    if (names.length > 0) await job.dispatch({ type: "blocked", thread: id, names });
-    if (names.length > 0) return repeatIfRunnable(job);
+    if (names.length > 0) {
+      await job.dispatch({ type: "blocked", thread: id, names });
+      return repeatIfRunnable(job);
+    }
   }
 
   await adoptCheckpoint(job, worker);
   const repo = await openJobMirror(job, worker);
   const before = job.thread.work;
   const rules = await repo.fetchRules();
-  const moved = redirectIfTagsMissing(worker, getRequiredTags(rules.config, job.thread), agent.harness);
-  if (moved) return job.dispatch({ type: "configured", config: rules.config }).then(() => moved);
-  const most = rules.config["max-open-prs"];
-  if (!(await takePullSlot(job, job.thread, most))) {
-    await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });
+  const redirect = redirectIfTagsMissing(worker, getRequiredTags(rules.config, job.thread), agent.harness);
+  if (redirect) return job.dispatch({ type: "configured", config: rules.config }).then(() => redirect);
+  const maxOpen = rules.config["max-open-prs"];
+  if (!(await takePullSlot(job, job.thread, maxOpen))) {
+    await job.dispatch({ type: "waits-for-reviews", thread: id, limit: maxOpen });
     return repeatIfRunnable(job);
   }
   const found = await fetchStartingPoint(job, repo, rules, message.fresh === true);
@@ -101,7 +97,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     if (work && (findParent(job.issue, other)?.id === id || message.news?.includes(work.files)))
       await restoreCommit(job, repo, work.files);
   }
-  const powers = await readPermissions(job, repo, rules, harness);
+  const permissions = await readPermissions(job.thread, repo.mirror, rules, harness);
   const merging = merged ? merged.merging : job.thread.merges.unresolved;
   const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
   const evidence = paragraphs(
@@ -109,7 +105,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     merged?.evidence ?? message.evidence,
     start.stacked?.evidence,
   );
-  const briefing = await buildPrompt(job, repo, rules, start, { ...message, evidence }, "run", powers);
+  const prompt = await buildPrompt(job, repo, rules, start, { ...message, evidence }, "run", permissions);
 
   await job.refresh();
   if (job.task.closing.aborted) return { wait: 0 };
@@ -128,10 +124,10 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     merged,
   });
   const started = activeRun(job.thread);
-  // If it was refused, the thread has changed since the briefing was made.
+  // If it was refused, the thread has changed since the prompt was made.
   if (!started) return repeatIfRunnable(job);
   await inWorktree(() =>
-    executeRun(job, repo, worker, started, { harness, rules, powers, briefing, meter, accounts }),
+    executeRun(job, repo, worker, started, { harness, rules, permissions, prompt, meter, accounts }),
   );
   return undefined;
 }
@@ -142,10 +138,7 @@ export const runEffect = issueEffect<"run">({
   priority: "normal",
   tries: 12,
   whileLost: (thread) => (activeRun(thread) ? "wait" : "drop"),
-  async run(job, worker) {
-    await adoptPulls(job);
-    return run(job, worker);
-  },
+  run,
   async giveUp(job, error, { thread }) {
     const number = activeRun(job.thread)?.number;
     if (number === undefined) return failThread(job, error, "start the run");

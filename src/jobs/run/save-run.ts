@@ -1,21 +1,22 @@
 import type { Conversation as HarnessConversation } from "../../agents/contract.ts";
 import type { ConversationRef } from "../../engine/archive.ts";
 import { escapePlainText } from "../../text/markdown/escape.ts";
-import type { Run, SetAsideWork } from "../../threads/model/documents.ts";
+import type { Run } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
 import { MERGE_ABORTED } from "../../threads/wording/merging.ts";
 import { conversationTooLarge } from "../../threads/wording/storage.ts";
-import type { SaveResult, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
+import type { Author, Mirror, SaveResult, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { reportSubmoduleEdits } from "../repo/checkout-sources.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { filterPresent } from "../work/commits.ts";
 import { concludeMerge, getMergeSubject } from "../work/pending-merge.ts";
 import { storeSetAside } from "../work/set-aside.ts";
 import { storeRunWork } from "../work/stored-work.ts";
+import { reportSubmoduleEdits } from "./open-worktree.ts";
 
 /** So that a worker which finds the run's remains can save its conversation too. */
-export async function rememberConversation(job: IssueJob, run: Run, ref: ConversationRef): Promise<void> {
+export async function storeConversationRef(job: IssueJob, run: Run, ref: ConversationRef): Promise<void> {
   try {
     await job.archive.putConversationRef(run.number, ref);
   } catch (error) {
@@ -26,11 +27,11 @@ export async function rememberConversation(job: IssueJob, run: Run, ref: Convers
 /** The conversation of a run that did not end by itself. */
 export async function readRunConversation(job: IssueJob, run: Run): Promise<HarnessConversation | undefined> {
   const { id, conversation } = job.thread;
-  const begun = await job.engine.archive(job.issue.key, id).conversationRef(run.number);
-  if (begun && begun.id !== conversation?.id) return { id: begun.id, reportedCost: begun.reportedCost ?? 0 };
+  const ref = await job.archive.conversationRef(run.number);
+  if (ref && ref.id !== conversation?.id) return { id: ref.id, reportedCost: ref.reportedCost ?? 0 };
   const isOwn = conversation?.thread === id && conversation.harness === run.agent.harness;
   return isOwn
-    ? { id: conversation.id, reportedCost: begun?.reportedCost ?? conversation.reportedCost }
+    ? { id: conversation.id, reportedCost: ref?.reportedCost ?? conversation.reportedCost }
     : undefined;
 }
 
@@ -40,25 +41,16 @@ export async function packConversation(worktree: Worktree, limit: number): Promi
   return packed;
 }
 
-export function buildWorktreeRequest(job: IssueJob, repo: RepoMirror, run: Run): WorktreeRequest {
-  const { author } = repo;
-  const {
-    id,
-    branch,
-    worktree: { token },
-    work = { head: run.from, files: run.from },
-  } = job.thread;
-  return { repo: job.issue.key.repo, thread: id, branch, work, token, author };
+export function buildWorktreeRequest({ issue, thread }: IssueJob, author: Author, run: Run): WorktreeRequest {
+  const { id, branch, worktree, work = { head: run.from, files: run.from } } = thread;
+  return { repo: issue.key.repo, thread: id, branch, work, token: worktree.token, author };
 }
 
 /** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
-export async function listChildHeads(job: IssueJob, repo: RepoMirror): Promise<string[]> {
-  const { mirror } = repo;
-  const children = job.issue.threads.filter(({ kind, id }) => kind === "child" && id !== job.thread.id);
-  const heads = [];
-  for (const head of new Set(children.flatMap(({ runs }) => runs.flatMap(({ work }) => work?.head ?? []))))
-    if (await mirror.has(head)) heads.push(head);
-  return heads;
+export function listChildHeads({ issue, thread }: IssueJob, mirror: Mirror): Promise<string[]> {
+  const children = issue.threads.filter(({ kind, id }) => kind === "child" && id !== thread.id);
+  const heads = children.flatMap(({ runs }) => runs.map(({ work }) => work?.head));
+  return filterPresent(mirror, heads);
 }
 
 async function saveFiles(
@@ -69,15 +61,12 @@ async function saveFiles(
   worktree: Worktree,
   message: string | undefined,
 ): Promise<SaveResult> {
-  const {
-    merges: { unresolved: merging },
-    base,
-  } = job.thread;
+  const { merges, base } = job.thread;
   const saved = await worktree.save({
     message,
     clean: escapePlainText,
-    others: await listChildHeads(job, repo),
-    merging: merging && { theirs: merging.theirs, message: getMergeSubject(job.thread) },
+    others: await listChildHeads(job, repo.mirror),
+    merging: merges.unresolved && { theirs: merges.unresolved.theirs, message: getMergeSubject(job.thread) },
   });
   const concluded =
     message && !saved.unfinished ? await concludeMerge(job, repo, saved.work.head) : saved.work.head;
@@ -101,29 +90,21 @@ export async function saveRun(
   run: Run,
   worktree: Worktree,
   { message, conversation }: { message?: string; conversation?: HarnessConversation },
-): Promise<{ saved: NonNullable<RunEnded["saved"]>; aside: SetAsideWork[]; unfinished?: string }> {
-  const { engine, issue, thread, task } = job;
+) {
+  const { thread, task } = job;
   task.lost.throwIfAborted();
   // Without a token, the next run gets a new worktree.
-  const {
-    token,
-    unfinished,
-    work,
-    aside = [],
-  }: Partial<SaveResult> & Pick<SaveResult, "work"> = changesNoCode(thread)
-    ? { work: { head: run.from, files: run.from } }
+  const files = changesNoCode(thread)
+    ? undefined
     : await saveFiles(job, repo, worker, run, worktree, message);
-  if (!conversation) return { saved: { work, token }, aside, unfinished };
+  const { work = { head: run.from, files: run.from }, token, aside = [], unfinished } = files ?? {};
+  const saved: NonNullable<RunEnded["saved"]> = { work, token };
+  if (!conversation) return { saved, aside, unfinished };
   try {
-    const packed = await packConversation(worktree, job.archive.limit);
-    await engine.archive(issue.key, thread.id).putConversation(run.number, packed);
+    await job.archive.putConversation(run.number, await packConversation(worktree, job.archive.limit));
+    saved.conversation = { ...conversation, harness: run.agent.harness, thread: thread.id, run: run.number };
   } catch (error) {
-    job.services.log.warn(
-      { err: error, thread: thread.id },
-      "Could not save a conversation; the next run gets a hand-off",
-    );
-    return { saved: { work, token }, aside, unfinished };
+    job.services.log.warn({ err: error }, "Could not save a conversation; the next run gets a hand-off");
   }
-  const saved = { ...conversation, harness: run.agent.harness, thread: thread.id, run: run.number };
-  return { saved: { work, token, conversation: saved }, aside, unfinished };
+  return { saved, aside, unfinished };
 }

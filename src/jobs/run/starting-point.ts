@@ -24,8 +24,7 @@ export async function fetchBase(
 ): Promise<StartingPoint["base"] & { tip: string }> {
   const { base, work } = job.thread;
   const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
-  const tip =
-    (branch === rules.defaultBranch ? rules.defaultTip : await repo.fetchTip(branch)) ?? base.commit;
+  const tip = (await repo.fetchBaseTip(branch)) ?? base.commit;
   if (!tip) throw new NeedsHumanError(noSuchBase(branch, rules.config));
   if (work) await restoreCommit(job, repo, work.files);
   const commit = base.commit ?? (work && (await repo.mirror.mergeBase(tip, work.head))) ?? tip;
@@ -68,11 +67,9 @@ export async function fetchStartingPoint(
     return undefined;
   }
   // Without the other prerequisites' files, its PR would delete them once they have landed.
-  const {
-    planTask: part,
-    stack: { parent },
-  } = thread;
-  const joined = part && parent !== undefined && { parent, ...(await mergePrerequisites(job, repo, tip)) };
+  const { parent } = thread.stack;
+  const joined = thread.planTask &&
+    parent !== undefined && { parent, ...(await mergePrerequisites(job, repo, tip)) };
   const start = joined ? joined.head : tip;
 
   // Pushes are fast-forward only, so starting over is one more commit.
@@ -90,11 +87,8 @@ export async function fetchStartingPoint(
   return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? toStacked(joined) : undefined };
 }
 
-function toStacked({
-  parent,
-  holds,
-  conflicts,
-}: Pick<StackedStart, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
+function toStacked(start: Pick<StackedStart, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
+  const { parent, holds, conflicts } = start;
   return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
 }
 

@@ -18,17 +18,17 @@ export interface TurnRequest {
   harness: Harness;
   agent: Agent;
   rules: Rules;
-  powers: RolePermissions;
+  permissions: RolePermissions;
   worktree: Worktree;
-  briefing: Prompt;
-  /** Said after the briefing. */
+  prompt: Prompt;
+  /** Said after the prompt. */
   note?: string;
   conversation?: Conversation;
   fork: boolean;
   meter: Meter;
   tools?: Tool[];
   /** Used if the repository or the operator wants permission to be asked. */
-  permit: NonNullable<Turn["askPermission"]>;
+  askPermission: NonNullable<Turn["askPermission"]>;
   signal: AbortSignal;
   /** `note` tells the agent something without interrupting it. */
   onStart?(run: AgentRun, message: string, note: (text: string) => Promise<void>): void;
@@ -41,29 +41,29 @@ export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnReq
 
 /** One turn of an agent. It goes on from the harness's own conversation where it can, and from a hand-off otherwise. */
 export async function takeTurn(job: IssueJob, worker: WorkerContext, request: TurnRequest): Promise<Outcome> {
-  const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
+  const { harness, agent, worktree, prompt, conversation, tools, signal, onEvent = () => {} } = request;
   const { sandbox, limits } = worker;
   const context = { source: await makeTempFolder("context"), target: "/coppice/context" };
   const folder = sandbox.pathInside(context);
   const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
-  const { readOnly, model, tools: allowed } = request.powers;
-  const fixed = (mount: Mount) => (readOnly ? { ...mount, writable: false } : mount);
-  const { cwd, home, extra: mounts } = worktree.mounts;
+  const { readOnly, model, tools: allowed } = request.permissions;
+  const restrict = (mount: Mount) => (readOnly ? { ...mount, writable: false } : mount);
+  const { cwd, home, extra } = worktree.mounts;
   const servers = Object.entries(worker.mcp).filter(
     ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
   );
   const { commands } = request.rules;
-  const surroundings = describeVariables(sandbox, harness.config, commands);
+  const variables = describeVariables(sandbox, harness.config, commands);
   // The agent is given none of these, but may come by one, as from the text of an issue.
-  const known = (await worker.secrets()).map(({ value }) => value);
+  const secrets = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
-  let conceal = (text: string) => text;
-  const start = (told: string, from?: Conversation) => {
+  let redact = (text: string) => text;
+  const start = (text: string, from?: Conversation) => {
     // What was steered into an attempt that found no conversation was never read.
-    const message = paragraphs(told, surroundings, request.note, ...steered.splice(0));
+    const message = paragraphs(text, variables, request.note, ...steered.splice(0));
     const run = harness.start({
       sandbox,
-      mounts: { cwd: fixed(cwd), home, extra: [...mounts.map(fixed), context] },
+      mounts: { cwd: restrict(cwd), home, extra: [...extra.map(restrict), context] },
       conversationFolder: worktree.conversationFolder,
       message,
       env: commands.env,
@@ -72,16 +72,16 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
       model: agent.model ?? model,
       tools: allowed,
       meter: request.meter,
-      toRedact: [...worktree.secrets, ...known],
+      toRedact: [...worktree.secrets, ...secrets],
       mcp: harness.driver.abilities.mcp
         ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
         : {},
-      askPermission: mustAsk(job.thread, request) ? request.permit : undefined,
+      askPermission: mustAsk(job.thread, request) ? request.askPermission : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
       onEvent,
     });
-    conceal = run.redact ?? conceal;
+    redact = run.redact ?? redact;
     const { steer: say } = run;
     const steer = say && ((text: string) => say(text) && steered.push(text) > 0);
     request.onStart?.({ ...run, steer }, message, async (text) => {
@@ -93,8 +93,8 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
 
   let server: Awaited<ReturnType<typeof serveTools>> | undefined;
   try {
-    for (const [name, text] of briefing.files) await writeFile(join(context.source, name), text);
-    server = tools && (await serveTools(context.source, tools, (text) => conceal(text)));
+    for (const [name, text] of prompt.files) await writeFile(join(context.source, name), text);
+    server = tools && (await serveTools(context.source, tools, (text) => redact(text)));
     const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
     if (native && conversation && withoutAccount(conversation.harness) === withoutAccount(agent.harness)) {
       const saved = await job.engine
@@ -102,11 +102,11 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
         .conversation(conversation.run);
       if (saved) {
         await worktree.unpackConversation(saved);
-        const outcome = await start(briefing.followUp(folder), conversation);
+        const outcome = await start(prompt.followUp(folder), conversation);
         if (outcome.result.kind !== "conversation-lost") return outcome;
       }
     }
-    return await start(briefing.full(folder));
+    return await start(prompt.full(folder));
   } finally {
     await server?.close();
     await rm(context.source, { recursive: true, force: true });

@@ -41,24 +41,10 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue): P
   await tellAsker(job, effect, words.openedOnRequest(effect, number, problem));
 }
 
-async function giveUpScheduledIssue(
-  job: RepositoryJob,
-  effect: ScheduledIssue,
-  error: string,
-): Promise<void> {
-  const reason = words.failure("open its issue", error);
-  await job.dispatch({ type: "commission-failed", name: effect.schedule.name, id: effect.id, reason });
-  await tellAsker(job, effect, `Schedule \`${effect.schedule.name}\` was not run. ${reason}`);
-}
-
 /** Who is told when the thread needs a person. Its agent acts within their rights, so they must be a writer. */
 async function findResponsiblePerson(repository: Repository, { asked, schedule, owner }: ScheduledIssue) {
-  for (const login of new Set([
-    asked?.operator ? undefined : asked?.by,
-    schedule.notify,
-    owner,
-    repository.at.owner,
-  ])) {
+  const candidates = [asked?.operator ? undefined : asked?.by, schedule.notify, owner, repository.at.owner];
+  for (const login of new Set(candidates)) {
     if (login !== undefined && (await isWriter(repository, login))) return login;
   }
   return undefined;
@@ -89,5 +75,10 @@ export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">
   tries: 24,
   whileLost: "wait",
   run: (job, _worker, effect) => openScheduledIssue(job, effect),
-  giveUp: (job, error, effect) => giveUpScheduledIssue(job, effect, errorMessage(error)),
+  async giveUp(job, error, effect) {
+    const { name } = effect.schedule;
+    const reason = words.failure("open its issue", errorMessage(error));
+    await job.dispatch({ type: "commission-failed", name, id: effect.id, reason });
+    await tellAsker(job, effect, `Schedule \`${name}\` was not run. ${reason}`);
+  },
 });

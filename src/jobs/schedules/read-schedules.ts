@@ -9,11 +9,8 @@ export const schedulesEffect = repositoryEffect<"schedules">({
   tries: 24,
   whileLost: "drop",
   async run(job, { id, human }) {
-    await job.dispatch({
-      type: "schedules-read",
-      ...(await fetchScheduleConfig(job)),
-      pusher: human ? id : undefined,
-    });
+    const config = await fetchScheduleConfig(job);
+    await job.dispatch({ type: "schedules-read", ...config, pusher: human ? id : undefined });
   },
   giveUp: "silently",
 });

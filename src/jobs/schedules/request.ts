@@ -1,6 +1,6 @@
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { resolveSchedule } from "../../threads/repository/schedules/requests.ts";
-import { explainFailure, issueEffect } from "../effect.ts";
+import { issueEffect, replyWithFailure } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 
@@ -9,9 +9,9 @@ async function requestSchedule(job: IssueJob, effect: EffectOf<"schedule-request
   const issue = job.issue.key.number;
   const read = await fetchScheduleConfig(job);
   const document = await job.dispatchToRepository({ type: "schedules-read", ...read });
-  const timetable = document?.scheduling;
+  const scheduling = document?.scheduling;
   const glances =
-    effect.verb === "run" ? await fetchIssueStatuses(job, resolveSchedule(timetable, effect.name)) : [];
+    effect.verb === "run" ? await fetchIssueStatuses(job, resolveSchedule(scheduling, effect.name)) : [];
   await job.dispatchToRepository(
     { type: "schedule-asked", ...read, request: { ...effect, issue }, glances },
     `schedule-${issue}-${effect.id}-${effect.at}`,
@@ -25,6 +25,5 @@ export const scheduleRequestEffect = issueEffect<"schedule-request">({
   tries: 24,
   whileLost: "wait",
   run: requestSchedule,
-  giveUp: (job, error, { place }) =>
-    job.dispatch({ type: "said", place, body: explainFailure(error, "read the schedules") }),
+  giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "read the schedules"),
 });

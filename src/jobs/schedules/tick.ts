@@ -6,17 +6,12 @@ import type { RepositoryJob } from "../job.ts";
 import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 
 /** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */
-async function tick(job: RepositoryJob, name: string): Promise<void> {
+async function tick(job: RepositoryJob, { id: name }: { id: string }): Promise<void> {
   const schedule = findSchedule(job.document?.scheduling, name);
   if (schedule?.next === undefined) return;
   const glances = await fetchIssueStatuses(job, schedule);
-  await job.dispatch({
-    type: "ticked",
-    ...(await fetchScheduleConfig(job)),
-    name,
-    due: schedule.next,
-    glances,
-  });
+  const config = await fetchScheduleConfig(job);
+  await job.dispatch({ type: "ticked", ...config, name, due: schedule.next, glances });
 }
 
 export const tickEffect = repositoryEffect<"tick">({
@@ -25,7 +20,7 @@ export const tickEffect = repositoryEffect<"tick">({
   priority: "normal",
   tries: 24,
   whileLost: "run",
-  run: (job, { id }) => tick(job, id),
+  run: tick,
   // A tick that is given up still sets the next timer.
   async giveUp(job, error, { id: name }) {
     const due = findSchedule(job.document?.scheduling, name)?.next;

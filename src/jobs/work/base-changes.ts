@@ -1,17 +1,13 @@
 import { fetchPresentName } from "../../github/branches.ts";
-import { retargetPull } from "../../github/pulls/merges.ts";
-import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
-import { closePull, fetchPull } from "../../github/pulls/pulls.ts";
-import type { Repository } from "../../github/repository.ts";
 import { mayReplacePull } from "../../threads/issue/bases.ts";
-import type { Work } from "../../threads/model/documents.ts";
+import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
 import { baseReplaced, cannotMove, containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
-import { issueEffect } from "../effect.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchForcePushedTips, findPurgedCommits } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { hasSameTree } from "./commits.ts";
 import { storeWork } from "./stored-work.ts";
 
 /**
@@ -20,14 +16,9 @@ import { storeWork } from "./stored-work.ts";
  */
 export async function followRename(job: IssueJob, repo: RepoMirror): Promise<boolean> {
   const { repository, mirror } = repo;
-  const {
-    id,
-    base,
-    pull,
-    stack: { parent },
-  } = job.thread;
+  const { id, base, pull, stack } = job.thread;
   const from = base.branch;
-  if (!from || pull?.state === "open" || parent !== undefined) return false;
+  if (!from || pull?.state === "open" || stack.parent !== undefined) return false;
   const renamed = await fetchPresentName(repository, from);
   if (renamed === from) return false;
   // People also rename by hand: they push the new name, make it the default, and delete the old.
@@ -48,33 +39,22 @@ export async function ensureNoPurgedCommits(
   repo: RepoMirror,
   { work, pushed }: CaughtUp,
 ): Promise<boolean> {
-  const {
-    id,
-    kind,
-    stack: { parent },
-    pull,
-    queue,
-    merges: { unresolved: merging },
-    work: before = work,
-  } = job.thread;
+  const { id, kind, stack, pull, queue, merges, work: before = work } = job.thread;
   // A parent's branch may be rebased at any time. What lands is checked against the stack's own base.
-  if (kind || parent !== undefined) return true;
-  const base = await fetchBase(job, repo);
+  if (kind || stack.parent !== undefined) return true;
+  const base = await fetchCurrentBase(job, repo);
   const purged = base ? await fetchPurgedIn(job, repo, base, work.files) : [];
   const [commit] = purged;
   if (!base || !commit) return true;
-  if (pushed && !mayReplacePull(job.thread))
-    throw new NeedsHumanError(
-      containsPurgedCommit(pull?.number ?? job.issue.key.number, base.branch, commit),
-      {
-        state: "needs-you",
-      },
-    );
+  if (pushed && !mayReplacePull(job.thread)) {
+    const reason = containsPurgedCommit(pull?.number ?? job.issue.key.number, base.branch, commit);
+    throw new NeedsHumanError(reason, { state: "needs-you" });
+  }
 
   const isFresh = queue.some(({ fresh }) => fresh);
   // A merge that was left half done is given up.
-  const own = merging ? { head: work.head, files: work.head } : work;
-  const moved = isFresh ? undefined : await moveOnto(job, repo, own, base.tip, purged);
+  const own = merges.unresolved ? { head: work.head, files: work.head } : work;
+  const moved = isFresh ? undefined : await moveOnto(repo, job.thread, own, base.tip, purged);
   if (!moved && !isFresh) throw new NeedsHumanError(cannotMove(base.branch, commit), { state: "needs-you" });
   if (moved) await storeWork(job, repo, moved, base.tip);
   await job.dispatch({
@@ -88,7 +68,7 @@ export async function ensureNoPurgedCommits(
   return false;
 }
 
-async function fetchBase(
+async function fetchCurrentBase(
   job: IssueJob,
   repo: RepoMirror,
 ): Promise<{ branch: string; tip: string } | undefined> {
@@ -96,7 +76,7 @@ async function fetchBase(
   if (!branch) return undefined;
   const tip = await repo.fetchBaseTip(branch);
   if (tip) return { branch, tip };
-  return (await followRename(job, repo)) ? fetchBase(job, repo) : undefined;
+  return (await followRename(job, repo)) ? fetchCurrentBase(job, repo) : undefined;
 }
 
 /** GitHub is not asked where all that the work builds on is known, and is still in the base. */
@@ -108,50 +88,34 @@ async function fetchPurgedIn(
 ) {
   const threads = job.issue.threads.filter(({ base }) => base.branch === branch);
   const builtOn = threads.flatMap(({ base, checks: { verdict } }) => [base.commit, verdict?.base]);
-  const missing = await findPurgedCommits(repo, { head, tip, formerTips: builtOn });
+  const missing = await findPurgedCommits(repo.mirror, { head, tip, formerTips: builtOn });
   const { thread } = job;
   const hasPersonsCommits = job.issue.isPull || thread.shared === true;
   if (missing.length === 0 && !hasPersonsCommits && !mayReplacePull(thread)) return [];
   const rewrites = await fetchForcePushedTips(repo, branch);
   // A PR may have been pointed at this base from another, whose commits this one never had.
   const isSure = !rewrites || !threads.some(({ pull }) => pull);
-  return findPurgedCommits(repo, {
-    head,
-    tip,
-    formerTips: [...(rewrites ?? []), ...(isSure ? builtOn : [])],
-  });
+  const formerTips = [...(rewrites ?? []), ...(isSure ? builtOn : [])];
+  return findPurgedCommits(repo.mirror, { head, tip, formerTips });
 }
 
 /** The changes that `work` makes to the purged commits, as one commit on `tip`. Nothing when they conflict with it. */
-async function moveOnto(job: IssueJob, repo: RepoMirror, work: Work, tip: string, purged: string[]) {
-  const { mirror, author } = repo;
+async function moveOnto(
+  { mirror, author }: RepoMirror,
+  thread: Thread,
+  work: Work,
+  tip: string,
+  purged: string[],
+) {
   // With the purged commits as its parents, a merge with it counts their changes as taken back.
-  const standIn = await mirror.commit(tip, [tip, ...purged], "Stand-in", author);
+  const revert = await mirror.commit(tip, [tip, ...purged], "Stand-in", author);
   async function move(commit: string, parent: string, message: string): Promise<string | undefined> {
-    const merged = await mirror.merge(commit, standIn, "Stand-in", author);
+    const merged = await mirror.merge(commit, revert, "Stand-in", author);
     if (!("commit" in merged)) return undefined;
-    const isSame = (await mirror.tree(merged.commit)) === (await mirror.tree(parent));
+    const isSame = await hasSameTree(mirror, merged.commit, parent);
     return isSame ? parent : mirror.commit(merged.commit, [parent], message, author);
   }
-  const head = await move(work.head, tip, buildSquashMessage(job.thread));
+  const head = await move(work.head, tip, buildSquashMessage(thread));
   const files = head && (await move(work.files, head, "Uncommitted files"));
   return head && files ? { head, files } : undefined;
 }
-
-/** Closes a PR that was replaced. Those that are stacked on it hold the purged commit too, and can leave it only on the base. */
-async function retirePull(repository: Repository, number: number): Promise<void> {
-  const { branch, base } = await fetchPull(repository, number);
-  for (const other of await listOpenPulls(repository))
-    if (other.base === branch) await retargetPull(repository, other.number, base);
-  await closePull(repository, number);
-}
-
-export const retirePullEffect = issueEffect<"retire-pull">({
-  key: ({ number }) => number,
-  queue: "short",
-  priority: "normal",
-  tries: 24,
-  whileLost: "drop",
-  run: async (job, { number }) => retirePull(await job.repository(), number),
-  giveUp: "silently",
-});

@@ -1,8 +1,9 @@
 import { findOpenableBundles, type StoredBundle } from "../../threads/model/bundles.ts";
 import type { Work } from "../../threads/model/documents.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
+import { filterPresent } from "./commits.ts";
 
-export interface Addition {
+interface Addition {
   /** Nothing when the work is stored already, or is the base. */
   bundle?: Buffer;
   /** The stored bundles whose commits it holds, which can go. */
@@ -17,13 +18,12 @@ export async function filterAncestors(
   tips: string[],
   commits: Iterable<string>,
 ): Promise<string[]> {
-  const held = [];
-  for (const commit of new Set(commits)) {
-    if (!(await mirror.has(commit))) continue;
+  const ancestors = [];
+  for (const commit of await filterPresent(mirror, commits)) {
     const answers = await Promise.all(tips.map((tip) => mirror.isAncestor(commit, tip)));
-    if (answers.includes(true)) held.push(commit);
+    if (answers.includes(true)) ancestors.push(commit);
   }
-  return held;
+  return ancestors;
 }
 
 /** Packs what `work` adds to the stored bundles, to `base` and to what is `pushed`. */
@@ -37,9 +37,7 @@ export async function packAddition(
   const openable = findOpenableBundles(stored, new Set(await filterAncestors(mirror, onGitHub, outside)));
   if (openable.has(work.files)) return { replaces: [], total: 0 };
 
-  const known = [...pushed];
-  for (const tip of openable) if (await mirror.has(tip)) known.push(tip);
-  const bundle = await mirror.pack(work, base, known);
+  const bundle = await mirror.pack(work, base, [...pushed, ...(await filterPresent(mirror, openable))]);
   if (!bundle) return { replaces: [], total: 0 };
   const others = [...stored.keys()].filter((tip) => !openable.has(tip));
   const published = await filterAncestors(mirror, onGitHub, others);

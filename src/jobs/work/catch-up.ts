@@ -1,8 +1,9 @@
-import type { Work } from "../../threads/model/documents.ts";
+import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { ensureNoPurgedCommits } from "./base-changes.ts";
+import { hasSameTree, isInHistory } from "./commits.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 /**
@@ -15,14 +16,13 @@ export async function catchUp(job: IssueJob, repo: RepoMirror, work: Work): Prom
 }
 
 /** Whether `tip` has only what `known` and the base give together, as after GitHub's "Update branch" by either method. */
-async function onlyMergesBase(job: IssueJob, repo: RepoMirror, known: string, tip: string): Promise<boolean> {
+async function onlyMergesBase(repo: RepoMirror, { branch }: Thread["base"], known: string, tip: string) {
   const { mirror, author } = repo;
-  const { branch } = job.thread.base;
   const baseTip = branch && (await mirror.has(known)) && (await repo.fetchTip(branch));
   const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
   if (!taken || (await mirror.isAncestor(taken, known))) return false;
   const merged = await mirror.merge(known, taken, "Stand-in", author);
-  return "commit" in merged && (await mirror.tree(merged.commit)) === (await mirror.tree(tip));
+  return "commit" in merged && hasSameTree(mirror, merged.commit, tip);
 }
 
 /** Merges what people pushed to the thread's branch into its work. Nothing when the two conflict. */
@@ -35,9 +35,9 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
   if (!known || !tip) return { work, shared };
   if (tip === known) return { work, pushed: tip, shared };
 
-  const rewritten = !(await mirror.has(known)) || !(await mirror.isAncestor(known, tip));
+  const rewritten = !(await isInHistory(mirror, known, tip));
   if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
-  const hasPersonsWork = shared || !(await onlyMergesBase(job, repo, known, tip));
+  const hasPersonsWork = shared || !(await onlyMergesBase(repo, base, known, tip));
   if (work.files === known) return { work: { head: tip, files: tip }, pushed: tip, shared: hasPersonsWork };
 
   // Merging with a branch that was rewritten would bring back what the person took out.

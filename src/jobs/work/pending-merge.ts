@@ -2,9 +2,10 @@ import { findRemovedLines } from "../../merge/update/removed-lines.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import { mergeSubject } from "../../threads/wording/merging.ts";
-import type { PendingMerge } from "../../worktrees/contract.ts";
+import type { Mirror, PendingMerge } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { hasSameTree, isInHistory } from "./commits.ts";
 import { buildMergeBase } from "./prerequisites.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
@@ -12,29 +13,26 @@ import { restoreCommit, storeWork } from "./stored-work.ts";
 
 const MAX_FILES_NAMED = 20;
 
-type Merging = NonNullable<Thread["merges"]["unresolved"]>;
+type UnresolvedMerge = NonNullable<Thread["merges"]["unresolved"]>;
 
 export const getMergeSubject = ({ base, branch }: Thread) => mergeSubject(base.branch, branch);
 
 async function merge(job: IssueJob, repo: RepoMirror, ours: string, theirs: string, side?: "ours") {
   const { mirror, author } = repo;
-  const {
-    merges: { unresolved: merging },
-  } = job.thread;
-  const oldTip = await buildMergeBase(
-    job,
-    repo,
-    ours,
-    theirs,
-    merging?.theirs === theirs ? merging.oldTip : undefined,
-  );
+  const { unresolved } = job.thread.merges;
+  const stored = unresolved?.theirs === theirs ? unresolved.oldTip : undefined;
+  const oldTip = await buildMergeBase(job, repo, ours, theirs, stored);
   return update({ mirror, author, ours, theirs, oldTip, choices: side && [{ side }], message: "Stand-in" });
 }
 
 /** Work whose files are those of `filesOf`, in the middle of merging `theirs`. */
-export async function commitUnresolved(repo: RepoMirror, head: string, theirs: string, filesOf: string) {
-  const { mirror, author } = repo;
-  return { head, files: await mirror.commit(filesOf, [head, theirs], "Unresolved conflicts", author) };
+export async function commitUnresolved(
+  { mirror, author }: RepoMirror,
+  head: string,
+  theirs: string,
+  source: string,
+) {
+  return { head, files: await mirror.commit(source, [head, theirs], "Unresolved conflicts", author) };
 }
 
 /** The merge that `work` is in the middle of, for a worktree that is made anew. */
@@ -58,13 +56,17 @@ export async function findPendingMerge(
  * For files whose history lacks the other side. `git reset` and `git stash` forget a merge and keep its files, while
  * `git merge --abort` keeps neither. Gives the merged files, unless there are conflicts that nobody has resolved.
  */
-async function recoverMergedFiles(job: IssueJob, repo: RepoMirror, files: string, { ours, theirs }: Merging) {
+async function recoverMergedFiles(
+  job: IssueJob,
+  repo: RepoMirror,
+  files: string,
+  { ours, theirs }: UnresolvedMerge,
+) {
   const { mirror } = repo;
   const again = await merge(job, repo, files, theirs);
   if (again.kind === "merged") return { resolved: again.commit };
   const kept = await merge(job, repo, files, theirs, "ours");
-  const hasTheRest =
-    kept.kind === "merged" && (await mirror.tree(kept.commit)) === (await mirror.tree(files));
+  const hasTheRest = kept.kind === "merged" && (await hasSameTree(mirror, kept.commit, files));
   const changed = new Set((await mirror.changes(ours, files)).map(({ path }) => path));
   const original = await merge(job, repo, ours, theirs);
   const brought = original.kind === "conflicts" ? await mirror.changes(ours, original.marked) : [];
@@ -74,16 +76,13 @@ async function recoverMergedFiles(job: IssueJob, repo: RepoMirror, files: string
 
 /** The work that a run goes on with. If the thread's merge is not in it any more, that is begun again. */
 export async function ensureMergeBegun(job: IssueJob, repo: RepoMirror, work: Work): Promise<Work> {
-  const {
-    merges: { unresolved: merging },
-    base,
-  } = job.thread;
-  if (!merging) return work;
-  await restoreCommit(job, repo, merging.theirs);
-  if (await repo.mirror.isAncestor(merging.theirs, work.files)) return work;
-  const found = await recoverMergedFiles(job, repo, work.files, merging);
-  const begun = await commitUnresolved(repo, work.head, merging.theirs, found.resolved ?? found.marked);
-  await storeWork(job, repo, begun, base.commit ?? merging.theirs);
+  const { unresolved } = job.thread.merges;
+  if (!unresolved) return work;
+  await restoreCommit(job, repo, unresolved.theirs);
+  if (await repo.mirror.isAncestor(unresolved.theirs, work.files)) return work;
+  const found = await recoverMergedFiles(job, repo, work.files, unresolved);
+  const begun = await commitUnresolved(repo, work.head, unresolved.theirs, found.resolved ?? found.marked);
+  await storeWork(job, repo, begun, job.thread.base.commit ?? unresolved.theirs);
   return begun;
 }
 
@@ -94,24 +93,19 @@ export async function concludeMerge(
   head: string,
 ): Promise<string | undefined> {
   const { mirror, author } = repo;
-  const {
-    merges: { unresolved: merging },
-  } = job.thread;
-  if (!merging || (await mirror.isAncestor(merging.theirs, head))) return head;
-  const { resolved } = await recoverMergedFiles(job, repo, head, merging);
-  return resolved && mirror.commit(resolved, [head, merging.theirs], getMergeSubject(job.thread), author);
+  const { unresolved } = job.thread.merges;
+  if (!unresolved || (await mirror.isAncestor(unresolved.theirs, head))) return head;
+  const { resolved } = await recoverMergedFiles(job, repo, head, unresolved);
+  return resolved && mirror.commit(resolved, [head, unresolved.theirs], getMergeSubject(job.thread), author);
 }
 
 /** What the thread's change takes out of that which its repairs merged in. */
-export async function findRemovedByRepairs(job: IssueJob, repo: RepoMirror, base: string, head: string) {
-  const { mirror } = repo;
+export async function findRemovedByRepairs(mirror: Mirror, { merges }: Thread, base: string, head: string) {
   const removed: NonNullable<Thread["merges"]["removedLines"]> = [];
-  for (const { other, ...merged } of job.thread.merges.repairs ?? []) {
-    const isHeld = (await mirror.has(merged.theirs)) && (await mirror.isAncestor(merged.theirs, head));
-    if (!isHeld || !(await mirror.has(merged.from))) continue;
-    removed.push(
-      ...(await findRemovedLines(mirror, merged, { base, head })).map((file) => ({ other, ...file })),
-    );
+  for (const { other, ...merged } of merges.repairs ?? []) {
+    if (!(await isInHistory(mirror, merged.theirs, head)) || !(await mirror.has(merged.from))) continue;
+    const files = await findRemovedLines(mirror, merged, { base, head });
+    removed.push(...files.map((file) => ({ other, ...file })));
   }
   return removed.length > 0 ? removed.slice(0, MAX_FILES_NAMED) : undefined;
 }

@@ -1,10 +1,13 @@
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
-import { update } from "../../merge/update/update.ts";
+import type { Repository } from "../../github/repository.ts";
+import type { Thread } from "../../threads/model/documents.ts";
 import { getFamily, isMerged } from "../../threads/model/state.ts";
 import { getPrerequisites } from "../../threads/plans/tasks.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { isInHistory, mergeWithMarkers } from "./commits.ts";
 import { restoreCommit } from "./stored-work.ts";
 
 // A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.
@@ -28,26 +31,18 @@ export async function fetchPrerequisiteHeads(job: IssueJob, repo: RepoMirror, wh
     const { id, pull, branch } = other;
     // One that was closed after the task began is still among its commits.
     if (!pull || (pull.state === "closed" && !thread.work)) continue;
-    const head = isMerged(other) ? pull.head : (other.pushed ?? pull.head);
+    const merged = isMerged(other);
+    const head = merged ? pull.head : (other.pushed ?? pull.head);
     await restoreCommit(job, repo, head);
-    heads.push({
-      id,
-      head,
-      number: pull.number,
-      branch,
-      merged: isMerged(other),
-      open: pull.state === "open",
-    });
+    heads.push({ id, head, number: pull.number, branch, merged, open: pull.state === "open" });
   }
   return heads;
 }
 
 /** Whether the commit has what the PR's merge made, which after a squash or a rebase is not the PR's own commits. */
-async function hasMergeOf(repo: RepoMirror, pull: number, commit: string): Promise<boolean> {
-  const { mirror, repository } = repo;
+async function containsMerge({ mirror, repository }: RepoMirror, pull: number, commit: string) {
   const { mergeCommit, state } = await fetchPull(repository, pull);
-  if (state !== "merged" || !mergeCommit || !(await mirror.has(mergeCommit))) return false;
-  return mirror.isAncestor(mergeCommit, commit);
+  return state === "merged" && !!mergeCommit && isInHistory(mirror, mergeCommit, commit);
 }
 
 /** `tip` with the work of all that the task builds on. */
@@ -56,23 +51,16 @@ export async function mergePrerequisites(
   repo: RepoMirror,
   tip: string,
 ): Promise<Pick<StackedStart, "head" | "holds" | "conflicts">> {
-  const { mirror, author } = repo;
   const nearest = await fetchPrerequisiteHeads(job, repo, "nearest");
   const open = (await fetchPrerequisiteHeads(job, repo, "all")).filter((one) => one.open);
   const conflicts = new Set<string>();
   let head = tip;
-  for (const { head: theirs, branch, merged, number } of [
-    ...nearest.filter((one) => one.open || one.merged),
-    ...open,
-  ]) {
-    if (merged && (await hasMergeOf(repo, number, head))) continue;
-    const message = `Merge ${branch}`;
-    const updated = await update({ mirror, author, ours: head, theirs, message });
-    if (updated.kind === "conflicts") for (const { path } of updated.files) conflicts.add(path);
-    head =
-      updated.kind === "merged"
-        ? updated.commit
-        : await mirror.commit(updated.marked, [head, theirs], message, author);
+  const needed = [...nearest.filter((one) => one.open || one.merged), ...open];
+  for (const { head: theirs, branch, merged, number } of needed) {
+    if (merged && (await containsMerge(repo, number, head))) continue;
+    const result = await mergeWithMarkers(repo, head, theirs, `Merge ${branch}`);
+    for (const path of result.conflicts) conflicts.add(path);
+    head = result.commit;
   }
   return { head, holds: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
 }
@@ -94,27 +82,22 @@ export async function stackOnPrerequisites(
 
 /** Saving a run refuses only the markers that it has added, and these were there before it. */
 export async function findConflictMarkers(
-  job: IssueJob,
-  repo: RepoMirror,
+  mirror: Mirror,
+  { planTask }: Thread,
   commit: string,
 ): Promise<string[]> {
-  const { mirror } = repo;
   const marked = [];
-  for (const path of job.thread.planTask?.conflicts ?? [])
+  for (const path of planTask?.conflicts ?? [])
     if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
   return marked;
 }
 
 /** The open PR that a task moves onto when its parent has merged, so that it cannot land that PR's commits early. */
-export async function fetchNextParent(
-  job: IssueJob,
-  repo: RepoMirror,
-): Promise<{ branch: string; parent: number } | undefined> {
-  const { repository } = repo;
-  const before = getPrerequisites(job.issue, job.thread, "all");
+export async function fetchNextParent({ issue, thread }: IssueJob, repository: Repository) {
+  const before = getPrerequisites(issue, thread, "all");
   if (before.length < 2) return undefined;
   const open = await listOpenPulls(repository);
-  const next = [...getPrerequisites(job.issue, job.thread, "nearest"), ...before]
+  const next = [...getPrerequisites(issue, thread, "nearest"), ...before]
     .map(({ pull }) => open.find(({ number }) => number === pull?.number))
     .find((pull) => pull?.branch);
   return next?.branch ? { branch: next.branch, parent: next.number } : undefined;
@@ -135,8 +118,8 @@ export async function buildMergeBase(
   const { issue, thread } = job;
   const tips = new Set(oldTip ? [oldTip] : []);
   for (const landed of getPrerequisites(issue, thread, "all")) {
-    if (!landed.pull || !(await hasMergeOf(repo, landed.pull.number, theirs))) continue;
-    if (await hasMergeOf(repo, landed.pull.number, ours)) continue;
+    if (!landed.pull || !(await containsMerge(repo, landed.pull.number, theirs))) continue;
+    if (await containsMerge(repo, landed.pull.number, ours)) continue;
     // What it holds of an alternative that was not picked goes the same way.
     for (const { id, pull } of getFamily(issue, landed)) {
       if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;

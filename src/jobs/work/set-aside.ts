@@ -2,7 +2,7 @@ import { cut } from "../../text/cut.ts";
 import type { SetAsideWork } from "../../threads/model/documents.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { createRedactor, fetchSecrets } from "../repo/secrets.ts";
+import { fetchRedactor } from "../repo/secrets.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 const MAX_NAME_LENGTH = 250;
@@ -24,8 +24,8 @@ export async function storeSetAside(
   base: string,
 ): Promise<SetAsideWork[]> {
   if (aside.length === 0) return [];
-  const conceal = createRedactor(await fetchSecrets(repo, worker));
-  const shown = (text: string) => cut(conceal(text), MAX_NAME_LENGTH, "start").replaceAll("\n", " ");
+  const redact = await fetchRedactor(repo, worker);
+  const shown = (text: string) => cut(redact(text), MAX_NAME_LENGTH, "start").replaceAll("\n", " ");
   for (const { commit } of aside) {
     const work = { head: commit, files: commit };
     const bundle = (await repo.mirror.has(commit)) ? await repo.mirror.pack(work, head) : undefined;

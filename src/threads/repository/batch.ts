@@ -1,0 +1,107 @@
+import { getFinding } from "../../checks/verdict.ts";
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import { EXCLUSION_REASONS } from "../wording/repository/batch.ts";
+import type { Member } from "./searches.ts";
+import { getStack } from "./stacks.ts";
+
+/** An open PR, with what Coppice has stored about it. */
+export interface TrackedPull {
+  number: number;
+  title: string;
+  head: string;
+  /** Absent when the head is in another repository. */
+  branch: string | undefined;
+  base: string;
+  baseCommit: string;
+  draft: boolean;
+  labels: string[];
+  updatedAt: number;
+  issue?: Issue;
+  thread?: Thread;
+}
+
+export const getBatchStatus = ({ thread, issue, head }: TrackedPull) => {
+  const { batchStatus } = thread ?? issue ?? {};
+  return batchStatus?.head === head ? batchStatus : undefined;
+};
+
+/** Whether a search has said anything of its head. */
+export const hasBatchVerdict = (pull: TrackedPull) => (getBatchStatus(pull)?.kind ?? "outside") !== "outside";
+
+/** The PR's own verdict, if it is about its head. */
+const getOwnVerdict = ({ thread, head }: TrackedPull) =>
+  thread?.checks.verdict?.commit === head ? thread.checks.verdict : undefined;
+
+/** A writer's asking for it. One by label lasts while the label is on. */
+function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: RepositoryConfig) {
+  const entry = issue?.addedToBatch?.find(({ pull }) => pull === number);
+  return entry?.byLabel && !labels.includes(together.label.toLowerCase()) ? undefined : entry;
+}
+
+/** Why the PR takes no part in its batch. Nothing when it does. */
+export function explainExclusion(
+  pull: TrackedPull,
+  all: TrackedPull[],
+  config: RepositoryConfig,
+): string | undefined {
+  const request = getBatchRequest(pull, config);
+  const { thread, branch, head } = pull;
+  if (!thread) {
+    if (!request) return EXCLUSION_REASONS.person(config.together.label);
+    // A copy that `/fork` or `/stack` made holds this PR's commits, and stands in for it.
+    const copy = all.find(
+      (other) =>
+        other.issue?.key.number === pull.number && other.thread && !other.draft && other.base !== branch,
+    );
+    if (copy) return EXCLUSION_REASONS.copied(copy.number);
+    if (branch !== undefined) return undefined;
+    if (request.commit !== head) return EXCLUSION_REASONS.moved;
+    return config.verify === "ci" && !config.together.outsiders ? EXCLUSION_REASONS.ci : undefined;
+  }
+  if (pull.draft && !request) return EXCLUSION_REASONS.draft;
+
+  const alternatives = all.filter(
+    (other) => other.thread?.family === thread.family && (!other.draft || getBatchRequest(other, config)),
+  );
+  const rank = (other: TrackedPull) => {
+    const { hold } = other.thread ?? {};
+    if (hold?.state === "settled" && hold.why === "not-picked") return -1;
+    const verdict = getOwnVerdict(other);
+    return (
+      getBatchRequest(other, config)?.at ?? Number(verdict !== undefined && getFinding(verdict) === "passed")
+    );
+  };
+  const getId = (other: TrackedPull) => other.thread?.id ?? "";
+  const [chosen = pull] = alternatives.toSorted(
+    (one, other) => rank(other) - rank(one) || getId(one).localeCompare(getId(other)),
+  );
+  return chosen === pull ? undefined : EXCLUSION_REASONS.alternative(chosen.number);
+}
+
+/** The PRs that take part, by the branch that they are bound for. A stack counts from its lowest member. */
+export function groupIntoBatches(pulls: TrackedPull[], config: RepositoryConfig): Map<string, TrackedPull[]> {
+  const members = pulls.filter((pull) => explainExclusion(pull, pulls, config) === undefined);
+  const batches = new Map<string, TrackedPull[]>();
+  for (const member of members) {
+    const [{ base }] = getStack(members, member);
+    batches.set(base, [...(batches.get(base) ?? []), member]);
+  }
+  return batches;
+}
+
+export function toMembers(pulls: TrackedPull[]): Member[] {
+  return pulls.map((pull) => {
+    const verdict = getOwnVerdict(pull);
+    const logs = verdict?.steps.filter(({ result }) => result === "failed").map(({ log }) => log);
+    const fails = verdict && getFinding(verdict) === "failed" ? logs?.join("\n").slice(-6000) : undefined;
+    const on = pulls.find(({ branch }) => branch === pull.base)?.number;
+    return { number: pull.number, head: pull.head, on, fails };
+  });
+}
+
+/** When a writer last added one of the PRs to the batch, or pressed "Re-run" on its check. */
+export function getLastRequestTime(pulls: TrackedPull[], config: RepositoryConfig): number {
+  const times = pulls.flatMap((pull) => [getBatchRequest(pull, config)?.at, pull.issue?.rerunRequestedAt]);
+  return Math.max(0, ...times.map((time) => time ?? 0));
+}
