@@ -19,7 +19,7 @@ const storedSchema = z.object({
 });
 const parseStored = (json: string) => storedSchema.parse(JSON.parse(json));
 
-/** With no revision, a bundle that is there stays. */
+/** Without a revision, an existing bundle is kept. */
 const PUT_BUNDLE = `
 local commits, index = KEYS[1], KEYS[2]
 local tip, bundle, entry, replaced, revision = unpack(ARGV, 1, 5)
@@ -42,7 +42,7 @@ export const conversationRefSchema = z.object({ id: z.string(), reportedCost: z.
 /** The harness's id for the conversation of a run, and the cost that it has reported for it. */
 export type ConversationRef = z.output<typeof conversationRefSchema>;
 
-/** A run that is under way, as its worker last saved it. A part is absent until it has changed. */
+/** A run that is under way, as its worker last saved it. A part is absent until it first changes. */
 export interface Checkpoint {
   work?: { head: string; files: string; bundle?: Buffer; aside?: SetAsideWork[] };
   conversation?: Buffer;
@@ -68,7 +68,7 @@ export class Archive {
     });
   }
 
-  /** Bundles of format 1 count as empty, so that a thread which has more of them than the limit allows goes on. */
+  /** Bundles of format 1 count as size 0, so that a thread which was already over the limit can go on. */
   async bundles(): Promise<{ revision: string; stored: Map<string, StoredBundle> }> {
     const { revision = "0", ...index } = await this.redis.hgetall(`${this.prefix}:bundles`);
     const tips = await this.redis.hkeys(`${this.prefix}:commits`);
@@ -166,7 +166,7 @@ export class Archive {
     };
   }
 
-  /** With those of earlier runs that could not be saved: only the last run's is ever taken up. */
+  /** Also drops the checkpoints of earlier unsaved runs. Only the last run's is ever used. */
   async dropCheckpoint(run: number): Promise<void> {
     if (run < 1) return;
     await this.redis.del(Array.from({ length: run }, (_, index) => `${this.prefix}:checkpoint:${index + 1}`));
@@ -209,7 +209,7 @@ export class Archive {
       .map(([id, [, json = ""]]) => ({ id, entry: entrySchema.parse(JSON.parse(json)) }));
   }
 
-  /** All that it can hold. */
+  /** Every Redis key that it may use. */
   keys(runs: number[]): string[] {
     return [...this.getWorkKeys(runs), ...runs.map((run) => `${this.prefix}:transcript:${run}`)];
   }

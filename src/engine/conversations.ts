@@ -21,7 +21,7 @@ type Name = `${"run" | "checkpoint"}:${number}`;
 
 const getRun = (name: string) => Number(LIST.exec(name)?.[2]);
 
-/** Cuts where the content says, so that what has not changed gives the same chunks wherever it has moved to. */
+/** Splits at points chosen by content, so unchanged data gives the same chunks even if it has shifted. */
 async function* splitIntoChunks(archive: Buffer): AsyncGenerator<Buffer> {
   const tar: AsyncIterable<Buffer> = createGunzip({ chunkSize: 2 ** 18 }).end(archive);
   let rest = Buffer.alloc(0);
@@ -55,7 +55,10 @@ export class Conversations {
     private readonly limits: { bytes: number; seconds: number },
   ) {}
 
-  /** The oldest make room. One that is too large by itself is not kept. A harness that finds none gets a hand-off. */
+  /**
+   * Drops the oldest conversations to stay within the limit. One that exceeds it alone is not stored; its next run
+   * gets a hand-off.
+   */
   async put(name: Name, archive: Buffer): Promise<void> {
     const { fields, lists } = await this.read();
     const sizes = new Map([...lists.values()].flat());
@@ -79,7 +82,7 @@ export class Conversations {
       .exec();
   }
 
-  /** Gzip files that are joined are one gzip file. */
+  /** Concatenated gzip files are one valid gzip file. */
   async get(name: Name): Promise<Buffer | undefined> {
     const list = await this.list(name);
     const chunks = await Promise.all(list.map(([id]) => this.redis.hgetBuffer(this.key, id)));

@@ -16,11 +16,11 @@ import { buildWorkerNeeds } from "../threads/model/worker-needs.ts";
 import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repository/decide.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 
-/** A change is also found without pub/sub, this much later. */
+/** A watched thread is also polled, in case a notification is missed. */
 const REREAD_MS = 3000;
 
 export interface Services {
-  /** It refuses to be used once the job's lease is lost. */
+  /** Throws on any use once the job's lease is lost. */
   engine: Engine;
   github: GitHub;
   log: Logger;
@@ -31,7 +31,7 @@ export interface Services {
 
 /** What only a worker has. */
 export interface WorkerContext {
-  /** The worker's. It stays the same for as long as its data folder does. */
+  /** Stays the same for as long as the worker's data folder does. */
   name: string;
   directory: string;
   tags: string[];
@@ -48,14 +48,14 @@ export interface WorkerContext {
   mcp: ServerConfig["mcp"];
   allow: ServerConfig["network"]["allow"];
   signing: ServerConfig["signing"];
-  /** What no push may hold. */
+  /** The values that must never be pushed. */
   secrets(this: void): Promise<{ name: string; value: string }[]>;
 }
 
 /** Why a worker is paused while it drains. */
 export const STOPPING = "it is stopping";
 
-/** Nothing when this worker has the tags. Otherwise, what sends the effect to one that has. */
+/** The result that sends the job to another worker, or undefined if this one has the tags. */
 export function redirectIfTagsMissing({ tags }: WorkerContext, needed: string[], harness?: string) {
   return needed.every((tag) => tags.includes(tag))
     ? undefined
@@ -76,7 +76,7 @@ export class NeedsHumanError extends Error {
   }
 }
 
-/** GitHub said no, perhaps because the repository is lost. */
+/** The cause may be that the App has lost access to the repository. */
 export class PushRefusedError extends NeedsHumanError {}
 
 type WithoutInstallation<Event> = Event extends unknown ? Omit<Event, "installation"> : never;
@@ -100,14 +100,14 @@ export class Job {
     return progress ? this.open(true) : (this.opened ??= this.open(false));
   }
 
-  /** A repository that was moved, or got the App anew, has another installation than its documents name. */
+  /** After a transfer or a reinstallation, the installation in the documents is out of date. */
   private async open(progress: boolean): Promise<Repository> {
     const { repo } = this.task.key;
     const { installation = this.installation } = (await this.engine.directory.get(repo)) ?? {};
     return this.services.github.repository({ installation, repo, progress, signal: this.task.lost });
   }
 
-  /** Every input of a job goes through its lease. */
+  /** Redis refuses the input if the job's lease is lost. */
   async dispatchTo(key: IssueKey, input: Input, receipt?: string): Promise<Issue | undefined> {
     return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
   }
@@ -174,7 +174,7 @@ export class IssueJob extends Job {
     this.issue = (await this.dispatchTo(this.issue.key, input)) ?? this.issue;
   }
 
-  /** Asks GitHub, since a webhook that would have settled the thread may have been missed. */
+  /** Updates the document from GitHub, in case a webhook was missed. */
   async refresh(): Promise<void> {
     const repository = await this.repository();
     const { issue, engine } = this;
@@ -183,8 +183,8 @@ export class IssueJob extends Job {
   }
 
   /**
-   * Does `work` with a signal that aborts when the lease is lost, when the process stops, or when `wanted`
-   * says no. That is asked about the thread as it is now, at once and after each change.
+   * Like `interruptible`, but also aborts when `isWanted` returns false. That is called with the current thread, at
+   * once and after each change.
    */
   async watchThread<Result>(
     isWanted: (thread: Thread) => boolean | Promise<boolean>,

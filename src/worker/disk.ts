@@ -5,7 +5,7 @@ const CHECK_INTERVAL_MS = 2000;
 const formatBytes = (bytes: number) =>
   bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GB` : `${Math.floor(bytes / 2 ** 20)} MB`;
 
-/** Tells when a worker's disk has too little room for new work, and when it has enough again. */
+/** Reports when a worker's disk is too full for new work, and when it has room again. */
 export class DiskWatch {
   /** Why the worker is paused. */
   shortage?: string;
@@ -15,7 +15,7 @@ export class DiskWatch {
     private readonly minFreeBytes: number,
   ) {}
 
-  /** Gives the function that stops it. */
+  /** Returns the function that stops it. */
   async start(onChange: (shortage: string | undefined) => void): Promise<() => void> {
     const check = async () => {
       const disk = await statfs(this.folder).catch(() => undefined);

@@ -11,8 +11,8 @@ const DAY_MS = 24 * 3600_000;
 const UNUSED_MIRROR_TTL_MS = 30 * DAY_MS;
 
 /**
- * Removes this worker's worktrees once their threads have settled or lain idle. Their work is saved elsewhere by then.
- * It also prunes the mirrors, and removes those that are of no more use.
+ * Removes this worker's worktrees once their threads are settled or idle. Their work is stored in Redis by then. It
+ * also prunes the mirrors, and removes unused ones.
  */
 export class Janitor {
   private readonly inUse = new Set<string>();
@@ -27,7 +27,7 @@ export class Janitor {
     private readonly log: Logger,
   ) {}
 
-  /** Gives the function that stops it. */
+  /** Returns the function that stops it. */
   start(): () => Promise<void> {
     const unwatch = this.engine.watch("any", (key) => this.queueCleanup(key));
     const unlisten = this.engine.onReconnect(() => this.queueCleanup());
@@ -55,7 +55,7 @@ export class Janitor {
   }
 
   private queueCleanup(only?: IssueKey): void {
-    // Pruning can take longer than the time between two rounds.
+    // Pruning can take longer than the interval.
     if (!only && this.isFullCleanupQueued) return;
     this.isFullCleanupQueued ||= !only;
     this.cleaning = this.cleaning

@@ -3,7 +3,7 @@ import { fetchTrustedSources } from "../jobs/repo/included-files.ts";
 import { openMirror } from "../jobs/repo/repo-mirror.ts";
 import { buildSetup } from "../jobs/repo/toolchains.ts";
 
-/** Has this worker fetch a branch that has moved, and move its spare, so that the next thread need do neither. */
+/** After a push, fetches the branch and updates its spare worktree, so that the next thread starts sooner. */
 export function keepPoolWarm({ engine, github }: Pick<Services, "engine" | "github">, worker: WorkerContext) {
   const stopped = new AbortController();
   const { signal } = stopped;

@@ -8,7 +8,7 @@ import { DiskWatch } from "./disk.ts";
 const CONCURRENCY = { pushes: 4, batches: 2, landings: 2 };
 const MAX_STATUS_UPDATES = 100;
 
-/** Offers this worker for long work. It stays on the roster while it drains, so that its harnesses stay on offer. */
+/** Registers this worker for long jobs. It stays registered while it drains, so that its harnesses stay available. */
 export async function startWorker(engine: Engine, worker: WorkerContext, handler: JobHandler, log: Logger) {
   const { name, tags, concurrency, harnesses, janitor, limits } = worker;
   const { pushes, ...fixed } = CONCURRENCY;

@@ -11,7 +11,7 @@ import { BASE, type SearchResult } from "./search.ts";
 
 type StatusDraft = Omit<BatchStatus, "head" | "detail"> & { detail?: string };
 
-/** What a proof means for one PR. */
+/** What the result of a search means for one PR. */
 export async function buildBatchStatus(
   repo: RepoMirror,
   input: SearchInput,
@@ -45,7 +45,7 @@ function listAncestors({ members }: SearchInput, number: number | undefined): nu
   return found;
 }
 
-/** A PR has one parent, so it can go only on top of a stack that holds all the others and its present parent. */
+/** The PR to stack `member` on. A PR has one parent, so that PR's stack must contain all `others` and the current parent. */
 function findStackTarget(input: SearchInput, member: Member, others: number[]): number | undefined {
   const needed = [...others, ...listAncestors(input, member.on)];
   return others.find((top) => needed.every((number) => listAncestors(input, top).includes(number)));

@@ -23,10 +23,10 @@ import { showExcluded, showJoined } from "./together-check.ts";
 import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod, removeFinishedTrials, WaitingError } from "./trials.ts";
 
-/** A PR outside the batch is told so when it is next touched, so that a new installation writes to no old ones. */
+/** A person's PR outside the batch gets its check only if it changed this recently, so a new installation leaves old PRs alone. */
 const RECENT_MS = 3600_000;
 
-/** Verifies each batch of the repository that has changed, and tells every open PR where it stands. */
+/** Verifies each batch that has changed, and shows every open PR its status. */
 async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise<JobResult> {
   const pulls = await fetchTrackedPulls(job);
   const hasVerdicts = (job.document?.proofs.length ?? 0) > 0;
@@ -60,7 +60,7 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
   const waits: number[] = [];
   let repo: RepoMirror | undefined;
   for (const [base, members] of all) {
-    // Between the merges of a landing, the base is not what it is meant to become.
+    // A landing has merged only some of its PRs, so the base is about to change again.
     if (landings.some((one) => one.base === base && one.pulls.some(({ merged }) => merged))) continue;
     for (const member of members) await showJoined(job, member);
     repo ??= await openJobMirror(job, worker);
@@ -81,7 +81,7 @@ async function keepSearches(job: RepositoryJob, bases: string[]): Promise<void> 
     if (!bases.includes(base)) await job.dispatch({ type: "search-saved", base });
 }
 
-/** False when it finished a search that had started on an older snapshot, so that another is due. */
+/** False if another search is needed, because the input changed during this one. */
 async function verifyBatch(
   job: RepositoryJob,
   repo: RepoMirror,
@@ -103,7 +103,7 @@ async function verifyBatch(
     maxRuns: config.together["max-runs"],
   };
   const { document } = job;
-  // The checks that a landing gave are replaced once it has ended, and so are those from before a restore.
+  // The end of a landing, or a restore, forces a new search that replaces the earlier checks.
   const lastReset = [document?.landingsEnded ?? 0, await engine.restoredAt()];
   const digestInput = (input: SearchInput) => digest([searchInputSchema.parse(input), lastReset]);
 
@@ -119,7 +119,7 @@ async function verifyBatch(
 
   const result = await search(job, repo, worker, input, { owner, config, pulls }).catch(
     async (error: unknown) => {
-      // A snapshot that cannot be searched, as when one of its commits is gone, must not hold up the next.
+      // An input that keeps failing, as when one of its commits is gone, must not block the next search.
       if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
       throw error;
     },

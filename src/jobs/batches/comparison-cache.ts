@@ -3,7 +3,7 @@ import type { Batch, Cache } from "../../merge/contract.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
 
-/** They are of no use once the base has moved. */
+/** An entry is useless once the base has moved. */
 const TTL_SECONDS = 24 * 3600;
 
 const paths = z.array(z.string());
@@ -15,7 +15,7 @@ const branchOnBaseSchema = z.object({
   touched: paths,
 });
 
-/** What earlier comparisons of the repository's pull requests found, on any worker. */
+/** The results of earlier comparisons of PRs, shared by all workers. */
 export function openComparisonCache({ engine, task }: Job): Batch["comparisonCache"] {
   function open<Value>(kind: string, schema: z.ZodType<Value>): Cache<Value> {
     const cacheKey = (key: string) => `${kind}:${task.key.repo}:${digest(key)}`;

@@ -8,8 +8,8 @@ import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
 /**
- * Nothing can be verified, so no PR of a batch keeps its verdict. Each is judged by the config that it last had, since
- * the present one may be the cause.
+ * Withdraws the verdict of every PR in a batch, because nothing can be verified. Membership goes by each PR's stored
+ * config, since the current config may be the cause.
  */
 export async function haltBatches(job: RepositoryJob, why: string): Promise<void> {
   const pulls = await fetchTrackedPulls(job);
@@ -32,13 +32,13 @@ export async function haltBatches(job: RepositoryJob, why: string): Promise<void
   for (const { pull, issue, status } of members) await recordBatchStatus(job, pull, status, issue.config);
 }
 
-/** The `giveUp` of the effects that keep `coppice / together` true. */
+/** The `giveUp` of the effects that keep `coppice / together` up to date. */
 export async function giveUpBatches(job: RepositoryJob, error: unknown): Promise<void> {
   const why =
     error instanceof NeedsHumanError
       ? error.message
       : HALT_REASONS.fault(explainFailure(error, "verify the batch"));
-  // Where GitHub refuses this too, the repository is out of reach and nothing can be shown.
+  // If GitHub refuses this too, nothing can be shown.
   await haltBatches(job, why).catch((failure: unknown) => {
     if (!isPermanent(failure)) throw failure;
   });

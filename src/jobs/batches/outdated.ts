@@ -18,12 +18,12 @@ import { fetchBatch } from "./search.ts";
 import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod } from "./trials.ts";
 
-/** Where the check is not required, a verdict that comes this soon spares the writes that would withdraw the old one. */
+/** A check that is not required stays green this long, since a quick new verdict saves the writes that would withdraw it. */
 const GRACE_MS = 60_000;
 
 type ProvedSet = Pick<BatchProof, "base" | "commit" | "pulls" | "tree" | "prover">;
 
-/** The PRs of a proof that are still in a batch, as they are now. */
+/** The current state of a proof's PRs that are still in a batch. */
 function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config: RepositoryConfig) {
   const batches = groupIntoBatches(open, config);
   const isProved = (pull: TrackedPull) => pulls.some(({ number }) => number === pull.number);
@@ -33,7 +33,7 @@ function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config
   return { all, green, isRetargeted, isUntouched: green.length === pulls.length && !isRetargeted };
 }
 
-/** Whether the PRs that passed still make, with the base as it is now, a tree that has passed. */
+/** Whether the proof's PRs and the current base still combine to a tree that has passed. */
 export async function isProofCurrent(
   job: RepositoryJob,
   repo: RepoMirror,
@@ -49,7 +49,7 @@ export async function isProofCurrent(
   if (isUntouched && tip === proof.commit) return isSameMethod;
 
   const batch = await fetchBatch(job, repo, tip, toMembers(all));
-  // After a forced push the PRs give the same tree, by bringing back what was taken out.
+  // After a forced push the PRs may give the same tree, but only by bringing back the removed commits.
   if (!(await isInHistory(repo.mirror, proof.commit, tip))) return false;
   const combined = await combine(batch);
   if (combined.kind === "conflict") return false;
@@ -57,7 +57,7 @@ export async function isProofCurrent(
   return (await openOutcomeCache(job, method).get(combined.tree))?.passed === true;
 }
 
-/** Makes green checks pending whose tree is out of date. It runs beside a search, which may take long. */
+/** Sets green checks to pending when their tree is out of date. It is a separate job because a search may take long. */
 async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
   const { engine, task } = job;
   const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
@@ -77,7 +77,7 @@ async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Pro
   for (const proof of proofs) {
     const { green, isUntouched, isRetargeted } = findProvedPulls(proof, open, config);
     if (green.length === 0) continue;
-    // With no worker there is no git, so any move counts.
+    // Without a worker there is no git, so any new commit counts as a change.
     const isCurrent =
       repo && rules
         ? await isProofCurrent(job, repo, rules, proof, open)
@@ -103,7 +103,7 @@ export const outdatedEffect = repositoryEffect<"outdated">({
   giveUp: giveUpBatches,
 });
 
-/** The same with git, which can tell whether a move changes the tree. */
+/** The same on a worker, where git can tell whether a new commit changes the tree. */
 export const outdatedOnWorkerEffect = repositoryEffect<"outdated-on-worker">({
   key: "one per document",
   queue: "pushes",

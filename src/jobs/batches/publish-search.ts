@@ -18,7 +18,7 @@ import type { SearchResult } from "./search.ts";
 import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
-/** Tells each PR what a search found. False when the tree that passed is out of date already. */
+/** Shows each PR the result of a search. False if the tree that passed is already out of date. */
 export async function publishSearch(
   job: RepositoryJob,
   repo: RepoMirror,
@@ -60,7 +60,7 @@ export async function publishSearch(
     const pull = findUnchanged(number);
     const other = standing.repair?.pull;
     if (!pull || isLanding(document, number)) continue;
-    // A verdict against a PR that has moved on is no ground for a repair. The next search decides.
+    // The other PR has changed, so there may be nothing to repair. The next search decides.
     if (other !== undefined && !findUnchanged(other)) {
       checks.push(pendingCheck(pull));
       continue;

@@ -17,7 +17,7 @@ interface ReportInput {
 
 const limitFiles = ({ between, files }: Pair) => ({ between, files: files.slice(0, MAX_FILES_SHOWN) });
 
-/** Keeps what a search found, for the dashboard. */
+/** Stores the result of a search, for the dashboard. */
 export async function storeReport({ engine, task }: Job, { input, result, rows, pulls }: ReportInput) {
   const { proof, runs } = result;
   const members = rows.map(({ number, standing: { head, kind, text } }) => {

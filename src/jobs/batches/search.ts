@@ -15,7 +15,7 @@ import { createTrialRunner, NotRunError } from "./trials.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
 
-/** The base's name in a proof. No PR's number looks like it. */
+/** The base's name in a proof, where PRs are named by their numbers. */
 export const BASE = "base";
 
 /** Brings a commit, and the heads of PRs, into the mirror. */
@@ -56,7 +56,7 @@ export interface SearchResult {
   purged: Map<number, string>;
   /** Why nothing could be run. */
   notRun?: string;
-  /** Caches what was learnt. Until then a search that starts again takes the same path, which its journal answers. */
+  /** Call it after publishing. Until then the cache is unchanged, so a restarted search asks for the trials that are stored. */
   cacheOutcomes(): Promise<void>;
 }
 
@@ -104,7 +104,7 @@ export async function search(
     return { proof: await prove({ ...request, maxRuns }), runs, purged, cacheOutcomes };
   } catch (error) {
     if (!(error instanceof NotRunError)) throw error;
-    // Conflicts, and whatever is known already, need no run.
+    // Conflicts and cached outcomes need no run.
     const proof = await prove({ ...request, maxRuns: 0 });
     return { proof, notRun: error.message, runs, purged, cacheOutcomes };
   }

@@ -24,7 +24,7 @@ async function updateStacks(job: RepositoryJob, worker: WorkerContext): Promise<
     const { issue, thread } = pull;
     const merged = toDelete.find(({ branch }) => branch === pull.base);
     if (!issue || !thread || isSettled(thread)) {
-      // Its branch is not Coppice's to change, but it must not close with its base.
+      // Coppice must not push to this PR, but deleting its base would close it.
       if (merged) await retargetPull(repository, pull.number, findFinalBase(merged, toDelete));
       continue;
     }
@@ -38,7 +38,7 @@ async function updateStacks(job: RepositoryJob, worker: WorkerContext): Promise<
   }
 }
 
-/** The branch that a PR was merged into may itself be on its way out. */
+/** The branch that a PR was merged into may be waiting for deletion too. */
 function findFinalBase({ base }: BranchToDelete, toDelete: BranchToDelete[]): string {
   const next = toDelete.find(({ branch }) => branch === base);
   const rest = toDelete.filter((other) => other !== next);
@@ -55,12 +55,12 @@ async function fetchBaseMove(
   const repository = await job.repository();
   const known = pull.thread?.stack.parent;
   const merged = toDelete.find(({ branch }) => branch === pull.base)?.pull;
-  // A thread may have moved on to a parent that merged before its PR could follow.
+  // The thread may already have a new parent, which merged before the PR was retargeted.
   const number =
     pull.thread?.stack.lastMergeCause === `merged ${merged}` ? (known ?? merged) : (merged ?? known);
   if (number !== undefined && !pulls.some((other) => other.number === number)) {
     const { state, head, base, branch = "" } = await fetchPull(repository, number);
-    // One that landed in an integration PR may be only closed, as far as GitHub knows.
+    // GitHub may show a PR that landed through an integration PR as only closed.
     if (state !== "merged" && !toDelete.some((one) => one.pull === number))
       return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
     const into = findFinalBase({ pull: number, branch, head, base }, toDelete);
@@ -72,7 +72,7 @@ async function fetchBaseMove(
   }
 
   const parent = pulls.find(({ branch }) => branch === pull.base);
-  // An open PR from `develop` to `main` makes no stack of all that is based on `develop`.
+  // An open PR from `develop` to `main` is not the parent of every PR that is based on `develop`.
   const isNew = parent && !parent.thread && parent.number !== known;
   if (!parent || (isNew && (await isLongLived(repository, parent, await repository.defaultBranch())))) {
     return known === undefined ? undefined : { cause: "" };

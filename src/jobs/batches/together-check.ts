@@ -16,7 +16,7 @@ import type { Job, RepositoryJob } from "../job.ts";
 const getCacheKey = ({ task }: Job, number: number) => `together:${task.key.repo}:${number}`;
 const readShownId = (job: Job, number: number) => job.engine.cache.get(getCacheKey(job, number), z.string());
 
-/** What was shown before a restore may have been replaced since the backup. */
+/** A restore changes the id, because GitHub may have a newer check than the backup knows of. */
 async function buildCheckId({ engine }: Job, { number, kind, head, gist }: TogetherCheck): Promise<string> {
   return `together/${number}/${kind}/${digest([head, gist, await engine.restoredAt()])}`;
 }
@@ -30,7 +30,7 @@ export function toTogetherCheck(
   return { number, head, kind, gist, detail, text: withCommandForm(text, config["bare-commands"]) };
 }
 
-/** Gives a PR's head its `coppice / together`, unless it has this verdict already. With `skipCache`, GitHub is asked whether it has. */
+/** Writes `coppice / together` on a PR's head, unless it already has this verdict. */
 export async function writeCheck(
   job: RepositoryJob,
   check: TogetherCheck,
@@ -51,7 +51,7 @@ export async function writeCheck(
   await cache.set(getCacheKey(job, number), id);
 }
 
-/** Shows the standing in the status comment of a PR that has one, and lets its thread repair what stands against it. */
+/** Stores the status in the PR's document, if it has one. That updates its status comment and may start a repair. */
 export async function recordBatchStatus(
   job: Job,
   pull: TrackedPull,
@@ -72,7 +72,7 @@ export async function showExcluded(job: Job, pull: TrackedPull, text: string, co
   await recordBatchStatus(job, pull, status, config);
 }
 
-/** GitHub counts a neutral check as passing, so a PR that has joined its batch loses it before the search begins. */
+/** GitHub counts a neutral check as passing, so it is replaced as soon as the PR joins its batch. */
 export async function showJoined(job: RepositoryJob, pull: TrackedPull): Promise<void> {
   if (hasBatchVerdict(pull)) return;
   const { engine, task } = job;

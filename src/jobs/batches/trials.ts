@@ -20,14 +20,14 @@ import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 /** CI's webhooks wake the job sooner. */
 const POLL_MS = 60_000;
 
-/** The job has nothing to do for `wait` milliseconds, and then starts again from what it has saved. */
+/** Ends this try. After `wait` milliseconds the job starts again from what it has stored. */
 export class WaitingError extends Error {
   constructor(readonly wait: number) {
     super("The job waits.");
   }
 }
 
-/** No verdict can be had. The message is Markdown, and says why. */
+/** The checks could not be run. The message is Markdown, and says why. */
 export class NotRunError extends Error {}
 
 const getTrialBranch = (commit: string) => `coppice/batch/${commit.slice(0, 12)}`;
@@ -50,8 +50,8 @@ interface TrialSettings extends Pick<SearchInput, "method" | "base"> {
 }
 
 /**
- * Runs the trials of one search or landing. Each outcome is saved under `owner`, so a job that starts again, after
- * a wait or a crash, gets the same answers at once up to where it was.
+ * Runs the trials of one search or landing. Each outcome is stored, so a job that starts again after a wait or a
+ * crash repeats none.
  */
 export function createTrialRunner(
   job: RepositoryJob,

@@ -7,7 +7,7 @@ import { formatBotReviews } from "../../threads/wording/prompts/review-bots.ts";
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 
-/** Looks for what the listed bots have found on the thread's head. */
+/** Looks for findings of the configured review bots on the thread's head. */
 async function checkBotReviews(job: IssueJob): Promise<void> {
   const { id, pull } = job.thread;
   const head = getHeadAwaitingFindings(job.issue, job.thread);
@@ -15,14 +15,14 @@ async function checkBotReviews(job: IssueJob): Promise<void> {
   const bots = job.issue.config["review-bots"];
   const evidence = await fetchBotFindings(await job.repository(), pull.number, bots, head);
   if (!evidence) return;
-  // A push whose webhook is still on its way makes these stale.
+  // There may be a newer head whose webhook has not arrived.
   await job.refresh();
   await job.dispatch({ type: "bots-found", thread: id, head, evidence });
 }
 
 /**
- * The bots' unresolved inline comments and standing requests for changes. With `head`, only those made on that
- * commit, and none of a bot that has approved since.
+ * The bots' unresolved inline comments and open requests for changes. With `head`, only those made on that commit by
+ * a bot that has not approved since.
  */
 export async function fetchBotFindings(
   repository: Repository,
@@ -45,7 +45,7 @@ export async function fetchBotFindings(
   );
   if (reviews.length === 0) return "";
 
-  // A comment is known by its review, since some bots sign the two with different logins.
+  // A comment is matched by its review, since some bots use different logins for the two.
   const isIn = (some: typeof all, comment?: { review: number | null }) =>
     some.some(({ id }) => id === comment?.review);
   const botThreads = (await listReviewThreads(repository, pull)).filter(({ comments }) =>

@@ -9,7 +9,7 @@ import { MAX_LOG_LENGTH } from "./run-checks.ts";
 
 const MAX_NAMES = 50;
 
-/** Looks at the repository's own CI on the thread's head: for the verdict with `verify: ci`, and for a failure to show and fix. */
+/** Reads the repository's CI on the thread's head. It is the verdict with `verify: ci`, and a failure may start a fix. */
 async function checkCi(job: IssueJob): Promise<void> {
   const { id, pushed, pull, fixes, publishing } = job.thread;
   const { verdict } = job.thread.checks;
@@ -31,12 +31,12 @@ async function checkCi(job: IssueJob): Promise<void> {
   if (failed.length === 0 || !autofix.ci || autofix.rounds === 0 || fixes.head === pushed) return;
   const evidence = await fetchCiFailures(await job.repository(), job.thread, true);
   if (!evidence) return;
-  // A push whose webhook is still on its way makes this result stale.
+  // There may be a newer head whose webhook has not arrived.
   await job.refresh();
   await job.dispatch({ type: "ci-failed", thread: id, head: pushed, evidence });
 }
 
-/** Only a named set of checks can be known to be complete. */
+/** It needs the checks' names: without them, nothing shows that all checks have reported. */
 async function fetchCiVerdict(job: IssueJob, { commit, tree, base }: Verdict): Promise<Verdict> {
   const repository = await job.repository();
   const { branch } = job.thread.base;

@@ -5,7 +5,7 @@ import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { listChangedPaths, mergeWithMarkers } from "../work/commits.ts";
 import { fetchPrerequisiteHeads } from "../work/prerequisites.ts";
 
-/** The files that the agent has changed outside its task's paths. Its prerequisites' changes and people's are not its own. */
+/** The files that the agent changed outside its task's paths. Changes by prerequisites or by people do not count. */
 export async function findOutOfScopeFiles(
   job: IssueJob,
   repo: RepoMirror,

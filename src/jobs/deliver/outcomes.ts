@@ -6,7 +6,7 @@ import type { Job } from "../job.ts";
 
 const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
-/** Outcomes by tree and prover, for threads, batches and landings alike. A failure from before `doubtedAt` is forgotten. */
+/** Outcomes by tree and method, shared by threads, batches and landings. */
 export function openOutcomeCache(
   { engine, task }: Job,
   method: VerifyMethod,

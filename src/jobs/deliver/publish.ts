@@ -28,7 +28,7 @@ import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { followRename } from "../work/base-changes.ts";
 import { restoreCommit } from "../work/stored-work.ts";
 
-/** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
+/** Pushes the verified commit, and updates the check and the PR. Safe to repeat from any point. */
 async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   await adoptPulls(job);
   const { id, publishing, checks, work } = job.thread;
@@ -44,7 +44,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   const { repository, mirror } = repo;
   await restoreCommit(job, repo, work.files);
   const isNew = job.thread.pushed !== commit;
-  // A branch is only taken if it never had a PR.
+  // The first push picks a branch that never had a PR, so none needs to be looked for.
   const isFirst = !job.thread.pushed && !job.thread.pull;
   if (isNew && !(await push(job, repo, commit))) {
     return job.dispatch({ type: "branch-moved", thread: id, round });
@@ -66,7 +66,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   if (job.thread.pull?.untriaged && pull.state === "open") await triage(job, repository, pull.number);
   const { stack, base } = job.thread;
   if (pull.state === "open") {
-    // A new parent that has merged meanwhile has no branch any more. Its restack follows.
+    // If the new parent has merged meanwhile, its branch is gone. Another restack follows.
     if (
       stack.needsRetarget &&
       base.branch &&
@@ -108,7 +108,7 @@ async function push(job: IssueJob, repo: RepoMirror, commit: string): Promise<bo
   return result.kind === "pushed";
 }
 
-/** A name that holds nobody's commits and never had a PR. One at `commit` is from a try that was cut short. */
+/** A branch name that is unused and never had a PR. A branch at `commit` is from an interrupted try, and is reused. */
 async function findFreeBranch(repo: RepoMirror, wanted: string, commit: string): Promise<string> {
   const branches = await repo.withRemote((remote) => repo.mirror.listBranches(remote));
   // Git cannot have both a branch `coppice` and branches under `coppice/`.
@@ -138,7 +138,7 @@ async function ensurePull(
     (isFirst ? [] : await pulls.listPullsFrom(repository, branch)).find(({ thread }) => thread === id)
       ?.number ?? known?.number;
   let pull = number === undefined ? undefined : await pulls.fetchPull(repository, number);
-  // Only a PR that the thread knew to be closed is reopened. One that was closed unseen settles the thread.
+  // A closed PR is reopened only if the thread knew of the closing. Otherwise the closing settles the thread.
   if (pull?.state === "closed" && pull.number === known?.number) {
     pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
   }
@@ -182,7 +182,7 @@ async function ensurePull(
   return pull;
 }
 
-/** Once for each PR, so that what people take off again stays off. */
+/** Adds labels, assignees and reviewers once for each PR, so that people can remove them. */
 async function triage(job: IssueJob, repository: Repository, number: number): Promise<void> {
   const { config } = job.issue;
   const refusal = await triagePull(repository, number, config["pull-requests"], job.thread.askedBy);

@@ -11,7 +11,7 @@ import { fetchSecrets, type Secrets } from "../repo/secrets.ts";
 import { filterPresent, listChangedPaths, mergeWithMarkers } from "../work/commits.ts";
 import { storeWork } from "../work/stored-work.ts";
 
-/** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
+/** Commits that are already on GitHub. The agent is not responsible for their content. */
 function listPublishedCommits(
   { issue, thread: { source } }: IssueJob,
   mirror: Mirror,
@@ -58,7 +58,7 @@ async function findViolations(
   const leaks = new Map<string, PushViolations["secrets"][number]>();
   for (const { path, secret } of found.secrets) {
     const { name = "" } = secrets.get(secret) ?? {};
-    // A value that the repository holds already, as an example file's, is no secret from it.
+    // A value that the repository already contains, as in an example file, is not a leak.
     if (!leaks.has(path + name) && !(await mirror.containsText(published[0] ?? commit, secret)))
       leaks.set(path + name, { path, name });
   }
@@ -70,8 +70,8 @@ async function findViolations(
 }
 
 /**
- * The work as it may be pushed, or why it may not. Where only earlier commits or their messages hold what may not be
- * pushed, the commits that are not pushed yet become one.
+ * Returns the work to push, or why it must not be pushed. If only earlier commits or their messages break a rule,
+ * the unpushed commits are squashed.
  */
 export async function guardPush(
   job: IssueJob,

@@ -12,7 +12,7 @@ import { buildSetup } from "../repo/toolchains.ts";
 import { openOutcomeCache } from "./outcomes.ts";
 
 export const MAX_LOG_LENGTH = 12_000;
-/** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */
+/** Short, because a base may fail for a temporary cause, such as a registry being down. */
 const BASE_FAILURES_TTL_SECONDS = 3600;
 
 export const succeeded = ({ ending }: Finished) => ending.kind === "exit" && ending.code === 0;
@@ -31,7 +31,7 @@ export function logWithAdvice({ log, ending, refusedHosts }: Finished): string {
     .join("\n");
 }
 
-/** A time-out or a kill says nothing lasting of a tree. The sandbox reports a kill as exit code 137. */
+/** A time-out or a kill proves nothing about a tree. The sandbox reports a kill as exit code 137. */
 export const wasCutShort = ({ ending }: Step) =>
   !ending.startsWith("exit code") || ending === "exit code 137";
 
@@ -40,12 +40,12 @@ interface CheckRequest {
   /** The commit of the base branch that `commit` builds on. */
   base: string;
   commands: Commands;
-  /** Trust no earlier result of the base. */
+  /** Ignore the base's cached result. */
   again: boolean;
   signal: AbortSignal;
 }
 
-/** Runs `setup` and `verify` in a clean checkout. A step that fails is run on the base too, to learn whose failure it is. */
+/** Runs `setup` and `verify` in a clean checkout. After a failure it runs them on the base, to see if that fails too. */
 export async function runChecks(
   job: IssueJob,
   repo: RepoMirror,
@@ -96,7 +96,7 @@ interface StepsRequest extends Pick<CheckRequest, "base" | "signal"> {
   branch?: string;
 }
 
-/** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
+/** Runs all steps even after a failure, so that the agent can fix everything at once. Throws when the signal aborts. */
 export async function runSteps(
   job: Job,
   repo: RepoMirror,
@@ -138,7 +138,7 @@ export async function runSteps(
     }
     return steps;
   } finally {
-    // The verdict does not wait for this. What a worker leaves as it ends, it removes at its next start.
+    // Not awaited. If the worker stops first, it removes the checkout at its next start.
     checkout
       .remove()
       .catch((error: unknown) => job.services.log.warn({ err: error }, "Could not remove a checkout"));

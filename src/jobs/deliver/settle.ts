@@ -17,7 +17,7 @@ function listMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
   return all;
 }
 
-/** Whether it was merged into the branch of a PR that does not take it to the base. */
+/** Whether it was merged into the branch of a PR that has ended without it, so that it never reaches the base. */
 async function isMergedIntoDeadEnd(
   repository: Repository,
   { threads }: Issue,
@@ -28,13 +28,13 @@ async function isMergedIntoDeadEnd(
   if (state === "open" || !branch || branch !== (thread.pull?.base ?? thread.base.branch)) return false;
   if (threads.some(({ pull }) => pull?.number === thread.stack.parent && pull?.state === "closed"))
     return true;
-  // The head of a PR stays where it was when it ended, and its branch goes on.
+  // An ended PR keeps its last head, so a different tip means that commits came after it ended.
   return ((await fetchBranchTip(repository, branch)) ?? head) !== head;
 }
 
-/** GitHub keeps the commits of a PR that has ended, also once its branch is gone. */
+/** Drops the stored commits of an ended PR. GitHub keeps them, even once the branch is gone. */
 async function dropPublished({ archive, thread }: IssueJob, repository: Repository, pull: number) {
-  // A run that is still to be saved would store them again. Its end brings this job back.
+  // An active run would store them again. This job runs again when it ends.
   if (activeRun(thread)) return;
 
   const { stored } = await archive.bundles();
@@ -43,7 +43,7 @@ async function dropPublished({ archive, thread }: IssueJob, repository: Reposito
   await archive.dropCommits(commits.filter((commit) => stored.has(commit)));
 }
 
-/** Cleans up on GitHub and in Redis after a settled thread whose PR has ended, or is to. Each worker removes its own worktree. */
+/** Cleans up on GitHub and in Redis after a thread has settled. Each worker removes its own worktree. */
 async function settle(job: IssueJob): Promise<void> {
   const { issue, thread } = job;
   const { hold, pull, work, runs } = thread;
@@ -53,7 +53,7 @@ async function settle(job: IssueJob): Promise<void> {
   if (hold.why !== "merged")
     return pull.state === "open" ? undefined : dropPublished(job, repository, pull.number);
 
-  // GitHub closes the issue itself only for a merge into the default branch. One reopened since stays open.
+  // GitHub closes the issue only for a merge into the default branch. An issue that has newer work stays open.
   const hasLaterThread = issue.threads.some(
     ({ family, kind, planTask }, index) =>
       family !== thread.family &&
@@ -64,7 +64,7 @@ async function settle(job: IssueJob): Promise<void> {
   const parent =
     thread.stack.parent === undefined ? undefined : await fetchPull(repository, thread.stack.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
-  // The issue must not close over another task's merge, whose own job may come later.
+  // Before a plan's issue closes, every task is checked, since their own jobs may run later.
   const isPlanDone = thread.planTask && hasLanded(issue, thread.planTask.plan);
   for (const one of isPlanDone ? getTaskThreads(issue, thread.planTask?.plan) : [thread]) {
     if (!(await isMergedIntoDeadEnd(repository, issue, one))) continue;

@@ -6,8 +6,8 @@ import { SECTIONS } from "../../threads/views/summaries.ts";
 const MAX_EXPIRED_AT_ONCE = 500;
 
 /**
- * Forgets the issues that have been settled since before `time`, unless a PR is open or a worktree holds the only copy.
- * Nothing can settle in a repository that is lost, so once it has been lost since before `time`, all of its issues go.
+ * Deletes the issues that settled before `time`, unless a PR is open or a worktree has unsaved work. Threads cannot
+ * settle without access to the repository, so if access was lost before `time`, all its issues are deleted.
  */
 export async function expireIssues(engine: Engine, repo: number, time: number): Promise<void> {
   const isLost = await engine.directory.isLostSince(repo, time);

@@ -4,7 +4,7 @@ import { buildLabels } from "../../threads/wording/repository/labels.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { Job } from "../job.ts";
 
-/** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
+/** An installation can have thousands of repositories, so labels use the low-priority share of GitHub writes. */
 async function labels(job: Job): Promise<void> {
   const repository = await job.repository({ progress: true });
   const reading = await fetchRepoConfig(repository);

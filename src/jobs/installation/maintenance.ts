@@ -7,10 +7,10 @@ import { expireIssues } from "./expiry.ts";
 import { syncInstallations } from "./sync-installations.ts";
 
 const DAY_MS = 24 * 3600_000;
-/** A repository with no open thread is reconciled in one round of this many, so that a thousand stay within the quota. */
+/** A repository with no open thread is reconciled only once in this many rounds, to stay within GitHub's rate limit. */
 const IDLE_ROUNDS = 6;
 
-/** What the server does at its start and now and then. */
+/** Runs at the server's start, and then periodically. */
 export async function runMaintenance(
   services: Services,
   task: Task,

@@ -7,19 +7,19 @@ import type { Services } from "../job.ts";
 
 type FoundRepository = KnownRepository & { pushedAt?: number };
 
-/** What GitHub says of each repository that Coppice knows or has been given. */
+/** Every repository that the App has or once had, with its current access. */
 async function fetchRepositories(
   { engine, github, log }: Services,
   { lost }: Task,
 ): Promise<FoundRepository[]> {
-  // Read first: a repository that is met while GitHub is asked must not be taken for lost.
+  // Read first, so that a repository added during the requests is not taken for lost.
   const known = await engine.directory.all();
   const installations = await github.installations.list();
   const found = new Map<number, FoundRepository>();
   for (const { id: installation, suspended } of installations) {
     if (suspended) continue;
     lost.throwIfAborted();
-    // One that fails or refuses holds up no other.
+    // One failing installation must not block the others.
     const repositories = await github.listRepositories(installation).catch((error: unknown) => {
       log.warn({ err: error, installation }, "Could not list an installation's repositories");
     });
@@ -37,7 +37,7 @@ async function fetchRepositories(
   ];
 }
 
-/** Brings the directory up to date, and tells the threads of each repository that was lost or is back. */
+/** Updates the directory, and plans an `access` effect for each repository that the App has lost or regained. */
 export async function syncInstallations(services: Services, task: Task): Promise<FoundRepository[]> {
   const { engine } = services;
   const all = await fetchRepositories(services, task);

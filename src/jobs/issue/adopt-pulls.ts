@@ -5,7 +5,7 @@ import { fetchPull, listPullsFrom } from "../../github/pulls/pulls.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import type { IssueJob } from "../job.ts";
 
-/** After a restore, gives the issue's threads the PRs that were opened with their markers since the backup. */
+/** After a restore, finds the PRs that the issue's threads opened since the backup, and links them again. */
 export async function adoptPulls(job: IssueJob): Promise<void> {
   const { engine, issue } = job;
   const restoredAt = await engine.restoredAt();
@@ -34,7 +34,7 @@ async function findPull(job: IssueJob, thread: Thread, restoredAt: number) {
   const found = [];
   for (const branch of new Set([thread.branch, ...branches]))
     for (const pull of await listPullsFrom(repository, branch)) {
-      // One that ended before the thread began is from an earlier thread, whose document has expired.
+      // An older, closed PR belongs to an expired thread that had the same id.
       const isOwn = pull.thread === id && (pull.isOpen || pull.openedAt >= began);
       if (isOwn && pull.openedAt <= restoredAt && pull.number > (known?.number ?? replacedPull ?? 0))
         found.push({ ...pull, branch });

@@ -1,7 +1,7 @@
 import { issueEffect } from "../effect.ts";
 import { countOpenPulls, freePullSlots } from "../run/open-pr-slots.ts";
 
-/** Has the threads that wait for this issue, or for a slot of `max-open-prs`, look again. */
+/** Wakes the threads that wait for this issue, or for a slot of `max-open-prs`. */
 export const notifyWaitingEffect = issueEffect<"notify-waiting">({
   key: "one per document",
   queue: "short",

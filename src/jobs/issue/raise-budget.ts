@@ -3,7 +3,7 @@ import type { EffectOf } from "../../threads/model/effects.ts";
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 
-/** Sets the repository's budget for the day, and lets all issues that it had stopped go on. */
+/** Sets the repository's budget for the day, and resumes the issues that it had stopped. */
 async function raiseBudget(job: IssueJob, { unit, amount, by, at }: EffectOf<"raise-budget">): Promise<void> {
   const { engine, issue } = job;
   const { repo } = issue.key;

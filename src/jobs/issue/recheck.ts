@@ -12,7 +12,7 @@ import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { freePullSlots, takePullSlot } from "../run/open-pr-slots.ts";
 
-/** Webhooks and the other issues wake it at once. This is for what they miss, such as a dependency that is removed. */
+/** Webhooks and other issues wake the job at once. Polling finds what they miss, such as a removed dependency. */
 const RECHECK_MS = 15 * 60_000;
 
 /** The open issues and PRs that a thread's issue, or its task's sub-issue, is blocked by or depends on. */
@@ -31,18 +31,18 @@ export async function fetchOpenBlockers(job: IssueJob, { task, planTask }: Threa
     else if ((await fetchIssue({ ...repository, at: { owner, repo: name } }, number))?.open)
       found.push({ repo: undefined, number, name: `${fullName}#${number}` });
   }
-  // The order among the tasks of one plan is the plan's affair.
+  // The plan itself orders its tasks.
   const inPlan = [own, ...getPlanThreads(issue, planTask?.plan).map((other) => other.planTask?.issue)];
   const open = new Set<string>();
   for (const blocker of found.filter((one) => one.repo !== repo || !inPlan.includes(one.number))) {
-    // It is read after the follower is known, so that no closing is missed.
+    // Follow the blocker before reading it, so that its closing cannot be missed.
     if (blocker.repo === repo) await engine.followers.add({ repo, number: blocker.number }, issue.key);
     if (blocker.repo !== repo || (await fetchIssue(repository, blocker.number))?.open) open.add(blocker.name);
   }
   return [...open];
 }
 
-/** Looks at all that an issue's threads wait for outside of it. */
+/** Checks everything outside the issue that its threads wait for. */
 async function recheck(job: IssueJob): Promise<JobResult> {
   const { engine } = job;
   const { key, threads } = job.issue;
@@ -67,13 +67,13 @@ async function recheck(job: IssueJob): Promise<JobResult> {
   const closed = tasks.filter(({ number }) =>
     subIssues.some((one) => one.repo === key.repo && one.number === number && !one.open),
   );
-  // It may be the task's own merge that has closed its sub-issue.
+  // The task's own merge may have closed its sub-issue.
   if (closed.length > 0) await job.refresh();
   for (const { id } of closed) await job.dispatch({ type: "sub-issue-closed", thread: id });
   return listExternalWaits(job.issue).length > 0 ? { wait: RECHECK_MS } : undefined;
 }
 
-/** Only the first in line reads the config, for a limit that has been raised. The others go by what it found. */
+/** Only the first thread in line reads the config, in case the limit was raised. The others use what it stored. */
 async function recheckPullSlot(job: IssueJob, thread: Thread, known: number): Promise<void> {
   const slots = await job.engine.pullSlots.read(job.issue.key.repo);
   const reading = slots?.line[0] === thread.id ? await fetchRepoConfig(await job.repository()) : undefined;

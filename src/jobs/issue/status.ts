@@ -12,7 +12,7 @@ import { type IssueJob, STOPPING } from "../job.ts";
 /** The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it. */
 const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string() });
 
-/** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
+/** Updates the status comment. An edit that only shows progress is skipped when its share of GitHub writes is used up. */
 async function updateStatus(job: IssueJob, { number }: { number: number }): Promise<void> {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;

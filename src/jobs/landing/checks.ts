@@ -3,8 +3,8 @@ import type { Repository } from "../../github/repository.ts";
 import { judgeChecks } from "../../threads/repository/head-checks.ts";
 
 /**
- * Judges the checks on a PR's head against those on `base`, a commit. Where Coppice's own clean merges have moved the
- * head on from `asked`, a check that has not come on the new head counts as it stood on that one.
+ * Compares the checks on a PR's head with those on the commit `base`. If Coppice's own merges have moved the head on
+ * from `asked`, a check that has not reported on the new head keeps its state from `asked`.
  */
 export async function fetchCheckSummary(
   repository: Repository,

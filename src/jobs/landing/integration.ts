@@ -16,7 +16,7 @@ import type { Part } from "./readiness.ts";
 
 const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
 
-/** Opens the one PR that holds the whole set. `rebuild` gives the combined commit where this worker lacks it. */
+/** Opens the one PR that contains all PRs of the landing. `rebuild` makes the combined commit if it is not pushed yet. */
 export async function openIntegration(
   attempt: LandingAttempt,
   tree: string,
@@ -66,7 +66,7 @@ export async function settleMembers(
   integration: number,
 ): Promise<void> {
   const repository = await job.repository();
-  // Children first, so that none is restacked for the sake of a parent that has landed with it.
+  // Children first, so that none is restacked because its parent has landed.
   for (const part of landing.pulls.toReversed()) {
     const pull = await fetchPull(repository, part.number);
     const { issue, thread, state, head } = await readTrackedPull(job, pull);

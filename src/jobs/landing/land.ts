@@ -17,10 +17,10 @@ import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
 import { fetchCheckWaits, fetchLandingPull } from "./readiness.ts";
 
-/** A merge whose reply was lost may show on its PR this much later. */
+/** A merge whose reply was lost may take this long to show on its PR. */
 const MERGE_LAG_MS = 15_000;
 
-/** Takes the landing on a base as far as it can go now. Safe to repeat from any point. */
+/** Advances the landing on a base as far as it can go now. Safe to repeat from any point. */
 async function land(
   job: RepositoryJob,
   worker: WorkerContext,
@@ -48,7 +48,7 @@ async function land(
   }
 }
 
-/** Asks GitHub what was merged, since a merge's reply may have been lost, or the data be a backup's. */
+/** Asks GitHub what was merged, since a reply may have been lost or the data restored from a backup. */
 async function endEarly(job: RepositoryJob, landing: Landing, why: string): Promise<JobResult> {
   const repository = await job.repository();
   const { integration } = landing;
@@ -97,7 +97,7 @@ async function advance(attempt: LandingAttempt): Promise<string> {
   return finished(landing, await attempt.verify(landing.tip));
 }
 
-/** The integration PR is no way around what has happened to its members. */
+/** An integration PR must not bypass the checks and reviews of the PRs in it. */
 async function requireMembersReady(attempt: LandingAttempt): Promise<void> {
   const waits: Wait[] = [];
   for (const part of attempt.landing.pulls) {
@@ -119,7 +119,7 @@ async function combineSet({ job, repo, landing }: LandingAttempt) {
   return combined;
 }
 
-/** That a larger set has passed says nothing of this one, so exactly this one is verified. */
+/** Verifies exactly this set of PRs. A subset of a passing batch may still fail. */
 async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
   const { landing, rules } = attempt;
   for (const part of landing.pulls) {

@@ -7,14 +7,14 @@ import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
-/** Webhooks wake a landing at once. Without them it looks ever more rarely. */
+/** Webhooks wake a landing at once. It also polls, less often the longer it waits. */
 const POLL_MS = { min: 2000, max: 10 * 60_000 };
 const MAX_ANNOUNCED_WAITS = 10;
 
-/** Something that a landing waits for. One whose words change as it goes on has a `topic`, and may have a deadline. */
+/** Something that a landing waits for. If the text can change, `topic` identifies it and `until` is its deadline. */
 export type Wait = string | { topic: string; text: string; until: number };
 
-/** One try at a landing. Whatever is changed in `landing` lasts only once it is saved. */
+/** One try at a landing. Changes to `landing` are lost unless `save` is called. */
 export class LandingAttempt {
   constructor(
     readonly job: RepositoryJob,
@@ -24,7 +24,7 @@ export class LandingAttempt {
     readonly landing: Landing,
   ) {}
 
-  /** Throws when someone has asked to stop, so call it before anything that cannot be taken back. */
+  /** Throws if someone has asked to stop, so call it before anything that cannot be undone. */
   async save(say?: string): Promise<void> {
     const { job } = this;
     await job.dispatch({ type: "landing-moved", landing: this.landing, say });
@@ -32,7 +32,7 @@ export class LandingAttempt {
     if (by) throw new NeedsHumanError(STOP_REASONS.asked(by));
   }
 
-  /** The last step before a merge is sent. With a stop, it is not sent. */
+  /** Call it just before sending a merge. Throws if someone has asked to stop. */
   async saveAsSent(part: Landing["pulls"][number]): Promise<void> {
     const earlier = part.mergeSentAt;
     part.mergeSentAt = await this.job.engine.now();
@@ -42,7 +42,7 @@ export class LandingAttempt {
     });
   }
 
-  /** Ends this try. What it waits for is said once. */
+  /** Ends this try. Each reason for waiting is posted once. */
   async wait(waits: Wait[]): Promise<never> {
     const { said, startedAt } = this.landing;
     const now = await this.job.engine.now();
@@ -65,7 +65,7 @@ export class LandingAttempt {
     if (tip !== landing.tip) throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
   }
 
-  /** A tree that has passed is not run again. One that has failed is, since someone has asked. */
+  /** Reuses a cached pass. A cached failure is run again, since someone has asked to land. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
     const { job, repo, worker, rules, landing } = this;
     const method = await fetchVerifyMethod(repo.repository, rules, landing.base);

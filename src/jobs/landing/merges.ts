@@ -27,7 +27,7 @@ async function fetchUnmergedPulls(attempt: LandingAttempt, parts: Part[]): Promi
   return pulls;
 }
 
-/** A thread restacks itself. Any other PR is only pointed at the base, once its parent is merged. */
+/** A thread restacks itself. Any other PR is only retargeted, once its parent is merged. */
 async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPull): Promise<void> {
   if (pull.base === landing.base || (pull.thread && !isSettled(pull.thread))) return;
   await retargetPull(repo.repository, pull.number, landing.base);
@@ -41,7 +41,7 @@ export async function mergeInOrder(
   method: MergeMethod,
 ): Promise<void> {
   const { repo, landing } = attempt;
-  // What can be known to be missing is waited for before the first merge, so that the base seldom holds part of the set.
+  // Wait for all PRs before the first merge, so that the base is rarely left with only some of them.
   const pulls = parts.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(attempt, parts);
   if (pulls[0]?.state === "open") {
     await attempt.requireTip();
@@ -111,7 +111,7 @@ export async function sendToMergeQueue(attempt: LandingAttempt, parts: Part[]): 
   const { repo, landing } = attempt;
   const waits: Wait[] = [];
   const pulls = await fetchUnmergedPulls(attempt, parts);
-  // As above, what is stacked on the first PR is looked at before that one is handed over.
+  // Check the stacked PRs before the first one is queued, so that the base is rarely left with only some of them.
   const stacked = parts.some(({ merged, enqueued }) => merged === true || enqueued)
     ? []
     : pulls.filter(({ base, state }) => base !== landing.base && state === "open");

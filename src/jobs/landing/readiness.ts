@@ -17,14 +17,14 @@ import type { LandingAttempt, Wait } from "./landing-attempt.ts";
 export type Part = Landing["pulls"][number];
 export type LandingPull = PullRequest & Pick<TrackedPull, "issue" | "thread"> & { part: Part };
 
-/** A PR as it is now. Its head must be the pinned one, or have come from that by Coppice's own clean merges. */
+/** Stops the landing unless the PR's head is the requested one, or follows from it by Coppice's own clean merges. */
 export async function fetchLandingPull(
   { job, repo, landing }: LandingAttempt,
   part: Part,
 ): Promise<LandingPull> {
   const pull = await readTrackedPull(job, await fetchPull(repo.repository, part.number));
   if (pull.state === "merged") return { ...pull, part };
-  // A task that comes after several moves onto the next of them as each merges.
+  // A task with several prerequisites is retargeted to the next one as each merges.
   const moved = pull.issue?.threads.some(
     ({ branch, pull: other }) =>
       branch === pull.base && landing.pulls.some(({ number }) => number === other?.number),
@@ -39,8 +39,8 @@ export async function fetchLandingPull(
 }
 
 /**
- * What the checks on a PR's head leave to wait for, `withMissing` also the required ones that have not come. One
- * that fails stops the landing, unless GitHub requires it: the landing then waits for it as for any rule of the base.
+ * The checks to wait for on a PR's head. `withMissing` adds required checks that have not reported. A failed check
+ * stops the landing, unless GitHub requires it: then the landing waits for it to pass.
  */
 export async function fetchCheckWaits(
   { job, repo, landing, rules }: LandingAttempt,
@@ -84,7 +84,7 @@ export async function requireNothingPurged(
   if (found) throw new NeedsHumanError(containsPurgedCommit(number, landing.base, found[1]));
 }
 
-/** What its checks and branch protection still want of a PR. The set has passed, so `coppice / together` is given here. */
+/** What a PR's checks and reviews still need. The set has passed, so this also sets `coppice / together`. */
 export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull): Promise<Wait[]> {
   const { job, repo, landing } = attempt;
   const { number, head } = pull;
@@ -101,7 +101,7 @@ export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull
   ];
 }
 
-/** Whether the PR is bound for the base, and its thread has nothing on its way. A stacked PR gets there by its restack. */
+/** Whether the PR targets the base, and its thread has no merge or push pending. */
 export function isReadyOnBase({ landing }: LandingAttempt, { number, base, thread }: LandingPull): boolean {
   const moving =
     thread &&

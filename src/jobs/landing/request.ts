@@ -43,7 +43,7 @@ const { REFUSALS } = words;
 
 const getLandingId = ({ issue }: IssueJob, { id }: Request) => `${issue.key.number}-${id}`;
 
-/** Works out what `/land` means, pins the heads, and starts the landing. `Stuck` is its refusal. */
+/** Chooses the PRs of a `/land`, pins their heads, and starts the landing. It refuses by throwing `NeedsHumanError`. */
 async function requestLanding(job: IssueJob, worker: WorkerContext, request: Request): Promise<JobResult> {
   const { what, by, place, at, writtenAt, despite } = request;
   const { engine, issue } = job;
@@ -51,7 +51,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const document = await job.readRepository();
   if (document?.landings.some((landing) => landing.id === id)) return undefined;
   const now = await engine.now();
-  // A comment can be taken long after it was written, from a backup's inbox too. GitHub gives its time in whole seconds.
+  // A comment may be handled long after it was written, even after a restore. GitHub's times are in whole seconds.
   if (Math.min(at, (writtenAt ?? at) + 999) <= (await engine.restoredAt()))
     throw new NeedsHumanError(REFUSALS.restored);
   if (now - at > MAX_WAIT_MS) throw new NeedsHumanError(REFUSALS.tooOld);
@@ -63,7 +63,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const { top, stack, base } = await fetchLandableStack(repo.repository, open, request.pull?.number, rules);
   if (request.pull && !top) throw new NeedsHumanError(REFUSALS.notOpen(request.pull.number));
 
-  // The rule that starts the landing looks at these two again.
+  // The rule that starts the landing checks these two again.
   if (wasStopped(document, base, request)) throw new NeedsHumanError(REFUSALS.stopped);
   if (document?.landings.some((landing) => landing.base === base))
     throw new NeedsHumanError(words.busy(base));
@@ -73,7 +73,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   let stacks = [withPrerequisites(open, stack)];
   if (what === "all") {
     const members = groupIntoBatches(open, config).get(base) ?? [];
-    // What is opened or pushed while this waits for verdicts was not asked for.
+    // PRs that are opened or pushed to during the wait for verdicts were not asked for.
     const pinned = document?.pinned.find((one) => one.id === id);
     const heads = pinned?.heads ?? members.map(({ number, head }) => ({ number, head }));
     const undecided = members.some((member) => includesHead(heads, member) && !hasBatchVerdict(member));

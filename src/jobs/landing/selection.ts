@@ -4,7 +4,7 @@ import { getPrerequisites } from "../../threads/plans/tasks.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { getStack } from "../../threads/repository/stacks.ts";
 
-/** The stack ends above a branch that others build on for good, such as one from which releases are merged. */
+/** The PR `number`, the stack that lands with it, and its base. The stack stops above a long-lived branch, such as `develop`. */
 export async function fetchLandableStack(
   repository: Repository,
   open: TrackedPull[],
@@ -27,7 +27,7 @@ export const getPrerequisitePulls = ({ issue, thread }: TrackedPull) =>
 export const findClosedPrerequisite = (pull: TrackedPull) =>
   getPrerequisitePulls(pull).find(({ state }) => state === "closed");
 
-/** A task is stacked on one of those that it comes after, and holds the commits of the others. They land before it. */
+/** Adds the PRs of each task's prerequisites before it. The task is stacked on one, but contains the commits of all. */
 export function withPrerequisites(open: TrackedPull[], pulls: TrackedPull[]): TrackedPull[] {
   const before = (pull: TrackedPull) =>
     getPrerequisitePulls(pull).flatMap((held) => open.filter(({ number }) => number === held.number));

@@ -8,7 +8,7 @@ import { fetchLandableStack } from "./selection.ts";
 
 type Request = EffectOf<"landing-stop">;
 
-/** `/land stop`. It needs no worker and no config, and on a PR that is being landed it asks GitHub nothing. */
+/** `/land stop` needs no worker and no config. On a PR that is being landed, it makes no request to GitHub. */
 async function stopLanding(job: IssueJob, request: Request): Promise<void> {
   const { by, at, writtenAt, place, pull } = request;
   const stored = await job.readRepository();

@@ -25,7 +25,7 @@ export async function fetchCiFailures(
   return formatCiFailures(await fetchNewFailures(repository, { commit: pushed, base: start, finished }));
 }
 
-/** All that stands against the thread's PR now: failing checks, failing CI and writers' unresolved review comments. */
+/** The thread's failing checks, failing CI and unresolved review comments by writers. */
 export async function fetchFailures(repository: Repository, thread: Thread): Promise<string> {
   const checks =
     thread.checks.verdict && !thread.checks.verdict.byCi ? formatFailedSteps(thread.checks.verdict) : "";
@@ -56,7 +56,7 @@ export async function fetchFailures(repository: Repository, thread: Thread): Pro
   );
 }
 
-/** Writers' comments, without the commands. The function gives those after a time, and the latest if they are many. */
+/** Writers' comments, without commands. The returned function formats those after a time, and drops the oldest if too long. */
 export async function fetchDiscussion(
   repository: Repository,
   numbers: number[],

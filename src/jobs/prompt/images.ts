@@ -9,7 +9,7 @@ const MAX_IMAGES = 20;
 export const hasAttachment = ({ cloneUrl }: Repository, text: string) =>
   findImages(text).some((address) => parseAttachmentId(address, cloneUrl));
 
-/** The images that approved texts show, as files and as a section of the brief. Those of earlier texts go first. */
+/** Downloads the images in trusted texts, and describes them for the prompt. Earlier texts have priority. */
 export async function fetchImages(
   repository: Repository,
   issue: number,
@@ -21,7 +21,7 @@ export async function fetchImages(
   const files = new Map<string, Buffer>();
   const lines = [...downloads].map(([address, download]) => {
     if ("problem" in download) return () => `- ${address} could not be fetched: ${download.problem}.`;
-    // The name is the same in every run, so a conversation that goes on finds the file again.
+    // The name is the same in every run, so a resumed conversation finds the file again.
     const name = `image-${parseAttachmentId(address, repository.cloneUrl)}.${download.extension}`;
     files.set(name, download.bytes);
     return (folder: string) => `- ${address} is ${folder}/${name}`;

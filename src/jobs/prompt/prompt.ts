@@ -25,9 +25,9 @@ const MAX_REFERENCE_LENGTH = 8000;
 
 /** What an agent is told. Both forms take the folder in which it finds `files`. */
 export interface Prompt {
-  /** For an agent with no conversation to go on from. */
+  /** For a new conversation. */
   full(folder: string): string;
-  /** For one that has. */
+  /** For a resumed conversation. */
   followUp(folder: string): string;
   files: Map<string, string | Buffer>;
 }

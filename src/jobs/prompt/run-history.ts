@@ -43,7 +43,7 @@ interface Reference {
   history?: RunHistory;
 }
 
-/** What each `#123` of a message stands for: a thread, or else an issue that a writer wrote. */
+/** Resolves each `#123` in a message to a thread, or else to an issue by a writer. */
 export async function fetchReferences(job: IssueJob, repo: RepoMirror, text: string): Promise<Reference[]> {
   const { repository, mirror } = repo;
 

@@ -12,8 +12,8 @@ import { fetchRefs } from "./refs.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
- * Whether `commit` holds code from another repository that has not landed: of the job's own PR, of one of the PRs
- * `combined`, or of any open PR or copy of one that it descends from.
+ * Whether `commit` contains unmerged code from another repository: from the job's own PR, from a PR in `combined`,
+ * or from any open PR (or copy of one) in its history.
  */
 async function containsOutsideCode(
   job: Job,
@@ -65,11 +65,11 @@ export async function fetchCheckoutSources(
   return { ...sources, included: withheld ? { ...included, files: [] } : included, withheld };
 }
 
-/** What a checkout lacks, for whoever wonders why a command fails in it. */
+/** Says what a checkout lacks, since that may be why a command fails in it. */
 export const describeMissing = (missing: Worktree["missing"], withheld: boolean) =>
   paragraphs(words.notFetched(missing), withheld && words.INCLUDED_FILES_WITHHELD);
 
-/** A checkout that cannot be made whole proves nothing, so it fails as a step does. What may pass is tried again. */
+/** An incomplete checkout proves nothing, so it counts as a failed step. A transient cause is thrown, to be tried again. */
 export function failedCheckout(error: unknown): Step[] {
   if (!(error instanceof IncompleteCheckoutError) || error.missing.some(({ transient }) => transient))
     throw error;

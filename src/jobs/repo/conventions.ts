@@ -9,7 +9,7 @@ import type { Conventions } from "../../threads/wording/conventions.ts";
 import type { Author, Mirror } from "../../worktrees/contract.ts";
 
 const COMMITS_READ = 30;
-/** A habit counts as a rule when this many commits show it, and this share of them. */
+/** A pattern counts as a convention if at least this many commits, and this share of them, follow it. */
 const HABIT_THRESHOLD = { count: 3, share: 0.7 };
 const TEMPLATE = /^pull_request_template(\.(md|txt))?$/i;
 const COMMITLINT = /^(\.commitlintrc|commitlint\.config\.)/;
@@ -21,7 +21,7 @@ const detectedByCommit = new TtlCache<DetectedConventions>(3600_000);
 const isHabit = (messages: string[], shows: (message: string) => boolean) =>
   messages.filter(shows).length >= Math.max(HABIT_THRESHOLD.count, HABIT_THRESHOLD.share * messages.length);
 
-/** In the order in which GitHub looks. Of a folder of templates, only a lone one is the default. */
+/** Searches in GitHub's order. A folder of templates has a default only if it has exactly one. */
 async function readPullTemplate(
   mirror: Mirror,
   commit: string,
@@ -61,7 +61,7 @@ async function detectConventions(mirror: Mirror, commit: string): Promise<Detect
   };
 }
 
-/** What the config asks for, and where it is silent, what the default branch's history and files show. */
+/** The conventions in the config, and otherwise those that the default branch's history and files show. */
 export async function readConventions(mirror: Mirror, tip: string, { commits }: RepositoryConfig) {
   const found = await detectedByCommit.get(tip, () => detectConventions(mirror, tip));
   const named = /^conventional( commits)?$/i.test(commits.style ?? "");
@@ -74,7 +74,7 @@ export async function readConventions(mirror: Mirror, tip: string, { commits }: 
   };
 }
 
-/** Whoever commits for Coppice in this repository. Every commit, merges too, goes through its `finish`. */
+/** The author of Coppice's commits in this repository. `finish` formats every commit message, of merges too. */
 export function buildAuthor(
   app: Author,
   { commits }: RepositoryConfig,
@@ -90,7 +90,7 @@ export function buildAuthor(
         ? escapePlainText(wrapCommitMessage(asConventional(message, { linted })))
         : message;
       if (!signsOff) return styled;
-      // An agent's own sign-off has been made inert, and would only stand beside the real one.
+      // Remove the agent's own sign-off, which has been escaped and would not count.
       const unsigned = styled
         .replaceAll(new RegExp(`\\nSigned-off-by${WORD_JOINER}?:.*`, "gi"), "")
         .trimEnd();

@@ -4,8 +4,8 @@ import { filterPresent } from "../work/commits.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
- * The newest commits that `head` shares with one of a branch's former tips, and that its present `tip` lacks. A forced
- * push took them out of the branch, so merging `head` would put them back.
+ * A commit is "purged" if a forced push removed it from a branch. Returns the newest purged commits that `head`
+ * contains, which merging it would bring back.
  */
 export async function findPurgedCommits(
   mirror: Mirror,
@@ -19,14 +19,14 @@ export async function findPurgedCommits(
   return [...purged];
 }
 
-/** Asks GitHub where a branch stood before its forced pushes, and brings those commits into the mirror. */
+/** A branch's tips before its forced pushes. They are fetched into the mirror. */
 export async function fetchForcePushedTips(repo: RepoMirror, branch: string): Promise<string[] | undefined> {
   const tips = await fetchFormerTips(repo.repository, branch);
   for (const tip of tips ?? []) await repo.fetchCommit(tip);
   return tips;
 }
 
-/** For each PR that holds a purged commit of `base`, one such commit. The heads are in the mirror. */
+/** One purged commit of `base` for each PR that contains any. The heads must be in the mirror. */
 export async function fetchPurged(
   repo: RepoMirror,
   base: { branch: string; commit: string },

@@ -3,8 +3,8 @@ import type { Refs } from "../../worktrees/contract.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
- * The refs that a job's checkouts have: the default branch, the `base` of the work, the thread's branch as it was
- * pushed, and the tags. Other branches are left out, since their number grows with that of the open PRs.
+ * The refs in a job's checkouts: the default branch, the base, the thread's pushed branch, and the tags. Other
+ * branches are left out, since there is one for each open PR.
  */
 export async function fetchRefs(repo: RepoMirror, thread?: Thread, base?: string): Promise<Refs> {
   const { mirror, repository } = repo;

@@ -38,7 +38,7 @@ export class RepoMirror {
     this.author = app;
   }
 
-  /** Talks to the remote, with a new token if the one at hand has expired. Fetches and pushes are safe to repeat. */
+  /** Retries server errors, and renews an expired token. Fetches and pushes are safe to repeat. */
   async withRemote<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
     const { cloneUrl, token, dropToken } = this.repository;
     const remote = { url: cloneUrl, token };
@@ -72,7 +72,7 @@ export class RepoMirror {
 
   async fetchRules(): Promise<Rules> {
     let defaultBranch = await this.repository.defaultBranch();
-    // A first push or a renaming makes another branch the default.
+    // A first push or a rename may have changed the default branch.
     const defaultTip =
       (await this.fetchTip(defaultBranch)) ??
       (await this.fetchTip((defaultBranch = await this.repository.defaultBranch({ now: true }))));

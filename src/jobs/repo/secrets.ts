@@ -3,7 +3,7 @@ import type { WorkerContext } from "../job.ts";
 import { readIncluded } from "./included-files.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
-/** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
+/** A text has three base64 forms, depending on its offset. The ends are cut off, since they depend on the bytes around it. */
 const toBase64Forms = (secret: string) =>
   [0, 1, 2].map((shift) =>
     Buffer.concat([Buffer.alloc(shift), Buffer.from(secret)])
@@ -11,7 +11,7 @@ const toBase64Forms = (secret: string) =>
       .slice(shift ? 4 : 0, -4),
   );
 
-/** By each form in which it may be written, the name of a secret and its value. */
+/** Each secret, keyed by every form in which it may be written. */
 export type Secrets = Map<string, { name: string; value: string }>;
 
 export async function fetchSecrets(repo: RepoMirror, worker: WorkerContext): Promise<Secrets> {

@@ -16,7 +16,7 @@ export const openFilesAt = (mirror: Mirror, commit: string): Files => ({
     (await mirror.list(commit, [folder ? `${folder}/` : "."])).map((path) => posix.basename(path)),
 });
 
-/** An agent's work that nothing can check would be paid for in vain. */
+/** Stops before the agent runs, so that nobody pays for work that cannot be checked. */
 export async function requireTools(
   sandbox: Sandbox,
   { tools }: Commands,
@@ -27,7 +27,7 @@ export async function requireTools(
   if (missing.length > 0) throw new NeedsHumanError(toolsMissing(missing, config));
 }
 
-/** What an agent has to know of its variables. */
+/** The prompt's section about environment variables. */
 export function describeVariables(sandbox: Sandbox, harness: HarnessConfig, { env }: Commands): string {
   const withheld = Object.entries(splitRepositoryEnv(harness, env).withheld);
   return section(

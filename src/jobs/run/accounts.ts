@@ -6,10 +6,10 @@ import { unknownHarness } from "../../threads/wording/notices.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import type { RunMeter } from "./meter.ts";
 
-/** How long to wait when an account is at its usage limit and does not say until when, and at the least and most. */
+/** The wait at a usage limit: when the provider names no reset time, and the bounds when it does. */
 const LIMIT_WAIT_MS = { unknown: 15 * 60_000, min: 5000, max: 32 * 24 * 3600_000 };
 
-/** Nothing when only another worker has the harness. */
+/** Undefined if only another worker has the harness. */
 export async function findHarness(
   { engine }: IssueJob,
   { harnesses }: WorkerContext,
@@ -21,7 +21,7 @@ export async function findHarness(
   throw new NeedsHumanError(unknownHarness(harness, available));
 }
 
-/** Whether the budgets leave anything for a run. One that they stop later is stopped by the proxy. */
+/** Whether the budgets allow a run to start. Once it has started, the model proxy enforces them. */
 export function isWithinBudget(harness: Harness, { model }: Agent, meter: RunMeter): Promise<boolean> {
   const signIn = harness.signIn(model);
   if ("problem" in signIn) throw new NeedsHumanError(signIn.problem);
@@ -36,7 +36,7 @@ export class Accounts {
     private readonly config: Issue["config"],
   ) {}
 
-  /** What to do about the agent's usage limit, if it is at one. */
+  /** If the agent is at a usage limit: until when, and any fallback. */
   async readLimit(agent: Agent): Promise<UsageLimited | undefined> {
     const until = await this.readResetTime(agent);
     return until === undefined ? undefined : this.findFallback(agent, until);
@@ -74,7 +74,7 @@ export class Accounts {
     return this.job.engine.usageLimits.until(this.getLimitKeys(agent)[0]);
   }
 
-  /** The account's name comes first. A worker that lacks the harness knows the limit only by the harness's. */
+  /** The account's key comes first. A worker without the harness does not know the account, and uses the harness's key. */
   private getLimitKeys({ harness: name, model }: Agent): [string, ...string[]] {
     const harness = this.worker.harnesses.get(name);
     const signIn = harness?.signIn(model);

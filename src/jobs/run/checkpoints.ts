@@ -16,8 +16,8 @@ const MAX_INTERVAL_MS = 60_000;
 const joinCommits = (aside: SetAsideWork[]) => aside.map(({ commit }) => commit).join();
 
 /**
- * While `work` goes on, saves the run's commits, files, stashes and conversation where another worker finds them, and compares
- * its files with those of the other agents at work.
+ * While `work` runs, periodically stores the run's commits, files, stashes and conversation for other workers, and
+ * checks for collisions with other running agents.
  */
 export async function withCheckpoints<Result>(
   job: IssueJob,
@@ -56,7 +56,7 @@ export async function withCheckpoints<Result>(
   }
 
   async function save(): Promise<void> {
-    // The conversation is read first, so that it never tells of changes which the files lack.
+    // Pack the conversation first, so that it never mentions changes that the saved files lack.
     const conversation = await packConversation(worktree, job.archive.limit).catch(
       warn("save a conversation's checkpoint"),
     );

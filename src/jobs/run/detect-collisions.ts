@@ -5,7 +5,7 @@ import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { listChangedPaths } from "../work/commits.ts";
 import { restoreCommit, restoreFromBundles, unpackBundle } from "../work/stored-work.ts";
 
-/** Compares the files of a running agent's checkpoint with those of the other agents at work, and warns both of a collision. */
+/** Compares a checkpoint's files with those of the other running agents, and warns both sides of a conflict. */
 export async function detectCollisions(
   job: IssueJob,
   repo: RepoMirror,
@@ -32,13 +32,13 @@ export async function detectCollisions(
       const theirs = await engine.archive(key, other.id).checkpointedWork(theirRun.number);
       const bundles = { engine, issue: theirIssue };
       if (theirs?.bundle) await unpackBundle(bundles, repo, theirs.bundle);
-      // It has made a newer checkpoint since, and compares that one itself.
+      // The other run has a newer checkpoint by now, and does this comparison itself.
       if (!(await restoreFromBundles(bundles, repo, snapshot.files))) continue;
     }
     const merged = await mirror.merge(files, snapshot.files, "Trial", author);
     if (!("conflicts" in merged)) continue;
     await restoreCommit(job, repo, other.base.commit);
-    // The two may have begun on different commits of the base, whose changes are neither's doing.
+    // The threads may have started from different commits of the base, so only files that both changed count.
     const mine = await listChangedPaths(mirror, from, files);
     const others = await listChangedPaths(mirror, other.base.commit, snapshot.files);
     const both = merged.conflicts.filter((path) => mine.includes(path) && others.includes(path)).slice(0, 20);

@@ -40,7 +40,7 @@ function ignoreTransient(error: unknown): undefined {
   return undefined;
 }
 
-/** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
+/** Runs a started run to its end. However it ends, its files are saved and the thread is updated. */
 export async function executeRun(
   job: IssueJob,
   repo: RepoMirror,
@@ -54,13 +54,13 @@ export async function executeRun(
   job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
     const setup = changesNoCode(job.thread) ? undefined : buildSetup(context.rules.commands, worker.limits);
-    // The run that follows waits for GitHub before it starts.
+    // If GitHub is unavailable, this run counts as interrupted, and the next one waits for GitHub.
     const request = { ...buildWorktreeRequest(job, repo.author, run), setup };
     const opened = await openWorktree(job, repo, worker, request).catch(ignoreTransient);
     const outcome = opened && (await runAgent(job, repo, worker, run, context, opened, recorder));
     if (opened && outcome) {
       const { worktree, baseTip } = opened;
-      // Other threads learn of a usage limit before this one has saved its work.
+      // Record a usage limit before saving, so that other threads see it at once.
       const limit =
         outcome.result.kind === "limited" &&
         (await context.accounts.recordLimit(run.agent, outcome.result.resetsAt));
@@ -106,7 +106,7 @@ export async function executeRun(
   if (!ended.unsaved) await job.archive.dropCheckpoint(run.number);
 }
 
-/** Nothing when the run was stopped before the agent began. */
+/** Undefined if the run was stopped before the agent began. */
 function runAgent(
   job: IssueJob,
   repo: RepoMirror,
@@ -134,7 +134,8 @@ function runAgent(
     }
     for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
       if (!agent) break;
-      // The run is interrupted, and its message is taken up again with the text added. Only a prompt brings images.
+      // If the agent cannot be steered, or the text has images, interrupt the run. It restarts with the text in its
+      // prompt.
       const text = paragraphs(message.text, message.evidence);
       if (!agent.steer || hasAttachment(repo.repository, text)) return false;
       if (!agent.steer(text)) break;
@@ -201,7 +202,7 @@ function buildWorkspace(
       return files;
     },
     async restore(theirs) {
-      // The thread that saved these commits may be younger than this run.
+      // The thread that stored these commits may be newer than this job's copy of the document.
       await job.refresh();
       await restoreCommit(job, repo, theirs.files);
     },
@@ -209,7 +210,10 @@ function buildWorkspace(
   };
 }
 
-/** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
+/**
+ * A setup that fails on the base stops the run. If the thread has changed files, this returns a note that asks the
+ * agent to fix it.
+ */
 async function setUp(
   job: IssueJob,
   worker: WorkerContext,
@@ -268,7 +272,7 @@ async function toRunResult(
   }
 }
 
-/** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
+/** Whether the files equal the base's or, for a fork with no PR yet, those of the finished work that it started from. */
 async function hasNothingNew(
   job: IssueJob,
   mirror: Mirror,

@@ -14,13 +14,13 @@ import { buildMergeBase, fetchNextParent } from "../work/prerequisites.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
-/** A merge that is left to the agent to finish, or whose result fails. */
+/** A merge that the agent must finish, or whose result it must fix. */
 export interface MergeForAgent {
   start: StartingPoint;
   merged: MergeHandOff;
 }
 
-/** Does the merge that a message asks for. Gives nothing when that is all, and the thread has been told. */
+/** Does the merge that a message asks for. Undefined if no agent is needed; the thread has then been updated. */
 export async function mergeFirst(
   job: IssueJob,
   repo: RepoMirror,
@@ -48,7 +48,7 @@ export async function mergeFirst(
   const theirs = await repo.fetchTip(target.branch);
   if (!theirs) return decline(noSuchBase(target.branch, job.issue.config));
 
-  // A merge that was given up is done again from where it began, with what people have pushed since.
+  // An abandoned merge starts again from its first commit, plus what people have pushed since.
   const again =
     unresolved && start.pushed
       ? await mirror.merge(unresolved.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
@@ -56,7 +56,7 @@ export async function mergeFirst(
   const ours = again && "commit" in again ? again.commit : start.work.head;
   if (merge.oldTip) await restoreCommit(job, repo, merge.oldTip);
   const sameParent = stack.parent !== undefined && target.parent === stack.parent ? base.commit : undefined;
-  // Another prerequisite's branch need not hold the parent that has merged.
+  // Another prerequisite's branch may not contain the merged parent.
   const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
   const oldTip = unresolved?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
   const updated = await update({

@@ -11,7 +11,7 @@ function toUsage({ model: _model, price, ...tokens }: Charge): Usage {
   return { ...usage, dollars: "dollars" in price ? price.dollars : price.reported };
 }
 
-/** What a run or a side question has used, once it is over. That includes what no worker saw the end of. */
+/** The final usage of a run or a side question, with estimates for requests whose end no worker saw. */
 export async function finalizeUsage(
   { engine, issue: { key, payer } }: IssueJob,
   run: string,
@@ -20,7 +20,7 @@ export async function finalizeUsage(
   return engine.ledger.readUsage(key, run);
 }
 
-/** Counts what one run or side question spends, and holds it to the budgets as they stand at each request. */
+/** Counts what one run or side question spends, and checks the current budgets before each request. */
 export class RunMeter implements Meter {
   /** The budget that last refused a request. */
   reached?: BudgetLimit;

@@ -3,7 +3,10 @@ import type { Thread } from "../../threads/model/documents.ts";
 import { getThread } from "../../threads/model/state.ts";
 import type { IssueJob } from "../job.ts";
 
-/** Work that is on its way to a PR needs a place. What waits for a person, or for others, lets the next one go ahead. */
+/**
+ * Work that will open a PR needs one of the `max-open-prs` slots. A thread that waits for a person, or for other
+ * work, gives up its slot.
+ */
 const isHeadingForPull = ({ hold, waits: { blocked }, kind }: Thread) =>
   !kind && (!hold || "until" in hold) && (!blocked || blocked.on === "reviews");
 
@@ -21,14 +24,14 @@ export async function takePullSlot(
   return take();
 }
 
-/** A PR counts however it came to be open: after work that was held back, or by being reopened. */
+/** Every open PR takes a slot, even if it was reopened or its thread had given up the slot. */
 export async function countOpenPulls({ engine, issue }: IssueJob): Promise<void> {
   for (const { id, pull } of issue.threads) {
     if (pull?.state === "open") await engine.pullSlots.take(issue.key.repo, id, 0, { anyway: true });
   }
 }
 
-/** Places are not given back. Whoever needs one finds out which are no longer used, and wakes those who are next. */
+/** Frees the slots that are no longer used, and wakes the next threads in line. Threads never release a slot themselves. */
 export async function freePullSlots({ engine, issue }: IssueJob, asking?: string): Promise<void> {
   const { repo } = issue.key;
   for (let slots; (slots = await engine.pullSlots.read(repo));) {

@@ -15,7 +15,7 @@ import { restoreSetAside } from "../work/set-aside.ts";
 /** An earlier comment is looked for this far back, in case a worker died before it could record it. */
 const LOOK_BACK_MS = 24 * 3600_000;
 
-/** Once for each `scope`, however many runs find the same. */
+/** Posts a warning once for each `scope`, however many runs find its cause. */
 async function warnOnce(job: IssueJob, scope: string, text: string): Promise<void> {
   const repository = await job.repository();
   const topic = `notice checkout-${digest(text).slice(0, 16)}`;
@@ -28,7 +28,7 @@ async function warnOnce(job: IssueJob, scope: string, text: string): Promise<voi
     await postOnce(repository, place, { topic, text, since: now - LOOK_BACK_MS });
     await job.dispatchToRepository({ type: "warning-posted", key });
   } catch (error) {
-    // It must not cost the run its work. The next run says it.
+    // A failed comment must not fail the run. The next run posts it.
     job.services.log.warn({ err: error, thread: job.thread.id, text }, "Could not post a comment");
   }
 }
@@ -45,7 +45,7 @@ export async function reportSubmoduleEdits(
     await warnOnce(job, job.thread.id, words.submoduleEdited({ ...edit, patch: redact(edit.patch) }));
 }
 
-/** Opens an agent's worktree with all that it needs. `note` is what the agent should know of it. */
+/** Opens an agent's worktree, with its submodules, included files, pending merge and stashes. `note` is for the agent. */
 export async function openWorktree(
   job: IssueJob,
   repo: RepoMirror,

@@ -5,16 +5,16 @@ import { denial } from "../../threads/wording/questions.ts";
 import { digest } from "../digest.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 
-/** Bytes. What is longer could not be shown whole in a comment. */
+/** Anything longer could not be shown in full in a comment. */
 const MAX_DETAIL_BYTES = 20_000;
-/** What a comment would drop or hide is spelled out, since a shell would still read it. */
+/** Characters that a comment hides but a shell still reads. They are shown as escapes. */
 const INVISIBLE = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const UNANSWERED: Permission = {
   allowed: false,
   reason: "Nobody has answered yet. This turn ends, and you go on when they have.",
 };
 
-/** Takes a run's requests for permission to people, one at a time, and waits for each answer. */
+/** Asks people for a run's permissions, one at a time, and waits for each answer. */
 export class PermissionRequests {
   private readonly oneAtATime = pLimit(1);
   private onChange?: (thread: Thread) => void;
@@ -46,7 +46,7 @@ export class PermissionRequests {
     const request = { digest: digest([tool, detail]), tool: tool.slice(0, 200), detail: shown };
     await job.dispatch({ type: "permission-asked", thread, request });
 
-    // A harness that waits prints nothing, which must not be taken for a hang.
+    // A waiting harness prints nothing, so end the wait before it counts as hung.
     const overdue = setTimeout(
       () => void job.dispatch({ type: "permission-overdue", thread }).catch(() => {}),
       Math.min(this.limits.approval, 0.9 * this.limits.silence),
@@ -65,7 +65,7 @@ export class PermissionRequests {
     clearTimeout(overdue);
     waiting.abort();
     this.onChange = undefined;
-    // An answer is good for one call.
+    // An answer applies to one call only.
     await job.dispatch({ type: answer ? "permission-used" : "permission-withdrawn", thread });
     if (!answer) return UNANSWERED;
     return answer.allowed ? { allowed: true } : { allowed: false, reason: denial(answer) };

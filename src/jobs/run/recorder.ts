@@ -7,7 +7,7 @@ const MAX_PENDING = 2000;
 const MAX_CHILDREN = 200;
 /** The thread's document keeps this many, and the transcript the rest. */
 const MAX_CHILDREN_IN_DOCUMENT = 10;
-/** A run shows its first activity soon, and later ones ever more rarely. */
+/** The interval between status updates doubles from `first` to `last`. */
 const SHOW_INTERVAL_MS = { first: 2000, last: 120_000 };
 
 function shorten(entry: Exclude<TranscriptEntry, { type: "child" }>): TranscriptEntry {
@@ -16,7 +16,7 @@ function shorten(entry: Exclude<TranscriptEntry, { type: "child" }>): Transcript
   return { ...entry, text: cut(entry.text, entry.type === "message" ? 20_000 : 4000, "start") };
 }
 
-/** Writes a run's transcript, and has the status comments show its latest activity. */
+/** Writes a run's transcript, and plans status updates that show its latest activity. */
 export class Recorder {
   private pending: TranscriptEntry[] = [];
   private readonly subAgents = new Map<string, { child: SubAgent; since: number }>();
@@ -53,7 +53,7 @@ export class Recorder {
     await this.writing;
   }
 
-  /** Each entry of a sub-agent says all that is known of it. */
+  /** Each transcript entry of a sub-agent repeats everything that is known about it. */
   private noteChild({ id, status, name, model }: SubAgent): void {
     if (!this.subAgents.has(id) && this.subAgents.size >= MAX_CHILDREN) return;
     const { child: before, since = Date.now() } = this.subAgents.get(id) ?? {};

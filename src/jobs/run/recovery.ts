@@ -19,7 +19,7 @@ async function saveFromWorktree(
   const isHere = (await worker.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
   if (!isHere || !work || !job.thread.worktree.token || (run.where && run.where.worker !== worker.name))
     return undefined;
-  // Mistakes in the config must not cost the files. The run that follows reports them.
+  // A broken config must not prevent saving the files. The next run reports it.
   await repo.fetchRules().catch((error: unknown) => {
     if (!(error instanceof NeedsHumanError)) throw error;
   });
@@ -29,7 +29,7 @@ async function saveFromWorktree(
   return saveRun(job, repo, worker, run, worktree, { conversation: await readRunConversation(job, run) });
 }
 
-/** With no token, the next run gets a new worktree. */
+/** Returns no token, so the next run gets a new worktree. */
 async function saveFromCheckpoint(
   job: IssueJob,
   run: Run,
@@ -46,7 +46,7 @@ async function saveFromCheckpoint(
   return { work: latest, conversation: { ...own, harness: run.agent.harness, thread: id, run: run.number } };
 }
 
-/** Ends a run whose worker died: with all that it left if its worktree is here, and else with its last checkpoint. */
+/** Ends a run whose worker died. It saves the worktree if that is on this worker, and otherwise the last checkpoint. */
 export async function recover(
   job: IssueJob,
   repo: RepoMirror,
@@ -80,7 +80,7 @@ export async function recover(
   await job.archive.dropCheckpoint(run.number);
 }
 
-/** A run that could not be saved left its files on its worker. Any other goes on from its last checkpoint. */
+/** The files of an unsaved run are only on its worker. Any other worker continues from the run's last checkpoint. */
 export async function adoptCheckpoint(job: IssueJob, { name }: WorkerContext): Promise<void> {
   const { id, worktree, runs } = job.thread;
   const run = runs.at(-1);

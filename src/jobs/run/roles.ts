@@ -26,11 +26,11 @@ export async function readRoles(mirror: Mirror, { defaultTip }: Rules): Promise<
   return roles.filter((role) => role !== undefined);
 }
 
-/** What a thread's agent is and may do, by its own role and by those of the threads that delegated to it. */
+/** What a thread's agent may do, given its role and the roles of the threads that delegated to it. */
 export interface RolePermissions {
   role?: Role;
   model?: string;
-  /** Claude Code's names. Without a list, all. */
+  /** The allowed tools, by Claude Code's names. Undefined allows all. */
   tools?: string[];
   readOnly: boolean;
   /** Whether it may delegate and direct other threads. */

@@ -22,7 +22,7 @@ import { adoptCheckpoint, recover } from "./recovery.ts";
 import { readPermissions } from "./roles.ts";
 import { fetchStartingPoint } from "./starting-point.ts";
 
-/** For a run whose harness this worker lacks. */
+/** The result that sends the job to a worker that has the harness. */
 export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agent) => ({
   wait: 500,
   needs: buildWorkerNeeds(getRequiredTags(issue.config, thread), harness),
@@ -30,7 +30,7 @@ export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agen
 
 const repeatIfRunnable = (job: IssueJob) => (getStep(job.thread) === "run" ? { wait: 0 } : undefined);
 
-/** Dependencies hold back only the start of work on an issue. */
+/** Dependencies block only a thread's first run. */
 const mayBeBlocked = ({ runs, work, waits, kind }: Thread) =>
   runs.length === 0 && !work && !waits.ignoresBlockers && kind !== "home";
 
@@ -124,7 +124,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     merged,
   });
   const started = activeRun(job.thread);
-  // If it was refused, the thread has changed since the prompt was made.
+  // The start is refused if the thread has changed since the prompt was built.
   if (!started) return repeatIfRunnable(job);
   await inWorktree(() =>
     executeRun(job, repo, worker, started, { harness, rules, permissions, prompt, meter, accounts }),

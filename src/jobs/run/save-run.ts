@@ -15,7 +15,7 @@ import { storeSetAside } from "../work/set-aside.ts";
 import { storeRunWork } from "../work/stored-work.ts";
 import { reportSubmoduleEdits } from "./open-worktree.ts";
 
-/** So that a worker which finds the run's remains can save its conversation too. */
+/** If this worker dies, the one that recovers the run needs the conversation's id. */
 export async function storeConversationRef(job: IssueJob, run: Run, ref: ConversationRef): Promise<void> {
   try {
     await job.archive.putConversationRef(run.number, ref);
@@ -24,7 +24,7 @@ export async function storeConversationRef(job: IssueJob, run: Run, ref: Convers
   }
 }
 
-/** The conversation of a run that did not end by itself. */
+/** The conversation of a run whose worker died. */
 export async function readRunConversation(job: IssueJob, run: Run): Promise<HarnessConversation | undefined> {
   const { id, conversation } = job.thread;
   const ref = await job.archive.conversationRef(run.number);
@@ -46,7 +46,10 @@ export function buildWorktreeRequest({ issue, thread }: IssueJob, author: Author
   return { repo: issue.key.repo, thread: id, branch, work, token: worktree.token, author };
 }
 
-/** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
+/**
+ * The commits of child threads, which saving must not rewrite: merging the child again would conflict. No ref names
+ * them once it settles.
+ */
 export function listChildHeads({ issue, thread }: IssueJob, mirror: Mirror): Promise<string[]> {
   const children = issue.threads.filter(({ kind, id }) => kind === "child" && id !== thread.id);
   const heads = children.flatMap(({ runs }) => runs.map(({ work }) => work?.head));
@@ -82,7 +85,7 @@ async function saveFiles(
   return { ...saved, work, aside, unfinished: concluded ? saved.unfinished : MERGE_ABORTED };
 }
 
-/** Puts the run's files and conversation where any worker finds them. With a `message`, all is committed. */
+/** Stores the run's files and conversation for all workers. With a `message`, all changes are committed. */
 export async function saveRun(
   job: IssueJob,
   repo: RepoMirror,

@@ -16,7 +16,7 @@ export interface StartingPoint extends CaughtUp {
   stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
 }
 
-/** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
+/** The thread's base, or the one that it would get, with the branch's current tip. */
 export async function fetchBase(
   job: IssueJob,
   repo: RepoMirror,
@@ -32,14 +32,14 @@ export async function fetchBase(
   return { branch, commit, tip };
 }
 
-/** The commit and files that the next run begins with. Nothing when the thread has other things to do first. */
+/** The commit and files that the next run starts with. Undefined if the thread has something else to do first. */
 export async function fetchStartingPoint(
   job: IssueJob,
   repo: RepoMirror,
   rules: Rules,
   fresh: boolean,
 ): Promise<StartingPoint | undefined> {
-  // Whatever has landed by this look is in the tip that is fetched after it.
+  // Check the prerequisites before fetching the base, so that the base contains those that have merged.
   const stacked = job.thread.work ? undefined : await startOnPrerequisites(job, repo);
   if (stacked) return stacked;
   const latest = !job.thread.work && job.thread.planTask?.after.length ? await repo.fetchRules() : rules;
@@ -61,7 +61,7 @@ export async function fetchStartingPoint(
   const current = await catchUp(job, repo, work);
   if (!current || !fresh) return current && { ...current, base };
   if (current.shared) {
-    // The push was not examined yet when the command came, so it is refused here.
+    // A person's push was not known when the command came, so the command is refused here.
     const message = thread.queue[0]?.id ?? 0;
     await job.dispatch({ type: "merge-declined", thread: thread.id, message, say: FRESH_BUT_SHARED });
     return undefined;

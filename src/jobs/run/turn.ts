@@ -21,13 +21,13 @@ export interface TurnRequest {
   permissions: RolePermissions;
   worktree: Worktree;
   prompt: Prompt;
-  /** Said after the prompt. */
+  /** Added after the prompt. */
   note?: string;
   conversation?: Conversation;
   fork: boolean;
   meter: Meter;
   tools?: Tool[];
-  /** Used if the repository or the operator wants permission to be asked. */
+  /** Used only if the config says to ask for permissions. */
   askPermission: NonNullable<Turn["askPermission"]>;
   signal: AbortSignal;
   /** `note` tells the agent something without interrupting it. */
@@ -39,7 +39,10 @@ export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnReq
   delegation?.asks === true ||
   [rules.config, harness.config].some(({ permissions }) => permissions === "ask");
 
-/** One turn of an agent. It goes on from the harness's own conversation where it can, and from a hand-off otherwise. */
+/**
+ * One turn of an agent. It resumes the harness's conversation if it can, and otherwise gets the full prompt with the
+ * run history.
+ */
 export async function takeTurn(job: IssueJob, worker: WorkerContext, request: TurnRequest): Promise<Outcome> {
   const { harness, agent, worktree, prompt, conversation, tools, signal, onEvent = () => {} } = request;
   const { sandbox, limits } = worker;
@@ -54,12 +57,12 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   );
   const { commands } = request.rules;
   const variables = describeVariables(sandbox, harness.config, commands);
-  // The agent is given none of these, but may come by one, as from the text of an issue.
+  // The agent is not given these, but may find one, for example in an issue's text.
   const secrets = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
   let redact = (text: string) => text;
   const start = (text: string, from?: Conversation) => {
-    // What was steered into an attempt that found no conversation was never read.
+    // Steering that was sent to a failed attempt to resume was never read, so it is repeated.
     const message = paragraphs(text, variables, request.note, ...steered.splice(0));
     const run = harness.start({
       sandbox,

@@ -3,7 +3,7 @@ import { ALARM_TITLE, formatAlarm } from "../../threads/wording/repository/sched
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob } from "../job.ts";
 
-/** Keeps one issue open for as long as mistakes in the config hold the schedules up. */
+/** Keeps one issue open for as long as a broken config blocks the schedules. */
 async function alarm(job: RepositoryJob): Promise<void> {
   const { alarm: wanted, problems } = job.document?.scheduling ?? {};
   if (!wanted) return;

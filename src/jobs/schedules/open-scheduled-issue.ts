@@ -41,7 +41,7 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue): P
   await tellAsker(job, effect, words.openedOnRequest(effect, number, problem));
 }
 
-/** Who is told when the thread needs a person. Its agent acts within their rights, so they must be a writer. */
+/** The person to notify when the thread needs one. The agent acts with their rights, so they must be a writer. */
 async function findResponsiblePerson(repository: Repository, { asked, schedule, owner }: ScheduledIssue) {
   const candidates = [asked?.operator ? undefined : asked?.by, schedule.notify, owner, repository.at.owner];
   for (const login of new Set(candidates)) {
@@ -67,7 +67,7 @@ async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body
   await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
 }
 
-/** It needs no git, but it picks a harness, and none may be on offer while no worker runs. */
+/** It needs no git, but runs on a worker because it must pick an available harness. */
 export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">({
   key: ({ id }) => id,
   queue: "pushes",

@@ -4,7 +4,7 @@ import { issueEffect, replyWithFailure } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 
-/** Takes `/schedule` to the repository's document, which answers it. */
+/** Passes `/schedule` to the repository's document, whose rules answer it. */
 async function requestSchedule(job: IssueJob, effect: EffectOf<"schedule-request">): Promise<void> {
   const issue = job.issue.key.number;
   const read = await fetchScheduleConfig(job);

@@ -5,7 +5,7 @@ import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob } from "../job.ts";
 import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 
-/** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */
+/** The timer of a paused or removed schedule still fires, and does nothing. */
 async function tick(job: RepositoryJob, { id: name }: { id: string }): Promise<void> {
   const schedule = findSchedule(job.document?.scheduling, name);
   if (schedule?.next === undefined) return;

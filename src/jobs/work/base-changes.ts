@@ -11,8 +11,8 @@ import { hasSameTree } from "./commits.ts";
 import { storeWork } from "./stored-work.ts";
 
 /**
- * Gives a thread whose base is gone the branch that has taken its place. False when there is none. GitHub does this
- * for an open PR, and a stacked thread moves when its parent merges.
+ * Moves a thread whose base is gone to the branch that replaced it. False if there is none. It skips an open PR,
+ * which GitHub moves, and a stacked thread, which moves when its parent merges.
  */
 export async function followRename(job: IssueJob, repo: RepoMirror): Promise<boolean> {
   const { repository, mirror } = repo;
@@ -31,8 +31,8 @@ export async function followRename(job: IssueJob, repo: RepoMirror): Promise<boo
 }
 
 /**
- * Keeps a commit that a forced push took out of the base from coming back. The work moves onto the new base, and
- * this gives false. Work that is pushed needs a new PR for that, and is `Stuck` until a person asks.
+ * True if the work has no commit that a forced push removed from the base. Otherwise it moves the work onto the new
+ * base and returns false. Pushed work needs a new PR for that, so a person must ask first.
  */
 export async function ensureNoPurgedCommits(
   job: IssueJob,
@@ -52,7 +52,7 @@ export async function ensureNoPurgedCommits(
   }
 
   const isFresh = queue.some(({ fresh }) => fresh);
-  // A merge that was left half done is given up.
+  // An unfinished merge is dropped.
   const own = merges.unresolved ? { head: work.head, files: work.head } : work;
   const moved = isFresh ? undefined : await moveOnto(repo, job.thread, own, base.tip, purged);
   if (!moved && !isFresh) throw new NeedsHumanError(cannotMove(base.branch, commit), { state: "needs-you" });
@@ -79,7 +79,7 @@ async function fetchCurrentBase(
   return (await followRename(job, repo)) ? fetchCurrentBase(job, repo) : undefined;
 }
 
-/** GitHub is not asked where all that the work builds on is known, and is still in the base. */
+/** Skips the request to GitHub if every commit that the work builds on is known and still in the base. */
 async function fetchPurgedIn(
   job: IssueJob,
   repo: RepoMirror,
@@ -93,13 +93,13 @@ async function fetchPurgedIn(
   const hasPersonsCommits = job.issue.isPull || thread.shared === true;
   if (missing.length === 0 && !hasPersonsCommits && !mayReplacePull(thread)) return [];
   const rewrites = await fetchForcePushedTips(repo, branch);
-  // A PR may have been pointed at this base from another, whose commits this one never had.
+  // A PR may have been retargeted from another branch, whose commits this base never had.
   const isSure = !rewrites || !threads.some(({ pull }) => pull);
   const formerTips = [...(rewrites ?? []), ...(isSure ? builtOn : [])];
   return findPurgedCommits(repo.mirror, { head, tip, formerTips });
 }
 
-/** The changes that `work` makes to the purged commits, as one commit on `tip`. Nothing when they conflict with it. */
+/** The changes of `work` on top of the purged commits, as one commit on `tip`. Undefined if they conflict with `tip`. */
 async function moveOnto(
   { mirror, author }: RepoMirror,
   thread: Thread,
@@ -107,7 +107,7 @@ async function moveOnto(
   tip: string,
   purged: string[],
 ) {
-  // With the purged commits as its parents, a merge with it counts their changes as taken back.
+  // This commit has the purged commits as parents but the files of `tip`, so merging it reverts their changes.
   const revert = await mirror.commit(tip, [tip, ...purged], "Stand-in", author);
   async function move(commit: string, parent: string, message: string): Promise<string | undefined> {
     const merged = await mirror.merge(commit, revert, "Stand-in", author);

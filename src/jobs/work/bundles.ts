@@ -4,11 +4,11 @@ import type { Mirror } from "../../worktrees/contract.ts";
 import { filterPresent } from "./commits.ts";
 
 interface Addition {
-  /** Nothing when the work is stored already, or is the base. */
+  /** Undefined if the work is already stored, or is the base. */
   bundle?: Buffer;
-  /** The stored bundles whose commits it holds, which can go. */
+  /** The stored bundles that it makes redundant. */
   replaces: string[];
-  /** Bytes of all the thread's bundles with it. */
+  /** The size of all the thread's bundles once it is added, in bytes. */
   total: number;
 }
 

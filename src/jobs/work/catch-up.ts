@@ -7,15 +7,15 @@ import { hasSameTree, isInHistory } from "./commits.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 /**
- * Brings the thread's work up to date with what people did to its branch and its base. Gives nothing when the thread
- * has something else to do first; it has then been told.
+ * Updates the thread's work with what people did to its branch and base. Undefined if the thread has something else
+ * to do first; it has then been updated.
  */
 export async function catchUp(job: IssueJob, repo: RepoMirror, work: Work): Promise<CaughtUp | undefined> {
   const current = await mergePushes(job, repo, work);
   return current && (await ensureNoPurgedCommits(job, repo, current)) ? current : undefined;
 }
 
-/** Whether `tip` has only what `known` and the base give together, as after GitHub's "Update branch" by either method. */
+/** Whether `tip` only adds the base's changes to `known`, as GitHub's "Update branch" does by merge or rebase. */
 async function onlyMergesBase(repo: RepoMirror, { branch }: Thread["base"], known: string, tip: string) {
   const { mirror, author } = repo;
   const baseTip = branch && (await mirror.has(known)) && (await repo.fetchTip(branch));
@@ -25,7 +25,7 @@ async function onlyMergesBase(repo: RepoMirror, { branch }: Thread["base"], know
   return "commit" in merged && hasSameTree(mirror, merged.commit, tip);
 }
 
-/** Merges what people pushed to the thread's branch into its work. Nothing when the two conflict. */
+/** Merges what people pushed to the thread's branch into its work. Undefined if they conflict. */
 async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise<CaughtUp | undefined> {
   const { mirror, author } = repo;
   const { id, branch, pushed, pull, base, shared = false } = job.thread;

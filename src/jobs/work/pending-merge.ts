@@ -9,7 +9,7 @@ import { hasSameTree, isInHistory } from "./commits.ts";
 import { buildMergeBase } from "./prerequisites.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
-// A merge that conflicts is a real one in the agent's worktree, so the agent can commit it, abort it or lose track of it.
+// A conflicting merge is a real git merge in the agent's worktree, so the agent can commit, abort or reset it.
 
 const MAX_FILES_NAMED = 20;
 
@@ -25,7 +25,7 @@ async function merge(job: IssueJob, repo: RepoMirror, ours: string, theirs: stri
   return update({ mirror, author, ours, theirs, oldTip, choices: side && [{ side }], message: "Stand-in" });
 }
 
-/** Work whose files are those of `filesOf`, in the middle of merging `theirs`. */
+/** Work that has the files of the commit `source`, and is in the middle of merging `theirs`. */
 export async function commitUnresolved(
   { mirror, author }: RepoMirror,
   head: string,
@@ -35,7 +35,7 @@ export async function commitUnresolved(
   return { head, files: await mirror.commit(source, [head, theirs], "Unresolved conflicts", author) };
 }
 
-/** The merge that `work` is in the middle of, for a worktree that is made anew. */
+/** The unfinished merge in `work`, so that a new worktree can show it. */
 export async function findPendingMerge(
   job: IssueJob,
   repo: RepoMirror,
@@ -53,8 +53,8 @@ export async function findPendingMerge(
 }
 
 /**
- * For files whose history lacks the other side. `git reset` and `git stash` forget a merge and keep its files, while
- * `git merge --abort` keeps neither. Gives the merged files, unless there are conflicts that nobody has resolved.
+ * Finds the merged files when the history lacks the other side. `git reset` and `git stash` forget a merge but keep
+ * its files, while `git merge --abort` keeps neither. The result is `marked` if conflicts remain.
  */
 async function recoverMergedFiles(
   job: IssueJob,
@@ -74,7 +74,7 @@ async function recoverMergedFiles(
   return hasTheRest && isTouched ? { resolved: files } : { marked: again.marked };
 }
 
-/** The work that a run goes on with. If the thread's merge is not in it any more, that is begun again. */
+/** The work for the next run. If the agent has aborted the thread's merge, it is started again. */
 export async function ensureMergeBegun(job: IssueJob, repo: RepoMirror, work: Work): Promise<Work> {
   const { unresolved } = job.thread.merges;
   if (!unresolved) return work;
@@ -86,7 +86,7 @@ export async function ensureMergeBegun(job: IssueJob, repo: RepoMirror, work: Wo
   return begun;
 }
 
-/** The head of a finished run, as one that holds the other side. Nothing if the agent has given the merge up. */
+/** Makes sure that a finished run's head contains the other side. Undefined if the agent has abandoned the merge. */
 export async function concludeMerge(
   job: IssueJob,
   repo: RepoMirror,
@@ -99,7 +99,7 @@ export async function concludeMerge(
   return resolved && mirror.commit(resolved, [head, unresolved.theirs], getMergeSubject(job.thread), author);
 }
 
-/** What the thread's change takes out of that which its repairs merged in. */
+/** The lines that the thread merged in during repairs, and then removed. */
 export async function findRemovedByRepairs(mirror: Mirror, { merges }: Thread, base: string, head: string) {
   const removed: NonNullable<Thread["merges"]["removedLines"]> = [];
   for (const { other, ...merged } of merges.repairs ?? []) {

@@ -10,7 +10,7 @@ import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { isInHistory, mergeWithMarkers } from "./commits.ts";
 import { restoreCommit } from "./stored-work.ts";
 
-// A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.
+// A PR has one base, but a task may have several prerequisites. It is stacked on one, and merges in the others.
 
 export interface StackedStart {
   branch: string;
@@ -29,7 +29,7 @@ export async function fetchPrerequisiteHeads(job: IssueJob, repo: RepoMirror, wh
   const heads = [];
   for (const other of getPrerequisites(issue, thread, which)) {
     const { id, pull, branch } = other;
-    // One that was closed after the task began is still among its commits.
+    // A prerequisite that was closed after the task began is still in its history.
     if (!pull || (pull.state === "closed" && !thread.work)) continue;
     const merged = isMerged(other);
     const head = merged ? pull.head : (other.pushed ?? pull.head);
@@ -39,13 +39,13 @@ export async function fetchPrerequisiteHeads(job: IssueJob, repo: RepoMirror, wh
   return heads;
 }
 
-/** Whether the commit has what the PR's merge made, which after a squash or a rebase is not the PR's own commits. */
+/** Whether `commit` contains the PR's merge commit. After a squash or a rebase it would not contain the PR's own commits. */
 async function containsMerge({ mirror, repository }: RepoMirror, pull: number, commit: string) {
   const { mergeCommit, state } = await fetchPull(repository, pull);
   return state === "merged" && !!mergeCommit && isInHistory(mirror, mergeCommit, commit);
 }
 
-/** `tip` with the work of all that the task builds on. */
+/** Merges the work of all the task's prerequisites into `tip`. */
 export async function mergePrerequisites(
   job: IssueJob,
   repo: RepoMirror,
@@ -65,7 +65,7 @@ export async function mergePrerequisites(
   return { head, holds: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
 }
 
-/** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
+/** The start of a task with unmerged prerequisites. Undefined if the base contains them all. */
 export async function stackOnPrerequisites(
   job: IssueJob,
   repo: RepoMirror,
@@ -80,7 +80,7 @@ export async function stackOnPrerequisites(
   return { branch, parent, tip, ...(await mergePrerequisites(job, repo, tip)) };
 }
 
-/** Saving a run refuses only the markers that it has added, and these were there before it. */
+/** Conflict markers from merging the prerequisites. Saving a run refuses only markers that the run added. */
 export async function findConflictMarkers(
   mirror: Mirror,
   { planTask }: Thread,
@@ -92,7 +92,7 @@ export async function findConflictMarkers(
   return marked;
 }
 
-/** The open PR that a task moves onto when its parent has merged, so that it cannot land that PR's commits early. */
+/** The open PR to stack a task on when its parent has merged, so that the task cannot land that PR's commits early. */
 export async function fetchNextParent({ issue, thread }: IssueJob, repository: Repository) {
   const before = getPrerequisites(issue, thread, "all");
   if (before.length < 2) return undefined;
@@ -104,8 +104,8 @@ export async function fetchNextParent({ issue, thread }: IssueJob, repository: R
 }
 
 /**
- * A commit that descends from `oldTip`, and from what `ours` has of each prerequisite that `theirs` has by a squash or
- * a rebase. As a merge base, it keeps their files from coming back where the task has changed them.
+ * A merge base that contains `oldTip`, and the commits in `ours` of each prerequisite that `theirs` has as a squash
+ * or a rebase. It keeps their files from coming back where the task has changed them.
  */
 export async function buildMergeBase(
   job: IssueJob,
@@ -120,7 +120,7 @@ export async function buildMergeBase(
   for (const landed of getPrerequisites(issue, thread, "all")) {
     if (!landed.pull || !(await containsMerge(repo, landed.pull.number, theirs))) continue;
     if (await containsMerge(repo, landed.pull.number, ours)) continue;
-    // What it holds of an alternative that was not picked goes the same way.
+    // The same goes for commits of an alternative that was not picked.
     for (const { id, pull } of getFamily(issue, landed)) {
       if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;
       await restoreCommit(job, repo, pull.head);

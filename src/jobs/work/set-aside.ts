@@ -6,15 +6,15 @@ import { fetchRedactor } from "../repo/secrets.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 const MAX_NAME_LENGTH = 250;
-/** `git stash --all` holds the dependencies, which must not use up the room for the work. */
+/** `git stash --all` includes installed dependencies, which must not use up the thread's size limit. */
 const MAX_STORED_BYTES = 2 ** 20;
 
-/** What is too large to keep, or is gone, is still named, and must not cost the run its work. */
+/** A stash that is too large or gone is still listed, and must not fail the run. */
 function ignoreNeedsHuman(error: unknown): void {
   if (!(error instanceof NeedsHumanError)) throw error;
 }
 
-/** Saves stashes and branches where any worker finds them, and gives them as people may read them. */
+/** Stores stashes and side branches for all workers. Returns them with names and paths that are safe to show. */
 export async function storeSetAside(
   job: IssueJob,
   repo: RepoMirror,
@@ -35,7 +35,7 @@ export async function storeSetAside(
   return aside.map((one) => ({ ...one, name: shown(one.name), paths: one.paths.map(shown) }));
 }
 
-/** Those that this worker's mirror has or can get. */
+/** Returns those that could be brought into this worker's mirror. */
 export async function restoreSetAside(job: IssueJob, repo: RepoMirror): Promise<SetAsideWork[]> {
   const restored = [];
   for (const one of job.thread.worktree.aside ?? []) {

@@ -26,20 +26,20 @@ export const getBatchStatus = ({ thread, issue, head }: TrackedPull) => {
   return batchStatus?.head === head ? batchStatus : undefined;
 };
 
-/** Whether a search has said anything of its head. */
+/** Whether a search has given its current head a verdict. */
 export const hasBatchVerdict = (pull: TrackedPull) => (getBatchStatus(pull)?.kind ?? "outside") !== "outside";
 
-/** The PR's own verdict, if it is about its head. */
+/** The verdict of the PR's own checks, if it is for the current head. */
 const getOwnVerdict = ({ thread, head }: TrackedPull) =>
   thread?.checks.verdict?.commit === head ? thread.checks.verdict : undefined;
 
-/** A writer's asking for it. One by label lasts while the label is on. */
+/** A writer's request to add the PR to the batch. A request by label lasts while the PR has the label. */
 function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: RepositoryConfig) {
   const entry = issue?.addedToBatch?.find(({ pull }) => pull === number);
   return entry?.byLabel && !labels.includes(together.label.toLowerCase()) ? undefined : entry;
 }
 
-/** Why the PR takes no part in its batch. Nothing when it does. */
+/** Why the PR is not in its batch, or undefined if it is. */
 export function explainExclusion(
   pull: TrackedPull,
   all: TrackedPull[],
@@ -49,7 +49,7 @@ export function explainExclusion(
   const { thread, branch, head } = pull;
   if (!thread) {
     if (!request) return EXCLUSION_REASONS.person(config.together.label);
-    // A copy that `/fork` or `/stack` made holds this PR's commits, and stands in for it.
+    // A copy made by `/fork` or `/stack` contains this PR's commits, and takes its place.
     const copy = all.find(
       (other) =>
         other.issue?.key.number === pull.number && other.thread && !other.draft && other.base !== branch,
@@ -79,7 +79,7 @@ export function explainExclusion(
   return chosen === pull ? undefined : EXCLUSION_REASONS.alternative(chosen.number);
 }
 
-/** The PRs that take part, by the branch that they are bound for. A stack counts from its lowest member. */
+/** The PRs of each batch, by base branch. A stacked PR has the base of the lowest PR in its stack. */
 export function groupIntoBatches(pulls: TrackedPull[], config: RepositoryConfig): Map<string, TrackedPull[]> {
   const members = pulls.filter((pull) => explainExclusion(pull, pulls, config) === undefined);
   const batches = new Map<string, TrackedPull[]>();
