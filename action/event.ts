@@ -5,7 +5,7 @@ import { ConfigError } from "../src/text/errors.ts";
 export type Event = { name: string } & Trigger;
 
 type Trigger =
-  /** `head` is the commit that the job's check belongs to. The branch may have moved on. */
+  /** `head` is the commit that the job's check belongs to. The branch may have newer ones. */
   | { kind: "pull"; number: number; head?: string }
   | { kind: "merged"; queued: boolean; branch: string; commit: string; number?: number }
   | { kind: "over"; why: string }

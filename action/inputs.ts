@@ -4,7 +4,7 @@ import { ConfigError } from "../src/text/errors.ts";
 export type Inputs = ReturnType<typeof readInputs>;
 
 function parsePullNumbers(list: string): number[] {
-  // Brackets are let through, so that the output `passing` can be an input.
+  // Brackets are allowed, so that the output `passing` can be an input.
   const words = list.split(/[\s,[\]]+/).filter(Boolean);
   const wrong = words.find((word) => !/^#?[1-9]\d{0,9}$/.test(word));
   if (wrong !== undefined) {

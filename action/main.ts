@@ -13,8 +13,8 @@ const FINDING = 1;
 const COULD_NOT_RUN = 2;
 
 /**
- * On a pull request's event, the job's check belongs to that one: in a label's batch a bystander stays green, and a
- * fork's PR that was skipped is not held against it.
+ * On a pull request's event, the job's check belongs to that pull request. In a label's batch, it therefore fails only
+ * for its own findings, and not because a fork's PR was skipped.
  */
 function failsJob({ target, proof, inputs }: Result, event: Event): boolean {
   if (event.kind !== "pull") return hasFinding(proof) || Boolean(target.skipped?.length);

@@ -1,37 +1,20 @@
+import { code, fenced } from "../src/text/markdown/escape.ts";
 import { truncate } from "../src/text/words.ts";
-import { printable } from "../src/merge/report.ts";
 
 const MAX_SPAN_LENGTH = 300;
 
-/** Markers are found in a comment's raw text, where code hides nothing. U+2060 takes no room. */
-const inert = (text: string) => printable(text).replaceAll("<!--", "<!\u2060--");
-
-function ticksFor(content: string, least: number): string {
-  const longest = (content.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  return "`".repeat(Math.max(least, longest + 1));
-}
-
-/** Someone else's text as a code span on one line. Not for a table. */
-export function code(text: string): string {
-  const line = inert(text).replace(/\s+/g, " ").trim();
-  const content = truncate(line, MAX_SPAN_LENGTH);
-  const ticks = ticksFor(content, 1);
-  return ticks.length > 1 || content === "" ? `${ticks} ${content} ${ticks}` : ticks + content + ticks;
-}
+/** `code` escapes `|` for tables. The Action writes none, and elsewhere the backslash would show. */
+export const shortCode = (text: string) => code(truncate(text, MAX_SPAN_LENGTH)).replaceAll("\\|", "|");
 
 /**
- * The last `bytes` of a log as a code block, which takes at most three times that with its fences. It starts with a
- * whole line, since the runner would not know the rest of a secret, and so would not mask it.
+ * The last `bytes` of a log as a code block. It starts with a whole line, because the runner would not recognise the
+ * rest of a secret that was cut, and so would not mask it.
  */
-export function fenced(log: string, bytes: number): string {
+export function formatLogTail(log: string, bytes: number): string {
   const whole = Buffer.from(log);
-  const end = whole
-    .subarray(-bytes)
-    .toString()
-    .replace(/^[^\n]*\n?/, "");
-  const content = inert(whole.length > bytes ? `[The start is in the job's log.]\n${end}` : log).trimEnd();
-  const fence = ticksFor(content, 3);
-  return `${fence}text\n${content}\n${fence}`;
+  const tail = whole.subarray(-bytes).toString();
+  const cut = tail.replace(/^[^\n]*\n?/, "[The start is in the job's log.]\n");
+  return fenced(whole.length > bytes ? cut : log, "text");
 }
 
 /** As many whole blocks as fit, so that a cut never leaves a fence open. */

@@ -28,7 +28,7 @@ function getPullsToCommentOn({ target: subject }: Result): number[] {
   return subject.kind === "merged" && subject.number ? [subject.number] : [];
 }
 
-/** Keeps the one comment of a pull request, and gives its author, which saves asking for the next. */
+/** Creates or updates the one comment on a pull request. Returns its author, which saves a request for the next. */
 async function comment(repository: Repository, what: { number: number; text: string }, known?: string) {
   const { octokit, at, app } = repository;
   const ensure = (login: string) =>
@@ -36,14 +36,15 @@ async function comment(repository: Repository, what: { number: number; text: str
   const login = known ?? (await ignoreStatus([403], octokit.rest.users.getAuthenticated()))?.data.login;
   const id = await ensure(login ?? app.login);
   if (login) return login;
-  // An App's token may not ask who it is. If it is not the job's own, the comment says so, and may be a second one.
+  // An App's token cannot ask who it is, so read the comment's author. If that is another App than Actions, this
+  // comment may be a duplicate, which a second pass fixes.
   const author =
     (await octokit.rest.issues.getComment({ ...at, comment_id: id })).data.user?.login ?? app.login;
   if (author !== app.login) await ensure(author);
   return author;
 }
 
-/** The verdict stands whether or not it can be posted, so this gives notes and throws nothing. */
+/** The verdict holds even if it cannot be posted, so this returns notes and never throws. */
 export async function postComments(repository: Repository, result: Result): Promise<string[]> {
   const notes = [];
   let login: string | undefined;

@@ -81,7 +81,7 @@ export async function fetchOpenPulls({ octokit, at }: Repository): Promise<Pull[
   return all.map(toPull).sort((one, other) => one.number - other.number);
 }
 
-/** Open or not. Nothing when the repository has no such pull request. */
+/** Open or closed. Returns nothing when there is no such pull request. */
 export async function fetchPull({ octokit, at }: Repository, number: number): Promise<Pull | undefined> {
   const found = await ignoreStatus([404], octokit.rest.pulls.get({ ...at, pull_number: number }));
   return found && toPull(found.data);

@@ -5,31 +5,31 @@ import { openSandbox } from "../src/sandbox/open.ts";
 import { checkLocally, type LocalCheck, buildUserEnvironment } from "../src/worktrees/local/check.ts";
 import type { Inputs } from "./inputs.ts";
 
-/** As for a step with `shell: bash`: the first line that fails is the verdict. */
+/** As in a step with `shell: bash`, the first line that fails ends the script. */
 const SHELL = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c"];
-/** The job's own `timeout-minutes` comes first on GitHub's runners, where no job lasts longer. */
+/** GitHub's longest job, so the job's own `timeout-minutes` always comes first. */
 const TIMEOUT_MS = 6 * 3_600_000;
-/** Tokens, and the files through which a step changes the steps after it. */
+/** Tokens, and the files through which a step can change later steps. */
 const HIDDEN_VARIABLES = /^(INPUT_|ACTIONS_|(GH|GITHUB)_TOKEN$|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)$)/;
 
 export type Runner = (title: string, commit: string) => Promise<Outcome>;
 
 export async function openRunner(
   { run, setup, token }: Inputs,
-  grounds: Pick<LocalCheck, "local" | "scratch" | "signal">,
+  resources: Pick<LocalCheck, "local" | "scratch" | "signal">,
 ): Promise<Runner> {
   const secrets = [token, Buffer.from(`x-access-token:${token}`).toString("base64")];
   const inherited = Object.entries(buildUserEnvironment(process.env)).filter(
     ([name, value]) => !HIDDEN_VARIABLES.test(name) && !secrets.some((secret) => value.includes(secret)),
   );
   const check: LocalCheck = {
-    ...grounds,
+    ...resources,
     sandbox: await openSandbox({ kind: "none", allow: [], mounts: [], hidden: [] }),
     shell: SHELL,
     setup,
     run,
     time: TIMEOUT_MS,
-    // A script that goes to the workspace must find the combined files there, or it would test others.
+    // A script that uses GITHUB_WORKSPACE must find the combined files there, or it would test the wrong ones.
     env: (checkout) => ({ ...Object.fromEntries(inherited), GITHUB_WORKSPACE: checkout }),
     onOutput: (text) => void process.stdout.write(text),
   };
@@ -44,7 +44,7 @@ export async function openRunner(
       endGroup();
     });
     info(`Run ${runs} ${outcome.passed ? "passed" : "failed"}.`);
-    // The runner may not know the token as git encodes it.
+    // The runner masks the token, but not the base64 form that git uses.
     return { ...outcome, log: secrets.reduce((log, secret) => log.replaceAll(secret, "***"), outcome.log) };
   };
 }

@@ -8,11 +8,14 @@ import { fetchOpenPulls, type Pull, fetchPull, fetchBranchHead } from "./reposit
 
 export interface Member extends Branch {
   number: number;
-  /** Its branch has moved on from `commit`, or it is closed, so this job does not have the say on the pull request. */
+  /** Its branch has moved past `commit`, or it is closed, so this job does not comment on it. */
   stale: boolean;
 }
 
-/** What the job verifies. `notes` say what is left out, and why. `skipped` are the forks' PRs that have the label and may not run. */
+/**
+ * What the job verifies. `notes` say what is left out, and why. `skipped` are the labelled PRs from forks, which may
+ * not run here.
+ */
 export type Target = { notes: string[]; skipped?: number[] } & (
   | { kind: "batch"; base: Branch; members: Member[] }
   | { kind: "merged"; base: Branch; number?: number }
@@ -21,14 +24,14 @@ export type Target = { notes: string[]; skipped?: number[] } & (
 
 /** The events on which GitHub gives the job of a fork's pull request no secrets, and a token that only reads. */
 const WITHOUT_SECRETS = ["pull_request", "pull_request_review", "pull_request_review_comment"];
-/** The events that only people with write access can cause, so that they chose what is listed. */
+/** The events that only people with write access can cause, so the listed PRs are their choice. */
 const BY_WRITERS = ["workflow_dispatch", "repository_dispatch", "schedule", "push"];
 
 export const pullName = (number: number) => `#${number}`;
 
 export async function chooseTarget(repository: Repository, event: Event, inputs: Inputs): Promise<Target> {
   const { listed, label } = inputs;
-  // A merge queue takes this job's result as being about its own commit, whatever the list says.
+  // A merge queue applies this job's result to its own commit, whatever the list says.
   if (event.kind === "merged" && (event.queued || listed.length === 0)) {
     return {
       kind: "merged",
@@ -48,7 +51,7 @@ export async function chooseTarget(repository: Repository, event: Event, inputs:
   return chooseBatch(repository, event, inputs);
 }
 
-/** Gives a pull request and those that it is stacked on, top first. Nothing is stacked on a trunk. */
+/** The returned function lists a pull request and those that it is stacked on, top first. A stack ends at a trunk. */
 function createStackFinder(open: Pull[], trunks: (string | undefined)[]): (pull: Pull) => Pull[] {
   return (pull) => {
     const stack = [pull];
@@ -70,14 +73,14 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
   const known = [...new Set([...open, ...(own ? [own] : [])])].sort(
     (one, other) => one.number - other.number,
   );
-  const stackOf = createStackFinder(open, [defaultBranch, inputs.base]);
-  const boundFor = (pull: Pull) => (stackOf(pull).at(-1) ?? pull).base;
+  const getStack = createStackFinder(open, [defaultBranch, inputs.base]);
+  const getFinalBase = (pull: Pull) => (getStack(pull).at(-1) ?? pull).base;
   const listed = open.filter(({ number }) => inputs.listed.includes(number));
   const named = [...new Set([...listed, ...(own ? [own] : [])])];
   refuseUnsafe(event, named);
   const notes = await describeClosedPulls(repository, inputs.listed, known);
 
-  const bases = [...new Set(named.map(boundFor))];
+  const bases = [...new Set(named.map(getFinalBase))];
   if (!inputs.base && bases.length > 1) {
     throw new ConfigError(
       `The pull requests to verify are bound for ${formatList(bases)}. List those of one base, or set \`base\`.`,
@@ -87,10 +90,10 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
 
   let wanted: Pull[] = [];
   if (label) {
-    wanted = open.filter((pull) => pull.labels.includes(label.toLowerCase()) && boundFor(pull) === base);
+    wanted = open.filter((pull) => pull.labels.includes(label.toLowerCase()) && getFinalBase(pull) === base);
     if (wanted.length === 0) notes.push("No open pull request for this base has the label.");
   } else if (inputs.listed.length === 0) {
-    wanted = open.filter((pull) => own && stackOf(pull).includes(own));
+    wanted = open.filter((pull) => own && getStack(pull).includes(own));
   }
   const skipped = wanted.filter((pull) => !pull.branch && !named.includes(pull)).map(({ number }) => number);
   for (const number of skipped) {
@@ -99,12 +102,12 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
     );
   }
 
-  const chosen = new Set([...named, ...wanted.filter(({ branch }) => branch)].flatMap(stackOf));
+  const chosen = new Set([...named, ...wanted.filter(({ branch }) => branch)].flatMap(getStack));
   const members = known
     .filter((pull) => chosen.has(pull))
     .map((pull) => {
       const commit = (pull === own && event.kind === "pull" && event.head) || pull.head;
-      const parent = stackOf(pull)[1];
+      const parent = getStack(pull)[1];
       const on = parent && pullName(parent.number);
       return {
         number: pull.number,

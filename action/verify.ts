@@ -27,7 +27,7 @@ const NO_PROOF: Proof = {
   runs: 0,
 };
 
-/** Borrowing from it only saves time, so one that is missing, unreadable or partial is passed over. */
+/** The workspace's git objects only save time, so a workspace that is missing, unreadable or partial is ignored. */
 async function findWorkspace(): Promise<LocalRepository | undefined> {
   const folder = process.env.GITHUB_WORKSPACE;
   if (!folder || !existsSync(join(folder, ".git"))) return undefined;

@@ -3,7 +3,7 @@ import type { Pair, Proof } from "../src/merge/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../src/merge/report.ts";
 import { type Member, pullName, type Target } from "./target.ts";
 import type { Inputs } from "./inputs.ts";
-import { code, fenced, joinWithinLimit } from "./markdown.ts";
+import { shortCode, formatLogTail, joinWithinLimit } from "./markdown.ts";
 
 /** GitHub takes 65,536 characters in a comment, its marker included, and 1 MiB in a step's summary. */
 const COMMENT_BYTES = 65_000;
@@ -17,8 +17,8 @@ export interface Result {
   inputs: Inputs;
 }
 
-/** Pull requests go by their numbers. Every other name is someone else's text. */
-const show = (name: string) => (/^#\d+$/.test(name) ? name : code(name));
+/** Pull requests are shown by number. Any other name is untrusted text. */
+const show = (name: string) => (/^#\d+$/.test(name) ? name : shortCode(name));
 
 function formatMember(proof: Proof, { name, commit }: Member): string {
   const { verdict, why } = getBranchVerdict(proof, name, show);
@@ -29,20 +29,20 @@ function formatMember(proof: Proof, { name, commit }: Member): string {
 function formatPairs(found: Pair[], verb: string): string[] {
   return found.map(({ between, files }) => {
     const more = files.length > MAX_FILES ? [`${files.length - MAX_FILES} more`] : [];
-    return `${formatList(between.map(show))} ${verb} ${formatList([...files.slice(0, MAX_FILES).map(code), ...more])}.`;
+    return `${formatList(between.map(show))} ${verb} ${formatList([...files.slice(0, MAX_FILES).map(shortCode), ...more])}.`;
   });
 }
 
 /**
- * With a name, only the findings that concern that pull request, for its comment. The runner masks secrets in the
- * summary and not in a comment, so that has no log. Neither has the commands, which may hold a secret too.
+ * With `name`, only the findings about that pull request, for its comment. A comment has no log, because the runner
+ * masks secrets only in the summary. Neither shows the commands, which may hold a secret too.
  */
 function formatFindings({ target: subject, proof }: Result, name?: string): string[] {
   if (subject.kind === "nothing") return [];
   const concerns = (names: string[]) => name === undefined || names.includes(name);
-  const base = `${code(subject.base.name)} at ${shortSha(subject.base.commit)}`;
+  const base = `${shortCode(subject.base.name)} at ${shortSha(subject.base.commit)}`;
   const proved = subject.kind === "batch" ? `${formatList(proof.passing)} merged into ${base}` : base;
-  const ending = (log = "") => (name === undefined ? `:\n\n${fenced(log, SUMMARY.log)}` : ".");
+  const ending = (log = "") => (name === undefined ? `:\n\n${formatLogTail(log, SUMMARY.log)}` : ".");
   return [
     ...(proof.commit ? [`The commands pass on ${proved}.`] : []),
     ...(proof.flaky ? [FLAKY_NOTE] : []),

@@ -1,12 +1,12 @@
 // Every page works without this script. It keeps pages up to date, and adds a few keys.
 
-const EVERY = 1500;
-const NEAR_THE_END = 60;
+const REFRESH_MS = 1500;
+const FOLLOW_WITHIN_PX = 60;
 
 const liveParts = () => [...document.querySelectorAll("[id][data-live]")];
-/** A form's `once` differs each time that it is sent, and is no change. */
-const essenceOf = (part) => part.outerHTML.replaceAll(/name="once" value="[^"]*"/g, "");
-const sent = new Map(liveParts().map((part) => [part.id, essenceOf(part)]));
+/** A form's `once` is new each time the server sends it, which does not count as a change. */
+const getStableHtml = (part) => part.outerHTML.replaceAll(/name="once" value="[^"]*"/g, "");
+const lastHtml = new Map(liveParts().map((part) => [part.id, getStableHtml(part)]));
 
 /** A refresh never takes away what someone types or selects. */
 function isInUse(part) {
@@ -18,7 +18,7 @@ function isInUse(part) {
   );
 }
 
-const nameOf = (element) =>
+const identify = (element) =>
   [
     element.tagName,
     element.getAttribute("href"),
@@ -30,20 +30,20 @@ const nameOf = (element) =>
 
 function replace(part, fresh) {
   // A key that is about to be pressed must not approve something that has only just appeared.
-  const asksTheSame = part.querySelector("[name=saw]")?.value === fresh.querySelector("[name=saw]")?.value;
-  const focused = asksTheSame && part.contains(document.activeElement) && nameOf(document.activeElement);
+  const isSameRequest = part.querySelector("[name=saw]")?.value === fresh.querySelector("[name=saw]")?.value;
+  const focused = isSameRequest && part.contains(document.activeElement) && identify(document.activeElement);
   const scrolled = [...part.querySelectorAll(".scroll")].map(({ scrollLeft }) => scrollLeft);
-  sent.set(part.id, essenceOf(fresh));
+  lastHtml.set(part.id, getStableHtml(fresh));
   for (const { id } of part.querySelectorAll("details[id][open]"))
     fresh.querySelector(`#${id}`)?.setAttribute("open", "");
   part.replaceWith(fresh);
   fresh.querySelectorAll(".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
   if (!focused) return;
   const controls = [...fresh.querySelectorAll("a, button, summary, [tabindex]")];
-  controls.find((control) => nameOf(control) === focused)?.focus({ preventScroll: true });
+  controls.find((control) => identify(control) === focused)?.focus({ preventScroll: true });
 }
 
-async function ask(address) {
+async function request(address) {
   const headers = { "coppice-refresh": document.getElementById("run")?.dataset.run ?? "page" };
   const reply = await fetch(address, { headers, signal: AbortSignal.timeout(20_000) });
   if (!reply.ok) throw new Error(`The server answered ${reply.status}.`);
@@ -52,25 +52,25 @@ async function ask(address) {
 
 async function refresh() {
   if (liveParts().length === 0) return;
-  const page = new DOMParser().parseFromString(await (await ask(location.href)).text(), "text/html");
+  const page = new DOMParser().parseFromString(await (await request(location.href)).text(), "text/html");
   for (const part of liveParts()) {
     const fresh = page.getElementById(part.id);
-    if (fresh && essenceOf(fresh) !== sent.get(part.id) && !isInUse(part)) replace(part, fresh);
+    if (fresh && getStableHtml(fresh) !== lastHtml.get(part.id) && !isInUse(part)) replace(part, fresh);
   }
 }
 
 async function followTranscript() {
   const list = document.querySelector("[data-more]");
   if (!list) return;
-  const reply = await ask(`${list.dataset.more}&after=${list.lastElementChild?.dataset.entry ?? ""}`);
+  const reply = await request(`${list.dataset.more}&after=${list.lastElementChild?.dataset.entry ?? ""}`);
   const entries = await reply.text();
-  const follows = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_THE_END;
+  const follows = list.scrollHeight - list.scrollTop - list.clientHeight < FOLLOW_WITHIN_PX;
   list.insertAdjacentHTML("beforeend", entries);
   if (follows) list.scrollTop = list.scrollHeight;
   if (reply.headers.has("coppice-ended")) delete list.dataset.more;
 }
 
-async function keepUp() {
+async function poll() {
   if (!document.hidden) {
     const isCurrent = await refresh()
       .then(followTranscript)
@@ -80,16 +80,16 @@ async function keepUp() {
       );
     document.getElementById("stale")?.toggleAttribute("hidden", isCurrent);
   }
-  setTimeout(() => void keepUp(), EVERY);
+  setTimeout(() => void poll(), REFRESH_MS);
 }
 
 for (const list of document.querySelectorAll("[data-more]")) list.scrollTop = list.scrollHeight;
-setTimeout(() => void keepUp(), EVERY);
+setTimeout(() => void poll(), REFRESH_MS);
 
-// A page that the Back button brings again must not send a `once` that is spent.
+// A page that the Back button restores must not send a `once` that is already used.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-// A message outlasts a form that never arrived. Once one is answered, the server says what the box holds.
+// Keeps a typed message if its form never reaches the server. Once the server answers, it decides what the box holds.
 const box = document.querySelector(".controls textarea");
 const draft = `draft ${location.pathname}`;
 if (document.querySelector("[data-answer]")) sessionStorage.removeItem(draft);

@@ -38,14 +38,14 @@ export class HttpError extends Error {
   }
 }
 
-export const matchesSecret = (one: unknown, other: string | undefined) =>
-  typeof one === "string" && other !== undefined && timingSafeEqual(sha256(one), sha256(other));
+export const matchesSecret = (given: unknown, secret: string | undefined) =>
+  typeof given === "string" && secret !== undefined && timingSafeEqual(sha256(given), sha256(secret));
 
-/** Browsers say where a request came from. Other clients say nothing, and no other site can make them send one. */
+/** Browsers say where a request came from. Other clients do not, but no other site can make those send a request. */
 export const isSameOrigin = (c: Context) =>
   (c.req.header("sec-fetch-site") ?? "same-origin") === "same-origin";
 
-/** A form must come from a page of this site, and carry what only such a page was given. */
+/** Refuses a form that comes from another site, or that lacks the token of this site's pages. */
 export async function readOwnForm(c: Context, token: string): Promise<Record<string, unknown>> {
   const form = await c.req.parseBody().catch(() => ({ token: undefined }));
   if (isSameOrigin(c) && matchesSecret(form.token, token)) return form;
@@ -56,7 +56,7 @@ export async function readOwnForm(c: Context, token: string): Promise<Record<str
   );
 }
 
-/** The address that the browser uses, as far as a proxy in between tells. */
+/** The origin that the browser uses, as far as a reverse proxy tells. */
 export function getOrigin(c: Context): string {
   const { host } = new URL(c.req.url);
   return `${c.req.header("x-forwarded-proto") === "https" ? "https" : "http"}://${host}`;
@@ -75,11 +75,11 @@ export function setPrivateCookie(
   setCookie(c, name, value, { httpOnly: true, sameSite: "Lax", path: "/", maxAge, secure });
 }
 
-/** What the dashboard and the setup share: assets, limits, and a policy that lets a page load nothing from elsewhere. */
-export function createBaseApp<Of extends Env>({ formsLeave = false } = {}): Hono<Of> {
-  const frame = new Hono<Of>({ router: new PatternRouter() });
-  frame.use(async (c, next) => {
-    c.header("content-security-policy", formsLeave ? POLICY : `${POLICY}; form-action 'self'`);
+/** What the dashboard and the setup share: assets, a size limit, and a policy that forbids loading from other sites. */
+export function createBaseApp<AppEnv extends Env>({ allowExternalForms = false } = {}): Hono<AppEnv> {
+  const app = new Hono<AppEnv>({ router: new PatternRouter() });
+  app.use(async (c, next) => {
+    c.header("content-security-policy", allowExternalForms ? POLICY : `${POLICY}; form-action 'self'`);
     c.header("x-content-type-options", "nosniff");
     c.header("referrer-policy", "same-origin");
     c.header("cache-control", "no-store");
@@ -87,11 +87,11 @@ export function createBaseApp<Of extends Env>({ formsLeave = false } = {}): Hono
   });
   for (const { name, type, text } of assets) {
     const headers = { "content-type": `${type}; charset=utf-8`, "cache-control": "max-age=31536000" };
-    frame.get(`/assets/${name}`, (c) => c.body(text, 200, headers));
+    app.get(`/assets/${name}`, (c) => c.body(text, 200, headers));
   }
   const onError = () => {
     throw new HttpError(413, "That is too long", "A form holds at most 1 MB. Go back, and shorten the text.");
   };
-  frame.post("*", bodyLimit({ maxSize: MAX_FORM_BYTES, onError }));
-  return frame;
+  app.post("*", bodyLimit({ maxSize: MAX_FORM_BYTES, onError }));
+  return app;
 }

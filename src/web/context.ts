@@ -12,7 +12,7 @@ export interface DashboardDeps {
   github: GitHub;
   /** Absent without the App's client id and secret. */
   signIn?: SignIn;
-  /** GitHub's own pages. */
+  /** The URL of GitHub's website. */
   website: string;
   publicUrl?: string;
   offer(this: void): Promise<HarnessNames>;
@@ -24,37 +24,36 @@ export interface DashboardDeps {
 export interface Viewer {
   /** Absent for the operator. */
   login?: string;
-  /** What the browser's cookie holds. */
+  /** The value of the session's cookie. */
   secret: string;
-  /** What its forms must carry. */
+  /** Protects against forged requests. Every form must carry it. */
   formToken: string;
   /** The ids of the repositories that a person can write to. The operator sees all. */
   writable?: number[];
 }
 
 export interface DashboardEnv {
-  Variables: { backing: DashboardDeps; viewer: Viewer };
+  Bindings: DashboardDeps;
+  Variables: { viewer: Viewer };
 }
 
 export type RequestContext = Context<DashboardEnv>;
 
-/** The same for what is hidden and for what does not exist. */
+/** Does not tell what is hidden from what does not exist. */
 export const notFound = () =>
   new HttpError(404, "Not found", "There is no such page, or you cannot write to its repository.");
 
 const canSee = ({ writable }: Viewer, { id }: KnownRepository) => writable?.includes(id) ?? true;
 
-export async function readVisibleRepositories({
-  var: { backing, viewer },
-}: RequestContext): Promise<KnownRepository[]> {
-  return (await backing.engine.directory.all()).filter((listed) => canSee(viewer, listed));
+export async function readVisibleRepositories(c: RequestContext): Promise<KnownRepository[]> {
+  return (await c.env.engine.directory.all()).filter((repository) => canSee(c.var.viewer, repository));
 }
 
 /** The repository that the path names. */
 export async function requireRepository(c: RequestContext): Promise<KnownRepository> {
-  const listed = await c.var.backing.engine.directory.get(Number(c.req.param("repo")));
-  if (!listed || !canSee(c.var.viewer, listed)) throw notFound();
-  return listed;
+  const repository = await c.env.engine.directory.get(Number(c.req.param("repo")));
+  if (!repository || !canSee(c.var.viewer, repository)) throw notFound();
+  return repository;
 }
 
 export const threadPath = (repo: number, thread: string) => `/threads/${repo}/${thread}`;

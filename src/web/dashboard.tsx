@@ -18,22 +18,21 @@ import { signInPage, signInRoutes } from "./sign-in.tsx";
 const REPO = ":repo{\\d{1,15}}";
 const THREAD = `/threads/${REPO}/:thread{\\d{1,10}-[a-z]}`;
 
-export function openDashboard(backing: DashboardDeps) {
+export function openDashboard(deps: DashboardDeps) {
   const secrets = new TtlCache<string[]>(60_000);
   const dashboard = createBaseApp<DashboardEnv>();
   dashboard.use(async (c, next) => {
-    c.set("backing", backing);
     await next();
     if (!c.res.headers.get("content-type")?.startsWith("text/html")) return;
-    const masked = redactPage(await c.res.text(), await secrets.get("all", backing.secrets));
-    c.res = new Response(masked, { status: c.res.status, headers: c.res.headers });
+    const redacted = redactPage(await c.res.text(), await secrets.get("all", deps.secrets));
+    c.res = new Response(redacted, { status: c.res.status, headers: c.res.headers });
   });
   dashboard.all("/setup/*", () => {
     throw new HttpError(404, "Setup is closed", "The App is registered, so there is nothing left to set up.");
   });
   dashboard.route("/", signInRoutes);
 
-  // All that follows is for those who have signed in.
+  // The routes below need a signed-in viewer.
   dashboard.use(async (c, next) => {
     if (c.req.matchedRoutes.every(({ method }) => method === "ALL")) throw notFound();
     const viewer = await authenticate(c);
@@ -63,11 +62,9 @@ export function openDashboard(backing: DashboardDeps) {
     if (error instanceof HttpError) return errorPage(c, error);
     if (error instanceof RetryLaterError)
       return errorPage(c, new HttpError(503, "Nothing was done", `${error.message} Try again later.`));
-    backing.log.error({ err: error, path: c.req.path }, "A page failed");
-    return errorPage(
-      c,
-      new HttpError(500, "Something failed", "Try again. The operator's log has the cause."),
-    );
+    deps.log.error({ err: error, path: c.req.path }, "A page failed");
+    const advice = "Try again. The operator's log has the cause.";
+    return errorPage(c, new HttpError(500, "Something failed", advice));
   });
-  return dashboard;
+  return { fetch: (request: Request) => dashboard.fetch(request, deps) };
 }

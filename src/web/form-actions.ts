@@ -14,11 +14,11 @@ import { setFlash, requireWriter } from "./sessions.ts";
 import { getCommand } from "../commands/shared/list.ts";
 import { REDACTED } from "../text/words.ts";
 
-/** As for a comment. */
+/** GitHub's limit for a comment. */
 export const MAX_TEXT_LENGTH = 65_536;
 
 const text = z.string().max(MAX_TEXT_LENGTH).default("");
-/** Each form that is shown has its own, so that sending one twice does it once. */
+/** A new id for each form that is shown, so that a form sent twice is applied once. */
 const once = z.string().regex(/^[\w-]{1,64}$/);
 
 async function readForm<Form>(c: RequestContext, schema: z.ZodType<Form>): Promise<Form> {
@@ -33,14 +33,14 @@ const cleanText = (typed: string) => stripInvisible(typed).trim();
 async function changeThread(
   c: RequestContext,
   form: { receipt: string; typed: string; usesText: boolean },
-  of: (presser: ButtonUser) => ThreadChange,
+  buildChange: (user: ButtonUser) => ThreadChange,
 ) {
-  const { engine, offer } = c.var.backing;
+  const { engine, offer } = c.env;
   const repository = await requireRepository(c);
   await requireWriter(c, repository);
   const id = c.req.param("thread") ?? "";
   const key = { repo: repository.id, number: parseInt(id) };
-  const change = of({
+  const change = buildChange({
     login: c.var.viewer.login,
     offer: await offer(),
     spending: await engine.ledger.spending(key),
@@ -81,7 +81,7 @@ export async function pressButton(c: RequestContext): Promise<Response> {
       typed: form.text,
       usesText: getCommand(form.name)?.button?.takesText === true,
     },
-    (presser) => buttonChange({ ...form, text: cleanText(form.text) }, presser),
+    (user) => buttonChange({ ...form, text: cleanText(form.text) }, user),
   );
 }
 
@@ -90,7 +90,7 @@ export async function changeQueue(c: RequestContext): Promise<Response> {
     c,
     z.object({ act: z.enum(QUEUE_ACTIONS), message: z.coerce.number(), text, once }),
   );
-  // A page shows a message with its secrets masked, which must not take the place of the real one.
+  // A page shows a message with its secrets redacted. That text must not replace the real message.
   const edited =
     form.act === "drop" || (form.act !== "edit" && form.text.includes(REDACTED)) ? "" : cleanText(form.text);
   if (edited.includes(REDACTED))
@@ -100,21 +100,21 @@ export async function changeQueue(c: RequestContext): Promise<Response> {
       `The text holds ${REDACTED}, where a secret was masked. Go back, and write that part out.`,
     );
   const receipt = `${form.once}-${form.act}-${form.message}`;
-  return changeThread(c, { receipt, typed: edited, usesText: true }, (presser) =>
-    queueChange({ ...form, text: edited }, presser),
+  return changeThread(c, { receipt, typed: edited, usesText: true }, (user) =>
+    queueChange({ ...form, text: edited }, user),
   );
 }
 
 export async function switchSchedule(c: RequestContext): Promise<Response> {
-  const { engine, github } = c.var.backing;
+  const { engine, github } = c.env;
   const { login } = c.var.viewer;
   const form = await readForm(
     c,
     z.object({ verb: z.enum(["pause", "resume", "run"]), name: z.string().max(100), once }),
   );
-  const listed = await requireRepository(c);
-  await requireWriter(c, listed);
-  const { id: repo, installation } = listed;
+  const known = await requireRepository(c);
+  await requireWriter(c, known);
+  const { id: repo, installation } = known;
   const key = { repo, number: REPOSITORY };
   const repository = await github.repository({ installation, repo, signal: AbortSignal.timeout(60_000) });
   const readAt = await engine.now();

@@ -1,75 +1,72 @@
 import { formatKey } from "../engine/redis/client.ts";
-import { type IssueSummary, type ThreadSummary, type Section, SECTIONS } from "../threads/views/summaries.ts";
-import type { IssueKey } from "../threads/model/documents.ts";
 import { toIssueKey } from "../threads/issue/waits.ts";
+import type { IssueKey } from "../threads/model/documents.ts";
+import { type IssueSummary, type Section, SECTIONS } from "../threads/views/summaries.ts";
 
 /** An issue, with the issues that its threads have delegated to. */
 export interface IssueTree {
-  card: IssueSummary;
-  /** The thread of the issue above that started it. */
-  under?: string;
+  issue: IssueSummary;
+  /** The thread of the parent issue that started this one. */
+  parentThread?: string;
   children: IssueTree[];
 }
 
 export interface SectionPage {
-  shelf: Section;
+  section: Section;
   total: number;
-  cards: IssueSummary[];
+  issues: IssueSummary[];
 }
 
-function findSource(card: IssueSummary) {
-  const refOf = ({ from }: ThreadSummary) =>
-    from ? { repo: from.repo ?? card.repo, thread: from.thread } : [];
-  return card.threads.flatMap(refOf).find((ref) => formatKey(toIssueKey(ref)) !== formatKey(card));
-}
+/** The thread of another issue that delegated this one. */
+const findSource = (issue: IssueSummary) =>
+  issue.threads
+    .flatMap(({ from }) => (from ? { repo: from.repo ?? issue.repo, thread: from.thread } : []))
+    .find((ref) => formatKey(toIssueKey(ref)) !== formatKey(issue));
 
-const flattenTree = ({ card, children }: IssueTree): IssueSummary[] => [
-  card,
-  ...children.flatMap(flattenTree),
-];
+const flatten = ({ issue, children }: IssueTree): IssueSummary[] => [issue, ...children.flatMap(flatten)];
 
 /**
- * Puts each card under its source, which is fetched if it is not among them. A family stands once, on the most urgent
- * shelf of its members. `moved` counts a shelf's cards that therefore stand on another.
- * @param read gives nothing for an issue that is gone, or that the visitor may not see.
+ * Puts each issue under its parent, which is read if it is not on these pages. A tree is shown once, in the most urgent
+ * section of its issues. `moved` counts the issues of a section that are therefore shown in another.
+ * @param read returns nothing for an issue that is gone, or that the viewer may not see.
  */
 export async function groupIntoTrees(
-  shelves: SectionPage[],
+  pages: SectionPage[],
   read: (key: IssueKey) => Promise<IssueSummary | undefined>,
 ) {
-  const shown = shelves.map(({ shelf }) => shelf);
-  const fetched = new Map(shelves.flatMap(({ cards }) => cards.map((card) => [formatKey(card), card])));
+  const shown = pages.map(({ section }) => section);
+  const loaded = new Map(pages.flatMap(({ issues }) => issues.map((issue) => [formatKey(issue), issue])));
   const placed = new Map<string, IssueTree>();
-  const heads: IssueTree[] = [];
+  const roots: IssueTree[] = [];
 
-  /** Nothing that needs more attention is listed under a heading that says otherwise. */
-  const mayStandAbove = (source: IssueSummary, { shelf }: IssueSummary) =>
-    shown.includes(source.shelf) || SECTIONS.indexOf(source.shelf) > SECTIONS.indexOf(shelf);
+  /** An urgent issue must not be listed in a less urgent section. */
+  const canBeParent = ({ shelf: section }: IssueSummary, child: IssueSummary) =>
+    shown.includes(section) || SECTIONS.indexOf(section) > SECTIONS.indexOf(child.shelf);
 
-  async function place(card: IssueSummary, below: IssueSummary[] = []): Promise<IssueTree> {
-    const known = placed.get(formatKey(card));
+  async function place(issue: IssueSummary, below: IssueSummary[] = []): Promise<IssueTree> {
+    const known = placed.get(formatKey(issue));
     if (known) return known;
-    const source = findSource(card);
+    const source = findSource(issue);
     const key = source && toIssueKey(source);
-    // Two issues may each have a thread that the other delegated.
+    // Two issues may have delegated to each other.
     const isNew = key && !below.some((one) => formatKey(one) === formatKey(key));
-    const above = isNew && (fetched.get(formatKey(key)) ?? (await read(key)));
+    const above = isNew && (loaded.get(formatKey(key)) ?? (await read(key)));
     const parent =
-      above && mayStandAbove(above, below[0] ?? card) && above.threads.some(({ id }) => id === source.thread)
-        ? await place(above, [...below, card])
+      above && canBeParent(above, below[0] ?? issue) && above.threads.some(({ id }) => id === source.thread)
+        ? await place(above, [...below, issue])
         : undefined;
-    const family: IssueTree = { card, under: parent && source?.thread, children: [] };
-    (parent?.children ?? heads).push(family);
-    placed.set(formatKey(card), family);
-    return family;
+    const tree: IssueTree = { issue, parentThread: parent && source?.thread, children: [] };
+    (parent?.children ?? roots).push(tree);
+    placed.set(formatKey(issue), tree);
+    return tree;
   }
-  for (const { cards } of shelves) for (const card of cards) await place(card);
+  for (const { issues } of pages) for (const issue of issues) await place(issue);
 
-  const shelfOf = (head: IssueTree) =>
-    shown.find((shelf) => flattenTree(head).some((card) => card.shelf === shelf));
-  return shelves.map((one) => {
-    const families = heads.filter((head) => shelfOf(head) === one.shelf);
-    const here = families.flatMap(flattenTree);
-    return { ...one, families, moved: one.cards.filter((card) => !here.includes(card)).length };
+  const getSection = (root: IssueTree) =>
+    shown.find((section) => flatten(root).some(({ shelf }) => shelf === section));
+  return pages.map((page) => {
+    const trees = roots.filter((root) => getSection(root) === page.section);
+    const here = trees.flatMap(flatten);
+    return { ...page, trees, moved: page.issues.filter((issue) => !here.includes(issue)).length };
   });
 }

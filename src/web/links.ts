@@ -1,6 +1,6 @@
 import { newSecret, type Vault } from "../engine/records/vault.ts";
 
-/** Where GitHub sends those who sign in. */
+/** Where GitHub redirects people after they sign in. */
 export const CALLBACK_PATH = "/sign-in/done";
 export const LINK_MINUTES = 15;
 

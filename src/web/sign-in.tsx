@@ -5,8 +5,8 @@ import { newSecret } from "../engine/records/vault.ts";
 import type { DashboardEnv, RequestContext } from "./context.ts";
 import { setPrivateCookie, isSameOrigin, matchesSecret, getOrigin } from "./base-app.ts";
 import { CALLBACK_PATH, LINK_MINUTES } from "./links.ts";
-import { PublicPage, respond } from "./parts/layout.tsx";
-import { linkPage } from "./parts/link-page.tsx";
+import { Alert, linkPage, publicPage } from "./parts/layout.tsx";
+
 import { startSession } from "./sessions.ts";
 
 const COOKIE = "coppice-sign-in";
@@ -18,21 +18,21 @@ const pathSchema = z
   .string()
   .regex(/^\/(?![/\\])[\w/?=&%.+-]{0,500}$/)
   .catch("/");
-/** It lives in a cookie, so that strangers who only start to sign in store nothing here. */
+/**
+ * The state, the verifier and the next path. A cookie holds them, so a stranger who starts to sign in stores nothing
+ * here.
+ */
 const attemptSchema = z.tuple([z.string(), z.string(), pathSchema]);
 
 export function signInPage(c: RequestContext, status: 200 | 401 | 403, problem?: string) {
-  const { signIn, publicUrl = "" } = c.var.backing;
+  const { signIn, publicUrl = "" } = c.env;
   const { pathname, search } = new URL(c.req.url);
   const next = status === 401 && c.req.method === "GET" ? pathname + search : "/";
-  return respond(
+  return publicPage(
     c,
-    <PublicPage title="Sign in">
-      {problem && (
-        <p class="note refused" role="alert">
-          {problem}
-        </p>
-      )}
+    "Sign in",
+    <>
+      {problem && <Alert>{problem}</Alert>}
       {signIn && (
         <>
           <p>
@@ -55,23 +55,23 @@ export function signInPage(c: RequestContext, status: 200 | 401 | 403, problem?:
           </>
         )}
       </p>
-    </PublicPage>,
+    </>,
     status,
   );
 }
 
-const getCallbackUrl = (c: RequestContext) => (c.var.backing.publicUrl ?? getOrigin(c)) + CALLBACK_PATH;
+const getCallbackUrl = (c: RequestContext) => (c.env.publicUrl ?? getOrigin(c)) + CALLBACK_PATH;
 
 export const signInRoutes = new Hono<DashboardEnv>()
   .get("/sign-in", (c) => signInPage(c, 200))
   .get("/sign-in/link", async (c) => {
-    if (!(await c.var.backing.engine.vault.get("link", c.req.query("token") ?? "", z.literal(true))))
+    if (!(await c.env.engine.vault.get("link", c.req.query("token") ?? "", z.literal(true))))
       return signInPage(c, 403, LINK_GONE);
     const text = "This link signs one browser in as the operator, who sees everything. It works once.";
     return linkPage(c, { title: "Sign in", text, button: "Sign in as the operator" });
   })
   .post("/sign-in/link", async (c) => {
-    const { engine, publicUrl } = c.var.backing;
+    const { engine, publicUrl } = c.env;
     if (!isSameOrigin(c)) return signInPage(c, 403, "That came from another site. Open the link itself.");
     if (!(await engine.vault.take("link", c.req.query("token") ?? "", z.literal(true))))
       return signInPage(c, 403, LINK_GONE);
@@ -79,20 +79,15 @@ export const signInRoutes = new Hono<DashboardEnv>()
     return c.redirect("/", 303);
   })
   .get("/sign-in/github", (c) => {
-    const { signIn, publicUrl } = c.var.backing;
+    const { signIn, publicUrl } = c.env;
     if (!signIn) return signInPage(c, 403);
     const [state, verifier] = [newSecret(), newSecret()];
-    setPrivateCookie(
-      c,
-      COOKIE,
-      [state, verifier, pathSchema.parse(c.req.query("next"))].join(" "),
-      ATTEMPT_LIFETIME_MS,
-      publicUrl,
-    );
+    const attempt = [state, verifier, pathSchema.parse(c.req.query("next"))].join(" ");
+    setPrivateCookie(c, COOKIE, attempt, ATTEMPT_LIFETIME_MS, publicUrl);
     return c.redirect(signIn.buildAuthorizeUrl({ state, verifier, redirect: getCallbackUrl(c) }));
   })
   .get(CALLBACK_PATH, async (c) => {
-    const { engine, signIn, publicUrl } = c.var.backing;
+    const { engine, signIn, publicUrl } = c.env;
     const attempt = attemptSchema.safeParse(getCookie(c, COOKIE)?.split(" ")).data;
     const { code, state } = c.req.query();
     if (!signIn || !attempt || !matchesSecret(state, attempt[0]))

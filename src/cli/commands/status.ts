@@ -1,7 +1,7 @@
 import type { Records } from "../../engine/records/records.ts";
 import { type IssueSummary, SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
 import { sumUsage } from "../../threads/model/usage.ts";
-import { count } from "../../threads/wording/format.ts";
+import { formatCount } from "../../text/words.ts";
 import { formatCost } from "../../threads/wording/spending.ts";
 import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 import { printableLine } from "../../text/printable.ts";
@@ -54,7 +54,7 @@ function formatStatus({ workers, repositories, issues, threads, today }: Status)
       section !== "settled" && total > MAX_ISSUES.text
         ? [`  and ${total - MAX_ISSUES.text} more; --json lists them`]
         : [];
-    return [`${SECTION_NAMES[section]}: ${count(total, "issue")}`, ...lines, ...rest].join("\n");
+    return [`${SECTION_NAMES[section]}: ${formatCount(total, "issue")}`, ...lines, ...rest].join("\n");
   });
   const workerLines = workers.map(({ name, running, concurrency, harnesses, tags, paused }) =>
     [

@@ -3,9 +3,11 @@ import { threadPath } from "../context.ts";
 import { Commit, Empty, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 
-/** Beyond this, the matrix has only the PRs that meet another. */
+type Member = BatchReport["members"][number];
+
+/** A larger matrix shows only the PRs that have a relation with another. */
 const MAX_FULL_MATRIX_SIZE = 15;
-const TONES: Partial<Record<BatchReport["members"][number]["kind"], Tone>> = {
+const TONES: Partial<Record<Member["kind"], Tone>> = {
   passes: "good",
   fails: "bad",
   conflicts: "bad",
@@ -18,25 +20,25 @@ const RELATIONS = {
 
 const formatName = (name: string, { base }: BatchReport) => (name === "base" ? base.branch : `#${name}`);
 
-function StackedPulls({ report, home, on }: { report: BatchReport; home: string; on?: number }) {
+function StackedPulls({ report, repoUrl, on }: { report: BatchReport; repoUrl: string; on?: number }) {
   const { members, repo } = report;
-  // PRs that are based on each other in a circle hang from the base.
-  const parentOf = (member: BatchReport["members"][number]) => {
-    let at: typeof member | undefined = member;
-    for (let steps = 0; at && steps <= members.length; steps++) {
-      const below: number | undefined = at.on;
-      at = members.find(({ number }) => number === below);
+  // PRs that are stacked on each other in a circle are shown directly on the base.
+  const findParent = (member: Member) => {
+    let current: typeof member | undefined = member;
+    for (let steps = 0; current && steps <= members.length; steps++) {
+      const below: number | undefined = current.on;
+      current = members.find(({ number }) => number === below);
     }
-    return at ? undefined : members.find(({ number }) => number === member.on)?.number;
+    return current ? undefined : members.find(({ number }) => number === member.on)?.number;
   };
-  const own = members.filter((member) => parentOf(member) === on);
-  if (own.length === 0) return null;
+  const children = members.filter((member) => findParent(member) === on);
+  if (children.length === 0) return null;
   return (
     <ul class="tree">
-      {own.map(({ number, title, kind, text, thread }) => (
+      {children.map(({ number, title, kind, text, thread }) => (
         <li>
           <div class="line">
-            <a class="id" href={`${home}/pull/${number}`}>
+            <a class="id" href={`${repoUrl}/pull/${number}`}>
               #{number}
             </a>
             <Pill tone={TONES[kind] ?? "warn"}>{kind}</Pill>
@@ -47,14 +49,14 @@ function StackedPulls({ report, home, on }: { report: BatchReport; home: string;
               </div>
             )}
           </div>
-          <StackedPulls report={report} home={home} on={number} />
+          <StackedPulls report={report} repoUrl={repoUrl} on={number} />
         </li>
       ))}
     </ul>
   );
 }
 
-export const StackGraph = ({ report, home }: { report: BatchReport; home: string }) => (
+export const StackGraph = ({ report, repoUrl }: { report: BatchReport; repoUrl: string }) => (
   <section class="card" aria-label="Stacks">
     <ul class="tree">
       <li>
@@ -62,38 +64,38 @@ export const StackGraph = ({ report, home }: { report: BatchReport; home: string
           <span class="id">{report.base.branch}</span>
           <Commit id={report.base.commit} />
         </div>
-        <StackedPulls report={report} home={home} />
+        <StackedPulls report={report} repoUrl={repoUrl} />
       </li>
     </ul>
   </section>
 );
 
 function findRelations({ conflicts, overlaps, failing }: BatchReport) {
-  const meetings = new Map<string, { how: keyof typeof RELATIONS; files: string[] }>();
-  const note = (how: keyof typeof RELATIONS, names: string[], files: string[]) => {
+  const relations = new Map<string, { relation: keyof typeof RELATIONS; files: string[] }>();
+  const add = (relation: keyof typeof RELATIONS, names: string[], files: string[]) => {
     for (const one of names)
-      for (const other of names) if (one !== other) meetings.set(`${one} ${other}`, { how, files });
+      for (const other of names) if (one !== other) relations.set(`${one} ${other}`, { relation, files });
   };
-  for (const { between, files } of overlaps) note("overlap", between, files);
-  for (const { names } of failing) note("failure", names, []);
-  for (const { between, files } of conflicts) note("conflict", between, files);
-  return meetings;
+  for (const { between, files } of overlaps) add("overlap", between, files);
+  for (const { names } of failing) add("failure", names, []);
+  for (const { between, files } of conflicts) add("conflict", between, files);
+  return relations;
 }
 
 export function ConflictMatrix({ report }: { report: BatchReport }) {
-  const meetings = findRelations(report);
+  const relations = findRelations(report);
   const all = ["base", ...report.members.map(({ number }) => String(number))];
-  const met = new Set([...meetings.keys()].flatMap((pair) => pair.split(" ")));
-  const names = all.length <= MAX_FULL_MATRIX_SIZE ? all : all.filter((name) => met.has(name));
+  const related = new Set([...relations.keys()].flatMap((pair) => pair.split(" ")));
+  const names = all.length <= MAX_FULL_MATRIX_SIZE ? all : all.filter((name) => related.has(name));
   if (names.length === 0) return <Empty>No two of them conflict, or change the same file.</Empty>;
   const cell = (one: string, other: string) => {
-    const { how, files = [] } = meetings.get(`${one} ${other}`) ?? {};
-    if (!how) return <td class={one === other ? "self" : undefined} />;
+    const { relation, files = [] } = relations.get(`${one} ${other}`) ?? {};
+    if (!relation) return <td class={one === other ? "self" : undefined} />;
     const words =
-      `${formatName(one, report)} and ${formatName(other, report)} ${RELATIONS[how].words} ${files.join(", ")}`.trim();
+      `${formatName(one, report)} and ${formatName(other, report)} ${RELATIONS[relation].words} ${files.join(", ")}`.trim();
     return (
-      <td class={how} title={words} aria-label={words}>
-        {RELATIONS[how].sign}
+      <td class={relation} title={words} aria-label={words}>
+        {RELATIONS[relation].sign}
       </td>
     );
   };
@@ -108,9 +110,9 @@ export function ConflictMatrix({ report }: { report: BatchReport }) {
         ))}
       </Table>
       <p class="legend quiet">
-        {Object.entries(RELATIONS).map(([how, { sign, legend }]) => (
+        {Object.entries(RELATIONS).map(([relation, { sign, legend }]) => (
           <span>
-            <b class={how}>{sign}</b> {legend}
+            <b class={relation}>{sign}</b> {legend}
           </span>
         ))}
       </p>
@@ -129,12 +131,12 @@ export function ConflictMatrix({ report }: { report: BatchReport }) {
 
 export function SearchRuns({ report }: { report: BatchReport }) {
   const { runs, failing } = report;
-  const listOf = (names: string[]) => names.map((name) => formatName(name, report)).join(", ");
+  const formatNames = (names: string[]) => names.map((name) => formatName(name, report)).join(", ");
   return (
     <section aria-label="Runs of the search">
       {failing.map(({ names, leftOut }) => (
         <p>
-          The smallest set that fails is <strong>{listOf(names)}</strong>. The search went on without #
+          The smallest set that fails is <strong>{formatNames(names)}</strong>. The search went on without #
           {leftOut}.
         </p>
       ))}
@@ -147,7 +149,7 @@ export function SearchRuns({ report }: { report: BatchReport }) {
               <div class="line">
                 <span class="id">Run {index + 1}</span>
                 <Pill tone={passed ? "good" : "bad"}>{passed ? "passed" : "failed"}</Pill>
-                <span>{names.length > 0 ? listOf(names) : `${report.base.branch} alone`}</span>
+                <span>{names.length > 0 ? formatNames(names) : `${report.base.branch} alone`}</span>
                 {repeat && <span class="quiet">again, to rule out a flake</span>}
               </div>
               {!passed && (

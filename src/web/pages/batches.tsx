@@ -1,5 +1,5 @@
 import type { BatchReport } from "../../threads/model/batch-reports.ts";
-import { count } from "../../threads/wording/format.ts";
+import { formatCount } from "../../text/words.ts";
 import { notFound, readVisibleRepositories, requireRepository, type RequestContext } from "../context.ts";
 import { Ago, Commit, Empty, Pill, Table } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
@@ -46,12 +46,12 @@ function Searches({ rows, shown }: { rows: { name: string; report: BatchReport }
 }
 
 export async function batchesPage(c: RequestContext): Promise<Response> {
-  const { reports } = c.var.backing.engine;
+  const { reports } = c.env.engine;
   const repositories = await readVisibleRepositories(c);
-  const most = Math.ceil(MAX_ROWS / Math.max(1, repositories.length));
+  const perRepository = Math.ceil(MAX_ROWS / Math.max(1, repositories.length));
   const all = await Promise.all(
     repositories.map(async ({ id, name }) =>
-      (await reports.list(id, most)).map((report) => ({ name, report })),
+      (await reports.list(id, perRepository)).map((report) => ({ name, report })),
     ),
   );
   const rows = all
@@ -75,7 +75,7 @@ export async function batchesPage(c: RequestContext): Promise<Response> {
 }
 
 export async function batchPage(c: RequestContext): Promise<Response> {
-  const { engine, website } = c.var.backing;
+  const { engine, website } = c.env;
   const { id: repo, name } = await requireRepository(c);
   const all = await engine.reports.list(repo);
   const report = all.find(({ id }) => id === c.req.param("report"));
@@ -92,12 +92,12 @@ export async function batchPage(c: RequestContext): Promise<Response> {
       <p class="line">
         <Verdict report={report} />
         <span class="quiet">
-          on <Commit id={commit} />, in {count(report.runs.length, "run")}, <Ago time={report.at} />
+          on <Commit id={commit} />, in {formatCount(report.runs.length, "run")}, <Ago time={report.at} />
         </span>
         {latest !== report && <a href={reportPath(latest)}>There is a later search</a>}
       </p>
       <h2>Stacks</h2>
-      <StackGraph report={report} home={`${website}/${name}`} />
+      <StackGraph report={report} repoUrl={`${website}/${name}`} />
       <h2>Conflicts</h2>
       <ConflictMatrix report={report} />
       <h2>Runs of the search</h2>

@@ -2,27 +2,23 @@ import { getApprovalToken, getButtons } from "../../commands/shared/buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { activeRun, getFamily, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
-import type { Viewer } from "../context.ts";
+
 import { Table } from "../parts/basics.tsx";
 import { FormTokens } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { MAX_TEXT_LENGTH } from "../form-actions.ts";
 import type { ThreadView } from "./thread-view.tsx";
 
-/** Why the thread is as it is, with all that a person must read before they answer it. */
+/** Explains the thread's state, with all that a person must read before they answer. */
 function ThreadStatus({ issue, thread }: ThreadView) {
-  const {
-    hold,
-    permissions: { request: approval },
-    proposal,
-    waits: { blocked },
-  } = thread;
-  const question = blocked?.on === "answer" ? lastFinishedRun(thread)?.question : undefined;
+  const { hold, proposal } = thread;
+  const { request } = thread.permissions;
+  const question = thread.waits.blocked?.on === "answer" ? lastFinishedRun(thread)?.question : undefined;
   return (
     <>
       <Markdown text={hold && "reason" in hold ? hold.reason : summarizeState(issue, thread)} />
       {question && <blockquote class="text">{question}</blockquote>}
-      {approval && !approval.answer && <pre tabindex={0}>{approval.detail}</pre>}
+      {request && !request.answer && <pre tabindex={0}>{request.detail}</pre>}
       {proposal && !isSettled(thread) && (
         <Table name="The plan" head={["Task", "Goal", "Owns", "After", "Agent"]}>
           {proposal.tasks.map((task) => (
@@ -41,16 +37,8 @@ function ThreadStatus({ issue, thread }: ThreadView) {
   );
 }
 
-export function Controls({
-  subject,
-  viewer,
-  typed,
-}: {
-  subject: ThreadView;
-  viewer: Viewer;
-  typed?: string;
-}) {
-  const { issue, thread, path } = subject;
+export function Controls({ view, typed }: { view: ThreadView; typed?: string }) {
+  const { issue, thread, path, viewer } = view;
   const alternatives = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
   const buttons = getButtons(thread, alternatives.length);
   const row = (withText: boolean) =>
@@ -70,8 +58,8 @@ export function Controls({
   return (
     <form class="card controls" method="post" action={`${path}/commands`} aria-label="Commands">
       <FormTokens viewer={viewer} />
-      <div id="situation" data-live="">
-        <ThreadStatus {...subject} />
+      <div id="status" data-live="">
+        <ThreadStatus {...view} />
         <input type="hidden" name="saw" value={getApprovalToken(thread)} />
         <div class="buttons">{row(false)}</div>
       </div>
@@ -86,7 +74,7 @@ export function Controls({
           >
             {typed}
           </textarea>
-          <div id="senders" class="buttons" data-live="">
+          <div id="text-buttons" class="buttons" data-live="">
             {row(true)}
           </div>
         </>
@@ -95,26 +83,16 @@ export function Controls({
   );
 }
 
-function QueuedMessage({
-  message,
-  first,
-  subject,
-  viewer,
-}: {
-  message: Message;
-  first: boolean;
-  subject: ThreadView;
-  viewer: Viewer;
-}) {
+function QueuedMessage({ message, first, view }: { message: Message; first: boolean; view: ThreadView }) {
   const { id, origin, by, text } = message;
   return (
     <li>
       <form
         method="post"
-        action={`${subject.path}/queue`}
+        action={`${view.path}/queue`}
         aria-label={`Message: ${text.slice(0, 40) || origin}`}
       >
-        <FormTokens viewer={viewer} />
+        <FormTokens viewer={view.viewer} />
         <input type="hidden" name="message" value={id} />
         <p class="quiet">
           {origin} from {by}
@@ -131,7 +109,7 @@ function QueuedMessage({
               Move up
             </button>
           )}
-          {activeRun(subject.thread) && (
+          {activeRun(view.thread) && (
             <button name="act" value="steer">
               Steer with it
             </button>
@@ -145,8 +123,8 @@ function QueuedMessage({
   );
 }
 
-export function Queue({ subject, viewer }: { subject: ThreadView; viewer: Viewer }) {
-  const { queue } = subject.thread;
+export function Queue({ view }: { view: ThreadView }) {
+  const { queue } = view.thread;
   return (
     <section id="queue" data-live="" aria-label="Queue">
       {queue.length > 0 && (
@@ -156,7 +134,7 @@ export function Queue({ subject, viewer }: { subject: ThreadView; viewer: Viewer
           </h2>
           <ol class="card list">
             {queue.map((message, index) => (
-              <QueuedMessage message={message} first={index === 0} subject={subject} viewer={viewer} />
+              <QueuedMessage message={message} first={index === 0} view={view} />
             ))}
           </ol>
         </>

@@ -50,7 +50,7 @@ const Totals = ({ name, rows }: { name: string; rows: [string, Usage | undefined
 );
 
 export async function costPage(c: RequestContext): Promise<Response> {
-  const { engine } = c.var.backing;
+  const { engine } = c.env;
   const query = querySchema.parse(c.req.query());
   const { by, days, unit } = query;
   const [repositories, now] = await Promise.all([readVisibleRepositories(c), engine.now()]);
@@ -62,17 +62,17 @@ export async function costPage(c: RequestContext): Promise<Response> {
     repository: names.get(repo) ?? "",
   }));
 
-  const amountOf = (usage?: Usage) =>
+  const getAmount = (usage?: Usage) =>
     usage ? (unit === "tokens" ? countTokens(usage) : (usage.dollars ?? 0)) : 0;
   const ranked = (key: typeof by) =>
-    totalsBy(all, key).toSorted(([, one], [, other]) => amountOf(other) - amountOf(one));
-  const charted = ranked(by).flatMap(([name, usage]) => (amountOf(usage) > 0 ? name : []));
+    totalsBy(all, key).toSorted(([, one], [, other]) => getAmount(other) - getAmount(one));
+  const charted = ranked(by).flatMap(([name, usage]) => (getAmount(usage) > 0 ? name : []));
   const series = charted.length > MAX_SERIES ? [...charted.slice(0, MAX_SERIES - 1), "all others"] : charted;
   const columns = times.map((time) => ({ label: formatDay(time), amounts: series.map(() => 0) }));
   for (const spent of all) {
     const { amounts = [] } = columns.find(({ label }) => label === spent.day) ?? {};
     const index = Math.min(charted.indexOf(spent[by]), MAX_SERIES - 1);
-    if (index >= 0) amounts[index] = (amounts[index] ?? 0) + amountOf(spent.usage);
+    if (index >= 0) amounts[index] = (amounts[index] ?? 0) + getAmount(spent.usage);
   }
   const choices = (key: keyof typeof OPTIONS, label: (option: string) => string) =>
     OPTIONS[key].map((option) => ({

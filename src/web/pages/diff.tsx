@@ -13,19 +13,19 @@ import { Choices, Commit, Empty } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { readThreadView, Title } from "./thread-view.tsx";
 
-/** After this the page is sent without the diff, and fills itself in. */
-const POLLING = { times: 30, each: 50 };
+/** After these tries the page is sent without the diff, and its script adds it later. */
+const POLLING = { tries: 30, intervalMs: 50 };
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
-async function requestDiff(c: RequestContext, key: IssueKey, span: CommitRange) {
-  const { engine } = c.var.backing;
-  const look = () => engine.cache.get(diffCacheKey(key.repo, span), diffSchema);
-  let found = await look();
-  const effect = { type: "diff", id: `${span.from}-${span.to}`, ...span } as const;
+async function requestDiff(c: RequestContext, key: IssueKey, range: CommitRange) {
+  const { engine } = c.env;
+  const readCached = () => engine.cache.get(diffCacheKey(key.repo, range), diffSchema);
+  let found = await readCached();
+  const effect = { type: "diff", id: `${range.from}-${range.to}`, ...range } as const;
   if (!found && !(await engine.isPending(key, effect))) await engine.plan(key, { effect });
-  for (let times = 0; !found && times < POLLING.times; times++) {
-    await sleep(POLLING.each);
-    found = await look();
+  for (let tries = 0; !found && tries < POLLING.tries; tries++) {
+    await sleep(POLLING.intervalMs);
+    found = await readCached();
   }
   return found;
 }
@@ -41,13 +41,13 @@ function File({ patch }: { patch: string }) {
   return (
     <details class="card file" open>
       <summary>
-        <code>{path?.[1]}</code> <span class="plus">+{count("+")}</span>{" "}
-        <span class="minus">−{count("-")}</span>
+        <code>{path?.[1]}</code> <range class="plus">+{count("+")}</range>{" "}
+        <range class="minus">−{count("-")}</range>
       </summary>
       <pre tabindex={0}>
         <code>
           {lines.map((line) => (
-            <span class={start < 0 ? undefined : LINE_CLASSES[line.charAt(0)]}>{`${line}\n`}</span>
+            <range class={start < 0 ? undefined : LINE_CLASSES[line.charAt(0)]}>{`${line}\n`}</range>
           ))}
         </code>
       </pre>
@@ -59,7 +59,7 @@ function Patch({ diff }: { diff: Awaited<ReturnType<typeof requestDiff>> }) {
   if (!diff) return <Empty>Waiting for a worker to make the diff…</Empty>;
   if ("gone" in diff) return <Empty>These commits are no longer kept, here or on GitHub.</Empty>;
   if (!diff.patch) return <Empty>No file is changed.</Empty>;
-  // A key spans lines, which the page's own mask would no longer see as one text.
+  // A private key has several lines. Once each is in its own element, `redactPage` would not find it.
   const files = redactCredentials(diff.patch).split(/^(?=diff --git )/m);
   return (
     <>
@@ -71,10 +71,10 @@ function Patch({ diff }: { diff: Awaited<ReturnType<typeof requestDiff>> }) {
 }
 
 export async function diffPage(c: RequestContext): Promise<Response> {
-  const subject = await readThreadView(c);
-  const { issue, thread, run, path } = subject;
-  const span = run ? getRunRange(run) : getBranchRange(thread);
-  const diff = span && (await requestDiff(c, issue.key, span));
+  const view = await readThreadView(c);
+  const { issue, thread, run, path } = view;
+  const range = run ? getRunRange(run) : getBranchRange(thread);
+  const diff = range && (await requestDiff(c, issue.key, range));
   const choices = [undefined, ...thread.runs.filter(({ work }) => work)].map((one) => ({
     label: one ? `Run ${one.number}` : "Whole branch",
     href: `${path}/diff${one ? `?run=${one.number}` : ""}`,
@@ -84,17 +84,21 @@ export async function diffPage(c: RequestContext): Promise<Response> {
     c,
     { title: `Diff of ${thread.id}`, tab: "Inbox" },
     <>
-      <Title {...subject} still={diff !== undefined} />
+      <Title {...view} live={diff === undefined} />
       <div class="heading">
         <Choices name="Diffs" choices={choices} />
-        {span && (
-          <span class="quiet">
-            <Commit id={span.from} /> to <Commit id={span.to} />
-          </span>
+        {range && (
+          <range class="quiet">
+            <Commit id={range.from} /> to <Commit id={range.to} />
+          </range>
         )}
       </div>
       <div id="diff" data-live={diff ? undefined : ""}>
-        {span ? <Patch diff={diff} /> : <Empty>No work is saved yet. A run's diff shows when it ends.</Empty>}
+        {range ? (
+          <Patch diff={diff} />
+        ) : (
+          <Empty>No work is saved yet. A run's diff shows when it ends.</Empty>
+        )}
       </div>
     </>,
   );

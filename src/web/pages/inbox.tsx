@@ -1,66 +1,67 @@
 import { z } from "zod";
 import { formatCount } from "../../text/words.ts";
 import type { KnownRepository } from "../../engine/records/directory.ts";
-import { SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
+import { type Section, SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
 import { readVisibleRepositories, threadPath, type RequestContext } from "../context.ts";
 import { type IssueTree, groupIntoTrees, type SectionPage } from "../issue-trees.ts";
 import { Ago, Empty } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 
-const LIMITS = { atFirst: 6, ofOneShelf: 50, found: 100 };
+const MAX_ISSUES = { overview: 6, page: 50, search: 100 };
 
 const querySchema = z.object({
   q: z.string().trim().max(200).catch(""),
+  /** The only section to show. */
   shelf: z.enum(SECTIONS).optional().catch(undefined),
   page: z.coerce.number().int().min(1).max(10_000).catch(1),
 });
+type Query = z.output<typeof querySchema>;
 
-/** `hasMore` when the shelf holds more than is given. */
-async function readSections(
-  c: RequestContext,
-  repositories: KnownRepository[],
-  query: z.output<typeof querySchema>,
-) {
-  const { dashboard: board } = c.var.backing.engine;
+async function readSections(c: RequestContext, repositories: KnownRepository[], query: Query) {
+  const { dashboard } = c.env.engine;
   const ids = repositories.map(({ id }) => id);
-  const grouped = async (shelves: SectionPage[], skipped = 0) => {
-    const all = await groupIntoTrees(shelves, async (key) =>
-      ids.includes(key.repo) ? board.summary(key) : undefined,
+  async function group(pages: SectionPage[], skip = 0) {
+    const all = await groupIntoTrees(pages, async (key) =>
+      ids.includes(key.repo) ? dashboard.summary(key) : undefined,
     );
-    return all.map((one) => ({ ...one, hasMore: skipped + one.cards.length < one.total }));
-  };
+    return all.map((one) => ({ ...one, hasMore: skip + one.issues.length < one.total }));
+  }
+  async function read(sections: readonly Section[], count: number, skip = 0) {
+    const pages = sections.map(async (section) => {
+      const { total, cards: issues } = await dashboard.section(ids, section, { skip, count });
+      return { section, total, issues };
+    });
+    return group(await Promise.all(pages), skip);
+  }
   if (query.q) {
-    const found = await board.search(repositories, query.q, LIMITS.found);
-    return grouped(
-      SECTIONS.flatMap((shelf) => {
-        const cards = found.filter((card) => card.shelf === shelf);
-        return cards.length > 0 ? { shelf, total: cards.length, cards } : [];
+    const found = await dashboard.search(repositories, query.q, MAX_ISSUES.search);
+    return group(
+      SECTIONS.flatMap((section) => {
+        const issues = found.filter(({ shelf }) => shelf === section);
+        return issues.length > 0 ? { section, total: issues.length, issues } : [];
       }),
     );
   }
-  if (query.shelf) {
-    const skip = (query.page - 1) * LIMITS.ofOneShelf;
-    return grouped([await board.section(ids, query.shelf, { skip, count: LIMITS.ofOneShelf })], skip);
-  }
-  const tops = async (count: number) =>
-    grouped(await Promise.all(SECTIONS.map((shelf) => board.section(ids, shelf, { count }))));
-  const first = await tops(LIMITS.atFirst);
+  if (query.shelf) return read([query.shelf], MAX_ISSUES.page, (query.page - 1) * MAX_ISSUES.page);
+  const first = await read(SECTIONS, MAX_ISSUES.overview);
   // The children of one thread must not crowd out all other work.
-  const isCrowded = first.some(({ hasMore, families }) => hasMore && families.length < LIMITS.atFirst);
-  return (isCrowded ? await tops(LIMITS.ofOneShelf) : first).map((one) => ({
+  const isCrowded = first.some(({ hasMore, trees }) => hasMore && trees.length < MAX_ISSUES.overview);
+  return (isCrowded ? await read(SECTIONS, MAX_ISSUES.page) : first).map((one) => ({
     ...one,
-    families: one.families.slice(0, LIMITS.atFirst),
-    hasMore: one.hasMore || one.families.length > LIMITS.atFirst,
+    trees: one.trees.slice(0, MAX_ISSUES.overview),
+    hasMore: one.hasMore || one.trees.length > MAX_ISSUES.overview,
   }));
 }
 
-function Issue({ family, ...all }: { family: IssueTree; names: Map<number, string>; website: string }) {
-  const { names, website } = all;
-  const { repo, number, title, at, threads } = family.card;
-  const name = names.get(repo);
+function Issue({ tree, ...rest }: { tree: IssueTree; names: Map<number, string>; website: string }) {
+  const { repo, number, title, at, threads } = tree.issue;
+  const name = rest.names.get(repo);
+  const repoUrl = `${rest.website}/${name}`;
   const delegated = (thread: string) =>
-    family.children.filter(({ under }) => under === thread).map((child) => <Issue family={child} {...all} />);
+    tree.children
+      .filter(({ parentThread }) => parentThread === thread)
+      .map((child) => <Issue tree={child} {...rest} />);
   const main =
     threads.find(({ state }) => state === "needs-you" || state === "failed") ??
     threads.find(({ state }) => state !== "settled") ??
@@ -72,19 +73,19 @@ function Issue({ family, ...all }: { family: IssueTree; names: Map<number, strin
           <a href={threadPath(repo, main?.id ?? "")}>{title}</a>
         </h3>
         <span class="quiet">
-          <a href={`${website}/${name}/issues/${number}`}>
+          <a href={`${repoUrl}/issues/${number}`}>
             {name}#{number}
           </a>{" "}
           · <Ago time={at} />
         </span>
       </div>
-      <ThreadTree repo={repo} home={`${website}/${name}`} lines={threads} delegated={delegated} />
+      <ThreadTree repo={repo} repoUrl={repoUrl} threads={threads} delegated={delegated} />
     </li>
   );
 }
 
 async function FirstSteps({ c, repositories }: { c: RequestContext; repositories: KnownRepository[] }) {
-  const { github, website } = c.var.backing;
+  const { github, website } = c.env;
   const app = await github.app().catch(() => undefined);
   return (
     <div class="card">
@@ -113,13 +114,13 @@ async function FirstSteps({ c, repositories }: { c: RequestContext; repositories
 }
 
 export async function inboxPage(c: RequestContext): Promise<Response> {
-  const { website, engine } = c.var.backing;
+  const { website, engine } = c.env;
   const query = querySchema.parse(c.req.query());
   const [repositories, workers] = await Promise.all([readVisibleRepositories(c), engine.registry.workers()]);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
-  const shelves = await readSections(c, repositories, query);
-  const count = shelves.reduce((sum, { total }) => sum + total, 0);
-  const isWhole = !query.q && !query.shelf;
+  const sections = await readSections(c, repositories, query);
+  const count = sections.reduce((sum, { total }) => sum + total, 0);
+  const isOverview = !query.q && !query.shelf;
 
   return page(
     c,
@@ -141,7 +142,7 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
           <button>Search</button>
         </form>
       </div>
-      <div id="shelves" data-live={query.q ? undefined : ""}>
+      <div id="sections" data-live={query.q ? undefined : ""}>
         {!workers.some(({ harnesses }) => harnesses.length > 0) && (
           <p class="note refused">
             {workers.length === 0 ? "No worker is running" : "No worker has a harness"}, so no agent can
@@ -157,23 +158,23 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
               </p>
             ),
         )}
-        {count === 0 && isWhole && (
+        {count === 0 && isOverview && (
           <FirstSteps c={c} repositories={repositories.filter(({ lost }) => !lost)} />
         )}
         {count === 0 && query.q && <Empty>No thread matches all of those words.</Empty>}
-        {count === LIMITS.found && query.q && (
+        {count === MAX_ISSUES.search && query.q && (
           <p class="quiet">These are the first {count}. More words narrow it down.</p>
         )}
         {(count > 0 || query.shelf) &&
-          shelves.map(({ shelf, total, families, moved, hasMore }) => (
-            <section aria-labelledby={shelf} class={total === 0 ? "shelf bare" : "shelf"}>
-              <h2 id={shelf}>
-                {SECTION_NAMES[shelf]} <span class="count">{total}</span>
+          sections.map(({ section, total, trees, moved, hasMore }) => (
+            <section aria-labelledby={section} class={total === 0 ? "section unused" : "section"}>
+              <h2 id={section}>
+                {SECTION_NAMES[section]} <span class="count">{total}</span>
               </h2>
-              {families.length > 0 && (
+              {trees.length > 0 && (
                 <ul class="card list">
-                  {families.map((family) => (
-                    <Issue family={family} names={names} website={website} />
+                  {trees.map((tree) => (
+                    <Issue tree={tree} names={names} website={website} />
                   ))}
                 </ul>
               )}
@@ -182,7 +183,7 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
               )}
               {hasMore && (
                 <p class="more">
-                  <a href={`/?shelf=${shelf}${query.shelf ? `&page=${query.page + 1}` : ""}`}>
+                  <a href={`/?shelf=${section}${query.shelf ? `&page=${query.page + 1}` : ""}`}>
                     {query.shelf ? "Older" : "More"}
                   </a>
                 </p>

@@ -9,21 +9,18 @@ import { page, FormTokens } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { takeFlash } from "../sessions.ts";
 
-function Row({
-  c,
-  repository,
-  schedule,
-  timetable,
-}: {
+interface RowProps {
   c: RequestContext;
   repository: KnownRepository;
   schedule: Schedule;
-  timetable: Scheduling;
-}) {
+  scheduling: Scheduling;
+}
+
+function Row({ c, repository, schedule, scheduling }: RowProps) {
   const { name, cron, timezone, next, paused, last } = schedule;
-  const state = describeScheduleState(schedule, timetable);
+  const state = describeScheduleState(schedule, scheduling);
   const lastIssue = last && (
-    <a href={`${c.var.backing.website}/${repository.name}/issues/${last.issue}`}>#{last.issue}</a>
+    <a href={`${c.env.website}/${repository.name}/issues/${last.issue}`}>#{last.issue}</a>
   );
   return (
     <li>
@@ -33,8 +30,8 @@ function Row({
         <div class="heading">
           <h3>
             {name}{" "}
-            <Pill tone={paused ? "calm" : timetable.problems ? "warn" : "good"}>
-              {paused ? "paused" : timetable.problems ? "waits" : "active"}
+            <Pill tone={paused ? "calm" : scheduling.problems ? "warn" : "good"}>
+              {paused ? "paused" : scheduling.problems ? "waits" : "active"}
             </Pill>
           </h3>
           <div class="buttons">
@@ -72,19 +69,19 @@ function Row({
 }
 
 export async function schedulesPage(c: RequestContext): Promise<Response> {
-  const { repositories } = c.var.backing.engine;
+  const { repositories } = c.env.engine;
   const all = await Promise.all(
     (await readVisibleRepositories(c)).map(async (repository) => {
-      const timetable = (await repositories.read({ repo: repository.id, number: REPOSITORY }))?.scheduling;
-      return timetable && (timetable.schedules.length > 0 || timetable.problems)
-        ? { repository, timetable }
+      const scheduling = (await repositories.read({ repo: repository.id, number: REPOSITORY }))?.scheduling;
+      return scheduling && (scheduling.schedules.length > 0 || scheduling.problems)
+        ? { repository, scheduling }
         : [];
     }),
   );
   const shown = all.flat();
   return page(
     c,
-    { title: "Schedules", tab: "Schedules", note: await takeFlash(c) },
+    { title: "Schedules", tab: "Schedules", flash: await takeFlash(c) },
     <>
       <h1>Schedules</h1>
       <div id="schedules" data-live="">
@@ -94,17 +91,17 @@ export async function schedulesPage(c: RequestContext): Promise<Response> {
             <code>.github/coppice.yml</code>.
           </Empty>
         )}
-        {shown.map(({ repository, timetable }) => (
+        {shown.map(({ repository, scheduling }) => (
           <section aria-label={repository.name}>
             <h2>{repository.name}</h2>
-            {timetable.problems && (
+            {scheduling.problems && (
               <div class="note refused">
-                <Markdown text={configMistakes(timetable.problems)} />
+                <Markdown text={configMistakes(scheduling.problems)} />
               </div>
             )}
             <ul class="card list">
-              {timetable.schedules.map((schedule) => (
-                <Row c={c} repository={repository} schedule={schedule} timetable={timetable} />
+              {scheduling.schedules.map((schedule) => (
+                <Row c={c} repository={repository} schedule={schedule} scheduling={scheduling} />
               ))}
             </ul>
           </section>

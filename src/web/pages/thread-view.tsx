@@ -2,23 +2,23 @@ import type { KnownRepository } from "../../engine/records/directory.ts";
 import type { Issue, Run, Thread } from "../../threads/model/documents.ts";
 import { getState, getThread } from "../../threads/model/state.ts";
 import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
-import { notFound, requireRepository, threadPath, type RequestContext } from "../context.ts";
+import { notFound, requireRepository, threadPath, type RequestContext, type Viewer } from "../context.ts";
 import { StatePill } from "../parts/basics.tsx";
 
 /** The thread that a page is about. */
 export interface ThreadView {
+  viewer: Viewer;
   repository: KnownRepository;
   issue: Issue;
   thread: Thread;
   /** The run that `?run=` names. */
   run?: Run;
   path: string;
-  /** The repository's page on GitHub. */
-  home: string;
+  repoUrl: string;
 }
 
 export async function readThreadView(c: RequestContext): Promise<ThreadView> {
-  const { engine, website } = c.var.backing;
+  const { engine, website } = c.env;
   const repository = await requireRepository(c);
   const id = c.req.param("thread") ?? "";
   const issue = await engine.store.read({ repo: repository.id, number: parseInt(id) });
@@ -26,30 +26,32 @@ export async function readThreadView(c: RequestContext): Promise<ThreadView> {
   const wanted = c.req.query("run");
   const run = thread?.runs.find(({ number }) => String(number) === wanted);
   if (!issue || !thread || (wanted !== undefined && !run)) throw notFound();
+  const repoUrl = `${website}/${repository.name}`;
   return {
+    viewer: c.var.viewer,
     repository,
     issue,
     thread,
     run,
     path: threadPath(repository.id, id),
-    home: `${website}/${repository.name}`,
+    repoUrl,
   };
 }
 
-export function Title({ repository, issue, thread, path, home, still }: ThreadView & { still?: boolean }) {
+export function Title({ repository, issue, thread, path, repoUrl, live }: ThreadView & { live: boolean }) {
   const { id, pull } = thread;
   return (
-    <div id="title" data-live={still ? undefined : ""}>
+    <div id="title" data-live={live ? "" : undefined}>
       <h1>{getThreadName(thread)}</h1>
       <p class="line">
         <a class="id" href={path}>
           {id}
         </a>
         <StatePill state={getState(thread)} />
-        <a href={`${home}/issues/${issue.key.number}`}>
+        <a href={`${repoUrl}/issues/${issue.key.number}`}>
           {repository.name}#{issue.key.number}
         </a>
-        {pull && <a href={`${home}/pull/${pull.number}`}>PR #{pull.number}</a>}
+        {pull && <a href={`${repoUrl}/pull/${pull.number}`}>PR #{pull.number}</a>}
       </p>
     </div>
   );

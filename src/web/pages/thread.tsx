@@ -21,15 +21,14 @@ const formatAgent = ({ harness, model }: Thread["agent"]) => (model ? `${harness
 const getTone = ({ outcome }: Run): Tone =>
   outcome === undefined ? "busy" : outcome === "done" ? "good" : outcome === "failed" ? "bad" : "calm";
 
-function Runs({
-  subject: { thread, path },
-  shown,
-  running,
-}: {
-  subject: ThreadView;
+interface RunsProps {
+  view: ThreadView;
   shown?: Run;
+  /** What the active run has used so far. */
   running?: Usage;
-}) {
+}
+
+function Runs({ view: { thread, path }, shown, running }: RunsProps) {
   if (thread.runs.length === 0) return <Empty>No run has started yet.</Empty>;
   return (
     <Table
@@ -71,15 +70,8 @@ function Runs({
   );
 }
 
-function Checks({
-  thread: {
-    checks: { verdict },
-    batchStatus: standing,
-    pushed,
-  },
-}: {
-  thread: Thread;
-}) {
+function Checks({ thread: { checks, batchStatus, pushed } }: { thread: Thread }) {
+  const { verdict } = checks;
   if (!verdict) return null;
   const finding = getFinding(verdict);
   return (
@@ -99,24 +91,18 @@ function Checks({
           <pre tabindex={0}>{log || "(no log is kept of a step that passes)"}</pre>
         </details>
       ))}
-      {standing && standing.head === pushed && <Markdown text={standing.text} />}
+      {batchStatus && batchStatus.head === pushed && <Markdown text={batchStatus.text} />}
     </div>
   );
 }
 
-function Sidebar({ subject, shown, running }: { subject: ThreadView; shown?: Run; running?: Usage }) {
-  const { issue, thread, path, home } = subject;
+function Sidebar({ view, shown, running }: RunsProps) {
+  const { issue, thread, path, repoUrl } = view;
   const { where } = shown?.where ? shown : (thread.runs.findLast((run) => run.where) ?? {});
-  const {
-    base,
-    work,
-    pushed,
-    branch,
-    kind,
-    publishing: { diff },
-  } = thread;
+  const { base, work, pushed, branch, kind } = thread;
+  const { diff } = thread.publishing;
   const usage = sumUsage([getUsage(thread), running]);
-  const branchPage = `${home}/tree/${branch.split("/").map(encodeURIComponent).join("/")}`;
+  const branchPage = `${repoUrl}/tree/${branch.split("/").map(encodeURIComponent).join("/")}`;
   return (
     <aside id="side" data-live="">
       <div class="card">
@@ -155,8 +141,8 @@ function Sidebar({ subject, shown, running }: { subject: ThreadView; shown?: Run
           <h2>Threads of this issue</h2>
           <ThreadTree
             repo={issue.key.repo}
-            home={home}
-            lines={issue.threads.map((one) => summarizeThread(issue, one))}
+            repoUrl={repoUrl}
+            threads={issue.threads.map((one) => summarizeThread(issue, one))}
             current={thread.id}
           />
         </div>
@@ -166,41 +152,40 @@ function Sidebar({ subject, shown, running }: { subject: ThreadView; shown?: Run
 }
 
 export async function threadPage(c: RequestContext): Promise<Response> {
-  const { backing, viewer } = c.var;
-  const subject = await readThreadView(c);
-  const { issue, thread } = subject;
+  const view = await readThreadView(c);
+  const { issue, thread } = view;
   const active = activeRun(thread);
   const running =
-    active && (await backing.engine.ledger.readUsage(issue.key, runName(thread.id, active.number)));
-  const shown = subject.run ?? thread.runs.at(-1);
-  const note = await takeFlash(c);
-  // The script fetches a transcript again only when another run is to be shown.
-  const known = isRefresh(c) && c.req.header("coppice-refresh") === String(shown?.number ?? 0);
+    active && (await c.env.engine.ledger.readUsage(issue.key, runName(thread.id, active.number)));
+  const shown = view.run ?? thread.runs.at(-1);
+  const flash = await takeFlash(c);
+  // A background refresh leaves out the transcript, unless another run is to be shown.
+  const hasTranscript = isRefresh(c) && c.req.header("coppice-refresh") === String(shown?.number ?? 0);
   return page(
     c,
-    { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox", note },
+    { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox", flash },
     <>
-      <Title {...subject} />
+      <Title {...view} live />
       <div class="columns">
         <div>
-          <Controls subject={subject} viewer={viewer} typed={note?.typed} />
-          <Queue subject={subject} viewer={viewer} />
+          <Controls view={view} typed={flash?.typed} />
+          <Queue view={view} />
           <section id="runs" data-live="">
             <h2>Runs</h2>
-            <Runs subject={subject} shown={shown} running={running} />
+            <Runs view={view} shown={shown} running={running} />
           </section>
-          {!known && (
+          {!hasTranscript && (
             <section id="run" data-live="" data-run={shown?.number ?? 0}>
               {shown && (
                 <>
                   <h2>Transcript of run {shown.number}</h2>
-                  <Transcript c={c} subject={subject} run={shown} />
+                  <Transcript c={c} view={view} run={shown} />
                 </>
               )}
             </section>
           )}
         </div>
-        <Sidebar subject={subject} shown={shown} running={running} />
+        <Sidebar view={view} shown={shown} running={running} />
       </div>
     </>,
   );

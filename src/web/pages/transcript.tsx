@@ -6,7 +6,6 @@ import { notFound, type RequestContext } from "../context.ts";
 import { type ThreadView, readThreadView } from "./thread-view.tsx";
 import { ENTRIES_PER_RUN } from "../../engine/archive.ts";
 
-/** Longer text is folded. */
 const MAX_UNFOLDED = { lines: 8, characters: 800 };
 
 const cursorSchema = z
@@ -59,7 +58,7 @@ function EntryContent({ entry }: { entry: TranscriptEntry }) {
 
 const renderEntries = (rows: { id: string; entry: TranscriptEntry }[]) =>
   rows.map(({ id, entry }) => {
-    const marks = [
+    const classes = [
       entry.type,
       "failed" in entry && entry.failed && "failed",
       "child" in entry && entry.child && "of-child",
@@ -67,7 +66,7 @@ const renderEntries = (rows: { id: string; entry: TranscriptEntry }[]) =>
     return (
       <li
         data-entry={id}
-        class={marks
+        class={classes
           .filter(Boolean)
           .map((mark) => `is-${mark}`)
           .join(" ")}
@@ -78,11 +77,11 @@ const renderEntries = (rows: { id: string; entry: TranscriptEntry }[]) =>
   });
 
 const readEntries = (c: RequestContext, { issue, thread }: ThreadView, { number }: Run, after?: string) =>
-  c.var.backing.engine.archive(issue.key, thread.id).transcriptAfter(number, after);
+  c.env.engine.archive(issue.key, thread.id).transcriptAfter(number, after);
 
-/** The script asks `data-more` for what follows the last entry. */
-export async function Transcript({ c, subject, run }: { c: RequestContext; subject: ThreadView; run: Run }) {
-  const rows = await readEntries(c, subject, run);
+/** assets/coppice.js polls the URL in `data-more` for new entries. */
+export async function Transcript({ c, view, run }: { c: RequestContext; view: ThreadView; run: Run }) {
+  const rows = await readEntries(c, view, run);
   const isLive = run.endedAt === undefined;
   return (
     <ol
@@ -90,7 +89,7 @@ export async function Transcript({ c, subject, run }: { c: RequestContext; subje
       class="card transcript"
       tabindex={0}
       aria-label={`Transcript of run ${run.number}`}
-      data-more={isLive ? `${subject.path}/transcript?run=${run.number}` : undefined}
+      data-more={isLive ? `${view.path}/transcript?run=${run.number}` : undefined}
     >
       {rows.length >= ENTRIES_PER_RUN && <li class="quiet">Only the last {rows.length} entries are kept.</li>}
       {renderEntries(rows)}
@@ -102,9 +101,9 @@ export async function Transcript({ c, subject, run }: { c: RequestContext; subje
 }
 
 export async function transcriptUpdate(c: RequestContext): Promise<Response> {
-  const subject = await readThreadView(c);
-  if (!subject.run) throw notFound();
-  const rows = await readEntries(c, subject, subject.run, cursorSchema.parse(c.req.query("after")));
-  if (subject.run.endedAt !== undefined) c.header("coppice-ended", "true");
+  const view = await readThreadView(c);
+  if (!view.run) throw notFound();
+  const rows = await readEntries(c, view, view.run, cursorSchema.parse(c.req.query("after")));
+  if (view.run.endedAt !== undefined) c.header("coppice-ended", "true");
   return c.html(<>{renderEntries(rows)}</>);
 }

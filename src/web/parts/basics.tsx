@@ -23,16 +23,16 @@ const UNITS = [
 ] as const;
 
 export const Pill = ({ tone, children }: { tone: Tone; children: Child }) => (
-  <span class={`pill ${tone}`}>{children}</span>
+  <elapsed class={`pill ${tone}`}>{children}</elapsed>
 );
 
 export const StatePill = ({ state }: { state: State }) => <Pill tone={TONES[state]}>{state}</Pill>;
 
 export function Ago({ time }: { time: number }) {
-  const span = Date.now() - time;
-  const [unit, length] = UNITS.find(([, least]) => Math.abs(span) >= least) ?? [];
-  const amount = length && `${Math.floor(Math.abs(span) / length)} ${unit}`;
-  const words = span < -60_000 ? `in ${amount}` : amount ? `${amount} ago` : "now";
+  const elapsed = Date.now() - time;
+  const [unit, length] = UNITS.find(([, size]) => Math.abs(elapsed) >= size) ?? [];
+  const amount = length && `${Math.floor(Math.abs(elapsed) / length)} ${unit}`;
+  const words = elapsed < -60_000 ? `in ${amount}` : amount ? `${amount} ago` : "now";
   return (
     <time datetime={new Date(time).toISOString()} title={formatTime(time)}>
       {words}
@@ -45,7 +45,7 @@ export const Commit = ({ id }: { id: string }) => <code title={id}>{shortSha(id)
 interface TableProps {
   name: string;
   head: Child[];
-  /** Those that a phone leaves out, counted from 1. */
+  /** The columns that a phone leaves out, counted from 1. */
   minor?: (3 | 4 | 5 | 6)[];
   children: Child;
 }

@@ -1,7 +1,7 @@
 /** The stylesheet has this many colours. */
 export const MAX_SERIES = 6;
 const [TOP, BOTTOM, HEIGHT] = [18, 216, 240];
-/** In hundredths of the width, so that the chart fits any screen and its text keeps its size. */
+/** In percent of the width, so that the chart fits any screen and its text keeps its size. */
 const LEFT = 0.5;
 
 export interface BarChartProps {
@@ -12,17 +12,17 @@ export interface BarChartProps {
   format(this: void, amount: number): string;
 }
 
-/** A round number, no less than `most`, whose half is round too. */
-function roundAxisMax(most: number): number {
-  const power = 10 ** Math.floor(Math.log10(most));
-  return power * ([1, 2, 3, 4, 6, 8].find((step) => step * power >= most) ?? 10);
+/** A round number, at least `max`, whose half is round too. */
+function roundAxisMax(max: number): number {
+  const power = 10 ** Math.floor(Math.log10(max));
+  return power * ([1, 2, 3, 4, 6, 8].find((step) => step * power >= max) ?? 10);
 }
 
 const total = (amounts: number[]) => amounts.reduce((sum, amount) => sum + amount, 0);
 
 export function BarChart({ name, series, columns, format }: BarChartProps) {
-  const ceiling = roundAxisMax(Math.max(...columns.map(({ amounts }) => total(amounts))));
-  const yOf = (amount: number) => BOTTOM - ((BOTTOM - TOP) * amount) / ceiling;
+  const axisMax = roundAxisMax(Math.max(...columns.map(({ amounts }) => total(amounts))));
+  const toY = (amount: number) => BOTTOM - ((BOTTOM - TOP) * amount) / axisMax;
   const width = (100 - LEFT) / columns.length;
   const last = columns.length - 1;
   const labelled = [
@@ -33,12 +33,12 @@ export function BarChart({ name, series, columns, format }: BarChartProps) {
   return (
     <figure class="card chart">
       <svg width="100%" height={HEIGHT} role="img" aria-label={name}>
-        {[0, ceiling / 2, ceiling].map((amount) => (
-          <line x1="0" x2="100%" y1={yOf(amount)} y2={yOf(amount)} />
+        {[0, axisMax / 2, axisMax].map((amount) => (
+          <line x1="0" x2="100%" y1={toY(amount)} y2={toY(amount)} />
         ))}
         {columns.flatMap(({ label, amounts }, column) =>
           amounts.map((amount, index) => {
-            const y = yOf(total(amounts.slice(0, index + 1)));
+            const y = toY(total(amounts.slice(0, index + 1)));
             const x = `${LEFT + width * (column + 0.15)}%`;
             return (
               amount > 0 && (
@@ -47,7 +47,7 @@ export function BarChart({ name, series, columns, format }: BarChartProps) {
                   x={x}
                   y={y}
                   width={`${width * 0.7}%`}
-                  height={BOTTOM - yOf(amount)}
+                  height={BOTTOM - toY(amount)}
                 >
                   <title>{`${label}, ${series[index]}: ${format(amount)}`}</title>
                 </rect>
@@ -55,8 +55,8 @@ export function BarChart({ name, series, columns, format }: BarChartProps) {
             );
           }),
         )}
-        {[ceiling / 2, ceiling].map((amount) => (
-          <text x="0" y={yOf(amount) - 5}>
+        {[axisMax / 2, axisMax].map((amount) => (
+          <text x="0" y={toY(amount) - 5}>
             {format(amount)}
           </text>
         ))}

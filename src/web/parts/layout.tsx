@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Context } from "hono";
-import { raw } from "hono/html";
+import { html } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Viewer, RequestContext } from "../context.ts";
@@ -10,22 +10,8 @@ import { Markdown } from "./markdown.tsx";
 
 const TABS = { Inbox: "/", Batches: "/batches", Cost: "/cost", Schedules: "/schedules" };
 
-export async function respond(
-  c: Context,
-  page: Child,
-  status: ContentfulStatusCode = 200,
-): Promise<Response> {
-  return c.html(
-    <>
-      {raw("<!doctype html>")}
-      {page}
-    </>,
-    status,
-  );
-}
-
-function Document({ title, children }: { title: string; children: Child }) {
-  return (
+async function respond(c: Context, title: string, body: Child, status: ContentfulStatusCode = 200) {
+  const document = (
     <html lang="en">
       <head>
         <meta charset="utf-8" />
@@ -35,9 +21,10 @@ function Document({ title, children }: { title: string; children: Child }) {
         <link rel="stylesheet" href={getAssetUrl("coppice.css")} />
         <script type="module" src={getAssetUrl("coppice.js")} />
       </head>
-      <body>{children}</body>
+      <body>{body}</body>
     </html>
   );
+  return c.html(html`<!doctype html>${document}`, status);
 }
 
 const Brand = () => (
@@ -47,28 +34,40 @@ const Brand = () => (
 );
 
 /** A page for someone who may not be signed in. */
-export function PublicPage({ title, children }: { title: string; children: Child }) {
-  return (
-    <Document title={title}>
-      <main class="lobby">
-        <Brand />
-        <div class="card">
-          <h1>{title}</h1>
-          {children}
-        </div>
-      </main>
-    </Document>
+export function publicPage(c: Context, title: string, content: Child, status?: ContentfulStatusCode) {
+  const body = (
+    <main class="public">
+      <Brand />
+      <div class="card">
+        <h1>{title}</h1>
+        {content}
+      </div>
+    </main>
   );
+  return respond(c, title, body, status);
 }
 
 export const errorPage = (c: Context, { status, title, message }: HttpError) =>
-  respond(
-    c,
-    <PublicPage title={title}>
-      <p role="alert">{message}</p>
-    </PublicPage>,
-    status,
+  publicPage(c, title, <p role="alert">{message}</p>, status);
+
+/** What a one-time link opens. Chats and mail scanners fetch links, so only the button uses the link up. */
+export function linkPage(c: Context, { title, text, button }: Record<"title" | "text" | "button", string>) {
+  const content = (
+    <>
+      <p>{text}</p>
+      <form method="post">
+        <button class="primary">{button}</button>
+      </form>
+    </>
   );
+  return publicPage(c, title, content);
+}
+
+export const Alert = ({ children }: { children: Child }) => (
+  <p class="note refused" role="alert">
+    {children}
+  </p>
+);
 
 /** What every form of the dashboard carries. */
 export const FormTokens = ({ viewer }: { viewer: Viewer }) => (
@@ -81,19 +80,16 @@ export const FormTokens = ({ viewer }: { viewer: Viewer }) => (
 interface PageOptions {
   title: string;
   tab: keyof typeof TABS;
-  note?: Flash;
+  flash?: Flash;
 }
 
-/** The script keeps each element with an id and `data-live` as the server would send it now. */
-export function page(
-  c: RequestContext,
-  { title, tab: section, note }: PageOptions,
-  content: Child,
-): Promise<Response> {
+/** assets/coppice.js keeps each element with an id and `data-live` up to date. */
+export function page(c: RequestContext, { title, tab, flash }: PageOptions, content: Child) {
   const { viewer } = c.var;
   return respond(
     c,
-    <Document title={title}>
+    title,
+    <>
       <a class="skip" href="#main">
         Skip to the content
       </a>
@@ -101,7 +97,7 @@ export function page(
         <Brand />
         <nav aria-label="Sections">
           {Object.entries(TABS).map(([name, path]) => (
-            <a href={path} aria-current={name === section ? "page" : undefined}>
+            <a href={path} aria-current={name === tab ? "page" : undefined}>
               {name}
             </a>
           ))}
@@ -116,17 +112,17 @@ export function page(
         <p id="stale" class="note refused" role="status" hidden>
           This page is not up to date: Coppice does not answer, or you are signed out.
         </p>
-        {note && (
+        {flash && (
           <div
             data-answer=""
-            class={note.refused ? "note refused" : "note"}
-            role={note.refused ? "alert" : "status"}
+            class={flash.refused ? "note refused" : "note"}
+            role={flash.refused ? "alert" : "status"}
           >
-            <Markdown text={note.text} />
+            <Markdown text={flash.text} />
           </div>
         )}
         {content}
       </main>
-    </Document>,
+    </>,
   );
 }

@@ -3,7 +3,7 @@ import type { Nodes } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 
 const MAX_LENGTH = 20_000;
-/** Most reasons are one plain sentence, which needs no parser. */
+/** Most texts are one plain sentence, which needs no parser. */
 const PLAIN = /^[A-Z][\w ,.:;'#()-]*$/;
 
 const renderChildren = (node: Nodes): Child => ("children" in node ? node.children.map(render) : undefined);

@@ -8,25 +8,25 @@ import { Markdown } from "./markdown.tsx";
 interface ThreadTreeProps {
   repo: number;
   /** The repository's page on GitHub. */
-  home: string;
-  lines: ThreadSummary[];
+  repoUrl: string;
+  threads: ThreadSummary[];
   /** The thread whose page this is. */
   current?: string;
-  /** The other issues that a thread has started, as items of a list. */
+  /** Renders the other issues that a thread has started, as list items. */
   delegated?: (thread: string) => Child[];
 }
 
 /** An issue's threads, with forks and children under their source. */
-export function ThreadTree({ under, ...all }: ThreadTreeProps & { under?: string }) {
-  const { repo, home, lines, current, delegated } = all;
-  const sourceOf = ({ from }: ThreadSummary) =>
-    from?.repository ? undefined : lines.find(({ id }) => id === from?.thread)?.id;
-  const own = lines.filter((line) => sourceOf(line) === under);
-  const elsewhere = (under && delegated?.(under)) || [];
-  if (own.length + elsewhere.length === 0) return null;
+export function ThreadTree({ parent, ...props }: ThreadTreeProps & { parent?: string }) {
+  const { repo, repoUrl, threads, current, delegated } = props;
+  const getParent = ({ from }: ThreadSummary) =>
+    from?.repository ? undefined : threads.find(({ id }) => id === from?.thread)?.id;
+  const children = threads.filter((thread) => getParent(thread) === parent);
+  const otherIssues = (parent && delegated?.(parent)) || [];
+  if (children.length + otherIssues.length === 0) return null;
   return (
     <ul class="tree">
-      {own.map(({ id, state, harness, name, reason, pull, from }) => (
+      {children.map(({ id, state, harness, name, reason, pull, from }) => (
         <li>
           <div class="line">
             <a class="id" href={threadPath(repo, id)} aria-current={id === current ? "page" : undefined}>
@@ -38,17 +38,17 @@ export function ThreadTree({ under, ...all }: ThreadTreeProps & { under?: string
               {from && `${from.how} of ${formatThreadRef(from)} · `}
               {harness}
             </span>
-            {pull !== undefined && <a href={`${home}/pull/${pull}`}>PR #{pull}</a>}
+            {pull !== undefined && <a href={`${repoUrl}/pull/${pull}`}>PR #{pull}</a>}
             {current === undefined && state !== "settled" && (
               <div class="reason quiet">
                 <Markdown text={reason} />
               </div>
             )}
           </div>
-          <ThreadTree {...all} under={id} />
+          <ThreadTree {...props} parent={id} />
         </li>
       ))}
-      {elsewhere}
+      {otherIssues}
     </ul>
   );
 }

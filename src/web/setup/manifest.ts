@@ -26,7 +26,7 @@ function withScheme(text: string): string {
   return `${isHttpUrl(`http://${text}`) && isLocal(`http://${text}`) ? "http" : "https"}://${text}`;
 }
 
-/** An Enterprise Server may stand in the same network. */
+/** A GitHub Enterprise Server may be in the same private network. */
 export function canReach(github: string, url: string): boolean {
   return isLocal(github) || !(isLocal(url) || (isPrivate(url) && !toApiUrl(github).endsWith("/api/v3")));
 }
@@ -62,7 +62,7 @@ const setupFormSchema = z
       "The relay is the address of one channel. Open smee.io/new, and copy the address that it leads to.",
     ),
   })
-  .refine(({ github, address: own, relay }) => canReach(github, relay || own), {
+  .refine(({ github, address: publicUrl, relay }) => canReach(github, relay || publicUrl), {
     message: "GitHub cannot send webhooks to a private address. Give a public address, or a relay.",
     when: ({ issues }) => issues.length === 0,
   });
@@ -70,20 +70,24 @@ const setupFormSchema = z
 export type SetupForm = z.output<typeof setupFormSchema>;
 
 export function parseSetupForm(form: unknown): SetupForm | { problems: string[] } {
-  const read = setupFormSchema.safeParse(form);
-  return read.success ? read.data : { problems: read.error.issues.map(({ message }) => message) };
+  const result = setupFormSchema.safeParse(form);
+  return result.success ? result.data : { problems: result.error.issues.map(({ message }) => message) };
 }
 
-/** `here` is the address that the browser uses, which need not be the public one yet. */
-export function buildManifest({ name, address: own, relay }: SetupForm, here: string, webhookPath: string) {
+/** `browserOrigin` may differ from the public address, which may not work yet. */
+export function buildManifest(
+  { name, address: publicUrl, relay }: SetupForm,
+  browserOrigin: string,
+  webhookPath: string,
+) {
   return {
     ...readApp(),
     name,
-    url: own,
-    hook_attributes: { url: relay || own + webhookPath },
-    redirect_url: here + REGISTERED_PATH,
-    callback_urls: [own + CALLBACK_PATH],
-    setup_url: `${here}/`,
+    url: publicUrl,
+    hook_attributes: { url: relay || publicUrl + webhookPath },
+    redirect_url: browserOrigin + REGISTERED_PATH,
+    callback_urls: [publicUrl + CALLBACK_PATH],
+    setup_url: `${browserOrigin}/`,
   };
 }
 

@@ -1,6 +1,7 @@
+import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import { DefinitionList } from "../parts/basics.tsx";
-import { PublicPage } from "../parts/layout.tsx";
+import { Alert, publicPage } from "../parts/layout.tsx";
 import type { SetupForm, buildManifest } from "./manifest.ts";
 
 const Steps = ({ at }: { at: number }) => (
@@ -19,7 +20,7 @@ interface DescribePageProps {
   warnings: string[];
 }
 
-export function DescribePage({ values, token, problems, warnings }: DescribePageProps) {
+export function describePage(c: Context, { values, token, problems, warnings }: DescribePageProps) {
   const field = (name: keyof SetupForm, label: string, hint: Child) => (
     <div class="field">
       <label for={name}>{label}</label>
@@ -34,13 +35,13 @@ export function DescribePage({ values, token, problems, warnings }: DescribePage
       <small id={`${name}-hint`}>{hint}</small>
     </div>
   );
-  return (
-    <PublicPage title="Set up Coppice">
+  return publicPage(
+    c,
+    "Set up Coppice",
+    <>
       <Steps at={0} />
       {problems.map((problem) => (
-        <p class="note refused" role="alert">
-          {problem}
-        </p>
+        <Alert>{problem}</Alert>
       ))}
       {warnings.map((warning) => (
         <p class="note refused">{warning}</p>
@@ -72,30 +73,27 @@ export function DescribePage({ values, token, problems, warnings }: DescribePage
         )}
         <button class="primary">Next</button>
       </form>
-    </PublicPage>
+    </>,
+    problems.length > 0 ? 400 : 200,
   );
 }
 
-export function RegisterPage({
-  choices,
-  manifest,
-  action,
-}: {
-  choices: SetupForm;
-  manifest: ReturnType<typeof buildManifest>;
-  action: string;
-}) {
+type Manifest = ReturnType<typeof buildManifest>;
+
+export function registerPage(c: Context, form: SetupForm, manifest: Manifest, action: string) {
   const withLevel = (level: string) =>
     Object.entries(manifest.default_permissions)
-      .flatMap(([name, held]) => (held === level ? name.replaceAll("_", " ") : []))
+      .flatMap(([name, granted]) => (granted === level ? name.replaceAll("_", " ") : []))
       .join(", ");
-  return (
-    <PublicPage title="Register the App">
+  return publicPage(
+    c,
+    "Register the App",
+    <>
       <Steps at={1} />
       <DefinitionList
         rows={[
-          ["Name", choices.name],
-          ["Owner", choices.organisation || "Your account"],
+          ["Name", form.name],
+          ["Owner", form.organisation || "Your account"],
           ["Webhooks", manifest.hook_attributes.url],
           ["Writes", withLevel("write")],
           ["Reads", withLevel("read")],
@@ -112,6 +110,6 @@ export function RegisterPage({
           Back
         </a>
       </form>
-    </PublicPage>
+    </>,
   );
 }

@@ -14,8 +14,8 @@ import {
   readOwnForm,
   HttpError,
 } from "../base-app.ts";
-import { errorPage, respond } from "../parts/layout.tsx";
-import { linkPage } from "../parts/link-page.tsx";
+import { errorPage, linkPage } from "../parts/layout.tsx";
+
 import { startSession } from "../sessions.ts";
 import {
   type SetupForm,
@@ -24,7 +24,7 @@ import {
   parseSetupForm,
   REGISTERED_PATH,
 } from "./manifest.ts";
-import { DescribePage, RegisterPage } from "./pages.tsx";
+import { describePage, registerPage } from "./pages.tsx";
 
 const COOKIE = "coppice-setup";
 const COOKIE_LIFETIME_MS = 24 * 3600_000;
@@ -47,17 +47,19 @@ export interface SetupSettings {
   startApp(registration: Registration): Promise<{ vault: Vault }>;
 }
 
-/** The pages of a Coppice that has no App yet. Only the first browser to press the button at `path` gets any further. */
+/**
+ * The pages of a Coppice that has no App yet. Only the first browser that presses the button at `path` may use them.
+ */
 export function openSetup(settings: SetupSettings) {
   const [link, cookie, formToken] = [newSecret(), newSecret(), newSecret()];
   let isClaimed = false;
   let typed: Partial<Record<keyof SetupForm, unknown>> = {};
-  /** By `state`. Someone may go back, and then finish an earlier attempt. */
-  const attempts = new Map<string, { choices: SetupForm; app?: Promise<CreatedApp> }>();
-  const pages = createBaseApp({ formsLeave: true });
+  /** By their `state`. Someone may go back in the browser, and finish an earlier attempt. */
+  const attempts = new Map<string, { form: SetupForm; app?: Promise<CreatedApp> }>();
+  const pages = createBaseApp({ allowExternalForms: true });
 
-  function describe(c: Context, problems: string[] = []) {
-    const usual = {
+  function showForm(c: Context, problems: string[] = []) {
+    const defaults = {
       name: `Coppice ${newSecret()
         .replaceAll(/[^a-z\d]/g, "")
         .slice(0, 5)}`,
@@ -66,12 +68,9 @@ export function openSetup(settings: SetupSettings) {
       address: settings.publicUrl ?? getOrigin(c),
       relay: settings.relay ?? "",
     };
-    const kept = Object.entries(typed).filter(([, value]) => typeof value === "string");
-    const values = { ...usual, ...Object.fromEntries(kept) };
-    const page = (
-      <DescribePage values={values} token={formToken} problems={problems} warnings={settings.warnings} />
-    );
-    return respond(c, page, problems.length > 0 ? 400 : 200);
+    const entered = Object.entries(typed).filter(([, value]) => typeof value === "string");
+    const values = { ...defaults, ...Object.fromEntries(entered) };
+    return describePage(c, { values, token: formToken, problems, warnings: settings.warnings });
   }
 
   pages.use(async (c, next) => {
@@ -90,26 +89,23 @@ export function openSetup(settings: SetupSettings) {
       : "Open the link that Coppice printed as it started.";
     throw new HttpError(403, "Coppice is not set up yet", advice);
   });
-  pages.get("/setup", (c) => describe(c));
+  pages.get("/setup", (c) => showForm(c));
   pages.post("/setup", async (c) => {
     typed = await readOwnForm(c, formToken);
-    const choices = parseSetupForm(typed);
-    if ("problems" in choices) return describe(c, choices.problems);
+    const form = parseSetupForm(typed);
+    if ("problems" in form) return showForm(c, form.problems);
     const state = newSecret();
-    attempts.set(state, { choices });
-    const here = URL.parse(c.req.header("origin") ?? "")?.origin ?? getOrigin(c);
-    const manifest = buildManifest(choices, here, settings.webhookPath);
-    return respond(
-      c,
-      <RegisterPage choices={choices} manifest={manifest} action={buildRegistrationUrl(choices, state)} />,
-    );
+    attempts.set(state, { form });
+    const origin = URL.parse(c.req.header("origin") ?? "")?.origin ?? getOrigin(c);
+    const manifest = buildManifest(form, origin, settings.webhookPath);
+    return registerPage(c, form, manifest, buildRegistrationUrl(form, state));
   });
   pages.get(REGISTERED_PATH, async (c) => {
     const { code, state = "" } = c.req.query();
     const attempt = attempts.get(state);
     if (!attempt || !code)
-      return describe(c, ["That answer belongs to no registration that began here. Start again."]);
-    const { github, address: publicUrl, relay } = attempt.choices;
+      return showForm(c, ["That answer belongs to no registration that began here. Start again."]);
+    const { github, address: publicUrl, relay } = attempt.form;
     const apiUrl = github === toWebsiteUrl(settings.apiUrl) ? settings.apiUrl : toApiUrl(github);
     // GitHub gives the secrets once, so they are held until they are stored.
     const app = await (attempt.app ??= completeManifestFlow(apiUrl, code)).catch((error: unknown) => {
@@ -121,11 +117,8 @@ export function openSetup(settings: SetupSettings) {
     const { vault } = await settings
       .startApp({ app, apiUrl, publicUrl, relay: relay || undefined })
       .catch((error: unknown) => {
-        throw new HttpError(
-          500,
-          "The App is registered, but not live",
-          `${errorMessage(error)} Mend that, and reload this page.`,
-        );
+        const advice = `${errorMessage(error)} Fix that, and reload this page.`;
+        throw new HttpError(500, "The App is registered, but not live", advice);
       });
     await startSession(c, { vault, publicUrl });
     return c.redirect(`${app.html_url}/installations/new`);
