@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
+import { succeeded } from "../sandbox/contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./checkout/conversation.ts";
 import type { CheckoutDirs } from "./checkout/dirs.ts";
 import {
@@ -27,7 +28,7 @@ import { type CommittedWork, commitWork, copyFiles, saveWork } from "./save/save
 import { findSetAside, restoreSetAside } from "./save/set-aside.ts";
 import { isManifest } from "./setup/cache-key.ts";
 import type { SetupCache } from "./setup/cache.ts";
-import { runSetup, succeeded } from "./setup/setup.ts";
+import { runSetup } from "./setup/setup.ts";
 import { claimSpare } from "./setup/spare.ts";
 import type { WarmPool } from "./setup/warm-pool.ts";
 
@@ -235,7 +236,7 @@ export async function openWorktree(
         const { result, leftovers } = await pool.pauseDuring(() => runSetup(dirs, cache, setupState, setup));
         await record({
           leftovers,
-          setup: result.kind === "copied" || succeeded(result.finished) ? "done" : "due",
+          setup: result.kind === "copied" || succeeded(result.finished.ending) ? "done" : "due",
         });
         return result;
       }),

@@ -4,10 +4,17 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type PQueue from "p-queue";
-import type { Finished, Limits, Mount, Mounts, Sandbox } from "../../sandbox/contract.ts";
+import {
+  type Finished,
+  type Limits,
+  type Mount,
+  type Mounts,
+  type Sandbox,
+  succeeded,
+} from "../../sandbox/contract.ts";
+import { createRedactor } from "../../text/redact.ts";
 import type { Sources } from "../contract.ts";
 import type { ExtrasCache } from "../extras/cache.ts";
-import { conceal } from "../extras/secrets.ts";
 import { gitEnvironment } from "../git/git.ts";
 import { filterCommand } from "../lfs/filter.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
@@ -140,8 +147,8 @@ export class CheckoutDirs {
     };
     const finished = await this.resources.sandbox.run(launch);
     const secrets = this.resources.sources?.included.secrets ?? [];
-    const refusedHosts = finished.refusedHosts.map((host) => conceal(host, secrets));
-    return { ...finished, log: conceal(finished.log, secrets), refusedHosts };
+    const redact = createRedactor(secrets.map(({ value }) => value));
+    return { ...finished, log: redact(finished.log), refusedHosts: finished.refusedHosts.map(redact) };
   }
 
   /** Runs a script of our own, with no network. Values reach it as variables, never as part of its text. */
@@ -173,7 +180,7 @@ export class CheckoutDirs {
       await running.ended;
       throw error;
     });
-    if (ending.kind === "exit" && ending.code === 0) return output ?? Buffer.alloc(0);
+    if (succeeded(ending)) return output ?? Buffer.alloc(0);
     const reason = errors.toString().trim().slice(-2000) || JSON.stringify(ending);
     throw new Error(`Could not work on the files in ${this.folder}: ${reason}`);
   }

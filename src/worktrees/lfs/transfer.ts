@@ -1,11 +1,10 @@
-import http, { type IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
+import type { Dispatcher } from "undici";
 import { z } from "zod";
-import { connectDirectly, connectTo, startTls } from "../../sandbox/network/connect.ts";
+import { sendRequest } from "../../sandbox/network/download.ts";
 import type { Remote } from "../contract.ts";
 import { RefusedError, requireAllowed } from "../extras/addresses.ts";
-import { fetchAuthorization } from "../git/network.ts";
+import { fetchAuthorization, RemoteError } from "../git/network.ts";
 import type { LfsObject } from "./pointers.ts";
 
 const MEDIA_TYPE = "application/vnd.git-lfs+json";
@@ -13,7 +12,6 @@ const BATCH_SIZE = 100;
 const CONCURRENCY = 4;
 const MAX_REDIRECTS = 3;
 const MAX_REPLY_LENGTH = 2 ** 22;
-const IDLE_TIMEOUT_MS = 60_000;
 const TIMEOUT_MS = 30 * 60_000;
 
 const actionSchema = z.object({
@@ -35,7 +33,7 @@ const replySchema = z.object({
 type Action = z.output<typeof actionSchema>;
 type Answer = z.output<typeof replySchema>["objects"][number];
 
-/** `url` is that of the LFS API. With `allow`, the server is not GitHub, and so every address that it names is judged. */
+/** `url` is that of the LFS API. With `allow`, the server is not GitHub, so every address that it names is checked. */
 export interface LfsServer extends Remote {
   allow?: string[];
 }
@@ -44,69 +42,45 @@ export const toLfsUrl = (repository: string) => `${repository.replace(/(\.git)?\
 
 async function send(
   server: LfsServer,
-  method: string,
-  action: Action,
-  body?: Readable,
-): Promise<IncomingMessage> {
-  const url = new URL(action.href);
-  const secure = url.protocol === "https:";
-  const host = url.hostname;
-  const permit = server.allow
-    ? await requireAllowed(url, server.allow)
-    : { host, port: Number(url.port || (secure ? 443 : 80)) };
+  method: "GET" | "POST" | "PUT",
+  { href, header }: Action,
+  body?: Readable | string,
+) {
+  const url = new URL(href);
+  const addresses = server.allow && (await requireAllowed(url, server.allow)).addresses;
+  // Like git here, this uses the machine's proxy only for https.
+  const env = url.protocol === "https:" ? process.env : {};
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const plain = await (secure ? connectTo(permit, process.env, signal) : connectDirectly(permit, signal));
-  const socket = secure ? startTls(plain, host) : plain;
-  socket.setTimeout(IDLE_TIMEOUT_MS, () => socket.destroy(new Error(`${host} was silent for a minute`)));
-  const headers = { host: url.host, "user-agent": "coppice", ...action.header };
-  const request = http.request({
-    method,
-    path: url.pathname + url.search,
-    headers,
-    signal,
-    createConnection: () => socket,
-  });
-  return new Promise((resolve, reject) => {
-    request.on("response", resolve).on("error", reject);
-    pipeline(body ?? Readable.from([]), request).catch(reject);
-  });
+  return sendRequest(url, { env, addresses, signal, method, headers: header ?? {}, body });
 }
 
-async function readText(reply: IncomingMessage): Promise<string> {
-  let text = "";
-  for await (const chunk of reply.setEncoding("utf8"))
-    if ((text += String(chunk)).length > MAX_REPLY_LENGTH) break;
-  return text;
+async function readText(body: AsyncIterable<Buffer>): Promise<string> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of body)
+    if ((bytes = Buffer.concat([bytes, chunk])).length > MAX_REPLY_LENGTH) break;
+  return bytes.toString();
 }
 
-async function requireSuccess(reply: IncomingMessage): Promise<IncomingMessage> {
-  const status = reply.statusCode ?? 0;
-  if (status < 300) return reply;
-  const said = /"message": ?"([^"]{1,300})/.exec(await readText(reply))?.[1];
-  const why = `the LFS server answered ${status}${said ? ` (${said})` : ""}`;
-  const passes = [401, 408, 429].includes(status) || status >= 500;
-  throw passes ? Object.assign(new Error(why), status === 401 && { status }) : new RefusedError(why);
+async function requireSuccess({ statusCode: status, body }: Dispatcher.ResponseData): Promise<Readable> {
+  if (status < 300) return body;
+  const message = /"message": ?"([^"]{1,300})/.exec(await readText(body))?.[1];
+  const why = `the LFS server answered ${status}${message ? ` (${message})` : ""}`;
+  const isTransient = [401, 408, 429].includes(status) || status >= 500;
+  throw isTransient ? new RemoteError(why, status === 401 ? status : undefined) : new RefusedError(why);
 }
 
-async function post(server: LfsServer, { href, header }: Action, body: unknown): Promise<string> {
-  const json = Buffer.from(JSON.stringify(body));
-  const headers = {
-    accept: MEDIA_TYPE,
-    "content-type": MEDIA_TYPE,
-    "content-length": String(json.length),
-    ...header,
-  };
-  return readText(
-    await requireSuccess(await send(server, "POST", { href, header: headers }, Readable.from([json]))),
-  );
+async function post(server: LfsServer, action: Action, body: unknown): Promise<string> {
+  const header = { accept: MEDIA_TYPE, "content-type": MEDIA_TYPE, ...action.header };
+  const reply = await send(server, "POST", { ...action, header }, JSON.stringify(body));
+  return readText(await requireSuccess(reply));
 }
 
 /** The token goes with the batch request alone. Each transfer has only the headers that the server gave for it. */
-async function transfer<Some extends LfsObject>(
+async function transfer<T extends LfsObject>(
   server: LfsServer,
   operation: "download" | "upload",
-  objects: Some[],
-  each: (object: Some, answer: Answer | undefined) => Promise<void>,
+  objects: T[],
+  each: (object: T, answer: Answer | undefined) => Promise<void>,
 ): Promise<void> {
   const waiting = [...new Map(objects.map((object) => [object.oid, object])).values()];
   while (waiting.length > 0) {
@@ -119,21 +93,21 @@ async function transfer<Some extends LfsObject>(
     );
     const answers = replySchema.parse(JSON.parse(reply)).objects;
     while (batch.length > 0) {
-      const answerTo = (object: Some) => answers.find(({ oid }) => oid === object.oid);
+      const answerTo = (object: T) => answers.find(({ oid }) => oid === object.oid);
       await Promise.all(batch.splice(0, CONCURRENCY).map((object) => each(object, answerTo(object))));
     }
   }
 }
 
-async function get(server: LfsServer, action: Action, redirects = 0): Promise<IncomingMessage> {
+async function get(server: LfsServer, action: Action, redirects = 0): Promise<Readable> {
   const reply = await send(server, "GET", action);
   const { location } = reply.headers;
-  if (!location || redirects === MAX_REDIRECTS) return requireSuccess(reply);
-  reply.destroy();
+  if (typeof location !== "string" || redirects === MAX_REDIRECTS) return requireSuccess(reply);
+  await reply.body.dump();
   return get(server, { href: new URL(location, action.href).href }, redirects + 1);
 }
 
-/** Gives why, for each object that could not be had. `keep` says whether the content is right. */
+/** Returns the reason for each object that failed, by oid. `keep` stores the content, and says whether it was right. */
 export async function download(
   server: LfsServer,
   objects: LfsObject[],
@@ -143,10 +117,8 @@ export async function download(
   await transfer(server, "download", objects, async (object, answer) => {
     const action = answer?.actions?.download;
     if (!action) {
-      failures.set(
-        object.oid,
-        `the LFS server does not give it (${answer?.error?.message.slice(0, 300) ?? "no reason"})`,
-      );
+      const reason = answer?.error?.message.slice(0, 300) ?? "no reason";
+      failures.set(object.oid, `the LFS server does not give it (${reason})`);
     } else if (!(await keep(object, await get(server, action)))) {
       failures.set(object.oid, "what the LFS server sent does not match the pointer");
     }
@@ -155,11 +127,7 @@ export async function download(
 }
 
 /** An object that the server has already comes back with no action. */
-export function upload<Some extends LfsObject>(
-  server: LfsServer,
-  objects: Some[],
-  read: (object: Some) => Readable,
-) {
+export function upload<T extends LfsObject>(server: LfsServer, objects: T[], read: (object: T) => Readable) {
   return transfer(server, "upload", objects, async (object, answer) => {
     const { oid, size } = object;
     if (!answer || answer.error)

@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { finished } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
-import type { Ending, EnvVars, Mounts, Sandbox } from "../../sandbox/contract.ts";
+import { type Ending, type EnvVars, type Mounts, type Sandbox, succeeded } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { Scratch } from "../scratch.ts";
 import type { LocalMirror } from "./mirror.ts";
@@ -72,7 +72,7 @@ export function checkLocally(
       if (!command) continue;
       const { ending, log } = await runCommand(check, mounts, command);
       check.signal.throwIfAborted();
-      if (ending.kind === "exit" && ending.code === 0) continue;
+      if (succeeded(ending)) continue;
       const note = `The ${step} command ${describeEnding(ending, check.time)}.`;
       const cutShort = ending.kind !== "exit" || KILLED.includes(ending.code);
       return { passed: false, log: `${log.trimEnd()}\n${note}`.replace(/^\n+/, ""), cutShort };

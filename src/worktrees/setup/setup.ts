@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Finished } from "../../sandbox/contract.ts";
+import { type Finished, succeeded } from "../../sandbox/contract.ts";
 import { CheckoutDirs, type RepoResources } from "../checkout/dirs.ts";
 import { buildExcludeFile } from "../checkout/excludes.ts";
 import { copyFirstIndex, touchFirstIndex } from "../checkout/first-index.ts";
@@ -27,10 +27,6 @@ const UNPACK = `
   tar -x -f "$ENTRY/home.tar" --no-same-owner -C "$HOME"
   ${APPLY_GIT_SETUP}
 `;
-
-export function succeeded({ ending }: Finished): boolean {
-  return ending.kind === "exit" && ending.code === 0;
-}
 
 /** A checkout in a scratch folder, which the caller releases. */
 export async function createCleanDirs(
@@ -82,7 +78,7 @@ async function fillEntry(
   const { dirs } = await createCleanDirs(resources, setup.base, "undeclared", "change", "default-branch");
   return withFirstIndex(dirs, { head: setup.base, files: setup.base }, async (before) => {
     const finished = await dirs.run(setup.command, setup.limits, setup.signal, setup.env);
-    if (!succeeded(finished)) return finished;
+    if (!succeeded(finished.ending)) return finished;
     const input = joinPaths(dirs.extras.submodules);
     const env = { SUBMODULES: input.length > 0 ? "yes" : "" };
     await before.script(PACK_WORK, { input, env, outputFile: join(entry, "work.tar") });
