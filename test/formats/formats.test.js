@@ -10,14 +10,13 @@ import { formatStatus } from "../../src/threads/wording/status.ts";
 const files = readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".json"));
 
 /** The strings, numbers and booleans in a value, sorted. */
-const valuesIn = (value) =>
-  typeof value === "object"
-    ? Object.values(value ?? {})
-        .flatMap(valuesIn)
-        .toSorted()
-    : value === undefined
-      ? []
-      : [JSON.stringify(value)];
+function valuesIn(value) {
+  if (value === undefined) return [];
+  if (typeof value !== "object") return [JSON.stringify(value)];
+  return Object.values(value)
+    .flatMap(valuesIn)
+    .toSorted((a, b) => a.localeCompare(b));
+}
 
 test("each earlier format has a sample", () => {
   expect(files).toEqual(Array.from({ length: FORMAT - 1 }, (_, index) => `format-${index + 1}.json`));

@@ -56,7 +56,7 @@ function restack(draft: IssueDraft, thread: Thread): void {
 
 /** The thread's PR was merged into the branch of a PR that was already merged or closed. */
 export function onMergedIntoDeadEnd(draft: IssueDraft, { id, planTask, pull, askedBy, base }: Thread): void {
-  const { plan, key } = draft.issue;
+  const { plan } = draft.issue;
   if (!pull) return;
   if (plan && plan.id === planTask?.plan) plan.partial = true;
   const notice = mergedIntoDeadEnd(askedBy, pull.number, pull.base ?? base.branch ?? "");
