@@ -3,8 +3,6 @@ import { code, fenced } from "../../text/markdown/escape.ts";
 import { formatCount } from "../../text/words.ts";
 import type { Agent, Thread } from "../model/documents.ts";
 
-export { formatCount as count } from "../../text/words.ts";
-
 export const formatTime = (time: number) =>
   `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 export const formatAgent = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
