@@ -23,6 +23,11 @@ const AGENT = String.raw`
   echo "Finished run-$name." # ${MARK}
 `;
 const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
+const EMPTY_CACHE = `
+  local keys = redis.call('KEYS', 'coppice:cache:*')
+  for _, key in ipairs(keys) do redis.call('DEL', key) end
+  return #keys
+`;
 const IN_FLIGHT = 12;
 /** Longer than a job that keeps meeting faults backs off. */
 const TIMEOUT_MS = 7 * 60_000;
@@ -160,8 +165,8 @@ function listProcesses(folder) {
 }
 
 /**
- * Takes issues from their label to their merge while GitHub misbehaves and processes are killed. The seed fixes which
- * request, webhook and process is hit, but not the timing.
+ * Takes issues from their label to their merge while GitHub misbehaves, processes are killed and the cache is emptied.
+ * The seed fixes which request, webhook and process is hit, but not the timing.
  */
 export async function runChaos({ seed, issues, kills, repositories = 3, workers = 3 }) {
   const testbed = await createTestbed({
@@ -185,6 +190,15 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     testbed.github.expireTokens();
     testbed.github.deliveries.splice(0);
   }, 10_000);
+  const cacheRandom = seededRandom(`cache ${seed}`);
+  let cacheKeysLost = 0;
+  // It fails while Redis is being started again.
+  const emptyCache = () =>
+    testbed
+      .withRedis((redis) => redis.eval(EMPTY_CACHE, 0))
+      .then((count) => (cacheKeysLost += count))
+      .catch(() => {});
+  const cacheLoss = setInterval(() => cacheRandom() < 0.25 && emptyCache(), 500);
   try {
     const repos = [];
     for (let count = 0; count < repositories; count++)
@@ -254,9 +268,11 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
       killed: cluster.killed,
       recovered: cluster.recovered(),
       met: injected.counts,
+      cacheKeysLost,
     };
   } finally {
     clearInterval(expiry);
+    clearInterval(cacheLoss);
     await cluster.stop();
     await testbed.close();
   }
