@@ -11,23 +11,23 @@ export type Delivery = z.output<typeof deliverySchema>;
 
 const add = script(`
 if not redis.call('SET', P .. 'delivery:' .. a.id, 1, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
-local length = redis.call('RPUSH', P .. 'inbox:' .. a.lane, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
+local length = redis.call('RPUSH', P .. 'inbox:' .. a.name, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
 if a.heard and a.heard.at > tonumber(redis.call('GET', P .. 'mark:' .. a.heard.mark) or 0) then
   redis.call('SET', P .. 'mark:' .. a.heard.mark, string.format('%.0f', a.heard.at), 'EX', ${RECEIPT_SECONDS})
 end
--- A lane that holds more has its effect already.
+-- A list that holds more has its effect already.
 if length == 1 then ${PLAN} end
 return length
 `);
 
 const remove = script(`
-local key = P .. 'inbox:' .. a.lane
+local key = P .. 'inbox:' .. a.name
 local first = redis.call('LINDEX', key, 0)
 if first and string.match(first, '^%d+ (%S+)') == a.id then redis.call('LPOP', key) end
 if a.forget then redis.call('DEL', P .. 'delivery:' .. a.id) end
 `);
 
-/** Webhooks that are stored and not yet handled, in one list (a lane) for each issue or PR, so that they are handled in order. */
+/** Webhooks that are stored and not yet handled, in one list for each issue or PR, so that they are handled in order. */
 export class Inbox {
   constructor(
     private readonly redis: Redis,
@@ -37,26 +37,26 @@ export class Inbox {
 
   /** False for one that was stored before. `heard` raises a mark of `Cursors` in the same write. */
   async add(
-    lane: IssueKey,
+    key: IssueKey,
     { at, ...delivery }: Omit<Delivery, "at"> & { at?: number },
     heard?: { mark: string; at: number },
   ): Promise<boolean> {
-    const effects = [this.outbox.buildEntry(lane, { effect: { type: "deliveries" } })];
-    const args = { id: encodeURIComponent(delivery.id), lane: formatKey(lane), at, heard, effects };
+    const effects = [this.outbox.buildEntry(key, { effect: { type: "deliveries" } })];
+    const args = { id: encodeURIComponent(delivery.id), name: formatKey(key), at, heard, effects };
     const length = await add(this.redis, args, JSON.stringify(delivery));
     // The sweep makes up for a job that is lost, so the acknowledgement does not wait for BullMQ.
     if (length === 1) void this.enqueue(toPending(effects));
     return length !== 0;
   }
 
-  async first(lane: IssueKey): Promise<Delivery | undefined> {
-    const entry = await this.redis.lindex(`${PREFIX}inbox:${formatKey(lane)}`, 0);
+  async first(key: IssueKey): Promise<Delivery | undefined> {
+    const entry = await this.redis.lindex(`${PREFIX}inbox:${formatKey(key)}`, 0);
     if (entry === null) return undefined;
     return deliverySchema.parse({ ...JSON.parse(entry.slice(entry.indexOf(" {"))), at: parseInt(entry) });
   }
 
   /** With `forget`, a redelivery of it is taken as new. */
-  async remove(lane: IssueKey, { id }: Delivery, { forget = false } = {}): Promise<void> {
-    await remove(this.redis, { lane: formatKey(lane), id: encodeURIComponent(id), forget });
+  async remove(key: IssueKey, { id }: Delivery, { forget = false } = {}): Promise<void> {
+    await remove(this.redis, { name: formatKey(key), id: encodeURIComponent(id), forget });
   }
 }

@@ -13,7 +13,7 @@ interface Policy<Type extends EffectType> extends QueuePolicy<Type> {
 
 /** What an effect's file writes. No part has a default, so the compiler names any that is left out. */
 type Spec<Type extends EffectType, Context> = Policy<Type> & {
-  /** Called after the last try, or at once for an error that no try would mend. It tells whoever waits for the effect. */
+  /** Called after the last try, or at once for an error that no try would fix. It tells whoever waits for the effect. */
   giveUp: "silently" | ((job: Context, error: unknown, effect: EffectOf<Type>) => Promise<void>);
 } & (
     | { queue: "short"; run(job: Context, effect: EffectOf<Type>): Promise<JobResult> }

@@ -1,8 +1,7 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import type { Spending } from "../../threads/issue/budgets.ts";
 import type { IssueKey, BudgetLimit } from "../../threads/model/documents.ts";
-import { type Usage, usageSchema } from "../../threads/model/usage.ts";
+import { type Spending, type Usage, usageSchema } from "../../threads/model/usage.ts";
 import { formatKey, PREFIX, script, readTime } from "../redis/client.ts";
 
 const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
