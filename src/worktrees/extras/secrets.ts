@@ -1,5 +1,3 @@
-import { REDACTED } from "../../text/words.ts";
-
 const MAX_FILE_BYTES = 2 ** 20;
 const MAX_PER_FILE = 200;
 const SECRET_NAME = /key|token|secret|passw|pwd|credential|auth(?!or(?!iz))|salt|private|dsn/i;
@@ -29,11 +27,4 @@ export function findSecrets(content: Buffer): string[] {
     (run) => /\d/.test(run) && /[a-z]/i.test(run),
   );
   return [...new Set([...named, ...passwords, ...runs])].filter(isDistinctive).slice(0, MAX_PER_FILE);
-}
-
-/** The longest first, since one may hold another. */
-export function conceal(text: string, secrets: { value: string }[]): string {
-  return secrets
-    .toSorted((one, other) => other.value.length - one.value.length)
-    .reduce((rest, { value }) => rest.replaceAll(value, REDACTED), text);
 }
