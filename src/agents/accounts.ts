@@ -9,7 +9,7 @@ type AccountEntry = HarnessConfig["accounts"][string];
 type Problem = { problem: string };
 
 /** How one run signs in. Without `account`, the harness signs in by itself, using `secrets`. */
-export interface Credentials {
+interface Credentials {
   signIn: SignIn;
   account?: Account;
   secrets: Record<string, string>;

@@ -9,7 +9,7 @@ type TranscriptEntry =
   | { type: "message" | "notice"; text: string; child?: string }
   | { type: "child"; name?: string; model?: string; status: string; time?: number };
 
-export interface PastRun {
+interface PastRun {
   name: string;
   request: string;
   outcome: string;

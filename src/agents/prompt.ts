@@ -1,4 +1,4 @@
-export interface PromptInput {
+interface PromptInput {
   repository: string;
   issue: { number: number; isPull: boolean; title: string; body: string };
   branch: string;

@@ -1,4 +1,5 @@
 import type { McpServer } from "../config/schema/harnesses.ts";
+import { createRedactor } from "../text/redact.ts";
 import { REDACTED } from "../text/words.ts";
 import type { AgentEvent, Outcome, Result } from "./contract.ts";
 
@@ -10,9 +11,9 @@ const MIN_PART_LENGTH = 8;
 
 /** Redacts the secrets that a run's sandbox was given. It cannot find a secret that the agent has encoded. */
 export class RunRedactor {
-  /** The longest first, since one may hold another. */
+  /** The longest first, since one may contain another. */
   readonly #forms: string[];
-  readonly #pattern?: RegExp;
+  readonly redact: (text: string) => string;
 
   constructor(own: Record<string, string>, mcp: Record<string, McpServer>, others: string[] = []) {
     const mcpValues = Object.values(mcp).flatMap((server) =>
@@ -26,12 +27,9 @@ export class RunRedactor {
       .flatMap((value) => [value, ...getSecretParts(value)])
       .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
     this.#forms = [...new Set(forms)].toSorted((a, b) => b.length - a.length);
-    const escaped = this.#forms.map((form) => form.replaceAll(/[^\w\s]/g, "\\$&"));
-    // A host's name comes back in small letters.
-    if (escaped.length > 0) this.#pattern = new RegExp(escaped.join("|"), "gi");
+    // A host name comes back in lower case.
+    this.redact = createRedactor(this.#forms, { ignoreCase: true });
   }
-
-  readonly redact = (text: string) => (this.#pattern ? text.replaceAll(this.#pattern, REDACTED) : text);
 
   redactEvent(event: AgentEvent): AgentEvent {
     switch (event.type) {

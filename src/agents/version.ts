@@ -26,7 +26,7 @@ const initializeResponse = z.object({
 });
 
 /** `reason` completes a sentence that starts with the program's name. */
-export type StartCheck = { runs: true; version?: string } | { runs: false; reason: string; log: string };
+type StartCheck = { runs: true; version?: string } | { runs: false; reason: string; log: string };
 
 /** Starts a harness without giving it work. An ACP agent has no `--version`, and reports it in the handshake. */
 export function readVersion(config: HarnessConfig, sandbox: Sandbox): Promise<StartCheck> {

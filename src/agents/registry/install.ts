@@ -10,7 +10,7 @@ const PLATFORM = `${process.platform}-${process.arch.replace("x64", "x86_64").re
 const INSTALLERS = { npm: installFromNpm, uv: installWithUv };
 
 type Start = Pick<Archive, "args" | "env">;
-export type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
+type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
 
 /** Prefers npm to an archive with no checksum, because npm verifies what it downloads. */
 export function chooseSource({ distribution: { binary, npx, uvx } }: ListedAgent): Source | undefined {

@@ -1,14 +1,9 @@
-import { stripVTControlCharacters } from "node:util";
+import { printableLine } from "../../text/printable.ts";
 import { truncate } from "../../text/words.ts";
 
 /** Untrusted text as one line, which cannot control a terminal or imitate a line of Coppice's output. */
-export function oneLine(text: string, maxLength = 300): string {
-  const line = stripVTControlCharacters(text.slice(0, maxLength * 4))
-    .replace(/\s+/g, " ")
-    .replace(/\p{C}/gu, "")
-    .trim();
-  return truncate(line, maxLength);
-}
+export const oneLine = (text: string, maxLength = 300) =>
+  truncate(printableLine(text.slice(0, 4 * maxLength)), maxLength);
 
 /** The end of a program's log, indented. */
 export const lastLines = (log: string, count = 12) =>
