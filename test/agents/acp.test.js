@@ -9,12 +9,14 @@ const PROGRAM = fileURLToPath(new URL("acp-agent.js", import.meta.url));
 const NEEDS = ["../../node_modules", "../../package.json"].map((path) =>
   fileURLToPath(new URL(path, import.meta.url)),
 );
+/** Most of so short a run is start-up, which these options make cheaper. */
+const NODE = ["node", "--no-opt", "--min-semi-space-size=32"];
 const SECRET = "the-small-agents-own-key";
 
 /** The agent of acp-agent.js, which signs in by itself unless `entry` says otherwise. */
 function startSmallAgent(quirks = [], { env, settings, ...entry } = {}) {
-  const usual = { type: "acp", command: ["node", PROGRAM, ...quirks], mounts: [PROGRAM, ...NEEDS] };
-  return agent({ ...usual, secrets: ["SMALL_KEY"], ...entry }, env ?? { SMALL_KEY: SECRET }, settings);
+  const defaults = { type: "acp", command: [...NODE, PROGRAM, ...quirks], mounts: [PROGRAM, ...NEEDS] };
+  return agent({ ...defaults, secrets: ["SMALL_KEY"], ...entry }, env ?? { SMALL_KEY: SECRET }, settings);
 }
 
 const steps = (...lines) => lines.join("\n");

@@ -9,7 +9,7 @@ import { folder, makeMounts, sandboxWith } from "../sandbox/fixtures.js";
 export const KEY = "the-real-key-of-this-test";
 
 /** The proxy's waits before its retries, in milliseconds. */
-export const DELAYS = [10, 10, 10];
+const DELAYS = [10, 10, 10];
 
 /** Records its `charges`. */
 export function unlimitedMeter() {
@@ -29,14 +29,18 @@ export function unlimitedMeter() {
 export async function agent(entry, env = {}, settings = {}, server = {}) {
   const config = serverSchema.parse({ ...server, harnesses: { mine: entry } });
   const harness = (await openHarnesses(config, env, DELAYS)).get("mine");
-  const usual = { sandbox: await sandboxWith(settings), mounts: makeMounts(), conversationFolder: folder() };
+  const defaults = {
+    sandbox: await sandboxWith(settings),
+    mounts: makeMounts(),
+    conversationFolder: folder(),
+  };
   const meter = unlimitedMeter();
 
   function start(message, rest = {}) {
     const events = [];
     const controller = new AbortController();
     const run = harness.start({
-      ...usual,
+      ...defaults,
       message,
       meter,
       mcp: {},
@@ -52,7 +56,7 @@ export async function agent(entry, env = {}, settings = {}, server = {}) {
     return { ...run, events, stop: () => controller.abort() };
   }
   const run = (message, rest) => start(message, rest).outcome;
-  return { ...usual, harness, charges: meter.charges, start, run };
+  return { ...defaults, harness, charges: meter.charges, start, run };
 }
 
 /** The path of a program that the project has pinned. */

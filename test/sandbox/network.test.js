@@ -9,7 +9,7 @@ import { folder, node, sandboxWith, serve, shell } from "./fixtures.js";
 
 /** Also loopback, but an address for which clients do use their proxy. */
 const ELSEWHERE = { host: "127.0.0.2", port: 0 };
-const hostOf = ({ url }) => new URL(url).host;
+const getHost = ({ url }) => new URL(url).host;
 
 /** Asks for a URL as a client does: once by plain HTTP and once through a tunnel. */
 function askFor(url) {
@@ -31,7 +31,7 @@ function askFor(url) {
 test("a host on the allow-list is reached by plain HTTP and by a tunnel", async () => {
   const server = await serve(undefined, ELSEWHERE);
   const { stdout, refusedHosts } = await (
-    await sandboxWith({ allow: [hostOf(server)] })
+    await sandboxWith({ allow: [getHost(server)] })
   ).run(askFor(`${server.url}/a?b`));
   expect(stdout).toBe("200 hello\nhello\n");
   expect(server.requests.map(({ url }) => url)).toEqual(["/a?b", "/a?b"]);
@@ -48,14 +48,14 @@ test.each([
     await sandboxWith({ allow: allow(server) })
   ).run(askFor(server.url));
   expect(stdout).toMatch(/^403 .*network\.allow in server\.yml\.\n403\n$/);
-  expect(refusedHosts).toEqual([hostOf(server)]);
+  expect(refusedHosts).toEqual([getHost(server)]);
   expect(server.requests).toEqual([]);
 });
 
 test("a host that hangs up is an error of the proxy, and not a refused host", async () => {
   const server = await serve((request) => request.socket.destroy(), ELSEWHERE);
   const { stdout, refusedHosts } = await (
-    await sandboxWith({ allow: [hostOf(server)] })
+    await sandboxWith({ allow: [getHost(server)] })
   ).run(askFor(server.url));
   expect(stdout).toMatch(/^502 /);
   expect(refusedHosts).toEqual([]);
@@ -71,7 +71,7 @@ test("a large download arrives whole at a slow reader, though the host hangs up 
       bytes += await setTimeout(2, chunk.length);
     }
     console.log(bytes);`;
-  const sandbox = await sandboxWith({ allow: [hostOf(server)] });
+  const sandbox = await sandboxWith({ allow: [getHost(server)] });
   expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("5000000\n");
 });
 
@@ -82,7 +82,7 @@ test.each([
   "with %s, the bridge starts only when needed, and does not change a command's variables or descriptors",
   async (_case, hidden, atFirst) => {
     const [far, near] = [await serve(undefined, ELSEWHERE), await serve()];
-    const sandbox = await sandboxWith({ allow: [hostOf(far), hostOf(near)], hidden });
+    const sandbox = await sandboxWith({ allow: [getHost(far), getHost(near)], hidden });
     const nodes = `for p in /proc/[0-9]*; do readlink $p/exe; done | grep -c -x -F '${realpathSync(process.execPath)}'`;
     const env = { PERL5OPT: "-Mmissing", NODE_OPTIONS: "--missing", LINES_OF: "a\nb=c" };
     const script = `${nodes}; echo "$PERL5OPT $NODE_OPTIONS $LINES_OF"; env | grep COPPICE_; ls /proc/self/fd; exit 3`;
@@ -99,7 +99,7 @@ test.each([
 
 test("without `network`, even a listed host is out of reach", async () => {
   const server = await serve();
-  const sandbox = await sandboxWith({ allow: [hostOf(server)] });
+  const sandbox = await sandboxWith({ allow: [getHost(server)] });
   const script = `console.log(await fetch("${server.url}").then((r) => r.text(), (e) => e.cause.code))`;
   expect((await sandbox.run(node(script))).stdout).toBe("ECONNREFUSED\n");
   expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("hello\n");
@@ -107,7 +107,7 @@ test("without `network`, even a listed host is out of reach", async () => {
 
 test("npm reaches the registry that this machine uses, without its credentials", async () => {
   const registry = await serve((_request, response) => response.end("{}"), ELSEWHERE);
-  const host = hostOf(registry);
+  const host = getHost(registry);
   const HOME = folder({
     ".npmrc": `registry=http://me:s3cret@${host}/npm/\n//${host}/npm/:_authToken=s3cret\n`,
   });
@@ -133,14 +133,14 @@ test("traffic leaves through this machine's own proxy, whose password stays outs
       .pipe(far)
       .pipe(client);
   });
-  const proxy = `http://me:s3cret@${hostOf(upstream)}`;
+  const proxy = `http://me:s3cret@${getHost(upstream)}`;
   const host = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy };
-  const sandbox = await sandboxWith({ allow: [hostOf(server)] }, host);
+  const sandbox = await sandboxWith({ allow: [getHost(server)] }, host);
 
   expect((await sandbox.run(askFor(server.url))).stdout).toBe("200 by proxy\nhello\n");
   expect(tunnels).toEqual([`Basic ${btoa("me:s3cret")}`]);
   expect((await sandbox.run(shell("env", { network: true }))).stdout).not.toContain("s3cret");
-  const direct = await sandboxWith({ allow: [hostOf(server)] }, { ...host, NO_PROXY: ELSEWHERE.host });
+  const direct = await sandboxWith({ allow: [getHost(server)] }, { ...host, NO_PROXY: ELSEWHERE.host });
   expect((await direct.run(askFor(server.url))).stdout).toBe("200 hello\nhello\n");
 });
 
