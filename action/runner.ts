@@ -12,7 +12,7 @@ const TIMEOUT_MS = 6 * 3_600_000;
 /** Tokens, and the files through which a step can change later steps. */
 const HIDDEN_VARIABLES = /^(INPUT_|ACTIONS_|(GH|GITHUB)_TOKEN$|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)$)/;
 
-export type Runner = (title: string, commit: string) => Promise<Outcome>;
+type Runner = (title: string, commit: string) => Promise<Outcome>;
 
 export async function openRunner(
   { run, setup, token }: Inputs,

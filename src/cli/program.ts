@@ -90,7 +90,7 @@ config
   .argument("[file...]", "with none, the config of the checkout that you are in, and server.yml")
   .addOption(new Option("--as <kind>", "what the files are, if their names do not tell").choices(KINDS))
   .option("--json", "print the result as JSON")
-  .action(lazy(() => import("./commands/config/check.ts")));
+  .action(lazy(() => import("./commands/config-check.ts")));
 
 config
   .command("schema")

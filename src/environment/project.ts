@@ -1,6 +1,5 @@
 /** The files of one commit. */
 export interface Files {
-  /** Gives nothing when there is no such file. */
   read(path: string): Promise<string | undefined>;
   /** The names in a folder. "" is the root. */
   list(folder: string): Promise<string[]>;

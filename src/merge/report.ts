@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import { formatList } from "../text/words.ts";
 import type { Pair, Proof, Trial } from "./contract.ts";
 
@@ -23,13 +22,6 @@ interface BranchVerdict {
 type FormatName = (name: string) => string;
 
 export const MAX_RUNS = 100;
-
-/** Without terminal codes, control characters and marks that turn text around. */
-export function printable(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
-    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, "");
-}
 
 /** `names` are the branches as they were given. */
 export function buildReport(proof: Proof, names: string[]): Report {

@@ -9,7 +9,6 @@ import { ConfigError } from "../text/errors.ts";
 /** A unix socket's path holds about 100 bytes, and the names in this folder take some of them. */
 const MAX_FOLDER_LENGTH = 80;
 
-/** The private folder for the sockets of one COPPICE_HOME. */
 export async function ensureSocketFolder(home: string): Promise<string> {
   const inHome = join(home, "sockets");
   const hash = createHash("sha256").update(home).digest("hex").slice(0, 16);

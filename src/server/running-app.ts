@@ -27,12 +27,13 @@ export interface ServerDeps {
 
 export type RunningApp = Awaited<ReturnType<typeof openRunningApp>>;
 
-/** Opens the App with its credentials. It takes no work until `start`. */
+/** The App takes no work until `start`. */
 export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, deps: ServerDeps) {
   const { app: credentials, webhookSecret, apiUrl, relay } = env;
   const { config, redisUrl, workerDeps, isServer, log } = deps;
   const secrets = () => readSecrets(env, config);
-  redactInLog((await secrets()).map(({ value }) => value));
+  const secretValues = async () => (await secrets()).map(({ value }) => value);
+  redactInLog(await secretValues());
   const app = await openApp({
     credentials,
     webhookSecret,
@@ -46,11 +47,24 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     await app.close();
     throw error;
   });
+  const { engine, github, probot, offer } = app;
+  const { client, publicUrl } = env;
+  const routes: Routes = {
+    healthError: async () =>
+      (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
+    metrics: async () => (await import("./metrics.ts")).collectMetrics(engine),
+    webhooks: createNodeMiddleware(probot.webhooks, { path: WEBHOOK_PATH, timeout: NEVER, log }),
+    pages: loadPagesLazily(async () => {
+      const { openDashboard } = await import("../web/dashboard.tsx");
+      const [website, signIn] = [toWebsiteUrl(apiUrl), client && new SignIn(apiUrl, client)];
+      return openDashboard({ engine, github, offer, log, publicUrl, website, signIn, secrets: secretValues });
+    }),
+  };
   const stops: (() => void)[] = [];
 
   return {
-    vault: app.engine.vault,
-    routes: (): Routes => buildRoutes(app, env, secrets, log),
+    engine,
+    routes,
     async start(): Promise<void> {
       await app.start();
       if (!isServer) return;
@@ -59,40 +73,13 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
         stops.push(await offerCredentials(redisUrl, { ...credentials, apiUrl }));
       if (!relay) return;
       const { followRelay } = await import("./relay.ts");
-      stops.push(followRelay(relay, (webhook) => app.probot.webhooks.verifyAndReceive(webhook), log));
+      stops.push(followRelay(relay, (webhook) => probot.webhooks.verifyAndReceive(webhook), log));
     },
-    announce: (url: string) => app.engine.registry.setAddress(url),
     drain: () => app.drain(),
     async close(): Promise<void> {
       for (const stop of stops) stop();
       await app.close();
     },
-  };
-}
-
-function buildRoutes(
-  { engine, github, probot, offer }: App,
-  { apiUrl, client, publicUrl }: EnvConfig,
-  secrets: () => Promise<{ value: string }[]>,
-  log: Logger,
-): Routes {
-  return {
-    healthError: async () =>
-      (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
-    metrics: async () => (await import("./metrics.ts")).collectMetrics(engine),
-    webhooks: createNodeMiddleware(probot.webhooks, { path: WEBHOOK_PATH, timeout: NEVER, log }),
-    pages: loadPagesLazily(async () =>
-      (await import("../web/dashboard.tsx")).openDashboard({
-        engine,
-        github,
-        offer,
-        log,
-        publicUrl,
-        website: toWebsiteUrl(apiUrl),
-        signIn: client && new SignIn(apiUrl, client),
-        secrets: async () => (await secrets()).map(({ value }) => value),
-      }),
-    ),
   };
 }
 

@@ -1,9 +1,9 @@
 import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
 import { getAppFilePath, writeAppFile } from "../config/env/app-file.ts";
-import type { Vault } from "../engine/records/vault.ts";
+
 import { openSetup, type Registration } from "../web/setup/setup.tsx";
 import { loadPagesLazily, type Routes, WEBHOOK_PATH } from "./http.ts";
-import type { ServerDeps } from "./running-app.ts";
+import type { RunningApp, ServerDeps } from "./running-app.ts";
 
 const NO_HARNESS =
   "No coding agent is installed on this machine. You can register the App now. Then “coppice harness list” shows how to add one.";
@@ -12,7 +12,7 @@ const NO_HARNESS =
 export function buildSetupRoutes(
   { home, apiUrl, publicUrl, relay }: EnvConfig,
   { workerDeps, log }: ServerDeps,
-  startApp: (registered: EnvConfig) => Promise<{ vault: Vault }>,
+  startApp: (registered: EnvConfig) => Promise<RunningApp>,
 ): { routes: Routes; path: string } {
   async function store({ app, ...addresses }: Registration) {
     await writeAppFile(home, {
@@ -27,7 +27,7 @@ export function buildSetupRoutes(
     });
     log.info(`The App is registered, and its secrets are in ${getAppFilePath(home)}`);
     const stored = readEnvConfig();
-    return startApp({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay });
+    return (await startApp({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay })).engine;
   }
 
   let starting: ReturnType<typeof store> | undefined;

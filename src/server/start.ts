@@ -55,9 +55,9 @@ class Lifecycle {
     const { openRunningApp } = await import("./running-app.ts");
     await this.running?.close();
     const running = (this.running = await openRunningApp({ ...env, app }, this.deps));
-    if (isServer) this.server ??= await serve(running.routes(), env, log);
+    if (isServer) this.server ??= await serve(running.routes, env, log);
     await running.start();
-    this.server?.switchTo(running.routes());
+    this.server?.switchTo(running.routes);
 
     if (workerDeps) {
       const details = {
@@ -73,9 +73,9 @@ class Lifecycle {
       // Standard error often goes to a log file, which must not hold a sign-in link.
       if (process.stderr.isTTY) {
         const advice = `The dashboard, for ${LINK_MINUTES} minutes and once. \`coppice dashboard\` prints another link.`;
-        printLink(advice, this.toUrl(env, await createOperatorLink(running.vault)));
+        printLink(advice, this.toUrl(env, await createOperatorLink(running.engine.vault)));
       }
-      await running.announce(url);
+      await running.engine.registry.setAddress(url);
       log.info(
         { url },
         `Coppice takes webhooks at ${url}${WEBHOOK_PATH}, and \`coppice dashboard\` signs you in`,

@@ -11,7 +11,6 @@ import { openServerSandbox } from "./sandbox.ts";
 
 export type WorkerDeps = Awaited<ReturnType<typeof openWorkerDeps>>;
 
-/** What a worker needs of its machine. */
 export async function openWorkerDeps(env: EnvConfig, config: ServerConfig, sockets: string, log: Logger) {
   const { home, variables } = env;
   const sandbox = await openServerSandbox(env, config, [sockets]);

@@ -39,7 +39,7 @@ export interface DashboardEnv {
 
 export type RequestContext = Context<DashboardEnv>;
 
-/** Does not tell what is hidden from what does not exist. */
+/** The same for what is hidden and for what does not exist, so that it reveals nothing. */
 export const notFound = () =>
   new HttpError(404, "Not found", "There is no such page, or you cannot write to its repository.");
 

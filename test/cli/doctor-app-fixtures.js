@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { createNodeMiddleware, Webhooks } from "@octokit/webhooks";
@@ -9,7 +9,6 @@ import { checkApp } from "../../src/cli/commands/doctor/app.ts";
 import { WEBHOOK_PATH } from "../../src/server/http.ts";
 import { test as base } from "./doctor-fixtures.js";
 
-export const MANIFEST = readFileSync(new URL("../../app.yml", import.meta.url), "utf8");
 export const getFaults = (findings) => findings.filter(({ level }) => level !== "fine");
 export const fault = (level, text, fix = /./) => ({
   level,
@@ -19,13 +18,13 @@ export const fault = (level, text, fix = /./) => ({
 
 export const test = base.extend({
   /** A local GitHub whose webhooks go to the middleware that Coppice uses. `/wrong` has another secret. */
-  async site({ directory }, use) {
+  async app({ directory }, use) {
     const github = await startGitHub({ directory: join(directory, "github") });
     const log = { debug() {}, info() {}, warn() {}, error() {} };
-    const taking = (secret, path) => createNodeMiddleware(new Webhooks({ secret, log }), { path, log });
+    const listen = (secret, path) => createNodeMiddleware(new Webhooks({ secret, log }), { path, log });
     const [right, wrong] = [
-      taking(github.webhookSecret, WEBHOOK_PATH),
-      taking("other", `/wrong${WEBHOOK_PATH}`),
+      listen(github.webhookSecret, WEBHOOK_PATH),
+      listen("other", `/wrong${WEBHOOK_PATH}`),
     ];
     const server = createServer(async (request, response) => {
       if (request.url === "/down") request.socket.destroy();
@@ -33,19 +32,19 @@ export const test = base.extend({
         response.writeHead(404).end();
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const aim = (path) => github.setWebhookUrl(`http://127.0.0.1:${server.address().port}${path}`);
-    aim(WEBHOOK_PATH);
+    const sendWebhooksTo = (path) => github.setWebhookUrl(`http://127.0.0.1:${server.address().port}${path}`);
+    sendWebhooksTo(WEBHOOK_PATH);
     const { apiUrl, appId: id, privateKey, webhookSecret } = github;
-    const environment = { apiUrl, app: { id, privateKey }, webhookSecret, variables: {} };
+    const env = { apiUrl, app: { id, privateKey }, webhookSecret, variables: {} };
     await use({
       github,
-      environment,
+      env,
       async deliver(guid, path) {
-        aim(path);
+        sendWebhooksTo(path);
         await github.redeliver({ id: guid, event: "ping", payload: {} });
-        aim(WEBHOOK_PATH);
+        sendWebhooksTo(WEBHOOK_PATH);
       },
-      faults: async (changes) => getFaults(await checkApp({ ...environment, ...changes }, MANIFEST)),
+      faults: async (changes) => getFaults(await checkApp({ ...env, ...changes })),
     });
     server.close();
     await github.close();

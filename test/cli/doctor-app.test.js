@@ -1,13 +1,13 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect } from "vitest";
-import { parseManifest } from "../../src/cli/commands/doctor/permissions.ts";
+import { readAppYml } from "../../src/web/setup/manifest.ts";
 import { judgeHook } from "../../src/cli/commands/doctor/webhook.ts";
 import { WEBHOOK_PATH } from "../../src/server/http.ts";
-import { fault, MANIFEST, test } from "./doctor-app-fixtures.js";
+import { fault, test } from "./doctor-app-fixtures.js";
 
-test("an App that is as app.yml says is fine, and doctor only reads", async ({ site, operator }) => {
-  const { github } = site;
-  await site.deliver("one", WEBHOOK_PATH);
+test("an App that is as app.yml says is fine, and doctor only reads", async ({ app, operator }) => {
+  const { github } = app;
+  await app.deliver("one", WEBHOOK_PATH);
   const { json, stdout } = await operator.run(["doctor", "--json"], {
     APP_ID: String(github.appId),
     PRIVATE_KEY: github.privateKey,
@@ -24,64 +24,62 @@ test("an App that is as app.yml says is fine, and doctor only reads", async ({ s
   expect(stdout).not.toContain(github.webhookSecret);
 });
 
-test("what the App lacks is told apart from what an installation has not accepted", async ({ site }) => {
-  const { permissions, events } = parseManifest(MANIFEST);
-  const held = { ...permissions, checks: "read", actions: "write" };
-  site.github.setAppPermissions({
-    permissions: held,
+test("what the App lacks is told apart from what an installation has not accepted", async ({ app }) => {
+  const { default_permissions: permissions, default_events: events } = readAppYml();
+  const granted = { ...permissions, checks: "read", actions: "write" };
+  app.github.setAppPermissions({
+    permissions: granted,
     events: events.filter((event) => event !== "push"),
-    accepted: { ...held, contents: "read" },
+    accepted: { ...granted, contents: "read" },
   });
-  expect(await site.faults()).toMatchObject([
+  expect(await app.faults()).toMatchObject([
     fault("problem", /lacks `checks: write`\.$/, /settings\/apps\/coppice\/permissions$/),
     fault("problem", /lacks `push`\.$/),
     fault("problem", /on maintainer has not accepted `contents: write`\.$/, /settings\/installations\/\d+$/),
   ]);
 });
 
-test("a suspended installation, and none at all, are problems", async ({ site }) => {
-  site.github.suspendInstallation("maintainer");
-  expect(await site.faults()).toMatchObject([fault("problem", /on maintainer is suspended/)]);
-  site.github.uninstall("maintainer");
-  expect(await site.faults()).toMatchObject([
+test("a suspended installation, and none at all, are problems", async ({ app }) => {
+  app.github.suspendInstallation("maintainer");
+  expect(await app.faults()).toMatchObject([fault("problem", /on maintainer is suspended/)]);
+  app.github.uninstall("maintainer");
+  expect(await app.faults()).toMatchObject([
     fault("problem", /not installed anywhere/, /installations\/new$/),
   ]);
 });
 
-test("lost deliveries are grouped by cause, until they are redelivered", async ({ site }) => {
+test("lost deliveries are grouped by cause, until they are redelivered", async ({ app }) => {
   const paths = { a: "/down", b: "/", c: `/wrong${WEBHOOK_PATH}`, d: `/wrong${WEBHOOK_PATH}` };
-  for (const [guid, path] of Object.entries(paths)) await site.deliver(guid, path);
-  expect(await site.faults()).toMatchObject([
+  for (const [guid, path] of Object.entries(paths)) await app.deliver(guid, path);
+  expect(await app.faults()).toMatchObject([
     fault("problem", /Of 4 .*, 2 had a signature/, /WEBHOOK_SECRET/),
     fault("problem", /1 went to a wrong path/),
     { ...fault("problem", /1 did not reach/), log: [expect.stringMatching(/ping a: failed to connect/)] },
   ]);
 
-  for (const guid of ["a", "b", "c"]) await site.deliver(guid, WEBHOOK_PATH);
-  expect(await site.faults()).toMatchObject([
+  for (const guid of ["a", "b", "c"]) await app.deliver(guid, WEBHOOK_PATH);
+  expect(await app.faults()).toMatchObject([
     fault("warning", /1 had a signature.*Later ones arrived/, /^Redeliver/),
   ]);
-  await site.deliver("d", WEBHOOK_PATH);
-  expect(await site.faults()).toEqual([]);
+  await app.deliver("d", WEBHOOK_PATH);
+  expect(await app.faults()).toEqual([]);
 });
 
-test("a wrong key, a GitHub that is down and one failed question are each called what they are", async ({
-  site,
-}) => {
+test("a wrong key, a GitHub that is down and one failed request are told apart", async ({ app }) => {
   const key = generateKeyPairSync("rsa", { modulusLength: 1024 }).privateKey.export({
     type: "pkcs1",
     format: "pem",
   });
-  expect(await site.faults({ app: { id: site.github.appId, privateKey: key } })).toMatchObject([
+  expect(await app.faults({ app: { id: app.github.appId, privateKey: key } })).toMatchObject([
     fault("problem", /does not accept the credentials/),
   ]);
   let broken = "/app/hook/deliveries";
-  site.github.intercept(({ path }, next) =>
+  app.github.intercept(({ path }, next) =>
     path === broken ? Response.json({ message: "Down" }, { status: 502 }) : next(),
   );
-  expect(await site.faults()).toMatchObject([fault("warning", /did not tell of the App's deliveries/)]);
+  expect(await app.faults()).toMatchObject([fault("warning", /did not tell of the App's deliveries/)]);
   broken = "/app";
-  expect(await site.faults()).toMatchObject([fault("problem", /does not answer as GitHub does/)]);
+  expect(await app.faults()).toMatchObject([fault("problem", /does not answer as GitHub does/)]);
 });
 
 const HOOK = {
@@ -124,12 +122,12 @@ test.for([
     text: /the relay/,
   },
 ])("a webhook with $hook and $settings is $level, and shows no secret", ({ hook, settings, level, text }) => {
-  const environment = {
+  const env = {
     apiUrl: "https://github.example",
     webhookSecret: "hunter2",
     ...settings,
   };
-  const findings = judgeHook({ ...HOOK, ...hook }, environment, "its page");
+  const findings = judgeHook({ ...HOOK, ...hook }, env, "its page");
   expect(findings).toMatchObject([{ level, text: expect.stringMatching(text) }]);
   expect(JSON.stringify(findings)).not.toContain("hunter2");
 });

@@ -6,8 +6,7 @@ import { formatCost } from "../../threads/wording/spending.ts";
 import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 import { printableLine } from "../../text/printable.ts";
 
-/** For each section. */
-const MAX_ISSUES = { text: 20, json: 10_000 };
+const MAX_PER_SECTION = { text: 20, json: 10_000 };
 
 type Status = Awaited<ReturnType<typeof readStatus>>;
 
@@ -51,8 +50,8 @@ function formatStatus({ workers, repositories, issues, threads, today }: Status)
         ...(state === "working" || state === "in-review" ? [] : [`      ${printableLine(reason)}`]),
       ]);
     const rest =
-      section !== "settled" && total > MAX_ISSUES.text
-        ? [`  and ${total - MAX_ISSUES.text} more; --json lists them`]
+      section !== "settled" && total > MAX_PER_SECTION.text
+        ? [`  and ${total - MAX_PER_SECTION.text} more; --json lists them`]
         : [];
     return [`${SECTION_NAMES[section]}: ${formatCount(total, "issue")}`, ...lines, ...rest].join("\n");
   });
@@ -78,7 +77,7 @@ function formatStatus({ workers, repositories, issues, threads, today }: Status)
 
 export function run(flags: { json?: boolean }): Promise<void> {
   return withRunningServer(async (records) => {
-    const status = await readStatus(records, flags.json ? MAX_ISSUES.json : MAX_ISSUES.text);
+    const status = await readStatus(records, flags.json ? MAX_PER_SECTION.json : MAX_PER_SECTION.text);
     const isNew = status.repositories.length === 0 && !(await records.registry.address());
     console.log(flags.json ? JSON.stringify(status) : isNew ? NOT_SET_UP : formatStatus(status));
   });

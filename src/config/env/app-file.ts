@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { open, rename, rm } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseEnvFile } from "./env-file.ts";
 import { readIfPresent } from "../read/file.ts";
@@ -30,14 +30,7 @@ export async function writeAppFile(
   );
   const temporary = `${getAppFilePath(home)}.new`;
   await rm(temporary, { force: true });
-  const file = await open(temporary, "wx", 0o600);
-  try {
-    await file.writeFile(
-      ["# The GitHub App that /setup registered. Keep this file secret.\n", ...lines].join(""),
-    );
-    await file.sync();
-  } finally {
-    await file.close();
-  }
+  const text = `# The GitHub App that /setup registered. Keep this file secret.\n${lines.join("")}`;
+  await writeFile(temporary, text, { flag: "wx", mode: 0o600, flush: true });
   await rename(temporary, getAppFilePath(home));
 }

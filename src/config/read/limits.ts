@@ -1,7 +1,6 @@
 import { type Document, isAlias, isCollection, isNode, isPair, Lexer } from "yaml";
 
-// Anyone can send a config or a plan, and one process reads them all. So each costly step has a limit that is checked
-// first.
+// Anyone can send a config or a plan, and one process reads them all. So each costly step checks a limit first.
 
 const MAX_FILE_BYTES = 128 * 1024;
 const MAX_TOKENS = 8000;

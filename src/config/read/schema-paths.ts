@@ -2,7 +2,6 @@ import { z } from "zod";
 
 type Schema = z.core.$ZodType;
 
-/** The keys that a schema takes at a path. */
 export function keysAt(schema: Schema, data: unknown, path: PropertyKey[]): string[] {
   const [step, ...rest] = path;
   const keys = unwrapOptions(schema, data).flatMap((option) => {

@@ -12,7 +12,7 @@ export function findServerFile(home: string): string {
   return found[0] ?? join(home, "server.yml");
 }
 
-/** Reads the operator's `server.yml`. With no file, every key has its default. */
+/** With no file, every key has its default. */
 export async function loadServerConfig(home: string): Promise<ServerConfig> {
   const file = findServerFile(home);
   return parseConfig(serverSchema, readIfPresent(file) ?? "", file);

@@ -14,6 +14,19 @@ export const refineWith =
     if (message) context.addIssue({ code: "custom", message });
   };
 
+/** A group of keys that all have defaults, so that it may be left out. */
+export function section<Shape extends z.ZodRawShape>(
+  description: string,
+  shape: Shape,
+): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>>;
+export function section(description: string, shape: z.ZodRawShape): z.ZodType {
+  return z.strictObject(shape).prefault({}).describe(description);
+}
+
+/** A key whose default is not a fixed value. `byDefault` tells the manual's reader what holds without it. */
+export const optional = <Schema extends z.ZodType>(schema: Schema, description: string, byDefault: string) =>
+  schema.optional().meta({ description, byDefault });
+
 export const labelSchema = z.string().trim().min(1).max(50);
 
 export const listSchema = <Item extends z.ZodType>(item: Item, max: number) =>

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { glob } from "./globs.ts";
 import { absolutePath } from "./harnesses.ts";
-import { labelSchema, listSchema } from "./builders.ts";
+import { labelSchema, listSchema, optional, section } from "./builders.ts";
 import { sizeText } from "./units.ts";
 
 const PERSON = "a name and an address, as `Name <name@example.com>`";
@@ -18,64 +18,51 @@ export function parsePerson(text: string): { name: string; email: string } {
 const BRANCH = "a branch's name, such as develop";
 const REVIEWER = "a login, or a team as org/team";
 
-/** The keys of a repository's config that say how Coppice commits, opens PRs and pushes. */
+/** Part of a repository's config. */
 export const conventionKeys = {
-  base: z
-    .string()
-    .trim()
-    .regex(/^(?!-)[^\s~^:?*[\\]+$/, BRANCH)
-    .optional()
-    .meta({
-      description: "The branch where work starts, and its pull request goes",
-      byDefault: "The default branch",
-    }),
-  commits: z
-    .strictObject({
-      author: person
-        .optional()
-        .meta({ description: "The author of commits, as `Name <address>`", byDefault: "The App" }),
-      "sign-off": z.boolean().optional().meta({
-        description: "Whether each commit has a `Signed-off-by` line",
-        byDefault: "[Detected](conventions.md#commits)",
-      }),
-      style: z.string().trim().min(1).max(2000).optional().meta({
-        description: "How commits are worded: `conventional`, or your rule in words",
-        byDefault: "Detected",
-      }),
-    })
-    .prefault({})
-    .describe("How Coppice commits"),
-  "pull-requests": z
-    .strictObject({
-      labels: listSchema(labelSchema, 20).default([]).describe("Labels for each new pull request"),
-      reviewers: listSchema(
-        z
-          .string()
-          .trim()
-          .regex(/^@?[\w-]+(\/[\w.-]+)?$/, REVIEWER),
-        15,
-      )
-        .default([])
-        .describe("Reviewers for each new pull request. A team is `org/team`."),
-      draft: z
-        .boolean()
-        .default(false)
-        .describe("Open as a draft, and leave it to a person to mark it ready"),
-      assign: z.boolean().default(true).describe("Assign whoever asked"),
-    })
-    .prefault({})
-    .describe("How Coppice opens pull requests"),
-  push: z
-    .strictObject({
-      protected: listSchema(glob, 100)
-        .default([".github/workflows/", ".github/coppice.{yml,yaml}", "./coppice.{yml,yaml}"])
-        .describe(
-          "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default.",
-        ),
-      "max-file-size": sizeText.default("10MB").describe("Larger files are held back"),
-    })
-    .prefault({})
-    .describe("What may be pushed"),
+  base: optional(
+    z
+      .string()
+      .trim()
+      .regex(/^(?!-)[^\s~^:?*[\\]+$/, BRANCH),
+    "The branch where work starts, and its pull request goes",
+    "The default branch",
+  ),
+  commits: section("How Coppice commits", {
+    author: optional(person, "The author of commits, as `Name <address>`", "The App"),
+    "sign-off": optional(
+      z.boolean(),
+      "Whether each commit has a `Signed-off-by` line",
+      "[Detected](conventions.md#commits)",
+    ),
+    style: optional(
+      z.string().trim().min(1).max(2000),
+      "How commits are worded: `conventional`, or your rule in words",
+      "Detected",
+    ),
+  }),
+  "pull-requests": section("How Coppice opens pull requests", {
+    labels: listSchema(labelSchema, 20).default([]).describe("Labels for each new pull request"),
+    reviewers: listSchema(
+      z
+        .string()
+        .trim()
+        .regex(/^@?[\w-]+(\/[\w.-]+)?$/, REVIEWER),
+      15,
+    )
+      .default([])
+      .describe("Reviewers for each new pull request. A team is `org/team`."),
+    draft: z.boolean().default(false).describe("Open as a draft, and leave it to a person to mark it ready"),
+    assign: z.boolean().default(true).describe("Assign whoever asked"),
+  }),
+  push: section("What may be pushed", {
+    protected: listSchema(glob, 100)
+      .default([".github/workflows/", ".github/coppice.{yml,yaml}", "./coppice.{yml,yaml}"])
+      .describe(
+        "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default.",
+      ),
+    "max-file-size": sizeText.default("10MB").describe("Larger files are held back"),
+  }),
 };
 
 /** GitHub shows a commit as verified when `committer` is an address of the account that has the key. */

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 
-export interface Timing {
+interface Timing {
   cron: string;
   timezone: string;
 }
@@ -19,7 +19,6 @@ export function nextTick({ cron, timezone }: Timing, after: number): number | un
   return new Cron(cron, { timezone, mode: "5-part" }).nextRun(new Date(after))?.getTime();
 }
 
-/** Returns what the cron must be, or nothing if it is valid. */
 export function checkCron(cron: string): string | undefined {
   const fields = cron.split(/\s+/);
   // croner would take text with a colon for a date.

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { optional } from "./builders.ts";
 import { dollarsOrZero } from "./units.ts";
 
 export const APIS = ["anthropic", "openai", "gemini"] as const;
@@ -61,11 +62,7 @@ const account = z
   );
 
 const common = {
-  model: z
-    .string()
-    .min(1)
-    .optional()
-    .meta({ description: "Used unless the thread names one", byDefault: "The harness's own" }),
+  model: optional(z.string().min(1), "Used unless the thread names one", "The harness's own"),
   env: env.describe("Variables with their values. They are not concealed."),
   mounts: z.array(absolutePath).default([]).describe("Folders that it may read, as absolute paths"),
   hosts: z
@@ -77,11 +74,11 @@ const common = {
     .default([])
     .describe("Names of the worker's variables that are passed into the sandbox"),
   accounts: z.record(harnessName, account).default({}).describe("[Named sign-ins](harnesses.md#sign-in)"),
-  api: z.enum(APIS).optional().meta({
-    description:
-      "With it, `acp` and `command` get the proxy's address and token in that provider's usual variables",
-    byDefault: "By type and model",
-  }),
+  api: optional(
+    z.enum(APIS),
+    "With it, `acp` and `command` get the proxy's address and token in that provider's usual variables",
+    "By type and model",
+  ),
   permissions: z
     .enum(["allow", "ask"])
     .default("allow")
@@ -96,9 +93,7 @@ export const harnessSchema = z.discriminatedUnion("type", [
   }),
   z.strictObject({
     type: z.enum(HARNESS_TYPES).describe("A harness that Coppice has a driver for"),
-    command: command
-      .optional()
-      .meta({ description: "The program and its arguments", byDefault: "The type's own" }),
+    command: optional(command, "The program and its arguments", "The type's own"),
     ...common,
   }),
 ]);
@@ -119,14 +114,16 @@ export const mcpServerSchema = z.union([
 export const priceSchema = z.strictObject({
   input: dollarsOrZero.describe("Dollars for a million tokens of input"),
   output: dollarsOrZero.describe("Dollars for a million tokens of output"),
-  "cache-read": dollarsOrZero.optional().meta({
-    description: "Dollars for a million tokens that are read from the cache",
-    byDefault: "As `input`",
-  }),
-  "cache-write": dollarsOrZero.optional().meta({
-    description: "Dollars for a million tokens that are written to the cache",
-    byDefault: "As `input`",
-  }),
+  "cache-read": optional(
+    dollarsOrZero,
+    "Dollars for a million tokens that are read from the cache",
+    "As `input`",
+  ),
+  "cache-write": optional(
+    dollarsOrZero,
+    "Dollars for a million tokens that are written to the cache",
+    "As `input`",
+  ),
 });
 
 export type Api = (typeof APIS)[number];

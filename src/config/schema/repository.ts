@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { labelSchema } from "./builders.ts";
+import { labelSchema, optional, section } from "./builders.ts";
 import { conventionKeys } from "./conventions.ts";
 import { glob } from "./globs.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
@@ -12,16 +12,16 @@ import { tags } from "./tags.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
-const tokenBudget = (description: string) =>
-  tokens.optional().meta({ description, byDefault: "2 million for each dollar" });
+const tokenBudget = (description: string) => optional(tokens, description, "2 million for each dollar");
 
 /** A new key needs only its line here, with a description. `script/docs` then updates the manual and schema/. */
 export const repositorySchema = z.strictObject({
   label: labelSchema.default("agent").describe("The label that starts a thread"),
-  harness: harnessChoice.optional().meta({
-    description: "The coding agent, among those that the operator offers",
-    byDefault: "The operator's first",
-  }),
+  harness: optional(
+    harnessChoice,
+    "The coding agent, among those that the operator offers",
+    "The operator's first",
+  ),
   fallback: z
     .array(agentChoice)
     .max(10)
@@ -31,23 +31,20 @@ export const repositorySchema = z.strictObject({
     .enum(["allow", "ask"])
     .default("allow")
     .describe("`allow`, or `ask` to have agents ask for [permission](commands.md#questions-and-permissions)"),
-  setup: shellCommand
-    .optional()
-    .meta({ description: "What prepares a checkout: a shell command, or `none`", byDefault: "Detected" }),
-  verify: z
-    .union([shellCommand, z.array(shellCommand).min(1)])
-    .optional()
-    .meta({
-      description: "What must pass: a shell command, a list of them, `ci` or `none`",
-      byDefault: "Detected",
-    }),
+  setup: optional(shellCommand, "What prepares a checkout: a shell command, or `none`", "Detected"),
+  verify: optional(
+    z.union([shellCommand, z.array(shellCommand).min(1)]),
+    "What must pass: a shell command, a list of them, `ci` or `none`",
+    "Detected",
+  ),
   env: variablesSchema
     .optional()
     .describe("[Variables](toolchains.md#variables) for `setup`, `verify` and the agent. Not for secrets."),
-  checks: z.array(z.string().trim().min(1)).min(1).optional().meta({
-    description: "With `verify: ci`, the names of the CI checks that decide",
-    byDefault: "The base's required checks",
-  }),
+  checks: optional(
+    z.array(z.string().trim().min(1)).min(1),
+    "With `verify: ci`, the names of the CI checks that decide",
+    "The base's required checks",
+  ),
   concurrency: z.int().min(1).default(4).describe("Agents at once in this repository, over all workers"),
   "runs-on": tags
     .default([])
@@ -66,99 +63,79 @@ export const repositorySchema = z.strictObject({
   ...conventionKeys,
   "bare-commands": z.boolean().default(true).describe("With `false`, only `/coppice NAME` is a command"),
   "review-bots": reviewBots.describe("Bots whose [findings](commands.md#review-bots) are evidence for a fix"),
-  autofix: z
-    .strictObject({
-      rounds: z
-        .int()
-        .min(0)
-        .default(3)
-        .describe("[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off"),
-      review: z.boolean().default(true).describe("Whether a review starts a fix"),
-      verify: z.boolean().default(true).describe("Whether a failure of `verify` starts a fix"),
-      ci: z.boolean().default(true).describe("Whether a failure of CI starts a fix"),
-      together: z
-        .boolean()
-        .default(true)
-        .describe("Whether a failure together with other pull requests starts a fix"),
-    })
-    .prefault({})
-    .describe("Fixes that nobody has to ask for"),
-  together: z
-    .strictObject({
-      enabled: z.boolean().default(true).describe("Verify the open pull requests [together](together.md)"),
-      label: labelSchema
-        .default("together")
-        .describe("The label that adds a person's pull request to the batch"),
-      "max-runs": z.int().min(1).default(50).describe("Runs for one search"),
-      deadline: durationText
-        .default("1h")
-        .describe(
-          "How long a landing waits for a check that runs, and `verify: ci` for a combined commit's checks",
-        ),
-      outsiders: z
-        .boolean()
-        .default(false)
-        .describe(
-          "Whether commits from other repositories may be pushed here, for `verify: ci` or an integration pull request",
-        ),
-    })
-    .prefault({})
-    .describe("Verifying the open pull requests together"),
-  plan: z
-    .strictObject({
-      approve: z
-        .boolean()
-        .default(true)
-        .describe("With `false`, a planner's [plan](plans.md) starts without `/plan go`"),
-      "max-tasks": z.int().min(2).max(25).default(12).describe("The most tasks in a plan, up to 25"),
-      shared: z.array(glob).max(100).default([]).describe("Paths that any task may change"),
-    })
-    .prefault({})
-    .describe("Splitting an issue into tasks"),
-  delegation: z
-    .strictObject({
-      depth: z
-        .int()
-        .min(0)
-        .max(5)
-        .default(2)
-        .describe("How deep agents may [delegate](agent-tools.md#delegation); 0 turns it off"),
-      from: z
-        .array(z.string().regex(/^[\w.-]+\/[\w.-]+$/, "a repository, as owner/name"))
-        .default([])
-        .describe("Repositories, as `owner/name`, whose agents may delegate into this one"),
-    })
-    .prefault({})
-    .describe("Agents that give work to other agents"),
-  land: z
-    .strictObject({
-      as: z
-        .enum(["each", "integration"])
-        .default("each")
-        .describe("`each`, or `integration`: `/land all` merges one pull request that holds them all"),
-      method: z
-        .enum(["merge", "squash", "rebase"])
-        .optional()
-        .meta({ description: "`merge`, `squash` or `rebase`", byDefault: "The first that is allowed" }),
-    })
-    .prefault({})
-    .describe("How `/land` merges"),
-  budget: z
-    .strictObject({
-      run: dollars.default(5).describe("The [budget](budgets.md#budgets) of one run, in dollars"),
-      issue: dollars.default(20).describe("The budget of one issue, in dollars"),
-      day: dollars.default(100).describe("The repository's budget for one day, in dollars"),
-      tokens: z
-        .strictObject({
-          run: tokenBudget("One run's budget for what has no price, as `500K` or `10M`"),
-          issue: tokenBudget("One issue's budget for what has no price"),
-          day: tokenBudget("One day's budget for what has no price"),
-        })
-        .prefault({})
-        .describe("Budgets in tokens, for models that have no price"),
-    })
-    .prefault({})
-    .describe("Hard stops for spending"),
+  autofix: section("Fixes that nobody has to ask for", {
+    rounds: z
+      .int()
+      .min(0)
+      .default(3)
+      .describe("[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off"),
+    review: z.boolean().default(true).describe("Whether a review starts a fix"),
+    verify: z.boolean().default(true).describe("Whether a failure of `verify` starts a fix"),
+    ci: z.boolean().default(true).describe("Whether a failure of CI starts a fix"),
+    together: z
+      .boolean()
+      .default(true)
+      .describe("Whether a failure together with other pull requests starts a fix"),
+  }),
+  together: section("Verifying the open pull requests together", {
+    enabled: z.boolean().default(true).describe("Verify the open pull requests [together](together.md)"),
+    label: labelSchema
+      .default("together")
+      .describe("The label that adds a person's pull request to the batch"),
+    "max-runs": z.int().min(1).default(50).describe("Runs for one search"),
+    deadline: durationText
+      .default("1h")
+      .describe(
+        "How long a landing waits for a check that runs, and `verify: ci` for a combined commit's checks",
+      ),
+    outsiders: z
+      .boolean()
+      .default(false)
+      .describe(
+        "Whether commits from other repositories may be pushed here, for `verify: ci` or an integration pull request",
+      ),
+  }),
+  plan: section("Splitting an issue into tasks", {
+    approve: z
+      .boolean()
+      .default(true)
+      .describe("With `false`, a planner's [plan](plans.md) starts without `/plan go`"),
+    "max-tasks": z.int().min(2).max(25).default(12).describe("The most tasks in a plan, up to 25"),
+    shared: z.array(glob).max(100).default([]).describe("Paths that any task may change"),
+  }),
+  delegation: section("Agents that give work to other agents", {
+    depth: z
+      .int()
+      .min(0)
+      .max(5)
+      .default(2)
+      .describe("How deep agents may [delegate](agent-tools.md#delegation); 0 turns it off"),
+    from: z
+      .array(z.string().regex(/^[\w.-]+\/[\w.-]+$/, "a repository, as owner/name"))
+      .default([])
+      .describe("Repositories, as `owner/name`, whose agents may delegate into this one"),
+  }),
+  land: section("How `/land` merges", {
+    as: z
+      .enum(["each", "integration"])
+      .default("each")
+      .describe("`each`, or `integration`: `/land all` merges one pull request that holds them all"),
+    method: optional(
+      z.enum(["merge", "squash", "rebase"]),
+      "`merge`, `squash` or `rebase`",
+      "The first that is allowed",
+    ),
+  }),
+  budget: section("Hard stops for spending", {
+    run: dollars.default(5).describe("The [budget](budgets.md#budgets) of one run, in dollars"),
+    issue: dollars.default(20).describe("The budget of one issue, in dollars"),
+    day: dollars.default(100).describe("The repository's budget for one day, in dollars"),
+    tokens: section("Budgets in tokens, for models that have no price", {
+      run: tokenBudget("One run's budget for what has no price, as `500K` or `10M`"),
+      issue: tokenBudget("One issue's budget for what has no price"),
+      day: tokenBudget("One day's budget for what has no price"),
+    }),
+  }),
 });
 
 /** The schedules are apart, because every issue's document holds a copy of the config and none needs them. */

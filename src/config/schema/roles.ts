@@ -7,7 +7,7 @@ export interface Role {
   name: string;
   description: string;
   model?: string;
-  /** Claude Code's names. Without a list, all. */
+  /** By Claude Code's names. Absent when all tools are allowed. */
   tools?: string[];
   prompt: string;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { refineWith } from "./builders.ts";
+import { refineWith, optional } from "./builders.ts";
 import { checkCron } from "./cron.ts";
 import { agentChoice } from "./harnesses.ts";
 import { timeZone } from "./time-zones.ts";
@@ -12,17 +12,16 @@ const scheduleSchema = z.strictObject({
   cron: cron.describe("Minute, hour, day, month and weekday. With both a day and a weekday, either fires."),
   timezone: timeZone.default("UTC").describe("An IANA name, such as Europe/Berlin"),
   task: z.string().trim().min(1).max(10_000).describe("What the agent is told to do"),
-  title: z
-    .string()
-    .trim()
-    .min(1)
-    .max(200)
-    .optional()
-    .meta({ description: "The issue's title. The local date is added.", byDefault: "The task's first line" }),
-  harness: agentChoice.optional().meta({
-    description: "A harness, with a model if you like, as in `codex:gpt-5.5`",
-    byDefault: "The repository's",
-  }),
+  title: optional(
+    z.string().trim().min(1).max(200),
+    "The issue's title. The local date is added.",
+    "The task's first line",
+  ),
+  harness: optional(
+    agentChoice,
+    "A harness, with a model if you like, as in `codex:gpt-5.5`",
+    "The repository's",
+  ),
   notify: z
     .string()
     .regex(/^@?[a-z\d][\w-]{0,38}$/i, "one person's GitHub login")

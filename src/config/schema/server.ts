@@ -1,5 +1,6 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
+import { section } from "./builders.ts";
 import { signingSchema } from "./conventions.ts";
 import { absolutePath, harnessName, harnessSchema, host, mcpServerSchema, priceSchema } from "./harnesses.ts";
 import { duration, size } from "./units.ts";
@@ -19,20 +20,17 @@ export const serverSchema = z.strictObject({
       byDefault: "One for each GB of memory, up to 16",
     }),
   tags: tags.default([]).describe("What this worker has, for [`runs-on`](workers.md#tags)"),
-  github: z
-    .strictObject({
-      "writes-per-minute": count
-        .default(80)
-        .describe("Writes to GitHub in a minute, for each installation, over all processes"),
-      "writes-per-hour": count
-        .default(500)
-        .describe("The same in an hour. Progress edits get at most a fifth of either."),
-      reconcile: duration
-        .prefault("5m")
-        .describe("How often to look for [missed events](recovery.md#missed-events)"),
-    })
-    .prefault({})
-    .describe("How Coppice talks to GitHub"),
+  github: section("How Coppice talks to GitHub", {
+    "writes-per-minute": count
+      .default(80)
+      .describe("Writes to GitHub in a minute, for each installation, over all processes"),
+    "writes-per-hour": count
+      .default(500)
+      .describe("The same in an hour. Progress edits get at most a fifth of either."),
+    reconcile: duration
+      .prefault("5m")
+      .describe("How often to look for [missed events](recovery.md#missed-events)"),
+  }),
   "share-credentials": z
     .boolean()
     .default(true)
@@ -41,15 +39,9 @@ export const serverSchema = z.strictObject({
     .enum(["bubblewrap", "none"])
     .default("bubblewrap")
     .describe("What confines agents and tests: `bubblewrap` or `none`"),
-  network: z
-    .strictObject({
-      allow: z
-        .array(host)
-        .default([])
-        .describe("Hosts that sandboxes may [reach](sandbox.md#the-allow-list)"),
-    })
-    .prefault({})
-    .describe("The network of sandboxes"),
+  network: section("The network of sandboxes", {
+    allow: z.array(host).default([]).describe("Hosts that sandboxes may [reach](sandbox.md#the-allow-list)"),
+  }),
   mounts: z
     .array(absolutePath)
     .default([])
@@ -74,59 +66,54 @@ export const serverSchema = z.strictObject({
     description: "Dollars for a million tokens, [by model](budgets.md#cost)",
     byDefault: "List prices",
   }),
-  limits: z
-    .strictObject({
-      run: duration.prefault("1h").describe("The time for one run of an agent"),
-      silence: duration.prefault("15m").describe("How long an agent may print nothing"),
-      setup: duration.prefault("15m").describe("The time for the setup command"),
-      verify: duration.prefault("30m").describe("The time for each verify command"),
-      snapshot: duration
-        .prefault("30s")
-        .describe(
-          "How often running agents' work is compared, and saved as a [checkpoint](recovery.md#checkpoints)",
-        ),
-      idle: duration
-        .prefault("3d")
-        .describe(
-          "After this an untouched thread gives up its worktree. Mirrors are [pruned](limits.md#disk) as often.",
-        ),
-      approval: duration
-        .prefault("10m")
-        .describe(
-          "How long a run waits for `/allow` before it frees its worker; less where `limits.silence` is near",
-        ),
-      requests: count.default(4).describe("Requests to the model that one run has in flight"),
-      output: size.prefault("100MB").describe("What one process may print"),
-      drain: duration
-        .optional()
-        .describe("How long runs may go on after SIGTERM, before they are interrupted"),
-      memory: size.prefault("8GB").describe("The [memory](limits.md#sandboxes) of one sandbox"),
-      processes: count.default(2048).describe("The processes and threads of one sandbox"),
-      disk: size.prefault("50GB").describe("The size of one checkout"),
-      "free-disk": size
-        .prefault("1GB")
-        .describe(
-          "With less free on its disk, a worker ends the command that fills it, and [pauses](limits.md#disk)",
-        ),
-      work: size
-        .prefault("200MB")
-        .describe(
-          "What Redis keeps of a thread's commits, over all its runs, and [as much again](limits.md#redis) of its conversations",
-        ),
-      "retention-days": count
-        .default(90)
-        .describe("How long a settled thread, or one of a lost repository, is [kept](limits.md#retention)"),
-      cache: size.prefault("10GB").describe("The size of the setup cache"),
-      spares: z
-        .int()
-        .min(0)
-        .default(3)
-        .describe("The repositories for which a worker keeps a [spare worktree](worktrees.md#spares)"),
-      lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
-      "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
-    })
-    .prefault({})
-    .describe("Times and sizes"),
+  limits: section("Times and sizes", {
+    run: duration.prefault("1h").describe("The time for one run of an agent"),
+    silence: duration.prefault("15m").describe("How long an agent may print nothing"),
+    setup: duration.prefault("15m").describe("The time for the setup command"),
+    verify: duration.prefault("30m").describe("The time for each verify command"),
+    snapshot: duration
+      .prefault("30s")
+      .describe(
+        "How often running agents' work is compared, and saved as a [checkpoint](recovery.md#checkpoints)",
+      ),
+    idle: duration
+      .prefault("3d")
+      .describe(
+        "After this an untouched thread gives up its worktree. Mirrors are [pruned](limits.md#disk) as often.",
+      ),
+    approval: duration
+      .prefault("10m")
+      .describe(
+        "How long a run waits for `/allow` before it frees its worker; less where `limits.silence` is near",
+      ),
+    requests: count.default(4).describe("Requests to the model that one run has in flight"),
+    output: size.prefault("100MB").describe("What one process may print"),
+    drain: duration.optional().describe("How long runs may go on after SIGTERM, before they are interrupted"),
+    memory: size.prefault("8GB").describe("The [memory](limits.md#sandboxes) of one sandbox"),
+    processes: count.default(2048).describe("The processes and threads of one sandbox"),
+    disk: size.prefault("50GB").describe("The size of one checkout"),
+    "free-disk": size
+      .prefault("1GB")
+      .describe(
+        "With less free on its disk, a worker ends the command that fills it, and [pauses](limits.md#disk)",
+      ),
+    work: size
+      .prefault("200MB")
+      .describe(
+        "What Redis keeps of a thread's commits, over all its runs, and [as much again](limits.md#redis) of its conversations",
+      ),
+    "retention-days": count
+      .default(90)
+      .describe("How long a settled thread, or one of a lost repository, is [kept](limits.md#retention)"),
+    cache: size.prefault("10GB").describe("The size of the setup cache"),
+    spares: z
+      .int()
+      .min(0)
+      .default(3)
+      .describe("The repositories for which a worker keeps a [spare worktree](worktrees.md#spares)"),
+    lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
+    "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
+  }),
   timers: timersSchema,
 });
 

@@ -20,7 +20,7 @@ const value = z
     "text of at most 4000 characters, with no NUL",
   );
 
-/** `env` of a repository's config. It is sorted, since it is part of cache keys. */
+/** Sorted, since it is part of cache keys. */
 export const variablesSchema = z
   .record(name, value)
   .refine((all) => JSON.stringify(all).length <= 32_000, "at most 32,000 characters in all")

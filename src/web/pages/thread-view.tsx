@@ -5,7 +5,6 @@ import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
 import { notFound, requireRepository, threadPath, type RequestContext, type Viewer } from "../context.ts";
 import { StatePill } from "../parts/basics.tsx";
 
-/** The thread that a page is about. */
 export interface ThreadView {
   viewer: Viewer;
   repository: KnownRepository;

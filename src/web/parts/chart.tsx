@@ -4,7 +4,7 @@ const [TOP, BOTTOM, HEIGHT] = [18, 216, 240];
 /** In percent of the width, so that the chart fits any screen and its text keeps its size. */
 const LEFT = 0.5;
 
-export interface BarChartProps {
+interface BarChartProps {
   name: string;
   series: string[];
   /** `amounts` has one for each series. */

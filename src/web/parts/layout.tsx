@@ -69,7 +69,7 @@ export const Alert = ({ children }: { children: Child }) => (
   </p>
 );
 
-/** What every form of the dashboard carries. */
+/** Every form of the dashboard must include this. */
 export const FormTokens = ({ viewer }: { viewer: Viewer }) => (
   <>
     <input type="hidden" name="token" value={viewer.formToken} />

@@ -7,7 +7,6 @@ import { Markdown } from "./markdown.tsx";
 
 interface ThreadTreeProps {
   repo: number;
-  /** The repository's page on GitHub. */
   repoUrl: string;
   threads: ThreadSummary[];
   /** The thread whose page this is. */

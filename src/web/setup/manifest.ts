@@ -8,9 +8,12 @@ export const REGISTERED_PATH = "/setup/registered";
 /** GitHub's limit. */
 const MAX_NAME_LENGTH = 34;
 
-const appSchema = z.looseObject({ default_permissions: z.record(z.string(), z.string()) });
+const appSchema = z.looseObject({
+  default_permissions: z.record(z.string(), z.string()),
+  default_events: z.array(z.string()),
+});
 // This file runs from dist/src/web/setup.
-const readApp = () =>
+export const readAppYml = () =>
   appSchema.parse(parse(readFileSync(new URL("../../../../app.yml", import.meta.url), "utf8")));
 
 const isHttpUrl = (text: string) => /^https?:\/\/[^\s@/]+(\/\S*)?$/i.test(text) && URL.canParse(text);
@@ -81,7 +84,7 @@ export function buildManifest(
   webhookPath: string,
 ) {
   return {
-    ...readApp(),
+    ...readAppYml(),
     name,
     url: publicUrl,
     hook_attributes: { url: relay || publicUrl + webhookPath },

@@ -36,7 +36,7 @@ export interface Registration {
   relay?: string;
 }
 
-export interface SetupSettings {
+interface SetupSettings {
   apiUrl: string;
   publicUrl?: string;
   relay?: string;

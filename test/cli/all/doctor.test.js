@@ -4,8 +4,8 @@ import { writeFiles } from "../../support/files.js";
 import { fault, getFaults, test } from "../doctor-app-fixtures.js";
 import { withoutPrograms } from "../doctor-fixtures.js";
 
-test("a wrong clock is not taken for a wrong key", async ({ site, operator, directory }) => {
-  const { github } = site;
+test("a wrong clock is not taken for a wrong key", async ({ app, operator, directory }) => {
+  const { github } = app;
   writeFiles(directory, { "ahead.cjs": "const { now } = Date; Date.now = () => now() + 900_000;" });
   const { json } = await operator.run(["doctor", "--json"], {
     APP_ID: String(github.appId),

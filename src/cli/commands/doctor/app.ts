@@ -2,16 +2,16 @@ import { z } from "zod";
 import type { EnvConfig } from "../../../config/env/env-config.ts";
 import { getHttpStatus } from "../../../github/errors.ts";
 import { type RegisteredApp, Registration } from "../../../github/app/registration.ts";
+import { readAppYml } from "../../../web/setup/manifest.ts";
 import { type Finding, reporter } from "./finding.ts";
-import { judgeInstallations, judgePermissions, parseManifest } from "./permissions.ts";
+import { judgeInstallations, judgePermissions } from "./permissions.ts";
 import { judgeDeliveries, judgeHook } from "./webhook.ts";
 
 const subject = "GitHub App";
 /** Tokens are dated this many seconds back, so GitHub refuses those of a clock that is further ahead. */
 const MAX_SKEW_SECONDS = 30;
 
-/** `manifest` is the text of app.yml. */
-export async function checkApp(env: EnvConfig, manifest: string): Promise<Finding[]> {
+export async function checkApp(env: EnvConfig): Promise<Finding[]> {
   const { fine, warning, problem } = reporter(subject, "credentials");
   if (!env.app) {
     const fix =
@@ -35,7 +35,8 @@ export async function checkApp(env: EnvConfig, manifest: string): Promise<Findin
     return [failure, ...judgeClock(github.skew)];
   }
 
-  const wanted = parseManifest(manifest);
+  const { default_permissions: permissions, default_events: events } = readAppYml();
+  const wanted = { permissions, events };
   const settingsUrl = getSettingsUrl(app);
   const checkDeliveries = async () => judgeDeliveries(await github.deliveries(), settingsUrl);
   const rest = await Promise.all([

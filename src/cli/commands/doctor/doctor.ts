@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { loadSettings, type Settings } from "../../../config/env/settings.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { findInstallSteps } from "../../../config/system-packages.ts";
@@ -11,8 +11,6 @@ import { checkGit } from "./programs.ts";
 import { checkRedis } from "./redis.ts";
 import { checkSandbox } from "./sandbox.ts";
 
-// This file runs from dist/src/cli/commands/doctor.
-const MANIFEST = new URL("../../../../../app.yml", import.meta.url);
 const MARKS = { fine: "✓", warning: "!", problem: "✗" };
 
 export async function run(flags: { fix?: boolean; json?: boolean }): Promise<number> {
@@ -37,7 +35,7 @@ async function runChecks(): Promise<Finding[]> {
     await checkGit(),
     ...(await checkRedis(env)),
     ...sandbox.findings,
-    ...(await checkApp(env, readFileSync(MANIFEST, "utf8"))),
+    ...(await checkApp(env)),
     ...(await checkHarnesses(settings.found, sandbox.found)),
   ];
 }

@@ -1,21 +1,9 @@
-import { parse } from "yaml";
-import { z } from "zod";
 import { formatList } from "../../../text/words.ts";
 import type { Installation, RegisteredApp, AppAccess } from "../../../github/app/registration.ts";
 import { type Finding, reporter } from "./finding.ts";
 
 const subject = "GitHub App";
 const LEVELS = ["read", "write", "admin"];
-
-const manifestSchema = z.object({
-  default_permissions: z.record(z.string(), z.string()),
-  default_events: z.array(z.string()),
-});
-
-export function parseManifest(manifest: string): AppAccess {
-  const { default_permissions: permissions, default_events: events } = manifestSchema.parse(parse(manifest));
-  return { permissions, events };
-}
 
 function findMissing(granted: AppAccess, wanted: AppAccess) {
   return {

@@ -109,7 +109,7 @@ function findValueEnd(node: unknown): number {
   return (isScalar(node) || isMap(node) || isSeq(node) || isAlias(node) ? node.range?.[1] : undefined) ?? 0;
 }
 
-/** The end of that line, and of the comments below it that are indented as part of the entry. */
+/** The end of the line at `end`, and of the comments below it that are indented as part of the entry. */
 function findEntryEnd(text: string, end: number, column: number): number {
   const rest = new RegExp(`^[^\\n]*\\n?( {${column + 1},}#[^\\n]*\\n?)*`).exec(text.slice(end - 1));
   return end - 1 + (rest?.[0].length ?? 0);

@@ -7,7 +7,6 @@ import { nearest } from "../../../text/nearest.ts";
 import { formatCount } from "../../../text/words.ts";
 import { table } from "../../terminal.ts";
 
-/** Exits with 1 when nothing is found. */
 export async function run(words: string[], flags: { registry?: string; json?: boolean }): Promise<number> {
   const { variables } = readEnvConfig();
   const { agents, unreadable } = await fetchListing(flags.registry, variables, AbortSignal.timeout(60_000));

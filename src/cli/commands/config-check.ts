@@ -1,26 +1,22 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { resolveCommands } from "../../../environment/detect.ts";
-import { parseEnvFile } from "../../../config/env/env-file.ts";
-import { decodeText } from "../../../config/read/encoding.ts";
-import { findHome } from "../../../config/env/env-config.ts";
-import { ConfigError } from "../../../text/errors.ts";
-import { readIfPresent } from "../../../config/read/file.ts";
-import type { ConfigKind } from "../../../config/json-schema.ts";
-import { findServerFile } from "../../../config/read/server-file.ts";
-import { parseConfig } from "../../../config/read/parse.ts";
-import { getConfigPaths, parseRepositoryConfig } from "../../../config/read/repository-file.ts";
-import { REPOSITORY_CONFIG_PATH } from "../../../config/schema/repository.ts";
-import { serverSchema } from "../../../config/schema/server.ts";
-import { type CheckedFile, formatCheckedFile } from "./format.ts";
+import { resolveCommands } from "../../environment/detect.ts";
+import { parseEnvFile } from "../../config/env/env-file.ts";
+import { decodeText } from "../../config/read/encoding.ts";
+import { findHome } from "../../config/env/env-config.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { readIfPresent } from "../../config/read/file.ts";
+import type { ConfigKind } from "../../config/json-schema.ts";
+import { findServerFile } from "../../config/read/server-file.ts";
+import { parseConfig } from "../../config/read/parse.ts";
+import { getConfigPaths, parseRepositoryConfig } from "../../config/read/repository-file.ts";
+import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
+import { serverSchema } from "../../config/schema/server.ts";
+import type { Commands } from "../../config/schema/commands.ts";
+import { formatCount } from "../../text/words.ts";
 
-interface CheckFlags {
-  as?: ConfigKind;
-  json?: boolean;
-}
-
-export async function run(named: string[], flags: CheckFlags): Promise<number> {
+export async function run(named: string[], flags: { as?: ConfigKind; json?: boolean }): Promise<number> {
   const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkDefaultFiles(flags.as));
   const ok = files.every(({ problems }) => problems.length === 0);
   console.log(flags.json ? JSON.stringify({ ok, files }) : files.map(formatCheckedFile).join("\n\n"));
@@ -110,4 +106,41 @@ async function checkRepository(root: string, files: { name: string; text: string
     list: (folder) => readdir(join(root, folder)).catch(() => []),
   });
   return { ...result, problems: [], commands: { setup, verify, detected } };
+}
+
+interface CheckedFile {
+  file: string;
+  kind: ConfigKind;
+  exists: boolean;
+  problems: string[];
+  /** Only for a repository's config with no mistakes. */
+  commands?: Pick<Commands, "setup" | "verify" | "detected">;
+}
+
+const WITHOUT_COMMAND = {
+  ci: "the repository's CI decides",
+  none: "none",
+  undetected: "no tests were detected. Set `verify` to a command, `ci` or `none`.",
+};
+
+function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFile): string {
+  // Mistakes are not indented, because editors and CI look for `file:line:` at the start of a line.
+  if (problems.length > 0)
+    return [`✗ ${file} has ${formatCount(problems.length, "mistake")}:`, ...problems].join("\n");
+  const otherwise =
+    kind === "server"
+      ? "the defaults hold"
+      : "the file of the owner's .github repository holds, or else the defaults";
+  const verdict = exists ? `✓ ${file} has no mistakes.` : `✓ There is no ${file}, so ${otherwise}.`;
+  if (!commands) return verdict;
+  const { setup, verify, detected } = commands;
+  const line = (key: string, text: string, found?: unknown) =>
+    `  ${`${key}:`.padEnd(8)}${text.replaceAll("\n", `\n${" ".repeat(10)}`)}${found ? "  (detected)" : ""}`;
+  return [
+    verdict,
+    line("setup", setup ?? "none", detected?.setup),
+    ...(typeof verify === "string"
+      ? [line("verify", WITHOUT_COMMAND[verify])]
+      : verify.map((command) => line("verify", command, detected?.verify))),
+  ].join("\n");
 }
