@@ -1,7 +1,5 @@
 import { z } from "zod";
 
-export { resolveCommands } from "../../environment/detect.ts";
-
 /** The scripts of a package.json that an install runs. */
 export const INSTALL_SCRIPTS = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
 

@@ -1,7 +1,7 @@
 import type { Commands } from "../../config/schema/commands.ts";
 import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import { resolveCommands } from "../../config/schema/commands.ts";
+import { resolveCommands } from "../../environment/detect.ts";
 import { withRetry, withTokenRefresh } from "../../github/client/retry.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { fetchCommitAuthor } from "../../github/people.ts";
