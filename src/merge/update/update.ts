@@ -2,7 +2,13 @@ import type { Plumbing, TreeEntry } from "../../worktrees/contract.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
 import type { ConflictChoice, UpdateRequest, UpdateResult } from "../contract.ts";
 import { originalPath } from "../paths.ts";
-import { describeConflict, type FileConflict, markedFile, readConflicts, readText } from "./conflict-details.ts";
+import {
+  describeConflict,
+  type FileConflict,
+  markedFile,
+  readConflicts,
+  readText,
+} from "./conflict-details.ts";
 import { endsInHunk, hasHunks, MARKER_SIZE, resolveHunks, withUsualMarkers } from "./hunks.ts";
 
 async function withText(plumbing: Plumbing, { mode, path }: TreeEntry, text: string): Promise<TreeEntry> {

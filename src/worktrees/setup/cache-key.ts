@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { INSTALL_SCRIPTS } from "../../environment/ecosystems/node.ts";
+import { INSTALL_SCRIPTS } from "../../config/schema/commands.ts";
 import type { RepoResources } from "../checkout/dirs.ts";
 import type { SetupCommand } from "../contract.ts";
 import { BareMirror } from "../mirror/mirror.ts";
