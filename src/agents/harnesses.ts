@@ -39,7 +39,7 @@ export async function openHarnesses(
   env: EnvVars,
   delays = RETRY_DELAYS_MS,
 ): Promise<Map<string, Harness>> {
-  const metering = { env, prices, requests: limits.requests, delays };
+  const settings = { env, prices, requests: limits.requests, delays };
   const unlisted = HARNESS_TYPES.filter((type) => !Object.hasOwn(entries, type)).map(
     (type): [string, HarnessEntry] => [type, harnessSchema.parse({ type })],
   );
@@ -56,10 +56,10 @@ export async function openHarnesses(
       secrets: [...new Set([...entry.secrets, ...(driver.direct?.secrets ?? [])])],
       hosts: [...new Set([...entry.hosts, ...(driver.direct?.hosts ?? [])])],
     };
-    harnesses.set(name, createHarness(driver, config, metering));
+    harnesses.set(name, createHarness(driver, config, settings));
     for (const [label, account] of Object.entries(entry.accounts)) {
       const accounts = { [label]: account };
-      harnesses.set(`${name}@${label}`, createHarness(driver, { ...config, accounts }, metering));
+      harnesses.set(`${name}@${label}`, createHarness(driver, { ...config, accounts }, settings));
     }
   }
   return harnesses;

@@ -36,17 +36,17 @@ export async function installArchive(
   const url = new URL(archive.archive);
   const program = join(target.folder, archive.cmd);
   if (!keepsTls(registry, url))
-    throw new ConfigError([`The registry names ${formatUrl(url)}, which is not https.`]);
+    throw new ConfigError(`The registry names ${formatUrl(url)}, which is not https.`);
   if (archive.cmd.startsWith("/") || !contains(target.folder, dirname(program))) {
-    throw new ConfigError([`The registry names \`${archive.cmd}\`, which is not a file of the archive.`]);
+    throw new ConfigError(`The registry names \`${archive.cmd}\`, which is not a file of the archive.`);
   }
 
   const file = join(target.scratch.source, "download");
   const digest = await downloadTo(target, url, file);
   if (archive.sha256 && archive.sha256.toLowerCase() !== digest) {
-    throw new ConfigError([
+    throw new ConfigError(
       `${formatUrl(url)} is not the file that the registry lists: its SHA-256 is ${digest}, not ${archive.sha256}. Try again, and if it stays so, tell the agent's authors.`,
-    ]);
+    );
   }
 
   const format = FORMATS.find(({ ending }) => ending.test(url.pathname));
@@ -76,12 +76,12 @@ async function downloadTo(target: InstallTarget, url: URL, file: string): Promis
   }
   await pipeline(hashed, createWriteStream(file)).catch((error: unknown) => {
     if (error instanceof TooLargeError) throw tooLarge(url);
-    throw new ConfigError([
+    throw new ConfigError(
       `${formatUrl(url)} cannot be downloaded: ${oneLine(describeError(error))}. Check the network and HTTPS_PROXY, and try again.`,
-    ]);
+    );
   });
   return hash.digest("hex");
 }
 
 const tooLarge = (url: URL) =>
-  new ConfigError([`${formatUrl(url)} holds more than --max-size allows. Raise that if you expect it to.`]);
+  new ConfigError(`${formatUrl(url)} holds more than --max-size allows. Raise that if you expect it to.`);

@@ -21,9 +21,9 @@ export function chooseSource({ distribution: { binary, npx, uvx } }: ListedAgent
 }
 
 export const noSourceError = ({ name }: ListedAgent) =>
-  new ConfigError([
+  new ConfigError(
     `${name} has no build for ${PLATFORM}. \`coppice harness search\` shows the agents that have.`,
-  ]);
+  );
 
 /** Installs into `target.folder`, and returns the command that starts the agent. */
 export async function install(
@@ -37,9 +37,9 @@ export async function install(
       ? await installArchive(target, source, registry)
       : await INSTALLERS[source.kind](target, source.package, agent.version);
   if (!(await isInstalledFile(target, program))) {
-    throw new ConfigError([
+    throw new ConfigError(
       `${agent.name} was fetched, but ${program} is missing or leads out of its folder. Tell the agent's authors.`,
-    ]);
+    );
   }
   return [program, ...source.args];
 }

@@ -60,20 +60,20 @@ export async function fetchListing(
 ): Promise<Listing> {
   const address = chosen ?? env.COPPICE_ACP_REGISTRY ?? PUBLIC_REGISTRY;
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
-    throw new ConfigError([`${OVERRIDE} must be the http or https URL of a registry.json.`]);
+    throw new ConfigError(`${OVERRIDE} must be the http or https URL of a registry.json.`);
   }
   const url = new URL(address);
   const body = await text(download(url, { env, signal, maxBytes: MAX_BYTES })).catch((error: unknown) => {
-    throw new ConfigError([
+    throw new ConfigError(
       `The registry at ${formatUrl(url)} cannot be read: ${oneLine(describeError(error))}. Check the network and HTTPS_PROXY, or name a copy with ${OVERRIDE}.`,
-    ]);
+    );
   });
 
   const entries = listingSchema.safeParse(tryParseJson(body)).data?.agents;
   if (!entries) {
-    throw new ConfigError([
+    throw new ConfigError(
       `${formatUrl(url)} is not an ACP registry, which is JSON with a list of \`agents\`. Check ${OVERRIDE}.`,
-    ]);
+    );
   }
   const agents = entries.flatMap((entry) => agentSchema.safeParse(entry).data ?? []);
   return { url, agents, unreadable: entries.length - agents.length };

@@ -14,7 +14,7 @@ const manifestSchema = z.object({
 export async function installFromNpm(target: InstallTarget, wanted: string, listedVersion: string) {
   const [, name, version = listedVersion] = PINNED.exec(wanted) ?? [];
   if (!name || !PINNED.test(`${name}@${version}`)) {
-    throw new ConfigError([`The registry names \`${wanted}\`, which is not one version of an npm package.`]);
+    throw new ConfigError(`The registry names \`${wanted}\`, which is not one version of an npm package.`);
   }
   await writeFile(join(target.folder, "package.json"), '{ "private": true }\n');
   const scripts = target.sandbox.confined ? [] : ["--ignore-scripts"];
@@ -26,7 +26,7 @@ export async function installFromNpm(target: InstallTarget, wanted: string, list
 
   const modules = join(target.folder, "node_modules");
   const program = await readProgramName(target, modules, name);
-  if (!program) throw new ConfigError([`${name}@${version} does not say which program to run.`]);
+  if (!program) throw new ConfigError(`${name}@${version} does not say which program to run.`);
   return join(modules, ".bin", program);
 }
 

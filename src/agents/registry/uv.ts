@@ -17,15 +17,13 @@ export async function installWithUv(
 ): Promise<string> {
   const [, name, extras = "", version = listedVersion] = PINNED.exec(wanted) ?? [];
   if (!name) {
-    throw new ConfigError([
-      `The registry names \`${wanted}\`, which is not one version of a Python package.`,
-    ]);
+    throw new ConfigError(`The registry names \`${wanted}\`, which is not one version of a Python package.`);
   }
   const found = await findProgram("uv", target.env.PATH);
   if (!found) {
-    throw new ConfigError([
+    throw new ConfigError(
       `${name} is a Python package that is installed with uv, and \`uv\` is not on PATH. Install it, as with \`pipx install uv\`, and try again.`,
-    ]);
+    );
   }
 
   const uv = await realpath(found);

@@ -1,7 +1,10 @@
-import type { StopReason } from "@agentclientprotocol/sdk/unstable";
-import type { Launch } from "../../../sandbox/contract.ts";
+import { setImmediate } from "node:timers/promises";
+import type { AnyMessage, StopReason, Stream } from "@agentclientprotocol/sdk/unstable";
+import { z } from "zod";
+import type { Launch, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { DriverTurn, Outcome, Result } from "../../contract.ts";
+import { forEachLine, toJsonLine, tryParseJson } from "../../lines.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import { interruptOn, shutDown } from "../process.ts";
 import type { MessageQueue } from "../steering.ts";
@@ -9,7 +12,6 @@ import type { Dialect } from "./dialect.ts";
 import { EventMapper } from "./event-mapper.ts";
 import { errorSchema, isAuthError, openSession } from "./open-session.ts";
 import { Session } from "./session.ts";
-import { openTransport } from "./transport.ts";
 
 /** One run of an agent that speaks ACP on its standard input and output. */
 export async function runAgent(
@@ -86,4 +88,36 @@ function explainError(error: unknown, { title, signInAdvice }: Dialect, log: Log
   log.add(`${answer.message} ${answer.data === undefined ? "" : JSON.stringify(answer.data)}\n`);
   if (isAuthError(error)) return failed(`${title} is not signed in. ${signInAdvice}`);
   return failed(`${title} ended with an error. Its log says more.`);
+}
+
+const envelope = z.object({ jsonrpc: z.literal("2.0") });
+
+/** The SDK checks the rest of a message. */
+const isMessage = (value: unknown): value is AnyMessage => envelope.safeParse(value).success;
+
+/**
+ * The messages to and from an agent. Other output goes to the log, because it is often the only explanation of a
+ * failure; the SDK's own stream would drop it. `drained` settles when the log is complete.
+ */
+function openTransport(running: Running, log: LogTail): Stream & { drained: Promise<unknown> } {
+  let inbound: ReadableStreamDefaultController<AnyMessage> | undefined;
+  const readable = new ReadableStream<AnyMessage>({
+    start: (controller) => void (inbound = controller),
+    cancel: () => void (inbound = undefined),
+  });
+  const writable = new WritableStream<AnyMessage>({
+    write: (message) => void running.stdin.write(toJsonLine(message)),
+  });
+
+  const messages = forEachLine(running.stdout, (line) => {
+    const message = tryParseJson(line);
+    if (isMessage(message)) inbound?.enqueue(message);
+    else log.addLine(line);
+  }).finally(async () => {
+    // When the stream closes, the SDK drops the messages that it has not yet handled.
+    await setImmediate();
+    inbound?.close();
+  });
+  const errors = forEachLine(running.stderr, log.addLine);
+  return { readable, writable, drained: Promise.allSettled([messages, errors]) };
 }

@@ -38,7 +38,7 @@ export class Session {
   #open = true;
   #interruption?: Ending;
   #id?: string;
-  #result: ClaudeResult | undefined;
+  #result?: ClaudeResult;
 
   constructor(private readonly turn: DriverTurn) {
     this.steer(turn.message);
@@ -64,19 +64,15 @@ export class Session {
 
     const deadline = setTimeout(() => this.#interrupt({ kind: "limit", limit: "time" }), limits.time);
     interruptOn(signal, running, () => this.#interrupt({ kind: "stopped" }), EXIT_TIMEOUT_MS);
-    const { ending, refusedHosts } = await readOutput(
-      running,
-      (line) => this.#onLine(line),
-      this.#log.addLine,
-    ).finally(() => {
+    const reading = readOutput(running, (line) => this.#onLine(line), this.#log.addLine);
+    const { ending, refusedHosts } = await reading.finally(() => {
       this.close();
       clearTimeout(deadline);
     });
-    const [id, result, log] = [this.#id, this.#result, this.#log.text];
-    this.#subAgents
-      .end(result?.is_error === false ? "done" : "failed")
-      .forEach((event) => this.turn.onEvent(event));
-    return { id, result, log, ending: this.#interruption ?? ending, refusedHosts };
+    const result = this.#result;
+    const status = result?.is_error === false ? "done" : "failed";
+    for (const event of this.#subAgents.end(status)) this.turn.onEvent(event);
+    return { id: this.#id, result, log: this.#log.text, ending: this.#interruption ?? ending, refusedHosts };
   }
 
   /** Claude Code saves its conversation when it is interrupted, but not when it is killed. */
