@@ -4,6 +4,9 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { generatedFiles } from "../src/cli/generate-docs.ts";
 import { buildStrictSchema } from "../src/config/json-schema.ts";
+import { parseConfig } from "../src/config/read/parse.ts";
+import { repositoryFileSchema } from "../src/config/schema/repository.ts";
+import { serverSchema } from "../src/config/schema/server.ts";
 import { WEBHOOK_NAMES } from "../src/handlers/webhooks/schemas.ts";
 
 const root = new URL("..", import.meta.url);
@@ -133,6 +136,19 @@ test("a name that links to a source file is in that file", () => {
     .filter(({ text, path }) => /^`\w+`$/.test(text) && /\.[jt]sx?$/.test(path));
   expect(links).not.toEqual([]);
   expect(links.filter(({ text, path }) => !read(path).split(/\W+/).includes(text.slice(1, -1)))).toEqual([]);
+});
+
+test.each([
+  [".github/coppice.yml", repositoryFileSchema],
+  ["server.yml", serverSchema],
+])("every example of %s in the manual is valid", (file, schema) => {
+  const examples = manual.flatMap((page) =>
+    [...read(page).matchAll(/^```yaml\n(# [^]*?)^```$/gm)]
+      .filter(([, text]) => text.startsWith(`# ${file}`))
+      .map(([, text]) => ({ page, text })),
+  );
+  expect(examples).not.toEqual([]);
+  for (const { page, text } of examples) expect(() => parseConfig(schema, text, page)).not.toThrow();
 });
 
 test("the App subscribes to the webhooks that it handles", () => {
