@@ -30,7 +30,7 @@ export const verdictSchema = z.object({
 
 export type Step = z.output<typeof step>;
 export type Verdict = z.output<typeof verdictSchema>;
-export type Finding = Step["result"] | "unverified";
+type Finding = Step["result"] | "unverified";
 
 export function getFinding({ steps, strays }: Verdict): Finding {
   if (strays) return "failed";

@@ -14,8 +14,6 @@ export const allow = defineCommand({
     const word = firstLine(request.text).toLowerCase();
     if (!["", "all"].includes(word.trim()))
       return refuse("`/allow` takes no text but `all`. To have it done differently, use `/deny <text>`.");
-    return answerOpenRequest(request, true, "", (thread) => {
-      if (word) thread.permissions.allAllowedBy = request.actor.login;
-    });
+    return answerOpenRequest(request, word ? "allow-all" : "allow");
   },
 });

@@ -7,10 +7,6 @@ export const deny = defineCommand({
   syntax: "[text]",
   summary: "Refuse the agent's request for permission. It reads the text, and goes on.",
   approves: true,
-  button: {
-    label: "Deny",
-    takesText: true,
-    when: (thread) => getUnansweredRequest(thread) !== undefined,
-  },
-  decide: (request) => answerOpenRequest(request, false, request.text),
+  button: { label: "Deny", takesText: true, when: (thread) => getUnansweredRequest(thread) !== undefined },
+  decide: (request) => answerOpenRequest(request, "deny"),
 });

@@ -36,7 +36,7 @@ export const fork = defineCommand({
     const defaultAgent = source?.agent ?? chooseHarness(draft.issue.config.harness, offer);
     if ("problem" in defaultAgent && args.agents.length === 0) return refuse(defaultAgent.problem);
     const agents = args.agents.length > 0 || "problem" in defaultAgent ? args.agents : [defaultAgent];
-    if (args.flags.has("separate")) return separate(request, args, agents);
+    if (args.flags.has("separate")) return forkToIssue(request, args, agents);
 
     const origin = source ? forkFromThread(draft, source, args.flags.get("from")) : forkFromPull(request);
     if ("refusal" in origin) return origin;
@@ -78,17 +78,10 @@ function forkFromThread({ issue }: IssueDraft, source: Thread, from: string | un
     );
   const { work, conversation } = run ?? source;
   const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
-  const { task, base, family, instructions, kind, name, role, planTask, delegation } = source;
-  const inherited = { task, base, family, instructions, kind, name, role, planTask, delegation };
+  const { id, task, base, family, instructions, kind, name, role, planTask, delegation } = source;
+  const inherited = { task, base, family, instructions, kind, name, role, planTask, delegation, label };
   const stack = { parent: planTask && source.stack.parent };
-  return {
-    ...inherited,
-    stack,
-    label,
-    work,
-    conversation,
-    source: { thread: source.id, run: run?.number ?? last },
-  };
+  return { ...inherited, stack, work, conversation, source: { thread: id, run: run?.number ?? last } };
 }
 
 function forkFromPull({ draft, pull, task }: CommandRequest): Origin | Refusal {
@@ -99,11 +92,8 @@ function forkFromPull({ draft, pull, task }: CommandRequest): Origin | Refusal {
   return { ...originFromPull(draft, pull, pull.base), task, family: alternative?.family };
 }
 
-function separate(
-  { draft, actor, place }: CommandRequest,
-  { text, flags }: Arguments,
-  agents: Agent[],
-): Answer {
+function forkToIssue(request: CommandRequest, { text, flags }: Arguments, agents: Agent[]): Answer {
+  const { draft, actor, place } = request;
   const [agent, another] = agents;
   if (!text)
     return refuse(
@@ -114,14 +104,7 @@ function separate(
       "`--separate` starts one thread from the default branch. Name at most one harness, and no `--from`.",
     );
   }
-  draft.plan({
-    type: "fork-to-issue",
-    id: draft.nextId(),
-    at: draft.now,
-    by: actor.login,
-    text,
-    place,
-    agent,
-  });
+  const by = actor.login;
+  draft.plan({ type: "fork-to-issue", id: draft.nextId(), at: draft.now, by, text, place, agent });
   return {};
 }

@@ -32,14 +32,8 @@ export const mergeback = defineThreadCommand({
       cut(paragraphs(...reports), 40_000, "end"),
     );
     const replyTo = { number: source.pull?.number ?? draft.issue.key.number };
-    followUp(draft, source, {
-      origin: "findings",
-      by: actor.login,
-      text,
-      evidence,
-      needs: thread.work,
-      replyTo,
-    });
+    const by = actor.login;
+    followUp(draft, source, { origin: "findings", by, text, evidence, needs: thread.work, replyTo });
     return {
       reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${replyTo.number}.`,
     };

@@ -3,7 +3,7 @@ import { parseDefinitions } from "../../text/markdown/definitions.ts";
 import { findEndOfReply } from "../../text/markdown/email-reply.ts";
 import { leavesCommentOpen, parseSpans } from "../../text/markdown/spans.ts";
 
-export type FoundCommand =
+type FoundCommand =
   /** `above` is the text before the command. */
   { kind: "command"; name: string; text: string; above?: string } | { kind: "unknown"; name: string };
 

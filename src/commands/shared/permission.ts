@@ -3,13 +3,8 @@ import type { Thread } from "../../threads/model/documents.ts";
 import { getUnansweredRequest, isSettled } from "../../threads/model/state.ts";
 import { type Answer, type CommandRequest, refuse, resolveThread, wasWrittenAfter } from "./command.ts";
 
-/** Answers the one open permission request among the command's threads, then calls `then` with its thread. */
-export function answerOpenRequest(
-  request: CommandRequest,
-  allowed: boolean,
-  text: string,
-  then?: (thread: Thread) => void,
-): Answer {
+/** Answers the one open permission request among the command's threads. */
+export function answerOpenRequest(request: CommandRequest, answer: "allow" | "allow-all" | "deny"): Answer {
   const { draft, actor } = request;
   const threads = request.threads.filter((one) => getUnansweredRequest(one) && !isSettled(one));
   if (threads.length === 0) return refuse("No request for permission is open.");
@@ -17,7 +12,8 @@ export function answerOpenRequest(
   if ("refusal" in thread) return thread;
   if (!wasWrittenAfter(request, thread.permissions.request?.shown))
     return refuse("The open request is newer than your comment. Read it, then answer again.");
-  answerPermission(draft, thread, { allowed, by: actor.login, text });
-  then?.(thread);
+  const allowed = answer !== "deny";
+  answerPermission(draft, thread, { allowed, by: actor.login, text: allowed ? "" : request.text });
+  if (answer === "allow-all") thread.permissions.allAllowedBy = actor.login;
   return {};
 }

@@ -7,13 +7,9 @@ import { holdForHuman, resume } from "./transitions.ts";
 /** So that a lower dollar budget also limits models with no price. Most of an agent's tokens are cheap cached ones. */
 const TOKENS_PER_DOLLAR = 2_000_000;
 
-export type { Spending };
+type Budget = Omit<BudgetLimit, "amount">;
 
-export function getBudgetLimit(
-  issue: Issue,
-  spending: Spending,
-  { scope, unit }: Omit<BudgetLimit, "amount">,
-): number {
+export function getBudgetLimit(issue: Issue, spending: Spending, { scope, unit }: Budget): number {
   const { budget } = issue.config;
   const set = scope === "day" ? spending.dayLimit : issue.limits?.[scope];
   const dollars = set?.dollars ?? budget[scope];
@@ -23,7 +19,7 @@ export function getBudgetLimit(
 }
 
 /** Tokens count against a budget only if they have no price in dollars. */
-export function getAmountSpent(usage: Usage | undefined, unit: BudgetLimit["unit"]): number {
+export function getAmountSpent(usage: Usage | undefined, unit: Budget["unit"]): number {
   if (!usage) return 0;
   return unit === "dollars" ? (usage.dollars ?? 0) : usage.unpriced + usage.subscription;
 }
@@ -32,7 +28,7 @@ export function getAmountSpent(usage: Usage | undefined, unit: BudgetLimit["unit
 export function findReachedLimit(
   issue: Issue,
   spending: Spending,
-  unit: BudgetLimit["unit"],
+  unit: Budget["unit"],
 ): BudgetLimit | undefined {
   return (["day", "issue", "run"] as const)
     .map((scope) => ({ scope, unit, amount: getBudgetLimit(issue, spending, { scope, unit }) }))
@@ -52,11 +48,7 @@ export const getBlockingLimit = ({ hold }: Thread) =>
   hold?.state === "needs-you" && !hold.limit?.of ? hold.limit : undefined;
 
 /** Returns the resumed threads. */
-export function resumeAfterRaise(
-  draft: IssueDraft,
-  { scope, unit }: Omit<BudgetLimit, "amount">,
-  by: string,
-): Thread[] {
+export function resumeAfterRaise(draft: IssueDraft, { scope, unit }: Budget, by: string): Thread[] {
   const held = draft.issue.threads.filter((thread) => {
     const limit = getBlockingLimit(thread);
     return limit?.scope === scope && limit.unit === unit;

@@ -27,10 +27,10 @@ export function lastFinishedRun({ runs }: Thread): Run | undefined {
   return runs.findLast(({ endedAt }) => endedAt !== undefined);
 }
 
+type Step = "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle";
+
 /** A run's work is published before the next message starts, unless that work is half done. */
-export function getStep(
-  thread: Thread,
-): "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle" {
+export function getStep(thread: Thread): Step {
   if (activeRun(thread)) return "running";
   if (thread.hold) return "held";
   if (thread.waits.blocked) return "blocked";

@@ -4,7 +4,7 @@ const MAX_DEPENDENCIES = 20;
 const MAX_LINE_LENGTH = 2000;
 
 /** An issue or a pull request. */
-export interface Dependency {
+interface Dependency {
   /** `owner/name`, where the text gives it. */
   repository?: string;
   number: number;

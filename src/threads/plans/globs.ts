@@ -122,7 +122,7 @@ function parsePattern(glob: string, reading: Reading): Pattern {
   );
 }
 
-export interface Glob {
+interface Glob {
   text: string;
   patterns: Pattern[];
   /** The common prefix of all paths that it matches. */

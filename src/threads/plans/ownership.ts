@@ -19,12 +19,6 @@ export function onOutOfScope(draft: IssueDraft, thread: Thread, round: number, f
   if (!planTask || planTask.warned || publishing.pending?.round !== round || activeRun(thread)) return;
   planTask.warned = true;
   const evidence = outOfScopeInstructions(files, planTask.owns);
-  thread.queue.unshift({
-    id: draft.nextId(),
-    origin: "ownership",
-    by,
-    text: OUT_OF_SCOPE,
-    evidence,
-    crashes: 0,
-  });
+  const message = { origin: "ownership", by, text: OUT_OF_SCOPE, evidence, crashes: 0 } as const;
+  thread.queue.unshift({ ...message, id: draft.nextId() });
 }

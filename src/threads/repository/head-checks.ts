@@ -1,5 +1,5 @@
 /** A check run or a commit status. One that is `stopped` ended with no result, as when it was cancelled. */
-export interface HeadCheck {
+interface HeadCheck {
   name: string;
   state: "running" | "passed" | "failed" | "stopped";
   startedAt: number;

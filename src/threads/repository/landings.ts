@@ -68,8 +68,8 @@ export const landingsSchema = z.object({
 });
 
 export type Landing = z.output<typeof landing>;
-export type CommandTime = z.output<typeof commandTime>;
-export type PinnedHeads = z.output<typeof pinned>;
+type CommandTime = z.output<typeof commandTime>;
+type PinnedHeads = z.output<typeof pinned>;
 export type Landings = z.output<typeof landingsSchema>;
 
 export type LandingEvent =

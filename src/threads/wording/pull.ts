@@ -27,7 +27,7 @@ export const BUTTONS = [
   { identifier: "fork", label: "Fork", description: "Try an alternative in a new PR" },
 ];
 
-export interface ChangedFile {
+interface ChangedFile {
   path: string;
   from?: string;
   status: string;

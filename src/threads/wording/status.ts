@@ -143,52 +143,35 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
   const run = activeRun(thread);
   const batchStatus = getCurrentBatchStatus(thread);
   const activity = run && progress?.activity.get(id);
-  const rows: [string, string | false | undefined][] = [
-    [
-      "For",
-      name
-        ? escapeInline(name)
-        : kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind],
-    ],
-    ["Delegated by", delegator && code(formatThreadRef(delegator))],
-    ["Role", role && code(role)],
-    [
-      "Harness",
-      `${formatAgent(thread.agent)}${fallbackFrom ? `, since ${code(fallbackFrom)} was at its usage limit` : ""}`,
-    ],
-    ["Branch", !kind && code(thread.branch)],
-    ["Started from", base.commit && base.branch && `${shortSha(base.commit)} on ${code(base.branch)}`],
-    ["Detected", !kind && thread.checks.detected && detectedRow(thread.checks.detected, config)],
-    ["Fork of", formatSource(thread)],
-    ["Pull request", pull && `#${pull.number}`],
-    ["Stacked on", thread.stack.parent !== undefined && `#${thread.stack.parent}`],
-    ["Related", links?.map((number) => `#${number}`).join(", ")],
-    ["Together", batchStatus && togetherRow(batchStatus)],
-    [
-      "Paused",
-      getStep(thread) === "run" &&
-        progress?.pause &&
-        `No worker takes new work: ${progress.pause}. The operator can mend that.`,
-    ],
-    ["Latest activity", activity && formatActivity(activity)],
-    [
-      "Waiting",
-      queue.length > (["run", "blocked"].includes(getStep(thread)) ? 1 : 0) &&
-        `${formatCount(queue.length, "message")}; see \`/queue\``,
-    ],
-    [
-      "Time",
-      runs.length > 0 &&
-        `${formatDuration(getTimeSoFar(thread, progress))} in ${formatCount(runs.length, "run")}`,
-    ],
-    ["Cost", (usage || runs.length > (run ? 1 : 0)) && formatCost(usage)],
-    ["Tokens", formatTokenUsage(usage)],
-  ];
-  const filled = rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return paragraphs(
-    `**Thread \`${id}\`: ${getState(thread)}.** ${withThreadId(thread, explainState(thread, getRequiredTags(config, thread)))}`,
-    table(["", ""], filled),
-  );
+  const step = getStep(thread);
+  const purpose = kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind];
+  const fallback = fallbackFrom ? `, since ${code(fallbackFrom)} was at its usage limit` : "";
+  const pause = step === "run" && progress?.pause;
+  const hasBacklog = queue.length > (step === "run" || step === "blocked" ? 1 : 0);
+  const time = formatDuration(getTimeSoFar(thread, progress));
+  const rows = {
+    For: name ? escapeInline(name) : purpose,
+    "Delegated by": delegator && code(formatThreadRef(delegator)),
+    Role: role && code(role),
+    Harness: formatAgent(thread.agent) + fallback,
+    Branch: !kind && code(thread.branch),
+    "Started from": base.commit && base.branch && `${shortSha(base.commit)} on ${code(base.branch)}`,
+    Detected: !kind && thread.checks.detected && detectedRow(thread.checks.detected, config),
+    "Fork of": formatSource(thread),
+    "Pull request": pull && `#${pull.number}`,
+    "Stacked on": thread.stack.parent !== undefined && `#${thread.stack.parent}`,
+    Related: links?.map((number) => `#${number}`).join(", "),
+    Together: batchStatus && togetherRow(batchStatus),
+    Paused: pause && `No worker takes new work: ${pause}. The operator can mend that.`,
+    "Latest activity": activity && formatActivity(activity),
+    Waiting: hasBacklog && `${formatCount(queue.length, "message")}; see \`/queue\``,
+    Time: runs.length > 0 && `${time} in ${formatCount(runs.length, "run")}`,
+    Cost: (usage || runs.length > (run ? 1 : 0)) && formatCost(usage),
+    Tokens: formatTokenUsage(usage),
+  };
+  const filled = Object.entries(rows).flatMap(([label, value]) => (value ? [[label, value]] : []));
+  const reason = withThreadId(thread, explainState(thread, getRequiredTags(config, thread)));
+  return paragraphs(`**Thread \`${id}\`: ${getState(thread)}.** ${reason}`, table(["", ""], filled));
 }
 
 function getTimeSoFar(thread: Thread, progress?: Progress): number {

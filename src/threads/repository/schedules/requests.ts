@@ -1,4 +1,5 @@
 import type { IssueDraft } from "../../issue/draft.ts";
+import type { EventOf } from "../../model/inputs.ts";
 import type { Thread } from "../../model/documents.ts";
 import { configMistakes } from "../../wording/notices.ts";
 import * as words from "../../wording/repository/schedules.ts";
@@ -28,11 +29,7 @@ export function whyNotRun(
 }
 
 /** An agent's `/schedule run`. Repeated requests share one effect. */
-export function askToRun(
-  draft: IssueDraft,
-  { id }: Thread,
-  { by, name }: { by: string; name: string },
-): void {
+export function askToRun(draft: IssueDraft, { id }: Thread, { by, name }: EventOf<"schedule-wanted">): void {
   const request = { at: draft.now, by, agent: id, place: { number: draft.issue.key.number }, name };
   draft.plan({ type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request });
 }

@@ -6,7 +6,7 @@ import { bullets, paragraphs } from "../format.ts";
 
 // What an agent is told when its thread is not simply the whole issue.
 
-export interface Assignment {
+interface Assignment {
   /** Says when the work is done. */
   goal: string;
   /** By title. */

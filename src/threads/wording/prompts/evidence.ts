@@ -18,7 +18,7 @@ export interface ReviewThread {
   comments: { author: string; body: string }[];
 }
 
-export interface FailedCheck {
+interface FailedCheck {
   name: string;
   log: string;
 }
