@@ -1,5 +1,4 @@
 import { answerPermission } from "../../threads/issue/permissions.ts";
-import type { Thread } from "../../threads/model/documents.ts";
 import { getUnansweredRequest, isSettled } from "../../threads/model/state.ts";
 import { type Answer, type CommandRequest, refuse, resolveThread, wasWrittenAfter } from "./command.ts";
 
