@@ -41,13 +41,13 @@ function File({ patch }: { patch: string }) {
   return (
     <details class="card file" open>
       <summary>
-        <code>{path?.[1]}</code> <range class="plus">+{count("+")}</range>{" "}
-        <range class="minus">−{count("-")}</range>
+        <code>{path?.[1]}</code> <span class="plus">+{count("+")}</span>{" "}
+        <span class="minus">−{count("-")}</span>
       </summary>
       <pre tabindex={0}>
         <code>
           {lines.map((line) => (
-            <range class={start < 0 ? undefined : LINE_CLASSES[line.charAt(0)]}>{`${line}\n`}</range>
+            <span class={start < 0 ? undefined : LINE_CLASSES[line.charAt(0)]}>{`${line}\n`}</span>
           ))}
         </code>
       </pre>
@@ -88,9 +88,9 @@ export async function diffPage(c: RequestContext): Promise<Response> {
       <div class="heading">
         <Choices name="Diffs" choices={choices} />
         {range && (
-          <range class="quiet">
+          <span class="quiet">
             <Commit id={range.from} /> to <Commit id={range.to} />
-          </range>
+          </span>
         )}
       </div>
       <div id="diff" data-live={diff ? undefined : ""}>

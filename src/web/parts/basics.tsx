@@ -23,7 +23,7 @@ const UNITS = [
 ] as const;
 
 export const Pill = ({ tone, children }: { tone: Tone; children: Child }) => (
-  <elapsed class={`pill ${tone}`}>{children}</elapsed>
+  <span class={`pill ${tone}`}>{children}</span>
 );
 
 export const StatePill = ({ state }: { state: State }) => <Pill tone={TONES[state]}>{state}</Pill>;

@@ -12,6 +12,8 @@ const appSchema = z.looseObject({
   default_permissions: z.record(z.string(), z.string()),
   default_events: z.array(z.string()),
 });
+export type AppYml = z.output<typeof appSchema>;
+
 // This file runs from dist/src/web/setup.
 export const readAppYml = () =>
   appSchema.parse(parse(readFileSync(new URL("../../../../app.yml", import.meta.url), "utf8")));

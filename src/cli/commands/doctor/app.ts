@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { EnvConfig } from "../../../config/env/env-config.ts";
 import { getHttpStatus } from "../../../github/errors.ts";
 import { type RegisteredApp, Registration } from "../../../github/app/registration.ts";
-import { readAppYml } from "../../../web/setup/manifest.ts";
+import type { AppYml } from "../../../web/setup/manifest.ts";
 import { type Finding, reporter } from "./finding.ts";
 import { judgeInstallations, judgePermissions } from "./permissions.ts";
 import { judgeDeliveries, judgeHook } from "./webhook.ts";
@@ -11,7 +11,7 @@ const subject = "GitHub App";
 /** Tokens are dated this many seconds back, so GitHub refuses those of a clock that is further ahead. */
 const MAX_SKEW_SECONDS = 30;
 
-export async function checkApp(env: EnvConfig): Promise<Finding[]> {
+export async function checkApp(env: EnvConfig, appYml: AppYml): Promise<Finding[]> {
   const { fine, warning, problem } = reporter(subject, "credentials");
   if (!env.app) {
     const fix =
@@ -35,8 +35,7 @@ export async function checkApp(env: EnvConfig): Promise<Finding[]> {
     return [failure, ...judgeClock(github.skew)];
   }
 
-  const { default_permissions: permissions, default_events: events } = readAppYml();
-  const wanted = { permissions, events };
+  const wanted = { permissions: appYml.default_permissions, events: appYml.default_events };
   const settingsUrl = getSettingsUrl(app);
   const checkDeliveries = async () => judgeDeliveries(await github.deliveries(), settingsUrl);
   const rest = await Promise.all([

@@ -3,6 +3,7 @@ import { loadSettings, type Settings } from "../../../config/env/settings.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { findInstallSteps } from "../../../config/system-packages.ts";
 import { formatCount, formatList } from "../../../text/words.ts";
+import { readAppYml } from "../../../web/setup/manifest.ts";
 import { checkApp } from "./app.ts";
 import { type CheckResult, type Finding, reporter } from "./finding.ts";
 import { checkHarnesses } from "./harnesses.ts";
@@ -35,7 +36,7 @@ async function runChecks(): Promise<Finding[]> {
     await checkGit(),
     ...(await checkRedis(env)),
     ...sandbox.findings,
-    ...(await checkApp(env)),
+    ...(await checkApp(env, readAppYml())),
     ...(await checkHarnesses(settings.found, sandbox.found)),
   ];
 }
