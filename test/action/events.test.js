@@ -28,49 +28,50 @@ test("with no list it verifies the event's stack, and edits its one comment on e
   expect(first.body).toContain("❌ #4");
 
   await shop.git("rm", "broken");
-  const mended = await shop.push({ top: "" });
+  const fixed = await shop.push({ top: "" });
   expect(await action(...on(bottom), inputs)).toMatchObject({ code: 0, passing: "[1,2,4]", runs: "1" });
   const both = [
     { body: forged },
-    { id: first.id, body: expect.stringContaining(`✅ #4 at ${mended.slice(0, 7)} passes.`) },
+    { id: first.id, body: expect.stringContaining(`✅ #4 at ${fixed.slice(0, 7)} passes.`) },
   ];
   expect(await comments(top)).toMatchObject(both);
   expect(await comments(bottom)).toHaveLength(1);
   expect(await comments(apart)).toEqual([]);
 });
 
-test(
-  "a label makes the batch, and a bystander's job stays green",
-  { tags: "slow" },
-  async ({ shop, as, action, comments }) => {
-    const pulls = [];
-    for (const [head, file] of [
-      ["a", "a"],
-      ["b", "b"],
-      ["c", "c"],
-      ["another-a", "a"],
-    ]) {
-      pulls.push(await shop.propose(head, { [file]: head }));
-      await as.maintainer(`POST issues/${pulls.length}/labels`, { labels: ["Agent"] });
-    }
-    await shop.propose("unlabelled", { d: "" });
-    const inputs = { run: NOT_BOTH, label: "agent", token: as.other.token };
+test("a label makes the batch, and the job of a PR that is not at fault passes", async ({
+  shop,
+  as,
+  action,
+  comments,
+}) => {
+  const pulls = [];
+  for (const [head, file] of [
+    ["a", "a"],
+    ["b", "b"],
+    ["c", "c"],
+    ["another-a", "a"],
+  ]) {
+    pulls.push(await shop.propose(head, { [file]: head }));
+    await as.maintainer(`POST issues/${pulls.length}/labels`, { labels: ["Agent"] });
+  }
+  await shop.propose("unlabelled", { d: "" });
+  const inputs = { run: NOT_BOTH, label: "agent", token: as.other.token };
 
-    expect(await action(...on(pulls[2]), inputs)).toMatchObject({
-      code: 0,
-      passing: "[1,3]",
-      failing: "[[1,2]]",
-      conflicts: '[{"between":[1,4],"files":["a"]}]',
-    });
-    expect((await comments(pulls[2]))[0].body).not.toContain("#2");
-    expect((await comments(pulls[3]))[0].body).toContain("#1 and #4 conflict in `a`.");
+  expect(await action(...on(pulls[2]), inputs)).toMatchObject({
+    code: 0,
+    passing: "[1,3]",
+    failing: "[[1,2]]",
+    conflicts: '[{"between":[1,4],"files":["a"]}]',
+  });
+  expect((await comments(pulls[2]))[0].body).not.toContain("#2");
+  expect((await comments(pulls[3]))[0].body).toContain("#1 and #4 conflict in `a`.");
 
-    const [{ id }] = await comments(pulls[0]);
-    await as.maintainer("PATCH pulls/2", { state: "closed" });
-    expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1, failing: "[]" });
-    expect(await comments(pulls[0])).toMatchObject([{ id, user: { login: "other[bot]" } }]);
-  },
-);
+  const [{ id }] = await comments(pulls[0]);
+  await as.maintainer("PATCH pulls/2", { state: "closed" });
+  expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1, failing: "[]" });
+  expect(await comments(pulls[0])).toMatchObject([{ id, user: { login: "other[bot]" } }]);
+});
 
 test("a fork's PR is verified on its own event, and never passes unverified or runs with secrets", async ({
   shop,
@@ -103,30 +104,31 @@ test("a fork's PR is verified on its own event, and never passes unverified or r
   expect(await comments(pull)).toEqual([]);
 });
 
-test(
-  "a merge group and a merged PR have their merged result verified",
-  { tags: "slow" },
-  async ({ shop, as, action, comments }) => {
-    const a = await shop.propose("a", { a: "" });
-    const b = await shop.propose("b", { b: "" });
-    const { sha: one } = await as.maintainer(`PUT pulls/${a.number}/merge`, { merge_method: "squash" });
-    await as.maintainer(`PUT pulls/${b.number}/merge`, {});
-    const inputs = { run: NOT_BOTH };
-    const group = { merge_group: { head_sha: one, base_ref: "refs/heads/trunk" } };
+test("a merge group and a merged PR have their merged result verified", async ({
+  shop,
+  as,
+  action,
+  comments,
+}) => {
+  const a = await shop.propose("a", { a: "" });
+  const b = await shop.propose("b", { b: "" });
+  const { sha: one } = await as.maintainer(`PUT pulls/${a.number}/merge`, { merge_method: "squash" });
+  await as.maintainer(`PUT pulls/${b.number}/merge`, {});
+  const inputs = { run: NOT_BOTH };
+  const group = { merge_group: { head_sha: one, base_ref: "refs/heads/trunk" } };
 
-    expect(await action("merge_group", group, { ...inputs, "pull-requests": "2" })).toMatchObject({
-      code: 0,
-      runs: "1",
-      commit: one,
-    });
-    expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
-      code: 1,
-      baseFails: "true",
-      commit: "",
-    });
-    expect(await comments(b)).toMatchObject([{ body: expect.stringMatching(/The merged result fails/) }]);
-  },
-);
+  expect(await action("merge_group", group, { ...inputs, "pull-requests": "2" })).toMatchObject({
+    code: 0,
+    runs: "1",
+    commit: one,
+  });
+  expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
+    code: 1,
+    baseFails: "true",
+    commit: "",
+  });
+  expect(await comments(b)).toMatchObject([{ body: expect.stringMatching(/The merged result fails/) }]);
+});
 
 test("commands get no token, and what they print does nothing in the log or the summary, and is in no comment", async ({
   github,

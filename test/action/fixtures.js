@@ -19,7 +19,9 @@ export function execute(program, args, options) {
 }
 
 export const test = base.extend({
-  /** The local GitHub's own tests hold these routes to GitHub's description, which is slow to load. */
+  /**
+   * Skips the check against GitHub's OpenAPI description, which is slow to load. The local GitHub's own tests do it.
+   */
   async github({ directory }, use) {
     const github = await startGitHub({ directory: join(directory, "github") });
     await use(github);

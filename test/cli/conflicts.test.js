@@ -82,64 +82,64 @@ test("a shallow clone gets a verdict only when it has the true merge base", asyn
   expect(await cloneAt(2)).toMatchObject({ code: 0, json: { conflicts: [] } });
 });
 
-test(
-  "a partial clone is told how to get the files that it lacks, and that works",
-  { tags: "slow" },
-  async ({ directory, repo, coppice }) => {
-    repo.branch("pears", list("pears"));
-    repo.commit(list("apples", "milk"));
-    repo.git("config", "uploadpack.allowFilter", "true");
-    repo.git("clone", "--filter=blob:none", "--no-checkout", `file://${repo.folder}`, "../partial");
-    const partial = repositoryAt(join(directory, "partial"));
+test("a partial clone is told how to get the files that it lacks, and that works", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  repo.branch("pears", list("pears"));
+  repo.commit(list("apples", "milk"));
+  repo.git("config", "uploadpack.allowFilter", "true");
+  repo.git("clone", "--filter=blob:none", "--no-checkout", `file://${repo.folder}`, "../partial");
+  const partial = repositoryAt(join(directory, "partial"));
 
-    const { code, stderr } = await coppice(conflicts("origin/pears"), { cwd: partial.folder });
-    expect(code).toBe(2);
-    partial.git(.../`git (.*)`/.exec(stderr)[1].split(" "));
-    expect(await coppice(conflicts("origin/pears"), { cwd: partial.folder })).toMatchObject({
-      code: 0,
-      stdout: "No conflicts.",
+  const { code, stderr } = await coppice(conflicts("origin/pears"), { cwd: partial.folder });
+  expect(code).toBe(2);
+  partial.git(.../`git (.*)`/.exec(stderr)[1].split(" "));
+  expect(await coppice(conflicts("origin/pears"), { cwd: partial.folder })).toMatchObject({
+    code: 0,
+    stdout: "No conflicts.",
+  });
+});
+
+test("what keeps it from running is said in one plain message, with exit code 2", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  repo.branch("feature", list("pears"));
+  const orphan = repo.git("commit-tree", "-m", "Start anew", "HEAD^{tree}");
+  mkdirSync(join(directory, "old"));
+  writeFileSync(join(directory, "old/git"), "#!/bin/sh\necho git version 2.30.2\n", { mode: 0o755 });
+
+  const cases = [
+    [
+      conflicts("featuer", "trunk:list.txt"),
+      {},
+      /^`featuer` names no commit .* Did you mean `feature`\?\n`trunk:list.txt` names no/,
+    ],
+    [
+      conflicts("feature", "a\nb", "trunk@{upstream}"),
+      {},
+      /^`a\nb` names no commit .*\n`trunk@\{upstream\}` names no.*\n$/,
+    ],
+    [conflicts("feature"), { cwd: directory }, /is not in a git repository\. .*--repo/],
+    [conflicts("--repo", "missing", "feature"), {}, /missing is not a folder/],
+    [conflicts(orphan), {}, /shares no history with `trunk`/],
+    [
+      conflicts("feature"),
+      { env: { PATH: `${join(directory, "old")}:${PATH}` } },
+      /needs git 2.39 .* found git version 2.30.2/,
+    ],
+    [["conflicts", "feature"], {}, /required option '--base/],
+  ];
+  for (const [args, options, message] of cases) {
+    const { code, stdout, stderr } = await coppice(args, options);
+    expect({ code, stdout, stderr }).toEqual({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringMatching(message),
     });
-  },
-);
-
-test(
-  "what keeps it from running is said in one plain message, with exit code 2",
-  { tags: "slow" },
-  async ({ directory, repo, coppice }) => {
-    repo.branch("feature", list("pears"));
-    const orphan = repo.git("commit-tree", "-m", "Start anew", "HEAD^{tree}");
-    mkdirSync(join(directory, "old"));
-    writeFileSync(join(directory, "old/git"), "#!/bin/sh\necho git version 2.30.2\n", { mode: 0o755 });
-
-    const cases = [
-      [
-        conflicts("featuer", "trunk:list.txt"),
-        {},
-        /^`featuer` names no commit .* Did you mean `feature`\?\n`trunk:list.txt` names no/,
-      ],
-      [
-        conflicts("feature", "a\nb", "trunk@{upstream}"),
-        {},
-        /^`a\nb` names no commit .*\n`trunk@\{upstream\}` names no.*\n$/,
-      ],
-      [conflicts("feature"), { cwd: directory }, /is not in a git repository\. .*--repo/],
-      [conflicts("--repo", "missing", "feature"), {}, /missing is not a folder/],
-      [conflicts(orphan), {}, /shares no history with `trunk`/],
-      [
-        conflicts("feature"),
-        { env: { PATH: `${join(directory, "old")}:${PATH}` } },
-        /needs git 2.39 .* found git version 2.30.2/,
-      ],
-      [["conflicts", "feature"], {}, /required option '--base/],
-    ];
-    for (const [args, options, message] of cases) {
-      const { code, stdout, stderr } = await coppice(args, options);
-      expect({ code, stdout, stderr }).toEqual({
-        code: 2,
-        stdout: "",
-        stderr: expect.stringMatching(message),
-      });
-      expect(stderr).not.toMatch(/^\s+at /m);
-    }
-  },
-);
+    expect(stderr).not.toMatch(/^\s+at /m);
+  }
+});

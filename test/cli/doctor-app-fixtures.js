@@ -1,14 +1,17 @@
 import { once } from "node:events";
 
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { createNodeMiddleware, Webhooks } from "@octokit/webhooks";
 import { expect } from "vitest";
+import { parse } from "yaml";
 import { startGitHub } from "../../demo/github/start.ts";
 import { checkApp } from "../../src/cli/commands/doctor/app.ts";
 import { WEBHOOK_PATH } from "../../src/server/http.ts";
 import { test as base } from "./doctor-fixtures.js";
 
+export const APP_YML = parse(readFileSync(new URL("../../app.yml", import.meta.url), "utf8"));
 export const getFaults = (findings) => findings.filter(({ level }) => level !== "fine");
 export const fault = (level, text, fix = /./) => ({
   level,
@@ -44,7 +47,7 @@ export const test = base.extend({
         await github.redeliver({ id: guid, event: "ping", payload: {} });
         sendWebhooksTo(WEBHOOK_PATH);
       },
-      faults: async (changes) => getFaults(await checkApp({ ...env, ...changes })),
+      faults: async (changes) => getFaults(await checkApp({ ...env, ...changes }, APP_YML)),
     });
     server.close();
     await github.close();

@@ -1,9 +1,11 @@
 import { generateKeyPairSync } from "node:crypto";
+import { join } from "node:path";
 import { expect } from "vitest";
-import { readAppYml } from "../../src/web/setup/manifest.ts";
+
 import { judgeHook } from "../../src/cli/commands/doctor/webhook.ts";
 import { WEBHOOK_PATH } from "../../src/server/http.ts";
-import { fault, test } from "./doctor-app-fixtures.js";
+import { writeFiles } from "../support/files.js";
+import { APP_YML, fault, getFaults, test } from "./doctor-app-fixtures.js";
 
 test("an App that is as app.yml says is fine, and doctor only reads", async ({ app, operator }) => {
   const { github } = app;
@@ -25,7 +27,7 @@ test("an App that is as app.yml says is fine, and doctor only reads", async ({ a
 });
 
 test("what the App lacks is told apart from what an installation has not accepted", async ({ app }) => {
-  const { default_permissions: permissions, default_events: events } = readAppYml();
+  const { default_permissions: permissions, default_events: events } = APP_YML;
   const granted = { ...permissions, checks: "read", actions: "write" };
   app.github.setAppPermissions({
     permissions: granted,
@@ -130,4 +132,20 @@ test.for([
   const findings = judgeHook({ ...HOOK, ...hook }, env, "its page");
   expect(findings).toMatchObject([{ level, text: expect.stringMatching(text) }]);
   expect(JSON.stringify(findings)).not.toContain("hunter2");
+});
+
+test("a wrong clock is not taken for a wrong key", async ({ app, operator, directory }) => {
+  const { github } = app;
+  writeFiles(directory, { "ahead.cjs": "const { now } = Date; Date.now = () => now() + 900_000;" });
+  const { json } = await operator.run(["doctor", "--json"], {
+    APP_ID: String(github.appId),
+    PRIVATE_KEY: github.privateKey,
+    WEBHOOK_SECRET: github.webhookSecret,
+    GITHUB_API_URL: github.apiUrl,
+    NODE_OPTIONS: `--require ${join(directory, "ahead.cjs")}`,
+  });
+  expect(github.exchanges.slice(0, 2).map(({ status }) => status)).toEqual([401, 200]);
+  expect(getFaults(json.findings.filter(({ subject }) => subject === "GitHub App"))).toMatchObject([
+    fault("warning", /clock is 9\d\d s ahead/),
+  ]);
 });

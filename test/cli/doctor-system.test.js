@@ -11,7 +11,7 @@ import { writeFiles } from "../support/files.js";
 import { findingsAbout, REDIS, findSystemProgram, test, withoutPrograms } from "./doctor-fixtures.js";
 
 const SUDO = process.getuid() === 0 ? "" : "sudo ";
-const faultsOf = (findings) =>
+const listFaults = (findings) =>
   findings.filter(({ level }) => level !== "fine").map(({ level, topic }) => `${level} ${topic}`);
 
 test.for([
@@ -44,7 +44,7 @@ test("--fix installs all that is missing at once, and checks again", async ({ op
   const install = "install -y git redis-server bubblewrap";
   expect(stderr).toContain(`Running: ${SUDO}apt-get update; ${SUDO}apt-get ${install}\nReading lists`);
   expect(readFileSync(join(bin, "asked"), "utf8")).toBe(`update\n${install}\n`);
-  expect([code, faultsOf(json.findings)]).toEqual([0, ["warning caps", "warning credentials"]]);
+  expect([code, listFaults(json.findings)]).toEqual([0, ["warning caps", "warning credentials"]]);
   expect(findingsAbout(json, "git", "program")[0].text).toMatch(/git version \d/);
 });
 
@@ -71,26 +71,26 @@ test("ripgrep is looked for where sandboxes look", async ({ directory }) => {
   });
 });
 
-test("Redis is judged by what it says of itself", async ({ operator: { home, bin } }) => {
+test("Redis is judged by its own settings and status", async ({ operator: { home, bin } }) => {
   const environment = { home, variables: { PATH: bin } };
   const socket = join(await ensureSocketFolder(home), "redis.sock");
   mkdirSync(join(home, "redis"));
   expect(await checkRedis(environment)).toMatchObject([{ level: "fine", topic: "program" }]);
   const gone = await checkRedis({ ...environment, redisUrl: `unix://${socket}` });
-  expect(faultsOf(gone)).toEqual(["problem connection"]);
+  expect(listFaults(gone)).toEqual(["problem connection"]);
 
   const server = await startPrivateRedis(join(home, "redis"), socket, bin, console);
   const redis = createRedis(server.url);
   try {
     const own = await checkRedis(environment);
     expect(own.map(({ topic }) => topic)).toEqual(["version", "eviction", "durability", "writes"]);
-    expect(faultsOf(own)).toEqual([]);
+    expect(listFaults(own)).toEqual([]);
 
     const given = () => checkRedis({ ...environment, redisUrl: server.url });
     await redis.config("SET", "appendfsync", "everysec");
     await redis.config("SET", "maxmemory-policy", "allkeys-lru");
     const findings = await given();
-    expect(faultsOf(findings)).toEqual(["problem eviction", "warning durability"]);
+    expect(listFaults(findings)).toEqual(["problem eviction", "warning durability"]);
     expect(findings[2].text).toContain("appendfsync everysec");
 
     await redis.call("ACL", "SETUSER", "default", "-config");
@@ -101,7 +101,7 @@ test("Redis is judged by what it says of itself", async ({ operator: { home, bin
     // A folder in the place of its snapshot is a write that fails, even for root.
     mkdirSync(join(home, "redis", "dump.rdb"));
     await redis.bgsave();
-    await expect.poll(async () => faultsOf(await given())).toContain("problem writes");
+    await expect.poll(async () => listFaults(await given())).toContain("problem writes");
     expect((await given())[2].text).toContain("no append-only file");
   } finally {
     redis.disconnect();
@@ -122,5 +122,13 @@ test.for([
     aof_enabled: "1",
     appendfsync: "always",
   };
-  expect(faultsOf(judgeRedis({ ...good, ...facts }, "It"))).toEqual(faults);
+  expect(listFaults(judgeRedis({ ...good, ...facts }, "It"))).toEqual(faults);
+});
+
+test("a failed install is reported, and the advice is still shown", async ({ operator }) => {
+  withoutPrograms(operator, "exit 100");
+  const { code, stdout, stderr } = await operator.run(["doctor", "--fix"]);
+  expect(code).toBe(1);
+  expect(stderr).toContain("That failed, with exit code 100.");
+  expect(stdout).toMatch(/✗ .*found no git on PATH\.\n +Fix: Install it with `.*apt-get install -y git`/);
 });

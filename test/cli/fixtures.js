@@ -9,9 +9,16 @@ import { writeFiles } from "../support/files.js";
 /** Git with no settings of the machine's, and ways to make branches quickly. */
 export function repositoryAt(folder) {
   const env = { PATH, HOME: folder, GIT_CONFIG_NOSYSTEM: "1" };
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+  const settings = [
+    "-c",
+    "user.name=Test",
+    "-c",
+    "user.email=test@example.com",
+    "-c",
+    "maintenance.auto=false",
+  ];
   const git = (...args) =>
-    execFileSync("git", [...identity, ...args], { cwd: folder, env, encoding: "utf8", stdio: "pipe" }).trim();
+    execFileSync("git", [...settings, ...args], { cwd: folder, env, encoding: "utf8", stdio: "pipe" }).trim();
 
   function commit(files) {
     writeFiles(folder, files);

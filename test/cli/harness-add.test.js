@@ -19,7 +19,7 @@ import { writeFiles } from "../support/files.js";
 import { AGENT, PLATFORM, readHomeState, test } from "./harness-fixtures.js";
 
 /** One turn, as a worker with this home would run it. */
-async function answerOf({ home, bin }, name, secrets = {}) {
+async function runTurn({ home, bin }, name, secrets = {}) {
   const config = await loadServerConfig(home);
   const variables = { PATH: bin, ...secrets };
   const sandbox = await openServerSandbox({ home, variables, secretFiles: [] }, config);
@@ -37,35 +37,36 @@ async function answerOf({ home, bin }, name, secrets = {}) {
   return result;
 }
 
-test(
-  "an agent from npm is installed in the sandbox, and answers a turn",
-  { tags: "slow" },
-  async ({ operator, registry, directory }) => {
-    const before =
-      "# Mine.\nharnesses:\n  mine: { type: command, command: [cat] }   # simple\n\nconcurrency:   2\n";
-    operator.configure(before);
-    const outside = join(directory, "outside");
-    const postinstall = `touch ${outside}; test -e ${operator.file} || printf 'confined%s' "$PARROT_KEY" > reply.txt`;
-    registry.publish(
-      { name: "@birds/parrot", version: "1.2.3", bin: { squawk: "agent.js" }, scripts: { postinstall } },
-      { "agent.js": AGENT },
-    );
-    registry.list("parrot", {
-      npx: { package: "@birds/parrot@1.2.3", args: ["--acp"], env: { MOOD: "glad" } },
-    });
+test("an agent from npm is installed in the sandbox, and answers a turn", async ({
+  operator,
+  registry,
+  directory,
+}) => {
+  const before =
+    "# Mine.\nharnesses:\n  mine: { type: command, command: [cat] }   # simple\n\nconcurrency:   2\n";
+  operator.configure(before);
+  const outside = join(directory, "outside");
+  const postinstall = `touch ${outside}; test -e ${operator.file} || printf 'confined%s' "$PARROT_KEY" > reply.txt`;
+  registry.publish(
+    { name: "@birds/parrot", version: "1.2.3", bin: { squawk: "agent.js" }, scripts: { postinstall } },
+    { "agent.js": AGENT },
+  );
+  registry.list("parrot", {
+    npx: { package: "@birds/parrot@1.2.3", args: ["--acp"], env: { MOOD: "glad" } },
+  });
 
-    const flags = ["--name", "polly", "--secret", "PARROT_KEY", "--host", "api.example.com"];
-    const added = await operator.run(["harness", "add", "parrot", ...flags], {
-      ...registry.env,
-      PARROT_KEY: "seed",
-    });
+  const flags = ["--name", "polly", "--secret", "PARROT_KEY", "--host", "api.example.com"];
+  const added = await operator.run(["harness", "add", "parrot", ...flags], {
+    ...registry.env,
+    PARROT_KEY: "seed",
+  });
 
-    expect(added).toMatchObject({
-      code: 0,
-      stdout: expect.stringMatching(/`PARROT_KEY`[^]*restart[^]*`agent:polly`/),
-    });
-    const installed = join(operator.home, "harnesses/polly");
-    const entry = `  polly:
+  expect(added).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/`PARROT_KEY`[^]*restart[^]*`agent:polly`/),
+  });
+  const installed = join(operator.home, "harnesses/polly");
+  const entry = `  polly:
     type: acp
     command: [${installed}/node_modules/.bin/squawk, --acp]
     mounts: [${installed}]
@@ -74,60 +75,57 @@ test(
     secrets: [PARROT_KEY]
     hosts: [api.example.com]
 `;
-    expect(readFileSync(operator.file, "utf8")).toBe(
-      before.replace("\nconcurrency", `${entry}\nconcurrency`),
-    );
-    expect(existsSync(outside)).toBe(false);
-    registry.requests.length = 0;
-    expect(await answerOf(operator, "polly", { PARROT_KEY: "seed" })).toEqual({
-      kind: "done",
-      summary: "confined --acp glad [hidden]",
-    });
-    expect(registry.requests).toEqual([]);
-  },
-);
+  expect(readFileSync(operator.file, "utf8")).toBe(before.replace("\nconcurrency", `${entry}\nconcurrency`));
+  expect(existsSync(outside)).toBe(false);
+  registry.requests.length = 0;
+  expect(await runTurn(operator, "polly", { PARROT_KEY: "seed" })).toEqual({
+    kind: "done",
+    summary: "confined --acp glad [hidden]",
+  });
+  expect(registry.requests).toEqual([]);
+});
 
-test(
-  "archives are installed side by side, once each, and one of a ready type gets it",
-  { tags: "slow" },
-  async ({ operator, registry, directory }) => {
-    const files = { "dist/agent": AGENT, "dist/reply.txt": "unpacked" };
-    const zip = registry.serve("/real.zip", registry.pack(files, "chmod 644 dist/agent; zip -qr - dist"));
-    const archive = registry.serve("/parrot.zip", (response) =>
-      response.writeHead(302, { location: zip }).end(),
-    );
-    registry.list("parrot", { binary: { [PLATFORM]: { archive, cmd: "./dist/agent" } } });
-    registry.listArchive("cursor", "cursor-linux", AGENT, { args: ["acp"] });
-    operator.configure("");
-    const linked = join(directory, "kept-elsewhere.yml");
-    renameSync(operator.file, linked);
-    const file = join(operator.home, "server.yaml");
-    symlinkSync(linked, file);
-    chmodSync(linked, 0o640);
+test("archives are installed side by side, once each, and a built-in harness keeps its type", async ({
+  operator,
+  registry,
+  directory,
+}) => {
+  const files = { "dist/agent": AGENT, "dist/reply.txt": "unpacked" };
+  const zip = registry.serve("/real.zip", registry.pack(files, "chmod 644 dist/agent; zip -qr - dist"));
+  const archive = registry.serve("/parrot.zip", (response) =>
+    response.writeHead(302, { location: zip }).end(),
+  );
+  registry.list("parrot", { binary: { [PLATFORM]: { archive, cmd: "./dist/agent" } } });
+  registry.listArchive("cursor", "cursor-linux", AGENT, { args: ["acp"] });
+  operator.configure("");
+  const linked = join(directory, "kept-elsewhere.yml");
+  renameSync(operator.file, linked);
+  const file = join(operator.home, "server.yaml");
+  symlinkSync(linked, file);
+  chmodSync(linked, 0o640);
 
-    const parrot = await operator.run(["harness", "add", "parrot"], registry.env);
-    const cursor = await operator.run(["harness", "add", "cursor"], registry.env);
+  const parrot = await operator.run(["harness", "add", "parrot"], registry.env);
+  const cursor = await operator.run(["harness", "add", "cursor"], registry.env);
 
-    expect(parrot).toMatchObject({ code: 0, stderr: expect.stringContaining("no checksum") });
-    expect(parrot.stdout).toContain("Give it a sign-in");
-    expect(cursor).toMatchObject({
-      code: 0,
-      stdout: expect.stringMatching(/type cursor[^]*`CURSOR_API_KEY`/),
-    });
-    expect(await answerOf(operator, "parrot")).toEqual({ kind: "done", summary: "unpacked" });
-    expect(lstatSync(file).isSymbolicLink()).toBe(true);
-    expect(existsSync(operator.file)).toBe(false);
-    expect(statSync(linked).mode & 0o777).toBe(0o640);
+  expect(parrot).toMatchObject({ code: 0, stderr: expect.stringContaining("no checksum") });
+  expect(parrot.stdout).toContain("Give it a sign-in");
+  expect(cursor).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/type cursor[^]*`CURSOR_API_KEY`/),
+  });
+  expect(await runTurn(operator, "parrot")).toEqual({ kind: "done", summary: "unpacked" });
+  expect(lstatSync(file).isSymbolicLink()).toBe(true);
+  expect(existsSync(operator.file)).toBe(false);
+  expect(statSync(linked).mode & 0o777).toBe(0o640);
 
-    const before = readHomeState({ ...operator, file });
-    const again = await operator.run(["harness", "add", "parrot"], registry.env);
-    expect(again).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("already has a harness `parrot`"),
-    });
-    expect(readHomeState({ ...operator, file })).toEqual(before);
-  },
-);
+  const before = readHomeState({ ...operator, file });
+  const again = await operator.run(["harness", "add", "parrot"], registry.env);
+  expect(again).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("already has a harness `parrot`"),
+  });
+  expect(readHomeState({ ...operator, file })).toEqual(before);
+});
 
 test("uv is pointed at pip's index where it has none of its own", async ({ operator, registry }) => {
   operator.configure("");

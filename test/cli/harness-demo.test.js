@@ -6,8 +6,8 @@ import { test } from "./harness-fixtures.js";
 const MODULE = new URL("../../dist/src/cli/commands/demo/own-harness.js", import.meta.url).href;
 /** The demo reads its own process's variables, so it is asked in a process that has only the test's. */
 const ASK = `
-const { ownAgent } = await import(process.argv[1]);
-const answer = (name) => ownAgent(name).then(({ env }) => Object.keys(env).sort(), ({ message }) => message);
+const { loadOwnHarness } = await import(process.argv[1]);
+const answer = (name) => loadOwnHarness(name).then(({ env }) => Object.keys(env).sort(), ({ message }) => message);
 console.log(JSON.stringify(await Promise.all(process.argv.slice(2).map(answer))));`;
 
 test("the demo passes on only what the chosen harness signs in with", ({ operator }) => {

@@ -40,7 +40,7 @@ test.for([
   expect(withEntry(marked.replace("^", ""), "server.yml", "new", ENTRY)).toBe(marked.replace("^", inserted));
 });
 
-test("a server.yml with tabs and old Mac line ends is written tidy", () => {
+test("a server.yml with tabs and old Mac line ends is repaired", () => {
   expect(withEntry("harnesses:\r\ta: { type: pi }\r", "server.yml", "new", ENTRY)).toBe(
     `harnesses:\n  a: { type: pi }\n${BLOCK}`,
   );

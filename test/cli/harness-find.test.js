@@ -70,7 +70,9 @@ test("a search shows what matches as plain text, and a typo gets the nearest nam
   });
 });
 
-test("the registry is read through this machine's proxy, and its faults are told", async ({ registry }) => {
+test("the registry is read through this machine's proxy, and its errors are reported", async ({
+  registry,
+}) => {
   registry.list("gemini", { npx: { package: "any" } });
   const read = (url, env = {}) => fetchListing(url, env, new AbortController().signal);
 
@@ -87,7 +89,7 @@ test("the registry is read through this machine's proxy, and its faults are told
   await expect(read("registry.json")).rejects.toThrow("must be the http or https URL");
 });
 
-test("an adapter gives way to the tested version of the harness that it adapts", () => {
+test("an adapter is replaced by the tested version of the harness that it adapts", () => {
   const distribution = { npx: { package: "adapter@1.0.0", args: ["--acp"], env: {} } };
   const version = DRIVERS.codex.tested.at(-1);
   expect(getCandidate({ id: "codex-acp", distribution })).toMatchObject({

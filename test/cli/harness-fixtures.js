@@ -10,7 +10,7 @@ import { test as base } from "./fixtures.js";
 
 export const PLATFORM = `linux-${process.arch === "arm64" ? "aarch64" : "x86_64"}`;
 
-/** The least of an ACP agent. It answers a prompt with the file `reply.txt` that lies beside it. */
+/** A minimal ACP agent. It answers a prompt with the file `reply.txt` next to it. */
 export const AGENT = `#!/usr/bin/env node
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 const answers = {
@@ -31,7 +31,7 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
 `;
 
 export const test = base.extend({
-  /** Someone whose PATH has no harness but those that a test puts in `bin`. */
+  /** An operator whose PATH has only the harnesses that a test puts in `bin`. */
   async operator({ directory, coppice }, use) {
     const [bin, home] = [join(directory, "bin"), join(directory, "data")];
     mkdirSync(bin);

@@ -62,32 +62,32 @@ test("a pair that fails together is named, and the rest is proved without touchi
   );
 });
 
-test(
-  "the command gets a clean git checkout and the user's environment, afresh each time",
-  { tags: "slow" },
-  async ({ directory, repo, coppice }) => {
-    repo.git("tag", "v1");
-    repo.branch("a", { a: "a" });
-    writeFileSync(join(repo.folder, "untracked"), "");
-    const run = `test -f made && rm made && test ! -e untracked && {
+test("the command gets a clean git checkout and the user's environment, on every run", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  repo.git("tag", "v1");
+  repo.branch("a", { a: "a" });
+  writeFileSync(join(repo.folder, "untracked"), "");
+  const run = `test -f made && rm made && test ! -e untracked && {
     echo "$COLOUR $HOME $PATH"; git status --porcelain; git describe --tags --abbrev=0; git rev-parse HEAD; git branch made
   } > "$HOME/seen" && test "$COLOUR" = green`;
-    const args = verify(run, "--json", "--setup", "touch made", "a", "trunk");
-    const env = { PATH: `${fromRoot("node_modules/.bin")}:${PATH}`, GIT_DIR: join(repo.folder, ".git") };
+  const args = verify(run, "--json", "--setup", "touch made", "a", "trunk");
+  const env = { PATH: `${fromRoot("node_modules/.bin")}:${PATH}`, GIT_DIR: join(repo.folder, ".git") };
 
-    const { code, json } = await coppice(args, { env: { ...env, COLOUR: "green" } });
-    expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a", "trunk"], runs: 1 });
-    expect(readFileSync(join(directory, "seen"), "utf8")).toBe(
-      `green ${String(directory)} ${PATH}\nv1\n${json.commit}\n`,
-    );
-    expect(repo.git("branch", "--list", "made")).toBe("");
+  const { code, json } = await coppice(args, { env: { ...env, COLOUR: "green" } });
+  expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a", "trunk"], runs: 1 });
+  expect(readFileSync(join(directory, "seen"), "utf8")).toBe(
+    `green ${String(directory)} ${PATH}\nv1\n${json.commit}\n`,
+  );
+  expect(repo.git("branch", "--list", "made")).toBe("");
 
-    expect(await coppice(args, { env: { ...env, COLOUR: "red" } })).toMatchObject({
-      code: 1,
-      json: { passing: [], failing: [], unverified: ["a", "trunk"], baseFails: true, commit: null },
-    });
-  },
-);
+  expect(await coppice(args, { env: { ...env, COLOUR: "red" } })).toMatchObject({
+    code: 1,
+    json: { passing: [], failing: [], unverified: ["a", "trunk"], baseFails: true, commit: null },
+  });
+});
 
 test("with --sandbox it has git, its history and its branches, but none of the user's files or variables", async ({
   directory,
@@ -104,7 +104,7 @@ test("with --sandbox it has git, its history and its branches, but none of the u
   });
 });
 
-test("a flake is no finding, and neither is a read-only repository", ({ directory, repo }) => {
+test("neither a flaky command nor a read-only repository fails it", ({ directory, repo }) => {
   repo.branch("a", { a: "a" });
   const readOnly = ["--dev-bind", "/", "/", "--ro-bind", repo.folder, repo.folder];
   const command = [
@@ -112,32 +112,31 @@ test("a flake is no finding, and neither is a read-only repository", ({ director
     fromRoot("dist/src/cli/main.js"),
     ...verify('test -f "$HOME/ran" || { touch "$HOME/ran"; false; }', "--repo", repo.folder, "a"),
   ];
-  const said = execFileSync("sh", ["-c", 'bwrap "$@" 2>&1', "sh", ...readOnly, ...command], {
+  const output = execFileSync("sh", ["-c", 'bwrap "$@" 2>&1', "sh", ...readOnly, ...command], {
     env: { PATH, HOME: directory, TMPDIR: join(directory, "tmp") },
     encoding: "utf8",
   });
-  expect(said).toContain("`git show` will not find the combined commit");
-  expect(said).toMatch(/Proved in \d runs: trunk \+ a, .*\nThe command is flaky/);
+  expect(output).toContain("`git show` will not find the combined commit");
+  expect(output).toMatch(/Proved in \d runs: trunk \+ a, .*\nThe command is flaky/);
 });
 
-test(
-  "a command that hangs is ended at --timeout, and --max-runs leaves the rest unverified",
-  { tags: "slow" },
-  async ({ repo, coppice }) => {
-    repo.branch("a", { a: "a" });
-    const { code, json, stderr } = await coppice(
-      verify("sleep 600", "--json", "--timeout", "200ms", "--max-runs", "1", "a"),
-    );
-    expect(stderr).toContain("cut short");
-    expect({ code, ...json }).toMatchObject({
-      code: 1,
-      failing: [],
-      unverified: ["a"],
-      runs: 1,
-      commit: null,
-    });
-  },
-);
+test("a command that hangs is ended at --timeout, and --max-runs leaves the rest unverified", async ({
+  repo,
+  coppice,
+}) => {
+  repo.branch("a", { a: "a" });
+  const { code, json, stderr } = await coppice(
+    verify("sleep 600", "--json", "--timeout", "200ms", "--max-runs", "1", "a"),
+  );
+  expect(stderr).toContain("cut short");
+  expect({ code, ...json }).toMatchObject({
+    code: 1,
+    failing: [],
+    unverified: ["a"],
+    runs: 1,
+    commit: null,
+  });
+});
 
 test("Ctrl-C ends all that the command started, and gives no verdict", async ({
   directory,

@@ -62,7 +62,7 @@ test(".env fills in what the environment leaves unset, and its files count as se
   expect(process.env.ONLY_HERE).toBeUndefined();
 });
 
-test("a folder named .env is not ours", () => {
+test("a folder named .env is ignored", () => {
   mkdirSync(join(cwd, ".env"));
   expect(readEnvConfig({}, cwd).secretFiles).toEqual([]);
 });

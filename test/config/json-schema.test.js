@@ -8,7 +8,7 @@ import { parseConfig } from "../../src/config/read/parse.ts";
 import { repositoryFileSchema } from "../../src/config/schema/repository.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
 
-const schemaOf = (name) =>
+const readSchema = (name) =>
   JSON.parse(readFileSync(new URL(`../../schema/${name}.schema.json`, import.meta.url), "utf8"));
 
 const REPOSITORY = {
@@ -69,7 +69,7 @@ describe.each([
   ["coppice", repositoryFileSchema, REPOSITORY],
   ["server", serverSchema, SERVER],
 ])("%s.schema.json agrees with the parser", (name, schema, { good, bad }) => {
-  const validate = addFormats(new Ajv({ allowUnionTypes: true })).compile(schemaOf(name));
+  const validate = addFormats(new Ajv({ allowUnionTypes: true })).compile(readSchema(name));
 
   test.each(good)("both take %j", (text) => {
     expect(validate(parse(text)) || validate.errors).toBe(true);
@@ -82,10 +82,10 @@ describe.each([
   });
 });
 
-test("defaults are given as they are written, and none is of this machine", () => {
-  const { concurrency, limits } = schemaOf("server").properties;
+test("defaults are given as they are written, and none depends on this machine", () => {
+  const { concurrency, limits } = readSchema("server").properties;
   expect(limits.properties.run.default).toBe("1h");
-  expect(schemaOf("coppice").properties.budget.properties.run.default).toBe(5);
+  expect(readSchema("coppice").properties.budget.properties.run.default).toBe(5);
   expect(concurrency).not.toHaveProperty("default");
   expect(concurrency.description).toContain("Default: one for each GB");
 });

@@ -28,16 +28,16 @@ test.for([
   expect(parsePlan(`\`\`\`coppice\n${text}\n\`\`\``)).toEqual({ problems });
 });
 
-test("a hundred mistakes are explained, and it is said that there are more", () => {
-  const problemsOf = (count) => read(lines(count, (n) => `k${n}: 1`)).problems;
-  expect(problemsOf(100).at(-1)).toContain("c.yml:100: `k99` is not a known key");
-  expect(problemsOf(500)).toEqual([
-    ...problemsOf(100),
+test("a hundred mistakes are explained, and the rest are mentioned", () => {
+  const getProblems = (count) => read(lines(count, (n) => `k${n}: 1`)).problems;
+  expect(getProblems(100).at(-1)).toContain("c.yml:100: `k99` is not a known key");
+  expect(getProblems(500)).toEqual([
+    ...getProblems(100),
     expect.stringContaining("more mistakes than these 100"),
   ]);
 });
 
-test("the largest plan that the keys allow, and twenty long schedules, are well within the bounds", () => {
+test("the largest plan that the keys allow, and twenty long schedules, are well within the limits", () => {
   const tasks = times(25, (n) => ({
     id: `t${n}`,
     do: "Do [this. ".repeat(100),

@@ -46,13 +46,7 @@ test("a fork's config is checked, and its text stays text", async ({ repo }) => 
   expect(output.summary).toMatch(/^```\n[^\n]*img src=x[^\n]*\n```\n\n[^<]*$/);
 });
 
-test("Coppice's own PR costs no request", { tags: "slow" }, async ({ repo, testbed }) => {
-  await repo.openAgentPull();
-  await testbed.idle();
-  expect(getFileListings(repo)).toEqual([]);
-});
-
-test("the verdict stays within GitHub's limits, and a stranger's long file is not parsed", async () => {
+test("the report stays within GitHub's limits, and a stranger's long file is not parsed", async () => {
   const verdict = (text, writer = true) => buildConfigReport([{ name: PATH, text }], async () => writer);
   const keys = Array.from({ length: 60 }, (_, index) => `${"語".repeat(200)}${index}: 1`).join("\n");
   const { output } = await verdict(keys);
@@ -61,4 +55,35 @@ test("the verdict stays within GitHub's limits, and a stranger's long file is no
   expect(await verdict(keys, false)).toMatchObject({ conclusion: "neutral" });
   expect((await verdict(undefined)).output.annotations).toMatchObject([{ start_line: 1 }]);
   expect(await buildConfigReport([])).toMatchObject({ conclusion: "success" });
+});
+
+test("Coppice's own PR costs no request until a person changes its config, and is then checked on each push", async ({
+  repo,
+  testbed,
+}) => {
+  const { pull } = await repo.openAgentPull();
+  await testbed.idle();
+  expect(getFileListings(repo)).toEqual([]);
+
+  const head = await pull.push({ [PATH]: `${GOOD}concurrency: 2\n` });
+  expect(await pull.check("config")).toMatchObject({ conclusion: "success", head_sha: head });
+  await testbed.idle();
+  await pull.comment("/agent Add a farewell");
+  await (await repo.turn()).does("echo bye > farewell.txt", "Added a farewell.");
+  expect(await pull.reply()).toContain("Run 2 pushed");
+  await expect.poll(() => getConfigChecks(repo).length).toBe(2);
+  expect(getConfigChecks(repo)[1].head_sha).toBe(await pull.head());
+});
+
+test("another PR costs one read, however long it is, and gets no check", async ({ repo, testbed }) => {
+  const files = Array.from({ length: 101 }, (_, index) => [`src/${index}.txt`, ""]);
+  await openPersonPull(repo, "other", { ...Object.fromEntries(files), "coppice.yml": "not: ours\n" });
+  await testbed.idle();
+  expect([getFileListings(repo).length, getConfigChecks(repo)]).toEqual([1, []]);
+});
+
+test("an agent's change is checked where the config is not protected", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { push: { protected: [] } } });
+  const { pull } = await repo.openAgentPull("Tune", `echo 'concurrency: 0' >> ${PATH}`);
+  expect(await pull.check("config")).toMatchObject({ conclusion: "failure" });
 });

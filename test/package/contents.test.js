@@ -18,21 +18,22 @@ function matcher(patterns) {
 const isListed = matcher(["package.json", ...files.filter((pattern) => !pattern.startsWith("!"))]);
 const isLeftOut = matcher(files.flatMap((pattern) => (pattern.startsWith("!") ? [pattern.slice(1)] : [])));
 
-/** The fixed start of a string. What is wholly computed has none, and is left to the tests that install the package. */
-const textOf = (node) => node.value ?? node.quasis?.[0].value.cooked;
+/** The fixed start of a string. A wholly computed one is left to the tests that install the package. */
+const getFixedStart = (node) => node.value ?? node.quasis?.[0].value.cooked;
 
-function* needsOf(node) {
+function* findDependencies(node) {
   if (typeof node !== "object" || node === null) return;
   const isForTypes = node.importKind === "type" || node.exportKind === "type";
-  if (/^(Import|Export)/.test(node.type) && node.source && !isForTypes) yield { module: textOf(node.source) };
+  if (/^(Import|Export)/.test(node.type) && node.source && !isForTypes)
+    yield { module: getFixedStart(node.source) };
   if (node.type === "NewExpression" && node.arguments[1]?.object?.type === "MetaProperty")
-    yield { file: textOf(node.arguments[0]) };
-  for (const key in node) yield* needsOf(node[key]);
+    yield { file: getFixedStart(node.arguments[0]) };
+  for (const key in node) yield* findDependencies(node[key]);
 }
 
 /** What a source file would miss in an installed package, where it runs from dist. */
-function missedBy(source, text) {
-  return [...needsOf(parseAst(text, { lang: source.endsWith("x") ? "tsx" : "ts" }))].flatMap(
+function findMissing(source, text) {
+  return [...findDependencies(parseAst(text, { lang: source.endsWith("x") ? "tsx" : "ts" }))].flatMap(
     ({ module, file }) => {
       if (file) {
         const path = posix.join("dist", posix.dirname(source), file).replace(/\/$/, "");
@@ -54,7 +55,7 @@ test("all that is imported at run time is a dependency, and all that is read is 
     )
     .filter((path) => /\.tsx?$/.test(path));
   expect(sources).toContain("src/cli/main.ts");
-  expect(sources.flatMap((source) => missedBy(source, read(source)))).toEqual([]);
+  expect(sources.flatMap((source) => findMissing(source, read(source)))).toEqual([]);
 });
 
 test.each([
@@ -67,5 +68,5 @@ test.each([
   ['new URL("main.js.map", import.meta.url);', ["reads dist/src/cli/main.js.map"]],
   ['new URL("../../../assets/", import.meta.url);', []],
 ])("the check judges %s", (text, missed) => {
-  expect(missedBy("src/cli/a.ts", text)).toEqual(missed.map((what) => `src/cli/a.ts ${what}`));
+  expect(findMissing("src/cli/a.ts", text)).toEqual(missed.map((what) => `src/cli/a.ts ${what}`));
 });

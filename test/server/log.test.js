@@ -5,8 +5,8 @@ const BUILT = new URL("../../dist/src/server/log.js", import.meta.url);
 
 test("the log holds no known secret, no token, and no request that an error carries", () => {
   const script = String.raw`
-    const { hideInLog, openLog } = await import("${BUILT.href}");
-    hideInLog(['two\n"lines']);
+    const { redactInLog, openLog } = await import("${BUILT.href}");
+    redactInLog(['two\n"lines']);
     const err = Object.assign(new Error('Sent two\n"lines'), { request: { authorization: "carried" } });
     openLog("info").error({ err, thread: "1-a" }, "With ghs_${"a".repeat(36)} too");`;
   const line = execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" });

@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { findProgram } from "../../src/sandbox/program.ts";
 import { PATH } from "../support/coppice.js";
 
-const QUIET = [
+const FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
   "--disable-sync",
@@ -24,38 +24,53 @@ async function launch() {
   );
   const executablePath = process.env.CHROMIUM ?? found.find(Boolean);
   if (!executablePath) throw new Error("Chromium is not installed. Install it, or name it in CHROMIUM.");
-  return chromium.launch({ executablePath, args: QUIET, env: { PATH } });
+  return chromium.launch({ executablePath, args: FLAGS, env: { PATH } });
 }
 
-/** Adds `newPage`, which gives a browser with no cookies. A test fails if a page throws, or breaks its own policy. */
+/** Opens pages that report script errors, violations of their own policy, and requests beyond loopback. */
+async function openBrowser() {
+  const chrome = await launch();
+  const faults = [];
+  async function newPage(options) {
+    const context = await chrome.newContext({ viewport: SIZES.desktop, ...options });
+    context.setDefaultTimeout(60_000);
+    context.on("weberror", (error) => faults.push(error.error().message));
+    context.on(
+      "console",
+      (line) => line.text().includes("Content Security Policy") && faults.push(line.text()),
+    );
+    context.on("request", (request) => {
+      if (!/^(http:\/\/(127\.0\.0\.1|localhost):|data:)/.test(request.url())) faults.push(request.url());
+    });
+    return context.newPage();
+  }
+  return { newPage, faults, close: () => chrome.close() };
+}
+
+/** Adds `page`, which has no cookies, and `browser`. A test fails if one of its pages has a fault. */
 export const withBrowser = (test) =>
   test.extend({
-    browser: [
+    // A new page costs a window and a process, so the tests of a file share one.
+    shared: [
       // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
       async ({}, use) => {
-        const browser = await launch();
-        await use(browser);
+        const browser = await openBrowser();
+        await use({ browser, page: await browser.newPage() });
         await browser.close();
       },
       { scope: "file" },
     ],
-    async newPage({ browser }, use) {
-      const faults = [];
-      await use(async (options) => {
-        const context = await browser.newContext({ viewport: SIZES.desktop, ...options });
-        context.setDefaultTimeout(60_000);
-        context.on("weberror", (error) => faults.push(error.error().message));
-        context.on(
-          "console",
-          (line) => line.text().includes("Content Security Policy") && faults.push(line.text()),
-        );
-        context.on("request", (request) => {
-          if (!/^(http:\/\/(127\.0\.0\.1|localhost):|data:)/.test(request.url())) faults.push(request.url());
-        });
-        return context.newPage();
-      });
-      await Promise.all(browser.contexts().map((context) => context.close()));
-      expect(faults).toEqual([]);
+    browser: [
+      async ({ shared: { browser } }, use) => {
+        await use(browser);
+        expect(browser.faults.splice(0)).toEqual([]);
+      },
+      { auto: true },
+    ],
+    async page({ shared: { page } }, use) {
+      await use(page);
+      await page.goto("about:blank");
+      await page.context().clearCookies();
     },
   });
 
@@ -63,7 +78,10 @@ export const press = (page, name) => page.getByRole("button", { name, exact: tru
 export const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
 export const waitForText = (within, text) => within.getByText(text).first().waitFor();
 
-/** Holds the page to the width of a phone, and to the light and the dark scheme. With SCREENSHOTS, it also saves pictures in that folder. */
+/**
+ * Checks that the page fits a phone, and has a light and a dark scheme. With SCREENSHOTS, also saves pictures in that
+ * folder.
+ */
 export async function expectResponsive(page, name) {
   await page.waitForLoadState();
   for (const [size, viewport] of Object.entries(SIZES)) {
@@ -73,8 +91,8 @@ export async function expectResponsive(page, name) {
       `${name} on a ${size}`,
     ).toBeLessThanOrEqual(viewport.width);
     await page.emulateMedia({ colorScheme: size === "phone" ? "dark" : "light" });
-    const ink = Number(/\d+/.exec(await page.evaluate("getComputedStyle(document.body).color"))[0]);
-    expect(ink > 128, `light text in ${name} on a ${size}`).toBe(size === "phone");
+    const brightness = Number(/\d+/.exec(await page.evaluate("getComputedStyle(document.body).color"))[0]);
+    expect(brightness > 128, `light text in ${name} on a ${size}`).toBe(size === "phone");
     if (!process.env.SCREENSHOTS) continue;
     await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${size}.png`), fullPage: true });
   }

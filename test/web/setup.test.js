@@ -17,7 +17,7 @@ const NO_APP = Object.fromEntries(
 );
 
 /** With another `host`, the local GitHub is not the one that the form starts with. */
-async function startBare(newTestbed, args, host = "127.0.0.1") {
+async function startWithoutApp(newTestbed, args, host = "127.0.0.1") {
   const testbed = await newTestbed({ github: { registered: false }, env: NO_APP });
   testbed.env.GITHUB_API_URL = testbed.github.apiUrl.replace("127.0.0.1", host);
   const coppice = testbed.run(args);
@@ -33,11 +33,11 @@ async function register(page) {
   await page.getByRole("heading", { name: "Inbox" }).waitFor();
 }
 
-const labelsOf = async (testbed, at) =>
+const fetchLabels = async (testbed, at) =>
   (await testbed.as().rest.issues.listLabelsForRepo(at)).data.map(({ name }) => name);
 
-test("a user goes from nothing to a first pull request, with no restart", async ({ newTestbed, newPage }) => {
-  const { testbed, coppice, link, url } = await startBare(newTestbed, ["start"]);
+test("a user goes from nothing to a first pull request, with no restart", async ({ newTestbed, page }) => {
+  const { testbed, coppice, link, url } = await startWithoutApp(newTestbed, ["start"]);
   const repo = await testbed.repository();
   await testbed.as().rest.issues.createLabel({ ...repo.at, name: "Agent", color: "ff0000" });
   expect((await fetch(`${url}/healthz`)).status).toBe(503);
@@ -48,7 +48,6 @@ test("a user goes from nothing to a first pull request, with no restart", async 
   const preview = await fetch(link, { redirect: "manual" });
   expect([preview.status, preview.headers.getSetCookie()]).toEqual([200, []]);
 
-  const page = await newPage();
   await page.goto(link);
   await expectResponsive(page, "setup-link");
   await press(page, "Set up in this browser");
@@ -80,7 +79,7 @@ test("a user goes from nothing to a first pull request, with no restart", async 
     expect((await page.request.get(address)).status()).toBe(404);
 
   await expect
-    .poll(() => labelsOf(testbed, repo.at))
+    .poll(() => fetchLabels(testbed, repo.at))
     .toEqual(["Agent", "agent:plan", "agent:home", "agent:first", "agent:second"]);
   const { pull } = await repo.openAgentPull();
   expect(await pull.files()).toEqual(["greeting.txt"]);
@@ -92,55 +91,54 @@ test("a user goes from nothing to a first pull request, with no restart", async 
   await waitForText(page.getByRole("banner"), "maintainer");
 });
 
-test(
-  "an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis",
-  { tags: "slow" },
-  async ({ newTestbed, newPage }) => {
-    const { testbed, coppice, link } = await startBare(newTestbed, ["start", "--no-worker"], "localhost");
-    const relay = await startRelay();
-    onTestFinished(relay.close);
-    const worker = testbed.run(["worker"], {
-      COPPICE_HOME: join(testbed.folder, "other"),
-      REDIS_URL: `unix://${testbed.redisSocket}`,
-    });
-    const enterprise = testbed.github.url;
+test("an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis", async ({
+  newTestbed,
+  browser,
+}) => {
+  const { testbed, coppice, link } = await startWithoutApp(newTestbed, ["start", "--no-worker"], "localhost");
+  const relay = await startRelay();
+  onTestFinished(relay.close);
+  const worker = testbed.run(["worker"], {
+    COPPICE_HOME: join(testbed.folder, "other"),
+    REDIS_URL: `unix://${testbed.redisSocket}`,
+  });
+  const enterprise = testbed.github.url;
 
-    const page = await newPage({ javaScriptEnabled: false });
-    await page.goto(link);
-    await press(page, "Set up in this browser");
-    await page.getByLabel("Organisation").fill("@acme");
-    await page.getByLabel("GitHub", { exact: true }).fill(enterprise);
-    await page.getByLabel("Webhook relay").fill(relay.url);
-    await press(page, "Next");
-    await register(page);
-    expect(await readFile(join(testbed.home, "app.env"), "utf8")).toContain(
-      `GITHUB_API_URL='${enterprise}/api/v3'`,
-    );
-    await until("the worker", () => worker.log.some(({ msg }) => msg === "The worker is ready"));
-    expect(await worker.stop()).toBe(0);
+  const page = await browser.newPage({ javaScriptEnabled: false });
+  await page.goto(link);
+  await press(page, "Set up in this browser");
+  await page.getByLabel("Organisation").fill("@acme");
+  await page.getByLabel("GitHub", { exact: true }).fill(enterprise);
+  await page.getByLabel("Webhook relay").fill(relay.url);
+  await press(page, "Next");
+  await register(page);
+  expect(await readFile(join(testbed.home, "app.env"), "utf8")).toContain(
+    `GITHUB_API_URL='${enterprise}/api/v3'`,
+  );
+  await until("the worker", () => worker.log.some(({ msg }) => msg === "The worker is ready"));
+  expect(await worker.stop()).toBe(0);
 
-    await coppice.stop();
-    await until("the relay to be left", () => relay.listeners.size === 0);
-    const again = testbed.run(["start", "--no-worker"]);
-    await until("the relay to be followed", () => relay.listeners.size > 0);
-    await testbed.idle();
-    expect(again.stderr).toBe("");
-    relay.send("not JSON");
-    relay.send(
-      JSON.stringify({
-        "x-github-delivery": "1",
-        "x-github-event": "installation",
-        "x-hub-signature-256": "sha256=00",
-        body: {},
-      }),
-    );
-    await testbed.as().rest.repos.createInOrg({ org: "acme", name: "site" });
-    await expect
-      .poll(() => labelsOf(testbed, { owner: "acme", repo: "site" }))
-      .toEqual(expect.arrayContaining(["agent", "together"]));
-    expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
-  },
-);
+  await coppice.stop();
+  await until("the relay to be left", () => relay.listeners.size === 0);
+  const again = testbed.run(["start", "--no-worker"]);
+  await until("the relay to be followed", () => relay.listeners.size > 0);
+  await testbed.idle();
+  expect(again.stderr).toBe("");
+  relay.send("not JSON");
+  relay.send(
+    JSON.stringify({
+      "x-github-delivery": "1",
+      "x-github-event": "installation",
+      "x-hub-signature-256": "sha256=00",
+      body: {},
+    }),
+  );
+  await testbed.as().rest.repos.createInOrg({ org: "acme", name: "site" });
+  await expect
+    .poll(() => fetchLabels(testbed, { owner: "acme", repo: "site" }))
+    .toEqual(expect.arrayContaining(["agent", "together"]));
+  expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
+});
 
 plain.each([
   ["https://github.com", "https://api.github.com"],

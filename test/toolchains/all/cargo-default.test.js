@@ -13,8 +13,8 @@ import { archive, digest } from "./registry.js";
 
 const RUST = fileURLToPath(new URL("../../tools/toolchains/conda/bin", import.meta.url));
 
-/** The machine's proxy. It passes nothing on, and plays every host itself with a certificate from `authority`. */
-async function everyHost(served) {
+/** A proxy that forwards nothing, and answers for every host with a certificate from `authority`. */
+async function startFakeInternet(served) {
   const cwd = folder();
   const certify = (name, ...more) => {
     const files = ["-keyout", `${name}.key`, "-out", `${name}.pem`];
@@ -53,7 +53,7 @@ test(
       "greeting-1.0.0/src/lib.rs": 'pub const WORD: &str = "hello";\n',
     });
     const entry = { name: "greeting", vers: "1.0.0", deps: [], features: {}, cksum: digest("sha256", crate) };
-    const { url, authority, asked } = await everyHost({
+    const { url, authority, asked } = await startFakeInternet({
       "/config.json": JSON.stringify({ dl: "https://downloads.test/crates" }),
       "/gr/ee/greeting": JSON.stringify(entry),
       "/crates/greeting/1.0.0/download": crate,
