@@ -8,7 +8,7 @@ test("reads follow a link within the commit, and no further", async ({ project }
   );
   expect(await project.mirror.read(base, "CLAUDE.md")).toBe("Be brief.\n");
   expect(await project.mirror.read(base, "./empty")).toBe("");
-  expect(await project.mirror.read(base, "wide")).toBe("\uFEFFcafé\n");
+  expect(await project.mirror.read(base, "wide")).toBe("café\n");
   for (const path of ["outside", "loop", "docs", "missing", "../x", "", "a\nb"]) {
     expect(await project.mirror.read(base, path)).toBeUndefined();
   }
