@@ -34,6 +34,6 @@ plainTest("a disk that has room again ends the pause", async ({ onTestFinished }
   const disk = new DiskWatch(tmpdir(), Number.MAX_SAFE_INTEGER);
   const reported = [];
   onTestFinished(await disk.start((shortage) => reported.push(shortage)));
-  disk.least = 1;
+  disk.minFreeBytes = 1;
   await expect.poll(() => reported).toEqual([expect.stringContaining("limits.free-disk"), undefined]);
 });
