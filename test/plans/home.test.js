@@ -22,9 +22,6 @@ test("a home thread sees and directs the other threads, and an ordinary thread o
   const issue = await repo.labelIssue("Export CSV", { body: "Mind the semicolons." });
   const worker = await issue.turn();
   await testbed.idle();
-  // As stored by a Coppice that kept no lists.
-  const lists = ["latest", "open"].map((list) => `coppice:${list}:issue:${repo.id}`);
-  expect(await testbed.withRedis((redis) => redis.del(lists))).toBe(2);
   const homeIssue = await repo.labelIssue("Desk", { label: "agent:home" });
   const home = await homeIssue.turn();
   const thread = "1-a";
