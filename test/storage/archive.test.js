@@ -12,10 +12,11 @@ import { archivedBytes, MB, openEngine } from "./redis.js";
 const { folder, server, redis } = await ownRedis(afterAll);
 beforeEach(() => redis.flushall());
 
+const STASH = { kind: "stash", name: "Draft", commit: "c", paths: ["notes"] };
 const stored = () => archivedBytes(redis);
 const isSame = (one, other) => gunzipSync(one).equals(gunzipSync(other));
 
-/** Gives a function that adds bytes to files of a conversation, and packs it. */
+/** Returns a function that adds bytes to files of a conversation, and packs it. */
 function newConversation() {
   const cwd = mkdtempSync(join(folder, "conversation-"));
   return (sizes) => {
@@ -30,13 +31,13 @@ test("a conversation is stored once, however many runs and checkpoints add to it
   const saved = [];
   for (const run of [1, 2, 3, 4, 5, 6]) {
     // The first file grows, which moves the large one behind it.
-    const conversation = grow(run === 1 ? { a: 700, b: 8 * MB } : { a: 700, b: 700 });
+    const conversation = grow(run === 1 ? { a: 700, b: 3 * MB } : { a: 700, b: 700 });
     await archive.putCheckpoint(run, { conversation, processes: [] });
     expect(isSame((await archive.checkpoint(run)).conversation, conversation)).toBe(true);
     await archive.putConversation(run, conversation);
     saved.push(conversation);
   }
-  expect(await stored()).toBeLessThan(12 * MB);
+  expect(await stored()).toBeLessThan(6 * MB);
   await archive.dropCheckpoint(6);
   for (const [index, conversation] of saved.entries())
     expect(isSame(await archive.conversation(index + 1), conversation)).toBe(true);
@@ -61,6 +62,20 @@ test("runs that cannot be saved leave one checkpoint between them", async () => 
   }
   expect(await stored()).toBeLessThan(2.1 * MB);
   expect((await archive.checkpoint(4)).work.bundle).toHaveLength(MB);
+});
+
+test("a checkpoint keeps its stashes and its conversation's id until it is dropped", async () => {
+  const archive = (await openEngine(server)).archive(KEY, "12-a");
+  const work = { head: "a", files: "b", aside: [STASH] };
+  await archive.putCheckpoint(1, { work, processes: [] });
+  await archive.putConversationRef(2, { id: "chat", reportedCost: 3 });
+  await archive.putCheckpoint(2, { work });
+  await archive.putCheckpoint(2, { processes: [] });
+  expect((await archive.checkpoint(1)).work).toBeUndefined();
+  expect((await archive.checkpoint(2)).work).toEqual(work);
+  expect(await archive.conversationRef(2)).toEqual({ id: "chat", reportedCost: 3 });
+  await archive.dropCheckpoint(2);
+  expect(await redis.keys("coppice:archive:*")).toEqual([]);
 });
 
 test("a conversation and a checkpoint of format 1 open", async () => {

@@ -33,8 +33,8 @@ async function openStore({ mirror, remote }, { limit = 200 * MB, ...more } = {})
   };
 }
 
-/** Gives a function that has an agent run a script, and gives the work that is then saved. */
-async function agentOn(project, base, request) {
+/** Returns a function that has an agent run a script, and returns the work that is then saved. */
+async function openAgent(project, base, request) {
   const worktree = await project.open(base, request);
   return async (script, how = SAVE) => {
     await inside(worktree, script);
@@ -56,7 +56,7 @@ test("a file that is uncommitted, changed, removed and put back is stored once",
   project,
 }) => {
   const base = await project.commit({ a: "1" });
-  const [store, run] = [await openStore(project), await agentOn(project, base)];
+  const [store, run] = [await openStore(project), await openAgent(project, base)];
   const works = [];
   for (const [script, how] of [
     [`${LARGE} large`, UNFINISHED],
@@ -79,7 +79,7 @@ test("work on a new base needs nothing of the old one, and is still stored once"
   const root = await project.commit({ a: "1" });
   shell(project.origin, "git checkout -q -b parent");
   const parent = await project.commit({ b: "1" });
-  const [store, run] = [await openStore(project), await agentOn(project, parent)];
+  const [store, run] = [await openStore(project), await openAgent(project, parent)];
   const works = [];
   for (const script of [`${LARGE} large`, "touch small"]) {
     works.push(await run(script));
@@ -105,7 +105,7 @@ test("bundles of format 1 open, hold up no thread, and go when a later one holds
   project,
 }) => {
   const base = await project.commit({ a: "1" });
-  const run = await agentOn(project, base);
+  const run = await openAgent(project, base);
   const works = [];
   for (const script of [`${LARGE} large`, "touch one", "touch two"]) {
     const work = await run(script);
@@ -123,7 +123,7 @@ test("bundles of format 1 open, hold up no thread, and go when a later one holds
 test("at the limit, what is pushed makes room", async ({ start, project }) => {
   const base = await project.commit({ a: "1" });
   const store = await openStore(project, { limit: 1.5 * MB, pull: { number: 13 } });
-  const run = await agentOn(project, base);
+  const run = await openAgent(project, base);
   const first = await run(`${LARGE} one`);
   await store.save(first, base);
   const second = await run(`${LARGE} two`);
@@ -144,7 +144,7 @@ test("a run that fits only without a file that it removed becomes one commit, an
   const from = await project.commit({ a: "1" });
   const merged = await project.commit({ b: "2" });
   const store = await openStore(project, { limit: MB / 2, base: { branch: "trunk", commit: from } });
-  const run = await agentOn(project, from);
+  const run = await openAgent(project, from);
   const made = await run(
     `${LARGE} large; git add .; git commit -qm Add; git merge -q --no-edit ${merged}
     git mv large small; echo kept > small; git commit -qam Shrink; touch draft`,
@@ -164,7 +164,7 @@ test("LFS content is stored once, and outlives a pruning for as long as it is ne
 }) => {
   const [project, other, app] = [await start(), await start({ worker: "other" }), await hosted()];
   const base = await app.push("git lfs install --local; git lfs track '*.bin'");
-  const run = await agentOn(project, base, { sources: await fetchSources(project, app) });
+  const run = await openAgent(project, base, { sources: await fetchSources(project, app) });
   const store = await openStore({ ...project, remote: app.remote });
   await store.save(await run(`${LARGE} large.bin`), base);
   const work = await run("echo small > small.bin");

@@ -108,7 +108,7 @@ test("no spare is left on a commit that has gone", async ({ project }) => {
   expect([await has(project, base), listScratch(project)]).toEqual([false, []]);
 });
 
-test("a pruning that a crash cut short is finished before the mirror is used", async ({ start, project }) => {
+test("pruning that a crash interrupted is finished before the mirror is used", async ({ start, project }) => {
   const base = await project.commit({ a: "1" });
   const purged = project.inMirror(`echo ${base} | git pack-objects -q --revs objects/pack/pack > pruning
     blob=$(echo 2 | git hash-object -w --stdin)

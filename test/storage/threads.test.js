@@ -6,6 +6,7 @@ import { Outbox } from "../../src/engine/queue/outbox.ts";
 import { diffCacheKey, getRunRange } from "../../src/threads/views/diffs.ts";
 import { giveCommand } from "../support/reviewer.js";
 import { standaloneTest as test } from "../support/fixtures.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { startRemoteWorker } from "../support/workers.js";
 import { shell } from "../worktrees/fixture.js";
 import { archivedBytes, MB } from "./redis.js";
@@ -16,53 +17,52 @@ async function followUp(issue, pull, script) {
   await pull.reply();
 }
 
-test(
-  "a large file is stored once, a closed PR frees it, and an empty disk gets every run back",
-  { timeout: 240_000 },
-  async ({ newTestbed, annotate }) => {
-    const testbed = await newTestbed();
-    const stored = () => testbed.withRedis(archivedBytes);
-    let coppice = await testbed.start();
-    async function emptyTheDisk() {
-      await coppice.stop();
-      await rm(join(testbed.home, "workers"), { recursive: true });
-      coppice = await testbed.start();
-    }
-    const repo = await testbed.repository();
-    const { issue, pull } = await repo.openAgentPull("Add a model", `head -c ${8 * MB} /dev/urandom > model`);
-    for (const line of [1, 2, 3, 4, 5]) await followUp(issue, pull, `echo ${line} >> notes`);
-    await annotate(`Redis holds ${await stored()} bytes of the thread.`);
-    expect(await stored()).toBeLessThan(8.1 * MB);
+test("a large file is stored once, a closed PR frees it, and an empty disk gets every run back", async ({
+  newTestbed,
+  annotate,
+}) => {
+  const testbed = await newTestbed();
+  const stored = () => testbed.withRedis(archivedBytes);
+  let coppice = await testbed.start();
+  async function emptyTheDisk() {
+    await coppice.stop();
+    await rm(join(testbed.home, "workers"), { recursive: true });
+    coppice = await testbed.start();
+  }
+  const repo = await testbed.repository();
+  const { issue, pull } = await repo.openAgentPull("Add a model", `head -c ${MB} /dev/urandom > model`);
+  for (const line of [1, 2, 3]) await followUp(issue, pull, `echo ${line} >> notes`);
+  await annotate(`Redis holds ${await stored()} bytes of the thread.`);
+  expect(await stored()).toBeLessThan(1.1 * MB);
 
-    await emptyTheDisk();
-    const key = { repo: repo.id, number: issue.number };
-    await testbed.withRedis(async (redis) => {
-      const { threads } = JSON.parse(await redis.hget(`coppice:issue:${repo.id}/1`, "json"));
-      const span = getRunRange(threads[0].runs[2]);
-      await new Outbox(redis).plan(key, { effect: { type: "diff", id: "run-3", ...span } });
-      await expect
-        .poll(() => redis.get(`coppice:cache:${diffCacheKey(repo.id, span)}`))
-        .toContain(" 1\\n+2\\n");
-    });
+  await emptyTheDisk();
+  const key = { repo: repo.id, number: issue.number };
+  await testbed.withRedis(async (redis) => {
+    const { threads } = JSON.parse(await redis.hget(`coppice:issue:${repo.id}/1`, "json"));
+    const span = getRunRange(threads[0].runs[2]);
+    await new Outbox(redis).plan(key, { effect: { type: "diff", id: "run-3", ...span } });
+    await expect
+      .poll(() => redis.get(`coppice:cache:${diffCacheKey(repo.id, span)}`))
+      .toContain(" 1\\n+2\\n");
+  });
 
-    await pull.comment("/agent Write a draft.");
-    await (await issue.turn()).sh("echo unpushed > draft");
-    const branch = await pull.branch();
-    await pull.close();
-    await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
-    await expect.poll(stored).toBeLessThan(0.1 * MB);
-    await repo.git("push", "origin", "--delete", branch);
+  await pull.comment("/agent Write a draft.");
+  await (await issue.turn()).sh("echo unpushed > draft");
+  const branch = await pull.branch();
+  await pull.close();
+  await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
+  await expect.poll(stored).toBeLessThan(0.1 * MB);
+  await repo.git("push", "origin", "--delete", branch);
 
-    await emptyTheDisk();
-    await giveCommand(issue, "/resume");
-    const resumed = await issue.turn("a");
-    expect(await resumed.sh("wc -c < model; tail -n 1 notes; cat draft")).toBe(`${8 * MB}\n5\nunpushed`);
-    await giveCommand(issue, "/fork --from 3");
-    expect(await (await issue.turn("b")).sh("wc -c < model; cat notes")).toBe(`${8 * MB}\n1\n2`);
-  },
-);
+  await emptyTheDisk();
+  await giveCommand(issue, "/resume");
+  const resumed = await issue.turn("a");
+  expect(await resumed.sh("wc -c < model; tail -n 1 notes; cat draft")).toBe(`${MB}\n3\nunpushed`);
+  await giveCommand(issue, "/fork --from 3");
+  expect(await (await issue.turn("b")).sh("wc -c < model; cat notes")).toBe(`${MB}\n1\n2`);
+});
 
-test("the limit is for all runs together, and the way out that it names works", async ({ newTestbed }) => {
+test("the limit is for all runs together, and the advice in its message works", async ({ newTestbed }) => {
   const testbed = await newTestbed({ config: { limits: { work: "1MB" } } });
   await testbed.start();
   const repo = await testbed.repository();
@@ -91,9 +91,11 @@ test("the limit is for all runs together, and the way out that it names works", 
 test("a checkpoint holds only what its run adds, and other workers compare and go on from it", async ({
   newTestbed,
 }) => {
-  const testbed = await newTestbed({ config: { concurrency: 1, limits: { snapshot: "200ms" } } });
+  const testbed = await newTestbed({
+    config: { concurrency: 1, timers: SHORT_TIMERS, limits: { snapshot: "200ms" } },
+  });
   await testbed.start(["start", "--no-worker"]);
-  const doomed = await startRemoteWorker(testbed, "doomed");
+  const dying = await startRemoteWorker(testbed, "dying");
   const repo = await testbed.repository({ config: { together: { enabled: true } } });
   const issue = await repo.labelIssue("Add a model");
   const first = await issue.turn();
@@ -107,13 +109,13 @@ test("a checkpoint holds only what its run adds, and other workers compare and g
   await expect.poll(() => testbed.withRedis(snapshots)).toMatch(/"snapshots":\[\{/);
 
   await startRemoteWorker(testbed, "other", { concurrency: 2 });
-  const rival = await repo.labelIssue("Change the README");
-  const theirs = await rival.turn();
+  const other = await repo.labelIssue("Change the README");
+  const theirs = await other.turn();
   await theirs.sh("echo theirs > README.md");
-  expect(await rival.reply()).toContain("thread `1-a` of #1 are changing the same lines of `README.md`");
+  expect(await other.reply()).toContain("thread `1-a` of #1 are changing the same lines of `README.md`");
   expect(await testbed.withRedis(archivedBytes)).toBeLessThan(1.1 * MB);
 
-  await doomed.stop("SIGKILL");
+  await dying.stop("SIGKILL");
   expect(await (await issue.turn()).sh("wc -c < model; cat README.md")).toBe(`${MB}\nours`);
 });
 

@@ -18,52 +18,50 @@ const PASSES = "Passes with its batch";
 const FAILS = "Fails in its batch";
 const OUTSIDE = "Not in the batch";
 
-async function reportOf(repo) {
+async function fetchReport(repo) {
   const reports = await listCheckRuns(repo, "main", "batch report");
   expect(reports).toHaveLength(1);
   return reports[0];
 }
 
-test(
-  "a person's PR takes part once a writer adds it, and an outsider's for one commit",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const lines = (first, last) => `${first}\n2\n3\n4\n5\n6\n7\n${last}\n`;
-    const repo = await newRepo({ config: { together: {} }, files: { list: lines(1, 8) } });
-    const top = await openPersonPull(repo, "top", { list: lines("one", 8) });
-    const bottom = await openPersonPull(repo, "bottom", { list: lines(1, "eight") });
-    const triaged = await openPersonPull(repo, "triaged", { broken: "" });
-    const outsider = await openOutsiderPull(repo, "gift");
-    await addLabel(repo, triaged, { as: "triager" });
-    for (const pull of [top, bottom, triaged, outsider]) {
-      const { conclusion, output } = await waitForCheck(pull, OUTSIDE);
-      expect(conclusion).toBe("neutral");
-      expect(output.summary).toContain("by `/verify` or the label `together`");
-      expect(await pull.comments()).toEqual([]);
-    }
+test("a person's PR takes part once a writer adds it, and an outsider's for one commit", async ({
+  newRepo,
+}) => {
+  const lines = (first, last) => `${first}\n2\n3\n4\n5\n6\n7\n${last}\n`;
+  const repo = await newRepo({ config: { together: {} }, files: { list: lines(1, 8) } });
+  const top = await openPersonPull(repo, "top", { list: lines("one", 8) });
+  const bottom = await openPersonPull(repo, "bottom", { list: lines(1, "eight") });
+  const triaged = await openPersonPull(repo, "triaged", { broken: "" });
+  const outsider = await openOutsiderPull(repo, "gift");
+  await addLabel(repo, triaged, { as: "triager" });
+  for (const pull of [top, bottom, triaged, outsider]) {
+    const { conclusion, output } = await waitForCheck(pull, OUTSIDE);
+    expect(conclusion).toBe("neutral");
+    expect(output.summary).toContain("by `/verify` or the label `together`");
+    expect(await pull.comments()).toEqual([]);
+  }
 
-    await addLabel(repo, top);
-    expect(await bottom.ask("/verify")).toContain("#2 is in the batch.");
-    expect(await outsider.ask("/verify")).toContain("#4 is in the batch.");
-    const approved = await waitForCheck(outsider, PASSES);
-    expect(approved.conclusion).toBe("success");
-    expect(approved.output.summary).toContain("It passed together with #1 and #2, on `main`");
-    expect(approved.output.summary).not.toContain("--overlap");
-    await top.shows("It and #2 both change `list`, so landing them together needs `/land --overlap`.");
-    await bottom.shows("It and #1 both change `list`");
-    expect((await triaged.check("together")).output.title).toBe(OUTSIDE);
+  await addLabel(repo, top);
+  expect(await bottom.ask("/verify")).toContain("#2 is in the batch.");
+  expect(await outsider.ask("/verify")).toContain("#4 is in the batch.");
+  const approved = await waitForCheck(outsider, PASSES);
+  expect(approved.conclusion).toBe("success");
+  expect(approved.output.summary).toContain("It passed together with #1 and #2, on `main`");
+  expect(approved.output.summary).not.toContain("--overlap");
+  await top.shows("It and #2 both change `list`, so landing them together needs `/land --overlap`.");
+  await bottom.shows("It and #1 both change `list`");
+  expect((await triaged.check("together")).output.title).toBe(OUTSIDE);
 
-    await outsider.add("broken");
-    await repo.issue(top.number).unlabel("together");
-    const moved = await waitForCheck(outsider, OUTSIDE);
-    expect(moved.output.summary).toContain(
-      "new commits from outside this repository. `/verify` approves them.",
-    );
-    await waitForCheck(top, OUTSIDE);
-    await expect.poll(bottom.status).toContain("as the only PR that takes part");
-    expect((await reportOf(repo)).output.title).toMatch(/^1 of 1 pull request /);
-  },
-);
+  await outsider.add("broken");
+  await repo.issue(top.number).unlabel("together");
+  const moved = await waitForCheck(outsider, OUTSIDE);
+  expect(moved.output.summary).toContain(
+    "new commits from outside this repository. `/verify` approves them.",
+  );
+  await waitForCheck(top, OUTSIDE);
+  await expect.poll(bottom.status).toContain("as the only PR that takes part");
+  expect((await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
+});
 
 test("a culprit is named with its log, a bystander is left alone, and a failing base blames no one", async ({
   newRepo,
@@ -81,7 +79,7 @@ test("a culprit is named with its log, a bystander is left alone, and a failing 
     comments: await bystander.comments(),
   });
   const before = await shown();
-  const first = await reportOf(repo);
+  const first = await fetchReport(repo);
 
   const culprit = await openBatchPull(repo, "faulty", { broken: "the widget is upside down\n" });
   const head = await culprit.head();
@@ -93,7 +91,7 @@ test("a culprit is named with its log, a bystander is left alone, and a failing 
   expect(await shown()).toEqual(before);
   expect((await bystander.check("together")).conclusion).toBe("success");
 
-  const report = await reportOf(repo);
+  const report = await fetchReport(repo);
   expect(report).toMatchObject({ id: first.id, conclusion: "neutral" });
   expect(report.output.title).toBe("1 of 2 pull requests pass together");
   expect(report.output.summary).toContain(`| #1 | ${await bystander.head()} | ${PASSES} |`);
@@ -111,148 +109,141 @@ test("a culprit is named with its log, a bystander is left alone, and a failing 
   }
 });
 
-test(
-  "of forks the oldest that passes takes part, and a draft that is added is left out with no search",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const verify = "! cat broken 2>/dev/null";
-    const repo = await newRepo({ config: { verify, together: {}, autofix: { rounds: 0 } } });
-    const issue = await repo.labelIssue("Add a greeting");
-    await (await issue.turn()).does("echo no greeting yet > broken");
-    const draft = await issue.pull();
-    await draft.reaches("in-review");
-    expect((await draft.get()).draft).toBe(true);
+test("of forks the oldest that passes takes part, and a draft that is added is left out with no search", async ({
+  newRepo,
+}) => {
+  const verify = "! cat broken 2>/dev/null";
+  const repo = await newRepo({ config: { verify, together: {}, autofix: { rounds: 0 } } });
+  const issue = await repo.labelIssue("Add a greeting");
+  await (await issue.turn()).does("echo no greeting yet > broken");
+  const draft = await issue.pull();
+  await draft.reaches("in-review");
+  expect((await draft.get()).draft).toBe(true);
 
-    await giveCommand(draft, "/fork first second");
-    expect(await draft.reply()).toContain("Forked as `1-b` (`first`), `1-c` (`second`).");
-    // The younger fork has the older PR.
-    await (await issue.turn("c")).does("rm broken; echo hallo > greeting");
-    const younger = await issue.pull("c");
-    await (await issue.turn("b")).does("rm broken; echo bonjour > greeting");
-    const older = await issue.pull("b");
-    expect((await waitForCheck(older, PASSES)).output.summary).toContain("as the only PR that takes part");
-    await younger.shows(`Its alternative #${older.number} takes part instead.`);
-    expect((await younger.check("together")).conclusion).toBe("neutral");
-    expect((await waitForCheck(draft, OUTSIDE)).output.summary).toContain("It is a draft.");
+  await giveCommand(draft, "/fork first second");
+  expect(await draft.reply()).toContain("Forked as `1-b` (`first`), `1-c` (`second`).");
+  // The younger fork has the older PR.
+  await (await issue.turn("c")).does("rm broken; echo hallo > greeting");
+  const younger = await issue.pull("c");
+  await (await issue.turn("b")).does("rm broken; echo bonjour > greeting");
+  const older = await issue.pull("b");
+  expect((await waitForCheck(older, PASSES)).output.summary).toContain("as the only PR that takes part");
+  await younger.shows(`Its alternative #${older.number} takes part instead.`);
+  expect((await younger.check("together")).conclusion).toBe("neutral");
+  expect((await waitForCheck(draft, OUTSIDE)).output.summary).toContain("It is a draft.");
 
-    await draft.ask("/verify");
-    const { output } = await waitForCheck(draft, FAILS);
-    expect(output.summary).toContain("It fails its own checks, so it was left out with no search.");
-    expect(output.text).toContain("no greeting yet");
-    expect((await reportOf(repo)).output.summary).toContain("after 0 runs");
-    await older.shows(`Its alternative #${draft.number} takes part instead.`);
-  },
-);
+  await draft.ask("/verify");
+  const { output } = await waitForCheck(draft, FAILS);
+  expect(output.summary).toContain("It fails its own checks, so it was left out with no search.");
+  expect(output.text).toContain("no greeting yet");
+  expect((await fetchReport(repo)).output.summary).toContain("after 0 runs");
+  await older.shows(`Its alternative #${draft.number} takes part instead.`);
+});
 
-test(
-  "with verify: ci, a search finishes on its snapshot, one successor follows, and Re-run doubts a failure",
-  { tags: "slow" },
-  async ({ newRepo, testbed }) => {
-    const repo = await newRepo({ config: { verify: "ci", checks: ["unit", "lint"], together: {} } });
-    const ci = playCi(repo);
-    const pass = (trial) => Promise.all([trial.report("unit", "success"), trial.report("lint", "success")]);
-    const one = await openBatchPull(repo, "one", { one: "" });
-    const first = await ci.next();
-    expect(first.added).toEqual(["one"]);
-    await first.report("unit", "success");
-    await first.report("unnamed", "failure");
+test("with verify: ci, a search finishes on the heads that it started with, one more follows, and Re-run repeats a failure", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({ config: { verify: "ci", checks: ["unit", "lint"], together: {} } });
+  const ci = playCi(repo);
+  const pass = (trial) => Promise.all([trial.report("unit", "success"), trial.report("lint", "success")]);
+  const one = await openBatchPull(repo, "one", { one: "" });
+  const first = await ci.next();
+  expect(first.added).toEqual(["one"]);
+  await first.report("unit", "success");
+  await first.report("unnamed", "failure");
 
-    const two = await openBatchPull(repo, "two", { two: "" });
-    await two.push({ more: "" });
-    await testbed.idle();
-    expect((await listTrialBranches(repo)).map(({ commit }) => commit.sha)).toEqual([first.commit]);
-    expect(await listCheckRuns(repo, await one.head(), "together")).toEqual([]);
-    await first.report("lint", "success");
-    expect((await waitForCheck(one, PASSES)).output.summary).toContain("as the only PR that takes part");
+  const two = await openBatchPull(repo, "two", { two: "" });
+  await two.push({ more: "" });
+  await testbed.idle();
+  expect((await listTrialBranches(repo)).map(({ commit }) => commit.sha)).toEqual([first.commit]);
+  expect(await listCheckRuns(repo, await one.head(), "together")).toEqual([]);
+  await first.report("lint", "success");
+  expect((await waitForCheck(one, PASSES)).output.summary).toContain("as the only PR that takes part");
 
-    // From here on, CI fails whatever has the second PR in it.
-    const tried = [];
-    let judging = true;
-    const judged = waitForCheck(two, FAILS).finally(() => (judging = false));
-    await expect
-      .poll(
-        async () => {
-          if ((await listTrialBranches(repo)).every(({ commit }) => ci.seen.includes(commit.sha)))
-            return judging;
-          const trial = await ci.next();
-          tried.push(trial.added);
-          await (trial.added.includes("two")
-            ? trial.report("unit", "failure", "The runner is full")
-            : pass(trial));
-          return true;
-        },
-        { interval: 400 },
-      )
-      .toBe(false);
-    const failure = await judged;
-    expect(tried[0]).toEqual(["more", "one", "two"]);
-    expect(failure.output.text).toContain("unit:\nThe runner is full");
-    expect(await listTrialBranches(repo)).toEqual([]);
+  // From here on, CI fails whatever has the second PR in it.
+  const tried = [];
+  let judging = true;
+  const judged = waitForCheck(two, FAILS).finally(() => (judging = false));
+  await expect
+    .poll(
+      async () => {
+        if ((await listTrialBranches(repo)).every(({ commit }) => ci.seen.includes(commit.sha)))
+          return judging;
+        const trial = await ci.next();
+        tried.push(trial.added);
+        await (trial.added.includes("two")
+          ? trial.report("unit", "failure", "The runner is full")
+          : pass(trial));
+        return true;
+      },
+      { interval: 400 },
+    )
+    .toBe(false);
+  const failure = await judged;
+  expect(tried[0]).toEqual(["more", "one", "two"]);
+  expect(failure.output.text).toContain("unit:\nThe runner is full");
+  expect(await listTrialBranches(repo)).toEqual([]);
 
-    testbed.github.rerunCheck({ repo: repo.name, login: "maintainer", checkRunId: failure.id });
-    const again = await ci.next();
-    expect(again.added).toEqual(["more", "one", "two"]);
-    await pass(again);
-    expect((await waitForCheck(two, PASSES)).output.summary).toContain("It passed together with #1");
-    expect(Object.keys(await repo.branches())).toEqual(["main", "one", "two"]);
-  },
-);
+  testbed.github.rerunCheck({ repo: repo.name, login: "maintainer", checkRunId: failure.id });
+  const again = await ci.next();
+  expect(again.added).toEqual(["more", "one", "two"]);
+  await pass(again);
+  expect((await waitForCheck(two, PASSES)).output.summary).toContain("It passed together with #1");
+  expect(Object.keys(await repo.branches())).toEqual(["main", "one", "two"]);
+});
 
-test(
-  "with verify: ci, silence means not run, and an outsider's commits need the repository's consent",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const config = (together) => ({ verify: "ci", checks: ["unit"], together });
-    const repo = await newRepo({ config: config({ deadline: "3s" }) });
-    const ci = playCi(repo);
-    const outsider = await openOutsiderPull(repo, "gift");
-    await outsider.ask("/verify");
-    const own = await openBatchPull(repo, "own", { own: "" });
-    expect((await ci.next()).added).toEqual(["own"]);
-    const refused = await waitForCheck(outsider, OUTSIDE);
-    expect(refused.output.summary).toContain("`together.outsiders: true` allows that.");
+test("with verify: ci, no result from CI means not run, and an outsider's commits need the repository's consent", async ({
+  newRepo,
+}) => {
+  const config = (together) => ({ verify: "ci", checks: ["unit"], together });
+  const repo = await newRepo({ config: config({ deadline: "3s" }) });
+  const ci = playCi(repo);
+  const outsider = await openOutsiderPull(repo, "gift");
+  await outsider.ask("/verify");
+  const own = await openBatchPull(repo, "own", { own: "" });
+  expect((await ci.next()).added).toEqual(["own"]);
+  const refused = await waitForCheck(outsider, OUTSIDE);
+  expect(refused.output.summary).toContain("`together.outsiders: true` allows that.");
 
-    const { conclusion, output } = await waitForCheck(own, "Not verified");
-    expect(conclusion).toBe("action_required");
-    expect(output.summary).toMatch(/`unit` .* counts as not run/);
-    expect(output.summary).toContain('on: { push: { branches: ["coppice/batch/**"] } }');
-    expect(await listTrialBranches(repo)).toEqual([]);
+  const { conclusion, output } = await waitForCheck(own, "Not verified");
+  expect(conclusion).toBe("action_required");
+  expect(output.summary).toMatch(/`unit` .* counts as not run/);
+  expect(output.summary).toContain('on: { push: { branches: ["coppice/batch/**"] } }');
+  expect(await listTrialBranches(repo)).toEqual([]);
 
-    await repo.push({ ".github/coppice.yml": JSON.stringify(config({ outsiders: true })) });
-    const trial = await ci.next();
-    expect(trial.added).toEqual(["gift", "own"]);
-    await trial.report("unit", "success");
-    for (const pull of [outsider, own]) await waitForCheck(pull, PASSES);
-  },
-);
+  await repo.push({ ".github/coppice.yml": JSON.stringify(config({ outsiders: true })) });
+  const trial = await ci.next();
+  expect(trial.added).toEqual(["gift", "own"]);
+  await trial.report("unit", "success");
+  for (const pull of [outsider, own]) await waitForCheck(pull, PASSES);
+});
 
-test(
-  "agents that change the same lines are warned while they work, and so are their threads, once",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { together: {} }, files: { colour: "grey\n", shape: "dot\n" } });
-    const issues = [];
-    for (const title of ["Be red", "Be blue", "Be square"]) issues.push(await repo.labelIssue(title));
-    const [red, blue, square] = await Promise.all(issues.map((issue) => issue.turn()));
-    const notesOf = (turn) => turn.sh(`cat ${/are put in (\S+)\. Read it/.exec(turn.prompt)[1]}`);
-    expect(await notesOf(red)).toBe("");
+test("agents that change the same lines are warned while they work, and so are their threads, once", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { together: {} }, files: { colour: "grey\n", shape: "dot\n" } });
+  const issues = [];
+  for (const title of ["Be red", "Be blue", "Be square"]) issues.push(await repo.labelIssue(title));
+  const [red, blue, square] = await Promise.all(issues.map((issue) => issue.turn()));
+  const readNotes = (turn) => turn.sh(`cat ${/are put in (\S+)\. Read it/.exec(turn.prompt)[1]}`);
+  expect(await readNotes(red)).toBe("");
 
-    await square.sh("echo square > shape");
-    await red.sh("echo red > colour");
-    await blue.sh("echo blue > colour");
-    expect(await issues[0].reply()).toContain("thread `2-a` of #2 are changing the same lines of `colour`");
-    expect(await issues[1].reply()).toContain("thread `1-a` of #1 are changing the same lines of `colour`");
-    await expect.poll(() => notesOf(red), { interval: 300 }).toMatch(/at work on #2, .*: colour\./);
-    await expect.poll(() => notesOf(blue), { interval: 300 }).toMatch(/at work on #1, .*: colour\./);
-    expect(await notesOf(square)).toBe("");
+  await square.sh("echo square > shape");
+  await red.sh("echo red > colour");
+  await blue.sh("echo blue > colour");
+  expect(await issues[0].reply()).toContain("thread `2-a` of #2 are changing the same lines of `colour`");
+  expect(await issues[1].reply()).toContain("thread `1-a` of #1 are changing the same lines of `colour`");
+  await expect.poll(() => readNotes(red), { interval: 300 }).toMatch(/at work on #2, .*: colour\./);
+  await expect.poll(() => readNotes(blue), { interval: 300 }).toMatch(/at work on #1, .*: colour\./);
+  expect(await readNotes(square)).toBe("");
 
-    // The new warning shows that a later snapshot was compared, in which the first two still collide.
-    await red.sh("echo crimson > colour; echo circle > shape");
-    expect(await issues[0].reply()).toContain("thread `3-a` of #3 are changing the same lines of `shape`");
-    expect(await issues[2].reply()).toContain("thread `1-a` of #1");
-    await expect.poll(() => notesOf(red), { interval: 300 }).toContain("at work on #3");
-    expect((await notesOf(red)).match(/#\d/g)).toEqual(["#2", "#3"]);
-    expect((await notesOf(blue)).match(/#\d/g)).toEqual(["#1"]);
-    expect(await repo.pulls()).toEqual([]);
-  },
-);
+  // The new warning shows that a later snapshot was compared, in which the first two still collide.
+  await red.sh("echo crimson > colour; echo circle > shape");
+  expect(await issues[0].reply()).toContain("thread `3-a` of #3 are changing the same lines of `shape`");
+  expect(await issues[2].reply()).toContain("thread `1-a` of #1");
+  await expect.poll(() => readNotes(red), { interval: 300 }).toContain("at work on #3");
+  expect((await readNotes(red)).match(/#\d/g)).toEqual(["#2", "#3"]);
+  expect((await readNotes(blue)).match(/#\d/g)).toEqual(["#1"]);
+  expect(await repo.pulls()).toEqual([]);
+});

@@ -26,7 +26,7 @@ export async function openOutsiderPull(repo, path) {
   return { ...repo.pull(data.number), add };
 }
 
-/** Waits until `coppice / together` on the PR's head has this title, and gives the check. */
+/** Waits until `coppice / together` on the PR's head has this title, and returns the check. */
 export function waitForCheck(pull, title) {
   return pull.until(`the check of #${pull.number} to say ${title}`, async () => {
     const check = await pull.check("together");

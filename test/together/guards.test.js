@@ -2,26 +2,22 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { openPull } from "./pulls.js";
 
-test(
-  "a person's push outlasts a merge that was stopped and is then settled by hand",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const { issue, pull } = await repo.openAgentPull();
-    await repo.push({ "greeting.txt": "hi\n" });
-    await pull.comment("/sync");
-    const turn = await issue.turn();
-    await pull.ask("/stop");
-    await turn.ended;
-    await pull.push({ "theirs.txt": "kept\n" });
+test("a person's push outlasts a merge that was stopped and is then resolved by hand", async ({ repo }) => {
+  const { issue, pull } = await repo.openAgentPull();
+  await repo.push({ "greeting.txt": "hi\n" });
+  await pull.comment("/sync");
+  const turn = await issue.turn();
+  await pull.ask("/stop");
+  await turn.ended;
+  await pull.push({ "theirs.txt": "kept\n" });
 
-    expect(await pull.ask("/resolve ours")).toContain("Merged `main`");
-    await pull.reaches("in-review");
-    expect([await pull.file("greeting.txt"), await pull.file("theirs.txt")]).toEqual(["hello\n", "kept\n"]);
-    expect(await pull.files()).toEqual(["greeting.txt", "theirs.txt"]);
-  },
-);
+  expect(await pull.ask("/resolve ours")).toContain("Merged `main`");
+  await pull.reaches("in-review");
+  expect([await pull.file("greeting.txt"), await pull.file("theirs.txt")]).toEqual(["hello\n", "kept\n"]);
+  expect(await pull.files()).toEqual(["greeting.txt", "theirs.txt"]);
+});
 
-test("/land on a PR for `develop` does not merge the release", { tags: "slow" }, async ({ repo }) => {
+test("/land on a PR for `develop` does not merge the release", async ({ repo }) => {
   await repo.push({ develop: "" }, { to: "develop", from: "main" });
   await (await openPull(repo, "earlier", { base: "develop" })).merge();
   const { data: release } = await repo
@@ -34,7 +30,7 @@ test("/land on a PR for `develop` does not merge the release", { tags: "slow" },
   expect((await repo.pull(release.number).get()).state).toBe("open");
 });
 
-test("the green check that a landing gave does not outlive it", { tags: "slow" }, async ({ newRepo }) => {
+test("the green check that a landing gave does not outlive it", async ({ newRepo }) => {
   const repo = await newRepo({ config: { verify: "! test -e one -a -e two", together: {} } });
   await repo.as().rest.repos.updateBranchProtection({
     ...repo.at,
@@ -57,16 +53,12 @@ test("the green check that a landing gave does not outlive it", { tags: "slow" }
   await turns("failure");
 });
 
-test(
-  "a PR that joins its batch loses its neutral check before there is a verdict",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
-    const pull = await openPull(repo, "one");
-    expect((await pull.check("together")).conclusion).toBe("neutral");
-    await pull.ask("/verify");
-    await expect
-      .poll(async () => (await pull.check("together")).conclusion, { interval: 250 })
-      .toBe("action_required");
-  },
-);
+test("a PR that joins its batch loses its neutral check before there is a verdict", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
+  const pull = await openPull(repo, "one");
+  expect((await pull.check("together")).conclusion).toBe("neutral");
+  await pull.ask("/verify");
+  await expect
+    .poll(async () => (await pull.check("together")).conclusion, { interval: 250 })
+    .toBe("action_required");
+});

@@ -53,7 +53,7 @@ test("a check that fails on the base too holds nothing back, and one that fails 
   expect(await land(child)).toMatch(/Landed #1 and #2\.[^]*failing on `main` too: `audit` on #1\./);
 });
 
-test("a landing waits for a workflow that is between two jobs, and goes on when it ends", async ({
+test("a landing waits for a workflow that is between two jobs, and continues when it ends", async ({
   repo,
   testbed,
 }) => {

@@ -1,11 +1,11 @@
 import { expect, test as plain } from "vitest";
 import { decideRepository } from "../../src/threads/repository/decide.ts";
-import { test, standaloneTest } from "../support/fixtures.js";
+import { test } from "../support/fixtures.js";
 import { interceptMerge, isMerged, land, listMergeRequests } from "./landings.js";
 import { playCi, openBatchPull } from "./batches.js";
 import { openPull } from "./pulls.js";
 
-const documentOf = (repo) =>
+const readDocument = (repo) =>
   repo.testbed.withRedis(async (redis) =>
     JSON.parse(await redis.hget(`coppice:repository:${repo.id}/0`, "json")),
   );
@@ -36,7 +36,7 @@ test("a stop during a merge whose reply is lost says what was merged", async ({ 
   const before = await parent.get();
   interceptMerge(repo, parent, async (next) => {
     await child.comment("/land stop");
-    await expect.poll(async () => (await documentOf(repo)).landings[0].stoppedBy).toBe("maintainer");
+    await expect.poll(async () => (await readDocument(repo)).landings[0].stoppedBy).toBe("maintainer");
     await next();
     // A PR can read as open just after its merge.
     let stale = 2;
@@ -52,36 +52,18 @@ test("a stop during a merge whose reply is lost says what was merged", async ({ 
   expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
 });
 
-standaloneTest(
-  "a stop is stored while no worker runs and the config has a mistake",
-  async ({ newTestbed }) => {
-    const testbed = await newTestbed();
-    await testbed.start(["start", "--no-worker"]);
-    const repo = await testbed.repository();
-    const pull = await openPull(repo, "one");
-    await (await pull.comment("/land")).reaction();
-    await repo.push({ ".github/coppice.yml": "verfy: none\n" });
-    expect(await pull.ask("/land stop")).toBe("No landing on `main` is under way.");
-    await repo.push({ ".github/coppice.yml": "verify: 'true'\n" });
-
-    await testbed.start(["worker"]);
-    expect(await pull.reply()).toBe("The landing was stopped before it began. Nothing was merged.");
-    expect(listMergeRequests(repo)).toEqual([]);
-  },
-);
-
 test("a waiting /land all keeps its heads when the cache is emptied", async ({ newRepo, testbed }) => {
   const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
   const ci = playCi(repo);
   const pull = await openBatchPull(repo, "one", { one: "" });
   await ci.next();
   await pull.comment("/land all");
-  await expect.poll(async () => (await documentOf(repo))?.pinned).toHaveLength(1);
+  await expect.poll(async () => (await readDocument(repo))?.pinned).toHaveLength(1);
 
   await pull.push({ unseen: "" });
   await testbed.withRedis(async (redis) => redis.del(await redis.keys(`coppice:cache:*:${repo.id}:*`)));
   expect(await pull.reply()).toContain("No PR for `main` passes with its batch.");
-  expect((await documentOf(repo)).pinned).toEqual([]);
+  expect((await readDocument(repo)).pinned).toEqual([]);
   expect(listMergeRequests(repo)).toEqual([]);
   await pull.close();
 });

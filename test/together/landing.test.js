@@ -32,101 +32,92 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
   expect(await grandchild.get()).toMatchObject({ state: "open", merged: false });
 });
 
-test(
-  "/land verifies exactly its set, and /land all leaves out what fails and asks about overlaps",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const verify =
-      "if test -e broken || { test -e b && ! test -e a; }; then echo something is amiss; exit 1; fi";
-    const list = (first, last) => ({ list: `${first}\n2\n3\n4\n5\n${last}\n` });
-    const repo = await newRepo({ config: { verify, together: {} }, files: list(1, 6) });
-    const a = await openPull(repo, "a", { files: { a: "", ...list("one", 6) } });
-    const b = await openPull(repo, "b", { files: { b: "", ...list(1, "six") } });
-    const broken = await openPull(repo, "broken");
-    expect(await a.ask("/land all")).toContain("No PR for `main` passes with its batch.");
-    await joinBatch(repo, a, b, broken);
-    await b.shows("Passes with its batch");
+test("/land verifies exactly its set, and /land all leaves out what fails and asks about overlaps", async ({
+  newRepo,
+}) => {
+  const verify =
+    "if test -e broken || { test -e b && ! test -e a; }; then echo something is amiss; exit 1; fi";
+  const list = (first, last) => ({ list: `${first}\n2\n3\n4\n5\n${last}\n` });
+  const repo = await newRepo({ config: { verify, together: {} }, files: list(1, 6) });
+  const a = await openPull(repo, "a", { files: { a: "", ...list("one", 6) } });
+  const b = await openPull(repo, "b", { files: { b: "", ...list(1, "six") } });
+  const broken = await openPull(repo, "broken");
+  expect(await a.ask("/land all")).toContain("No PR for `main` passes with its batch.");
+  await joinBatch(repo, a, b, broken);
+  await b.shows("Passes with its batch");
 
-    expect(await land(b)).toMatch(/Exactly this set fails[^]*something is amiss[^]*Nothing was merged/);
-    expect(await a.ask("/land all")).toBe(
-      "#1 and #2 both change `list`. If that is meant, type `/land all --overlap`.",
-    );
-    expect(listMergeRequests(repo)).toEqual([]);
+  expect(await land(b)).toMatch(/Exactly this set fails[^]*something is amiss[^]*Nothing was merged/);
+  expect(await a.ask("/land all")).toBe(
+    "#1 and #2 both change `list`. If that is meant, type `/land all --overlap`.",
+  );
+  expect(listMergeRequests(repo)).toEqual([]);
 
-    expect(await land(a, "/land all --overlap")).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
-    expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 200"]);
-    expect(await repo.file("list")).toBe(list("one", "six").list);
-    expect(await broken.get()).toMatchObject({ state: "open", merged: false });
-  },
-);
+  expect(await land(a, "/land all --overlap")).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
+  expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 200"]);
+  expect(await repo.file("list")).toBe(list("one", "six").list);
+  expect(await broken.get()).toMatchObject({ state: "open", merged: false });
+});
 
-test(
-  "/land all as one squashed integration PR settles the thread and closes its issue",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const config = { together: {}, land: { as: "integration" } };
-    const repo = await newRepo({ config, allow_merge_commit: false });
-    await protect(repo, { checks: ["coppice / together"] });
-    const before = await repo.tip();
-    const { issue, pull } = await repo.openAgentPull("Add one", "touch one");
-    const persons = await openPull(repo, "two", { base: await pull.branch() });
-    await joinBatch(repo, persons);
+test("/land all as one squashed integration PR settles the thread and closes its issue", async ({
+  newRepo,
+}) => {
+  const config = { together: {}, land: { as: "integration" } };
+  const repo = await newRepo({ config, allow_merge_commit: false });
+  await protect(repo, { checks: ["coppice / together"] });
+  const before = await repo.tip();
+  const { issue, pull } = await repo.openAgentPull("Add one", "touch one");
+  const persons = await openPull(repo, "two", { base: await pull.branch() });
+  await joinBatch(repo, persons);
 
-    expect(await persons.ask("/land all")).toContain("Landing #2 and #3 on `main`, as one integration PR");
-    expect(await persons.reply()).toContain("Landed #2 and #3.");
-    for (const member of [pull, persons])
-      expect(JSON.stringify(await member.comments())).toContain("This was landed as part of #4.");
-    expect(listMergeRequests(repo)).toEqual(["4 squash 200"]);
-    const { data: commit } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
-    expect(commit.parents.map(({ sha }) => sha)).toEqual([before]);
-    expect(commit.files.map(({ filename }) => filename)).toEqual(["one", "two"]);
+  expect(await persons.ask("/land all")).toContain("Landing #2 and #3 on `main`, as one integration PR");
+  expect(await persons.reply()).toContain("Landed #2 and #3.");
+  for (const member of [pull, persons])
+    expect(JSON.stringify(await member.comments())).toContain("This was landed as part of #4.");
+  expect(listMergeRequests(repo)).toEqual(["4 squash 200"]);
+  const { data: commit } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
+  expect(commit.parents.map(({ sha }) => sha)).toEqual([before]);
+  expect(commit.files.map(({ filename }) => filename)).toEqual(["one", "two"]);
 
-    await issue.reaches("settled");
-    await expect
-      .poll(async () => Object.keys(await repo.branches()), { interval: 250 })
-      .toEqual(["main", "two"]);
-    const { data: open } = await repo.as().rest.issues.listForRepo({ ...repo.at, state: "open" });
-    expect(open).toEqual([]);
-  },
-);
+  await issue.reaches("settled");
+  await expect
+    .poll(async () => Object.keys(await repo.branches()), { interval: 250 })
+    .toEqual(["main", "two"]);
+  const { data: open } = await repo.as().rest.issues.listForRepo({ ...repo.at, state: "open" });
+  expect(open).toEqual([]);
+});
 
-test(
-  "a waiting landing keeps others off its base, and ends at /land stop or at anyone else's change",
-  { tags: "slow" },
-  async ({ repo }) => {
-    await protect(repo);
-    const [pull, other] = [await openPull(repo, "one"), await openPull(repo, "two")];
-    const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
+test("a waiting landing keeps others off its base, and ends at /land stop or at anyone else's change", async ({
+  repo,
+}) => {
+  await protect(repo);
+  const [pull, other] = [await openPull(repo, "one"), await openPull(repo, "two")];
+  const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
 
-    await waits();
-    expect(await other.ask("/land")).toContain("Another landing on `main` is under way.");
-    await other.comment("/land stop");
-    expect(await pull.reply()).toMatch(/has stopped\. maintainer stopped it\.\s+Nothing was merged/);
-    expect(await other.ask("/land stop")).toBe("No landing on `main` is under way.");
+  await waits();
+  expect(await other.ask("/land")).toContain("Another landing on `main` is under way.");
+  await other.comment("/land stop");
+  expect(await pull.reply()).toMatch(/has stopped\. maintainer stopped it\.\s+Nothing was merged/);
+  expect(await other.ask("/land stop")).toBe("No landing on `main` is under way.");
 
-    await waits();
-    await pull.push({ unseen: "" });
-    expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
+  await waits();
+  await pull.push({ unseen: "" });
+  expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
 
-    await waits();
-    const tip = await repo.push({ hotfix: "" });
-    expect(await pull.reply()).toContain(
-      `Someone else pushed to \`main\`, which is now at ${tip.slice(0, 7)}`,
-    );
+  await waits();
+  const tip = await repo.push({ hotfix: "" });
+  expect(await pull.reply()).toContain(`Someone else pushed to \`main\`, which is now at ${tip.slice(0, 7)}`);
 
-    await repo.git("push", "origin", "HEAD:refs/heads/release");
-    await waits();
-    await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
-    await passCi(repo, pull);
-    expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
-    expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
-    expect(listMergeRequests(repo)).toEqual([]);
-  },
-);
+  await repo.git("push", "origin", "HEAD:refs/heads/release");
+  await waits();
+  await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
+  await passCi(repo, pull);
+  expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
+  expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
+  expect(listMergeRequests(repo)).toEqual([]);
+});
 
 standaloneTest(
   "a landing names the missing check and review, and outlasts a restart",
-  { tags: "slow" },
   async ({ newTestbed }) => {
     const testbed = await newTestbed();
     const coppice = await testbed.start();
@@ -149,28 +140,26 @@ standaloneTest(
   },
 );
 
-test(
-  "where branches must be up to date, a thread's is updated, and a person is asked to",
-  { tags: "slow" },
-  async ({ repo }) => {
-    await protect(repo, { strict: true });
-    const { pull } = await repo.openAgentPull();
-    const persons = await openPull(repo, "persons");
-    await repo.push({ news: "" });
-    await passCi(repo, pull);
+test("where branches must be up to date, a thread's is updated, and a person is asked to", async ({
+  repo,
+}) => {
+  await protect(repo, { strict: true });
+  const { pull } = await repo.openAgentPull();
+  const persons = await openPull(repo, "persons");
+  await repo.push({ news: "" });
+  await passCi(repo, pull);
 
-    expect(await land(pull)).toContain("waits for the required check `ci` on #2");
-    expect(await pull.file("news")).toBe("");
-    await passCi(repo, pull);
-    expect(await pull.reply()).toContain("Landed #2.");
+  expect(await land(pull)).toContain("waits for the required check `ci` on #2");
+  expect(await pull.file("news")).toBe("");
+  await passCi(repo, pull);
+  expect(await pull.reply()).toContain("Landed #2.");
 
-    const head = await persons.head();
-    await passCi(repo, persons);
-    expect(await land(persons)).toContain("waits for #3 to be brought up to date");
-    expect(await persons.get()).toMatchObject({ merged: false, head: { sha: head } });
-    expect(await persons.ask("/land stop")).toContain("Nothing was merged.");
-  },
-);
+  const head = await persons.head();
+  await passCi(repo, persons);
+  expect(await land(persons)).toContain("waits for #3 to be brought up to date");
+  expect(await persons.get()).toMatchObject({ merged: false, head: { sha: head } });
+  expect(await persons.ask("/land stop")).toContain("Nothing was merged.");
+});
 
 test("a merge that gives another tree than the predicted one stops the landing", async ({ repo }) => {
   const parent = await openPull(repo, "parent");
@@ -187,41 +176,39 @@ test("a merge that gives another tree than the predicted one stops the landing",
   expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
 });
 
-test(
-  "a merge queue is handed a stack from the bottom up, and a PR that it drops stops the landing",
-  { tags: "slow" },
-  async ({ repo, testbed }) => {
-    const parent = await openPull(repo, "parent");
-    const child = await openPull(repo, "child", { base: "parent" });
-    const dropped = await openPull(repo, "dropped");
-    await repo.as().rest.repos.createRepoRuleset({
-      ...repo.at,
-      name: "Queue",
-      enforcement: "active",
-      conditions: { ref_name: { include: ["~DEFAULT_BRANCH"], exclude: [] } },
-      rules: [{ type: "merge_queue" }],
-    });
+test("a merge queue is handed a stack from the bottom up, and a PR that it drops stops the landing", async ({
+  repo,
+  testbed,
+}) => {
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  const dropped = await openPull(repo, "dropped");
+  await repo.as().rest.repos.createRepoRuleset({
+    ...repo.at,
+    name: "Queue",
+    enforcement: "active",
+    conditions: { ref_name: { include: ["~DEFAULT_BRANCH"], exclude: [] } },
+    rules: [{ type: "merge_queue" }],
+  });
 
-    expect(await land(child)).toContain("waits for the merge queue, which now has #1.");
-    expect(await isMerged(parent)).toBe(false);
-    testbed.github.advanceMergeQueue(repo.name);
-    expect(await child.reply()).toContain("waits for the merge queue, which now has #2.");
-    testbed.github.advanceMergeQueue(repo.name);
-    expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
-    expect(await repo.file("child")).toBe("child\n");
+  expect(await land(child)).toContain("waits for the merge queue, which now has #1.");
+  expect(await isMerged(parent)).toBe(false);
+  testbed.github.advanceMergeQueue(repo.name);
+  expect(await child.reply()).toContain("waits for the merge queue, which now has #2.");
+  testbed.github.advanceMergeQueue(repo.name);
+  expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
+  expect(await repo.file("child")).toBe("child\n");
 
-    expect(await land(dropped)).toContain("which now has #3.");
-    const dequeue =
-      "mutation ($id: ID!) { dequeuePullRequest(input: { id: $id }) { mergeQueueEntry { id } } }";
-    await repo.as().graphql(dequeue, { id: (await dropped.get()).node_id });
-    const said = await dropped.reply();
-    expect(said).toContain("#3 left the merge queue unmerged.");
-    expect(said).not.toContain("may still be in the merge queue");
-    expect(listMergeRequests(repo)).toEqual([]);
-  },
-);
+  expect(await land(dropped)).toContain("which now has #3.");
+  const dequeue = "mutation ($id: ID!) { dequeuePullRequest(input: { id: $id }) { mergeQueueEntry { id } } }";
+  await repo.as().graphql(dequeue, { id: (await dropped.get()).node_id });
+  const said = await dropped.reply();
+  expect(said).toContain("#3 left the merge queue unmerged.");
+  expect(said).not.toContain("may still be in the merge queue");
+  expect(listMergeRequests(repo)).toEqual([]);
+});
 
-test("/land refuses a draft, stray words, and what cannot be verified", async ({ repo }) => {
+test("/land refuses a draft, extra words, and what cannot be verified", async ({ repo }) => {
   const draft = await openPull(repo, "draft", { draft: true });
   const onDraft = await openPull(repo, "above", { base: "draft" });
   const ready = await openPull(repo, "ready");

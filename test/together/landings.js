@@ -21,7 +21,7 @@ export async function passCi(repo, pull) {
   await repo.as("bot").rest.checks.create({ ...repo.at, ...check });
 }
 
-/** Asks for a landing that starts, and gives the next thing that Coppice says of it. */
+/** Asks for a landing that starts, and returns the next thing that Coppice says of it. */
 export async function land(pull, command = "/land") {
   expect(await pull.ask(command)).toMatch(/^Landing #/);
   return pull.reply();

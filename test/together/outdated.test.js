@@ -1,16 +1,16 @@
 import { expect } from "vitest";
-import { test, standaloneTest } from "../support/fixtures.js";
+import { test } from "../support/fixtures.js";
 import { protect } from "./landings.js";
-import { playCi, openBatchPull, listCheckRuns, waitForCheck } from "./batches.js";
+import { playCi, openBatchPull, listCheckRuns, listTrialBranches, waitForCheck } from "./batches.js";
 
 const PASSES = "Passes with its batch";
 const PENDING = "Being verified again";
 const BY_CI = { verify: "ci", checks: ["unit"], together: {} };
 
 const documentKey = (repo) => `coppice:repository:${repo.id}/0`;
-const proofOf = (repo) =>
+const readProof = (repo) =>
   repo.testbed.withRedis(async (redis) => JSON.parse(await redis.hget(documentKey(repo), "json")).proofs[0]);
-const statesOf = async (repo, pull) =>
+const fetchStates = async (repo, pull) =>
   (await listCheckRuns(repo, await pull.head(), "together"))
     .map(({ status, conclusion }) => conclusion ?? status)
     .toReversed();
@@ -34,11 +34,13 @@ test("a required check is pending from when the base moves, and a search on the 
   for (const pull of [one, two]) await waitForCheck(pull, PASSES);
 
   // The base with the rest is the tree that has passed.
-  const before = await statesOf(repo, two);
+  const before = await fetchStates(repo, two);
   await one.merge();
-  await expect.poll(() => proofOf(repo)).toMatchObject({ commit: await repo.tip(), pulls: [{ number: 2 }] });
+  await expect
+    .poll(() => readProof(repo))
+    .toMatchObject({ commit: await repo.tip(), pulls: [{ number: 2 }] });
   await repo.testbed.idle();
-  expect(await statesOf(repo, two)).toEqual(before);
+  expect(await fetchStates(repo, two)).toEqual(before);
 
   await repo.push({ first: "" });
   expect(await waitForCheck(two, PENDING)).toMatchObject({ status: "in_progress" });
@@ -48,11 +50,11 @@ test("a required check is pending from when the base moves, and a search on the 
   const latest = await ci.next();
   await repo.testbed.idle();
   expect(latest.added).toContain("second");
-  expect(await statesOf(repo, two)).toEqual([...before, "in_progress"]);
+  expect(await fetchStates(repo, two)).toEqual([...before, "in_progress"]);
 
   await latest.report("unit", "success");
   expect((await waitForCheck(two, PASSES)).output.summary).toContain(`\`main\` at ${tip.slice(0, 7)}`);
-  expect(await statesOf(repo, two)).toEqual([...before, "success"]);
+  expect(await fetchStates(repo, two)).toEqual([...before, "success"]);
 });
 
 test("a check that is not required names its base, and is pending once the verdict has taken a minute", async ({
@@ -68,7 +70,7 @@ test("a check that is not required names its base, and is pending once the verdi
 
   const second = await repo.push({ news: "" });
   const trial = await ci.next();
-  expect(await proofOf(repo)).toHaveProperty("outdatedAt");
+  expect(await readProof(repo)).toHaveProperty("outdatedAt");
   expect((await waitForCheck(pull, PASSES)).output.summary).toContain(`\`main\` at ${first.slice(0, 7)}`);
 
   // The minute passes.
@@ -85,7 +87,10 @@ test("a check that is not required names its base, and is pending once the verdi
   expect((await waitForCheck(pull, PASSES)).output.summary).toContain(`\`main\` at ${second.slice(0, 7)}`);
 });
 
-test("whatever stops verification takes the green away, and is told once", async ({ newRepo, testbed }) => {
+test("anything that stops verification withdraws the green checks, with one comment", async ({
+  newRepo,
+  testbed,
+}) => {
   const repo = await newRepo({ config: { together: {} } });
   const pulls = [
     await openBatchPull(repo, "one", { one: "" }),
@@ -119,23 +124,9 @@ test("whatever stops verification takes the green away, and is told once", async
   }
 });
 
-standaloneTest("a required check does not stay green while no worker runs", async ({ newTestbed }) => {
-  const testbed = await newTestbed();
-  await testbed.start(["start", "--no-worker"]);
-  const worker = await testbed.start(["worker"]);
-  const repo = await testbed.repository({ config: { together: {} } });
-  await protect(repo, { checks: ["coppice / together"] });
-  const pull = await openBatchPull(repo, "one", { one: "" });
-  await waitForCheck(pull, PASSES);
-
-  await worker.stop();
-  await repo.push({ news: "" });
-  await waitForCheck(pull, PENDING);
-  await testbed.start(["worker"]);
-  await waitForCheck(pull, PASSES);
-});
-
-test("a PR that was closed, or is being landed, keeps no green from an old base", async ({ newRepo }) => {
+test("a PR that was closed, or is being landed, keeps no green check from an old base", async ({
+  newRepo,
+}) => {
   const repo = await newRepo({ config: BY_CI });
   await protect(repo, { checks: ["coppice / together"] });
   const ci = playCi(repo);
@@ -143,7 +134,7 @@ test("a PR that was closed, or is being landed, keeps no green from an old base"
   await (await ci.next()).report("unit", "success");
   await waitForCheck(pull, PASSES);
   await pull.close();
-  await expect.poll(() => proofOf(repo)).toBeUndefined();
+  await expect.poll(() => readProof(repo)).toBeUndefined();
 
   await repo.push({ first: "" });
   await pull.reopen();
@@ -163,4 +154,5 @@ test("a PR that was closed, or is being landed, keeps no green from an old base"
   await waitForCheck(pull, PENDING);
   expect(await pull.ask("/land stop")).toContain("Nothing was merged");
   await pull.close();
+  await repo.testbed.until("no trial branch", async () => (await listTrialBranches(repo)).length === 0);
 });

@@ -2,8 +2,8 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { openPull, stackOn } from "./pulls.js";
 
-const baseOf = async (pull) => (await pull.get()).base.ref;
-const stateOf = async (item) => (await item.get()).state;
+const fetchBase = async (pull) => (await pull.get()).base.ref;
+const fetchState = async (item) => (await item.get()).state;
 const gone = (repo, branch) => expect.poll(() => repo.tip(branch), { interval: 250 }).toBeUndefined();
 
 /** What GitHub announced about a child and its parent's branch since `from`, in order. */
@@ -17,7 +17,7 @@ function history(repo, from, child, branch) {
   });
 }
 
-/** Merges the parent, and gives what happened to the child until the parent's branch was gone. */
+/** Merges the parent, and returns what happened to the child until the parent's branch was gone. */
 async function mergeUnder(repo, child, parent, method) {
   await repo.testbed.idle();
   const [from, branch] = [repo.testbed.github.deliveries.length, await parent.branch()];
@@ -26,80 +26,76 @@ async function mergeUnder(repo, child, parent, method) {
   return history(repo, from, child, branch);
 }
 
-test(
-  "a three-deep stack survives squash merges, with a child that deletes its parent's file",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const bottom = await repo.openAgentPull("Lay the ground", "echo ground > ground; echo poles > scaffold");
-    const middle = await stackOn(repo, bottom.pull, "Build the walls", "echo walls > walls; rm scaffold");
-    const top = await stackOn(repo, middle.pull, "Add the roof", "echo roof > roof; echo painted > walls");
-    expect(await baseOf(middle.pull)).toBe(await bottom.pull.branch());
-    const persons = await openPull(repo, "notes", { base: await bottom.pull.branch() });
-    const [before, theirs] = [await middle.pull.head(), await persons.head()];
+test("a three-deep stack survives squash merges, with a child that deletes its parent's file", async ({
+  repo,
+}) => {
+  const bottom = await repo.openAgentPull("Lay the ground", "echo ground > ground; echo poles > scaffold");
+  const middle = await stackOn(repo, bottom.pull, "Build the walls", "echo walls > walls; rm scaffold");
+  const top = await stackOn(repo, middle.pull, "Add the roof", "echo roof > roof; echo painted > walls");
+  expect(await fetchBase(middle.pull)).toBe(await bottom.pull.branch());
+  const persons = await openPull(repo, "notes", { base: await bottom.pull.branch() });
+  const [before, theirs] = [await middle.pull.head(), await persons.head()];
 
-    const inOrder = ["restacked", "retargeted", "parent deleted"];
-    expect(await mergeUnder(repo, middle.pull, bottom.pull, "squash")).toEqual(inOrder);
-    expect(await middle.pull.get()).toMatchObject({ state: "open", base: { ref: "main" } });
-    expect(await middle.pull.files()).toEqual(["scaffold", "walls"]);
-    expect(await middle.pull.file("scaffold")).toBeUndefined();
-    expect((await middle.pull.commits()).map(({ sha }) => sha)).toContain(before);
-    // A person's child is only retargeted.
-    expect(await persons.get()).toMatchObject({
-      state: "open",
-      base: { ref: "main" },
-      head: { sha: theirs },
-    });
+  const inOrder = ["restacked", "retargeted", "parent deleted"];
+  expect(await mergeUnder(repo, middle.pull, bottom.pull, "squash")).toEqual(inOrder);
+  expect(await middle.pull.get()).toMatchObject({ state: "open", base: { ref: "main" } });
+  expect(await middle.pull.files()).toEqual(["scaffold", "walls"]);
+  expect(await middle.pull.file("scaffold")).toBeUndefined();
+  expect((await middle.pull.commits()).map(({ sha }) => sha)).toContain(before);
+  // A person's child is only retargeted.
+  expect(await persons.get()).toMatchObject({
+    state: "open",
+    base: { ref: "main" },
+    head: { sha: theirs },
+  });
 
-    const followed = async () => (await top.pull.commits()).at(-1).parents.map(({ sha }) => sha);
-    await expect.poll(followed, { interval: 250 }).toContain(await middle.pull.head());
-    expect(await baseOf(top.pull)).toBe(await middle.pull.branch());
-    expect(await mergeUnder(repo, top.pull, middle.pull, "squash")).toEqual(inOrder);
-    expect(await top.pull.get()).toMatchObject({ state: "open", base: { ref: "main" } });
-    expect(await top.pull.files()).toEqual(["roof", "walls"]);
-    expect((await top.pull.check()).conclusion).toBe("success");
+  const followed = async () => (await top.pull.commits()).at(-1).parents.map(({ sha }) => sha);
+  await expect.poll(followed, { interval: 250 }).toContain(await middle.pull.head());
+  expect(await fetchBase(top.pull)).toBe(await middle.pull.branch());
+  expect(await mergeUnder(repo, top.pull, middle.pull, "squash")).toEqual(inOrder);
+  expect(await top.pull.get()).toMatchObject({ state: "open", base: { ref: "main" } });
+  expect(await top.pull.files()).toEqual(["roof", "walls"]);
+  expect((await top.pull.check()).conclusion).toBe("success");
 
-    await top.pull.merge("squash");
-    await gone(repo, await top.pull.branch());
-    const files = await Promise.all(["ground", "scaffold", "walls", "roof"].map((path) => repo.file(path)));
-    expect(files).toEqual(["ground\n", undefined, "painted\n", "roof\n"]);
-    for (const { issue } of [bottom, middle, top]) expect(await stateOf(issue)).toBe("closed");
-  },
-);
+  await top.pull.merge("squash");
+  await gone(repo, await top.pull.branch());
+  const files = await Promise.all(["ground", "scaffold", "walls", "roof"].map((path) => repo.file(path)));
+  expect(files).toEqual(["ground\n", undefined, "painted\n", "roof\n"]);
+  for (const { issue } of [bottom, middle, top]) expect(await fetchState(issue)).toBe("closed");
+});
 
-test(
-  "a child follows a new commit, a rebase and a merge commit, and its merge into a parent closes no issue",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ delete_branch_on_merge: true });
-    const first = await openPull(repo, "first");
-    const second = await openPull(repo, "second", { base: "first" });
-    const third = await openPull(repo, "third", { base: "second" });
-    const { issue, pull } = await stackOn(repo, third, "Reword the third", "echo reworded > third");
-    async function standsOn(base, file) {
-      await expect.poll(() => pull.file(file), { interval: 250 }).toBe("");
-      await expect.poll(pull.get, { interval: 250 }).toMatchObject({ state: "open", base: { ref: base } });
-      expect(await pull.files()).toEqual(["third"]);
-      expect(await pull.file("third")).toBe("reworded\n");
-      await repo.testbed.idle();
-    }
+test("a child follows a new commit, a rebase and a merge commit, and its merge into a parent closes no issue", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ delete_branch_on_merge: true });
+  const first = await openPull(repo, "first");
+  const second = await openPull(repo, "second", { base: "first" });
+  const third = await openPull(repo, "third", { base: "second" });
+  const { issue, pull } = await stackOn(repo, third, "Reword the third", "echo reworded > third");
+  async function standsOn(base, file) {
+    await expect.poll(() => pull.file(file), { interval: 250 }).toBe("");
+    await expect.poll(pull.get, { interval: 250 }).toMatchObject({ state: "open", base: { ref: base } });
+    expect(await pull.files()).toEqual(["third"]);
+    expect(await pull.file("third")).toBe("reworded\n");
+    await repo.testbed.idle();
+  }
 
-    await third.push({ "on-third": "" });
-    await standsOn("third", "on-third");
+  await third.push({ "on-third": "" });
+  await standsOn("third", "on-third");
 
-    // GitHub deletes this parent's branch at once, before Coppice can restack.
-    await repo.push({ "on-second": "" }, { to: "second" });
-    await third.merge("rebase");
-    await standsOn("second", "on-second");
+  // GitHub deletes this parent's branch at once, before Coppice can restack.
+  await repo.push({ "on-second": "" }, { to: "second" });
+  await third.merge("rebase");
+  await standsOn("second", "on-second");
 
-    await repo.as().rest.repos.update({ ...repo.at, delete_branch_on_merge: false });
-    await repo.push({ "on-first": "" }, { to: "first" });
-    await second.merge("merge");
-    await standsOn("first", "on-first");
+  await repo.as().rest.repos.update({ ...repo.at, delete_branch_on_merge: false });
+  await repo.push({ "on-first": "" }, { to: "first" });
+  await second.merge("merge");
+  await standsOn("first", "on-first");
 
-    await pull.merge();
-    expect(await issue.reply()).toContain(`#${pull.number} was merged into #${first.number}`);
-    await gone(repo, await pull.branch());
-    expect(await stateOf(issue)).toBe("open");
-    expect(Object.keys(await repo.branches())).toEqual(["first", "main", "second"]);
-  },
-);
+  await pull.merge();
+  expect(await issue.reply()).toContain(`#${pull.number} was merged into #${first.number}`);
+  await gone(repo, await pull.branch());
+  expect(await fetchState(issue)).toBe("open");
+  expect(Object.keys(await repo.branches())).toEqual(["first", "main", "second"]);
+});
