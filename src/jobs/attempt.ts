@@ -17,8 +17,8 @@ export async function attempt<Type extends EffectType>(
   { services, task, worker }: { services: Services; task: Task; worker?: WorkerContext },
 ): Promise<JobResult> {
   const { engine, log } = services;
-  const fate = await decideIfLost(services, task, definition.whileLost);
-  if (fate !== "run") return fate === "wait" ? { wait: ACCESS_POLL_MS } : undefined;
+  const action = await decideIfLost(services, task, definition.whileLost);
+  if (action !== "run") return action === "wait" ? { wait: ACCESS_POLL_MS } : undefined;
   const job = await definition.open(services, task, effect);
   if (!job) return undefined;
   try {

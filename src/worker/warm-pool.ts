@@ -1,5 +1,5 @@
 import type { Services, WorkerContext } from "../jobs/job.ts";
-import { fetchTrustedSources } from "../jobs/repo/included-files.ts";
+import { fetchTrustedSources } from "../jobs/repo/checkout-sources.ts";
 import { openMirror } from "../jobs/repo/repo-mirror.ts";
 import { buildSetup } from "../jobs/repo/toolchains.ts";
 

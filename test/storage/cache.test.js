@@ -127,8 +127,7 @@ test("a search by CI finds its culprit without starting again, and the rest land
     );
     const tried = await runCiUntil(bad, "Fails in its batch");
     // A failure is repeated once before anyone is blamed.
-    for (const files of tried)
-      expect(tried.filter((other) => other === files).length, files).toBeLessThanOrEqual(2);
+    for (const files of tried) expect(tried.filter((other) => other === files).length).toBeLessThanOrEqual(2);
     expect((await bad.check("together")).output.text).toContain("It is bad");
     await bad.close();
 

@@ -1,6 +1,8 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { ensureReport } from "../../github/checks.ts";
-import { explainExclusion } from "../../threads/repository/batch.ts";
+import type { Pair } from "../../merge/contract.ts";
+import type { BatchStatus } from "../../threads/model/batch-status.ts";
+import { explainExclusion, type TrackedPull } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import type { SearchInput } from "../../threads/repository/searches.ts";
 import {
@@ -9,14 +11,15 @@ import {
   REPORT_CHECK_NAME,
 } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
-import type { RepositoryJob } from "../job.ts";
+import type { Job, RepositoryJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { buildBatchStatus } from "./batch-status.ts";
 import { isProofCurrent } from "./outdated.ts";
-import { storeReport } from "./report.ts";
 import type { SearchResult } from "./search.ts";
 import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
+
+const MAX_FILES_SHOWN = 10;
 
 /** Shows each PR the result of a search. False if the tree that passed is already out of date. */
 export async function publishSearch(
@@ -34,7 +37,7 @@ export async function publishSearch(
   const url = await ensureReport(repo.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 
   const open = await fetchTrackedPulls(job);
-  await storeReport(job, { input, result, rows, pulls: open });
+  await storeReport(job, input, result, rows, open);
   const proof = {
     base: base.branch,
     commit: base.commit,
@@ -73,4 +76,33 @@ export async function publishSearch(
   await job.dispatch({ type: "batch-searched", proof, isCurrent, checks });
   for (const { pull, status } of statuses) await recordBatchStatus(job, pull, status, config);
   return isCurrent;
+}
+
+const limitFiles = ({ between, files }: Pair) => ({ between, files: files.slice(0, MAX_FILES_SHOWN) });
+
+/** Stores the result of a search, for the dashboard. */
+async function storeReport(
+  { engine, task }: Job,
+  input: SearchInput,
+  { proof, runs }: SearchResult,
+  rows: { number: number; standing: BatchStatus }[],
+  pulls: TrackedPull[],
+) {
+  const members = rows.map(({ number, standing: { head, kind, text } }) => {
+    const { title = "", thread } = pulls.find((pull) => pull.number === number) ?? {};
+    const { on } = input.members.find((member) => member.number === number) ?? {};
+    return { number, head, kind, text, title, thread: thread?.id, on };
+  });
+  task.lost.throwIfAborted();
+  await engine.reports.add({
+    id: digest([input, runs.length]).slice(0, 16),
+    repo: task.key.repo,
+    at: await engine.now(),
+    base: input.base,
+    members,
+    conflicts: proof.conflicts.map(limitFiles),
+    overlaps: proof.overlaps.map(limitFiles),
+    failing: proof.failing.map(({ names, leftOut }) => ({ names, leftOut })),
+    runs,
+  });
 }

@@ -1,14 +1,12 @@
 import type { Step } from "../../checks/verdict.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
-import type { Issue } from "../../threads/model/documents.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import type { Included, Refs, Sources, Worktree } from "../../worktrees/contract.ts";
+import type { Included, Refs, Sources, Worktree, Worktrees } from "../../worktrees/contract.ts";
 import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { IssueJob, type Job, type WorkerContext } from "../job.ts";
-import { fetchTrustedSources } from "./included-files.ts";
-import { fetchRefs } from "./refs.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
@@ -82,4 +80,53 @@ export function failedCheckout(error: unknown): Step[] {
       log: describeMissing(error.missing, false),
     },
   ];
+}
+
+/** The operator's files that checkouts of this repository include. */
+export async function readIncluded(repo: RepoMirror, worktrees: Worktrees): Promise<Included> {
+  const { id, at } = repo.repository;
+  return worktrees.readIncluded({
+    repo: id,
+    trusted: await repo.fetchTrustedTip(),
+    owner: at.owner,
+    name: at.repo,
+  });
+}
+
+/** Where a checkout of trusted code gets its submodules, LFS content and included files. */
+export async function fetchTrustedSources(
+  repo: RepoMirror,
+  { worktrees, allow }: Pick<WorkerContext, "worktrees" | "allow">,
+): Promise<Sources & { included: Included }> {
+  const { cloneUrl: url, token, sibling } = repo.repository;
+  const included = await readIncluded(repo, worktrees);
+  return {
+    trusted: await repo.fetchTrustedTip(),
+    remote: { url, token },
+    allow,
+    fetchSiblingToken: sibling,
+    included,
+  };
+}
+
+/**
+ * The refs in a job's checkouts: the default branch, the base, the thread's pushed branch, and the tags. Other
+ * branches are left out, since there is one for each open PR.
+ */
+async function fetchRefs(repo: RepoMirror, thread?: Thread, base?: string): Promise<Refs> {
+  const { mirror, repository } = repo;
+
+  const defaultTip = await repo.fetchTrustedTip();
+  const defaultBranch = await repository.defaultBranch();
+  const name = base ?? thread?.base.branch ?? defaultBranch;
+  const [tip, tags] = await Promise.all([
+    name === defaultBranch ? defaultTip : repo.fetchTip(name),
+    repo.withRemote((remote) => mirror.fetchTags(remote)),
+  ]);
+  const branches = new Map([[defaultBranch, defaultTip]]);
+  const known: [string, string | undefined][] = [[name, tip ?? thread?.base.commit]];
+  if (thread) known.push([thread.branch, thread.pushed]);
+  for (const [branch, commit] of known)
+    if (commit && (await mirror.has(commit))) branches.set(branch, commit);
+  return { defaultBranch, base: name, branches, tags };
 }

@@ -1,6 +1,6 @@
 import { createRedactor } from "../../text/redact.ts";
 import type { WorkerContext } from "../job.ts";
-import { readIncluded } from "./included-files.ts";
+import { readIncluded } from "./checkout-sources.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /** A text has three base64 forms, depending on its offset. The ends are cut off, since they depend on the bytes around it. */

@@ -15,7 +15,7 @@ import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
 /** A merge that the agent must finish, or whose result it must fix. */
-export interface MergeForAgent {
+interface MergeForAgent {
   start: StartingPoint;
   merged: MergeHandOff;
 }
@@ -131,10 +131,10 @@ async function fetchMergeTarget(
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };
   if (onto.branch === undefined) return { refusal: words.notStackable(merge.pull, "outside") };
-  const circle = getStack(pulls, onto).some(
+  const isCircular = getStack(pulls, onto).some(
     ({ number }) => number === (pull?.number ?? job.issue.key.number),
   );
-  return circle
+  return isCircular
     ? { refusal: words.notStackable(merge.pull, "circle") }
     : { branch: onto.branch, parent: onto.number };
 }

@@ -66,12 +66,12 @@ async function recoverMergedFiles(
   const again = await merge(job, repo, files, theirs);
   if (again.kind === "merged") return { resolved: again.commit };
   const kept = await merge(job, repo, files, theirs, "ours");
-  const hasTheRest = kept.kind === "merged" && (await hasSameTree(mirror, kept.commit, files));
+  const hasCleanParts = kept.kind === "merged" && (await hasSameTree(mirror, kept.commit, files));
   const changed = new Set((await mirror.changes(ours, files)).map(({ path }) => path));
   const original = await merge(job, repo, ours, theirs);
-  const brought = original.kind === "conflicts" ? await mirror.changes(ours, original.marked) : [];
-  const isTouched = brought.some(({ path }) => changed.has(path));
-  return hasTheRest && isTouched ? { resolved: files } : { marked: again.marked };
+  const mergedIn = original.kind === "conflicts" ? await mirror.changes(ours, original.marked) : [];
+  const isTouched = mergedIn.some(({ path }) => changed.has(path));
+  return hasCleanParts && isTouched ? { resolved: files } : { marked: again.marked };
 }
 
 /** The work for the next run. If the agent has aborted the thread's merge, it is started again. */
@@ -81,9 +81,14 @@ export async function ensureMergeBegun(job: IssueJob, repo: RepoMirror, work: Wo
   await restoreCommit(job, repo, unresolved.theirs);
   if (await repo.mirror.isAncestor(unresolved.theirs, work.files)) return work;
   const found = await recoverMergedFiles(job, repo, work.files, unresolved);
-  const begun = await commitUnresolved(repo, work.head, unresolved.theirs, found.resolved ?? found.marked);
-  await storeWork(job, repo, begun, job.thread.base.commit ?? unresolved.theirs);
-  return begun;
+  const restarted = await commitUnresolved(
+    repo,
+    work.head,
+    unresolved.theirs,
+    found.resolved ?? found.marked,
+  );
+  await storeWork(job, repo, restarted, job.thread.base.commit ?? unresolved.theirs);
+  return restarted;
 }
 
 /** Makes sure that a finished run's head contains the other side. Undefined if the agent has abandoned the merge. */
