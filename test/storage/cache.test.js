@@ -73,7 +73,7 @@ async function expectTidy(repo, { conversations, heads, branches }) {
 test("a label becomes a PR that lands, and a warning is posted once", async ({ newRepo, testbed }) => {
   const repo = await newRepo({ config: { together: {} }, files: { ".worktreeinclude": "local.json\n" } });
   await whileEmptyingCache(testbed, async () => {
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     expect(await issue.reply()).toContain("`.worktreeinclude` names `local.json`");
     await waitForCheck(pull, PASSES);
     const first = await pull.head();

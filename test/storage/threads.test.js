@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { EFFECTS } from "../../src/effects.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
 import { diffCacheKey, getRunRange } from "../../src/threads/views/diffs.ts";
 import { giveCommand } from "../support/reviewer.js";
@@ -40,7 +41,7 @@ test("a large file is stored once, a closed PR frees it, and an empty disk gets 
   await testbed.withRedis(async (redis) => {
     const { threads } = JSON.parse(await redis.hget(`coppice:issue:${repo.id}/1`, "json"));
     const span = getRunRange(threads[0].runs[2]);
-    await new Outbox(redis).plan(key, { effect: { type: "diff", id: "run-3", ...span } });
+    await new Outbox(redis, EFFECTS).plan(key, { effect: { type: "diff", id: "run-3", ...span } });
     await expect
       .poll(() => redis.get(`coppice:cache:${diffCacheKey(repo.id, span)}`))
       .toContain(" 1\\n+2\\n");

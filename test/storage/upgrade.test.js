@@ -47,9 +47,9 @@ test.for([true, false])(
   "an upgrade keeps the id of a run's conversation only if the run is unsaved (%s)",
   async (unsaved) => {
     const { issues } = JSON.parse(readFileSync(new URL("../formats/format-1.json", import.meta.url), "utf8"));
-    const issue = issues.find(({ threads }) => threads[0]?.runs.at(-1)?.outcome);
+    const [issue] = issues;
     const { key, threads } = issue;
-    const { id, runs } = Object.assign(threads[0], { unsaved });
+    const { id, runs } = Object.assign(threads[1], { unsaved });
     await redis.hset(`coppice:issue:${key.repo}/${key.number}`, "json", JSON.stringify(issue));
     await upgrade({ [`conversation:${key.repo}:${id}:${runs.length}`]: { id: "chat" } });
 

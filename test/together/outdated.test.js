@@ -75,11 +75,13 @@ test("a check that is not required names its base, and is pending once the verdi
 
   // The minute passes.
   await testbed.withRedis(async (redis) => {
+    const id = `${repo.id}/0/outdated-on-worker`;
+    const readWait = async () => Number(await redis.hget(`coppice:effect:${id}`, "at")) - Date.now();
+    await expect.poll(readWait).toBeGreaterThan(0);
+    expect(await readWait()).toBeLessThanOrEqual(60_000);
     const document = JSON.parse(await redis.hget(documentKey(repo), "json"));
     document.proofs[0].outdatedAt -= 60_000;
     await redis.hset(documentKey(repo), "json", JSON.stringify(document));
-    const id = `${repo.id}/0/outdated`;
-    expect(Number(await redis.hget(`coppice:effect:${id}`, "at")) - Date.now()).toBeLessThanOrEqual(60_000);
     await redis.multi().hset(`coppice:effect:${id}`, "at", 0).zadd("coppice:due", 0, id).exec();
   });
   await waitForCheck(pull, PENDING);
