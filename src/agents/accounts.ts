@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type Api, APIS, type HarnessConfig } from "../config/schema/harnesses.ts";
 import type { EnvVars } from "../sandbox/contract.ts";
+import { isHttpUrl } from "../sandbox/network/download.ts";
 import type { Driver, SignIn } from "./contract.ts";
 import { type Account, MODEL_APIS, TOKEN_VARIABLE } from "./model-proxy/account.ts";
 import { CHATGPT_URL, readLoginCredential, readLoginOwner } from "./model-proxy/chatgpt-login.ts";
@@ -16,6 +17,7 @@ interface Credentials {
 }
 
 const RESTART_ADVICE = "in the worker's environment, and restart it.";
+const CORRECT_IT = `Correct it ${RESTART_ADVICE}`;
 const ACCOUNT_URL = "the account's `url` in server.yml";
 const either = new Intl.ListFormat("en", { type: "disjunction" });
 const hashSecret = (secret: string) =>
@@ -135,13 +137,11 @@ function buildSecretAccount(api: Api, entry: AccountEntry, env: EnvVars): Accoun
   const secret = getVariable(variable, env);
   if (!secret) return { problem: `The account's \`${variable}\` is not set. Set it ${RESTART_ADVICE}` };
   if (!/^[ -~]+$/.test(secret)) {
-    return { problem: `\`${variable}\` holds a character that no key has. Correct it ${RESTART_ADVICE}` };
+    return { problem: `\`${variable}\` holds a character that no key has. ${CORRECT_IT}` };
   }
   const url = entry.url ?? (getVariable(provider.urlVariable, env) || provider.url);
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-    return {
-      problem: `\`${provider.urlVariable}\` is not an http or https URL. Correct it ${RESTART_ADVICE}`,
-    };
+  if (!isHttpUrl(url)) {
+    return { problem: `\`${provider.urlVariable}\` is not an http or https URL. ${CORRECT_IT}` };
   }
   const kind = entry.key ? "key" : "subscription";
   return {
@@ -151,7 +151,7 @@ function buildSecretAccount(api: Api, entry: AccountEntry, env: EnvVars): Accoun
     urlSetting: entry.url ? ACCOUNT_URL : `\`${provider.urlVariable}\``,
     id: hashSecret(secret),
     description: `the ${entry.key ? "API key" : "subscription token"} in \`${variable}\``,
-    refusalAdvice: `Correct it ${RESTART_ADVICE}`,
+    refusalAdvice: CORRECT_IT,
     getCredential: async () => ({ secret, headers: provider.buildAuthHeaders(secret, kind) }),
   };
 }

@@ -50,7 +50,8 @@ export interface Meter {
   record(charge: Charge, request?: string): Promise<void>;
 }
 
-interface BaseTurn {
+/** The input of one run. */
+export interface Turn {
   sandbox: Sandbox;
   mounts: Mounts;
   /** A host folder for the harness's conversation files. It is saved after each run. */
@@ -79,10 +80,6 @@ interface BaseTurn {
   limits: Limits;
   signal: AbortSignal;
   onEvent(this: void, event: AgentEvent): void;
-}
-
-/** The input of one run. */
-export interface Turn extends BaseTurn {
   meter: Meter;
 }
 
@@ -104,7 +101,7 @@ export interface ModelAccess {
  * A driver's input. The proxy meters and retries requests, and aborts `signal` on a usage limit, a refused key or a
  * spent budget, so a driver need not detect those.
  */
-export interface DriverTurn extends BaseTurn {
+export interface DriverTurn extends Omit<Turn, "meter"> {
   /** Absent for a harness that signs in by itself. */
   access?: ModelAccess;
   /** The values of the harness's `secrets` in server.yml. */
@@ -145,10 +142,12 @@ export interface AgentRun extends DriverRun {
   redact(this: void, text: string): string;
 }
 
+/** `native-or-hand-off`: depends on the agent or the sandbox, and is detected in each run. */
+type Continuation = "native" | "native-or-hand-off" | "hand-off";
+
 export interface Abilities {
-  /** `native-or-hand-off`: depends on the agent or the sandbox, and is detected in each run. */
-  resume: "native" | "native-or-hand-off" | "hand-off";
-  fork: "native" | "native-or-hand-off" | "hand-off";
+  resume: Continuation;
+  fork: Continuation;
   steer: "native" | "interrupt";
   permissions: boolean;
   mcp: boolean;

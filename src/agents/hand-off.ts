@@ -24,10 +24,8 @@ export interface RunHistory {
 
 function shorten(text: string, maxLength: number): string {
   if (text.length <= maxLength) return text;
-  return `${text.slice(0, maxLength / 2)}\n[…]\n${text.slice(-maxLength / 2)}`.replaceAll(
-    /\p{Surrogate}/gu,
-    "",
-  );
+  const ends = `${text.slice(0, maxLength / 2)}\n[…]\n${text.slice(-maxLength / 2)}`;
+  return ends.replaceAll(/\p{Surrogate}/gu, "");
 }
 
 function keepLatest(items: string[], room: number, noun: string): string {
@@ -79,12 +77,9 @@ export function buildHandOff(
 /** A sub-agent's entries are indented. */
 function formatEntry(entry: TranscriptEntry): string {
   if (entry.type === "child") {
-    const facts = [
-      entry.model,
-      entry.status,
-      entry.time !== undefined && `${Math.round(entry.time / 1000)} s`,
-    ];
-    return `[sub-agent] ${entry.name ?? "unnamed"} (${facts.filter(Boolean).join(", ")})`;
+    const time = entry.time !== undefined && `${Math.round(entry.time / 1000)} s`;
+    const facts = [entry.model, entry.status, time].filter(Boolean).join(", ");
+    return `[sub-agent] ${entry.name ?? "unnamed"} (${facts})`;
   }
   const text = entry.type === "tool" ? `[${entry.name}] ${entry.detail}` : `[${entry.type}] ${entry.text}`;
   return "child" in entry && entry.child ? text.replaceAll(/^/gm, "    ") : text;

@@ -39,11 +39,7 @@ export function readVersion(config: HarnessConfig, sandbox: Sandbox): Promise<St
   });
 }
 
-export function checkAcpHandshake(
-  config: HarnessConfig,
-  sandbox: Sandbox,
-  signal?: AbortSignal,
-): Promise<StartCheck> {
+export function checkAcpHandshake(config: HarnessConfig, sandbox: Sandbox, signal?: AbortSignal) {
   return withLaunch(config, async (launch) => {
     const running = await sandbox.start({ ...launch, signal });
     const log = new LogTail();

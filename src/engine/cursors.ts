@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { PREFIX, readTime } from "./redis/client.ts";
+import { PREFIX, readTime, toOptionalNumber } from "./redis/client.ts";
 
 /** Allows for GitHub's clock and for lists that lag. What is seen twice counts once. */
 const OVERLAP_MS = 2 * 60_000;
@@ -18,9 +18,7 @@ export class Cursors {
    * The period to search. Events from before the first search are never handled. `last` is when the previous search began.
    * With `hasGap`, something may have happened between that and `since`, as before a restore.
    */
-  async window(
-    name: string | number,
-  ): Promise<{ since: number; last: number; now: number; hasGap: boolean }> {
+  async window(name: string | number) {
     const now = await readTime(this.redis);
     await this.redis.hsetnx(getKey(name), "first", now - (now % 1000));
     const [first, reached] = (await this.redis.hmget(getKey(name), "first", "reached")).map(Number);
@@ -31,8 +29,7 @@ export class Cursors {
 
   /** A mark is a small fact about the events seen so far, such as the time of a label's last webhook. */
   async getMark(name: string): Promise<number | undefined> {
-    const value = await this.redis.get(`${PREFIX}mark:${name}`);
-    return value === null ? undefined : Number(value);
+    return toOptionalNumber(await this.redis.get(`${PREFIX}mark:${name}`));
   }
 
   async setMark(name: string, value: number): Promise<void> {

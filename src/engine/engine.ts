@@ -25,14 +25,21 @@ import { getChannel, formatKey, createRedis } from "./redis/client.ts";
 import { CHANGES, type Decide, REPOSITORY_KIND, Store } from "./store.ts";
 import { UsageLimits } from "./limits/usage-limits.ts";
 
+const ISSUE_KIND = {
+  name: "issue",
+  parse: parseIssue,
+  getIndexKeys,
+  isOpen,
+  summarize: summarizeIssue,
+} as const;
 const SWEEP_INTERVAL_MS = 500;
 /** Counters are stored, and BullMQ's schedulers checked, in one sweep of this many. */
 const SWEEPS_PER_CHECK = 10;
-/** Longer than a lease, so that a job which meets it is recovered as after a crash, and does not fail. */
+/** Longer than a lease, so that a job which times out is recovered as after a crash, and does not fail. */
 const getCommandTimeout = (lease = 0) => Math.max(lease, DEFAULT_TIMERS.lease) + 2000;
 const BULK_TIMEOUT_MS = 120_000;
 
-export interface EngineSettings {
+interface EngineSettings {
   url: string;
   decide: Decide<Issue, Input>;
   effects: QueuePolicies;
@@ -49,13 +56,13 @@ export class Engine extends Records {
   readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
   readonly inbox: Inbox;
   readonly rateLimiter: RateLimiter;
-  readonly followers: Followers;
-  readonly pullSlots: OpenPullSlots;
-  readonly usageLimits: UsageLimits;
-  readonly cache: Cache;
+  readonly followers = new Followers(this.redis);
+  readonly pullSlots = new OpenPullSlots(this.redis);
+  readonly usageLimits = new UsageLimits(this.redis);
+  readonly cache = new Cache(this.redis);
   readonly admission: Admission;
-  readonly cursors: Cursors;
-  readonly counters: Counters;
+  readonly cursors = new Cursors(this.redis);
+  readonly counters = new Counters(this.redis);
   readonly pushes: PushChannel;
   readonly queues: Queues;
   private readonly blocking: Redis;
@@ -65,7 +72,7 @@ export class Engine extends Records {
   private readonly outbox: Outbox;
   private readonly archiveLimit?: number;
   private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
-  private periodic?: { effects: Effect[]; every: number };
+  private schedule?: () => Promise<void>;
   private sweeper?: NodeJS.Timeout;
 
   private constructor({ url, decide, effects, timers, quota, archiveLimit, log }: EngineSettings) {
@@ -79,24 +86,11 @@ export class Engine extends Records {
     this.admission = new Admission(redis, timers);
     this.queues = new Queues({ redis, blocking: this.blocking, outbox, admission: this.admission, log });
     const enqueue = (pending: Pending[]) => this.queues.enqueue(pending);
-    const issueKind = {
-      name: "issue",
-      parse: parseIssue,
-      decide,
-      getIndexKeys,
-      isOpen,
-      summarize: summarizeIssue,
-    } as const;
-    this.store = new Store(redis, issueKind, outbox, enqueue);
+
+    this.store = new Store(redis, { ...ISSUE_KIND, decide }, outbox, enqueue);
     this.repositories = new Store(redis, REPOSITORY_KIND, outbox, enqueue);
     this.inbox = new Inbox(redis, outbox, enqueue);
     this.rateLimiter = new RateLimiter(redis, quota);
-    this.followers = new Followers(redis);
-    this.pullSlots = new OpenPullSlots(redis);
-    this.usageLimits = new UsageLimits(redis);
-    this.cache = new Cache(redis);
-    this.cursors = new Cursors(redis);
-    this.counters = new Counters(redis);
     this.pushes = new PushChannel(redis, this.subscriber);
   }
 
@@ -147,8 +141,12 @@ export class Engine extends Records {
   /** Plans the App's `effects` now, and has BullMQ plan them again at each interval. */
   async repeat(effects: Effect[], every: number): Promise<void> {
     for (const effect of effects) await this.plan(APP, { effect });
-    this.periodic = { effects, every };
-    await this.schedule(this.periodic);
+    this.schedule = async () => {
+      // Where the schedulers are missing, so are the delayed jobs.
+      if (!(await this.queues.hasSchedulers())) await this.outbox.markAllForSweep();
+      for (const effect of effects) await this.queues.repeat(effect, every);
+    };
+    await this.schedule();
   }
 
   backlog(): Promise<number> {
@@ -194,12 +192,6 @@ export class Engine extends Records {
     await this.queues.enqueue(await this.outbox.sweep(), { admitAll: true });
     if (count % SWEEPS_PER_CHECK > 0) return;
     await this.counters.flush();
-    if (this.periodic && !(await this.queues.hasSchedulers())) await this.schedule(this.periodic);
-  }
-
-  private async schedule({ effects, every }: { effects: Effect[]; every: number }): Promise<void> {
-    // Where the schedulers are missing, so are the delayed jobs.
-    if (!(await this.queues.hasSchedulers())) await this.outbox.markAllForSweep();
-    for (const effect of effects) await this.queues.repeat(effect, every);
+    if (this.schedule && !(await this.queues.hasSchedulers())) await this.schedule();
   }
 }

@@ -5,16 +5,13 @@ import { formatKey, PREFIX } from "./redis/client.ts";
 const KEEP_SECONDS = 24 * 3600;
 const getKey = (key: IssueKey) => `${PREFIX}followers:${formatKey(key)}`;
 
-/** The issues that wait for another. It only saves time: each also checks for itself now and then. */
+/** The issues that wait for another. This only saves time, since each also polls. */
 export class Followers {
   constructor(private readonly redis: Redis) {}
 
   async add(target: IssueKey, { repo, number }: IssueKey): Promise<void> {
-    await this.redis
-      .multi()
-      .sadd(getKey(target), JSON.stringify({ repo, number }))
-      .expire(getKey(target), KEEP_SECONDS)
-      .exec();
+    const key = getKey(target);
+    await this.redis.multi().sadd(key, JSON.stringify({ repo, number })).expire(key, KEEP_SECONDS).exec();
   }
 
   async list(target: IssueKey): Promise<IssueKey[]> {

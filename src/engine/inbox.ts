@@ -12,10 +12,10 @@ export type Delivery = z.output<typeof deliverySchema>;
 const add = script(`
 if not redis.call('SET', P .. 'delivery:' .. a.id, 1, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
 local length = redis.call('RPUSH', P .. 'inbox:' .. a.name, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
-if a.heard and a.heard.at > tonumber(redis.call('GET', P .. 'mark:' .. a.heard.mark) or 0) then
-  redis.call('SET', P .. 'mark:' .. a.heard.mark, string.format('%.0f', a.heard.at), 'EX', ${RECEIPT_SECONDS})
+if a.seen and a.seen.at > tonumber(redis.call('GET', P .. 'mark:' .. a.seen.mark) or 0) then
+  redis.call('SET', P .. 'mark:' .. a.seen.mark, string.format('%.0f', a.seen.at), 'EX', ${RECEIPT_SECONDS})
 end
--- A list that holds more has its effect already.
+-- A longer list already has its effect.
 if length == 1 then ${PLAN} end
 return length
 `);
@@ -35,14 +35,14 @@ export class Inbox {
     private readonly enqueue: (effects: Pending[]) => Promise<void>,
   ) {}
 
-  /** False for one that was stored before. `heard` raises a mark of `Cursors` in the same write. */
+  /** False for a duplicate. `seen` raises a mark of `Cursors` in the same write. */
   async add(
     key: IssueKey,
     { at, ...delivery }: Omit<Delivery, "at"> & { at?: number },
-    heard?: { mark: string; at: number },
+    seen?: { mark: string; at: number },
   ): Promise<boolean> {
     const effects = [this.outbox.buildEntry(key, { effect: { type: "deliveries" } })];
-    const args = { id: encodeURIComponent(delivery.id), name: formatKey(key), at, heard, effects };
+    const args = { id: encodeURIComponent(delivery.id), name: formatKey(key), at, seen, effects };
     const length = await add(this.redis, args, JSON.stringify(delivery));
     // The sweep makes up for a job that is lost, so the acknowledgement does not wait for BullMQ.
     if (length === 1) void this.enqueue(toPending(effects));

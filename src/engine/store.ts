@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import type { IssueKey } from "../threads/model/documents.ts";
 import type { PlannedEffect } from "../threads/model/effects.ts";
 import { type Lease, type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
-import { getChannel, formatKey, PREFIX, script, readTime } from "./redis/client.ts";
+import { getChannel, formatKey, PREFIX, script, readTime, toOptionalNumber } from "./redis/client.ts";
 import type { IssueSummary } from "../threads/views/summaries.ts";
 import type { AuditEntry } from "../threads/model/audit.ts";
 import {
@@ -19,19 +19,19 @@ import { buildIndexEntry, INDEX_SUMMARY, UNINDEX_SUMMARY } from "./records/dashb
 export const RECEIPT_SECONDS = 8 * 24 * 3600;
 export const CHANGES = "changes";
 
-/** Pure. Gives nothing when the input changes nothing. */
+/** Pure. Undefined when the input changes nothing. */
 export type Decide<Document, Input> = (
   document: Document | undefined,
   input: Input,
   now: number,
 ) => { document: Document; effects: PlannedEffect[]; deed?: AuditEntry } | undefined;
 
-export interface Kind<Document, Input> {
+interface Kind<Document, Input> {
   name: "issue" | "repository";
   parse(json: string): Document;
   decide: Decide<Document, Input>;
   getIndexKeys(document: Document): string[];
-  /** Whether `list` always gives it. */
+  /** `list` includes every open document. */
   isOpen(document: Document): boolean;
   summarize?(document: Document): IssueSummary | undefined;
 }
@@ -115,12 +115,11 @@ export class Store<Document, Input> {
 
   /** The number of the issue that an index names. */
   async find(index: string): Promise<number | undefined> {
-    const number = await this.redis.hget(`${PREFIX}index`, index);
-    return number === null ? undefined : Number(number);
+    return toOptionalNumber(await this.redis.hget(`${PREFIX}index`, index));
   }
 
   /**
-   * Saves the document, its indexes, the receipt and the effects in one write, and gives the document as it then is.
+   * Saves the document, its indexes, the receipt and the effects in one write, and returns the latest document.
    * An input with a `receipt` is applied once. One with a `lease` is refused once that lease is lost.
    */
   dispatch(key: IssueKey, input: Input, guards: Guards = {}): Promise<Document | undefined> {
@@ -138,27 +137,21 @@ export class Store<Document, Input> {
       const decision = decide(document, now);
       if (!decision) return document;
       const index = this.kind.getIndexKeys(decision.document);
-      const unindex = document
-        ? this.kind.getIndexKeys(document).filter((name) => !index.includes(name))
-        : [];
+      const before = document ? this.kind.getIndexKeys(document) : [];
       const effects = decision.effects.map((planned) => this.outbox.buildEntry(key, planned));
       const summary = this.kind.summarize?.(decision.document);
       const reply = await commit(
         this.redis,
         {
           ...guards,
-          kind: this.kind.name,
-          name: formatKey(key),
-          number: key.number,
-          list: `${this.kind.name}:${key.repo}`,
+          ...this.locate(key),
           open: this.kind.isOpen(decision.document),
           channel: getChannel(this.redis, CHANGES),
           write: randomUUID(),
-          repo: String(key.repo),
           auditEntry: decision.deed && JSON.stringify(decision.deed),
           revision,
           index,
-          unindex,
+          unindex: before.filter((name) => !index.includes(name)),
           effects,
           summary: summary && buildIndexEntry(summary),
         },
@@ -182,15 +175,24 @@ export class Store<Document, Input> {
     const { document, revision } = await this.load(key);
     const also = document && listKeys(document);
     if (!document || !also) return;
-    const { name: kind } = this.kind;
-    const where = {
+    await remove(this.redis, {
+      ...this.locate(key),
+      revision,
+      also,
+      unindex: this.kind.getIndexKeys(document),
+    });
+  }
+
+  /** What the scripts need to find a document and its lists. */
+  private locate(key: IssueKey) {
+    const kind = this.kind.name;
+    return {
       kind,
       name: formatKey(key),
       list: `${kind}:${key.repo}`,
       repo: String(key.repo),
       number: key.number,
     };
-    await remove(this.redis, { ...where, revision, also, unindex: this.kind.getIndexKeys(document) });
   }
 
   private async load(key: IssueKey) {

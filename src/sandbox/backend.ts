@@ -1,6 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import type { ProcessList } from "./caps/contract.ts";
-import type { Ending, Launch } from "./contract.ts";
+import type { ProcessList, Ending, Launch } from "./contract.ts";
 
 export type Descriptors = (number | "pipe")[];
 

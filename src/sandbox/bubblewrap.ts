@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { readFile, realpath } from "node:fs/promises";
+import { realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -14,7 +14,7 @@ import {
   throughShell,
   waitForExit,
 } from "./backend.ts";
-import { listNamespaceProcesses } from "./caps/proc.ts";
+import { listNamespaceProcesses, readStat } from "./caps/proc.ts";
 import type { EnvVars, Launch, Mount, SandboxSettings } from "./contract.ts";
 import {
   buildMountArguments,
@@ -53,18 +53,18 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   const perl = findPerl((file) => isShared(file) && !hidden.some((part) => contains(part, file)));
   const openNetwork = createNetworkOpener(settings.allow, host);
 
-  async function locate({ command, mountProgram }: Launch): Promise<{ command: string[]; needs: string[] }> {
+  async function locate({ command, mountProgram }: Launch) {
     const [name = "", ...args] = command;
     const found = mountProgram ? await findProgram(name, host.PATH) : undefined;
     if (found === undefined) return { command, needs: [] };
     const real = await realpath(found);
     if (isShared(real)) return { command: [isShared(found) ? found : real, ...args], needs: [] };
-    return { command: [real, ...args], needs: [await findPackageRoot(real)] };
+    return { command: [real, ...args], needs: [findPackageRoot(real)] };
   }
 
   async function hasProgram(name: string): Promise<boolean> {
     for (const file of path.map((folder) => join(folder, name))) {
-      const isThere = (isVisible(file) || tools.links.has(file)) && (await findProgram(file, undefined));
+      const isThere = (isVisible(file) || tools.links.has(file)) && (await findProgram(file));
       if (isThere && isVisible(await realpath(file))) return true;
     }
     return false;
@@ -160,7 +160,7 @@ async function spawnTree(
     kill: () => void firstPid.then((pid) => (pid ? sendSignal(pid, "SIGKILL") : root.kill("SIGKILL"))),
     async cleanUp() {
       const pid = await firstPid;
-      while (pid && (await isAlive(pid))) await delay(2);
+      while (pid && isAlive(pid)) await delay(2);
       network?.close();
     },
     listProcesses: () => firstPid.then((pid) => (pid ? listNamespaceProcesses(pid) : undefined)),
@@ -168,7 +168,4 @@ async function spawnTree(
   };
 }
 
-async function isAlive(pid: string): Promise<boolean> {
-  const status = await readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
-  return /^State:\s+[^ZX\s]/m.test(status);
-}
+const isAlive = (pid: string) => /^[^ZX]/.test(readStat(pid).state ?? "");

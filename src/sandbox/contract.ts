@@ -1,5 +1,4 @@
 import type { Readable, Writable } from "node:stream";
-import type { Cap, Caps, Enforcer } from "./caps/contract.ts";
 
 /** A folder or file of the host, and where it appears in the sandbox. */
 export interface Mount {
@@ -68,10 +67,13 @@ export interface Finished extends Ended {
   log: string;
 }
 
-export interface Running {
+export interface Streams {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
+}
+
+export interface Running extends Streams {
   ended: Promise<Ended>;
   /** Ends the whole process tree. */
   stop(): void;
@@ -111,3 +113,23 @@ export interface FreeDisk {
 }
 
 export type EnvVars = Record<string, string | undefined>;
+
+/** Bytes of memory, processes with their threads, and bytes in the folders that a launch may write to. */
+export interface Caps {
+  memory: number;
+  processes: number;
+  disk: number;
+}
+
+export type Cap = keyof Caps;
+
+/** What enforces `memory` and `processes`, and why, if it is not the kernel. */
+export type Enforcer = { by: "cgroup" } | { by: "watchdog" | "nothing"; why: string };
+
+/** The processes of a launch at one moment. */
+export interface ProcessList {
+  /** The /proc folder in which `pids` are valid. */
+  proc: string;
+  pids: string[];
+  tmpfsBytes: number;
+}

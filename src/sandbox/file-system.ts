@@ -59,7 +59,7 @@ export function getNpmSettingsFiles(host: EnvVars): string[] {
     host.HOME && join(host.HOME, ".npmrc"),
     host.npm_config_globalconfig,
     host.NPM_CONFIG_GLOBALCONFIG,
-  ].flatMap((path) => (path ? [path] : []));
+  ].flatMap((path) => path || []);
 }
 
 /** Files of /etc that describe the sandbox, where the host's own would describe the host. */

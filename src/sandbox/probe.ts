@@ -20,11 +20,7 @@ export class SandboxUnavailableError extends Error {
 }
 
 /** Returns the sandbox only after a process has run in it. */
-export async function probe(
-  settings: SandboxSettings,
-  host: EnvVars,
-  open: (bwrap: string) => Sandbox,
-): Promise<Sandbox> {
+export async function probe(settings: SandboxSettings, host: EnvVars, open: (bwrap: string) => Sandbox) {
   if (process.platform !== "linux") {
     throw new SandboxUnavailableError(
       `bubblewrap needs Linux, and this is ${process.platform}. Run the worker on Linux, in a virtual machine if need be.`,

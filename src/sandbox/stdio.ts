@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { promisify } from "node:util";
 import type { Descriptors } from "./backend.ts";
+import type { Streams } from "./contract.ts";
 import { withTempFolder } from "./temporary.ts";
 import { getSystemEnv } from "./variables.ts";
 
@@ -26,8 +27,8 @@ async function takePipes(count: number): Promise<Pipe[]> {
   return unused.splice(0, count);
 }
 
-async function makeBatch(): Promise<void> {
-  await withTempFolder("pipes", async (folder) => {
+function makeBatch(): Promise<void> {
+  return withTempFolder("pipes", async (folder) => {
     const fifos = Array.from({ length: BATCH_SIZE }, (_, index) => join(folder, String(index)));
     await promisify(execFile)("mkfifo", fifos, { env: getSystemEnv() });
     for (const fifo of fifos) {
@@ -35,12 +36,6 @@ async function makeBatch(): Promise<void> {
       unused.push({ readEnd, writeEnd: openSync(fifo, constants.O_WRONLY) });
     }
   });
-}
-
-export interface Streams {
-  stdin: Writable;
-  stdout: Readable;
-  stderr: Readable;
 }
 
 /**

@@ -1,8 +1,7 @@
 import { PassThrough, type Readable } from "node:stream";
 import type { Guard } from "./caps/guard.ts";
 import type { ProcessTree } from "./backend.ts";
-import type { Ended, Ending, Launch, Running } from "./contract.ts";
-import type { Streams } from "./stdio.ts";
+import type { Ended, Ending, Launch, Running, Streams } from "./contract.ts";
 
 /** With `sandbox: none`, a process that we cannot find may keep the output open forever. */
 const DRAIN_TIMEOUT_MS = 5000;
@@ -28,7 +27,7 @@ export function supervise(
     limits[limit] === undefined ? undefined : setTimeout(() => end({ kind: "limit", limit }), limits[limit]);
   const time = timer("time");
   const silence = timer("silence");
-  guard?.watch(tree, end, () => bytes);
+  guard?.watch({ tree, end, getOutputBytes: () => bytes });
 
   function relay(source: Readable) {
     const output = new PassThrough();

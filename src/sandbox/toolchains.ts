@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } 
 import { basename, dirname, join } from "node:path";
 import type { EnvVars } from "./contract.ts";
 import { contains } from "./file-system.ts";
+import { getNodeModules } from "./program.ts";
 import { pickVariables } from "./variables.ts";
 
 /** The parts of toolchains outside the system's folders that the sandbox needs. */
@@ -60,7 +61,7 @@ function findRequiredPaths(found: string, real: string, host: EnvVars): string[]
   if (folder === join(host.CARGO_HOME ?? join(HOME, ".cargo"), "bin")) return [folder];
   const pnpm = host.PNPM_HOME ?? join(HOME, ".local/share/pnpm");
   if (contains(pnpm, found)) return [real, ...joinEach(pnpm, ".tools", "global", "nodejs")];
-  const modules = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
+  const modules = getNodeModules(real);
   if (modules) return [modules];
   if (isDedicated && basename(dirname(real)) === "bin") {
     const name = basename(real);

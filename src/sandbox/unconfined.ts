@@ -10,7 +10,6 @@ import type { EnvVars, SandboxSettings } from "./contract.ts";
 import { reservePort } from "./network/free-port.ts";
 import { findProgram } from "./program.ts";
 import { findRegistries } from "./registries/list.ts";
-import type { Registries } from "./registries/shared.ts";
 import { findToolchainVariables } from "./toolchains.ts";
 import {
   buildBaseVariables,
@@ -27,7 +26,7 @@ const MAX_KILL_ROUNDS = 500;
 export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backend {
   const path = buildSearchPath(host, settings.mounts);
   const toolVariables = findToolchainVariables(host);
-  let registries: Promise<Registries> | undefined;
+  let registries: ReturnType<typeof findRegistries> | undefined;
 
   async function networkVariables(): Promise<Record<string, string>> {
     registries ??= findRegistries(host);
@@ -35,8 +34,7 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
     return {
       ...(await registries).env,
       ...pickVariables({ ...host, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),
-      ...pickVariables(host, YARN_PROXY_VARIABLES),
-      ...pickVariables(host, CERTIFICATE_VARIABLES),
+      ...pickVariables(host, [...YARN_PROXY_VARIABLES, ...CERTIFICATE_VARIABLES]),
     };
   }
 
@@ -51,15 +49,16 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
       await mkdir(temporary);
       const [name = "", ...args] = launch.command;
       const found = launch.mountProgram ? await findProgram(name, host.PATH) : undefined;
-      const marker = randomUUID();
+      const id = randomUUID();
+      const marker = `COPPICE_LAUNCH=${id}`;
       const reserved = launch.network ? await reservePort() : undefined;
       const env = {
         ...buildBaseVariables(path, home.source, temporary),
         ...(!launch.internal && toolVariables),
-        ...(launch.network ? await networkVariables() : {}),
+        ...(launch.network && (await networkVariables())),
         ...launch.env,
         ...(reserved && { PORT: String(reserved.port) }),
-        COPPICE_LAUNCH: marker,
+        COPPICE_LAUNCH: id,
       };
 
       const [program = "", ...rest] = [...commandPrefix, ...throughShell([found ?? name, ...args])];
@@ -67,14 +66,14 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
       const exit = waitForExit(root);
       await once(root, "spawn");
       const kill = () => root.pid !== undefined && sendSignal(-root.pid, "SIGKILL");
-      const listProcesses = followSession(root.pid, `COPPICE_LAUNCH=${marker}`);
+      const listProcesses = followSession(root.pid, marker);
       return {
         root,
         exit,
         kill,
         async cleanUp() {
           kill();
-          await killDaemons(`COPPICE_LAUNCH=${marker}`);
+          await killDaemons(marker);
           reserved?.release();
         },
         listProcesses: async () => listProcesses(),

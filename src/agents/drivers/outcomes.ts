@@ -53,9 +53,7 @@ function explainLimit(limit: Extract<Ending, { kind: "limit" }>["limit"], amount
   }
 }
 
-function formatDuration(time: number): string {
-  return time % 60_000 === 0 ? `${time / 60_000} min` : `${time / 1000} s`;
-}
+const formatDuration = (time: number) => (time % 60_000 === 0 ? `${time / 60_000} min` : `${time / 1000} s`);
 
 function formatSize(bytes: number): string {
   if (bytes >= 2 ** 30) return `${Number((bytes / 2 ** 30).toFixed(1))} GB`;

@@ -31,10 +31,3 @@ export interface Account extends SignIn {
   /** Given a `refused` credential, returns a newer one if it can. If it rejects, a retry may help. */
   getCredential(refused?: Credential): Promise<Credential | ExpiredLogin>;
 }
-
-/** The variables that point the provider's SDK at the proxy. */
-export function buildProxyEnv({ api, kind }: Account, origin: string, token: string): Record<string, string> {
-  const { urlVariable, keyVariable, prefix } = MODEL_APIS[api];
-  const variable = api === "anthropic" && kind === "subscription" ? TOKEN_VARIABLE : keyVariable;
-  return { [urlVariable]: origin + prefix, [variable]: token };
-}

@@ -99,10 +99,6 @@ function describeNoAnswer({ urlSetting }: Account, log: string): string {
   return `no answer (${error}); if it lasts, check ${urlSetting.replaceAll("`", "")}`;
 }
 
-export function loginFailure({ description, refusalAdvice }: Account, log: string): RunFailure {
-  return failed(`Coppice could not renew ${description}. ${refusalAdvice}`, log);
-}
-
 export function meterFailure(error: unknown): RunFailure {
   const reason =
     "The agent was stopped because Coppice could not keep count of what it spends. The operator can check the log, and that Redis is up.";

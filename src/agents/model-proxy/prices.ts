@@ -8,18 +8,14 @@ import { RECENT_PRICES } from "./recent-prices.ts";
 type Rate = (usage: Usage) => number;
 
 /** The operator's price for a model, or else the published one. Undefined when neither is known. */
-export async function findRate(
-  model: string,
-  api: Api,
-  prices: Record<string, Price>,
-): Promise<Rate | undefined> {
+export async function findRate(model: string, api: Api, prices: Record<string, Price>) {
   const price = findConfiguredPrice(model, prices);
   if (!price) {
     const id = PROVIDERS[api].name;
     const provider = { id, name: id, api_pattern: "", models: RECENT_PRICES[api] };
     return (await findPublishedRate(model, { providerId: id })) ?? findPublishedRate(model, { provider });
   }
-  return ({ input, output, cacheRead, cacheWrite }) =>
+  return ({ input, output, cacheRead, cacheWrite }: Usage) =>
     (input * price.input +
       output * price.output +
       cacheRead * (price["cache-read"] ?? price.input) +

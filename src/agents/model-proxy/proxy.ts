@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { listenOnLoopback } from "../../sandbox/network/free-port.ts";
 import { makeTempFolder, removeFolder } from "../../sandbox/temporary.ts";
-import { buildProxyEnv, MODEL_APIS } from "./account.ts";
+import { MODEL_APIS, TOKEN_VARIABLE } from "./account.ts";
 import { meterFailure, type RunFailure, toHttpError } from "./failures.ts";
 import { forward, type ForwardSettings } from "./forward.ts";
 import { hasToken, readRequest } from "./request.ts";
@@ -43,11 +43,7 @@ export async function startModelProxy(settings: ProxySettings) {
     refuse(response, ...toHttpError(failure));
   }
 
-  async function serve(
-    incoming: IncomingMessage,
-    response: ServerResponse,
-    signal: AbortSignal,
-  ): Promise<void> {
+  async function serve(incoming: IncomingMessage, response: ServerResponse, signal: AbortSignal) {
     // Reading the body within the limit also bounds memory. It fails if the harness has disconnected.
     const request = await readRequest(incoming, account).catch(() => undefined);
     if (!request || signal.aborted) return void response.destroy();
@@ -79,11 +75,17 @@ export async function startModelProxy(settings: ProxySettings) {
   server.maxConnections = MAX_CONNECTIONS;
   // A harness that reuses a connection just as it times out would see an error.
   server.keepAliveTimeout = 0;
-  const { port, ports, folder } = await listen(server, settings.confined);
+  const folder = settings.confined ? await makeTempFolder("model") : undefined;
+  const ports: Record<number, string> = folder ? { [PORT]: join(folder, "model.sock") } : {};
+  if (folder) await once(server.listen(ports[PORT]), "listening");
+  const port = folder ? PORT : await listenOnLoopback(server);
   const url = `http://127.0.0.1:${port}`;
+  const { urlVariable, keyVariable, prefix } = MODEL_APIS[api];
+  const tokenVariable = api === "anthropic" && kind === "subscription" ? TOKEN_VARIABLE : keyVariable;
+  const env = { [urlVariable]: url + prefix, [tokenVariable]: token };
 
   return {
-    access: { api, kind, url, token, env: buildProxyEnv(account, url, token), ports },
+    access: { api, kind, url, token, env, ports },
     /** The error of the latest request, if it was passed on to the harness. */
     getLastError: () => lastError,
     /** Aborts the requests in flight, and waits until they are charged. */
@@ -94,15 +96,4 @@ export async function startModelProxy(settings: ProxySettings) {
       if (folder) await removeFolder(folder);
     },
   };
-}
-
-async function listen(
-  server: Server,
-  confined: boolean,
-): Promise<{ port: number; ports: Record<number, string>; folder?: string }> {
-  if (!confined) return { port: await listenOnLoopback(server), ports: {} };
-  const folder = await makeTempFolder("model");
-  const socket = join(folder, "model.sock");
-  await once(server.listen(socket), "listening");
-  return { port: PORT, ports: { [PORT]: socket }, folder };
 }

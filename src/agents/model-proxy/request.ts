@@ -12,11 +12,6 @@ export interface ModelRequest {
   paid: boolean;
 }
 
-interface Refusal {
-  status: number;
-  message: string;
-}
-
 const MAX_REQUEST_MB = 32;
 
 /** Headers that describe one connection, or how the body was sent over it. */
@@ -38,7 +33,7 @@ export function hasToken({ headers, url = "" }: IncomingMessage, token: string):
 export async function readRequest(
   incoming: IncomingMessage,
   account: Account,
-): Promise<ModelRequest | Refusal> {
+): Promise<ModelRequest | { status: number; message: string }> {
   const api = MODEL_APIS[account.api];
   const refusal = (status: number, text: string) => ({ status, message: `Coppice's model proxy ${text}.` });
   const [path = "", search] = (incoming.url ?? "").split("?");

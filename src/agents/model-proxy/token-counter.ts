@@ -6,7 +6,7 @@ const MAX_WORD_LENGTH = 6000;
 
 /** The usage of one request: what the reply has reported so far, and an estimate of the rest. */
 export class TokenCounter {
-  #seen: Partial<Usage> = {};
+  readonly #seen: Partial<Usage> = {};
   #isOutputCounted = false;
   #outputLength = 0;
 
@@ -15,7 +15,7 @@ export class TokenCounter {
   add({ usage = {}, isOutputCounted = false, outputLength = 0 }: ReplyEvent): void {
     // Totals only grow, but some gateways repeat an earlier count as zero.
     const nonZero = Object.entries(usage).filter(([, value]) => value);
-    this.#seen = { ...this.#seen, ...Object.fromEntries(nonZero) };
+    Object.assign(this.#seen, Object.fromEntries(nonZero));
     this.#isOutputCounted ||= isOutputCounted;
     this.#outputLength += outputLength;
   }

@@ -28,11 +28,7 @@ const FORMATS = [
 const COUNT_BYTES = 'max=$1; shift; "$@" | head -c "$max" | wc -c';
 
 /** Downloads and unpacks an archive, or a single executable. Returns the program's path. */
-export async function installArchive(
-  target: InstallTarget,
-  archive: Archive,
-  registry: URL,
-): Promise<string> {
+export async function installArchive(target: InstallTarget, archive: Archive, registry: URL) {
   const url = new URL(archive.archive);
   const program = join(target.folder, archive.cmd);
   if (!keepsTls(registry, url))

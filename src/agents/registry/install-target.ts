@@ -24,11 +24,7 @@ export interface InstallTarget {
 type Step = Pick<Launch, "command" | "env" | "network"> & { mounts?: Mount[] };
 
 /** Runs one step of an installation in the sandbox, and returns its output. `action` starts the error message. */
-export async function runStep(
-  target: InstallTarget,
-  action: string,
-  { mounts = [], ...step }: Step,
-): Promise<string> {
+export async function runStep(target: InstallTarget, action: string, { mounts = [], ...step }: Step) {
   const { sandbox, folder, scratch, hosts, time, signal } = target;
   const { ending, stdout, log, refusedHosts } = await sandbox.run({
     ...step,

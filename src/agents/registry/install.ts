@@ -26,12 +26,7 @@ export const noSourceError = ({ name }: ListedAgent) =>
   );
 
 /** Installs into `target.folder`, and returns the command that starts the agent. */
-export async function install(
-  target: InstallTarget,
-  agent: ListedAgent,
-  source: Source,
-  registry: URL,
-): Promise<string[]> {
+export async function install(target: InstallTarget, agent: ListedAgent, source: Source, registry: URL) {
   const program =
     source.kind === "binary"
       ? await installArchive(target, source, registry)

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
 import type { EnvVars } from "../../sandbox/contract.ts";
-import { describeError, download, formatUrl } from "../../sandbox/network/download.ts";
+import { describeError, download, formatUrl, isHttpUrl } from "../../sandbox/network/download.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { tryParseJson } from "../lines.ts";
 import { oneLine } from "./untrusted-text.ts";
@@ -45,21 +45,10 @@ const listingSchema = z.object({ agents: z.array(z.unknown()) });
 export type ListedAgent = z.output<typeof agentSchema>;
 export type Archive = z.output<typeof fromArchive>;
 
-interface Listing {
-  url: URL;
-  agents: ListedAgent[];
-  /** How many entries were skipped because they do not match the registry's format. */
-  unreadable: number;
-}
-
-/** The agents of the ACP registry. All of their text is safe to print. */
-export async function fetchListing(
-  chosen: string | undefined,
-  env: EnvVars,
-  signal: AbortSignal,
-): Promise<Listing> {
+/** The agents of the ACP registry, with text that is safe to print. `unreadable` counts entries in another format. */
+export async function fetchListing(chosen: string | undefined, env: EnvVars, signal: AbortSignal) {
   const address = chosen ?? env.COPPICE_ACP_REGISTRY ?? PUBLIC_REGISTRY;
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+  if (!isHttpUrl(address)) {
     throw new ConfigError(`${OVERRIDE} must be the http or https URL of a registry.json.`);
   }
   const url = new URL(address);

@@ -10,11 +10,7 @@ const WITH_INDEX =
   '[ -n "$UV_DEFAULT_INDEX" ] || [ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
 
 /** Returns the package's program, which has the package's name, as with uvx. */
-export async function installWithUv(
-  target: InstallTarget,
-  wanted: string,
-  listedVersion: string,
-): Promise<string> {
+export async function installWithUv(target: InstallTarget, wanted: string, listedVersion: string) {
   const [, name, extras = "", version = listedVersion] = PINNED.exec(wanted) ?? [];
   if (!name) {
     throw new ConfigError(`The registry names \`${wanted}\`, which is not one version of a Python package.`);

@@ -19,11 +19,7 @@ export interface Tool {
 }
 
 /** Offers one run's tools through a socket in `folder`. The socket is the credential: only that sandbox has it. */
-export async function serveTools(
-  folder: string,
-  tools: Tool[],
-  redact: (text: string) => string,
-): Promise<{ close(): Promise<void> }> {
+export async function serveTools(folder: string, tools: Tool[], redact: (text: string) => string) {
   const sockets = new Set<Socket>();
   // Each call sees what the previous one did.
   const oneAtATime = pLimit(1);

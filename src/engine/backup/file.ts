@@ -12,7 +12,7 @@ import { PREFIX } from "../redis/client.ts";
 
 const LAYOUT = 1;
 const MAX_HEADER_LENGTH = 1024;
-/** Redis holds no longer value. */
+/** Redis's limit for one value. */
 const MAX_ITEM_LENGTH = 2 ** 29;
 const MAX_ITEMS = 100_000;
 
@@ -110,7 +110,7 @@ async function readRecord(bytes: ByteReader): Promise<BackupRecord | undefined> 
   return { kind: kindSchema.parse(kind.toString()), key, items };
 }
 
-/** The header, then each record. Only when it has ended is the file known to be whole. */
+/** The header, then each record. The checksum is verified only at the end. */
 export async function* decode(file: Readable, name: string): AsyncGenerator<Header | BackupRecord> {
   // A failure of either stream reaches the reader through the last.
   const plain = pipeline(file, createGunzip({ chunkSize: 2 ** 18 }), () => {});
@@ -125,9 +125,9 @@ export async function* decode(file: Readable, name: string): AsyncGenerator<Head
     if (error instanceof ConfigError) throw error;
     const reason =
       error instanceof Error && !(error instanceof z.ZodError) ? error.message : "a part is unknown";
-    throw new ConfigError([
+    throw new ConfigError(
       `${name} is cut short, damaged or not a backup of Coppice (${reason}). Use another copy.`,
-    ]);
+    );
   } finally {
     plain.destroy();
   }

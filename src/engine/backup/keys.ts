@@ -2,14 +2,14 @@ import type { Redis } from "ioredis";
 import { ConfigError } from "../../text/errors.ts";
 import { getChannel, PREFIX } from "../redis/client.ts";
 
-/** Sign-ins, and what only describes the processes that run now. Any other key is kept, whatever it is. */
+/** Sign-ins, and the state of running processes. All other keys are kept. */
 const LEFT_OUT = new RegExp(
   `^${PREFIX}(vault|lease|slots|bull|workers|harnesses|address|ready|load|cursor)(:|$)`,
 );
 
 export const isKept = (key: Buffer) => !LEFT_OUT.test(key.toString("latin1"));
 
-/** Every key of Coppice's that is there all the while, a few at a time. One may come twice. */
+/** Yields each key that exists during the whole scan, in batches. A key may come twice. */
 export async function* scanKeys(redis: Redis): AsyncGenerator<Buffer[]> {
   let cursor = "0";
   do {
@@ -23,5 +23,5 @@ export async function* scanKeys(redis: Redis): AsyncGenerator<Buffer[]> {
 export async function refuseIfRunning(redis: Redis, advice: string, own?: string): Promise<void> {
   const channels = await redis.pubsub("CHANNELS", getChannel(redis, "*"));
   if (channels.some((channel) => channel !== own))
-    throw new ConfigError([`A Coppice server or worker is running on this Redis. ${advice}`]);
+    throw new ConfigError(`A Coppice server or worker is running on this Redis. ${advice}`);
 }

@@ -12,7 +12,7 @@ const BATCH = { records: 1000, bytes: 2 ** 23 };
 const is = (key: Buffer, name: string) => key.equals(Buffer.from(name));
 
 async function holdsData(redis: Redis): Promise<boolean> {
-  // What an interrupted restore left is nobody's data.
+  // What an interrupted restore left may be overwritten.
   if (await redis.exists(RESTORING_KEY)) return false;
   for await (const keys of scanKeys(redis)) {
     if (keys.some((key) => isKept(key) && !is(key, FORMAT_KEY))) return true;
@@ -41,13 +41,13 @@ async function write(redis: Redis, contents: AsyncIterable<Header | BackupRecord
   await send();
 }
 
-/** Puts a backup in the place of all of Coppice's keys. Until the last write, a mark keeps Coppice from starting. */
+/** Replaces all of Coppice's keys with a backup. Until it ends, `RESTORING_KEY` keeps Coppice from starting. */
 export async function restoreInto(
   redis: Redis,
   contents: AsyncIterable<Header | BackupRecord>,
   { replace, signal }: { replace: boolean; signal: AbortSignal },
 ): Promise<void> {
-  // Listening shows this restore to others, and unlike a key it ends with the process.
+  // A subscription shows this restore to others. Unlike a key, it ends with the process.
   const presence = redis.duplicate().on("error", () => {});
   const channel = getChannel(redis, "restore");
   try {
@@ -55,11 +55,11 @@ export async function restoreInto(
     await presence.subscribe(channel);
     await refuseIfRunning(redis, "Stop them all first. Nothing was changed.", channel);
     if (Number((await redis.pubsub("NUMSUB", channel))[1]) > 1)
-      throw new ConfigError(["Another restore into this Redis is under way. Wait for it."]);
+      throw new ConfigError("Another restore into this Redis is under way. Wait for it.");
     if (!replace && (await holdsData(redis))) {
-      throw new ConfigError([
+      throw new ConfigError(
         "This Redis holds Coppice's data already, and nothing was changed. `coppice backup` saves that data, and `--replace` deletes it.",
-      ]);
+      );
     }
     signal.throwIfAborted();
     await redis.set(RESTORING_KEY, 1);

@@ -1,5 +1,6 @@
 import type { Redis } from "ioredis";
 import { ConfigError } from "../../text/errors.ts";
+import { readTime } from "../redis/client.ts";
 import type { BackupRecord } from "./file.ts";
 
 const PAGE = 200;
@@ -47,15 +48,13 @@ async function* readStream(redis: Redis, key: Buffer): Pages {
   }
 }
 
-function getReader(redis: Redis, key: Buffer, type: string, isBulky: boolean): [BackupRecord["kind"], Pages] {
+function readPages(redis: Redis, key: Buffer, type: string, isBulky: boolean): [BackupRecord["kind"], Pages] {
   switch (type) {
     case "string":
       return [type, readString(redis, key)];
     case "hash":
-      return [
-        type,
-        isBulky ? fieldByField(redis, key) : scanned((at) => redis.hscanBuffer(key, at, "COUNT", PAGE)),
-      ];
+      if (isBulky) return [type, fieldByField(redis, key)];
+      return [type, scanned((at) => redis.hscanBuffer(key, at, "COUNT", PAGE))];
     case "set":
       return [type, scanned((at) => redis.sscanBuffer(key, at, "COUNT", PAGE))];
     case "zset":
@@ -65,9 +64,9 @@ function getReader(redis: Redis, key: Buffer, type: string, isBulky: boolean): [
     case "stream":
       return [type, readStream(redis, key)];
     default:
-      throw new ConfigError([
+      throw new ConfigError(
         `The key ${key.toString()} is a ${type}, which Coppice neither writes nor can back up. Move it out of this database.`,
-      ]);
+      );
   }
 }
 
@@ -77,18 +76,13 @@ export async function* readRecords(
   key: Buffer,
   isBulky: boolean,
 ): AsyncGenerator<BackupRecord[]> {
-  const [type, [seconds, microseconds], left] = await Promise.all([
-    redis.type(key),
-    redis.time(),
-    redis.pttl(key),
-  ]);
+  const [type, now, left] = await Promise.all([redis.type(key), readTime(redis), redis.pttl(key)]);
   const page: BackupRecord[] = [{ kind: "clear", key, items: [] }];
   if (type === "none") return yield page;
-  const [kind, pages] = getReader(redis, key, type, isBulky);
-  const until = Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000) + left;
+  const [kind, pages] = readPages(redis, key, type, isBulky);
   for await (const { rows, isLast } of pages) {
     page.push(...rows.map((items) => ({ kind, key, items })));
-    if (isLast && left >= 0) page.push({ kind: "expiry", key, items: [Buffer.from(String(until))] });
+    if (isLast && left >= 0) page.push({ kind: "expiry", key, items: [Buffer.from(String(now + left))] });
     yield page.splice(0);
   }
 }

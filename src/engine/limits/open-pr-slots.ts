@@ -29,10 +29,7 @@ export class OpenPullSlots {
   }
 
   async leave(repo: number, thread: string): Promise<void> {
-    await this.redis
-      .multi()
-      .srem(`${PREFIX}places:${repo}`, thread)
-      .zrem(`${PREFIX}places:${repo}:line`, thread)
-      .exec();
+    const key = `${PREFIX}places:${repo}`;
+    await this.redis.multi().srem(key, thread).zrem(`${key}:line`, thread).exec();
   }
 }

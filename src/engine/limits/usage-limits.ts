@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { PREFIX } from "../redis/client.ts";
+import { PREFIX, toOptionalNumber } from "../redis/client.ts";
 
 const getKey = (name: string) => `${PREFIX}limited:${name}`;
 
@@ -12,8 +12,7 @@ export class UsageLimits {
   }
 
   async until(name: string): Promise<number | undefined> {
-    const until = await this.redis.get(getKey(name));
-    return until === null ? undefined : Number(until);
+    return toOptionalNumber(await this.redis.get(getKey(name)));
   }
 
   async clear(names: string[]): Promise<void> {

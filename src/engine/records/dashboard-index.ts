@@ -11,14 +11,14 @@ import {
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { PREFIX, script } from "../redis/client.ts";
 
-/** A word that more issues have than this is searched for by reading the sections in order, which soon finds enough. */
+/** For a word in more issues than this, reading the sections in order soon finds enough hits. */
 const COMMON = 500;
 /** How many issues one call looks at. Redis does nothing else meanwhile. */
 const PAGE = 100;
 
 const LUA_SECTIONS = `{ ${SECTIONS.map((name) => `'${name}'`).join(", ")} }`;
 
-/** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, in the order of the alphabet. */
+/** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, sorted alphabetically. */
 const SET_WORDS = `
 local function setWords(prefix, number, words)
   local old = redis.call('HGET', prefix .. 'words', number) or ''

@@ -47,11 +47,8 @@ export class Directory {
   }
 
   async get(repo: number): Promise<KnownRepository | undefined> {
-    const [json, lost] = await Promise.all([
-      this.redis.hget(KEY, String(repo)),
-      this.redis.hget(LOST, String(repo)),
-    ]);
-    return json === null ? undefined : parseEntry(json, lost);
+    const [json, lost] = await Promise.all([KEY, LOST].map((key) => this.redis.hget(key, String(repo))));
+    return json ? parseEntry(json, lost) : undefined;
   }
 
   async setLost(repo: number, loss: AccessLoss | undefined): Promise<void> {

@@ -2,7 +2,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey, BudgetLimit } from "../../threads/model/documents.ts";
 import { type Spending, type Usage, usageSchema } from "../../threads/model/usage.ts";
-import { formatKey, PREFIX, script, readTime } from "../redis/client.ts";
+import { formatKey, PREFIX, script, readTime, toOptionalNumber } from "../redis/client.ts";
 
 const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
 const PARTS = usageSchema.keyof().options;
@@ -14,13 +14,6 @@ export interface Spender {
   harness: string;
   /** The issue that delegated the work, whose total counts it too. */
   payer?: IssueKey;
-}
-
-export interface DaySpent {
-  repo: number;
-  time: number;
-  harness: string;
-  usage: Usage;
 }
 
 const add = script(`
@@ -84,9 +77,7 @@ export class Ledger {
   }
 
   /** Where an issue's spending is kept. The repository's totals outlast it. */
-  getKey(key: IssueKey): string {
-    return issueKey(key);
-  }
+  readonly getKey = issueKey;
 
   readUsage(key: IssueKey, run: string): Promise<Usage | undefined> {
     return this.row(issueKey(key), `run/${run}`);
@@ -101,26 +92,21 @@ export class Ledger {
       this.row(repositoryKey(key.repo), "all"),
       this.redis.hmget(today, "limit:dollars", "limit:tokens"),
     ]);
-    const [dollars, tokens] = limits.map((limit) => (limit === null ? undefined : Number(limit)));
+    const [dollars, tokens] = limits.map(toOptionalNumber);
     return { run, issue, day, repository, dayLimit: { dollars, tokens } };
   }
 
   /** What each harness has used in each of the repositories on the days of `times`. */
-  async byDay(repos: number[], times: number[]): Promise<DaySpent[]> {
+  async byDay(repos: number[], times: number[]) {
     const days = repos.flatMap((repo) => times.map((time) => ({ repo, time })));
     const hashes = await Promise.all(days.map(({ repo, time }) => this.redis.hgetall(dayKey(repo, time))));
-    return days.flatMap(({ repo, time }, index) => {
+    return days.flatMap((day, index) => {
       const harnesses = new Map<string, Record<string, number>>();
       for (const [field, amount] of Object.entries(hashes[index] ?? {})) {
         const [, harness, part] = /^harness\/(.+):(\w+)$/.exec(field) ?? [];
         if (harness && part) harnesses.set(harness, { ...harnesses.get(harness), [part]: Number(amount) });
       }
-      return [...harnesses].map(([harness, parts]) => ({
-        repo,
-        time,
-        harness,
-        usage: usageSchema.parse(parts),
-      }));
+      return [...harnesses].map(([harness, parts]) => ({ ...day, harness, usage: usageSchema.parse(parts) }));
     });
   }
 
@@ -134,15 +120,11 @@ export class Ledger {
       .exec();
   }
 
-  /** For the day of `time`. Gives the numbers of the issues that its budget has stopped. */
-  async setDayLimit(
-    repo: number,
-    time: number,
-    { unit, amount }: Omit<BudgetLimit, "scope">,
-  ): Promise<number[]> {
+  /** For the day of `time`. Returns the issues that a daily budget has stopped. */
+  async setDayLimit(repo: number, time: number, { unit, amount }: Omit<BudgetLimit, "scope">) {
     const key = dayKey(repo, time);
     await this.redis.multi().hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS).exec();
-    return z.array(z.coerce.number()).parse(await this.redis.smembers(`${repositoryKey(repo)}:stopped`));
+    return (await this.redis.smembers(`${repositoryKey(repo)}:stopped`)).map(Number);
   }
 
   private async row(key: string, name: string): Promise<Usage | undefined> {

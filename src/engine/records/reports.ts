@@ -6,7 +6,7 @@ const MAX_REPORTS = 20;
 const KEEP_SECONDS = 90 * 24 * 3600;
 const getKey = (repo: number) => `${PREFIX}reports:${repo}`;
 
-/** A repository's latest searches. One that found a culprit is soon followed by one that passes, so several are kept. */
+/** A repository's latest batch reports. One that found a culprit is soon followed by one that passes, so several are kept. */
 export class Reports {
   constructor(private readonly redis: Redis) {}
 
@@ -20,7 +20,7 @@ export class Reports {
       .exec();
   }
 
-  /** The latest first. A job that was repeated has added its report twice, and it is given once. */
+  /** The latest first. Drops the duplicates that a repeated job adds. */
   async list(repo: number, max = MAX_REPORTS): Promise<BatchReport[]> {
     const rows = await this.redis.lrange(getKey(repo), 0, max - 1);
     const reports = rows.map((json) => batchReportSchema.parse(JSON.parse(json)));

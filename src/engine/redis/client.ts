@@ -69,3 +69,5 @@ export async function withConnection<Reply>(
     redis.disconnect();
   }
 }
+
+export const toOptionalNumber = (reply: string | null) => (reply === null ? undefined : Number(reply));

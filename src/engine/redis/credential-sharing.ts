@@ -5,7 +5,7 @@ import { getChannel, createRedis } from "./client.ts";
 const ASK_INTERVAL_MS = 1000;
 const credentialsSchema = z.object({ id: z.number(), privateKey: z.string(), apiUrl: z.string() });
 
-export type SharedCredentials = z.output<typeof credentialsSchema>;
+type SharedCredentials = z.output<typeof credentialsSchema>;
 
 // A worker gets the App's key from the server by pub/sub, which Redis neither stores nor backs up.
 
@@ -21,18 +21,15 @@ async function listen(url: string, channel: string) {
   };
 }
 
-/** Gives the function that ends the offer. */
+/** Returns a function that ends the offer. */
 export async function offerCredentials(url: string, credentials: SharedCredentials): Promise<() => void> {
   const { subscriber, publish, close } = await listen(url, "credentials:wanted");
   subscriber.on("message", () => publish("credentials:given", JSON.stringify(credentials)));
   return close;
 }
 
-/** Waits for a server to answer. Nothing when the signal aborts first. */
-export async function askForCredentials(
-  url: string,
-  signal: AbortSignal,
-): Promise<SharedCredentials | undefined> {
+/** Waits for a server to answer. Undefined if the signal aborts first. */
+export async function askForCredentials(url: string, signal: AbortSignal) {
   const { subscriber, publish, close } = await listen(url, "credentials:given");
   const ask = () => publish("credentials:wanted", "");
   const timer = setInterval(ask, ASK_INTERVAL_MS);

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { z } from "zod";
-import { ConfigError } from "../../text/errors.ts";
+import { ConfigError, errorMessage } from "../../text/errors.ts";
 import { withConnection } from "./client.ts";
 
 /** RESP2 answers with a list, and RESP3 with a map. */
@@ -15,26 +15,21 @@ export const isRedisUp = (url: string) =>
 /** The fields of INFO, and `appendfsync`, which is absent where CONFIG is forbidden, as on many hosted ones. */
 export function readRedisInfo(url: string): Promise<Record<string, string | undefined>> {
   return withConnection(url, async (redis) => {
-    const fields = [...(await redis.info()).matchAll(/^(\w+):(.*)/gm)].map(([, name, value]) => [
-      name,
-      value,
-    ]);
+    const fields = [...(await redis.info()).matchAll(/^(\w+):(.*)/gm)].map((match) => match.slice(1));
     const setting = await redis.config("GET", "appendfsync").catch(() => undefined);
     return { ...Object.fromEntries(fields), appendfsync: settingSchema.safeParse(setting).data };
   });
 }
 
-/** Makes sure that a Redis of the operator's answers, and will not lose what it is given. */
+/** Checks that the operator's own Redis answers, and will not lose data. */
 export async function inspectRedis(url: string, advice: string, log: Logger): Promise<void> {
   const info = await withConnection(url, (redis) => redis.info()).catch((error: unknown) => {
-    throw new ConfigError([
-      `Redis does not answer (${error instanceof Error ? error.message : "no reason"}). ${advice}`,
-    ]);
+    throw new ConfigError(`Redis does not answer (${errorMessage(error)}). ${advice}`);
   });
   if (/^maxmemory_policy:(?!noeviction)/m.test(info)) {
-    throw new ConfigError([
+    throw new ConfigError(
       "This Redis may evict keys, and so lose work. Set its maxmemory-policy to noeviction.",
-    ]);
+    );
   }
   if (/^aof_enabled:0/m.test(info)) {
     log.warn("This Redis loses recent work in a crash. Set `appendonly yes` and `appendfsync always`.");

@@ -12,6 +12,8 @@ import { withConnection } from "./client.ts";
 export const REDIS_PROGRAMS = ["redis-server", "valkey-server"];
 export const NO_REDIS = "Neither redis-server nor valkey-server is installed.";
 
+const isAlive = (child: ChildProcess) => child.exitCode === null && child.signalCode === null;
+
 async function launch(folder: string, socket: string, path: string | undefined): Promise<ChildProcess> {
   const settings = {
     port: "0",
@@ -30,13 +32,13 @@ async function launch(folder: string, socket: string, path: string | undefined):
     // In a group of its own, so that Ctrl-C reaches only Coppice, which needs Redis to save its work.
     const child = spawn(program, args, { stdio: "ignore", detached: true, env: { PATH: path } });
     if (!(await once(child, "spawn").then(Boolean, () => false))) continue;
-    while (child.exitCode === null && child.signalCode === null) {
+    while (isAlive(child)) {
       if (await isRedisUp(`unix://${socket}`)) return child;
       await sleep(25);
     }
-    throw new ConfigError([`${program} ended as it started. ${settings.logfile} says why.`]);
+    throw new ConfigError(`${program} ended as it started. ${settings.logfile} says why.`);
   }
-  throw new ConfigError([`${NO_REDIS} ${howToInstall("redis", path)} With REDIS_URL, neither is needed.`]);
+  throw new ConfigError(`${NO_REDIS} ${howToInstall("redis", path)} With REDIS_URL, neither is needed.`);
 }
 
 /** Starts the Redis of COPPICE_HOME, or adopts the one that a killed Coppice left, and keeps it running. */
@@ -53,13 +55,9 @@ export async function startPrivateRedis(
   const stopping = new AbortController();
   const supervising = (async () => {
     while (await sleep(1000, true, { signal: stopping.signal }).catch(() => false)) {
-      const alive = child ? child.exitCode === null && child.signalCode === null : await isRedisUp(url);
-      if (alive) continue;
+      if (child ? isAlive(child) : await isRedisUp(url)) continue;
       log.warn("The private Redis has ended. Starting it again.");
-      child = await launch(folder, socket, path).catch((error: unknown) => {
-        log.error(error);
-        return undefined;
-      });
+      child = await launch(folder, socket, path).catch((error: unknown) => void log.error(error));
     }
   })();
 
@@ -68,7 +66,7 @@ export async function startPrivateRedis(
     async stop(): Promise<void> {
       stopping.abort();
       await supervising;
-      const ended = child?.exitCode === null && child.signalCode === null ? once(child, "exit") : undefined;
+      const ended = child && isAlive(child) ? once(child, "exit") : undefined;
       // Redis closes the connection instead of answering.
       await withConnection(url, (redis) => redis.shutdown()).catch(() => child?.kill());
       await ended;

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rmdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { errorMessage } from "../../text/errors.ts";
-import type { Cap, Caps } from "./contract.ts";
+import type { Cap, Caps } from "../contract.ts";
 import { readProcFile } from "./proc.ts";
 
 const CONTROLLERS = ["memory", "pids"];

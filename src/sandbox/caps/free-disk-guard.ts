@@ -6,9 +6,15 @@ import { FreeDiskWatch } from "./free-disk.ts";
 
 const RESERVE_BYTES = 2 ** 20;
 
+interface Watched {
+  tree: ProcessTree;
+  end(this: void, ending: Ending): void;
+  getOutputBytes(): number;
+}
+
 /** Ends one launch if it fills the disk. */
 export interface FreeDiskGuard {
-  watch(tree: ProcessTree, end: (ending: Ending) => void, getOutputBytes: () => number): void;
+  watch(running: Watched): void;
   /** If the launch has filled the disk, frees space and returns the ending. */
   release(): Promise<Ending | undefined>;
 }
@@ -49,7 +55,7 @@ export function createFreeDiskGuards(settings: FreeDisk) {
     const watch = watches.get(`${device} ${minBytes}`) ?? new FreeDiskWatch(device, minBytes);
     watches.set(`${device} ${minBytes}`, watch);
     reserve ??= reserveSpace(scratch);
-    let running: { tree: ProcessTree; end(ending: Ending): void; getOutputBytes(): number } | undefined;
+    let running: Watched | undefined;
     let hasFilled = false;
 
     const unwatch = watch.add({
@@ -64,7 +70,7 @@ export function createFreeDiskGuards(settings: FreeDisk) {
       },
     });
     return {
-      watch: (tree, end, getOutputBytes) => void (running = { tree, end, getOutputBytes }),
+      watch: (watched) => void (running = watched),
       async release() {
         // It may have filled the disk and exited between two checks.
         if (!internal && !hasFilled) await watch.check();

@@ -1,7 +1,15 @@
 import { existsSync } from "node:fs";
-import { type Ending, type FreeDisk, getWritableMounts, type Launch, type Sandbox } from "../contract.ts";
+import {
+  type Cap,
+  type Caps,
+  type Ending,
+  type Enforcer,
+  type FreeDisk,
+  getWritableMounts,
+  type Launch,
+  type Sandbox,
+} from "../contract.ts";
 import { type CgroupContext, claimCgroup, makeCgroup } from "./cgroup.ts";
-import type { Cap, Caps, Enforcer } from "./contract.ts";
 import { createDiskCheck } from "./disk.ts";
 import { createFreeDiskGuards, type FreeDiskGuard } from "./free-disk-guard.ts";
 import { findExceededCap } from "./watchdog.ts";
@@ -60,8 +68,9 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
 
     return {
       commandPrefix: cgroup?.commandPrefix ?? [],
-      watch(tree, end, getOutputBytes) {
-        disk?.watch(tree, end, getOutputBytes);
+      watch(running) {
+        const { tree, end } = running;
+        disk?.watch(running);
         poll(async () => {
           if (cgroup) return cgroup.capReached();
           const found = hasProc ? await tree.listProcesses() : undefined;
@@ -81,20 +90,12 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
   }
 
   if ("folder" in claimed) return { enforcer: { by: "cgroup" }, create };
-  return {
-    enforcer: hasProc
-      ? { by: "watchdog", why: claimed.why }
-      : { by: "nothing", why: "this host has no /proc" },
-    create,
-  };
+  if (hasProc) return { enforcer: { by: "watchdog", why: claimed.why }, create };
+  return { enforcer: { by: "nothing", why: "this host has no /proc" }, create };
 }
 
 /** In bytes. The host never reads a checkout, so `du` runs in a sandbox. */
-async function measureWritableMounts(
-  { mounts }: Launch,
-  sandbox: Sandbox,
-  signal: AbortSignal,
-): Promise<number | undefined> {
+async function measureWritableMounts({ mounts }: Launch, sandbox: Sandbox, signal: AbortSignal) {
   const folders = getWritableMounts(mounts).map((mount) => sandbox.pathInside(mount));
   if (folders.length === 0) return undefined;
   // Files change meanwhile, so `du` may fail and still print the total.

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, statfsSync, statSync } from "node:fs";
-import type { ProcessList } from "./contract.ts";
+import type { ProcessList } from "../contract.ts";
 
 // These calls are synchronous: /proc never waits for a disk, and the thread pool would cost more than the read.
 

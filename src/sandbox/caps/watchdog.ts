@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import type { Cap, Caps, ProcessList } from "./contract.ts";
+import type { Cap, Caps, ProcessList } from "../contract.ts";
 import { readProcFile } from "./proc.ts";
 
 const field = (text: string, name: string) =>

@@ -35,19 +35,12 @@ export const pinAddresses = (
 });
 
 /** Opens a TCP connection, through this machine's own proxy if it has one. */
-export async function connectTo(
-  destination: AllowedDestination,
-  env: EnvVars,
-  signal: AbortSignal,
-): Promise<Socket> {
+export async function connectTo(destination: AllowedDestination, env: EnvVars, signal: AbortSignal) {
   const proxy = getUpstreamProxy(destination.host, true, env);
   return proxy ? tunnel(proxy, destination, signal) : connectDirectly(destination, signal);
 }
 
-export async function connectDirectly(
-  { host, port, addresses }: AllowedDestination,
-  signal: AbortSignal,
-): Promise<Socket> {
+export async function connectDirectly({ host, port, addresses }: AllowedDestination, signal: AbortSignal) {
   const socket = connect({ host, port, signal, ...pinAddresses(addresses) });
   await once(socket, "connect");
   return socket;

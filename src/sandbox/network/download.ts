@@ -40,6 +40,8 @@ export function describeError(error: unknown): string {
     : errorMessage(error);
 }
 
+export const isHttpUrl = (text: string) => /^https?:\/\//i.test(text) && URL.canParse(text);
+
 export const keepsTls = (from: URL, to: URL) => ["https:", from.protocol].includes(to.protocol);
 
 async function followRedirects(url: URL, env: EnvVars, signal: AbortSignal): Promise<AsyncIterable<Buffer>> {
@@ -58,10 +60,7 @@ async function followRedirects(url: URL, env: EnvVars, signal: AbortSignal): Pro
 }
 
 /** One request, through this machine's proxy if it has one. It follows no redirect. */
-export async function sendRequest(
-  url: URL,
-  { env, addresses, headers, ...options }: RequestOptions,
-): Promise<Dispatcher.ResponseData> {
+export async function sendRequest(url: URL, { env, addresses, headers, ...options }: RequestOptions) {
   // Loaded here because it takes about 16 MB, and most processes never need it.
   const { Agent, ProxyAgent, request } = await import("undici");
   const proxy = getUpstreamProxy(url.hostname, url.protocol === "https:", env);

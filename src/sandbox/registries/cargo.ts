@@ -15,6 +15,7 @@ import { parseUrls, readSettings, type Registries, runTool, toAllowEntry } from 
 /** No variable can set a Cargo source, but Cargo reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";
 
+const configSchema = z.object({ dl: z.string() });
 const isCargo = (client = "") => /^cargo\b/.test(client);
 
 /** Cargo has no stable command that prints its settings. */
@@ -58,7 +59,7 @@ export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
  * host that it asks for. Before 1.68, Cargo asks as git, for a host that serves much else; that is ignored.
  */
 async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
-  if (!(await findProgram("cargo", host.PATH ?? ""))) return [];
+  if (!(await findProgram("cargo", host.PATH))) return [];
   const requested: string[] = [];
   const proxy = createServer().on("connect", ({ url, headers }, client) => {
     if (isCargo(headers["user-agent"])) requested.push(`https://${url}/`);
@@ -84,9 +85,7 @@ function createDownloadHostFinder(index: URL, env: EnvVars): HostFinder {
   let finding: Promise<string[]> | undefined;
   async function find(): Promise<string[]> {
     const options = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 16 };
-    const { dl } = z
-      .object({ dl: z.string() })
-      .parse(await json(download(new URL("config.json", index), options)));
+    const { dl } = configSchema.parse(await json(download(new URL("config.json", index), options)));
     return parseUrls([dl]).map(toAllowEntry);
   }
   return async (client) => {

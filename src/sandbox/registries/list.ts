@@ -7,11 +7,8 @@ import { findPythonRegistries } from "./python.ts";
 
 /** Asks the package managers of this machine where they download from. None of this uses the network. */
 export async function findRegistries(host: EnvVars): Promise<Required<Registries>> {
-  const found = await Promise.all(
-    [findNodeRegistries, findPythonRegistries, findCargoRegistries, findGoRegistries].map((find) =>
-      find(host),
-    ),
-  );
+  const finders = [findNodeRegistries, findPythonRegistries, findCargoRegistries, findGoRegistries];
+  const found = await Promise.all(finders.map((find) => find(host)));
   return {
     allow: found.flatMap(({ allow }) => allow),
     hostFinders: found.flatMap(({ hostFinders = [] }) => hostFinders),

@@ -6,13 +6,8 @@ const trimmed = (url?: URL) => url?.href.replace(/\/$/, "");
 
 async function readNpmSettings(host: EnvVars) {
   // `config get` and `--json` withhold a URL that has a password in it. This list only blanks the password.
-  const output = await runTool(host, "npm", [
-    "config",
-    "list",
-    "--long",
-    "--no-json",
-    "--no-update-notifier",
-  ]);
+  const args = ["config", "list", "--long", "--no-json", "--no-update-notifier"];
+  const output = await runTool(host, "npm", args);
   const settings = [...output.matchAll(/^((?:@\S+:)?registry) = "(.+)"/gm)].flatMap(([, key, value]) =>
     parseUrls([value]).map((url) => ({ key, url })),
   );

@@ -3,7 +3,7 @@ import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome } from "../../contract.ts";
 import { buildLaunch, getWorktreePath, linkConversation, runScript, withSettingsFolder } from "../launch.ts";
 import { buildOutcome } from "../outcomes.ts";
-import { type MessageQueue, startSteerableRun } from "../steering.ts";
+import { MessageQueue } from "../steering.ts";
 import type { Dialect } from "./dialect.ts";
 import { runAgent } from "./run.ts";
 
@@ -29,9 +29,7 @@ export const gemini: Driver = {
   apis: ["gemini"],
   abilities: { ...FULL_ABILITIES, steer: "interrupt", children: false },
   // No `steer`: it would cancel the prompt, and Gemini CLI would forget this run.
-  start: (config, turn) => ({
-    outcome: startSteerableRun(turn, (queue) => run(config, turn, queue)).outcome,
-  }),
+  start: (config, turn) => ({ outcome: run(config, turn) }),
 };
 
 /**
@@ -39,7 +37,7 @@ export const gemini: Driver = {
  * `--skip-trust` applies just after the settings are read, so it enables servers and skills but not hooks.
  * `session/new` may read the settings again, so even a new session is first written to a file and then loaded.
  */
-async function run(config: HarnessConfig, turn: DriverTurn, queue: MessageQueue): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
   const sessionId = await prepareSession(turn);
   if (sessionId === undefined) return buildOutcome(turn, { kind: "conversation-lost" });
   const cwd = getWorktreePath(turn);
@@ -59,7 +57,7 @@ async function run(config: HarnessConfig, turn: DriverTurn, queue: MessageQueue)
     };
     const args = ["--skip-trust", ...(turn.model ? [`--model=${turn.model}`] : [])];
     const launch = buildLaunch(config, turn, { args, settings: home, env });
-    return runAgent(launch, turn, { ...DIALECT, sessionId }, queue);
+    return runAgent(launch, turn, { ...DIALECT, sessionId }, new MessageQueue(turn));
   });
 }
 
@@ -72,8 +70,8 @@ async function prepareSession(turn: DriverTurn): Promise<string | undefined> {
   const sessionId = randomUUID();
   const names = { SESSION: sessionId, FILE: getSessionFile(sessionId) };
   if (source !== undefined) {
-    const sources = { SOURCE: source, SOURCE_FILE: getSessionFile(source) };
-    return (await runScript(turn, COPY_SESSION, { ...names, ...sources })) ? sessionId : undefined;
+    const env = { ...names, SOURCE: source, SOURCE_FILE: getSessionFile(source) };
+    return (await runScript(turn, COPY_SESSION, env)) ? sessionId : undefined;
   }
   const projectHash = createHash("sha256").update(getWorktreePath(turn)).digest("hex");
   const now = new Date().toISOString();

@@ -2,7 +2,7 @@ import type {
   AgentCapabilities,
   ClientContext,
   McpServer,
-  SessionConfigOption,
+  NewSessionResponse,
 } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { DriverTurn, Result } from "../../contract.ts";
@@ -19,11 +19,6 @@ export const isAuthError = (error: unknown) => errorSchema.safeParse(error).data
 
 /** The agent refused one request. It is still running, and does not need a sign-in. */
 const isRefusal = (error: unknown) => errorSchema.safeParse(error).success && !isAuthError(error);
-
-interface OpenedSession {
-  sessionId: string;
-  configOptions?: SessionConfigOption[] | null;
-}
 
 /** Returns the id of a session that is ready for a prompt, or the run's result if there is none. */
 export async function openSession(
@@ -49,8 +44,8 @@ export async function openSession(
   const params = { cwd, mcpServers: dialect.hasMcpInSettings ? [] : buildMcpServers(turn, abilities) };
   const sessionId = dialect.sessionId ?? turn.conversation?.id;
 
-  const create = (): Promise<OpenedSession> => agent.request("session/new", params);
-  async function resumeOrFork(id: string): Promise<OpenedSession | undefined> {
+  const create = (): Promise<NewSessionResponse> => agent.request("session/new", params);
+  async function resumeOrFork(id: string): Promise<NewSessionResponse | undefined> {
     const request = { ...params, sessionId: id };
     const { fork, resume } = abilities.sessionCapabilities ?? {};
     if (turn.fork && !dialect.sessionId) return fork ? agent.request("session/fork", request) : undefined;
@@ -88,7 +83,11 @@ function buildMcpServers({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: Agen
 }
 
 /** Older agents have no config options, and use `session/set_model`, which the protocol has since dropped. */
-async function selectModel(agent: ClientContext, session: OpenedSession, model: string): Promise<boolean> {
+async function selectModel(
+  agent: ClientContext,
+  session: NewSessionResponse,
+  model: string,
+): Promise<boolean> {
   const { sessionId, configOptions } = session;
   const option = configOptions?.find(({ category, id }) => (category ?? id) === "model");
   if (option?.currentValue === model) return true;

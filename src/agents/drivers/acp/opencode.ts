@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
-import { type Driver, type DriverTurn, FULL_ABILITIES, type ModelAccess } from "../../contract.ts";
+import type { Driver, DriverTurn, ModelAccess } from "../../contract.ts";
 import {
   buildLaunch,
   getConversationMount,
@@ -12,6 +12,7 @@ import {
 } from "../launch.ts";
 import { getModelApi, getModelId, getQualifiedModel, PROVIDERS } from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
+import { acp } from "./acp.ts";
 import type { Dialect } from "./dialect.ts";
 import { runAgent } from "./run.ts";
 import { updateSchema } from "./updates.ts";
@@ -32,16 +33,11 @@ export const opencode: Driver = {
   tested: ["2.2.5"],
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
-  abilities: { ...FULL_ABILITIES, resume: "native-or-hand-off", fork: "native-or-hand-off" },
+  abilities: acp.abilities,
   start: (config, turn) =>
     startSteerableRun(turn, (queue) =>
       withSettingsFolder({}, (folder) =>
-        runAgent(
-          buildOpenCodeLaunch(config, turn, folder),
-          turn,
-          buildDialect(getQualifiedModel(turn)),
-          queue,
-        ),
+        runAgent(buildOpenCodeLaunch(config, turn, folder), turn, buildDialect(turn), queue),
       ),
     ),
 };
@@ -115,7 +111,8 @@ const childUpdateSchema = z.object({
 /** The input of the tool that starts a sub-agent. `model` defaults to the parent's. */
 const subAgentInputSchema = z.object({ description: z.string(), model: z.string().optional() });
 
-function buildDialect(model: string | undefined): Dialect {
+function buildDialect(turn: DriverTurn): Dialect {
+  const model = getQualifiedModel(turn);
   return {
     title: "OpenCode",
     signInAdvice: "Check the key of its model's provider in the worker's environment.",

@@ -85,7 +85,7 @@ function getResult(stopReason: StopReason, { summary }: EventMapper, { title }: 
 function explainError(error: unknown, { title, signInAdvice }: Dialect, log: LogTail): Result | undefined {
   const answer = errorSchema.safeParse(error).data;
   if (!answer) return undefined;
-  log.add(`${answer.message} ${answer.data === undefined ? "" : JSON.stringify(answer.data)}\n`);
+  log.addLine(`${answer.message} ${JSON.stringify(answer.data) ?? ""}`);
   if (isAuthError(error)) return failed(`${title} is not signed in. ${signInAdvice}`);
   return failed(`${title} ended with an error. Its log says more.`);
 }

@@ -3,7 +3,6 @@ import { setImmediate } from "node:timers/promises";
 import type {
   ClientContext,
   RequestPermissionRequest,
-  RequestPermissionResponse,
   SessionNotification,
   StopReason,
 } from "@agentclientprotocol/sdk/unstable";
@@ -94,10 +93,7 @@ export class Session {
   }
 
   /** `signal` is aborted when the agent cancels its request. */
-  async onPermissionRequest(
-    { toolCall, options }: RequestPermissionRequest,
-    signal: AbortSignal,
-  ): Promise<RequestPermissionResponse> {
+  async onPermissionRequest({ toolCall, options }: RequestPermissionRequest, signal: AbortSignal) {
     const { askPermission } = this.turn;
     const prompt = this.#prompt;
     if (!prompt || prompt.cancelled || signal.aborted) return selectOption(options, "none");

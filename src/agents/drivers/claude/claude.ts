@@ -1,13 +1,6 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
-import {
-  type Driver,
-  type DriverTurn,
-  FULL_ABILITIES,
-  type ModelAccess,
-  type Outcome,
-  type Result,
-} from "../../contract.ts";
+import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome, type Result } from "../../contract.ts";
 import { buildLaunch, withSettingsFolder } from "../launch.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import { EXIT_TIMEOUT_MS, Session, type SessionEnd } from "./session.ts";
@@ -67,7 +60,8 @@ async function prepareLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
     },
     env: {
-      ...(turn.access && buildSignInEnv(turn.access)),
+      // Only the variable for this kind of account has a value.
+      ...(turn.access && { ANTHROPIC_API_KEY: "", CLAUDE_CODE_OAUTH_TOKEN: "", ...turn.access.env }),
       CLAUDE_CONFIG_DIR: turn.sandbox.pathInside(settings),
     },
   });
@@ -75,12 +69,6 @@ async function prepareLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
   const time = Math.min(turn.limits.time + 2 * EXIT_TIMEOUT_MS, MAX_TIMER_MS);
   return { ...launch, limits: { ...turn.limits, time } };
 }
-
-const buildSignInEnv = ({ kind, url, token }: ModelAccess) => ({
-  ANTHROPIC_BASE_URL: url,
-  ANTHROPIC_API_KEY: kind === "key" ? token : "",
-  CLAUDE_CODE_OAUTH_TOKEN: kind === "subscription" ? token : "",
-});
 
 function buildArguments({ conversation, fork, model, tools }: DriverTurn): string[] {
   const builtIn = tools?.includes("*") ? undefined : tools?.filter((name) => !name.startsWith("mcp__"));

@@ -5,10 +5,14 @@ import { ofType, toJsonLine } from "../../lines.ts";
 const MAX_DETAIL_LENGTH = 200;
 const MAX_TOOL_RESULT_LENGTH = 2000;
 
+const toolInput = z.record(z.string(), z.unknown());
 const text = ofType("text", { text: z.string() });
-const toolUse = ofType("tool_use", { name: z.string(), input: z.record(z.string(), z.unknown()) });
+const joinedTexts = z
+  .array(text.nullable().catch(null))
+  .transform((parts) => parts.flatMap((part) => part?.text ?? []).join("\n"));
+const toolUse = ofType("tool_use", { name: z.string(), input: toolInput });
 const toolResult = ofType("tool_result", {
-  content: z.union([z.string(), z.array(text.nullable().catch(null))]).default(""),
+  content: z.union([z.string(), joinedTexts]).default(""),
   is_error: z.boolean().default(false),
 });
 /** Kinds of block that we do not show, such as thinking, become null. */
@@ -29,11 +33,7 @@ const result = ofType("result", {
 
 const request = ofType("control_request", {
   request_id: z.string(),
-  request: z.object({
-    subtype: z.literal("can_use_tool"),
-    tool_name: z.string(),
-    input: z.record(z.string(), z.unknown()),
-  }),
+  request: z.object({ subtype: z.literal("can_use_tool"), tool_name: z.string(), input: toolInput }),
 });
 
 /** The lines of Claude Code's stream-json that Coppice uses. */
@@ -77,8 +77,10 @@ export function toEvents(line: ClaudeLine): AgentEvent[] {
         return line.type === "assistant" ? [{ type: "text", text: block.text, ...from }] : [];
       case "tool_use":
         return [{ type: "tool", name: block.name, detail: getToolDetail(block.input), ...from }];
-      case "tool_result":
-        return [{ type: "tool-result", text: getResultText(block.content), failed: block.is_error, ...from }];
+      case "tool_result": {
+        const output = block.content.slice(0, MAX_TOOL_RESULT_LENGTH);
+        return [{ type: "tool-result", text: output, failed: block.is_error, ...from }];
+      }
       default:
         return [];
     }
@@ -88,12 +90,6 @@ export function toEvents(line: ClaudeLine): AgentEvent[] {
 function getToolDetail(input: Record<string, unknown>): string {
   const main = input.command ?? input.file_path ?? input.pattern ?? input.url ?? input.description;
   return (typeof main === "string" ? main : JSON.stringify(input)).slice(0, MAX_DETAIL_LENGTH);
-}
-
-function getResultText(content: z.output<typeof toolResult>["content"]): string {
-  const whole =
-    typeof content === "string" ? content : content.flatMap((part) => part?.text ?? []).join("\n");
-  return whole.slice(0, MAX_TOOL_RESULT_LENGTH);
 }
 
 export function userLine(input: string, uuid: string): string {

@@ -36,21 +36,15 @@ export const codex: Driver = {
 
 function getResult({ end, ending, log }: SessionEnd, turn: DriverTurn): Result {
   if (!end) return explainEarlyExit(ending, turn.limits, log);
-  switch (end.kind) {
-    case "stopped":
-      return end;
-    case "turn":
-      return end.turn.status === "completed"
-        ? { kind: "done", summary: end.summary }
-        : explainFailure(end.turn, log);
-    case "refused": {
-      // Its errors do not distinguish a missing file from a damaged one. Any other cause will also stop the restart.
-      if (end.method === "thread/resume" || end.method === "thread/fork")
-        return { kind: "conversation-lost" };
-      const reason = `Codex refused to start (\`${end.method}\`). Its log says why, and \`coppice doctor\` checks its version.`;
-      return failed(reason, log + end.error);
-    }
-  }
+  if (end.kind === "stopped") return end;
+  if (end.kind === "turn")
+    return end.turn.status === "completed"
+      ? { kind: "done", summary: end.summary }
+      : explainFailure(end.turn, log);
+  // Its errors do not distinguish a missing file from a damaged one. Any other cause will also stop the restart.
+  if (end.method === "thread/resume" || end.method === "thread/fork") return { kind: "conversation-lost" };
+  const reason = `Codex refused to start (\`${end.method}\`). Its log says why, and \`coppice doctor\` checks its version.`;
+  return failed(reason, log + end.error);
 }
 
 function explainFailure({ error }: CodexTurn, log: string): Result {

@@ -18,7 +18,7 @@ export class EventMapper {
     const withChild = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
     switch (method) {
       case "turn/started":
-        return child && !this.#isRunning(child) ? [this.#setStatus(child, "running")] : [];
+        return child && this.#children.get(child) !== "running" ? [this.#setStatus(child, "running")] : [];
       case "turn/completed":
         return child ? [this.#setStatus(child, params.turn.status === "completed" ? "done" : "failed")] : [];
       case "item/started":
@@ -37,13 +37,8 @@ export class EventMapper {
 
   /** Sub-agents end with the run, finished or not. */
   endChildren(): AgentEvent[] {
-    return [...this.#children.keys()]
-      .filter((id) => this.#isRunning(id))
-      .map((id) => this.#setStatus(id, "failed"));
-  }
-
-  #isRunning(id: string): boolean {
-    return this.#children.get(id) === "running";
+    const running = [...this.#children].filter(([, status]) => status === "running");
+    return running.map(([id]) => this.#setStatus(id, "failed"));
   }
 
   #setStatus(id: string, status: Child["status"]): Child {

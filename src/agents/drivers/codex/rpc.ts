@@ -2,15 +2,16 @@ import type { Writable } from "node:stream";
 import { z } from "zod";
 import { toJsonLine, tryParseJson } from "../../lines.ts";
 
+const requestId = z.union([z.number(), z.string()]);
 const message = z.object({
-  id: z.union([z.number(), z.string()]).optional(),
+  id: requestId.optional(),
   method: z.string().optional(),
   params: z.unknown().optional(),
   result: z.unknown().optional(),
   error: z.object({ message: z.string() }).optional(),
 });
 
-const resolved = z.object({ requestId: z.union([z.number(), z.string()]) });
+const resolved = z.object({ requestId });
 
 export interface Call {
   method: string;

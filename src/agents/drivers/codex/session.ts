@@ -71,9 +71,8 @@ export class Session {
 
     interruptOn(this.turn.signal, running, () => this.#interrupt(), INTERRUPT_TIMEOUT_MS);
     void this.#start(rpc);
-    const ended = await readOutput(running, (line) => rpc.read(line), onOtherLine).finally(() =>
-      this.close(),
-    );
+    const reading = readOutput(running, (line) => rpc.read(line), onOtherLine);
+    const ended = await reading.finally(() => this.close());
     this.#emit(this.#mapper.endChildren());
     return { ...ended, id: this.#recorded ? this.#threadId : undefined, end: this.#end, log: this.#log.text };
   }
@@ -128,8 +127,8 @@ export class Session {
 
   #onNotification(message: Notification): void {
     this.#emit(this.#mapper.toEvents(message, this.#threadId));
-    if (message.params.threadId !== this.#threadId) return;
     const { method, params } = message;
+    if (params.threadId !== this.#threadId) return;
     if (method === "turn/started") {
       this.#turnId = params.turn.id;
       this.#sendSteering();

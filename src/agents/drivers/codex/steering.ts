@@ -1,23 +1,18 @@
 import { randomUUID } from "node:crypto";
 import type { Item } from "./protocol.ts";
 
-interface SteeringMessage {
-  id: string;
-  text: string;
-}
-
 /**
  * Steering messages that have no answer yet. When a message arrives as a turn ends, Codex refuses it or stores it
  * without answering. So each is kept until the model has produced output after it.
  */
 export class Steering {
-  #unanswered: (SteeringMessage & { state: "unsent" | "sent" | "echoed" })[] = [];
+  #unanswered: { id: string; text: string; state: "unsent" | "sent" | "echoed" }[] = [];
 
   add(text: string): void {
     this.#unanswered.push({ id: randomUUID(), text, state: "unsent" });
   }
 
-  takeUnsent(): SteeringMessage[] {
+  takeUnsent() {
     const unsent = this.#unanswered.filter(({ state }) => state === "unsent");
     for (const message of unsent) message.state = "sent";
     return unsent;

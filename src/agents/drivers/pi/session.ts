@@ -12,8 +12,8 @@ type MessageOfType<Type> = Extract<PiMessage, { type: Type }>;
 
 export async function runSession(launch: Launch, turn: DriverTurn, queue: MessageQueue): Promise<Outcome> {
   const running = await turn.sandbox.start(launch);
-  const log = new LogTail();
-  const session = new Session(running, turn, queue, log);
+  const session = new Session(running, turn, queue);
+  const { log } = session;
   function onLine(line: string): void {
     const json = tryParseJson(line);
     const message = messageSchema.safeParse(json).data;
@@ -35,6 +35,7 @@ export async function runSession(launch: Launch, turn: DriverTurn, queue: Messag
 }
 
 class Session {
+  readonly log = new LogTail();
   id?: string;
   result?: Result;
   /** Prompts that Pi has not yet acknowledged. A prompt that arrives after `agent_settled` starts Pi again. */
@@ -45,7 +46,6 @@ class Session {
     private readonly running: Running,
     private readonly turn: DriverTurn,
     private readonly queue: MessageQueue,
-    private readonly log: LogTail,
   ) {
     queue.onAdd = () => this.#sendNext();
     interruptOn(turn.signal, running, () => {
@@ -81,7 +81,7 @@ class Session {
 
   #onResponse({ command, success, error, data }: MessageOfType<"response">): void {
     if (!success) {
-      this.log.add(`${error}\n`);
+      this.log.addLine(String(error));
       return this.#end(failed("Pi refused the task. Its log says why."));
     }
     if (command === "get_state" && data?.sessionId) {
@@ -121,7 +121,7 @@ class Session {
   #getResult(): Result {
     const { stopReason, content = "", errorMessage = "" } = this.#lastReply ?? {};
     if (stopReason === "stop") return { kind: "done", summary: content.trim() };
-    this.log.add(`${errorMessage}\n`);
+    this.log.addLine(errorMessage);
     return stopReason === "length"
       ? failed("Pi reached the model's limit of tokens. Split the task, or tell it to go on.")
       : failed("Pi ended with an error. Its log says more.");

@@ -1,4 +1,4 @@
-import type { Enforcer } from "../../../sandbox/caps/contract.ts";
+import type { Enforcer } from "../../../sandbox/contract.ts";
 import { type Finding, reporter } from "./finding.ts";
 
 const DELEGATE =
