@@ -1,13 +1,14 @@
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
-import type { Thread } from "../threads/model/documents.ts";
 import { getFamily, isMerged } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { parseArguments } from "./shared/arguments.ts";
-import { type Answer, type CommandRequest, defineCommand, refuse, resolveThread } from "./shared/command.ts";
+import { type Answer, type Command, type CommandRequest, refuse, resolveThread } from "./shared/command.ts";
 import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
 import { agentToStart, buildMessage, prepareForWork, replyIfQueued } from "./shared/work.ts";
 
-export const agent = defineCommand({
+const NO_TEXT = "Say what the agent should do: `/agent <text>`.";
+
+export const agent: Command = {
   name: "agent",
   syntax: "[--base <branch>] <text>",
   summary:
@@ -26,8 +27,15 @@ export const agent = defineCommand({
 
     const thread = resolveThread(request);
     if ("refusal" in thread) return thread;
-    const refusal = prepareForWork(draft, thread) ?? rebase(thread, base);
-    if (refusal) return refuse(refusal);
+    const refusal = prepareForWork(draft, thread);
+    if (refusal) return refusal;
+    if (base !== undefined) {
+      if (thread.work)
+        return refuse(
+          `Thread \`${thread.id}\` has started already. Change the base on its PR, or leave out \`--base\`.`,
+        );
+      thread.base = { branch: base };
+    }
     const [first] = thread.queue;
     if (first && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
       // The thread never ran, so the text is added to its first message.
@@ -39,37 +47,26 @@ export const agent = defineCommand({
       resume(draft, thread, request.actor.login);
       return {};
     }
-    if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
+    if (!request.text && !request.evidence) return refuse(NO_TEXT);
     const answers = waitingMessage(thread);
     followUp(draft, thread, buildMessage(request, "follow-up"));
     return answers ? {} : replyIfQueued(thread);
   },
-});
-
-function rebase(thread: Thread, branch: string | undefined): string | undefined {
-  if (branch === undefined) return undefined;
-  if (thread.work)
-    return `Thread \`${thread.id}\` has started already. Change the base on its PR, or leave out \`--base\`.`;
-  thread.base = { branch };
-  return undefined;
-}
+};
 
 function start(request: CommandRequest, base: string | undefined): Answer {
-  const { draft, actor, task, pull } = request;
+  const { draft, actor, task, pull, place } = request;
   const choice = agentToStart(request);
   if ("refusal" in choice) return choice;
   if (pull?.movedSince) return refuse(PULL_MOVED);
-  if (pull && !request.text && !request.evidence)
-    return refuse("Say what the agent should do: `/agent <text>`.");
+  if (pull && !request.text && !request.evidence) return refuse(NO_TEXT);
 
   // A follow-up to a person's PR goes into their branch, where Coppice can open a PR against it.
   const from = pull
     ? originFromPull(draft, pull, base ?? pull.branch ?? pull.base)
     : { base: { branch: base } };
-  const message = {
-    ...buildMessage(request, "task"),
-    replyTo: request.place.reviewComment ? request.place : undefined,
-  };
+  const replyTo = place.reviewComment ? place : undefined;
+  const message = { ...buildMessage(request, "task"), replyTo };
   startThread(draft, { ...from, askedBy: actor.login, task, agent: choice }, message);
   return {};
 }

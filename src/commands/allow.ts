@@ -1,9 +1,9 @@
 import { firstLine } from "../text/words.ts";
 import { getUnansweredRequest } from "../threads/model/state.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
+import { type Command, refuse } from "./shared/command.ts";
 import { answerOpenRequest } from "./shared/permission.ts";
 
-export const allow = defineCommand({
+export const allow: Command = {
   name: "allow",
   syntax: "[all]",
   summary:
@@ -16,4 +16,4 @@ export const allow = defineCommand({
       return refuse("`/allow` takes no text but `all`. To have it done differently, use `/deny <text>`.");
     return answerOpenRequest(request, word ? "allow-all" : "allow");
   },
-});
+};

@@ -8,6 +8,7 @@ import {
 } from "../threads/issue/budgets.ts";
 import type { BudgetLimit } from "../threads/model/documents.ts";
 import { getUsage } from "../threads/model/state.ts";
+import type { Usage } from "../threads/model/usage.ts";
 import { formatIds, paragraphs, table } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import {
@@ -17,7 +18,7 @@ import {
   formatRaiseCommand,
   formatTokenUsage,
 } from "../threads/wording/spending.ts";
-import { type CommandRequest, defineCommand, refuse } from "./shared/command.ts";
+import { type Command, type CommandRequest, refuse } from "./shared/command.ts";
 
 const SYNTAX =
   /^(?:(?<scope>run|issue|day)\s+)?(?<more>\+)?\s*(?<sign>\$)?\s*(?<number>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)\s*(?<times>[kmb])?\s*(?<unit>\$|usd|dollars?|tokens?)?\.?$/;
@@ -26,7 +27,7 @@ const USAGE =
 /** A larger number with no unit was probably meant as tokens. */
 const MAX_UNITLESS_DOLLARS = 9999;
 
-export const budget = defineCommand({
+export const budget: Command = {
   name: "budget",
   syntax: "[run|issue|day] [[+]<amount>]",
   summary:
@@ -58,20 +59,17 @@ export const budget = defineCommand({
         `${used} is spent already, so that would free nothing. Name more, or add to it, as in \`/budget +${unit === "dollars" ? "$10" : "10M tokens"}\`.`,
       );
     }
+    const done = `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.`;
     if (scope === "day") {
       draft.plan({ type: "raise-budget", unit, amount, by: actor.login, at: draft.now });
-      return {
-        reply: `Set ${BUDGET_NAMES.day} to ${formatAmount(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
-      };
+      return { reply: amount > spent ? `${done} Threads that it had stopped go on.` : done };
     }
     if (issue.threads.length === 0) return refuse(NO_THREAD);
     issue.limits = { ...issue.limits, [scope]: { ...issue.limits?.[scope], [unit]: amount } };
     const resumed = amount > spent ? resumeAfterRaise(draft, limit, actor.login) : [];
-    return {
-      reply: `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.${resumed.length > 0 ? ` Resumed ${formatIds(resumed)}.` : ""}`,
-    };
+    return { reply: resumed.length > 0 ? `${done} Resumed ${formatIds(resumed)}.` : done };
   },
-});
+};
 
 function parseLimit(
   { draft: { issue }, spending }: CommandRequest,
@@ -102,26 +100,20 @@ function report({ draft: { issue }, spending }: CommandRequest): string {
     (["dollars", "tokens"] as const)
       .map((unit) => formatAmount({ unit, amount: getBudgetLimit(issue, spending, { scope, unit }) }))
       .join(" and ");
+  const row = (name: string, usage: Usage | undefined, limit = "") => [
+    name,
+    usage ? formatCost(usage) : "nothing metered",
+    formatTokenUsage(usage),
+    limit,
+  ];
   const rows = [
-    ...issue.threads.map((thread) => ({
-      name: `Thread \`${thread.id}\``,
-      usage: getUsage(thread),
-      budget: "",
-    })),
-    { name: "This issue", usage: spending.issue, budget: limits("issue") },
-    { name: "The repository today (UTC)", usage: spending.day, budget: limits("day") },
-    { name: "The repository in all", usage: spending.repository, budget: "" },
+    ...issue.threads.map((thread) => row(`Thread \`${thread.id}\``, getUsage(thread))),
+    row("This issue", spending.issue, limits("issue")),
+    row("The repository today (UTC)", spending.day, limits("day")),
+    row("The repository in all", spending.repository),
   ];
   return paragraphs(
-    table(
-      ["", "Cost", "Tokens", "Budget"],
-      rows.map(({ name, usage, budget: limit }) => [
-        name,
-        usage ? formatCost(usage) : "nothing metered",
-        formatTokenUsage(usage),
-        limit,
-      ]),
-    ),
+    table(["", "Cost", "Tokens", "Budget"], rows),
     `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens holds what has no price: subscriptions and unpriced models. A thread's row counts its finished runs.`,
   );
 }

@@ -9,8 +9,8 @@ import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { type Arguments, parseArguments } from "./shared/arguments.ts";
 import {
   type Answer,
+  type Command,
   type CommandRequest,
-  defineCommand,
   type Refusal,
   refuse,
   resolveThread,
@@ -18,7 +18,7 @@ import {
 import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
 import { buildMessage, whyClosed } from "./shared/work.ts";
 
-export const fork = defineCommand({
+export const fork: Command = {
   name: "fork",
   syntax: "[harness[:model]]… [--from <run>] [--separate] [text]",
   summary:
@@ -41,7 +41,7 @@ export const fork = defineCommand({
     const origin = source ? forkFromThread(draft, source, args.flags.get("from")) : forkFromPull(request);
     if ("refusal" in origin) return origin;
     const refusal = whyClosed(draft);
-    if (refusal) return refuse(refusal);
+    if (refusal) return refusal;
     if (draft.issue.threads.length + agents.length > MAX_THREADS) return refuse(TOO_MANY_THREADS);
 
     const message = { ...buildMessage(request, "fork"), text: args.text, replyTo: undefined };
@@ -53,7 +53,7 @@ export const fork = defineCommand({
     const own = origin.kind ? "" : names.length > 1 ? " Each gets its own PR." : " It gets its own PR.";
     return { reply: `Forked as ${names.join(", ")}.${own}` };
   },
-});
+};
 
 function forkFromThread({ issue }: IssueDraft, source: Thread, from: string | undefined): Origin | Refusal {
   if (changesNoCode(source))

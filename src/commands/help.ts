@@ -1,6 +1,6 @@
 import { code } from "../text/markdown/escape.ts";
 import { codeList, paragraphs, table } from "../threads/wording/format.ts";
-import { type Command, defineCommand } from "./shared/command.ts";
+import type { Command } from "./shared/command.ts";
 
 export function formatCommandTable(commands: Command[]): string {
   return table(
@@ -10,7 +10,7 @@ export function formatCommandTable(commands: Command[]): string {
 }
 
 export function createHelpCommand(commands: () => Command[]): Command {
-  return defineCommand({
+  return {
     name: "help",
     syntax: "",
     summary: "Show this list.",
@@ -22,5 +22,5 @@ export function createHelpCommand(commands: () => Command[]): Command {
         offer.length > 0 && `Harnesses here: ${codeList(offer)}.`,
       ),
     }),
-  });
+  };
 }

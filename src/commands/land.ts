@@ -2,7 +2,7 @@ import { firstLine } from "../text/words.ts";
 import { getState } from "../threads/model/state.ts";
 import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
 import { firstWord, parseArguments } from "./shared/arguments.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
+import { type Command, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";
 
 const FLAGS = { flags: { overlap: undefined, despite: "check" } };
@@ -28,14 +28,11 @@ function parseLand(text: string) {
   if ("refusal" in after) return after;
   // A merge cannot be undone, so any text that is not understood is refused.
   if (what === undefined || after.text || despite.includes("")) return refuse(USAGE);
-  return {
-    what: what || ("stack" as const),
-    overlap: before.flags.has("overlap") || after.flags.has("overlap"),
-    despite,
-  };
+  const overlap = before.flags.has("overlap") || after.flags.has("overlap");
+  return { what: what || ("stack" as const), overlap, despite };
 }
 
-export const land = defineCommand({
+export const land: Command = {
   name: "land",
   syntax: "[all|stop] [--overlap] [--despite <check>]",
   summary:
@@ -57,6 +54,7 @@ export const land = defineCommand({
     // `/land stop` works in any state of the PR.
     const needsPull = wanted.what === "stack" || (wanted.what === "all" && request.pull?.movedSince);
     if ("refusal" in pull && needsPull) return pull;
+    const { what } = wanted;
     const asked = {
       id: draft.nextId(),
       at: draft.now,
@@ -65,12 +63,8 @@ export const land = defineCommand({
       place,
       pull: "refusal" in pull ? undefined : pull,
     };
-    const { what } = wanted;
-    draft.plan(
-      what === "stop"
-        ? { type: "landing-stop", ...asked }
-        : { type: "landing-request", ...asked, ...wanted, what },
-    );
+    if (what === "stop") draft.plan({ type: "landing-stop", ...asked });
+    else draft.plan({ type: "landing-request", ...asked, ...wanted, what });
     return {};
   },
-});
+};

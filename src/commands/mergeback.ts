@@ -10,8 +10,7 @@ export const mergeback = defineThreadCommand({
   syntax: "[text]",
   summary: "Give this fork's findings to the thread that it came from, as a message.",
   decide({ draft, thread, actor, text }) {
-    const source =
-      thread.source && "thread" in thread.source ? getThread(draft.issue, thread.source.thread) : undefined;
+    const source = thread.source && "thread" in thread.source && getThread(draft.issue, thread.source.thread);
     if (!source)
       return refuse(
         `Thread \`${thread.id}\` is no fork of another thread. Comment \`/mergeback\` on a fork's PR.`,
@@ -22,7 +21,7 @@ export const mergeback = defineThreadCommand({
     if (isSettled(source))
       return refuse(`Thread \`${source.id}\` is settled. \`/resume ${source.id}\` takes it up again.`);
     const refusal = prepareForWork(draft, source);
-    if (refusal) return refuse(refusal);
+    if (refusal) return refusal;
 
     const reports = runs.map(({ number, message, outcome, summary }) =>
       paragraphs(`### Run ${number} (${outcome})`, message.text && `Asked: ${message.text}`, summary),

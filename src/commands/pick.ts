@@ -1,5 +1,5 @@
 import { resume, settle } from "../threads/issue/transitions.ts";
-import { getFamily, isSettled } from "../threads/model/state.ts";
+import { getFamily, isMerged, isSettled } from "../threads/model/state.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 import { prepareForWork } from "./shared/work.ts";
 
@@ -14,12 +14,9 @@ export const pick = defineThreadCommand({
   },
   decide({ draft, thread, actor }) {
     const refusal = prepareForWork(draft, thread);
-    if (refusal) return refuse(refusal);
+    if (refusal) return refusal;
     const others = getFamily(draft.issue, thread).filter(
-      (other) =>
-        other !== thread &&
-        other.pull?.state !== "merged" &&
-        (!isSettled(other) || other.pull?.state === "open"),
+      (other) => other !== thread && !isMerged(other) && (!isSettled(other) || other.pull?.state === "open"),
     );
     if (others.length === 0)
       return refuse(`Thread \`${thread.id}\` has no open alternative. \`/fork\` makes one.`);

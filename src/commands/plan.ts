@@ -8,11 +8,11 @@ import {
   startPublishing,
   startThread,
 } from "../threads/issue/transitions.ts";
-import type { Thread } from "../threads/model/documents.ts";
+import type { Agent, Thread } from "../threads/model/documents.ts";
 import { getStep, isSettled } from "../threads/model/state.ts";
-import { startWrittenPlan } from "../threads/plans/labelling.ts";
 import { containsPlan } from "../threads/plans/parse.ts";
 import { getActiveThreadIds, startProposal } from "../threads/plans/planner.ts";
+import { startWrittenPlan } from "../threads/plans/starting.ts";
 import { codeList, formatIds } from "../threads/wording/format.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
@@ -20,15 +20,15 @@ import { explainState } from "../threads/wording/status.ts";
 import { firstWord, parseArguments } from "./shared/arguments.ts";
 import {
   type Answer,
+  type Command,
   type CommandRequest,
-  defineCommand,
   refuse,
   resolveThread,
   wasWrittenAfter,
 } from "./shared/command.ts";
 import { agentToStart, buildMessage, prepareForWork } from "./shared/work.ts";
 
-export const plan = defineCommand({
+export const plan: Command = {
   name: "plan",
   syntax: "[harness[:model]] [text] | go | own <path>…",
   summary:
@@ -55,13 +55,12 @@ export const plan = defineCommand({
     const args = parseArguments(request.text, { flags: {}, offer: request.offer });
     if ("refusal" in args) return args;
     if (args.agents.length > 1) return refuse("A plan has one planner. Name one harness.");
-    return planner
-      ? revise({ ...request, text: args.text }, planner, args.agents[0])
-      : start({ ...request, text: args.text }, args.agents[0]);
+    const parsed = { ...request, text: args.text };
+    return planner ? revise(parsed, planner, args.agents[0]) : start(parsed, args.agents[0]);
   },
-});
+};
 
-function start(request: CommandRequest, chosen: Thread["agent"] | undefined): Answer {
+function start(request: CommandRequest, chosen?: Agent): Answer {
   const { draft, actor, task, offer, text } = request;
   const agent = agentToStart(request, chosen);
   if ("refusal" in agent) return agent;
@@ -74,7 +73,7 @@ function start(request: CommandRequest, chosen: Thread["agent"] | undefined): An
   return {};
 }
 
-function revise(request: CommandRequest, planner: Thread, agent: Thread["agent"] | undefined): Answer {
+function revise(request: CommandRequest, planner: Thread, agent?: Agent): Answer {
   const { draft, text, evidence } = request;
   if (!text && !evidence && !agent)
     return refuse(
@@ -83,7 +82,7 @@ function revise(request: CommandRequest, planner: Thread, agent: Thread["agent"]
         : `Planner \`${planner.id}\` has no plan yet. ${explainState(planner)}`,
     );
   const refusal = prepareForWork(draft, planner);
-  if (refusal) return refuse(refusal);
+  if (refusal) return refusal;
   followUp(draft, planner, { ...buildMessage(request, "follow-up"), agent });
   return {};
 }
@@ -100,7 +99,7 @@ function go(request: CommandRequest, planner: Thread | undefined): Answer {
   if (draft.issue.threads.length + Math.max(1, planner.proposal.tasks.length) > MAX_THREADS)
     return refuse(TOO_MANY_THREADS);
   const refusal = prepareForWork(draft, planner);
-  if (refusal) return refuse(refusal);
+  if (refusal) return refusal;
   return { reply: `Started ${formatIds(startProposal(draft, planner, actor.login))}.` };
 }
 
@@ -118,7 +117,7 @@ function own(request: CommandRequest, text: string): Answer {
   if (!paths)
     return refuse("Name paths or globs from the repository's root, as in `/plan own src/index.ts docs/**`.");
   const refusal = prepareForWork(draft, thread);
-  if (refusal) return refuse(refusal);
+  if (refusal) return refusal;
   thread.planTask.owns = [...new Set([...thread.planTask.owns, ...paths])];
   if ((thread.checks.verdict?.strays ?? thread.publishing.pending) && !isSettled(thread)) {
     releaseIfAnswered(thread);

@@ -1,13 +1,13 @@
 import { firstLine } from "../text/words.ts";
 import { getHeadStatus } from "../threads/model/state.ts";
 import { firstWord } from "./shared/arguments.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
-import { queueMerge, threadToMerge } from "./shared/merging.ts";
+import { type Command, refuse } from "./shared/command.ts";
+import { queueMerge, threadToMerge } from "./shared/pulls.ts";
 
 const SIDES = ["ours", "theirs", "both"] as const;
 const MAX_CHOICES = 100;
 
-export const resolve = defineCommand({
+export const resolve: Command = {
   name: "resolve",
   syntax: "ours|theirs|both [path]",
   summary: "Settle conflicts with no agent, in one file or in all. `ours` is this PR.",
@@ -35,4 +35,4 @@ export const resolve = defineCommand({
     const pull = status?.kind === "conflicts" ? status.repair?.pull : undefined;
     return queueMerge(request, thread, { pull, choices: thread.merges.choices });
   },
-});
+};

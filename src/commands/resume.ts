@@ -18,7 +18,7 @@ export const resume = defineThreadCommand({
         `Thread \`${thread.id}\` is ${getState(thread)}, not held. \`/retry\` starts another run.`,
       );
     const refusal = prepareForWork(draft, thread);
-    if (refusal) return refuse(refusal);
+    if (refusal) return refusal;
     if (thread.hold) transitions.resume(draft, thread, actor.login);
     else stopWaiting(thread);
     return { reply: `Resumed \`${thread.id}\`.` };

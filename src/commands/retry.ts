@@ -14,8 +14,7 @@ export const retry = defineThreadCommand({
   button: {
     label: "Retry",
     takesText: true,
-    when: (thread) =>
-      !isMerged(thread) && !activeRun(thread) && thread.runs.length + Number(thread.hold !== undefined) > 0,
+    when: (thread) => !isMerged(thread) && !activeRun(thread) && (thread.runs.length > 0 || !!thread.hold),
   },
   decide(request) {
     const { draft, thread, actor, offer, place, evidence } = request;
@@ -26,7 +25,7 @@ export const retry = defineThreadCommand({
     const fresh = args.flags.has("fresh") || undefined;
     if (fresh && thread.shared) return refuse(FRESH_BUT_SHARED);
     const refusal = prepareForWork(draft, thread);
-    if (refusal) return refuse(refusal);
+    if (refusal) return refusal;
 
     const waiting = waitingMessage(thread);
     if (fresh || !thread.hold) unblock(thread);

@@ -1,13 +1,13 @@
 import { code } from "../text/markdown/escape.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { firstLine } from "../text/words.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
+import { type Command, refuse } from "./shared/command.ts";
 
 const VERBS = ["list", "pause", "resume", "run"] as const;
 const USAGE =
   "`/schedule list`, `/schedule pause <name>`, `/schedule resume <name>` or `/schedule run <name>`";
 
-export const schedule = defineCommand({
+export const schedule: Command = {
   name: "schedule",
   syntax: "[list|pause|resume|run] [name]",
   summary: "See the repository's schedules, pause or resume one, or run one now.",
@@ -28,4 +28,4 @@ export const schedule = defineCommand({
     draft.plan({ type: "schedule-request", id: `${draft.nextId()}`, ...request });
     return {};
   },
-});
+};

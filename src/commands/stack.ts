@@ -1,11 +1,10 @@
 import { startThread } from "../threads/issue/transitions.ts";
 import { firstWord } from "./shared/arguments.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
-import { queueMerge, threadToMerge } from "./shared/merging.ts";
-import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
+import { type Command, refuse } from "./shared/command.ts";
+import { originFromPull, PULL_MOVED, queueMerge, threadToMerge } from "./shared/pulls.ts";
 import { agentToStart, whyClosed } from "./shared/work.ts";
 
-export const stack = defineCommand({
+export const stack: Command = {
   name: "stack",
   syntax: "#<pull request> [text]",
   summary:
@@ -20,14 +19,11 @@ export const stack = defineCommand({
       return "refusal" in thread ? thread : queueMerge(request, thread, { pull: onto }, text);
     }
 
-    if (pull.movedSince) return refuse(whyClosed(draft) ?? PULL_MOVED);
+    if (pull.movedSince) return whyClosed(draft) ?? refuse(PULL_MOVED);
     const agent = agentToStart(request);
     if ("refusal" in agent) return agent;
-    const { batchStatus } = draft.issue;
-    const evidence =
-      batchStatus?.head === pull.commit && batchStatus.repair?.pull === onto
-        ? batchStatus.repair.log
-        : undefined;
+    const { head, repair } = draft.issue.batchStatus ?? {};
+    const evidence = head === pull.commit && repair?.pull === onto ? repair.log : undefined;
     const { id } = startThread(
       draft,
       { ...originFromPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
@@ -37,4 +33,4 @@ export const stack = defineCommand({
       reply: `Thread \`${id}\` puts these commits on top of #${onto}, in a PR of its own. This branch stays as it is.`,
     };
   },
-});
+};

@@ -6,20 +6,19 @@ import { formatAgent, formatDuration, paragraphs, table } from "../threads/wordi
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import { formatCost, formatTokenUsage } from "../threads/wording/spending.ts";
 import { explainState } from "../threads/wording/status.ts";
-import { defineCommand } from "./shared/command.ts";
+import type { Command } from "./shared/command.ts";
 
 const RUNS_SHOWN = 15;
 
-export const status = defineCommand({
+export const status: Command = {
   name: "status",
   syntax: "",
   summary: "Show the state, and the runs that `/fork --from` can start from.",
   passive: true,
-  decide({ draft, threads }) {
-    if (threads.length === 0) return { reply: NO_THREAD };
-    return { reply: paragraphs(...threads.map((thread) => report(thread, draft.now))) };
-  },
-});
+  decide: ({ draft, threads }) => ({
+    reply: paragraphs(...threads.map((thread) => report(thread, draft.now))) || NO_THREAD,
+  }),
+};
 
 function report(thread: Thread, now: number): string {
   const rows = thread.runs.slice(-RUNS_SHOWN).flatMap((run) => formatRunRows(run, now));

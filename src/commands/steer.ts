@@ -21,16 +21,15 @@ export const steer = defineThreadCommand({
     if (!text) return refuse("Say what should change: `/steer <text>`.");
     const run = activeRun(thread);
     // A turn that is only being restarted, as after an earlier `/steer`, still counts as running.
-    const restarting =
-      !run && !thread.hold && thread.queue[0]?.crashes !== undefined ? thread.queue[0] : undefined;
-    if (restarting) {
+    const [restarting] = thread.queue;
+    if (!run && !thread.hold && restarting?.crashes !== undefined) {
       restarting.text = `${restarting.text}\n\n${text}`.trim();
       restarting.evidence = paragraphs(restarting.evidence, request.evidence) || undefined;
       return {};
     }
     if (!run || thread.hold) return refuse(NOT_RUNNING);
     const refusal = prepareForWork(draft, thread);
-    if (refusal) return refuse(refusal);
+    if (refusal) return refusal;
     run.steering.push({ ...buildMessage(request, "follow-up"), id: draft.nextId() });
     return {};
   },

@@ -3,9 +3,9 @@ import { hold } from "../threads/issue/transitions.ts";
 import { isStoppable } from "../threads/model/state.ts";
 import { formatIds } from "../threads/wording/format.ts";
 import { withThreadId } from "../threads/wording/notices.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
+import { type Command, refuse } from "./shared/command.ts";
 
-export const stop = defineCommand({
+export const stop: Command = {
   name: "stop",
   syntax: "",
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
@@ -27,4 +27,4 @@ export const stop = defineCommand({
       reply: `Stopped ${formatIds(busy)}. The work is kept, and ${withThreadId(busy[0], "`/resume` goes on.")}`,
     };
   },
-});
+};

@@ -1,8 +1,8 @@
 import { getState } from "../threads/model/state.ts";
-import { defineCommand } from "./shared/command.ts";
-import { queueMerge, threadToMerge } from "./shared/merging.ts";
+import type { Command } from "./shared/command.ts";
+import { queueMerge, threadToMerge } from "./shared/pulls.ts";
 
-export const sync = defineCommand({
+export const sync: Command = {
   name: "sync",
   syntax: "[text]",
   summary: "Merge the base into this PR. The agent resolves any conflicts.",
@@ -11,4 +11,4 @@ export const sync = defineCommand({
     const thread = threadToMerge(request);
     return "refusal" in thread ? thread : queueMerge(request, thread, {}, request.text);
   },
-});
+};

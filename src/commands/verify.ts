@@ -1,10 +1,10 @@
 import { addToBatch } from "../threads/issue/merges.ts";
 import { getState } from "../threads/model/state.ts";
 import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
-import { defineCommand, refuse } from "./shared/command.ts";
+import { type Command, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";
 
-export const verify = defineCommand({
+export const verify: Command = {
   name: "verify",
   syntax: "",
   summary: "Add this PR to the batch that is verified together, or verify the batch again.",
@@ -20,4 +20,4 @@ export const verify = defineCommand({
       reply: `#${pull.number} is in the batch. Its check \`coppice / together\` will have the verdict.`,
     };
   },
-});
+};

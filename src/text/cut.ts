@@ -1,6 +1,9 @@
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
+const size = (text: string) => encoder.encode(text).length;
+const continuesCharacter = (byte = 0) => (byte & 0b1100_0000) === 0b1000_0000;
+
 /**
  * At most `maxBytes` of UTF-8, including the note about the cut, which becomes an ellipsis if it does not fit. Cut
  * text before quoting or fencing it: cutting afterwards could leave a fence open.
@@ -20,14 +23,6 @@ export function cut(text: string, maxBytes: number, keep: "start" | "end" = "sta
   return keep === "start"
     ? decoder.decode(bytes.subarray(0, kept)) + note(removed)
     : note(removed) + decoder.decode(bytes.subarray(removed));
-}
-
-function size(text: string): number {
-  return encoder.encode(text).length;
-}
-
-function continuesCharacter(byte = 0): boolean {
-  return (byte & 0b1100_0000) === 0b1000_0000;
 }
 
 /** For an agent's report, whose main point may be at the start or at the end. */

@@ -5,25 +5,10 @@ const TERMINAL_CODE =
 const CONTROL = /(?![\n\t])\p{Cc}/gu;
 const IGNORABLE = /[\p{Default_Ignorable_Code_Point}\uFFF9-\uFFFB]/gu;
 
-const JOINING_SCRIPTS = [
-  "Arabic",
-  "Syriac",
-  "Nko",
-  "Mongolian",
-  "Devanagari",
-  "Bengali",
-  "Gurmukhi",
-  "Gujarati",
-  "Oriya",
-  "Tamil",
-  "Telugu",
-  "Kannada",
-  "Malayalam",
-  "Sinhala",
-  "Myanmar",
-  "Khmer",
-  "Tibetan",
-].map((script) => String.raw`\p{Script=${script}}`);
+const JOINING_SCRIPTS = `Arabic Syriac Nko Mongolian Devanagari Bengali Gurmukhi Gujarati Oriya
+  Tamil Telugu Kannada Malayalam Sinhala Myanmar Khmer Tibetan`
+  .split(/\s+/)
+  .map((script) => String.raw`\p{Script=${script}}`);
 
 /** Where a single invisible character changes what is displayed. Several in a row never do. */
 const NEEDED = new RegExp(

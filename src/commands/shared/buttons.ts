@@ -4,7 +4,7 @@ import type { Spending } from "../../threads/model/usage.ts";
 import { queue } from "../queue.ts";
 import { runOnThread, type ThreadChange } from "./changes.ts";
 import { type Button, type Command, refuse } from "./command.ts";
-import { COMMANDS } from "./list.ts";
+import { COMMANDS, getCommand } from "./list.ts";
 
 /** The operator has no login, and acts as the person who started the thread. */
 export interface ButtonUser {
@@ -33,7 +33,7 @@ export function buttonChange(
   user: ButtonUser,
 ): ThreadChange {
   return (draft, thread) => {
-    const command = COMMANDS.find(({ name }) => name === press.name);
+    const command = getCommand(press.name);
     if (!command?.button) return refuse("There is no such button. Reload the page.");
     if (command.approves && press.saw !== getApprovalToken(thread))
       return refuse(
@@ -56,12 +56,8 @@ export function queueChange(
     const position = thread.queue.findIndex(({ id }) => id === message) + 1;
     if (position === 0) return refuse("That message no longer waits.");
     const edit = `edit ${position} ${text}`;
-    const words = {
-      edit,
-      up: `move ${position} ${Math.max(1, position - 1)}`,
-      steer: `steer ${position}`,
-      drop: `drop ${position}`,
-    };
+    const up = `move ${position} ${Math.max(1, position - 1)}`;
+    const words = { edit, up, steer: `steer ${position}`, drop: `drop ${position}` };
     // An edit of the message is saved whichever of its buttons is pressed.
     if (act !== "edit" && text && text !== thread.queue[position - 1]?.text)
       runCommand(queue, edit, user)(draft, thread);

@@ -43,13 +43,8 @@ export function asAgent(command: Command, text: string, actor: Actor, offer: Har
       return refuse(
         `Only a person can move thread ${thread.id} on. ${withoutCommands(explainState(thread))}`,
       );
-    const answer = runOnThread(
-      command,
-      draft,
-      thread,
-      { text, actor, offer, spending: { dayLimit: {} } },
-      "tool",
-    );
+    const input = { text, actor, offer, spending: { dayLimit: {} } };
+    const answer = runOnThread(command, draft, thread, input, "tool");
     if ("refusal" in answer) return refuse(withoutCommands(answer.refusal));
     // A passive command's reply quotes other people's text, which must stay whole.
     return answer.reply && !command.passive ? { reply: withoutCommands(answer.reply) } : answer;

@@ -55,8 +55,6 @@ export interface Command extends Description {
 
 export const refuse = (refusal: string): Refusal => ({ refusal });
 
-export const defineCommand = (command: Command): Command => command;
-
 /** The one thread that a request applies to, or a refusal. */
 export function resolveThread({ threads: all, name }: CommandRequest): Thread | Refusal {
   // A child thread is chosen only if it is named, or there is no other.

@@ -41,7 +41,7 @@ function auditEvent(event: Event, number: number): AuditEntry | undefined {
 }
 
 function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
-  const { actor, place, reactTo, name, text } = comment;
+  const { actor, place, reactTo, name, text, writtenAt } = comment;
   const deed = buildAuditEntry(actor, { via: "github", on: place.number, what: `/${name}`, text });
   untouched.deed = { ...deed, refused: true };
   if (!actor.writer) {
@@ -49,7 +49,6 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
     untouched.sayOnce(`refused ${actor.login} ${topic}`, `@${actor.login} ${ONLY_WRITERS}`, place);
     return untouched;
   }
-  const { writtenAt } = comment;
   // Recorded even if the command is refused: the command that it should stop may not have arrived yet.
   if (writtenAt && getCommand(name)?.halts?.(text))
     untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
@@ -67,25 +66,25 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
 }
 
 function runCommand(draft: IssueDraft, comment: Commented): Answer {
-  const command = getCommand(comment.name);
+  const { name, text, place, writtenAt = Infinity } = comment;
+  const command = getCommand(name);
   if (!command) {
-    const advice =
-      didYouMean(comment.name, COMMAND_NAMES, "/coppice ") ?? "`/coppice help` lists the commands.";
-    return refuse(`There is no command ${code(comment.name.slice(0, 100))}. ${advice}`);
+    const advice = didYouMean(name, COMMAND_NAMES, "/coppice ") ?? "`/coppice help` lists the commands.";
+    return refuse(`There is no command ${code(name.slice(0, 100))}. ${advice}`);
   }
   const { issue } = draft;
-  const precedesStop = (comment.writtenAt ?? Infinity) < (issue.stopRequestedAt ?? 0);
-  if (precedesStop && !command.passive && !command.halts?.(comment.text))
+  const precedesStop = writtenAt < (issue.stopRequestedAt ?? 0);
+  if (precedesStop && !command.passive && !command.halts?.(text))
     return refuse(
       `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,
     );
-  const [word, rest] = firstWord(comment.text);
+  const [word, rest] = firstWord(text);
   const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);
   const thread = named ? getThread(issue, word.toLowerCase()) : undefined;
   if (named && !thread) return refuse(`There is no thread ${code(word)}. \`/status\` lists the threads.`);
-  const threads = thread ? [thread] : getThreadsAt(issue, comment.place.number);
+  const threads = thread ? [thread] : getThreadsAt(issue, place.number);
   for (const touched of threads) touched.touchedAt = draft.now;
-  return command.decide({ ...comment, text: named ? rest : comment.text, draft, threads, named });
+  return command.decide({ ...comment, text: named ? rest : text, draft, threads, named });
 }
 
 /** On a thread's PR, that thread. On the issue, those that are not settled, or else the latest. */

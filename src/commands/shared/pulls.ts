@@ -1,21 +1,19 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
-import type { Commented } from "../../threads/model/inputs.ts";
-import { type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
+import { enqueue, releaseHold } from "../../threads/issue/transitions.ts";
+import type { Merge, Thread } from "../../threads/model/documents.ts";
+import { activeRun, getHeadStatus } from "../../threads/model/state.ts";
+import { HALF_DONE } from "../../threads/wording/merging.ts";
+import { type Answer, type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
+import { prepareForWork, replyIfQueued } from "./work.ts";
 
 export const PULL_MOVED =
   "This PR's repository was pushed to after what you saw, and a command approves one commit. Look at it, then ask again.";
 
-export function originFromPull(
-  { issue }: IssueDraft,
-  { commit }: NonNullable<Commented["pull"]>,
-  branch: string,
-) {
-  return {
-    base: { branch },
-    source: { pull: issue.key.number, commit },
-    work: { head: commit, files: commit },
-  };
-}
+export const originFromPull = ({ issue }: IssueDraft, { commit }: { commit: string }, branch: string) => ({
+  base: { branch },
+  source: { pull: issue.key.number, commit },
+  work: { head: commit, files: commit },
+});
 
 /** The open PR that a request applies to: a person's, with the commit that the writer saw, or a thread's. */
 export function resolvePull(request: CommandRequest): { number: number; commit?: string } | Refusal {
@@ -28,4 +26,38 @@ export function resolvePull(request: CommandRequest): { number: number; commit?:
   if ("refusal" in thread) return thread;
   if (thread.pull?.state === "open") return { number: thread.pull.number };
   return refuse(`Thread \`${thread.id}\` has no open PR. Ask again when it has one.`);
+}
+
+export function threadToMerge(request: CommandRequest): Thread | Refusal {
+  if (request.pull && !request.named) {
+    return refuse(
+      "Coppice never pushes to a person's branch. `/fork` makes a copy of this PR that it can change.",
+    );
+  }
+  const thread = resolveThread(request);
+  if ("refusal" in thread || thread.pull?.state === "open") return thread;
+  return refuse(`Thread \`${thread.id}\` has no open PR yet. Ask again when it has one.`);
+}
+
+export function queueMerge(
+  { draft, actor, place }: CommandRequest,
+  thread: Thread,
+  merge: Merge,
+  text = "",
+): Answer {
+  const refusal = prepareForWork(draft, thread);
+  if (refusal) return refusal;
+  const halfDone =
+    (thread.hold && activeRun(thread)) ?? thread.unfinished?.crashes ?? thread.unfinished?.needs;
+  if (halfDone !== undefined && !thread.merges.unresolved) return refuse(HALF_DONE);
+
+  const repair = getHeadStatus(thread)?.repair;
+  const evidence = !merge.choices && repair?.pull === merge.pull ? repair?.log : undefined;
+  // This replaces a queued repair, and keeps the branch and old tip of an unfinished restack.
+  const waiting = thread.unfinished?.merge;
+  thread.queue = thread.queue.filter((message) => message.merge?.automatic !== "repair");
+  releaseHold(thread);
+  const wanted = { branch: waiting?.branch, oldTip: waiting?.oldTip, ...merge };
+  enqueue(draft, thread, { origin: "merge", by: actor.login, text, replyTo: place, merge: wanted, evidence });
+  return replyIfQueued(thread);
 }

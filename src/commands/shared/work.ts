@@ -1,43 +1,43 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import { MAX_QUEUED, MAX_THREADS, type NewMessage } from "../../threads/issue/transitions.ts";
-import type { Agent, Thread } from "../../threads/model/documents.ts";
+import { MAX_QUEUED, MAX_THREADS } from "../../threads/issue/transitions.ts";
+import type { Agent, Message, Thread } from "../../threads/model/documents.ts";
 import { activeRun, getStep, hasOpenIssue, isMerged } from "../../threads/model/state.ts";
 import { noThreadWithoutIssue } from "../../threads/wording/base-changes.ts";
 import { TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
-import type { Answer, CommandRequest, Refusal } from "./command.ts";
+import { type Answer, type CommandRequest, type Refusal, refuse } from "./command.ts";
 
-export function whyClosed({ issue }: IssueDraft, thread?: Thread): string | undefined {
+export function whyClosed({ issue }: IssueDraft, thread?: Thread): Refusal | undefined {
   if (hasOpenIssue(issue, thread)) return undefined;
-  if (issue.seen.gone) return noThreadWithoutIssue(issue.key.number);
-  return `#${issue.key.number} is closed. Reopen it, then ask again.`;
+  const { number } = issue.key;
+  return refuse(
+    issue.seen.gone ? noThreadWithoutIssue(number) : `#${number} is closed. Reopen it, then ask again.`,
+  );
 }
 
 /** The agent for a new thread, or why none can start. */
 export function agentToStart({ draft, offer }: CommandRequest, chosen?: Agent): Agent | Refusal {
   const { threads, config } = draft.issue;
-  const refusal = whyClosed(draft) ?? (threads.length >= MAX_THREADS ? TOO_MANY_THREADS : undefined);
-  if (refusal) return { refusal };
+  const refusal = whyClosed(draft);
+  if (refusal) return refusal;
+  if (threads.length >= MAX_THREADS) return refuse(TOO_MANY_THREADS);
   const choice = chosen ?? chooseHarness(config.harness, offer);
-  return "problem" in choice ? { refusal: choice.problem } : choice;
+  return "problem" in choice ? refuse(choice.problem) : choice;
 }
 
 /** Returns a refusal if the thread can take no more work. Also forgets its label if that was removed. */
-export function prepareForWork(draft: IssueDraft, thread: Thread): string | undefined {
-  if (isMerged(thread)) {
-    return `Thread \`${thread.id}\` is merged. Open a new issue, or reopen #${draft.issue.key.number} and comment \`/agent <text>\` there.`;
-  }
-  if (thread.queue.length + (activeRun(thread)?.steering.length ?? 0) >= MAX_QUEUED) {
-    return `${MAX_QUEUED} messages are waiting already. \`/queue drop <n>\` makes room.`;
-  }
+export function prepareForWork(draft: IssueDraft, thread: Thread): Refusal | undefined {
+  if (isMerged(thread))
+    return refuse(
+      `Thread \`${thread.id}\` is merged. Open a new issue, or reopen #${draft.issue.key.number} and comment \`/agent <text>\` there.`,
+    );
+  if (thread.queue.length + (activeRun(thread)?.steering.length ?? 0) >= MAX_QUEUED)
+    return refuse(`${MAX_QUEUED} messages are waiting already. \`/queue drop <n>\` makes room.`);
   if (thread.label && !draft.issue.seen.labels.includes(thread.label)) thread.label = undefined;
   return whyClosed(draft, thread);
 }
 
-export function buildMessage(
-  { actor, text, evidence, place }: CommandRequest,
-  origin: NewMessage["origin"],
-): NewMessage {
+export function buildMessage({ actor, text, evidence, place }: CommandRequest, origin: Message["origin"]) {
   return { origin, by: actor.login, text, evidence, replyTo: actor.agent ? undefined : place };
 }
 

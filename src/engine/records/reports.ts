@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { type BatchReport, batchReportSchema } from "../../threads/model/batch-reports.ts";
+import { type BatchReport, batchReportSchema } from "../../threads/model/batch-status.ts";
 import { PREFIX } from "../redis/client.ts";
 
 const MAX_REPORTS = 20;

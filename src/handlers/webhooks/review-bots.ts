@@ -1,6 +1,6 @@
 import { isReviewBot } from "../../config/schema/review-bots.ts";
+import { planFindingsCheck } from "../../threads/issue/fixes.ts";
 import { byPull } from "../../threads/model/indexes.ts";
-import { planFindingsCheck } from "../../threads/issue/review-bots.ts";
 import { readIndexed, type WebhookContext } from "./context.ts";
 
 /** Makes no request. A review that arrives before its PR or push is recorded is found when the thread is idle. */

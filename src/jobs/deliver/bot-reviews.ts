@@ -2,8 +2,8 @@ import { isReviewBot } from "../../config/schema/review-bots.ts";
 import { filterByWriters } from "../../github/people.ts";
 import { fetchResolvedThreadIds, listReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
-import { getHeadAwaitingFindings } from "../../threads/issue/review-bots.ts";
-import { formatBotReviews } from "../../threads/wording/prompts/review-bots.ts";
+import { getHeadAwaitingFindings } from "../../threads/issue/fixes.ts";
+import { formatBotReviews } from "../../threads/wording/prompts/evidence.ts";
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 

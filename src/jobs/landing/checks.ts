@@ -20,5 +20,5 @@ export async function fetchCheckSummary(
     ? (await fetchChecks(repository, base)).checks
     : [];
   const names = checks.map(({ name }) => name);
-  return { ...judgeChecks({ head: checks, base: onBase, despite }), names, passed };
+  return { ...judgeChecks(checks, onBase, despite), names, passed };
 }

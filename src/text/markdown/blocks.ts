@@ -20,6 +20,7 @@ const WINDOW_LINES = 200;
 const WINDOW_CHARACTERS = 4000;
 const LINE_START = 160;
 const BLOCK_ENDERS = /`|-->|\?>|\]\]>|<\/(?:pre|script|style|textarea)>|>/gi;
+const CONTAINERS = ["root", "blockquote", "list", "listItem"];
 const UNUSED = [
   "attention",
   "autolink",
@@ -108,15 +109,8 @@ function lastUnit(root: Root): Nodes | undefined {
 }
 
 function getLeaves(node: Nodes, nested: boolean): { node: Nodes; nested: boolean }[] {
-  if (
-    node.type === "root" ||
-    node.type === "blockquote" ||
-    node.type === "list" ||
-    node.type === "listItem"
-  ) {
-    return node.children.flatMap((child) => getLeaves(child, node.type !== "root"));
-  }
-  return [{ node, nested }];
+  if (!("children" in node) || !CONTAINERS.includes(node.type)) return [{ node, nested }];
+  return node.children.flatMap((child) => getLeaves(child, node.type !== "root"));
 }
 
 function getKind(node: Nodes, firstCharacter = ""): Block["kind"] {

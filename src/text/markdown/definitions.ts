@@ -8,10 +8,7 @@ const DEFINITION = new RegExp(
 );
 
 /** The link reference definitions at the start of a paragraph, which are not shown, and the lines after them. */
-export function parseDefinitions({ lines, column }: Block): {
-  defined: { label: string; destination: string }[];
-  rest: string[];
-} {
+export function parseDefinitions({ lines, column }: Block) {
   const text = `${lines.join("\n")}\n`;
   const defined = [];
   let position = 0;

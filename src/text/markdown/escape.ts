@@ -105,7 +105,7 @@ function expandTabs(line: string): string {
 }
 
 /** A run of backticks that `content` cannot close. */
-export function backticksFor(content: string, min = 3): string {
+function backticksFor(content: string, min = 3): string {
   return "`".repeat(
     (content.match(/`+/g) ?? []).reduce((count, run) => Math.max(count, run.length + 1), min),
   );

@@ -21,11 +21,9 @@ export function mapCells(lines: string[], change: (source: string) => string): s
   return [...(rule > 1 ? [change(lines.slice(0, rule - 1).join("\n"))] : []), ...rows].join("\n");
 }
 
-function width(line: string): number {
-  return split(line).cells.length;
-}
+const width = (line: string) => split(line).cells.length;
 
-function split(line: string): { before: string; cells: string[]; after: string } {
+function split(line: string) {
   const before = /^[ \t>]*(?:(?:[*+-]|\d+[.)]) +(?=\|))?\|?/.exec(line)?.[0] ?? "";
   const cells = line.slice(before.length).split(/(?<!\\)\|/);
   const closed = cells.length > 1 && cells.at(-1)?.trim() === "";

@@ -5,12 +5,6 @@ import { movedOffPurgedCommit } from "../wording/base-changes.ts";
 import type { IssueDraft } from "./draft.ts";
 import { startPublishing } from "./transitions.ts";
 
-export function onBaseRenamed(draft: IssueDraft, thread: Thread, { from, to, say }: EventOf<"base-renamed">) {
-  if (thread.base.branch !== from) return;
-  thread.base.branch = to;
-  if (say) draft.reply(thread, say);
-}
-
 const isSync = ({ merge }: Message) => merge !== undefined && merge.pull === undefined && !merge.automatic;
 
 /** Only a person's `/sync` or `/retry --fresh` replaces a PR with a new one. */

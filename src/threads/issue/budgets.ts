@@ -1,4 +1,4 @@
-import type { BudgetLimit, Issue, Thread } from "../model/documents.ts";
+import type { BudgetLimit, Issue, Message, Thread } from "../model/documents.ts";
 import type { Spending, Usage } from "../model/usage.ts";
 import { budgetReached } from "../wording/spending.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -25,24 +25,14 @@ export function getAmountSpent(usage: Usage | undefined, unit: Budget["unit"]): 
 }
 
 /** The widest budget that is used up, since raising a narrower one would not help. */
-export function findReachedLimit(
-  issue: Issue,
-  spending: Spending,
-  unit: Budget["unit"],
-): BudgetLimit | undefined {
+export function findReachedLimit(issue: Issue, spending: Spending, unit: Budget["unit"]) {
   return (["day", "issue", "run"] as const)
     .map((scope) => ({ scope, unit, amount: getBudgetLimit(issue, spending, { scope, unit }) }))
     .find(({ scope, amount }) => getAmountSpent(spending[scope], unit) >= amount);
 }
 
-export function stopAtBudget(
-  draft: IssueDraft,
-  thread: Thread,
-  limit: BudgetLimit,
-  message = thread.runs.at(-1)?.message,
-): void {
+export const stopAtBudget = (draft: IssueDraft, thread: Thread, limit: BudgetLimit, message?: Message) =>
   holdForHuman(draft, thread, budgetReached(limit), message, { limit });
-}
 
 export const getBlockingLimit = ({ hold }: Thread) =>
   hold?.state === "needs-you" && !hold.limit?.of ? hold.limit : undefined;

@@ -1,5 +1,5 @@
 import type { Hold, Issue, Thread } from "../model/documents.ts";
-import { getThread, isSettled, isStoppable, needsHuman } from "../model/state.ts";
+import { getSettleReason, getThread, isSettled, isStoppable, needsHuman } from "../model/state.ts";
 import type { IssueDraft } from "./draft.ts";
 import { hold, resume, settle } from "./transitions.ts";
 
@@ -8,18 +8,13 @@ import { hold, resume, settle } from "./transitions.ts";
 export const findParent = (issue: Issue, { kind, delegation }: Thread) =>
   kind === "child" ? getThread(issue, delegation?.by.at(-1)?.thread ?? "") : undefined;
 
-interface ParentChange {
-  parent: Thread;
-  /** The parent's hold before this decision. */
-  before: Hold | undefined;
-  /** Whether the parent still awaits the child's result. */
-  awaited: boolean;
-}
-
+/** `before` is the parent's hold before this decision. `awaited`: the parent still awaits the child's result. */
 export function followParent(
   draft: IssueDraft,
   child: Thread,
-  { parent, before, awaited }: ParentChange,
+  parent: Thread,
+  before: Hold | undefined,
+  awaited: boolean,
 ): void {
   const held = parent.hold;
   if (JSON.stringify(held) === JSON.stringify(before)) return;
@@ -34,9 +29,8 @@ function isHeldWith({ hold: own }: Thread, parentHold: Hold): boolean {
 }
 
 function orphan(draft: IssueDraft, child: Thread): void {
-  const { hold: own } = child;
   // Reopening the issue must resume the child only if it resumes the parent, so this reason becomes "orphaned".
-  if (isSettled(child) && !(own?.state === "settled" && own.why === "issue-closed")) return;
+  if (isSettled(child) && getSettleReason(child) !== "issue-closed") return;
   // Otherwise an agent could release a person's hold by settling and resuming the parent.
   if (!isSettled(child) && needsHuman(child) && isEndedByAgent(draft.issue, child)) return;
   settle(draft, child, "orphaned");
@@ -44,7 +38,7 @@ function orphan(draft: IssueDraft, child: Thread): void {
 
 function isEndedByAgent(issue: Issue, child: Thread): boolean {
   const parent = findParent(issue, child);
-  if (parent?.hold?.state !== "settled") return false;
-  const { why } = parent.hold;
+  if (!parent) return false;
+  const why = getSettleReason(parent);
   return why === "orphaned" ? isEndedByAgent(issue, parent) : why === "by-agent" || why === "returned";
 }

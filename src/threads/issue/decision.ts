@@ -16,11 +16,7 @@ import { advanceWaits, hasResult, listExternalWaits } from "./waits.ts";
 const EDIT_DELAY_MS = 500;
 
 /** A draft of the stored document, or of a new one, updated with the state on GitHub. */
-export function createDraft(
-  stored: Issue | undefined,
-  subject: IssueContext | undefined,
-  now: number,
-): IssueDraft | undefined {
+export function createDraft(stored: Issue | undefined, subject: IssueContext | undefined, now: number) {
   if (!subject) return stored && new IssueDraft(stored, now);
   const { key, installation, isPull, config, seen } = subject;
   const issue: Issue = stored ?? {

@@ -9,7 +9,7 @@ import { configMistakes, formatAnswer, LABEL_AGAIN, rewordedMeanwhile } from "..
 import { isATask } from "../wording/plans.ts";
 import { onAccessChanged } from "./access.ts";
 import { adoptPull } from "./adoption.ts";
-import { onBaseRenamed, onMovedToBase } from "./bases.ts";
+import { onMovedToBase } from "./bases.ts";
 import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
 import { fixChecks, fixFindings, onChangesRequested } from "./fixes.ts";
@@ -17,11 +17,11 @@ import { onLabelled } from "./labels.ts";
 import * as merges from "./merges.ts";
 import { applyObservation, onReopened } from "./observations.ts";
 import * as permissions from "./permissions.ts";
-import { onBranchMoved, onCiJudged, onDiverged, onPublished, onRerun, onVerified } from "./publishing.ts";
+import { onCiJudged, onDiverged, onPublished, onRerun, onVerified } from "./publishing.ts";
 import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
-import { holdForHuman, resume, settle, startThread } from "./transitions.ts";
+import { holdForHuman, resume, settle, startPublishing, startThread } from "./transitions.ts";
 import { onUsageLimit } from "./usage-limits.ts";
-import { onResultReceived } from "./waits.ts";
+import { isSameRef } from "./waits.ts";
 
 export function applyEvent(draft: IssueDraft, event: Event): void {
   if ("thread" in event) {
@@ -126,8 +126,11 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
         return;
       waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
       return;
-    case "heard":
-      return onResultReceived(thread, event.ref, event.result);
+    case "heard": {
+      const awaited = waits.results?.find((ref) => isSameRef(ref, event.ref));
+      if (awaited) awaited.result = event.result;
+      return;
+    }
     case "sub-issue-closed":
       return isSettled(thread) ? undefined : settle(draft, thread, "sub-issue-closed");
     case "stranded":
@@ -137,7 +140,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "asked":
       return onQuestionAsked(thread, event.question);
     case "permission-asked":
-      return permissions.onPermissionAsked(draft, thread, event);
+      return permissions.onPermissionAsked(draft, thread, event.request);
     case "permission-overdue":
       return permissions.onPermissionOverdue(draft, thread);
     case "permission-withdrawn":
@@ -156,7 +159,10 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
         checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
       return;
     case "base-renamed":
-      return onBaseRenamed(draft, thread, event);
+      if (thread.base.branch !== event.from) return;
+      thread.base.branch = event.to;
+      if (event.say) draft.reply(thread, event.say);
+      return;
     case "moved-to-base":
       return onMovedToBase(draft, thread, event);
     case "adopted":
@@ -174,7 +180,8 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "rerun":
       return onRerun(draft, thread);
     case "branch-moved":
-      return onBranchMoved(draft, thread, event.round);
+      if (thread.publishing.pending?.round === event.round) startPublishing(draft, thread);
+      return;
     case "pushed":
       thread.branch = event.branch;
       thread.pushed = event.commit;

@@ -1,31 +1,28 @@
 import { shortSha } from "../../text/words.ts";
-import type { Thread } from "../model/documents.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import type { PlannedEffect } from "../model/effects.ts";
 import { getStep, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
-import { formatFailedSteps } from "../wording/prompts/evidence.ts";
-import { botRoundsUsedUp, botsFound } from "../wording/prompts/review-bots.ts";
+import { botRoundsUsedUp, botsFound, formatFailedSteps } from "../wording/prompts/evidence.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueRepair } from "./merges.ts";
-import { getHeadAwaitingFindings, planFindingsCheck } from "./review-bots.ts";
 import { holdForHuman, MAX_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";
 
+/** Bots' reviews that follow each other within this time are read together. */
+const BOT_DEBOUNCE_MS = 2000;
+
 /** Queues an automatic run. All kinds share one count of rounds, which is never reset. */
-export function queueFix(
-  draft: IssueDraft,
-  thread: Thread,
-  message: NewMessage,
-  position: "first" | "last" = "last",
-): void {
+export function queueFix(draft: IssueDraft, thread: Thread, message: NewMessage, { first = false } = {}) {
   const { rounds } = draft.issue.config.autofix;
   const queued = { ...message, id: draft.nextId() };
   if (thread.fixes.rounds < rounds && thread.queue.length < MAX_QUEUED) {
     thread.fixes.rounds += 1;
-    if (position === "first") thread.queue.unshift(queued);
+    if (first) thread.queue.unshift(queued);
     else thread.queue.push(queued);
     return;
   }
   const reason = outOfRounds(rounds, message.text);
-  if (position === "last" && getStep(thread) !== "idle") {
+  if (!first && getStep(thread) !== "idle") {
     // The thread is busy with a person's request, so it is not put on hold.
     return draft.reply(thread, `@${message.by} ${reason} \`/retry\` takes it up.`);
   }
@@ -81,4 +78,19 @@ export function onChangesRequested(draft: IssueDraft, thread: Thread, by: string
   if (autofix.rounds === 0 || !autofix.review || isSettled(thread)) return;
   releaseIfAnswered(thread);
   queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence });
+}
+
+/** Only an idle thread handles findings, so a bot never releases a hold or gets ahead of a person. */
+export function getHeadAwaitingFindings({ config }: Issue, thread: Thread): string | undefined {
+  const { autofix, "review-bots": bots } = config;
+  const { pushed, pull, work, fixes } = thread;
+  if (bots.length === 0 || !autofix.review || autofix.rounds === 0) return undefined;
+  if (fixes.botsSpent && fixes.rounds >= autofix.rounds) return undefined;
+  const isIdle = getStep(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
+  return isIdle && fixes.reviewed !== pushed ? pushed : undefined;
+}
+
+export function planFindingsCheck(issue: Issue, thread: Thread, now: number): PlannedEffect[] {
+  if (!getHeadAwaitingFindings(issue, thread)) return [];
+  return [{ effect: { type: "bot-reviews", thread: thread.id }, at: now + BOT_DEBOUNCE_MS }];
 }

@@ -1,8 +1,8 @@
 import type { Issue, Thread } from "../model/documents.ts";
 import type { HarnessNames, Labelled } from "../model/inputs.ts";
 import { activeRun, changesNoCode, getFamily, isMerged, isSettled, isSuperseded } from "../model/state.ts";
-import { getLabelGroup, type LabelMode, startByLabel } from "../plans/labelling.ts";
 import { containsPlan, isSamePlan } from "../plans/parse.ts";
+import { getLabelGroup, type LabelMode, startByLabel } from "../plans/starting.ts";
 import { getTaskThreads, isDropped } from "../plans/tasks.ts";
 import { LABEL_AGAIN, onlyWritersLabel, TOO_MANY_THREADS } from "../wording/notices.ts";
 import { PLAN_EDITED, stillAtWork } from "../wording/plans.ts";

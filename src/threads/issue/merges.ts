@@ -106,9 +106,6 @@ export function onCollided(draft: IssueDraft, thread: Thread, { other, files }: 
   const run = activeRun(thread);
   if (!run || run.collisions?.some((known) => known.other === other)) return;
   run.collisions = [...(run.collisions ?? []), { other, files }];
-  draft.sayOnce(
-    `collision ${thread.id} ${other}`,
-    collision(thread.id, other, files),
-    draft.replyTarget(thread),
-  );
+  const notice = collision(thread.id, other, files);
+  draft.sayOnce(`collision ${thread.id} ${other}`, notice, draft.replyTarget(thread));
 }

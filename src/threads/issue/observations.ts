@@ -23,12 +23,7 @@ export function applyObservation(draft: IssueDraft, { pulls, ...seen }: Observat
   }
 }
 
-function applyPullObservation(
-  draft: IssueDraft,
-  thread: Thread,
-  seen: Observation["pulls"][number],
-  at: number,
-): void {
+function applyPullObservation(draft: IssueDraft, thread: Thread, seen: Observation["pulls"][0], at: number) {
   const known = thread.pull;
   if (!known || known.state === "merged" || (at < known.at && seen.state !== "merged")) return;
   thread.pull = { ...known, state: seen.state, head: seen.head, base: seen.base, at };

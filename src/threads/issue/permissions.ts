@@ -1,28 +1,21 @@
 import type { ApprovalNotice, Issue, PermissionRequest, Thread } from "../model/documents.ts";
-import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getUnansweredRequest } from "../model/state.ts";
 import { approvalWanted, permissionRequest } from "../wording/questions.ts";
 import type { IssueDraft } from "./draft.ts";
 import { hold, resume } from "./transitions.ts";
 
 /** A repeated request, from this run or an interrupted one, is not posted again. */
-export function onPermissionAsked(
-  draft: IssueDraft,
-  thread: Thread,
-  { request }: EventOf<"permission-asked">,
-): void {
+export function onPermissionAsked(draft: IssueDraft, thread: Thread, request: PermissionRequest): void {
   const { permissions } = thread;
   const run = activeRun(thread);
   if (!run || run.stop || permissions.request?.digest === request.digest) return;
-  permissions.request = { ...request };
-  if (permissions.allAllowedBy)
-    permissions.request.answer = { allowed: true, by: permissions.allAllowedBy, text: "" };
-  else
-    permissions.request.shown = draft.askApproval(
-      thread,
-      permissionRequest(run.message.by, thread, request),
-      run.message,
-    );
+  const by = permissions.allAllowedBy;
+  if (by) {
+    permissions.request = { ...request, answer: { allowed: true, by, text: "" } };
+  } else {
+    const shown = draft.askApproval(thread, permissionRequest(run.message.by, thread, request), run.message);
+    permissions.request = { ...request, shown };
+  }
 }
 
 /** Nobody answered in time. The run ends to free its worker, and the request stays open. */

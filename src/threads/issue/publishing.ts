@@ -52,10 +52,6 @@ export function onRerun(draft: IssueDraft, thread: Thread): void {
   startPublishing(draft, thread, { again: true });
 }
 
-export function onBranchMoved(draft: IssueDraft, thread: Thread, round: number): void {
-  if (thread.publishing.pending?.round === round) startPublishing(draft, thread);
-}
-
 /** A person's commits conflict with the agent's. The person's stay, and the agent redoes its change. */
 export function onDiverged(draft: IssueDraft, thread: Thread, event: EventOf<"diverged">): void {
   const { ours, theirs, conflicts } = event;
@@ -68,5 +64,6 @@ export function onDiverged(draft: IssueDraft, thread: Thread, event: EventOf<"di
   startPublishing(draft, thread);
   const text = "A person pushed commits that conflict with the agent's.";
   const evidence = describeDivergence(ours, conflicts);
-  queueFix(draft, thread, { origin: "fix", by, replyTo, text, evidence, needs: ours, crashes: 0 }, "first");
+  const message = { origin: "fix", by, replyTo, text, evidence, needs: ours, crashes: 0 } as const;
+  queueFix(draft, thread, message, { first: true });
 }

@@ -196,14 +196,16 @@ function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded)
   const { result, saved, aside, unsaved, usage, children } = event;
   const previous = thread.runs.at(-2);
   if (previous) {
-    previous.summary &&= cutMiddle(previous.summary, MAX_SUMMARY_BYTES.older);
+    const max = MAX_SUMMARY_BYTES.older;
+    const { text, news } = previous.message;
+    previous.summary &&= cutMiddle(previous.summary, max);
     previous.message = {
       ...previous.message,
-      text: cut(previous.message.text, MAX_SUMMARY_BYTES.older),
+      text: cut(text, max),
       evidence: undefined,
-      news: previous.message.news && cut(previous.message.news, MAX_SUMMARY_BYTES.older, "end"),
+      news: news && cut(news, max, "end"),
     };
-    previous.question &&= cut(previous.question, MAX_SUMMARY_BYTES.older);
+    previous.question &&= cut(previous.question, max);
   }
   if (saved) {
     thread.work = saved.work;

@@ -9,18 +9,10 @@ const BACKOFF_MINUTES = [1, 2, 4, 8, 16, 32];
 const MAX_BACKOFF_MINUTES = 240;
 
 /** The thread's account is at its usage limit: another harness takes over, or else the thread waits. */
-export function onUsageLimit(
-  draft: IssueDraft,
-  thread: Thread,
-  { until, harness, fallback }: UsageLimited,
-): void {
+export function onUsageLimit(draft: IssueDraft, thread: Thread, { until, harness, fallback }: UsageLimited) {
   if (thread.hold) return;
-  if (!fallback) {
-    thread.hold = { state: "limited", since: draft.now, until };
-    return;
-  }
-  thread.agent = fallback;
-  thread.fallbackFrom = harness;
+  if (fallback) Object.assign(thread, { agent: fallback, fallbackFrom: harness });
+  else thread.hold = { state: "limited", since: draft.now, until };
 }
 
 export const wasRefused = ({ outcome, usage }: Run) =>

@@ -32,12 +32,6 @@ export function stopAwaiting(thread: Thread, refs: ThreadRef[]): void {
   thread.waits.results = rest?.length ? rest : undefined;
 }
 
-/** A thread of another issue has its result. */
-export function onResultReceived(thread: Thread, ref: ThreadRef, result: string): void {
-  const awaited = thread.waits.results?.find((other) => isSameRef(other, ref));
-  if (awaited) awaited.result = result;
-}
-
 /** Runs after every decision, so no rule can forget it. Parents come before their children in `threads`. */
 export function advanceWaits(draft: IssueDraft, stored: Issue | undefined): void {
   const { issue } = draft;
@@ -46,7 +40,7 @@ export function advanceWaits(draft: IssueDraft, stored: Issue | undefined): void
     if (!parent) continue;
     const ref = toThreadRef(issue, child);
     const awaited = parent.waits.results?.some((other) => isSameRef(other, ref)) ?? false;
-    followParent(draft, child, { parent, before: getThread(stored, parent.id)?.hold, awaited });
+    followParent(draft, child, parent, getThread(stored, parent.id)?.hold, awaited);
     // A child that was restarted, by anyone, owes its next result to its parent.
     if (!awaited && !hasResult(child) && !isSettled(child)) awaitResult(parent, ref);
   }

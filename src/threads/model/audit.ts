@@ -3,7 +3,6 @@ import type { Actor } from "./inputs.ts";
 
 const MAX_TEXT_LENGTH = 1000;
 
-/** One entry of the audit log. */
 export const auditEntrySchema = z.object({
   /** A login, `the operator`, or `the agent of` a thread. */
   by: z.string(),
@@ -23,10 +22,6 @@ export function buildAuditEntry(
   deed: Omit<AuditEntry, "by">,
 ): AuditEntry {
   const by = agent ? `the agent of ${agent}` : operator ? "the operator" : login;
-  return {
-    by,
-    ...deed,
-    what: deed.what.slice(0, 100),
-    text: deed.text?.slice(0, MAX_TEXT_LENGTH) || undefined,
-  };
+  const text = deed.text?.slice(0, MAX_TEXT_LENGTH) || undefined;
+  return { by, ...deed, what: deed.what.slice(0, 100), text };
 }

@@ -18,7 +18,7 @@ export const replyTargetSchema = z.object({ number: z.number(), reviewComment: z
 export const accessLossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
 
 const work = z.object({ head: z.string(), files: z.string() });
-const agent = z.object({ harness: z.string(), model: z.string().optional() });
+export const agent = z.object({ harness: z.string(), model: z.string().optional() });
 
 /** Changes that an agent made but left off its branch. */
 export const setAsideSchema = z.object({
@@ -219,7 +219,6 @@ const hold = z.discriminatedUnion("state", [
     state: z.enum(["limited", "snoozed"]),
     since: z.number(),
     until: z.number(),
-
     /** The provider's error, if it is overloaded and not at a usage limit. */
     overloaded: z.string().optional(),
   }),

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { SCHEDULE_EFFECTS } from "../repository/schedules/documents.ts";
 import { togetherCheckSchema } from "./batch-status.ts";
-import { accessLossSchema, replyTargetSchema, unitSchema } from "./documents.ts";
+import { accessLossSchema, agent, replyTargetSchema, unitSchema } from "./documents.ts";
 
 const thread = z.string();
+const installation = z.number();
 const noticeId = z.union([z.number(), z.string()]);
 
 /** The key of effects that are about the whole App. No repository has the id. */
@@ -13,6 +14,9 @@ const reactableSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
   z.object({ kind: z.literal("review"), node: z.string() }),
 ]);
+
+const effect = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
 
 const landingCommand = z.object({
   id: z.number(),
@@ -28,35 +32,30 @@ const landingCommand = z.object({
  * still wanted by then. src/effects.ts has the job and the policy of each.
  */
 export const effectSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("deliveries") }),
-  z.object({ type: z.literal("run"), thread }),
-  z.object({ type: z.literal("ask"), thread }),
-  z.object({ type: z.literal("verify"), thread }),
-  z.object({ type: z.literal("publish"), thread }),
-  z.object({ type: z.literal("settle"), thread }),
-  z.object({ type: z.literal("wake"), thread }),
-  z.object({ type: z.literal("ci"), thread }),
-  z.object({ type: z.literal("bot-reviews"), thread }),
+  effect("deliveries", {}),
+  effect("run", { thread }),
+  effect("ask", { thread }),
+  effect("verify", { thread }),
+  effect("publish", { thread }),
+  effect("settle", { thread }),
+  effect("wake", { thread }),
+  effect("ci", { thread }),
+  effect("bot-reviews", { thread }),
   ...SCHEDULE_EFFECTS,
-  z.object({ type: z.literal("sync-installations") }),
-  z.object({ type: z.literal("failed-deliveries") }),
+  effect("sync-installations", {}),
+  effect("failed-deliveries", {}),
   /** `count` is 0 at a server's start. */
-  z.object({ type: z.literal("maintenance"), count: z.number(), retentionDays: z.number() }),
-  z.object({ type: z.literal("reconcile"), installation: z.number(), pushedAt: z.number().optional() }),
-  z.object({ type: z.literal("access"), installation: z.number(), lost: accessLossSchema.optional() }),
-  z.object({ type: z.literal("labels"), installation: z.number() }),
-  z.object({ type: z.literal("diff"), id: z.string(), from: z.string(), to: z.string() }),
-  z.object({ type: z.literal("batches"), installation: z.number() }),
-  z.object({ type: z.literal("outdated"), installation: z.number() }),
-  z.object({ type: z.literal("outdated-on-worker"), installation: z.number() }),
-  z.object({
-    type: z.literal("together-check"),
-    installation: z.number(),
-    number: z.number(),
-    check: togetherCheckSchema,
-  }),
-  z.object({ type: z.literal("stacks"), installation: z.number() }),
-  z.object({ type: z.literal("land"), installation: z.number(), base: z.string() }),
+  effect("maintenance", { count: z.number(), retentionDays: z.number() }),
+  effect("reconcile", { installation, pushedAt: z.number().optional() }),
+  effect("access", { installation, lost: accessLossSchema.optional() }),
+  effect("labels", { installation }),
+  effect("diff", { id: z.string(), from: z.string(), to: z.string() }),
+  effect("batches", { installation }),
+  effect("outdated", { installation }),
+  effect("outdated-on-worker", { installation }),
+  effect("together-check", { installation, number: z.number(), check: togetherCheckSchema }),
+  effect("stacks", { installation }),
+  effect("land", { installation, base: z.string() }),
   landingCommand.extend({
     type: z.literal("landing-request"),
     what: z.enum(["stack", "all"]),
@@ -64,20 +63,13 @@ export const effectSchema = z.discriminatedUnion("type", [
     despite: z.array(z.string()).default([]),
   }),
   landingCommand.extend({ type: z.literal("landing-stop") }),
-  z.object({ type: z.literal("recheck") }),
-  z.object({ type: z.literal("notify-waiting") }),
-  z.object({ type: z.literal("observe") }),
-  z.object({
-    type: z.literal("raise-budget"),
-    unit: unitSchema,
-    amount: z.number(),
-    by: z.string(),
-    at: z.number(),
-  }),
-  z.object({ type: z.literal("retire-pull"), number: z.number() }),
-  z.object({ type: z.literal("status"), number: z.number() }),
-  z.object({
-    type: z.literal("notice"),
+  effect("recheck", {}),
+  effect("notify-waiting", {}),
+  effect("observe", {}),
+  effect("raise-budget", { unit: unitSchema, amount: z.number(), by: z.string(), at: z.number() }),
+  effect("retire-pull", { number: z.number() }),
+  effect("status", { number: z.number() }),
+  effect("notice", {
     id: noticeId,
     /** The notice that must be posted first. */
     after: noticeId.optional(),
@@ -85,20 +77,14 @@ export const effectSchema = z.discriminatedUnion("type", [
     body: z.string(),
     at: z.number(),
   }),
-  z.object({
-    type: z.literal("react"),
-    id: z.number(),
-    to: reactableSchema,
-    content: z.enum(["eyes", "confused"]),
-  }),
-  z.object({
-    type: z.literal("fork-to-issue"),
+  effect("react", { id: z.number(), to: reactableSchema, content: z.enum(["eyes", "confused"]) }),
+  effect("fork-to-issue", {
     id: z.number(),
     at: z.number(),
     by: z.string(),
     text: z.string(),
     place: replyTargetSchema,
-    agent: z.object({ harness: z.string(), model: z.string().optional() }),
+    agent,
   }),
 ]);
 

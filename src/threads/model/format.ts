@@ -4,11 +4,8 @@ import { type FieldMoves, moveFields } from "./migration.ts";
 export const FORMAT = 2;
 
 /** Reads a stored document. One of format 1 has its fields moved, and the schema gives new fields their defaults. */
-export function createDocumentParser<Document>(
-  schema: z.ZodType<Document>,
-  fromFormat1: FieldMoves,
-): (json: string) => Document {
-  return (json) => {
+export function createDocumentParser<Document>(schema: z.ZodType<Document>, fromFormat1: FieldMoves) {
+  return (json: string) => {
     const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
     if (stored.format > FORMAT) {
       throw new Error(

@@ -1,5 +1,5 @@
 import type { Issue, Run, Thread } from "./documents.ts";
-import { sumUsage, type Usage } from "./usage.ts";
+import { sumUsage } from "./usage.ts";
 
 export const STATES = [
   "queued",
@@ -14,18 +14,15 @@ export const STATES = [
 ] as const;
 export type State = (typeof STATES)[number];
 
-export function getThread(issue: Issue | undefined, id: string): Thread | undefined {
-  return issue?.threads.find((thread) => thread.id === id);
-}
+export const getThread = (issue: Issue | undefined, id: string) =>
+  issue?.threads.find((thread) => thread.id === id);
 
 export function activeRun({ runs }: Thread): Run | undefined {
   const last = runs.at(-1);
   return last?.endedAt === undefined ? last : undefined;
 }
 
-export function lastFinishedRun({ runs }: Thread): Run | undefined {
-  return runs.findLast(({ endedAt }) => endedAt !== undefined);
-}
+export const lastFinishedRun = ({ runs }: Thread) => runs.findLast(({ endedAt }) => endedAt !== undefined);
 
 type Step = "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle";
 
@@ -72,6 +69,7 @@ export function isStoppable(thread: Thread, byAgent = false): boolean {
   return "until" in hold || (!byAgent && "reason" in hold && hold.byAgent === true);
 }
 
+export const getSettleReason = ({ hold }: Thread) => (hold?.state === "settled" ? hold.why : undefined);
 export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
 export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
 /** It was settled for the sake of another thread, so labelling or reopening the issue does not resume it. */
@@ -84,14 +82,12 @@ export const getHeadStatus = ({ batchStatus, pushed }: Thread) =>
   batchStatus?.head === pushed ? batchStatus : undefined;
 
 /** The thread and its alternatives. */
-export function getFamily(issue: Issue, { family }: Thread): Thread[] {
-  return issue.threads.filter((other) => other.family === family);
-}
+export const getFamily = (issue: Issue, { family }: Thread) =>
+  issue.threads.filter((other) => other.family === family);
 
 /** Of finished runs and questions. Undefined if none was metered. */
-export function getUsage({ runs, questions }: Thread): Usage | undefined {
-  return sumUsage([...runs, questions].map(({ usage }) => usage));
-}
+export const getUsage = ({ runs, questions }: Thread) =>
+  sumUsage([...runs, questions].map(({ usage }) => usage));
 
 /** The key under which a run's usage is recorded. */
 export const runName = (thread: string, run: number | `question-${number}`) => `${thread}/${run}`;

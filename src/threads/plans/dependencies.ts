@@ -64,10 +64,7 @@ function parseLeadingList(text: string): Dependency[] {
 }
 
 /** In a list item or a form's answer, other words may come before the references. */
-function parseLineBelowLabel(
-  text: string,
-  { isItem, isAnswer }: { isItem: boolean; isAnswer: boolean },
-): Dependency[] {
+function parseLineBelowLabel(text: string, isItem: boolean, isAnswer: boolean): Dependency[] {
   if (isAnswer && ONLY_NUMBERS.test(text))
     return text.split(/\D+/).map((number) => ({ number: Number(number) }));
   if (/^(?:no|none|nothing|n\/a)\b/i.test(text)) return [];
@@ -86,8 +83,7 @@ export function parseDependencies(markdown: string): Dependency[] {
       below = isHeading && new RegExp(VERB, "i").test(text) ? "field" : "label";
       continue;
     }
-    const listed =
-      below && !isHeading ? parseLineBelowLabel(text, { isItem, isAnswer: below === "field" }) : [];
+    const listed = below && !isHeading ? parseLineBelowLabel(text, isItem, below === "field") : [];
     below = below && (isItem || listed.length > 0) ? "label" : undefined;
     const stated = [...text.matchAll(STATEMENT)].flatMap(({ 0: words, index }) =>
       parseLeadingList(text.slice(index + words.length)),

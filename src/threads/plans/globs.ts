@@ -23,11 +23,7 @@ const ANY_NAME: Name = [{ many: true, item: ANY_CHARACTER }];
 const ROUTE = /^\[+(?:\.{3})?(?!\w-\w(?:\]|\w-))\w[\w=-]+\]+(?:\.|$)/;
 
 /** Whether some sequence matches both patterns. */
-function intersects<Item>(
-  one: Step<Item>[],
-  other: Step<Item>[],
-  agree: (a: Item, b: Item) => boolean,
-): boolean {
+function intersects<Item>(one: Step<Item>[], other: Step<Item>[], agree: (a: Item, b: Item) => boolean) {
   const seen = new Set<number>();
   const open: [number, number][] = [[0, 0]];
   for (const [i, j] of open) {

@@ -34,11 +34,8 @@ export function parsePlan(markdown: string): Plan | { problems: string[] } {
     .findIndex((line) => CUT_SHORT.test(line));
   if (cutShort >= 0) return { problems: [`plan:${cutShort + 1}: ${READ_AS_COMMENT}`] };
   try {
-    const { tasks, shared } = parseConfig(
-      planSchema,
-      lines.join("\n").replace(/(^|\n) {0,3}(`{3,}|~{3,})\s*$/, ""),
-      "plan",
-    );
+    const yaml = lines.join("\n").replace(/(^|\n) {0,3}(`{3,}|~{3,})\s*$/, "");
+    const { tasks, shared } = parseConfig(planSchema, yaml, "plan");
     return { tasks: tasks ?? [], shared };
   } catch (error) {
     if (error instanceof ConfigError) return { problems: error.problems };

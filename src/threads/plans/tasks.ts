@@ -1,6 +1,6 @@
 import { getFinding } from "../../checks/verdict.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import { getFamily, getStep, isMerged, isSettled } from "../model/state.ts";
+import { getFamily, getSettleReason, getStep, isMerged, isSettled } from "../model/state.ts";
 import { getAllPrerequisiteIds } from "./validation.ts";
 
 // A task of a plan has one thread, and one more for each fork.
@@ -9,7 +9,7 @@ export const getPlanThreads = ({ threads }: Issue, plan: number | undefined) =>
   threads.filter(({ planTask }) => planTask && planTask.plan === plan);
 
 /** Nothing waits for a task whose sub-issue a person has closed. */
-export const isDropped = ({ hold }: Thread) => hold?.state === "settled" && hold.why === "sub-issue-closed";
+export const isDropped = (thread: Thread) => getSettleReason(thread) === "sub-issue-closed";
 
 /** Whether others can build on it: it is merged, or it is idle with an open PR that has not failed its checks. */
 export function isReady(thread: Thread): boolean {
@@ -35,11 +35,7 @@ export function getTaskThreads(issue: Issue, plan: number | undefined): Thread[]
  * The threads that a task builds on: all, or only the nearest. Before it starts, these are the tasks that it comes
  * after. Later, they are the merged ones, and the specific alternatives whose commits it contains.
  */
-export function getPrerequisites(
-  issue: Issue,
-  { planTask, work }: Thread,
-  which: "all" | "nearest",
-): Thread[] {
+export function getPrerequisites(issue: Issue, { planTask, work }: Thread, which: "all" | "nearest") {
   if (!planTask) return [];
   const tasks = getTaskThreads(issue, planTask.plan);
   const planTasks = tasks.flatMap((task) => task.planTask ?? []);

@@ -6,10 +6,7 @@ import type { HarnessNames } from "../model/inputs.ts";
 import { createMatcher, overlap, parseGlob } from "./globs.ts";
 
 /** The tasks that a task comes after, directly or not. Includes the task itself if it is part of a cycle. */
-export function getAllPrerequisiteIds<Task extends Pick<PlannedTask, "id" | "after">>(
-  tasks: Task[],
-  { after }: Task,
-): Set<string> {
+export function getAllPrerequisiteIds(tasks: PlannedTask[], { after }: PlannedTask): Set<string> {
   const before = new Set(after);
   for (const id of before)
     for (const other of tasks.find((task) => task.id === id)?.after ?? []) before.add(other);

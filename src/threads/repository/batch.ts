@@ -1,6 +1,7 @@
 import { getFinding } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Issue, Thread } from "../model/documents.ts";
+import { getSettleReason } from "../model/state.ts";
 import { EXCLUSION_REASONS } from "../wording/repository/batch.ts";
 import type { Member } from "./searches.ts";
 import { getStack } from "./stacks.ts";
@@ -40,11 +41,7 @@ function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: R
 }
 
 /** Why the PR is not in its batch, or undefined if it is. */
-export function explainExclusion(
-  pull: TrackedPull,
-  all: TrackedPull[],
-  config: RepositoryConfig,
-): string | undefined {
+export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: RepositoryConfig) {
   const request = getBatchRequest(pull, config);
   const { thread, branch, head } = pull;
   if (!thread) {
@@ -65,8 +62,7 @@ export function explainExclusion(
     (other) => other.thread?.family === thread.family && (!other.draft || getBatchRequest(other, config)),
   );
   const rank = (other: TrackedPull) => {
-    const { hold } = other.thread ?? {};
-    if (hold?.state === "settled" && hold.why === "not-picked") return -1;
+    if (other.thread && getSettleReason(other.thread) === "not-picked") return -1;
     const verdict = getOwnVerdict(other);
     return (
       getBatchRequest(other, config)?.at ?? Number(verdict !== undefined && getFinding(verdict) === "passed")

@@ -11,15 +11,7 @@ export const isSameCheck = (one: string, other: string) => one.toLowerCase() ===
  * What the checks on a PR's head mean for its merge. `failed` and `running` block it. `excused` ones are overridden,
  * or fail on the base too.
  */
-export function judgeChecks({
-  head,
-  base,
-  despite,
-}: {
-  head: HeadCheck[];
-  base: HeadCheck[];
-  despite: string[];
-}) {
+export function judgeChecks(head: HeadCheck[], base: HeadCheck[], despite: string[]) {
   const [failed, excused] = [new Set<string>(), new Set<string>()];
   const running: HeadCheck[] = [];
   for (const check of head.filter(({ state }) => state !== "passed")) {

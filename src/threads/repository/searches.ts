@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Landings } from "./landings.ts";
 
 /** What decides whether a tree passes. */
 const verifyMethod = z.discriminatedUnion("kind", [
@@ -81,11 +82,7 @@ export type SearchEvent =
 export const getLandingOwner = ({ id }: { id: string }) => `landing-${id}`;
 
 /** The trials whose search or landing has ended. */
-export function findFinishedTrials({
-  trials,
-  searches,
-  landings,
-}: Searches & { landings: { id: string }[] }) {
+export function findFinishedTrials({ trials, searches, landings }: Searches & Landings) {
   const owners = [...searches.map(({ running }) => running?.id), ...landings.map(getLandingOwner)];
   return trials.filter(({ owner }) => !owners.includes(owner));
 }

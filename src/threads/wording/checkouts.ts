@@ -9,11 +9,7 @@ interface MissingItem {
   why: string;
 }
 
-function formatMissing(
-  missing: MissingItem[],
-  name: (path: string) => string,
-  reason: (why: string) => string,
-): string {
+function formatMissing(missing: MissingItem[], name = (path: string) => path, reason = (why: string) => why) {
   const lines = missing
     .slice(0, MAX_LISTED)
     .map(
@@ -35,7 +31,7 @@ export const checkoutIncomplete = (missing: MissingItem[]) =>
 
 /** Plain text, for a log or an agent. */
 export const notFetched = (missing: MissingItem[]) =>
-  missing.length > 0 ? `Not in this checkout:\n${formatMissing(missing, String, String)}` : undefined;
+  missing.length > 0 ? `Not in this checkout:\n${formatMissing(missing)}` : undefined;
 
 export const INCLUDED_FILES_WITHHELD =
   "The files of .worktreeinclude are not in this checkout, because it holds code from outside the repository.";

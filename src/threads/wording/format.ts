@@ -7,9 +7,8 @@ export const formatTime = (time: number) =>
   `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 export const formatAgent = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
-export function formatDollars(amount: number): string {
-  return amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
-}
+export const formatDollars = (amount: number) =>
+  amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
 
 export function formatDuration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
@@ -28,9 +27,7 @@ export function table(head: string[], rows: string[][]): string {
   return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
-export function paragraphs(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join("\n\n");
-}
+export const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");
 
 export const bullets = (lines: string[]) => lines.map((line) => `- ${line}`).join("\n");
 export const formatIds = (threads: { id: string }[]) => threads.map(({ id }) => `\`${id}\``).join(", ");

@@ -1,12 +1,8 @@
-import { code, fenced } from "../../text/markdown/escape.ts";
+import { fenced } from "../../text/markdown/escape.ts";
 import { formatCount } from "../../text/words.ts";
 import type { Thread } from "../model/documents.ts";
 import { excerpt, paragraphs, takeFitting } from "./format.ts";
-import { fileList, formatHunks } from "./repository/batch.ts";
-
-/** A PR by its number, or a branch by its name. */
-type Other = number | string;
-const formatOther = (other: Other) => (typeof other === "number" ? `#${other}` : code(other));
+import { fileList, formatHunks, formatOther, mergeCommand, type Other } from "./repository/batch.ts";
 
 const MAX_REMOVED_LENGTH = 4000;
 
@@ -20,7 +16,7 @@ export const notStackable = (pull: number, why: "missing" | "outside" | "circle"
   })[why];
 
 export const leftUnmerged = (other: Other) =>
-  `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${typeof other === "number" ? `/stack #${other}` : "/sync"}\` mends it.`;
+  `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` mends it.`;
 
 export const cleanlyMerged = (other: Other, changed: boolean) =>
   changed

@@ -52,7 +52,7 @@ export function formatRunResult({ pushed, checks: { verdict }, pull }: Thread, r
   return paragraphs(`@${run.message.by} Run ${run.number} ${result}`, quoted(run.summary ?? ""));
 }
 
-export function formatAnswer({ by }: Pick<Message, "by">, answer: string, failed: boolean): string {
+export function formatAnswer({ by }: Message, answer: string, failed: boolean): string {
   if (failed) return paragraphs(`@${by} Your question got no answer. ${answer}`, "`/ask <text>` asks again.");
   return paragraphs(`@${by}`, quoted(answer));
 }
@@ -72,10 +72,12 @@ export const onlyWritersLabel = (label: string) =>
 export const unknownHarness = (name: string, offer: string[], nearest?: string) =>
   `There is no harness ${code(name)} here${nearest ? `; did you mean ${code(nearest)}?` : "."} On offer: ${codeList(offer)}.`;
 
+export const formatProblems = (problems: string[]) => excerpt(problems.join("\n"), 10_000);
+
 export const configMistakes = (problems: string[]) =>
   paragraphs(
     "The repository's config has mistakes. Mend them on the default branch.",
-    excerpt(problems.join("\n"), 10_000),
+    formatProblems(problems),
   );
 
 const withAnswer =

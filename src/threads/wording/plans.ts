@@ -4,8 +4,8 @@ import { formatCount } from "../../text/words.ts";
 import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
 import { getState, isMerged, isSettled } from "../model/state.ts";
 import { getTaskThreads } from "../plans/tasks.ts";
-import { bullets, excerpt, formatAgent, paragraphs, table, takeFitting, withRest } from "./format.ts";
-import { quoted } from "./notices.ts";
+import { bullets, formatAgent, paragraphs, table, takeFitting, withRest } from "./format.ts";
+import { formatProblems, quoted } from "./notices.ts";
 
 /** A proposal is shown whole if it fits in a comment. Otherwise its longest cells are cut. */
 const MAX_PROPOSAL_BYTES = 62_000;
@@ -14,10 +14,7 @@ const formatNames = (names: string[], maxBytes = 2000) =>
   withRest(takeFitting(names.map(code), maxBytes, ", ".length), names.length).join(", ");
 
 /** Nodes are numbered, because an id such as `end` is a keyword in Mermaid. */
-function formatGraph(
-  tasks: Pick<PlannedTask, "id" | "after">[],
-  getNote: (index: number) => string = () => "",
-): string {
+function formatGraph(tasks: PlannedTask[], getNote = (_index: number) => "") {
   const node = (id: string) => `t${tasks.findIndex((task) => task.id === id)}`;
   return [
     "```mermaid",
@@ -28,12 +25,7 @@ function formatGraph(
   ].join("\n");
 }
 
-export function formatProposal(
-  login: string,
-  { tasks, shared }: Plan,
-  reasons: string,
-  waits: boolean,
-): string {
+export function formatProposal(login: string, { tasks, shared }: Plan, reasons: string, waits: boolean) {
   const why = reasons && quoted(reasons, 8000);
   const change = "`/plan <text>` has it changed.";
   if (tasks.length <= 1) {
@@ -94,11 +86,10 @@ export function planStatus(issue: Issue): string | undefined {
   );
 }
 
-const mistakes = (problems: string[]) => excerpt(problems.join("\n"), 10_000);
-
-export const planMistakes = (problems: string[]) => paragraphs("The plan has mistakes:", mistakes(problems));
+export const planMistakes = (problems: string[]) =>
+  paragraphs("The plan has mistakes:", formatProblems(problems));
 export const keepsFailing = (problems: string[]) =>
-  paragraphs("The planner's plan failed its check three times:", mistakes(problems));
+  paragraphs("The planner's plan failed its check three times:", formatProblems(problems));
 export const SENT_BACK = "Your plan failed its check. Mend it, and give the whole plan again.";
 
 export const leftOut = (names: string[]) =>

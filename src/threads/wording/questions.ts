@@ -17,14 +17,10 @@ export const youAsked = (question: string) => paragraphs("You asked:", question)
 export const theyAnswered = (by: string, text: string) => paragraphs(`${by} answered:`, text);
 export const NOBODY_ANSWERED = "You were told to go on without an answer, so decide for yourself.";
 
-export const approvalWanted = ({ tool }: Pick<PermissionRequest, "tool">) =>
+export const approvalWanted = ({ tool }: PermissionRequest) =>
   `The agent asks for permission to use ${code(tool)}.`;
 
-export const permissionRequest = (
-  login: string,
-  { id }: Thread,
-  request: Pick<PermissionRequest, "tool" | "detail">,
-) =>
+export const permissionRequest = (login: string, { id }: Thread, request: PermissionRequest) =>
   paragraphs(
     `@${login} Thread \`${id}\` needs you. ${approvalWanted(request)}`,
     fenced(request.detail),

@@ -64,7 +64,7 @@ const SETTLE_REASONS: Record<SettleReason, string> = {
 
 function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" } | undefined>): string {
   if (blocked.on === "threads")
-    return `It waits for the results of ${blocked.refs.map((ref) => code(formatThreadRef(ref))).join(", ")}.`;
+    return `It waits for the results of ${codeList(blocked.refs.map(formatThreadRef))}.`;
   if (blocked.on === "reviews")
     return `It waits for reviews to catch up: ${formatCount(blocked.limit, "pull request")} may be open or on the way (\`max-open-prs\`).`;
   const { on, names } = blocked;
@@ -174,9 +174,8 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
   return paragraphs(`**Thread \`${id}\`: ${getState(thread)}.** ${reason}`, table(["", ""], filled));
 }
 
-function getTimeSoFar(thread: Thread, progress?: Progress): number {
-  return getAgentTime(thread, progress?.now ?? activeRun(thread)?.startedAt ?? 0);
-}
+const getTimeSoFar = (thread: Thread, progress?: Progress) =>
+  getAgentTime(thread, progress?.now ?? activeRun(thread)?.startedAt ?? 0);
 
 const getUsageSoFar = (thread: Thread, progress?: Progress) =>
   sumUsage([getUsage(thread), progress?.usage.get(thread.id)]);

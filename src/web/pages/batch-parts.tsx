@@ -1,4 +1,4 @@
-import type { BatchReport } from "../../threads/model/batch-reports.ts";
+import type { BatchReport } from "../../threads/model/batch-status.ts";
 import { threadPath } from "../context.ts";
 import { Commit, Empty, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";

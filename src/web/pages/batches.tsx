@@ -1,4 +1,4 @@
-import type { BatchReport } from "../../threads/model/batch-reports.ts";
+import type { BatchReport } from "../../threads/model/batch-status.ts";
 import { formatCount } from "../../text/words.ts";
 import { notFound, readVisibleRepositories, requireRepository, type RequestContext } from "../context.ts";
 import { Ago, Commit, Empty, Pill, Table } from "../parts/basics.tsx";

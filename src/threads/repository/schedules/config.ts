@@ -1,3 +1,4 @@
+import type { ScheduleConfig } from "../../../config/schema/schedules.ts";
 import { findSchedule, type Schedule } from "./documents.ts";
 import type { ScheduledTask, SchedulingDraft } from "./draft.ts";
 import type { ConfigReading } from "./inputs.ts";
@@ -5,17 +6,12 @@ import type { ConfigReading } from "./inputs.ts";
 const MAX_PROBLEMS = 20;
 
 /** Brings the schedules up to date with the config. A schedule keeps its state for as long as it keeps its name. */
-export function applyConfig(
-  draft: SchedulingDraft,
-  reading: ConfigReading,
-  readAt: number,
-  pusher?: string,
-): void {
+export function applyConfig(draft: SchedulingDraft, reading: ConfigReading, readAt: number, pusher?: string) {
   const { scheduling } = draft;
   if (readAt >= scheduling.readAt) {
     scheduling.readAt = readAt;
     if ("problems" in reading) recordProblems(draft, reading, pusher);
-    else replaceSchedules(draft, reading);
+    else replaceSchedules(draft, reading.schedules);
   }
   if (pusher === undefined || "problems" in reading) return;
   // Only a push records the digest, so its pusher is the owner even if a tick has read the change first.
@@ -32,27 +28,25 @@ export function findScheduledTask(reading: ConfigReading, { name }: Schedule): S
 }
 
 function recordProblems(
-  { scheduling, effects, installation, now }: SchedulingDraft,
+  draft: SchedulingDraft,
   { problems, hasSchedules }: Extract<ConfigReading, { problems: string[] }>,
-  pusher: string | undefined,
-): void {
+  pusher?: string,
+) {
+  const { scheduling, now } = draft;
   const { schedules } = scheduling;
   if (!hasSchedules && schedules.length === 0) return;
   scheduling.problems = problems.slice(0, MAX_PROBLEMS);
   if (scheduling.alarm) return;
   const tell = pusher ? [pusher] : schedules.flatMap(({ notify, owner }) => notify ?? owner ?? []);
   scheduling.alarm = { at: now, tell: [...new Set(tell)] };
-  effects.push({ effect: { type: "alarm", installation } });
+  draft.planAlarm();
 }
 
-function replaceSchedules(
-  draft: SchedulingDraft,
-  { schedules }: Extract<ConfigReading, { schedules: unknown }>,
-): void {
-  const { scheduling, installation } = draft;
+function replaceSchedules(draft: SchedulingDraft, schedules: ScheduleConfig[]) {
+  const { scheduling } = draft;
   const wasFixed = scheduling.problems !== undefined;
   scheduling.problems = undefined;
-  if (wasFixed) draft.effects.push({ effect: { type: "alarm", installation } });
+  if (wasFixed) draft.planAlarm();
   scheduling.schedules = schedules.map(({ name, cron, timezone, notify }) => {
     const known = findSchedule(scheduling, name);
     const schedule: Schedule = { issues: [], failures: 0, ...known, name, cron, timezone, notify };

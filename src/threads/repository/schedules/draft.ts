@@ -26,6 +26,10 @@ export class SchedulingDraft {
     this.effects.push({ effect: { type: "tick", installation: this.installation, id: name }, at });
   }
 
+  planAlarm(): void {
+    this.effects.push({ effect: { type: "alarm", installation: this.installation } });
+  }
+
   pauseItself(schedule: Schedule, why: string): void {
     const { name, last } = schedule;
     const { installation, now: at } = this;

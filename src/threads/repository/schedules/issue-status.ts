@@ -14,10 +14,6 @@ export interface IssueStatus {
   unattended: boolean;
 }
 
-const getTrackedIssues = (schedule: Schedule | undefined) => [
-  ...new Set([...(schedule?.issues ?? []), ...(schedule?.last ? [schedule.last.issue] : [])]),
-];
-
 /** `open` comes from GitHub. An issue on which nothing could be started has no document. */
 export function getIssueStatus(number: number, open: boolean, issue: Issue | undefined): IssueStatus {
   const threads = issue?.threads ?? [];
@@ -46,8 +42,9 @@ export function readIssueStatuses(
   schedule: Schedule | undefined,
   read: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,
 ): Promise<IssueStatus[]> {
+  const tracked = new Set([...(schedule?.issues ?? []), ...(schedule?.last ? [schedule.last.issue] : [])]);
   return Promise.all(
-    getTrackedIssues(schedule).map(async (number) => {
+    [...tracked].map(async (number) => {
       const [onGitHub, stored] = await read(number);
       return getIssueStatus(number, onGitHub?.open ?? false, stored);
     }),

@@ -1,6 +1,6 @@
 import type { IssueDraft } from "../../issue/draft.ts";
-import type { EventOf } from "../../model/inputs.ts";
 import type { Thread } from "../../model/documents.ts";
+import type { EventOf } from "../../model/inputs.ts";
 import { configMistakes } from "../../wording/notices.ts";
 import * as words from "../../wording/repository/schedules.ts";
 import { findScheduledTask } from "./config.ts";
@@ -16,11 +16,7 @@ export function resolveSchedule(scheduling: Scheduling | undefined, name: string
 }
 
 /** An agent is refused for the same reasons as a tick. A person is refused only while the schedule is busy. */
-export function whyNotRun(
-  schedule: Schedule,
-  glances: IssueStatus[],
-  { byAgent = false },
-): string | undefined {
+export function whyNotRun(schedule: Schedule, glances: IssueStatus[], { byAgent = false }) {
   if (isBusy(schedule, glances)) return words.notWhileBusy(schedule);
   if (!byAgent) return undefined;
   if (schedule.paused) return words.notWhilePaused(schedule);
@@ -45,10 +41,7 @@ export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): voi
 }
 
 /** Returns the reply. A run that starts has none yet: it is answered once its issue is open. */
-function carryOutRequest(
-  draft: SchedulingDraft,
-  { request, reading, glances }: ScheduleAsked,
-): string | undefined {
+function carryOutRequest(draft: SchedulingDraft, { request, reading, glances }: ScheduleAsked) {
   const { scheduling } = draft;
   const { verb, name } = request;
   const problems = "problems" in reading ? reading.problems : scheduling.problems;
@@ -66,11 +59,7 @@ function carryOutRequest(
   return refusal;
 }
 
-function pauseOrResume(
-  draft: SchedulingDraft,
-  schedule: Schedule,
-  { verb, at, by }: ScheduleRequest,
-): string {
+function pauseOrResume(draft: SchedulingDraft, schedule: Schedule, { verb, at, by }: ScheduleRequest) {
   if (at < (schedule.switchedAt ?? 0)) return words.commandSuperseded(schedule);
   schedule.switchedAt = at;
   if (verb === "pause") {

@@ -28,7 +28,7 @@ export function applyToSchedules(
 }
 
 function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
-  const { scheduling, installation } = draft;
+  const { scheduling } = draft;
   if ("reading" in event)
     applyConfig(draft, event.reading, event.readAt, "pusher" in event ? event.pusher : undefined);
   const schedule = "name" in event ? findSchedule(scheduling, event.name) : undefined;
@@ -62,7 +62,7 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
       if (scheduling.alarm?.at !== event.at) return;
       // New mistakes may have come while the issue about the old ones was being closed.
       scheduling.alarm = scheduling.problems && { at: draft.now, tell: scheduling.alarm.tell };
-      if (scheduling.alarm) draft.effects.push({ effect: { type: "alarm", installation } });
+      if (scheduling.alarm) draft.planAlarm();
       return;
   }
 }

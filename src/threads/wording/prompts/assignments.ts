@@ -93,7 +93,7 @@ function forChild({ delegation }: Thread): Assignment {
   const parent = delegation?.by.at(-1)?.thread;
   return {
     goal: `What the agent of thread ${parent} has asked of you is done. The problem above is only its background.`,
-    sections: {},
+    sections: { "Paths that you may change": delegation?.owns && bullets(delegation.owns) },
     handBack: `No pull request is opened for you: the agent of thread ${parent} gets your commits, and your final message. Put in that all that it needs to know.`,
   };
 }
@@ -108,10 +108,8 @@ export function buildAssignment(
       return forPlanner(issue, choices.offer, choices.roles);
     case "home":
       return HOME;
-    case "child": {
-      const owns = thread.delegation?.owns;
-      return { ...forChild(thread), sections: { "Paths that you may change": owns && bullets(owns) } };
-    }
+    case "child":
+      return forChild(thread);
     case undefined:
       return thread.planTask && forTask(issue, thread.planTask);
   }

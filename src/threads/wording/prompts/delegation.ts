@@ -2,7 +2,7 @@ import { formatHeadline } from "../../../checks/verdict.ts";
 import { cutMiddle } from "../../../text/cut.ts";
 import { firstLine } from "../../../text/words.ts";
 import type { Thread, ThreadRef } from "../../model/documents.ts";
-import { getState, lastFinishedRun } from "../../model/state.ts";
+import { getSettleReason, getState, lastFinishedRun } from "../../model/state.ts";
 import { paragraphs } from "../format.ts";
 
 // What agents are told of other threads.
@@ -31,7 +31,7 @@ export function formatResult(thread: Thread, ref: ThreadRef, local: boolean): st
   const { hold, pull } = thread;
   const { verdict } = thread.checks;
   const run = lastFinishedRun(thread);
-  const why = hold?.state === "settled" && hold.why;
+  const why = getSettleReason(thread);
   const state = why === "returned" ? "finished" : why ? `settled (${why})` : getState(thread);
   const reason =
     hold && "reason" in hold && hold.reason !== run?.summary ? firstLine(hold.reason) : undefined;

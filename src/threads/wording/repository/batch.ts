@@ -14,6 +14,11 @@ export function formatCappedList(items: string[], max = 30): string {
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
 
+/** A PR by its number, or a branch by its name. */
+export type Other = number | string;
+export const formatOther = (other: Other) => (typeof other === "number" ? `#${other}` : code(other));
+export const mergeCommand = (other: Other) => (typeof other === "number" ? `/stack #${other}` : "/sync");
+
 export const pullList = (numbers: number[]) => formatCappedList(numbers.map((number) => `#${number}`));
 export const fileList = (paths: string[]) =>
   formatCappedList(
@@ -99,8 +104,8 @@ export const failsAlone = (base: string, known: boolean) =>
 export const failsWith = (others: number[], onto: number | undefined) =>
   `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.${onto ? ` \`/stack #${onto}\` puts it on top, and has the agent mend it.` : ""}`;
 
-export const conflictsWith = (other: number | string, files: string[]) =>
-  `It conflicts with ${typeof other === "number" ? `#${other}` : code(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${typeof other === "number" ? `/stack #${other}` : "/sync"}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` settles it with no agent.`;
+export const conflictsWith = (other: Other, files: string[]) =>
+  `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` settles it with no agent.`;
 
 export const blockedBy = (parent: number) =>
   `It is stacked on #${parent}, which is left out. Mend that one first.`;

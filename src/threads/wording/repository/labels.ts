@@ -8,14 +8,14 @@ export function buildLabels(
   { label, together }: { label: string; together?: { enabled: boolean; label: string } },
   offer: HarnessNames,
 ) {
+  const green = (name: string, description: string) => ({ name, description, color: GREEN });
+  const harnesses = offer.length > 1 ? offer : [];
   const starting = [
-    [label, "An agent works on this, and opens a pull request"],
-    [`${label}:plan`, "An agent splits this into tasks for several agents"],
-    [`${label}:home`, "An agent directs this repository's threads from here"],
-    ...(offer.length > 1
-      ? offer.map((name) => [`${label}:${name}`, `The harness ${name} works on this`])
-      : []),
-  ].map(([name = "", description = ""]) => ({ name, description, color: GREEN }));
+    green(label, "An agent works on this, and opens a pull request"),
+    green(`${label}:plan`, "An agent splits this into tasks for several agents"),
+    green(`${label}:home`, "An agent directs this repository's threads from here"),
+    ...harnesses.map((name) => green(`${label}:${name}`, `The harness ${name} works on this`)),
+  ];
   const batch = together?.enabled
     ? [{ name: together.label, description: "Verify this pull request with the agents' own", color: BLUE }]
     : [];

@@ -2,7 +2,7 @@ import { code, escapeInline } from "../../../text/markdown/escape.ts";
 import { shortSha } from "../../../text/words.ts";
 import type { PullHead, TogetherCheck } from "../../model/batch-status.ts";
 import { getLandingPulls, type Landing } from "../../repository/landings.ts";
-import { formatTime, paragraphs } from "../format.ts";
+import { bullets, formatTime, paragraphs } from "../format.ts";
 import { formatLog } from "../notices.ts";
 import { fileList, formatCappedList, pullList } from "./batch.ts";
 
@@ -154,7 +154,7 @@ export const integrationTitle = ({ pulls }: Landing) => `Land ${formatPulls(pull
 export const integrationBody = ({ pulls }: Landing, tree: string) =>
   paragraphs(
     `These passed together, as the tree \`${shortSha(tree)}\`:`,
-    pulls.map(({ number, head }) => `- #${number} at ${head}`).join("\n"),
+    bullets(pulls.map(({ number, head }) => `#${number} at ${head}`)),
   );
 export const provedForLanding = ({ pulls, base, tip, firstTip = tip }: Landing, tree: string) =>
   `It is being landed on ${code(base)} at ${shortSha(firstTip)}. Exactly ${formatPulls(pulls)} passed \`verify\`, as the tree \`${shortSha(tree)}\`.`;

@@ -119,11 +119,7 @@ export const NOBODY_TO_TELL =
   "Coppice knows no one with write access to tell if the work needs a person. Name one as the schedule's `notify`.";
 
 /** It mentions someone only if nothing was started, since no later comment would notify them. */
-export function scheduledIssue(
-  { schedule, asked }: OpenIssueEffect,
-  askedBy?: string,
-  problem?: string,
-): string {
+export function scheduledIssue({ schedule, asked }: OpenIssueEffect, askedBy?: string, problem?: string) {
   const { name, cron, timezone, task, notify } = schedule;
   const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && escapeInline(asked.by);
   const cause = asked
@@ -145,11 +141,7 @@ export function scheduledIssue(
 export const scheduledRequest = (name: string) =>
   `This is the recurring task \`${name}\`. Do it for the repository as it is now.`;
 
-export function openedOnRequest(
-  { schedule, asked }: OpenIssueEffect,
-  issue: number,
-  problem?: string,
-): string {
+export function openedOnRequest({ schedule, asked }: OpenIssueEffect, issue: number, problem?: string) {
   const lead = asked?.agent ? `At the request of thread \`${asked.agent}\`, opened` : "Opened";
   const outcome = problem === undefined ? "An agent starts there." : `Nothing was started. ${problem}`;
   return `${lead} #${issue} for schedule \`${schedule.name}\`. ${outcome}`;
