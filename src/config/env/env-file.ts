@@ -14,7 +14,7 @@ const OTHER_SYNTAX = new RegExp(
 );
 
 // dotenv reads these two kinds of value once they are in straight quotes.
-const CURLY_VALUE = new RegExp(String.raw`^([^#=\n]+=[^\S\n]*)(${CURLY_QUOTED})(?=\s*(?:#.*)?$)`, "gmu");
+const CURLY_VALUE = new RegExp(String.raw`^([^#=:\n]+[=:][^\S\n]*)(${CURLY_QUOTED})(?=\s*(?:#.*)?$)`, "gmu");
 const UNQUOTED_KEY =
   /^((?:export +)? *PRIVATE_KEY *= *)(\s*-----BEGIN[^]*?-----END[A-Z ]+-----|(?:[\w+/]{64,76} *\n)+[A-Za-z\d+/]+={0,2} *$)/m;
 

@@ -7,8 +7,6 @@ import { type Ecosystem, type Files, isShellSafe, type Project } from "../projec
 const MAX_FOLDERS = 200;
 const NPM_PLACEHOLDER = /^echo \W?Error: no test specified\W?( *&& *exit 1)?$/;
 
-export { INSTALL_SCRIPTS };
-
 const table = z.record(z.string(), z.unknown()).catch({});
 const manifestSchema = z.object({
   name: z.string().catch(""),
