@@ -18,6 +18,7 @@ import { wasEditedSince } from "../../github/issues/activity.ts";
 export interface HandlerDeps {
   engine: Engine;
   github: GitHub;
+  /** The harnesses that some worker can run. */
   offer(this: void): Promise<HarnessNames>;
 }
 
