@@ -15,8 +15,6 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
     exclude: ["**/node_modules/**", "test/tools/**"],
-    // `script/test` keeps under 10 minutes by leaving these to `--slow` and `--all`.
-    tags: [{ name: "slow", timeout: 240_000 }],
     sequence: { sequencer: LongFirst },
     // Most tests start real processes. These limits only catch a hang.
     testTimeout: 240_000,
