@@ -6,7 +6,7 @@ import { z } from "zod";
 import { errorMessage } from "../../text/errors.ts";
 import { APP, type Effect, effectSchema, effectTypeSchema } from "../../threads/model/effects.ts";
 import type { Outbox, Pending } from "./outbox.ts";
-import { getBackOff, runEffect, type JobHandler } from "./run-effect.ts";
+import { getBackOff, runWithLease, type JobHandler } from "./task.ts";
 import type { Admission } from "./admission.ts";
 import { PREFIX } from "../redis/client.ts";
 import { isLong, LONG_QUEUES, type QueueName } from "./policy.ts";
@@ -152,7 +152,7 @@ export class Queues {
     const needsAdmission = !worker && isLong(this.getPolicy(id).queue);
     const { next, error } = needsAdmission
       ? { next: await outbox.getPending(id), error: undefined }
-      : await runEffect(id, { outbox, handler: handler, worker, closing: this.closing.signal, log });
+      : await runWithLease(id, { outbox, handler: handler, worker, closing: this.closing.signal, log });
 
     if (next && next.delay > 0 && !worker) {
       if (error) throw new RetryError(error, next.delay);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { JobResult } from "../../engine/queue/run-effect.ts";
+import type { JobResult } from "../../engine/queue/task.ts";
 import {
   explainExclusion,
   getLastRequestTime,

@@ -1,4 +1,4 @@
-import type { Task } from "../../engine/queue/run-effect.ts";
+import type { Task } from "../../engine/queue/task.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { appEffect } from "../effect.ts";

@@ -1,4 +1,4 @@
-import type { Task } from "../../engine/queue/run-effect.ts";
+import type { Task } from "../../engine/queue/task.ts";
 import type { KnownRepository } from "../../engine/records/directory.ts";
 import type { AccessLoss } from "../../threads/model/documents.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";

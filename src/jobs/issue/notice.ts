@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/run-effect.ts";
+import type { JobResult } from "../../engine/queue/task.ts";
 import { postOnce } from "../../github/issues/comments.ts";
 import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folder, sandboxWith, shell } from "../../sandbox/fixtures.js";
+import { folder, sandboxWith, shell } from "../sandbox/fixtures.js";
 
 test("pip's variables outrank its settings for `install`, and those the global ones", async () => {
   const settings = `[global]

@@ -32,7 +32,7 @@ interface Settings {
 export const getBackOff = (first: number, tries: number) => Math.min(MAX_BACK_OFF_MS, first * 2 ** tries);
 
 /** Tries one effect under a lease, if it may start now. `next` is there while the effect is still to be done. */
-export async function runEffect(
+export async function runWithLease(
   id: string,
   { outbox, handler, worker, closing, log }: Settings,
 ): Promise<{ next?: Pending; error?: unknown }> {

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { testWith } from "../../support/fixtures.js";
-import { expectOwnServers } from "../servers.js";
+import { testWith } from "../support/fixtures.js";
+import { expectOwnServers } from "./servers.js";
 
 const test = testWith({ config: { sandbox: "none", limits: { setup: "3s" } } });
 
