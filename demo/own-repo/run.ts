@@ -16,7 +16,7 @@ const MAX_TITLE_LENGTH = 72;
 /** What the repository's own config says. */
 interface Rules {
   label: string;
-  mostTasks: number;
+  maxTasks: number;
   together: boolean;
   /** Dollars for one issue. */
   budget: number;
@@ -30,7 +30,7 @@ export interface OwnRepoOptions extends AppSettings {
   harness: string;
   confined: boolean;
   /** Reads the text of .github/coppice.yml, and throws if it has mistakes. */
-  rulesOf(this: void, config: string): Rules;
+  parseRules(this: void, config: string): Rules;
 }
 
 /** The demo on a copy of the user's repository, with their own agent. Returns the exit code. */
@@ -39,10 +39,10 @@ export async function runOwnRepoDemo(options: OwnRepoOptions): Promise<number> {
   const stop = abortOnSignals();
   const screen = new Screen();
   const source = await readSource(options.repo);
-  const rules = options.rulesOf(source.config ?? "");
-  if (tasks.length > rules.mostTasks) {
+  const rules = options.parseRules(source.config ?? "");
+  if (tasks.length > rules.maxTasks) {
     throw new CannotRunError(
-      `The repository's \`max-open-prs\` is ${rules.mostTasks}. Give no more tasks than that.`,
+      `The repository's \`max-open-prs\` is ${rules.maxTasks}. Give no more tasks than that.`,
     );
   }
 

@@ -21,7 +21,7 @@ export const verdictSchema = z.object({
   /** The steps are checks of the repository's own CI. */
   byCi: z.boolean().optional(),
   /** Files that are changed outside the paths that the thread's task owns. */
-  strays: z.array(z.string()).optional(),
+  outOfScope: z.array(z.string()).optional(),
   /** The checks of the repository's CI that fail on the commit, as last seen. */
   failedInCi: z.array(z.string()).optional(),
   /** Why no step ran. */
@@ -32,8 +32,8 @@ export type Step = z.output<typeof step>;
 export type Verdict = z.output<typeof verdictSchema>;
 type Finding = Step["result"] | "unverified";
 
-export function getFinding({ steps, strays }: Verdict): Finding {
-  if (strays) return "failed";
+export function getFinding({ steps, outOfScope }: Verdict): Finding {
+  if (outOfScope) return "failed";
   if (steps.length === 0) return "unverified";
   if (steps.some(({ result }) => result === "failed")) return "failed";
   return steps.some(({ result }) => result === "base-fails") ? "base-fails" : "passed";
@@ -47,7 +47,7 @@ export function getCheckConclusion(verdict: Verdict): "success" | "failure" | "a
 }
 
 export function shouldBeDraft(verdict: Verdict): boolean {
-  return verdict.strays !== undefined || verdict.steps.some(({ result }) => result !== "passed");
+  return verdict.outOfScope !== undefined || verdict.steps.some(({ result }) => result !== "passed");
 }
 
 /** A pass names what passed, since the repository's CI may still fail on the same commit. */
@@ -59,7 +59,7 @@ const HEADLINES: Record<Finding, string> = {
 };
 
 export function formatHeadline(verdict: Verdict): string {
-  if (verdict.strays) return "Files outside its paths are changed";
+  if (verdict.outOfScope) return "Files outside its paths are changed";
   const finding = getFinding(verdict);
   return finding === "passed" && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[finding];
 }

@@ -119,7 +119,7 @@ function own(request: CommandRequest, text: string): Answer {
   const refusal = prepareForWork(draft, thread);
   if (refusal) return refusal;
   thread.planTask.owns = [...new Set([...thread.planTask.owns, ...paths])];
-  if ((thread.checks.verdict?.strays ?? thread.publishing.pending) && !isSettled(thread)) {
+  if ((thread.checks.verdict?.outOfScope ?? thread.publishing.pending) && !isSettled(thread)) {
     releaseIfAnswered(thread);
     startPublishing(draft, thread);
   }

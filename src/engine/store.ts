@@ -24,7 +24,7 @@ export type Decide<Document, Input> = (
   document: Document | undefined,
   input: Input,
   now: number,
-) => { document: Document; effects: PlannedEffect[]; deed?: AuditEntry } | undefined;
+) => { document: Document; effects: PlannedEffect[]; auditEntry?: AuditEntry } | undefined;
 
 interface Kind<Document, Input> {
   name: "issue" | "repository";
@@ -148,7 +148,7 @@ export class Store<Document, Input> {
           open: this.kind.isOpen(decision.document),
           channel: getChannel(this.redis, CHANGES),
           write: randomUUID(),
-          auditEntry: decision.deed && JSON.stringify(decision.deed),
+          auditEntry: decision.auditEntry && JSON.stringify(decision.auditEntry),
           revision,
           index,
           unindex: before.filter((name) => !index.includes(name)),

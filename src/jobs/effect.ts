@@ -85,9 +85,9 @@ export const explainFailure = (error: unknown, doing: string) =>
 export function failThread(job: IssueJob, error: unknown, doing: string): Promise<void> {
   const options = error instanceof NeedsHumanError ? error.options : {};
   const reason = explainFailure(error, doing);
-  return job.dispatch({ type: "stuck", thread: job.thread.id, state: "failed", reason, ...options });
+  return job.dispatch({ type: "needs-human", thread: job.thread.id, state: "failed", reason, ...options });
 }
 
 /** Answers the command that asked for the effect. */
 export const replyWithFailure = (job: IssueJob, place: ReplyTarget, error: unknown, doing: string) =>
-  job.dispatch({ type: "said", place, body: explainFailure(error, doing) });
+  job.dispatch({ type: "notice-requested", place, body: explainFailure(error, doing) });

@@ -68,8 +68,8 @@ export class NeedsHumanError extends Error {
     reason: string,
     readonly options: {
       state?: "failed" | "needs-you";
-      dropDelivery?: boolean;
-      heldBack?: boolean;
+      cancelPublishing?: boolean;
+      isPushBlocked?: boolean;
     } = {},
   ) {
     super(reason);

@@ -120,7 +120,7 @@ export async function switchSchedule(c: RequestContext): Promise<Response> {
   const readAt = await engine.now();
   const reading = await fetchSchedules(repository);
   const schedule = findSchedule((await engine.repositories.read(key))?.scheduling, form.name);
-  const glances = await readIssueStatuses(form.verb === "run" ? schedule : undefined, (number) =>
+  const issueStatuses = await readIssueStatuses(form.verb === "run" ? schedule : undefined, (number) =>
     Promise.all([fetchIssue(repository, number), engine.store.read({ repo, number })]),
   );
   const asker = login === undefined ? { by: "the operator", operator: true } : { by: login };
@@ -132,7 +132,7 @@ export async function switchSchedule(c: RequestContext): Promise<Response> {
     (stored, now) => {
       const { reply, decision } = decideScheduleButton(
         stored,
-        { installation, readAt, reading, request, glances },
+        { installation, readAt, reading, request, issueStatuses },
         now,
       );
       replies.unshift(reply);

@@ -24,7 +24,7 @@ test("the Allow button grants only the request that the page showed, even before
   const saw = getApprovalToken(simulation.issue.threads[0]);
   expect(allow(saw).decision).toMatchObject({
     document: { threads: [{ permissions: { request: { answer: { allowed: true } } } }] },
-    deed: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },
+    auditEntry: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },
   });
   ask("rm");
   expect(allow(saw)).toEqual({

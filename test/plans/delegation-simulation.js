@@ -46,8 +46,8 @@ export class DelegationSimulation extends Simulation {
       read: async () => this.issue,
       apply: async (_key, decide) => this.save(decide(this.issue, ++this.now)),
     };
-    const workplace = { snapshot: async () => "base", restore: async () => {} };
-    return { engine: { store }, task: {}, workplace, issue: this.issue, thread: this.thread(letter) };
+    const workspace = { snapshot: async () => "base", restore: async () => {} };
+    return { engine: { store }, task: {}, workspace, issue: this.issue, thread: this.thread(letter) };
   }
 
   delegate(letter) {

@@ -149,7 +149,7 @@ describe("tasks", () => {
     const planning = labelled({ tasks: PAIR }, "agent");
     for (const letter of "ab") planning.work(letter);
     for (const letter of "ab") planning.merge(letter);
-    planning.apply({ type: "stranded", thread: "12-b" });
+    planning.apply({ type: "merged-into-dead-end", thread: "12-b" });
     expect(planning.said).toEqual([expect.stringContaining("has not reached the base")]);
     expect(hasLanded(planning.issue, planning.issue.plan.id)).toBe(false);
   });

@@ -190,8 +190,8 @@ test("with delegation and waits in any order, every thread finishes or ends up w
         expect(steps).toBeLessThan(1000);
         simulation.perform(getJobs(simulation)[0]);
       }
-      const { issue, intrusions } = simulation;
-      expect(intrusions).toBe(0);
+      const { issue, runsWhileHeld } = simulation;
+      expect(runsWhileHeld).toBe(0);
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       const waitsForPerson = (thread, path) =>
         !hasResult(thread) &&

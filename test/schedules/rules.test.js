@@ -22,7 +22,7 @@ function calendar(...schedules) {
     for (const [key] of due) outbox.delete(key);
     return due.map(([, { effect }]) => effect);
   };
-  const look = () => ({ readAt: self.now, reading: self.file, glances: structuredClone(self.issues) });
+  const look = () => ({ readAt: self.now, reading: self.file, issueStatuses: structuredClone(self.issues) });
   const self = {
     now: Date.parse("2027-01-04T08:00Z"),
     file: configWith(...schedules),
@@ -47,7 +47,7 @@ function calendar(...schedules) {
       take("open-scheduled-issue").map((effect) => {
         const issue = self.issues.push({ number: self.issues.length + 1, ...self.fate });
         self.tell({
-          type: "commission-done",
+          type: "scheduled-issue-opened",
           name: effect.schedule.name,
           id: effect.id,
           issue,

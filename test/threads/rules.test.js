@@ -127,8 +127,8 @@ test("whatever people and jobs do in whatever order, every thread ends in a stat
     fc.property(stories, (story) => {
       const simulation = play(story);
       finish(simulation);
-      const { issue, intrusions, outbox } = simulation;
-      expect(intrusions).toBe(0);
+      const { issue, runsWhileHeld, outbox } = simulation;
+      expect(runsWhileHeld).toBe(0);
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       for (const effect of outbox.values()) effectSchema.parse(effect);
       expect(formatStatus(issue, KEY.number)).not.toMatch(/undefined|NaN/);

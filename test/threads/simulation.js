@@ -26,7 +26,7 @@ export class Simulation {
   outbox = new Map();
   github = { open: true, labels: [], pulls: [] };
   /** Runs that started while their thread was on hold. */
-  intrusions = 0;
+  runsWhileHeld = 0;
 
   apply(input) {
     const decision = decide(this.issue, input, ++this.now);
@@ -113,7 +113,7 @@ export class Simulation {
     if (effect.type === "notice") this.apply({ type: "posted", notice: effect.id, at: this.now });
     if (effect.type === "wake") {
       this.now = Math.max(this.now, thread.hold?.until ?? 0);
-      this.apply({ type: "woke", thread: thread.id });
+      this.apply({ type: "hold-expired", thread: thread.id });
     }
   }
 
@@ -158,7 +158,7 @@ export class Simulation {
     });
     if (!activeRun(getThread(this.issue, thread.id))) return;
     this.outbox.set(effectKey(EFFECTS, effect), effect);
-    if (thread.hold) this.intrusions++;
+    if (thread.hold) this.runsWhileHeld++;
   }
 
   verify({ id, work, pushed, pull, publishing }, ending) {

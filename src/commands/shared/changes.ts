@@ -31,7 +31,7 @@ export function runOnThread(
   const { name } = command;
   const { actor, text } = input;
   const place = draft.replyTarget(thread);
-  draft.deed = buildAuditEntry(actor, { via, on: place.number, what: `/${name} ${thread.id}`, text });
+  draft.auditEntry = buildAuditEntry(actor, { via, on: place.number, what: `/${name} ${thread.id}`, text });
   return command.decide({ ...input, name, place, draft, task: thread.task, threads: [thread], named: true });
 }
 

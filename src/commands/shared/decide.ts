@@ -18,7 +18,7 @@ export function decide(stored: Issue | undefined, input: Input, now: number) {
   if (!draft) return undefined;
   if (input.type === "commented") return finishDecision(stored, applyCommand(draft, input));
   applyEvent(draft, input);
-  draft.deed = auditEvent(input, draft.issue.key.number);
+  draft.auditEntry = auditEvent(input, draft.issue.key.number);
   return finishDecision(stored, draft);
 }
 
@@ -33,7 +33,7 @@ function auditEvent(event: Event, number: number): AuditEntry | undefined {
       return of(event.by, "reopen", event.pull);
     case "changes-requested":
       return of(event.by, "request changes", event.pull);
-    case "batched":
+    case "added-to-batch":
       return of(event.by, "add to the batch", event.pull);
     default:
       return undefined;
@@ -42,8 +42,8 @@ function auditEvent(event: Event, number: number): AuditEntry | undefined {
 
 function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
   const { actor, place, reactTo, name, text, writtenAt } = comment;
-  const deed = buildAuditEntry(actor, { via: "github", on: place.number, what: `/${name}`, text });
-  untouched.deed = { ...deed, refused: true };
+  const auditEntry = buildAuditEntry(actor, { via: "github", on: place.number, what: `/${name}`, text });
+  untouched.auditEntry = { ...auditEntry, refused: true };
   if (!actor.writer) {
     const topic = getThreadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
     untouched.sayOnce(`refused ${actor.login} ${topic}`, `@${actor.login} ${ONLY_WRITERS}`, place);
@@ -53,7 +53,7 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
   if (writtenAt && getCommand(name)?.halts?.(text))
     untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
   const changed = new IssueDraft(untouched.issue, untouched.now);
-  changed.deed = deed;
+  changed.auditEntry = auditEntry;
   const answer = runCommand(changed, comment);
   const draft = "refusal" in answer ? untouched : changed;
   if (reactTo) {

@@ -59,7 +59,7 @@ export async function delegateAsIssue(
   const key = { repo: access.repo, number };
   const seen = await observeIssue(repository, number, [], await engine.now());
   const started = await caller.dispatch(key, {
-    type: "commissioned",
+    type: "work-requested",
     subject: { key, installation: access.installation, isPull: false, config: reading.config, seen },
     by,
     task: { title, body: task },

@@ -20,9 +20,9 @@ export const listAgents = defineTool({
   description: "List the harnesses and the roles that work can be delegated to.",
   directs: true,
   input: z.strictObject({}),
-  async call(_input, { engine, offer, workplace }) {
+  async call(_input, { engine, offer, workspace }) {
     const tags = new Set((await engine.registry.workers()).flatMap((worker) => worker.tags));
-    const roles = (await workplace.roles()).map(
+    const roles = (await workspace.roles()).map(
       ({ name, description }) => `- ${name}: ${cut(description, 300)}`,
     );
     return {
@@ -60,7 +60,7 @@ export const delegate = defineTool({
     repository: z.string().trim().min(1).max(200).optional().describe("owner/name, for another repository"),
   }),
   async call({ task, harness, model, role, runs_on: runsOn, repository }, caller) {
-    const { issue, thread, workplace } = caller;
+    const { issue, thread, workspace } = caller;
     const depth = Math.min(issue.config.delegation.depth, thread.delegation?.depth ?? Infinity);
     const by = [...(thread.delegation?.by ?? []), toThreadRef(issue, thread)];
     if (by.length > depth)
@@ -75,7 +75,7 @@ export const delegate = defineTool({
 
     const here = await caller.repository();
     const otherRepo = repository && !hasFullName(here, repository) ? repository : undefined;
-    const roles = role && !otherRepo ? (await workplace.roles()).map(({ name }) => name) : undefined;
+    const roles = role && !otherRepo ? (await workspace.roles()).map(({ name }) => name) : undefined;
     if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
 
     const asked = runsOn?.split(/[\s,]+/).filter(Boolean);
@@ -84,7 +84,7 @@ export const delegate = defineTool({
       return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
     const tags = asked ?? (otherRepo ? undefined : (thread.planTask?.["runs-on"] ?? thread.delegation?.tags));
 
-    const delegation = { by, depth, tags, tools: workplace.tools, asks: workplace.asks || undefined };
+    const delegation = { by, depth, tags, tools: workspace.tools, asks: workspace.asks || undefined };
     const delegated = { task, title: toTitle(firstLine(task), 100), agent, role, delegation };
     return otherRepo || thread.kind === "home"
       ? delegateAsIssue(caller, delegated, otherRepo)
@@ -97,7 +97,7 @@ export async function delegateHere(
   caller: Caller,
   { task: text, title, agent, role, delegation }: DelegationRequest,
 ): Promise<ToolAnswer> {
-  const from = await caller.workplace.snapshot();
+  const from = await caller.workspace.snapshot();
   return updateThread(caller, toThreadRef(caller.issue, caller.thread), (draft, parent) => {
     if (draft.issue.threads.length >= MAX_THREADS) return { refusal: TOO_MANY_THREADS };
     const { askedBy, task, base, planTask, work } = parent;
@@ -109,7 +109,7 @@ export async function delegateHere(
       { kind: "child", name: title, ...inherited, agent, role, delegation: own },
       { origin: "task", by: askedBy, text },
     );
-    draft.deed = buildAuditEntry(
+    draft.auditEntry = buildAuditEntry(
       { login: askedBy, agent: parent.id },
       { via: "tool", on: draft.issue.key.number, what: "delegate", text },
     );

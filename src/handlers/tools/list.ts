@@ -35,20 +35,20 @@ const TOOLS = [
 /** Calls for one run. Each may cost requests to GitHub. */
 const MAX_CALLS = 500;
 
-export function buildTools(deps: HandlerDeps, task: Task, workplace: RunWorkspace) {
+export function buildTools(deps: HandlerDeps, task: Task, workspace: RunWorkspace) {
   const { engine, github } = deps;
   let calls = 0;
 
   async function call(tool: Tool, input: unknown): Promise<ToolAnswer> {
     if (++calls > MAX_CALLS) return { refusal: `A run may make ${MAX_CALLS} calls. End your turn.` };
     const issue = await engine.store.read(task.key);
-    const thread = getThread(issue, workplace.thread);
+    const thread = getThread(issue, workspace.thread);
     const run = thread && activeRun(thread);
     if (!issue || !thread || !run || run.stop) return { refusal: "This run is ending." };
     const caller: Caller = {
       ...deps,
       task,
-      workplace,
+      workspace,
       issue,
       thread,
       by: thread.askedBy,
@@ -68,7 +68,7 @@ export function buildTools(deps: HandlerDeps, task: Task, workplace: RunWorkspac
     }
   }
 
-  return TOOLS.filter(({ directs }) => workplace.directs || !directs).map((tool) => ({
+  return TOOLS.filter(({ directs }) => workspace.directs || !directs).map((tool) => ({
     ...tool,
     call: (input: unknown) => call(tool, input),
   }));

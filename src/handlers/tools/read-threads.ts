@@ -89,7 +89,7 @@ export const readThread = defineTool({
     if (number > thread.runs.length)
       return { refusal: `Thread ${name} has had ${formatCount(thread.runs.length, "run")}.` };
     if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
-      await caller.workplace.restore(thread.work);
+      await caller.workspace.restore(thread.work);
     const transcript =
       entries > 0 ? await caller.engine.archive(issue.key, thread.id).transcript(number, entries) : [];
     const runs = thread.runs

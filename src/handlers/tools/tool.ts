@@ -11,7 +11,7 @@ import type { HandlerDeps } from "../webhooks/context.ts";
 /** The run whose agent calls a tool, as it is at that moment. */
 export interface Caller extends HandlerDeps {
   task: Task;
-  workplace: RunWorkspace;
+  workspace: RunWorkspace;
   issue: Issue;
   thread: Thread;
   /** Who started the thread. The agent has no more rights than they have. */

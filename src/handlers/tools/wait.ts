@@ -76,7 +76,7 @@ export const wait = defineTool({
     if (targets.every(({ thread }) => hasResult(thread))) {
       for (const { ref, thread } of targets)
         if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
-          await caller.workplace.restore(thread.work);
+          await caller.workspace.restore(thread.work);
       return updateThread(caller, self, (_draft, thread) => {
         stopAwaiting(thread, refs);
         return {

@@ -53,12 +53,18 @@ export async function onPullLabel(context: WebhookContext<"pull_request">): Prom
   const key = await findKeyForPull(context, pull);
   const subject = await fetchSubject(context, key, key.number === pull.number, config);
   const commit = pull.head?.sha;
-  await context.dispatch(key, { type: "batched", subject, by: sender.login, pull: pull.number, commit });
+  await context.dispatch(key, {
+    type: "added-to-batch",
+    subject,
+    by: sender.login,
+    pull: pull.number,
+    commit,
+  });
 }
 
 /** "Re-run" on `coppice / together`: failures that are cached are run again. */
 export async function onTogetherRerun(context: WebhookContext, pull: number): Promise<void> {
   const repo = context.webhook.repository.id;
   if (!(await fetchActor(context)).writer) return;
-  await context.dispatch(await context.engine.findKey(repo, pull), { type: "doubted" });
+  await context.dispatch(await context.engine.findKey(repo, pull), { type: "batch-rerun-requested" });
 }

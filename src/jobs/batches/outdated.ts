@@ -21,7 +21,7 @@ import { fetchVerifyMethod } from "./trials.ts";
 /** A check that is not required stays green this long, since a quick new verdict saves the writes that would withdraw it. */
 const GRACE_MS = 60_000;
 
-type ProvedSet = Pick<BatchProof, "base" | "commit" | "pulls" | "tree" | "prover">;
+type ProvedSet = Pick<BatchProof, "base" | "commit" | "pulls" | "tree" | "verifyMethod">;
 
 /** The current state of a proof's PRs that are still in a batch. */
 function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config: RepositoryConfig) {
@@ -45,7 +45,7 @@ export async function isProofCurrent(
   const tip = await repo.fetchBaseTip(proof.base);
   if (!tip || isRetargeted) return false;
   const method = await fetchVerifyMethod(repo.repository, rules, proof.base);
-  const isSameMethod = digest(method) === proof.prover;
+  const isSameMethod = digest(method) === proof.verifyMethod;
   if (isUntouched && tip === proof.commit) return isSameMethod;
 
   const batch = await fetchBatch(job, repo, tip, toMembers(all));

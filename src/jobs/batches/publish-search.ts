@@ -32,7 +32,7 @@ export async function publishSearch(
   const { base, members } = input;
   const rows = [];
   for (const member of members)
-    rows.push({ number: member.number, standing: await buildBatchStatus(repo, input, result, member) });
+    rows.push({ number: member.number, batchStatus: await buildBatchStatus(repo, input, result, member) });
   const output = formatBatchReport(base, rows, result.proof);
   const url = await ensureReport(repo.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 
@@ -41,11 +41,11 @@ export async function publishSearch(
   const proof = {
     base: base.branch,
     commit: base.commit,
-    pulls: rows.flatMap(({ number, standing: { kind, head } }) =>
+    pulls: rows.flatMap(({ number, batchStatus: { kind, head } }) =>
       kind === "passes" ? { number, head } : [],
     ),
     tree: result.proof.tree,
-    prover: digest(input.method),
+    verifyMethod: digest(input.method),
   };
   const isCurrent =
     proof.pulls.length === 0 || (await isProofCurrent(job, repo, await repo.fetchRules(), proof, open));
@@ -59,9 +59,9 @@ export async function publishSearch(
   };
   const checks = [];
   const statuses = [];
-  for (const { number, standing } of rows) {
+  for (const { number, batchStatus } of rows) {
     const pull = findUnchanged(number);
-    const other = standing.repair?.pull;
+    const other = batchStatus.repair?.pull;
     if (!pull || isLanding(document, number)) continue;
     // The other PR has changed, so there may be nothing to repair. The next search decides.
     if (other !== undefined && !findUnchanged(other)) {
@@ -69,7 +69,7 @@ export async function publishSearch(
       continue;
     }
     const link = url ? `\n\nThe [batch report](${url}) lists all that take part.` : "";
-    const status = { ...standing, text: standing.text + link };
+    const status = { ...batchStatus, text: batchStatus.text + link };
     checks.push(toTogetherCheck(number, status, config));
     statuses.push({ pull, status });
   }
@@ -85,10 +85,10 @@ async function storeReport(
   { engine, task }: Job,
   input: SearchInput,
   { proof, runs }: SearchResult,
-  rows: { number: number; standing: BatchStatus }[],
+  rows: { number: number; batchStatus: BatchStatus }[],
   pulls: TrackedPull[],
 ) {
-  const members = rows.map(({ number, standing: { head, kind, text } }) => {
+  const members = rows.map(({ number, batchStatus: { head, kind, text } }) => {
     const { title = "", thread } = pulls.find((pull) => pull.number === number) ?? {};
     const { on } = input.members.find((member) => member.number === number) ?? {};
     return { number, head, kind, text, title, thread: thread?.id, on };

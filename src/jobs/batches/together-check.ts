@@ -59,7 +59,12 @@ export async function recordBatchStatus(
   config: RepositoryConfig,
 ) {
   if (pull.issue)
-    await job.dispatchTo(pull.issue.key, { type: "stood", pull: pull.number, standing: status, config });
+    await job.dispatchTo(pull.issue.key, {
+      type: "batch-status-set",
+      pull: pull.number,
+      batchStatus: status,
+      config,
+    });
 }
 
 export async function showExcluded(job: Job, pull: TrackedPull, text: string, config: RepositoryConfig) {

@@ -78,7 +78,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
   }
   const demoted =
-    verdict.strays && !pull.draft && pull.state === "open" && (await pulls.markDraft(repository, pull));
+    verdict.outOfScope && !pull.draft && pull.state === "open" && (await pulls.markDraft(repository, pull));
   const drafted = demoted || (job.thread.pull?.drafted === true && pull.draft);
   if (drafted && !shouldBeDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
 
@@ -103,7 +103,7 @@ async function push(job: IssueJob, repo: RepoMirror, commit: string): Promise<bo
     repo.mirror.push(remote, commit, branch, { create: !pushed }),
   );
   if (result.kind === "refused")
-    throw new PushRefusedError(pushRefused(branch, result.reason), { dropDelivery: true });
+    throw new PushRefusedError(pushRefused(branch, result.reason), { cancelPublishing: true });
   if (result.kind === "pushed") await job.dispatch({ type: "pushed", thread: id, branch, commit });
   return result.kind === "pushed";
 }

@@ -68,12 +68,12 @@ async function settle(job: IssueJob): Promise<void> {
   const isPlanDone = thread.planTask && hasLanded(issue, thread.planTask.plan);
   for (const one of isPlanDone ? getTaskThreads(issue, thread.planTask?.plan) : [thread]) {
     if (!(await isMergedIntoDeadEnd(repository, issue, one))) continue;
-    await job.dispatch({ type: "stranded", thread: one.id });
+    await job.dispatch({ type: "merged-into-dead-end", thread: one.id });
     if (one.id === thread.id) return;
   }
   if (parent?.state === "open" && parent.branch === base) {
     const said = {
-      type: "said",
+      type: "notice-requested",
       place: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
@@ -87,8 +87,8 @@ async function settle(job: IssueJob): Promise<void> {
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {
     await job.dispatchToRepository({
-      type: "doomed",
-      doomed: { pull: pull.number, branch: thread.branch, head: pull.head, base },
+      type: "branch-merged",
+      branch: { pull: pull.number, branch: thread.branch, head: pull.head, base },
     });
   }
   const allMerged = !activeRun(thread) && work?.files === thread.pushed;

@@ -31,17 +31,21 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const caughtUp = await catchUp(job, repo, work);
   if (!caughtUp) return undefined;
   const marked = await findConflictMarkers(repo.mirror, job.thread, caughtUp.work.head);
-  if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { dropDelivery: true });
+  if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { cancelPublishing: true });
   const again = pending.again === true;
   const base = await fetchForkPoint(repo, job.thread.base, caughtUp.work.head);
   const guarded = await guardPush(job, repo, worker, rules, caughtUp, base);
   if ("reason" in guarded)
-    throw new NeedsHumanError(guarded.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
+    throw new NeedsHumanError(guarded.reason, {
+      state: "needs-you",
+      cancelPublishing: true,
+      isPushBlocked: true,
+    });
   const current = { ...caughtUp, ...guarded };
   const commit = current.work.head;
   const files = (await findOutOfScopeFiles(job, repo, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
   if (files.length > 0 && !job.thread.planTask?.warned) {
-    await job.dispatch({ type: "strayed", thread: id, round: pending.round, files });
+    await job.dispatch({ type: "out-of-scope", thread: id, round: pending.round, files });
     return undefined;
   }
   const checked = await job.watchThread(isWanted, async (signal) => {
@@ -51,7 +55,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     });
   });
   if (!checked) return { wait: 0 };
-  const verdict = { ...checked, strays: files.length > 0 ? files : undefined };
+  const verdict = { ...checked, outOfScope: files.length > 0 ? files : undefined };
   await job.dispatch({
     type: "verified",
     thread: id,
@@ -59,7 +63,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     verdict,
     config,
     detected: commands.detected,
-    rulesAt: rules.defaultTip,
+    rulesCommit: rules.defaultTip,
     removed: await findRemovedByRepairs(repo.mirror, job.thread, base, commit),
     ...current,
   });

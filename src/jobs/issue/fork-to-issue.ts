@@ -31,8 +31,8 @@ async function openSeparateIssue(
     task: { title, body: text },
     text: `This came up in #${place.number}, and is a problem of its own.`,
   };
-  await job.dispatchTo(key, { type: "commissioned", subject, ...start });
-  await job.dispatchTo(issue.key, { type: "said", place, body: separated(number) }, topic);
+  await job.dispatchTo(key, { type: "work-requested", subject, ...start });
+  await job.dispatchTo(issue.key, { type: "notice-requested", place, body: separated(number) }, topic);
 }
 
 export const forkToIssueEffect = issueEffect<"fork-to-issue">({

@@ -57,7 +57,7 @@ async function recheck(job: IssueJob): Promise<JobResult> {
       const other = getThread(await engine.store.read(toIssueKey(ref)), ref.thread);
       if (!other || !hasResult(other)) continue;
       const result = formatResult(other, ref, false);
-      await job.dispatch({ type: "heard", thread: thread.id, ref, result });
+      await job.dispatch({ type: "result-received", thread: thread.id, ref, result });
     }
   }
 

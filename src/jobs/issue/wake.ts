@@ -7,6 +7,6 @@ export const wakeEffect = issueEffect<"wake">({
   priority: "normal",
   tries: 24,
   whileLost: "run",
-  run: (job, { thread }) => job.dispatch({ type: "woke", thread }),
+  run: (job, { thread }) => job.dispatch({ type: "hold-expired", thread }),
   giveUp: "silently",
 });

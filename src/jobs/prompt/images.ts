@@ -14,7 +14,7 @@ export async function fetchImages(
   repository: Repository,
   issue: number,
   texts: (string | undefined)[],
-): Promise<{ files: Map<string, Buffer>; told(this: void, folder: string): string }> {
+): Promise<{ files: Map<string, Buffer>; formatSection(this: void, folder: string): string }> {
   const shown = [...new Set(texts.flatMap((text) => findImages(text ?? "")))];
   const attached = shown.filter((address) => parseAttachmentId(address, repository.cloneUrl));
   const downloads = await downloadImages(repository, issue, attached.slice(0, MAX_IMAGES));
@@ -29,7 +29,7 @@ export async function fetchImages(
   const over = attached.length - downloads.size;
   return {
     files,
-    told: (folder) =>
+    formatSection: (folder) =>
       section(
         "Images",
         files.size > 0 &&

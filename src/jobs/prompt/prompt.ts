@@ -148,7 +148,7 @@ export async function buildPrompt(
         kind === "run" && thread.permissions.request && lateAnswer(thread.permissions.request),
       ),
       section("What this is about", message.evidence, failures, findings),
-      images.told(folder),
+      images.formatSection(folder),
       kind === "run" && buildToolsSection(`${folder}/${TOOLS_COMMAND}`),
       kind === "run" &&
         section(

@@ -72,7 +72,7 @@ export async function mergeFirst(
   if (conflicts.length > 0 && merge.choices) return decline(words.stillConflicts(conflicts));
   if (conflicts.length > 0 && merge.automatic && (await isApproved())) {
     const reason = words.leftUnmerged(target.branch);
-    await job.dispatch({ type: "stuck", thread: id, state: "needs-you", reason, setAside: true });
+    await job.dispatch({ type: "needs-human", thread: id, state: "needs-you", reason, setAside: true });
     return undefined;
   }
 

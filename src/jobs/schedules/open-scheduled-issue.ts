@@ -29,7 +29,7 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue): P
     const key = { repo: job.task.key.repo, number };
     const seen = await observeIssue(repository, number, [], await job.engine.now());
     await job.dispatchTo(key, {
-      type: "commissioned",
+      type: "work-requested",
       subject: { key, installation, isPull: false, config, seen },
       ...start,
       task: { title, body: schedule.task },
@@ -37,7 +37,7 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue): P
       schedule: name,
     });
   }
-  await job.dispatch({ type: "commission-done", name, id, issue: number, askedBy });
+  await job.dispatch({ type: "scheduled-issue-opened", name, id, issue: number, askedBy });
   await tellAsker(job, effect, words.openedOnRequest(effect, number, problem));
 }
 
@@ -64,7 +64,7 @@ function chooseAgent(
 async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string): Promise<void> {
   if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.task.key.repo, number: asked.issue };
-  await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
+  await job.dispatchTo(key, { type: "notice-requested", place: asked.place, body }, `schedule-${id}`);
 }
 
 /** It needs no git, but runs on a worker because it must pick an available harness. */
@@ -78,7 +78,7 @@ export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">
   async giveUp(job, error, effect) {
     const { name } = effect.schedule;
     const reason = words.failure("open its issue", errorMessage(error));
-    await job.dispatch({ type: "commission-failed", name, id: effect.id, reason });
+    await job.dispatch({ type: "scheduled-issue-failed", name, id: effect.id, reason });
     await tellAsker(job, effect, `Schedule \`${name}\` was not run. ${reason}`);
   },
 });

@@ -10,10 +10,10 @@ async function requestSchedule(job: IssueJob, effect: EffectOf<"schedule-request
   const read = await fetchScheduleConfig(job);
   const document = await job.dispatchToRepository({ type: "schedules-read", ...read });
   const scheduling = document?.scheduling;
-  const glances =
+  const issueStatuses =
     effect.verb === "run" ? await fetchIssueStatuses(job, resolveSchedule(scheduling, effect.name)) : [];
   await job.dispatchToRepository(
-    { type: "schedule-asked", ...read, request: { ...effect, issue }, glances },
+    { type: "schedule-asked", ...read, request: { ...effect, issue }, issueStatuses },
     `schedule-${issue}-${effect.id}-${effect.at}`,
   );
 }

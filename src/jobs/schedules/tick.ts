@@ -9,9 +9,9 @@ import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 async function tick(job: RepositoryJob, { id: name }: { id: string }): Promise<void> {
   const schedule = findSchedule(job.document?.scheduling, name);
   if (schedule?.next === undefined) return;
-  const glances = await fetchIssueStatuses(job, schedule);
+  const issueStatuses = await fetchIssueStatuses(job, schedule);
   const config = await fetchScheduleConfig(job);
-  await job.dispatch({ type: "ticked", ...config, name, due: schedule.next, glances });
+  await job.dispatch({ type: "ticked", ...config, name, due: schedule.next, issueStatuses });
 }
 
 export const tickEffect = repositoryEffect<"tick">({

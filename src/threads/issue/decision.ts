@@ -73,7 +73,7 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
     effects.push(...planBatchRefresh(issue.installation, now));
   const at = stored?.threads.length ? now + EDIT_DELAY_MS : undefined;
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
-  return { document: issue, effects, deed: draft.deed };
+  return { document: issue, effects, auditEntry: draft.auditEntry };
 }
 
 /** The effects that a thread waits for. `identity` changes when an effect must be planned again. */

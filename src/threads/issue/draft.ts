@@ -10,7 +10,7 @@ export class IssueDraft {
   readonly issue: Issue;
   readonly effects: PlannedEffect[] = [];
   /** Who commanded the change. */
-  deed?: AuditEntry;
+  auditEntry?: AuditEntry;
 
   constructor(
     issue: Issue,

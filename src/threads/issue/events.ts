@@ -49,23 +49,23 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && onChangesRequested(draft, thread, event.by, event.evidence);
     }
-    case "commissioned": {
+    case "work-requested": {
       const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
       if (draft.issue.threads.length > 0) return;
       Object.assign(draft.issue, { payer, schedule: event.schedule });
       return void startThread(draft, { askedBy: by, task, agent, ...rest }, { origin: "task", by, text });
     }
-    case "batched":
+    case "added-to-batch":
       return merges.addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });
     case "access":
       return onAccessChanged(draft, event.installation, event.lost);
     case "configured":
       draft.issue.config = event.config;
       return;
-    case "doubted":
+    case "batch-rerun-requested":
       draft.issue.rerunRequestedAt = draft.now;
       return;
-    case "stood":
+    case "batch-status-set":
       draft.issue.config = event.config;
       return merges.onBatchStatusSet(draft, event);
     case "day-raised":
@@ -77,7 +77,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       for (const shown of permissions.getUnpostedNotices(draft.issue))
         if (shown.notice === event.notice) shown.at = event.at;
       return;
-    case "said":
+    case "notice-requested":
       return draft.say(event.body, event.place);
   }
 }
@@ -126,16 +126,16 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
         return;
       waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
       return;
-    case "heard": {
+    case "result-received": {
       const awaited = waits.results?.find((ref) => isSameRef(ref, event.ref));
       if (awaited) awaited.result = event.result;
       return;
     }
     case "sub-issue-closed":
       return isSettled(thread) ? undefined : settle(draft, thread, "sub-issue-closed");
-    case "stranded":
+    case "merged-into-dead-end":
       return onMergedIntoDeadEnd(draft, thread);
-    case "strayed":
+    case "out-of-scope":
       return onOutOfScope(draft, thread, event.round, event.files);
     case "asked":
       return onQuestionAsked(thread, event.question);
@@ -211,21 +211,21 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       return;
     case "bots-found":
       return fixFindings(draft, thread, event.head, event.evidence);
-    case "stuck":
+    case "needs-human":
       return onStuck(draft, thread, event);
     case "schedule-wanted":
       return askToRun(draft, thread, event);
-    case "woke":
+    case "hold-expired":
       if (thread.hold && "until" in thread.hold && thread.hold.until <= draft.now)
         resume(draft, thread, thread.askedBy);
       return;
   }
 }
 
-function onStuck(draft: IssueDraft, thread: Thread, event: EventOf<"stuck">): void {
+function onStuck(draft: IssueDraft, thread: Thread, event: EventOf<"needs-human">): void {
   const [next] = thread.queue;
-  if (event.heldBack) thread.checks.pushRefusal = event.reason;
-  if (event.dropDelivery) thread.publishing.pending = undefined;
+  if (event.isPushBlocked) thread.checks.pushRefusal = event.reason;
+  if (event.cancelPublishing) thread.publishing.pending = undefined;
   if (event.setAside && next?.merge && !thread.hold) {
     next.merge.automatic = undefined;
     thread.unfinished = thread.queue.shift();

@@ -16,13 +16,16 @@ export function addToBatch(
   ];
 }
 
-export function onBatchStatusSet(draft: IssueDraft, { pull, standing }: EventOf<"stood">): void {
+export function onBatchStatusSet(
+  draft: IssueDraft,
+  { pull, batchStatus }: EventOf<"batch-status-set">,
+): void {
   const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
   const holder = thread ?? draft.issue;
   const old = holder.batchStatus;
-  const noLongerAlone = thread && old?.alone && !standing.alone;
-  if (old?.head === standing.head && old.gist === standing.gist && !noLongerAlone) return;
-  holder.batchStatus = standing;
+  const noLongerAlone = thread && old?.alone && !batchStatus.alone;
+  if (old?.head === batchStatus.head && old.gist === batchStatus.gist && !noLongerAlone) return;
+  holder.batchStatus = batchStatus;
   if (thread) queueRepair(draft, thread);
 }
 

@@ -17,7 +17,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
   thread.pushed = event.pushed;
   thread.shared = event.shared;
   thread.checks.verdict = event.verdict;
-  thread.checks.rulesCommit = event.rulesAt;
+  thread.checks.rulesCommit = event.rulesCommit;
   thread.merges.removedLines = event.removed;
   thread.checks.pushRefusal = undefined;
   thread.publishing.pending.stage = "publish";
@@ -41,7 +41,7 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */
 export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict): void {
   if (getStep(thread) !== "idle" || thread.pushed !== verdict.commit) return;
-  thread.checks.verdict = { ...verdict, strays: thread.checks.verdict?.strays };
+  thread.checks.verdict = { ...verdict, outOfScope: thread.checks.verdict?.outOfScope };
   thread.publishing.pending = { stage: "publish", round: draft.nextId() };
 }
 

@@ -19,9 +19,9 @@ export type AuditEntry = z.output<typeof auditEntrySchema>;
 
 export function buildAuditEntry(
   { login, agent, operator }: Pick<Actor, "login" | "agent" | "operator">,
-  deed: Omit<AuditEntry, "by">,
+  auditEntry: Omit<AuditEntry, "by">,
 ): AuditEntry {
   const by = agent ? `the agent of ${agent}` : operator ? "the operator" : login;
-  const text = deed.text?.slice(0, MAX_TEXT_LENGTH) || undefined;
-  return { by, ...deed, what: deed.what.slice(0, 100), text };
+  const text = auditEntry.text?.slice(0, MAX_TEXT_LENGTH) || undefined;
+  return { by, ...auditEntry, what: auditEntry.what.slice(0, 100), text };
 }

@@ -160,7 +160,7 @@ type IssueEvent =
   | { type: "is-a-task"; subject: IssueContext; of: number }
   | { type: "changes-requested"; subject: IssueContext; pull: number; by: string; evidence: string }
   | {
-      type: "commissioned";
+      type: "work-requested";
       subject: IssueContext;
       by: string;
       task: Thread["task"];
@@ -169,24 +169,24 @@ type IssueEvent =
       schedule?: string;
       delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
     }
-  | { type: "batched"; subject: IssueContext; by: string; pull: number; commit?: string }
+  | { type: "added-to-batch"; subject: IssueContext; by: string; pull: number; commit?: string }
   | { type: "access"; installation: number; lost?: AccessLoss }
   | { type: "configured"; config: RepositoryConfig }
-  | { type: "doubted" }
-  | { type: "stood"; pull: number; standing: BatchStatus; config: RepositoryConfig }
+  | { type: "batch-rerun-requested" }
+  | { type: "batch-status-set"; pull: number; batchStatus: BatchStatus; config: RepositoryConfig }
   | { type: "day-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
   | { type: "status-posting"; number: number }
-  | { type: "said"; place: ReplyTarget; body: string };
+  | { type: "notice-requested"; place: ReplyTarget; body: string };
 
 export type ThreadEvent = { thread: string } & (
   | RunEnded
   | { type: "rerun"; subject: IssueContext }
   | { type: "ci-failed" | "bots-found"; head: string; evidence: string }
   | { type: "blocked"; names: string[] }
-  | { type: "heard"; ref: ThreadRef; result: string }
-  | { type: "sub-issue-closed" | "stranded" }
-  | { type: "strayed"; round: number; files: string[] }
+  | { type: "result-received"; ref: ThreadRef; result: string }
+  | { type: "sub-issue-closed" | "merged-into-dead-end" }
+  | { type: "out-of-scope"; round: number; files: string[] }
   | {
       type: "run-started";
       /** The message, agent and work as the job read them. If one has changed since, the run does not start. */
@@ -230,7 +230,7 @@ export type ThreadEvent = { thread: string } & (
       verdict: Verdict;
       config: RepositoryConfig;
       detected?: Thread["checks"]["detected"];
-      rulesAt: string;
+      rulesCommit: string;
       removed?: Thread["merges"]["removedLines"];
     } & CaughtUp)
   | { type: "ci-judged"; verdict: Verdict }
@@ -254,17 +254,17 @@ export type ThreadEvent = { thread: string } & (
   | { type: "waits-for-reviews"; limit?: number }
   | { type: "published"; round: number; drafted: boolean; diff: Thread["publishing"]["diff"] }
   | {
-      type: "stuck";
+      type: "needs-human";
       state: "failed" | "needs-you";
       reason: string;
-      dropDelivery?: boolean;
+      cancelPublishing?: boolean;
       /** The work may not be pushed. */
-      heldBack?: boolean;
+      isPushBlocked?: boolean;
       /** The next message waits for `/resume`, and is then no longer automatic. */
       setAside?: boolean;
     }
   | { type: "schedule-wanted"; by: string; name: string }
-  | { type: "woke" }
+  | { type: "hold-expired" }
 );
 
 export type Event = IssueEvent | ThreadEvent;

@@ -51,6 +51,7 @@ export const ISSUE_MOVES: FieldMoves = [
   ],
   ["threads.*.planTask", { freed: "startsEarly", holds: "builtOn" }],
   ["threads.*.hold", { cutOff: "accessLost" }],
+  ["threads.*.checks.verdict", { strays: "outOfScope" }],
   ...MESSAGES.map((path): FieldMoves[number] => [`threads.*.${path}`, { place: "replyTo" }]),
 ];
 

@@ -47,7 +47,7 @@ export type RepositoryEvent = { installation: number } & (
   | ProofEvent
   | SearchEvent
   | PostedEvent
-  | { type: "doomed"; doomed: BranchToDelete }
+  | { type: "branch-merged"; branch: BranchToDelete }
   | { type: "branch-deleted"; pull: number }
   | { type: "snapshot"; thread: string; files?: string }
 );
@@ -87,11 +87,11 @@ export function decideScheduleButton(
   const [reply] =
     decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];
   const effects = decision?.effects.filter(({ effect }) => effect.type !== "notice") ?? [];
-  const deed = buildAuditEntry(
+  const auditEntry = buildAuditEntry(
     { login: request.by },
     { via: "dashboard", what: `/schedule ${request.verb}`, text: request.name },
   );
-  return { reply, decision: decision && { ...decision, effects, deed } };
+  return { reply, decision: decision && { ...decision, effects, auditEntry } };
 }
 
 /** Returns undefined if the event changes nothing. */
@@ -129,10 +129,10 @@ function apply(
     case "warning-posted":
       applyToPosted(document, event, now);
       return [];
-    case "doomed":
+    case "branch-merged":
       document.branchesToDelete = [
-        ...document.branchesToDelete.filter(({ pull }) => pull !== event.doomed.pull),
-        event.doomed,
+        ...document.branchesToDelete.filter(({ pull }) => pull !== event.branch.pull),
+        event.branch,
       ];
       return planBatchRefresh(installation, now);
     case "branch-deleted":

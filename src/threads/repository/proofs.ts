@@ -13,7 +13,7 @@ const proof = z.object({
   pulls: z.array(z.object({ number: z.number(), head: z.string() })),
   tree: z.string().optional(),
   /** A digest of the commands or CI checks that it passed. */
-  prover: z.string(),
+  verifyMethod: z.string(),
   /** When those PRs were first seen to make a different, unverified tree. */
   outdatedAt: z.number().optional(),
   /** Their checks are no longer green. */

@@ -52,7 +52,7 @@ export function getPullTitle({ name, namedByAgent, task, id, runs }: Thread): st
 }
 
 const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
-  paragraphs(verdict.strays && formatOutOfScopeFiles(verdict.strays), formatSteps(verdict, config));
+  paragraphs(verdict.outOfScope && formatOutOfScopeFiles(verdict.outOfScope), formatSteps(verdict, config));
 
 function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   if (verdict.unverified) return `Not verified. ${whyUnverified(verdict.unverified, config)}`;

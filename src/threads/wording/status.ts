@@ -106,7 +106,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
     return `Waiting for a free worker${tags.length > 0 ? ` that is tagged ${tags.map(code).join(" and ")}` : ""}. \`/stop\` holds it back.`;
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
   if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
-  if (verdict?.strays)
+  if (verdict?.outOfScope)
     return `${formatHeadline(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
   if (verdict?.failedInCi && getFinding(verdict) !== "failed")
     return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;

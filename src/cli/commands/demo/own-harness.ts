@@ -66,13 +66,13 @@ export async function loadOwnHarness(name: string) {
       ...NETWORK_VARIABLES,
       ...getSignInVariables(harness.driver, harness.config),
     ]),
-    rulesOf(this: void, text: string) {
+    parseRules(this: void, text: string) {
       const rules = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
       // One attempt sets up the worktree, runs the agent, and checks both its commit and the base.
       const attempt = setup + run + 2 * (setup + verify);
       return {
         label: rules.label,
-        mostTasks: rules["max-open-prs"],
+        maxTasks: rules["max-open-prs"],
         together: rules.together.enabled,
         budget: rules.budget.issue,
         timeLimit: Math.ceil((attempt * (rules.autofix.rounds + 1)) / 60_000 + 1) * 60_000,

@@ -12,7 +12,7 @@ export type ConfigReading =
 interface FreshState {
   readAt: number;
   reading: ConfigReading;
-  glances: IssueStatus[];
+  issueStatuses: IssueStatus[];
 }
 
 export type Ticked = FreshState & { type: "ticked"; name: string; due: number };
@@ -26,7 +26,7 @@ export type ScheduleEvent =
   | ScheduleAsked
   | { type: "schedules-read"; readAt: number; reading: ConfigReading; pusher?: string }
   | { type: "tick-failed"; name: string; due: number; reason: string }
-  | { type: "commission-done"; name: string; id: string; issue: number; askedBy?: string }
-  | { type: "commission-failed"; name: string; id: string; reason: string }
+  | { type: "scheduled-issue-opened"; name: string; id: string; issue: number; askedBy?: string }
+  | { type: "scheduled-issue-failed"; name: string; id: string; reason: string }
   | { type: "alarm-raised"; at: number; issue: number }
   | { type: "alarm-ended"; at: number };

@@ -16,11 +16,11 @@ export function resolveSchedule(scheduling: Scheduling | undefined, name: string
 }
 
 /** An agent is refused for the same reasons as a tick. A person is refused only while the schedule is busy. */
-export function whyNotRun(schedule: Schedule, glances: IssueStatus[], { byAgent = false }) {
-  if (isBusy(schedule, glances)) return words.notWhileBusy(schedule);
+export function whyNotRun(schedule: Schedule, issueStatuses: IssueStatus[], { byAgent = false }) {
+  if (isBusy(schedule, issueStatuses)) return words.notWhileBusy(schedule);
   if (!byAgent) return undefined;
   if (schedule.paused) return words.notWhilePaused(schedule);
-  const unattended = getUnattendedIssues(schedule, glances);
+  const unattended = getUnattendedIssues(schedule, issueStatuses);
   return unattended.length >= MAX_UNATTENDED ? words.notWhileUnattended(schedule, unattended) : undefined;
 }
 
@@ -41,7 +41,7 @@ export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): voi
 }
 
 /** Returns the reply. A run that starts has none yet: it is answered once its issue is open. */
-function carryOutRequest(draft: SchedulingDraft, { request, reading, glances }: ScheduleAsked) {
+function carryOutRequest(draft: SchedulingDraft, { request, reading, issueStatuses }: ScheduleAsked) {
   const { scheduling } = draft;
   const { verb, name } = request;
   const problems = "problems" in reading ? reading.problems : scheduling.problems;
@@ -54,7 +54,7 @@ function carryOutRequest(draft: SchedulingDraft, { request, reading, glances }: 
 
   const task = findScheduledTask(reading, schedule);
   if (!task) return words.CHANGED_MEANWHILE;
-  const refusal = whyNotRun(schedule, glances, { byAgent: request.agent !== undefined });
+  const refusal = whyNotRun(schedule, issueStatuses, { byAgent: request.agent !== undefined });
   if (refusal === undefined) draft.openIssue(schedule, task, request);
   return refusal;
 }

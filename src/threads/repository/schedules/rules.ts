@@ -43,7 +43,7 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
       if (schedule?.next !== event.due) return;
       draft.advance(schedule);
       return recordFailure(draft, schedule, event.reason);
-    case "commission-done": {
+    case "scheduled-issue-opened": {
       const { id, issue, askedBy } = event;
       if (schedule?.opening !== id) return;
       schedule.issues = [...schedule.issues, issue].slice(-MAX_TRACKED_ISSUES);
@@ -51,7 +51,7 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
       Object.assign(schedule, { last, opening: undefined, missed: undefined, failures: 0 });
       return;
     }
-    case "commission-failed":
+    case "scheduled-issue-failed":
       if (schedule?.opening !== event.id) return;
       schedule.opening = undefined;
       return recordFailure(draft, schedule, event.reason);
@@ -67,7 +67,7 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
   }
 }
 
-function tick(draft: SchedulingDraft, schedule: Schedule, { reading, due, glances }: Ticked): void {
+function tick(draft: SchedulingDraft, schedule: Schedule, { reading, due, issueStatuses }: Ticked): void {
   const { scheduling, now } = draft;
   if (due > now) return draft.setTimer(schedule);
   // The tick stays due. The push that fixes the config fires it; if that push is missed, this timer does.
@@ -76,8 +76,8 @@ function tick(draft: SchedulingDraft, schedule: Schedule, { reading, due, glance
   // A newer config has replaced this one, so the tick reads it again.
   if (!task) return draft.setTimer(schedule);
 
-  schedule.issues = getUnattendedIssues(schedule, glances);
-  if (isBusy(schedule, glances)) schedule.missed = stillBusy(schedule);
+  schedule.issues = getUnattendedIssues(schedule, issueStatuses);
+  if (isBusy(schedule, issueStatuses)) schedule.missed = stillBusy(schedule);
   else if (schedule.issues.length >= MAX_UNATTENDED)
     return draft.pauseItself(schedule, issuesUnattended(schedule.issues));
   else draft.openIssue(schedule, task);

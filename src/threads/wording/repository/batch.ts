@@ -130,14 +130,16 @@ export function formatHunks(files: { path: string; hunks: string }[]): string {
 
 export function formatBatchReport(
   base: { branch: string; commit: string },
-  rows: { number: number; standing: BatchStatus }[],
+  rows: { number: number; batchStatus: BatchStatus }[],
   search: { runs: number; flaky: boolean; tree?: string },
 ) {
-  const passing = rows.filter(({ standing }) => standing.kind === "passes").length;
+  const passing = rows.filter(({ batchStatus }) => batchStatus.kind === "passes").length;
   const lines = rows
     .slice(0, 300)
-    .map(({ number, standing }) => [`#${number}`, standing.head, togetherRow(standing)]);
-  const problems = rows.filter(({ standing }) => standing.kind === "fails" || standing.kind === "conflicts");
+    .map(({ number, batchStatus }) => [`#${number}`, batchStatus.head, togetherRow(batchStatus)]);
+  const problems = rows.filter(
+    ({ batchStatus }) => batchStatus.kind === "fails" || batchStatus.kind === "conflicts",
+  );
   return {
     title: `${passing} of ${formatCount(rows.length, "pull request")} pass together`,
     summary: paragraphs(
@@ -147,7 +149,9 @@ export function formatBatchReport(
     ),
     text:
       paragraphs(
-        ...problems.slice(0, 20).map(({ number, standing }) => `**#${number}.** ${cut(standing.text, 3000)}`),
+        ...problems
+          .slice(0, 20)
+          .map(({ number, batchStatus }) => `**#${number}.** ${cut(batchStatus.text, 3000)}`),
       ) || undefined,
   };
 }
