@@ -12,7 +12,8 @@ async function downloadFrom(path) {
     if (url === "/objects/batch")
       response.end(JSON.stringify({ objects: [{ oid: "a", actions: { download } }] }));
     else if (url === "/moved") response.writeHead(302, { location: "/content" }).end("Moved");
-    else if (url === "/content") response.end(`key: ${headers["x-key"]}, token: ${headers.authorization}`);
+    else if (url === "/content")
+      response.end(`key: ${String(headers["x-key"])}, token: ${headers.authorization}`);
     else response.writeHead(Number(url.slice(1))).end('{"message": "No"}');
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

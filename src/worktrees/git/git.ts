@@ -155,10 +155,9 @@ export class Git {
     return output;
   }
 
-  /** An undefined result is not cached. */
-  async cachedAs<T extends string | undefined>(key: string, compute: () => Promise<T>): Promise<T | string> {
+  async cachedAs(key: string, compute: () => Promise<string>): Promise<string> {
     const value = this.cache.get(key) ?? (await compute());
-    if (value !== undefined) this.cache.set(key, value);
+    this.cache.set(key, value);
     return value;
   }
 

@@ -117,9 +117,13 @@ export class BareMirror implements Mirror {
 
   async has(commit: string): Promise<boolean> {
     if (!isObjectId(commit)) return false;
-    const args = ["rev-parse", "--quiet", "--verify", `${commit}^{commit}`];
-    const compute = async () => (await this.git.line(args, { okCodes: [1] })) || undefined;
-    return (await this.git.cachedAs(`has ${commit}`, compute)) !== undefined;
+    if (this.git.cache.has(`has ${commit}`)) return true;
+    const input = `${commit}^{commit}\n${commit}^{tree}\n`;
+    const [id = "", tree = ""] = await this.git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
+    if (!isObjectId(id)) return false;
+    this.git.cache.set(`has ${commit}`, id);
+    if (isObjectId(tree)) this.git.cache.set(`tree ${commit}`, tree);
+    return true;
   }
 
   async tree(commit: string): Promise<string> {
@@ -169,7 +173,7 @@ export class BareMirror implements Mirror {
 
   async messages(commit: string, count: number) {
     const args = ["log", "-z", "--no-merges", `-${count}`, "--format=%B", objectId(commit)];
-    return splitRecords(await this.git.text(args));
+    return splitRecords((await this.git.cached(args)).toString());
   }
 
   inspectUnpushed(request: InspectRequest) {

@@ -1,10 +1,10 @@
-import { type Git, joinRecords } from "../git/git.ts";
+import { type Git, joinRecords, splitRecords } from "../git/git.ts";
 
 /** The objects of a `rev-list` range, each with its path, and the commits outside it that it builds on. */
 export async function listObjects(git: Git, range: string[]) {
-  const lines = await git.lines(["rev-list", "--objects", "--boundary", "--stdin"], {
-    input: joinRecords(range, "\n"),
-  });
+  const input = joinRecords([...new Set(range)], "\n");
+  const output = await git.cached(["rev-list", "--objects", "--boundary", "--stdin"], { input });
+  const lines = splitRecords(output.toString(), "\n");
   const boundary = lines.flatMap((line) => (line.startsWith("-") ? line.slice(1, 41) : []));
   return { boundary, objects: lines.filter((line) => !line.startsWith("-")) };
 }

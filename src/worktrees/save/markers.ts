@@ -14,9 +14,10 @@ const PRINT_IF_MARKED = `
 
 /** Like git, this assumes that a file with another `conflict-marker-size` contains such lines on purpose. */
 export async function filesWithMarkers(mirror: BareMirror, stage: StagingArea, from: string, to: string) {
-  if ((await mirror.tree(from)) === (await mirror.tree(to))) return [];
+  const trees = [await mirror.tree(from), await mirror.tree(to)];
+  if (trees[0] === trees[1]) return [];
   // The mirror finds the candidates, so that a save with none starts no sandbox.
-  const { output } = await mirror.git.run(["diff-tree", "-r", "-z", "--name-only", `-G${MARKER}`, from, to]);
+  const output = await mirror.git.cached(["diff-tree", "-r", "-z", "--name-only", `-G${MARKER}`, ...trees]);
   if (output.length === 0) return [];
   const env = { FROM: from, TO: to, MARKER, MARKED: PRINT_IF_MARKED };
   const marked = await stage.script('xargs -0 -n 1 sh -c "$MARKED" sh', { input: output, env });

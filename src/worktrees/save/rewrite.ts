@@ -16,8 +16,8 @@ interface RewriteRequest extends SaveOptions {
   copies: string[];
 }
 
-export const readMessage = ({ git }: BareMirror, commit: string) =>
-  git.text(["log", "-1", "--format=%B", commit]);
+export const readMessage = async ({ git }: BareMirror, commit: string) =>
+  (await git.cached(["log", "-1", "--format=%B", commit])).toString();
 
 /** Splits the history of `tips` into the agent's own commits, oldest first with their parents, and those that it merged. */
 export async function splitHistory(
