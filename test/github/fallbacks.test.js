@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Fallbacks, invalidateFallback } from "../../src/github/config/fallbacks.ts";
 
 test("the fallback config is fetched again after a push, also if the shared cache was emptied since", async () => {
@@ -7,16 +7,16 @@ test("the fallback config is fetched again after a push, also if the shared cach
     get: async (name) => values.get(name),
     set: async (name, value) => values.set(name, value),
   };
-  let fetches = 0;
-  const fallbacks = new Fallbacks(async () => void fetches++, cache);
+  const open = vi.fn();
+  const fallbacks = new Fallbacks(open, cache);
 
   await fallbacks.get("acme");
   await invalidateFallback(cache, "acme/shop");
   await fallbacks.get("acme");
-  expect(fetches).toBe(1);
+  expect(open).toHaveBeenCalledTimes(1);
 
   await invalidateFallback(cache, "Acme/.github");
   values.clear();
   await fallbacks.get("acme");
-  expect(fetches).toBe(2);
+  expect(open).toHaveBeenCalledTimes(2);
 });
