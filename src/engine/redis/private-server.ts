@@ -57,7 +57,10 @@ export async function startPrivateRedis(
     while (await sleep(1000, true, { signal: stopping.signal }).catch(() => false)) {
       if (child ? isAlive(child) : await isRedisUp(url)) continue;
       log.warn("The private Redis has ended. Starting it again.");
-      child = await launch(folder, socket, path).catch((error: unknown) => void log.error(error));
+      child = await launch(folder, socket, path).catch((error: unknown) => {
+        log.error(error);
+        return undefined;
+      });
     }
   })();
 
