@@ -53,7 +53,7 @@ const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src
 const PURE = inSource("threads", "commands", "text");
 /** Listing what is allowed means that a new package is judged before pure code uses it. */
 const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "fastest-levenshtein", "picomatch", "ignore"];
-const CONFIG_WITH_IO = /^src\/config\/(env\/.*|read\/(file|server-file)|schema\/server|system-packages)\.ts$/;
+const CONFIG_WITH_IO = /^src\/config\/(env\/.*|read\/file|schema\/server|system-packages)\.ts$/;
 
 const getPart = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
 
@@ -145,7 +145,7 @@ test.each([
   ["src/cli/a.ts", 'import "bullmq/dist/a.js";', "only src/engine may"],
   ["src/merge/a.ts", 'import git from "simple-git";', "only src/worktrees may"],
   ["src/commands/a.ts", 'import "node:fs/promises";', "src/commands does no I/O"],
-  ["src/threads/a.ts", 'import "../config/read/server-file.ts";', "src/threads does no I/O"],
+  ["src/threads/a.ts", 'import "../config/env/settings.ts";', "src/threads does no I/O"],
   ["src/extra/a.ts", "", "src/extra has no rule"],
 ])("the check catches %s with %j", (file, text, reason) => {
   expect(violations(file, parseImports(file, text))).toEqual([expect.stringContaining(reason)]);

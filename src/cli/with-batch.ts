@@ -36,12 +36,8 @@ export async function withBatch(
       const local = await openLocalMirror(scratch, repository);
       await requireHistory(local, base, branches);
       if (await repository.isPartial()) await requireFiles(local, [base, ...branches]);
-      return command({
-        batch: { mirror: local.mirror, base, branches, author: AUTHOR },
-        local,
-        scratch,
-        signal,
-      });
+      const batch = { mirror: local.mirror, base, branches, author: AUTHOR };
+      return command({ batch, local, scratch, signal });
     });
   } catch (error) {
     if (!(error instanceof InterruptedError)) throw error;

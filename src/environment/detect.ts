@@ -2,7 +2,6 @@ import type { Commands, DetectedCommands } from "../config/schema/commands.ts";
 import type { RepositoryConfig } from "../config/schema/repository.ts";
 import { cargo } from "./ecosystems/cargo.ts";
 import { go } from "./ecosystems/go.ts";
-import { readMakefile, parseTargets } from "./ecosystems/make.ts";
 import { node } from "./ecosystems/node.ts";
 import type { Ecosystem, Files, Project } from "./project.ts";
 import { pip, uv } from "./ecosystems/python.ts";
@@ -10,6 +9,17 @@ import { pip, uv } from "./ecosystems/python.ts";
 const python: Ecosystem = async (root, files) => (await uv(root, files)) ?? pip(root, files);
 const ECOSYSTEMS: Ecosystem[] = [node, python, cargo, go];
 const MENTIONS = { python: /\b(python3?|pytest|uv)\b/i, node: /\b(node|np[mx]|pnpm|yarn)\b/i };
+
+/** Matches a rule, but neither an assignment nor a variable for one target. */
+const RULE = /^([^\s:=#][^:=#\n]*)::?(?![:=])(?![^;#\n]*=)/gm;
+
+async function readMakefile(root: Set<string>, files: Files): Promise<string> {
+  const name = ["GNUmakefile", "makefile", "Makefile"].find((file) => root.has(file));
+  return (name && (await files.read(name))) ?? "";
+}
+
+const parseTargets = (makefile: string) =>
+  [...makefile.matchAll(RULE)].flatMap(([, targets = ""]) => targets.trim().split(/\s+/));
 
 /** The first ecosystem with tests wins, since many projects have a second manifest only for a formatter or docs. */
 async function findProject(root: Set<string>, files: Files): Promise<Project | undefined> {

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Logger } from "pino";
+import { WEBHOOK_PATH } from "../web/links.ts";
 import { ConfigError, errorMessage } from "../text/errors.ts";
 
-export const WEBHOOK_PATH = "/api/github/webhooks";
 /** GitHub sends no more than this. */
 const MAX_WEBHOOK_BYTES = 25 * 2 ** 20;
 

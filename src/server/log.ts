@@ -16,9 +16,7 @@ export function openLog(level: string): Logger {
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
-    hooks: {
-      streamWrite: (line) => redactTokens(redactSecrets(line)),
-    },
+    hooks: { streamWrite: (line) => redactTokens(redactSecrets(line)) },
     serializers: {
       err: (error: unknown) =>
         error instanceof Error ? { message: error.message, stack: error.stack } : error,

@@ -23,8 +23,6 @@ export async function collectMetrics(engine: Engine): Promise<string> {
     if (typeof values === "number") metric.set(values);
     else for (const [key, value] of Object.entries(values)) metric.set({ [label]: key }, value);
   }
-  const countEach = async <Key extends string>(keys: readonly Key[], count: (key: Key) => Promise<number>) =>
-    Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await count(key)] as const)));
 
   const [repositories, workers, now] = await Promise.all([
     engine.directory.all(),
@@ -36,30 +34,19 @@ export async function collectMetrics(engine: Engine): Promise<string> {
   const lost = repositories.filter((repository) => repository.lost).length;
   const today = sumUsage((await engine.ledger.byDay(ids, [now])).map(({ usage }) => usage));
   const total = (part: "running" | "concurrency") => workers.reduce((all, worker) => all + worker[part], 0);
-  gauge(
-    "repositories",
-    "Repositories, by whether Coppice can work in them",
-    { reachable: ids.length - lost, lost },
-    "state",
+  const byState = { reachable: ids.length - lost, lost };
+  gauge("repositories", "Repositories, by whether Coppice can work in them", byState, "state");
+  const sections = await Promise.all(
+    SECTIONS.map((name) => engine.dashboard.section(ids, name, { count: 0 })),
   );
-  gauge(
-    "issues",
-    "Issues, by their part of the inbox",
-    await countEach(
-      SECTIONS,
-      async (section) => (await engine.dashboard.section(ids, section, { count: 0 })).total,
-    ),
-    "group",
-  );
+  const issues = Object.fromEntries(sections.map((page) => [page.section, page.total]));
+  gauge("issues", "Issues, by their part of the inbox", issues, "group");
   gauge("workers", "Live workers", { ready: workers.length - paused, paused }, "state");
   gauge("runs_active", "Agents at work", total("running"));
   gauge("run_slots", "Agents that the live workers can run at once", total("concurrency"));
-  gauge(
-    "waiting",
-    "Work that waits for a worker or a slot",
-    await countEach(LONG_QUEUES, async (queue) => (await engine.admission.waiting(queue)).length),
-    "queue",
-  );
+  const waiting: Record<string, number> = {};
+  for (const queue of LONG_QUEUES) waiting[queue] = (await engine.admission.waiting(queue)).length;
+  gauge("waiting", "Work that waits for a worker or a slot", waiting, "queue");
   gauge("outbox_effects", "All that is still to be done, with timers", await engine.backlog());
   gauge("spent_today_dollars", "Estimated, since 00:00 UTC", today?.dollars ?? 0);
   gauge("spent_today_tokens", "Since 00:00 UTC", today ? countTokens(today) : 0);

@@ -6,7 +6,6 @@ import { checkFormat, markFormat } from "../engine/format.ts";
 import { isRedisUp, inspectRedis } from "../engine/redis/inspect.ts";
 import { startPrivateRedis } from "../engine/redis/private-server.ts";
 import { withConnection } from "../engine/redis/client.ts";
-
 import { tryLock, getRedisSocketPath, ensureSocketFolder } from "./home.ts";
 import { openLog } from "./log.ts";
 
@@ -30,10 +29,8 @@ export async function openRedis(
         const format = await checkFormat(redis);
         if (!upgrades) return;
         if (format === 1) {
-          const [{ upgradeFromFormat1 }, { EFFECTS }] = await Promise.all([
-            import("../engine/upgrade.ts"),
-            import("../effects.ts"),
-          ]);
+          const { upgradeFromFormat1 } = await import("../engine/upgrade.ts");
+          const { EFFECTS } = await import("../effects.ts");
           await upgradeFromFormat1(redis, EFFECTS);
         }
         await markFormat(redis);

@@ -1,5 +1,6 @@
 import { createNodeMiddleware } from "@octokit/webhooks";
 import type { Logger } from "pino";
+import { WEBHOOK_PATH } from "../web/links.ts";
 import { type App, openApp } from "../app.ts";
 import type { AppCredentials } from "../config/env/credentials.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
@@ -9,7 +10,7 @@ import { offerCredentials } from "../engine/redis/credential-sharing.ts";
 import { getHttpStatus } from "../github/errors.ts";
 import { toWebsiteUrl } from "../github/client/hosts.ts";
 import { SignIn } from "../github/app/sign-in.ts";
-import { loadPagesLazily, type Routes, WEBHOOK_PATH } from "./http.ts";
+import { loadPagesLazily, type Routes } from "./http.ts";
 import { readSecrets } from "./secrets.ts";
 import type { WorkerDeps } from "./worker-deps.ts";
 import { redactInLog } from "./log.ts";
@@ -29,7 +30,7 @@ export type RunningApp = Awaited<ReturnType<typeof openRunningApp>>;
 
 /** The App takes no work until `start`. */
 export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, deps: ServerDeps) {
-  const { app: credentials, webhookSecret, apiUrl, relay } = env;
+  const { app: credentials, webhookSecret, apiUrl, relay, client, publicUrl } = env;
   const { config, redisUrl, workerDeps, isServer, log } = deps;
   const secrets = () => readSecrets(env, config);
   const secretValues = async () => (await secrets()).map(({ value }) => value);
@@ -48,7 +49,6 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     throw error;
   });
   const { engine, github, probot, offer } = app;
-  const { client, publicUrl } = env;
   const routes: Routes = {
     healthError: async () =>
       (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",

@@ -1,8 +1,7 @@
 import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
 import { getAppFilePath, writeAppFile } from "../config/env/app-file.ts";
-
 import { openSetup, type Registration } from "../web/setup/setup.tsx";
-import { loadPagesLazily, type Routes, WEBHOOK_PATH } from "./http.ts";
+import { loadPagesLazily, type Routes } from "./http.ts";
 import type { RunningApp, ServerDeps } from "./running-app.ts";
 
 const NO_HARNESS =
@@ -36,7 +35,6 @@ export function buildSetupRoutes(
     publicUrl,
     relay,
     log,
-    webhookPath: WEBHOOK_PATH,
     warnings: workerDeps?.harnesses.size === 0 ? [NO_HARNESS] : [],
     startApp: (registration) =>
       (starting ??= store(registration).catch((error: unknown) => {

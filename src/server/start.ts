@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
+import { WEBHOOK_PATH, LINK_MINUTES, createOperatorLink } from "../web/links.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
 import { loadSettings } from "../config/env/settings.ts";
 import { ConfigError } from "../text/errors.ts";
 import { askForCredentials } from "../engine/redis/credential-sharing.ts";
-import { LINK_MINUTES, createOperatorLink } from "../web/links.ts";
 import { ensureSocketFolder } from "./home.ts";
-import { serve, type Server, WEBHOOK_PATH } from "./http.ts";
+import { serve, type Server } from "./http.ts";
 import type { ServerDeps, RunningApp } from "./running-app.ts";
 import { openLog } from "./log.ts";
 import { openRedis } from "./redis.ts";
@@ -32,7 +32,7 @@ class Lifecycle {
       log.info({ url: this.server.url }, "Coppice waits to be set up");
       printLink(
         "Coppice has no GitHub App yet. Open this link to register one. It works once.",
-        this.toUrl(env, path),
+        (env.publicUrl ?? this.server.url) + path,
       );
     } else {
       log.info("This worker has no credentials, and waits for the server to share the App's");
@@ -73,7 +73,7 @@ class Lifecycle {
       // Standard error often goes to a log file, which must not hold a sign-in link.
       if (process.stderr.isTTY) {
         const advice = `The dashboard, for ${LINK_MINUTES} minutes and once. \`coppice dashboard\` prints another link.`;
-        printLink(advice, this.toUrl(env, await createOperatorLink(running.engine.vault)));
+        printLink(advice, (env.publicUrl ?? url) + (await createOperatorLink(running.engine.vault)));
       }
       await running.engine.registry.setAddress(url);
       log.info(
@@ -82,10 +82,6 @@ class Lifecycle {
       );
     }
     return running;
-  }
-
-  private toUrl({ publicUrl }: Pick<EnvConfig, "publicUrl">, path: string): string {
-    return `${publicUrl ?? this.server?.url}${path}`;
   }
 }
 

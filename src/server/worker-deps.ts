@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { openHarnesses } from "../agents/harnesses.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
-import { findServerFile } from "../config/read/server-file.ts";
+import { findServerFile } from "../config/env/settings.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import { openWorktrees } from "../worktrees/open.ts";
 import { checkSigningKey } from "../worktrees/git/signing.ts";
@@ -13,6 +13,7 @@ export type WorkerDeps = Awaited<ReturnType<typeof openWorkerDeps>>;
 
 export async function openWorkerDeps(env: EnvConfig, config: ServerConfig, sockets: string, log: Logger) {
   const { home, variables } = env;
+  const { limits } = config;
   const sandbox = await openServerSandbox(env, config, [sockets]);
   if (!sandbox.confined)
     log.warn(
@@ -28,16 +29,11 @@ export async function openWorkerDeps(env: EnvConfig, config: ServerConfig, socke
   const worktrees = await openWorktrees({
     directory,
     sandbox,
-    cacheLimit: config.limits.cache,
-    lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
+    cacheLimit: limits.cache,
+    lfs: { checkout: limits.lfs, cache: limits["lfs-cache"] },
     files: join(home, "files"),
     // Spare worktrees are removed well before the disk is so full that the worker must pause.
-    spares: {
-      most: config.limits.spares,
-      idle: config.limits.idle,
-      room: 2 * config.limits["free-disk"],
-      log,
-    },
+    spares: { most: limits.spares, idle: limits.idle, room: 2 * limits["free-disk"], log },
   });
   return { name: await ensureWorkerName(directory), directory, sandbox, harnesses, worktrees };
 }

@@ -15,3 +15,11 @@ export const describeDuplicateConfigs = (files: string[]) =>
   `${formatList(files)} exist side by side, and only one can be the config. Keep one.`;
 
 export const errorMessage = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+export function tryOrUndefined<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

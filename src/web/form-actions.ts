@@ -56,32 +56,22 @@ async function changeThread(
     { receipt: `button-${form.receipt}` },
   );
   const [answer = {}] = answers;
-  await setFlash(
-    c,
-    "refusal" in answer
-      ? { refused: true, text: answer.refusal, typed: form.typed }
-      : {
-          refused: false,
-          text: answer.reply ?? "Done. What comes of it shows here, and on GitHub.",
-          typed: form.usesText ? undefined : form.typed,
-        },
-  );
+  const refused = "refusal" in answer;
+  await setFlash(c, {
+    refused,
+    text: refused ? answer.refusal : (answer.reply ?? "Done. What comes of it shows here, and on GitHub."),
+    typed: refused || !form.usesText ? form.typed : undefined,
+  });
   return c.redirect(threadPath(repository.id, id), 303);
 }
 
 export async function pressButton(c: RequestContext): Promise<Response> {
-  const form = await readForm(
-    c,
-    z.object({ name: z.string().max(30), text, saw: z.string().default(""), once }),
-  );
-  return changeThread(
-    c,
-    {
-      receipt: `${form.once}-${encodeURIComponent(form.name)}`,
-      typed: form.text,
-      usesText: getCommand(form.name)?.button?.takesText === true,
-    },
-    (user) => buttonChange({ ...form, text: cleanText(form.text) }, user),
+  const schema = z.object({ name: z.string().max(30), text, saw: z.string().default(""), once });
+  const form = await readForm(c, schema);
+  const receipt = `${form.once}-${encodeURIComponent(form.name)}`;
+  const usesText = getCommand(form.name)?.button?.takesText === true;
+  return changeThread(c, { receipt, typed: form.text, usesText }, (user) =>
+    buttonChange({ ...form, text: cleanText(form.text) }, user),
   );
 }
 
@@ -125,16 +115,13 @@ export async function switchSchedule(c: RequestContext): Promise<Response> {
   );
   const asker = login === undefined ? { by: "the operator", operator: true } : { by: login };
   const request = { ...asker, id: form.once, at: readAt, verb: form.verb, name: form.name };
+  const input = { installation, readAt, reading, request, issueStatuses };
 
   const replies: (string | undefined)[] = [];
   await engine.repositories.apply(
     key,
     (stored, now) => {
-      const { reply, decision } = decideScheduleButton(
-        stored,
-        { installation, readAt, reading, request, issueStatuses },
-        now,
-      );
+      const { reply, decision } = decideScheduleButton(stored, input, now);
       replies.unshift(reply);
       return decision;
     },

@@ -14,7 +14,7 @@ export interface IssueTree {
 export interface SectionPage {
   section: Section;
   total: number;
-  issues: IssueSummary[];
+  summaries: IssueSummary[];
 }
 
 /** The thread of another issue that delegated this one. */
@@ -35,7 +35,9 @@ export async function groupIntoTrees(
   read: (key: IssueKey) => Promise<IssueSummary | undefined>,
 ) {
   const shown = pages.map(({ section }) => section);
-  const loaded = new Map(pages.flatMap(({ issues }) => issues.map((issue) => [formatKey(issue), issue])));
+  const loaded = new Map(
+    pages.flatMap(({ summaries }) => summaries.map((issue) => [formatKey(issue), issue])),
+  );
   const placed = new Map<string, IssueTree>();
   const roots: IssueTree[] = [];
 
@@ -60,13 +62,13 @@ export async function groupIntoTrees(
     placed.set(formatKey(issue), tree);
     return tree;
   }
-  for (const { issues } of pages) for (const issue of issues) await place(issue);
+  for (const { summaries } of pages) for (const issue of summaries) await place(issue);
 
   const getSection = (root: IssueTree) =>
     shown.find((section) => flatten(root).some(({ shelf }) => shelf === section));
   return pages.map((page) => {
     const trees = roots.filter((root) => getSection(root) === page.section);
     const here = trees.flatMap(flatten);
-    return { ...page, trees, moved: page.issues.filter((issue) => !here.includes(issue)).length };
+    return { ...page, trees, moved: page.summaries.filter((issue) => !here.includes(issue)).length };
   });
 }

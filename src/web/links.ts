@@ -1,5 +1,6 @@
 import { newSecret, type Vault } from "../engine/records/vault.ts";
 
+export const WEBHOOK_PATH = "/api/github/webhooks";
 /** Where GitHub redirects people after they sign in. */
 export const CALLBACK_PATH = "/sign-in/done";
 export const LINK_MINUTES = 15;

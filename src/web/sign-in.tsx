@@ -6,7 +6,6 @@ import type { DashboardEnv, RequestContext } from "./context.ts";
 import { setPrivateCookie, isSameOrigin, matchesSecret, getOrigin } from "./base-app.ts";
 import { CALLBACK_PATH, LINK_MINUTES } from "./links.ts";
 import { Alert, linkPage, publicPage } from "./parts/layout.tsx";
-
 import { startSession } from "./sessions.ts";
 
 const COOKIE = "coppice-sign-in";

@@ -8,7 +8,7 @@ import { expect } from "vitest";
 import { parse } from "yaml";
 import { startGitHub } from "../../demo/github/start.ts";
 import { checkApp } from "../../src/cli/commands/doctor/app.ts";
-import { WEBHOOK_PATH } from "../../src/server/http.ts";
+import { WEBHOOK_PATH } from "../../src/web/links.ts";
 import { test as base } from "./doctor-fixtures.js";
 
 export const APP_YML = parse(readFileSync(new URL("../../app.yml", import.meta.url), "utf8"));

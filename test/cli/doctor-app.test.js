@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 
 import { judgeHook } from "../../src/cli/commands/doctor/webhook.ts";
-import { WEBHOOK_PATH } from "../../src/server/http.ts";
+import { WEBHOOK_PATH } from "../../src/web/links.ts";
 import { writeFiles } from "../support/files.js";
 import { APP_YML, fault, getFaults, test } from "./doctor-app-fixtures.js";
 

@@ -12,7 +12,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { openHarnesses } from "../../src/agents/harnesses.ts";
 import { openServerSandbox } from "../../src/server/sandbox.ts";
-import { loadServerConfig } from "../../src/config/read/server-file.ts";
+import { loadServerConfig } from "../../src/config/env/settings.ts";
 import { unlimitedMeter } from "../agents/fixtures.js";
 import { folder, makeMounts } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadServerConfig } from "../../src/config/read/server-file.ts";
+import { loadServerConfig } from "../../src/config/env/settings.ts";
 import { folder } from "../sandbox/fixtures.js";
 
 test("server.yml is optional, but not ignored when it is wrong or unreadable", async () => {

@@ -31,17 +31,17 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
   const { dashboard: board, directory } = new Records(redis);
   const [{ id: repo }] = await directory.all();
   const sections = await Promise.all(SECTIONS.map((name) => board.section([repo], name, { count: 10 })));
-  const cards = sections.flatMap((section) => section.cards).toSorted((a, b) => a.number - b.number);
-  expect(cards.map(({ title, threads }) => [title, threads[0].state])).toEqual([
+  const summaries = sections.flatMap((section) => section.summaries).toSorted((a, b) => a.number - b.number);
+  expect(summaries.map(({ title, threads }) => [title, threads[0].state])).toEqual([
     ["Add a greeting", "settled"],
     ["Add a farewell", "in-review"],
     ["Write a poem", "needs-you"],
   ]);
 
-  expect(await board.search([{ id: repo, name: "" }], "poem", 10)).toEqual([cards[2]]);
+  expect(await board.search([{ id: repo, name: "" }], "poem", 10)).toEqual([summaries[2]]);
 
   const issues = [];
-  for (const { number } of cards) {
+  for (const { number } of summaries) {
     const json = await redis.hget(`coppice:issue:${repo}/${number}`, "json");
     const issue = parseIssue(json);
     const [{ id, task, work, branch }] = JSON.parse(json).threads;

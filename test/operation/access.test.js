@@ -8,10 +8,10 @@ const test = testWith();
 /** Reads what the dashboard and `coppice status` show, since nothing can be posted to GitHub. */
 const waitForNeedsYou = (repo, reason) =>
   until(`a thread that needs you: ${reason}`, async () => {
-    const { cards } = await repo.testbed.withRedis((redis) =>
+    const { summaries } = await repo.testbed.withRedis((redis) =>
       new DashboardIndex(redis).section([repo.id], "needs-you", { count: 1 }),
     );
-    return cards[0]?.threads[0].reason.includes(reason);
+    return summaries[0]?.threads[0].reason.includes(reason);
   });
 
 test("a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back", async ({

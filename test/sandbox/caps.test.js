@@ -1,7 +1,7 @@
 import { chownSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { judgeCaps } from "../../src/cli/commands/doctor/caps.ts";
+import { judgeCaps } from "../../src/cli/commands/doctor/sandbox.ts";
 import { claimCgroup } from "../../src/sandbox/caps/cgroup.ts";
 import { createDiskCheck } from "../../src/sandbox/caps/disk.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";

@@ -15,7 +15,7 @@ const format = ({ issue: { number }, children }) =>
 async function shown(fetched, others = [], sections = SECTIONS) {
   const given = sections.map((section) => ({
     section,
-    issues: fetched.filter((one) => one.shelf === section),
+    summaries: fetched.filter((one) => one.shelf === section),
   }));
   const all = await groupIntoTrees(given, async ({ number }) => others.find((one) => one.number === number));
   return all.flatMap(({ section, trees, moved }) =>

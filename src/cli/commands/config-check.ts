@@ -8,7 +8,7 @@ import { findHome } from "../../config/env/env-config.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { readIfPresent } from "../../config/read/file.ts";
 import type { ConfigKind } from "../../config/json-schema.ts";
-import { findServerFile } from "../../config/read/server-file.ts";
+import { findServerFile } from "../../config/env/settings.ts";
 import { parseConfig } from "../../config/read/parse.ts";
 import { getConfigPaths, parseRepositoryConfig } from "../../config/read/repository-file.ts";
 import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";

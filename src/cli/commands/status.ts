@@ -34,8 +34,8 @@ async function readStatus(records: Records, maxIssues: number) {
   return {
     workers: await registry.workers(),
     repositories: repositories.map(({ id, name, lost }) => ({ id, name, lost })),
-    issues: Object.fromEntries(SECTIONS.map((section, index) => [section, pages[index]?.total])),
-    threads: pages.flatMap(({ cards }) => cards.flatMap(listThreads)),
+    issues: Object.fromEntries(pages.map(({ section, total }) => [section, total])),
+    threads: pages.flatMap(({ summaries }) => summaries.flatMap(listThreads)),
     today: sumUsage((await ledger.byDay(ids, [await records.now()])).map(({ usage }) => usage)) ?? null,
   };
 }

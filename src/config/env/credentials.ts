@@ -1,5 +1,6 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { tryOrUndefined } from "../../text/errors.ts";
 import { HAS_ZERO_BYTES, decodeText } from "../read/encoding.ts";
 
 export interface AppCredentials {
@@ -21,7 +22,7 @@ export function readCredentials({ APP_ID, PRIVATE_KEY }: Record<string, string>,
     problems.set("APP_ID", `${cause}. Set it to the “App ID” on the App's settings page.`);
   }
 
-  const text = PRIVATE_KEY ?? (keyFile && readKeyFile(keyFile));
+  const text = PRIVATE_KEY ?? (keyFile && tryOrUndefined(() => decodeText(readFileSync(keyFile))));
   const privateKey = text && toPem(text);
   if (privateKey) return { app: { id: Number(APP_ID), privateKey }, problems };
   if (PRIVATE_KEY) {
@@ -38,14 +39,6 @@ export function readCredentials({ APP_ID, PRIVATE_KEY }: Record<string, string>,
   return { problems };
 }
 
-function readKeyFile(file: string): string | undefined {
-  try {
-    return decodeText(readFileSync(file));
-  } catch {
-    return undefined;
-  }
-}
-
 function toPem(text: string): string | undefined {
   const decoded = text.includes("-----BEGIN")
     ? text
@@ -56,9 +49,5 @@ function toPem(text: string): string | undefined {
   const [, begin, body = "", end] = parts;
   const lines = body.split(SEPARATORS).filter(Boolean);
   const pem = [begin, ...lines, end, ""].join("\n");
-  try {
-    return createPrivateKey(pem).asymmetricKeyType === "rsa" ? pem : undefined;
-  } catch {
-    return undefined;
-  }
+  return tryOrUndefined(() => createPrivateKey(pem))?.asymmetricKeyType === "rsa" ? pem : undefined;
 }

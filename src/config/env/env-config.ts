@@ -2,9 +2,10 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { z } from "zod";
-import { readCredentials, type AppCredentials } from "./credentials.ts";
+import { trimmed } from "../schema/builders.ts";
+import { tryOrUndefined, ConfigError } from "../../text/errors.ts";
+import { readCredentials } from "./credentials.ts";
 import { parseEnvFile } from "./env-file.ts";
-import { ConfigError } from "../../text/errors.ts";
 import { readIfPresent } from "../read/file.ts";
 import { loadAppFile } from "./app-file.ts";
 
@@ -19,7 +20,6 @@ const PUBLIC = "an http or https address with no path, such as https://coppice.e
 const RELAY = "the http or https address of a smee channel";
 const REDIS = "a URL such as redis://host:6379, rediss://host:6380 or unix:///run/redis.sock";
 
-const trimmed = z.string().trim();
 const urlLike = (pattern: RegExp, expected: string) =>
   trimmed.refine((url) => pattern.test(url) && URL.canParse(url), expected);
 const variablesSchema = z.object({
@@ -39,31 +39,14 @@ const variablesSchema = z.object({
   WEBHOOK_PROXY_URL: urlLike(/^https?:\/\/[^\s@]+$/i, RELAY).optional(),
 });
 
-export interface EnvConfig {
-  home: string;
-  host: string;
-  port: number;
-  logLevel: (typeof LOG_LEVELS)[number];
-  apiUrl: string;
-  redisUrl?: string;
-  publicUrl?: string;
-  /** The smee channel that relays webhooks. */
-  relay?: string;
-  webhookSecret?: string;
-  /** The App's OAuth client, for signing in to the dashboard. */
-  client?: { id: string; secret: string };
-  app?: AppCredentials;
-  /** Absolute paths of the files that secrets came from, which no sandbox may see. */
-  secretFiles: string[];
-  /** The process's variables over those of `.env`, without the empty ones. */
-  variables: Record<string, string>;
-}
+export type EnvConfig = ReturnType<typeof readEnvConfig>;
 
 /** Throws a ConfigError that names every wrong variable, and never shows a value. */
-export function readEnvConfig(env: Variables = process.env, cwd = process.cwd()): EnvConfig {
+export function readEnvConfig(env: Variables = process.env, cwd = process.cwd()) {
   const envFile = resolve(cwd, ".env");
   // Python projects often keep a virtual environment under this name.
-  const envText = isFolder(envFile) ? undefined : readIfPresent(envFile);
+  const isFolder = tryOrUndefined(() => statSync(envFile).isDirectory());
+  const envText = isFolder ? undefined : readIfPresent(envFile);
   const { variables: fromFile, sources } = parseEnvFile(envText ?? "", envFile);
   const variables: Record<string, string> = {};
   for (const [name, value] of [...Object.entries(fromFile), ...Object.entries(env)]) {
@@ -72,16 +55,15 @@ export function readEnvConfig(env: Variables = process.env, cwd = process.cwd())
   const home = findHome(variables, cwd);
   loadAppFile(variables, home);
 
-  const settings = variablesSchema.safeParse(variables);
+  const { data, error } = variablesSchema.safeParse(variables);
   const keyFile = variables.PRIVATE_KEY_PATH && resolvePath(variables.PRIVATE_KEY_PATH, variables, cwd);
   const { app, problems } = readCredentials(variables, keyFile);
-  for (const { path, message } of settings.error?.issues ?? [])
-    problems.set(path.join("."), `must be ${message}.`);
+  for (const { path, message } of error?.issues ?? []) problems.set(path.join("."), `must be ${message}.`);
   for (const [name, { problem }] of sources) {
     if (env[name]?.trim()) sources.delete(name);
     else if (problem) problems.set(name, problem);
   }
-  if (!settings.success || problems.size > 0) {
+  if (!data || problems.size > 0) {
     const locate = (name: string) => (sources.has(name) ? `${envFile}:${sources.get(name)?.line}: ` : "");
     const sorted = [...problems].toSorted(([one], [other]) => one.localeCompare(other));
     throw new ConfigError(sorted.map(([name, problem]) => `${locate(name)}${name} ${problem}`));
@@ -90,17 +72,21 @@ export function readEnvConfig(env: Variables = process.env, cwd = process.cwd())
   const { GITHUB_CLIENT_ID: id, GITHUB_CLIENT_SECRET: secret } = variables;
   return {
     home,
-    host: settings.data.HOST,
-    port: settings.data.PORT,
-    logLevel: settings.data.LOG_LEVEL,
-    apiUrl: settings.data.GITHUB_API_URL,
-    redisUrl: settings.data.REDIS_URL,
-    publicUrl: settings.data.PUBLIC_URL,
-    relay: settings.data.WEBHOOK_PROXY_URL,
+    host: data.HOST,
+    port: data.PORT,
+    logLevel: data.LOG_LEVEL,
+    apiUrl: data.GITHUB_API_URL,
+    redisUrl: data.REDIS_URL,
+    publicUrl: data.PUBLIC_URL,
+    /** The smee channel that relays webhooks. */
+    relay: data.WEBHOOK_PROXY_URL,
     webhookSecret: variables.WEBHOOK_SECRET,
+    /** The App's OAuth client, for signing in to the dashboard. */
     client: id && secret ? { id: id.trim(), secret: secret.trim() } : undefined,
     app,
+    /** Absolute paths of the files that secrets came from, which no sandbox may see. */
     secretFiles: [...(envText === undefined ? [] : [envFile]), ...(keyFile ? [keyFile] : [])],
+    /** The process's variables over those of `.env`, without the empty ones. */
     variables,
   };
 }
@@ -118,12 +104,4 @@ export function findHome(variables: Variables, cwd = process.cwd()): string {
   // The XDG specification says to ignore a relative path.
   if (XDG_DATA_HOME && isAbsolute(XDG_DATA_HOME)) return join(XDG_DATA_HOME, "coppice");
   return resolvePath("~/.local/share/coppice", variables, cwd);
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }

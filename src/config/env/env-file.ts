@@ -52,10 +52,8 @@ export function parseEnvFile(content: string, file: string) {
       const problem = valueSchema.safeParse({ written, value }).error?.issues[0]?.message;
       sources.set(name, { line: index + 1, problem });
     } else if (written === undefined && value === undefined) {
-      sources.set(name, {
-        line: index + 1,
-        problem: `is on a line that cannot be read. Write it as ${name}=value.`,
-      });
+      const problem = `is on a line that cannot be read. Write it as ${name}=value.`;
+      sources.set(name, { line: index + 1, problem });
     }
   }
   return { variables, sources };

@@ -91,16 +91,14 @@ function explainWrongValue(issue: Issue, value: unknown): string {
   if (typeof value === "string") {
     const guess = nearest(value, getChoices(issue).map(String));
     if (guess !== undefined) return `must be ${expected}. Did you mean \`${guess}\`?`;
+    if (issue.code !== "invalid_type") return `must be ${expected}.`;
+    const hint = issue.expected === "array" ? " Write it in brackets, as `[a, b]`." : "";
+    return `must be ${expected}, not text.${hint}`;
   }
   const mistyped = issue.code === "invalid_type" || issue.code === "invalid_union";
   if (typeof value === "object") {
     const kind = Array.isArray(value) ? TYPES.array : TYPES.object;
     return mistyped ? `must be ${expected}, not ${kind}.` : `must be ${expected}.`;
-  }
-  if (typeof value === "string") {
-    if (issue.code === "invalid_type" && issue.expected === "array")
-      return `must be ${expected}, not text. Write it in brackets, as \`[a, b]\`.`;
-    return issue.code === "invalid_type" ? `must be ${expected}, not text.` : `must be ${expected}.`;
   }
   const hint = mistyped && expected.startsWith("text") ? " If you mean it as text, put it in quotes." : "";
   return `must be ${expected}, not ${show(value)}.${hint}`;
@@ -141,9 +139,7 @@ function describeLimit(origin: string, relation: string, limit: number | bigint)
   return `${relation} ${limit}`;
 }
 
-function show(value: unknown): string {
-  return `\`${String(value)}\``;
-}
+const show = (value: unknown) => `\`${String(value)}\``;
 
 function either(words: string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(new Set(words));

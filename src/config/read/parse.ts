@@ -10,6 +10,7 @@ import {
   visit,
 } from "yaml";
 import type { z } from "zod";
+import { tryOrUndefined, ConfigError } from "../../text/errors.ts";
 import {
   ALIASES_TOO_LARGE,
   findExceededLimit,
@@ -19,7 +20,6 @@ import {
   TOO_LARGE,
   TOO_MANY_VALUES,
 } from "./limits.ts";
-import { ConfigError } from "../../text/errors.ts";
 import { explain, type Mistake, formatPath, UNKNOWN_KEY, NO_MESSAGE } from "./explain.ts";
 import { coerce } from "./coerce.ts";
 import { keysAt } from "./schema-paths.ts";
@@ -30,20 +30,11 @@ import { normalizeYaml } from "./pasted-text.ts";
 export const ANCHOR_KEY = /^(x-|\.)/;
 
 /** Reads YAML through a schema, or throws a ConfigError that lists the mistakes by their lines. */
-export function parseConfig<Schema extends z.ZodType>(
-  schema: Schema,
-  text: string,
-  file: string,
-): z.output<Schema> {
-  return parseYaml(schema, text, file).config;
-}
+export const parseConfig = <Schema extends z.ZodType>(schema: Schema, text: string, file: string) =>
+  parseYaml(schema, text, file).config;
 
 /** `data` is the schema's input: what a clean file with the same meaning would hold. */
-export function parseYaml<Schema extends z.ZodType>(
-  schema: Schema,
-  written: string,
-  file: string,
-): { config: z.output<Schema>; data: unknown } {
+export function parseYaml<Schema extends z.ZodType>(schema: Schema, written: string, file: string) {
   const limitError = (why: string, line = 1) =>
     new ConfigError(`${file}:${line}: The file is not read: ${why}`);
   if (isTooLarge(written)) throw limitError(TOO_LARGE);
@@ -77,12 +68,8 @@ export function parseYaml<Schema extends z.ZodType>(
     const alias = findFirstAlias(document);
     throw alias === undefined ? limitError(TOO_MANY_VALUES) : aliasError(alias);
   }
-  let all: unknown;
-  try {
-    all = document.toJS({ maxAliasCount: 100 }) ?? {};
-  } catch {
-    throw aliasError(findFirstAlias(document));
-  }
+  const all = tryOrUndefined((): unknown => document.toJS({ maxAliasCount: 100 }) ?? {});
+  if (all === undefined) throw aliasError(findFirstAlias(document));
 
   const isCommentedOut = (path: PropertyKey[]) => hasCommentsBelow(text, locate(document, path));
   const { data, mistakes: ambiguous } = coerce(schema, withoutAnchorKeys(all), isCommentedOut);

@@ -39,7 +39,8 @@ export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
     };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    const yaml = isTooLarge(text ?? "") ? (text ?? "") : normalizeYaml(text ?? "");
+    const written = text ?? "";
+    const yaml = isTooLarge(written) ? written : normalizeYaml(written);
     // If the file is over a limit, parse only the line with the label.
     const head =
       isTooLarge(yaml) || findExceededLimit(yaml) ? (/^label:.{0,100}/m.exec(yaml)?.[0] ?? "") : yaml;

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isScalar, visit, type YAMLError } from "yaml";
+import { type Document, type ErrorCode, isAlias, isScalar, visit, type YAMLError } from "yaml";
 import { MAX_MISTAKES } from "./limits.ts";
 import { HAS_ZERO_BYTES, hasInvalidCharacters, NOT_UTF8 } from "./encoding.ts";
 import { firstLine } from "../../text/words.ts";
@@ -48,28 +48,19 @@ export function findSyntaxMistakes(document: Document, text: string): LocatedMis
     .concat(misread);
 }
 
-function explainSyntax({ code, message, pos: [offset] }: YAMLError): LocatedMistake {
-  switch (code) {
-    case "TAB_AS_INDENT":
-      return { offset, text: "This line is indented with a tab, and others with spaces. Use spaces." };
-    case "MULTIPLE_DOCS":
-      return { offset, text: "A second YAML document starts here, and only one is read. Remove the `---`." };
-    case "BLOCK_AS_IMPLICIT_KEY":
-      return {
-        offset,
-        text: "This is not valid YAML. Put a value that holds `: ` in quotes, and check the next line's indentation.",
-      };
-    case "BAD_SCALAR_START":
-      return {
-        offset,
-        text: "YAML lets no value start with `@`, `%`, a comma or a backtick. Put it in quotes.",
-      };
-    case "TAG_RESOLVE_FAILED":
-      return { offset, text: READ_AS_TAG };
-    default:
-      return { offset, text: `This is not valid YAML: ${message.replace(/\s+/g, " ").slice(0, 200)}.` };
-  }
-}
+const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: "This line is indented with a tab, and others with spaces. Use spaces.",
+  MULTIPLE_DOCS: "A second YAML document starts here, and only one is read. Remove the `---`.",
+  BLOCK_AS_IMPLICIT_KEY:
+    "This is not valid YAML. Put a value that holds `: ` in quotes, and check the next line's indentation.",
+  BAD_SCALAR_START: "YAML lets no value start with `@`, `%`, a comma or a backtick. Put it in quotes.",
+  TAG_RESOLVE_FAILED: READ_AS_TAG,
+};
+
+const explainSyntax = ({ code, message, pos: [offset] }: YAMLError): LocatedMistake => ({
+  offset,
+  text: SYNTAX_ERRORS[code] ?? `This is not valid YAML: ${message.replace(/\s+/g, " ").slice(0, 200)}.`,
+});
 
 /** YAML silently reads `! grep x` as `grep x`, and `Fix #12` as `Fix`. */
 function findMisreadValues(document: Document, text: string): LocatedMistake[] {

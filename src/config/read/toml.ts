@@ -1,4 +1,5 @@
 import { parse } from "smol-toml";
+import { tryOrUndefined } from "../../text/errors.ts";
 
 /** One `key = value` of a TOML file. `key` begins with its table, and each `[[table]]` has a `section` of its own. */
 export interface TomlEntry {
@@ -26,11 +27,7 @@ function flatten(value: unknown, key: string[], section: number): TomlEntry[] {
 
 /** An invalid file has no entries. The tool that owns it reports its mistakes. */
 export function parseToml(text = ""): TomlEntry[] {
-  try {
-    return flatten(parse(text.replace(/^\uFEFF/, "")), [], 0);
-  } catch {
-    return [];
-  }
+  return tryOrUndefined(() => flatten(parse(text.replace(/^\uFEFF/, "")), [], 0)) ?? [];
 }
 
 export const entriesUnder = (entries: TomlEntry[], ...start: string[]) =>

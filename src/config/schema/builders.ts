@@ -27,7 +27,12 @@ export function section(description: string, shape: z.ZodRawShape): z.ZodType {
 export const optional = <Schema extends z.ZodType>(schema: Schema, description: string, byDefault: string) =>
   schema.optional().meta({ description, byDefault });
 
-export const labelSchema = z.string().trim().min(1).max(50);
+export const flag = (byDefault: boolean, description: string) =>
+  z.boolean().default(byDefault).describe(description);
+
+export const trimmed = z.string().trim();
+export const textSchema = (max: number) => trimmed.min(1).max(max);
+export const labelSchema = textSchema(50);
 
 export const listSchema = <Item extends z.ZodType>(item: Item, max: number) =>
   z.preprocess(toList, z.array(item).max(max)).meta({ asText: "" });

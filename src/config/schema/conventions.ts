@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { flag, textSchema, trimmed, labelSchema, listSchema, optional, section } from "./builders.ts";
 import { glob } from "./globs.ts";
 import { absolutePath } from "./harnesses.ts";
-import { labelSchema, listSchema, optional, section } from "./builders.ts";
 import { sizeText } from "./units.ts";
 
 const PERSON = "a name and an address, as `Name <name@example.com>`";
@@ -21,10 +21,7 @@ const REVIEWER = "a login, or a team as org/team";
 /** Part of a repository's config. */
 export const conventionKeys = {
   base: optional(
-    z
-      .string()
-      .trim()
-      .regex(/^(?!-)[^\s~^:?*[\\]+$/, BRANCH),
+    trimmed.regex(/^(?!-)[^\s~^:?*[\\]+$/, BRANCH),
     "The branch where work starts, and its pull request goes",
     "The default branch",
   ),
@@ -36,24 +33,18 @@ export const conventionKeys = {
       "[Detected](conventions.md#commits)",
     ),
     style: optional(
-      z.string().trim().min(1).max(2000),
+      textSchema(2000),
       "How commits are worded: `conventional`, or your rule in words",
       "Detected",
     ),
   }),
   "pull-requests": section("How Coppice opens pull requests", {
     labels: listSchema(labelSchema, 20).default([]).describe("Labels for each new pull request"),
-    reviewers: listSchema(
-      z
-        .string()
-        .trim()
-        .regex(/^@?[\w-]+(\/[\w.-]+)?$/, REVIEWER),
-      15,
-    )
+    reviewers: listSchema(trimmed.regex(/^@?[\w-]+(\/[\w.-]+)?$/, REVIEWER), 15)
       .default([])
       .describe("Reviewers for each new pull request. A team is `org/team`."),
-    draft: z.boolean().default(false).describe("Open as a draft, and leave it to a person to mark it ready"),
-    assign: z.boolean().default(true).describe("Assign whoever asked"),
+    draft: flag(false, "Open as a draft, and leave it to a person to mark it ready"),
+    assign: flag(true, "Assign whoever asked"),
   }),
   push: section("What may be pushed", {
     protected: listSchema(glob, 100)

@@ -1,9 +1,5 @@
 import { Cron } from "croner";
-
-interface Timing {
-  cron: string;
-  timezone: string;
-}
+import { tryOrUndefined } from "../../text/errors.ts";
 
 const FIELDS = [
   "a minute from 0 to 59",
@@ -15,7 +11,10 @@ const FIELDS = [
 const FIVE_FIELDS = 'five fields (minute, hour, day, month, weekday) in quotes, such as "0 9 * * mon"';
 
 /** The first tick later than `after`. Without a callback, croner only calculates, and starts no timer. */
-export function nextTick({ cron, timezone }: Timing, after: number): number | undefined {
+export function nextTick(
+  { cron, timezone }: { cron: string; timezone: string },
+  after: number,
+): number | undefined {
   return new Cron(cron, { timezone, mode: "5-part" }).nextRun(new Date(after))?.getTime();
 }
 
@@ -34,13 +33,7 @@ export function checkCron(cron: string): string | undefined {
   return fires ? undefined : "a cron that fires: none of its months has such a day";
 }
 
-function isValidCron(cron: string): boolean {
-  try {
-    return new Cron(cron, { mode: "5-part" }).getPattern() !== undefined;
-  } catch {
-    return false;
-  }
-}
+const isValidCron = (cron: string) => Boolean(tryOrUndefined(() => new Cron(cron, { mode: "5-part" })));
 
 /** As `2027-03-28 09:00`. */
 export function formatLocalTime(time: number, timeZone: string): string {

@@ -40,6 +40,9 @@ export const host = z
   .string()
   .regex(/^(\*\.)?[\w.-]+(:\d{1,5})?$/, "a host, such as example.com, *.example.com or example.com:8080");
 
+export const folders = z.array(absolutePath).default([]);
+export const hosts = z.array(host).default([]);
+
 const command = z.array(z.string()).min(1);
 const url = z.url({ protocol: /^https?$/, error: "an http or https URL" });
 const env = z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string()).default({});
@@ -64,11 +67,8 @@ const account = z
 const common = {
   model: optional(z.string().min(1), "Used unless the thread names one", "The harness's own"),
   env: env.describe("Variables with their values. They are not concealed."),
-  mounts: z.array(absolutePath).default([]).describe("Folders that it may read, as absolute paths"),
-  hosts: z
-    .array(host)
-    .default([])
-    .describe("Hosts that it may reach, besides [the allow-list](sandbox.md#the-allow-list)"),
+  mounts: folders.describe("Folders that it may read, as absolute paths"),
+  hosts: hosts.describe("Hosts that it may reach, besides [the allow-list](sandbox.md#the-allow-list)"),
   secrets: z
     .array(variableName)
     .default([])
@@ -102,8 +102,8 @@ export const mcpServerSchema = z.union([
   z.strictObject({
     command: command.describe("The program and its arguments. It runs in the agent's sandbox."),
     env: env.describe("Variables with their values, which the agent shares"),
-    mounts: z.array(absolutePath).default([]).describe("Folders that it and the agent may read"),
-    hosts: z.array(host).default([]).describe("Hosts that it and the agent may reach"),
+    mounts: folders.describe("Folders that it and the agent may read"),
+    hosts: hosts.describe("Hosts that it and the agent may reach"),
   }),
   z.strictObject({
     url: url.describe("The server's address. Its host is allowed without an entry."),

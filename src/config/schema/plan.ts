@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { textSchema, listSchema } from "./builders.ts";
 import { glob } from "./globs.ts";
 import { agentChoice } from "./harnesses.ts";
-import { listSchema } from "./builders.ts";
 import { tags } from "./tags.ts";
 
 const ID = "an id of up to 40 letters, digits and dashes";
@@ -13,7 +13,7 @@ const id = z.preprocess(
 const maybe = <Value extends z.ZodType>(schema: Value) =>
   z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional()).optional();
 
-const text = z.string().trim().min(1).max(10_000);
+const text = textSchema(10_000);
 
 const task = z.strictObject({
   id,
@@ -23,7 +23,7 @@ const task = z.strictObject({
   after: listSchema(id, 30).default([]),
   harness: maybe(agentChoice),
   "runs-on": maybe(tags),
-  role: maybe(z.string().trim().min(1).max(100)),
+  role: maybe(textSchema(100)),
 });
 
 /** What a fenced `coppice` block holds. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { labelSchema, optional, section } from "./builders.ts";
+import { flag, trimmed, labelSchema, optional, section } from "./builders.ts";
 import { conventionKeys } from "./conventions.ts";
 import { glob } from "./globs.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
@@ -41,7 +41,7 @@ export const repositorySchema = z.strictObject({
     .optional()
     .describe("[Variables](toolchains.md#variables) for `setup`, `verify` and the agent. Not for secrets."),
   checks: optional(
-    z.array(z.string().trim().min(1)).min(1),
+    z.array(trimmed.min(1)).min(1),
     "With `verify: ci`, the names of the CI checks that decide",
     "The base's required checks",
   ),
@@ -61,7 +61,7 @@ export const repositorySchema = z.strictObject({
       "With this many of Coppice's pull requests open, further work [waits for reviews](conventions.md#pull-requests)",
     ),
   ...conventionKeys,
-  "bare-commands": z.boolean().default(true).describe("With `false`, only `/coppice NAME` is a command"),
+  "bare-commands": flag(true, "With `false`, only `/coppice NAME` is a command"),
   "review-bots": reviewBots.describe("Bots whose [findings](commands.md#review-bots) are evidence for a fix"),
   autofix: section("Fixes that nobody has to ask for", {
     rounds: z
@@ -69,16 +69,13 @@ export const repositorySchema = z.strictObject({
       .min(0)
       .default(3)
       .describe("[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off"),
-    review: z.boolean().default(true).describe("Whether a review starts a fix"),
-    verify: z.boolean().default(true).describe("Whether a failure of `verify` starts a fix"),
-    ci: z.boolean().default(true).describe("Whether a failure of CI starts a fix"),
-    together: z
-      .boolean()
-      .default(true)
-      .describe("Whether a failure together with other pull requests starts a fix"),
+    review: flag(true, "Whether a review starts a fix"),
+    verify: flag(true, "Whether a failure of `verify` starts a fix"),
+    ci: flag(true, "Whether a failure of CI starts a fix"),
+    together: flag(true, "Whether a failure together with other pull requests starts a fix"),
   }),
   together: section("Verifying the open pull requests together", {
-    enabled: z.boolean().default(true).describe("Verify the open pull requests [together](together.md)"),
+    enabled: flag(true, "Verify the open pull requests [together](together.md)"),
     label: labelSchema
       .default("together")
       .describe("The label that adds a person's pull request to the batch"),
@@ -88,18 +85,13 @@ export const repositorySchema = z.strictObject({
       .describe(
         "How long a landing waits for a check that runs, and `verify: ci` for a combined commit's checks",
       ),
-    outsiders: z
-      .boolean()
-      .default(false)
-      .describe(
-        "Whether commits from other repositories may be pushed here, for `verify: ci` or an integration pull request",
-      ),
+    outsiders: flag(
+      false,
+      "Whether commits from other repositories may be pushed here, for `verify: ci` or an integration pull request",
+    ),
   }),
   plan: section("Splitting an issue into tasks", {
-    approve: z
-      .boolean()
-      .default(true)
-      .describe("With `false`, a planner's [plan](plans.md) starts without `/plan go`"),
+    approve: flag(true, "With `false`, a planner's [plan](plans.md) starts without `/plan go`"),
     "max-tasks": z.int().min(2).max(25).default(12).describe("The most tasks in a plan, up to 25"),
     shared: z.array(glob).max(100).default([]).describe("Paths that any task may change"),
   }),

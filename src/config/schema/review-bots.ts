@@ -1,14 +1,10 @@
 import { z } from "zod";
+import { trimmed } from "./builders.ts";
 
 const normalizeLogin = (login: string) => login.toLowerCase().replace(/\[bot\]$/, "");
 
 export const reviewBots = z
-  .array(
-    z
-      .string()
-      .trim()
-      .regex(/^[\w-]+(?:\[[Bb][Oo][Tt]\])?$/, "a bot's login, with or without [bot]"),
-  )
+  .array(trimmed.regex(/^[\w-]+(?:\[[Bb][Oo][Tt]\])?$/, "a bot's login, with or without [bot]"))
   .max(20)
   .default([]);
 

@@ -1,5 +1,6 @@
 import { parseDocument } from "yaml";
 import { z } from "zod";
+import { tryOrUndefined } from "../../text/errors.ts";
 
 export const ROLES_FOLDER = ".claude/agents/";
 
@@ -28,25 +29,17 @@ const DEFAULT_TOOLS = "Bash Read Edit Write NotebookEdit Glob Grep WebFetch WebS
 /** A pattern, as in `Bash(git diff:*)`, stands for its whole tool. */
 function parseToolNames(list: z.output<typeof toolList>): string[] | undefined {
   if (!list) return undefined;
-  return (
-    [list]
-      .flat()
-      .join(",")
-      .replaceAll(/\([^)]*\)/g, "")
-      .match(/[\w*-]+/g) ?? []
-  );
+  const text = [list].flat().join(",");
+  return text.replaceAll(/\([^)]*\)/g, "").match(/[\w*-]+/g) ?? [];
 }
 
 /** An MCP server's tools are allowed or denied together. `Task` is the older name of `Agent`. */
 const getToolGroup = (tool: string) => (tool === "Task" ? "Agent" : tool.split("__").slice(0, 2).join("__"));
 
-function getAllowedTools({
-  tools,
-  disallowedTools,
-}: z.output<typeof frontMatterSchema>): string[] | undefined {
-  const listed = parseToolNames(tools);
+function getAllowedTools(fields: z.output<typeof frontMatterSchema>): string[] | undefined {
+  const listed = parseToolNames(fields.tools);
   const allowed = listed?.includes("*") ? undefined : listed;
-  const denied = parseToolNames(disallowedTools)?.map(getToolGroup) ?? [];
+  const denied = parseToolNames(fields.disallowedTools)?.map(getToolGroup) ?? [];
   if (denied.length === 0) return allowed;
   const isDenied = (tool: string) =>
     denied.some((one) =>
@@ -78,12 +71,8 @@ function parseFrontMatter(frontMatter: string): unknown {
 export function parseRole(text: string): Role | undefined {
   const [, frontMatter, prompt = ""] =
     /^\uFEFF?---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)$/s.exec(text.replaceAll("\r\n", "\n")) ?? [];
-  let fields;
-  try {
-    fields = frontMatter === undefined ? undefined : frontMatterSchema.parse(parseFrontMatter(frontMatter));
-  } catch {
-    return undefined;
-  }
+  if (frontMatter === undefined) return undefined;
+  const fields = tryOrUndefined(() => frontMatterSchema.parse(parseFrontMatter(frontMatter)));
   if (!fields?.name) return undefined;
   const { name, description = "", model } = fields;
   return {

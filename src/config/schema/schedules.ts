@@ -1,22 +1,18 @@
 import { z } from "zod";
-import { refineWith, optional } from "./builders.ts";
+import { textSchema, trimmed, refineWith, optional } from "./builders.ts";
 import { checkCron } from "./cron.ts";
 import { agentChoice } from "./harnesses.ts";
 import { timeZone } from "./time-zones.ts";
 
 const MAX_SCHEDULES = 20;
 
-const cron = z.string().trim().max(200, { abort: true }).superRefine(refineWith(checkCron));
+const cron = trimmed.max(200, { abort: true }).superRefine(refineWith(checkCron));
 
 const scheduleSchema = z.strictObject({
   cron: cron.describe("Minute, hour, day, month and weekday. With both a day and a weekday, either fires."),
   timezone: timeZone.default("UTC").describe("An IANA name, such as Europe/Berlin"),
-  task: z.string().trim().min(1).max(10_000).describe("What the agent is told to do"),
-  title: optional(
-    z.string().trim().min(1).max(200),
-    "The issue's title. The local date is added.",
-    "The task's first line",
-  ),
+  task: textSchema(10_000).describe("What the agent is told to do"),
+  title: optional(textSchema(200), "The issue's title. The local date is added.", "The task's first line"),
   harness: optional(
     agentChoice,
     "A harness, with a model if you like, as in `codex:gpt-5.5`",

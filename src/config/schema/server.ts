@@ -1,11 +1,10 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
-import { section } from "./builders.ts";
+import { flag, section } from "./builders.ts";
 import { signingSchema } from "./conventions.ts";
-import { absolutePath, harnessName, harnessSchema, host, mcpServerSchema, priceSchema } from "./harnesses.ts";
+import { folders, harnessName, harnessSchema, hosts, mcpServerSchema, priceSchema } from "./harnesses.ts";
 import { duration, size } from "./units.ts";
 import { tags } from "./tags.ts";
-import { timersSchema } from "./timers.ts";
 
 /** An agent with its tests takes about this much. */
 const MEMORY_PER_RUN = 2 ** 30;
@@ -31,23 +30,20 @@ export const serverSchema = z.strictObject({
       .prefault("5m")
       .describe("How often to look for [missed events](recovery.md#missed-events)"),
   }),
-  "share-credentials": z
-    .boolean()
-    .default(true)
-    .describe("Whether the server gives the App's key, through Redis, to workers that have none"),
+  "share-credentials": flag(
+    true,
+    "Whether the server gives the App's key, through Redis, to workers that have none",
+  ),
   sandbox: z
     .enum(["bubblewrap", "none"])
     .default("bubblewrap")
     .describe("What confines agents and tests: `bubblewrap` or `none`"),
   network: section("The network of sandboxes", {
-    allow: z.array(host).default([]).describe("Hosts that sandboxes may [reach](sandbox.md#the-allow-list)"),
+    allow: hosts.describe("Hosts that sandboxes may [reach](sandbox.md#the-allow-list)"),
   }),
-  mounts: z
-    .array(absolutePath)
-    .default([])
-    .describe(
-      "Read-only folders, besides the [toolchains that are found](toolchains.md#the-operators-programs)",
-    ),
+  mounts: folders.describe(
+    "Read-only folders, besides the [toolchains that are found](toolchains.md#the-operators-programs)",
+  ),
   harnesses: z.record(harnessName, harnessSchema).default({}).meta({
     description: "Coding agents, [by name](harnesses.md#entries). The first is the default.",
     byDefault: "Those on `PATH`",
@@ -114,7 +110,13 @@ export const serverSchema = z.strictObject({
     lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
     "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
   }),
-  timers: timersSchema,
+  timers: section("Timers of the job queue. Tests shorten them; the defaults suit production.", {
+    lease: duration
+      .refine((time) => time >= 1000, "a time of at least 1s")
+      .prefault("10s")
+      .describe("How long a worker may be silent before its jobs go to another. Keep it equal everywhere."),
+    retry: duration.prefault("500ms").describe("The base of a failed job's back-off, which doubles each try"),
+  }),
 });
 
 export type ServerConfig = z.output<typeof serverSchema>;

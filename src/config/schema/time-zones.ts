@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { tryOrUndefined } from "../../text/errors.ts";
 import { refineWith } from "./builders.ts";
 import { nearest } from "../../text/nearest.ts";
 
@@ -36,11 +37,8 @@ const SHORT_NAMES = /^(UTC|UCT|GMT|CET|MET|EET|WET|HST|GB|NZ|PRC|ROC|ROK)$/i;
 
 /** Later versions of Node also take offsets such as `+01:00`, which workers on earlier ones could not read. */
 function isKnown(timeZone: string): boolean {
-  try {
-    return /^[a-z]/i.test(new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone);
-  } catch {
-    return false;
-  }
+  const format = tryOrUndefined(() => new Intl.DateTimeFormat("en", { timeZone }));
+  return /^[a-z]/i.test(format?.resolvedOptions().timeZone ?? "");
 }
 
 function checkTimeZone(text: string): string | undefined {

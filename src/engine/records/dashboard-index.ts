@@ -145,7 +145,7 @@ export class DashboardIndex {
   async section(repos: number[], section: Section, { skip = 0, count }: { skip?: number; count: number }) {
     const reply = await top(this.redis, { repos: repos.map(String), section, skip, count });
     const [total, summaries] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
-    return { shelf: section, total, cards: summaries.map(parseSummary) };
+    return { section, total, summaries: summaries.map(parseSummary) };
   }
 
   async summary({ repo, number }: IssueKey): Promise<IssueSummary | undefined> {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
+import { tryOrUndefined } from "../../text/errors.ts";
 import { INSTALL_SCRIPTS } from "../../config/schema/commands.ts";
 import { type Ecosystem, type Files, isShellSafe, type Project } from "../project.ts";
 
@@ -24,17 +25,9 @@ const patternsSchema = z
   .union([z.array(z.string()), z.object({ packages: z.array(z.string()) }).transform((it) => it.packages)])
   .catch([]);
 
-function tryParse<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 async function readManifest(folder: string, files: Files): Promise<Manifest | undefined> {
   const text = await files.read(posix.join(folder, "package.json"));
-  return tryParse(() => manifestSchema.parse(JSON.parse(text ?? "")));
+  return tryOrUndefined(() => manifestSchema.parse(JSON.parse(text ?? "")));
 }
 
 const hasTests = ({ scripts }: Manifest) => scripts.test !== "" && !NPM_PLACEHOLDER.test(scripts.test);
@@ -79,16 +72,14 @@ type PackageManager = (manifest: Manifest, root: Set<string>, files: Files) => P
 
 const npm: PackageManager = async (manifest, root, files) => {
   const { dependencies, devDependencies, optionalDependencies, peerDependencies, workspaces } = manifest;
-  const required = [dependencies, devDependencies, optionalDependencies, peerDependencies].flatMap(
-    Object.keys,
-  );
+  const required = { ...dependencies, ...devDependencies, ...optionalDependencies, ...peerDependencies };
   const install = hasNpmLock(root) ? "npm ci" : "npm install --no-package-lock";
   const builds = Object.keys(manifest.scripts).some((name) => INSTALL_SCRIPTS.test(name));
   const workspaceTests = async () =>
     (await findTestedPackages(workspaces, files).next()).done ? [] : ["npm test --workspaces --if-present"];
   return {
     tool: "npm",
-    setup: workspaces || builds || required.length > 0 ? install : undefined,
+    setup: workspaces || builds || Object.keys(required).length > 0 ? install : undefined,
     verify: hasTests(manifest) ? ["npm test"] : await workspaceTests(),
   };
 };
@@ -96,7 +87,7 @@ const npm: PackageManager = async (manifest, root, files) => {
 const pnpm: PackageManager = async (manifest, root, files) => {
   async function recursive(): Promise<string[]> {
     const text = await files.read("pnpm-workspace.yaml");
-    const declared = tryParse((): unknown => parse(text ?? "", { logLevel: "error" }));
+    const declared = tryOrUndefined((): unknown => parse(text ?? "", { logLevel: "error" }));
     return (await findTestedPackages(declared, files).next()).done ? [] : ["pnpm --recursive test"];
   }
   return {

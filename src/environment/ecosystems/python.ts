@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { type TomlEntry, parseToml, entriesUnder } from "../../config/read/toml.ts";
-import { type Ecosystem, type Files, isShellSafe, type Project } from "../project.ts";
+import { type Ecosystem, type Files, isShellSafe } from "../project.ts";
 
 const TEST_GROUP_NAME = /^(dev|tests?|testing)$/;
 const REQUIREMENTS = /^((dev|tests?)[-_]requirements|requirements([-_.](dev|tests?))?)\.txt$/;
@@ -16,6 +16,8 @@ function selectTestGroups(lists: TomlEntry[]): TomlEntry[] {
 }
 
 const getNames = (lists: TomlEntry[]) => lists.map(({ key }) => key.at(-1) ?? "").filter(isShellSafe);
+
+const getValues = (lists: TomlEntry[]) => lists.flatMap(({ values }) => values);
 
 const MAX_TEST_FILES = 50;
 
@@ -56,9 +58,7 @@ async function detectRunner(root: Set<string>, files: Files, pytest: boolean): P
 async function readProject(root: Set<string>, files: Files) {
   const entries = parseToml(root.has("pyproject.toml") ? await files.read("pyproject.toml") : "");
   const extras = selectTestGroups(entriesUnder(entries, "project", "optional-dependencies"));
-  const needs = [...entriesUnder(entries, "project", "dependencies"), ...extras].flatMap(
-    ({ values }) => values,
-  );
+  const needs = getValues([...entriesUnder(entries, "project", "dependencies"), ...extras]);
   const groups = selectTestGroups(entriesUnder(entries, "dependency-groups"));
   const mentionsPytest = entries.some(({ key, values }) => key.includes("pytest") || hasPytest(values));
   return { entries, extras: getNames(extras), groups, needs, mentionsPytest };
@@ -75,9 +75,7 @@ export const uv: Ecosystem = async (root, files) => {
     ...getNames(groups).flatMap((name) => (name === "dev" ? [] : ` --group ${name}`)),
   ];
   const runner = await detectRunner(root, files, mentionsPytest);
-  const lacksPytest =
-    runner === "pytest" &&
-    !hasPytest([...needs, ...[...groups, ...uvSettings].flatMap(({ values }) => values)]);
+  const lacksPytest = runner === "pytest" && !hasPytest([...needs, ...getValues([...groups, ...uvSettings])]);
   return {
     tool: "uv",
     // Not `--locked`, which fails wherever the worker's index is a mirror of the lockfile's.
@@ -87,7 +85,7 @@ export const uv: Ecosystem = async (root, files) => {
   };
 };
 
-export const pip: Ecosystem = async (root, files): Promise<Project | undefined> => {
+export const pip: Ecosystem = async (root, files) => {
   const { entries, extras, groups, needs, mentionsPytest } = await readProject(root, files);
   const lists = [...root].filter((name) => REQUIREMENTS.test(name)).toSorted();
   // Poetry refuses to build a project that says it is no package.

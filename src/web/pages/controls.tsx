@@ -2,7 +2,6 @@ import { getApprovalToken, getButtons } from "../../commands/shared/buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { activeRun, getFamily, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
-
 import { Table } from "../parts/basics.tsx";
 import { FormTokens } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";

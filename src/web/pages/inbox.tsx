@@ -25,21 +25,18 @@ async function readSections(c: RequestContext, repositories: KnownRepository[], 
     const all = await groupIntoTrees(pages, async (key) =>
       ids.includes(key.repo) ? dashboard.summary(key) : undefined,
     );
-    return all.map((one) => ({ ...one, hasMore: skip + one.issues.length < one.total }));
+    return all.map((one) => ({ ...one, hasMore: skip + one.summaries.length < one.total }));
   }
   async function read(sections: readonly Section[], count: number, skip = 0) {
-    const pages = sections.map(async (section) => {
-      const { total, cards: issues } = await dashboard.section(ids, section, { skip, count });
-      return { section, total, issues };
-    });
+    const pages = sections.map((section) => dashboard.section(ids, section, { skip, count }));
     return group(await Promise.all(pages), skip);
   }
   if (query.q) {
     const found = await dashboard.search(repositories, query.q, MAX_ISSUES.search);
     return group(
       SECTIONS.flatMap((section) => {
-        const issues = found.filter(({ shelf }) => shelf === section);
-        return issues.length > 0 ? { section, total: issues.length, issues } : [];
+        const summaries = found.filter(({ shelf }) => shelf === section);
+        return summaries.length > 0 ? { section, total: summaries.length, summaries } : [];
       }),
     );
   }

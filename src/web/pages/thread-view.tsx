@@ -26,15 +26,8 @@ export async function readThreadView(c: RequestContext): Promise<ThreadView> {
   const run = thread?.runs.find(({ number }) => String(number) === wanted);
   if (!issue || !thread || (wanted !== undefined && !run)) throw notFound();
   const repoUrl = `${website}/${repository.name}`;
-  return {
-    viewer: c.var.viewer,
-    repository,
-    issue,
-    thread,
-    run,
-    path: threadPath(repository.id, id),
-    repoUrl,
-  };
+  const path = threadPath(repository.id, id);
+  return { viewer: c.var.viewer, repository, issue, thread, run, path, repoUrl };
 }
 
 export function Title({ repository, issue, thread, path, repoUrl, live }: ThreadView & { live: boolean }) {

@@ -63,14 +63,9 @@ const renderEntries = (rows: { id: string; entry: TranscriptEntry }[]) =>
       "failed" in entry && entry.failed && "failed",
       "child" in entry && entry.child && "of-child",
     ];
+    const className = classes.flatMap((mark) => (mark ? `is-${mark}` : [])).join(" ");
     return (
-      <li
-        data-entry={id}
-        class={classes
-          .filter(Boolean)
-          .map((mark) => `is-${mark}`)
-          .join(" ")}
-      >
+      <li data-entry={id} class={className}>
         <EntryContent entry={entry} />
       </li>
     );

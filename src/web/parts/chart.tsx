@@ -25,9 +25,10 @@ export function BarChart({ name, series, columns, format }: BarChartProps) {
   const toY = (amount: number) => BOTTOM - ((BOTTOM - TOP) * amount) / axisMax;
   const width = (100 - LEFT) / columns.length;
   const last = columns.length - 1;
+  const middle = Math.floor(last / 2);
   const labelled = [
     [0, "0%", "start"],
-    [Math.floor(last / 2), `${LEFT + width * (Math.floor(last / 2) + 0.5)}%`, "middle"],
+    [middle, `${LEFT + width * (middle + 0.5)}%`, "middle"],
     [last, "100%", "end"],
   ] as const;
   return (

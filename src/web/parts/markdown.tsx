@@ -6,29 +6,28 @@ const MAX_LENGTH = 20_000;
 /** Most texts are one plain sentence, which needs no parser. */
 const PLAIN = /^[A-Z][\w ,.:;'#()-]*$/;
 
-const renderChildren = (node: Nodes): Child => ("children" in node ? node.children.map(render) : undefined);
-
 function render(node: Nodes): Child {
+  const children = "children" in node ? node.children.map(render) : undefined;
   switch (node.type) {
     case "paragraph":
     case "heading":
-      return <p>{renderChildren(node)}</p>;
+      return <p>{children}</p>;
     case "strong":
-      return <strong>{renderChildren(node)}</strong>;
+      return <strong>{children}</strong>;
     case "inlineCode":
       return <code>{node.value}</code>;
     case "code":
       return <pre tabindex={0}>{node.value}</pre>;
     case "blockquote":
-      return <blockquote>{renderChildren(node)}</blockquote>;
+      return <blockquote>{children}</blockquote>;
     case "list":
-      return node.ordered ? <ol>{renderChildren(node)}</ol> : <ul>{renderChildren(node)}</ul>;
+      return node.ordered ? <ol>{children}</ol> : <ul>{children}</ul>;
     case "listItem":
-      return <li>{renderChildren(node)}</li>;
+      return <li>{children}</li>;
     case "break":
       return <br />;
     default:
-      return "value" in node ? node.value : renderChildren(node);
+      return "value" in node ? node.value : children;
   }
 }
 

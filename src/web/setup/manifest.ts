@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
-import { CALLBACK_PATH } from "../links.ts";
+import { WEBHOOK_PATH, CALLBACK_PATH } from "../links.ts";
 import { toApiUrl, toWebsiteUrl } from "../../github/client/hosts.ts";
 
 export const REGISTERED_PATH = "/setup/registered";
@@ -80,16 +80,12 @@ export function parseSetupForm(form: unknown): SetupForm | { problems: string[] 
 }
 
 /** `browserOrigin` may differ from the public address, which may not work yet. */
-export function buildManifest(
-  { name, address: publicUrl, relay }: SetupForm,
-  browserOrigin: string,
-  webhookPath: string,
-) {
+export function buildManifest({ name, address: publicUrl, relay }: SetupForm, browserOrigin: string) {
   return {
     ...readAppYml(),
     name,
     url: publicUrl,
-    hook_attributes: { url: relay || publicUrl + webhookPath },
+    hook_attributes: { url: relay || publicUrl + WEBHOOK_PATH },
     redirect_url: browserOrigin + REGISTERED_PATH,
     callback_urls: [publicUrl + CALLBACK_PATH],
     setup_url: `${browserOrigin}/`,

@@ -15,7 +15,6 @@ import {
   HttpError,
 } from "../base-app.ts";
 import { errorPage, linkPage } from "../parts/layout.tsx";
-
 import { startSession } from "../sessions.ts";
 import {
   type SetupForm,
@@ -40,7 +39,6 @@ interface SetupSettings {
   apiUrl: string;
   publicUrl?: string;
   relay?: string;
-  webhookPath: string;
   warnings: string[];
   log: Logger;
   /** Stores the secrets, and resolves once the server is live. If it throws, it can be called again. */
@@ -97,7 +95,7 @@ export function openSetup(settings: SetupSettings) {
     const state = newSecret();
     attempts.set(state, { form });
     const origin = URL.parse(c.req.header("origin") ?? "")?.origin ?? getOrigin(c);
-    const manifest = buildManifest(form, origin, settings.webhookPath);
+    const manifest = buildManifest(form, origin);
     return registerPage(c, form, manifest, buildRegistrationUrl(form, state));
   });
   pages.get(REGISTERED_PATH, async (c) => {

@@ -5,7 +5,7 @@ import { findHome } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import { withoutAccount } from "../../../config/schema/harnesses.ts";
-import { loadServerConfig, findServerFile } from "../../../config/read/server-file.ts";
+import { loadServerConfig, findServerFile } from "../../../config/env/settings.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { parseConfig, parseYaml } from "../../../config/read/parse.ts";
 import { REPOSITORY_CONFIG_PATH, repositoryFileSchema } from "../../../config/schema/repository.ts";

@@ -1,13 +1,19 @@
 import { existsSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  type SystemPackage,
+  findInstallSteps,
+  formatSteps,
+  type InstallStep,
+} from "../../../config/system-packages.ts";
 import { loadSettings, type Settings } from "../../../config/env/settings.ts";
 import { ConfigError } from "../../../text/errors.ts";
-import { findInstallSteps } from "../../../config/system-packages.ts";
 import { formatCount, formatList } from "../../../text/words.ts";
 import { readAppYml } from "../../../web/setup/manifest.ts";
 import { checkApp } from "./app.ts";
 import { type CheckResult, type Finding, reporter } from "./finding.ts";
 import { checkHarnesses } from "./harnesses.ts";
-import { installMissing, getMissingPackages } from "./install.ts";
 import { checkGit } from "./programs.ts";
 import { checkRedis } from "./redis.ts";
 import { checkSandbox } from "./sandbox.ts";
@@ -16,7 +22,7 @@ const MARKS = { fine: "✓", warning: "!", problem: "✗" };
 
 export async function run(flags: { fix?: boolean; json?: boolean }): Promise<number> {
   let findings = await runChecks();
-  if (flags.fix && (await installMissing(findings))) findings = await runChecks();
+  if (flags.fix && (await installMissing(getMissingPackages(findings)))) findings = await runChecks();
   const ok = findings.every(({ level }) => level !== "problem");
   console.log(flags.json ? JSON.stringify({ ok, findings }) : formatFindings(findings));
   const missing = getMissingPackages(findings);
@@ -69,4 +75,43 @@ function formatFindings(findings: Finding[]): string {
     return count > 0 ? formatCount(count, level) : [];
   });
   return [...lines.slice(1), "", counts.length > 0 ? `${counts.join(" and ")}.` : "All is fine."].join("\n");
+}
+
+const STANDARD_ERROR = 2;
+
+const getMissingPackages = (findings: Finding[]) => [
+  ...new Set(findings.flatMap((finding) => (finding.level === "fine" ? [] : (finding.install ?? [])))),
+];
+
+/** Returns whether anything was run. All output goes to standard error, so that `--json` stays valid. */
+async function installMissing(packages: SystemPackage[]): Promise<boolean> {
+  if (packages.length === 0) {
+    console.error("No program of the system is missing, so --fix has nothing to install.\n");
+    return false;
+  }
+  const steps = findInstallSteps(packages, process.env.PATH);
+  if (!steps) {
+    console.error(
+      `No package manager that Coppice knows is on PATH. Install ${packages.join(", ")} yourself.\n`,
+    );
+    return false;
+  }
+  console.error(`Running: ${formatSteps(steps)}`);
+  let failure: string | undefined;
+  // Only the last step installs, so only its failure counts.
+  for (const step of steps) failure = await runStep(step);
+  console.error(`${failure ?? "Done."} Checking again.\n`);
+  return true;
+}
+
+async function runStep([program, ...args]: InstallStep): Promise<string | undefined> {
+  const child = spawn(program, args, { stdio: ["inherit", STANDARD_ERROR, STANDARD_ERROR] });
+  try {
+    await once(child, "exit");
+  } catch {
+    return `\`${program}\` cannot be run.${program === "sudo" ? " Run that command as root, without it." : ""}`;
+  }
+  return child.exitCode === 0
+    ? undefined
+    : `That failed, with ${child.signalCode ?? `exit code ${child.exitCode}`}.`;
 }

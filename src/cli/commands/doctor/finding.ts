@@ -26,17 +26,10 @@ export interface CheckResult<Found> {
 
 /** Returns one function for each level, which makes a finding about this topic. */
 export function reporter(subject: string, topic: string, facts?: object) {
+  const about = { subject, topic, facts };
   const withFix =
     (level: "warning" | "problem") =>
-    (text: string, fix: string, details?: Details): Finding => ({
-      subject,
-      topic,
-      facts,
-      level,
-      text,
-      fix,
-      ...details,
-    });
-  const fine = (text: string): Finding => ({ subject, topic, facts, level: "fine", text });
+    (text: string, fix: string, details?: Details): Finding => ({ ...about, level, text, fix, ...details });
+  const fine = (text: string): Finding => ({ ...about, level: "fine", text });
   return { fine, warning: withFix("warning"), problem: withFix("problem") };
 }

@@ -8,8 +8,14 @@ import { readVersion } from "../../../agents/version.ts";
 import { formatList } from "../../../text/words.ts";
 import type { Sandbox } from "../../../sandbox/contract.ts";
 import { buildSearchPath } from "../../../sandbox/variables.ts";
-import { formatInstallAdvice, type LocalHarness, findLocalHarnesses } from "../harness/installed.ts";
-import { formatAbilities, signInToJson, formatSignIn } from "../harness/format.ts";
+import {
+  formatInstallAdvice,
+  type LocalHarness,
+  findLocalHarnesses,
+  formatAbilities,
+  signInToJson,
+  formatSignIn,
+} from "../harness/installed.ts";
 import { type Finding, reporter } from "./finding.ts";
 import { checkRipgrep } from "./programs.ts";
 import type { Settings } from "../../../config/env/settings.ts";
@@ -31,20 +37,15 @@ export async function checkHarnesses(settings: Settings, sandbox: Sandbox | unde
 const getAccounts = ({ name, harness, accounts }: LocalHarness): [string, Harness][] =>
   accounts.length > 0 ? accounts : [[name, harness]];
 
-async function checkHarness(
-  local: LocalHarness,
-  settings: Settings,
-  sandbox: Sandbox | undefined,
-): Promise<Finding[]> {
+async function checkHarness(local: LocalHarness, settings: Settings, sandbox?: Sandbox): Promise<Finding[]> {
   const { name: subject, harness } = local;
   const { abilities } = harness.driver;
   const { variables } = settings.env;
-  const { mounts } = settings.config;
   const caveat = harness.config.type === "acp" ? "As far as the agent allows: " : "";
   return [
-    await checkProgram(local, settings, sandbox),
+    await checkProgram(local, settings.file, sandbox),
     ...(harness.config.type === "opencode" && local.found !== "no"
-      ? [await checkRipgrep(subject, buildSearchPath(variables, mounts), variables.PATH)]
+      ? [await checkRipgrep(subject, buildSearchPath(variables, settings.config.mounts), variables.PATH)]
       : []),
     ...getAccounts(local).map(([choice, account]) => checkSignIn(local, choice, account)),
     ...(await checkPrice(local, settings)),
@@ -52,11 +53,7 @@ async function checkHarness(
   ];
 }
 
-async function checkProgram(
-  local: LocalHarness,
-  { file }: Settings,
-  sandbox: Sandbox | undefined,
-): Promise<Finding> {
+async function checkProgram(local: LocalHarness, file: string, sandbox?: Sandbox): Promise<Finding> {
   const { name, program, found } = local;
   const { driver, config } = local.harness;
   const facts = { type: config.type, program };

@@ -1,9 +1,8 @@
 import type { ServerConfig } from "../../../config/schema/server.ts";
-import type { Sandbox } from "../../../sandbox/contract.ts";
+import type { Sandbox, Enforcer } from "../../../sandbox/contract.ts";
 import { contains, findSystemPaths } from "../../../sandbox/file-system.ts";
 import { SandboxUnavailableError } from "../../../sandbox/open.ts";
 import { getLoginFiles, openServerSandbox } from "../../../server/sandbox.ts";
-import { judgeCaps } from "./caps.ts";
 import { type CheckResult, type Finding, reporter } from "./finding.ts";
 import type { Settings } from "../../../config/env/settings.ts";
 
@@ -43,4 +42,24 @@ function findExposedLogins(config: ServerConfig): Finding[] {
     const text = `The login ${login} lies in ${mount}, which sandboxes see. It is hidden, but not from a run during which it is renewed.`;
     return [reporter("sandbox", "login").warning(text, "Move it to a folder that is not mounted.")];
   });
+}
+
+const DELEGATE =
+  "Run Coppice on Linux with cgroup v2, as a systemd service with `User=` and `Delegate=yes`, like deploy/coppice.service. " +
+  "If it does, `systemd-run --pipe --uid=coppice -p Delegate=yes coppice doctor` checks as that service would.";
+
+/** Describes this process. A service has another cgroup than a shell, so its result may differ. */
+export function judgeCaps(enforcer: Enforcer): Finding[] {
+  const both = "`limits.memory` and `limits.processes`";
+  const caps = reporter("sandbox", "caps", enforcer);
+  const disk = reporter("sandbox", "disk-cap").fine(
+    "`limits.disk` is measured, not enforced by the kernel. For a hard bound, give COPPICE_HOME/workers a volume or a quota.",
+  );
+  if (enforcer.by === "cgroup") return [caps.fine(`The kernel enforces ${both}.`), disk];
+  const instead =
+    enforcer.by === "watchdog"
+      ? "A watchdog looks twice a second, so a sandbox can pass them for a moment."
+      : "Nothing else does.";
+  const text = `The kernel does not enforce ${both}, because ${enforcer.why}. ${instead}`;
+  return [caps.warning(text, DELEGATE), disk];
 }

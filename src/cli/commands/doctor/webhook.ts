@@ -3,7 +3,7 @@ import { formatCount } from "../../../text/words.ts";
 import { toWebsiteUrl } from "../../../github/client/hosts.ts";
 import type { Hook, PastDelivery } from "../../../github/app/registration.ts";
 import { canReach } from "../../../web/setup/manifest.ts";
-import { WEBHOOK_PATH } from "../../../server/http.ts";
+import { WEBHOOK_PATH } from "../../../web/links.ts";
 import { type Finding, reporter } from "./finding.ts";
 
 const subject = "GitHub App";

@@ -1,4 +1,6 @@
-import { join } from "node:path";
+import { join, dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { mkdir, rmdir } from "node:fs/promises";
 import { z } from "zod";
 import { openHarnesses } from "../../../agents/harnesses.ts";
 import { lastLines } from "../../../agents/registry/untrusted-text.ts";
@@ -15,10 +17,10 @@ import { size } from "../../../config/schema/units.ts";
 import { inScratch, InterruptedError } from "../../../worktrees/local/scratch.ts";
 import type { Scratch } from "../../../worktrees/scratch.ts";
 import { addEntry, withEntry } from "./config-entry.ts";
-import { withNewFolder } from "./folder.ts";
 import { formatNotFound } from "./search.ts";
-import { formatSignIn } from "./format.ts";
+import { formatSignIn } from "./installed.ts";
 import { openServerSandbox } from "../../../server/sandbox.ts";
+import { contains } from "../../../sandbox/file-system.ts";
 
 const SIGN_IN_ADVICE = [
   "Give it a sign-in in that entry, in one of two ways:",
@@ -148,4 +150,30 @@ async function describeNextSteps(name: string, agent: ListedAgent): Promise<stri
     `Label an issue \`agent:${name}\`.`,
   ];
   return ["Next:", ...steps.map((step, index) => `  ${index + 1}. ${step}`)].join("\n");
+}
+
+/** Makes the folder of a new harness. If `fill` fails, removes it and the parents that were made for it. */
+async function withNewFolder(folder: string, scratch: Scratch, fill: () => Promise<void>) {
+  let firstMade: string | undefined;
+  try {
+    firstMade = await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
+    await mkdir(folder);
+  } catch (error) {
+    throw new ConfigError(
+      existsSync(folder)
+        ? `${folder} is already there. If no harness uses it and none is being installed, delete it; or choose another name with --name.`
+        : `Cannot make ${folder} (${String(error)}). Set COPPICE_HOME to a folder that you may write to.`,
+    );
+  }
+
+  try {
+    await fill();
+  } catch (error) {
+    await scratch.release(folder);
+    for (let parent = dirname(folder); firstMade && contains(firstMade, parent); parent = dirname(parent)) {
+      // Fails if another installation now uses the folder.
+      await rmdir(parent).catch(() => {});
+    }
+    throw error;
+  }
 }

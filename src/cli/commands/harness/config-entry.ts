@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { Document, isAlias, isMap, isScalar, isSeq, parseDocument, visit, type YAMLMap } from "yaml";
-import { ConfigError } from "../../../text/errors.ts";
+import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit, type YAMLMap } from "yaml";
+import { tryOrUndefined, ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import { harnessSchema } from "../../../config/schema/harnesses.ts";
 import { parseConfig } from "../../../config/read/parse.ts";
@@ -55,7 +55,7 @@ export function withEntry(text: string, file: string, name: string, entry: objec
   // The rest of the file is rewritten only if it needs repair for YAML to read it.
   const normalized = normalizeYaml(written);
   const isSame = normalized === written.replaceAll("\r\n", "\n");
-  const body = isSame ? written : normalized.replaceAll("\n", written.includes("\r\n") ? "\r\n" : "\n");
+  const body = isSame ? written : normalized.replaceAll("\n", getNewline(written));
   const root = parseDocument(body).contents;
   const harnesses = isMap(root) ? root.get("harnesses", true) : undefined;
   const after = isMap(harnesses)
@@ -63,19 +63,14 @@ export function withEntry(text: string, file: string, name: string, entry: objec
     : isScalar(harnesses)
       ? insertBelow(body, findValueEnd(harnesses), { [name]: entry })
       : insert(body, isMap(root) ? root : undefined, { harnesses: { [name]: entry } });
-  if (isDeepStrictEqual(tryParse(after), expected)) return mark + after;
+  const parsed = tryOrUndefined(() => parseConfig(serverSchema, after, file));
+  if (isDeepStrictEqual(parsed, expected)) return mark + after;
   throw new ConfigError(
     `An entry cannot be added to ${file} without changing what else it says. Write \`harnesses\` there as a plain mapping with no alias, and try again.`,
   );
 }
 
-function tryParse(text: string): unknown {
-  try {
-    return parseConfig(serverSchema, text, "server.yml");
-  } catch {
-    return undefined;
-  }
-}
+const getNewline = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
 
 function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
   const last = map?.items.at(-1);
@@ -86,7 +81,7 @@ function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
     return `${text.slice(0, end)}${last ? ", " : ""}${inner}${text.slice(end)}`;
   }
 
-  const newline = text.includes("\r\n") ? "\r\n" : "\n";
+  const newline = getNewline(text);
   const column = map ? start - (text.lastIndexOf("\n", start - 1) + 1) : 0;
   const lines = toBlockStyle(pairs, column || 2).map((line) => " ".repeat(column) + line + newline);
   const at = column === 0 ? text.length : findEntryEnd(text, end, column);
@@ -96,9 +91,8 @@ function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
 
 /** Inserts under a top-level key that has no value, or only comments. */
 function insertBelow(text: string, key: number, pairs: object): string {
-  const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const at = key + text.slice(key).search(/\r?\n|$/);
-  const lines = toBlockStyle(pairs, 2).map((line) => `${newline}  ${line}`);
+  const lines = toBlockStyle(pairs, 2).map((line) => `${getNewline(text)}  ${line}`);
   return text.slice(0, at) + lines.join("") + text.slice(at);
 }
 
@@ -106,7 +100,7 @@ function insertBelow(text: string, key: number, pairs: object): string {
 function findValueEnd(node: unknown): number {
   if (isMap(node) && !node.flow) return findValueEnd(node.items.at(-1)?.value);
   if (isSeq(node) && !node.flow) return findValueEnd(node.items.at(-1));
-  return (isScalar(node) || isMap(node) || isSeq(node) || isAlias(node) ? node.range?.[1] : undefined) ?? 0;
+  return (isNode(node) ? node.range?.[1] : undefined) ?? 0;
 }
 
 /** The end of the line at `end`, and of the comments below it that are indented as part of the entry. */

@@ -1,4 +1,4 @@
-import type { Harness } from "../../../agents/contract.ts";
+import type { Harness, Abilities, SignIn } from "../../../agents/contract.ts";
 import { DRIVERS, openHarnesses } from "../../../agents/harnesses.ts";
 import { withoutAccount } from "../../../config/schema/harnesses.ts";
 import type { ServerConfig } from "../../../config/schema/server.ts";
@@ -48,10 +48,35 @@ export function getNotInstalled(harnesses: LocalHarness[]) {
   );
 }
 
-export function formatInstallAdvice(
-  { name, harness: { driver }, program }: LocalHarness,
-  file: string,
-): string {
+export function formatInstallAdvice({ name, harness, program }: LocalHarness, file: string): string {
+  const { driver } = harness;
   const install = driver.install && !program.includes("/") ? `Run \`${driver.install}\`` : "Install it";
   return `${install}, or correct \`harnesses.${name}.command\` in ${file}.`;
+}
+
+export function formatSignIn({ description, kind }: SignIn): string {
+  return kind === "own"
+    ? `It uses ${description}, and not the proxy: any secret that it has is in the sandbox, and its use is not metered.`
+    : `It uses ${description}. The proxy keeps that out of the sandbox.`;
+}
+
+/** Leaves out the sign-in's id. */
+export function signInToJson(signIn: ReturnType<Harness["signIn"]>) {
+  if ("problem" in signIn) return signIn;
+  return { kind: signIn.kind, description: signIn.description, proxied: signIn.kind !== "own" };
+}
+
+const METHODS = {
+  native: "natively",
+  "native-or-hand-off": "natively or by hand-off",
+  "hand-off": "by hand-off",
+  interrupt: "by interrupting",
+};
+
+export function formatAbilities({ resume, fork, steer, permissions, mcp, children }: Abilities): string {
+  const yes = (can: boolean) => (can ? "yes" : "no");
+  return [
+    `Resumes ${METHODS[resume]}, forks ${METHODS[fork]}, is steered ${METHODS[steer]}.`,
+    `Permission requests: ${yes(permissions)}. MCP tools: ${yes(mcp)}. Sub-agents shown: ${yes(children)}.`,
+  ].join(" ");
 }

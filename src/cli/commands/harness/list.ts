@@ -1,7 +1,6 @@
 import type { Harness } from "../../../agents/contract.ts";
 import { loadSettings } from "../../../config/env/settings.ts";
-import { getNotInstalled, type LocalHarness, findLocalHarnesses } from "./installed.ts";
-import { signInToJson } from "./format.ts";
+import { getNotInstalled, type LocalHarness, findLocalHarnesses, signInToJson } from "./installed.ts";
 import { table } from "../../terminal.ts";
 
 export async function run(flags: { json?: boolean }): Promise<void> {

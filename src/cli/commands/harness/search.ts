@@ -26,10 +26,8 @@ export function formatNotFound(typed: string, agents: ListedAgent[]): string {
   if (agents.length === 0) return "The registry lists no agents.";
   const ids = agents.map(({ id }) => id);
   // People type `claude` or `copilot` for `claude-acp` and `github-copilot-cli`.
-  const part = nearest(
-    typed,
-    ids.flatMap((id) => id.split("-")),
-  );
+  const words = ids.flatMap((id) => id.split("-"));
+  const part = nearest(typed, words);
   const guess = nearest(typed, ids) ?? ids.find((id) => part !== undefined && id.split("-").includes(part));
   const hint = guess ? `Did you mean \`${guess}\`?` : "`coppice harness search` lists them all.";
   return `The registry has no agent \`${oneLine(typed)}\`. ${hint}`;
