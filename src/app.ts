@@ -47,18 +47,11 @@ export interface AppSettings {
 }
 
 /** Wires the engine, GitHub, the handlers and the jobs together. Nothing is taken from the queues until `start`. */
-export async function openApp({
-  credentials,
-  webhookSecret,
-  apiUrl,
-  redisUrl,
-  config,
-  workerDeps,
-  log,
-}: AppSettings) {
+export async function openApp(settings: AppSettings) {
+  const { credentials, apiUrl, config, workerDeps, log } = settings;
   const quota = { perMinute: config.github["writes-per-minute"], perHour: config.github["writes-per-hour"] };
   const engine = await Engine.open({
-    url: redisUrl,
+    url: settings.redisUrl,
     decide,
     effects: EFFECTS,
     quota,
@@ -69,7 +62,7 @@ export async function openApp({
   const probot = new Probot({
     appId: credentials.id,
     privateKey: credentials.privateKey,
-    secret: webhookSecret,
+    secret: settings.webhookSecret,
     baseUrl: apiUrl,
     log,
     // Probot's own retries would repeat writes, and its throttle would hold a worker for up to an hour.

@@ -2,7 +2,6 @@ import type { Logger } from "pino";
 import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
-import type { Archive } from "../engine/archive.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Task } from "../engine/queue/task.ts";
 import type { GitHub } from "../github/client/client.ts";
@@ -30,12 +29,13 @@ export interface Services {
 }
 
 /** What only a worker has. */
-export interface WorkerContext {
+export interface WorkerContext extends Pick<
+  ServerConfig,
+  "tags" | "concurrency" | "limits" | "mcp" | "signing"
+> {
   /** Stays the same for as long as the worker's data folder does. */
   name: string;
   directory: string;
-  tags: string[];
-  concurrency: number;
   sandbox: Sandbox;
   worktrees: Worktrees;
   /** Removes the worktrees that are no longer needed. */
@@ -44,10 +44,7 @@ export interface WorkerContext {
     whileInUse<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result>;
   };
   harnesses: Map<string, Harness>;
-  limits: ServerConfig["limits"];
-  mcp: ServerConfig["mcp"];
   allow: ServerConfig["network"]["allow"];
-  signing: ServerConfig["signing"];
   /** The values that must never be pushed. */
   secrets(this: void): Promise<{ name: string; value: string }[]>;
 }
@@ -76,11 +73,15 @@ export class NeedsHumanError extends Error {
   }
 }
 
+/** For `catch`. It throws any other error again. */
+export function ignoreNeedsHuman(error: unknown): void {
+  if (!(error instanceof NeedsHumanError)) throw error;
+}
+
 /** The cause may be that the App has lost access to the repository. */
 export class PushRefusedError extends NeedsHumanError {}
 
-type WithoutInstallation<Event> = Event extends unknown ? Omit<Event, "installation"> : never;
-type RepositoryInput = WithoutInstallation<RepositoryEvent>;
+type RepositoryInput<Event = RepositoryEvent> = Event extends unknown ? Omit<Event, "installation"> : never;
 
 /** One try at one effect. */
 export class Job {
@@ -94,6 +95,10 @@ export class Job {
 
   get engine(): Engine {
     return this.services.engine;
+  }
+
+  get log(): Logger {
+    return this.services.log;
   }
 
   repository({ progress = false } = {}): Promise<Repository> {
@@ -112,14 +117,11 @@ export class Job {
     return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
   }
 
-  readRepository(): Promise<RepositoryDocument | undefined> {
+  readRepository() {
     return this.engine.repositories.read({ repo: this.task.key.repo, number: REPOSITORY });
   }
 
-  async dispatchToRepository(
-    event: RepositoryInput,
-    receipt?: string,
-  ): Promise<RepositoryDocument | undefined> {
+  async dispatchToRepository(event: RepositoryInput, receipt?: string) {
     const input = { ...event, installation: this.installation };
     const key = { repo: this.task.key.repo, number: REPOSITORY };
     return this.engine.repositories.dispatch(key, input, { lease: this.task.lease, receipt });
@@ -143,7 +145,7 @@ export class Job {
 export class RepositoryJob extends Job {
   document?: RepositoryDocument;
 
-  async dispatch(event: RepositoryInput): Promise<void> {
+  async dispatch(event: RepositoryInput) {
     this.document = await this.dispatchToRepository(event);
   }
 }
@@ -166,16 +168,16 @@ export class IssueJob extends Job {
     return thread;
   }
 
-  get archive(): Archive {
+  get archive() {
     return this.engine.archive(this.issue.key, this.thread.id);
   }
 
-  async dispatch(input: Input): Promise<void> {
+  async dispatch(input: Input) {
     this.issue = (await this.dispatchTo(this.issue.key, input)) ?? this.issue;
   }
 
   /** Updates the document from GitHub, in case a webhook was missed. */
-  async refresh(): Promise<void> {
+  async refresh() {
     const repository = await this.repository();
     const { issue, engine } = this;
     const seen = await observeIssue(repository, issue.key.number, pullsToObserve(issue), await engine.now());
@@ -200,9 +202,7 @@ export class IssueJob extends Job {
             const thread = getThread(await this.engine.store.read(key), id);
             if (!signal.aborted && thread && !(await isWanted(thread))) abort();
           })
-          .catch((error: unknown) =>
-            this.services.log.warn({ err: error }, "Could not read a thread's state"),
-          );
+          .catch((error: unknown) => this.log.warn({ err: error }, "Could not read a thread's state"));
       };
       const unwatch = this.engine.watch(key, check);
       const timer = setInterval(check, REREAD_MS);

@@ -63,7 +63,7 @@ export class Janitor {
       .catch((error: unknown) => this.log.warn({ err: error }, "Could not remove worktrees"));
   }
 
-  private async clean(only?: IssueKey): Promise<void> {
+  private async clean(only?: IssueKey) {
     if (!only) this.isFullCleanupQueued = false;
     for (const { repo, thread: name } of await this.worktrees.list(only?.repo)) {
       const number = parseInt(name);

@@ -14,11 +14,8 @@ export function keepPoolWarm({ engine, github }: Pick<Services, "engine" | "gith
       const { commands } = await mirror.fetchRules();
       const base = await mirror.fetchBaseTip(branch);
       if (!base) return undefined;
-      return {
-        base,
-        sources: await fetchTrustedSources(mirror, worker),
-        setup: buildSetup(commands, worker.limits),
-      };
+      const sources = await fetchTrustedSources(mirror);
+      return { base, sources, setup: buildSetup(commands, worker.limits) };
     });
   });
   return () => {

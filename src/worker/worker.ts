@@ -18,7 +18,7 @@ export async function startWorker(engine: Engine, worker: WorkerContext, handler
   let isStopping = false;
   let registration: Awaited<ReturnType<Engine["registry"]["register"]>> | undefined;
 
-  async function updateWaitingIssues(): Promise<void> {
+  async function updateWaitingIssues() {
     await registration?.refresh();
     for (const key of (await engine.admission.waiting("runs")).slice(0, MAX_STATUS_UPDATES))
       await engine.plan(key, { effect: { type: "status", number: key.number } });
@@ -43,12 +43,12 @@ export async function startWorker(engine: Engine, worker: WorkerContext, handler
   const stopJanitor = janitor.start();
 
   return {
-    async pause(): Promise<void> {
+    async pause() {
       isStopping = true;
       stopWatching();
       await registration.refresh();
     },
-    async leave(): Promise<void> {
+    async leave() {
       await registration.leave();
       await stopJanitor();
     },

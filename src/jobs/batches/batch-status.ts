@@ -39,8 +39,7 @@ function listAncestors({ members }: SearchInput, number: number | undefined): nu
   const found: number[] = [];
   for (let at = number; at !== undefined && !found.includes(at);) {
     found.push(at);
-    const known = at;
-    at = members.find((member) => member.number === known)?.on;
+    at = members.find((member) => member.number === at)?.on;
   }
   return found;
 }

@@ -65,7 +65,7 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
     for (const member of members) await showJoined(job, member);
     repo ??= await openJobMirror(job, worker);
     try {
-      if (!(await verifyBatch(job, repo, worker, base, members, config))) waits.push(0);
+      if (!(await verifyBatch(job, repo, base, members, config))) waits.push(0);
     } catch (error) {
       if (!(error instanceof WaitingError)) throw error;
       waits.push(error.wait);
@@ -76,7 +76,7 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
 }
 
 /** Forgets the searches of all other bases. */
-async function keepSearches(job: RepositoryJob, bases: string[]): Promise<void> {
+async function keepSearches(job: RepositoryJob, bases: string[]) {
   for (const { base } of job.document?.searches ?? [])
     if (!bases.includes(base)) await job.dispatch({ type: "search-saved", base });
 }
@@ -85,7 +85,6 @@ async function keepSearches(job: RepositoryJob, bases: string[]): Promise<void> 
 async function verifyBatch(
   job: RepositoryJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   branch: string,
   pulls: TrackedPull[],
   config: RepositoryConfig,
@@ -117,13 +116,11 @@ async function verifyBatch(
   const { id: owner, input } = running ?? { id: randomUUID(), input: current };
   if (!running) await save({ running: { id: owner, input } });
 
-  const result = await search(job, repo, worker, input, { owner, config, pulls }).catch(
-    async (error: unknown) => {
-      // An input that keeps failing, as when one of its commits is gone, must not block the next search.
-      if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
-      throw error;
-    },
-  );
+  const result = await search(job, repo, input, { owner, config, pulls }).catch(async (error: unknown) => {
+    // An input that keeps failing, as when one of its commits is gone, must not block the next search.
+    if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
+    throw error;
+  });
   const isCurrent = await publishSearch(job, repo, input, result, config);
   await result.cacheOutcomes();
   await save(isCurrent ? { published: digestInput(input) } : {});

@@ -61,13 +61,13 @@ export async function isProofCurrent(
 async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
   const { engine, task } = job;
   const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
-  if (proofs.length === 0) return undefined;
+  if (proofs.length === 0) return;
   if (!worker && (await engine.registry.workers()).length > 0)
     return engine.plan(task.key, { effect: { type: "outdated-on-worker", installation: job.installation } });
 
   const repository = await job.repository();
   const open = await fetchTrackedPulls(job);
-  if (open.length === 0) return undefined;
+  if (open.length === 0) return;
   const repo = worker && (await openJobMirror(job, worker));
   const rules = await repo?.fetchRules();
   const config = rules?.config ?? (await fetchConfig(job));

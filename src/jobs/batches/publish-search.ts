@@ -57,6 +57,7 @@ export async function publishSearch(
       (pull) => pull.number === number && pull.head === head && !explainExclusion(pull, open, config),
     );
   };
+  const link = url ? `\n\nThe [batch report](${url}) lists all that take part.` : "";
   const checks = [];
   const statuses = [];
   for (const { number, batchStatus } of rows) {
@@ -68,7 +69,6 @@ export async function publishSearch(
       checks.push(pendingCheck(pull));
       continue;
     }
-    const link = url ? `\n\nThe [batch report](${url}) lists all that take part.` : "";
     const status = { ...batchStatus, text: batchStatus.text + link };
     checks.push(toTogetherCheck(number, status, config));
     statuses.push({ pull, status });

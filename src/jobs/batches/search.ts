@@ -6,7 +6,7 @@ import type { BatchReport, PullHead } from "../../threads/model/batch-status.ts"
 import type { TrackedPull } from "../../threads/repository/batch.ts";
 import type { Member, SearchInput } from "../../threads/repository/searches.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import type { Job, RepositoryJob, WorkerContext } from "../job.ts";
+import type { Job, RepositoryJob } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { openComparisonCache } from "./comparison-cache.ts";
@@ -39,13 +39,8 @@ export async function fetchBatch(
     commit: head,
     on: on?.toString(),
   }));
-  return {
-    mirror,
-    author,
-    base: { name: BASE, commit: base },
-    branches,
-    comparisonCache: openComparisonCache(job),
-  };
+  const comparisonCache = openComparisonCache(job);
+  return { mirror, author, base: { name: BASE, commit: base }, branches, comparisonCache };
 }
 
 export interface SearchResult {
@@ -62,7 +57,6 @@ export interface SearchResult {
 export async function search(
   job: RepositoryJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   input: SearchInput,
   { owner, config, pulls }: { owner: string; config: RepositoryConfig; pulls: TrackedPull[] },
 ): Promise<SearchResult> {
@@ -78,7 +72,7 @@ export async function search(
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
   const stored = openOutcomeCache(job, method, askedAt);
   const found = new Map<string, Outcome>();
-  const check = createTrialRunner(job, repo, worker, { owner, method, base, config });
+  const check = createTrialRunner(job, repo, { owner, method, base, config });
   const runs: SearchResult["runs"] = [];
   const request = {
     ...(await fetchBatch(job, repo, base.commit, members)),
@@ -96,7 +90,7 @@ export async function search(
       set: async (tree: string, outcome: Outcome) => void found.set(tree, outcome),
     },
   };
-  async function cacheOutcomes(): Promise<void> {
+  async function cacheOutcomes() {
     for (const [tree, outcome] of found) await stored.set(tree, outcome);
   }
   try {

@@ -14,7 +14,7 @@ import { fetchTrackedPulls } from "./tracked-pulls.ts";
 type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
-async function updateStacks(job: RepositoryJob, worker: WorkerContext): Promise<void> {
+async function updateStacks(job: RepositoryJob, worker: WorkerContext) {
   const toDelete = job.document?.branchesToDelete ?? [];
   if (toDelete.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
   const pulls = await fetchTrackedPulls(job);

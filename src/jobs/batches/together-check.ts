@@ -54,17 +54,11 @@ export async function writeCheck(
 /** Stores the status in the PR's document, if it has one. That updates its status comment and may start a repair. */
 export async function recordBatchStatus(
   job: Job,
-  pull: TrackedPull,
-  status: BatchStatus,
+  { issue, number }: TrackedPull,
+  batchStatus: BatchStatus,
   config: RepositoryConfig,
 ) {
-  if (pull.issue)
-    await job.dispatchTo(pull.issue.key, {
-      type: "batch-status-set",
-      pull: pull.number,
-      batchStatus: status,
-      config,
-    });
+  if (issue) await job.dispatchTo(issue.key, { type: "batch-status-set", pull: number, batchStatus, config });
 }
 
 export async function showExcluded(job: Job, pull: TrackedPull, text: string, config: RepositoryConfig) {

@@ -14,7 +14,7 @@ import {
 import { whyUnverified } from "../../threads/wording/pull.ts";
 import { ciNotRun, combinedPushRefused, noCiNames } from "../../threads/wording/repository/batch.ts";
 import { MAX_LOG_LENGTH, runSteps, wasCutShort } from "../deliver/run-checks.ts";
-import type { RepositoryJob, WorkerContext } from "../job.ts";
+import type { RepositoryJob } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
 /** CI's webhooks wake the job sooner. */
@@ -56,7 +56,6 @@ interface TrialSettings extends Pick<SearchInput, "method" | "base"> {
 export function createTrialRunner(
   job: RepositoryJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   { owner, method, base, config }: TrialSettings,
 ): (trial: Trial) => Promise<Outcome> {
   const save = (trial: Omit<StoredTrial, "owner">) =>
@@ -67,20 +66,15 @@ export function createTrialRunner(
 
   async function runCommands(
     { commit, names }: Trial,
-    { setup, verify, env }: Extract<VerifyMethod, { kind: "commands" }>,
+    commands: Extract<VerifyMethod, { kind: "commands" }>,
   ): Promise<Outcome> {
-    const request = {
-      base: base.commit,
-      branch: base.branch,
-      combined: names.map(Number),
-      commands: { setup, env },
-    };
+    const request = { base: base.commit, branch: base.branch, combined: names.map(Number), commands };
     const steps = await job.interruptible((signal) =>
-      runSteps(job, repo, worker, { ...request, signal }, commit, verify),
+      runSteps(job, repo, { ...request, signal }, commit, commands.verify),
     );
     const failed = steps.filter(({ result }) => result !== "passed");
     const log = failed
-      .map(({ command, ending, log: printed }) => `$ ${command}\n${printed.trimEnd()}\n(${ending})`)
+      .map(({ command, ending, log }) => `$ ${command}\n${log.trimEnd()}\n(${ending})`)
       .join("\n\n");
     const cutShort = failed.some(wasCutShort);
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end"), cutShort };
@@ -117,7 +111,7 @@ export function createTrialRunner(
     if (undecided && left > 0) throw new WaitingError(Math.min(POLL_MS, left));
     await deleteBranch(repository, getTrialBranch(commit));
     if (undecided) throw new NotRunError(ciNotRun(pending.map(({ name }) => name)));
-    const log = failed.map(({ name, log: printed }) => `${name}:\n${printed}`).join("\n\n");
+    const log = failed.map(({ name, log }) => `${name}:\n${log}`).join("\n\n");
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end") };
   }
 

@@ -1,24 +1,10 @@
 import { isReviewBot } from "../../config/schema/review-bots.ts";
-import { filterByWriters } from "../../github/people.ts";
-import { fetchResolvedThreadIds, listReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
+import { listReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
 import { getHeadAwaitingFindings } from "../../threads/issue/fixes.ts";
 import { formatBotReviews } from "../../threads/wording/prompts/evidence.ts";
 import { issueEffect } from "../effect.ts";
-import type { IssueJob } from "../job.ts";
-
-/** Looks for findings of the configured review bots on the thread's head. */
-async function checkBotReviews(job: IssueJob): Promise<void> {
-  const { id, pull } = job.thread;
-  const head = getHeadAwaitingFindings(job.issue, job.thread);
-  if (!head || !pull) return;
-  const bots = job.issue.config["review-bots"];
-  const evidence = await fetchBotFindings(await job.repository(), pull.number, bots, head);
-  if (!evidence) return;
-  // There may be a newer head whose webhook has not arrived.
-  await job.refresh();
-  await job.dispatch({ type: "bots-found", thread: id, head, evidence });
-}
+import { fetchUnresolved } from "../prompt/feedback.ts";
 
 /**
  * The bots' unresolved inline comments and open requests for changes. With `head`, only those made on that commit by
@@ -51,12 +37,7 @@ export async function fetchBotFindings(
   const botThreads = (await listReviewThreads(repository, pull)).filter(({ comments }) =>
     isIn(reviews, comments[0]),
   );
-  const resolved = botThreads.length > 0 ? await fetchResolvedThreadIds(repository, pull) : new Set();
-  const open = botThreads.filter(({ id }) => !resolved.has(id));
-  const answers = await filterByWriters(
-    repository,
-    open.flatMap(({ comments }) => comments),
-  );
+  const { open, trusted } = await fetchUnresolved(repository, pull, botThreads);
   const has = (threads: typeof open, { id }: { id: number }) =>
     threads.some(({ comments }) => comments[0]?.review === id);
   const stillRequestsChanges = (review: (typeof all)[number]) =>
@@ -65,17 +46,28 @@ export async function fetchBotFindings(
     reviews.filter((review) => (has(botThreads, review) ? has(open, review) : stillRequestsChanges(review))),
     open.map((thread) => ({
       ...thread,
-      comments: thread.comments.filter((comment) => isIn(all, comment) || answers.includes(comment)),
+      comments: thread.comments.filter((comment) => isIn(all, comment) || trusted.has(comment)),
     })),
   );
 }
 
+/** Looks for findings of the configured review bots on the thread's head. */
 export const botReviewsEffect = issueEffect<"bot-reviews">({
   key: ({ thread }) => thread,
   queue: "short",
   priority: "normal",
   tries: 24,
   whileLost: "drop",
-  run: checkBotReviews,
+  async run(job) {
+    const { id, pull } = job.thread;
+    const head = getHeadAwaitingFindings(job.issue, job.thread);
+    if (!head || !pull) return;
+    const bots = job.issue.config["review-bots"];
+    const evidence = await fetchBotFindings(await job.repository(), pull.number, bots, head);
+    if (!evidence) return;
+    // There may be a newer head whose webhook has not arrived.
+    await job.refresh();
+    await job.dispatch({ type: "bots-found", thread: id, head, evidence });
+  },
   giveUp: "silently",
 });

@@ -10,7 +10,7 @@ import { MAX_LOG_LENGTH } from "./run-checks.ts";
 const MAX_NAMES = 50;
 
 /** Reads the repository's CI on the thread's head. It is the verdict with `verify: ci`, and a failure may start a fix. */
-async function checkCi(job: IssueJob): Promise<void> {
+async function checkCi(job: IssueJob) {
   const { id, pushed, pull, fixes, publishing } = job.thread;
   const { verdict } = job.thread.checks;
   if (!pushed || pull?.state !== "open" || publishing.pending) return;

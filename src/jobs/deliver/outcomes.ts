@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Cache, Outcome } from "../../merge/contract.ts";
+import type { Cache } from "../../merge/contract.ts";
 import { outcomeSchema, type VerifyMethod } from "../../threads/repository/searches.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
@@ -17,7 +17,7 @@ export function openOutcomeCache(
   );
   const cacheKey = (tree: string) => `outcome:${task.key.repo}:${methodDigest}:${tree}`;
   return {
-    async get(tree: string): Promise<Outcome | undefined> {
+    async get(tree) {
       const stored = await engine.cache.get(cacheKey(tree), storedSchema);
       return stored && (stored.outcome.passed || stored.at >= ignoreFailuresBefore)
         ? stored.outcome

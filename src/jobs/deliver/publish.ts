@@ -35,10 +35,10 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   const { verdict } = checks;
   const round = publishing.pending?.round;
   const isWanted = () => getStep(job.thread) === "publish" && job.thread.publishing.pending?.round === round;
-  if (round === undefined || !verdict || !work || !isWanted()) return undefined;
+  if (round === undefined || !verdict || !work || !isWanted()) return;
   const { commit } = verdict;
   await job.refresh();
-  if (!isWanted()) return undefined;
+  if (!isWanted()) return;
 
   const repo = await openJobMirror(job, worker);
   const { repository, mirror } = repo;
@@ -51,7 +51,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   }
   const check = { name: CHECK_NAME, commit, id: `${id}/${round}`, actions: BUTTONS };
   await ensureCheck(repository, { ...check, ...buildAgentCheck(verdict, job.issue.config) }, { isNew });
-  if (!isWanted()) return undefined;
+  if (!isWanted()) return;
 
   const files = await mirror.changes(verdict.base, commit);
   const formatBody = (templated = false) => formatPullBody(job.issue, job.thread, verdict, files, templated);
@@ -62,10 +62,11 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
       throw new NeedsHumanError(baseDeleted(branch), { state: "needs-you" });
     return ensurePull(job, repo, formatBody, verdict, isFirst);
   });
+  const isOpen = pull.state === "open";
   const text = formatBody(job.thread.pull?.templated);
-  if (job.thread.pull?.untriaged && pull.state === "open") await triage(job, repository, pull.number);
+  if (job.thread.pull?.untriaged && isOpen) await triage(job, repository, pull.number);
   const { stack, base } = job.thread;
-  if (pull.state === "open") {
+  if (isOpen) {
     // If the new parent has merged meanwhile, its branch is gone. Another restack follows.
     if (
       stack.needsRetarget &&
@@ -77,10 +78,9 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     }
     if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
   }
-  const demoted =
-    verdict.outOfScope && !pull.draft && pull.state === "open" && (await pulls.markDraft(repository, pull));
+  const demoted = verdict.outOfScope && !pull.draft && isOpen && (await pulls.markDraft(repository, pull));
   const drafted = demoted || (job.thread.pull?.drafted === true && pull.draft);
-  if (drafted && !shouldBeDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
+  if (drafted && !shouldBeDraft(verdict) && isOpen) await pulls.markReady(repository, pull);
 
   const sum = (side: "added" | "removed") =>
     files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
@@ -92,7 +92,6 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     drafted: drafted && shouldBeDraft(verdict),
     diff,
   });
-  return undefined;
 }
 
 /** False when someone else moved the branch first. */
@@ -155,11 +154,10 @@ async function ensurePull(
   const templated = summary !== undefined;
   const draft = config["pull-requests"].draft || shouldBeDraft(verdict);
   const isNew = !pull;
+  const title = getPullTitle(job.thread);
   pull ??= await pulls.openPull(repository, {
     thread: id,
-    title: conventional
-      ? toTitle(asConventional(getPullTitle(job.thread), { linted }), 256)
-      : getPullTitle(job.thread),
+    title: conventional ? toTitle(asConventional(title, { linted }), 256) : title,
     lead: template && fillTemplate(template, summary),
     text: formatBody(templated),
     head: branch,
@@ -183,7 +181,7 @@ async function ensurePull(
 }
 
 /** Adds labels, assignees and reviewers once for each PR, so that people can remove them. */
-async function triage(job: IssueJob, repository: Repository, number: number): Promise<void> {
+async function triage(job: IssueJob, repository: Repository, number: number) {
   const { config } = job.issue;
   const refusal = await triagePull(repository, number, config["pull-requests"], job.thread.askedBy);
   const say = refusal && reviewersRefused(config, refusal);

@@ -5,7 +5,7 @@ import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
-import type { IssueJob, WorkerContext } from "../job.ts";
+import type { IssueJob } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 import { fetchSecrets, type Secrets } from "../repo/secrets.ts";
 import { filterPresent, listChangedPaths, mergeWithMarkers } from "../work/commits.ts";
@@ -76,7 +76,6 @@ async function findViolations(
 export async function guardPush(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   rules: Rules,
   { work, pushed }: { work: Work; pushed?: string },
   base: string,
@@ -84,7 +83,7 @@ export async function guardPush(
   const { mirror, author } = repo;
   if (work.head === pushed) return { work };
   const published = await listPublishedCommits(job, mirror, base, pushed);
-  const secrets = await fetchSecrets(repo, worker);
+  const secrets = await fetchSecrets(repo);
   const first = await findViolations(repo, rules, work.head, published, secrets);
   const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
   let { violations } = first;

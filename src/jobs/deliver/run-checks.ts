@@ -5,7 +5,7 @@ import type { Finished } from "../../sandbox/contract.ts";
 import { cut } from "../../text/cut.ts";
 import { hostsRefusedLogLine, PROGRAM_MISSING } from "../../threads/wording/toolchains.ts";
 import { digest } from "../digest.ts";
-import type { IssueJob, Job, WorkerContext } from "../job.ts";
+import type { IssueJob, Job } from "../job.ts";
 import { describeMissing, failedCheckout, fetchCheckoutSources } from "../repo/checkout-sources.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { buildSetup } from "../repo/toolchains.ts";
@@ -46,23 +46,18 @@ interface CheckRequest {
 }
 
 /** Runs `setup` and `verify` in a clean checkout. After a failure it runs them on the base, to see if that fails too. */
-export async function runChecks(
-  job: IssueJob,
-  repo: RepoMirror,
-  worker: WorkerContext,
-  request: CheckRequest,
-): Promise<Verdict> {
+export async function runChecks(job: IssueJob, repo: RepoMirror, request: CheckRequest): Promise<Verdict> {
   const { commit, base, commands } = request;
   const { setup, verify, env } = commands;
   const about = { commit, base, tree: await repo.mirror.tree(commit) };
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
-  const steps = await runSteps(job, repo, worker, request, commit, verify);
+  const steps = await runSteps(job, repo, request, commit, verify);
   if (steps.every(({ result }) => result === "passed")) {
     const outcomes = openOutcomeCache(job, { kind: "commands", setup, verify, env });
     await outcomes.set(about.tree, { passed: true, log: "" });
     return { ...about, steps };
   }
-  const broken = await findBaseFailures(job, repo, worker, request, verify);
+  const broken = await findBaseFailures(job, repo, request, verify);
   const blame = (step: Step): Step =>
     step.result === "failed" && broken.includes(step.command) ? { ...step, result: "base-fails" } : step;
   return { ...about, steps: steps.map(blame) };
@@ -71,7 +66,6 @@ export async function runChecks(
 async function findBaseFailures(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   request: CheckRequest,
   verify: string[],
 ): Promise<string[]> {
@@ -81,7 +75,7 @@ async function findBaseFailures(
   const cacheKey = `base:${issue.key.repo}:${digest([tree, setup, verify, env])}`;
   const known = request.again ? undefined : await engine.cache.get(cacheKey, z.array(z.string()));
   if (known) return known;
-  const failed = (await runSteps(job, repo, worker, request, request.base, verify)).filter(
+  const failed = (await runSteps(job, repo, request, request.base, verify)).filter(
     ({ result }) => result === "failed",
   );
   const commands = failed.map(({ command }) => command);
@@ -100,13 +94,12 @@ interface StepsRequest extends Pick<CheckRequest, "base" | "signal"> {
 export async function runSteps(
   job: Job,
   repo: RepoMirror,
-  worker: WorkerContext,
   { base, commands, signal, ...batch }: StepsRequest,
   commit: string,
   verify: string[],
 ) {
-  const { worktrees, limits } = worker;
-  const sources = await fetchCheckoutSources(job, repo, worker, commit, batch);
+  const { worktrees, limits } = repo.worker;
+  const sources = await fetchCheckoutSources(job, repo, commit, batch);
   const checkout = await worktrees.checkout(job.task.key.repo, commit, sources).catch(failedCheckout);
   if (Array.isArray(checkout)) return checkout;
   const missing = describeMissing(checkout.missing, sources.withheld);
@@ -123,7 +116,7 @@ export async function runSteps(
   };
 
   try {
-    const setup = buildSetup(commands, worker.limits);
+    const setup = buildSetup(commands, limits);
     if (setup) {
       const done = await checkout.setUp({ ...setup, base, signal });
       if (done.kind === "ran" && !succeeded(done.finished)) {
@@ -139,8 +132,6 @@ export async function runSteps(
     return steps;
   } finally {
     // Not awaited. If the worker stops first, it removes the checkout at its next start.
-    checkout
-      .remove()
-      .catch((error: unknown) => job.services.log.warn({ err: error }, "Could not remove a checkout"));
+    checkout.remove().catch((error: unknown) => job.log.warn({ err: error }, "Could not remove a checkout"));
   }
 }

@@ -44,9 +44,9 @@ async function dropPublished({ archive, thread }: IssueJob, repository: Reposito
 }
 
 /** Cleans up on GitHub and in Redis after a thread has settled. Each worker removes its own worktree. */
-async function settle(job: IssueJob): Promise<void> {
+async function settle(job: IssueJob) {
   const { issue, thread } = job;
-  const { hold, pull, work, runs } = thread;
+  const { hold, pull, work, runs, planTask } = thread;
   if (hold?.state !== "settled" || !pull) return;
   const repository = await job.repository();
   if (hold.why === "not-picked" && pull.state === "open") return closePull(repository, pull.number);
@@ -55,18 +55,18 @@ async function settle(job: IssueJob): Promise<void> {
 
   // GitHub closes the issue only for a merge into the default branch. An issue that has newer work stays open.
   const hasLaterThread = issue.threads.some(
-    ({ family, kind, planTask }, index) =>
-      family !== thread.family &&
-      kind !== "child" &&
-      (!planTask || planTask.plan !== thread.planTask?.plan) &&
+    (other, index) =>
+      other.family !== thread.family &&
+      other.kind !== "child" &&
+      (!other.planTask || other.planTask.plan !== planTask?.plan) &&
       index > issue.threads.indexOf(thread),
   );
   const parent =
     thread.stack.parent === undefined ? undefined : await fetchPull(repository, thread.stack.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
   // Before a plan's issue closes, every task is checked, since their own jobs may run later.
-  const isPlanDone = thread.planTask && hasLanded(issue, thread.planTask.plan);
-  for (const one of isPlanDone ? getTaskThreads(issue, thread.planTask?.plan) : [thread]) {
+  const isPlanDone = planTask && hasLanded(issue, planTask.plan);
+  for (const one of isPlanDone ? getTaskThreads(issue, planTask.plan) : [thread]) {
     if (!(await isMergedIntoDeadEnd(repository, issue, one))) continue;
     await job.dispatch({ type: "merged-into-dead-end", thread: one.id });
     if (one.id === thread.id) return;
@@ -77,9 +77,8 @@ async function settle(job: IssueJob): Promise<void> {
       place: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
-    if (!issue.isPull && !thread.planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
+    if (!issue.isPull && !planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
-    const { planTask } = thread;
     for (const { planTask: landed } of listMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
     if (issue.seen.open && !hasLaterThread && (!planTask || hasLanded(job.issue, planTask.plan)))

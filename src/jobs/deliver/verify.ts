@@ -21,7 +21,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const { pending } = publishing;
   const isWanted = (thread: Thread) =>
     getStep(thread) === "verify" && thread.publishing.pending?.round === pending?.round;
-  if (!pending || !work || !isWanted(job.thread)) return undefined;
+  if (!pending || !work || !isWanted(job.thread)) return;
 
   const repo = await openJobMirror(job, worker);
   const rules = await repo.fetchRules();
@@ -29,12 +29,12 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const redirect = redirectIfTagsMissing(worker, getRequiredTags(config, job.thread));
   if (redirect) return job.dispatch({ type: "configured", config }).then(() => redirect);
   const caughtUp = await catchUp(job, repo, work);
-  if (!caughtUp) return undefined;
+  if (!caughtUp) return;
   const marked = await findConflictMarkers(repo.mirror, job.thread, caughtUp.work.head);
   if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { cancelPublishing: true });
   const again = pending.again === true;
   const base = await fetchForkPoint(repo, job.thread.base, caughtUp.work.head);
-  const guarded = await guardPush(job, repo, worker, rules, caughtUp, base);
+  const guarded = await guardPush(job, repo, rules, caughtUp, base);
   if ("reason" in guarded)
     throw new NeedsHumanError(guarded.reason, {
       state: "needs-you",
@@ -45,12 +45,11 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const commit = current.work.head;
   const files = (await findOutOfScopeFiles(job, repo, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
   if (files.length > 0 && !job.thread.planTask?.warned) {
-    await job.dispatch({ type: "out-of-scope", thread: id, round: pending.round, files });
-    return undefined;
+    return job.dispatch({ type: "out-of-scope", thread: id, round: pending.round, files });
   }
   const checked = await job.watchThread(isWanted, async (signal) => {
     if (checks.verdict?.commit === commit && !again) return checks.verdict;
-    return runChecks(job, repo, worker, { commit, base, commands, again, signal }).catch((error: unknown) => {
+    return runChecks(job, repo, { commit, base, commands, again, signal }).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   });
@@ -67,7 +66,6 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     removed: await findRemovedByRepairs(repo.mirror, job.thread, base, commit),
     ...current,
   });
-  return undefined;
 }
 
 /** The newest commit of the base branch that `head` contains. The thread's changes are counted from it. */

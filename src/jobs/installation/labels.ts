@@ -2,25 +2,22 @@ import { fetchRepoConfig } from "../../github/config/read.ts";
 import { ensureLabels } from "../../github/issues/labels.ts";
 import { buildLabels } from "../../threads/wording/repository/labels.ts";
 import { repositoryEffect } from "../effect.ts";
-import type { Job } from "../job.ts";
 
 /** An installation can have thousands of repositories, so labels use the low-priority share of GitHub writes. */
-async function labels(job: Job): Promise<void> {
-  const repository = await job.repository({ progress: true });
-  const reading = await fetchRepoConfig(repository);
-  const names =
-    "config" in reading
-      ? { label: reading.config.label, together: reading.config.together }
-      : { label: reading.label };
-  await ensureLabels(repository, buildLabels(names, await job.services.offer()));
-}
-
 export const labelsEffect = repositoryEffect<"labels">({
   key: "one per document",
   queue: "short",
   priority: "low",
   tries: 24,
   whileLost: "drop",
-  run: labels,
+  async run(job) {
+    const repository = await job.repository({ progress: true });
+    const reading = await fetchRepoConfig(repository);
+    const names =
+      "config" in reading
+        ? { label: reading.config.label, together: reading.config.together }
+        : { label: reading.label };
+    await ensureLabels(repository, buildLabels(names, await job.services.offer()));
+  },
   giveUp: "silently",
 });

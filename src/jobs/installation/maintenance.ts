@@ -1,14 +1,41 @@
+import type { Engine } from "../../engine/engine.ts";
 import type { Task } from "../../engine/queue/task.ts";
+import type { Thread } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
+import { isSettled } from "../../threads/model/state.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { SECTIONS } from "../../threads/views/summaries.ts";
 import { appEffect } from "../effect.ts";
 import type { Services } from "../job.ts";
-import { expireIssues } from "./expiry.ts";
 import { syncInstallations } from "./sync-installations.ts";
 
 const DAY_MS = 24 * 3600_000;
 /** A repository with no open thread is reconciled only once in this many rounds, to stay within GitHub's rate limit. */
 const IDLE_ROUNDS = 6;
+const MAX_EXPIRED_AT_ONCE = 500;
+
+/**
+ * Deletes the issues that settled before `time`, unless a PR is open or a worktree has unsaved work. Threads cannot
+ * settle without access to the repository, so if access was lost before `time`, all its issues are deleted.
+ */
+async function expireIssues(engine: Engine, repo: number, time: number) {
+  const isLost = await engine.directory.isLostSince(repo, time);
+  const isOver = (one: Thread) =>
+    isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved);
+  const before = isLost ? await engine.now() : time;
+  for (const section of isLost ? SECTIONS : (["settled"] as const)) {
+    for (const number of await engine.dashboard.changedBefore(repo, section, before, MAX_EXPIRED_AT_ONCE)) {
+      const key = { repo, number };
+      await engine.store.remove(key, ({ threads }) => {
+        if (!threads.every(isOver)) return undefined;
+        const archived = threads.flatMap(({ id, runs }) =>
+          engine.archive(key, id).keys(runs.map((run) => run.number)),
+        );
+        return [...archived, engine.ledger.getKey(key)];
+      });
+    }
+  }
+}
 
 /** Runs at the server's start, and then periodically. */
 export async function runMaintenance(

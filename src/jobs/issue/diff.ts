@@ -1,25 +1,11 @@
-import { type CommitRange, diffCacheKey } from "../../threads/views/diffs.ts";
+import { diffCacheKey } from "../../threads/views/diffs.ts";
 import { issueEffect } from "../effect.ts";
-import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { NeedsHumanError } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { fetchRedactor } from "../repo/secrets.ts";
 import { restoreCommit } from "../work/stored-work.ts";
 
 const TTL_SECONDS = 600;
-
-async function diff(job: IssueJob, worker: WorkerContext, range: CommitRange): Promise<void> {
-  const repo = await openJobMirror(job, worker);
-  const cacheKey = diffCacheKey(job.issue.key.repo, range);
-  try {
-    for (const commit of [range.to, range.from]) await restoreCommit(job, repo, commit);
-  } catch (error) {
-    if (!(error instanceof NeedsHumanError)) throw error;
-    return job.engine.cache.set(cacheKey, { gone: true }, TTL_SECONDS);
-  }
-  const redact = await fetchRedactor(repo, worker);
-  const patch = redact(await repo.mirror.diff(range.from, range.to));
-  await job.engine.cache.set(cacheKey, { patch }, TTL_SECONDS);
-}
 
 export const diffEffect = issueEffect<"diff">({
   key: ({ id }) => id,
@@ -27,6 +13,18 @@ export const diffEffect = issueEffect<"diff">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  run: diff,
+  async run(job, worker, range) {
+    const repo = await openJobMirror(job, worker);
+    const cacheKey = diffCacheKey(job.issue.key.repo, range);
+    try {
+      for (const commit of [range.to, range.from]) await restoreCommit(job, repo, commit);
+    } catch (error) {
+      if (!(error instanceof NeedsHumanError)) throw error;
+      return job.engine.cache.set(cacheKey, { gone: true }, TTL_SECONDS);
+    }
+    const redact = await fetchRedactor(repo);
+    const patch = redact(await repo.mirror.diff(range.from, range.to));
+    await job.engine.cache.set(cacheKey, { patch }, TTL_SECONDS);
+  },
   giveUp: "silently",
 });

@@ -1,46 +1,39 @@
 import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { firstLine } from "../../text/words.ts";
-import type { EffectOf } from "../../threads/model/effects.ts";
 import { separated, separateIssue } from "../../threads/wording/notices.ts";
 import { toTitle } from "../../threads/wording/pull.ts";
 import { issueEffect, replyWithFailure } from "../effect.ts";
-import type { IssueJob } from "../job.ts";
 
 /** Opens the issue of `/fork --separate`, and starts its thread. */
-async function openSeparateIssue(
-  job: IssueJob,
-  { id, at, by, text, place, agent }: EffectOf<"fork-to-issue">,
-): Promise<void> {
-  const { engine, issue } = job;
-  const repository = await job.repository();
-  const title = toTitle(firstLine(text), 100);
-  const topic = `separate ${id}-${at}`;
-  const number = await openIssueOnce(repository, {
-    topic,
-    title,
-    text: separateIssue(by, place.number, text),
-    since: at,
-  });
-
-  const key = { repo: issue.key.repo, number };
-  const seen = await observeIssue(repository, number, [], await engine.now());
-  const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
-  const start = {
-    by,
-    agent,
-    task: { title, body: text },
-    text: `This came up in #${place.number}, and is a problem of its own.`,
-  };
-  await job.dispatchTo(key, { type: "work-requested", subject, ...start });
-  await job.dispatchTo(issue.key, { type: "notice-requested", place, body: separated(number) }, topic);
-}
-
 export const forkToIssueEffect = issueEffect<"fork-to-issue">({
   key: ({ id }) => id,
   queue: "short",
   priority: "normal",
   tries: 24,
   whileLost: "wait",
-  run: openSeparateIssue,
+  async run(job, { id, at, by, text, place, agent }) {
+    const { engine, issue } = job;
+    const repository = await job.repository();
+    const title = toTitle(firstLine(text), 100);
+    const topic = `separate ${id}-${at}`;
+    const number = await openIssueOnce(repository, {
+      topic,
+      title,
+      text: separateIssue(by, place.number, text),
+      since: at,
+    });
+
+    const key = { repo: issue.key.repo, number };
+    const seen = await observeIssue(repository, number, [], await engine.now());
+    const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
+    const start = {
+      by,
+      agent,
+      task: { title, body: text },
+      text: `This came up in #${place.number}, and is a problem of its own.`,
+    };
+    await job.dispatchTo(key, { type: "work-requested", subject, ...start });
+    await job.dispatchTo(issue.key, { type: "notice-requested", place, body: separated(number) }, topic);
+  },
   giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "open the issue"),
 });

@@ -74,7 +74,7 @@ async function recheck(job: IssueJob): Promise<JobResult> {
 }
 
 /** Only the first thread in line reads the config, in case the limit was raised. The others use what it stored. */
-async function recheckPullSlot(job: IssueJob, thread: Thread, known: number): Promise<void> {
+async function recheckPullSlot(job: IssueJob, thread: Thread, known: number) {
   const slots = await job.engine.pullSlots.read(job.issue.key.repo);
   const reading = slots?.line[0] === thread.id ? await fetchRepoConfig(await job.repository()) : undefined;
   const limit = reading && "config" in reading ? reading.config["max-open-prs"] : (slots?.limit ?? known);

@@ -13,7 +13,7 @@ import { type IssueJob, STOPPING } from "../job.ts";
 const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string() });
 
 /** Updates the status comment. An edit that only shows progress is skipped when its share of GitHub writes is used up. */
-async function updateStatus(job: IssueJob, { number }: { number: number }): Promise<void> {
+async function updateStatus(job: IssueJob, { number }: { number: number }) {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;
   const text = asComment(formatStatus(issue, number, await readProgress(job)), issue.config["bare-commands"]);

@@ -40,15 +40,15 @@ export async function openIntegration(
     output,
   });
   const title = words.integrationTitle(landing);
+  const { config, conventions } = attempt.rules;
   const pull = {
     thread: "landing",
-    title: attempt.rules.conventions.conventional ? asConventional(title, attempt.rules.conventions) : title,
+    title: conventions.conventional ? asConventional(title, conventions) : title,
     text: words.integrationBody(landing, tree),
   };
   const [known] = await listPullsFrom(repository, branch);
   const { number } =
     known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
-  const { config } = attempt.rules;
   const refusal = await triagePull(repository, number, config["pull-requests"], landing.by);
   if (refusal) {
     const text = reviewersRefused(config, refusal);

@@ -27,7 +27,7 @@ async function land(
   { base }: { base: string },
 ): Promise<JobResult> {
   const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
-  if (!landing) return undefined;
+  if (!landing) return;
   try {
     if (landing.stoppedBy) throw new NeedsHumanError(STOP_REASONS.asked(landing.stoppedBy));
     if (landing.startedAt <= (await job.engine.restoredAt()))
@@ -36,7 +36,7 @@ async function land(
     const rules = await repo.fetchRules();
     const redirect = redirectIfTagsMissing(worker, rules.config["runs-on"]);
     if (redirect) return redirect;
-    const attempt = new LandingAttempt(job, repo, worker, rules, landing);
+    const attempt = new LandingAttempt(job, repo, rules, landing);
     await attempt.save();
     const say = await advance(attempt);
     await dropIntegration(repo.repository, landing);
@@ -98,7 +98,7 @@ async function advance(attempt: LandingAttempt): Promise<string> {
 }
 
 /** An integration PR must not bypass the checks and reviews of the PRs in it. */
-async function requireMembersReady(attempt: LandingAttempt): Promise<void> {
+async function requireMembersReady(attempt: LandingAttempt) {
   const waits: Wait[] = [];
   for (const part of attempt.landing.pulls) {
     waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, part))));

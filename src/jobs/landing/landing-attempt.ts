@@ -4,7 +4,7 @@ import { getLandingOwner } from "../../threads/repository/searches.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
 import { createTrialRunner, fetchVerifyMethod, WaitingError } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
+import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
 /** Webhooks wake a landing at once. It also polls, less often the longer it waits. */
@@ -19,13 +19,12 @@ export class LandingAttempt {
   constructor(
     readonly job: RepositoryJob,
     readonly repo: RepoMirror,
-    private readonly worker: WorkerContext,
     readonly rules: Rules,
     readonly landing: Landing,
   ) {}
 
   /** Throws if someone has asked to stop, so call it before anything that cannot be undone. */
-  async save(say?: string): Promise<void> {
+  async save(say?: string) {
     const { job } = this;
     await job.dispatch({ type: "landing-moved", landing: this.landing, say });
     const by = job.document?.landings.find(({ id }) => id === this.landing.id)?.stoppedBy;
@@ -33,7 +32,7 @@ export class LandingAttempt {
   }
 
   /** Call it just before sending a merge. Throws if someone has asked to stop. */
-  async saveAsSent(part: Landing["pulls"][number]): Promise<void> {
+  async saveAsSent(part: Landing["pulls"][number]) {
     const earlier = part.mergeSentAt;
     part.mergeSentAt = await this.job.engine.now();
     await this.save().catch((error: unknown) => {
@@ -59,7 +58,7 @@ export class LandingAttempt {
     throw new WaitingError(Math.min(poll, ...all.map(({ until }) => until - now)));
   }
 
-  async requireTip(): Promise<void> {
+  async requireTip() {
     const { repo, landing } = this;
     const tip = await repo.fetchTip(landing.base);
     if (tip !== landing.tip) throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
@@ -67,12 +66,12 @@ export class LandingAttempt {
 
   /** Reuses a cached pass. A cached failure is run again, since someone has asked to land. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
-    const { job, repo, worker, rules, landing } = this;
+    const { job, repo, rules, landing } = this;
     const method = await fetchVerifyMethod(repo.repository, rules, landing.base);
     const tree = await repo.mirror.tree(commit);
     const cache = openOutcomeCache(job, method, Infinity);
     const [owner, base] = [getLandingOwner(landing), { branch: landing.base, commit: landing.tip }];
-    const trial = createTrialRunner(job, repo, worker, { owner, method, base, config: rules.config });
+    const trial = createTrialRunner(job, repo, { owner, method, base, config: rules.config });
     const names = landing.pulls.map(({ number }) => String(number));
     const outcome = (await cache.get(tree)) ?? (await trial({ commit, tree, names, repeat: false }));
     if (outcome.passed) await cache.set(tree, outcome);

@@ -28,7 +28,7 @@ async function fetchUnmergedPulls(attempt: LandingAttempt, parts: Part[]): Promi
 }
 
 /** A thread restacks itself. Any other PR is only retargeted, once its parent is merged. */
-async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPull): Promise<void> {
+async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPull) {
   if (pull.base === landing.base || (pull.thread && !isSettled(pull.thread))) return;
   await retargetPull(repo.repository, pull.number, landing.base);
   pull.base = landing.base;
@@ -70,7 +70,7 @@ export async function mergeInOrder(
   }
 }
 
-async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: MergeMethod): Promise<void> {
+async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: MergeMethod) {
   const { job, repo, landing } = attempt;
   const { number, issue, thread } = pull;
   await attempt.requireTip();
@@ -78,13 +78,8 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
   if (!isReadyOnBase(attempt, pull)) return attempt.wait([]);
   if (pull.behind) {
     if (!issue || !thread || isSettled(thread)) return attempt.wait([WAIT_REASONS.behind(number)]);
-    const move = {
-      type: "base-moved",
-      thread: thread.id,
-      cause: landing.tip,
-      merge: { automatic: "restack" },
-    } as const;
-    await job.dispatchTo(issue.key, move);
+    const merge = { automatic: "restack" } as const;
+    await job.dispatchTo(issue.key, { type: "base-moved", thread: thread.id, cause: landing.tip, merge });
     return attempt.wait([]);
   }
   const blockers = await fetchMergeWaits(attempt, pull);

@@ -22,8 +22,8 @@ export async function fetchLandingPull(
   { job, repo, landing }: LandingAttempt,
   part: Part,
 ): Promise<LandingPull> {
-  const pull = await readTrackedPull(job, await fetchPull(repo.repository, part.number));
-  if (pull.state === "merged") return { ...pull, part };
+  const pull = { ...(await readTrackedPull(job, await fetchPull(repo.repository, part.number))), part };
+  if (pull.state === "merged") return pull;
   // A task with several prerequisites is retargeted to the next one as each merges.
   const moved = pull.issue?.threads.some(
     ({ branch, pull: other }) =>
@@ -35,7 +35,7 @@ export async function fetchLandingPull(
   const { from = [], to } = pull.thread?.stack.cleanMerges ?? {};
   const ours = from.includes(part.head) && [...from, to].slice(from.indexOf(part.head)).includes(pull.head);
   if (pull.head !== part.head && !ours) throw new NeedsHumanError(STOP_REASONS.pushed(part.number));
-  return { ...pull, part };
+  return pull;
 }
 
 /**

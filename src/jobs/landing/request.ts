@@ -49,7 +49,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const { engine, issue } = job;
   const id = getLandingId(job, request);
   const document = await job.readRepository();
-  if (document?.landings.some((landing) => landing.id === id)) return undefined;
+  if (document?.landings.some((landing) => landing.id === id)) return;
   const now = await engine.now();
   // A comment may be handled long after it was written, even after a restore. GitHub's times are in whole seconds.
   if (Math.min(at, (writtenAt ?? at) + 999) <= (await engine.restoredAt()))
@@ -115,7 +115,6 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
     said: [],
   };
   await job.dispatchToRepository({ type: "landing-asked", landing, asked: { at, writtenAt }, leftOut }, id);
-  return undefined;
 }
 
 /** `/land all` leaves out each stack in which a check fails. A plain `/land` is refused, or waits if that check is required. */
@@ -148,7 +147,7 @@ async function excludeFailing(repository: Repository, request: Request, base: Ba
   throw new NeedsHumanError(REFUSALS.because(what === "all" ? words.leftOut(failures) : why));
 }
 
-async function requireReady(repo: RepoMirror, base: Base, pulls: TrackedPull[]): Promise<void> {
+async function requireReady(repo: RepoMirror, base: Base, pulls: TrackedPull[]) {
   await fetchCommits(repo, base.commit, pulls);
   const purged = await fetchPurged(repo, base, pulls);
   for (const pull of pulls) {
@@ -169,7 +168,7 @@ async function requireNoOverlap(
   request: Request,
   tip: string,
   pulls: TrackedPull[],
-): Promise<void> {
+) {
   const ordered = pulls.flatMap((pull) =>
     getPrerequisitePulls(pull).map(({ number }) => [`${number}`, `${pull.number}`]),
   );

@@ -25,21 +25,25 @@ export async function fetchCiFailures(
   return formatCiFailures(await fetchNewFailures(repository, { commit: pushed, base: start, finished }));
 }
 
+/** Those of a PR's review threads that are unresolved, and the comments in them that are by writers. */
+export async function fetchUnresolved(
+  repository: Repository,
+  pull: number,
+  threads: Awaited<ReturnType<typeof listReviewThreads>>,
+) {
+  const resolved = threads.length > 0 ? await fetchResolvedThreadIds(repository, pull) : new Set();
+  const open = threads.filter(({ id }) => !resolved.has(id));
+  const all = open.flatMap(({ comments }) => comments);
+  return { open, trusted: new Set(await filterByWriters(repository, all)) };
+}
+
 /** The thread's failing checks, failing CI and unresolved review comments by writers. */
 export async function fetchFailures(repository: Repository, thread: Thread): Promise<string> {
-  const checks =
-    thread.checks.verdict && !thread.checks.verdict.byCi ? formatFailedSteps(thread.checks.verdict) : "";
+  const { verdict } = thread.checks;
+  const checks = verdict && !verdict.byCi ? formatFailedSteps(verdict) : "";
   if (!thread.pull) return checks;
   const threads = await listReviewThreads(repository, thread.pull.number);
-  const resolved =
-    threads.length > 0 ? await fetchResolvedThreadIds(repository, thread.pull.number) : new Set();
-  const open = threads.filter(({ id }) => !resolved.has(id));
-  const trusted = new Set(
-    await filterByWriters(
-      repository,
-      open.flatMap(({ comments }) => comments),
-    ),
-  );
+  const { open, trusted } = await fetchUnresolved(repository, thread.pull.number, threads);
   const unresolved = open
     .map((one) => ({ ...one, comments: one.comments.filter((comment) => trusted.has(comment)) }))
     .filter(({ comments }) => comments.length > 0);

@@ -10,11 +10,7 @@ export const hasAttachment = ({ cloneUrl }: Repository, text: string) =>
   findImages(text).some((address) => parseAttachmentId(address, cloneUrl));
 
 /** Downloads the images in trusted texts, and describes them for the prompt. Earlier texts have priority. */
-export async function fetchImages(
-  repository: Repository,
-  issue: number,
-  texts: (string | undefined)[],
-): Promise<{ files: Map<string, Buffer>; formatSection(this: void, folder: string): string }> {
+export async function fetchImages(repository: Repository, issue: number, texts: (string | undefined)[]) {
   const shown = [...new Set(texts.flatMap((text) => findImages(text ?? "")))];
   const attached = shown.filter((address) => parseAttachmentId(address, repository.cloneUrl));
   const downloads = await downloadImages(repository, issue, attached.slice(0, MAX_IMAGES));
@@ -29,7 +25,7 @@ export async function fetchImages(
   const over = attached.length - downloads.size;
   return {
     files,
-    formatSection: (folder) =>
+    formatSection: (folder: string) =>
       section(
         "Images",
         files.size > 0 &&

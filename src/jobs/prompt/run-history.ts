@@ -29,8 +29,10 @@ export async function readRunHistory(
       transcript: await engine.archive(issue.key, id).transcript(run.number),
     }));
   const { work, base } = thread;
-  const isInMirror = work && base.commit && (await mirror.has(work.files)) && (await mirror.has(base.commit));
-  const changes = isInMirror && base.commit ? await mirror.changes(base.commit, work.files) : [];
+  const changes =
+    work && base.commit && (await mirror.has(work.files)) && (await mirror.has(base.commit))
+      ? await mirror.changes(base.commit, work.files)
+      : [];
   return {
     runs: await Promise.all(runs),
     changedFiles: changes.map(({ path, status }) => `${path} (${status})`),

@@ -3,10 +3,10 @@ import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import type { Included, Refs, Sources, Worktree, Worktrees } from "../../worktrees/contract.ts";
+import type { Refs, Worktree } from "../../worktrees/contract.ts";
 import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
-import { IssueJob, type Job, type WorkerContext } from "../job.ts";
+import { IssueJob, type Job } from "../job.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
@@ -49,18 +49,14 @@ async function containsOutsideCode(
 export async function fetchCheckoutSources(
   job: Job,
   repo: RepoMirror,
-  worker: WorkerContext,
   commit: string,
   { combined = [], branch }: { combined?: number[]; branch?: string } = {},
-): Promise<Sources & { included: Included; refs: Refs; withheld: boolean }> {
+) {
   const thread = job instanceof IssueJob ? job.thread : undefined;
-  const sources = {
-    ...(await fetchTrustedSources(repo, worker)),
-    refs: await fetchRefs(repo, thread, branch),
-  };
-  const { included } = sources;
+  const { included, ...sources } = await fetchTrustedSources(repo);
+  const refs = await fetchRefs(repo, thread, branch);
   const withheld = included.files.length > 0 && (await containsOutsideCode(job, repo, commit, combined));
-  return { ...sources, included: withheld ? { ...included, files: [] } : included, withheld };
+  return { ...sources, refs, included: withheld ? { ...included, files: [] } : included, withheld };
 }
 
 /** Says what a checkout lacks, since that may be why a command fails in it. */
@@ -71,42 +67,23 @@ export const describeMissing = (missing: Worktree["missing"], withheld: boolean)
 export function failedCheckout(error: unknown): Step[] {
   if (!(error instanceof IncompleteCheckoutError) || error.missing.some(({ transient }) => transient))
     throw error;
-  return [
-    {
-      command: "git checkout",
-      result: "failed",
-      ending: "files missing",
-      seconds: 0,
-      log: describeMissing(error.missing, false),
-    },
-  ];
+  const log = describeMissing(error.missing, false);
+  return [{ command: "git checkout", result: "failed", ending: "files missing", seconds: 0, log }];
 }
 
 /** The operator's files that checkouts of this repository include. */
-export async function readIncluded(repo: RepoMirror, worktrees: Worktrees): Promise<Included> {
+export async function readIncluded(repo: RepoMirror) {
   const { id, at } = repo.repository;
-  return worktrees.readIncluded({
-    repo: id,
-    trusted: await repo.fetchTrustedTip(),
-    owner: at.owner,
-    name: at.repo,
-  });
+  const trusted = await repo.fetchTrustedTip();
+  return repo.worker.worktrees.readIncluded({ repo: id, trusted, owner: at.owner, name: at.repo });
 }
 
 /** Where a checkout of trusted code gets its submodules, LFS content and included files. */
-export async function fetchTrustedSources(
-  repo: RepoMirror,
-  { worktrees, allow }: Pick<WorkerContext, "worktrees" | "allow">,
-): Promise<Sources & { included: Included }> {
+export async function fetchTrustedSources(repo: RepoMirror) {
   const { cloneUrl: url, token, sibling } = repo.repository;
-  const included = await readIncluded(repo, worktrees);
-  return {
-    trusted: await repo.fetchTrustedTip(),
-    remote: { url, token },
-    allow,
-    fetchSiblingToken: sibling,
-    included,
-  };
+  const included = await readIncluded(repo);
+  const trusted = await repo.fetchTrustedTip();
+  return { trusted, remote: { url, token }, allow: repo.worker.allow, fetchSiblingToken: sibling, included };
 }
 
 /**

@@ -34,6 +34,7 @@ export class RepoMirror {
     readonly mirror: Mirror,
     private readonly app: Author,
     private readonly signal: AbortSignal,
+    readonly worker: WorkerContext,
   ) {
     this.author = app;
   }
@@ -61,7 +62,7 @@ export class RepoMirror {
     return this.withRemote((remote) => this.mirror.fetchCommit(remote, commit));
   }
 
-  async fetchPullHead(number: number): Promise<void> {
+  async fetchPullHead(number: number) {
     await this.withRemote((remote) => this.mirror.fetch(remote, `refs/pull/${number}/head`));
   }
 
@@ -84,13 +85,8 @@ export class RepoMirror {
     const { config } = reading;
     const conventions = await readConventions(this.mirror, defaultTip, config);
     this.author = buildAuthor(this.app, config, conventions);
-    return {
-      defaultBranch,
-      defaultTip,
-      config,
-      conventions,
-      commands: await resolveCommands(config, openFilesAt(this.mirror, defaultTip)),
-    };
+    const commands = await resolveCommands(config, openFilesAt(this.mirror, defaultTip));
+    return { defaultBranch, defaultTip, config, conventions, commands };
   }
 
   /** The tip of the default branch, as `fetchRules` last found it. */
@@ -100,13 +96,15 @@ export class RepoMirror {
 }
 
 export async function openMirror(
-  { worktrees, signing }: Pick<WorkerContext, "worktrees" | "signing">,
+  worker: WorkerContext,
   repository: Repository,
   signal: AbortSignal,
 ): Promise<RepoMirror> {
+  const { worktrees, signing } = worker;
   const mirror = await worktrees.mirror(repository.id);
   const signer = signing && { ...parsePerson(signing.committer), key: signing.key };
-  return new RepoMirror(repository, mirror, { ...(await fetchCommitAuthor(repository)), signer }, signal);
+  const app = { ...(await fetchCommitAuthor(repository)), signer };
+  return new RepoMirror(repository, mirror, app, signal, worker);
 }
 
 export const openJobMirror = async (job: Job, worker: WorkerContext) =>

@@ -1,5 +1,4 @@
 import { createRedactor } from "../../text/redact.ts";
-import type { WorkerContext } from "../job.ts";
 import { readIncluded } from "./checkout-sources.ts";
 import type { RepoMirror } from "./repo-mirror.ts";
 
@@ -14,10 +13,10 @@ const toBase64Forms = (secret: string) =>
 /** Each secret, keyed by every form in which it may be written. */
 export type Secrets = Map<string, { name: string; value: string }>;
 
-export async function fetchSecrets(repo: RepoMirror, worker: WorkerContext): Promise<Secrets> {
-  const { secrets: included } = await readIncluded(repo, worker.worktrees);
+export async function fetchSecrets(repo: RepoMirror): Promise<Secrets> {
+  const { secrets: included } = await readIncluded(repo);
   const known = [
-    ...(await worker.secrets()),
+    ...(await repo.worker.secrets()),
     ...included.map(({ path, value }) => ({ name: path, value })),
     { name: "the App's token", value: await repo.repository.token() },
   ];
@@ -30,5 +29,4 @@ export async function fetchSecrets(repo: RepoMirror, worker: WorkerContext): Pro
   );
 }
 
-export const fetchRedactor = async (repo: RepoMirror, worker: WorkerContext) =>
-  createRedactor((await fetchSecrets(repo, worker)).keys());
+export const fetchRedactor = async (repo: RepoMirror) => createRedactor((await fetchSecrets(repo)).keys());

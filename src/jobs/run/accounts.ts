@@ -54,8 +54,7 @@ export class Accounts {
   }
 
   private async findFallback(agent: Agent, own: number): Promise<UsageLimited> {
-    const { engine } = this.job;
-    await engine.usageLimits.set(this.getLimitKeys(agent), own);
+    await this.job.engine.usageLimits.set(this.getLimitKeys(agent), own);
     const available = await this.job.services.offer();
     let until = own;
     for (const fallback of this.config.fallback

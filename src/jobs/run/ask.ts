@@ -21,7 +21,7 @@ import { takeTurn } from "./turn.ts";
 async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const { id, agent, branch, conversation } = job.thread;
   const [question] = job.thread.questions.queue;
-  if (!question) return undefined;
+  if (!question) return;
   const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
 
@@ -49,7 +49,7 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const outcome = await worker.janitor.whileInUse(job.issue.key, scratch, () =>
     job.watchThread(isWanted, async (signal) => {
       const request = { repo: job.issue.key.repo, thread: scratch, branch, work, author: repo.author };
-      const { worktree, note } = await openWorktree(job, repo, worker, request);
+      const { worktree, note } = await openWorktree(job, repo, request);
       const setup = buildSetup(rules.commands, worker.limits);
       if (setup) await worktree.setUp({ ...setup, base: commit, signal });
       return takeTurn(job, worker, {

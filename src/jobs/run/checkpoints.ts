@@ -4,7 +4,7 @@ import { escapePlainText } from "../../text/markdown/escape.ts";
 import type { Run, SetAsideWork, Work } from "../../threads/model/documents.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
-import type { IssueJob, WorkerContext } from "../job.ts";
+import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { storeSetAside } from "../work/set-aside.ts";
 import { packWork } from "../work/stored-work.ts";
@@ -22,7 +22,6 @@ const joinCommits = (aside: SetAsideWork[]) => aside.map(({ commit }) => commit)
 export async function withCheckpoints<Result>(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   run: Run,
   worktree: Worktree,
   work: () => Promise<Result>,
@@ -30,7 +29,7 @@ export async function withCheckpoints<Result>(
   const { id, kind, base, work: start } = job.thread;
 
   const warn = (doing: string) => (error: unknown) => {
-    if (!job.task.lost.aborted) job.services.log.warn({ err: error }, `Could not ${doing}`);
+    if (!job.task.lost.aborted) job.log.warn({ err: error }, `Could not ${doing}`);
   };
   let last = start;
   let lastAside: SetAsideWork[] | undefined = job.thread.worktree.aside;
@@ -46,21 +45,19 @@ export async function withCheckpoints<Result>(
     if (isSameWork && joinCommits(aside) === joinCommits(lastAside ?? [])) return undefined;
     const from = base.commit ?? run.from;
     const stored =
-      lastAside || aside.length > 0
-        ? await storeSetAside(job, repo, worker, aside, current.head, from)
-        : undefined;
+      lastAside || aside.length > 0 ? await storeSetAside(job, repo, aside, current.head, from) : undefined;
     const { bundle } = await packWork(job, repo, current, from);
     await job.archive.putCheckpoint(run.number, { work: { ...current, bundle, aside: stored } });
     if (stored) lastAside = aside;
     return (last = current);
   }
 
-  async function save(): Promise<void> {
+  async function save() {
     // Pack the conversation first, so that it never mentions changes that the saved files lack.
     const conversation = await packConversation(worktree, job.archive.limit).catch(
       warn("save a conversation's checkpoint"),
     );
-    const processes = await listCommandLines(worktree.mounts.cwd, worker.sandbox.confined);
+    const processes = await listCommandLines(worktree.mounts.cwd, repo.worker.sandbox.confined);
     const changed = changesNoCode(job.thread) ? undefined : await saveWork();
     await job.archive.putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
     if (!changed || kind || !job.issue.config.together.enabled) return;
@@ -69,7 +66,7 @@ export async function withCheckpoints<Result>(
   }
 
   const ended = new AbortController();
-  const interval = Math.min(MAX_INTERVAL_MS, worker.limits.snapshot);
+  const interval = Math.min(MAX_INTERVAL_MS, repo.worker.limits.snapshot);
   const saving = (async () => {
     for (
       let took = 0;

@@ -44,20 +44,20 @@ function ignoreTransient(error: unknown): undefined {
 export async function executeRun(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   run: Run,
   context: RunContext,
 ): Promise<void> {
+  const { worker } = repo;
   const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
   const recorder = new Recorder(job, run.number);
   let result: RunResult = { kind: "interrupted", crashed: false };
-  job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
+  job.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
     const setup = changesNoCode(job.thread) ? undefined : buildSetup(context.rules.commands, worker.limits);
     // If GitHub is unavailable, this run counts as interrupted, and the next one waits for GitHub.
     const request = { ...buildWorktreeRequest(job, repo.author, run), setup };
-    const opened = await openWorktree(job, repo, worker, request).catch(ignoreTransient);
-    const outcome = opened && (await runAgent(job, repo, worker, run, context, opened, recorder));
+    const opened = await openWorktree(job, repo, request).catch(ignoreTransient);
+    const outcome = opened && (await runAgent(job, repo, run, context, opened, recorder));
     if (opened && outcome) {
       const { worktree, baseTip } = opened;
       // Record a usage limit before saving, so that other threads see it at once.
@@ -70,10 +70,8 @@ export async function executeRun(
       const waits = current?.question ?? current?.waits;
       const summary = outcome.result.kind === "done" && !waits ? outcome.result.summary : undefined;
       const message = summary === undefined ? undefined : buildCommitMessage(job.thread, summary);
-      const { saved, aside, unfinished } = await saveRun(job, repo, worker, run, worktree, {
-        message,
-        conversation: outcome.conversation,
-      });
+      const toSave = { message, conversation: outcome.conversation };
+      const { saved, aside, unfinished } = await saveRun(job, repo, run, worktree, toSave);
       Object.assign(ended, { saved, aside, unsaved: undefined });
       if (job.thread.kind === "planner")
         ended.choices = {
@@ -90,7 +88,7 @@ export async function executeRun(
     }
   } catch (error) {
     job.task.lost.throwIfAborted();
-    if (!(error instanceof NeedsHumanError)) job.services.log.error({ err: error }, "A run failed");
+    if (!(error instanceof NeedsHumanError)) job.log.error({ err: error }, "A run failed");
     const doing = ended.unsaved ? "save the run's files, which stay in its worktree" : "run the agent";
     result = {
       kind: "failed",
@@ -101,7 +99,7 @@ export async function executeRun(
   }
   const usage = await finalizeUsage(job, runName(ended.thread, run.number));
   await job.dispatch({ ...ended, result, usage, children: recorder.children });
-  job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
+  job.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
   if (!ended.unsaved) await job.archive.dropCheckpoint(run.number);
 }
@@ -110,12 +108,12 @@ export async function executeRun(
 function runAgent(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   run: Run,
   context: RunContext,
   { worktree, note: worktreeNote, sources }: Awaited<ReturnType<typeof openWorktree>>,
   recorder: Recorder,
 ): Promise<Outcome | undefined> {
+  const { worker } = repo;
   const { id, conversation } = job.thread;
   let agent: AgentRun | undefined;
   let addNote: ((text: string) => Promise<void>) | undefined;
@@ -126,7 +124,7 @@ function runAgent(
   async function onThreadChange(thread: Thread): Promise<boolean> {
     const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
     if (stop) return false;
-    requests.onThreadChange(thread);
+    requests.onThreadChange?.(thread);
     for (const { other, files } of collisions) {
       if (!addNote || warnedOf.has(other)) continue;
       warnedOf.add(other);
@@ -179,7 +177,7 @@ function runAgent(
       onEvent: (event) =>
         event.type === "conversation" ? void storeConversationRef(job, run, event) : recorder.add(event),
     };
-    return withCheckpoints(job, repo, worker, run, worktree, () => takeTurn(job, worker, turn));
+    return withCheckpoints(job, repo, run, worktree, () => takeTurn(job, worker, turn));
   });
 }
 

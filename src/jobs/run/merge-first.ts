@@ -14,26 +14,22 @@ import { buildMergeBase, fetchNextParent } from "../work/prerequisites.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
-/** A merge that the agent must finish, or whose result it must fix. */
-interface MergeForAgent {
-  start: StartingPoint;
-  merged: MergeHandOff;
-}
-
-/** Does the merge that a message asks for. Undefined if no agent is needed; the thread has then been updated. */
+/**
+ * Does the merge that a message asks for, and returns what the agent must finish or fix. Undefined if no agent is
+ * needed; the thread has then been updated.
+ */
 export async function mergeFirst(
   job: IssueJob,
   repo: RepoMirror,
   start: StartingPoint,
   message: Message,
   merge: Merge,
-): Promise<MergeForAgent | undefined> {
+): Promise<{ start: StartingPoint; merged: MergeHandOff } | undefined> {
   const { mirror, author, repository } = repo;
   const { id, pull, base, branch, stack } = job.thread;
   const { unresolved } = job.thread.merges;
   async function decline(say: string | undefined): Promise<undefined> {
     await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say });
-    return undefined;
   }
   if (!unresolved && start.work.files !== start.work.head) return decline(words.HALF_DONE);
 
@@ -120,13 +116,10 @@ async function fetchMergeTarget(
   start: StartingPoint,
 ): Promise<{ branch: string; parent?: number } | { refusal: string }> {
   const { pull, stack } = job.thread;
-  if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent: stack.parent };
-  if (merge.pull === undefined)
-    return (
-      (merge.oldTip && (await fetchNextParent(job, repository))) || {
-        branch: merge.branch ?? start.base.branch,
-      }
-    );
+  if (merge.pull === undefined) {
+    if (!merge.branch) return { branch: start.base.branch, parent: stack.parent };
+    return (merge.oldTip && (await fetchNextParent(job, repository))) || { branch: merge.branch };
+  }
   const pulls = await listOpenPulls(repository);
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };

@@ -52,11 +52,11 @@ export class RunMeter implements Meter {
     return false;
   }
 
-  async reserve(request: string, charge?: Charge): Promise<void> {
+  async reserve(request: string, charge?: Charge) {
     await this.job.engine.ledger.setEstimate(this.spender, request, charge && toUsage(charge));
   }
 
-  async record(charge: Charge, request?: string): Promise<void> {
+  async record(charge: Charge, request?: string) {
     await this.job.engine.ledger.add(this.spender, toUsage(charge), request);
   }
 

@@ -5,7 +5,7 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import type { SubmoduleEdits, WorktreeRequest } from "../../worktrees/contract.ts";
 import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
 import { digest } from "../digest.ts";
-import { IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { describeMissing, fetchCheckoutSources } from "../repo/checkout-sources.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { fetchRedactor } from "../repo/secrets.ts";
@@ -16,7 +16,7 @@ import { restoreSetAside } from "../work/set-aside.ts";
 const LOOK_BACK_MS = 24 * 3600_000;
 
 /** Posts a warning once for each `scope`, however many runs find its cause. */
-async function warnOnce(job: IssueJob, scope: string, text: string): Promise<void> {
+async function warnOnce(job: IssueJob, scope: string, text: string) {
   const repository = await job.repository();
   const topic = `notice checkout-${digest(text).slice(0, 16)}`;
   const key = `${scope}:${topic}`;
@@ -29,30 +29,24 @@ async function warnOnce(job: IssueJob, scope: string, text: string): Promise<voi
     await job.dispatchToRepository({ type: "warning-posted", key });
   } catch (error) {
     // A failed comment must not fail the run. The next run posts it.
-    job.services.log.warn({ err: error, thread: job.thread.id, text }, "Could not post a comment");
+    job.log.warn({ err: error, thread: job.thread.id, text }, "Could not post a comment");
   }
 }
 
 export async function reportSubmoduleEdits(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   edits: SubmoduleEdits[] = [],
 ): Promise<void> {
   if (edits.length === 0) return;
-  const redact = await fetchRedactor(repo, worker);
+  const redact = await fetchRedactor(repo);
   for (const edit of edits)
     await warnOnce(job, job.thread.id, words.submoduleEdited({ ...edit, patch: redact(edit.patch) }));
 }
 
 /** Opens an agent's worktree, with its submodules, included files, pending merge and stashes. `note` is for the agent. */
-export async function openWorktree(
-  job: IssueJob,
-  repo: RepoMirror,
-  worker: WorkerContext,
-  request: WorktreeRequest,
-) {
-  const sources = await fetchCheckoutSources(job, repo, worker, request.work.files);
+export async function openWorktree(job: IssueJob, repo: RepoMirror, request: WorktreeRequest) {
+  const sources = await fetchCheckoutSources(job, repo, request.work.files);
   const { missing, refused } = sources.included;
   const folder = `files/${repo.repository.at.owner}/${repo.repository.at.repo}`;
   const text = refused
@@ -61,7 +55,7 @@ export async function openWorktree(
   if (text) await warnOnce(job, "all", text);
   const merge = await findPendingMerge(job, repo, request.work);
   const aside = await restoreSetAside(job, repo);
-  const worktree = await worker.worktrees
+  const worktree = await repo.worker.worktrees
     .open({ ...request, sources, merge, aside })
     .catch((error: unknown) => {
       throw error instanceof IncompleteCheckoutError

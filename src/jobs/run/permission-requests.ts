@@ -17,21 +17,17 @@ const UNANSWERED: Permission = {
 /** Asks people for a run's permissions, one at a time, and waits for each answer. */
 export class PermissionRequests {
   private readonly oneAtATime = pLimit(1);
-  private onChange?: (thread: Thread) => void;
+  /** To be called with each new state of the thread. */
+  onThreadChange?: (thread: Thread) => void;
 
   constructor(
     private readonly job: IssueJob,
     private readonly limits: WorkerContext["limits"],
   ) {}
 
-  /** To be called with each new state of the thread. */
-  onThreadChange(thread: Thread): void {
-    this.onChange?.(thread);
-  }
-
   request(request: PermissionRequest, signal: AbortSignal): Promise<Permission> {
     return this.oneAtATime(() => this.ask(request, signal)).catch((error: unknown): Permission => {
-      this.job.services.log.warn({ err: error }, "Could not ask for a permission");
+      this.job.log.warn({ err: error }, "Could not ask for a permission");
       return { allowed: false, reason: "The request could not be put to anyone. Try again." };
     });
   }
@@ -54,7 +50,7 @@ export class PermissionRequests {
     const notice = job.thread.permissions.request?.shown?.notice;
     const waiting = new AbortController();
     const answer = await new Promise<NonNullable<Thread["permissions"]["request"]>["answer"]>((resolve) => {
-      this.onChange = ({ permissions: { request: stored } }) => {
+      this.onThreadChange = ({ permissions: { request: stored } }) => {
         if (stored?.digest === request.digest && stored.answer && stored.shown?.notice === notice)
           resolve(stored.answer);
       };
@@ -64,7 +60,7 @@ export class PermissionRequests {
     });
     clearTimeout(overdue);
     waiting.abort();
-    this.onChange = undefined;
+    this.onThreadChange = undefined;
     // An answer applies to one call only.
     await job.dispatch({ type: answer ? "permission-used" : "permission-withdrawn", thread });
     if (!answer) return UNANSWERED;

@@ -44,7 +44,7 @@ export class Recorder {
     return [...this.subAgents.values()].slice(0, MAX_CHILDREN_IN_DOCUMENT).map(({ child }) => child);
   }
 
-  async close(): Promise<void> {
+  async close() {
     for (const { child } of this.subAgents.values())
       if (child.status === "running") this.noteChild({ id: child.id, status: "stopped" });
     clearInterval(this.timer);
@@ -71,12 +71,10 @@ export class Recorder {
   private flush(): void {
     this.writing = this.writing
       .then(() => this.write())
-      .catch((error: unknown) =>
-        this.job.services.log.warn({ err: error }, "Could not save part of a transcript"),
-      );
+      .catch((error: unknown) => this.job.log.warn({ err: error }, "Could not save part of a transcript"));
   }
 
-  private async write(): Promise<void> {
+  private async write() {
     const { engine, issue, thread, task } = this.job;
     if (task.lost.aborted) return;
     if (this.pending.length > 0) await this.job.archive.append(this.run, this.pending.splice(0));

@@ -3,7 +3,7 @@ import type { Run } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { runName } from "../../threads/model/state.ts";
 import { describeCrash } from "../../threads/wording/prompts/crashes.ts";
-import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { ignoreNeedsHuman, type IssueJob, type WorkerContext } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { restoreCommit } from "../work/stored-work.ts";
 import { finalizeUsage } from "./meter.ts";
@@ -12,21 +12,18 @@ import { buildWorktreeRequest, readRunConversation, saveRun } from "./save-run.t
 async function saveFromWorktree(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   run: Run,
 ): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
   const { id, work } = job.thread;
-  const isHere = (await worker.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
-  if (!isHere || !work || !job.thread.worktree.token || (run.where && run.where.worker !== worker.name))
+  const isHere = (await repo.worker.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
+  if (!isHere || !work || !job.thread.worktree.token || (run.where && run.where.worker !== repo.worker.name))
     return undefined;
   // A broken config must not prevent saving the files. The next run reports it.
-  await repo.fetchRules().catch((error: unknown) => {
-    if (!(error instanceof NeedsHumanError)) throw error;
-  });
+  await repo.fetchRules().catch(ignoreNeedsHuman);
   await restoreCommit(job, repo, work.files);
-  const worktree = await worker.worktrees.open(buildWorktreeRequest(job, repo.author, run));
+  const worktree = await repo.worker.worktrees.open(buildWorktreeRequest(job, repo.author, run));
   if (!worktree.reused) return undefined;
-  return saveRun(job, repo, worker, run, worktree, { conversation: await readRunConversation(job, run) });
+  return saveRun(job, repo, run, worktree, { conversation: await readRunConversation(job, run) });
 }
 
 /** Returns no token, so the next run gets a new worktree. */
@@ -47,26 +44,19 @@ async function saveFromCheckpoint(
 }
 
 /** Ends a run whose worker died. It saves the worktree if that is on this worker, and otherwise the last checkpoint. */
-export async function recover(
-  job: IssueJob,
-  repo: RepoMirror,
-  worker: WorkerContext,
-  run: Run,
-): Promise<void> {
+export async function recover(job: IssueJob, repo: RepoMirror, run: Run): Promise<void> {
   const { id } = job.thread;
 
   const [checkpoint, transcript] = await Promise.all([
     job.archive.checkpoint(run.number),
     job.archive.transcript(run.number),
   ]);
-  const local = await saveFromWorktree(job, repo, worker, run);
+  const local = await saveFromWorktree(job, repo, run);
   const saved = local?.saved ?? (await saveFromCheckpoint(job, run, checkpoint));
   const news =
     run.where && describeCrash({ transcript, processes: checkpoint.processes ?? [], moved: !local });
-  job.services.log.warn(
-    { run: run.number, from: local ? "worktree" : "checkpoint" },
-    "Recovered a run whose worker died",
-  );
+  const from = local ? "worktree" : "checkpoint";
+  job.log.warn({ run: run.number, from }, "Recovered a run whose worker died");
   job.engine.counters.count("runs", "crashed");
   await job.dispatch({
     type: "run-ended",

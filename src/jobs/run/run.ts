@@ -40,10 +40,10 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const { id } = job.thread;
   const inWorktree = (task: () => Promise<void>) => worker.janitor.whileInUse(job.issue.key, id, task);
   const crashed = activeRun(job.thread);
-  if (crashed) return inWorktree(async () => recover(job, await openJobMirror(job, worker), worker, crashed));
+  if (crashed) return inWorktree(async () => recover(job, await openJobMirror(job, worker), crashed));
 
   const [message] = job.thread.queue;
-  if (!message || getStep(job.thread) !== "run") return undefined;
+  if (!message || getStep(job.thread) !== "run") return;
   const agent = message.agent ?? job.thread.agent;
   const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
@@ -73,7 +73,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     (message.merge
       ? await mergeFirst(job, repo, found, message, message.merge)
       : { start: found, merged: undefined });
-  if (!prepared) return undefined;
+  if (!prepared) return;
   const { merged } = prepared;
   const resumes = !merged && !message.fresh;
   const start = resumes
@@ -126,10 +126,8 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const started = activeRun(job.thread);
   // The start is refused if the thread has changed since the prompt was built.
   if (!started) return repeatIfRunnable(job);
-  await inWorktree(() =>
-    executeRun(job, repo, worker, started, { harness, rules, permissions, prompt, meter, accounts }),
-  );
-  return undefined;
+  const context = { harness, rules, permissions, prompt, meter, accounts };
+  await inWorktree(() => executeRun(job, repo, started, context));
 }
 
 export const runEffect = issueEffect<"run">({

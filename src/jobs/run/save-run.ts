@@ -1,4 +1,4 @@
-import type { Conversation as HarnessConversation } from "../../agents/contract.ts";
+import type { Conversation } from "../../agents/contract.ts";
 import type { ConversationRef } from "../../engine/archive.ts";
 import { escapePlainText } from "../../text/markdown/escape.ts";
 import type { Run } from "../../threads/model/documents.ts";
@@ -7,9 +7,9 @@ import { changesNoCode } from "../../threads/model/state.ts";
 import { MERGE_ABORTED } from "../../threads/wording/merging.ts";
 import { conversationTooLarge } from "../../threads/wording/storage.ts";
 import type { Author, Mirror, SaveResult, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
-import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { type IssueJob, NeedsHumanError } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { filterPresent } from "../work/commits.ts";
+import { filterPresent, workAt } from "../work/commits.ts";
 import { concludeMerge, getMergeSubject } from "../work/pending-merge.ts";
 import { storeSetAside } from "../work/set-aside.ts";
 import { storeRunWork } from "../work/stored-work.ts";
@@ -20,12 +20,12 @@ export async function storeConversationRef(job: IssueJob, run: Run, ref: Convers
   try {
     await job.archive.putConversationRef(run.number, ref);
   } catch (error) {
-    job.services.log.warn({ err: error }, "Could not note a conversation");
+    job.log.warn({ err: error }, "Could not note a conversation");
   }
 }
 
 /** The conversation of a run whose worker died. */
-export async function readRunConversation(job: IssueJob, run: Run): Promise<HarnessConversation | undefined> {
+export async function readRunConversation(job: IssueJob, run: Run): Promise<Conversation | undefined> {
   const { id, conversation } = job.thread;
   const ref = await job.archive.conversationRef(run.number);
   if (ref && ref.id !== conversation?.id) return { id: ref.id, reportedCost: ref.reportedCost ?? 0 };
@@ -42,7 +42,7 @@ export async function packConversation(worktree: Worktree, limit: number): Promi
 }
 
 export function buildWorktreeRequest({ issue, thread }: IssueJob, author: Author, run: Run): WorktreeRequest {
-  const { id, branch, worktree, work = { head: run.from, files: run.from } } = thread;
+  const { id, branch, worktree, work = workAt(run.from) } = thread;
   return { repo: issue.key.repo, thread: id, branch, work, token: worktree.token, author };
 }
 
@@ -59,7 +59,6 @@ export function listChildHeads({ issue, thread }: IssueJob, mirror: Mirror): Pro
 async function saveFiles(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   run: Run,
   worktree: Worktree,
   message: string | undefined,
@@ -74,14 +73,9 @@ async function saveFiles(
   const concluded =
     message && !saved.unfinished ? await concludeMerge(job, repo, saved.work.head) : saved.work.head;
   const head = concluded ?? saved.work.head;
-  const work = await storeRunWork(
-    job,
-    repo,
-    head === saved.work.head ? saved.work : { head, files: head },
-    run,
-  );
-  await reportSubmoduleEdits(job, repo, worker, saved.edits);
-  const aside = await storeSetAside(job, repo, worker, saved.aside ?? [], work.head, base.commit ?? run.from);
+  const work = await storeRunWork(job, repo, head === saved.work.head ? saved.work : workAt(head), run);
+  await reportSubmoduleEdits(job, repo, saved.edits);
+  const aside = await storeSetAside(job, repo, saved.aside ?? [], work.head, base.commit ?? run.from);
   return { ...saved, work, aside, unfinished: concluded ? saved.unfinished : MERGE_ABORTED };
 }
 
@@ -89,25 +83,22 @@ async function saveFiles(
 export async function saveRun(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   run: Run,
   worktree: Worktree,
-  { message, conversation }: { message?: string; conversation?: HarnessConversation },
+  { message, conversation }: { message?: string; conversation?: Conversation },
 ) {
   const { thread, task } = job;
   task.lost.throwIfAborted();
   // Without a token, the next run gets a new worktree.
-  const files = changesNoCode(thread)
-    ? undefined
-    : await saveFiles(job, repo, worker, run, worktree, message);
-  const { work = { head: run.from, files: run.from }, token, aside = [], unfinished } = files ?? {};
+  const files = changesNoCode(thread) ? undefined : await saveFiles(job, repo, run, worktree, message);
+  const { work = workAt(run.from), token, aside = [], unfinished } = files ?? {};
   const saved: NonNullable<RunEnded["saved"]> = { work, token };
   if (!conversation) return { saved, aside, unfinished };
   try {
     await job.archive.putConversation(run.number, await packConversation(worktree, job.archive.limit));
     saved.conversation = { ...conversation, harness: run.agent.harness, thread: thread.id, run: run.number };
   } catch (error) {
-    job.services.log.warn({ err: error }, "Could not save a conversation; the next run gets a hand-off");
+    job.log.warn({ err: error }, "Could not save a conversation; the next run gets a hand-off");
   }
   return { saved, aside, unfinished };
 }

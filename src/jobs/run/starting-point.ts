@@ -7,6 +7,7 @@ import { markersLeft } from "../../threads/wording/plans.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
+import { workAt } from "../work/commits.ts";
 import { mergePrerequisites, type StackedStart, stackOnPrerequisites } from "../work/prerequisites.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 
@@ -40,17 +41,18 @@ export async function fetchStartingPoint(
   fresh: boolean,
 ): Promise<StartingPoint | undefined> {
   // Check the prerequisites before fetching the base, so that the base contains those that have merged.
-  const stacked = job.thread.work ? undefined : await startOnPrerequisites(job, repo);
-  if (stacked) return stacked;
+  const stacked = job.thread.work ? undefined : await stackOnPrerequisites(job, repo);
+  if (stacked) {
+    const { head, tip, branch } = stacked;
+    const work = workAt(head);
+    await storeWork(job, repo, work, tip);
+    return { work, shared: false, base: { branch, commit: tip }, stacked: toStacked(stacked) };
+  }
   const latest = !job.thread.work && job.thread.planTask?.after.length ? await repo.fetchRules() : rules;
   const { tip, ...base } = await fetchBase(job, repo, latest);
   const { thread, issue } = job;
   const { work } = thread;
-  const on = (commit: string) => ({
-    work: { head: commit, files: commit },
-    shared: false,
-    base: { ...base, commit },
-  });
+  const on = (commit: string) => ({ work: workAt(commit), shared: false, base: { ...base, commit } });
   const onBase = on(tip);
   if (changesNoCode(thread)) return onBase;
   if (issue.plan?.commit && isUnstartedRootTask(issue.plan.id, thread)) {
@@ -83,20 +85,11 @@ export async function fetchStartingPoint(
         author,
       )
     : start;
-  if (head !== tip) await storeWork(job, repo, { head, files: head }, tip);
-  return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? toStacked(joined) : undefined };
+  if (head !== tip) await storeWork(job, repo, workAt(head), tip);
+  return { ...onBase, work: workAt(head), pushed, stacked: joined ? toStacked(joined) : undefined };
 }
 
 function toStacked(start: Pick<StackedStart, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
   const { parent, holds, conflicts } = start;
   return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
-}
-
-async function startOnPrerequisites(job: IssueJob, repo: RepoMirror): Promise<StartingPoint | undefined> {
-  const joined = await stackOnPrerequisites(job, repo);
-  if (!joined) return undefined;
-  const { head, tip, branch } = joined;
-  const work = { head, files: head };
-  await storeWork(job, repo, work, tip);
-  return { work, shared: false, base: { branch, commit: tip }, stacked: toStacked(joined) };
 }

@@ -14,7 +14,7 @@ import type { RepositoryJob } from "../job.ts";
 type ScheduledIssue = EffectOf<"open-scheduled-issue">;
 
 /** Opens a schedule's issue, and starts its thread. Each step is safe to repeat. */
-async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue): Promise<void> {
+async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
   const { id, at, installation, schedule, config } = effect;
   const { name } = schedule;
   const repository = await job.repository();
@@ -61,7 +61,7 @@ function chooseAgent(
   return "problem" in choice ? choice : { by, agent: { ...wanted, ...choice } };
 }
 
-async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string): Promise<void> {
+async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string) {
   if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.task.key.repo, number: asked.issue };
   await job.dispatchTo(key, { type: "notice-requested", place: asked.place, body }, `schedule-${id}`);

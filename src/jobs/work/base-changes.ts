@@ -7,7 +7,7 @@ import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchForcePushedTips, findPurgedCommits } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { hasSameTree } from "./commits.ts";
+import { hasSameTree, workAt } from "./commits.ts";
 import { storeWork } from "./stored-work.ts";
 
 /**
@@ -53,7 +53,7 @@ export async function ensureNoPurgedCommits(
 
   const isFresh = queue.some(({ fresh }) => fresh);
   // An unfinished merge is dropped.
-  const own = merges.unresolved ? { head: work.head, files: work.head } : work;
+  const own = merges.unresolved ? workAt(work.head) : work;
   const moved = isFresh ? undefined : await moveOnto(repo, job.thread, own, base.tip, purged);
   if (!moved && !isFresh) throw new NeedsHumanError(cannotMove(base.branch, commit), { state: "needs-you" });
   if (moved) await storeWork(job, repo, moved, base.tip);

@@ -3,7 +3,7 @@ import type { CaughtUp } from "../../threads/model/inputs.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { ensureNoPurgedCommits } from "./base-changes.ts";
-import { hasSameTree, isInHistory } from "./commits.ts";
+import { hasSameTree, isInHistory, workAt } from "./commits.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 /**
@@ -38,7 +38,7 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
   const rewritten = !(await isInHistory(mirror, known, tip));
   if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
   const hasPersonsWork = shared || !(await onlyMergesBase(repo, base, known, tip));
-  if (work.files === known) return { work: { head: tip, files: tip }, pushed: tip, shared: hasPersonsWork };
+  if (work.files === known) return { work: workAt(tip), pushed: tip, shared: hasPersonsWork };
 
   // Merging with a branch that was rewritten would bring back what the person took out.
   const message = `Merge what was pushed to ${branch}`;

@@ -17,6 +17,9 @@ export async function filterPresent(
   return present;
 }
 
+/** Work with no uncommitted files. */
+export const workAt = (head: string) => ({ head, files: head });
+
 export const hasSameTree = async (mirror: Mirror, one: string, other: string) =>
   (await mirror.tree(one)) === (await mirror.tree(other));
 

@@ -1,6 +1,6 @@
 import { cut } from "../../text/cut.ts";
 import type { SetAsideWork } from "../../threads/model/documents.ts";
-import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { ignoreNeedsHuman, type IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { fetchRedactor } from "../repo/secrets.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
@@ -9,22 +9,18 @@ const MAX_NAME_LENGTH = 250;
 /** `git stash --all` includes installed dependencies, which must not use up the thread's size limit. */
 const MAX_STORED_BYTES = 2 ** 20;
 
-/** A stash that is too large or gone is still listed, and must not fail the run. */
-function ignoreNeedsHuman(error: unknown): void {
-  if (!(error instanceof NeedsHumanError)) throw error;
-}
+// A stash that is too large or gone is still listed, and must not fail the run: hence `ignoreNeedsHuman`.
 
 /** Stores stashes and side branches for all workers. Returns them with names and paths that are safe to show. */
 export async function storeSetAside(
   job: IssueJob,
   repo: RepoMirror,
-  worker: WorkerContext,
   aside: SetAsideWork[],
   head: string,
   base: string,
 ): Promise<SetAsideWork[]> {
   if (aside.length === 0) return [];
-  const redact = await fetchRedactor(repo, worker);
+  const redact = await fetchRedactor(repo);
   const shown = (text: string) => cut(redact(text), MAX_NAME_LENGTH, "start").replaceAll("\n", " ");
   for (const { commit } of aside) {
     const work = { head: commit, files: commit };
