@@ -33,7 +33,7 @@ export async function openWorkerDeps(env: EnvConfig, config: ServerConfig, socke
     lfs: { checkout: limits.lfs, cache: limits["lfs-cache"] },
     files: join(home, "files"),
     // Spare worktrees are removed well before the disk is so full that the worker must pause.
-    spares: { most: limits.spares, idle: limits.idle, room: 2 * limits["free-disk"], log },
+    spares: { maxRepos: limits.spares, idle: limits.idle, minFreeBytes: 2 * limits["free-disk"], log },
   });
   return { name: await ensureWorkerName(directory), directory, sandbox, harnesses, worktrees };
 }

@@ -152,7 +152,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
           (thread) => new CheckoutDirs(shared, threadFolder(repo, thread)),
         ),
         staleAfter,
-        room: settings.spares.room,
+        minFreeBytes: settings.spares.minFreeBytes,
         ifStillIdle: (change) =>
           ifIdle(async () => {
             await change().finally(() => mirrors.delete(repo));

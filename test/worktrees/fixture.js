@@ -76,7 +76,7 @@ async function openProject(
   };
   const logged = [];
   const note = (fields, text) => logged.push({ ...fields, text });
-  const spares = { most: 3, idle: 3600_000, room: 0, log: { info: note, warn: note }, ...own };
+  const spares = { maxRepos: 3, idle: 3600_000, minFreeBytes: 0, log: { info: note, warn: note }, ...own };
   const worktrees = await openWorktrees({
     directory,
     sandbox: counting,

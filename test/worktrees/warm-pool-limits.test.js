@@ -41,7 +41,7 @@ test("a spare has its submodules, LFS content and included files, and is used on
 });
 
 test("the number of spares is capped, and idle ones are dropped", async ({ start }) => {
-  const project = await start({ spares: { most: 1 } });
+  const project = await start({ spares: { maxRepos: 1 } });
   const base = await project.commit({ a: "1" });
   await fillSetupCache(project, base, LARGE);
   const first = await makeSpare(project, { base, setup: LARGE });

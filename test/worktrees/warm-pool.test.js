@@ -74,7 +74,7 @@ test("a small repository gets no spare, and spares are dropped when the disk is 
   await makeSpare(project, { base, setup: LARGE });
   expect(project.logged).toMatchObject([{ repo: REPO }]);
 
-  project.spares.room = Infinity;
+  project.spares.minFreeBytes = Infinity;
   await project.worktrees.requestSpare({ repo: REPO, base, setup: LARGE });
   await expect.poll(() => listScratch(project)).toEqual([]);
   expect(project.logged).toHaveLength(1);

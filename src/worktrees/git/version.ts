@@ -7,20 +7,20 @@ import { ConfigError } from "../../text/errors.ts";
 const [MAJOR, MINOR] = [2, 39];
 const NEEDS = `Coppice needs git ${MAJOR}.${MINOR} or later`;
 
-/** `said` is git's own line, and is absent when no git runs. */
-export async function inspectGit(): Promise<{ said?: string; fault?: { text: string; fix: string } }> {
-  const said = await promisify(execFile)("git", ["version"]).then(
+/** `version` is git's own line, and is absent when no git runs. */
+export async function inspectGit(): Promise<{ version?: string; fault?: { text: string; fix: string } }> {
+  const version = await promisify(execFile)("git", ["version"]).then(
     ({ stdout }) => stdout.trim(),
     () => undefined,
   );
-  if (said === undefined) {
+  if (version === undefined) {
     const fix = howToInstall("git", process.env.PATH);
     return { fault: { text: `${NEEDS}, and found no git on PATH.`, fix } };
   }
-  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(said)?.slice(1).map(Number) ?? [];
-  if (major > MAJOR || (major === MAJOR && minor >= MINOR)) return { said };
+  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number) ?? [];
+  if (major > MAJOR || (major === MAJOR && minor >= MINOR)) return { version };
   const fix = "Install a newer git, from your system's backports if need be, and put it first on PATH.";
-  return { said, fault: { text: `${NEEDS}, and found ${said} on PATH.`, fix } };
+  return { version, fault: { text: `${NEEDS}, and found ${version} on PATH.`, fix } };
 }
 
 export async function requireGit(): Promise<void> {

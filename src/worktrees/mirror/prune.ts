@@ -50,11 +50,12 @@ async function listNeededObjects(dirs: CheckoutDirs, kept: string[]): Promise<st
   return `${state}\n${listed.toString("latin1")}`.match(OBJECT_IDS) ?? [];
 }
 
-async function requireFreeDisk(git: Git, room: number): Promise<void> {
+async function requireFreeDisk(git: Git, minFreeBytes: number): Promise<void> {
   const sizes = (await git.text(["count-objects", "-v"])).matchAll(/^size(?:-pack)?: (\d+)$/gm);
   const size = [...sizes].reduce((sum, [, kibibytes]) => sum + Number(kibibytes) * 1024, 0);
   const { bavail, bsize } = await statfs(git.directory);
-  if (bavail * bsize - size < room) throw new Error(`The disk has no room for a copy of ${git.directory}.`);
+  if (bavail * bsize - size < minFreeBytes)
+    throw new Error(`The disk has no room for a copy of ${git.directory}.`);
 }
 
 interface PruneRequest {
@@ -62,7 +63,7 @@ interface PruneRequest {
   /** Milliseconds. A ref is dropped if its last fetch is this much older than the mirror's latest fetch. */
   staleAfter: number;
   /** Bytes that must stay free on the disk. */
-  room: number;
+  minFreeBytes: number;
   /** Runs `change` exclusively and reopens the mirror. Does nothing if the mirror was used since the pruning began. */
   ifStillIdle(change: () => Promise<void>): Promise<void>;
 }
@@ -70,7 +71,7 @@ interface PruneRequest {
 /** Copies what is still needed into one pack. A job that starts meanwhile is not affected. */
 export async function prune({ git, lfs }: Stores, pruning: PruneRequest): Promise<void> {
   const { directory } = git;
-  await requireFreeDisk(git, pruning.room);
+  await requireFreeDisk(git, pruning.minFreeBytes);
   const { used } = await readMirrorTimes(directory);
   const fetches = await readFetchTimes(directory);
   const isStale = (ref: string) => (fetches.get(ref) ?? used) < used - pruning.staleAfter;

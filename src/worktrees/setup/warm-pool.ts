@@ -14,11 +14,11 @@ const CHECK_INTERVAL_MS = 5000;
 
 export interface WarmPoolSettings {
   /** The maximum number of repositories with a spare. */
-  most: number;
+  maxRepos: number;
   /** Milliseconds after which an unused spare is dropped. */
   idle: number;
   /** Bytes that must be free on the disk. */
-  room: number;
+  minFreeBytes: number;
   log: Pick<Logger, "info" | "warn">;
 }
 
@@ -43,16 +43,16 @@ export class WarmPool {
   ) {}
 
   async request(request: SpareRequest, getResources: () => Promise<RepoResources>): Promise<void> {
-    const { most } = this.settings;
+    const { maxRepos } = this.settings;
     try {
       const resources = await getResources();
-      if (most === 0 || !(await isWorthASpare(resources, this.cache, request))) return;
+      if (maxRepos === 0 || !(await isWorthASpare(resources, this.cache, request))) return;
       this.#wanted.delete(request.repo);
       this.#wanted.set(request.repo, { resources, request });
     } catch (error) {
       return this.warn(error);
     }
-    for (const repo of [...this.#wanted.keys()].slice(0, -most)) this.#wanted.delete(repo);
+    for (const repo of [...this.#wanted.keys()].slice(0, -maxRepos)) this.#wanted.delete(repo);
     this.#scheduleCheck(QUIET_MS);
   }
 
@@ -138,7 +138,7 @@ export class WarmPool {
   async #check(): Promise<void> {
     try {
       const { bavail, bsize } = await statfs(this.directory);
-      const isDiskLow = bavail * bsize < this.settings.room;
+      const isDiskLow = bavail * bsize < this.settings.minFreeBytes;
       if (isDiskLow) this.#wanted.clear();
       for (const [repo, { since }] of this.#ready)
         if (isDiskLow || Date.now() - since >= this.settings.idle) await this.#drop(repo);
@@ -159,7 +159,7 @@ export class WarmPool {
     if (!spare) return;
     await this.#drop(repo);
     this.#ready.set(repo, { ...spare, since: Date.now() });
-    for (const oldest of [...this.#ready.keys()].slice(0, -this.settings.most)) await this.#drop(oldest);
+    for (const oldest of [...this.#ready.keys()].slice(0, -this.settings.maxRepos)) await this.#drop(oldest);
     this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
   }
 

@@ -6,10 +6,10 @@ import { type Finding, reporter } from "./finding.ts";
 
 export async function checkGit(): Promise<Finding> {
   const { fine, problem } = reporter("git", "program");
-  const { said, fault } = await inspectGit();
-  if (!fault) return fine(`This is ${said}.`);
+  const { version, fault } = await inspectGit();
+  if (!fault) return fine(`This is ${version}.`);
   // A package manager that installed an old git has no newer one.
-  return problem(fault.text, fault.fix, { install: said === undefined ? "git" : undefined });
+  return problem(fault.text, fault.fix, { install: version === undefined ? "git" : undefined });
 }
 
 export async function checkRedisProgram(path: string | undefined): Promise<Finding> {
