@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { test } from "../support/fixtures.js";
 import { protect } from "./landings.js";
 import { playCi, openBatchPull, listCheckRuns, listTrialBranches, waitForCheck } from "./batches.js";
@@ -124,6 +124,25 @@ test("anything that stops verification withdraws the green checks, with one comm
       .poll(() => testbed.withRedis((redis) => redis.hget(documentKey(repo), "json")))
       .not.toContain("halted");
   }
+});
+
+test("a search that GitHub refuses to take does not block the search on the next base", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({ config: { together: {} } });
+  const refused = `/repos/${repo.name}/commits/${await repo.tip()}/check-runs`;
+  onTestFinished(
+    testbed.github.intercept(({ path }, next) =>
+      path === refused ? Response.json({ message: "No commit found for SHA" }, { status: 422 }) : next(),
+    ),
+  );
+  const pull = await openBatchPull(repo, "one", { one: "" });
+  await waitForCheck(pull, "Not verified");
+  expect(await pull.reply()).toContain("No commit found for SHA");
+
+  await repo.push({ later: "" });
+  await waitForCheck(pull, PASSES);
 });
 
 test("a PR that was closed, or is being landed, keeps no green check from an old base", async ({

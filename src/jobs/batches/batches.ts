@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/task.ts";
+import { isPermanent } from "../../github/errors.ts";
 import {
   explainExclusion,
   getLastRequestTime,
@@ -138,5 +139,12 @@ export const batchesEffect = repositoryEffect<"batches">({
     await removeFinishedTrials(job);
     return result;
   },
-  giveUp: giveUpBatches,
+  async giveUp(job, error) {
+    // Otherwise the next search would take up the input that has just failed.
+    await keepSearches(job, []);
+    await giveUpBatches(job, error);
+    await removeFinishedTrials(job).catch((failure: unknown) => {
+      if (!isPermanent(failure)) throw failure;
+    });
+  },
 });
