@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findCommand } from "../src/commands/parse.ts";
+import { findCommand } from "../src/commands/shared/parse.ts";
 import { code, escapeInline, escapePlainText, fenced, quote } from "../src/text/markdown/escape.ts";
 import { visibleText } from "../src/text/markdown/visible.ts";
 import { report, round, time } from "./figures.js";

@@ -27,15 +27,16 @@ test.for(files)("what was stored in %s opens whole", (name) => {
   expect([issues, effects, deliveries].map(({ length }) => length)).not.toContain(0);
   for (const stored of issues) {
     const issue = parseIssue(JSON.stringify(stored));
-    const { key, seen, config, counter } = stored;
-    expect(issue).toMatchObject({ key, seen, config, counter });
-    // Fields have moved, so the threads are compared by their values. `questionsCost` was always 0.
-    const threads = stored.threads.map((thread) => ({ ...thread, questionsCost: undefined }));
-    expect(valuesIn(issue.threads)).toEqual(valuesIn(threads));
+    const { format, threads, said, ...unmoved } = stored;
+    expect([format, issue.format]).toEqual([1, FORMAT]);
+    expect(issue).toMatchObject({ ...unmoved, postedTopics: said });
+    // A thread's fields have moved, and migration.test.js checks where each goes. `questionsCost` was always 0.
+    expect(valuesIn(issue.threads)).toEqual(
+      valuesIn(threads.map((thread) => ({ ...thread, questionsCost: undefined }))),
+    );
     expect(formatStatus(issue, issue.key.number)).toContain("Thread `1-a`");
   }
-  for (const { effect } of effects)
-    expect(upgradeEffect(effect)).toMatchObject({ ...effect, type: expect.any(String) });
+  for (const { effect } of effects) expect(upgradeEffect(effect)).toMatchObject(effect);
   for (const { name: event, payload } of deliveries)
     expect(parseWebhook(event, payload)).toMatchObject(payload);
 });
