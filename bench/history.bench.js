@@ -25,6 +25,7 @@ async function fill(testbed, key, { settled, open }) {
     url: `unix://${testbed.redisSocket}`,
     decide,
     effects: EFFECTS,
+    redact: String,
     quota: {},
     log: pino({ level: "silent" }),
   });

@@ -13,6 +13,7 @@ import { Transport } from "./github/client/transport.ts";
 import { storeWebhook } from "./handlers/inbox.ts";
 import { buildTools } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
+import { redactForLog } from "./server/log.ts";
 import { Janitor } from "./worker/janitor.ts";
 import type { Services, WorkerContext } from "./jobs/job.ts";
 import { keepPoolWarm } from "./worker/warm-pool.ts";
@@ -54,6 +55,7 @@ export async function openApp(settings: AppSettings) {
     url: settings.redisUrl,
     decide,
     effects: EFFECTS,
+    redact: redactForLog,
     quota,
     archiveLimit: config.limits.work,
     timers: config.timers,

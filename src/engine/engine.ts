@@ -44,6 +44,8 @@ interface EngineSettings {
   decide: Decide<Issue, Input>;
   effects: QueuePolicies;
   timers?: Timers;
+  /** Removes secrets from an error's text before BullMQ stores it with a failed job. */
+  redact(this: void, text: string): string;
   quota: { perMinute: number; perHour: number };
   /** Bytes that one thread's conversations may take, and its commits. */
   archiveLimit?: number;
@@ -72,10 +74,10 @@ export class Engine extends Records {
   private readonly outbox: Outbox;
   private readonly archiveLimit?: number;
   private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
-  private schedule?: () => Promise<void>;
+  private restoreSchedulers?: () => Promise<void>;
   private sweeper?: NodeJS.Timeout;
 
-  private constructor({ url, decide, effects, timers, quota, archiveLimit, log }: EngineSettings) {
+  private constructor({ url, decide, effects, timers, redact, quota, archiveLimit, log }: EngineSettings) {
     super(createRedis(url, { commandTimeout: getCommandTimeout(timers?.lease) }), timers);
     const { redis } = this;
     this.archiveLimit = archiveLimit;
@@ -84,7 +86,14 @@ export class Engine extends Records {
     this.bulk = createRedis(url, { commandTimeout: BULK_TIMEOUT_MS });
     const outbox = (this.outbox = new Outbox(redis, effects, timers));
     this.admission = new Admission(redis, timers);
-    this.queues = new Queues({ redis, blocking: this.blocking, outbox, admission: this.admission, log });
+    this.queues = new Queues({
+      redis,
+      blocking: this.blocking,
+      outbox,
+      admission: this.admission,
+      redact,
+      log,
+    });
     const enqueue = (pending: Pending[]) => this.queues.enqueue(pending);
 
     this.store = new Store(redis, { ...ISSUE_KIND, decide }, outbox, enqueue);
@@ -141,12 +150,15 @@ export class Engine extends Records {
   /** Plans the App's `effects` now, and has BullMQ plan them again at each interval. */
   async repeat(effects: Effect[], every: number): Promise<void> {
     for (const effect of effects) await this.plan(APP, { effect });
-    this.schedule = async () => {
+    const schedule = async () => {
       // Where the schedulers are missing, so are the delayed jobs.
-      if (!(await this.queues.hasSchedulers())) await this.outbox.markAllForSweep();
+      if ((await this.queues.countSchedulers()) === 0) await this.outbox.markAllForSweep();
       for (const effect of effects) await this.queues.repeat(effect, every);
     };
-    await this.schedule();
+    await schedule();
+    this.restoreSchedulers = async () => {
+      if ((await this.queues.countSchedulers()) < effects.length) await schedule();
+    };
   }
 
   backlog(): Promise<number> {
@@ -192,6 +204,6 @@ export class Engine extends Records {
     await this.queues.enqueue(await this.outbox.sweep(), { admitAll: true });
     if (count % SWEEPS_PER_CHECK > 0) return;
     await this.counters.flush();
-    if (this.schedule && !(await this.queues.hasSchedulers())) await this.schedule();
+    await this.restoreSchedulers?.();
   }
 }

@@ -1,40 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { pino } from "pino";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
-import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
-import { Engine } from "../../src/engine/engine.ts";
 import { RateLimiter } from "../../src/engine/limits/rate-limiter.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
 import { inspectRedis } from "../../src/engine/redis/inspect.ts";
 import { LeaseLostError } from "../../src/engine/store.ts";
 import { comment, KEY, labelled, subject } from "../threads/inputs.js";
 import { runMaintenance } from "../../src/jobs/installation/maintenance.ts";
+import { log, openEngine } from "../storage/redis.js";
 import { ownRedis } from "./redis.js";
 
-const log = pino({ level: "silent" });
 const { server, redis } = await ownRedis(afterAll);
 const outbox = new Outbox(redis, EFFECTS);
 
 beforeEach(() => redis.flushall());
 
-async function openEngine() {
-  const engine = await Engine.open({
-    url: server.url,
-    decide,
-    effects: EFFECTS,
-    quota: { perMinute: 80, perHour: 500 },
-    log,
-  });
-  onTestFinished(() => engine.close());
-  return engine;
-}
-
 const leaseOn = (id) => ({ id, token: randomUUID() });
 const texts = (issue) => issue.threads[0].queue.map(({ text }) => text).slice(1);
 
 test("inputs from several processes at once are all applied, and one with a known id only once", async () => {
-  const engines = [await openEngine(), await openEngine()];
+  const engines = [await openEngine(server), await openEngine(server)];
   await engines[0].store.dispatch(KEY, labelled());
   const sent = ["a", "b", "c", "d", "e", "f"];
   await Promise.all(
@@ -46,7 +31,7 @@ test("inputs from several processes at once are all applied, and one with a know
 });
 
 test("a document keeps any text whole", async () => {
-  const { store } = await openEngine();
+  const { store } = await openEngine(server);
   const text = 'half a pair \ud83c, NUL \0, 🎉, "quotes" and \\ ]]';
   await store.dispatch(KEY, labelled());
   await store.dispatch(KEY, comment("agent", text));
@@ -55,14 +40,14 @@ test("a document keeps any text whole", async () => {
 });
 
 test("a document of a later format is refused and left as it is", async () => {
-  const { store } = await openEngine();
+  const { store } = await openEngine(server);
   await redis.hset("coppice:issue:7/12", "json", '{"format":99}', "revision", 1);
   await expect(store.dispatch(KEY, labelled())).rejects.toThrow("Upgrade Coppice");
   expect(await redis.hget("coppice:issue:7/12", "json")).toBe('{"format":99}');
 });
 
 test("whoever has lost a lease can neither change the document nor finish the effect", async () => {
-  const { store } = await openEngine();
+  const { store } = await openEngine(server);
   await store.dispatch(KEY, labelled());
   const [old, next] = [leaseOn("7/12/run/12-a"), leaseOn("7/12/run/12-a")];
   const { version } = await outbox.claim(old);
@@ -101,7 +86,7 @@ test("a timer does not fire early", async () => {
 });
 
 test("effects are done although BullMQ's queues were wiped, and one that throws is tried again", async () => {
-  const engine = await openEngine();
+  const engine = await openEngine(server);
   await engine.store.dispatch(KEY, labelled());
   await redis.del(...(await redis.keys("coppice:bull:*")));
   const tries = [];
@@ -113,7 +98,7 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
 });
 
 test("a settled issue is removed with all that belongs to it, once it is old enough", async () => {
-  const engine = await openEngine();
+  const engine = await openEngine(server);
   const { store, dashboard: board } = engine;
   await store.dispatch(KEY, labelled());
   await store.dispatch(KEY, comment("settle", ""));
@@ -134,7 +119,7 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
 });
 
 test("a search finds the beginnings of words, rare or common, with open issues first", async () => {
-  const { store, dashboard: board } = await openEngine();
+  const { store, dashboard: board } = await openEngine(server);
   const file = (number, input) =>
     store.dispatch({ ...KEY, number }, { ...input, subject: { ...subject(), key: { ...KEY, number } } });
   const titles = ["Export CSV (as UTF-8)", "Import csv", "修复登录问题", "Größe ändern"];

@@ -12,7 +12,8 @@ const WAKE = { type: "wake", thread: "12-a" };
 
 beforeEach(() => redis.flushall());
 
-const open = (retry = 5) => openEngine(server, { timers: { lease: 10_000, retry } });
+const redact = (text) => text.replace("hunter2", "[hidden]");
+const open = (retry = 5) => openEngine(server, { timers: { lease: 10_000, retry }, redact });
 
 /** The jobs in one state, as any of BullMQ's tools reads them. */
 async function listJobs(state, name = "short") {
@@ -28,6 +29,7 @@ async function startWorker(engine, handler) {
   onTestFinished(leave);
   engine.queues.work("short", 1, handler);
   engine.queues.work("checks", 1, handler, "one");
+  return leave;
 }
 
 test("an effect has one job, which is named for it and carries its key", async () => {
@@ -60,12 +62,14 @@ test("a job that fails backs off in BullMQ, and a new plan cuts the wait short",
   const engine = await open(HOUR);
   const tries = [];
   engine.queues.work("short", 1, async (task) =>
-    tries.push(task.tries) === 1 ? { retry: new Error("502") } : undefined,
+    tries.push(task.tries) === 1 ? { retry: new Error("502 for hunter2") } : undefined,
   );
   await engine.plan(KEY, { effect: STATUS });
   await expect
     .poll(() => listJobs("delayed"))
-    .toMatchObject([{ name: "status", attemptsMade: 1, failedReason: "502", delay: 5 * 60_000 }]);
+    .toMatchObject([
+      { name: "status", attemptsMade: 1, failedReason: "502 for [hidden]", delay: 5 * 60_000 },
+    ]);
 
   await engine.plan(KEY, { effect: STATUS });
   await expect.poll(() => engine.isPending(KEY, STATUS)).toBe(false);
@@ -85,12 +89,13 @@ test("a job that waits is delayed, and uses up no try", async () => {
 
 test("a job that is given up is kept as failed, and does not block the next of its key", async () => {
   const engine = await open();
-  const results = [{ retry: new Error("502") }, { failed: new Error("Still 502") }, undefined];
+  const results = [{ retry: new Error("502") }, { failed: new Error("Still 502 for hunter2") }, undefined];
   engine.queues.work("short", 1, async () => results.shift());
   await engine.plan(KEY, { effect: STATUS });
   await expect
     .poll(() => listJobs("failed"))
-    .toMatchObject([{ name: "status", attemptsMade: 2, failedReason: "Still 502" }]);
+    .toMatchObject([{ name: "status", attemptsMade: 2, failedReason: "Still 502 for [hidden]" }]);
+  expect(JSON.stringify(await listJobs("failed"))).not.toContain("hunter2");
   expect(await engine.isPending(KEY, STATUS)).toBe(false);
 
   await engine.plan(KEY, { effect: STATUS });
@@ -111,7 +116,7 @@ test("long work backs off with no slot and no worker, and is admitted again", as
   const verify = (thread) => ({ type: "verify", thread });
   const results = [{ retry: new Error("No space") }, { wait: HOUR }];
   const seen = [];
-  await startWorker(engine, async ({ effect, tries }) => {
+  const leave = await startWorker(engine, async ({ effect, tries }) => {
     seen.push(`${effect.thread} ${tries}`);
     return results.shift();
   });
@@ -123,6 +128,9 @@ test("long work backs off with no slot and no worker, and is admitted again", as
   await expect.poll(() => seen).toEqual(["12-a 1", "12-a 2", "12-b 1"]);
   expect(await listJobs("failed", "checks@one")).toMatchObject([{ failedReason: "No space" }]);
 
+  await leave();
+  expect(await engine.registry.workers()).toEqual([]);
+  expect(await engine.registry.forgetGone(0)).toEqual(["one"]);
   await engine.queues.removeWorker("one");
   expect(await listJobs("failed", "checks@one")).toEqual([]);
 });

@@ -13,6 +13,7 @@ export async function openEngine({ url }, settings) {
     decide,
     effects: EFFECTS,
     quota: { perMinute: 80, perHour: 500 },
+    redact: String,
     log,
     ...settings,
   });

@@ -27,10 +27,10 @@ const jobDataSchema = z.union([z.object({ key: z.string() }), z.object({ effect:
 /** Has BullMQ try the job again after `delay`, which the outbox has noted too. */
 class RetryError extends Error {
   constructor(
-    cause: unknown,
+    message: string,
     readonly delay: number,
   ) {
-    super(errorMessage(cause), { cause });
+    super(message);
   }
 }
 
@@ -43,6 +43,7 @@ interface Settings {
   blocking: Redis;
   outbox: Outbox;
   admission: Admission;
+  redact(this: void, text: string): string;
   log: Logger;
 }
 
@@ -84,9 +85,9 @@ export class Queues {
     );
   }
 
-  /** False on a first start, and after a restore, an upgrade or a loss of BullMQ's keys. */
-  async hasSchedulers(): Promise<boolean> {
-    return (await this.getQueue("short").getJobSchedulersCount()) > 0;
+  /** 0 on a first start, and after a restore, an upgrade or a loss of BullMQ's keys. */
+  countSchedulers(): Promise<number> {
+    return this.getQueue("short").getJobSchedulersCount();
   }
 
   /** `worker` is this worker's name, for a long queue. */
@@ -140,7 +141,7 @@ export class Queues {
     handler: JobHandler,
     worker?: string,
   ): Promise<void> {
-    const { outbox, log } = this.settings;
+    const { outbox, redact, log } = this.settings;
     const data = jobDataSchema.parse(job.data);
     if ("effect" in data) {
       const scheduler = await this.getQueue("short").getJobScheduler(job.name);
@@ -155,13 +156,13 @@ export class Queues {
       : await runWithLease(id, { outbox, handler: handler, worker, closing: this.closing.signal, log });
 
     if (next && next.delay > 0 && !worker) {
-      if (error) throw new RetryError(error, next.delay);
+      if (error) throw new RetryError(redact(errorMessage(error)), next.delay);
       await job.moveToDelayed(Date.now() + next.delay, token);
       throw new DelayedError();
     }
     // The end of long work frees a slot.
     await this.enqueue(next ? [next] : [], { admitAll: worker !== undefined });
-    if (error) throw new UnrecoverableError(errorMessage(error));
+    if (error) throw new UnrecoverableError(redact(errorMessage(error)));
   }
 
   private async admit(ids: string[]): Promise<void> {

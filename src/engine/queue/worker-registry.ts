@@ -40,17 +40,18 @@ export class WorkerRegistry {
   /** Keeps the worker listed until `leave`. `refresh` sends a heartbeat at once. */
   async register(describe: () => WorkerInfo, onError: (error: unknown) => void) {
     const { lease } = this.timers;
-    const send = () => heartbeat(this.redis, { ...describe(), silenceMs: lease * MAX_SILENCE });
-    await send();
-    const refresh = async () => {
-      if (this.redis.status === "ready") await send().catch(onError);
+    const send = (silenceMs: number) => heartbeat(this.redis, { ...describe(), silenceMs });
+    await send(lease * MAX_SILENCE);
+    const refresh = async (silenceMs = lease * MAX_SILENCE) => {
+      if (this.redis.status === "ready") await send(silenceMs).catch(onError);
     };
     const timer = setInterval(() => void refresh(), lease * HEARTBEAT);
     return {
-      refresh,
-      leave: async () => {
+      refresh: () => refresh(),
+      // Its entry stays, expired, so that `forgetGone` finds its queues.
+      leave: () => {
         clearInterval(timer);
-        if (this.redis.status === "ready") await this.redis.hdel(WORKERS, describe().name).catch(onError);
+        return refresh(-1);
       },
     };
   }
