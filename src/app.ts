@@ -6,7 +6,7 @@ import type { AppCredentials } from "./config/env/credentials.ts";
 import type { ServerConfig } from "./config/schema/server.ts";
 import { EFFECTS } from "./effects.ts";
 import { Engine } from "./engine/engine.ts";
-import type { JobHandler, Task } from "./engine/queue/task.ts";
+import type { JobHandler, Task } from "./engine/queue/claim.ts";
 import { fenced } from "./engine/queue/lease-guard.ts";
 import { GitHub } from "./github/client/client.ts";
 import { Transport } from "./github/client/transport.ts";

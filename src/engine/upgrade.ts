@@ -11,7 +11,7 @@ import { Archive, conversationRefSchema } from "./archive.ts";
 import { MARK_SECONDS } from "./cursors.ts";
 import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
-import { Directory } from "./records/directory.ts";
+import { Directory } from "./records/known-repositories.ts";
 import { formatKey, PREFIX, readTime, script } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 

@@ -1,6 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Delivery } from "../engine/inbox.ts";
-import type { Task } from "../engine/queue/task.ts";
+import type { Task } from "../engine/queue/claim.ts";
 import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./webhooks/checks.ts";

@@ -1,4 +1,4 @@
-import type { JobResult, Task } from "../engine/queue/task.ts";
+import type { JobResult, Task } from "../engine/queue/claim.ts";
 import { isPermanent, RetryLaterError } from "../github/errors.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { getThread } from "../threads/model/state.ts";

@@ -1,5 +1,5 @@
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
-import type { JobResult, Task } from "../engine/queue/task.ts";
+import type { JobResult, Task } from "../engine/queue/claim.ts";
 import { errorMessage } from "../text/errors.ts";
 import type { ReplyTarget, Thread } from "../threads/model/documents.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";

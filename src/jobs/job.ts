@@ -3,7 +3,7 @@ import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Task } from "../engine/queue/task.ts";
+import type { Task } from "../engine/queue/claim.ts";
 import type { GitHub } from "../github/client/client.ts";
 import { observeIssue } from "../github/issues/issues.ts";
 import type { Repository } from "../github/repository.ts";

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { Logger } from "pino";
-import type { KnownRepository } from "../engine/records/directory.ts";
+import type { KnownRepository } from "../engine/records/known-repositories.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { GitHub } from "../github/client/client.ts";
 import type { SignIn } from "../github/app/sign-in.ts";

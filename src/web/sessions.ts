@@ -4,7 +4,7 @@ import { z } from "zod";
 import { newSecret, type Vault } from "../engine/records/vault.ts";
 import { getHttpStatus } from "../github/errors.ts";
 import { isWriter } from "../github/people.ts";
-import type { KnownRepository } from "../engine/records/directory.ts";
+import type { KnownRepository } from "../engine/records/known-repositories.ts";
 import type { Viewer, RequestContext } from "./context.ts";
 import { setPrivateCookie, HttpError } from "./base-app.ts";
 

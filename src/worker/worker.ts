@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Engine } from "../engine/engine.ts";
 import { LONG_QUEUES } from "../engine/queue/policy.ts";
-import type { JobHandler } from "../engine/queue/task.ts";
+import type { JobHandler } from "../engine/queue/claim.ts";
 import { STOPPING, type WorkerContext } from "../jobs/job.ts";
 import { DiskWatch } from "./disk.ts";
 

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { errorMessage } from "../../text/errors.ts";
 import { APP, type Effect, effectSchema, effectTypeSchema } from "../../threads/model/effects.ts";
 import type { Outbox, Pending } from "./outbox.ts";
-import { getBackOff, runWithLease, type JobHandler } from "./task.ts";
+import { getBackOff, runWithLease, type JobHandler } from "./claim.ts";
 import type { Admission } from "./admission.ts";
 import { PREFIX } from "../redis/client.ts";
 import { isLong, LONG_QUEUES, type QueueName } from "./policy.ts";

@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { Audit } from "./audit.ts";
 import { DashboardIndex } from "./dashboard-index.ts";
-import { Directory } from "./directory.ts";
+import { Directory } from "./known-repositories.ts";
 import { RESTORED_KEY } from "../format.ts";
 import { Ledger } from "./ledger.ts";
 import type { Timers } from "../queue/policy.ts";

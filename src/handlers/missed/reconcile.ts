@@ -1,5 +1,5 @@
 import type { Engine } from "../../engine/engine.ts";
-import type { Task } from "../../engine/queue/task.ts";
+import type { Task } from "../../engine/queue/claim.ts";
 import {
   type ChangedIssue,
   fetchChangedIssues,

@@ -1,4 +1,4 @@
-import type { Task } from "../../engine/queue/task.ts";
+import type { Task } from "../../engine/queue/claim.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import { isWriter } from "../../github/people.ts";
 import type { RunWorkspace } from "../../threads/model/inputs.ts";

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { type ThreadChange, decideChange } from "../../commands/shared/changes.ts";
 import type { Answer } from "../../commands/shared/command.ts";
-import type { Task } from "../../engine/queue/task.ts";
+import type { Task } from "../../engine/queue/claim.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Issue, IssueKey, ThreadRef, Thread } from "../../threads/model/documents.ts";
 import type { Input, RunWorkspace } from "../../threads/model/inputs.ts";

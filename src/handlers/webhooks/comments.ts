@@ -7,7 +7,7 @@ import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
 import type { IssueKey, ReplyTarget } from "../../threads/model/documents.ts";
 import type { Reactable } from "../../threads/model/effects.ts";
 import { visibleText } from "../../text/markdown/visible.ts";
-import { formatReview } from "../../threads/wording/prompts/evidence.ts";
+import { formatReview } from "../../threads/wording/prompts/supporting-text.ts";
 import { wakeLandings } from "./batches.ts";
 import {
   dispatchCommand,

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { isPermanent } from "../../github/errors.ts";
 import {
   explainExclusion,

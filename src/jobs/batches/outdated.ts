@@ -1,5 +1,5 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
 import { fetchBranchTip } from "../../github/pulls/pulls.ts";
 import { combine } from "../../merge/combine.ts";

@@ -2,7 +2,7 @@ import { isReviewBot } from "../../config/schema/review-bots.ts";
 import { listReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
 import { getHeadAwaitingFindings } from "../../threads/issue/fixes.ts";
-import { formatBotReviews } from "../../threads/wording/prompts/evidence.ts";
+import { formatBotReviews } from "../../threads/wording/prompts/supporting-text.ts";
 import { issueEffect } from "../effect.ts";
 import { fetchUnresolved } from "../prompt/feedback.ts";
 

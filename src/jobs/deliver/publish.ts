@@ -1,5 +1,5 @@
 import { shouldBeDraft, type Verdict } from "../../checks/verdict.ts";
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { ensureCheck } from "../../github/checks.ts";
 import { getHttpStatus } from "../../github/errors.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";

@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { getStep } from "../../threads/model/state.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";

@@ -1,5 +1,5 @@
 import type { Engine } from "../../engine/engine.ts";
-import type { Task } from "../../engine/queue/task.ts";
+import type { Task } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isSettled } from "../../threads/model/state.ts";

@@ -1,5 +1,5 @@
-import type { Task } from "../../engine/queue/task.ts";
-import type { KnownRepository } from "../../engine/records/directory.ts";
+import type { Task } from "../../engine/queue/claim.ts";
+import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import type { AccessLoss } from "../../threads/model/documents.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { appEffect } from "../effect.ts";

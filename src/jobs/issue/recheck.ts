@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
 import { listBlockers, listSubIssues, type RelatedIssue } from "../../github/issues/relations.ts";

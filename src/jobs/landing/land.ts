@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
 import { filterByWriters } from "../../github/people.ts";
 import { fetchMergePolicy } from "../../github/pulls/merges.ts";

@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
 import type { Repository } from "../../github/repository.ts";
 import { compare } from "../../merge/compare.ts";

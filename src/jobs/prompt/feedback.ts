@@ -11,7 +11,7 @@ import {
   formatComment,
   formatFailedSteps,
   formatReview,
-} from "../../threads/wording/prompts/evidence.ts";
+} from "../../threads/wording/prompts/supporting-text.ts";
 
 const MAX_DISCUSSION_LENGTH = 60_000;
 

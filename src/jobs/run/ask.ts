@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import type { BudgetLimit, Thread } from "../../threads/model/documents.ts";
 import { questionName } from "../../threads/model/state.ts";
 import { formatTime } from "../../threads/wording/format.ts";

@@ -1,4 +1,4 @@
-import type { JobResult } from "../../engine/queue/task.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { findParent } from "../../threads/issue/children.ts";
 import type { Agent, Thread } from "../../threads/model/documents.ts";
 import { activeRun, getStep, runName } from "../../threads/model/state.ts";

@@ -3,7 +3,7 @@ import type { Issue, Thread } from "../model/documents.ts";
 import type { PlannedEffect } from "../model/effects.ts";
 import { getStep, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
-import { botRoundsUsedUp, botsFound, formatFailedSteps } from "../wording/prompts/evidence.ts";
+import { botRoundsUsedUp, botsFound, formatFailedSteps } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueRepair } from "./merges.ts";
 import { holdForHuman, MAX_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";

@@ -3,7 +3,7 @@ import type { Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getStep, isSettled } from "../model/state.ts";
 import { notRerun } from "../wording/notices.ts";
-import { describeDivergence } from "../wording/prompts/evidence.ts";
+import { describeDivergence } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueFix } from "./fixes.ts";
 import { postRunResult } from "./runs.ts";

@@ -4,7 +4,7 @@ import { activeRun, getFamily, isMerged, lastFinishedRun } from "../model/state.
 import { paragraphs } from "../wording/format.ts";
 import { formatHoldNotice } from "../wording/notices.ts";
 import { NOT_WAITING, saidMeanwhile } from "../wording/prompts/delegation.ts";
-import { withReplacedRequest } from "../wording/prompts/evidence.ts";
+import { withReplacedRequest } from "../wording/prompts/supporting-text.ts";
 import { NOBODY_ANSWERED, theyAnswered } from "../wording/questions.ts";
 import type { IssueDraft } from "./draft.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { formatCount } from "../../text/words.ts";
-import type { KnownRepository } from "../../engine/records/directory.ts";
+import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import { type Section, SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
 import { readVisibleRepositories, threadPath, type RequestContext } from "../context.ts";
 import { type IssueTree, groupIntoTrees, type SectionPage } from "../issue-trees.ts";

@@ -1,4 +1,4 @@
-import type { KnownRepository } from "../../engine/records/directory.ts";
+import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import type { Schedule, Scheduling } from "../../threads/repository/schedules/documents.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";

@@ -1,4 +1,4 @@
-import type { KnownRepository } from "../../engine/records/directory.ts";
+import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import type { Issue, Run, Thread } from "../../threads/model/documents.ts";
 import { getState, getThread } from "../../threads/model/state.ts";
 import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
