@@ -30,7 +30,7 @@ function getPullsToCommentOn({ target: subject }: Result): number[] {
 
 /** Creates or updates the one comment on a pull request. Returns its author, which saves a request for the next. */
 async function comment(repository: Repository, what: { number: number; text: string }, known?: string) {
-  const { octokit, at, app } = repository;
+  const { octokit, repoParams, app } = repository;
   const ensure = (login: string) =>
     ensureComment({ ...repository, app: { ...app, login } }, { ...what, topic: "action" });
   const login = known ?? (await ignoreStatus([403], octokit.rest.users.getAuthenticated()))?.data.login;
@@ -39,7 +39,7 @@ async function comment(repository: Repository, what: { number: number; text: str
   // An App's token cannot ask who it is, so read the comment's author. If that is another App than Actions, this
   // comment may be a duplicate, which a second pass fixes.
   const author =
-    (await octokit.rest.issues.getComment({ ...at, comment_id: id })).data.user?.login ?? app.login;
+    (await octokit.rest.issues.getComment({ ...repoParams, comment_id: id })).data.user?.login ?? app.login;
   if (author !== app.login) await ensure(author);
   return author;
 }

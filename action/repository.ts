@@ -55,7 +55,7 @@ export async function openRepository(token: string): Promise<Repository> {
   return {
     id: found.data.id,
     octokit,
-    at: { owner, repo },
+    repoParams: { owner, repo },
     cloneUrl: found.data.clone_url,
     app: ACTIONS,
     token: async () => token,
@@ -68,10 +68,10 @@ export async function openRepository(token: string): Promise<Repository> {
 }
 
 /** Oldest first. */
-export async function fetchOpenPulls({ octokit, at }: Repository): Promise<Pull[]> {
+export async function fetchOpenPulls({ octokit, repoParams }: Repository): Promise<Pull[]> {
   const all = await ignoreStatus(
     [403],
-    octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 }),
+    octokit.paginate(octokit.rest.pulls.list, { ...repoParams, state: "open", per_page: 100 }),
   );
   if (!all) {
     throw new ConfigError(
@@ -82,13 +82,16 @@ export async function fetchOpenPulls({ octokit, at }: Repository): Promise<Pull[
 }
 
 /** Open or closed. Returns nothing when there is no such pull request. */
-export async function fetchPull({ octokit, at }: Repository, number: number): Promise<Pull | undefined> {
-  const found = await ignoreStatus([404], octokit.rest.pulls.get({ ...at, pull_number: number }));
+export async function fetchPull(
+  { octokit, repoParams }: Repository,
+  number: number,
+): Promise<Pull | undefined> {
+  const found = await ignoreStatus([404], octokit.rest.pulls.get({ ...repoParams, pull_number: number }));
   return found && toPull(found.data);
 }
 
-export async function fetchBranchHead({ octokit, at }: Repository, branch: string): Promise<string> {
-  const found = await ignoreStatus([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
+export async function fetchBranchHead({ octokit, repoParams }: Repository, branch: string): Promise<string> {
+  const found = await ignoreStatus([404], octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` }));
   if (!found)
     throw new ConfigError(`The repository has no branch \`${branch}\`. Correct the input \`base\`.`);
   return found.data.object.sha;

@@ -6,7 +6,7 @@ import type { AppCredentials } from "./config/env/credentials.ts";
 import type { ServerConfig } from "./config/schema/server.ts";
 import { EFFECTS } from "./effects.ts";
 import { Engine } from "./engine/engine.ts";
-import type { JobHandler, Task } from "./engine/queue/claim.ts";
+import type { JobHandler, Claim } from "./engine/queue/claim.ts";
 import { fenced } from "./engine/queue/lease-guard.ts";
 import { GitHub } from "./github/client/client.ts";
 import { Transport } from "./github/client/transport.ts";
@@ -80,12 +80,12 @@ export async function openApp(settings: AppSettings) {
     await probot.auth(),
     new Transport(apiUrl, engine.rateLimiter, count),
     engine.cache,
-    engine.directory,
+    engine.knownRepositories,
   );
   await probot.load((app) => app.onAny((webhook) => withTimeout(storeWebhook(engine, webhook))));
 
   const own = workerDeps ? [...workerDeps.harnesses.keys()] : Object.keys(config.harnesses);
-  const offer = async () => [...new Set([...own, ...(await engine.registry.harnesses())])];
+  const harnessNames = async () => [...new Set([...own, ...(await engine.registry.harnesses())])];
   const worker: WorkerContext | undefined = workerDeps && {
     ...workerDeps,
     tags: config.tags,
@@ -97,8 +97,8 @@ export async function openApp(settings: AppSettings) {
     janitor: new Janitor(engine, workerDeps.worktrees, config.limits, log),
   };
 
-  function buildServices({ key, effect, lost }: Task): Services {
-    const deps = { engine: fenced(engine, lost), github, offer };
+  function buildServices({ key, effect, lost }: Claim): Services {
+    const deps = { engine: fenced(engine, lost), github, harnessNames };
     const about = {
       repo: key.repo,
       issue: key.number,
@@ -109,14 +109,14 @@ export async function openApp(settings: AppSettings) {
       ...deps,
       log: log.child(about),
       isCommand,
-      toolsFor: (task, workspace) => buildTools(deps, task, workspace),
+      toolsFor: (claim, workspace) => buildTools(deps, claim, workspace),
     };
   }
 
-  const handler: JobHandler = (task) => {
+  const handler: JobHandler = (claim) => {
     const run = <Type extends EffectType>(type: Type, effect: EffectOf<Type>) =>
-      attempt(EFFECTS[type], effect, { services: buildServices(task), task, worker });
-    return run(task.effect.type, task.effect);
+      attempt(EFFECTS[type], effect, { services: buildServices(claim), claim, worker });
+    return run(claim.effect.type, claim.effect);
   };
 
   let running: Awaited<ReturnType<typeof startWorker>> | undefined;
@@ -125,14 +125,14 @@ export async function openApp(settings: AppSettings) {
     probot,
     github,
     engine,
-    offer,
+    harnessNames,
     async start(): Promise<void> {
       engine.queues.work("short", SHORT_CONCURRENCY, handler);
       running = worker && (await startWorker(engine, worker, handler, log));
       stopWarming = worker && keepPoolWarm({ engine, github }, worker);
     },
     /** Asks GitHub for missed events: now, and at each `github.reconcile` interval. */
-    keepLooking(): Promise<void> {
+    watchForMissedEvents(): Promise<void> {
       const maintenance = {
         type: "maintenance",
         count: 0,

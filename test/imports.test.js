@@ -52,7 +52,7 @@ const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src
 
 const PURE = inSource("threads", "commands", "text");
 /** Listing what is allowed means that a new package is judged before pure code uses it. */
-const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "fastest-levenshtein", "picomatch", "ignore"];
+const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "fastest-levenshtein"];
 const CONFIG_WITH_IO = /^src\/config\/(env\/.*|read\/file|schema\/server|system-packages)\.ts$/;
 
 const getPart = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");

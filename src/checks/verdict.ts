@@ -32,7 +32,7 @@ export type Step = z.output<typeof step>;
 export type Verdict = z.output<typeof verdictSchema>;
 type Finding = Step["result"] | "unverified";
 
-export function getFinding({ steps, outOfScope }: Verdict): Finding {
+export function getVerdictKind({ steps, outOfScope }: Verdict): Finding {
   if (outOfScope) return "failed";
   if (steps.length === 0) return "unverified";
   if (steps.some(({ result }) => result === "failed")) return "failed";
@@ -41,7 +41,7 @@ export function getFinding({ steps, outOfScope }: Verdict): Finding {
 
 /** GitHub counts `neutral` and `skipped` as passing, so what is unproved asks for action instead. */
 export function getCheckConclusion(verdict: Verdict): "success" | "failure" | "action_required" {
-  const finding = getFinding(verdict);
+  const finding = getVerdictKind(verdict);
   if (finding === "passed") return "success";
   return finding === "failed" ? "failure" : "action_required";
 }
@@ -60,6 +60,6 @@ const HEADLINES: Record<Finding, string> = {
 
 export function formatHeadline(verdict: Verdict): string {
   if (verdict.outOfScope) return "Files outside its paths are changed";
-  const finding = getFinding(verdict);
+  const finding = getVerdictKind(verdict);
   return finding === "passed" && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[finding];
 }

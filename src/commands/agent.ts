@@ -43,11 +43,11 @@ export const agent: Command = {
         first.text = paragraphs(first.text, request.text);
         thread.instructions.push(request.text);
       }
-      first.evidence = paragraphs(first.evidence, request.evidence) || undefined;
+      first.supportingText = paragraphs(first.supportingText, request.supportingText) || undefined;
       resume(draft, thread, request.actor.login);
       return {};
     }
-    if (!request.text && !request.evidence) return refuse(NO_TEXT);
+    if (!request.text && !request.supportingText) return refuse(NO_TEXT);
     const answers = waitingMessage(thread);
     followUp(draft, thread, buildMessage(request, "follow-up"));
     return answers ? {} : replyIfQueued(thread);
@@ -59,7 +59,7 @@ function start(request: CommandRequest, base: string | undefined): Answer {
   const choice = agentToStart(request);
   if ("refusal" in choice) return choice;
   if (pull?.movedSince) return refuse(PULL_MOVED);
-  if (pull && !request.text && !request.evidence) return refuse(NO_TEXT);
+  if (pull && !request.text && !request.supportingText) return refuse(NO_TEXT);
 
   // A follow-up to a person's PR goes into their branch, where Coppice can open a PR against it.
   const from = pull

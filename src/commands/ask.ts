@@ -6,7 +6,7 @@ export const ask = defineThreadCommand({
   name: "ask",
   syntax: "<text>",
   summary: "Ask a side question, with the thread's context. The answer is a comment, and no file changes.",
-  passive: true,
+  changesNoCode: true,
   decide(request) {
     const { draft, thread, text } = request;
     if (!text) return refuse("Give the question: `/ask <text>`.");

@@ -61,7 +61,7 @@ export const budget: Command = {
     }
     const done = `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.`;
     if (scope === "day") {
-      draft.plan({ type: "raise-budget", unit, amount, by: actor.login, at: draft.now });
+      draft.addEffect({ type: "raise-budget", unit, amount, by: actor.login, at: draft.now });
       return { reply: amount > spent ? `${done} Threads that it had stopped go on.` : done };
     }
     if (issue.threads.length === 0) return refuse(NO_THREAD);

@@ -26,14 +26,14 @@ export const fork: Command = {
   forAgents: true,
   button: { label: "Fork", takesText: true, when: (thread) => !isMerged(thread) && !changesNoCode(thread) },
   decide(request) {
-    const { draft, actor, offer } = request;
-    const args = parseArguments(request.text, { flags: { from: "run", separate: undefined }, offer });
+    const { draft, actor, harnessNames } = request;
+    const args = parseArguments(request.text, { flags: { from: "run", separate: undefined }, harnessNames });
     if ("refusal" in args) return args;
     // On a person's PR, `/fork` means the PR itself, unless it names a thread or a run.
     const forksPull = request.pull && !request.named && !args.flags.has("from");
     const source = forksPull ? undefined : resolveThread(request);
     if (source && "refusal" in source) return source;
-    const defaultAgent = source?.agent ?? chooseHarness(draft.issue.config.harness, offer);
+    const defaultAgent = source?.agent ?? chooseHarness(draft.issue.config.harness, harnessNames);
     if ("problem" in defaultAgent && args.agents.length === 0) return refuse(defaultAgent.problem);
     const agents = args.agents.length > 0 || "problem" in defaultAgent ? args.agents : [defaultAgent];
     if (args.flags.has("separate")) return forkToIssue(request, args, agents);
@@ -105,6 +105,6 @@ function forkToIssue(request: CommandRequest, { text, flags }: Arguments, agents
     );
   }
   const by = actor.login;
-  draft.plan({ type: "fork-to-issue", id: draft.nextId(), at: draft.now, by, text, place, agent });
+  draft.addEffect({ type: "fork-to-issue", id: draft.nextId(), at: draft.now, by, text, place, agent });
   return {};
 }

@@ -14,12 +14,12 @@ export function createHelpCommand(commands: () => Command[]): Command {
     name: "help",
     syntax: "",
     summary: "Show this list.",
-    passive: true,
-    decide: ({ offer }) => ({
+    changesNoCode: true,
+    decide: ({ harnessNames }) => ({
       reply: paragraphs(
         formatCommandTable(commands()),
         "Each also works as `/coppice <name>`. Where an issue has several threads, put a thread's id after the name.",
-        offer.length > 0 && `Harnesses here: ${codeList(offer)}.`,
+        harnessNames.length > 0 && `Harnesses here: ${codeList(harnessNames)}.`,
       ),
     }),
   };

@@ -37,7 +37,7 @@ export const land: Command = {
   syntax: "[all|stop] [--overlap] [--despite <check>]",
   summary:
     "Verify and merge this PR with what it is stacked on, or all of the batch that passes. PRs that change the same file need `--overlap`. `--despite` overrides one check that fails or still runs, and can be repeated.",
-  halts: (text) => /\bstop\b/i.test(withoutDespite(text)),
+  stopsWork: (text) => /\bstop\b/i.test(withoutDespite(text)),
   button: {
     label: "Land",
     confirm: "Verify this pull request with what it is stacked on, and merge them?",
@@ -63,8 +63,8 @@ export const land: Command = {
       place,
       pull: "refusal" in pull ? undefined : pull,
     };
-    if (what === "stop") draft.plan({ type: "landing-stop", ...asked });
-    else draft.plan({ type: "landing-request", ...asked, ...wanted, what });
+    if (what === "stop") draft.addEffect({ type: "landing-stop", ...asked });
+    else draft.addEffect({ type: "landing-request", ...asked, ...wanted, what });
     return {};
   },
 };

@@ -26,13 +26,13 @@ export const mergeback = defineThreadCommand({
     const reports = runs.map(({ number, message, outcome, summary }) =>
       paragraphs(`### Run ${number} (${outcome})`, message.text && `Asked: ${message.text}`, summary),
     );
-    const evidence = paragraphs(
+    const supportingText = paragraphs(
       `The fork's files are in commit ${thread.work.files}; \`git diff HEAD ${thread.work.files}\` shows how they differ from yours.`,
       cut(paragraphs(...reports), 40_000, "end"),
     );
     const replyTo = { number: source.pull?.number ?? draft.issue.key.number };
     const by = actor.login;
-    followUp(draft, source, { origin: "findings", by, text, evidence, needs: thread.work, replyTo });
+    followUp(draft, source, { origin: "findings", by, text, supportingText, needs: thread.work, replyTo });
     return {
       reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${replyTo.number}.`,
     };

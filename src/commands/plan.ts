@@ -9,7 +9,7 @@ import {
   startThread,
 } from "../threads/issue/transitions.ts";
 import type { Agent, Thread } from "../threads/model/documents.ts";
-import { getStep, isSettled } from "../threads/model/state.ts";
+import { getNextAction, isSettled } from "../threads/model/state.ts";
 import { containsPlan } from "../threads/plans/parse.ts";
 import { getActiveThreadIds, startProposal } from "../threads/plans/planner.ts";
 import { startWrittenPlan } from "../threads/plans/starting.ts";
@@ -52,7 +52,7 @@ export const plan: Command = {
     if (issue.isPull) return refuse("A plan splits an issue. Open one, and comment `/plan` there.");
     const others = getActiveThreadIds(issue);
     if (others.length > 0) return refuse(stillAtWork(others));
-    const args = parseArguments(request.text, { flags: {}, offer: request.offer });
+    const args = parseArguments(request.text, { flags: {}, harnessNames: request.harnessNames });
     if ("refusal" in args) return args;
     if (args.agents.length > 1) return refuse("A plan has one planner. Name one harness.");
     const parsed = { ...request, text: args.text };
@@ -61,12 +61,12 @@ export const plan: Command = {
 };
 
 function start(request: CommandRequest, chosen?: Agent): Answer {
-  const { draft, actor, task, offer, text } = request;
+  const { draft, actor, task, harnessNames, text } = request;
   const agent = agentToStart(request, chosen);
   if ("refusal" in agent) return agent;
   const work = { askedBy: actor.login, task, agent };
   if (!text && containsPlan(task.body)) {
-    const mistakes = startWrittenPlan(draft, work, offer);
+    const mistakes = startWrittenPlan(draft, work, harnessNames);
     return mistakes ? refuse(mistakes) : {};
   }
   startThread(draft, { ...work, kind: "planner" }, buildMessage(request, "task"));
@@ -74,8 +74,8 @@ function start(request: CommandRequest, chosen?: Agent): Answer {
 }
 
 function revise(request: CommandRequest, planner: Thread, agent?: Agent): Answer {
-  const { draft, text, evidence } = request;
-  if (!text && !evidence && !agent)
+  const { draft, text, supportingText } = request;
+  if (!text && !supportingText && !agent)
     return refuse(
       planner.proposal
         ? "`/plan go` starts the plan, and `/plan <text>` has it changed."
@@ -90,7 +90,7 @@ function revise(request: CommandRequest, planner: Thread, agent?: Agent): Answer
 function go(request: CommandRequest, planner: Thread | undefined): Answer {
   const { draft, actor } = request;
   if (!planner) return refuse("No plan waits. `/plan` has one made.");
-  if (!planner.proposal || !["idle", "held"].includes(getStep(planner)) || planner.queue.length > 0)
+  if (!planner.proposal || !["idle", "held"].includes(getNextAction(planner)) || planner.queue.length > 0)
     return refuse("The plan is not ready. Ask again when it has been posted.");
   if (!wasWrittenAfter(request, planner.proposal.shown))
     return refuse("The plan is newer than your comment. Read it, then ask again.");

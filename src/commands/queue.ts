@@ -3,7 +3,7 @@ import { didYouMean } from "../text/nearest.ts";
 import { truncate } from "../text/words.ts";
 import { resume, waitingMessage } from "../threads/issue/transitions.ts";
 import type { Message, Thread } from "../threads/model/documents.ts";
-import { activeRun, getStep } from "../threads/model/state.ts";
+import { activeRun, getNextAction } from "../threads/model/state.ts";
 import { formatAgent, paragraphs } from "../threads/wording/format.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
@@ -15,7 +15,7 @@ export const queue = defineThreadCommand({
   name: "queue",
   syntax: "[edit <n> <text> | move <n> <to> | drop <n> | steer <n>]",
   summary: "See and change the messages that wait.",
-  passive: true,
+  changesNoCode: true,
   forAgents: true,
   decide({ draft, thread, text, actor }) {
     const [word, afterVerb] = firstWord(text);
@@ -53,7 +53,7 @@ export const queue = defineThreadCommand({
       run.steering.push(...thread.queue.splice(index, 1));
     } else {
       thread.queue.splice(index, 1);
-      if (getStep({ ...thread, waits: {} }) === "idle") {
+      if (getNextAction({ ...thread, waits: {} }) === "idle") {
         if (thread.pull?.state !== "open" && thread.kind !== "home")
           return refuse("That is all that this thread has to do. `/settle` ends it.");
         resume(draft, thread, actor.login);

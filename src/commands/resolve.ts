@@ -10,7 +10,7 @@ const MAX_CHOICES = 100;
 export const resolve: Command = {
   name: "resolve",
   syntax: "ours|theirs|both [path]",
-  summary: "Settle conflicts with no agent, in one file or in all. `ours` is this PR.",
+  summary: "Resolve conflicts with no agent, in one file or in all. `ours` is this PR.",
   decide(request) {
     const [word, rest] = firstWord(firstLine(request.text));
     const side = SIDES.find((name) => name === word.toLowerCase());

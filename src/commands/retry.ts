@@ -17,8 +17,8 @@ export const retry = defineThreadCommand({
     when: (thread) => !isMerged(thread) && !activeRun(thread) && (thread.runs.length > 0 || !!thread.hold),
   },
   decide(request) {
-    const { draft, thread, actor, offer, place, evidence } = request;
-    const args = parseArguments(request.text, { flags: { fresh: undefined }, offer });
+    const { draft, thread, actor, harnessNames, place, supportingText } = request;
+    const args = parseArguments(request.text, { flags: { fresh: undefined }, harnessNames });
     if ("refusal" in args) return args;
     const [agent, another] = args.agents;
     if (another) return refuse("A retry has one harness. `/fork` tries several side by side.");
@@ -34,7 +34,7 @@ export const retry = defineThreadCommand({
     if (pending && !fresh) {
       // What failed or was stopped is tried again, with whatever this comment adds.
       pending.text = paragraphs(pending.text, args.text);
-      pending.evidence = paragraphs(pending.evidence, evidence) || undefined;
+      pending.supportingText = paragraphs(pending.supportingText, supportingText) || undefined;
       Object.assign(pending, { by: actor.login, retried: true, agent: agent ?? pending.agent });
       pending.replyTo ??= place;
       resume(draft, thread, actor.login);

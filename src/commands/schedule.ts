@@ -11,7 +11,7 @@ export const schedule: Command = {
   name: "schedule",
   syntax: "[list|pause|resume|run] [name]",
   summary: "See the repository's schedules, pause or resume one, or run one now.",
-  passive: true,
+  changesNoCode: true,
   decide({ draft, text, actor, place }) {
     const line = firstLine(text).toLowerCase().replaceAll("`", "").trim().replace(/[.!]$/, "");
     const [word = "list", name, more] = line.match(/\S+/g) ?? [];
@@ -25,7 +25,7 @@ export const schedule: Command = {
     if (more !== undefined)
       return refuse(`Type \`/schedule ${verb} <name>\`, with one name and nothing after it.`);
     const request = { at: draft.now, by: actor.login, place, verb, name: name?.slice(0, 100) };
-    draft.plan({ type: "schedule-request", id: `${draft.nextId()}`, ...request });
+    draft.addEffect({ type: "schedule-request", id: `${draft.nextId()}`, ...request });
     return {};
   },
 };

@@ -8,7 +8,7 @@ export const settle = defineThreadCommand({
   syntax: "",
   summary: "End the thread: nothing more runs for it. Its branch and PR stay as they are.",
   forAgents: true,
-  halts: () => true,
+  stopsWork: () => true,
   button: { label: "Settle", when: (thread) => !isSettled(thread) },
   decide({ draft, thread, actor }) {
     if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);

@@ -8,7 +8,7 @@ export const snooze = defineThreadCommand({
   name: "snooze",
   syntax: "<time>",
   summary: "Stop for a time, such as `30m`, `2h` or `3d`, then go on.",
-  halts: () => true,
+  stopsWork: () => true,
   button: {
     label: "Snooze for a day",
     text: "1d",

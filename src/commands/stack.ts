@@ -23,11 +23,11 @@ export const stack: Command = {
     const agent = agentToStart(request);
     if ("refusal" in agent) return agent;
     const { head, repair } = draft.issue.batchStatus ?? {};
-    const evidence = head === pull.commit && repair?.pull === onto ? repair.log : undefined;
+    const supportingText = head === pull.commit && repair?.pull === onto ? repair.log : undefined;
     const { id } = startThread(
       draft,
       { ...originFromPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
-      { origin: "merge", by: actor.login, text, evidence, replyTo: place, merge: { pull: onto } },
+      { origin: "merge", by: actor.login, text, supportingText, replyTo: place, merge: { pull: onto } },
     );
     return {
       reply: `Thread \`${id}\` puts these commits on top of #${onto}, in a PR of its own. This branch stays as it is.`,

@@ -14,7 +14,7 @@ export const status: Command = {
   name: "status",
   syntax: "",
   summary: "Show the state, and the runs that `/fork --from` can start from.",
-  passive: true,
+  changesNoCode: true,
   decide: ({ draft, threads }) => ({
     reply: paragraphs(...threads.map((thread) => report(thread, draft.now))) || NO_THREAD,
   }),

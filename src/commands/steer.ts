@@ -24,7 +24,7 @@ export const steer = defineThreadCommand({
     const [restarting] = thread.queue;
     if (!run && !thread.hold && restarting?.crashes !== undefined) {
       restarting.text = `${restarting.text}\n\n${text}`.trim();
-      restarting.evidence = paragraphs(restarting.evidence, request.evidence) || undefined;
+      restarting.supportingText = paragraphs(restarting.supportingText, request.supportingText) || undefined;
       return {};
     }
     if (!run || thread.hold) return refuse(NOT_RUNNING);

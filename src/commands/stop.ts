@@ -10,7 +10,7 @@ export const stop: Command = {
   syntax: "",
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
   forAgents: true,
-  halts: () => true,
+  stopsWork: () => true,
   button: { label: "Stop", when: (thread) => isStoppable(thread) },
   decide({ draft, threads, actor }) {
     const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));

@@ -8,7 +8,7 @@ export const verify: Command = {
   name: "verify",
   syntax: "",
   summary: "Add this PR to the batch that is verified together, or verify the batch again.",
-  passive: true,
+  changesNoCode: true,
   button: { label: "Verify together", when: (thread) => getState(thread) === "in-review" },
   decide(request) {
     const { draft } = request;

@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { summarizeIssue } from "../threads/views/summaries.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/model/documents.ts";
-import { APP, type Effect, type PlannedEffect } from "../threads/model/effects.ts";
+import { APP, type Effect, type EffectRequest } from "../threads/model/effects.ts";
 import { byPull, getIndexKeys, isOpen } from "../threads/model/indexes.ts";
 import type { Input } from "../threads/model/inputs.ts";
 import type { RepositoryDocument, RepositoryEvent } from "../threads/repository/decide.ts";
@@ -118,15 +118,15 @@ export class Engine extends Records {
     return { repo, number: (await this.store.find(byPull(repo, number))) ?? number };
   }
 
-  /** Plans an effect that follows from no change of a document. */
-  async plan(key: IssueKey, planned: PlannedEffect): Promise<void> {
-    await this.queues.enqueue(await this.outbox.plan(key, planned));
+  /** Adds an effect that follows from no change of a document. */
+  async addEffect(key: IssueKey, request: EffectRequest): Promise<void> {
+    await this.queues.enqueue(await this.outbox.addEffect(key, request));
   }
 
   /** Makes every issue that waits for this issue or PR check it again. */
   async notifyFollowers(key: IssueKey): Promise<void> {
     for (const follower of await this.followers.list(key))
-      await this.plan(follower, { effect: { type: "recheck" } });
+      await this.addEffect(follower, { effect: { type: "recheck" } });
   }
 
   /** Whether an effect with the same key is still to be done. */
@@ -147,9 +147,9 @@ export class Engine extends Records {
     return () => this.subscriber.off("ready", listener);
   }
 
-  /** Plans the App's `effects` now, and has BullMQ plan them again at each interval. */
+  /** Adds the App's `effects` now, and has BullMQ add them again at each interval. */
   async repeat(effects: Effect[], every: number): Promise<void> {
-    for (const effect of effects) await this.plan(APP, { effect });
+    for (const effect of effects) await this.addEffect(APP, { effect });
     const schedule = async () => {
       // Where the schedulers are missing, so are the delayed jobs.
       if ((await this.queues.countSchedulers()) === 0) await this.outbox.markAllForSweep();

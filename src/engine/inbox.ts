@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey } from "../threads/model/documents.ts";
-import { type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
+import { type Outbox, type Pending, ADD_EFFECTS, toPending } from "./queue/outbox.ts";
 import { formatKey, PREFIX, script } from "./redis/client.ts";
 import { RECEIPT_SECONDS } from "./store.ts";
 
@@ -16,7 +16,7 @@ if a.seen and a.seen.at > tonumber(redis.call('GET', P .. 'mark:' .. a.seen.mark
   redis.call('SET', P .. 'mark:' .. a.seen.mark, string.format('%.0f', a.seen.at), 'EX', ${RECEIPT_SECONDS})
 end
 -- A longer list already has its effect.
-if length == 1 then ${PLAN} end
+if length == 1 then ${ADD_EFFECTS} end
 return length
 `);
 
@@ -35,7 +35,7 @@ export class Inbox {
     private readonly enqueue: (effects: Pending[]) => Promise<void>,
   ) {}
 
-  /** False for a duplicate. `seen` raises a mark of `Cursors` in the same write. */
+  /** False for a duplicate. The same write stores the time in `seen` under its mark, if that is the newest so far. */
   async add(
     key: IssueKey,
     { at, ...delivery }: Omit<Delivery, "at"> & { at?: number },

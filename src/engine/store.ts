@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import type { IssueKey } from "../threads/model/documents.ts";
-import type { PlannedEffect } from "../threads/model/effects.ts";
-import { type Lease, type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
+import type { EffectRequest } from "../threads/model/effects.ts";
+import { type Lease, type Outbox, type Pending, ADD_EFFECTS, toPending } from "./queue/outbox.ts";
 import { getChannel, formatKey, PREFIX, script, readTime, toOptionalNumber } from "./redis/client.ts";
 import type { IssueSummary } from "../threads/views/summaries.ts";
 import type { AuditEntry } from "../threads/model/audit.ts";
@@ -24,7 +24,7 @@ export type Decide<Document, Input> = (
   document: Document | undefined,
   input: Input,
   now: number,
-) => { document: Document; effects: PlannedEffect[]; auditEntry?: AuditEntry } | undefined;
+) => { document: Document; effects: EffectRequest[]; auditEntry?: AuditEntry } | undefined;
 
 interface Kind<Document, Input> {
   name: "issue" | "repository";
@@ -70,7 +70,7 @@ for _, index in ipairs(a.unindex) do redis.call('HDEL', P .. 'index', index) end
 for _, index in ipairs(a.index) do redis.call('HSET', P .. 'index', index, a.number) end
 redis.call('ZADD', P .. 'latest:' .. a.list, now, a.number)
 redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
-${PLAN}
+${ADD_EFFECTS}
 ${INDEX_SUMMARY}
 ${ADD_AUDIT_ENTRY}
 redis.call('PUBLISH', a.channel, a.name)
@@ -138,7 +138,7 @@ export class Store<Document, Input> {
       if (!decision) return document;
       const index = this.kind.getIndexKeys(decision.document);
       const before = document ? this.kind.getIndexKeys(document) : [];
-      const effects = decision.effects.map((planned) => this.outbox.buildEntry(key, planned));
+      const effects = decision.effects.map((request) => this.outbox.buildEntry(key, request));
       const summary = this.kind.summarize?.(decision.document);
       const reply = await commit(
         this.redis,

@@ -11,7 +11,7 @@ import { Archive, conversationRefSchema } from "./archive.ts";
 import { MARK_SECONDS } from "./cursors.ts";
 import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
-import { Directory } from "./records/known-repositories.ts";
+import { KnownRepositories } from "./records/known-repositories.ts";
 import { formatKey, PREFIX, readTime, script } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 
@@ -117,20 +117,20 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
 
   // Format 1 has no record of what a green check rests on.
   const now = await readTime(redis);
-  for (const { id, installation } of await new Directory(redis).all())
-    for (const planned of planBatchRefresh(installation, now))
-      await outbox.plan({ repo: id, number: REPOSITORY }, planned);
+  for (const { id, installation } of await new KnownRepositories(redis).all())
+    for (const request of planBatchRefresh(installation, now))
+      await outbox.addEffect({ repo: id, number: REPOSITORY }, request);
 }
 
 /** Format 1 kept its cache and some state together, as `memo:` keys. */
 async function moveMemos(redis: Redis, outbox: Outbox): Promise<void> {
   const repositories = new Store(redis, REPOSITORY_KIND, outbox, async () => {});
-  const directory = new Directory(redis);
+  const knownRepositories = new KnownRepositories(redis);
   const now = await readTime(redis);
   for await (const name of scan(redis, "memo:")) {
     const [, what, repo, rest = ""] = REPOSITORY_MEMO.exec(name) ?? [];
     const json = what && (await redis.get(`${PREFIX}memo:${name}`));
-    const { id, installation } = (json && (await directory.get(Number(repo)))) || {};
+    const { id, installation } = (json && (await knownRepositories.get(Number(repo)))) || {};
     if (what && json && id && installation) {
       const event = toEvent(what, rest, JSON.parse(json), now);
       if (event) await repositories.dispatch({ repo: id, number: REPOSITORY }, { ...event, installation });

@@ -21,8 +21,8 @@ export interface CheckRun {
 }
 
 /** The App's latest runs of a check on a commit. */
-export async function listOwnRuns({ octokit, at, app }: Repository, name: string, commit: string) {
-  const query = { ...at, ref: commit, check_name: name, app_id: app.id };
+export async function listOwnRuns({ octokit, repoParams, app }: Repository, name: string, commit: string) {
+  const query = { ...repoParams, ref: commit, check_name: name, app_id: app.id };
   return (await octokit.rest.checks.listForRef(query)).data.check_runs;
 }
 
@@ -32,13 +32,13 @@ export async function ensureCheck(
   { commit, id, ...check }: CheckRun,
   { isNew = false } = {},
 ): Promise<void> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   const { checks } = octokit.rest;
   const runs = isNew ? [] : await listOwnRuns(repository, check.name, commit);
   if (runs.some(({ external_id }) => external_id === id)) return;
   // A conclusion completes the run.
   const status = check.conclusion ? undefined : ("in_progress" as const);
-  const run = { ...at, ...check, external_id: id, status };
+  const run = { ...repoParams, ...check, external_id: id, status };
   // A completed run cannot become pending again, and a pending one that is left behind never ends.
   const pending = runs.find((other) => other.status !== "completed");
   await (pending
@@ -51,12 +51,16 @@ export async function ensureReport(
   repository: Repository,
   { name, commit, output }: Pick<CheckRun, "name" | "commit" | "output">,
 ): Promise<string | undefined> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   const [known] = await listOwnRuns(repository, name, commit);
   if (known?.output.summary === output.summary) return known.html_url ?? undefined;
   const run = { name, head_sha: commit, status: "completed", conclusion: "neutral", output } as const;
   const { data } = known
-    ? await octokit.rest.checks.update({ ...at, check_run_id: known.id, output: { text: "", ...output } })
-    : await octokit.rest.checks.create({ ...at, ...run });
+    ? await octokit.rest.checks.update({
+        ...repoParams,
+        check_run_id: known.id,
+        output: { text: "", ...output },
+      })
+    : await octokit.rest.checks.create({ ...repoParams, ...run });
   return data.html_url ?? undefined;
 }

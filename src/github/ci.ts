@@ -24,8 +24,8 @@ const STATES: Record<string, CheckResult["state"]> = {
 };
 
 /** The repository's own CI on a commit, from check runs and commit statuses. A cancelled run is no failure. */
-async function fetchResults({ octokit, at, app }: Repository, ref: string, { ours = false } = {}) {
-  const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...at, ref, per_page: 100 });
+async function fetchResults({ octokit, repoParams, app }: Repository, ref: string, { ours = false } = {}) {
+  const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...repoParams, ref, per_page: 100 });
   const results = runs
     .filter((run) => ours || run.app?.id !== app.id)
     // A run that was cancelled in favour of another stays on the commit.
@@ -44,7 +44,7 @@ async function fetchResults({ octokit, at, app }: Repository, ref: string, { our
   for (let page = 1; ; page++) {
     const reply = await ignoreStatus(
       [403],
-      octokit.rest.repos.getCombinedStatusForRef({ ...at, ref, page, per_page: 100 }),
+      octokit.rest.repos.getCombinedStatusForRef({ ...repoParams, ref, page, per_page: 100 }),
     );
     const statuses = reply?.data.statuses ?? [];
     for (const { context, state, description, target_url, created_at } of statuses) {
@@ -62,8 +62,8 @@ async function fetchResults({ octokit, at, app }: Repository, ref: string, { our
 
 /** From branch protection and from rulesets. */
 export async function fetchRequiredChecks(repository: Repository, branch: string): Promise<string[]> {
-  const { octokit, at } = repository;
-  const reply = await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch }));
+  const { octokit, repoParams } = repository;
+  const reply = await ignoreStatus([404], octokit.rest.repos.getBranch({ ...repoParams, branch }));
   const fromProtection = reply?.data.protection?.required_status_checks?.contexts ?? [];
   const fromRules = (await fetchBranchRules(repository, branch)).flatMap((rule) =>
     rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
@@ -85,11 +85,11 @@ export async function fetchRequiredCiChecks(repository: Repository, branch: stri
 
 /** A commit's checks, as GitHub counts them. Includes Coppice's own only if they failed, and never `together`. */
 export async function fetchChecks(repository: Repository, ref: string) {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   const results = await fetchResults(repository, ref, { ours: true });
   const suites = await ignoreStatus(
     [404],
-    octokit.paginate(octokit.rest.checks.listSuitesForRef, { ...at, ref, per_page: 100 }),
+    octokit.paginate(octokit.rest.checks.listSuitesForRef, { ...repoParams, ref, per_page: 100 }),
   );
   // A workflow has no check run before its first job starts, nor for a job that waits for another.
   const betweenJobs = (suites ?? []).filter(
@@ -120,11 +120,11 @@ export async function fetchChecks(repository: Repository, ref: string) {
   return { checks, passed };
 }
 
-async function fetchLog({ octokit, at }: Repository, { report, job }: CheckResult): Promise<string> {
+async function fetchLog({ octokit, repoParams }: Repository, { report, job }: CheckResult): Promise<string> {
   if (job === undefined) return report;
   const reply = await ignoreStatus(
     [403, 404, 410],
-    octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...at, job_id: job }),
+    octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...repoParams, job_id: job }),
   );
   if (typeof reply?.data !== "string") return report;
   // What follows the last error is the runner's own cleaning up.

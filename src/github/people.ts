@@ -5,10 +5,10 @@ import { TtlCache } from "./client/ttl-cache.ts";
 const botIds = new TtlCache<number>(24 * 3600_000);
 
 /** Neither `author_association` nor the ability to add a label implies write access. */
-export async function isWriter({ octokit, at }: Repository, username: string): Promise<boolean> {
+export async function isWriter({ octokit, repoParams }: Repository, username: string): Promise<boolean> {
   const reply = await ignoreStatus(
     [404],
-    octokit.rest.repos.getCollaboratorPermissionLevel({ ...at, username }),
+    octokit.rest.repos.getCollaboratorPermissionLevel({ ...repoParams, username }),
   );
   return reply?.data.permission === "admin" || reply?.data.permission === "write";
 }

@@ -11,12 +11,12 @@ export interface Repository {
   id: number;
   octokit: Octokit;
   /** The parameters that name the repository in a request. */
-  at: { owner: string; repo: string };
+  repoParams: { owner: string; repo: string };
   cloneUrl: string;
   app: { id: number; login: string };
   token(this: void): Promise<string>;
   dropToken(this: void): void;
-  /** A read-only token for another repository of the installation. None for a public one, whose logs are public. */
+  /** A read-only token for another repository of the installation. A public repository gets none, because its logs could show the other's files. */
   sibling(this: void, fullName: string): Promise<Sibling | undefined>;
   /** Cached for a minute, unless `now` is set. */
   defaultBranch(options?: { now: true }): Promise<string>;
@@ -24,7 +24,7 @@ export interface Repository {
   fetchFallbackConfig(): Promise<ConfigFile[]>;
 }
 
-export const getFullName = ({ at }: Repository) => `${at.owner}/${at.repo}`;
+export const getFullName = ({ repoParams }: Repository) => `${repoParams.owner}/${repoParams.repo}`;
 
 /** GitHub ignores the case of names. */
 export const hasFullName = (repository: Repository, name: string) =>

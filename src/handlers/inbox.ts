@@ -1,6 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Delivery } from "../engine/inbox.ts";
-import type { Task } from "../engine/queue/claim.ts";
+import type { Claim } from "../engine/queue/claim.ts";
 import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./webhooks/checks.ts";
@@ -25,7 +25,8 @@ export async function storeWebhook(
   source: "webhook" | "failed-delivery" | "reconcile" = "webhook",
 ): Promise<void> {
   // These can list thousands of repositories, or be missed, so GitHub is asked instead.
-  if (ACCESS_WEBHOOKS.includes(name)) return engine.plan(APP, { effect: { type: "sync-installations" } });
+  if (ACCESS_WEBHOOKS.includes(name))
+    return engine.addEffect(APP, { effect: { type: "sync-installations" } });
   const webhook = parseWebhook(name, payload);
   if (!webhook) return;
   const delivery = { id: getEventId(webhook) ?? id, name, payload: webhook, at };
@@ -34,49 +35,53 @@ export async function storeWebhook(
 }
 
 /** Handles an issue's oldest stored webhook. The next one gets its own effect, and so its own count of tries. */
-export async function handleDelivery(deps: HandlerDeps, task: Task): Promise<void> {
+export async function handleDelivery(deps: HandlerDeps, claim: Claim): Promise<void> {
   const { engine } = deps;
-  const delivery = await engine.inbox.first(task.key);
+  const delivery = await engine.inbox.first(claim.key);
   if (!delivery) return;
   const age = (await engine.now()) - delivery.at;
-  if (age < OUTAGE.maxAgeMs && (await engine.directory.get(task.key.repo))?.lost)
+  if (age < OUTAGE.maxAgeMs && (await engine.knownRepositories.get(claim.key.repo))?.lost)
     throw new RetryLaterError(OUTAGE.retryMs);
-  await handle(deps, task, delivery).catch((error: unknown) => {
-    throw isTransient(error) && task.tries >= OUTAGE.afterTries && age < OUTAGE.maxAgeMs
+  await handle(deps, claim, delivery).catch((error: unknown) => {
+    throw isTransient(error) && claim.tries >= OUTAGE.afterTries && age < OUTAGE.maxAgeMs
       ? new RetryLaterError(OUTAGE.retryMs)
       : error;
   });
-  await engine.inbox.remove(task.key, delivery);
-  if (await engine.inbox.first(task.key)) await engine.plan(task.key, { effect: task.effect });
+  await engine.inbox.remove(claim.key, delivery);
+  if (await engine.inbox.first(claim.key)) await engine.addEffect(claim.key, { effect: claim.effect });
 }
 
 /** Drops the oldest webhook, so that the others can be handled. A redelivery of it counts as new. */
-export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Task): Promise<void> {
+export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Claim): Promise<void> {
   const delivery = await engine.inbox.first(key);
   if (delivery) await engine.inbox.remove(key, delivery, { forget: true });
-  await engine.plan(key, { effect });
+  await engine.addEffect(key, { effect });
 }
 
-function handle({ engine, github, offer }: HandlerDeps, task: Task, { id, name, payload, at }: Delivery) {
+function handle(
+  { engine, github, harnessNames }: HandlerDeps,
+  claim: Claim,
+  { id, name, payload, at }: Delivery,
+) {
   const webhook = parseWebhook(name, payload);
   if (!webhook) return Promise.resolve();
   const { installation } = webhook;
   const { id: repo, full_name: fullName } = webhook.repository;
   let repository: Promise<Repository> | undefined;
-  const open = (own: number) => github.repository({ installation: own, repo, fullName, signal: task.lost });
+  const open = (own: number) => github.repository({ installation: own, repo, fullName, signal: claim.lost });
   async function inOtherInstallation(error: unknown): Promise<Repository> {
-    const listed = isPermanent(error) ? await engine.directory.get(repo) : undefined;
+    const listed = isPermanent(error) ? await engine.knownRepositories.get(repo) : undefined;
     if (!listed || listed.installation === installation.id) throw error;
     return open(listed.installation);
   }
   const context: Omit<WebhookContext, "webhook"> = {
     at,
     engine,
-    offer,
+    harnessNames,
     repository: () => (repository ??= open(installation.id).catch(inOtherInstallation)),
     async dispatch(key, input, step = "") {
       const receipt = encodeURIComponent(`${id} ${step}`);
-      await engine.store.dispatch(key, input, { receipt, lease: task.lease });
+      await engine.store.dispatch(key, input, { receipt, lease: claim.lease });
     },
   };
   switch (webhook.name) {

@@ -1,4 +1,4 @@
-import type { JobResult, Task } from "../engine/queue/claim.ts";
+import type { JobResult, Claim } from "../engine/queue/claim.ts";
 import { isPermanent, RetryLaterError } from "../github/errors.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { getThread } from "../threads/model/state.ts";
@@ -14,28 +14,28 @@ const ACCESS_POLL_MS = 60_000;
 export async function attempt<Type extends EffectType>(
   definition: EffectDefinition<Type>,
   effect: EffectOf<Type>,
-  { services, task, worker }: { services: Services; task: Task; worker?: WorkerContext },
+  { services, claim, worker }: { services: Services; claim: Claim; worker?: WorkerContext },
 ): Promise<JobResult> {
   const { engine, log } = services;
-  const action = await decideIfLost(services, task, definition.whileLost);
+  const action = await decideIfLost(services, claim, definition.withoutAccess);
   if (action !== "run") return action === "wait" ? { wait: ACCESS_POLL_MS } : undefined;
-  const job = await definition.open(services, task, effect);
+  const job = await definition.open(services, claim, effect);
   if (!job) return undefined;
   try {
-    if (task.tries > definition.tries) throw new Error("Workers died each time that they tried.");
+    if (claim.tries > definition.tries) throw new Error("Workers died each time that they tried.");
     const run = () => job.run(worker);
-    return await (definition.rechecksAccess ? retryOnAccessChange(services, task, run) : run());
+    return await (definition.rechecksAccess ? retryOnAccessChange(services, claim, run) : run());
   } catch (error) {
-    if (task.lost.aborted) {
+    if (claim.lost.aborted) {
       log.warn("This worker has lost a job to another");
       throw error;
     }
     if (error instanceof NeedsHumanError) return job.giveUp(error);
-    if (task.closing.aborted) return { wait: 0 };
+    if (claim.closing.aborted) return { wait: 0 };
     if (error instanceof RetryLaterError) return { wait: error.wait };
     engine.counters.count("job_failures", effect.type);
-    const about = { tries: task.tries, err: error };
-    if (!isPermanent(error) && task.tries < definition.tries) {
+    const about = { tries: claim.tries, err: error };
+    if (!isPermanent(error) && claim.tries < definition.tries) {
       log.warn(about, "A job failed, and will be tried again");
       return { retry: error };
     }
@@ -45,20 +45,20 @@ export async function attempt<Type extends EffectType>(
   }
 }
 
-/** Applies the effect's `whileLost`, if the App has no access to its repository, and tells its issue of the loss. */
+/** Applies the effect's `withoutAccess`, if the App has no access to its repository, and tells its issue of the loss. */
 async function decideIfLost(
   { engine }: Services,
-  { key, effect, lease }: Task,
-  whileLost: EffectDefinition<EffectType>["whileLost"],
+  { key, effect, lease }: Claim,
+  withoutAccess: EffectDefinition<EffectType>["withoutAccess"],
 ): Promise<"run" | "wait" | "drop"> {
-  if (whileLost === "run") return "run";
-  const { installation, lost } = (await engine.directory.get(key.repo)) ?? {};
+  if (withoutAccess === "run") return "run";
+  const { installation, lost } = (await engine.knownRepositories.get(key.repo)) ?? {};
   if (!lost || !installation) return "run";
   const issue = await engine.store.dispatch(key, { type: "access", installation, lost }, { lease });
   const thread = "thread" in effect ? getThread(issue, effect.thread) : undefined;
-  const wanted = typeof whileLost === "string" ? whileLost : thread && whileLost(thread);
+  const wanted = typeof withoutAccess === "string" ? withoutAccess : thread && withoutAccess(thread);
   if (wanted !== "wait") return "drop";
-  return (await engine.directory.isLostSince(key.repo, (await engine.now()) - MAX_WAIT_FOR_ACCESS_MS))
+  return (await engine.knownRepositories.isLostSince(key.repo, (await engine.now()) - MAX_WAIT_FOR_ACCESS_MS))
     ? "drop"
     : "wait";
 }
@@ -66,15 +66,15 @@ async function decideIfLost(
 /** GitHub can refuse a request before the webhook that says why, or without it. If the App's access has changed, the effect runs again. */
 export async function retryOnAccessChange(
   services: Services,
-  task: Task,
+  claim: Claim,
   work: () => Promise<JobResult>,
 ): Promise<JobResult> {
-  const before = await services.engine.directory.get(task.key.repo);
+  const before = await services.engine.knownRepositories.get(claim.key.repo);
   try {
     return await work();
   } catch (error) {
     if (!(isPermanent(error) || error instanceof PushRefusedError) || !before) throw error;
-    const now = (await syncInstallations(services, task)).find(({ id }) => id === before.id);
+    const now = (await syncInstallations(services, claim)).find(({ id }) => id === before.id);
     if (now?.installation !== before.installation || (now.lost && !before.lost))
       throw new RetryLaterError(1000);
     throw error;

@@ -1,5 +1,5 @@
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
-import type { JobResult, Task } from "../engine/queue/claim.ts";
+import type { JobResult, Claim } from "../engine/queue/claim.ts";
 import { errorMessage } from "../text/errors.ts";
 import type { ReplyTarget, Thread } from "../threads/model/documents.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
@@ -8,7 +8,7 @@ import { IssueJob, NeedsHumanError, RepositoryJob, type Services, type WorkerCon
 
 interface Policy<Type extends EffectType> extends QueuePolicy<Type> {
   /** What becomes of the effect while the App has no access to its repository. A function is given the effect's thread. */
-  whileLost: "run" | "wait" | "drop" | ((thread: Thread) => "wait" | "drop");
+  withoutAccess: "run" | "wait" | "drop" | ((thread: Thread) => "wait" | "drop");
 }
 
 /** What an effect's file writes. No part has a default, so the compiler names any that is left out. */
@@ -28,7 +28,7 @@ export interface EffectDefinition<Type extends EffectType> extends Policy<Type> 
   /** Whether a refusal by GitHub may mean that the App's access has changed, and so is worth another try. */
   rechecksAccess: boolean;
   /** Reads the effect's document. Nothing when that is gone. */
-  open(services: Services, task: Task, effect: EffectOf<Type>): Promise<Try | undefined>;
+  open(services: Services, claim: Claim, effect: EffectOf<Type>): Promise<Try | undefined>;
 }
 
 interface Try {
@@ -39,16 +39,16 @@ interface Try {
 function define<Type extends EffectType, Context>(
   spec: Spec<Type, Context>,
   rechecksAccess: boolean,
-  openJob: (services: Services, task: Task, effect: EffectOf<Type>) => Promise<Context | undefined>,
+  openJob: (services: Services, claim: Claim, effect: EffectOf<Type>) => Promise<Context | undefined>,
 ): EffectDefinition<Type> {
-  async function open(services: Services, task: Task, effect: EffectOf<Type>): Promise<Try | undefined> {
-    const job = await openJob(services, task, effect);
+  async function open(services: Services, claim: Claim, effect: EffectOf<Type>): Promise<Try | undefined> {
+    const job = await openJob(services, claim, effect);
     if (!job) return undefined;
     return {
       run(worker) {
         if (spec.queue === "short") return spec.run(job, effect);
         if (!worker) throw new Error(`Only a worker can do the effect ${effect.type}.`);
-        return worker.worktrees.using(task.key.repo, () => spec.run(job, worker, effect));
+        return worker.worktrees.using(claim.key.repo, () => spec.run(job, worker, effect));
       },
       giveUp: async (error) => (spec.giveUp === "silently" ? undefined : spec.giveUp(job, error, effect)),
     };
@@ -58,24 +58,24 @@ function define<Type extends EffectType, Context>(
 
 /** An effect of an issue's document. */
 export const issueEffect = <Type extends EffectType>(spec: Spec<Type, IssueJob>) =>
-  define(spec, true, async (services, task) => {
-    const issue = await services.engine.store.read(task.key);
-    return issue && new IssueJob(services, task, issue);
+  define(spec, true, async (services, claim) => {
+    const issue = await services.engine.store.read(claim.key);
+    return issue && new IssueJob(services, claim, issue);
   });
 
 type RepositoryEffectType = Extract<EffectOf<EffectType>, { installation: number }>["type"];
 
 /** An effect of a repository's document. Its schema needs an `installation`. */
 export const repositoryEffect = <Type extends RepositoryEffectType>(spec: Spec<Type, RepositoryJob>) =>
-  define<Type, RepositoryJob>(spec, false, async (services, task, { installation }) => {
-    const job = new RepositoryJob(services, task, installation);
-    job.document = await services.engine.repositories.read(task.key);
+  define<Type, RepositoryJob>(spec, false, async (services, claim, { installation }) => {
+    const job = new RepositoryJob(services, claim, installation);
+    job.document = await services.engine.repositories.read(claim.key);
     return job;
   });
 
 /** An effect that needs no document. */
-export const appEffect = <Type extends EffectType>(spec: Spec<Type, { services: Services; task: Task }>) =>
-  define(spec, false, async (services, task) => ({ services, task }));
+export const appEffect = <Type extends EffectType>(spec: Spec<Type, { services: Services; claim: Claim }>) =>
+  define(spec, false, async (services, claim) => ({ services, claim }));
 
 /** For people: why Coppice has given up `doing` something, as in "start the run". */
 export const explainFailure = (error: unknown, doing: string) =>

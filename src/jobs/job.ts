@@ -3,7 +3,7 @@ import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Task } from "../engine/queue/claim.ts";
+import type { Claim } from "../engine/queue/claim.ts";
 import type { GitHub } from "../github/client/client.ts";
 import { observeIssue } from "../github/issues/issues.ts";
 import type { Repository } from "../github/repository.ts";
@@ -24,8 +24,8 @@ export interface Services {
   github: GitHub;
   log: Logger;
   isCommand(this: void, comment: string): boolean;
-  offer(this: void): Promise<HarnessNames>;
-  toolsFor(this: void, task: Task, workspace: RunWorkspace): Tool[];
+  harnessNames(this: void): Promise<HarnessNames>;
+  toolsFor(this: void, claim: Claim, workspace: RunWorkspace): Tool[];
 }
 
 /** What only a worker has. */
@@ -41,7 +41,7 @@ export interface WorkerContext extends Pick<
   /** Removes the worktrees that are no longer needed. */
   janitor: {
     start(): () => Promise<void>;
-    whileInUse<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result>;
+    whileInUse<Result>(key: IssueKey, name: string, use: () => Promise<Result>): Promise<Result>;
   };
   harnesses: Map<string, Harness>;
   allow: ServerConfig["network"]["allow"];
@@ -89,7 +89,7 @@ export class Job {
 
   constructor(
     readonly services: Services,
-    readonly task: Task,
+    readonly claim: Claim,
     readonly installation: number,
   ) {}
 
@@ -107,24 +107,24 @@ export class Job {
 
   /** After a transfer or a reinstallation, the installation in the documents is out of date. */
   private async open(progress: boolean): Promise<Repository> {
-    const { repo } = this.task.key;
-    const { installation = this.installation } = (await this.engine.directory.get(repo)) ?? {};
-    return this.services.github.repository({ installation, repo, progress, signal: this.task.lost });
+    const { repo } = this.claim.key;
+    const { installation = this.installation } = (await this.engine.knownRepositories.get(repo)) ?? {};
+    return this.services.github.repository({ installation, repo, progress, signal: this.claim.lost });
   }
 
   /** Redis refuses the input if the job's lease is lost. */
   async dispatchTo(key: IssueKey, input: Input, receipt?: string): Promise<Issue | undefined> {
-    return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
+    return this.engine.store.dispatch(key, input, { lease: this.claim.lease, receipt });
   }
 
   readRepository() {
-    return this.engine.repositories.read({ repo: this.task.key.repo, number: REPOSITORY });
+    return this.engine.repositories.read({ repo: this.claim.key.repo, number: REPOSITORY });
   }
 
   async dispatchToRepository(event: RepositoryInput, receipt?: string) {
     const input = { ...event, installation: this.installation };
-    const key = { repo: this.task.key.repo, number: REPOSITORY };
-    return this.engine.repositories.dispatch(key, input, { lease: this.task.lease, receipt });
+    const key = { repo: this.claim.key.repo, number: REPOSITORY };
+    return this.engine.repositories.dispatch(key, input, { lease: this.claim.lease, receipt });
   }
 
   /** Does `work` with a signal that aborts when the lease is lost or the process stops. */
@@ -133,7 +133,7 @@ export class Job {
   ): Promise<Result> {
     const ended = new AbortController();
     const abort = () => ended.abort();
-    for (const signal of [this.task.lost, this.task.closing]) {
+    for (const signal of [this.claim.lost, this.claim.closing]) {
       if (signal.aborted) abort();
       signal.addEventListener("abort", abort, { signal: ended.signal });
     }
@@ -154,15 +154,15 @@ export class RepositoryJob extends Job {
 export class IssueJob extends Job {
   constructor(
     services: Services,
-    task: Task,
+    claim: Claim,
     public issue: Issue,
   ) {
-    super(services, task, issue.installation);
+    super(services, claim, issue.installation);
   }
 
   /** The thread that the effect names. Threads are never removed. */
   get thread(): Thread {
-    const { effect } = this.task;
+    const { effect } = this.claim;
     const thread = "thread" in effect ? getThread(this.issue, effect.thread) : undefined;
     if (!thread) throw new Error(`The effect ${effect.type} names no thread of its issue.`);
     return thread;
@@ -192,7 +192,7 @@ export class IssueJob extends Job {
     isWanted: (thread: Thread) => boolean | Promise<boolean>,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
-    const { key } = this.task;
+    const { key } = this.claim;
     const { id } = this.thread;
     let checking = Promise.resolve();
     const watched = this.interruptible((signal, abort) => {

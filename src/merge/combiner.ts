@@ -53,7 +53,7 @@ export class Combiner {
   }
 
   /** A combiner whose commits are far cheaper, but have no author, message or signature, and so must never be pushed. */
-  forDrafts(): Combiner {
+  forScratch(): Combiner {
     return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
   }
 

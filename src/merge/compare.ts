@@ -38,6 +38,6 @@ export async function compareMerged(combiner: Combiner, merged: MergedBranch[]):
 }
 
 export async function compare(batch: Batch): Promise<Comparison> {
-  const drafter = (await Combiner.open(batch)).forDrafts();
-  return compareMerged(drafter, await mergeOntoBase(drafter));
+  const scratch = (await Combiner.open(batch)).forScratch();
+  return compareMerged(scratch, await mergeOntoBase(scratch));
 }

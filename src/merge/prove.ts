@@ -15,9 +15,9 @@ async function findBlocker(combiner: Combiner, merged: string[], name: string): 
 
 export async function prove(request: SearchRequest): Promise<Proof> {
   const combiner = await Combiner.open(request);
-  const drafter = combiner.forDrafts();
-  const merged = await mergeOntoBase(drafter);
-  const comparison = await compareMerged(drafter, merged);
+  const scratch = combiner.forScratch();
+  const merged = await mergeOntoBase(scratch);
+  const comparison = await compareMerged(scratch, merged);
   const found = await search({
     base: request.base.name,
     stacks: combiner.stacks,

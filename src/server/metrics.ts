@@ -25,7 +25,7 @@ export async function collectMetrics(engine: Engine): Promise<string> {
   }
 
   const [repositories, workers, now] = await Promise.all([
-    engine.directory.all(),
+    engine.knownRepositories.all(),
     engine.registry.workers(),
     engine.now(),
   ]);

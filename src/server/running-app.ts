@@ -48,7 +48,7 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     await app.close();
     throw error;
   });
-  const { engine, github, probot, offer } = app;
+  const { engine, github, probot, harnessNames } = app;
   const routes: Routes = {
     healthError: async () =>
       (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
@@ -57,7 +57,16 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     pages: loadPagesLazily(async () => {
       const { openDashboard } = await import("../web/dashboard.tsx");
       const [website, signIn] = [toWebsiteUrl(apiUrl), client && new SignIn(apiUrl, client)];
-      return openDashboard({ engine, github, offer, log, publicUrl, website, signIn, secrets: secretValues });
+      return openDashboard({
+        engine,
+        github,
+        harnessNames,
+        log,
+        publicUrl,
+        website,
+        signIn,
+        secrets: secretValues,
+      });
     }),
   };
   const stops: (() => void)[] = [];
@@ -68,7 +77,7 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     async start(): Promise<void> {
       await app.start();
       if (!isServer) return;
-      await app.keepLooking();
+      await app.watchForMissedEvents();
       if (config["share-credentials"])
         stops.push(await offerCredentials(redisUrl, { ...credentials, apiUrl }));
       if (!relay) return;

@@ -15,7 +15,7 @@ export interface DashboardDeps {
   /** The URL of GitHub's website. */
   website: string;
   publicUrl?: string;
-  offer(this: void): Promise<HarnessNames>;
+  harnessNames(this: void): Promise<HarnessNames>;
   /** What no page may show. */
   secrets(this: void): Promise<string[]>;
   log: Logger;
@@ -46,12 +46,14 @@ export const notFound = () =>
 const canSee = ({ writable }: Viewer, { id }: KnownRepository) => writable?.includes(id) ?? true;
 
 export async function readVisibleRepositories(c: RequestContext): Promise<KnownRepository[]> {
-  return (await c.env.engine.directory.all()).filter((repository) => canSee(c.var.viewer, repository));
+  return (await c.env.engine.knownRepositories.all()).filter((repository) =>
+    canSee(c.var.viewer, repository),
+  );
 }
 
 /** The repository that the path names. */
 export async function requireRepository(c: RequestContext): Promise<KnownRepository> {
-  const repository = await c.env.engine.directory.get(Number(c.req.param("repo")));
+  const repository = await c.env.engine.knownRepositories.get(Number(c.req.param("repo")));
   if (!repository || !canSee(c.var.viewer, repository)) throw notFound();
   return repository;
 }

@@ -35,14 +35,14 @@ async function changeThread(
   form: { receipt: string; typed: string; usesText: boolean },
   buildChange: (user: ButtonUser) => ThreadChange,
 ) {
-  const { engine, offer } = c.env;
+  const { engine, harnessNames } = c.env;
   const repository = await requireRepository(c);
   await requireWriter(c, repository);
   const id = c.req.param("thread") ?? "";
   const key = { repo: repository.id, number: parseInt(id) };
   const change = buildChange({
     login: c.var.viewer.login,
-    offer: await offer(),
+    harnessNames: await harnessNames(),
     spending: await engine.ledger.spending(key),
   });
   const answers: Answer[] = [];

@@ -43,11 +43,11 @@ export class Janitor {
     };
   }
 
-  /** Leaves a worktree alone while `task` uses it. */
-  async whileInUse<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result> {
+  /** Leaves a worktree alone while `use` uses it. */
+  async whileInUse<Result>(key: IssueKey, name: string, use: () => Promise<Result>): Promise<Result> {
     this.inUse.add(`${key.repo}/${name}`);
     try {
-      return await task();
+      return await use();
     } finally {
       this.inUse.delete(`${key.repo}/${name}`);
       this.queueCleanup(key);
@@ -75,7 +75,10 @@ export class Janitor {
         name.endsWith("-ask") ||
         (thread
           ? mayDropWorktree(thread, now, this.limits.idle)
-          : await this.engine.directory.isLostSince(repo, now - this.limits["retention-days"] * DAY_MS));
+          : await this.engine.knownRepositories.isLostSince(
+              repo,
+              now - this.limits["retention-days"] * DAY_MS,
+            ));
       if (isUnneeded && !this.inUse.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
     }
     if (only) return;
@@ -90,7 +93,7 @@ export class Janitor {
 
   private async cleanMirror({ repo, used, pruned }: { repo: number; used: number; pruned: number }) {
     const { idle } = this.limits;
-    const isLost = (await this.engine.directory.get(repo))?.lost !== undefined;
+    const isLost = (await this.engine.knownRepositories.get(repo))?.lost !== undefined;
     if (isLost || Date.now() - used >= UNUSED_MIRROR_TTL_MS) await this.worktrees.removeMirror(repo);
     else if (Date.now() - pruned >= idle) await this.worktrees.prune(repo, idle);
   }

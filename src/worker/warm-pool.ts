@@ -11,7 +11,7 @@ export function keepPoolWarm({ engine, github }: Pick<Services, "engine" | "gith
     void worker.worktrees.moveSpare({ repo, branch }, async () => {
       const repository = await github.repository({ installation, repo, signal });
       const mirror = await openMirror(worker, repository, signal);
-      const { commands } = await mirror.fetchRules();
+      const { commands } = await mirror.fetchSettings();
       const base = await mirror.fetchBaseTip(branch);
       if (!base) return undefined;
       const sources = await fetchTrustedSources(mirror);

@@ -21,7 +21,7 @@ export async function startWorker(engine: Engine, worker: WorkerContext, handler
   async function updateWaitingIssues() {
     await registration?.refresh();
     for (const key of (await engine.admission.waiting("runs")).slice(0, MAX_STATUS_UPDATES))
-      await engine.plan(key, { effect: { type: "status", number: key.number } });
+      await engine.addEffect(key, { effect: { type: "status", number: key.number } });
   }
 
   const stopWatching = await disk.start((shortage) => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parseArguments } from "../../src/commands/shared/arguments.ts";
 
-const read = (text) => parseArguments(text, { flags: {}, offer: ["claude", "claude@spare"] });
+const read = (text) => parseArguments(text, { flags: {}, harnessNames: ["claude", "claude@spare"] });
 
 test("a harness may be named with its account, and an account that is not on offer is refused", () => {
   expect(read("claude@spare:opus be brief")).toMatchObject({

@@ -17,7 +17,7 @@ test("the Allow button grants only the request that the page showed, even before
     decideChange(
       simulation.issue,
       "12-a",
-      buttonChange({ name: "allow", text: "", saw }, { login: "maintainer", offer: [], spending: {} }),
+      buttonChange({ name: "allow", text: "", saw }, { login: "maintainer", harnessNames: [], spending: {} }),
       0,
     );
   ask("ls");

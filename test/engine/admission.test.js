@@ -29,7 +29,7 @@ async function place(names = [], { limit = 9, ...more } = {}) {
   const ids = [];
   for (const [repo, thread] of names.map((name) => name.split("/"))) {
     const planned = { effect: { type: "run", thread }, slot: { name: `repo/${repo}`, limit }, ...more };
-    ids.push((await outbox.plan({ repo: Number(repo), number: 1 }, planned))[0].id);
+    ids.push((await outbox.addEffect({ repo: Number(repo), number: 1 }, planned))[0].id);
   }
   const placed = [];
   for (const [id, , name] of await admission.admit(ids)) {

@@ -5,7 +5,7 @@ import { RateLimiter } from "../../src/engine/limits/rate-limiter.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
 import { inspectRedis } from "../../src/engine/redis/inspect.ts";
 import { LeaseLostError } from "../../src/engine/store.ts";
-import { comment, KEY, labelled, subject } from "../threads/inputs.js";
+import { comment, KEY, labelled, issueContext } from "../threads/inputs.js";
 import { runMaintenance } from "../../src/jobs/installation/maintenance.ts";
 import { log, openEngine } from "../storage/redis.js";
 import { ownRedis } from "./redis.js";
@@ -62,13 +62,13 @@ test("whoever has lost a lease can neither change the document nor finish the ef
   expect((await store.read(KEY)).threads[0].hold).toBeUndefined();
 });
 
-test("an effect that is planned again while it runs, runs once more", async () => {
+test("an effect that is added again while it runs, runs once more", async () => {
   const planned = { effect: { type: "status", number: 12 } };
   const lease = leaseOn("7/12/status/12");
-  await outbox.plan(KEY, planned);
+  await outbox.addEffect(KEY, planned);
   const first = await outbox.claim(lease);
-  await outbox.plan(KEY, planned);
-  await outbox.plan(KEY, planned);
+  await outbox.addEffect(KEY, planned);
+  await outbox.addEffect(KEY, planned);
   expect(await outbox.release(lease, first.version)).toEqual({ id: lease.id, delay: 0 });
   expect(await outbox.release(lease, (await outbox.claim(lease)).version)).toBeUndefined();
   expect(await outbox.claim(lease)).toBeUndefined();
@@ -76,12 +76,12 @@ test("an effect that is planned again while it runs, runs once more", async () =
 });
 
 test("a timer does not fire early", async () => {
-  await outbox.plan(KEY, { effect: { type: "wake", thread: "12-a" }, at: Date.now() + 3600_000 });
+  await outbox.addEffect(KEY, { effect: { type: "wake", thread: "12-a" }, at: Date.now() + 3600_000 });
   expect(await outbox.claim(leaseOn("7/12/wake/12-a"))).toEqual({
     id: "7/12/wake/12-a",
     delay: expect.closeTo(3600_000, -5),
   });
-  await outbox.plan(KEY, { effect: { type: "wake", thread: "12-b" }, at: Date.now() - 1000 });
+  await outbox.addEffect(KEY, { effect: { type: "wake", thread: "12-b" }, at: Date.now() - 1000 });
   expect(await outbox.claim(leaseOn("7/12/wake/12-b"))).toMatchObject({ tries: 1 });
 });
 
@@ -90,8 +90,8 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
   await engine.store.dispatch(KEY, labelled());
   await redis.del(...(await redis.keys("coppice:bull:*")));
   const tries = [];
-  engine.queues.work("short", 1, async (task) => {
-    if (tries.push(task.tries) === 1) throw new Error("Not this time.");
+  engine.queues.work("short", 1, async (claim) => {
+    if (tries.push(claim.tries) === 1) throw new Error("Not this time.");
   });
   await expect.poll(() => redis.exists("coppice:effect:7/12/status/12")).toBe(0);
   expect(tries).toEqual([1, 2]);
@@ -104,7 +104,7 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
   await store.dispatch(KEY, comment("settle", ""));
   await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
   const services = { engine, github: { installations: { list: async () => [] } } };
-  await engine.directory.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  await engine.knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
   const roundAfter = (retentionDays) =>
     runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
   await roundAfter(1);
@@ -121,7 +121,10 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
 test("a search finds the beginnings of words, rare or common, with open issues first", async () => {
   const { store, dashboard: board } = await openEngine(server);
   const file = (number, input) =>
-    store.dispatch({ ...KEY, number }, { ...input, subject: { ...subject(), key: { ...KEY, number } } });
+    store.dispatch(
+      { ...KEY, number },
+      { ...input, issueContext: { ...issueContext(), key: { ...KEY, number } } },
+    );
   const titles = ["Export CSV (as UTF-8)", "Import csv", "修复登录问题", "Größe ändern"];
   for (const [index, title] of titles.entries())
     await file(index + 1, labelled({ task: { title, body: "" } }));

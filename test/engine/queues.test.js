@@ -34,23 +34,23 @@ async function startWorker(engine, handler) {
 
 test("an effect has one job, which is named for it and carries its key", async () => {
   const engine = await open();
-  await engine.plan(KEY, { effect: STATUS });
-  await engine.plan(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, { effect: STATUS });
   expect(await listJobs("waiting")).toMatchObject([
     { name: "status", data: { key: "7/12/status/12" }, opts: { attempts: 24 } },
   ]);
 });
 
-test("a timer is a delayed job, which a new plan replaces", async () => {
+test("a timer is a delayed job, which adding its effect again replaces", async () => {
   const engine = await open();
-  await engine.plan(KEY, { effect: WAKE, at: Date.now() + 2 * HOUR });
-  await engine.plan(KEY, { effect: WAKE, at: Date.now() + HOUR });
+  await engine.addEffect(KEY, { effect: WAKE, at: Date.now() + 2 * HOUR });
+  await engine.addEffect(KEY, { effect: WAKE, at: Date.now() + HOUR });
   expect(await listJobs("delayed")).toMatchObject([{ name: "wake", delay: expect.closeTo(HOUR, -5) }]);
 
   const started = [];
   engine.queues.work("short", 1, async () => void started.push(Date.now()));
   const at = Date.now() + 200;
-  await engine.plan(KEY, { effect: WAKE, at });
+  await engine.addEffect(KEY, { effect: WAKE, at });
   // With nothing for the sweep to find, only BullMQ can start it.
   await redis.del("coppice:due");
   await expect.poll(() => started).toHaveLength(1);
@@ -58,20 +58,20 @@ test("a timer is a delayed job, which a new plan replaces", async () => {
   expect(await listJobs("delayed")).toEqual([]);
 });
 
-test("a job that fails backs off in BullMQ, and a new plan cuts the wait short", async () => {
+test("a job that fails backs off in BullMQ, and adding its effect again cuts the wait short", async () => {
   const engine = await open(HOUR);
   const tries = [];
-  engine.queues.work("short", 1, async (task) =>
-    tries.push(task.tries) === 1 ? { retry: new Error("502 for hunter2") } : undefined,
+  engine.queues.work("short", 1, async (claim) =>
+    tries.push(claim.tries) === 1 ? { retry: new Error("502 for hunter2") } : undefined,
   );
-  await engine.plan(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, { effect: STATUS });
   await expect
     .poll(() => listJobs("delayed"))
     .toMatchObject([
       { name: "status", attemptsMade: 1, failedReason: "502 for [hidden]", delay: 5 * 60_000 },
     ]);
 
-  await engine.plan(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, { effect: STATUS });
   await expect.poll(() => engine.isPending(KEY, STATUS)).toBe(false);
   expect(tries).toEqual([1, 1]);
 });
@@ -79,8 +79,8 @@ test("a job that fails backs off in BullMQ, and a new plan cuts the wait short",
 test("a job that waits is delayed, and uses up no try", async () => {
   const engine = await open();
   const tries = [];
-  engine.queues.work("short", 1, async (task) => ({ wait: tries.push(task.tries) < 3 ? 10 : HOUR }));
-  await engine.plan(KEY, { effect: STATUS });
+  engine.queues.work("short", 1, async (claim) => ({ wait: tries.push(claim.tries) < 3 ? 10 : HOUR }));
+  await engine.addEffect(KEY, { effect: STATUS });
   await expect
     .poll(() => listJobs("delayed"))
     .toMatchObject([{ attemptsMade: 0, delay: expect.closeTo(HOUR, -5) }]);
@@ -91,21 +91,21 @@ test("a job that is given up is kept as failed, and does not block the next of i
   const engine = await open();
   const results = [{ retry: new Error("502") }, { failed: new Error("Still 502 for hunter2") }, undefined];
   engine.queues.work("short", 1, async () => results.shift());
-  await engine.plan(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, { effect: STATUS });
   await expect
     .poll(() => listJobs("failed"))
     .toMatchObject([{ name: "status", attemptsMade: 2, failedReason: "Still 502 for [hidden]" }]);
   expect(JSON.stringify(await listJobs("failed"))).not.toContain("hunter2");
   expect(await engine.isPending(KEY, STATUS)).toBe(false);
 
-  await engine.plan(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, { effect: STATUS });
   await expect.poll(() => results).toEqual([]);
 });
 
 test("background work goes after other work that came later", async () => {
   const engine = await open();
-  await engine.plan(APP, { effect: { type: "failed-deliveries" } });
-  await engine.plan(KEY, { effect: STATUS });
+  await engine.addEffect(APP, { effect: { type: "failed-deliveries" } });
+  await engine.addEffect(KEY, { effect: STATUS });
   const order = [];
   engine.queues.work("short", 1, async ({ effect }) => void order.push(effect.type));
   await expect.poll(() => order).toEqual(["status", "failed-deliveries"]);
@@ -120,11 +120,11 @@ test("long work backs off with no slot and no worker, and is admitted again", as
     seen.push(`${effect.thread} ${tries}`);
     return results.shift();
   });
-  await engine.plan(KEY, { effect: verify("12-a") });
+  await engine.addEffect(KEY, { effect: verify("12-a") });
   await expect
     .poll(() => listJobs("delayed"))
     .toMatchObject([{ name: "verify", delay: expect.closeTo(HOUR, -5) }]);
-  await engine.plan(KEY, { effect: verify("12-b") });
+  await engine.addEffect(KEY, { effect: verify("12-b") });
   await expect.poll(() => seen).toEqual(["12-a 1", "12-a 2", "12-b 1"]);
   expect(await listJobs("failed", "checks@one")).toMatchObject([{ failedReason: "No space" }]);
 
@@ -147,7 +147,7 @@ test("periodic work runs at once, and then by BullMQ's scheduler", async () => {
 
 test("timers and schedulers are back in BullMQ after its keys were lost", async () => {
   const engine = await open();
-  await engine.plan(KEY, { effect: WAKE, at: Date.now() + HOUR });
+  await engine.addEffect(KEY, { effect: WAKE, at: Date.now() + HOUR });
   await engine.repeat([{ type: "failed-deliveries" }], HOUR);
   const listDelayed = async () => (await listJobs("delayed")).map(({ name }) => name).toSorted();
   await expect.poll(() => redis.zscore("coppice:due", "7/12/wake/12-a")).not.toBe("0");

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { getFinding } from "../../src/checks/verdict.ts";
+import { getVerdictKind } from "../../src/checks/verdict.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { parseRepository } from "../../src/threads/repository/decide.ts";
 
@@ -9,12 +9,16 @@ const [thread] = sample.threads;
 const migrate = (ofThread, ofIssue) =>
   parseIssue(JSON.stringify({ ...sample, ...ofIssue, threads: [{ ...thread, ...ofThread }] }));
 
-const status = { head: "h", kind: "passes", gist: "g", text: "t", detail: "d" };
+const shown = { head: "h", kind: "passes", text: "t", detail: "d" };
+const [oldStatus, status] = [
+  { ...shown, gist: "g" },
+  { ...shown, fingerprint: "g" },
+];
 const task = { id: "a", do: "it", owns: [], after: [], plan: 1, shared: [] };
 const message = { id: 1, origin: "follow-up", by: "maintainer", text: "more" };
 const [before, after] = [
-  { ...message, place: { number: 2 } },
-  { ...message, replyTo: { number: 2 } },
+  { ...message, place: { number: 2 }, evidence: "log", news: "answer" },
+  { ...message, replyTo: { number: 2 }, supportingText: "log", updates: "answer" },
 ];
 
 test.for([
@@ -36,19 +40,21 @@ test.for([
   ["approval", "permissions.request", { digest: "d", tool: "shell", detail: "make" }],
   ["trustedBy", "permissions.allAllowedBy", "maintainer"],
   ["verdict", "checks.verdict", thread.verdict],
-  ["rulesAt", "checks.rulesCommit", "c"],
+  ["rulesAt", "checks.settingsCommit", "c"],
   ["detected", "checks.detected", { verify: ["make test"] }],
   ["heldBack", "checks.pushRefusal", "why"],
   ["delivery", "publishing.pending", { stage: "verify", round: 3 }],
   ["answerDue", "publishing.runToAnswer", 2],
   ["diff", "publishing.diff", { files: 1, added: 2, removed: 3 }],
-  ["standing", "batchStatus", status],
+  ["standing", "batchStatus", oldStatus, status],
   [
     "part",
     "planTask",
     { ...task, freed: true, holds: ["1-b"] },
     { ...task, startsEarly: true, builtOn: ["1-b"] },
   ],
+  ["pull", "pull.isDraftByCoppice", { number: 2, state: "open", head: "h", drafted: true, at: 1 }, true],
+  ["delegation", "delegation.asksPermission", { by: [], asks: true }, true],
   ["movedFrom", "fallbackFrom", "second"],
   ["renamed", "namedByAgent", true],
   ["replaced", "replacedPull", 4],
@@ -62,13 +68,13 @@ test.for([
 });
 
 test.for([
-  ["standing", "batchStatus", status],
+  ["standing", "batchStatus", oldStatus, status],
   ["doubtedAt", "rerunRequestedAt", 5],
   ["haltedAt", "stopRequestedAt", 6],
   ["said", "postedTopics", ["threads"]],
   ["batched", "addedToBatch", [{ pull: 2, at: 1 }]],
-])("an issue's `%s` of format 1 is read as `%s`", ([from, to, value]) => {
-  expect(migrate({}, { [from]: value })).toHaveProperty(to, value);
+])("an issue's `%s` of format 1 is read as `%s`", ([from, to, value, expected = value]) => {
+  expect(migrate({}, { [from]: value })).toHaveProperty(to, expected);
 });
 
 test("a repository's fields of format 1 are read by their new names", () => {
@@ -85,7 +91,7 @@ test("a repository's fields of format 1 are read by their new names", () => {
 
 test("a verdict of format 1 still fails for files outside the task's paths", () => {
   const { checks } = migrate({ verdict: { ...thread.verdict, strays: ["a"] } }).threads[0];
-  expect(getFinding(checks.verdict)).toBe("failed");
+  expect(getVerdictKind(checks.verdict)).toBe("failed");
 });
 
 test("a migrated document is not migrated again", () => {

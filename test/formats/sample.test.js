@@ -28,8 +28,8 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
   expect(gunzipSync(readFileSync(join(here, name))).toString()).not.toMatch(/\/tmp\/|127\.0\.0\.1/);
   expect(await coppice(["restore", join(here, name)])).toMatchObject({ code: 0 });
 
-  const { dashboard: board, directory } = new Records(redis);
-  const [{ id: repo }] = await directory.all();
+  const { dashboard: board, knownRepositories } = new Records(redis);
+  const [{ id: repo }] = await knownRepositories.all();
   const sections = await Promise.all(SECTIONS.map((name) => board.section([repo], name, { count: 10 })));
   const summaries = sections.flatMap((section) => section.summaries).toSorted((a, b) => a.number - b.number);
   expect(summaries.map(({ title, threads }) => [title, threads[0].state])).toEqual([

@@ -66,7 +66,7 @@ async function startHost() {
 
 const repositoryOn = (site, api = site) => ({
   octokit: new Octokit({ baseUrl: api.url, log: { debug() {}, info() {}, warn() {}, error() {} } }),
-  at: { owner: "acme", repo: "shop" },
+  repoParams: { owner: "acme", repo: "shop" },
   cloneUrl: `${site.url}/acme/shop.git`,
   token: async () => "dummy",
 });
@@ -131,10 +131,10 @@ test("text with no attachment costs no request, and only the first 20 are fetche
   const site = await startHost();
   const none = await fetchImages(repositoryOn(site), 1, ["Only words.", undefined]);
   await fetchImages(repositoryOn(site), 1, [`![](${site.url}/logo.png)`]);
-  expect([none.told("/context"), site.requests]).toEqual(["", []]);
+  expect([none.formatSection("/context"), site.requests]).toEqual(["", []]);
 
   const texts = Array.from({ length: 22 }, () => `![](${site.serve(PNG)})`);
-  const { files, told } = await fetchImages(repositoryOn(site), 1, [...texts, ...texts]);
+  const { files, formatSection } = await fetchImages(repositoryOn(site), 1, [...texts, ...texts]);
   expect(files.size).toBe(20);
-  expect(told("/context")).toContain("Only 20 images are fetched, which leaves out 2.");
+  expect(formatSection("/context")).toContain("Only 20 images are fetched, which leaves out 2.");
 });

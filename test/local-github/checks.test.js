@@ -5,7 +5,7 @@ const action = { label: "Retry", identifier: "retry", description: "Run it again
 
 test("an App's check run completes, and its buttons reach that App", async ({ github, as, shop }) => {
   const { head } = await shop.propose("eggs", { "eggs.txt": "6" });
-  shop.news();
+  shop.takeEvents();
   const { id } = await as.coppice("POST check-runs", {
     name: "agent",
     head_sha: head.sha,
@@ -22,7 +22,7 @@ test("an App's check run completes, and its buttons reach that App", async ({ gi
   github.rerunCheck(visit);
   expect(() => github.pressCheckAction({ ...visit, identifier: "land" })).toThrow("no such button");
   expect(() => github.rerunCheck({ ...visit, login: "stranger" })).toThrow("no such button");
-  expect(shop.news()).toEqual([
+  expect(shop.takeEvents()).toEqual([
     "check_run.created",
     "check_run.completed",
     "check_suite.completed",
@@ -66,7 +66,7 @@ test("statuses combine, and none at all is pending", async ({ as, shop }) => {
   expect(await combined()).toBe("failure");
   await post("test", "success");
   expect(await combined()).toBe("success");
-  expect(shop.news()).toEqual(["status", "status", "status"]);
+  expect(shop.takeEvents()).toEqual(["status", "status", "status"]);
 });
 
 test("a required check holds back merges and pushes, and neutral passes it", async ({ as, shop }) => {

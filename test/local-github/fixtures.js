@@ -149,7 +149,7 @@ export const test = bareTest.extend({
           return as.coppice("POST pulls", { title: `Merge ${head}`, head, base, ...rest });
         },
         /** The webhooks since the last call, as `event.action`. */
-        news() {
+        takeEvents() {
           const fresh = github.deliveries.slice(seen);
           seen = github.deliveries.length;
           return fresh.map(({ event, payload }) => [event, payload.action].filter(Boolean).join("."));

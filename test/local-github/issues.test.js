@@ -9,7 +9,7 @@ test("an issue made with labels is several events, and a stranger's labels are d
 }) => {
   const issue = await as.triager("POST issues", { title: "One", labels: ["agent", "bug"] });
   expect(issue.body).toBeNull();
-  expect(shop.news()).toEqual(["issues.opened", "issues.labeled", "issues.labeled"]);
+  expect(shop.takeEvents()).toEqual(["issues.opened", "issues.labeled", "issues.labeled"]);
   expect((await as.stranger("POST issues", { title: "Two", labels: ["agent"] })).labels).toEqual([]);
   expect(await as.stranger.status("POST issues/2/labels", { labels: ["agent"] })).toBe(403);
   expect(await as.coppice("GET issues?labels=AGENT")).toMatchObject([{ number: 1 }]);
@@ -25,20 +25,25 @@ test("an issue form applies existing labels for a stranger", async ({ github, as
     labels: ["agent", "missing"],
   };
   expect(names(github.submitIssueForm(form).labels)).toEqual(["agent"]);
-  expect(shop.news()).toEqual(["issues.opened", "issues.labeled"]);
+  expect(shop.takeEvents()).toEqual(["issues.opened", "issues.labeled"]);
   expect(github.deliveries.at(-1).payload.sender.login).toBe("stranger");
 });
 
 test("labels ignore case, and only a real change is an event", async ({ as, shop }) => {
   await as.maintainer("POST issues", { title: "One", labels: ["Agent"] });
-  shop.news();
+  shop.takeEvents();
   expect(await as.maintainer.status("POST labels", { name: "agent" })).toBe(422);
   expect((await as.coppice("GET labels/agent")).name).toBe("Agent");
   expect(names(await as.triager("POST issues/1/labels", { labels: ["agent"] }))).toEqual(["Agent"]);
-  expect(shop.news()).toEqual([]);
+  expect(shop.takeEvents()).toEqual([]);
   await as.triager("PUT issues/1/labels", { labels: ["agent:codex", "bug"] });
   await as.triager("DELETE issues/1/labels/BUG");
-  expect(shop.news()).toEqual(["issues.unlabeled", "issues.labeled", "issues.labeled", "issues.unlabeled"]);
+  expect(shop.takeEvents()).toEqual([
+    "issues.unlabeled",
+    "issues.labeled",
+    "issues.labeled",
+    "issues.unlabeled",
+  ]);
   expect(await as.triager.status("DELETE issues/1/labels/bug")).toBe(404);
   expect(names(await as.coppice("GET issues/1/labels"))).toEqual(["agent:codex"]);
   expect(names(await as.coppice("GET labels"))).toEqual(["Agent", "agent:codex", "bug"]);
@@ -47,7 +52,7 @@ test("labels ignore case, and only a real change is an event", async ({ as, shop
 test("authors edit and close their own issues, and nobody else's", async ({ github, as, shop }) => {
   await as.stranger("POST issues", { title: "Mine", body: "Before" });
   await as.maintainer("POST issues", { title: "Theirs" });
-  shop.news();
+  shop.takeEvents();
   await as.stranger("PATCH issues/1", { body: "After" });
   expect(github.deliveries.at(-1).payload.changes).toEqual({ body: { from: "Before" } });
   await as.stranger("PATCH issues/1", { state: "closed", state_reason: "not_planned" });
@@ -55,7 +60,7 @@ test("authors edit and close their own issues, and nobody else's", async ({ gith
     { number: 1, state_reason: "not_planned" },
   ]);
   await as.triager("PATCH issues/1", { state: "open" });
-  expect(shop.news()).toEqual(["issues.edited", "issues.closed", "issues.reopened"]);
+  expect(shop.takeEvents()).toEqual(["issues.edited", "issues.closed", "issues.reopened"]);
   expect(await as.stranger.status("PATCH issues/2", { state: "closed" })).toBe(403);
 });
 
@@ -76,7 +81,7 @@ test("a comment is made, reacted to, edited and deleted", async ({ as, shop }) =
   });
   await as.maintainer(`DELETE issues/comments/${id}`);
   expect(await as.coppice.status(`PATCH issues/comments/${id}`, { body: "Again" })).toBe(404);
-  expect(shop.news().slice(1)).toEqual([
+  expect(shop.takeEvents().slice(1)).toEqual([
     "issue_comment.created",
     "issue_comment.edited",
     "issue_comment.deleted",

@@ -93,14 +93,14 @@ test("a merge queue merges in order, and drops what conflicts", async ({ github,
   await expect(as.maintainer("PUT pulls/1/merge")).rejects.toThrow(/405.*through the merge queue/);
   expect(await enqueue(one, shop.first)).toMatchObject(refusal);
 
-  shop.news();
+  shop.takeEvents();
   expect((await enqueue(one)).data.enqueuePullRequest.mergeQueueEntry.id).toBeTypeOf("string");
   expect(await enqueue(one)).toMatchObject(refusal);
   expect((await graphqlPull(as, 1)).isInMergeQueue).toBe(true);
   await expect(shop.git("push", "--force", "origin", "two:one")).rejects.toThrow("declined");
   await mutate(`dequeuePullRequest(input: { id: "${one.node_id}" })`);
   expect((await graphqlPull(as, 1)).isInMergeQueue).toBe(false);
-  expect(shop.news()).toEqual(["pull_request.enqueued", "pull_request.dequeued"]);
+  expect(shop.takeEvents()).toEqual(["pull_request.enqueued", "pull_request.dequeued"]);
 
   await enqueue(two);
   await enqueue(one);

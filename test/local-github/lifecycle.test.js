@@ -20,7 +20,7 @@ test("a repository is renamed, archived and deleted", async ({ github, as, shop 
   await as.maintainer("DELETE");
   expect(await as.coppice.status(`GET /repositories/${shop.repo.id}`)).toBe(404);
   await expect(pushAs(shop, as.coppice)).rejects.toThrow("not found");
-  expect(shop.news()).toEqual([
+  expect(shop.takeEvents()).toEqual([
     "repository.renamed",
     "repository.archived",
     "repository.unarchived",
@@ -42,10 +42,10 @@ test("a transfer keeps the id, and changes the installation or ends it", async (
   const anew = as.token((await as.app(`POST /app/installations/${id}/access_tokens`)).token);
   await anew("POST issues", { title: "One" });
 
-  shop.news();
+  shop.takeEvents();
   await as.maintainer("POST transfer", { new_owner: "stranger" });
   await as.stranger("POST issues", { title: "Unheard" });
-  expect(shop.news()).toEqual(["installation_repositories.removed"]);
+  expect(shop.takeEvents()).toEqual(["installation_repositories.removed"]);
   expect(await as.app.status("GET /repos/stranger/shop/installation")).toBe(404);
 });
 
@@ -68,7 +68,7 @@ test("an installation is suspended, removed and made anew", async ({ github, as,
   await expect(as.mint()).rejects.toThrow("404");
   expect(await as.coppice.status("GET")).toBe(401);
   await as.maintainer("POST /user/repos", { name: "unannounced" });
-  expect(shop.news()).toEqual(
+  expect(shop.takeEvents()).toEqual(
     ["suspend", "unsuspend", "deleted", "created"].map((action) => `installation.${action}`),
   );
 });
@@ -80,7 +80,7 @@ test("a repository leaves its installation, and comes back", async ({ github, as
   await expect(as.mint({ repository_ids: [shop.repo.id] })).rejects.toThrow("422");
   github.addToInstallation("maintainer/shop");
   github.announceInstallation("maintainer/shop");
-  expect(shop.news()).toEqual(
+  expect(shop.takeEvents()).toEqual(
     ["removed", "added", "added"].map((action) => `installation_repositories.${action}`),
   );
   expect(await as.coppice.status("POST issues", { title: "One" })).toBe(201);

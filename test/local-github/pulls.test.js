@@ -14,10 +14,15 @@ test.for([
   await shop.push({ "ham.txt": "1\n" });
   await shop.git("checkout", "trunk");
   await shop.push({ "milk.txt": "2\n" });
-  shop.news();
+  shop.takeEvents();
 
   const { sha } = await as.maintainer("PUT pulls/2/merge", { merge_method: method });
-  expect(shop.news()).toEqual(["pull_request.closed", "issues.closed", "push", "check_suite.requested"]);
+  expect(shop.takeEvents()).toEqual([
+    "pull_request.closed",
+    "issues.closed",
+    "push",
+    "check_suite.requested",
+  ]);
   await shop.git("pull", "--ff-only", "origin", "trunk");
   expect((await shop.git("ls-files")).split("\n")).toEqual(["eggs.txt", "ham.txt", "list.txt", "milk.txt"]);
   expect((await shop.git("log", "-1", "--format=%P")).split(" ")).toHaveLength(parents);
@@ -54,12 +59,12 @@ test("a pull request needs commits and must be the only open one of its branch",
   expect(await as.coppice("GET pulls?head=same")).toHaveLength(1);
   expect(await as.coppice("GET issues")).toMatchObject([{ pull_request: { merged_at: null } }]);
 
-  shop.news();
+  shop.takeEvents();
   await as.triager("POST issues/1/labels", { labels: ["bug"] });
   await as.triager("DELETE issues/1/labels/bug");
   await as.triager("POST issues/1/comments", { body: "Good" });
   await as.coppice("PATCH pulls/1", { body: "More" });
-  expect(shop.news()).toEqual([
+  expect(shop.takeEvents()).toEqual([
     "pull_request.labeled",
     "pull_request.unlabeled",
     "issue_comment.created",
@@ -74,11 +79,11 @@ test("a draft cannot merge until it is ready, and private repositories have none
   expect((await run(as.stranger, "markPullRequestReadyForReview")).errors).toMatchObject([
     { type: "FORBIDDEN" },
   ]);
-  shop.news();
+  shop.takeEvents();
   await run(as.coppice, "markPullRequestReadyForReview");
   expect((await as.coppice("GET pulls/1")).draft).toBe(false);
   await run(as.coppice, "convertPullRequestToDraft");
-  expect(shop.news()).toEqual(["pull_request.ready_for_review", "pull_request.converted_to_draft"]);
+  expect(shop.takeEvents()).toEqual(["pull_request.ready_for_review", "pull_request.converted_to_draft"]);
 
   await as.maintainer("PATCH", { private: true });
   await expect(shop.propose("ham", { "ham.txt": "1" }, { draft: true })).rejects.toThrow(/422.*Draft/);
@@ -99,7 +104,7 @@ test("closing keywords act only on the default branch, from commit messages too"
 test("a push moves the pull request, and merges it once the base holds its head", async ({ as, shop }) => {
   await shop.propose("eggs", { "eggs.txt": "6" });
   const sha = await shop.push({ "eggs.txt": "12" });
-  expect(shop.news().at(-1)).toBe("pull_request.synchronize");
+  expect(shop.takeEvents().at(-1)).toBe("pull_request.synchronize");
   expect(await shop.git("ls-remote", "origin", "refs/pull/1/head")).toContain(sha);
   await shop.git("push", "origin", "eggs:trunk");
   expect(await as.coppice("GET pulls/1")).toMatchObject({ state: "closed", merged: true });
@@ -114,7 +119,7 @@ test("deleting a branch closes the pull requests from it and into it", async ({ 
   await shop.git("push", "origin", "parent");
   expect((await as.maintainer("PATCH pulls/1", { state: "open" })).state).toBe("open");
   await shop.git("push", "origin", ":parent");
-  expect(shop.news().slice(-3)).toEqual(["pull_request.reopened", "push", "pull_request.closed"]);
+  expect(shop.takeEvents().slice(-3)).toEqual(["pull_request.reopened", "push", "pull_request.closed"]);
 });
 
 test("deletion on merge retargets the children first", async ({ as, shop }) => {
@@ -139,7 +144,7 @@ test("a fork's pull request is reachable only as refs/pull/N/head", async ({ git
   await as.stranger("POST pulls", { title: "Idea", head: "stranger:idea", base: "trunk" });
   const sha = await shop.commit({ "idea.txt": "2" });
   await toFork(as.stranger);
-  expect(shop.news()).toEqual(["pull_request.opened", "pull_request.synchronize"]);
+  expect(shop.takeEvents()).toEqual(["pull_request.opened", "pull_request.synchronize"]);
   expect(await shop.git("ls-remote", "origin", "*idea", "refs/pull/1/head")).toBe(`${sha}\trefs/pull/1/head`);
   github.deleteUser("stranger");
   expect(await as.coppice("GET pulls/1")).toMatchObject({

@@ -160,9 +160,9 @@ test("a pull request becomes a draft where the plan has drafts", async ({ github
 
   await as.maintainer("PATCH", { private: false });
   expect(await markDraft({ octokit: createClients(github)("stranger") }, pull)).toBe(false);
-  shop.news();
+  shop.takeEvents();
   expect([await markDraft(repository, pull), await markDraft(repository, pull)]).toEqual([true, true]);
-  expect(shop.news()).toEqual(["pull_request.converted_to_draft"]);
+  expect(shop.takeEvents()).toEqual(["pull_request.converted_to_draft"]);
   expect((await fetchPull(repository, 1)).draft).toBe(true);
   await expect(markDraft(repository, { ...pull, node: "PR_gone" })).rejects.toThrow("Could not resolve");
 });

@@ -88,7 +88,7 @@ test("a push needs write access and its webhook lists what changed", async ({ gi
   const after = await shop.commit({ "list.txt": "eggs\n", "new.txt": "new" }, "Restock\n\nAll of it.");
   await expect(shop.git("push", shop.remote(as.triager), "trunk")).rejects.toThrow("denied to triager");
   await shop.git("push", shop.remote(as.coppice), "trunk");
-  expect(shop.news()).toEqual(["push", "check_suite.requested"]);
+  expect(shop.takeEvents()).toEqual(["push", "check_suite.requested"]);
   expect(github.deliveries.at(-2).payload).toMatchObject({
     ref: "refs/heads/trunk",
     before: shop.first,
@@ -98,7 +98,7 @@ test("a push needs write access and its webhook lists what changed", async ({ gi
     commits: [{ message: "Restock\n\nAll of it.", added: ["new.txt"], modified: ["list.txt"] }],
   });
   await expect(shop.git("push", "origin", "HEAD:refs/pull/1/head")).rejects.toThrow("hidden ref");
-  expect(shop.news()).toEqual([]);
+  expect(shop.takeEvents()).toEqual([]);
 });
 
 test("an App may not push a workflow, but may build on one that a person pushed", async ({ as, shop }) => {

@@ -21,12 +21,12 @@ const on = (line, body) => ({ path: "list.txt", line, body });
 
 test("a review with inline comments is one event and one more for each", async ({ github, as, shop }) => {
   await shop.propose("more", list);
-  shop.news();
+  shop.takeEvents();
   const review = await as.maintainer("POST pulls/1/reviews", {
     event: "REQUEST_CHANGES",
     comments: [on(4, "Figs")],
   });
-  expect(shop.news()).toEqual(["pull_request_review.submitted", "pull_request_review_comment.created"]);
+  expect(shop.takeEvents()).toEqual(["pull_request_review.submitted", "pull_request_review_comment.created"]);
   expect(github.deliveries.at(-2).payload.review).toMatchObject({ state: "changes_requested", body: null });
   expect(await as.coppice("GET pulls/1/reviews")).toEqual([review]);
   expect(await as.coppice(`GET pulls/1/reviews/${review.id}`)).toMatchObject({ state: "CHANGES_REQUESTED" });

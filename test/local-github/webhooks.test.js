@@ -138,12 +138,12 @@ test("the App receives and does only what it asked for and the account accepted"
   await as.maintainer("POST issues", { title: "One" });
   await as.maintainer("POST issues/1/comments", { body: "Text" });
   await shop.push({ "a.txt": "a" });
-  expect(shop.news()).toEqual(["issue_comment.created"]);
+  expect(shop.takeEvents()).toEqual(["issue_comment.created"]);
   expect((await as.app("GET /app")).permissions).toEqual(permissions);
   expect((await as.app("GET installation")).permissions).toEqual(accepted);
   expect(await as.coppice.status("POST issues", { title: "Two" })).toBe(403);
 
   restore();
   await as.coppice("POST issues", { title: "Two" });
-  expect(shop.news()).toEqual(["issues.opened"]);
+  expect(shop.takeEvents()).toEqual(["issues.opened"]);
 });

@@ -47,7 +47,7 @@ export class DelegationSimulation extends Simulation {
       apply: async (_key, decide) => this.save(decide(this.issue, ++this.now)),
     };
     const workspace = { snapshot: async () => "base", restore: async () => {} };
-    return { engine: { store }, task: {}, workspace, issue: this.issue, thread: this.thread(letter) };
+    return { engine: { store }, claim: {}, workspace, issue: this.issue, thread: this.thread(letter) };
   }
 
   delegate(letter) {

@@ -2,7 +2,7 @@ import { repositorySchema } from "../../src/config/schema/repository.ts";
 import { getPrerequisites } from "../../src/threads/plans/tasks.ts";
 import { activeRun, getState, getThread } from "../../src/threads/model/state.ts";
 import { formatStatus } from "../../src/threads/wording/status.ts";
-import { comment, KEY, subject } from "../threads/inputs.js";
+import { comment, KEY, issueContext } from "../threads/inputs.js";
 import { Simulation } from "../threads/simulation.js";
 import { planBlock } from "../support/agent-tools.js";
 
@@ -30,14 +30,14 @@ export class PlanSimulation extends Simulation {
   apply(given) {
     const input = { ...given };
     const thread = getThread(this.issue, input.thread);
-    if (input.subject) input.subject = { ...input.subject, config: this.config };
+    if (input.issueContext) input.issueContext = { ...input.issueContext, config: this.config };
     if (input.config) input.config = this.config;
     if (input.task)
       Object.assign(input, { task: { title: "Split", body: this.body }, subIssues: this.subIssues });
     if (input.type === "run-started") Object.assign(input, this.getStartingPoint(thread));
     if (input.type === "run-ended" && thread.kind === "planner" && input.result.kind === "done") {
       input.result = { kind: "done", summary: this.answer };
-      input.choices = { offer: ["first", "second"], roles: ["reviewer"] };
+      input.choices = { harnessNames: ["first", "second"], roles: ["reviewer"] };
     }
     const known = new Set(this.outbox.keys());
     super.apply(input);
@@ -70,7 +70,7 @@ export class PlanSimulation extends Simulation {
     const [, name, text] = /^\/(\w+) ?(.*)$/s.exec(line);
     const count = this.said.length;
     this.postNotices();
-    this.apply(comment(name, text, { subject: subject(this.seen) }));
+    this.apply(comment(name, text, { issueContext: issueContext(this.seen) }));
     return this.said[count];
   }
 

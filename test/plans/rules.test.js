@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { hasLanded, isReady, getPrerequisites } from "../../src/threads/plans/tasks.ts";
 import { getState } from "../../src/threads/model/state.ts";
-import { comment, subject } from "../threads/inputs.js";
+import { comment, issueContext } from "../threads/inputs.js";
 import { ENDINGS } from "../threads/simulation.js";
 import { planBlock } from "../support/agent-tools.js";
 import { DIAMOND, labelled, PAIR, proposed, task } from "./plan-simulation.js";
@@ -54,7 +54,7 @@ describe("a planner", () => {
     planning.answer = planBlock({ tasks: PAIR });
     planning.work("a");
     planning.postNotices();
-    planning.apply(comment("plan", "go", { subject: subject(planning.seen), writtenAt }));
+    planning.apply(comment("plan", "go", { issueContext: issueContext(planning.seen), writtenAt }));
     expect(planning.said.at(-1)).toContain("newer than your comment");
     expect(planning.type("/plan go\n\nBut drop b.")).toContain("with nothing after it");
     expect(planning.type("/plan Go!")).toBe("Started `12-b`, `12-c`.");

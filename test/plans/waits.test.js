@@ -46,7 +46,7 @@ test.for([
   perform(goOn);
   expect(simulation.states()).toBe("blocked queued settled");
   simulation.end("b");
-  expect(simulation.start("a").message.news).toMatch(BOTH);
+  expect(simulation.start("a").message.updates).toMatch(BOTH);
 });
 
 test.for(["/retry", "/resume", "/agent Hurry"])(
@@ -57,7 +57,7 @@ test.for(["/retry", "/resume", "/agent Hurry"])(
     simulation.end("a", "empty");
     expect(simulation.states()).toBe("blocked working settled");
     simulation.end("b");
-    expect(simulation.start("a").message.news).toMatch(BOTH);
+    expect(simulation.start("a").message.updates).toMatch(BOTH);
   },
 );
 
@@ -66,7 +66,7 @@ test("results outlive a run that fails on them, when a follow-up takes its place
   simulation.end("b");
   simulation.end("a", "failed");
   simulation.commentAsPerson("/agent Try another way");
-  expect(simulation.start("a").message.evidence).toMatch(BOTH);
+  expect(simulation.start("a").message.supportingText).toMatch(BOTH);
 });
 
 test("a child that asks a person keeps its parent waiting, and the advice reaches the child", async () => {
@@ -74,7 +74,7 @@ test("a child that asks a person keeps its parent waiting, and the advice reache
   simulation.end("b", "asks");
   expect(simulation.states()).toBe("blocked needs-you settled");
   simulation.commentAsPerson(/`(\/agent.*?)<text>`/.exec(simulation.notices().at(-1))[1] + "The left one");
-  expect(simulation.start("b").message.news).toContain("The left one");
+  expect(simulation.start("b").message.updates).toContain("The left one");
   expect(simulation.states()).toBe("blocked working settled");
 });
 
@@ -82,11 +82,11 @@ test("a failed child that a person retries reports to its parent again", async (
   const simulation = await createWaitingParent();
   simulation.end("b", "failed");
   const advice = /`(\/retry.*?)`/.exec(simulation.notices().at(-1))[1];
-  expect(simulation.start("a").message.news).toContain("12-b (Help): failed");
+  expect(simulation.start("a").message.updates).toContain("12-b (Help): failed");
   simulation.commentAsPerson(advice);
   simulation.end("b");
   simulation.end("a", "empty");
-  expect(simulation.start("a").message.news).toContain("12-b (Help): finished");
+  expect(simulation.start("a").message.updates).toContain("12-b (Help): finished");
 });
 
 test("a person's /stop of a child wakes no agent", async () => {
@@ -95,7 +95,7 @@ test("a person's /stop of a child wakes no agent", async () => {
   simulation.end("b");
   expect(simulation.states()).toBe("blocked needs-you settled");
   simulation.commentAsPerson("/settle 12-b");
-  expect(simulation.start("a").message.news).toContain("12-b (Help): settled (by-hand)");
+  expect(simulation.start("a").message.updates).toContain("12-b (Help): settled (by-hand)");
 });
 
 test("a child waits for its own children without calling `wait`, and for none of its ancestors", async () => {
@@ -105,9 +105,9 @@ test("a child waits for its own children without calling `wait`, and for none of
   simulation.end("b");
   expect(simulation.states()).toBe("blocked blocked settled working");
   simulation.end("d");
-  expect(simulation.start("b").message.news).toContain("12-d (Help): finished");
+  expect(simulation.start("b").message.updates).toContain("12-d (Help): finished");
   simulation.end("b");
-  expect(simulation.start("a").message.news).toMatch(BOTH);
+  expect(simulation.start("a").message.updates).toMatch(BOTH);
 });
 
 test.for([
@@ -208,7 +208,7 @@ test("with delegation and waits in any order, every thread finishes or ends up w
       );
       expect(unfinished).toEqual([]);
       woken += issue.threads.filter(({ runs }) =>
-        runs.some(({ message }) => message.news?.includes("### Thread")),
+        runs.some(({ message }) => message.updates?.includes("### Thread")),
       ).length;
     }),
     { seed: 20261225, numRuns: 60 },

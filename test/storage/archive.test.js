@@ -100,10 +100,10 @@ test("a conversation and a checkpoint of format 1 open", async () => {
 
 test("a lost repository's threads expire, counted from the loss", async () => {
   const engine = await openEngine(server);
-  const { store, directory } = engine;
+  const { store, knownRepositories } = engine;
   await store.dispatch(KEY, labelled());
   await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
-  await directory.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  await knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
   const services = { engine, github: { installations: { list: async () => [] } } };
   async function isKept() {
     await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays: 90 });
@@ -116,12 +116,12 @@ test("a lost repository's threads expire, counted from the loss", async () => {
   await redis.hset("coppice:directory:lost", KEY.repo, "uninstalled");
   expect(await isKept()).toBe(true);
   await lostLongAgo();
-  await directory.setLost(KEY.repo, undefined);
-  await directory.setLost(KEY.repo, "suspended");
+  await knownRepositories.setLost(KEY.repo, undefined);
+  await knownRepositories.setLost(KEY.repo, "suspended");
   expect(await isKept()).toBe(true);
 
   await lostLongAgo();
-  await directory.setLost(KEY.repo, "uninstalled");
+  await knownRepositories.setLost(KEY.repo, "uninstalled");
   expect(await isKept()).toBe(false);
   const left = await redis.keys("*");
   expect(left.filter((key) => /^coppice:(issue|archive|latest|open|shelf):/.test(key))).toEqual([]);

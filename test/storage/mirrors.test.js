@@ -130,12 +130,12 @@ test("a mirror goes when it is long unused, and with its worktrees when its thre
   );
   const left = () => shell(join(directory, "repos"), "echo *");
   const engine = await openEngine(server);
-  await engine.directory.setLost(REPO, "removed");
+  await engine.knownRepositories.setLost(REPO, "removed");
   onTestFinished(new Janitor(engine, worktrees, { idle: 100, "retention-days": 90 }, log).start());
   await expect.poll(left).toBe("7 9");
   expect(await worktrees.list()).toHaveLength(1);
 
-  await engine.directory.record({ id: REPO, installation: 1, name: "maintainer/project" });
+  await engine.knownRepositories.record({ id: REPO, installation: 1, name: "maintainer/project" });
   await redis.hset("coppice:directory:lost-at", REPO, Date.now() - 91 * DAY);
   await expect.poll(left).toBe("9");
   expect(await worktrees.list()).toEqual([]);

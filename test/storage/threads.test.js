@@ -41,7 +41,7 @@ test("a large file is stored once, a closed PR frees it, and an empty disk gets 
   await testbed.withRedis(async (redis) => {
     const { threads } = JSON.parse(await redis.hget(`coppice:issue:${repo.id}/1`, "json"));
     const span = getRunRange(threads[0].runs[2]);
-    await new Outbox(redis, EFFECTS).plan(key, { effect: { type: "diff", id: "run-3", ...span } });
+    await new Outbox(redis, EFFECTS).addEffect(key, { effect: { type: "diff", id: "run-3", ...span } });
     await expect
       .poll(() => redis.get(`coppice:cache:${diffCacheKey(repo.id, span)}`))
       .toContain(" 1\\n+2\\n");

@@ -20,7 +20,7 @@ async function upgrade(memos) {
 
 test("an upgrade keeps what was posted, and the branches that wait for CI", async () => {
   const engine = await openEngine(server);
-  await engine.directory.record({ id: 7, installation: 1, name: "maintainer/project" });
+  await engine.knownRepositories.record({ id: 7, installation: 1, name: "maintainer/project" });
   await upgrade({
     "together:7:3": "together/3/outside/abc",
     "said:7:all:notice checkout-abc": true,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { getState } from "../../src/threads/model/state.ts";
-import { comment, subject } from "./inputs.js";
+import { comment, issueContext } from "./inputs.js";
 import { Simulation } from "./simulation.js";
 
 function inReview() {
@@ -25,7 +25,7 @@ function interrupted(command, text = "") {
 test("a follow-up waits behind a request that was snoozed, and includes one that was stopped", () => {
   expect(queuedTexts(interrupted("snooze", "2h"))).toEqual(["first", "second"]);
   expect(interrupted("stop").thread(0).queue).toMatchObject([
-    { text: "second", evidence: expect.stringMatching(/left unfinished[^]*first/) },
+    { text: "second", supportingText: expect.stringMatching(/left unfinished[^]*first/) },
   ]);
 });
 
@@ -64,7 +64,9 @@ test("checks that failed while a message waited are fixed once that changes noth
 test("a fork of a person's PR goes on after that PR is closed", () => {
   const simulation = new Simulation();
   const pull = { commit: "theirs", base: "main", movedSince: false };
-  simulation.apply(comment("fork", "", { subject: { ...subject(simulation.seen), isPull: true }, pull }));
+  simulation.apply(
+    comment("fork", "", { issueContext: { ...issueContext(simulation.seen), isPull: true }, pull }),
+  );
   for (const job of ["run", "run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
   simulation.change((github) => (github.open = false));
   simulation.comment("agent", "more", 0);
@@ -102,9 +104,12 @@ test("a /steer for a turn that is being restarted keeps its context", () => {
   simulation.perform("run/12-a");
   simulation.perform("run/12-a", "crashed");
   simulation.apply(
-    comment("steer", "and this", { subject: subject(simulation.seen), evidence: "See line 3." }),
+    comment("steer", "and this", {
+      issueContext: issueContext(simulation.seen),
+      supportingText: "See line 3.",
+    }),
   );
   expect(simulation.thread(0).queue).toMatchObject([
-    { text: expect.stringContaining("and this"), evidence: expect.stringContaining("See line 3.") },
+    { text: expect.stringContaining("and this"), supportingText: expect.stringContaining("See line 3.") },
   ]);
 });

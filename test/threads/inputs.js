@@ -4,9 +4,9 @@ export const KEY = { repo: 7, number: 12 };
 export const config = repositorySchema.parse({});
 const actor = { login: "maintainer", writer: true };
 const task = { title: "Export CSV", body: "As UTF-8." };
-const offer = ["first", "second"];
+const harnessNames = ["first", "second"];
 
-export const subject = (seen = { at: 1, open: true, labels: ["agent"], pulls: [] }) => ({
+export const issueContext = (seen = { at: 1, open: true, labels: ["agent"], pulls: [] }) => ({
   key: KEY,
   installation: 1,
   isPull: false,
@@ -16,24 +16,24 @@ export const subject = (seen = { at: 1, open: true, labels: ["agent"], pulls: []
 
 export const labelled = (rest) => ({
   type: "labelled",
-  subject: subject(),
+  issueContext: issueContext(),
   label: "agent",
   actor,
   task,
-  offer,
+  harnessNames,
   at: 1,
   ...rest,
 });
 
 export const comment = (name, text, rest) => ({
   type: "commented",
-  subject: subject(),
+  issueContext: issueContext(),
   actor,
   name,
   text,
   place: { number: KEY.number },
   task,
-  offer,
+  harnessNames,
   spending: { dayLimit: {} },
   ...rest,
 });

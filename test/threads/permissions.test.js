@@ -66,6 +66,6 @@ test.each([
   simulation.comment("agent", "blue", 0);
   expect(getState(simulation.thread(0))).toBe("queued");
   expect(simulation.thread(0).queue).toMatchObject([
-    { news: expect.stringMatching(/Red or blue[^]*answered:\s+blue/) },
+    { updates: expect.stringMatching(/Red or blue[^]*answered:\s+blue/) },
   ]);
 });

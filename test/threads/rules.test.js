@@ -4,7 +4,7 @@ import { parseIssue } from "../../src/threads/model/documents.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
 import { getState } from "../../src/threads/model/state.ts";
 import { formatStatus } from "../../src/threads/wording/status.ts";
-import { comment, config, KEY, subject } from "./inputs.js";
+import { comment, config, KEY, issueContext } from "./inputs.js";
 import { ENDINGS, Simulation } from "./simulation.js";
 
 const COMMENTS = [
@@ -98,7 +98,7 @@ function step(simulation, [kind, number, what]) {
   if (kind === "stranger")
     simulation.apply(
       comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), {
-        subject: subject(simulation.seen),
+        issueContext: issueContext(simulation.seen),
         actor: { login: "stranger", writer: false },
       }),
     );

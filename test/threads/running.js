@@ -1,4 +1,4 @@
-import { comment, subject } from "./inputs.js";
+import { comment, issueContext } from "./inputs.js";
 import { Simulation } from "./simulation.js";
 
 export function running() {
@@ -11,6 +11,6 @@ export function running() {
 /** Gives Coppice's reply. */
 export function say(simulation, name, text, rest) {
   simulation.outbox.clear();
-  simulation.apply(comment(name, text, { subject: subject(simulation.seen), ...rest }));
+  simulation.apply(comment(name, text, { issueContext: issueContext(simulation.seen), ...rest }));
   return [...simulation.outbox.values()].findLast(({ type }) => type === "notice")?.body;
 }

@@ -1,8 +1,8 @@
 import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { effectKey } from "../../src/engine/queue/policy.ts";
-import { activeRun, getStep, getThread } from "../../src/threads/model/state.ts";
-import { comment, config, KEY, labelled, subject } from "./inputs.js";
+import { activeRun, getNextAction, getThread } from "../../src/threads/model/state.ts";
+import { comment, config, KEY, labelled, issueContext } from "./inputs.js";
 
 const RESULTS = {
   done: { kind: "done", summary: "Done." },
@@ -44,7 +44,7 @@ export class Simulation {
 
   label(label) {
     this.github.labels = [...new Set([...this.github.labels, label])];
-    this.apply(labelled({ label, subject: subject(this.seen), at: this.now }));
+    this.apply(labelled({ label, issueContext: issueContext(this.seen), at: this.now }));
   }
 
   postNotices() {
@@ -55,7 +55,7 @@ export class Simulation {
   comment(name, text, index) {
     this.postNotices();
     const place = { number: this.thread(index)?.pull?.number ?? KEY.number };
-    this.apply(comment(name, text, { subject: subject(this.seen), place }));
+    this.apply(comment(name, text, { issueContext: issueContext(this.seen), place }));
   }
 
   change(edit, { reopened = false, pull } = {}) {
@@ -77,10 +77,10 @@ export class Simulation {
     if (act === "review") {
       return this.apply({
         type: "changes-requested",
-        subject: subject(this.seen),
+        issueContext: issueContext(this.seen),
         pull: pull.number,
         by: "maintainer",
-        evidence: "No.",
+        supportingText: "No.",
       });
     }
     if (act === "ci")
@@ -88,7 +88,7 @@ export class Simulation {
         type: "ci-failed",
         thread: this.thread(index).id,
         head: pull.head,
-        evidence: "Red.",
+        supportingText: "Red.",
       });
     this.change(() => (pull.state = act));
   }
@@ -99,8 +99,8 @@ export class Simulation {
     const thread = getThread(this.issue, effect.thread);
     this.outbox.delete(key);
     if (effect.type === "run") this.run(effect, thread, ending);
-    if (effect.type === "verify" && getStep(thread) === "verify") this.verify(thread, ending);
-    if (effect.type === "publish" && getStep(thread) === "publish") this.publish(thread);
+    if (effect.type === "verify" && getNextAction(thread) === "verify") this.verify(thread, ending);
+    if (effect.type === "publish" && getNextAction(thread) === "publish") this.publish(thread);
     if (effect.type === "ask" && thread.questions.queue[0]) {
       this.apply({
         type: "answered",
@@ -191,12 +191,13 @@ export class Simulation {
       ...this.github.pulls.filter((other) => other.number !== number),
       { number, state: "open", head, base: "main" },
     ];
-    if (pull?.state !== "open") this.apply({ type: "pull-opened", thread: id, number, head, drafted: false });
+    if (pull?.state !== "open")
+      this.apply({ type: "pull-opened", thread: id, number, head, isDraftByCoppice: false });
     this.apply({
       type: "published",
       thread: id,
       round: publishing.pending.round,
-      drafted: false,
+      isDraftByCoppice: false,
       diff: { files: 1, added: 1, removed: 0 },
     });
   }

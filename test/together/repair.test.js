@@ -89,7 +89,7 @@ test("an approved PR and a person's are left alone and offered /stack, which fix
   const before = await heads();
   const top = await oldest.push({ colour: "blue\n", shape: "circle\n" });
 
-  expect(await approved.reply()).toContain("Coppice leaves it as it is. `/stack #1` mends it.");
+  expect(await approved.reply()).toContain("Coppice leaves it as it is. `/stack #1` fixes it.");
   await persons.shows("It conflicts with #1 in `shape`. `/stack #1`");
   await expectIdleInState(repo, approved);
   expect(await heads()).toEqual(before);

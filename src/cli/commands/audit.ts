@@ -5,7 +5,7 @@ import { printableLine } from "../../text/printable.ts";
 export async function run({ repo, last, json }: { repo?: string; last: string; json?: boolean }) {
   if (!/^[1-9]\d{0,5}$/.test(last)) throw new ConfigError("--last takes a number of lines, such as 100.");
   return withRunningServer(async (records) => {
-    const known = await records.directory.all();
+    const known = await records.knownRepositories.all();
     const chosen = known.filter(({ name }) => name.toLowerCase() === (repo ?? name).toLowerCase());
     if (repo !== undefined && chosen.length === 0)
       throw new ConfigError(

@@ -11,8 +11,8 @@ const MAX_PER_SECTION = { text: 20, json: 10_000 };
 type Status = Awaited<ReturnType<typeof readStatus>>;
 
 async function readStatus(records: Records, maxIssues: number) {
-  const { dashboard, directory, ledger, registry } = records;
-  const repositories = await directory.all();
+  const { dashboard, knownRepositories, ledger, registry } = records;
+  const repositories = await knownRepositories.all();
   const ids = repositories.map(({ id }) => id);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
   const pages = await Promise.all(

@@ -28,7 +28,7 @@ export function firstWord(text: string): [word: string, rest: string] {
  */
 export function parseArguments(
   input: string,
-  syntax: { flags: Record<string, string | undefined>; offer?: HarnessNames },
+  syntax: { flags: Record<string, string | undefined>; harnessNames?: HarnessNames },
 ): Arguments | Refusal {
   const found: Arguments = { agents: [], flags: new Map(), text: input.trim() };
   for (;;) {
@@ -44,7 +44,7 @@ export function parseArguments(
         return refuse(`\`--${name}\` needs a value: \`--${name} <${syntax.flags[name]}>\`.`);
       found.flags.set(name, value);
     } else {
-      const agent = syntax.offer && parseAgent(word, rest === "", syntax.offer);
+      const agent = syntax.harnessNames && parseAgent(word, rest === "", syntax.harnessNames);
       if (!agent) return found;
       if ("refusal" in agent) return agent;
       found.agents.push(agent);
@@ -53,14 +53,14 @@ export function parseArguments(
   }
 }
 
-function parseAgent(word: string, last: boolean, offer: HarnessNames): Agent | Refusal | undefined {
+function parseAgent(word: string, last: boolean, harnessNames: HarnessNames): Agent | Refusal | undefined {
   const [, name, model] = AGENT.exec(word) ?? [];
   if (name === undefined) return undefined;
   const harness = name.toLowerCase();
-  const choice = chooseHarness(harness, offer);
+  const choice = chooseHarness(harness, harnessNames);
   if ("harness" in choice) return model === undefined ? choice : { ...choice, model };
   const mistyped =
-    (last || model !== undefined) && harness.length > 3 && nearest(harness, offer) !== undefined;
+    (last || model !== undefined) && harness.length > 3 && nearest(harness, harnessNames) !== undefined;
   return mistyped || WELL_KNOWN.includes(harness.replace(/@.*/, "")) ? refuse(choice.problem) : undefined;
 }
 

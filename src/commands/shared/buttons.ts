@@ -9,7 +9,7 @@ import { COMMANDS, getCommand } from "./list.ts";
 /** The operator has no login, and acts as the person who started the thread. */
 export interface ButtonUser {
   login?: string;
-  offer: HarnessNames;
+  harnessNames: HarnessNames;
   spending: Spending;
 }
 
@@ -20,10 +20,14 @@ export const getButtons = (thread: Thread, alternatives: number): (Button & { na
 export const getApprovalToken = ({ permissions, proposal }: Thread) =>
   [permissions.request?.shown?.notice, proposal?.shown.notice].join();
 
-function runCommand(command: Command, text: string, { login, offer, spending }: ButtonUser): ThreadChange {
+function runCommand(
+  command: Command,
+  text: string,
+  { login, harnessNames, spending }: ButtonUser,
+): ThreadChange {
   return (draft, thread) => {
     const actor: Actor = { login: login ?? thread.askedBy, writer: true, operator: login ? undefined : true };
-    return runOnThread(command, draft, thread, { text, actor, offer, spending }, "dashboard");
+    return runOnThread(command, draft, thread, { text, actor, harnessNames, spending }, "dashboard");
   };
 }
 

@@ -25,7 +25,7 @@ export function runOnThread(
   command: Command,
   draft: IssueDraft,
   thread: Thread,
-  input: Pick<CommandRequest, "text" | "actor" | "offer" | "spending">,
+  input: Pick<CommandRequest, "text" | "actor" | "harnessNames" | "spending">,
   via: "tool" | "dashboard",
 ): Answer {
   const { name } = command;
@@ -36,17 +36,22 @@ export function runOnThread(
 }
 
 /** Runs a command for an agent. The reply goes to the agent, and is not posted. */
-export function asAgent(command: Command, text: string, actor: Actor, offer: HarnessNames): ThreadChange {
+export function asAgent(
+  command: Command,
+  text: string,
+  actor: Actor,
+  harnessNames: HarnessNames,
+): ThreadChange {
   return (draft, thread) => {
     if (!command.forAgents) return refuse(`An agent cannot use /${command.name}.`);
     if (needsHuman(thread))
       return refuse(
         `Only a person can move thread ${thread.id} on. ${withoutCommands(explainState(thread))}`,
       );
-    const input = { text, actor, offer, spending: { dayLimit: {} } };
+    const input = { text, actor, harnessNames, spending: { dayLimit: {} } };
     const answer = runOnThread(command, draft, thread, input, "tool");
     if ("refusal" in answer) return refuse(withoutCommands(answer.refusal));
     // A passive command's reply quotes other people's text, which must stay whole.
-    return answer.reply && !command.passive ? { reply: withoutCommands(answer.reply) } : answer;
+    return answer.reply && !command.changesNoCode ? { reply: withoutCommands(answer.reply) } : answer;
   };
 }

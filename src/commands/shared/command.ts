@@ -4,7 +4,7 @@ import type { Commented } from "../../threads/model/inputs.ts";
 import { formatIds } from "../../threads/wording/format.ts";
 import { NO_THREAD } from "../../threads/wording/notices.ts";
 
-export interface CommandRequest extends Omit<Commented, "type" | "subject"> {
+export interface CommandRequest extends Omit<Commented, "type" | "issueContext"> {
   draft: IssueDraft;
   /** The threads that it may apply to: the PR's, the named one, or else the issue's. */
   threads: Thread[];
@@ -38,13 +38,13 @@ interface Description {
   syntax: string;
   summary: string;
   /** It changes no code. So a review that contains it still counts, and it is obeyed even if it arrives late. */
-  passive?: true;
+  changesNoCode?: true;
   /** An agent may use it, through a tool, on a thread that it directs. */
   forAgents?: true;
   /** It approves something that Coppice has posted. */
   approves?: true;
   /** Whether it stops work. A command that was written before it but arrives after it is refused. */
-  halts?(text: string): boolean;
+  stopsWork?(text: string): boolean;
   /** The dashboard offers it on a thread's page. */
   button?: Button;
 }

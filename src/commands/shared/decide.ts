@@ -14,7 +14,7 @@ import { COMMAND_NAMES, getCommand } from "./list.ts";
 
 /** Applies an input to a document. Returns the new document and its effects. */
 export function decide(stored: Issue | undefined, input: Input, now: number) {
-  const draft = createDraft(stored, "subject" in input ? input.subject : undefined, now);
+  const draft = createDraft(stored, "issueContext" in input ? input.issueContext : undefined, now);
   if (!draft) return undefined;
   if (input.type === "commented") return finishDecision(stored, applyCommand(draft, input));
   applyEvent(draft, input);
@@ -50,7 +50,7 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
     return untouched;
   }
   // Recorded even if the command is refused: the command that it should stop may not have arrived yet.
-  if (writtenAt && getCommand(name)?.halts?.(text))
+  if (writtenAt && getCommand(name)?.stopsWork?.(text))
     untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
   const changed = new IssueDraft(untouched.issue, untouched.now);
   changed.auditEntry = auditEntry;
@@ -74,7 +74,7 @@ function runCommand(draft: IssueDraft, comment: Commented): Answer {
   }
   const { issue } = draft;
   const precedesStop = writtenAt < (issue.stopRequestedAt ?? 0);
-  if (precedesStop && !command.passive && !command.halts?.(text))
+  if (precedesStop && !command.changesNoCode && !command.stopsWork?.(text))
     return refuse(
       `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,
     );

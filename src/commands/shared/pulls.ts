@@ -52,12 +52,19 @@ export function queueMerge(
   if (halfDone !== undefined && !thread.merges.unresolved) return refuse(HALF_DONE);
 
   const repair = getHeadStatus(thread)?.repair;
-  const evidence = !merge.choices && repair?.pull === merge.pull ? repair?.log : undefined;
+  const supportingText = !merge.choices && repair?.pull === merge.pull ? repair?.log : undefined;
   // This replaces a queued repair, and keeps the branch and old tip of an unfinished restack.
   const waiting = thread.unfinished?.merge;
   thread.queue = thread.queue.filter((message) => message.merge?.automatic !== "repair");
   releaseHold(thread);
   const wanted = { branch: waiting?.branch, oldTip: waiting?.oldTip, ...merge };
-  enqueue(draft, thread, { origin: "merge", by: actor.login, text, replyTo: place, merge: wanted, evidence });
+  enqueue(draft, thread, {
+    origin: "merge",
+    by: actor.login,
+    text,
+    replyTo: place,
+    merge: wanted,
+    supportingText,
+  });
   return replyIfQueued(thread);
 }

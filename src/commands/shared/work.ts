@@ -2,7 +2,7 @@ import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import { MAX_QUEUED, MAX_THREADS } from "../../threads/issue/transitions.ts";
 import type { Agent, Message, Thread } from "../../threads/model/documents.ts";
-import { activeRun, getStep, hasOpenIssue, isMerged } from "../../threads/model/state.ts";
+import { activeRun, getNextAction, hasOpenIssue, isMerged } from "../../threads/model/state.ts";
 import { noThreadWithoutIssue } from "../../threads/wording/base-changes.ts";
 import { TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
 import { type Answer, type CommandRequest, type Refusal, refuse } from "./command.ts";
@@ -16,12 +16,12 @@ export function whyClosed({ issue }: IssueDraft, thread?: Thread): Refusal | und
 }
 
 /** The agent for a new thread, or why none can start. */
-export function agentToStart({ draft, offer }: CommandRequest, chosen?: Agent): Agent | Refusal {
+export function agentToStart({ draft, harnessNames }: CommandRequest, chosen?: Agent): Agent | Refusal {
   const { threads, config } = draft.issue;
   const refusal = whyClosed(draft);
   if (refusal) return refusal;
   if (threads.length >= MAX_THREADS) return refuse(TOO_MANY_THREADS);
-  const choice = chosen ?? chooseHarness(config.harness, offer);
+  const choice = chosen ?? chooseHarness(config.harness, harnessNames);
   return "problem" in choice ? refuse(choice.problem) : choice;
 }
 
@@ -37,13 +37,16 @@ export function prepareForWork(draft: IssueDraft, thread: Thread): Refusal | und
   return whyClosed(draft, thread);
 }
 
-export function buildMessage({ actor, text, evidence, place }: CommandRequest, origin: Message["origin"]) {
-  return { origin, by: actor.login, text, evidence, replyTo: actor.agent ? undefined : place };
+export function buildMessage(
+  { actor, text, supportingText, place }: CommandRequest,
+  origin: Message["origin"],
+) {
+  return { origin, by: actor.login, text, supportingText, replyTo: actor.agent ? undefined : place };
 }
 
 /** Replies only if the new message has to wait. Otherwise the run's result is the reply. */
 export function replyIfQueued(thread: Thread): Answer {
-  if (getStep(thread) === "run" && thread.queue.length === 1) return {};
+  if (getNextAction(thread) === "run" && thread.queue.length === 1) return {};
   return {
     reply: `Queued as message ${thread.queue.length} of thread \`${thread.id}\`. \`/queue\` shows what waits.`,
   };

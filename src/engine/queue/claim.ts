@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
-import type { Again, Claim, Lease, Outbox, Pending } from "./outbox.ts";
+import type { Again, StoredClaim, Lease, Outbox, Pending } from "./outbox.ts";
 import { LeaseGuard } from "./lease-guard.ts";
 
 const MAX_BACK_OFF_MS = 5 * 60_000;
 
-export interface Task extends Claim {
+export interface Claim extends StoredClaim {
   lease: Lease;
   /** Aborts when the lease is lost. From then on the job may change nothing. */
   lost: AbortSignal;
@@ -18,7 +18,7 @@ export interface Task extends Claim {
  * `needs`. `retry` and `failed` give an error: the first backs off, and the second ends the effect with a failed job.
  */
 export type JobResult = void | { wait: number; needs?: string[] } | { retry: unknown } | { failed: unknown };
-export type JobHandler = (task: Task) => Promise<JobResult>;
+export type JobHandler = (claim: Claim) => Promise<JobResult>;
 
 interface Settings {
   outbox: Outbox;

@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { type IssueKey, issueKeySchema } from "../../threads/model/documents.ts";
-import { type Effect, effectSchema, type PlannedEffect } from "../../threads/model/effects.ts";
+import { type Effect, effectSchema, type EffectRequest } from "../../threads/model/effects.ts";
 import { DEFAULT_TIMERS, effectKey, type QueuePolicies } from "./policy.ts";
 import { formatKey, PREFIX, script } from "../redis/client.ts";
 
@@ -19,7 +19,7 @@ const claimSchema = z
 /** An effect that needs a job. Its id is `REPO/NUMBER/TYPE`, and then its key if it has one. */
 export type Pending = z.output<typeof pendingSchema>;
 /** `tries` counts this try, and those that failed or whose worker died. */
-export type Claim = z.output<typeof claimSchema>;
+export type StoredClaim = z.output<typeof claimSchema>;
 
 export interface Lease {
   id: string;
@@ -39,7 +39,7 @@ export const toPending = (entries: Entry[]): Pending[] =>
   entries.map(({ id, at }) => ({ id, delay: Math.max(0, at - Date.now()) }));
 
 /** Lua: writes `a.effects` to the outbox. `due` holds each effect, by the time at which the sweep looks at it. */
-export const PLAN = `
+export const ADD_EFFECTS = `
 for _, e in ipairs(a.effects) do
   local key = P .. 'effect:' .. e.id
   redis.call('HSET', key, 'body', e.body, 'queue', e.queue, 'at', e.at, 'slot', e.slot, 'limit', e.limit, 'tries', 0)
@@ -49,7 +49,7 @@ for _, e in ipairs(a.effects) do
 end
 `;
 
-const plan = script(PLAN);
+const addEffects = script(ADD_EFFECTS);
 
 /** Lua: `slots` are the sets in which an effect counts against the limits of its repository and its worker. */
 const SLOTS = `
@@ -140,7 +140,7 @@ export class Outbox {
   /** What `PLAN` takes in `a.effects`. */
   buildEntry(
     { repo, number }: IssueKey,
-    { effect, on = number, at = 0, slot, needs = [], prefers = "" }: PlannedEffect,
+    { effect, on = number, at = 0, slot, needs = [], prefers = "" }: EffectRequest,
   ) {
     const key = { repo, number: on };
     return {
@@ -155,9 +155,9 @@ export class Outbox {
     };
   }
 
-  async plan(key: IssueKey, planned: PlannedEffect): Promise<Pending[]> {
-    const effects = [this.buildEntry(key, planned)];
-    await plan(this.redis, { effects });
+  async addEffect(key: IssueKey, request: EffectRequest): Promise<Pending[]> {
+    const effects = [this.buildEntry(key, request)];
+    await addEffects(this.redis, { effects });
     return toPending(effects);
   }
 
@@ -174,7 +174,7 @@ export class Outbox {
   }
 
   /** `Pending` when the effect is not due yet. Nothing when it is done, leased by another, or given to another `worker`. */
-  async claim(lease: Lease, worker?: string): Promise<Claim | Pending | undefined> {
+  async claim(lease: Lease, worker?: string): Promise<StoredClaim | Pending | undefined> {
     const reply = await claim(this.redis, { ...lease, leaseMs: this.timers.lease, worker });
     return reply === null ? undefined : z.union([pendingSchema, claimSchema]).parse(reply);
   }
@@ -183,7 +183,7 @@ export class Outbox {
     return (await renew(this.redis, { ...lease, leaseMs: this.timers.lease })) === 1;
   }
 
-  /** The effect is done, unless it is to run `again` or was planned again in the meantime. */
+  /** The effect is done, unless it is to run `again` or was added again in the meantime. */
   async release(lease: Lease, version: number, again?: Again): Promise<Pending | undefined> {
     return parsePending(await release(this.redis, { ...lease, version, again }));
   }

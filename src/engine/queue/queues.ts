@@ -21,7 +21,7 @@ const JOB_OPTIONS = {
 const STREAMS = { events: { maxLen: 100 } };
 const PRIORITIES = { normal: 0, low: 1 };
 
-/** A job carries the id of its effect in the outbox or, if a job scheduler made it, an effect to plan. */
+/** A job carries the id of its effect in the outbox or, if a job scheduler made it, an effect to add. */
 const jobDataSchema = z.union([z.object({ key: z.string() }), z.object({ effect: z.looseObject({}) })]);
 
 /** Has BullMQ try the job again after `delay`, which the outbox has noted too. */
@@ -75,7 +75,7 @@ export class Queues {
     }
   }
 
-  /** Has BullMQ plan the effect at each interval, unless it is still to be done. One that has a `count` gets the turn's number. */
+  /** Has BullMQ add the effect at each interval, unless it is still pending. Its `count`, if it has one, says how often so far. */
   async repeat(effect: Effect, every: number): Promise<void> {
     const template = { name: effect.type, data: { effect } };
     await this.getQueue("short").upsertJobScheduler(
@@ -146,7 +146,7 @@ export class Queues {
     if ("effect" in data) {
       const scheduler = await this.getQueue("short").getJobScheduler(job.name);
       const effect = effectSchema.parse({ ...data.effect, count: scheduler?.iterationCount ?? 0 });
-      if (!(await outbox.has(APP, effect))) await this.enqueue(await outbox.plan(APP, { effect }));
+      if (!(await outbox.has(APP, effect))) await this.enqueue(await outbox.addEffect(APP, { effect }));
       return;
     }
     const id = data.key;

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type AccessLoss, accessLossSchema } from "../../threads/model/documents.ts";
 import { PREFIX, script } from "../redis/client.ts";
 
+/** `directory` is the key's name since format 1. */
 const KEY = `${PREFIX}directory`;
 const LOST = `${KEY}:lost`;
 const LOST_AT = `${KEY}:lost-at`;
@@ -39,7 +40,7 @@ return redis.call('HGET', '${LOST_AT}', a.id)
 `);
 
 /** The repositories that Coppice knows, with the `owner/name` and the installation that each had when last seen. */
-export class Directory {
+export class KnownRepositories {
   constructor(private readonly redis: Redis) {}
 
   async record({ id, installation, name }: KnownRepository): Promise<void> {

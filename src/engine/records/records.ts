@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { Audit } from "./audit.ts";
 import { DashboardIndex } from "./dashboard-index.ts";
-import { Directory } from "./known-repositories.ts";
+import { KnownRepositories } from "./known-repositories.ts";
 import { RESTORED_KEY } from "../format.ts";
 import { Ledger } from "./ledger.ts";
 import type { Timers } from "../queue/policy.ts";
@@ -14,7 +14,7 @@ import { Vault } from "./vault.ts";
 export class Records {
   readonly audit: Audit;
   readonly dashboard: DashboardIndex;
-  readonly directory: Directory;
+  readonly knownRepositories: KnownRepositories;
   readonly ledger: Ledger;
   readonly reports: Reports;
   readonly registry: WorkerRegistry;
@@ -26,7 +26,7 @@ export class Records {
   ) {
     this.audit = new Audit(redis);
     this.dashboard = new DashboardIndex(redis);
-    this.directory = new Directory(redis);
+    this.knownRepositories = new KnownRepositories(redis);
     this.ledger = new Ledger(redis);
     this.reports = new Reports(redis);
     this.registry = new WorkerRegistry(redis, timers);

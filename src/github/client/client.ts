@@ -15,7 +15,7 @@ const REPOSITORY_TTL_MS = 60_000;
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
 
 /** Records each repository that is looked up. */
-export interface Directory {
+export interface KnownRepositories {
   record(seen: { id: number; installation: number; name: string }): Promise<void>;
 }
 
@@ -42,7 +42,7 @@ export class GitHub {
     private readonly asApp: ProbotOctokit,
     private readonly transport: Transport,
     cache: SharedCache,
-    private readonly directory: Directory,
+    private readonly knownRepositories: KnownRepositories,
   ) {
     this.deliveries = new Deliveries(asApp);
     transport.wrapAppClient(asApp);
@@ -100,7 +100,7 @@ export class GitHub {
       const { installation, repo: id } = access;
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
       access.signal.throwIfAborted();
-      await this.directory.record({ id, installation, name: found.full_name });
+      await this.knownRepositories.record({ id, installation, name: found.full_name });
       return found;
     };
 
@@ -113,7 +113,7 @@ export class GitHub {
     return {
       id: access.repo,
       octokit,
-      at: { owner: found.owner.login, repo: found.name },
+      repoParams: { owner: found.owner.login, repo: found.name },
       cloneUrl: found.clone_url,
       app: await this.app(),
       token,

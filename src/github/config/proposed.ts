@@ -5,7 +5,7 @@ const PAGE_SIZE = 100;
 
 /** Files are sorted by path, so for `.github` the first page is nearly always enough. */
 export async function pullChangesAny(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   pull: number,
   paths: string[],
 ): Promise<boolean> {
@@ -13,7 +13,7 @@ export async function pullChangesAny(
     // 422 is for a diff that GitHub cannot make.
     const reply = await ignoreStatus(
       [404, 422],
-      octokit.rest.pulls.listFiles({ ...at, pull_number: pull, per_page: PAGE_SIZE, page }),
+      octokit.rest.pulls.listFiles({ ...repoParams, pull_number: pull, per_page: PAGE_SIZE, page }),
     );
     const files = reply?.data ?? [];
     if (files.some((file) => paths.includes(file.filename) || paths.includes(file.previous_filename ?? "")))

@@ -24,7 +24,7 @@ export async function fetchRepoConfig(
   repository: Repository,
   { fromMirror, inherit = true }: Options = {},
 ): Promise<ParsedConfig> {
-  const { owner, repo } = repository.at;
+  const { owner, repo } = repository.repoParams;
   const own = await readOwnFiles(repository, fromMirror);
   if (own.length > 0) return parseRepositoryConfig(own);
   if (repo.toLowerCase() === FALLBACK_REPOSITORY)
@@ -59,11 +59,11 @@ export async function fetchFiles(
 
 /** Undefined only if GitHub says that there is no such file. Any other failure is thrown. */
 async function fetchFile(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   path: string,
   ref?: string,
 ): Promise<ConfigFile | undefined> {
-  const data = (await ignoreStatus([404], octokit.rest.repos.getContent({ ...at, path, ref })))?.data;
+  const data = (await ignoreStatus([404], octokit.rest.repos.getContent({ ...repoParams, path, ref })))?.data;
   if (!data || !("content" in data)) return undefined;
   return {
     name: path,

@@ -20,17 +20,17 @@ const eventSchema = z.object({
 export type ChangedIssue = Awaited<ReturnType<typeof fetchChangedIssues>>[number];
 
 /** The issues and PRs updated since then. In a quiet repository, reconciling needs only this request. */
-export function fetchChangedIssues({ octokit, at }: Repository, since: number) {
+export function fetchChangedIssues({ octokit, repoParams }: Repository, since: number) {
   // Sorted by creation: an order by update could shift between pages.
-  const query = { ...at, sort: "created", direction: "asc", state: "all", per_page: 100 } as const;
+  const query = { ...repoParams, sort: "created", direction: "asc", state: "all", per_page: 100 } as const;
   return octokit.paginate(octokit.rest.issues.listForRepo, { ...query, since: toTimestamp(since) });
 }
 
 /** Labels, closings, reopenings and renamings, oldest first. */
-export async function fetchEventsSince({ octokit, at }: Repository, since: number) {
+export async function fetchEventsSince({ octokit, repoParams }: Repository, since: number) {
   const all = await octokit.paginate(
     octokit.rest.issues.listEventsForRepo,
-    { ...at, per_page: 100 },
+    { ...repoParams, per_page: 100 },
     ({ data }, done) => {
       const events = z.array(eventSchema).parse(data);
       const recent = events.filter(({ created_at }) => Date.parse(created_at) >= since);
@@ -43,8 +43,8 @@ export async function fetchEventsSince({ octokit, at }: Repository, since: numbe
 
 const parseIssueNumber = (url: string) => Number(url.split("/").at(-1));
 
-export async function fetchCommentsSince({ octokit, at }: Repository, since: number) {
-  const recent = { ...at, since: toTimestamp(since), per_page: 100 };
+export async function fetchCommentsSince({ octokit, repoParams }: Repository, since: number) {
+  const recent = { ...repoParams, since: toTimestamp(since), per_page: 100 };
   const [plain, inline] = await Promise.all([
     octokit.paginate(octokit.rest.issues.listCommentsForRepo, recent),
     octokit.paginate(octokit.rest.pulls.listReviewCommentsForRepo, recent),
@@ -57,12 +57,12 @@ export async function fetchCommentsSince({ octokit, at }: Repository, since: num
 
 /** Whether its description may have changed since then. GitHub's times have whole seconds. */
 export async function wasEditedSince(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   { number, isPull }: { number: number; isPull: boolean },
   time: number,
 ) {
   const query = LAST_EDIT.replace("KIND", isPull ? "pullRequest" : "issue");
-  const reply = await octokit.graphql(query, { ...at, number });
+  const reply = await octokit.graphql(query, { ...repoParams, number });
   const [{ lastEditedAt } = { lastEditedAt: null }] = Object.values(editSchema.parse(reply).repository);
   return lastEditedAt !== null && Date.parse(lastEditedAt) >= time;
 }

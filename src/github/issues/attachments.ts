@@ -44,19 +44,24 @@ export async function downloadImages(
  * no token. They are matched by id, so a later edit cannot add an image.
  */
 async function fetchSignedUrls(
-  { octokit, at, cloneUrl }: Repository,
+  { octokit, repoParams, cloneUrl }: Repository,
   issue: number,
   addresses: string[],
   deadline: number,
 ): Promise<Map<string | undefined, string>> {
   const signed = new Map<string | undefined, string>();
   const renderIssue = async () =>
-    (await octokit.rest.issues.get({ ...at, issue_number: issue, mediaType: { format: "full" } })).data
-      .body_html;
+    (await octokit.rest.issues.get({ ...repoParams, issue_number: issue, mediaType: { format: "full" } }))
+      .data.body_html;
   const renderText = async (missing: string[]) => {
     const text = missing.map((address) => `![](${new URL(address).href})`).join("\n\n");
-    return (await octokit.rest.markdown.render({ text, mode: "gfm", context: `${at.owner}/${at.repo}` }))
-      .data;
+    return (
+      await octokit.rest.markdown.render({
+        text,
+        mode: "gfm",
+        context: `${repoParams.owner}/${repoParams.repo}`,
+      })
+    ).data;
   };
   for (const render of [renderIssue, renderText]) {
     const missing = addresses.filter((address) => !signed.has(parseAttachmentId(address, cloneUrl)));

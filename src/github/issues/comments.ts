@@ -25,18 +25,18 @@ export async function ensureComment(
   comment: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
 ): Promise<number> {
   const { number, topic, text, known, isNew } = comment;
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   const { issues } = octokit.rest;
   const body = `${buildMarker(topic)}\n${text}`;
-  if (known && (await ignoreStatus([404], issues.updateComment({ ...at, comment_id: known, body }))))
+  if (known && (await ignoreStatus([404], issues.updateComment({ ...repoParams, comment_id: known, body }))))
     return known;
 
   const all = isNew
     ? []
-    : await octokit.paginate(issues.listComments, { ...at, issue_number: number, per_page: 100 });
+    : await octokit.paginate(issues.listComments, { ...repoParams, issue_number: number, per_page: 100 });
   const [first, ...duplicates] = all.filter(isOwnPost(repository, topic));
-  if (!first) return (await issues.createComment({ ...at, issue_number: number, body })).data.id;
-  if (first.body !== body) await issues.updateComment({ ...at, comment_id: first.id, body });
+  if (!first) return (await issues.createComment({ ...repoParams, issue_number: number, body })).data.id;
+  if (first.body !== body) await issues.updateComment({ ...repoParams, comment_id: first.id, body });
   for (const { id } of duplicates) await deleteComment(repository, id);
   return first.id;
 }
@@ -47,16 +47,21 @@ export async function postOnce(
   { number, reviewComment }: { number: number; reviewComment?: number },
   { topic, text, since }: { topic: string; text: string; since: number },
 ): Promise<number> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   const { issues, pulls } = octokit.rest;
   const body = `${buildMarker(topic)}\n${text}`;
-  const recent = { ...at, since: toSinceTimestamp(since), per_page: 100 };
+  const recent = { ...repoParams, since: toSinceTimestamp(since), per_page: 100 };
   if (reviewComment !== undefined) {
     const pull = { pull_number: number };
     const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
     const found = replies.find(isOwnPost(repository, topic));
     if (found) return Date.parse(found.created_at);
-    const reply = pulls.createReplyForReviewComment({ ...at, ...pull, comment_id: reviewComment, body });
+    const reply = pulls.createReplyForReviewComment({
+      ...repoParams,
+      ...pull,
+      comment_id: reviewComment,
+      body,
+    });
     // When the review thread has been deleted, the PR's conversation gets the answer.
     const made = await ignoreStatus([404, 422], reply);
     if (made) return Date.parse(made.data.created_at);
@@ -64,13 +69,13 @@ export async function postOnce(
   const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: number });
   const comment =
     comments.find(isOwnPost(repository, topic)) ??
-    (await issues.createComment({ ...at, issue_number: number, body })).data;
+    (await issues.createComment({ ...repoParams, issue_number: number, body })).data;
   return Date.parse(comment.created_at);
 }
 
 /** Empty for a deleted issue. */
-export async function listComments({ octokit, at }: Repository, number: number) {
-  const query = { ...at, issue_number: number, per_page: 100 };
+export async function listComments({ octokit, repoParams }: Repository, number: number) {
+  const query = { ...repoParams, issue_number: number, per_page: 100 };
   const all = await ignoreStatus([404, 410], octokit.paginate(octokit.rest.issues.listComments, query));
   return (all ?? []).map(({ user, body, created_at }) => ({
     ...toAuthor(user),
@@ -85,7 +90,7 @@ const REACT = `mutation ($subjectId: ID!, $content: ReactionContent!) {
 
 /** GitHub keeps one reaction of a kind from each user, so this is safe to repeat. Reviews have none over REST. */
 export async function react(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   to: { kind: "comment" | "review-comment"; id: number } | { kind: "review"; node: string },
   content: "eyes" | "confused",
 ): Promise<void> {
@@ -93,12 +98,12 @@ export async function react(
     await octokit.graphql(REACT, { subjectId: to.node, content: content.toUpperCase() });
     return;
   }
-  const reaction = { ...at, comment_id: to.id, content };
+  const reaction = { ...repoParams, comment_id: to.id, content };
   if (to.kind === "comment")
     await ignoreStatus([404], octokit.rest.reactions.createForIssueComment(reaction));
   else await ignoreStatus([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));
 }
 
-export async function deleteComment({ octokit, at }: Repository, id: number | bigint): Promise<void> {
-  await ignoreStatus([404], octokit.rest.issues.deleteComment({ ...at, comment_id: Number(id) }));
+export async function deleteComment({ octokit, repoParams }: Repository, id: number | bigint): Promise<void> {
+  await ignoreStatus([404], octokit.rest.issues.deleteComment({ ...repoParams, comment_id: Number(id) }));
 }

@@ -5,12 +5,17 @@ import { toAuthor } from "../people.ts";
 import { fetchPull } from "../pulls/pulls.ts";
 
 /** Undefined for an issue that was deleted or transferred. */
-export async function fetchIssue({ octokit, at, id }: Repository, number: number) {
-  const reply = await ignoreStatus([404, 410], octokit.rest.issues.get({ ...at, issue_number: number }));
+export async function fetchIssue({ octokit, repoParams, id }: Repository, number: number) {
+  const reply = await ignoreStatus(
+    [404, 410],
+    octokit.rest.issues.get({ ...repoParams, issue_number: number }),
+  );
   if (reply?.data.number !== number) return undefined;
   // GitHub redirects for a transferred issue, and also (to `/repositories/ID`) for a renamed repository.
   const isHere =
-    reply.data.repository_url.toLowerCase().endsWith(`/${at.owner}/${at.repo}`.toLowerCase()) ||
+    reply.data.repository_url
+      .toLowerCase()
+      .endsWith(`/${repoParams.owner}/${repoParams.repo}`.toLowerCase()) ||
     reply.url.includes(`/repositories/${id}/`);
   if (!isHere) return undefined;
   const { state, labels, title, body, user } = reply.data;
@@ -42,10 +47,10 @@ export async function observeIssue(
 }
 
 export async function closeIssue(repository: Repository, number: number): Promise<void> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   if (!(await fetchIssue(repository, number))?.open) return;
   await octokit.rest.issues.update({
-    ...at,
+    ...repoParams,
     issue_number: number,
     state: "closed",
     state_reason: "completed",
@@ -56,11 +61,12 @@ export async function openIssueOnce(
   repository: Repository,
   { topic, title, text, since }: { topic: string; title: string; text: string; since: number },
 ): Promise<number> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   const { issues } = octokit.rest;
-  const query = { ...at, state: "all", since: toSinceTimestamp(since), per_page: 100 } as const;
+  const query = { ...repoParams, state: "all", since: toSinceTimestamp(since), per_page: 100 } as const;
   const recent = await octokit.paginate(issues.listForRepo, query);
   const found = recent.find(isOwnPost(repository, topic));
-  return (found ?? (await issues.create({ ...at, title, body: `${buildMarker(topic)}\n${text}` })).data)
-    .number;
+  return (
+    found ?? (await issues.create({ ...repoParams, title, body: `${buildMarker(topic)}\n${text}` })).data
+  ).number;
 }

@@ -30,8 +30,8 @@ const ABSENT = [404, 410];
 
 /** Closed ones too. */
 export async function listBlockers(repository: Repository, number: number): Promise<RelatedIssue[]> {
-  const { octokit, at } = repository;
-  const issue = { ...at, issue_number: number, per_page: 100 };
+  const { octokit, repoParams } = repository;
+  const issue = { ...repoParams, issue_number: number, per_page: 100 };
   const all = await ignoreStatus(
     ABSENT,
     octokit.paginate(octokit.rest.issues.listDependenciesBlockedBy, issue),
@@ -41,8 +41,8 @@ export async function listBlockers(repository: Repository, number: number): Prom
 
 /** In GitHub's order, closed ones too. */
 export async function listSubIssues(repository: Repository, number: number): Promise<SubIssue[]> {
-  const { octokit, at } = repository;
-  const issue = { ...at, issue_number: number, per_page: 100 };
+  const { octokit, repoParams } = repository;
+  const issue = { ...repoParams, issue_number: number, per_page: 100 };
   const all = await ignoreStatus(ABSENT, octokit.paginate(octokit.rest.issues.listSubIssues, issue));
   return (all ?? []).map((child) => ({
     ...toRelatedIssue(repository, child),

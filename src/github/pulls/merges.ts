@@ -24,8 +24,8 @@ const reviewState = z.object({
   }),
 });
 
-export async function fetchBranchRules({ octokit, at }: Repository, branch: string) {
-  const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...at, branch, per_page: 100 });
+export async function fetchBranchRules({ octokit, repoParams }: Repository, branch: string) {
+  const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...repoParams, branch, per_page: 100 });
   return (await ignoreStatus([403, 404], rules)) ?? [];
 }
 
@@ -36,7 +36,7 @@ export async function fetchMergePolicy(
   /** A PR into the branch. Only a PR shows the merge queue of classic branch protection. */
   pull: number,
 ): Promise<{ methods: MergeMethod[]; queue: boolean }> {
-  const { data } = await repository.octokit.rest.repos.get(repository.at);
+  const { data } = await repository.octokit.rest.repos.get(repository.repoParams);
   const rules = await fetchBranchRules(repository, branch);
   const allowed = {
     merge: data.allow_merge_commit,
@@ -55,8 +55,9 @@ export async function fetchMergePolicy(
   };
 }
 
-export async function fetchReviewState({ octokit, at }: Repository, number: number) {
-  return reviewState.parse(await octokit.graphql(REVIEW_STATE, { ...at, number })).repository.pullRequest;
+export async function fetchReviewState({ octokit, repoParams }: Repository, number: number) {
+  return reviewState.parse(await octokit.graphql(REVIEW_STATE, { ...repoParams, number })).repository
+    .pullRequest;
 }
 
 /** Reviews are read because `reviewDecision` is empty where no review is required. */
@@ -68,12 +69,12 @@ export async function isApprovedOrQueued(repository: Repository, number: number)
 
 /** Merges exactly that head. Returns GitHub's reason if it refuses. */
 export async function mergePull(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   { number, head }: PullRequest,
   method: MergeMethod,
 ): Promise<string | undefined> {
   try {
-    await octokit.rest.pulls.merge({ ...at, pull_number: number, sha: head, merge_method: method });
+    await octokit.rest.pulls.merge({ ...repoParams, pull_number: number, sha: head, merge_method: method });
     return undefined;
   } catch (error) {
     if (getHttpStatus(error) !== 405 && getHttpStatus(error) !== 409) throw error;
@@ -85,6 +86,10 @@ export async function enqueuePull({ octokit }: Repository, { node, head }: PullR
   await octokit.graphql(ENQUEUE, { id: node, head });
 }
 
-export async function retargetPull({ octokit, at }: Repository, number: number, base: string): Promise<void> {
-  await octokit.rest.pulls.update({ ...at, pull_number: number, base });
+export async function retargetPull(
+  { octokit, repoParams }: Repository,
+  number: number,
+  base: string,
+): Promise<void> {
+  await octokit.rest.pulls.update({ ...repoParams, pull_number: number, base });
 }

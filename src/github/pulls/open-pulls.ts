@@ -4,8 +4,12 @@ import { ignoreStatus } from "../errors.ts";
 export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
 
 /** Oldest first. */
-export async function listOpenPulls({ octokit, at }: Repository) {
-  const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 });
+export async function listOpenPulls({ octokit, repoParams }: Repository) {
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, {
+    ...repoParams,
+    state: "open",
+    per_page: 100,
+  });
   return pulls
     .map(({ number, title, head, base, draft, labels, updated_at }) => ({
       number,
@@ -25,15 +29,15 @@ export async function listOpenPulls({ octokit, at }: Repository) {
 
 /** True for the default branch, a protected one, or one that older PRs were merged into. */
 export async function isLongLived(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   { number, branch }: Pick<OpenPull, "number" | "branch">,
   defaultBranch: string,
 ): Promise<boolean> {
   if (branch === undefined || branch === defaultBranch) return true;
-  if ((await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protected)
+  if ((await ignoreStatus([404], octokit.rest.repos.getBranch({ ...repoParams, branch })))?.data.protected)
     return true;
   const closed = await octokit.rest.pulls.list({
-    ...at,
+    ...repoParams,
     base: branch,
     state: "closed",
     sort: "created",

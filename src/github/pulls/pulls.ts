@@ -14,8 +14,8 @@ const DRAFT = `mutation ($id: ID!) {
 
 export type PullRequest = Awaited<ReturnType<typeof fetchPull>>;
 
-export async function fetchPull({ octokit, at }: Repository, number: number) {
-  return toPullRequest((await octokit.rest.pulls.get({ ...at, pull_number: number })).data);
+export async function fetchPull({ octokit, repoParams }: Repository, number: number) {
+  return toPullRequest((await octokit.rest.pulls.get({ ...repoParams, pull_number: number })).data);
 }
 
 function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
@@ -53,9 +53,14 @@ export function parseThreadId(
 
 /** All PRs that were ever opened from a branch, newest first. */
 export async function listPullsFrom(repository: Repository, branch: string) {
-  const { octokit, at } = repository;
-  const head = `${at.owner}:${branch}`;
-  const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, head, state: "all", per_page: 100 });
+  const { octokit, repoParams } = repository;
+  const head = `${repoParams.owner}:${branch}`;
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, {
+    ...repoParams,
+    head,
+    state: "all",
+    per_page: 100,
+  });
   return pulls.map((pull) => ({
     number: pull.number,
     thread: parseThreadId(repository, pull),
@@ -77,19 +82,19 @@ interface NewPull {
 
 const withMarkers = (thread: string, text: string) => `${buildMarker(`thread ${thread}`)}\n${text}\n\n${END}`;
 
-export async function openPull({ octokit, at }: Repository, request: NewPull): Promise<PullRequest> {
+export async function openPull({ octokit, repoParams }: Repository, request: NewPull): Promise<PullRequest> {
   const { thread, lead, text, draft, ...rest } = request;
-  const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${withMarkers(thread, text)}` };
+  const pull = { ...repoParams, ...rest, body: `${lead ? `${lead}\n\n` : ""}${withMarkers(thread, text)}` };
   // Some plans have no drafts in private repositories. The failing check still shows.
-  const drafted = draft
+  const isDraftByCoppice = draft
     ? await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft }))
     : undefined;
-  return toPullRequest((drafted ?? (await octokit.rest.pulls.create(pull))).data);
+  return toPullRequest((isDraftByCoppice ?? (await octokit.rest.pulls.create(pull))).data);
 }
 
 /** Replaces Coppice's part of the description, and leaves what people wrote around it. */
 export async function updateDescription(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   pull: PullRequest,
   thread: string,
   text: string,
@@ -98,19 +103,19 @@ export async function updateDescription(
   if (start < 0 || end < start) return;
   const body = pull.body.slice(0, start) + withMarkers(thread, text) + pull.body.slice(end + END.length);
   if (body === pull.body || body.length > MAX_BODY_LENGTH) return;
-  await octokit.rest.pulls.update({ ...at, pull_number: pull.number, body });
+  await octokit.rest.pulls.update({ ...repoParams, pull_number: pull.number, body });
 }
 
 /** False if GitHub refuses, for example because the branch was deleted and recreated. */
-export async function reopenPull({ octokit, at }: Repository, number: number): Promise<boolean> {
-  const reopening = octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" });
+export async function reopenPull({ octokit, repoParams }: Repository, number: number): Promise<boolean> {
+  const reopening = octokit.rest.pulls.update({ ...repoParams, pull_number: number, state: "open" });
   return (await ignoreStatus([422], reopening)) !== undefined;
 }
 
 export async function closePull(repository: Repository, number: number): Promise<void> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   if ((await fetchPull(repository, number)).state !== "open") return;
-  await octokit.rest.pulls.update({ ...at, pull_number: number, state: "closed" });
+  await octokit.rest.pulls.update({ ...repoParams, pull_number: number, state: "closed" });
 }
 
 export async function markReady({ octokit }: Repository, { node }: PullRequest): Promise<void> {
@@ -129,11 +134,11 @@ export async function markDraft({ octokit }: Repository, { node }: PullRequest):
 }
 
 export async function fetchBranchTip(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   branch: string,
 ): Promise<string | undefined> {
-  return (await ignoreStatus([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` })))?.data.object
-    .sha;
+  return (await ignoreStatus([404], octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` })))?.data
+    .object.sha;
 }
 
 /** Keeps a branch with commits after `merged`. Returns false while an open PR is based on it: that PR would close. */
@@ -142,14 +147,19 @@ export async function deleteMergedBranch(
   branch: string,
   merged: string,
 ): Promise<boolean> {
-  const { octokit, at } = repository;
+  const { octokit, repoParams } = repository;
   if ((await fetchBranchTip(repository, branch)) !== merged) return true;
-  const dependants = await octokit.rest.pulls.list({ ...at, base: branch, state: "open", per_page: 1 });
+  const dependants = await octokit.rest.pulls.list({
+    ...repoParams,
+    base: branch,
+    state: "open",
+    per_page: 1,
+  });
   if (dependants.data.length > 0) return false;
   await deleteBranch(repository, branch);
   return true;
 }
 
-export async function deleteBranch({ octokit, at }: Repository, branch: string): Promise<void> {
-  await ignoreStatus([404, 422], octokit.rest.git.deleteRef({ ...at, ref: `heads/${branch}` }));
+export async function deleteBranch({ octokit, repoParams }: Repository, branch: string): Promise<void> {
+  await ignoreStatus([404, 422], octokit.rest.git.deleteRef({ ...repoParams, ref: `heads/${branch}` }));
 }

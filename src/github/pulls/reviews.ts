@@ -30,8 +30,8 @@ const page = z.object({
 });
 
 /** A PR's inline conversations. Each has the id of its first comment. */
-export async function listReviewThreads({ octokit, at }: Repository, number: number) {
-  const query = { ...at, pull_number: number, per_page: 100 };
+export async function listReviewThreads({ octokit, repoParams }: Repository, number: number) {
+  const query = { ...repoParams, pull_number: number, per_page: 100 };
   const all = await octokit.paginate(octokit.rest.pulls.listReviewComments, query);
   return all
     .filter(({ in_reply_to_id }) => !in_reply_to_id)
@@ -56,12 +56,14 @@ export async function listReviewThreads({ octokit, at }: Repository, number: num
 
 /** Only GraphQL knows which conversations are resolved. */
 export async function fetchResolvedThreadIds(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   number: number,
 ): Promise<Set<number>> {
   const resolved = new Set<number>();
   for (let after: string | null = null; ;) {
-    const reply: z.output<typeof page> = page.parse(await octokit.graphql(THREADS, { ...at, number, after }));
+    const reply: z.output<typeof page> = page.parse(
+      await octokit.graphql(THREADS, { ...repoParams, number, after }),
+    );
     const { nodes, pageInfo } = reply.repository.pullRequest.reviewThreads;
     for (const { isResolved, comments } of nodes) {
       if (isResolved && comments.nodes[0]) resolved.add(comments.nodes[0].fullDatabaseId);
@@ -71,8 +73,12 @@ export async function fetchResolvedThreadIds(
   }
 }
 
-export function listReviews({ octokit, at }: Repository, number: number) {
-  return octokit.paginate(octokit.rest.pulls.listReviews, { ...at, pull_number: number, per_page: 100 });
+export function listReviews({ octokit, repoParams }: Repository, number: number) {
+  return octokit.paginate(octokit.rest.pulls.listReviews, {
+    ...repoParams,
+    pull_number: number,
+    per_page: 100,
+  });
 }
 
 /** Each reviewer's latest review, ignoring those that only comment. */

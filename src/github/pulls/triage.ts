@@ -10,19 +10,19 @@ export interface Triage {
 
 /** These requests only add, so they are safe to repeat. Returns GitHub's message if it refuses the reviewers. */
 export async function triagePull(
-  { octokit, at }: Repository,
+  { octokit, repoParams }: Repository,
   number: number,
   { assign, labels, reviewers }: Triage,
   askedBy: string,
 ): Promise<string | undefined> {
-  const issue = { ...at, issue_number: number };
+  const issue = { ...repoParams, issue_number: number };
   if (assign && askedBy) await octokit.rest.issues.addAssignees({ ...issue, assignees: [askedBy] });
   if (labels.length > 0) await octokit.rest.issues.addLabels({ ...issue, labels });
   if (reviewers.length === 0) return undefined;
   const names = reviewers.map((name) => name.replace(/^@/, ""));
   try {
     await octokit.rest.pulls.requestReviewers({
-      ...at,
+      ...repoParams,
       pull_number: number,
       reviewers: names.filter((name) => !name.includes("/")),
       team_reviewers: names.flatMap((name) => name.split("/")[1] ?? []),

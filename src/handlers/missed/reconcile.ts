@@ -1,5 +1,5 @@
 import type { Engine } from "../../engine/engine.ts";
-import type { Task } from "../../engine/queue/claim.ts";
+import type { Claim } from "../../engine/queue/claim.ts";
 import {
   type ChangedIssue,
   fetchChangedIssues,
@@ -9,7 +9,7 @@ import {
 import { getFullName } from "../../github/repository.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { planBatchRefresh } from "../../threads/repository/decide.ts";
-import { getStep } from "../../threads/model/state.ts";
+import { getNextAction } from "../../threads/model/state.ts";
 import { storeWebhook } from "../inbox.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
 import { findMissedEvents, type Activity, findMissedComments, findMissedReviews } from "./events.ts";
@@ -24,11 +24,15 @@ const CLOCK_SKEW_MS = 5000;
 const CI_WATCH_MS = 3600_000;
 
 /** Finds events that no webhook reported, and stores each as a webhook, so that the usual handlers process it. */
-export async function reconcile({ engine, github }: HandlerDeps, task: Task, effect: EffectOf<"reconcile">) {
-  const { repo } = task.key;
+export async function reconcile(
+  { engine, github }: HandlerDeps,
+  claim: Claim,
+  effect: EffectOf<"reconcile">,
+) {
+  const { repo } = claim.key;
   const { installation, pushedAt = 0 } = effect;
   const { since, last, now, hasGap } = await engine.cursors.window(repo);
-  const repository = await github.repository({ installation, repo, signal: task.lost });
+  const repository = await github.repository({ installation, repo, signal: claim.lost });
   const changed = await fetchChangedIssues(repository, since);
 
   if (changed.length > 0) {
@@ -50,8 +54,10 @@ export async function reconcile({ engine, github }: HandlerDeps, task: Task, eff
   }
   const seenPush = await engine.cursors.getMark(`pushed:${repo}`);
   if (pushedAt >= last - CLOCK_SKEW_MS || pushedAt !== (seenPush ?? pushedAt)) {
-    for (const planned of planBatchRefresh(installation, now)) await engine.plan(task.key, planned);
-    await engine.plan(task.key, { effect: { type: "schedules", installation, id: "census", human: false } });
+    for (const request of planBatchRefresh(installation, now)) await engine.addEffect(claim.key, request);
+    await engine.addEffect(claim.key, {
+      effect: { type: "schedules", installation, id: "census", human: false },
+    });
   }
   if (pushedAt !== seenPush) await engine.cursors.setMark(`pushed:${repo}`, pushedAt);
   if (hasGap) await observeOpen(engine, repo, since);
@@ -81,7 +87,8 @@ async function removeDuplicates({ engine, repository, comments }: Activity) {
       // The deleted one may be the status comment that was being updated.
       const key = await engine.findKey(repository.id, number);
       await engine.cache.set(statusCacheKey(repository.id, number), "");
-      if (marker === buildMarker("status")) await engine.plan(key, { effect: { type: "status", number } });
+      if (marker === buildMarker("status"))
+        await engine.addEffect(key, { effect: { type: "status", number } });
     }
     seen.add(`${number} ${marker}`);
   }
@@ -92,8 +99,8 @@ async function recheckCi(engine: Engine, repo: number, last: number): Promise<vo
   for (const number of await engine.dashboard.changedSince(repo, "in-review", last - CI_WATCH_MS)) {
     const issue = await engine.store.read({ repo, number });
     for (const thread of issue?.threads ?? []) {
-      if (issue && thread.pull?.state === "open" && getStep(thread) === "idle")
-        await engine.plan(issue.key, { effect: { type: "ci", thread: thread.id } });
+      if (issue && thread.pull?.state === "open" && getNextAction(thread) === "idle")
+        await engine.addEffect(issue.key, { effect: { type: "ci", thread: thread.id } });
     }
   }
 }
@@ -102,5 +109,5 @@ async function recheckCi(engine: Engine, repo: number, last: number): Promise<vo
 async function observeOpen(engine: Engine, repo: number, before: number): Promise<void> {
   for (const section of SECTIONS.filter((one) => one !== "settled"))
     for (const number of await engine.dashboard.changedBefore(repo, section, before))
-      await engine.plan({ repo, number }, { effect: { type: "observe" } });
+      await engine.addEffect({ repo, number }, { effect: { type: "observe" } });
 }

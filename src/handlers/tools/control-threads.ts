@@ -31,7 +31,7 @@ async function sendCommand(
   if ("refusal" in target) return target;
   const self = toThreadRef(caller.issue, caller.thread);
   const actor = { login: caller.by, writer: true, agent: caller.thread.id };
-  const applyCommand = asAgent(command, text, actor, await caller.offer());
+  const applyCommand = asAgent(command, text, actor, await caller.harnessNames());
   const parent = target.thread.delegation?.by.at(-1);
   let { ref } = target;
   const answer = await updateThread(caller, target.ref, (draft, thread) => {
@@ -53,7 +53,7 @@ export const messageThread = defineTool({
   name: "message_thread",
   description:
     "Give a thread's agent a follow-up, or answer its question. It waits in the queue if that agent is busy.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({
     thread: threadName,
     text: messageText,
@@ -66,7 +66,7 @@ export const messageThread = defineTool({
 export const interruptThread = defineTool({
   name: "interrupt_thread",
   description: "Stop a thread's agent and keep its work. message_thread starts it again.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({ thread: threadName }),
   call: (input, caller) => sendCommand(caller, input.thread, stop, ""),
 });
@@ -74,14 +74,14 @@ export const interruptThread = defineTool({
 export const forkThread = defineTool({
   name: "fork_thread",
   description: "Try an alternative from where a thread stands, with its context, in a worktree of its own.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({
     thread: threadName,
     text: messageText.describe("What to do differently"),
     harness: agentChoice.optional().describe("Such as codex or codex:MODEL; the source's if left out"),
   }),
   async call({ thread, text, harness = "" }, caller) {
-    const choice = harness ? chooseHarness(harness.split(":")[0], await caller.offer()) : undefined;
+    const choice = harness ? chooseHarness(harness.split(":")[0], await caller.harnessNames()) : undefined;
     if (choice && "problem" in choice) return { refusal: choice.problem };
     return sendCommand(caller, thread, fork, `${harness} ${withSender(caller, text)}`, true);
   },
@@ -90,7 +90,7 @@ export const forkThread = defineTool({
 export const settleThread = defineTool({
   name: "settle_thread",
   description: "End a thread: nothing more runs for it. Its work and its pull request stay as they are.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({ thread: threadName }),
   call: (input, caller) => sendCommand(caller, input.thread, settle, ""),
 });
@@ -98,7 +98,7 @@ export const settleThread = defineTool({
 export const editQueue = defineTool({
   name: "edit_queue",
   description: "Change the messages that wait for a thread. read_thread shows them with their positions.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({
     thread: threadName,
     action: z.enum(["edit", "move", "drop", "steer"]).describe("edit, move, drop or steer"),

@@ -35,7 +35,7 @@ export async function delegateAsIssue(
     ? await github.find(otherRepo)
     : { installation: issue.installation, repo: issue.key.repo };
   if (!access) return { refusal };
-  const repository = await github.repository({ ...access, signal: caller.task.lost });
+  const repository = await github.repository({ ...access, signal: caller.claim.lost });
   const reading = otherRepo ? await fetchRepoConfig(repository, { inherit: false }) : issue;
   if (!("config" in reading)) return { refusal };
   const isAllowed = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
@@ -60,7 +60,7 @@ export async function delegateAsIssue(
   const seen = await observeIssue(repository, number, [], await engine.now());
   const started = await caller.dispatch(key, {
     type: "work-requested",
-    subject: { key, installation: access.installation, isPull: false, config: reading.config, seen },
+    issueContext: { key, installation: access.installation, isPull: false, config: reading.config, seen },
     by,
     task: { title, body: task },
     agent,

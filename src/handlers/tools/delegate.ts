@@ -18,16 +18,16 @@ import { buildAuditEntry } from "../../threads/model/audit.ts";
 export const listAgents = defineTool({
   name: "list_agents",
   description: "List the harnesses and the roles that work can be delegated to.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({}),
-  async call(_input, { engine, offer, workspace }) {
+  async call(_input, { engine, harnessNames, workspace }) {
     const tags = new Set((await engine.registry.workers()).flatMap((worker) => worker.tags));
     const roles = (await workspace.roles()).map(
       ({ name, description }) => `- ${name}: ${cut(description, 300)}`,
     );
     return {
       reply: paragraphs(
-        `Harnesses: ${(await offer()).join(", ")}`,
+        `Harnesses: ${(await harnessNames()).join(", ")}`,
         tags.size > 0 && `Workers' tags: ${[...tags].join(", ")}`,
         roles.length > 0 && `Roles:\n${roles.join("\n")}`,
       ),
@@ -39,7 +39,7 @@ export const delegate = defineTool({
   name: "delegate",
   description:
     "Give a task to another agent, in a worktree of its own that starts from your files as they are. Then `wait`, or go on: you get its report and its commits when it has finished. From a home thread, or into another repository, it gets an issue and a pull request instead.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({
     task: z
       .string()
@@ -70,7 +70,7 @@ export const delegate = defineTool({
     if (!agentChoice.safeParse(named).success)
       return { refusal: "That is no name of a harness and a model." };
     const agent = harness || model || role ? parseAgentChoice(named) : thread.agent;
-    const choice = chooseHarness(agent.harness, await caller.offer());
+    const choice = chooseHarness(agent.harness, await caller.harnessNames());
     if ("problem" in choice) return { refusal: choice.problem };
 
     const here = await caller.repository();
@@ -84,7 +84,13 @@ export const delegate = defineTool({
       return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
     const tags = asked ?? (otherRepo ? undefined : (thread.planTask?.["runs-on"] ?? thread.delegation?.tags));
 
-    const delegation = { by, depth, tags, tools: workspace.tools, asks: workspace.asks || undefined };
+    const delegation = {
+      by,
+      depth,
+      tags,
+      tools: workspace.tools,
+      asksPermission: workspace.asksPermission || undefined,
+    };
     const delegated = { task, title: toTitle(firstLine(task), 100), agent, role, delegation };
     return otherRepo || thread.kind === "home"
       ? delegateAsIssue(caller, delegated, otherRepo)

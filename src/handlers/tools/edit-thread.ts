@@ -19,7 +19,7 @@ export const renameThread = defineTool({
   name: "rename_thread",
   description:
     "Give a thread a name. It is shown in its status, and is the title of a pull request that it opens later.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({ name: z.string().trim().min(1).max(200), thread }),
   async call(input, caller) {
     const target = await findOwnOrControlled(caller, input.thread);
@@ -36,7 +36,7 @@ export const linkPull = defineTool({
   name: "link_pull_request",
   description:
     "Link a pull request of this repository to a thread, as related work. It is shown in the thread's status and description.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({ number: z.int().min(1), thread }),
   async call({ number, thread: name }, caller) {
     const target = await findOwnOrControlled(caller, name);

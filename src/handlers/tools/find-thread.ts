@@ -18,7 +18,7 @@ type Found = Target | { refusal: string };
 
 /** An agent sees the threads of its own repository, and elsewhere those that it has delegated to. */
 export async function findThread(caller: Caller, name: string): Promise<Found> {
-  const { engine, github, task, by, issue: own, thread: self } = caller;
+  const { engine, github, claim, by, issue: own, thread: self } = caller;
   const id = name.toLowerCase().replace(/^#/, "");
   const here = /^\d{1,9}-[a-z]$/.test(id) ? { repo: own.key.repo, thread: id } : undefined;
   const ref: ThreadRef | undefined =
@@ -28,7 +28,7 @@ export async function findThread(caller: Caller, name: string): Promise<Found> {
   if (!ref || !issue || !thread) return { refusal: `There is no thread ${name}. list_threads shows them.` };
   if (ref.repository) {
     const { installation } = issue;
-    const repository = await github.repository({ installation, repo: ref.repo, signal: task.lost });
+    const repository = await github.repository({ installation, repo: ref.repo, signal: claim.lost });
     if (!(await isWriter(repository, by)))
       return { refusal: `${by}, who started this thread, no longer has write access to ${ref.repository}.` };
   }

@@ -1,4 +1,4 @@
-import type { Task } from "../../engine/queue/claim.ts";
+import type { Claim } from "../../engine/queue/claim.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import { isWriter } from "../../github/people.ts";
 import type { RunWorkspace } from "../../threads/model/inputs.ts";
@@ -35,29 +35,29 @@ const TOOLS = [
 /** Calls for one run. Each may cost requests to GitHub. */
 const MAX_CALLS = 500;
 
-export function buildTools(deps: HandlerDeps, task: Task, workspace: RunWorkspace) {
+export function buildTools(deps: HandlerDeps, claim: Claim, workspace: RunWorkspace) {
   const { engine, github } = deps;
   let calls = 0;
 
   async function call(tool: Tool, input: unknown): Promise<ToolAnswer> {
     if (++calls > MAX_CALLS) return { refusal: `A run may make ${MAX_CALLS} calls. End your turn.` };
-    const issue = await engine.store.read(task.key);
+    const issue = await engine.store.read(claim.key);
     const thread = getThread(issue, workspace.thread);
     const run = thread && activeRun(thread);
     if (!issue || !thread || !run || run.stop) return { refusal: "This run is ending." };
     const caller: Caller = {
       ...deps,
-      task,
+      claim,
       workspace,
       issue,
       thread,
       by: thread.askedBy,
       repository: () =>
-        github.repository({ installation: issue.installation, repo: task.key.repo, signal: task.lost }),
-      dispatch: (key, event) => engine.store.dispatch(key, event, { lease: task.lease }),
+        github.repository({ installation: issue.installation, repo: claim.key.repo, signal: claim.lost }),
+      dispatch: (key, event) => engine.store.dispatch(key, event, { lease: claim.lease }),
     };
     try {
-      if (tool.directs && !(await isWriter(await caller.repository(), caller.by)))
+      if (tool.needsDelegation && !(await isWriter(await caller.repository(), caller.by)))
         return {
           refusal: `${caller.by}, who started this thread, has no write access, so you cannot direct work.`,
         };
@@ -68,7 +68,7 @@ export function buildTools(deps: HandlerDeps, task: Task, workspace: RunWorkspac
     }
   }
 
-  return TOOLS.filter(({ directs }) => workspace.directs || !directs).map((tool) => ({
+  return TOOLS.filter(({ needsDelegation }) => workspace.mayDelegate || !needsDelegation).map((tool) => ({
     ...tool,
     call: (input: unknown) => call(tool, input),
   }));

@@ -39,7 +39,7 @@ export const runSchedule = defineTool({
   name: "run_schedule",
   description:
     "Run one of the repository's schedules now. It opens an issue, on which another agent works; you do not wait for it.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({ name: z.string().trim().min(1).max(100).describe("As list_schedules shows it") }),
   async call({ name }, caller) {
     const { engine, issue, thread, by } = caller;

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { type ThreadChange, decideChange } from "../../commands/shared/changes.ts";
 import type { Answer } from "../../commands/shared/command.ts";
-import type { Task } from "../../engine/queue/claim.ts";
+import type { Claim } from "../../engine/queue/claim.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Issue, IssueKey, ThreadRef, Thread } from "../../threads/model/documents.ts";
 import type { Input, RunWorkspace } from "../../threads/model/inputs.ts";
@@ -10,7 +10,7 @@ import type { HandlerDeps } from "../webhooks/context.ts";
 
 /** The run whose agent calls a tool, as it is at that moment. */
 export interface Caller extends HandlerDeps {
-  task: Task;
+  claim: Claim;
   workspace: RunWorkspace;
   issue: Issue;
   thread: Thread;
@@ -28,7 +28,7 @@ export interface Tool {
   description: string;
   input: z.ZodObject;
   /** It starts or changes work, so only some agents get it. */
-  directs?: true;
+  needsDelegation?: true;
   call(input: unknown, caller: Caller): Promise<ToolAnswer>;
 }
 
@@ -43,7 +43,7 @@ export function defineTool<Schema extends z.ZodObject>(
 
 /** Changes one thread under the run's lease. */
 export async function updateThread(
-  { engine, task }: Caller,
+  { engine, claim }: Caller,
   ref: ThreadRef,
   how: ThreadChange,
 ): Promise<ToolAnswer> {
@@ -55,7 +55,7 @@ export async function updateThread(
       answer = call.answer;
       return call.decision;
     },
-    { lease: task.lease },
+    { lease: claim.lease },
   );
   return withReply(answer);
 }

@@ -51,7 +51,7 @@ export const wait = defineTool({
   name: "wait",
   description:
     "Wait for threads to finish. If they have, this gives their results. Otherwise end your turn: you go on, with all results together, when they have.",
-  directs: true,
+  needsDelegation: true,
   input: z.strictObject({
     threads: z
       .array(threadName)

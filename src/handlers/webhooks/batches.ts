@@ -11,15 +11,15 @@ export async function wakeLandings(context: WebhookContext): Promise<void> {
   const { engine, webhook } = context;
   const key = getRepositoryKey(context);
   for (const { base } of (await engine.repositories.read(key))?.landings ?? []) {
-    await engine.plan(key, { effect: { type: "land", installation: webhook.installation.id, base } });
+    await engine.addEffect(key, { effect: { type: "land", installation: webhook.installation.id, base } });
   }
 }
 
 /** A PR or a branch has moved. */
 export async function wakeRepository(context: WebhookContext): Promise<void> {
   const { engine, webhook } = context;
-  for (const planned of planBatchRefresh(webhook.installation.id, await engine.now()))
-    await engine.plan(getRepositoryKey(context), planned);
+  for (const request of planBatchRefresh(webhook.installation.id, await engine.now()))
+    await engine.addEffect(getRepositoryKey(context), request);
   await wakeLandings(context);
 }
 
@@ -39,7 +39,7 @@ export async function onPullReopened(context: WebhookContext<"pull_request">): P
 
 /** CI has a result for a combined commit that a search waits for. */
 export async function wakeSearch(context: WebhookContext): Promise<void> {
-  await context.engine.plan(getRepositoryKey(context), {
+  await context.engine.addEffect(getRepositoryKey(context), {
     effect: { type: "batches", installation: context.webhook.installation.id },
   });
 }
@@ -51,11 +51,11 @@ export async function onPullLabel(context: WebhookContext<"pull_request">): Prom
   if (!config || label?.name.toLowerCase() !== config.together.label.toLowerCase()) return;
   if (!(await fetchActor(context)).writer) return;
   const key = await findKeyForPull(context, pull);
-  const subject = await fetchSubject(context, key, key.number === pull.number, config);
+  const issueContext = await fetchSubject(context, key, key.number === pull.number, config);
   const commit = pull.head?.sha;
   await context.dispatch(key, {
     type: "added-to-batch",
-    subject,
+    issueContext,
     by: sender.login,
     pull: pull.number,
     commit,

@@ -53,17 +53,18 @@ async function onCiResult(
   if (document?.trials.some((trial) => trial.commit === commit)) return wakeSearch(context);
   const { issue, threads } = await readThreadsAtCommit(context, commit);
   if (!issue || (await ours())) return;
-  for (const { id } of threads) await context.engine.plan(issue.key, { effect: { type: "ci", thread: id } });
+  for (const { id } of threads)
+    await context.engine.addEffect(issue.key, { effect: { type: "ci", thread: id } });
 }
 
 /** A named button runs the command of that name. No name means GitHub's own "Re-run". */
 async function onButton(context: WebhookContext, { key, isPull }: Issue, thread: Thread, name?: string) {
   const [actor, { config }] = await Promise.all([fetchActor(context), fetchConfig(context)]);
-  const subject = await fetchSubject(context, key, isPull, config);
+  const issueContext = await fetchSubject(context, key, isPull, config);
   const place = { number: thread.pull?.number ?? key.number };
   if (name) {
-    await dispatchCommand(context, { subject, actor, name, text: thread.id, place, task: thread.task });
+    await dispatchCommand(context, { issueContext, actor, name, text: thread.id, place, task: thread.task });
   } else if (actor.writer) {
-    await context.dispatch(key, { type: "rerun", subject, thread: thread.id }, thread.id);
+    await context.dispatch(key, { type: "rerun", issueContext, thread: thread.id }, thread.id);
   }
 }

@@ -34,7 +34,7 @@ interface Comment {
   place: ReplyTarget;
   reactTo: Reactable;
   /** Formats its review or review thread, after the text `lead`. */
-  evidence?(lead: string): Promise<string>;
+  supportingText?(lead: string): Promise<string>;
   requestsChanges?: boolean;
 }
 
@@ -62,7 +62,7 @@ export function onReviewComment(context: WebhookContext<"pull_request_review_com
     place: { number: pull.number, reviewComment: first },
     reactTo: { kind: "review-comment", id: comment.id },
     // A writer's reply approves the comments above it, whoever wrote them, but not later edits to them.
-    async evidence(lead) {
+    async supportingText(lead) {
       const threads = (await listReviewThreads(await context.repository(), pull.number)).filter(
         ({ id }) => id === first,
       );
@@ -90,7 +90,7 @@ export async function onReview(context: WebhookContext<"pull_request_review">): 
     place: { number: pull.number },
     reactTo: { kind: "review", node: review.node_id },
     requestsChanges: review.state.toLowerCase() === "changes_requested",
-    async evidence(lead) {
+    async supportingText(lead) {
       const threads = (await listReviewThreads(await context.repository(), pull.number))
         .map((thread) => ({
           ...thread,
@@ -112,16 +112,16 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
   const body = actor.writer ? comment.body : comment.body.slice(0, MAX_NON_WRITER_COMMENT_LENGTH);
   const found = findCommand(body, COMMAND_NAMES, { bare });
   const isReview =
-    comment.requestsChanges && actor.writer && !isPull && (!found || getCommand(found.name)?.passive);
+    comment.requestsChanges && actor.writer && !isPull && (!found || getCommand(found.name)?.changesNoCode);
   if (!found && !isReview) return;
 
   if (found && actor.writer && getCommand(found.name)?.approves) await waitForPendingNotices(context, key);
-  const subject = await fetchSubject(context, key, isPull, config);
+  const issueContext = await fetchSubject(context, key, isPull, config);
   let task = toTask(item);
   const setsTask = found && actor.writer && key.number === item.number;
   if (setsTask && (await wasEditedAfterEvent(context, item.number, onPull))) {
     const known = (await context.engine.store.read(key))?.threads.at(-1)?.task;
-    if (!known) return context.dispatch(key, { type: "reworded", subject, by: actor.login });
+    if (!known) return context.dispatch(key, { type: "reworded", issueContext, by: actor.login });
     task = known;
   }
   if (found) {
@@ -129,16 +129,16 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
     const details = actor.writer && {
       text: visibleText(text).trim(),
       task,
-      evidence: ((await comment.evidence?.(above)) ?? formatReview(above, [])) || undefined,
+      supportingText: ((await comment.supportingText?.(above)) ?? formatReview(above, [])) || undefined,
       pull: isPull ? await fetchCommentedPull(context, comment) : undefined,
     };
     const empty = { text: "", task: { title: "", body: "" } };
     const command = { name: found.name, place, reactTo, writtenAt: Date.parse(comment.writtenAt) };
-    await dispatchCommand(context, { subject, actor, ...command, ...(details || empty) });
+    await dispatchCommand(context, { issueContext, actor, ...command, ...(details || empty) });
   }
   if (isReview) {
-    const evidence = (await comment.evidence?.(comment.body)) ?? "";
-    const review = { subject, pull: item.number, by: actor.login, evidence };
+    const supportingText = (await comment.supportingText?.(comment.body)) ?? "";
+    const review = { issueContext, pull: item.number, by: actor.login, supportingText };
     await context.dispatch(key, { type: "changes-requested", ...review }, "review");
   }
 }

@@ -19,7 +19,7 @@ export interface HandlerDeps {
   engine: Engine;
   github: GitHub;
   /** The harnesses that some worker can run. */
-  offer(this: void): Promise<HarnessNames>;
+  harnessNames(this: void): Promise<HarnessNames>;
 }
 
 /** No request goes to GitHub until `repository` is called. */
@@ -82,11 +82,11 @@ export async function readIndexed({ engine, webhook }: WebhookContext, entry: st
 
 export async function dispatchCommand(
   context: WebhookContext,
-  command: Omit<Commented, "type" | "offer" | "spending">,
+  command: Omit<Commented, "type" | "harnessNames" | "spending">,
 ) {
-  const { key } = command.subject;
-  const [offer, spending] = [await context.offer(), await context.engine.ledger.spending(key)];
-  await context.dispatch(key, { ...command, type: "commented", offer, spending });
+  const { key } = command.issueContext;
+  const [harnessNames, spending] = [await context.harnessNames(), await context.engine.ledger.spending(key)];
+  await context.dispatch(key, { ...command, type: "commented", harnessNames, spending });
 }
 
 /** The document that a PR belongs to: its thread's issue, or the PR itself when it is a person's. */

@@ -45,25 +45,29 @@ async function onLabels(context: WebhookContext<"issues">, labels: { name: strin
   if (ours.length === 0) return;
 
   const key = getInboxKey(webhook);
-  const [actor, subject] = await Promise.all([
+  const [actor, issueContext] = await Promise.all([
     fetchActor(context),
     fetchSubject(context, key, false, config),
   ]);
-  if (problems && actor.writer) return dispatch(key, { type: "misconfigured", subject, problems });
-  const parent = actor.writer && subject.seen.open ? await findActiveParent(context, key) : undefined;
-  if (parent) return dispatch(key, { type: "is-a-task", subject, of: parent });
+  if (problems && actor.writer) return dispatch(key, { type: "misconfigured", issueContext, problems });
+  const parent = actor.writer && issueContext.seen.open ? await findActiveParent(context, key) : undefined;
+  if (parent) return dispatch(key, { type: "is-a-task", issueContext, of: parent });
   const hasSubIssues = Boolean(webhook.issue.sub_issues_summary?.total);
   const wasEdited = async () =>
     (await wasEditedAfterEvent(context, key.number, false)) ||
     (hasSubIssues && (await subIssuesChangedSinceLabel(context, key)));
-  if (actor.writer && subject.seen.open && (await wasEdited()))
-    return dispatch(key, { type: "reworded", subject, by: actor.login });
+  if (actor.writer && issueContext.seen.open && (await wasEdited()))
+    return dispatch(key, { type: "reworded", issueContext, by: actor.login });
   const at = webhook.action === "labeled" ? context.at : undefined;
   const task = actor.writer ? toTask(webhook.issue) : { title: "", body: "" };
-  const offer = await context.offer();
+  const harnessNames = await context.harnessNames();
   const subIssues = actor.writer && hasSubIssues ? await fetchSubIssueTasks(context, key) : {};
   for (const label of ours)
-    await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at, ...subIssues }, label);
+    await dispatch(
+      key,
+      { type: "labelled", issueContext, label, actor, task, harnessNames, at, ...subIssues },
+      label,
+    );
 }
 
 async function onChange(context: WebhookContext, key: IssueKey, reopened: boolean, pull?: number) {

@@ -14,7 +14,7 @@ export async function onPush(context: WebhookContext<"push">): Promise<void> {
   // Whoever can push to the default branch has write access.
   const pusher = { id: sender.login, human: sender.type === "User" };
   const effect = { type: "schedules", installation: installation.id, ...pusher } as const;
-  await context.engine.plan(getRepositoryKey(context), { effect });
+  await context.engine.addEffect(getRepositoryKey(context), { effect });
 }
 
 /** A forced push does not list the commits that it takes away, nor a new branch those that it starts from. */

@@ -10,6 +10,6 @@ export async function onBotReview(context: WebhookContext<"pull_request_review">
   const issue = await readIndexed(context, byPull(repository.id, pull.number));
   const thread = issue?.threads.find((one) => one.pull?.number === pull.number);
   if (!issue || !thread || !isReviewBot(issue.config["review-bots"], sender)) return;
-  for (const planned of planFindingsCheck(issue, thread, await engine.now()))
-    await engine.plan(issue.key, planned);
+  for (const request of planFindingsCheck(issue, thread, await engine.now()))
+    await engine.addEffect(issue.key, request);
 }

@@ -25,7 +25,7 @@ export async function fetchSubIssueTasks(
       ...toTask(one),
       blockers: [
         ...blockers.filter((blocker) => blocker.repo === repo),
-        ...parseDependencies(one.body).filter((other) => isInRepository(repository.at, other)),
+        ...parseDependencies(one.body).filter((other) => isInRepository(repository.repoParams, other)),
       ].map((blocker) => blocker.number),
     });
   }

@@ -26,13 +26,14 @@ export async function buildBatchStatus(
   let status: StatusDraft;
   if (purged) {
     const text = containsPurgedCommit(member.number, input.base.branch, purged);
-    status = { kind: "unverified", gist: purged, text };
+    status = { kind: "unverified", fingerprint: purged, text };
   } else if (failure) status = failingStatus(input, member, failure);
   else if (held?.why === "conflict") status = await conflictStatus(repo, input, proof, member, held.by);
-  else if (held) status = { kind: "blocked", gist: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
+  else if (held)
+    status = { kind: "blocked", fingerprint: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
   else if (proof.passing.includes(name)) status = passingStatus(input, proof, name);
   else status = unverifiedStatus(input, result);
-  return { detail: "", ...status, head: member.head, gist: `${status.kind} ${status.gist}` };
+  return { detail: "", ...status, head: member.head, fingerprint: `${status.kind} ${status.fingerprint}` };
 }
 
 function listAncestors({ members }: SearchInput, number: number | undefined): number[] {
@@ -53,7 +54,7 @@ function findStackTarget(input: SearchInput, member: Member, others: number[]): 
 function failingStatus(input: SearchInput, member: Member, { names, log }: Failure): StatusDraft {
   const own = listAncestors(input, member.number);
   const others = names.map(Number).filter((number) => !own.includes(number));
-  const status = { kind: "fails" as const, gist: others.join(), detail: formatLog(log, 4000) };
+  const status = { kind: "fails" as const, fingerprint: others.join(), detail: formatLog(log, 4000) };
   if (others.length === 0) {
     const known = member.fails !== undefined;
     return {
@@ -88,7 +89,7 @@ async function conflictStatus(
   const isRepairable = by === BASE ? member.on === undefined : pull !== undefined;
   return {
     kind: "conflicts",
-    gist: `${by} ${files.slice(0, 20).join()}`,
+    fingerprint: `${by} ${files.slice(0, 20).join()}`,
     text: words.conflictsWith(other?.number ?? base.branch, files),
     detail: words.formatHunks(shown),
     repair: isRepairable ? { pull } : undefined,
@@ -107,7 +108,7 @@ function passingStatus({ base, members }: SearchInput, proof: Proof, name: strin
   return {
     kind: "passes",
     alone: members.length === 1 || undefined,
-    gist: `${incompatible.join()} ${overlaps.map(({ other }) => other).join()}`,
+    fingerprint: `${incompatible.join()} ${overlaps.map(({ other }) => other).join()}`,
     text: paragraphs(
       words.passes(others, base, proof.tree ?? ""),
       incompatible.length > 0 && words.incompatibleWith(incompatible),
@@ -120,9 +121,9 @@ function unverifiedStatus({ base }: SearchInput, { proof, notRun }: SearchResult
   if (!proof.baseFails)
     return {
       kind: "unverified",
-      gist: notRun?.slice(0, 100) ?? "",
+      fingerprint: notRun?.slice(0, 100) ?? "",
       text: notRun ?? words.runLimitReached(proof.runs),
     };
   const detail = formatLog(proof.baseLog ?? "", 4000);
-  return { kind: "base-fails", gist: "", text: words.baseFails(base.branch, base.commit), detail };
+  return { kind: "base-fails", fingerprint: "", text: words.baseFails(base.branch, base.commit), detail };
 }

@@ -90,8 +90,8 @@ async function verifyBatch(
   pulls: TrackedPull[],
   config: RepositoryConfig,
 ): Promise<boolean> {
-  const { engine, task } = job;
-  const rules = await repo.fetchRules();
+  const { engine, claim } = job;
+  const settings = await repo.fetchSettings();
   const commit = await repo.fetchBaseTip(branch);
   if (!commit) return true;
 
@@ -99,7 +99,7 @@ async function verifyBatch(
     base: { branch, commit },
     members: toMembers(pulls),
     askedAt: getLastRequestTime(pulls, config),
-    method: await fetchVerifyMethod(repo.repository, rules, branch),
+    method: await fetchVerifyMethod(repo.repository, settings, branch),
     maxRuns: config.together["max-runs"],
   };
   const { document } = job;
@@ -119,7 +119,7 @@ async function verifyBatch(
 
   const result = await search(job, repo, input, { owner, config, pulls }).catch(async (error: unknown) => {
     // An input that keeps failing, as when one of its commits is gone, must not block the next search.
-    if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
+    if (claim.tries > 3 && !(error instanceof WaitingError)) await save({});
     throw error;
   });
   const isCurrent = await publishSearch(job, repo, input, result, config);
@@ -133,7 +133,7 @@ export const batchesEffect = repositoryEffect<"batches">({
   queue: "batches",
   priority: "normal",
   tries: 12,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job, worker) {
     const result = await verifyBatches(job, worker);
     await removeFinishedTrials(job);

@@ -16,9 +16,9 @@ const branchOnBaseSchema = z.object({
 });
 
 /** The results of earlier comparisons of PRs, shared by all workers. */
-export function openComparisonCache({ engine, task }: Job): Batch["comparisonCache"] {
+export function openComparisonCache({ engine, claim }: Job): Batch["comparisonCache"] {
   function open<Value>(kind: string, schema: z.ZodType<Value>): Cache<Value> {
-    const cacheKey = (key: string) => `${kind}:${task.key.repo}:${digest(key)}`;
+    const cacheKey = (key: string) => `${kind}:${claim.key.repo}:${digest(key)}`;
     return {
       get: (key) => engine.cache.get(cacheKey(key), schema),
       set: (key, value) => engine.cache.set(cacheKey(key), value, TTL_SECONDS),

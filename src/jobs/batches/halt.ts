@@ -18,7 +18,13 @@ export async function haltBatches(job: RepositoryJob, why: string): Promise<void
   const members = pulls.flatMap((pull) => {
     const { issue, number, head } = pull;
     if (!issue || explainExclusion(pull, pulls, issue.config) || isLanding(document, number)) return [];
-    const status = { head, kind: "unverified", gist: why.slice(0, 2000), text: why, detail: "" } as const;
+    const status = {
+      head,
+      kind: "unverified",
+      fingerprint: why.slice(0, 2000),
+      text: why,
+      detail: "",
+    } as const;
     return hadVerdicts || issue.config.together.enabled ? { pull, issue, status } : [];
   });
   const [oldest] = members;

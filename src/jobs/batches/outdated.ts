@@ -11,7 +11,7 @@ import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
-import { openJobMirror, type RepoMirror, type Rules } from "../repo/repo-mirror.ts";
+import { openJobMirror, type RepoMirror, type RepoSettings } from "../repo/repo-mirror.ts";
 import { isInHistory } from "../work/commits.ts";
 import { giveUpBatches } from "./halt.ts";
 import { fetchBatch } from "./search.ts";
@@ -37,14 +37,14 @@ function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config
 export async function isProofCurrent(
   job: RepositoryJob,
   repo: RepoMirror,
-  rules: Rules,
+  settings: RepoSettings,
   proof: ProvedSet,
   open: TrackedPull[],
 ) {
-  const { all, isRetargeted, isUntouched } = findProvedPulls(proof, open, rules.config);
+  const { all, isRetargeted, isUntouched } = findProvedPulls(proof, open, settings.config);
   const tip = await repo.fetchBaseTip(proof.base);
   if (!tip || isRetargeted) return false;
-  const method = await fetchVerifyMethod(repo.repository, rules, proof.base);
+  const method = await fetchVerifyMethod(repo.repository, settings, proof.base);
   const isSameMethod = digest(method) === proof.verifyMethod;
   if (isUntouched && tip === proof.commit) return isSameMethod;
 
@@ -59,18 +59,20 @@ export async function isProofCurrent(
 
 /** Sets green checks to pending when their tree is out of date. It is a separate job because a search may take long. */
 async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
-  const { engine, task } = job;
+  const { engine, claim } = job;
   const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
   if (proofs.length === 0) return;
   if (!worker && (await engine.registry.workers()).length > 0)
-    return engine.plan(task.key, { effect: { type: "outdated-on-worker", installation: job.installation } });
+    return engine.addEffect(claim.key, {
+      effect: { type: "outdated-on-worker", installation: job.installation },
+    });
 
   const repository = await job.repository();
   const open = await fetchTrackedPulls(job);
   if (open.length === 0) return;
   const repo = worker && (await openJobMirror(job, worker));
-  const rules = await repo?.fetchRules();
-  const config = rules?.config ?? (await fetchConfig(job));
+  const settings = await repo?.fetchSettings();
+  const config = settings?.config ?? (await fetchConfig(job));
   if (!config.together.enabled) throw new NeedsHumanError(HALT_REASONS.off(config));
 
   const waits = [];
@@ -79,8 +81,8 @@ async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Pro
     if (green.length === 0) continue;
     // Without a worker there is no git, so any new commit counts as a change.
     const isCurrent =
-      repo && rules
-        ? await isProofCurrent(job, repo, rules, proof, open)
+      repo && settings
+        ? await isProofCurrent(job, repo, settings, proof, open)
         : isUntouched && (await fetchBranchTip(repository, proof.base)) === proof.commit;
     if (isCurrent) continue;
     const now = await engine.now();
@@ -98,7 +100,7 @@ export const outdatedEffect = repositoryEffect<"outdated">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: (job) => withdrawOutdated(job),
   giveUp: giveUpBatches,
 });
@@ -109,7 +111,7 @@ export const outdatedOnWorkerEffect = repositoryEffect<"outdated-on-worker">({
   queue: "pushes",
   priority: "normal",
   tries: 12,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: withdrawOutdated,
   giveUp: giveUpBatches,
 });

@@ -48,7 +48,7 @@ export async function publishSearch(
     verifyMethod: digest(input.method),
   };
   const isCurrent =
-    proof.pulls.length === 0 || (await isProofCurrent(job, repo, await repo.fetchRules(), proof, open));
+    proof.pulls.length === 0 || (await isProofCurrent(job, repo, await repo.fetchSettings(), proof, open));
 
   const document = await job.readRepository();
   const findUnchanged = (number: number) => {
@@ -82,7 +82,7 @@ const limitFiles = ({ between, files }: Pair) => ({ between, files: files.slice(
 
 /** Stores the result of a search, for the dashboard. */
 async function storeReport(
-  { engine, task }: Job,
+  { engine, claim }: Job,
   input: SearchInput,
   { proof, runs }: SearchResult,
   rows: { number: number; batchStatus: BatchStatus }[],
@@ -93,10 +93,10 @@ async function storeReport(
     const { on } = input.members.find((member) => member.number === number) ?? {};
     return { number, head, kind, text, title, thread: thread?.id, on };
   });
-  task.lost.throwIfAborted();
+  claim.lost.throwIfAborted();
   await engine.reports.add({
     id: digest([input, runs.length]).slice(0, 16),
-    repo: task.key.repo,
+    repo: claim.key.repo,
     at: await engine.now(),
     base: input.base,
     members,

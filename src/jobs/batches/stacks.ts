@@ -16,7 +16,7 @@ type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
 async function updateStacks(job: RepositoryJob, worker: WorkerContext) {
   const toDelete = job.document?.branchesToDelete ?? [];
-  if (toDelete.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
+  if (toDelete.length === 0 && !(await job.engine.store.hasOpen(job.claim.key.repo))) return;
   const pulls = await fetchTrackedPulls(job);
   const repository = await job.repository();
 
@@ -88,8 +88,8 @@ export const stacksEffect = repositoryEffect<"stacks">({
   queue: "pushes",
   priority: "normal",
   tries: 12,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: updateStacks,
-  // The next change plans it again.
+  // The next change adds it again.
   giveUp: "silently",
 });

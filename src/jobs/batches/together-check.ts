@@ -13,12 +13,15 @@ import { repositoryEffect } from "../effect.ts";
 import type { Job, RepositoryJob } from "../job.ts";
 
 /** The cache holds the id of the last check that was written, or "" while a write is in doubt. */
-const getCacheKey = ({ task }: Job, number: number) => `together:${task.key.repo}:${number}`;
+const getCacheKey = ({ claim }: Job, number: number) => `together:${claim.key.repo}:${number}`;
 const readShownId = (job: Job, number: number) => job.engine.cache.get(getCacheKey(job, number), z.string());
 
 /** A restore changes the id, because GitHub may have a newer check than the backup knows of. */
-async function buildCheckId({ engine }: Job, { number, kind, head, gist }: TogetherCheck): Promise<string> {
-  return `together/${number}/${kind}/${digest([head, gist, await engine.restoredAt()])}`;
+async function buildCheckId(
+  { engine }: Job,
+  { number, kind, head, fingerprint }: TogetherCheck,
+): Promise<string> {
+  return `together/${number}/${kind}/${digest([head, fingerprint, await engine.restoredAt()])}`;
 }
 
 export function toTogetherCheck(
@@ -26,8 +29,8 @@ export function toTogetherCheck(
   status: BatchStatus,
   config: RepositoryConfig,
 ): TogetherCheck {
-  const { head, kind, gist, text, detail } = status;
-  return { number, head, kind, gist, detail, text: withCommandForm(text, config["bare-commands"]) };
+  const { head, kind, fingerprint, text, detail } = status;
+  return { number, head, kind, fingerprint, detail, text: withCommandForm(text, config["bare-commands"]) };
 }
 
 /** Writes `coppice / together` on a PR's head, unless it already has this verdict. */
@@ -62,24 +65,25 @@ export async function recordBatchStatus(
 }
 
 export async function showExcluded(job: Job, pull: TrackedPull, text: string, config: RepositoryConfig) {
-  const { engine, task } = job;
-  const status = { head: pull.head, kind: "outside", gist: text, text, detail: "" } as const;
+  const { engine, claim } = job;
+  const status = { head: pull.head, kind: "outside", fingerprint: text, text, detail: "" } as const;
   const check = toTogetherCheck(pull.number, status, config);
-  const planned = planTogetherCheck(job.installation, check);
+  const request = planTogetherCheck(job.installation, check);
   const isShown = (await readShownId(job, pull.number)) === (await buildCheckId(job, check));
-  if (!isShown || (await engine.isPending(task.key, planned.effect))) await engine.plan(task.key, planned);
+  if (!isShown || (await engine.isPending(claim.key, request.effect)))
+    await engine.addEffect(claim.key, request);
   await recordBatchStatus(job, pull, status, config);
 }
 
 /** GitHub counts a neutral check as passing, so it is replaced as soon as the PR joins its batch. */
 export async function showJoined(job: RepositoryJob, pull: TrackedPull): Promise<void> {
   if (hasBatchVerdict(pull)) return;
-  const { engine, task } = job;
+  const { engine, claim } = job;
   const { number, head } = pull;
-  const check = { number, head, kind: "joined", gist: "joined", text: JOINED, detail: "" } as const;
-  const planned = planTogetherCheck(job.installation, check);
-  if ((await engine.isPending(task.key, planned.effect)) || (await isNeutral(job, pull)))
-    await engine.plan(task.key, planned);
+  const check = { number, head, kind: "joined", fingerprint: "joined", text: JOINED, detail: "" } as const;
+  const request = planTogetherCheck(job.installation, check);
+  if ((await engine.isPending(claim.key, request.effect)) || (await isNeutral(job, pull)))
+    await engine.addEffect(claim.key, request);
 }
 
 async function isNeutral(job: Job, { number, head }: TrackedPull): Promise<boolean> {
@@ -96,7 +100,7 @@ export const togetherCheckEffect = repositoryEffect<"together-check">({
   priority: "normal",
   // Nothing else would correct the check, so it outlasts an outage of three days.
   tries: 900,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job, { check }) {
     // A landing writes the verdicts of its own PRs, but they too can become pending.
     if (check.kind === "pending" || !isLanding(job.document, check.number)) await writeCheck(job, check);

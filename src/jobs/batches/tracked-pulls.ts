@@ -5,8 +5,8 @@ import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
 import { type Job, NeedsHumanError } from "../job.ts";
 
-export async function readTrackedPull<Pull extends { number: number }>({ engine, task }: Job, pull: Pull) {
-  const issue = await engine.store.read(await engine.findKey(task.key.repo, pull.number));
+export async function readTrackedPull<Pull extends { number: number }>({ engine, claim }: Job, pull: Pull) {
+  const issue = await engine.store.read(await engine.findKey(claim.key.repo, pull.number));
   return { ...pull, issue, thread: issue?.threads.find((thread) => thread.pull?.number === pull.number) };
 }
 

@@ -15,7 +15,7 @@ import { whyUnverified } from "../../threads/wording/pull.ts";
 import { ciNotRun, combinedPushRefused, noCiNames } from "../../threads/wording/repository/batch.ts";
 import { MAX_LOG_LENGTH, runSteps, wasCutShort } from "../deliver/run-checks.ts";
 import type { RepositoryJob } from "../job.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL_MS = 60_000;
@@ -34,7 +34,7 @@ const getTrialBranch = (commit: string) => `coppice/batch/${commit.slice(0, 12)}
 
 export async function fetchVerifyMethod(
   repository: Repository,
-  { commands, config }: Rules,
+  { commands, config }: RepoSettings,
   base: string,
 ): Promise<VerifyMethod> {
   const { setup, verify, env } = commands;

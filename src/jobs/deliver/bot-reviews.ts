@@ -57,17 +57,17 @@ export const botReviewsEffect = issueEffect<"bot-reviews">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job) {
     const { id, pull } = job.thread;
     const head = getHeadAwaitingFindings(job.issue, job.thread);
     if (!head || !pull) return;
     const bots = job.issue.config["review-bots"];
-    const evidence = await fetchBotFindings(await job.repository(), pull.number, bots, head);
-    if (!evidence) return;
+    const supportingText = await fetchBotFindings(await job.repository(), pull.number, bots, head);
+    if (!supportingText) return;
     // There may be a newer head whose webhook has not arrived.
     await job.refresh();
-    await job.dispatch({ type: "bots-found", thread: id, head, evidence });
+    await job.dispatch({ type: "bots-found", thread: id, head, supportingText });
   },
   giveUp: "silently",
 });

@@ -1,7 +1,7 @@
 import type { Step, Verdict } from "../../checks/verdict.ts";
 import { fetchFailingNames, fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
 import { cut } from "../../text/cut.ts";
-import { getStep } from "../../threads/model/state.ts";
+import { getNextAction } from "../../threads/model/state.ts";
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchCiFailures } from "../prompt/feedback.ts";
@@ -17,7 +17,7 @@ async function checkCi(job: IssueJob) {
   if (
     verdict?.commit === pushed &&
     (verdict.byCi || verdict.unverified === "ci") &&
-    getStep(job.thread) === "idle"
+    getNextAction(job.thread) === "idle"
   ) {
     const judged = await fetchCiVerdict(job, verdict);
     const results = ({ steps }: Verdict) => steps.map(({ command, result }) => `${command} ${result}`).join();
@@ -29,11 +29,11 @@ async function checkCi(job: IssueJob) {
   await job.dispatch({ type: "ci-seen", thread: id, head: pushed, failed });
   const { autofix } = job.issue.config;
   if (failed.length === 0 || !autofix.ci || autofix.rounds === 0 || fixes.head === pushed) return;
-  const evidence = await fetchCiFailures(await job.repository(), job.thread, true);
-  if (!evidence) return;
+  const supportingText = await fetchCiFailures(await job.repository(), job.thread, true);
+  if (!supportingText) return;
   // There may be a newer head whose webhook has not arrived.
   await job.refresh();
-  await job.dispatch({ type: "ci-failed", thread: id, head: pushed, evidence });
+  await job.dispatch({ type: "ci-failed", thread: id, head: pushed, supportingText });
 }
 
 /** It needs the checks' names: without them, nothing shows that all checks have reported. */
@@ -66,7 +66,7 @@ export const ciEffect = issueEffect<"ci">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: checkCi,
   giveUp: "silently",
 });

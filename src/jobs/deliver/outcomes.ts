@@ -8,14 +8,14 @@ const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
 /** Outcomes by tree and method, shared by threads, batches and landings. */
 export function openOutcomeCache(
-  { engine, task }: Job,
+  { engine, claim }: Job,
   method: VerifyMethod,
   ignoreFailuresBefore = 0,
 ): Cache {
   const methodDigest = digest(
     method.kind === "commands" ? [method.setup, method.verify, method.env] : method,
   );
-  const cacheKey = (tree: string) => `outcome:${task.key.repo}:${methodDigest}:${tree}`;
+  const cacheKey = (tree: string) => `outcome:${claim.key.repo}:${methodDigest}:${tree}`;
   return {
     async get(tree) {
       const stored = await engine.cache.get(cacheKey(tree), storedSchema);

@@ -7,7 +7,7 @@ import * as pulls from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
 import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
-import { getRunHistory, getStep } from "../../threads/model/state.ts";
+import { getRunHistory, getNextAction } from "../../threads/model/state.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
 import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
@@ -34,7 +34,8 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   const { id, publishing, checks, work } = job.thread;
   const { verdict } = checks;
   const round = publishing.pending?.round;
-  const isWanted = () => getStep(job.thread) === "publish" && job.thread.publishing.pending?.round === round;
+  const isWanted = () =>
+    getNextAction(job.thread) === "publish" && job.thread.publishing.pending?.round === round;
   if (round === undefined || !verdict || !work || !isWanted()) return;
   const { commit } = verdict;
   await job.refresh();
@@ -79,8 +80,8 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
   }
   const demoted = verdict.outOfScope && !pull.draft && isOpen && (await pulls.markDraft(repository, pull));
-  const drafted = demoted || (job.thread.pull?.drafted === true && pull.draft);
-  if (drafted && !shouldBeDraft(verdict) && isOpen) await pulls.markReady(repository, pull);
+  const isDraftByCoppice = demoted || (job.thread.pull?.isDraftByCoppice === true && pull.draft);
+  if (isDraftByCoppice && !shouldBeDraft(verdict) && isOpen) await pulls.markReady(repository, pull);
 
   const sum = (side: "added" | "removed") =>
     files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
@@ -89,7 +90,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     type: "published",
     thread: id,
     round,
-    drafted: drafted && shouldBeDraft(verdict),
+    isDraftByCoppice: isDraftByCoppice && shouldBeDraft(verdict),
     diff,
   });
 }
@@ -130,14 +131,14 @@ async function ensurePull(
 ): Promise<pulls.PullRequest> {
   const { repository, mirror } = repo;
   const { id, branch, base, pull: known } = job.thread;
-  const { rulesCommit } = job.thread.checks;
+  const { settingsCommit } = job.thread.checks;
   if (known?.state === "open") return pulls.fetchPull(repository, known.number);
 
   const number =
     (isFirst ? [] : await pulls.listPullsFrom(repository, branch)).find(({ thread }) => thread === id)
       ?.number ?? known?.number;
   let pull = number === undefined ? undefined : await pulls.fetchPull(repository, number);
-  // A closed PR is reopened only if the thread knew of the closing. Otherwise the closing settles the thread.
+  // Reopen only a PR that the thread has recorded as closed. If the thread learns of it only now, it settles.
   if (pull?.state === "closed" && pull.number === known?.number) {
     pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
   }
@@ -145,7 +146,7 @@ async function ensurePull(
   const { config } = job.issue;
   const { template, conventional, linted } = await readConventions(
     mirror,
-    rulesCommit && (await mirror.has(rulesCommit)) ? rulesCommit : verdict.base,
+    settingsCommit && (await mirror.has(settingsCommit)) ? settingsCommit : verdict.base,
     config,
   );
   const summary = getRunHistory(job.issue, job.thread).findLast(
@@ -165,15 +166,15 @@ async function ensurePull(
     draft,
   });
 
-  const drafted =
-    pull.number === known?.number ? known.drafted : pull.draft && !config["pull-requests"].draft;
+  const isDraftByCoppice =
+    pull.number === known?.number ? known.isDraftByCoppice : pull.draft && !config["pull-requests"].draft;
   await job.dispatch({
     type: "pull-opened",
     thread: id,
     number: pull.number,
     isNew,
     head: job.thread.pushed ?? pull.head,
-    drafted,
+    isDraftByCoppice,
     templated,
   });
   if (pull.state !== "open") await job.refresh();
@@ -193,7 +194,7 @@ export const publishEffect = issueEffect<"publish">({
   queue: "pushes",
   priority: "normal",
   tries: 12,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: publish,
   giveUp: (job, error) => failThread(job, error, "publish the work"),
 });

@@ -6,7 +6,7 @@ import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { fetchSecrets, type Secrets } from "../repo/secrets.ts";
 import { filterPresent, listChangedPaths, mergeWithMarkers } from "../work/commits.ts";
 import { storeWork } from "../work/stored-work.ts";
@@ -36,7 +36,7 @@ async function listOwnChanges(
 
 async function findViolations(
   repo: RepoMirror,
-  { config: { push } }: Rules,
+  { config: { push } }: RepoSettings,
   commit: string,
   published: string[],
   secrets: Secrets,
@@ -76,7 +76,7 @@ async function findViolations(
 export async function guardPush(
   job: IssueJob,
   repo: RepoMirror,
-  rules: Rules,
+  settings: RepoSettings,
   { work, pushed }: { work: Work; pushed?: string },
   base: string,
 ): Promise<{ work: Work } | { reason: string }> {
@@ -84,7 +84,7 @@ export async function guardPush(
   if (work.head === pushed) return { work };
   const published = await listPublishedCommits(job, mirror, base, pushed);
   const secrets = await fetchSecrets(repo);
-  const first = await findViolations(repo, rules, work.head, published, secrets);
+  const first = await findViolations(repo, settings, work.head, published, secrets);
   const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
   let { violations } = first;
   let allowed = work;
@@ -92,7 +92,7 @@ export async function guardPush(
   if (!isClean(violations) || (first.touchesProtected && violations.protectedPaths.length === 0)) {
     const message = redact(buildSquashMessage(job.thread));
     const head = await mirror.commit(work.head, first.parents, message, author);
-    ({ violations } = await findViolations(repo, rules, head, published, secrets));
+    ({ violations } = await findViolations(repo, settings, head, published, secrets));
     const files =
       work.files === work.head ? head : await mirror.commit(work.files, [head], "Uncommitted files", author);
     allowed = { head, files };
@@ -104,5 +104,5 @@ export async function guardPush(
   }
   const [from = base] = first.parents;
   const patch = isClean(violations) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
-  return { reason: redact(pushBlocked(violations, rules.config, patch)) };
+  return { reason: redact(pushBlocked(violations, settings.config, patch)) };
 }

@@ -9,7 +9,7 @@ export const retirePullEffect = issueEffect<"retire-pull">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job, { number }) {
     const repository = await job.repository();
     const { branch, base } = await fetchPull(repository, number);

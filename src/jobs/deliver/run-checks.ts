@@ -100,7 +100,7 @@ export async function runSteps(
 ) {
   const { worktrees, limits } = repo.worker;
   const sources = await fetchCheckoutSources(job, repo, commit, batch);
-  const checkout = await worktrees.checkout(job.task.key.repo, commit, sources).catch(failedCheckout);
+  const checkout = await worktrees.checkout(job.claim.key.repo, commit, sources).catch(failedCheckout);
   if (Array.isArray(checkout)) return checkout;
   const missing = describeMissing(checkout.missing, sources.withheld);
   const steps: Step[] = [];

@@ -100,7 +100,7 @@ export const settleEffect = issueEffect<"settle">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   run: settle,
   giveUp: "silently",
 });

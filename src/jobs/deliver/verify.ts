@@ -1,6 +1,6 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { getStep } from "../../threads/model/state.ts";
+import { getNextAction } from "../../threads/model/state.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { MAX_OUT_OF_SCOPE_FILES } from "../../threads/plans/ownership.ts";
 import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
@@ -20,12 +20,12 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const { id, publishing, work, checks } = job.thread;
   const { pending } = publishing;
   const isWanted = (thread: Thread) =>
-    getStep(thread) === "verify" && thread.publishing.pending?.round === pending?.round;
+    getNextAction(thread) === "verify" && thread.publishing.pending?.round === pending?.round;
   if (!pending || !work || !isWanted(job.thread)) return;
 
   const repo = await openJobMirror(job, worker);
-  const rules = await repo.fetchRules();
-  const { config, commands } = rules;
+  const settings = await repo.fetchSettings();
+  const { config, commands } = settings;
   const redirect = redirectIfTagsMissing(worker, getRequiredTags(config, job.thread));
   if (redirect) return job.dispatch({ type: "configured", config }).then(() => redirect);
   const caughtUp = await catchUp(job, repo, work);
@@ -34,7 +34,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { cancelPublishing: true });
   const again = pending.again === true;
   const base = await fetchForkPoint(repo, job.thread.base, caughtUp.work.head);
-  const guarded = await guardPush(job, repo, rules, caughtUp, base);
+  const guarded = await guardPush(job, repo, settings, caughtUp, base);
   if ("reason" in guarded)
     throw new NeedsHumanError(guarded.reason, {
       state: "needs-you",
@@ -62,7 +62,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     verdict,
     config,
     detected: commands.detected,
-    rulesCommit: rules.defaultTip,
+    settingsCommit: settings.defaultTip,
     removed: await findRemovedByRepairs(repo.mirror, job.thread, base, commit),
     ...current,
   });
@@ -79,7 +79,7 @@ export const verifyEffect = issueEffect<"verify">({
   queue: "checks",
   priority: "normal",
   tries: 12,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: verify,
   giveUp: (job, error) => failThread(job, error, "run the checks"),
 });

@@ -6,11 +6,11 @@ export const accessEffect = repositoryEffect<"access">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "run",
+  withoutAccess: "run",
   async run(job, { installation, lost }) {
-    const { engine, task } = job;
-    await engine.directory.setLost(task.key.repo, lost);
-    for (const { key } of await engine.store.list(task.key.repo, 0))
+    const { engine, claim } = job;
+    await engine.knownRepositories.setLost(claim.key.repo, lost);
+    for (const { key } of await engine.store.list(claim.key.repo, 0))
       await job.dispatchTo(key, { type: "access", installation, lost });
   },
   giveUp: "silently",

@@ -9,7 +9,7 @@ export const labelsEffect = repositoryEffect<"labels">({
   queue: "short",
   priority: "low",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job) {
     const repository = await job.repository({ progress: true });
     const reading = await fetchRepoConfig(repository);
@@ -17,7 +17,7 @@ export const labelsEffect = repositoryEffect<"labels">({
       "config" in reading
         ? { label: reading.config.label, together: reading.config.together }
         : { label: reading.label };
-    await ensureLabels(repository, buildLabels(names, await job.services.offer()));
+    await ensureLabels(repository, buildLabels(names, await job.services.harnessNames()));
   },
   giveUp: "silently",
 });

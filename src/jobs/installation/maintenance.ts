@@ -1,5 +1,5 @@
 import type { Engine } from "../../engine/engine.ts";
-import type { Task } from "../../engine/queue/claim.ts";
+import type { Claim } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isSettled } from "../../threads/model/state.ts";
@@ -19,7 +19,7 @@ const MAX_EXPIRED_AT_ONCE = 500;
  * settle without access to the repository, so if access was lost before `time`, all its issues are deleted.
  */
 async function expireIssues(engine: Engine, repo: number, time: number) {
-  const isLost = await engine.directory.isLostSince(repo, time);
+  const isLost = await engine.knownRepositories.isLostSince(repo, time);
   const isOver = (one: Thread) =>
     isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved);
   const before = isLost ? await engine.now() : time;
@@ -40,15 +40,15 @@ async function expireIssues(engine: Engine, repo: number, time: number) {
 /** Runs at the server's start, and then periodically. */
 export async function runMaintenance(
   services: Services,
-  task: Task,
+  claim: Claim,
   { count, retentionDays }: EffectOf<"maintenance">,
 ): Promise<void> {
   const { engine } = services;
-  for (const { id: repo, installation, lost, pushedAt } of await syncInstallations(services, task)) {
+  for (const { id: repo, installation, lost, pushedAt } of await syncInstallations(services, claim)) {
     await expireIssues(engine, repo, (await engine.now()) - retentionDays * DAY_MS);
     if (lost || (count > 0 && (count + repo) % IDLE_ROUNDS > 0 && !(await engine.store.hasOpen(repo))))
       continue;
-    await engine.plan(
+    await engine.addEffect(
       { repo, number: REPOSITORY },
       { effect: { type: "reconcile", installation, pushedAt } },
     );
@@ -61,7 +61,7 @@ export const maintenanceEffect = appEffect<"maintenance">({
   queue: "short",
   priority: "low",
   tries: 24,
-  whileLost: "run",
-  run: ({ services, task }, effect) => runMaintenance(services, task, effect),
+  withoutAccess: "run",
+  run: ({ services, claim }, effect) => runMaintenance(services, claim, effect),
   giveUp: "silently",
 });

@@ -1,4 +1,4 @@
-import type { Task } from "../../engine/queue/claim.ts";
+import type { Claim } from "../../engine/queue/claim.ts";
 import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import type { AccessLoss } from "../../threads/model/documents.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
@@ -10,10 +10,10 @@ type FoundRepository = KnownRepository & { pushedAt?: number };
 /** Every repository that the App has or once had, with its current access. */
 async function fetchRepositories(
   { engine, github, log }: Services,
-  { lost }: Task,
+  { lost }: Claim,
 ): Promise<FoundRepository[]> {
   // Read first, so that a repository added during the requests is not taken for lost.
-  const known = await engine.directory.all();
+  const known = await engine.knownRepositories.all();
   const installations = await github.installations.list();
   const found = new Map<number, FoundRepository>();
   for (const { id: installation, suspended } of installations) {
@@ -37,21 +37,22 @@ async function fetchRepositories(
   ];
 }
 
-/** Updates the directory, and plans an `access` effect for each repository that the App has lost or regained. */
-export async function syncInstallations(services: Services, task: Task): Promise<FoundRepository[]> {
+/** Updates the known repositories, and adds an `access` effect for each repository that the App has lost or regained. */
+export async function syncInstallations(services: Services, claim: Claim): Promise<FoundRepository[]> {
   const { engine } = services;
-  const all = await fetchRepositories(services, task);
+  const all = await fetchRepositories(services, claim);
   for (const { id, installation, name, lost } of all) {
     const key = { repo: id, number: REPOSITORY };
     const effect = { type: "access", installation, lost } as const;
-    const before = await engine.directory.get(id);
-    if (before?.lost !== lost || (await engine.isPending(key, effect))) await engine.plan(key, { effect });
-    await engine.directory.record({ id, installation, name });
-    if (lost || (await engine.directory.isSetUp(id))) continue;
+    const before = await engine.knownRepositories.get(id);
+    if (before?.lost !== lost || (await engine.isPending(key, effect)))
+      await engine.addEffect(key, { effect });
+    await engine.knownRepositories.record({ id, installation, name });
+    if (lost || (await engine.knownRepositories.isSetUp(id))) continue;
     await engine.cursors.window(id);
-    await engine.plan(key, { effect: { type: "labels", installation } });
-    await engine.plan(key, { effect: { type: "schedules", installation, id: "census", human: false } });
-    await engine.directory.markSetUp(id);
+    await engine.addEffect(key, { effect: { type: "labels", installation } });
+    await engine.addEffect(key, { effect: { type: "schedules", installation, id: "census", human: false } });
+    await engine.knownRepositories.markSetUp(id);
   }
   return all;
 }
@@ -61,9 +62,9 @@ export const syncInstallationsEffect = appEffect<"sync-installations">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "run",
-  async run({ services, task }) {
-    await syncInstallations(services, task);
+  withoutAccess: "run",
+  async run({ services, claim }) {
+    await syncInstallations(services, claim);
   },
   giveUp: "silently",
 });

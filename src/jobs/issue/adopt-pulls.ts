@@ -43,9 +43,9 @@ async function findPull(job: IssueJob, thread: Thread, restoredAt: number) {
   if (!latest) return undefined;
   const { number, branch, openedAt } = latest;
   const { head, base, draft } = await fetchPull(repository, number);
-  const drafted = draft && !job.issue.config["pull-requests"].draft;
+  const isDraftByCoppice = draft && !job.issue.config["pull-requests"].draft;
   const shared = (await listCommits(repository, number)).some(
     ({ author }) => author !== repository.app.login,
   );
-  return { number, branch, head, base, drafted, shared, isOlder: openedAt < began };
+  return { number, branch, head, base, isDraftByCoppice, shared, isOlder: openedAt < began };
 }

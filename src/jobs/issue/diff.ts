@@ -12,7 +12,7 @@ export const diffEffect = issueEffect<"diff">({
   queue: "pushes",
   priority: "normal",
   tries: 12,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job, worker, range) {
     const repo = await openJobMirror(job, worker);
     const cacheKey = diffCacheKey(job.issue.key.repo, range);

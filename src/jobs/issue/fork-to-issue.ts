@@ -10,7 +10,7 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   async run(job, { id, at, by, text, place, agent }) {
     const { engine, issue } = job;
     const repository = await job.repository();
@@ -25,14 +25,14 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
 
     const key = { repo: issue.key.repo, number };
     const seen = await observeIssue(repository, number, [], await engine.now());
-    const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
+    const issueContext = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
     const start = {
       by,
       agent,
       task: { title, body: text },
       text: `This came up in #${place.number}, and is a problem of its own.`,
     };
-    await job.dispatchTo(key, { type: "work-requested", subject, ...start });
+    await job.dispatchTo(key, { type: "work-requested", issueContext, ...start });
     await job.dispatchTo(issue.key, { type: "notice-requested", place, body: separated(number) }, topic);
   },
   giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "open the issue"),

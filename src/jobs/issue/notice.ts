@@ -12,7 +12,7 @@ export const noticeEffect = issueEffect<"notice">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   async run(job, effect) {
     const { id, after, place, body, at } = effect;
     if (isGone(job.issue, place.number)) return undefined;

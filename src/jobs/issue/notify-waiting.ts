@@ -7,7 +7,7 @@ export const notifyWaitingEffect = issueEffect<"notify-waiting">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job) {
     await countOpenPulls(job);
     await freePullSlots(job);

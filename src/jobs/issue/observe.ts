@@ -7,7 +7,7 @@ export const observeEffect = issueEffect<"observe">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job) {
     await adoptPulls(job);
     await job.refresh();

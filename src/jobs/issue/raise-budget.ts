@@ -7,7 +7,7 @@ export const raiseBudgetEffect = issueEffect<"raise-budget">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   async run(job, { unit, amount, by, at }) {
     const { engine, issue } = job;
     const { repo } = issue.key;

@@ -7,7 +7,7 @@ export const reactEffect = issueEffect<"react">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: async (job, { to, content }) => react(await job.repository(), to, content),
   giveUp: "silently",
 });

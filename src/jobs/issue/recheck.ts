@@ -27,8 +27,8 @@ export async function fetchOpenBlockers(job: IssueJob, { task, planTask }: Threa
   for (const dependency of written) {
     const { repository: fullName = "", number } = dependency;
     const [owner = "", name = ""] = fullName.split("/");
-    if (isInRepository(repository.at, dependency)) found.push({ repo, number, name: `#${number}` });
-    else if ((await fetchIssue({ ...repository, at: { owner, repo: name } }, number))?.open)
+    if (isInRepository(repository.repoParams, dependency)) found.push({ repo, number, name: `#${number}` });
+    else if ((await fetchIssue({ ...repository, repoParams: { owner, repo: name } }, number))?.open)
       found.push({ repo: undefined, number, name: `${fullName}#${number}` });
   }
   // The plan itself orders its tasks.
@@ -88,7 +88,7 @@ export const recheckEffect = issueEffect<"recheck">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: recheck,
   giveUp: "silently",
 });

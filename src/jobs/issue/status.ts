@@ -2,7 +2,7 @@ import { z } from "zod";
 import { RetryLaterError } from "../../github/errors.ts";
 import { ensureComment } from "../../github/issues/comments.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
-import { activeRun, getStep, isGone, runName } from "../../threads/model/state.ts";
+import { activeRun, getNextAction, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
 import { formatStatus, type Progress } from "../../threads/wording/status.ts";
 import { digest } from "../digest.ts";
@@ -50,7 +50,7 @@ async function readProgress({ issue, engine }: IssueJob): Promise<Progress> {
     if (latest && latest.type !== "child") activity.set(thread.id, latest);
     if (run) usage.set(thread.id, await engine.ledger.readUsage(issue.key, runName(thread.id, run.number)));
   }
-  const workers = issue.threads.some((thread) => getStep(thread) === "run")
+  const workers = issue.threads.some((thread) => getNextAction(thread) === "run")
     ? await engine.registry.workers()
     : [];
   const pause = workers.every(({ paused }) => paused)
@@ -64,7 +64,7 @@ export const statusEffect = issueEffect<"status">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   run: updateStatus,
   giveUp: "silently",
 });

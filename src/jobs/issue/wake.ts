@@ -6,7 +6,7 @@ export const wakeEffect = issueEffect<"wake">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "run",
+  withoutAccess: "run",
   run: (job, { thread }) => job.dispatch({ type: "hold-expired", thread }),
   giveUp: "silently",
 });

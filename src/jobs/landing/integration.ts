@@ -40,7 +40,7 @@ export async function openIntegration(
     output,
   });
   const title = words.integrationTitle(landing);
-  const { config, conventions } = attempt.rules;
+  const { config, conventions } = attempt.settings;
   const pull = {
     thread: "landing",
     title: conventions.conventional ? asConventional(title, conventions) : title,

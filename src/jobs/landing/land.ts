@@ -33,10 +33,10 @@ async function land(
     if (landing.startedAt <= (await job.engine.restoredAt()))
       throw new NeedsHumanError(STOP_REASONS.restored);
     const repo = await openJobMirror(job, worker);
-    const rules = await repo.fetchRules();
-    const redirect = redirectIfTagsMissing(worker, rules.config["runs-on"]);
+    const settings = await repo.fetchSettings();
+    const redirect = redirectIfTagsMissing(worker, settings.config["runs-on"]);
     if (redirect) return redirect;
-    const attempt = new LandingAttempt(job, repo, rules, landing);
+    const attempt = new LandingAttempt(job, repo, settings, landing);
     await attempt.save();
     const say = await advance(attempt);
     await dropIntegration(repo.repository, landing);
@@ -74,10 +74,10 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
 }
 
 async function advance(attempt: LandingAttempt): Promise<string> {
-  const { job, repo, landing, rules } = attempt;
+  const { job, repo, landing, settings } = attempt;
   const first = landing.pulls[0]?.number ?? 0;
   const { methods, queue } = await fetchMergePolicy(repo.repository, landing.base, first);
-  const method = rules.config.land.method ?? methods[0] ?? "merge";
+  const method = settings.config.land.method ?? methods[0] ?? "merge";
   if (!queue && !methods.includes(method)) throw new NeedsHumanError(STOP_REASONS.noMethod(method));
   if (queue && (await requiresOurChecks(repo.repository, landing.base)))
     throw new NeedsHumanError(STOP_REASONS.queueWantsOurChecks);
@@ -121,11 +121,11 @@ async function combineSet({ job, repo, landing }: LandingAttempt) {
 
 /** Verifies exactly this set of PRs. A subset of a passing batch may still fail. */
 async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
-  const { landing, rules } = attempt;
+  const { landing, settings } = attempt;
   for (const part of landing.pulls) {
     const { branch } = await fetchLandingPull(attempt, part);
-    const pushes = landing.asOne || rules.commands.verify === "ci";
-    if (branch === undefined && pushes && !rules.config.together.outsiders)
+    const pushes = landing.asOne || settings.commands.verify === "ci";
+    if (branch === undefined && pushes && !settings.config.together.outsiders)
       throw new NeedsHumanError(STOP_REASONS.outsider(part.number));
   }
   const { commit, tree, steps } = await combineSet(attempt);
@@ -145,7 +145,7 @@ export const landEffect = repositoryEffect<"land">({
   queue: "landings",
   priority: "normal",
   tries: 12,
-  whileLost: "wait",
+  withoutAccess: "wait",
   run: land,
   // GitHub cannot be asked, so this reports only what is stored.
   async giveUp(job, error, { base }) {

@@ -5,7 +5,7 @@ import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.
 import { createTrialRunner, fetchVerifyMethod, WaitingError } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 
 /** Webhooks wake a landing at once. It also polls, less often the longer it waits. */
 const POLL_MS = { min: 2000, max: 10 * 60_000 };
@@ -19,7 +19,7 @@ export class LandingAttempt {
   constructor(
     readonly job: RepositoryJob,
     readonly repo: RepoMirror,
-    readonly rules: Rules,
+    readonly settings: RepoSettings,
     readonly landing: Landing,
   ) {}
 
@@ -66,12 +66,12 @@ export class LandingAttempt {
 
   /** Reuses a cached pass. A cached failure is run again, since someone has asked to land. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
-    const { job, repo, rules, landing } = this;
-    const method = await fetchVerifyMethod(repo.repository, rules, landing.base);
+    const { job, repo, settings, landing } = this;
+    const method = await fetchVerifyMethod(repo.repository, settings, landing.base);
     const tree = await repo.mirror.tree(commit);
     const cache = openOutcomeCache(job, method, Infinity);
     const [owner, base] = [getLandingOwner(landing), { branch: landing.base, commit: landing.tip }];
-    const trial = createTrialRunner(job, repo, { owner, method, base, config: rules.config });
+    const trial = createTrialRunner(job, repo, { owner, method, base, config: settings.config });
     const names = landing.pulls.map(({ number }) => String(number));
     const outcome = (await cache.get(tree)) ?? (await trial({ commit, tree, names, repeat: false }));
     if (outcome.passed) await cache.set(tree, outcome);

@@ -43,7 +43,7 @@ export async function fetchLandingPull(
  * stops the landing, unless GitHub requires it: then the landing waits for it to pass.
  */
 export async function fetchCheckWaits(
-  { job, repo, landing, rules }: LandingAttempt,
+  { job, repo, landing, settings }: LandingAttempt,
   { number, head, part }: LandingPull,
   { withMissing = false } = {},
 ): Promise<Wait[]> {
@@ -58,7 +58,7 @@ export async function fetchCheckWaits(
   const running = judged.running.filter(({ name }) => !required.includes(name));
   const names = [...new Set(running.map(({ name }) => name))];
   const since = Math.max(startedAt, ...running.map((check) => check.startedAt));
-  const until = since + duration.parse(rules.config.together.deadline);
+  const until = since + duration.parse(settings.config.together.deadline);
   if (names.length > 0 && until <= (await job.engine.now()))
     throw new NeedsHumanError(STOP_REASONS.checksOverdue(number, names, command));
 
@@ -89,7 +89,14 @@ export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull
   const { job, repo, landing } = attempt;
   const { number, head } = pull;
   const text = provedForLanding(landing, landing.proved?.tree ?? "");
-  const check = { number, head, kind: "passes", gist: `landing ${landing.id}`, text, detail: "" } as const;
+  const check = {
+    number,
+    head,
+    kind: "passes",
+    fingerprint: `landing ${landing.id}`,
+    text,
+    detail: "",
+  } as const;
   // The batch may have made it pending meanwhile.
   await writeCheck(job, check, { skipCache: true });
   const checks = await fetchCheckWaits(attempt, pull, { withMissing: true });

@@ -4,7 +4,7 @@ import type { Repository } from "../../github/repository.ts";
 import { compare } from "../../merge/compare.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
-import { getStep } from "../../threads/model/state.ts";
+import { getNextAction } from "../../threads/model/state.ts";
 import {
   getBatchStatus,
   groupIntoBatches,
@@ -57,17 +57,22 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   if (now - at > MAX_WAIT_MS) throw new NeedsHumanError(REFUSALS.tooOld);
 
   const repo = await openJobMirror(job, worker);
-  const rules = await repo.fetchRules();
-  const { config } = rules;
+  const settings = await repo.fetchSettings();
+  const { config } = settings;
   const open = await fetchTrackedPulls(job);
-  const { top, stack, base } = await fetchLandableStack(repo.repository, open, request.pull?.number, rules);
+  const { top, stack, base } = await fetchLandableStack(
+    repo.repository,
+    open,
+    request.pull?.number,
+    settings,
+  );
   if (request.pull && !top) throw new NeedsHumanError(REFUSALS.notOpen(request.pull.number));
 
   // The rule that starts the landing checks these two again.
   if (wasStopped(document, base, request)) throw new NeedsHumanError(REFUSALS.stopped);
   if (document?.landings.some((landing) => landing.base === base))
     throw new NeedsHumanError(words.busy(base));
-  const method = await fetchVerifyMethod(repo.repository, rules, base);
+  const method = await fetchVerifyMethod(repo.repository, settings, base);
   if (method.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(method.why));
 
   let stacks = [withPrerequisites(open, stack)];
@@ -157,7 +162,7 @@ async function requireReady(repo: RepoMirror, base: Base, pulls: TrackedPull[]) 
       throw new NeedsHumanError(REFUSALS.because(containsPurgedCommit(number, base.branch, commit)));
     if (closed) throw new NeedsHumanError(containsClosedPull(number, closed.number));
     if (draft) throw new NeedsHumanError(REFUSALS.draft(number));
-    if (thread && getStep(thread) !== "idle" && getStep(thread) !== "held")
+    if (thread && getNextAction(thread) !== "idle" && getNextAction(thread) !== "held")
       throw new NeedsHumanError(REFUSALS.working(number));
   }
 }
@@ -186,7 +191,7 @@ export const landingRequestEffect = issueEffect<"landing-request">({
   queue: "pushes",
   priority: "normal",
   tries: 12,
-  whileLost: "wait",
+  withoutAccess: "wait",
   run: requestLanding,
   async giveUp(job, error, request) {
     await job.dispatchToRepository({ type: "landing-refused", id: getLandingId(job, request) });

@@ -7,8 +7,8 @@ import { fetchLandableStack } from "./selection.ts";
 
 async function fetchBase(job: IssueJob, pull?: number): Promise<string> {
   const repository = await job.repository();
-  const rules = { defaultBranch: await repository.defaultBranch(), config: job.issue.config };
-  return (await fetchLandableStack(repository, await fetchTrackedPulls(job), pull, rules)).base;
+  const settings = { defaultBranch: await repository.defaultBranch(), config: job.issue.config };
+  return (await fetchLandableStack(repository, await fetchTrackedPulls(job), pull, settings)).base;
 }
 
 /** `/land stop` needs no worker and no config. On a PR that is being landed, it makes no request to GitHub. */
@@ -17,7 +17,7 @@ export const landingStopEffect = issueEffect<"landing-stop">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   async run(job, { by, at, writtenAt, place, pull }) {
     const stored = await job.readRepository();
     const own = stored?.landings.find(

@@ -12,7 +12,7 @@ import { lateAnswer } from "../../threads/wording/questions.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import { fetchBotFindings } from "../deliver/bot-reviews.ts";
 import type { IssueJob } from "../job.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { readRoles, type RolePermissions } from "../run/roles.ts";
 import type { StartingPoint } from "../run/starting-point.ts";
 import { fetchDiscussion, fetchFailures } from "./feedback.ts";
@@ -35,7 +35,7 @@ export interface Prompt {
 const OPENING_LINES: Record<Message["origin"], string> = {
   task: "",
   "follow-up": "",
-  retry: "Have another go: mend whatever is wrong or missing.",
+  retry: "Have another go: fix whatever is wrong or missing.",
   fork: "This is a fork: an alternative to the work so far. Unless you are told how, find a better way to solve the problem.",
   review: "Deal with every point of the review.",
   fix: "Find the cause, and fix it.",
@@ -51,7 +51,7 @@ const QUESTION =
 export async function buildPrompt(
   job: IssueJob,
   repo: RepoMirror,
-  rules: Rules,
+  settings: RepoSettings,
   start: StartingPoint,
   message: Message,
   kind: "run" | "question",
@@ -60,11 +60,11 @@ export async function buildPrompt(
   const { repository, mirror } = repo;
   const { issue, thread } = job;
   const last = lastFinishedRun(thread);
-  const { commands } = rules;
+  const { commands } = settings;
   const plans = thread.kind === "planner";
   const assignment = buildAssignment(issue, thread, {
-    offer: plans ? await job.services.offer() : [],
-    roles: plans ? await readRoles(mirror, rules) : [],
+    harnessNames: plans ? await job.services.harnessNames() : [],
+    roles: plans ? await readRoles(mirror, settings) : [],
   });
   const retries = message.origin === "retry" || message.retried;
   const [discussion, failures, findings, references, history, guidance] = await Promise.all([
@@ -75,7 +75,7 @@ export async function buildPrompt(
     ),
     retries ? fetchFailures(repository, thread) : "",
     retries && thread.pull
-      ? fetchBotFindings(repository, thread.pull.number, rules.config["review-bots"])
+      ? fetchBotFindings(repository, thread.pull.number, settings.config["review-bots"])
       : "",
     fetchReferences(job, repo, message.text),
     message.fresh ? undefined : readRunHistory(job.engine, mirror, issue, thread),
@@ -83,8 +83,8 @@ export async function buildPrompt(
   ]);
   const images = await fetchImages(repository, issue.key.number, [
     message.text,
-    message.news,
-    message.evidence,
+    message.updates,
+    message.supportingText,
     failures,
     thread.planTask?.do,
     thread.task.body,
@@ -144,10 +144,10 @@ export async function buildPrompt(
       ),
       section(
         "What has happened meanwhile",
-        message.news,
+        message.updates,
         kind === "run" && thread.permissions.request && lateAnswer(thread.permissions.request),
       ),
-      section("What this is about", message.evidence, failures, findings),
+      section("What this is about", message.supportingText, failures, findings),
       images.formatSection(folder),
       kind === "run" && buildToolsSection(`${folder}/${TOOLS_COMMAND}`),
       kind === "run" &&
@@ -155,12 +155,12 @@ export async function buildPrompt(
           "What to hand back",
           `Notes that come while you work are put in ${folder}/${NOTES_FILE}. Read it before you finish.`,
           assignment?.handBack ?? SUMMARY_REQUEST,
-          !thread.kind && describeConventions(rules.conventions, { opens: !thread.pull }),
+          !thread.kind && describeConventions(settings.conventions, { opens: !thread.pull }),
         ),
     );
 
   const introduction = formatPrompt({
-    repository: `${repository.at.owner}/${repository.at.repo}`,
+    repository: `${repository.repoParams.owner}/${repository.repoParams.repo}`,
     issue: { number: issue.key.number, isPull: issue.isPull, ...thread.task },
     branch: thread.branch,
     commit: start.work.head,

@@ -73,9 +73,14 @@ export function failedCheckout(error: unknown): Step[] {
 
 /** The operator's files that checkouts of this repository include. */
 export async function readIncluded(repo: RepoMirror) {
-  const { id, at } = repo.repository;
+  const { id, repoParams } = repo.repository;
   const trusted = await repo.fetchTrustedTip();
-  return repo.worker.worktrees.readIncluded({ repo: id, trusted, owner: at.owner, name: at.repo });
+  return repo.worker.worktrees.readIncluded({
+    repo: id,
+    trusted,
+    owner: repoParams.owner,
+    name: repoParams.repo,
+  });
 }
 
 /** Where a checkout of trusted code gets its submodules, LFS content and included files. */

@@ -14,8 +14,8 @@ import { type Job, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { buildAuthor, readConventions } from "./conventions.ts";
 import { openFilesAt } from "./toolchains.ts";
 
-/** The repository's rules. They come from the default branch, where no agent can change them. */
-export interface Rules {
+/** The repository's config, commands and conventions. They come from the default branch, where no agent can change them. */
+export interface RepoSettings {
   defaultBranch: string;
   defaultTip: string;
   config: RepositoryConfig;
@@ -27,7 +27,7 @@ export interface Rules {
 export class RepoMirror {
   /** The author of Coppice's commits. It is the App, until `fetchRules` has applied the repository's conventions. */
   author: Author;
-  private rulesSource?: { branch: string; tip: string };
+  private settingsSource?: { branch: string; tip: string };
 
   constructor(
     readonly repository: Repository,
@@ -68,17 +68,17 @@ export class RepoMirror {
 
   /** Like `fetchTip`, but the default branch is not fetched again after `fetchRules`. */
   async fetchBaseTip(branch: string): Promise<string | undefined> {
-    return this.rulesSource?.branch === branch ? this.rulesSource.tip : this.fetchTip(branch);
+    return this.settingsSource?.branch === branch ? this.settingsSource.tip : this.fetchTip(branch);
   }
 
-  async fetchRules(): Promise<Rules> {
+  async fetchSettings(): Promise<RepoSettings> {
     let defaultBranch = await this.repository.defaultBranch();
     // A first push or a rename may have changed the default branch.
     const defaultTip =
       (await this.fetchTip(defaultBranch)) ??
       (await this.fetchTip((defaultBranch = await this.repository.defaultBranch({ now: true }))));
     if (!defaultTip) throw new NeedsHumanError(EMPTY_REPOSITORY);
-    this.rulesSource = { branch: defaultBranch, tip: defaultTip };
+    this.settingsSource = { branch: defaultBranch, tip: defaultTip };
     const read = (path: string) => this.mirror.read(defaultTip, path);
     const reading = await fetchRepoConfig(this.repository, { fromMirror: read });
     if ("problems" in reading) throw new NeedsHumanError(configMistakes(reading.problems));
@@ -91,7 +91,7 @@ export class RepoMirror {
 
   /** The tip of the default branch, as `fetchRules` last found it. */
   async fetchTrustedTip(): Promise<string> {
-    return this.rulesSource?.tip ?? (await this.fetchRules()).defaultTip;
+    return this.settingsSource?.tip ?? (await this.fetchSettings()).defaultTip;
   }
 }
 
@@ -108,4 +108,4 @@ export async function openMirror(
 }
 
 export const openJobMirror = async (job: Job, worker: WorkerContext) =>
-  openMirror(worker, await job.repository(), job.task.lost);
+  openMirror(worker, await job.repository(), job.claim.lost);

@@ -55,7 +55,7 @@ export class Accounts {
 
   private async findFallback(agent: Agent, own: number): Promise<UsageLimited> {
     await this.job.engine.usageLimits.set(this.getLimitKeys(agent), own);
-    const available = await this.job.services.offer();
+    const available = await this.job.services.harnessNames();
     let until = own;
     for (const fallback of this.config.fallback
       .map(parseAgentChoice)

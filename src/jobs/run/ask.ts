@@ -26,23 +26,23 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   if (!harness) return redirectToHarness(job, agent);
 
   const repo = await openJobMirror(job, worker);
-  const rules = await repo.fetchRules();
+  const settings = await repo.fetchSettings();
   const run = questionName(id, question.id);
   const reply = async (answer: string, failed = true) => {
     const usage = await finalizeUsage(job, run);
     return job.dispatch({ type: "answered", thread: id, question: question.id, answer, failed, usage });
   };
-  const accounts = new Accounts(job, worker, rules.config);
+  const accounts = new Accounts(job, worker, settings.config);
   const limit = await accounts.readLimit(agent);
   if (limit) return reply(describeUsageLimit(limit));
-  const meter = new RunMeter(job, rules.config, { run, harness: agent.harness });
+  const meter = new RunMeter(job, settings.config, { run, harness: agent.harness });
   if (!(await isWithinBudget(harness, agent, meter))) return reply(describeBudgetLimit(meter.reached));
 
-  const { branch: baseBranch, commit } = await fetchBase(job, repo, rules);
+  const { branch: baseBranch, commit } = await fetchBase(job, repo, settings);
   const work = job.thread.work ?? { head: commit, files: commit };
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
-  const permissions = await readPermissions(job.thread, repo.mirror, rules, harness);
-  const prompt = await buildPrompt(job, repo, rules, start, question, "question", permissions);
+  const permissions = await readPermissions(job.thread, repo.mirror, settings, harness);
+  const prompt = await buildPrompt(job, repo, settings, start, question, "question", permissions);
 
   const scratch = `${id}-ask`;
   const isWanted = ({ questions }: Thread) => questions.queue[0]?.id === question.id;
@@ -50,12 +50,12 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     job.watchThread(isWanted, async (signal) => {
       const request = { repo: job.issue.key.repo, thread: scratch, branch, work, author: repo.author };
       const { worktree, note } = await openWorktree(job, repo, request);
-      const setup = buildSetup(rules.commands, worker.limits);
+      const setup = buildSetup(settings.commands, worker.limits);
       if (setup) await worktree.setUp({ ...setup, base: commit, signal });
       return takeTurn(job, worker, {
         harness,
         agent,
-        rules,
+        settings,
         permissions,
         worktree,
         prompt,
@@ -81,7 +81,7 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     case "overloaded":
       return reply("The model's API is overloaded.");
     default:
-      return job.task.closing.aborted ? { wait: 0 } : reply("The agent was stopped.");
+      return job.claim.closing.aborted ? { wait: 0 } : reply("The agent was stopped.");
   }
 }
 
@@ -100,7 +100,7 @@ export const askEffect = issueEffect<"ask">({
   priority: "normal",
   // Each try may cost money.
   tries: 3,
-  whileLost: "wait",
+  withoutAccess: "wait",
   run: ask,
   async giveUp(job, error, { thread }) {
     const question = job.thread.questions.queue[0]?.id ?? 0;

@@ -29,7 +29,7 @@ export async function withCheckpoints<Result>(
   const { id, kind, base, work: start } = job.thread;
 
   const warn = (doing: string) => (error: unknown) => {
-    if (!job.task.lost.aborted) job.log.warn({ err: error }, `Could not ${doing}`);
+    if (!job.claim.lost.aborted) job.log.warn({ err: error }, `Could not ${doing}`);
   };
   let last = start;
   let lastAside: SetAsideWork[] | undefined = job.thread.worktree.aside;

@@ -13,7 +13,7 @@ import { describeEnding, logWithAdvice, succeeded } from "../deliver/run-checks.
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { hasAttachment } from "../prompt/images.ts";
 import type { Prompt } from "../prompt/prompt.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { buildSetup, requireTools } from "../repo/toolchains.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { Accounts } from "./accounts.ts";
@@ -28,7 +28,7 @@ import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 
 interface RunContext {
   harness: Harness;
-  rules: Rules;
+  settings: RepoSettings;
   permissions: RolePermissions;
   prompt: Prompt;
   meter: RunMeter;
@@ -53,7 +53,9 @@ export async function executeRun(
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const setup = changesNoCode(job.thread) ? undefined : buildSetup(context.rules.commands, worker.limits);
+    const setup = changesNoCode(job.thread)
+      ? undefined
+      : buildSetup(context.settings.commands, worker.limits);
     // If GitHub is unavailable, this run counts as interrupted, and the next one waits for GitHub.
     const request = { ...buildWorktreeRequest(job, repo.author, run), setup };
     const opened = await openWorktree(job, repo, request).catch(ignoreTransient);
@@ -75,8 +77,8 @@ export async function executeRun(
       Object.assign(ended, { saved, aside, unsaved: undefined });
       if (job.thread.kind === "planner")
         ended.choices = {
-          offer: await job.services.offer(),
-          roles: (await readRoles(repo.mirror, context.rules)).map(({ name }) => name),
+          harnessNames: await job.services.harnessNames(),
+          roles: (await readRoles(repo.mirror, context.settings)).map(({ name }) => name),
         };
       if (limit) result = { kind: "limited", ...limit };
       else if (summary !== undefined && unfinished)
@@ -87,7 +89,7 @@ export async function executeRun(
       else result = await toRunResult(job, repo.mirror, outcome, { ...saved.work, baseTip }, context.meter);
     }
   } catch (error) {
-    job.task.lost.throwIfAborted();
+    job.claim.lost.throwIfAborted();
     if (!(error instanceof NeedsHumanError)) job.log.error({ err: error }, "A run failed");
     const doing = ended.unsaved ? "save the run's files, which stay in its worktree" : "run the agent";
     result = {
@@ -134,7 +136,7 @@ function runAgent(
       if (!agent) break;
       // If the agent cannot be steered, or the text has images, interrupt the run. It restarts with the text in its
       // prompt.
-      const text = paragraphs(message.text, message.evidence);
+      const text = paragraphs(message.text, message.supportingText);
       if (!agent.steer || hasAttachment(repo.repository, text)) return false;
       if (!agent.steer(text)) break;
       steered.add(message.id);
@@ -147,13 +149,13 @@ function runAgent(
   return job.watchThread(onThreadChange, async (signal) => {
     const needsSetUp = worktree.needsSetUp && !changesNoCode(job.thread);
     const setupNote = needsSetUp
-      ? await setUp(job, worker, run, context.rules, worktree, recorder, signal)
+      ? await setUp(job, worker, run, context.settings, worktree, recorder, signal)
       : undefined;
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
     if (needsSetUp && base.branch && base.commit && base.commit === start?.files) {
-      const setup = buildSetup(context.rules.commands, worker.limits);
+      const setup = buildSetup(context.settings.commands, worker.limits);
       const spare = { repo: job.issue.key.repo, branch: base.branch, base: base.commit, sources, setup };
       void worker.worktrees.requestSpare(spare);
     }
@@ -166,7 +168,7 @@ function runAgent(
       note: paragraphs(worktreeNote, setupNote),
       conversation,
       fork: conversation?.thread !== id,
-      tools: job.services.toolsFor(job.task, buildWorkspace(job, repo, run, context, worktree)),
+      tools: job.services.toolsFor(job.claim, buildWorkspace(job, repo, run, context, worktree)),
       askPermission: (request, withdrawn) => requests.request(request, AbortSignal.any([signal, withdrawn])),
       signal,
       onStart(started, text, note) {
@@ -191,9 +193,9 @@ function buildWorkspace(
   const { thread } = job;
   return {
     thread: thread.id,
-    directs: context.permissions.mayDelegate,
+    mayDelegate: context.permissions.mayDelegate,
     tools: context.permissions.tools,
-    asks: mustAsk(thread, context),
+    asksPermission: mustAsk(thread, context),
     async snapshot() {
       const files = await worktree.snapshot();
       await storeWork(job, repo, { head: files, files }, thread.base.commit ?? run.from);
@@ -204,7 +206,7 @@ function buildWorkspace(
       await job.refresh();
       await restoreCommit(job, repo, theirs.files);
     },
-    roles: () => readRoles(repo.mirror, context.rules),
+    roles: () => readRoles(repo.mirror, context.settings),
   };
 }
 
@@ -216,13 +218,13 @@ async function setUp(
   job: IssueJob,
   worker: WorkerContext,
   run: Run,
-  rules: Rules,
+  settings: RepoSettings,
   worktree: Worktree,
   recorder: Recorder,
   signal: AbortSignal,
 ) {
-  await requireTools(worker.sandbox, rules.commands, rules.config);
-  const setup = buildSetup(rules.commands, worker.limits);
+  await requireTools(worker.sandbox, settings.commands, settings.config);
+  const setup = buildSetup(settings.commands, worker.limits);
   if (!setup) return undefined;
   const { command } = setup;
   const base = job.thread.base.commit ?? run.from;
@@ -231,9 +233,9 @@ async function setUp(
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
   const ending = describeEnding(done.finished, "setup");
   if (job.thread.work?.files === base)
-    throw new NeedsHumanError(notices.setupFailed(command, ending, done.finished, rules.config));
+    throw new NeedsHumanError(notices.setupFailed(command, ending, done.finished, settings.config));
   return paragraphs(
-    `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
+    `The setup command \`${command}\` ended with ${ending} on these files. Fix that too.`,
     notices.formatLog(logWithAdvice(done.finished)),
   );
 }
@@ -270,7 +272,7 @@ async function toRunResult(
   }
 }
 
-/** Whether the files equal the base's or, for a fork with no PR yet, those of the finished work that it started from. */
+/** True if the run made nothing new. It compares with the base and, for a fork with no PR yet, with the work that the fork started from. */
 async function hasNothingNew(
   job: IssueJob,
   mirror: Mirror,

@@ -68,7 +68,7 @@ export async function mergeFirst(
   if (conflicts.length > 0 && merge.choices) return decline(words.stillConflicts(conflicts));
   if (conflicts.length > 0 && merge.automatic && (await isApproved())) {
     const reason = words.leftUnmerged(target.branch);
-    await job.dispatch({ type: "needs-human", thread: id, state: "needs-you", reason, setAside: true });
+    await job.dispatch({ type: "needs-human", thread: id, state: "needs-you", reason, skipsMerge: true });
     return undefined;
   }
 
@@ -78,7 +78,7 @@ export async function mergeFirst(
       : await commitUnresolved(repo, ours, theirs, updated.marked);
   const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
   await storeWork(job, repo, work, theirs);
-  if (conflicts.length === 0 && !message.evidence && !message.text) {
+  if (conflicts.length === 0 && !message.supportingText && !message.text) {
     const say = words.cleanlyMerged(other, work.head !== ours || target.branch !== base.branch);
     await job.dispatch({
       type: "merged-in",
@@ -94,7 +94,7 @@ export async function mergeFirst(
 
   const fork = await mirror.mergeBase(ours, theirs);
   const diff = fork && merge.pull !== undefined ? await mirror.diff(fork, theirs) : undefined;
-  const facts = { conflicts, log: message.evidence, diff };
+  const facts = { conflicts, log: message.supportingText, diff };
   const from = oldTip ?? fork;
   const files = conflicts.map(({ path }) => path).slice(0, 100);
   return {
@@ -103,7 +103,7 @@ export async function mergeFirst(
       parent: target.parent,
       merging: files.length > 0 ? { ours, theirs, oldTip, files } : undefined,
       repair: from ? { other, from, theirs } : undefined,
-      evidence: words.mergeEvidence(other, facts),
+      supportingText: words.mergeEvidence(other, facts),
       problem: words.problemWith(other, files.length > 0),
     },
   };

@@ -35,9 +35,9 @@ export class RunMeter implements Meter {
   }
 
   async canSpend(priced: boolean): Promise<boolean> {
-    const { engine, task } = this.job;
+    const { engine, claim } = this.job;
     const { key, run } = this.spender;
-    task.lost.throwIfAborted();
+    claim.lost.throwIfAborted();
     const [issue = this.job.issue, spending] = await Promise.all([
       engine.store.read(key),
       engine.ledger.spending(key, run),

@@ -45,7 +45,8 @@ export async function freePullSlots({ engine, issue }: IssueJob, asking?: string
     for (const id of gone) await engine.pullSlots.leave(repo, id);
     if (gone.length > 0) continue;
     for (const id of line.slice(0, Math.max(0, limit - held.length))) {
-      if (id !== asking) await engine.plan(toIssueKey({ repo, thread: id }), { effect: { type: "recheck" } });
+      if (id !== asking)
+        await engine.addEffect(toIssueKey({ repo, thread: id }), { effect: { type: "recheck" } });
     }
     return;
   }

@@ -48,7 +48,7 @@ export async function reportSubmoduleEdits(
 export async function openWorktree(job: IssueJob, repo: RepoMirror, request: WorktreeRequest) {
   const sources = await fetchCheckoutSources(job, repo, request.work.files);
   const { missing, refused } = sources.included;
-  const folder = `files/${repo.repository.at.owner}/${repo.repository.at.repo}`;
+  const folder = `files/${repo.repository.repoParams.owner}/${repo.repository.repoParams.repo}`;
   const text = refused
     ? words.includedRefused(folder, refused)
     : missing.length > 0 && words.includedMissing(folder, missing);

@@ -75,15 +75,15 @@ export class Recorder {
   }
 
   private async write() {
-    const { engine, issue, thread, task } = this.job;
-    if (task.lost.aborted) return;
+    const { engine, issue, thread, claim } = this.job;
+    if (claim.lost.aborted) return;
     if (this.pending.length > 0) await this.job.archive.append(this.run, this.pending.splice(0));
     if (!this.hasNewActivity || Date.now() < this.showAt) return;
     this.hasNewActivity = false;
     this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 2 * this.showInterval);
     this.showAt = Date.now() + this.showInterval;
     for (const number of [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]) {
-      await engine.plan(issue.key, { effect: { type: "status", number } });
+      await engine.addEffect(issue.key, { effect: { type: "status", number } });
     }
   }
 }

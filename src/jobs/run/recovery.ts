@@ -19,7 +19,7 @@ async function saveFromWorktree(
   if (!isHere || !work || !job.thread.worktree.token || (run.where && run.where.worker !== repo.worker.name))
     return undefined;
   // A broken config must not prevent saving the files. The next run reports it.
-  await repo.fetchRules().catch(ignoreNeedsHuman);
+  await repo.fetchSettings().catch(ignoreNeedsHuman);
   await restoreCommit(job, repo, work.files);
   const worktree = await repo.worker.worktrees.open(buildWorktreeRequest(job, repo.author, run));
   if (!worktree.reused) return undefined;
@@ -53,7 +53,7 @@ export async function recover(job: IssueJob, repo: RepoMirror, run: Run): Promis
   ]);
   const local = await saveFromWorktree(job, repo, run);
   const saved = local?.saved ?? (await saveFromCheckpoint(job, run, checkpoint));
-  const news =
+  const updates =
     run.where && describeCrash({ transcript, processes: checkpoint.processes ?? [], moved: !local });
   const from = local ? "worktree" : "checkpoint";
   job.log.warn({ run: run.number, from }, "Recovered a run whose worker died");
@@ -62,7 +62,7 @@ export async function recover(job: IssueJob, repo: RepoMirror, run: Run): Promis
     type: "run-ended",
     thread: id,
     run: run.number,
-    result: { kind: "interrupted", crashed: true, news },
+    result: { kind: "interrupted", crashed: true, updates },
     saved,
     aside: local ? local.aside : checkpoint.work?.aside,
     usage: await finalizeUsage(job, runName(id, run.number)),
@@ -71,7 +71,7 @@ export async function recover(job: IssueJob, repo: RepoMirror, run: Run): Promis
 }
 
 /** The files of an unsaved run are only on its worker. Any other worker continues from the run's last checkpoint. */
-export async function adoptCheckpoint(job: IssueJob, { name }: WorkerContext): Promise<void> {
+export async function restoreCheckpoint(job: IssueJob, { name }: WorkerContext): Promise<void> {
   const { id, worktree, runs } = job.thread;
   const run = runs.at(-1);
   if (!worktree.unsaved || !run || run.where?.worker === name) return;

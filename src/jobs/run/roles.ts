@@ -6,7 +6,7 @@ import { noSuchRole } from "../../threads/wording/notices.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
 import { NeedsHumanError } from "../job.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
+import type { RepoSettings } from "../repo/repo-mirror.ts";
 
 const MAX_ROLES = 200;
 const WRITE_TOOLS = ["Bash", "Edit", "MultiEdit", "Write", "NotebookEdit"];
@@ -14,7 +14,7 @@ const DELEGATION_TOOLS = /^(Agent|Task|mcp__coppice(__\*|__delegate)?)$/;
 const CLAUDE_MODEL = /^(sonnet|opus|haiku|fable|claude-)/;
 
 /** The roles of the default branch, where no agent can change them. */
-export async function readRoles(mirror: Mirror, { defaultTip }: Rules): Promise<Role[]> {
+export async function readRoles(mirror: Mirror, { defaultTip }: RepoSettings): Promise<Role[]> {
   const entries = await mirror.plumbing.entries(defaultTip);
   const paths = entries
     .map(({ path }) => path)
@@ -40,10 +40,10 @@ export interface RolePermissions {
 export async function readPermissions(
   thread: Thread,
   mirror: Mirror,
-  rules: Rules,
+  settings: RepoSettings,
   { config }: Harness,
 ): Promise<RolePermissions> {
-  const roles = thread.role ? await readRoles(mirror, rules) : [];
+  const roles = thread.role ? await readRoles(mirror, settings) : [];
   const role = roles.find(({ name }) => name === thread.role);
   const names = roles.map(({ name }) => name);
   if (thread.role && !role) throw new NeedsHumanError(noSuchRole(thread.role, names));

@@ -1,7 +1,7 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { findParent } from "../../threads/issue/children.ts";
 import type { Agent, Thread } from "../../threads/model/documents.ts";
-import { activeRun, getStep, runName } from "../../threads/model/state.ts";
+import { activeRun, getNextAction, runName } from "../../threads/model/state.ts";
 import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { mergeToFinish } from "../../threads/wording/merging.ts";
@@ -18,7 +18,7 @@ import { executeRun } from "./execute-run.ts";
 import { mergeFirst } from "./merge-first.ts";
 import { finalizeUsage, RunMeter } from "./meter.ts";
 import { takePullSlot } from "./open-pr-slots.ts";
-import { adoptCheckpoint, recover } from "./recovery.ts";
+import { restoreCheckpoint, recover } from "./recovery.ts";
 import { readPermissions } from "./roles.ts";
 import { fetchStartingPoint } from "./starting-point.ts";
 
@@ -28,7 +28,7 @@ export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agen
   needs: buildWorkerNeeds(getRequiredTags(issue.config, thread), harness),
 });
 
-const repeatIfRunnable = (job: IssueJob) => (getStep(job.thread) === "run" ? { wait: 0 } : undefined);
+const repeatIfRunnable = (job: IssueJob) => (getNextAction(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Dependencies block only a thread's first run. */
 const mayBeBlocked = ({ runs, work, waits, kind }: Thread) =>
@@ -43,7 +43,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   if (crashed) return inWorktree(async () => recover(job, await openJobMirror(job, worker), crashed));
 
   const [message] = job.thread.queue;
-  if (!message || getStep(job.thread) !== "run") return;
+  if (!message || getNextAction(job.thread) !== "run") return;
   const agent = message.agent ?? job.thread.agent;
   const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
@@ -56,18 +56,18 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     }
   }
 
-  await adoptCheckpoint(job, worker);
+  await restoreCheckpoint(job, worker);
   const repo = await openJobMirror(job, worker);
   const before = job.thread.work;
-  const rules = await repo.fetchRules();
-  const redirect = redirectIfTagsMissing(worker, getRequiredTags(rules.config, job.thread), agent.harness);
-  if (redirect) return job.dispatch({ type: "configured", config: rules.config }).then(() => redirect);
-  const maxOpen = rules.config["max-open-prs"];
+  const settings = await repo.fetchSettings();
+  const redirect = redirectIfTagsMissing(worker, getRequiredTags(settings.config, job.thread), agent.harness);
+  if (redirect) return job.dispatch({ type: "configured", config: settings.config }).then(() => redirect);
+  const maxOpen = settings.config["max-open-prs"];
   if (!(await takePullSlot(job, job.thread, maxOpen))) {
     await job.dispatch({ type: "waits-for-reviews", thread: id, limit: maxOpen });
     return repeatIfRunnable(job);
   }
-  const found = await fetchStartingPoint(job, repo, rules, message.fresh === true);
+  const found = await fetchStartingPoint(job, repo, settings, message.fresh === true);
   const prepared =
     found &&
     (message.merge
@@ -79,10 +79,10 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const start = resumes
     ? { ...prepared.start, work: await ensureMergeBegun(job, repo, prepared.start.work) }
     : prepared.start;
-  const accounts = new Accounts(job, worker, rules.config);
+  const accounts = new Accounts(job, worker, settings.config);
   if (job.thread.waits.ignoresUsageLimit) await accounts.clearLimit(agent);
   const limit = await accounts.readLimit(agent);
-  const meter = new RunMeter(job, rules.config, {
+  const meter = new RunMeter(job, settings.config, {
     run: runName(id, job.thread.runs.length + 1),
     harness: agent.harness,
   });
@@ -94,21 +94,29 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   if (message.needs) await restoreCommit(job, repo, message.needs.files);
   for (const other of job.issue.threads) {
     const { work } = other;
-    if (work && (findParent(job.issue, other)?.id === id || message.news?.includes(work.files)))
+    if (work && (findParent(job.issue, other)?.id === id || message.updates?.includes(work.files)))
       await restoreCommit(job, repo, work.files);
   }
-  const permissions = await readPermissions(job.thread, repo.mirror, rules, harness);
+  const permissions = await readPermissions(job.thread, repo.mirror, settings, harness);
   const merging = merged ? merged.merging : job.thread.merges.unresolved;
   const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
-  const evidence = paragraphs(
+  const supportingText = paragraphs(
     unresolved && mergeToFinish(unresolved),
-    merged?.evidence ?? message.evidence,
-    start.stacked?.evidence,
+    merged?.supportingText ?? message.supportingText,
+    start.stacked?.supportingText,
   );
-  const prompt = await buildPrompt(job, repo, rules, start, { ...message, evidence }, "run", permissions);
+  const prompt = await buildPrompt(
+    job,
+    repo,
+    settings,
+    start,
+    { ...message, supportingText },
+    "run",
+    permissions,
+  );
 
   await job.refresh();
-  if (job.task.closing.aborted) return { wait: 0 };
+  if (job.claim.closing.aborted) return { wait: 0 };
   const { base, stacked, ...caughtUp } = start;
   await job.dispatch({
     type: "run-started",
@@ -118,15 +126,15 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     before,
     start: caughtUp,
     base,
-    config: rules.config,
-    detected: rules.commands.detected,
+    config: settings.config,
+    detected: settings.commands.detected,
     stacked,
     merged,
   });
   const started = activeRun(job.thread);
   // The start is refused if the thread has changed since the prompt was built.
   if (!started) return repeatIfRunnable(job);
-  const context = { harness, rules, permissions, prompt, meter, accounts };
+  const context = { harness, settings, permissions, prompt, meter, accounts };
   await inWorktree(() => executeRun(job, repo, started, context));
 }
 
@@ -135,7 +143,7 @@ export const runEffect = issueEffect<"run">({
   queue: "runs",
   priority: "normal",
   tries: 12,
-  whileLost: (thread) => (activeRun(thread) ? "wait" : "drop"),
+  withoutAccess: (thread) => (activeRun(thread) ? "wait" : "drop"),
   run,
   async giveUp(job, error, { thread }) {
     const number = activeRun(job.thread)?.number;

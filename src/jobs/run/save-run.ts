@@ -87,8 +87,8 @@ export async function saveRun(
   worktree: Worktree,
   { message, conversation }: { message?: string; conversation?: Conversation },
 ) {
-  const { thread, task } = job;
-  task.lost.throwIfAborted();
+  const { thread, claim } = job;
+  claim.lost.throwIfAborted();
   // Without a token, the next run gets a new worktree.
   const files = changesNoCode(thread) ? undefined : await saveFiles(job, repo, run, worktree, message);
   const { work = workAt(run.from), token, aside = [], unfinished } = files ?? {};

@@ -5,7 +5,7 @@ import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
 import { markersLeft } from "../../threads/wording/plans.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
-import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
 import { workAt } from "../work/commits.ts";
 import { mergePrerequisites, type StackedStart, stackOnPrerequisites } from "../work/prerequisites.ts";
@@ -14,19 +14,19 @@ import { restoreCommit, storeWork } from "../work/stored-work.ts";
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;
   /** For a task that starts on top of others. */
-  stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
+  stacked?: { parent: number; holds: string[]; conflicts: string[]; supportingText?: string };
 }
 
 /** The thread's base, or the one that it would get, with the branch's current tip. */
 export async function fetchBase(
   job: IssueJob,
   repo: RepoMirror,
-  rules: Rules,
+  settings: RepoSettings,
 ): Promise<StartingPoint["base"] & { tip: string }> {
   const { base, work } = job.thread;
-  const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
+  const branch = base.branch ?? settings.config.base ?? settings.defaultBranch;
   const tip = (await repo.fetchBaseTip(branch)) ?? base.commit;
-  if (!tip) throw new NeedsHumanError(noSuchBase(branch, rules.config));
+  if (!tip) throw new NeedsHumanError(noSuchBase(branch, settings.config));
   if (work) await restoreCommit(job, repo, work.files);
   const commit = base.commit ?? (work && (await repo.mirror.mergeBase(tip, work.head))) ?? tip;
   await restoreCommit(job, repo, commit);
@@ -37,7 +37,7 @@ export async function fetchBase(
 export async function fetchStartingPoint(
   job: IssueJob,
   repo: RepoMirror,
-  rules: Rules,
+  settings: RepoSettings,
   fresh: boolean,
 ): Promise<StartingPoint | undefined> {
   // Check the prerequisites before fetching the base, so that the base contains those that have merged.
@@ -48,7 +48,8 @@ export async function fetchStartingPoint(
     await storeWork(job, repo, work, tip);
     return { work, shared: false, base: { branch, commit: tip }, stacked: toStacked(stacked) };
   }
-  const latest = !job.thread.work && job.thread.planTask?.after.length ? await repo.fetchRules() : rules;
+  const latest =
+    !job.thread.work && job.thread.planTask?.after.length ? await repo.fetchSettings() : settings;
   const { tip, ...base } = await fetchBase(job, repo, latest);
   const { thread, issue } = job;
   const { work } = thread;
@@ -91,5 +92,10 @@ export async function fetchStartingPoint(
 
 function toStacked(start: Pick<StackedStart, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
   const { parent, holds, conflicts } = start;
-  return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
+  return {
+    parent,
+    holds,
+    conflicts,
+    supportingText: conflicts.length > 0 ? markersLeft(conflicts) : undefined,
+  };
 }

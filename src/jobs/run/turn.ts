@@ -10,14 +10,14 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import { NOTES_FILE, type Prompt } from "../prompt/prompt.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
+import type { RepoSettings } from "../repo/repo-mirror.ts";
 import { describeVariables } from "../repo/toolchains.ts";
 import type { RolePermissions } from "./roles.ts";
 
 export interface TurnRequest {
   harness: Harness;
   agent: Agent;
-  rules: Rules;
+  settings: RepoSettings;
   permissions: RolePermissions;
   worktree: Worktree;
   prompt: Prompt;
@@ -35,9 +35,12 @@ export interface TurnRequest {
   onEvent?(this: void, event: AgentEvent): void;
 }
 
-export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnRequest, "rules" | "harness">) =>
-  delegation?.asks === true ||
-  [rules.config, harness.config].some(({ permissions }) => permissions === "ask");
+export const mustAsk = (
+  { delegation }: Thread,
+  { settings, harness }: Pick<TurnRequest, "settings" | "harness">,
+) =>
+  delegation?.asksPermission === true ||
+  [settings.config, harness.config].some(({ permissions }) => permissions === "ask");
 
 /**
  * One turn of an agent. It resumes the harness's conversation if it can, and otherwise gets the full prompt with the
@@ -55,7 +58,7 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   const servers = Object.entries(worker.mcp).filter(
     ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
   );
-  const { commands } = request.rules;
+  const { commands } = request.settings;
   const variables = describeVariables(sandbox, harness.config, commands);
   // The agent is not given these, but may find one, for example in an issue's text.
   const secrets = (await worker.secrets()).map(({ value }) => value);

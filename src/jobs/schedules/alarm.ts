@@ -8,7 +8,7 @@ export const alarmEffect = repositoryEffect<"alarm">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job) {
     const { alarm: wanted, problems } = job.document?.scheduling ?? {};
     if (!wanted) return;

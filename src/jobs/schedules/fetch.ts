@@ -13,7 +13,7 @@ export async function fetchScheduleConfig(job: Job): Promise<{ readAt: number; r
 
 export async function fetchIssueStatuses(job: Job, schedule: Schedule | undefined): Promise<IssueStatus[]> {
   const repository = await job.repository();
-  const { repo } = job.task.key;
+  const { repo } = job.claim.key;
   return readIssueStatuses(schedule, (number) =>
     Promise.all([fetchIssue(repository, number), job.engine.store.read({ repo, number })]),
   );

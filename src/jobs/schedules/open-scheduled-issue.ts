@@ -19,18 +19,18 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
   const { name } = schedule;
   const repository = await job.repository();
   const askedBy = await findResponsiblePerson(repository, effect);
-  const start = chooseAgent(effect, askedBy, await job.services.offer());
+  const start = chooseAgent(effect, askedBy, await job.services.harnessNames());
   const problem = "problem" in start ? start.problem : undefined;
   const title = words.scheduledTitle(effect);
   const text = words.scheduledIssue(effect, askedBy, problem);
   const number = await openIssueOnce(repository, { topic: `schedule ${id}`, title, text, since: at });
 
   if ("agent" in start) {
-    const key = { repo: job.task.key.repo, number };
+    const key = { repo: job.claim.key.repo, number };
     const seen = await observeIssue(repository, number, [], await job.engine.now());
     await job.dispatchTo(key, {
       type: "work-requested",
-      subject: { key, installation, isPull: false, config, seen },
+      issueContext: { key, installation, isPull: false, config, seen },
       ...start,
       task: { title, body: schedule.task },
       text: words.scheduledRequest(name),
@@ -43,7 +43,12 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
 
 /** The person to notify when the thread needs one. The agent acts with their rights, so they must be a writer. */
 async function findResponsiblePerson(repository: Repository, { asked, schedule, owner }: ScheduledIssue) {
-  const candidates = [asked?.operator ? undefined : asked?.by, schedule.notify, owner, repository.at.owner];
+  const candidates = [
+    asked?.operator ? undefined : asked?.by,
+    schedule.notify,
+    owner,
+    repository.repoParams.owner,
+  ];
   for (const login of new Set(candidates)) {
     if (login !== undefined && (await isWriter(repository, login))) return login;
   }
@@ -53,17 +58,17 @@ async function findResponsiblePerson(repository: Repository, { asked, schedule, 
 function chooseAgent(
   { schedule, config }: ScheduledIssue,
   by: string | undefined,
-  offer: string[],
+  harnessNames: string[],
 ): { by: string; agent: Agent } | { problem: string } {
   if (by === undefined) return { problem: words.NOBODY_TO_TELL };
   const wanted = schedule.harness === undefined ? undefined : parseAgentChoice(schedule.harness);
-  const choice = chooseHarness(wanted?.harness ?? config.harness, offer);
+  const choice = chooseHarness(wanted?.harness ?? config.harness, harnessNames);
   return "problem" in choice ? choice : { by, agent: { ...wanted, ...choice } };
 }
 
 async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string) {
   if (!asked || asked.issue === REPOSITORY) return;
-  const key = { repo: job.task.key.repo, number: asked.issue };
+  const key = { repo: job.claim.key.repo, number: asked.issue };
   await job.dispatchTo(key, { type: "notice-requested", place: asked.place, body }, `schedule-${id}`);
 }
 
@@ -73,7 +78,7 @@ export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">
   queue: "pushes",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   run: (job, _worker, effect) => openScheduledIssue(job, effect),
   async giveUp(job, error, effect) {
     const { name } = effect.schedule;

@@ -7,7 +7,7 @@ export const pausedNoticeEffect = repositoryEffect<"paused-notice">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   async run(job, { id, at, issue, body }) {
     const notice = { topic: `notice paused-${id}-${at}`, text: body, since: at };
     await postOnce(await job.repository(), { number: issue }, notice);

@@ -7,7 +7,7 @@ export const schedulesEffect = repositoryEffect<"schedules">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "drop",
+  withoutAccess: "drop",
   async run(job, { id, human }) {
     const config = await fetchScheduleConfig(job);
     await job.dispatch({ type: "schedules-read", ...config, pusher: human ? id : undefined });

@@ -8,7 +8,7 @@ export const scheduleRequestEffect = issueEffect<"schedule-request">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "wait",
+  withoutAccess: "wait",
   async run(job, effect) {
     const issue = job.issue.key.number;
     const read = await fetchScheduleConfig(job);

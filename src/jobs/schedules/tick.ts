@@ -10,7 +10,7 @@ export const tickEffect = repositoryEffect<"tick">({
   queue: "short",
   priority: "normal",
   tries: 24,
-  whileLost: "run",
+  withoutAccess: "run",
   async run(job, { id: name }) {
     const schedule = findSchedule(job.document?.scheduling, name);
     if (schedule?.next === undefined) return;

@@ -8,7 +8,7 @@ import { startPublishing } from "./transitions.ts";
 /** After a restore, the PR is the result of the work that the backup shows as in progress, so that work is not redone. */
 export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull): void {
   if (thread.pull && thread.pull.number >= pull.number) return;
-  const { number, branch, head, base, drafted, shared, isOlder } = pull;
+  const { number, branch, head, base, isDraftByCoppice, shared, isOlder } = pull;
   const work = { head, files: head };
   const run = activeRun(thread);
   if (run) Object.assign(run, { endedAt: draft.now, outcome: "interrupted", work });
@@ -16,7 +16,7 @@ export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull):
     ({ origin, text }) => (origin !== "task" && origin !== "fork") || (isOlder && text !== ""),
   );
   Object.assign(thread, {
-    pull: { number, state: "open", head, base, drafted, adopted: head, at: draft.now },
+    pull: { number, state: "open", head, base, isDraftByCoppice, adopted: head, at: draft.now },
     base: { ...thread.base, branch: base },
     branch,
     work,

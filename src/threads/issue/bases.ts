@@ -20,7 +20,7 @@ export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<
   if (thread.work?.files !== event.before.files || activeRun(thread)) return;
   const old = pull?.state === "open" ? { number: pull.number, branch } : undefined;
   draft.reply(thread, movedOffPurgedCommit(id, base.branch ?? "", event, old));
-  if (old) draft.plan({ type: "retire-pull", number: old.number });
+  if (old) draft.addEffect({ type: "retire-pull", number: old.number });
   Object.assign(thread, {
     work: event.work ?? { head: event.commit, files: event.commit },
     base: { ...base, commit: event.commit },

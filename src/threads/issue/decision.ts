@@ -1,9 +1,9 @@
 import { repositorySchema } from "../../config/schema/repository.ts";
 import type { Agent, Issue, Thread } from "../model/documents.ts";
-import type { PlannedEffect, ThreadEffectType } from "../model/effects.ts";
+import type { EffectRequest, ThreadEffectType } from "../model/effects.ts";
 import { FORMAT } from "../model/format.ts";
 import type { IssueContext } from "../model/inputs.ts";
-import { getFamily, getStep, getThread, isSettled } from "../model/state.ts";
+import { getFamily, getNextAction, getThread, isSettled } from "../model/state.ts";
 import { buildWorkerNeeds, getLastWorker, getRequiredTags } from "../model/worker-needs.ts";
 import { advanceTasks } from "../plans/advancing.ts";
 import { planBatchRefresh } from "../repository/decide.ts";
@@ -16,9 +16,9 @@ import { advanceWaits, hasResult, listExternalWaits } from "./waits.ts";
 const EDIT_DELAY_MS = 500;
 
 /** A draft of the stored document, or of a new one, updated with the state on GitHub. */
-export function createDraft(stored: Issue | undefined, subject: IssueContext | undefined, now: number) {
-  if (!subject) return stored && new IssueDraft(stored, now);
-  const { key, installation, isPull, config, seen } = subject;
+export function createDraft(stored: Issue | undefined, issueContext: IssueContext | undefined, now: number) {
+  if (!issueContext) return stored && new IssueDraft(stored, now);
+  const { key, installation, isPull, config, seen } = issueContext;
   const issue: Issue = stored ?? {
     format: FORMAT,
     key,
@@ -46,7 +46,7 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   if (isUnchanged && draft.effects.length === 0) return undefined;
   for (const thread of issue.threads) {
     const before = getThread(stored, thread.id);
-    if (before && getStep(before) !== "idle" && getStep(thread) === "idle") onIdle(draft, thread);
+    if (before && getNextAction(before) !== "idle" && getNextAction(thread) === "idle") onIdle(draft, thread);
   }
   advanceTasks(draft);
   advanceWaits(draft, stored);
@@ -61,8 +61,8 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
       stored && !isSettled(thread) && !same(getRequiredTags(stored.config), getRequiredTags(issue.config));
     if (same(withoutClocks(before), withoutClocks(thread)) && !isRetagged) continue;
     thread.touchedAt = now;
-    const planned = stored && before ? getWantedEffects(stored, before).map(({ identity }) => identity) : [];
-    effects.push(...getWantedEffects(issue, thread).filter(({ identity }) => !planned.includes(identity)));
+    const existing = stored && before ? getWantedEffects(stored, before).map(({ identity }) => identity) : [];
+    effects.push(...getWantedEffects(issue, thread).filter(({ identity }) => !existing.includes(identity)));
     if ((hasResult(thread) && !(before && hasResult(before))) || affectsPullSlots(before, thread))
       effects.push({ effect: { type: "notify-waiting" } });
     statuses.add(issue.key.number);
@@ -76,11 +76,11 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   return { document: issue, effects, auditEntry: draft.auditEntry };
 }
 
-/** The effects that a thread waits for. `identity` changes when an effect must be planned again. */
+/** The effects that a thread waits for. `identity` changes when an effect must be added again. */
 function getWantedEffects({ key, config }: Issue, thread: Thread) {
   const { id, hold, pull, queue, runs, work, agent } = thread;
-  const wanted: (PlannedEffect & { identity: string })[] = [];
-  const want = (type: ThreadEffectType, state: unknown[], more: Omit<PlannedEffect, "effect"> = {}) =>
+  const wanted: (EffectRequest & { identity: string })[] = [];
+  const want = (type: ThreadEffectType, state: unknown[], more: Omit<EffectRequest, "effect"> = {}) =>
     wanted.push({ effect: { type, thread: id }, ...more, identity: [type, state, more.needs].join(" ") });
   const onWorker = (harness?: string) => ({
     needs: buildWorkerNeeds(getRequiredTags(config, thread), harness),
@@ -91,7 +91,7 @@ function getWantedEffects({ key, config }: Issue, thread: Thread) {
     slot: { name: `repo/${key.repo}`, limit: config.concurrency },
   });
 
-  const step = getStep(thread);
+  const step = getNextAction(thread);
   const [question] = thread.questions.queue;
   if (step === "run")
     want(step, [runs.length, queue[0]?.id, work?.files], withAgent(queue[0]?.agent ?? agent));

@@ -1,6 +1,6 @@
 import type { AuditEntry } from "../model/audit.ts";
 import type { ApprovalNotice, Issue, Message, ReplyTarget, Thread } from "../model/documents.ts";
-import type { Effect, PlannedEffect } from "../model/effects.ts";
+import type { Effect, EffectRequest } from "../model/effects.ts";
 
 /** Anyone can trigger a once-only notice, so their topics are capped. At the cap, no more are posted. */
 const MAX_TOPICS = 200;
@@ -8,7 +8,7 @@ const MAX_TOPICS = 200;
 /** A private copy of a document that one decision changes, with the effects that it asks for. */
 export class IssueDraft {
   readonly issue: Issue;
-  readonly effects: PlannedEffect[] = [];
+  readonly effects: EffectRequest[] = [];
   /** Who commanded the change. */
   auditEntry?: AuditEntry;
 
@@ -23,7 +23,7 @@ export class IssueDraft {
     return ++this.issue.counter;
   }
 
-  plan(effect: Effect): void {
+  addEffect(effect: Effect): void {
     this.effects.push({ effect });
   }
 
@@ -35,7 +35,7 @@ export class IssueDraft {
   say(body: string, place: ReplyTarget = { number: this.issue.key.number }): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
-    this.plan({ type: "notice", id, after, place, body, at: this.now });
+    this.addEffect({ type: "notice", id, after, place, body, at: this.now });
   }
 
   reply(thread: Thread, body: string, message?: Message): void {

@@ -1,6 +1,6 @@
 import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
-import { activeRun, getStep, getThread, isSettled } from "../model/state.ts";
+import { activeRun, getNextAction, getThread, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
 import { onOutOfScope } from "../plans/ownership.ts";
@@ -47,7 +47,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return draft.sayOncePerMinute(isATask(event.of));
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
-      return thread && onChangesRequested(draft, thread, event.by, event.evidence);
+      return thread && onChangesRequested(draft, thread, event.by, event.supportingText);
     }
     case "work-requested": {
       const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
@@ -114,12 +114,12 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     }
     case "limited": {
       const [next] = thread.queue;
-      if (next?.id !== event.message || getStep(thread) !== "run") return;
+      if (next?.id !== event.message || getNextAction(thread) !== "run") return;
       if (event.fallback) next.agent = undefined;
       return onUsageLimit(draft, thread, event);
     }
     case "over-budget":
-      if (getStep(thread) === "run") stopAtBudget(draft, thread, event.limit, thread.queue[0]);
+      if (getNextAction(thread) === "run") stopAtBudget(draft, thread, event.limit, thread.queue[0]);
       return;
     case "blocked":
       if (thread.runs.length > 0 || waits.ignoresBlockers || (waits.blocked?.on ?? "issues") !== "issues")
@@ -187,10 +187,10 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       thread.pushed = event.commit;
       return;
     case "pull-opened": {
-      const { number, head, drafted, templated } = event;
+      const { number, head, isDraftByCoppice, templated } = event;
       if (event.isNew) (draft.issue.newPulls ??= []).push({ number, at: draft.now });
       const untriaged = thread.pull?.number !== number || thread.pull.untriaged;
-      thread.pull = { number, state: "open", head, drafted, untriaged, templated, at: draft.now };
+      thread.pull = { number, state: "open", head, isDraftByCoppice, untriaged, templated, at: draft.now };
       return;
     }
     case "triaged":
@@ -199,7 +199,9 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       return;
     case "waits-for-reviews":
       if (
-        waits.blocked ? waits.blocked.on !== "reviews" : getStep(thread) !== "run" || waits.ignoresPullLimit
+        waits.blocked
+          ? waits.blocked.on !== "reviews"
+          : getNextAction(thread) !== "run" || waits.ignoresPullLimit
       )
         return;
       waits.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
@@ -207,10 +209,10 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "published":
       return onPublished(draft, thread, event);
     case "ci-failed":
-      if (!thread.publishing.pending) fixChecks(draft, thread, "ci", event.head, event.evidence);
+      if (!thread.publishing.pending) fixChecks(draft, thread, "ci", event.head, event.supportingText);
       return;
     case "bots-found":
-      return fixFindings(draft, thread, event.head, event.evidence);
+      return fixFindings(draft, thread, event.head, event.supportingText);
     case "needs-human":
       return onStuck(draft, thread, event);
     case "schedule-wanted":
@@ -226,7 +228,7 @@ function onStuck(draft: IssueDraft, thread: Thread, event: EventOf<"needs-human"
   const [next] = thread.queue;
   if (event.isPushBlocked) thread.checks.pushRefusal = event.reason;
   if (event.cancelPublishing) thread.publishing.pending = undefined;
-  if (event.setAside && next?.merge && !thread.hold) {
+  if (event.skipsMerge && next?.merge && !thread.hold) {
     next.merge.automatic = undefined;
     thread.unfinished = thread.queue.shift();
   }

@@ -1,7 +1,7 @@
 import { shortSha } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import type { PlannedEffect } from "../model/effects.ts";
-import { getStep, isSettled } from "../model/state.ts";
+import type { EffectRequest } from "../model/effects.ts";
+import { getNextAction, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import { botRoundsUsedUp, botsFound, formatFailedSteps } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -22,7 +22,7 @@ export function queueFix(draft: IssueDraft, thread: Thread, message: NewMessage,
     return;
   }
   const reason = outOfRounds(rounds, message.text);
-  if (!first && getStep(thread) !== "idle") {
+  if (!first && getNextAction(thread) !== "idle") {
     // The thread is busy with a person's request, so it is not put on hold.
     return draft.reply(thread, `@${message.by} ${reason} \`/retry\` takes it up.`);
   }
@@ -36,16 +36,16 @@ export function fixChecks(
   thread: Thread,
   kind: "verify" | "ci",
   head: string,
-  evidence: string,
+  supportingText: string,
 ): void {
   const { autofix } = draft.issue.config;
   if (autofix.rounds === 0 || !autofix[kind] || isSettled(thread)) return;
   if (thread.pushed !== head || thread.fixes.head === head) return;
   // A run that is under way or queued may make a new head.
-  if (getStep(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
+  if (getNextAction(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
   const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${shortSha(head)}.`;
-  queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence });
+  queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, supportingText });
 }
 
 /** Handles the failures that were reported while the thread was busy. */
@@ -56,12 +56,12 @@ export function onIdle(draft: IssueDraft, thread: Thread): void {
     fixChecks(draft, thread, "verify", verdict.commit, formatFailedSteps(verdict));
   }
   queueRepair(draft, thread);
-  draft.plan({ type: "ci", thread: thread.id });
+  draft.addEffect({ type: "ci", thread: thread.id });
   draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));
 }
 
 /** Queues one fix per head. Some bots object to every push, so running out of rounds is reported once, with no hold. */
-export function fixFindings(draft: IssueDraft, thread: Thread, head: string, evidence: string): void {
+export function fixFindings(draft: IssueDraft, thread: Thread, head: string, supportingText: string): void {
   if (getHeadAwaitingFindings(draft.issue, thread) !== head) return;
   const { rounds } = draft.issue.config.autofix;
   const { fixes, askedBy: by } = thread;
@@ -70,14 +70,19 @@ export function fixFindings(draft: IssueDraft, thread: Thread, head: string, evi
     return draft.reply(thread, botRoundsUsedUp(by, rounds, head));
   }
   fixes.reviewed = head;
-  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), evidence });
+  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), supportingText });
 }
 
-export function onChangesRequested(draft: IssueDraft, thread: Thread, by: string, evidence: string): void {
+export function onChangesRequested(
+  draft: IssueDraft,
+  thread: Thread,
+  by: string,
+  supportingText: string,
+): void {
   const { autofix } = draft.issue.config;
   if (autofix.rounds === 0 || !autofix.review || isSettled(thread)) return;
   releaseIfAnswered(thread);
-  queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence });
+  queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", supportingText });
 }
 
 /** Only an idle thread handles findings, so a bot never releases a hold or gets ahead of a person. */
@@ -86,11 +91,11 @@ export function getHeadAwaitingFindings({ config }: Issue, thread: Thread): stri
   const { pushed, pull, work, fixes } = thread;
   if (bots.length === 0 || !autofix.review || autofix.rounds === 0) return undefined;
   if (fixes.botsSpent && fixes.rounds >= autofix.rounds) return undefined;
-  const isIdle = getStep(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
+  const isIdle = getNextAction(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
   return isIdle && fixes.reviewed !== pushed ? pushed : undefined;
 }
 
-export function planFindingsCheck(issue: Issue, thread: Thread, now: number): PlannedEffect[] {
+export function planFindingsCheck(issue: Issue, thread: Thread, now: number): EffectRequest[] {
   if (!getHeadAwaitingFindings(issue, thread)) return [];
   return [{ effect: { type: "bot-reviews", thread: thread.id }, at: now + BOT_DEBOUNCE_MS }];
 }

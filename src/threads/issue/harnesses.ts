@@ -4,11 +4,11 @@ import { NO_HARNESS, unknownHarness } from "../wording/notices.ts";
 
 export function chooseHarness(
   wanted: string | undefined,
-  offer: HarnessNames,
+  harnessNames: HarnessNames,
 ): { harness: string } | { problem: string } {
-  const harness = wanted ?? offer[0];
-  if (harness === undefined || offer.length === 0) return { problem: NO_HARNESS };
-  return offer.includes(harness)
+  const harness = wanted ?? harnessNames[0];
+  if (harness === undefined || harnessNames.length === 0) return { problem: NO_HARNESS };
+  return harnessNames.includes(harness)
     ? { harness }
-    : { problem: unknownHarness(harness, offer, nearest(harness, offer)) };
+    : { problem: unknownHarness(harness, harnessNames, nearest(harness, harnessNames)) };
 }

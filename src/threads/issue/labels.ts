@@ -29,7 +29,7 @@ export function onLabelled(draft: IssueDraft, event: Labelled): void {
   const harnessLabels = seen.labels.filter((name) => parseLabel(name, config.label)?.harness !== undefined);
   const labels = harnessLabels.length === 0 || harnessLabels.includes(label) ? [label] : harnessLabels;
   for (const name of labels) {
-    const threads = claimThreads(draft, name, event.offer);
+    const threads = claimThreads(draft, name, event.harnessNames);
     if (threads.length > 0) resumeByLabel(draft, threads, event);
     else startForLabel(draft, name, event);
   }
@@ -41,16 +41,17 @@ const getUnfinishedThreads = (issue: Issue) =>
 /** On a plan or a home thread, a second label picks the harness and starts no alternative. False for any other issue. */
 function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): boolean {
   const { issue } = draft;
-  const { actor, task, offer, subIssues = [], leftOut = [] } = event;
+  const { actor, task, harnessNames, subIssues = [], leftOut = [] } = event;
   const getSuffix = (name: string) => parseLabel(name, issue.config.label)?.harness;
-  const getMode = (name: string) => MODES.find((mode) => mode === getSuffix(name) && !offer.includes(mode));
+  const getMode = (name: string) =>
+    MODES.find((mode) => mode === getSuffix(name) && !harnessNames.includes(mode));
   const label = issue.seen.labels.find(getMode) ?? given;
   const mode = getMode(label);
   const named = issue.seen.labels
     .filter((name) => !getMode(name))
     .map(getSuffix)
     .find(Boolean);
-  const agent = chooseHarness(named ?? issue.config.harness, offer);
+  const agent = chooseHarness(named ?? issue.config.harness, harnessNames);
   const threads = getUnfinishedThreads(issue);
   const group = getLabelGroup(issue, threads, mode, label);
   if (group.length > 0) {
@@ -97,13 +98,13 @@ function switchTo(thread: Thread, { harness }: { harness: string }): void {
 }
 
 /** The threads that belong to a label. It claims a thread that began without it, if that thread does the same work. */
-function claimThreads({ issue }: IssueDraft, label: string, offer: HarnessNames): Thread[] {
+function claimThreads({ issue }: IssueDraft, label: string, harnessNames: HarnessNames): Thread[] {
   const open = getUnfinishedThreads(issue);
   const own = open.filter((thread) => thread.label === label);
   if (own.length > 0) return own;
 
   const { harness } = parseLabel(label, issue.config.label) ?? {};
-  if (harness !== undefined && !offer.includes(harness)) return [];
+  if (harness !== undefined && !harnessNames.includes(harness)) return [];
   const adopted = open.findLast((thread) => {
     if (thread.source ?? thread.kind) return false;
     if (harness === undefined) return !thread.label || !issue.seen.labels.includes(thread.label);
@@ -138,9 +139,12 @@ function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }
   }
 }
 
-function startForLabel(draft: IssueDraft, label: string, { actor, task, offer }: Labelled): void {
+function startForLabel(draft: IssueDraft, label: string, { actor, task, harnessNames }: Labelled): void {
   const { issue } = draft;
-  const choice = chooseHarness(parseLabel(label, issue.config.label)?.harness ?? issue.config.harness, offer);
+  const choice = chooseHarness(
+    parseLabel(label, issue.config.label)?.harness ?? issue.config.harness,
+    harnessNames,
+  );
   if ("problem" in choice) return draft.sayOnce(choice.problem, `Nothing was started. ${choice.problem}`);
   if (issue.threads.length >= MAX_THREADS) return draft.sayOnce("threads", TOO_MANY_THREADS);
   const family = getUnfinishedThreads(issue).findLast(({ kind }) => !kind)?.family;

@@ -1,6 +1,6 @@
 import type { Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun, getHeadStatus, getStep, isSettled } from "../model/state.ts";
+import { activeRun, getHeadStatus, getNextAction, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import { collision } from "../wording/repository/batch.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -24,7 +24,7 @@ export function onBatchStatusSet(
   const holder = thread ?? draft.issue;
   const old = holder.batchStatus;
   const noLongerAlone = thread && old?.alone && !batchStatus.alone;
-  if (old?.head === batchStatus.head && old.gist === batchStatus.gist && !noLongerAlone) return;
+  if (old?.head === batchStatus.head && old.fingerprint === batchStatus.fingerprint && !noLongerAlone) return;
   holder.batchStatus = batchStatus;
   if (thread) queueRepair(draft, thread);
 }
@@ -34,11 +34,17 @@ export function queueRepair(draft: IssueDraft, thread: Thread): void {
   const { pushed, fixes, askedBy: by } = thread;
   const { rounds, together } = draft.issue.config.autofix;
   const repair = getHeadStatus(thread)?.repair;
-  if (!repair || getStep(thread) !== "idle") return;
+  if (!repair || getNextAction(thread) !== "idle") return;
   if (rounds === 0 || !together || fixes.repaired === pushed) return;
   fixes.repaired = pushed;
-  const { pull, log: evidence } = repair;
-  enqueue(draft, thread, { origin: "merge", by, text: "", evidence, merge: { pull, automatic: "repair" } });
+  const { pull, log: supportingText } = repair;
+  enqueue(draft, thread, {
+    origin: "merge",
+    by,
+    text: "",
+    supportingText,
+    merge: { pull, automatic: "repair" },
+  });
 }
 
 /** The PR that the thread is stacked on has moved or merged, or a landing needs the thread brought up to date. */
@@ -59,7 +65,7 @@ export function onBaseMoved(
 /** A merge that needed no agent. */
 export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"merged-in">): void {
   const [message] = thread.queue;
-  if (message?.id !== event.message || getStep(thread) !== "run") return;
+  if (message?.id !== event.message || getNextAction(thread) !== "run") return;
   thread.queue.shift();
   const { work, pushed, shared, base, parent, from } = event;
   const needsRetarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
@@ -82,7 +88,7 @@ export function onMergeDeclined(draft: IssueDraft, thread: Thread, event: EventO
 }
 
 /** An automatic merge uses a fix round only if it needs the agent. Returns false if no round is left. */
-export function chargeMerge(draft: IssueDraft, thread: Thread, problem: string): boolean {
+export function useFixRound(draft: IssueDraft, thread: Thread, problem: string): boolean {
   const [message] = thread.queue;
   if (!message?.merge?.automatic) return true;
   const { rounds } = draft.issue.config.autofix;

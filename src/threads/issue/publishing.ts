@@ -1,7 +1,7 @@
 import type { Verdict } from "../../checks/verdict.ts";
 import type { Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun, getStep, isSettled } from "../model/state.ts";
+import { activeRun, getNextAction, isSettled } from "../model/state.ts";
 import { notRerun } from "../wording/notices.ts";
 import { describeDivergence } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -17,7 +17,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
   thread.pushed = event.pushed;
   thread.shared = event.shared;
   thread.checks.verdict = event.verdict;
-  thread.checks.rulesCommit = event.rulesCommit;
+  thread.checks.settingsCommit = event.settingsCommit;
   thread.merges.removedLines = event.removed;
   thread.checks.pushRefusal = undefined;
   thread.publishing.pending.stage = "publish";
@@ -25,14 +25,14 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
 
 export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"published">): void {
   thread.publishing.diff = event.diff;
-  if (thread.pull) thread.pull.drafted = event.drafted;
+  if (thread.pull) thread.pull.isDraftByCoppice = event.isDraftByCoppice;
   if (thread.publishing.pending?.round !== event.round) return;
   thread.publishing.pending = undefined;
   thread.stack.needsRetarget = undefined;
 
   const run = thread.runs.find(({ number }) => number === thread.publishing.runToAnswer);
   thread.publishing.runToAnswer = undefined;
-  // The PR itself answers the run that opened it. An automatic fix has nobody waiting.
+  // The first run gets no reply, because the new PR shows its result. Nor does an automatic fix, for which nobody waits.
   if (run && (run.message.origin === "review" || (run.message.replyTo && run.message.origin !== "fork"))) {
     postRunResult(draft, thread, run);
   }
@@ -40,7 +40,7 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
 
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */
 export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict): void {
-  if (getStep(thread) !== "idle" || thread.pushed !== verdict.commit) return;
+  if (getNextAction(thread) !== "idle" || thread.pushed !== verdict.commit) return;
   thread.checks.verdict = { ...verdict, outOfScope: thread.checks.verdict?.outOfScope };
   thread.publishing.pending = { stage: "publish", round: draft.nextId() };
 }
@@ -63,7 +63,7 @@ export function onDiverged(draft: IssueDraft, thread: Thread, event: EventOf<"di
   thread.shared = true;
   startPublishing(draft, thread);
   const text = "A person pushed commits that conflict with the agent's.";
-  const evidence = describeDivergence(ours, conflicts);
-  const message = { origin: "fix", by, replyTo, text, evidence, needs: ours, crashes: 0 } as const;
+  const supportingText = describeDivergence(ours, conflicts);
+  const message = { origin: "fix", by, replyTo, text, supportingText, needs: ours, crashes: 0 } as const;
   queueFix(draft, thread, message, { first: true });
 }

@@ -1,9 +1,9 @@
-import { getFinding } from "../../checks/verdict.ts";
+import { getVerdictKind } from "../../checks/verdict.ts";
 import { splitTitle } from "../../text/commit-subjects.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
 import type { EventOf, RunEnded } from "../model/inputs.ts";
-import { activeRun, getStep, isMerged } from "../model/state.ts";
+import { activeRun, getNextAction, isMerged } from "../model/state.ts";
 import { onPlannerFinished } from "../plans/planner.ts";
 import { isUnstartedRootTask } from "../plans/tasks.ts";
 import { paragraphs } from "../wording/format.ts";
@@ -13,7 +13,7 @@ import { questionAsked, youAsked } from "../wording/questions.ts";
 import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
 import { stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
-import { chargeMerge } from "./merges.ts";
+import { useFixRound } from "./merges.ts";
 import { fail, holdForHuman, settle, startPublishing } from "./transitions.ts";
 import { applyBackoff, onOverloaded, onUsageLimit, wasRefused } from "./usage-limits.ts";
 import { isSameRef } from "./waits.ts";
@@ -30,7 +30,7 @@ const MAX_SUMMARY_BYTES = { latest: 30_000, older: 2000 };
 
 export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"run-started">): void {
   const [message] = thread.queue;
-  if (!message || getStep(thread) !== "run") return;
+  if (!message || getNextAction(thread) !== "run") return;
   if (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch) return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
@@ -47,11 +47,11 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
     const { parent, holds, conflicts } = event.stacked;
     thread.stack.parent = parent;
     thread.planTask &&= { ...thread.planTask, builtOn: holds, conflicts };
-    message.evidence = paragraphs(message.evidence, event.stacked.evidence) || undefined;
+    message.supportingText = paragraphs(message.supportingText, event.stacked.supportingText) || undefined;
   }
   if (event.merged) {
-    if (!chargeMerge(draft, thread, event.merged.problem)) return;
-    Object.assign(message, { evidence: event.merged.evidence, merge: undefined });
+    if (!useFixRound(draft, thread, event.merged.problem)) return;
+    Object.assign(message, { supportingText: event.merged.supportingText, merge: undefined });
     thread.stack.needsRetarget ||= thread.base.branch !== event.base.branch || undefined;
     thread.stack.parent = event.merged.parent;
     thread.merges.unresolved = event.merged.merging;
@@ -102,7 +102,7 @@ function withSteering(message: Message, steering: Message[]): Message {
   return {
     ...message,
     text: paragraphs(...all.map(({ text }) => text)),
-    evidence: paragraphs(...all.map(({ evidence }) => evidence)) || undefined,
+    supportingText: paragraphs(...all.map(({ supportingText }) => supportingText)) || undefined,
     replyTo: message.replyTo ?? steering[0]?.replyTo,
   };
 }
@@ -154,11 +154,13 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
-  if (crashed && result.news) rest.news = cut(paragraphs(rest.news, result.news), MAX_NEWS_BYTES, "end");
-  if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), MAX_NEWS_BYTES, "end");
-  else if (waits.length > 0) rest.news &&= cut(rest.news, MAX_NEWS_BYTES, "end");
+  if (crashed && result.updates)
+    rest.updates = cut(paragraphs(rest.updates, result.updates), MAX_NEWS_BYTES, "end");
+  if (run.question)
+    rest.updates = cut(paragraphs(rest.updates, youAsked(run.question)), MAX_NEWS_BYTES, "end");
+  else if (waits.length > 0) rest.updates &&= cut(rest.updates, MAX_NEWS_BYTES, "end");
   if (reminds)
-    Object.assign(rest, { reminded: true, news: paragraphs(rest.news, setAsideReminder(unmentioned)) });
+    Object.assign(rest, { reminded: true, updates: paragraphs(rest.updates, setAsideReminder(unmentioned)) });
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
   else thread.queue.unshift({ ...rest, crashes });
 }
@@ -170,7 +172,7 @@ function takeUnmentioned({ worktree: { aside = [] } }: Thread): SetAsideWork[] {
   return unmentioned;
 }
 
-/** An agent waits for all of its children without asking if it has changed nothing yet, or is itself a child. */
+/** A thread waits for all of its children automatically in two cases: it has changed nothing yet, or it is itself a child. */
 function getThreadsToWaitFor(thread: Thread, { waits, stop }: Run, empty: boolean): ThreadRef[] {
   const { kind, queue } = thread;
   const awaited = thread.waits.results ?? [];
@@ -181,7 +183,7 @@ function getThreadsToWaitFor(thread: Thread, { waits, stop }: Run, empty: boolea
 }
 
 function finishWithoutPull(draft: IssueDraft, thread: Thread, run: Run, summary: string, event: RunEnded) {
-  const { choices = { offer: [], roles: [] } } = event;
+  const { choices = { harnessNames: [], roles: [] } } = event;
   run.outcome = "done";
   if (thread.kind === "planner") return onPlannerFinished(draft, thread, run, summary, choices);
   if (run.message.replyTo ?? thread.kind === "home") postSummary(draft, thread, run, summary);
@@ -197,13 +199,13 @@ function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded)
   const previous = thread.runs.at(-2);
   if (previous) {
     const max = MAX_SUMMARY_BYTES.older;
-    const { text, news } = previous.message;
+    const { text, updates } = previous.message;
     previous.summary &&= cutMiddle(previous.summary, max);
     previous.message = {
       ...previous.message,
       text: cut(text, max),
-      evidence: undefined,
-      news: news && cut(news, max, "end"),
+      supportingText: undefined,
+      updates: updates && cut(updates, max, "end"),
     };
     previous.question &&= cut(previous.question, max);
   }
@@ -247,7 +249,7 @@ function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedH
   // The failure may have been a flake, or the config may have been fixed since.
   const retried = run.message.origin === "retry" || run.message.retried;
   const { verdict } = thread.checks;
-  const again = unchanged && retried && verdict && getFinding(verdict) !== "passed";
+  const again = unchanged && retried && verdict && getVerdictKind(verdict) !== "passed";
   if (!unchanged || again) {
     thread.publishing.runToAnswer = run.number;
     return startPublishing(draft, thread, again ? { again } : {});

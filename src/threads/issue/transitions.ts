@@ -118,10 +118,10 @@ export function releaseHold(thread: Thread): void {
 export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const waiting = waitingMessage(thread);
   if (waiting && !message.agent) {
-    const { by, text, evidence, replyTo } = message;
+    const { by, text, supportingText, replyTo } = message;
     const formatNews = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
     Object.assign(waiting, { by, replyTo });
-    unblock(thread, formatNews(by, paragraphs(text, evidence)));
+    unblock(thread, formatNews(by, paragraphs(text, supportingText)));
     return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }
   if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
@@ -134,7 +134,7 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
     return resume(draft, thread, message.by);
   }
   releaseHold(thread);
-  enqueue(draft, thread, { ...message, evidence: withReplacedRequest(message.evidence, left) });
+  enqueue(draft, thread, { ...message, supportingText: withReplacedRequest(message.supportingText, left) });
 }
 
 /** The message whose run has ended to wait for an answer, or for other threads. */
@@ -144,11 +144,11 @@ export const waitingMessage = ({ waits: { blocked }, unfinished, queue }: Thread
 /** Ends such a wait, and adds `news` to the waiting message. */
 export function unblock(
   thread: Thread,
-  news = thread.waits.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
+  updates = thread.waits.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
 ): void {
   const waiting = waitingMessage(thread);
   if (!waiting) return;
-  waiting.news = paragraphs(waiting.news, news);
+  waiting.updates = paragraphs(waiting.updates, updates);
   thread.waits.blocked = undefined;
 }
 

@@ -1,5 +1,5 @@
 import type { Issue, Thread, ThreadRef } from "../model/documents.ts";
-import { activeRun, getStep, getThread, isSettled, needsHuman } from "../model/state.ts";
+import { activeRun, getNextAction, getThread, isSettled, needsHuman } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
 import { formatResult } from "../wording/prompts/delegation.ts";
 import { findParent, followParent } from "./children.ts";
@@ -19,7 +19,7 @@ export const isLocal = ({ key }: Issue, ref: ThreadRef) =>
 export function hasResult(thread: Thread): boolean {
   const { hold } = thread;
   if (activeRun(thread)) return false;
-  if (!hold) return getStep(thread) === "idle";
+  if (!hold) return getNextAction(thread) === "idle";
   return hold.state === "settled" || ("reason" in hold && !needsHuman(thread));
 }
 
@@ -63,10 +63,10 @@ function deliverResults(draft: IssueDraft, thread: Thread): void {
 
   const finished = results.flatMap(({ ref, text }) => (text ? [ref] : []));
   stopAwaiting(thread, finished);
-  const news = paragraphs(...results.map(({ text }) => text));
-  if (waiting && thread.queue[0]) return unblock(thread, news);
+  const updates = paragraphs(...results.map(({ text }) => text));
+  if (waiting && thread.queue[0]) return unblock(thread, updates);
   if (waiting) thread.waits.blocked = undefined;
-  enqueue(draft, thread, { origin: "results", by: thread.askedBy, text: "", news });
+  enqueue(draft, thread, { origin: "results", by: thread.askedBy, text: "", updates });
 }
 
 /** Everything outside the issue that its threads wait for or follow. */

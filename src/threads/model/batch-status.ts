@@ -5,7 +5,7 @@ export const batchStatusSchema = z.object({
   head: z.string(),
   kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "joined", "outside"]),
   /** A fingerprint of the verdict. The check and the status are rewritten only when it or the head changes. */
-  gist: z.string(),
+  fingerprint: z.string(),
   /** Markdown: what it was verified with, or what blocks it. */
   text: z.string(),
   /** Markdown: the failing log, or the conflicting hunks. */
@@ -20,7 +20,7 @@ export type BatchStatus = z.output<typeof batchStatusSchema>;
 
 /** What `coppice / together` says on a PR's head. While it is `pending`, the status comment keeps the last verdict. */
 export const togetherCheckSchema = batchStatusSchema
-  .pick({ head: true, gist: true, text: true, detail: true })
+  .pick({ head: true, fingerprint: true, text: true, detail: true })
   .extend({
     number: z.number(),
     kind: z.enum([...batchStatusSchema.shape.kind.options, "pending"]),

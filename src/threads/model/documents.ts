@@ -17,6 +17,7 @@ export const replyTargetSchema = z.object({ number: z.number(), reviewComment: z
 /** Why Coppice cannot work in a repository. GitHub does not distinguish a deleted one from an inaccessible one. */
 export const accessLossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
 
+/** Two commits: `head` is the branch's last one, and `files` adds the uncommitted changes, if there are any. */
 const work = z.object({ head: z.string(), files: z.string() });
 export const agent = z.object({ harness: z.string(), model: z.string().optional() });
 
@@ -64,21 +65,21 @@ const message = z.object({
   by: z.string(),
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
-  evidence: z.string().optional(),
+  supportingText: z.string().optional(),
   /** What happened while the run waited: its question and the answer, or the results of other threads. */
-  news: z.string().optional(),
-  /** Commits that the evidence names, which the agent must be able to read. */
+  updates: z.string().optional(),
+  /** Commits that the supporting text names, which the agent must be able to read. */
   needs: work.optional(),
   /** Changes the thread's agent from this message on. */
   agent: agent.optional(),
   merge: merge.optional(),
   fresh: z.boolean().optional(),
-  /** Repeated by `/retry`, so it gets the same evidence as a retry. */
+  /** Repeated by `/retry`, so it gets the same supporting text as a retry. */
   retried: z.boolean().optional(),
   /** The agent has been reminded of work that it set aside. That happens once per message. */
   reminded: z.boolean().optional(),
   replyTo: replyTargetSchema.optional(),
-  /** How often a worker died while running it. Set, possibly to 0, once a run on it has started and not finished. */
+  /** How often a worker died while running it. It is absent until a run leaves the message half done, which may be with no crash. */
   crashes: z.number().optional(),
 });
 
@@ -129,7 +130,7 @@ const delegation = z.object({
   by: z.array(ref),
   tools: z.array(z.string()).optional(),
   owns: z.array(z.string()).optional(),
-  asks: z.boolean().optional(),
+  asksPermission: z.boolean().optional(),
   /** The tags that its worker needs. */
   tags: z.array(z.string()).optional(),
   /** The lowest `delegation.depth` among the repositories in the chain. */
@@ -249,7 +250,7 @@ const pull = z.object({
   /** Its base as last seen. The thread follows only a change of this, so stale data cannot move the base back. */
   base: z.string().optional(),
   /** Whether Coppice made it a draft. A draft that a person made stays one. */
-  drafted: z.boolean(),
+  isDraftByCoppice: z.boolean(),
   /** Its assignee, labels and reviewers are not set yet. */
   untriaged: z.boolean().optional(),
   /** The first summary is in the repository's PR template, outside Coppice's part of the description. */
@@ -268,7 +269,7 @@ const stack = z.object({
   needsRetarget: z.boolean().optional(),
   /** The last change of its parent or base for which a merge was queued. */
   lastMergeCause: z.string().optional(),
-  /** Only clean merges lead from each head in `from` to `to`, so a landing that pinned one of them accepts `to`. */
+  /** `to` is each head in `from` plus merges without conflicts. So a landing that recorded such a head also accepts `to`. */
   cleanMerges: z.object({ from: z.array(z.string()), to: z.string() }).optional(),
 });
 
@@ -313,7 +314,7 @@ const waits = z.object({
 });
 
 const worktree = z.object({
-  /** Identifies the one worktree, on any worker, that holds `work`. */
+  /** An id, and no secret. It names the one worktree, on any worker, that holds `work`. */
   token: z.string().optional(),
   /** That worktree holds files that could not be saved, so it must not be deleted. */
   unsaved: z.boolean().optional(),
@@ -331,8 +332,8 @@ const permissions = z.object({
 
 const checks = z.object({
   verdict: verdictSchema.optional(),
-  /** The commit of the default branch whose rules gave that verdict. */
-  rulesCommit: z.string().optional(),
+  /** The commit of the default branch whose settings gave that verdict. */
+  settingsCommit: z.string().optional(),
   /** The setup and verify commands that were detected from the repository's files. */
   detected: detectedCommandsSchema.optional(),
   /** Why its work was not pushed. Its next run is told. */
@@ -415,11 +416,14 @@ const thread = z.object({
   permissions,
   checks,
   publishing,
-  /** The number of automatic fixes, and the last head fixed for its checks, its batch and bots' findings. */
+  /** Automatic fixes. Each head gets at most one of each kind. */
   fixes: z.object({
     rounds: z.number(),
+    /** The last head that got a fix for its failed checks. */
     head: z.string().optional(),
+    /** The same for its batch. */
     repaired: z.string().optional(),
+    /** The same for the findings of review bots. */
     reviewed: z.string().optional(),
     /** People have been told that no round is left for bots' findings. */
     botsSpent: z.boolean().optional(),

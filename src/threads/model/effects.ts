@@ -96,9 +96,9 @@ export type EffectOf<Type extends EffectType> = { [One in Effect as One["type"]]
 export type ThreadEffectType = Extract<Effect, { thread: string }>["type"];
 export type Reactable = z.output<typeof reactableSchema>;
 
-export interface PlannedEffect {
+export interface EffectRequest {
   effect: Effect;
-  /** Plans it on this document of the repository, instead of the one being changed. */
+  /** Adds it to this document of the repository, instead of the one being changed. */
   on?: number;
   /** Not before this time. */
   at?: number;

@@ -70,15 +70,15 @@ export type RunResult =
   | ({ kind: "limited" } & UsageLimited)
   | { kind: "overloaded"; cause: string }
   | { kind: "over-budget"; limit: BudgetLimit }
-  | { kind: "interrupted"; crashed: boolean; news?: string };
+  | { kind: "interrupted"; crashed: boolean; updates?: string };
 
 /** What the tools of a running agent need from its worker. */
 export interface RunWorkspace {
   thread: string;
-  directs: boolean;
+  mayDelegate: boolean;
   /** Limits of the run, which its children inherit. */
   tools?: string[];
-  asks: boolean;
+  asksPermission: boolean;
   /** Commits the present files, so that any worker can read them. */
   snapshot(): Promise<string>;
   /** Makes commits readable in the agent's worktree. */
@@ -95,11 +95,11 @@ export interface SubIssue {
 
 export interface Labelled {
   type: "labelled";
-  subject: IssueContext;
+  issueContext: IssueContext;
   label: string;
   actor: Actor;
   task: Thread["task"];
-  offer: HarnessNames;
+  harnessNames: HarnessNames;
   /** When the webhook came. Absent for a label that the issue was opened with. */
   at?: number;
   /** The open sub-issues that can be tasks, and the names of the others. */
@@ -120,7 +120,7 @@ export interface RunEnded {
   usage?: Usage;
   children?: SubAgent[];
   /** For a planner: what its tasks may name. */
-  choices?: { offer: HarnessNames; roles: string[] };
+  choices?: { harnessNames: HarnessNames; roles: string[] };
 }
 
 /** The thread's work with what people pushed to its branch merged in. */
@@ -136,7 +136,7 @@ export interface AdoptedPull {
   branch: string;
   head: string;
   base: string;
-  drafted: boolean;
+  isDraftByCoppice: boolean;
   /** People have pushed to it. */
   shared: boolean;
   /** It was opened before this thread began, by a thread with the same id that the backup lacks. */
@@ -147,7 +147,7 @@ export interface MergeHandOff {
   parent?: number;
   merging: Thread["merges"]["unresolved"];
   repair?: NonNullable<Thread["merges"]["repairs"]>[number];
-  evidence: string;
+  supportingText: string;
   problem: string;
 }
 
@@ -155,13 +155,19 @@ type IssueEvent =
   | Labelled
   | { type: "observed"; seen: Observation }
   | { type: "reopened"; seen: Observation; by: string; pull?: number }
-  | { type: "misconfigured"; subject: IssueContext; problems: string[] }
-  | { type: "reworded"; subject: IssueContext; by: string }
-  | { type: "is-a-task"; subject: IssueContext; of: number }
-  | { type: "changes-requested"; subject: IssueContext; pull: number; by: string; evidence: string }
+  | { type: "misconfigured"; issueContext: IssueContext; problems: string[] }
+  | { type: "reworded"; issueContext: IssueContext; by: string }
+  | { type: "is-a-task"; issueContext: IssueContext; of: number }
+  | {
+      type: "changes-requested";
+      issueContext: IssueContext;
+      pull: number;
+      by: string;
+      supportingText: string;
+    }
   | {
       type: "work-requested";
-      subject: IssueContext;
+      issueContext: IssueContext;
       by: string;
       task: Thread["task"];
       agent: Agent;
@@ -169,7 +175,7 @@ type IssueEvent =
       schedule?: string;
       delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
     }
-  | { type: "added-to-batch"; subject: IssueContext; by: string; pull: number; commit?: string }
+  | { type: "added-to-batch"; issueContext: IssueContext; by: string; pull: number; commit?: string }
   | { type: "access"; installation: number; lost?: AccessLoss }
   | { type: "configured"; config: RepositoryConfig }
   | { type: "batch-rerun-requested" }
@@ -181,8 +187,8 @@ type IssueEvent =
 
 export type ThreadEvent = { thread: string } & (
   | RunEnded
-  | { type: "rerun"; subject: IssueContext }
-  | { type: "ci-failed" | "bots-found"; head: string; evidence: string }
+  | { type: "rerun"; issueContext: IssueContext }
+  | { type: "ci-failed" | "bots-found"; head: string; supportingText: string }
   | { type: "blocked"; names: string[] }
   | { type: "result-received"; ref: ThreadRef; result: string }
   | { type: "sub-issue-closed" | "merged-into-dead-end" }
@@ -198,7 +204,7 @@ export type ThreadEvent = { thread: string } & (
       config: RepositoryConfig;
       detected?: Thread["checks"]["detected"];
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
-      stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
+      stacked?: { parent: number; holds: string[]; conflicts: string[]; supportingText?: string };
       /** What is left of the message's merge for the agent to do. */
       merged?: MergeHandOff;
     }
@@ -230,7 +236,7 @@ export type ThreadEvent = { thread: string } & (
       verdict: Verdict;
       config: RepositoryConfig;
       detected?: Thread["checks"]["detected"];
-      rulesCommit: string;
+      settingsCommit: string;
       removed?: Thread["merges"]["removedLines"];
     } & CaughtUp)
   | { type: "ci-judged"; verdict: Verdict }
@@ -247,12 +253,12 @@ export type ThreadEvent = { thread: string } & (
       isNew?: boolean;
       number: number;
       head: string;
-      drafted: boolean;
+      isDraftByCoppice: boolean;
       templated?: boolean;
     }
   | { type: "triaged"; say?: string }
   | { type: "waits-for-reviews"; limit?: number }
-  | { type: "published"; round: number; drafted: boolean; diff: Thread["publishing"]["diff"] }
+  | { type: "published"; round: number; isDraftByCoppice: boolean; diff: Thread["publishing"]["diff"] }
   | {
       type: "needs-human";
       state: "failed" | "needs-you";
@@ -261,7 +267,7 @@ export type ThreadEvent = { thread: string } & (
       /** The work may not be pushed. */
       isPushBlocked?: boolean;
       /** The next message waits for `/resume`, and is then no longer automatic. */
-      setAside?: boolean;
+      skipsMerge?: boolean;
     }
   | { type: "schedule-wanted"; by: string; name: string }
   | { type: "hold-expired" }
@@ -272,18 +278,18 @@ export type Event = IssueEvent | ThreadEvent;
 /** A slash command, from a comment or a button. */
 export interface Commented {
   type: "commented";
-  subject: IssueContext;
+  issueContext: IssueContext;
   actor: Actor;
   name: string;
   text: string;
   place: ReplyTarget;
   reactTo?: Reactable;
   /** The text above the command, and the review or review thread that it is part of. */
-  evidence?: string;
+  supportingText?: string;
   task: Thread["task"];
   /** For a person's PR. `branch` is absent when its head is in another repository. */
   pull?: { commit: string; base: string; branch?: string; movedSince: boolean };
-  offer: HarnessNames;
+  harnessNames: HarnessNames;
   spending: Spending;
   /** By GitHub's clock. Absent for a button. */
   writtenAt?: number;

@@ -36,7 +36,7 @@ export const ISSUE_MOVES: FieldMoves = [
       approval: "permissions.request",
       trustedBy: "permissions.allAllowedBy",
       verdict: "checks.verdict",
-      rulesAt: "checks.rulesCommit",
+      rulesAt: "checks.settingsCommit",
       detected: "checks.detected",
       heldBack: "checks.pushRefusal",
       delivery: "publishing.pending",
@@ -50,9 +50,16 @@ export const ISSUE_MOVES: FieldMoves = [
     },
   ],
   ["threads.*.planTask", { freed: "startsEarly", holds: "builtOn" }],
+  ["batchStatus", { gist: "fingerprint" }],
+  ["threads.*.batchStatus", { gist: "fingerprint" }],
+  ["threads.*.pull", { drafted: "isDraftByCoppice" }],
+  ["threads.*.delegation", { asks: "asksPermission" }],
   ["threads.*.hold", { cutOff: "accessLost" }],
   ["threads.*.checks.verdict", { strays: "outOfScope" }],
-  ...MESSAGES.map((path): FieldMoves[number] => [`threads.*.${path}`, { place: "replyTo" }]),
+  ...MESSAGES.map((path): FieldMoves[number] => [
+    `threads.*.${path}`,
+    { place: "replyTo", evidence: "supportingText", news: "updates" },
+  ]),
 ];
 
 export const REPOSITORY_MOVES: FieldMoves = [["", { doomed: "branchesToDelete", timetable: "scheduling" }]];

@@ -24,10 +24,10 @@ export function activeRun({ runs }: Thread): Run | undefined {
 
 export const lastFinishedRun = ({ runs }: Thread) => runs.findLast(({ endedAt }) => endedAt !== undefined);
 
-type Step = "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle";
+type NextAction = "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle";
 
 /** A run's work is published before the next message starts, unless that work is half done. */
-export function getStep(thread: Thread): Step {
+export function getNextAction(thread: Thread): NextAction {
   if (activeRun(thread)) return "running";
   if (thread.hold) return "held";
   if (thread.waits.blocked) return "blocked";
@@ -46,7 +46,7 @@ export const getOpenRequest = (thread: Thread) => activeRun(thread) && getUnansw
 export function getState(thread: Thread): State {
   if (thread.hold) return thread.hold.state;
   if (getOpenRequest(thread) ?? thread.waits.blocked?.on === "answer") return "needs-you";
-  const step = getStep(thread);
+  const step = getNextAction(thread);
   if (step === "run") return "queued";
   if (step === "idle") return thread.kind ? "needs-you" : "in-review";
   return step === "blocked" ? step : "working";
@@ -65,7 +65,7 @@ export function needsHuman(thread: Thread): boolean {
 export function isStoppable(thread: Thread, byAgent = false): boolean {
   const { hold } = thread;
   if (byAgent && needsHuman(thread)) return false;
-  if (!hold) return getStep(thread) !== "idle" || thread.waits.results !== undefined;
+  if (!hold) return getNextAction(thread) !== "idle" || thread.waits.results !== undefined;
   return "until" in hold || (!byAgent && "reason" in hold && hold.byAgent === true);
 }
 
@@ -129,7 +129,7 @@ export function pullsToObserve(issue: Issue | undefined): number[] {
   return issue?.threads.flatMap(({ pull }) => (pull && pull.state !== "merged" ? pull.number : [])) ?? [];
 }
 
-/** A thread with a PR outlives the person's PR that it came from, and an issue that is transferred or deleted. */
+/** A thread that has its own PR continues when the person's PR that it came from closes, or when its issue is transferred or deleted. */
 export function hasOpenIssue({ seen, isPull }: Issue, thread?: Thread): boolean {
   return seen.open || ((isPull || seen.gone === true) && thread?.pull !== undefined);
 }

@@ -18,7 +18,7 @@ export function onOutOfScope(draft: IssueDraft, thread: Thread, round: number, f
   const { planTask, publishing, askedBy: by } = thread;
   if (!planTask || planTask.warned || publishing.pending?.round !== round || activeRun(thread)) return;
   planTask.warned = true;
-  const evidence = outOfScopeInstructions(files, planTask.owns);
-  const message = { origin: "ownership", by, text: OUT_OF_SCOPE, evidence, crashes: 0 } as const;
+  const supportingText = outOfScopeInstructions(files, planTask.owns);
+  const message = { origin: "ownership", by, text: OUT_OF_SCOPE, supportingText, crashes: 0 } as const;
   thread.queue.unshift({ ...message, id: draft.nextId() });
 }

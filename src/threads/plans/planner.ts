@@ -34,8 +34,8 @@ export function onPlannerFinished(
     const answers = planner.runs.filter(({ outcome }) => outcome === "done");
     const revisions = answers.length - 1 - answers.findLastIndex(({ message }) => message.origin !== "fix");
     if (revisions >= MAX_REVISIONS) return fail(draft, planner, words.keepsFailing(problems));
-    const evidence = problems.join("\n");
-    return enqueue(draft, planner, { origin: "fix", by, replyTo, text: words.SENT_BACK, evidence });
+    const supportingText = problems.join("\n");
+    return enqueue(draft, planner, { origin: "fix", by, replyTo, text: words.SENT_BACK, supportingText });
   }
   const waits =
     draft.issue.config.plan.approve ||

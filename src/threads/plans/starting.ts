@@ -62,11 +62,11 @@ export function getLabelGroup(issue: Issue, threads: Thread[], mode: LabelMode |
 }
 
 /** Starts the plan written in the issue, or returns its mistakes. */
-export function startWrittenPlan(draft: IssueDraft, request: WorkRequest, offer: string[]) {
+export function startWrittenPlan(draft: IssueDraft, request: WorkRequest, harnessNames: string[]) {
   const plan = parsePlan(request.task.body);
   if ("problems" in plan) return planMistakes(plan.problems);
   const problems =
-    plan.tasks.length === 0 ? ["`tasks` is empty."] : validatePlan(draft.issue, plan, { offer });
+    plan.tasks.length === 0 ? ["`tasks` is empty."] : validatePlan(draft.issue, plan, { harnessNames });
   if (problems.length > 0) return planMistakes(problems);
   startTasks(draft, plan, request);
   return undefined;
@@ -77,9 +77,10 @@ export function startByLabel(
   draft: IssueDraft,
   mode: LabelMode | undefined,
   request: WorkRequest,
-  { offer, subIssues = [], leftOut: others = [] }: Labelled,
+  { harnessNames, subIssues = [], leftOut: others = [] }: Labelled,
 ): string | undefined {
-  if (mode !== "home" && containsPlan(request.task.body)) return startWrittenPlan(draft, request, offer);
+  if (mode !== "home" && containsPlan(request.task.body))
+    return startWrittenPlan(draft, request, harnessNames);
   if (mode === "home" || (mode === "plan" && subIssues.length === 0)) {
     if (draft.issue.threads.length >= MAX_THREADS) return TOO_MANY_THREADS;
     startThread(draft, { ...request, kind: mode === "home" ? mode : "planner" });
@@ -87,7 +88,7 @@ export function startByLabel(
   }
   if (subIssues.length === 0) return leftOut(others);
   const plan = planFromSubIssues(subIssues);
-  const problems = validatePlan(draft.issue, plan, { offer });
+  const problems = validatePlan(draft.issue, plan, { harnessNames });
   if (problems.length > 0) return planMistakes(problems);
   startTasks(draft, plan, request, { partial: others.length > 0 });
   if (others.length > 0) draft.say(leftOut(others));

@@ -1,6 +1,6 @@
-import { getFinding } from "../../checks/verdict.ts";
+import { getVerdictKind } from "../../checks/verdict.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import { getFamily, getSettleReason, getStep, isMerged, isSettled } from "../model/state.ts";
+import { getFamily, getSettleReason, getNextAction, isMerged, isSettled } from "../model/state.ts";
 import { getAllPrerequisiteIds } from "./validation.ts";
 
 // A task of a plan has one thread, and one more for each fork.
@@ -15,8 +15,8 @@ export const isDropped = (thread: Thread) => getSettleReason(thread) === "sub-is
 export function isReady(thread: Thread): boolean {
   if (isMerged(thread)) return true;
   const { verdict } = thread.checks;
-  if (thread.pull?.state !== "open" || getStep(thread) !== "idle") return false;
-  return verdict !== undefined && getFinding(verdict) !== "failed";
+  if (thread.pull?.state !== "open" || getNextAction(thread) !== "idle") return false;
+  return verdict !== undefined && getVerdictKind(verdict) !== "failed";
 }
 
 /** One thread for each task: of its alternatives, the one that has come furthest. */

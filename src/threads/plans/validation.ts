@@ -14,7 +14,7 @@ export function getAllPrerequisiteIds(tasks: PlannedTask[], { after }: PlannedTa
 }
 
 export interface PlanChoices {
-  offer: HarnessNames;
+  harnessNames: HarnessNames;
   /** Absent if not known yet. An unknown role then fails its task later. */
   roles?: string[];
 }
@@ -51,7 +51,9 @@ export function validatePlan(
     return [
       ids.indexOf(id) !== index && "Another task has the same id.",
       ...after.map((other) => !ids.includes(other) && describeUnknown("task", other, ids)),
-      harness && !choices.offer.includes(harness) && describeUnknown("harness", harness, choices.offer),
+      harness &&
+        !choices.harnessNames.includes(harness) &&
+        describeUnknown("harness", harness, choices.harnessNames),
       role && choices.roles && !choices.roles.includes(role) && describeUnknown("role", role, choices.roles),
       split && owns.length === 0 && "It needs `owns`.",
       split && !done && "It needs `done`.",

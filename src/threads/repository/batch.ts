@@ -1,4 +1,4 @@
-import { getFinding } from "../../checks/verdict.ts";
+import { getVerdictKind } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { getSettleReason } from "../model/state.ts";
@@ -65,7 +65,8 @@ export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: 
     if (other.thread && getSettleReason(other.thread) === "not-picked") return -1;
     const verdict = getOwnVerdict(other);
     return (
-      getBatchRequest(other, config)?.at ?? Number(verdict !== undefined && getFinding(verdict) === "passed")
+      getBatchRequest(other, config)?.at ??
+      Number(verdict !== undefined && getVerdictKind(verdict) === "passed")
     );
   };
   const getId = (other: TrackedPull) => other.thread?.id ?? "";
@@ -90,7 +91,7 @@ export function toMembers(pulls: TrackedPull[]): Member[] {
   return pulls.map((pull) => {
     const verdict = getOwnVerdict(pull);
     const logs = verdict?.steps.filter(({ result }) => result === "failed").map(({ log }) => log);
-    const fails = verdict && getFinding(verdict) === "failed" ? logs?.join("\n").slice(-6000) : undefined;
+    const fails = verdict && getVerdictKind(verdict) === "failed" ? logs?.join("\n").slice(-6000) : undefined;
     const on = pulls.find(({ branch }) => branch === pull.base)?.number;
     return { number: pull.number, head: pull.head, on, fails };
   });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { buildAuditEntry } from "../model/audit.ts";
-import type { PlannedEffect } from "../model/effects.ts";
+import type { EffectRequest } from "../model/effects.ts";
 import { createDocumentParser, FORMAT } from "../model/format.ts";
 import { REPOSITORY_MOVES } from "../model/migration.ts";
 import { landingStoppedCheck } from "../wording/repository/landing.ts";
@@ -53,7 +53,7 @@ export type RepositoryEvent = { installation: number } & (
 );
 
 /** Plans a new check of the repository's stacks and batches. A change during a search starts one more search. */
-export function planBatchRefresh(installation: number, now: number): PlannedEffect[] {
+export function planBatchRefresh(installation: number, now: number): EffectRequest[] {
   return [
     { on: REPOSITORY, effect: { type: "outdated", installation } },
     { on: REPOSITORY, effect: { type: "stacks", installation }, at: now + STACKS_DEBOUNCE_MS },
@@ -99,7 +99,7 @@ function apply(
   document: RepositoryDocument,
   event: RepositoryEvent,
   now: number,
-): PlannedEffect[] | undefined {
+): EffectRequest[] | undefined {
   const { installation } = event;
   switch (event.type) {
     case "landing-pinned":

@@ -1,4 +1,4 @@
-import type { PlannedEffect } from "../model/effects.ts";
+import type { EffectRequest } from "../model/effects.ts";
 import { busy, REFUSALS, started } from "../wording/repository/landing.ts";
 import { type Landing, type LandingEvent, type Landings, MAX_WAIT_MS, wasStopped } from "./landings.ts";
 
@@ -7,11 +7,11 @@ export function applyToLandings(
   document: Landings,
   event: LandingEvent & { installation: number },
   now: number,
-): PlannedEffect[] | undefined {
+): EffectRequest[] | undefined {
   const { installation } = event;
   const { landings } = document;
-  const land = (base: string): PlannedEffect => ({ effect: { type: "land", installation, base } });
-  const say = (landing: Landing, topic: string | number, body: string): PlannedEffect => {
+  const land = (base: string): EffectRequest => ({ effect: { type: "land", installation, base } });
+  const say = (landing: Landing, topic: string | number, body: string): EffectRequest => {
     const { issue, place, lastNotice: after } = landing;
     const id = (landing.lastNotice = `${landing.id}-${topic}`);
     return { on: issue, effect: { type: "notice", id, after, place, body, at: now } };

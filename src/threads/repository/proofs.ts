@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { includesHead, type PullHead, type TogetherCheck } from "../model/batch-status.ts";
-import type { PlannedEffect } from "../model/effects.ts";
+import type { EffectRequest } from "../model/effects.ts";
 import { pendingCheck } from "../wording/repository/batch.ts";
 
 /** The passing result behind the green `coppice / together` checks of one base. */
@@ -40,7 +40,7 @@ export type ProofEvent =
   | { type: "batches-verified"; bases: string[] };
 
 /** One effect writes a PR's check, and the latest wins, so checks reach GitHub in order. */
-export const planTogetherCheck = (installation: number, check: TogetherCheck): PlannedEffect => ({
+export const planTogetherCheck = (installation: number, check: TogetherCheck): EffectRequest => ({
   effect: { type: "together-check", installation, number: check.number, check },
 });
 
@@ -51,7 +51,7 @@ export function applyToProofs(
   document: Proofs,
   event: ProofEvent & { installation: number },
   now: number,
-): PlannedEffect[] | undefined {
+): EffectRequest[] | undefined {
   const { installation } = event;
   const show = (checks: TogetherCheck[]) => checks.map((check) => planTogetherCheck(installation, check));
 
@@ -98,7 +98,7 @@ function recordSearch(
   const named = isSame ? old.named : found.commit;
   const shown = checks.flatMap((check) => {
     if (check.kind !== "passes") return check;
-    if (isCurrent) return { ...check, gist: `${check.gist} on ${named}` };
+    if (isCurrent) return { ...check, fingerprint: `${check.fingerprint} on ${named}` };
     return old && isGreen(old, check) ? [] : pendingCheck(check);
   });
   for (const other of document.proofs)

@@ -16,7 +16,7 @@ export const notStackable = (pull: number, why: "missing" | "outside" | "circle"
   })[why];
 
 export const leftUnmerged = (other: Other) =>
-  `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` mends it.`;
+  `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` fixes it.`;
 
 export const cleanlyMerged = (other: Other, changed: boolean) =>
   changed

@@ -69,14 +69,14 @@ export const ONLY_WRITERS = "Only people with write access to this repository ca
 export const onlyWritersLabel = (label: string) =>
   `Nothing was started: someone with write access can start this, by taking ${code(label)} off and putting it on again.`;
 
-export const unknownHarness = (name: string, offer: string[], nearest?: string) =>
-  `There is no harness ${code(name)} here${nearest ? `; did you mean ${code(nearest)}?` : "."} On offer: ${codeList(offer)}.`;
+export const unknownHarness = (name: string, harnessNames: string[], nearest?: string) =>
+  `There is no harness ${code(name)} here${nearest ? `; did you mean ${code(nearest)}?` : "."} On offer: ${codeList(harnessNames)}.`;
 
 export const formatProblems = (problems: string[]) => excerpt(problems.join("\n"), 10_000);
 
 export const configMistakes = (problems: string[]) =>
   paragraphs(
-    "The repository's config has mistakes. Mend them on the default branch.",
+    "The repository's config has mistakes. Fix them on the default branch.",
     formatProblems(problems),
   );
 

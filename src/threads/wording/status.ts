@@ -1,4 +1,4 @@
-import { formatHeadline, getFinding } from "../../checks/verdict.ts";
+import { formatHeadline, getVerdictKind } from "../../checks/verdict.ts";
 import { cut } from "../../text/cut.ts";
 import { code, escapeInline } from "../../text/markdown/escape.ts";
 import { firstLine, formatCount, shortSha, truncate } from "../../text/words.ts";
@@ -11,7 +11,7 @@ import {
   getHeadStatus,
   getOpenRequest,
   getState,
-  getStep,
+  getNextAction,
   getUsage,
 } from "../model/state.ts";
 import type { TranscriptEntry } from "../model/transcript.ts";
@@ -94,7 +94,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
   }
   const request = getOpenRequest(thread);
   if (request) return `${approvalWanted(request)} ${NEXT_STEPS.approval}`;
-  const step = getStep(thread);
+  const step = getNextAction(thread);
   if (thread.waits.blocked?.on === "answer") return `The agent has a question. ${NEXT_STEPS.answer}`;
   if (step === "blocked" && thread.waits.blocked)
     return `${blockedBy(thread.waits.blocked)} \`/resume\` goes on without waiting.`;
@@ -108,7 +108,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
   if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
   if (verdict?.outOfScope)
     return `${formatHeadline(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
-  if (verdict?.failedInCi && getFinding(verdict) !== "failed")
+  if (verdict?.failedInCi && getVerdictKind(verdict) !== "failed")
     return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
   return `${verdict ? `${formatHeadline(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
 }
@@ -143,7 +143,7 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
   const run = activeRun(thread);
   const batchStatus = getCurrentBatchStatus(thread);
   const activity = run && progress?.activity.get(id);
-  const step = getStep(thread);
+  const step = getNextAction(thread);
   const purpose = kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind];
   const fallback = fallbackFrom ? `, since ${code(fallbackFrom)} was at its usage limit` : "";
   const pause = step === "run" && progress?.pause;
@@ -162,7 +162,7 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
     "Stacked on": thread.stack.parent !== undefined && `#${thread.stack.parent}`,
     Related: links?.map((number) => `#${number}`).join(", "),
     Together: batchStatus && togetherRow(batchStatus),
-    Paused: pause && `No worker takes new work: ${pause}. The operator can mend that.`,
+    Paused: pause && `No worker takes new work: ${pause}. The operator can fix that.`,
     "Latest activity": activity && formatActivity(activity),
     Waiting: hasBacklog && `${formatCount(queue.length, "message")}; see \`/queue\``,
     Time: runs.length > 0 && `${time} in ${formatCount(runs.length, "run")}`,

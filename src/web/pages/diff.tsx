@@ -22,7 +22,7 @@ async function requestDiff(c: RequestContext, key: IssueKey, range: CommitRange)
   const readCached = () => engine.cache.get(diffCacheKey(key.repo, range), diffSchema);
   let found = await readCached();
   const effect = { type: "diff", id: `${range.from}-${range.to}`, ...range } as const;
-  if (!found && !(await engine.isPending(key, effect))) await engine.plan(key, { effect });
+  if (!found && !(await engine.isPending(key, effect))) await engine.addEffect(key, { effect });
   for (let tries = 0; !found && tries < POLLING.tries; tries++) {
     await sleep(POLLING.intervalMs);
     found = await readCached();

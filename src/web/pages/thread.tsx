@@ -6,7 +6,7 @@ import { sumUsage, type Usage } from "../../threads/model/usage.ts";
 import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
 import { formatDiffSize, formatDuration } from "../../threads/wording/format.ts";
 import { formatCost, formatTokenUsage } from "../../threads/wording/spending.ts";
-import { getFinding, formatHeadline } from "../../checks/verdict.ts";
+import { getVerdictKind, formatHeadline } from "../../checks/verdict.ts";
 import type { RequestContext } from "../context.ts";
 import { Ago, Commit, Empty, DefinitionList, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
@@ -73,7 +73,7 @@ function Runs({ view: { thread, path }, shown, running }: RunsProps) {
 function Checks({ thread: { checks, batchStatus, pushed } }: { thread: Thread }) {
   const { verdict } = checks;
   if (!verdict) return null;
-  const finding = getFinding(verdict);
+  const finding = getVerdictKind(verdict);
   return (
     <div class="card">
       <h2>Checks</h2>

@@ -1,5 +1,5 @@
 import { nextTick } from "../../../config/schema/cron.ts";
-import type { EffectOf, PlannedEffect } from "../../model/effects.ts";
+import type { EffectOf, EffectRequest } from "../../model/effects.ts";
 import { pausedItself } from "../../wording/repository/schedules.ts";
 import type { Schedule, Scheduling } from "./documents.ts";
 
@@ -7,7 +7,7 @@ export type ScheduledTask = Pick<EffectOf<"open-scheduled-issue">, "schedule" | 
 
 /** A repository's schedules while one decision changes them, with the effects that it asks for. */
 export class SchedulingDraft {
-  readonly effects: PlannedEffect[] = [];
+  readonly effects: EffectRequest[] = [];
 
   constructor(
     readonly scheduling: Scheduling,

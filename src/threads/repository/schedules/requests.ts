@@ -27,7 +27,7 @@ export function whyNotRun(schedule: Schedule, issueStatuses: IssueStatus[], { by
 /** An agent's `/schedule run`. Repeated requests share one effect. */
 export function askToRun(draft: IssueDraft, { id }: Thread, { by, name }: EventOf<"schedule-wanted">): void {
   const request = { at: draft.now, by, agent: id, place: { number: draft.issue.key.number }, name };
-  draft.plan({ type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request });
+  draft.addEffect({ type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request });
 }
 
 export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): void {

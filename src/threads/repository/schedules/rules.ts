@@ -1,5 +1,5 @@
 import { nextTick } from "../../../config/schema/cron.ts";
-import type { PlannedEffect } from "../../model/effects.ts";
+import type { EffectRequest } from "../../model/effects.ts";
 import { issuesUnattended, keptFailing, stillBusy } from "../../wording/repository/schedules.ts";
 import { applyConfig, findScheduledTask } from "./config.ts";
 import { findSchedule, type Schedule, type Scheduling } from "./documents.ts";
@@ -18,7 +18,7 @@ export function applyToSchedules(
   document: { scheduling?: Scheduling },
   event: ScheduleEvent & { installation: number },
   now: number,
-): PlannedEffect[] | undefined {
+): EffectRequest[] | undefined {
   const scheduling = document.scheduling ?? { readAt: 0, schedules: [] };
   const draft = new SchedulingDraft(scheduling, event.installation, now);
   apply(draft, event);

@@ -57,7 +57,7 @@ tasks:
 shared: ["package-lock.json"]
 \`\`\``;
 
-function forPlanner({ config }: Issue, offer: string[], roles: Role[]): Assignment {
+function forPlanner({ config }: Issue, harnessNames: string[], roles: Role[]): Assignment {
   return {
     goal: "You have a plan by which several agents can do this at once, or have found that it should stay as one task. You do none of the work.",
     sections: {
@@ -67,7 +67,7 @@ function forPlanner({ config }: Issue, offer: string[], roles: Role[]): Assignme
         "Put interfaces that tasks share in one small contract task, which the others come `after`, so that none has to guess.",
         "`shared` lists files that any task may change, such as lockfiles.",
         "Do not split what is small, or has to be done in sequence anyway.",
-        `There may be up to ${config.plan["max-tasks"]} tasks. One may name a \`harness\`: ${offer.join(", ")}.`,
+        `There may be up to ${config.plan["max-tasks"]} tasks. One may name a \`harness\`: ${harnessNames.join(", ")}.`,
       ]),
       "Roles that a task may name as `role`": bullets(
         roles.map(({ name, description }) => `${name}: ${cut(description, 300)}`),
@@ -101,11 +101,11 @@ function forChild({ delegation }: Thread): Assignment {
 export function buildAssignment(
   issue: Issue,
   thread: Thread,
-  choices: { offer: string[]; roles: Role[] },
+  choices: { harnessNames: string[]; roles: Role[] },
 ): Assignment | undefined {
   switch (thread.kind) {
     case "planner":
-      return forPlanner(issue, choices.offer, choices.roles);
+      return forPlanner(issue, choices.harnessNames, choices.roles);
     case "home":
       return HOME;
     case "child":

@@ -68,7 +68,7 @@ export const pendingCheck = ({ number, head }: PullHead): TogetherCheck => ({
   number,
   head,
   kind: "pending",
-  gist: "pending",
+  fingerprint: "pending",
   text: "Its base or another PR of its batch has changed. A worker verifies the batch again, and the verdict follows here.",
   detail: "",
 });
@@ -98,19 +98,19 @@ export const overlapsWith = (other: number, files: string[]) =>
 
 export const failsAlone = (base: string, known: boolean) =>
   known
-    ? "It fails its own checks, so it was left out with no search. `/retry` has the agent mend it."
-    : `It fails on ${code(base)} as that is now, with no other PR. \`/sync\` merges that in and has the agent mend it.`;
+    ? "It fails its own checks, so it was left out with no search. `/retry` has the agent fix it."
+    : `It fails on ${code(base)} as that is now, with no other PR. \`/sync\` merges that in and has the agent fix it.`;
 
 export const failsWith = (others: number[], onto: number | undefined) =>
-  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.${onto ? ` \`/stack #${onto}\` puts it on top, and has the agent mend it.` : ""}`;
+  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.${onto ? ` \`/stack #${onto}\` puts it on top, and has the agent fix it.` : ""}`;
 
 export const conflictsWith = (other: Other, files: string[]) =>
-  `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` settles it with no agent.`;
+  `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` resolves it with no agent.`;
 
 export const blockedBy = (parent: number) =>
-  `It is stacked on #${parent}, which is left out. Mend that one first.`;
+  `It is stacked on #${parent}, which is left out. Fix that one first.`;
 export const baseFails = (base: string, commit: string) =>
-  `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is mended.`;
+  `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed.`;
 export const runLimitReached = (runs: number) =>
   `The search ended after ${formatCount(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
 

@@ -6,10 +6,10 @@ const [GREEN, BLUE] = ["2f6f4e", "3b6ea5"];
 /** The labels that a repository is given. A harness gets one only where there is a choice. */
 export function buildLabels(
   { label, together }: { label: string; together?: { enabled: boolean; label: string } },
-  offer: HarnessNames,
+  harnessNames: HarnessNames,
 ) {
   const green = (name: string, description: string) => ({ name, description, color: GREEN });
-  const harnesses = offer.length > 1 ? offer : [];
+  const harnesses = harnessNames.length > 1 ? harnessNames : [];
   const starting = [
     green(label, "An agent works on this, and opens a pull request"),
     green(`${label}:plan`, "An agent splits this into tasks for several agents"),

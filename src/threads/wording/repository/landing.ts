@@ -144,7 +144,7 @@ export const landingStoppedCheck = ({ number, head }: PullHead): TogetherCheck =
   number,
   head,
   kind: "unverified",
-  gist: "landing stopped",
+  fingerprint: "landing stopped",
   text: "It passed for a landing, which has stopped. The landing's comment says why.",
   detail: "",
 });

@@ -27,7 +27,7 @@ const nextTickSentence = (schedule: Schedule) =>
 
 export function describeScheduleState({ paused: pause, missed }: Schedule, { problems }: Scheduling): string {
   if (pause) return pause.by ? `paused by ${escapeInline(pause.by)}` : `paused itself: ${pause.why}`;
-  if (problems) return "waits for the config to be mended";
+  if (problems) return "waits for the config to be fixed";
   return missed ? `active; its last tick opened nothing: ${missed}` : "active";
 }
 
@@ -103,7 +103,7 @@ export function pausedItself({ name, last, owner }: Schedule, why: string): stri
   );
 }
 
-export const ALARM_TITLE = "Schedules wait for mistakes in the config to be mended";
+export const ALARM_TITLE = "Schedules wait for mistakes in the config to be fixed";
 export const formatAlarm = (tell: string[], problems: string[]) =>
   paragraphs(
     [...tell.map((login) => `@${login}`), configMistakes(problems)].join(" "),
