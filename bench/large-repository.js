@@ -173,7 +173,8 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
     /** Waits until Coppice has nothing left to do, including in the background. */
     waitForIdle: async () => {
       const isPoolReady = () => {
-        const last = (text) => coppice.log.findLastIndex(({ msg }) => msg === text);
+        // A later run, such as a repair, keeps its worktree and so asks for no spare.
+        const last = (text) => coppice.log.findLastIndex(({ msg, run = 1 }) => msg === text && run === 1);
         return last("A spare worktree is ready") > last("A run has started");
       };
       await until("a warm worktree", isPoolReady, () => coppice.lines.length);
