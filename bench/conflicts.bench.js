@@ -59,7 +59,7 @@ async function afterPush(repo, names, push) {
     pino({ level: "silent" }),
   );
   const redis = createRedis(server.url);
-  const compared = openComparisonCache({ engine: { cache: new Cache(redis) }, task: { key: { repo: 1 } } });
+  const compared = openComparisonCache({ engine: { cache: new Cache(redis) }, claim: { key: { repo: 1 } } });
   const folder = join(repo.directory, "mirror.git");
   repo.git("clone", "--quiet", "--bare", "--no-local", ".", folder);
 
