@@ -108,7 +108,9 @@ function findCircles(imports) {
 const imports = new Map(
   ["src", "demo", "action", "test/support"]
     .flatMap((folder) =>
-      readdirSync(join(ROOT, folder), { recursive: true }).map((path) => `${folder}/${path}`),
+      readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" }).map(
+        (path) => `${folder}/${path}`,
+      ),
     )
     .filter((path) => /\.[cm]?[jt]sx?$/.test(path) && !/\/(node_modules|dist)\//.test(path))
     .map((file) => [file, parseImports(file, readFileSync(join(ROOT, file), "utf8"))]),
