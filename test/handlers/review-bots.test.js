@@ -29,7 +29,7 @@ test("Coppice's own reviews, a bot's approvals and its reviews of people's work 
   expect(reviewBy(bot("lint"), { author: { login: "maintainer", type: "User" } })).toBeUndefined();
 });
 
-test("the review of an unlisted bot plans nothing, and asks GitHub nothing", async () => {
+test("the review of an unlisted bot adds no effect, and asks GitHub nothing", async () => {
   const thread = {
     id: "1-a",
     runs: [],
@@ -42,15 +42,15 @@ test("the review of an unlisted bot plans nothing, and asks GitHub nothing", asy
     pull: { number: 2, state: "open" },
   };
   const issue = { config: repositorySchema.parse({ "review-bots": ["lint"] }), threads: [thread] };
-  const planned = [];
+  const added = [];
   const engine = {
     store: { find: async () => 1, read: async () => issue },
     now: async () => 0,
-    plan: async (_, { effect }) => planned.push(effect),
+    addEffect: async (_, { effect }) => added.push(effect),
   };
   const repository = () => expect.unreachable();
   await onBotReview({ engine, repository, webhook: reviewBy(bot("spell")) });
-  expect(planned).toEqual([]);
+  expect(added).toEqual([]);
   await onBotReview({ engine, repository, webhook: reviewBy(bot("lint")) });
-  expect(planned).toEqual([{ type: "bot-reviews", thread: "1-a" }]);
+  expect(added).toEqual([{ type: "bot-reviews", thread: "1-a" }]);
 });
