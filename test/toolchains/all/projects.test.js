@@ -5,6 +5,7 @@ import { afterAll, expect } from "vitest";
 import { PATH } from "../../support/coppice.js";
 import { writeFiles } from "../../support/files.js";
 import { testWith } from "../../support/fixtures.js";
+import { waitForCheck } from "../../together/batches.js";
 import { archive, digest, SECRET, startOperator } from "./registry.js";
 
 const TOOLS = fileURLToPath(new URL("../../tools/toolchains", import.meta.url));
@@ -211,12 +212,15 @@ test.for(Object.keys(PROJECTS))(
     expect(await pull.files()).toEqual(["note.txt"]);
     expect(requests.filter(({ authorization }) => authorization)).toEqual([]);
 
+    await waitForCheck(pull, "Passes with its batch");
+
     // Most projects commit their lockfile, and the install must accept it.
     const locked = lock ? { [lock[0]]: `${lockfile}\n` } : {};
     await repo.push({
       ".github/coppice.yml": "autofix: { rounds: 0 }\ntogether: { enabled: false }\n",
       ...locked,
     });
+    expect(await pull.reply()).toContain("Batches are off here");
     await pull.push({ [source]: "not code (\n", ...locked });
     expect(await issue.shows("Checks failed.")).toContain(lock?.[1] ?? verify);
     expect((await pull.get()).body).toContain(`| \`${verify}\` | **failed**`);
