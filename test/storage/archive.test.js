@@ -31,13 +31,13 @@ test("a conversation is stored once, however many runs and checkpoints add to it
   const saved = [];
   for (const run of [1, 2, 3, 4, 5, 6]) {
     // The first file grows, which moves the large one behind it.
-    const conversation = grow(run === 1 ? { a: 700, b: 3 * MB } : { a: 700, b: 700 });
+    const conversation = grow(run === 1 ? { a: 700, b: 8 * MB } : { a: 700, b: 700 });
     await archive.putCheckpoint(run, { conversation, processes: [] });
     expect(isSame((await archive.checkpoint(run)).conversation, conversation)).toBe(true);
     await archive.putConversation(run, conversation);
     saved.push(conversation);
   }
-  expect(await stored()).toBeLessThan(6 * MB);
+  expect(await stored()).toBeLessThan(12 * MB);
   await archive.dropCheckpoint(6);
   for (const [index, conversation] of saved.entries())
     expect(isSame(await archive.conversation(index + 1), conversation)).toBe(true);

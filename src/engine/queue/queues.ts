@@ -153,7 +153,7 @@ export class Queues {
     const needsAdmission = !worker && isLong(this.getPolicy(id).queue);
     const { next, error } = needsAdmission
       ? { next: await outbox.getPending(id), error: undefined }
-      : await runWithLease(id, { outbox, handler: handler, worker, closing: this.closing.signal, log });
+      : await runWithLease(id, { outbox, handler, worker, closing: this.closing.signal, log });
 
     if (next && next.delay > 0 && !worker) {
       if (error) throw new RetryError(redact(errorMessage(error)), next.delay);
