@@ -3,25 +3,41 @@ import { ignoreStatus } from "./errors.ts";
 
 /** The branch's tip before each of its last 30 force pushes. Undefined if this GitHub lacks the route. */
 export async function fetchFormerTips({ octokit, repoParams }: Repository, branch: string) {
-  const query = {
-    ...repoParams,
-    ref: `refs/heads/${branch}`,
-    activity_type: "force_push",
-    per_page: 30,
-  } as const;
-  const reply = await ignoreStatus([404], octokit.rest.repos.listActivities(query));
-  return reply?.data.map(({ before }) => before);
+  const query = { ...repoParams, ref: `refs/heads/${branch}`, per_page: 30 };
+  const request = octokit.rest.repos.listActivities({ ...query, activity_type: "force_push" });
+  return (await ignoreStatus([404], request))?.data.map(({ before }) => before);
 }
 
 /** Follows a rename. Undefined for a deleted branch. */
-export async function fetchPresentName({ octokit, repoParams }: Repository, branch: string) {
-  return (await ignoreStatus([404], octokit.rest.repos.getBranch({ ...repoParams, branch })))?.data.name;
+export async function fetchBranch({ octokit, repoParams }: Repository, branch: string) {
+  return (await ignoreStatus([404], octokit.rest.repos.getBranch({ ...repoParams, branch })))?.data;
 }
 
-export async function fetchBranchesUnder(
-  { octokit, repoParams }: Repository,
-  prefix: string,
-): Promise<string[]> {
+export async function fetchBranchesUnder({ octokit, repoParams }: Repository, prefix: string) {
   const { data } = await octokit.rest.git.listMatchingRefs({ ...repoParams, ref: `heads/${prefix}` });
   return data.map(({ ref }) => ref.slice("refs/heads/".length));
+}
+
+export async function fetchBranchRules({ octokit, repoParams }: Repository, branch: string) {
+  const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...repoParams, branch, per_page: 100 });
+  return (await ignoreStatus([403, 404], rules)) ?? [];
+}
+
+export async function fetchBranchTip({ octokit, repoParams }: Repository, branch: string) {
+  const reply = await ignoreStatus([404], octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` }));
+  return reply?.data.object.sha;
+}
+
+/** Keeps a branch with commits after `merged`. Returns false while an open PR is based on it: that PR would close. */
+export async function deleteMergedBranch(repository: Repository, branch: string, merged: string) {
+  const { octokit, repoParams } = repository;
+  if ((await fetchBranchTip(repository, branch)) !== merged) return true;
+  const { data } = await octokit.rest.pulls.list({ ...repoParams, base: branch, state: "open", per_page: 1 });
+  if (data.length > 0) return false;
+  await deleteBranch(repository, branch);
+  return true;
+}
+
+export async function deleteBranch({ octokit, repoParams }: Repository, branch: string): Promise<void> {
+  await ignoreStatus([404, 422], octokit.rest.git.deleteRef({ ...repoParams, ref: `heads/${branch}` }));
 }

@@ -54,13 +54,10 @@ export async function ensureReport(
   const { octokit, repoParams } = repository;
   const [known] = await listOwnRuns(repository, name, commit);
   if (known?.output.summary === output.summary) return known.html_url ?? undefined;
+  const { checks } = octokit.rest;
   const run = { name, head_sha: commit, status: "completed", conclusion: "neutral", output } as const;
   const { data } = known
-    ? await octokit.rest.checks.update({
-        ...repoParams,
-        check_run_id: known.id,
-        output: { text: "", ...output },
-      })
-    : await octokit.rest.checks.create({ ...repoParams, ...run });
+    ? await checks.update({ ...repoParams, check_run_id: known.id, output: { text: "", ...output } })
+    : await checks.create({ ...repoParams, ...run });
   return data.html_url ?? undefined;
 }

@@ -1,6 +1,6 @@
 import type { Repository } from "./repository.ts";
 import { ignoreStatus } from "./errors.ts";
-import { fetchBranchRules } from "./pulls/merges.ts";
+import { fetchBranch, fetchBranchRules } from "./branches.ts";
 
 const ACTIONS = "github-actions";
 
@@ -24,10 +24,10 @@ const STATES: Record<string, CheckResult["state"]> = {
 };
 
 /** The repository's own CI on a commit, from check runs and commit statuses. A cancelled run is no failure. */
-async function fetchResults({ octokit, repoParams, app }: Repository, ref: string, { ours = false } = {}) {
+async function fetchResults({ octokit, repoParams, app }: Repository, ref: string, { withOwn = false } = {}) {
   const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...repoParams, ref, per_page: 100 });
   const results = runs
-    .filter((run) => ours || run.app?.id !== app.id)
+    .filter((run) => withOwn || run.app?.id !== app.id)
     // A run that was cancelled in favour of another stays on the commit.
     .filter(
       ({ id, name, conclusion }) =>
@@ -62,9 +62,8 @@ async function fetchResults({ octokit, repoParams, app }: Repository, ref: strin
 
 /** From branch protection and from rulesets. */
 export async function fetchRequiredChecks(repository: Repository, branch: string): Promise<string[]> {
-  const { octokit, repoParams } = repository;
-  const reply = await ignoreStatus([404], octokit.rest.repos.getBranch({ ...repoParams, branch }));
-  const fromProtection = reply?.data.protection?.required_status_checks?.contexts ?? [];
+  const protection = (await fetchBranch(repository, branch))?.protection;
+  const fromProtection = protection?.required_status_checks?.contexts ?? [];
   const fromRules = (await fetchBranchRules(repository, branch)).flatMap((rule) =>
     rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
   );
@@ -86,7 +85,7 @@ export async function fetchRequiredCiChecks(repository: Repository, branch: stri
 /** A commit's checks, as GitHub counts them. Includes Coppice's own only if they failed, and never `together`. */
 export async function fetchChecks(repository: Repository, ref: string) {
   const { octokit, repoParams } = repository;
-  const results = await fetchResults(repository, ref, { ours: true });
+  const results = await fetchResults(repository, ref, { withOwn: true });
   const suites = await ignoreStatus(
     [404],
     octokit.paginate(octokit.rest.checks.listSuitesForRef, { ...repoParams, ref, per_page: 100 }),

@@ -13,14 +13,13 @@ const httpError = z.object({
 });
 const graphqlError = z.object({ errors: z.array(z.object({ type: z.string().optional() })) });
 
-export function getHttpStatus(error: unknown): number | undefined {
-  return httpError.safeParse(error).data?.status;
-}
+export const getHttpStatus = (error: unknown) => httpError.safeParse(error).data?.status;
+export const hasStatus = (statuses: number[], error: unknown) => statuses.includes(getHttpStatus(error) ?? 0);
 
 /** Returns undefined if the request fails with one of the statuses. */
 export function ignoreStatus<Reply>(statuses: number[], request: Promise<Reply>) {
   return request.catch((error: unknown) => {
-    if (!statuses.includes(getHttpStatus(error) ?? 0)) throw error;
+    if (!hasStatus(statuses, error)) throw error;
     return undefined;
   });
 }
@@ -30,20 +29,17 @@ export function hasGraphqlError(types: string[], error: unknown): boolean {
 }
 
 /** Whether a retry would fail in the same way. */
-export function isPermanent(error: unknown): boolean {
-  const types = graphqlError.safeParse(error).data?.errors.map(({ type }) => type);
-  if (types) return types.some((type) => type === "NOT_FOUND" || type === "FORBIDDEN");
-  return [400, 403, 404, 410, 422, 451].includes(getHttpStatus(error) ?? 0);
-}
+export const isPermanent = (error: unknown) =>
+  hasGraphqlError(["NOT_FOUND", "FORBIDDEN"], error) || hasStatus([400, 403, 404, 410, 422, 451], error);
 
 /** Milliseconds to wait, when the error is one of GitHub's rate limits. */
-export function getRateLimitWait(error: unknown, now: number): number | undefined {
+export function getRateLimitWait(error: unknown): number | undefined {
   const { status, response } = httpError.safeParse(error).data ?? {};
   if (status !== 403 && status !== 429) return undefined;
   const header = (name: string) => Number(response?.headers[name] ?? NaN);
   if (header("retry-after") >= 0) return Math.max(1, header("retry-after")) * 1000;
   if (header("x-ratelimit-remaining") === 0 && header("x-ratelimit-reset") > 0) {
-    return Math.max(0, header("x-ratelimit-reset") * 1000 - now) + 1000;
+    return Math.max(0, header("x-ratelimit-reset") * 1000 - Date.now()) + 1000;
   }
   // A secondary limit can be a 403 with no header. Only its text distinguishes it from a missing permission.
   return status === 429 || (error instanceof Error && /rate limit/i.test(error.message)) ? 60_000 : undefined;

@@ -6,11 +6,9 @@ const botIds = new TtlCache<number>(24 * 3600_000);
 
 /** Neither `author_association` nor the ability to add a label implies write access. */
 export async function isWriter({ octokit, repoParams }: Repository, username: string): Promise<boolean> {
-  const reply = await ignoreStatus(
-    [404],
-    octokit.rest.repos.getCollaboratorPermissionLevel({ ...repoParams, username }),
-  );
-  return reply?.data.permission === "admin" || reply?.data.permission === "write";
+  const request = octokit.rest.repos.getCollaboratorPermissionLevel({ ...repoParams, username });
+  const permission = (await ignoreStatus([404], request))?.data.permission;
+  return permission === "admin" || permission === "write";
 }
 
 export async function filterByWriters<Item extends { author: string; human: boolean }>(

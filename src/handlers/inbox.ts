@@ -3,7 +3,7 @@ import type { Delivery } from "../engine/inbox.ts";
 import type { Claim } from "../engine/queue/claim.ts";
 import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
-import { onCheckRun, onCheckSuite, onStatus } from "./webhooks/checks.ts";
+import { onCheckRun, onCheckSuite, onCiResult } from "./webhooks/checks.ts";
 import { onComment, onReview, onReviewComment } from "./webhooks/comments.ts";
 import type { HandlerDeps, WebhookContext } from "./webhooks/context.ts";
 import { onIssue, onPull } from "./webhooks/issues.ts";
@@ -58,27 +58,23 @@ export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Cla
   await engine.addEffect(key, { effect });
 }
 
-function handle(
-  { engine, github, harnessNames }: HandlerDeps,
-  claim: Claim,
-  { id, name, payload, at }: Delivery,
-) {
+async function handle({ github, ...deps }: HandlerDeps, claim: Claim, { id, name, payload, at }: Delivery) {
+  const { engine } = deps;
   const webhook = parseWebhook(name, payload);
-  if (!webhook) return Promise.resolve();
-  const { installation } = webhook;
+  if (!webhook) return;
+  const installation = webhook.installation.id;
   const { id: repo, full_name: fullName } = webhook.repository;
   let repository: Promise<Repository> | undefined;
   const open = (own: number) => github.repository({ installation: own, repo, fullName, signal: claim.lost });
   async function inOtherInstallation(error: unknown): Promise<Repository> {
     const listed = isPermanent(error) ? await engine.knownRepositories.get(repo) : undefined;
-    if (!listed || listed.installation === installation.id) throw error;
+    if (!listed || listed.installation === installation) throw error;
     return open(listed.installation);
   }
   const context: Omit<WebhookContext, "webhook"> = {
+    ...deps,
     at,
-    engine,
-    harnessNames,
-    repository: () => (repository ??= open(installation.id).catch(inOtherInstallation)),
+    repository: () => (repository ??= open(installation).catch(inOtherInstallation)),
     async dispatch(key, input, step = "") {
       const receipt = encodeURIComponent(`${id} ${step}`);
       await engine.store.dispatch(key, input, { receipt, lease: claim.lease });
@@ -102,6 +98,6 @@ function handle(
     case "push":
       return onPush({ ...context, webhook });
     case "status":
-      return onStatus({ ...context, webhook });
+      return onCiResult({ ...context, webhook }, webhook.sha);
   }
 }

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { buildConfigReport } from "../../src/handlers/webhooks/config-report.ts";
+import { buildConfigReport } from "../../src/handlers/webhooks/proposed-config.ts";
 import { test } from "../support/fixtures.js";
 import { openPersonPull } from "../together/batches.js";
 import { getConfigChecks, GOOD, getFileListings, PATH } from "./pull-fixtures.js";

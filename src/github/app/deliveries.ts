@@ -14,7 +14,7 @@ const attemptSchema = z.object({
 });
 const detailsSchema = z.object({ request: z.object({ payload: z.unknown() }) });
 
-export interface FailedDelivery {
+interface FailedDelivery {
   id: bigint | number;
   guid: string;
   event: string;

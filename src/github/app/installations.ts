@@ -28,7 +28,7 @@ export class Installations {
     private readonly apiUrl: string,
   ) {}
 
-  async list(): Promise<{ id: number; suspended: boolean }[]> {
+  async list() {
     const all = await fetchAllPages(
       async (page) => (await this.asApp.request("GET /app/installations", page)).data,
     );

@@ -1,5 +1,4 @@
 import { sign } from "node:crypto";
-import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import type { AppCredentials } from "../../config/env/credentials.ts";
 import { getHttpStatus, ignoreStatus } from "../errors.ts";
@@ -25,7 +24,7 @@ const hookSchema = z.object({
   content_type: z.string().optional(),
   secret: z.string().nullish(),
 });
-/** A delivery's `id` is too large for a number, so it is known by its `guid`, which a redelivery keeps. */
+/** A redelivery keeps the `guid`. The `id` is too large for a number. */
 const deliverySchema = z.object({
   guid: z.string(),
   delivered_at: z.string(),
@@ -45,7 +44,7 @@ export type PastDelivery = z.output<typeof deliverySchema>;
 export class Registration {
   /** Milliseconds by which this machine's clock is ahead of GitHub's. Known once `app` has had a reply. */
   skew: number | undefined;
-  private readonly octokit: Octokit;
+  private readonly octokit;
 
   constructor(
     private readonly credentials: AppCredentials,

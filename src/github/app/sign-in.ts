@@ -10,9 +10,9 @@ const grantSchema = z.union([
   z.object({ error: z.string(), error_description: z.string().optional() }),
 ]);
 
-export interface SignInAttempt {
+interface SignInAttempt {
   state: string;
-  /** PKCE's. */
+  /** The code verifier of PKCE. */
   verifier: string;
   redirect: string;
 }

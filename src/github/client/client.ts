@@ -11,13 +11,8 @@ import type { RepoAccess, Transport } from "./transport.ts";
 /** A token lasts an hour. This leaves time for a long fetch or push. */
 const TOKEN_TTL_MS = 45 * 60_000;
 const REPOSITORY_TTL_MS = 60_000;
-/** `.` and `..` are no names, and in a URL they would lead to another route. */
+/** `.` and `..` are not names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
-
-/** Records each repository that is looked up. */
-export interface KnownRepositories {
-  record(seen: { id: number; installation: number; name: string }): Promise<void>;
-}
 
 const appSchema = z.object({ id: z.number(), slug: z.string(), html_url: z.string() });
 const repositorySchema = z.object({
@@ -42,7 +37,10 @@ export class GitHub {
     private readonly asApp: ProbotOctokit,
     private readonly transport: Transport,
     cache: SharedCache,
-    private readonly knownRepositories: KnownRepositories,
+    /** Is told of each repository that is looked up. */
+    private readonly knownRepositories: {
+      record(seen: { id: number; installation: number; name: string }): Promise<void>;
+    },
   ) {
     this.deliveries = new Deliveries(asApp);
     transport.wrapAppClient(asApp);
@@ -89,15 +87,15 @@ export class GitHub {
 
   async repository(access: RepoAccess): Promise<Repository> {
     access.signal.throwIfAborted();
-    const key = `${access.installation}/${access.repo}`;
+    const { installation, repo: id } = access;
+    const key = `${installation}/${id}`;
     const token = async () => {
       access.signal.throwIfAborted();
-      return this.tokens.get(key, () => this.createToken(access));
+      return this.tokens.get(key, () => this.createToken(installation, id));
     };
     const dropToken = () => this.tokens.forget(key);
     const octokit = this.transport.createRepoClient(access, token, dropToken);
     const lookUp = async () => {
-      const { installation, repo: id } = access;
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
       access.signal.throwIfAborted();
       await this.knownRepositories.record({ id, installation, name: found.full_name });
@@ -111,7 +109,7 @@ export class GitHub {
       found = await this.repositories.get(key, lookUp);
     }
     return {
-      id: access.repo,
+      id,
       octokit,
       repoParams: { owner: found.owner.login, repo: found.name },
       cloneUrl: found.clone_url,
@@ -121,7 +119,7 @@ export class GitHub {
       // Not cached: the repository may just have been made public.
       sibling: async (fullName) =>
         (await (isPrivate ??= lookUp().then((now) => now.private)))
-          ? this.sibling(access, fullName)
+          ? this.sibling(installation, fullName)
           : undefined,
       defaultBranch: async (options) => {
         if (options?.now) this.repositories.forget(key);
@@ -131,16 +129,17 @@ export class GitHub {
     };
   }
 
-  private sibling({ installation }: RepoAccess, fullName: string): Promise<Sibling | undefined> {
+  private sibling(installation: number, fullName: string): Promise<Sibling | undefined> {
     return this.siblings.get(`${installation}/${fullName}`, async () => {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
-      const scope = { repository_ids: [found.repo], permissions: { contents: "read" as const } };
-      return { id: found.repo, token: (await this.installations.createToken(installation, scope)).token };
+      const token = await this.createToken(installation, found.repo, { contents: "read" });
+      return { id: found.repo, token };
     });
   }
 
-  private async createToken({ installation, repo }: RepoAccess): Promise<string> {
-    return (await this.installations.createToken(installation, { repository_ids: [repo] })).token;
+  private async createToken(installation: number, repo: number, permissions?: { contents: "read" }) {
+    const scope = { repository_ids: [repo], permissions };
+    return (await this.installations.createToken(installation, scope)).token;
   }
 }

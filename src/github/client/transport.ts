@@ -8,7 +8,7 @@ import { withRetry, withTokenRefresh } from "./retry.ts";
 /** The rate limiter's id for requests that the App makes as itself. */
 const AS_APP = 0;
 
-export interface RateLimiter {
+interface RateLimiter {
   reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }>;
   pause(installation: number, time: number): Promise<void>;
   pausedFor(installation: number): Promise<number>;
@@ -73,7 +73,7 @@ export class Transport {
     try {
       return await send();
     } catch (error) {
-      const wait = getRateLimitWait(error, Date.now());
+      const wait = getRateLimitWait(error);
       if (wait === undefined) throw error;
       await this.limiter.pause(installation, wait);
       throw new RetryLaterError(wait);

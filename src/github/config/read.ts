@@ -10,11 +10,9 @@ import {
 import type { Repository } from "../repository.ts";
 import { ignoreStatus } from "../errors.ts";
 
-type ReadFile = (path: string) => Promise<string | undefined>;
-
 interface Options {
   /** Reads all the config's paths from the mirror. Without it, the API is asked only until one exists. */
-  fromMirror?: ReadFile;
+  fromMirror?: (path: string) => Promise<string | undefined>;
   /** False skips the fallback, for settings that are never inherited. */
   inherit?: boolean;
 }
@@ -25,7 +23,13 @@ export async function fetchRepoConfig(
   { fromMirror, inherit = true }: Options = {},
 ): Promise<ParsedConfig> {
   const { owner, repo } = repository.repoParams;
-  const own = await readOwnFiles(repository, fromMirror);
+  const own: ConfigFile[] = [];
+  for (const name of CONFIG_PATHS) {
+    if (fromMirror) {
+      const text = await fromMirror(name);
+      if (text !== undefined) own.push({ name, text });
+    } else if (own.length === 0) own.push(...(await fetchFiles(repository, [name])));
+  }
   if (own.length > 0) return parseRepositoryConfig(own);
   if (repo.toLowerCase() === FALLBACK_REPOSITORY)
     return parseRepositoryConfig(await repository.fetchFallbackConfig());
@@ -33,40 +37,16 @@ export async function fetchRepoConfig(
   return inheritConfig(fallback, `${owner}/${FALLBACK_REPOSITORY}`);
 }
 
-async function readOwnFiles(repository: Repository, fromMirror?: ReadFile): Promise<ConfigFile[]> {
-  const files: ConfigFile[] = [];
-  for (const name of CONFIG_PATHS) {
-    if (fromMirror) {
-      const text = await fromMirror(name);
-      if (text !== undefined) files.push({ name, text });
-    } else {
-      const file = await fetchFile(repository, name);
-      if (file) return [file];
-    }
-  }
-  return files;
-}
-
 /** The files that exist among `paths`, on the default branch or at `ref`. That may be the head of a PR from a fork. */
-export async function fetchFiles(
-  repository: Repository,
-  paths: string[],
-  ref?: string,
-): Promise<ConfigFile[]> {
-  const files = await Promise.all(paths.map((path) => fetchFile(repository, path, ref)));
-  return files.flatMap((file) => file ?? []);
-}
-
-/** Undefined only if GitHub says that there is no such file. Any other failure is thrown. */
-async function fetchFile(
-  { octokit, repoParams }: Repository,
-  path: string,
-  ref?: string,
-): Promise<ConfigFile | undefined> {
-  const data = (await ignoreStatus([404], octokit.rest.repos.getContent({ ...repoParams, path, ref })))?.data;
-  if (!data || !("content" in data)) return undefined;
-  return {
-    name: path,
-    text: data.encoding === "none" ? undefined : decodeText(Buffer.from(data.content, "base64")),
-  };
+export async function fetchFiles({ octokit, repoParams }: Repository, paths: string[], ref?: string) {
+  async function fetchFile(path: string): Promise<ConfigFile[]> {
+    // Only a 404 means that there is no such file.
+    const reply = await ignoreStatus([404], octokit.rest.repos.getContent({ ...repoParams, path, ref }));
+    if (!reply?.data || !("content" in reply.data)) return [];
+    const { encoding, content } = reply.data;
+    return [
+      { name: path, text: encoding === "none" ? undefined : decodeText(Buffer.from(content, "base64")) },
+    ];
+  }
+  return (await Promise.all(paths.map(fetchFile))).flat();
 }

@@ -63,6 +63,6 @@ export async function wasEditedSince(
 ) {
   const query = LAST_EDIT.replace("KIND", isPull ? "pullRequest" : "issue");
   const reply = await octokit.graphql(query, { ...repoParams, number });
-  const [{ lastEditedAt } = { lastEditedAt: null }] = Object.values(editSchema.parse(reply).repository);
-  return lastEditedAt !== null && Date.parse(lastEditedAt) >= time;
+  const [item] = Object.values(editSchema.parse(reply).repository);
+  return Date.parse(item?.lastEditedAt ?? "") >= time;
 }

@@ -1,5 +1,5 @@
 import { parseAttachmentId } from "./attachment-hosts.ts";
-import type { Repository } from "../repository.ts";
+import { getFullName, type Repository } from "../repository.ts";
 
 /** `each` is github.com's own limit for an image. */
 const LIMITS = { each: 10 * 2 ** 20, all: 40 * 2 ** 20, redirects: 3 };
@@ -43,25 +43,15 @@ export async function downloadImages(
  * An App gets a 404 for a private repository's attachment. Rendered HTML has signed URLs, which last minutes and need
  * no token. They are matched by id, so a later edit cannot add an image.
  */
-async function fetchSignedUrls(
-  { octokit, repoParams, cloneUrl }: Repository,
-  issue: number,
-  addresses: string[],
-  deadline: number,
-): Promise<Map<string | undefined, string>> {
+async function fetchSignedUrls(repository: Repository, issue: number, addresses: string[], deadline: number) {
+  const { octokit, repoParams, cloneUrl } = repository;
   const signed = new Map<string | undefined, string>();
   const renderIssue = async () =>
     (await octokit.rest.issues.get({ ...repoParams, issue_number: issue, mediaType: { format: "full" } }))
       .data.body_html;
   const renderText = async (missing: string[]) => {
     const text = missing.map((address) => `![](${new URL(address).href})`).join("\n\n");
-    return (
-      await octokit.rest.markdown.render({
-        text,
-        mode: "gfm",
-        context: `${repoParams.owner}/${repoParams.repo}`,
-      })
-    ).data;
+    return (await octokit.rest.markdown.render({ text, mode: "gfm", context: getFullName(repository) })).data;
   };
   for (const render of [renderIssue, renderText]) {
     const missing = addresses.filter((address) => !signed.has(parseAttachmentId(address, cloneUrl)));
@@ -69,8 +59,7 @@ async function fetchSignedUrls(
     const html = (await render(missing).catch(() => undefined)) ?? "";
     for (const [, source = ""] of html.matchAll(/<img\s(?:[^<>]*?\s)?src="([^"]+\?[^"]+)"/g)) {
       const id = parseAttachmentId(source, cloneUrl);
-      const address = source.replaceAll("&amp;", "&");
-      if (id && !signed.has(id)) signed.set(id, address);
+      if (id && !signed.has(id)) signed.set(id, source.replaceAll("&amp;", "&"));
     }
   }
   return signed;
@@ -78,12 +67,11 @@ async function fetchSignedUrls(
 
 async function download(
   { octokit, cloneUrl, token }: Repository,
-  first: string,
+  address: string,
   bytesLeft: number,
   signal: AbortSignal,
 ): Promise<Download> {
   const api = new URL(octokit.request.endpoint.DEFAULTS.baseUrl).origin;
-  let address = first;
   for (let redirects = 0; redirects <= LIMITS.redirects; redirects++) {
     if (!parseAttachmentId(address, cloneUrl)) return { problem: "it leads away from GitHub's attachments" };
     // Only Enterprise Server has attachments on its API's host, which is the one host that gets the token.

@@ -6,10 +6,11 @@ import { toAuthor } from "../people.ts";
 const CLOCK_SKEW_MS = 10 * 60_000;
 
 export const buildMarker = (topic: string) => `<!-- coppice:${topic} -->`;
+export const withMarker = (topic: string, text: string) => `${buildMarker(topic)}\n${text}`;
 export const toTimestamp = (time: number) => new Date(time).toISOString().replace(/\.\d+/, "");
 export const toSinceTimestamp = (time: number) => toTimestamp(time - CLOCK_SKEW_MS);
 
-interface Post {
+export interface Post {
   body?: string | null;
   user: { login: string } | null;
 }
@@ -27,15 +28,14 @@ export async function ensureComment(
   const { number, topic, text, known, isNew } = comment;
   const { octokit, repoParams } = repository;
   const { issues } = octokit.rest;
-  const body = `${buildMarker(topic)}\n${text}`;
+  const body = withMarker(topic, text);
   if (known && (await ignoreStatus([404], issues.updateComment({ ...repoParams, comment_id: known, body }))))
     return known;
 
-  const all = isNew
-    ? []
-    : await octokit.paginate(issues.listComments, { ...repoParams, issue_number: number, per_page: 100 });
+  const issue = { ...repoParams, issue_number: number };
+  const all = isNew ? [] : await octokit.paginate(issues.listComments, { ...issue, per_page: 100 });
   const [first, ...duplicates] = all.filter(isOwnPost(repository, topic));
-  if (!first) return (await issues.createComment({ ...repoParams, issue_number: number, body })).data.id;
+  if (!first) return (await issues.createComment({ ...issue, body })).data.id;
   if (first.body !== body) await issues.updateComment({ ...repoParams, comment_id: first.id, body });
   for (const { id } of duplicates) await deleteComment(repository, id);
   return first.id;
@@ -49,28 +49,23 @@ export async function postOnce(
 ): Promise<number> {
   const { octokit, repoParams } = repository;
   const { issues, pulls } = octokit.rest;
-  const body = `${buildMarker(topic)}\n${text}`;
-  const recent = { ...repoParams, since: toSinceTimestamp(since), per_page: 100 };
+  const body = withMarker(topic, text);
+  const recent = { since: toSinceTimestamp(since), per_page: 100 };
+  const isOwn = isOwnPost(repository, topic);
   if (reviewComment !== undefined) {
-    const pull = { pull_number: number };
-    const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
-    const found = replies.find(isOwnPost(repository, topic));
-    if (found) return Date.parse(found.created_at);
-    const reply = pulls.createReplyForReviewComment({
-      ...repoParams,
-      ...pull,
-      comment_id: reviewComment,
-      body,
-    });
+    const pull = { ...repoParams, pull_number: number };
+    const reply = { ...pull, comment_id: reviewComment, body };
+    const posted =
+      (await octokit.paginate(pulls.listReviewComments, { ...pull, ...recent })).find(isOwn) ??
+      (await ignoreStatus([404, 422], pulls.createReplyForReviewComment(reply)))?.data;
     // When the review thread has been deleted, the PR's conversation gets the answer.
-    const made = await ignoreStatus([404, 422], reply);
-    if (made) return Date.parse(made.data.created_at);
+    if (posted) return Date.parse(posted.created_at);
   }
-  const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: number });
-  const comment =
-    comments.find(isOwnPost(repository, topic)) ??
-    (await issues.createComment({ ...repoParams, issue_number: number, body })).data;
-  return Date.parse(comment.created_at);
+  const issue = { ...repoParams, issue_number: number };
+  const posted =
+    (await octokit.paginate(issues.listComments, { ...issue, ...recent })).find(isOwn) ??
+    (await issues.createComment({ ...issue, body })).data;
+  return Date.parse(posted.created_at);
 }
 
 /** Empty for a deleted issue. */

@@ -1,24 +1,20 @@
-import type { Repository } from "../repository.ts";
-import { isOwnPost, buildMarker, toSinceTimestamp } from "./comments.ts";
+import { getFullName, type Repository } from "../repository.ts";
+import { isOwnPost, toSinceTimestamp, withMarker } from "./comments.ts";
 import { ignoreStatus } from "../errors.ts";
 import { toAuthor } from "../people.ts";
 import { fetchPull } from "../pulls/pulls.ts";
 
 /** Undefined for an issue that was deleted or transferred. */
-export async function fetchIssue({ octokit, repoParams, id }: Repository, number: number) {
-  const reply = await ignoreStatus(
-    [404, 410],
-    octokit.rest.issues.get({ ...repoParams, issue_number: number }),
-  );
+export async function fetchIssue(repository: Repository, number: number) {
+  const issue = { ...repository.repoParams, issue_number: number };
+  const reply = await ignoreStatus([404, 410], repository.octokit.rest.issues.get(issue));
   if (reply?.data.number !== number) return undefined;
+  const { state, labels, title, body, user, repository_url } = reply.data;
   // GitHub redirects for a transferred issue, and also (to `/repositories/ID`) for a renamed repository.
   const isHere =
-    reply.data.repository_url
-      .toLowerCase()
-      .endsWith(`/${repoParams.owner}/${repoParams.repo}`.toLowerCase()) ||
-    reply.url.includes(`/repositories/${id}/`);
+    repository_url.toLowerCase().endsWith(`/${getFullName(repository).toLowerCase()}`) ||
+    reply.url.includes(`/repositories/${repository.id}/`);
   if (!isHere) return undefined;
-  const { state, labels, title, body, user } = reply.data;
   return {
     open: state === "open",
     labels: labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
@@ -47,14 +43,9 @@ export async function observeIssue(
 }
 
 export async function closeIssue(repository: Repository, number: number): Promise<void> {
-  const { octokit, repoParams } = repository;
   if (!(await fetchIssue(repository, number))?.open) return;
-  await octokit.rest.issues.update({
-    ...repoParams,
-    issue_number: number,
-    state: "closed",
-    state_reason: "completed",
-  });
+  const issue = { ...repository.repoParams, issue_number: number };
+  await repository.octokit.rest.issues.update({ ...issue, state: "closed", state_reason: "completed" });
 }
 
 export async function openIssueOnce(
@@ -64,9 +55,8 @@ export async function openIssueOnce(
   const { octokit, repoParams } = repository;
   const { issues } = octokit.rest;
   const query = { ...repoParams, state: "all", since: toSinceTimestamp(since), per_page: 100 } as const;
-  const recent = await octokit.paginate(issues.listForRepo, query);
-  const found = recent.find(isOwnPost(repository, topic));
-  return (
-    found ?? (await issues.create({ ...repoParams, title, body: `${buildMarker(topic)}\n${text}` })).data
-  ).number;
+  const issue =
+    (await octokit.paginate(issues.listForRepo, query)).find(isOwnPost(repository, topic)) ??
+    (await issues.create({ ...repoParams, title, body: withMarker(topic, text) })).data;
+  return issue.number;
 }

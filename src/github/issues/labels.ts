@@ -1,7 +1,7 @@
 import type { Repository } from "../repository.ts";
 import { ignoreStatus } from "../errors.ts";
 
-export interface Label {
+interface Label {
   name: string;
   color: string;
   description: string;

@@ -10,14 +10,6 @@ export interface RelatedIssue {
   open: boolean;
 }
 
-export interface SubIssue extends RelatedIssue {
-  title: string;
-  body: string;
-  /** False only if GitHub says that it has no blockers, open or closed. */
-  blocked: boolean;
-  updatedAt: number;
-}
-
 interface ListedIssue {
   number: number;
   state: string;
@@ -40,7 +32,7 @@ export async function listBlockers(repository: Repository, number: number): Prom
 }
 
 /** In GitHub's order, closed ones too. */
-export async function listSubIssues(repository: Repository, number: number): Promise<SubIssue[]> {
+export async function listSubIssues(repository: Repository, number: number) {
   const { octokit, repoParams } = repository;
   const issue = { ...repoParams, issue_number: number, per_page: 100 };
   const all = await ignoreStatus(ABSENT, octokit.paginate(octokit.rest.issues.listSubIssues, issue));
@@ -49,6 +41,7 @@ export async function listSubIssues(repository: Repository, number: number): Pro
     title: child.title,
     body: child.body ?? "",
     updatedAt: Date.parse(child.updated_at),
+    /** False only if GitHub says that it has no blockers, open or closed. */
     blocked: child.issue_dependencies_summary?.total_blocked_by !== 0,
   }));
 }

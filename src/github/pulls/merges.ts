@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { getHttpStatus, ignoreStatus } from "../errors.ts";
+import { fetchBranchRules } from "../branches.ts";
+import { hasStatus } from "../errors.ts";
 import { filterByWriters } from "../people.ts";
-import type { PullRequest } from "./pulls.ts";
+import { type PullRequest, updatePull } from "./pulls.ts";
 import { listLatestReviews } from "./reviews.ts";
 
 const METHODS = ["merge", "squash", "rebase"] as const;
@@ -23,11 +24,6 @@ const reviewState = z.object({
     }),
   }),
 });
-
-export async function fetchBranchRules({ octokit, repoParams }: Repository, branch: string) {
-  const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...repoParams, branch, per_page: 100 });
-  return (await ignoreStatus([403, 404], rules)) ?? [];
-}
 
 /** How PRs may be merged into a branch. The methods are in the order of GitHub's own button. */
 export async function fetchMergePolicy(
@@ -56,8 +52,8 @@ export async function fetchMergePolicy(
 }
 
 export async function fetchReviewState({ octokit, repoParams }: Repository, number: number) {
-  return reviewState.parse(await octokit.graphql(REVIEW_STATE, { ...repoParams, number })).repository
-    .pullRequest;
+  const reply = await octokit.graphql(REVIEW_STATE, { ...repoParams, number });
+  return reviewState.parse(reply).repository.pullRequest;
 }
 
 /** Reviews are read because `reviewDecision` is empty where no review is required. */
@@ -77,7 +73,7 @@ export async function mergePull(
     await octokit.rest.pulls.merge({ ...repoParams, pull_number: number, sha: head, merge_method: method });
     return undefined;
   } catch (error) {
-    if (getHttpStatus(error) !== 405 && getHttpStatus(error) !== 409) throw error;
+    if (!hasStatus([405, 409], error)) throw error;
     return error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
   }
 }
@@ -86,10 +82,5 @@ export async function enqueuePull({ octokit }: Repository, { node, head }: PullR
   await octokit.graphql(ENQUEUE, { id: node, head });
 }
 
-export async function retargetPull(
-  { octokit, repoParams }: Repository,
-  number: number,
-  base: string,
-): Promise<void> {
-  await octokit.rest.pulls.update({ ...repoParams, pull_number: number, base });
-}
+export const retargetPull = (repository: Repository, number: number, base: string) =>
+  updatePull(repository, number, { base });

@@ -1,15 +1,10 @@
 import type { Repository } from "../repository.ts";
-import { ignoreStatus } from "../errors.ts";
-
-export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
+import { fetchBranch } from "../branches.ts";
 
 /** Oldest first. */
 export async function listOpenPulls({ octokit, repoParams }: Repository) {
-  const pulls = await octokit.paginate(octokit.rest.pulls.list, {
-    ...repoParams,
-    state: "open",
-    per_page: 100,
-  });
+  const query = { ...repoParams, state: "open", per_page: 100 } as const;
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, query);
   return pulls
     .map(({ number, title, head, base, draft, labels, updated_at }) => ({
       number,
@@ -29,20 +24,13 @@ export async function listOpenPulls({ octokit, repoParams }: Repository) {
 
 /** True for the default branch, a protected one, or one that older PRs were merged into. */
 export async function isLongLived(
-  { octokit, repoParams }: Repository,
-  { number, branch }: Pick<OpenPull, "number" | "branch">,
+  repository: Repository,
+  { number, branch }: { number: number; branch?: string },
   defaultBranch: string,
 ): Promise<boolean> {
   if (branch === undefined || branch === defaultBranch) return true;
-  if ((await ignoreStatus([404], octokit.rest.repos.getBranch({ ...repoParams, branch })))?.data.protected)
-    return true;
-  const closed = await octokit.rest.pulls.list({
-    ...repoParams,
-    base: branch,
-    state: "closed",
-    sort: "created",
-    direction: "asc",
-    per_page: 20,
-  });
+  if ((await fetchBranch(repository, branch))?.protected) return true;
+  const oldest = { ...repository.repoParams, sort: "created", direction: "asc", per_page: 20 } as const;
+  const closed = await repository.octokit.rest.pulls.list({ ...oldest, base: branch, state: "closed" });
   return closed.data.some((older) => older.merged_at && older.number < number);
 }

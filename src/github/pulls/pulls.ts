@@ -1,9 +1,10 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import type { Repository } from "../repository.ts";
-import { buildMarker } from "../issues/comments.ts";
+import { buildMarker, type Post, withMarker } from "../issues/comments.ts";
 import { hasGraphqlError, ignoreStatus } from "../errors.ts";
 
 const END = buildMarker("end");
+const PAGE_SIZE = 100;
 const MAX_BODY_LENGTH = 65_536;
 const READY = `mutation ($id: ID!) {
   markPullRequestReadyForReview(input: { pullRequestId: $id }) { pullRequest { id } }
@@ -33,6 +34,7 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     /** Branch protection wants it up to date with its base. */
     behind: data.mergeable_state === "behind",
     rebaseable: data.rebaseable !== false,
+    /** GitHub has not yet worked out whether it can be merged. */
     undecided: data.mergeable === null,
     /** Absent when the head is in another repository. */
     branch: own ? data.head.ref : undefined,
@@ -42,10 +44,7 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
 }
 
 /** The thread id in the description of a PR that this App opened. */
-export function parseThreadId(
-  { app }: Repository,
-  pull: { body?: string | null; user: { login: string } | null },
-) {
+export function parseThreadId({ app }: Repository, pull: Post) {
   return pull.user?.login === app.login
     ? /<!-- coppice:thread (\d+-[a-z]) -->/.exec(pull.body ?? "")?.[1]
     : undefined;
@@ -54,19 +53,37 @@ export function parseThreadId(
 /** All PRs that were ever opened from a branch, newest first. */
 export async function listPullsFrom(repository: Repository, branch: string) {
   const { octokit, repoParams } = repository;
-  const head = `${repoParams.owner}:${branch}`;
-  const pulls = await octokit.paginate(octokit.rest.pulls.list, {
-    ...repoParams,
-    head,
-    state: "all",
-    per_page: 100,
-  });
+  const query = { ...repoParams, head: `${repoParams.owner}:${branch}`, per_page: 100 };
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...query, state: "all" });
   return pulls.map((pull) => ({
     number: pull.number,
     thread: parseThreadId(repository, pull),
     isOpen: pull.state === "open",
     openedAt: Date.parse(pull.created_at),
   }));
+}
+
+/** The commits of a PR. GitHub lists 250 at most. */
+export async function listCommits({ octokit, repoParams }: Repository, pull: number) {
+  const query = { ...repoParams, pull_number: pull, per_page: 100 };
+  const commits = await octokit.paginate(octokit.rest.pulls.listCommits, query);
+  return commits.map(({ sha, commit }) => ({ sha, author: commit.author?.name }));
+}
+
+/** Files are sorted by path, so for `.github` the first page is nearly always enough. */
+export async function pullChangesAny({ octokit, repoParams }: Repository, pull: number, paths: string[]) {
+  for (let page = 1; ; page++) {
+    // 422 is for a diff that GitHub cannot make.
+    const reply = await ignoreStatus(
+      [404, 422],
+      octokit.rest.pulls.listFiles({ ...repoParams, pull_number: pull, per_page: PAGE_SIZE, page }),
+    );
+    const files = reply?.data ?? [];
+    if (files.some((file) => paths.includes(file.filename) || paths.includes(file.previous_filename ?? "")))
+      return true;
+    const last = files[PAGE_SIZE - 1]?.filename;
+    if (last === undefined || paths.every((path) => path < last)) return false;
+  }
 }
 
 interface NewPull {
@@ -80,21 +97,27 @@ interface NewPull {
   draft: boolean;
 }
 
-const withMarkers = (thread: string, text: string) => `${buildMarker(`thread ${thread}`)}\n${text}\n\n${END}`;
+const withMarkers = (thread: string, text: string) => withMarker(`thread ${thread}`, `${text}\n\n${END}`);
 
 export async function openPull({ octokit, repoParams }: Repository, request: NewPull): Promise<PullRequest> {
   const { thread, lead, text, draft, ...rest } = request;
   const pull = { ...repoParams, ...rest, body: `${lead ? `${lead}\n\n` : ""}${withMarkers(thread, text)}` };
-  // Some plans have no drafts in private repositories. The failing check still shows.
-  const isDraftByCoppice = draft
-    ? await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft }))
-    : undefined;
-  return toPullRequest((isDraftByCoppice ?? (await octokit.rest.pulls.create(pull))).data);
+  // Some GitHub plans have no drafts in private repositories. The failing check still shows.
+  const asDraft = draft && (await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft })));
+  return toPullRequest((asDraft || (await octokit.rest.pulls.create(pull))).data);
+}
+
+export function updatePull(
+  { octokit, repoParams }: Repository,
+  number: number,
+  change: { body?: string; base?: string; state?: "open" | "closed" },
+) {
+  return octokit.rest.pulls.update({ ...repoParams, pull_number: number, ...change });
 }
 
 /** Replaces Coppice's part of the description, and leaves what people wrote around it. */
 export async function updateDescription(
-  { octokit, repoParams }: Repository,
+  repository: Repository,
   pull: PullRequest,
   thread: string,
   text: string,
@@ -103,19 +126,17 @@ export async function updateDescription(
   if (start < 0 || end < start) return;
   const body = pull.body.slice(0, start) + withMarkers(thread, text) + pull.body.slice(end + END.length);
   if (body === pull.body || body.length > MAX_BODY_LENGTH) return;
-  await octokit.rest.pulls.update({ ...repoParams, pull_number: pull.number, body });
+  await updatePull(repository, pull.number, { body });
 }
 
 /** False if GitHub refuses, for example because the branch was deleted and recreated. */
-export async function reopenPull({ octokit, repoParams }: Repository, number: number): Promise<boolean> {
-  const reopening = octokit.rest.pulls.update({ ...repoParams, pull_number: number, state: "open" });
-  return (await ignoreStatus([422], reopening)) !== undefined;
+export async function reopenPull(repository: Repository, number: number): Promise<boolean> {
+  return (await ignoreStatus([422], updatePull(repository, number, { state: "open" }))) !== undefined;
 }
 
 export async function closePull(repository: Repository, number: number): Promise<void> {
-  const { octokit, repoParams } = repository;
-  if ((await fetchPull(repository, number)).state !== "open") return;
-  await octokit.rest.pulls.update({ ...repoParams, pull_number: number, state: "closed" });
+  const { state } = await fetchPull(repository, number);
+  if (state === "open") await updatePull(repository, number, { state: "closed" });
 }
 
 export async function markReady({ octokit }: Repository, { node }: PullRequest): Promise<void> {
@@ -131,35 +152,4 @@ export async function markDraft({ octokit }: Repository, { node }: PullRequest):
     if (hasGraphqlError(["UNPROCESSABLE", "FORBIDDEN"], error)) return false;
     throw error;
   }
-}
-
-export async function fetchBranchTip(
-  { octokit, repoParams }: Repository,
-  branch: string,
-): Promise<string | undefined> {
-  return (await ignoreStatus([404], octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` })))?.data
-    .object.sha;
-}
-
-/** Keeps a branch with commits after `merged`. Returns false while an open PR is based on it: that PR would close. */
-export async function deleteMergedBranch(
-  repository: Repository,
-  branch: string,
-  merged: string,
-): Promise<boolean> {
-  const { octokit, repoParams } = repository;
-  if ((await fetchBranchTip(repository, branch)) !== merged) return true;
-  const dependants = await octokit.rest.pulls.list({
-    ...repoParams,
-    base: branch,
-    state: "open",
-    per_page: 1,
-  });
-  if (dependants.data.length > 0) return false;
-  await deleteBranch(repository, branch);
-  return true;
-}
-
-export async function deleteBranch({ octokit, repoParams }: Repository, branch: string): Promise<void> {
-  await ignoreStatus([404, 422], octokit.rest.git.deleteRef({ ...repoParams, ref: `heads/${branch}` }));
 }

@@ -55,16 +55,11 @@ export async function listReviewThreads({ octokit, repoParams }: Repository, num
 }
 
 /** Only GraphQL knows which conversations are resolved. */
-export async function fetchResolvedThreadIds(
-  { octokit, repoParams }: Repository,
-  number: number,
-): Promise<Set<number>> {
+export async function fetchResolvedThreadIds({ octokit, repoParams }: Repository, number: number) {
   const resolved = new Set<number>();
   for (let after: string | null = null; ;) {
-    const reply: z.output<typeof page> = page.parse(
-      await octokit.graphql(THREADS, { ...repoParams, number, after }),
-    );
-    const { nodes, pageInfo } = reply.repository.pullRequest.reviewThreads;
+    const reply: unknown = await octokit.graphql(THREADS, { ...repoParams, number, after });
+    const { nodes, pageInfo } = page.parse(reply).repository.pullRequest.reviewThreads;
     for (const { isResolved, comments } of nodes) {
       if (isResolved && comments.nodes[0]) resolved.add(comments.nodes[0].fullDatabaseId);
     }
@@ -74,11 +69,8 @@ export async function fetchResolvedThreadIds(
 }
 
 export function listReviews({ octokit, repoParams }: Repository, number: number) {
-  return octokit.paginate(octokit.rest.pulls.listReviews, {
-    ...repoParams,
-    pull_number: number,
-    per_page: 100,
-  });
+  const query = { ...repoParams, pull_number: number, per_page: 100 };
+  return octokit.paginate(octokit.rest.pulls.listReviews, query);
 }
 
 /** Each reviewer's latest review, ignoring those that only comment. */

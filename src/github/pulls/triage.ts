@@ -1,7 +1,7 @@
 import type { Repository } from "../repository.ts";
-import { getHttpStatus } from "../errors.ts";
+import { hasStatus } from "../errors.ts";
 
-export interface Triage {
+interface Triage {
   assign: boolean;
   labels: string[];
   /** Logins, and teams as `org/team`. */
@@ -29,7 +29,7 @@ export async function triagePull(
     });
     return undefined;
   } catch (error) {
-    if (error instanceof Error && [403, 422].includes(getHttpStatus(error) ?? 0)) return error.message;
+    if (error instanceof Error && hasStatus([403, 422], error)) return error.message;
     throw error;
   }
 }

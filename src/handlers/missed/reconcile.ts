@@ -1,19 +1,13 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { Claim } from "../../engine/queue/claim.ts";
-import {
-  type ChangedIssue,
-  fetchChangedIssues,
-  fetchCommentsSince,
-  fetchEventsSince,
-} from "../../github/issues/activity.ts";
+import { fetchChangedIssues, fetchCommentsSince, fetchEventsSince } from "../../github/issues/activity.ts";
 import { getFullName } from "../../github/repository.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { planBatchRefresh } from "../../threads/repository/decide.ts";
 import { getNextAction } from "../../threads/model/state.ts";
 import { storeWebhook } from "../inbox.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
-import { findMissedEvents, type Activity, findMissedComments, findMissedReviews } from "./events.ts";
-import { findMissedStateChange } from "./state-changes.ts";
+import { type Activity, findMissedWebhooks } from "./events.ts";
 import { buildMarker, deleteComment } from "../../github/issues/comments.ts";
 import { SECTIONS } from "../../threads/views/summaries.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
@@ -27,10 +21,9 @@ const CI_WATCH_MS = 3600_000;
 export async function reconcile(
   { engine, github }: HandlerDeps,
   claim: Claim,
-  effect: EffectOf<"reconcile">,
+  { installation, pushedAt = 0 }: EffectOf<"reconcile">,
 ) {
   const { repo } = claim.key;
-  const { installation, pushedAt = 0 } = effect;
   const { since, last, now, hasGap } = await engine.cursors.window(repo);
   const repository = await github.repository({ installation, repo, signal: claim.lost });
   const changed = await fetchChangedIssues(repository, since);
@@ -44,13 +37,14 @@ export async function reconcile(
       comments: await fetchCommentsSince(repository, since),
       items: new Map(changed.map((item) => [item.number, item])),
     };
+    await removeDuplicates(activity);
     const recent = changed.filter(({ updated_at }) => Date.parse(updated_at) >= last - CLOCK_SKEW_MS);
     const common = {
       repository: { id: repo, full_name: getFullName(repository) },
       installation: { id: installation },
     };
-    for (const { id, name, payload, at } of await findMissedWebhooks(activity, recent, now))
-      await storeWebhook(engine, { id, name, at, payload: { ...common, ...payload } }, "reconcile");
+    for (const webhook of await findMissedWebhooks(activity, recent, now))
+      await storeWebhook(engine, { ...webhook, payload: { ...common, ...webhook.payload } }, "reconcile");
   }
   const seenPush = await engine.cursors.getMark(`pushed:${repo}`);
   if (pushedAt >= last - CLOCK_SKEW_MS || pushedAt !== (seenPush ?? pushedAt)) {
@@ -63,16 +57,6 @@ export async function reconcile(
   if (hasGap) await observeOpen(engine, repo, since);
   await recheckCi(engine, repo, last);
   await engine.cursors.advance(repo, now);
-}
-
-async function findMissedWebhooks(activity: Activity, recent: ChangedIssue[], now: number) {
-  await removeDuplicates(activity);
-  const missed = [...(await findMissedEvents(activity)), ...findMissedComments(activity)];
-  for (const item of recent) missed.push(...(await findMissedReviews(activity, item)));
-  missed.sort((one, other) => one.at - other.at);
-  for (const item of activity.items.values())
-    missed.push(...(await findMissedStateChange(activity, item, recent.includes(item), now)));
-  return missed;
 }
 
 /** A worker that lost its lease may still have posted a comment. */

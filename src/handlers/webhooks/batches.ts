@@ -1,5 +1,11 @@
 import { planBatchRefresh, REPOSITORY } from "../../threads/repository/decide.ts";
-import { fetchActor, type WebhookContext, findKeyForPull, fetchConfig, fetchSubject } from "./context.ts";
+import {
+  fetchActor,
+  type WebhookContext,
+  findKeyForPull,
+  fetchConfig,
+  fetchIssueContext,
+} from "./context.ts";
 
 export const getRepositoryKey = ({ webhook }: WebhookContext) => ({
   repo: webhook.repository.id,
@@ -37,13 +43,6 @@ export async function onPullReopened(context: WebhookContext<"pull_request">): P
   });
 }
 
-/** CI has a result for a combined commit that a search waits for. */
-export async function wakeSearch(context: WebhookContext): Promise<void> {
-  await context.engine.addEffect(getRepositoryKey(context), {
-    effect: { type: "batches", installation: context.webhook.installation.id },
-  });
-}
-
 /** The label approves the head that the webhook names, which is what the writer saw. */
 export async function onPullLabel(context: WebhookContext<"pull_request">): Promise<void> {
   const { pull_request: pull, label, sender } = context.webhook;
@@ -51,20 +50,7 @@ export async function onPullLabel(context: WebhookContext<"pull_request">): Prom
   if (!config || label?.name.toLowerCase() !== config.together.label.toLowerCase()) return;
   if (!(await fetchActor(context)).writer) return;
   const key = await findKeyForPull(context, pull);
-  const issueContext = await fetchSubject(context, key, key.number === pull.number, config);
-  const commit = pull.head?.sha;
-  await context.dispatch(key, {
-    type: "added-to-batch",
-    issueContext,
-    by: sender.login,
-    pull: pull.number,
-    commit,
-  });
-}
-
-/** "Re-run" on `coppice / together`: failures that are cached are run again. */
-export async function onTogetherRerun(context: WebhookContext, pull: number): Promise<void> {
-  const repo = context.webhook.repository.id;
-  if (!(await fetchActor(context)).writer) return;
-  await context.dispatch(await context.engine.findKey(repo, pull), { type: "batch-rerun-requested" });
+  const issueContext = await fetchIssueContext(context, key, key.number === pull.number, config);
+  const approval = { by: sender.login, pull: pull.number, commit: pull.head?.sha };
+  await context.dispatch(key, { type: "added-to-batch", issueContext, ...approval });
 }

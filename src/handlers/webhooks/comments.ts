@@ -16,7 +16,7 @@ import {
   wasEditedAfterEvent,
   findKeyForPull,
   fetchConfig,
-  fetchSubject,
+  fetchIssueContext,
   toTask,
 } from "./context.ts";
 import { type IssueOrPull, getInboxKey } from "./schemas.ts";
@@ -33,7 +33,7 @@ interface Comment {
   commit?: string | null;
   place: ReplyTarget;
   reactTo: Reactable;
-  /** Formats its review or review thread, after the text `lead`. */
+  /** Formats its review or review thread, with `lead` above it. */
   supportingText?(lead: string): Promise<string>;
   requestsChanges?: boolean;
 }
@@ -116,7 +116,7 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
   if (!found && !isReview) return;
 
   if (found && actor.writer && getCommand(found.name)?.approves) await waitForPendingNotices(context, key);
-  const issueContext = await fetchSubject(context, key, isPull, config);
+  const issueContext = await fetchIssueContext(context, key, isPull, config);
   let task = toTask(item);
   const setsTask = found && actor.writer && key.number === item.number;
   if (setsTask && (await wasEditedAfterEvent(context, item.number, onPull))) {

@@ -64,7 +64,7 @@ export async function fetchObservation({ engine, repository }: WebhookContext, k
   return observeIssue(await repository(), key.number, pullsToObserve(issue), await engine.now());
 }
 
-export async function fetchSubject(
+export async function fetchIssueContext(
   context: WebhookContext,
   key: IssueKey,
   isPull: boolean,

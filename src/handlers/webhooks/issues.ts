@@ -8,7 +8,7 @@ import {
   findKeyForPull,
   fetchObservation,
   fetchConfig,
-  fetchSubject,
+  fetchIssueContext,
   toTask,
 } from "./context.ts";
 import { checkProposedConfig } from "./proposed-config.ts";
@@ -19,8 +19,9 @@ export async function onIssue(context: WebhookContext<"issues">): Promise<void> 
   const { action, issue, label } = context.webhook;
   if (action === "opened") return onLabels(context, issue.labels);
   if (action === "labeled") return onLabels(context, label ? [label] : []);
-  await context.engine.notifyFollowers(getInboxKey(context.webhook));
-  return onChange(context, getInboxKey(context.webhook), action === "reopened");
+  const key = getInboxKey(context.webhook);
+  await context.engine.notifyFollowers(key);
+  return onChange(context, key);
 }
 
 export async function onPull(context: WebhookContext<"pull_request">): Promise<void> {
@@ -32,7 +33,7 @@ export async function onPull(context: WebhookContext<"pull_request">): Promise<v
   if (["closed", "reopened", "synchronize", "edited"].includes(action)) {
     const key = await findKeyForPull(context, pull);
     const threadPull = key.number === pull.number ? undefined : pull.number;
-    await onChange(context, key, action === "reopened", threadPull);
+    await onChange(context, key, threadPull);
   }
   if (["opened", "reopened", "synchronize"].includes(action)) await checkProposedConfig(context);
 }
@@ -47,33 +48,30 @@ async function onLabels(context: WebhookContext<"issues">, labels: { name: strin
   const key = getInboxKey(webhook);
   const [actor, issueContext] = await Promise.all([
     fetchActor(context),
-    fetchSubject(context, key, false, config),
+    fetchIssueContext(context, key, false, config),
   ]);
   if (problems && actor.writer) return dispatch(key, { type: "misconfigured", issueContext, problems });
-  const parent = actor.writer && issueContext.seen.open ? await findActiveParent(context, key) : undefined;
-  if (parent) return dispatch(key, { type: "is-a-task", issueContext, of: parent });
   const hasSubIssues = Boolean(webhook.issue.sub_issues_summary?.total);
-  const wasEdited = async () =>
-    (await wasEditedAfterEvent(context, key.number, false)) ||
-    (hasSubIssues && (await subIssuesChangedSinceLabel(context, key)));
-  if (actor.writer && issueContext.seen.open && (await wasEdited()))
-    return dispatch(key, { type: "reworded", issueContext, by: actor.login });
+  if (actor.writer && issueContext.seen.open) {
+    const parent = await findActiveParent(context, key);
+    if (parent) return dispatch(key, { type: "is-a-task", issueContext, of: parent });
+    const wasEdited =
+      (await wasEditedAfterEvent(context, key.number, false)) ||
+      (hasSubIssues && (await subIssuesChangedSinceLabel(context, key)));
+    if (wasEdited) return dispatch(key, { type: "reworded", issueContext, by: actor.login });
+  }
   const at = webhook.action === "labeled" ? context.at : undefined;
   const task = actor.writer ? toTask(webhook.issue) : { title: "", body: "" };
   const harnessNames = await context.harnessNames();
   const subIssues = actor.writer && hasSubIssues ? await fetchSubIssueTasks(context, key) : {};
-  for (const label of ours)
-    await dispatch(
-      key,
-      { type: "labelled", issueContext, label, actor, task, harnessNames, at, ...subIssues },
-      label,
-    );
+  const input = { issueContext, actor, task, harnessNames, at, ...subIssues };
+  for (const label of ours) await dispatch(key, { type: "labelled", label, ...input }, label);
 }
 
-async function onChange(context: WebhookContext, key: IssueKey, reopened: boolean, pull?: number) {
+async function onChange(context: WebhookContext<"issues" | "pull_request">, key: IssueKey, pull?: number) {
   const issue = await context.engine.store.read(key);
   if (!issue?.threads.length) return;
-  const actor = reopened ? await fetchActor(context) : undefined;
+  const actor = context.webhook.action === "reopened" ? await fetchActor(context) : undefined;
   const seen = await fetchObservation(context, key, issue);
   await context.dispatch(
     key,

@@ -3,30 +3,20 @@ import { getRepositoryKey, wakeRepository } from "./batches.ts";
 import { type WebhookContext, fetchConfig } from "./context.ts";
 
 export async function onPush(context: WebhookContext<"push">): Promise<void> {
-  const { ref, repository, installation, sender } = context.webhook;
+  const { ref, repository, installation, sender, forced, created, commits } = context.webhook;
   await invalidateFallback(context.engine.cache, repository.full_name);
-  const [, branch] = /^refs\/heads\/(.+)/.exec(ref ?? "") ?? [];
+  const [, branch] = /^refs\/heads\/(.+)/.exec(ref) ?? [];
   if (branch)
     await context.engine.pushes.publish({ installation: installation.id, repo: repository.id, branch });
   await wakeRepository(context);
-  if (!mayChangeConfig(context.webhook)) return;
+  // A forced push does not list the commits that it takes away, nor a new branch those that it starts from.
+  const mayChangeConfig = forced || created || commits?.length !== 0;
+  if (ref !== `refs/heads/${repository.default_branch}` || !mayChangeConfig) return;
   await updateWaitingTags(context);
   // Whoever can push to the default branch has write access.
   const pusher = { id: sender.login, human: sender.type === "User" };
   const effect = { type: "schedules", installation: installation.id, ...pusher } as const;
   await context.engine.addEffect(getRepositoryKey(context), { effect });
-}
-
-/** A forced push does not list the commits that it takes away, nor a new branch those that it starts from. */
-function mayChangeConfig({
-  ref,
-  repository,
-  forced,
-  created,
-  commits,
-}: WebhookContext<"push">["webhook"]): boolean {
-  if (ref !== `refs/heads/${repository.default_branch}`) return false;
-  return forced === true || created === true || commits?.length !== 0;
 }
 
 /** Work that waits for a tag has no worker, so nothing else would notice that `runs-on` was corrected. */

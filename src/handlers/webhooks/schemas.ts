@@ -20,7 +20,7 @@ const item = z.object({
   user: user.nullable(),
   updated_at: z.string().optional(),
 });
-const labels = z.array(z.object({ name: z.string() }));
+const label = z.object({ name: z.string() });
 const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
 const fromPerson = common.extend({ sender: user.refine(({ type }) => type !== "Bot") });
 const mayHoldCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
@@ -48,10 +48,10 @@ const webhookSchema = z.discriminatedUnion("name", [
     name: z.literal("issues"),
     action: z.enum(["opened", "labeled", "unlabeled", "closed", "reopened", "deleted", "transferred"]),
     issue: item.extend({
-      labels: labels.default([]),
+      labels: z.array(label).default([]),
       sub_issues_summary: z.object({ total: z.number() }).nullish(),
     }),
-    label: labels.element.optional(),
+    label: label.optional(),
   }),
   common.extend({
     name: z.literal("pull_request"),
@@ -68,7 +68,7 @@ const webhookSchema = z.discriminatedUnion("name", [
       "dequeued",
     ]),
     pull_request: item.extend({ head: z.object({ sha: z.string() }).optional() }),
-    label: labels.element.optional(),
+    label: label.optional(),
   }),
   // An edit is not a command, so only `created` and `submitted` are stored.
   fromPerson.extend({

@@ -1,7 +1,6 @@
 import { listBlockers, listSubIssues } from "../../github/issues/relations.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { bySubIssue, isOpen } from "../../threads/model/indexes.ts";
-import type { Labelled } from "../../threads/model/inputs.ts";
 import { parseDependencies, isInRepository } from "../../threads/plans/dependencies.ts";
 import { type WebhookContext, toTask } from "./context.ts";
 
@@ -9,7 +8,7 @@ import { type WebhookContext, toTask } from "./context.ts";
 export async function fetchSubIssueTasks(
   { engine, repository: open }: WebhookContext,
   { repo, number }: IssueKey,
-): Promise<Pick<Labelled, "subIssues" | "leftOut">> {
+) {
   const repository = await open();
   const subIssues = [];
   const leftOut = [];
@@ -33,10 +32,7 @@ export async function fetchSubIssueTasks(
 }
 
 /** The issue whose plan has this one as a task, unless this one also has its own open thread. */
-export async function findActiveParent(
-  { engine }: WebhookContext,
-  key: IssueKey,
-): Promise<number | undefined> {
+export async function findActiveParent({ engine }: WebhookContext, key: IssueKey) {
   const parent = await engine.store.find(bySubIssue(key.repo, key.number));
   const own = parent === undefined ? undefined : await engine.store.read(key);
   return own && isOpen(own) ? undefined : parent;

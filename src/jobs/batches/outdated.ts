@@ -1,7 +1,7 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
-import { fetchBranchTip } from "../../github/pulls/pulls.ts";
+import { fetchBranchTip } from "../../github/branches.ts";
 import { combine } from "../../merge/combine.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
 import { groupIntoBatches, toMembers, type TrackedPull } from "../../threads/repository/batch.ts";

@@ -1,6 +1,7 @@
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { isLongLived } from "../../github/pulls/open-pulls.ts";
-import { deleteMergedBranch, fetchPull } from "../../github/pulls/pulls.ts";
+import { deleteMergedBranch } from "../../github/branches.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";

@@ -1,7 +1,7 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { duration } from "../../config/schema/units.ts";
 import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
-import { deleteBranch } from "../../github/pulls/pulls.ts";
+import { deleteBranch } from "../../github/branches.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { cut } from "../../text/cut.ts";

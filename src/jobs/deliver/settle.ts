@@ -1,6 +1,6 @@
 import { closeIssue } from "../../github/issues/issues.ts";
-import { listCommits } from "../../github/pulls/commits.ts";
-import { closePull, deleteMergedBranch, fetchBranchTip, fetchPull } from "../../github/pulls/pulls.ts";
+import { deleteMergedBranch, fetchBranchTip } from "../../github/branches.ts";
+import { closePull, fetchPull, listCommits } from "../../github/pulls/pulls.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { activeRun, isMerged } from "../../threads/model/state.ts";

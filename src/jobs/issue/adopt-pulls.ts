@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { fetchBranchesUnder } from "../../github/branches.ts";
-import { listCommits } from "../../github/pulls/commits.ts";
-import { fetchPull, listPullsFrom } from "../../github/pulls/pulls.ts";
+import { fetchPull, listCommits, listPullsFrom } from "../../github/pulls/pulls.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import type { IssueJob } from "../job.ts";
 

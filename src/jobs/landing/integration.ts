@@ -1,6 +1,7 @@
 import { ensureCheck } from "../../github/checks.ts";
 import { postOnce } from "../../github/issues/comments.ts";
-import { closePull, deleteBranch, fetchPull, listPullsFrom, openPull } from "../../github/pulls/pulls.ts";
+import { deleteBranch } from "../../github/branches.ts";
+import { closePull, fetchPull, listPullsFrom, openPull } from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
 import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";

@@ -1,4 +1,4 @@
-import { fetchPresentName } from "../../github/branches.ts";
+import { fetchBranch } from "../../github/branches.ts";
 import { mayReplacePull } from "../../threads/issue/bases.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
@@ -19,7 +19,7 @@ export async function followRename(job: IssueJob, repo: RepoMirror): Promise<boo
   const { id, base, pull, stack } = job.thread;
   const from = base.branch;
   if (!from || pull?.state === "open" || stack.parent !== undefined) return false;
-  const renamed = await fetchPresentName(repository, from);
+  const renamed = (await fetchBranch(repository, from))?.name;
   if (renamed === from) return false;
   // People also rename by hand: they push the new name, make it the default, and delete the old.
   const to = renamed ?? (await repository.defaultBranch({ now: true }));
