@@ -47,13 +47,15 @@ export class DelegationSimulation extends Simulation {
       apply: async (_key, decide) => this.save(decide(this.issue, ++this.now)),
     };
     const workspace = { snapshot: async () => "base", restore: async () => {} };
-    return { engine: { store }, claim: {}, workspace, issue: this.issue, thread: this.thread(letter) };
+    const thread = this.thread(letter);
+    const self = { repo: this.issue.key.repo, thread: thread.id };
+    return { engine: { store }, claim: {}, workspace, issue: this.issue, thread, self };
   }
 
   delegate(letter) {
     const caller = this.buildCaller(letter);
-    const { agent, delegation, id } = caller.thread;
-    const by = [...(delegation?.by ?? []), { repo: this.issue.key.repo, thread: id }];
+    const { agent, delegation } = caller.thread;
+    const by = [...(delegation?.by ?? []), caller.self];
     return delegateHere(caller, { task: "Help", title: "Help", agent, delegation: { by } });
   }
 

@@ -10,38 +10,31 @@ import { stop } from "../../commands/stop.ts";
 import { agentChoice } from "../../config/schema/harnesses.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import { getThread } from "../../threads/model/state.ts";
-import { awaitResult, isLocal, isSameRef, toThreadRef } from "../../threads/issue/waits.ts";
+import { awaitResult, isLocal, isSameRef } from "../../threads/issue/waits.ts";
 import { findControlledThread, threadName } from "./find-thread.ts";
-import { type Caller, updateThread, defineTool, type ToolAnswer } from "./tool.ts";
+import { type Caller, updateThread, defineTool, nonEmptyText } from "./tool.ts";
 
-const messageText = z.string().trim().min(1).max(20_000);
+const messageText = nonEmptyText(20_000);
 
 /** The prefix also stops the text from being parsed as a command's flags. */
 const withSender = ({ thread }: Caller, text: string) => `From the agent of thread ${thread.id}: ${text}`;
 
 /** With `reports`, a child's next result is returned to the caller. */
-async function sendCommand(
-  caller: Caller,
-  name: string,
-  command: Command,
-  text: string,
-  reports = false,
-): Promise<ToolAnswer> {
+async function sendCommand(caller: Caller, name: string, command: Command, text: string, reports = false) {
   const target = await findControlledThread(caller, name);
   if ("refusal" in target) return target;
-  const self = toThreadRef(caller.issue, caller.thread);
   const actor = { login: caller.by, writer: true, agent: caller.thread.id };
   const applyCommand = asAgent(command, text, actor, await caller.harnessNames());
   const parent = target.thread.delegation?.by.at(-1);
   let { ref } = target;
   const answer = await updateThread(caller, target.ref, (draft, thread) => {
     const known = draft.issue.threads.length;
-    const given = applyCommand(draft, thread);
+    const result = applyCommand(draft, thread);
     ref = { ...target.ref, thread: draft.issue.threads[known]?.id ?? thread.id };
-    return given;
+    return result;
   });
-  if ("refusal" in answer || !reports || !parent || !isSameRef(parent, self)) return answer;
-  await updateThread(caller, self, (draft, thread) => {
+  if ("refusal" in answer || !reports || !parent || !isSameRef(parent, caller.self)) return answer;
+  await updateThread(caller, caller.self, (draft, thread) => {
     awaitResult(thread, ref);
     if (!isLocal(draft.issue, ref) && !getThread(target.issue, ref.thread)) thread.delegated?.push(ref);
     return {};

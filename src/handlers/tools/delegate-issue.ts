@@ -4,7 +4,7 @@ import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
 import { getFullName } from "../../github/repository.ts";
 import type { Agent, Delegation } from "../../threads/model/documents.ts";
-import { awaitResult, isSameRef, toThreadRef } from "../../threads/issue/waits.ts";
+import { awaitResult, isSameRef } from "../../threads/issue/waits.ts";
 import { delegatedAs, formatThreadRef } from "../../threads/wording/prompts/delegation.ts";
 import { delegatedIssue } from "../../threads/wording/notices.ts";
 import { type Caller, updateThread, type ToolAnswer } from "./tool.ts";
@@ -22,31 +22,27 @@ export interface DelegationRequest {
 /** Opens an issue for the task, here or in the repository `otherRepo`, and starts its thread. The caller's issue pays. */
 export async function delegateAsIssue(
   caller: Caller,
-  delegated: DelegationRequest,
+  { task, title, agent, role, delegation }: DelegationRequest,
   otherRepo: string | undefined,
 ): Promise<ToolAnswer> {
   const { engine, github, issue, thread, by } = caller;
   if ((thread.delegated?.length ?? 0) >= MAX_DELEGATED_ISSUES)
     return { refusal: `A thread may open ${MAX_DELEGATED_ISSUES} issues.` };
   const here = getFullName(await caller.repository());
-  // The same message for a private, missing or unwilling repository, so that the agent cannot tell which it is.
+  // One message, so the agent cannot tell whether the repository is private, is missing or does not allow it.
   const refusal = `${otherRepo} takes no work from here. For that, Coppice must be installed on it, its own config file must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
   const access = otherRepo
     ? await github.find(otherRepo)
     : { installation: issue.installation, repo: issue.key.repo };
   if (!access) return { refusal };
-  const repository = await github.repository({ ...access, signal: caller.claim.lost });
+  const repository = await caller.repository(access);
   const reading = otherRepo ? await fetchRepoConfig(repository, { inherit: false }) : issue;
   if (!("config" in reading)) return { refusal };
   const isAllowed = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
   if (otherRepo && !(isAllowed && (await isWriter(repository, by)))) return { refusal };
 
-  const { task, title, agent, role } = delegated;
   const source = otherRepo ? here : undefined;
-  const delegation = {
-    ...delegated.delegation,
-    by: delegated.delegation.by.map((ref) => ({ repository: source, ...ref })),
-  };
+  const ancestors = delegation.by.map((ref) => ({ repository: source, ...ref }));
   const origin = `${source ?? ""}#${issue.key.number}`;
   // An interrupted run that asks again finds the issue that it already opened.
   const request = thread.runs.at(-1)?.message.id;
@@ -68,7 +64,7 @@ export async function delegateAsIssue(
     schedule: issue.schedule,
     delegated: {
       role,
-      delegation,
+      delegation: { ...delegation, by: ancestors },
       payer: issue.payer ?? { ...issue.key, name: `${here}#${issue.key.number}` },
     },
   });
@@ -77,7 +73,7 @@ export async function delegateAsIssue(
     thread: started?.threads[0]?.id ?? "",
     repository: otherRepo && getFullName(repository),
   };
-  return updateThread(caller, toThreadRef(issue, thread), (_draft, parent) => {
+  return updateThread(caller, caller.self, (_draft, parent) => {
     parent.delegated = [...(parent.delegated ?? []).filter((other) => !isSameRef(other, ref)), ref];
     awaitResult(parent, ref);
     return { reply: delegatedAs(formatThreadRef(ref)) };

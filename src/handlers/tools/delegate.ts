@@ -2,7 +2,6 @@ import { z } from "zod";
 import { agentChoice, parseAgentChoice } from "../../config/schema/harnesses.ts";
 import { hasFullName } from "../../github/repository.ts";
 import { firstLine } from "../../text/words.ts";
-import type { Delegation } from "../../threads/model/documents.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import { MAX_THREADS, startThread } from "../../threads/issue/transitions.ts";
 import { cut } from "../../text/cut.ts";
@@ -12,7 +11,7 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import { noSuchRole, TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
 import { toTitle } from "../../threads/wording/pull.ts";
 import { delegateAsIssue, type DelegationRequest } from "./delegate-issue.ts";
-import { type Caller, updateThread, defineTool, type ToolAnswer } from "./tool.ts";
+import { type Caller, updateThread, defineTool, nonEmptyText, type ToolAnswer } from "./tool.ts";
 import { buildAuditEntry } from "../../threads/model/audit.ts";
 
 export const listAgents = defineTool({
@@ -41,15 +40,12 @@ export const delegate = defineTool({
     "Give a task to another agent, in a worktree of its own that starts from your files as they are. Then `wait`, or go on: you get its report and its commits when it has finished. From a home thread, or into another repository, it gets an issue and a pull request instead.",
   needsDelegation: true,
   input: z.strictObject({
-    task: z
-      .string()
-      .trim()
-      .min(1)
-      .max(20_000)
-      .describe("In full: it does not see your conversation. The first line is its title."),
+    task: nonEmptyText(20_000).describe(
+      "In full: it does not see your conversation. The first line is its title.",
+    ),
     harness: z.string().trim().max(100).optional().describe("Yours if left out; see list_agents"),
-    model: z.string().trim().min(1).max(100).optional(),
-    role: z.string().trim().min(1).max(100).optional(),
+    model: nonEmptyText(100).optional(),
+    role: nonEmptyText(100).optional(),
     runs_on: z
       .string()
       .trim()
@@ -57,12 +53,12 @@ export const delegate = defineTool({
       .max(200)
       .optional()
       .describe("Tags that its worker needs, with commas between them; see list_agents"),
-    repository: z.string().trim().min(1).max(200).optional().describe("owner/name, for another repository"),
+    repository: nonEmptyText(200).optional().describe("owner/name, for another repository"),
   }),
-  async call({ task, harness, model, role, runs_on: runsOn, repository }, caller) {
+  async call({ task, harness, model, role, runs_on, repository }, caller) {
     const { issue, thread, workspace } = caller;
     const depth = Math.min(issue.config.delegation.depth, thread.delegation?.depth ?? Infinity);
-    const by = [...(thread.delegation?.by ?? []), toThreadRef(issue, thread)];
+    const by = [...(thread.delegation?.by ?? []), caller.self];
     if (by.length > depth)
       return { refusal: `Delegation may go ${depth} deep (\`delegation.depth\`). Do this yourself.` };
 
@@ -78,7 +74,7 @@ export const delegate = defineTool({
     const roles = role && !otherRepo ? (await workspace.roles()).map(({ name }) => name) : undefined;
     if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
 
-    const asked = runsOn?.split(/[\s,]+/).filter(Boolean);
+    const asked = runs_on?.split(/[\s,]+/).filter(Boolean);
     const workers = asked ? await caller.engine.registry.workers() : [];
     if (asked && !workers.some((worker) => asked.every((tag) => worker.tags.includes(tag))))
       return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
@@ -104,11 +100,11 @@ export async function delegateHere(
   { task: text, title, agent, role, delegation }: DelegationRequest,
 ): Promise<ToolAnswer> {
   const from = await caller.workspace.snapshot();
-  return updateThread(caller, toThreadRef(caller.issue, caller.thread), (draft, parent) => {
+  return updateThread(caller, caller.self, (draft, parent) => {
     if (draft.issue.threads.length >= MAX_THREADS) return { refusal: TOO_MANY_THREADS };
     const { askedBy, task, base, planTask, work } = parent;
     const owns = planTask?.owns.length ? [...planTask.owns, ...planTask.shared] : parent.delegation?.owns;
-    const own: Delegation = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
+    const own = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
     const inherited = { askedBy, task, base, work: { head: from, files: from } };
     const child = startThread(
       draft,

@@ -2,25 +2,22 @@ import { z } from "zod";
 import { refuse } from "../../commands/shared/command.ts";
 import { ignoreStatus } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
-import { toThreadRef } from "../../threads/issue/waits.ts";
 import { toTitle } from "../../threads/wording/pull.ts";
 import { findControlledThread, threadName } from "./find-thread.ts";
-import { type Caller, updateThread, defineTool } from "./tool.ts";
+import { type Caller, updateThread, defineTool, nonEmptyText } from "./tool.ts";
 
 const MAX_LINKS = 20;
 const thread = threadName.optional().describe("Your own if left out");
 
 const findOwnOrControlled = async (caller: Caller, name = caller.thread.id) =>
-  name === caller.thread.id
-    ? { ref: toThreadRef(caller.issue, caller.thread) }
-    : findControlledThread(caller, name);
+  name === caller.thread.id ? { ref: caller.self } : findControlledThread(caller, name);
 
 export const renameThread = defineTool({
   name: "rename_thread",
   description:
     "Give a thread a name. It is shown in its status, and is the title of a pull request that it opens later.",
   needsDelegation: true,
-  input: z.strictObject({ name: z.string().trim().min(1).max(200), thread }),
+  input: z.strictObject({ name: nonEmptyText(200), thread }),
   async call(input, caller) {
     const target = await findOwnOrControlled(caller, input.thread);
     if ("refusal" in target) return target;

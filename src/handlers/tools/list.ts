@@ -1,6 +1,7 @@
 import type { Claim } from "../../engine/queue/claim.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import { isWriter } from "../../github/people.ts";
+import { toThreadRef } from "../../threads/issue/waits.ts";
 import type { RunWorkspace } from "../../threads/model/inputs.ts";
 import { activeRun, getThread } from "../../threads/model/state.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
@@ -51,9 +52,10 @@ export function buildTools(deps: HandlerDeps, claim: Claim, workspace: RunWorksp
       workspace,
       issue,
       thread,
+      self: toThreadRef(issue, thread),
       by: thread.askedBy,
-      repository: () =>
-        github.repository({ installation: issue.installation, repo: claim.key.repo, signal: claim.lost }),
+      repository: (access = { installation: issue.installation, repo: claim.key.repo }) =>
+        github.repository({ ...access, signal: claim.lost }),
       dispatch: (key, event) => engine.store.dispatch(key, event, { lease: claim.lease }),
     };
     try {

@@ -3,18 +3,12 @@ import type { Thread } from "../../threads/model/documents.ts";
 import { isSettled, getState } from "../../threads/model/state.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import type { TranscriptEntry } from "../../threads/model/transcript.ts";
-import { isLocal } from "../../threads/issue/waits.ts";
-import {
-  formatThreadRef,
-  formatResult,
-  getThreadName,
-  withoutCommands,
-} from "../../threads/wording/prompts/delegation.ts";
+import { formatThreadRef, getThreadName, withoutCommands } from "../../threads/wording/prompts/delegation.ts";
 import { formatCount } from "../../text/words.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { explainState } from "../../threads/wording/status.ts";
-import { findThread, threadName } from "./find-thread.ts";
-import { type Caller, defineTool } from "./tool.ts";
+import { fetchResult, findThread, threadName } from "./find-thread.ts";
+import { type Caller, defineTool, nonEmptyText } from "./tool.ts";
 
 /** Besides those with open threads, this many of the issues that changed last are looked at. */
 const RECENT_ISSUES = 200;
@@ -53,18 +47,15 @@ export const listThreads = defineTool({
     settled: z.boolean().default(false).describe("Also those that have ended lately"),
   }),
   async call({ settled }, caller) {
-    const threads = (await readThreads(caller, settled ? RECENT_ISSUES : 0)).filter(
-      ({ thread }) => settled || !isSettled(thread),
-    );
+    const threads = (await readThreads(caller, settled ? RECENT_ISSUES : 0))
+      .map(({ thread }) => thread)
+      .filter((thread) => settled || !isSettled(thread));
     const otherRepo =
       caller.thread.delegated?.filter(({ repository }) => repository).map(formatThreadRef) ?? [];
     return {
       reply: paragraphs(
         `Yours is ${caller.thread.id}.`,
-        threads
-          .slice(0, MAX_LINES)
-          .map(({ thread }) => formatThread(thread))
-          .join("\n"),
+        threads.slice(0, MAX_LINES).map(formatThread).join("\n"),
         threads.length > MAX_LINES &&
           `${threads.length - MAX_LINES} more are left out. search_threads finds them.`,
         otherRepo.length > 0 && `In other repositories, you have delegated: ${otherRepo.join(", ")}`,
@@ -84,12 +75,11 @@ export const readThread = defineTool({
   async call({ thread: name, run: wanted, entries }, caller) {
     const target = await findThread(caller, name);
     if ("refusal" in target) return target;
-    const { ref, issue, thread } = target;
+    const { issue, thread } = target;
     const number = wanted ?? thread.runs.length;
     if (number > thread.runs.length)
       return { refusal: `Thread ${name} has had ${formatCount(thread.runs.length, "run")}.` };
-    if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
-      await caller.workspace.restore(thread.work);
+    const result = await fetchResult(caller, target);
     const transcript =
       entries > 0 ? await caller.engine.archive(issue.key, thread.id).transcript(number, entries) : [];
     const runs = thread.runs
@@ -98,7 +88,7 @@ export const readThread = defineTool({
     const queue = thread.queue.map(({ origin, text }, index) => `${index + 1}. ${origin}: ${cut(text, 500)}`);
     return {
       reply: paragraphs(
-        formatResult(thread, ref, isLocal(caller.issue, ref)),
+        result,
         withoutCommands(explainState(thread)),
         `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000)}`,
         runs.join("\n"),
@@ -114,7 +104,7 @@ export const searchThreads = defineTool({
   name: "search_threads",
   description:
     "Find threads of this repository by words in their tasks, requests, summaries and latest transcripts.",
-  input: z.strictObject({ words: z.string().trim().min(1).max(200).describe("All must occur, in any case") }),
+  input: z.strictObject({ words: nonEmptyText(200).describe("All must occur, in any case") }),
   async call(input, caller) {
     const words = input.words.toLowerCase().split(/\s+/);
     const others = (await readThreads(caller, RECENT_ISSUES)).filter(

@@ -14,7 +14,7 @@ import {
   noSuchSchedule,
   RUN_ACCEPTED,
 } from "../../threads/wording/repository/schedules.ts";
-import { type Caller, defineTool } from "./tool.ts";
+import { type Caller, defineTool, nonEmptyText } from "./tool.ts";
 
 const MAX_TASK_LENGTH = 1000;
 
@@ -40,10 +40,9 @@ export const runSchedule = defineTool({
   description:
     "Run one of the repository's schedules now. It opens an issue, on which another agent works; you do not wait for it.",
   needsDelegation: true,
-  input: z.strictObject({ name: z.string().trim().min(1).max(100).describe("As list_schedules shows it") }),
+  input: z.strictObject({ name: nonEmptyText(100).describe("As list_schedules shows it") }),
   async call({ name }, caller) {
     const { engine, issue, thread, by } = caller;
-    const { key } = issue;
     if (issue.schedule !== undefined) return { refusal: NO_LOOPS };
     const stored = await readSchedules(caller);
     if (stored?.problems) return { refusal: configMistakes(stored.problems) };
@@ -53,11 +52,11 @@ export const runSchedule = defineTool({
     // The repository's document decides. Checking here first sends a refusal to the agent, and not to the issue.
     const repository = await caller.repository();
     const statuses = await readIssueStatuses(schedule, (number) =>
-      Promise.all([fetchIssue(repository, number), engine.store.read({ ...key, number })]),
+      Promise.all([fetchIssue(repository, number), engine.store.read({ ...issue.key, number })]),
     );
     const refusal = whyNotRun(schedule, statuses, { byAgent: true });
     if (refusal !== undefined) return { refusal };
-    await caller.dispatch(key, { type: "schedule-wanted", thread: thread.id, by, name });
+    await caller.dispatch(issue.key, { type: "schedule-wanted", thread: thread.id, by, name });
     return { reply: RUN_ACCEPTED };
   },
 });

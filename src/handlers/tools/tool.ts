@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { type ThreadChange, decideChange } from "../../commands/shared/changes.ts";
 import type { Answer } from "../../commands/shared/command.ts";
 import type { Claim } from "../../engine/queue/claim.ts";
@@ -14,9 +14,12 @@ export interface Caller extends HandlerDeps {
   workspace: RunWorkspace;
   issue: Issue;
   thread: Thread;
+  /** Points to `thread`. */
+  self: ThreadRef;
   /** Who started the thread. The agent has no more rights than they have. */
   by: string;
-  repository(this: void): Promise<Repository>;
+  /** Without `other`, the run's own. */
+  repository(this: void, other?: { installation: number; repo: number }): Promise<Repository>;
   /** Goes through the run's lease. */
   dispatch(this: void, key: IssueKey, input: Input): Promise<Issue | undefined>;
 }
@@ -32,6 +35,8 @@ export interface Tool {
   call(input: unknown, caller: Caller): Promise<ToolAnswer>;
 }
 
+export const nonEmptyText = (maxLength: number) => z.string().trim().min(1).max(maxLength);
+
 export function defineTool<Schema extends z.ZodObject>(
   tool: Omit<Tool, "input" | "call"> & {
     input: Schema;
@@ -45,15 +50,15 @@ export function defineTool<Schema extends z.ZodObject>(
 export async function updateThread(
   { engine, claim }: Caller,
   ref: ThreadRef,
-  how: ThreadChange,
+  change: ThreadChange,
 ): Promise<ToolAnswer> {
   let answer: Answer = {};
   await engine.store.apply(
     toIssueKey(ref),
     (stored, now) => {
-      const call = decideChange(stored, ref.thread, how, now);
-      answer = call.answer;
-      return call.decision;
+      const result = decideChange(stored, ref.thread, change, now);
+      answer = result.answer;
+      return result.decision;
     },
     { lease: claim.lease },
   );

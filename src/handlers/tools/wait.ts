@@ -6,14 +6,13 @@ import {
   awaitResult,
   stopAwaiting,
   hasResult,
-  isLocal,
   isSameRef,
   toIssueKey,
   toThreadRef,
 } from "../../threads/issue/waits.ts";
-import { formatThreadRef, formatResult, WAIT_ACCEPTED } from "../../threads/wording/prompts/delegation.ts";
+import { formatThreadRef, WAIT_ACCEPTED } from "../../threads/wording/prompts/delegation.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import { findThread, type Target, threadName } from "./find-thread.ts";
+import { fetchResult, findThread, type Target, threadName } from "./find-thread.ts";
 import { type Caller, updateThread, defineTool } from "./tool.ts";
 
 const MAX_AWAITED = 30;
@@ -21,10 +20,8 @@ const MAX_AWAITED = 30;
 /** The threads that this one waits for. */
 async function readBlockingThreads({ engine }: Caller, issue: Issue, thread: Thread): Promise<ThreadRef[]> {
   if (isSettled(thread)) return [];
-  const {
-    waits: { blocked, results: awaits = [] },
-  } = thread;
-  const refs: ThreadRef[] = awaits.filter(({ result }) => !result);
+  const { blocked, results = [] } = thread.waits;
+  const refs: ThreadRef[] = results.filter(({ result }) => !result);
   if (blocked?.on === "tasks")
     refs.push(...getPrerequisites(issue, thread, "all").map((other) => toThreadRef(issue, other)));
   for (const name of blocked?.on === "issues" ? blocked.names.filter((one) => one.startsWith("#")) : []) {
@@ -60,12 +57,10 @@ export const wait = defineTool({
       .describe("All that you delegated and have no result of, if left out"),
   }),
   async call({ threads: names }, caller) {
-    const self = toThreadRef(caller.issue, caller.thread);
-    const {
-      waits: { results: awaits = [] },
-    } = caller.thread;
+    const { self } = caller;
+    const awaited = caller.thread.waits.results ?? [];
     const targets: Target[] = [];
-    for (const name of names.length > 0 ? names : awaits.map(formatThreadRef)) {
+    for (const name of names.length > 0 ? names : awaited.map(formatThreadRef)) {
       const target = await findThread(caller, name);
       if ("refusal" in target) return target;
       targets.push(target);
@@ -74,22 +69,17 @@ export const wait = defineTool({
     const refs = targets.map(({ ref }) => ref);
 
     if (targets.every(({ thread }) => hasResult(thread))) {
-      for (const { ref, thread } of targets)
-        if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
-          await caller.workspace.restore(thread.work);
+      const results: string[] = [];
+      for (const target of targets) results.push(await fetchResult(caller, target));
       return updateThread(caller, self, (_draft, thread) => {
         stopAwaiting(thread, refs);
-        return {
-          reply: paragraphs(
-            ...targets.map(({ thread: other, ref }) => formatResult(other, ref, isLocal(caller.issue, ref))),
-          ),
-        };
+        return { reply: paragraphs(...results) };
       });
     }
 
     // The wait is stored first, so that if two threads form a cycle at the same time, at least one sees it.
-    const added = refs.filter((ref) => !awaits.some((known) => isSameRef(known, ref)));
-    if (awaits.length + added.length > MAX_AWAITED)
+    const added = refs.filter((ref) => !awaited.some((known) => isSameRef(known, ref)));
+    if (awaited.length + added.length > MAX_AWAITED)
       return { refusal: `A thread can wait for ${MAX_AWAITED} others.` };
     await updateThread(caller, self, (_draft, thread) => {
       for (const ref of refs) awaitResult(thread, ref);
