@@ -31,13 +31,10 @@ export async function ensureSocketFolder(home: string): Promise<string> {
 /** Holds a lock until this process ends, however it ends. Returns false when another process holds it. */
 export async function tryLock(sockets: string, name: string): Promise<boolean> {
   const path = join(sockets, `${name}.lock`);
-  const listen = () =>
-    once(
-      createServer((socket) => socket.destroy())
-        .listen(path)
-        .unref(),
-      "listening",
-    ).then(Boolean, () => false);
+  const listen = () => {
+    const server = createServer((socket) => socket.destroy()).unref();
+    return once(server.listen(path), "listening").then(Boolean, () => false);
+  };
   if (await listen()) return true;
   const probe = connect(path);
   const held = await once(probe, "connect").then(Boolean, () => false);

@@ -23,9 +23,7 @@ function sendText(response: ServerResponse, status: number, text: string): void 
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
 }
 
-/**
- * Returns nothing for a body that is too large. Anyone can send one, since the signature is checked only afterwards.
- */
+/** Undefined for a body that is too large. Anyone can send one: the signature is checked only afterwards. */
 async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -69,8 +67,7 @@ async function route(routes: Routes, request: IncomingMessage, response: ServerR
 
 export type Server = Awaited<ReturnType<typeof serve>>;
 
-export async function serve(initial: Routes, { host, port }: { host: string; port: number }, log: Logger) {
-  let routes = initial;
+export async function serve(routes: Routes, { host, port }: { host: string; port: number }, log: Logger) {
   const server = createServer((request, response) => {
     route(routes, request, response).catch((error: unknown) => {
       log.error({ err: error }, "A request failed");

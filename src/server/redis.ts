@@ -12,6 +12,8 @@ import { openLog } from "./log.ts";
 /** A git bundle of some hundred megabytes may have to cross a network, and an upgrade reads every key's name. */
 const TIMEOUT_MS = 5 * 60_000;
 
+type Connection = Parameters<typeof checkFormat>[0];
+
 /**
  * Without REDIS_URL, the `owner` starts the private Redis, and the others connect to it. A process that will write
  * documents sets `upgrades`, to upgrade the stored data first.
@@ -22,26 +24,21 @@ export async function openRedis(
   log: Logger,
 ) {
   const server = await startOrConnect(env, owner, log);
-  try {
-    await withConnection(
-      server.url,
-      async (redis) => {
-        const format = await checkFormat(redis);
-        if (!upgrades) return;
-        if (format === 1) {
-          const { upgradeFromFormat1 } = await import("../engine/upgrade.ts");
-          const { EFFECTS } = await import("../effects.ts");
-          await upgradeFromFormat1(redis, EFFECTS);
-        }
-        await markFormat(redis);
-      },
-      TIMEOUT_MS,
-    );
-    return server;
-  } catch (error) {
+  async function prepare(redis: Connection) {
+    const format = await checkFormat(redis);
+    if (!upgrades) return;
+    if (format === 1) {
+      const { upgradeFromFormat1 } = await import("../engine/upgrade.ts");
+      const { EFFECTS } = await import("../effects.ts");
+      await upgradeFromFormat1(redis, EFFECTS);
+    }
+    await markFormat(redis);
+  }
+  await withConnection(server.url, prepare, TIMEOUT_MS).catch(async (error: unknown) => {
     await server.stop();
     throw error;
-  }
+  });
+  return server;
 }
 
 async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: boolean, log: Logger) {
@@ -68,7 +65,7 @@ async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: b
 export async function withRedis<Result>(
   env: EnvConfig,
   { alone }: { alone: boolean },
-  use: (redis: Parameters<typeof checkFormat>[0], signal: AbortSignal) => Promise<Result>,
+  use: (redis: Connection, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const { home, redisUrl, variables } = env;
   const log = openLog("silent");

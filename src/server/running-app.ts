@@ -7,7 +7,7 @@ import type { EnvConfig } from "../config/env/env-config.ts";
 import { ConfigError, errorMessage } from "../text/errors.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import { offerCredentials } from "../engine/redis/credential-sharing.ts";
-import { getHttpStatus } from "../github/errors.ts";
+import { hasStatus } from "../github/errors.ts";
 import { toWebsiteUrl } from "../github/client/hosts.ts";
 import { SignIn } from "../github/app/sign-in.ts";
 import { loadPagesLazily, type Routes } from "./http.ts";
@@ -97,8 +97,7 @@ async function checkCredentials({ github }: App, log: Logger): Promise<void> {
   try {
     await github.app();
   } catch (error) {
-    if (getHttpStatus(error) !== 401 && getHttpStatus(error) !== 404)
-      return log.warn({ err: error }, "GitHub does not answer");
+    if (!hasStatus([401, 404], error)) return log.warn({ err: error }, "GitHub does not answer");
     throw new ConfigError(
       `GitHub does not accept the App's credentials (${errorMessage(error)}). Check APP_ID, the private key, GITHUB_API_URL and this machine's clock.`,
     );

@@ -25,8 +25,8 @@ export function buildSetupRoutes(
       WEBHOOK_PROXY_URL: addresses.relay,
     });
     log.info(`The App is registered, and its secrets are in ${getAppFilePath(home)}`);
-    const stored = readEnvConfig();
-    return (await startApp({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay })).engine;
+    const env = { ...readEnvConfig(), publicUrl: addresses.publicUrl, relay: addresses.relay };
+    return (await startApp(env)).engine;
   }
 
   let starting: ReturnType<typeof store> | undefined;

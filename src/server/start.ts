@@ -15,49 +15,46 @@ const NO_SECRET =
   "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings.";
 
 /** The life of one process. A server with no App serves the setup pages until it has one. */
-class Lifecycle {
-  private running?: RunningApp;
-  private server?: Server;
+function createLifecycle(deps: ServerDeps) {
+  const { isServer, redisUrl, workerDeps, config, log } = deps;
+  let running: RunningApp | undefined;
+  let server: Server | undefined;
 
-  constructor(private readonly deps: ServerDeps) {}
-
-  async begin(env: EnvConfig, stopping: AbortSignal): Promise<void> {
-    const { isServer, redisUrl, log } = this.deps;
+  async function begin(env: EnvConfig, stopping: AbortSignal): Promise<void> {
     if (env.app) {
-      await this.startApp(env);
+      await startApp(env);
     } else if (isServer) {
       const { buildSetupRoutes } = await import("./setup.ts");
-      const { routes, path } = buildSetupRoutes(env, this.deps, (registered) => this.startApp(registered));
-      this.server = await serve(routes, env, log);
-      log.info({ url: this.server.url }, "Coppice waits to be set up");
+      const { routes, path } = buildSetupRoutes(env, deps, startApp);
+      server = await serve(routes, env, log);
+      log.info({ url: server.url }, "Coppice waits to be set up");
       printLink(
         "Coppice has no GitHub App yet. Open this link to register one. It works once.",
-        (env.publicUrl ?? this.server.url) + path,
+        (env.publicUrl ?? server.url) + path,
       );
     } else {
       log.info("This worker has no credentials, and waits for the server to share the App's");
       const shared = await askForCredentials(redisUrl, stopping);
-      if (shared) await this.startApp({ ...env, apiUrl: shared.apiUrl, app: shared });
+      if (shared) await startApp({ ...env, apiUrl: shared.apiUrl, app: shared });
     }
   }
 
   /** Webhooks are still stored while the agents save their work. */
-  async end(): Promise<void> {
-    await this.running?.drain();
-    await this.server?.close();
-    await this.running?.close();
+  async function end(): Promise<void> {
+    await running?.drain();
+    await server?.close();
+    await running?.close();
   }
 
-  private async startApp({ app, ...env }: EnvConfig): Promise<RunningApp> {
-    const { isServer, workerDeps, config, log } = this.deps;
+  async function startApp({ app, ...env }: EnvConfig): Promise<RunningApp> {
     if (!app) throw new ConfigError("The App's credentials could not be read back. Check COPPICE_HOME.");
     // Probot and BullMQ are slow to load, so most mistakes are reported before that.
     const { openRunningApp } = await import("./running-app.ts");
-    await this.running?.close();
-    const running = (this.running = await openRunningApp({ ...env, app }, this.deps));
-    if (isServer) this.server ??= await serve(running.routes, env, log);
+    await running?.close();
+    running = await openRunningApp({ ...env, app }, deps);
+    if (isServer) server ??= await serve(running.routes, env, log);
     await running.start();
-    this.server?.switchTo(running.routes);
+    server?.switchTo(running.routes);
 
     if (workerDeps) {
       const details = {
@@ -68,8 +65,8 @@ class Lifecycle {
       };
       log.info(details, "The worker is ready");
     }
-    if (this.server) {
-      const { url } = this.server;
+    if (server) {
+      const { url } = server;
       // Standard error often goes to a log file, which must not hold a sign-in link.
       if (process.stderr.isTTY) {
         const advice = `The dashboard, for ${LINK_MINUTES} minutes and once. \`coppice dashboard\` prints another link.`;
@@ -83,6 +80,8 @@ class Lifecycle {
     }
     return running;
   }
+
+  return { begin, end };
 }
 
 const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  ${link}\n`);
@@ -99,7 +98,7 @@ export async function start(roles: { server: boolean; worker: boolean }): Promis
     ? await (await import("./worker-deps.ts")).openWorkerDeps(env, config, sockets, log)
     : undefined;
   const redis = await openRedis(env, { owner: roles.server, upgrades: true }, log);
-  const lifecycle = new Lifecycle({ config, redisUrl: redis.url, workerDeps, isServer: roles.server, log });
+  const lifecycle = createLifecycle({ config, redisUrl: redis.url, workerDeps, isServer: roles.server, log });
   try {
     await lifecycle.begin(env, stopping);
     if (!stopping.aborted) await once(stopping, "abort");

@@ -29,11 +29,10 @@ const WIDTH = 100;
 /** Cuts the subject and wraps the body. */
 export function wrapCommitMessage(message: string): string {
   const [subject = "", ...body] = message.split("\n");
-  const cut = truncate(subject, WIDTH);
   const wrapped = body.map((line) =>
     line.length > WIDTH ? line.replaceAll(/(.{1,90}|\S+)(?: +|$)/g, "$1\n").trimEnd() : line,
   );
-  return [cut, ...wrapped].join("\n");
+  return [truncate(subject, WIDTH), ...wrapped].join("\n");
 }
 
 const TITLE = /^[ \t]*(?:#+[ \t]*)?[*_]*title[*_]*:[*_]*[ \t]*(.+)$/im;

@@ -65,6 +65,7 @@ export class Janitor {
 
   private async clean(only?: IssueKey) {
     if (!only) this.isFullCleanupQueued = false;
+    const retention = this.limits["retention-days"] * DAY_MS;
     for (const { repo, thread: name } of await this.worktrees.list(only?.repo)) {
       const number = parseInt(name);
       if (only && only.number !== number) continue;
@@ -75,10 +76,7 @@ export class Janitor {
         name.endsWith("-ask") ||
         (thread
           ? mayDropWorktree(thread, now, this.limits.idle)
-          : await this.engine.knownRepositories.isLostSince(
-              repo,
-              now - this.limits["retention-days"] * DAY_MS,
-            ));
+          : await this.engine.knownRepositories.isLostSince(repo, now - retention));
       if (isUnneeded && !this.inUse.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
     }
     if (only) return;

@@ -5,14 +5,13 @@ import type { JobHandler } from "../engine/queue/claim.ts";
 import { STOPPING, type WorkerContext } from "../jobs/job.ts";
 import { DiskWatch } from "./disk.ts";
 
-const CONCURRENCY = { pushes: 4, batches: 2, landings: 2 };
+const PUSH_CONCURRENCY = 4;
 const MAX_STATUS_UPDATES = 100;
 
 /** Registers this worker for long jobs. It stays registered while it drains, so that its harnesses stay available. */
 export async function startWorker(engine: Engine, worker: WorkerContext, handler: JobHandler, log: Logger) {
   const { name, tags, concurrency, harnesses, janitor, limits } = worker;
-  const { pushes, ...fixed } = CONCURRENCY;
-  const capacity = { runs: concurrency, checks: concurrency, ...fixed };
+  const capacity = { runs: concurrency, checks: concurrency, batches: 2, landings: 2 };
   const warn = (error: unknown) => log.warn({ err: error }, "Could not announce the worker");
   const disk = new DiskWatch(worker.directory, limits["free-disk"]);
   let isStopping = false;
@@ -30,7 +29,7 @@ export async function startWorker(engine: Engine, worker: WorkerContext, handler
     if (registration) updateWaitingIssues().catch(warn);
   });
   for (const queue of LONG_QUEUES) engine.queues.work(queue, capacity[queue], handler, name);
-  engine.queues.work("pushes", pushes, handler);
+  engine.queues.work("pushes", PUSH_CONCURRENCY, handler);
   const describe = () => ({
     name,
     tags,

@@ -21,6 +21,7 @@ const WINDOW_CHARACTERS = 4000;
 const LINE_START = 160;
 const BLOCK_ENDERS = /`|-->|\?>|\]\]>|<\/(?:pre|script|style|textarea)>|>/gi;
 const CONTAINERS = ["root", "blockquote", "list", "listItem"];
+/** The parser's constructs that do not affect blocks. */
 const UNUSED = [
   "attention",
   "autolink",
@@ -80,7 +81,7 @@ function classify(lines: string[], disabled: string[]): (Leaf | undefined)[] {
     if (end === lines.length) break;
 
     // The last block may continue. Parse it again whole, or if it fills the window, repeat its opening lines.
-    const open = lastUnit(root);
+    const open = lastBlockOrItem(root);
     if (open && first(open) > next) {
       context = [];
       next = first(open);
@@ -103,7 +104,7 @@ function windowEnd(lines: string[], start: number): number {
   return end;
 }
 
-function lastUnit(root: Root): Nodes | undefined {
+function lastBlockOrItem(root: Root): Nodes | undefined {
   const block = root.children.at(-1);
   return block?.type === "list" ? block.children.at(-1) : block;
 }

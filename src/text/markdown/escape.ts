@@ -25,7 +25,9 @@ function escapeLines(markdown: string, mapProse = (line: string) => line): strin
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
   return parseBlocks(text, { html: false }).flatMap((block) =>
-    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block).map(mapProse),
+    block.kind === "fenced" || block.kind === "indented"
+      ? rewriteCode(block)
+      : escapeProse(block).map(mapProse),
   );
 }
 
@@ -58,13 +60,13 @@ export function fenced(text: string, language = ""): string {
 /** Text for a commit message or a title, where there is no markup to escape with. */
 export function escapePlainText(text: string): string {
   // The `fix` of a conventional commit must stay whole, so the issue reference is disabled instead.
-  const typed = printable(text).replace(/^fix(\([^()\n]*\))?!?: \S*/, (start) =>
+  const safe = printable(text).replace(/^fix(\([^()\n]*\))?!?: \S*/, (start) =>
     start.replaceAll(/(#|gh-|\/)(?=\d)/gi, `$&${WORD_JOINER}`),
   );
-  return disableMentions(disableTriggers(typed)).replace(TRAILER, `$1${WORD_JOINER}`);
+  return disableMentions(disableTriggers(safe)).replace(TRAILER, `$1${WORD_JOINER}`);
 }
 
-function prose({ lines }: Block): string[] {
+function escapeProse({ lines }: Block): string[] {
   const table = lines.some(isTableRule);
   return lines.map((line) => escapeProseLine(expandTabs(line), { table }));
 }
@@ -73,7 +75,7 @@ function prose({ lines }: Block): string[] {
  * Rewrites a code block: after a blank line, evenly indented, in a fence that its content cannot close. It is then
  * code even to a parser that reads the lists around it differently.
  */
-function refence({ kind, lines, column, nested }: Block): string[] {
+function rewriteCode({ kind, lines, column, nested }: Block): string[] {
   const [opening = ""] = lines;
   const marks = expandTabs(CONTAINER_MARKS.exec(opening.slice(0, column))?.[0] ?? "");
   const [, oldFence = "", language = ""] = /^(`+|~+)[ \t]*([\w+#.-]*)/.exec(opening.slice(column)) ?? [];

@@ -38,10 +38,10 @@ export function visibleText(markdown: string): string {
   }
 
   const body = pieces.flatMap(({ text, label }) => (label === undefined ? [text] : [])).join("\n");
-  const unclaimed = new Set(
+  const usedLabels = new Set(
     Array.from(body.matchAll(/\[([^[\]]+)\](?!\()/g), ([, label = ""]) => normalizeLabel(label)),
   );
-  const kept = pieces.filter(({ label }) => label === undefined || unclaimed.delete(normalizeLabel(label)));
+  const kept = pieces.filter(({ label }) => label === undefined || usedLabels.delete(normalizeLabel(label)));
   return stripInvisible(kept.map(({ text }) => text).join("\n"))
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
@@ -51,19 +51,22 @@ export function visibleText(markdown: string): string {
 export const visibleTitle = (title: string) => stripInvisible(title).replaceAll(/\s+/g, " ").trim();
 
 function paragraph(block: Block): Piece[] {
-  const seen = (lines: string[]) =>
+  const visible = (lines: string[]) =>
     mapCells(lines, (source) => keepVisible(parseSpans(source, { html: false })));
   const text = block.lines.join("\n");
   if (/^\[\^[^\]\s]+\]:/.test(text.slice(block.column))) {
     const footnotes = text.split(/\n(?=\[\^[^\]\s]+\]:)/);
-    return footnotes.map((note) => ({ label: /\[(\^[^\]]+)/.exec(note)?.[1], text: seen(note.split("\n")) }));
+    return footnotes.map((note) => ({
+      label: /\[(\^[^\]]+)/.exec(note)?.[1],
+      text: visible(note.split("\n")),
+    }));
   }
   const { defined, rest } = parseDefinitions(block);
   const pieces = defined.map(({ label, destination }) => ({
     label,
     text: `[${label}]: ${address(destination)}`,
   }));
-  return rest.length === 0 ? pieces : [...pieces, { text: seen(rest) }];
+  return rest.length === 0 ? pieces : [...pieces, { text: visible(rest) }];
 }
 
 function keepVisible(found: Span[]): string {
