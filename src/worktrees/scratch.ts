@@ -4,6 +4,7 @@ import { mkdir, readdir, readFile, rename, rmdir, utimes } from "node:fs/promise
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { z } from "zod";
+import { tryOrUndefined } from "../text/errors.ts";
 
 const run = promisify(execFile);
 
@@ -14,13 +15,8 @@ export function ifMissing(error: unknown): undefined {
 }
 
 /** Undefined for text that is absent, is not JSON, or does not fit the schema. */
-export function parseJson<T>(schema: z.ZodType<T>, text = ""): T | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = <T>(schema: z.ZodType<T>, text = "") =>
+  tryOrUndefined(() => schema.parse(JSON.parse(text)));
 
 export const readIfExists = (file: string) => readFile(file, "utf8").catch(ifMissing);
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Work } from "../contract.ts";
-import { joinRecords } from "../git/git.ts";
+import { joinLatin1 } from "../git/git.ts";
 import { parsePatterns, toIgnorePattern } from "../git/ignore-patterns.ts";
 import { encodePath } from "../git/paths.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
@@ -11,8 +11,7 @@ import type { CheckoutDirs } from "./dirs.ts";
 export async function buildExcludeFile(dirs: CheckoutDirs, work: Work, patterns: string[]): Promise<Buffer> {
   const { toolOutput } = await summarizeTree(dirs.resources.mirror, work.files);
   const included = dirs.extras.included.map((path) => toIgnorePattern(encodePath(path)));
-  const lines = new Set([...toolOutput, ...patterns, ...included]);
-  return Buffer.from(joinRecords([...lines], "\n"), "latin1");
+  return joinLatin1([...new Set([...toolOutput, ...patterns, ...included])], "\n");
 }
 
 /** The rules of all of a commit's `.gitignore` files, as patterns that start at the top. */

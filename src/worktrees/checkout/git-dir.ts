@@ -1,6 +1,7 @@
 import type { Author, PendingMerge, Work } from "../contract.ts";
 import { quoteConfig } from "../git/config-file.ts";
-import { joinRecords, objectId } from "../git/git.ts";
+import { joinLatin1, objectId } from "../git/git.ts";
+import { removalLine } from "../git/paths.ts";
 import { SAVED_FILE } from "../save/git-state.ts";
 import { APPLY_GIT_SETUP } from "../setup/git-changes.ts";
 import type { CheckoutDirs, ScriptOptions } from "./dirs.ts";
@@ -102,7 +103,7 @@ const UNSTAGE = `
 
 const STAGES = { base: 1, ours: 2, theirs: 3 };
 
-/** Standard input first removes each conflicted file from the index (mode 0), and then adds its versions. */
+/** Standard input first removes each conflicted file from the index, and then adds its versions. */
 const BEGIN_MERGE = `
   git read-tree --reset "$MERGED"
   git update-index -q --refresh || true
@@ -195,11 +196,11 @@ export async function beginMerge(
   { theirs, merged, message, versions }: PendingMerge,
 ): Promise<void> {
   const lines = [
-    ...versions.map(({ path }) => `0 ${"0".repeat(40)}\t${path}`),
+    ...versions.map(({ path }) => removalLine(path)),
     ...versions.map(({ mode, id, side, path }) => `${mode} ${id} ${STAGES[side]}\t${path}`),
   ];
   const env = { THEIRS: objectId(theirs), MERGED: objectId(merged), MESSAGE: message };
-  await dirs.script(BEGIN_MERGE, { env, input: Buffer.from(joinRecords(lines), "latin1") });
+  await dirs.script(BEGIN_MERGE, { env, input: joinLatin1(lines) });
 }
 
 /** Updates the refs of a git directory that an agent has used. A broken one is repaired at the next save. */

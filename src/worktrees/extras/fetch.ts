@@ -199,7 +199,7 @@ export function withExtras<Result>(
       ({ cause, transient }) => tolerated && (transient || !tolerated.includes(cause)),
     );
     if (fatal.length > 0) throw new IncompleteCheckoutError(fatal);
-    const files = selectPlaceable(sources.included, entries);
+    const files = selectPlaceable(sources.included.files, entries);
     const hashed = [
       ...files.map(({ path, content, executable }) => [path, executable, content.toString("base64")]),
       ...submodules.map(({ path }) => ({ path })),

@@ -1,7 +1,7 @@
-import { readFile, rm, stat, writeFile } from "node:fs/promises";
+import { readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Included, IncludedFile, TreeEntry } from "../contract.ts";
-import { splitRecords, temporaryPath } from "../git/git.ts";
+import { splitRecords } from "../git/git.ts";
 import { decodePath, encodePath } from "../git/paths.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 import { ifMissing, listFolder, readIfExists } from "../scratch.ts";
@@ -27,13 +27,13 @@ async function claimFolder(folder: string, repo: number): Promise<boolean> {
 }
 
 /** Git itself matches the patterns, so they mean the same as in `.gitignore`. */
-async function listMatching({ git }: BareMirror, folder: string, patterns: string): Promise<string[]> {
-  const file = temporaryPath(git.directory);
-  await writeFile(file, patterns);
-  const env = { GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${file}-none` };
-  const args = ["-C", folder, "ls-files", "-z", "--others", "--ignored", `--exclude-from=${file}`];
-  const paths = splitRecords(await git.text(args, { env }).finally(() => rm(file)));
-  return paths.filter((path) => path !== OWNER_FILE);
+function listMatching({ git }: BareMirror, folder: string, patterns: string): Promise<string[]> {
+  return git.withTemporaryFile(async (file) => {
+    await writeFile(file, patterns);
+    const env = { GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${file}-none` };
+    const args = ["-C", folder, "ls-files", "-z", "--others", "--ignored", `--exclude-from=${file}`];
+    return splitRecords(await git.text(args, { env })).filter((path) => path !== OWNER_FILE);
+  });
 }
 
 /** The lines with no wildcard that match no path. */
@@ -79,7 +79,7 @@ export async function readIncluded(
 }
 
 /** Skips files that collide with the commit's own. Behind a symbolic link or in a submodule, one could get committed. */
-export function selectPlaceable({ files }: Pick<Included, "files">, entries: TreeEntry[]): IncludedFile[] {
+export function selectPlaceable(files: IncludedFile[], entries: TreeEntry[]): IncludedFile[] {
   return files.filter((file) => {
     const own = `${encodePath(file.path)}/`;
     return !entries.some(({ path }) => own.startsWith(`${path}/`) || path.startsWith(own));

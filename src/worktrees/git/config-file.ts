@@ -1,5 +1,5 @@
 import type { Mirror } from "../contract.ts";
-import { type Git, splitRecords } from "./git.ts";
+import type { Git } from "./git.ts";
 
 export type FileReader = Pick<Mirror, "read"> & { git: Git };
 
@@ -12,9 +12,9 @@ export async function readConfig(mirror: FileReader, commit: string, path: strin
   const input = await mirror.read(commit, path);
   if (!input) return new Map<string, string>();
   const args = ["config", "-z", "--no-includes", "--file", "-", "--list"];
-  const output = await mirror.git.cached(args, { input, okCodes: [128] });
+  const records = await mirror.git.cachedRecords(args, { input, okCodes: [128] });
   return new Map(
-    splitRecords(output.toString()).map((record) => {
+    records.map((record) => {
       const [key = "", ...lines] = record.split("\n");
       return [key, lines.join("\n")];
     }),

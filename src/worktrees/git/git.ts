@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { PassThrough, pipeline, Readable } from "node:stream";
 import { LRUCache } from "lru-cache";
@@ -56,9 +57,7 @@ export function authorEnvironment({ name, email }: Author): Record<string, strin
   };
 }
 
-export function isObjectId(text: string): boolean {
-  return /^[0-9a-f]{7,40}$/i.test(text);
-}
+export const isObjectId = (text: string) => /^[0-9a-f]{7,40}$/i.test(text);
 
 /** Every commit passes through here on its way into a command, so none can be read as an option. */
 export function objectId(text: string): string {
@@ -73,6 +72,10 @@ export function splitRecords(output: string, end = "\0"): string[] {
 
 export const joinRecords = (records: string[], end = "\0") => records.map((record) => record + end).join("");
 
+/** These two keep any bytes, as paths need. See paths.ts. */
+export const splitLatin1 = (output: Buffer) => splitRecords(output.toString("latin1"));
+export const joinLatin1 = (records: string[], end = "\0") => Buffer.from(joinRecords(records, end), "latin1");
+
 export const parseParents = (lines: string[]) =>
   new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
 
@@ -83,13 +86,16 @@ export const toRange = (tips: string[], known: string[]) => [
 ];
 
 interface RunOptions {
-  input?: string | Buffer | Readable;
+  /** A list is sent as lines. */
+  input?: string | string[] | Buffer | Readable;
   env?: Record<string, string>;
   /** Exit codes besides 0 that are not failures. */
   okCodes?: number[];
   /** Output is dropped once this many bytes have come. */
   maxOutput?: number;
 }
+
+type CachedOptions = RunOptions & { input?: string | string[] };
 
 /** Local commands in a mirror. They bypass simple-git, which cannot stream input and waits 50 ms if nothing is printed. */
 export class Git {
@@ -106,6 +112,7 @@ export class Git {
   ) {}
 
   run(args: string[], options: RunOptions = {}): Promise<{ code: number; output: Buffer }> {
+    const { input } = options;
     return new Promise((resolve, reject) => {
       const child = spawn("git", args, {
         cwd: this.directory,
@@ -125,7 +132,7 @@ export class Git {
       child.stdin.on("error", () => {});
       child.on("close", (code, signal) => {
         clearTimeout(timer);
-        if (options.input instanceof Readable) options.input.destroy();
+        if (input instanceof Readable) input.destroy();
         if (code !== null && (code === 0 || options.okCodes?.includes(code))) {
           resolve({ code, output: Buffer.concat(output) });
         } else {
@@ -133,11 +140,9 @@ export class Git {
           reject(new Error(`git ${args[0]} failed (${code ?? signal}): ${stderr}`));
         }
       });
-      if (options.input instanceof Readable) {
-        options.input.on("error", (error) => child.stdin.destroy(error)).pipe(child.stdin);
-      } else {
-        child.stdin.end(options.input);
-      }
+      if (input instanceof Readable)
+        input.on("error", (error) => child.stdin.destroy(error)).pipe(child.stdin);
+      else child.stdin.end(Array.isArray(input) ? joinRecords(input, "\n") : input);
     });
   }
 
@@ -167,13 +172,13 @@ export class Git {
   }
 
   /** For commands that name only objects, and so always print the same. */
-  async cached(
-    args: string[],
-    options: Omit<RunOptions, "input"> & { input?: string } = {},
-    key: unknown = [args, options],
-  ): Promise<Buffer> {
+  async cached(args: string[], options: CachedOptions = {}, key: unknown = [args, options]): Promise<Buffer> {
     const compute = async () => (await this.run(args, options)).output.toString("latin1");
     return Buffer.from(await this.cachedAs(JSON.stringify(key), compute), "latin1");
+  }
+
+  async cachedRecords(args: string[], options?: CachedOptions, end = "\0"): Promise<string[]> {
+    return splitRecords((await this.cached(args, options)).toString(), end);
   }
 
   async text(args: string[], options?: RunOptions): Promise<string> {
@@ -186,6 +191,16 @@ export class Git {
 
   async lines(args: string[], options?: RunOptions): Promise<string[]> {
     return splitRecords(await this.text(args, options), "\n");
+  }
+
+  /** The id of each object. For one that is absent, its name and ` missing`. */
+  findIds(names: string[]): Promise<string[]> {
+    return this.lines(["cat-file", "--batch-check=%(objectname)"], { input: names });
+  }
+
+  async withTemporaryFile<T>(use: (file: string) => Promise<T>): Promise<T> {
+    const file = temporaryPath(this.directory);
+    return use(file).finally(() => rm(file, { force: true }));
   }
 
   /** For commands that say yes by exit code 0 and no by 1. */

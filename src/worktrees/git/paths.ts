@@ -11,6 +11,12 @@ export const encodePath = (path: string) => Buffer.from(path).toString("latin1")
 /** A line for `update-index --index-info`. */
 export const indexLine = ({ mode, id, path }: TreeEntry) => `${mode} ${id}\t${path}`;
 
+/** Such a line that removes the path. */
+export const removalLine = (path: string) => indexLine({ mode: "0", id: "0".repeat(40), path });
+
+export const byPath = <Entry extends { path: string }>(entries: Entry[]) =>
+  new Map(entries.map((entry) => [entry.path, entry]));
+
 /** Parses a line of `ls-tree` or `ls-files --stage`. */
 export function parseEntry(line: string): TreeEntry {
   const id = /[0-9a-f]{40}/.exec(line)?.[0] ?? "";

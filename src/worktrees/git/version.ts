@@ -25,5 +25,5 @@ export async function inspectGit(): Promise<{ version?: string; fault?: { text: 
 
 export async function requireGit(): Promise<void> {
   const { fault } = await inspectGit();
-  if (fault) throw new ConfigError([`${fault.text} ${fault.fix}`]);
+  if (fault) throw new ConfigError(`${fault.text} ${fault.fix}`);
 }

@@ -1,7 +1,6 @@
-import { rm } from "node:fs/promises";
 import type { Plumbing, TreeEntry } from "../contract.ts";
-import { type Git, joinRecords, objectId, splitRecords, temporaryPath } from "../git/git.ts";
-import { idLines, readObjects } from "../mirror/objects.ts";
+import { type Git, joinLatin1, objectId, splitLatin1 } from "../git/git.ts";
+import { readObjects } from "../mirror/objects.ts";
 
 const POINTER =
   /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,15})\n$/;
@@ -20,7 +19,8 @@ export interface Pointer extends LfsObject {
 
 async function readPointers(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
   if (objects.length === 0) return [];
-  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input: idLines(objects) });
+  const input = objects.map(({ id }) => id);
+  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input });
   const small = objects
     .map(({ id, path }, index) => ({ id, path, size: Number(sizes[index]) }))
     .filter(({ size }) => size >= MIN_POINTER_BYTES && size <= MAX_POINTER_BYTES);
@@ -32,7 +32,7 @@ async function readPointers(git: Git, objects: { id: string; path: string }[]): 
 }
 
 /** The pointers that a range of `rev-list` adds, in all of its history. */
-export async function findAddedPointers(git: Git, range: string[], input?: string): Promise<Pointer[]> {
+export async function findAddedPointers(git: Git, range: string[], input?: string[]): Promise<Pointer[]> {
   const lines = await git.lines(["rev-list", "--objects", ...range], { input });
   const objects = lines.map((line) => ({ id: line.slice(0, 40), path: line.slice(41) }));
   return readPointers(git, objects);
@@ -50,34 +50,30 @@ export async function usesLfs(plumbing: Plumbing, entries: TreeEntry[]): Promise
 }
 
 /** The pointers that a checkout replaces with content. `only` and `except` are patterns, as in `.gitignore`. */
-export async function findCheckoutPointers(
+export function findCheckoutPointers(
   git: Git,
   commit: string,
   entries: TreeEntry[],
   { only = [], except = [] }: { only?: string[]; except?: string[] } = {},
 ): Promise<Pointer[]> {
-  const env = { GIT_INDEX_FILE: temporaryPath(git.directory), GIT_WORK_TREE: git.directory };
-  const run = async (args: string[], input?: Buffer) =>
-    splitRecords((await git.run(args, { env, input })).output.toString("latin1"));
-  const matching = async (patterns: string[]) =>
-    new Set(
-      patterns.length > 0
-        ? await run(["ls-files", "-zci", ...patterns.map((one) => `--exclude=${one}`)])
-        : [],
-    );
-  try {
+  return git.withTemporaryFile(async (index) => {
+    const env = { GIT_INDEX_FILE: index, GIT_WORK_TREE: git.directory };
+    const run = async (args: string[], input?: Buffer) =>
+      splitLatin1((await git.run(args, { env, input })).output);
+    async function matching(patterns: string[]) {
+      const options = patterns.map((pattern) => `--exclude=${pattern}`);
+      return new Set(patterns.length > 0 ? await run(["ls-files", "-zci", ...options]) : []);
+    }
     await run(["read-tree", objectId(commit)]);
     const [wanted, unwanted] = [await matching(only), await matching(except)];
     const files = entries.filter(
       ({ mode, path }) =>
         mode.startsWith("100") && (only.length === 0 || wanted.has(path)) && !unwanted.has(path),
     );
-    const paths = Buffer.from(joinRecords(files.map(({ path }) => path)), "latin1");
+    const paths = joinLatin1(files.map(({ path }) => path));
     // Each path gets three fields: itself, the attribute and the value.
     const fields = await run(["check-attr", "--cached", "-z", "--stdin", "filter"], paths);
     const filtered = files.filter((_, index) => fields[index * 3 + 2] === "lfs");
-    return await readPointers(git, filtered);
-  } finally {
-    await rm(env.GIT_INDEX_FILE, { force: true });
-  }
+    return readPointers(git, filtered);
+  });
 }

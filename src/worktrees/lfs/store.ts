@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Git, objectId, temporaryPath } from "../git/git.ts";
 import { listFolder, readIfExists, touch } from "../scratch.ts";
-import { findAddedPointers, type LfsObject, type Pointer } from "./pointers.ts";
+import { findAddedPointers, type LfsObject } from "./pointers.ts";
 
-/** The two places in which a mirror keeps content. */
+/** A mirror's git objects and its LFS content. */
 export interface Stores {
   git: Git;
   lfs: LfsStore;
@@ -36,13 +36,8 @@ export class LfsStore {
   }
 
   /** False when the content does not match the object. Reads no more than the object's size. */
-  async add(
-    { oid, size }: LfsObject,
-    content: AsyncIterable<Buffer>,
-    { isNew = false } = {},
-  ): Promise<boolean> {
+  async add({ oid, size }: LfsObject, content: AsyncIterable<Buffer>, { isNew = false } = {}) {
     await mkdir(this.cache, { recursive: true });
-    const partial = temporaryPath(this.git.directory);
     const hash = createHash("sha256");
     let left = size;
     async function* measured() {
@@ -52,15 +47,13 @@ export class LfsStore {
         yield chunk;
       }
     }
-    try {
+    return this.git.withTemporaryFile(async (partial) => {
       await pipeline(measured, createWriteStream(partial, { flush: true }));
       if (left !== 0 || hash.digest("hex") !== oid) return false;
       if (isNew) await this.record(oid, await this.git.line(["hash-object", "-w", "--no-filters", partial]));
       await rename(partial, join(this.cache, oid));
       return true;
-    } finally {
-      await rm(partial, { force: true });
-    }
+    });
   }
 
   async record(oid: string, blob: string): Promise<void> {
@@ -71,7 +64,7 @@ export class LfsStore {
   }
 
   /** The new objects that the pointers in a `rev-list` range point to. */
-  async findNew(range: string[], input?: string): Promise<(Pointer & { blob: string })[]> {
+  async findNew(range: string[], input?: string[]) {
     if ((await listFolder(this.#newFolder)).length === 0) return [];
     const found = [];
     for (const pointer of await findAddedPointers(this.git, range, input)) {

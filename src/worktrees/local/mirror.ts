@@ -79,7 +79,7 @@ export class LocalMirror {
   async copyToSource(commit: string, known: string[]): Promise<boolean> {
     if (!this.source) return false;
     const { git } = this.mirror;
-    const input = joinRecords(toRange([commit], known), "\n");
+    const input = toRange([commit], known);
     const name = await git.line(["pack-objects", "--revs", "--local", "--quiet", "export"], { input });
     const pack = join(git.directory, `export-${name}`);
     // The last entry of an index's fan-out table counts its objects.

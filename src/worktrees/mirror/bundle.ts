@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import type { Mirror, Work } from "../contract.ts";
-import { joinRecords, objectId, toRange } from "../git/git.ts";
+import { objectId, toRange } from "../git/git.ts";
 import type { Stores } from "../lfs/store.ts";
 import { listObjects } from "./objects.ts";
 
@@ -17,12 +17,7 @@ async function listContent({ git, lfs }: Stores, range: string[]) {
  * Writes the header itself, because `git bundle create` takes refs and not commits. It also lists the objects itself:
  * git omits only those of ancestors, and an earlier run's uncommitted files are in no ancestor.
  */
-export async function packWork(
-  mirror: Stores,
-  work: Work,
-  base: string,
-  known: string[] = [],
-): Promise<Buffer | undefined> {
+export async function packWork(mirror: Stores, work: Work, base: string, known: string[] = []) {
   const { git } = mirror;
   if (work.head === base && work.files === base) return undefined;
   const { boundary, objects, newLfs } = await listContent(mirror, toRange([work.head, work.files], [base]));
@@ -35,8 +30,7 @@ export async function packWork(
   const had = new Set(before.map((line) => line.slice(0, 40)));
   const needs = [...new Set([...tips, ...boundary])].map((commit) => `-${commit}`);
   const added = objects.filter((line) => !had.has(line.slice(0, 40)));
-  const input = joinRecords([...needs, ...added], "\n");
-  const { output } = await git.run(["pack-objects", "--stdout", "-q"], { input });
+  const { output } = await git.run(["pack-objects", "--stdout", "-q"], { input: [...needs, ...added] });
   const header = [
     SIGNATURE,
     ...needs,

@@ -1,5 +1,5 @@
 import type { Change } from "../contract.ts";
-import { type Git, objectId, splitRecords } from "../git/git.ts";
+import { type Git, objectId } from "../git/git.ts";
 
 const MAX_PATCH_BYTES = 200_000;
 const CUT_NOTE = "[The rest of this patch is left out.]\n";
@@ -9,7 +9,7 @@ const STATUS: Record<string, Change["status"]> = { A: "added", D: "deleted", R: 
 export async function listChanges(git: Git, from: string, to: string): Promise<Change[]> {
   const trees = [git.treeIfKnown(from), git.treeIfKnown(to)];
   const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", ...trees];
-  const fields = splitRecords((await git.cached(args)).toString()).values();
+  const fields = (await git.cachedRecords(args)).values();
   const next = () => fields.next().value ?? "";
 
   // Git lists every file with its status, and then every file again, in the same order, with its counts.

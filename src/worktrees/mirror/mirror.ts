@@ -2,7 +2,7 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 import type { Author, InspectRequest, Mirror, Plumbing, Remote, TreeEntry, Work } from "../contract.ts";
-import { authorEnvironment, Git, isObjectId, objectId, splitRecords } from "../git/git.ts";
+import { authorEnvironment, Git, isObjectId, objectId, splitLatin1, splitRecords } from "../git/git.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
 import { parsePush, requireRemote, runRemote, toRemoteError } from "../git/network.ts";
 import { encodePath, parseEntry } from "../git/paths.ts";
@@ -105,7 +105,7 @@ export class BareMirror implements Mirror {
   }
 
   async branchRef(branch: string): Promise<string> {
-    const ref = `refs/heads/${branch}`;
+    const ref = HEADS + branch;
     if (!(await this.#isRef(ref))) throw new Error(`Git allows no branch named ${JSON.stringify(branch)}.`);
     return ref;
   }
@@ -118,8 +118,7 @@ export class BareMirror implements Mirror {
   async has(commit: string): Promise<boolean> {
     if (!isObjectId(commit)) return false;
     if (this.git.cache.has(`has ${commit}`)) return true;
-    const input = `${commit}^{commit}\n${commit}^{tree}\n`;
-    const [id = "", tree = ""] = await this.git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
+    const [id = "", tree = ""] = await this.git.findIds([`${commit}^{commit}`, `${commit}^{tree}`]);
     if (!isObjectId(id)) return false;
     this.git.cache.set(`has ${commit}`, id);
     if (isObjectId(tree)) this.git.cache.set(`tree ${commit}`, tree);
@@ -147,7 +146,7 @@ export class BareMirror implements Mirror {
   }
 
   async topEntries(tree: string): Promise<TreeEntry[]> {
-    return splitRecords((await this.git.cached(["ls-tree", "-z", tree])).toString("latin1")).map(parseEntry);
+    return splitLatin1(await this.git.cached(["ls-tree", "-z", tree])).map(parseEntry);
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
@@ -168,12 +167,12 @@ export class BareMirror implements Mirror {
 
   async list(commit: string, folders: string[]) {
     const args = ["--literal-pathspecs", "ls-tree", "-z", "--name-only", objectId(commit), "--", ...folders];
-    return splitRecords((await this.git.cached(args)).toString());
+    return this.git.cachedRecords(args);
   }
 
   async messages(commit: string, count: number) {
     const args = ["log", "-z", "--no-merges", `-${count}`, "--format=%B", objectId(commit)];
-    return splitRecords((await this.git.cached(args)).toString());
+    return this.git.cachedRecords(args);
   }
 
   inspectUnpushed(request: InspectRequest) {
@@ -212,13 +211,16 @@ export class BareMirror implements Mirror {
 
   async commit(files: string, parents: string[], message: string, author: Author, time?: number) {
     const date = `@${time} +0000`;
-    const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
     const { signer, finish = (text) => text } = author;
     const signed = signer
       ? ["-c", "gpg.format=ssh", "commit-tree", `--gpg-sign=${signer.key}`]
       : ["commit-tree"];
-    const args = [...signed, ...options, `${objectId(files)}^{tree}`];
-    const run = {
+    const args = [
+      ...signed,
+      ...parents.flatMap((parent) => ["-p", objectId(parent)]),
+      `${objectId(files)}^{tree}`,
+    ];
+    const options = {
       input: `${finish(message.replaceAll("\0", "").trimEnd())}\n`,
       env: {
         ...authorEnvironment(author),
@@ -226,7 +228,8 @@ export class BareMirror implements Mirror {
         ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
       },
     };
-    const output = time === undefined ? await this.git.text(args, run) : await this.git.cached(args, run);
+    const output =
+      time === undefined ? await this.git.text(args, options) : await this.git.cached(args, options);
     const commit = output.toString().trimEnd();
     this.git.cache.set(`has ${commit}`, commit);
     this.git.cache.set(`tree ${commit}`, this.git.cache.get(`tree ${files}`));
@@ -258,7 +261,7 @@ export class BareMirror implements Mirror {
     const own = [`delete ${ref}.head`, `delete ${ref}.files`];
     this.#threadRefs.delete(thread);
     if (branch === undefined) return this.#updateRefs(own);
-    const fetched = `${HEADS}${branch}`;
+    const fetched = HEADS + branch;
     await this.#locks.run(fetched, () => {
       this.#fetcher.lastSeen.delete(fetched);
       return this.#updateRefs([...own, `delete ${fetchedRef(fetched)}`]);
@@ -267,8 +270,7 @@ export class BareMirror implements Mirror {
 
   /** One at a time, because every deletion locks the `packed-refs` file. */
   async #updateRefs(commands: string[]): Promise<void> {
-    const input = `${commands.join("\n")}\n`;
-    await this.#locks.run(":refs", () => this.git.run(["update-ref", "--stdin"], { input }));
+    await this.#locks.run(":refs", () => this.git.run(["update-ref", "--stdin"], { input: commands }));
   }
 
   /** Joins small packs. A geometric repack keeps every object, reachable or not. */

@@ -1,44 +1,54 @@
-import { rm, writeFile } from "node:fs/promises";
-import type { Plumbing, TreeDiff } from "../contract.ts";
+import { writeFile } from "node:fs/promises";
+import type { Plumbing, TreeDiff, TreeMerge } from "../contract.ts";
 import {
   type Git,
-  joinRecords,
+  joinLatin1,
   mirrorEnvironment,
   objectId,
   parseParents,
-  splitRecords,
-  temporaryPath,
+  splitLatin1,
   toRange,
 } from "../git/git.ts";
-import { indexLine, parseEntry } from "../git/paths.ts";
-import { parseMerges } from "./merge-tree.ts";
+import { indexLine, parseEntry, removalLine } from "../git/paths.ts";
 
-const NOTHING = { mode: "0", id: "0".repeat(40) };
 const FOLDER = "040000";
 const DRAFTS = "refs/coppice/drafts";
 /** Git repeats each pair of trees on a line, and then lists its entries. */
 const PAIR_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
 /** Without `--messages`, the first merge of a batch decides whether all the others print theirs. */
 const MERGE = ["merge-tree", "--stdin", "-z", "--messages", "--allow-unrelated-histories"];
+const VERSION = /^(\d{6}) ([0-9a-f]{40}) ([123])\t(.+)$/s;
 
 const pairLines = (pairs: string[][]) => pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join("");
 
-export function openPlumbing(git: Git): Plumbing {
-  function withTemporaryFile<T>(use: (file: string) => Promise<T>): Promise<T> {
-    const file = temporaryPath(git.directory);
-    return use(file).finally(() => rm(file, { force: true }));
+/** Parses the output of `MERGE` for one pair. */
+function parseMerge(next: () => string): TreeMerge {
+  // Here 1 means clean, unlike the exit code of a single merge.
+  const clean = next() === "1";
+  const merge: TreeMerge = { clean, tree: objectId(next()), versions: [], conflicts: [] };
+  for (let field = next(); field !== ""; field = next()) {
+    const [, mode = "", id = "", stage, path = ""] = VERSION.exec(field) ?? [];
+    const side = stage === "1" ? "base" : stage === "2" ? "ours" : "theirs";
+    merge.versions.push({ mode, id: objectId(id), side, path });
   }
+  // The field that ends the messages is empty, or holds advice on submodules.
+  for (let count = next(); /^\d+$/.test(count); count = next()) {
+    const paths = Array.from({ length: Number(count) }, next);
+    const kind = /^CONFLICT ?\((.*)\)/.exec(next())?.[1];
+    next();
+    if (kind !== undefined && !clean) merge.conflicts.push({ kind, paths });
+  }
+  return merge;
+}
 
-  async function cachedLines(args: string[], lines: string[]): Promise<string[]> {
-    return splitRecords((await git.cached(args, { input: joinRecords(lines, "\n") })).toString(), "\n");
-  }
+export function openPlumbing(git: Git): Plumbing {
+  const cachedLines = (args: string[], input: string[]) => git.cachedRecords(args, { input }, "\n");
 
   return {
     async describe(commits) {
-      const input = commits.map((commit) => `${objectId(commit)}^{commit}\n`).join("");
+      const names = commits.map((commit) => `${objectId(commit)}^{commit}`);
       let ids = commits.flatMap((commit) => git.cache.get(`has ${commit}`) ?? []);
-      if (ids.length < commits.length)
-        ids = await git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
+      if (ids.length < commits.length) ids = await git.findIds(names);
       const missing = commits.find((_, index) => ids[index]?.includes(" "));
       if (missing !== undefined) throw new Error(`The mirror has no commit ${missing}.`);
       const args = ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"];
@@ -58,10 +68,14 @@ export function openPlumbing(git: Git): Plumbing {
     async mergePairs(pairs, options) {
       if (pairs.length === 0) return [];
       const input = pairLines(pairs);
-      const merge = async (env = {}) =>
-        parseMerges(await git.cached(MERGE, { input, env }, ["merge", input, options]), pairs.length);
+      async function merge(env = {}) {
+        const fields = splitLatin1(
+          await git.cached(MERGE, { input, env }, ["merge", input, options]),
+        ).values();
+        return pairs.map(() => parseMerge(() => fields.next().value ?? ""));
+      }
       if (!options) return merge();
-      return withTemporaryFile(async (file) => {
+      return git.withTemporaryFile(async (file) => {
         await writeFile(file, `* conflict-marker-size=${options.markerSize}\n`);
         return merge(mirrorEnvironment(git.directory, { "core.attributesFile": file }));
       });
@@ -99,7 +113,7 @@ export function openPlumbing(git: Git): Plumbing {
 
     async entries(tree) {
       const output = await git.cached(["ls-tree", "-r", "-z", git.treeIfKnown(tree)]);
-      return splitRecords(output.toString("latin1")).map(parseEntry);
+      return splitLatin1(output).map(parseEntry);
     },
 
     readBlob: async (id) => git.cached(["cat-file", "blob", objectId(id)]),
@@ -110,14 +124,14 @@ export function openPlumbing(git: Git): Plumbing {
     },
 
     editTree(tree, remove, add) {
-      const lines = joinRecords([...remove.map((path) => ({ ...NOTHING, path })), ...add].map(indexLine));
+      const lines = [...remove.map(removalLine), ...add.map(indexLine)];
       const edit = async (file: string) => {
         const env = { GIT_INDEX_FILE: file };
         await git.run(["read-tree", objectId(tree)], { env });
-        await git.run(["update-index", "-z", "--index-info"], { env, input: Buffer.from(lines, "latin1") });
+        await git.run(["update-index", "-z", "--index-info"], { env, input: joinLatin1(lines) });
         return git.line(["write-tree"], { env });
       };
-      return git.cachedAs(`edit ${tree} ${lines}`, () => withTemporaryFile(edit));
+      return git.cachedAs(`edit ${tree} ${lines.join("\0")}`, () => git.withTemporaryFile(edit));
     },
   };
 }

@@ -3,7 +3,7 @@ import { rename, rm, stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
 import { statePath } from "../checkout/state.ts";
-import { type Git, joinRecords, splitRecords } from "../git/git.ts";
+import { type Git, joinLatin1, splitRecords } from "../git/git.ts";
 import type { Stores } from "../lfs/store.ts";
 import { ifMissing, listFolder, readIfExists } from "../scratch.ts";
 
@@ -22,7 +22,6 @@ const LIST_BORROWED = `
 `;
 
 const readMtime = async (file: string) => (await stat(file).catch(ifMissing))?.mtimeMs;
-const asLines = (items: string[]) => joinRecords(items, "\n");
 
 /** The mtime of a fetched ref's file is the time of its last fetch. */
 async function readFetchTimes(directory: string): Promise<Map<string, number>> {
@@ -33,7 +32,7 @@ async function readFetchTimes(directory: string): Promise<Map<string, number>> {
 }
 
 /** When the mirror was last fetched into, and last pruned. Both begin as the time when it was made. */
-export async function readMirrorTimes(directory: string): Promise<{ used: number; pruned: number }> {
+export async function readMirrorTimes(directory: string) {
   const made = (await readMtime(join(directory, "HEAD"))) ?? 0;
   const used = [...(await readFetchTimes(directory)).values()].reduce((a, b) => Math.max(a, b), made);
   return { used, pruned: (await readMtime(join(directory, DONE_FILE))) ?? made };
@@ -44,9 +43,8 @@ async function listNeededObjects(dirs: CheckoutDirs, kept: string[]): Promise<st
   const state = await readIfExists(statePath(dirs.folder));
   // A worktree with no state is rebuilt before it is used.
   if (state === undefined) return [];
-  const listed = await dirs.script(LIST_BORROWED, {
-    input: Buffer.from(asLines(kept.map((id) => `^${id}`))),
-  });
+  const excluded = kept.map((id) => `^${id}`);
+  const listed = await dirs.script(LIST_BORROWED, { input: joinLatin1(excluded, "\n") });
   return `${state}\n${listed.toString("latin1")}`.match(OBJECT_IDS) ?? [];
 }
 
@@ -69,12 +67,12 @@ interface PruneRequest {
 }
 
 /** Copies what is still needed into one pack. A job that starts meanwhile is not affected. */
-export async function prune({ git, lfs }: Stores, pruning: PruneRequest): Promise<void> {
+export async function prune({ git, lfs }: Stores, request: PruneRequest): Promise<void> {
   const { directory } = git;
-  await requireFreeDisk(git, pruning.minFreeBytes);
+  await requireFreeDisk(git, request.minFreeBytes);
   const { used } = await readMirrorTimes(directory);
   const fetches = await readFetchTimes(directory);
-  const isStale = (ref: string) => (fetches.get(ref) ?? used) < used - pruning.staleAfter;
+  const isStale = (ref: string) => (fetches.get(ref) ?? used) < used - request.staleAfter;
   const refs = (await git.lines(["for-each-ref", "--format=%(objectname) %(refname)"])).map((line) => ({
     id: line.slice(0, 40),
     ref: line.slice(41),
@@ -82,19 +80,18 @@ export async function prune({ git, lfs }: Stores, pruning: PruneRequest): Promis
   const live = refs.filter(({ ref }) => !isStale(ref));
   const kept = live.map(({ id }) => id);
   const needed = new Set(kept);
-  for (const dirs of pruning.worktrees) for (const id of await listNeededObjects(dirs, kept)) needed.add(id);
-  const found = await git.text(["cat-file", "--batch-check=%(objectname)"], { input: asLines([...needed]) });
-  const roots = splitRecords(found, "\n").filter((line) => !line.endsWith(" missing"));
+  for (const dirs of request.worktrees) for (const id of await listNeededObjects(dirs, kept)) needed.add(id);
+  const roots = (await git.findIds([...needed])).filter((line) => !line.endsWith(" missing"));
   const uploaded = live.filter(({ ref }) => fetches.has(ref)).map(({ id }) => `^${id}`);
-  const newLfs = await lfs.findNew(["--stdin"], asLines([...roots, ...uploaded]));
+  const newLfs = await lfs.findNew(["--stdin"], [...roots, ...uploaded]);
 
   const prefix = `tmp_${randomUUID()}`;
   const written = async () => (await listFolder(directory)).filter((name) => name.startsWith(prefix));
   try {
     const pack = await git.line(["pack-objects", "--revs", "--delta-base-offset", "-q", prefix], {
-      input: asLines([...roots, ...newLfs.map(({ blob }) => blob)]),
+      input: [...roots, ...newLfs.map(({ blob }) => blob)],
     });
-    await pruning.ifStillIdle(async () => {
+    await request.ifStillIdle(async () => {
       // Git sees a pack once its index is there.
       const files = (await written()).toSorted(
         (a, b) => Number(a.endsWith(".idx")) - Number(b.endsWith(".idx")),
@@ -102,10 +99,9 @@ export async function prune({ git, lfs }: Stores, pruning: PruneRequest): Promis
       for (const name of files)
         await rename(join(directory, name), join(directory, "objects", "pack", name.replace(prefix, "pack")));
       const stale = refs.filter(({ ref }) => isStale(ref)).map(({ ref }) => `delete ${ref}`);
-      await git.run(["update-ref", "--stdin"], { input: asLines(stale) });
-      await writeFile(join(directory, prefix), asLines([pack, ...newLfs.map(({ oid }) => oid)]), {
-        flush: true,
-      });
+      await git.run(["update-ref", "--stdin"], { input: stale });
+      const plan = joinLatin1([pack, ...newLfs.map(({ oid }) => oid)], "\n");
+      await writeFile(join(directory, prefix), plan, { flush: true });
       await rename(join(directory, prefix), join(directory, PLAN_FILE));
     });
   } finally {
@@ -115,9 +111,9 @@ export async function prune({ git, lfs }: Stores, pruning: PruneRequest): Promis
 
 /** Deletes what a pruning left out. Call it before any use, so that after a crash no commit is found without its files. */
 export async function finishPruning({ git: { directory }, lfs }: Stores): Promise<void> {
-  const decided = await readIfExists(join(directory, PLAN_FILE));
-  if (decided === undefined) return;
-  const [pack, ...oids] = splitRecords(decided, "\n");
+  const plan = await readIfExists(join(directory, PLAN_FILE));
+  if (plan === undefined) return;
+  const [pack, ...oids] = splitRecords(plan, "\n");
   await lfs.forgetNewExcept(new Set(oids));
   const objects = join(directory, "objects");
   const loose = (await listFolder(objects)).filter((name) => /^[0-9a-f]{2}$/.test(name));

@@ -1,22 +1,10 @@
 import type { InspectRequest, Unpushed } from "../contract.ts";
-import { joinRecords, toRange } from "../git/git.ts";
+import { toRange } from "../git/git.ts";
 import type { Stores } from "../lfs/store.ts";
 import { listObjects, readObjects } from "./objects.ts";
 
 /** Bytes of objects that are read into memory at once. */
 const CHUNK_BYTES = 2 ** 25;
-
-/** For a merge, lists the paths that differ from all of its parents. */
-const LIST_CHANGED_PATHS = [
-  "log",
-  "-z",
-  "--format=",
-  "--name-only",
-  "--no-renames",
-  "--root",
-  "-c",
-  "--stdin",
-];
 
 interface GitObject {
   id: string;
@@ -48,7 +36,7 @@ export async function inspectUnpushed(
   if (names.length === 0) return { parents: [commit], paths: [], large: [], secrets: [] };
 
   const format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)";
-  const objects = (await git.lines(["cat-file", format], { input: `${names.join("\n")}\n` })).map((line) => {
+  const objects = (await git.lines(["cat-file", format], { input: names })).map((line) => {
     const [id = "", type, size, ...path] = line.split(" ");
     return { id, size: Number(size), path: type === "blob" ? path.join(" ") : "" };
   });
@@ -78,7 +66,9 @@ export async function inspectUnpushed(
   const parents =
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
   // The object list is not enough: it has one path for each object, and none for a copy of a published file.
-  const touched = withPaths ? await git.text(LIST_CHANGED_PATHS, { input: joinRecords(range, "\n") }) : "";
+  // With `-c`, a merge lists the paths that differ from all of its parents.
+  const args = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", "-c", "--stdin"];
+  const touched = withPaths ? await git.text(args, { input: range }) : "";
   return {
     parents,
     paths: [...new Set(touched.split("\0").filter(Boolean))],

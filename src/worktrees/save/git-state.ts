@@ -1,6 +1,6 @@
 import type { CheckoutDirs } from "../checkout/dirs.ts";
 import type { TreeEntry } from "../contract.ts";
-import { objectId, parseParents, splitRecords } from "../git/git.ts";
+import { objectId, parseParents, splitLatin1 } from "../git/git.ts";
 import { parsePatterns } from "../git/ignore-patterns.ts";
 import { decodePath, encodePath } from "../git/paths.ts";
 import { commitLinkedWorktrees } from "./linked-worktrees.ts";
@@ -128,7 +128,7 @@ function parseGitState(output: Buffer, ref: string, linked: string[]): GitState 
     merging,
     excludes,
     ...index
-  ] = splitRecords(output.toString("latin1"));
+  ] = splitLatin1(output);
   // The last entry for a path wins, so sort our side of a conflict last: it is the one that is checked out.
   const isOurs = (line: string) => Number(line[line.indexOf("\t") - 1] === "2");
   const entries = index

@@ -1,4 +1,5 @@
 import { objectId } from "../git/git.ts";
+import { byPath } from "../git/paths.ts";
 import type { GitState, IndexEntry } from "./git-state.ts";
 import type { StagingArea } from "./staging-area.ts";
 
@@ -28,7 +29,7 @@ export async function findIndexOverrides(
   { before, index, added }: { before: IndexEntry[][]; index: IndexEntry[]; added: IndexEntry[] },
   askAgent: boolean,
 ): Promise<IndexEntry[]> {
-  const indexed = new Map(index.map((entry) => [entry.path, entry]));
+  const indexed = byPath(index);
   const differing = added.flatMap((file) => {
     const entry = indexed.get(file.path);
     const differs = entry && (entry.id !== file.id || entry.mode !== file.mode);
@@ -38,13 +39,14 @@ export async function findIndexOverrides(
   const paths = differing.map(({ file }) => file.path);
   const output = await stage.paths(COMPARE, paths, { ASK_AGENT: askAgent ? "yes" : "" });
   const touched = new Set(output.slice(paths.length));
-  const modes = before.map((entries) => new Map(entries.map(({ path, mode }) => [path, mode])));
+  const opened = before.map(byPath);
 
   return differing.flatMap(({ file, entry }, at) => {
     const { path } = file;
     const untouched = entry.id === output[at] || (askAgent && !entry.unchecked && !touched.has(path));
     const id = untouched ? entry.id : file.id;
-    const isStaged = !entry.unchecked && modes.every((old) => entry.mode !== (old.get(path) ?? PLAIN_FILE));
+    const isStaged =
+      !entry.unchecked && opened.every((old) => entry.mode !== (old.get(path)?.mode ?? PLAIN_FILE));
     const mode = isStaged ? entry.mode : file.mode;
     return id === file.id && mode === file.mode ? [] : [{ mode, id, path }];
   });
@@ -59,7 +61,7 @@ export async function findDeletedButPresent(
 ) {
   const { head, descends, entries } = gitState;
   if (!head || head === start || !descends) return [];
-  const indexed = new Set(entries.map(({ path }) => path));
+  const indexed = byPath(entries);
   const untracked = added.filter(({ path }) => !indexed.has(path));
   if (untracked.length === 0) return [];
   const fields = await stage.paths(DELETED, [], { TIP: head, START: objectId(start) });

@@ -1,4 +1,4 @@
-import { encodePath, GITLINK } from "../git/paths.ts";
+import { byPath, encodePath, GITLINK } from "../git/paths.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 import { privateCommit } from "./cherry-pick.ts";
 import type { GitState } from "./git-state.ts";
@@ -22,7 +22,7 @@ async function findCheckedOutCommit(mirror: BareMirror, tree: string, tip: strin
   const ancestors = await git.lines(["rev-list", `--max-count=${MAX_ANCESTORS}`, "--skip=1", tip]);
   const commits = base ? [...ancestors, base] : ancestors;
   const differing = await git.lines(["diff-tree", "--stdin", "-r", "-s", "--diff-filter=AMT"], {
-    input: commits.map((commit) => `${commit} ${files}\n`).join(""),
+    input: commits.map((commit) => `${commit} ${files}`),
   });
   return commits.find((commit) => !differing.includes(commit));
 }
@@ -71,8 +71,8 @@ export async function withoutOldFiles(
   if (tip === start && (!old || (await isInThread(mirror, input, old)))) return tree;
   // After `git reset HEAD~1`, it is the work itself that is uncommitted.
   if (!old && !(await mirror.isAncestor(start, tip))) return tree;
-  const oldEntries = new Map((await plumbing.entries(old ?? start)).map((entry) => [entry.path, entry]));
-  const now = new Map((await plumbing.entries(tree)).map((entry) => [entry.path, entry]));
+  const oldEntries = byPath(await plumbing.entries(old ?? start));
+  const now = byPath(await plumbing.entries(tree));
   // A submodule is put back on purpose when it points at a commit that nobody can fetch.
   const isOld = (path: string) =>
     now.get(path)?.mode !== GITLINK &&

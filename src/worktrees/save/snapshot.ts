@@ -6,7 +6,7 @@ import type { Work } from "../contract.ts";
 import { withMovedSubmodules } from "../extras/submodules.ts";
 import { objectId } from "../git/git.ts";
 import { toIgnorePattern } from "../git/ignore-patterns.ts";
-import { encodePath, GITLINK, indexLine, parseEntry } from "../git/paths.ts";
+import { byPath, encodePath, GITLINK, indexLine, parseEntry, removalLine } from "../git/paths.ts";
 import { isAttributesFile } from "../lfs/pointers.ts";
 import { ifMissing } from "../scratch.ts";
 import type { GitState, IndexEntry } from "./git-state.ts";
@@ -71,7 +71,7 @@ async function withoutNestedRepositories(
   entries: IndexEntry[],
   before: IndexEntry[],
 ): Promise<IndexEntry[]> {
-  const old = new Set(before.filter(({ mode }) => mode === GITLINK).map(({ path }) => path));
+  const old = byPath(before.filter(({ mode }) => mode === GITLINK));
   const isNew = ({ mode, path }: IndexEntry) => mode === GITLINK && !old.has(path);
   if (!entries.some(isNew)) return entries;
   const declared = await stage.paths(
@@ -104,20 +104,20 @@ async function fillIndex(stage: StagingArea, entries: IndexEntry[]): Promise<str
 
 /** Files that a sparse checkout omits are not deletions. Unless `live`, they are restored, so later saves know that too. */
 async function fillSparse(stage: StagingArea, entries: IndexEntry[], live = false): Promise<void> {
-  const sparse = new Set(entries.filter((entry) => entry.sparse).map(({ path }) => path));
+  const sparse = byPath(entries.filter((entry) => entry.sparse));
   if (sparse.size === 0) return;
   const missing = (await stage.paths("git ls-files -z --deleted")).filter((path) => sparse.has(path));
   await stage.paths(live ? SKIP : "git checkout-index -z --stdin", missing);
 }
 
-/** The lines that turn an index with `first` into one with `entries`. Mode 0 removes a path. */
+/** The lines that turn an index with `first` into one with `entries`. */
 function indexUpdates(first: IndexEntry[], entries: IndexEntry[]): string[] {
-  const gone = new Map(first.map((entry) => [entry.path, entry]));
+  const gone = byPath(first);
   const changed = entries.filter(({ mode, id, path }) => {
     const old = gone.get(path);
     return !gone.delete(path) || old?.id !== id || old.mode !== mode;
   });
-  return [...[...gone.values()].map((entry) => ({ ...entry, mode: "0" })), ...changed].map(indexLine);
+  return [...[...gone.keys()].map(removalLine), ...changed.map(indexLine)];
 }
 
 /** Starts from the first index. Undefined if that is damaged, or if attributes changed, so all files must be read. */
@@ -172,12 +172,12 @@ async function stageFiles(
   const index = intact ? entries : saved;
   const fromIndex = await findIndexOverrides(stage, { before, index, added }, Boolean(intact));
   const deleted = intact ? await findDeletedButPresent(stage, work.head, intact, added) : [];
-  // An agent can stage an included file by force, or stop it from being ignored. Mode 0 removes it.
+  // An agent can stage an included file by force, or stop it from being ignored.
   const included = new Set(dirs.extras.included.map(encodePath));
   const forced = added.filter(({ path }) => included.has(path));
-  const fixes = [...fromIndex, ...forced.map((entry) => ({ ...entry, mode: "0" }))];
+  const fixes = [...fromIndex.map(indexLine), ...forced.map(({ path }) => removalLine(path))];
   if (fixes.length === 0) return { tree: objectId(tree), ignored, deleted };
-  const [fixed = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, fixes.map(indexLine));
+  const [fixed = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, fixes);
   const modes = fromIndex.map(({ mode, path }) => `${mode} ${path}`);
   if (!live && modes.length > 0) await stage.paths(SET_MODES, modes);
   return { tree: objectId(fixed), ignored, deleted };

@@ -4,7 +4,7 @@ import type { Mount } from "../../sandbox/contract.ts";
 import type { CheckoutDirs, ScriptOptions } from "../checkout/dirs.ts";
 import { buildExcludeFile } from "../checkout/excludes.ts";
 import type { Work } from "../contract.ts";
-import { joinRecords, splitRecords } from "../git/git.ts";
+import { joinLatin1, joinRecords, splitLatin1 } from "../git/git.ts";
 
 export const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
@@ -27,8 +27,7 @@ export function openStagingArea(dirs: CheckoutDirs, mount?: Mount): StagingArea 
         env: { ...env, ...options?.env },
       }),
     async paths(source, paths = [], env) {
-      const input = Buffer.from(joinRecords(paths), "latin1");
-      return splitRecords((await stage.script(source, { input, env })).toString("latin1"));
+      return splitLatin1(await stage.script(source, { input: joinLatin1(paths), env }));
     },
   };
   return stage;
