@@ -30,7 +30,7 @@ export class Combiner {
   private constructor(
     readonly batch: Batch,
     readonly stacks: Stacks,
-    private readonly base: CommitInfo,
+    readonly base: CommitInfo,
     private readonly tips: Map<string, CommitInfo>,
     private readonly history: Map<string, string[]>,
     private readonly drafting = false,
@@ -53,7 +53,7 @@ export class Combiner {
   }
 
   /** A combiner whose commits are far cheaper, but have no author, message or signature, and so must never be pushed. */
-  forScratch(): Combiner {
+  forDrafts(): Combiner {
     return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
   }
 
@@ -73,7 +73,7 @@ export class Combiner {
     return this.#combination(names);
   }
 
-  /** Makes many combinations at once, with one git for the last merges of all of them. */
+  /** Makes many combinations at once, with one git process for the last merges of all of them. */
   async prepare(sequences: string[][]): Promise<void> {
     const distinct = new Map(sequences.map((names) => [JSON.stringify(names), names]));
     const wanted = [...distinct].filter(([key, names]) => names.length > 0 && !this.#combinations.has(key));
@@ -94,11 +94,11 @@ export class Combiner {
     await this.#merge(steps);
   }
 
-  /** For each pair of commits, the files in conflict, or undefined when they merge cleanly. */
-  async conflicts(pairs: [string, string][]): Promise<(string[] | undefined)[]> {
+  /** For each pair of commits, the files in conflict. */
+  async conflicts(pairs: [string, string][]): Promise<string[][]> {
     const merges = await this.batch.mirror.plumbing.mergePairs(pairs);
-    return merges.map((merge, index) =>
-      merge.clean ? undefined : pathsInConflict(merge, pairs[index] ?? []).map(decodePath),
+    return zip(pairs, merges).map(([pair, merge]) =>
+      merge.clean ? [] : pathsInConflict(merge, pair).map(decodePath),
     );
   }
 

@@ -1,26 +1,64 @@
 import { mapCached } from "./batching.ts";
-import { findCandidatePairs } from "./candidate-pairs.ts";
 import { Combiner } from "./combiner.ts";
 import type { Batch, Comparison, Pair } from "./contract.ts";
-import { ensureCommit, type MergedBranch, mergeOntoBase } from "./onto-base.ts";
-import { without } from "./paths.ts";
+import { type MergedBranch, mergeOntoBase } from "./onto-base.ts";
+import { parentFolders, without } from "./paths.ts";
+
+function intersects(one: Set<string>, other: Set<string>): boolean {
+  if (one.size > other.size) return intersects(other, one);
+  for (const item of one) if (other.has(item)) return true;
+  return false;
+}
+
+/**
+ * The pairs that could conflict or overlap, the older first and parents before children. The rest need no merge. If two
+ * branches share no commit beyond the base, it is their only merge base, so git sees only the paths that each touches.
+ * They can then conflict only at the same path, or where one's path is a folder of the other's. A rename touches both
+ * names, and git treats a folder as renamed only when it is gone, which touches the folder.
+ */
+function findCandidatePairs(combiner: Combiner, merged: MergedBranch[]) {
+  const { stacks } = combiner;
+  const footprints = merged.map((branch) => ({
+    branch,
+    paths: new Set(branch.touched),
+    folders: new Set(branch.touched.flatMap(parentFolders)),
+    commits: new Set(combiner.newCommits(stacks.withParents([branch.name]))),
+  }));
+  return footprints.flatMap((newer, index) =>
+    footprints
+      .slice(0, index)
+      .filter(
+        (older) =>
+          intersects(older.paths, newer.paths) ||
+          intersects(older.paths, newer.folders) ||
+          intersects(older.folders, newer.paths) ||
+          intersects(older.commits, newer.commits),
+      )
+      .filter((older) => !stacks.isOn(newer.branch.name, older.branch.name))
+      .map((older) => ({
+        older: older.branch,
+        newer: newer.branch,
+        key: older.branch.key + newer.branch.key,
+      })),
+  );
+}
 
 /** The files in conflict for each pair. */
 async function mergePairs(combiner: Combiner, pairs: Record<"older" | "newer", MergedBranch>[]) {
-  const commits: [string, string][] = [];
-  for (const { older, newer } of pairs) {
-    commits.push([await ensureCommit(combiner, older), await ensureCommit(combiner, newer)]);
+  // A cached merge may have been made in another mirror, and is then made again.
+  async function ensureCommit({ name, commit, fromCache }: MergedBranch) {
+    if (!fromCache || (await combiner.batch.mirror.has(commit))) return commit;
+    return (await combiner.combine(combiner.stacks.withParents([name]))).commit;
   }
-  return (await combiner.conflicts(commits)).map((files = []) => files);
+  const commits: [string, string][] = [];
+  for (const { older, newer } of pairs) commits.push([await ensureCommit(older), await ensureCommit(newer)]);
+  return combiner.conflicts(commits);
 }
 
 export async function compareMerged(combiner: Combiner, merged: MergedBranch[]): Promise<Comparison> {
   const conflicts = merged.flatMap((branch) => branch.conflicts);
   const overlaps: Pair[] = [];
-  const pairs = findCandidatePairs(combiner, merged).map((pair) => ({
-    ...pair,
-    key: pair.older.key + pair.newer.key,
-  }));
+  const pairs = findCandidatePairs(combiner, merged);
   const cache = combiner.batch.comparisonCache?.pairs;
   const results = await mapCached(pairs, cache, (uncached) => mergePairs(combiner, uncached));
   // Parents come first, so a conflict is blamed on the lowest pair that has it.
@@ -38,6 +76,6 @@ export async function compareMerged(combiner: Combiner, merged: MergedBranch[]):
 }
 
 export async function compare(batch: Batch): Promise<Comparison> {
-  const scratch = (await Combiner.open(batch)).forScratch();
-  return compareMerged(scratch, await mergeOntoBase(scratch));
+  const drafts = (await Combiner.open(batch)).forDrafts();
+  return compareMerged(drafts, await mergeOntoBase(drafts));
 }

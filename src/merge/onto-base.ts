@@ -8,7 +8,6 @@ export interface MergedBranch extends BranchOnBase {
   name: string;
   /** The cache key: all that the merge depends on. */
   key: string;
-  /** Whether it comes from the cache, so that another mirror may have made its commit. */
   fromCache: boolean;
 }
 
@@ -30,7 +29,7 @@ async function conflictsBelow(combiner: Combiner, name: string): Promise<Pair[]>
 async function mergeUncached(combiner: Combiner, names: string[]): Promise<BranchOnBase[]> {
   const { stacks, batch } = combiner;
   await combiner.prepare(names.flatMap((name) => [stacks.below(name), stacks.withParents([name])]));
-  const base = await combiner.combine([]);
+  const { base } = combiner;
   const merged = [];
   for (const name of names) {
     const before = await combiner.combine(stacks.below(name));
@@ -58,7 +57,7 @@ async function mergeUncached(combiner: Combiner, names: string[]): Promise<Branc
 /** Merges each branch onto the base, unless that is cached. The result is in merge order. */
 export async function mergeOntoBase(combiner: Combiner): Promise<MergedBranch[]> {
   const { stacks, batch } = combiner;
-  const base = [batch.base.name, (await combiner.combine([])).commit];
+  const base = [batch.base.name, combiner.base.commit];
   const branches = stacks.order.map((name) => {
     const tips = stacks.withParents([name]).map((one) => [one, combiner.tip(one)]);
     return { name, key: JSON.stringify([base, ...tips]) };
@@ -70,13 +69,4 @@ export async function mergeOntoBase(combiner: Combiner): Promise<MergedBranch[]>
     ),
   );
   return results.map(({ value, ...branch }) => ({ ...value, ...branch }));
-}
-
-/** Returns the merge's commit, and makes it again if this mirror lacks it. */
-export async function ensureCommit(
-  combiner: Combiner,
-  { name, commit, fromCache }: MergedBranch,
-): Promise<string> {
-  if (!fromCache || (await combiner.batch.mirror.has(commit))) return commit;
-  return (await combiner.combine(combiner.stacks.withParents([name]))).commit;
 }

@@ -15,18 +15,15 @@ async function findBlocker(combiner: Combiner, merged: string[], name: string): 
 
 export async function prove(request: SearchRequest): Promise<Proof> {
   const combiner = await Combiner.open(request);
-  const scratch = combiner.forScratch();
-  const merged = await mergeOntoBase(scratch);
-  const comparison = await compareMerged(scratch, merged);
+  const drafts = combiner.forDrafts();
+  const merged = await mergeOntoBase(drafts);
+  const comparison = await compareMerged(drafts, merged);
   const found = await search({
+    ...request,
     base: request.base.name,
     stacks: combiner.stacks,
     conflicts: comparison.conflicts,
     changed: new Map(merged.map(({ name, changed }) => [name, changed])),
-    cache: request.cache,
-    maxRuns: request.maxRuns,
-    knownFailing: request.knownFailing,
-    check: (trial) => request.check(trial),
     findBlocker: (merged, name) => findBlocker(combiner, merged, name),
     async build(names) {
       const combination = await combiner.combine(names);

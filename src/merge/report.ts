@@ -2,7 +2,7 @@ import { formatList } from "../text/words.ts";
 import type { Pair, Proof, Trial } from "./contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */
-export interface Report {
+interface Report {
   passing: string[];
   failing: string[][];
   conflicts: Pair[];
@@ -25,7 +25,7 @@ export const MAX_RUNS = 100;
 
 /** `names` are the branches as they were given. */
 export function buildReport(proof: Proof, names: string[]): Report {
-  const conflicts = proof.conflicts.map(({ between, files }) => ({ between, files }));
+  const { passing, conflicts, baseFails, flaky, runs } = proof;
   // A branch can merge with each of two others and not with both, and then no pair accounts for it.
   const isUnverified = (name: string) => {
     const { verdict } = getBranchVerdict(proof, name, String);
@@ -33,13 +33,13 @@ export function buildReport(proof: Proof, names: string[]): Report {
     return verdict === "unverified" || (verdict === "conflicts" && !paired);
   };
   return {
-    passing: proof.passing,
+    passing,
     failing: proof.failing.map((failure) => failure.names),
     conflicts,
     unverified: names.filter(isUnverified),
-    baseFails: proof.baseFails,
-    flaky: proof.flaky,
-    runs: proof.runs,
+    baseFails,
+    flaky,
+    runs,
     commit: proof.commit ?? null,
   };
 }

@@ -223,9 +223,16 @@ export interface MissingPart {
   path: string;
   /** A clause, in plain text. */
   why: string;
-  /** It is missing on the default branch too, a change asks for it, or the default branch has no URL for it. */
+  /** In order: the default branch lacks it too; a change needs it; the default branch has no URL for it. */
   cause: "default-branch" | "change" | "undeclared";
   transient?: boolean;
+}
+
+/** Submodules or LFS files are missing. Nothing on disk has changed. */
+export class IncompleteCheckoutError extends Error {
+  constructor(readonly missing: MissingPart[]) {
+    super(`The checkout lacks ${missing[0]?.path}: ${missing[0]?.why}`);
+  }
 }
 
 export interface SubmoduleEdits {
@@ -233,6 +240,7 @@ export interface SubmoduleEdits {
   /** What the patch applies to. */
   commit: string;
   patch: string;
+  /** False if the patch is cut, or could not be made. */
   whole: boolean;
 }
 
@@ -261,6 +269,9 @@ export interface Checkout {
   setUp(setup: SetupRequest): Promise<SetupResult>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
   run(command: string, limits: Limits, signal: AbortSignal, env?: SetupRequest["env"]): Promise<Finished>;
+}
+
+export interface CleanCheckout extends Checkout {
   remove(): Promise<void>;
 }
 
@@ -353,9 +364,9 @@ export interface Worktrees {
   mirror(repo: number): Promise<Mirror>;
   /** Throws `IncompleteCheckoutError`, unless every missing part is one that the thread itself can fix. */
   open(request: WorktreeRequest): Promise<Worktree>;
-  /** A clean checkout of one commit, for the caller to remove. Throws `IncompleteCheckoutError`. */
-  checkout(repo: number, commit: string, sources?: Sources): Promise<Checkout>;
-  readIncluded(of: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
+  /** A checkout of one commit, for the caller to remove. Throws `IncompleteCheckoutError`. */
+  checkout(repo: number, commit: string, sources?: Sources): Promise<CleanCheckout>;
+  readIncluded(request: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
   /** Of one repository, or of all. */
   list(repo?: number): Promise<{ repo: number; thread: string }[]>;
   remove(repo: number, thread: string): Promise<void>;
@@ -364,7 +375,7 @@ export interface Worktrees {
   /** Asks for a spare worktree for the next thread. It is made later, and only if it saves time. Never throws. */
   requestSpare(request: SpareRequest): Promise<void>;
   /** Moves the spare to its branch's tip, if there is one and it can move there. Never throws. */
-  moveSpare(of: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void>;
+  moveSpare(spare: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void>;
   /** Removes the spares, and makes no more. */
   close(): Promise<void>;
 }

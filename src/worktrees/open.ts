@@ -3,9 +3,8 @@ import { join } from "node:path";
 import type { Sandbox } from "../sandbox/contract.ts";
 import { CheckoutDirs, type RepoResources } from "./checkout/dirs.ts";
 import { readState } from "./checkout/state.ts";
-import { createWriteQueue } from "./checkout/write-queue.ts";
-import { openCleanCheckout } from "./clean-checkout.ts";
-import type { Sources, Worktrees } from "./contract.ts";
+import { createWriteQueue, priorityNow } from "./checkout/write-queue.ts";
+import type { CleanCheckout, Sources, Worktrees } from "./contract.ts";
 import { ExtrasCache, type LfsLimits } from "./extras/cache.ts";
 import { readIncluded } from "./extras/included.ts";
 import { KeyedMutex } from "./git/keyed-mutex.ts";
@@ -15,6 +14,7 @@ import { finishPruning, prune, readMirrorTimes } from "./mirror/prune.ts";
 import { MirrorUsage } from "./mirror/usage.ts";
 import { listFolder, Scratch } from "./scratch.ts";
 import { SetupCache } from "./setup/cache.ts";
+import { createCleanDirs, runSetup } from "./setup/setup.ts";
 import { WarmPool, type WarmPoolSettings } from "./setup/warm-pool.ts";
 import { openWorktree } from "./worktree.ts";
 
@@ -38,15 +38,33 @@ function folderName(name: string | number, pattern: RegExp, kind: string): strin
   return String(name);
 }
 
+async function openCleanCheckout(resources: RepoResources, commit: string): Promise<CleanCheckout> {
+  const { writeQueue, scratch } = resources;
+  const { dirs, state, missing } = await createCleanDirs(resources, commit, "undeclared");
+  return {
+    mounts: dirs.mounts,
+    missing,
+    async setUp(setup) {
+      const { result, leftovers } = await runSetup(dirs, state, setup);
+      state.leftovers = leftovers;
+      state.first = false;
+      return result;
+    },
+    run: (...launch) => dirs.run(...launch),
+    remove: () =>
+      writeQueue.add(() => scratch.release(dirs.folder), { priority: priorityNow({ background: true }) }),
+  };
+}
+
 export async function openWorktrees(settings: WorktreesSettings): Promise<Worktrees> {
   await requireGit();
   await mkdir(settings.directory, { recursive: true, mode: 0o700 });
   const directory = await realpath(settings.directory);
   const scratch = new Scratch(join(directory, "scratch"));
-  const cache = new SetupCache(join(directory, "cache"), settings.cacheLimit, scratch);
+  const setupCache = new SetupCache(join(directory, "cache"), settings.cacheLimit, scratch);
   const extrasCache = new ExtrasCache(join(directory, "repos"), settings.lfs);
   const mirrors = new Map<number, Promise<BareMirror>>();
-  const pool = new WarmPool(settings.spares, directory, scratch, cache);
+  const pool = new WarmPool(settings.spares, directory, scratch, getResources);
   const locks = new KeyedMutex();
   const usage = new MirrorUsage();
   /** One queue for each repository, so that a huge one does not delay the others. */
@@ -75,7 +93,16 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     const writeQueue = writeQueues.get(repo) ?? createWriteQueue();
     writeQueues.set(repo, writeQueue);
     const { sandbox } = settings;
-    return { repo, mirror: await mirror(repo), sandbox, scratch, extrasCache, writeQueue, sources };
+    return {
+      repo,
+      mirror: await mirror(repo),
+      sandbox,
+      scratch,
+      extrasCache,
+      setupCache,
+      writeQueue,
+      sources,
+    };
   }
 
   async function listRepos(folder: string): Promise<number[]> {
@@ -87,32 +114,25 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     return names.filter((name) => THREAD_ID.test(name));
   }
 
-  async function remove(repo: number, thread: string): Promise<void> {
-    const folder = threadFolder(repo, thread);
-    await locks.run(folder, async () => {
-      await (await mirror(repo)).deleteThreadRefs(thread, (await readState(folder))?.branch);
-      await scratch.discard(folder);
-    });
-  }
-
   return {
     mirror,
-    remove,
+    async remove(repo, thread) {
+      const folder = threadFolder(repo, thread);
+      await locks.run(folder, async () => {
+        await (await mirror(repo)).deleteThreadRefs(thread, (await readState(folder))?.branch);
+        await scratch.discard(folder);
+      });
+    },
     async open(request) {
       const folder = threadFolder(request.repo, request.thread);
       const dirs = new CheckoutDirs(await getResources(request.repo, request.sources), folder);
-      return openWorktree(dirs, request, {
-        cache,
-        pool,
-        withLock: (task) => locks.run(folder, task),
-        remove: () => remove(request.repo, request.thread),
-      });
+      return openWorktree(dirs, request, pool, locks);
     },
     async checkout(repo, commit, sources) {
       const end = await usage.begin(repo);
       try {
         const checkout = await pool.pauseDuring(async () =>
-          openCleanCheckout(await getResources(repo, sources), cache, commit),
+          openCleanCheckout(await getResources(repo, sources), commit),
         );
         return { ...checkout, remove: () => checkout.remove().finally(end) };
       } catch (error) {
@@ -120,14 +140,10 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
         throw error;
       }
     },
-    requestSpare: (request) =>
-      usage.during(request.repo, () =>
-        pool.request(request, () => getResources(request.repo, request.sources)),
-      ),
-    moveSpare: (of, update) =>
-      usage.during(of.repo, () => pool.follow(of, update, (sources) => getResources(of.repo, sources))),
+    requestSpare: (request) => usage.during(request.repo, () => pool.request(request)),
+    moveSpare: (spare, update) => usage.during(spare.repo, () => pool.move(spare, update)),
     close: () => pool.close(),
-    readIncluded: async (of) => readIncluded(await mirror(of.repo), settings.files, of),
+    readIncluded: async (request) => readIncluded(await mirror(request.repo), settings.files, request),
     async list(only) {
       const found = [];
       for (const repo of only === undefined ? await listRepos("threads") : [only]) {
@@ -146,10 +162,10 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
       const ifIdle = usage.whileIdle(repo);
       if (!ifIdle) return;
       await pool.clear(repo);
-      const shared = await getResources(repo);
-      await prune(shared.mirror, {
+      const resources = await getResources(repo);
+      await prune(resources.mirror, {
         worktrees: (await listThreads(repo)).map(
-          (thread) => new CheckoutDirs(shared, threadFolder(repo, thread)),
+          (thread) => new CheckoutDirs(resources, threadFolder(repo, thread)),
         ),
         staleAfter,
         minFreeBytes: settings.spares.minFreeBytes,
@@ -172,7 +188,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     },
     async cleanUp() {
       await scratch.sweep();
-      await cache.trim();
+      await setupCache.trim();
       await extrasCache.trim();
       for (const repo of await listRepos("repos")) await (await mirror(repo)).compact();
     },

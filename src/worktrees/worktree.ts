@@ -23,11 +23,11 @@ import {
 import type { SetupCommand, Worktree, WorktreeRequest } from "./contract.ts";
 import { type Extras, type ExtrasOptions, withExtras } from "./extras/fetch.ts";
 import { populate } from "./extras/populate.ts";
+import type { KeyedMutex } from "./git/keyed-mutex.ts";
 import { readGitState } from "./save/git-state.ts";
 import { type CommittedWork, commitWork, copyFiles, saveWork } from "./save/save.ts";
 import { findSetAside, restoreSetAside } from "./save/set-aside.ts";
 import { isManifest } from "./setup/cache-key.ts";
-import type { SetupCache } from "./setup/cache.ts";
 import { runSetup } from "./setup/setup.ts";
 import { claimSpare } from "./setup/spare.ts";
 import type { WarmPool } from "./setup/warm-pool.ts";
@@ -40,13 +40,13 @@ async function extrasAfterReuse(
   dirs: CheckoutDirs,
   old: WorktreeState & CheckoutTarget,
   wanted: PlacedExtras | undefined,
-  moves: boolean,
+  workChanged: boolean,
 ) {
   const { fingerprint, included } = old.extras;
-  if (!wanted) return moves ? { ...old.extras, fingerprint: "unknown" } : old.extras;
+  if (!wanted) return workChanged ? { ...old.extras, fingerprint: "unknown" } : old.extras;
   if (wanted.fingerprint === fingerprint) return wanted;
   dirs.extras = old.extras;
-  if (moves || (await copyFiles(dirs, old)) === (await dirs.resources.mirror.tree(old.work.files)))
+  if (workChanged || (await copyFiles(dirs, old)) === (await dirs.resources.mirror.tree(old.work.files)))
     return undefined;
   return { ...wanted, fingerprint, included: [...new Set([...included, ...wanted.included])] };
 }
@@ -96,20 +96,20 @@ async function prepare(
   const old = await readState(dirs.folder);
   dirs.indexed = old?.indexed;
   const refs = request.sources?.refs;
-  const known = refs && { base: refs.branches.get(refs.base), shared: [...refs.branches.keys()] };
+  const remote = refs && { base: refs.branches.get(refs.base), shared: [...refs.branches.keys()] };
   if (old) await writeOrigin(dirs, ref);
 
   // The worker died between a save and storing its result, so what was saved is still only here.
   if (old?.before && old.before.token === request.token && old.before.files === work.files) {
     dirs.extras = old.extras;
     await refreshRefs(dirs);
-    return { state: { ...old, ...known, token: old.before.token }, reused: true };
+    return { state: { ...old, ...remote, token: old.before.token }, reused: true };
   }
 
   const wanted = extras?.placed;
-  const moves = old?.work.head !== work.head || old.work.files !== work.files;
-  const isOurs = old !== undefined && old.token === request.token && (await mirror.has(old.work.files));
-  const placed = isOurs && (await extrasAfterReuse(dirs, { ...old, ref, author }, wanted, moves));
+  const workChanged = old?.work.head !== work.head || old.work.files !== work.files;
+  const isReusable = old !== undefined && old.token === request.token && (await mirror.has(old.work.files));
+  const placed = isReusable && (await extrasAfterReuse(dirs, { ...old, ref, author }, wanted, workChanged));
   if (!placed) {
     dirs.extras = wanted ?? NO_EXTRAS;
     const leftovers = await create(dirs, request, { work, ref, author, leftovers: [] }, extras, pool);
@@ -125,19 +125,21 @@ async function prepare(
       indexed: dirs.indexed,
       extras: dirs.extras,
       setup: isSetUp ? "done" : "never",
-      ...known,
+      ...remote,
     };
     return { state, reused: false, isSetUp };
   }
 
   const to = { work, ref, author, leftovers: old.leftovers };
-  let due = old.path !== path;
+  let isSetupStale = old.path !== path;
   dirs.extras = placed;
-  if (moves) {
+  if (workChanged) {
     await dropState(dirs.folder);
     await resetToWork(dirs, to, { intact: false, from: old.work.files });
     await restoreGit(dirs, request);
-    due ||= (await mirror.changes(old.work.files, work.files)).some((change) => isManifest(change.path));
+    isSetupStale ||= (await mirror.changes(old.work.files, work.files)).some((change) =>
+      isManifest(change.path),
+    );
   } else if (old.branch !== branch || old.path !== path) {
     const excludes = (await readGitState(dirs, old))?.excludes ?? [];
     await resetToWork(dirs, { ...to, leftovers: [...to.leftovers, ...excludes] }, { intact: false });
@@ -145,56 +147,48 @@ async function prepare(
   } else {
     await refreshRefs(dirs);
   }
-  await populate(dirs, extras, moves ? undefined : old.extras);
-  const setup = due && old.setup === "done" ? "due" : old.setup;
+  await populate(dirs, extras, workChanged ? undefined : old.extras);
+  const setup = isSetupStale && old.setup === "done" ? "due" : old.setup;
   return {
-    state: { ...old, ...known, branch, path, work, extras: placed, setup, before: undefined },
+    state: { ...old, ...remote, branch, path, work, extras: placed, setup, before: undefined },
     reused: true,
   };
 }
 
-/** The agent can fix what its own changes ask for, and may want a submodule's newest branches. */
-const FOR_WORKTREE: ExtrasOptions = { tolerated: ["undeclared", "change"], refresh: true };
-
 const isSameSetup = (one: SetupCommand, other?: SetupCommand) =>
   isDeepStrictEqual([one.command, one.env], [other?.command, other?.env]);
-
-interface WorktreeDeps {
-  cache: SetupCache;
-  pool: WarmPool;
-  withLock<T>(task: () => Promise<T>): Promise<T>;
-  remove(): Promise<void>;
-}
 
 export async function openWorktree(
   dirs: CheckoutDirs,
   request: WorktreeRequest,
-  deps: WorktreeDeps,
+  pool: WarmPool,
+  locks: KeyedMutex,
 ): Promise<Worktree> {
   const { mirror } = dirs.resources;
   const { thread, author } = request;
   const ref = await mirror.branchRef(request.branch);
-  const { cache, pool } = deps;
 
+  // The agent can fix what its own changes need, and may want a submodule's newest branches.
+  const extrasOptions: ExtrasOptions = { tolerated: ["undeclared", "change"], refresh: true };
   const fill = () =>
-    withExtras(dirs.resources, request.work.files, FOR_WORKTREE, async (extras) => {
+    withExtras(dirs.resources, request.work.files, extrasOptions, async (extras) => {
       const result = await prepare(dirs, request, ref, extras, pool);
       await writeState(dirs.folder, result.state);
       return { ...result, missing: extras?.missing ?? [] };
     });
 
   async function open() {
-    const isHere = (await mirror.has(request.work.head)) && (await mirror.has(request.work.files));
+    const hasWork = (await mirror.has(request.work.head)) && (await mirror.has(request.work.files));
     const settingRefs = mirror.setThreadRefs(thread, request.work);
     // Setting the refs fails if the mirror lacks the work. Fail before anything on disk has changed.
-    if (!isHere) await settingRefs;
+    if (!hasWork) await settingRefs;
     const filling = fill();
     await Promise.allSettled([settingRefs, filling]);
     await settingRefs;
     return filling;
   }
 
-  const prepared = await pool.pauseDuring(() => deps.withLock(open));
+  const prepared = await pool.pauseDuring(() => locks.run(dirs.folder, open));
   let { state } = prepared;
   let lastCheckpoint: CommittedWork | undefined;
   let lastSnapshot = request.work.files;
@@ -205,8 +199,8 @@ export async function openWorktree(
   }
 
   /** A worktree that was opened again belongs to the later opener. */
-  function whileOurs<T>(task: () => Promise<T>): Promise<T> {
-    return deps.withLock(async () => {
+  function whileOwner<T>(task: () => Promise<T>): Promise<T> {
+    return locks.run(dirs.folder, async () => {
       const now = await readState(dirs.folder);
       if (now?.token !== state.token || now.work.files !== state.work.files) {
         throw new Error(`The worktree of ${thread} has been replaced or removed since it was opened.`);
@@ -227,13 +221,13 @@ export async function openWorktree(
     },
     conversationFolder: conversationFolder(dirs),
     setUp: (setup) =>
-      whileOurs(async () => {
+      whileOwner(async () => {
         if (prepared.isSetUp && dirs.untouched && isSameSetup(setup, request.setup))
           return { kind: "copied" };
         // After a crash here, `setup`'s files would look like the agent's work. With no state, the folder is rebuilt.
         await dropState(dirs.folder);
         const setupState = { ...state, first: state.setup === "never" };
-        const { result, leftovers } = await pool.pauseDuring(() => runSetup(dirs, cache, setupState, setup));
+        const { result, leftovers } = await pool.pauseDuring(() => runSetup(dirs, setupState, setup));
         await record({
           leftovers,
           setup: result.kind === "copied" || succeeded(result.finished.ending) ? "done" : "due",
@@ -242,14 +236,14 @@ export async function openWorktree(
       }),
     run: (...launch) => dirs.run(...launch),
     save: (options) =>
-      whileOurs(async () => {
+      whileOwner(async () => {
         const saved = await saveWork(dirs, thread, { ...state, ref, author, aside: request.aside }, options);
         const before = { token: state.token, files: request.work.files };
         await record({ work: saved.work, token: randomUUID(), before });
         return { ...saved, token: state.token };
       }),
     snapshot: () =>
-      whileOurs(async () => {
+      whileOwner(async () => {
         const { head, files } = request.work;
         const tree = await copyFiles(dirs, { ...state, ref, author });
         if (tree === (await mirror.tree(files))) return files;
@@ -259,7 +253,7 @@ export async function openWorktree(
         return lastSnapshot;
       }),
     checkpoint: (options) =>
-      whileOurs(async () => {
+      whileOwner(async () => {
         const at = { ...state, ref, author };
         lastCheckpoint = await commitWork(dirs, at, { ...options, live: true }, lastCheckpoint);
         const { work, gitState } = lastCheckpoint;
@@ -267,8 +261,7 @@ export async function openWorktree(
         const { aside } = await findSetAside(mirror, gitState, lastCheckpoint, state.shared);
         return { ...work, aside };
       }),
-    packConversation: () => whileOurs(() => packConversation(dirs)),
-    unpackConversation: (archive) => whileOurs(() => unpackConversation(dirs, archive)),
-    remove: () => deps.remove(),
+    packConversation: () => whileOwner(() => packConversation(dirs)),
+    unpackConversation: (archive) => whileOwner(() => unpackConversation(dirs, archive)),
   };
 }

@@ -62,7 +62,7 @@ test.for(["bubblewrap", "none"])("with %s, a worktree keeps all that it borrows"
     "git fsck --no-dangling 2>/dev/null; git show side:branch stash^:stash HEAD@{1}:reflog :index MERGE_HEAD:merge";
   expect(await inside(again, shown)).toBe(names.join("\n"));
 
-  await again.remove();
+  await project.worktrees.remove(REPO, "12-a");
   await prune(project);
   for (const commit of [...Object.values(borrowed), work.files])
     expect(await has(project, commit)).toBe(false);

@@ -25,7 +25,7 @@ test("threads that start at once run setup once, and each saves only its own cha
       const stamp = await inside(worktree, `cmp stamp ~/stamp; cat stamp; echo own > stamp; touch ${number}`);
       const { work } = await worktree.save(FINISH);
       expect(await project.changed(base, work.head)).toEqual([`added ${number}`]);
-      await worktree.remove();
+      await project.worktrees.remove(REPO, `${number}-a`);
       return stamp;
     }),
   );

@@ -30,5 +30,5 @@ export async function makeSpare(project, request) {
 export async function fillSetupCache(project, base, setup, sources) {
   const worktree = await project.open(base, { thread: "1-a", sources });
   await setUp(worktree, setup, base);
-  await worktree.remove();
+  await project.worktrees.remove(REPO, "1-a");
 }

@@ -107,7 +107,8 @@ test("removal leaves only the mirror on disk, and follows no link", async ({ pro
   expect(await worktrees.list()).toEqual([{ repo: REPO, thread: "12-a" }]);
 
   await worktrees.remove(REPO, "12-a");
-  await worktree.remove();
+  // Removing it again is harmless.
+  await worktrees.remove(REPO, "12-a");
   expect(await worktrees.list()).toEqual([]);
   expect(shell(project.directory, "find . -path ./repos -prune -o ! -type d -print")).toBe("");
   expect(project.inMirror("git for-each-ref")).toBe(refs);

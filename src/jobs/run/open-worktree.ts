@@ -2,8 +2,11 @@ import { postOnce } from "../../github/issues/comments.ts";
 import { hasWarned } from "../../threads/repository/posted.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import type { SubmoduleEdits, WorktreeRequest } from "../../worktrees/contract.ts";
-import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
+import {
+  IncompleteCheckoutError,
+  type SubmoduleEdits,
+  type WorktreeRequest,
+} from "../../worktrees/contract.ts";
 import { digest } from "../digest.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { describeMissing, fetchCheckoutSources } from "../repo/checkout-sources.ts";

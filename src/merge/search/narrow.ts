@@ -45,7 +45,7 @@ async function findMembers(trials: Trials, stacks: Stacks, failing: string[]): P
   let found: string[] = [];
   let suspects = failing;
   for (let round = 0; suspects.length > 0; round++) {
-    // A flake looks like a failure that needs every branch, and would be chased through all of them.
+    // A flake looks like a failure that needs every branch, so the search would go on through all of them.
     if (round >= 2) await trials.confirm(stacks.withParents([...found, ...suspects]));
     const index = await bisect(trials, stacks, found, suspects);
     if (index === failing.length - 1 && failing.length > SMALL_SET) await trials.confirm(failing);

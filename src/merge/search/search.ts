@@ -72,10 +72,9 @@ export async function search(input: SearchInput): Promise<Omit<Proof, keyof Comp
     return known === undefined ? [] : [{ names: stacks.withParents([name]), leftOut: name, log: known.log }];
   });
 
-  let chosen = await choose(input, failing);
-  while ((await runRound(trials, input, chosen.taken, failing)) === "again") {
-    chosen = await choose(input, failing);
-  }
+  let chosen;
+  do chosen = await choose(input, failing);
+  while ((await runRound(trials, input, chosen.taken, failing)) === "again");
 
   const { taken, held } = chosen;
   const { runs, flaky, baseLog } = trials;

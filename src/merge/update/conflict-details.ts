@@ -6,6 +6,7 @@ import { hasHunks, showHunks } from "./hunks.ts";
 /** One path in conflict. Its paths and text are latin1, which preserves any bytes. */
 export interface FileConflict {
   path: string;
+  versions: TreeMerge["versions"];
   ours?: TreeEntry;
   theirs?: TreeEntry;
   /** What the merged tree holds for it, with the text of a file that has hunks. */
@@ -42,6 +43,7 @@ export async function readConflicts(
     const nested = paths.filter((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`));
     found.push({
       path,
+      versions,
       ours: versions.find(({ side }) => side === "ours"),
       theirs: versions.find(({ side }) => side === "theirs"),
       merged,

@@ -1,7 +1,6 @@
 import type { Plumbing, TreeEntry } from "../../worktrees/contract.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
 import type { ConflictChoice, UpdateRequest, UpdateResult } from "../contract.ts";
-import { originalPath } from "../paths.ts";
 import {
   describeConflict,
   type FileConflict,
@@ -76,10 +75,8 @@ export async function update(request: UpdateRequest): Promise<UpdateResult> {
     const resolved = choice && (await applyChoice(plumbing, conflict, choice.side));
     if (resolved === undefined) {
       files.push(describeConflict(conflict));
-      const own = merge.versions.filter(
-        ({ path }) => originalPath(path, [ours, mergeWith]) === conflict.path,
-      );
-      versions.push(...own.map((version) => ({ ...version, path: pathWithSide(version, conflict, ours) })));
+      for (const version of conflict.versions)
+        versions.push({ ...version, path: pathWithSide(version, conflict, ours) });
     }
     entries.push(...(resolved ?? (await keepConflict(plumbing, conflict, ours))));
   }

@@ -4,14 +4,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type PQueue from "p-queue";
-import {
-  type Finished,
-  type Limits,
-  type Mount,
-  type Mounts,
-  type Sandbox,
-  succeeded,
-} from "../../sandbox/contract.ts";
+import { type Limits, type Mount, type Mounts, type Sandbox, succeeded } from "../../sandbox/contract.ts";
 import { createRedactor } from "../../text/redact.ts";
 import type { Sources } from "../contract.ts";
 import type { ExtrasCache } from "../extras/cache.ts";
@@ -19,6 +12,7 @@ import { gitEnvironment } from "../git/git.ts";
 import { filterCommand } from "../lfs/filter.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 import { ifMissing, type Scratch } from "../scratch.ts";
+import type { SetupCache } from "../setup/cache.ts";
 import { NO_EXTRAS, type Submodule } from "./state.ts";
 import { priorityNow } from "./write-queue.ts";
 
@@ -33,6 +27,7 @@ export interface RepoResources {
   sandbox: Sandbox;
   scratch: Scratch;
   extrasCache: ExtrasCache;
+  setupCache: SetupCache;
   writeQueue: PQueue;
   sources?: Sources;
   /** Set for background work, which has the lowest priority and stops when this fires. */
@@ -100,16 +95,17 @@ export class CheckoutDirs {
     return this.resources.sandbox.pathInside(this.#moduleMount(module));
   }
 
-  /** The variables that tell a script where the folders are. */
+  /** The variables that tell a script where the folders are. `ADMIN` is the worktree's own folder in the git directory. */
   get paths() {
     const { sandbox } = this.resources;
+    const [COMMON, OBJECTS] = [sandbox.pathInside(this.#git), sandbox.pathInside(this.#objects)];
     return {
       WORK: sandbox.pathInside(this.mounts.cwd),
-      COMMON: sandbox.pathInside(this.#git),
-      ADMIN: `${sandbox.pathInside(this.#git)}/worktrees/workspace`,
-      OBJECTS: sandbox.pathInside(this.#objects),
+      COMMON,
+      ADMIN: `${COMMON}/worktrees/workspace`,
+      OBJECTS,
       ORIGIN: sandbox.pathInside(this.#origin),
-      LFS_FILTER: filterCommand(sandbox.pathInside(this.#objects)),
+      LFS_FILTER: filterCommand(OBJECTS),
     };
   }
 
@@ -130,23 +126,12 @@ export class CheckoutDirs {
   }
 
   /** Runs a command of the repository's config. */
-  async run(
-    command: string,
-    limits: Limits,
-    signal: AbortSignal,
-    env?: Record<string, string>,
-  ): Promise<Finished> {
+  async run(command: string, limits: Limits, signal: AbortSignal, env?: Record<string, string>) {
+    const { sandbox, sources } = this.resources;
     this.untouched = false;
-    const launch = {
-      command: ["sh", "-c", command],
-      mounts: this.mounts,
-      limits,
-      signal,
-      env,
-      network: true,
-    };
-    const finished = await this.resources.sandbox.run(launch);
-    const secrets = this.resources.sources?.included.secrets ?? [];
+    const launch = { mounts: this.mounts, limits, signal, env, network: true };
+    const finished = await sandbox.run({ ...launch, command: ["sh", "-c", command] });
+    const secrets = sources?.included.secrets ?? [];
     const redact = createRedactor(secrets.map(({ value }) => value));
     return { ...finished, log: redact(finished.log), refusedHosts: finished.refusedHosts.map(redact) };
   }

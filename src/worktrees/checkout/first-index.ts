@@ -2,7 +2,7 @@ import { copyFile, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckoutDirs } from "./dirs.ts";
 
-/** The kernel stamps files by a clock that is a tick behind. */
+/** The kernel's clock for file times is slightly behind the real one. */
 const CLOCK_LAG_MS = 50;
 
 /**

@@ -3,7 +3,7 @@ import { gitEnvironment } from "../git/git.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 
-/** Deletes what has changed since `$SINCE`, at or under the paths on its input. Go makes its caches read-only. */
+/** Deletes what has changed since `$SINCE`, at or under the paths on its input. Go makes its caches read-only, hence the `chmod`. */
 const DELETE = String.raw`
   xargs -0r sh -c '
     find "$@" -type d ! -perm -u+rwx -newerct "@$SINCE" -exec chmod u+rwx {} \;

@@ -22,9 +22,9 @@ function parseAddress(address: string, parent: string): URL | undefined {
   return URL.canParse(full) ? new URL(full) : undefined;
 }
 
-/** The `owner/name` that an address stands for, if it is on the GitHub of `home`. */
-export function nameOnSameGitHub(address: string, home: string, parent = home): string | undefined {
-  const [url, own] = [parseAddress(address, parent), parseAddress(home, home)];
+/** The `owner/name` that an address stands for, if it is on the GitHub of `repoUrl`. */
+export function nameOnSameGitHub(address: string, repoUrl: string, parent = repoUrl): string | undefined {
+  const [url, own] = [parseAddress(address, parent), parseAddress(repoUrl, repoUrl)];
   if (!url || !own) return undefined;
   const same = /^https?:$/.test(url.protocol)
     ? [own.host, `www.${own.host}`].includes(url.host)
@@ -55,10 +55,10 @@ export async function requireAllowed(url: URL, allow: string[]): Promise<Allowed
 
 /** Where an address that the repository at `parent` names may be fetched from, and with which token. */
 export async function resolveOrigin(sources: Sources, address: string, parent: string): Promise<Origin> {
-  const home = sources.remote.url;
-  const name = nameOnSameGitHub(address, home, parent);
+  const repoUrl = sources.remote.url;
+  const name = nameOnSameGitHub(address, repoUrl, parent);
   if (name) {
-    const url = new URL(`/${name}.git`, home).href;
+    const url = new URL(`/${name}.git`, repoUrl).href;
     const access = await sources.fetchSiblingToken(name);
     return access ? { url, key: `id ${access.id}`, token: async () => access.token } : { url, key: url };
   }

@@ -2,7 +2,13 @@ import { createHash } from "node:crypto";
 import { errorMessage } from "../../text/errors.ts";
 import type { RepoResources } from "../checkout/dirs.ts";
 import type { PlacedExtras, Submodule } from "../checkout/state.ts";
-import type { IncludedFile, MissingPart, Sources, TreeEntry } from "../contract.ts";
+import {
+  type IncludedFile,
+  IncompleteCheckoutError,
+  type MissingPart,
+  type Sources,
+  type TreeEntry,
+} from "../contract.ts";
 import { type FileReader, readConfig } from "../git/config-file.ts";
 import { decodePath, GITLINK } from "../git/paths.ts";
 import { findCheckoutPointers, type Pointer, usesLfs } from "../lfs/pointers.ts";
@@ -12,7 +18,6 @@ import type { BareMirror } from "../mirror/mirror.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
 import { nameOnSameGitHub, type Origin, RefusedError, resolveOrigin } from "./addresses.ts";
 import { selectPlaceable } from "./included.ts";
-import { IncompleteCheckoutError } from "./incomplete.ts";
 
 const MAX_SUBMODULES = 200;
 const MAX_NESTING = 8;
@@ -29,7 +34,7 @@ export interface Extras {
 type Reason = Pick<MissingPart, "why" | "transient">;
 
 export interface ExtrasOptions {
-  /** With this, a missing part throws `IncompleteCheckoutError` if it is transient or has any other cause. */
+  /** If set, `IncompleteCheckoutError` is thrown unless each missing part is permanent and has one of these causes. */
   tolerated?: MissingPart["cause"][];
   /** Whether to fetch the newest branches of submodules. */
   refresh?: boolean;
@@ -74,7 +79,7 @@ class ExtrasFetcher {
     private readonly resources: RepoResources,
     private readonly sources: Sources,
     private readonly pinned: Set<string>,
-    private readonly refresh: boolean,
+    private readonly refresh?: boolean,
   ) {}
 
   async visit(repo: Repository, entries: TreeEntry[]): Promise<void> {
@@ -115,13 +120,14 @@ class ExtrasFetcher {
     const { extrasCache, repo } = this.resources;
     const { commit, path } = module;
     const origin = await resolveOrigin(this.sources, module.url, parent.origin.url);
-    const mirror = await extrasCache.mirror(repo, extrasCache.mirrorName(origin));
+    const name = extrasCache.mirrorName(origin);
+    const mirror = await extrasCache.mirror(repo, name);
     if (!(await mirror.has(commit))) await extrasCache.refresh(mirror, origin);
     // The checkout works without the newest branches, so a failure is ignored.
     else if (this.refresh) await extrasCache.refresh(mirror, origin).catch(() => {});
     if (!(await mirror.fetchCommit(origin, commit)))
       throw new RefusedError(`its repository has no commit ${commit}`);
-    this.submodules.push({ ...module, url: origin.url, mirror: extrasCache.mirrorName(origin) });
+    this.submodules.push({ ...module, url: origin.url, mirror: name });
     const known = trusted && (await mirror.fetchCommit(origin, trusted)) ? trusted : undefined;
     const nested = { mirror, origin, prefix: `${path}/`, depth: parent.depth + 1, commit, trusted: known };
     await this.visit(nested, await mirror.plumbing.entries(commit));
@@ -182,7 +188,7 @@ class ExtrasFetcher {
 export function withExtras<Result>(
   resources: RepoResources,
   commit: string,
-  { tolerated, refresh = false }: ExtrasOptions,
+  { tolerated, refresh }: ExtrasOptions,
   use: (extras: Extras | undefined) => Promise<Result>,
 ): Promise<Result> {
   const { mirror, sources, extrasCache } = resources;

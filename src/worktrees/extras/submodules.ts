@@ -46,30 +46,27 @@ export const LIST_PRODUCED = forEachPath(`
 export const joinPaths = (submodules: Submodule[]) =>
   Buffer.from(joinRecords(submodules.map(({ path }) => path)));
 
-/** The submodules whose HEAD has moved. `published` is false for a commit that only the checkout has. */
+/** The commit to record for each submodule whose HEAD has moved: the new one, unless nobody else could fetch it. */
 async function findMoved(dirs: CheckoutDirs) {
   const { extrasCache, repo } = dirs.resources;
   const { submodules } = dirs.extras;
-  const found = new Map<string, { head: string; published: boolean }>();
+  const found = new Map<string, string>();
   if (submodules.length === 0) return found;
   const heads = splitRecords((await dirs.script(HEADS, { input: joinPaths(submodules) })).toString());
   for (const [index, { path, commit, mirror }] of submodules.entries()) {
     const head = heads[index] ?? "";
     if (head === commit || !isObjectId(head)) continue;
-    found.set(path, { head, published: await (await extrasCache.mirror(repo, mirror)).has(head) });
+    const isPublished = await (await extrasCache.mirror(repo, mirror)).has(head);
+    found.set(path, isPublished ? head : commit);
   }
   return found;
 }
 
-/** Gitlinks follow the submodules that were moved, but never to a commit that nobody else could fetch. */
 export async function withMovedSubmodules(dirs: CheckoutDirs, entries: IndexEntry[]): Promise<IndexEntry[]> {
   const moved = await findMoved(dirs);
-  if (moved.size === 0) return entries;
   return entries.map((entry) => {
-    const path = decodePath(entry.path);
-    const move = entry.mode === GITLINK && moved.get(path);
-    const placed = move && dirs.extras.submodules.find((module) => module.path === path);
-    return placed ? { ...entry, id: move.published ? move.head : placed.commit } : entry;
+    const id = entry.mode === GITLINK && moved.get(decodePath(entry.path));
+    return id ? { ...entry, id } : entry;
   });
 }
 
@@ -78,8 +75,7 @@ export async function readSubmoduleEdits(dirs: CheckoutDirs): Promise<SubmoduleE
   const moved = await findMoved(dirs);
   const edits = [];
   for (const module of dirs.extras.submodules) {
-    const move = moved.get(module.path);
-    const commit = move?.published ? move.head : module.commit;
+    const commit = moved.get(module.path) ?? module.commit;
     const env = { FOLDER: module.path, COMMIT: commit, BORROWED: dirs.submoduleObjectsPath(module) };
     const patch = await dirs.resources.scratch.use((source) => {
       const mounts = { FRESH: { source, target: "/coppice/fresh", writable: true } };

@@ -3,13 +3,14 @@ import { type FileReader, readConfig } from "../git/config-file.ts";
 
 const splitPatterns = (text = "") => text.split(",").flatMap((pattern) => pattern.trim() || []);
 
-/** Reads `.lfsconfig` at a commit of the repository at `home`. `otherServer` is set if it names another LFS server. */
-export async function readLfsConfig(mirror: FileReader, commit: string, home: string) {
+/** Reads `.lfsconfig` at a commit of a repository. `otherServer` is set if it names another LFS server. */
+export async function readLfsConfig(mirror: FileReader, commit: string, repoUrl: string) {
   const config = await readConfig(mirror, commit, ".lfsconfig");
   const url = config.get("lfs.url") ?? config.get("remote.origin.lfsurl");
   const toRepoName = (address: string) =>
-    nameOnSameGitHub(address.replace(/\/info\/lfs\/?$/, ""), home)?.toLowerCase();
-  const isOwn = url === undefined || (toRepoName(url) !== undefined && toRepoName(url) === toRepoName(home));
+    nameOnSameGitHub(address.replace(/\/info\/lfs\/?$/, ""), repoUrl)?.toLowerCase();
+  const isOwn =
+    url === undefined || (toRepoName(url) !== undefined && toRepoName(url) === toRepoName(repoUrl));
   return {
     otherServer: isOwn ? undefined : url,
     only: splitPatterns(config.get("lfs.fetchinclude")),

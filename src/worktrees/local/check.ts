@@ -46,7 +46,7 @@ export interface LocalCheck {
   shell: string[];
   setup?: string;
   run: string;
-  /** Milliseconds, for each of the two. */
+  /** Milliseconds, for each command. */
   time: number;
   env(checkout: string): Record<string, string>;
   signal: AbortSignal;
@@ -54,10 +54,7 @@ export interface LocalCheck {
 }
 
 /** Runs `setup` and `run` in a clean checkout of a commit. Throws when the signal aborts. */
-export function checkLocally(
-  check: LocalCheck,
-  commit: string,
-): Promise<{ passed: boolean; log: string; cutShort: boolean }> {
+export function checkLocally(check: LocalCheck, commit: string) {
   check.signal.throwIfAborted();
   return check.scratch.use(async (folder) => {
     const mounts = {

@@ -5,10 +5,10 @@ import type { LocalMirror } from "./mirror.ts";
 import type { Tip } from "./repository.ts";
 
 function tooShallow(one: Tip, other: Tip): ConfigError {
-  return new ConfigError([
+  return new ConfigError(
     `This clone is shallow, and lacks the history that shows where \`${one.name}\` and \`${other.name}\` part. ` +
       "Run `git fetch --unshallow`, then try again.",
-  ]);
+  );
 }
 
 /** Throws unless the merge bases that git finds here are the true ones. A wrong one would give a wrong verdict. */
@@ -20,9 +20,9 @@ export async function requireHistory(local: LocalMirror, base: Tip, branches: Ti
   const history = await mirror.plumbing.history(base.commit, tips);
   for (const branch of branches) {
     if ([...withAncestors([branch.commit], history)].some((commit) => !history.has(commit))) continue;
-    throw new ConfigError([
+    throw new ConfigError(
       `\`${branch.name}\` shares no history with \`${base.name}\`, so git would not merge it. Leave it out.`,
-    ]);
+    );
   }
 }
 
@@ -59,7 +59,7 @@ export async function requireFiles({ mirror: { git } }: LocalMirror, tips: Tip[]
   const options = ["--quiet", "--objects", "--missing=print", "--no-walk"];
   const missing = await git.text(["rev-list", ...options, ...needed]);
   if (missing === "") return;
-  throw new ConfigError([
+  throw new ConfigError(
     "This clone is partial, and lacks files of these branches. Run `git fetch --refetch --no-filter`, then try again.",
-  ]);
+  );
 }

@@ -26,7 +26,7 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
   const cwd = resolve(folder ?? ".");
   const advice = "Run this in a git repository, or name one with --repo.";
   if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) {
-    throw new ConfigError([`${cwd} is not a folder. ${advice}`]);
+    throw new ConfigError(`${cwd} is not a folder. ${advice}`);
   }
   const repository = new LocalRepository(
     cwd,
@@ -34,13 +34,13 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
   );
   const { ok, stdout, stderr } = await repository.run(["rev-parse", "--show-object-format"]);
   if (!ok && stderr.includes("not a git repository")) {
-    throw new ConfigError([`${cwd} is not in a git repository. ${advice}`]);
+    throw new ConfigError(`${cwd} is not in a git repository. ${advice}`);
   }
   if (!ok) throw new ConfigError([`Git cannot read the repository at ${cwd}:`, stderr.trim()]);
   if (stdout.trim() !== "sha1") {
-    throw new ConfigError([
+    throw new ConfigError(
       `${cwd} has ${stdout.trim()} object ids, and Coppice reads only sha1 repositories.`,
-    ]);
+    );
   }
   return repository;
 }

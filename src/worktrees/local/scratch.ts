@@ -21,9 +21,9 @@ export async function inScratch<T>(task: (scratch: Scratch, signal: AbortSignal)
   const { signal } = interruption;
   const interrupt = (name: (typeof SIGNALS)[number]) => interruption.abort(new InterruptedError(name));
   const root = await mkdtemp(join(tmpdir(), "coppice-verify-")).catch((error: unknown) => {
-    throw new ConfigError([
+    throw new ConfigError(
       `Cannot make a temporary folder (${String(error)}). Set TMPDIR to one that you may write to.`,
-    ]);
+    );
   });
   for (const name of SIGNALS) process.on(name, interrupt);
   const scratch = new Scratch(await realpath(root));

@@ -1,5 +1,6 @@
 interface Use {
   running: number;
+  /** Counts all uses and changes so far. */
   begun: number;
   /** Resolves when the running change ends. */
   change?: Promise<unknown>;

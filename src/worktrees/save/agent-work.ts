@@ -98,8 +98,8 @@ async function distance({ git }: BareMirror, one: string, other: string): Promis
 /**
  * After a reset, the files can be based on another commit of the base than the history says: an older one after `git
  * reset --hard OLD`, or their previous one after `git reset --soft` to a base that has moved. Committing them would
- * undo the base's commits in between, so only the agent's own changes are taken. `base` is the tip of any shared
- * branch.
+ * undo the base's commits in between, so only the agent's own changes are taken. `base` is the tip of any of the
+ * remote's branches.
  */
 async function keepBaseCommits(
   mirror: BareMirror,
@@ -110,16 +110,16 @@ async function keepBaseCommits(
   const { start, gitState } = input;
   if (gitState.resets.length === 0 && (await mirror.isAncestor(start, work.tip))) return work;
   const fork = (await mirror.mergeBase(start, base)) ?? start;
-  const shared = await mirror.mergeBase(work.tip, fork);
-  const newer = shared === fork ? await mirror.mergeBase(work.tip, base) : fork;
-  if (!shared || !newer || shared === newer || (newer !== fork && !gitState.resets.includes(newer)))
+  const older = await mirror.mergeBase(work.tip, fork);
+  const newer = older === fork ? await mirror.mergeBase(work.tip, base) : fork;
+  if (!older || !newer || older === newer || (newer !== fork && !gitState.resets.includes(newer)))
     return work;
   // After `--amend`, or `--soft` to an older commit, the files have lost nothing.
-  if ((await distance(mirror, newer, work.tree)) <= (await distance(mirror, shared, work.tree))) return work;
+  if ((await distance(mirror, newer, work.tree)) <= (await distance(mirror, older, work.tree))) return work;
 
-  const { tree, conflicts } = await cherryPick(mirror, { from: shared, to: work.tree }, fork);
-  const commit = await privateCommit(mirror, work.tree, shared, "The files after the reset");
-  const paths = (await mirror.changes(shared, newer)).map(({ path }) => path);
+  const { tree, conflicts } = await cherryPick(mirror, { from: older, to: work.tree }, fork);
+  const commit = await privateCommit(mirror, work.tree, older, "The files after the reset");
+  const paths = (await mirror.changes(older, newer)).map(({ path }) => path);
   return {
     tip: start,
     taken: work.taken,
@@ -135,16 +135,16 @@ export async function findAgentWork(
   finished: boolean,
 ): Promise<AgentWork> {
   const { start, base = start, files, gitState } = input;
-  const onBranch = gitState.onBranch
+  const onBranch: AgentWork = gitState.onBranch
     ? { tip: gitState.head ?? start, tree: files, leftOut: [] }
     : await moveOntoBranch(mirror, input);
-  let work: AgentWork = onBranch;
-  for (const shared of new Set([base, ...gitState.remoteTips]))
-    work = await keepBaseCommits(mirror, input, work, shared);
+  let work = onBranch;
+  for (const tip of new Set([base, ...gitState.remoteTips]))
+    work = await keepBaseCommits(mirror, input, work, tip);
 
   const mayHoldOldFiles = finished && !gitState.operation && work === onBranch;
   let tree = mayHoldOldFiles ? await withoutOldFiles(mirror, input, work) : work.tree;
-  // `git rm --cached` leaves the same as a file that was deleted by mistake and put back.
+  // A file left by `git rm --cached` looks like one that was deleted by mistake and put back. The deletion wins.
   if (input.deleted.length > 0 && gitState.head === work.tip)
     tree = await mirror.plumbing.editTree(tree, input.deleted, []);
   if (tree === work.tree) return work;

@@ -1,11 +1,11 @@
 import type { CheckoutDirs } from "../checkout/dirs.ts";
 import type { TreeEntry } from "../contract.ts";
-import { objectId, parseParents, splitLatin1 } from "../git/git.ts";
+import { AUTHOR, authorEnvironment, objectId, parseParents, splitLatin1, splitRecords } from "../git/git.ts";
 import { parsePatterns } from "../git/ignore-patterns.ts";
 import { decodePath, encodePath } from "../git/paths.ts";
-import { commitLinkedWorktrees } from "./linked-worktrees.ts";
 
 const TIMEOUT_MS = 30_000;
+const LINKED_TIMEOUT_MS = 120_000;
 
 export interface IndexEntry extends TreeEntry {
   /** Left out of the folder on purpose, by a sparse checkout. */
@@ -33,7 +33,7 @@ export interface GitState {
   offBranch: Map<string, string[]>;
   /** The branches that end in one of those commits, and such commits that are on no branch. */
   tips: NamedCommit[];
-  /** The tips that represent worktrees which the agent added. */
+  /** The tips of the worktrees that the agent added. */
   linked: string[];
   /** The commits that earlier saves have set aside, the oldest first. */
   wasAside: string[];
@@ -102,6 +102,25 @@ const READ_STATE = `
     "$(text "${SET_ASIDE_FILE}")" "$remote" "\${2:+yes}" \\
     "$resets" "$operation" "$(text "$ADMIN/MERGE_HEAD")" "$(text "$HOME/.config/git/ignore"; echo; text "$COMMON/info/exclude")"
   git ls-files -z -v --stage
+`;
+
+/**
+ * Prints the HEAD of each worktree that the agent added or, with `$WITH_EDITS`, a commit of its files on top of that. The
+ * index is a copy, so the worktree stays as it is. With its parent's date, the commit gets the same id each time.
+ */
+const COMMIT_LINKED = `
+  for admin in "$COMMON"/worktrees/*; do
+    [ "$admin" != "$ADMIN" ] || continue
+    export GIT_DIR="$admin" GIT_INDEX_FILE="$TMPDIR/linked-index"
+    head=$(git rev-parse --quiet --verify HEAD) || continue
+    (
+      [ -n "$WITH_EDITS" ] && read -r link < "$admin/gitdir" && cd "$admin" && cd "\${link%/.git}" &&
+        export GIT_WORK_TREE="$PWD" && cp -p "$admin/index" "$GIT_INDEX_FILE" && git add --all &&
+        tree=$(git write-tree) && [ "$tree" != "$(git rev-parse "$head^{tree}")" ] &&
+        date=$(git log -1 --format=%cI "$head") &&
+        GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date git commit-tree -p "$head" -m "Uncommitted files" "$tree"
+    ) 2>/dev/null || echo "$head"
+  done
 `;
 
 const splitLines = (text = "") => text.split("\n").filter(Boolean);
@@ -177,7 +196,9 @@ export async function readGitState(
   };
   const found = await read([]).catch(() => undefined);
   if (!found?.hasLinked) return found;
-  return commitLinkedWorktrees(dirs, !live)
-    .then(read)
+  const env = { ...authorEnvironment(AUTHOR), WITH_EDITS: live ? "" : "yes" };
+  return dirs
+    .script(COMMIT_LINKED, { env, time: LINKED_TIMEOUT_MS })
+    .then((output) => read(splitRecords(output.toString(), "\n").map(objectId)))
     .catch(() => found);
 }

@@ -65,7 +65,7 @@ export async function findDeletedButPresent(
   const untracked = added.filter(({ path }) => !indexed.has(path));
   if (untracked.length === 0) return [];
   const fields = await stage.paths(DELETED, [], { TIP: head, START: objectId(start) });
-  // Each is a line with its modes and ids, and then its path.
+  // Each file has two fields: its modes and ids, and then its path.
   const deleted = new Set(fields.map((path, at) => `${fields[at - 1]?.split(" ")[2]} ${path}`));
   return untracked.filter(({ id, path }) => deleted.has(`${id} ${path}`)).map(({ path }) => path);
 }

@@ -1,5 +1,5 @@
 import { splitRecords } from "../git/git.ts";
-import { BareMirror } from "../mirror/mirror.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
 import type { StagingArea } from "./staging-area.ts";
 
 export const MARKER = "^(<{7}|>{7}) ";

@@ -59,12 +59,7 @@ function whyUnfinished(operation: string | undefined, marked: string[]): string 
 }
 
 /** Imports the objects of the snapshot's files, and of the commits up to `tip`, into the mirror. */
-async function importObjects(
-  dirs: CheckoutDirs,
-  at: CheckoutTarget,
-  snapshot: Snapshot,
-  tip: string,
-): Promise<void> {
+async function importObjects(dirs: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, tip: string) {
   const { mirror, scratch } = dirs.resources;
   const start = (await mirror.has(tip)) ? tip : at.work.head;
   if (tip === start && snapshot.tree === (await mirror.tree(tip === at.work.head ? at.work.files : tip)))
@@ -104,7 +99,7 @@ async function importHistory(dirs: CheckoutDirs, at: CheckoutTarget, snapshot: S
   return { ...state, tips };
 }
 
-/** Imports the files without the agent's commits. Only a checkout of a known commit can then be told from an edit. */
+/** Imports the files without the agent's commits. Every difference counts as an edit, unless HEAD is a known commit. */
 async function importFilesOnly(dirs: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, state?: GitState) {
   await importObjects(dirs, at, snapshot, at.work.head);
   const isElsewhere =
@@ -117,12 +112,8 @@ export async function copyFiles(dirs: CheckoutDirs, at: CheckoutTarget): Promise
   return (await collect(dirs, at, { clean: String, live: true })).tree;
 }
 
-/** An operation that only lacks its commit is concluded like any uncommitted change. */
-function isHalfDone(
-  { operation, unmerged, merging, head }: GitState,
-  found: AgentWork,
-  options: Options,
-): boolean {
+/** An operation that lacks only its commit is not half done: it is committed like any other change. */
+function isHalfDone({ operation, unmerged, merging, head }: GitState, found: AgentWork, options: Options) {
   if (!operation) return false;
   if (options.message === undefined || head !== found.tip) return true;
   const isAskedFor = options.merging !== undefined && merging.includes(options.merging.theirs);

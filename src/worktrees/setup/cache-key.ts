@@ -3,12 +3,12 @@ import { z } from "zod";
 import { INSTALL_SCRIPTS } from "../../config/schema/commands.ts";
 import type { RepoResources } from "../checkout/dirs.ts";
 import type { SetupCommand } from "../contract.ts";
-import { BareMirror } from "../mirror/mirror.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
 import { parseJson } from "../scratch.ts";
 
 const PLAIN_FLAG =
   "--(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|prefer-offline|offline|silent|legacy-peer-deps|(omit|include)=\\w+)";
-const PURE_INSTALL = new RegExp(
+const PLAIN_INSTALL = new RegExp(
   `^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( +${PLAIN_FLAG})*$`,
 );
 
@@ -65,7 +65,7 @@ async function readsProject(mirror: BareMirror, command: string, tree: string): 
 
 /** The tree entries of the manifests. Undefined if other files can also change what the command does. */
 async function listManifests(mirror: BareMirror, command: string, tree: string) {
-  if (!PURE_INSTALL.test(command)) return undefined;
+  if (!PLAIN_INSTALL.test(command)) return undefined;
   const top = await mirror.topEntries(tree);
   const inputs = top.filter(({ path }) => MANIFEST.test(path));
   if (top.some(({ path }) => BUILDS_SOURCE.test(path))) return undefined;
@@ -82,8 +82,8 @@ export async function computeSetupKey(resources: RepoResources, commit: string, 
   const { command, env = {} } = setup;
   const { repo, mirror, sandbox } = resources;
   const tree = await mirror.tree(commit);
-  const configured = Object.keys(env).some((name) => LOADS_FILES.test(name));
-  const inputs = configured ? undefined : await listManifests(mirror, command, tree);
+  const loadsFiles = Object.keys(env).some((name) => LOADS_FILES.test(name));
+  const inputs = loadsFiles ? undefined : await listManifests(mirror, command, tree);
   // Without a sandbox every checkout has a path of its own, which most tools write into what they build.
   if (inputs === undefined && !sandbox.confined) return undefined;
   // A build may take its version from `git describe`.

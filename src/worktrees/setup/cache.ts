@@ -6,17 +6,17 @@ import { ifMissing, listFolder, type Scratch, touch } from "../scratch.ts";
 
 const STOPPED: Finished = { ending: { kind: "stopped" }, refusedHosts: [], stdout: "", log: "" };
 
+/** Resolves to the run of `setup` if that failed. */
+type Fill = Promise<Finished | undefined>;
+
 interface CacheUse {
-  /** Writes the entry's files into a folder. Returns the run if it failed. Ends when `signal` fires. */
-  fill(folder: string): Promise<Finished | undefined>;
+  /** Writes the entry's files into a folder. Ends when `signal` fires. */
+  fill(folder: string): Fill;
   copy(folder: string): Promise<void>;
   signal: AbortSignal;
 }
 
-function unlessStopped(
-  fill: Promise<Finished | undefined>,
-  signal: AbortSignal,
-): Promise<Finished | undefined> {
+function unlessStopped(fill: Fill, signal: AbortSignal): Fill {
   return new Promise((resolve, reject) => {
     const stop = () => resolve(STOPPED);
     signal.addEventListener("abort", stop, { once: true });
@@ -26,7 +26,7 @@ function unlessStopped(
 
 /** Results of `setup`, one folder for each key. A folder appears atomically, and its mtime is its last use. */
 export class SetupCache {
-  readonly #fills = new Map<string, Promise<Finished | undefined>>();
+  readonly #fills = new Map<string, Fill>();
   readonly #users = new Set<{ key: string }>();
   readonly #locks = new KeyedMutex();
 
@@ -37,7 +37,7 @@ export class SetupCache {
   ) {}
 
   /** Copies the entry, and fills it first if it is missing. If the fill fails, every waiting caller gets the failed run. */
-  async use(key: string, use: CacheUse): Promise<Finished | undefined> {
+  async use(key: string, use: CacheUse) {
     const user = { key };
     this.#users.add(user);
     try {
@@ -50,7 +50,7 @@ export class SetupCache {
     }
   }
 
-  async #ensure(key: string, use: CacheUse): Promise<Finished | undefined> {
+  async #ensure(key: string, use: CacheUse) {
     while (!use.signal.aborted) {
       const shared = this.#fills.get(key);
       if (shared === undefined) {
@@ -65,7 +65,7 @@ export class SetupCache {
     return STOPPED;
   }
 
-  async #fill(key: string, use: CacheUse): Promise<Finished | undefined> {
+  async #fill(key: string, use: CacheUse) {
     const entry = join(this.root, key);
     if (await touch(entry)) return undefined;
     return this.scratch.use(async (folder) => {

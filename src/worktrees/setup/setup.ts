@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Finished, succeeded } from "../../sandbox/contract.ts";
+import { succeeded } from "../../sandbox/contract.ts";
 import { CheckoutDirs, type RepoResources } from "../checkout/dirs.ts";
 import { buildExcludeFile } from "../checkout/excludes.ts";
 import { copyFirstIndex, touchFirstIndex } from "../checkout/first-index.ts";
@@ -9,13 +9,12 @@ import { withExtras } from "../extras/fetch.ts";
 import { populate } from "../extras/populate.ts";
 import { joinPaths, LIST_PRODUCED, separateLeftoversInSubmodules } from "../extras/submodules.ts";
 import { AUTHOR } from "../git/git.ts";
+import { toIgnorePattern } from "../git/ignore-patterns.ts";
 import { readGitState } from "../save/git-state.ts";
 import { withSnapshot } from "../save/snapshot.ts";
-import { openStagingArea, type StagingArea, withStagingArea } from "../save/staging-area.ts";
+import { openStagingArea, type StagingArea, UNTRACKED, withStagingArea } from "../save/staging-area.ts";
 import { computeSetupKey } from "./cache-key.ts";
-import type { SetupCache } from "./cache.ts";
 import { APPLY_GIT_SETUP, copyGitSetup, packGitSetup } from "./git-changes.ts";
-import { separateLeftovers } from "./leftovers.ts";
 
 const PACK_WORK = `
   git ls-files -z --others --directory > "$GIT_DIR/produced"
@@ -28,6 +27,23 @@ const UNPACK = `
   ${APPLY_GIT_SETUP}
 `;
 
+/** A new folder with more files than this is ignored whole, since git tries every pattern on every path. */
+const MAX_FILES = 100;
+
+/** Restores the files in the index. Unchanged files are not written, so they keep their mtimes. */
+const RESTORE = `
+  git diff-files -z --name-only --ignore-submodules > "$GIT_DIR/changed"
+  git checkout-index -f -z --stdin < "$GIT_DIR/changed"
+  rm "$GIT_DIR/changed"
+`;
+
+interface SetupState {
+  work: Work;
+  leftovers: string[];
+  /** False after an earlier setup, whose stale files a copy would leave in place. */
+  first: boolean;
+}
+
 /** A checkout in a scratch folder, which the caller releases. */
 export async function createCleanDirs(
   resources: RepoResources,
@@ -35,12 +51,13 @@ export async function createCleanDirs(
   ...tolerated: MissingPart["cause"][]
 ) {
   const dirs = new CheckoutDirs(resources, await resources.scratch.make());
+  const state: SetupState = { work: { head: commit, files: commit }, leftovers: [], first: true };
   try {
     return await withExtras(resources, commit, { tolerated }, async (extras) => {
       if (extras) dirs.extras = extras.placed;
-      await createCheckout(dirs, { work: { head: commit, files: commit }, author: AUTHOR, leftovers: [] });
+      await createCheckout(dirs, { ...state, author: AUTHOR });
       await populate(dirs, extras);
-      return { dirs, missing: extras?.missing ?? [] };
+      return { dirs, state, missing: extras?.missing ?? [] };
     });
   } catch (error) {
     await resources.scratch.release(dirs.folder);
@@ -60,7 +77,7 @@ function resourcesForFill({ resources: own, extras }: CheckoutDirs): RepoResourc
   return { ...resources, sources: { ...sources, included: { ...sources.included, files } } };
 }
 
-/** For an untouched checkout, whose first index says what a snapshot would. The copy is out of `setup`'s reach. */
+/** An untouched checkout needs no snapshot: a copy of its first index is enough. `setup` cannot change that copy. */
 function withFirstIndex<T>(dirs: CheckoutDirs, work: Work, use: (before: StagingArea) => Promise<T>) {
   return withStagingArea(dirs, { work, leftovers: [] }, async (stage, folder) => {
     await copyFirstIndex(dirs, join(folder, "index"));
@@ -68,15 +85,17 @@ function withFirstIndex<T>(dirs: CheckoutDirs, work: Work, use: (before: Staging
   });
 }
 
-async function fillEntry(
-  resources: RepoResources,
-  setup: SetupRequest,
-  entry: string,
-): Promise<Finished | undefined> {
+async function fillEntry(resources: RepoResources, setup: SetupRequest, entry: string) {
   // Parts that are permanently missing on the base are harmless: a checkout with the same key misses them too, or
   // `setup` does not read them.
-  const { dirs } = await createCleanDirs(resources, setup.base, "undeclared", "change", "default-branch");
-  return withFirstIndex(dirs, { head: setup.base, files: setup.base }, async (before) => {
+  const { dirs, state } = await createCleanDirs(
+    resources,
+    setup.base,
+    "undeclared",
+    "change",
+    "default-branch",
+  );
+  return withFirstIndex(dirs, state.work, async (before) => {
     const finished = await dirs.run(setup.command, setup.limits, setup.signal, setup.env);
     if (!succeeded(finished.ending)) return finished;
     const input = joinPaths(dirs.extras.submodules);
@@ -94,21 +113,22 @@ async function copyEntry(dirs: CheckoutDirs, entry: string): Promise<void> {
   await dirs.queueWrite(() => dirs.script(UNPACK, { mounts }));
 }
 
-export interface SetupState {
-  work: Work;
-  leftovers: string[];
-  /** False after an earlier setup, whose stale files a copy would leave in place. */
-  first: boolean;
+/** Undoes `setup`'s edits to the files of `before`. Returns ignore patterns for the files that it added: its leftovers. */
+async function separateLeftovers(before: StagingArea): Promise<string[]> {
+  const files = await before.paths(`${RESTORE}\n${UNTRACKED}`);
+  if (files.length <= MAX_FILES) return files.map(toIgnorePattern);
+  const tops = await before.paths(`${UNTRACKED} --directory --no-empty-directory`);
+  return tops
+    .flatMap((top) => {
+      const inside = top.endsWith("/") ? files.filter((path) => path.startsWith(top)) : [top];
+      return inside.length > MAX_FILES ? [top] : inside;
+    })
+    .map(toIgnorePattern);
 }
 
-export async function runSetup(
-  dirs: CheckoutDirs,
-  cache: SetupCache,
-  state: SetupState,
-  setup: SetupRequest,
-): Promise<{ result: SetupResult; leftovers: string[] }> {
+export async function runSetup(dirs: CheckoutDirs, state: SetupState, setup: SetupRequest) {
   const { resources } = dirs;
-  const { command, signal, env } = setup;
+  const { command, limits, signal, env } = setup;
 
   /** The cache key, if the checkout's files may use the entry that the base fills. */
   async function sharedKey(tree: string): Promise<string | undefined> {
@@ -120,8 +140,8 @@ export async function runSetup(
 
   async function perform(before: StagingArea, key: string | undefined, excludes: string[] = []) {
     const finished = await (key === undefined
-      ? dirs.run(command, setup.limits, signal, env)
-      : cache.use(key, {
+      ? dirs.run(command, limits, signal, env)
+      : resources.setupCache.use(key, {
           signal,
           fill: (entry) => fillEntry(resourcesForFill(dirs), setup, entry),
           copy: (entry) => copyEntry(dirs, entry),

@@ -9,7 +9,6 @@ import type { Extras } from "../extras/fetch.ts";
 import { objectId } from "../git/git.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
 import { computeSetupKey } from "./cache-key.ts";
-import type { SetupCache } from "./cache.ts";
 import { createCleanDirs, runSetup } from "./setup.ts";
 
 /** With fewer files, and fewer bytes made by `setup`, a checkout is about as quick as taking a spare. */
@@ -34,17 +33,15 @@ export interface Spare {
 /** Undefined when the result of `setup` cannot be copied from the cache. */
 export async function makeSpare(
   resources: RepoResources,
-  cache: SetupCache,
   { branch, base, setup }: SpareRequest,
   signal: AbortSignal,
 ): Promise<Spare | undefined> {
   const setupKey = await computeSetupKey(resources, base, setup);
   if (setupKey === undefined) return undefined;
-  const { dirs } = await createCleanDirs({ ...resources, background: signal }, base, "undeclared");
+  const { dirs, state } = await createCleanDirs({ ...resources, background: signal }, base, "undeclared");
   let spare: Spare | undefined;
   try {
-    const setupState = { work: { head: base, files: base }, leftovers: [], first: true };
-    const done = setup && (await runSetup(dirs, cache, setupState, { ...setup, base, signal }));
+    const done = setup && (await runSetup(dirs, state, { ...setup, base, signal }));
     if (done?.result.kind === "ran") return undefined;
     await dirs.script(REFRESH);
     const { folder, extras } = dirs;
@@ -54,23 +51,14 @@ export async function makeSpare(
   }
 }
 
-export async function isWorthASpare(
-  resources: RepoResources,
-  cache: SetupCache,
-  { base, setup }: SpareRequest,
-) {
+export async function isWorthASpare(resources: RepoResources, { base, setup }: SpareRequest) {
   if ((await summarizeTree(resources.mirror, base)).files >= MIN_SIZE.files) return true;
   const key = setup && (await computeSetupKey(resources, base, setup));
-  return key !== undefined && (await cache.measureLargest(key)) >= MIN_SIZE.bytes;
+  return key !== undefined && (await resources.setupCache.measureLargest(key)) >= MIN_SIZE.bytes;
 }
 
 /** Whether moving the spare to `commit` gives the same result as checking out and setting up `dirs`. */
-export async function isUsable(
-  spare: Spare,
-  dirs: CheckoutDirs,
-  commit: string,
-  setup?: SetupCommand,
-): Promise<boolean> {
+export async function isUsable(spare: Spare, dirs: CheckoutDirs, commit: string, setup?: SetupCommand) {
   const { resources, extras } = dirs;
   if (!isDeepStrictEqual(spare.extras, extras)) return false;
   const args = ["diff-tree", "--quiet", "-r", spare.commit, commit, "--", ...RULE_FILES];

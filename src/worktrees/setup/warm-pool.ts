@@ -5,7 +5,6 @@ import type { Sources, SpareRequest, SpareUpdate, WorktreeRequest } from "../con
 import { type Extras, withExtras } from "../extras/fetch.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
 import type { Scratch } from "../scratch.ts";
-import type { SetupCache } from "./cache.ts";
 import { isUsable, isWorthASpare, makeSpare, moveSpare, type Spare } from "./spare.ts";
 
 /** A spare is made only after this long without a new checkout. */
@@ -39,14 +38,14 @@ export class WarmPool {
     private readonly settings: WarmPoolSettings,
     private readonly directory: string,
     private readonly scratch: Scratch,
-    private readonly cache: SetupCache,
+    private readonly getResources: (repo: number, sources?: Sources) => Promise<RepoResources>,
   ) {}
 
-  async request(request: SpareRequest, getResources: () => Promise<RepoResources>): Promise<void> {
+  async request(request: SpareRequest): Promise<void> {
     const { maxRepos } = this.settings;
     try {
-      const resources = await getResources();
-      if (maxRepos === 0 || !(await isWorthASpare(resources, this.cache, request))) return;
+      const resources = await this.getResources(request.repo, request.sources);
+      if (maxRepos === 0 || !(await isWorthASpare(resources, request))) return;
       this.#wanted.delete(request.repo);
       this.#wanted.set(request.repo, { resources, request });
     } catch (error) {
@@ -57,17 +56,13 @@ export class WarmPool {
   }
 
   /** Moves the spare to its branch's tip. That is not a use, so an unused spare still expires. */
-  async follow(
-    { repo, branch }: Pick<SpareRequest, "repo" | "branch">,
-    update: SpareUpdate,
-    getResources: (sources?: Sources) => Promise<RepoResources>,
-  ): Promise<void> {
+  async move({ repo, branch }: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void> {
     if (this.#ready.get(repo)?.branch !== branch) return;
     try {
       const request = await update();
       if (!request) return;
-      const resources = await getResources(request.sources);
-      const move = async (spare: ReadySpare, extras?: Extras) => {
+      const resources = await this.getResources(repo, request.sources);
+      const moveToBase = async (spare: ReadySpare, extras?: Extras) => {
         if (spare.branch !== branch || spare.commit === request.base) return;
         const moved = await moveSpare(resources, spare, request, extras).catch(async (error: unknown) => {
           this.#ready.delete(repo);
@@ -80,7 +75,7 @@ export class WarmPool {
       };
       // Submodules and LFS content are fetched outside the lock, so that no thread waits for that.
       await withExtras(resources, request.base, {}, (extras) =>
-        this.#withSpare(repo, (spare) => move(spare, extras)),
+        this.#withSpare(repo, (spare) => moveToBase(spare, extras)),
       );
     } catch (error) {
       this.warn(error);
@@ -155,7 +150,7 @@ export class WarmPool {
     if (!next || this.#closing.signal.aborted) return;
     const { repo } = next.request;
     this.#wanted.delete(repo);
-    const spare = await makeSpare(next.resources, this.cache, next.request, this.#closing.signal);
+    const spare = await makeSpare(next.resources, next.request, this.#closing.signal);
     if (!spare) return;
     await this.#drop(repo);
     this.#ready.set(repo, { ...spare, since: Date.now() });
