@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { posix } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { generatedFiles } from "../src/cli/generate-docs.ts";
+import { generatedFiles } from "../script/generate-docs.ts";
 import { buildStrictSchema } from "../src/config/json-schema.ts";
 import { parseConfig } from "../src/config/read/parse.ts";
 import { repositoryFileSchema } from "../src/config/schema/repository.ts";

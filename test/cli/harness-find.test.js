@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { DRIVERS } from "../../src/agents/harnesses.ts";
-import { fetchListing } from "../../src/agents/registry/listing.ts";
-import { getCandidate } from "../../src/agents/registry/candidates.ts";
+import { fetchListing } from "../../src/agents/acp-registry/listing.ts";
+import { getCandidate } from "../../src/agents/acp-registry/candidates.ts";
 import { writeFiles } from "../support/files.js";
 import { test } from "./harness-fixtures.js";
 

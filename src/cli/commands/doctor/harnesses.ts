@@ -3,7 +3,7 @@ import { resolveCredentials } from "../../../agents/accounts.ts";
 import { getModelId } from "../../../agents/drivers/providers.ts";
 import type { Harness } from "../../../agents/contract.ts";
 import { findRate } from "../../../agents/model-proxy/prices.ts";
-import { lastLines } from "../../../agents/registry/untrusted-text.ts";
+import { lastLines } from "../../../agents/acp-registry/untrusted-text.ts";
 import { readVersion } from "../../../agents/version.ts";
 import { formatList } from "../../../text/words.ts";
 import type { Sandbox } from "../../../sandbox/contract.ts";

@@ -1,7 +1,7 @@
-import { chooseSource } from "../../../agents/registry/install.ts";
-import { oneLine } from "../../../agents/registry/untrusted-text.ts";
-import { type ListedAgent, searchAgents, fetchListing } from "../../../agents/registry/listing.ts";
-import { type Candidate, getCandidate } from "../../../agents/registry/candidates.ts";
+import { chooseSource } from "../../../agents/acp-registry/install.ts";
+import { oneLine } from "../../../agents/acp-registry/untrusted-text.ts";
+import { type ListedAgent, searchAgents, fetchListing } from "../../../agents/acp-registry/listing.ts";
+import { type Candidate, getCandidate } from "../../../agents/acp-registry/candidates.ts";
 import { readEnvConfig } from "../../../config/env/env-config.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { formatCount } from "../../../text/words.ts";

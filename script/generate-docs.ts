@@ -1,14 +1,14 @@
 import type { Command } from "commander";
-import { formatCommandTable } from "../commands/help.ts";
-import { COMMANDS } from "../commands/shared/list.ts";
+import { formatCommandTable } from "../src/commands/help.ts";
+import { COMMANDS } from "../src/commands/shared/list.ts";
 import {
   type ConfigKind,
   buildEditorSchema,
   type JsonSchema,
   buildStrictSchema,
-} from "../config/json-schema.ts";
-import { table } from "../threads/wording/format.ts";
-import { program } from "./program.ts";
+} from "../src/config/json-schema.ts";
+import { table } from "../src/threads/wording/format.ts";
+import { program } from "../src/cli/program.ts";
 
 const PARTS: Record<string, Record<string, () => string>> = {
   "docs/reference/configuration.md": {
