@@ -8,7 +8,7 @@ type Trigger =
   /** `head` is the commit that the job's check belongs to. The branch may have newer ones. */
   | { kind: "pull"; number: number; head?: string }
   | { kind: "merged"; queued: boolean; branch: string; commit: string; number?: number }
-  | { kind: "over"; why: string }
+  | { kind: "nothing-to-verify"; why: string }
   | { kind: "other" };
 
 const payloadSchema = z.object({
@@ -56,7 +56,7 @@ function readTrigger(name: string): Trigger {
     const commit = payload.after ?? requireVariable("GITHUB_SHA");
     const branch = stripRefPrefix(payload.ref ?? requireVariable("GITHUB_REF"));
     return /^0+$/.test(commit)
-      ? { kind: "over", why: "The push deleted its branch or tag." }
+      ? { kind: "nothing-to-verify", why: "The push deleted its branch or tag." }
       : { kind: "merged", queued: false, branch, commit };
   }
   if (!pull) return { kind: "other" };
@@ -64,6 +64,7 @@ function readTrigger(name: string): Trigger {
   if ((pull.merged || pull.merged_at) && commit) {
     return { kind: "merged", queued: false, branch: base?.ref ?? "the base", commit, number };
   }
-  if (pull.state === "closed") return { kind: "over", why: `#${number} was closed without a merge.` };
+  if (pull.state === "closed")
+    return { kind: "nothing-to-verify", why: `#${number} was closed without a merge.` };
   return { kind: "pull", number, head: pull.head?.sha };
 }

@@ -7,8 +7,8 @@ import { pullName } from "./target.ts";
 import { getSummaryUrl } from "./event.ts";
 import { formatComment, type Result, formatSummary } from "./wording.ts";
 
-export function setOutputs({ target: subject, proof }: Result): void {
-  const members = subject.kind === "batch" ? subject.members : [];
+export function setOutputs({ target, proof }: Result): void {
+  const members = target.kind === "batch" ? target.members : [];
   const numbers = new Map(members.map(({ name, number }) => [name, number]));
   const numbered = (names: string[]) => names.map((name) => numbers.get(name) ?? name);
   const report = buildReport(proof, [...numbers.keys()]);
@@ -17,15 +17,15 @@ export function setOutputs({ target: subject, proof }: Result): void {
     passing: numbered(report.passing),
     failing: report.failing.map(numbered),
     conflicts: report.conflicts.map(({ between, files }) => ({ between: numbered(between), files })),
-    unverified: [...numbered(report.unverified), ...(subject.skipped ?? [])],
+    unverified: [...numbered(report.unverified), ...(target.skipped ?? [])],
   };
   for (const [name, value] of Object.entries(outputs)) setOutput(name, value);
 }
 
-function getPullsToCommentOn({ target: subject }: Result): number[] {
-  if (subject.kind === "batch")
-    return subject.members.filter(({ stale }) => !stale).map(({ number }) => number);
-  return subject.kind === "merged" && subject.number ? [subject.number] : [];
+function getPullsToCommentOn({ target }: Result): number[] {
+  if (target.kind === "batch")
+    return target.members.filter(({ stale }) => !stale).map(({ number }) => number);
+  return target.kind === "merged" && target.number ? [target.number] : [];
 }
 
 /** Creates or updates the one comment on a pull request. Returns its author, which saves a request for the next. */

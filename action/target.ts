@@ -41,7 +41,7 @@ export async function chooseTarget(repository: Repository, event: Event, inputs:
     };
   }
   if (listed.length === 0 && !label) {
-    if (event.kind === "over") return { kind: "nothing", notes: [event.why] };
+    if (event.kind === "nothing-to-verify") return { kind: "nothing", notes: [event.why] };
     if (event.kind === "other") {
       throw new ConfigError(
         `A \`${event.name}\` event has no pull request. Set \`pull-requests\` or \`label\`.`,
@@ -145,9 +145,9 @@ function refuseUnsafe({ name }: Event, pulls: Pull[]): void {
 async function describeClosedPulls(
   repository: Repository,
   listed: number[],
-  open: Pull[],
+  known: Pull[],
 ): Promise<string[]> {
-  const closed = listed.filter((number) => !open.some((pull) => pull.number === number));
+  const closed = listed.filter((number) => !known.some((pull) => pull.number === number));
   for (const number of closed) {
     if (await fetchPull(repository, number)) continue;
     throw new ConfigError(`\`pull-requests\` lists ${number}, and the repository has no such pull request.`);

@@ -35,11 +35,11 @@ async function findWorkspace(): Promise<LocalRepository | undefined> {
   return (await workspace?.isPartial()) ? undefined : workspace;
 }
 
-export async function verifyTarget(repository: Repository, subject: Target, inputs: Inputs): Promise<Proof> {
-  if (subject.kind === "nothing") return NO_PROOF;
-  const { base } = subject;
+export async function verifyTarget(repository: Repository, target: Target, inputs: Inputs): Promise<Proof> {
+  if (target.kind === "nothing") return NO_PROOF;
+  const { base } = target;
   // With no branches, the search proves the base, which is then the merged result.
-  const branches = subject.kind === "batch" ? subject.members : [];
+  const branches = target.kind === "batch" ? target.members : [];
   await requireGit();
   return inScratch(async (scratch, signal) => {
     const local = await openLocalMirror(scratch, await findWorkspace());

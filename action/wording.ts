@@ -37,11 +37,11 @@ function formatPairs(found: Pair[], verb: string): string[] {
  * With `name`, only the findings about that pull request, for its comment. A comment has no log, because the runner
  * masks secrets only in the summary. Neither shows the commands, which may hold a secret too.
  */
-function formatFindings({ target: subject, proof }: Result, name?: string): string[] {
-  if (subject.kind === "nothing") return [];
+function formatFindings({ target, proof }: Result, name?: string): string[] {
+  if (target.kind === "nothing") return [];
   const concerns = (names: string[]) => name === undefined || names.includes(name);
-  const base = `${shortCode(subject.base.name)} at ${shortSha(subject.base.commit)}`;
-  const proved = subject.kind === "batch" ? `${formatList(proof.passing)} merged into ${base}` : base;
+  const base = `${shortCode(target.base.name)} at ${shortSha(target.base.commit)}`;
+  const proved = target.kind === "batch" ? `${formatList(proof.passing)} merged into ${base}` : base;
   const ending = (log = "") => (name === undefined ? `:\n\n${formatLogTail(log, SUMMARY.log)}` : ".");
   return [
     ...(proof.commit ? [`The commands pass on ${proved}.`] : []),
@@ -61,26 +61,26 @@ function formatFindings({ target: subject, proof }: Result, name?: string): stri
   ];
 }
 
-function formatVerdicts({ target: subject, proof }: Omit<Result, "inputs">, name?: string): string[] {
-  switch (subject.kind) {
+function formatVerdicts({ target, proof }: Omit<Result, "inputs">, name?: string): string[] {
+  switch (target.kind) {
     case "nothing":
       return ["Nothing was verified."];
     case "merged":
       return [proof.baseFails ? "❌ The merged result fails." : "✅ The merged result passes."];
     case "batch":
-      return subject.members
+      return target.members
         .filter((member) => name === undefined || member.name === name)
         .map((member) => formatMember(proof, member));
   }
 }
 
 export function formatSummary(result: Result): string {
-  const { target: subject, proof } = result;
+  const { target, proof } = result;
   const heading = `## Coppice: ${formatCount(proof.runs, "run")}`;
   return joinWithinLimit(SUMMARY.bytes, [
     heading,
     ...formatVerdicts(result),
-    ...subject.notes,
+    ...target.notes,
     ...formatFindings(result),
   ]);
 }
@@ -95,11 +95,11 @@ export function formatComment(result: Result, name: string, summaryUrl?: string)
 }
 
 /** One line of plain text, for the job's log. */
-export function formatHeadline({ target: subject, proof }: Result): string {
-  if (subject.kind === "batch" && proof.baseFails)
-    return `${subject.base.name} fails with no pull request merged.`;
-  const skipped = (subject.skipped ?? []).map(
+export function formatHeadline({ target, proof }: Result): string {
+  if (target.kind === "batch" && proof.baseFails)
+    return `${target.base.name} fails with no pull request merged.`;
+  const skipped = (target.skipped ?? []).map(
     (number) => `${ICONS.unverified} ${pullName(number)} is unverified because it comes from a fork.`,
   );
-  return [...formatVerdicts({ target: subject, proof }), ...skipped].join(" ");
+  return [...formatVerdicts({ target, proof }), ...skipped].join(" ");
 }

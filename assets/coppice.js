@@ -30,7 +30,8 @@ const identify = (element) =>
 
 function replace(part, fresh) {
   // A key that is about to be pressed must not approve something that has only just appeared.
-  const isSameRequest = part.querySelector("[name=saw]")?.value === fresh.querySelector("[name=saw]")?.value;
+  const isSameRequest =
+    part.querySelector("[name=approvalToken]")?.value === fresh.querySelector("[name=approvalToken]")?.value;
   const focused = isSameRequest && part.contains(document.activeElement) && identify(document.activeElement);
   const scrolled = [...part.querySelectorAll(".scroll")].map(({ scrollLeft }) => scrollLeft);
   lastHtml.set(part.id, getStableHtml(fresh));

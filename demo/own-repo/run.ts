@@ -14,7 +14,7 @@ import { isIdle, filterTasks, parseThreads } from "../runner/status-comment.ts";
 const MAX_TITLE_LENGTH = 72;
 
 /** What the repository's own config says. */
-interface Rules {
+interface RepoConfig {
   label: string;
   maxTasks: number;
   together: boolean;
@@ -30,7 +30,7 @@ export interface OwnRepoOptions extends AppSettings {
   harness: string;
   confined: boolean;
   /** Reads the text of .github/coppice.yml, and throws if it has mistakes. */
-  parseRules(this: void, config: string): Rules;
+  parseRepoConfig(this: void, config: string): RepoConfig;
 }
 
 /** The demo on a copy of the user's repository, with their own agent. Returns the exit code. */
@@ -39,24 +39,24 @@ export async function runOwnRepoDemo(options: OwnRepoOptions): Promise<number> {
   const stop = abortOnSignals();
   const screen = new Screen();
   const source = await readSource(options.repo);
-  const rules = options.parseRules(source.config ?? "");
-  if (tasks.length > rules.maxTasks) {
+  const repoConfig = options.parseRepoConfig(source.config ?? "");
+  if (tasks.length > repoConfig.maxTasks) {
     throw new CannotRunError(
-      `The repository's \`max-open-prs\` is ${rules.maxTasks}. Give no more tasks than that.`,
+      `The repository's \`max-open-prs\` is ${repoConfig.maxTasks}. Give no more tasks than that.`,
     );
   }
 
   return withScratch(async (folder) => {
     const copy = await makeCopy(source, folder, stop.signal);
-    introduce(screen, options, copy, rules);
+    introduce(screen, options, copy, repoConfig);
     const issues: number[] = [];
     const onEnd = async (maintainer: Maintainer) => {
       if (issues.length > 0) await reportCostAndBranches(screen, maintainer, issues, copy, `${folder}.git`);
     };
-    const timeLimit = rules.timeLimit * tasks.length;
+    const timeLimit = repoConfig.timeLimit * tasks.length;
     return runDemo({ ...options, folder, screen, stop, timeLimit, onEnd }, async (demo) => {
       await pushCopy(copy, demo.maintainer.remote, stop.signal);
-      const label = `${rules.label}:${harness}`;
+      const label = `${repoConfig.label}:${harness}`;
       screen.heading(`1. Each task becomes an issue with the label \`${label}\``);
       for (const issue of tasks.map(toIssue)) {
         issues.push(await demo.maintainer.labelIssue(issue, label));
@@ -64,7 +64,7 @@ export async function runOwnRepoDemo(options: OwnRepoOptions): Promise<number> {
       }
       screen.verbatim("");
       const threads = await followThreads(demo, issues, "the agents", (all) => all.every(isIdle));
-      return landTasks(demo, filterTasks(threads), rules.together);
+      return landTasks(demo, filterTasks(threads), repoConfig.together);
     });
   });
 }
@@ -73,7 +73,7 @@ function introduce(
   screen: Screen,
   { harness, confined }: OwnRepoOptions,
   { source }: Copy,
-  { budget }: Rules,
+  { budget }: RepoConfig,
 ): void {
   const commit = source.commit.slice(0, 7);
   const from = source.branch === undefined ? `the detached HEAD ${commit}` : `${source.branch} at ${commit}`;

@@ -35,8 +35,9 @@ export function resolveCredentials(
   const signsInItself =
     driver.apis.length === 0 && (driver.direct || (!config.api && configured.length === 0));
   // A harness that cannot use the proxy gets its account's secret in the variable that it expects.
-  const chosen = signsInItself ? (configured[0]?.key ?? configured[0]?.token) : undefined;
-  const getVariableName = (name: string) => (chosen && name === driver.direct?.secrets[0] ? chosen : name);
+  const accountVariable = signsInItself ? (configured[0]?.key ?? configured[0]?.token) : undefined;
+  const getVariableName = (name: string) =>
+    accountVariable && name === driver.direct?.secrets[0] ? accountVariable : name;
   const variables = config.secrets.map(getVariableName);
   const missing = variables.find((variable) => !getVariable(variable, env));
   if (missing) return { problem: `${driver.title} needs \`${missing}\`. Set it ${RESTART_ADVICE}` };
@@ -66,8 +67,8 @@ export function getSignInVariables(driver: Driver, config: HarnessConfig): strin
     if (entry.login) return [];
     return [entry.key ?? entry.token, api && !entry.url ? MODEL_APIS[api].urlVariable : undefined];
   });
-  const replaced = configured.length > 0 ? driver.direct?.secrets[0] : undefined;
-  const secrets = config.secrets.filter((name) => name !== replaced);
+  const replacedByAccount = configured.length > 0 ? driver.direct?.secrets[0] : undefined;
+  const secrets = config.secrets.filter((name) => name !== replacedByAccount);
   return [...new Set([...variables, ...secrets])].filter((variable) => variable !== undefined);
 }
 
@@ -83,8 +84,8 @@ function findAccount(
   env: EnvVars,
 ): Account | Problem {
   const { title } = driver;
-  const isGeneric = driver.apis.length === 0;
-  const apis = (isGeneric ? APIS : driver.apis).filter((api) => (config.api ?? api) === api);
+  const acceptsAnyApi = driver.apis.length === 0;
+  const apis = (acceptsAnyApi ? APIS : driver.apis).filter((api) => (config.api ?? api) === api);
   if (apis.length === 0) {
     return { problem: `${title} cannot use the ${config.api} API. Correct its \`api\` in server.yml.` };
   }
@@ -102,7 +103,7 @@ function findAccount(
     if (!api)
       return { problem: "An account with a `key` needs to know whose it is. Set `api` in server.yml." };
     if (!usableApis.includes(api)) continue;
-    if (implied && (api !== implied || !(isGeneric || driver.subscription === api))) {
+    if (implied && (api !== implied || !(acceptsAnyApi || driver.subscription === api))) {
       const field = entry.login ? "login" : "token";
       return {
         problem: `${title} cannot use a \`${field}\` for the ${api} API. Give it a \`key\` in server.yml.`,

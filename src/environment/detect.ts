@@ -50,16 +50,14 @@ async function detectProject(files: Files): Promise<(Project & { usesMake?: bool
   const root = new Set(await files.list(""));
   const project = await findProject(root, files);
   const tested = project !== undefined && project.verify.length > 0;
-  if (tested && project.hasOwnScripts) return project;
+  if (tested && project.isNode) return project;
   const makefile = await readMakefile(root, files);
   const targets = parseTargets(makefile);
   // When the tests are already found without make, `make check` is usually a linter.
   const target = (tested ? ["test"] : ["test", "check"]).find((name) => targets.includes(name));
   if (!target) return project;
   const command = `make ${target}`;
-  const used = project?.hasOwnScripts
-    ? await findProjectForMakefile(makefile, project, root, files)
-    : project;
+  const used = project?.isNode ? await findProjectForMakefile(makefile, project, root, files) : project;
   return {
     tool: "make",
     ...used,

@@ -11,7 +11,7 @@ export interface Project {
   setup?: string;
   verify: string[];
   /** The project defines its own test script, which then wins over a Makefile. */
-  hasOwnScripts?: boolean;
+  isNode?: boolean;
   /** Makes a command find what `setup` installed. */
   wrapCommand?(command: string): string;
 }

@@ -39,27 +39,27 @@ const ISOLATION = [
   ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
 ].flat();
 
-export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: EnvVars): Backend {
+export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv: EnvVars): Backend {
   const shared = [...findSystemPaths(), ...settings.mounts];
   const isShared = (path: string) => shared.some((folder) => contains(folder, path));
-  const folders = buildSearchPath(host, settings.mounts);
-  const tools = findToolchains(host, folders, isShared, settings.hidden);
-  const toolVariables = findToolchainVariables(host);
-  const hidden = [...settings.hidden, ...getNpmSettingsFiles(host), ...tools.hidden];
+  const folders = buildSearchPath(hostEnv, settings.mounts);
+  const tools = findToolchains(hostEnv, folders, isShared, settings.hidden);
+  const toolVariables = findToolchainVariables(hostEnv);
+  const hidden = [...settings.hidden, ...getNpmSettingsFiles(hostEnv), ...tools.hidden];
   const isVisible = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
   const withTools = new Set([...tools.links.keys(), ...tools.paths].map((part) => dirname(part)));
   const path = folders.filter((folder) => isVisible(folder) || withTools.has(folder));
   const internalPath = folders.filter(isShared);
   const perl = findPerl((file) => isShared(file) && !hidden.some((part) => contains(part, file)));
-  const openNetwork = createNetworkOpener(settings.allow, host);
+  const openNetwork = createNetworkOpener(settings.allow, hostEnv);
 
   async function locate({ command, mountProgram }: Launch) {
     const [name = "", ...args] = command;
-    const found = mountProgram ? await findProgram(name, host.PATH) : undefined;
-    if (found === undefined) return { command, needs: [] };
+    const found = mountProgram ? await findProgram(name, hostEnv.PATH) : undefined;
+    if (found === undefined) return { command, paths: [] };
     const real = await realpath(found);
-    if (isShared(real)) return { command: [isShared(found) ? found : real, ...args], needs: [] };
-    return { command: [real, ...args], needs: [findPackageRoot(real)] };
+    if (isShared(real)) return { command: [isShared(found) ? found : real, ...args], paths: [] };
+    return { command: [real, ...args], paths: [findPackageRoot(real)] };
   }
 
   async function hasProgram(name: string): Promise<boolean> {
@@ -82,7 +82,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     const canMount = (part: string) =>
       !launch.internal && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
     const system = launch.internal ? shared.filter(isNeededInternally) : shared;
-    const readOnly = [...system, ...tools.paths.filter(canMount), ...program.needs];
+    const readOnly = [...system, ...tools.paths.filter(canMount), ...program.paths];
     const mounts: Mount[] = [
       ...readOnly.map((source) => ({ source, target: source })),
       ...(launch.internal ? [] : writeEtcFiles(scratch, home.target)),

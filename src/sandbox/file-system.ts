@@ -52,13 +52,13 @@ export function isNeededInternally(path: string): boolean {
 }
 
 /** npm's settings may hold tokens, and the global ones lie among the system's folders. */
-export function getNpmSettingsFiles(host: EnvVars): string[] {
-  const prefixes = [NODE_PREFIX, "/usr", "/usr/local", host.npm_config_prefix, host.NPM_CONFIG_PREFIX];
+export function getNpmSettingsFiles(hostEnv: EnvVars): string[] {
+  const prefixes = [NODE_PREFIX, "/usr", "/usr/local", hostEnv.npm_config_prefix, hostEnv.NPM_CONFIG_PREFIX];
   return [
     ...prefixes.map((prefix) => prefix && join(prefix, "etc/npmrc")),
-    host.HOME && join(host.HOME, ".npmrc"),
-    host.npm_config_globalconfig,
-    host.NPM_CONFIG_GLOBALCONFIG,
+    hostEnv.HOME && join(hostEnv.HOME, ".npmrc"),
+    hostEnv.npm_config_globalconfig,
+    hostEnv.NPM_CONFIG_GLOBALCONFIG,
   ].flatMap((path) => path || []);
 }
 
@@ -85,7 +85,7 @@ export function buildMountArguments(mounts: Mount[], hidden: string[], scratch: 
     writeFileSync(join(scratch, "empty"), "");
     return join(scratch, "empty");
   };
-  const secrets = hidden.flatMap(resolveHidden);
+  const hiddenPaths = hidden.flatMap(resolveHidden);
   const outerFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
 
   return outerFirst.flatMap(({ source, target, writable }) => {
@@ -94,7 +94,7 @@ export function buildMountArguments(mounts: Mount[], hidden: string[], scratch: 
     if (source === target && SYSTEM.includes(source) && real.startsWith("/usr/")) {
       return ["--symlink", relative(dirname(target), real), target];
     }
-    const inside = secrets.filter(({ path }) => contains(real, path));
+    const inside = hiddenPaths.filter(({ path }) => contains(real, path));
     const masks = inside
       .filter(({ path }) => !inside.some((other) => other.path !== path && contains(other.path, path)))
       .flatMap(({ path, isFolder }) => [

@@ -21,11 +21,11 @@ function listInheritedDescriptors(): string[] {
  * A command prefix that closes the inherited descriptors. They stay open in this process, because one may hold a
  * wrapper's lock. It needs bash: Node cannot close them for a child, and dash cannot name one above 9.
  */
-export async function buildClosingPrefix(host: EnvVars): Promise<string[]> {
+export async function buildClosingPrefix(hostEnv: EnvVars): Promise<string[]> {
   const inherited = listInheritedDescriptors();
   if (inherited.length === 0) return [];
   const closing = inherited.map((descriptor) => `${descriptor}>&-`).join(" ");
-  const bash = await findProgram("bash", [...SYSTEM_PATH, host.PATH].join(":"));
+  const bash = await findProgram("bash", [...SYSTEM_PATH, hostEnv.PATH].join(":"));
   if (!bash) {
     throw new Error(
       `Coppice was started with open file descriptors (${inherited.join(", ")}), and needs bash to keep them from the commands that it runs. Install bash, or start Coppice with \`${closing}\`.`,

@@ -16,19 +16,20 @@ import { openUnconfined } from "./unconfined.ts";
 export { SandboxUnavailableError } from "./probe.ts";
 
 /**
- * Throws `SandboxUnavailableError` where bubblewrap cannot run; it never falls back to `none`. `host` tells where this
+ * Throws `SandboxUnavailableError` where bubblewrap cannot run; it never falls back to `none`. `hostEnv` tells where this
  * machine's programs, registries, certificates and proxy are.
  */
 export async function openSandbox(
   settings: SandboxSettings,
-  host: EnvVars = process.env,
+  hostEnv: EnvVars = process.env,
   getCgroupContext = readCgroupContext,
 ): Promise<Sandbox> {
   const guards = settings.caps && (await openGuards(settings.caps, getCgroupContext(), settings.freeDisk));
-  const closingPrefix = await buildClosingPrefix(host);
-  if (settings.kind === "none") return createSandbox(openUnconfined(settings, host), closingPrefix, guards);
-  return probe(settings, host, (bwrap) =>
-    createSandbox(openBubblewrap(bwrap, settings, host), closingPrefix, guards),
+  const closingPrefix = await buildClosingPrefix(hostEnv);
+  if (settings.kind === "none")
+    return createSandbox(openUnconfined(settings, hostEnv), closingPrefix, guards);
+  return probe(settings, hostEnv, (bwrap) =>
+    createSandbox(openBubblewrap(bwrap, settings, hostEnv), closingPrefix, guards),
   );
 }
 

@@ -20,16 +20,16 @@ export class SandboxUnavailableError extends Error {
 }
 
 /** Returns the sandbox only after a process has run in it. */
-export async function probe(settings: SandboxSettings, host: EnvVars, open: (bwrap: string) => Sandbox) {
+export async function probe(settings: SandboxSettings, hostEnv: EnvVars, open: (bwrap: string) => Sandbox) {
   if (process.platform !== "linux") {
     throw new SandboxUnavailableError(
       `bubblewrap needs Linux, and this is ${process.platform}. Run the worker on Linux, in a virtual machine if need be.`,
     );
   }
-  const bwrap = await findProgram("bwrap", host.PATH);
+  const bwrap = await findProgram("bwrap", hostEnv.PATH);
   if (bwrap === undefined) {
     throw new SandboxUnavailableError(
-      `\`bwrap\` is not on PATH. ${howToInstall("bubblewrap", host.PATH)}`,
+      `\`bwrap\` is not on PATH. ${howToInstall("bubblewrap", hostEnv.PATH)}`,
       "bubblewrap",
     );
   }

@@ -36,30 +36,33 @@ function isBinary(file: string): boolean {
 }
 
 /** These tell tools where they are installed. Otherwise they would look in the sandbox's home. */
-export function findToolchainVariables(host: EnvVars): Record<string, string> {
-  const { HOME = "/nonexistent", XDG_DATA_HOME = join(HOME, ".local/share") } = host;
+export function findToolchainVariables(hostEnv: EnvVars): Record<string, string> {
+  const { HOME = "/nonexistent", XDG_DATA_HOME = join(HOME, ".local/share") } = hostEnv;
   const folders = {
-    RUSTUP_HOME: host.RUSTUP_HOME ?? join(HOME, ".rustup"),
-    UV_PYTHON_INSTALL_DIR: host.UV_PYTHON_INSTALL_DIR ?? join(XDG_DATA_HOME, "uv/python"),
+    RUSTUP_HOME: hostEnv.RUSTUP_HOME ?? join(HOME, ".rustup"),
+    UV_PYTHON_INSTALL_DIR: hostEnv.UV_PYTHON_INSTALL_DIR ?? join(XDG_DATA_HOME, "uv/python"),
   };
   const existing = Object.entries(folders).filter(([, folder]) => existsSync(folder));
-  return { ...Object.fromEntries(existing), ...pickVariables(host, ["PYENV_VERSION", "RUSTUP_TOOLCHAIN"]) };
+  return {
+    ...Object.fromEntries(existing),
+    ...pickVariables(hostEnv, ["PYENV_VERSION", "RUSTUP_TOOLCHAIN"]),
+  };
 }
 
 /**
  * The paths that a program needs, by the layout of its installation. Empty for an unknown layout, because a partly
  * mounted program would hide the system's working one.
  */
-function findRequiredPaths(found: string, real: string, host: EnvVars): string[] {
-  const { HOME = "/" } = host;
+function findRequiredPaths(found: string, real: string, hostEnv: EnvVars): string[] {
+  const { HOME = "/" } = hostEnv;
   const [folder, root, prefix] = [dirname(found), dirname(dirname(found)), dirname(dirname(real))];
   const has = (path: string) => existsSync(join(prefix, path));
   const isDedicated = !contains(prefix, resolveLinks(HOME)) && prefix !== resolveLinks(join(HOME, ".local"));
 
   if (basename(folder) === "shims" && existsSync(join(root, "versions")))
     return joinEach(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
-  if (folder === join(host.CARGO_HOME ?? join(HOME, ".cargo"), "bin")) return [folder];
-  const pnpm = host.PNPM_HOME ?? join(HOME, ".local/share/pnpm");
+  if (folder === join(hostEnv.CARGO_HOME ?? join(HOME, ".cargo"), "bin")) return [folder];
+  const pnpm = hostEnv.PNPM_HOME ?? join(HOME, ".local/share/pnpm");
   if (contains(pnpm, found)) return [real, ...joinEach(pnpm, ".tools", "global", "nodejs")];
   const modules = getNodeModules(real);
   if (modules) return [modules];
@@ -78,16 +81,18 @@ function findRequiredPaths(found: string, real: string, host: EnvVars): string[]
 
 /** Uses only the worker's PATH and the tools' variables. It runs nothing. */
 export function findToolchains(
-  host: EnvVars,
+  hostEnv: EnvVars,
   path: string[],
   isShared: (path: string) => boolean,
-  secret: string[],
+  hiddenPaths: string[],
 ): Toolchains {
   const canExpose = (part: string) =>
     existsSync(part) &&
-    !contains(realpathSync(part), resolveLinks(host.HOME ?? "/")) &&
-    !secret.some((hidden) => contains(hidden, part) || contains(resolveLinks(hidden), realpathSync(part)));
-  const { RUSTUP_HOME, UV_PYTHON_INSTALL_DIR } = findToolchainVariables(host);
+    !contains(realpathSync(part), resolveLinks(hostEnv.HOME ?? "/")) &&
+    !hiddenPaths.some(
+      (hidden) => contains(hidden, part) || contains(resolveLinks(hidden), realpathSync(part)),
+    );
+  const { RUSTUP_HOME, UV_PYTHON_INSTALL_DIR } = findToolchainVariables(hostEnv);
   const parts = [
     ...(RUSTUP_HOME ? joinEach(RUSTUP_HOME, "toolchains", "update-hashes", "settings.toml") : []),
     ...(UV_PYTHON_INSTALL_DIR ? [UV_PYTHON_INSTALL_DIR] : []),
@@ -98,9 +103,9 @@ export function findToolchains(
     try {
       const real = realpathSync(found);
       if (isShared(found) && isShared(real)) return true;
-      const needs = isShared(real) ? [] : findRequiredPaths(found, real, host).filter(canExpose);
-      if (needs.length === 0 && !isShared(real)) return false;
-      parts.push(...needs);
+      const required = isShared(real) ? [] : findRequiredPaths(found, real, hostEnv).filter(canExpose);
+      if (required.length === 0 && !isShared(real)) return false;
+      parts.push(...required);
       programs.set(found, real);
       return true;
     } catch {

@@ -23,18 +23,20 @@ import {
 const MAX_KILL_ROUNDS = 500;
 
 /** `sandbox: none`: the same variables and limits as in bubblewrap, but no isolation. */
-export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backend {
-  const path = buildSearchPath(host, settings.mounts);
-  const toolVariables = findToolchainVariables(host);
+export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Backend {
+  const path = buildSearchPath(hostEnv, settings.mounts);
+  const toolVariables = findToolchainVariables(hostEnv);
   let registries: ReturnType<typeof findRegistries> | undefined;
 
   async function networkVariables(): Promise<Record<string, string>> {
-    registries ??= findRegistries(host);
-    const direct = ["localhost,127.0.0.1,::1", host.no_proxy ?? host.NO_PROXY].filter(Boolean).join(",");
+    registries ??= findRegistries(hostEnv);
+    const direct = ["localhost,127.0.0.1,::1", hostEnv.no_proxy ?? hostEnv.NO_PROXY]
+      .filter(Boolean)
+      .join(",");
     return {
       ...(await registries).env,
-      ...pickVariables({ ...host, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),
-      ...pickVariables(host, [...YARN_PROXY_VARIABLES, ...CERTIFICATE_VARIABLES]),
+      ...pickVariables({ ...hostEnv, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),
+      ...pickVariables(hostEnv, [...YARN_PROXY_VARIABLES, ...CERTIFICATE_VARIABLES]),
     };
   }
 
@@ -48,7 +50,7 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
       const temporary = join(scratch, "tmp");
       await mkdir(temporary);
       const [name = "", ...args] = launch.command;
-      const found = launch.mountProgram ? await findProgram(name, host.PATH) : undefined;
+      const found = launch.mountProgram ? await findProgram(name, hostEnv.PATH) : undefined;
       const id = randomUUID();
       const marker = `COPPICE_LAUNCH=${id}`;
       const reserved = launch.network ? await reservePort() : undefined;

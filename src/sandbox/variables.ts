@@ -20,10 +20,10 @@ export const CERTIFICATE_VARIABLES = [
 export const YARN_PROXY_VARIABLES = ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
 
 /** The folders of the host's PATH, without those that npm adds for Coppice's own packages. */
-export function buildSearchPath(host: EnvVars, toolchains: string[]): string[] {
+export function buildSearchPath(hostEnv: EnvVars, toolchains: string[]): string[] {
   const folders = [
     ...toolchains.map((folder) => join(folder, "bin")).filter((folder) => existsSync(folder)),
-    ...(host.PATH ?? "").split(":"),
+    ...(hostEnv.PATH ?? "").split(":"),
     dirname(NODE),
     ...SYSTEM_PATH,
   ];
@@ -46,8 +46,8 @@ export function buildBaseVariables(path: string[], home: string, temporary: stri
 /** For system tools that run on the host. */
 export const getSystemEnv = () => ({ PATH: [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":") });
 
-export function pickVariables(host: EnvVars, names: string[]): Record<string, string> {
-  return Object.fromEntries(names.flatMap((name) => (host[name] ? [[name, host[name]]] : [])));
+export function pickVariables(hostEnv: EnvVars, names: string[]): Record<string, string> {
+  return Object.fromEntries(names.flatMap((name) => (hostEnv[name] ? [[name, hostEnv[name]]] : [])));
 }
 
 export const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [

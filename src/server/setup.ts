@@ -1,6 +1,6 @@
 import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
 import { getAppFilePath, writeAppFile } from "../config/env/app-file.ts";
-import { openSetup, type Registration } from "../web/setup/setup.tsx";
+import { openSetup, type SetupResult } from "../web/setup/setup.tsx";
 import { loadPagesLazily, type Routes } from "./http.ts";
 import type { RunningApp, ServerDeps } from "./running-app.ts";
 
@@ -13,7 +13,7 @@ export function buildSetupRoutes(
   { workerDeps, log }: ServerDeps,
   startApp: (registered: EnvConfig) => Promise<RunningApp>,
 ): { routes: Routes; path: string } {
-  async function store({ app, ...addresses }: Registration) {
+  async function store({ app, ...addresses }: SetupResult) {
     await writeAppFile(home, {
       APP_ID: String(app.id),
       PRIVATE_KEY: Buffer.from(app.pem).toString("base64"),
@@ -36,8 +36,8 @@ export function buildSetupRoutes(
     relay,
     log,
     warnings: workerDeps?.harnesses.size === 0 ? [NO_HARNESS] : [],
-    startApp: (registration) =>
-      (starting ??= store(registration).catch((error: unknown) => {
+    startApp: (result) =>
+      (starting ??= store(result).catch((error: unknown) => {
         starting = undefined;
         throw error;
       })),

@@ -66,7 +66,7 @@ async function changeThread(
 }
 
 export async function pressButton(c: RequestContext): Promise<Response> {
-  const schema = z.object({ name: z.string().max(30), text, saw: z.string().default(""), once });
+  const schema = z.object({ name: z.string().max(30), text, approvalToken: z.string().default(""), once });
   const form = await readForm(c, schema);
   const receipt = `${form.once}-${encodeURIComponent(form.name)}`;
   const usesText = getCommand(form.name)?.button?.takesText === true;

@@ -13,21 +13,24 @@ test("the Allow button grants only the request that the page showed, even before
       thread: "12-a",
       request: { digest, tool: "Bash", detail: digest },
     });
-  const allow = (saw) =>
+  const allow = (approvalToken) =>
     decideChange(
       simulation.issue,
       "12-a",
-      buttonChange({ name: "allow", text: "", saw }, { login: "maintainer", harnessNames: [], spending: {} }),
+      buttonChange(
+        { name: "allow", text: "", approvalToken },
+        { login: "maintainer", harnessNames: [], spending: {} },
+      ),
       0,
     );
   ask("ls");
-  const saw = getApprovalToken(simulation.issue.threads[0]);
-  expect(allow(saw).decision).toMatchObject({
+  const approvalToken = getApprovalToken(simulation.issue.threads[0]);
+  expect(allow(approvalToken).decision).toMatchObject({
     document: { threads: [{ permissions: { request: { answer: { allowed: true } } } }] },
     auditEntry: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },
   });
   ask("rm");
-  expect(allow(saw)).toEqual({
+  expect(allow(approvalToken)).toEqual({
     answer: { refusal: expect.stringContaining("has changed") },
     decision: undefined,
   });

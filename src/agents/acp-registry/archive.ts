@@ -19,11 +19,11 @@ import { oneLine } from "./untrusted-text.ts";
 /** `print` writes the content of every file to standard output. */
 const FORMATS = [
   {
-    ending: /\.(tar(\.(gz|bz2|xz))?|tgz|tbz2|txz)$/i,
+    extension: /\.(tar(\.(gz|bz2|xz))?|tgz|tbz2|txz)$/i,
     print: ["tar", "-xOf"],
     unpack: ["tar", "--no-same-owner", "--no-same-permissions", "-xf"],
   },
-  { ending: /\.zip$/i, print: ["unzip", "-p"], unpack: ["unzip", "-q", "-n"] },
+  { extension: /\.zip$/i, print: ["unzip", "-p"], unpack: ["unzip", "-q", "-n"] },
 ];
 const COUNT_BYTES = 'max=$1; shift; "$@" | head -c "$max" | wc -c';
 
@@ -45,7 +45,7 @@ export async function installArchive(target: InstallTarget, archive: Archive, re
     );
   }
 
-  const format = FORMATS.find(({ ending }) => ending.test(url.pathname));
+  const format = FORMATS.find(({ extension }) => extension.test(url.pathname));
   if (format) {
     const inside = join(target.sandbox.pathInside(target.scratch), "download");
     const action = `Unpacking ${formatUrl(url)}`;

@@ -7,16 +7,16 @@ const MAX_WORD_LENGTH = 6000;
 /** The usage of one request: what the reply has reported so far, and an estimate of the rest. */
 export class TokenCounter {
   readonly #seen: Partial<Usage> = {};
-  #isOutputCounted = false;
+  #hasFinalOutputCount = false;
   #outputLength = 0;
 
   constructor(private readonly request: Buffer) {}
 
-  add({ usage = {}, isOutputCounted = false, outputLength = 0 }: ReplyEvent): void {
+  add({ usage = {}, hasFinalOutputCount = false, outputLength = 0 }: ReplyEvent): void {
     // Totals only grow, but some gateways repeat an earlier count as zero.
     const nonZero = Object.entries(usage).filter(([, value]) => value);
     Object.assign(this.#seen, Object.fromEntries(nonZero));
-    this.#isOutputCounted ||= isOutputCounted;
+    this.#hasFinalOutputCount ||= hasFinalOutputCount;
     this.#outputLength += outputLength;
   }
 
@@ -26,7 +26,9 @@ export class TokenCounter {
       ...rest,
       input: input + cacheRead + cacheWrite > 0 ? input : estimateTokens(this.#promptLength()),
       output:
-        this.#isOutputCounted && output > 0 ? output : Math.max(output, estimateTokens(this.#outputLength)),
+        this.#hasFinalOutputCount && output > 0
+          ? output
+          : Math.max(output, estimateTokens(this.#outputLength)),
       cacheRead,
       cacheWrite,
     };

@@ -33,13 +33,13 @@ function runCommand(
 
 /** Runs a command from its dashboard button. The answer is shown on the page, not posted. */
 export function buttonChange(
-  press: { name: string; text: string; saw: string },
+  press: { name: string; text: string; approvalToken: string },
   user: ButtonUser,
 ): ThreadChange {
   return (draft, thread) => {
     const command = getCommand(press.name);
     if (!command?.button) return refuse("There is no such button. Reload the page.");
-    if (command.approves && press.saw !== getApprovalToken(thread))
+    if (command.approves && press.approvalToken !== getApprovalToken(thread))
       return refuse(
         "What waits for approval has changed since the page showed it. Read it, then press again.",
       );

@@ -132,5 +132,5 @@ export const node: Ecosystem = async (root, files) => {
   const empty = root.has("pnpm-workspace.yaml") ? manifestSchema.parse({}) : undefined;
   const manifest = root.has("package.json") ? await readManifest("", files) : empty;
   const project = manifest && (await choosePackageManager(manifest, root)?.(manifest, root, files));
-  return project && { ...project, hasOwnScripts: true };
+  return project && { ...project, isNode: true };
 };

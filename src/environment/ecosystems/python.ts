@@ -9,15 +9,15 @@ const TEST_FILE = /^test.*\.py$|_test\.py$/;
 const hasPytest = (requirements: string[]) => requirements.some((line) => /^\s*pytest\b/i.test(line));
 
 /** The extras or groups that tests need: the usual names, and else the first that holds pytest. */
-function selectTestGroups(lists: TomlEntry[]): TomlEntry[] {
-  const usual = lists.filter(({ key }) => TEST_GROUP_NAME.test(key.at(-1) ?? ""));
+function selectTestGroups(groups: TomlEntry[]): TomlEntry[] {
+  const usual = groups.filter(({ key }) => TEST_GROUP_NAME.test(key.at(-1) ?? ""));
   if (usual.some(({ values }) => hasPytest(values))) return usual;
-  return [...usual, ...lists.filter(({ values }) => hasPytest(values)).slice(0, 1)];
+  return [...usual, ...groups.filter(({ values }) => hasPytest(values)).slice(0, 1)];
 }
 
-const getNames = (lists: TomlEntry[]) => lists.map(({ key }) => key.at(-1) ?? "").filter(isShellSafe);
+const getNames = (groups: TomlEntry[]) => groups.map(({ key }) => key.at(-1) ?? "").filter(isShellSafe);
 
-const getValues = (lists: TomlEntry[]) => lists.flatMap(({ values }) => values);
+const getValues = (groups: TomlEntry[]) => groups.flatMap(({ values }) => values);
 
 const MAX_TEST_FILES = 50;
 
@@ -58,15 +58,15 @@ async function detectRunner(root: Set<string>, files: Files, pytest: boolean): P
 async function readProject(root: Set<string>, files: Files) {
   const entries = parseToml(root.has("pyproject.toml") ? await files.read("pyproject.toml") : "");
   const extras = selectTestGroups(entriesUnder(entries, "project", "optional-dependencies"));
-  const needs = getValues([...entriesUnder(entries, "project", "dependencies"), ...extras]);
+  const requirements = getValues([...entriesUnder(entries, "project", "dependencies"), ...extras]);
   const groups = selectTestGroups(entriesUnder(entries, "dependency-groups"));
   const mentionsPytest = entries.some(({ key, values }) => key.includes("pytest") || hasPytest(values));
-  return { entries, extras: getNames(extras), groups, needs, mentionsPytest };
+  return { entries, extras: getNames(extras), groups, requirements, mentionsPytest };
 }
 
 export const uv: Ecosystem = async (root, files) => {
   if (!root.has("pyproject.toml")) return undefined;
-  const { entries, extras, groups, needs, mentionsPytest } = await readProject(root, files);
+  const { entries, extras, groups, requirements, mentionsPytest } = await readProject(root, files);
   const uvSettings = entriesUnder(entries, "tool", "uv");
   if (!root.has("uv.lock") && !root.has("uv.toml") && uvSettings.length === 0) return undefined;
   const options = [
@@ -75,7 +75,8 @@ export const uv: Ecosystem = async (root, files) => {
     ...getNames(groups).flatMap((name) => (name === "dev" ? [] : ` --group ${name}`)),
   ];
   const runner = await detectRunner(root, files, mentionsPytest);
-  const lacksPytest = runner === "pytest" && !hasPytest([...needs, ...getValues([...groups, ...uvSettings])]);
+  const lacksPytest =
+    runner === "pytest" && !hasPytest([...requirements, ...getValues([...groups, ...uvSettings])]);
   return {
     tool: "uv",
     // Not `--locked`, which fails wherever the worker's index is a mirror of the lockfile's.
@@ -86,8 +87,8 @@ export const uv: Ecosystem = async (root, files) => {
 };
 
 export const pip: Ecosystem = async (root, files) => {
-  const { entries, extras, groups, needs, mentionsPytest } = await readProject(root, files);
-  const lists = [...root].filter((name) => REQUIREMENTS.test(name)).toSorted();
+  const { entries, extras, groups, requirements, mentionsPytest } = await readProject(root, files);
+  const requirementFiles = [...root].filter((name) => REQUIREMENTS.test(name)).toSorted();
   // Poetry refuses to build a project that says it is no package.
   const isApplication = entriesUnder(entries, "tool", "poetry", "package-mode").some(
     ({ values }) => values[0] === "false",
@@ -95,18 +96,18 @@ export const pip: Ecosystem = async (root, files) => {
   const installs =
     !isApplication &&
     (root.has("setup.py") || entries.some(({ key }) => /^(project|build-system)$/.test(key[0] ?? "")));
-  if (!installs && lists.length === 0) return undefined;
-  for (const list of lists) needs.push(...((await files.read(list)) ?? "").split("\n"));
-  const runner = await detectRunner(root, files, mentionsPytest || hasPytest(needs));
+  if (!installs && requirementFiles.length === 0) return undefined;
+  for (const file of requirementFiles) requirements.push(...((await files.read(file)) ?? "").split("\n"));
+  const runner = await detectRunner(root, files, mentionsPytest || hasPytest(requirements));
   // Only pip 25.1 and later know dependency groups, so their requirements are listed one by one.
   const grouped = groups
     .flatMap(({ values }) => (values.includes("include-group") ? [] : values))
-    .filter((need) => /^\w[\w .,<>=!~*[\]-]*$/.test(need));
+    .filter((requirement) => /^\w[\w .,<>=!~*[\]-]*$/.test(requirement));
   const wanted = [
-    ...lists.map((list) => `-r ${list}`),
+    ...requirementFiles.map((file) => `-r ${file}`),
     ...(installs ? [extras.length > 0 ? `-e '.[${extras.join(",")}]'` : "-e ."] : []),
-    ...grouped.map((need) => `'${need}'`),
-    ...(runner === "pytest" && !hasPytest([...needs, ...grouped]) ? ["pytest"] : []),
+    ...grouped.map((requirement) => `'${requirement}'`),
+    ...(runner === "pytest" && !hasPytest([...requirements, ...grouped]) ? ["pytest"] : []),
   ];
   return {
     tool: "python3",

@@ -7,7 +7,7 @@ const CHECK_INTERVAL_MS = 100;
 const MEASURE_TIMEOUT_MS = 60_000;
 /** The kernel stamps files by a clock that lags by up to a tick. */
 const CLOCK_TICK_MS = 20;
-const MAX_STEP = 256 * 2 ** 20;
+const MAX_STEP_BYTES = 256 * 2 ** 20;
 
 /** A launch that can write to the disk. */
 interface Writer {
@@ -76,7 +76,7 @@ export class FreeDiskWatch {
     return undefined;
   }
 
-  #step = (free: number) => Math.min(MAX_STEP, this.minBytes / 4, free / 2);
+  #step = (free: number) => Math.min(MAX_STEP_BYTES, this.minBytes / 4, free / 2);
   #thresholdBelow = (free: number) => (free >= this.minBytes ? this.minBytes : free - this.#step(free));
 
   #restart(free = 0): void {
@@ -99,7 +99,7 @@ export class FreeDiskWatch {
   /** The launches are paused while they are measured, because a fast one could fill the disk in that time. */
   async #blame(free: number): Promise<void> {
     const { at, free: before } = this.#baseline;
-    const enough = Math.max(before - free, this.#step(before)) / 2;
+    const bytesToBlame = Math.max(before - free, this.#step(before)) / 2;
     const measured = await Promise.all(
       [...this.#writers].map(async (writer) => {
         const paused = await pause(await writer.findRootPids());
@@ -108,12 +108,12 @@ export class FreeDiskWatch {
           writer.getOutputBytes() +
           paused.measureDeletedFiles(this.device) +
           (await measureChangedBytes(writer.folders, since));
-        if (bytes < enough / 8) paused.resume();
+        if (bytes < bytesToBlame / 8) paused.resume();
         return { writer, paused, bytes };
       }),
     );
     const [largest] = measured.toSorted((one, other) => other.bytes - one.bytes);
-    const blamed = measured.reduce((sum, { bytes }) => sum + bytes, 0) >= enough ? largest : undefined;
+    const blamed = measured.reduce((sum, { bytes }) => sum + bytes, 0) >= bytesToBlame ? largest : undefined;
     this.#restart(this.#free());
     if (blamed) this.#remove(blamed.writer);
     blamed?.writer.end();

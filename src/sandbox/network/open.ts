@@ -17,14 +17,14 @@ export interface Network extends Proxy {
   bridge: BridgePlan;
 }
 
-export function createNetworkOpener(allow: string[], host: EnvVars) {
+export function createNetworkOpener(allow: string[], hostEnv: EnvVars) {
   let cached: ReturnType<typeof findRegistries> | undefined;
 
   return async (scratch: string, extraHosts: string[] = []): Promise<Network> => {
-    const registries = await (cached ??= findRegistries(host));
+    const registries = await (cached ??= findRegistries(hostEnv));
     const list = new AllowList([...allow, ...extraHosts, ...registries.allow], registries.hostFinders);
     const socket = join(scratch, "proxy.sock");
-    const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
+    const certificates = Object.entries(pickVariables(hostEnv, CERTIFICATE_VARIABLES))
       .filter(([, source]) => existsSync(source))
       .map(([variable, source]) => ({ variable, source, target: `/run/coppice/${variable}.pem` }));
     const settings = registries.files.map(({ text, ...file }, index) => {
@@ -37,7 +37,7 @@ export function createNetworkOpener(allow: string[], host: EnvVars) {
     const variables = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", ...YARN_PROXY_VARIABLES];
 
     return {
-      ...(await startProxy(socket, list, host)),
+      ...(await startProxy(socket, list, hostEnv)),
       mounts: [{ source: socket, target: PROXY_SOCKET }, ...files],
       env: {
         ...registries.env,

@@ -19,11 +19,11 @@ const configSchema = z.object({ dl: z.string() });
 const isCargo = (client = "") => /^cargo\b/.test(client);
 
 /** Cargo has no stable command that prints its settings. */
-export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
-  const home = host.CARGO_HOME ?? join(host.HOME ?? "/", ".cargo");
+export async function findCargoRegistries(hostEnv: EnvVars): Promise<Registries> {
+  const home = hostEnv.CARGO_HOME ?? join(hostEnv.HOME ?? "/", ".cargo");
   const text = (await readSettings(join(home, "config"))) || (await readSettings(join(home, "config.toml")));
   const settings = new Map(parseToml(text).map(({ key, values }) => [key.join("."), values[0] ?? ""]));
-  for (const [variable, value = ""] of Object.entries(host)) {
+  for (const [variable, value = ""] of Object.entries(hostEnv)) {
     const name = /^CARGO_REGISTRIES_(\w+)_INDEX$/.exec(variable)?.[1];
     if (name) settings.set(`registries.${name.toLowerCase().replaceAll("_", "-")}.index`, value);
   }
@@ -45,10 +45,10 @@ export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
     lines.push(`${key} = "${isSparse ? "sparse+" : ""}${url.href}"\n`);
   }
   const isReplaced = lines.some((line) => line.startsWith("source.crates-io.replace-with"));
-  const defaults = isReplaced ? [] : await findDefaultIndex(host);
+  const defaults = isReplaced ? [] : await findDefaultIndex(hostEnv);
   return {
     allow: [...allow, ...defaults.map(toAllowEntry)],
-    hostFinders: [...sparse, ...defaults].map((index) => createDownloadHostFinder(index, host)),
+    hostFinders: [...sparse, ...defaults].map((index) => createDownloadHostFinder(index, hostEnv)),
     env: {},
     files: lines.length > 0 ? [{ target: SETTINGS, text: lines.join("") }] : [],
   };
@@ -58,8 +58,8 @@ export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
  * Cargo cannot print its default index either. So it is given a loopback proxy that forwards nothing and records the
  * host that it asks for. Before 1.68, Cargo asks as git, for a host that serves much else; that is ignored.
  */
-async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
-  if (!(await findProgram("cargo", host.PATH))) return [];
+async function findDefaultIndex(hostEnv: EnvVars): Promise<URL[]> {
+  if (!(await findProgram("cargo", hostEnv.PATH))) return [];
   const requested: string[] = [];
   const proxy = createServer().on("connect", ({ url, headers }, client) => {
     if (isCargo(headers["user-agent"])) requested.push(`https://${url}/`);
@@ -68,7 +68,7 @@ async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
   const port = await listenOnLoopback(proxy);
   await withTempFolder("cargo", (home) => {
     const env = {
-      ...pickVariables(host, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
+      ...pickVariables(hostEnv, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
       RUSTUP_AUTO_INSTALL: "0",
       CARGO_HOME: home,
       CARGO_HTTP_PROXY: `http://127.0.0.1:${port}`,

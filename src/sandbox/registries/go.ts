@@ -1,8 +1,8 @@
 import type { EnvVars } from "../contract.ts";
 import { runTool, toAllowEntry, type Registries, parseUrls, omitEmpty } from "./shared.ts";
 
-export async function findGoRegistries(host: EnvVars): Promise<Registries> {
-  const output = await runTool(host, "go", ["env", "GOPROXY", "GOSUMDB", "GONOSUMDB"]);
+export async function findGoRegistries(hostEnv: EnvVars): Promise<Registries> {
+  const output = await runTool(hostEnv, "go", ["env", "GOPROXY", "GOSUMDB", "GONOSUMDB"]);
   const [proxies = "", sums = "", noSumDb] = output.split("\n");
   const urls = parseUrls(proxies.split(/[,|]/));
   // The checksum database is a name, perhaps with a key, and perhaps then a URL.

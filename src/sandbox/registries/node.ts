@@ -4,10 +4,10 @@ import { runTool, toAllowEntry, type Registries, readSettings, parseUrls, omitEm
 
 const trimmed = (url?: URL) => url?.href.replace(/\/$/, "");
 
-async function readNpmSettings(host: EnvVars) {
+async function readNpmSettings(hostEnv: EnvVars) {
   // `config get` and `--json` withhold a URL that has a password in it. This list only blanks the password.
   const args = ["config", "list", "--long", "--no-json", "--no-update-notifier"];
-  const output = await runTool(host, "npm", args);
+  const output = await runTool(hostEnv, "npm", args);
   const settings = [...output.matchAll(/^((?:@\S+:)?registry) = "(.+)"/gm)].flatMap(([, key, value]) =>
     parseUrls([value]).map((url) => ({ key, url })),
   );
@@ -19,37 +19,41 @@ async function readNpmSettings(host: EnvVars) {
 }
 
 /** A project can bring its own Yarn, so the settings of both Yarn 1 and later versions count. */
-async function readYarnSettings(host: EnvVars) {
+async function readYarnSettings(hostEnv: EnvVars) {
   const setting = async (file: string, pattern: RegExp) =>
-    pattern.exec(await readSettings(join(host.HOME ?? "/", file)))?.[1];
-  const [classic] = parseUrls([host.YARN_REGISTRY, await setting(".yarnrc", /^"?registry"? +"?([^"\s]+)/m)]);
+    pattern.exec(await readSettings(join(hostEnv.HOME ?? "/", file)))?.[1];
+  const [classic] = parseUrls([
+    hostEnv.YARN_REGISTRY,
+    await setting(".yarnrc", /^"?registry"? +"?([^"\s]+)/m),
+  ]);
   const [berry] = parseUrls([
-    host.YARN_NPM_REGISTRY_SERVER,
+    hostEnv.YARN_NPM_REGISTRY_SERVER,
     await setting(".yarnrc.yml", /^npmRegistryServer: +["']?([^"'\s]+)/m),
   ]);
-  const fallback = async (key: string) => parseUrls([await runTool(host, "yarn", ["config", "get", key])])[0];
+  const fallback = async (key: string) =>
+    parseUrls([await runTool(hostEnv, "yarn", ["config", "get", key])])[0];
   return { classic, berry, fallback: (await fallback("registry")) ?? (await fallback("npmRegistryServer")) };
 }
 
 /** A variable overrides the project's settings, so none is set for a tool's default registry. */
-export async function findNodeRegistries(host: EnvVars): Promise<Registries> {
+export async function findNodeRegistries(hostEnv: EnvVars): Promise<Registries> {
   const [{ main, scoped, isOverridden }, { classic, berry, fallback }, output] = await Promise.all([
-    readNpmSettings(host),
-    readYarnSettings(host),
-    runTool(host, "pnpm", ["config", "get", "registry"]),
+    readNpmSettings(hostEnv),
+    readYarnSettings(hostEnv),
+    runTool(hostEnv, "pnpm", ["config", "get", "registry"]),
   ]);
-  const mirror = isOverridden ? main : undefined;
+  const customRegistry = isOverridden ? main : undefined;
   const [pnpm] = parseUrls([output]);
-  const forBerry = berry ?? classic ?? mirror;
+  const forBerry = berry ?? classic ?? customRegistry;
   const text = scoped.map(({ key, url }) => `${key}=${url.href}\n`).join("");
   return {
     allow: [main, pnpm, classic, berry, fallback, ...scoped.map(({ url }) => url)].flatMap((url) =>
       url ? toAllowEntry(url) : [],
     ),
     env: omitEmpty({
-      npm_config_registry: mirror && `${trimmed(mirror)}/`,
-      COREPACK_NPM_REGISTRY: trimmed(mirror),
-      pnpm_config_registry: (pnpm && trimmed(pnpm) !== trimmed(main) ? pnpm : mirror)?.href,
+      npm_config_registry: customRegistry && `${trimmed(customRegistry)}/`,
+      COREPACK_NPM_REGISTRY: trimmed(customRegistry),
+      pnpm_config_registry: (pnpm && trimmed(pnpm) !== trimmed(main) ? pnpm : customRegistry)?.href,
       YARN_REGISTRY: trimmed(classic),
       YARN_NPM_REGISTRY_SERVER: trimmed(forBerry),
       YARN_UNSAFE_HTTP_WHITELIST: forBerry?.protocol === "http:" ? forBerry.hostname : undefined,

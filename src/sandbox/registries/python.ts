@@ -27,10 +27,10 @@ const words = (text = "") => text.split(/\s+/);
 const spaced = (urls: URL[]) => urls.map(({ href }) => href).join(" ");
 
 /** uv has no command that prints its settings. */
-async function readUvIndexes(host: EnvVars): Promise<{ main?: URL; extra: URL[] }> {
-  const { HOME = "/", XDG_CONFIG_HOME = join(HOME, ".config"), UV_CONFIG_FILE } = host;
-  const main = [host.UV_DEFAULT_INDEX, host.UV_INDEX_URL];
-  const extra = [...words(host.UV_INDEX), ...words(host.UV_EXTRA_INDEX_URL)];
+async function readUvIndexes(hostEnv: EnvVars): Promise<{ main?: URL; extra: URL[] }> {
+  const { HOME = "/", XDG_CONFIG_HOME = join(HOME, ".config"), UV_CONFIG_FILE } = hostEnv;
+  const main = [hostEnv.UV_DEFAULT_INDEX, hostEnv.UV_INDEX_URL];
+  const extra = [...words(hostEnv.UV_INDEX), ...words(hostEnv.UV_EXTRA_INDEX_URL)];
   const files = UV_CONFIG_FILE ? [UV_CONFIG_FILE] : [join(XDG_CONFIG_HOME, "uv/uv.toml"), "/etc/uv/uv.toml"];
   for (const file of files) {
     const entries = parseToml(await readSettings(file));
@@ -47,11 +47,11 @@ async function readUvIndexes(host: EnvVars): Promise<{ main?: URL; extra: URL[] 
   return { main: unnamed(main)[0], extra: unnamed(extra) };
 }
 
-export async function findPythonRegistries(host: EnvVars): Promise<Registries> {
+export async function findPythonRegistries(hostEnv: EnvVars): Promise<Registries> {
   const [output, help, uv] = await Promise.all([
-    runTool(host, "python3", ["-c", PRINT_PIP_SETTINGS]),
-    runTool(host, "uv", ["help", "sync", "--no-pager"]),
-    readUvIndexes(host),
+    runTool(hostEnv, "python3", ["-c", PRINT_PIP_SETTINGS]),
+    runTool(hostEnv, "uv", ["help", "sync", "--no-pager"]),
+    readUvIndexes(hostEnv),
   ]);
   const [configured, builtIn, trusted] = output.split("\n");
   const [main, ...extra] = parseUrls(words(configured));

@@ -38,8 +38,8 @@ export interface Registries {
 }
 
 /** Empty if the package manager is missing or broken, or would first have to be downloaded. */
-export async function runTool(host: EnvVars, program: string, args: string[]): Promise<string> {
-  const env = { ...host, COREPACK_ENABLE_NETWORK: "0", GOTOOLCHAIN: "local" };
+export async function runTool(hostEnv: EnvVars, program: string, args: string[]): Promise<string> {
+  const env = { ...hostEnv, COREPACK_ENABLE_NETWORK: "0", GOTOOLCHAIN: "local" };
   try {
     return (await promisify(execFile)(program, args, { env, cwd: "/", timeout: 30_000 })).stdout.trim();
   } catch {

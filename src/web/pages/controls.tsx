@@ -59,7 +59,7 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
       <FormTokens viewer={viewer} />
       <div id="status" data-live="">
         <ThreadStatus {...view} />
-        <input type="hidden" name="saw" value={getApprovalToken(thread)} />
+        <input type="hidden" name="approvalToken" value={getApprovalToken(thread)} />
         <div class="buttons">{row(false)}</div>
       </div>
       {buttons.some(({ takesText }) => takesText) && (

@@ -160,7 +160,7 @@ export async function threadPage(c: RequestContext): Promise<Response> {
   const shown = view.run ?? thread.runs.at(-1);
   const flash = await takeFlash(c);
   // A background refresh leaves out the transcript, unless another run is to be shown.
-  const hasTranscript = isRefresh(c) && c.req.header("coppice-refresh") === String(shown?.number ?? 0);
+  const browserHasTranscript = isRefresh(c) && c.req.header("coppice-refresh") === String(shown?.number ?? 0);
   return page(
     c,
     { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox", flash },
@@ -174,7 +174,7 @@ export async function threadPage(c: RequestContext): Promise<Response> {
             <h2>Runs</h2>
             <Runs view={view} shown={shown} running={running} />
           </section>
-          {!hasTranscript && (
+          {!browserHasTranscript && (
             <section id="run" data-live="" data-run={shown?.number ?? 0}>
               {shown && (
                 <>

@@ -28,7 +28,7 @@ import { describePage, registerPage } from "./pages.tsx";
 const COOKIE = "coppice-setup";
 const COOKIE_LIFETIME_MS = 24 * 3600_000;
 
-export interface Registration {
+export interface SetupResult {
   app: CreatedApp;
   apiUrl: string;
   publicUrl: string;
@@ -42,7 +42,7 @@ interface SetupSettings {
   warnings: string[];
   log: Logger;
   /** Stores the secrets, and resolves once the server is live. If it throws, it can be called again. */
-  startApp(registration: Registration): Promise<{ vault: Vault }>;
+  startApp(result: SetupResult): Promise<{ vault: Vault }>;
 }
 
 /**

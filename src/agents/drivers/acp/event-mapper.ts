@@ -9,9 +9,9 @@ import {
   type Update,
 } from "./updates.ts";
 
-type Child = Omit<Extract<AgentEvent, { type: "child" }>, "type">;
+type SubAgent = Omit<Extract<AgentEvent, { type: "child" }>, "type">;
 
-/** Turns ACP updates into events. `child` is undefined for the main agent. */
+/** Turns ACP updates into events. `child` is a sub-agent's id, and undefined for the main agent. */
 export class EventMapper {
   /** The agent's last message. */
   summary = "";
@@ -19,7 +19,7 @@ export class EventMapper {
   cost: number;
   readonly #messages = new Map<string | undefined, { id?: string | null; text: string }>();
   readonly #calls = new Map<string, { call: ToolCall; shown: boolean }>();
-  readonly #children = new Map<string, Child["status"]>();
+  readonly #subAgents = new Map<string, SubAgent["status"]>();
   #conversation?: string;
 
   constructor(private readonly turn: DriverTurn) {
@@ -51,16 +51,16 @@ export class EventMapper {
         const { sessionId: id, title, state } = update;
         const ended = (state?.stopReason ?? "end_turn") === "end_turn" ? "done" : "failed";
         const status = state?.state === "idle" ? ended : "running";
-        if (state || !this.#children.has(id)) this.updateChild({ id, status, name: title ?? undefined });
+        if (state || !this.#subAgents.has(id)) this.updateSubAgent({ id, status, name: title ?? undefined });
       }
     }
   }
 
-  updateChild(child: Child): void {
-    if (this.#children.get(child.id) === child.status) return;
-    this.#children.set(child.id, child.status);
-    this.endMessage(child.id);
-    this.turn.onEvent({ type: "child", ...child });
+  updateSubAgent(subAgent: SubAgent): void {
+    if (this.#subAgents.get(subAgent.id) === subAgent.status) return;
+    this.#subAgents.set(subAgent.id, subAgent.status);
+    this.endMessage(subAgent.id);
+    this.turn.onEvent({ type: "child", ...subAgent });
   }
 
   get openCalls(): ToolCall[] {
@@ -85,8 +85,8 @@ export class EventMapper {
   /** A sub-agent does not outlive the process. */
   end(): void {
     this.endMessage();
-    for (const [id, status] of this.#children)
-      if (status === "running") this.updateChild({ id, status: "failed" });
+    for (const [id, status] of this.#subAgents)
+      if (status === "running") this.updateSubAgent({ id, status: "failed" });
   }
 
   #addText(text: string, id: string | null | undefined, child?: string): void {

@@ -101,7 +101,7 @@ function buildMcpServer(server: McpServer) {
     : { type: "local", command: server.command, environment: server.env, codemode: false };
 }
 
-const childUpdateSchema = z.object({
+const subAgentUpdateSchema = z.object({
   childSessionId: z.string(),
   title: z.string().optional(),
   status: z.string().optional(),
@@ -122,15 +122,15 @@ function buildDialect(turn: DriverTurn): Dialect {
     model,
     capabilities: { "opencode/child-session-updates": true },
     extend(client, mapper) {
-      client.onNotification("opencode/session/child_update", childUpdateSchema, ({ params }) => {
+      client.onNotification("opencode/session/child_update", subAgentUpdateSchema, ({ params }) => {
         const { childSessionId: id, title: name, status, update } = params;
         if (update) mapper.onUpdate(update, id);
         if (status === "created" || status === "running") {
           const subAgent = mapper.openCalls
             .map(({ rawInput }) => subAgentInputSchema.safeParse(rawInput).data)
             .find((input) => input?.description === name);
-          mapper.updateChild({ id, status: "running", name, model: subAgent?.model ?? model });
-        } else if (status) mapper.updateChild({ id, status: status === "completed" ? "done" : "failed" });
+          mapper.updateSubAgent({ id, status: "running", name, model: subAgent?.model ?? model });
+        } else if (status) mapper.updateSubAgent({ id, status: status === "completed" ? "done" : "failed" });
       });
     },
     getRefusal: ({ agentInfo }) => (/^[01]\./.test(agentInfo?.version ?? "") ? TOO_OLD : undefined),

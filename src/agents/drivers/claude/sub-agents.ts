@@ -19,7 +19,7 @@ export class SubAgents {
     return [];
   }
 
-  /** No child outlives its run. */
+  /** No sub-agent outlives its run. */
   end(status: "done" | "failed"): AgentEvent[] {
     return [...this.#running.keys()].map((id) => ({ type: "child", id, status }));
   }

@@ -34,17 +34,18 @@ export const codex: Driver = {
   },
 };
 
-function getResult({ end, ending, log }: SessionEnd, turn: DriverTurn): Result {
-  if (!end) return explainEarlyExit(ending, turn.limits, log);
-  if (end.kind === "stopped") return end;
-  if (end.kind === "turn")
-    return end.turn.status === "completed"
-      ? { kind: "done", summary: end.summary }
-      : explainFailure(end.turn, log);
+function getResult({ endReason, ending, log }: SessionEnd, turn: DriverTurn): Result {
+  if (!endReason) return explainEarlyExit(ending, turn.limits, log);
+  if (endReason.kind === "stopped") return endReason;
+  if (endReason.kind === "turn")
+    return endReason.turn.status === "completed"
+      ? { kind: "done", summary: endReason.summary }
+      : explainFailure(endReason.turn, log);
   // Its errors do not distinguish a missing file from a damaged one. Any other cause will also stop the restart.
-  if (end.method === "thread/resume" || end.method === "thread/fork") return { kind: "conversation-lost" };
-  const reason = `Codex refused to start (\`${end.method}\`). Its log says why, and \`coppice doctor\` checks its version.`;
-  return failed(reason, log + end.error);
+  if (endReason.method === "thread/resume" || endReason.method === "thread/fork")
+    return { kind: "conversation-lost" };
+  const reason = `Codex refused to start (\`${endReason.method}\`). Its log says why, and \`coppice doctor\` checks its version.`;
+  return failed(reason, log + endReason.error);
 }
 
 function explainFailure({ error }: CodexTurn, log: string): Result {

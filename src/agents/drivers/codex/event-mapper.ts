@@ -2,30 +2,30 @@ import type { AgentEvent } from "../../contract.ts";
 import type { Item, Notification } from "./protocol.ts";
 import { unwrapShell } from "./read-only-commands.ts";
 
-type Child = Extract<AgentEvent, { type: "child" }>;
+type SubAgentEvent = Extract<AgentEvent, { type: "child" }>;
 type Step = Extract<AgentEvent, { type: "text" | "tool" | "tool-result" }>;
 
 const MAX_NAME_LENGTH = 80;
 
 /** Turns Codex's notifications into events. In Codex, a sub-agent is another thread. */
 export class EventMapper {
-  readonly #children = new Map<string, Child["status"]>();
+  readonly #subAgents = new Map<string, SubAgentEvent["status"]>();
   /** A sub-agent of an earlier run is not spawned again. Its name arrives when it is sent a message. */
   readonly #names = new Map<string, string>();
 
   toEvents({ method, params }: Notification, mainThreadId: string | undefined): AgentEvent[] {
     const child = params.threadId === mainThreadId ? undefined : params.threadId;
-    const withChild = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
+    const withSubAgent = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
     switch (method) {
       case "turn/started":
-        return child && this.#children.get(child) !== "running" ? [this.#setStatus(child, "running")] : [];
+        return child && this.#subAgents.get(child) !== "running" ? [this.#setStatus(child, "running")] : [];
       case "turn/completed":
         return child ? [this.#setStatus(child, params.turn.status === "completed" ? "done" : "failed")] : [];
       case "item/started":
-        return withChild(mapStartedItem(params.item));
+        return withSubAgent(mapStartedItem(params.item));
       case "item/completed":
         if (params.item.type === "contextCompaction") return notice("Codex compacted the conversation.");
-        return [...this.#mapSpawned(params.item), ...withChild(mapCompletedItem(params.item))];
+        return [...this.#mapSpawned(params.item), ...withSubAgent(mapCompletedItem(params.item))];
       case "error":
         return params.willRetry ? notice(params.error.additionalDetails ?? params.error.message) : [];
       case "warning":
@@ -36,20 +36,20 @@ export class EventMapper {
   }
 
   /** Sub-agents end with the run, finished or not. */
-  endChildren(): AgentEvent[] {
-    const running = [...this.#children].filter(([, status]) => status === "running");
+  endSubAgents(): AgentEvent[] {
+    const running = [...this.#subAgents].filter(([, status]) => status === "running");
     return running.map(([id]) => this.#setStatus(id, "failed"));
   }
 
-  #setStatus(id: string, status: Child["status"]): Child {
-    this.#children.set(id, status);
+  #setStatus(id: string, status: SubAgentEvent["status"]): SubAgentEvent {
+    this.#subAgents.set(id, status);
     return { type: "child", id, status, name: this.#names.get(id) };
   }
 
   /** A sub-agent may send events, or even finish, before its parent reports it. */
-  #mapSpawned(item: Item): Child[] {
+  #mapSpawned(item: Item): SubAgentEvent[] {
     const named = (id: string, name?: string, model?: string | null) => ({
-      ...this.#setStatus(id, this.#children.get(id) ?? "running"),
+      ...this.#setStatus(id, this.#subAgents.get(id) ?? "running"),
       name,
       model: model || undefined,
     });

@@ -23,7 +23,7 @@ export interface SessionEnd extends Ended {
   /** Absent until the conversation holds the run's message. Before that, a new one has no file to resume. */
   id: string | undefined;
   /** Absent when the process ended first. */
-  end: EndReason | undefined;
+  endReason: EndReason | undefined;
   log: string;
 }
 
@@ -39,7 +39,7 @@ export class Session {
   #recorded = false;
   #summary = "";
   #open = true;
-  #end?: EndReason;
+  #endReason?: EndReason;
 
   constructor(private readonly turn: DriverTurn) {}
 
@@ -73,8 +73,13 @@ export class Session {
     void this.#start(rpc);
     const reading = readOutput(running, (line) => rpc.read(line), onOtherLine);
     const ended = await reading.finally(() => this.close());
-    this.#emit(this.#mapper.endChildren());
-    return { ...ended, id: this.#recorded ? this.#threadId : undefined, end: this.#end, log: this.#log.text };
+    this.#emit(this.#mapper.endSubAgents());
+    return {
+      ...ended,
+      id: this.#recorded ? this.#threadId : undefined,
+      endReason: this.#endReason,
+      log: this.#log.text,
+    };
   }
 
   async #start(rpc: Rpc): Promise<void> {
@@ -114,14 +119,14 @@ export class Session {
     if (!this.#open) return;
     if (this.#turnId === undefined) return this.#finish({ kind: "stopped" });
     this.close();
-    this.#end = { kind: "stopped" };
+    this.#endReason = { kind: "stopped" };
     void this.#server?.rpc.request("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
   }
 
   /** Codex saves the conversation before it reports the end of a turn. A normal exit would take 2 s more. */
-  #finish(end: EndReason): void {
+  #finish(reason: EndReason): void {
     this.close();
-    this.#end ??= end;
+    this.#endReason ??= reason;
     this.#server?.running.stop();
   }
 

@@ -73,7 +73,7 @@ export const anthropic: ModelApi = {
     const seen = usage ?? message?.usage;
     return {
       usage: seen && toUsage(seen),
-      isOutputCounted: usage?.output_tokens !== undefined,
+      hasFinalOutputCount: usage?.output_tokens !== undefined,
       outputLength: (delta?.text ?? delta?.thinking ?? delta?.partial_json)?.length,
       isLast: type === "message_stop",
     };

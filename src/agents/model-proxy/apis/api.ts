@@ -16,7 +16,7 @@ export interface Usage extends Tokens {
 export interface ReplyEvent {
   /** Totals so far, not additions. */
   usage?: Partial<Usage>;
-  isOutputCounted?: boolean;
+  hasFinalOutputCount?: boolean;
   /** In characters, for an estimate if the token count never arrives. */
   outputLength?: number;
   /** A client may take this event for the end of the reply. */

@@ -66,7 +66,7 @@ export const gemini: ModelApi = {
     const parts = candidates.flatMap(({ content }) => content?.parts ?? []);
     return {
       usage: usage && toUsage(usage),
-      isOutputCounted:
+      hasFinalOutputCount:
         usage?.candidatesTokenCount !== undefined && candidates.every((one) => one.finishReason),
       outputLength: parts.map((part) => part.text ?? JSON.stringify(part.functionCall)).join("").length,
       error: error && { status: error.code ?? 500, body: event },

@@ -88,7 +88,7 @@ export const openai: ModelApi = {
     const text = pieces.map((piece) => (typeof piece === "string" ? piece : JSON.stringify(piece)));
     return {
       usage,
-      isOutputCounted: usage.output !== undefined,
+      hasFinalOutputCount: usage.output !== undefined,
       outputLength: (event.delta ?? text.join("")).length,
       isLast: FINAL_EVENTS.includes(event.type ?? "") || data === "[DONE]",
       error: error && { status: STATUSES.get(error.code ?? "") ?? 400, body: { error } },

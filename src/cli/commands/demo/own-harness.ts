@@ -66,16 +66,16 @@ export async function loadOwnHarness(name: string) {
       ...NETWORK_VARIABLES,
       ...getSignInVariables(harness.driver, harness.config),
     ]),
-    parseRules(this: void, text: string) {
-      const rules = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
+    parseRepoConfig(this: void, text: string) {
+      const repoConfig = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
       // One attempt sets up the worktree, runs the agent, and checks both its commit and the base.
       const attempt = setup + run + 2 * (setup + verify);
       return {
-        label: rules.label,
-        maxTasks: rules["max-open-prs"],
-        together: rules.together.enabled,
-        budget: rules.budget.issue,
-        timeLimit: Math.ceil((attempt * (rules.autofix.rounds + 1)) / 60_000 + 1) * 60_000,
+        label: repoConfig.label,
+        maxTasks: repoConfig["max-open-prs"],
+        together: repoConfig.together.enabled,
+        budget: repoConfig.budget.issue,
+        timeLimit: Math.ceil((attempt * (repoConfig.autofix.rounds + 1)) / 60_000 + 1) * 60_000,
       };
     },
   };

@@ -24,8 +24,8 @@ export async function addEntry(path: string, name: string, entry: object): Promi
   });
   try {
     const before = readIfPresent(file);
-    const mark = before && getBOMEncoding(await readFile(file)) ? "\uFEFF" : "";
-    await handle.writeFile(withEntry(mark + (before ?? ""), path, name, entry));
+    const bom = before && getBOMEncoding(await readFile(file)) ? "\uFEFF" : "";
+    await handle.writeFile(withEntry(bom + (before ?? ""), path, name, entry));
     if (before !== undefined) {
       const { mode, uid, gid } = await stat(file);
       await handle.chmod(mode);
@@ -51,7 +51,7 @@ export function withEntry(text: string, file: string, name: string, entry: objec
     );
   const expected = { ...before, harnesses: { ...before.harnesses, [name]: harnessSchema.parse(entry) } };
 
-  const [, mark = "", written = ""] = /^(\uFEFF?)(.*)$/s.exec(text) ?? [];
+  const [, bom = "", written = ""] = /^(\uFEFF?)(.*)$/s.exec(text) ?? [];
   // The rest of the file is rewritten only if it needs repair for YAML to read it.
   const normalized = normalizeYaml(written);
   const isSame = normalized === written.replaceAll("\r\n", "\n");
@@ -64,7 +64,7 @@ export function withEntry(text: string, file: string, name: string, entry: objec
       ? insertBelow(body, findValueEnd(harnesses), { [name]: entry })
       : insert(body, isMap(root) ? root : undefined, { harnesses: { [name]: entry } });
   const parsed = tryOrUndefined(() => parseConfig(serverSchema, after, file));
-  if (isDeepStrictEqual(parsed, expected)) return mark + after;
+  if (isDeepStrictEqual(parsed, expected)) return bom + after;
   throw new ConfigError(
     `An entry cannot be added to ${file} without changing what else it says. Write \`harnesses\` there as a plain mapping with no alias, and try again.`,
   );
