@@ -7,6 +7,7 @@ export type Event = { name: string } & Trigger;
 type Trigger =
   /** `head` is the commit that the job's check belongs to. The branch may have newer ones. */
   | { kind: "pull"; number: number; head?: string }
+  /** A merged pull request, a push, or (`queued`) a merge queue's commit. */
   | { kind: "merged"; queued: boolean; branch: string; commit: string; number?: number }
   | { kind: "nothing-to-verify"; why: string }
   | { kind: "other" };

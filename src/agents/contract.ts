@@ -8,7 +8,7 @@ export interface Conversation {
   reportedCost: number;
 }
 
-/** `child` is the id of the sub-agent that the event came from. */
+/** In events, a `child` is a sub-agent of the harness, not a child thread. The field holds the id of the sender. */
 export type AgentEvent =
   /** Sent again whenever `reportedCost` changes. */
   | ({ type: "conversation" } & Conversation)
@@ -151,6 +151,7 @@ export interface Abilities {
   steer: "native" | "interrupt";
   permissions: boolean;
   mcp: boolean;
+  /** Whether it reports its own sub-agents. */
   children: boolean;
 }
 

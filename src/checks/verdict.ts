@@ -24,7 +24,7 @@ export const verdictSchema = z.object({
   outOfScope: z.array(z.string()).optional(),
   /** The checks of the repository's CI that fail on the commit, as last seen. */
   failedInCi: z.array(z.string()).optional(),
-  /** Why no step ran. */
+  /** Why no step ran: `verify: none`, CI has no result, or no tests were found. */
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
 });
 

@@ -10,7 +10,7 @@ export interface Project {
   tool: string;
   setup?: string;
   verify: string[];
-  /** The project defines its own test script, which then wins over a Makefile. */
+  /** A Node project's test script wins over a Makefile. Without one, it may be a Python project's front end. */
   isNode?: boolean;
   /** Makes a command find what `setup` installed. */
   wrapCommand?(command: string): string;

@@ -24,6 +24,7 @@ export interface Limits {
   output?: number;
 }
 
+/** One start of a command in a sandbox, with all its processes. */
 export interface Launch {
   command: string[];
   mounts: Mounts;

@@ -16,8 +16,8 @@ import { openUnconfined } from "./unconfined.ts";
 export { SandboxUnavailableError } from "./probe.ts";
 
 /**
- * Throws `SandboxUnavailableError` where bubblewrap cannot run; it never falls back to `none`. `hostEnv` tells where this
- * machine's programs, registries, certificates and proxy are.
+ * Throws `SandboxUnavailableError` where bubblewrap cannot run; it never falls back to `none`. `hostEnv` tells where
+ * this machine's programs, registries, certificates and proxy are.
  */
 export async function openSandbox(
   settings: SandboxSettings,

@@ -1,7 +1,7 @@
 import type { Api } from "../../config/schema/harnesses.ts";
 import type { DriverTurn } from "../contract.ts";
 
-/** For each API: the provider's name in OpenCode and Pi, and the default model. */
+/** For each API: the provider's name in OpenCode and Pi, the path that its base URL ends with, and the default model. */
 export const PROVIDERS: Record<Api, { name: string; path: string; model: string }> = {
   anthropic: { name: "anthropic", path: "/v1", model: "claude-sonnet-4-6" },
   openai: { name: "openai", path: "/v1", model: "gpt-5.5" },

@@ -34,5 +34,6 @@ export const trimmed = z.string().trim();
 export const textSchema = (max: number) => trimmed.min(1).max(max);
 export const labelSchema = textSchema(50);
 
+/** The empty pattern in `asText` accepts any text. */
 export const listSchema = <Item extends z.ZodType>(item: Item, max: number) =>
   z.preprocess(toList, z.array(item).max(max)).meta({ asText: "" });

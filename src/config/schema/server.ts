@@ -70,7 +70,7 @@ export const serverSchema = z.strictObject({
     snapshot: duration
       .prefault("30s")
       .describe(
-        "How often running agents' work is compared, and saved as a [checkpoint](recovery.md#checkpoints)",
+        "How often running agents' work is checked for conflicts with other agents, and saved as a [checkpoint](recovery.md#checkpoints)",
       ),
     idle: duration
       .prefault("3d")

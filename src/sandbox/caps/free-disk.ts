@@ -76,6 +76,7 @@ export class FreeDiskWatch {
     return undefined;
   }
 
+  /** The loss of free space, in bytes, after which the launches are measured again. */
   #step = (free: number) => Math.min(MAX_STEP_BYTES, this.minBytes / 4, free / 2);
   #thresholdBelow = (free: number) => (free >= this.minBytes ? this.minBytes : free - this.#step(free));
 
