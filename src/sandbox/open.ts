@@ -13,8 +13,6 @@ import { supervise } from "./supervise.ts";
 import { makeTempFolder, removeFolder } from "./temporary.ts";
 import { openUnconfined } from "./unconfined.ts";
 
-export { SandboxUnavailableError } from "./probe.ts";
-
 /**
  * Throws `SandboxUnavailableError` where bubblewrap cannot run; it never falls back to `none`. `hostEnv` tells where
  * this machine's programs, registries, certificates and proxy are.

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { lstat, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { errorCode } from "../text/errors.ts";
 
 /** Containers can share the folder, and a process id means something only in its own namespace. */
 const PID_NAMESPACE = (statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino ?? 0).toString(36);
@@ -30,7 +31,7 @@ function isGone(pid: number): boolean {
   try {
     return !process.kill(pid, 0);
   } catch (error) {
-    return error instanceof Error && "code" in error && error.code === "ESRCH";
+    return errorCode(error) === "ESRCH";
   }
 }
 

@@ -15,6 +15,7 @@ import {
   buildBaseVariables,
   buildSearchPath,
   CERTIFICATE_VARIABLES,
+  LOOPBACK_HOSTS,
   pickVariables,
   PROXY_VARIABLES,
   YARN_PROXY_VARIABLES,
@@ -30,9 +31,7 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
 
   async function networkVariables(): Promise<Record<string, string>> {
     registries ??= findRegistries(hostEnv);
-    const direct = ["localhost,127.0.0.1,::1", hostEnv.no_proxy ?? hostEnv.NO_PROXY]
-      .filter(Boolean)
-      .join(",");
+    const direct = [LOOPBACK_HOSTS, hostEnv.no_proxy ?? hostEnv.NO_PROXY].filter(Boolean).join(",");
     return {
       ...(await registries).env,
       ...pickVariables({ ...hostEnv, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),

@@ -16,6 +16,8 @@ export const CERTIFICATE_VARIABLES = [
   "CARGO_HTTP_CAINFO",
 ];
 
+export const LOOPBACK_HOSTS = "localhost,127.0.0.1,::1";
+
 /** Yarn 2 and later ignore the usual ones. */
 export const YARN_PROXY_VARIABLES = ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
 

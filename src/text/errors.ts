@@ -16,6 +16,10 @@ export const describeDuplicateConfigs = (files: string[]) =>
 
 export const errorMessage = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
+/** Node's code for an error, such as `ENOENT`. */
+export const errorCode = (error: unknown) =>
+  error instanceof Error && "code" in error ? String(error.code) : undefined;
+
 export function tryOrUndefined<Result>(read: () => Result): Result | undefined {
   try {
     return read();

@@ -79,8 +79,6 @@ export function setFlash(c: RequestContext, flash: Flash): Promise<void> {
 
 /** A background refresh leaves the flash for the next page that is opened. */
 export async function takeFlash(c: RequestContext): Promise<Flash | undefined> {
-  if (isRefresh(c)) return undefined;
+  if (c.req.header("coppice-refresh") !== undefined) return undefined;
   return c.env.engine.vault.take("note", c.var.viewer.secret, flashSchema);
 }
-
-export const isRefresh = (c: Context) => c.req.header("coppice-refresh") !== undefined;

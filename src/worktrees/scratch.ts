@@ -5,12 +5,13 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import type { z } from "zod";
 import { tryOrUndefined } from "../text/errors.ts";
+import { errorCode } from "../text/errors.ts";
 
 const run = promisify(execFile);
 
 /** Rethrows every error but that of a missing file. */
 export function ifMissing(error: unknown): undefined {
-  if (error instanceof Error && "code" in error && error.code === "ENOENT") return undefined;
+  if (errorCode(error) === "ENOENT") return undefined;
   throw error;
 }
 

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openSandbox, SandboxUnavailableError } from "../../src/sandbox/open.ts";
+import { openSandbox } from "../../src/sandbox/open.ts";
+import { SandboxUnavailableError } from "../../src/sandbox/probe.ts";
 import { folder, node, makeMounts, sandboxWith, serve, shell } from "./fixtures.js";
 
 test("a process is an ordinary user with no capabilities, and sees no process of the host", async () => {

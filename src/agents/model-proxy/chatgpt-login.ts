@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import type { EnvVars } from "../../sandbox/contract.ts";
-import { errorMessage } from "../../text/errors.ts";
+import { errorCode, errorMessage } from "../../text/errors.ts";
 import { tryParseJson } from "../lines.ts";
 import type { Credential, ExpiredLogin } from "./account.ts";
 import { lenientCount, lenientText } from "./apis/api.ts";
@@ -94,7 +94,7 @@ async function tryMkdir(folder: string): Promise<boolean> {
     await mkdir(folder, { mode: 0o700 });
     return true;
   } catch (error) {
-    if (error instanceof Error && "code" in error && error.code === "EEXIST") return false;
+    if (errorCode(error) === "EEXIST") return false;
     throw error;
   }
 }

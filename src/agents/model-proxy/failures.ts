@@ -1,4 +1,4 @@
-import { errorMessage } from "../../text/errors.ts";
+import { errorCode, errorMessage } from "../../text/errors.ts";
 import type { Result } from "../contract.ts";
 import { failed } from "../drivers/outcomes.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
@@ -20,7 +20,7 @@ const TRANSIENT = /BAD.RECORD.MAC|INTERNAL.ERROR|TIMEOUT|EOF/i;
 
 /** Why a request got no answer, and whether another try might get one. */
 export function classifyConnectionError(thrown: unknown): { text: string; error: ApiError } {
-  const code = thrown instanceof Error && "code" in thrown ? String(thrown.code) : "";
+  const code = errorCode(thrown) ?? "";
   // When a name has several addresses, the combined error has no message.
   const text = errorMessage(thrown).trim() || code;
   const fault = FAULTS.find(([codes]) => codes.test(code))?.[1];

@@ -32,7 +32,7 @@ export interface FailedRequest {
   credential?: Credential;
 }
 
-export type SendResult =
+type SendResult =
   | { kind: "reply"; answer: PostResponse; credential: Credential }
   | FailedRequest
   | { kind: "expired"; log: string }

@@ -10,7 +10,7 @@ const WITHOUT_COMMA =
 const hasComma = (text: string) => /\d,\d/.test(text);
 
 /** Node's timers fire at once when given more. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 const DURATION = "a time with its unit, such as 90s, 30m or 2h, of at most 24 days";
 const TIME_UNIT = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?";
 const TIME_PART = String.raw`${NUMBER}\s*(?:${TIME_UNIT})(?![a-z])`;

@@ -2,13 +2,12 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { EnvVars, Mount } from "../contract.ts";
 import { findRegistries } from "../registries/list.ts";
-import { CERTIFICATE_VARIABLES, pickVariables, YARN_PROXY_VARIABLES } from "../variables.ts";
+import { CERTIFICATE_VARIABLES, LOOPBACK_HOSTS, pickVariables, YARN_PROXY_VARIABLES } from "../variables.ts";
 import { AllowList } from "./allow-list.ts";
 import type { BridgePlan } from "./bridge.ts";
 import { type Proxy, startProxy } from "./proxy.ts";
 
 const PROXY_SOCKET = "/run/coppice/proxy.sock";
-const LOOPBACK_HOSTS = "localhost,127.0.0.1,::1";
 
 /** One launch's proxy, with all that the sandbox needs in order to use it. */
 export interface Network extends Proxy {

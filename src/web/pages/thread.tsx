@@ -12,7 +12,7 @@ import { Ago, Commit, Empty, DefinitionList, Pill, Table, type Tone } from "../p
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { isRefresh, takeFlash } from "../sessions.ts";
+import { takeFlash } from "../sessions.ts";
 import { Controls, Queue } from "./controls.tsx";
 import { type ThreadView, readThreadView, Title } from "./thread-view.tsx";
 import { Transcript } from "./transcript.tsx";
@@ -160,7 +160,7 @@ export async function threadPage(c: RequestContext): Promise<Response> {
   const shown = view.run ?? thread.runs.at(-1);
   const flash = await takeFlash(c);
   // A background refresh leaves out the transcript, unless another run is to be shown.
-  const browserHasTranscript = isRefresh(c) && c.req.header("coppice-refresh") === String(shown?.number ?? 0);
+  const browserHasTranscript = c.req.header("coppice-refresh") === String(shown?.number ?? 0);
   return page(
     c,
     { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox", flash },

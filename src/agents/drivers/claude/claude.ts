@@ -1,12 +1,11 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
+import { MAX_TIMER_MS } from "../../../config/schema/units.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome, type Result } from "../../contract.ts";
 import { buildLaunch, withSettingsFolder } from "../launch.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import { EXIT_TIMEOUT_MS, Session, type SessionEnd } from "./session.ts";
 import { writeSettings } from "./settings.ts";
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Claude Code, driven by stream-json. */
 export const claude: Driver = {

@@ -5,19 +5,22 @@ import { findHome } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import { withoutAccount } from "../../../config/schema/harnesses.ts";
-import { loadServerConfig, findServerFile } from "../../../config/env/settings.ts";
+import { findServerFile } from "../../../config/env/settings.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { parseConfig, parseYaml } from "../../../config/read/parse.ts";
 import { REPOSITORY_CONFIG_PATH, repositoryFileSchema } from "../../../config/schema/repository.ts";
 import { type ServerConfig, serverSchema } from "../../../config/schema/server.ts";
-import { CERTIFICATE_VARIABLES, pickVariables } from "../../../sandbox/variables.ts";
-import { openSandbox, SandboxUnavailableError } from "../../../sandbox/open.ts";
+import { CERTIFICATE_VARIABLES, pickVariables, PROXY_VARIABLES } from "../../../sandbox/variables.ts";
+import { openSandbox } from "../../../sandbox/open.ts";
+import { SandboxUnavailableError } from "../../../sandbox/probe.ts";
 import { formatInstallAdvice, getNotInstalled, findLocalHarnesses } from "../harness/installed.ts";
 
 /** How this machine reaches the model and its package registries. HOME holds the package managers' settings. */
 const NETWORK_VARIABLES = [
-  ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NPM_CONFIG_REGISTRY"].flatMap((n) => [n, n.toLowerCase()]),
+  ...PROXY_VARIABLES,
   ...CERTIFICATE_VARIABLES,
+  "NPM_CONFIG_REGISTRY",
+  "npm_config_registry",
   "PIP_INDEX_URL",
   "GOPROXY",
   "HOME",
@@ -36,9 +39,8 @@ export async function findSandboxProblem(mounts: string[]): Promise<string | und
 /** What the demo's Coppice needs to run one of the user's own harnesses. Throws if that harness cannot run. */
 export async function loadOwnHarness(name: string) {
   // No .env is read: the current folder may be the user's project, with keys that are meant for something else.
-  const home = findHome(process.env);
-  const file = findServerFile(home);
-  const config = await loadServerConfig(home);
+  const file = findServerFile(findHome(process.env));
+  const { config, data } = parseYaml(serverSchema, readIfPresent(file) ?? "", file);
   const harness = await findHarness(name, config, file);
   const signIn = harness.signIn();
   if ("problem" in signIn) {
@@ -59,9 +61,7 @@ export async function loadOwnHarness(name: string) {
   const { run, setup, verify } = config.limits;
   return {
     confined,
-    server: z
-      .record(z.string(), z.unknown())
-      .parse(parseYaml(serverSchema, readIfPresent(file) ?? "", file).data),
+    server: z.record(z.string(), z.unknown()).parse(data),
     env: pickVariables(process.env, [
       ...NETWORK_VARIABLES,
       ...getSignInVariables(harness.driver, harness.config),

@@ -78,8 +78,7 @@ async function checkProgram(local: LocalHarness, file: string, sandbox?: Sandbox
   const { version } = answer;
   const isTested = version !== undefined && driver.tested.includes(version);
   const report = reporter(name, "program", { ...facts, version: version ?? null, tested: isTested });
-  const title = config.type === "acp" ? "An ACP agent" : driver.title;
-  const runs = `${title}, ${version ? `version ${version}` : "which tells no version"}, at ${program}.`;
+  const runs = `${driver.title}, ${version ? `version ${version}` : "which tells no version"}, at ${program}.`;
   if (isTested) return report.fine(`${runs} This version is tested.`);
   const isKnown = driver.tested.length > 0;
   return report.warning(

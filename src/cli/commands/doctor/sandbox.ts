@@ -1,7 +1,7 @@
 import type { ServerConfig } from "../../../config/schema/server.ts";
 import type { Sandbox, Enforcer } from "../../../sandbox/contract.ts";
 import { contains, findSystemPaths } from "../../../sandbox/file-system.ts";
-import { SandboxUnavailableError } from "../../../sandbox/open.ts";
+import { SandboxUnavailableError } from "../../../sandbox/probe.ts";
 import { getLoginFiles, openServerSandbox } from "../../../server/sandbox.ts";
 import { type CheckResult, type Finding, reporter } from "./finding.ts";
 import type { Settings } from "../../../config/env/settings.ts";

@@ -133,8 +133,8 @@ async function describeNextSteps(name: string, agent: ListedAgent): Promise<stri
   const { env, config } = await loadSettings();
   const harness = (await openHarnesses(config, env.variables)).get(name);
   if (!harness) throw new ConfigError(`\`${name}\` has been taken out of server.yml again.`);
-  const { type, api, secrets, hosts, model } = harness.config;
-  const signIn = harness.signIn(model);
+  const { type, api, secrets, hosts } = harness.config;
+  const signIn = harness.signIn();
   const manual = agent.website ?? agent.repository;
   const hasNoSignIn = type === "acp" && !api && secrets.length === 0;
   const steps = [
