@@ -39,17 +39,27 @@ function keepLatest(items: string[], room: number, noun: string): string {
   return [...(omitted > 0 ? [`(${omitted} more ${noun} left out.)`] : []), ...kept].join("\n");
 }
 
+/** A result does not name its call, and parallel calls end in any order. So only a call that ran alone gets its result. */
 function formatCommands({ transcript }: PastRun): string[] {
-  const entries = transcript.filter((entry) => entry.type !== "child" && !("child" in entry && entry.child));
-  return entries.flatMap((entry, index) => {
-    if (entry.type !== "tool") return [];
-    const next = entries[index + 1];
-    const result =
-      next?.type === "tool-result"
-        ? `\n  ${next.failed ? "failed" : "gave"}: ${shorten(next.text.trim(), 400).replaceAll("\n", "\n  ")}`
-        : "";
-    return `- ${entry.name}: ${shorten(entry.detail, 300)}${result}`;
-  });
+  const steps = transcript.flatMap((entry) =>
+    (entry.type === "tool" || entry.type === "tool-result") && !entry.child ? entry : [],
+  );
+  const items: string[] = [];
+  let openCalls = 0;
+  for (const [index, step] of steps.entries()) {
+    if (step.type === "tool") {
+      openCalls++;
+      items.push(`- ${step.name}: ${shorten(step.detail, 300)}`);
+      continue;
+    }
+    const ranAlone =
+      openCalls === 1 && steps[index - 1]?.type === "tool" && steps[index + 1]?.type !== "tool-result";
+    openCalls = Math.max(0, openCalls - 1);
+    const output = shorten(step.text.trim(), 400).replaceAll("\n", "\n  ");
+    const call = ranAlone ? `${items.pop()}\n ` : "- One of the earlier calls";
+    items.push(`${call} ${step.failed ? "failed" : "gave"}: ${output}`);
+  }
+  return items;
 }
 
 /** Summarises earlier runs for an agent that cannot resume them. `file` holds the output of `formatTranscript`. */

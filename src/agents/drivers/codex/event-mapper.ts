@@ -99,7 +99,9 @@ function mapCompletedItem(item: Item): Step[] {
     }
     // The query is known only at the end.
     case "webSearch":
-      return tool("web_search", item.query);
+      return [...tool("web_search", item.query), ...result("completed", "")];
+    case "imageView":
+      return result("completed", "");
     default:
       return [];
   }
