@@ -30,6 +30,28 @@ test("a command gets a long prompt as text on its input, and its output is the s
   expect(run.steer).toBeUndefined();
 });
 
+/** Prints the numbers from 1, with 100 characters for each. */
+async function summarizeNumbers(count, separator) {
+  const numbers = Array.from({ length: count }, (_, index) => String(index + 1).padStart(99, "0"));
+  const output = numbers.join(separator);
+  const { result } = await (await script("cat")).run(output);
+  return { output, summary: result.summary };
+}
+
+test.each(["\n", " "])(
+  "an output whose kept start and end overlap is kept whole, once (%j)",
+  async (separator) => {
+    const { output, summary } = await summarizeNumbers(700, separator);
+    expect(summary.length).toBe(output.length);
+    expect(summary).toBe(output);
+  },
+);
+
+test.each(["\n", " "])("a longer output loses only its middle (%j)", async (separator) => {
+  const { output, summary } = await summarizeNumbers(900, separator);
+  expect(summary.split("\n[…]\n")).toEqual([output.slice(0, 15_999), output.slice(-65_535)]);
+});
+
 test("its lines are events while it still runs, and it can be stopped", async () => {
   const run = (await script("echo working; sleep 600")).start("Go");
   await expect.poll(() => run.events).toEqual([{ type: "text", text: "working" }]);

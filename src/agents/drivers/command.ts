@@ -38,15 +38,16 @@ async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
     log.addLine(text);
     if (type === "text") {
       summary.addLine(text);
-      if (length < SUMMARY_HEAD_LENGTH) head += `${text.slice(0, SUMMARY_HEAD_LENGTH)}\n`;
+      if (length < SUMMARY_HEAD_LENGTH) head += `${text}\n`.slice(0, SUMMARY_HEAD_LENGTH);
       length += text.length + 1;
     }
     if (text.trim() !== "") turn.onEvent({ type, text });
   };
   const { ending, refusedHosts } = await readOutput(running, report("text"), report("notice"));
-  const whole = length > summary.text.length ? `${head}[…]\n${summary.text}` : summary.text;
+  const tailStart = length - summary.text.length;
+  const beforeTail = tailStart > head.length ? `${head.trimEnd()}\n[…]\n` : head.slice(0, tailStart);
   const result: Result = succeeded(ending)
-    ? { kind: "done", summary: whole.trim() }
+    ? { kind: "done", summary: (beforeTail + summary.text).trim() }
     : explainEarlyExit(ending, turn.limits, log.text);
   return { result, refusedHosts };
 }
