@@ -27,3 +27,48 @@ test("the registries in Yarn's, uv's and Cargo's settings are found, without the
     'source.crates-io.replace-with = "ours"\nsource.ours.registry = "sparse+https://crates.test/path/"\n',
   ]);
 });
+
+/** A machine whose `go env` prints these settings, in either of its two formats. */
+function findWithGo(settings) {
+  const go = `#!${process.execPath}
+    const names = process.argv.slice(3).filter((name) => name !== "-json");
+    const values = names.map((name) => [name, ${JSON.stringify(settings)}[name] ?? ""]);
+    if (process.argv.includes("-json")) console.log(JSON.stringify(Object.fromEntries(values)));
+    else for (const [, value] of values) console.log(value);`;
+  const HOME = folder({ go });
+  return findRegistries({ HOME, PATH: HOME });
+}
+
+test.each([
+  ["off", "off", []],
+  ["direct", "direct", []],
+  [
+    `https://me:${SECRET}@a.test/go|http://b.test/go?key=${SECRET}, direct`,
+    "https://a.test/go|http://b.test/go,direct",
+    ["a.test:443", "b.test:80"],
+  ],
+  [`me:${SECRET}@a.test/go,,off`, "https://a.test/go,,off", ["a.test:443"]],
+  ["file:///srv/modules", "file:///srv/modules", []],
+  [`ftp://me:${SECRET}@a.test`, "off", []],
+])("GOPROXY=%s keeps its meaning, without its credentials", async (GOPROXY, expected, hosts) => {
+  const { allow, env } = await findWithGo({ GOPROXY });
+  expect({ allow, env }).toEqual({ allow: hosts, env: { GOPROXY: expected } });
+});
+
+test("Go's private modules stay away from the proxy and the checksum database", async () => {
+  const settings = { GOSUMDB: "off", GOPRIVATE: "a.test", GONOPROXY: "b.test", GONOSUMDB: "c.test" };
+  expect((await findWithGo(settings)).env).toEqual(settings);
+});
+
+test("what Go only derives from GOPRIVATE is not set, so that a repository's own GOPRIVATE works", async () => {
+  const { env } = await findWithGo({ GOPRIVATE: "a.test", GONOPROXY: "a.test", GONOSUMDB: "a.test" });
+  expect(env).toEqual({ GOPRIVATE: "a.test" });
+});
+
+test("Go's checksum database keeps its key and its address, without credentials", async () => {
+  const { allow, env } = await findWithGo({ GOSUMDB: `sum.test+1+key https://me:${SECRET}@a.test/sums` });
+  expect({ allow, env }).toEqual({
+    allow: ["a.test:443"],
+    env: { GOSUMDB: "sum.test+1+key https://a.test/sums" },
+  });
+});

@@ -4,6 +4,8 @@ import { promisify } from "node:util";
 import type { HostFinder } from "../network/allow-list.ts";
 import type { EnvVars } from "../contract.ts";
 
+export const GO_VARIABLES = ["GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB"] as const;
+
 /** Every variable that names a registry, for a harness that passes on only the variables that it is told to. */
 export const REGISTRY_VARIABLES = [
   "npm_config_registry",
@@ -18,9 +20,7 @@ export const REGISTRY_VARIABLES = [
   "PIP_TRUSTED_HOST",
   "UV_DEFAULT_INDEX",
   "UV_INDEX",
-  "GOPROXY",
-  "GOSUMDB",
-  "GONOSUMDB",
+  ...GO_VARIABLES,
 ] as const;
 
 type Variable = (typeof REGISTRY_VARIABLES)[number];

@@ -11,6 +11,7 @@ import { parseConfig, parseYaml } from "../../../config/read/parse.ts";
 import { REPOSITORY_CONFIG_PATH, repositoryFileSchema } from "../../../config/schema/repository.ts";
 import { type ServerConfig, serverSchema } from "../../../config/schema/server.ts";
 import { CERTIFICATE_VARIABLES, pickVariables, PROXY_VARIABLES } from "../../../sandbox/variables.ts";
+import { GO_VARIABLES } from "../../../sandbox/registries/shared.ts";
 import { openSandbox } from "../../../sandbox/open.ts";
 import { SandboxUnavailableError } from "../../../sandbox/probe.ts";
 import { formatInstallAdvice, getNotInstalled, findLocalHarnesses } from "../harness/installed.ts";
@@ -22,7 +23,7 @@ const NETWORK_VARIABLES = [
   "NPM_CONFIG_REGISTRY",
   "npm_config_registry",
   "PIP_INDEX_URL",
-  "GOPROXY",
+  ...GO_VARIABLES,
   "HOME",
 ];
 
