@@ -4,8 +4,7 @@ import { mkdir, readdir, readFile, rename, rmdir, utimes } from "node:fs/promise
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { z } from "zod";
-import { tryOrUndefined } from "../text/errors.ts";
-import { errorCode } from "../text/errors.ts";
+import { errorCode, tryOrUndefined } from "../text/errors.ts";
 
 const run = promisify(execFile);
 
