@@ -30,15 +30,15 @@ export const queue = defineThreadCommand({
     const message = thread.queue[index];
     if (!message) return refuse(noSuchMessage(thread, position));
 
-    const moves = verb === "move" && /^(to\s+)?1\b/i.test(rest);
-    if (verb !== "edit" && waitingMessage(thread) === thread.queue[0] && (index === 0 || moves))
+    const [to] = firstWord(rest.replace(/^to\s/i, ""));
+    const target = parsePosition(thread, to);
+    const changesFirst = index === 0 || (verb === "move" && target === 0);
+    if (verb !== "edit" && changesFirst && waitingMessage(thread) === thread.queue[0])
       return refuse("Message 1 is half done, and waits. `/resume` goes on with it now.");
     if (verb === "edit") {
       if (!rest) return refuse(`Give the new text: \`/queue edit ${position} <text>\`.`);
       Object.assign(message, { text: rest, by: actor.login });
     } else if (verb === "move") {
-      const [to] = firstWord(rest.replace(/^to\s/i, ""));
-      const target = parsePosition(thread, to);
       if (!thread.queue[target]) return refuse(noSuchMessage(thread, to));
       thread.queue.splice(target, 0, ...thread.queue.splice(index, 1));
     } else if (verb === "steer") {

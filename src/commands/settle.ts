@@ -1,6 +1,5 @@
 import * as transitions from "../threads/issue/transitions.ts";
 import { isSettled } from "../threads/model/state.ts";
-import { withThreadId } from "../threads/wording/notices.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 
 export const settle = defineThreadCommand({
@@ -13,8 +12,6 @@ export const settle = defineThreadCommand({
   decide({ draft, thread, actor }) {
     if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
     transitions.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
-    return {
-      reply: `Settled \`${thread.id}\`. Its work is kept, and ${withThreadId(thread, "`/resume` takes it up again.")}`,
-    };
+    return { reply: `Settled \`${thread.id}\`. Its work is kept, and \`/resume\` takes it up again.` };
   },
 });

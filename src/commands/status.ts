@@ -3,7 +3,7 @@ import { shortSha } from "../text/words.ts";
 import type { Run, Thread } from "../threads/model/documents.ts";
 import { getAgentTime, getState } from "../threads/model/state.ts";
 import { formatAgent, formatDuration, paragraphs, table } from "../threads/wording/format.ts";
-import { NO_THREAD } from "../threads/wording/notices.ts";
+import { NO_THREAD, withThreadId } from "../threads/wording/notices.ts";
 import { formatCost, formatTokenUsage } from "../threads/wording/spending.ts";
 import { explainState } from "../threads/wording/status.ts";
 import type { Command } from "./shared/command.ts";
@@ -25,7 +25,7 @@ function report(thread: Thread, now: number): string {
   const since = thread.runs[0]?.startedAt ?? now;
   const until = thread.runs.at(-1)?.endedAt ?? now;
   return paragraphs(
-    `**Thread \`${thread.id}\`: ${getState(thread)}.** ${explainState(thread)}`,
+    `**Thread \`${thread.id}\`: ${getState(thread)}.** ${withThreadId(thread, explainState(thread))}`,
     rows.length > 0 && table(["Run", "For", "Harness", "Outcome", "Commit", "Time", "Cost", "Tokens"], rows),
     rows.length > 1 &&
       `${formatDuration(getAgentTime(thread, now))} of agent time, and ${formatDuration(until - since)} from the first run to the last.`,

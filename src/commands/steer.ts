@@ -22,7 +22,7 @@ export const steer = defineThreadCommand({
     const run = activeRun(thread);
     // A turn that is only being restarted, as after an earlier `/steer`, still counts as running.
     const [restarting] = thread.queue;
-    if (!run && !thread.hold && restarting?.crashes !== undefined) {
+    if (!run && !thread.hold && !thread.waits.blocked && restarting?.crashes !== undefined) {
       restarting.text = `${restarting.text}\n\n${text}`.trim();
       restarting.supportingText = paragraphs(restarting.supportingText, request.supportingText) || undefined;
       return {};

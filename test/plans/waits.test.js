@@ -78,6 +78,32 @@ test("a child that asks a person keeps its parent waiting, and the advice reache
   expect(simulation.states()).toBe("blocked working settled");
 });
 
+test.for(["/snooze 12-b 1h", "/settle 12-b", "/stop 12-b"])(
+  "the advice in the reply to %s reaches the child",
+  async (command) => {
+    const simulation = await createWaitingParent();
+    simulation.commentAsPerson(command);
+    expect(simulation.notices().at(-1)).toContain("`/resume 12-b`");
+    simulation.commentAsPerson("/status 12-b");
+    expect(simulation.notices().at(-1)).not.toMatch(/`\/(agent|resume|retry|settle)(?! 12-b)/);
+    simulation.commentAsPerson("/steer 12-b");
+    expect(simulation.notices().at(-1)).toContain("`/steer 12-b <text>`");
+  },
+);
+
+test("a waiting parent takes no /steer, and no message may pass its own", async () => {
+  const simulation = await createWaitingParent();
+  simulation.commentAsPerson("/steer Be brief");
+  expect(simulation.notices().at(-1)).toContain("No turn is running");
+
+  simulation.thread("a").queue.push({ id: 99, origin: "follow-up", by: "maintainer", text: "Later" });
+  for (const target of ["1", "to 1", "01"]) {
+    simulation.commentAsPerson(`/queue move 2 ${target}`);
+    expect(simulation.notices().at(-1)).toContain("Message 1 is half done");
+  }
+  expect(simulation.thread("a").queue.map(({ text }) => text)).toEqual(["", "Later"]);
+});
+
 test("a failed child that a person retries reports to its parent again", async () => {
   const simulation = await createWaitingParent();
   simulation.end("b", "failed");

@@ -2,7 +2,7 @@ import type { IssueDraft } from "../../threads/issue/draft.ts";
 import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
 import { formatIds } from "../../threads/wording/format.ts";
-import { NO_THREAD } from "../../threads/wording/notices.ts";
+import { NO_THREAD, withThreadId } from "../../threads/wording/notices.ts";
 
 export interface CommandRequest extends Omit<Commented, "type" | "issueContext"> {
   draft: IssueDraft;
@@ -74,7 +74,10 @@ export function defineThreadCommand(
     ...command,
     decide(request) {
       const thread = resolveThread(request);
-      return "refusal" in thread ? thread : command.decide({ ...request, thread });
+      if ("refusal" in thread) return thread;
+      const answer = command.decide({ ...request, thread });
+      if ("refusal" in answer) return refuse(withThreadId(thread, answer.refusal));
+      return answer.reply ? { reply: withThreadId(thread, answer.reply) } : answer;
     },
   };
 }

@@ -32,9 +32,12 @@ export function getNextSteps({ state, wants, limit }: HumanHold): string {
   return limit ? getBudgetNextSteps(limit) : NEXT_STEPS[wants ?? state];
 }
 
+/** A command in code, with no thread id. In people's text, the backtick is escaped. */
+const ADVICE = /(?<!\\)`\/(agent|ask|queue|resume|retry|settle|snooze|steer|stop)\b(?! \d+-[a-z]\b)/g;
+
 /** A command without a thread id goes to a child's parent, so advice about a child includes its id. */
 export const withThreadId = (thread: Thread | undefined, advice: string) =>
-  thread?.kind === "child" ? advice.replaceAll(/`\/(agent|resume|retry|stop)\b/g, `$& ${thread.id}`) : advice;
+  thread?.kind === "child" ? advice.replaceAll(ADVICE, `$& ${thread.id}`) : advice;
 
 export function formatHoldNotice(login: string, thread: Thread, hold: HumanHold): string {
   const what = hold.state === "failed" ? "failed" : "needs you";
