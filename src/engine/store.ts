@@ -113,6 +113,14 @@ export class Store<Document, Input> {
     return documents.filter((document) => document !== undefined);
   }
 
+  /** The numbers of the documents that last changed before `time`, the oldest first. */
+  async changedBefore(repo: number, time: number, { withOpen }: { withOpen: boolean }): Promise<number[]> {
+    const list = `${this.kind.name}:${repo}`;
+    const numbers = await this.redis.zrangebyscore(`${PREFIX}latest:${list}`, "-inf", time);
+    const skipped = new Set(withOpen ? [] : await this.redis.smembers(`${PREFIX}open:${list}`));
+    return numbers.filter((number) => !skipped.has(number)).map(Number);
+  }
+
   /** The number of the issue that an index names. */
   async find(index: string): Promise<number | undefined> {
     return toOptionalNumber(await this.redis.hget(`${PREFIX}index`, index));

@@ -97,6 +97,25 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
   expect(tries).toEqual([1, 2]);
 });
 
+test("a document with no thread is removed once it is old enough, unless its open PR is in a batch", async () => {
+  const engine = await openEngine(server);
+  const services = { engine, github: { installations: { list: async () => [] } } };
+  await engine.knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  async function isKeptFor(retentionDays) {
+    await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
+    return (await engine.store.read(KEY)) !== undefined;
+  }
+  const help = comment("help", "");
+  await engine.store.dispatch(KEY, help);
+  expect([await isKeptFor(1), await isKeptFor(-1)]).toEqual([true, false]);
+
+  const { issueContext } = help;
+  await engine.store.dispatch(KEY, { type: "added-to-batch", issueContext, by: "maintainer", pull: 12 });
+  expect(await isKeptFor(-1)).toBe(true);
+  await engine.store.dispatch(KEY, { type: "observed", seen: { ...issueContext.seen, open: false } });
+  expect(await isKeptFor(-1)).toBe(false);
+});
+
 test("a settled issue is removed with all that belongs to it, once it is old enough", async () => {
   const engine = await openEngine(server);
   const { store, dashboard: board } = engine;

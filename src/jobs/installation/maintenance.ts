@@ -4,7 +4,6 @@ import type { Thread } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { SECTIONS } from "../../threads/views/summaries.ts";
 import { appEffect } from "../effect.ts";
 import type { Services } from "../job.ts";
 import { syncInstallations } from "./sync-installations.ts";
@@ -15,25 +14,23 @@ const IDLE_ROUNDS = 6;
 const MAX_EXPIRED_AT_ONCE = 500;
 
 /**
- * Deletes the issues that settled before `time`, unless a PR is open or a worktree has unsaved work. Threads cannot
- * settle without access to the repository, so if access was lost before `time`, all its issues are deleted.
+ * Deletes the documents that last changed before `time`, unless a thread is not settled, a PR is open or a worktree has
+ * unsaved work. Threads cannot settle without access, so if access was lost before `time`, all documents are deleted.
  */
 async function expireIssues(engine: Engine, repo: number, time: number) {
   const isLost = await engine.knownRepositories.isLostSince(repo, time);
-  const isOver = (one: Thread) =>
-    isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved);
-  const before = isLost ? await engine.now() : time;
-  for (const section of isLost ? SECTIONS : (["settled"] as const)) {
-    for (const number of await engine.dashboard.changedBefore(repo, section, before, MAX_EXPIRED_AT_ONCE)) {
-      const key = { repo, number };
-      await engine.store.remove(key, ({ threads }) => {
-        if (!threads.every(isOver)) return undefined;
-        const archived = threads.flatMap(({ id, runs }) =>
-          engine.archive(key, id).keys(runs.map((run) => run.number)),
-        );
-        return [...archived, engine.ledger.getKey(key)];
-      });
-    }
+  const isOver = (one: Thread) => isSettled(one) && one.pull?.state !== "open" && !one.worktree.unsaved;
+  const numbers = await engine.store.changedBefore(repo, isLost ? Infinity : time, { withOpen: isLost });
+  for (const number of numbers.slice(0, MAX_EXPIRED_AT_ONCE)) {
+    const key = { repo, number };
+    await engine.store.remove(key, ({ threads, seen, addedToBatch }) => {
+      const isInBatch = seen.open && addedToBatch?.some(({ pull }) => pull === number);
+      if (!isLost && (isInBatch || !threads.every(isOver))) return undefined;
+      const archived = threads.flatMap(({ id, runs }) =>
+        engine.archive(key, id).keys(runs.map((run) => run.number)),
+      );
+      return [...archived, engine.ledger.getKey(key)];
+    });
   }
 }
 
