@@ -33,7 +33,7 @@ export async function publishSearch(
   const rows = [];
   for (const member of members)
     rows.push({ number: member.number, batchStatus: await buildBatchStatus(repo, input, result, member) });
-  const output = formatBatchReport(base, rows, result.proof);
+  const output = formatBatchReport(base, rows, result.proof, config["bare-commands"]);
   const url = await ensureReport(repo.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 
   const open = await fetchTrackedPulls(job);

@@ -4,6 +4,7 @@ import { code, escapePlainText } from "../../text/markdown/escape.ts";
 import { formatCount, shortSha, truncate } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { getRunHistory, getThread } from "../model/state.ts";
+import { withCommandForm } from "./comments.ts";
 import {
   bullets,
   formatAgent,
@@ -52,7 +53,10 @@ export function getPullTitle({ name, namedByAgent, task, id, runs }: Thread): st
 }
 
 const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
-  paragraphs(verdict.outOfScope && formatOutOfScopeFiles(verdict.outOfScope), formatSteps(verdict, config));
+  paragraphs(
+    verdict.outOfScope && withCommandForm(formatOutOfScopeFiles(verdict.outOfScope), config["bare-commands"]),
+    formatSteps(verdict, config),
+  );
 
 function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   if (verdict.unverified) return `Not verified. ${whyUnverified(verdict.unverified, config)}`;

@@ -3,6 +3,7 @@ import { cut } from "../../../text/cut.ts";
 import { code } from "../../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../../text/words.ts";
 import type { BatchStatus, PullHead, TogetherCheck } from "../../model/batch-status.ts";
+import { withCommandForm } from "../comments.ts";
 import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
 import { formatLog } from "../notices.ts";
 
@@ -132,6 +133,7 @@ export function formatBatchReport(
   base: { branch: string; commit: string },
   rows: { number: number; batchStatus: BatchStatus }[],
   search: { runs: number; flaky: boolean; tree?: string },
+  bareCommands: boolean,
 ) {
   const passing = rows.filter(({ batchStatus }) => batchStatus.kind === "passes").length;
   const lines = rows
@@ -151,7 +153,10 @@ export function formatBatchReport(
       paragraphs(
         ...problems
           .slice(0, 20)
-          .map(({ number, batchStatus }) => `**#${number}.** ${cut(batchStatus.text, 3000)}`),
+          .map(
+            ({ number, batchStatus }) =>
+              `**#${number}.** ${cut(withCommandForm(batchStatus.text, bareCommands), 3000)}`,
+          ),
       ) || undefined,
   };
 }

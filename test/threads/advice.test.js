@@ -1,0 +1,22 @@
+import { expect, test } from "vitest";
+import { buildAgentCheck } from "../../src/threads/wording/pull.ts";
+import { formatBatchReport } from "../../src/threads/wording/repository/batch.ts";
+
+const commit = "a".repeat(40);
+
+test.for([
+  [true, "`/agent <text>`", "`/sync`"],
+  [false, "`/coppice agent <text>`", "`/coppice sync`"],
+])("with `bare-commands: %s`, checks advise commands that work", ([bare, agent, sync]) => {
+  const verdict = { commit, tree: commit, base: commit, steps: [], outOfScope: ["README.md"] };
+  expect(buildAgentCheck(verdict, { "bare-commands": bare }).output.summary).toContain(agent);
+
+  const batchStatus = { head: commit, kind: "conflicts", text: "`/sync` merges the base." };
+  const report = formatBatchReport(
+    { branch: "main", commit },
+    [{ number: 2, batchStatus }],
+    { runs: 0 },
+    bare,
+  );
+  expect(report.text).toContain(sync);
+});
