@@ -5,6 +5,7 @@ import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Claim } from "../engine/queue/claim.ts";
 import type { GitHub } from "../github/client/client.ts";
+import { isPermanent } from "../github/errors.ts";
 import { observeIssue } from "../github/issues/issues.ts";
 import type { Repository } from "../github/repository.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
@@ -74,6 +75,10 @@ export class NeedsHumanError extends Error {
 }
 
 /** For `catch`. It throws any other error again. */
+export function ignorePermanent(error: unknown): void {
+  if (!isPermanent(error)) throw error;
+}
+
 export function ignoreNeedsHuman(error: unknown): void {
   if (!(error instanceof NeedsHumanError)) throw error;
 }

@@ -42,8 +42,8 @@ export async function groupIntoTrees(
   const roots: IssueTree[] = [];
 
   /** An urgent issue must not be listed in a less urgent section. */
-  const canBeParent = ({ shelf: section }: IssueSummary, child: IssueSummary) =>
-    shown.includes(section) || SECTIONS.indexOf(section) > SECTIONS.indexOf(child.shelf);
+  const canBeParent = ({ section }: IssueSummary, child: IssueSummary) =>
+    shown.includes(section) || SECTIONS.indexOf(section) > SECTIONS.indexOf(child.section);
 
   async function place(issue: IssueSummary, below: IssueSummary[] = []): Promise<IssueTree> {
     const known = placed.get(formatKey(issue));
@@ -65,7 +65,7 @@ export async function groupIntoTrees(
   for (const { summaries } of pages) for (const issue of summaries) await place(issue);
 
   const getSection = (root: IssueTree) =>
-    shown.find((section) => flatten(root).some(({ shelf }) => shelf === section));
+    shown.find((section) => flatten(root).some((issue) => issue.section === section));
   return pages.map((page) => {
     const trees = roots.filter((root) => getSection(root) === page.section);
     const here = trees.flatMap(flatten);

@@ -75,7 +75,7 @@ test("work waits a while for the busy worker that has its worktree, and not for 
   const leave = await worker("home", 1);
   await worker("other", 5);
   expect(await place(["1/a", "1/b", "1/c"], { prefers: "home" })).toEqual(["1/a on home"]);
-  await redis.hincrby("coppice:effect:1/1/run/b", "lined", -60_000);
+  await redis.hincrby("coppice:effect:1/1/run/b", "joinedAt", -60_000);
   expect(await place()).toEqual(["1/b on other"]);
   await leave();
   expect(await place()).toEqual(["1/c on other"]);
@@ -95,7 +95,7 @@ test("a long run goes back to its worker, which has restarted with no other seat
   expect(await place(["1/a"])).toEqual(["1/a on home"]);
   await worker("other", 5);
   await redis.hincrby("coppice:effect:1/1/run/a", "since", -60e6);
-  await redis.hincrby("coppice:effect:1/1/run/a", "lined", -60_000);
+  await redis.hincrby("coppice:effect:1/1/run/a", "joinedAt", -60_000);
   await redis.del("coppice:lease:1/1/run/a");
   expect(await admission.admit(["1/1/run/a"])).toEqual([["1/1/run/a", "runs", "home"]]);
 });

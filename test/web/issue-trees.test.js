@@ -5,7 +5,7 @@ import { groupIntoTrees } from "../../src/web/issue-trees.ts";
 const issue = (number, section, source) => ({
   repo: 1,
   number,
-  shelf: section,
+  section,
   threads: [{ id: `${number}-a`, from: source && { repo: 1, thread: `${source}-a`, how: "child" } }],
 });
 const format = ({ issue: { number }, children }) =>
@@ -15,7 +15,7 @@ const format = ({ issue: { number }, children }) =>
 async function shown(fetched, others = [], sections = SECTIONS) {
   const given = sections.map((section) => ({
     section,
-    summaries: fetched.filter((one) => one.shelf === section),
+    summaries: fetched.filter((one) => one.section === section),
   }));
   const all = await groupIntoTrees(given, async ({ number }) => others.find((one) => one.number === number));
   return all.flatMap(({ section, trees, moved }) =>

@@ -20,7 +20,7 @@ async function readStatus(records: Records, maxIssues: number) {
       dashboard.section(ids, section, { count: section === "settled" ? 0 : maxIssues }),
     ),
   );
-  const listThreads = ({ repo, number, title, shelf: group, at, threads }: IssueSummary) =>
+  const listThreads = ({ repo, number, title, section: group, at, threads }: IssueSummary) =>
     threads
       .filter(({ state }) => state !== "settled")
       .map((thread) => ({

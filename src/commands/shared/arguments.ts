@@ -24,7 +24,7 @@ export function firstWord(text: string): [word: string, rest: string] {
 
 /**
  * Reads harnesses and flags from the start of a command's text. The first other word begins the free text. `flags`
- * names the value that each flag takes, if any. Without an `offer`, no word is a harness.
+ * names the value that each flag takes, if any. Without `harnessNames`, no word is a harness.
  */
 export function parseArguments(
   input: string,

@@ -51,7 +51,7 @@ export function asAgent(
     const input = { text, actor, harnessNames, spending: { dayLimit: {} } };
     const answer = runOnThread(command, draft, thread, input, "tool");
     if ("refusal" in answer) return refuse(withoutCommands(answer.refusal));
-    // A passive command's reply quotes other people's text, which must stay whole.
+    // A reply such as the queue's quotes other people's text, which must stay whole.
     return answer.reply && !command.changesNoCode ? { reply: withoutCommands(answer.reply) } : answer;
   };
 }

@@ -1,7 +1,7 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { enqueue, releaseHold } from "../../threads/issue/transitions.ts";
 import type { Merge, Thread } from "../../threads/model/documents.ts";
-import { activeRun, getHeadStatus } from "../../threads/model/state.ts";
+import { activeRun, getHeadStatus, workAt } from "../../threads/model/state.ts";
 import { HALF_DONE } from "../../threads/wording/merging.ts";
 import { type Answer, type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
 import { prepareForWork, replyIfQueued } from "./work.ts";
@@ -12,7 +12,7 @@ export const PULL_MOVED =
 export const originFromPull = ({ issue }: IssueDraft, { commit }: { commit: string }, branch: string) => ({
   base: { branch },
   source: { pull: issue.key.number, commit },
-  work: { head: commit, files: commit },
+  work: workAt(commit),
 });
 
 /** The open PR that a request applies to: a person's, with the commit that the writer saw, or a thread's. */

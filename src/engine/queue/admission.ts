@@ -28,7 +28,7 @@ for index, id in ipairs(a.ids) do
     end
     local repo = string.match(id, '^%d+')
     if redis.call('ZADD', P .. 'ready:' .. queue .. ':' .. repo, 'NX', string.format('%.0f', since), id) == 1 then
-      redis.call('HSET', key, 'lined', string.format('%.0f', now))
+      redis.call('HSET', key, 'joinedAt', string.format('%.0f', now))
     end
     -- Its own old slot must not make a worker that has restarted look full.
     if worker then redis.call('ZREM', P .. 'load:' .. worker .. ':' .. queue, id) end
@@ -85,7 +85,7 @@ local function serve(queue, repo, workers)
   local line = P .. 'ready:' .. queue .. ':' .. repo
   for _, id in ipairs(redis.call('ZRANGE', line, 0, ${LOOK_AHEAD - 1})) do
     local key = P .. 'effect:' .. id
-    local at, slot, limit, needs, prefers, lined = unpack(redis.call('HMGET', key, 'at', 'slot', 'limit', 'needs', 'prefers', 'lined'))
+    local at, slot, limit, needs, prefers, joinedAt = unpack(redis.call('HMGET', key, 'at', 'slot', 'limit', 'needs', 'prefers', 'joinedAt'))
     if not isDue(id, at) then
       redis.call('ZREM', line, id)
     else
@@ -94,7 +94,7 @@ local function serve(queue, repo, workers)
         redis.call('ZREM', slots, id)
         if countTaken(slots) >= tonumber(limit) then return false end
       end
-      local w = choose(workers, needs or '', prefers, now - (lined or 0))
+      local w = choose(workers, needs or '', prefers, now - (joinedAt or 0))
       if w then
         w.free = w.free - 1
         redis.call('ZREM', line, id)

@@ -137,7 +137,7 @@ export class Outbox {
     readonly timers = DEFAULT_TIMERS,
   ) {}
 
-  /** What `PLAN` takes in `a.effects`. */
+  /** What `ADD_EFFECTS` takes in `a.effects`. */
   buildEntry(
     { repo, number }: IssueKey,
     { effect, on = number, at = 0, slot, needs = [], prefers = "" }: EffectRequest,

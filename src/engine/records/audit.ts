@@ -6,7 +6,7 @@ const MAX_ENTRIES = 50_000;
 
 /** Lua: adds `a.auditEntry`, if there is one, to the audit log of the repository `a.repo`. */
 export const ADD_AUDIT_ENTRY = `
-if a.auditEntry then redis.call('XADD', P .. 'audit:' .. a.repo, 'MAXLEN', '~', ${MAX_ENTRIES}, '*', 'deed', a.auditEntry) end
+if a.auditEntry then redis.call('XADD', P .. 'audit:' .. a.repo, 'MAXLEN', '~', ${MAX_ENTRIES}, '*', 'entry', a.auditEntry) end
 `;
 
 /** Who commanded what. The store writes each line in the same step as the change that it made. */

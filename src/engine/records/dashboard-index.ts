@@ -16,6 +16,9 @@ const COMMON = 500;
 /** How many issues one call looks at. Redis does nothing else meanwhile. */
 const PAGE = 100;
 
+/** The start of the index's keys, and the end of the key that holds the summaries. Format 1 fixed these names. */
+const [KEYS, SUMMARIES] = [`${PREFIX}shelf:`, "cards"];
+
 const LUA_SECTIONS = `{ ${SECTIONS.map((name) => `'${name}'`).join(", ")} }`;
 
 /** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, sorted alphabetically. */
@@ -32,7 +35,7 @@ end
 
 /** What `INDEX_SUMMARY` takes as `a.summary`. */
 export function buildIndexEntry(summary: IssueSummary) {
-  const { repo, number, shelf: section, at } = summary;
+  const { repo, number, section, at } = summary;
   return { repo, number, section, at, json: JSON.stringify(summary), words: getSearchText(summary) };
 }
 
@@ -40,12 +43,12 @@ export function buildIndexEntry(summary: IssueSummary) {
 export const INDEX_SUMMARY = `
 ${SET_WORDS}
 if a.summary then
-  local c, prefix = a.summary, P .. 'shelf:' .. string.format('%d', a.summary.repo) .. ':'
+  local c, prefix = a.summary, '${KEYS}' .. string.format('%d', a.summary.repo) .. ':'
   for _, name in ipairs(${LUA_SECTIONS}) do
     if name ~= c.section then redis.call('ZREM', prefix .. name, c.number) end
   end
   redis.call('ZADD', prefix .. c.section, c.at, c.number)
-  redis.call('HSET', prefix .. 'cards', c.number, c.json)
+  redis.call('HSET', prefix .. '${SUMMARIES}', c.number, c.json)
   setWords(prefix, c.number, c.words)
 end
 `;
@@ -53,15 +56,15 @@ end
 /** Lua: removes the summary of `a.number` in `a.repo`. */
 export const UNINDEX_SUMMARY = `
 ${SET_WORDS}
-for _, name in ipairs(${LUA_SECTIONS}) do redis.call('ZREM', P .. 'shelf:' .. a.repo .. ':' .. name, a.number) end
-redis.call('HDEL', P .. 'shelf:' .. a.repo .. ':cards', a.number)
-setWords(P .. 'shelf:' .. a.repo .. ':', a.number)
+for _, name in ipairs(${LUA_SECTIONS}) do redis.call('ZREM', '${KEYS}' .. a.repo .. ':' .. name, a.number) end
+redis.call('HDEL', '${KEYS}' .. a.repo .. ':${SUMMARIES}', a.number)
+setWords('${KEYS}' .. a.repo .. ':', a.number)
 `;
 
 const top = script(`
 local total, rows = 0, {}
 for _, repo in ipairs(a.repos) do
-  local key = P .. 'shelf:' .. repo .. ':' .. a.section
+  local key = '${KEYS}' .. repo .. ':' .. a.section
   total = total + redis.call('ZCARD', key)
   local found = a.count > 0 and redis.call('ZREVRANGE', key, 0, a.skip + a.count - 1, 'WITHSCORES') or {}
   for i = 1, #found, 2 do table.insert(rows, { repo, found[i], tonumber(found[i + 1]) }) end
@@ -72,14 +75,14 @@ table.sort(rows, function(x, y)
 end)
 local summaries = {}
 for i = a.skip + 1, math.min(#rows, a.skip + a.count) do
-  table.insert(summaries, redis.call('HGET', P .. 'shelf:' .. rows[i][1] .. ':cards', rows[i][2]))
+  table.insert(summaries, redis.call('HGET', '${KEYS}' .. rows[i][1] .. ':${SUMMARIES}', rows[i][2]))
 end
 return { total, summaries }
 `);
 
 /** Lua: `matches` says whether an issue's words hold all of `a.wanted`. A hit is its number, section and time. */
 const MATCHING = `
-local key, hits = P .. 'shelf:' .. a.repo .. ':', {}
+local key, hits = '${KEYS}' .. a.repo .. ':', {}
 local function matches(number)
   local words = redis.call('HGET', key .. 'words', number) or ''
   for _, terms in ipairs(a.wanted) do
@@ -132,12 +135,13 @@ const hitsSchema = z.array(
     .transform(([number, section, at]) => ({ number, rank: SECTIONS.indexOf(section), at })),
 );
 
-const parseSummary = (json: string) => issueSummarySchema.parse(JSON.parse(json));
+/** Format 1 has `shelf` for `section`. */
+function parseSummary(json: string) {
+  const stored = z.looseObject({}).parse(JSON.parse(json));
+  return issueSummarySchema.parse({ section: stored.shelf, ...stored });
+}
 
-/**
- * The issues' summaries, by repository and section. The store updates them in the same write as the document.
- * In Redis keys, a section is called `shelf` and the summaries `cards`.
- */
+/** The issues' summaries, by repository and section. The store updates them in the same write as the document. */
 export class DashboardIndex {
   constructor(private readonly redis: Redis) {}
 
@@ -149,17 +153,17 @@ export class DashboardIndex {
   }
 
   async summary({ repo, number }: IssueKey): Promise<IssueSummary | undefined> {
-    const json = await this.redis.hget(`${PREFIX}shelf:${repo}:cards`, String(number));
+    const json = await this.redis.hget(`${KEYS}${repo}:${SUMMARIES}`, String(number));
     return json ? parseSummary(json) : undefined;
   }
 
-  async changedBefore(repo: number, section: Section, time: number, max = -1): Promise<number[]> {
-    const key = `${PREFIX}shelf:${repo}:${section}`;
-    return (await this.redis.zrangebyscore(key, "-inf", time, "LIMIT", 0, max)).map(Number);
+  async changedBefore(repo: number, section: Section, time: number): Promise<number[]> {
+    const key = `${KEYS}${repo}:${section}`;
+    return (await this.redis.zrangebyscore(key, "-inf", time)).map(Number);
   }
 
   async changedSince(repo: number, section: Section, time: number): Promise<number[]> {
-    return (await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:${section}`, time, "+inf")).map(Number);
+    return (await this.redis.zrangebyscore(`${KEYS}${repo}:${section}`, time, "+inf")).map(Number);
   }
 
   /** Each word of the query must begin a word of the summary or of its repository's name. Open ones come first. */
@@ -193,11 +197,11 @@ export class DashboardIndex {
     // An issue that changes between two pages can be met twice.
     const found = new Map<number, z.output<typeof hitsSchema>[number]>();
     for (const section of SECTIONS) {
-      for (let from = 0, seen = PAGE; seen === PAGE && found.size < max; from += PAGE) {
+      for (let from = 0, size = PAGE; size === PAGE && found.size < max; from += PAGE) {
         const reply = await findInPage(this.redis, { repo, wanted, section, from });
         const [count, hits] = z.tuple([z.number(), hitsSchema]).parse(reply);
         for (const hit of hits) found.set(hit.number, hit);
-        seen = count;
+        size = count;
       }
     }
     return [...found.values()];

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { isPermanent } from "../../github/errors.ts";
 import {
   explainExclusion,
   getLastRequestTime,
@@ -15,7 +14,13 @@ import { type Search, type SearchInput, searchInputSchema } from "../../threads/
 import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
-import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
+import {
+  ignorePermanent,
+  NeedsHumanError,
+  redirectIfTagsMissing,
+  type RepositoryJob,
+  type WorkerContext,
+} from "../job.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { giveUpBatches, haltBatches } from "./halt.ts";
 import { publishSearch } from "./publish-search.ts";
@@ -36,8 +41,10 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
     return job.dispatch({ type: "batches-verified", bases: [] });
   }
   const config = await fetchConfig(job);
-  if (!config.together.enabled && hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
-  if (!config.together.enabled) return keepSearches(job, []);
+  if (!config.together.enabled) {
+    if (hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
+    return keepSearches(job, []);
+  }
   const needed = config["runs-on"];
   const redirect = redirectIfTagsMissing(worker, needed);
   if (redirect) {
@@ -143,8 +150,6 @@ export const batchesEffect = repositoryEffect<"batches">({
     // Otherwise the next search would take up the input that has just failed.
     await keepSearches(job, []);
     await giveUpBatches(job, error);
-    await removeFinishedTrials(job).catch((failure: unknown) => {
-      if (!isPermanent(failure)) throw failure;
-    });
+    await removeFinishedTrials(job).catch(ignorePermanent);
   },
 });

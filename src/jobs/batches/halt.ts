@@ -1,9 +1,8 @@
-import { isPermanent } from "../../github/errors.ts";
 import { explainExclusion } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { HALT_REASONS, halted } from "../../threads/wording/repository/batch.ts";
 import { explainFailure } from "../effect.ts";
-import { NeedsHumanError, type RepositoryJob } from "../job.ts";
+import { ignorePermanent, NeedsHumanError, type RepositoryJob } from "../job.ts";
 import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
@@ -45,7 +44,5 @@ export async function giveUpBatches(job: RepositoryJob, error: unknown): Promise
       ? error.message
       : HALT_REASONS.fault(explainFailure(error, "verify the batch"));
   // If GitHub refuses this too, nothing can be shown.
-  await haltBatches(job, why).catch((failure: unknown) => {
-    if (!isPermanent(failure)) throw failure;
-  });
+  await haltBatches(job, why).catch(ignorePermanent);
 }

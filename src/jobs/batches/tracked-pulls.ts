@@ -1,13 +1,14 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
+import { getThreadByPull } from "../../threads/model/state.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
 import { type Job, NeedsHumanError } from "../job.ts";
 
 export async function readTrackedPull<Pull extends { number: number }>({ engine, claim }: Job, pull: Pull) {
   const issue = await engine.store.read(await engine.findKey(claim.key.repo, pull.number));
-  return { ...pull, issue, thread: issue?.threads.find((thread) => thread.pull?.number === pull.number) };
+  return { ...pull, issue, thread: getThreadByPull(issue, pull.number) };
 }
 
 export async function fetchTrackedPulls(job: Job): Promise<TrackedPull[]> {

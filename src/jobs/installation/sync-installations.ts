@@ -49,9 +49,10 @@ export async function syncInstallations(services: Services, claim: Claim): Promi
       await engine.addEffect(key, { effect });
     await engine.knownRepositories.record({ id, installation, name });
     if (lost || (await engine.knownRepositories.isSetUp(id))) continue;
+    // Starts the cursor, so that events from now on can be recovered.
     await engine.cursors.window(id);
     await engine.addEffect(key, { effect: { type: "labels", installation } });
-    await engine.addEffect(key, { effect: { type: "schedules", installation, id: "census", human: false } });
+    await engine.addEffect(key, { effect: { type: "schedules", installation, id: "sync", human: false } });
     await engine.knownRepositories.markSetUp(id);
   }
   return all;

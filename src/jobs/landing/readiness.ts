@@ -121,7 +121,7 @@ export function isReadyOnBase({ landing }: LandingAttempt, { number, base, threa
     thread.hold.state !== "settled" &&
     (thread.unfinished?.merge || thread.queue.length > 0 || thread.publishing.pending)
   ) {
-    throw new NeedsHumanError(STOP_REASONS.stuck(number));
+    throw new NeedsHumanError(STOP_REASONS.threadHeld(number));
   }
   return false;
 }

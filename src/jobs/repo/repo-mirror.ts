@@ -25,7 +25,7 @@ export interface RepoSettings {
 
 /** A repository on GitHub, and this worker's mirror of it. */
 export class RepoMirror {
-  /** The author of Coppice's commits. It is the App, until `fetchRules` has applied the repository's conventions. */
+  /** The author of Coppice's commits. It is the App, until `fetchSettings` has applied the repository's conventions. */
   author: Author;
   private settingsSource?: { branch: string; tip: string };
 
@@ -66,7 +66,7 @@ export class RepoMirror {
     await this.withRemote((remote) => this.mirror.fetch(remote, `refs/pull/${number}/head`));
   }
 
-  /** Like `fetchTip`, but the default branch is not fetched again after `fetchRules`. */
+  /** Like `fetchTip`, but the default branch is not fetched again after `fetchSettings`. */
   async fetchBaseTip(branch: string): Promise<string | undefined> {
     return this.settingsSource?.branch === branch ? this.settingsSource.tip : this.fetchTip(branch);
   }
@@ -89,7 +89,7 @@ export class RepoMirror {
     return { defaultBranch, defaultTip, config, conventions, commands };
   }
 
-  /** The tip of the default branch, as `fetchRules` last found it. */
+  /** The tip of the default branch, as `fetchSettings` last found it. */
   async fetchTrustedTip(): Promise<string> {
     return this.settingsSource?.tip ?? (await this.fetchSettings()).defaultTip;
   }

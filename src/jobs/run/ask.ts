@@ -1,6 +1,6 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import type { BudgetLimit, Thread } from "../../threads/model/documents.ts";
-import { questionName } from "../../threads/model/state.ts";
+import { questionName, workAt } from "../../threads/model/state.ts";
 import { formatTime } from "../../threads/wording/format.ts";
 import { agentFailed, NOT_METERED } from "../../threads/wording/notices.ts";
 import { budgetReached, formatRaiseCommand } from "../../threads/wording/spending.ts";
@@ -39,7 +39,7 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   if (!(await isWithinBudget(harness, agent, meter))) return reply(describeBudgetLimit(meter.reached));
 
   const { branch: baseBranch, commit } = await fetchBase(job, repo, settings);
-  const work = job.thread.work ?? { head: commit, files: commit };
+  const work = job.thread.work ?? workAt(commit);
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
   const permissions = await readPermissions(job.thread, repo.mirror, settings, harness);
   const prompt = await buildPrompt(job, repo, settings, start, question, "question", permissions);

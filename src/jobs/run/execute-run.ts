@@ -3,7 +3,14 @@ import { isTransient } from "../../github/client/retry.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
 import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
-import { activeRun, changesNoCode, getRunHistory, getThread, runName } from "../../threads/model/state.ts";
+import {
+  activeRun,
+  changesNoCode,
+  getRunHistory,
+  getThread,
+  runName,
+  workAt,
+} from "../../threads/model/state.ts";
 import { buildCommitMessage } from "../../threads/wording/commits.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
@@ -100,7 +107,7 @@ export async function executeRun(
     await recorder.close();
   }
   const usage = await finalizeUsage(job, runName(ended.thread, run.number));
-  await job.dispatch({ ...ended, result, usage, children: recorder.children });
+  await job.dispatch({ ...ended, result, usage, children: recorder.listSubAgents() });
   job.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
   if (!ended.unsaved) await job.archive.dropCheckpoint(run.number);
@@ -198,7 +205,7 @@ function buildWorkspace(
     asksPermission: mustAsk(thread, context),
     async snapshot() {
       const files = await worktree.snapshot();
-      await storeWork(job, repo, { head: files, files }, thread.base.commit ?? run.from);
+      await storeWork(job, repo, workAt(files), thread.base.commit ?? run.from);
       return files;
     },
     async restore(theirs) {

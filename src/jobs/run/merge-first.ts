@@ -4,6 +4,7 @@ import type { Repository } from "../../github/repository.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Merge, Message } from "../../threads/model/documents.ts";
 import type { MergeHandOff } from "../../threads/model/inputs.ts";
+import { workAt } from "../../threads/model/state.ts";
 import { getStack } from "../../threads/repository/stacks.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
@@ -74,7 +75,7 @@ export async function mergeFirst(
 
   const work =
     updated.kind === "merged"
-      ? { head: updated.commit, files: updated.commit }
+      ? workAt(updated.commit)
       : await commitUnresolved(repo, ours, theirs, updated.marked);
   const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
   await storeWork(job, repo, work, theirs);

@@ -4,9 +4,9 @@ import type { IssueJob } from "../job.ts";
 
 const FLUSH_INTERVAL_MS = 500;
 const MAX_PENDING = 2000;
-const MAX_CHILDREN = 200;
+const MAX_SUB_AGENTS = 200;
 /** The thread's document keeps this many, and the transcript the rest. */
-const MAX_CHILDREN_IN_DOCUMENT = 10;
+const MAX_SUB_AGENTS_IN_DOCUMENT = 10;
 /** The interval between status updates doubles from `first` to `last`. */
 const SHOW_INTERVAL_MS = { first: 2000, last: 120_000 };
 
@@ -16,10 +16,10 @@ function shorten(entry: Exclude<TranscriptEntry, { type: "child" }>): Transcript
   return { ...entry, text: cut(entry.text, entry.type === "message" ? 20_000 : 4000, "start") };
 }
 
-/** Writes a run's transcript, and plans status updates that show its latest activity. */
+/** Writes a run's transcript, and asks for status updates that show its latest activity. */
 export class Recorder {
   private pending: TranscriptEntry[] = [];
-  private readonly subAgents = new Map<string, { child: SubAgent; since: number }>();
+  private readonly subAgents = new Map<string, { agent: SubAgent; since: number }>();
   private hasNewActivity = false;
   private showInterval = SHOW_INTERVAL_MS.first;
   private showAt = Date.now() + SHOW_INTERVAL_MS.first;
@@ -33,20 +33,20 @@ export class Recorder {
 
   add(entry: TranscriptEntry): void {
     if (this.pending.length >= 2 * MAX_PENDING) this.pending = this.pending.slice(-MAX_PENDING);
-    if (entry.type === "child") this.noteChild(entry);
+    if (entry.type === "child") this.noteSubAgent(entry);
     else this.pending.push(shorten(entry));
     this.hasNewActivity = true;
   }
 
   /** The harness's own sub-agents, as they were last seen. */
-  get children(): SubAgent[] | undefined {
+  listSubAgents(): SubAgent[] | undefined {
     if (this.subAgents.size === 0) return undefined;
-    return [...this.subAgents.values()].slice(0, MAX_CHILDREN_IN_DOCUMENT).map(({ child }) => child);
+    return [...this.subAgents.values()].slice(0, MAX_SUB_AGENTS_IN_DOCUMENT).map(({ agent }) => agent);
   }
 
   async close() {
-    for (const { child } of this.subAgents.values())
-      if (child.status === "running") this.noteChild({ id: child.id, status: "stopped" });
+    for (const { agent } of this.subAgents.values())
+      if (agent.status === "running") this.noteSubAgent({ id: agent.id, status: "stopped" });
     clearInterval(this.timer);
     this.hasNewActivity = false;
     this.flush();
@@ -54,18 +54,18 @@ export class Recorder {
   }
 
   /** Each transcript entry of a sub-agent repeats everything that is known about it. */
-  private noteChild({ id, status, name, model }: SubAgent): void {
-    if (!this.subAgents.has(id) && this.subAgents.size >= MAX_CHILDREN) return;
-    const { child: before, since = Date.now() } = this.subAgents.get(id) ?? {};
-    const child = {
+  private noteSubAgent({ id, status, name, model }: SubAgent): void {
+    if (!this.subAgents.has(id) && this.subAgents.size >= MAX_SUB_AGENTS) return;
+    const { agent: before, since = Date.now() } = this.subAgents.get(id) ?? {};
+    const agent = {
       id: cut(id, 200, "start"),
       status,
       name: name?.slice(0, 100) ?? before?.name,
       model: model?.slice(0, 100) ?? before?.model,
       time: status === "running" ? undefined : (before?.time ?? Date.now() - since),
     };
-    this.subAgents.set(id, { child, since });
-    this.pending.push({ type: "child", ...child });
+    this.subAgents.set(id, { agent, since });
+    this.pending.push({ type: "child", ...agent });
   }
 
   private flush(): void {

@@ -1,20 +1,18 @@
 import type { Thread } from "../../threads/model/documents.ts";
-import type { CaughtUp } from "../../threads/model/inputs.ts";
-import { changesNoCode } from "../../threads/model/state.ts";
+import type { CaughtUp, EventOf } from "../../threads/model/inputs.ts";
+import { changesNoCode, workAt } from "../../threads/model/state.ts";
 import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
 import { markersLeft } from "../../threads/wording/plans.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
-import { workAt } from "../work/commits.ts";
 import { mergePrerequisites, type StackedStart, stackOnPrerequisites } from "../work/prerequisites.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;
-  /** For a task that starts on top of others. */
-  stacked?: { parent: number; holds: string[]; conflicts: string[]; supportingText?: string };
+  stacked?: EventOf<"run-started">["stacked"];
 }
 
 /** The thread's base, or the one that it would get, with the branch's current tip. */

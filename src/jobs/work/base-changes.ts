@@ -2,12 +2,13 @@ import { fetchBranch } from "../../github/branches.ts";
 import { mayReplacePull } from "../../threads/issue/bases.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
+import { workAt } from "../../threads/model/state.ts";
 import { baseReplaced, cannotMove, containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchForcePushedTips, findPurgedCommits } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { hasSameTree, workAt } from "./commits.ts";
+import { hasSameTree, SCRATCH_MESSAGE } from "./commits.ts";
 import { storeWork } from "./stored-work.ts";
 
 /**
@@ -108,9 +109,9 @@ async function moveOnto(
   purged: string[],
 ) {
   // This commit has the purged commits as parents but the files of `tip`, so merging it reverts their changes.
-  const revert = await mirror.commit(tip, [tip, ...purged], "Stand-in", author);
+  const revert = await mirror.commit(tip, [tip, ...purged], SCRATCH_MESSAGE, author);
   async function move(commit: string, parent: string, message: string): Promise<string | undefined> {
-    const merged = await mirror.merge(commit, revert, "Stand-in", author);
+    const merged = await mirror.merge(commit, revert, SCRATCH_MESSAGE, author);
     if (!("commit" in merged)) return undefined;
     const isSame = await hasSameTree(mirror, merged.commit, parent);
     return isSame ? parent : mirror.commit(merged.commit, [parent], message, author);

@@ -1,9 +1,10 @@
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
+import { workAt } from "../../threads/model/state.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { ensureNoPurgedCommits } from "./base-changes.ts";
-import { hasSameTree, isInHistory, workAt } from "./commits.ts";
+import { hasSameTree, isInHistory, SCRATCH_MESSAGE } from "./commits.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 /**
@@ -21,7 +22,7 @@ async function onlyMergesBase(repo: RepoMirror, { branch }: Thread["base"], know
   const baseTip = branch && (await mirror.has(known)) && (await repo.fetchTip(branch));
   const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
   if (!taken || (await mirror.isAncestor(taken, known))) return false;
-  const merged = await mirror.merge(known, taken, "Stand-in", author);
+  const merged = await mirror.merge(known, taken, SCRATCH_MESSAGE, author);
   return "commit" in merged && hasSameTree(mirror, merged.commit, tip);
 }
 

@@ -17,8 +17,8 @@ export async function filterPresent(
   return present;
 }
 
-/** Work with no uncommitted files. */
-export const workAt = (head: string) => ({ head, files: head });
+/** The message of a commit that is only a step in a calculation, and is never pushed. */
+export const SCRATCH_MESSAGE = "Scratch";
 
 export const hasSameTree = async (mirror: Mirror, one: string, other: string) =>
   (await mirror.tree(one)) === (await mirror.tree(other));
@@ -32,7 +32,7 @@ export async function mergeWithMarkers(
   { mirror, author }: RepoMirror,
   ours: string,
   theirs: string,
-  message = "Stand-in",
+  message = SCRATCH_MESSAGE,
 ) {
   const result = await update({ mirror, author, ours, theirs, message });
   if (result.kind === "merged") return { commit: result.commit, conflicts: [] };

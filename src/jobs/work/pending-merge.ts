@@ -5,7 +5,7 @@ import { mergeSubject } from "../../threads/wording/merging.ts";
 import type { Mirror, PendingMerge } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { hasSameTree, isInHistory } from "./commits.ts";
+import { hasSameTree, isInHistory, SCRATCH_MESSAGE } from "./commits.ts";
 import { buildMergeBase } from "./prerequisites.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
@@ -22,7 +22,15 @@ async function merge(job: IssueJob, repo: RepoMirror, ours: string, theirs: stri
   const { unresolved } = job.thread.merges;
   const stored = unresolved?.theirs === theirs ? unresolved.oldTip : undefined;
   const oldTip = await buildMergeBase(job, repo, ours, theirs, stored);
-  return update({ mirror, author, ours, theirs, oldTip, choices: side && [{ side }], message: "Stand-in" });
+  return update({
+    mirror,
+    author,
+    ours,
+    theirs,
+    oldTip,
+    choices: side && [{ side }],
+    message: SCRATCH_MESSAGE,
+  });
 }
 
 /** Work that has the files of the commit `source`, and is in the middle of merging `theirs`. */

@@ -7,7 +7,7 @@ import { getPrerequisites } from "../../threads/plans/tasks.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { isInHistory, mergeWithMarkers } from "./commits.ts";
+import { isInHistory, mergeWithMarkers, SCRATCH_MESSAGE } from "./commits.ts";
 import { restoreCommit } from "./stored-work.ts";
 
 // A PR has one base, but a task may have several prerequisites. It is stacked on one, and merges in the others.
@@ -128,5 +128,5 @@ export async function buildMergeBase(
       if (tip) tips.add(tip);
     }
   }
-  return tips.size > 1 ? mirror.commit(theirs, [...tips], "Stand-in", author) : [...tips][0];
+  return tips.size > 1 ? mirror.commit(theirs, [...tips], SCRATCH_MESSAGE, author) : [...tips][0];
 }

@@ -1,5 +1,6 @@
 import { cut } from "../../text/cut.ts";
 import type { SetAsideWork } from "../../threads/model/documents.ts";
+import { workAt } from "../../threads/model/state.ts";
 import { ignoreNeedsHuman, type IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { fetchRedactor } from "../repo/secrets.ts";
@@ -23,7 +24,7 @@ export async function storeSetAside(
   const redact = await fetchRedactor(repo);
   const shown = (text: string) => cut(redact(text), MAX_NAME_LENGTH, "start").replaceAll("\n", " ");
   for (const { commit } of aside) {
-    const work = { head: commit, files: commit };
+    const work = workAt(commit);
     const bundle = (await repo.mirror.has(commit)) ? await repo.mirror.pack(work, head) : undefined;
     if (bundle && bundle.length <= MAX_STORED_BYTES)
       await storeWork(job, repo, work, base).catch(ignoreNeedsHuman);

@@ -1,6 +1,6 @@
 import type { Thread } from "../model/documents.ts";
 import type { AdoptedPull } from "../model/inputs.ts";
-import { activeRun } from "../model/state.ts";
+import { activeRun, workAt } from "../model/state.ts";
 import { adoptedPull } from "../wording/base-changes.ts";
 import type { IssueDraft } from "./draft.ts";
 import { startPublishing } from "./transitions.ts";
@@ -9,7 +9,7 @@ import { startPublishing } from "./transitions.ts";
 export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull): void {
   if (thread.pull && thread.pull.number >= pull.number) return;
   const { number, branch, head, base, isDraftByCoppice, shared, isOlder } = pull;
-  const work = { head, files: head };
+  const work = workAt(head);
   const run = activeRun(thread);
   if (run) Object.assign(run, { endedAt: draft.now, outcome: "interrupted", work });
   const queue = thread.queue.filter(

@@ -1,6 +1,6 @@
 import type { Message, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun } from "../model/state.ts";
+import { activeRun, workAt } from "../model/state.ts";
 import { movedOffPurgedCommit } from "../wording/base-changes.ts";
 import type { IssueDraft } from "./draft.ts";
 import { startPublishing } from "./transitions.ts";
@@ -22,7 +22,7 @@ export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<
   draft.reply(thread, movedOffPurgedCommit(id, base.branch ?? "", event, old));
   if (old) draft.addEffect({ type: "retire-pull", number: old.number });
   Object.assign(thread, {
-    work: event.work ?? { head: event.commit, files: event.commit },
+    work: event.work ?? workAt(event.commit),
     base: { ...base, commit: event.commit },
     // The move makes a queued merge of the base unnecessary.
     queue: queue.filter(({ merge, text }) => !merge || merge.pull !== undefined || text !== ""),

@@ -1,6 +1,6 @@
 import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
-import { activeRun, getNextAction, getThread, isSettled } from "../model/state.ts";
+import { activeRun, getNextAction, getThread, getThreadByPull, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
 import { onOutOfScope } from "../plans/ownership.ts";
@@ -46,7 +46,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "is-a-task":
       return draft.sayOncePerMinute(isATask(event.of));
     case "changes-requested": {
-      const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
+      const thread = getThreadByPull(draft.issue, event.pull);
       return thread && onChangesRequested(draft, thread, event.by, event.supportingText);
     }
     case "work-requested": {

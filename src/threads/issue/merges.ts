@@ -1,6 +1,6 @@
 import type { Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun, getHeadStatus, getNextAction, isSettled } from "../model/state.ts";
+import { activeRun, getHeadStatus, getNextAction, getThreadByPull, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import { collision } from "../wording/repository/batch.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -20,7 +20,7 @@ export function onBatchStatusSet(
   draft: IssueDraft,
   { pull, batchStatus }: EventOf<"batch-status-set">,
 ): void {
-  const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
+  const thread = getThreadByPull(draft.issue, pull);
   const holder = thread ?? draft.issue;
   const old = holder.batchStatus;
   const noLongerAlone = thread && old?.alone && !batchStatus.alone;

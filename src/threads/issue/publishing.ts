@@ -1,7 +1,7 @@
 import type { Verdict } from "../../checks/verdict.ts";
 import type { Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun, getNextAction, isSettled } from "../model/state.ts";
+import { activeRun, getNextAction, isSettled, workAt } from "../model/state.ts";
 import { notRerun } from "../wording/notices.ts";
 import { describeDivergence } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -57,7 +57,7 @@ export function onDiverged(draft: IssueDraft, thread: Thread, event: EventOf<"di
   const { ours, theirs, conflicts } = event;
   if (thread.work?.files !== ours.files || activeRun(thread) || isSettled(thread)) return;
   const { replyTo, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
-  thread.work = { head: theirs, files: theirs };
+  thread.work = workAt(theirs);
   thread.merges.unresolved = undefined;
   thread.pushed = theirs;
   thread.shared = true;

@@ -119,9 +119,9 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
   const waiting = waitingMessage(thread);
   if (waiting && !message.agent) {
     const { by, text, supportingText, replyTo } = message;
-    const formatNews = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
+    const formatUpdate = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
     Object.assign(waiting, { by, replyTo });
-    unblock(thread, formatNews(by, paragraphs(text, supportingText)));
+    unblock(thread, formatUpdate(by, paragraphs(text, supportingText)));
     return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }
   if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
@@ -141,7 +141,7 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
 export const waitingMessage = ({ waits: { blocked }, unfinished, queue }: Thread) =>
   blocked?.on === "answer" || blocked?.on === "threads" ? (unfinished ?? queue[0]) : undefined;
 
-/** Ends such a wait, and adds `news` to the waiting message. */
+/** Ends such a wait, and adds `updates` to the waiting message. */
 export function unblock(
   thread: Thread,
   updates = thread.waits.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,

@@ -3,6 +3,7 @@ import { z } from "zod";
 /** The result of one head of a PR in its batch. */
 export const batchStatusSchema = z.object({
   head: z.string(),
+  /** `blocked`: its parent is left out. `joined`: in the batch, with no verdict yet. `outside`: not in the batch. */
   kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "joined", "outside"]),
   /** A fingerprint of the verdict. The check and the status are rewritten only when it or the head changes. */
   fingerprint: z.string(),

@@ -79,7 +79,7 @@ const message = z.object({
   /** The agent has been reminded of work that it set aside. That happens once per message. */
   reminded: z.boolean().optional(),
   replyTo: replyTargetSchema.optional(),
-  /** How often a worker died while running it. It is absent until a run leaves the message half done, which may be with no crash. */
+  /** How many workers died running it. If set, even to 0, the message is half done, and runs before any publishing. */
   crashes: z.number().optional(),
 });
 
@@ -153,6 +153,7 @@ const run = z.object({
   message,
   agent,
   startedAt: z.number(),
+  /** The branch's head when the run began. */
   from: z.string(),
   where: z.object({ worker: z.string(), directory: z.string() }).optional(),
   /** Asks the run to end. After `pause` its message runs again; after `drop` it does not. */
@@ -176,6 +177,7 @@ const run = z.object({
   work: work.optional(),
   conversation: conversation.optional(),
   usage: usageSchema.optional(),
+  /** The harness's own sub-agents, not child threads. */
   children: z.array(subAgentSchema).optional(),
 });
 
@@ -210,6 +212,7 @@ const hold = z.discriminatedUnion("state", [
     /** By `/stop`, which only a command undoes. */
     stopped: z.boolean().optional(),
     byAgent: z.boolean().optional(),
+    /** A request for permission got no answer in time. */
     wants: z.literal("approval").optional(),
     /** The hold ends when the App can access the repository again. */
     accessLost: z.boolean().optional(),
@@ -341,7 +344,7 @@ const checks = z.object({
 });
 
 const publishing = z.object({
-  /** Work on its way to the PR. `round` identifies this attempt; with `again`, no earlier result is reused. */
+  /** Work on its way to the PR. With `again`, no earlier result is reused. */
   pending: z
     .object({ stage: z.enum(["verify", "publish"]), round: z.number(), again: z.boolean().optional() })
     .optional(),
@@ -437,6 +440,7 @@ const issueSchema = z.object({
   installation: z.number(),
   /** A person's PR counts as an issue, but is never closed by Coppice. */
   isPull: z.boolean(),
+  /** The issue as it was last read from GitHub. */
   seen: z.object({
     at: z.number(),
     open: z.boolean(),
@@ -472,7 +476,7 @@ const issueSchema = z.object({
   stopRequestedAt: z.number().optional(),
   /** For a person's PR. */
   batchStatus: batchStatusSchema.optional(),
-  /** The last id given to a message, a notice or a publishing round. */
+  /** The last id given to a message, a notice or an attempt to publish. */
   counter: z.number(),
   lastNotice: z.number().optional(),
   /** PRs that Coppice has just opened, and on which it has not begun to write a status comment. */

@@ -17,6 +17,12 @@ export type State = (typeof STATES)[number];
 export const getThread = (issue: Issue | undefined, id: string) =>
   issue?.threads.find((thread) => thread.id === id);
 
+export const getThreadByPull = (issue: Issue | undefined, number: number) =>
+  issue?.threads.find(({ pull }) => pull?.number === number);
+
+/** Work with no uncommitted files. */
+export const workAt = (head: string) => ({ head, files: head });
+
 export function activeRun({ runs }: Thread): Run | undefined {
   const last = runs.at(-1);
   return last?.endedAt === undefined ? last : undefined;

@@ -40,6 +40,7 @@ const landing = z.object({
   despite: z.array(z.string()).default([]),
   /** The combined commit, once it has passed. */
   proved: z.object({ commit: z.string(), tree: z.string() }).optional(),
+  /** The set is merged through one new PR, the integration PR. */
   asOne: z.boolean(),
   integration: landingPull.optional(),
   /** The waits that it has already reported. */

@@ -53,8 +53,7 @@ export const issueSummarySchema = z.object({
   repo: z.number(),
   number: z.number(),
   title: z.string(),
-  /** Its section. */
-  shelf: z.enum(SECTIONS),
+  section: z.enum(SECTIONS),
   at: z.number(),
   threads: z.array(threadSummary),
 });
@@ -81,11 +80,11 @@ export function summarizeThread(issue: Issue, thread: Thread): ThreadSummary {
 export function summarizeIssue(issue: Issue): IssueSummary | undefined {
   const { key, threads } = issue;
   const lines = threads.map((thread) => summarizeThread(issue, thread));
-  const shelf = SECTIONS.find((one) => lines.some(({ state }) => SECTION_BY_STATE[state] === one));
+  const section = SECTIONS.find((one) => lines.some(({ state }) => SECTION_BY_STATE[state] === one));
   const named = threads.findLast((thread) => !isSettled(thread)) ?? threads.at(-1);
-  if (!shelf || !named) return undefined;
+  if (!section || !named) return undefined;
   const at = Math.max(...threads.map(({ touchedAt }) => touchedAt));
-  return { repo: key.repo, number: key.number, title: named.task.title, shelf, at, threads: lines };
+  return { repo: key.repo, number: key.number, title: named.task.title, section, at, threads: lines };
 }
 
 /** Scripts that put no space between words. Each of their characters counts as a word. */

@@ -9,9 +9,10 @@ import {
   getElapsedTime,
   getFamily,
   getHeadStatus,
+  getNextAction,
   getOpenRequest,
   getState,
-  getNextAction,
+  getThreadByPull,
   getUsage,
 } from "../model/state.ts";
 import type { TranscriptEntry } from "../model/transcript.ts";
@@ -209,7 +210,7 @@ function formatComparison(family: Thread[], progress?: Progress): string {
 export function formatStatus(issue: Issue, number: number, progress?: Progress): string {
   const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
   const families = new Map(threads.map((thread) => [thread.family, getFamily(issue, thread)]));
-  const own = threads.find(({ pull }) => pull?.number === number);
+  const own = getThreadByPull(issue, number);
   const batchStatus = own ? getCurrentBatchStatus(own) : issue.batchStatus;
   return paragraphs(
     number === issue.key.number && planStatus(issue),

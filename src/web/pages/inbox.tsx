@@ -13,7 +13,7 @@ const MAX_ISSUES = { overview: 6, page: 50, search: 100 };
 const querySchema = z.object({
   q: z.string().trim().max(200).catch(""),
   /** The only section to show. */
-  shelf: z.enum(SECTIONS).optional().catch(undefined),
+  section: z.enum(SECTIONS).optional().catch(undefined),
   page: z.coerce.number().int().min(1).max(10_000).catch(1),
 });
 type Query = z.output<typeof querySchema>;
@@ -35,12 +35,12 @@ async function readSections(c: RequestContext, repositories: KnownRepository[], 
     const found = await dashboard.search(repositories, query.q, MAX_ISSUES.search);
     return group(
       SECTIONS.flatMap((section) => {
-        const summaries = found.filter(({ shelf }) => shelf === section);
+        const summaries = found.filter((issue) => issue.section === section);
         return summaries.length > 0 ? { section, total: summaries.length, summaries } : [];
       }),
     );
   }
-  if (query.shelf) return read([query.shelf], MAX_ISSUES.page, (query.page - 1) * MAX_ISSUES.page);
+  if (query.section) return read([query.section], MAX_ISSUES.page, (query.page - 1) * MAX_ISSUES.page);
   const first = await read(SECTIONS, MAX_ISSUES.overview);
   // The children of one thread must not crowd out all other work.
   const isCrowded = first.some(({ hasMore, trees }) => hasMore && trees.length < MAX_ISSUES.overview);
@@ -117,7 +117,7 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
   const sections = await readSections(c, repositories, query);
   const count = sections.reduce((sum, { total }) => sum + total, 0);
-  const isOverview = !query.q && !query.shelf;
+  const isOverview = !query.q && !query.section;
 
   return page(
     c,
@@ -162,7 +162,7 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
         {count === MAX_ISSUES.search && query.q && (
           <p class="quiet">These are the first {count}. More words narrow it down.</p>
         )}
-        {(count > 0 || query.shelf) &&
+        {(count > 0 || query.section) &&
           sections.map(({ section, total, trees, moved, hasMore }) => (
             <section aria-labelledby={section} class={total === 0 ? "section unused" : "section"}>
               <h2 id={section}>
@@ -180,8 +180,8 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
               )}
               {hasMore && (
                 <p class="more">
-                  <a href={`/?shelf=${section}${query.shelf ? `&page=${query.page + 1}` : ""}`}>
-                    {query.shelf ? "Older" : "More"}
+                  <a href={`/?section=${section}${query.section ? `&page=${query.page + 1}` : ""}`}>
+                    {query.section ? "Older" : "More"}
                   </a>
                 </p>
               )}

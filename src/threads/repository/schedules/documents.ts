@@ -34,7 +34,7 @@ export const schedulingSchema = z.object({
   schedules: z.array(schedule),
   /** The config's mistakes. While there are any, the schedules stay as they were and their ticks wait. */
   problems: z.array(z.string()).optional(),
-  /** The issue that reports the mistakes. Set from when it is planned until it is closed. */
+  /** The issue that reports the mistakes. Set from when it is asked for until it is closed. */
   alarm: z.object({ at: z.number(), tell: z.array(z.string()), issue: z.number().optional() }).optional(),
 });
 
@@ -56,7 +56,7 @@ const id = z.string();
 export const SCHEDULE_EFFECTS = [
   /** An issue's effect. The others are the repository's. */
   request.extend({ type: z.literal("schedule-request"), id }),
-  /** `id` is the pusher's login. */
+  /** `id` is the pusher's login if `human`, and otherwise only the effect's key. */
   z.object({ type: z.literal("schedules"), installation, id, human: z.boolean() }),
   /** `id` is the schedule's name. */
   z.object({ type: z.literal("tick"), installation, id }),

@@ -73,7 +73,7 @@ export const STOP_REASONS = {
   conflict: (pull: number, files: string[]) =>
     `#${pull} conflicts with what is merged before it, in ${fileList(files)}.`,
   fails: (log: string) => paragraphs("Exactly this set fails its checks:", formatLog(log)),
-  stuck: (pull: number) =>
+  threadHeld: (pull: number) =>
     `The thread of #${pull} could not bring its branch up to date. Its status says why.`,
   wouldDiffer: (pull: number) => `Merging #${pull} now would not give the tree that was verified.`,
   differs: (pull: number, real: string, predicted: string) =>
