@@ -68,6 +68,17 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  "without --serve it ends by itself, and leaves nothing",
+  { timeout: 400_000 },
+  async ({ user, expect }) => {
+    const demo = user.run(["demo"]);
+    expect(await demo.ended).toBe(0);
+    expect(demo.said()).toContain("Every check held");
+    expect(user.leftBehind()).toEqual(NOTHING);
+  },
+);
+
 test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
   const demo = user.run(["demo"], { PATH: user.barePath() });
   await until("a pull request", () => demo.code !== undefined || demo.said().includes("Passes verify."));
