@@ -19,10 +19,10 @@ export const agent: Command = {
     const args = parseArguments(given.text, { flags: { base: "branch" } });
     if ("refusal" in args) return args;
     const request = { ...given, text: args.text };
-    const { draft, threads, place } = request;
+    const { draft, threads, replyTo } = request;
     const base = args.flags.get("base");
     const allMerged = threads.every((thread) => getFamily(draft.issue, thread).some(isMerged));
-    if (allMerged && !request.actor.agent && place.number === draft.issue.key.number)
+    if (allMerged && !request.actor.agent && replyTo.number === draft.issue.key.number)
       return start(request, base);
 
     const thread = resolveThread(request);
@@ -55,7 +55,7 @@ export const agent: Command = {
 };
 
 function start(request: CommandRequest, base: string | undefined): Answer {
-  const { draft, actor, task, pull, place } = request;
+  const { draft, actor, task, pull, replyTo } = request;
   const choice = agentToStart(request);
   if ("refusal" in choice) return choice;
   if (pull?.movedSince) return refuse(PULL_MOVED);
@@ -65,8 +65,8 @@ function start(request: CommandRequest, base: string | undefined): Answer {
   const from = pull
     ? originFromPull(draft, pull, base ?? pull.branch ?? pull.base)
     : { base: { branch: base } };
-  const replyTo = place.reviewComment ? place : undefined;
-  const message = { ...buildMessage(request, "task"), replyTo };
+  const inReview = replyTo.reviewComment ? replyTo : undefined;
+  const message = { ...buildMessage(request, "task"), replyTo: inReview };
   startThread(draft, { ...from, askedBy: actor.login, task, agent: choice }, message);
   return {};
 }

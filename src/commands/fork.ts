@@ -1,7 +1,7 @@
 import { code } from "../text/markdown/escape.ts";
 import type { IssueDraft } from "../threads/issue/draft.ts";
 import { chooseHarness } from "../threads/issue/harnesses.ts";
-import { MAX_THREADS, type Origin, startThread } from "../threads/issue/transitions.ts";
+import { MAX_THREADS, type Inherited, startThread } from "../threads/issue/transitions.ts";
 import type { Agent, Thread } from "../threads/model/documents.ts";
 import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/model/state.ts";
 import { formatAgent } from "../threads/wording/format.ts";
@@ -38,24 +38,28 @@ export const fork: Command = {
     const agents = args.agents.length > 0 || "problem" in defaultAgent ? args.agents : [defaultAgent];
     if (args.flags.has("separate")) return forkToIssue(request, args, agents);
 
-    const origin = source ? forkFromThread(draft, source, args.flags.get("from")) : forkFromPull(request);
-    if ("refusal" in origin) return origin;
+    const inherited = source ? forkFromThread(draft, source, args.flags.get("from")) : forkFromPull(request);
+    if ("refusal" in inherited) return inherited;
     const refusal = whyClosed(draft);
     if (refusal) return refusal;
     if (draft.issue.threads.length + agents.length > MAX_THREADS) return refuse(TOO_MANY_THREADS);
 
     const message = { ...buildMessage(request, "fork"), text: args.text, replyTo: undefined };
     const names = agents.map((agent) => {
-      const thread = startThread(draft, { ...origin, askedBy: actor.login, agent }, message);
-      origin.family ??= thread.family;
+      const thread = startThread(draft, { ...inherited, askedBy: actor.login, agent }, message);
+      inherited.family ??= thread.family;
       return `\`${thread.id}\` (${formatAgent(agent)})`;
     });
-    const own = origin.kind ? "" : names.length > 1 ? " Each gets its own PR." : " It gets its own PR.";
+    const own = inherited.kind ? "" : names.length > 1 ? " Each gets its own PR." : " It gets its own PR.";
     return { reply: `Forked as ${names.join(", ")}.${own}` };
   },
 };
 
-function forkFromThread({ issue }: IssueDraft, source: Thread, from: string | undefined): Origin | Refusal {
+function forkFromThread(
+  { issue }: IssueDraft,
+  source: Thread,
+  from: string | undefined,
+): Inherited | Refusal {
   if (changesNoCode(source))
     return refuse(
       `Thread \`${source.id}\` changes no code, so there is nothing to fork. \`/agent <text>\` gives it a message.`,
@@ -77,14 +81,14 @@ function forkFromThread({ issue }: IssueDraft, source: Thread, from: string | un
       `Thread \`${source.id}\` is in the middle of a merge. Ask again when that is done, or name a run with \`--from\`.`,
     );
   const { work, conversation } = run ?? source;
-  const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
+  const label = source.label && issue.observed.labels.includes(source.label) ? source.label : undefined;
   const { id, task, base, family, instructions, kind, name, role, planTask, delegation } = source;
   const inherited = { task, base, family, instructions, kind, name, role, planTask, delegation, label };
   const stack = { parent: planTask && source.stack.parent };
   return { ...inherited, stack, work, conversation, source: { thread: id, run: run?.number ?? last } };
 }
 
-function forkFromPull({ draft, pull, task }: CommandRequest): Origin | Refusal {
+function forkFromPull({ draft, pull, task }: CommandRequest): Inherited | Refusal {
   if (!pull || pull.movedSince) return refuse(PULL_MOVED);
   const alternative = draft.issue.threads.findLast(
     (thread) => !isSettled(thread) && thread.base.branch === pull.base,
@@ -93,7 +97,7 @@ function forkFromPull({ draft, pull, task }: CommandRequest): Origin | Refusal {
 }
 
 function forkToIssue(request: CommandRequest, { text, flags }: Arguments, agents: Agent[]): Answer {
-  const { draft, actor, place } = request;
+  const { draft, actor, replyTo } = request;
   const [agent, another] = agents;
   if (!text)
     return refuse(
@@ -105,6 +109,6 @@ function forkToIssue(request: CommandRequest, { text, flags }: Arguments, agents
     );
   }
   const by = actor.login;
-  draft.addEffect({ type: "fork-to-issue", id: draft.nextId(), at: draft.now, by, text, place, agent });
+  draft.addEffect({ type: "fork-to-issue", id: draft.nextId(), at: draft.now, by, text, replyTo, agent });
   return {};
 }

@@ -44,7 +44,7 @@ export const land: Command = {
     when: (thread) => getState(thread) === "in-review",
   },
   decide(request) {
-    const { draft, actor, place, writtenAt } = request;
+    const { draft, actor, replyTo, writtenAt } = request;
     const wanted = parseLand(request.text);
     if ("refusal" in wanted) return wanted;
     const { config } = draft.issue;
@@ -60,7 +60,7 @@ export const land: Command = {
       at: draft.now,
       writtenAt,
       by: actor.login,
-      place,
+      replyTo,
       pull: "refusal" in pull ? undefined : pull,
     };
     if (what === "stop") draft.addEffect({ type: "landing-stop", ...asked });

@@ -32,7 +32,14 @@ export const mergeback = defineThreadCommand({
     );
     const replyTo = { number: source.pull?.number ?? draft.issue.key.number };
     const by = actor.login;
-    followUp(draft, source, { origin: "findings", by, text, supportingText, needs: thread.work, replyTo });
+    followUp(draft, source, {
+      origin: "findings",
+      by,
+      text,
+      supportingText,
+      neededWork: thread.work,
+      replyTo,
+    });
     return {
       reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${replyTo.number}.`,
     };

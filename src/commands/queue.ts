@@ -45,7 +45,7 @@ export const queue = defineThreadCommand({
       const run = activeRun(thread);
       if (!run || thread.hold)
         return refuse(`No turn is running. \`/queue move ${position} 1\` makes it the next.`);
-      if (message.agent || message.fresh || message.needs || message.merge) {
+      if (message.agent || message.fresh || message.neededWork || message.merge) {
         return refuse(
           `That message needs a run of its own. \`/queue move ${position} 1\` makes it the next.`,
         );

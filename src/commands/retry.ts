@@ -17,13 +17,13 @@ export const retry = defineThreadCommand({
     when: (thread) => !isMerged(thread) && !activeRun(thread) && (thread.runs.length > 0 || !!thread.hold),
   },
   decide(request) {
-    const { draft, thread, actor, harnessNames, place, supportingText } = request;
+    const { draft, thread, actor, harnessNames, replyTo, supportingText } = request;
     const args = parseArguments(request.text, { flags: { fresh: undefined }, harnessNames });
     if ("refusal" in args) return args;
     const [agent, another] = args.agents;
     if (another) return refuse("A retry has one harness. `/fork` tries several side by side.");
     const fresh = args.flags.has("fresh") || undefined;
-    if (fresh && thread.shared) return refuse(FRESH_BUT_SHARED);
+    if (fresh && thread.hasPersonsWork) return refuse(FRESH_BUT_SHARED);
     const refusal = prepareForWork(draft, thread);
     if (refusal) return refusal;
 
@@ -36,7 +36,7 @@ export const retry = defineThreadCommand({
       pending.text = paragraphs(pending.text, args.text);
       pending.supportingText = paragraphs(pending.supportingText, supportingText) || undefined;
       Object.assign(pending, { by: actor.login, retried: true, agent: agent ?? pending.agent });
-      pending.replyTo ??= place;
+      pending.replyTo ??= replyTo;
       resume(draft, thread, actor.login);
       return {};
     }

@@ -12,7 +12,7 @@ export const schedule: Command = {
   syntax: "[list|pause|resume|run] [name]",
   summary: "See the repository's schedules, pause or resume one, or run one now.",
   changesNoCode: true,
-  decide({ draft, text, actor, place }) {
+  decide({ draft, text, actor, replyTo }) {
     const line = firstLine(text).toLowerCase().replaceAll("`", "").trim().replace(/[.!]$/, "");
     const [word = "list", name, more] = line.match(/\S+/g) ?? [];
     const verb = VERBS.find((known) => known === word);
@@ -24,7 +24,7 @@ export const schedule: Command = {
     }
     if (more !== undefined)
       return refuse(`Type \`/schedule ${verb} <name>\`, with one name and nothing after it.`);
-    const request = { at: draft.now, by: actor.login, place, verb, name: name?.slice(0, 100) };
+    const request = { at: draft.now, by: actor.login, replyTo, verb, name: name?.slice(0, 100) };
     draft.addEffect({ type: "schedule-request", id: `${draft.nextId()}`, ...request });
     return {};
   },

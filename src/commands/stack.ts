@@ -10,7 +10,7 @@ export const stack: Command = {
   summary:
     "Put this PR on top of another, and have the agent make the two fit. For a person's PR, that is done in a new PR.",
   decide(request) {
-    const { draft, actor, task, pull, place } = request;
+    const { draft, actor, task, pull, replyTo } = request;
     const [word, text] = firstWord(request.text);
     const onto = Number(/^(?:#|https?:\S+\/pull\/)?([1-9]\d{0,8})\W*$/.exec(word)?.[1]);
     if (!onto) return refuse("Name the PR that this one goes on top of, as in `/stack #12`.");
@@ -27,7 +27,7 @@ export const stack: Command = {
     const { id } = startThread(
       draft,
       { ...originFromPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
-      { origin: "merge", by: actor.login, text, supportingText, replyTo: place, merge: { pull: onto } },
+      { origin: "merge", by: actor.login, text, supportingText, replyTo, merge: { pull: onto } },
     );
     return {
       reply: `Thread \`${id}\` puts these commits on top of #${onto}, in a PR of its own. This branch stays as it is.`,

@@ -2,6 +2,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import { issueKeySchema, parseIssue } from "../threads/model/documents.ts";
 import { type Effect, effectSchema } from "../threads/model/effects.ts";
+import { EFFECT_MOVES, moveFields } from "../threads/model/migration.ts";
 import { activeRun, getThread } from "../threads/model/state.ts";
 import { planBatchRefresh, REPOSITORY } from "../threads/repository/decide.ts";
 import type { LandingEvent } from "../threads/repository/landings.ts";
@@ -47,6 +48,7 @@ if a.to == 'mark' and redis.call('GET', to) == 'true' then redis.call('SET', to,
 /** An effect of format 1, in format 2. */
 export function upgradeEffect(stored: unknown): Effect {
   const effect = storedEffectSchema.parse(stored);
+  moveFields(effect, EFFECT_MOVES);
   const type = effect.what === "stop" ? "landing-stop" : (RENAMED_EFFECTS[effect.type] ?? effect.type);
   return effectSchema.parse({ ...effect, type });
 }

@@ -89,5 +89,5 @@ export function failThread(job: IssueJob, error: unknown, doing: string): Promis
 }
 
 /** Answers the command that asked for the effect. */
-export const replyWithFailure = (job: IssueJob, place: ReplyTarget, error: unknown, doing: string) =>
-  job.dispatch({ type: "notice-requested", place, body: explainFailure(error, doing) });
+export const replyWithFailure = (job: IssueJob, replyTo: ReplyTarget, error: unknown, doing: string) =>
+  job.dispatch({ type: "notice-requested", replyTo, body: explainFailure(error, doing) });

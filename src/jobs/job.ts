@@ -106,15 +106,15 @@ export class Job {
     return this.services.log;
   }
 
-  repository({ progress = false } = {}): Promise<Repository> {
-    return progress ? this.open(true) : (this.opened ??= this.open(false));
+  repository({ lowPriority = false } = {}): Promise<Repository> {
+    return lowPriority ? this.open(true) : (this.opened ??= this.open(false));
   }
 
   /** After a transfer or a reinstallation, the installation in the documents is out of date. */
-  private async open(progress: boolean): Promise<Repository> {
+  private async open(lowPriority: boolean): Promise<Repository> {
     const { repo } = this.claim.key;
     const { installation = this.installation } = (await this.engine.knownRepositories.get(repo)) ?? {};
-    return this.services.github.repository({ installation, repo, progress, signal: this.claim.lost });
+    return this.services.github.repository({ installation, repo, lowPriority, signal: this.claim.lost });
   }
 
   /** Redis refuses the input if the job's lease is lost. */
@@ -185,8 +185,13 @@ export class IssueJob extends Job {
   async refresh() {
     const repository = await this.repository();
     const { issue, engine } = this;
-    const seen = await observeIssue(repository, issue.key.number, pullsToObserve(issue), await engine.now());
-    await this.dispatch({ type: "observed", seen });
+    const observed = await observeIssue(
+      repository,
+      issue.key.number,
+      pullsToObserve(issue),
+      await engine.now(),
+    );
+    await this.dispatch({ type: "observed", observed });
   }
 
   /**

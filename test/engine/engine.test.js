@@ -112,7 +112,7 @@ test("a document with no thread is removed once it is old enough, unless its ope
   const { issueContext } = help;
   await engine.store.dispatch(KEY, { type: "added-to-batch", issueContext, by: "maintainer", pull: 12 });
   expect(await isKeptFor(-1)).toBe(true);
-  await engine.store.dispatch(KEY, { type: "observed", seen: { ...issueContext.seen, open: false } });
+  await engine.store.dispatch(KEY, { type: "observed", observed: { ...issueContext.observed, open: false } });
   expect(await isKeptFor(-1)).toBe(false);
 });
 

@@ -1,6 +1,7 @@
+import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { EFFECTS } from "../../src/effects.ts";
-import { upgradeFromFormat1 } from "../../src/engine/upgrade.ts";
+import { upgradeEffect, upgradeFromFormat1 } from "../../src/engine/upgrade.ts";
 import { openEngine } from "../storage/redis.js";
 import { KEY } from "../threads/inputs.js";
 import { ownRedis } from "./redis.js";
@@ -16,11 +17,13 @@ async function storeEffect(name, queue, effect) {
 }
 
 test("the release's effects and memos carry on under their present names, however often the upgrade runs", async () => {
-  const asked = { id: 3, at: 1, by: "maintainer", place: { number: 12 } };
+  const asked = { id: 3, at: 1, by: "maintainer" };
+  const place = { number: 12 };
   const raise = { unit: "dollars", amount: 5, by: "maintainer", at: 1 };
   await storeEffect("landing-request/3", "pushes", {
     type: "landing-request",
     ...asked,
+    place,
     what: "stop",
     overlap: false,
   });
@@ -42,7 +45,7 @@ test("the release's effects and memos carry on under their present names, howeve
   engine.queues.work("short", 1, async ({ effect, tries }) => void done.push({ ...effect, tries }));
   await expect.poll(() => engine.backlog()).toBe(0);
   expect(done.toSorted((one, other) => one.type.localeCompare(other.type))).toEqual([
-    { type: "landing-stop", ...asked, tries: 3 },
+    { type: "landing-stop", ...asked, replyTo: place, tries: 3 },
     { type: "notify-waiting", tries: 3 },
     { type: "raise-budget", ...raise, tries: 3 },
     { type: "status", number: 12, tries: 3 },
@@ -51,4 +54,13 @@ test("the release's effects and memos carry on under their present names, howeve
   expect(await engine.cursors.getMark("config-touched:7:12")).toBe(1);
   expect(await redis.get("coppice:cache:fetched:a")).toBe("true");
   expect(await redis.keys("coppice:memo:*")).toEqual([]);
+});
+
+test("an effect of the release that was asked for keeps its reply's target", () => {
+  const { config } = JSON.parse(readFileSync(new URL("../formats/format-1.json", import.meta.url), "utf8"))
+    .issues[0];
+  const schedule = { name: "nightly", cron: "0 0 * * *", timezone: "UTC", task: "Tidy" };
+  const asked = { at: 1, by: "maintainer", place: { number: 12 }, verb: "run", issue: 12 };
+  const stored = { type: "commission", installation: 1, id: "a", at: 1, schedule, config, asked };
+  expect(upgradeEffect(stored).asked.replyTo).toEqual({ number: 12 });
 });

@@ -16,9 +16,10 @@ const [oldStatus, status] = [
 ];
 const task = { id: "a", do: "it", owns: [], after: [], plan: 1, shared: [] };
 const message = { id: 1, origin: "follow-up", by: "maintainer", text: "more" };
+const work = { head: "h", files: "f" };
 const [before, after] = [
-  { ...message, place: { number: 2 }, evidence: "log", news: "answer" },
-  { ...message, replyTo: { number: 2 }, supportingText: "log", updates: "answer" },
+  { ...message, place: { number: 2 }, evidence: "log", news: "answer", needs: work },
+  { ...message, replyTo: { number: 2 }, supportingText: "log", updates: "answer", neededWork: work },
 ];
 
 test.for([
@@ -43,7 +44,8 @@ test.for([
   ["rulesAt", "checks.settingsCommit", "c"],
   ["detected", "checks.detected", { verify: ["make test"] }],
   ["heldBack", "checks.pushRefusal", "why"],
-  ["delivery", "publishing.pending", { stage: "verify", round: 3 }],
+  ["delivery", "publishing.pending", { stage: "verify", round: 3 }, { stage: "verify", id: 3 }],
+  ["shared", "hasPersonsWork", true],
   ["answerDue", "publishing.runToAnswer", 2],
   ["diff", "publishing.diff", { files: 1, added: 2, removed: 3 }],
   ["standing", "batchStatus", oldStatus, status],
@@ -69,6 +71,7 @@ test.for([
 
 test.for([
   ["standing", "batchStatus", oldStatus, status],
+  ["seen", "observed", { at: 1, open: false, labels: ["agent"] }],
   ["doubtedAt", "rerunRequestedAt", 5],
   ["haltedAt", "stopRequestedAt", 6],
   ["said", "postedTopics", ["threads"]],

@@ -37,7 +37,7 @@ export class PlanSimulation extends Simulation {
     if (input.type === "run-started") Object.assign(input, this.getStartingPoint(thread));
     if (input.type === "run-ended" && thread.kind === "planner" && input.result.kind === "done") {
       input.result = { kind: "done", summary: this.answer };
-      input.choices = { harnessNames: ["first", "second"], roles: ["reviewer"] };
+      input.options = { harnessNames: ["first", "second"], roles: ["reviewer"] };
     }
     const known = new Set(this.outbox.keys());
     super.apply(input);
@@ -51,7 +51,7 @@ export class PlanSimulation extends Simulation {
     const before = getPrerequisites(this.issue, thread, "all").filter(({ pull }) => pull?.state === "open");
     const stacked = before[0] && {
       parent: before.at(-1).pull.number,
-      holds: before.map(({ id }) => id),
+      builtOn: before.map(({ id }) => id),
       conflicts: [],
     };
     return { base: { branch: "main", commit: this.tip }, stacked };
@@ -70,7 +70,7 @@ export class PlanSimulation extends Simulation {
     const [, name, text] = /^\/(\w+) ?(.*)$/s.exec(line);
     const count = this.said.length;
     this.postNotices();
-    this.apply(comment(name, text, { issueContext: issueContext(this.seen) }));
+    this.apply(comment(name, text, { issueContext: issueContext(this.observed) }));
     return this.said[count];
   }
 

@@ -54,7 +54,7 @@ describe("a planner", () => {
     planning.answer = planBlock({ tasks: PAIR });
     planning.work("a");
     planning.postNotices();
-    planning.apply(comment("plan", "go", { issueContext: issueContext(planning.seen), writtenAt }));
+    planning.apply(comment("plan", "go", { issueContext: issueContext(planning.observed), writtenAt }));
     expect(planning.said.at(-1)).toContain("newer than your comment");
     expect(planning.type("/plan go\n\nBut drop b.")).toContain("with nothing after it");
     expect(planning.type("/plan Go!")).toBe("Started `12-b`, `12-c`.");

@@ -69,7 +69,7 @@ function calendar(...schedules) {
         at: self.now,
         by: "maintainer",
         issue: 99,
-        place: { number: 99 },
+        replyTo: { number: 99 },
         verb,
         name,
         ...more,

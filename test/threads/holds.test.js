@@ -37,7 +37,7 @@ test("a follow-up does not give up work that conflicts with a person's push", ()
   simulation.perform("verify/12-a", "crashed");
   expect(getState(simulation.thread(0))).toBe("needs-you");
   simulation.comment("agent", "go on", 0);
-  expect(simulation.thread(0).queue).toMatchObject([{ needs: ours }, { text: "go on" }]);
+  expect(simulation.thread(0).queue).toMatchObject([{ neededWork: ours }, { text: "go on" }]);
 });
 
 test("a push does not undo /stop", () => {
@@ -65,7 +65,7 @@ test("a fork of a person's PR goes on after that PR is closed", () => {
   const simulation = new Simulation();
   const pull = { commit: "theirs", base: "main", movedSince: false };
   simulation.apply(
-    comment("fork", "", { issueContext: { ...issueContext(simulation.seen), isPull: true }, pull }),
+    comment("fork", "", { issueContext: { ...issueContext(simulation.observed), isPull: true }, pull }),
   );
   for (const job of ["run", "run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
   simulation.change((github) => (github.open = false));
@@ -105,7 +105,7 @@ test("a /steer for a turn that is being restarted keeps its context", () => {
   simulation.perform("run/12-a", "crashed");
   simulation.apply(
     comment("steer", "and this", {
-      issueContext: issueContext(simulation.seen),
+      issueContext: issueContext(simulation.observed),
       supportingText: "See line 3.",
     }),
   );

@@ -6,12 +6,12 @@ const actor = { login: "maintainer", writer: true };
 const task = { title: "Export CSV", body: "As UTF-8." };
 const harnessNames = ["first", "second"];
 
-export const issueContext = (seen = { at: 1, open: true, labels: ["agent"], pulls: [] }) => ({
+export const issueContext = (observed = { at: 1, open: true, labels: ["agent"], pulls: [] }) => ({
   key: KEY,
   installation: 1,
   isPull: false,
   config,
-  seen,
+  observed,
 });
 
 export const labelled = (rest) => ({
@@ -31,7 +31,7 @@ export const comment = (name, text, rest) => ({
   actor,
   name,
   text,
-  place: { number: KEY.number },
+  replyTo: { number: KEY.number },
   task,
   harnessNames,
   spending: { dayLimit: {} },

@@ -98,7 +98,7 @@ function step(simulation, [kind, number, what]) {
   if (kind === "stranger")
     simulation.apply(
       comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), {
-        issueContext: issueContext(simulation.seen),
+        issueContext: issueContext(simulation.observed),
         actor: { login: "stranger", writer: false },
       }),
     );
@@ -139,7 +139,7 @@ test("whatever people and jobs do in whatever order, every thread ends in a stat
         expect(thread.fixes.rounds).toBeLessThanOrEqual(config.autofix.rounds);
         expect(thread.questions.queue).toEqual([]);
         expect(state === "in-review" ? thread.pull?.state : "open").toBe("open");
-        expect(issue.seen.open && thread.pull?.state !== "merged" ? "settled" : state).toBe("settled");
+        expect(issue.observed.open && thread.pull?.state !== "merged" ? "settled" : state).toBe("settled");
       }
     }),
     { seed: 20261225, numRuns: 200 },
@@ -171,8 +171,8 @@ test("a thread at its usage limit goes on by itself with the same message", () =
 
 test("what was read from GitHub earlier does not undo what was read later", () => {
   const simulation = play([]);
-  const stale = { ...simulation.seen, labels: [] };
+  const stale = { ...simulation.observed, labels: [] };
   simulation.change(() => {});
-  simulation.apply({ type: "observed", seen: stale });
+  simulation.apply({ type: "observed", observed: stale });
   expect(getState(simulation.issue.threads[0])).toBe("queued");
 });

@@ -11,6 +11,6 @@ export function running() {
 /** Gives Coppice's reply. */
 export function say(simulation, name, text, rest) {
   simulation.outbox.clear();
-  simulation.apply(comment(name, text, { issueContext: issueContext(simulation.seen), ...rest }));
+  simulation.apply(comment(name, text, { issueContext: issueContext(simulation.observed), ...rest }));
   return [...simulation.outbox.values()].findLast(({ type }) => type === "notice")?.body;
 }

@@ -34,7 +34,7 @@ export class Simulation {
     for (const { effect } of decision?.effects ?? []) this.outbox.set(effectKey(EFFECTS, effect), effect);
   }
 
-  get seen() {
+  get observed() {
     return structuredClone({ ...this.github, at: ++this.now });
   }
 
@@ -44,7 +44,7 @@ export class Simulation {
 
   label(label) {
     this.github.labels = [...new Set([...this.github.labels, label])];
-    this.apply(labelled({ label, issueContext: issueContext(this.seen), at: this.now }));
+    this.apply(labelled({ label, issueContext: issueContext(this.observed), at: this.now }));
   }
 
   postNotices() {
@@ -54,16 +54,16 @@ export class Simulation {
   /** The writer has read all that Coppice has said. */
   comment(name, text, index) {
     this.postNotices();
-    const place = { number: this.thread(index)?.pull?.number ?? KEY.number };
-    this.apply(comment(name, text, { issueContext: issueContext(this.seen), place }));
+    const replyTo = { number: this.thread(index)?.pull?.number ?? KEY.number };
+    this.apply(comment(name, text, { issueContext: issueContext(this.observed), replyTo }));
   }
 
   change(edit, { reopened = false, pull } = {}) {
     edit(this.github);
     this.apply(
       reopened
-        ? { type: "reopened", seen: this.seen, by: "maintainer", pull }
-        : { type: "observed", seen: this.seen },
+        ? { type: "reopened", observed: this.observed, by: "maintainer", pull }
+        : { type: "observed", observed: this.observed },
     );
   }
 
@@ -77,7 +77,7 @@ export class Simulation {
     if (act === "review") {
       return this.apply({
         type: "changes-requested",
-        issueContext: issueContext(this.seen),
+        issueContext: issueContext(this.observed),
         pull: pull.number,
         by: "maintainer",
         supportingText: "No.",
@@ -142,7 +142,7 @@ export class Simulation {
     const start = {
       work: thread.work ?? { head: "base", files: "base" },
       pushed: thread.pushed,
-      shared: false,
+      hasPersonsWork: false,
     };
     const agent = message.agent ?? thread.agent;
     const base = { branch: "main", commit: "base" };
@@ -174,12 +174,12 @@ export class Simulation {
     this.apply({
       type: "verified",
       thread: id,
-      round: publishing.pending.round,
+      publishingId: publishing.pending.id,
       verdict,
       config,
       work: { head, files: head },
       pushed: tip,
-      shared: false,
+      hasPersonsWork: false,
     });
   }
 
@@ -196,7 +196,7 @@ export class Simulation {
     this.apply({
       type: "published",
       thread: id,
-      round: publishing.pending.round,
+      publishingId: publishing.pending.id,
       isDraftByCoppice: false,
       diff: { files: 1, added: 1, removed: 0 },
     });

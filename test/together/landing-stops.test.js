@@ -20,7 +20,7 @@ plain.for([
   ([, asked, base, begins]) => {
     const stop = { type: "landing-stop-asked", installation: 1, base, by: "maintainer", asked };
     const { document } = decideRepository(undefined, stop, 30);
-    const landing = { id: "1-1", base: "main", issue: 1, place: { number: 1 }, pulls: [{ number: 1 }] };
+    const landing = { id: "1-1", base: "main", issue: 1, replyTo: { number: 1 }, pulls: [{ number: 1 }] };
     const start = { type: "landing-asked", installation: 1, landing, asked: { at: 10, writtenAt: 1000 } };
     const decided = decideRepository(document, start, 40);
 

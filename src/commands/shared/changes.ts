@@ -30,9 +30,17 @@ export function runOnThread(
 ): Answer {
   const { name } = command;
   const { actor, text } = input;
-  const place = draft.replyTarget(thread);
-  draft.auditEntry = buildAuditEntry(actor, { via, on: place.number, what: `/${name} ${thread.id}`, text });
-  return command.decide({ ...input, name, place, draft, task: thread.task, threads: [thread], named: true });
+  const replyTo = draft.replyTarget(thread);
+  draft.auditEntry = buildAuditEntry(actor, { via, on: replyTo.number, what: `/${name} ${thread.id}`, text });
+  return command.decide({
+    ...input,
+    name,
+    replyTo,
+    draft,
+    task: thread.task,
+    threads: [thread],
+    named: true,
+  });
 }
 
 /** Runs a command for an agent. The reply goes to the agent, and is not posted. */

@@ -41,12 +41,12 @@ function auditEvent(event: Event, number: number): AuditEntry | undefined {
 }
 
 function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
-  const { actor, place, reactTo, name, text, writtenAt } = comment;
-  const auditEntry = buildAuditEntry(actor, { via: "github", on: place.number, what: `/${name}`, text });
+  const { actor, replyTo, reactTo, name, text, writtenAt } = comment;
+  const auditEntry = buildAuditEntry(actor, { via: "github", on: replyTo.number, what: `/${name}`, text });
   untouched.auditEntry = { ...auditEntry, refused: true };
   if (!actor.writer) {
-    const topic = getThreadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
-    untouched.sayOnce(`refused ${actor.login} ${topic}`, `@${actor.login} ${ONLY_WRITERS}`, place);
+    const topic = getThreadsAt(untouched.issue, replyTo.number).at(-1)?.id ?? "issue";
+    untouched.sayOnce(`refused ${actor.login} ${topic}`, `@${actor.login} ${ONLY_WRITERS}`, replyTo);
     return untouched;
   }
   // Recorded even if the command is refused: the command that it should stop may not have arrived yet.
@@ -61,12 +61,12 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
     draft.effects.unshift({ effect: { type: "react", id: draft.nextId(), to: reactTo, content } });
   }
   const reply = "refusal" in answer ? answer.refusal : answer.reply;
-  if (reply) draft.say(reply, place);
+  if (reply) draft.say(reply, replyTo);
   return draft;
 }
 
 function runCommand(draft: IssueDraft, comment: Commented): Answer {
-  const { name, text, place, writtenAt = Infinity } = comment;
+  const { name, text, replyTo, writtenAt = Infinity } = comment;
   const command = getCommand(name);
   if (!command) {
     const advice = didYouMean(name, COMMAND_NAMES, "/coppice ") ?? "`/coppice help` lists the commands.";
@@ -82,7 +82,7 @@ function runCommand(draft: IssueDraft, comment: Commented): Answer {
   const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);
   const thread = named ? getThread(issue, word.toLowerCase()) : undefined;
   if (named && !thread) return refuse(`There is no thread ${code(word)}. \`/status\` lists the threads.`);
-  const threads = thread ? [thread] : getThreadsAt(issue, place.number);
+  const threads = thread ? [thread] : getThreadsAt(issue, replyTo.number);
   for (const touched of threads) touched.touchedAt = draft.now;
   return command.decide({ ...comment, text: named ? rest : text, draft, threads, named });
 }

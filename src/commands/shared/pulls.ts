@@ -19,7 +19,7 @@ export const originFromPull = ({ issue }: IssueDraft, { commit }: { commit: stri
 export function resolvePull(request: CommandRequest): { number: number; commit?: string } | Refusal {
   const { pull, named, draft } = request;
   if (pull && !named) {
-    if (!draft.issue.seen.open) return refuse("This PR is not open. Reopen it, then ask again.");
+    if (!draft.issue.observed.open) return refuse("This PR is not open. Reopen it, then ask again.");
     return pull.movedSince ? refuse(PULL_MOVED) : { number: draft.issue.key.number, commit: pull.commit };
   }
   const thread = resolveThread(request);
@@ -40,7 +40,7 @@ export function threadToMerge(request: CommandRequest): Thread | Refusal {
 }
 
 export function queueMerge(
-  { draft, actor, place }: CommandRequest,
+  { draft, actor, replyTo }: CommandRequest,
   thread: Thread,
   merge: Merge,
   text = "",
@@ -48,7 +48,7 @@ export function queueMerge(
   const refusal = prepareForWork(draft, thread);
   if (refusal) return refusal;
   const halfDone =
-    (thread.hold && activeRun(thread)) ?? thread.unfinished?.crashes ?? thread.unfinished?.needs;
+    (thread.hold && activeRun(thread)) ?? thread.unfinished?.crashes ?? thread.unfinished?.neededWork;
   if (halfDone !== undefined && !thread.merges.unresolved) return refuse(HALF_DONE);
 
   const repair = getHeadStatus(thread)?.repair;
@@ -62,7 +62,7 @@ export function queueMerge(
     origin: "merge",
     by: actor.login,
     text,
-    replyTo: place,
+    replyTo,
     merge: wanted,
     supportingText,
   });

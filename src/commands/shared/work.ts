@@ -11,7 +11,7 @@ export function whyClosed({ issue }: IssueDraft, thread?: Thread): Refusal | und
   if (hasOpenIssue(issue, thread)) return undefined;
   const { number } = issue.key;
   return refuse(
-    issue.seen.gone ? noThreadWithoutIssue(number) : `#${number} is closed. Reopen it, then ask again.`,
+    issue.observed.gone ? noThreadWithoutIssue(number) : `#${number} is closed. Reopen it, then ask again.`,
   );
 }
 
@@ -33,15 +33,15 @@ export function prepareForWork(draft: IssueDraft, thread: Thread): Refusal | und
     );
   if (thread.queue.length + (activeRun(thread)?.steering.length ?? 0) >= MAX_QUEUED)
     return refuse(`${MAX_QUEUED} messages are waiting already. \`/queue drop <n>\` makes room.`);
-  if (thread.label && !draft.issue.seen.labels.includes(thread.label)) thread.label = undefined;
+  if (thread.label && !draft.issue.observed.labels.includes(thread.label)) thread.label = undefined;
   return whyClosed(draft, thread);
 }
 
 export function buildMessage(
-  { actor, text, supportingText, place }: CommandRequest,
+  { actor, text, supportingText, replyTo }: CommandRequest,
   origin: Message["origin"],
 ) {
-  return { origin, by: actor.login, text, supportingText, replyTo: actor.agent ? undefined : place };
+  return { origin, by: actor.login, text, supportingText, replyTo: actor.agent ? undefined : replyTo };
 }
 
 /** Replies only if the new message has to wait. Otherwise the run's result is the reply. */

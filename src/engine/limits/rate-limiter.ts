@@ -7,13 +7,13 @@ const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 /** A write waits for its turn at most this long. Beyond that its job gives up the worker, and comes back. */
 const MAX_WAIT_MS = 5000;
-const PROGRESS_SHARE = 1 / 5;
+const LOW_PRIORITY_SHARE = 1 / 5;
 
 const reserve = script(`
 local key = P .. 'pace:' .. a.installation
-local writes, progress = key .. ':writes', key .. ':progress'
+local writes, lowPriority = key .. ':writes', key .. ':progress'
 redis.call('ZREMRANGEBYSCORE', writes, '-inf', now - ${HOUR})
-redis.call('ZREMRANGEBYSCORE', progress, '-inf', now - ${HOUR})
+redis.call('ZREMRANGEBYSCORE', lowPriority, '-inf', now - ${HOUR})
 local turn = now
 local last = redis.call('ZRANGE', writes, -1, -1, 'WITHSCORES')[2]
 if last then turn = math.max(turn, last + ${MINUTE} / a.perMinute) end
@@ -21,13 +21,13 @@ local limiting = redis.call('ZRANGE', writes, -a.perHour, -a.perHour, 'WITHSCORE
 if limiting then turn = math.max(turn, limiting + ${HOUR}) end
 local wait = math.ceil(turn - now)
 if wait > ${MAX_WAIT_MS} then return { 0, wait } end
-if a.progress then
-  if redis.call('ZCARD', progress) + 1 > a.perHour * ${PROGRESS_SHARE}
-    or redis.call('ZCOUNT', progress, now - ${MINUTE}, '+inf') + 1 > a.perMinute * ${PROGRESS_SHARE} then
+if a.lowPriority then
+  if redis.call('ZCARD', lowPriority) + 1 > a.perHour * ${LOW_PRIORITY_SHARE}
+    or redis.call('ZCOUNT', lowPriority, now - ${MINUTE}, '+inf') + 1 > a.perMinute * ${LOW_PRIORITY_SHARE} then
     return { 0, ${MINUTE} }
   end
-  redis.call('ZADD', progress, turn, a.id)
-  redis.call('PEXPIRE', progress, ${2 * HOUR})
+  redis.call('ZADD', lowPriority, turn, a.id)
+  redis.call('PEXPIRE', lowPriority, ${2 * HOUR})
 end
 redis.call('ZADD', writes, turn, a.id)
 redis.call('PEXPIRE', writes, ${2 * HOUR})
@@ -42,8 +42,8 @@ export class RateLimiter {
   ) {}
 
   /** When `granted`, the write may go after `wait`. Otherwise, ask again after `wait`. */
-  async reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }> {
-    const reply = await reserve(this.redis, { ...this.quota, installation, progress, id: randomUUID() });
+  async reserve(installation: number, lowPriority: boolean): Promise<{ granted: boolean; wait: number }> {
+    const reply = await reserve(this.redis, { ...this.quota, installation, lowPriority, id: randomUUID() });
     const [granted, wait] = z.tuple([z.number(), z.number()]).parse(reply);
     return { granted: granted === 1, wait };
   }

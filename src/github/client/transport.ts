@@ -9,7 +9,7 @@ import { withRetry, withTokenRefresh } from "./retry.ts";
 const AS_APP = 0;
 
 interface RateLimiter {
-  reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }>;
+  reserve(installation: number, lowPriority: boolean): Promise<{ granted: boolean; wait: number }>;
   pause(installation: number, time: number): Promise<void>;
   pausedFor(installation: number): Promise<number>;
 }
@@ -19,8 +19,8 @@ export interface RepoAccess {
   repo: number;
   /** Once it aborts, no request starts. */
   signal: AbortSignal;
-  /** Whether writes use the share of the quota that is reserved for progress updates. */
-  progress?: boolean;
+  /** Its writes, such as progress updates, may use only a share of the quota. */
+  lowPriority?: boolean;
   /** The `owner/name` in a webhook. If it differs from the cached name, the repository is looked up again. */
   fullName?: string;
 }
@@ -96,11 +96,11 @@ export class Transport {
     }
   }
 
-  private async waitForTurn({ installation, signal, progress = false }: RepoAccess, writes: boolean) {
+  private async waitForTurn({ installation, signal, lowPriority = false }: RepoAccess, writes: boolean) {
     await this.throwIfPaused(installation);
     if (!writes) return;
     signal.throwIfAborted();
-    const { granted, wait } = await this.limiter.reserve(installation, progress);
+    const { granted, wait } = await this.limiter.reserve(installation, lowPriority);
     if (!granted) throw new RetryLaterError(wait);
     if (wait > 0) await sleep(wait).then(() => this.throwIfPaused(installation));
   }

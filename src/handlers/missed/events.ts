@@ -113,9 +113,9 @@ async function findMissedStateChange(
   return [{ id, name, at: now, payload: { action, sender, ...subject } }];
 }
 
-function issueDiffers({ seen }: Issue, { state, labels }: ChangedIssue): boolean {
+function issueDiffers({ observed }: Issue, { state, labels }: ChangedIssue): boolean {
   const names = labels.map((label) => (typeof label === "string" ? label : (label.name ?? "")).toLowerCase());
-  return seen.open !== (state === "open") || seen.labels.some((label) => !names.includes(label));
+  return observed.open !== (state === "open") || observed.labels.some((label) => !names.includes(label));
 }
 
 async function pullDiffers(

@@ -53,10 +53,10 @@ export async function delegateAsIssue(
   const number = await openIssueOnce(repository, { topic, title, text, since });
 
   const key = { repo: access.repo, number };
-  const seen = await observeIssue(repository, number, [], await engine.now());
+  const observed = await observeIssue(repository, number, [], await engine.now());
   const started = await caller.dispatch(key, {
     type: "work-requested",
-    issueContext: { key, installation: access.installation, isPull: false, config: reading.config, seen },
+    issueContext: { key, installation: access.installation, isPull: false, config: reading.config, observed },
     by,
     task: { title, body: task },
     agent,

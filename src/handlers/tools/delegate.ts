@@ -6,6 +6,7 @@ import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import { MAX_THREADS, startThread } from "../../threads/issue/transitions.ts";
 import { cut } from "../../text/cut.ts";
 import { awaitResult, toThreadRef } from "../../threads/issue/waits.ts";
+import { workAt } from "../../threads/model/state.ts";
 import { delegatedAs } from "../../threads/wording/prompts/delegation.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { noSuchRole, TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
@@ -105,7 +106,7 @@ export async function delegateHere(
     const { askedBy, task, base, planTask, work } = parent;
     const owns = planTask?.owns.length ? [...planTask.owns, ...planTask.shared] : parent.delegation?.owns;
     const own = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
-    const inherited = { askedBy, task, base, work: { head: from, files: from } };
+    const inherited = { askedBy, task, base, work: workAt(from) };
     const child = startThread(
       draft,
       { kind: "child", name: title, ...inherited, agent, role, delegation: own },

@@ -1,3 +1,4 @@
+import { getThreadByPull } from "../../threads/model/state.ts";
 import { planBatchRefresh, REPOSITORY } from "../../threads/repository/decide.ts";
 import {
   fetchActor,
@@ -34,7 +35,7 @@ export async function onPullReopened(context: WebhookContext<"pull_request">): P
   const { engine, webhook } = context;
   const { number } = webhook.pull_request;
   const issue = await engine.store.read(await findKeyForPull(context, webhook.pull_request));
-  const { batchStatus } = issue?.threads.find(({ pull }) => pull?.number === number) ?? issue ?? {};
+  const { batchStatus } = getThreadByPull(issue, number) ?? issue ?? {};
   if (batchStatus?.kind !== "passes") return;
   await engine.repositories.dispatch(getRepositoryKey(context), {
     type: "green-reopened",

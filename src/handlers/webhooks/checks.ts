@@ -63,9 +63,16 @@ export async function onCiResult(context: WebhookContext, commit: string, app?: 
 async function onButton(context: WebhookContext, { key, isPull }: Issue, thread: Thread, name?: string) {
   const [actor, { config }] = await Promise.all([fetchActor(context), fetchConfig(context)]);
   const issueContext = await fetchIssueContext(context, key, isPull, config);
-  const place = { number: thread.pull?.number ?? key.number };
+  const replyTo = { number: thread.pull?.number ?? key.number };
   if (name) {
-    await dispatchCommand(context, { issueContext, actor, name, text: thread.id, place, task: thread.task });
+    await dispatchCommand(context, {
+      issueContext,
+      actor,
+      name,
+      text: thread.id,
+      replyTo,
+      task: thread.task,
+    });
   } else if (actor.writer) {
     await context.dispatch(key, { type: "rerun", issueContext, thread: thread.id }, thread.id);
   }

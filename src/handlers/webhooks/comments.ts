@@ -31,7 +31,7 @@ interface Comment {
   writtenAt: string;
   /** The commit that the writer was looking at, where GitHub says. */
   commit?: string | null;
-  place: ReplyTarget;
+  replyTo: ReplyTarget;
   reactTo: Reactable;
   /** Formats its review or review thread, with `lead` above it. */
   supportingText?(lead: string): Promise<string>;
@@ -45,7 +45,7 @@ export function onComment(context: WebhookContext<"issue_comment">): Promise<voi
     onPull: issue.pull_request !== undefined,
     body: comment.body,
     writtenAt: comment.created_at,
-    place: { number: issue.number },
+    replyTo: { number: issue.number },
     reactTo: { kind: "comment", id: comment.id },
   });
 }
@@ -59,7 +59,7 @@ export function onReviewComment(context: WebhookContext<"pull_request_review_com
     body: comment.body,
     writtenAt: comment.created_at,
     commit: comment.in_reply_to_id ? undefined : comment.original_commit_id,
-    place: { number: pull.number, reviewComment: first },
+    replyTo: { number: pull.number, reviewComment: first },
     reactTo: { kind: "review-comment", id: comment.id },
     // A writer's reply approves the comments above it, whoever wrote them, but not later edits to them.
     async supportingText(lead) {
@@ -87,7 +87,7 @@ export async function onReview(context: WebhookContext<"pull_request_review">): 
     body: review.body ?? "",
     writtenAt: review.submitted_at,
     commit: review.commit_id,
-    place: { number: pull.number },
+    replyTo: { number: pull.number },
     reactTo: { kind: "review", node: review.node_id },
     requestsChanges: review.state.toLowerCase() === "changes_requested",
     async supportingText(lead) {
@@ -103,7 +103,7 @@ export async function onReview(context: WebhookContext<"pull_request_review">): 
 }
 
 async function handleComment(context: WebhookContext, comment: Comment): Promise<void> {
-  const { item, onPull, place, reactTo } = comment;
+  const { item, onPull, replyTo, reactTo } = comment;
   const key = onPull ? await findKeyForPull(context, item) : getInboxKey(context.webhook);
   const isPull = onPull && key.number === item.number;
   // With mistakes in the file, `/stop` must still work. A run that starts then reports them.
@@ -133,7 +133,7 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
       pull: isPull ? await fetchCommentedPull(context, comment) : undefined,
     };
     const empty = { text: "", task: { title: "", body: "" } };
-    const command = { name: found.name, place, reactTo, writtenAt: Date.parse(comment.writtenAt) };
+    const command = { name: found.name, replyTo, reactTo, writtenAt: Date.parse(comment.writtenAt) };
     await dispatchCommand(context, { issueContext, actor, ...command, ...(details || empty) });
   }
   if (isReview) {
@@ -146,7 +146,7 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
 /** A reply can arrive before Coppice has recorded posting its question. It must wait for that record. */
 async function waitForPendingNotices({ engine }: WebhookContext, key: IssueKey): Promise<void> {
   for (const { notice: id } of getUnpostedNotices(await engine.store.read(key))) {
-    if (await engine.isPending(key, { type: "notice", id, place: key, body: "", at: 0 }))
+    if (await engine.isPending(key, { type: "notice", id, replyTo: key, body: "", at: 0 }))
       throw new RetryLaterError(250);
   }
 }

@@ -70,8 +70,8 @@ export async function fetchIssueContext(
   isPull: boolean,
   config?: RepositoryConfig,
 ) {
-  const seen = await fetchObservation(context, key, await context.engine.store.read(key));
-  return { key, installation: context.webhook.installation.id, isPull, config, seen };
+  const observed = await fetchObservation(context, key, await context.engine.store.read(key));
+  return { key, installation: context.webhook.installation.id, isPull, config, observed };
 }
 
 /** The issue that an entry of the index points to. */

@@ -52,7 +52,7 @@ async function onLabels(context: WebhookContext<"issues">, labels: { name: strin
   ]);
   if (problems && actor.writer) return dispatch(key, { type: "misconfigured", issueContext, problems });
   const hasSubIssues = Boolean(webhook.issue.sub_issues_summary?.total);
-  if (actor.writer && issueContext.seen.open) {
+  if (actor.writer && issueContext.observed.open) {
     const parent = await findActiveParent(context, key);
     if (parent) return dispatch(key, { type: "is-a-task", issueContext, of: parent });
     const wasEdited =
@@ -72,9 +72,9 @@ async function onChange(context: WebhookContext<"issues" | "pull_request">, key:
   const issue = await context.engine.store.read(key);
   if (!issue?.threads.length) return;
   const actor = context.webhook.action === "reopened" ? await fetchActor(context) : undefined;
-  const seen = await fetchObservation(context, key, issue);
+  const observed = await fetchObservation(context, key, issue);
   await context.dispatch(
     key,
-    actor?.writer ? { type: "reopened", seen, by: actor.login, pull } : { type: "observed", seen },
+    actor?.writer ? { type: "reopened", observed, by: actor.login, pull } : { type: "observed", observed },
   );
 }

@@ -9,7 +9,7 @@ import { fetchPrerequisiteHeads } from "../work/prerequisites.ts";
 export async function findOutOfScopeFiles(
   job: IssueJob,
   repo: RepoMirror,
-  { work: { head: commit }, shared }: CaughtUp,
+  { work: { head: commit }, hasPersonsWork }: CaughtUp,
   base: string,
 ): Promise<string[]> {
   const { mirror, author } = repo;
@@ -30,7 +30,7 @@ export async function findOutOfScopeFiles(
     unowned = unowned.filter((path) => !combined.conflicts.includes(path));
   }
   const own = new Set(await listChangedPaths(mirror, inherited, commit));
-  if (shared) {
+  if (hasPersonsWork) {
     const parents = await mirror.plumbing.history(inherited, [commit]);
     for (const { sha, author: by } of await mirror.log(inherited, commit)) {
       const [parent, second] = parents.get(sha) ?? [];

@@ -33,10 +33,10 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   await adoptPulls(job);
   const { id, publishing, checks, work } = job.thread;
   const { verdict } = checks;
-  const round = publishing.pending?.round;
+  const publishingId = publishing.pending?.id;
   const isWanted = () =>
-    getNextAction(job.thread) === "publish" && job.thread.publishing.pending?.round === round;
-  if (round === undefined || !verdict || !work || !isWanted()) return;
+    getNextAction(job.thread) === "publish" && job.thread.publishing.pending?.id === publishingId;
+  if (publishingId === undefined || !verdict || !work || !isWanted()) return;
   const { commit } = verdict;
   await job.refresh();
   if (!isWanted()) return;
@@ -48,9 +48,9 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   // The first push picks a branch that never had a PR, so none needs to be looked for.
   const isFirst = !job.thread.pushed && !job.thread.pull;
   if (isNew && !(await push(job, repo, commit))) {
-    return job.dispatch({ type: "branch-moved", thread: id, round });
+    return job.dispatch({ type: "branch-moved", thread: id, publishingId });
   }
-  const check = { name: CHECK_NAME, commit, id: `${id}/${round}`, actions: BUTTONS };
+  const check = { name: CHECK_NAME, commit, id: `${id}/${publishingId}`, actions: BUTTONS };
   await ensureCheck(repository, { ...check, ...buildAgentCheck(verdict, job.issue.config) }, { isNew });
   if (!isWanted()) return;
 
@@ -89,7 +89,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   await job.dispatch({
     type: "published",
     thread: id,
-    round,
+    publishingId,
     isDraftByCoppice: isDraftByCoppice && shouldBeDraft(verdict),
     diff,
   });

@@ -74,14 +74,14 @@ async function settle(job: IssueJob) {
   if (parent?.state === "open" && parent.branch === base) {
     const said = {
       type: "notice-requested",
-      place: { number: issue.key.number },
+      replyTo: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
     if (!issue.isPull && !planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
     for (const { planTask: landed } of listMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
-    if (issue.seen.open && !hasLaterThread && (!planTask || hasLanded(job.issue, planTask.plan)))
+    if (issue.observed.open && !hasLaterThread && (!planTask || hasLanded(job.issue, planTask.plan)))
       await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {

@@ -20,7 +20,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const { id, publishing, work, checks } = job.thread;
   const { pending } = publishing;
   const isWanted = (thread: Thread) =>
-    getNextAction(thread) === "verify" && thread.publishing.pending?.round === pending?.round;
+    getNextAction(thread) === "verify" && thread.publishing.pending?.id === pending?.id;
   if (!pending || !work || !isWanted(job.thread)) return;
 
   const repo = await openJobMirror(job, worker);
@@ -45,7 +45,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const commit = current.work.head;
   const files = (await findOutOfScopeFiles(job, repo, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
   if (files.length > 0 && !job.thread.planTask?.warned) {
-    return job.dispatch({ type: "out-of-scope", thread: id, round: pending.round, files });
+    return job.dispatch({ type: "out-of-scope", thread: id, publishingId: pending.id, files });
   }
   const checked = await job.watchThread(isWanted, async (signal) => {
     if (checks.verdict?.commit === commit && !again) return checks.verdict;
@@ -58,7 +58,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   await job.dispatch({
     type: "verified",
     thread: id,
-    round: pending.round,
+    publishingId: pending.id,
     verdict,
     config,
     detected: commands.detected,

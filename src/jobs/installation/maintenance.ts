@@ -23,8 +23,8 @@ async function expireIssues(engine: Engine, repo: number, time: number) {
   const numbers = await engine.store.changedBefore(repo, isLost ? Infinity : time, { withOpen: isLost });
   for (const number of numbers.slice(0, MAX_EXPIRED_AT_ONCE)) {
     const key = { repo, number };
-    await engine.store.remove(key, ({ threads, seen, addedToBatch }) => {
-      const isInBatch = seen.open && addedToBatch?.some(({ pull }) => pull === number);
+    await engine.store.remove(key, ({ threads, observed, addedToBatch }) => {
+      const isInBatch = observed.open && addedToBatch?.some(({ pull }) => pull === number);
       if (!isLost && (isInBatch || !threads.every(isOver))) return undefined;
       const archived = threads.flatMap(({ id, runs }) =>
         engine.archive(key, id).keys(runs.map((run) => run.number)),

@@ -43,8 +43,8 @@ async function findPull(job: IssueJob, thread: Thread, restoredAt: number) {
   const { number, branch, openedAt } = latest;
   const { head, base, draft } = await fetchPull(repository, number);
   const isDraftByCoppice = draft && !job.issue.config["pull-requests"].draft;
-  const shared = (await listCommits(repository, number)).some(
+  const hasPersonsWork = (await listCommits(repository, number)).some(
     ({ author }) => author !== repository.app.login,
   );
-  return { number, branch, head, base, isDraftByCoppice, shared, isOlder: openedAt < began };
+  return { number, branch, head, base, isDraftByCoppice, hasPersonsWork, isOlder: openedAt < began };
 }

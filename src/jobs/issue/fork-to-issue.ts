@@ -11,7 +11,7 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
   priority: "normal",
   tries: 24,
   withoutAccess: "wait",
-  async run(job, { id, at, by, text, place, agent }) {
+  async run(job, { id, at, by, text, replyTo, agent }) {
     const { engine, issue } = job;
     const repository = await job.repository();
     const title = toTitle(firstLine(text), 100);
@@ -19,21 +19,27 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
     const number = await openIssueOnce(repository, {
       topic,
       title,
-      text: separateIssue(by, place.number, text),
+      text: separateIssue(by, replyTo.number, text),
       since: at,
     });
 
     const key = { repo: issue.key.repo, number };
-    const seen = await observeIssue(repository, number, [], await engine.now());
-    const issueContext = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
+    const observed = await observeIssue(repository, number, [], await engine.now());
+    const issueContext = {
+      key,
+      installation: issue.installation,
+      isPull: false,
+      config: issue.config,
+      observed,
+    };
     const start = {
       by,
       agent,
       task: { title, body: text },
-      text: `This came up in #${place.number}, and is a problem of its own.`,
+      text: `This came up in #${replyTo.number}, and is a problem of its own.`,
     };
     await job.dispatchTo(key, { type: "work-requested", issueContext, ...start });
-    await job.dispatchTo(issue.key, { type: "notice-requested", place, body: separated(number) }, topic);
+    await job.dispatchTo(issue.key, { type: "notice-requested", replyTo, body: separated(number) }, topic);
   },
-  giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "open the issue"),
+  giveUp: (job, error, { replyTo }) => replyWithFailure(job, replyTo, error, "open the issue"),
 });

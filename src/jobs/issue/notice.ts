@@ -14,14 +14,14 @@ export const noticeEffect = issueEffect<"notice">({
   tries: 24,
   withoutAccess: "wait",
   async run(job, effect) {
-    const { id, after, place, body, at } = effect;
-    if (isGone(job.issue, place.number)) return undefined;
+    const { id, after, replyTo, body, at } = effect;
+    if (isGone(job.issue, replyTo.number)) return undefined;
     if (after !== undefined && (await job.engine.isPending(job.issue.key, { ...effect, id: after }))) {
       return { wait: Math.min(MAX_WAIT_MS, ((await job.engine.now()) - at) / 4) };
     }
     const text = asComment(body, job.issue.config["bare-commands"]);
     const notice = { topic: `notice ${id}-${at}`, text, since: at };
-    const postedAt = await postOnce(await job.repository(), place, notice);
+    const postedAt = await postOnce(await job.repository(), replyTo, notice);
     if (getUnpostedNotices(job.issue).some((unposted) => unposted.notice === id))
       await job.dispatch({ type: "posted", notice: id, at: postedAt });
     return undefined;

@@ -26,15 +26,15 @@ async function updateStatus(job: IssueJob, { number }: { number: number }) {
   const opened = issue.newPulls?.find((pull) => pull.number === number);
   if (opened) await job.dispatch({ type: "status-posting", number });
   const isNew = opened !== undefined && opened.at > (await engine.restoredAt());
-  const progress = shown?.state === wanted.state;
+  const lowPriority = shown?.state === wanted.state;
   try {
     // If the edit arrives and its reply is lost, the cache must not claim the old text.
-    if (shown) await engine.cache.set(key, { ...shown, text: "", state: progress ? shown.state : "" });
-    const repository = await job.repository({ progress });
+    if (shown) await engine.cache.set(key, { ...shown, text: "", state: lowPriority ? shown.state : "" });
+    const repository = await job.repository({ lowPriority });
     const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id, isNew });
     await engine.cache.set(key, { id, ...wanted });
   } catch (error) {
-    if (!progress || !(error instanceof RetryLaterError)) throw error;
+    if (!lowPriority || !(error instanceof RetryLaterError)) throw error;
   }
 }
 

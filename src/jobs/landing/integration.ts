@@ -13,7 +13,7 @@ import * as words from "../../threads/wording/repository/landing.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { LandingAttempt } from "./landing-attempt.ts";
-import type { Part } from "./readiness.ts";
+import type { LandingEntry } from "./readiness.ts";
 
 const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
 
@@ -22,7 +22,7 @@ export async function openIntegration(
   attempt: LandingAttempt,
   tree: string,
   rebuild: () => Promise<string>,
-): Promise<Part> {
+): Promise<LandingEntry> {
   const { repo, landing } = attempt;
   const { repository, mirror } = repo;
   if (landing.integration) return landing.integration;
@@ -68,20 +68,20 @@ export async function settleMembers(
 ): Promise<void> {
   const repository = await job.repository();
   // Children first, so that none is restacked because its parent has landed.
-  for (const part of landing.pulls.toReversed()) {
-    const pull = await fetchPull(repository, part.number);
+  for (const entry of landing.pulls.toReversed()) {
+    const pull = await fetchPull(repository, entry.number);
     const { issue, thread, state, head } = await readTrackedPull(job, pull);
-    part.merged = true;
+    entry.merged = true;
     // Commits that were pushed since have not landed, so their PR stays open.
-    if (head !== part.head) continue;
+    if (head !== entry.head) continue;
     if (issue && thread) await job.dispatchTo(issue.key, { type: "landed", thread: thread.id });
     if (state !== "open") continue;
-    await postOnce(repository, part, {
+    await postOnce(repository, entry, {
       topic: `landed ${landing.id}`,
       text: words.landedIn(integration),
       since: landing.startedAt,
     });
-    await closePull(repository, part.number);
+    await closePull(repository, entry.number);
   }
 }
 

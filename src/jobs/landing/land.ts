@@ -54,13 +54,13 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
   const { integration } = landing;
   const now = await job.engine.now();
   const unmerged = [];
-  for (const part of getLandingPulls(landing).filter(({ merged }) => !merged)) {
-    const { state, head } = await fetchPull(repository, part.number);
-    part.merged = state === "merged";
-    if (state !== "open") part.mergeSentAt = undefined;
-    if (now < (part.mergeSentAt ?? 0) + MERGE_LAG_MS) return { wait: 1000 };
-    part.mergeSentAt = undefined;
-    if (state === "open" && landing.proved) unmerged.push({ number: part.number, head });
+  for (const entry of getLandingPulls(landing).filter(({ merged }) => !merged)) {
+    const { state, head } = await fetchPull(repository, entry.number);
+    entry.merged = state === "merged";
+    if (state !== "open") entry.mergeSentAt = undefined;
+    if (now < (entry.mergeSentAt ?? 0) + MERGE_LAG_MS) return { wait: 1000 };
+    entry.mergeSentAt = undefined;
+    if (state === "open" && landing.proved) unmerged.push({ number: entry.number, head });
   }
   if (integration?.merged) await settleMembers(job, landing, integration.number);
   await dropIntegration(repository, landing);
@@ -83,15 +83,15 @@ async function advance(attempt: LandingAttempt): Promise<string> {
     throw new NeedsHumanError(STOP_REASONS.queueWantsOurChecks);
   const { tree } = landing.proved ?? (await verifySet(attempt));
 
-  let parts = landing.pulls;
+  let entries = landing.pulls;
   if (landing.asOne) {
     const integration = await openIntegration(attempt, tree, async () => (await combineSet(attempt)).commit);
     const open = (await fetchPull(repo.repository, integration.number)).state === "open";
     if (open && !queue) await attempt.requireTip();
     if (open) await requireMembersReady(attempt);
-    parts = [integration];
+    entries = [integration];
   }
-  await (queue ? sendToMergeQueue(attempt, parts) : mergeInOrder(attempt, parts, method));
+  await (queue ? sendToMergeQueue(attempt, entries) : mergeInOrder(attempt, entries, method));
   if (landing.integration) await settleMembers(job, landing, landing.integration.number);
   await fetchCommits(repo, landing.tip);
   return finished(landing, await attempt.verify(landing.tip));
@@ -100,14 +100,14 @@ async function advance(attempt: LandingAttempt): Promise<string> {
 /** An integration PR must not bypass the checks and reviews of the PRs in it. */
 async function requireMembersReady(attempt: LandingAttempt) {
   const waits: Wait[] = [];
-  for (const part of attempt.landing.pulls) {
-    waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, part))));
-    const reviews = await listLatestReviews(attempt.repo.repository, part.number);
+  for (const entry of attempt.landing.pulls) {
+    waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, entry))));
+    const reviews = await listLatestReviews(attempt.repo.repository, entry.number);
     const requests = await filterByWriters(
       attempt.repo.repository,
       reviews.filter(({ state }) => state === "CHANGES_REQUESTED"),
     );
-    if (requests.length > 0) waits.push(WAIT_REASONS.changes(part.number));
+    if (requests.length > 0) waits.push(WAIT_REASONS.changes(entry.number));
   }
   if (waits.length > 0) await attempt.wait(waits);
 }
@@ -122,18 +122,20 @@ async function combineSet({ job, repo, landing }: LandingAttempt) {
 /** Verifies exactly this set of PRs. A subset of a passing batch may still fail. */
 async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
   const { landing, settings } = attempt;
-  for (const part of landing.pulls) {
-    const { branch } = await fetchLandingPull(attempt, part);
+  for (const entry of landing.pulls) {
+    const { branch } = await fetchLandingPull(attempt, entry);
     const pushes = landing.asOne || settings.commands.verify === "ci";
     if (branch === undefined && pushes && !settings.config.together.outsiders)
-      throw new NeedsHumanError(STOP_REASONS.outsider(part.number));
+      throw new NeedsHumanError(STOP_REASONS.outsider(entry.number));
   }
   const { commit, tree, steps } = await combineSet(attempt);
   const { passed, log } = await attempt.verify(commit);
   if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
   const { pulls } = landing;
   landing.pulls = steps.flatMap((step) =>
-    pulls.filter(({ number }) => String(number) === step.name).map((part) => ({ ...part, tree: step.tree })),
+    pulls
+      .filter(({ number }) => String(number) === step.name)
+      .map((entry) => ({ ...entry, tree: step.tree })),
   );
   landing.proved = { commit, tree };
   await attempt.save();

@@ -32,11 +32,11 @@ export class LandingAttempt {
   }
 
   /** Call it just before sending a merge. Throws if someone has asked to stop. */
-  async saveAsSent(part: Landing["pulls"][number]) {
-    const earlier = part.mergeSentAt;
-    part.mergeSentAt = await this.job.engine.now();
+  async saveAsSent(entry: Landing["pulls"][number]) {
+    const earlier = entry.mergeSentAt;
+    entry.mergeSentAt = await this.job.engine.now();
     await this.save().catch((error: unknown) => {
-      part.mergeSentAt = earlier;
+      entry.mergeSentAt = earlier;
       throw error;
     });
   }

@@ -17,13 +17,14 @@ import {
   fetchMergeWaits,
   isReadyOnBase,
   type LandingPull,
-  type Part,
+  type LandingEntry,
   requireNothingPurged,
 } from "./readiness.ts";
 
-async function fetchUnmergedPulls(attempt: LandingAttempt, parts: Part[]): Promise<LandingPull[]> {
+async function fetchUnmergedPulls(attempt: LandingAttempt, entries: LandingEntry[]): Promise<LandingPull[]> {
   const pulls = [];
-  for (const part of parts.filter(({ merged }) => !merged)) pulls.push(await fetchLandingPull(attempt, part));
+  for (const entry of entries.filter(({ merged }) => !merged))
+    pulls.push(await fetchLandingPull(attempt, entry));
   return pulls;
 }
 
@@ -37,12 +38,12 @@ async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPu
 /** Merges the parts in order, and checks after each that the base has the tree that was predicted. */
 export async function mergeInOrder(
   attempt: LandingAttempt,
-  parts: Part[],
+  entries: LandingEntry[],
   method: MergeMethod,
 ): Promise<void> {
   const { repo, landing } = attempt;
   // Wait for all PRs before the first merge, so that the base is rarely left with only some of them.
-  const pulls = parts.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(attempt, parts);
+  const pulls = entries.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(attempt, entries);
   if (pulls[0]?.state === "open") {
     await attempt.requireTip();
     const blockers: Wait[] = [];
@@ -53,19 +54,19 @@ export async function mergeInOrder(
     if (blockers.length > 0) return attempt.wait(blockers);
   }
 
-  for (const part of parts.filter(({ merged }) => !merged)) {
-    const [pull] = await fetchUnmergedPulls(attempt, parts);
+  for (const entry of entries.filter(({ merged }) => !merged)) {
+    const [pull] = await fetchUnmergedPulls(attempt, entries);
     if (pull?.state === "open") await mergeOne(attempt, pull, method);
-    const { mergeCommit } = await fetchPull(repo.repository, part.number);
+    const { mergeCommit } = await fetchPull(repo.repository, entry.number);
     if (!mergeCommit) return attempt.wait([]);
     await repo.fetchTip(landing.base);
     await fetchCommits(repo, mergeCommit);
     const tree = await repo.mirror.tree(mergeCommit);
-    part.merged = true;
+    entry.merged = true;
     landing.firstTip ??= landing.tip;
     landing.tip = mergeCommit;
-    if (tree !== part.tree)
-      throw new NeedsHumanError(STOP_REASONS.differs(part.number, tree, part.tree ?? ""));
+    if (tree !== entry.tree)
+      throw new NeedsHumanError(STOP_REASONS.differs(entry.number, tree, entry.tree ?? ""));
     await attempt.save();
   }
 }
@@ -87,14 +88,14 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
 
   await requireNothingPurged(attempt, pull);
   const trial = await repo.mirror.merge(landing.tip, pull.head, "Trial", repo.author);
-  if (!("commit" in trial) || (await repo.mirror.tree(trial.commit)) !== pull.part.tree)
+  if (!("commit" in trial) || (await repo.mirror.tree(trial.commit)) !== pull.entry.tree)
     throw new NeedsHumanError(STOP_REASONS.wouldDiffer(number));
-  const { mergeSentAt: unanswered } = pull.part;
-  await attempt.saveAsSent(pull.part);
+  const { mergeSentAt: unanswered } = pull.entry;
+  await attempt.saveAsSent(pull.entry);
   const refusal = await mergePull(repo.repository, pull, method);
   if (refusal === undefined) return;
   // An earlier request, whose reply was lost, may be the reason for the refusal.
-  pull.part.mergeSentAt = unanswered;
+  pull.entry.mergeSentAt = unanswered;
   await attempt.save();
   if (method === "rebase" && !pull.rebaseable) throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
   // A refusal means little until GitHub has worked out whether the PR can merge.
@@ -102,29 +103,29 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
 }
 
 /** A merge queue decides the order and runs its own checks, so no tree can be predicted. */
-export async function sendToMergeQueue(attempt: LandingAttempt, parts: Part[]): Promise<void> {
+export async function sendToMergeQueue(attempt: LandingAttempt, entries: LandingEntry[]): Promise<void> {
   const { repo, landing } = attempt;
   const waits: Wait[] = [];
-  const pulls = await fetchUnmergedPulls(attempt, parts);
+  const pulls = await fetchUnmergedPulls(attempt, entries);
   // Check the stacked PRs before the first one is queued, so that the base is rarely left with only some of them.
-  const stacked = parts.some(({ merged, enqueued }) => merged === true || enqueued)
+  const stacked = entries.some(({ merged, enqueued }) => merged === true || enqueued)
     ? []
     : pulls.filter(({ base, state }) => base !== landing.base && state === "open");
   for (const pull of stacked) waits.push(...(await fetchCheckWaits(attempt, pull)));
   if (waits.length > 0) return attempt.wait(waits);
 
   for (const pull of pulls) {
-    const { part, number } = pull;
-    part.merged = pull.state === "merged";
-    if (part.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
+    const { entry, number } = pull;
+    entry.merged = pull.state === "merged";
+    if (entry.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
     await retargetToBase(attempt, pull);
     if (!isReadyOnBase(attempt, pull)) continue;
     if ((await fetchReviewState(repo.repository, number)).isInMergeQueue) {
-      part.enqueued = true;
-    } else if (part.enqueued) {
-      part.merged = (await fetchPull(repo.repository, number)).state === "merged";
-      part.enqueued = false;
-      if (!part.merged) throw new NeedsHumanError(STOP_REASONS.dequeued(number));
+      entry.enqueued = true;
+    } else if (entry.enqueued) {
+      entry.merged = (await fetchPull(repo.repository, number)).state === "merged";
+      entry.enqueued = false;
+      if (!entry.merged) throw new NeedsHumanError(STOP_REASONS.dequeued(number));
     } else {
       const blockers = await fetchMergeWaits(attempt, pull);
       waits.push(...blockers);
@@ -132,12 +133,12 @@ export async function sendToMergeQueue(attempt: LandingAttempt, parts: Part[]): 
       await requireNothingPurged(attempt, pull);
       await attempt.save();
       await enqueuePull(repo.repository, pull);
-      part.enqueued = true;
+      entry.enqueued = true;
     }
   }
   await attempt.save();
-  const queued = parts.filter(({ enqueued, merged }) => enqueued && !merged).map(({ number }) => number);
-  if (parts.some(({ merged }) => !merged))
+  const queued = entries.filter(({ enqueued, merged }) => enqueued && !merged).map(({ number }) => number);
+  if (entries.some(({ merged }) => !merged))
     await attempt.wait([...waits, ...(queued.length > 0 ? [WAIT_REASONS.queue(queued)] : [])]);
   landing.tip = (await repo.fetchTip(landing.base)) ?? landing.tip;
 }

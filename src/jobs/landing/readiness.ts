@@ -14,27 +14,27 @@ import { fetchPurged } from "../repo/purged.ts";
 import { fetchCheckSummary } from "./checks.ts";
 import type { LandingAttempt, Wait } from "./landing-attempt.ts";
 
-export type Part = Landing["pulls"][number];
-export type LandingPull = PullRequest & Pick<TrackedPull, "issue" | "thread"> & { part: Part };
+export type LandingEntry = Landing["pulls"][number];
+export type LandingPull = PullRequest & Pick<TrackedPull, "issue" | "thread"> & { entry: LandingEntry };
 
 /** Stops the landing unless the PR's head is the requested one, or follows from it by Coppice's own clean merges. */
 export async function fetchLandingPull(
   { job, repo, landing }: LandingAttempt,
-  part: Part,
+  entry: LandingEntry,
 ): Promise<LandingPull> {
-  const pull = { ...(await readTrackedPull(job, await fetchPull(repo.repository, part.number))), part };
+  const pull = { ...(await readTrackedPull(job, await fetchPull(repo.repository, entry.number))), entry };
   if (pull.state === "merged") return pull;
   // A task with several prerequisites is retargeted to the next one as each merges.
   const moved = pull.issue?.threads.some(
     ({ branch, pull: other }) =>
       branch === pull.base && landing.pulls.some(({ number }) => number === other?.number),
   );
-  const redirected = pull.base !== landing.base && pull.base !== part.base && !moved;
+  const redirected = pull.base !== landing.base && pull.base !== entry.base && !moved;
   if (pull.state === "closed" || pull.draft || redirected)
-    throw new NeedsHumanError(STOP_REASONS.closed(part.number));
+    throw new NeedsHumanError(STOP_REASONS.closed(entry.number));
   const { from = [], to } = pull.thread?.stack.cleanMerges ?? {};
-  const ours = from.includes(part.head) && [...from, to].slice(from.indexOf(part.head)).includes(pull.head);
-  if (pull.head !== part.head && !ours) throw new NeedsHumanError(STOP_REASONS.pushed(part.number));
+  const ours = from.includes(entry.head) && [...from, to].slice(from.indexOf(entry.head)).includes(pull.head);
+  if (pull.head !== entry.head && !ours) throw new NeedsHumanError(STOP_REASONS.pushed(entry.number));
   return pull;
 }
 
@@ -44,13 +44,13 @@ export async function fetchLandingPull(
  */
 export async function fetchCheckWaits(
   { job, repo, landing, settings }: LandingAttempt,
-  { number, head, part }: LandingPull,
+  { number, head, entry }: LandingPull,
   { withMissing = false } = {},
 ): Promise<Wait[]> {
   const { repository } = repo;
   const { base, despite, command, startedAt, tip, firstTip = tip } = landing;
-  const judged = await fetchCheckSummary(repository, { head, asked: part.head, base: firstTip, despite });
-  part.excused = judged.excused;
+  const judged = await fetchCheckSummary(repository, { head, asked: entry.head, base: firstTip, despite });
+  entry.excused = judged.excused;
   const required = await fetchRequiredChecks(repository, base);
   const failed = judged.failed.filter((name) => !required.includes(name));
   if (failed.length > 0) throw new NeedsHumanError(STOP_REASONS.checksFail(number, failed, base, command));

@@ -45,7 +45,7 @@ const getLandingId = ({ issue }: IssueJob, { id }: Request) => `${issue.key.numb
 
 /** Chooses the PRs of a `/land`, pins their heads, and starts the landing. It refuses by throwing `NeedsHumanError`. */
 async function requestLanding(job: IssueJob, worker: WorkerContext, request: Request): Promise<JobResult> {
-  const { what, by, place, at, writtenAt, despite } = request;
+  const { what, by, replyTo, at, writtenAt, despite } = request;
   const { engine, issue } = job;
   const id = getLandingId(job, request);
   const document = await job.readRepository();
@@ -93,7 +93,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
       !findClosedPrerequisite(member);
     stacks = members
       .map((member) => withPrerequisites(open, getStack(members, member)))
-      .filter((parts) => parts.every(passes));
+      .filter((entries) => entries.every(passes));
     if (stacks.length === 0) throw new NeedsHumanError(REFUSALS.nothingPasses(base));
   } else if (top?.branch === undefined && top?.head !== request.pull?.commit) {
     throw new NeedsHumanError(REFUSALS.moved(request.pull?.number ?? 0));
@@ -109,7 +109,7 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
     id,
     base,
     by,
-    place,
+    replyTo,
     issue: issue.key.number,
     startedAt: now,
     pulls: pulls.map((pull) => ({ number: pull.number, head: pull.head, base: pull.base })),
@@ -143,7 +143,7 @@ async function excludeFailing(repository: Repository, request: Request, base: Ba
     }))
     .filter(({ failed }) => failed.length > 0);
   const fails = (pull: TrackedPull) => failures.some(({ number }) => number === pull.number);
-  const pulls = [...new Set(stacks.filter((parts) => !parts.some(fails)).flat())];
+  const pulls = [...new Set(stacks.filter((entries) => !entries.some(fails)).flat())];
   const [first] = failures;
   if (!first) return { pulls };
   if (pulls.length > 0) return { pulls, leftOut: words.leftOut(failures) };
@@ -195,6 +195,6 @@ export const landingRequestEffect = issueEffect<"landing-request">({
   run: requestLanding,
   async giveUp(job, error, request) {
     await job.dispatchToRepository({ type: "landing-refused", id: getLandingId(job, request) });
-    await replyWithFailure(job, request.place, error, "start the landing");
+    await replyWithFailure(job, request.replyTo, error, "start the landing");
   },
 });

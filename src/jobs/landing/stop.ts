@@ -18,12 +18,12 @@ export const landingStopEffect = issueEffect<"landing-stop">({
   priority: "normal",
   tries: 24,
   withoutAccess: "wait",
-  async run(job, { by, at, writtenAt, place, pull }) {
+  async run(job, { by, at, writtenAt, replyTo, pull }) {
     const stored = await job.readRepository();
     const own = stored?.landings.find(
       (landing) =>
-        landing.place.number === place.number ||
-        getLandingPulls(landing).some((part) => part.number === (pull ?? place).number),
+        landing.replyTo.number === replyTo.number ||
+        getLandingPulls(landing).some((entry) => entry.number === (pull ?? replyTo).number),
     );
     const base = own?.base ?? (await fetchBase(job, pull?.number));
     const asked = { at, writtenAt };
@@ -31,5 +31,5 @@ export const landingStopEffect = issueEffect<"landing-stop">({
     const underWay = [...(document?.landings ?? []), ...(document?.pinned ?? [])];
     if (!underWay.some((one) => one.base === base)) throw new NeedsHumanError(REFUSALS.nothingToStop(base));
   },
-  giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "stop the landing"),
+  giveUp: (job, error, { replyTo }) => replyWithFailure(job, replyTo, error, "stop the landing"),
 });

@@ -100,7 +100,7 @@ export async function buildPrompt(
       files.set(`transcript-${reference.number}.md`, formatTranscript(reference.history));
   }
   const personsCommits =
-    thread.work && start.shared && !message.fresh && !message.merge
+    thread.work && start.hasPersonsWork && !message.fresh && !message.merge
       ? await mirror.log(thread.work.head, start.work.head)
       : [];
   const wasInterrupted =
@@ -108,7 +108,7 @@ export async function buildPrompt(
     last &&
     last.outcome !== "done" &&
     last.outcome !== "waiting" &&
-    !message.needs;
+    !message.neededWork;
 
   const request = (folder: string) =>
     paragraphs(

@@ -39,21 +39,21 @@ export class Accounts {
   /** If the agent is at a usage limit: until when, and any fallback. */
   async readLimit(agent: Agent): Promise<UsageLimited | undefined> {
     const until = await this.readResetTime(agent);
-    return until === undefined ? undefined : this.findFallback(agent, until);
+    return until === undefined ? undefined : this.storeLimit(agent, until);
   }
 
   /** Tells all workers of a limit that the provider has reported. */
   async recordLimit(agent: Agent, resetsAt: number | undefined): Promise<UsageLimited> {
     const now = await this.job.engine.now();
     const wait = resetsAt === undefined ? LIMIT_WAIT_MS.unknown : resetsAt - now;
-    return this.findFallback(agent, now + Math.min(LIMIT_WAIT_MS.max, Math.max(LIMIT_WAIT_MS.min, wait)));
+    return this.storeLimit(agent, now + Math.min(LIMIT_WAIT_MS.max, Math.max(LIMIT_WAIT_MS.min, wait)));
   }
 
   clearLimit(agent: Agent): Promise<void> {
     return this.job.engine.usageLimits.clear(this.getLimitKeys(agent));
   }
 
-  private async findFallback(agent: Agent, own: number): Promise<UsageLimited> {
+  private async storeLimit(agent: Agent, own: number): Promise<UsageLimited> {
     await this.job.engine.usageLimits.set(this.getLimitKeys(agent), own);
     const available = await this.job.services.harnessNames();
     let until = own;

@@ -40,7 +40,7 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
 
   const { branch: baseBranch, commit } = await fetchBase(job, repo, settings);
   const work = job.thread.work ?? workAt(commit);
-  const start = { work, shared: false, base: { branch: baseBranch, commit } };
+  const start = { work, hasPersonsWork: false, base: { branch: baseBranch, commit } };
   const permissions = await readPermissions(job.thread, repo.mirror, settings, harness);
   const prompt = await buildPrompt(job, repo, settings, start, question, "question", permissions);
 

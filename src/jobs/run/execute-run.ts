@@ -83,7 +83,7 @@ export async function executeRun(
       const { saved, aside, unfinished } = await saveRun(job, repo, run, worktree, toSave);
       Object.assign(ended, { saved, aside, unsaved: undefined });
       if (job.thread.kind === "planner")
-        ended.choices = {
+        ended.options = {
           harnessNames: await job.services.harnessNames(),
           roles: (await readRoles(repo.mirror, context.settings)).map(({ name }) => name),
         };

@@ -3,7 +3,7 @@ import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import type { Repository } from "../../github/repository.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Merge, Message } from "../../threads/model/documents.ts";
-import type { MergeHandOff } from "../../threads/model/inputs.ts";
+import type { MergeForAgent } from "../../threads/model/inputs.ts";
 import { workAt } from "../../threads/model/state.ts";
 import { getStack } from "../../threads/repository/stacks.ts";
 import * as words from "../../threads/wording/merging.ts";
@@ -25,7 +25,7 @@ export async function mergeFirst(
   start: StartingPoint,
   message: Message,
   merge: Merge,
-): Promise<{ start: StartingPoint; merged: MergeHandOff } | undefined> {
+): Promise<{ start: StartingPoint; mergeLeft: MergeForAgent } | undefined> {
   const { mirror, author, repository } = repo;
   const { id, pull, base, branch, stack } = job.thread;
   const { unresolved } = job.thread.merges;
@@ -100,11 +100,11 @@ export async function mergeFirst(
   const files = conflicts.map(({ path }) => path).slice(0, 100);
   return {
     start: next,
-    merged: {
+    mergeLeft: {
       parent: target.parent,
-      merging: files.length > 0 ? { ours, theirs, oldTip, files } : undefined,
+      unresolved: files.length > 0 ? { ours, theirs, oldTip, files } : undefined,
       repair: from ? { other, from, theirs } : undefined,
-      supportingText: words.mergeEvidence(other, facts),
+      supportingText: words.describeMerge(other, facts),
       problem: words.problemWith(other, files.length > 0),
     },
   };

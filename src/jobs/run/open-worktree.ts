@@ -26,9 +26,9 @@ async function warnOnce(job: IssueJob, scope: string, text: string) {
   const now = await job.engine.now();
   const document = await job.readRepository();
   if (hasWarned(document, key, now)) return;
-  const place = { number: job.thread.pull?.number ?? job.issue.key.number };
+  const replyTo = { number: job.thread.pull?.number ?? job.issue.key.number };
   try {
-    await postOnce(repository, place, { topic, text, since: now - LOOK_BACK_MS });
+    await postOnce(repository, replyTo, { topic, text, since: now - LOOK_BACK_MS });
     await job.dispatchToRepository({ type: "warning-posted", key });
   } catch (error) {
     // A failed comment must not fail the run. The next run posts it.

@@ -72,10 +72,10 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     found &&
     (message.merge
       ? await mergeFirst(job, repo, found, message, message.merge)
-      : { start: found, merged: undefined });
+      : { start: found, mergeLeft: undefined });
   if (!prepared) return;
-  const { merged } = prepared;
-  const resumes = !merged && !message.fresh;
+  const { mergeLeft } = prepared;
+  const resumes = !mergeLeft && !message.fresh;
   const start = resumes
     ? { ...prepared.start, work: await ensureMergeBegun(job, repo, prepared.start.work) }
     : prepared.start;
@@ -91,18 +91,18 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     await job.dispatch({ type: "over-budget", thread: id, limit: meter.reached });
   if (limit ?? meter.reached) return repeatIfRunnable(job);
 
-  if (message.needs) await restoreCommit(job, repo, message.needs.files);
+  if (message.neededWork) await restoreCommit(job, repo, message.neededWork.files);
   for (const other of job.issue.threads) {
     const { work } = other;
     if (work && (findParent(job.issue, other)?.id === id || message.updates?.includes(work.files)))
       await restoreCommit(job, repo, work.files);
   }
   const permissions = await readPermissions(job.thread, repo.mirror, settings, harness);
-  const merging = merged ? merged.merging : job.thread.merges.unresolved;
-  const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
+  const merge = mergeLeft ? mergeLeft.unresolved : job.thread.merges.unresolved;
+  const unresolved = start.work.files === start.work.head ? undefined : merge?.files;
   const supportingText = paragraphs(
     unresolved && mergeToFinish(unresolved),
-    merged?.supportingText ?? message.supportingText,
+    mergeLeft?.supportingText ?? message.supportingText,
     start.stacked?.supportingText,
   );
   const prompt = await buildPrompt(
@@ -129,7 +129,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     config: settings.config,
     detected: settings.commands.detected,
     stacked,
-    merged,
+    mergeLeft,
   });
   const started = activeRun(job.thread);
   // The start is refused if the thread has changed since the prompt was built.

@@ -44,14 +44,14 @@ export async function fetchStartingPoint(
     const { head, tip, branch } = stacked;
     const work = workAt(head);
     await storeWork(job, repo, work, tip);
-    return { work, shared: false, base: { branch, commit: tip }, stacked: toStacked(stacked) };
+    return { work, hasPersonsWork: false, base: { branch, commit: tip }, stacked: toStacked(stacked) };
   }
   const latest =
     !job.thread.work && job.thread.planTask?.after.length ? await repo.fetchSettings() : settings;
   const { tip, ...base } = await fetchBase(job, repo, latest);
   const { thread, issue } = job;
   const { work } = thread;
-  const on = (commit: string) => ({ work: workAt(commit), shared: false, base: { ...base, commit } });
+  const on = (commit: string) => ({ work: workAt(commit), hasPersonsWork: false, base: { ...base, commit } });
   const onBase = on(tip);
   if (changesNoCode(thread)) return onBase;
   if (issue.plan?.commit && isUnstartedRootTask(issue.plan.id, thread)) {
@@ -61,7 +61,7 @@ export async function fetchStartingPoint(
   if (!work) return onBase;
   const current = await catchUp(job, repo, work);
   if (!current || !fresh) return current && { ...current, base };
-  if (current.shared) {
+  if (current.hasPersonsWork) {
     // A person's push was not known when the command came, so the command is refused here.
     const message = thread.queue[0]?.id ?? 0;
     await job.dispatch({ type: "merge-declined", thread: thread.id, message, say: FRESH_BUT_SHARED });
@@ -88,11 +88,11 @@ export async function fetchStartingPoint(
   return { ...onBase, work: workAt(head), pushed, stacked: joined ? toStacked(joined) : undefined };
 }
 
-function toStacked(start: Pick<StackedStart, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
-  const { parent, holds, conflicts } = start;
+function toStacked(start: Pick<StackedStart, "parent" | "builtOn" | "conflicts">): StartingPoint["stacked"] {
+  const { parent, builtOn, conflicts } = start;
   return {
     parent,
-    holds,
+    builtOn,
     conflicts,
     supportingText: conflicts.length > 0 ? markersLeft(conflicts) : undefined,
   };

@@ -27,10 +27,10 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
 
   if ("agent" in start) {
     const key = { repo: job.claim.key.repo, number };
-    const seen = await observeIssue(repository, number, [], await job.engine.now());
+    const observed = await observeIssue(repository, number, [], await job.engine.now());
     await job.dispatchTo(key, {
       type: "work-requested",
-      issueContext: { key, installation, isPull: false, config, seen },
+      issueContext: { key, installation, isPull: false, config, observed },
       ...start,
       task: { title, body: schedule.task },
       text: words.scheduledRequest(name),
@@ -69,7 +69,7 @@ function chooseAgent(
 async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string) {
   if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.claim.key.repo, number: asked.issue };
-  await job.dispatchTo(key, { type: "notice-requested", place: asked.place, body }, `schedule-${id}`);
+  await job.dispatchTo(key, { type: "notice-requested", replyTo: asked.replyTo, body }, `schedule-${id}`);
 }
 
 /** It needs no git, but runs on a worker because it must pick an available harness. */

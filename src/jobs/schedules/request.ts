@@ -21,5 +21,5 @@ export const scheduleRequestEffect = issueEffect<"schedule-request">({
       `schedule-${issue}-${effect.id}-${effect.at}`,
     );
   },
-  giveUp: (job, error, { place }) => replyWithFailure(job, place, error, "read the schedules"),
+  giveUp: (job, error, { replyTo }) => replyWithFailure(job, replyTo, error, "read the schedules"),
 });

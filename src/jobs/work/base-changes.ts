@@ -91,12 +91,12 @@ async function fetchPurgedIn(
   const builtOn = threads.flatMap(({ base, checks: { verdict } }) => [base.commit, verdict?.base]);
   const missing = await findPurgedCommits(repo.mirror, { head, tip, formerTips: builtOn });
   const { thread } = job;
-  const hasPersonsCommits = job.issue.isPull || thread.shared === true;
+  const hasPersonsCommits = job.issue.isPull || thread.hasPersonsWork === true;
   if (missing.length === 0 && !hasPersonsCommits && !mayReplacePull(thread)) return [];
   const rewrites = await fetchForcePushedTips(repo, branch);
   // A PR may have been retargeted from another branch, whose commits this base never had.
-  const isSure = !rewrites || !threads.some(({ pull }) => pull);
-  const formerTips = [...(rewrites ?? []), ...(isSure ? builtOn : [])];
+  const trustsBuiltOn = !rewrites || !threads.some(({ pull }) => pull);
+  const formerTips = [...(rewrites ?? []), ...(trustsBuiltOn ? builtOn : [])];
   return findPurgedCommits(repo.mirror, { head, tip, formerTips });
 }
 

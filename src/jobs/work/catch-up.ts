@@ -29,17 +29,17 @@ async function onlyMergesBase(repo: RepoMirror, { branch }: Thread["base"], know
 /** Merges what people pushed to the thread's branch into its work. Undefined if they conflict. */
 async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise<CaughtUp | undefined> {
   const { mirror, author } = repo;
-  const { id, branch, pushed, pull, base, shared = false } = job.thread;
+  const { id, branch, pushed, pull, base, hasPersonsWork = false } = job.thread;
   await restoreCommit(job, repo, work.files);
   const known = pushed ?? pull?.head;
   const tip = known && (await repo.fetchTip(branch));
-  if (!known || !tip) return { work, shared };
-  if (tip === known) return { work, pushed: tip, shared };
+  if (!known || !tip) return { work, hasPersonsWork };
+  if (tip === known) return { work, pushed: tip, hasPersonsWork };
 
   const rewritten = !(await isInHistory(mirror, known, tip));
-  if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
-  const hasPersonsWork = shared || !(await onlyMergesBase(repo, base, known, tip));
-  if (work.files === known) return { work: workAt(tip), pushed: tip, shared: hasPersonsWork };
+  if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, hasPersonsWork };
+  const nowHasPersonsWork = hasPersonsWork || !(await onlyMergesBase(repo, base, known, tip));
+  if (work.files === known) return { work: workAt(tip), pushed: tip, hasPersonsWork: nowHasPersonsWork };
 
   // Merging with a branch that was rewritten would bring back what the person took out.
   const message = `Merge what was pushed to ${branch}`;
@@ -61,5 +61,5 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
         : await mirror.commit(files.commit, [head.commit], "Uncommitted files", author),
   };
   await storeWork(job, repo, merged, base.commit ?? known);
-  return { work: merged, pushed: tip, shared: hasPersonsWork };
+  return { work: merged, pushed: tip, hasPersonsWork: nowHasPersonsWork };
 }

@@ -19,7 +19,7 @@ export interface StackedStart {
   tip: string;
   head: string;
   /** The threads whose commits `head` holds, and the base does not. */
-  holds: string[];
+  builtOn: string[];
   /** Files in `head` that hold conflict markers. */
   conflicts: string[];
 }
@@ -50,7 +50,7 @@ export async function mergePrerequisites(
   job: IssueJob,
   repo: RepoMirror,
   tip: string,
-): Promise<Pick<StackedStart, "head" | "holds" | "conflicts">> {
+): Promise<Pick<StackedStart, "head" | "builtOn" | "conflicts">> {
   const nearest = await fetchPrerequisiteHeads(job, repo, "nearest");
   const open = (await fetchPrerequisiteHeads(job, repo, "all")).filter((one) => one.open);
   const conflicts = new Set<string>();
@@ -62,7 +62,7 @@ export async function mergePrerequisites(
     for (const path of result.conflicts) conflicts.add(path);
     head = result.commit;
   }
-  return { head, holds: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
+  return { head, builtOn: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
 }
 
 /** The start of a task with unmerged prerequisites. Undefined if the base contains them all. */

@@ -8,7 +8,7 @@ import { startPublishing } from "./transitions.ts";
 /** After a restore, the PR is the result of the work that the backup shows as in progress, so that work is not redone. */
 export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull): void {
   if (thread.pull && thread.pull.number >= pull.number) return;
-  const { number, branch, head, base, isDraftByCoppice, shared, isOlder } = pull;
+  const { number, branch, head, base, isDraftByCoppice, hasPersonsWork, isOlder } = pull;
   const work = workAt(head);
   const run = activeRun(thread);
   if (run) Object.assign(run, { endedAt: draft.now, outcome: "interrupted", work });
@@ -21,7 +21,7 @@ export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull):
     branch,
     work,
     pushed: head,
-    shared,
+    hasPersonsWork,
     queue,
     hold: undefined,
     waits: { ...thread.waits, blocked: undefined },

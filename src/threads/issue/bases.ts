@@ -29,7 +29,7 @@ export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<
     pull: undefined,
     replacedPull: pull?.number ?? thread.replacedPull,
     pushed: undefined,
-    shared: false,
+    hasPersonsWork: false,
     merges: { ...thread.merges, unresolved: undefined, repairs: undefined },
     publishing: { ...publishing, pending: undefined },
     worktree: { ...thread.worktree, token: undefined },

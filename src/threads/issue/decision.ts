@@ -18,20 +18,20 @@ const EDIT_DELAY_MS = 500;
 /** A draft of the stored document, or of a new one, updated with the state on GitHub. */
 export function createDraft(stored: Issue | undefined, issueContext: IssueContext | undefined, now: number) {
   if (!issueContext) return stored && new IssueDraft(stored, now);
-  const { key, installation, isPull, config, seen } = issueContext;
+  const { key, installation, isPull, config, observed } = issueContext;
   const issue: Issue = stored ?? {
     format: FORMAT,
     key,
     installation,
     isPull,
-    seen: { at: 0, open: true, labels: [] },
+    observed: { at: 0, open: true, labels: [] },
     config: repositorySchema.parse({}),
     threads: [],
     counter: 0,
     postedTopics: [],
   };
   const draft = new IssueDraft({ ...issue, installation, config: config ?? issue.config }, now);
-  applyObservation(draft, seen);
+  applyObservation(draft, observed);
   return draft;
 }
 
@@ -95,8 +95,8 @@ function getWantedEffects({ key, config }: Issue, thread: Thread) {
   const [question] = thread.questions.queue;
   if (step === "run")
     want(step, [runs.length, queue[0]?.id, work?.files], withAgent(queue[0]?.agent ?? agent));
-  if (step === "verify") want(step, [thread.publishing.pending?.round], onWorker());
-  if (step === "publish") want(step, [thread.publishing.pending?.round]);
+  if (step === "verify") want(step, [thread.publishing.pending?.id], onWorker());
+  if (step === "publish") want(step, [thread.publishing.pending?.id]);
   if (question) want("ask", [question.id], withAgent(agent));
   if (hold && "until" in hold) want("wake", [hold.until], { at: hold.until });
   if (hold?.state === "settled" && (["merged", "not-picked"].includes(hold.why) || pull?.state === "closed"))

@@ -32,10 +32,10 @@ export class IssueDraft {
     return message?.replyTo ?? { number: pull?.state === "open" ? pull.number : this.issue.key.number };
   }
 
-  say(body: string, place: ReplyTarget = { number: this.issue.key.number }): void {
+  say(body: string, replyTo: ReplyTarget = { number: this.issue.key.number }): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
-    this.addEffect({ type: "notice", id, after, place, body, at: this.now });
+    this.addEffect({ type: "notice", id, after, replyTo, body, at: this.now });
   }
 
   reply(thread: Thread, body: string, message?: Message): void {
@@ -53,10 +53,10 @@ export class IssueDraft {
     this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, body);
   }
 
-  sayOnce(topic: string, body: string, place?: ReplyTarget): void {
+  sayOnce(topic: string, body: string, replyTo?: ReplyTarget): void {
     const { postedTopics } = this.issue;
     if (postedTopics.includes(topic) || postedTopics.length >= MAX_TOPICS) return;
     postedTopics.push(topic);
-    this.say(body, place);
+    this.say(body, replyTo);
   }
 }

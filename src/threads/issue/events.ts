@@ -33,9 +33,9 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "labelled":
       return onLabelled(draft, event);
     case "observed":
-      return applyObservation(draft, event.seen);
+      return applyObservation(draft, event.observed);
     case "reopened":
-      applyObservation(draft, event.seen);
+      applyObservation(draft, event.observed);
       return onReopened(draft, event.by, event.pull);
     case "misconfigured":
       return draft.sayOncePerMinute(
@@ -78,7 +78,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
         if (shown.notice === event.notice) shown.at = event.at;
       return;
     case "notice-requested":
-      return draft.say(event.body, event.place);
+      return draft.say(event.body, event.replyTo);
   }
 }
 
@@ -136,7 +136,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "merged-into-dead-end":
       return onMergedIntoDeadEnd(draft, thread);
     case "out-of-scope":
-      return onOutOfScope(draft, thread, event.round, event.files);
+      return onOutOfScope(draft, thread, event.publishingId, event.files);
     case "asked":
       return onQuestionAsked(thread, event.question);
     case "permission-asked":
@@ -180,7 +180,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "rerun":
       return onRerun(draft, thread);
     case "branch-moved":
-      if (thread.publishing.pending?.round === event.round) startPublishing(draft, thread);
+      if (thread.publishing.pending?.id === event.publishingId) startPublishing(draft, thread);
       return;
     case "pushed":
       thread.branch = event.branch;

@@ -21,12 +21,14 @@ export function parseLabel(name: string, label: string): { harness?: string } | 
 }
 
 export function onLabelled(draft: IssueDraft, event: Labelled): void {
-  const { seen, config } = draft.issue;
+  const { observed, config } = draft.issue;
   const label = event.label.toLowerCase();
-  if (!seen.open || !seen.labels.includes(label)) return;
+  if (!observed.open || !observed.labels.includes(label)) return;
   if (!event.actor.writer) return draft.sayOnce(`label ${event.actor.login}`, onlyWritersLabel(event.label));
   if (applyToPlanOrHome(draft, label, event)) return;
-  const harnessLabels = seen.labels.filter((name) => parseLabel(name, config.label)?.harness !== undefined);
+  const harnessLabels = observed.labels.filter(
+    (name) => parseLabel(name, config.label)?.harness !== undefined,
+  );
   const labels = harnessLabels.length === 0 || harnessLabels.includes(label) ? [label] : harnessLabels;
   for (const name of labels) {
     const threads = claimThreads(draft, name, event.harnessNames);
@@ -45,9 +47,9 @@ function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): b
   const getSuffix = (name: string) => parseLabel(name, issue.config.label)?.harness;
   const getMode = (name: string) =>
     MODES.find((mode) => mode === getSuffix(name) && !harnessNames.includes(mode));
-  const label = issue.seen.labels.find(getMode) ?? given;
+  const label = issue.observed.labels.find(getMode) ?? given;
   const mode = getMode(label);
-  const named = issue.seen.labels
+  const named = issue.observed.labels
     .filter((name) => !getMode(name))
     .map(getSuffix)
     .find(Boolean);
@@ -56,7 +58,7 @@ function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): b
   const group = getLabelGroup(issue, threads, mode, label);
   if (group.length > 0) {
     for (const thread of group)
-      if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
+      if (thread.label && !issue.observed.labels.includes(thread.label)) thread.label = label;
     if (named && named === getSuffix(given)) {
       if ("problem" in agent) draft.sayOnce(agent.problem, agent.problem);
       else
@@ -107,7 +109,7 @@ function claimThreads({ issue }: IssueDraft, label: string, harnessNames: Harnes
   if (harness !== undefined && !harnessNames.includes(harness)) return [];
   const adopted = open.findLast((thread) => {
     if (thread.source ?? thread.kind) return false;
-    if (harness === undefined) return !thread.label || !issue.seen.labels.includes(thread.label);
+    if (harness === undefined) return !thread.label || !issue.observed.labels.includes(thread.label);
     const plain = !thread.label || thread.label === issue.config.label.toLowerCase();
     return plain && (!thread.pull || thread.agent.harness === harness);
   });

@@ -67,13 +67,13 @@ export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"me
   const [message] = thread.queue;
   if (message?.id !== event.message || getNextAction(thread) !== "run") return;
   thread.queue.shift();
-  const { work, pushed, shared, base, parent, from } = event;
+  const { work, pushed, hasPersonsWork, base, parent, from } = event;
   const needsRetarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
   const earlier = thread.stack.cleanMerges?.to === from ? thread.stack.cleanMerges.from : [];
   const cleanMerges = message.merge?.choices
     ? undefined
     : { from: [...earlier.slice(-20), from], to: work.head };
-  Object.assign(thread, { work, pushed, shared, base });
+  Object.assign(thread, { work, pushed, hasPersonsWork, base });
   thread.stack = { ...thread.stack, parent, needsRetarget, cleanMerges };
   thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined };
   if (needsRetarget || work.head !== pushed) startPublishing(draft, thread);

@@ -10,12 +10,12 @@ import { postRunResult } from "./runs.ts";
 import { releaseIfAnswered, startPublishing } from "./transitions.ts";
 
 export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"verified">): void {
-  if (thread.publishing.pending?.round !== event.round || activeRun(thread)) return;
+  if (thread.publishing.pending?.id !== event.publishingId || activeRun(thread)) return;
   draft.issue.config = event.config;
   thread.checks.detected = event.detected;
   thread.work = event.work;
   thread.pushed = event.pushed;
-  thread.shared = event.shared;
+  thread.hasPersonsWork = event.hasPersonsWork;
   thread.checks.verdict = event.verdict;
   thread.checks.settingsCommit = event.settingsCommit;
   thread.merges.removedLines = event.removed;
@@ -26,7 +26,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
 export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"published">): void {
   thread.publishing.diff = event.diff;
   if (thread.pull) thread.pull.isDraftByCoppice = event.isDraftByCoppice;
-  if (thread.publishing.pending?.round !== event.round) return;
+  if (thread.publishing.pending?.id !== event.publishingId) return;
   thread.publishing.pending = undefined;
   thread.stack.needsRetarget = undefined;
 
@@ -42,7 +42,7 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
 export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict): void {
   if (getNextAction(thread) !== "idle" || thread.pushed !== verdict.commit) return;
   thread.checks.verdict = { ...verdict, outOfScope: thread.checks.verdict?.outOfScope };
-  thread.publishing.pending = { stage: "publish", round: draft.nextId() };
+  thread.publishing.pending = { stage: "publish", id: draft.nextId() };
 }
 
 /** GitHub's "Re-run" button repeats the checks, without an agent. */
@@ -60,10 +60,10 @@ export function onDiverged(draft: IssueDraft, thread: Thread, event: EventOf<"di
   thread.work = workAt(theirs);
   thread.merges.unresolved = undefined;
   thread.pushed = theirs;
-  thread.shared = true;
+  thread.hasPersonsWork = true;
   startPublishing(draft, thread);
   const text = "A person pushed commits that conflict with the agent's.";
   const supportingText = describeDivergence(ours, conflicts);
-  const message = { origin: "fix", by, replyTo, text, supportingText, needs: ours, crashes: 0 } as const;
+  const message = { origin: "fix", by, replyTo, text, supportingText, neededWork: ours, crashes: 0 } as const;
   queueFix(draft, thread, message, { first: true });
 }

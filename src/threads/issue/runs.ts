@@ -24,14 +24,14 @@ const MAX_RUNS = 100;
 /** Runs that the provider refused do not count towards `MAX_RUNS`, up to this many. */
 const MAX_REFUSED_RUNS = 200;
 const MAX_REPAIRS = 10;
-const MAX_NEWS_BYTES = 40_000;
+const MAX_UPDATES_BYTES = 40_000;
 /** Older runs keep less, so that a document stays small. Their transcripts have the rest. */
 const MAX_SUMMARY_BYTES = { latest: 30_000, older: 2000 };
 
 export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"run-started">): void {
   const [message] = thread.queue;
   if (!message || getNextAction(thread) !== "run") return;
-  if (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch) return;
+  if (!event.mergeLeft && (thread.base.branch ?? event.base.branch) !== event.base.branch) return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
   const refused = thread.runs.filter(wasRefused).length;
@@ -44,18 +44,18 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
   draft.issue.config = event.config;
   thread.checks.detected = event.detected;
   if (event.stacked) {
-    const { parent, holds, conflicts } = event.stacked;
+    const { parent, builtOn, conflicts } = event.stacked;
     thread.stack.parent = parent;
-    thread.planTask &&= { ...thread.planTask, builtOn: holds, conflicts };
+    thread.planTask &&= { ...thread.planTask, builtOn: builtOn, conflicts };
     message.supportingText = paragraphs(message.supportingText, event.stacked.supportingText) || undefined;
   }
-  if (event.merged) {
-    if (!useFixRound(draft, thread, event.merged.problem)) return;
-    Object.assign(message, { supportingText: event.merged.supportingText, merge: undefined });
+  if (event.mergeLeft) {
+    if (!useFixRound(draft, thread, event.mergeLeft.problem)) return;
+    Object.assign(message, { supportingText: event.mergeLeft.supportingText, merge: undefined });
     thread.stack.needsRetarget ||= thread.base.branch !== event.base.branch || undefined;
-    thread.stack.parent = event.merged.parent;
-    thread.merges.unresolved = event.merged.merging;
-    const { repair } = event.merged;
+    thread.stack.parent = event.mergeLeft.parent;
+    thread.merges.unresolved = event.mergeLeft.unresolved;
+    const { repair } = event.mergeLeft;
     const earlier = (thread.merges.repairs ?? []).filter(({ from }) => from !== repair?.from);
     if (repair) thread.merges.repairs = [...earlier, repair].slice(-MAX_REPAIRS);
   }
@@ -67,7 +67,7 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
   thread.base = event.base;
   thread.work = event.start.work;
   thread.pushed = event.start.pushed;
-  thread.shared = event.start.shared;
+  thread.hasPersonsWork = event.start.hasPersonsWork;
   if (message.fresh) {
     thread.conversation = undefined;
     thread.merges = { ...thread.merges, unresolved: undefined, repairs: undefined };
@@ -86,7 +86,7 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
 
 export function onQuestionAsked(thread: Thread, question: string): void {
   const run = activeRun(thread);
-  if (run) run.question = cut(paragraphs(run.question, question), MAX_NEWS_BYTES);
+  if (run) run.question = cut(paragraphs(run.question, question), MAX_UPDATES_BYTES);
 }
 
 export function onSteered(thread: Thread, id: number): void {
@@ -155,10 +155,10 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
   if (crashed && result.updates)
-    rest.updates = cut(paragraphs(rest.updates, result.updates), MAX_NEWS_BYTES, "end");
+    rest.updates = cut(paragraphs(rest.updates, result.updates), MAX_UPDATES_BYTES, "end");
   if (run.question)
-    rest.updates = cut(paragraphs(rest.updates, youAsked(run.question)), MAX_NEWS_BYTES, "end");
-  else if (waits.length > 0) rest.updates &&= cut(rest.updates, MAX_NEWS_BYTES, "end");
+    rest.updates = cut(paragraphs(rest.updates, youAsked(run.question)), MAX_UPDATES_BYTES, "end");
+  else if (waits.length > 0) rest.updates &&= cut(rest.updates, MAX_UPDATES_BYTES, "end");
   if (reminds)
     Object.assign(rest, { reminded: true, updates: paragraphs(rest.updates, setAsideReminder(unmentioned)) });
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
@@ -183,9 +183,9 @@ function getThreadsToWaitFor(thread: Thread, { waits, stop }: Run, empty: boolea
 }
 
 function finishWithoutPull(draft: IssueDraft, thread: Thread, run: Run, summary: string, event: RunEnded) {
-  const { choices = { harnessNames: [], roles: [] } } = event;
+  const { options = { harnessNames: [], roles: [] } } = event;
   run.outcome = "done";
-  if (thread.kind === "planner") return onPlannerFinished(draft, thread, run, summary, choices);
+  if (thread.kind === "planner") return onPlannerFinished(draft, thread, run, summary, options);
   if (run.message.replyTo ?? thread.kind === "home") postSummary(draft, thread, run, summary);
   if (thread.kind === "child" && thread.queue.length === 0 && !thread.hold) settle(draft, thread, "returned");
 }

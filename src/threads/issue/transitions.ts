@@ -13,11 +13,11 @@ export const MAX_THREADS = LETTERS.length;
 export const MAX_QUEUED = 20;
 
 /** What a new thread inherits from the thread or PR that it starts from. */
-export type Origin = Partial<
+export type Inherited = Partial<
   Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
 > &
   Pick<Thread, "task" | "kind" | "name" | "role" | "planTask" | "delegation">;
-export type NewThread = Origin & Pick<Thread, "askedBy" | "agent">;
+export type NewThread = Inherited & Pick<Thread, "askedBy" | "agent">;
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller must check that the issue has fewer than `MAX_THREADS`. */
@@ -61,7 +61,7 @@ export function startPublishing(
   thread: Thread,
   { again = thread.publishing.pending?.again } = {},
 ): void {
-  if (!thread.kind) thread.publishing.pending = { stage: "verify", round: draft.nextId(), again };
+  if (!thread.kind) thread.publishing.pending = { stage: "verify", id: draft.nextId(), again };
 }
 
 export function hold(thread: Thread, reason: Hold): void {
@@ -128,7 +128,10 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
   const left = thread.unfinished ?? (thread.hold && activeRun(thread)?.message);
   if (
     left &&
-    (thread.hold?.state === "snoozed" || left.needs || left.merge?.oldTip || message.origin === "findings")
+    (thread.hold?.state === "snoozed" ||
+      left.neededWork ||
+      left.merge?.oldTip ||
+      message.origin === "findings")
   ) {
     enqueue(draft, thread, message);
     return resume(draft, thread, message.by);
@@ -156,7 +159,7 @@ export function unblock(
 export function releaseIfAnswered(thread: Thread): void {
   const { hold: held, unfinished, queue } = thread;
   const waits = (held?.state === "needs-you" || held?.state === "failed") && !held.stopped;
-  const halfDone = activeRun(thread) ?? unfinished?.crashes ?? unfinished?.needs;
+  const halfDone = activeRun(thread) ?? unfinished?.crashes ?? unfinished?.neededWork;
   if (waits && halfDone === undefined && queue.length === 0) releaseHold(thread);
 }
 

@@ -69,7 +69,7 @@ const message = z.object({
   /** What happened while the run waited: its question and the answer, or the results of other threads. */
   updates: z.string().optional(),
   /** Commits that the supporting text names, which the agent must be able to read. */
-  needs: work.optional(),
+  neededWork: work.optional(),
   /** Changes the thread's agent from this message on. */
   agent: agent.optional(),
   merge: merge.optional(),
@@ -346,7 +346,7 @@ const checks = z.object({
 const publishing = z.object({
   /** Work on its way to the PR. With `again`, no earlier result is reused. */
   pending: z
-    .object({ stage: z.enum(["verify", "publish"]), round: z.number(), again: z.boolean().optional() })
+    .object({ stage: z.enum(["verify", "publish"]), id: z.number(), again: z.boolean().optional() })
     .optional(),
   /** The run whose result is posted once the work is published. */
   runToAnswer: z.number().optional(),
@@ -403,7 +403,7 @@ const thread = z.object({
   /** The branch's tip on GitHub, as last merged into `work`. Absent until the first push. */
   pushed: z.string().optional(),
   /** Whether the branch holds commits that Coppice did not make. */
-  shared: z.boolean().optional(),
+  hasPersonsWork: z.boolean().optional(),
   pull: pull.optional(),
   /** The last PR that was replaced because its base was rewritten. */
   replacedPull: z.number().optional(),
@@ -441,7 +441,7 @@ const issueSchema = z.object({
   /** A person's PR counts as an issue, but is never closed by Coppice. */
   isPull: z.boolean(),
   /** The issue as it was last read from GitHub. */
-  seen: z.object({
+  observed: z.object({
     at: z.number(),
     open: z.boolean(),
     gone: z.boolean().optional(),

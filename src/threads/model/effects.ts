@@ -23,7 +23,7 @@ const landingCommand = z.object({
   at: z.number(),
   writtenAt: z.number().optional(),
   by: z.string(),
-  place: replyTargetSchema,
+  replyTo: replyTargetSchema,
   pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
 });
 
@@ -73,7 +73,7 @@ export const effectSchema = z.discriminatedUnion("type", [
     id: noticeId,
     /** The notice that must be posted first. */
     after: noticeId.optional(),
-    place: replyTargetSchema,
+    replyTo: replyTargetSchema,
     body: z.string(),
     at: z.number(),
   }),
@@ -83,7 +83,7 @@ export const effectSchema = z.discriminatedUnion("type", [
     at: z.number(),
     by: z.string(),
     text: z.string(),
-    place: replyTargetSchema,
+    replyTo: replyTargetSchema,
     agent,
   }),
 ]);

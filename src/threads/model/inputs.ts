@@ -42,7 +42,7 @@ export interface IssueContext {
   isPull: boolean;
   /** Absent when the repository's config has mistakes. */
   config?: RepositoryConfig;
-  seen: Observation;
+  observed: Observation;
 }
 
 export interface Actor {
@@ -120,14 +120,14 @@ export interface RunEnded {
   usage?: Usage;
   children?: SubAgent[];
   /** For a planner: what its tasks may name. */
-  choices?: { harnessNames: HarnessNames; roles: string[] };
+  options?: { harnessNames: HarnessNames; roles: string[] };
 }
 
 /** The thread's work with what people pushed to its branch merged in. */
 export interface CaughtUp {
   work: Work;
   pushed?: string;
-  shared: boolean;
+  hasPersonsWork: boolean;
 }
 
 /** A PR with a thread's marker that is missing from the restored backup. */
@@ -138,14 +138,14 @@ export interface AdoptedPull {
   base: string;
   isDraftByCoppice: boolean;
   /** People have pushed to it. */
-  shared: boolean;
+  hasPersonsWork: boolean;
   /** It was opened before this thread began, by a thread with the same id that the backup lacks. */
   isOlder: boolean;
 }
 
-export interface MergeHandOff {
+export interface MergeForAgent {
   parent?: number;
-  merging: Thread["merges"]["unresolved"];
+  unresolved: Thread["merges"]["unresolved"];
   repair?: NonNullable<Thread["merges"]["repairs"]>[number];
   supportingText: string;
   problem: string;
@@ -153,8 +153,8 @@ export interface MergeHandOff {
 
 type IssueEvent =
   | Labelled
-  | { type: "observed"; seen: Observation }
-  | { type: "reopened"; seen: Observation; by: string; pull?: number }
+  | { type: "observed"; observed: Observation }
+  | { type: "reopened"; observed: Observation; by: string; pull?: number }
   | { type: "misconfigured"; issueContext: IssueContext; problems: string[] }
   | { type: "reworded"; issueContext: IssueContext; by: string }
   | { type: "is-a-task"; issueContext: IssueContext; of: number }
@@ -183,7 +183,7 @@ type IssueEvent =
   | { type: "day-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
   | { type: "status-posting"; number: number }
-  | { type: "notice-requested"; place: ReplyTarget; body: string };
+  | { type: "notice-requested"; replyTo: ReplyTarget; body: string };
 
 export type ThreadEvent = { thread: string } & (
   | RunEnded
@@ -192,7 +192,7 @@ export type ThreadEvent = { thread: string } & (
   | { type: "blocked"; names: string[] }
   | { type: "result-received"; ref: ThreadRef; result: string }
   | { type: "sub-issue-closed" | "merged-into-dead-end" }
-  | { type: "out-of-scope"; round: number; files: string[] }
+  | { type: "out-of-scope"; publishingId: number; files: string[] }
   | {
       type: "run-started";
       /** The message, agent and work as the job read them. If one has changed since, the run does not start. */
@@ -204,9 +204,9 @@ export type ThreadEvent = { thread: string } & (
       config: RepositoryConfig;
       detected?: Thread["checks"]["detected"];
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
-      stacked?: { parent: number; holds: string[]; conflicts: string[]; supportingText?: string };
+      stacked?: { parent: number; builtOn: string[]; conflicts: string[]; supportingText?: string };
       /** What is left of the message's merge for the agent to do. */
-      merged?: MergeHandOff;
+      mergeLeft?: MergeForAgent;
     }
   | ({
       type: "merged-in";
@@ -232,7 +232,7 @@ export type ThreadEvent = { thread: string } & (
   | { type: "diverged"; ours: Work; theirs: string; conflicts: string[] }
   | ({
       type: "verified";
-      round: number;
+      publishingId: number;
       verdict: Verdict;
       config: RepositoryConfig;
       detected?: Thread["checks"]["detected"];
@@ -245,7 +245,7 @@ export type ThreadEvent = { thread: string } & (
   /** Without `work`, the thread starts afresh from `commit`, the base's tip. */
   | { type: "moved-to-base"; before: Work; work?: Work; commit: string; purged: string }
   | { type: "adopted"; pull: AdoptedPull }
-  | { type: "branch-moved"; round: number }
+  | { type: "branch-moved"; publishingId: number }
   | { type: "pushed"; branch: string; commit: string }
   | {
       type: "pull-opened";
@@ -258,7 +258,7 @@ export type ThreadEvent = { thread: string } & (
     }
   | { type: "triaged"; say?: string }
   | { type: "waits-for-reviews"; limit?: number }
-  | { type: "published"; round: number; isDraftByCoppice: boolean; diff: Thread["publishing"]["diff"] }
+  | { type: "published"; publishingId: number; isDraftByCoppice: boolean; diff: Thread["publishing"]["diff"] }
   | {
       type: "needs-human";
       state: "failed" | "needs-you";
@@ -282,7 +282,7 @@ export interface Commented {
   actor: Actor;
   name: string;
   text: string;
-  place: ReplyTarget;
+  replyTo: ReplyTarget;
   reactTo?: Reactable;
   /** The text above the command, and the review or review thread that it is part of. */
   supportingText?: string;

@@ -8,6 +8,7 @@ export const ISSUE_MOVES: FieldMoves = [
   [
     "",
     {
+      seen: "observed",
       standing: "batchStatus",
       doubtedAt: "rerunRequestedAt",
       haltedAt: "stopRequestedAt",
@@ -47,8 +48,10 @@ export const ISSUE_MOVES: FieldMoves = [
       movedFrom: "fallbackFrom",
       renamed: "namedByAgent",
       replaced: "replacedPull",
+      shared: "hasPersonsWork",
     },
   ],
+  ["threads.*.publishing.pending", { round: "id" }],
   ["threads.*.planTask", { freed: "startsEarly", holds: "builtOn" }],
   ["batchStatus", { gist: "fingerprint" }],
   ["threads.*.batchStatus", { gist: "fingerprint" }],
@@ -58,11 +61,19 @@ export const ISSUE_MOVES: FieldMoves = [
   ["threads.*.checks.verdict", { strays: "outOfScope" }],
   ...MESSAGES.map((path): FieldMoves[number] => [
     `threads.*.${path}`,
-    { place: "replyTo", evidence: "supportingText", news: "updates" },
+    { place: "replyTo", evidence: "supportingText", news: "updates", needs: "neededWork" },
   ]),
 ];
 
-export const REPOSITORY_MOVES: FieldMoves = [["", { doomed: "branchesToDelete", timetable: "scheduling" }]];
+export const REPOSITORY_MOVES: FieldMoves = [
+  ["", { doomed: "branchesToDelete", timetable: "scheduling" }],
+  ["landings.*", { place: "replyTo" }],
+];
+
+export const EFFECT_MOVES: FieldMoves = [
+  ["", { place: "replyTo" }],
+  ["asked", { place: "replyTo" }],
+];
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null;

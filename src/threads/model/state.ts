@@ -136,11 +136,12 @@ export function pullsToObserve(issue: Issue | undefined): number[] {
 }
 
 /** A thread that has its own PR continues when the person's PR that it came from closes, or when its issue is transferred or deleted. */
-export function hasOpenIssue({ seen, isPull }: Issue, thread?: Thread): boolean {
-  return seen.open || ((isPull || seen.gone === true) && thread?.pull !== undefined);
+export function hasOpenIssue({ observed, isPull }: Issue, thread?: Thread): boolean {
+  return observed.open || ((isPull || observed.gone === true) && thread?.pull !== undefined);
 }
 
 /** Nothing can be posted in an issue that was transferred or deleted. */
-export const isGone = ({ seen, key }: Issue, number: number) => seen.gone === true && number === key.number;
+export const isGone = ({ observed, key }: Issue, number: number) =>
+  observed.gone === true && number === key.number;
 
 export const questionName = (thread: string, question: number) => runName(thread, `question-${question}`);

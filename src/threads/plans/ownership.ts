@@ -14,9 +14,9 @@ export function filterUnownedPaths({ config }: Issue, { planTask }: Thread, path
 }
 
 /** Tells the agent to undo the changes before anything is pushed. This happens once per thread. */
-export function onOutOfScope(draft: IssueDraft, thread: Thread, round: number, files: string[]): void {
+export function onOutOfScope(draft: IssueDraft, thread: Thread, publishingId: number, files: string[]): void {
   const { planTask, publishing, askedBy: by } = thread;
-  if (!planTask || planTask.warned || publishing.pending?.round !== round || activeRun(thread)) return;
+  if (!planTask || planTask.warned || publishing.pending?.id !== publishingId || activeRun(thread)) return;
   planTask.warned = true;
   const supportingText = outOfScopeInstructions(files, planTask.owns);
   const message = { origin: "ownership", by, text: OUT_OF_SCOPE, supportingText, crashes: 0 } as const;

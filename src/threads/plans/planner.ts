@@ -5,7 +5,7 @@ import { isSettled } from "../model/state.ts";
 import * as words from "../wording/plans.ts";
 import { parsePlan, withoutPlan } from "./parse.ts";
 import { startTasks } from "./starting.ts";
-import { type PlanChoices, validatePlan } from "./validation.ts";
+import { type PlanOptions, validatePlan } from "./validation.ts";
 
 /** How often in a row a plan that fails its check goes back to the planner. */
 const MAX_REVISIONS = 2;
@@ -22,12 +22,12 @@ export function onPlannerFinished(
   planner: Thread,
   run: Run,
   answer: string,
-  choices: PlanChoices,
+  options: PlanOptions,
 ): void {
   if (planner.queue.length > 0) return;
   const plan = parsePlan(answer);
   const problems =
-    "problems" in plan ? plan.problems : validatePlan(draft.issue, plan, choices, { strict: true });
+    "problems" in plan ? plan.problems : validatePlan(draft.issue, plan, options, { strict: true });
   const { by, replyTo } = run.message;
   if ("problems" in plan || problems.length > 0) {
     // An interrupted run gave no plan, so it does not count.

@@ -13,7 +13,7 @@ export function getAllPrerequisiteIds(tasks: PlannedTask[], { after }: PlannedTa
   return before;
 }
 
-export interface PlanChoices {
+export interface PlanOptions {
   harnessNames: HarnessNames;
   /** Absent if not known yet. An unknown role then fails its task later. */
   roles?: string[];
@@ -31,7 +31,7 @@ function describeUnknown(kind: string, name: string, known: string[]): string {
 export function validatePlan(
   { config, threads }: Issue,
   { tasks, shared }: Plan,
-  choices: PlanChoices,
+  options: PlanOptions,
   { strict = false } = {},
 ): string[] {
   const max = config.plan["max-tasks"];
@@ -52,9 +52,9 @@ export function validatePlan(
       ids.indexOf(id) !== index && "Another task has the same id.",
       ...after.map((other) => !ids.includes(other) && describeUnknown("task", other, ids)),
       harness &&
-        !choices.harnessNames.includes(harness) &&
-        describeUnknown("harness", harness, choices.harnessNames),
-      role && choices.roles && !choices.roles.includes(role) && describeUnknown("role", role, choices.roles),
+        !options.harnessNames.includes(harness) &&
+        describeUnknown("harness", harness, options.harnessNames),
+      role && options.roles && !options.roles.includes(role) && describeUnknown("role", role, options.roles),
       split && owns.length === 0 && "It needs `owns`.",
       split && !done && "It needs `done`.",
     ].flatMap((problem) => (problem ? `Task \`${id}\`: ${problem}` : []));

@@ -78,11 +78,11 @@ export function decideScheduleButton(
   stored: RepositoryDocument | undefined,
   asked: Omit<ScheduleAsked, "type" | "request"> & {
     installation: number;
-    request: Omit<ScheduleAsked["request"], "issue" | "place">;
+    request: Omit<ScheduleAsked["request"], "issue" | "replyTo">;
   },
   now: number,
 ) {
-  const request = { ...asked.request, issue: REPOSITORY, place: { number: REPOSITORY } };
+  const request = { ...asked.request, issue: REPOSITORY, replyTo: { number: REPOSITORY } };
   const decision = decideRepository(stored, { ...asked, type: "schedule-asked", request }, now);
   const [reply] =
     decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];

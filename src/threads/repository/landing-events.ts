@@ -12,9 +12,9 @@ export function applyToLandings(
   const { landings } = document;
   const land = (base: string): EffectRequest => ({ effect: { type: "land", installation, base } });
   const say = (landing: Landing, topic: string | number, body: string): EffectRequest => {
-    const { issue, place, lastNotice: after } = landing;
+    const { issue, replyTo, lastNotice: after } = landing;
     const id = (landing.lastNotice = `${landing.id}-${topic}`);
-    return { on: issue, effect: { type: "notice", id, after, place, body, at: now } };
+    return { on: issue, effect: { type: "notice", id, after, replyTo, body, at: now } };
   };
   const isRecent = ({ at }: { at: number }) => now - at <= MAX_WAIT_MS;
   const otherPinned = (id: string) => document.pinned.filter((one) => one.id !== id && isRecent(one));

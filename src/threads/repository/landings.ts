@@ -25,7 +25,7 @@ const landing = z.object({
   base: z.string(),
   by: z.string(),
   /** Where it was requested, and the issue whose document holds that request. */
-  place: replyTargetSchema,
+  replyTo: replyTargetSchema,
   issue: z.number(),
   startedAt: z.number(),
   /** In the order of their merges. */

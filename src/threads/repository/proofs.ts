@@ -69,7 +69,13 @@ export function applyToProofs(
     }
     case "batches-halted": {
       const { issue, pull, body } = event.tell;
-      const notice = { type: "notice", id: `halted-${now}`, place: { number: pull }, body, at: now } as const;
+      const notice = {
+        type: "notice",
+        id: `halted-${now}`,
+        replyTo: { number: pull },
+        body,
+        at: now,
+      } as const;
       const told = document.halted ? [] : [{ on: issue, effect: notice }];
       document.halted = true;
       document.proofs = [];

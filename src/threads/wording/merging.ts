@@ -61,7 +61,7 @@ export function formatRemovedLines(removed: NonNullable<Thread["merges"]["remove
 export const mergeToFinish = (files: string[]) =>
   `A merge is in progress in your worktree. These conflict: ${files.slice(0, 100).join(", ")}. Resolve them so that both sides' intent is kept and no conflict marker is left. "Ours" is your work, and "theirs" is what is merged in. You may commit the merge; otherwise it is committed for you.`;
 
-export function mergeEvidence(
+export function describeMerge(
   other: Other,
   facts: { conflicts: { path: string; hunks: string }[]; diff?: string; log?: string },
 ): string {

@@ -45,7 +45,7 @@ const request = z.object({
   agent: z.string().optional(),
   /** The request comes from the dashboard's operator, so `by` is not a login. */
   operator: z.boolean().optional(),
-  place: replyTargetSchema,
+  replyTo: replyTargetSchema,
   verb: z.enum(["list", "pause", "resume", "run"]),
   name: z.string().optional(),
 });

@@ -26,17 +26,17 @@ export function whyNotRun(schedule: Schedule, issueStatuses: IssueStatus[], { by
 
 /** An agent's `/schedule run`. Repeated requests share one effect. */
 export function askToRun(draft: IssueDraft, { id }: Thread, { by, name }: EventOf<"schedule-wanted">): void {
-  const request = { at: draft.now, by, agent: id, place: { number: draft.issue.key.number }, name };
+  const request = { at: draft.now, by, agent: id, replyTo: { number: draft.issue.key.number }, name };
   draft.addEffect({ type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request });
 }
 
 export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): void {
-  const { id, at, by, issue, place, agent, operator } = event.request;
+  const { id, at, by, issue, replyTo, agent, operator } = event.request;
   if (agent === undefined && !operator)
     for (const schedule of draft.scheduling.schedules) schedule.owner ??= by;
   const body = carryOutRequest(draft, event);
   if (body === undefined) return;
-  const notice = { id: `schedule-${id}-${at}`, place, body, at: draft.now };
+  const notice = { id: `schedule-${id}-${at}`, replyTo, body, at: draft.now };
   draft.effects.push({ on: issue, effect: { type: "notice", ...notice } });
 }
 

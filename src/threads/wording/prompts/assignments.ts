@@ -101,11 +101,11 @@ function forChild({ delegation }: Thread): Assignment {
 export function buildAssignment(
   issue: Issue,
   thread: Thread,
-  choices: { harnessNames: string[]; roles: Role[] },
+  options: { harnessNames: string[]; roles: Role[] },
 ): Assignment | undefined {
   switch (thread.kind) {
     case "planner":
-      return forPlanner(issue, choices.harnessNames, choices.roles);
+      return forPlanner(issue, options.harnessNames, options.roles);
     case "home":
       return HOME;
     case "child":

@@ -9,9 +9,9 @@ import { outOfRounds } from "../notices.ts";
 
 // What agents are told about failures and reviews.
 
-const MAX_EVIDENCE_BYTES = 100_000;
+const MAX_SUPPORTING_BYTES = 100_000;
 const MAX_BOT_BYTES = { summary: 4000, all: 60_000 };
-const capped = (...parts: (string | false | undefined)[]) => cut(paragraphs(...parts), MAX_EVIDENCE_BYTES);
+const capped = (...parts: (string | false | undefined)[]) => cut(paragraphs(...parts), MAX_SUPPORTING_BYTES);
 
 export interface ReviewThread {
   path: string;
@@ -30,7 +30,7 @@ export function formatFailedSteps({ steps }: Verdict): string {
 }
 
 export function formatCiFailures(checks: { name: string; log: string }[]): string {
-  const room = Math.max(1000, Math.min(20_000, Math.floor(MAX_EVIDENCE_BYTES / checks.length) - 500));
+  const room = Math.max(1000, Math.min(20_000, Math.floor(MAX_SUPPORTING_BYTES / checks.length) - 500));
   return capped(
     ...checks.map(({ name, log }) =>
       paragraphs(

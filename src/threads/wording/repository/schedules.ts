@@ -123,7 +123,7 @@ export function scheduledIssue({ schedule, asked }: OpenIssueEffect, askedBy?: s
   const { name, cron, timezone, task, notify } = schedule;
   const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && escapeInline(asked.by);
   const cause = asked
-    ? `run by ${asker} ${asked.place.number > 0 ? `in #${asked.place.number}` : "from the dashboard"}`
+    ? `run by ${asker} ${asked.replyTo.number > 0 ? `in #${asked.replyTo.number}` : "from the dashboard"}`
     : `which fires at ${code(cron)} in ${timezone}`;
   return paragraphs(
     quoted(task),
