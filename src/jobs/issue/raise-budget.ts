@@ -14,7 +14,7 @@ export const raiseBudgetEffect = issueEffect<"raise-budget">({
     const stopped = await engine.ledger.setDayLimit(repo, at, { unit, amount });
     if (findReachedLimit(issue, await engine.ledger.spending(issue.key), unit)?.scope === "day") return;
     for (const number of new Set([issue.key.number, ...stopped]))
-      await job.dispatchTo({ repo, number }, { type: "day-raised", unit, by });
+      await job.dispatchTo({ repo, number }, { type: "day-budget-raised", unit, by });
   },
   giveUp: "silently",
 });

@@ -26,7 +26,7 @@ export class LandingAttempt {
   /** Throws if someone has asked to stop, so call it before anything that cannot be undone. */
   async save(say?: string) {
     const { job } = this;
-    await job.dispatch({ type: "landing-moved", landing: this.landing, say });
+    await job.dispatch({ type: "landing-saved", landing: this.landing, say });
     const by = job.document?.landings.find(({ id }) => id === this.landing.id)?.stoppedBy;
     if (by) throw new NeedsHumanError(STOP_REASONS.asked(by));
   }

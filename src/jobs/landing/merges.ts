@@ -35,7 +35,7 @@ async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPu
   pull.base = landing.base;
 }
 
-/** Merges the parts in order, and checks after each that the base has the tree that was predicted. */
+/** Merges the PRs in order, and checks after each that the base has the tree that was predicted. */
 export async function mergeInOrder(
   attempt: LandingAttempt,
   entries: LandingEntry[],

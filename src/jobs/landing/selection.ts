@@ -30,7 +30,9 @@ export const findClosedPrerequisite = (pull: TrackedPull) =>
 /** Adds the PRs of each task's prerequisites before it. The task is stacked on one, but contains the commits of all. */
 export function withPrerequisites(open: TrackedPull[], pulls: TrackedPull[]): TrackedPull[] {
   const before = (pull: TrackedPull) =>
-    getPrerequisitePulls(pull).flatMap((held) => open.filter(({ number }) => number === held.number));
+    getPrerequisitePulls(pull).flatMap((prerequisite) =>
+      open.filter(({ number }) => number === prerequisite.number),
+    );
   const withOwn = (pull: TrackedPull) => [
     ...before(pull).toSorted((one, other) => before(one).length - before(other).length),
     pull,

@@ -68,7 +68,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "batch-status-set":
       draft.issue.config = event.config;
       return merges.onBatchStatusSet(draft, event);
-    case "day-raised":
+    case "day-budget-raised":
       return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
     case "status-posting":
       draft.issue.newPulls = draft.issue.newPulls?.filter(({ number }) => number !== event.number);

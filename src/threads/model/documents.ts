@@ -50,6 +50,7 @@ const merge = z.object({
 
 const message = z.object({
   id: z.number(),
+  /** `findings`: from `/mergeback`. `ownership`: undo changes outside the task's paths. `results`: of delegated threads. */
   origin: z.enum([
     "task",
     "follow-up",
@@ -73,6 +74,7 @@ const message = z.object({
   /** Changes the thread's agent from this message on. */
   agent: agent.optional(),
   merge: merge.optional(),
+  /** From `/retry --fresh`: start a new conversation, from the base's files. */
   fresh: z.boolean().optional(),
   /** Repeated by `/retry`, so it gets the same supporting text as a retry. */
   retried: z.boolean().optional(),
@@ -229,6 +231,10 @@ const hold = z.discriminatedUnion("state", [
   z.object({
     state: z.literal("settled"),
     since: z.number(),
+    /**
+     * `planned`: a planner whose plan has started. `replaced`: a plan took its place. `returned`: a child that gave
+     * its result to its parent. `orphaned`: a child whose parent has ended.
+     */
     why: z.enum([
       "merged",
       "issue-closed",

@@ -180,7 +180,7 @@ type IssueEvent =
   | { type: "configured"; config: RepositoryConfig }
   | { type: "batch-rerun-requested" }
   | { type: "batch-status-set"; pull: number; batchStatus: BatchStatus; config: RepositoryConfig }
-  | { type: "day-raised"; unit: BudgetLimit["unit"]; by: string }
+  | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
   | { type: "status-posting"; number: number }
   | { type: "notice-requested"; replyTo: ReplyTarget; body: string };
@@ -217,6 +217,7 @@ export type ThreadEvent = { thread: string } & (
       say: string;
     } & CaughtUp)
   | { type: "merge-declined"; message: number; say?: string }
+  /** `cause` identifies the change, such as the parent's new head, so that its merge is queued once. */
   | { type: "base-moved"; parent?: number; merge?: Merge; cause: string }
   | { type: "collided"; other: string; files: string[] }
   | { type: "landed" }

@@ -105,7 +105,7 @@ function apply(
     case "landing-pinned":
     case "landing-refused":
     case "landing-asked":
-    case "landing-moved":
+    case "landing-saved":
     case "landing-stop-asked":
       return applyToLandings(document, event, now);
     case "landing-ended": {

@@ -35,7 +35,7 @@ export function applyToLandings(
       landings.push(wanted);
       return [say(wanted, "started", started(wanted, event.leftOut)), land(wanted.base)];
     }
-    case "landing-moved": {
+    case "landing-saved": {
       const known = landings.find(({ id }) => id === event.landing.id);
       if (!known) return undefined;
       Object.assign(known, event.landing, { stoppedBy: known.stoppedBy, lastNotice: known.lastNotice });

@@ -77,7 +77,7 @@ export type LandingEvent =
   | { type: "landing-pinned"; pinned: PinnedHeads }
   | { type: "landing-refused"; id: string }
   | { type: "landing-asked"; landing: Landing; asked: CommandTime; leftOut?: string }
-  | { type: "landing-moved"; landing: Landing; say?: string }
+  | { type: "landing-saved"; landing: Landing; say?: string }
   /** Without `by`, it only refuses earlier requests, and a landing that is under way goes on. */
   | { type: "landing-stop-asked"; base: string; by?: string; asked: CommandTime }
   /** `unmerged`: the open PRs that have the landing's green check. */
