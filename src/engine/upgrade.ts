@@ -111,7 +111,7 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
       JSON.parse((await redis.hget(`${PREFIX}effect:${from}`, "body")) ?? ""),
     );
     const entry = outbox.buildEntry(key, { effect: upgradeEffect(effect) });
-    if (entry.id !== from) await moveEffect(redis, { ...entry, from });
+    await moveEffect(redis, { ...entry, from });
   }
   for (const start of ["bull:", "listed:", "workers"])
     for await (const rest of scan(redis, start)) await redis.del(PREFIX + start + rest);

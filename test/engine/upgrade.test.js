@@ -28,6 +28,8 @@ test("the release's effects and memos carry on under their present names, howeve
     overlap: false,
   });
   await storeEffect("raise/dollars", "short", { type: "raise", ...raise });
+  const notice = { type: "notice", id: 4, body: "Hello", at: 1 };
+  await storeEffect("notice/4", "short", { ...notice, place });
   await storeEffect("nudge", "short", { type: "nudge" });
   await storeEffect("status/12", "short", { type: "status", number: 12 });
   await redis.mset({
@@ -46,6 +48,7 @@ test("the release's effects and memos carry on under their present names, howeve
   await expect.poll(() => engine.backlog()).toBe(0);
   expect(done.toSorted((one, other) => one.type.localeCompare(other.type))).toEqual([
     { type: "landing-stop", ...asked, replyTo: place, tries: 3 },
+    { ...notice, replyTo: place, tries: 3 },
     { type: "notify-waiting", tries: 3 },
     { type: "raise-budget", ...raise, tries: 3 },
     { type: "status", number: 12, tries: 3 },

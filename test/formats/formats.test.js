@@ -27,16 +27,20 @@ test.for(files)("what was stored in %s opens whole", (name) => {
   expect([issues, effects, deliveries].map(({ length }) => length)).not.toContain(0);
   for (const stored of issues) {
     const issue = parseIssue(JSON.stringify(stored));
-    const { format, threads, said, ...unmoved } = stored;
+    const { format, threads, said, seen, ...unmoved } = stored;
     expect([format, issue.format]).toEqual([1, FORMAT]);
-    expect(issue).toMatchObject({ ...unmoved, postedTopics: said });
+    expect(issue).toMatchObject({ ...unmoved, postedTopics: said, observed: seen });
     // A thread's fields have moved, and migration.test.js checks where each goes. `questionsCost` was always 0.
     expect(valuesIn(issue.threads)).toEqual(
       valuesIn(threads.map((thread) => ({ ...thread, questionsCost: undefined }))),
     );
     expect(formatStatus(issue, issue.key.number)).toContain("Thread `1-a`");
   }
-  for (const { effect } of effects) expect(upgradeEffect(effect)).toMatchObject(effect);
+  for (const { place, ...effect } of effects.map((stored) => stored.effect))
+    expect(upgradeEffect({ ...effect, place })).toMatchObject({
+      ...effect,
+      ...(place && { replyTo: place }),
+    });
   for (const { name: event, payload } of deliveries)
     expect(parseWebhook(event, payload)).toMatchObject(payload);
 });

@@ -93,7 +93,7 @@ export function moveFields(document: unknown, moves: FieldMoves): void {
         delete object[from];
         const [name = to, inner] = to.split(".");
         const group = object[name];
-        object[name] = inner ? { ...(isObject(group) && group), [inner]: value } : value;
+        object[name] = inner ? { ...(isObject(group) && group), [inner]: value } : (value ?? group);
       }
     }
   }
