@@ -1,4 +1,4 @@
-import type { CommitInfo, DraftCommit } from "../worktrees/contract.ts";
+import type { CommitInfo, ScratchCommit } from "../worktrees/contract.ts";
 import { withAncestors } from "../worktrees/git/ancestors.ts";
 import { decodePath } from "../worktrees/git/paths.ts";
 import { zip } from "./batching.ts";
@@ -33,7 +33,7 @@ export class Combiner {
     readonly base: CommitInfo,
     private readonly tips: Map<string, CommitInfo>,
     private readonly history: Map<string, string[]>,
-    private readonly drafting = false,
+    private readonly isScratch = false,
   ) {}
 
   static async open(batch: Batch): Promise<Combiner> {
@@ -53,7 +53,7 @@ export class Combiner {
   }
 
   /** A combiner whose commits are far cheaper, but have no author, message or signature, and so must never be pushed. */
-  forDrafts(): Combiner {
+  forScratch(): Combiner {
     return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
   }
 
@@ -117,9 +117,9 @@ export class Combiner {
     }
   }
 
-  async #commit(merged: (Step & DraftCommit)[]): Promise<string[]> {
+  async #commit(merged: (Step & ScratchCommit)[]): Promise<string[]> {
     const { mirror, author } = this.batch;
-    if (this.drafting) return mirror.plumbing.writeDrafts(merged);
+    if (this.isScratch) return mirror.plumbing.writeScratchCommits(merged);
     const commits = [];
     for (const { name, tree, parents, time } of merged) {
       commits.push(await mirror.commit(tree, parents, `Merge ${name}`, author, time));

@@ -76,6 +76,6 @@ export async function compareMerged(combiner: Combiner, merged: MergedBranch[]):
 }
 
 export async function compare(batch: Batch): Promise<Comparison> {
-  const drafts = (await Combiner.open(batch)).forDrafts();
-  return compareMerged(drafts, await mergeOntoBase(drafts));
+  const scratch = (await Combiner.open(batch)).forScratch();
+  return compareMerged(scratch, await mergeOntoBase(scratch));
 }

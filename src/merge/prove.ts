@@ -15,9 +15,9 @@ async function findBlocker(combiner: Combiner, merged: string[], name: string): 
 
 export async function prove(request: SearchRequest): Promise<Proof> {
   const combiner = await Combiner.open(request);
-  const drafts = combiner.forDrafts();
-  const merged = await mergeOntoBase(drafts);
-  const comparison = await compareMerged(drafts, merged);
+  const scratch = combiner.forScratch();
+  const merged = await mergeOntoBase(scratch);
+  const comparison = await compareMerged(scratch, merged);
   const found = await search({
     ...request,
     base: request.base.name,

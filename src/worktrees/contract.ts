@@ -106,7 +106,7 @@ export interface CommitInfo {
   time: number;
 }
 
-export interface DraftCommit extends Omit<CommitInfo, "commit"> {
+export interface ScratchCommit extends Omit<CommitInfo, "commit"> {
   parents: [string, string];
 }
 
@@ -125,7 +125,7 @@ export interface Plumbing {
   /** Merges each pair of commits, ours first, all in one process. */
   mergePairs(pairs: [string, string][], options?: { markerSize: number }): Promise<TreeMerge[]>;
   /** Writes unsigned commits that are never to be pushed, all in one process. Their ids are repeatable. */
-  writeDrafts(drafts: DraftCommit[]): Promise<string[]>;
+  writeScratchCommits(commits: ScratchCommit[]): Promise<string[]>;
   /** Compares each pair of trees, the older first, all in one process. */
   diffPairs(pairs: [string, string][]): Promise<TreeDiff[]>;
   entries(tree: string): Promise<TreeEntry[]>;

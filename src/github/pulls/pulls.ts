@@ -97,11 +97,11 @@ interface NewPull {
   draft: boolean;
 }
 
-const withMarkers = (thread: string, text: string) => withMarker(`thread ${thread}`, `${text}\n\n${END}`);
+const wrapInMarkers = (thread: string, text: string) => withMarker(`thread ${thread}`, `${text}\n\n${END}`);
 
 export async function openPull({ octokit, repoParams }: Repository, request: NewPull): Promise<PullRequest> {
   const { thread, lead, text, draft, ...rest } = request;
-  const pull = { ...repoParams, ...rest, body: `${lead ? `${lead}\n\n` : ""}${withMarkers(thread, text)}` };
+  const pull = { ...repoParams, ...rest, body: `${lead ? `${lead}\n\n` : ""}${wrapInMarkers(thread, text)}` };
   // Some GitHub plans have no drafts in private repositories. The failing check still shows.
   const asDraft = draft && (await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft })));
   return toPullRequest((asDraft || (await octokit.rest.pulls.create(pull))).data);
@@ -124,7 +124,7 @@ export async function updateDescription(
 ) {
   const [start, end] = [pull.body.indexOf(buildMarker(`thread ${thread}`)), pull.body.indexOf(END)];
   if (start < 0 || end < start) return;
-  const body = pull.body.slice(0, start) + withMarkers(thread, text) + pull.body.slice(end + END.length);
+  const body = pull.body.slice(0, start) + wrapInMarkers(thread, text) + pull.body.slice(end + END.length);
   if (body === pull.body || body.length > MAX_BODY_LENGTH) return;
   await updatePull(repository, pull.number, { body });
 }

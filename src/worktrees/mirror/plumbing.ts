@@ -12,7 +12,7 @@ import {
 import { indexLine, parseEntry, removalLine } from "../git/paths.ts";
 
 const FOLDER = "040000";
-const DRAFTS = "refs/coppice/drafts";
+const SCRATCH_REF = "refs/coppice/scratch";
 /** Git repeats each pair of trees on a line, and then lists its entries. */
 const PAIR_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
 /** Without `--messages`, the first merge of a batch decides whether all the others print theirs. */
@@ -81,10 +81,10 @@ export function openPlumbing(git: Git): Plumbing {
       });
     },
 
-    async writeDrafts(drafts) {
-      if (drafts.length === 0) return [];
-      const commands = drafts.flatMap(({ tree, parents: [ours, theirs], time }) => [
-        `commit ${DRAFTS}`,
+    async writeScratchCommits(commits) {
+      if (commits.length === 0) return [];
+      const commands = commits.flatMap(({ tree, parents: [ours, theirs], time }) => [
+        `commit ${SCRATCH_REF}`,
         "mark :1",
         `committer Coppice <> ${time} +0000`,
         "data 0",
@@ -95,7 +95,7 @@ export function openPlumbing(git: Git): Plumbing {
         "get-mark :1",
       ]);
       // A branch that ends up empty is not written, so no ref is made and none is locked.
-      return cachedLines(["fast-import", "--quiet"], [...commands, `reset ${DRAFTS}`]);
+      return cachedLines(["fast-import", "--quiet"], [...commands, `reset ${SCRATCH_REF}`]);
     },
 
     async diffPairs(pairs) {
