@@ -1,4 +1,5 @@
-import { Octokit } from "@octokit/rest";
+import { fetchBranchTip } from "../src/github/branches.ts";
+import { createOctokit } from "../src/github/client/requests.ts";
 import { ConfigError } from "../src/text/errors.ts";
 import type { Repository } from "../src/github/repository.ts";
 import { ignoreStatus } from "../src/github/errors.ts";
@@ -6,7 +7,6 @@ import { requireVariable } from "./event.ts";
 
 const REQUEST_TIMEOUT_MS = 60_000;
 const ACTIONS = { id: 15368, login: "github-actions[bot]" };
-const silent = () => {};
 
 export interface Pull {
   number: number;
@@ -37,17 +37,7 @@ const toPull = ({ number, state, head, base, labels }: ApiPull): Pull => ({
 
 export async function openRepository(token: string): Promise<Repository> {
   const [owner = "", repo = ""] = requireVariable("GITHUB_REPOSITORY").split("/");
-  const log = { debug: silent, info: silent, warn: silent, error: silent };
-  const octokit = new Octokit({
-    auth: token,
-    baseUrl: requireVariable("GITHUB_API_URL"),
-    userAgent: "coppice",
-    log,
-  });
-  octokit.hook.before("request", (options) => {
-    options.headers["x-github-api-version"] = "2022-11-28";
-    options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
-  });
+  const octokit = createOctokit(requireVariable("GITHUB_API_URL"), token, REQUEST_TIMEOUT_MS);
   const found = await ignoreStatus([401, 404], octokit.rest.repos.get({ owner, repo }));
   if (!found) {
     throw new ConfigError(`\`token\` cannot read ${owner}/${repo}. Leave it out to use the job's own token.`);
@@ -60,7 +50,7 @@ export async function openRepository(token: string): Promise<Repository> {
     app: ACTIONS,
     token: async () => token,
     sibling: async () => undefined,
-    dropToken: silent,
+    dropToken: () => {},
     defaultBranch: async () => found.data.default_branch,
     // The job's token reaches no other repository.
     fetchFallbackConfig: async () => [],
@@ -90,9 +80,8 @@ export async function fetchPull(
   return found && toPull(found.data);
 }
 
-export async function fetchBranchHead({ octokit, repoParams }: Repository, branch: string): Promise<string> {
-  const found = await ignoreStatus([404], octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` }));
-  if (!found)
-    throw new ConfigError(`The repository has no branch \`${branch}\`. Correct the input \`base\`.`);
-  return found.data.object.sha;
+export async function fetchBranchHead(repository: Repository, branch: string): Promise<string> {
+  const tip = await fetchBranchTip(repository, branch);
+  if (!tip) throw new ConfigError(`The repository has no branch \`${branch}\`. Correct the input \`base\`.`);
+  return tip;
 }

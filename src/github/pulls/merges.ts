@@ -2,9 +2,8 @@ import { z } from "zod";
 import type { Repository } from "../repository.ts";
 import { fetchBranchRules } from "../branches.ts";
 import { hasStatus } from "../errors.ts";
-import { filterByWriters } from "../people.ts";
 import { type PullRequest, updatePull } from "./pulls.ts";
-import { listLatestReviews } from "./reviews.ts";
+import { listWritersReviews } from "./reviews.ts";
 
 const METHODS = ["merge", "squash", "rebase"] as const;
 export type MergeMethod = (typeof METHODS)[number];
@@ -59,8 +58,7 @@ export async function fetchReviewState({ octokit, repoParams }: Repository, numb
 /** Reviews are read because `reviewDecision` is empty where no review is required. */
 export async function isApprovedOrQueued(repository: Repository, number: number): Promise<boolean> {
   if ((await fetchReviewState(repository, number)).isInMergeQueue) return true;
-  const approvals = (await listLatestReviews(repository, number)).filter(({ state }) => state === "APPROVED");
-  return (await filterByWriters(repository, approvals)).length > 0;
+  return (await listWritersReviews(repository, number, "APPROVED")).length > 0;
 }
 
 /** Merges exactly that head. Returns GitHub's reason if it refuses. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { toAuthor } from "../people.ts";
+import { filterByWriters, toAuthor } from "../people.ts";
 
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $repo) {
@@ -73,11 +73,19 @@ export function listReviews({ octokit, repoParams }: Repository, number: number)
   return octokit.paginate(octokit.rest.pulls.listReviews, query);
 }
 
-/** Each reviewer's latest review, ignoring those that only comment. */
-export async function listLatestReviews(repository: Repository, number: number) {
+/** The writers' reviews in this state. Only each writer's latest counts, and one that only comments is ignored. */
+export async function listWritersReviews(
+  repository: Repository,
+  number: number,
+  wanted: "APPROVED" | "CHANGES_REQUESTED",
+) {
   const all = await listReviews(repository, number);
   const decisive = all
     .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
     .map(({ user, state, body }) => ({ ...toAuthor(user), state, body: body ?? "" }));
-  return [...new Map(decisive.map((review) => [review.author, review])).values()];
+  const latest = [...new Map(decisive.map((review) => [review.author, review])).values()];
+  return filterByWriters(
+    repository,
+    latest.filter(({ state }) => state === wanted),
+  );
 }

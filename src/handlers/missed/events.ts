@@ -5,6 +5,7 @@ import { fetchPull } from "../../github/pulls/pulls.ts";
 import { listReviews } from "../../github/pulls/reviews.ts";
 import type { Issue } from "../../threads/model/documents.ts";
 import { byPull } from "../../threads/model/indexes.ts";
+import { getThreadByPull } from "../../threads/model/state.ts";
 import { lastEventKey } from "../webhooks/schemas.ts";
 
 /** An event's time in its webhook and in the list of events can differ by this much. */
@@ -118,13 +119,8 @@ function issueDiffers({ observed }: Issue, { state, labels }: ChangedIssue): boo
   return observed.open !== (state === "open") || observed.labels.some((label) => !names.includes(label));
 }
 
-async function pullDiffers(
-  repository: Repository,
-  { threads }: Issue,
-  item: ChangedIssue,
-  isRecent: boolean,
-) {
-  const known = threads.find(({ pull }) => pull?.number === item.number)?.pull;
+async function pullDiffers(repository: Repository, issue: Issue, item: ChangedIssue, isRecent: boolean) {
+  const known = getThreadByPull(issue, item.number)?.pull;
   const state = item.pull_request?.merged_at ? "merged" : item.state;
   if (!known || known.state === "merged") return false;
   if (known.state !== state) return true;

@@ -1,9 +1,8 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
-import { filterByWriters } from "../../github/people.ts";
 import { fetchMergePolicy } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
-import { listLatestReviews } from "../../github/pulls/reviews.ts";
+import { listWritersReviews } from "../../github/pulls/reviews.ts";
 import { combine } from "../../merge/combine.ts";
 import { getLandingPulls, type Landing } from "../../threads/repository/landings.ts";
 import { finished, STOP_REASONS, stopped, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
@@ -102,11 +101,7 @@ async function requireMembersReady(attempt: LandingAttempt) {
   const waits: Wait[] = [];
   for (const entry of attempt.landing.pulls) {
     waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, entry))));
-    const reviews = await listLatestReviews(attempt.repo.repository, entry.number);
-    const requests = await filterByWriters(
-      attempt.repo.repository,
-      reviews.filter(({ state }) => state === "CHANGES_REQUESTED"),
-    );
+    const requests = await listWritersReviews(attempt.repo.repository, entry.number, "CHANGES_REQUESTED");
     if (requests.length > 0) waits.push(WAIT_REASONS.changes(entry.number));
   }
   if (waits.length > 0) await attempt.wait(waits);

@@ -1,7 +1,7 @@
 import { fetchNewFailures } from "../../github/ci.ts";
 import { listComments } from "../../github/issues/comments.ts";
 import { filterByWriters } from "../../github/people.ts";
-import { fetchResolvedThreadIds, listLatestReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
+import { fetchResolvedThreadIds, listReviewThreads, listWritersReviews } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
 import { cut } from "../../text/cut.ts";
 import type { Thread } from "../../threads/model/documents.ts";
@@ -47,11 +47,8 @@ export async function fetchFailures(repository: Repository, thread: Thread): Pro
   const unresolved = open
     .map((one) => ({ ...one, comments: one.comments.filter((comment) => trusted.has(comment)) }))
     .filter(({ comments }) => comments.length > 0);
-  const reviews = await listLatestReviews(repository, thread.pull.number);
-  const requests = await filterByWriters(
-    repository,
-    reviews.filter(({ state, body }) => state === "CHANGES_REQUESTED" && body),
-  );
+  const reviews = await listWritersReviews(repository, thread.pull.number, "CHANGES_REQUESTED");
+  const requests = reviews.filter(({ body }) => body);
   return paragraphs(
     checks,
     await fetchCiFailures(repository, thread, false),
