@@ -116,6 +116,17 @@ test("a document with no thread is removed once it is old enough, unless its ope
   expect(await isKeptFor(-1)).toBe(false);
 });
 
+test("a document that is used just after it was listed as old is kept", async () => {
+  const engine = await openEngine(server);
+  const services = { engine, github: { installations: { list: async () => [] } } };
+  await engine.knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  await engine.store.dispatch(KEY, labelled());
+  await engine.store.dispatch(KEY, comment("settle", ""));
+  await redis.zadd(`coppice:latest:issue:${KEY.repo}`, 0, KEY.number);
+  await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays: 1 });
+  expect(await engine.store.read(KEY)).toBeDefined();
+});
+
 test("a settled issue is removed with all that belongs to it, once it is old enough", async () => {
   const engine = await openEngine(server);
   const { store, dashboard: board } = engine;

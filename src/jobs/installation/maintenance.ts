@@ -19,13 +19,16 @@ const MAX_EXPIRED_AT_ONCE = 500;
  */
 async function expireIssues(engine: Engine, repo: number, time: number) {
   const isLost = await engine.knownRepositories.isLostSince(repo, time);
-  const isOver = (one: Thread) => isSettled(one) && one.pull?.state !== "open" && !one.worktree.unsaved;
+  const isOver = (one: Thread) =>
+    isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved;
   const numbers = await engine.store.changedBefore(repo, isLost ? Infinity : time, { withOpen: isLost });
   for (const number of numbers.slice(0, MAX_EXPIRED_AT_ONCE)) {
     const key = { repo, number };
     await engine.store.remove(key, ({ threads, observed, addedToBatch }) => {
       const isInBatch = observed.open && addedToBatch?.some(({ pull }) => pull === number);
-      if (!isLost && (isInBatch || !threads.every(isOver))) return undefined;
+      // It may have changed since it was listed.
+      const isInUse = isInBatch || observed.at >= time || !threads.every(isOver);
+      if (isInUse && !isLost) return undefined;
       const archived = threads.flatMap(({ id, runs }) =>
         engine.archive(key, id).keys(runs.map((run) => run.number)),
       );
