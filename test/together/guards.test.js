@@ -9,6 +9,8 @@ test("a person's push outlasts a merge that was stopped and is then resolved by 
   const turn = await issue.turn();
   await pull.ask("/stop");
   await turn.ended;
+  // The run ends only when its work is saved. Until then a command would be queued behind it.
+  await expect.poll(() => issue.ask("/status")).toContain("| interrupted |");
   await pull.push({ "theirs.txt": "kept\n" });
 
   expect(await pull.ask("/resolve ours")).toContain("Merged `main`");
