@@ -1,5 +1,8 @@
 import { z } from "zod";
 
+/** `file` is its path from the root of the repository. */
+const test = z.object({ name: z.string(), file: z.string() });
+
 const step = z.object({
   command: z.string(),
   /** `base-fails`: it fails here, and on the base too. */
@@ -28,6 +31,7 @@ export const verdictSchema = z.object({
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
 });
 
+export type Test = z.output<typeof test>;
 export type Step = z.output<typeof step>;
 export type Verdict = z.output<typeof verdictSchema>;
 type Finding = Step["result"] | "unverified";

@@ -58,6 +58,10 @@ export interface Outcome {
   log: string;
   /** It timed out or was killed. That counts as a failure, and is never cached. */
   cutShort?: boolean;
+  /** How many times in a row it failed within this one run, whose failed tests were run again. Absent means once. */
+  failures?: number;
+  /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
+  weakened?: boolean;
   /** Set by the search, for the cache to keep: the tree has failed twice. */
   confirmed?: boolean;
   /** Set by the search, for the cache to keep: the tree failed once and then passed. */

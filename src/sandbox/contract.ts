@@ -93,6 +93,19 @@ export interface Sandbox {
   run(launch: Launch): Promise<Finished>;
 }
 
+/** Adds mounts to a launch. The path of each is in the variable of its name. */
+export function addMounts(
+  sandbox: Sandbox,
+  { mounts, env }: Pick<Launch, "mounts" | "env">,
+  more: Record<string, Mount>,
+): Pick<Launch, "mounts" | "env"> {
+  const paths = Object.entries(more).map(([name, mount]) => [name, sandbox.pathInside(mount)]);
+  return {
+    mounts: { ...mounts, extra: [...mounts.extra, ...Object.values(more)] },
+    env: { ...env, ...Object.fromEntries(paths) },
+  };
+}
+
 export interface SandboxSettings {
   kind: "bubblewrap" | "none";
   /** `network.allow` and `mounts` of server.yml. */

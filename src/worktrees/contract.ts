@@ -1,4 +1,4 @@
-import type { Finished, Limits, Mounts } from "../sandbox/contract.ts";
+import type { Finished, Limits, Mount, Mounts } from "../sandbox/contract.ts";
 
 export interface Remote {
   url: string;
@@ -267,8 +267,17 @@ export interface Checkout {
    * call it before starting any process on `mounts`.
    */
   setUp(setup: SetupRequest): Promise<SetupResult>;
-  /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
-  run(command: string, limits: Limits, signal: AbortSignal, env?: SetupRequest["env"]): Promise<Finished>;
+  /**
+   * Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. The path of each of
+   * `mounts` is in the variable of its name.
+   */
+  run(
+    command: string,
+    limits: Limits,
+    signal: AbortSignal,
+    env?: SetupRequest["env"],
+    mounts?: Record<string, Mount>,
+  ): Promise<Finished>;
 }
 
 export interface CleanCheckout extends Checkout {

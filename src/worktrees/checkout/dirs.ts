@@ -4,7 +4,14 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type PQueue from "p-queue";
-import { type Limits, type Mount, type Mounts, type Sandbox, succeeded } from "../../sandbox/contract.ts";
+import {
+  addMounts,
+  type Limits,
+  type Mount,
+  type Mounts,
+  type Sandbox,
+  succeeded,
+} from "../../sandbox/contract.ts";
 import { createRedactor } from "../../text/redact.ts";
 import type { Sources } from "../contract.ts";
 import type { ExtrasCache } from "../extras/cache.ts";
@@ -125,11 +132,21 @@ export class CheckoutDirs {
     return this.resources.writeQueue.add(task, { priority: this.#priority });
   }
 
+  #withMounts(env: Record<string, string>, more: Record<string, Mount>) {
+    return addMounts(this.resources.sandbox, { mounts: this.mounts, env }, more);
+  }
+
   /** Runs a command of the repository's config. */
-  async run(command: string, limits: Limits, signal: AbortSignal, env?: Record<string, string>) {
+  async run(
+    command: string,
+    limits: Limits,
+    signal: AbortSignal,
+    env: Record<string, string> = {},
+    mounts: Record<string, Mount> = {},
+  ) {
     const { sandbox, sources } = this.resources;
     this.untouched = false;
-    const launch = { mounts: this.mounts, limits, signal, env, network: true };
+    const launch = { ...this.#withMounts(env, mounts), limits, signal, network: true };
     const finished = await sandbox.run({ ...launch, command: ["sh", "-c", command] });
     const secrets = sources?.included.secrets ?? [];
     const redact = createRedactor(secrets.map(({ value }) => value));
@@ -140,17 +157,15 @@ export class CheckoutDirs {
   async script(source: string, options: ScriptOptions = {}): Promise<Buffer> {
     const { sandbox, background } = this.resources;
     const { input = Buffer.alloc(0), outputFile, mounts = {}, time = TIMEOUT_MS } = options;
-    const mountPaths = Object.entries(mounts).map(([name, mount]) => [name, sandbox.pathInside(mount)]);
     const filter = { "filter.lfs.process": this.paths.LFS_FILTER, "filter.lfs.required": "true" };
     // A worktree that the first release made has no such folder.
     if (!existsSync(this.originFolder)) await mkdir(this.originFolder).catch(ifMissing);
     const running = await sandbox.start({
       command: [...(background ? ["nice", "-n", "19"] : []), "sh", "-euc", source],
       signal: background,
-      mounts: { ...this.mounts, extra: [...this.mounts.extra, ...Object.values(mounts)] },
       limits: { time },
       internal: true,
-      env: { ...gitEnvironment(filter), ...this.paths, ...options.env, ...Object.fromEntries(mountPaths) },
+      ...this.#withMounts({ ...gitEnvironment(filter), ...this.paths, ...options.env }, mounts),
     });
     const [output, errors, { ending }] = await Promise.all([
       outputFile === undefined

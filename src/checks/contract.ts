@@ -1,0 +1,57 @@
+import { z } from "zod";
+import type { Mount } from "../sandbox/contract.ts";
+import type { Step, Test } from "./verdict.ts";
+
+/** One line of a report. See collect.ts. */
+export const testResultSchema = z.object({
+  /** Its path from the root of the repository. Empty if the runner does not tell. */
+  file: z.string(),
+  /** With the names of its suites. Empty for a failure of the file itself, such as one that cannot load. */
+  name: z.string(),
+  /** `skipped` is all that does not count: a to-do, an expected failure, or what `.only` leaves out. */
+  status: z.enum(["passed", "failed", "skipped"]),
+  /** Where it is declared. */
+  line: z.int().positive().optional(),
+  /** Why it failed. */
+  message: z.string().optional(),
+  /** Its file holds the code under test too, as with doc tests and Rust's unit tests. */
+  inline: z.boolean().optional(),
+});
+export type TestResult = z.output<typeof testResultSchema>;
+
+/** What the runners are asked to do differently. */
+export interface RunOptions {
+  /** Run at least these tests, and as few others as the runner allows. A test with no name stands for its whole file. */
+  only?: Test[];
+  /** Do not stop at a failed test, and do not let it set the exit code. So the rest of the command runs too. */
+  keepGoing?: boolean;
+}
+
+export interface CommandResult {
+  passed: boolean;
+  /** How it ended, in words, such as "exit code 1". */
+  ending: string;
+  /** It timed out or was killed, which proves nothing about a tree. */
+  cutShort: boolean;
+  /** The end of what it printed. */
+  log: string;
+}
+
+/** One run of one command. */
+export interface TestRun extends CommandResult {
+  /** The known runners that it started. */
+  runners: string[];
+  tests: TestResult[];
+}
+
+/** A clean checkout in which `setup` has run. */
+export interface Checkout {
+  /** Runs a shell command. Each mount's path is in the variable of its name. Throws when the work is aborted. */
+  run(command: string, mounts?: Record<string, Mount>): Promise<CommandResult>;
+  /** Takes the secrets that the checkout holds out of a text that came from it. */
+  redact(this: void, text: string): string;
+  remove(): Promise<void>;
+}
+
+/** Gives the failed step if the checkout or its `setup` fails. `purpose` is a phrase for a log, such as "the base". */
+export type OpenCheckout = (commit: string, purpose: string) => Promise<Checkout | Step>;

@@ -1,0 +1,107 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { finished } from "node:stream/promises";
+import {
+  addMounts,
+  type Ending,
+  type Mount,
+  type Mounts,
+  type Sandbox,
+  succeeded,
+} from "../sandbox/contract.ts";
+import { LogTail } from "../sandbox/log-tail.ts";
+import type { LocalMirror } from "../worktrees/local/mirror.ts";
+import type { Scratch } from "../worktrees/scratch.ts";
+import type { Checkout, CommandResult } from "./contract.ts";
+import type { Step } from "./verdict.ts";
+
+/** How a shell, or bubblewrap, reports a child that SIGKILL or SIGTERM ended. */
+const KILLED = [137, 143];
+
+/** How the command line and the Action run commands. */
+export interface LocalSettings {
+  local: LocalMirror;
+  scratch: Scratch;
+  sandbox: Sandbox;
+  /** The program and options that take a command as their last argument. */
+  shell: string[];
+  setup?: string;
+  /** Milliseconds, for each command. */
+  time: number;
+  env(checkout: string): Record<string, string>;
+  signal: AbortSignal;
+  redact?(this: void, text: string): string;
+  onOutput?(text: string): void;
+}
+
+/** A clean checkout of a commit, after `setup`. Gives the failed step if that fails. */
+export async function openLocalCheckout(settings: LocalSettings, commit: string): Promise<Checkout | Step> {
+  const { local, scratch, setup, signal, redact = (text) => text } = settings;
+  signal.throwIfAborted();
+  const folder = await scratch.make();
+  const mounts = {
+    cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
+    home: { source: join(folder, "home"), target: "/home/agent", writable: true },
+    extra: local.objectFolders.map((source) => ({ source, target: source })),
+  };
+  const checkout: Checkout = {
+    async run(command, more = {}) {
+      const result = await runCommand(settings, mounts, command, more);
+      signal.throwIfAborted();
+      return { ...result, log: redact(result.log) };
+    },
+    redact,
+    remove: () => scratch.release(folder),
+  };
+  await mkdir(mounts.home.source);
+  await local.checkOut(commit, mounts.cwd.source);
+  if (!setup) return checkout;
+  const since = Date.now();
+  const { passed, ...failure } = await checkout.run(setup);
+  if (passed) return checkout;
+  await checkout.remove();
+  return { command: setup, result: "failed", seconds: (Date.now() - since) / 1000, ...failure };
+}
+
+async function runCommand(
+  settings: LocalSettings,
+  mounts: Mounts,
+  command: string,
+  more: Record<string, Mount>,
+): Promise<CommandResult> {
+  const { sandbox, signal } = settings;
+  const running = await sandbox.start({
+    // One stream keeps output and errors in the order in which they were written.
+    command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...settings.shell, command],
+    ...addMounts(sandbox, { mounts, env: settings.env(sandbox.pathInside(mounts.cwd)) }, more),
+    limits: { time: settings.time },
+    // Outside the sandbox, the user's own variables say how the network is reached.
+    network: sandbox.confined,
+    input: "",
+    signal,
+  });
+  const log = new LogTail();
+  const streams = [running.stdout, running.stderr].map((stream) =>
+    finished(
+      stream.setEncoding("utf8").on("data", (text: string) => {
+        log.add(text);
+        settings.onOutput?.(text);
+      }),
+    ),
+  );
+  const [{ ending, refusedHosts }] = await Promise.all([running.ended, ...streams]);
+  for (const host of refusedHosts)
+    log.add(`\nThe sandbox refused a connection to ${host}. Without --sandbox, any host is in reach.`);
+  return {
+    passed: succeeded(ending),
+    ending: describeEnding(ending, settings.time),
+    cutShort: ending.kind !== "exit" || KILLED.includes(ending.code),
+    log: log.text,
+  };
+}
+
+function describeEnding(ending: Ending, time: number): string {
+  if (ending.kind === "exit") return `exit code ${ending.code}`;
+  if (ending.kind === "killed") return `signal ${ending.signal}`;
+  return `a timeout after ${time / 1000} s`;
+}
