@@ -3,5 +3,7 @@ COPPICE_ROOT=$(pwd -P)
 export COPPICE_ROOT
 
 # JavaScript
+export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$COPPICE_HOOKS/preload.cjs\""
+if command -v node >/dev/null 2>&1; then PATH="$COPPICE_HOOKS/node-bin:$PATH"; fi
 
 # Python, Go, Cargo and Maven

@@ -1,0 +1,62 @@
+// Ways to get between Node and a runner that leave no trace in what either prints.
+const { ChildProcess } = require("node:child_process");
+const { attempt } = require("./report.cjs");
+
+/**
+ * Calls `onRead` when an object looks up a method of its prototype. What that returns, if anything, stands in for the
+ * method. Unlike a wrapper, this adds no line to the stack traces of all other callers.
+ * @param {object} prototype
+ * @param {string} name
+ * @param {(object: object, method: Function) => Function | void} onRead
+ * @returns {() => void} Undoes it.
+ */
+function watchMethod(prototype, name, onRead) {
+  let method = Reflect.get(prototype, name);
+  /** @param {object} object @param {unknown} value */
+  const define = (object, value) =>
+    void Object.defineProperty(object, name, { value, configurable: true, enumerable: true, writable: true });
+  Object.defineProperty(prototype, name, {
+    get() {
+      return (this !== prototype && attempt(() => onRead(this, method))) || method;
+    },
+    set(value) {
+      if (this === prototype) method = value;
+      else define(this, value);
+    },
+  });
+  return () => define(prototype, method);
+}
+
+/** @typedef {{file: string, args: string[], cwd?: string, envPairs: string[]}} Spawn */
+
+/**
+ * Lets `change` edit how each child process starts.
+ * @param {(spawn: Spawn, child: ChildProcess) => void} change
+ */
+function beforeSpawn(change) {
+  return watchMethod(ChildProcess.prototype, "spawn", (child, method) => (/** @type {Spawn} */ spawn) => {
+    if (child instanceof ChildProcess) attempt(() => change(spawn, child));
+    return method.call(child, spawn);
+  });
+}
+
+/**
+ * Makes the process exit with 0 if, after all its listeners for `exit` have run, `isExcused` says so.
+ * @param {(code: number, crash: {error: unknown} | undefined) => boolean} isExcused
+ */
+function atExit(isExcused) {
+  /** @type {{error: unknown} | undefined} */
+  let crash;
+  process.on("uncaughtExceptionMonitor", (error) => (crash ??= { error }));
+  const last = (/** @type {number} */ code) => {
+    if (attempt(() => isExcused(Number(process.exitCode ?? code), crash))) process.exitCode = 0;
+  };
+  process.on("exit", last);
+  // Runners set their exit code in listeners of their own, so this one has to stay behind them.
+  process.on("newListener", (event, listener) => {
+    if (event === "exit" && listener !== last)
+      queueMicrotask(() => process.off("exit", last).on("exit", last));
+  });
+}
+
+module.exports = { watchMethod, beforeSpawn, atExit };
