@@ -1,0 +1,66 @@
+import { posix } from "node:path";
+import { type Part, readPart } from "./parts.ts";
+import { matchConfig, type Tool } from "./tools.ts";
+import { ancestors, type Tree } from "./tree.ts";
+
+const FIXTURES = /\/(_*fixtures?_*|test-?data|node_modules|vendor|third[-_]party)\//;
+/** Bounds the work on scripts that call each other in ever new ways. */
+const MAX_STEPS = 20_000;
+
+/** What defines the checks at one commit: the parts of files that its commands depend on. */
+export class Definition {
+  private readonly parts = new Map<string, Set<Part>>();
+  private readonly runs = new Map<Tool, Map<string, { nested: boolean }>>();
+  private readonly visited = new Set<string>();
+
+  constructor(
+    readonly tree: Tree,
+    private readonly isTestPath: (path: string) => boolean,
+  ) {}
+
+  isTest(path: string): boolean {
+    return this.isTestPath(path.slice(1));
+  }
+
+  isFirstVisit(...key: string[]): boolean {
+    const { size } = this.visited;
+    return size < MAX_STEPS && this.visited.add(key.join("\0")).size > size;
+  }
+
+  /** The file need not exist. Then a change that adds it with such a part counts. */
+  async dependOn(path: string, part: Part): Promise<void> {
+    const parts = this.parts.get(path) ?? new Set();
+    if (parts.has(part)) return;
+    this.parts.set(path, parts.add(part));
+    const target = await this.tree.readLink(path);
+    if (target) await this.dependOn(target, part);
+  }
+
+  async read(path: string, part: Part): Promise<unknown> {
+    return readPart(part, path, await this.tree.read(path));
+  }
+
+  /** The tool reads its config in the folder and above it, and with `nested`, below it too. */
+  addRun(tool: Tool, folder: string, nested: boolean): void {
+    const runs = this.runs.get(tool) ?? new Map<string, { nested: boolean }>();
+    this.runs.set(tool, runs.set(folder, { nested: nested || Boolean(runs.get(folder)?.nested) }));
+  }
+
+  getParts(path: string): Part[] {
+    const parts = [...(this.parts.get(path) ?? [])];
+    for (const [tool, runs] of this.runs) {
+      const config = matchConfig(tool, path);
+      if (!config) continue;
+      const isAbove = [...runs.keys()].some((folder) => ancestors(folder).includes(config.folder));
+      const isBelow = ancestors(config.folder).some((folder) => runs.get(folder)?.nested);
+      if (isAbove || (isBelow && !this.isFixture(path))) parts.push(config.part);
+    }
+    return parts;
+  }
+
+  /** `test/.eslintrc` applies to the tests. Further down, such a file is their data. */
+  private isFixture(path: string): boolean {
+    const oneUp = posix.join(path, "../..", posix.basename(path));
+    return FIXTURES.test(path) || (this.isTest(path) && this.isTest(oneUp));
+  }
+}

@@ -1,0 +1,211 @@
+// Follows make and just to the rules that their goals need, and the variables that those use.
+import { posix } from "node:path";
+import type { Definition } from "./definition.ts";
+import { type Part, toTable } from "./parts.ts";
+import { followShell } from "./programs.ts";
+import { type Call, isOperand, takeOptions } from "./shell.ts";
+import { matchGlob } from "./tree.ts";
+
+interface Statement {
+  kind: "rule" | "variable" | "include" | "other";
+  /** The targets or the variable, as written. */
+  name: string;
+  /** Such as `export +=`. */
+  operator: string;
+  /** The prerequisites, the variable's value, or the included files. */
+  value: string;
+  recipe: string[];
+  conditions: string[];
+}
+
+/** These act on every recipe, although none names them. */
+const GLOBAL =
+  /^(SHELL|\.SHELLFLAGS|MAKEFLAGS|\.IGNORE|\.ONESHELL|\.DEFAULT|\.EXPORT_ALL_VARIABLES|\.RECIPEPREFIX)$/;
+const ASSIGNMENT = /^((?:(?:export|override) )*)([^\s:=]+?) ?(:{0,3}=|[+?!]=) ?(.*)$/;
+/** The lists of a C project's files change with every file that it gains or loses. */
+const SOURCE_FILE = /^[\w$(){}/.-]+\.([cho]|cc|[ch]pp)$/;
+
+const splitWords = (text: string) => text.split(/\s+/).filter(Boolean);
+
+function parseMakefile(text: string): Statement[] {
+  const statements: Statement[] = [];
+  const conditions: string[] = [];
+  let body: Statement | undefined;
+  const add = (kind: Statement["kind"], name: string, operator: string, value: string) => {
+    const statement: Statement = {
+      kind,
+      name: name.trim(),
+      operator,
+      value: value.trim(),
+      recipe: [],
+      conditions: [...conditions],
+    };
+    statements.push(statement);
+    return statement;
+  };
+  for (const written of text.replaceAll("\\\n", " ").split("\n")) {
+    const spaced = splitWords(written).join(" ");
+    const line = spaced.replace(/ ?(?<!\\)#.*/, "");
+    if (line === "" || /^@ ?#/.test(spaced)) continue;
+    const assignment = ASSIGNMENT.exec(line);
+    if (body?.operator === "define") {
+      if (line === "endef") body = undefined;
+      else body.value += `${spaced}\n`;
+    } else if (body && written.startsWith("\t")) body.recipe.push(spaced);
+    else if (/^(ifn?(eq|def)|else|endif)\b/.test(line)) {
+      const outer = line.startsWith("if") ? "" : conditions.pop();
+      if (line !== "endif") conditions.push(`${outer} ${line}`);
+    } else if (line.startsWith("define ")) body = add("variable", splitWords(line)[1] ?? "", "define", "");
+    else if (/^[-s]?include /.test(line)) add("include", "", "", line.replace(/^\S+/, ""));
+    else if (assignment) {
+      const [, prefix = "", name = "", operator = "", value = ""] = assignment;
+      add("variable", name, prefix + operator, value);
+      body = undefined;
+    } else {
+      const [, targets, needs = "", command] =
+        /^((?:\$\([^)]*\)|[^:$]|\$(?!\())+)::?([^;]*)(?:;(.*))?$/.exec(line) ?? [];
+      if (targets) body = add("rule", targets, "", needs);
+      else if (!/^\$\((info|warning|error) /.test(line)) add("other", "", "", line);
+      if (command) body?.recipe.push(command.trim());
+    }
+    // A condition inside a recipe belongs to the lines that it guards.
+    if (body?.kind === "rule" && written.startsWith("\t") && conditions.join() !== body.conditions.join())
+      body.recipe.push(`# ${conditions.join()}`);
+  }
+  return statements;
+}
+
+/** A justfile has the same parts, in another syntax. */
+const parseJustfile = (text: string) =>
+  parseMakefile(
+    text
+      .replaceAll(/^ +(?=\S)/gm, "\t")
+      .replaceAll(/\{\{ *([\w-]+) *\}\}/g, "$($1)")
+      .replaceAll(/^\[.*/gm, "")
+      .replaceAll(/^set (.*)/gm, "MAKEFLAGS += $1")
+      .replaceAll(/^alias (\S+) *:=/gm, "$1:")
+      .replaceAll(/^import\?? ['"](.*)['"]/gm, "include $1")
+      .replaceAll(/^@?([\w-]+) ([^:\n]+):(?!=)/gm, "$1: $2 ")
+      .replaceAll(/^@/gm, "")
+      .replaceAll(/(?<=:=) *["'](.*)["']$/gm, " $1"),
+  );
+
+/** What only make could compute becomes `*`. */
+function expand(text: string, variables: Map<string, string>, outer: string[] = []): string {
+  const replaced = text.replaceAll(
+    /\$[({](?:call )?([\w.-]+)(?:,[^()]*)?[)}]|\$\$/g,
+    (match, name?: string) => {
+      if (!name) return match;
+      return outer.includes(name) || outer.length > 8
+        ? ""
+        : expand(variables.get(name) ?? "", variables, [...outer, name]);
+    },
+  );
+  return outer.length > 0
+    ? replaced
+    : replaced.replaceAll(/\$\$|\$\((?:[^()]|\([^()]*\))*\)/g, (match) => (match === "$$" ? "$" : "*"));
+}
+
+const mentionedVariables = ({ name, value, recipe, conditions }: Statement) =>
+  [name, value, ...recipe, ...conditions].join(" ").match(/(?<=\$[({](call )?|ifn?def |\$\$\{?)[\w.-]+/g) ??
+  [];
+
+export async function followMake(definition: Definition, call: Call): Promise<void> {
+  const { tree } = definition;
+  const isJust = call.words[0] === "just";
+  const parse = isJust ? parseJustfile : parseMakefile;
+  const moved = takeOptions(
+    call.words.slice(1).flatMap((word) => /^(-[Cf])(.+)/.exec(word)?.slice(1) ?? word),
+    /^(-C|--directory)$/,
+  );
+  const named = takeOptions(moved.rest, /^(-f|--(make|just)?file)$/);
+  const operands = named.rest.filter((word) => isOperand(word) && !/^\d+$/.test(word));
+  const usual = isJust ? ["justfile", "Justfile", ".justfile"] : ["GNUmakefile", "makefile", "Makefile"];
+
+  for (const folder of tree.find(tree.folders, call.folder, moved.values.join("/") || ".")) {
+    // A new file with a name that comes earlier would be read instead.
+    const candidates = (named.values.length > 0 ? named.values : usual).map((name) =>
+      posix.resolve(folder, name),
+    );
+    const paths = new Set(candidates);
+    const statements: Statement[] = [];
+    const variables = new Map([
+      ["MAKE", "make"],
+      ["CURDIR", folder],
+    ]);
+    for (const path of paths)
+      for (const statement of parse((await tree.read(path))?.replaceAll("\r\n", "\n") ?? "")) {
+        const { kind, name, operator, value } = statement;
+        statements.push(statement);
+        if (kind === "variable" && !(operator.endsWith("?=") && variables.has(name)))
+          variables.set(name, operator.endsWith("+=") ? `${variables.get(name) ?? ""} ${value}` : value);
+        if (kind !== "include") continue;
+        for (const word of splitWords(expand(value.replace(/\$\(wildcard (.*)\)/, "$1"), variables)))
+          for (const file of [posix.resolve(folder, word), ...tree.find(tree.files, folder, word)])
+            paths.add(file);
+      }
+    for (const [name = "", ...value] of operands.map((word) => word.split("=")))
+      if (value.length > 0) variables.set(name, value.join("="));
+
+    const listTargets = (text: string) => splitWords(expand(text, variables));
+    const findDefault = (among: Statement[]) =>
+      among.findLast(({ name }) => name === ".DEFAULT_GOAL")?.value ??
+      among.find(({ kind, name }) => kind === "rule" && !/^\.|%/.test(name))?.name;
+    const goals = operands.filter((word) => !word.includes("="));
+    const targets = new Set(goals.length > 0 ? goals : listTargets(findDefault(statements) ?? ""));
+    const used = new Set<string>();
+    const isNeeded = (target: string) =>
+      target !== "*" &&
+      (targets.has(target) ||
+        (target.includes("%") && [...targets].some(matchGlob(target.replace("%", "**")))));
+    const isReached = ({ kind, name, operator }: Statement) => {
+      if (kind === "rule") return GLOBAL.test(name) || listTargets(name).some(isNeeded);
+      return kind !== "variable" || GLOBAL.test(name) || used.has(name) || operator.includes("export");
+    };
+    for (let size = -1; size < targets.size + used.size;) {
+      size = targets.size + used.size;
+      for (const statement of statements.filter(isReached)) {
+        for (const name of mentionedVariables(statement)) used.add(name);
+        if (statement.kind === "other") for (const name of splitWords(statement.value)) used.add(name);
+        if (statement.kind === "rule")
+          for (const name of listTargets(statement.value))
+            targets.add(isJust ? name.replace(/^\(|\)$/g, "") : name);
+      }
+    }
+
+    const part: Part = (text) => {
+      const all = parse(text);
+      const grouped = new Map<string, unknown[]>();
+      const testFiles = new Set<string>();
+      for (const { kind, name, operator, value, recipe, conditions } of all.filter(isReached)) {
+        if (/version/i.test(name) && /^v?\d[\w.-]*$/.test(value)) continue;
+        const words = splitWords(value);
+        for (const word of words) if (SOURCE_FILE.test(word) && /test/i.test(word)) testFiles.add(word);
+        const kept = words.filter((word) => !SOURCE_FILE.test(word));
+        if (kind === "rule" && !GLOBAL.test(name) && kept.length + recipe.length === 0) continue;
+        const key = `${kind} ${name}`;
+        grouped.set(key, [...(grouped.get(key) ?? []), [conditions, operator, kept, recipe]]);
+      }
+      // A target that is no longer phony is skipped if a folder has its name.
+      const phony = all.flatMap(({ name, value }) =>
+        name === ".PHONY" ? listTargets(value).filter(isNeeded) : [],
+      );
+      const goal = goals.length > 0 ? undefined : findDefault(all);
+      return { ...toTable([...grouped]), goal, testFiles, phony: new Set(phony) };
+    };
+    const present = candidates.findIndex((path) => tree.files.has(path));
+    for (const path of paths) if (candidates.indexOf(path) <= present) await definition.dependOn(path, part);
+
+    for (const { name, value, recipe } of statements.filter(isReached))
+      for (const target of recipe.length > 0 ? listTargets(name) : []) {
+        const first = listTargets(value)[0] ?? "";
+        for (const line of recipe) {
+          const command = expand(
+            line.replaceAll(/(?<!\$)\$[@<]/g, (sign) => (sign === "$@" ? target : first)),
+            variables,
+          );
+          await followShell(definition, command.replaceAll(/^[@+\s-]+/gm, ""), folder);
+        }
+      }
+  }
+}
