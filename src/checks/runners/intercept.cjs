@@ -1,17 +1,20 @@
 // Ways to get between Node and a runner that leave no trace in what either prints.
 const { ChildProcess } = require("node:child_process");
+const Module = require("node:module");
 const { attempt } = require("./report.cjs");
 
 /**
  * Calls `onRead` when an object looks up a method of its prototype. What that returns, if anything, stands in for the
  * method. Unlike a wrapper, this adds no line to the stack traces of all other callers.
- * @param {object} prototype
+ * @template {object} T
+ * @param {T} prototype
  * @param {string} name
- * @param {(object: object, method: Function) => Function | void} onRead
+ * @param {(object: T, method: Function) => Function | void} onRead
  * @returns {() => void} Undoes it.
  */
 function watchMethod(prototype, name, onRead) {
-  let method = Reflect.get(prototype, name);
+  /** @type {Function} */
+  let method = Object.getOwnPropertyDescriptor(prototype, name)?.value ?? Reflect.get(prototype, name);
   /** @param {object} object @param {unknown} value */
   const define = (object, value) =>
     void Object.defineProperty(object, name, { value, configurable: true, enumerable: true, writable: true });
@@ -35,8 +38,23 @@ function watchMethod(prototype, name, onRead) {
  */
 function beforeSpawn(change) {
   return watchMethod(ChildProcess.prototype, "spawn", (child, method) => (/** @type {Spawn} */ spawn) => {
-    if (child instanceof ChildProcess) attempt(() => change(spawn, child));
+    attempt(() => change(spawn, child));
     return method.call(child, spawn);
+  });
+}
+
+/**
+ * Calls back when a CommonJS module whose path fits has run, before anyone gets its exports.
+ * @param {[RegExp, (loaded: Module) => void][]} hooks
+ */
+function afterLoad(hooks) {
+  return watchMethod(Module.prototype, "load", (loaded, method) => {
+    const hook = hooks.find(([path]) => path.test(loaded.id))?.[1];
+    if (!hook) return undefined;
+    return (/** @type {string} */ path) => {
+      method.call(loaded, path);
+      attempt(() => hook(loaded));
+    };
   });
 }
 
@@ -59,4 +77,4 @@ function atExit(isExcused) {
   });
 }
 
-module.exports = { watchMethod, beforeSpawn, atExit };
+module.exports = { watchMethod, beforeSpawn, afterLoad, atExit };

@@ -27,8 +27,7 @@ const IMPORTS_RUNNER = /^(?:import\b.*|\}\s*from\s*|(?:const|let|var|\}).*\brequ
 const CAN_FAIL = /assert|expect|should|throw|exit(?!\(0?\))/i;
 const MAX_ERROR_LENGTH = 4000;
 
-const { attempt } = report;
-const readSource = (/** @type {string} */ file) => attempt(() => readFileSync(file, "utf8")) ?? "";
+const { attempt, readSource } = report;
 
 /** Node places the test that stands for a whole file at its very start. @param {TestEvent} test */
 const isWholeFile = ({ name, file, line, column }) =>
@@ -128,7 +127,7 @@ function followFile(spawn, child, file, onFailure) {
 /** Calls back with the runner's stream of events, before it tells of a test. @param {(events: Readable) => void} found */
 function findEvents(found) {
   const stop = watchMethod(Readable.prototype, "push", (stream) => {
-    if (stream.constructor.name !== "TestsStream" || !(stream instanceof Readable)) return;
+    if (stream.constructor.name !== "TestsStream") return;
     stop();
     found(stream);
   });

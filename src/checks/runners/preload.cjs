@@ -9,12 +9,14 @@ if (process.env.COPPICE_REPORT && require("node:worker_threads").isMainThread) {
 
 function watchForRunners() {
   const { delimiter, join } = require("node:path");
-  const { beforeSpawn } = require("./intercept.cjs");
+  const { afterLoad, beforeSpawn } = require("./intercept.cjs");
   const nodeTest = require("./node-test.cjs");
   const report = require("./report.cjs");
 
   const entry = report.attempt(() => require.resolve(process.argv[1] ?? ""));
   if (entry && process.execArgv.includes(`--require=${report.preload}`)) return nodeTest.hookFile(entry);
+
+  if (entry && /\/vitest\/(vitest\.mjs|dist\/cli\.js)$/.test(entry)) return require("./vitest.cjs").hook();
 
   /** @type {(() => void)[]} */
   const watches = [];
@@ -28,6 +30,16 @@ function watchForRunners() {
         pair.startsWith("PATH=") && pair.includes(shims) ? `PATH=${shims}${delimiter}${pair.slice(5)}` : pair,
       );
     }),
+  );
+  // By their modules and not their commands, since other tools, such as react-scripts, run them too.
+  watches.push(
+    afterLoad([
+      [
+        /\/@jest\/core\/build\/(jest|index)\.js$/,
+        (loaded) => require("./jest.cjs").hook(loaded, stopWatching),
+      ],
+      [/\/mocha\/lib\/mocha\.c?js$/, (loaded) => require("./mocha.cjs").hook(loaded, stopWatching)],
+    ]),
   );
   watches.push(nodeTest.hookMain(entry, stopWatching));
 }

@@ -29,6 +29,8 @@ const wanted = options.only && new Set(options.only.map(({ file }) => file));
 /** @type {number | undefined} */
 let descriptor;
 let unwritten = "";
+/** A file fails as a whole only once. */
+const failedFiles = new Set();
 
 /**
  * A fault in a hook must not change what the runner does.
@@ -64,8 +66,13 @@ const fromRoot = (file) => relative(root, resolve(file));
 /** Whether `options.only` lets a file run. @param {string} file */
 const isWanted = (file) => !wanted || wanted.has(fromRoot(file));
 
+/** @param {string} file */
+const readSource = (file) => attempt(() => readFileSync(file, "utf8")) ?? "";
+
 /** @param {TestResult} result Its `file` is absolute, or from the working directory. */
 function add({ file, message, ...rest }) {
+  if (rest.name === "" && failedFiles.has(file)) return;
+  if (rest.name === "") failedFiles.add(file);
   append({
     ...rest,
     file: file && fromRoot(file),
@@ -122,6 +129,7 @@ module.exports = {
   add,
   fromRoot,
   isWanted,
+  readSource,
   start,
   cleanEnvironment,
   describeError,
