@@ -18,6 +18,7 @@ export function setOutputs({ target, proof }: Result): void {
     failing: report.failing.map(numbered),
     conflicts: report.conflicts.map(({ between, files }) => ({ between: numbered(between), files })),
     unverified: [...numbered(report.unverified), ...(target.skipped ?? [])],
+    weakened: numbered(report.weakened),
   };
   for (const [name, value] of Object.entries(outputs)) setOutput(name, value);
 }

@@ -9,7 +9,7 @@ import { shortCode, formatLogTail, joinWithinLimit } from "./markdown.ts";
 const COMMENT_BYTES = 65_000;
 const SUMMARY = { bytes: 1_000_000, log: 60_000 };
 const MAX_FILES = 20;
-const ICONS = { passes: "✅", fails: "❌", conflicts: "⚠️", unverified: "⏸️" };
+const ICONS = { passes: "✅", fails: "❌", weakened: "⚠️", conflicts: "⚠️", unverified: "⏸️" };
 
 export interface Result {
   target: Target;
@@ -53,7 +53,7 @@ function formatFindings({ target, proof }: Result, name?: string): string[] {
     ),
     ...proof.failing
       .filter(({ names }) => concerns(names))
-      .map(({ names, log }) => `${describeFailure(names, show)}, merged into ${base}${ending(log)}`),
+      .map((failure) => `${describeFailure(failure, show)}, merged into ${base}${ending(failure.log)}`),
     ...formatPairs(
       proof.overlaps.filter(({ between }) => concerns(between)),
       "merge cleanly, but both change",

@@ -7,6 +7,7 @@ import { openLocalMirror } from "../src/worktrees/local/mirror.ts";
 import { findRepository } from "../src/worktrees/local/repository.ts";
 import { Scratch } from "../src/worktrees/scratch.ts";
 import { author, memoryCache } from "../test/merge/repository.js";
+import { triesFor } from "../test/merge/simulation.js";
 import { report, round } from "./figures.js";
 import { importRepository } from "./imported-repository.js";
 
@@ -64,7 +65,11 @@ test("culprit", async () => {
         name,
         commit: repo.tips[`${name === culprit ? kind : "correct"}/${name}`],
       })),
-      check: (trial) => runTests(trial).then(({ passed, log }) => ({ passed, log: rewrite(log) })),
+      async check(trial) {
+        const { passed, log } = await runTests(trial);
+        // With node:test, a check reruns the failed tests within one trial. These fail every time.
+        return { passed, log: rewrite(log), ...(!passed && { failures: triesFor(trial) }) };
+      },
       cache: memoryCache(),
       maxRuns: 100,
     });

@@ -61,8 +61,8 @@ export function formatProof(proof: Proof, base: string, names: string[], maxRuns
     ...(proof.unverified.length > 0 && proof.runs >= maxRuns ? ["Raise --max-runs to go further."] : []),
   ];
   const parts = [
-    ...(proof.baseFails ? [formatLog(describeFailure([base], String), proof.baseLog ?? "")] : []),
-    ...proof.failing.map((failure) => formatLog(describeFailure(failure.names, String), failure.log)),
+    ...(proof.baseFails ? [formatLog(describeFailure({ names: [base] }, String), proof.baseLog ?? "")] : []),
+    ...proof.failing.map((failure) => formatLog(describeFailure(failure, String), failure.log)),
     ...comparisonParts(proof),
     table([["BRANCH", "RESULT"], ...rows]),
     closing.join("\n"),

@@ -62,8 +62,8 @@ export interface Outcome {
   failures?: number;
   /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
   weakened?: boolean;
-  /** Set by the search, for the cache to keep: the tree has failed twice. */
-  confirmed?: boolean;
+  /** Set by the search, for the cache to keep: the failure is a confirmed blame, and this tree passed between its runs. */
+  comparedWith?: string;
   /** Set by the search, for the cache to keep: the tree failed once and then passed. */
   flaky?: boolean;
 }
@@ -78,14 +78,18 @@ export interface Trial {
   tree: string;
   /** The branches in it. None for the base alone. */
   names: string[];
-  /** Whether this tree has failed once, and is run again to rule out a flake. */
+  /** Whether this tree has failed, and is run again to rule out a flake. */
   repeat: boolean;
+  /** It must really run, and nothing remembered of this tree may answer for it. Set for every repeat and comparison. */
+  fresh?: boolean;
+  /** Set for a comparison: these branches have failed with that one, which is blamed only if they pass without it now. */
+  without?: string;
 }
 
 /** The same batch and outcomes give the same trials in the same order. An error of `check` passes through. */
 export interface SearchRequest extends Batch {
   check(trial: Trial): Promise<Outcome>;
-  /** Outcomes by tree, for one command. */
+  /** Outcomes by tree, for one command. The search adds passes, and only the failures that a confirmed blame explains. */
   cache: Cache;
   maxRuns: number;
   /** Branches known to fail alone. They are reported as failures, and left out with no run. */
@@ -98,6 +102,8 @@ export interface Failure {
   /** Its newest member. The search continued without it. */
   leftOut: string;
   log: string;
+  /** The set drops tests or changes the checks, as `log` says. It is not known to fail. */
+  weakened?: true;
 }
 
 /** Each branch is in `passing`, `unverified` or `held`, or is the `leftOut` of a failure. */

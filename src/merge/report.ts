@@ -1,5 +1,5 @@
 import { formatList } from "../text/words.ts";
-import type { Pair, Proof, Trial } from "./contract.ts";
+import type { Failure, Pair, Proof, Trial } from "./contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */
 interface Report {
@@ -7,6 +7,8 @@ interface Report {
   failing: string[][];
   conflicts: Pair[];
   unverified: string[];
+  /** Left out for dropping tests or changing the checks. They are `unverified` too. */
+  weakened: string[];
   baseFails: boolean;
   flaky: boolean;
   runs: number;
@@ -14,7 +16,7 @@ interface Report {
 }
 
 interface BranchVerdict {
-  verdict: "passes" | "fails" | "conflicts" | "unverified";
+  verdict: "passes" | "fails" | "weakened" | "conflicts" | "unverified";
   /** Continues the verdict as a phrase, as in "fails" + "on its own". */
   why: string;
 }
@@ -30,13 +32,14 @@ export function buildReport(proof: Proof, names: string[]): Report {
   const isUnverified = (name: string) => {
     const { verdict } = getBranchVerdict(proof, name, String);
     const paired = conflicts.some(({ between }) => between.includes(name));
-    return verdict === "unverified" || (verdict === "conflicts" && !paired);
+    return verdict === "unverified" || verdict === "weakened" || (verdict === "conflicts" && !paired);
   };
   return {
     passing,
-    failing: proof.failing.map((failure) => failure.names),
+    failing: proof.failing.filter(({ weakened }) => !weakened).map((failure) => failure.names),
     conflicts,
     unverified: names.filter(isUnverified),
+    weakened: names.filter((name) => getBranchVerdict(proof, name, String).verdict === "weakened"),
     baseFails,
     flaky,
     runs,
@@ -59,10 +62,10 @@ export function getBranchVerdict(proof: Proof, name: string, format: FormatName)
   }
   const failure = proof.failing.find(({ leftOut }) => leftOut === name);
   if (failure) {
-    return {
-      verdict: "fails",
-      why: failure.names.length > 1 ? `together with ${others(failure.names)}` : "on its own",
-    };
+    const how = failure.names.length > 1 ? `together with ${others(failure.names)}` : "on its own";
+    return failure.weakened
+      ? { verdict: "weakened", why: `the checks ${how}` }
+      : { verdict: "fails", why: how };
   }
   const held = proof.held.find((each) => each.name === name);
   if (held?.why === "conflict") return { verdict: "conflicts", why: `with ${format(held.by)}` };
@@ -77,12 +80,20 @@ export function getBranchVerdict(proof: Proof, name: string, format: FormatName)
   };
 }
 
-export function describeFailure(names: string[], format: FormatName): string {
-  return `${formatList(names.map(format))} ${names.length === 1 ? "fails on its own" : "fail together"}`;
+export function describeFailure(
+  { names, weakened }: Pick<Failure, "names" | "weakened">,
+  format: FormatName,
+): string {
+  const [one, many] = weakened ? ["weakens the checks", "weaken the checks"] : ["fails", "fail"];
+  return `${formatList(names.map(format))} ${names.length === 1 ? `${one} on its own` : `${many} together`}`;
 }
 
-export function describeTrial({ names, repeat }: Pick<Trial, "names" | "repeat">, base: string): string {
+export function describeTrial(
+  { names, repeat, without }: Pick<Trial, "names" | "repeat" | "without">,
+  base: string,
+): string {
   const what = names.length === 0 ? `${base} alone` : [base, ...names].join(" + ");
+  if (without !== undefined) return `${what}, to see that it passes now without ${without}`;
   return repeat ? `${what}, again, to rule out a flake` : what;
 }
 

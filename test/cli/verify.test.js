@@ -41,6 +41,7 @@ test("a pair that fails together is named, and the rest is proved without touchi
     failing: [["a", "b"]],
     conflicts: [{ between: ["c", "other-c"], files: ["c"] }],
     unverified: ["on-b"],
+    weakened: [],
     baseFails: false,
     flaky: false,
     runs: stderr.match(/^Run \d+: /gm).length,

@@ -1,90 +1,59 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { search } from "../../src/merge/search/search.ts";
+import { describeTrial } from "../../src/merge/report.ts";
 import { Stacks } from "../../src/merge/stacks.ts";
 import { memoryCache } from "./repository.js";
+import { anyOf, includesAll, namesUpTo, runSearch } from "./simulation.js";
 
 const SEEDED = { seed: 4, numRuns: 400 };
-const namesUpTo = (count) => Array.from({ length: count }, (_, index) => `b${index}`);
-const includesAll = (names, set) => set.every((name) => names.includes(name));
-const anyOf =
-  (...sets) =>
-  (names) =>
-    sets.some((set) => includesAll(names, set));
 
-/**
- * Searches with no git: a tree is named after its branches. `fails` may also answer "time-out". Each log names a
- * file of the branches in `named`, the last of which counts as the likeliest.
- */
-async function runSearch(count, fails, { links = [], conflicts = [], named = [], ...rest } = {}) {
-  const trials = [];
-  const proof = await search({
-    base: "main",
-    stacks: new Stacks(namesUpTo(count), links),
-    conflicts: conflicts.map((between) => ({ between, files: ["file"] })),
-    changed: new Map(namesUpTo(count).map((name) => [name, [`src/${name}.js`]])),
-    cache: memoryCache(),
-    maxRuns: 10_000,
-    build: async (names) => ({ commit: `commit ${names.join()}`, tree: names.join() }),
-    async check(trial) {
-      trials.push(trial);
-      const answer = fails(trial.names, trials.length);
-      const mentions = named.map((name, index) => `\nat src/${name}.js:1`.repeat(index + 1));
-      return {
-        passed: !answer,
-        log: `log of ${trial.tree}${mentions.join("")}`,
-        cutShort: answer === "time-out",
-      };
-    },
-    ...rest,
-  });
-  return { ...proof, trials, sets: proof.failing.map(({ names }) => names) };
-}
+// These counts are for a check that reruns failed tests. An exit code alone takes 4 more runs for each blame.
+const reruns = true;
 
 for (const [count, one, two] of [
-  [4, 7, 9],
-  [16, 9, 14],
-  [64, 11, 18],
+  [4, 8, 9],
+  [16, 10, 14],
+  [64, 12, 18],
 ])
   test(`${count} branches take 1 run, ${one} with a culprit and ${two} with a pair, at any position`, async () => {
     const names = namesUpTo(count);
     expect(await runSearch(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
     const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
     for (const set of [...names.map((name) => [name]), ...pairs]) {
-      const { sets, passing, runs } = await runSearch(count, anyOf(set));
+      const { sets, passing, runs } = await runSearch(count, anyOf(set), { reruns });
       expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
       expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);
     }
   });
 
-test("of 16 branches, two culprits take 16 runs and sixteen take 71", async () => {
+test("of 16 branches, two culprits take 18 runs and sixteen take 87", async () => {
   const names = namesUpTo(16);
   for (const [index, newer] of names.entries()) {
     for (const older of names.slice(0, index)) {
-      expect((await runSearch(16, anyOf([older], [newer]))).runs).toBeLessThanOrEqual(16);
+      expect((await runSearch(16, anyOf([older], [newer]), { reruns })).runs).toBeLessThanOrEqual(18);
     }
   }
-  const { runs, sets, commit } = await runSearch(16, (tried) => tried.length > 0);
+  const { runs, sets, commit } = await runSearch(16, (tried) => tried.length > 0, { reruns });
   expect([sets, commit]).toEqual([names.map((name) => [name]), undefined]);
-  expect(runs).toBeLessThanOrEqual(71);
+  expect(runs).toBeLessThanOrEqual(87);
 });
 
-test("a stack of 16 with one culprit takes 9 runs", async () => {
+test("a stack of 16 with one culprit takes 10 runs", async () => {
   const names = namesUpTo(16);
   const links = names.slice(1).map((name, index) => [name, names[index]]);
   for (const [index, name] of names.entries()) {
-    const { sets, passing, runs } = await runSearch(16, anyOf([name]), { links });
+    const { sets, passing, runs } = await runSearch(16, anyOf([name]), { links, reruns });
     expect([sets, passing]).toEqual([[names.slice(0, index + 1)], names.slice(0, index)]);
-    expect(runs).toBeLessThanOrEqual(9);
+    expect(runs).toBeLessThanOrEqual(10);
   }
 });
 
 test.each([4, 16, 64])(
-  "of %i branches, a culprit that the log names takes 5 runs, and, up to 16, a pair 6",
+  "of %i branches, a culprit that the log names takes 5 runs, and, up to 16, a pair 7",
   async (count) => {
     const names = namesUpTo(count);
     for (const [index, name] of names.entries()) {
-      const { sets, passing, trials } = await runSearch(count, anyOf([name]), { named: [name] });
+      const { sets, passing, trials } = await runSearch(count, anyOf([name]), { named: [name], reruns });
       expect([sets, passing]).toEqual([[[name]], names.toSpliced(index, 1)]);
       expect(trials.map(({ tree }) => tree)).toEqual([names.join(), name, "", name, passing.join()]);
       for (const older of count <= 16 ? names.slice(0, index) : []) {
@@ -92,13 +61,25 @@ test.each([4, 16, 64])(
           [older, name],
           [name, older],
         ]) {
-          const proof = await runSearch(count, anyOf([older, name]), { named });
-          expect([proof.sets, proof.runs <= 6]).toEqual([[[older, name]], true]);
+          const proof = await runSearch(count, anyOf([older, name]), { named, reruns });
+          expect([proof.sets, proof.runs <= 7]).toEqual([[[older, name]], true]);
         }
       }
     }
   },
 );
+
+test("with an exit code alone, a culprit that the log names is run six times", async () => {
+  const { trials, passing } = await runSearch(3, anyOf(["b1"]), { named: ["b1"] });
+  expect(passing).toEqual(["b0", "b2"]);
+  expect(trials.map((trial) => describeTrial(trial, "main"))).toEqual([
+    "main + b0 + b1 + b2",
+    "main + b1",
+    "main alone, to see that it passes now without b1",
+    ...Array(5).fill("main + b1, again, to rule out a flake"),
+    "main + b0 + b2",
+  ]);
+});
 
 test("a log that misleads costs at most 2 runs more than one that names nothing, and changes no verdict", async () => {
   const names = namesUpTo(16);
@@ -120,7 +101,7 @@ test("a branch that the log names is blamed for neither a flake nor the base", a
     sets: [],
     flaky: true,
   });
-  expect(await runSearch(16, () => true, { named })).toMatchObject({ baseFails: true, sets: [], runs: 4 });
+  expect(await runSearch(16, () => true, { named })).toMatchObject({ baseFails: true, sets: [], runs: 7 });
 });
 
 test("a culprit that is known takes 2 runs when another branch joins", async () => {
@@ -180,7 +161,10 @@ test("over random faults, stacks, conflicts, logs, flakes and caps, all that a s
       expect(
         trials.filter(({ names }) => !hasParents(names) || conflicts.some((two) => includesAll(names, two))),
       ).toEqual([]);
-      expect(new Set(trials.map(({ tree, repeat }) => `${tree} ${repeat}`)).size).toBe(proof.runs);
+      expect(trials).toHaveLength(proof.runs);
+      const firstRuns = trials.filter(({ fresh }) => !fresh).map(({ tree }) => tree);
+      const comparisonFailed = trials.some(({ without }, index) => without && proof.answers[index]);
+      expect(comparisonFailed || new Set(firstRuns).size === firstRuns.length).toBe(true);
       for (const { why, by } of held) expect(taken.includes(by)).toBe(why === "conflict");
       for (const { names, leftOut } of failing) {
         expect([fails(names), hasParents(names), leftOut]).toEqual([true, true, names.at(-1)]);
@@ -217,7 +201,7 @@ test("a failing base blames no branch", async () => {
     failing: [],
     passing: [],
     unverified: namesUpTo(16),
-    runs: 4,
+    runs: 7,
   });
 });
 
@@ -258,20 +242,17 @@ test("a second search runs nothing", async () => {
   expect(await runSearch(8, anyOf(), { cache })).toMatchObject({ failing, passing, runs: 0 });
 });
 
-test("a cached failure that was never confirmed is repeated before anyone is blamed", async () => {
+test("a cached failure that no blame confirmed is run again before anyone is blamed", async () => {
   const cache = memoryCache();
-  expect(await runSearch(1, anyOf(["b0"]), { cache, maxRuns: 2 })).toMatchObject({
-    sets: [],
-    unverified: ["b0"],
-  });
+  await cache.set("b0", { passed: false, log: "old", failures: 9 });
   expect(await runSearch(1, anyOf(), { cache })).toMatchObject({
-    trials: [{ names: ["b0"], repeat: true }],
+    trials: [{ names: ["b0"], repeat: true, fresh: true }],
     passing: ["b0"],
     flaky: true,
   });
 });
 
-test("a time-out counts as a failure, and neither is cached nor confirms what is", async () => {
+test("a time-out counts as a failure, and a blame that rests on one is not cached", async () => {
   const cache = memoryCache();
   const hangs = (names) => names.includes("b1") && "time-out";
   expect(await runSearch(3, hangs, { cache })).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
@@ -279,8 +260,9 @@ test("a time-out counts as a failure, and neither is cached nor confirms what is
 
   for (const hanging of [1, 3]) {
     const other = memoryCache();
-    await runSearch(1, (names, run) => (run === hanging ? "time-out" : names.length > 0), { cache: other });
-    expect(other.kept.get("b0")).toEqual({ passed: false, log: "log of b0" });
+    const fails = (names, run) => (run === hanging ? "time-out" : names.length > 0);
+    expect(await runSearch(1, fails, { cache: other })).toMatchObject({ sets: [["b0"]] });
+    expect([...other.kept.keys()]).toEqual([""]);
   }
 });
 

@@ -126,8 +126,8 @@ test("a search by CI finds its culprit without starting again, and the rest land
       async () => (await bad.check("together")).conclusion === "action_required",
     );
     const tried = await runCiUntil(bad, "Fails in its batch");
-    // A failure is repeated once before anyone is blamed.
-    for (const files of tried) expect(tried.filter((other) => other === files).length).toBeLessThanOrEqual(2);
+    // A set fails six times before anyone is blamed.
+    for (const files of tried) expect(tried.filter((other) => other === files).length).toBeLessThanOrEqual(6);
     expect((await bad.check("together")).output.text).toContain("It is bad");
     await bad.close();
 

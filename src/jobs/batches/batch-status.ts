@@ -27,6 +27,9 @@ export async function buildBatchStatus(
   if (purged) {
     const text = containsPurgedCommit(member.number, input.base.branch, purged);
     status = { kind: "unverified", fingerprint: purged, text };
+  } else if (failure?.weakened) {
+    const detail = formatLog(failure.log, 4000);
+    status = { kind: "unverified", fingerprint: "weakened", text: words.weakensChecks, detail };
   } else if (failure) status = failingStatus(input, member, failure);
   else if (held?.why === "conflict") status = await conflictStatus(repo, input, proof, member, held.by);
   else if (held)

@@ -1,5 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Failure } from "../contract.ts";
 import type { Stacks } from "../stacks.ts";
-import type { Trials } from "./trials.ts";
+import { confirmBlame, ruleOutBase, ruleOutFlake } from "./confirm.ts";
+import { RoundEnded, type Trials } from "./trials.ts";
 
 /** Up to this many branches, trying their subsets costs only a few runs. */
 const SMALL_SET = 4;
@@ -31,7 +34,7 @@ async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects:
   while (failing - passing > 1) {
     const middle = Math.floor((passing + failing) / 2);
     if (await trials.fails(stacks.withParents([...found, ...suspects.slice(0, middle)]))) {
-      if (found.length === 0 && passing === 0) await trials.ruleOutBase();
+      if (found.length === 0 && passing === 0) await ruleOutBase(trials);
       failing = middle;
     } else {
       passing = middle;
@@ -46,9 +49,9 @@ async function findMembers(trials: Trials, stacks: Stacks, failing: string[]): P
   let suspects = failing;
   for (let round = 0; suspects.length > 0; round++) {
     // A flake looks like a failure that needs every branch, so the search would go on through all of them.
-    if (round >= 2) await trials.confirm(stacks.withParents([...found, ...suspects]));
+    if (round >= 2) await ruleOutFlake(trials, stacks.withParents([...found, ...suspects]));
     const index = await bisect(trials, stacks, found, suspects);
-    if (index === failing.length - 1 && failing.length > SMALL_SET) await trials.confirm(failing);
+    if (index === failing.length - 1 && failing.length > SMALL_SET) await ruleOutFlake(trials, failing);
 
     found = stacks.withParents([...found, ...suspects.slice(index, index + 1)]);
     suspects = suspects.slice(0, index).filter((name) => !found.includes(name));
@@ -68,14 +71,20 @@ function smallerSets(stacks: Stacks, names: string[]): string[][] {
 }
 
 /**
- * Narrows a failing set to a minimal one. Bisection alone is not enough, since one branch may fix another: a member
- * that passed among others can still fail without them.
+ * Narrows a failing set to a minimal one, and confirms its blame. Bisection alone is not enough, since one branch may fix
+ * another: a member that passed among others can still fail without them.
  */
-export async function narrow(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
+export async function narrow(trials: Trials, stacks: Stacks, failing: string[]): Promise<Failure> {
+  if (failing.length === 0) {
+    await ruleOutBase(trials);
+    throw new RoundEnded("flake");
+  }
   const found = await findMembers(trials, stacks, failing);
+  const comparison = found.slice(0, -1);
   for (const smaller of smallerSets(stacks, found)) {
+    // The confirmation runs that one anyway.
+    if (isDeepStrictEqual(smaller, comparison)) continue;
     if (await trials.fails(smaller)) return narrow(trials, stacks, smaller);
   }
-  if (found.length <= 1) await trials.ruleOutBase();
-  return found;
+  return (await confirmBlame(trials, found)) ?? narrow(trials, stacks, comparison);
 }

@@ -1,5 +1,6 @@
 import type { Comparison, Failure, Pair, Proof, SearchRequest } from "../contract.ts";
 import type { Stacks } from "../stacks.ts";
+import { ruleOutBase, ruleOutFlake } from "./confirm.ts";
 import { narrow, tryLikeliest } from "./narrow.ts";
 import { rankSuspects } from "./suspects.ts";
 import { RoundEnded, type TrialDeps, Trials } from "./trials.ts";
@@ -49,13 +50,13 @@ async function runRound(
   failing: Failure[],
 ) {
   try {
-    if (stacks.order.length === 0) await trials.ruleOutBase();
+    if (stacks.order.length === 0) await ruleOutBase(trials);
     const failure = taken.length > 0 ? await trials.failure(taken) : undefined;
     if (failure === undefined) return "done";
+    // Narrowing a flake costs more runs than ruling it out.
+    if (trials.flaky) await ruleOutFlake(trials, taken);
     const likely = await tryLikeliest(trials, stacks, rankSuspects(failure.log, taken, changed));
-    const names = await narrow(trials, stacks, likely ?? taken);
-    const log = await trials.confirm(names);
-    failing.push(...names.slice(-1).map((leftOut) => ({ names, leftOut, log })));
+    failing.push(await narrow(trials, stacks, likely ?? taken));
     return "again";
   } catch (error) {
     if (!(error instanceof RoundEnded)) throw error;

@@ -1,13 +1,20 @@
-import type { Outcome, SearchRequest } from "../contract.ts";
+import type { Outcome, SearchRequest, Trial } from "../contract.ts";
 
-interface Built {
-  commit: string;
-  tree: string;
-}
+export type Built = Pick<Trial, "names" | "commit" | "tree">;
 
 export interface TrialDeps extends Pick<SearchRequest, "check" | "cache" | "maxRuns"> {
   /** The base with these branches merged in order. Undefined when they conflict. */
-  build(names: string[]): Promise<Built | undefined>;
+  build(names: string[]): Promise<Pick<Built, "commit" | "tree"> | undefined>;
+}
+
+/** The latest outcome of a tree. Its `failures` and `cutShort` cover all the runs that have failed in a row. */
+export interface Known extends Outcome {
+  names: string[];
+  failures: number;
+  /** It has failed in two runs, with no flake seen since. */
+  repeated: boolean;
+  /** It comes from the cache, and this search has not run it. */
+  cached?: boolean;
 }
 
 /** Thrown to end a round of the search from any depth. */
@@ -17,16 +24,14 @@ export class RoundEnded extends Error {
   }
 }
 
-/** Runs the check on sets of branches: once for each tree, and a second time only to confirm a failure. */
+/** Runs the check on sets of branches, and remembers the outcome of each tree. */
 export class Trials {
   runs = 0;
   flaky = false;
   baseLog: string | undefined;
-  readonly passed: (Built & { names: string[] })[] = [];
-  /** Unlike the cache, this also keeps what was cut short. */
-  readonly #outcomes = new Map<string, Outcome>();
-  /** After one flake, no failure is believed until it repeats. */
-  #sawFlake = false;
+  passed: Built[] = [];
+  readonly #known = new Map<string, Known>();
+  #trustsCache = true;
 
   constructor(private readonly deps: TrialDeps) {}
 
@@ -38,56 +43,95 @@ export class Trials {
   async failure(names: string[]): Promise<Outcome | undefined> {
     const built = await this.deps.build(names);
     if (built === undefined) return undefined;
-    let outcome = await this.#runOnce(names, built);
-    if (this.#sawFlake) outcome = await this.#rerunIfFailed(names, built, outcome);
-    if (outcome.flaky) this.flaky = true;
-    if (outcome.passed) this.passed.push({ names, commit: built.commit, tree: built.tree });
+    const set = { names, commit: built.commit, tree: built.tree };
+    // After one flake, no failure is believed until it repeats.
+    const outcome = await (this.flaky ? this.runTwice(set) : this.runOnce(set));
+    if (outcome.passed) this.passed.push(set);
     return outcome.passed ? undefined : outcome;
   }
 
-  /** Reruns a set that has failed, and returns its log. If it passes now, the round relied on a flake and is ended. */
-  async confirm(names: string[]): Promise<string> {
+  /** Builds a set that has been tried, or the start of one. */
+  async build(names: string[]): Promise<Built> {
     const built = await this.deps.build(names);
-    if (built === undefined) throw new Error(`${names.join(", ")} failed, and now cannot be merged.`);
-    const outcome = await this.#rerunIfFailed(names, built, await this.#runOnce(names, built));
-    if (outcome.passed) throw new RoundEnded("flake");
-    return outcome.log;
+    if (built === undefined) throw new Error(`${names.join(", ")} were tried, and now cannot be merged.`);
+    return { names, commit: built.commit, tree: built.tree };
   }
 
-  async ruleOutBase(): Promise<void> {
-    if (!(await this.fails([]))) return;
-    this.baseLog = await this.confirm([]);
-    throw new RoundEnded("base-fails");
-  }
-
-  async #runOnce(names: string[], built: Built): Promise<Outcome> {
-    const { cache } = this.deps;
-    let outcome = this.#outcomes.get(built.tree) ?? (await cache.get(built.tree));
-    if (outcome === undefined) {
-      outcome = await this.#run(names, built, false);
-      if (!outcome.cutShort) await cache.set(built.tree, outcome);
+  /** What this search or the cache knows of a set, with no run. */
+  async recall({ names, tree }: Built): Promise<Known | undefined> {
+    const cached = this.#known.has(tree) || !this.#trustsCache ? undefined : await this.deps.cache.get(tree);
+    if (cached && (cached.passed || names.length > 0)) {
+      const { failures = 1 } = cached;
+      this.#known.set(tree, { ...cached, names, failures, repeated: failures > 1, cached: true });
+      if (cached.flaky) this.flaky = true;
     }
-    this.#outcomes.set(built.tree, outcome);
-    return outcome;
+    return this.#known.get(tree);
   }
 
-  async #rerunIfFailed(names: string[], built: Built, first: Outcome): Promise<Outcome> {
-    if (first.passed || first.confirmed) return first;
-    const second = await this.#run(names, built, true);
-    const outcome = second.passed ? { ...second, flaky: true } : { ...second, confirmed: true };
-    this.#outcomes.set(built.tree, outcome);
-    if (second.passed) this.flaky = this.#sawFlake = true;
-    // A run that was cut short is not cached, and does not confirm a cached failure.
-    if (!second.cutShort) {
-      await this.deps.cache.set(built.tree, first.cutShort && !second.passed ? second : outcome);
-    }
-    return outcome;
+  /** Runs a set, unless its outcome is known. */
+  async runOnce(set: Built): Promise<Known> {
+    return (await this.recall(set)) ?? this.run(set);
   }
 
-  async #run(names: string[], { commit, tree }: Built, repeat: boolean): Promise<Outcome> {
+  /** The same, and repeats a failure that has not been repeated. */
+  async runTwice(set: Built): Promise<Known> {
+    const outcome = await this.runOnce(set);
+    return outcome.passed || outcome.weakened || outcome.repeated ? outcome : this.run(set);
+  }
+
+  /** Runs a set, whatever is known of it. `without` makes it the comparison for a blame of that branch. */
+  async run(set: Built, without?: string): Promise<Known> {
     if (this.runs >= this.deps.maxRuns) throw new RoundEnded("out-of-runs");
     this.runs++;
-    const { passed, log, cutShort } = await this.deps.check({ commit, tree, names, repeat });
-    return cutShort ? { passed: false, log, cutShort } : { passed, log };
+    const before = this.#known.get(set.tree);
+    const repeat = before?.passed === false;
+    const fresh = repeat || without !== undefined;
+    const now = await this.deps.check({ ...set, repeat, fresh, ...(without !== undefined && { without }) });
+    const passed = now.passed && !now.cutShort && !now.weakened;
+    const earlier = repeat && !before.cached ? before : undefined;
+    const outcome = {
+      names: set.names,
+      passed,
+      log: now.log,
+      failures: passed ? 0 : (earlier?.failures ?? 0) + (now.failures ?? 1),
+      repeated: repeat,
+      cutShort: now.cutShort || earlier?.cutShort,
+      weakened: now.weakened,
+    };
+    this.#known.set(set.tree, outcome);
+    if (!passed) return outcome;
+    if (repeat) this.#doubtFailures();
+    this.passed.push(set);
+    await this.deps.cache.set(set.tree, { passed, log: now.log, ...(repeat && { flaky: true }) });
+    return outcome;
+  }
+
+  /** What passed before may not pass now, so it has to run again. */
+  forgetPasses(): void {
+    this.#trustsCache = false;
+    this.passed = [];
+    for (const [tree, { passed }] of this.#known) if (passed) this.#known.delete(tree);
+  }
+
+  /**
+   * Caches a confirmed blame, and the larger sets whose failure it explains. No other failure is cached, since it may
+   * have come from an outage.
+   */
+  async cacheBlame(set: Built, comparedWith: string): Promise<void> {
+    for (const [tree, { names, passed, log, failures, cutShort, weakened, cached }] of this.#known) {
+      if (passed || cutShort || weakened || cached) continue;
+      if (tree === set.tree) await this.deps.cache.set(tree, { passed, log, failures, comparedWith });
+      else if (set.names.every((name) => names.includes(name)))
+        await this.deps.cache.set(tree, { passed, log, failures });
+    }
+  }
+
+  /** A tree has failed and then passed. If an outage has just ended, the other failures are as false as that one. */
+  #doubtFailures(): void {
+    this.flaky = true;
+    for (const known of this.#known.values()) {
+      known.repeated = false;
+      known.failures = Math.min(known.failures, 1);
+    }
   }
 }

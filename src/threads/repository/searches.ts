@@ -45,7 +45,9 @@ export const outcomeSchema = z.object({
   passed: z.boolean(),
   log: z.string(),
   cutShort: z.boolean().optional(),
-  confirmed: z.boolean().optional(),
+  failures: z.number().optional(),
+  weakened: z.boolean().optional(),
+  comparedWith: z.string().optional(),
   flaky: z.boolean().optional(),
 });
 

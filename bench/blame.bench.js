@@ -1,0 +1,35 @@
+import { test } from "vitest";
+import { Stacks } from "../src/merge/stacks.ts";
+import { APP_MAX_RUNS, namesUpTo, runSearch, seededRandom } from "../test/merge/simulation.js";
+import { report, round } from "./figures.js";
+
+const SEARCHES = 100_000;
+const PULLS = 25;
+const FLAKE_RATE = 0.3;
+
+const CHECKS = { "exit code only": false, "failed tests rerun": true };
+const LOGS = { "log names no file": [], "log names one PR's file": ["b7"] };
+const percent = (count) => `${round((100 * count) / SEARCHES)}%`;
+
+// The search is the real one. Only the tests are simulated: each run, and each rerun within one, fails by chance alone.
+test("blame", async () => {
+  const stacks = new Stacks(namesUpTo(PULLS), []);
+  for (const [checkName, reruns] of Object.entries(CHECKS)) {
+    for (const [logName, named] of Object.entries(LOGS)) {
+      const random = seededRandom(20_270_101);
+      const options = { stacks, reruns, named, maxRuns: APP_MAX_RUNS };
+      let [blamed, heldBack, runs] = [0, 0, 0];
+      for (let count = 0; count < SEARCHES; count++) {
+        const proof = await runSearch(PULLS, () => random() < FLAKE_RATE, options);
+        if (proof.failing.length > 0) blamed++;
+        if (proof.passing.length < PULLS) heldBack++;
+        runs += proof.runs;
+      }
+      report(`blame, ${checkName}, ${logName}`, {
+        ours: `blames an innocent PR in ${blamed} of ${round(SEARCHES)} searches (${percent(blamed)}), passes all ${PULLS} in all but ${heldBack} (${percent(heldBack)}), and takes ${round(runs / SEARCHES)} runs on average`,
+        target: "at most 0.1% blame one",
+        met: blamed <= SEARCHES / 1000,
+      });
+    }
+  }
+});
