@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { Stacks } from "../src/merge/stacks.ts";
 import { APP_MAX_RUNS, namesUpTo, runSearch, seededRandom } from "../test/merge/simulation.js";
 import { report, round } from "./figures.js";
@@ -18,13 +18,15 @@ test("blame", async () => {
     for (const [logName, named] of Object.entries(LOGS)) {
       const random = seededRandom(20_270_101);
       const options = { stacks, reruns, named, maxRuns: APP_MAX_RUNS };
-      let [blamed, heldBack, runs] = [0, 0, 0];
+      let [blamed, heldBack, flaky, runs] = [0, 0, 0, 0];
       for (let count = 0; count < SEARCHES; count++) {
         const proof = await runSearch(PULLS, () => random() < FLAKE_RATE, options);
         if (proof.failing.length > 0) blamed++;
         if (proof.passing.length < PULLS) heldBack++;
+        if (proof.flaky) flaky++;
         runs += proof.runs;
       }
+      expect(flaky, "searches that met a flake").toBeGreaterThan(SEARCHES / 20);
       report(`blame, ${checkName}, ${logName}`, {
         ours: `blames an innocent PR in ${blamed} of ${round(SEARCHES)} searches (${percent(blamed)}), passes all ${PULLS} in all but ${heldBack} (${percent(heldBack)}), and takes ${round(runs / SEARCHES)} runs on average`,
         target: "at most 0.1% blame one",

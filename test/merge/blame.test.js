@@ -69,7 +69,8 @@ test("an outage blames nobody, whenever it starts and ends, and leaves nothing f
       expect(after).toMatchObject({ baseFails: false, unverified: [] });
       for (const names of after.sets)
         expect([fails(names), fails(names.slice(0, -1))]).toEqual([true, false]);
-      if (faults.length <= 1) expect(after.passing).toEqual(truth.passing);
+      // With two faults, which one is found first can decide who is left out.
+      expect(faults.length > 1 || after.passing.join() === truth.passing.join()).toBe(true);
 
       if (during.baseFails) seen.add(start <= 1 ? "from the start" : "begins");
       if (during.flaky) seen.add("ends");
@@ -77,7 +78,7 @@ test("an outage blames nobody, whenever it starts and ends, and leaves nothing f
     },
   );
   await fc.assert(property, SEEDED);
-  expect([...seen].toSorted()).toEqual(["after a blame", "begins", "ends", "from the start"]);
+  expect(seen).toEqual(new Set(["after a blame", "begins", "ends", "from the start"]));
 });
 
 test("a branch whose pass is out of date is blamed, and not the one that joined it", async () => {
