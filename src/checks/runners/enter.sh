@@ -7,3 +7,7 @@ export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$COPPICE_HOOKS/p
 if command -v node >/dev/null 2>&1; then PATH="$COPPICE_HOOKS/node-bin:$PATH"; fi
 
 # Python, Go, Cargo and Maven
+# With a slash at its end, the folder takes the place of an empty PYTHONPATH. See python/hooks.py.
+if [ -n "${PYTHONPATH:-}" ]; then PYTHONPATH="$COPPICE_HOOKS/python:$PYTHONPATH"; else PYTHONPATH="$COPPICE_HOOKS/python/"; fi
+export PYTHONPATH
+. "$COPPICE_HOOKS/shims/add.sh"
