@@ -9,8 +9,8 @@ const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
 const inSource = (...names) => names.map((name) => `src/${name}`);
 const SHARED = inSource("config", "text");
-/** Anything may import this file, although it may not import the rest of its part. */
-const VERDICT = "src/checks/verdict.ts";
+/** Anything may import these files, which do no I/O, although it may not import the rest of their part. */
+const VERDICT = ["src/checks/verdict.ts", "src/checks/summary.ts"];
 const ANYTHING = "anything";
 
 /** What each part may import, besides itself and, outside the demo, the shared parts. */
@@ -76,7 +76,7 @@ function fault(file, specifier) {
   if (target === "demo" && part === "src/app.ts") return "only src/cli starts the demo";
   if (target === part || MAY_IMPORT[part] === ANYTHING) return undefined;
   const shared = part === "demo" || SHARED.includes(part) ? [] : SHARED;
-  if (path === VERDICT && shared.length > 0) return undefined;
+  if (VERDICT.includes(path) && shared.length > 0) return undefined;
   return [...MAY_IMPORT[part], ...shared].includes(target) ? undefined : `${part} may not import ${target}`;
 }
 

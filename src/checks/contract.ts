@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Mount } from "../sandbox/contract.ts";
+import type { Mirror } from "../worktrees/contract.ts";
 import type { Step, Test } from "./verdict.ts";
 
 /** One line of a report. See collect.ts. */
@@ -11,9 +12,9 @@ export const testResultSchema = z.object({
   /** `skipped` is all that does not count: a to-do, an expected failure, or what `.only` leaves out. */
   status: z.enum(["passed", "failed", "skipped"]),
   /** Where it is declared. */
-  line: z.int().positive().optional(),
+  line: z.int().positive().optional().catch(undefined),
   /** Why it failed. */
-  message: z.string().optional(),
+  message: z.string().optional().catch(undefined),
   /** Its file holds the code under test too, as with doc tests and Rust's unit tests. */
   inline: z.boolean().optional(),
 });
@@ -55,3 +56,24 @@ export interface Checkout {
 
 /** Gives the failed step if the checkout or its `setup` fails. `purpose` is a phrase for a log, such as "the base". */
 export type OpenCheckout = (commit: string, purpose: string) => Promise<Checkout | Step>;
+
+/** What is needed to run a repository's checks on any of its commits. */
+export interface CheckSettings {
+  mirror: Mirror;
+  openCheckout: OpenCheckout;
+  verify: string[];
+  /** Globs of the JUnit XML files that the commands write. */
+  reports?: string[];
+  /** Results by tree, for these commands. */
+  cache: {
+    get(tree: string): Promise<StoredRuns | undefined>;
+    set(tree: string, runs: StoredRuns): Promise<void>;
+  };
+  knownFlaky?: Test[];
+}
+
+/** What the cache keeps of a tree: a run of each command, none of which failed for a reason other than its tests. */
+export const storedRunsSchema = z.array(
+  z.object({ runners: z.array(z.string()), tests: z.array(testResultSchema) }),
+);
+export type StoredRuns = z.output<typeof storedRunsSchema>;

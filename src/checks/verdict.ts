@@ -1,26 +1,62 @@
 import { z } from "zod";
 
-/** `file` is its path from the root of the repository. */
-const test = z.object({ name: z.string(), file: z.string() });
+/** `file` is its path from the root of the repository. A whole command has none, and a whole file has its path as name. */
+export const testSchema = z.object({ name: z.string(), file: z.string() });
+
+export const MAX_LOG_LENGTH = 12_000;
 
 const step = z.object({
   command: z.string(),
-  /** `base-fails`: it fails here, and on the base too. */
+  /** `base-fails`: it fails here and on the base, and its tests cannot tell the two apart. */
   result: z.enum(["passed", "failed", "base-fails"]),
   /** How it ended, in words, such as "exit code 1". */
   ending: z.string(),
+  cutShort: z.boolean().optional(),
   seconds: z.number(),
   /** The end of what it printed. Empty when it passed. */
   log: z.string(),
+  /** How many tests it ran. Absent when it started no known runner. */
+  tests: z.number().optional(),
+});
+
+export const TEST_LISTS = ["proving", "changed", "dropped", "failing", "alreadyFailing", "flaky"] as const;
+
+/** What the tests show about a change, compared with its base. docs/use/evidence.md defines the lists. */
+const evidence = z.object({
+  /** How many tests ran with the change. */
+  total: z.number(),
+  proving: z.array(testSchema),
+  changed: z.array(testSchema),
+  dropped: z.array(testSchema),
+  failing: z.array(testSchema.extend({ line: z.number().optional(), message: z.string().optional() })),
+  alreadyFailing: z.array(testSchema),
+  flaky: z.array(testSchema),
+  checksChanged: z.array(z.string()),
+  /** The full length of each list that was cut for storage. */
+  lengths: z.partialRecord(z.enum([...TEST_LISTS, "checksChanged"]), z.number()).optional(),
+  /** No known runner ran, so each test file stands for its tests. */
+  byFile: z.boolean().optional(),
+  /** Commands whose tests did not run on the base, so that a dropped test would not show. */
+  notOnBase: z.array(z.string()).optional(),
+  /** New or edited test files of which no test was reported. */
+  notRun: z.array(z.string()).optional(),
+  /** Tests that failed on the base, and no longer run. */
+  removedFailing: z.array(testSchema).optional(),
 });
 
 /** What is known of one tree. */
 export const verdictSchema = z.object({
   commit: z.string(),
   tree: z.string(),
-  /** The commit of the base branch that failures were compared with. */
+  /** The commit of the base branch that the change builds on. */
   base: z.string(),
+  /** The checks failed on `base`, so the change was tried on top of this newer commit of that branch. */
+  onTopOf: z.string().optional(),
   steps: z.array(step),
+  /** Absent where no tests were compared: with no checks, after a failed `setup`, and in verdicts of format 1. */
+  evidence: evidence.optional(),
+  /** The writer who has accepted what the commit drops, and its changes to the checks. */
+  acceptedBy: z.string().optional(),
   /** The steps are checks of the repository's own CI. */
   byCi: z.boolean().optional(),
   /** Files that are changed outside the paths that the thread's task owns. */
@@ -31,23 +67,50 @@ export const verdictSchema = z.object({
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
 });
 
-export type Test = z.output<typeof test>;
+export type Test = z.output<typeof testSchema>;
 export type Step = z.output<typeof step>;
+export type Evidence = z.output<typeof evidence>;
 export type Verdict = z.output<typeof verdictSchema>;
-type Finding = Step["result"] | "unverified";
+export type VerdictKind = "fails" | "weakened" | "unverified" | "proved" | "passes";
 
-export function getVerdictKind({ steps, outOfScope }: Verdict): Finding {
-  if (outOfScope) return "failed";
-  if (steps.length === 0) return "unverified";
-  if (steps.some(({ result }) => result === "failed")) return "failed";
-  return steps.some(({ result }) => result === "base-fails") ? "base-fails" : "passed";
+export const NO_EVIDENCE: Evidence = {
+  total: 0,
+  proving: [],
+  changed: [],
+  dropped: [],
+  failing: [],
+  alreadyFailing: [],
+  flaky: [],
+  checksChanged: [],
+};
+
+export const isSameTest = (one: Test, other: Test) => one.name === other.name && one.file === other.file;
+
+export const formatTest = ({ name, file }: Test) => (file && file !== name ? `${file}: ${name}` : name);
+
+/** Whether it drops tests or changes the checks, accepted or not. */
+export const weakensChecks = ({ evidence: { dropped, checksChanged } = NO_EVIDENCE }: Verdict) =>
+  dropped.length + checksChanged.length > 0;
+
+export const failsOnBase = ({ steps }: Verdict) => steps.some(({ result }) => result === "base-fails");
+
+export const ranNoTest = ({ steps }: Verdict) =>
+  steps.some(({ tests }) => tests === 0) && !steps.some(({ tests }) => tests);
+
+export function getVerdictKind(verdict: Verdict): VerdictKind {
+  const { steps, outOfScope, evidence, acceptedBy } = verdict;
+  if (outOfScope || steps.some(({ result }) => result === "failed")) return "fails";
+  if (weakensChecks(verdict) && acceptedBy === undefined) return "weakened";
+  if (steps.length === 0 || failsOnBase(verdict) || ranNoTest(verdict)) return "unverified";
+  return evidence?.proving.length ? "proved" : "passes";
 }
+
+export const isGreen = (verdict: Verdict) => ["proved", "passes"].includes(getVerdictKind(verdict));
 
 /** GitHub counts `neutral` and `skipped` as passing, so what is unproved asks for action instead. */
 export function getCheckConclusion(verdict: Verdict): "success" | "failure" | "action_required" {
-  const finding = getVerdictKind(verdict);
-  if (finding === "passed") return "success";
-  return finding === "failed" ? "failure" : "action_required";
+  if (isGreen(verdict)) return "success";
+  return getVerdictKind(verdict) === "fails" ? "failure" : "action_required";
 }
 
 export function shouldBeDraft(verdict: Verdict): boolean {
@@ -55,15 +118,37 @@ export function shouldBeDraft(verdict: Verdict): boolean {
 }
 
 /** A pass names what passed, since the repository's CI may still fail on the same commit. */
-const HEADLINES: Record<Finding, string> = {
-  passed: "Passes verify",
-  failed: "Checks failed",
-  "base-fails": "Checks fail on the base too",
+const HEADLINES: Record<VerdictKind, string> = {
+  proved: "Proved by tests",
+  passes: "Passes verify",
+  fails: "Checks failed",
+  weakened: "Weakens the checks",
   unverified: "Not verified",
 };
 
 export function formatHeadline(verdict: Verdict): string {
   if (verdict.outOfScope) return "Files outside its paths are changed";
-  const finding = getVerdictKind(verdict);
-  return finding === "passed" && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[finding];
+  const kind = getVerdictKind(verdict);
+  if (kind === "unverified" && failsOnBase(verdict)) return "Checks fail on the base too";
+  return isGreen(verdict) && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[kind];
+}
+
+const MAX_STORED = 50;
+const MAX_STORED_MESSAGE_LENGTH = 500;
+
+/** Cuts the lists to a size that a document may hold. */
+export function limitEvidence(whole: Evidence): Evidence {
+  const cut = <Item>(items: Item[]) => items.slice(0, MAX_STORED);
+  const long = [...TEST_LISTS, "checksChanged" as const].filter((list) => whole[list].length > MAX_STORED);
+  return {
+    ...whole,
+    ...Object.fromEntries(long.map((list) => [list, whole[list].slice(0, MAX_STORED)])),
+    failing: cut(whole.failing).map((test) => ({
+      ...test,
+      message: test.message?.slice(0, MAX_STORED_MESSAGE_LENGTH),
+    })),
+    lengths: long.length > 0 ? Object.fromEntries(long.map((list) => [list, whole[list].length])) : undefined,
+    notRun: whole.notRun && cut(whole.notRun),
+    removedFailing: whole.removedFailing && cut(whole.removedFailing),
+  };
 }

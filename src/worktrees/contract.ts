@@ -155,7 +155,8 @@ export interface Mirror {
   /** The messages of the latest commits, newest first, without merges. */
   messages(commit: string, count: number): Promise<string[]>;
   inspectUnpushed(request: InspectRequest): Promise<Unpushed>;
-  containsText(commit: string, text: string): Promise<boolean>;
+  /** The files that contain one of the texts. */
+  findText(commit: string, texts: string[]): Promise<string[]>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   mergeBase(one: string, other: string): Promise<string | undefined>;
   changes(from: string, to: string): Promise<Change[]>;

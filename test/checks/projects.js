@@ -55,6 +55,22 @@ export async function openProject(folder) {
       return openLocalCheckout(settings, commit);
     },
 
+    /** What src/checks needs to run `verify` here. `log` gets the purpose of each checkout. */
+    settings(verify, { log = [], knownFlaky, reports, ...options } = {}) {
+      const known = new Map();
+      return {
+        mirror: local.mirror,
+        verify: [verify].flat(),
+        knownFlaky,
+        reports,
+        cache: {
+          get: async (tree) => known.get(tree),
+          set: async (tree, runs) => void known.set(tree, runs),
+        },
+        openCheckout: (commit, purpose) => log.push(purpose) && project.open(commit, options),
+      };
+    },
+
     /** A checkout of new files. `collect` runs a command there with the hooks, and `run` without. */
     async checkOut(files, settings) {
       const checkout = await project.open(project.commit(files), settings);

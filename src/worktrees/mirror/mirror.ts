@@ -179,9 +179,11 @@ export class BareMirror implements Mirror {
     return inspectUnpushed(this, request);
   }
 
-  /** The text is sent on standard input, since anyone can read a command line. */
-  async containsText(commit: string, text: string) {
-    return this.git.succeeds(["grep", "-q", "-F", "-f", "-", objectId(commit)], `${text}\n`);
+  /** The texts are sent on standard input, since anyone can read a command line. */
+  async findText(commit: string, texts: string[]) {
+    const args = ["grep", "-l", "-z", "-F", "-f", "-", objectId(commit)];
+    const { output } = await this.git.run(args, { input: `${texts.join("\n")}\n`, okCodes: [1] });
+    return splitRecords(output.toString()).map((record) => record.slice(`${commit}:`.length));
   }
 
   diff(from: string, to: string, paths: string[] = []) {

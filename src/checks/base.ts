@@ -1,0 +1,86 @@
+import type { CheckSettings } from "./contract.ts";
+import { failsOtherwise, fromStored, readStatuses, type Result, type Run, toStored } from "./results.ts";
+import { Tree } from "./tree.ts";
+
+/** What the checks give on the commit that changes are compared with. They run once for each tree. */
+export class Base {
+  readonly tree: Tree;
+  /** Tests that both passed and failed here. */
+  readonly flaky: Result[] = [];
+  /** A test that once passed here fails now, which an outage may cause. The cache keeps the pass. */
+  hasWorsened = false;
+  #runs?: Run[];
+
+  constructor(
+    private readonly settings: CheckSettings,
+    readonly commit: string,
+  ) {
+    this.tree = new Tree(settings, commit, "the base");
+  }
+
+  /** A run of each command, if that is known. */
+  async read(): Promise<Run[] | undefined> {
+    if (this.#runs) return this.#runs;
+    const { cache, mirror } = this.settings;
+    const stored = await cache.get(await mirror.tree(this.commit));
+    return (this.#runs = stored && fromStored(stored));
+  }
+
+  /**
+   * Runs all commands in a new checkout. One that fails for a reason other than its tests runs up to `times` times.
+   * With `repeat`, such a failure in the last call counts as the first of them.
+   */
+  async run({ times = 2, repeat = false } = {}): Promise<Run[]> {
+    await this.tree.close();
+    const canRun = !(await this.tree.prepare());
+    const runs = [];
+    for (const step of this.settings.verify.keys()) {
+      const last = repeat ? this.#runs?.[step] : undefined;
+      let run = await (last && failsOtherwise(last)
+        ? this.tree.repeat(step, last)
+        : this.tree.run(step, { keepGoing: true }));
+      for (let count = 1; count < times && canRun && failsOtherwise(run) && !run.cutShort; count++)
+        run = await this.tree.repeat(step, run);
+      runs.push(run);
+    }
+    this.#runs = runs;
+    await storeRuns(this.settings, this.commit, runs);
+    return runs;
+  }
+
+  /** Runs some tests of a step now, up to `times` times until they pass, and corrects what is known of them. */
+  async confirm(step: number, tests: Result[], times: number): Promise<void> {
+    const run = this.#runs?.[step];
+    if (!this.#runs || !run || tests.length === 0) return;
+    const { statuses, flaky, last } = await this.tree.runUntilPassed(step, tests, times);
+    this.flaky.push(...flaky);
+    if (last && failsOtherwise(last) && last.tests.size === 0) {
+      // The base no longer gets as far as its tests, so nothing that is known of it holds.
+      this.#runs[step] = last;
+      return;
+    }
+    const getOldStatus = readStatuses(run);
+    this.hasWorsened ||= tests.some(
+      (test) =>
+        getOldStatus(test) === "passed" && ["failed", "unloaded"].includes(statuses.get(test.id) ?? ""),
+    );
+    for (const test of tests) {
+      const status = statuses.get(test.id);
+      if (status === undefined) continue;
+      if (status === "absent" || (test.name === "" && status === "passed")) run.tests.delete(test.id);
+      else run.tests.set(test.id, { ...test, status: status === "unloaded" ? "failed" : status });
+    }
+    // A file that loads now has tests that were not known.
+    for (const test of last?.tests.values() ?? []) if (!run.tests.has(test.id)) run.tests.set(test.id, test);
+    if (!this.hasWorsened) await storeRuns(this.settings, this.commit, this.#runs);
+  }
+}
+
+/** A failure that no test explains may have a passing cause, such as a registry that is down, so it is not kept. */
+export async function storeRuns(
+  { cache, mirror }: CheckSettings,
+  commit: string,
+  runs: Run[],
+): Promise<void> {
+  if (!runs.some(failsOtherwise)) await cache.set(await mirror.tree(commit), toStored(runs));
+}

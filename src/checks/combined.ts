@@ -1,0 +1,207 @@
+import { cut } from "../text/cut.ts";
+import type { Mirror } from "../worktrees/contract.ts";
+import { AUTHOR } from "../worktrees/git/git.ts";
+import { Base } from "./base.ts";
+import { listRemovedAsTests } from "./by-file.ts";
+import { listMissing } from "./by-test.ts";
+import type { CheckSettings } from "./contract.ts";
+import { findChangedChecks } from "./definition/changed.ts";
+import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
+import { runChange, type Runs } from "./failures.ts";
+import { failsOtherwise, listTests, type Run, toTest } from "./results.ts";
+import { recogniseTestFiles } from "./test-files.ts";
+import { Tree, withTree } from "./tree.ts";
+import { formatTest, MAX_LOG_LENGTH, type Step, type Test } from "./verdict.ts";
+
+const MAX_NAMED = 20;
+const CHANGES_CHECKS = "It changes what the checks run, in:";
+
+/** It fits the search's `Outcome`. */
+export interface TrialResult {
+  passed: boolean;
+  log: string;
+  cutShort?: boolean;
+  failures?: number;
+  weakened?: boolean;
+}
+
+interface TrialRequest {
+  commit: string;
+  /** This tree has just failed, and someone may be blamed for it. */
+  repeat: boolean;
+  /** A phrase for a log. */
+  purpose: string;
+  /** The heads of the branches in it that a writer has accepted. It is called only if the tree weakens the checks. */
+  fetchAccepted(this: void): Promise<string[]>;
+}
+
+/** Judges trees that combine branches with one base, by the rules that hold for a single change. The caller closes it. */
+export class CombinedChecks {
+  /** What the runs have shown of the repository's tests. */
+  readonly seen: { flaky: Test[]; failing?: Test[] } = { flaky: [] };
+  readonly #base?: Base;
+  /** By commit, the commands that failed with no result of any test. */
+  readonly #failedBefore = new Map<string, Map<number, Run>>();
+  readonly #dropped = new Map<string, Promise<Test[]>>();
+
+  /** With no `base`, nothing is compared: a tree passes only if all its tests do. */
+  constructor(
+    private readonly settings: CheckSettings,
+    base?: string,
+  ) {
+    this.#base = base === undefined ? undefined : new Base(settings, base);
+  }
+
+  async check(trial: TrialRequest): Promise<TrialResult> {
+    const { commit, repeat } = trial;
+    const base = this.#base;
+    const { mirror } = this.settings;
+    if (base && (await mirror.tree(base.commit)) === (await mirror.tree(commit)))
+      return this.#checkBase(base, repeat);
+
+    const checksChanged = await findUnaccepted(mirror, base?.commit, trial, (one) =>
+      this.#findChangedChecks(one),
+    );
+    if (checksChanged.length > 0) return weakened(CHANGES_CHECKS, checksChanged);
+    const attempts = repeat ? 4 : 2;
+    const found = await this.#run(commit, trial.purpose, attempts);
+    if (found.steps.some(({ result }) => result !== "passed")) {
+      const failures =
+        found.failing.length > 0 && !found.runs.some(({ runners }) => runners.includes("junit"));
+      return { ...toFailure(found.steps, found.failing), failures: failures ? attempts : undefined };
+    }
+    this.#dropped.set(commit, this.#listDropped(commit, found.runs));
+    const dropped = await findUnaccepted(mirror, base?.commit, trial, async (one) =>
+      (await this.#findDropped(one)).map(formatTest),
+    );
+    if (dropped.length > 0) return weakened("These tests pass on the base, and no longer run:", dropped);
+    if (hasRunner(found.runs) && listTests(found.runs, "passed").length === 0)
+      return { passed: false, log: "No test ran." };
+    return { passed: true, log: "" };
+  }
+
+  close = async () => this.#base?.tree.close();
+
+  /** The tests that fail on the base are its own, and hold no one back. */
+  async #checkBase(base: Base, repeat: boolean): Promise<TrialResult> {
+    const runs = await base.run({ times: 1, repeat });
+    if (!runs.some(failsOtherwise)) this.seen.failing = listTests(runs, "failed").map(toTest);
+    const passesNone = hasRunner(runs) && listTests(runs, "passed").length === 0;
+    const unprepared = await base.tree.prepare();
+    const steps = runs.flatMap((run, step): Step | [] => {
+      if (!failsOtherwise(run) && !(passesNone && run.runners.length > 0)) return [];
+      const ending = failsOtherwise(run) ? run.ending : "no test passed";
+      return {
+        ...run,
+        tests: undefined,
+        ending,
+        command: this.settings.verify[step] ?? "",
+        result: "failed",
+      };
+    });
+    return steps.length > 0 ? toFailure(unprepared ? [unprepared] : steps, []) : { passed: true, log: "" };
+  }
+
+  async #run(commit: string, purpose: string, attempts: number): Promise<Runs> {
+    const { settings } = this;
+    const base = this.#base;
+    const testFiles = base ? listWrittenTestFiles(await settings.mirror.changes(base.commit, commit)) : [];
+    const knownFlaky = [...(settings.knownFlaky ?? []), ...this.seen.flaky];
+    const found = await withTree(new Tree(settings, commit, purpose), (change) =>
+      runChange({
+        settings: { ...settings, knownFlaky },
+        change,
+        base,
+        attempts: { test: attempts, command: 1 },
+        testFiles,
+        failedBefore: this.#failedBefore.get(commit),
+      }),
+    );
+    const unexplained = [...found.runs.entries()].filter(
+      ([, run]) => failsOtherwise(run) && run.tests.size === 0,
+    );
+    this.#failedBefore.set(commit, new Map(unexplained));
+    this.seen.flaky.push(...found.flaky);
+    if (found.alreadyFailing.length > 0) this.seen.failing = found.alreadyFailing.map(toTest);
+    return found;
+  }
+
+  async #findChangedChecks(commit: string): Promise<string[]> {
+    const base = this.#base;
+    if (!base) return [];
+    const { mirror, verify: commands } = this.settings;
+    const changes = await mirror.changes(base.commit, commit);
+    const isTest = recogniseTestFiles(await base.read());
+    return findChangedChecks({ mirror, base: base.commit, commit, changes, commands, isTest });
+  }
+
+  async #findDropped(commit: string): Promise<Test[]> {
+    const tree = await this.settings.mirror.tree(commit);
+    const dropped =
+      this.#dropped.get(commit) ??
+      this.#dropped.get(tree) ??
+      this.#run(commit, "the accepted changes", 2).then(({ runs }) => this.#listDropped(commit, runs));
+    this.#dropped.set(tree, dropped);
+    return dropped;
+  }
+
+  /** Only a tree that lacks tests needs the runs that tell a rename from a deletion. */
+  async #listDropped(commit: string, runs: Run[]): Promise<Test[]> {
+    const { settings } = this;
+    const base = this.#base;
+    if (!base) return [];
+    const changes = await settings.mirror.changes(base.commit, commit);
+    const onBase = (await base.read()) ?? [];
+    if (listMissing({ runs, onBase }).length === 0 && listRemovedAsTests(changes).length === 0) return [];
+    return (await compareRuns({ settings, base, commit, changes, runs })).dropped ?? [];
+  }
+}
+
+/** For a repository whose own CI is its checks. A tree passes if its diff does not weaken them. */
+export async function checkDiff(mirror: Mirror, base: string, trial: TrialRequest): Promise<TrialResult> {
+  const files = await findUnaccepted(mirror, base, trial, async (commit) => {
+    const { dropped, checksChanged } = await weighDiff(mirror, base, commit);
+    return [...dropped.map(formatTest), ...checksChanged];
+  });
+  return files.length > 0 ? weakened(CHANGES_CHECKS, files) : { passed: true, log: "" };
+}
+
+/** What `find` gives for the trial, and not for the base with the accepted branches alone. */
+async function findUnaccepted(
+  mirror: Mirror,
+  base: string | undefined,
+  { commit, fetchAccepted }: TrialRequest,
+  find: (commit: string) => Promise<string[]>,
+): Promise<string[]> {
+  const found = await find(commit);
+  if (found.length === 0 || base === undefined) return found;
+  let accepted = base;
+  for (const head of await fetchAccepted()) {
+    const merged = await mirror.merge(accepted, head, "Accepted changes", AUTHOR);
+    if ("commit" in merged) accepted = merged.commit;
+  }
+  if (accepted === base) return found;
+  if ((await mirror.tree(accepted)) === (await mirror.tree(commit))) return [];
+  const allowed = new Set(await find(accepted));
+  return found.filter((name) => !allowed.has(name));
+}
+
+function listNames(lead: string, names: string[]): string {
+  const rest = names.length > MAX_NAMED ? [`and ${names.length - MAX_NAMED} more`] : [];
+  return [lead, ...[...names.slice(0, MAX_NAMED), ...rest].map((name) => `  ${name}`)].join("\n");
+}
+
+const weakened = (lead: string, names: string[]) => ({
+  passed: false,
+  weakened: true,
+  log: listNames(lead, names),
+});
+
+/** The failed tests come last, where no cut removes them. */
+function toFailure(steps: Step[], failing: Test[]): TrialResult {
+  const failed = steps.filter(({ result }) => result !== "passed");
+  const parts = failed.map(({ command, ending, log }) => `$ ${command}\n${log.trimEnd()}\n(${ending})`);
+  if (failing.length > 0) parts.push(listNames("Failed tests:", failing.map(toTest).map(formatTest)));
+  const log = cut(parts.join("\n\n"), MAX_LOG_LENGTH, "end");
+  return { passed: false, log, cutShort: failed.some(({ cutShort }) => cutShort) };
+}

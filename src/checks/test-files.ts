@@ -1,0 +1,67 @@
+import { posix } from "node:path";
+import type { Change, Mirror } from "../worktrees/contract.ts";
+import { listTests, type Result, type Run } from "./results.ts";
+
+/** As in `a.test.js`, `a_spec.rb`, `test_a.py`, `tests.rs` and `ATest.java`. */
+const TEST_NAME =
+  /^(tests?|spec)\.\w+$|^test[_-].*\.\w+$|[._-](test|spec)s?\.\w+$|[a-z\d](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$/;
+const TEST_FOLDER = /(^|\/)(__)?(tests?|specs?|e2e)(__)?\//i;
+const SUPPORT =
+  /(^|\/)(__)?(fixtures?|snapshots?|mocks|testdata|test[_-]?(utils?|helpers?))(__)?\/|(^|\/)conftest\.py$|\.snap$/;
+const SUPPORT_AMONG_TESTS =
+  /(^|\/)_*(support|helpers?|utils?|common|data|setup|lib|init)_*(\/|\.\w+$)|\.(md|txt|json|ya?ml)$/i;
+
+/** Whether its name says that it holds tests. */
+export const isNamedAsTest = (path: string) => TEST_NAME.test(posix.basename(path)) && !SUPPORT.test(path);
+
+/** With no runner to ask: whether the file probably holds tests, and is not only data or a helper for them. */
+export const mayHoldTests = (path: string) =>
+  isNamedAsTest(path) || (TEST_FOLDER.test(path) && !SUPPORT.test(path) && !SUPPORT_AMONG_TESTS.test(path));
+
+/** Returns a function that tells whether a file holds tests, or is data or a helper for them. */
+export function recogniseTestFiles(runs: Run[] = []): (path: string) => boolean {
+  const reported = new Set(
+    runs.flatMap(({ tests }) => [...tests.values()].flatMap(({ file, inline }) => (inline ? [] : file))),
+  );
+  return (path) =>
+    reported.has(path) ||
+    TEST_NAME.test(posix.basename(path)) ||
+    TEST_FOLDER.test(path) ||
+    SUPPORT.test(path);
+}
+
+/** A renamed file is listed under both names. */
+export const listPaths = (changes: Change[]) =>
+  changes.flatMap(({ path, from }) => (from ? [from, path] : path));
+
+/** What `dist/a.test.js` and `__snapshots__/a.test.ts.snap` have in common with `a.test.ts`. */
+export const getStem = (path: string) => posix.basename(path).replace(/(?<=.)\.\w+(\.snap)?$/, "");
+
+/**
+ * The passing tests that changes to `paths` may concern: those in these files, or built from them, and those that
+ * mention another of the files or its folder. A change that nothing mentions concerns all tests, if it is to an old file.
+ */
+export async function findConcernedTests(
+  { mirror, commit, runs }: { mirror: Mirror; commit: string; runs: Run[] },
+  paths: string[],
+  isOld: (path: string) => boolean,
+): Promise<Result[]> {
+  const tests = listTests(runs, "passed");
+  const files = new Set(runs.flatMap((run) => [...run.tests.values()].map(({ file }) => file)));
+  const byStem = (path: string) =>
+    files.has(path) ? [path] : [...files].filter((file) => getStem(file) === getStem(path));
+  const concerned = new Set(paths.flatMap(byStem));
+  const support = paths.filter((path) => byStem(path).length === 0 && !isNamedAsTest(path));
+  for (const [index, getWord] of [getStem, (path: string) => posix.basename(posix.dirname(path))].entries()) {
+    if (support.length === 0) break;
+    const words = [...new Set(support.map(getWord))].filter(
+      (word) => !/^(\.|index|tests?|specs?)$/.test(word),
+    );
+    const mentioning =
+      words.length > 0 ? (await mirror.findText(commit, words)).filter((file) => files.has(file)) : [];
+    for (const file of mentioning) concerned.add(file);
+    if (mentioning.length > 0) break;
+    if (index > 0 && support.some(isOld)) return tests;
+  }
+  return tests.filter(({ file }) => concerned.has(file));
+}
