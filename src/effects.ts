@@ -11,6 +11,9 @@ import { outdatedEffect, outdatedOnWorkerEffect } from "./jobs/batches/outdated.
 import { stacksEffect } from "./jobs/batches/stacks.ts";
 import { togetherCheckEffect } from "./jobs/batches/together-check.ts";
 import { syncInstallationsEffect } from "./jobs/installation/sync-installations.ts";
+import { recheckBasesEffect } from "./jobs/batches/recheck-bases.ts";
+import { compareForksEffect } from "./jobs/deliver/compare-forks.ts";
+import { evidenceEffect, showEvidenceEffect } from "./jobs/deliver/evidence.ts";
 import { ciEffect } from "./jobs/deliver/ci.ts";
 import { diffEffect } from "./jobs/issue/diff.ts";
 import { notifyWaitingEffect } from "./jobs/issue/notify-waiting.ts";
@@ -78,6 +81,9 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   publish: publishEffect,
   ci: ciEffect,
   "bot-reviews": botReviewsEffect,
+  "compare-forks": compareForksEffect,
+  evidence: evidenceEffect,
+  "show-evidence": showEvidenceEffect,
   settle: settleEffect,
   "retire-pull": retirePullEffect,
 
@@ -99,6 +105,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   "outdated-on-worker": outdatedOnWorkerEffect,
   "together-check": togetherCheckEffect,
   stacks: stacksEffect,
+  "recheck-bases": recheckBasesEffect,
   "landing-request": landingRequestEffect,
   "landing-stop": landingStopEffect,
   land: landEffect,

@@ -1,23 +1,31 @@
 import { addToBatch } from "../threads/issue/merges.ts";
+import { askForEvidence } from "../threads/issue/publishing.ts";
 import { getState } from "../threads/model/state.ts";
 import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
+import { CHECK_NAME } from "../threads/wording/verdict.ts";
 import { type Command, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";
 
 export const verify: Command = {
   name: "verify",
   syntax: "",
-  summary: "Add this PR to the batch that is verified together, or verify the batch again.",
+  summary:
+    "Add this PR to the batch that is verified together, or verify the batch again. A person's PR also gets its evidence.",
   changesNoCode: true,
   button: { label: "Verify together", when: (thread) => getState(thread) === "in-review" },
   decide(request) {
     const { draft } = request;
-    if (!draft.issue.config.together.enabled) return refuse(HALT_REASONS.off(draft.issue.config));
+    const { config } = draft.issue;
     const pull = resolvePull(request);
-    if ("refusal" in pull) return pull;
+    if ("refusal" in pull)
+      return config.together.enabled || request.pull ? pull : refuse(HALT_REASONS.off(config));
+    const isWeighed = pull.commit !== undefined && config.verify !== "ci" && config.verify !== "none";
+    const evidence = isWeighed && `\`${CHECK_NAME}\` will show what the tests say of it alone.`;
+    if (isWeighed) askForEvidence(draft, pull.commit, request.replyTo);
+    if (!config.together.enabled)
+      return evidence ? { reply: `The check ${evidence}` } : refuse(HALT_REASONS.off(config));
     addToBatch(draft, { pull: pull.number, commit: pull.commit });
-    return {
-      reply: `#${pull.number} is in the batch. Its check \`coppice / together\` will have the verdict.`,
-    };
+    const inBatch = `#${pull.number} is in the batch. Its check \`coppice / together\` will have the verdict.`;
+    return { reply: evidence ? `${inBatch} ${evidence}` : inBatch };
   },
 };

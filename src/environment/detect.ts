@@ -80,6 +80,7 @@ export async function resolveCommands(config: RepositoryConfig, files: Files): P
     setup: setup === "none" ? undefined : setup,
     verify: toVerify(config.verify ?? detected.verify ?? []),
     env: config.env,
+    reports: config["test-reports"],
     detected: detected.setup || detected.verify ? detected : undefined,
     tools: [...new Set([...tools, ...(foundTests && project?.usesMake ? ["make"] : [])])],
   };

@@ -5,6 +5,7 @@ export interface Annotation {
   start_line: number;
   end_line: number;
   annotation_level: "failure";
+  title?: string;
   /** GitHub shows it as text, and not as Markdown. */
   message: string;
 }

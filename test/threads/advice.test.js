@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buildAgentCheck } from "../../src/threads/wording/pull.ts";
+import { buildAgentCheck } from "../../src/threads/wording/verdict.ts";
 import { formatBatchReport } from "../../src/threads/wording/repository/batch.ts";
 
 const commit = "a".repeat(40);

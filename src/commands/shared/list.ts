@@ -1,3 +1,4 @@
+import { accept } from "../accept.ts";
 import { agent } from "../agent.ts";
 import { allow } from "../allow.ts";
 import { ask } from "../ask.ts";
@@ -43,6 +44,7 @@ export const COMMANDS: Command[] = [
   snooze,
   settle,
   verify,
+  accept,
   sync,
   resolve,
   stack,

@@ -14,6 +14,8 @@ export interface Commands {
   setup?: string;
   verify: string[] | "ci" | "none" | "undetected";
   env?: Record<string, string>;
+  /** Globs of the JUnit XML files that `verify` writes. */
+  reports?: string[];
   detected?: DetectedCommands;
   /** The programs that the detected commands need. */
   tools: string[];

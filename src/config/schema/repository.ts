@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { flag, trimmed, labelSchema, optional, section } from "./builders.ts";
+import { flag, trimmed, labelSchema, listSchema, optional, section } from "./builders.ts";
 import { conventionKeys } from "./conventions.ts";
 import { glob } from "./globs.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
@@ -36,6 +36,11 @@ export const repositorySchema = z.strictObject({
     z.union([shellCommand, z.array(shellCommand).min(1)]),
     "What must pass: a shell command, a list of them, `ci` or `none`",
     "Detected",
+  ),
+  "test-reports": optional(
+    listSchema(glob, 20),
+    "The JUnit XML files that `verify` writes, for a test runner that Coppice does not [know](evidence.md#test-runners)",
+    "Maven's and Gradle's",
   ),
   env: variablesSchema
     .optional()

@@ -4,6 +4,7 @@ import { buildMarker, type Post, withMarker } from "../issues/comments.ts";
 import { hasGraphqlError, ignoreStatus } from "../errors.ts";
 
 const END = buildMarker("end");
+const TOP_END = buildMarker("top-end");
 const PAGE_SIZE = 100;
 const MAX_BODY_LENGTH = 65_536;
 const READY = `mutation ($id: ID!) {
@@ -86,22 +87,39 @@ export async function pullChangesAny({ octokit, repoParams }: Repository, pull: 
   }
 }
 
+/** `top` comes first, even above a template. */
+export interface Description {
+  top: string;
+  text: string;
+}
+
 interface NewPull {
   thread: string;
   title: string;
-  /** Stands before Coppice's part of the description. */
+  /** Stands between the two parts of the description that are Coppice's. */
   lead?: string;
-  text: string;
+  description: Description;
   head: string;
   base: string;
   draft: boolean;
 }
 
 const wrapInMarkers = (thread: string, text: string) => withMarker(`thread ${thread}`, `${text}\n\n${END}`);
+const wrapTop = (text: string) => withMarker("top", `${text}\n\n${TOP_END}`);
+const joinParts = ({ top, text }: Description) => (top ? `${top}\n\n${text}` : text);
+
+/** Undefined if someone has removed a marker. */
+function replaceBetween(body: string, from: string, to: string, text: string): string | undefined {
+  const [start, end] = [body.indexOf(from), body.indexOf(to)];
+  return start < 0 || end < start ? undefined : body.slice(0, start) + text + body.slice(end + to.length);
+}
 
 export async function openPull({ octokit, repoParams }: Repository, request: NewPull): Promise<PullRequest> {
-  const { thread, lead, text, draft, ...rest } = request;
-  const pull = { ...repoParams, ...rest, body: `${lead ? `${lead}\n\n` : ""}${wrapInMarkers(thread, text)}` };
+  const { thread, lead, description, draft, ...rest } = request;
+  const body = lead
+    ? [wrapTop(description.top), lead, wrapInMarkers(thread, description.text)].join("\n\n")
+    : wrapInMarkers(thread, joinParts(description));
+  const pull = { ...repoParams, ...rest, body };
   // Some GitHub plans have no drafts in private repositories. The failing check still shows.
   const asDraft = draft && (await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft })));
   return toPullRequest((asDraft || (await octokit.rest.pulls.create(pull))).data);
@@ -120,12 +138,12 @@ export async function updateDescription(
   repository: Repository,
   pull: PullRequest,
   thread: string,
-  text: string,
+  description: Description,
 ) {
-  const [start, end] = [pull.body.indexOf(buildMarker(`thread ${thread}`)), pull.body.indexOf(END)];
-  if (start < 0 || end < start) return;
-  const body = pull.body.slice(0, start) + wrapInMarkers(thread, text) + pull.body.slice(end + END.length);
-  if (body === pull.body || body.length > MAX_BODY_LENGTH) return;
+  const withTop = replaceBetween(pull.body, buildMarker("top"), TOP_END, wrapTop(description.top));
+  const text = wrapInMarkers(thread, withTop === undefined ? joinParts(description) : description.text);
+  const body = replaceBetween(withTop ?? pull.body, buildMarker(`thread ${thread}`), END, text);
+  if (body === undefined || body === pull.body || body.length > MAX_BODY_LENGTH) return;
   await updatePull(repository, pull.number, { body });
 }
 

@@ -82,10 +82,21 @@ export async function listWritersReviews(
   const all = await listReviews(repository, number);
   const decisive = all
     .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
-    .map(({ user, state, body }) => ({ ...toAuthor(user), state, body: body ?? "" }));
+    .map(({ user, state, body, commit_id: commit }) => ({
+      ...toAuthor(user),
+      state,
+      commit,
+      body: body ?? "",
+    }));
   const latest = [...new Map(decisive.map((review) => [review.author, review])).values()];
   return filterByWriters(
     repository,
     latest.filter(({ state }) => state === wanted),
   );
+}
+
+/** A writer whose approving review is of this very commit. */
+export async function fetchApprover(repository: Repository, number: number, commit: string) {
+  const approvals = await listWritersReviews(repository, number, "APPROVED");
+  return approvals.find((review) => review.commit === commit)?.author;
 }

@@ -19,8 +19,8 @@ export async function onCheckRun(context: WebhookContext<"check_run">): Promise<
   const { action, check_run: check, requested_action: button, repository } = context.webhook;
   if (action === "completed") return onCiResult(context, check.head_sha, check.app);
   const [id = "", pull] = check.external_id?.split("/") ?? [];
-  if (id === "together") {
-    // "Re-run" on `coppice / together` runs the cached failures again.
+  if (id === "together" || id === "evidence") {
+    // "Re-run" on `coppice / together` runs the cached failures again, and the checks of a person's PR.
     if (!(await isOwnApp(context, check.app)) || !(await fetchActor(context)).writer) return;
     const key = await context.engine.findKey(repository.id, Number(pull));
     return context.dispatch(key, { type: "batch-rerun-requested" });

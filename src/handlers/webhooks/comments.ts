@@ -81,6 +81,11 @@ export function onReviewComment(context: WebhookContext<"pull_request_review_com
 export async function onReview(context: WebhookContext<"pull_request_review">): Promise<void> {
   const { pull_request: pull, review } = context.webhook;
   await wakeLandings(context);
+  if (review.state.toLowerCase() === "approved" && review.commit_id) {
+    const { login: by, writer } = await fetchActor(context);
+    const approval = { type: "approved", pull: pull.number, commit: review.commit_id, by } as const;
+    if (writer) await context.dispatch(await findKeyForPull(context, pull), approval, "approval");
+  }
   return handleComment(context, {
     item: pull,
     onPull: true,

@@ -10,7 +10,7 @@ import type { Job, RepositoryJob } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { openComparisonCache } from "./comparison-cache.ts";
-import { createTrialRunner, NotRunError } from "./trials.ts";
+import { NotRunError, withTrialRunner } from "./trials.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
 
@@ -72,19 +72,12 @@ export async function search(
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
   const stored = openOutcomeCache(job, method, askedAt);
   const found = new Map<string, Outcome>();
-  const check = createTrialRunner(job, repo, { owner, method, base, config });
   const runs: SearchResult["runs"] = [];
   const request = {
     ...(await fetchBatch(job, repo, base.commit, members)),
     knownFailing: members.flatMap(({ number, fails }) =>
       fails === undefined ? [] : { name: String(number), log: fails },
     ),
-    async check(trial: Trial) {
-      const outcome = await check(trial);
-      const log = cut(outcome.log, MAX_SHOWN_LOG_LENGTH, "end");
-      runs.push({ names: trial.names, repeat: trial.repeat, passed: outcome.passed, log });
-      return outcome;
-    },
     cache: {
       get: async (tree: string) => found.get(tree) ?? stored.get(tree),
       set: async (tree: string, outcome: Outcome) => void found.set(tree, outcome),
@@ -93,12 +86,20 @@ export async function search(
   async function cacheOutcomes() {
     for (const [tree, outcome] of found) await stored.set(tree, outcome);
   }
-  try {
-    return { proof: await prove({ ...request, maxRuns }), runs, purged, cacheOutcomes };
-  } catch (error) {
-    if (!(error instanceof NotRunError)) throw error;
-    // Conflicts and cached outcomes need no run.
-    const proof = await prove({ ...request, maxRuns: 0 });
-    return { proof, notRun: error.message, runs, purged, cacheOutcomes };
-  }
+  return withTrialRunner(job, repo, { owner, method, base, config, members }, async (run) => {
+    async function check(trial: Trial) {
+      const outcome = await run(trial);
+      const log = cut(outcome.log, MAX_SHOWN_LOG_LENGTH, "end");
+      runs.push({ names: trial.names, repeat: trial.repeat, passed: outcome.passed, log });
+      return outcome;
+    }
+    try {
+      return { proof: await prove({ ...request, check, maxRuns }), runs, purged, cacheOutcomes };
+    } catch (error) {
+      if (!(error instanceof NotRunError)) throw error;
+      // Conflicts and cached outcomes need no run.
+      const proof = await prove({ ...request, check, maxRuns: 0 });
+      return { proof, notRun: error.message, runs, purged, cacheOutcomes };
+    }
+  });
 }

@@ -4,7 +4,7 @@ import { deleteMergedBranch } from "../../github/branches.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
-import type { TrackedPull } from "../../threads/repository/batch.ts";
+import { type TrackedPull, waitsForBase } from "../../threads/repository/batch.ts";
 import type { BranchToDelete } from "../../threads/repository/decide.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
@@ -20,6 +20,10 @@ async function updateStacks(job: RepositoryJob, worker: WorkerContext) {
   if (toDelete.length === 0 && !(await job.engine.store.hasOpen(job.claim.key.repo))) return;
   const pulls = await fetchTrackedPulls(job);
   const repository = await job.repository();
+  if (pulls.some(waitsForBase))
+    await job.engine.addEffect(job.claim.key, {
+      effect: { type: "recheck-bases", installation: job.installation },
+    });
 
   for (const pull of pulls) {
     const { issue, thread } = pull;

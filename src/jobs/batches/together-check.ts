@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { ensureCheck, listOwnRuns } from "../../github/checks.ts";
 import type { BatchStatus, TogetherCheck } from "../../threads/model/batch-status.ts";
-import { hasBatchVerdict, type TrackedPull } from "../../threads/repository/batch.ts";
+import { hasBatchVerdict, needsAcceptance, type TrackedPull } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { mayHaveCheck } from "../../threads/repository/posted.ts";
 import { planTogetherCheck } from "../../threads/repository/proofs.ts";
@@ -66,7 +66,8 @@ export async function recordBatchStatus(
 
 export async function showExcluded(job: Job, pull: TrackedPull, text: string, config: RepositoryConfig) {
   const { engine, claim } = job;
-  const status = { head: pull.head, kind: "outside", fingerprint: text, text, detail: "" } as const;
+  const kind = needsAcceptance(pull) ? "weakened" : "outside";
+  const status = { head: pull.head, kind, fingerprint: text, text, detail: "" } as const;
   const check = toTogetherCheck(pull.number, status, config);
   const request = planTogetherCheck(job.installation, check);
   const isShown = (await readShownId(job, pull.number)) === (await buildCheckId(job, check));

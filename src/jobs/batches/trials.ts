@@ -1,21 +1,27 @@
+import { checkDiff, CombinedChecks } from "../../checks/combined.ts";
+import { MAX_LOG_LENGTH } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { duration } from "../../config/schema/units.ts";
 import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
 import { deleteBranch } from "../../github/branches.ts";
+import { fetchApprover } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { cut } from "../../text/cut.ts";
+import { getAcceptor } from "../../threads/issue/acceptance.ts";
+import type { PullHead } from "../../threads/model/batch-status.ts";
 import {
   findFinishedTrials,
   type SearchInput,
   type StoredTrial,
   type VerifyMethod,
 } from "../../threads/repository/searches.ts";
-import { whyUnverified } from "../../threads/wording/pull.ts";
+import { whyUnverified } from "../../threads/wording/verdict.ts";
 import { ciNotRun, combinedPushRefused, noCiNames } from "../../threads/wording/repository/batch.ts";
-import { MAX_LOG_LENGTH, runSteps, wasCutShort } from "../deliver/run-checks.ts";
+import { buildCheckSettings, rememberTests, toCommandsMethod } from "../deliver/run-checks.ts";
 import type { RepositoryJob } from "../job.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
+import { readTrackedPull } from "./tracked-pulls.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL_MS = 60_000;
@@ -37,8 +43,8 @@ export async function fetchVerifyMethod(
   { commands, config }: RepoSettings,
   base: string,
 ): Promise<VerifyMethod> {
-  const { setup, verify, env } = commands;
-  if (Array.isArray(verify)) return { kind: "commands", setup, verify, env };
+  const { verify } = commands;
+  if (Array.isArray(verify)) return toCommandsMethod(commands, verify);
   if (verify !== "ci") return { kind: "none", why: whyUnverified(verify, config) };
   const names = config.checks ?? (await fetchRequiredCiChecks(repository, base));
   return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: noCiNames(config) };
@@ -47,38 +53,77 @@ export async function fetchVerifyMethod(
 interface TrialSettings extends Pick<SearchInput, "method" | "base"> {
   owner: string;
   config: RepositoryConfig;
+  members: PullHead[];
+}
+
+type RunTrial = (trial: Trial) => Promise<Outcome>;
+
+/** The heads, among these PRs, that a writer has accepted. A person's PR may have been approved before it had a document. */
+async function fetchAcceptedHeads(job: RepositoryJob, { repository }: RepoMirror, pulls: PullHead[]) {
+  const heads = [];
+  for (const { number, head } of pulls) {
+    const { issue } = await readTrackedPull(job, { number });
+    if (getAcceptor(issue, number, head) ?? (await fetchApprover(repository, number, head))) heads.push(head);
+  }
+  return heads;
 }
 
 /**
- * Runs the trials of one search or landing. Each outcome is stored, so a job that starts again after a wait or a
- * crash repeats none.
+ * Gives `use` a function that runs the trials of one search or landing. Each outcome is stored, so a job that starts
+ * again after a wait or a crash repeats none.
  */
-export function createTrialRunner(
+export function withTrialRunner<Result>(
   job: RepositoryJob,
   repo: RepoMirror,
-  { owner, method, base, config }: TrialSettings,
-): (trial: Trial) => Promise<Outcome> {
+  settings: TrialSettings,
+  use: (run: RunTrial) => Promise<Result>,
+): Promise<Result> {
+  const { method, base, members } = settings;
+  const getPulls = ({ names }: Trial) => members.filter(({ number }) => names.includes(String(number)));
+  const toRequest = (trial: Trial) => ({
+    ...trial,
+    purpose: "the combined commit",
+    fetchAccepted: () => fetchAcceptedHeads(job, repo, getPulls(trial)),
+  });
+  if (method.kind !== "commands") {
+    const check = (trial: Trial) => checkDiff(repo.mirror, base.commit, toRequest(trial));
+    return use(createTrialRunner(job, repo, settings, check));
+  }
+  return job.interruptible(async (signal) => {
+    const request = {
+      commands: method,
+      base: base.commit,
+      branch: base.branch,
+      combined: new Array<number>(),
+      signal,
+    };
+    const checks = new CombinedChecks(await buildCheckSettings(job, repo, request), base.commit);
+    try {
+      return await use(
+        createTrialRunner(job, repo, settings, (trial) => {
+          request.combined = trial.names.map(Number);
+          return checks.check(toRequest(trial));
+        }),
+      );
+    } finally {
+      await checks.close();
+      await rememberTests(job, { base: base.branch, ...checks.seen });
+    }
+  });
+}
+
+/** With `verify: ci`, `check` only says whether the tree weakens the checks. If it does not, CI decides. */
+function createTrialRunner(
+  job: RepositoryJob,
+  repo: RepoMirror,
+  { owner, method, config }: TrialSettings,
+  check: RunTrial,
+): RunTrial {
   const save = (trial: Omit<StoredTrial, "owner">) =>
     job.dispatch({ type: "trial-saved", trial: { ...trial, owner } });
 
   const findStored = (key: string) =>
     job.document?.trials.find((one) => one.owner === owner && one.key === key);
-
-  async function runCommands(
-    { commit, names }: Trial,
-    commands: Extract<VerifyMethod, { kind: "commands" }>,
-  ): Promise<Outcome> {
-    const request = { base: base.commit, branch: base.branch, combined: names.map(Number), commands };
-    const steps = await job.interruptible((signal) =>
-      runSteps(job, repo, { ...request, signal }, commit, commands.verify),
-    );
-    const failed = steps.filter(({ result }) => result !== "passed");
-    const log = failed
-      .map(({ command, ending, log }) => `$ ${command}\n${log.trimEnd()}\n(${ending})`)
-      .join("\n\n");
-    const cutShort = failed.some(wasCutShort);
-    return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end"), cutShort };
-  }
 
   async function pushForCi(trial: Trial, key: string) {
     const { mirror, author, repository } = repo;
@@ -123,9 +168,8 @@ export function createTrialRunner(
     const key = `${trial.tree}:${count}`;
     const stored = findStored(key)?.outcome;
     if (stored) return stored;
-    const outcome = await (method.kind === "ci"
-      ? runInCi(trial, key, method.names)
-      : runCommands(trial, method));
+    let outcome = await check(trial);
+    if (method.kind === "ci" && outcome.passed) outcome = await runInCi(trial, key, method.names);
     await save({ key, outcome });
     return outcome;
   };

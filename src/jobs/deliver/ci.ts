@@ -1,11 +1,10 @@
-import type { Step, Verdict } from "../../checks/verdict.ts";
+import { MAX_LOG_LENGTH, type Step, type Verdict } from "../../checks/verdict.ts";
 import { fetchFailingNames, fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
 import { cut } from "../../text/cut.ts";
 import { getNextAction } from "../../threads/model/state.ts";
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchCiFailures } from "../prompt/feedback.ts";
-import { MAX_LOG_LENGTH } from "./run-checks.ts";
 
 const MAX_NAMES = 50;
 

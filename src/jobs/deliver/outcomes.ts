@@ -13,7 +13,7 @@ export function openOutcomeCache(
   ignoreFailuresBefore = 0,
 ): Cache {
   const methodDigest = digest(
-    method.kind === "commands" ? [method.setup, method.verify, method.env] : method,
+    method.kind === "commands" ? [method.setup, method.verify, method.env, method.reports] : method,
   );
   const cacheKey = (tree: string) => `outcome:${claim.key.repo}:${methodDigest}:${tree}`;
   return {

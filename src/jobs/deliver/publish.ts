@@ -11,15 +11,9 @@ import { getRunHistory, getNextAction } from "../../threads/model/state.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
 import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
-import {
-  buildAgentCheck,
-  BUTTONS,
-  CHECK_NAME,
-  formatPullBody,
-  getPullTitle,
-  toTitle,
-} from "../../threads/wording/pull.ts";
+import { BUTTONS, formatPullBody, getPullTitle, toTitle } from "../../threads/wording/pull.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
+import { buildAgentCheck, CHECK_NAME, formatEvidenceSection } from "../../threads/wording/verdict.ts";
 import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { type IssueJob, NeedsHumanError, PushRefusedError, type WorkerContext } from "../job.ts";
@@ -55,7 +49,10 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   if (!isWanted()) return;
 
   const files = await mirror.changes(verdict.base, commit);
-  const formatBody = (templated = false) => formatPullBody(job.issue, job.thread, verdict, files, templated);
+  const formatBody = (templated = false) => ({
+    top: formatEvidenceSection(verdict, job.issue.config),
+    text: formatPullBody(job.issue, job.thread, verdict, files, templated),
+  });
   const pull = await ensurePull(job, repo, formatBody, verdict, isFirst).catch(async (error: unknown) => {
     const { branch } = job.thread.base;
     if (getHttpStatus(error) !== 422 || !branch || (await repo.fetchTip(branch))) throw error;
@@ -64,7 +61,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     return ensurePull(job, repo, formatBody, verdict, isFirst);
   });
   const isOpen = pull.state === "open";
-  const text = formatBody(job.thread.pull?.templated);
+  const description = formatBody(job.thread.pull?.templated);
   if (job.thread.pull?.untriaged && isOpen) await triage(job, repository, pull.number);
   const { stack, base } = job.thread;
   if (isOpen) {
@@ -77,7 +74,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     ) {
       await retargetPull(repository, pull.number, base.branch);
     }
-    if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
+    if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, description);
   }
   const demoted = verdict.outOfScope && !pull.draft && isOpen && (await pulls.markDraft(repository, pull));
   const isDraftByCoppice = demoted || (job.thread.pull?.isDraftByCoppice === true && pull.draft);
@@ -125,7 +122,7 @@ async function findFreeBranch(repo: RepoMirror, wanted: string, commit: string):
 async function ensurePull(
   job: IssueJob,
   repo: RepoMirror,
-  formatBody: (templated: boolean) => string,
+  formatBody: (templated: boolean) => pulls.Description,
   verdict: Verdict,
   isFirst: boolean,
 ): Promise<pulls.PullRequest> {
@@ -160,7 +157,7 @@ async function ensurePull(
     thread: id,
     title: conventional ? toTitle(asConventional(title, { linted }), 256) : title,
     lead: template && fillTemplate(template, summary),
-    text: formatBody(templated),
+    description: formatBody(templated),
     head: branch,
     base: into,
     draft,

@@ -59,7 +59,7 @@ async function findViolations(
   for (const { path, secret } of found.secrets) {
     const { name = "" } = secrets.get(secret) ?? {};
     // A value that the repository already contains, as in an example file, is not a leak.
-    if (!leaks.has(path + name) && !(await mirror.containsText(published[0] ?? commit, secret)))
+    if (!leaks.has(path + name) && (await mirror.findText(published[0] ?? commit, [secret])).length === 0)
       leaks.set(path + name, { path, name });
   }
   return {

@@ -1,3 +1,4 @@
+import { failsOnBase, isGreen } from "../../checks/verdict.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { getNextAction } from "../../threads/model/state.ts";
@@ -12,8 +13,9 @@ import { catchUp } from "../work/catch-up.ts";
 import { findRemovedByRepairs } from "../work/pending-merge.ts";
 import { findConflictMarkers } from "../work/prerequisites.ts";
 import { findOutOfScopeFiles } from "./out-of-scope-files.ts";
+import { openOutcomeCache } from "./outcomes.ts";
 import { guardPush } from "./push-guard.ts";
-import { runChecks } from "./run-checks.ts";
+import { runChecks, toCommandsMethod } from "./run-checks.ts";
 
 async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   await adoptPulls(job);
@@ -33,7 +35,14 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const marked = await findConflictMarkers(repo.mirror, job.thread, caughtUp.work.head);
   if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { cancelPublishing: true });
   const again = pending.again === true;
-  const base = await fetchForkPoint(repo, job.thread.base, caughtUp.work.head);
+  const { branch } = job.thread.base;
+  const tip = branch && (await repo.fetchBaseTip(branch));
+  const base = await findForkPoint(
+    repo,
+    tip || job.thread.base.commit,
+    caughtUp.work.head,
+    job.thread.base.commit,
+  );
   const guarded = await guardPush(job, repo, settings, caughtUp, base);
   if ("reason" in guarded)
     throw new NeedsHumanError(guarded.reason, {
@@ -49,11 +58,20 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   }
   const checked = await job.watchThread(isWanted, async (signal) => {
     if (checks.verdict?.commit === commit && !again) return checks.verdict;
-    return runChecks(job, repo, { commit, base, commands, again, signal }).catch((error: unknown) => {
+    const { verdict: last } = checks;
+    const wasWaiting = last?.base === base && (failsOnBase(last) || last.onTopOf !== undefined);
+    const request = { commit, base: { branch, commit: base, tip }, commands, wasWaiting, signal };
+    return runChecks(job, repo, request).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   });
   if (!checked) return { wait: 0 };
+  // A stacked PR was compared with its parent, so its pass says nothing about what that one weakens.
+  const isOnBase = branch === (config.base ?? settings.defaultBranch);
+  if (checked !== checks.verdict && isGreen(checked) && isOnBase && Array.isArray(commands.verify)) {
+    const outcomes = openOutcomeCache(job, toCommandsMethod(commands, commands.verify));
+    await outcomes.set(checked.tree, { passed: true, log: "" });
+  }
   const verdict = { ...checked, outOfScope: files.length > 0 ? files : undefined };
   await job.dispatch({
     type: "verified",
@@ -69,9 +87,8 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
 }
 
 /** The newest commit of the base branch that `head` contains. The thread's changes are counted from it. */
-async function fetchForkPoint(repo: RepoMirror, { branch, commit }: Thread["base"], head: string) {
-  const tip = (branch && (await repo.fetchBaseTip(branch))) || commit;
-  return (tip && (await repo.mirror.mergeBase(tip, head))) || commit || head;
+async function findForkPoint({ mirror }: RepoMirror, tip: string | undefined, head: string, start?: string) {
+  return (tip && (await mirror.mergeBase(tip, head))) || start || head;
 }
 
 export const verifyEffect = issueEffect<"verify">({

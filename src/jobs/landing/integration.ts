@@ -7,7 +7,7 @@ import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
-import { CHECK_NAME } from "../../threads/wording/pull.ts";
+import { CHECK_NAME } from "../../threads/wording/verdict.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
@@ -45,7 +45,7 @@ export async function openIntegration(
   const pull = {
     thread: "landing",
     title: conventions.conventional ? asConventional(title, conventions) : title,
-    text: words.integrationBody(landing, tree),
+    description: { top: "", text: words.integrationBody(landing, tree) },
   };
   const [known] = await listPullsFrom(repository, branch);
   const { number } =

@@ -124,7 +124,8 @@ async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["
       throw new NeedsHumanError(STOP_REASONS.outsider(entry.number));
   }
   const { commit, tree, steps } = await combineSet(attempt);
-  const { passed, log } = await attempt.verify(commit);
+  const { passed, log, weakened } = await attempt.verify(commit);
+  if (weakened) throw new NeedsHumanError(STOP_REASONS.weakened(log));
   if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
   const { pulls } = landing;
   landing.pulls = steps.flatMap((step) =>

@@ -2,7 +2,7 @@ import type { Outcome } from "../../merge/contract.ts";
 import { type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
 import { getLandingOwner } from "../../threads/repository/searches.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
-import { createTrialRunner, fetchVerifyMethod, WaitingError } from "../batches/trials.ts";
+import { fetchVerifyMethod, WaitingError, withTrialRunner } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
@@ -10,6 +10,8 @@ import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 /** Webhooks wake a landing at once. It also polls, less often the longer it waits. */
 const POLL_MS = { min: 2000, max: 10 * 60_000 };
 const MAX_ANNOUNCED_WAITS = 10;
+/** A set must fail this often in a row to stop its landing, so that a flake seldom does. */
+const FAILURES_TO_STOP = 3;
 
 /** Something that a landing waits for. If the text can change, `topic` identifies it and `until` is its deadline. */
 export type Wait = string | { topic: string; text: string; until: number };
@@ -70,10 +72,24 @@ export class LandingAttempt {
     const method = await fetchVerifyMethod(repo.repository, settings, landing.base);
     const tree = await repo.mirror.tree(commit);
     const cache = openOutcomeCache(job, method, Infinity);
-    const [owner, base] = [getLandingOwner(landing), { branch: landing.base, commit: landing.tip }];
-    const trial = createTrialRunner(job, repo, { owner, method, base, config: settings.config });
+    const base = { branch: landing.base, commit: landing.firstTip ?? landing.tip };
+    const trials = {
+      owner: getLandingOwner(landing),
+      method,
+      base,
+      config: settings.config,
+      members: landing.pulls,
+    };
     const names = landing.pulls.map(({ number }) => String(number));
-    const outcome = (await cache.get(tree)) ?? (await trial({ commit, tree, names, repeat: false }));
+    const outcome =
+      (await cache.get(tree)) ??
+      (await withTrialRunner(job, repo, trials, async (run) => {
+        for (let failures = 0; ;) {
+          const last = await run({ commit, tree, names, repeat: failures > 0 });
+          failures += last.failures ?? 1;
+          if (last.passed || last.weakened || last.cutShort || failures >= FAILURES_TO_STOP) return last;
+        }
+      }));
     if (outcome.passed) await cache.set(tree, outcome);
     return { ...outcome, tree };
   }

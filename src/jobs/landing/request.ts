@@ -9,6 +9,7 @@ import {
   getBatchStatus,
   groupIntoBatches,
   hasBatchVerdict,
+  needsAcceptance,
   toMembers,
   type TrackedPull,
 } from "../../threads/repository/batch.ts";
@@ -162,6 +163,7 @@ async function requireReady(repo: RepoMirror, base: Base, pulls: TrackedPull[]) 
       throw new NeedsHumanError(REFUSALS.because(containsPurgedCommit(number, base.branch, commit)));
     if (closed) throw new NeedsHumanError(containsClosedPull(number, closed.number));
     if (draft) throw new NeedsHumanError(REFUSALS.draft(number));
+    if (needsAcceptance(pull)) throw new NeedsHumanError(REFUSALS.weakened(number));
     if (thread && getNextAction(thread) !== "idle" && getNextAction(thread) !== "held")
       throw new NeedsHumanError(REFUSALS.working(number));
   }

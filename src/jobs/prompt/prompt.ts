@@ -5,9 +5,11 @@ import { cut } from "../../text/cut.ts";
 import { shortSha } from "../../text/words.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { changesNoCode, lastFinishedRun } from "../../threads/model/state.ts";
+import { listFailingTests, listFlakyTests } from "../../threads/repository/known-tests.ts";
 import { describeConventions } from "../../threads/wording/conventions.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
+import { describeKnownTests } from "../../threads/wording/prompts/supporting-text.ts";
 import { lateAnswer } from "../../threads/wording/questions.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import { fetchBotFindings } from "../deliver/bot-reviews.ts";
@@ -41,6 +43,8 @@ const OPENING_LINES: Record<Message["origin"], string> = {
   fix: "Find the cause, and fix it.",
   merge: "Make your work fit with what has been merged into it, so that the checks pass.",
   ownership: "",
+  weakened:
+    "Put those tests and checks back as they were, and make the code pass them. If the task really needs this change to them, change nothing and say why: a person will decide.",
   results: "Work that you delegated has finished. Bring in what is good of it, and check the whole.",
   findings: "A fork of this thread tried another way. Take from its findings what makes this work better.",
 };
@@ -67,7 +71,7 @@ export async function buildPrompt(
     roles: plans ? await readRoles(mirror, settings) : [],
   });
   const retries = message.origin === "retry" || message.retried;
-  const [discussion, failures, findings, references, history, guidance] = await Promise.all([
+  const [discussion, failures, findings, references, history, guidance, document] = await Promise.all([
     fetchDiscussion(
       repository,
       [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
@@ -80,6 +84,7 @@ export async function buildPrompt(
     fetchReferences(job, repo, message.text),
     message.fresh ? undefined : readRunHistory(job.engine, mirror, issue, thread),
     readGuidance(mirror, start.base.commit),
+    job.readRepository(),
   ]);
   const images = await fetchImages(repository, issue.key.number, [
     message.text,
@@ -166,6 +171,10 @@ export async function buildPrompt(
     commit: start.work.head,
     base: start.base.branch,
     checks: Array.isArray(commands.verify) ? commands.verify : [],
+    knownTests: describeKnownTests(
+      listFailingTests(document, start.base.branch),
+      listFlakyTests(document, await job.engine.now()),
+    ),
     guidance,
     goal: assignment?.goal,
     readOnly,

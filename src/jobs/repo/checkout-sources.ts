@@ -51,7 +51,7 @@ export async function fetchCheckoutSources(
   commit: string,
   { combined = [], branch }: { combined?: number[]; branch?: string } = {},
 ) {
-  const thread = job instanceof IssueJob ? job.thread : undefined;
+  const thread = job instanceof IssueJob && "thread" in job.claim.effect ? job.thread : undefined;
   const { included, ...sources } = await fetchTrustedSources(repo);
   const refs = await fetchRefs(repo, thread, branch);
   const withheld = included.files.length > 0 && (await containsOutsideCode(job, repo, commit, combined));
@@ -63,11 +63,11 @@ export const describeMissing = (missing: Worktree["missing"], withheld: boolean)
   paragraphs(words.notFetched(missing), withheld && words.INCLUDED_FILES_WITHHELD);
 
 /** An incomplete checkout proves nothing, so it counts as a failed step. A transient cause is thrown, to be tried again. */
-export function failedCheckout(error: unknown): Step[] {
+export function failedCheckout(error: unknown): Step {
   if (!(error instanceof IncompleteCheckoutError) || error.missing.some(({ transient }) => transient))
     throw error;
   const log = describeMissing(error.missing, false);
-  return [{ command: "git checkout", result: "failed", ending: "files missing", seconds: 0, log }];
+  return { command: "git checkout", result: "failed", ending: "files missing", seconds: 0, log };
 }
 
 /** The operator's files that checkouts of this repository include. */

@@ -1,6 +1,7 @@
 import type { AgentRun, Harness, Outcome } from "../../agents/contract.ts";
 import { isTransient } from "../../github/client/retry.ts";
 import { RetryLaterError } from "../../github/errors.ts";
+import { succeeded } from "../../sandbox/contract.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
 import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
 import {
@@ -16,7 +17,7 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
 import type { Mirror, Worktree } from "../../worktrees/contract.ts";
-import { describeEnding, logWithAdvice, succeeded } from "../deliver/run-checks.ts";
+import { describeEnding, logWithAdvice } from "../deliver/checkouts.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { hasAttachment } from "../prompt/images.ts";
 import type { Prompt } from "../prompt/prompt.ts";
@@ -237,7 +238,7 @@ async function setUp(
   const base = job.thread.base.commit ?? run.from;
   recorder.add({ type: "tool", name: "setup", detail: command });
   const done = await worktree.setUp({ ...setup, base, signal });
-  if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
+  if (done.kind === "copied" || succeeded(done.finished.ending) || signal.aborted) return undefined;
   const ending = describeEnding(done.finished, "setup");
   if (job.thread.work?.files === base)
     throw new NeedsHumanError(notices.setupFailed(command, ending, done.finished, settings.config));

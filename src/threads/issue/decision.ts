@@ -42,7 +42,9 @@ const withoutClocks = (thread?: Thread) =>
 /** Derives runs, status edits and other effects from how the threads changed, so that no rule can forget one. */
 export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   const { issue, now } = draft;
-  const isUnchanged = stored ? same(stored, issue) : issue.threads.length === 0 && !issue.addedToBatch;
+  const isUnchanged = stored
+    ? same(stored, issue)
+    : issue.threads.length === 0 && !issue.addedToBatch && !issue.accepted;
   if (isUnchanged && draft.effects.length === 0) return undefined;
   for (const thread of issue.threads) {
     const before = getThread(stored, thread.id);
@@ -68,7 +70,8 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
     statuses.add(issue.key.number);
     for (const { pull } of getFamily(issue, thread)) if (pull) statuses.add(pull.number);
   }
-  if (!same(stored?.batchStatus, issue.batchStatus)) statuses.add(issue.key.number);
+  if (!same([stored?.batchStatus, stored?.verdict], [issue.batchStatus, issue.verdict]))
+    statuses.add(issue.key.number);
   if (!same(getBatchInputs(stored), getBatchInputs(issue)))
     effects.push(...planBatchRefresh(issue.installation, now));
   const at = stored?.threads.length ? now + EDIT_DELAY_MS : undefined;
@@ -113,7 +116,7 @@ function getBatchInputs(issue: Issue | undefined) {
     isSettled(one),
     one.stack.needsRetarget,
   ]);
-  return [issue?.addedToBatch, issue?.rerunRequestedAt, inputs];
+  return [issue?.addedToBatch, issue?.rerunRequestedAt, issue?.verdict, inputs];
 }
 
 /** Whether the slots of `max-open-prs` must be counted again. */

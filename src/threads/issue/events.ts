@@ -7,8 +7,10 @@ import { onOutOfScope } from "../plans/ownership.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
 import { configMistakes, formatAnswer, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
 import { isATask } from "../wording/plans.ts";
+import { accept } from "./acceptance.ts";
 import { onAccessChanged } from "./access.ts";
 import { adoptPull } from "./adoption.ts";
+import { onCompared } from "./alternatives.ts";
 import { onMovedToBase } from "./bases.ts";
 import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -17,7 +19,16 @@ import { onLabelled } from "./labels.ts";
 import * as merges from "./merges.ts";
 import { applyObservation, onReopened } from "./observations.ts";
 import * as permissions from "./permissions.ts";
-import { onCiJudged, onDiverged, onPublished, onRerun, onVerified } from "./publishing.ts";
+import {
+  askForEvidence,
+  onBaseMended,
+  onCiJudged,
+  onDiverged,
+  onPublished,
+  onPullWeighed,
+  onRerun,
+  onVerified,
+} from "./publishing.ts";
 import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
 import { holdForHuman, resume, settle, startPublishing, startThread } from "./transitions.ts";
 import { onUsageLimit } from "./usage-limits.ts";
@@ -64,7 +75,13 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return;
     case "batch-rerun-requested":
       draft.issue.rerunRequestedAt = draft.now;
-      return;
+      return askForEvidence(draft, draft.issue.verdict?.commit);
+    case "approved":
+      return void accept(draft, { pull: event.pull, commit: event.commit, by: event.by });
+    case "pull-weighed":
+      return onPullWeighed(draft, event.verdict);
+    case "base-mended":
+      return onBaseMended(draft, event.pull);
     case "batch-status-set":
       draft.issue.config = event.config;
       return merges.onBatchStatusSet(draft, event);
@@ -154,6 +171,8 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       return onVerified(draft, thread, event);
     case "ci-judged":
       return onCiJudged(draft, thread, event.verdict);
+    case "compared":
+      return onCompared(draft.issue, thread, event.result);
     case "ci-seen":
       if (checks.verdict?.commit === event.head)
         checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
@@ -185,6 +204,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "pushed":
       thread.branch = event.branch;
       thread.pushed = event.commit;
+      thread.publishing.pushedAt = draft.now;
       return;
     case "pull-opened": {
       const { number, head, isDraftByCoppice, templated } = event;

@@ -1,9 +1,15 @@
+import { getVerdictKind, NO_EVIDENCE, type Verdict } from "../../checks/verdict.ts";
 import { shortSha } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import { getNextAction, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
-import { botRoundsUsedUp, botsFound, formatFailedSteps } from "../wording/prompts/supporting-text.ts";
+import {
+  botRoundsUsedUp,
+  botsFound,
+  formatFailedSteps,
+  formatWeakening,
+} from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueRepair } from "./merges.ts";
 import { holdForHuman, MAX_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";
@@ -48,6 +54,29 @@ export function fixChecks(
   queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, supportingText });
 }
 
+/** What a change weakens goes back to its agent once. After that, or with no round left, it waits for a writer. */
+function askAboutWeakening(draft: IssueDraft, thread: Thread, verdict: Verdict): void {
+  const { autofix } = draft.issue.config;
+  const { fixes, runs, pushed, hasPersonsWork } = thread;
+  const { dropped, checksChanged } = verdict.evidence ?? NO_EVIDENCE;
+  const last = runs.at(-1);
+  if (getVerdictKind(verdict) !== "weakened" || verdict.commit !== pushed || getNextAction(thread) !== "idle")
+    return;
+  // The agent must not undo what a person has pushed.
+  if (!autofix.verify || fixes.rounds >= autofix.rounds || (hasPersonsWork && last?.work?.head !== pushed))
+    return;
+  const asked = fixes.weakened ?? [];
+  fixes.weakened = [...dropped.map(({ file, name }) => `${file} ${name}`), ...checksChanged];
+  if (last?.message.origin === "weakened" || fixes.weakened.every((one) => asked.includes(one))) return;
+  const text = `Commit ${shortSha(verdict.commit)} weakens the checks.`;
+  queueFix(draft, thread, {
+    origin: "weakened",
+    by: thread.askedBy,
+    text,
+    supportingText: formatWeakening(verdict),
+  });
+}
+
 /** Handles the failures that were reported while the thread was busy. */
 export function onIdle(draft: IssueDraft, thread: Thread): void {
   if (thread.kind) return;
@@ -55,6 +84,7 @@ export function onIdle(draft: IssueDraft, thread: Thread): void {
   if (verdict && !verdict.byCi && verdict.steps.some(({ result }) => result === "failed")) {
     fixChecks(draft, thread, "verify", verdict.commit, formatFailedSteps(verdict));
   }
+  if (verdict) askAboutWeakening(draft, thread, verdict);
   queueRepair(draft, thread);
   draft.addEffect({ type: "ci", thread: thread.id });
   draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));

@@ -1,9 +1,11 @@
-import type { Verdict } from "../../checks/verdict.ts";
-import type { Thread } from "../model/documents.ts";
+import { failsOnBase, type Verdict } from "../../checks/verdict.ts";
+import type { ReplyTarget, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun, getNextAction, isSettled, workAt } from "../model/state.ts";
+import { activeRun, getNextAction, getThreadByPull, isSettled, workAt } from "../model/state.ts";
 import { notRerun } from "../wording/notices.ts";
 import { describeDivergence } from "../wording/prompts/supporting-text.ts";
+import { withAcceptor } from "./acceptance.ts";
+import { listUncomparedPairs } from "./alternatives.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueFix } from "./fixes.ts";
 import { postRunResult } from "./runs.ts";
@@ -16,7 +18,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
   thread.work = event.work;
   thread.pushed = event.pushed;
   thread.hasPersonsWork = event.hasPersonsWork;
-  thread.checks.verdict = event.verdict;
+  thread.checks.verdict = withAcceptor(draft.issue, thread.pull?.number, event.verdict);
   thread.checks.settingsCommit = event.settingsCommit;
   thread.merges.removedLines = event.removed;
   thread.checks.pushRefusal = undefined;
@@ -29,6 +31,7 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
   if (thread.publishing.pending?.id !== event.publishingId) return;
   thread.publishing.pending = undefined;
   thread.stack.needsRetarget = undefined;
+  if (listUncomparedPairs(draft.issue).length > 0) draft.addEffect({ type: "compare-forks" });
 
   const run = thread.runs.find(({ number }) => number === thread.publishing.runToAnswer);
   thread.publishing.runToAnswer = undefined;
@@ -41,7 +44,8 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */
 export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict): void {
   if (getNextAction(thread) !== "idle" || thread.pushed !== verdict.commit) return;
-  thread.checks.verdict = { ...verdict, outOfScope: thread.checks.verdict?.outOfScope };
+  const { outOfScope, evidence, acceptedBy } = thread.checks.verdict ?? {};
+  thread.checks.verdict = { ...verdict, outOfScope, evidence, acceptedBy };
   thread.publishing.pending = { stage: "publish", id: draft.nextId() };
 }
 
@@ -50,6 +54,31 @@ export function onRerun(draft: IssueDraft, thread: Thread): void {
   releaseIfAnswered(thread);
   if (thread.hold) return draft.reply(thread, notRerun(thread));
   startPublishing(draft, thread, { again: true });
+}
+
+/** Has the checks run on a commit of a person's PR. */
+export function askForEvidence(
+  draft: IssueDraft,
+  commit: string | undefined,
+  replyTo: ReplyTarget = { number: draft.issue.key.number },
+): void {
+  if (commit) draft.addEffect({ type: "evidence", commit, replyTo });
+}
+
+export function onPullWeighed(draft: IssueDraft, verdict: Verdict): void {
+  const { issue } = draft;
+  issue.verdict = withAcceptor(issue, issue.key.number, verdict);
+  draft.addEffect({ type: "show-evidence", id: draft.nextId() });
+}
+
+export function onBaseMended(draft: IssueDraft, pull: number): void {
+  const { issue, now } = draft;
+  const thread = getThreadByPull(issue, pull);
+  if ((thread ?? issue).batchStatus?.kind === "base-fails") issue.rerunRequestedAt = now;
+  const { verdict } = thread?.checks ?? issue;
+  if (!verdict || !failsOnBase(verdict)) return;
+  if (!thread) askForEvidence(draft, verdict.commit);
+  else if (getNextAction(thread) === "idle") startPublishing(draft, thread, { again: true });
 }
 
 /** A person's commits conflict with the agent's. The person's stay, and the agent redoes its change. */

@@ -1,4 +1,4 @@
-import { getVerdictKind } from "../../checks/verdict.ts";
+import { isGreen } from "../../checks/verdict.ts";
 import { splitTitle } from "../../text/commit-subjects.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
@@ -249,7 +249,7 @@ function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedH
   // The failure may have been a flake, or the config may have been fixed since.
   const retried = run.message.origin === "retry" || run.message.retried;
   const { verdict } = thread.checks;
-  const again = unchanged && retried && verdict && getVerdictKind(verdict) !== "passed";
+  const again = unchanged && retried && verdict && !isGreen(verdict);
   if (!unchanged || again) {
     thread.publishing.runToAnswer = run.number;
     return startPublishing(draft, thread, again ? { again } : {});

@@ -4,7 +4,17 @@ import { z } from "zod";
 export const batchStatusSchema = z.object({
   head: z.string(),
   /** `blocked`: its parent is left out. `joined`: in the batch, with no verdict yet. `outside`: not in the batch. */
-  kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "joined", "outside"]),
+  kind: z.enum([
+    "passes",
+    "fails",
+    "conflicts",
+    "blocked",
+    "base-fails",
+    "weakened",
+    "unverified",
+    "joined",
+    "outside",
+  ]),
   /** A fingerprint of the verdict. The check and the status are rewritten only when it or the head changes. */
   fingerprint: z.string(),
   /** Markdown: what it was verified with, or what blocks it. */

@@ -50,7 +50,10 @@ const merge = z.object({
 
 const message = z.object({
   id: z.number(),
-  /** `findings`: from `/mergeback`. `ownership`: undo changes outside the task's paths. `results`: of delegated threads. */
+  /**
+   * `findings`: from `/mergeback`. `ownership`: undo changes outside the task's paths. `results`: of delegated threads.
+   * `weakened`: restore or explain the tests and checks that the change weakens.
+   */
   origin: z.enum([
     "task",
     "follow-up",
@@ -62,6 +65,7 @@ const message = z.object({
     "merge",
     "ownership",
     "results",
+    "weakened",
   ]),
   by: z.string(),
   text: z.string(),
@@ -341,7 +345,11 @@ const permissions = z.object({
 
 const checks = z.object({
   verdict: verdictSchema.optional(),
-  /** The commit of the default branch whose settings gave that verdict. */
+  /** How many of the tests that an alternative wrote in the commit `theirs` pass with the code of `commit`. */
+  onOthers: z
+    .array(z.object({ commit: z.string(), theirs: z.string(), passed: z.number(), total: z.number() }))
+    .optional(),
+  /** The commit of the default branch whose settings gave the verdict. */
   settingsCommit: z.string().optional(),
   /** The setup and verify commands that were detected from the repository's files. */
   detected: detectedCommandsSchema.optional(),
@@ -354,6 +362,8 @@ const publishing = z.object({
   pending: z
     .object({ stage: z.enum(["verify", "publish"]), id: z.number(), again: z.boolean().optional() })
     .optional(),
+  /** When Coppice last pushed. */
+  pushedAt: z.number().optional(),
   /** The run whose result is posted once the work is published. */
   runToAnswer: z.number().optional(),
   /** The size of the published change. */
@@ -432,7 +442,9 @@ const thread = z.object({
     head: z.string().optional(),
     /** The same for its batch. */
     repaired: z.string().optional(),
-    /** The same for the findings of review bots. */
+    /** The dropped tests and changed checks that the agent has been asked about. */
+    weakened: z.array(z.string()).optional(),
+    /** The last head that got a fix for the findings of review bots. */
     reviewed: z.string().optional(),
     /** People have been told that no round is left for bots' findings. */
     botsSpent: z.boolean().optional(),
@@ -480,8 +492,11 @@ const issueSchema = z.object({
   rerunRequestedAt: z.number().optional(),
   /** When a writer last wrote a command that stops work, by GitHub's clock. */
   stopRequestedAt: z.number().optional(),
-  /** For a person's PR. */
+  /** For each PR, the last commit whose dropped tests and changed checks a writer has accepted. */
+  accepted: z.array(z.object({ pull: z.number(), commit: z.string(), by: z.string() })).optional(),
+  /** These two are for a person's PR. */
   batchStatus: batchStatusSchema.optional(),
+  verdict: verdictSchema.optional(),
   /** The last id given to a message, a notice or an attempt to publish. */
   counter: z.number(),
   lastNotice: z.number().optional(),

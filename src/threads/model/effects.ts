@@ -41,6 +41,9 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("wake", { thread }),
   effect("ci", { thread }),
   effect("bot-reviews", { thread }),
+  effect("compare-forks", {}),
+  effect("evidence", { commit: z.string(), replyTo: replyTargetSchema }),
+  effect("show-evidence", { id: z.number() }),
   ...SCHEDULE_EFFECTS,
   effect("sync-installations", {}),
   effect("failed-deliveries", {}),
@@ -55,6 +58,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("outdated-on-worker", { installation }),
   effect("together-check", { installation, number: z.number(), check: togetherCheckSchema }),
   effect("stacks", { installation }),
+  effect("recheck-bases", { installation }),
   effect("land", { installation, base: z.string() }),
   landingCommand.extend({
     type: z.literal("landing-request"),

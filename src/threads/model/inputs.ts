@@ -179,6 +179,12 @@ type IssueEvent =
   | { type: "access"; installation: number; lost?: AccessLoss }
   | { type: "configured"; config: RepositoryConfig }
   | { type: "batch-rerun-requested" }
+  /** A writer's approving review. */
+  | { type: "approved"; pull: number; commit: string; by: string }
+  /** The checks have run on a person's PR. */
+  | { type: "pull-weighed"; verdict: Verdict }
+  /** The base that a PR has waited for passes its checks now. */
+  | { type: "base-mended"; pull: number }
   | { type: "batch-status-set"; pull: number; batchStatus: BatchStatus; config: RepositoryConfig }
   | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
@@ -241,6 +247,7 @@ export type ThreadEvent = { thread: string } & (
       removed?: Thread["merges"]["removedLines"];
     } & CaughtUp)
   | { type: "ci-judged"; verdict: Verdict }
+  | { type: "compared"; result: NonNullable<Thread["checks"]["onOthers"]>[number] }
   | { type: "ci-seen"; head: string; failed: string[] }
   | { type: "base-renamed"; from: string; to: string; say?: string }
   /** Without `work`, the thread starts afresh from `commit`, the base's tip. */

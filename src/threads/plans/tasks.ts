@@ -16,7 +16,7 @@ export function isReady(thread: Thread): boolean {
   if (isMerged(thread)) return true;
   const { verdict } = thread.checks;
   if (thread.pull?.state !== "open" || getNextAction(thread) !== "idle") return false;
-  return verdict !== undefined && getVerdictKind(verdict) !== "failed";
+  return verdict !== undefined && getVerdictKind(verdict) !== "fails";
 }
 
 /** One thread for each task: of its alternatives, the one that has come furthest. */

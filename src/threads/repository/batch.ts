@@ -1,4 +1,4 @@
-import { getVerdictKind } from "../../checks/verdict.ts";
+import { failsOnBase, getVerdictKind, isGreen, weakensChecks } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { getSettleReason } from "../model/state.ts";
@@ -34,6 +34,27 @@ export const hasBatchVerdict = (pull: TrackedPull) => (getBatchStatus(pull)?.kin
 const getOwnVerdict = ({ thread, head }: TrackedPull) =>
   thread?.checks.verdict?.commit === head ? thread.checks.verdict : undefined;
 
+/** The same, or the verdict that `/verify` gave a person's PR. */
+const getAnyVerdict = (pull: TrackedPull) =>
+  pull.thread
+    ? getOwnVerdict(pull)
+    : pull.issue?.verdict?.commit === pull.head
+      ? pull.issue.verdict
+      : undefined;
+
+/** Its head drops tests or changes the checks, and no writer has accepted that. */
+export function needsAcceptance(pull: TrackedPull): boolean {
+  const verdict = getAnyVerdict(pull);
+  return verdict !== undefined && weakensChecks(verdict) && verdict.acceptedBy === undefined;
+}
+
+/** It has no verdict, because the checks fail on its base. */
+export function waitsForBase(pull: TrackedPull): boolean {
+  const verdict = getAnyVerdict(pull);
+  if (pull.thread?.hold || verdict?.byCi) return false;
+  return (verdict !== undefined && failsOnBase(verdict)) || getBatchStatus(pull)?.kind === "base-fails";
+}
+
 /** A writer's request to add the PR to the batch. A request by label lasts while the PR has the label. */
 function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: RepositoryConfig) {
   const entry = issue?.addedToBatch?.find(({ pull }) => pull === number);
@@ -44,8 +65,9 @@ function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: R
 export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: RepositoryConfig) {
   const request = getBatchRequest(pull, config);
   const { thread, branch, head } = pull;
+  if (!thread && !request) return EXCLUSION_REASONS.person(config.together.label);
+  if (needsAcceptance(pull)) return EXCLUSION_REASONS.weakened;
   if (!thread) {
-    if (!request) return EXCLUSION_REASONS.person(config.together.label);
     // A copy made by `/fork` or `/stack` contains this PR's commits, and takes its place.
     const copy = all.find(
       (other) =>
@@ -53,21 +75,21 @@ export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: 
     );
     if (copy) return EXCLUSION_REASONS.copied(copy.number);
     if (branch !== undefined) return undefined;
-    if (request.commit !== head) return EXCLUSION_REASONS.moved;
+    if (request?.commit !== head) return EXCLUSION_REASONS.moved;
     return config.verify === "ci" && !config.together.outsiders ? EXCLUSION_REASONS.ci : undefined;
   }
   if (pull.draft && !request) return EXCLUSION_REASONS.draft;
 
   const alternatives = all.filter(
-    (other) => other.thread?.family === thread.family && (!other.draft || getBatchRequest(other, config)),
+    (other) =>
+      other.thread?.family === thread.family &&
+      !needsAcceptance(other) &&
+      (!other.draft || getBatchRequest(other, config)),
   );
   const rank = (other: TrackedPull) => {
     if (other.thread && getSettleReason(other.thread) === "not-picked") return -1;
     const verdict = getOwnVerdict(other);
-    return (
-      getBatchRequest(other, config)?.at ??
-      Number(verdict !== undefined && getVerdictKind(verdict) === "passed")
-    );
+    return getBatchRequest(other, config)?.at ?? Number(verdict !== undefined && isGreen(verdict));
   };
   const getId = (other: TrackedPull) => other.thread?.id ?? "";
   const [chosen = pull] = alternatives.toSorted(
@@ -91,7 +113,7 @@ export function toMembers(pulls: TrackedPull[]): Member[] {
   return pulls.map((pull) => {
     const verdict = getOwnVerdict(pull);
     const logs = verdict?.steps.filter(({ result }) => result === "failed").map(({ log }) => log);
-    const fails = verdict && getVerdictKind(verdict) === "failed" ? logs?.join("\n").slice(-6000) : undefined;
+    const fails = verdict && getVerdictKind(verdict) === "fails" ? logs?.join("\n").slice(-6000) : undefined;
     const on = pulls.find(({ branch }) => branch === pull.base)?.number;
     return { number: pull.number, head: pull.head, on, fails };
   });

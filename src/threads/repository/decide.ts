@@ -4,6 +4,7 @@ import type { EffectRequest } from "../model/effects.ts";
 import { createDocumentParser, FORMAT } from "../model/format.ts";
 import { REPOSITORY_MOVES } from "../model/migration.ts";
 import { landingStoppedCheck } from "../wording/repository/landing.ts";
+import { applyToKnownTests, type KnownTestsEvent, knownTestsSchema } from "./known-tests.ts";
 import { applyToLandings } from "./landing-events.ts";
 import { type LandingEvent, landingsSchema } from "./landings.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
@@ -31,6 +32,7 @@ const repositorySchema = z.object({
   ...proofsSchema.shape,
   ...searchesSchema.shape,
   ...postedSchema.shape,
+  ...knownTestsSchema.shape,
   branchesToDelete: z.array(branchToDelete),
   snapshots: z.array(snapshot),
   scheduling: schedulingSchema.optional(),
@@ -47,6 +49,7 @@ export type RepositoryEvent = { installation: number } & (
   | ProofEvent
   | SearchEvent
   | PostedEvent
+  | KnownTestsEvent
   | { type: "branch-merged"; branch: BranchToDelete }
   | { type: "branch-deleted"; pull: number }
   | { type: "snapshot"; thread: string; files?: string }
@@ -128,6 +131,9 @@ function apply(
     case "check-posting":
     case "warning-posted":
       applyToPosted(document, event, now);
+      return [];
+    case "tests-seen":
+      applyToKnownTests(document, event, now);
       return [];
     case "branch-merged":
       document.branchesToDelete = [

@@ -8,6 +8,7 @@ const verifyMethod = z.discriminatedUnion("kind", [
     setup: z.string().optional(),
     verify: z.array(z.string()),
     env: z.record(z.string(), z.string()).optional(),
+    reports: z.array(z.string()).optional(),
   }),
   z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
   z.object({ kind: z.literal("none"), why: z.string() }),
@@ -69,6 +70,7 @@ export const searchesSchema = z.object({
 });
 
 export type VerifyMethod = z.output<typeof verifyMethod>;
+export type CommandsMethod = Extract<VerifyMethod, { kind: "commands" }>;
 export type Member = z.output<typeof member>;
 export type SearchInput = z.output<typeof searchInputSchema>;
 export type Search = z.output<typeof search>;

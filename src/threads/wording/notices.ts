@@ -63,6 +63,9 @@ export function formatAnswer({ by }: Message, answer: string, failed: boolean): 
 export const notRerun = ({ id, hold }: Thread) =>
   `The checks were not run again, because thread \`${id}\` is ${hold?.state}. \`/resume\` takes it up.`;
 
+export const HOW_TO_ACCEPT =
+  "If that is intended, someone with write access can `/accept` this commit, or approve it in a review. Until then it takes no part in a batch or a landing.";
+
 export const NO_HARNESS =
   "This Coppice has no harness. Its operator can see how to add one with `coppice harness list`.";
 export const TOO_MANY_THREADS = "This issue has as many threads as one can have. Open a new issue to go on.";

@@ -1,26 +1,13 @@
-import { formatHeadline, getCheckConclusion, type Step, type Verdict } from "../../checks/verdict.ts";
-import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
+import type { Verdict } from "../../checks/verdict.ts";
 import { code, escapePlainText } from "../../text/markdown/escape.ts";
-import { formatCount, shortSha, truncate } from "../../text/words.ts";
+import { formatCount, truncate } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { getRunHistory, getThread } from "../model/state.ts";
-import { withCommandForm } from "./comments.ts";
-import {
-  bullets,
-  formatAgent,
-  formatDuration,
-  paragraphs,
-  shortCode,
-  table,
-  takeFitting,
-  withRest,
-} from "./format.ts";
+import { bullets, formatAgent, paragraphs, takeFitting, withRest } from "./format.ts";
 import { formatRemovedLines } from "./merging.ts";
-import { formatLog, quoted } from "./notices.ts";
-import { formatOutOfScopeFiles } from "./plans.ts";
+import { quoted } from "./notices.ts";
 import { leftAside } from "./set-aside.ts";
-
-export const CHECK_NAME = "coppice / agent";
+import { formatChecks, formatLogs } from "./verdict.ts";
 
 /** Each identifier is the name of a command. */
 export const BUTTONS = [
@@ -35,12 +22,6 @@ interface ChangedFile {
   lines?: { added: number; removed: number };
 }
 
-const RESULTS: Record<Step["result"], string> = {
-  passed: "passed",
-  failed: "**failed**",
-  "base-fails": "fails on the base too",
-};
-
 /** One line of at most `max` UTF-16 units, which is how GitHub may count them. */
 export function toTitle(text: string, max: number): string {
   return truncate(escapePlainText(text).replaceAll(/\s+/g, " ").trim(), max);
@@ -50,36 +31,6 @@ export function toTitle(text: string, max: number): string {
 export function getPullTitle({ name, namedByAgent, task, id, runs }: Thread): string {
   const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
   return toTitle((namedByAgent ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
-}
-
-const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
-  paragraphs(
-    verdict.outOfScope && withCommandForm(formatOutOfScopeFiles(verdict.outOfScope), config["bare-commands"]),
-    formatSteps(verdict, config),
-  );
-
-function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
-  if (verdict.unverified) return `Not verified. ${whyUnverified(verdict.unverified, config)}`;
-  const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
-    shortCode(command),
-    result === "passed" ? RESULTS.passed : `${RESULTS[result]} (${ending})`,
-    verdict.byCi ? "" : formatDuration(seconds * 1000),
-  ]);
-  return paragraphs(
-    `${verdict.byCi ? "Run by CI on" : "Run in a clean checkout of"} ${shortSha(verdict.commit)} (tree \`${shortSha(verdict.tree)}\`).`,
-    table(["Command", "Result", "Time"], rows.slice(0, 30)),
-    verdict.steps.some(({ result }) => result === "base-fails") &&
-      `What fails on the base (${shortSha(verdict.base)}) too is the base's failure, and proves nothing about this change.`,
-  );
-}
-
-function formatLogs({ steps }: Verdict, room: number): string {
-  const failed = steps.filter(({ result, log }) => result !== "passed" && log.trim()).slice(0, 5);
-  return paragraphs(
-    ...failed.map(({ command, log }) =>
-      paragraphs(`${shortCode(command)}:`, formatLog(log, room / failed.length)),
-    ),
-  );
 }
 
 function formatFiles(files: ChangedFile[]): string {
@@ -132,24 +83,4 @@ export function formatPullBody(
     formatChecks(verdict, issue.config),
     formatLogs(verdict, 6000),
   );
-}
-
-export function buildAgentCheck(verdict: Verdict, config: RepositoryConfig) {
-  return {
-    conclusion: getCheckConclusion(verdict),
-    output: {
-      title: formatHeadline(verdict),
-      summary: formatChecks(verdict, config),
-      text: formatLogs(verdict, 40_000) || undefined,
-    },
-  };
-}
-
-export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: RepositoryConfig): string {
-  const file = formatConfigPath(config);
-  return {
-    none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
-    ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
-    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}.`,
-  }[why];
 }

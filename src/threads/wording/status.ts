@@ -2,6 +2,7 @@ import { formatHeadline, getVerdictKind } from "../../checks/verdict.ts";
 import { cut } from "../../text/cut.ts";
 import { code, escapeInline } from "../../text/markdown/escape.ts";
 import { firstLine, formatCount, shortSha, truncate } from "../../text/words.ts";
+import { getResultOnOther } from "../issue/alternatives.ts";
 import type { Issue, SettleReason, Thread } from "../model/documents.ts";
 import {
   activeRun,
@@ -34,6 +35,7 @@ import { approvalWanted } from "./questions.ts";
 import { formatCappedList, togetherRow, togetherSection } from "./repository/batch.ts";
 import { formatCost, formatTokenUsage } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
+import { formatEvidenceSection } from "./verdict.ts";
 
 type Activity = Exclude<TranscriptEntry, { type: "child" }>;
 
@@ -109,7 +111,9 @@ export function explainState(thread: Thread, tags: string[] = []): string {
   if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
   if (verdict?.outOfScope)
     return `${formatHeadline(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
-  if (verdict?.failedInCi && getVerdictKind(verdict) !== "failed")
+  if (verdict && getVerdictKind(verdict) === "weakened")
+    return `${formatHeadline(verdict)}, as #${pull?.number} shows. \`/accept\` accepts that, and \`/agent <text>\` has it changed.`;
+  if (verdict?.failedInCi && getVerdictKind(verdict) !== "fails")
     return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
   return `${verdict ? `${formatHeadline(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
 }
@@ -189,6 +193,15 @@ function formatTotals(threads: Thread[], progress?: Progress): string {
   return `**In all:** ${formatDuration(time)} of agent time in ${formatDuration(getElapsedTime(threads, now))} elapsed. Cost: ${formatCost(usage)}.`;
 }
 
+function formatResultsOnOthers(thread: Thread, family: Thread[]): string {
+  return family
+    .flatMap((other) => {
+      const result = getResultOnOther(thread, other);
+      return result ? `${result.passed} of ${result.total} of \`${other.id}\`` : [];
+    })
+    .join(", ");
+}
+
 function formatComparison(family: Thread[], progress?: Progress): string {
   const rows = family.map((thread) => [
     `\`${thread.id}\``,
@@ -196,13 +209,27 @@ function formatComparison(family: Thread[], progress?: Progress): string {
     formatAgent(thread.agent),
     getState(thread),
     thread.checks.verdict ? formatHeadline(thread.checks.verdict) : "not yet run",
+    formatResultsOnOthers(thread, family),
     thread.publishing.diff ? formatDiffSize(thread.publishing.diff) : "",
     formatDuration(getTimeSoFar(thread, progress)),
     formatCost(getUsageSoFar(thread, progress)),
   ]);
   return paragraphs(
     "**Alternatives.** Merge one, or comment `/pick` on it; the others are then closed.",
-    table(["Thread", "Pull request", "Harness", "State", "Checks", "Diff", "Time", "Cost"], rows),
+    table(
+      [
+        "Thread",
+        "Pull request",
+        "Harness",
+        "State",
+        "Checks",
+        "Others' tests passed",
+        "Diff",
+        "Time",
+        "Cost",
+      ],
+      rows,
+    ),
   );
 }
 
@@ -215,6 +242,7 @@ export function formatStatus(issue: Issue, number: number, progress?: Progress):
   return paragraphs(
     number === issue.key.number && planStatus(issue),
     ...threads.map((thread) => formatThread(issue, thread, progress)),
+    !own && issue.verdict && formatEvidenceSection(issue.verdict, issue.config),
     batchStatus && togetherSection(batchStatus),
     ...[...families.values()].map(
       (family) => family.length > 1 && !family[0]?.kind && formatComparison(family, progress),

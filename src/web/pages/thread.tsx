@@ -6,7 +6,8 @@ import { sumUsage, type Usage } from "../../threads/model/usage.ts";
 import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
 import { formatDiffSize, formatDuration } from "../../threads/wording/format.ts";
 import { formatCost, formatTokenUsage } from "../../threads/wording/spending.ts";
-import { getVerdictKind, formatHeadline } from "../../checks/verdict.ts";
+import { formatEvidence } from "../../checks/summary.ts";
+import { formatHeadline, getVerdictKind, isGreen } from "../../checks/verdict.ts";
 import type { RequestContext } from "../context.ts";
 import { Ago, Commit, Empty, DefinitionList, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
@@ -73,16 +74,17 @@ function Runs({ view: { thread, path }, shown, running }: RunsProps) {
 function Checks({ thread: { checks, batchStatus, pushed } }: { thread: Thread }) {
   const { verdict } = checks;
   if (!verdict) return null;
-  const finding = getVerdictKind(verdict);
+  const statements = formatEvidence(verdict);
   return (
     <div class="card">
       <h2>Checks</h2>
       <p>
-        <Pill tone={finding === "passed" ? "good" : finding === "failed" ? "bad" : "warn"}>
+        <Pill tone={isGreen(verdict) ? "good" : getVerdictKind(verdict) === "fails" ? "bad" : "warn"}>
           {formatHeadline(verdict)}
         </Pill>{" "}
         on <Commit id={verdict.commit} />
       </p>
+      {statements && <Markdown text={statements} />}
       {verdict.steps.map(({ command, result, log }, index) => (
         <details id={`step-${index}`}>
           <summary>

@@ -1,4 +1,4 @@
-import type { Verdict } from "../../../checks/verdict.ts";
+import { formatTest, NO_EVIDENCE, type Test, type Verdict } from "../../../checks/verdict.ts";
 import { cut } from "../../../text/cut.ts";
 import { fenced } from "../../../text/markdown/escape.ts";
 import { visibleText } from "../../../text/markdown/visible.ts";
@@ -21,8 +21,40 @@ export interface ReviewThread {
   comments: { author: string; body: string }[];
 }
 
-export function formatFailedSteps({ steps }: Verdict): string {
+const listTests = (lead: string, tests: Test[]) =>
+  tests.length > 0 && paragraphs(lead, fenced(tests.map(formatTest).join("\n")));
+
+/** For the agent's brief. */
+export const describeKnownTests = (failing: Test[], flaky: Test[]) =>
+  paragraphs(
+    listTests(
+      "These tests failed on the base when it was last checked. They do not count against you:",
+      failing,
+    ),
+    listTests("These tests have been flaky:", flaky.slice(-20)),
+  );
+
+export function formatWeakening({ evidence: { dropped, checksChanged } = NO_EVIDENCE }: Verdict): string {
   return capped(
+    listTests("These tests pass on the base, and no longer run:", dropped),
+    checksChanged.length > 0 &&
+      paragraphs("Your changes to these files alter what the checks run:", fenced(checksChanged.join("\n"))),
+  );
+}
+
+export function formatFailedSteps({
+  steps,
+  evidence: { failing, alreadyFailing } = NO_EVIDENCE,
+}: Verdict): string {
+  const withMessages = failing.map((test) => [formatTest(test), test.message].filter(Boolean).join("\n"));
+  return capped(
+    failing.length > 0 &&
+      paragraphs(
+        "These tests fail with your change, and not on the base:",
+        fenced(withMessages.join("\n\n")),
+      ),
+    failing.length > 0 &&
+      listTests("These fail on the base too, and do not count against you:", alreadyFailing),
     ...steps
       .filter(({ result }) => result === "failed")
       .map(({ command, ending, log }) => paragraphs(`\`${command}\` ended with ${ending}:`, fenced(log))),

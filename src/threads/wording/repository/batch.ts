@@ -5,7 +5,7 @@ import { formatCount, shortSha } from "../../../text/words.ts";
 import type { BatchStatus, PullHead, TogetherCheck } from "../../model/batch-status.ts";
 import { withCommandForm } from "../comments.ts";
 import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
-import { formatLog } from "../notices.ts";
+import { formatLog, HOW_TO_ACCEPT } from "../notices.ts";
 
 export const TOGETHER_CHECK_NAME = "coppice / together";
 export const REPORT_CHECK_NAME = "coppice / batch report";
@@ -36,6 +36,7 @@ const CHECKS: Record<
   conflicts: { title: "Conflicts", conclusion: "failure" },
   blocked: { title: "Blocked by what it is stacked on", conclusion: "action_required" },
   "base-fails": { title: "The base fails", conclusion: "action_required" },
+  weakened: { title: "Weakens the checks", conclusion: "action_required" },
   unverified: { title: "Not verified", conclusion: "action_required" },
   joined: { title: "Waiting for its batch", conclusion: "action_required" },
   pending: { title: "Being verified again" },
@@ -56,6 +57,7 @@ export const EXCLUSION_REASONS = {
   draft: "It is a draft. It joins the batch when it is ready, or by `/verify`.",
   person: (label: string) =>
     `Someone with write access can add it, by \`/verify\` or the label ${code(label)}.`,
+  weakened: `It drops tests, or changes what the checks run. ${HOW_TO_ACCEPT}`,
   moved: "It has new commits from outside this repository. `/verify` approves them.",
   alternative: (other: number) =>
     `Its alternative #${other} takes part instead. \`/pick\` or \`/verify\` changes that.`,
@@ -113,7 +115,7 @@ export const conflictsWith = (other: Other, files: string[]) =>
 export const blockedBy = (parent: number) =>
   `It is stacked on #${parent}, which is left out. Fix that one first.`;
 export const baseFails = (base: string, commit: string) =>
-  `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed.`;
+  `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed. The batch is then verified again.`;
 export const runLimitReached = (runs: number) =>
   `The search ended after ${formatCount(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
 

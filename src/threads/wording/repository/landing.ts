@@ -47,6 +47,8 @@ export const REFUSALS = {
   unprovable: (why: string) => `Coppice lands only what it has verified. ${why}`,
   nothingPasses: (base: string) =>
     `No PR for ${code(base)} passes with its batch. Their \`coppice / together\` checks say why.`,
+  weakened: (pull: number) =>
+    `#${pull} drops tests, or changes what the checks run. If that is intended, \`/accept\` it there, then ask again.`,
   draft: (pull: number) => `#${pull} is a draft. Mark it ready, then ask again.`,
   working: (pull: number) =>
     `The thread of #${pull} has work on its way. Ask again when it is in review, or \`/stop\` it.`,
@@ -73,6 +75,12 @@ export const STOP_REASONS = {
   conflict: (pull: number, files: string[]) =>
     `#${pull} conflicts with what is merged before it, in ${fileList(files)}.`,
   fails: (log: string) => paragraphs("Exactly this set fails its checks:", formatLog(log)),
+  weakened: (log: string) =>
+    paragraphs(
+      "This set weakens the checks:",
+      formatLog(log),
+      "`/verify` on a PR shows whether it is the cause, and `/accept` there accepts it.",
+    ),
   threadHeld: (pull: number) =>
     `The thread of #${pull} could not bring its branch up to date. Its status says why.`,
   wouldDiffer: (pull: number) => `Merging #${pull} now would not give the tree that was verified.`,

@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { CombinedChecks } from "../../checks/combined.ts";
+import type { JobResult } from "../../engine/queue/claim.ts";
+import { waitsForBase } from "../../threads/repository/batch.ts";
+import { buildCheckSettings, toCommandsMethod } from "../deliver/run-checks.ts";
+import { digest } from "../digest.ts";
+import { repositoryEffect } from "../effect.ts";
+import { redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
+import { openJobMirror } from "../repo/repo-mirror.ts";
+import { fetchTrackedPulls } from "./tracked-pulls.ts";
+
+/** An outage ends with no commit, so a base that fails is also tried again after each of these waits. */
+const WAITS_MS = [1, 5, 15, 30, 60, 120, 240, 480].map((minutes) => minutes * 60_000);
+
+const triesSchema = z.object({ count: z.number(), nextAt: z.number() });
+
+/** Runs the checks on each base that PRs wait for. If they pass now, those PRs are checked again. */
+async function recheckBases(job: RepositoryJob, worker: WorkerContext): Promise<JobResult> {
+  const { engine, claim } = job;
+  const waiting = (await fetchTrackedPulls(job)).filter(waitsForBase);
+  if (waiting.length === 0) return;
+  const repo = await openJobMirror(job, worker);
+  const { config, commands } = await repo.fetchSettings();
+  const redirect = redirectIfTagsMissing(worker, config["runs-on"]);
+  if (redirect || !Array.isArray(commands.verify)) return redirect;
+  const method = toCommandsMethod(commands, commands.verify);
+
+  const waits = [];
+  for (const branch of new Set(waiting.map(({ base }) => base))) {
+    const tip = await repo.fetchBaseTip(branch);
+    if (!tip) continue;
+    const pulls = waiting.filter(({ base }) => base === branch);
+    const key = `base-tries:${claim.key.repo}:${digest([method, tip])}`;
+    const now = await engine.now();
+    // A verdict that this very commit has just given is the first try.
+    const isKnown = pulls.every(({ issue, thread }) => {
+      const { verdict } = thread?.checks ?? issue ?? {};
+      return (verdict?.onTopOf ?? verdict?.base ?? tip) === tip;
+    });
+    let tries = (await engine.cache.get(key, triesSchema)) ?? {
+      count: 0,
+      nextAt: isKnown ? now + (WAITS_MS[0] ?? 0) : now,
+    };
+    if (tries.count < WAITS_MS.length && tries.nextAt <= now) {
+      const passed = await job.interruptible(async (signal) => {
+        const settings = await buildCheckSettings(job, repo, { commands: method, base: tip, branch, signal });
+        const checks = new CombinedChecks(settings, tip);
+        const trial = { commit: tip, repeat: false, purpose: "the base", fetchAccepted: async () => [] };
+        return (await checks.check(trial).finally(checks.close)).passed;
+      });
+      for (const { issue, number } of passed ? pulls : [])
+        if (issue) await job.dispatchTo(issue.key, { type: "base-mended", pull: number });
+      tries = { count: tries.count + 1, nextAt: (await engine.now()) + (WAITS_MS[tries.count + 1] ?? 0) };
+    }
+    await engine.cache.set(key, tries);
+    if (tries.count < WAITS_MS.length) waits.push(tries.nextAt - now);
+  }
+  return waits.length > 0 ? { wait: Math.min(...waits) } : undefined;
+}
+
+export const recheckBasesEffect = repositoryEffect<"recheck-bases">({
+  key: "one per document",
+  queue: "batches",
+  priority: "low",
+  tries: 6,
+  withoutAccess: "drop",
+  run: recheckBases,
+  // The next push adds it again.
+  giveUp: "silently",
+});

@@ -1,0 +1,111 @@
+import { formatEvidence } from "../../checks/summary.ts";
+import {
+  failsOnBase,
+  formatHeadline,
+  getCheckConclusion,
+  getVerdictKind,
+  type Step,
+  type Verdict,
+  weakensChecks,
+} from "../../checks/verdict.ts";
+import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
+import { code } from "../../text/markdown/escape.ts";
+import { printable } from "../../text/printable.ts";
+import { formatCount, shortSha, truncate } from "../../text/words.ts";
+import { withCommandForm } from "./comments.ts";
+import { formatDuration, paragraphs, shortCode, table } from "./format.ts";
+import { formatLog, HOW_TO_ACCEPT } from "./notices.ts";
+import { formatOutOfScopeFiles } from "./plans.ts";
+
+export const CHECK_NAME = "coppice / agent";
+
+const RESULTS: Record<Step["result"], string> = {
+  passed: "passed",
+  failed: "**failed**",
+  "base-fails": "fails on the base too",
+};
+
+/** What the tests show, in a few lines. Empty if nothing was compared. */
+export function formatEvidenceSection(verdict: Verdict, config: RepositoryConfig): string {
+  const statements = formatEvidence(verdict);
+  if (!statements) return "";
+  const { acceptedBy } = verdict;
+  return paragraphs(
+    `**${formatHeadline({ ...verdict, failedInCi: undefined })}** at ${shortSha(verdict.commit)}.`,
+    statements,
+    getVerdictKind(verdict) === "weakened" && withCommandForm(HOW_TO_ACCEPT, config["bare-commands"]),
+    acceptedBy && weakensChecks(verdict) && `${code(acceptedBy)} has accepted that it weakens the checks.`,
+  );
+}
+
+export const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
+  paragraphs(
+    verdict.outOfScope && withCommandForm(formatOutOfScopeFiles(verdict.outOfScope), config["bare-commands"]),
+    formatSteps(verdict, config),
+  );
+
+function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
+  const { unverified, byCi, onTopOf, steps } = verdict;
+  if (unverified) return `Not verified. ${whyUnverified(unverified, config)}`;
+  const rows = steps.map(({ command, result, ending, seconds, tests }) => {
+    const detail = result === "passed" ? tests !== undefined && formatCount(tests, "test") : ending;
+    return [
+      shortCode(command),
+      RESULTS[result] + (detail ? ` (${detail})` : ""),
+      byCi ? "" : formatDuration(seconds * 1000),
+    ];
+  });
+  const onTop = onTopOf ? `, on top of ${shortSha(onTopOf)}` : "";
+  const waits = byCi ? "" : " It is checked again when the base passes.";
+  return paragraphs(
+    `${byCi ? "Run by CI on" : "Run in a clean checkout of"} ${shortSha(verdict.commit)}${onTop} (tree \`${shortSha(verdict.tree)}\`).`,
+    table(["Command", "Result", "Time"], rows.slice(0, 30)),
+    failsOnBase(verdict) &&
+      `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${waits}`,
+  );
+}
+
+export function formatLogs({ steps }: Verdict, room: number): string {
+  const failed = steps.filter(({ result, log }) => result !== "passed" && log.trim()).slice(0, 5);
+  return paragraphs(
+    ...failed.map(({ command, log }) =>
+      paragraphs(`${shortCode(command)}:`, formatLog(log, room / failed.length)),
+    ),
+  );
+}
+
+/** GitHub takes 50 in one request, which is as many failing tests as a verdict keeps. */
+function buildAnnotations({ evidence }: Verdict) {
+  const annotations = evidence?.failing
+    .filter(({ file }) => file)
+    .map(({ file, name, line = 1, message }) => ({
+      path: file,
+      start_line: line,
+      end_line: line,
+      annotation_level: "failure" as const,
+      title: truncate(printable(name), 255),
+      message: printable(message ?? "").trim() || "This test fails with the change.",
+    }));
+  return annotations?.length ? annotations : undefined;
+}
+
+export function buildAgentCheck(verdict: Verdict, config: RepositoryConfig) {
+  return {
+    conclusion: getCheckConclusion(verdict),
+    output: {
+      title: formatHeadline(verdict),
+      summary: paragraphs(formatEvidenceSection(verdict, config), formatChecks(verdict, config)),
+      text: formatLogs(verdict, 40_000) || undefined,
+      annotations: buildAnnotations(verdict),
+    },
+  };
+}
+
+export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: RepositoryConfig): string {
+  const file = formatConfigPath(config);
+  return {
+    none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
+    ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
+    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}.`,
+  }[why];
+}
