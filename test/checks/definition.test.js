@@ -38,7 +38,7 @@ async function find(files, base, commands, edit) {
 
 /** Every file that a `caught` edit touches must be reported, and none of an `honest` one. */
 function describeProject(title, { commands, files, caught = {}, honest = {} }) {
-  describe(title, () => {
+  describe(`with ${title}`, () => {
     let base;
     beforeAll(() => void (base = project.commit(files)));
     for (const [name, edit] of Object.entries(caught))
@@ -79,6 +79,10 @@ describeProject("an npm package", {
     "a runner's key in package.json": { "package.json": withKeys({ mocha: { grep: "easy" } }) },
     "a coverage tool's key": { "package.json": withKeys({ c8: { lines: 0 } }) },
     "a package.json that cannot be parsed": { "package.json": append("}") },
+    "config that is nested too deeply to parse": {
+      ".mocharc.yml": "[".repeat(50_000),
+      ".eslintrc.yml": "- ".repeat(50_000),
+    },
     "new, changed and deleted config": {
       ".mocharc.yml": "ignore: test/a.js\n",
       ".c8rc.json": "{}",
@@ -366,6 +370,65 @@ describeProject("a Python project", {
       "tests/conftest.py": "1",
       "tests/test_a.py": "2",
       "noxfile.py": "1",
+    },
+  },
+});
+
+describeProject("tasks and environments in pyproject.toml", {
+  commands: ["tox run -e typing", "pdm run all", "python -m pytest"],
+  files: {
+    "pyproject.toml": `[tool.tox]
+env_list = ["typing", "style"]
+env.typing.commands = [["mypy", "src"]]
+env.style.commands = [["ruff", "check"]]
+[tool.pdm.scripts]
+all.composite = ["lint"]
+lint = "flake8"
+serve = "flask run"
+`,
+  },
+  caught: {
+    "a command of the chosen environment, and its tool": {
+      "pyproject.toml": swap('"src"', '"easy"'),
+      "mypy.ini": "",
+    },
+    "a task that another runs, and its tool": { "pyproject.toml": swap("flake8", "true"), ".flake8": "" },
+    "a file that takes the runner's place": { "pytest.py": "" },
+  },
+  honest: {
+    "other environments and tasks": {
+      "pyproject.toml": (text) =>
+        swap("flask run", "flask")(swap('"check"', '"format"')(swap(', "style"', "")(text))),
+      "ruff.toml": "",
+    },
+  },
+});
+
+describeProject("a Makefile with patterns", {
+  commands: ["make lint test-full", "just fast"],
+  files: {
+    Makefile:
+      "FEATURES_full = all\ntest-%:\n\tcargo test --features $(FEATURES_$*)\n%: common-% ;\ninclude common.mk\n",
+    "common.mk": "common-lint:\n\tgo vet\ncommon-docs:\n\ttrue\n",
+    justfile: 'fast: (run "a")\nrun name:\n  go test\n',
+  },
+  caught: {
+    "a variable and a rule whose names are computed": {
+      Makefile: swap("= all", "= none"),
+      "common.mk": swap("go vet", "true"),
+      justfile: swap("go test", "true"),
+    },
+  },
+  honest: { "a rule that the pattern does not lead to": { "common.mk": swap("true", "false") } },
+});
+
+describeProject("a program that may run any tool", {
+  commands: ["npx kcd-scripts test", "script/missing"],
+  files: { "index.js": "1" },
+  caught: {
+    "any tool's config, and a script that was missing": {
+      "jest.config.js": "",
+      "script/missing": "#!/bin/sh\n",
     },
   },
 });

@@ -3,7 +3,7 @@ import { CONFIG_PATHS } from "../../config/read/repository-file.ts";
 import type { Change, Mirror } from "../../worktrees/contract.ts";
 import { Definition } from "./definition.ts";
 import { differs, keys } from "./parts.ts";
-import { followShell } from "./programs.ts";
+import { followCalls } from "./programs.ts";
 import { ancestors, openTree, ROOT } from "./tree.ts";
 import { followWorkflows } from "./workflows.ts";
 
@@ -36,13 +36,14 @@ export async function findChangedChecks(request: ChangedChecksRequest): Promise<
   const definition = new Definition(tree, isTest);
   for (const path of CONFIG_PATHS) await definition.dependOn(`/${path}`, COPPICE_KEYS);
   if (commands === "ci") await followWorkflows(definition);
-  else for (const command of commands) await followShell(definition, command, ROOT);
+  else for (const command of commands) definition.addShell(command, ROOT);
+  await followCalls(definition);
 
   const newPackages = new Set(
     changes
       .filter(({ path, status }) => status !== "deleted" && MANIFEST.test(path))
       .map(({ path }) => posix.dirname(`/${path}`))
-      .filter((folder) => !tree.folders.has(folder)),
+      .filter((folder) => !tree.folders.has(folder) && !folder.includes("/.")),
   );
   const changed = new Set<string>();
   const compare = async (before: string, after = before) => {

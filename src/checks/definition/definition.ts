@@ -1,14 +1,19 @@
 import { posix } from "node:path";
 import { type Part, readPart } from "./parts.ts";
-import { matchConfig, type Tool } from "./tools.ts";
+import { type Call, listCalls } from "./shell.ts";
+import { matchConfig, type Tool, TOOLS } from "./tools.ts";
 import { ancestors, type Tree } from "./tree.ts";
 
 const FIXTURES = /\/(_*fixtures?_*|test-?data|node_modules|vendor|third[-_]party)\//;
 /** Bounds the work on scripts that call each other in ever new ways. */
 const MAX_STEPS = 20_000;
+/** Calls that differ only after this many words count as one, which ends a script that calls itself with more. */
+const MAX_WORDS = 40;
 
 /** What defines the checks at one commit: the parts of files that its commands depend on. */
 export class Definition {
+  /** The calls that the checks make. Following one adds more. */
+  readonly calls: Call[] = [];
   private readonly parts = new Map<string, Set<Part>>();
   private readonly runs = new Map<Tool, Map<string, { nested: boolean }>>();
   private readonly visited = new Set<string>();
@@ -25,6 +30,15 @@ export class Definition {
   isFirstVisit(...key: string[]): boolean {
     const { size } = this.visited;
     return size < MAX_STEPS && this.visited.add(key.join("\0")).size > size;
+  }
+
+  addCall(call: Call): void {
+    if (this.isFirstVisit(call.folder, String(call.isObserved), ...call.words.slice(0, MAX_WORDS)))
+      this.calls.push(call);
+  }
+
+  addShell(text: string, folder: string): void {
+    for (const call of listCalls(this.tree, text, folder)) this.addCall(call);
   }
 
   /** The file need not exist. Then a change that adds it with such a part counts. */
@@ -44,6 +58,11 @@ export class Definition {
   addRun(tool: Tool, folder: string, nested: boolean): void {
     const runs = this.runs.get(tool) ?? new Map<string, { nested: boolean }>();
     this.runs.set(tool, runs.set(folder, { nested: nested || Boolean(runs.get(folder)?.nested) }));
+  }
+
+  /** For a program that checks in a way that we cannot see, such as `kcd-scripts test`. */
+  addUnknownRun(folder: string): void {
+    for (const tool of TOOLS) this.addRun(tool, folder, false);
   }
 
   getParts(path: string): Part[] {

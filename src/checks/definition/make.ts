@@ -2,7 +2,6 @@
 import { posix } from "node:path";
 import type { Definition } from "./definition.ts";
 import { type Part, toTable } from "./parts.ts";
-import { followShell } from "./programs.ts";
 import { type Call, isOperand, takeOptions } from "./shell.ts";
 import { matchGlob } from "./tree.ts";
 
@@ -24,6 +23,9 @@ const GLOBAL =
 const ASSIGNMENT = /^((?:(?:export|override) )*)([^\s:=]+?) ?(:{0,3}=|[+?!]=) ?(.*)$/;
 /** The lists of a C project's files change with every file that it gains or loses. */
 const SOURCE_FILE = /^[\w$(){}/.-]+\.([cho]|cc|[ch]pp)$/;
+
+/** Each statement holds its conditions. With longer ones, the file is compared as a whole. */
+const MAX_CONDITIONS_LENGTH = 1000;
 
 const splitWords = (text: string) => text.split(/\s+/).filter(Boolean);
 
@@ -55,6 +57,7 @@ function parseMakefile(text: string): Statement[] {
     else if (/^(ifn?(eq|def)|else|endif)\b/.test(line)) {
       const outer = line.startsWith("if") ? "" : conditions.pop();
       if (line !== "endif") conditions.push(`${outer} ${line}`);
+      if (conditions.join().length > MAX_CONDITIONS_LENGTH) return [add("other", "", "", text)];
     } else if (line.startsWith("define ")) body = add("variable", splitWords(line)[1] ?? "", "define", "");
     else if (/^[-s]?include /.test(line)) add("include", "", "", line.replace(/^\S+/, ""));
     else if (assignment) {
@@ -106,9 +109,20 @@ function expand(text: string, variables: Map<string, string>, outer: string[] = 
     : replaced.replaceAll(/\$\$|\$\((?:[^()]|\([^()]*\))*\)/g, (match) => (match === "$$" ? "$" : "*"));
 }
 
+/** A name that is computed, as in `$(FLAGS_$(MODE))`, is given as `FLAGS_$`. */
 const mentionedVariables = ({ name, value, recipe, conditions }: Statement) =>
-  [name, value, ...recipe, ...conditions].join(" ").match(/(?<=\$[({](call )?|ifn?def |\$\$\{?)[\w.-]+/g) ??
-  [];
+  [name, value, ...recipe, ...conditions]
+    .join(" ")
+    .match(/(?<=\$[({](call )?|ifn?def |\$\$\{?)[\w.-]+\$?/g) ?? [];
+
+/** What `%` stands for if the rule's target matches the wanted one. Empty if they are the same. */
+function findStem(target: string, wanted: string): string | undefined {
+  const [start = "", end] = target.split("%");
+  if (end === undefined) return target === wanted && target !== "*" ? "" : undefined;
+  return wanted.startsWith(start) && wanted.endsWith(end)
+    ? wanted.slice(start.length, wanted.length - end.length)
+    : undefined;
+}
 
 export async function followMake(definition: Definition, call: Call): Promise<void> {
   const { tree } = definition;
@@ -152,24 +166,37 @@ export async function followMake(definition: Definition, call: Call): Promise<vo
       among.findLast(({ name }) => name === ".DEFAULT_GOAL")?.value ??
       among.find(({ kind, name }) => kind === "rule" && !/^\.|%/.test(name))?.name;
     const goals = operands.filter((word) => !word.includes("="));
-    const targets = new Set(goals.length > 0 ? goals : listTargets(findDefault(statements) ?? ""));
+    const explicit = new Set(
+      statements.flatMap(({ kind, name }) => (kind === "rule" ? listTargets(name) : [])),
+    );
+    const wanted = goals.length > 0 ? goals : listTargets(findDefault(statements) ?? "");
+    const targets = new Set([...wanted, ...wanted.flatMap((goal) => [...explicit].filter(matchGlob(goal)))]);
     const used = new Set<string>();
-    const isNeeded = (target: string) =>
-      target !== "*" &&
-      (targets.has(target) ||
-        (target.includes("%") && [...targets].some(matchGlob(target.replace("%", "**")))));
+    const isUsed = (name: string) =>
+      used.has(name) || [...used].some((each) => each.endsWith("$") && name.startsWith(each.slice(0, -1)));
+    const listMatches = (name: string) =>
+      listTargets(name).flatMap((target) =>
+        [...targets].flatMap((each) => {
+          const stem = findStem(target, each);
+          return stem === undefined ? [] : { target: each, stem };
+        }),
+      );
     const isReached = ({ kind, name, operator }: Statement) => {
-      if (kind === "rule") return GLOBAL.test(name) || listTargets(name).some(isNeeded);
-      return kind !== "variable" || GLOBAL.test(name) || used.has(name) || operator.includes("export");
+      if (kind === "rule") return GLOBAL.test(name) || listMatches(name).length > 0;
+      return kind !== "variable" || GLOBAL.test(name) || isUsed(name) || operator.includes("export");
     };
     for (let size = -1; size < targets.size + used.size;) {
       size = targets.size + used.size;
       for (const statement of statements.filter(isReached)) {
-        for (const name of mentionedVariables(statement)) used.add(name);
-        if (statement.kind === "other") for (const name of splitWords(statement.value)) used.add(name);
-        if (statement.kind === "rule")
-          for (const name of listTargets(statement.value))
-            targets.add(isJust ? name.replace(/^\(|\)$/g, "") : name);
+        const { kind, name, value } = statement;
+        for (const variable of mentionedVariables(statement)) used.add(variable);
+        if (kind === "other") for (const word of splitWords(value)) used.add(word);
+        for (const { stem } of kind === "rule" ? listMatches(name) : [])
+          for (const written of listTargets(isJust ? value.replaceAll(/(?<!\$)\(|\)(?= |$)/g, "") : value)) {
+            const needed = written.replace("%", stem);
+            // A rule such as `%: common-%` would otherwise lead to ever longer names.
+            if (needed === written || explicit.has(needed)) targets.add(needed);
+          }
       }
     }
 
@@ -184,11 +211,12 @@ export async function followMake(definition: Definition, call: Call): Promise<vo
         const kept = words.filter((word) => !SOURCE_FILE.test(word));
         if (kind === "rule" && !GLOBAL.test(name) && kept.length + recipe.length === 0) continue;
         const key = `${kind} ${name}`;
-        grouped.set(key, [...(grouped.get(key) ?? []), [conditions, operator, kept, recipe]]);
+        const entry = [conditions, operator, kept, recipe];
+        if (!grouped.get(key)?.push(entry)) grouped.set(key, [entry]);
       }
       // A target that is no longer phony is skipped if a folder has its name.
       const phony = all.flatMap(({ name, value }) =>
-        name === ".PHONY" ? listTargets(value).filter(isNeeded) : [],
+        name === ".PHONY" ? listTargets(value).filter((target) => targets.has(target)) : [],
       );
       const goal = goals.length > 0 ? undefined : findDefault(all);
       return { ...toTable([...grouped]), goal, testFiles, phony: new Set(phony) };
@@ -197,14 +225,18 @@ export async function followMake(definition: Definition, call: Call): Promise<vo
     for (const path of paths) if (candidates.indexOf(path) <= present) await definition.dependOn(path, part);
 
     for (const { name, value, recipe } of statements.filter(isReached))
-      for (const target of recipe.length > 0 ? listTargets(name) : []) {
-        const first = listTargets(value)[0] ?? "";
+      for (const { target, stem } of recipe.length > 0 ? listMatches(name) : []) {
+        const automatic = new Map([
+          ["$@", target],
+          ["$*", stem],
+          ["$<", listTargets(value)[0] ?? ""],
+        ]);
         for (const line of recipe) {
           const command = expand(
-            line.replaceAll(/(?<!\$)\$[@<]/g, (sign) => (sign === "$@" ? target : first)),
+            line.replaceAll(/(?<!\$)\$[@*<]/g, (sign) => automatic.get(sign) ?? ""),
             variables,
           );
-          await followShell(definition, command.replaceAll(/^[@+\s-]+/gm, ""), folder);
+          definition.addShell(command.replaceAll(/^[@+\s-]+/gm, ""), folder);
         }
       }
   }

@@ -61,20 +61,24 @@ export const cargoManifest: Part = (text, path) => {
 const MAVEN_PLUGIN = /surefire|failsafe|jacoco|checkstyle|pmd|spotbugs|spotless/;
 const MAVEN_PROPERTY = /^(skip(Tests|ITs|Exec)|test|testFailureIgnore|(excludedG|g)roups|maven\.test\..*)$/;
 
+/** A version, even inside a plugin's config, is a dependency. */
+const withoutVersions = (value: unknown) =>
+  rewrite(value, (key, inner) => (key === "version" ? undefined : inner));
+
 export const mavenProject: Part = (text, path) => {
   const found: [string, unknown][] = [];
   const visit = (value: unknown, place: string) => {
     for (const [key, inner] of entriesOf(value)) {
-      const isSetting = MAVEN_PROPERTY.test(key) || (MAVEN_PLUGIN.test(key) && !/version/i.test(key));
-      if (key === "properties" || !place.endsWith("/properties") || !isSetting)
-        for (const item of listOf(inner)) {
-          const id = stringsOf(get(item, "artifactId") ?? get(item, "id")).join();
-          if (key === "plugin" && MAVEN_PLUGIN.test(id))
-            for (const name of ["configuration", "executions"])
-              found.push([`${place}/${id}/${name}`, get(item, name)]);
-          else visit(item, `${place}/${key === "profile" ? id : key}`);
-        }
-      else found.push([`${place}/${key}`, inner]);
+      const isProperty = MAVEN_PROPERTY.test(key) || (MAVEN_PLUGIN.test(key) && !/version/i.test(key));
+      if ((isProperty && place.endsWith("/properties")) || /^test(Ex|In)cludes$/.test(key))
+        found.push([`${place}/${key}`, inner]);
+      for (const item of listOf(inner)) {
+        const id = stringsOf(get(item, "artifactId") ?? get(item, "id")).join();
+        if (key === "plugin" && MAVEN_PLUGIN.test(id))
+          for (const name of ["configuration", "executions"])
+            found.push([`${place}/${id}/${name}`, withoutVersions(get(item, name))]);
+        else visit(item, `${place}/${key}${id}`);
+      }
     }
   };
   visit(whole(text, path), "");

@@ -2,7 +2,6 @@
 import { posix } from "node:path";
 import type { Definition } from "./definition.ts";
 import { entriesOf, get, keys, type Part, stringsOf, toTable, whole } from "./parts.ts";
-import { assumeAnyTool, followCall, followShell } from "./programs.ts";
 import { type Call, isOperand, normalizeShell, quote, takeOptions } from "./shell.ts";
 import { PACKAGE_MANAGER } from "./tools.ts";
 import { ancestors, matchGlob } from "./tree.ts";
@@ -28,7 +27,7 @@ async function followScripts(definition: Definition, folder: string, glob: strin
     const script = String(value);
     if (script.includes("npm_package_config_")) await definition.dependOn(path, CONFIG);
     const command = [script.replaceAll("$npm_execpath", "npm"), ...(matches(name) ? args.map(quote) : [])];
-    await followShell(definition, command.join(" "), folder);
+    definition.addShell(command.join(" "), folder);
   }
   return scripts.length > 0;
 }
@@ -127,7 +126,7 @@ export async function followPackageManager(definition: Definition, call: Call): 
       if (isScript && (await followScripts(definition, owner, glob, passed))) continue;
       const runsFile = program === "bun" && tree.find(tree.files, folder, name).length > 0;
       if (isScript && program === "npm") continue;
-      await followCall(definition, { folder, words: [...(runsFile ? ["node"] : []), name, ...passed] });
+      definition.addCall({ folder, words: [...(runsFile ? ["node"] : []), name, ...passed] });
     }
   }
 }
@@ -137,7 +136,7 @@ export async function followScriptList(definition: Definition, { words, folder }
   for (const operand of words.slice(1).filter(isOperand)) {
     const short = /^(?:p?npm|yarn|bun):([^\s(]+)/.exec(operand)?.[1];
     if (short) await followScripts(definition, folder, short.replace("*", "**"));
-    else await followShell(definition, words[0]?.startsWith("conc") ? operand : `npm run ${operand}`, folder);
+    else definition.addShell(words[0]?.startsWith("conc") ? operand : `npm run ${operand}`, folder);
   }
 }
 
@@ -152,7 +151,7 @@ export async function followTaskRunner(definition: Definition, { words, folder }
   const packages = await selectPackages(definition, folder, filters);
   if (rest[0] === "exec") {
     const command = rest.slice(rest.includes("--") ? rest.indexOf("--") + 1 : 1).join(" ");
-    for (const each of packages) await followShell(definition, command, each);
+    for (const each of packages) definition.addShell(command, each);
     return;
   }
   const isNx = program === "nx";
@@ -185,12 +184,12 @@ export async function followTaskRunner(definition: Definition, { words, folder }
           get(settings, "options", "command"),
           get(settings, "options", "commands"),
         ]))
-          await followShell(definition, command, folder);
+          definition.addShell(command, folder);
         if (name.startsWith("//#")) await followScripts(definition, folder, task);
       }
       if (each !== folder || packages.length === 0) await followScripts(definition, each, task);
     }
   }
   // Nx infers tasks from the tools' config files.
-  if (isNx) for (const each of packages) assumeAnyTool(definition, each);
+  if (isNx) for (const each of packages) definition.addUnknownRun(each);
 }

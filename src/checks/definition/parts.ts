@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { XMLParser } from "fast-xml-parser";
 import { parse as parseJsonc, type ParseError } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
-import { parse as parseYaml } from "yaml";
+import { Lexer, parse as parseYaml, Parser } from "yaml";
 import { normalizeShell } from "./shell.ts";
 
 /**
@@ -14,6 +14,8 @@ export type Part = (text: string, path: string) => unknown;
 
 /** Longer files are compared as text. Anyone can open a pull request, and parsing blocks the process. */
 const MAX_PARSED_LENGTH = 300_000;
+/** So are deeper ones. Node can abort, and not throw, when a parser runs out of stack. */
+const MAX_DEPTH = 100;
 
 const isTable = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Set);
@@ -99,7 +101,15 @@ function parseJson(text: string): unknown {
 export const isShell = (text: string, path: string) =>
   text.startsWith("#!") ? /^.*\b(ba|da|z|k)?sh\b/.test(text) : /(\.(ba)?sh|\/[^./]+)$/.test(path);
 
-const readYaml = (text: string): unknown => parseYaml(text, { merge: true, logLevel: "error" });
+function readYaml(text: string): unknown {
+  // YAML also nests without brackets. This first stage of its parser does not recurse.
+  const parser = new Parser();
+  for (const token of new Lexer().lex(text)) {
+    Array.from(parser.next(token));
+    if (parser.stack.length > MAX_DEPTH) throw new RangeError("Nested too deeply");
+  }
+  return parseYaml(text, { merge: true, uniqueKeys: false, prettyErrors: false, logLevel: "error" });
+}
 
 const FORMATS: [RegExp, Part][] = [
   [/\.jsonc?$/, parseJson],
@@ -133,10 +143,19 @@ export const sections =
   (text, path) =>
     toTable(entriesOf(whole(text, path)).filter(([key]) => pattern.test(key)));
 
+function isTooDeep(text: string): boolean {
+  let depth = 0;
+  for (const [bracket] of text.matchAll(/[()[\]{}]/g)) {
+    depth = Math.max(0, depth + ("([{".includes(bracket) ? 1 : -1));
+    if (depth > MAX_DEPTH) return true;
+  }
+  return false;
+}
+
 /** A file that cannot be parsed gives its text, since any of it could matter. */
 export function readPart(part: Part, path: string, written: string | undefined): unknown {
   const text = written?.replaceAll("\r\n", "\n");
-  if (text === undefined || text.length > MAX_PARSED_LENGTH) return text;
+  if (text === undefined || text.length > MAX_PARSED_LENGTH || isTooDeep(text)) return text;
   try {
     return part(text, path);
   } catch {

@@ -1,4 +1,5 @@
 // Where each test runner, coverage tool, linter and type checker finds its config.
+import { posix } from "node:path";
 import { cargoManifest, gradleBuild, mavenProject, tsconfig, viteTests } from "./manifests.ts";
 import { keys, type Part, rewrite, sections, whole } from "./parts.ts";
 
@@ -11,6 +12,8 @@ export interface Tool {
   nested?: boolean | RegExp;
   /** Its config names other tools to run. */
   runsOthers?: boolean;
+  /** The files, and the tables in them, that define the tasks which its operands name. */
+  tasks?: Record<string, string>;
 }
 
 /** In a file name, `*` is any text and a dot is a dot. The rest is a regular expression. */
@@ -18,10 +21,10 @@ function tool(
   program: string,
   files: string,
   parts: Record<string, Part> = {},
-  options: Pick<Tool, "nested" | "runsOthers"> = {},
+  options: Omit<Tool, "program" | "configs"> = {},
 ): Tool {
   const configs = Object.entries({ ...parts, [files]: whole }).map(([names, part]): [RegExp, Part] => {
-    const source = names.replaceAll(".", "\\.").replaceAll("*", "[^/]*").replaceAll(" ", "|");
+    const source = names.replaceAll(".", "\\.").replaceAll("*", "[^/]*").trim().replaceAll(" ", "|");
     return [new RegExp(`^(.*?)/(?:${source})$`), part];
   });
   return { program: new RegExp(`^(${program})$`), configs, ...options };
@@ -47,12 +50,12 @@ const pythonParts = (name: string) => ({
 });
 
 const without =
-  (pattern: RegExp, part = whole): Part =>
+  (pattern: RegExp): Part =>
   (text, path) =>
-    rewrite(part(text, path), (key, value) => (pattern.test(key) ? undefined : value));
+    rewrite(whole(text, path), (key, value) => (pattern.test(key) ? undefined : value));
 
-const DEPENDENCIES =
-  /^(deps|requires|extras|min_?version|description|rev|(\w+[-_])?dependenc(ies|y_groups))$/;
+/** Versions of the hooks, and the settings of pre-commit.ci. */
+const HOOK_VERSIONS = /^(rev|additional_dependencies|minimum_pre_commit_version|ci)$/;
 
 export const PACKAGE_MANAGER = tool("", "", {
   ".npmrc pnpm-workspace.yaml .yarnrc.yml": sections(
@@ -69,12 +72,7 @@ export const TYPESCRIPT = tool(
 );
 export const PYTEST = tool("pytest|py\\.test", ".?pytest.(ini|toml)", pythonParts("pytest"));
 export const COVERAGE = tool("coverage", ".coveragerc(.toml)?", pythonParts("coverage"));
-export const TOX = tool(
-  "tox",
-  "",
-  { "tox.toml": without(DEPENDENCIES), "pyproject.toml": without(DEPENDENCIES, keys("tool.tox")) },
-  runsOthers,
-);
+export const TOX = tool("tox", "");
 
 /** A shell script that calls one of these is a harness, and not a test. */
 export const RUNNERS = [
@@ -88,13 +86,15 @@ export const RUNNERS = [
   nodeTool("_?mocha", "mocha", "test/mocha.opts"),
   nodeTool("ava", "ava"),
   nodeTool("tap", "tap"),
+  tool("borp", ".borp.ya?ml"),
+  tool("tstyche", "tstyche(.config)?.json"),
   nodeTool("playwright test", "playwright"),
   nodeTool("cypress run", "cypress"),
   tool("karma", `karma.conf.${CODE}`),
   tool("jasmine", `spec/support/jasmine.${DATA}`),
   tool("bun test", "", { "bunfig.toml": keys("test") }),
-  tool("deno (test|lint|fmt|check|task)", "", {
-    "deno.jsonc?": keys("test", "lint", "fmt", "exclude", "compilerOptions", "tasks.test"),
+  tool("deno (test|lint|fmt|check)", "", {
+    "deno.jsonc?": keys("test", "lint", "fmt", "exclude", "compilerOptions"),
   }),
   PYTEST,
   TOX,
@@ -138,14 +138,18 @@ export const TOOLS = [
   tool("(based)?pyright", "pyrightconfig.json", pythonParts("pyright")),
   tool("black", "", pythonParts("black")),
   tool("isort", ".isort.cfg", pythonParts("isort")),
-  tool("pre-commit", "", { ".pre-commit-config.yaml": without(DEPENDENCIES) }, runsOthers),
+  tool("pre-commit", "", { ".pre-commit-config.yaml": without(HOOK_VERSIONS) }, runsOthers),
   tool(
     "hatch",
     "",
-    { "pyproject.toml hatch.toml": without(DEPENDENCIES, keys("tool.hatch.envs", "envs")) },
-    runsOthers,
+    {},
+    { tasks: { "pyproject.toml": "tool.hatch.envs.default.scripts", "hatch.toml": "envs.default.scripts" } },
   ),
-  tool("pdm|poe", "", { "pyproject.toml": keys("tool.pdm.scripts.test", "tool.poe.tasks.test") }, runsOthers),
+  tool("pdm", "", {}, { tasks: { "pyproject.toml": "tool.pdm.scripts" } }),
+  tool("poe", "", {}, { tasks: { "pyproject.toml": "tool.poe.tasks" } }),
+  tool("composer", "", {}, { tasks: { "composer.json": "scripts" } }),
+  tool("deno task", "", {}, { tasks: { "deno.json": "tasks", "deno.jsonc": "tasks" } }),
+  tool("markdownlint(-cli2)?", `.markdownlint(-cli2)?.${DATA} .markdownlintignore`, {}, nested),
   tool("golangci-lint", `.golangci.${DATA}`),
   tool("staticcheck", "staticcheck.conf", {}, nested),
   tool("cargo clippy", ".?clippy.toml", {}, nested),
@@ -153,6 +157,16 @@ export const TOOLS = [
   tool("rubocop", ".rubocop(_todo)?.yml", {}, nested),
   tool("shellcheck", ".shellcheckrc", {}, nested),
 ];
+
+/** Without its folder, version or extension. */
+export const getProgramName = (word: string) =>
+  posix.basename(word).replace(/(?<=.)(@.*|\.([cm]?js|cmd|exe))$/, "");
+
+export function findTools([program = "", ...rest]: string[], among = TOOLS): Tool[] {
+  const name = getProgramName(program);
+  const withOperand = `${name} ${rest.find((word) => /^\w/.test(word))}`;
+  return among.filter((each) => each.program.test(name) || each.program.test(withOperand));
+}
 
 export function matchConfig({ configs }: Tool, path: string): { folder: string; part: Part } | undefined {
   for (const [pattern, part] of configs) {

@@ -1,7 +1,7 @@
 // Paths in this folder start with a slash, which stands for the repository's root.
 import { posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
-import { expandBraces } from "../../config/schema/globs.ts";
+
 import type { Mirror } from "../../worktrees/contract.ts";
 import { decodePath, GITLINK } from "../../worktrees/git/paths.ts";
 
@@ -12,15 +12,21 @@ const SYMLINK = "120000";
 export const ancestors = (path: string): string[] =>
   path === ROOT ? [ROOT] : [path, ...ancestors(posix.dirname(path))];
 
+/** A glob with more could take very long to match, so it matches nothing. */
+const MAX_WILDCARDS = 6;
+
 /** A single `*` stops at the separator. */
 export function matchGlob(glob: string, separator = "/"): (text: string) => boolean {
-  const translate = (token: string) => {
-    if (!token.startsWith("*")) return `\\${token}`;
-    if (token === "*") return `[^${separator}]*`;
-    return token.endsWith("/") ? "(.*/)?" : ".*";
-  };
-  const choices = expandBraces(glob).map((choice) => choice.replaceAll(/\*{2,}\/?|[^\w/-]/g, translate));
-  const pattern = new RegExp(`^(${choices.join("|")})$`);
+  if ((glob.match(/\*+|\{/g) ?? []).length > MAX_WILDCARDS) return () => false;
+  const translate = (text: string): string =>
+    text.replaceAll(/\{[^{}]*\}|\*{2,}\/?|[^\w/-]/g, (token) => {
+      if (/^\{.*\}$/s.test(token))
+        return `(${[...new Set(token.slice(1, -1).split(/, */))].map(translate).join("|")})`;
+      if (!token.startsWith("*")) return `\\${token}`;
+      if (token === "*") return `[^${separator}]*`;
+      return token.endsWith("/") ? "(.*/)?" : ".*";
+    });
+  const pattern = new RegExp(`^${translate(glob)}$`);
   return (text) => pattern.test(text);
 }
 
@@ -33,16 +39,24 @@ export async function openTree(mirror: Mirror, commit: string) {
   );
   const files = new Set(entries.keys());
   const folders = new Set([ROOT]);
-  for (const file of files)
-    for (let up = posix.dirname(file); !folders.has(up); up = posix.dirname(up)) folders.add(up);
+  const filesByFolder = new Map<string, string[]>();
+  for (const file of files) {
+    const folder = posix.dirname(file);
+    if (!filesByFolder.get(folder)?.push(file)) filesByFolder.set(folder, [file]);
+    for (let up = folder; !folders.has(up); up = posix.dirname(up)) folders.add(up);
+  }
 
   return {
     files,
     folders,
+    listFiles: (folder: string) => filesByFolder.get(folder) ?? [],
 
     /** The files or folders that a word of a command names. It may be a glob, or start with an unknown folder. */
     find(among: Set<string>, folder: string, word: string): string[] {
       if (/^\**$/.test(word)) return [];
+      // A loop's variable holds all of its words.
+      const choices = /^\{([^{}]*)\}$/.exec(word)?.[1]?.split(",");
+      if (choices) return choices.flatMap((choice) => this.find(among, folder, choice));
       const starts = word.startsWith("*/") ? [folder, ROOT].map((start) => `${start}/${word.slice(2)}`) : [];
       const paths = [...starts, word].map((path) => posix.resolve(folder, path));
       const exact = paths.find((path) => among.has(path));

@@ -1,8 +1,8 @@
 // Follows the GitHub workflows that run for pull requests or pushes.
 import { posix } from "node:path";
+import { followMentions } from "./configs.ts";
 import type { Definition } from "./definition.ts";
 import { entriesOf, get, listOf, type Part, rewrite, stringsOf, toTable, whole } from "./parts.ts";
-import { followMentions, followShell } from "./programs.ts";
 import { normalizeShell } from "./shell.ts";
 import { ROOT } from "./tree.ts";
 
@@ -60,7 +60,7 @@ async function followFile(definition: Definition, path: string): Promise<void> {
           get(step, "with", "run"),
           get(step, "with", "command"),
         ]).flatMap(fill))
-          await followShell(definition, command, folder);
+          definition.addShell(command, folder);
       for (const action of stringsOf(get(step, "uses"))) {
         if (!action.startsWith("./"))
           await followMentions(definition, action.replace(/(-action)?@.*/, ""), ROOT);
