@@ -98,6 +98,15 @@ test("a branch whose pass is out of date is blamed, and not the one that joined 
   expect(await runSearch(3, anyOf(["b0"]), stacked)).toMatchObject({ sets: [["b0"]], passing: [] });
 });
 
+test("once a comparison fails, no earlier pass proves a branch", async () => {
+  const cache = storedCache();
+  for (const tree of ["", "b0", "b1"]) await cache.set(tree, { passed: true, log: "" });
+  expect(await runSearch(2, anyOf(["b0"], ["b1"]), { cache })).toMatchObject({
+    sets: [["b0"], ["b1"]],
+    passing: [],
+  });
+});
+
 test("a blame is reused only with the same comparison, and never as the base's failure", async () => {
   const cache = storedCache();
   await runSearch(1, anyOf(["b0"]), { cache });
