@@ -1,6 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
+import { expandBraces } from "../config/schema/globs.ts";
 import {
   addMounts,
   type Ending,
@@ -10,9 +11,10 @@ import {
   succeeded,
 } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
+import { cacheInMemory } from "../worktrees/local/check.ts";
 import type { LocalMirror } from "../worktrees/local/mirror.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
-import type { Checkout, CommandResult } from "./contract.ts";
+import type { Checkout, CheckSettings, CommandResult } from "./contract.ts";
 import type { Step } from "./verdict.ts";
 
 /** How a shell, or bubblewrap, reports a child that SIGKILL or SIGTERM ended. */
@@ -26,12 +28,30 @@ export interface LocalSettings {
   /** The program and options that take a command as their last argument. */
   shell: string[];
   setup?: string;
+  verify: string[];
+  /** `test-reports` of the config. */
+  reports?: string[];
   /** Milliseconds, for each command. */
   time: number;
   env(checkout: string): Record<string, string>;
   signal: AbortSignal;
   redact?(this: void, text: string): string;
   onOutput?(text: string): void;
+  /** Called before each checkout, with a phrase such as "the base". */
+  onCheckout?(purpose: string): void;
+}
+
+export function buildLocalChecks(settings: LocalSettings): CheckSettings {
+  return {
+    mirror: settings.local.mirror,
+    verify: settings.verify,
+    reports: settings.reports?.flatMap(expandBraces),
+    cache: cacheInMemory(),
+    openCheckout(commit, purpose) {
+      settings.onCheckout?.(purpose);
+      return openLocalCheckout(settings, commit);
+    },
+  };
 }
 
 /** A clean checkout of a commit, after `setup`. Gives the failed step if that fails. */

@@ -30,7 +30,7 @@ function comparisonParts({ conflicts, overlaps }: Comparison): string[] {
   ];
 }
 
-function formatLog(heading: string, log: string): string {
+export function formatLog(heading: string, log: string): string {
   const lines = printable(log).trimEnd().split("\n");
   const cut = lines.length > MAX_LOG_LINES ? ` (the last ${MAX_LOG_LINES} lines)` : "";
   return [`${heading}${cut}:`, ...lines.slice(-MAX_LOG_LINES).map((line) => `  ${line}`.trimEnd())].join(

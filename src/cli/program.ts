@@ -130,11 +130,13 @@ harness
   .option("--registry <url>", REGISTRY)
   .action(lazy(() => import("./commands/harness/add.ts")));
 
+const REPO = "the repository, if it is not the one that you are in";
+
 function batchCommand(name: string): Command {
   return program
     .command(name)
     .argument("<ref...>", "branches or other revisions, oldest first; after `--` if one starts with a dash")
-    .option("--repo <dir>", "the repository, if it is not the one that you are in")
+    .option("--repo <dir>", REPO)
     .requiredOption("--base <ref>", "what the branches will be merged into")
     .option("--json", "print the result as JSON");
 }
@@ -143,11 +145,29 @@ batchCommand("conflicts")
   .description("find the branches that conflict with the base or with each other")
   .action(lazy(() => import("./commands/conflicts.ts")));
 
+const SETUP = "a shell command that prepares each clean checkout, such as `npm ci`";
+const RUN = "the shell command that must pass, such as `npm test`";
+const SANDBOX = "run the commands in bubblewrap, not with your own rights and environment";
+const TIMEOUT = ["--timeout <time>", "for each command of each run", "30m"] as const;
+
 batchCommand("verify")
   .description("run a command on the branches merged together, and name the smallest sets that fail")
-  .option("--setup <cmd>", "a shell command that prepares each clean checkout, such as `npm ci`")
-  .requiredOption("--run <cmd>", "the shell command that must pass, such as `npm test`")
-  .option("--sandbox", "run the commands in bubblewrap, not with your own rights and environment")
-  .option("--timeout <time>", "for each command of each run", "30m")
+  .option("--setup <cmd>", SETUP)
+  .requiredOption("--run <cmd>", RUN)
+  .option("--sandbox", SANDBOX)
+  .option(...TIMEOUT)
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
   .action(lazy(() => import("./commands/verify.ts")));
+
+program
+  .command("evidence")
+  .description("show what the tests prove about a change, and whether it weakens them")
+  .argument("<ref>", "a branch or other revision, such as HEAD")
+  .option("--repo <dir>", REPO)
+  .requiredOption("--base <ref>", "what it will be merged into; it is compared with their merge base")
+  .option("--json", "print the result as JSON")
+  .option("--setup <cmd>", SETUP)
+  .option("--run <cmd>", `${RUN}; without it, the base's commands are configured or detected`)
+  .option("--sandbox", SANDBOX)
+  .option(...TIMEOUT)
+  .action(lazy(() => import("./commands/evidence.ts")));

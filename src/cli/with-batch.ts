@@ -2,7 +2,7 @@ import type { Batch } from "../merge/contract.ts";
 import { AUTHOR } from "../worktrees/git/git.ts";
 import { requireFiles, requireHistory } from "../worktrees/local/history.ts";
 import { type LocalMirror, openLocalMirror } from "../worktrees/local/mirror.ts";
-import { findRepository } from "../worktrees/local/repository.ts";
+import { findRepository, type LocalRepository } from "../worktrees/local/repository.ts";
 import { inScratch, InterruptedError } from "../worktrees/local/scratch.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
 import { requireGit } from "../worktrees/git/version.ts";
@@ -13,8 +13,9 @@ export interface BatchFlags {
   json?: boolean;
 }
 
-interface LocalBatch {
+export interface LocalBatch {
   batch: Batch;
+  repository: LocalRepository;
   local: LocalMirror;
   scratch: Scratch;
   signal: AbortSignal;
@@ -37,7 +38,7 @@ export async function withBatch(
       await requireHistory(local, base, branches);
       if (await repository.isPartial()) await requireFiles(local, [base, ...branches]);
       const batch = { mirror: local.mirror, base, branches, author: AUTHOR };
-      return command({ batch, local, scratch, signal });
+      return command({ batch, repository, local, scratch, signal });
     });
   } catch (error) {
     if (!(error instanceof InterruptedError)) throw error;

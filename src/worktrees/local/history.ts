@@ -21,7 +21,8 @@ export async function requireHistory(local: LocalMirror, base: Tip, branches: Ti
   for (const branch of branches) {
     if ([...withAncestors([branch.commit], history)].some((commit) => !history.has(commit))) continue;
     throw new ConfigError(
-      `\`${branch.name}\` shares no history with \`${base.name}\`, so git would not merge it. Leave it out.`,
+      `\`${branch.name}\` shares no history with \`${base.name}\`, so git would not merge it. ` +
+        (branches.length > 1 ? "Leave it out." : "Name the branch that it started from as the base."),
     );
   }
 }

@@ -129,6 +129,14 @@ export class LocalRepository {
     return (await readIfExists(await this.#path("shallow"))) ?? "";
   }
 
+  /** Whether HEAD is this commit, and the working tree or the index differs from it. */
+  async hasChangesOn(commit: string): Promise<boolean> {
+    if ((await this.#parse(["HEAD"]))[0] !== commit) return false;
+    // Without the option, git would refresh the user's index.
+    const { ok, stdout } = await this.run(["--no-optional-locks", "status", "--porcelain"]);
+    return ok && stdout !== "";
+  }
+
   async isPartial(): Promise<boolean> {
     const names = String.raw`^(extensions\.partialclone|remote\..*\.promisor)$`;
     return (await this.run(["config", "--get-regexp", names])).ok;
