@@ -29,7 +29,7 @@ export async function buildBatchStatus(
     status = { kind: "unverified", fingerprint: purged, text };
   } else if (failure?.weakened) {
     const detail = formatLog(failure.log, 4000);
-    status = { kind: "unverified", fingerprint: "weakened", text: words.weakensChecks, detail };
+    status = { kind: "weakened", fingerprint: "", text: words.EXCLUSION_REASONS.weakened, detail };
   } else if (failure) status = failingStatus(input, member, failure);
   else if (held?.why === "conflict") status = await conflictStatus(repo, input, proof, member, held.by);
   else if (held)

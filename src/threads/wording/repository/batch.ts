@@ -107,8 +107,6 @@ export const failsAlone = (base: string, known: boolean) =>
 export const failsWith = (others: number[], onto: number | undefined) =>
   `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.${onto ? ` \`/stack #${onto}\` puts it on top, and has the agent fix it.` : ""}`;
 
-export const weakensChecks = "It drops tests or changes the checks, so it is left out.";
-
 export const conflictsWith = (other: Other, files: string[]) =>
   `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` resolves it with no agent.`;
 
