@@ -64,7 +64,10 @@ export async function createTestbed({
     const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
     return (
       ids
-        .filter((id) => !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck|outdated(-on-worker)?)$/.test(id))
+        .filter(
+          (id) =>
+            !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck(-bases)?|outdated(-on-worker)?)$/.test(id),
+        )
         // Reconciling soon after a push queues this effect, and only a worker can run it.
         .filter((id) => !(id.endsWith("/stacks") && hasNoWorker()))
     );
