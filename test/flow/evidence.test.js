@@ -105,18 +105,20 @@ test("a weakened PR goes back to its agent once, and then waits for a writer to 
   await pull.review({ event: "APPROVE" });
   await waitForAgentCheck(pull, "Passes verify");
   await pull.reaches("in-review");
-  expect(await pull.ask("/land")).toContain("Landed #2");
+  await pull.ask("/land");
+  expect(await pull.reply()).toContain("Landed #2");
 });
 
 test("a person's PR that weakens the checks neither turns a batch green nor lands, and `/verify` gives its evidence", async ({
   newRepo,
 }) => {
   const repo = await newRepo({
-    config: { verify: "make test", together: {} },
-    files: { Makefile: "test:\n\ttest ! -e broken\n" },
+    config: { verify: "sh check.sh", together: {} },
+    files: { "check.sh": "test ! -e broken\n" },
   });
-  const lax = await openPersonPull(repo, "lax", { Makefile: "test:\n\ttest ! -e broken || true\n" });
-  expect(await lax.ask("/land")).toMatch(/This set weakens the checks:[^]*Makefile/);
+  const lax = await openPersonPull(repo, "lax", { "check.sh": "test ! -e broken || true\n" });
+  await lax.ask("/land");
+  expect(await lax.reply()).toMatch(/This set weakens the checks:[^]*check.sh/);
   const broken = await openOutsiderPull(repo, "broken");
   for (const { number } of [lax, broken]) await repo.issue(number).label("together");
   await waitForCheck(lax, "Weakens the checks");
@@ -124,7 +126,7 @@ test("a person's PR that weakens the checks neither turns a batch green nor land
 
   expect(await lax.ask("/verify")).toContain("`coppice / agent` will show");
   expect((await waitForAgentCheck(lax, "Weakens the checks")).output.summary).toContain(
-    "**It changes what the checks run**: `Makefile`",
+    "**It changes what the checks run**: `check.sh`",
   );
   await lax.shows("**Weakens the checks** at");
   await broken.close();
@@ -159,7 +161,7 @@ test("alternatives are run on each other's tests", async ({ newRepo }) => {
     write({ ...library({ ...CODE, half }), "test/lib.test.js": testFile({ adds: ADDS, ...tests }) });
   const even = { even: "assert.equal(lib.half(8), 4)" };
   const { issue, pull } = await repo.openAgentPull("Halves are wrong", solve("(a) => a >> 1", even));
-  await pull.comment("/fork");
+  await pull.ask("/fork");
   await (
     await issue.turn("b")
   ).does(solve("(a) => a / 2", { ...even, odd: "assert.equal(lib.half(1), 0.5)" }));

@@ -5,7 +5,7 @@ import { failsOnBase, isGreen, type Verdict } from "../../checks/verdict.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
 import { resolveCommands } from "../../environment/detect.ts";
-import { openFilesAt } from "../../jobs/repo/toolchains.ts";
+import { openFilesAt } from "../../worktrees/files.ts";
 import type { Batch } from "../../merge/contract.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { shortSha } from "../../text/words.ts";

@@ -102,7 +102,7 @@ async function storeReport(
     members,
     conflicts: proof.conflicts.map(limitFiles),
     overlaps: proof.overlaps.map(limitFiles),
-    failing: proof.failing.map(({ names, leftOut }) => ({ names, leftOut })),
+    failing: proof.failing.flatMap(({ names, leftOut, weakened }) => (weakened ? [] : { names, leftOut })),
     runs,
   });
 }

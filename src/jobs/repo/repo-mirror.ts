@@ -9,10 +9,10 @@ import type { Repository } from "../../github/repository.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import { configMistakes, EMPTY_REPOSITORY } from "../../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../../worktrees/contract.ts";
+import { openFilesAt } from "../../worktrees/files.ts";
 import { RemoteError } from "../../worktrees/git/network.ts";
 import { type Job, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { buildAuthor, readConventions } from "./conventions.ts";
-import { openFilesAt } from "./toolchains.ts";
 
 /** The repository's config, commands and conventions. They come from the default branch, where no agent can change them. */
 export interface RepoSettings {

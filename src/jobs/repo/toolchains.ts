@@ -1,20 +1,11 @@
-import { posix } from "node:path";
 import { section } from "../../agents/prompt.ts";
 import { splitRepositoryEnv } from "../../agents/repository-env.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import type { HarnessConfig } from "../../config/schema/harnesses.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { Files } from "../../environment/project.ts";
 import type { Sandbox } from "../../sandbox/contract.ts";
 import { toolsMissing } from "../../threads/wording/toolchains.ts";
-import type { Mirror } from "../../worktrees/contract.ts";
 import { NeedsHumanError, type WorkerContext } from "../job.ts";
-
-export const openFilesAt = (mirror: Mirror, commit: string): Files => ({
-  read: (path) => mirror.read(commit, path),
-  list: async (folder) =>
-    (await mirror.list(commit, [folder ? `${folder}/` : "."])).map((path) => posix.basename(path)),
-});
 
 /** Stops before the agent runs, so that nobody pays for work that cannot be checked. */
 export async function requireTools(
