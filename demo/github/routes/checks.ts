@@ -16,13 +16,33 @@ import {
   type Api,
 } from "./request.ts";
 import { appView } from "../views/accounts.ts";
-import { checkRunView, suiteWithCommitView } from "../views/checks.ts";
+import { annotationViews, checkRunView, suiteWithCommitView } from "../views/checks.ts";
 import { repoView } from "../views/repos.ts";
 
 // GitHub counts these two in bytes, whatever its message says.
 const longText = z
   .string()
   .refine((value) => Buffer.byteLength(value) <= 65_535, "is too long (maximum is 65535 bytes)");
+
+const orNull = <Value>(schema: z.ZodType<Value>) => schema.optional().transform((value) => value ?? null);
+
+const annotation = z
+  .object({
+    path: z.string().min(1),
+    start_line: z.int().positive(),
+    end_line: z.int().positive(),
+    start_column: orNull(z.int().positive()),
+    end_column: orNull(z.int().positive()),
+    annotation_level: z.enum(["notice", "warning", "failure"]),
+    title: orNull(text(255)),
+    message: longText.regex(/\S/, "cannot be blank"),
+    raw_details: orNull(longText),
+  })
+  .refine((one) => one.start_line <= one.end_line, "ends before it starts")
+  .refine(
+    (one) => one.start_line === one.end_line || (one.start_column ?? one.end_column) === null,
+    "can have columns only on a single line",
+  );
 
 const runChange = z
   .object({
@@ -45,10 +65,7 @@ const runChange = z
       title: z.string(),
       summary: longText,
       text: longText.optional(),
-      annotations: z
-        .array(z.object({ path: z.string(), title: text(255).optional() }))
-        .max(50)
-        .default([]),
+      annotations: z.array(annotation).max(50).default([]),
     }),
     actions: z.array(z.object({ label: text(20), identifier: text(20), description: text(40) })).max(3),
   })
@@ -81,7 +98,8 @@ function apply(run: CheckRun, change: z.output<typeof runChange>) {
   if (change.output) {
     const { title, summary, text: details = null, annotations } = change.output;
     run.output = { title, summary, text: details };
-    run.annotations += annotations.length;
+    // An update adds to the annotations, and never replaces them.
+    run.annotations.push(...annotations);
   }
 }
 
@@ -101,7 +119,7 @@ checks.post("/check-runs", (c) => {
     externalId: "",
     detailsUrl: appView(repo.github, app).external_url,
     output: { title: null, summary: null, text: null },
-    annotations: 0,
+    annotations: [],
     actions: [],
   };
   apply(run, request);
@@ -114,6 +132,11 @@ checks.post("/check-runs", (c) => {
 checks.get("/check-runs/:id", (c) =>
   c.json(checkRunView(c.var.repo, requireById(c, authorizeRead(c, "checks").checkRuns))),
 );
+
+checks.get("/check-runs/:id/annotations", (c) => {
+  const repo = authorizeRead(c, "checks");
+  return c.json(paginate(c, annotationViews(repo, requireById(c, repo.checkRuns))));
+});
 
 checks.patch("/check-runs/:id", (c) => {
   const { repo, user, app } = authorizeAppWrite(c);

@@ -161,6 +161,18 @@ export interface CheckSuite {
   createdAt: string;
 }
 
+export interface Annotation {
+  path: string;
+  start_line: number;
+  end_line: number;
+  start_column: number | null;
+  end_column: number | null;
+  annotation_level: "notice" | "warning" | "failure";
+  title: string | null;
+  message: string;
+  raw_details: string | null;
+}
+
 export interface CheckRun {
   id: number;
   suite: CheckSuite;
@@ -172,7 +184,7 @@ export interface CheckRun {
   externalId: string;
   detailsUrl: string;
   output: { title: string | null; summary: string | null; text: string | null };
-  annotations: number;
+  annotations: Annotation[];
   actions: { identifier: string }[];
   /** Only a job of GitHub Actions has a log. Whoever knows the key may download it. */
   log?: { key: string; text: string };

@@ -62,7 +62,11 @@ export function checkRunView(repo: Repo, run: CheckRun) {
     started_at: run.startedAt,
     completed_at: run.completedAt,
     external_id: run.externalId,
-    output: { ...run.output, annotations_count: run.annotations, annotations_url: `${url}/annotations` },
+    output: {
+      ...run.output,
+      annotations_count: run.annotations.length,
+      annotations_url: `${url}/annotations`,
+    },
     check_suite: { id: run.suite.id },
     app: appView(repo.github, run.suite.app),
     pull_requests: pullsAt(repo, run.suite.sha),
@@ -71,6 +75,9 @@ export function checkRunView(repo: Repo, run: CheckRun) {
     details_url: run.detailsUrl,
   };
 }
+
+export const annotationViews = (repo: Repo, { annotations, suite }: CheckRun) =>
+  annotations.map((one) => ({ ...one, blob_href: `${repoPageUrl(repo)}/blob/${suite.sha}/${one.path}` }));
 
 export function statusView(
   repo: Repo,
