@@ -13,21 +13,26 @@ const { attempt } = require("./report.cjs");
  * @returns {() => void} Undoes it.
  */
 function watchMethod(prototype, name, onRead) {
+  const earlier = Object.getOwnPropertyDescriptor(prototype, name);
+  if (!earlier) return () => {};
   /** @type {Function} */
-  let method = Object.getOwnPropertyDescriptor(prototype, name)?.value ?? Reflect.get(prototype, name);
+  let method = earlier.value;
   /** @param {object} object @param {unknown} value */
   const define = (object, value) =>
     void Object.defineProperty(object, name, { value, configurable: true, enumerable: true, writable: true });
   Object.defineProperty(prototype, name, {
     get() {
-      return (this !== prototype && attempt(() => onRead(this, method))) || method;
+      const next = earlier.get?.call(this) ?? method;
+      return (this !== prototype && attempt(() => onRead(this, next))) || next;
     },
     set(value) {
-      if (this === prototype) method = value;
-      else define(this, value);
+      if (this !== prototype) define(this, value);
+      else if (earlier.set) earlier.set.call(this, value);
+      else method = value;
     },
   });
-  return () => define(prototype, method);
+  return () =>
+    earlier.get ? void Object.defineProperty(prototype, name, earlier) : define(prototype, method);
 }
 
 /** @typedef {{file: string, args: string[], cwd?: string, envPairs: string[]}} Spawn */
@@ -67,13 +72,16 @@ function atExit(isExcused) {
   let crash;
   process.on("uncaughtExceptionMonitor", (error) => (crash ??= { error }));
   const last = (/** @type {number} */ code) => {
+    // A test may emit the event itself.
+    if (!Reflect.get(process, "_exiting")) return;
     if (attempt(() => isExcused(Number(process.exitCode ?? code), crash))) process.exitCode = 0;
   };
-  process.on("exit", last);
+  // Tests may replace these with fakes, and count the calls.
+  const [on, off, soon] = [process.on.bind(process), process.off.bind(process), queueMicrotask];
+  on("exit", last);
   // Runners set their exit code in listeners of their own, so this one has to stay behind them.
   process.on("newListener", (event, listener) => {
-    if (event === "exit" && listener !== last)
-      queueMicrotask(() => process.off("exit", last).on("exit", last));
+    if (event === "exit" && listener !== last) soon(() => off("exit", last) && on("exit", last));
   });
 }
 

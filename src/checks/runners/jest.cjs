@@ -144,7 +144,7 @@ function hook(loaded, onStart) {
         .then((scheduler) => hookScheduler(Object.getPrototypeOf(scheduler)))
         .catch(() => {});
     });
-    return core.runCLI(...args);
+    return core.runCLI.apply(undefined, args);
   };
   // Its exports cannot be changed in place.
   const descriptors = {

@@ -1,5 +1,5 @@
 // Mocha. It takes only one reporter, so the hook listens to the runner's events beside it.
-const { resolve } = require("node:path");
+const paths = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { atExit, watchMethod } = require("./intercept.cjs");
 const report = require("./report.cjs");
@@ -23,6 +23,7 @@ const report = require("./report.cjs");
  * @property {Suite} suite
  * @property {{file?: string[], ui?: string, bail?: boolean, failZero?: boolean}} options
  * @property {(name?: string) => void} ui
+ * @property {{prototype: object}} _runnerClass
  * @property {(this: Mocha, done?: (failures: number) => void) => import("node:events")} run
  */
 
@@ -33,7 +34,7 @@ const DECLARES_ROOT_HOOK =
 const { attempt, options } = report;
 /** @type {WeakMap<Runnable, number>} */
 const lines = new WeakMap();
-/** The file that was loading when each part of the root suite was added. @type {WeakMap<object, string>} */
+/** The file that each test, root hook or error of a worker came from. @type {WeakMap<object, string>} */
 const origins = new WeakMap();
 
 /** @param {string} file @param {string} message */
@@ -46,7 +47,8 @@ const getLists = (suite) => Object.values(suite).filter((value) => Array.isArray
 function chooseFiles({ files, options: { file: first = [] } }) {
   if (!files.some((file) => report.isWanted(file))) return [];
   return files.filter((file) => {
-    if (report.isWanted(file) || first.some((other) => resolve(other) === resolve(file))) return true;
+    if (report.isWanted(file) || first.some((other) => paths.resolve(other) === paths.resolve(file)))
+      return true;
     const source = report.readSource(file);
     return !DECLARES_TESTS.test(source) || DECLARES_ROOT_HOOK.test(source);
   });
@@ -58,14 +60,16 @@ function turnOffBail(suite) {
   suite.suites.forEach(turnOffBail);
 }
 
-/** Reports the file that was loading, if Mocha gives up there. @param {Suite} root */
-function followLoading(root) {
+/** Reports the file that was loading, if Mocha gives up there. */
+function followLoading() {
+  /** @type {Suite | undefined} */
+  let root;
   let loading = "";
   let printed = "";
   let stopListening = () => {};
   const setLoading = (file = "") => {
     stopListening();
-    for (const part of getLists(root).flat()) if (!origins.has(part)) origins.set(part, loading);
+    for (const part of root ? getLists(root).flat() : []) if (!origins.has(part)) origins.set(part, loading);
     loading = file;
     if (!file) return;
     // Catching the error would change the stack trace that Mocha prints, so the hook reads it from there.
@@ -76,15 +80,24 @@ function followLoading(root) {
       error(...parts);
     };
     console.error = listen;
-    stopListening = () => void (console.error === listen && (console.error = error));
+    stopListening = () => {
+      if (console.error === listen) console.error = error;
+    };
   };
-  root.on("pre-require", (_, file) => attempt(() => setLoading(file)));
-  root.on("post-require", () => attempt(() => setLoading()));
+
   atExit((code, crash) => {
     if (loading && code !== 0) failFile(loading, crash ? report.describeError(crash.error) : printed);
     return false;
   });
-  return setLoading;
+  return {
+    /** @param {Suite} suite */
+    follow(suite) {
+      root = suite;
+      suite.on("pre-require", (_, file) => attempt(() => setLoading(file)));
+      suite.on("post-require", () => attempt(() => setLoading()));
+    },
+    end: () => setLoading(),
+  };
 }
 
 /**
@@ -107,8 +120,10 @@ async function loadEach(mocha, load, onFailure) {
       const hasDeclared = before.some(({ list, length }) => list.length > length);
       for (const { list, length } of before) list.length = length;
       // After an error inside `describe`, the interface would put the next files into that suite.
-      if (hasDeclared) suite.setMaxListeners(0);
-      if (hasDeclared) mocha.ui(mocha.options.ui);
+      if (hasDeclared) {
+        suite.setMaxListeners(0);
+        mocha.ui(mocha.options.ui);
+      }
     }
   }
   mocha.files = files;
@@ -120,7 +135,7 @@ function followRunner(runner) {
   let failures = 0;
   /** @param {Runnable} test @param {report.TestResult["status"]} status @param {unknown} [error] */
   function end(test, status, error) {
-    const file = test.file || origins.get(test);
+    const file = origins.get(test) || test.file || origins.get(Object(error));
     if (!file) return;
     const message = status === "failed" ? report.describeError(error) : undefined;
     if (status === "failed") failures++;
@@ -136,6 +151,24 @@ function followRunner(runner) {
   return () => failures;
 }
 
+/** With `--parallel`, Mocha before version 12 does not say which file could not load. @param {object} prototype */
+function noteWorkerErrors(prototype) {
+  const stop = watchMethod(
+    prototype,
+    "_createFileRunner",
+    (runner, method) =>
+      (/** @type {unknown[]} */ ...args) => {
+        stop();
+        const runFile = method.apply(runner, args);
+        return (/** @type {string} */ file) =>
+          runFile(file).catch((/** @type {unknown} */ error) => {
+            origins.set(Object(error), file);
+            throw error;
+          });
+      },
+  );
+}
+
 /** @param {Suite} prototype */
 function noteLines(prototype) {
   const { addTest } = prototype;
@@ -143,7 +176,8 @@ function noteLines(prototype) {
     attempt(() => {
       // Unlike call sites, the text has been through the project's source maps.
       const { stack = "" } = new Error();
-      const file = resolve(test.file ?? "");
+      const file = paths.resolve(test.file ?? "");
+      if (test.file) origins.set(test, file);
       const line = parseInt(
         stack.split(`${file}:`)[1] ?? stack.split(`${pathToFileURL(file).href}:`)[1] ?? "",
       );
@@ -155,39 +189,53 @@ function noteLines(prototype) {
 
 /** @param {{exports: {prototype: Mocha, Suite: {prototype: Suite}}}} loaded @param {() => void} onStart */
 function hook({ exports: { prototype, Suite } }, onStart) {
-  /** The instance that is loading or running. Any other that appears meanwhile belongs to a test. */
-  let current = /** @type {{mocha: Mocha, setLoading: () => void} | undefined} */ (undefined);
-  let hasStarted = false;
+  /**
+   * The instance that is loading or running. Any other that appears meanwhile belongs to a test.
+   * @type {Mocha | undefined}
+   */
+  let current;
+  /** @type {ReturnType<typeof followLoading> | undefined} */
+  let loading;
 
   /** @param {Mocha} mocha */
   function claim(mocha) {
-    if (current) return current.mocha === mocha ? current : undefined;
-    current = { mocha, setLoading: followLoading(mocha.suite) };
-    if (options.only) Object.assign(mocha, { files: chooseFiles(mocha) }).options.failZero = false;
-    return current;
+    if (current) return current === mocha;
+    current = mocha;
+    loading?.follow(mocha.suite);
+    if (options.only) {
+      mocha.files = chooseFiles(mocha);
+      mocha.options.failZero = false;
+    }
+    return true;
   }
 
   // The constructor calls it.
   watchMethod(prototype, "ui", () => {
-    if (hasStarted) return;
-    hasStarted = true;
+    if (loading) return;
+    loading = followLoading();
     onStart();
     report.start("mocha");
     noteLines(Suite.prototype);
   });
 
   watchMethod(prototype, "loadFilesAsync", (mocha, method) => {
-    const claimed = claim(mocha);
-    if (!claimed || !options.keepGoing) return undefined;
+    if (!claim(mocha) || !options.keepGoing) return undefined;
     return (/** @type {unknown} */ settings) =>
-      loadEach(mocha, () => method.call(mocha, settings), claimed.setLoading);
+      loadEach(
+        mocha,
+        () => method.call(mocha, settings),
+        () => loading?.end(),
+      );
   });
 
   const { run } = prototype;
   prototype.run = function (done) {
     if (!attempt(() => claim(this))) return run.call(this, done);
-    if (options.keepGoing) this.options.bail = false;
-    if (options.keepGoing) attempt(() => turnOffBail(this.suite));
+    if (options.keepGoing) {
+      this.options.bail = false;
+      attempt(() => turnOffBail(this.suite));
+    }
+    attempt(() => noteWorkerErrors(this._runnerClass.prototype));
     const runner = run.call(this, (failures) => {
       current = undefined;
       done?.(options.keepGoing && failures === countReported?.() ? 0 : failures);

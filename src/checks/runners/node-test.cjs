@@ -1,9 +1,9 @@
 // node:test. The process of each test file reports its own tests, straight from the runner's events: a reporter would
 // change which others are used, and would lose the last results before an exit. The process that starts the files
 // chooses among them, and reports those that fail as a whole.
-const { readFileSync, realpathSync, statSync } = require("node:fs");
+const { closeSync, openSync, readSync, realpathSync, statSync } = require("node:fs");
 const { findSourceMap } = require("node:module");
-const { resolve } = require("node:path");
+const paths = require("node:path");
 const { Readable } = require("node:stream");
 const { fileURLToPath } = require("node:url");
 const { atExit, beforeSpawn, watchMethod } = require("./intercept.cjs");
@@ -23,6 +23,8 @@ const report = require("./report.cjs");
  */
 
 const IMPORTS_RUNNER = /^(?:import\b.*|\}\s*from\s*|(?:const|let|var|\}).*\brequire\()["']node:test["']/m;
+/** Such a script starts other files, and has no tests of its own. */
+const CALLS_RUN = /\brun\b[^;()"']*(require\()?["']node:test|\btest(["']\))?\.run\b/i;
 /** Tells a script that checks something from an empty file or a helper, which Node also counts as passing tests. */
 const CAN_FAIL = /assert|expect|should|throw|exit(?!\(0?\))/i;
 const MAX_ERROR_LENGTH = 4000;
@@ -89,8 +91,14 @@ function followTests(events, entry, add) {
 /** What was reported for a file since the report had a given size. @param {string} file @param {number} offset */
 function readResults(file, offset) {
   const mark = `"file":${JSON.stringify(report.fromRoot(file))}`;
-  const lines = readFileSync(report.resultsPath).toString("utf8", offset).split("\n");
-  return lines.filter((line) => line.includes(mark));
+  const bytes = Buffer.alloc(statSync(report.resultsPath).size - offset);
+  const descriptor = openSync(report.resultsPath, "r");
+  readSync(descriptor, bytes, { position: offset });
+  closeSync(descriptor);
+  return bytes
+    .toString()
+    .split("\n")
+    .filter((line) => line.includes(mark));
 }
 
 /**
@@ -117,7 +125,8 @@ function followFile(spawn, child, file, onFailure) {
       const source = readSource(file);
       const isScript = results.length === 0 && !source.includes("node:test") && CAN_FAIL.test(source);
       const name = isScript ? report.fromRoot(file) : "";
-      const message = errors.trim() || `Its process ended with ${signal ?? `exit code ${code}`}.`;
+      const error = errors.slice(Math.max(errors.search(/^\w*Error\b/m), 0)).trim();
+      const message = error || `Its process ended with ${signal ?? `exit code ${code}`}.`;
       if (code !== 0) report.add({ file, name, status: "failed", message });
       else if (isScript) report.add({ file, name, status: "passed" });
     }),
@@ -143,20 +152,18 @@ function hookFile(entry) {
 
 /**
  * In any other process, which may turn out to run test files, to be one, or neither.
- * @param {string | undefined} entry
+ * @param {string} entry Empty if it has none.
  * @param {() => void} onStart
  * @returns {() => void} Stops looking.
  */
 function hookMain(entry, onStart) {
   const hasFlag = process.execArgv.includes("--test");
-  const source = entry && !hasFlag ? readSource(entry) : "";
-  /** A script that calls `run()` has no tests of its own. */
-  const isTestFile =
-    IMPORTS_RUNNER.test(source) && !/\brun\b[^;()]*(require\()?["']node:test|\.run\(/.test(source);
+  const source = hasFlag ? "" : readSource(entry);
+  const isTestFile = IMPORTS_RUNNER.test(source) && !CALLS_RUN.test(source);
   let hasStarted = false;
   let startsFiles = false;
   let hasFailure = false;
-  let hasOtherFault = false;
+  let lacksCoverage = false;
 
   function start() {
     if (hasStarted) return;
@@ -171,12 +178,15 @@ function hookMain(entry, onStart) {
         report.add({ file: entry, name: "", status: "failed", message });
         hasFailure = true;
       }
-      return Boolean(report.options.keepGoing) && hasFailure && !hasOtherFault && !(crash && startsFiles);
+      const { keepGoing = false, only } = report.options;
+      // A part of the tests cannot reach the coverage that is asked of all.
+      if ((crash && startsFiles) || (lacksCoverage && !only)) return false;
+      return hasFailure ? keepGoing : lacksCoverage;
     });
   }
 
   if (hasFlag || isTestFile) start();
-  if (entry && isTestFile && !report.isWanted(entry)) process.exit(0);
+  if (isTestFile && !report.isWanted(entry)) process.exit(0);
 
   return findEvents((events) => {
     start();
@@ -184,9 +194,9 @@ function hookMain(entry, onStart) {
     const files = new Set();
     events.on("test:dequeue", (test) => attempt(() => isWholeFile(test) && files.add(test.name)));
     events.on("test:diagnostic", ({ message, file }) => {
-      hasOtherFault ||= !file && /^(Error|Warning): .*coverage/.test(message);
+      lacksCoverage ||= !file && /^(Error|Warning): .*coverage/.test(message);
     });
-    followTests(events, hasFlag ? undefined : entry, (result) => {
+    followTests(events, (!hasFlag && entry) || undefined, (result) => {
       if (startsFiles) return;
       hasFailure ||= result.status === "failed";
       report.add(result);
@@ -195,7 +205,7 @@ function hookMain(entry, onStart) {
       const path = spawn.args.findLast((argument) => files.has(argument));
       if (!path || !spawn.envPairs.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="))) return;
       startsFiles = true;
-      const file = realpathSync(resolve(spawn.cwd ?? "", path));
+      const file = realpathSync(paths.resolve(spawn.cwd ?? "", path));
       if (report.isWanted(file)) followFile(spawn, child, file, () => (hasFailure = true));
       else Object.assign(spawn, { file: "/bin/sh", args: ["sh", "-c", ""] });
     });

@@ -1,7 +1,7 @@
 // What every hook that runs in Node shares: the options of the run, and the report. See ../collect.ts.
 // All is read when this file loads, since tests change the environment and replace the functions of `fs`.
 const { openSync, readFileSync, writeSync } = require("node:fs");
-const { delimiter, join, relative, resolve } = require("node:path");
+const paths = { ...require("node:path") };
 const { stripVTControlCharacters } = require("node:util");
 
 /** @typedef {import("../contract.ts").TestResult} TestResult */
@@ -16,14 +16,14 @@ const { stringify } = JSON;
 
 /** The variables that a hook in another process needs. */
 const variables = { COPPICE_REPORT: folder, COPPICE_ROOT: root, COPPICE_HOOKS: hooks };
-const preload = join(hooks, "preload.cjs");
+const preload = paths.join(hooks, "preload.cjs");
 /** What enter.sh adds to NODE_OPTIONS. */
 const preloadOption = `--require "${preload}"`;
-const resultsPath = join(folder, "results.jsonl");
+const resultsPath = paths.join(folder, "results.jsonl");
 
 /** @type {import("../contract.ts").RunOptions} */
 const options =
-  (folder && attempt(() => JSON.parse(readFileSync(join(folder, "options.json"), "utf8")))) || {};
+  (folder && attempt(() => JSON.parse(readFileSync(paths.join(folder, "options.json"), "utf8")))) || {};
 const wanted = options.only && new Set(options.only.map(({ file }) => file));
 
 /** @type {number | undefined} */
@@ -61,7 +61,7 @@ function flush() {
 }
 
 /** @param {string} file Absolute, or from the working directory. */
-const fromRoot = (file) => relative(root, resolve(file));
+const fromRoot = (file) => paths.relative(root, paths.resolve(file));
 
 /** Whether `options.only` lets a file run. @param {string} file */
 const isWanted = (file) => !wanted || wanted.has(fromRoot(file));
@@ -96,9 +96,9 @@ function cleanEnvironment(env) {
       name === "NODE_OPTIONS"
         ? value.replaceAll(` ${preloadOption}`, "").replaceAll(preloadOption, "")
         : value
-            .split(delimiter)
+            .split(paths.delimiter)
             .filter((entry) => !entry.startsWith(hooks))
-            .join(delimiter);
+            .join(paths.delimiter);
     if (rest) env[name] = rest;
     else delete env[name];
   }

@@ -1,4 +1,8 @@
 // Vitest. A reporter on its command line would replace those of the config, so the hook listens where Vitest calls them.
+const { readdirSync } = require("node:fs");
+const paths = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { watchMethod } = require("./intercept.cjs");
 const report = require("./report.cjs");
 
 /**
@@ -51,7 +55,8 @@ const hasEnded = ({ result }) => ["pass", "fail", "skip", "todo"].includes(resul
 function listResults(file, task, titles) {
   const { tasks, result, mode, fails } = task;
   const failed = result?.state === "fail";
-  const message = (failed && result.errors?.map((error) => error.message).join("\n")) || undefined;
+  const message =
+    (failed && [...new Set(result.errors?.map((error) => error.message))].join("\n")) || undefined;
   if (tasks) {
     const inside = tasks.flatMap((child) => listResults(file, child, [...titles, child.name]));
     return failed && result.errors?.length
@@ -157,33 +162,48 @@ function follow(vitest) {
     // What fails later, such as coverage, sets it again. Old versions set it for unhandled errors as they print them.
     process.exitCode = 0;
     const hasErrors = vitest.state.getUnhandledErrors().length > 0;
-    return tell(event, ...args).then(() => void (hasErrors && (process.exitCode = 0)));
+    return tell(event, ...args).then(() => {
+      if (hasErrors) process.exitCode = 0;
+    });
   };
 }
 
-/**
- * Vitest is made of ES modules, which cannot be changed from outside, and its instance is never global. So the hook waits
- * for a property that only Vitest assigns as it starts: one of its logger up to version 4, and one of its own from 3 on.
- */
-function hook() {
-  /** @type {Record<string, (owner: Vitest & {ctx?: Vitest}) => Vitest | undefined>} */
-  const traps = { errorStream: (logger) => logger.ctx, _testRun: (vitest) => vitest };
-  for (const [name, find] of Object.entries(traps)) {
-    // oxlint-disable-next-line no-extend-native -- Removed before any test runs.
-    Object.defineProperty(Object.prototype, name, {
-      configurable: true,
-      /** @this {Vitest} */
-      set(value) {
-        Reflect.defineProperty(this, name, { value, configurable: true, enumerable: true, writable: true });
-        attempt(() => {
-          const vitest = find(this);
-          if (typeof vitest?.report !== "function") return;
-          for (const trap of Object.keys(traps)) Reflect.deleteProperty(Object.prototype, trap);
-          follow(vitest);
-        });
-      },
-    });
-  }
+/** Up to version 4, the instance is found through a property that its logger assigns, since 1 and 2 export no class. */
+function waitForLogger() {
+  const name = "errorStream";
+  Object.defineProperty(Object.prototype, name, {
+    configurable: true,
+    /** @this {{ctx?: Vitest}} */
+    set(value) {
+      Reflect.defineProperty(this, name, { value, configurable: true, enumerable: true, writable: true });
+      const vitest = this.ctx;
+      if (typeof vitest?.report !== "function") return;
+      Reflect.deleteProperty(Object.prototype, name);
+      attempt(() => follow(vitest));
+    },
+  });
+}
+
+/** From version 5 on, it is found through its class, in a file that the command loads anyway. @param {string} folder */
+async function waitForInstance(folder) {
+  const chunks = paths.join(folder, "dist", "chunks");
+  const name = readdirSync(chunks).find((each) => each.startsWith("cli-api."));
+  /** @type {Record<string, {name?: string, prototype: Vitest} | undefined>} */
+  const exported = await import(pathToFileURL(paths.join(chunks, name ?? "")).href);
+  const prototype = Object.values(exported).find((value) => value?.name === "Vitest")?.prototype;
+  if (!prototype) return;
+  const stop = watchMethod(prototype, "report", (vitest) => {
+    stop();
+    follow(vitest);
+    return vitest.report;
+  });
+}
+
+/** @param {string} folder Of the package. */
+function hook(folder) {
+  if (parseInt(JSON.parse(report.readSource(paths.join(folder, "package.json"))).version) <= 4)
+    waitForLogger();
+  else setImmediate(() => void waitForInstance(folder).catch(() => {}));
 }
 
 module.exports = { hook };
