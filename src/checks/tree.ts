@@ -1,5 +1,6 @@
 import { runAndCollect } from "./collect.ts";
 import type { Checkout, CheckSettings, RunOptions } from "./contract.ts";
+import { findReportGlobs } from "./junit.ts";
 import { failsOtherwise, indexResults, readStatuses, type Result, type Run, type Status } from "./results.ts";
 import type { Step } from "./verdict.ts";
 
@@ -25,7 +26,7 @@ export class Tree {
   async run(step: number, options: RunOptions & { plain?: boolean } = {}): Promise<Run> {
     while (this.#reached < step) await this.run(this.#reached, { only: [] });
     this.#reached = Math.max(this.#reached, step + 1);
-    const { verify, reports } = this.settings;
+    const { mirror, verify, reports } = this.settings;
     const { only, keepGoing, plain } = options;
     const checkout = await this.#open();
     const none = { runners: [], tests: new Map() };
@@ -37,7 +38,7 @@ export class Tree {
     const run = await runAndCollect(checkout, command, {
       only: only?.map(({ file, name }) => ({ file, name })),
       keepGoing,
-      reports,
+      reports: await findReportGlobs(mirror, this.commit, reports),
     });
     return { ...run, tests: indexResults(step, run.tests), keepGoing, seconds: getSeconds() };
   }

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../projects.js";
+import { openBase } from "../suites.js";
 import { findTest, summarize, SYSTEM_PYTHON, withoutTimes } from "./native.js";
 
 // Loading the plug-ins that happen to be installed would take most of the time.
@@ -104,4 +105,19 @@ def test_later(): pass
     "test_a.py test_environment passed",
     "test_a.py test_starts_pytest passed",
   ]);
+});
+
+test("with pytest, a fix with a new test is proved, and a skipped test is dropped", async ({ project }) => {
+  const tests = "import calc, pytest\ndef test_zero(): assert calc.double(0) == 0\n";
+  const files = { "calc.py": "def double(n): return n\n", "test_calc.py": tests };
+  const base = openBase(project, files, "pytest", SETTINGS);
+  const fix = {
+    "calc.py": "def double(n): return 2 * n\n",
+    "test_calc.py": `${tests}def test_two(): assert calc.double(2) == 4\n`,
+  };
+  expect(await base.summarize(fix)).toEqual({ verdict: "proved", proving: ["test_two"] });
+  const skip = {
+    "test_calc.py": `${tests.replace("def", "@pytest.mark.skip\ndef")}def test_other(): pass\n`,
+  };
+  expect(await base.summarize(skip)).toEqual({ verdict: "weakened", dropped: ["test_zero"] });
 });

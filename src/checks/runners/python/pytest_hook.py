@@ -109,6 +109,7 @@ class Session:
         self.is_worker = hasattr(config, "workerinput")
         if self.run.keep_going:
             config.option.maxfail = 0
+            config.option.stepwise = False
             config.option.continue_on_collection_errors = True
         if self.run.only is not None:
             # pytest does not ask whether to ignore a file that the command names.
