@@ -12,6 +12,7 @@ const read = (text) => parseRepositoryConfig([{ name: "c.yml", text }]);
 test.for([
   ["larger than 128 KB", `# ${"é".repeat(70_000)}`],
   ["more than 8000 keys, values and signs", lines(3000, (n) => `k${n}: 1`)],
+  ["nested too deeply", `${"- ".repeat(3900)}x`],
   ["more than 100 aliases", `x-a: &a 1\nx-b: [${"*a,".repeat(101)}]`],
   ["more than 30 of its brackets", `verify: ${"[".repeat(31)}`],
   ["more than 5000 keys and values", `x-a:\n${lines(2600, (n) => `  k${n}: 1`)}`],

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isCollection, isNode, isPair, Lexer } from "yaml";
+import { type Document, isAlias, isCollection, isNode, isPair, Lexer, Parser } from "yaml";
 
 // Anyone can send a config or a plan, and one process reads them all. So each costly step checks a limit first.
 
@@ -16,11 +16,16 @@ export const ALIASES_TOO_LARGE =
 
 export const isTooLarge = (text: string) => Buffer.byteLength(text) > MAX_FILE_BYTES;
 
-/** Checks the limits with only the lexer, which is much cheaper than the parser. */
+/** Checks the limits with only the first stages of the parser, which are cheap and do not recurse. */
 export function findExceededLimit(text: string): { why: string; line: number } | undefined {
   let [line, tokens, aliases, depth] = [1, 0, 0, 0];
   let firstAlias: number | undefined;
+  const parser = new Parser();
   for (const token of new Lexer().lex(text)) {
+    // YAML also nests without brackets.
+    Array.from(parser.next(token));
+    if (parser.stack.length > 2 * MAX_DEPTH)
+      return { line, why: "its values are nested too deeply. Make them flatter." };
     if (token.includes("\n")) line += token.split("\n").length - 1;
     // Skip white space, comments, and the control characters that the lexer uses as markers.
     if (/^[\s#\p{Cc}]|^$/u.test(token)) continue;
