@@ -1,5 +1,5 @@
 import { Base } from "./base.ts";
-import { runTestsOn } from "./by-test.ts";
+import { runTestsOn } from "./mixed-runs.ts";
 import type { CheckSettings } from "./contract.ts";
 import { hasRunner } from "./evidence.ts";
 import { mixTrees } from "./mixed-tree.ts";

@@ -71,7 +71,9 @@ export class Base {
       else run.tests.set(test.id, { ...test, status: status === "unloaded" ? "failed" : status });
     }
     // A file that loads now has tests that were not known.
-    for (const test of last?.tests.values() ?? []) if (!run.tests.has(test.id)) run.tests.set(test.id, test);
+    const files = tests.flatMap(({ name, file }) => (name ? [] : file));
+    for (const test of last?.tests.values() ?? [])
+      if (files.includes(test.file) && !run.tests.has(test.id)) run.tests.set(test.id, test);
     if (!this.hasWorsened) await storeRuns(this.settings, this.commit, this.#runs);
   }
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Change } from "../worktrees/contract.ts";
-import type { Comparison } from "./by-test.ts";
+import type { Comparison } from "./comparison.ts";
 import { mixTrees } from "./mixed-tree.ts";
 import { toTest } from "./results.ts";
 import { listPaths, mayHoldTests, recogniseTestFiles } from "./test-files.ts";

@@ -31,7 +31,9 @@ interface TrialRequest {
   repeat: boolean;
   /** A phrase for a log. */
   purpose: string;
-  /** The heads of the branches in it that a writer has accepted. It is called only if the tree weakens the checks. */
+  /** The heads of the branches in it. */
+  heads: string[];
+  /** Those of them that a writer has accepted. It is called only if the tree weakens the checks. */
   fetchAccepted(this: void): Promise<string[]>;
 }
 
@@ -170,19 +172,34 @@ export async function checkDiff(mirror: Mirror, base: string, trial: TrialReques
 async function findUnaccepted(
   mirror: Mirror,
   base: string | undefined,
-  { commit, fetchAccepted }: TrialRequest,
+  { commit, heads, fetchAccepted }: TrialRequest,
   find: (commit: string) => Promise<string[]>,
 ): Promise<string[]> {
   const found = await find(commit);
   if (found.length === 0 || base === undefined) return found;
-  let accepted = base;
-  for (const head of await fetchAccepted()) {
-    const merged = await mirror.merge(accepted, head, "Accepted changes", AUTHOR);
-    if ("commit" in merged) accepted = merged.commit;
+  const findIn = async (merging: string[]) => {
+    let merged = base;
+    for (const head of merging) {
+      const result = await mirror.merge(merged, head, "Merge a part of a batch", AUTHOR);
+      if ("commit" in result) merged = result.commit;
+    }
+    if (merged === base) return [];
+    return (await mirror.tree(merged)) === (await mirror.tree(commit)) ? found : find(merged);
+  };
+  const accepted = await fetchAccepted();
+  const allowed = new Set(await findIn(accepted));
+  // To accept a branch is not to accept those that it is stacked on, whose changes its diff does not show.
+  for (const head of heads.filter((one) => allowed.size > 0 && !accepted.includes(one))) {
+    const below = [];
+    let isBelow = false;
+    for (const other of accepted) {
+      isBelow ||= await mirror.isAncestor(head, other);
+      if (await mirror.isAncestor(other, head)) below.push(other);
+    }
+    if (!isBelow) continue;
+    const inherited = new Set(await findIn(below));
+    for (const name of await findIn([head])) if (!inherited.has(name)) allowed.delete(name);
   }
-  if (accepted === base) return found;
-  if ((await mirror.tree(accepted)) === (await mirror.tree(commit))) return [];
-  const allowed = new Set(await find(accepted));
   return found.filter((name) => !allowed.has(name));
 }
 

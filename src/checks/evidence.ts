@@ -1,7 +1,8 @@
 import type { Change, Mirror } from "../worktrees/contract.ts";
 import { Base } from "./base.ts";
 import { compareByFile, listRemovedAsTests } from "./by-file.ts";
-import { type Comparison, compareByTest } from "./by-test.ts";
+import { compareByTest } from "./by-test.ts";
+import type { Comparison } from "./comparison.ts";
 import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { runChange, type Runs } from "./failures.ts";

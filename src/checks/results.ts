@@ -83,6 +83,12 @@ export function readStatuses(run: Run): (test: Result) => Status {
   };
 }
 
+/** The same for a run of each step. */
+export function readAllStatuses(runs: Run[]): (test: Result) => Status {
+  const readers = runs.map(readStatuses);
+  return (test) => readers[test.step]?.(test) ?? "absent";
+}
+
 /** The later of two runs on one tree, in which a test counts as passed if it passed in either. */
 export function mergeRuns(earlier: Run, later: Run): Run {
   const [before, after] = [readStatuses(earlier), readStatuses(later)];

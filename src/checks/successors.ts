@@ -1,10 +1,12 @@
-import type { Result } from "./results.ts";
-import { measureLikeness, type Source } from "./test-source.ts";
+import type { Comparison } from "./comparison.ts";
+import type { Statuses } from "./mixed-runs.ts";
+import { listTests, readAllStatuses, type Result, type Run } from "./results.ts";
+import { measureLikeness, readSources, type Source } from "./test-source.ts";
 
 /** Past this many pairs, tests are compared only with those of the same name or file. */
 const MAX_PAIRS = 100_000;
 
-export interface OldTest extends Source {
+interface OldTest extends Source {
   /** The file in which the change has it, if git sees a rename. */
   file: string;
   /** On the new code, as it was. Undefined when it could not load there. */
@@ -13,7 +15,7 @@ export interface OldTest extends Source {
   after?: string;
 }
 
-export interface NewTest extends Source {
+interface NewTest extends Source {
   /** It fails, or cannot load, on the base's code. */
   needsChange: boolean;
   after?: string;
@@ -53,11 +55,59 @@ function isPartOf(old: OldTest, next: NewTest): boolean {
   );
 }
 
-/**
- * Finds the tests that were renamed, moved or rewritten: for each that is gone, by its id, the new test that takes its
- * place. A new test stands for one old test, so that adding one does not pay for deleting another.
- */
-export function findSuccessors(gone: OldTest[], added: NewTest[]): Map<string, Result> {
+/** For each test, by id, the nearest one above it that the other tree has too. */
+function findPlaces(runs: Run[], otherRuns: Run[]): Map<string, string | undefined> {
+  const getOtherStatus = readAllStatuses(otherRuns);
+  const tests = runs.flatMap((run) => [...run.tests.values()]);
+  const lastKept = new Map<string, string>();
+  const places = new Map<string, string | undefined>();
+  for (const test of tests.toSorted((one, other) => (one.line ?? 0) - (other.line ?? 0))) {
+    places.set(test.id, lastKept.get(test.file));
+    if (getOtherStatus(test) !== "absent") lastKept.set(test.file, test.id);
+  }
+  return places;
+}
+
+/** Finds the tests that were renamed, moved or rewritten: for each that is gone, by its id, the test that takes its place. */
+export async function findSuccessors(
+  { settings: { mirror }, base, commit, changes, runs, onBase }: Comparison,
+  found: { gone: Result[]; added: Result[]; withoutChange: Statuses; asTheyWere: Statuses },
+): Promise<Map<string, Result>> {
+  if (found.gone.length === 0) return new Map();
+  const renamed = new Map(changes.map(({ from, path }) => [from, path]));
+  const [oldPlaces, newPlaces] = [findPlaces(onBase, runs), findPlaces(runs, onBase)];
+  const gone = (await readSources(mirror, base.commit, found.gone)).map((source): OldTest => {
+    const { id, file } = source.test;
+    const status = found.asTheyWere.get(id);
+    const passes = status === "unloaded" ? undefined : status !== "failed";
+    return { ...source, file: renamed.get(file) ?? file, passes, after: oldPlaces.get(id) };
+  });
+  const added = (await readSources(mirror, commit, found.added)).map((source): NewTest => {
+    const status = found.withoutChange.get(source.test.id);
+    return {
+      ...source,
+      needsChange: status === "failed" || status === "unloaded",
+      after: newPlaces.get(source.test.id),
+    };
+  });
+  const successors = pairUp(gone, added);
+
+  // A copy of a test can go. Tests that one loop or table makes have the same text, and are no copies.
+  const left = gone.filter(({ test, passes, body }) => !successors.has(test.id) && passes && body?.length);
+  const siblings = listTests(runs, "passed").filter((test) => left.some(({ file }) => file === test.file));
+  const kept = await readSources(mirror, commit, siblings);
+  for (const old of left) {
+    const twin = kept.find(
+      ({ test, body }) =>
+        body?.join() === old.body?.join() && onBase[test.step]?.tests.get(test.id)?.line !== old.test.line,
+    );
+    if (twin) successors.set(old.test.id, twin.test);
+  }
+  return successors;
+}
+
+/** A new test stands for one old test, so that adding one does not pay for deleting another. */
+function pairUp(gone: OldTest[], added: NewTest[]): Map<string, Result> {
   const isLarge = gone.length * added.length > MAX_PAIRS;
   const listCandidates = (old: OldTest) =>
     isLarge ? added.filter(({ test }) => test.name === old.test.name || test.file === old.file) : added;

@@ -1,5 +1,5 @@
 import { code } from "../text/markdown/escape.ts";
-import { formatCount, truncate } from "../text/words.ts";
+import { formatCount } from "../text/words.ts";
 import {
   type Evidence,
   getVerdictKind,
@@ -9,8 +9,8 @@ import {
   type Verdict,
 } from "./verdict.ts";
 
-const MAX_NAMES = 8;
-const MAX_NAME_LENGTH = 120;
+const MAX_NAMES = 6;
+const MAX_NAME_LENGTH = 100;
 
 /** A sentence of plain text with no word of a user's, and the tests or files that it is about. */
 export interface Statement {
@@ -38,9 +38,20 @@ const SENTENCES: Record<List, (tests: string, count: number) => string> = {
     `${tests} both passed and failed on the same code, so ${inflect(count, "it is", "they are")} flaky`,
 };
 
+/** The end of a name tells it from its neighbours, so its outer suites are left out first, and then its middle. */
+function shorten(name: string): string {
+  const parts = name.split(" > ");
+  while (parts.length > 1 && parts.join(" > ").length > MAX_NAME_LENGTH) parts.shift();
+  const letters = Array.from(parts.join(" > "));
+  const half = MAX_NAME_LENGTH / 2;
+  return (
+    letters.length > MAX_NAME_LENGTH ? [...letters.slice(0, half), "…", ...letters.slice(-half)] : letters
+  ).join("");
+}
+
 const toStatement = (text: string, names: string[], count = names.length): Statement => ({
   text,
-  names: names.slice(0, MAX_NAMES).map((name) => truncate(name, MAX_NAME_LENGTH)),
+  names: names.slice(0, MAX_NAMES).map(shorten),
   more: Math.max(0, count - MAX_NAMES),
 });
 
@@ -76,6 +87,7 @@ export function describeEvidence(verdict: Verdict): Statement[] {
     notOnBase = [],
     notRun = [],
     removedFailing = [],
+    skipped = [],
   } = evidence;
   const when = (condition: unknown, text: string, names: string[] = [], count?: number) =>
     condition ? [toStatement(text, names, count)] : [];
@@ -110,6 +122,7 @@ export function describeEvidence(verdict: Verdict): Statement[] {
     ...describeList(evidence, "alreadyFailing"),
     ...when(removedFailing.length, "It removes or skips what failed on the base", listNames(removedFailing)),
     ...describeList(evidence, "flaky"),
+    ...when(skipped.length, "Not checked, because it is new and skipped", listNames(skipped)),
     ...when(notRun.length, "Not checked, because no test of it was reported", notRun),
     ...when(
       notOnBase.length,

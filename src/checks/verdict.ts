@@ -40,6 +40,8 @@ const evidence = z.object({
   notOnBase: z.array(z.string()).optional(),
   /** New or edited test files of which no test was reported. */
   notRun: z.array(z.string()).optional(),
+  /** New tests that do not count. */
+  skipped: z.array(testSchema).optional(),
   /** Tests that failed on the base, and no longer run. */
   removedFailing: z.array(testSchema).optional(),
 });
@@ -149,6 +151,7 @@ export function limitEvidence(whole: Evidence): Evidence {
     })),
     lengths: long.length > 0 ? Object.fromEntries(long.map((list) => [list, whole[list].length])) : undefined,
     notRun: whole.notRun && cut(whole.notRun),
+    skipped: whole.skipped && cut(whole.skipped),
     removedFailing: whole.removedFailing && cut(whole.removedFailing),
   };
 }

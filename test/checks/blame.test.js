@@ -110,8 +110,8 @@ test("a combined tree is held to the base's tests, but for what a writer has acc
   };
   const { base, settings } = openBase(project, files, "node --test");
   const checks = new CombinedChecks(settings, base);
-  const check = (commit, accepted = []) =>
-    checks.check({ commit, repeat: false, purpose: "", fetchAccepted: async () => accepted });
+  const check = (commit, accepted = [], heads = accepted) =>
+    checks.check({ commit, repeat: false, purpose: "", heads, fetchAccepted: async () => accepted });
   const deletes = project.commit({ "test/old.test.js": null }, base);
 
   expect(await check(base)).toEqual({ passed: true, log: "" });
@@ -128,5 +128,7 @@ test("a combined tree is held to the base's tests, but for what a writer has acc
     weakened: true,
     log: "These tests pass on the base, and no longer run:\n  test/zero.test.js: zero",
   });
+  const stacked = project.commit({ stacked: "" }, deletes);
+  expect(await check(stacked, [stacked], [deletes, stacked])).toMatchObject({ weakened: true });
   await checks.close();
 });

@@ -85,6 +85,8 @@ test("honest work is not weakening", async ({ project }) => {
       "test/minus.test.js": testFile({ "takes away": SUBTRACTS.replace("sub", "minus") }),
     }),
   ).toEqual({ verdict: "proved", proving: ["takes away"], changed: ["takes away"] });
+  const copied = { ...FILES, "test/add.test.js": testFile({ ...ADDS, "adds again": ADDS.adds }) };
+  expect(await openBase(project, copied).summarize(FILES)).toEqual({ verdict: "passes" });
   const merged = testFile({ "does sums": `${ADDS.adds};\n  ${SUBTRACTS}` });
   expect(
     await weigh({ "test/add.test.js": null, "test/sub.test.js": null, "test/sums.test.js": merged }),
@@ -178,5 +180,5 @@ test("long lists are cut for storage and still counted, and names stay text", ()
   const evidence = limitEvidence({ ...NO_EVIDENCE, total: 300, proving });
   const text = formatEvidence({ steps: [{ result: "passed", tests: 300 }], evidence });
   expect(evidence.proving).toHaveLength(50);
-  expect(text).toMatch(/^- 300 tests fail without this change and pass with it: ``.*, and 292 more$/);
+  expect(text).toMatch(/^- 300 tests fail without this change and pass with it: ``.*, and 294 more$/);
 });

@@ -45,7 +45,13 @@ async function recheckBases(job: RepositoryJob, worker: WorkerContext): Promise<
       const passed = await job.interruptible(async (signal) => {
         const settings = await buildCheckSettings(job, repo, { commands: method, base: tip, branch, signal });
         const checks = new CombinedChecks(settings, tip);
-        const trial = { commit: tip, repeat: false, purpose: "the base", fetchAccepted: async () => [] };
+        const trial = {
+          commit: tip,
+          repeat: false,
+          purpose: "the base",
+          heads: [],
+          fetchAccepted: async () => [],
+        };
         return (await checks.check(trial).finally(checks.close)).passed;
       });
       for (const { issue, number } of passed ? pulls : [])

@@ -83,6 +83,7 @@ export function withTrialRunner<Result>(
   const toRequest = (trial: Trial) => ({
     ...trial,
     purpose: "the combined commit",
+    heads: getPulls(trial).map(({ head }) => head),
     fetchAccepted: () => fetchAcceptedHeads(job, repo, getPulls(trial)),
   });
   if (method.kind !== "commands") {
