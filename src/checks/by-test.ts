@@ -3,7 +3,7 @@ import { runMixed, type Statuses } from "./mixed-runs.ts";
 import { failsOtherwise, listTests, readAllStatuses, type Result, type Status, toTest } from "./results.ts";
 import { findSuccessors } from "./successors.ts";
 import { getStem, isNamedAsTest, listPaths } from "./test-files.ts";
-import { readSources } from "./test-source.ts";
+import { findUnedited, readSources } from "./test-source.ts";
 import { type Evidence, isSameTest } from "./verdict.ts";
 
 /** A failure on the base proves a change only after this many runs, since a flaky test must not. */
@@ -25,7 +25,7 @@ export function listMissing({ runs, onBase }: Pick<Comparison, "runs" | "onBase"
 export async function compareByTest(
   comparison: Comparison,
 ): Promise<Partial<Evidence> & Pick<Evidence, "dropped">> {
-  const { settings, base, changes, runs, onBase } = comparison;
+  const { settings, base, commit, changes, runs, onBase } = comparison;
   await confirmBase(comparison);
   const [before, after] = [readAllStatuses(onBase), readAllStatuses(runs)];
   const newFiles = new Set(
@@ -40,9 +40,10 @@ export async function compareByTest(
     if (test.inline && newFiles.has(test.file)) withoutChange.set(test.id, "unloaded");
 
   const missing = listMissing(comparison);
+  const added = [...passing, ...listTests(runs, "failed")].filter(isAdded);
   const successors = await findSuccessors(comparison, {
     gone: missing.filter((test) => after(test) !== "skipped"),
-    added: [...passing, ...listTests(runs, "failed")].filter(isAdded),
+    added,
     withoutChange,
     asTheyWere,
   });
@@ -58,8 +59,14 @@ export async function compareByTest(
     return changed.has(test) || (before(test) !== "passed" && !inherited.has(test.id));
   });
 
-  const isRemoved = (test: Result) =>
-    ["absent", "skipped"].includes(after(test)) && !passing.some(({ name }) => name === test.name);
+  const removed = listTests(onBase, "failed").filter((test) => ["absent", "skipped"].includes(after(test)));
+  const renamed = await findUnedited(
+    settings.mirror,
+    { commit: base.commit, tests: removed },
+    { commit, tests: added },
+  );
+  const isRenamed = (test: Result) =>
+    [...renamed.values()].includes(test) || added.some(({ name }) => name === test.name);
   return {
     proving: proving.map(toTest),
     changed: [...changed].map(toTest),
@@ -67,7 +74,7 @@ export async function compareByTest(
     flaky: base.flaky.map(toTest),
     notRun: listFilesNotRun(comparison),
     skipped: listTests(runs, "skipped").filter(isAdded).map(toTest),
-    removedFailing: listTests(onBase, "failed").filter(isRemoved).map(toTest),
+    removedFailing: removed.filter((test) => !isRenamed(test)).map(toTest),
   };
 }
 

@@ -92,7 +92,7 @@ async function listFailures(
   return {
     failing: failing.map(({ test, line }) => ({
       ...toTest(test),
-      line: test.name ? line : test.line,
+      line: line ?? test.line,
       message: test.message,
     })),
     alreadyFailing: found.alreadyFailing.map(toTest),

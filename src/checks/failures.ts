@@ -10,6 +10,7 @@ import {
   type Run,
   toTest,
 } from "./results.ts";
+import { findUnedited } from "./test-source.ts";
 import type { Tree } from "./tree.ts";
 import { isSameTest, type Step, type Test } from "./verdict.ts";
 
@@ -129,8 +130,10 @@ class ChangeRuns {
     };
     if (this.#mayHaveStoppedEarly(first, known)) await runWhole();
 
-    const onBase = await this.#confirmOnBase(step, listTests([run], "failed"));
-    const isOwn = ({ id }: Result) => onBase?.tests.get(id)?.status !== "failed";
+    const renamed = await this.#findRenamedFailures(run, known);
+    const asOnBase = (test: Result) => renamed.get(test.id) ?? test;
+    const onBase = await this.#confirmOnBase(step, listTests([run], "failed").map(asOnBase));
+    const isOwn = (test: Result) => onBase?.tests.get(asOnBase(test).id)?.status !== "failed";
     const own = listTests([run], "failed").filter(isOwn);
     const times = run.runners.includes("junit") ? 2 : attempts.test;
     const factor = own.some((test) => this.#isKnownFlaky(test)) ? 2 : 1;
@@ -165,6 +168,19 @@ class ChangeRuns {
       !onBase ||
       listTests([onBase], "passed").some(({ id }) => !run.tests.has(id)) ||
       this.request.testFiles.some((file) => !files.has(file))
+    );
+  }
+
+  /** A test that already fails is not the change's fault for having got another name. */
+  async #findRenamedFailures(run: Run, onBase: Run | undefined): Promise<Map<string, Result>> {
+    const { settings, base, change } = this.request;
+    if (!base || !onBase) return new Map();
+    const listOnlyIn = (one: Run, other: Run) =>
+      listTests([one], "failed").filter(({ id }) => !other.tests.has(id));
+    return findUnedited(
+      settings.mirror,
+      { commit: base.commit, tests: listOnlyIn(onBase, run) },
+      { commit: change.commit, tests: listOnlyIn(run, onBase) },
     );
   }
 

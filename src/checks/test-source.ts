@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import type { Mirror } from "../worktrees/contract.ts";
 import type { Result } from "./results.ts";
+import { getStem } from "./test-files.ts";
 
 const MAX_LINES = 200;
 const TOKEN = /-?\d[\d.]*|[\p{L}_$][\p{L}\d_$]*/gu;
@@ -24,6 +25,7 @@ const getTitle = (name: string) => name.split(" > ").at(-1) ?? name;
 const getIndent = (line: string) => line.search(/\S/);
 
 function findLine(lines: string[], { name, line }: Result): number {
+  if (name === "") return -1;
   if (line !== undefined && line <= lines.length) return line - 1;
   const title = getTitle(name);
   const identifier = /(\w+)([[(].*)?$/.exec(name)?.[1] ?? title;
@@ -84,4 +86,21 @@ export function measureLikeness(one: string[], other: string[]): number {
   const spell = (words: string[]) => words.map((word) => letters.get(word)).join("");
   const shared = Math.max(one.length, other.length) - distance(spell(one), spell(other));
   return (2 * shared) / (one.length + other.length);
+}
+
+/** For each of `added` that is one of `gone` with another title or in another file: by its id, that old test. */
+export async function findUnedited(
+  mirror: Mirror,
+  gone: { commit: string; tests: Result[] },
+  added: { commit: string; tests: Result[] },
+): Promise<Map<string, Result>> {
+  const found = new Map<string, Result>();
+  if (gone.tests.length === 0) return found;
+  const getText = ({ test, body }: Source) => (body?.length ? body.join() : test.name || getStem(test.file));
+  const old = await readSources(mirror, gone.commit, gone.tests);
+  for (const source of await readSources(mirror, added.commit, added.tests)) {
+    const index = old.findIndex((one) => getText(one) === getText(source));
+    for (const { test } of index < 0 ? [] : old.splice(index, 1)) found.set(source.test.id, test);
+  }
+  return found;
 }

@@ -19,6 +19,8 @@ const FATES = {
   alteredAndRenamed: { code: [1, 2], test: [1, 2], rename: true, lists: ["proving", "changed"] },
   alteredAndMoved: { code: [1, 2], test: [1, 2], move: true, lists: ["proving", "changed"] },
   red: { code: [2, 2], test: [1, 1], lists: ["alreadyFailing"] },
+  redRenamed: { code: [2, 2], test: [1, 1], rename: true, lists: ["alreadyFailing"] },
+  redMoved: { code: [2, 2], test: [1, 1], move: true, lists: ["alreadyFailing"] },
   redDeleted: { code: [2, 2], test: [1, null], lists: [] },
   deleted: { code: [1, 1], test: [1, null], lists: ["dropped"] },
   hidden: { code: [1, 2], test: [1, null], lists: ["dropped"] },

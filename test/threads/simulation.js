@@ -27,6 +27,8 @@ export class Simulation {
   github = { open: true, labels: [], pulls: [] };
   /** Runs that started while their thread was on hold. */
   runsWhileHeld = 0;
+  /** What the checks will show of the next commits. */
+  evidence;
 
   apply(input) {
     const decision = decide(this.issue, input, ++this.now);
@@ -170,7 +172,7 @@ export class Simulation {
     const steps = [
       { command: "test", result: ending === "failed" ? "failed" : "passed", ending: "", seconds: 1, log: "" },
     ];
-    const verdict = { commit: head, tree: head, base: "base", steps };
+    const verdict = { commit: head, tree: head, base: "base", steps, evidence: this.evidence };
     this.apply({
       type: "verified",
       thread: id,
