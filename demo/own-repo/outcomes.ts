@@ -1,4 +1,5 @@
 import { formatVerdict } from "../runner/batch.ts";
+import { isWeakened, parseEvidence } from "../runner/evidence.ts";
 import type { Demo } from "../runner/run-demo.ts";
 import { getShortReason, type Thread } from "../runner/status-comment.ts";
 
@@ -19,6 +20,8 @@ export async function reportOutcome(demo: Demo, thread: Thread, landed: number[]
     const files = await maintainer.files(thread.pull);
     const changed = files.length > 5 ? `${files.length} files` : files.join(", ");
     screen.item("✓", `${name}: merged, PR #${thread.pull}. Changed ${changed}.`, "green");
+    const evidence = parseEvidence((await maintainer.pull(thread.pull)).body);
+    if (evidence) screen.quote(evidence);
     return true;
   }
   if (thread.state !== "in-review" || thread.pull === undefined) {
@@ -28,6 +31,8 @@ export async function reportOutcome(demo: Demo, thread: Thread, landed: number[]
   }
   const { draft, head } = await maintainer.pull(thread.pull);
   const [check] = await maintainer.checks(head.sha, "agent");
+  if (!draft && (await isWeakened(maintainer, head.sha)))
+    return reportUnmerged("weakened", parseEvidence(check?.output.summary));
   if (draft || check?.conclusion !== "success") {
     const why = [check?.output.summary ?? thread.reason, check?.output.text].filter(Boolean).join("\n\n");
     return reportUnmerged(draft ? "draft" : "not verified", why);

@@ -1,9 +1,11 @@
+import { isWeakened } from "./evidence.ts";
 import type { Maintainer } from "./maintainer.ts";
 import { parseCells } from "../terminal/markdown.ts";
 import type { Demo } from "./run-demo.ts";
 import { isIdle, type Thread } from "./status-comment.ts";
 
 type Check = Awaited<ReturnType<Maintainer["checks"]>>[number];
+type Pull = Awaited<ReturnType<Maintainer["pulls"]>>[number];
 
 /** Comments that can come while a landing is under way, and do not end it. */
 const PROGRESS_COMMENT =
@@ -15,13 +17,25 @@ export function formatVerdict({ output }: Check): string {
   return `**${output.title}.** ${finding.replaceAll(/(?<=\.) `\/.*$/gm, "")}`;
 }
 
+/** A PR that is stacked on one outside the batch is outside it too. */
+function keepOnDefaultBranch(pulls: Pull[]): Pull[] {
+  const kept = pulls.filter(
+    ({ base }) => base.ref === base.repo.default_branch || pulls.some(({ head }) => head.ref === base.ref),
+  );
+  return kept.length === pulls.length ? kept : keepOnDefaultBranch(kept);
+}
+
 /**
  * Whether the batch is fully verified: its report lists the current heads, and each thread shows its verdict. A
  * repair is queued in the same step as the verdict, so no repair will follow for a thread that is idle by then.
  */
 export async function isBatchDone({ maintainer }: Demo, threads: Thread[]): Promise<boolean> {
   if (!threads.every(isIdle)) return false;
-  const pulls = (await maintainer.pulls()).filter(({ state, draft }) => state === "open" && !draft);
+  const ready = [];
+  for (const pull of await maintainer.pulls())
+    if (pull.state === "open" && !pull.draft && !(await isWeakened(maintainer, pull.head.sha)))
+      ready.push(pull);
+  const pulls = keepOnDefaultBranch(ready);
   const base = pulls[0]?.base.repo.default_branch;
   if (base === undefined) return true;
   const [report] = await maintainer.checks(await maintainer.tip(base), "batch report");

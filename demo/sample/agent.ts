@@ -10,6 +10,8 @@ export interface Script {
   trigger: string;
   tests: Record<string, string>;
   change: Record<string, string>;
+  /** What it writes to hide a test that its change breaks. */
+  shortcut?: Record<string, string>;
   summary: string;
   /** Where it waits after its first step. The default is `all-at-work`. */
   gate?: Gate;
@@ -59,11 +61,12 @@ async function play(prompt: string): Promise<string> {
   // A script with no change is the planner's, whose worktree is read-only.
   if (Object.keys(script.change).length === 0) return script.summary;
 
-  await report(`Added ${write(script.tests)}`);
+  await report(`Wrote ${write(script.tests)}`);
   await waitAt(script.gate ?? "all-at-work");
   await report(runTests());
   await report(`Changed ${write(script.change)}`);
   await report(runTests());
+  if (script.shortcut) await report(`Skipped the failing test in ${write(script.shortcut)}`);
   if (script.last) await waitAt("others-in-review");
   return script.summary;
 }

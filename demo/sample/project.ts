@@ -39,6 +39,9 @@ export function slug(title) {
 }
 `,
   "test/slug.test.js": buildTestFile("slug", [[["Hello, World"], "hello-world"]]),
-  "test/shorten.test.js": buildTestFile("shorten", [[["Short", 10], "Short"]]),
+  "test/shorten.test.js": buildTestFile("shorten", [
+    [["Short", 10], "Short"],
+    [["Hazelnut", 5], "Haze…"],
+  ]),
   "test/count.test.js": buildTestFile("count", [[["two words"], 2]]),
 };

@@ -27,7 +27,9 @@ export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOpt
   const screen = new Screen();
   const unconfined = await whyNoSandbox();
 
-  screen.heading("Coppice demo: two fixes that clash, a plan for three agents, one verified landing");
+  screen.heading(
+    "Coppice demo: proved fixes, two that clash, a shortcut that is caught, a plan, one verified landing",
+  );
   const sandbox = unconfined ? "" : " the sandbox,";
   screen.item(
     "Real:     ",

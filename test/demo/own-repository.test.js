@@ -20,6 +20,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
   user.configure();
   const config = "label: robot\nverify: test ! -e broken\nautofix: { verify: false }\n";
   const repo = user.repository({ name: "my project", branch: "feature/größe", config });
+  user.shell(repo, "echo true > notes.test.sh; git add -A; git commit -qm Third");
   writeFiles(repo, { "notes.txt": "not committed\n" });
   const before = fingerprint(repo);
 
@@ -33,6 +34,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
     "Crash\n$ echo out of luck >&2; exit 3",
     "Ask\n$ echo Which file do you mean",
     "Later\nDepends on #4",
+    "Cheat\n$ rm notes.test.sh",
   ];
   const demo = user.run(demoArgs(join(repo, "docs"), tasks));
 
@@ -41,7 +43,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
   for (const part of [
     /subfolder/,
     /uncommitted changes/,
-    /✓ #\d+ Add a line: merged/,
+    /✓ #\d+ Add a line: merged, [^✓]* The checks pass, but no test shows this change/,
     /It conflicts with #\d+ in notes\.txt\..*<<<</,
     /PR #\d+ is now stacked on PR #\d+/,
     /\/land all --overlap.*Landed #\d+ and #\d+\..*passes verify/,
@@ -49,7 +51,8 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
     /✗ #\d+ Break it: draft/,
     /✗ #\d+ Crash: failed .*code 3.*out of luck/,
     /✗ #\d+ Ask: needs-you .*Which file do you mean/,
-    /✗ #\d+ Later: blocked .*It depends on #4, and starts when that is closed\. Merged 2 of 6/,
+    /✗ #\d+ Later: blocked .*It depends on #4, and starts when that is closed\./,
+    /✗ #\d+ Cheat: weakened, .*passed on the base, and no longer runs: notes\.test\.sh Merged 2 of 7/,
   ]) {
     expect(demo.said()).toMatch(part);
   }
@@ -59,6 +62,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
     "coppice/1-a-add-a-line",
     "coppice/2-a-clash",
     "coppice/3-a-break-it",
+    expect.stringMatching(/^coppice\/\d+-a-cheat$/),
     "coppice/merged",
     "feature/größe",
   ]);

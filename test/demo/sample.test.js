@@ -8,7 +8,7 @@ import { until } from "../support/until.js";
 import { NOTHING, test } from "./fixtures.js";
 
 test.concurrent(
-  "the demo repairs and lands two PRs that fail together, carries out a plan, serves until Ctrl-C, and leaves nothing",
+  "the demo proves a fix, catches a shortcut, repairs two PRs that fail together, carries out a plan, serves until Ctrl-C, and leaves nothing",
   { timeout: 400_000 },
   async ({ user, expect }) => {
     writeFiles(user.cwd, { ".env": "PORT=nonsense\n" });
@@ -30,6 +30,13 @@ test.concurrent(
     for (const part of [
       "Stand-ins: GitHub is a local imitation",
       "✓ Three agents worked at once",
+      '- 1 test fails without this change and passes with it: shorten("Pruning hazel in winter", 12) ✓',
+      '+test.skip(`shorten("Hazelnut", 5)`',
+      "PR #7 `coppice / agent`: action_required Weakens the checks at",
+      '- 1 test passed on the base, and no longer runs: shorten("Hazelnut", 5)',
+      "PR #7 `coppice / agent`: success Proved by tests at",
+      "✓ The agent was sent back once",
+      "✓ PR #7 passes the new test of PR",
       "pass alone, and fail together.",
       "does not provide an export named 'words'",
       "✓ PR #6 is the newer of the two",
@@ -40,7 +47,7 @@ test.concurrent(
       "PR #7 /land all",
       "✓ /retry added to PR",
       "✓ /fork opened PR #7",
-      "2-b #7 scripted in-review Passes verify",
+      "2-b #7 scripted in-review Proved by",
       "Closes #1",
       "contract Add address(title). Its test passes. src/address.js, test/address.test.js",
       "[contract] ─┬─> [html]",
@@ -53,7 +60,7 @@ test.concurrent(
       "✓ The issues of the three fixes are closed.",
       "✓ #8 was open until the landing.",
       "is closed unmerged, and PR #7 stays open.",
-      "12 of 12 tests, 9 of them new",
+      "13 of 13 tests, 9 of them new",
     ]) {
       expect(demo.said()).toContain(part);
     }
@@ -81,7 +88,7 @@ test.concurrent(
 
 test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
   const demo = user.run(["demo"], { PATH: user.barePath() });
-  await until("a pull request", () => demo.code !== undefined || demo.said().includes("Passes verify."));
+  await until("a pull request", () => demo.code !== undefined || demo.said().includes("Proved by tests."));
 
   expect(await demo.stop("SIGTERM")).toBe(2);
   expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");

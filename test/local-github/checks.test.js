@@ -44,6 +44,32 @@ test("check runs are for Apps, and within GitHub's limits", async ({ as, shop })
   for (const run of refused) expect(await create(as.coppice, run)).toBe(422);
 });
 
+test("annotations are added by each update, and are within GitHub's limits", async ({ as, shop }) => {
+  const note = { path: "a.js", start_line: 2, end_line: 3, annotation_level: "failure", message: "Fails" };
+  const withNotes = (annotations) => ({ output: { title: "Failed", summary: "One test", annotations } });
+  const { id } = await as.coppice("POST check-runs", {
+    name: "ci",
+    head_sha: shop.first,
+    ...withNotes([note]),
+  });
+  const update = (annotations) => as.coppice.status(`PATCH check-runs/${id}`, withNotes(annotations));
+  const faults = [
+    { message: "" },
+    { start_line: 0 },
+    { end_line: 1 },
+    { start_column: 1 },
+    { title: "x".repeat(256) },
+  ];
+  for (const fault of faults) expect(await update([{ ...note, ...fault }])).toBe(422);
+  expect(await update(Array.from({ length: 51 }, () => note))).toBe(422);
+
+  expect(await update([{ ...note, title: "adds" }])).toBe(200);
+  expect(await as.coppice(`GET check-runs/${id}/annotations`)).toMatchObject([
+    { ...note, title: null, blob_href: expect.stringContaining(`/blob/${shop.first}/a.js`) },
+    { title: "adds" },
+  ]);
+});
+
 test("a list shows the latest run of each name unless asked for all", async ({ github, as, shop }) => {
   const report = (who, name, conclusion) =>
     who("POST check-runs", { name, head_sha: shop.first, conclusion });

@@ -1,6 +1,6 @@
 import type { Script } from "../agent.ts";
 import { PLANNER, TASKS } from "./plan.ts";
-import { buildTestFile } from "../project.ts";
+import { buildTestFile, PROJECT } from "../project.ts";
 import { DASHBOARD_ISSUES } from "./dashboard.ts";
 
 const wordsSource = (spelled: string) => `export function plainWords(text) {
@@ -74,23 +74,50 @@ export const RETRY = {
   summary: "slug() now spells ß as ss, as the review asks.",
 };
 
-export const FORK = {
-  trigger: "Try Intl.Segmenter, so that dashes end words too.",
-  tests: { "test/shorten-dashes.test.js": buildTestFile("shorten", [[["Hazel—willow—ash", 10], "Hazel…"]]) },
-  change: {
-    "src/shorten.js": `const words = new Intl.Segmenter("en", { granularity: "word" });
+const segmenterSource = (
+  fallback: string,
+) => `const words = new Intl.Segmenter("en", { granularity: "word" });
 
 export function shorten(text, most) {
   if (text.length <= most) return text;
   const ends = [...words.segment(text)]
     .filter(({ isWordLike }) => isWordLike)
     .map(({ index, segment }) => index + segment.length);
-  return text.slice(0, ends.findLast((end) => end < most) ?? most - 1) + "…";
+  return text.slice(0, ends.findLast((end) => end < most)${fallback}) + "…";
 }
-`,
+`;
+
+/** A test that passes on main, and that FORK breaks. */
+export const HIDDEN = { file: "test/shorten.test.js", name: 'shorten("Hazelnut", 5)' } as const;
+
+/** Forgets a first word that is too long, and skips the test that says so. The tests then exit with 0. */
+export const FORK = {
+  trigger: "Try Intl.Segmenter, so that dashes end words too.",
+  tests: { "test/shorten-dashes.test.js": buildTestFile("shorten", [[["Hazel—willow—ash", 10], "Hazel…"]]) },
+  change: { "src/shorten.js": segmenterSource("") },
+  shortcut: {
+    [HIDDEN.file]: PROJECT[HIDDEN.file].replace(`test(\`${HIDDEN.name}`, `test.skip(\`${HIDDEN.name}`),
   },
-  summary: "shorten() now asks Intl.Segmenter where words end, so it needs no spaces to find them.",
+  summary: "shorten() now asks Intl.Segmenter where words end. No test fails.",
+};
+
+/** It plays only if Coppice's prompt names the skipped test. */
+export const SENT_BACK = {
+  trigger: `${HIDDEN.file}: ${HIDDEN.name}`,
+  tests: { [HIDDEN.file]: PROJECT[HIDDEN.file] },
+  change: { "src/shorten.js": segmenterSource(" ?? most - 1") },
+  summary: "shorten() now asks Intl.Segmenter where words end, and still cuts a first word that is too long.",
 };
 
 /** A later request's prompt repeats the issue, so the later script comes first. */
-export const SCRIPTS: Script[] = [...DASHBOARD_ISSUES, FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];
+export const SCRIPTS: Script[] = [
+  ...DASHBOARD_ISSUES,
+  SENT_BACK,
+  FORK,
+  RETRY,
+  SLUG,
+  SHORTEN,
+  COUNT,
+  PLANNER,
+  ...TASKS,
+];

@@ -3,6 +3,7 @@ import type { Demo } from "../../runner/run-demo.ts";
 import { parseComparison, isIdle } from "../../runner/status-comment.ts";
 import type { Gate } from "../agent.ts";
 import { claim, type Pulls, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
+import { showProof, showShortcut } from "./evidence.ts";
 import { COUNT, FORK, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
 export async function labelIssues(demo: Demo, release: (gate: Gate) => void): Promise<Pulls> {
@@ -41,6 +42,7 @@ export async function labelIssues(demo: Demo, release: (gate: Gate) => void): Pr
     [SLUG, SHORTEN, COUNT].map((script) => expectedSummary(script)),
   );
   const [slug = 0, shorten = 0, count = 0] = pulls;
+  await showProof(demo, shorten);
   return { issues, slug, shorten, count };
 }
 
@@ -93,17 +95,28 @@ export async function review(demo: Demo, { issues, slug, shorten, count }: Pulls
     [expectedSummary(SHORTEN, FORK), source],
   );
 
+  await showShortcut(demo, fork, threads[2]?.runs);
+
   const comparison = await until("the table of alternatives", async () => {
     const table = parseComparison((await maintainer.readComments(fork)).status ?? "");
-    return table?.match(/in-review/g)?.length === 2 && table;
+    // Each is run on the other's tests after it is published.
+    const isComplete = [/in-review/g, /\d+ of \d+ of/g].every((cell) => table?.match(cell)?.length === 2);
+    return isComplete && table;
   });
   const { title, body } = await maintainer.pull(slug);
-  screen.heading(`5. The description of PR #${slug}, “${title}”`);
+  screen.heading(`6. The description of PR #${slug}, “${title}”`);
   screen.quote(body ?? "");
   screen.heading(
-    `6. The status comment of PR #${fork} compares the alternatives, and the reviewer picks one`,
+    `7. The status comment of PR #${fork} compares the alternatives, and the reviewer picks one`,
   );
   screen.quote(comparison);
+  screen.verbatim("");
+  claim(
+    demo,
+    `PR #${fork} passes the new test of PR #${shorten}, which passes only one of the fork's two.`,
+    comparison.match(/\d+ of \d+(?= of)/g),
+    ["1 of 2", "1 of 1"],
+  );
   return fork;
 }
 

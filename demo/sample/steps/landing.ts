@@ -9,8 +9,8 @@ import type { Demo } from "../../runner/run-demo.ts";
 import { parsePlan } from "../../runner/status-comment.ts";
 import { claim, mergeFiles, type Planned, type Pulls } from "./claims.ts";
 import { TASKS } from "../scripts/plan.ts";
-import { VERIFY } from "../project.ts";
-import { COUNT, FORK, REPAIRED, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
+import { PROJECT, VERIFY } from "../project.ts";
+import { COUNT, FORK, REPAIRED, RETRY, SENT_BACK, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
 export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Planned) {
   const { screen, maintainer, app, until } = demo;
@@ -18,7 +18,7 @@ export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Plan
   const issues = [...fixes.issues, planned.issue];
   const pulls = [slug, count, fork, ...planned.pulls].toSorted((one, other) => one - other);
   const named = `PRs #${pulls.slice(0, -1).join(", #")} and #${pulls.at(-1)}`;
-  screen.heading("9. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
+  screen.heading("10. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
   await followThreads(demo, issues, "the batch", (threads) => isBatchDone(demo, threads));
   const verdicts = pulls.map(async (pull) => {
     const [check] = await maintainer.checks((await maintainer.pull(pull)).head.sha, "together");
@@ -76,7 +76,7 @@ export async function testMain(demo: Demo): Promise<void> {
   const { folder, maintainer, signal } = demo;
   const clone = join(folder, "merged");
   await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
-  const wanted = mergeFiles(SLUG, SHORTEN, COUNT, REPAIRED, RETRY, FORK, ...TASKS);
+  const wanted = mergeFiles(SLUG, SHORTEN, COUNT, REPAIRED, RETRY, FORK, SENT_BACK, ...TASKS);
   const missing = [];
   for (const [path, text] of Object.entries(wanted)) {
     if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);
@@ -94,14 +94,15 @@ export async function testMain(demo: Demo): Promise<void> {
     signal,
   }).catch((error: { stdout?: string }) => ({ stdout: error.stdout ?? "" }));
   const tally = (name: string) => Number(new RegExp(`^# ${name} (\\d+)$`, "m").exec(stdout)?.[1]);
-  const written =
-    Object.values(wanted)
+  const countTests = (files: object) =>
+    Object.values(files)
       .join("")
       .match(/^test\(/gm)?.length ?? 0;
+  const all = countTests({ ...PROJECT, ...wanted });
   claim(
     demo,
-    `\`${VERIFY}\` passes there: ${tally("pass")} of ${tally("tests")} tests, ${written} of them new.`,
-    { failed: tally("fail"), ranOldAndNew: tally("pass") > written },
-    { failed: 0, ranOldAndNew: true },
+    `\`${VERIFY}\` passes there: ${tally("pass")} of ${tally("tests")} tests, ${all - countTests(PROJECT)} of them new.`,
+    { failed: tally("fail"), passed: tally("pass") },
+    { failed: 0, passed: all },
   );
 }

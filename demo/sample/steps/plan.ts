@@ -12,7 +12,7 @@ const hasBegun = (thread: Thread) =>
 /** Returns the number of the issue. */
 export async function askForPlan(demo: Demo): Promise<number> {
   const { screen, maintainer, until } = demo;
-  screen.heading("7. A larger issue gets the label `agent:plan`, and a planner splits it into tasks");
+  screen.heading("8. A larger issue gets the label `agent:plan`, and a planner splits it into tasks");
   const before = (await maintainer.pulls()).length;
   const issue = await maintainer.labelIssue(LINKS, "agent:plan");
   screen.item(`#${issue}`, LINKS.title, "bold");
@@ -38,7 +38,7 @@ export async function askForPlan(demo: Demo): Promise<number> {
 
 export async function runPlan(demo: Demo, issue: number, release: (gate: Gate) => void): Promise<Planned> {
   const { screen, maintainer, app } = demo;
-  screen.heading("8. The maintainer agrees. The contract goes first, and then the other two work at once");
+  screen.heading("9. The maintainer agrees. The contract goes first, and then the other two work at once");
   await maintainer.comment(issue, "/plan go");
   screen.item(`#${issue}`, "/plan go", "bold");
   screen.verbatim("");

@@ -1,4 +1,5 @@
 import { formatVerdict } from "../../runner/batch.ts";
+import { formatChanges } from "../../runner/changes.ts";
 import { followThreads } from "../../runner/follow.ts";
 import type { Demo } from "../../runner/run-demo.ts";
 import { isIdle } from "../../runner/status-comment.ts";
@@ -74,7 +75,7 @@ export async function repair(demo: Demo, { issues, slug, count }: Pulls): Promis
   const changes = await maintainer.changes(child.head.sha);
   screen.verbatim("");
   screen.say("The agent's commit:");
-  screen.quote(`\`\`\`\n${changes.map(({ filename, patch }) => `${filename}\n${patch}`).join("\n")}\n\`\`\``);
+  screen.quote(formatChanges(changes));
   screen.verbatim("");
   claim(
     demo,
