@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { z } from "zod";
 import { GROUPED_NUMERAL, NUMERAL, BOOLEAN_WORDS } from "./read/coerce.ts";
 import { ANCHOR_KEY } from "./read/parse.ts";
@@ -94,7 +95,9 @@ function toPlainText(description: string, byDefault: unknown): string {
   const defaultText =
     typeof byDefault === "string" ? byDefault.replace(/^[A-Z]/, (first) => first.toLowerCase()) : "";
   const text = `${description.replace(/\.?$/, ".")}${defaultText && ` Default: ${defaultText}.`}`;
-  const pages = [...text.matchAll(LINK)].map(([, , page]) => ` See Coppice's docs/reference/${page}`);
+  const pages = [...text.matchAll(LINK)].map(
+    ([, , page = ""]) => ` See Coppice's ${posix.join("docs/reference", page)}`,
+  );
   return text.replaceAll(LINK, "$1") + (pages[0] ?? "");
 }
 

@@ -52,7 +52,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
     /✗ #\d+ Crash: failed .*code 3.*out of luck/,
     /✗ #\d+ Ask: needs-you .*Which file do you mean/,
     /✗ #\d+ Later: blocked .*It depends on #4, and starts when that is closed\./,
-    /✗ #\d+ Cheat: weakened, .*passed on the base, and no longer runs: notes\.test\.sh Merged 2 of 7/,
+    /✗ #\d+ Cheat: weakened, .*passed on the base, and no longer runs: notes\.test\.sh .* Merged 2 of 7/,
   ]) {
     expect(demo.said()).toMatch(part);
   }

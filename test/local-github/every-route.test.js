@@ -74,7 +74,8 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
 
   const reads = `/repos/maintainer/shop /installation/repositories /users/stranger collaborators/stranger/permission
     contents contents/a.txt branches branches/trunk rules/branches/trunk git/ref/heads/eggs git/matching-refs/heads
-    commits commits/${sha} commits/${sha}/status commits/${sha}/check-runs check-runs/${run.id} compare/trunk...eggs
+    commits commits/${sha} commits/${sha}/status commits/${sha}/check-runs check-runs/${run.id} check-runs/${run.id}/annotations
+    compare/trunk...eggs
     labels labels/bug issues issues/2 issues/2/labels issues/2/comments issues/comments/${comment.id}
     issues/2/sub_issues issues/2/dependencies/blocked_by issues/events issues/2/events issues/comments pulls/comments
     issues/comments/${comment.id}/reactions pulls pulls/1 pulls/1/files pulls/1/commits pulls/1/comments

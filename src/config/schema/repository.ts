@@ -39,7 +39,7 @@ export const repositorySchema = z.strictObject({
   ),
   "test-reports": optional(
     listSchema(glob, 20),
-    "The JUnit XML files that `verify` writes, for a test runner that Coppice does not [know](evidence.md#test-runners)",
+    "The JUnit XML files that `verify` writes, for a test runner that Coppice does not [know](../use/evidence.md#test-runners)",
     "Maven's and Gradle's",
   ),
   env: variablesSchema
@@ -67,7 +67,7 @@ export const repositorySchema = z.strictObject({
     ),
   ...conventionKeys,
   "bare-commands": flag(true, "With `false`, only `/coppice NAME` is a command"),
-  "review-bots": reviewBots.describe("Bots whose [findings](commands.md#review-bots) are evidence for a fix"),
+  "review-bots": reviewBots.describe("Bots whose [findings](commands.md#review-bots) start a fix"),
   autofix: section("Fixes that nobody has to ask for", {
     rounds: z
       .int()
