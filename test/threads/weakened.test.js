@@ -79,3 +79,15 @@ test("a repository remembers its newest flaky tests for 30 days, and what fails 
   expect(listFailingTests(see(document, {}), "main")).toEqual(named("red"));
   expect(listFailingTests(see(document, { failing: [] }), "main")).toEqual([]);
 });
+
+test("a review that asks for changes takes an approval back", () => {
+  const simulation = weakened();
+  const { pull, pushed: commit } = simulation.thread(0);
+  simulation.apply({ type: "approved", pull: pull.number, commit, by: "maintainer" });
+  expect(getKind(simulation)).toBe("passes");
+  simulation.onPull(0, "review");
+  expect([getKind(simulation), getAcceptor(simulation.issue, pull.number, commit)]).toEqual([
+    "weakened",
+    undefined,
+  ]);
+});

@@ -1,6 +1,6 @@
-import { getVerdictKind, type Verdict } from "../../checks/verdict.ts";
-import type { Issue } from "../model/documents.ts";
-import { getThreadByPull } from "../model/state.ts";
+import { getVerdictKind, type Verdict, weakensChecks } from "../../checks/verdict.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import { getThreadByPull, isSettled } from "../model/state.ts";
 import type { IssueDraft } from "./draft.ts";
 import { releaseIfAnswered, startPublishing } from "./transitions.ts";
 
@@ -45,4 +45,14 @@ export function accept(draft: IssueDraft, entry: { pull: number; commit: string;
     draft.addEffect({ type: "show-evidence", id: draft.nextId() });
   }
   return true;
+}
+
+/** A review that asks for changes takes an acceptance back. */
+export function withdrawAcceptance(draft: IssueDraft, thread: Thread): void {
+  const { issue } = draft;
+  const { verdict } = thread.checks;
+  issue.accepted &&= issue.accepted.filter(({ pull }) => pull !== thread.pull?.number);
+  if (verdict?.acceptedBy === undefined) return;
+  verdict.acceptedBy = undefined;
+  if (weakensChecks(verdict) && !isSettled(thread)) startPublishing(draft, thread);
 }

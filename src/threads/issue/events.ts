@@ -7,7 +7,7 @@ import { onOutOfScope } from "../plans/ownership.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
 import { configMistakes, formatAnswer, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
 import { isATask } from "../wording/plans.ts";
-import { accept } from "./acceptance.ts";
+import { accept, withdrawAcceptance } from "./acceptance.ts";
 import { onAccessChanged } from "./access.ts";
 import { adoptPull } from "./adoption.ts";
 import { onCompared } from "./alternatives.ts";
@@ -58,6 +58,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return draft.sayOncePerMinute(isATask(event.of));
     case "changes-requested": {
       const thread = getThreadByPull(draft.issue, event.pull);
+      if (thread) withdrawAcceptance(draft, thread);
       return thread && onChangesRequested(draft, thread, event.by, event.supportingText);
     }
     case "work-requested": {
