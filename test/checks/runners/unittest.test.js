@@ -80,3 +80,21 @@ test("Python finds the modules that it finds without the hook, and caches nothin
   });
   expect(hooks.filter((file) => file.endsWith(".pyc"))).toEqual([]);
 });
+
+test("the hooks add no program, and do nothing without a report or with one that they cannot use", async ({
+  project,
+}) => {
+  const { collect, run } = await project.checkOut(SUITE, SYSTEM_PYTHON);
+  const programs =
+    "for name in go cargo uv poetry python; do command -v $name >/dev/null && echo $name; done";
+  expect((await collect(programs)).log).toBe((await run(programs)).log);
+  const command = "python3 tests/test_a.py Sum.test_fails";
+  for (const report of ["", "/nowhere"]) {
+    const result = await collect(`COPPICE_REPORT=${report} ${command}`, { keepGoing: true });
+    expect(result).toMatchObject({
+      ending: "exit code 1",
+      runners: [],
+      log: expect.stringContaining("2 != 3"),
+    });
+  }
+});
