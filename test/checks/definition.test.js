@@ -194,7 +194,9 @@ describeProject("a workspace", {
       "package.json": swap('"packages/*"', '"apps/*", "packages/*"'),
       "apps/c/package.json": scripts({ test: "vitest" }),
       "apps/c/vitest.config.js": "export default {}",
-      "turbo.json": swap('"dev"', '"serve"'),
+      "turbo.json": json({
+        tasks: { test: { dependsOn: ["^build"] }, build: { outputs: ["dist"] }, serve: {} },
+      }),
       "packages/a/vite.config.ts": swap("plugins: []", "plugins: [react()]"),
       "packages/b/vitest.config.js": "export default {}",
     },
@@ -206,6 +208,33 @@ describeProject("a workspace", {
           [path.replace("/a/", "/moved/"), text],
         ]),
     ),
+  },
+});
+
+describeProject("Nx, and Vitest's projects", {
+  commands: ["nx run-many --targets=test,lint", "cd site && vitest"],
+  files: {
+    "package.json": scripts({ lint: "knip" }, { workspaces: ["libs/*"] }),
+    "nx.json": json({ plugins: ["@nx/jest/plugin"] }),
+    "libs/a/package.json": "{}",
+    "site/vitest.workspace.js": "export default ['a', 'b']",
+    "site/a/index.js": "1",
+  },
+  caught: {
+    "the config of a plugin's tool, a task of the root, and a dropped project": {
+      "libs/a/jest.config.js": "",
+      "package.json": swap("knip", "true"),
+      "nx.json": "{}",
+      "site/vitest.workspace.js": swap(", 'b'", ""),
+      "site/a/vitest.config.js": "",
+    },
+  },
+  honest: {
+    "a new project, and config that no task reads": {
+      "site/vitest.workspace.js": swap("'b'", "'b', 'c'"),
+      "vitest.config.js": "",
+      ".prettierrc": "{}",
+    },
   },
 });
 
@@ -442,7 +471,8 @@ describeProject("Cargo, Maven and Gradle", {
     "Cargo.toml": '[package]\nname = "a"\n',
     "crates/b/Cargo.toml": '[package]\nname = "b"\n',
     "pom.xml": pom("", "<version>3</version>"),
-    "build.gradle": "dependencies {\n  testImplementation 'a:test:1'\n}\ntest {\n  useJUnitPlatform()\n}\n",
+    "build.gradle":
+      "dependencies {\n  testImplementation 'a:test:1'\n}\ntest {\n  useJUnitPlatform()\n}\njacoco {\n  toolVersion = '1'\n}\n",
     gradlew: "#!/bin/sh\njava one\n",
   },
   caught: {
@@ -465,7 +495,8 @@ describeProject("Cargo, Maven and Gradle", {
       "Cargo.toml": append('[dependencies]\nb = "1"\n[[bench]]\nname = "a"\nharness = false\n'),
       "crates/c/Cargo.toml": "[lib]\ndoctest = false\n",
       "pom.xml": pom("<surefire.version>4</surefire.version>", "<!-- Newer. --><version>4</version>"),
-      "build.gradle": (text) => `// Ours.\nversion = '2'\n${swap("a:test:1", "a:test:2")(text)}`,
+      "build.gradle": (text) =>
+        `// Ours.\nversion = '2'\n${swap("a:test:1", "a:test:2")(swap("= '1'", "= '2'")(text))}`,
       gradlew: swap("one", "two"),
     },
   },

@@ -38,14 +38,16 @@ export async function followTool(definition: Definition, tool: Tool, call: Call)
   const folders = [folder, ...given];
 
   const named = find(tree.files, takeOptions(words, CONFIG_OPTION).values);
-  const found = [...new Set(folders.flatMap(ancestors))]
-    .flatMap(tree.listFiles)
-    .filter((path) => matchConfig(tool, path));
+  const findConfigs = (above: string) => tree.listFiles(above).filter((path) => matchConfig(tool, path));
+  const searched = [...new Set(folders.flatMap(ancestors))];
+  const nearest = tool.nearestOnly ? searched.findIndex((above) => findConfigs(above).length > 0) : -1;
+  if (nearest >= 0) searched.splice(nearest + 1);
+  const found = searched.flatMap(findConfigs);
   let settings = words.join(" ");
   for (const path of [...named, ...found])
     settings += ` ${path} ${await followConfig(definition, tool, path)}`;
   const nested = tool.nested instanceof RegExp ? tool.nested.test(settings) : Boolean(tool.nested);
-  for (const each of folders) definition.addRun(tool, each, nested);
+  definition.addRun(tool, searched, nested ? folders : []);
   if (tool.runsOthers) await followMentions(definition, settings, folder);
   if (tool === PYTEST && settings.includes("--cov"))
     await followTool(definition, COVERAGE, { words, folder });
@@ -88,7 +90,7 @@ async function followConfig(definition: Definition, tool: Tool, path: string): P
 
 async function followTypeScript(definition: Definition, { words, folder }: Call): Promise<void> {
   const { tree } = definition;
-  definition.addRun(TYPESCRIPT, ROOT, true);
+  definition.addRun(TYPESCRIPT, [], [ROOT]);
   const { values, rest } = takeOptions(words.slice(1), /^(-p|--project|--tsconfig)$/);
   const isBuild = rest.some((word) => /^(-b|--build)$/.test(word));
   const resolve = (from: string, name: string) =>

@@ -15,7 +15,7 @@ export class Definition {
   /** The calls that the checks make. Following one adds more. */
   readonly calls: Call[] = [];
   private readonly parts = new Map<string, Set<Part>>();
-  private readonly runs = new Map<Tool, Map<string, { nested: boolean }>>();
+  private readonly runs = new Map<Tool, { inside: Set<string>; below: Set<string> }>();
   private readonly visited = new Set<string>();
 
   constructor(
@@ -54,25 +54,26 @@ export class Definition {
     return readPart(part, path, await this.tree.read(path));
   }
 
-  /** The tool reads its config in the folder and above it, and with `nested`, below it too. */
-  addRun(tool: Tool, folder: string, nested: boolean): void {
-    const runs = this.runs.get(tool) ?? new Map<string, { nested: boolean }>();
-    this.runs.set(tool, runs.set(folder, { nested: nested || Boolean(runs.get(folder)?.nested) }));
+  /** The tool reads config directly in the folders `inside`, and at any depth in those `below`. */
+  addRun(tool: Tool, inside: string[], below: string[] = []): void {
+    const run = this.runs.get(tool) ?? { inside: new Set<string>(), below: new Set<string>() };
+    for (const folder of inside) run.inside.add(folder);
+    for (const folder of below) run.below.add(folder);
+    this.runs.set(tool, run);
   }
 
   /** For a program that checks in a way that we cannot see, such as `kcd-scripts test`. */
   addUnknownRun(folder: string): void {
-    for (const tool of TOOLS) this.addRun(tool, folder, false);
+    for (const tool of TOOLS) this.addRun(tool, ancestors(folder));
   }
 
   getParts(path: string): Part[] {
     const parts = [...(this.parts.get(path) ?? [])];
-    for (const [tool, runs] of this.runs) {
+    for (const [tool, { inside, below }] of this.runs) {
       const config = matchConfig(tool, path);
       if (!config) continue;
-      const isAbove = [...runs.keys()].some((folder) => ancestors(folder).includes(config.folder));
-      const isBelow = ancestors(config.folder).some((folder) => runs.get(folder)?.nested);
-      if (isAbove || (isBelow && !this.isFixture(path))) parts.push(config.part);
+      const isBelow = ancestors(config.folder).some((folder) => below.has(folder));
+      if (inside.has(config.folder) || (isBelow && !this.isFixture(path))) parts.push(config.part);
     }
     return parts;
   }

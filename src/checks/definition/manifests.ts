@@ -25,6 +25,13 @@ export const viteTests: Part = (text) => {
   return isOnlyBlock && !usesOtherCode ? block : all;
 };
 
+/** A plain list of Vitest's projects may grow. */
+export const vitestProjects: Part = (text, path) => {
+  const all = tokens(text);
+  const isPlainList = all.every((token) => token !== ":" && token !== "." && !token.startsWith('"!'));
+  return isPlainList ? new Set(all) : whole(text, path);
+};
+
 const NOT_ABOUT_CHECKING =
   /^(paths|outDir|declaration\w*|\w*[sS]ourceMap|incremental|tsBuildInfoFile|target|lib|types)$/;
 
@@ -77,7 +84,7 @@ export const mavenProject: Part = (text, path) => {
         if (key === "plugin" && MAVEN_PLUGIN.test(id))
           for (const name of ["configuration", "executions"])
             found.push([`${place}/${id}/${name}`, withoutVersions(get(item, name))]);
-        else visit(item, `${place}/${key}${id}`);
+        else visit(item, `${place}/${key}${key === "project" ? "" : id}`);
       }
     }
   };
@@ -87,6 +94,8 @@ export const mavenProject: Part = (text, path) => {
 
 const GRADLE_CHECK =
   /\b(test|\w*Test|check|checkstyle\w*|jacoco\w*|pmd|spotbugs|spotless|detekt|ktlint|lint)\b/;
+
+const GRADLE_DEPENDENCY = /^(toolVersion =|\w*([iI]mplementation|[rR]untimeOnly|[cC]ompileOnly)\b)/;
 
 /** The statements and blocks that name a task which tests or checks. */
 export const gradleBuild: Part = (text) => {
@@ -102,7 +111,7 @@ export const gradleBuild: Part = (text) => {
       (GRADLE_CHECK.test(written) && !/version/i.test(written))
     )
       block ??= { depth, isKept: true };
-    if (block?.isKept) kept.push(...line);
+    if (block?.isKept && !GRADLE_DEPENDENCY.test(written)) kept.push(...line);
     for (const token of line) depth += Number(token === "{") - Number(token === "}");
     if (block && depth <= block.depth) block = undefined;
   }

@@ -1,13 +1,15 @@
 // Follows the programs that run the scripts of package.json.
 import { posix } from "node:path";
+import { followMentions } from "./configs.ts";
 import type { Definition } from "./definition.ts";
-import { entriesOf, get, keys, type Part, stringsOf, toTable, whole } from "./parts.ts";
+import { entriesOf, get, keys, type Part, rewrite, stringsOf, toTable, whole } from "./parts.ts";
 import { type Call, isOperand, normalizeShell, quote, takeOptions } from "./shell.ts";
 import { PACKAGE_MANAGER } from "./tools.ts";
 import { ancestors, matchGlob } from "./tree.ts";
 
 const manifestIn = (folder: string) => posix.join(folder, "package.json");
 const NAME = keys("name");
+const PLUGINS = keys("plugins");
 const CONFIG = keys("config");
 
 /** Follows the scripts that match, with those that run before and after them. False if there is none. */
@@ -21,7 +23,7 @@ async function followScripts(definition: Definition, folder: string, glob: strin
     );
   const path = manifestIn(folder);
   await definition.dependOn(path, part);
-  definition.addRun(PACKAGE_MANAGER, folder, false);
+  definition.addRun(PACKAGE_MANAGER, ancestors(folder));
   const scripts = entriesOf(await definition.read(path, part));
   for (const [name, value] of scripts) {
     const script = String(value);
@@ -169,7 +171,11 @@ export async function followTaskRunner(definition: Definition, { words, folder }
     const part: Part = (text, path) => {
       const config = whole(text, path);
       const described = TASK_KEYS.flatMap((key) => entriesOf(get(config, key)));
-      return toTable(described.filter(([name]) => getTaskName(name) === task));
+      const settings = toTable(described.filter(([name]) => getTaskName(name) === task));
+      // The checks run in a clean checkout, where nothing is cached.
+      return rewrite(settings, (key, value) =>
+        key !== task && /^(cache|inputs|outputs)$/.test(key) ? undefined : value,
+      );
     };
     for (const each of [folder, ...packages]) {
       const described: unknown[] = [];
@@ -187,9 +193,17 @@ export async function followTaskRunner(definition: Definition, { words, folder }
           definition.addShell(command, folder);
         if (name.startsWith("//#")) await followScripts(definition, folder, task);
       }
-      if (each !== folder || packages.length === 0) await followScripts(definition, each, task);
+      if (isNx || each !== folder || packages.length === 0) await followScripts(definition, each, task);
     }
   }
-  // Nx infers tasks from the tools' config files.
-  if (isNx) for (const each of packages) definition.addUnknownRun(each);
+  // Nx also runs tools through plugins, such as `@nx/jest`.
+  if (isNx) await definition.dependOn(posix.join(folder, "nx.json"), PLUGINS);
+  for (const each of isNx ? packages : []) {
+    const settings = [
+      await definition.read(posix.join(folder, "nx.json"), PLUGINS),
+      await definition.read(posix.join(each, "project.json"), whole),
+    ];
+    const plugins = stringsOf(settings).filter((text) => /^@(nx|nrwl)\//.test(text));
+    await followMentions(definition, plugins.join(" ").replaceAll(/\bvite\b/g, "vitest"), each);
+  }
 }

@@ -1,6 +1,13 @@
 // Where each test runner, coverage tool, linter and type checker finds its config.
 import { posix } from "node:path";
-import { cargoManifest, gradleBuild, mavenProject, tsconfig, viteTests } from "./manifests.ts";
+import {
+  cargoManifest,
+  gradleBuild,
+  mavenProject,
+  tsconfig,
+  viteTests,
+  vitestProjects,
+} from "./manifests.ts";
 import { keys, type Part, rewrite, sections, whole } from "./parts.ts";
 
 export interface Tool {
@@ -10,6 +17,8 @@ export interface Tool {
   configs: [RegExp, Part][];
   /** It reads config in the folders below too: always, or if a config of its own folder matches. */
   nested?: boolean | RegExp;
+  /** It looks no further up than the first folder that has a config. */
+  nearestOnly?: boolean;
   /** Its config names other tools to run. */
   runsOthers?: boolean;
   /** The files, and the tables in them, that define the tasks which its operands name. */
@@ -78,11 +87,11 @@ export const TOX = tool("tox", "");
 export const RUNNERS = [
   tool(
     "vitest",
-    `vitest.config.${CODE} vitest.(workspace|projects).${DATA}`,
-    { [`vite.config.${CODE}`]: viteTests },
-    { nested: /\b(projects|workspace)\b/ },
+    `vitest.config.${CODE}`,
+    { [`vite.config.${CODE}`]: viteTests, [`vitest.(workspace|projects).${DATA}`]: vitestProjects },
+    { nested: /\b(projects|workspace)\b/, nearestOnly: true },
   ),
-  nodeTool("jest|(react-scripts|craco) test", "jest", "", { nested: /\bprojects\b/ }),
+  nodeTool("jest|(react-scripts|craco) test", "jest", "", { nested: /\bprojects\b/, nearestOnly: true }),
   nodeTool("_?mocha", "mocha", "test/mocha.opts"),
   nodeTool("ava", "ava"),
   nodeTool("tap", "tap"),
