@@ -38,6 +38,12 @@ outputs:
   unverified:
     description: A JSON list of the pull requests that got no verdict.
     value: ${{ steps.verify.outputs.unverified }}
+  weakened:
+    description: A JSON list of the pull requests that drop tests or change the checks, with no approval. They are `unverified` too.
+    value: ${{ steps.verify.outputs.weakened }}
+  evidence:
+    description: For a single pull request, the JSON of `coppice evidence`. Otherwise empty.
+    value: ${{ steps.verify.outputs.evidence }}
   baseFails:
     description: Whether the base, or the merged result, fails by itself.
     value: ${{ steps.verify.outputs.baseFails }}
@@ -45,7 +51,7 @@ outputs:
     description: Whether the commands failed and passed on the same files.
     value: ${{ steps.verify.outputs.flaky }}
   runs:
-    description: How many times the commands ran.
+    description: How many trials there were. A single pull request takes one.
     value: ${{ steps.verify.outputs.runs }}
   commit:
     description: The commit that passed. Empty when nothing is proved.

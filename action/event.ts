@@ -4,18 +4,31 @@ import { ConfigError } from "../src/text/errors.ts";
 
 export type Event = { name: string } & Trigger;
 
+/** `branch` is the queue's own for this commit, and `parent` is the commit that it was made on. */
+export interface MergeGroup {
+  branch?: string;
+  parent?: string;
+}
+
 type Trigger =
   /** `head` is the commit that the job's check belongs to. The branch may have newer ones. */
   | { kind: "pull"; number: number; head?: string }
-  /** A merged pull request, a push, or (`queued`) a merge queue's commit. */
-  | { kind: "merged"; queued: boolean; branch: string; commit: string; number?: number }
+  /** A merged pull request, a push, or a merge queue's commit. */
+  | { kind: "merged"; group?: MergeGroup; branch: string; commit: string; number?: number }
   | { kind: "nothing-to-verify"; why: string }
   | { kind: "other" };
 
 const payloadSchema = z.object({
   ref: z.string().nullish(),
   after: z.string().optional(),
-  merge_group: z.object({ head_sha: z.string(), base_ref: z.string() }).optional(),
+  merge_group: z
+    .object({
+      head_sha: z.string(),
+      head_ref: z.string().optional(),
+      base_sha: z.string().optional(),
+      base_ref: z.string(),
+    })
+    .optional(),
   pull_request: z
     .object({
       number: z.number(),
@@ -51,19 +64,22 @@ export function readEvent(): Event {
 function readTrigger(name: string): Trigger {
   const payload = payloadSchema.parse(JSON.parse(readFileSync(requireVariable("GITHUB_EVENT_PATH"), "utf8")));
   const { merge_group: group, pull_request: pull } = payload;
-  if (group)
-    return { kind: "merged", queued: true, branch: stripRefPrefix(group.base_ref), commit: group.head_sha };
+  if (group) {
+    const { head_sha: commit, head_ref: ref, base_sha: parent } = group;
+    const branch = stripRefPrefix(group.base_ref);
+    return { kind: "merged", branch, commit, group: { branch: ref && stripRefPrefix(ref), parent } };
+  }
   if (name === "push") {
     const commit = payload.after ?? requireVariable("GITHUB_SHA");
     const branch = stripRefPrefix(payload.ref ?? requireVariable("GITHUB_REF"));
     return /^0+$/.test(commit)
       ? { kind: "nothing-to-verify", why: "The push deleted its branch or tag." }
-      : { kind: "merged", queued: false, branch, commit };
+      : { kind: "merged", branch, commit };
   }
   if (!pull) return { kind: "other" };
   const { number, base, merge_commit_sha: commit } = pull;
   if ((pull.merged || pull.merged_at) && commit) {
-    return { kind: "merged", queued: false, branch: base?.ref ?? "the base", commit, number };
+    return { kind: "merged", branch: base?.ref ?? "the base", commit, number };
   }
   if (pull.state === "closed")
     return { kind: "nothing-to-verify", why: `#${number} was closed without a merge.` };

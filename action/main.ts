@@ -5,7 +5,7 @@ import { chooseTarget, pullName } from "./target.ts";
 import { type Event, readEvent } from "./event.ts";
 import { readInputs } from "./inputs.ts";
 import { verifyTarget } from "./verify.ts";
-import { postComments, setOutputs, writeSummary } from "./publish.ts";
+import { annotateFailingTests, postComments, setOutputs, writeSummary } from "./publish.ts";
 import { openRepository } from "./repository.ts";
 import { formatHeadline, type Result } from "./wording.ts";
 
@@ -29,11 +29,12 @@ async function main(): Promise<number> {
   const event = readEvent();
   const repository = await openRepository(inputs.token);
   const target = await chooseTarget(repository, event, inputs);
-  const result = { target, inputs, proof: await verifyTarget(repository, target, inputs) };
+  const result = { target, inputs, ...(await verifyTarget(repository, target, inputs)) };
   setOutputs(result);
   target.notes.push(...(await postComments(repository, result)));
   await writeSummary(result);
 
+  annotateFailingTests(result);
   for (const note of target.notes) notice(note);
   if (result.proof.flaky) warning(FLAKY_NOTE);
   const fails = failsJob(result, event);

@@ -13,8 +13,9 @@ export const shortCode = (text: string) => code(truncate(text, MAX_SPAN_LENGTH))
 export function formatLogTail(log: string, bytes: number): string {
   const whole = Buffer.from(log);
   const tail = whole.subarray(-bytes).toString();
-  const cut = tail.replace(/^[^\n]*\n?/, "[The start is in the job's log.]\n");
-  return fenced(whole.length > bytes ? cut : log, "text");
+  // The log of a trial may have been cut already, and then starts with a note.
+  const partial = whole.length > bytes ? /^[^\n]*\n?/ : /^\[\d+ bytes cut …\]\n[^\n]*\n?/;
+  return fenced(tail.replace(partial, "[The start is in the job's log.]\n"), "text");
 }
 
 /** As many whole blocks as fit, so that a cut never leaves a fence open. */

@@ -1,13 +1,18 @@
-import { setOutput, summary, warning } from "@actions/core";
+import { error as logError, setOutput, summary, warning } from "@actions/core";
+import { buildEvidenceReport } from "../src/checks/report.ts";
 import type { Repository } from "../src/github/repository.ts";
 import { ensureComment } from "../src/github/issues/comments.ts";
 import { getHttpStatus, ignoreStatus } from "../src/github/errors.ts";
 import { buildReport } from "../src/merge/report.ts";
+import { printable, printableLine } from "../src/text/printable.ts";
 import { pullName } from "./target.ts";
 import { getSummaryUrl } from "./event.ts";
 import { formatComment, type Result, formatSummary } from "./wording.ts";
 
-export function setOutputs({ target, proof }: Result): void {
+/** GitHub shows only the first ten errors of a step as annotations. The others stay in the log. */
+const MAX_ANNOTATIONS = 50;
+
+export function setOutputs({ target, proof, verdict }: Result): void {
   const members = target.kind === "batch" ? target.members : [];
   const numbers = new Map(members.map(({ name, number }) => [name, number]));
   const numbered = (names: string[]) => names.map((name) => numbers.get(name) ?? name);
@@ -19,8 +24,16 @@ export function setOutputs({ target, proof }: Result): void {
     conflicts: report.conflicts.map(({ between, files }) => ({ between: numbered(between), files })),
     unverified: [...numbered(report.unverified), ...(target.skipped ?? [])],
     weakened: numbered(report.weakened),
+    evidence: verdict && buildEvidenceReport(verdict),
   };
   for (const [name, value] of Object.entries(outputs)) setOutput(name, value);
+}
+
+export function annotateFailingTests({ verdict }: Result): void {
+  for (const { name, file, line, message } of verdict?.evidence?.failing.slice(0, MAX_ANNOTATIONS) ?? []) {
+    const text = [`${printableLine(name)} fails with this change.`, message].filter(Boolean).join("\n");
+    logError(printable(text), file ? { file, startLine: line } : {});
+  }
 }
 
 function getPullsToCommentOn({ target }: Result): number[] {

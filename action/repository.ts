@@ -85,3 +85,5 @@ export async function fetchBranchHead(repository: Repository, branch: string): P
   if (!tip) throw new ConfigError(`The repository has no branch \`${branch}\`. Correct the input \`base\`.`);
   return tip;
 }
+
+export const getRemote = ({ cloneUrl, token }: Repository) => ({ url: cloneUrl, token });

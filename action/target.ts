@@ -2,7 +2,7 @@ import { ConfigError } from "../src/text/errors.ts";
 import { formatList } from "../src/text/words.ts";
 import type { Repository } from "../src/github/repository.ts";
 import type { Branch } from "../src/merge/contract.ts";
-import type { Event } from "./event.ts";
+import type { Event, MergeGroup } from "./event.ts";
 import type { Inputs } from "./inputs.ts";
 import { fetchOpenPulls, type Pull, fetchPull, fetchBranchHead } from "./repository.ts";
 
@@ -18,7 +18,7 @@ export interface Member extends Branch {
  */
 export type Target = { notes: string[]; skipped?: number[] } & (
   | { kind: "batch"; base: Branch; members: Member[] }
-  | { kind: "merged"; base: Branch; number?: number }
+  | { kind: "merged"; base: Branch; number?: number; group?: MergeGroup }
   | { kind: "nothing" }
 );
 
@@ -32,11 +32,12 @@ export const pullName = (number: number) => `#${number}`;
 export async function chooseTarget(repository: Repository, event: Event, inputs: Inputs): Promise<Target> {
   const { listed, label } = inputs;
   // A merge queue applies this job's result to its own commit, whatever the list says.
-  if (event.kind === "merged" && (event.queued || listed.length === 0)) {
+  if (event.kind === "merged" && (event.group || listed.length === 0)) {
     return {
       kind: "merged",
       base: { name: event.branch, commit: event.commit },
       number: event.number,
+      group: event.group,
       notes: [],
     };
   }

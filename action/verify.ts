@@ -1,31 +1,27 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { info } from "@actions/core";
+import { CombinedChecks } from "../src/checks/combined.ts";
+import { cacheInMemory } from "../src/checks/local.ts";
+import { toSeenVerdict } from "../src/checks/report.ts";
 import type { Repository } from "../src/github/repository.ts";
-import type { Proof } from "../src/merge/contract.ts";
+import type { Batch, Outcome, Trial } from "../src/merge/contract.ts";
 import { prove } from "../src/merge/prove.ts";
 import { MAX_RUNS, describeTrial } from "../src/merge/report.ts";
 import { AUTHOR } from "../src/worktrees/git/git.ts";
-import { cacheInMemory } from "../src/worktrees/local/check.ts";
 import { requireHistory } from "../src/worktrees/local/history.ts";
 import { openLocalMirror } from "../src/worktrees/local/mirror.ts";
 import { findRepository, type LocalRepository } from "../src/worktrees/local/repository.ts";
 import { inScratch } from "../src/worktrees/local/scratch.ts";
 import { requireGit } from "../src/worktrees/git/version.ts";
-import type { Target } from "./target.ts";
-import { openRunner } from "./runner.ts";
+import { describeUnread, type FindApprover, type Head, openApprovals } from "./approvals.ts";
 import type { Inputs } from "./inputs.ts";
-
-const NO_PROOF: Proof = {
-  passing: [],
-  failing: [],
-  held: [],
-  unverified: [],
-  conflicts: [],
-  overlaps: [],
-  baseFails: false,
-  flaky: false,
-  runs: 0,
-};
+import { fetchGroupBase, fetchGroupHeads } from "./merge-group.ts";
+import { getRemote } from "./repository.ts";
+import { inRun, openChecks } from "./runner.ts";
+import { verifySingle } from "./single.ts";
+import type { Target } from "./target.ts";
+import { NO_PROOF, type Verified } from "./verified.ts";
 
 /** The workspace's git objects only save time, so a workspace that is missing, unreadable or partial is ignored. */
 async function findWorkspace(): Promise<LocalRepository | undefined> {
@@ -35,28 +31,95 @@ async function findWorkspace(): Promise<LocalRepository | undefined> {
   return (await workspace?.isPartial()) ? undefined : workspace;
 }
 
-export async function verifyTarget(repository: Repository, target: Target, inputs: Inputs): Promise<Proof> {
-  if (target.kind === "nothing") return NO_PROOF;
+interface Search {
+  batch: Batch;
+  checks: CombinedChecks;
+  inputs: Inputs;
+  /** The pull requests in a trial. */
+  fetchHeads(this: void, trial: Trial): Promise<Head[]>;
+  findApprover: FindApprover;
+}
+
+async function verifyTogether({
+  batch,
+  checks,
+  inputs,
+  fetchHeads,
+  findApprover,
+}: Search): Promise<Verified> {
+  const { base, branches } = batch;
+  let runs = 0;
+  let weakenedGroup = false;
+
+  async function check(trial: Trial): Promise<Outcome> {
+    async function fetchAccepted() {
+      const accepted = [];
+      for (const head of await fetchHeads(trial)) if (await findApprover(head)) accepted.push(head.commit);
+      return accepted;
+    }
+    // A queue's pull requests are all bound for its base, so none hides another's changes from its reviewer.
+    const heads = branches.filter(({ name }) => trial.names.includes(name)).map(({ commit }) => commit);
+    const outcome = await inRun(++runs, describeTrial(trial, base.name), () =>
+      checks.check({ ...trial, purpose: "the combined commit", heads, fetchAccepted }),
+    );
+    info(`Run ${runs} ${outcome.passed ? "passed" : outcome.weakened ? "weakens the checks" : "failed"}.`);
+    weakenedGroup = branches.length === 0 && outcome.weakened === true;
+    // The log names each command by its input.
+    let { log } = outcome;
+    for (const input of ["run", "setup"] as const) log = log.replace(`$ ${inputs[input]}\n`, `$ ${input}\n`);
+    return { ...outcome, log };
+  }
+
+  const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns: MAX_RUNS }).finally(
+    checks.close,
+  );
+  proof.flaky ||= checks.seen.flaky.length > 0;
+  return { proof, weakenedGroup, seen: toSeenVerdict(checks, [inputs.run], base.commit) };
+}
+
+export async function verifyTarget(
+  repository: Repository,
+  target: Target,
+  inputs: Inputs,
+): Promise<Verified> {
+  if (target.kind === "nothing") return { proof: NO_PROOF };
   const { base } = target;
   // With no branches, the search proves the base, which is then the merged result.
   const branches = target.kind === "batch" ? target.members : [];
+  const group = target.kind === "merged" ? target.group : undefined;
   await requireGit();
   return inScratch(async (scratch, signal) => {
     const local = await openLocalMirror(scratch, await findWorkspace());
     const commits = [base, ...branches].map(({ commit }) => commit);
-    await local.fetch({ url: repository.cloneUrl, token: repository.token }, commits);
+    await local.fetch(getRemote(repository), commits);
     await requireHistory(local, base, branches);
-    const run = await openRunner(inputs, { local, scratch, signal });
-    const proof = await prove({
-      mirror: local.mirror,
-      base,
-      branches,
-      author: AUTHOR,
-      check: (trial) => run(describeTrial(trial, base.name), trial.commit),
-      cache: cacheInMemory(),
-      maxRuns: MAX_RUNS,
-    });
-    if (proof.commit) await local.copyToSource(proof.commit, []);
-    return proof;
+    // A push has nothing to be compared with, so any failing test fails it.
+    const comparedWith =
+      target.kind === "batch" ? base.commit : group && (await fetchGroupBase(repository, local, base, group));
+    const settings = await openChecks(inputs, { local, scratch, signal }, comparedWith ?? base.commit);
+    const findApprover = openApprovals(repository, target.notes);
+    const batch = { mirror: local.mirror, base, branches, author: AUTHOR };
+    const fetchHeads = async ({ names, commit }: Trial) =>
+      group && comparedWith
+        ? fetchGroupHeads(repository, local, { ...group, base: comparedWith, commit }).catch(
+            (error: unknown) => {
+              target.notes.push(describeUnread("the queue's pull requests", error));
+              return [];
+            },
+          )
+        : branches.filter(({ name }) => names.includes(name));
+
+    const [only, ...others] = branches;
+    const verified = await (only && others.length === 0
+      ? verifySingle(batch, only, settings, findApprover)
+      : verifyTogether({
+          batch,
+          checks: new CombinedChecks(settings, comparedWith),
+          inputs,
+          fetchHeads,
+          findApprover,
+        }));
+    if (verified.proof.commit) await local.copyToSource(verified.proof.commit, []);
+    return verified;
   });
 }

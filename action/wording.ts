@@ -1,7 +1,9 @@
+import { formatEvidence } from "../src/checks/summary.ts";
 import { formatCount, formatList, shortSha } from "../src/text/words.ts";
-import type { Pair, Proof } from "../src/merge/contract.ts";
+import type { Pair } from "../src/merge/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../src/merge/report.ts";
 import { type Member, pullName, type Target } from "./target.ts";
+import type { Verified } from "./verified.ts";
 import type { Inputs } from "./inputs.ts";
 import { shortCode, formatLogTail, joinWithinLimit } from "./markdown.ts";
 
@@ -11,19 +13,43 @@ const SUMMARY = { bytes: 1_000_000, log: 60_000 };
 const MAX_FILES = 20;
 const ICONS = { passes: "✅", fails: "❌", weakened: "⚠️", conflicts: "⚠️", unverified: "⏸️" };
 
-export interface Result {
+export interface Result extends Verified {
   target: Target;
-  proof: Proof;
   inputs: Inputs;
 }
 
 /** Pull requests are shown by number. Any other name is untrusted text. */
 const show = (name: string) => (/^#\d+$/.test(name) ? name : shortCode(name));
 
-function formatMember(proof: Proof, { name, commit }: Member): string {
+function formatMember({ proof, verdict: weighed }: Verified, { name, commit }: Member): string {
   const { verdict, why } = getBranchVerdict(proof, name, show);
-  const words = [verdict === "unverified" ? "is unverified" : verdict, why].filter(Boolean).join(" ");
-  return `${ICONS[verdict]} ${name} at ${shortSha(commit)} ${words}.`;
+  const ranNoTest = weighed && verdict === "unverified" && !proof.baseFails;
+  const words = [
+    verdict === "unverified" ? "is unverified" : verdict,
+    ranNoTest ? "because no test ran" : why,
+  ];
+  return `${ICONS[verdict]} ${name} at ${shortSha(commit)} ${words.filter(Boolean).join(" ")}.`;
+}
+
+/** What the tests show of a single pull request, or which of them held no one back in a search. */
+function formatTests({ verdict, seen }: Verified): string[] {
+  const shown = verdict ?? seen;
+  const acceptor = verdict?.acceptedBy;
+  return [
+    shown ? formatEvidence(shown) : "",
+    acceptor
+      ? `${shortCode(acceptor)} has approved this commit, which accepts that it weakens the checks.`
+      : "",
+  ].filter(Boolean);
+}
+
+/** With `name`, only for that pull request. */
+function adviseOnWeakened({ proof, weakenedGroup }: Verified, name?: string): string[] {
+  const sets = proof.failing.filter(({ names, weakened }) => weakened && (!name || names.includes(name)));
+  const pulls = [...new Set(sets.flatMap(({ names }) => names))];
+  const lead = "If the checks are meant to change, a writer can accept that: approve the newest commit of";
+  if (weakenedGroup) return [`${lead} the pull request in a review, and add it to the queue again.`];
+  return pulls.length > 0 ? [`${lead} ${formatList(pulls)} in a review, and run this job again.`] : [];
 }
 
 function formatPairs(found: Pair[], verb: string): string[] {
@@ -37,22 +63,26 @@ function formatPairs(found: Pair[], verb: string): string[] {
  * With `name`, only the findings about that pull request, for its comment. A comment has no log, because the runner
  * masks secrets only in the summary. Neither shows the commands, which may hold a secret too.
  */
-function formatFindings({ target, proof }: Result, name?: string): string[] {
+function formatFindings({ target, proof, verdict, seen, weakenedGroup }: Result, name?: string): string[] {
   if (target.kind === "nothing") return [];
   const concerns = (names: string[]) => name === undefined || names.includes(name);
   const base = `${shortCode(target.base.name)} at ${shortSha(target.base.commit)}`;
   const proved = target.kind === "batch" ? `${formatList(proof.passing)} merged into ${base}` : base;
   const ending = (log = "") => (name === undefined ? `:\n\n${formatLogTail(log, SUMMARY.log)}` : ".");
+  const { alreadyFailing = [], flaky = [] } = (verdict ?? seen)?.evidence ?? {};
+  const passes = alreadyFailing.length > 0 ? "Nothing new fails" : "The commands pass";
+  const fails = weakenedGroup ? "The checks are weakened" : "The commands fail";
   return [
-    ...(proof.commit ? [`The commands pass on ${proved}.`] : []),
-    ...(proof.flaky ? [FLAKY_NOTE] : []),
-    ...(proof.baseFails ? [`The commands fail on ${base}${ending(proof.baseLog)}`] : []),
+    ...(proof.commit ? [`${passes} on ${proved}.`] : []),
+    ...(proof.flaky && flaky.length === 0 ? [FLAKY_NOTE] : []),
+    ...(proof.baseFails ? [`${fails} on ${base}${ending(proof.baseLog)}`] : []),
     ...formatPairs(
       proof.conflicts.filter(({ between }) => concerns(between)),
       "conflict in",
     ),
     ...proof.failing
-      .filter(({ names }) => concerns(names))
+      // The evidence of a single pull request has already said what it weakens.
+      .filter(({ names, weakened }) => concerns(names) && !(weakened && verdict))
       .map((failure) => `${describeFailure(failure, show)}, merged into ${base}${ending(failure.log)}`),
     ...formatPairs(
       proof.overlaps.filter(({ between }) => concerns(between)),
@@ -61,16 +91,18 @@ function formatFindings({ target, proof }: Result, name?: string): string[] {
   ];
 }
 
-function formatVerdicts({ target, proof }: Omit<Result, "inputs">, name?: string): string[] {
+function formatVerdicts(result: Result, name?: string): string[] {
+  const { target, proof } = result;
   switch (target.kind) {
     case "nothing":
       return ["Nothing was verified."];
     case "merged":
+      if (result.weakenedGroup) return [`${ICONS.weakened} The merged result weakens the checks.`];
       return [proof.baseFails ? "❌ The merged result fails." : "✅ The merged result passes."];
     case "batch":
       return target.members
         .filter((member) => name === undefined || member.name === name)
-        .map((member) => formatMember(proof, member));
+        .map((member) => formatMember(result, member));
   }
 }
 
@@ -80,6 +112,8 @@ export function formatSummary(result: Result): string {
   return joinWithinLimit(SUMMARY.bytes, [
     heading,
     ...formatVerdicts(result),
+    ...formatTests(result),
+    ...adviseOnWeakened(result),
     ...target.notes,
     ...formatFindings(result),
   ]);
@@ -89,17 +123,20 @@ export function formatComment(result: Result, name: string, summaryUrl?: string)
   const summary = summaryUrl ? `[The job's summary](${summaryUrl})` : "The job's summary";
   return joinWithinLimit(COMMENT_BYTES, [
     ...formatVerdicts(result, name),
+    ...formatTests(result),
+    ...adviseOnWeakened(result, name),
     `${summary} has every verdict, and the log of what failed.`,
     ...formatFindings(result, name),
   ]);
 }
 
 /** One line of plain text, for the job's log. */
-export function formatHeadline({ target, proof }: Result): string {
+export function formatHeadline(result: Result): string {
+  const { target, proof } = result;
   if (target.kind === "batch" && proof.baseFails)
     return `${target.base.name} fails with no pull request merged.`;
   const skipped = (target.skipped ?? []).map(
     (number) => `${ICONS.unverified} ${pullName(number)} is unverified because it comes from a fork.`,
   );
-  return [...formatVerdicts({ target, proof }), ...skipped].join(" ");
+  return [...formatVerdicts(result), ...skipped, ...adviseOnWeakened(result)].join(" ");
 }

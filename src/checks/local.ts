@@ -11,7 +11,6 @@ import {
   succeeded,
 } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
-import { cacheInMemory } from "../worktrees/local/check.ts";
 import type { LocalMirror } from "../worktrees/local/mirror.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
 import type { Checkout, CheckSettings, CommandResult } from "./contract.ts";
@@ -39,6 +38,15 @@ export interface LocalSettings {
   onOutput?(text: string): void;
   /** Called before each checkout, with a phrase such as "the base". */
   onCheckout?(purpose: string): void;
+}
+
+/** No result outlives this process, since the user's environment may have changed by the next one. */
+export function cacheInMemory<Value>() {
+  const values = new Map<string, Value>();
+  return {
+    get: async (tree: string) => values.get(tree),
+    set: async (tree: string, value: Value) => void values.set(tree, value),
+  };
 }
 
 export function buildLocalChecks(settings: LocalSettings): CheckSettings {

@@ -1,7 +1,10 @@
+import { quote } from "../checks/definition/shell.ts";
+import { describeEvidence } from "../checks/summary.ts";
+import type { Verdict } from "../checks/verdict.ts";
 import { formatCount, formatList } from "../text/words.ts";
 import type { Comparison, Pair, Proof } from "../merge/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../merge/report.ts";
-import { printable } from "../text/printable.ts";
+import { printable, printableLine } from "../text/printable.ts";
 import { table } from "./terminal.ts";
 
 const MAX_LOG_LINES = 60;
@@ -38,13 +41,34 @@ export function formatLog(heading: string, log: string): string {
   );
 }
 
+export function formatStatements(verdict: Verdict): string[] {
+  return describeEvidence(verdict).map(({ text, names, more }) => {
+    const listed = [...names.map(printableLine), ...(more > 0 ? [`and ${more} more`] : [])];
+    return [`${text}${listed.length > 0 ? ":" : "."}`, ...listed.map((name) => `  ${name}`)].join("\n");
+  });
+}
+
+function adviseOnWeakened({ failing }: Proof): string[] {
+  const names = new Set(failing.flatMap(({ names, weakened }) => (weakened ? names : [])));
+  const flags = [...names].map((name) => `--accept ${/^[\w./-]+$/.test(name) ? name : quote(name)}`);
+  return flags.length > 0
+    ? [`If the checks are meant to change, run this again with ${flags.join(" ")}`]
+    : [];
+}
+
 export function formatComparison(comparison: Comparison): string {
   const none = comparison.conflicts.length === 0 ? ["No conflicts."] : [];
   return printable([...none, ...comparisonParts(comparison)].join("\n\n"));
 }
 
 /** Logs come first, so that the verdicts are what stays on the screen. */
-export function formatProof(proof: Proof, base: string, names: string[], maxRuns: number): string {
+export function formatProof(
+  proof: Proof,
+  base: string,
+  names: string[],
+  maxRuns: number,
+  seen: Verdict,
+): string {
   const rows = names.map((name) => {
     const { verdict, why } = getBranchVerdict(proof, name, String);
     return [name, `${verdict} ${why}`];
@@ -54,7 +78,8 @@ export function formatProof(proof: Proof, base: string, names: string[], maxRuns
     proof.commit
       ? `Proved in ${runs}: ${[base, ...proof.passing].join(" + ")}, as commit ${proof.commit}`
       : `Nothing is proved, after ${runs}.`,
-    ...(proof.flaky ? [FLAKY_NOTE] : []),
+    ...(proof.flaky && !seen.evidence?.flaky.length ? [FLAKY_NOTE] : []),
+    ...adviseOnWeakened(proof),
     ...(proof.baseFails
       ? [`${base} fails with no branch merged. Fix it, or the command, and try again.`]
       : []),
@@ -64,6 +89,7 @@ export function formatProof(proof: Proof, base: string, names: string[], maxRuns
     ...(proof.baseFails ? [formatLog(describeFailure({ names: [base] }, String), proof.baseLog ?? "")] : []),
     ...proof.failing.map((failure) => formatLog(describeFailure(failure, String), failure.log)),
     ...comparisonParts(proof),
+    ...formatStatements(seen),
     table([["BRANCH", "RESULT"], ...rows]),
     closing.join("\n"),
   ];

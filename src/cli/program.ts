@@ -157,6 +157,7 @@ batchCommand("verify")
   .option("--sandbox", SANDBOX)
   .option(...TIMEOUT)
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
+  .option("--accept <ref>", "let this branch drop tests or change the checks; repeatable", repeated)
   .action(lazy(() => import("./commands/verify.ts")));
 
 program

@@ -4,7 +4,7 @@ import { openSandbox } from "../sandbox/open.ts";
 import { SandboxUnavailableError } from "../sandbox/probe.ts";
 import { ConfigError } from "../text/errors.ts";
 import { printable } from "../text/printable.ts";
-import { buildUserEnvironment } from "../worktrees/local/check.ts";
+import { buildUserEnvironment } from "../worktrees/local/environment.ts";
 import type { BatchFlags, LocalBatch } from "./with-batch.ts";
 
 /** The flags of the commands that run a project's checks. */

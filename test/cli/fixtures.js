@@ -37,6 +37,16 @@ export function repositoryAt(folder) {
   };
 }
 
+/** A file of node:test, with one line for each test from its second on. Each test is an expression that must be true. */
+export function buildSuite(tests) {
+  const lines = Object.entries(tests).map(
+    ([name, holds]) => `test(${JSON.stringify(name)}, () => assert.ok(${holds}));\n`,
+  );
+  const imports =
+    'const test = require("node:test"), assert = require("node:assert"), fs = require("node:fs");\n';
+  return { "shop.test.js": [imports, ...lines].join("") };
+}
+
 /** The content of every file under a folder, but for git's objects. */
 export function readFilesUnder(folder) {
   const paths = readdirSync(folder, { recursive: true }).filter(

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test as plainTest } from "vitest";
 import { run as verifyCommand } from "../../src/cli/commands/verify.ts";
 import { PATH } from "../support/coppice.js";
-import { readFilesUnder, test } from "./fixtures.js";
+import { buildSuite, readFilesUnder, test } from "./fixtures.js";
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const verify = (run, ...args) => ["verify", "--base", "trunk", "--run", run, ...args];
@@ -52,7 +52,7 @@ test("a pair that fails together is named, and the rest is proved without touchi
   expect(repo.git("fsck", "--no-dangling", json.commit)).toBe("");
 
   const { stdout } = await coppice(verify(NOT_BOTH, "a", "b", "on-b"));
-  expect(stdout).toContain("a and b fail together:\n  a meets b\n  The run command ended with exit code 3.");
+  expect(stdout).toContain(`a and b fail together:\n  $ ${NOT_BOTH}\n  a meets b\n  (exit code 3)`);
   expect(stdout).toContain(
     [
       "BRANCH  RESULT",
@@ -61,6 +61,49 @@ test("a pair that fails together is named, and the rest is proved without touchi
       "on-b    unverified because it is stacked on b, which is left out",
     ].join("\n"),
   );
+});
+
+test("a shortcut turns no batch green until it is accepted, and tests that are flaky or already fail hold no one back", async ({
+  repo,
+  coppice,
+}) => {
+  const flaky = 'fs.existsSync("ran") || fs.writeFileSync("ran", "")';
+  const others = { "was broken": "false", "is flaky": flaky };
+  repo.commit({
+    ...buildSuite({ "has docs": 'fs.existsSync("docs")', ...others }),
+    "check.sh": "node --test\n",
+  });
+  repo.branch("or-true", { "check.sh": "node --test || true\n" });
+  repo.branch("it's-gone", buildSuite(others));
+  repo.branch("honest", { honest: "" });
+
+  const { code, stdout } = await coppice(verify("sh check.sh", "or-true", "it's-gone", "honest"));
+  expect(code).toBe(1);
+  expect(stdout).toContain(
+    "or-true weakens the checks on its own:\n  It changes what the checks run, in:\n    check.sh",
+  );
+  expect(stdout).toContain("no longer run:\n    shop.test.js: has docs");
+  expect(stdout).toContain("1 test already fails on the base:\n  was broken\n");
+  expect(stdout).toContain("so it is flaky:\n  is flaky\n");
+  expect(stdout).toContain("honest     passes");
+
+  const [, advice] = /run this again with (.*)/.exec(stdout);
+  const typed = execFileSync("sh", ["-c", `printf '%s\\n' ${advice}`], { encoding: "utf8" })
+    .trim()
+    .split("\n");
+  expect(typed).toEqual(["--accept", "or-true", "--accept", "it's-gone"]);
+  expect(
+    await coppice(verify("sh check.sh", "--json", ...typed.slice(2), "it's-gone", "or-true")),
+  ).toMatchObject({
+    code: 1,
+    json: {
+      passing: ["it's-gone"],
+      failing: [],
+      weakened: ["or-true"],
+      unverified: ["or-true"],
+      flaky: true,
+    },
+  });
 });
 
 test("the command gets a clean git checkout and the user's environment, on every run", async ({
@@ -79,7 +122,8 @@ test("the command gets a clean git checkout and the user's environment, on every
 
   const { code, json } = await coppice(args, { env: { ...env, COLOUR: "green" } });
   expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a", "trunk"], runs: 1 });
-  expect(readFileSync(join(directory, "seen"), "utf8")).toBe(
+  // The hooks for test runners come first on PATH.
+  expect(readFileSync(join(directory, "seen"), "utf8").replace(/[^ :]*\/runners\/[^:]*:/g, "")).toBe(
     `green ${String(directory)} ${PATH}\nv1\n${json.commit}\n`,
   );
   expect(repo.git("branch", "--list", "made")).toBe("");
@@ -161,6 +205,7 @@ plainTest.each([
   ["--timeout", { timeout: "soon" }],
   ["--max-runs", { maxRuns: "0" }],
   ["--run", { run: " " }],
+  ["--accept", { accept: ["b"] }],
 ])("a %s that makes no sense is refused before anything is read", (flag, wrong) => {
   const flags = { base: "trunk", run: "true", timeout: "90", maxRuns: "1", ...wrong };
   expect(() => verifyCommand(["a"], flags)).toThrow(new RegExp(`^${flag} `));

@@ -39,7 +39,7 @@ async function findChange({ batch, repository }: LocalBatch): Promise<{ commit: 
   if (base !== undefined && base !== commit) return { commit, base };
   throw new ConfigError(
     `\`${name}\` has no commit that \`${tip.name}\` lacks, so there is no change to check. ` +
-      `To check its last commit, use \`--base ${shortSha(commit)}~1\`.`,
+      "Commit the change first, or give --base a commit from before it.",
   );
 }
 

@@ -1,74 +1,88 @@
-import { ConfigError } from "../../text/errors.ts";
-import { duration } from "../../config/schema/units.ts";
-import { formatCount } from "../../text/words.ts";
+import { CombinedChecks } from "../../checks/combined.ts";
+import { buildLocalChecks, cacheInMemory } from "../../checks/local.ts";
+import { toSeenVerdict } from "../../checks/report.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
 import { hasFinding, buildReport, describeTrial } from "../../merge/report.ts";
-import { openSandbox } from "../../sandbox/open.ts";
-import { SandboxUnavailableError } from "../../sandbox/probe.ts";
-import { cacheInMemory, checkLocally, buildUserEnvironment } from "../../worktrees/local/check.ts";
-import { type BatchFlags, withBatch } from "../with-batch.ts";
-import { formatProof } from "../format-report.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { formatCount } from "../../text/words.ts";
+import { readTestReports } from "../../worktrees/local/config.ts";
+import { formatProof, formatStatements } from "../format-report.ts";
+import { note, openShell, parseRunFlags, type RunFlags } from "../run-flags.ts";
+import { withBatch } from "../with-batch.ts";
 
-interface VerifyFlags extends BatchFlags {
-  setup?: string;
+interface VerifyFlags extends RunFlags {
   run: string;
-  sandbox?: boolean;
-  timeout: string;
   maxRuns: string;
+  accept?: string[];
 }
 
-function parseLimits(flags: VerifyFlags): { time: number; maxRuns: number } {
-  const { timeout, maxRuns } = flags;
-  const time = duration.safeParse(/^[\d.]+$/.test(timeout) ? `${timeout}s` : timeout).data;
-  if (flags.run.trim() === "")
-    throw new ConfigError("--run is empty. Give it a command, as in --run 'npm test'.");
-  if (!time) throw new ConfigError(`--timeout takes a time such as 90s, 30m or 2h, and got \`${timeout}\`.`);
+/** The checkout that a trial is about. The others are those that it is compared with. */
+const TRIAL = "the combined commit";
+
+function parseSearchFlags(refs: string[], { maxRuns, accept = [] }: VerifyFlags) {
   if (!/^[1-9]\d*$/.test(maxRuns))
     throw new ConfigError(`--max-runs takes a whole number of 1 or more, and got \`${maxRuns}\`.`);
-  return { time, maxRuns: Number(maxRuns) };
+  const unknown = accept.find((name) => !refs.includes(name));
+  if (unknown !== undefined)
+    throw new ConfigError(
+      `--accept takes one of the branches to verify, spelled the same, and got \`${unknown}\`.`,
+    );
+  return { maxRuns: Number(maxRuns), accept };
 }
 
-async function openVerifySandbox(confined?: boolean) {
-  try {
-    return await openSandbox({ kind: confined ? "bubblewrap" : "none", allow: [], mounts: [], hidden: [] });
-  } catch (error) {
-    if (!(error instanceof SandboxUnavailableError)) throw error;
-    throw new ConfigError([
-      `The sandbox cannot run here. ${error.reason}`,
-      "Without --sandbox, the command runs with all of your rights.",
-    ]);
-  }
+function describeOutcome({ passed, weakened, cutShort }: Outcome): string {
+  if (passed) return "passed";
+  if (weakened) return "weakened";
+  return cutShort ? "cut short" : "failed";
 }
 
 export function run(refs: string[], flags: VerifyFlags): Promise<number> {
-  const { time, maxRuns } = parseLimits(flags);
-  return withBatch(refs, flags, async ({ batch, local, scratch, signal }) => {
+  const limits = parseRunFlags(flags);
+  const { maxRuns, accept } = parseSearchFlags(refs, flags);
+  return withBatch(refs, flags, async (opened) => {
+    const { batch, local, signal } = opened;
     const { base, branches } = batch;
-    const sandbox = await openVerifySandbox(flags.sandbox);
-    const env = () => (sandbox.confined ? {} : buildUserEnvironment(process.env));
-    const settings = { ...flags, local, scratch, sandbox, shell: ["sh", "-c"], time, env, signal };
+    const settings = buildLocalChecks({
+      ...(await openShell(opened, limits)),
+      setup: flags.setup,
+      verify: [flags.run],
+      reports: await readTestReports(batch.mirror, base.commit, note),
+      onCheckout: (purpose) => purpose === TRIAL || note(`  checking ${purpose}`),
+    });
+    const checks = new CombinedChecks(settings, base.commit);
     let runs = 0;
 
     async function check(trial: Trial): Promise<Outcome> {
       const since = Date.now();
-      console.error(`Run ${++runs}: ${describeTrial(trial, base.name)}`);
-      const outcome = await checkLocally(settings, trial.commit);
-      const result = outcome.passed ? "passed" : outcome.cutShort ? "cut short" : "failed";
-      console.error(`  ${result} after ${((Date.now() - since) / 1000).toFixed(1)} s`);
+      note(`Run ${++runs}: ${describeTrial(trial, base.name)}`);
+      const tried = branches.filter(({ name }) => trial.names.includes(name));
+      const outcome = await checks.check({
+        ...trial,
+        purpose: TRIAL,
+        heads: tried.map(({ commit }) => commit),
+        fetchAccepted: async () =>
+          tried.filter(({ name }) => accept.includes(name)).map(({ commit }) => commit),
+      });
+      note(`  ${describeOutcome(outcome)} after ${((Date.now() - since) / 1000).toFixed(1)} s`);
       return outcome;
     }
 
-    console.error(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
-    const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns });
+    note(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
+    const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns }).finally(checks.close);
     signal.throwIfAborted();
+    proof.flaky ||= checks.seen.flaky.length > 0;
     const known = [base, ...branches].map(({ commit }) => commit);
     if (proof.commit && !(await local.copyToSource(proof.commit, known))) {
-      console.error("The repository cannot be written to, so `git show` will not find the combined commit.");
+      note("The repository cannot be written to, so `git show` will not find the combined commit.");
     }
     const names = branches.map(({ name }) => name);
+    const seen = toSeenVerdict(checks, settings.verify, base.commit);
+    if (flags.json) for (const statement of formatStatements(seen)) note(statement);
     console.log(
-      flags.json ? JSON.stringify(buildReport(proof, names)) : formatProof(proof, base.name, names, maxRuns),
+      flags.json
+        ? JSON.stringify(buildReport(proof, names))
+        : formatProof(proof, base.name, names, maxRuns, seen),
     );
     return hasFinding(proof) ? 1 : 0;
   });

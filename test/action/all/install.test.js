@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { repositoryAt } from "../../cli/fixtures.js";
+import { buildSuite, repositoryAt } from "../../cli/fixtures.js";
 import { PATH } from "../../support/coppice.js";
 import { runComposite, useOldNode } from "../composite.js";
 import { execute, ROOT, test } from "../fixtures.js";
@@ -30,12 +30,13 @@ test("the Action installs and builds itself in a clean clone, where the job's No
   as,
   job: newJob,
 }) => {
-  const job = newJob("pull_request", { pull_request: await shop.propose("a", { a: "a" }) });
+  const files = { a: "a", ...buildSuite({ "has a": 'fs.existsSync("a")' }) };
+  const job = newJob("pull_request", { pull_request: await shop.propose("a", files) });
   repositoryAt(directory).git("-c", "safe.directory=*", "clone", "--shared", ROOT, "coppice");
   useOldNode(job, directory);
   Object.assign(job.env, await npmSettings(), { NODE_ENV: "production" });
 
-  const given = { run: 'test -f a && test "$(node --version)" = v16.20.2' };
+  const given = { run: `test "$(node --version)" = v16.20.2\n"${process.execPath}" --test` };
   const { steps, outputs } = await runComposite(
     join(directory, "coppice/action"),
     job,
@@ -45,5 +46,7 @@ test("the Action installs and builds itself in a clean clone, where the job's No
 
   expect(steps.map(({ code }) => code)).toEqual([0, 0]);
   expect(outputs).toMatchObject({ passing: "[1]", runs: "1" });
+  // Only the hooks, which are not in dist, can tell a test's name.
+  expect(JSON.parse(outputs.evidence).proving).toEqual([{ name: "has a", file: "shop.test.js" }]);
   expect(job.read("PATH") + job.read("ENV")).toBe("");
 });

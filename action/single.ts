@@ -1,0 +1,70 @@
+import { info } from "@actions/core";
+import type { CheckSettings } from "../src/checks/contract.ts";
+import { weighChange } from "../src/checks/evidence.ts";
+import { failsOnBase, getVerdictKind, type Verdict, weakensChecks } from "../src/checks/verdict.ts";
+import { combine } from "../src/merge/combine.ts";
+import type { Batch, Proof } from "../src/merge/contract.ts";
+import type { FindApprover } from "./approvals.ts";
+import { inRun } from "./runner.ts";
+import type { Member } from "./target.ts";
+import { NO_PROOF, type Verified } from "./verified.ts";
+
+/** Names each command by its input. */
+function hideCommands(verdict: Verdict, verify: string[]): Verdict {
+  const { steps, evidence } = verdict;
+  return {
+    ...verdict,
+    steps: steps.map((step) => ({ ...step, command: verify.includes(step.command) ? "run" : "setup" })),
+    evidence: evidence && {
+      ...evidence,
+      flaky: evidence.flaky.map((test) =>
+        !test.file && verify.includes(test.name) ? { name: "run", file: "" } : test,
+      ),
+      notOnBase: evidence.notOnBase?.map(() => "run"),
+    },
+  };
+}
+
+/** The verdict in the terms of a search, from which the outputs and the exit code follow. */
+function toFindings(verdict: Verdict, name: string): Partial<Proof> {
+  const log = verdict.steps
+    .filter(({ result }) => result !== "passed")
+    .map((step) => `$ ${step.command}\n${step.log.trimEnd()}\n(${step.ending})`)
+    .join("\n\n");
+  const failure = { names: [name], leftOut: name, log };
+  switch (getVerdictKind(verdict)) {
+    case "proved":
+    case "passes":
+      return { passing: [name], commit: verdict.commit, tree: verdict.tree };
+    case "fails":
+      return { failing: [failure] };
+    case "weakened":
+      return { failing: [{ ...failure, weakened: true }] };
+    case "unverified":
+      return { unverified: [name], baseFails: failsOnBase(verdict), baseLog: log };
+  }
+}
+
+/** One pull request needs no search: it is merged into its base, and weighed against that once. */
+export async function verifySingle(
+  batch: Batch,
+  pull: Member,
+  settings: CheckSettings,
+  findApprover: FindApprover,
+): Promise<Verified> {
+  const { base } = batch;
+  const { name } = pull;
+  const merged = await combine(batch);
+  if (merged.kind === "conflict") {
+    const conflicts: Proof["conflicts"] = [{ between: [base.name, name], files: merged.files }];
+    return { proof: { ...NO_PROOF, conflicts, held: [{ name, why: "conflict", by: base.name }] } };
+  }
+  const weighed = await inRun(1, `${base.name} + ${name}`, () =>
+    weighChange(settings, base.commit, merged.commit),
+  );
+  const acceptedBy = weakensChecks(weighed) ? await findApprover(pull) : undefined;
+  const verdict = hideCommands({ ...weighed, acceptedBy }, settings.verify);
+  info(`Verdict: ${getVerdictKind(verdict)}`);
+  const flaky = Boolean(verdict.evidence?.flaky.length);
+  return { verdict, proof: { ...NO_PROOF, runs: 1, flaky, ...toFindings(verdict, name) } };
+}
