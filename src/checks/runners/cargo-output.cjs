@@ -1,5 +1,5 @@
 // Reads what `cargo test` prints, since stable Rust has no report for machines.
-const { basename } = require("node:path");
+const paths = require("node:path");
 const { stripVTControlCharacters } = require("node:util");
 const { locateTest } = require("./cargo-source.cjs");
 const { attempt } = require("./report.cjs");
@@ -85,7 +85,10 @@ class CargoOutput {
     if (!target) return "hidden";
     const root = target.src_path;
     if (executable)
-      this.#targets.set(basename(executable), { root, kind: target.kind.includes("test") ? "test" : "unit" });
+      this.#targets.set(paths.basename(executable), {
+        root,
+        kind: target.kind.includes("test") ? "test" : "unit",
+      });
     if (target.doctest) this.#targets.set(`doc ${target.name.replaceAll("-", "_")}`, { root, kind: "doc" });
     return "hidden";
   }

@@ -1,6 +1,6 @@
 // Finds where a Rust test is declared, from the name that its test program prints.
 const { existsSync } = require("node:fs");
-const { basename, dirname, join, resolve } = require("node:path");
+const paths = require("node:path");
 const { readSource } = require("./report.cjs");
 
 /** @typedef {{root: string, kind: "unit" | "test" | "doc"}} Target `root` is its main source file. */
@@ -20,17 +20,18 @@ function locateTest({ root, kind }, printed) {
   if (kind === "doc") return locateDocTest(root, printed);
   const modules = printed.split("::").map((word) => word.replaceAll(/^r#|[^\p{L}\p{N}_]/gu, ""));
   const test = modules.pop();
-  let [file, folder, offset] = [root, dirname(root), 0];
+  let [file, folder, offset] = [root, paths.dirname(root), 0];
   for (const name of modules) {
     const attributes = String.raw`(?:#\[path\s*=\s*"([^"]+)"\]\s*(?:#\[.*\]\s*)*)?`;
     const declaration = new RegExp(String.raw`${attributes}(?:pub\S*\s+)?\bmod\s+(?:r#)?${name}\s*([;{])`);
     const match = declaration.exec(read(file).slice(offset));
     const [, path, opening] = match ?? [];
     const candidates = path
-      ? [resolve(offset ? folder : dirname(file), path)]
-      : [join(folder, `${name}.rs`), join(folder, name, "mod.rs")];
+      ? [paths.resolve(offset ? folder : paths.dirname(file), path)]
+      : [paths.join(folder, `${name}.rs`), paths.join(folder, name, "mod.rs")];
     const found = opening === "{" ? undefined : candidates.find((each) => existsSync(each));
-    folder = found && (path || basename(found) === "mod.rs") ? dirname(found) : join(folder, name);
+    folder =
+      found && (path || paths.basename(found) === "mod.rs") ? paths.dirname(found) : paths.join(folder, name);
     [file, offset] = found ? [found, 0] : [file, offset + (match ? match.index + match[0].length : 0)];
   }
   const at = read(file)
@@ -49,12 +50,12 @@ function locateTest({ root, kind }, printed) {
 function locateDocTest(root, printed) {
   const [, path = "", item = "", line] = /^(.+?) - (.*?) ?\(line (\d+)\)/.exec(printed) ?? [];
   // The path is from the workspace or, in older versions, from the package.
-  let folder = dirname(root);
-  const fits = () => existsSync(join(folder, "Cargo.toml")) && existsSync(resolve(folder, path));
-  while (!fits() && folder !== dirname(folder)) folder = dirname(folder);
+  let folder = paths.dirname(root);
+  const fits = () => existsSync(paths.join(folder, "Cargo.toml")) && existsSync(paths.resolve(folder, path));
+  while (!fits() && folder !== paths.dirname(folder)) folder = paths.dirname(folder);
   const name = `${item} (doc test)`.trim();
   return {
-    file: resolve(folder, path),
+    file: paths.resolve(folder, path),
     name,
     line: Number(line) || undefined,
     filter: item || path,

@@ -1,5 +1,5 @@
 // Runs `go test` with -json. This file decides what is run, and go-events.cjs reads the results.
-const { join } = require("node:path");
+const paths = require("node:path");
 const { GoEvents } = require("./go-events.cjs");
 const { append, fromRoot, options, readSource } = require("./report.cjs");
 const { env, run, wrap } = require("./wrap.cjs");
@@ -47,7 +47,7 @@ async function listPackages(own) {
   /** @param {string} line */
   const add = (line) => {
     const [path = "", folder = "", names = ""] = line.replace(/\n$/, "").split("\t");
-    const files = names.split("/").flatMap((name) => (name ? join(folder, name) : []));
+    const files = names.split("/").flatMap((name) => (name ? paths.join(folder, name) : []));
     packages.set(path, { files, tests: new Map(files.flatMap(findTests)) });
   };
   if ((await run(command, add, "ignore")) !== 0) throw new Error("The packages cannot be listed.");

@@ -1,11 +1,11 @@
 // Runs in the checkout after the project's command, and hands the JUnit XML that it wrote to ../junit.ts.
 const { execFileSync } = require("node:child_process");
 const { lstatSync, readFileSync, writeFileSync } = require("node:fs");
-const { join } = require("node:path");
+const paths = require("node:path");
 
 const folder = process.env.COPPICE_REPORT ?? "";
 /** @type {{globs: string[], since: number, maxBytes: number}} */
-const { globs, since, maxBytes } = JSON.parse(readFileSync(join(folder, "options.json"), "utf8"));
+const { globs, since, maxBytes } = JSON.parse(readFileSync(paths.join(folder, "options.json"), "utf8"));
 
 /** @param {string[]} args */
 function listFiles(...args) {
@@ -33,7 +33,7 @@ if (fresh.length > 0 && fresh.reduce((sum, { size }) => sum + size, 0) <= maxByt
     return { path, text: bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8") };
   });
   writeFileSync(
-    join(folder, "results.jsonl"),
+    paths.join(folder, "results.jsonl"),
     JSON.stringify({ root: process.cwd(), tracked: listFiles(), reports }),
   );
 }

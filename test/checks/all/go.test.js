@@ -58,31 +58,36 @@ const RESULTS = [
   "tax/tax_test.go TestRate passed",
 ];
 
-test("go test reports each test, and ends and prints as it does without the hook", async ({ project }) => {
-  const { collect, run } = await checkOut(project, SUITE);
-  for (const command of ["go vet ./... && go test -count=1 ./...", "go test -count 1 -v -cover ./..."]) {
-    const result = await collect(command);
-    expect(result).toMatchObject({ ending: "exit code 1", runners: ["go"] });
-    expect(summarize(result)).toEqual(RESULTS);
-    expect(findTest(result, "TestTable/large/odd")).toMatchObject({
-      line: 3,
-      message: "sum_test.go:5: got 3",
+// The first run compiles much of the standard library.
+test(
+  "go test reports each test, and ends and prints as it does without the hook",
+  { timeout: 600_000 },
+  async ({ project }) => {
+    const { collect, run } = await checkOut(project, SUITE);
+    for (const command of ["go vet ./... && go test -count=1 ./...", "go test -count 1 -v -cover ./..."]) {
+      const result = await collect(command);
+      expect(result).toMatchObject({ ending: "exit code 1", runners: ["go"] });
+      expect(summarize(result)).toEqual(RESULTS);
+      expect(findTest(result, "TestTable/large/odd")).toMatchObject({
+        line: 3,
+        message: "sum_test.go:5: got 3",
+      });
+      const lines = (each) =>
+        withoutTimes(each)
+          .replaceAll(/^=== NAME.*\n/gm, "")
+          .split("\n")
+          .toSorted();
+      expect(lines(result)).toEqual(lines(await run(command)));
+    }
+    const cached = await collect("go -C tax test . >/dev/null && cd tax && go test -json .");
+    expect(JSON.parse(cached.log.trim().split("\n").at(-2)).Output).toContain("(cached)");
+    expect(summarize(cached)).toEqual(Array(2).fill("tax/tax_test.go TestRate passed"));
+    expect(await collect("go env GOFLAGS && go test -list . ./tax")).toMatchObject({
+      passed: true,
+      runners: [],
     });
-    const lines = (each) =>
-      withoutTimes(each)
-        .replaceAll(/^=== NAME.*\n/gm, "")
-        .split("\n")
-        .toSorted();
-    expect(lines(result)).toEqual(lines(await run(command)));
-  }
-  const cached = await collect("go -C tax test . >/dev/null && cd tax && go test -json .");
-  expect(JSON.parse(cached.log.trim().split("\n").at(-2)).Output).toContain("(cached)");
-  expect(summarize(cached)).toEqual(Array(2).fill("tax/tax_test.go TestRate passed"));
-  expect(await collect("go env GOFLAGS && go test -list . ./tax")).toMatchObject({
-    passed: true,
-    runners: [],
-  });
-});
+  },
+);
 
 test("go test keeps going past failed tests and builds, but a crash keeps its exit code", async ({
   project,

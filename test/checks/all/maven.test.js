@@ -50,26 +50,28 @@ const IN_API = [
   "api/src/test/java/shop/SumTest.java later skipped",
 ];
 
-test("Maven's reports are found, and it goes on to its next module only for failures that they show", async ({
-  project,
-}) => {
-  const reports = await findReportGlobs(project.mirror, project.commit(FILES));
-  const { collect } = await project.checkOut(FILES, SETTINGS);
-  const goingOn = await collect(MVN, { reports, keepGoing: true });
-  expect(goingOn).toMatchObject({
-    passed: true,
-    runners: ["junit"],
-    log: expect.stringContaining("BUILD SUCCESS"),
-  });
-  expect(summarize(goingOn)).toEqual([...IN_API, "web/src/test/java/shop/PageTest.java renders passed"]);
-  expect(findTest(goingOn, "fails").message).toBe("expected:<3> but was:<2>");
+test(
+  "Maven's reports are found, and it goes on to its next module only for failures that they show",
+  { timeout: 600_000 },
+  async ({ project }) => {
+    const reports = await findReportGlobs(project.mirror, project.commit(FILES));
+    const { collect } = await project.checkOut(FILES, SETTINGS);
+    const goingOn = await collect(MVN, { reports, keepGoing: true });
+    expect(goingOn).toMatchObject({
+      passed: true,
+      runners: ["junit"],
+      log: expect.stringContaining("BUILD SUCCESS"),
+    });
+    expect(summarize(goingOn)).toEqual([...IN_API, "web/src/test/java/shop/PageTest.java renders passed"]);
+    expect(findTest(goingOn, "fails").message).toBe("expected:<3> but was:<2>");
 
-  const stopped = await collect(MVN, { reports });
-  expect(stopped.ending).toBe("exit code 1");
-  expect(summarize(stopped)).toEqual(IN_API);
+    const stopped = await collect(MVN, { reports });
+    expect(stopped.ending).toBe("exit code 1");
+    expect(summarize(stopped)).toEqual(IN_API);
 
-  const unreported = await collect(`${MVN} -pl api -q -DdisableXmlReport`, { reports, keepGoing: true });
-  expect(unreported).toMatchObject({ passed: false, tests: [] });
-  const crashed = await collect(`CRASH=1 ${MVN} -pl web`, { reports, keepGoing: true });
-  expect(crashed.passed).toBe(false);
-});
+    const unreported = await collect(`${MVN} -pl api -q -DdisableXmlReport`, { reports, keepGoing: true });
+    expect(unreported).toMatchObject({ passed: false, tests: [] });
+    const crashed = await collect(`CRASH=1 ${MVN} -pl web`, { reports, keepGoing: true });
+    expect(crashed.passed).toBe(false);
+  },
+);
