@@ -10,7 +10,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect } from "vitest";
-import { test as cliTest } from "../../cli/fixtures.js";
+import { buildSuite, test as cliTest } from "../../cli/fixtures.js";
 import { test as demoTest } from "../../demo/fixtures.js";
 import { runCoppice } from "../../support/coppice.js";
 import { standaloneTest } from "../../support/fixtures.js";
@@ -61,7 +61,7 @@ describe.each([
     expect(paths).toEqual(
       expect.arrayContaining(["LICENSE", "app.yml", "deploy/coppice.service", "dist/demo/sample/agent.js"]),
     );
-    expect(paths.filter((path) => /^(test|src|script)\b|\.map$|\.built$/.test(path))).toEqual([]);
+    expect(paths.filter((path) => /^(test|script)\b|^src\/.*\.ts$|\.map$|\.built$/.test(path))).toEqual([]);
     expect(readFileSync(join(root, "dist/src/app.js"))).toEqual(
       readFileSync(join(source, "dist/src/app.js")),
     );
@@ -85,6 +85,15 @@ describe.each([
 
     expect({ code: await verify.ended, stderr: verify.stderr }).toMatchObject({ code: 1 });
     expect(JSON.parse(verify.lines.join("\n"))).toMatchObject({ passing: ["a", "c"], failing: [["a", "b"]] });
+  });
+
+  cliTest("evidence finds the hooks, and so names a test", async ({ repo, directory }) => {
+    repo.branch("a", { a: "", ...buildSuite({ "has a": 'fs.existsSync("a")' }) });
+    const args = ["evidence", "--json", "--base", "trunk", "--run", "node --test", "a"];
+    const evidence = runCoppice(args, { bin, cwd: repo.folder, env: { HOME: directory } });
+
+    expect({ code: await evidence.ended, stderr: evidence.stderr }).toMatchObject({ code: 0 });
+    expect(JSON.parse(evidence.lines.join("\n")).proving).toEqual([{ name: "has a", file: "shop.test.js" }]);
   });
 
   standaloneTest("start turns a labelled issue into a pull request", async ({ newTestbed }) => {
