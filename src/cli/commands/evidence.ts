@@ -1,7 +1,7 @@
 import { weighChange, weighDiff } from "../../checks/evidence.ts";
 import { buildLocalChecks } from "../../checks/local.ts";
 import { buildEvidenceReport } from "../../checks/report.ts";
-import { failsOnBase, isGreen, type Verdict } from "../../checks/verdict.ts";
+import { failsOnBase, getVerdictKind, isGreen, type Verdict } from "../../checks/verdict.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
 import { resolveCommands } from "../../environment/detect.ts";
@@ -51,6 +51,10 @@ function listAdvice(verdict: Verdict, { base }: Batch, { setup }: Commands): str
     ];
   if (verdict.unverified)
     return [`The config of ${base.name} has \`verify: ${verdict.unverified}\`, so nothing ran. ${useRun}.`];
+  if (getVerdictKind(verdict) === "weakened")
+    return ["Restore the tests and the checks. If they are meant to change, tell the reviewer why."];
+  if (verdict.steps.some(({ result, cutShort }) => result !== "passed" && cutShort))
+    return ["The command was cut short. If it only needs more time, raise --timeout."];
   if (!failsOnBase(verdict)) return [];
   const advice = [
     "Fix the command or the base, and try again.",
