@@ -40,7 +40,7 @@ export const repositorySchema = z.strictObject({
   "test-reports": optional(
     listSchema(glob, 20),
     "The JUnit XML files that `verify` writes, for a test runner that Coppice does not [know](../use/evidence.md#test-runners)",
-    "Maven's and Gradle's",
+    "Those of Maven and Gradle",
   ),
   env: variablesSchema
     .optional()
