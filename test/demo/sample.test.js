@@ -47,7 +47,7 @@ test.concurrent(
       "PR #7 /land all",
       "✓ /retry added to PR",
       "✓ /fork opened PR #7",
-      "2-b #7 scripted in-review Proved by",
+      "Checks Proved by tests Proved by tests Others' tests passed 1 of 2 of 2-b 1 of 1 of 2-a",
       "Closes #1",
       "contract Add address(title). Its test passes. src/address.js, test/address.test.js",
       "[contract] ─┬─> [html]",
