@@ -1,15 +1,26 @@
 import type { CheckSettings } from "./contract.ts";
-import { failsOtherwise, fromStored, readStatuses, type Result, type Run, toStored } from "./results.ts";
+import {
+  failsOutsideTests,
+  fromStored,
+  readStatuses,
+  type Result,
+  type Run,
+  toStored,
+  toTest,
+} from "./results.ts";
 import { Tree } from "./tree.ts";
+import type { Test } from "./verdict.ts";
 
-/** What the checks give on the commit that changes are compared with. They run once for each tree. */
+/** What the checks give on a commit that changes are compared with. They run once for each tree. */
 export class Base {
   readonly tree: Tree;
-  /** Tests that both passed and failed here. */
-  readonly flaky: Result[] = [];
+  /** The tests, and the commands, that both passed and failed here. */
+  readonly flaky: Test[] = [];
   /** A test that once passed here fails now, which an outage may cause. The cache keeps the pass. */
   hasWorsened = false;
   #runs?: Run[];
+  /** False while all that is known comes from the cache. */
+  #hasRun = false;
 
   constructor(
     private readonly settings: CheckSettings,
@@ -34,16 +45,19 @@ export class Base {
     await this.tree.close();
     const canRun = !(await this.tree.prepare());
     const runs = [];
-    for (const step of this.settings.verify.keys()) {
+    for (const [step, command] of this.settings.verify.entries()) {
       const last = repeat ? this.#runs?.[step] : undefined;
-      let run = await (last && failsOtherwise(last)
+      let run = await (last && failsOutsideTests(last)
         ? this.tree.repeat(step, last)
         : this.tree.run(step, { keepGoing: true }));
-      for (let count = 1; count < times && canRun && failsOtherwise(run) && !run.cutShort; count++)
+      for (let count = 1; count < times && canRun && failsOutsideTests(run) && !run.cutShort; count++) {
         run = await this.tree.repeat(step, run);
+        if (!failsOutsideTests(run)) this.flaky.push({ name: command, file: "" });
+      }
       runs.push(run);
     }
     this.#runs = runs;
+    this.#hasRun = true;
     await storeRuns(this.settings, this.commit, runs);
     return runs;
   }
@@ -53,13 +67,14 @@ export class Base {
     const run = this.#runs?.[step];
     if (!this.#runs || !run || tests.length === 0) return;
     const { statuses, flaky, last } = await this.tree.runUntilPassed(step, tests, times);
-    this.flaky.push(...flaky);
-    if (last && failsOtherwise(last) && last.tests.size === 0) {
+    const getOldStatus = readStatuses(run);
+    const hasMended = (test: Result) => getOldStatus(test) === "failed" && statuses.get(test.id) === "passed";
+    this.flaky.push(...[...flaky, ...(this.#hasRun ? tests.filter(hasMended) : [])].map(toTest));
+    if (last && failsOutsideTests(last) && last.tests.size === 0) {
       // The base no longer gets as far as its tests, so nothing that is known of it holds.
       this.#runs[step] = last;
       return;
     }
-    const getOldStatus = readStatuses(run);
     this.hasWorsened ||= tests.some(
       (test) =>
         getOldStatus(test) === "passed" && ["failed", "unloaded"].includes(statuses.get(test.id) ?? ""),
@@ -84,5 +99,5 @@ export async function storeRuns(
   commit: string,
   runs: Run[],
 ): Promise<void> {
-  if (!runs.some(failsOtherwise)) await cache.set(await mirror.tree(commit), toStored(runs));
+  if (!runs.some(failsOutsideTests)) await cache.set(await mirror.tree(commit), toStored(runs));
 }

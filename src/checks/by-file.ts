@@ -10,12 +10,18 @@ import type { Evidence } from "./verdict.ts";
 /** Telling files apart takes a run of the checks for each. More than these are judged together. */
 const MAX_APART = 4;
 
+const SOURCE =
+  /\.([cm]?[jt]sx?|py|rb|go|rs|java|kts?|scala|cs|php|swift|exs?|lua|pl|t|c|cc|cpp|(ba)?sh|bats)$/;
+
 const asTest = (file: string) => toTest({ name: "", file });
 
 /** The test files that a change deletes, or renames so that they no longer look like tests. */
-export function listRemovedTestFiles(changes: Change[]): string[] {
+function listRemovedTestFiles(changes: Change[]): string[] {
   return changes.flatMap(({ path, from = path, status }) => {
-    const stays = status !== "deleted" && mayHoldTests(path) && posix.extname(path) === posix.extname(from);
+    const stays =
+      status !== "deleted" &&
+      mayHoldTests(path) &&
+      (posix.extname(path) === posix.extname(from) || SOURCE.test(path));
     return mayHoldTests(from) && !stays ? from : [];
   });
 }
@@ -45,10 +51,14 @@ export async function compareByFile(
       isTest,
     });
     if (mixed === code || mixed === tests) return false;
+    // A failed `setup` or a timeout neither proves the change, nor excuses a deleted file.
+    const ifUnknown = code === commit;
     return withTree(new Tree(settings, mixed, purpose), async (tree) => {
+      if (await tree.prepare()) return ifUnknown;
       for (const step of steps) {
-        const passes = async () => (await tree.run(step, { plain: true })).passed;
-        if (!(await passes()) && !(await passes())) return true;
+        const first = await tree.run(step, { plain: true });
+        if (first.cutShort) return ifUnknown;
+        if (!first.passed && !(await tree.run(step, { plain: true })).passed) return true;
       }
       return false;
     });
@@ -87,7 +97,8 @@ export async function compareByFile(
   );
   const old = [...edited.map(({ path, from = path }) => from), ...removed];
   const broken = await findFailing(commit, base.commit, "the base's tests on the new code", old);
-  // Git sees no rename where a file was also rewritten. If it still passes, a new file that proves nothing is its like.
+  // Git sees no rename where a file was also rewritten. So a removed file that would still pass is paired with any new
+  // file that passes on the base too.
   let spare = written.filter(({ path, status }) => status === "added" && !proving.includes(path)).length;
   return {
     proving: proving.map(asTest),

@@ -1,6 +1,13 @@
 import type { Comparison } from "./comparison.ts";
 import { runMixed, type Statuses } from "./mixed-runs.ts";
-import { failsOtherwise, listTests, readAllStatuses, type Result, type Status, toTest } from "./results.ts";
+import {
+  failsOutsideTests,
+  listTests,
+  readAllStatuses,
+  type Result,
+  type Status,
+  toTest,
+} from "./results.ts";
 import { findSuccessors } from "./successors.ts";
 import { getStem, isNamedAsTest, listPaths } from "./test-files.ts";
 import { findUnedited, readSources } from "./test-source.ts";
@@ -33,8 +40,8 @@ export async function compareByTest(
   );
   const isAdded = (test: Result) => before(test) === "absent" || newFiles.has(test.file);
   const passing = listTests(runs, "passed");
-  const withoutChange = await runMixed(comparison, "change", passing.filter(isAdded));
-  const asTheyWere = await runMixed(comparison, "base");
+  const { statuses: withoutChange, couldRun } = await runMixed(comparison, "change", passing.filter(isAdded));
+  const { statuses: asTheyWere } = await runMixed(comparison, "base");
   // A unit test in a new source file is not in the mixed tree at all.
   for (const test of passing)
     if (test.inline && newFiles.has(test.file)) withoutChange.set(test.id, "unloaded");
@@ -50,11 +57,11 @@ export async function compareByTest(
   const changed = await findChanged(comparison, successors, asTheyWere);
   const inherited = new Set([...successors.values()].map(({ id }) => id));
   const flaky = [...(settings.knownFlaky ?? []), ...base.flaky];
-  const brokenSteps = onBase.map(failsOtherwise);
+  const brokenSteps = onBase.map(failsOutsideTests);
   const proving = passing.filter((test) => {
     const status = withoutChange.get(test.id) ?? before(test);
     if (status === "failed") return !flaky.some((one) => isSameTest(one, test));
-    if (status !== "unloaded" || brokenSteps[test.step]) return false;
+    if (status !== "unloaded" || brokenSteps[test.step] || !couldRun) return false;
     // An old test that only shares a file with one that cannot load shows nothing.
     return changed.has(test) || (before(test) !== "passed" && !inherited.has(test.id));
   });
@@ -65,13 +72,14 @@ export async function compareByTest(
     { commit: base.commit, tests: removed },
     { commit, tests: added },
   );
-  const isRenamed = (test: Result) =>
-    [...renamed.values()].includes(test) || added.some(({ name }) => name === test.name);
+  const [renamedTests, addedNames] = [new Set(renamed.values()), new Set(added.map(({ name }) => name))];
+  const isRenamed = (test: Result) => renamedTests.has(test) || addedNames.has(test.name);
   return {
     proving: proving.map(toTest),
     changed: [...changed].map(toTest),
     dropped: missing.filter(({ id }) => !successors.has(id)).map(toTest),
-    flaky: base.flaky.map(toTest),
+    flaky: base.flaky,
+    notWithoutChange: !couldRun || undefined,
     notRun: listFilesNotRun(comparison),
     skipped: listTests(runs, "skipped").filter(isAdded).map(toTest),
     removedFailing: removed.filter((test) => !isRenamed(test)).map(toTest),
@@ -83,7 +91,7 @@ async function confirmBase(comparison: Comparison): Promise<void> {
   const { base, changes, runs, onBase } = comparison;
   const after = readAllStatuses(runs);
   const edited = new Set(listPaths(changes));
-  const mended = listTests(onBase, "failed").filter((test) => after(test) === "passed");
+  const mended = listTests(onBase, "failed").filter((test) => after(test) !== "failed");
   const missing = listMissing(comparison).filter(({ file }) => !edited.has(file));
   for (const step of onBase.keys()) {
     const tests = [...mended, ...missing].filter((test) => test.step === step);
@@ -114,7 +122,7 @@ async function findChanged(
 }
 
 function listFilesNotRun({ changes, runs }: Comparison): string[] {
-  if (runs.some((run) => failsOtherwise(run) || run.plain)) return [];
+  if (runs.some((run) => failsOutsideTests(run) || run.plain)) return [];
   const reported = new Set(runs.flatMap(({ tests }) => [...tests.values()].map(({ file }) => getStem(file))));
   return changes.flatMap(({ path, status }) =>
     status !== "deleted" && isNamedAsTest(path) && !reported.has(getStem(path)) ? path : [],

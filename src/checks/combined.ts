@@ -1,20 +1,19 @@
 import { cut } from "../text/cut.ts";
 import type { Mirror } from "../worktrees/contract.ts";
-import { AUTHOR } from "../worktrees/git/git.ts";
+import { type Combination, findInUnacceptedDiffs, findInUnacceptedRuns } from "./accepted.ts";
 import { Base } from "./base.ts";
 import { listRemovedAsTests } from "./by-file.ts";
 import { listMissing } from "./by-test.ts";
 import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
-import { runChange, type Runs } from "./failures.ts";
-import { failsOtherwise, listTests, type Run, toTest } from "./results.ts";
+import { runChange, type Findings } from "./failures.ts";
+import { failsOutsideTests, listTests, readAllStatuses, type Run, toTest } from "./results.ts";
 import { recogniseTestFiles } from "./test-files.ts";
 import { Tree, withTree } from "./tree.ts";
 import { formatTest, MAX_LOG_LENGTH, type Step, type Test } from "./verdict.ts";
 
 const MAX_NAMED = 20;
-const CHANGES_CHECKS = "It changes what the checks run, in:";
 
 /** It fits the search's `Outcome`. */
 export interface TrialResult {
@@ -23,18 +22,14 @@ export interface TrialResult {
   cutShort?: boolean;
   failures?: number;
   weakened?: boolean;
+  excused?: boolean;
 }
 
-interface TrialRequest {
-  commit: string;
+interface TrialRequest extends Combination {
   /** This tree has just failed, and someone may be blamed for it. */
   repeat: boolean;
   /** A phrase for a log. */
   purpose: string;
-  /** The heads of the branches in it. */
-  heads: string[];
-  /** Those of them that a writer has accepted. It is called only if the tree weakens the checks. */
-  fetchAccepted(this: void): Promise<string[]>;
 }
 
 /** Judges trees that combine branches with one base, by the rules that hold for a single change. The caller closes it. */
@@ -61,10 +56,12 @@ export class CombinedChecks {
     if (base && (await mirror.tree(base.commit)) === (await mirror.tree(commit)))
       return this.#checkBase(base, repeat);
 
-    const checksChanged = await findUnaccepted(mirror, base?.commit, trial, (one) =>
-      this.#findChangedChecks(one),
-    );
-    if (checksChanged.length > 0) return weakened(CHANGES_CHECKS, checksChanged);
+    const checksChanged = base
+      ? await findInUnacceptedDiffs(mirror, base.commit, trial, (from, to) =>
+          this.#findChangedChecks(from, to),
+        )
+      : [];
+    if (checksChanged.length > 0) return weakened("It changes what the checks run, in:", checksChanged);
     const attempts = repeat ? 4 : 2;
     const found = await this.#run(commit, trial.purpose, attempts);
     if (found.steps.some(({ result }) => result !== "passed")) {
@@ -73,13 +70,12 @@ export class CombinedChecks {
       return { ...toFailure(found.steps, found.failing), failures: failures ? attempts : undefined };
     }
     this.#dropped.set(commit, this.#listDropped(commit, found.runs));
-    const dropped = await findUnaccepted(mirror, base?.commit, trial, async (one) =>
-      (await this.#findDropped(one)).map(formatTest),
-    );
+    const findDropped = async (one: string) => (await this.#findDropped(one)).map(formatTest);
+    const dropped = base ? await findInUnacceptedRuns(mirror, base.commit, trial, findDropped) : [];
     if (dropped.length > 0) return weakened("These tests pass on the base, and no longer run:", dropped);
     if (hasRunner(found.runs) && listTests(found.runs, "passed").length === 0)
       return { passed: false, log: "No test ran." };
-    return { passed: true, log: "" };
+    return { passed: true, log: "", excused: found.alreadyFailing.length > 0 || undefined };
   }
 
   close = async () => this.#base?.tree.close();
@@ -87,12 +83,12 @@ export class CombinedChecks {
   /** The tests that fail on the base are its own, and hold no one back. */
   async #checkBase(base: Base, repeat: boolean): Promise<TrialResult> {
     const runs = await base.run({ times: 1, repeat });
-    if (!runs.some(failsOtherwise)) this.seen.failing = listTests(runs, "failed").map(toTest);
+    if (!runs.some(failsOutsideTests)) this.seen.failing = listTests(runs, "failed").map(toTest);
     const passesNone = hasRunner(runs) && listTests(runs, "passed").length === 0;
     const unprepared = await base.tree.prepare();
     const steps = runs.flatMap((run, step): Step | [] => {
-      if (!failsOtherwise(run) && !(passesNone && run.runners.length > 0)) return [];
-      const ending = failsOtherwise(run) ? run.ending : "no test passed";
+      if (!failsOutsideTests(run) && !(passesNone && run.runners.length > 0)) return [];
+      const ending = failsOutsideTests(run) ? run.ending : "no test passed";
       return {
         ...run,
         tests: undefined,
@@ -104,7 +100,7 @@ export class CombinedChecks {
     return steps.length > 0 ? toFailure(unprepared ? [unprepared] : steps, []) : { passed: true, log: "" };
   }
 
-  async #run(commit: string, purpose: string, attempts: number): Promise<Runs> {
+  async #run(commit: string, purpose: string, attempts: number): Promise<Findings> {
     const { settings } = this;
     const base = this.#base;
     const testFiles = base ? listWrittenTestFiles(await settings.mirror.changes(base.commit, commit)) : [];
@@ -120,7 +116,7 @@ export class CombinedChecks {
       }),
     );
     const unexplained = [...found.runs.entries()].filter(
-      ([, run]) => failsOtherwise(run) && run.tests.size === 0,
+      ([, run]) => failsOutsideTests(run) && run.tests.size === 0,
     );
     this.#failedBefore.set(commit, new Map(unexplained));
     this.seen.flaky.push(...found.flaky);
@@ -128,13 +124,11 @@ export class CombinedChecks {
     return found;
   }
 
-  async #findChangedChecks(commit: string): Promise<string[]> {
-    const base = this.#base;
-    if (!base) return [];
+  async #findChangedChecks(base: string, commit: string): Promise<string[]> {
     const { mirror, verify: commands } = this.settings;
-    const changes = await mirror.changes(base.commit, commit);
-    const isTest = recogniseTestFiles(await base.read());
-    return findChangedChecks({ mirror, base: base.commit, commit, changes, commands, isTest });
+    const changes = await mirror.changes(base, commit);
+    const isTest = recogniseTestFiles(await this.#base?.read());
+    return findChangedChecks({ mirror, base, commit, changes, commands, isTest });
   }
 
   async #findDropped(commit: string): Promise<Test[]> {
@@ -154,53 +148,25 @@ export class CombinedChecks {
     if (!base) return [];
     const changes = await settings.mirror.changes(base.commit, commit);
     const onBase = (await base.read()) ?? [];
-    if (listMissing({ runs, onBase }).length === 0 && listRemovedAsTests(changes).length === 0) return [];
+    const getStatus = readAllStatuses(runs);
+    const lacksFailed = listTests(onBase, "failed").some((test) =>
+      ["absent", "skipped"].includes(getStatus(test)),
+    );
+    if (!lacksFailed && listMissing({ runs, onBase }).length + listRemovedAsTests(changes).length === 0)
+      return [];
     return (await compareRuns({ settings, base, commit, changes, runs })).dropped ?? [];
   }
 }
 
 /** For a repository whose own CI is its checks. A tree passes if its diff does not weaken them. */
 export async function checkDiff(mirror: Mirror, base: string, trial: TrialRequest): Promise<TrialResult> {
-  const files = await findUnaccepted(mirror, base, trial, async (commit) => {
-    const { dropped, checksChanged } = await weighDiff(mirror, base, commit);
+  const files = await findInUnacceptedDiffs(mirror, base, trial, async (from, to) => {
+    const { dropped, checksChanged } = await weighDiff(mirror, from, to);
     return [...dropped.map(formatTest), ...checksChanged];
   });
-  return files.length > 0 ? weakened(CHANGES_CHECKS, files) : { passed: true, log: "" };
-}
-
-/** What `find` gives for the trial, and not for the base with the accepted branches alone. */
-async function findUnaccepted(
-  mirror: Mirror,
-  base: string | undefined,
-  { commit, heads, fetchAccepted }: TrialRequest,
-  find: (commit: string) => Promise<string[]>,
-): Promise<string[]> {
-  const found = await find(commit);
-  if (found.length === 0 || base === undefined) return found;
-  const findIn = async (merging: string[]) => {
-    let merged = base;
-    for (const head of merging) {
-      const result = await mirror.merge(merged, head, "Merge a part of a batch", AUTHOR);
-      if ("commit" in result) merged = result.commit;
-    }
-    if (merged === base) return [];
-    return (await mirror.tree(merged)) === (await mirror.tree(commit)) ? found : find(merged);
-  };
-  const accepted = await fetchAccepted();
-  const allowed = new Set(await findIn(accepted));
-  // To accept a branch is not to accept those that it is stacked on, whose changes its diff does not show.
-  for (const head of heads.filter((one) => allowed.size > 0 && !accepted.includes(one))) {
-    const below = [];
-    let isBelow = false;
-    for (const other of accepted) {
-      isBelow ||= await mirror.isAncestor(head, other);
-      if (await mirror.isAncestor(other, head)) below.push(other);
-    }
-    if (!isBelow) continue;
-    const inherited = new Set(await findIn(below));
-    for (const name of await findIn([head])) if (!inherited.has(name)) allowed.delete(name);
-  }
-  return found.filter((name) => !allowed.has(name));
+  return files.length > 0
+    ? weakened("It deletes tests, or changes what CI runs, in:", files)
+    : { passed: true, log: "" };
 }
 
 function listNames(lead: string, names: string[]): string {

@@ -5,12 +5,12 @@ import { compareByTest } from "./by-test.ts";
 import type { Comparison } from "./comparison.ts";
 import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
-import { runChange, type Runs } from "./failures.ts";
-import { failsOtherwise, type Run, toTest } from "./results.ts";
+import { runChange, type Findings } from "./failures.ts";
+import { failsOutsideTests, type Run, toTest } from "./results.ts";
 import { isNamedAsTest, listPaths, mayHoldTests, recogniseTestFiles } from "./test-files.ts";
 import { readSources } from "./test-source.ts";
 import { Tree, withTree } from "./tree.ts";
-import { type Evidence, isSameTest, NO_EVIDENCE, type Verdict } from "./verdict.ts";
+import { type Evidence, formatTest, isSameTest, NO_EVIDENCE, type Verdict } from "./verdict.ts";
 
 /** A test that flakes in 30% of its runs fails 4 in a row less than once in 100. */
 const ATTEMPTS = { test: 4, command: 3 };
@@ -71,7 +71,7 @@ export async function compareRuns(request: Omit<Comparison, "onBase">): Promise<
   const lists = await compareByTest(comparison);
   const notOnBase = settings.verify.filter((_, step) => {
     const run = onBase[step];
-    return run?.tests.size === 0 && (failsOtherwise(run) || run.plain) && runs[step]?.runners.length;
+    return run?.tests.size === 0 && (failsOutsideTests(run) || run.plain) && runs[step]?.runners.length;
   });
   if (notOnBase.length === 0) return lists;
   return {
@@ -84,7 +84,7 @@ export async function compareRuns(request: Omit<Comparison, "onBase">): Promise<
 async function listFailures(
   mirror: Mirror,
   commit: string,
-  found: Runs,
+  found: Findings,
   flakyOnBase: Evidence["flaky"] = [],
 ) {
   const flaky = [...found.flaky, ...flakyOnBase];
@@ -96,7 +96,7 @@ async function listFailures(
       message: test.message,
     })),
     alreadyFailing: found.alreadyFailing.map(toTest),
-    flaky: flaky.filter((test, index) => flaky.findIndex((one) => isSameTest(one, test)) === index),
+    flaky: [...new Map(flaky.map((test) => [formatTest(test), test])).values()],
   };
 }
 

@@ -2,7 +2,7 @@ import { formatCount } from "../text/words.ts";
 import { type Base, storeRuns } from "./base.ts";
 import type { CheckSettings } from "./contract.ts";
 import {
-  failsOtherwise,
+  failsOutsideTests,
   listTests,
   mergeRuns,
   readStatuses,
@@ -25,7 +25,7 @@ export interface Attempts {
 }
 
 /** What the runs of a change show, once flakes and the base's own failures are set aside. */
-export interface Runs {
+export interface Findings {
   /** One for each command, with flaky tests as passed. None if the checkout or its `setup` fails. */
   runs: Run[];
   /** The same of the base. Absent where nothing needed it. */
@@ -52,10 +52,10 @@ interface Request {
  * Runs the checks on a change, and decides which failures are its own. Those have failed, then passed on the base, and
  * then failed again, so that an outage that begins or ends meanwhile is not taken for the change's fault.
  */
-export const runChange = (request: Request): Promise<Runs> => new ChangeRuns(request).run();
+export const runChange = (request: Request): Promise<Findings> => new ChangeRuns(request).run();
 
 class ChangeRuns {
-  readonly #found: Runs = { runs: [], steps: [], failing: [], alreadyFailing: [], flaky: [] };
+  readonly #found: Findings = { runs: [], steps: [], failing: [], alreadyFailing: [], flaky: [] };
   /** The base has run in full since the change first did. */
   #isBaseFresh = false;
   /** The steps whose failed tests may not be the change's fault. */
@@ -63,7 +63,7 @@ class ChangeRuns {
 
   constructor(private readonly request: Request) {}
 
-  async run(): Promise<Runs> {
+  async run(): Promise<Findings> {
     const { settings, change, base, failedBefore } = this.request;
     const found = this.#found;
     const unprepared = await this.#prepare();
@@ -76,9 +76,9 @@ class ChangeRuns {
       let run = await (before
         ? change.repeat(step, before, Boolean(known?.[step]?.runners.length))
         : change.run(step, { keepGoing }));
-      if (before && !failsOtherwise(run)) found.flaky.push({ name: command, file: "" });
+      if (before && !failsOutsideTests(run)) found.flaky.push({ name: command, file: "" });
       run = await this.#settleTests(step, run);
-      if (failsOtherwise(run) && !found.failing.some((test) => test.step === step)) {
+      if (failsOutsideTests(run) && !found.failing.some((test) => test.step === step)) {
         run = await this.#settleCommand(step, command, run);
       }
       found.runs.push(run);
@@ -106,11 +106,13 @@ class ChangeRuns {
     return (await base.run())[step];
   }
 
+  #flakesOnBase(test: Test): boolean {
+    return this.request.base?.flaky.some((one) => isSameTest(one, toTest(test))) === true;
+  }
+
   #isKnownFlaky(test: Test): boolean {
-    const { settings, base } = this.request;
-    return [...(settings.knownFlaky ?? []), ...(base?.flaky ?? [])].some((one) =>
-      isSameTest(toTest(one), toTest(test)),
-    );
+    const { knownFlaky = [] } = this.request.settings;
+    return this.#flakesOnBase(test) || knownFlaky.some((one) => isSameTest(one, toTest(test)));
   }
 
   /** Sorts the tests that failed into flaky, already failing and failing. Gives the run with the flaky ones as passed. */
@@ -121,12 +123,12 @@ class ChangeRuns {
     if (failedOnce.size === 0) return first;
 
     let run = first;
-    let wholeRuns = 1;
     const runWhole = async () => {
+      await change.close();
       const again = await change.run(step, { keepGoing: true });
       for (const test of listTests([again], "failed")) failedOnce.set(test.id, test);
       run = mergeRuns(run, again);
-      wholeRuns++;
+      return again;
     };
     if (this.#mayHaveStoppedEarly(first, known)) await runWhole();
 
@@ -135,20 +137,24 @@ class ChangeRuns {
     const onBase = await this.#confirmOnBase(step, listTests([run], "failed").map(asOnBase));
     const isOwn = (test: Result) => onBase?.tests.get(asOnBase(test).id)?.status !== "failed";
     const own = listTests([run], "failed").filter(isOwn);
-    const times = run.runners.includes("junit") ? 2 : attempts.test;
     const factor = own.some((test) => this.#isKnownFlaky(test)) ? 2 : 1;
-    const { statuses, last } = await change.runUntilPassed(step, own, factor * times - 1);
-    let cleared = own.filter(({ id }) => statuses.get(id) === "passed");
-    if (cleared.length === own.length) {
-      // A failed test keeps the rest of a command such as `jest && eslint .` from running.
-      if (!run.passed && !run.keepGoing && !last?.passed) await runWhole();
-      if (run.runners.some((runner) => SHARED_PROCESS.includes(runner))) {
-        const isCleared = (test: Result) =>
-          this.#isKnownFlaky(test) || run.tests.get(test.id)?.status !== "failed";
-        while (!own.every(isCleared) && wholeRuns < times) await runWhole();
-        cleared = own.filter(isCleared);
-      }
+    const times = factor * (run.runners.includes("junit") ? 2 : attempts.test);
+    const { statuses, last } = await change.runUntilPassed(step, own, times - 1);
+    const passedAgain = own.filter(({ id }) => statuses.get(id) === "passed");
+
+    // That pass may be owed to the files that the first run left, or to the tests that were left out.
+    const sharesProcess = run.runners.some((runner) => SHARED_PROCESS.includes(runner));
+    let unsure = passedAgain.filter((test) => !this.#flakesOnBase(test));
+    for (let count = 0; count < times && unsure.length > 0; count++) {
+      await change.close();
+      const getStatus = readStatuses(
+        await (sharesProcess ? runWhole() : change.run(step, { only: unsure, keepGoing: true })),
+      );
+      unsure = unsure.filter((test) => getStatus(test) !== "passed");
     }
+    const cleared = passedAgain.filter((test) => !unsure.includes(test));
+    // A failed test keeps the rest of a command such as `jest && eslint .` from running.
+    if (cleared.length === own.length && !run.passed && !run.keepGoing && !last?.passed) await runWhole();
     run = markPassed(run, cleared, last);
     const failed = listTests([run], "failed");
     const flaky = [...failedOnce.values()].filter(({ id }) => run.tests.get(id)?.status !== "failed");
@@ -202,7 +208,7 @@ class ChangeRuns {
     const getStatus = readStatuses(onBase);
     if (failing.some((test) => getStatus(test) === "passed")) return false;
     const passesNone = listTests([onBase], "passed").length === 0;
-    const fails = failsOtherwise(onBase) || listTests([onBase], "failed").length > 0;
+    const fails = failsOutsideTests(onBase) || listTests([onBase], "failed").length > 0;
     return (passesNone && fails) || this.request.base?.hasWorsened === true;
   }
 
@@ -211,18 +217,25 @@ class ChangeRuns {
     const { change, attempts } = this.request;
     if (attempts.command === 1) return first;
     const onBase = await this.#getBase(step, { now: true });
-    if (onBase && failsOtherwise(onBase)) return first;
+    if (onBase && failsOutsideTests(onBase)) return first;
     const asTest = { name: command, file: "" };
     const times = first.cutShort ? 2 : attempts.command * (this.#isKnownFlaky(asTest) ? 2 : 1);
-    for (let count = 1; count < times; count++) {
-      const again = await change.repeat(step, first, Boolean(onBase?.runners.length));
-      if (failsOtherwise(again)) continue;
-      if (!again.plain || first.runners.length === 0) this.#found.flaky.push(asTest);
-      return listTests([first], "failed").length > 0
-        ? { ...first, passed: true }
-        : this.#settleTests(step, again);
-    }
-    return first;
+    const repeatUntilPassed = async (limit: number, { isClean }: { isClean: boolean }) => {
+      for (let count = 0; count < limit; count++) {
+        if (isClean) await change.close();
+        const again = await change.repeat(step, first, Boolean(onBase?.runners.length));
+        if (!failsOutsideTests(again)) return again;
+      }
+      return undefined;
+    };
+    let again = await repeatUntilPassed(times - 1, { isClean: false });
+    // That pass may be owed to the files that the first run left.
+    if (again && !this.#flakesOnBase(asTest)) again = await repeatUntilPassed(times, { isClean: true });
+    if (!again) return first;
+    if (!again.plain || first.runners.length === 0) this.#found.flaky.push(asTest);
+    return listTests([first], "failed").length > 0
+      ? { ...first, passed: true }
+      : this.#settleTests(step, again);
   }
 
   async #toStep(step: number, command: string, run: Run): Promise<Step> {
@@ -241,8 +254,9 @@ class ChangeRuns {
       const result = failing.length > 0 ? "failed" : "base-fails";
       return { ...about, result, log, ending: run.passed ? formatCount(failed, "failed test") : ending };
     }
-    if (failsOtherwise(run)) {
-      const isAsOnBase = onBase && failsOtherwise(onBase) && (run.tests.size > 0 || onBase.tests.size === 0);
+    if (failsOutsideTests(run)) {
+      const isAsOnBase =
+        onBase && failsOutsideTests(onBase) && (run.tests.size > 0 || onBase.tests.size === 0);
       return { ...about, log, result: isAsOnBase ? "base-fails" : "failed" };
     }
     // When all tests fail on both, nothing shows that the change works.
@@ -260,6 +274,6 @@ function markPassed(run: Run, flaky: Result[], rerun: Run | undefined): Run {
   }
   const marked = { ...run, tests };
   // Otherwise an exit code that the flaky tests explain would look like another failure.
-  const isExplained = !failsOtherwise(run) && listTests([marked], "failed").length === 0;
+  const isExplained = !failsOutsideTests(run) && listTests([marked], "failed").length === 0;
   return { ...marked, passed: run.passed || isExplained };
 }

@@ -8,16 +8,18 @@ import { Tree, withTree } from "./tree.ts";
 /** By the ids of tests. */
 export type Statuses = Map<string, Status>;
 
-/** Runs tests on a commit, twice if they fail. */
+/** Runs tests on a commit, twice if they fail. `couldRun` is false after a failed `setup` or a timeout. */
 export function runTestsOn(settings: CheckSettings, commit: string, purpose: string, tests: Result[]) {
   return withTree(new Tree(settings, commit, purpose), async (tree) => {
     const statuses: Statuses = new Map();
+    let couldRun = tests.length === 0 || !(await tree.prepare());
     for (const step of settings.verify.keys()) {
       const ofStep = tests.filter((test) => test.step === step);
-      for (const [id, status] of (await tree.runUntilPassed(step, ofStep, 2)).statuses)
-        statuses.set(id, status);
+      const found = await tree.runUntilPassed(step, ofStep, 2);
+      for (const [id, status] of found.statuses) statuses.set(id, status);
+      if (found.last?.cutShort) couldRun = false;
     }
-    return statuses;
+    return { statuses, couldRun };
   });
 }
 
@@ -26,7 +28,7 @@ export async function runMixed(
   comparison: Comparison,
   whose: "change" | "base",
   added: Result[] = [],
-): Promise<Statuses> {
+): Promise<{ statuses: Statuses; couldRun: boolean }> {
   const { settings, base, commit, changes, runs, onBase } = comparison;
   const { mirror } = settings;
   const oldPaths = changes.flatMap(({ path, from = path, status }) => (status === "added" ? [] : from));
@@ -51,8 +53,9 @@ export async function runMixed(
   const mixed = await mixTrees(mirror, { code, tests, paths: listPaths(changes), isTest });
   const passing = listTests(own, "passed");
   // A change to the code alone, or to the tests alone, needs no more runs.
-  if (mixed === code) return new Map();
-  if (mixed === tests) return new Map(passing.map(({ id, status }) => [id, status]));
+  if (mixed === code) return { statuses: new Map(), couldRun: true };
+  if (mixed === tests)
+    return { statuses: new Map(passing.map(({ id, status }) => [id, status])), couldRun: true };
 
   const inline = passing.filter(({ file, inline }) => inline && isRust(file) && paths.includes(file));
   const isOld = (path: string) => oldPaths.includes(path);

@@ -60,7 +60,7 @@ export const listTests = (runs: Run[], status: TestResult["status"]) =>
   runs.flatMap(({ tests }) => [...tests.values()].filter((test) => test.status === status));
 
 /** Whether it failed for a reason other than its failed tests. JUnit's writers have no hook to set their exit code. */
-export function failsOtherwise(run: Run): boolean {
+export function failsOutsideTests(run: Run): boolean {
   if (run.passed) return false;
   if (run.cutShort || listTests([run], "failed").length === 0) return true;
   return run.keepGoing === true && !run.runners.includes("junit");
@@ -72,7 +72,7 @@ export type Status = TestResult["status"] | "unloaded" | "absent";
 /** Returns a function that tells what the run says of a test of the same step. */
 export function readStatuses(run: Run): (test: Result) => Status {
   const files = new Set([...run.tests.values()].map(({ file }) => file));
-  const isBroken = failsOtherwise(run);
+  const isBroken = failsOutsideTests(run);
   return ({ id, step, file, name }) => {
     const found = run.tests.get(id);
     if (found) return found.status;

@@ -1,10 +1,11 @@
 import type { Comparison } from "./comparison.ts";
 import type { Statuses } from "./mixed-runs.ts";
 import { listTests, readAllStatuses, type Result, type Run } from "./results.ts";
-import { measureLikeness, readSources, type Source } from "./test-source.ts";
+import { getText, groupBy, measureLikeness, readSources, type Source } from "./test-source.ts";
 
-/** Past this many pairs, tests are compared only with those of the same name or file. */
-const MAX_PAIRS = 100_000;
+/** Past this many pairs, a test is compared only with a few: those with its name or its text, and its neighbours. */
+const MAX_PAIRS = 50_000;
+const MAX_ALIKE = 5;
 
 interface OldTest extends Source {
   /** The file in which the change has it, if git sees a rename. */
@@ -73,16 +74,24 @@ export async function findSuccessors(
   { settings: { mirror }, base, commit, changes, runs, onBase }: Comparison,
   found: { gone: Result[]; added: Result[]; withoutChange: Statuses; asTheyWere: Statuses },
 ): Promise<Map<string, Result>> {
-  if (found.gone.length === 0) return new Map();
   const renamed = new Map(changes.map(({ from, path }) => [from, path]));
+  // Most often a whole file has moved, and nothing needs to be read.
+  const moved = new Map<string, Result>();
+  const inPlace = groupBy(found.added, ({ file, name }) => `${file}\0${name}`);
+  for (const { id, file, name } of found.gone) {
+    const next = inPlace.get(`${renamed.get(file) ?? file}\0${name}`)?.shift();
+    if (next) moved.set(id, next);
+  }
+  const [oldTests, newTests] = [found.gone.filter(({ id }) => !moved.has(id)), [...inPlace.values()].flat()];
+  if (oldTests.length === 0) return moved;
   const [oldPlaces, newPlaces] = [findPlaces(onBase, runs), findPlaces(runs, onBase)];
-  const gone = (await readSources(mirror, base.commit, found.gone)).map((source): OldTest => {
+  const gone = (await readSources(mirror, base.commit, oldTests)).map((source): OldTest => {
     const { id, file } = source.test;
     const status = found.asTheyWere.get(id);
     const passes = status === "unloaded" ? undefined : status !== "failed";
     return { ...source, file: renamed.get(file) ?? file, passes, after: oldPlaces.get(id) };
   });
-  const added = (await readSources(mirror, commit, found.added)).map((source): NewTest => {
+  const added = (await readSources(mirror, commit, newTests)).map((source): NewTest => {
     const status = found.withoutChange.get(source.test.id);
     return {
       ...source,
@@ -90,27 +99,42 @@ export async function findSuccessors(
       after: newPlaces.get(source.test.id),
     };
   });
-  const successors = pairUp(gone, added);
+  const successors = new Map([...moved, ...pairUp(gone, added)]);
 
   // A copy of a test can go. Tests that one loop or table makes have the same text, and are no copies.
   const left = gone.filter(({ test, passes, body }) => !successors.has(test.id) && passes && body?.length);
-  const siblings = listTests(runs, "passed").filter((test) => left.some(({ file }) => file === test.file));
-  const kept = await readSources(mirror, commit, siblings);
+  const files = new Set(left.map(({ file }) => file));
+  const siblings = listTests(runs, "passed").filter(({ file }) => files.has(file));
+  const kept = groupBy(await readSources(mirror, commit, siblings), getText);
   for (const old of left) {
-    const twin = kept.find(
-      ({ test, body }) =>
-        body?.join() === old.body?.join() && onBase[test.step]?.tests.get(test.id)?.line !== old.test.line,
-    );
+    const isCopy = ({ test }: Source) => onBase[test.step]?.tests.get(test.id)?.line !== old.test.line;
+    const twin = kept.get(getText(old))?.find(isCopy);
     if (twin) successors.set(old.test.id, twin.test);
   }
   return successors;
 }
 
+/** Gives each old test the new ones that are worth comparing with it. Tests that are alike keep their order. */
+function findCandidates(gone: OldTest[], added: NewTest[]): Map<OldTest, NewTest[]> {
+  const isSmall = gone.length * added.length <= MAX_PAIRS;
+  const candidates = new Map(gone.map((old) => [old, isSmall ? added : []]));
+  const keys = [({ test }: Source) => test.name, getText, ({ file }: { file: string }) => file];
+  for (const getKey of isSmall ? [] : keys) {
+    const groups = groupBy(added, (next) => getKey({ ...next, file: next.test.file }));
+    for (const [key, olds] of groupBy(gone, getKey)) {
+      for (const [index, old] of olds.entries()) {
+        const start = Math.max(0, index - Math.floor(MAX_ALIKE / 2));
+        candidates.get(old)?.push(...(groups.get(key)?.slice(start, start + MAX_ALIKE) ?? []));
+      }
+    }
+  }
+  return candidates;
+}
+
 /** A new test stands for one old test, so that adding one does not pay for deleting another. */
 function pairUp(gone: OldTest[], added: NewTest[]): Map<string, Result> {
-  const isLarge = gone.length * added.length > MAX_PAIRS;
-  const listCandidates = (old: OldTest) =>
-    isLarge ? added.filter(({ test }) => test.name === old.test.name || test.file === old.file) : added;
+  const candidates = findCandidates(gone, added);
+  const listCandidates = (old: OldTest) => candidates.get(old) ?? [];
   const pairs = gone
     .flatMap((old) =>
       listCandidates(old).map((next) => ({ old: old.test, next: next.test, score: score(old, next) })),

@@ -2,8 +2,9 @@ import { code } from "../text/markdown/escape.ts";
 import { formatCount } from "../text/words.ts";
 import {
   type Evidence,
-  getVerdictKind,
+  formatTest,
   ranNoTest,
+  type Step,
   type Test,
   type TEST_LISTS,
   type Verdict,
@@ -57,81 +58,100 @@ const toStatement = (text: string, names: string[], count = names.length): State
 
 /** A name that several files have gets its file. */
 const listNames = (tests: Test[]) =>
-  tests.map(({ name, file }) =>
-    tests.some((other) => other.name === name && other.file !== file) ? `${name} (${file})` : name,
-  );
+  tests
+    .slice(0, MAX_NAMES)
+    .map(({ name, file }) =>
+      tests.some((other) => other.name === name && other.file !== file) ? `${name} (${file})` : name,
+    );
 
-function describeList(evidence: Evidence, list: List): Statement[] {
+function getNoun(tests: Test[], list: List): string {
+  if (list === "flaky" && tests.every(({ file }) => !file)) return "check";
+  return tests.every(({ file, name }) => file === name) ? "test file" : "test";
+}
+
+function describeList(evidence: Evidence, list: List): Statement | undefined {
   const tests = evidence[list];
   const count = evidence.lengths?.[list] ?? tests.length;
-  const noun = tests.every(({ file, name }) => file === name)
-    ? "test file"
-    : tests.every(({ file }) => !file) && list === "flaky"
-      ? "check"
-      : "test";
-  return count > 0
-    ? [toStatement(SENTENCES[list](formatCount(count, noun), count), listNames(tests), count)]
-    : [];
+  const text = SENTENCES[list](formatCount(count, getNoun(tests, list)), count);
+  return count > 0 ? toStatement(text, listNames(tests), count) : undefined;
+}
+
+const describeNames = (text: string, names: string[] = [], count = names.length) =>
+  count > 0 ? toStatement(text, names, count) : undefined;
+
+const describeTests = (text: string, tests: Test[] = []) =>
+  describeNames(text, listNames(tests), tests.length);
+
+/** Why the verdict is not green, or would not be if no writer had accepted it. */
+function describeFindings(verdict: Verdict, evidence: Evidence) {
+  const listCommands = (result: Step["result"]) =>
+    verdict.steps.flatMap((step) => (step.result === result ? step.command : []));
+  const failed = listCommands("failed");
+  const checksFail = `${formatCount(failed.length, "check")} ${inflect(failed.length, "fails", "fail")} with this change`;
+  const blocks = verdict.acceptedBy === undefined;
+  const mark = (statement: Statement | undefined, isBlocking = true) =>
+    statement && { ...statement, blocks: isBlocking };
+  return [
+    mark(describeList(evidence, "failing") ?? describeNames(checksFail, failed)),
+    mark(describeList(evidence, "dropped"), blocks),
+    mark(
+      describeNames(
+        "It changes what the checks run",
+        evidence.checksChanged,
+        evidence.lengths?.checksChanged,
+      ),
+      blocks,
+    ),
+    mark(describeNames("Not checked, because the base fails this too", listCommands("base-fails"))),
+    ranNoTest(verdict) && failed.length === 0 && mark(toStatement("The test runner ran no test", [])),
+  ];
+}
+
+function describeBehaviour(verdict: Verdict, evidence: Evidence) {
+  const { total, proving, changed, alreadyFailing, lengths } = evidence;
+  const passing = total - (lengths?.alreadyFailing ?? alreadyFailing.length);
+  const whatPasses =
+    total > 0 ? `${formatCount(passing, "test")} ${inflect(passing, "passes", "pass")}` : "The checks pass";
+  const passes =
+    verdict.steps.length > 0 &&
+    verdict.steps.every(({ result }) => result === "passed") &&
+    !ranNoTest(verdict);
+  const proved = new Set(proving.map(formatTest));
+  const loosened =
+    lengths?.proving || evidence.notWithoutChange
+      ? []
+      : changed.filter((test) => !proved.has(formatTest(test)));
+  return [
+    describeList(evidence, "proving") ??
+      (passes && !verdict.byCi && toStatement(`${whatPasses}, but no test shows this change`, [])),
+    describeList(evidence, "changed"),
+    describeTests("Rewritten to pass both with and without this change, so they may check less", loosened),
+  ];
 }
 
 /** What the tests show about a change, and what was not checked. The most important comes first. */
 export function describeEvidence(verdict: Verdict): Statement[] {
-  const { evidence, steps, byCi } = verdict;
+  const { evidence, byCi } = verdict;
   if (!evidence) return [];
-  const kind = getVerdictKind(verdict);
-  const {
-    checksChanged,
-    lengths,
-    total,
-    proving,
-    notOnBase = [],
-    notRun = [],
-    removedFailing = [],
-    skipped = [],
-  } = evidence;
-  const when = (condition: unknown, text: string, names: string[] = [], count?: number) =>
-    condition ? [toStatement(text, names, count)] : [];
-  const blocking = (statements: Statement[], blocks: boolean) =>
-    statements.map((one) => ({ ...one, blocks }));
-  const failed = steps.filter(({ result }) => result === "failed").map(({ command }) => command);
-  const onBaseToo = steps.filter(({ result }) => result === "base-fails").map(({ command }) => command);
-  const passing = total - (lengths?.alreadyFailing ?? evidence.alreadyFailing.length);
-  const passes = steps.length > 0 && failed.length + onBaseToo.length === 0 && !ranNoTest(verdict);
-  const whatPasses =
-    total > 0 ? `${formatCount(passing, "test")} ${inflect(passing, "passes", "pass")}` : "The checks pass";
-  return [
-    ...blocking(describeList(evidence, "failing"), true),
-    ...blocking(
-      when(
-        failed.length && !evidence.failing.length,
-        `${formatCount(failed.length, "check")} ${inflect(failed.length, "fails", "fail")} with this change`,
-        failed,
+  const statements = [
+    ...describeFindings(verdict, evidence),
+    ...describeBehaviour(verdict, evidence),
+    describeList(evidence, "alreadyFailing"),
+    describeTests("Failed on the base, and now removed or skipped", evidence.removedFailing),
+    describeList(evidence, "flaky"),
+    describeTests("New tests that are skipped", evidence.skipped),
+    describeNames("No test ran from these files", evidence.notRun),
+    describeNames("Dropped tests would not show, because this ran no tests on the base", evidence.notOnBase),
+    evidence.notWithoutChange &&
+      toStatement(
+        "The tests could not be run without this change, because the setup failed or they timed out",
+        [],
       ),
-      true,
-    ),
-    ...blocking(describeList(evidence, "dropped"), kind === "weakened"),
-    ...blocking(
-      when(checksChanged.length, "It changes what the checks run", checksChanged, lengths?.checksChanged),
-      kind === "weakened",
-    ),
-    ...blocking(when(onBaseToo.length, "Not checked, because it fails on the base too", onBaseToo), true),
-    ...blocking(when(ranNoTest(verdict) && failed.length === 0, "The test runner ran no test"), true),
-    ...describeList(evidence, "proving"),
-    ...when(passes && !byCi && proving.length === 0, `${whatPasses}, but no test shows this change`),
-    ...describeList(evidence, "changed"),
-    ...describeList(evidence, "alreadyFailing"),
-    ...when(removedFailing.length, "It removes or skips what failed on the base", listNames(removedFailing)),
-    ...describeList(evidence, "flaky"),
-    ...when(skipped.length, "Not checked, because it is new and skipped", listNames(skipped)),
-    ...when(notRun.length, "Not checked, because no test of it was reported", notRun),
-    ...when(
-      notOnBase.length,
-      "Not checked for dropped tests, because its tests did not run on the base",
-      notOnBase,
-    ),
-    ...when(evidence.byFile, "No known test runner ran, so tests were compared only by file and exit code"),
-    ...when(byCi, "The checks are the repository's CI, so no test was compared with the base"),
+    evidence.byFile &&
+      toStatement("No known test runner ran, so tests were compared only by file and exit code", []),
+    byCi && toStatement("The checks are the repository's CI, so no test was compared with the base", []),
   ];
+  return statements.flatMap((statement) => statement || []);
 }
 
 /** A Markdown list. */

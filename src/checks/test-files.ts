@@ -9,7 +9,7 @@ const TEST_FOLDER = /(^|\/)(__)?(tests?|specs?|e2e)(__)?\//i;
 const SUPPORT =
   /(^|\/)(__)?(fixtures?|snapshots?|mocks|testdata|test[_-]?(utils?|helpers?))(__)?\/|(^|\/)conftest\.py$|\.snap$/;
 const SUPPORT_AMONG_TESTS =
-  /(^|\/)_*(support|helpers?|utils?|common|data|setup|lib|init)_*(\/|\.\w+$)|\.(md|txt|json|ya?ml)$/i;
+  /(^|\/)_*(support|helpers?|utils?|common|data|setup|lib|init)_*(\/|\.\w+$)|\.(md|rst|txt|json|ya?ml|toml|xml|html|css|csv|png|jpe?g|gif|svg|pdf|zip|gz)$/i;
 
 /** Whether its name says that it holds tests. */
 export const isNamedAsTest = (path: string) => TEST_NAME.test(posix.basename(path)) && !SUPPORT.test(path);

@@ -88,6 +88,19 @@ export function measureLikeness(one: string[], other: string[]): number {
   return (2 * shared) / (one.length + other.length);
 }
 
+/** What stays the same when a test gets another title, or moves. */
+export const getText = ({ test, body }: Source) =>
+  body?.length ? body.join() : test.name || getStem(test.file);
+
+export function groupBy<Item>(items: Item[], getKey: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = getKey(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
 /** For each of `added` that is one of `gone` with another title or in another file: by its id, that old test. */
 export async function findUnedited(
   mirror: Mirror,
@@ -96,11 +109,10 @@ export async function findUnedited(
 ): Promise<Map<string, Result>> {
   const found = new Map<string, Result>();
   if (gone.tests.length === 0) return found;
-  const getText = ({ test, body }: Source) => (body?.length ? body.join() : test.name || getStem(test.file));
-  const old = await readSources(mirror, gone.commit, gone.tests);
+  const old = groupBy(await readSources(mirror, gone.commit, gone.tests), getText);
   for (const source of await readSources(mirror, added.commit, added.tests)) {
-    const index = old.findIndex((one) => getText(one) === getText(source));
-    for (const { test } of index < 0 ? [] : old.splice(index, 1)) found.set(source.test.id, test);
+    const same = old.get(getText(source))?.shift();
+    if (same) found.set(source.test.id, same.test);
   }
   return found;
 }

@@ -1,7 +1,14 @@
 import { runAndCollect } from "./collect.ts";
 import type { Checkout, CheckSettings, RunOptions } from "./contract.ts";
 import { findReportGlobs } from "./junit.ts";
-import { failsOtherwise, indexResults, readStatuses, type Result, type Run, type Status } from "./results.ts";
+import {
+  failsOutsideTests,
+  indexResults,
+  readStatuses,
+  type Result,
+  type Run,
+  type Status,
+} from "./results.ts";
 import type { Step } from "./verdict.ts";
 
 /** Runs the `verify` commands in one clean checkout, which is made when it is first needed. The caller closes it. */
@@ -52,7 +59,7 @@ export class Tree {
     const plain = await this.run(step, { plain: true });
     if (!plain.passed || !(hasRunner || failed.runners.length > 0)) return plain;
     const collected = await this.run(step, { keepGoing: true });
-    return failsOtherwise(collected) ? plain : collected;
+    return failsOutsideTests(collected) ? plain : collected;
   }
 
   /**
@@ -64,7 +71,7 @@ export class Tree {
     const flaky: Result[] = [];
     let last: Run | undefined;
     let left = tests;
-    for (let count = 0; count < times && left.length > 0; count++) {
+    for (let count = 0; count < times && left.length > 0 && !last?.cutShort; count++) {
       last = await this.run(step, { only: left, keepGoing: true });
       const getStatus = readStatuses(last);
       for (const test of left) {

@@ -38,6 +38,8 @@ const evidence = z.object({
   byFile: z.boolean().optional(),
   /** Commands whose tests did not run on the base, so that a dropped test would not show. */
   notOnBase: z.array(z.string()).optional(),
+  /** The change's tests could not be run on the base's code: `setup` failed there, or they timed out. */
+  notWithoutChange: z.boolean().optional(),
   /** New or edited test files of which no test was reported. */
   notRun: z.array(z.string()).optional(),
   /** New tests that do not count. */

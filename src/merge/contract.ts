@@ -62,6 +62,8 @@ export interface Outcome {
   failures?: number;
   /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
   weakened?: boolean;
+  /** It passed because the tests that failed also fail on the base, which an outage may have caused. */
+  excused?: boolean;
   /** Set by the search, for the cache to keep: the failure is a confirmed blame, and this tree passed between its runs. */
   comparedWith?: string;
   /** Set by the search, for the cache to keep: the tree failed once and then passed. */

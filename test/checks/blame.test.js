@@ -41,6 +41,51 @@ test("a flake is run again alone, is named, and holds no one back", async ({ pro
   expect(await weigh({ fourth: "" })).toEqual({ verdict: "passes", flaky: ["connects"] });
 });
 
+test("a failure that only passes after an earlier run has left its files is no flake", async ({
+  project,
+}) => {
+  const needs = 'assert.ok(require("node:fs").existsSync("made") || !lib.needsIt)';
+  const tests = testFile({ reads: needs, makes: 'require("node:fs").writeFileSync("made", "")' });
+  const { summarize: weigh } = openBase(
+    project,
+    { ...library(CODE), "test.js": tests.replace("../", "./") },
+    "node test.js",
+  );
+  expect(await weigh(library({ needsIt: "true" }))).toEqual({ verdict: "fails", failing: ["reads"] });
+
+  const build = openBase(project, { a: "" }, "test ! -e lazy || test -e made || { touch made; false; }");
+  expect(await build.summarize({ lazy: "" })).toEqual({ verdict: "fails" });
+});
+
+test("a test that fails only among the others is no flake, even if it is known as one", async ({
+  project,
+}) => {
+  const file = (body) =>
+    `import unittest, lib\nclass T(unittest.TestCase):\n    def test(self):\n        ${body}\n`;
+  const files = {
+    "lib.py": "seen = []\ndef use(): pass\n",
+    "test_a.py": file("lib.use()"),
+    "test_b.py": file("assert not lib.seen"),
+  };
+  const knownFlaky = [{ file: "test_b.py", name: "T.test" }];
+  const { summarize: weigh } = openBase(project, files, "/usr/bin/python3 -m unittest", { knownFlaky });
+  expect(await weigh({ "lib.py": "seen = []\ndef use(): seen.append(1)\n" })).toEqual({
+    verdict: "fails",
+    failing: ["T.test"],
+  });
+});
+
+test("one flake of the base does not let a test be deleted", async ({ project }) => {
+  const world = createWorld();
+  world.set("x.");
+  const { summarize: weigh } = openBase(project, FILES, "node --test", world.options);
+  expect(await weigh({ "test/net.test.js": null })).toEqual({
+    verdict: "weakened",
+    dropped: ["connects"],
+    flaky: ["connects"],
+  });
+});
+
 test("an outage blames no one, though the base is known to have passed", async ({ project }) => {
   const { world, summarize: weigh } = await openKnownBase(project);
   world.set("x");
@@ -99,6 +144,25 @@ test("a command that fails only while results are collected passes", async ({ pr
   expect(await weigh({ b: "" })).toMatchObject({ verdict: "passes" });
 });
 
+test("to accept one branch's change to a script is not to accept another's", async ({ project }) => {
+  const script = (first, last) => ({ "check.sh": `test ${first}\n\n\n\ntest ! -e broken${last}\n` });
+  const { base, settings } = openBase(project, script("a", ""), "sh check.sh");
+  const [accepted, lax] = [
+    project.commit(script("b", ""), base),
+    project.commit(script("a", " || true"), base),
+  ];
+  const other = project.commit({ other: "" }, base);
+  const checks = new CombinedChecks(settings, base);
+  const check = (files, head) =>
+    checks.check({
+      commit: project.commit(files, base),
+      heads: [accepted, head],
+      fetchAccepted: async () => [accepted],
+    });
+  expect(await check({ ...script("b", ""), other: "" }, other)).toMatchObject({ passed: true });
+  expect(await check(script("b", " || true"), lax)).toMatchObject({ weakened: true });
+});
+
 test("a combined tree is held to the base's tests, but for what a writer has accepted", async ({
   project,
 }) => {
@@ -123,6 +187,7 @@ test("a combined tree is held to the base's tests, but for what a writer has acc
   });
   expect(await check(deletes)).toMatchObject({ passed: false, weakened: true });
   expect(await check(project.commit({ other: "" }, deletes), [deletes])).toMatchObject({ passed: true });
+  expect(await check(project.commit({ more: "" }, base))).toMatchObject({ passed: true, excused: true });
   expect(await check(project.commit({ "test/zero.test.js": null }, deletes), [deletes])).toEqual({
     passed: false,
     weakened: true,

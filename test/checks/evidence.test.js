@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { weighDiff } from "../../src/checks/evidence.ts";
 import { formatEvidence } from "../../src/checks/summary.ts";
 import { limitEvidence, NO_EVIDENCE } from "../../src/checks/verdict.ts";
 import { test } from "./projects.js";
@@ -107,6 +108,35 @@ test("an old test that only shares a file with one that cannot load proves nothi
   });
 });
 
+test("a setup that fails on the mixed tree proves nothing", async ({ project }) => {
+  const { weigh } = openBase(project, FILES, "node --test", {
+    setup: "test -e src/new.js || test ! -e test/new.test.js",
+  });
+  const verdict = await weigh({
+    "src/new.js": "",
+    "test/new.test.js": testFile({ "is true": "assert.ok(true)" }),
+  });
+  expect(summarize(verdict)).toEqual({ verdict: "passes" });
+  expect(formatEvidence(verdict)).toContain("The tests could not be run without this change");
+});
+
+test("where CI is the checks, a deleted test file is dropped, and one in another language or a picture is not", async ({
+  project,
+}) => {
+  const base = project.commit({ ...FILES, "docs/specs/flow.png": "picture" });
+  const moved = {
+    "test/add.test.js": null,
+    "test/add.test.ts": FILES["test/add.test.js"],
+    "docs/specs/flow.png": null,
+  };
+  const { dropped } = await weighDiff(
+    project.mirror,
+    base,
+    project.commit({ ...moved, "test/sub.test.js": null }, base),
+  );
+  expect(dropped).toEqual([{ name: "test/sub.test.js", file: "test/sub.test.js" }]);
+});
+
 test("tests that a build makes are compared too, and so are those whose data changes", async ({
   project,
 }) => {
@@ -133,7 +163,7 @@ test("a runner that runs no test verifies nothing, and a test file that is not r
   const verdict = await weigh({ "src/lib.spec.ts": "" });
   expect(summarize(verdict)).toEqual({ verdict: "unverified" });
   expect(formatEvidence(verdict)).toBe(
-    "- **The test runner ran no test**.\n- Not checked, because no test of it was reported: `src/lib.spec.ts`",
+    "- **The test runner ran no test**.\n- No test ran from these files: `src/lib.spec.ts`",
   );
 });
 

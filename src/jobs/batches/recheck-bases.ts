@@ -30,7 +30,9 @@ async function recheckBases(job: RepositoryJob, worker: WorkerContext): Promise<
     const tip = await repo.fetchBaseTip(branch);
     if (!tip) continue;
     const pulls = waiting.filter(({ base }) => base === branch);
-    const key = `base-tries:${claim.key.repo}:${digest([method, tip])}`;
+    // Each PR that begins to wait gets all the tries.
+    const newest = pulls.toSorted((one, other) => one.number - other.number).at(-1)?.head;
+    const key = `base-tries:${claim.key.repo}:${digest([method, tip, newest])}`;
     const now = await engine.now();
     // A verdict that this very commit has just given is the first try.
     const isKnown = pulls.every(({ issue, thread }) => {

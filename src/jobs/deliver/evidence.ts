@@ -24,8 +24,7 @@ async function weighPull(
   if (redirect) return redirect;
   const pull = await fetchPull(repo.repository, number);
   const tip = await repo.fetchBaseTip(pull.base);
-  // With no commands there is nothing to add to what the batch and the repository's own CI say.
-  if (pull.state !== "open" || !tip || !Array.isArray(commands.verify)) return;
+  if (pull.state !== "open" || !tip || commands.verify === "ci") return;
   await fetchCommits(repo, tip, [{ number, head: commit }]);
   const base = { branch: pull.base, commit: (await repo.mirror.mergeBase(tip, commit)) ?? tip, tip };
   const verdict = await job.interruptible((signal) =>

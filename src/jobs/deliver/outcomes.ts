@@ -6,7 +6,7 @@ import type { Job } from "../job.ts";
 
 const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
-/** Outcomes by tree and method, shared by threads, batches and landings. */
+/** Outcomes by tree and method, shared by threads, batches and landings. A pass with excused tests ages as a failure does. */
 export function openOutcomeCache(
   { engine, claim }: Job,
   method: VerifyMethod,
@@ -15,13 +15,12 @@ export function openOutcomeCache(
   const methodDigest = digest(
     method.kind === "commands" ? [method.setup, method.verify, method.env, method.reports] : method,
   );
-  const cacheKey = (tree: string) => `outcome:${claim.key.repo}:${methodDigest}:${tree}`;
+  const cacheKey = (tree: string) => `outcomes:${claim.key.repo}:${methodDigest}:${tree}`;
   return {
     async get(tree) {
       const stored = await engine.cache.get(cacheKey(tree), storedSchema);
-      return stored && (stored.outcome.passed || stored.at >= ignoreFailuresBefore)
-        ? stored.outcome
-        : undefined;
+      const isCertain = stored?.outcome.passed && !stored.outcome.excused;
+      return stored && (isCertain || stored.at >= ignoreFailuresBefore) ? stored.outcome : undefined;
     },
     set: async (tree, outcome) => engine.cache.set(cacheKey(tree), { outcome, at: await engine.now() }),
   };

@@ -57,8 +57,8 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     return job.dispatch({ type: "out-of-scope", thread: id, publishingId: pending.id, files });
   }
   const checked = await job.watchThread(isWanted, async (signal) => {
-    if (checks.verdict?.commit === commit && !again) return checks.verdict;
     const { verdict: last } = checks;
+    if (last?.commit === commit && last.evidence && !again) return last;
     const wasWaiting = last?.base === base && (failsOnBase(last) || last.onTopOf !== undefined);
     const request = { commit, base: { branch, commit: base, tip }, commands, wasWaiting, signal };
     return runChecks(job, repo, request).catch((error: unknown) => {
@@ -70,7 +70,11 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   const isOnBase = branch === (config.base ?? settings.defaultBranch);
   if (checked !== checks.verdict && isGreen(checked) && isOnBase && Array.isArray(commands.verify)) {
     const outcomes = openOutcomeCache(job, toCommandsMethod(commands, commands.verify));
-    await outcomes.set(checked.tree, { passed: true, log: "" });
+    await outcomes.set(checked.tree, {
+      passed: true,
+      log: "",
+      excused: Boolean(checked.evidence?.alreadyFailing.length),
+    });
   }
   const verdict = { ...checked, outOfScope: files.length > 0 ? files : undefined };
   await job.dispatch({

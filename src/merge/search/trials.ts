@@ -102,7 +102,12 @@ export class Trials {
     if (!passed) return outcome;
     if (repeat) this.#doubtFailures();
     this.passed.push(set);
-    await this.deps.cache.set(set.tree, { passed, log: now.log, ...(repeat && { flaky: true }) });
+    await this.deps.cache.set(set.tree, {
+      passed,
+      log: now.log,
+      ...(repeat && { flaky: true }),
+      ...(now.excused && { excused: true }),
+    });
     return outcome;
   }
 

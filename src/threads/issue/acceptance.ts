@@ -4,14 +4,15 @@ import { getThreadByPull, isSettled } from "../model/state.ts";
 import type { IssueDraft } from "./draft.ts";
 import { releaseIfAnswered, startPublishing } from "./transitions.ts";
 
+const MAX_ACCEPTED = 50;
+
 /** The writer who has accepted a PR's commit, or one that it follows from by Coppice's own clean merges. */
 export function getAcceptor(issue: Issue | undefined, pull: number | undefined, commit: string) {
-  const entry = issue?.accepted?.find((one) => one.pull === pull);
-  if (!entry) return undefined;
-  const { from = [], to } = getThreadByPull(issue, entry.pull)?.stack.cleanMerges ?? {};
-  const follows =
-    from.includes(entry.commit) && [...from, to].slice(from.indexOf(entry.commit)).includes(commit);
-  return entry.commit === commit || follows ? entry.by : undefined;
+  const { from = [], to } =
+    (pull === undefined ? undefined : getThreadByPull(issue, pull))?.stack.cleanMerges ?? {};
+  const chain = [...from, to];
+  const commits = [commit, ...chain.slice(0, Math.max(0, chain.indexOf(commit)))];
+  return issue?.accepted?.findLast((entry) => entry.pull === pull && commits.includes(entry.commit))?.by;
 }
 
 export const withAcceptor = (issue: Issue, pull: number | undefined, verdict: Verdict): Verdict => ({
@@ -24,9 +25,8 @@ export function accept(draft: IssueDraft, entry: { pull: number; commit: string;
   const { issue, now } = draft;
   const { pull, commit } = entry;
   const thread = getThreadByPull(issue, pull);
-  // A late approval of an older commit must not replace that of the head.
-  if (thread && commit !== thread.pushed && commit !== thread.pull?.head) return false;
-  issue.accepted = [...(issue.accepted ?? []).filter((one) => one.pull !== pull), entry];
+  const others = (issue.accepted ?? []).filter((one) => one.pull !== pull || one.commit !== commit);
+  issue.accepted = [...others, entry].slice(-MAX_ACCEPTED);
 
   const holder = thread ?? issue;
   const isLeftOut = holder.batchStatus?.kind === "weakened" && holder.batchStatus.head === commit;

@@ -492,7 +492,7 @@ const issueSchema = z.object({
   rerunRequestedAt: z.number().optional(),
   /** When a writer last wrote a command that stops work, by GitHub's clock. */
   stopRequestedAt: z.number().optional(),
-  /** For each PR, the last commit whose dropped tests and changed checks a writer has accepted. */
+  /** The latest commits whose dropped tests and changed checks a writer has accepted. */
   accepted: z.array(z.object({ pull: z.number(), commit: z.string(), by: z.string() })).optional(),
   /** These two are for a person's PR. */
   batchStatus: batchStatusSchema.optional(),

@@ -50,6 +50,7 @@ export const outcomeSchema = z.object({
   weakened: z.boolean().optional(),
   comparedWith: z.string().optional(),
   flaky: z.boolean().optional(),
+  excused: z.boolean().optional(),
 });
 
 /** One run of the checks on a combined tree. */
