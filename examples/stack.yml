@@ -1,4 +1,4 @@
-# Verifies each pull request with the rest of its stack, and then the merged result.
+# Shows what each pull request proves, or verifies it with the rest of its stack. Then verifies the merged result.
 name: Stack
 on:
   pull_request:
