@@ -50,6 +50,9 @@ export async function weighChange(
       ...(await listFailures(mirror, commit, found, compared.flaky)),
       total: steps.reduce((total, { tests = 0 }) => total + tests, 0),
       checksChanged,
+      endedEarly: verify.filter(
+        (_, step) => steps[step]?.result === "passed" && runs[step]?.passed === false,
+      ),
     };
     // A test that fails by chance fails without the change too.
     evidence.proving = evidence.proving.filter(

@@ -58,7 +58,7 @@ class ChangeRuns {
   readonly #found: Findings = { runs: [], steps: [], failing: [], alreadyFailing: [], flaky: [] };
   /** The base has run in full since the change first did. */
   #isBaseFresh = false;
-  /** The steps whose failed tests may not be the change's fault. */
+  /** The steps that fail, where the base's failures keep them from showing anything about the change. */
   readonly #undecided = new Set<number>();
 
   constructor(private readonly request: Request) {}
@@ -163,6 +163,14 @@ class ChangeRuns {
     const failing = failed.filter(isOwn);
     if (this.#cannotTell(failing, onBase)) this.#undecided.add(step);
     else this.#found.failing.push(...failing);
+    // A runner that only writes JUnit XML cannot be made to go on after a test that already fails.
+    if (
+      failing.length === 0 &&
+      !run.passed &&
+      !failsOutsideTests(run) &&
+      !(await change.reachesLastPart(step))
+    )
+      this.#undecided.add(step);
     return run;
   }
 

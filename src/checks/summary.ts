@@ -140,6 +140,10 @@ export function describeEvidence(verdict: Verdict): Statement[] {
     describeTests("Failed on the base, and now removed or skipped", evidence.removedFailing),
     describeList(evidence, "flaky"),
     describeTests("New tests that are skipped", evidence.skipped),
+    describeNames(
+      "This ended at a test that already fails, so anything that it would run next was not checked",
+      evidence.endedEarly,
+    ),
     describeNames("No test ran from these files", evidence.notRun),
     describeNames("Dropped tests would not show, because this ran no tests on the base", evidence.notOnBase),
     evidence.notWithoutChange &&

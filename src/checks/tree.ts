@@ -83,6 +83,14 @@ export class Tree {
     return { statuses, flaky, last };
   }
 
+  /** Whether a command such as `a && b && c` gets as far as its last part, which it does if all before that passes. */
+  async reachesLastPart(step: number): Promise<boolean> {
+    const command = this.settings.verify[step] ?? "";
+    const checkout = await this.#open();
+    if (!command.includes("&&") || !("run" in checkout)) return true;
+    return (await checkout.run(command.slice(0, command.lastIndexOf("&&")))).passed;
+  }
+
   async close(): Promise<void> {
     const checkout = await this.#checkout?.catch(() => undefined);
     this.#checkout = undefined;

@@ -40,6 +40,8 @@ const evidence = z.object({
   notOnBase: z.array(z.string()).optional(),
   /** The change's tests could not be run on the base's code: `setup` failed there, or they timed out. */
   notWithoutChange: z.boolean().optional(),
+  /** Commands that ended at a test which already fails. */
+  endedEarly: z.array(z.string()).optional(),
   /** New or edited test files of which no test was reported. */
   notRun: z.array(z.string()).optional(),
   /** New tests that do not count. */

@@ -122,6 +122,22 @@ test("a test that already fails hides nothing that comes after it in the command
   });
 });
 
+test("a runner with no hook, whose failing test keeps a linter from running, verifies nothing", async ({
+  project,
+}) => {
+  const files = {
+    "t.xml": '<testsuite><testcase name="good"/><testcase name="red"><failure/></testcase></testsuite>',
+    "t.sh": "cp t.xml out.xml; false",
+  };
+  const weigh = (command) =>
+    openBase(project, files, command, { reports: ["out.xml"] }).summarize({ lint: "" });
+  expect(await weigh("sh t.sh && test ! -e lint")).toEqual({
+    verdict: "unverified",
+    alreadyFailing: ["red"],
+  });
+  expect(await weigh("test -e t.sh && sh t.sh")).toEqual({ verdict: "passes", alreadyFailing: ["red"] });
+});
+
 test("a failure that no test explains must repeat, while the base passes", async ({ project }) => {
   const world = createWorld();
   const command = "node gate.js";
