@@ -42,19 +42,22 @@ function score(old: OldTest, next: NewTest): number {
   // The old test would have caught this change. Only a test that pins the new behaviour can take its place.
   if (old.passes === false && !next.needsChange) return 0;
   const isHarmless = old.passes === true && !next.needsChange;
-  if (isHarmless && isSameFile && (body > 0.3 || whole >= 0.4 || !isLocated)) return likeness;
+  if (isHarmless && isSameFile && (body > 0.3 || whole >= 0.4 || measureKept(old, next) > 0.5 || !isLocated))
+    return likeness;
   const isAlike =
     isInPlace || old.passes !== false ? body >= 0.7 || whole >= 0.5 : body >= 0.9 || whole >= 0.8;
   return isAlike ? likeness : 0;
 }
 
-/** As when three tests become one, which checks all that they did. */
-function isPartOf(old: OldTest, next: NewTest): boolean {
+/** The share of the old test's words that the new one has too. It stays high when a loop becomes a table. */
+function measureKept({ body = [] }: OldTest, next: NewTest): number {
   const words = new Set(next.body);
-  return (
-    old.passes === true && (old.body?.length ?? 0) >= 3 && (old.body ?? []).every((word) => words.has(word))
-  );
+  return body.filter((word) => words.has(word)).length / Math.max(1, body.length);
 }
+
+/** As when three tests become one, which checks all that they did. */
+const isPartOf = (old: OldTest, next: NewTest) =>
+  old.passes === true && (old.body?.length ?? 0) >= 3 && measureKept(old, next) === 1;
 
 /** For each test, by id, the nearest one above it that the other tree has too. */
 function findPlaces(runs: Run[], otherRuns: Run[]): Map<string, string | undefined> {
