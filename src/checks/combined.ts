@@ -2,14 +2,14 @@ import { cut } from "../text/cut.ts";
 import type { Mirror } from "../worktrees/contract.ts";
 import { type Combination, findInUnacceptedDiffs, findInUnacceptedRuns } from "./accepted.ts";
 import { Base } from "./base.ts";
-import { listRemovedAsTests } from "./by-file.ts";
-import { listMissing } from "./by-test.ts";
+import { listRemovedAsTests } from "./compare/by-file.ts";
+import { listMissing } from "./compare/by-test.ts";
 import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
 import { runChange, type Findings } from "./failures.ts";
 import { failsOutsideTests, listTests, readAllStatuses, type Run, toTest } from "./results.ts";
-import { recogniseTestFiles } from "./test-files.ts";
+import { recogniseTestFiles } from "./compare/test-files.ts";
 import { Tree, withTree } from "./tree.ts";
 import { formatTest, MAX_LOG_LENGTH, type Step, type Test } from "./verdict.ts";
 

@@ -1,14 +1,14 @@
 import type { Change, Mirror } from "../worktrees/contract.ts";
 import { Base } from "./base.ts";
-import { compareByFile, listRemovedAsTests } from "./by-file.ts";
-import { compareByTest } from "./by-test.ts";
-import type { Comparison } from "./comparison.ts";
+import { compareByFile, listRemovedAsTests } from "./compare/by-file.ts";
+import { compareByTest } from "./compare/by-test.ts";
+import type { Comparison } from "./compare/comparison.ts";
 import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { runChange, type Findings } from "./failures.ts";
 import { failsOutsideTests, type Run, toTest } from "./results.ts";
-import { isNamedAsTest, listPaths, mayHoldTests, recogniseTestFiles } from "./test-files.ts";
-import { readSources } from "./test-source.ts";
+import { isNamedAsTest, listPaths, mayHoldTests, recogniseTestFiles } from "./compare/test-files.ts";
+import { readSources } from "./compare/test-source.ts";
 import { Tree, withTree } from "./tree.ts";
 import { type Evidence, formatTest, isSameTest, NO_EVIDENCE, type Verdict } from "./verdict.ts";
 

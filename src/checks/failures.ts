@@ -10,7 +10,7 @@ import {
   type Run,
   toTest,
 } from "./results.ts";
-import { findUnedited } from "./test-source.ts";
+import { findUnedited } from "./compare/test-source.ts";
 import type { Tree } from "./tree.ts";
 import { isSameTest, type Step, type Test } from "./verdict.ts";
 

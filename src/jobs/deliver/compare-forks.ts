@@ -1,4 +1,4 @@
-import { runTestsOfOther } from "../../checks/alternatives.ts";
+import { runTestsOfOther } from "../../checks/compare/alternatives.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { listUncomparedPairs } from "../../threads/issue/alternatives.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";

@@ -1,6 +1,6 @@
-import type { Mirror, TreeEntry } from "../worktrees/contract.ts";
-import { AUTHOR } from "../worktrees/git/git.ts";
-import { byPath, encodePath } from "../worktrees/git/paths.ts";
+import type { Mirror, TreeEntry } from "../../worktrees/contract.ts";
+import { AUTHOR } from "../../worktrees/git/git.ts";
+import { byPath, encodePath } from "../../worktrees/git/paths.ts";
 
 /** A Rust file's module of unit tests, as rustfmt lays it out. */
 const RUST_TESTS = /^#\[cfg\((all\()?test\b.*\n(#\[.*\n)*(pub\S* )?mod \w+( \{\r?\n[^]*?^\}|;)\r?\n?/gm;

@@ -1,12 +1,12 @@
-import { Base } from "./base.ts";
+import { Base } from "../base.ts";
 import { runTestsOn } from "./mixed-runs.ts";
-import type { CheckSettings } from "./contract.ts";
-import { hasRunner } from "./evidence.ts";
+import type { CheckSettings } from "../contract.ts";
+import { hasRunner } from "../evidence.ts";
 import { mixTrees } from "./mixed-tree.ts";
-import { listTests, type Run, toTest } from "./results.ts";
+import { listTests, type Run, toTest } from "../results.ts";
 import { listPaths, recogniseTestFiles } from "./test-files.ts";
-import { Tree, withTree } from "./tree.ts";
-import { isSameTest, type Verdict } from "./verdict.ts";
+import { Tree, withTree } from "../tree.ts";
+import { isSameTest, type Verdict } from "../verdict.ts";
 
 async function readOrRun(settings: CheckSettings, commit: string): Promise<Run[]> {
   const known = new Base(settings, commit);

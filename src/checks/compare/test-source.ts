@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
-import type { Mirror } from "../worktrees/contract.ts";
-import type { Result } from "./results.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
+import type { Result } from "../results.ts";
 import { getStem } from "./test-files.ts";
 
 const MAX_LINES = 200;

@@ -1,7 +1,7 @@
-import type { Change } from "../worktrees/contract.ts";
-import type { Base } from "./base.ts";
-import type { CheckSettings } from "./contract.ts";
-import type { Run } from "./results.ts";
+import type { Change } from "../../worktrees/contract.ts";
+import type { Base } from "../base.ts";
+import type { CheckSettings } from "../contract.ts";
+import type { Run } from "../results.ts";
 
 /** A change and its base, after the checks have run on both. */
 export interface Comparison {

@@ -1,9 +1,9 @@
 import type { Comparison } from "./comparison.ts";
-import type { CheckSettings } from "./contract.ts";
+import type { CheckSettings } from "../contract.ts";
 import { isRust, mixTrees } from "./mixed-tree.ts";
-import { listTests, type Result, type Status } from "./results.ts";
+import { listTests, type Result, type Status } from "../results.ts";
 import { findConcernedTests, listPaths, recogniseTestFiles } from "./test-files.ts";
-import { Tree, withTree } from "./tree.ts";
+import { Tree, withTree } from "../tree.ts";
 
 /** By the ids of tests. */
 export type Statuses = Map<string, Status>;

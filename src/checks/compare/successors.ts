@@ -1,6 +1,6 @@
 import type { Comparison } from "./comparison.ts";
 import type { Statuses } from "./mixed-runs.ts";
-import { listTests, readAllStatuses, type Result, type Run } from "./results.ts";
+import { listTests, readAllStatuses, type Result, type Run } from "../results.ts";
 import { getText, groupBy, measureLikeness, readSources, type Source } from "./test-source.ts";
 
 /** Past this many pairs, a test is compared only with a few: those with its name or its text, and its neighbours. */

@@ -7,11 +7,11 @@ import {
   type Result,
   type Status,
   toTest,
-} from "./results.ts";
+} from "../results.ts";
 import { findSuccessors } from "./successors.ts";
 import { getStem, isNamedAsTest, listPaths } from "./test-files.ts";
 import { findUnedited, readSources } from "./test-source.ts";
-import { type Evidence, isSameTest } from "./verdict.ts";
+import { type Evidence, isSameTest } from "../verdict.ts";
 
 /** A failure on the base proves a change only after this many runs, since a flaky test must not. */
 const MENDED_ATTEMPTS = 4;

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
-import type { Change } from "../worktrees/contract.ts";
+import type { Change } from "../../worktrees/contract.ts";
 import type { Comparison } from "./comparison.ts";
 import { mixTrees } from "./mixed-tree.ts";
-import { toTest } from "./results.ts";
+import { toTest } from "../results.ts";
 import { listPaths, mayHoldTests, recogniseTestFiles } from "./test-files.ts";
-import { Tree, withTree } from "./tree.ts";
-import type { Evidence } from "./verdict.ts";
+import { Tree, withTree } from "../tree.ts";
+import type { Evidence } from "../verdict.ts";
 
 /** Telling files apart takes a run of the checks for each. More than these are judged together. */
 const MAX_APART = 4;

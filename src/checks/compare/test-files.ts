@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import type { Change, Mirror } from "../worktrees/contract.ts";
-import { listTests, type Result, type Run } from "./results.ts";
+import type { Change, Mirror } from "../../worktrees/contract.ts";
+import { listTests, type Result, type Run } from "../results.ts";
 
 /** As in `a.test.js`, `a_spec.rb`, `test_a.py`, `tests.rs` and `ATest.java`. */
 const TEST_NAME =
