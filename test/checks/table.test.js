@@ -60,13 +60,13 @@ function buildFiles(units, side) {
 }
 
 test.for([
-  ["passes", having("alreadyFailing")],
-  ["proved", having("alreadyFailing", "proving", "changed")],
-  ["weakened", having("alreadyFailing", "proving", "changed", "dropped")],
-  ["fails", Object.keys(FATES)],
+  { worst: "passes", fates: having("alreadyFailing") },
+  { worst: "proved", fates: having("alreadyFailing", "proving", "changed") },
+  { worst: "weakened", fates: having("alreadyFailing", "proving", "changed", "dropped") },
+  { worst: "fails", fates: Object.keys(FATES) },
 ])(
-  "random edits of a random suite, up to `%s`, give the lists and the verdict of the table",
-  async ([, fates], { project }) => {
+  "random edits of a random suite, up to $worst, give the lists and the verdict of the table",
+  async ({ fates }, { project }) => {
     const unit = fc.record({ fate: fc.constantFrom(...fates), isInSecond: fc.boolean() });
     const suite = fc.array(unit, { minLength: WORDS.length, maxLength: WORDS.length });
     const property = fc.asyncProperty(suite, async (given) => {
@@ -86,6 +86,6 @@ test.for([
       const { summarize } = openBase(project, buildFiles(units, 0), "node --test", { kind: "none" });
       expect(await summarize({ ...buildFiles(units, 1), note: "" })).toEqual({ verdict, ...expected });
     });
-    await fc.assert(property, { seed: 17, numRuns: Number(process.env.RUNS ?? 2), endOnFailure: true });
+    await fc.assert(property, { seed: 17, numRuns: 2, endOnFailure: true });
   },
 );
