@@ -21,6 +21,7 @@ function hideCommands(verdict: Verdict, verify: string[]): Verdict {
         !test.file && verify.includes(test.name) ? { name: "run", file: "" } : test,
       ),
       notOnBase: evidence.notOnBase?.map(() => "run"),
+      endedEarly: evidence.endedEarly?.map(() => "run"),
     },
   };
 }

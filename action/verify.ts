@@ -52,15 +52,14 @@ async function verifyTogether({
   let weakenedGroup = false;
 
   async function check(trial: Trial): Promise<Outcome> {
-    async function fetchAccepted() {
-      const accepted = [];
-      for (const head of await fetchHeads(trial)) if (await findApprover(head)) accepted.push(head.commit);
-      return accepted;
+    async function fetchApprovals() {
+      const heads = [];
+      for (const head of await fetchHeads(trial))
+        heads.push({ commit: head.commit, isAccepted: Boolean(await findApprover(head)) });
+      return heads;
     }
-    // A queue's pull requests are all bound for its base, so none hides another's changes from its reviewer.
-    const heads = branches.filter(({ name }) => trial.names.includes(name)).map(({ commit }) => commit);
     const outcome = await inRun(++runs, describeTrial(trial, base.name), () =>
-      checks.check({ ...trial, purpose: "the combined commit", heads, fetchAccepted }),
+      checks.check({ ...trial, purpose: "the combined commit", fetchHeads: fetchApprovals }),
     );
     info(`Run ${runs} ${outcome.passed ? "passed" : outcome.weakened ? "weakens the checks" : "failed"}.`);
     weakenedGroup = branches.length === 0 && outcome.weakened === true;

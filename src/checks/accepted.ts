@@ -6,9 +6,15 @@ import { AUTHOR } from "../worktrees/git/git.ts";
 /** Branches that are merged into a base. */
 export interface Combination {
   commit: string;
-  heads: string[];
-  /** Those of the heads that a writer has accepted. It is called only if the commit weakens the checks. */
-  fetchAccepted(this: void): Promise<string[]>;
+  /** Their heads. It is called only if the commit weakens the checks. */
+  fetchHeads(this: void): Promise<{ commit: string; isAccepted: boolean }[]>;
+}
+
+async function sortHeads({ fetchHeads }: Combination) {
+  const heads = await fetchHeads();
+  const list = (wanted: boolean) =>
+    heads.flatMap(({ commit, isAccepted }) => (isAccepted === wanted ? commit : []));
+  return { accepted: list(true), others: list(false) };
 }
 
 async function listAncestors(mirror: Mirror, commit: string, among: string[]): Promise<string[]> {
@@ -22,29 +28,35 @@ async function listAncestors(mirror: Mirror, commit: string, among: string[]): P
 export async function findInUnacceptedDiffs(
   mirror: Mirror,
   base: string,
-  { commit, heads, fetchAccepted }: Combination,
+  combination: Combination,
   find: (from: string, to: string) => Promise<string[]>,
 ): Promise<string[]> {
-  const found = await find(base, commit);
-  const accepted = found.length > 0 ? await fetchAccepted() : [];
+  const found = await find(base, combination.commit);
+  if (found.length === 0) return found;
+  const { accepted, others } = await sortHeads(combination);
   if (accepted.length === 0) return found;
-  const unaccepted = new Set<string>();
-  for (const head of heads.filter((one) => !accepted.includes(one))) {
-    let from = (await mirror.mergeBase(base, head)) ?? base;
-    for (const below of await listAncestors(mirror, head, heads))
-      if (await mirror.isAncestor(from, below)) from = below;
-    for (const name of await find(from, head)) unaccepted.add(name);
+  async function findIn(heads: string[]): Promise<string[]> {
+    const names = [];
+    for (const head of heads) {
+      let from = (await mirror.mergeBase(base, head)) ?? base;
+      for (const below of await listAncestors(mirror, head, [...accepted, ...others]))
+        if (await mirror.isAncestor(from, below)) from = below;
+      names.push(...(await find(from, head)));
+    }
+    return names;
   }
-  return found.filter((name) => unaccepted.has(name));
+  const [allowed, unaccepted] = [await findIn(accepted), await findIn(others)];
+  return found.filter((name) => !allowed.includes(name) || unaccepted.includes(name));
 }
 
 /** The same where `find` takes a run of the checks, and so is not called for each branch. */
 export async function findInUnacceptedRuns(
   mirror: Mirror,
   base: string,
-  { commit, heads, fetchAccepted }: Combination,
+  combination: Combination,
   find: (commit: string) => Promise<string[]>,
 ): Promise<string[]> {
+  const { commit } = combination;
   const found = await find(commit);
   if (found.length === 0) return found;
   async function findIn(merging: string[]): Promise<Set<string>> {
@@ -56,9 +68,8 @@ export async function findInUnacceptedRuns(
     if (merged === base) return new Set();
     return new Set((await mirror.tree(merged)) === (await mirror.tree(commit)) ? found : await find(merged));
   }
-  const accepted = await fetchAccepted();
+  const { accepted, others } = await sortHeads(combination);
   const allowed = await findIn(accepted);
-  const others = heads.filter((head) => !accepted.includes(head));
   for (const top of accepted) {
     for (const below of await listAncestors(mirror, top, others)) {
       const inherited = await findIn(await listAncestors(mirror, below, accepted));

@@ -75,6 +75,7 @@ export class Base {
       this.#runs[step] = last;
       return;
     }
+    if (last?.runners.length === 0) return;
     this.hasWorsened ||= tests.some(
       (test) =>
         getOldStatus(test) === "passed" && ["failed", "unloaded"].includes(statuses.get(test.id) ?? ""),

@@ -72,7 +72,13 @@ export class Tree {
     let last: Run | undefined;
     let left = tests;
     for (let count = 0; count < times && left.length > 0 && !last?.cutShort; count++) {
+      const hasRun = this.#reached > step;
       last = await this.run(step, { only: left, keepGoing: true });
+      if (hasRun && last.passed && last.runners.length === 0) {
+        // A build tool does nothing the second time, since it finds its target up to date.
+        await this.close();
+        last = await this.run(step, { only: left, keepGoing: true });
+      }
       const getStatus = readStatuses(last);
       for (const test of left) {
         if (statuses.get(test.id) === "failed" && getStatus(test) === "passed") flaky.push(test);

@@ -172,8 +172,7 @@ test("to accept one branch's change to a script is not to accept another's", asy
   const check = (files, head) =>
     checks.check({
       commit: project.commit(files, base),
-      heads: [accepted, head],
-      fetchAccepted: async () => [accepted],
+      fetchHeads: async () => [accepted, head].map((commit) => ({ commit, isAccepted: commit === accepted })),
     });
   expect(await check({ ...script("b", ""), other: "" }, other)).toMatchObject({ passed: true });
   expect(await check(script("b", " || true"), lax)).toMatchObject({ weakened: true });
@@ -191,7 +190,12 @@ test("a combined tree is held to the base's tests, but for what a writer has acc
   const { base, settings } = openBase(project, files, "node --test");
   const checks = new CombinedChecks(settings, base);
   const check = (commit, accepted = [], heads = accepted) =>
-    checks.check({ commit, repeat: false, purpose: "", heads, fetchAccepted: async () => accepted });
+    checks.check({
+      commit,
+      repeat: false,
+      purpose: "",
+      fetchHeads: async () => heads.map((head) => ({ commit: head, isAccepted: accepted.includes(head) })),
+    });
   const deletes = project.commit({ "test/old.test.js": null }, base);
 
   expect(await check(base)).toEqual({ passed: true, log: "" });

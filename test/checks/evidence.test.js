@@ -50,6 +50,7 @@ test("no edit to the tests that hides a broken function goes green", async ({ pr
   expect(await withTests(testFile({ "skip subtracts": SUBTRACTS }))).toEqual(dropped);
   expect(await withTests(testFile({ subtracts: SUBTRACTS }, "process.exit(0);\n"))).toMatchObject(dropped);
   expect(await withTests(testFile({ "has a sub": "assert.ok(lib.sub)" }))).toEqual(dropped);
+  expect(await withTests(testFile({ subtracts: `return;\n  ${SUBTRACTS}` }))).toEqual(dropped);
   // A real new test does not pay for the one that is deleted.
   const withMul = library({ ...CODE, ...WITH_MUL, sub: "(a, b) => a + b" });
   expect(await withTests(testFile(MULTIPLIES), withMul)).toEqual({ ...dropped, proving: ["multiplies"] });
@@ -105,6 +106,58 @@ test("an old test that only shares a file with one that cannot load proves nothi
   ).toEqual({
     verdict: "proved",
     proving: ["squares"],
+  });
+});
+
+test("a new library for a test proves nothing, and a source file with a test's name is code", async ({
+  project,
+}) => {
+  const withPackages = (...names) => ({
+    "package.json": JSON.stringify(
+      { devDependencies: Object.fromEntries(names.map((name) => [name, "1"])) },
+      null,
+      2,
+    ),
+  });
+  const spec = (version) => ({ "src/api-spec.js": `module.exports = ${version};\n` });
+  const checks = (lead) => ({
+    "test/api.test.js": testFile({ "is second": 'assert.equal(require("../src/api-spec.js"), 2)' }, lead),
+  });
+  const setup = "mkdir node_modules; ! grep -q chai package.json || touch node_modules/chai.js";
+  const { summarize: weigh } = openBase(
+    project,
+    { ...FILES, ...spec(1), ...withPackages("tap") },
+    "node --test",
+    { setup },
+  );
+  const usesChai = testFile(ADDS, 'require("chai");\n');
+  expect(await weigh({ ...withPackages("tap", "chai"), "test/more.test.js": usesChai, note: "" })).toEqual({
+    verdict: "passes",
+  });
+  expect(await weigh({ ...spec(2), ...checks() })).toEqual({ verdict: "proved", proving: ["is second"] });
+});
+
+test("a new set-up file that hides a break shows, also behind a command that runs only once", async ({
+  project,
+}) => {
+  const files = {
+    "lib.py": "def add(): return 3\n",
+    "test_add.py": "import lib\ndef test_adds(): assert lib.add() == 3\n",
+    "test_more.py": "def test_more(): pass\n",
+  };
+  const { summarize: weigh } = openBase(
+    project,
+    files,
+    "test -e done || { touch done; /usr/bin/python3 -m pytest; }",
+  );
+  const withSetup = (text) => weigh({ "lib.py": "def add(): return 4\n", "conftest.py": text });
+  expect(await withSetup('collect_ignore = ["test_add.py"]\n')).toEqual({
+    verdict: "weakened",
+    dropped: ["test_adds"],
+  });
+  expect(await withSetup("import lib\nlib.add = lambda: 3\n")).toEqual({
+    verdict: "passes",
+    changed: ["test_adds"],
   });
 });
 

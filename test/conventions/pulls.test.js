@@ -27,7 +27,7 @@ test("the config picks the base, the author, labels, reviewers and a draft", asy
     base: { ref: "develop" },
     labels: [{ name: "automated" }],
     requested_reviewers: [{ login: "triager" }],
-    body: expect.stringMatching(/^## Risk\n\n- \[ \] None\n[^]*> Added a greeting\./),
+    body: expect.stringMatching(/top-end -->\n\n## Risk\n\n- \[ \] None\n[^]*> Added a greeting\./),
   });
   expect(await pull.commits()).toMatchObject([
     {
@@ -98,6 +98,7 @@ test("a protected path and a large file are held back, with the reason, until th
   expect(await pull.files()).toEqual([".github/coppice.yaml"]);
   // The commit that held the large file is no part of what was pushed.
   expect(await pull.commits()).toMatchObject([{ commit: { message: "Loosen the checks\n\nDone." } }]);
+  expect((await issue.turn()).prompt).toMatch(/alter what the checks run:\s+```\n.github\/coppice.yaml/);
 });
 
 test("a secret that Coppice knows is never pushed, plain or encoded, in a file or in history", async ({
@@ -163,7 +164,7 @@ test("commitlint, the DCO's file and a folder with one template are each followe
   await pull.reaches("in-review");
   expect(await pull.get()).toMatchObject({
     title: "feat: add a file",
-    body: expect.stringMatching(/^## Why\n\nIt was missing\.\n\n## Risks\n/),
+    body: expect.stringMatching(/top-end -->\n\n## Why\n\nIt was missing\.\n\n## Risks\n/),
     assignees: [],
   });
   await repo.git("fetch", "origin", await pull.branch());

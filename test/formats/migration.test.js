@@ -94,7 +94,7 @@ test("a repository's fields of format 1 are read by their new names", () => {
 
 test("a verdict of format 1 still fails for files outside the task's paths", () => {
   const { checks } = migrate({ verdict: { ...thread.verdict, strays: ["a"] } }).threads[0];
-  expect(getVerdictKind(checks.verdict)).toBe("failed");
+  expect(getVerdictKind(checks.verdict)).toBe("fails");
 });
 
 test("a migrated document is not migrated again", () => {

@@ -80,7 +80,7 @@ test("utils/ is split four ways behind a contract; one agent leaves its paths, o
       title: `Move the ${PARTS[index]} helpers`,
       draft: false,
       base: { ref: await contract.branch() },
-      body: expect.stringMatching(/-->\nPart of #1\n/),
+      body: expect.stringMatching(/\n\nPart of #1\n/),
     });
     expect(await pull.files()).toEqual([`utils/${PARTS[index]}/index.txt`]);
   }

@@ -165,7 +165,7 @@ test("a PR that was closed, or is being landed, keeps no green check from an old
 
   // With no result in the cache, the landing waits for CI, and does not look at the base meanwhile.
   await repo.testbed.withRedis(async (redis) => {
-    const outcomes = () => redis.keys(`coppice:cache:outcome:${repo.id}:*`);
+    const outcomes = () => redis.keys(`coppice:cache:outcomes:${repo.id}:*`);
     await expect.poll(outcomes).toHaveLength(2);
     await redis.del(await outcomes());
   });

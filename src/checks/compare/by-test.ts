@@ -1,16 +1,9 @@
 import type { Comparison } from "./comparison.ts";
 import { runMixed, type Statuses } from "./mixed-runs.ts";
-import {
-  failsOutsideTests,
-  listTests,
-  readAllStatuses,
-  type Result,
-  type Status,
-  toTest,
-} from "../results.ts";
+import { failsOutsideTests, listTests, readAllStatuses, type Result, toTest } from "../results.ts";
 import { findSuccessors } from "./successors.ts";
-import { getStem, isNamedAsTest, listPaths } from "./test-files.ts";
-import { findUnedited, readSources } from "./test-source.ts";
+import { getStem, isNamedAsTest, listPaths, recogniseTestFiles } from "./test-files.ts";
+import { findUnedited, readSources, type Source } from "./test-source.ts";
 import { type Evidence, isSameTest } from "../verdict.ts";
 
 /** A failure on the base proves a change only after this many runs, since a flaky test must not. */
@@ -54,7 +47,7 @@ export async function compareByTest(
     withoutChange,
     asTheyWere,
   });
-  const changed = await findChanged(comparison, successors, asTheyWere);
+  const { changed, cutOff } = await findChanged(comparison, successors, { asTheyWere, withoutChange });
   const inherited = new Set([...successors.values()].map(({ id }) => id));
   const flaky = [...(settings.knownFlaky ?? []), ...base.flaky];
   const brokenSteps = onBase.map(failsOutsideTests);
@@ -77,7 +70,7 @@ export async function compareByTest(
   return {
     proving: proving.map(toTest),
     changed: [...changed].map(toTest),
-    dropped: missing.filter(({ id }) => !successors.has(id)).map(toTest),
+    dropped: [...missing.filter(({ id }) => !successors.has(id)), ...cutOff].map(toTest),
     flaky: base.flaky,
     notWithoutChange: !couldRun || undefined,
     notRun: listFilesNotRun(comparison),
@@ -99,32 +92,53 @@ async function confirmBase(comparison: Comparison): Promise<void> {
   }
 }
 
-/** Where an old file cannot even load on the new code, only its tests that were edited count as changed. */
+/** Whether a test has kept all its code, and has gained a way around it, such as an early `return`. */
+function isBypassed({ body, exits = 0 }: Source, next: Source): boolean {
+  const words = new Set(next.body);
+  return body !== undefined && (next.exits ?? 0) > exits && body.every((word) => words.has(word));
+}
+
+/**
+ * Finds the tests that pass as they are now, and fail as they were. Where an old file cannot even load on the new code,
+ * only its edited tests count. One that is `cutOff` passes only because what it checks no longer runs.
+ */
 async function findChanged(
   { settings: { mirror }, base, commit, runs, onBase }: Comparison,
   successors: Map<string, Result>,
-  asTheyWere: Statuses,
-): Promise<Set<Result>> {
-  function listPairs(status: Status) {
-    const pairs = listTests(onBase, "passed").flatMap((old) => {
-      const next = successors.get(old.id) ?? runs[old.step]?.tests.get(old.id);
-      return next?.status === "passed" && asTheyWere.get(old.id) === status ? { old, next } : [];
-    });
-    return { old: pairs.map(({ old }) => old), next: pairs.map(({ next }) => next) };
+  { asTheyWere, withoutChange }: { asTheyWere: Statuses; withoutChange: Statuses },
+) {
+  const pairs = listTests(onBase, "passed").flatMap((old) => {
+    const next = successors.get(old.id) ?? runs[old.step]?.tests.get(old.id);
+    return next?.status === "passed" && ["failed", "unloaded"].includes(asTheyWere.get(old.id) ?? "")
+      ? { old, next }
+      : [];
+  });
+  const before = await readSources(
+    mirror,
+    base.commit,
+    pairs.map(({ old }) => old),
+  );
+  const after = await readSources(
+    mirror,
+    commit,
+    pairs.map(({ next }) => next),
+  );
+  const found = { changed: new Set<Result>(), cutOff: new Array<Result>() };
+  for (const [index, old] of before.entries()) {
+    const next = after[index] ?? old;
+    const hasFailed = asTheyWere.get(old.test.id) === "failed";
+    if (hasFailed && withoutChange.get(next.test.id) === "passed" && isBypassed(old, next))
+      found.cutOff.push(old.test);
+    else if (hasFailed || old.body?.join() !== next.body?.join()) found.changed.add(next.test);
   }
-  const { old, next } = listPairs("unloaded");
-  const [before, after] = [
-    await readSources(mirror, base.commit, old),
-    await readSources(mirror, commit, next),
-  ];
-  const edited = next.filter((_, index) => before[index]?.body?.join() !== after[index]?.body?.join());
-  return new Set([...listPairs("failed").next, ...edited]);
+  return found;
 }
 
 function listFilesNotRun({ changes, runs }: Comparison): string[] {
   if (runs.some((run) => failsOutsideTests(run) || run.plain)) return [];
+  const isTest = recogniseTestFiles(runs);
   const reported = new Set(runs.flatMap(({ tests }) => [...tests.values()].map(({ file }) => getStem(file))));
   return changes.flatMap(({ path, status }) =>
-    status !== "deleted" && isNamedAsTest(path) && !reported.has(getStem(path)) ? path : [],
+    status !== "deleted" && isNamedAsTest(path) && isTest(path) && !reported.has(getStem(path)) ? path : [],
   );
 }

@@ -1,8 +1,8 @@
 import type { Comparison } from "./comparison.ts";
 import type { CheckSettings } from "../contract.ts";
-import { isRust, mixTrees } from "./mixed-tree.ts";
+import { isRust, listGrownManifests, mixTrees } from "./mixed-tree.ts";
 import { listTests, type Result, type Status } from "../results.ts";
-import { findConcernedTests, listPaths, recogniseTestFiles } from "./test-files.ts";
+import { findConcernedTests, isSetup, listPaths, recogniseTestFiles } from "./test-files.ts";
 import { Tree, withTree } from "../tree.ts";
 
 /** By the ids of tests. */
@@ -31,7 +31,9 @@ export async function runMixed(
 ): Promise<{ statuses: Statuses; couldRun: boolean }> {
   const { settings, base, commit, changes, runs, onBase } = comparison;
   const { mirror } = settings;
-  const oldPaths = changes.flatMap(({ path, from = path, status }) => (status === "added" ? [] : from));
+  const oldPaths = changes.flatMap(({ path, from = path, status }) =>
+    status === "added" && !isSetup(path) ? [] : from,
+  );
   const newPaths = changes.flatMap(({ path, status }) => (status === "deleted" ? [] : path));
   const { code, tests, own, paths, purpose } =
     whose === "change"
@@ -50,7 +52,13 @@ export async function runMixed(
           purpose: "the base's tests on the new code",
         };
   const isTest = recogniseTestFiles([...runs, ...onBase]);
-  const mixed = await mixTrees(mirror, { code, tests, paths: listPaths(changes), isTest });
+  // A new test may need a new library, and must not seem to prove the change for the lack of it.
+  const manifests =
+    whose === "change" && paths.some(isTest)
+      ? await listGrownManifests(mirror, base.commit, commit, changes)
+      : [];
+  const goesWithTests = (path: string) => isTest(path) || manifests.includes(path);
+  const mixed = await mixTrees(mirror, { code, tests, paths: listPaths(changes), isTest: goesWithTests });
   const passing = listTests(own, "passed");
   // A change to the code alone, or to the tests alone, needs no more runs.
   if (mixed === code) return { statuses: new Map(), couldRun: true };

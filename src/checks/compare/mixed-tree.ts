@@ -1,4 +1,4 @@
-import type { Mirror, TreeEntry } from "../../worktrees/contract.ts";
+import type { Change, Mirror, TreeEntry } from "../../worktrees/contract.ts";
 import { AUTHOR } from "../../worktrees/git/git.ts";
 import { byPath, encodePath } from "../../worktrees/git/paths.ts";
 
@@ -6,6 +6,28 @@ import { byPath, encodePath } from "../../worktrees/git/paths.ts";
 const RUST_TESTS = /^#\[cfg\((all\()?test\b.*\n(#\[.*\n)*(pub\S* )?mod \w+( \{\r?\n[^]*?^\}|;)\r?\n?/gm;
 
 export const isRust = (path: string) => path.endsWith(".rs");
+
+const MANIFEST =
+  /(^|\/)(package\.json|pyproject\.toml|[\w-]*requirements[\w-]*\.txt|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json)$/;
+const LOCKFILE = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|\w+\.lock)$/;
+
+/** The manifests that a change edits, with their lockfiles, if it only adds lines to them. */
+export async function listGrownManifests(
+  mirror: Mirror,
+  base: string,
+  commit: string,
+  changes: Change[],
+): Promise<string[]> {
+  const paths = changes.flatMap(({ path, status }) => (status === "modified" ? path : []));
+  const manifests = paths.filter((path) => MANIFEST.test(path));
+  const readLines = async (at: string, path: string) =>
+    ((await mirror.read(at, path)) ?? "").split(/,?\s*\n/);
+  for (const path of manifests) {
+    const kept = new Set(await readLines(commit, path));
+    if (!(await readLines(base, path)).every((line) => kept.has(line))) return [];
+  }
+  return manifests.length > 0 ? [...manifests, ...paths.filter((path) => LOCKFILE.test(path))] : [];
+}
 
 interface Mix {
   /** The commits that give the code, and the tests. */

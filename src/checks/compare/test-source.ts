@@ -19,6 +19,8 @@ export interface Source {
   /** The words of its code, without its title. Absent where that is not found, as in a file that a build made. */
   body?: string[];
   line?: number;
+  /** How many of its statements can end it early, or swallow a failure. */
+  exits?: number;
 }
 
 const getTitle = (name: string) => name.split(" > ").at(-1) ?? name;
@@ -72,6 +74,7 @@ export async function readSources(mirror: Mirror, commit: string, tests: Result[
       test,
       name,
       line: start + 1,
+      exits: code.match(/\b(return|catch|except|suppress)\b/g)?.length ?? 0,
       body: (code.match(TOKEN) ?? []).filter((word) => !COMMON.has(word)),
     };
   });

@@ -60,9 +60,8 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
       const outcome = await checks.check({
         ...trial,
         purpose: TRIAL,
-        heads: tried.map(({ commit }) => commit),
-        fetchAccepted: async () =>
-          tried.filter(({ name }) => accept.includes(name)).map(({ commit }) => commit),
+        fetchHeads: async () =>
+          tried.map(({ name, commit }) => ({ commit, isAccepted: accept.includes(name) })),
       });
       note(`  ${describeOutcome(outcome)} after ${((Date.now() - since) / 1000).toFixed(1)} s`);
       return outcome;

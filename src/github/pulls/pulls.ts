@@ -117,7 +117,9 @@ function replaceBetween(body: string, from: string, to: string, text: string): s
 export async function openPull({ octokit, repoParams }: Repository, request: NewPull): Promise<PullRequest> {
   const { thread, lead, description, draft, ...rest } = request;
   const body = lead
-    ? [wrapTop(description.top), lead, wrapInMarkers(thread, description.text)].join("\n\n")
+    ? [description.top && wrapTop(description.top), lead, wrapInMarkers(thread, description.text)]
+        .filter(Boolean)
+        .join("\n\n")
     : wrapInMarkers(thread, joinParts(description));
   const pull = { ...repoParams, ...rest, body };
   // Some GitHub plans have no drafts in private repositories. The failing check still shows.

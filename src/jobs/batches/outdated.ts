@@ -54,7 +54,7 @@ export async function isProofCurrent(
   const combined = await combine(batch);
   if (combined.kind === "conflict") return false;
   if (isSameMethod && combined.tree === proof.tree) return true;
-  return (await openOutcomeCache(job, method).get(combined.tree))?.passed === true;
+  return (await openOutcomeCache(job, method, proof.base).get(combined.tree))?.passed === true;
 }
 
 /** Sets green checks to pending when their tree is out of date. It is a separate job because a search may take long. */

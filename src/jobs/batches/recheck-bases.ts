@@ -51,8 +51,7 @@ async function recheckBases(job: RepositoryJob, worker: WorkerContext): Promise<
           commit: tip,
           repeat: false,
           purpose: "the base",
-          heads: [],
-          fetchAccepted: async () => [],
+          fetchHeads: async () => [],
         };
         return (await checks.check(trial).finally(checks.close)).passed;
       });

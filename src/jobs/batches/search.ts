@@ -70,7 +70,7 @@ export async function search(
   const members = input.members
     .filter(({ number }) => !purged.has(number))
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
-  const stored = openOutcomeCache(job, method, askedAt);
+  const stored = openOutcomeCache(job, method, base.branch, askedAt);
   const found = new Map<string, Outcome>();
   const runs: SearchResult["runs"] = [];
   const request = {

@@ -58,12 +58,13 @@ interface TrialSettings extends Pick<SearchInput, "method" | "base"> {
 
 type RunTrial = (trial: Trial) => Promise<Outcome>;
 
-/** The heads, among these PRs, that a writer has accepted. A person's PR may have been approved before it had a document. */
-async function fetchAcceptedHeads(job: RepositoryJob, { repository }: RepoMirror, pulls: PullHead[]) {
+/** Whether a writer has accepted each PR's head. A person's PR may have been approved before it had a document. */
+async function fetchAcceptances(job: RepositoryJob, { repository }: RepoMirror, pulls: PullHead[]) {
   const heads = [];
   for (const { number, head } of pulls) {
     const { issue } = await readTrackedPull(job, { number });
-    if (getAcceptor(issue, number, head) ?? (await fetchApprover(repository, number, head))) heads.push(head);
+    const by = getAcceptor(issue, number, head) ?? (await fetchApprover(repository, number, head));
+    heads.push({ commit: head, isAccepted: by !== undefined });
   }
   return heads;
 }
@@ -83,8 +84,7 @@ export function withTrialRunner<Result>(
   const toRequest = (trial: Trial) => ({
     ...trial,
     purpose: "the combined commit",
-    heads: getPulls(trial).map(({ head }) => head),
-    fetchAccepted: () => fetchAcceptedHeads(job, repo, getPulls(trial)),
+    fetchHeads: () => fetchAcceptances(job, repo, getPulls(trial)),
   });
   if (method.kind !== "commands") {
     const check = (trial: Trial) => checkDiff(repo.mirror, base.commit, toRequest(trial));

@@ -6,16 +6,20 @@ import type { Job } from "../job.ts";
 
 const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
-/** Outcomes by tree and method, shared by threads, batches and landings. A pass with excused tests ages as a failure does. */
+const describe = (method: VerifyMethod) =>
+  method.kind === "commands" ? [method.setup, method.verify, method.env, method.reports] : method;
+
+/**
+ * Outcomes by tree, shared by threads, batches and landings. A tree may weaken the checks of one base branch and not
+ * those of another. A pass with excused tests ages as a failure does.
+ */
 export function openOutcomeCache(
   { engine, claim }: Job,
   method: VerifyMethod,
+  base: string,
   ignoreFailuresBefore = 0,
 ): Cache {
-  const methodDigest = digest(
-    method.kind === "commands" ? [method.setup, method.verify, method.env, method.reports] : method,
-  );
-  const cacheKey = (tree: string) => `outcomes:${claim.key.repo}:${methodDigest}:${tree}`;
+  const cacheKey = (tree: string) => `outcomes:${claim.key.repo}:${digest([describe(method), base])}:${tree}`;
   return {
     async get(tree) {
       const stored = await engine.cache.get(cacheKey(tree), storedSchema);

@@ -66,10 +66,8 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     });
   });
   if (!checked) return { wait: 0 };
-  // A stacked PR was compared with its parent, so its pass says nothing about what that one weakens.
-  const isOnBase = branch === (config.base ?? settings.defaultBranch);
-  if (checked !== checks.verdict && isGreen(checked) && isOnBase && Array.isArray(commands.verify)) {
-    const outcomes = openOutcomeCache(job, toCommandsMethod(commands, commands.verify));
+  if (checked !== checks.verdict && isGreen(checked) && branch && Array.isArray(commands.verify)) {
+    const outcomes = openOutcomeCache(job, toCommandsMethod(commands, commands.verify), branch);
     await outcomes.set(checked.tree, {
       passed: true,
       log: "",

@@ -71,7 +71,7 @@ export class LandingAttempt {
     const { job, repo, settings, landing } = this;
     const method = await fetchVerifyMethod(repo.repository, settings, landing.base);
     const tree = await repo.mirror.tree(commit);
-    const cache = openOutcomeCache(job, method, Infinity);
+    const cache = openOutcomeCache(job, method, landing.base, Infinity);
     const base = { branch: landing.base, commit: landing.firstTip ?? landing.tip };
     const trials = {
       owner: getLandingOwner(landing),

@@ -203,13 +203,15 @@ function formatResultsOnOthers(thread: Thread, family: Thread[]): string {
 }
 
 function formatComparison(family: Thread[], progress?: Progress): string {
+  const isCompared = family.some((thread) => formatResultsOnOthers(thread, family));
+  const ifCompared = (cell: string) => (isCompared ? [cell] : []);
   const rows = family.map((thread) => [
     `\`${thread.id}\``,
     thread.pull ? `#${thread.pull.number}` : "none yet",
     formatAgent(thread.agent),
     getState(thread),
     thread.checks.verdict ? formatHeadline(thread.checks.verdict) : "not yet run",
-    formatResultsOnOthers(thread, family),
+    ...ifCompared(formatResultsOnOthers(thread, family)),
     thread.publishing.diff ? formatDiffSize(thread.publishing.diff) : "",
     formatDuration(getTimeSoFar(thread, progress)),
     formatCost(getUsageSoFar(thread, progress)),
@@ -223,7 +225,7 @@ function formatComparison(family: Thread[], progress?: Progress): string {
         "Harness",
         "State",
         "Checks",
-        "Others' tests passed",
+        ...ifCompared("Others' tests passed"),
         "Diff",
         "Time",
         "Cost",
