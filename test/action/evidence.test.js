@@ -52,6 +52,15 @@ test("a single PR gets its evidence, and only a push fails for a test that faile
   });
 });
 
+test("a command that ends at a test which already fails is not named", async ({ shop, action }) => {
+  const xml = '<testsuite><testcase name="good"/><testcase name="red"><failure/></testcase></testsuite>';
+  await shop.push({ xml, ".github/coppice.yml": "test-reports: [out.xml]\n" });
+  const pull = await shop.propose("harmless", { note: "" });
+  const { summary } = await action(...on(pull), { run: "KEY=secret cp xml out.xml; false" });
+  expect(summary).toContain("was not checked: `run`");
+  expect(summary).not.toContain("secret");
+});
+
 test("a PR that drops a test fails its job until a writer has approved that commit", async ({
   shop,
   as,

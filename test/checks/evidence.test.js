@@ -54,7 +54,9 @@ test("no edit to the tests that hides a broken function goes green", async ({ pr
   // A real new test does not pay for the one that is deleted.
   const withMul = library({ ...CODE, ...WITH_MUL, sub: "(a, b) => a + b" });
   expect(await withTests(testFile(MULTIPLIES), withMul)).toEqual({ ...dropped, proving: ["multiplies"] });
-  // This one passes, but tells the reviewer what it does.
+  // These pass, but tell the reviewer what they do.
+  const mocked = testFile({ subtracts: SUBTRACTS, exists: "assert.ok(lib)" }, "lib.sub = () => 2;\n");
+  expect(await withTests(mocked)).toEqual({ verdict: "passes", changed: ["subtracts"] });
   expect(await withTests(testFile({ subtracts: "assert.ok(true)" }))).toEqual({
     verdict: "passes",
     changed: ["subtracts"],
@@ -77,6 +79,12 @@ test("honest work is not weakening", async ({ project }) => {
     verdict: "proved",
     proving: ["multiplies"],
   });
+  expect(log.splice(0)).toEqual(["the change", "the change's tests on the base's code"]);
+  const extended = {
+    ...library({ ...CODE, ...WITH_MUL }),
+    "test/add.test.js": testFile({ ...MULTIPLIES, ...ADDS }),
+  };
+  expect(await weigh(extended)).toEqual({ verdict: "proved", proving: ["multiplies"] });
   expect(log.splice(0)).toEqual(["the change", "the change's tests on the base's code"]);
 
   const renamed = library({ add: CODE.add, minus: CODE.sub });

@@ -39,7 +39,7 @@ export async function runTestsOfOther(settings: CheckSettings, own: Verdict, oth
   const tests = listTests(runs, "passed").filter(
     (test) => !onBase[test.step]?.tests.has(test.id) || shown.some((one) => isSameTest(one, toTest(test))),
   );
-  const { statuses } = await runTestsOn(settings, mixed, purpose, tests);
+  const statuses = await runTestsOn(settings, mixed, purpose, tests);
   return {
     passed: [...statuses.values()].filter((status) => status === "passed").length,
     total: tests.length,

@@ -33,14 +33,13 @@ export async function compareByTest(
   );
   const isAdded = (test: Result) => before(test) === "absent" || newFiles.has(test.file);
   const passing = listTests(runs, "passed");
-  const { statuses: withoutChange, couldRun } = await runMixed(comparison, "change", passing.filter(isAdded));
-  const { statuses: asTheyWere } = await runMixed(comparison, "base");
+  const added = [...passing, ...listTests(runs, "failed")].filter(isAdded);
+  const { withoutChange, asTheyWere, couldRun } = await runMixed(comparison, added);
   // A unit test in a new source file is not in the mixed tree at all.
   for (const test of passing)
     if (test.inline && newFiles.has(test.file)) withoutChange.set(test.id, "unloaded");
 
   const missing = listMissing(comparison);
-  const added = [...passing, ...listTests(runs, "failed")].filter(isAdded);
   const successors = await findSuccessors(comparison, {
     gone: missing.filter((test) => after(test) !== "skipped"),
     added,

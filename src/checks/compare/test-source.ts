@@ -38,7 +38,7 @@ function findLine(lines: string[], { name, line }: Result): number {
 }
 
 /** The line at `start`, and those that are indented under it or close it. Decorators come before it. */
-function readBlock(lines: string[], start: number): string {
+function readBlock(lines: string[], start: number): string[] {
   const indent = getIndent(lines[start] ?? "");
   let isDecorator = true;
   const block = [];
@@ -49,7 +49,7 @@ function readBlock(lines: string[], start: number): string {
     }
     block.push(line);
   }
-  return block.join("\n");
+  return block;
 }
 
 /** Reads tests at one commit. */
@@ -68,6 +68,7 @@ export async function readSources(mirror: Mirror, commit: string, tests: Result[
     const name = words.filter((word) => !COMMON.has(word));
     if (start < 0) return { test, name };
     const code = readBlock(lines, start)
+      .join("\n")
       .replace(getTitle(test.name), "")
       .replace(/\b(def|fn|func|void) \w+/, "");
     return {
@@ -78,6 +79,30 @@ export async function readSources(mirror: Mirror, commit: string, tests: Result[
       body: (code.match(TOKEN) ?? []).filter((word) => !COMMON.has(word)),
     };
   });
+}
+
+/** Lines that cannot alter another test: blank ones, comments, imports of names and the frames of suites. */
+const HARMLESS = /^\s*([\])};,]*|(\/\/|#).*|import .* from .*|from \S+ import .*|use .*;|describe\(.*\{)\s*$/;
+
+/** Whether a file differs only by these new tests, so that its old tests are as they were. */
+export async function onlyAddsTests(
+  mirror: Mirror,
+  { base, commit, path }: { base: string; commit: string; path: string },
+  added: Result[],
+): Promise<boolean> {
+  const [before = [], after = []] = [
+    (await mirror.read(base, path))?.split("\n"),
+    (await mirror.read(commit, path))?.split("\n"),
+  ];
+  const rest = [...after];
+  for (const start of added.map((test) => findLine(after, test))) {
+    if (start >= 0) rest.fill("", start, start + readBlock(after, start).length);
+  }
+  // An attribute or a suite that is gone may matter. An import may gain names, but must stay with its module.
+  const withoutNames = (line: string) => line.replace(/^import .* from |(?<=^from \S+) import .*/, "");
+  const kept = new Set(after.map(withoutNames));
+  const getCode = (lines: string[]) => lines.filter((line) => !HARMLESS.test(line)).join("\n");
+  return getCode(rest) === getCode(before) && before.every((line) => kept.has(withoutNames(line)));
 }
 
 /** From 0, for lists with no word in the same place, to 1 for equal ones. */
