@@ -6,7 +6,7 @@ import { median, range, report, round, time, timed } from "./figures.js";
 
 const FILES = 20;
 const TESTS_PER_FILE = 10;
-const ROUNDS = 5;
+const ROUNDS = 9;
 const MODULES = fileURLToPath(new URL("../node_modules", import.meta.url));
 
 const RUNNERS = {
@@ -15,9 +15,9 @@ const RUNNERS = {
 };
 
 /** The tests do next to nothing, which is the worst case: the cost of a checkout and of a runner's start counts most. */
-function buildPart(index, from, { factor = 2, expected = factor, tests = TESTS_PER_FILE } = {}) {
+function buildPart(index, from, { factor = 2, tests = TESTS_PER_FILE } = {}) {
   const cases = range(tests).map(
-    (n) => `test("scales ${n}", () => assert.equal(scale(${n}), ${n < 1 ? 0 : n * expected}));\n`,
+    (n) => `test("scales ${n}", () => assert.equal(scale(${n}), ${n * factor}));\n`,
   );
   return {
     [`src/part${index}.js`]: `export const scale = (number) => (number < ${tests} ? ${factor} * number : NaN);\n`,
@@ -55,7 +55,7 @@ test.for(Object.entries(RUNNERS))("evidence, %s", async ([name, { command, from 
       plain.push(await timed(() => runPlain(changes)));
       ours.push(await timed(async () => expect(summarize(await weigh(changes)).verdict).toBe("proved")));
     }
-    const ratio = median(ours) / median(plain);
+    const ratio = median(ours.map((each, index) => each / plain[index]));
     report(`evidence, ${name}, ${kind}`, {
       ours: time(median(ours)),
       baseline: `${time(median(plain))} for one run of ${FILES} files in a clean checkout`,

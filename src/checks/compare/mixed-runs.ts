@@ -30,9 +30,12 @@ class MixedRun {
     }
   }
 
-  hasFailed = ({ id }: Result) => ["failed", "unloaded"].includes(this.statuses.get(id) ?? "");
+  hasFailed = ({ id }: Result) => this.statuses.get(id) === "failed";
 
-  /** Runs again what has failed, to rule out a flake. A test that has failed in `other` too has failed twice. */
+  /**
+   * Runs again what has failed, to rule out a flake. A test that has failed in `other` too has failed twice, and
+   * code that does not load or compile never will.
+   */
   async repeatFailures(other?: MixedRun): Promise<void> {
     if (this.couldRun)
       await this.run(this.tests.filter((test) => this.hasFailed(test) && !other?.hasFailed(test)));
