@@ -88,7 +88,7 @@ export class CombinedChecks {
     const unprepared = await base.tree.prepare();
     const steps = runs.flatMap((run, step): Step | [] => {
       if (!failsOutsideTests(run) && !(passesNone && run.runners.length > 0)) return [];
-      const ending = failsOutsideTests(run) ? run.ending : "no test passed";
+      const ending = failsOutsideTests(run) ? run.ending : `no test ${run.tests.size > 0 ? "passed" : "ran"}`;
       return {
         ...run,
         tests: undefined,

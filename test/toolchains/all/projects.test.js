@@ -181,6 +181,7 @@ const PROJECTS = {
       "app/go.mod": `module app\n\ngo 1.21\n\nrequire ${MODULE} v1.0.0\n`,
       "app/go.sum": `${MODULE} v1.0.0 ${goSum(goFiles)}\n${MODULE} v1.0.0/go.mod ${goSum({ "go.mod": goMod })}\n`,
       "app/app.go": `package app\n\nimport "${MODULE}"\n\nconst Word = greeting.Word\n`,
+      "app/app_test.go": 'package app\n\nimport "testing"\n\nfunc TestWord(t *testing.T) { t.Log(Word) }\n',
     },
     source: "app/app.go",
     detected: ["go mod download", "go test $(go list -m -f '{{.Dir}}/...')"],
