@@ -11,19 +11,9 @@ import { runChange, type Findings } from "./failures.ts";
 import { failsOutsideTests, listTests, readAllStatuses, type Run, toTest } from "./results.ts";
 import { recogniseTestFiles } from "./compare/test-files.ts";
 import { Tree, withTree } from "./tree.ts";
-import { formatTest, MAX_LOG_LENGTH, type Step, type Test } from "./verdict.ts";
+import { formatTest, MAX_LOG_LENGTH, type Step, type Test, type TrialResult } from "./verdict.ts";
 
 const MAX_NAMED = 20;
-
-/** It fits the search's `Outcome`. */
-export interface TrialResult {
-  passed: boolean;
-  log: string;
-  cutShort?: boolean;
-  failures?: number;
-  weakened?: boolean;
-  excused?: boolean;
-}
 
 interface TrialRequest extends Combination {
   /** This tree has just failed, and someone may be blamed for it. */

@@ -10,7 +10,7 @@ import { failsOutsideTests, type Run, toTest } from "./results.ts";
 import { isNamedAsTest, listPaths, mayHoldTests, recogniseTestFiles } from "./compare/test-files.ts";
 import { readSources } from "./compare/test-source.ts";
 import { Tree, withTree } from "./tree.ts";
-import { type Evidence, formatTest, isSameTest, NO_EVIDENCE, type Verdict } from "./verdict.ts";
+import { type Evidence, isSameTest, NO_EVIDENCE, type Verdict, withoutRepeats } from "./verdict.ts";
 
 /** A test that flakes in 30% of its runs fails 4 in a row less than once in 100. */
 const ATTEMPTS = { test: 4, command: 3 };
@@ -99,7 +99,7 @@ async function listFailures(
       message: test.message,
     })),
     alreadyFailing: found.alreadyFailing.map(toTest),
-    flaky: [...new Map(flaky.map((test) => [formatTest(test), test])).values()],
+    flaky: withoutRepeats(flaky),
   };
 }
 
@@ -112,4 +112,15 @@ export async function weighDiff(mirror: Mirror, base: string, commit: string): P
     dropped: listRemovedAsTests(changes),
     checksChanged: await findChangedChecks(request),
   };
+}
+
+/** The verdict where there is no command to run. `why` is what `verify` is instead. */
+export async function weighWithoutRun(
+  mirror: Mirror,
+  base: string,
+  commit: string,
+  why: Verdict["unverified"],
+): Promise<Verdict> {
+  const evidence = why === "ci" ? await weighDiff(mirror, base, commit) : undefined;
+  return { commit, base, tree: await mirror.tree(commit), steps: [], unverified: why, evidence };
 }

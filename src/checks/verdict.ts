@@ -79,6 +79,20 @@ export type Evidence = z.output<typeof evidence>;
 export type Verdict = z.output<typeof verdictSchema>;
 export type VerdictKind = "fails" | "weakened" | "unverified" | "proved" | "passes";
 
+/** What the checks give on one tree of a batch or a landing. */
+export interface TrialResult {
+  passed: boolean;
+  log: string;
+  /** It timed out or was killed. That counts as a failure, and is never cached. */
+  cutShort?: boolean;
+  /** How many times in a row it failed within this one run, whose failed tests were run again. Absent means once. */
+  failures?: number;
+  /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
+  weakened?: boolean;
+  /** It passed because the tests that failed also fail on the base, which an outage may have caused. */
+  excused?: boolean;
+}
+
 export const NO_EVIDENCE: Evidence = {
   total: 0,
   proving: [],
@@ -91,6 +105,10 @@ export const NO_EVIDENCE: Evidence = {
 };
 
 export const isSameTest = (one: Test, other: Test) => one.name === other.name && one.file === other.file;
+
+export const withoutRepeats = (tests: Test[]) => [
+  ...new Map(tests.map((test) => [`${test.file}\0${test.name}`, test])).values(),
+];
 
 export const formatTest = ({ name, file }: Test) => (file && file !== name ? `${file}: ${name}` : name);
 

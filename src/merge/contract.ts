@@ -1,3 +1,4 @@
+import type { TrialResult } from "../checks/verdict.ts";
 import type { Author, Mirror, TreeMerge } from "../worktrees/contract.ts";
 
 export interface Branch {
@@ -53,17 +54,7 @@ export type CombineResult =
     }
   | { kind: "conflict"; name: string; files: string[] };
 
-export interface Outcome {
-  passed: boolean;
-  log: string;
-  /** It timed out or was killed. That counts as a failure, and is never cached. */
-  cutShort?: boolean;
-  /** How many times in a row it failed within this one run, whose failed tests were run again. Absent means once. */
-  failures?: number;
-  /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
-  weakened?: boolean;
-  /** It passed because the tests that failed also fail on the base, which an outage may have caused. */
-  excused?: boolean;
+export interface Outcome extends TrialResult {
   /** Set by the search, for the cache to keep: the failure is a confirmed blame, and this tree passed between its runs. */
   comparedWith?: string;
   /** Set by the search, for the cache to keep: the tree failed once and then passed. */

@@ -1,4 +1,4 @@
-import { weighChange, weighDiff } from "../../checks/evidence.ts";
+import { weighChange, weighWithoutRun } from "../../checks/evidence.ts";
 import { buildLocalChecks } from "../../checks/local.ts";
 import { buildEvidenceReport } from "../../checks/report.ts";
 import { failsOnBase, getVerdictKind, isGreen, type Verdict } from "../../checks/verdict.ts";
@@ -73,10 +73,7 @@ export function run(ref: string, flags: RunFlags): Promise<number> {
     const commands = await readCommands(batch, flags);
 
     async function weigh({ setup, verify, env, reports }: Commands): Promise<Verdict> {
-      if (!Array.isArray(verify)) {
-        const evidence = verify === "ci" ? await weighDiff(mirror, base, commit) : undefined;
-        return { commit, base, tree: await mirror.tree(commit), steps: [], unverified: verify, evidence };
-      }
+      if (!Array.isArray(verify)) return weighWithoutRun(mirror, base, commit, verify);
       const shell = await openShell(opened, limits, env);
       if (flags.run === undefined) {
         if (setup) note(`  setup:  ${setup}`);

@@ -11,7 +11,7 @@ const describe = (method: VerifyMethod) =>
 
 /**
  * Outcomes by tree, shared by threads, batches and landings. A tree may weaken the checks of one base branch and not
- * those of another. A pass with excused tests ages as a failure does.
+ * those of another. `ignoreFailuresBefore` also holds for a pass in which tests failed that fail on the base.
  */
 export function openOutcomeCache(
   { engine, claim }: Job,

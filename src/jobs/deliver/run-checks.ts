@@ -2,7 +2,7 @@ import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { z } from "zod";
 import { type CheckSettings, storedRunsSchema } from "../../checks/contract.ts";
-import { weighChange, weighDiff } from "../../checks/evidence.ts";
+import { weighChange, weighWithoutRun } from "../../checks/evidence.ts";
 import { failsOnBase, limitEvidence, type Verdict } from "../../checks/verdict.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import { expandBraces } from "../../config/schema/globs.ts";
@@ -77,16 +77,8 @@ export async function runChecks(job: Job, repo: RepoMirror, request: CheckReques
   const { mirror, author } = repo;
   const { verify } = commands;
   if (!Array.isArray(verify)) {
-    const evidence =
-      verify === "ci" ? limitEvidence(await weighDiff(mirror, base.commit, commit)) : undefined;
-    return {
-      commit,
-      base: base.commit,
-      tree: await mirror.tree(commit),
-      steps: [],
-      unverified: verify,
-      evidence,
-    };
+    const verdict = await weighWithoutRun(mirror, base.commit, commit, verify);
+    return { ...verdict, evidence: verdict.evidence && limitEvidence(verdict.evidence) };
   }
 
   async function weigh(method: CommandsMethod, onto: string, change: string): Promise<Verdict> {

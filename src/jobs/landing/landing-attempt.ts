@@ -66,7 +66,7 @@ export class LandingAttempt {
     if (tip !== landing.tip) throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
   }
 
-  /** Reuses a cached pass. A cached failure, even an excused one, is run again, since someone has asked to land. */
+  /** Reuses a cached pass in which no test failed. Anything else is run again, since someone has asked to land. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
     const { job, repo, settings, landing } = this;
     const method = await fetchVerifyMethod(repo.repository, settings, landing.base);

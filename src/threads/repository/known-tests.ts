@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isSameTest, type Test, testSchema } from "../../checks/verdict.ts";
+import { isSameTest, type Test, testSchema, withoutRepeats } from "../../checks/verdict.ts";
 
 const MAX_FLAKY = 200;
 const MAX_FAILING = 50;
@@ -41,7 +41,7 @@ export function applyToKnownTests(
   now: number,
 ): void {
   const kept = document.flakyTests.filter((test) => !flaky.some((one) => isSameTest(one, test)));
-  const added = flaky.filter((test, index) => flaky.findIndex((one) => isSameTest(one, test)) === index);
+  const added = withoutRepeats(flaky);
   document.flakyTests = [...kept, ...added.map((test) => ({ ...test, at: now }))].slice(-MAX_FLAKY);
   if (!failing) return;
   const others = document.failingTests.filter((entry) => entry.base !== base);
