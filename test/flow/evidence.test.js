@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { library, testFile } from "../checks/suites.js";
 import { test } from "../support/fixtures.js";
+import { runJob } from "../support/reviewer.js";
 import { openOutsiderPull, openPersonPull, waitForCheck } from "../together/batches.js";
 
 const CODE = { add: "(a, b) => a + b", half: "(a) => a" };
@@ -149,6 +150,35 @@ test("a PR that waited for its base is checked again on top of the commit that m
     draft: false,
     head: { sha: head },
     body: expect.stringContaining(`on top of ${mended.slice(0, 7)}`),
+  });
+});
+
+test("with `verify: ci`, a mended base is merged in, and CI's pass does not excuse a deleted test", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({
+    config: { verify: "ci", checks: ["unit"], autofix: { rounds: 0 } },
+    files: SCRIPTS,
+  });
+  await runJob(repo, await repo.tip(), "unit", "failure");
+  const { pull } = await repo.openAgentPull();
+  const head = await pull.head();
+  await runJob(repo, head, "unit", "failure");
+  await pull.shows("Checks fail on the base too.");
+
+  const mended = await repo.push({ mended: "yes\n" }, { to: "mended", from: "main" });
+  await runJob(repo, mended, "unit", "success");
+  await repo.git("push", "origin", `${mended}:refs/heads/main`);
+  await pull.until("a new head", async () => (await pull.head()) !== head);
+  expect(await pull.file("mended")).toBe("yes\n");
+  await runJob(repo, await pull.head(), "unit", "success");
+  await pull.shows("Passes verify.");
+
+  await runJob(repo, await pull.push({ "tests/word.sh": null }), "unit", "success");
+  await expect.poll(async () => (await pull.check()).output.summary).toContain("| `unit` | passed |");
+  expect(await pull.check()).toMatchObject({
+    conclusion: "action_required",
+    output: { title: "Weakens the checks" },
   });
 });
 

@@ -82,7 +82,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "pull-weighed":
       return onPullWeighed(draft, event.verdict);
     case "base-mended":
-      return onBaseMended(draft, event.pull);
+      return onBaseMended(draft, event);
     case "batch-status-set":
       draft.issue.config = event.config;
       return merges.onBatchStatusSet(draft, event);

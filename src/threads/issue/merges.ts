@@ -47,11 +47,11 @@ export function queueRepair(draft: IssueDraft, thread: Thread): void {
   });
 }
 
-/** The PR that the thread is stacked on has moved or merged, or a landing needs the thread brought up to date. */
+/** The PR that the thread is stacked on has moved or merged, or its base must be merged in for a landing or for CI. */
 export function onBaseMoved(
   draft: IssueDraft,
   thread: Thread,
-  { parent, merge, cause }: EventOf<"base-moved">,
+  { parent, merge, cause }: Pick<EventOf<"base-moved">, "parent" | "merge" | "cause">,
 ) {
   if (isSettled(thread) || thread.stack.needsRetarget || (merge && thread.stack.lastMergeCause === cause))
     return;

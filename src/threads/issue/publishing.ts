@@ -8,6 +8,7 @@ import { withAcceptor } from "./acceptance.ts";
 import { listUncomparedPairs } from "./alternatives.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueFix } from "./fixes.ts";
+import { onBaseMoved } from "./merges.ts";
 import { postRunResult } from "./runs.ts";
 import { releaseIfAnswered, startPublishing } from "./transitions.ts";
 
@@ -71,14 +72,18 @@ export function onPullWeighed(draft: IssueDraft, verdict: Verdict): void {
   draft.addEffect({ type: "show-evidence", id: draft.nextId() });
 }
 
-export function onBaseMended(draft: IssueDraft, pull: number): void {
+export function onBaseMended(draft: IssueDraft, { pull, tip }: EventOf<"base-mended">): void {
   const { issue, now } = draft;
   const thread = getThreadByPull(issue, pull);
   if ((thread ?? issue).batchStatus?.kind === "base-fails") issue.rerunRequestedAt = now;
   const { verdict } = thread?.checks ?? issue;
   if (!verdict || !failsOnBase(verdict)) return;
-  if (!thread) askForEvidence(draft, verdict.commit);
-  else if (getNextAction(thread) === "idle") startPublishing(draft, thread, { again: true });
+  if (!thread) return askForEvidence(draft, verdict.commit);
+  if (getNextAction(thread) !== "idle") return;
+  if (!verdict.byCi) return startPublishing(draft, thread, { again: true });
+  // The repository's CI runs again only for a new commit.
+  if (tip !== verdict.base)
+    onBaseMoved(draft, thread, { parent: thread.stack.parent, cause: tip, merge: { automatic: "follow" } });
 }
 
 /** A person's commits conflict with the agent's. The person's stay, and the agent redoes its change. */

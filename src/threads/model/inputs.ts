@@ -184,7 +184,7 @@ type IssueEvent =
   /** The checks have run on a person's PR. */
   | { type: "pull-weighed"; verdict: Verdict }
   /** The base that a PR has waited for passes its checks now. */
-  | { type: "base-mended"; pull: number }
+  | { type: "base-mended"; pull: number; tip: string }
   | { type: "batch-status-set"; pull: number; batchStatus: BatchStatus; config: RepositoryConfig }
   | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }

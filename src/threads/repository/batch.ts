@@ -51,7 +51,7 @@ export function needsAcceptance(pull: TrackedPull): boolean {
 /** It has no verdict, because the checks fail on its base. */
 export function waitsForBase(pull: TrackedPull): boolean {
   const verdict = getAnyVerdict(pull);
-  if (pull.thread?.hold || verdict?.byCi) return false;
+  if (pull.thread?.hold) return false;
   return (verdict !== undefined && failsOnBase(verdict)) || getBatchStatus(pull)?.kind === "base-fails";
 }
 
