@@ -164,7 +164,8 @@ test("with `verify: ci`, a mended base is merged in, and CI's pass does not excu
   const { pull } = await repo.openAgentPull();
   const head = await pull.head();
   await runJob(repo, head, "unit", "failure");
-  await pull.shows("Checks fail on the base too.");
+  await waitForAgentCheck(pull, "Checks fail on the base too");
+  await repo.testbed.idle();
 
   const mended = await repo.push({ mended: "yes\n" }, { to: "mended", from: "main" });
   await runJob(repo, mended, "unit", "success");

@@ -57,13 +57,13 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   });
   const onTop = onTopOf ? `, on top of ${shortSha(onTopOf)}` : "";
   const waits = byCi
-    ? " When a new commit of the base passes, Coppice merges it in, so that CI runs again."
+    ? " When a new commit of the base passes, Coppice merges it in, so that CI runs again. It leaves an approved PR alone; `/sync` merges now."
     : " It is checked again when the base passes. Coppice tries the base at each new commit, and for 16 hours in case of an outage; **Re-run** tries now.";
   return paragraphs(
     `${byCi ? "Run by CI on" : "Run in a clean checkout of"} ${shortSha(verdict.commit)}${onTop} (tree \`${shortSha(verdict.tree)}\`).`,
     table(["Command", "Result", "Time"], rows.slice(0, 30)),
     failsOnBase(verdict) &&
-      `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${waits}`,
+      `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${withCommandForm(waits, config["bare-commands"])}`,
   );
 }
 
