@@ -40,10 +40,10 @@ const lineSchema = z.union([
 export async function runAndCollect(
   checkout: Checkout,
   command: string,
-  { only, keepGoing, reports: globs = [] }: RunOptions & { reports?: string[] } = {},
+  { only, keepGoing, reports: globs = [], step = 1 }: RunOptions & { reports?: string[]; step?: number } = {},
 ): Promise<TestRun> {
   const hooked = `. "$COPPICE_HOOKS/enter.sh"; ${command}`;
-  const { result, text, since } = await runWithHooks(checkout, hooked, { only, keepGoing });
+  const { result, text, since } = await runWithHooks(checkout, hooked, { only, keepGoing }, step);
   const lines = text.split("\n").flatMap((line) => (line ? (parseJson(lineSchema, line) ?? []) : []));
   const runners = new Set(lines.flatMap((line) => ("runner" in line ? checkout.redact(line.runner) : [])));
   const known = lines.filter((line) => "status" in line);
@@ -63,7 +63,7 @@ export async function runAndCollect(
 }
 
 /** `text` is what the command reported, and `since` is when it began, by the clock of the file system. */
-function runWithHooks(checkout: Checkout, command: string, options: object) {
+function runWithHooks(checkout: Checkout, command: string, options: object, step?: number) {
   const hooks = dirname(createRequire(import.meta.url).resolve("#runners/enter.sh"));
   return withTempFolder("report", async (folder) => {
     await writeFile(join(folder, "options.json"), JSON.stringify(options));
@@ -73,8 +73,11 @@ function runWithHooks(checkout: Checkout, command: string, options: object) {
     try {
       const since = (await file.stat()).mtimeMs;
       const result = await checkout.run(command, {
-        COPPICE_HOOKS: { source: hooks, target: "/coppice/hooks" },
-        COPPICE_REPORT: { source: folder, target: "/coppice/report", writable: true },
+        step,
+        mounts: {
+          COPPICE_HOOKS: { source: hooks, target: "/coppice/hooks" },
+          COPPICE_REPORT: { source: folder, target: "/coppice/report", writable: true },
+        },
       });
       const isWhole = (await file.stat()).size <= MAX_REPORT_BYTES;
       return { result, since, text: isWhole ? await file.readFile("utf8") : "" };

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { LeftToCi, Substitute } from "../config/schema/environment.ts";
 import type { Mount } from "../sandbox/contract.ts";
 import type { Mirror } from "../worktrees/contract.ts";
 import type { Step, Test } from "./verdict.ts";
@@ -45,10 +46,17 @@ export interface TestRun extends CommandResult {
   tests: TestResult[];
 }
 
+export interface CommandOptions {
+  /** See `Launch.step`. Without it, the command gets neither the repository's tools nor its services. */
+  step?: number;
+  /** The path of each is in the variable of its name. */
+  mounts?: Record<string, Mount>;
+}
+
 /** A clean checkout in which `setup` has run. */
 export interface Checkout {
-  /** Runs a shell command. Each mount's path is in the variable of its name. Throws when the work is aborted. */
-  run(command: string, mounts?: Record<string, Mount>): Promise<CommandResult>;
+  /** Runs a shell command. Throws when the work is aborted. */
+  run(command: string, options?: CommandOptions): Promise<CommandResult>;
   /** Takes the secrets that the checkout holds out of a text that came from it. */
   redact(this: void, text: string): string;
   remove(): Promise<void>;
@@ -64,6 +72,10 @@ export interface CheckSettings {
   verify: string[];
   /** Globs of the JUnit XML files that the commands write. */
   reports?: string[];
+  /** See `Commands`. */
+  fromCi?: string[];
+  leftToCi?: LeftToCi[];
+  substitutes?: Substitute[];
   /** Results by tree, for these commands. */
   cache: {
     get(tree: string): Promise<StoredRuns | undefined>;

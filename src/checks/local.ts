@@ -2,18 +2,12 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { expandBraces } from "../config/schema/globs.ts";
-import {
-  addMounts,
-  type Ending,
-  type Mount,
-  type Mounts,
-  type Sandbox,
-  succeeded,
-} from "../sandbox/contract.ts";
+import type { ProvidedEnvironment } from "../environment/provide.ts";
+import { addMounts, type Ending, type Mounts, type Sandbox, succeeded } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
 import type { LocalMirror } from "../worktrees/local/mirror.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
-import type { Checkout, CheckSettings, CommandResult } from "./contract.ts";
+import type { Checkout, CheckSettings, CommandOptions, CommandResult } from "./contract.ts";
 import type { Step } from "./verdict.ts";
 
 /** How a shell, or bubblewrap, reports a child that SIGKILL or SIGTERM ended. */
@@ -30,6 +24,9 @@ export interface LocalSettings {
   verify: string[];
   /** `test-reports` of the config. */
   reports?: string[];
+  environment?: ProvidedEnvironment;
+  fromCi?: CheckSettings["fromCi"];
+  leftToCi?: CheckSettings["leftToCi"];
   /** Milliseconds, for each command. */
   time: number;
   env(checkout: string): Record<string, string>;
@@ -54,6 +51,9 @@ export function buildLocalChecks(settings: LocalSettings): CheckSettings {
     mirror: settings.local.mirror,
     verify: settings.verify,
     reports: settings.reports?.flatMap(expandBraces),
+    fromCi: settings.fromCi,
+    leftToCi: settings.leftToCi,
+    substitutes: settings.environment?.substitutes,
     cache: cacheInMemory(),
     openCheckout(commit, purpose) {
       settings.onCheckout?.(purpose);
@@ -73,8 +73,8 @@ export async function openLocalCheckout(settings: LocalSettings, commit: string)
     extra: local.objectFolders.map((source) => ({ source, target: source })),
   };
   const checkout: Checkout = {
-    async run(command, more = {}) {
-      const result = await runCommand(settings, mounts, command, more);
+    async run(command, options = {}) {
+      const result = await runCommand(settings, mounts, command, options);
       signal.throwIfAborted();
       return { ...result, log: redact(result.log) };
     },
@@ -85,7 +85,7 @@ export async function openLocalCheckout(settings: LocalSettings, commit: string)
   await local.checkOut(commit, mounts.cwd.source);
   if (!setup) return checkout;
   const since = Date.now();
-  const { passed, ...failure } = await checkout.run(setup);
+  const { passed, ...failure } = await checkout.run(setup, { step: 0 });
   if (passed) return checkout;
   await checkout.remove();
   return { command: setup, result: "failed", seconds: (Date.now() - since) / 1000, ...failure };
@@ -95,13 +95,14 @@ async function runCommand(
   settings: LocalSettings,
   mounts: Mounts,
   command: string,
-  more: Record<string, Mount>,
+  { step, mounts: more = {} }: CommandOptions,
 ): Promise<CommandResult> {
   const { sandbox, signal } = settings;
   const running = await sandbox.start({
     // One stream keeps output and errors in the order in which they were written.
     command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...settings.shell, command],
     ...addMounts(sandbox, { mounts, env: settings.env(sandbox.pathInside(mounts.cwd)) }, more),
+    ...(step !== undefined && { environment: settings.environment, step }),
     limits: { time: settings.time },
     // Outside the sandbox, the user's own variables say how the network is reached.
     network: sandbox.confined,

@@ -41,10 +41,12 @@ export class Tree {
     const command = verify[step] ?? "";
     const since = Date.now();
     const getSeconds = () => (Date.now() - since) / 1000;
-    if (plain) return { ...(await checkout.run(command)), ...none, plain, seconds: getSeconds() };
+    if (plain)
+      return { ...(await checkout.run(command, { step: step + 1 })), ...none, plain, seconds: getSeconds() };
     const run = await runAndCollect(checkout, command, {
       only: only?.map(({ file, name }) => ({ file, name })),
       keepGoing,
+      step: step + 1,
       reports: await findReportGlobs(mirror, this.commit, reports),
     });
     return { ...run, tests: indexResults(step, run.tests), keepGoing, seconds: getSeconds() };
@@ -94,7 +96,7 @@ export class Tree {
     const command = this.settings.verify[step] ?? "";
     const checkout = await this.#open();
     if (!command.includes("&&") || !("run" in checkout)) return true;
-    return (await checkout.run(command.slice(0, command.lastIndexOf("&&")))).passed;
+    return (await checkout.run(command.slice(0, command.lastIndexOf("&&")), { step: step + 1 })).passed;
   }
 
   async close(): Promise<void> {

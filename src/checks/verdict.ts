@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { leftToCiSchema, substituteSchema } from "../config/schema/environment.ts";
 
 /** `file` is its path from the root of the repository. A whole command has none, and a whole file has its path as name. */
 export const testSchema = z.object({ name: z.string(), file: z.string() });
@@ -69,6 +70,10 @@ export const verdictSchema = z.object({
   outOfScope: z.array(z.string()).optional(),
   /** The checks of the repository's CI that fail on the commit, as last seen. */
   failedInCi: z.array(z.string()).optional(),
+  /** What the repository's CI checks, and this did not. */
+  leftToCi: z.array(leftToCiSchema).optional(),
+  /** The tools and services that were not as the repository asks. */
+  substitutes: z.array(substituteSchema).optional(),
   /** Why no step ran: `verify: none`, CI has no result, or no tests were found. */
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
 });

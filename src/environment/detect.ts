@@ -1,4 +1,5 @@
 import type { Commands, DetectedCommands } from "../config/schema/commands.ts";
+import { ANY_VERSION } from "../config/schema/environment.ts";
 import type { RepositoryConfig } from "../config/schema/repository.ts";
 import { cargo } from "./ecosystems/cargo.ts";
 import { go } from "./ecosystems/go.ts";
@@ -76,13 +77,18 @@ export async function resolveCommands(config: RepositoryConfig, files: Files): P
   const setup = config.setup ?? detected.setup;
   const foundTests = Boolean(detected.verify?.length);
   const tools = project && (detected.setup || foundTests) ? [project.tool] : [];
+  const required = [...new Set([...tools, ...(foundTests && project?.usesMake ? ["make" as const] : [])])];
   return {
     setup: setup === "none" ? undefined : setup,
     verify: toVerify(config.verify ?? detected.verify ?? []),
     env: config.env,
     reports: config["test-reports"],
     detected: detected.setup || detected.verify ? detected : undefined,
-    tools: [...new Set([...tools, ...(foundTests && project?.usesMake ? ["make"] : [])])],
+    tools: Object.fromEntries(required.map((name) => [name, ANY_VERSION])),
+    services: {},
+    required,
+    fromCi: [],
+    leftToCi: [],
   };
 }
 

@@ -1,3 +1,5 @@
+import type { ToolName } from "../config/schema/environment.ts";
+
 /** The files of one commit. */
 export interface Files {
   read(path: string): Promise<string | undefined>;
@@ -6,8 +8,8 @@ export interface Files {
 }
 
 export interface Project {
-  /** The program that its commands need. */
-  tool: string;
+  /** The tool that its commands need. */
+  tool: ToolName;
   setup?: string;
   verify: string[];
   /** A Node project's test script wins over a Makefile. Without one, it may be a Python project's front end. */

@@ -94,13 +94,21 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
     ];
     const sockets = services.map(({ target, port }) => ({ path: target, port, variables: [] }));
     const env = {
-      ...buildBaseVariables(launch.internal ? internalPath : path, home.target, "/tmp"),
+      ...buildBaseVariables(
+        [...(launch.path ?? []), ...(launch.internal ? internalPath : path)],
+        home.target,
+        "/tmp",
+      ),
       ...(!launch.internal && toolVariables),
       ...network?.env,
       ...launch.env,
     };
     const plan = { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] };
-    const invocation = wrapWithBridge({ command: throughShell(program.command), env }, plan, perl);
+    const invocation = wrapWithBridge(
+      { command: throughShell([...(launch.prefix ?? []), ...program.command]), env },
+      plan,
+      perl,
+    );
     const links = [...tools.links]
       .filter(([link]) => canMount(link) && !mounts.some(({ target }) => contains(target, link)))
       .flatMap(([link, real]) => ["--symlink", real, link]);

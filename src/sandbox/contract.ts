@@ -24,6 +24,14 @@ export interface Limits {
   output?: number;
 }
 
+/** The tools and services of one repository. */
+export interface Environment {
+  /** Differs whenever they do. For cache keys. */
+  id: string;
+  /** Gives the launch the tools, and has it start the services. */
+  apply(launch: Launch): Promise<Launch>;
+}
+
 /** One start of a command in a sandbox, with all its processes. */
 export interface Launch {
   command: string[];
@@ -31,6 +39,16 @@ export interface Launch {
   limits: Limits;
   /** Added to the sandbox's own few variables. Nothing is inherited. */
   env?: Record<string, string>;
+  environment?: Environment;
+  /**
+   * Its place among a checkout's commands: 0 for `setup`, and from 1 the checks in order. The services start with the
+   * data that the step before left, so that a command which runs again never sees its own.
+   */
+  step?: number;
+  /** Folders that go first on PATH. */
+  path?: string[];
+  /** Runs in the sandbox, with the command as its last arguments, which it must execute. */
+  prefix?: string[];
   /** Gives it the allow-list proxy, or with `sandbox: none` a `PORT`. Otherwise it has no network. */
   network?: boolean;
   /** Hosts that this launch may reach, besides those that all may. */

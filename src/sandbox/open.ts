@@ -41,7 +41,8 @@ function createSandbox(backend: Backend, closingPrefix: string[], guards?: Guard
     run: async (launch) => collect(await sandbox.start({ ...launch, input: launch.input ?? "" })),
   };
 
-  async function start(launch: Launch): Promise<Running> {
+  async function start(request: Launch): Promise<Running> {
+    const launch = (await request.environment?.apply(request)) ?? request;
     const scratch = await makeTempFolder("launch");
     const removeScratch = () => rmdir(scratch).catch(() => removeFolder(scratch));
     let guard: Guard | undefined;

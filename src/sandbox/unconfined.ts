@@ -54,7 +54,7 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
       const marker = `COPPICE_LAUNCH=${id}`;
       const reserved = launch.network ? await reservePort() : undefined;
       const env = {
-        ...buildBaseVariables(path, home.source, temporary),
+        ...buildBaseVariables([...(launch.path ?? []), ...path], home.source, temporary),
         ...(!launch.internal && toolVariables),
         ...(launch.network && (await networkVariables())),
         ...launch.env,
@@ -62,7 +62,10 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
         COPPICE_LAUNCH: id,
       };
 
-      const [program = "", ...rest] = [...commandPrefix, ...throughShell([found ?? name, ...args])];
+      const [program = "", ...rest] = [
+        ...commandPrefix,
+        ...throughShell([...(launch.prefix ?? []), found ?? name, ...args]),
+      ];
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = waitForExit(root);
       await once(root, "spawn");

@@ -17,7 +17,16 @@ import { type LocalBatch, withBatch } from "../with-batch.ts";
 /** They never come from the change, which would then choose how it is judged. */
 async function readCommands({ mirror, base }: Batch, { run, setup }: RunFlags): Promise<Commands> {
   if (run !== undefined)
-    return { setup, verify: [run], reports: await readTestReports(mirror, base.commit, note), tools: [] };
+    return {
+      setup,
+      verify: [run],
+      reports: await readTestReports(mirror, base.commit, note),
+      tools: {},
+      services: {},
+      required: [],
+      fromCi: [],
+      leftToCi: [],
+    };
   const parsed = await readConfigAt(mirror, base.commit);
   if ("problems" in parsed) {
     const lead = `The config of \`${base.name}\` has mistakes. Fix them there, or name the command with --run.`;

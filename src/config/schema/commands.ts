@@ -1,9 +1,10 @@
 import { z } from "zod";
+import type { LeftToCi, ServiceName, Services, ToolName, Tools } from "./environment.ts";
 
 /** The scripts of a package.json that an install runs. */
 export const INSTALL_SCRIPTS = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
 
-/** The commands that were detected from the project's files. An empty `verify` means that no tests were found. */
+/** What was detected from the project's files. An empty `verify` means that no tests were found. */
 export const detectedCommandsSchema = z.object({
   setup: z.string().optional(),
   verify: z.array(z.string()).optional(),
@@ -17,6 +18,11 @@ export interface Commands {
   /** Globs of the JUnit XML files that `verify` writes. */
   reports?: string[];
   detected?: DetectedCommands;
-  /** The programs that the detected commands need. */
-  tools: string[];
+  tools: Tools;
+  services: Services;
+  /** No agent starts without these. The others serve checks that can be left to CI. */
+  required: (ToolName | ServiceName)[];
+  /** The commands of `verify` that come from a workflow. One that cannot run on the base is left to CI. */
+  fromCi: string[];
+  leftToCi: LeftToCi[];
 }

@@ -3,7 +3,7 @@ import type { Ecosystem } from "../project.ts";
 export const cargo: Ecosystem = async (root) => {
   if (!root.has("Cargo.toml")) return undefined;
   return {
-    tool: "cargo",
+    tool: "rust",
     setup: root.has("Cargo.lock") ? "cargo fetch --locked" : "cargo fetch",
     verify: ["cargo test --workspace"],
   };

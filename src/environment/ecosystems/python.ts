@@ -110,7 +110,7 @@ export const pip: Ecosystem = async (root, files) => {
     ...(runner === "pytest" && !hasPytest([...requirements, ...grouped]) ? ["pytest"] : []),
   ];
   return {
-    tool: "python3",
+    tool: "python",
     setup: `python3 -m venv .venv && .venv/bin/pip install ${wanted.join(" ")}`,
     verify: runner ? [`.venv/bin/python -m ${runner}`] : [],
     wrapCommand: (command) => `. .venv/bin/activate && ${command}`,

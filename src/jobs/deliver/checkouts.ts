@@ -91,7 +91,7 @@ export async function openCheckout(
   }
   const limit = { time: limits.verify, output: limits.output };
   return {
-    run: async (command, mounts) =>
+    run: async (command, { mounts } = {}) =>
       toResult(await checkout.run(command, limit, signal, commands.env, mounts), "verify"),
     redact: createRedactor(sources.included.secrets.map(({ value }) => value)),
     remove,

@@ -10,7 +10,7 @@ import { NeedsHumanError, type WorkerContext } from "../job.ts";
 /** Stops before the agent runs, so that nobody pays for work that cannot be checked. */
 export async function requireTools(
   sandbox: Sandbox,
-  { tools }: Commands,
+  { required: tools }: Commands,
   config: RepositoryConfig,
 ): Promise<void> {
   const missing = [];

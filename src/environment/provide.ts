@@ -1,0 +1,91 @@
+import type { Commands } from "../config/schema/commands.ts";
+import {
+  SERVICE_NAMES,
+  type ServiceName,
+  type Substitute,
+  TOOL_NAMES,
+  type ToolName,
+} from "../config/schema/environment.ts";
+import type { Environment, Sandbox } from "../sandbox/contract.ts";
+import type { MissingTool, Tool, ToolStore } from "./contract.ts";
+import { prepareServices } from "./services/prepare.ts";
+
+export interface ProvidedEnvironment extends Environment {
+  /** The version of each tool and service that is there. */
+  versions: Partial<Record<ToolName | ServiceName, string>>;
+  substitutes: Substitute[];
+}
+
+/** The repository needs tools or services that cannot be had on this machine. */
+export class MissingToolsError extends Error {
+  override name = "MissingToolsError";
+  constructor(readonly missing: (MissingTool & { name: string; wanted: string })[]) {
+    super(
+      missing.map(({ name, reason, fix }) => `This project needs ${name}, but ${reason}. ${fix}`).join("\n"),
+    );
+  }
+}
+
+export interface Provider {
+  store: ToolStore;
+  sandbox: Sandbox;
+  /** Only one launch runs at a time. */
+  runsAlone?: boolean;
+}
+
+export type Needs = Partial<Pick<Commands, "tools" | "services" | "required">>;
+
+/** Installs what is missing. Throws `MissingToolsError` if something that is required cannot be had. */
+export async function provideEnvironment(
+  { store, sandbox, runsAlone = false }: Provider,
+  { tools = {}, services = {}, required = [] }: Needs,
+  signal: AbortSignal,
+): Promise<ProvidedEnvironment> {
+  const wishes = [
+    // A package manager goes before its runtime on PATH, since Node brings an npm of its own.
+    ...TOOL_NAMES.toReversed().map((name) => ({ name, wanted: tools[name] })),
+    ...SERVICE_NAMES.map((name) => ({ name, wanted: services[name]?.version })),
+  ];
+  const found = new Map<ToolName | ServiceName, Tool>();
+  const substitutes: Substitute[] = [];
+  const missing = [];
+  for (const { name, wanted } of wishes) {
+    if (wanted === undefined) continue;
+    const tool = await store.provide(name, wanted, signal);
+    if ("version" in tool) {
+      found.set(name, tool);
+      if (tool.mismatch) substitutes.push({ name, wanted, used: tool.version, reason: tool.mismatch });
+    } else if (required.includes(name)) missing.push({ name, wanted, ...tool });
+    else substitutes.push({ name, wanted, reason: tool.reason });
+  }
+  if (missing.length > 0) throw new MissingToolsError(missing);
+
+  const servers = SERVICE_NAMES.flatMap((name) => {
+    const [service, server] = [services[name], found.get(name)];
+    return service && server ? { name, service, server } : [];
+  });
+  const { templateFolder } = store;
+  const addServices = await prepareServices({
+    services: servers,
+    sandbox,
+    templateFolder,
+    runsAlone,
+    signal,
+  });
+  const all = [...found.values()];
+  const mounts = all.flatMap(({ folders }) => folders).map((source) => ({ source, target: source }));
+  const variables = Object.fromEntries(all.flatMap(({ env }) => Object.entries(env)));
+  const versions = Object.fromEntries([...found].map(([name, { version }]) => [name, version]));
+  return {
+    id: JSON.stringify([versions, all.flatMap(({ path }) => path), servers.map(({ service }) => service)]),
+    versions,
+    substitutes,
+    apply: (launch) =>
+      addServices({
+        ...launch,
+        mounts: { ...launch.mounts, extra: [...launch.mounts.extra, ...mounts] },
+        path: all.flatMap(({ path }) => path),
+        env: { ...launch.env, ...variables },
+      }),
+  };
+}
