@@ -43,7 +43,10 @@ export interface AppSettings {
   redisUrl: string;
   config: ServerConfig;
   /** Absent in a process that runs no agents. */
-  workerDeps?: Pick<WorkerContext, "name" | "directory" | "sandbox" | "worktrees" | "harnesses" | "secrets">;
+  workerDeps?: Pick<
+    WorkerContext,
+    "name" | "directory" | "sandbox" | "store" | "worktrees" | "harnesses" | "secrets"
+  >;
   log: Logger;
 }
 

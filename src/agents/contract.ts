@@ -1,5 +1,5 @@
 import type { Api, HarnessConfig, McpServer } from "../config/schema/harnesses.ts";
-import type { Limits, Mounts, Sandbox } from "../sandbox/contract.ts";
+import type { Environment, Limits, Mounts, Sandbox } from "../sandbox/contract.ts";
 
 /** What a harness needs in order to resume. Its files are in `conversationFolder`. */
 export interface Conversation {
@@ -59,6 +59,7 @@ export interface Turn {
   message: string;
   /** The repository's `env`. The harness gets only the variables that cannot change how it behaves. */
   env?: Record<string, string>;
+  environment?: Environment;
   conversation?: Conversation;
   /** Continue a copy of `conversation` under a new id. */
   fork?: boolean;

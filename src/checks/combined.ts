@@ -8,6 +8,7 @@ import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
 import { runChange, type Findings } from "./failures.ts";
+import { leaveToCi } from "./left-to-ci.ts";
 import { failsOutsideTests, listTests, readAllStatuses, type Run, toTest } from "./results.ts";
 import { recogniseTestFiles } from "./compare/test-files.ts";
 import { Tree, withTree } from "./tree.ts";
@@ -26,21 +27,27 @@ interface TrialRequest extends Combination {
 export class CombinedChecks {
   /** What the runs have shown of the repository's tests. */
   readonly seen: { flaky: Test[]; failing?: Test[] } = { flaky: [] };
-  readonly #base?: Base;
+  /** From the first trial on, these lack the checks that are left to CI. */
+  settings: CheckSettings;
+  #base?: Base;
   /** By commit, the commands that failed with no result of any test. */
   readonly #failedBefore = new Map<string, Map<number, Run>>();
   readonly #dropped = new Map<string, Promise<Test[]>>();
 
   /** With no `base`, nothing is compared: a tree passes only if all its tests do. */
   constructor(
-    private readonly settings: CheckSettings,
-    base?: string,
+    private readonly all: CheckSettings,
+    private readonly baseCommit?: string,
   ) {
-    this.#base = base === undefined ? undefined : new Base(settings, base);
+    this.settings = all;
   }
 
   async check(trial: TrialRequest): Promise<TrialResult> {
     const { commit, repeat } = trial;
+    if (!this.#base && this.baseCommit !== undefined) {
+      this.settings = await leaveToCi(this.all, this.baseCommit);
+      this.#base = new Base(this.settings, this.baseCommit);
+    }
     const base = this.#base;
     const { mirror } = this.settings;
     if (base && (await mirror.tree(base.commit)) === (await mirror.tree(commit)))
@@ -115,10 +122,18 @@ export class CombinedChecks {
   }
 
   async #findChangedChecks(base: string, commit: string): Promise<string[]> {
-    const { mirror, verify: commands } = this.settings;
+    const { mirror, verify: commands, fromCi } = this.all;
     const changes = await mirror.changes(base, commit);
     const isTest = recogniseTestFiles(await this.#base?.read());
-    return findChangedChecks({ mirror, base, commit, changes, commands, isTest });
+    return findChangedChecks({
+      mirror,
+      base,
+      commit,
+      changes,
+      commands,
+      fromCi: Boolean(fromCi?.length),
+      isTest,
+    });
   }
 
   async #findDropped(commit: string): Promise<Test[]> {

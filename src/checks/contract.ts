@@ -86,6 +86,11 @@ export interface CheckSettings {
 
 /** What the cache keeps of a tree: a run of each command, none of which failed for a reason other than its tests. */
 export const storedRunsSchema = z.array(
-  z.object({ runners: z.array(z.string()), tests: z.array(testResultSchema) }),
+  z.object({
+    runners: z.array(z.string()),
+    tests: z.array(testResultSchema),
+    /** Why it is left to CI for changes that build on this tree. See left-to-ci.ts. */
+    left: z.string().optional(),
+  }),
 );
 export type StoredRuns = z.output<typeof storedRunsSchema>;

@@ -6,6 +6,7 @@ import type { Comparison } from "./compare/comparison.ts";
 import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { runChange, type Findings } from "./failures.ts";
+import { leaveToCi, listDifferences } from "./left-to-ci.ts";
 import { failsOutsideTests, type Run, toTest } from "./results.ts";
 import { isNamedAsTest, listPaths, mayHoldTests, recogniseTestFiles } from "./compare/test-files.ts";
 import { readSources } from "./compare/test-source.ts";
@@ -21,11 +22,8 @@ export const listWrittenTestFiles = (changes: Change[]) =>
 export const hasRunner = (runs: Run[] = []) => runs.some(({ runners }) => runners.length > 0);
 
 /** Runs the checks on `commit`, and compares what they show with `base`, which is a commit that it builds on. */
-export async function weighChange(
-  settings: CheckSettings,
-  baseCommit: string,
-  commit: string,
-): Promise<Verdict> {
+export async function weighChange(all: CheckSettings, baseCommit: string, commit: string): Promise<Verdict> {
+  const settings = await leaveToCi(all, baseCommit);
   const { mirror, verify } = settings;
   const base = new Base(settings, baseCommit);
   return withTree(base.tree, async () => {
@@ -40,7 +38,8 @@ export async function weighChange(
       base: baseCommit,
       commit,
       changes,
-      commands: verify,
+      commands: all.verify,
+      fromCi: Boolean(all.fromCi?.length),
       isTest,
     });
     const compared = runs.length > 0 ? await compareRuns({ settings, base, commit, changes, runs }) : {};
@@ -58,7 +57,14 @@ export async function weighChange(
     evidence.proving = evidence.proving.filter(
       (test) => !evidence.flaky.some((one) => isSameTest(one, test)),
     );
-    return { commit, tree: await mirror.tree(commit), base: baseCommit, steps, evidence };
+    return {
+      commit,
+      tree: await mirror.tree(commit),
+      base: baseCommit,
+      steps,
+      evidence,
+      ...listDifferences(settings),
+    };
   });
 }
 

@@ -1,10 +1,12 @@
 import { code } from "../text/markdown/escape.ts";
-import { formatCount } from "../text/words.ts";
+import { formatCount, truncate } from "../text/words.ts";
 import {
   type Evidence,
   formatTest,
   ranNoTest,
-  type Step,
+  findMissingProgram,
+  INSTALL_TOOLS,
+  lacksProgram,
   type Test,
   type TEST_LISTS,
   type Verdict,
@@ -84,10 +86,11 @@ const describeTests = (text: string, tests: Test[] = []) =>
 
 /** Why the verdict is not green, or would not be if no writer had accepted it. */
 function describeFindings(verdict: Verdict, evidence: Evidence) {
-  const listCommands = (result: Step["result"]) =>
-    verdict.steps.flatMap((step) => (step.result === result ? step.command : []));
-  const failed = listCommands("failed");
+  const failed = verdict.steps.flatMap(({ result, command }) => (result === "failed" ? command : []));
   const checksFail = `${formatCount(failed.length, "check")} ${inflect(failed.length, "fails", "fail")} with this change`;
+  const unchecked = verdict.steps.filter(({ result }) => result === "base-fails");
+  const programs = [...new Set(unchecked.flatMap(({ log }) => findMissingProgram(log) ?? []))];
+  const baseFails = unchecked.flatMap((step) => (lacksProgram(step) ? [] : step.command));
   const blocks = verdict.acceptedBy === undefined;
   const mark = (statement: Statement | undefined, isBlocking = true) =>
     statement && { ...statement, blocks: isBlocking };
@@ -102,7 +105,10 @@ function describeFindings(verdict: Verdict, evidence: Evidence) {
       ),
       blocks,
     ),
-    mark(describeNames("Not checked, because the base fails this too", listCommands("base-fails"))),
+    mark(describeNames("Not checked, because a program is missing", programs)),
+    mark(describeNames("Not checked, because the base fails this too", baseFails)),
+    unchecked.some(({ command }) => command === INSTALL_TOOLS) &&
+      mark(toStatement("Not checked, because a tool that the project needs cannot be installed", [])),
     ranNoTest(verdict) && failed.length === 0 && mark(toStatement("The test runner ran no test", [])),
   ];
 }
@@ -129,6 +135,17 @@ function describeBehaviour(verdict: Verdict, evidence: Evidence) {
   ];
 }
 
+function describeEnvironment({ leftToCi = [], substitutes = [] }: Verdict) {
+  const left = leftToCi.map(
+    ({ step, reason }) => `${truncate(step.replaceAll(/\s+/g, " "), 40)} (${reason})`,
+  );
+  const others = substitutes.map(
+    ({ name, wanted, used, reason }) =>
+      `${used ? `${name} ${used}, not ${wanted}` : `no ${name}`} (${reason})`,
+  );
+  return [describeNames("Left to CI, and not checked here", left), describeNames("It ran with", others)];
+}
+
 /** What the tests show about a change, and what was not checked. The most important comes first. */
 export function describeEvidence(verdict: Verdict): Statement[] {
   const { evidence, byCi } = verdict;
@@ -136,6 +153,7 @@ export function describeEvidence(verdict: Verdict): Statement[] {
   const statements = [
     ...describeFindings(verdict, evidence),
     ...describeBehaviour(verdict, evidence),
+    ...describeEnvironment(verdict),
     describeList(evidence, "alreadyFailing"),
     describeTests("Failed on the base, and now removed or skipped", evidence.removedFailing),
     describeList(evidence, "flaky"),

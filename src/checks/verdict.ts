@@ -6,6 +6,9 @@ export const testSchema = z.object({ name: z.string(), file: z.string() });
 
 export const MAX_LOG_LENGTH = 12_000;
 
+/** Stands as the command of a step that failed because a tool cannot be had. */
+export const INSTALL_TOOLS = "install the tools";
+
 const step = z.object({
   command: z.string(),
   /** `base-fails`: it fails here and on the base, and its tests cannot tell the two apart. */
@@ -123,6 +126,17 @@ export const weakensChecks = ({ evidence: { dropped, checksChanged } = NO_EVIDEN
 
 export const failsOnBase = ({ steps }: Verdict) => steps.some(({ result }) => result === "base-fails");
 
+/** The last program that a shell, or `env` for a script's first line, did not find. */
+export function findMissingProgram(log: string): string | undefined {
+  const lines =
+    /(?:\b(?:ba|da)?sh|coppice|exec|line \d+|: \d+|env|make(?:\[\d+\])?): ['‘]?([\w.+-]{1,40})['’]?: (?:(?:command )?not found|No such file or directory)$/gm;
+  return [...log.slice(-2000).matchAll(lines)].at(-1)?.[1];
+}
+
+/** Whether the environment is at fault, and not the repository's code. */
+export const lacksProgram = ({ command, log }: Step) =>
+  command === INSTALL_TOOLS || findMissingProgram(log) !== undefined;
+
 export const ranNoTest = ({ steps }: Verdict) =>
   steps.some(({ tests }) => tests === 0) && !steps.some(({ tests }) => tests);
 
@@ -158,7 +172,8 @@ const HEADLINES: Record<VerdictKind, string> = {
 export function formatHeadline(verdict: Verdict): string {
   if (verdict.outOfScope) return "Files outside its paths are changed";
   const kind = getVerdictKind(verdict);
-  if (kind === "unverified" && failsOnBase(verdict)) return "Checks fail on the base too";
+  if (kind === "unverified" && failsOnBase(verdict))
+    return verdict.steps.some(lacksProgram) ? "The checks cannot run here" : "Checks fail on the base too";
   return isGreen(verdict) && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[kind];
 }
 

@@ -4,6 +4,7 @@ import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Claim } from "../engine/queue/claim.ts";
+import type { ToolStore } from "../environment/contract.ts";
 import type { GitHub } from "../github/client/client.ts";
 import { isPermanent } from "../github/errors.ts";
 import { observeIssue } from "../github/issues/issues.ts";
@@ -38,6 +39,7 @@ export interface WorkerContext extends Pick<
   name: string;
   directory: string;
   sandbox: Sandbox;
+  store: ToolStore;
   worktrees: Worktrees;
   /** Removes the worktrees that are no longer needed. */
   janitor: {

@@ -1,3 +1,4 @@
+import { provideEnvironment } from "../environment/provide.ts";
 import type { Services, WorkerContext } from "../jobs/job.ts";
 import { fetchTrustedSources } from "../jobs/repo/checkout-sources.ts";
 import { openMirror } from "../jobs/repo/repo-mirror.ts";
@@ -15,7 +16,8 @@ export function keepPoolWarm({ engine, github }: Pick<Services, "engine" | "gith
       const base = await mirror.fetchBaseTip(branch);
       if (!base) return undefined;
       const sources = await fetchTrustedSources(mirror);
-      return { base, sources, setup: buildSetup(commands, worker.limits) };
+      const environment = await provideEnvironment(worker, commands, signal);
+      return { base, sources, setup: buildSetup(commands, environment, worker.limits) };
     });
   });
   return () => {

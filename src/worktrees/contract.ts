@@ -1,4 +1,4 @@
-import type { Finished, Limits, Mount, Mounts } from "../sandbox/contract.ts";
+import type { Environment, Launch, Finished, Limits, Mount, Mounts } from "../sandbox/contract.ts";
 
 export interface Remote {
   url: string;
@@ -248,6 +248,12 @@ export interface SubmoduleEdits {
 export interface SetupCommand {
   command: string;
   env?: Record<string, string>;
+  environment?: Environment;
+}
+
+export interface CommandOptions extends Pick<Launch, "env" | "environment" | "step"> {
+  /** The path of each is in the variable of its name. */
+  mounts?: Record<string, Mount>;
 }
 
 export interface SetupRequest extends SetupCommand {
@@ -268,17 +274,8 @@ export interface Checkout {
    * call it before starting any process on `mounts`.
    */
   setUp(setup: SetupRequest): Promise<SetupResult>;
-  /**
-   * Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. The path of each of
-   * `mounts` is in the variable of its name.
-   */
-  run(
-    command: string,
-    limits: Limits,
-    signal: AbortSignal,
-    env?: SetupRequest["env"],
-    mounts?: Record<string, Mount>,
-  ): Promise<Finished>;
+  /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
+  run(command: string, limits: Limits, signal: AbortSignal, options?: CommandOptions): Promise<Finished>;
 }
 
 export interface CleanCheckout extends Checkout {

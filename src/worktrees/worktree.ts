@@ -1,6 +1,5 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
-import { isDeepStrictEqual } from "node:util";
 import { succeeded } from "../sandbox/contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./checkout/conversation.ts";
 import type { CheckoutDirs } from "./checkout/dirs.ts";
@@ -125,6 +124,7 @@ async function prepare(
       indexed: dirs.indexed,
       extras: dirs.extras,
       setup: isSetUp ? "done" : "never",
+      setUpWith: isSetUp && request.setup ? identify(request.setup) : undefined,
       ...remote,
     };
     return { state, reused: false, isSetUp };
@@ -155,8 +155,12 @@ async function prepare(
   };
 }
 
-const isSameSetup = (one: SetupCommand, other?: SetupCommand) =>
-  isDeepStrictEqual([one.command, one.env], [other?.command, other?.env]);
+const identify = ({ command, env, environment }: SetupCommand) =>
+  createHash("sha256")
+    .update(JSON.stringify([command, env, environment?.id]))
+    .digest("hex");
+
+const differs = (setup?: SetupCommand, id?: string) => Boolean(setup && id && identify(setup) !== id);
 
 export async function openWorktree(
   dirs: CheckoutDirs,
@@ -212,7 +216,7 @@ export async function openWorktree(
   return {
     mounts: dirs.mounts,
     reused: prepared.reused,
-    needsSetUp: !prepared.reused || state.setup === "due",
+    needsSetUp: !prepared.reused || state.setup === "due" || differs(request.setup, state.setUpWith),
     missing: prepared.missing,
     hasSubmodules: dirs.extras.submodules.length > 0,
     secrets: request.sources?.included.secrets.map(({ value }) => value) ?? [],
@@ -222,7 +226,7 @@ export async function openWorktree(
     conversationFolder: conversationFolder(dirs),
     setUp: (setup) =>
       whileOwner(async () => {
-        if (prepared.isSetUp && dirs.untouched && isSameSetup(setup, request.setup))
+        if (prepared.isSetUp && dirs.untouched && state.setUpWith === identify(setup))
           return { kind: "copied" };
         // After a crash here, `setup`'s files would look like the agent's work. With no state, the folder is rebuilt.
         await dropState(dirs.folder);
@@ -230,6 +234,7 @@ export async function openWorktree(
         const { result, leftovers } = await pool.pauseDuring(() => runSetup(dirs, setupState, setup));
         await record({
           leftovers,
+          setUpWith: identify(setup),
           setup: result.kind === "copied" || succeeded(result.finished.ending) ? "done" : "due",
         });
         return result;

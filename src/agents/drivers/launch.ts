@@ -32,6 +32,8 @@ export function buildLaunch(
     mounts: { ...turn.mounts, extra },
     limits: turn.limits,
     env: { ...defaults, ...given, ...config.env, ...turn.secrets, ...env },
+    environment: turn.environment,
+    step: 1,
     network: true,
     allow: [...config.hosts, ...hosts],
     ports: turn.access?.ports,

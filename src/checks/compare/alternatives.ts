@@ -2,6 +2,7 @@ import { Base } from "../base.ts";
 import { runTestsOn } from "./mixed-runs.ts";
 import type { CheckSettings } from "../contract.ts";
 import { hasRunner } from "../evidence.ts";
+import { leaveToCi } from "../left-to-ci.ts";
 import { mixTrees } from "./mixed-tree.ts";
 import { listTests, type Run, toTest } from "../results.ts";
 import { listPaths, recogniseTestFiles } from "./test-files.ts";
@@ -17,7 +18,8 @@ async function readOrRun(settings: CheckSettings, commit: string): Promise<Run[]
  * How one change fares on the tests that an alternative has written: those that are new, or that show its change. With
  * no known runner, all of them count as one.
  */
-export async function runTestsOfOther(settings: CheckSettings, own: Verdict, other: Verdict) {
+export async function runTestsOfOther(all: CheckSettings, own: Verdict, other: Verdict) {
+  const settings = await leaveToCi(all, own.base);
   const { mirror, verify } = settings;
   const runs = await readOrRun(settings, other.commit);
   const changes = [

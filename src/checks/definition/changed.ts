@@ -15,13 +15,15 @@ export interface ChangedChecksRequest {
   changes: Change[];
   /** The base's `verify` commands. With "ci", the repository's GitHub workflows are the checks. */
   commands: string[] | "ci";
+  /** The commands were read from the workflows, so a change to those changes the checks of every later PR. */
+  fromCi?: boolean;
   /** Whether the file holds tests, or is data or a helper for them. */
   isTest(this: void, path: string): boolean;
 }
 
 const MANIFEST =
   /(^|\/)(package\.json|pyproject\.toml|setup\.py|Cargo\.toml|go\.mod|pom\.xml|build\.gradle(\.kts)?)$/;
-const COPPICE_KEYS = keys("verify", "setup", "env", "checks", "test-reports");
+const COPPICE_KEYS = keys("verify", "setup", "env", "checks", "test-reports", "tools", "services");
 
 /**
  * The sorted paths of the files in which a change alters what the checks run. It runs nothing.
@@ -35,8 +37,8 @@ export async function findChangedChecks(request: ChangedChecksRequest): Promise<
   const tree = await openTree(mirror, base);
   const definition = new Definition(tree, isTest);
   for (const path of CONFIG_PATHS) await definition.dependOn(`/${path}`, COPPICE_KEYS);
-  if (commands === "ci") await followWorkflows(definition);
-  else for (const command of commands) definition.addShell(command, ROOT);
+  if (commands === "ci" || request.fromCi) await followWorkflows(definition);
+  if (commands !== "ci") for (const command of commands) definition.addShell(command, ROOT);
   await followCalls(definition);
 
   const newPackages = new Set(

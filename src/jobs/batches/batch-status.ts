@@ -128,5 +128,10 @@ function unverifiedStatus({ base }: SearchInput, { proof, notRun }: SearchResult
       text: notRun ?? words.runLimitReached(proof.runs),
     };
   const detail = formatLog(proof.baseLog ?? "", 4000);
-  return { kind: "base-fails", fingerprint: "", text: words.baseFails(base.branch, base.commit), detail };
+  return {
+    kind: "base-fails",
+    fingerprint: "",
+    text: words.baseFails(base.branch, base.commit, proof.baseLog),
+    detail,
+  };
 }

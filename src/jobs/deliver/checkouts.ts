@@ -1,7 +1,7 @@
 import type { Checkout, CommandResult } from "../../checks/contract.ts";
 import { MAX_LOG_LENGTH, type Step } from "../../checks/verdict.ts";
 import type { Commands } from "../../config/schema/commands.ts";
-import { type Finished, succeeded } from "../../sandbox/contract.ts";
+import { type Environment, type Finished, succeeded } from "../../sandbox/contract.ts";
 import { cut } from "../../text/cut.ts";
 import { createRedactor } from "../../text/redact.ts";
 import { hostsRefusedLogLine, PROGRAM_MISSING } from "../../threads/wording/toolchains.ts";
@@ -43,6 +43,7 @@ export async function openCheckout(
   job: Job,
   repo: RepoMirror,
   { base, commands, signal, ...batch }: CheckoutRequest,
+  environment: Environment,
   commit: string,
 ): Promise<Checkout | Step> {
   const { worktrees, limits } = repo.worker;
@@ -69,7 +70,7 @@ export async function openCheckout(
       .remove()
       .catch((error: unknown) => job.log.warn({ err: error }, "Could not remove a checkout"));
 
-  const setup = buildSetup(commands, limits);
+  const setup = buildSetup(commands, environment, limits);
   const since = Date.now();
   try {
     const done = setup && (await checkout.setUp({ ...setup, base, signal }));
@@ -91,8 +92,10 @@ export async function openCheckout(
   }
   const limit = { time: limits.verify, output: limits.output };
   return {
-    run: async (command, { mounts } = {}) =>
-      toResult(await checkout.run(command, limit, signal, commands.env, mounts), "verify"),
+    run: async (command, { mounts, step } = {}) => {
+      const options = { env: commands.env, mounts, ...(step !== undefined && { environment, step }) };
+      return toResult(await checkout.run(command, limit, signal, options), "verify");
+    },
     redact: createRedactor(sources.included.secrets.map(({ value }) => value)),
     remove,
   };

@@ -7,7 +7,9 @@ import type { Job } from "../job.ts";
 const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
 const describe = (method: VerifyMethod) =>
-  method.kind === "commands" ? [method.setup, method.verify, method.env, method.reports] : method;
+  method.kind === "commands"
+    ? [method.setup, method.verify, method.env, method.reports, method.tools, method.services, method.fromCi]
+    : method;
 
 /**
  * Outcomes by tree, shared by threads, batches and landings. A tree may weaken the checks of one base branch and not

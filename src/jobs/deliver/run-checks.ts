@@ -3,9 +3,10 @@ import { gunzip, gzip } from "node:zlib";
 import { z } from "zod";
 import { type CheckSettings, storedRunsSchema } from "../../checks/contract.ts";
 import { weighChange, weighWithoutRun } from "../../checks/evidence.ts";
-import { failsOnBase, limitEvidence, type Verdict } from "../../checks/verdict.ts";
+import { failsOnBase, INSTALL_TOOLS, limitEvidence, type Step, type Verdict } from "../../checks/verdict.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import { expandBraces } from "../../config/schema/globs.ts";
+import { MissingToolsError, provideEnvironment } from "../../environment/provide.ts";
 import { isNews, listFlakyTests, type TestsSeen } from "../../threads/repository/known-tests.ts";
 import type { CommandsMethod } from "../../threads/repository/searches.ts";
 import { digest } from "../digest.ts";
@@ -16,13 +17,22 @@ import { type CheckoutRequest, openCheckout } from "./checkouts.ts";
 /** The results of a large suite take much room, and a base seldom stays the same for longer. */
 const RESULTS_TTL_SECONDS = 3 * 24 * 3600;
 
-export const toCommandsMethod = ({ setup, env, reports }: Commands, verify: string[]): CommandsMethod => ({
-  kind: "commands",
-  setup,
-  verify,
-  env,
-  reports,
-});
+export function toCommandsMethod(commands: Commands, verify: string[]): CommandsMethod {
+  const { setup, env, reports, tools, services, required, fromCi } = commands;
+  return { kind: "commands", setup, verify, env, reports, tools, services, required, fromCi };
+}
+
+/** A tool that is missing fails every checkout, so nobody is blamed, and the base is tried again later. */
+function toFailedStep(error: unknown): Step {
+  if (!(error instanceof MissingToolsError)) throw error;
+  return {
+    command: INSTALL_TOOLS,
+    result: "failed",
+    ending: "a missing tool",
+    seconds: 0,
+    log: error.message,
+  };
+}
 
 /** What src/checks needs in order to run the repository's checks on this worker. */
 export async function buildCheckSettings(
@@ -31,13 +41,20 @@ export async function buildCheckSettings(
   request: CheckoutRequest & { commands: CommandsMethod },
 ): Promise<CheckSettings> {
   const { engine, claim } = job;
-  const { setup, verify, env, reports } = request.commands;
+  const { setup, verify, env, reports, fromCi } = request.commands;
+  const provided = await provideEnvironment(repo.worker, request.commands, request.signal).catch(
+    toFailedStep,
+  );
+  const environment = "apply" in provided ? provided : undefined;
   const getKey = (tree: string) =>
-    `results:${claim.key.repo}:${digest([setup, verify, env, reports])}:${tree}`;
+    `results:${claim.key.repo}:${digest([setup, verify, env, reports, fromCi, environment?.id])}:${tree}`;
   return {
     mirror: repo.mirror,
-    openCheckout: (commit) => openCheckout(job, repo, request, commit),
+    openCheckout: async (commit) =>
+      "apply" in provided ? openCheckout(job, repo, request, provided, commit) : provided,
     verify,
+    fromCi,
+    substitutes: environment?.substitutes,
     reports: reports?.flatMap(expandBraces),
     knownFlaky: listFlakyTests(await job.readRepository(), await engine.now()),
     cache: {
@@ -75,10 +92,10 @@ interface CheckRequest {
 export async function runChecks(job: Job, repo: RepoMirror, request: CheckRequest): Promise<Verdict> {
   const { commit, base, commands, signal } = request;
   const { mirror, author } = repo;
-  const { verify } = commands;
+  const { verify, leftToCi } = commands;
   if (!Array.isArray(verify)) {
     const verdict = await weighWithoutRun(mirror, base.commit, commit, verify);
-    return { ...verdict, evidence: verdict.evidence && limitEvidence(verdict.evidence) };
+    return { ...verdict, leftToCi, evidence: verdict.evidence && limitEvidence(verdict.evidence) };
   }
 
   async function weigh(method: CommandsMethod, onto: string, change: string): Promise<Verdict> {
@@ -88,7 +105,7 @@ export async function runChecks(job: Job, repo: RepoMirror, request: CheckReques
       branch: base.branch,
       signal,
     });
-    const verdict = await weighChange(settings, onto, change);
+    const verdict = await weighChange({ ...settings, leftToCi }, onto, change);
     const evidence = verdict.evidence && limitEvidence(verdict.evidence);
     if (evidence && base.branch) {
       const failing = evidence.total > 0 && !failsOnBase(verdict) ? evidence.alreadyFailing : undefined;

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Commands } from "../../config/schema/commands.ts";
 import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
@@ -11,6 +12,7 @@ import { configMistakes, EMPTY_REPOSITORY } from "../../threads/wording/notices.
 import type { Author, Mirror, Remote } from "../../worktrees/contract.ts";
 import { openFilesAt } from "../../worktrees/files.ts";
 import { RemoteError } from "../../worktrees/git/network.ts";
+import { digest } from "../digest.ts";
 import { type Job, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { buildAuthor, readConventions } from "./conventions.ts";
 
@@ -22,6 +24,9 @@ export interface RepoSettings {
   commands: Commands;
   conventions: Conventions;
 }
+
+/** Nearly every job needs them, and reading a repository's workflows takes a while. */
+const knownCommands = new LRUCache<string, Commands>({ max: 200 });
 
 /** A repository on GitHub, and this worker's mirror of it. */
 export class RepoMirror {
@@ -85,7 +90,10 @@ export class RepoMirror {
     const { config } = reading;
     const conventions = await readConventions(this.mirror, defaultTip, config);
     this.author = buildAuthor(this.app, config, conventions);
-    const commands = await resolveCommands(config, openFilesAt(this.mirror, defaultTip));
+    const key = digest([this.repository.id, defaultBranch, defaultTip, config]);
+    const commands =
+      knownCommands.get(key) ?? (await resolveCommands(config, openFilesAt(this.mirror, defaultTip)));
+    knownCommands.set(key, commands);
     return { defaultBranch, defaultTip, config, conventions, commands };
   }
 

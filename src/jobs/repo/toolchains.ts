@@ -2,21 +2,8 @@ import { section } from "../../agents/prompt.ts";
 import { splitRepositoryEnv } from "../../agents/repository-env.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import type { HarnessConfig } from "../../config/schema/harnesses.ts";
-import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { Sandbox } from "../../sandbox/contract.ts";
-import { toolsMissing } from "../../threads/wording/toolchains.ts";
-import { NeedsHumanError, type WorkerContext } from "../job.ts";
-
-/** Stops before the agent runs, so that nobody pays for work that cannot be checked. */
-export async function requireTools(
-  sandbox: Sandbox,
-  { required: tools }: Commands,
-  config: RepositoryConfig,
-): Promise<void> {
-  const missing = [];
-  for (const tool of tools) if (!(await sandbox.hasProgram(tool))) missing.push(tool);
-  if (missing.length > 0) throw new NeedsHumanError(toolsMissing(missing, config));
-}
+import type { Environment, Sandbox } from "../../sandbox/contract.ts";
+import type { WorkerContext } from "../job.ts";
 
 /** The prompt's section about environment variables. */
 export function describeVariables(sandbox: Sandbox, harness: HarnessConfig, { env }: Commands): string {
@@ -34,5 +21,7 @@ export function describeVariables(sandbox: Sandbox, harness: HarnessConfig, { en
 
 export const buildSetup = (
   { setup: command, env }: Pick<Commands, "setup" | "env">,
+  environment: Environment | undefined,
   limits: WorkerContext["limits"],
-) => (command ? { command, env, limits: { time: limits.setup, output: limits.output } } : undefined);
+) =>
+  command ? { command, env, environment, limits: { time: limits.setup, output: limits.output } } : undefined;

@@ -8,6 +8,7 @@ import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import { buildPrompt } from "../prompt/prompt.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
+import { provideEnvironment } from "../../environment/provide.ts";
 import { buildSetup } from "../repo/toolchains.ts";
 import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
 import { finalizeUsage, RunMeter } from "./meter.ts";
@@ -50,12 +51,15 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     job.watchThread(isWanted, async (signal) => {
       const request = { repo: job.issue.key.repo, thread: scratch, branch, work, author: repo.author };
       const { worktree, note } = await openWorktree(job, repo, request);
-      const setup = buildSetup(settings.commands, worker.limits);
+      // A question can be answered without the tools.
+      const environment = await provideEnvironment(worker, { ...settings.commands, required: [] }, signal);
+      const setup = buildSetup(settings.commands, environment, worker.limits);
       if (setup) await worktree.setUp({ ...setup, base: commit, signal });
       return takeTurn(job, worker, {
         harness,
         agent,
         settings,
+        environment,
         permissions,
         worktree,
         prompt,

@@ -1,7 +1,6 @@
 import type { AgentRun, Harness, Outcome } from "../../agents/contract.ts";
 import { isTransient } from "../../github/client/retry.ts";
 import { RetryLaterError } from "../../github/errors.ts";
-import { succeeded } from "../../sandbox/contract.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
 import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
 import {
@@ -17,12 +16,10 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
 import type { Mirror, Worktree } from "../../worktrees/contract.ts";
-import { describeEnding, logWithAdvice } from "../deliver/checkouts.ts";
-import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { hasAttachment } from "../prompt/images.ts";
 import type { Prompt } from "../prompt/prompt.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
-import { buildSetup, requireTools } from "../repo/toolchains.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { Accounts } from "./accounts.ts";
 import { withCheckpoints } from "./checkpoints.ts";
@@ -30,6 +27,7 @@ import { finalizeUsage, type RunMeter } from "./meter.ts";
 import { openWorktree } from "./open-worktree.ts";
 import { PermissionRequests } from "./permission-requests.ts";
 import { Recorder } from "./recorder.ts";
+import { type PreparedEnvironment, prepareEnvironment, setUp } from "./set-up.ts";
 import { readRoles, type RolePermissions } from "./roles.ts";
 import { buildWorktreeRequest, saveRun, storeConversationRef } from "./save-run.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
@@ -61,13 +59,11 @@ export async function executeRun(
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const setup = changesNoCode(job.thread)
-      ? undefined
-      : buildSetup(context.settings.commands, worker.limits);
+    const prepared = changesNoCode(job.thread) ? {} : await prepareEnvironment(job, worker, context.settings);
     // If GitHub is unavailable, this run counts as interrupted, and the next one waits for GitHub.
-    const request = { ...buildWorktreeRequest(job, repo.author, run), setup };
-    const opened = await openWorktree(job, repo, request).catch(ignoreTransient);
-    const outcome = opened && (await runAgent(job, repo, run, context, opened, recorder));
+    const request = { ...buildWorktreeRequest(job, repo.author, run), setup: prepared?.setup };
+    const opened = prepared && (await openWorktree(job, repo, request).catch(ignoreTransient));
+    const outcome = opened && (await runAgent(job, repo, run, { ...context, ...prepared }, opened, recorder));
     if (opened && outcome) {
       const { worktree, baseTip } = opened;
       // Record a usage limit before saving, so that other threads see it at once.
@@ -119,7 +115,7 @@ function runAgent(
   job: IssueJob,
   repo: RepoMirror,
   run: Run,
-  context: RunContext,
+  context: RunContext & PreparedEnvironment,
   { worktree, note: worktreeNote, sources }: Awaited<ReturnType<typeof openWorktree>>,
   recorder: Recorder,
 ): Promise<Outcome | undefined> {
@@ -156,14 +152,12 @@ function runAgent(
 
   return job.watchThread(onThreadChange, async (signal) => {
     const needsSetUp = worktree.needsSetUp && !changesNoCode(job.thread);
-    const setupNote = needsSetUp
-      ? await setUp(job, worker, run, context.settings, worktree, recorder, signal)
-      : undefined;
+    const setupNote = needsSetUp ? await setUp(job, run, context, worktree, recorder, signal) : undefined;
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
     if (needsSetUp && base.branch && base.commit && base.commit === start?.files) {
-      const setup = buildSetup(context.settings.commands, worker.limits);
+      const { setup } = context;
       const spare = { repo: job.issue.key.repo, branch: base.branch, base: base.commit, sources, setup };
       void worker.worktrees.requestSpare(spare);
     }
@@ -216,36 +210,6 @@ function buildWorkspace(
     },
     roles: () => readRoles(repo.mirror, context.settings),
   };
-}
-
-/**
- * A setup that fails on the base stops the run. If the thread has changed files, this returns a note that asks the
- * agent to fix it.
- */
-async function setUp(
-  job: IssueJob,
-  worker: WorkerContext,
-  run: Run,
-  settings: RepoSettings,
-  worktree: Worktree,
-  recorder: Recorder,
-  signal: AbortSignal,
-) {
-  await requireTools(worker.sandbox, settings.commands, settings.config);
-  const setup = buildSetup(settings.commands, worker.limits);
-  if (!setup) return undefined;
-  const { command } = setup;
-  const base = job.thread.base.commit ?? run.from;
-  recorder.add({ type: "tool", name: "setup", detail: command });
-  const done = await worktree.setUp({ ...setup, base, signal });
-  if (done.kind === "copied" || succeeded(done.finished.ending) || signal.aborted) return undefined;
-  const ending = describeEnding(done.finished, "setup");
-  if (job.thread.work?.files === base)
-    throw new NeedsHumanError(notices.setupFailed(command, ending, done.finished, settings.config));
-  return paragraphs(
-    `The setup command \`${command}\` ended with ${ending} on these files. Fix that too.`,
-    notices.formatLog(logWithAdvice(done.finished)),
-  );
 }
 
 async function toRunResult(

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../../agents/contract.ts";
 import { serveTools, type Tool, TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { withoutAccount } from "../../config/schema/harnesses.ts";
-import type { Mount } from "../../sandbox/contract.ts";
+import type { Environment, Mount } from "../../sandbox/contract.ts";
 import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
@@ -18,6 +18,7 @@ export interface TurnRequest {
   harness: Harness;
   agent: Agent;
   settings: RepoSettings;
+  environment?: Environment;
   permissions: RolePermissions;
   worktree: Worktree;
   prompt: Prompt;
@@ -73,6 +74,7 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
       conversationFolder: worktree.conversationFolder,
       message,
       env: commands.env,
+      environment: request.environment,
       conversation: from,
       fork: from && request.fork,
       model: agent.model ?? model,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SERVICE_NAMES, servicesSchema, TOOL_NAMES, toolsSchema } from "../../config/schema/environment.ts";
 import type { Landings } from "./landings.ts";
 
 /** What decides whether a tree passes. */
@@ -9,6 +10,10 @@ const verifyMethod = z.discriminatedUnion("kind", [
     verify: z.array(z.string()),
     env: z.record(z.string(), z.string()).optional(),
     reports: z.array(z.string()).optional(),
+    tools: toolsSchema.optional(),
+    services: servicesSchema.optional(),
+    required: z.array(z.enum([...TOOL_NAMES, ...SERVICE_NAMES])).optional(),
+    fromCi: z.array(z.string()).optional(),
   }),
   z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
   z.object({ kind: z.literal("none"), why: z.string() }),

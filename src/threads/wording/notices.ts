@@ -1,10 +1,12 @@
 import { formatHeadline } from "../../checks/verdict.ts";
+import { findMissingProgram } from "../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import { code, escapeInline, fenced, quote } from "../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../text/words.ts";
 import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
 import { codeList, excerpt, paragraphs } from "./format.ts";
+import { programMissing } from "./toolchains.ts";
 import { getBudgetNextSteps } from "./spending.ts";
 
 const MAX_QUOTE_BYTES = 50_000;
@@ -121,8 +123,14 @@ export function setupFailed(
   { log, refusedHosts }: { log: string; refusedHosts: string[] },
   config: RepositoryConfig,
 ): string {
+  const file = formatConfigPath(config);
+  const program = findMissingProgram(log);
   return paragraphs(
-    `The setup command ${code(command)} ended with ${ending}, so the agent did not start. It is \`setup\` in ${formatConfigPath(config)}.`,
+    `The setup command ${code(command)} ended with ${ending}, so the agent did not start.`,
+    program && programMissing(program, config),
+    config.setup
+      ? `It is \`setup\` in ${file}.`
+      : `Coppice detected that command. To use another, set \`setup\` in ${file}, or comment \`/init\` to have an agent work it out.`,
     formatLog(log),
     hostsRefused(refusedHosts),
   );

@@ -1,9 +1,22 @@
 import type { DetectedCommands } from "../../config/schema/commands.ts";
+import { TOOL_NAMES, type ToolName } from "../../config/schema/environment.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { paragraphs, shortCode } from "./format.ts";
 
 const MAX_SHOWN = 5;
+
+const PROGRAMS: Record<string, ToolName> = {
+  bunx: "bun",
+  python3: "python",
+  cargo: "rust",
+  javac: "java",
+  mvn: "maven",
+  ctest: "cmake",
+};
+
+const findToolOf = (program: string) =>
+  TOOL_NAMES.find((name) => name === program || name === PROGRAMS[program]);
 
 export function detectedRow({ setup, verify }: DetectedCommands, config: RepositoryConfig): string {
   const more = (verify?.length ?? 0) - MAX_SHOWN;
@@ -16,15 +29,25 @@ export function detectedRow({ setup, verify }: DetectedCommands, config: Reposit
   return [setup && `Setup: ${shortCode(setup)}.`, verify && checks].filter(Boolean).join(" ");
 }
 
-export const toolsMissing = (tools: string[], config: RepositoryConfig) =>
+export const toolsMissing = (
+  missing: { name: string; reason: string; fix: string }[],
+  config: RepositoryConfig,
+) =>
   paragraphs(
-    `This project needs ${tools.map(code).join(" and ")}, which the worker lacks, so the agent did not start.`,
-    `The operator can install what is missing on the worker's \`PATH\`, or list its folder under \`mounts\` in \`server.yml\`, and restart the worker. Or name other commands under \`setup\` and \`verify\` in ${formatConfigPath(config)}.`,
+    ...missing.map(({ name, reason, fix }) => `This project needs ${code(name)}, but ${reason}. ${fix}`),
+    `The agent did not start. If the project can do without, name its \`setup\` and \`verify\` in ${formatConfigPath(config)}.`,
   );
+
+export function programMissing(program: string, config: RepositoryConfig): string {
+  const tool = findToolOf(program);
+  return tool
+    ? `The program ${code(program)} was not found. Add \`tools: { ${tool}: latest }\` to ${formatConfigPath(config)}.`
+    : `The program ${code(program)} was not found. Have \`setup\` in ${formatConfigPath(config)} install it, or have the operator install it on the worker.`;
+}
 
 /** The two below are appended to a log, so they are plain text. */
 export const PROGRAM_MISSING =
-  "Exit code 127 means that a program was not found. The operator can install it on the worker's PATH, or list its folder under mounts in server.yml.";
+  "Exit code 127 means that a program was not found. Name it under tools in coppice.yml, or have the operator install it on the worker's PATH or list its folder under mounts in server.yml.";
 
 export const hostsRefusedLogLine = (hosts: string[]) =>
   `The sandbox refused ${hosts.slice(0, 10).join(", ")}. The operator can list hosts under network.allow in server.yml.`;

@@ -1,6 +1,8 @@
 import { formatEvidence } from "../../checks/summary.ts";
 import {
   failsOnBase,
+  findMissingProgram,
+  lacksProgram,
   formatHeadline,
   getCheckConclusion,
   getVerdictKind,
@@ -9,13 +11,14 @@ import {
   weakensChecks,
 } from "../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
-import { code } from "../../text/markdown/escape.ts";
+import { code, escapeInline } from "../../text/markdown/escape.ts";
 import { printable } from "../../text/printable.ts";
 import { formatCount, shortSha, truncate } from "../../text/words.ts";
 import { withCommandForm } from "./comments.ts";
 import { formatDuration, paragraphs, shortCode, table } from "./format.ts";
 import { formatLog, HOW_TO_ACCEPT } from "./notices.ts";
 import { formatOutOfScopeFiles } from "./plans.ts";
+import { programMissing } from "./toolchains.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
@@ -46,7 +49,8 @@ export const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
 
 function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   const { unverified, byCi, onTopOf, steps } = verdict;
-  if (unverified) return `Not verified. ${whyUnverified(unverified, config)}`;
+  const left = formatLeftToCi(verdict);
+  if (unverified) return paragraphs(`Not verified. ${whyUnverified(unverified, config)}`, left);
   const rows = steps.map(({ command, result, ending, seconds, tests }) => {
     const detail = result === "passed" ? tests !== undefined && formatCount(tests, "test") : ending;
     return [
@@ -55,6 +59,8 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
       byCi ? "" : formatDuration(seconds * 1000),
     ];
   });
+  const unchecked = steps.filter(({ result }) => result === "base-fails");
+  const programs = [...new Set(unchecked.flatMap(({ log }) => findMissingProgram(log) ?? []))];
   const onTop = onTopOf ? `, on top of ${shortSha(onTopOf)}` : "";
   const waits = byCi
     ? " When a new commit of the base passes, Coppice merges it in, so that CI runs again. It leaves an approved PR alone; `/sync` merges now."
@@ -62,9 +68,17 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   return paragraphs(
     `${byCi ? "Run by CI on" : "Run in a clean checkout of"} ${shortSha(verdict.commit)}${onTop} (tree \`${shortSha(verdict.tree)}\`).`,
     table(["Command", "Result", "Time"], rows.slice(0, 30)),
+    ...programs.map((program) => programMissing(program, config)),
     failsOnBase(verdict) &&
+      !steps.some(lacksProgram) &&
       `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${withCommandForm(waits, config["bare-commands"])}`,
+    left,
   );
+}
+
+function formatLeftToCi({ leftToCi = [] }: Verdict): string | undefined {
+  const rows = leftToCi.slice(0, 30).map(({ step, reason }) => [shortCode(step), escapeInline(reason)]);
+  return rows.length > 0 ? table(["Left to CI", "Why"], rows) : undefined;
 }
 
 export function formatLogs({ steps }: Verdict, room: number): string {
@@ -108,6 +122,6 @@ export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: R
   return {
     none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
     ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
-    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}.`,
+    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}, or comment ${withCommandForm("`/init`", config["bare-commands"])} to have an agent work it out.`,
   }[why];
 }

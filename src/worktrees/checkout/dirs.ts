@@ -13,7 +13,7 @@ import {
   succeeded,
 } from "../../sandbox/contract.ts";
 import { createRedactor } from "../../text/redact.ts";
-import type { Sources } from "../contract.ts";
+import type { CommandOptions, Sources } from "../contract.ts";
 import type { ExtrasCache } from "../extras/cache.ts";
 import { gitEnvironment } from "../git/git.ts";
 import { filterCommand } from "../lfs/filter.ts";
@@ -141,12 +141,11 @@ export class CheckoutDirs {
     command: string,
     limits: Limits,
     signal: AbortSignal,
-    env: Record<string, string> = {},
-    mounts: Record<string, Mount> = {},
+    { env = {}, mounts = {}, environment, step }: CommandOptions = {},
   ) {
     const { sandbox, sources } = this.resources;
     this.untouched = false;
-    const launch = { ...this.#withMounts(env, mounts), limits, signal, network: true };
+    const launch = { ...this.#withMounts(env, mounts), environment, step, limits, signal, network: true };
     const finished = await sandbox.run({ ...launch, command: ["sh", "-c", command] });
     const secrets = sources?.included.secrets ?? [];
     const redact = createRedactor(secrets.map(({ value }) => value));

@@ -48,6 +48,8 @@ const stateSchema = z.object({
   furnished: extrasSchema,
   /** `due` after a setup that failed, and after a move that changed the manifests. */
   setup: z.enum(["never", "due", "done"]),
+  /** A digest of the last `setup`, with its variables and tools. It runs again when they change. */
+  setUpWith: z.string().optional(),
 });
 
 /** What the host knows of a worktree. The file is outside the mounts, so the sandbox cannot see it. */

@@ -79,7 +79,7 @@ async function listManifests(mirror: BareMirror, command: string, tree: string) 
 /** Equal keys mean equal results. Empty with no `setup`, and undefined when the result cannot be cached. */
 export async function computeSetupKey(resources: RepoResources, commit: string, setup?: SetupCommand) {
   if (!setup) return "";
-  const { command, env = {} } = setup;
+  const { command, env = {}, environment } = setup;
   const { repo, mirror, sandbox } = resources;
   const tree = await mirror.tree(commit);
   const loadsFiles = Object.keys(env).some((name) => LOADS_FILES.test(name));
@@ -88,6 +88,16 @@ export async function computeSetupKey(resources: RepoResources, commit: string, 
   if (inputs === undefined && !sandbox.confined) return undefined;
   // A build may take its version from `git describe`.
   const tags = inputs ? [] : [...(resources.sources?.refs?.tags ?? [])];
-  const parts = [repo, command, env, process.version, process.arch, sandbox.confined, inputs ?? tree, tags];
+  const parts = [
+    repo,
+    command,
+    env,
+    environment?.id,
+    process.version,
+    process.arch,
+    sandbox.confined,
+    inputs ?? tree,
+    tags,
+  ];
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }

@@ -85,6 +85,9 @@ function withFirstIndex<T>(dirs: CheckoutDirs, work: Work, use: (before: Staging
   });
 }
 
+const runCommand = (dirs: CheckoutDirs, { command, limits, signal, env, environment }: SetupRequest) =>
+  dirs.run(command, limits, signal, { env, environment, step: 0 });
+
 async function fillEntry(resources: RepoResources, setup: SetupRequest, entry: string) {
   // Parts that are permanently missing on the base are harmless: a checkout with the same key misses them too, or
   // `setup` does not read them.
@@ -96,7 +99,7 @@ async function fillEntry(resources: RepoResources, setup: SetupRequest, entry: s
     "default-branch",
   );
   return withFirstIndex(dirs, state.work, async (before) => {
-    const finished = await dirs.run(setup.command, setup.limits, setup.signal, setup.env);
+    const finished = await runCommand(dirs, setup);
     if (!succeeded(finished.ending)) return finished;
     const input = joinPaths(dirs.extras.submodules);
     const env = { SUBMODULES: input.length > 0 ? "yes" : "" };
@@ -128,7 +131,7 @@ async function separateLeftovers(before: StagingArea): Promise<string[]> {
 
 export async function runSetup(dirs: CheckoutDirs, state: SetupState, setup: SetupRequest) {
   const { resources } = dirs;
-  const { command, limits, signal, env } = setup;
+  const { signal } = setup;
 
   /** The cache key, if the checkout's files may use the entry that the base fills. */
   async function sharedKey(tree: string): Promise<string | undefined> {
@@ -140,7 +143,7 @@ export async function runSetup(dirs: CheckoutDirs, state: SetupState, setup: Set
 
   async function perform(before: StagingArea, key: string | undefined, excludes: string[] = []) {
     const finished = await (key === undefined
-      ? dirs.run(command, limits, signal, env)
+      ? runCommand(dirs, setup)
       : resources.setupCache.use(key, {
           signal,
           fill: (entry) => fillEntry(resourcesForFill(dirs), setup, entry),

@@ -1,3 +1,4 @@
+import { findMissingProgram, INSTALL_TOOLS } from "../../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../../config/schema/repository.ts";
 import { cut } from "../../../text/cut.ts";
 import { code } from "../../../text/markdown/escape.ts";
@@ -112,8 +113,16 @@ export const conflictsWith = (other: Other, files: string[]) =>
 
 export const blockedBy = (parent: number) =>
   `It is stacked on #${parent}, which is left out. Fix that one first.`;
-export const baseFails = (base: string, commit: string) =>
-  `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed. The batch is then verified again.`;
+/** `log` tells whether the repository's code is at fault, or the worker's tools. */
+export function baseFails(base: string, commit: string, log = ""): string {
+  const program = findMissingProgram(log);
+  const cause = program
+    ? `The checks cannot run here, because the program ${code(program)} was not found`
+    : log.startsWith(`$ ${INSTALL_TOOLS}\n`)
+      ? "The checks cannot run here, because a tool is missing"
+      : `${code(base)} fails by itself at ${shortSha(commit)}`;
+  return `${cause}, so nothing can be proved until it is fixed. The batch is then verified again.`;
+}
 export const runLimitReached = (runs: number) =>
   `The search ended after ${formatCount(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
 
