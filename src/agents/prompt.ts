@@ -5,6 +5,10 @@ interface PromptInput {
   commit: string;
   base: string;
   checks: string[];
+  /** Some of the checks come from a workflow, and may be unable to run in the sandbox. */
+  hasCiChecks?: boolean;
+  /** In place of the usual rules about tests. */
+  testRules?: string;
   /** The tests that are known to fail on the base, or to be flaky. */
   knownTests?: string;
   /** The repository's AGENTS.md or CLAUDE.md. */
@@ -52,8 +56,11 @@ export function formatPrompt(input: PromptInput): string {
         (checks.length > 0
           ? `These checks pass. Run them yourself${opensPull ? "; they are run again in a clean checkout of your commit" : ""}:\n${checks.map((check) => `- \`${check}\``).join("\n")}`
           : "No checks are set up for you to run, so try your change in whatever way the project allows."),
+      !readOnly &&
+        input.hasCiChecks &&
+        "They come from the project's CI. If one cannot run here without your change either, leave it alone: CI runs it.",
     ),
-    section("Tests", !readOnly && TEST_RULES, input.knownTests),
+    section("Tests", !readOnly && (input.testRules ?? TEST_RULES), input.knownTests),
     section(
       "Scope",
       !readOnly &&

@@ -73,6 +73,8 @@ export const verdictSchema = z.object({
   outOfScope: z.array(z.string()).optional(),
   /** The checks of the repository's CI that fail on the commit, as last seen. */
   failedInCi: z.array(z.string()).optional(),
+  /** It ran the config that the commit itself proposes, as `/init` does, and was compared with no base. */
+  replayed: z.boolean().optional(),
   /** What the repository's CI checks, and this did not. */
   leftToCi: z.array(leftToCiSchema).optional(),
   /** The tools and services that were not as the repository asks. */
@@ -126,12 +128,15 @@ export const weakensChecks = ({ evidence: { dropped, checksChanged } = NO_EVIDEN
 
 export const failsOnBase = ({ steps }: Verdict) => steps.some(({ result }) => result === "base-fails");
 
-/** The last program that a shell, or `env` for a script's first line, did not find. */
-export function findMissingProgram(log: string): string | undefined {
-  const lines =
-    /(?:\b(?:ba|da)?sh|coppice|exec|line \d+|: \d+|env|make(?:\[\d+\])?): ['‘]?([\w.+-]{1,40})['’]?: (?:(?:command )?not found|No such file or directory)$/gm;
-  return [...log.slice(-2000).matchAll(lines)].at(-1)?.[1];
-}
+/** How a shell, make, and `env` in a script's first line say that they cannot find a program. */
+const NOT_FOUND = [
+  /(?:sh|exec|\d): ([\w.+-]{1,40}): (?:command )?not found$/m,
+  /(?:env|make(?:\[\d+\])?): ['‘]?([\w.+-]{1,40})['’]?: No such file or directory$/m,
+];
+
+/** Only the end of a log counts, since a script may have gone on without a program. */
+export const findMissingProgram = (log: string): string | undefined =>
+  NOT_FOUND.map((pattern) => pattern.exec(log.slice(-1000))?.[1]).find(Boolean);
 
 /** Whether the environment is at fault, and not the repository's code. */
 export const lacksProgram = ({ command, log }: Step) =>
@@ -172,6 +177,7 @@ const HEADLINES: Record<VerdictKind, string> = {
 export function formatHeadline(verdict: Verdict): string {
   if (verdict.outOfScope) return "Files outside its paths are changed";
   const kind = getVerdictKind(verdict);
+  if (verdict.replayed && kind === "weakened") return "The new config passes, and waits for a writer";
   if (kind === "unverified" && failsOnBase(verdict))
     return verdict.steps.some(lacksProgram) ? "The checks cannot run here" : "Checks fail on the base too";
   return isGreen(verdict) && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[kind];

@@ -171,6 +171,7 @@ export async function buildPrompt(
     commit: start.work.head,
     base: start.base.branch,
     checks: Array.isArray(commands.verify) ? commands.verify : [],
+    hasCiChecks: commands.fromCi.length > 0,
     knownTests: describeKnownTests(
       listFailingTests(document, start.base.branch),
       listFlakyTests(document, await job.engine.now()),
