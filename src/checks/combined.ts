@@ -8,7 +8,7 @@ import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
 import { runChange, type Findings } from "./failures.ts";
-import { leaveToCi } from "./left-to-ci.ts";
+import { leaveToCi, listDifferences } from "./left-to-ci.ts";
 import { failsOutsideTests, listTests, readAllStatuses, type Run, toTest } from "./results.ts";
 import { recogniseTestFiles } from "./compare/test-files.ts";
 import { Tree, withTree } from "./tree.ts";
@@ -72,7 +72,8 @@ export class CombinedChecks {
     if (dropped.length > 0) return weakened("These tests pass on the base, and no longer run:", dropped);
     if (hasRunner(found.runs) && listTests(found.runs, "passed").length === 0)
       return { passed: false, log: "No test ran." };
-    return { passed: true, log: "", excused: found.alreadyFailing.length > 0 || undefined };
+    const leftToCi = listDifferences(this.settings).leftToCi?.map(({ step }) => step);
+    return { passed: true, log: "", excused: found.alreadyFailing.length > 0 || undefined, leftToCi };
   }
 
   close = async () => this.#base?.tree.close();

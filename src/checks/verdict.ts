@@ -101,6 +101,8 @@ export interface TrialResult {
   weakened?: boolean;
   /** It passed because the tests that failed also fail on the base, which an outage may have caused. */
   excused?: boolean;
+  /** For a pass, the steps of the repository's CI that did not run. */
+  leftToCi?: string[];
 }
 
 export const NO_EVIDENCE: Evidence = {

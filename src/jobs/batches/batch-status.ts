@@ -34,7 +34,7 @@ export async function buildBatchStatus(
   else if (held?.why === "conflict") status = await conflictStatus(repo, input, proof, member, held.by);
   else if (held)
     status = { kind: "blocked", fingerprint: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
-  else if (proof.passing.includes(name)) status = passingStatus(input, proof, name);
+  else if (proof.passing.includes(name)) status = passingStatus(input, result, name);
   else status = unverifiedStatus(input, result);
   return { detail: "", ...status, head: member.head, fingerprint: `${status.kind} ${status.fingerprint}` };
 }
@@ -99,7 +99,11 @@ async function conflictStatus(
   };
 }
 
-function passingStatus({ base, members }: SearchInput, proof: Proof, name: string): StatusDraft {
+function passingStatus(
+  { base, members }: SearchInput,
+  { proof, leftToCi }: SearchResult,
+  name: string,
+): StatusDraft {
   const incompatible = [
     ...proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut),
     ...proof.held.filter(({ why, by }) => why === "conflict" && by === name).map((held) => held.name),
@@ -114,6 +118,7 @@ function passingStatus({ base, members }: SearchInput, proof: Proof, name: strin
     fingerprint: `${incompatible.join()} ${overlaps.map(({ other }) => other).join()}`,
     text: paragraphs(
       words.passes(others, base, proof.tree ?? ""),
+      leftToCi && words.leftToCi(leftToCi),
       incompatible.length > 0 && words.incompatibleWith(incompatible),
       ...overlaps.slice(0, 10).map(({ other, files }) => words.overlapsWith(other, files)),
     ),

@@ -45,6 +45,8 @@ export async function fetchBatch(
 
 export interface SearchResult {
   proof: Proof;
+  /** The steps of CI that did not run on the tree that passed. */
+  leftToCi?: string[];
   runs: BatchReport["runs"];
   /** The PRs that were left out, each with the commit that it would bring back to the base. */
   purged: Map<number, string>;
@@ -94,7 +96,9 @@ export async function search(
       return outcome;
     }
     try {
-      return { proof: await prove({ ...request, check, maxRuns }), runs, purged, cacheOutcomes };
+      const proof = await prove({ ...request, check, maxRuns });
+      const { leftToCi } = (proof.tree ? await request.cache.get(proof.tree) : undefined) ?? {};
+      return { proof, leftToCi, runs, purged, cacheOutcomes };
     } catch (error) {
       if (!(error instanceof NotRunError)) throw error;
       // Conflicts and cached outcomes need no run.

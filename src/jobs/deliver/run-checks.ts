@@ -18,8 +18,8 @@ import { type CheckoutRequest, openCheckout } from "./checkouts.ts";
 const RESULTS_TTL_SECONDS = 3 * 24 * 3600;
 
 export function toCommandsMethod(commands: Commands, verify: string[]): CommandsMethod {
-  const { setup, env, reports, tools, services, required, fromCi } = commands;
-  return { kind: "commands", setup, verify, env, reports, tools, services, required, fromCi };
+  const { setup, env, reports, tools, services, required, fromCi, leftToCi } = commands;
+  return { kind: "commands", setup, verify, env, reports, tools, services, required, fromCi, leftToCi };
 }
 
 /** A tool that is missing fails every checkout, so nobody is blamed, and the base is tried again later. */
@@ -41,7 +41,7 @@ export async function buildCheckSettings(
   request: CheckoutRequest & { commands: CommandsMethod },
 ): Promise<CheckSettings> {
   const { engine, claim } = job;
-  const { setup, verify, env, reports, fromCi } = request.commands;
+  const { setup, verify, env, reports, fromCi, leftToCi } = request.commands;
   const provided = await provideEnvironment(repo.worker, request.commands, request.signal).catch(
     toFailedStep,
   );
@@ -54,6 +54,7 @@ export async function buildCheckSettings(
       "apply" in provided ? openCheckout(job, repo, request, provided, commit) : provided,
     verify,
     fromCi,
+    leftToCi,
     substitutes: environment?.substitutes,
     reports: reports?.flatMap(expandBraces),
     knownFlaky: listFlakyTests(await job.readRepository(), await engine.now()),
@@ -105,7 +106,7 @@ export async function runChecks(job: Job, repo: RepoMirror, request: CheckReques
       branch: base.branch,
       signal,
     });
-    const verdict = await weighChange({ ...settings, leftToCi }, onto, change);
+    const verdict = await weighChange(settings, onto, change);
     const evidence = verdict.evidence && limitEvidence(verdict.evidence);
     if (evidence && base.branch) {
       const failing = evidence.total > 0 && !failsOnBase(verdict) ? evidence.alreadyFailing : undefined;

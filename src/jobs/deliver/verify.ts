@@ -72,6 +72,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
       passed: true,
       log: "",
       excused: Boolean(checked.evidence?.alreadyFailing.length),
+      leftToCi: checked.leftToCi?.map(({ step }) => step),
     });
   }
   const verdict = { ...checked, outOfScope: files.length > 0 ? files : undefined };

@@ -107,6 +107,7 @@ export class Trials {
       log: now.log,
       ...(repeat && { flaky: true }),
       ...(now.excused && { excused: true }),
+      ...(now.leftToCi && { leftToCi: now.leftToCi }),
     });
     return outcome;
   }

@@ -1,5 +1,11 @@
 import { z } from "zod";
-import { SERVICE_NAMES, servicesSchema, TOOL_NAMES, toolsSchema } from "../../config/schema/environment.ts";
+import {
+  leftToCiSchema,
+  SERVICE_NAMES,
+  servicesSchema,
+  TOOL_NAMES,
+  toolsSchema,
+} from "../../config/schema/environment.ts";
 import type { Landings } from "./landings.ts";
 
 /** What decides whether a tree passes. */
@@ -14,6 +20,7 @@ const verifyMethod = z.discriminatedUnion("kind", [
     services: servicesSchema.optional(),
     required: z.array(z.enum([...TOOL_NAMES, ...SERVICE_NAMES])).optional(),
     fromCi: z.array(z.string()).optional(),
+    leftToCi: z.array(leftToCiSchema).optional(),
   }),
   z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
   z.object({ kind: z.literal("none"), why: z.string() }),
@@ -56,6 +63,7 @@ export const outcomeSchema = z.object({
   comparedWith: z.string().optional(),
   flaky: z.boolean().optional(),
   excused: z.boolean().optional(),
+  leftToCi: z.array(z.string()).optional(),
 });
 
 /** One run of the checks on a combined tree. */

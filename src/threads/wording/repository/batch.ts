@@ -94,6 +94,9 @@ export const halted = (pulls: number[], why: string) =>
 export const passes = (others: number[], base: { branch: string; commit: string }, tree: string) =>
   `It passed ${others.length > 0 ? `together with ${pullList(others)}` : "as the only PR that takes part"}, on ${code(base.branch)} at ${shortSha(base.commit)} (tree \`${shortSha(tree)}\`).`;
 
+export const leftToCi = (steps: string[]) =>
+  `Left to CI, and so not checked together: ${formatCappedList(steps.map((step) => shortCode(step)))}.`;
+
 export const incompatibleWith = (others: number[]) =>
   `${pullList(others)} cannot be merged along with it, and ${others.length > 1 ? "are" : "is"} left out.`;
 
