@@ -1,0 +1,91 @@
+/** One step's data folder for one server. */
+export interface StepData {
+  folder: string;
+  /** No earlier step left data, so it is a copy of the template. */
+  isNew: boolean;
+  /** Call once the server is ready. Only then may later steps start from it. */
+  keep(): void;
+  discard(): void;
+  /** Call once the server has ended. Frees the space of the files that are as the earlier step left them. */
+  shrink(): void;
+}
+
+export interface StepDataRequest {
+  name: string;
+  /** Differs for each version and login. */
+  dataId: string;
+  template?: string;
+  temporaryFiles: string[];
+}
+
+/** Runs in the sandbox, from its source text, so it cannot use anything else in this module. */
+export async function openStepData(request: StepDataRequest, step: number): Promise<StepData> {
+  const fs = process.getBuiltinModule("node:fs");
+  const { join, relative } = process.getBuiltinModule("node:path");
+  const { promisify } = process.getBuiltinModule("node:util");
+  const execFile = promisify(process.getBuiltinModule("node:child_process").execFile);
+  const remove = (path: string) => fs.rmSync(path, { recursive: true, force: true });
+
+  const root = join(process.env.HOME ?? "", ".coppice-services", request.name);
+  const getFolder = (number: number) => join(root, String(number), "data");
+  const getMark = (number: number) => join(root, String(number), request.dataId);
+  fs.mkdirSync(root, { recursive: true });
+  const earlier = [];
+  for (const entry of fs.readdirSync(root)) {
+    if (Number(entry) < step && fs.existsSync(getMark(Number(entry)))) earlier.push(Number(entry));
+    else {
+      // The mark goes first, so that a kill cannot leave half the data looking whole.
+      if (fs.existsSync(getMark(Number(entry)))) remove(getMark(Number(entry)));
+      remove(join(root, entry));
+    }
+  }
+
+  const folder = getFolder(step);
+  const before = earlier.length > 0 ? getFolder(Math.max(...earlier)) : undefined;
+  const source = before ?? request.template;
+  const removeTemporaryFiles = () => request.temporaryFiles.forEach((file) => remove(join(folder, file)));
+  fs.mkdirSync(join(root, String(step)));
+  // Unlike Node's own copy, `cp` keeps the holes in a file.
+  if (source) await execFile("cp", ["-R", source, folder], { env: { PATH: process.env.PATH } });
+  else fs.mkdirSync(folder);
+  removeTemporaryFiles();
+
+  const [left, right] = [Buffer.alloc(65_536), Buffer.alloc(65_536)];
+  function isSame(one: string, other: string): boolean {
+    if (fs.lstatSync(one).size !== fs.lstatSync(other, { throwIfNoEntry: false })?.size) return false;
+    const [first, second] = [fs.openSync(one, "r"), fs.openSync(other, "r")];
+    try {
+      for (;;) {
+        const length = fs.readSync(first, left);
+        if (left.compare(right, 0, fs.readSync(second, right), 0, length) !== 0) return false;
+        if (length === 0) return true;
+      }
+    } finally {
+      fs.closeSync(first);
+      fs.closeSync(second);
+    }
+  }
+
+  return {
+    folder,
+    isNew: before === undefined,
+    keep: () => fs.writeFileSync(getMark(step), ""),
+    discard() {
+      remove(getMark(step));
+      remove(join(root, String(step)));
+    },
+    shrink() {
+      removeTemporaryFiles();
+      if (before === undefined) return;
+      // No server ever runs on an ended step's files, so two steps can share one.
+      const link = join(root, String(step), "link");
+      for (const entry of fs.readdirSync(folder, { recursive: true, withFileTypes: true })) {
+        const file = join(entry.parentPath, entry.name);
+        const old = join(before, relative(folder, file));
+        if (!entry.isFile() || !isSame(file, old)) continue;
+        fs.linkSync(old, link);
+        fs.renameSync(link, file);
+      }
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import type { Host, Login, ServiceKind } from "./contract.ts";
+
+/** With `--loose`, a version that lacks the option ignores it. */
+const getOptions = ({ isRoot }: Host) => [
+  "--no-defaults",
+  ...(isRoot ? ["--user=root"] : []),
+  "--character-set-server=utf8mb4",
+  "--innodb-use-native-aio=OFF",
+  "--innodb-doublewrite=OFF",
+  "--innodb-buffer-pool-size=64M",
+  "--loose-innodb-redo-log-capacity=8M",
+  "--loose-mysqlx=OFF",
+  "--skip-log-bin",
+  // It would double both the time to start and the memory.
+  "--performance-schema=OFF",
+];
+
+const quoteText = (text: string) => `'${text.replaceAll(/['\\]/g, "$&$&")}'`;
+const quoteName = (name: string) => `\`${name.replaceAll("`", "``")}\``;
+
+/** MySQL splits the file into statements by rules of its own, so it sees each one only as a number. */
+const encode = (statement: string) =>
+  `SET @s = CONVERT(X'${Buffer.from(statement).toString("hex")}' USING utf8mb4);\nPREPARE s FROM @s;\nEXECUTE s;\n`;
+
+function buildStatements({ user, password, database, rootPassword = "" }: Login): string[] {
+  const statements = [
+    `ALTER USER root@localhost IDENTIFIED BY ${quoteText(rootPassword)}`,
+    `CREATE USER root@'%' IDENTIFIED BY ${quoteText(rootPassword)}`,
+    "GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION",
+  ];
+  if (database) statements.push(`CREATE DATABASE IF NOT EXISTS ${quoteName(database)}`);
+  if (user === "root") return statements;
+  const account = `${quoteText(user)}@'%'`;
+  statements.push(`CREATE USER ${account} IDENTIFIED BY ${quoteText(password)}`);
+  // In a grant, the name is a pattern.
+  if (database)
+    statements.push(`GRANT ALL ON ${quoteName(database.replaceAll(/[\\_%]/g, "\\$&"))}.* TO ${account}`);
+  return statements;
+}
+
+export const mysql: ServiceKind = {
+  title: "MySQL",
+  schemes: ["mysql"],
+  defaultPort: 3306,
+  portVariable: "MYSQL_TCP_PORT",
+
+  getLogin({ port, user, password, database, rootPassword }) {
+    // The official image has no database of its own, but the URL that we give needs one.
+    const name = database ?? (port === undefined ? "test" : "");
+    if (user && user !== "root") return { user, password: password ?? "", database: name, rootPassword };
+    const own = rootPassword ?? password ?? "";
+    return { user: "root", password: own, database: name, rootPassword: own };
+  },
+
+  getVariables: ({ port, password }, url) => ({
+    MYSQL_HOST: "127.0.0.1",
+    MYSQL_TCP_PORT: String(port),
+    ...(password && { MYSQL_PWD: password }),
+    MYSQL_URL: url,
+    DATABASE_URL: url,
+  }),
+
+  // The official image knows the time zones by name. Most of the files are zeros, which a copy skips once they are holes.
+  getTemplateScript: (host) => `
+    { echo 'USE mysql;'; mysql_tzinfo_to_sql /usr/share/zoneinfo 2>/dev/null || true; } > "$TMPDIR/zones.sql"
+    mysqld ${getOptions(host).join(" ")} --initialize-insecure --datadir="$PWD/data" --init-file="$TMPDIR/zones.sql"
+    find data -type f -size +100k -exec fallocate --dig-holes {} ';' || true
+  `,
+
+  plan: (login, host) => ({
+    configure: {
+      command: ["sh", "-c", 'cat > "$TMPDIR/mysql.sql"'],
+      input: buildStatements(login).map(encode).join(""),
+    },
+    start: {
+      command: [
+        "mysqld",
+        ...getOptions(host),
+        "--datadir=$PWD",
+        `--port=${login.port}`,
+        "--socket=$TMPDIR/mysql.sock",
+        "--pid-file=$TMPDIR/mysql.pid",
+        // A commit reaches the system before it is confirmed, so it survives a kill.
+        "--innodb-flush-log-at-trx-commit=2",
+        "--innodb-flush-method=nosync",
+      ],
+    },
+    configureOptions: ["--init-file=$TMPDIR/mysql.sql"],
+    listenOptions: {
+      ipv4: ["--bind-address=127.0.0.1"],
+      both: [host.version.startsWith("5.") ? "--bind-address=127.0.0.1" : "--bind-address=127.0.0.1,::1"],
+    },
+    log: { ready: "ready for connections", failure: String.raw`\[ERROR\]` },
+    // A shutdown takes seconds, and keeps nothing more.
+    stopSignal: "SIGKILL",
+    temporaryFiles: ["ibtmp1"],
+  }),
+};
