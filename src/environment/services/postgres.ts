@@ -75,6 +75,8 @@ export const postgres: ServiceKind = {
       "dynamic_shared_memory_type=mmap",
       "min_wal_size=2MB",
       "max_wal_size=64MB",
+      // A killed launch misses a busy query's process, which leaves the group and overwrites its own variables.
+      ...(!host.confined && getMajor(host) >= 14 ? ["client_connection_check_interval=100ms"] : []),
       ...(login.password ? ["hba_file=password_hba.conf"] : []),
     ].flatMap((setting) => ["-c", setting]);
     const statements = buildStatements(login, host);
