@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Mistake } from "./explain.ts";
 import { unwrapOptions, schemaAt } from "./schema-paths.ts";
+import { spelledNumber } from "../schema/builders.ts";
 import { normalizeCommand, shellCommand } from "../schema/shell.ts";
 
 type Schema = z.core.$ZodType;
@@ -14,12 +15,14 @@ export const GROUPED_NUMERAL = /^[1-9]\d{0,2}([,_ ]\d{3})+$/;
 
 /**
  * Converts values to the types that the schema expects, such as "4" to 4, where only one meaning is possible. The rest
- * is left for the schema to refuse. `isCommentedOut` tells whether a key has only comments under it.
+ * is left for the schema to refuse. `isCommentedOut` tells whether a key has only comments under it, and
+ * `getSpelling` gives a number as it was typed.
  */
 export function coerce(
   root: Schema,
   written: unknown,
   isCommentedOut: (path: PropertyKey[]) => boolean,
+  getSpelling: (path: PropertyKey[]) => unknown,
 ): { data: unknown; mistakes: Mistake[] } {
   const mistakes: Mistake[] = [];
 
@@ -27,6 +30,7 @@ export function coerce(
     if (!schema) return value;
     const options = unwrapOptions(schema, value);
     const childSchema = (step: PropertyKey) => options.map((option) => schemaAt(option, step)).find(Boolean);
+    if (typeof value === "number" && options.includes(spelledNumber)) return getSpelling(path);
     if (typeof value === "string") {
       if (!options.includes(shellCommand)) return coerceText(options, value);
       const command = normalizeCommand(value);

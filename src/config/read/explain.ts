@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { MAX_MISTAKES } from "./limits.ts";
 import { keysAt, valueAt } from "./schema-paths.ts";
+import { OTHER_NAMES } from "../schema/environment.ts";
 import { nearest } from "../../text/nearest.ts";
 
 type Issue = z.core.$ZodIssue;
@@ -70,7 +71,7 @@ export function formatPath(path: PropertyKey[]): string {
 function explainUnknownKey(key: string, known: string[]): string {
   if (/^\d+$/.test(key))
     return `${UNKNOWN_KEY} Between braces a comma ends a value, so write numbers without one.`;
-  const guess = nearest(key, known);
+  const guess = known.find((name) => name === OTHER_NAMES.get(key.toLowerCase())) ?? nearest(key, known);
   if (guess !== undefined) return `${UNKNOWN_KEY} Did you mean \`${guess}\`?`;
   return `${UNKNOWN_KEY} ${known.length > 0 ? `Use ${either(known.map(show))}.` : "Remove it."}`;
 }

@@ -22,7 +22,7 @@ import {
 } from "./limits.ts";
 import { explain, type Mistake, formatPath, UNKNOWN_KEY, NO_MESSAGE } from "./explain.ts";
 import { coerce } from "./coerce.ts";
-import { keysAt } from "./schema-paths.ts";
+import { keysAt, valueAt } from "./schema-paths.ts";
 import { type LocatedMistake, explainTypoAt, findSyntaxMistakes } from "./syntax.ts";
 import { normalizeYaml } from "./pasted-text.ts";
 
@@ -72,7 +72,9 @@ export function parseYaml<Schema extends z.ZodType>(schema: Schema, written: str
   if (all === undefined) throw aliasError(findFirstAlias(document));
 
   const isCommentedOut = (path: PropertyKey[]) => hasCommentsBelow(text, locate(document, path));
-  const { data, mistakes: ambiguous } = coerce(schema, withoutAnchorKeys(all), isCommentedOut);
+  let spelled: unknown;
+  const getSpelling = (path: PropertyKey[]) => valueAt((spelled ??= withNumbersAsTyped(document)), path);
+  const { data, mistakes: ambiguous } = coerce(schema, withoutAnchorKeys(all), isCommentedOut, getSpelling);
   const result = schema.safeParse(data, { reportInput: true, error: () => NO_MESSAGE });
   const mistakes = [...ambiguous, ...explain(schema, data, result.error?.issues ?? [])]
     .slice(0, MAX_MISTAKES + 1)
@@ -99,6 +101,16 @@ function locateMistake(
   const holdsAnchor = path.length === 1 && isNode(node) && node.anchor && problem.startsWith(UNKNOWN_KEY);
   const hint = holdsAnchor ? " A key that only holds anchors starts with `x-`." : "";
   return { offset: locate(document, path), text: `${formatPath(path)} ${problem}${hint}` };
+}
+
+function withNumbersAsTyped(document: Document): unknown {
+  const copy = document.clone();
+  visit(copy, {
+    Scalar(_key, node) {
+      if (typeof node.value === "number") node.value = node.source;
+    },
+  });
+  return copy.toJS();
 }
 
 function withoutAnchorKeys(data: unknown): unknown {

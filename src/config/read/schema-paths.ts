@@ -5,11 +5,17 @@ type Schema = z.core.$ZodType;
 export function keysAt(schema: Schema, data: unknown, path: PropertyKey[]): string[] {
   const [step, ...rest] = path;
   const keys = unwrapOptions(schema, data).flatMap((option) => {
-    if (step === undefined) return option instanceof z.ZodObject ? Object.keys(option.shape) : [];
+    if (step === undefined) return listKeys(option);
     const inner = schemaAt(option, step);
     return inner ? keysAt(inner, valueAt(data, [step]), rest) : [];
   });
   return [...new Set(keys)];
+}
+
+function listKeys(schema: Schema): string[] {
+  if (schema instanceof z.ZodObject) return Object.keys(schema.shape);
+  const keys = schema instanceof z.ZodRecord && schema.keyType;
+  return keys instanceof z.ZodEnum ? keys.options.map(String) : [];
 }
 
 /**

@@ -21,6 +21,10 @@ const COMMON_TYPOS: [RegExp, string][] = [
   [/^[\s-]*[\w-]+:[^\s/]/, "This key has no space after its colon. Write `key: value`."],
   [/^[\s-]*[\w-]+\s*=/, "This key is followed by `=`. Write `key: value`."],
   [/^\s*[–—•]\s/, "This item starts with a long dash or a bullet. Type `- ` in its place."],
+  [
+    /^[\s-]*[\w-]+: +>=? ?v?\d/,
+    "YAML reads a value that starts with `>` as a block of text. Put it in quotes.",
+  ],
   [/^\s*\/\//, "This comment starts with `//`. Start it with `#`."],
 ];
 

@@ -32,6 +32,12 @@ export const flag = (byDefault: boolean, description: string) =>
 
 export const trimmed = z.string().trim();
 export const textSchema = (max: number) => trimmed.min(1).max(max);
+
+/** The reader turns such a number into the text that was typed, so that `3.10` does not become `3.1`. */
+export const spelledNumber = z.number();
+export const spelledText = (expected: string) =>
+  z.union([z.string(), spelledNumber], expected).transform(String);
+
 export const labelSchema = textSchema(50);
 
 /** The empty pattern in `asText` accepts any text. */

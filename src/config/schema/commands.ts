@@ -1,5 +1,13 @@
 import { z } from "zod";
-import type { LeftToCi, ServiceName, Services, ToolName, Tools } from "./environment.ts";
+import {
+  type LeftToCi,
+  SERVICE_NAMES,
+  type ServiceName,
+  type Services,
+  type ToolName,
+  type Tools,
+  toolsSchema,
+} from "./environment.ts";
 
 /** The scripts of a package.json that an install runs. */
 export const INSTALL_SCRIPTS = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
@@ -8,6 +16,9 @@ export const INSTALL_SCRIPTS = /^((pre|post)?(install|prepare|dependencies)|prep
 export const detectedCommandsSchema = z.object({
   setup: z.string().optional(),
   verify: z.array(z.string()).optional(),
+  /** Those that the config does not name, each with its version. */
+  tools: toolsSchema.optional(),
+  services: z.partialRecord(z.enum(SERVICE_NAMES), z.string()).optional(),
 });
 export type DetectedCommands = z.output<typeof detectedCommandsSchema>;
 

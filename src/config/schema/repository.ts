@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { flag, trimmed, labelSchema, listSchema, optional, section } from "./builders.ts";
 import { conventionKeys } from "./conventions.ts";
+import { servicesSchema, toolsSchema, writtenServicesSchema, writtenToolsSchema } from "./environment.ts";
 import { glob } from "./globs.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { reviewBots } from "./review-bots.ts";
@@ -35,6 +36,16 @@ export const repositorySchema = z.strictObject({
   verify: optional(
     z.union([shellCommand, z.array(shellCommand).min(1)]),
     "What must pass: a shell command, a list of them, `ci` or `none`",
+    "Detected",
+  ),
+  tools: optional(
+    writtenToolsSchema,
+    "[Versions of tools](detection.md#tools-and-services-in-the-config), such as `{ node: 24, java: 21 }`",
+    "Detected",
+  ),
+  services: optional(
+    writtenServicesSchema,
+    "[Databases](detection.md#tools-and-services-in-the-config) for agents and checks, such as `{ postgres: 16, redis: 7 }`, or `none`",
     "Detected",
   ),
   "test-reports": optional(
@@ -151,6 +162,8 @@ const { push, plan } = repositorySchema.shape;
 /** The config as documents store it. `file` is where it was read, unless that is the usual path. */
 export const storedConfigSchema = repositorySchema.extend({
   file: z.string().optional(),
+  tools: toolsSchema.optional(),
+  services: servicesSchema.optional(),
   push: push
     .unwrap()
     .extend({ protected: storedGlobs.default(push.parse(undefined).protected) })

@@ -3,8 +3,10 @@ import type { Ecosystem } from "../project.ts";
 export const cargo: Ecosystem = async (root) => {
   if (!root.has("Cargo.toml")) return undefined;
   return {
-    tool: "rust",
+    tools: ["rust"],
     setup: root.has("Cargo.lock") ? "cargo fetch --locked" : "cargo fetch",
     verify: ["cargo test --workspace"],
+    // A crate that is not in the workspace was left out on purpose.
+    covers: () => true,
   };
 };
