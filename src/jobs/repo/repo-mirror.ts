@@ -92,7 +92,8 @@ export class RepoMirror {
     this.author = buildAuthor(this.app, config, conventions);
     const key = digest([this.repository.id, defaultBranch, defaultTip, config]);
     const commands =
-      knownCommands.get(key) ?? (await resolveCommands(config, openFilesAt(this.mirror, defaultTip)));
+      knownCommands.get(key) ??
+      (await resolveCommands(config, openFilesAt(this.mirror, defaultTip), defaultBranch));
     knownCommands.set(key, commands);
     return { defaultBranch, defaultTip, config, conventions, commands };
   }
