@@ -23,6 +23,8 @@ export interface Tool {
   env: Record<string, string>;
   /** Why `version` is not what was asked for, as a phrase such as "the worker has no installer". */
   mismatch?: string;
+  /** Call before each launch that uses it, so that it is not evicted from the store meanwhile. */
+  keep?(this: void): Promise<void>;
 }
 
 /** No version of a tool can be had. `reason` is a phrase, and `fix` is a sentence with the one thing to do. */

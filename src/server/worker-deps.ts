@@ -4,6 +4,7 @@ import { openHarnesses } from "../agents/harnesses.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
 import { findServerFile } from "../config/env/settings.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
+import { getToolStoreSettings } from "../environment/tools/settings.ts";
 import { openToolStore } from "../environment/tools/store.ts";
 import { openWorktrees } from "../worktrees/open.ts";
 import { checkSigningKey } from "../worktrees/git/signing.ts";
@@ -37,10 +38,6 @@ export async function openWorkerDeps(env: EnvConfig, config: ServerConfig, socke
     spares: { maxRepos: limits.spares, idle: limits.idle, minFreeBytes: 2 * limits["free-disk"], log },
   });
   const onInstall = (what: string) => log.info({ tool: what }, "Installing a tool");
-  const store = openToolStore(
-    { folder: join(home, "tools"), install: true, maxBytes: limits.cache, onInstall },
-    sandbox,
-    variables,
-  );
+  const store = openToolStore({ ...getToolStoreSettings(home, config), onInstall }, sandbox, variables);
   return { name: await ensureWorkerName(directory), directory, sandbox, store, harnesses, worktrees };
 }

@@ -11,6 +11,7 @@ import { createClients } from "./client.js";
 import { runCoppice } from "./coppice.js";
 import { startFakeAgents } from "./fake-agents.js";
 import { createRepository } from "./repository.js";
+import { TOOL_STORE } from "./tool-store.js";
 import { until } from "./until.js";
 
 /** For `config.timers` of a test that kills a worker or fails requests. The lease is still long enough for a busy machine. */
@@ -101,6 +102,7 @@ export async function createTestbed({
       const server = {
         concurrency: 4,
         github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "24h" },
+        tools: { folder: TOOL_STORE },
         ...config,
         ...more,
         harnesses: {

@@ -1,8 +1,16 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
-import { flag, section } from "./builders.ts";
+import { flag, optional, section } from "./builders.ts";
 import { signingSchema } from "./conventions.ts";
-import { folders, harnessName, harnessSchema, hosts, mcpServerSchema, priceSchema } from "./harnesses.ts";
+import {
+  absolutePath,
+  folders,
+  harnessName,
+  harnessSchema,
+  hosts,
+  mcpServerSchema,
+  priceSchema,
+} from "./harnesses.ts";
 import { duration, size } from "./units.ts";
 import { tags } from "./tags.ts";
 
@@ -44,6 +52,10 @@ export const serverSchema = z.strictObject({
   mounts: folders.describe(
     "Read-only folders, besides the [toolchains that are found](toolchains.md#the-operators-programs)",
   ),
+  tools: section("The [tools and services](tools.md) that repositories ask for", {
+    install: flag(true, "Whether Coppice installs those that this machine does not have"),
+    folder: optional(absolutePath, "Where they are installed", "`tools` in Coppice's home"),
+  }),
   harnesses: z.record(harnessName, harnessSchema).default({}).meta({
     description: "Coding agents, [by name](harnesses.md#entries). The first is the default.",
     byDefault: "Those on `PATH`",
@@ -102,6 +114,7 @@ export const serverSchema = z.strictObject({
       .default(90)
       .describe("How long a settled thread, or one of a lost repository, is [kept](limits.md#retention)"),
     cache: size.prefault("10GB").describe("The size of the setup cache"),
+    tools: size.prefault("10GB").describe("The size of the [store of tools](tools.md#the-store)"),
     spares: z
       .int()
       .min(0)

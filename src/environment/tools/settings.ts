@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import type { ServerConfig } from "../../config/schema/server.ts";
+
+export interface ToolStoreSettings {
+  folder: string;
+  /** With `false`, only this machine's own programs and what is already in the store are used. */
+  install: boolean;
+  maxBytes: number;
+  /** The longest that one launch may take, in milliseconds. No tool is evicted while a launch may be using it. */
+  longestLaunch?: number;
+  /** Called before a download, with a phrase such as "node 24.16.0". */
+  onInstall?(this: void, what: string): void;
+}
+
+/** The workers and the command line of one Coppice home share one store. */
+export function getToolStoreSettings(
+  home: string,
+  { tools, limits }: Pick<ServerConfig, "tools" | "limits">,
+): ToolStoreSettings {
+  return {
+    folder: tools.folder ?? join(home, "tools"),
+    install: tools.install,
+    maxBytes: limits.tools,
+    longestLaunch: Math.max(limits.run, limits.setup, limits.verify),
+  };
+}
