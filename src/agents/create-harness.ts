@@ -54,7 +54,8 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
       const ended = new AbortController();
       const askPermission =
         given.askPermission && guardPermissions(given.askPermission, redactor, [given.signal, ended.signal]);
-      const running = driver.start(config, { ...given, askPermission, message: messages.join("\n\n") });
+      const mcp = withWorkerPath(given);
+      const running = driver.start(config, { ...given, mcp, askPermission, message: messages.join("\n\n") });
       steer = running.steer;
       return running.outcome.catch(onError).finally(() => ended.abort());
     }
@@ -121,6 +122,18 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
     },
     start: (turn) => start({ ...turn, model: turn.model ?? config.model }),
   };
+}
+
+/** An MCP server is the operator's program, so it must not run on the repository's Node or Python. */
+function withWorkerPath({ mcp, sandbox, environment }: DriverTurn): DriverTurn["mcp"] {
+  if (!environment) return mcp;
+  const PATH = sandbox.path.join(":");
+  return Object.fromEntries(
+    Object.entries(mcp).map(([name, server]) => [
+      name,
+      "url" in server ? server : { ...server, env: { PATH, ...server.env } },
+    ]),
+  );
 }
 
 async function chargeReportedCost(

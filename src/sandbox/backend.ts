@@ -18,6 +18,7 @@ export interface ProcessTree {
 /** What differs between bubblewrap and `sandbox: none`. */
 export interface Backend {
   confined: boolean;
+  path: string[];
   hasProgram(this: void, program: string): Promise<boolean>;
   /** `scratch` is the launch's private folder on the host. `commandPrefix` goes before the first program. */
   spawn(launch: Launch, scratch: string, stdio: Descriptors, commandPrefix: string[]): Promise<ProcessTree>;

@@ -14,23 +14,26 @@ import {
   throughShell,
   waitForExit,
 } from "./backend.ts";
+import { findBrowserVariables } from "./browser.ts";
 import { listNamespaceProcesses, readStat } from "./caps/proc.ts";
 import type { EnvVars, Launch, Mount, SandboxSettings } from "./contract.ts";
 import {
   buildMountArguments,
   contains,
   findSystemPaths,
-  getNpmSettingsFiles,
+  findSecretSettings,
   isNeededInternally,
   USER_ID,
   writeEtcFiles,
 } from "./file-system.ts";
+import { findCondaInstallation } from "./installations.ts";
 import { type Invocation, wrapWithBridge } from "./network/bridge.ts";
 import { createNetworkOpener, type Network } from "./network/open.ts";
 import { findPerl } from "./network/socket-activation.ts";
-import { findPackageRoot, findProgram } from "./program.ts";
+import { getPackagedSettings } from "./packaged-settings.ts";
+import { findPackageRoot, findProgram, pinNode } from "./program.ts";
 import { findToolchains, findToolchainVariables } from "./toolchains.ts";
-import { buildBaseVariables, buildSearchPath } from "./variables.ts";
+import { buildBaseVariables, buildSearchPath, widenMount } from "./variables.ts";
 
 const ISOLATION = [
   ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"],
@@ -40,34 +43,40 @@ const ISOLATION = [
 ].flat();
 
 export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv: EnvVars): Backend {
-  const shared = [...findSystemPaths(), ...settings.mounts];
+  const shared = [...findSystemPaths(), ...settings.mounts.map(widenMount)];
   const isShared = (path: string) => shared.some((folder) => contains(folder, path));
   const folders = buildSearchPath(hostEnv, settings.mounts);
   const tools = findToolchains(hostEnv, folders, isShared, settings.hidden);
-  const toolVariables = findToolchainVariables(hostEnv);
-  const hidden = [...settings.hidden, ...getNpmSettingsFiles(hostEnv), ...tools.hidden];
+  const hidden = [...settings.hidden, ...findSecretSettings(hostEnv), ...tools.hidden];
   const isVisible = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
   const withTools = new Set([...tools.links.keys(), ...tools.paths].map((part) => dirname(part)));
   const path = folders.filter((folder) => isVisible(folder) || withTools.has(folder));
+  const toolVariables = { ...findToolchainVariables(hostEnv), ...findBrowserVariables(path, isVisible) };
   const internalPath = folders.filter(isShared);
   const perl = findPerl((file) => isShared(file) && !hidden.some((part) => contains(part, file)));
   const openNetwork = createNetworkOpener(settings.allow, hostEnv);
 
-  async function locate({ command, mountProgram }: Launch) {
-    const [name = "", ...args] = command;
-    const found = mountProgram ? await findProgram(name, hostEnv.PATH) : undefined;
-    if (found === undefined) return { command, paths: [] };
-    const real = await realpath(found);
-    if (isShared(real)) return { command: [isShared(found) ? found : real, ...args], paths: [] };
-    return { command: [real, ...args], paths: [findPackageRoot(real)] };
-  }
-
-  async function hasProgram(name: string): Promise<boolean> {
+  async function findInside(name: string): Promise<string | undefined> {
     for (const file of path.map((folder) => join(folder, name))) {
       const isThere = (isVisible(file) || tools.links.has(file)) && (await findProgram(file));
-      if (isThere && isVisible(await realpath(file))) return true;
+      if (isThere && isVisible(await realpath(file))) return file;
     }
-    return false;
+    return undefined;
+  }
+
+  async function locate({ command, mountProgram, path: first = [] }: Launch) {
+    const [name = "", ...args] = command;
+    const found = mountProgram && ((await findProgram(name, hostEnv.PATH)) ?? (await findInside(name)));
+    if (!found) return { command, paths: [], hidden: [] };
+    const real = await realpath(found);
+    const file = isShared(real) && isShared(found) ? found : real;
+    const start = first.length > 0 ? await pinNode(file, () => findInside("node")) : [file];
+    const needed = isShared(real)
+      ? { paths: [], hidden: [] }
+      : (findCondaInstallation(real, hostEnv.HOME) ?? { paths: [], hidden: [] });
+    const isCovered = isShared(real) || needed.paths.some((part) => contains(part, real));
+    const paths = isCovered ? needed.paths : [...needed.paths, findPackageRoot(real)];
+    return { command: [...start, ...args], paths, hidden: needed.hidden };
   }
 
   async function prepare(launch: Launch, scratch: string, network: Network | undefined) {
@@ -82,10 +91,12 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
     const canMount = (part: string) =>
       !launch.internal && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
     const system = launch.internal ? shared.filter(isNeededInternally) : shared;
-    const readOnly = [...system, ...tools.paths.filter(canMount), ...program.paths];
+    const readOnly = [...new Set([...system, ...tools.paths.filter(canMount), ...program.paths])];
+    const packaged = launch.internal ? undefined : getPackagedSettings();
     const mounts: Mount[] = [
       ...readOnly.map((source) => ({ source, target: source })),
       ...(launch.internal ? [] : writeEtcFiles(scratch, home.target)),
+      ...(packaged?.mounts ?? []),
       ...services,
       ...(network?.mounts ?? []),
       home,
@@ -109,16 +120,19 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
       plan,
       perl,
     );
-    const links = [...tools.links]
-      .filter(([link]) => canMount(link) && !mounts.some(({ target }) => contains(target, link)))
+    const isFree = (link: string) => !mounts.some(({ target }) => overlaps(target.replace(/\/+$/, ""), link));
+    const links = [...[...tools.links].filter(([link]) => canMount(link)), ...(packaged?.links ?? [])]
+      .filter(([link]) => isFree(link))
       .flatMap(([link, real]) => ["--symlink", real, link]);
-    const layout = [...buildMountArguments(mounts, hidden, scratch), ...links, "--remount-ro", "/"];
+    const masked = [...hidden, ...program.hidden];
+    const layout = [...buildMountArguments(mounts, masked, scratch), ...links, "--remount-ro", "/"];
     return { invocation, options: [...ISOLATION, ...layout, "--chdir", cwd.target] };
   }
 
   return {
     confined: true,
-    hasProgram,
+    path,
+    hasProgram: async (name) => (await findInside(name)) !== undefined,
     async spawn(launch, scratch, stdio, commandPrefix) {
       const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {
@@ -175,5 +189,9 @@ async function spawnTree(
     refusedHosts: () => network?.refusedHosts() ?? [],
   };
 }
+
+/** Compares text, which is much quicker than `contains`. It is called for each pair of a link and a mount. */
+const overlaps = (one: string, other: string) =>
+  `${one}/`.startsWith(`${other}/`) || other.startsWith(`${one}/`);
 
 const isAlive = (pid: string) => /^[^ZX]/.test(readStat(pid).state ?? "");

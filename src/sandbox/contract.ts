@@ -55,7 +55,10 @@ export interface Launch {
   allow?: string[];
   /** Maps ports of 127.0.0.1 to unix sockets of the host. Unused with `sandbox: none`. */
   ports?: Record<number, string>;
-  /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
+  /**
+   * The program of `command` is the worker's, and so is the Node that runs it, whatever `path` holds. It is mounted, with
+   * its package, when it lies outside the usual mounts.
+   */
   mountProgram?: boolean;
   /** For Coppice's own git and shell scripts. They get few mounts, since each one slows the start, and no disk cap. */
   internal?: boolean;
@@ -103,6 +106,8 @@ export interface Sandbox {
   readonly confined: boolean;
   /** Absent when it has no caps. */
   readonly enforcer?: Enforcer;
+  /** The folders on PATH, without `Launch.path`. */
+  readonly path: string[];
   pathInside(mount: Mount): string;
   /** Whether this program is on the sandbox's PATH. */
   hasProgram(this: void, program: string): Promise<boolean>;

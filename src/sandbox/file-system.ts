@@ -1,14 +1,18 @@
 // The calls here are synchronous: there are dozens for each launch, and a promise costs more than any of them.
 import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative } from "node:path";
 import type { EnvVars, Mount } from "./contract.ts";
+import { expand, findCondaInstallation } from "./installations.ts";
 import { NODE } from "./variables.ts";
 
 export const USER_ID = "1000";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+/** Google's package of Chrome puts only a link in /usr. */
+const CHROME = "/opt/google/chrome";
 
-/** What compilers, loaders and TLS need. The rest of /etc may hold keys. */
+/** What compilers, loaders and TLS need. The rest of /etc may hold keys: see packaged-settings.ts. */
 const ETC = [
   "alternatives",
   "ca-certificates",
@@ -38,9 +42,14 @@ export function contains(folder: string, path: string): boolean {
 export function findSystemPaths(): string[] {
   const etc = [...ETC, ...readdirSync("/etc").filter((name) => LANGUAGE_IN_ETC.test(name))];
   // Not Node's whole prefix: for ~/bin/node, that would be the operator's home.
-  const node = [dirname(NODE), join(NODE_PREFIX, "lib/node_modules"), join(NODE_PREFIX, "include/node")];
+  const node = findCondaInstallation(NODE, homedir())?.paths ?? [
+    dirname(NODE),
+    join(NODE_PREFIX, "lib/node_modules"),
+    join(NODE_PREFIX, "include/node"),
+  ];
   return [
     ...SYSTEM,
+    CHROME,
     ...etc.map((name) => join("/etc", name)),
     ...node.filter((path) => !SYSTEM.some((folder) => contains(folder, path))),
   ].filter((path) => existsSync(path));
@@ -48,17 +57,20 @@ export function findSystemPaths(): string[] {
 
 /** From /etc, an internal launch gets only what is needed to find programs and their libraries. */
 export function isNeededInternally(path: string): boolean {
+  if (path === CHROME) return false;
   return !path.startsWith("/etc/") || path === "/etc/ld.so.cache" || path === "/etc/alternatives";
 }
 
-/** npm's settings may hold tokens, and the global ones lie among the system's folders. */
-export function getNpmSettingsFiles(hostEnv: EnvVars): string[] {
+/** Settings that may hold tokens, and may lie among the system's folders. */
+export function findSecretSettings(hostEnv: EnvVars): string[] {
   const prefixes = [NODE_PREFIX, "/usr", "/usr/local", hostEnv.npm_config_prefix, hostEnv.NPM_CONFIG_PREFIX];
   return [
     ...prefixes.map((prefix) => prefix && join(prefix, "etc/npmrc")),
     hostEnv.HOME && join(hostEnv.HOME, ".npmrc"),
     hostEnv.npm_config_globalconfig,
     hostEnv.NPM_CONFIG_GLOBALCONFIG,
+    ...(findCondaInstallation(NODE, homedir())?.hidden ?? []),
+    ...expand("/etc", "java*/management/jmxremote.password"),
   ].flatMap((path) => path || []);
 }
 
@@ -81,9 +93,11 @@ export function writeEtcFiles(scratch: string, home: string): Mount[] {
  * hidden folder, as a worktree is inside Coppice's home.
  */
 export function buildMountArguments(mounts: Mount[], hidden: string[], scratch: string): string[] {
-  const emptyFile = () => {
-    writeFileSync(join(scratch, "empty"), "");
-    return join(scratch, "empty");
+  const emptyFile = (path: string) => {
+    // Maven refuses to start with a file of settings that has nothing in it.
+    const [name, text] = basename(path) === "settings.xml" ? ["empty.xml", "<settings/>"] : ["empty", ""];
+    writeFileSync(join(scratch, name), text);
+    return join(scratch, name);
   };
   const hiddenPaths = hidden.flatMap(resolveHidden);
   const outerFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
@@ -98,7 +112,7 @@ export function buildMountArguments(mounts: Mount[], hidden: string[], scratch: 
     const masks = inside
       .filter(({ path }) => !inside.some((other) => other.path !== path && contains(other.path, path)))
       .flatMap(({ path, isFolder }) => [
-        ...(isFolder ? ["--tmpfs"] : ["--ro-bind", emptyFile()]),
+        ...(isFolder ? ["--tmpfs"] : ["--ro-bind", emptyFile(path)]),
         join(target, relative(real, path)),
       ]);
     return [writable ? "--bind" : "--ro-bind", real, target, ...masks];

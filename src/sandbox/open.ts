@@ -35,6 +35,7 @@ function createSandbox(backend: Backend, closingPrefix: string[], guards?: Guard
   const sandbox: Sandbox = {
     enforcer: guards?.enforcer,
     confined: backend.confined,
+    path: backend.path,
     hasProgram: backend.hasProgram,
     pathInside: (mount) => (backend.confined ? mount.target : mount.source),
     start,

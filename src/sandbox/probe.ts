@@ -4,6 +4,7 @@ import { readProcFile } from "./caps/proc.ts";
 import { type EnvVars, type Sandbox, type SandboxSettings, succeeded } from "./contract.ts";
 import { findProgram } from "./program.ts";
 import { withTempFolder } from "./temporary.ts";
+import { NODE } from "./variables.ts";
 
 export class SandboxUnavailableError extends Error {
   override name = "SandboxUnavailableError";
@@ -19,7 +20,12 @@ export class SandboxUnavailableError extends Error {
   }
 }
 
-/** Returns the sandbox only after a process has run in it. */
+/** Prints the first of its arguments that does not start, and then what that says. */
+const START_EACH = `for program; do
+  said=$("$program" --version 2>&1) || { printf '%s\\n%s' "$(command -v "$program" || echo "$program")" "$said"; exit 1; }
+done`;
+
+/** Returns the sandbox only after the programs that every run needs have started in it. */
 export async function probe(settings: SandboxSettings, hostEnv: EnvVars, open: (bwrap: string) => Sandbox) {
   if (process.platform !== "linux") {
     throw new SandboxUnavailableError(
@@ -41,15 +47,26 @@ export async function probe(settings: SandboxSettings, hostEnv: EnvVars, open: (
   }
 
   const sandbox = open(bwrap);
-  const { ending, log } = await withTempFolder("probe", (source) =>
-    sandbox.run({
-      command: ["/bin/sh", "-c", ":"],
-      mounts: { cwd: { source, target: "/probe" }, home: { source, target: "/home/probe" }, extra: [] },
-      limits: { time: 60_000 },
-    }),
+  // A git that is missing altogether is reported where its version is checked.
+  const git = (await findProgram("git", hostEnv.PATH)) ? ["git"] : [];
+  const results = await withTempFolder("probe", (source) => {
+    const start = (programs: string[], internal: boolean) =>
+      sandbox.run({
+        command: ["/bin/sh", "-c", START_EACH, "probe", ...programs],
+        mounts: { cwd: { source, target: "/probe" }, home: { source, target: "/home/probe" }, extra: [] },
+        limits: { time: 60_000 },
+        internal,
+      });
+    return Promise.all([start([NODE, ...git], true), start(["node"], false)]);
+  });
+  const failed = results.find(({ ending }) => !succeeded(ending));
+  if (!failed) return sandbox;
+  const [program, ...said] = failed.stdout.trim().split("\n");
+  throw new SandboxUnavailableError(
+    program
+      ? `${program} does not start in it: "${said.join(" ")}". Add the folder that it is installed in to \`mounts\` in server.yml.`
+      : `bubblewrap failed with "${failed.log.trim()}". ${suggestFix(bwrap)}`,
   );
-  if (succeeded(ending)) return sandbox;
-  throw new SandboxUnavailableError(`bubblewrap failed with "${log.trim()}". ${suggestFix(bwrap)}`);
 }
 
 function suggestFix(bwrap: string): string {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { access, constants, stat } from "node:fs/promises";
+import { access, constants, open, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
+import { NODE } from "./variables.ts";
 
 /** Finds a program as a shell would. Relative paths are skipped, because they refer to the checkout. */
 export async function findProgram(name: string, path = ""): Promise<string | undefined> {
@@ -27,6 +28,19 @@ async function isProgram(file: string): Promise<boolean> {
 export function findPackageRoot(file: string): string {
   const prefix = dirname(dirname(file));
   return getNodeModules(file) ?? (existsSync(join(prefix, "pyvenv.cfg")) ? prefix : file);
+}
+
+/**
+ * The start of a command that runs `file` on the worker's Node, if it is a script that would take the first Node
+ * on PATH. That one is the repository's, and may be too old for it.
+ */
+export async function pinNode(file: string, findNode: () => Promise<string | undefined>): Promise<string[]> {
+  const handle = await open(file).catch(() => undefined);
+  const start = await handle?.read(Buffer.alloc(256)).finally(() => handle.close());
+  const line = /^#! *\S*\/env +(?:-S *)?node((?: +\S+)*) *\r?\n/.exec(start?.buffer.toString("latin1") ?? "");
+  if (!line) return [file];
+  const node = (await findNode()) ?? NODE;
+  return [node, ...(line[1]?.match(/\S+/g) ?? []), file];
 }
 
 /** The outermost `node_modules` that holds a file. */

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { mkdtempSync, statSync } from "node:fs";
 import { lstat, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,12 +8,14 @@ import { errorCode } from "../text/errors.ts";
 const PID_NAMESPACE = (statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino ?? 0).toString(36);
 const FOLDER_NAME = new RegExp(`^coppice-[a-z]+-${PID_NAMESPACE}-(\\d+)-\\w{6}$`);
 
+const getPrefix = (kind: string) => join(tmpdir(), `coppice-${kind}-${PID_NAMESPACE}-${process.pid}-`);
+
 /**
  * A private folder, which the caller removes. Its name holds the pid, so that it can be found if this process is
  * killed.
  */
-export const makeTempFolder = (kind: string) =>
-  mkdtemp(join(tmpdir(), `coppice-${kind}-${PID_NAMESPACE}-${process.pid}-`));
+export const makeTempFolder = (kind: string) => mkdtemp(getPrefix(kind));
+export const makeTempFolderSync = (kind: string) => mkdtempSync(getPrefix(kind));
 
 export async function withTempFolder<T>(kind: string, use: (folder: string) => Promise<T>): Promise<T> {
   const folder = await makeTempFolder(kind);

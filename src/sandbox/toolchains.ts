@@ -1,8 +1,17 @@
 // The calls here are synchronous, and made once, as the sandbox is opened.
-import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { closeSync, existsSync, lstatSync, openSync, readlinkSync, readSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import type { EnvVars } from "./contract.ts";
 import { contains } from "./file-system.ts";
+import {
+  findCondaInstallation,
+  findInstallation,
+  findSettings,
+  type Installation,
+  joinEach,
+  listFolder,
+  resolveLinks,
+} from "./installations.ts";
 import { getNodeModules } from "./program.ts";
 import { pickVariables } from "./variables.ts";
 
@@ -18,14 +27,12 @@ interface Toolchains {
 
 const PROGRAMS = [
   ["node", "npm", "npx", "corepack", "pnpm", "pnpx", "yarn"],
-  ["python3", "python", "uv", "uvx"],
-  ["cargo", "rustc", "rustdoc", "rustup", "go", "gofmt", "make"],
+  ["bun", "bunx", "deno", "python3", "python", "uv", "uvx", "poetry"],
+  ["cargo", "rustc", "rustdoc", "rustup", "go", "gofmt"],
+  ["java", "javac", "jar", "javadoc", "keytool", "mvn", "gradle", "ruby", "gem", "bundle", "rake"],
+  ["make", "cmake", "ctest", "cpack", "ninja", "just"],
 ].flat();
-const SINGLE_FILE_PROGRAMS = /^(node|pnpm|uvx?|rustup|make)$/;
-
-const joinEach = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
-const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
-const resolveLinks = (path: string) => (existsSync(path) ? realpathSync(path) : path);
+const SINGLE_FILE_PROGRAMS = /^(node|pnpm|bun|deno|uvx?|rustup|make|ninja|just)$/;
 
 function isBinary(file: string): boolean {
   const start = Buffer.alloc(4);
@@ -49,34 +56,28 @@ export function findToolchainVariables(hostEnv: EnvVars): Record<string, string>
   };
 }
 
-/**
- * The paths that a program needs, by the layout of its installation. Empty for an unknown layout, because a partly
- * mounted program would hide the system's working one.
- */
-function findRequiredPaths(found: string, real: string, hostEnv: EnvVars): string[] {
+/** The programs of a version manager or a package manager lie among that manager's folders. */
+function findManagedPaths(found: string, real: string, hostEnv: EnvVars): string[] | undefined {
   const { HOME = "/" } = hostEnv;
-  const [folder, root, prefix] = [dirname(found), dirname(dirname(found)), dirname(dirname(real))];
-  const has = (path: string) => existsSync(join(prefix, path));
-  const isDedicated = !contains(prefix, resolveLinks(HOME)) && prefix !== resolveLinks(join(HOME, ".local"));
-
+  const [folder, root] = [dirname(found), dirname(dirname(found))];
   if (basename(folder) === "shims" && existsSync(join(root, "versions")))
-    return joinEach(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
+    return joinEach(root, "bin", "libexec", "plugins", "pyenv.d", "rbenv.d", "shims", "version", "versions");
   if (folder === join(hostEnv.CARGO_HOME ?? join(HOME, ".cargo"), "bin")) return [folder];
   const pnpm = hostEnv.PNPM_HOME ?? join(HOME, ".local/share/pnpm");
   if (contains(pnpm, found)) return [real, ...joinEach(pnpm, ".tools", "global", "nodejs")];
   const modules = getNodeModules(real);
-  if (modules) return [modules];
-  if (isDedicated && basename(dirname(real)) === "bin") {
-    const name = basename(real);
-    if (name === "node" && has("lib/node_modules")) return joinEach(prefix, "bin", "lib", "include");
-    if (name === "yarn" && has("lib/cli.js")) return joinEach(prefix, "bin", "lib", "package.json");
-    if (name.startsWith("go") && has("pkg/tool"))
-      return joinEach(prefix, "bin", "pkg", "src", "lib", "go.env", "VERSION");
-    if (/^(cargo|rust)/.test(name) && has("lib/rustlib")) return joinEach(prefix, "bin", "lib", "libexec");
-    if (name.startsWith("python") && listFolder(join(prefix, "lib")).some((lib) => has(`lib/${lib}/os.py`)))
-      return joinEach(prefix, "bin", "lib", "include");
-  }
-  return SINGLE_FILE_PROGRAMS.test(basename(real)) && isBinary(real) ? [real] : [];
+  return modules ? [modules] : undefined;
+}
+
+/** Nothing for an unknown layout, because a partly mounted program would hide the system's working one. */
+function findRequired(found: string, real: string, hostEnv: EnvVars): Installation | undefined {
+  const managed = findManagedPaths(found, real, hostEnv);
+  if (managed) return { paths: managed, hidden: [] };
+  const installation = findCondaInstallation(real, hostEnv.HOME) ?? findInstallation(real, hostEnv.HOME);
+  if (installation) return installation;
+  return SINGLE_FILE_PROGRAMS.test(basename(real)) && isBinary(real)
+    ? { paths: [real], hidden: [] }
+    : undefined;
 }
 
 /** Uses only the worker's PATH and the tools' variables. It runs nothing. */
@@ -98,20 +99,40 @@ export function findToolchains(
     ...(UV_PYTHON_INSTALL_DIR ? [UV_PYTHON_INSTALL_DIR] : []),
   ].filter(canExpose);
   const programs = new Map<string, string>();
+  const settings: string[] = [];
+
+  function add(installation: Installation | undefined): boolean {
+    const required = installation?.paths.filter(canExpose) ?? [];
+    parts.push(...required);
+    settings.push(...(installation?.hidden ?? []));
+    return required.length > 0;
+  }
 
   function addProgram(found: string): boolean {
     try {
       const real = realpathSync(found);
-      if (isShared(found) && isShared(real)) return true;
-      const required = isShared(real) ? [] : findRequiredPaths(found, real, hostEnv).filter(canExpose);
-      if (required.length === 0 && !isShared(real)) return false;
-      parts.push(...required);
+      if (!isShared(real) && !add(findRequired(found, real, hostEnv))) return false;
+      // Maven's may hold passwords even where it is one of the system's programs.
+      if (basename(real) === "mvn") settings.push(...findSettings(dirname(dirname(real))));
       programs.set(found, real);
+      // The Python of a virtual environment, such as Poetry's, is a link to another installation.
+      const python = join(dirname(real), "python");
+      if (existsSync(join(dirname(real), "../pyvenv.cfg"))) addLinks(python);
       return true;
     } catch {
       // It is not there, or we may not read it.
       return false;
     }
+  }
+  function addLinks(link: string): void {
+    if (!lstatSync(link).isSymbolicLink()) return;
+    const next = resolve(dirname(link), readlinkSync(link));
+    if (dirname(next) === dirname(link)) addLinks(next);
+    else addProgram(next);
+  }
+
+  for (const folder of path.filter((it) => basename(it) === "bin" && existsSync(join(it, "../conda-meta")))) {
+    add(findCondaInstallation(resolveLinks(folder), hostEnv.HOME));
   }
   for (const name of PROGRAMS) path.some((folder) => addProgram(join(folder, name)));
 
@@ -122,13 +143,13 @@ export function findToolchains(
   const installations = paths
     .filter((part) => basename(part) === "versions" || part === UV_PYTHON_INSTALL_DIR)
     .flatMap((part) => joinEach(part, ...listFolder(part)));
-  const settings = [
-    ...installations.flatMap((prefix) => joinEach(prefix, "pip.conf", "etc/npmrc")),
+  settings.push(
+    ...installations.flatMap(findSettings),
     ...paths.flatMap((part) => joinEach(part, "node_modules/npm/npmrc", "npm/npmrc", ".npmrc")),
-  ];
+  );
   return {
     paths,
     links: new Map([...programs].filter(([found]) => !isVisible(found))),
-    hidden: settings.filter((file) => existsSync(file)),
+    hidden: [...new Set(settings)].filter((file) => existsSync(file)),
   };
 }

@@ -5,10 +5,11 @@ import { mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Backend, sendSignal, throughShell, waitForExit } from "./backend.ts";
+import { findBrowserVariables } from "./browser.ts";
 import { followSession } from "./caps/proc.ts";
 import type { EnvVars, SandboxSettings } from "./contract.ts";
 import { reservePort } from "./network/free-port.ts";
-import { findProgram } from "./program.ts";
+import { findProgram, pinNode } from "./program.ts";
 import { findRegistries } from "./registries/list.ts";
 import { findToolchainVariables } from "./toolchains.ts";
 import {
@@ -26,7 +27,8 @@ const MAX_KILL_ROUNDS = 500;
 /** `sandbox: none`: the same variables and limits as in bubblewrap, but no isolation. */
 export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Backend {
   const path = buildSearchPath(hostEnv, settings.mounts);
-  const toolVariables = findToolchainVariables(hostEnv);
+  const toolVariables = { ...findToolchainVariables(hostEnv), ...findBrowserVariables(path, () => true) };
+  const findOnPath = (program: string) => findProgram(program, path.join(":"));
   let registries: ReturnType<typeof findRegistries> | undefined;
 
   async function networkVariables(): Promise<Record<string, string>> {
@@ -41,7 +43,8 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
 
   return {
     confined: false,
-    hasProgram: async (program) => (await findProgram(program, path.join(":"))) !== undefined,
+    path,
+    hasProgram: async (program) => (await findOnPath(program)) !== undefined,
     async spawn(launch, scratch, stdio, commandPrefix) {
       const { cwd, home } = launch.mounts;
       // Node would report a missing folder as a missing program.
@@ -49,7 +52,10 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
       const temporary = join(scratch, "tmp");
       await mkdir(temporary);
       const [name = "", ...args] = launch.command;
-      const found = launch.mountProgram ? await findProgram(name, hostEnv.PATH) : undefined;
+      const found =
+        launch.mountProgram && ((await findProgram(name, hostEnv.PATH)) ?? (await findOnPath(name)));
+      const start =
+        found && launch.path?.length ? await pinNode(found, () => findOnPath("node")) : [found || name];
       const id = randomUUID();
       const marker = `COPPICE_LAUNCH=${id}`;
       const reserved = launch.network ? await reservePort() : undefined;
@@ -64,7 +70,7 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
 
       const [program = "", ...rest] = [
         ...commandPrefix,
-        ...throughShell([...(launch.prefix ?? []), found ?? name, ...args]),
+        ...throughShell([...(launch.prefix ?? []), ...start, ...args]),
       ];
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = waitForExit(root);

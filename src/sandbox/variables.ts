@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { EnvVars } from "./contract.ts";
 
 export const NODE = realpathSync(process.execPath);
@@ -21,15 +22,31 @@ export const LOOPBACK_HOSTS = "localhost,127.0.0.1,::1";
 /** Yarn 2 and later ignore the usual ones. */
 export const YARN_PROXY_VARIABLES = ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
 
-/** The folders of the host's PATH, without those that npm adds for Coppice's own packages. */
-export function buildSearchPath(hostEnv: EnvVars, toolchains: string[]): string[] {
+const OWN_FOLDER = fileURLToPath(new URL(".", import.meta.url));
+
+/** The links in `node_modules/.bin` lead to the packages beside it. */
+export const widenMount = (mount: string) => mount.replace(/(?<=\/node_modules)\/\.bin\/?$/, "");
+
+/**
+ * The programs of `mounts`, then the host's PATH. When npm starts Coppice, it adds folders in `node_modules` to that,
+ * whose programs a project must not find. So such a folder stays only if it is mounted and is not Coppice's own.
+ */
+export function buildSearchPath(hostEnv: EnvVars, mounts: string[]): string[] {
+  const mounted = mounts.map((mount) => join(widenMount(mount), "/"));
+  const isWanted = (folder: string) => {
+    const project = /^(.*?\/)node_modules\//.exec(folder)?.[1];
+    if (project === undefined) return true;
+    return !OWN_FOLDER.startsWith(project) && mounted.some((mount) => folder.startsWith(mount));
+  };
   const folders = [
-    ...toolchains.map((folder) => join(folder, "bin")).filter((folder) => existsSync(folder)),
-    ...(hostEnv.PATH ?? "").split(":"),
+    ...mounted
+      .map((mount) => join(mount, basename(mount) === "node_modules" ? ".bin" : "bin"))
+      .filter((folder) => existsSync(folder)),
+    ...(hostEnv.PATH ?? "").split(":").filter(isWanted),
     dirname(NODE),
     ...SYSTEM_PATH,
   ];
-  return [...new Set(folders)].filter((folder) => isAbsolute(folder) && !folder.includes("/node_modules/"));
+  return [...new Set(folders)].filter((folder) => isAbsolute(folder));
 }
 
 export function buildBaseVariables(path: string[], home: string, temporary: string): Record<string, string> {

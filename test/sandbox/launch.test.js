@@ -61,7 +61,7 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
   test("nothing of the host's environment is inherited", async () => {
     const ours = folder({ "node_modules/.bin/tool": "#!/bin/sh" });
     const host = { APP_SECRET: "s3cret", PATH: join(ours, "node_modules/.bin") };
-    const sandbox = await sandboxWith({ kind, mounts: [ours] }, host);
+    const sandbox = await sandboxWith({ kind }, host);
     const { stdout } = await sandbox.run(shell("env", { env: { GIVEN: "yes" }, network: true }));
     expect(stdout).toContain("GIVEN=yes");
     expect(stdout).not.toMatch(/s3cret|VITEST|node_modules/);

@@ -1,6 +1,8 @@
 import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { buildSearchPath } from "../../src/sandbox/variables.ts";
 import { writeFiles } from "../support/files.js";
 import { folder, sandboxWith, shell } from "./fixtures.js";
 
@@ -8,6 +10,14 @@ const SECRET = "s3cret";
 const NVM = ".nvm/versions/node/v22.0.0";
 const says = (text) => `#!/bin/sh\necho ${text}\n`;
 const runs = (path) => `#!/bin/sh\nexec ${path}\n`;
+
+const ARCHIVES = {
+  java: "lib/libjava.so",
+  mvn: "bin/m2.conf",
+  gradle: "lib/gradle-launcher-9.jar",
+  cmake: "share/cmake-4.0/start",
+  ruby: "lib/ruby/start",
+};
 
 /** Each stand-in needs what the real program needs of its installation. */
 function makeHome() {
@@ -31,6 +41,21 @@ function makeHome() {
     "sdk/go/bin/go": runs(`${HOME}/sdk/go/pkg/tool/compile`),
     "sdk/go/pkg/tool/compile": says("go"),
     "bin/uvx": says(SECRET),
+    "bin/poetry": { link: "../.local/share/pypoetry/venv/bin/poetry" },
+    ".local/share/pypoetry/venv/pyvenv.cfg": "",
+    ".local/share/pypoetry/venv/bin/poetry": runs(`${HOME}/.local/share/pypoetry/venv/bin/python`),
+    ".local/share/pypoetry/venv/bin/python": { link: `${HOME}/sdk/python/bin/python3.12` },
+    "sdk/python/bin/python3.12": runs(`${HOME}/sdk/python/lib/python3.12/os.py`),
+    "sdk/python/lib/python3.12/os.py": says("poetry"),
+    ...Object.fromEntries(
+      Object.entries(ARCHIVES).flatMap(([name, needed]) => [
+        [`bin/${name}`, { link: `../sdk/${name}/bin/${name}` }],
+        [`sdk/${name}/bin/${name}`, runs(`${HOME}/sdk/${name}/${needed}`)],
+        [`sdk/${name}/${needed}`, says(name)],
+        [`sdk/${name}/conf/settings.xml`, SECRET],
+        [`sdk/${name}/init.d/login.gradle`, SECRET],
+      ]),
+    ),
     ...Object.fromEntries(
       [
         [".npmrc", ".netrc", ".ssh/id_ed25519", "bin/deploy", ".local/bin/deploy", `${NVM}/etc/npmrc`],
@@ -53,6 +78,8 @@ const USE_ALL = "node; yarn; python3; cargo; uv uv; $UV_PYTHON_INSTALL_DIR/cpyth
 test.each(["bubblewrap", "none"])("toolchains under the operator's home work with %s", async (kind) => {
   const sandbox = await sandboxWith({ kind }, makeHome());
   expect((await sandbox.run(shell(USE_ALL))).log).toBe("nvm\nyarn\npyenv\nrustup\nuv\nuv-python\npnpm\ngo\n");
+  const others = [...Object.keys(ARCHIVES), "poetry"];
+  expect((await sandbox.run(shell(others.join("; ")))).log).toBe(`${others.join("\n")}\n`);
   expect(await Promise.all(["uv", "cargo", "sh"].map(sandbox.hasProgram))).toEqual([true, true, true]);
   expect(await sandbox.hasProgram("no-such-tool")).toBe(false);
 });
@@ -74,4 +101,51 @@ test("a variable that names the whole home, or a hidden folder, brings in nothin
   const sandbox = await sandboxWith({ hidden }, { ...host, HOME, UV_PYTHON_INSTALL_DIR: host.HOME });
   const look = `grep -rl -e ${SECRET} -e 'echo rustup' -e 'echo nvm' ${host.HOME}`;
   expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/${NVM}/bin/node\n`);
+});
+
+test.each(["node_modules", "node_modules/.bin", "."])(
+  "the programs of a mounted %s are on PATH",
+  async (part) => {
+    const root = folder({
+      "node_modules/.bin/lint": { link: "../lint/cli" },
+      "node_modules/lint/cli": says("linted"),
+    });
+    const PATH = part === "." ? join(root, "node_modules/.bin") : "";
+    const sandbox = await sandboxWith({ mounts: [join(root, part)] }, { PATH });
+    expect((await sandbox.run(shell("lint"))).log).toBe("linted\n");
+  },
+);
+
+test("the folder that npm adds for Coppice's own packages stays off PATH, even inside a mount", () => {
+  const root = fileURLToPath(new URL("../..", import.meta.url));
+  const PATH = join(root, "node_modules/.bin");
+  expect(buildSearchPath({ PATH }, [root])).not.toContain(PATH);
+});
+
+test.each(["bubblewrap", "none"])(
+  "with %s, a harness runs on the worker's Node, and its commands on the repository's",
+  async (kind) => {
+    const tools = folder({ node: says("v12") });
+    const source = `console.log(process.version, String(require("child_process").execSync("node -v")).trim())`;
+    const PATH = folder({
+      plain: `#!/usr/bin/env node\n${source}`,
+      flags: `#!/usr/bin/env -S node --expose-gc\ngc(); ${source}`,
+    });
+    const sandbox = await sandboxWith({ kind }, { PATH });
+    for (const name of ["plain", "flags"]) {
+      const launch = shell("", { command: [name], mountProgram: true, path: [tools] });
+      launch.mounts.extra.push({ source: tools, target: tools });
+      expect((await sandbox.run(launch)).log).toBe(`${process.version} v12\n`);
+    }
+  },
+);
+
+test("a Node on PATH that cannot start in the sandbox is reported as the sandbox opens", async () => {
+  const elsewhere = folder({ libnode: says("v22") });
+  const prefix = folder({ "bin/node": runs(`${elsewhere}/libnode`), "lib/node_modules/.keep": "" });
+  const host = { PATH: join(prefix, "bin") };
+  await expect(sandboxWith({}, host)).rejects.toThrow(
+    new RegExp(`${prefix}/bin/node does not start in it: .*libnode.* to .mounts. in server.yml`),
+  );
+  expect((await sandboxWith({ mounts: [elsewhere] }, host)).confined).toBe(true);
 });

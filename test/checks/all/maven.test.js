@@ -7,10 +7,9 @@ import { findTest, summarize } from "../runners/native.js";
 /** Debian's packages make up a repository, so Maven needs no network. */
 const REPOSITORY = "/usr/share/maven-repo";
 const MVN = `mvn -B -o -Dmaven.repo.local=${REPOSITORY} test`;
-const JAVA_SETTINGS = readdirSync("/etc").filter((name) => /^java-\d+/.test(name));
 // These options make Java start sooner.
 const env = { MAVEN_OPTS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC" };
-const SETTINGS = { env, mounts: ["maven", ...JAVA_SETTINGS].map((name) => `/etc/${name}`) };
+const SETTINGS = { env };
 
 function plugin(name) {
   const versions = readdirSync(`${REPOSITORY}/org/apache/maven/plugins/maven-${name}-plugin`);
