@@ -1,15 +1,15 @@
 name: Coppice verify
-description: Merge pull requests together, run a command on the result, and name the smallest sets that fail.
+description: Merge pull requests together, run the checks on the result, and name the smallest sets that fail.
 branding:
   icon: git-merge
   color: green
 
 inputs:
   run:
-    description: The bash commands that must pass, such as `npm test`.
-    required: true
+    description: The bash commands that must pass, such as `npm test`. By default, the base's checks, as configured or detected.
+    required: false
   setup:
-    description: Bash commands that prepare each clean checkout, such as `npm ci`.
+    description: Bash commands that prepare each clean checkout, such as `npm ci`, or `none`.
     required: false
   base:
     description: The branch to merge into. By default, the one that the pull requests are bound for.

@@ -16,12 +16,10 @@ function parsePullNumbers(list: string): number[] {
 }
 
 export function readInputs() {
-  const [run, token] = [getInput("run"), getInput("token")];
-  if (!run)
-    throw new ConfigError("`run` is empty. Give it the command that must pass, as in `run: npm test`.");
+  const token = getInput("token");
   if (!token) throw new ConfigError("`token` is empty. Leave it out to use the job's own token.");
   return {
-    run,
+    run: getInput("run") || undefined,
     token,
     setup: getInput("setup") || undefined,
     base: getInput("base").replace(/^refs\/heads\//, "") || undefined,

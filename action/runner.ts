@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { endGroup, info, startGroup, warning } from "@actions/core";
 import type { CheckSettings } from "../src/checks/contract.ts";
-import { buildLocalChecks, type LocalSettings } from "../src/checks/local.ts";
+import { describeNoChecks } from "../src/checks/local-commands.ts";
+import { type ChecksRequest, openLocalChecks } from "../src/checks/local-open.ts";
 import { openSandbox } from "../src/sandbox/open.ts";
+import { ConfigError } from "../src/text/errors.ts";
+import { printable } from "../src/text/printable.ts";
 import { createRedactor } from "../src/text/redact.ts";
-import { readTestReports } from "../src/worktrees/local/config.ts";
 import { buildUserEnvironment } from "../src/worktrees/local/environment.ts";
 import type { Inputs } from "./inputs.ts";
 
@@ -15,32 +17,49 @@ const TIMEOUT_MS = 6 * 3_600_000;
 /** Tokens, and the files through which a step can change later steps. */
 const HIDDEN_VARIABLES = /^(INPUT_|ACTIONS_|(GH|GITHUB)_TOKEN$|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)$)/;
 
-/** `base` is the commit whose config has `test-reports`. Run the commands only within `inRun`. */
+const ADVICE = {
+  submodule: "Give `token` one that may read it, or have actions/checkout fetch it with `submodules: recursive`.",
+  lfs: "Run `git lfs push --all origin` in a clone that has the file, then run this job again.",
+};
+
+/** Run the commands only within `inRun`. */
 export async function openChecks(
-  { run, setup, token }: Inputs,
-  resources: Pick<LocalSettings, "local" | "scratch" | "signal">,
-  base: string,
+  inputs: Inputs,
+  request: Pick<ChecksRequest, "local" | "scratch" | "signal" | "base" | "tips" | "defaultBranch" | "origin">,
 ): Promise<CheckSettings> {
+  const { run, setup, token } = inputs;
   // The runner masks the token, but not the base64 form that git uses.
   const secrets = [token, Buffer.from(`x-access-token:${token}`).toString("base64")];
   const inherited = Object.entries(buildUserEnvironment(process.env)).filter(
     ([name, value]) => !HIDDEN_VARIABLES.test(name) && !secrets.some((secret) => value.includes(secret)),
   );
-  return buildLocalChecks({
-    ...resources,
-    sandbox: await openSandbox({ kind: "none", allow: [], mounts: [], hidden: [] }),
-    shell: SHELL,
-    setup,
-    verify: [run],
-    reports: await readTestReports(resources.local.mirror, base, warning),
-    time: TIMEOUT_MS,
-    // A script that uses GITHUB_WORKSPACE must find the combined files there, or it would test the wrong ones.
-    env: (checkout) => ({ ...Object.fromEntries(inherited), GITHUB_WORKSPACE: checkout }),
-    redact: createRedactor(secrets),
-    onOutput: (text) => void process.stdout.write(text),
-    onCheckout: (purpose) => info(`\nChecking ${purpose}`),
-  });
+  const { settings, unverified } = await openLocalChecks(
+    {
+      ...request,
+      sandbox: await openSandbox({ kind: "none", allow: [], mounts: [], hidden: [] }),
+      // What the repository's own files give runs as it does everywhere else.
+      shells: { setup: setup ? SHELL : undefined, verify: run ? SHELL : undefined },
+      time: TIMEOUT_MS,
+      // A script that uses GITHUB_WORKSPACE must find the combined files there, or it would test the wrong ones.
+      env: (checkout) => ({ ...Object.fromEntries(inherited), GITHUB_WORKSPACE: checkout }),
+      redact: createRedactor(secrets),
+      onOutput: (text) => void process.stdout.write(text),
+      onCheckout: (purpose) => info(`\nChecking ${purpose}`),
+      note: (text) => info(disarm(text)),
+      warn: warning,
+      advise: (kind) => ADVICE[kind],
+      runName: "the input `run`",
+    },
+    inputs,
+  );
+  if (settings) return settings;
+  throw new ConfigError(
+    `${describeNoChecks(unverified, request.base.name)} Give this step the command that must pass, as in \`run: npm test\`.`,
+  );
 }
+
+/** The runner would obey a line of the repository's text that looks like a workflow command, in either syntax. */
+const disarm = (text: string) => printable(text).replaceAll(/^(\s*):(?=:)/gm, "$1: ").replaceAll("##[", "## [");
 
 /** Folds what `task` prints into a group of the log, where nothing counts as a workflow command. */
 export async function inRun<Value>(

@@ -5,23 +5,25 @@ import { failsOnBase, getVerdictKind, type Verdict, weakensChecks } from "../src
 import { combine } from "../src/merge/combine.ts";
 import type { Batch, Proof } from "../src/merge/contract.ts";
 import type { FindApprover } from "./approvals.ts";
+import type { Inputs } from "./inputs.ts";
 import { inRun } from "./runner.ts";
 import type { Member } from "./target.ts";
 import { NO_PROOF, type Verified } from "./verified.ts";
 
-/** Names each command by its input. */
-function hideCommands(verdict: Verdict, verify: string[]): Verdict {
+/** Names a command that an input gave by that input, since it may hold a secret. */
+function hideCommands(verdict: Verdict, { run, setup }: Inputs): Verdict {
+  const hide = (command: string) => (command === run ? "run" : command === setup ? "setup" : command);
   const { steps, evidence } = verdict;
   return {
     ...verdict,
-    steps: steps.map((step) => ({ ...step, command: verify.includes(step.command) ? "run" : "setup" })),
+    steps: steps.map((step) => ({ ...step, command: hide(step.command) })),
     evidence: evidence && {
       ...evidence,
       flaky: evidence.flaky.map((test) =>
-        !test.file && verify.includes(test.name) ? { name: "run", file: "" } : test,
+        test.file ? test : { ...test, name: hide(test.name) },
       ),
-      notOnBase: evidence.notOnBase?.map(() => "run"),
-      endedEarly: evidence.endedEarly?.map(() => "run"),
+      notOnBase: evidence.notOnBase?.map(hide),
+      endedEarly: evidence.endedEarly?.map(hide),
     },
   };
 }
@@ -51,6 +53,7 @@ export async function verifySingle(
   batch: Batch,
   pull: Member,
   settings: CheckSettings,
+  inputs: Inputs,
   findApprover: FindApprover,
 ): Promise<Verified> {
   const { base } = batch;
@@ -64,7 +67,7 @@ export async function verifySingle(
     weighChange(settings, base.commit, merged.commit),
   );
   const acceptedBy = weakensChecks(weighed) ? await findApprover(pull) : undefined;
-  const verdict = hideCommands({ ...weighed, acceptedBy }, settings.verify);
+  const verdict = hideCommands({ ...weighed, acceptedBy }, inputs);
   info(`Verdict: ${getVerdictKind(verdict)}`);
   const flaky = Boolean(verdict.evidence?.flaky.length);
   return { verdict, proof: { ...NO_PROOF, runs: 1, flaky, ...toFindings(verdict, name) } };

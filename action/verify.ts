@@ -34,6 +34,7 @@ async function findWorkspace(): Promise<LocalRepository | undefined> {
 interface Search {
   batch: Batch;
   checks: CombinedChecks;
+  verify: string[];
   inputs: Inputs;
   /** The pull requests in a trial. */
   fetchHeads(this: void, trial: Trial): Promise<Head[]>;
@@ -43,6 +44,7 @@ interface Search {
 async function verifyTogether({
   batch,
   checks,
+  verify,
   inputs,
   fetchHeads,
   findApprover,
@@ -65,7 +67,7 @@ async function verifyTogether({
     weakenedGroup = branches.length === 0 && outcome.weakened === true;
     // The log names each command by its input.
     let { log } = outcome;
-    for (const input of ["run", "setup"] as const) log = log.replace(`$ ${inputs[input]}\n`, `$ ${input}\n`);
+    for (const input of ["run", "setup"] as const) if (inputs[input]) log = log.replace(`$ ${inputs[input]}\n`, `$ ${input}\n`);
     return { ...outcome, log };
   }
 
@@ -73,7 +75,7 @@ async function verifyTogether({
     checks.close,
   );
   proof.flaky ||= checks.seen.flaky.length > 0;
-  return { proof, weakenedGroup, seen: toSeenVerdict(checks, [inputs.run], base.commit) };
+  return { proof, weakenedGroup, seen: toSeenVerdict(checks, verify, base.commit) };
 }
 
 export async function verifyTarget(
@@ -95,7 +97,15 @@ export async function verifyTarget(
     // A push has nothing to be compared with, so any failing test fails it.
     const comparedWith =
       target.kind === "batch" ? base.commit : group && (await fetchGroupBase(repository, local, base, group));
-    const settings = await openChecks(inputs, { local, scratch, signal }, comparedWith ?? base.commit);
+    const settings = await openChecks(inputs, {
+      local,
+      scratch,
+      signal,
+      base: { name: base.name, commit: comparedWith ?? base.commit },
+      tips: [base, ...branches],
+      defaultBranch: await repository.defaultBranch(),
+      origin: getRemote(repository),
+    });
     const findApprover = openApprovals(repository, target.notes);
     const batch = { mirror: local.mirror, base, branches, author: AUTHOR };
     const fetchHeads = async ({ names, commit }: Trial) =>
@@ -110,10 +120,11 @@ export async function verifyTarget(
 
     const [only, ...others] = branches;
     const verified = await (only && others.length === 0
-      ? verifySingle(batch, only, settings, findApprover)
+      ? verifySingle(batch, only, settings, inputs, findApprover)
       : verifyTogether({
           batch,
           checks: new CombinedChecks(settings, comparedWith),
+          verify: settings.verify,
           inputs,
           fetchHeads,
           findApprover,

@@ -5,6 +5,7 @@ import { expandBraces } from "../config/schema/globs.ts";
 import type { ProvidedEnvironment } from "../environment/provide.ts";
 import { addMounts, type Ending, type Mounts, type Sandbox, succeeded } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
+import type { LocalExtras } from "../worktrees/local/extras.ts";
 import type { LocalMirror } from "../worktrees/local/mirror.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
 import type { Checkout, CheckSettings, CommandOptions, CommandResult } from "./contract.ts";
@@ -16,10 +17,11 @@ const KILLED = [137, 143];
 /** How the command line and the Action run commands. */
 export interface LocalSettings {
   local: LocalMirror;
+  extras: LocalExtras;
   scratch: Scratch;
   sandbox: Sandbox;
-  /** The program and options that take a command as their last argument. */
-  shell: string[];
+  /** The program and options that take a command as their last argument. By default, `sh -c`. */
+  shells?: Partial<Record<"setup" | "verify", string[]>>;
   setup?: string;
   verify: string[];
   /** `test-reports` of the config. */
@@ -64,13 +66,15 @@ export function buildLocalChecks(settings: LocalSettings): CheckSettings {
 
 /** A clean checkout of a commit, after `setup`. Gives the failed step if that fails. */
 export async function openLocalCheckout(settings: LocalSettings, commit: string): Promise<Checkout | Step> {
-  const { local, scratch, setup, signal, redact = (text) => text } = settings;
+  const { extras, scratch, setup, signal, redact = (text) => text } = settings;
   signal.throwIfAborted();
   const folder = await scratch.make();
+  const work = join(folder, "work");
+  const borrowed = await extras.checkOut(commit, work);
   const mounts = {
-    cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
+    cwd: { source: work, target: "/workspace", writable: true },
     home: { source: join(folder, "home"), target: "/home/agent", writable: true },
-    extra: local.objectFolders.map((source) => ({ source, target: source })),
+    extra: borrowed.map((source) => ({ source, target: source })),
   };
   const checkout: Checkout = {
     async run(command, options = {}) {
@@ -82,7 +86,6 @@ export async function openLocalCheckout(settings: LocalSettings, commit: string)
     remove: () => scratch.release(folder),
   };
   await mkdir(mounts.home.source);
-  await local.checkOut(commit, mounts.cwd.source);
   if (!setup) return checkout;
   const since = Date.now();
   const { passed, ...failure } = await checkout.run(setup, { step: 0 });
@@ -98,9 +101,10 @@ async function runCommand(
   { step, mounts: more = {} }: CommandOptions,
 ): Promise<CommandResult> {
   const { sandbox, signal } = settings;
+  const shell = settings.shells?.[step === 0 ? "setup" : "verify"] ?? ["sh", "-c"];
   const running = await sandbox.start({
     // One stream keeps output and errors in the order in which they were written.
-    command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...settings.shell, command],
+    command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...shell, command],
     ...addMounts(sandbox, { mounts, env: settings.env(sandbox.pathInside(mounts.cwd)) }, more),
     ...(step !== undefined && { environment: settings.environment, step }),
     limits: { time: settings.time },

@@ -1,11 +1,10 @@
-import { quote } from "../checks/definition/shell.ts";
 import { describeEvidence } from "../checks/summary.ts";
 import type { Verdict } from "../checks/verdict.ts";
 import { formatCount, formatList } from "../text/words.ts";
 import type { Comparison, Pair, Proof } from "../merge/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../merge/report.ts";
 import { printable, printableLine } from "../text/printable.ts";
-import { table } from "./terminal.ts";
+import { quoteIfNeeded, table } from "./terminal.ts";
 
 const MAX_LOG_LINES = 60;
 const MAX_FILES = 20;
@@ -50,7 +49,7 @@ export function formatStatements(verdict: Verdict): string[] {
 
 function adviseOnWeakened({ failing }: Proof): string[] {
   const names = new Set(failing.flatMap(({ names, weakened }) => (weakened ? names : [])));
-  const flags = [...names].map((name) => `--accept ${/^[\w./-]+$/.test(name) ? name : quote(name)}`);
+  const flags = [...names].map((name) => `--accept ${quoteIfNeeded(name)}`);
   return flags.length > 0
     ? [`If the checks are meant to change, run this again with ${flags.join(" ")}`]
     : [];

@@ -137,7 +137,7 @@ function batchCommand(name: string): Command {
     .command(name)
     .argument("<ref...>", "branches or other revisions, oldest first; after `--` if one starts with a dash")
     .option("--repo <dir>", REPO)
-    .requiredOption("--base <ref>", "what the branches will be merged into")
+    .option("--base <ref>", "what the branches will be merged into, if not the default branch")
     .option("--json", "print the result as JSON");
 }
 
@@ -145,15 +145,15 @@ batchCommand("conflicts")
   .description("find the branches that conflict with the base or with each other")
   .action(lazy(() => import("./commands/conflicts.ts")));
 
-const SETUP = "a shell command that prepares each clean checkout, such as `npm ci`";
-const RUN = "the shell command that must pass, such as `npm test`";
+const SETUP = "a shell command that prepares each clean checkout, such as `npm ci`, or `none`";
+const RUN = "the shell command that must pass, such as `npm test`, in place of the configured or detected checks";
 const SANDBOX = "run the commands in bubblewrap, not with your own rights and environment";
 const TIMEOUT = ["--timeout <time>", "for each command of each run", "30m"] as const;
 
 batchCommand("verify")
-  .description("run a command on the branches merged together, and name the smallest sets that fail")
+  .description("run the checks on the branches merged together, and name the smallest sets that fail")
   .option("--setup <cmd>", SETUP)
-  .requiredOption("--run <cmd>", RUN)
+  .option("--run <cmd>", RUN)
   .option("--sandbox", SANDBOX)
   .option(...TIMEOUT)
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
@@ -165,10 +165,10 @@ program
   .description("show what the tests prove about a change, and whether it weakens them")
   .argument("<ref>", "a branch or other revision, such as HEAD")
   .option("--repo <dir>", REPO)
-  .requiredOption("--base <ref>", "what it will be merged into; it is compared with their merge base")
+  .option("--base <ref>", "what it will be merged into, if not the default branch")
   .option("--json", "print the result as JSON")
   .option("--setup <cmd>", SETUP)
-  .option("--run <cmd>", `${RUN}; without it, the base's commands are configured or detected`)
+  .option("--run <cmd>", RUN)
   .option("--sandbox", SANDBOX)
   .option(...TIMEOUT)
   .action(lazy(() => import("./commands/evidence.ts")));

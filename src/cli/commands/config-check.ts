@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { formatCommands } from "../../checks/local-commands.ts";
 import { resolveCommands } from "../../environment/detect.ts";
 import { parseEnvFile } from "../../config/env/env-file.ts";
 import { decodeText } from "../../config/read/encoding.ts";
@@ -19,7 +20,7 @@ import { formatCount } from "../../text/words.ts";
 export async function run(named: string[], flags: { as?: ConfigKind; json?: boolean }): Promise<number> {
   const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkDefaultFiles(flags.as));
   const ok = files.every(({ problems }) => problems.length === 0);
-  console.log(flags.json ? JSON.stringify({ ok, files }) : files.map(formatCheckedFile).join("\n\n"));
+  console.log(flags.json ? JSON.stringify({ ok, files: files.map(toJson) }) : files.map(formatCheckedFile).join("\n\n"));
   return ok ? 0 : 1;
 }
 
@@ -101,11 +102,11 @@ async function checkRepository(root: string, files: { name: string; text: string
   const result = { file, kind: "repository", exists: files.length > 0 } as const;
   const parsed = parseRepositoryConfig(files);
   if ("problems" in parsed) return { ...result, problems: parsed.problems };
-  const { setup, verify, detected } = await resolveCommands(parsed.config, {
+  const commands = await resolveCommands(parsed.config, {
     read: (path) => readFile(join(root, path)).then(decodeText, () => undefined),
     list: (folder) => readdir(join(root, folder)).catch(() => []),
   });
-  return { ...result, problems: [], commands: { setup, verify, detected } };
+  return { ...result, problems: [], commands };
 }
 
 interface CheckedFile {
@@ -114,14 +115,16 @@ interface CheckedFile {
   exists: boolean;
   problems: string[];
   /** Only for a repository's config with no mistakes. */
-  commands?: Pick<Commands, "setup" | "verify" | "detected">;
+  commands?: Commands;
 }
 
-const WITHOUT_COMMAND = {
-  ci: "the repository's CI decides",
-  none: "none",
-  undetected: "no tests were detected. Set `verify` to a command, `ci` or `none`.",
-};
+/** The keys of `commands` are a public interface. A service's users and passwords are left out. */
+function toJson({ commands, ...file }: CheckedFile) {
+  if (!commands) return file;
+  const { setup, verify, detected, tools, leftToCi } = commands;
+  const services = Object.fromEntries(Object.entries(commands.services).map(([name, { version }]) => [name, version]));
+  return { ...file, commands: { setup, verify, detected, tools, services, leftToCi } };
+}
 
 function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFile): string {
   // Mistakes are not indented, because editors and CI look for `file:line:` at the start of a line.
@@ -132,15 +135,5 @@ function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFi
       ? "the defaults hold"
       : "the file of the owner's .github repository holds, or else the defaults";
   const verdict = exists ? `✓ ${file} has no mistakes.` : `✓ There is no ${file}, so ${otherwise}.`;
-  if (!commands) return verdict;
-  const { setup, verify, detected } = commands;
-  const line = (key: string, text: string, found?: unknown) =>
-    `  ${`${key}:`.padEnd(8)}${text.replaceAll("\n", `\n${" ".repeat(10)}`)}${found ? "  (detected)" : ""}`;
-  return [
-    verdict,
-    line("setup", setup ?? "none", detected?.setup),
-    ...(typeof verify === "string"
-      ? [line("verify", WITHOUT_COMMAND[verify])]
-      : verify.map((command) => line("verify", command, detected?.verify))),
-  ].join("\n");
+  return [verdict, ...(commands ? formatCommands(commands) : [])].join("\n");
 }

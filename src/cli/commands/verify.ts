@@ -1,18 +1,17 @@
 import { CombinedChecks } from "../../checks/combined.ts";
-import { buildLocalChecks, cacheInMemory } from "../../checks/local.ts";
+import { cacheInMemory } from "../../checks/local.ts";
+import { openLocalChecks } from "../../checks/local-open.ts";
 import { toSeenVerdict } from "../../checks/report.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
 import { hasFinding, buildReport, describeTrial } from "../../merge/report.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { formatCount } from "../../text/words.ts";
-import { readTestReports } from "../../worktrees/local/config.ts";
 import { formatProof, formatStatements } from "../format-report.ts";
-import { note, openShell, parseRunFlags, type RunFlags } from "../run-flags.ts";
+import { adviseOnNoChecks, buildRequest, note, parseRunFlags, type RunFlags } from "../run-flags.ts";
 import { withBatch } from "../with-batch.ts";
 
 interface VerifyFlags extends RunFlags {
-  run: string;
   maxRuns: string;
   accept?: string[];
 }
@@ -43,13 +42,15 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
   return withBatch(refs, flags, async (opened) => {
     const { batch, local, signal } = opened;
     const { base, branches } = batch;
-    const settings = buildLocalChecks({
-      ...(await openShell(opened, limits)),
-      setup: flags.setup,
-      verify: [flags.run],
-      reports: await readTestReports(batch.mirror, base.commit, note),
-      onCheckout: (purpose) => purpose === TRIAL || note(`  checking ${purpose}`),
-    });
+    note(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
+    const { settings, unverified } = await openLocalChecks(
+      {
+        ...(await buildRequest(opened, limits, [base, ...branches])),
+        onCheckout: (purpose) => purpose === TRIAL || note(`  checking ${purpose}`),
+      },
+      flags,
+    );
+    if (!settings) throw new ConfigError(adviseOnNoChecks(unverified, base.name));
     const checks = new CombinedChecks(settings, base.commit);
     let runs = 0;
 
@@ -67,7 +68,6 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
       return outcome;
     }
 
-    note(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
     const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns }).finally(checks.close);
     signal.throwIfAborted();
     proof.flaky ||= checks.seen.flaky.length > 0;

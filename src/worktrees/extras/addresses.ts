@@ -15,7 +15,7 @@ export interface Origin extends Remote {
 }
 
 /** Reads `git@host:path` too, and a path that starts with `./` or `../` as git does: from the parent's URL. */
-function parseAddress(address: string, parent: string): URL | undefined {
+export function parseAddress(address: string, parent: string): URL | undefined {
   const relative = /^\.\.?\//.test(address) && URL.canParse(parent) && new URL(parent);
   if (relative) return new URL(relative.origin + posix.join(relative.pathname, address));
   const full = address.includes("://") ? address : address.replace(/^([^/:]+):\/?/, "ssh://$1/");

@@ -9,7 +9,6 @@ import {
   type Sources,
   type TreeEntry,
 } from "../contract.ts";
-import { type FileReader, readConfig } from "../git/config-file.ts";
 import { decodePath, GITLINK } from "../git/paths.ts";
 import { findCheckoutPointers, type Pointer, usesLfs } from "../lfs/pointers.ts";
 import { readLfsConfig } from "../lfs/settings.ts";
@@ -17,10 +16,9 @@ import { download, type LfsServer, toLfsUrl } from "../lfs/transfer.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
 import { nameOnSameGitHub, type Origin, RefusedError, resolveOrigin } from "./addresses.ts";
+import { MAX_NESTING, MAX_SUBMODULES, readGitmodules } from "./gitmodules.ts";
 import { selectPlaceable } from "./included.ts";
 
-const MAX_SUBMODULES = 200;
-const MAX_NESTING = 8;
 const NO_ACCESS =
   "its repository does not exist or may not be read. A private one is fetched only for a private repository, and only where the same installation of the App covers both";
 
@@ -56,18 +54,6 @@ function explainError(error: unknown, hadToken = false): Reason {
   const status = error instanceof Error && "status" in error ? error.status : undefined;
   if ((status === 401 && !hadToken) || status === 403 || status === 404) return { why: NO_ACCESS };
   return { why: errorMessage(error).slice(0, 500), transient: true };
-}
-
-async function readGitmodules(mirror: FileReader, commit: string | undefined) {
-  const config = commit ? await readConfig(mirror, commit, ".gitmodules") : new Map<string, string>();
-  const names = [...config].flatMap(([key, path]) => {
-    const name = /^submodule\.(.+)\.path$/.exec(key)?.[1];
-    return name ? [[path.replace(/\/+$/, ""), name] as const] : [];
-  });
-  return {
-    names: new Map(names),
-    get: (name: string, key: string) => config.get(`submodule.${name}.${key}`),
-  };
 }
 
 class ExtrasFetcher {

@@ -36,6 +36,7 @@ type Answer = z.output<typeof replySchema>["objects"][number];
 /** `url` is that of the LFS API. With `allow`, the server is not GitHub, so every address that it names is checked. */
 export interface LfsServer extends Remote {
   allow?: string[];
+  signal?: AbortSignal;
 }
 
 export const toLfsUrl = (repository: string) => `${repository.replace(/(\.git)?\/*$/, "")}.git/info/lfs`;
@@ -50,7 +51,7 @@ async function send(
   const addresses = server.allow && (await requireAllowed(url, server.allow)).addresses;
   // Like git here, this uses the machine's proxy only for https.
   const env = url.protocol === "https:" ? process.env : {};
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const signal = server.signal ?? AbortSignal.timeout(TIMEOUT_MS);
   return sendRequest(url, { env, addresses, signal, method, headers: header ?? {}, body });
 }
 

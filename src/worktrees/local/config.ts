@@ -8,15 +8,3 @@ export async function readConfigAt(mirror: Mirror, commit: string): Promise<Pars
   );
   return parseRepositoryConfig(files.filter(({ text }) => text !== undefined));
 }
-
-/** `test-reports`, for a caller that has its own commands. Mistakes in the config then cost only that key. */
-export async function readTestReports(
-  mirror: Mirror,
-  commit: string,
-  warn: (message: string) => void,
-): Promise<string[] | undefined> {
-  const parsed = await readConfigAt(mirror, commit);
-  if ("config" in parsed) return parsed.config["test-reports"];
-  warn(["The base's config has mistakes, so its `test-reports` is not used:", ...parsed.problems].join("\n"));
-  return undefined;
-}

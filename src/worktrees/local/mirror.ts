@@ -1,11 +1,14 @@
 import { createReadStream } from "node:fs";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Remote } from "../contract.ts";
+import { quoteConfig } from "../git/config-file.ts";
 import { Git, joinRecords, objectId, toRange } from "../git/git.ts";
 import { requireRemote } from "../git/network.ts";
+import { filterCommand } from "../lfs/filter.ts";
 import { BareMirror, openMirror } from "../mirror/mirror.ts";
 import { FETCH } from "../mirror/ref-fetcher.ts";
+import { summarizeTree } from "../mirror/tree-summary.ts";
 import { readIfExists, type Scratch } from "../scratch.ts";
 import type { LocalRepository } from "./repository.ts";
 
@@ -44,7 +47,7 @@ export class LocalMirror {
   constructor(
     readonly mirror: BareMirror,
     private readonly borrowed: Borrowed,
-    private readonly source?: LocalRepository,
+    readonly source?: LocalRepository,
   ) {}
 
   get objectFolders(): string[] {
@@ -66,12 +69,20 @@ export class LocalMirror {
   }
 
   /** Makes `folder` a separate repository at a commit, with the user's branches and tags, as a check expects. */
-  async checkOut(commit: string, folder: string): Promise<void> {
+  async checkOut(commit: string, folder: string, modules: { name: string; url: string }[]): Promise<void> {
     const git = new Git(join(folder, ".git"), { GIT_WORK_TREE: folder });
     await mkdir(join(git.directory, "hooks"), { recursive: true });
     await git.run(["-C", folder, "init", "--template=", "--initial-branch=unused"]);
     const shallow = await this.shallow();
     await writeBorrowed(git.directory, { refs: this.borrowed.refs, objects: this.objectFolders, shallow });
+    const sections = modules.map(
+      ({ name, url }) => `[submodule ${quoteConfig(name)}]\n\tactive = true\n\turl = ${quoteConfig(url)}`,
+    );
+    if ((await summarizeTree(this.mirror, commit)).lfs) {
+      const command = filterCommand(join(this.mirror.git.directory, "objects"));
+      sections.push(`[filter "lfs"]\n\trequired = true\n\tprocess = ${quoteConfig(command)}`);
+    }
+    await appendFile(join(git.directory, "config"), joinRecords(sections, "\n"));
     await git.run(["-C", folder, "checkout", "--quiet", "--detach", objectId(commit)]);
   }
 

@@ -1,10 +1,11 @@
 import { execFile } from "node:child_process";
-import { realpath, stat } from "node:fs/promises";
-import { resolve } from "node:path";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { Readable } from "node:stream";
 import type { EnvVars } from "../../sandbox/contract.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { nearest } from "../../text/nearest.ts";
+import type { Remote } from "../contract.ts";
 import { isObjectId, splitRecords } from "../git/git.ts";
 import { readIfExists } from "../scratch.ts";
 
@@ -43,6 +44,15 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
     );
   }
   return repository;
+}
+
+/** A submodule's name may have slashes, and its own submodules are in its `modules`. */
+async function findGitFolders(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  if (entries.some((entry) => entry.name === "HEAD" && entry.isFile()))
+    return [folder, ...(await findGitFolders(join(folder, "modules")))];
+  const inner = entries.filter((entry) => entry.isDirectory());
+  return (await Promise.all(inner.map(({ name }) => findGitFolders(join(folder, name))))).flat();
 }
 
 /** The user's own repository. It is read with the user's git settings, and nothing but objects is ever added. */
@@ -135,6 +145,35 @@ export class LocalRepository {
     // Without the option, git would refresh the user's index.
     const { ok, stdout } = await this.run(["--no-optional-locks", "status", "--porcelain"]);
     return ok && stdout !== "";
+  }
+
+  /** The repositories of the submodules that it has cloned, at any depth, whether or not they are checked out now. */
+  async findSubmodules(): Promise<LocalRepository[]> {
+    const each = ["submodule", "foreach", "--quiet", "--recursive", "git rev-parse --absolute-git-dir"];
+    const folders = new Set([
+      ...splitRecords((await this.run(each)).stdout, "\n"),
+      ...(await findGitFolders(join(await this.#commonFolder(), "modules"))),
+    ]);
+    // Each gets a work tree that exists, since its own may be gone.
+    const env = withoutRepository(this.env);
+    return [...folders].map(
+      (folder) => new LocalRepository(folder, { ...env, GIT_DIR: folder, GIT_WORK_TREE: folder }),
+    );
+  }
+
+  /** Where git-lfs keeps its content. */
+  async findLfsFolder(): Promise<string> {
+    const storage = (await this.run(["config", "lfs.storage"])).stdout.trim() || "lfs";
+    return resolve(await this.#commonFolder(), storage, "objects");
+  }
+
+  async #commonFolder(): Promise<string> {
+    return (await this.#lines(["rev-parse", "--path-format=absolute", "--git-common-dir"])).join("\n");
+  }
+
+  async readOrigin(): Promise<Remote | undefined> {
+    const { ok, stdout } = await this.run(["remote", "get-url", "origin"]);
+    return ok ? { url: stdout.trim() } : undefined;
   }
 
   async isPartial(): Promise<boolean> {

@@ -1,0 +1,93 @@
+import { createHash } from "node:crypto";
+import { findHome } from "../config/env/env-config.ts";
+import { loadServerConfig } from "../config/env/settings.ts";
+import type { Commands } from "../config/schema/commands.ts";
+import type { ToolStore } from "../environment/contract.ts";
+import {
+  MissingToolsError,
+  type Needs,
+  type ProvidedEnvironment,
+  provideEnvironment,
+} from "../environment/provide.ts";
+import { getToolStoreSettings } from "../environment/tools/settings.ts";
+import { openToolStore } from "../environment/tools/store.ts";
+import { ConfigError } from "../text/errors.ts";
+import { type ExtrasSettings, LocalExtras } from "../worktrees/local/extras.ts";
+import type { Tip } from "../worktrees/local/repository.ts";
+import type { CheckSettings } from "./contract.ts";
+import { buildLocalChecks, type LocalSettings } from "./local.ts";
+import {
+  type CommandSource,
+  formatCommands,
+  type GivenCommands,
+  type NoChecks,
+  readLocalCommands,
+} from "./local-commands.ts";
+
+type HowToRun = "sandbox" | "shells" | "time" | "env" | "redact" | "onOutput" | "onCheckout";
+
+export interface ChecksRequest
+  extends CommandSource, Omit<ExtrasSettings, "trusted">, Pick<LocalSettings, HowToRun> {
+  /** The commits that will be checked out, alone or merged. What they lack is reported before anything runs. */
+  tips: Tip[];
+  /** Lets the caller stand by tools and services that it has already. */
+  adapt?(needs: Needs, store: ToolStore): Promise<{ needs: Needs; store: ToolStore }>;
+}
+
+export type LocalChecks = { commands: Commands } & (
+  | { settings: CheckSettings; unverified?: undefined }
+  | { settings?: undefined; unverified: NoChecks }
+);
+
+/** The one path from a repository to its checks, for the command line and the Action. It says what they will run. */
+export async function openLocalChecks(request: ChecksRequest, given: GivenCommands): Promise<LocalChecks> {
+  const commands = await readLocalCommands(request, given);
+  const { setup, verify, env, reports, fromCi, leftToCi } = commands;
+  if (!Array.isArray(verify)) return { commands, unverified: verify };
+  const marker = createHash("sha256").update(JSON.stringify(verify)).digest("hex");
+  if (process.env.COPPICE_CHECKS === marker) {
+    throw new ConfigError(
+      `The checks start Coppice, which would start them again without end. Give this call another command, with ${request.runName}.`,
+    );
+  }
+  for (const line of formatCommands(commands, given)) request.note(line);
+
+  const extras = new LocalExtras({ ...request, trusted: request.base.commit });
+  for (const tip of request.tips) await extras.require(tip);
+  const settings = buildLocalChecks({
+    ...request,
+    extras,
+    setup,
+    verify,
+    reports,
+    fromCi,
+    leftToCi,
+    environment: await provideLocally(request, commands),
+    env: (checkout) => ({ ...request.env(checkout), ...env, COPPICE_CHECKS: marker }),
+  });
+  return { commands, settings };
+}
+
+async function provideLocally(request: ChecksRequest, wanted: Needs): Promise<ProvidedEnvironment | undefined> {
+  const { sandbox, signal, note } = request;
+  if (Object.keys({ ...wanted.tools, ...wanted.services }).length === 0) return undefined;
+  const home = findHome(process.env);
+  const onInstall = (what: string) => note(`Installing ${what}`);
+  const storeSettings = { ...getToolStoreSettings(home, await loadServerConfig(home)), onInstall };
+  const own = openToolStore(storeSettings, sandbox, process.env);
+  const { needs, store } = (await request.adapt?.(wanted, own)) ?? { needs: wanted, store: own };
+  const provided = await provideEnvironment({ store, sandbox, runsAlone: true }, needs, signal).catch(
+    (error: unknown) => {
+      throw error instanceof MissingToolsError ? new ConfigError(error.message) : error;
+    },
+  );
+  return {
+    ...provided,
+    async apply(original) {
+      const launch = await provided.apply(original);
+      // The user's own PATH replaces the sandbox's, on which the tools would have come first.
+      const { path = [], env } = launch;
+      return env?.PATH ? { ...launch, env: { ...env, PATH: [...path, env.PATH].join(":") } } : launch;
+    },
+  };
+}
