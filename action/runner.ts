@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { endGroup, info, startGroup, warning } from "@actions/core";
-import type { CheckSettings } from "../src/checks/contract.ts";
 import { describeNoChecks } from "../src/checks/local-commands.ts";
-import { type ChecksRequest, openLocalChecks } from "../src/checks/local-open.ts";
+import { type ChecksRequest, type LocalChecks, openLocalChecks } from "../src/checks/local-open.ts";
 import { openSandbox } from "../src/sandbox/open.ts";
 import { ConfigError } from "../src/text/errors.ts";
 import { printable } from "../src/text/printable.ts";
@@ -26,19 +25,20 @@ const ADVICE = {
 export async function openChecks(
   inputs: Inputs,
   request: Pick<ChecksRequest, "local" | "scratch" | "signal" | "base" | "tips" | "defaultBranch" | "origin">,
-): Promise<CheckSettings> {
+): Promise<LocalChecks> {
   const { run, setup, token } = inputs;
   // The runner masks the token, but not the base64 form that git uses.
   const secrets = [token, Buffer.from(`x-access-token:${token}`).toString("base64")];
   const inherited = Object.entries(buildUserEnvironment(process.env)).filter(
     ([name, value]) => !HIDDEN_VARIABLES.test(name) && !secrets.some((secret) => value.includes(secret)),
   );
-  const { settings, unverified } = await openLocalChecks(
+  const checks = await openLocalChecks(
     {
       ...request,
       sandbox: await openSandbox({ kind: "none", allow: [], mounts: [], hidden: [] }),
       // What the repository's own files give runs as it does everywhere else.
-      shells: { setup: setup ? SHELL : undefined, verify: run ? SHELL : undefined },
+      shell: run ? SHELL : undefined,
+ setupShell: setup ? SHELL : undefined,
       time: TIMEOUT_MS,
       // A script that uses GITHUB_WORKSPACE must find the combined files there, or it would test the wrong ones.
       env: (checkout) => ({ ...Object.fromEntries(inherited), GITHUB_WORKSPACE: checkout }),
@@ -52,9 +52,9 @@ export async function openChecks(
     },
     inputs,
   );
-  if (settings) return settings;
+  if (typeof checks !== "string") return checks;
   throw new ConfigError(
-    `${describeNoChecks(unverified, request.base.name)} Give this step the command that must pass, as in \`run: npm test\`.`,
+    `${describeNoChecks(checks, request.base.name)} Give this step the command that must pass, as in \`run: npm test\`.`,
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Cause } from "../src/checks/local-cause.ts";
 import type { Verdict } from "../src/checks/verdict.ts";
 import type { Proof } from "../src/merge/contract.ts";
 
@@ -10,6 +11,8 @@ export interface Verified {
   seen?: Verdict;
   /** A merge queue's commit drops tests or changes the checks. The proof has that as `baseFails`. */
   weakenedGroup?: boolean;
+  /** Why the commands could not run, where the proof has `baseFails`. */
+  cause?: Cause;
 }
 
 export const NO_PROOF: Proof = {

@@ -97,7 +97,7 @@ export async function verifyTarget(
     // A push has nothing to be compared with, so any failing test fails it.
     const comparedWith =
       target.kind === "batch" ? base.commit : group && (await fetchGroupBase(repository, local, base, group));
-    const settings = await openChecks(inputs, {
+    const { settings, findCause } = await openChecks(inputs, {
       local,
       scratch,
       signal,
@@ -130,6 +130,7 @@ export async function verifyTarget(
           findApprover,
         }));
     if (verified.proof.commit) await local.copyToSource(verified.proof.commit, []);
-    return verified;
+    const { baseFails, baseLog } = verified.proof;
+    return { ...verified, cause: baseFails ? findCause(base.commit, baseLog) : undefined };
   });
 }

@@ -21,12 +21,12 @@ export interface Result extends Verified {
 /** Pull requests are shown by number. Any other name is untrusted text. */
 const show = (name: string) => (/^#\d+$/.test(name) ? name : shortCode(name));
 
-function formatMember({ proof, verdict: weighed }: Verified, { name, commit }: Member): string {
+function formatMember({ proof, verdict: weighed, cause }: Verified, { name, commit }: Member): string {
   const { verdict, why } = getBranchVerdict(proof, name, show);
   const ranNoTest = weighed && verdict === "unverified" && !proof.baseFails;
   const words = [
     verdict === "unverified" ? "is unverified" : verdict,
-    ranNoTest ? "because no test ran" : why,
+    cause && verdict === "unverified" ? `because ${cause.why}` : ranNoTest ? "because no test ran" : why,
   ];
   return `${ICONS[verdict]} ${name} at ${shortSha(commit)} ${words.filter(Boolean).join(" ")}.`;
 }
@@ -63,7 +63,7 @@ function formatPairs(found: Pair[], verb: string): string[] {
  * With `name`, only the findings about that pull request, for its comment. A comment has no log, because the runner
  * masks secrets only in the summary. Neither shows the commands, which may hold a secret too.
  */
-function formatFindings({ target, proof, verdict, seen, weakenedGroup }: Result, name?: string): string[] {
+function formatFindings({ target, proof, verdict, seen, weakenedGroup, cause }: Result, name?: string): string[] {
   if (target.kind === "nothing") return [];
   const concerns = (names: string[]) => name === undefined || names.includes(name);
   const base = `${shortCode(target.base.name)} at ${shortSha(target.base.commit)}`;
@@ -71,11 +71,12 @@ function formatFindings({ target, proof, verdict, seen, weakenedGroup }: Result,
   const ending = (log = "") => (name === undefined ? `:\n\n${formatLogTail(log, SUMMARY.log)}` : ".");
   const { alreadyFailing = [], flaky = [] } = (verdict ?? seen)?.evidence ?? {};
   const passes = alreadyFailing.length > 0 ? "Nothing new fails" : "The commands pass";
-  const fails = weakenedGroup ? "The checks are weakened" : "The commands fail";
+  const fails = weakenedGroup ? "The checks are weakened" : cause ? "The commands cannot run" : "The commands fail";
   return [
     ...(proof.commit ? [`${passes} on ${proved}.`] : []),
     ...(proof.flaky && flaky.length === 0 ? [FLAKY_NOTE] : []),
     ...(proof.baseFails ? [`${fails} on ${base}${ending(proof.baseLog)}`] : []),
+    ...(cause ? [cause.fix] : []),
     ...formatPairs(
       proof.conflicts.filter(({ between }) => concerns(between)),
       "conflict in",
@@ -98,6 +99,7 @@ function formatVerdicts(result: Result, name?: string): string[] {
       return ["Nothing was verified."];
     case "merged":
       if (result.weakenedGroup) return [`${ICONS.weakened} The merged result weakens the checks.`];
+      if (result.cause) return [`❌ The merged result is unverified because ${result.cause.why}.`];
       return [proof.baseFails ? "❌ The merged result fails." : "✅ The merged result passes."];
     case "batch":
       return target.members
@@ -132,7 +134,8 @@ export function formatComment(result: Result, name: string, summaryUrl?: string)
 
 /** One line of plain text, for the job's log. */
 export function formatHeadline(result: Result): string {
-  const { target, proof } = result;
+  const { target, proof, cause } = result;
+  if (cause) return `The commands cannot run, because ${cause.why}. ${cause.fix}`;
   if (target.kind === "batch" && proof.baseFails)
     return `${target.base.name} fails with no pull request merged.`;
   const skipped = (target.skipped ?? []).map(

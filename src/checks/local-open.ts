@@ -16,6 +16,7 @@ import { type ExtrasSettings, LocalExtras } from "../worktrees/local/extras.ts";
 import type { Tip } from "../worktrees/local/repository.ts";
 import type { CheckSettings } from "./contract.ts";
 import { buildLocalChecks, type LocalSettings } from "./local.ts";
+import { type Cause, findCause } from "./local-cause.ts";
 import {
   type CommandSource,
   formatCommands,
@@ -24,7 +25,7 @@ import {
   readLocalCommands,
 } from "./local-commands.ts";
 
-type HowToRun = "sandbox" | "shells" | "time" | "env" | "redact" | "onOutput" | "onCheckout";
+type HowToRun = "sandbox" | "shell" | "setupShell" | "time" | "env" | "redact" | "onOutput" | "onCheckout";
 
 export interface ChecksRequest
   extends CommandSource, Omit<ExtrasSettings, "trusted">, Pick<LocalSettings, HowToRun> {
@@ -34,16 +35,18 @@ export interface ChecksRequest
   adapt?(needs: Needs, store: ToolStore): Promise<{ needs: Needs; store: ToolStore }>;
 }
 
-export type LocalChecks = { commands: Commands } & (
-  | { settings: CheckSettings; unverified?: undefined }
-  | { settings?: undefined; unverified: NoChecks }
-);
+export interface LocalChecks {
+  commands: Commands;
+  settings: CheckSettings;
+  /** Why the checks could not run on a commit where they failed with this log, if its code is not the cause. */
+  findCause(this: void, commit: string, log?: string): Cause | undefined;
+}
 
 /** The one path from a repository to its checks, for the command line and the Action. It says what they will run. */
-export async function openLocalChecks(request: ChecksRequest, given: GivenCommands): Promise<LocalChecks> {
+export async function openLocalChecks(request: ChecksRequest, given: GivenCommands): Promise<LocalChecks | NoChecks> {
   const commands = await readLocalCommands(request, given);
   const { setup, verify, env, reports, fromCi, leftToCi } = commands;
-  if (!Array.isArray(verify)) return { commands, unverified: verify };
+  if (!Array.isArray(verify)) return verify;
   const marker = createHash("sha256").update(JSON.stringify(verify)).digest("hex");
   if (process.env.COPPICE_CHECKS === marker) {
     throw new ConfigError(
@@ -56,7 +59,7 @@ export async function openLocalChecks(request: ChecksRequest, given: GivenComman
   for (const tip of request.tips) await extras.require(tip);
   const settings = buildLocalChecks({
     ...request,
-    extras,
+    local: extras,
     setup,
     verify,
     reports,
@@ -65,7 +68,18 @@ export async function openLocalChecks(request: ChecksRequest, given: GivenComman
     environment: await provideLocally(request, commands),
     env: (checkout) => ({ ...request.env(checkout), ...env, COPPICE_CHECKS: marker }),
   });
-  return { commands, settings };
+  const unprepared = new Set<string>();
+  async function openCheckout(commit: string, purpose: string) {
+    const checkout = await settings.openCheckout(commit, purpose);
+    if ("run" in checkout) unprepared.delete(commit);
+    else unprepared.add(commit);
+    return checkout;
+  }
+  return {
+    commands,
+    settings: { ...settings, openCheckout },
+    findCause: (commit, log = "") => findCause(log, unprepared.has(commit)),
+  };
 }
 
 async function provideLocally(request: ChecksRequest, wanted: Needs): Promise<ProvidedEnvironment | undefined> {

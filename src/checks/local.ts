@@ -5,7 +5,6 @@ import { expandBraces } from "../config/schema/globs.ts";
 import type { ProvidedEnvironment } from "../environment/provide.ts";
 import { addMounts, type Ending, type Mounts, type Sandbox, succeeded } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
-import type { LocalExtras } from "../worktrees/local/extras.ts";
 import type { LocalMirror } from "../worktrees/local/mirror.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
 import type { Checkout, CheckSettings, CommandOptions, CommandResult } from "./contract.ts";
@@ -16,12 +15,12 @@ const KILLED = [137, 143];
 
 /** How the command line and the Action run commands. */
 export interface LocalSettings {
-  local: LocalMirror;
-  extras: LocalExtras;
+  local: Pick<LocalMirror, "mirror" | "checkOut">;
   scratch: Scratch;
   sandbox: Sandbox;
   /** The program and options that take a command as their last argument. By default, `sh -c`. */
-  shells?: Partial<Record<"setup" | "verify", string[]>>;
+  shell?: string[];
+  setupShell?: string[];
   setup?: string;
   verify: string[];
   /** `test-reports` of the config. */
@@ -66,11 +65,11 @@ export function buildLocalChecks(settings: LocalSettings): CheckSettings {
 
 /** A clean checkout of a commit, after `setup`. Gives the failed step if that fails. */
 export async function openLocalCheckout(settings: LocalSettings, commit: string): Promise<Checkout | Step> {
-  const { extras, scratch, setup, signal, redact = (text) => text } = settings;
+  const { local, scratch, setup, signal, redact = (text) => text } = settings;
   signal.throwIfAborted();
   const folder = await scratch.make();
   const work = join(folder, "work");
-  const borrowed = await extras.checkOut(commit, work);
+  const borrowed = await local.checkOut(commit, work);
   const mounts = {
     cwd: { source: work, target: "/workspace", writable: true },
     home: { source: join(folder, "home"), target: "/home/agent", writable: true },
@@ -101,7 +100,7 @@ async function runCommand(
   { step, mounts: more = {} }: CommandOptions,
 ): Promise<CommandResult> {
   const { sandbox, signal } = settings;
-  const shell = settings.shells?.[step === 0 ? "setup" : "verify"] ?? ["sh", "-c"];
+  const shell = (step === 0 ? settings.setupShell : settings.shell) ?? ["sh", "-c"];
   const running = await sandbox.start({
     // One stream keeps output and errors in the order in which they were written.
     command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...shell, command],

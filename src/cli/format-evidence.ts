@@ -1,4 +1,4 @@
-import { getVerdictKind, type Verdict } from "../checks/verdict.ts";
+import { getVerdictKind, NO_EVIDENCE, type Verdict } from "../checks/verdict.ts";
 import { printable, printableLine } from "../text/printable.ts";
 import { formatLog, formatStatements } from "./format-report.ts";
 
@@ -12,3 +12,7 @@ export function formatVerdict(verdict: Verdict, advice: string[]): string {
   const result = [`Verdict: ${getVerdictKind(verdict)}`, ...formatStatements(verdict)].join("\n");
   return printable([...logs, result, ...advice].join("\n\n"));
 }
+
+/** What was left to CI or ran on other tools, which the JSON has no key for. */
+export const formatDifferences = (verdict: Verdict) =>
+  formatStatements({ ...verdict, steps: [], evidence: NO_EVIDENCE });

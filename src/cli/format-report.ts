@@ -1,3 +1,4 @@
+import type { Cause } from "../checks/local-cause.ts";
 import { describeEvidence } from "../checks/summary.ts";
 import type { Verdict } from "../checks/verdict.ts";
 import { formatCount, formatList } from "../text/words.ts";
@@ -60,6 +61,8 @@ export function formatComparison(comparison: Comparison): string {
   return printable([...none, ...comparisonParts(comparison)].join("\n\n"));
 }
 
+export const formatCause = ({ why, fix }: Cause) => `The checks cannot run, because ${why}. ${fix}`;
+
 /** Logs come first, so that the verdicts are what stays on the screen. */
 export function formatProof(
   proof: Proof,
@@ -67,10 +70,11 @@ export function formatProof(
   names: string[],
   maxRuns: number,
   seen: Verdict,
+  cause?: Cause,
 ): string {
   const rows = names.map((name) => {
     const { verdict, why } = getBranchVerdict(proof, name, String);
-    return [name, `${verdict} ${why}`];
+    return [name, `${verdict} ${cause && verdict === "unverified" ? `because ${cause.why}` : why}`];
   });
   const runs = formatCount(proof.runs, "run");
   const closing = [
@@ -80,12 +84,13 @@ export function formatProof(
     ...(proof.flaky && !seen.evidence?.flaky.length ? [FLAKY_NOTE] : []),
     ...adviseOnWeakened(proof),
     ...(proof.baseFails
-      ? [`${base} fails with no branch merged. Fix it, or the command, and try again.`]
+      ? [cause ? formatCause(cause) : `${base} fails with no branch merged. Fix it, or the command, and try again.`]
       : []),
     ...(proof.unverified.length > 0 && proof.runs >= maxRuns ? ["Raise --max-runs to go further."] : []),
   ];
+  const heading = cause ? `The checks cannot run on ${base}` : describeFailure({ names: [base] }, String);
   const parts = [
-    ...(proof.baseFails ? [formatLog(describeFailure({ names: [base] }, String), proof.baseLog ?? "")] : []),
+    ...(proof.baseFails ? [formatLog(heading, proof.baseLog ?? "")] : []),
     ...proof.failing.map((failure) => formatLog(describeFailure(failure, String), failure.log)),
     ...comparisonParts(proof),
     ...formatStatements(seen),

@@ -131,7 +131,7 @@ test("what keeps it from running is said in one plain message, with exit code 2"
       { env: { PATH: `${join(directory, "old")}:${PATH}` } },
       /needs git 2.39 .* found git version 2.30.2/,
     ],
-    [["conflicts", "feature"], {}, /required option '--base/],
+    [["conflicts"], {}, /missing required argument/],
   ];
   for (const [args, options, message] of cases) {
     const { code, stdout, stderr } = await coppice(args, options);

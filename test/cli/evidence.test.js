@@ -35,7 +35,7 @@ test("a fix is proved against its merge base with the detected command, without 
     proving: [{ name: "has milk", file: "shop.test.js" }],
   });
   expect(code).toBe(0);
-  expect(stderr).toMatch(/uncommitted changes[^]*verify: npm test\n[^]*Checking the base\n/);
+  expect(stderr).toMatch(/uncommitted changes[^]*verify: npm test .*\n[^]*Checking the base\n/);
   expect(readFilesUnder(repo.folder)).toEqual(before);
 });
 
@@ -77,7 +77,7 @@ test("with no tests to find it is unverified, and its advice works", async ({ re
   expect(await coppice(evidence("--setup", "touch made", "--run", "test -f made", "a"))).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/^Verdict: passes\n.*no test shows this change.\nNo known test runner ran/),
-    stderr: expect.stringContaining("`test-reports` is not used"),
+    stderr: expect.stringContaining("so none of it is used"),
   });
 });
 

@@ -1,12 +1,13 @@
 import { weighChange, weighWithoutRun } from "../../checks/evidence.ts";
-import { openLocalChecks } from "../../checks/local-open.ts";
+import type { NoChecks } from "../../checks/local-commands.ts";
+import { type LocalChecks, openLocalChecks } from "../../checks/local-open.ts";
 import { buildEvidenceReport } from "../../checks/report.ts";
 import { failsOnBase, getVerdictKind, isGreen, type Verdict } from "../../checks/verdict.ts";
-import type { Commands } from "../../config/schema/commands.ts";
 import type { Batch } from "../../merge/contract.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { shortSha } from "../../text/words.ts";
-import { formatVerdict } from "../format-evidence.ts";
+import { formatDifferences, formatVerdict } from "../format-evidence.ts";
+import { formatCause } from "../format-report.ts";
 import { adviseOnNoChecks, buildRequest, note, parseRunFlags, type RunFlags } from "../run-flags.ts";
 import { type LocalBatch, withBatch } from "../with-batch.ts";
 
@@ -26,16 +27,20 @@ async function findChange({ batch, repository }: LocalBatch): Promise<{ commit: 
   );
 }
 
-function listAdvice(verdict: Verdict, { base }: Batch, { setup }: Commands): string[] {
-  if (verdict.unverified) return [adviseOnNoChecks(verdict.unverified, base.name)];
+function listAdvice(verdict: Verdict, { base }: Batch, checks: LocalChecks | NoChecks): string[] {
+  if (typeof checks === "string") return [adviseOnNoChecks(checks, base.name)];
   if (getVerdictKind(verdict) === "weakened")
     return ["Restore the tests and the checks. If they are meant to change, tell the reviewer why."];
   if (verdict.steps.some(({ result, cutShort }) => result !== "passed" && cutShort))
     return ["The command was cut short. If it only needs more time, raise --timeout."];
   if (!failsOnBase(verdict)) return [];
+  const [cause] = verdict.steps.flatMap(
+    ({ result, log }) => (result === "base-fails" && checks.findCause(verdict.base, log)) || [],
+  );
+  if (cause) return [formatCause(cause)];
   const advice = [
     "Fix the command or the base, and try again.",
-    !setup && "Each run is in a clean checkout, so it may need --setup, as in --setup 'npm ci'.",
+    !checks.commands.setup && "Each run is in a clean checkout, so it may need --setup, as in --setup 'npm ci'.",
     verdict.base !== base.commit && `If ${base.name} has been fixed since, merge it into the change.`,
   ];
   return [advice.filter(Boolean).join("\n")];
@@ -52,16 +57,16 @@ export function run(ref: string, flags: RunFlags): Promise<number> {
       { name: base === batch.base.commit ? batch.base.name : shortSha(base), commit: base },
       { name: ref, commit },
     ];
-    const { commands, settings, unverified } = await openLocalChecks(
+    const checks = await openLocalChecks(
       { ...(await buildRequest(opened, limits, tips)), onCheckout: (purpose) => note(`Checking ${purpose}`) },
       flags,
     );
-    const verdict = await (settings
-      ? weighChange(settings, base, commit)
-      : weighWithoutRun(mirror, base, commit, unverified));
+    const verdict = await (typeof checks === "string"
+      ? weighWithoutRun(mirror, base, commit, checks)
+      : weighChange(checks.settings, base, commit));
     signal.throwIfAborted();
-    const advice = listAdvice(verdict, batch, commands);
-    if (flags.json) for (const text of advice) note(text);
+    const advice = listAdvice(verdict, batch, checks);
+    if (flags.json) for (const text of [...formatDifferences(verdict), ...advice]) note(text);
     console.log(flags.json ? JSON.stringify(buildEvidenceReport(verdict)) : formatVerdict(verdict, advice));
     return isGreen(verdict) ? 0 : 1;
   });

@@ -7,7 +7,7 @@ import { prove } from "../../merge/prove.ts";
 import { hasFinding, buildReport, describeTrial } from "../../merge/report.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { formatCount } from "../../text/words.ts";
-import { formatProof, formatStatements } from "../format-report.ts";
+import { formatCause, formatProof, formatStatements } from "../format-report.ts";
 import { adviseOnNoChecks, buildRequest, note, parseRunFlags, type RunFlags } from "../run-flags.ts";
 import { withBatch } from "../with-batch.ts";
 
@@ -43,14 +43,15 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
     const { batch, local, signal } = opened;
     const { base, branches } = batch;
     note(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
-    const { settings, unverified } = await openLocalChecks(
+    const found = await openLocalChecks(
       {
         ...(await buildRequest(opened, limits, [base, ...branches])),
         onCheckout: (purpose) => purpose === TRIAL || note(`  checking ${purpose}`),
       },
       flags,
     );
-    if (!settings) throw new ConfigError(adviseOnNoChecks(unverified, base.name));
+    if (typeof found === "string") throw new ConfigError(adviseOnNoChecks(found, base.name));
+ const { settings, findCause } = found;
     const checks = new CombinedChecks(settings, base.commit);
     let runs = 0;
 
@@ -78,10 +79,12 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
     const names = branches.map(({ name }) => name);
     const seen = toSeenVerdict(checks, settings.verify, base.commit);
     if (flags.json) for (const statement of formatStatements(seen)) note(statement);
+    const cause = proof.baseFails ? findCause(base.commit, proof.baseLog) : undefined;
+    if (flags.json && cause) note(formatCause(cause));
     console.log(
       flags.json
         ? JSON.stringify(buildReport(proof, names))
-        : formatProof(proof, base.name, names, maxRuns, seen),
+        : formatProof(proof, base.name, names, maxRuns, seen, cause),
     );
     return hasFinding(proof) ? 1 : 0;
   });

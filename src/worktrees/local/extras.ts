@@ -56,6 +56,10 @@ export class LocalExtras {
 
   constructor(private readonly settings: ExtrasSettings) {}
 
+  get mirror() {
+    return this.settings.local.mirror;
+  }
+
   /** Throws if a checkout of the commit would lack something, since its checks would then fail for that alone. */
   async require({ name, commit }: Tip): Promise<Part[]> {
     const { local, trusted, origin, advise } = this.settings;

@@ -68,8 +68,11 @@ export class LocalMirror {
     git.cache.clear();
   }
 
-  /** Makes `folder` a separate repository at a commit, with the user's branches and tags, as a check expects. */
-  async checkOut(commit: string, folder: string, modules: { name: string; url: string }[]): Promise<void> {
+  /**
+   * Makes `folder` a separate repository at a commit, with the user's branches and tags, as a check expects. Returns the
+   * folders of the objects that it borrows.
+   */
+  async checkOut(commit: string, folder: string, modules: { name: string; url: string }[] = []): Promise<string[]> {
     const git = new Git(join(folder, ".git"), { GIT_WORK_TREE: folder });
     await mkdir(join(git.directory, "hooks"), { recursive: true });
     await git.run(["-C", folder, "init", "--template=", "--initial-branch=unused"]);
@@ -84,6 +87,7 @@ export class LocalMirror {
     }
     await appendFile(join(git.directory, "config"), joinRecords(sections, "\n"));
     await git.run(["-C", folder, "checkout", "--quiet", "--detach", objectId(commit)]);
+    return this.objectFolders;
   }
 
   /** Copies a commit's missing objects to the user's repository, which has the `known` commits. False if that fails. */
