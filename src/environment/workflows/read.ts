@@ -1,17 +1,17 @@
-import type { Tools } from "../../config/schema/environment.ts";
 import type { CiChecks } from "../contract.ts";
 import type { Files } from "../project.ts";
+import type { WorkflowContext } from "./model.ts";
 
-export interface WorkflowContext {
-  /** The default branch, if it is known. A workflow that is only for other bases does not count. */
-  branch?: string;
-  /** The config's `env` and `tools`, which outrank the workflows. */
-  env: Record<string, string>;
-  tools: Tools;
-  /** From version files. The leg of a matrix that has these versions is preferred. */
-  preferred: Tools;
-}
+export type { WorkflowContext } from "./model.ts";
 
-export async function readWorkflows(_files: Files, _context: WorkflowContext): Promise<CiChecks> {
-  return { setup: [], verify: [], hasTests: false, env: {}, tools: {}, services: {}, leftToCi: [] };
+const FOLDER = ".github/workflows";
+
+/** The tools, services, installs and checks of the workflows that run for a pull request. */
+export async function readWorkflows(files: Files, context: WorkflowContext): Promise<CiChecks> {
+  const names = (await files.list(FOLDER)).filter((name) => /\.ya?ml$/.test(name));
+  if (names.length === 0)
+    return { setup: [], verify: [], hasTests: false, env: {}, tools: {}, services: {}, leftToCi: [] };
+  // GitHub's parser is slow to load, so a repository with no workflow does not wait for it.
+  const { findChecks } = await import("./find-checks.ts");
+  return findChecks(names.map((name) => `${FOLDER}/${name}`).toSorted(), files, context);
 }

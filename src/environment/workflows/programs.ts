@@ -1,0 +1,256 @@
+// What well-known programs do, told from their words alone.
+import { posix } from "node:path";
+import { TOOL_NAMES, type ToolName, type Tools } from "../../config/schema/environment.ts";
+import { ANY_VERSION, normalizeVersion } from "../../config/schema/versions.ts";
+import { isOperand, takeOptions } from "../syntax/shell.ts";
+import { type Effect, REASONS, type Role } from "./model.ts";
+
+const MAX_LINE_LENGTH = 2000;
+
+const none: Effect = { kind: "none" };
+const check = (role: Role): Effect => ({ kind: "check", role });
+const left = (reason: string, blocks?: "all" | "tests"): Effect => ({ kind: "left", reason, blocks });
+const install = (family: string): Effect => ({ kind: "install", family, program: family });
+export const REWRITES = left(REASONS.rewrites, "all");
+const SYSTEM = left("it installs a program outside the project");
+
+/** Each runs the command that follows its own options. */
+const WRAPPER =
+  /^(env|cross-env|dotenv|exec|time|nice|nohup|timeout|xargs|xvfb-run|npx|pnpx|bunx|uvx|c8|nyc(?! report| check)|corepack(?= (pnpm|yarn))|(p?npm|yarn|bun|bundle) (exec|dlx|x)|(uv|poetry|pipenv|pdm|pipx|coverage) run|python[\d.]*(?=( -\w+)* -m ))( |$)/;
+const WRAPPER_OPTION =
+  /^(--(with|group|only-group|extra|package|python|project|directory|source|reporter|include|exclude|rcfile|env-file)|-[pr])$/;
+
+/** The first that matches counts. A rule sees the program's name and its arguments, with single spaces. */
+const RULES: [RegExp, Effect][] = [
+  [
+    /^(echo|printf|:|true|date|pwd|ls|tree|cat|head|tail|env|printenv|uname|whoami|id|df|du|free|nproc|lscpu|which|command|type|sleep|wc|sort|tr|cut|tee|dirname|basename|set|export|local|exit|ulimit|pg_isready|coppice|codecov|coveralls)( |$)/,
+    none,
+  ],
+  [
+    /^\S+ (-v|-V|--?version|version|--help)$|^(p?npm|yarn|bun) (config|cache|ls|list|why|info|store|bin|get|set(?! version))\b/,
+    none,
+  ],
+  [
+    /^(pip\d* (list|freeze|show|config|cache)|go env|rustc -|poetry (config|env|show)|uv (cache|tree|pip list)|mysqladmin .*ping|redis-cli .*ping|jq (?!.*-e))/,
+    none,
+  ],
+  [
+    /^git (config|status|log|show|rev-parse|describe|branch|remote|fetch|submodule|lfs|ls-files)\b|^git diff(?!.* --(exit-code|quiet|check))/,
+    none,
+  ],
+  [
+    /^(coverage (xml|html|lcov|json)|(nyc|c8) report|go tool cover|nx-cloud|lcov|genhtml)\b|^mvn (\S+:report\S*|site)( -|$)/,
+    none,
+  ],
+
+  [/^(sudo|su|apt(-get)?|apk|yum|dnf|snap|dpkg|systemctl|service)( |$)/, left(REASONS.sudo)],
+  [/^(docker|podman)(-compose)? (.* )?(up|start|-d|--detach)( |$)/, left(REASONS.docker, "tests")],
+  [/^(docker|podman|kind|minikube|cross|cibuildwheel)(-compose)?( |$)/, left(REASONS.docker)],
+  [/^(gh|hub|danger|reviewdog) |^git (.* )?push\b/, left(REASONS.usesGitHub)],
+  [/^(p?npm|yarn|bun|deno|cargo|jsr|uv|poetry|hatch|flit|vsce) (.* )?publish .*--dry-run/, check("build")],
+  [
+    /^(p?npm|yarn( npm)?|bun|deno|cargo|jsr|uv|poetry|hatch|flit|pdm|vsce|ovsx|lerna|changeset|pkg-pr-new) (-\S+ )*publish\b|^(twine upload|gem push|mkdocs gh-deploy)| --publish\b/,
+    left(REASONS.publishes),
+  ],
+  [
+    /^(semantic-release|release-it|goreleaser(?! check)|gh-pages|vercel|netlify|surge|chromatic|flyctl|heroku|aws|gcloud|az|kubectl|scp|ssh|sonar-scanner)( |$)|^(wrangler|firebase|serverless|sls|cdk|sst|terraform|helm|pulumi) (\S+ )?(deploy(?!.*--dry-run)|publish|apply|upgrade|up)\b/,
+    left(REASONS.publishes),
+  ],
+  [
+    /^(mvn|gradle) (.* )?:?(deploy|release:\w+|publish(?!ToMavenLocal)\w*|sonar\S*|coveralls\S*)( |$)/,
+    left(REASONS.publishes),
+  ],
+  [/^git (clone|init)\b/, left(REASONS.otherCode, "all")],
+  [
+    /^(commitlint|nx affected|changeset status)\b| origin\/| --(affected|since|changed)\b/,
+    left(REASONS.history),
+  ],
+
+  // The checks after a version stamp do not depend on it.
+  [
+    /^(p?npm|yarn|poetry|uv) version |^\S+ \S*(write|set|bump|stamp|update)[\w-]{0,10}version/i,
+    left(REASONS.rewrites),
+  ],
+  [/^(pre-commit|prek|lefthook|lint-staged)( run|$)/, left("its hooks may rewrite files")],
+  [
+    / --(fix|write|apply(-unsafe)?|in-place|auto-?correct(-all)?|update-?[sS]napshots?)(=true)?( |$)/,
+    REWRITES,
+  ],
+  [
+    /^((prettier|gofmt|gofumpt|goimports|shfmt) (.* )?-\w?w|(clang-format|yapf|autopep8) (.* )?-i|(jest|vitest) (.* )?-u|rubocop (.* )?-[aA])( |$)/,
+    REWRITES,
+  ],
+  [
+    /^(black|isort|oxfmt|rustfmt|ruff format|(cargo( \+\S+)?|deno|go|dprint|terraform) fmt|go mod tidy|(p?npm|yarn) dedupe|(uv|poetry) lock|cargo( \+\S+)? (update|fix|generate-lockfile))(?!\S)(?!.* --?(check|diff|locked|list-different|c\b))/,
+    REWRITES,
+  ],
+  [
+    /^(mvn|gradle) .*(spotless:?[aA]pply|versions\S*:set|:format\b)|^((uv|poetry|cargo) (add|remove)|go get (.* )?(-u|\S+@))/,
+    REWRITES,
+  ],
+
+  [/^(playwright install|cypress install|puppeteer browsers)/, left("it downloads a browser")],
+  [/^(brew|conda|mamba|pipx|gem|uv tool|cargo( \+\S+)?) b?install |^go install \S+@|^yarn global /, SYSTEM],
+  [/^(curl|wget) (?!.*(localhost|127\.0\.0\.1))/, left("it needs the network")],
+  [
+    /^((p?npm|yarn( npm)?|bun|cargo) audit|pip-audit|govulncheck|snyk|lychee)\b/,
+    left("it needs the network"),
+  ],
+
+  [
+    /^(pip[\d.]*|uv pip) (-\S+ )*(install|sync) |^(venv|virtualenv|uv venv)\b|^python[\d.]* setup\.py develop/,
+    install("pip"),
+  ],
+  [/^(uv sync|(poetry|pdm|pipenv) (install|sync))\b/, install("python")],
+  [/^go (mod download|get)\b/, install("go")],
+  [/^cargo fetch\b/, install("cargo")],
+  [/^bundle( install|$)/, install("ruby")],
+  [/^deno (install|cache)\b(?!.* (-g|--global))/, install("deno")],
+  [/^mvn (-\S+ )*dependency:(go-offline|resolve)\S*( -\S+)*$/, install("maven")],
+
+  [/^(mkdir|cp|mv|ln|rm|rimraf|touch|chmod|tar|unzip|sed)( |$)/, { kind: "prepare" }],
+  [
+    /^mvn (?!.*-D ?(skipTests|maven\.test\.skip)(=true)?( |$))(.* )?(test|verify|package|install|integration-test)( |$)/,
+    check("test"),
+  ],
+  [/^gradle (?!.*-x test\b)(.* )?(\S*:)?(\w*[tT]est|check|build)( |$)/, check("test")],
+  [/^(tox|nox) (.* )?(-e|-s|--session) ?(lint|typ|mypy|docs|style|flake|pre-commit|format)/, check("lint")],
+  [
+    /^(vitest(?! bench)|jest|_?mocha|ava|tap|tape|uvu|borp|jasmine|karma|wtr|web-test-runner|bnt|pytest|py\.test|unittest|nose2|tox|nox|ctest|rspec|gotestsum|cypress run|cargo( \+\S+)? (nextest|llvm-cov|tarpaulin))( |$)/,
+    check("test"),
+  ],
+  [
+    /^(go|cargo( \+\S+)?|deno|bun|playwright|meson|hatch|ng|react-scripts|rails|dotnet|python[\d.]* \S*manage\.py) test\b(?!:)(?!.*--no-run)|^(node|tsx) (.* )?--test( |$)/,
+    check("test"),
+  ],
+  [
+    /^(eslint|oxlint|oxfmt|biome|prettier|standard|xo|stylelint|markdownlint\S*|knip|publint|attw|tsd|tstyche|svelte-check|ruff|flake8|pylint|mypy|pyright|ty|black|isort|golangci-lint|staticcheck|gofmt|rubocop|shellcheck|codespell|cspell|dprint)( |$)/,
+    check("lint"),
+  ],
+  [
+    /^(go vet|cargo( \+\S+)? (clippy|fmt|check)|deno (lint|fmt|check)|git diff)\b|^(vue-)?tsc .*--noEmit|^(mvn|gradle) .*([cC]heck|lint)/,
+    check("lint"),
+  ],
+  [
+    /^((vue-)?tsc|tsgo|tsup|tsdown|unbuild|rollup|webpack|esbuild|cmake|ninja|meson|mvn|gradle|javac|gcc|g\+\+|cc|clang|configure|build|sphinx-build|(p?npm|yarn) pack|(go|cargo|vite|next|uv|poetry|mkdocs) (build|doc))( |$)/,
+    check("build"),
+  ],
+];
+
+/** The program's name and arguments, without the wrappers around it. `wrappers` are their names. */
+export function unwrap(call: string[]): { words: string[]; wrappers: string[] } {
+  const wrappers: string[] = [];
+  let words = call;
+  for (;;) {
+    const [program = "", ...args] = words;
+    const name = posix
+      .basename(program)
+      .replace(/(?<=.)@.*/, "")
+      .replace(/^(mvn|gradle)w$/, "$1");
+    const wrapper = WRAPPER.exec([name, ...args.slice(0, 4)].join(" "))?.[1];
+    const { rest } = takeOptions(words.slice(wrapper?.split(" ").length), WRAPPER_OPTION);
+    const start = rest.findIndex((word) => isOperand(word) && !/^(\w+=|\d+\w?$)/.test(word));
+    if (!wrapper || start < 0 || wrappers.length > 5) return { words: [name, ...args], wrappers };
+    wrappers.push(name);
+    words = rest.slice(start);
+  }
+}
+
+const STARTED_TOOLS: Record<string, ToolName[]> = {
+  npm: ["node"],
+  npx: ["node"],
+  pnpm: ["node", "pnpm"],
+  pnpx: ["node", "pnpm"],
+  yarn: ["node", "yarn"],
+  bunx: ["bun"],
+  pip: ["python"],
+  pytest: ["python"],
+  uvx: ["uv"],
+  poetry: ["python", "poetry"],
+  cargo: ["rust"],
+  mvn: ["java", "maven"],
+  gradle: ["java", "gradle"],
+  javac: ["java"],
+  bundle: ["ruby"],
+  rake: ["ruby"],
+  ctest: ["cmake"],
+};
+
+export function listTools(program: string): ToolName[] {
+  const name = program.replace(/^(python|pip)[\d.]+$/, "$1");
+  return Object.hasOwn(STARTED_TOOLS, name)
+    ? (STARTED_TOOLS[name] ?? [])
+    : TOOL_NAMES.filter((tool) => tool === name);
+}
+
+/** The tools in a command such as `npm install -g pnpm@9`. Undefined if it also names something else. */
+function readPackages(packages: string[]): Tools | undefined {
+  const tools: Tools = {};
+  for (const each of packages) {
+    const [, name = "", version = ""] =
+      /^([a-z]+)@?(?![\w-]*[a-z]$)(.*)$|^/.exec(each.replace(/@(latest|stable)$/, "")) ?? [];
+    const tool = TOOL_NAMES.find((known) => known === name);
+    if (tool) tools[tool] = normalizeVersion(version, tool) ?? ANY_VERSION;
+    else if (name !== "corepack") return undefined;
+  }
+  return tools;
+}
+
+/** The system's folders are read-only, so a command that only provides a tool is replaced by that tool. */
+function readProvision(line: string, words: string[]): Effect | undefined {
+  const operands = words.slice(1).filter(isOperand);
+  const provide = (tools: Tools | undefined): Effect | undefined => tools && { kind: "provide", tools };
+  if (/^corepack /.test(line))
+    return provide(operands[0] === "enable" ? {} : (readPackages(operands.slice(1)) ?? {}));
+  if (/^yarn set version /.test(line))
+    return provide({ yarn: normalizeVersion(operands[2] ?? "") ?? ANY_VERSION });
+  if (/^(p?npm|bun) (i|install|add) (.* )?(-\w?g\w?|--global|--location=global)( |$)|^npm -g /.test(line))
+    return provide(readPackages(operands.slice(1))) ?? SYSTEM;
+  if (/^(pipx|pip\d*) install /.test(line) && operands.length > 1) {
+    const packages = operands.slice(1).filter((name) => name !== "pip");
+    const tools = packages.length > 0 && !line.includes(" -r") ? readPackages(packages) : undefined;
+    return provide(tools);
+  }
+  const [, tool, version = ""] =
+    /^(rustup|nvm|uv python) (?:(?:toolchain )?install|update|default|override set|use|pin)\b ?(\S*)/.exec(
+      line,
+    ) ?? [];
+  const name = tool === "rustup" ? "rust" : tool === "nvm" ? "node" : "python";
+  if (tool)
+    return provide({
+      [name]: /^(nightly|beta)/.test(version) ? version : (normalizeVersion(version, name) ?? ANY_VERSION),
+    });
+  if (/^rustup /.test(line)) return provide({ rust: ANY_VERSION });
+  // GitHub's runners have these two, stopped.
+  const server = /^sudo (?:systemctl start |service |\/etc\/init\.d\/)(mysql|postgres)/.exec(line)?.[1];
+  if (server === "mysql")
+    return { kind: "provide", services: { mysql: { version: ANY_VERSION, port: 3306, password: "root" } } };
+  return server
+    ? { kind: "provide", services: { postgres: { version: ANY_VERSION, port: 5432 } } }
+    : undefined;
+}
+
+/** Undefined for a program that is not known, or that only runs a script of the project. */
+export function judgeProgram(words: string[]): Effect | undefined {
+  const line = words.join(" ");
+  if (line.length > MAX_LINE_LENGTH) return left(REASONS.tooLarge, "all");
+  return readProvision(line, words) ?? RULES.find(([pattern]) => pattern.test(line))?.[1];
+}
+
+/** What the name of a script or a target says about it. */
+export function judgeName(name: string): Effect | undefined {
+  const words = ` ${name.replaceAll(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, " ").toLowerCase()} `;
+  if (/^ (deploy|publish|release) (?!.*(check|dry|test|lint|build))/.test(words))
+    return left(REASONS.publishes);
+  if (/ fix /.test(words)) return REWRITES;
+  if (/ bench(marks?)? /.test(words)) return left("it is a benchmark");
+  if (/ (lint\w*|types?|typecheck|typing|typescript|tsc|dts|fmt|format|style|clippy|vet) /.test(words))
+    return check("lint");
+  if (
+    / (\w*tests?|specs?|unit|e2e|integration|cov|coverage) /.test(words) &&
+    !/^ (build|setup|prepare|install) /.test(words)
+  )
+    return check("test");
+  if (/ (check|verify|validate) /.test(words)) return check("lint");
+  return / (build|compile|bundle|all|docs?) /.test(words) ? check("build") : undefined;
+}
