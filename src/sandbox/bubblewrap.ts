@@ -103,7 +103,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
       cwd,
       ...launch.mounts.extra,
     ];
-    const sockets = services.map(({ target, port }) => ({ path: target, port, variables: [] }));
+    const sockets = services.map(({ target, port }) => ({ path: target, port }));
     const env = {
       ...buildBaseVariables(
         [...(launch.path ?? []), ...(launch.internal ? internalPath : path)],
@@ -111,17 +111,22 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
         "/tmp",
       ),
       ...(!launch.internal && toolVariables),
-      ...network?.env,
-      ...launch.env,
+      ...(network?.env ?? launch.env),
     };
     const plan = { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] };
     const invocation = wrapWithBridge(
-      { command: throughShell([...(launch.prefix ?? []), ...program.command]), env },
+      {
+        command: throughShell([...(network?.prefix ?? []), ...(launch.prefix ?? []), ...program.command]),
+        env,
+      },
       plan,
       perl,
     );
     const isFree = (link: string) => !mounts.some(({ target }) => overlaps(target.replace(/\/+$/, ""), link));
-    const links = [...[...tools.links].filter(([link]) => canMount(link)), ...(packaged?.links ?? [])]
+    const links = [
+      ...[...tools.links].filter(([link]) => canMount(link)),
+      ...new Map([...(packaged?.links ?? []), ...(network?.links ?? [])]),
+    ]
       .filter(([link]) => isFree(link))
       .flatMap(([link, real]) => ["--symlink", real, link]);
     const masked = [...hidden, ...program.hidden];
@@ -134,7 +139,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
     path,
     hasProgram: async (name) => (await findInside(name)) !== undefined,
     async spawn(launch, scratch, stdio, commandPrefix) {
-      const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
+      const network = launch.network ? await openNetwork(scratch, launch) : undefined;
       try {
         const { invocation, options } = await prepare(launch, scratch, network);
         return await spawnTree([...commandPrefix, bwrap], options, invocation, stdio, network);

@@ -10,7 +10,7 @@ import { followSession } from "./caps/proc.ts";
 import type { EnvVars, SandboxSettings } from "./contract.ts";
 import { reservePort } from "./network/free-port.ts";
 import { findProgram, pinNode } from "./program.ts";
-import { findRegistries } from "./registries/list.ts";
+import { createRegistryFinder } from "./registries/list.ts";
 import { findToolchainVariables } from "./toolchains.ts";
 import {
   buildBaseVariables,
@@ -29,13 +29,12 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
   const path = buildSearchPath(hostEnv, settings.mounts);
   const toolVariables = { ...findToolchainVariables(hostEnv), ...findBrowserVariables(path, () => true) };
   const findOnPath = (program: string) => findProgram(program, path.join(":"));
-  let registries: ReturnType<typeof findRegistries> | undefined;
+  const findRegistries = createRegistryFinder(hostEnv);
 
-  async function networkVariables(): Promise<Record<string, string>> {
-    registries ??= findRegistries(hostEnv);
+  async function networkVariables(toolFolders?: string[]): Promise<Record<string, string>> {
     const direct = [LOOPBACK_HOSTS, hostEnv.no_proxy ?? hostEnv.NO_PROXY].filter(Boolean).join(",");
     return {
-      ...(await registries).env,
+      ...(await findRegistries(toolFolders)).env,
       ...pickVariables({ ...hostEnv, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),
       ...pickVariables(hostEnv, [...YARN_PROXY_VARIABLES, ...CERTIFICATE_VARIABLES]),
     };
@@ -62,7 +61,7 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
       const env = {
         ...buildBaseVariables([...(launch.path ?? []), ...path], home.source, temporary),
         ...(!launch.internal && toolVariables),
-        ...(launch.network && (await networkVariables())),
+        ...(launch.network && (await networkVariables(launch.path))),
         ...launch.env,
         ...(reserved && { PORT: String(reserved.port) }),
         COPPICE_LAUNCH: id,

@@ -15,6 +15,7 @@ export const CERTIFICATE_VARIABLES = [
   "REQUESTS_CA_BUNDLE",
   "PIP_CERT",
   "CARGO_HTTP_CAINFO",
+  "DENO_CERT",
 ];
 
 export const LOOPBACK_HOSTS = "localhost,127.0.0.1,::1";

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
-import { findRegistries } from "../../src/sandbox/registries/list.ts";
+import { createRegistryFinder } from "../../src/sandbox/registries/list.ts";
 import { folder } from "./fixtures.js";
 
 const SECRET = "s3cret";
+const findRegistries = (host, toolFolders) => createRegistryFinder(host)(toolFolders);
 
 test("the registries in Yarn's, uv's and Cargo's settings are found, without their credentials", async () => {
   const at = (name) => `https://me:${SECRET}@${name}.test/path`;

@@ -2,8 +2,8 @@ import { NODE } from "../variables.ts";
 import { SOCKET_ACTIVATOR } from "./socket-activation.ts";
 
 export interface BridgePlan {
-  /** Each unix socket is served on a loopback port, where 0 picks a free one. `variables` are set to the port's URL. */
-  sockets: { path: string; port: number; variables: string[] }[];
+  /** Each unix socket is served on a loopback port. */
+  sockets: { path: string; port: number }[];
   /** Allowed ports on the host's loopback. Clients bypass a proxy for these, so they are opened inside too. */
   mirrored?: { proxy: string; addresses: { host: string; port: number }[] };
 }
@@ -28,8 +28,8 @@ export function wrapWithBridge({ command, env }: Invocation, plan: BridgePlan, p
     };
   }
   const ports = [
-    ...(plan.mirrored?.addresses ?? []).map(({ port }) => `${port}:0:`),
-    ...plan.sockets.map(({ port, variables }) => `${port}:1:${variables.join(",")}`),
+    ...(plan.mirrored?.addresses ?? []).map(({ port }) => `${port}:0`),
+    ...plan.sockets.map(({ port }) => `${port}:1`),
   ];
   return {
     command: [perl, "-e", SOCKET_ACTIVATOR, "--", NODE, source, ports.join(" "), ...command],
@@ -54,17 +54,14 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
     client.on("error", () => upstream.destroy()).pipe(upstream);
     upstream.on("error", () => client.destroy()).pipe(client);
   }
-  function listen(port: number, accept: (client: Socket) => void): Promise<number | undefined> {
+  function listen(port: number, accept: (client: Socket) => void): Promise<boolean> {
     return new Promise((resolve) => {
       const descriptor = inherited?.shift();
-      if (descriptor === "none") return resolve(undefined);
+      if (descriptor === "none") return resolve(false);
       const server = net.createServer({ allowHalfOpen: true }, accept);
-      server.on("error", () => resolve(undefined));
+      server.on("error", () => resolve(false));
       const where = descriptor === undefined ? { port, host: "127.0.0.1" } : { fd: Number(descriptor) };
-      server.listen(where, () => {
-        const address = server.address();
-        resolve(typeof address === "object" ? address?.port : undefined);
-      });
+      server.listen(where, () => resolve(true));
     });
   }
 
@@ -83,12 +80,9 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
         .end();
     });
   }
-  for (const { path, variables, ...wanted } of sockets) {
-    const port = await listen(wanted.port, (client) =>
-      splice(client, net.connect({ path, allowHalfOpen: true })),
-    );
-    if (port === undefined) throw new Error("The sandbox's bridge could not listen on loopback.");
-    for (const variable of variables) env[variable] = `http://127.0.0.1:${port}`;
+  for (const { path, port } of sockets) {
+    const isOpen = await listen(port, (client) => splice(client, net.connect({ path, allowHalfOpen: true })));
+    if (!isOpen) throw new Error("The sandbox's bridge could not listen on loopback.");
   }
   if (inherited) return;
 

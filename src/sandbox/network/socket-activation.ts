@@ -12,7 +12,7 @@ export function findPerl(isVisible: (path: string) => boolean): string | undefin
  * command that never connects, like most checks, starts no Node. It loads no Perl module, because some systems package
  * them separately. The numbers 2 and 1 are Linux's AF_INET and SOCK_STREAM.
  *
- * Its arguments are Node, the bridge's source, the ports, and the command. A port is `NUMBER:NEEDED:VARIABLE,...`.
+ * Its arguments are Node, the bridge's source, the ports, and the command. A port is `NUMBER:NEEDED`.
  */
 export const SOCKET_ACTIVATOR = String.raw`
   my ($node, $bridge, $ports, @command) = @ARGV;
@@ -20,11 +20,9 @@ export const SOCKET_ACTIVATOR = String.raw`
   my ($watched, @sockets, @descriptors) = ("");
   $^F = 1023;
   for (split " ", $ports) {
-    my ($port, $needed, $variables) = split /:/;
+    my ($port, $needed) = split /:/;
     my $socket;
     if (socket($socket, 2, 1, 0) && bind($socket, pack("S n C4 x8", 2, $port, 127, 0, 0, 1)) && listen($socket, 511)) {
-      $port = unpack("x2 n", getsockname($socket));
-      $env{$_} = "http://127.0.0.1:$port" for split /,/, $variables;
       vec($watched, fileno($socket), 1) = 1;
       push @sockets, $socket;
       push @descriptors, fileno($socket);

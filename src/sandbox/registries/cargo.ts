@@ -1,4 +1,3 @@
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
@@ -6,11 +5,18 @@ import { parseToml } from "../../config/read/toml.ts";
 import type { EnvVars } from "../contract.ts";
 import type { HostFinder } from "../network/allow-list.ts";
 import { download } from "../network/download.ts";
-import { listenOnLoopback } from "../network/free-port.ts";
 import { findProgram } from "../program.ts";
 import { withTempFolder } from "../temporary.ts";
 import { pickVariables } from "../variables.ts";
-import { parseUrls, readSettings, type Registries, runTool, toAllowEntry } from "./shared.ts";
+import {
+  findOnce,
+  findRequestedHost,
+  parseUrls,
+  readSettings,
+  type Registries,
+  runTool,
+  toAllowEntry,
+} from "./shared.ts";
 
 /** No variable can set a Cargo source, but Cargo reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";
@@ -54,45 +60,30 @@ export async function findCargoRegistries(hostEnv: EnvVars): Promise<Registries>
   };
 }
 
-/**
- * Cargo cannot print its default index either. So it is given a loopback proxy that forwards nothing and records the
- * host that it asks for. Before 1.68, Cargo asks as git, for a host that serves much else; that is ignored.
- */
+/** Before 1.68, Cargo asks as git, for a host that serves much else. That is ignored. */
 async function findDefaultIndex(hostEnv: EnvVars): Promise<URL[]> {
   if (!(await findProgram("cargo", hostEnv.PATH))) return [];
-  const requested: string[] = [];
-  const proxy = createServer().on("connect", ({ url, headers }, client) => {
-    if (isCargo(headers["user-agent"])) requested.push(`https://${url}/`);
-    client.destroy();
-  });
-  const port = await listenOnLoopback(proxy);
-  await withTempFolder("cargo", (home) => {
-    const env = {
-      ...pickVariables(hostEnv, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
-      RUSTUP_AUTO_INSTALL: "0",
-      CARGO_HOME: home,
-      CARGO_HTTP_PROXY: `http://127.0.0.1:${port}`,
-      CARGO_NET_RETRY: "0",
-      CARGO_REGISTRIES_CRATES_IO_PROTOCOL: "sparse",
-    };
-    return runTool(env, "cargo", ["search", "--registry", "crates-io", "any"]);
-  }).finally(() => proxy.close());
-  return parseUrls(requested.slice(0, 1));
+  const search = (proxy: string) =>
+    withTempFolder("cargo", (home) => {
+      const env = {
+        ...pickVariables(hostEnv, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
+        RUSTUP_AUTO_INSTALL: "0",
+        CARGO_HOME: home,
+        CARGO_HTTP_PROXY: proxy,
+        CARGO_NET_RETRY: "0",
+        CARGO_REGISTRIES_CRATES_IO_PROTOCOL: "sparse",
+      };
+      return runTool(env, "cargo", ["search", "--registry", "crates-io", "any"]);
+    });
+  return findRequestedHost(search, isCargo);
 }
 
-/** The `config.json` of a sparse index names the host of its crates. It is requested until it has been read once. */
+/** The `config.json` of a sparse index names the host of its crates. */
 function createDownloadHostFinder(index: URL, env: EnvVars): HostFinder {
-  let finding: Promise<string[]> | undefined;
-  async function find(): Promise<string[]> {
+  const find = findOnce(async () => {
     const options = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 16 };
     const { dl } = configSchema.parse(await json(download(new URL("config.json", index), options)));
     return parseUrls([dl]).map(toAllowEntry);
-  }
-  return async (client) => {
-    if (!isCargo(client)) return [];
-    return (finding ??= find()).catch(() => {
-      finding = undefined;
-      return [];
-    });
-  };
+  });
+  return async (client) => (isCargo(client) ? find() : []);
 }

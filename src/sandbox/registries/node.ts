@@ -1,10 +1,21 @@
-import { join } from "node:path";
+import { realpath } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { EnvVars } from "../contract.ts";
-import { runTool, toAllowEntry, type Registries, readSettings, parseUrls, omitEmpty } from "./shared.ts";
+import { findProgram } from "../program.ts";
+import {
+  findOnce,
+  runTool,
+  toAllowEntry,
+  type Registries,
+  type SettingsFile,
+  readSettings,
+  parseUrls,
+  omitEmpty,
+} from "./shared.ts";
 
 const trimmed = (url?: URL) => url?.href.replace(/\/$/, "");
 
-async function readNpmSettings(hostEnv: EnvVars) {
+export async function readNpmSettings(hostEnv: EnvVars) {
   // `config get` and `--json` withhold a URL that has a password in it. This list only blanks the password.
   const args = ["config", "list", "--long", "--no-json", "--no-update-notifier"];
   const output = await runTool(hostEnv, "npm", args);
@@ -35,6 +46,14 @@ async function readYarnSettings(hostEnv: EnvVars) {
   return { classic, berry, fallback: (await fallback("registry")) ?? (await fallback("npmRegistryServer")) };
 }
 
+/** Yarn 1 writes the host of its default registry into lockfiles. If only Corepack has Yarn, Corepack names that host. */
+async function readCorepackHosts({ PATH }: EnvVars): Promise<string[]> {
+  const corepack = await findProgram("corepack", PATH);
+  if (!corepack) return [];
+  const source = await readSettings(join(dirname(await realpath(corepack)), "lib/corepack.cjs"));
+  return parseUrls(source.match(/https:\/\/[\w.-]+(?=\/yarn\/-\/yarn-\{\})/g) ?? []).map(toAllowEntry);
+}
+
 /** A variable overrides the project's settings, so none is set for a tool's default registry. */
 export async function findNodeRegistries(hostEnv: EnvVars): Promise<Registries> {
   const [{ main, scoped, isOverridden }, { classic, berry, fallback }, output] = await Promise.all([
@@ -45,19 +64,27 @@ export async function findNodeRegistries(hostEnv: EnvVars): Promise<Registries> 
   const customRegistry = isOverridden ? main : undefined;
   const [pnpm] = parseUrls([output]);
   const forBerry = berry ?? classic ?? customRegistry;
+  const [forCorepack = main] = parseUrls([hostEnv.COREPACK_NPM_REGISTRY]);
   const text = scoped.map(({ key, url }) => `${key}=${url.href}\n`).join("");
+  const files: SettingsFile[] = [];
+  if (text) files.push({ target: "/run/coppice/npmrc", text, variable: "npm_config_globalconfig" });
+  // Yarn 2 and later read this file in every folder above the checkout, and the project's own outranks it.
+  if (main && !forBerry)
+    files.push({ target: "/.yarnrc.yml", text: `npmRegistryServer: "${trimmed(main)}"\n` });
   return {
-    allow: [main, pnpm, classic, berry, fallback, ...scoped.map(({ url }) => url)].flatMap((url) =>
-      url ? toAllowEntry(url) : [],
+    allow: [main, forCorepack, pnpm, classic, berry, fallback, ...scoped.map(({ url }) => url)].flatMap(
+      (url) => (url ? toAllowEntry(url) : []),
     ),
+    hostFinders: [findOnce(() => readCorepackHosts(hostEnv))],
     env: omitEmpty({
       npm_config_registry: customRegistry && `${trimmed(customRegistry)}/`,
-      COREPACK_NPM_REGISTRY: trimmed(customRegistry),
+      // Without it, Corepack fetches Yarn 2 and later from a host of Yarn's own.
+      COREPACK_NPM_REGISTRY: trimmed(forCorepack),
       pnpm_config_registry: (pnpm && trimmed(pnpm) !== trimmed(main) ? pnpm : customRegistry)?.href,
       YARN_REGISTRY: trimmed(classic),
       YARN_NPM_REGISTRY_SERVER: trimmed(forBerry),
       YARN_UNSAFE_HTTP_WHITELIST: forBerry?.protocol === "http:" ? forBerry.hostname : undefined,
     }),
-    files: text ? [{ target: "/run/coppice/npmrc", text, variable: "npm_config_globalconfig" }] : [],
+    files,
   };
 }

@@ -1,7 +1,19 @@
-import { join } from "node:path";
+import { realpath } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { text as readText } from "node:stream/consumers";
 import { parseToml, entriesUnder } from "../../config/read/toml.ts";
 import type { EnvVars } from "../contract.ts";
-import { runTool, toAllowEntry, type Registries, readSettings, parseUrls, omitEmpty } from "./shared.ts";
+import { download } from "../network/download.ts";
+import { findProgram } from "../program.ts";
+import {
+  findOnce,
+  runTool,
+  toAllowEntry,
+  type Registries,
+  readSettings,
+  parseUrls,
+  omitEmpty,
+} from "./shared.ts";
 
 /**
  * pip cannot print its defaults, and its default index serves files from a second host. Its commands take twice as long
@@ -47,9 +59,23 @@ async function readUvIndexes(hostEnv: EnvVars): Promise<{ main?: URL; extra: URL
   return { main: unnamed(main)[0], extra: unnamed(extra) };
 }
 
+/** A system's Python may have no pip. Poetry's own has one. */
+async function askPip(hostEnv: EnvVars, poetry: string | undefined): Promise<string> {
+  const ask = (python: string) => runTool(hostEnv, python, ["-c", PRINT_PIP_SETTINGS]);
+  return (await ask("python3")) || (poetry ? ask(join(dirname(await realpath(poetry)), "python")) : "");
+}
+
+/** With no pip to name the host of the default index's files, the index is asked where it has those of pip. */
+async function fetchFileHost(index: URL, env: EnvVars): Promise<string[]> {
+  const options = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 22 };
+  const page = await readText(download(new URL(`${index.href.replace(/\/$/, "")}/pip/`), options));
+  return parseUrls([/href="(https:[^"]+)"/.exec(page)?.[1]]).map(toAllowEntry);
+}
+
 export async function findPythonRegistries(hostEnv: EnvVars): Promise<Registries> {
+  const poetry = await findProgram("poetry", hostEnv.PATH);
   const [output, help, uv] = await Promise.all([
-    runTool(hostEnv, "python3", ["-c", PRINT_PIP_SETTINGS]),
+    askPip(hostEnv, poetry),
     runTool(hostEnv, "uv", ["help", "sync", "--no-pager"]),
     readUvIndexes(hostEnv),
   ]);
@@ -58,9 +84,13 @@ export async function findPythonRegistries(hostEnv: EnvVars): Promise<Registries
   const defaults = parseUrls(words(builtIn));
   const uvMain = uv.main ? [uv.main] : parseUrls([/default package index[^<]*<(\S+?)>/.exec(help)?.[1]]);
   const indexes = [...(main ? [main] : []), ...extra, ...uvMain, ...uv.extra];
-  const usesDefault = indexes.some((url) => url.origin === defaults[0]?.origin);
+  // Poetry has no setting for a mirror.
+  const usesDefault = poetry !== undefined || indexes.some((url) => url.origin === defaults[0]?.origin);
   return {
     allow: [...indexes, ...(usesDefault ? defaults : [])].map(toAllowEntry),
+    hostFinders: (uv.main || defaults.length > 0 ? [] : uvMain).map((url) =>
+      findOnce(() => fetchFileHost(url, hostEnv)),
+    ),
     env: omitEmpty({
       PIP_INDEX_URL: main?.href,
       PIP_EXTRA_INDEX_URL: spaced(extra),

@@ -1,8 +1,11 @@
 import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { promisify } from "node:util";
+import { listenOnLoopback } from "../network/free-port.ts";
 import type { HostFinder } from "../network/allow-list.ts";
 import type { EnvVars } from "../contract.ts";
+import type { Mirror } from "./java.ts";
 
 export const GO_VARIABLES = ["GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB"] as const;
 
@@ -15,6 +18,8 @@ export const REGISTRY_VARIABLES = [
   "YARN_REGISTRY",
   "YARN_NPM_REGISTRY_SERVER",
   "YARN_UNSAFE_HTTP_WHITELIST",
+  "NPM_CONFIG_REGISTRY",
+  "JSR_URL",
   "PIP_INDEX_URL",
   "PIP_EXTRA_INDEX_URL",
   "PIP_TRUSTED_HOST",
@@ -33,8 +38,40 @@ export interface Registries {
   hostFinders?: HostFinder[];
   /** Variables that point package managers at them. */
   env: Record<string, string>;
-  /** Settings files, by their path in the sandbox, with the variable that must point to each, if any. */
-  files?: { target: string; text: string; variable?: Variable }[];
+  files?: SettingsFile[];
+  /** Present if there is a Java. Its settings hold the proxy's port, so they are written for each launch. */
+  java?: { mirrors: Mirror[] };
+}
+
+/** By its path in the sandbox, with the variable that must point to it, if any. */
+export interface SettingsFile {
+  target: string;
+  text: string;
+  variable?: Variable;
+}
+
+/** Looks when a client first asks for a host that is not on the list, and again only if that failed. */
+export function findOnce(find: () => Promise<string[]>): () => Promise<string[]> {
+  let finding: Promise<string[]> | undefined;
+  return () =>
+    (finding ??= find()).catch(() => {
+      finding = undefined;
+      return [];
+    });
+}
+
+/** For a tool that cannot print its default. It is given a proxy that forwards nothing, and notes the first host. */
+export async function findRequestedHost(
+  run: (proxy: string) => Promise<unknown>,
+  isClient: (userAgent?: string) => boolean = () => true,
+): Promise<URL[]> {
+  const requested: string[] = [];
+  const proxy = createServer().on("connect", ({ url, headers }, client) => {
+    if (isClient(headers["user-agent"])) requested.push(`https://${url}/`);
+    client.destroy();
+  });
+  await run(`http://127.0.0.1:${await listenOnLoopback(proxy)}`).finally(() => proxy.close());
+  return parseUrls(requested.slice(0, 1));
 }
 
 /** Empty if the package manager is missing or broken, or would first have to be downloaded. */
