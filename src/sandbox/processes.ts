@@ -4,13 +4,17 @@ import type { Mount } from "./contract.ts";
 import { contains } from "./file-system.ts";
 
 const MAX = { processes: 20, characters: 200 };
-const OWN_PROCESSES = /\/coppice\/context|^coppice-(bridge|tools)\b/;
+const OWN_PROCESSES = /\/coppice\/context|^coppice-(bridge|tools|services)\b/;
+/** The processes of a service have no common name, but they work in its folder. */
+const SERVICES_FOLDER = "/.coppice-services/";
 
 /** The command lines of the processes in a checkout, except for the sandbox's own. Empty if there is no /proc. */
 export async function listCommandLines({ source, target }: Mount, confined: boolean): Promise<string[]> {
   const own = await stat(source);
   async function isInside(pid: string): Promise<boolean> {
-    if (!confined) return contains(source, await readlink(`/proc/${pid}/cwd`));
+    const cwd = await readlink(`/proc/${pid}/cwd`);
+    if (cwd.includes(SERVICES_FOLDER)) return false;
+    if (!confined) return contains(source, cwd);
     const { dev, ino } = await stat(`/proc/${pid}/root${target}`);
     return dev === own.dev && ino === own.ino;
   }
