@@ -26,7 +26,7 @@ export const accept: Command = {
     const wasWaiting = acceptance.accept(draft, { pull: pull.number, commit, by: actor.login });
     return {
       reply: wasWaiting
-        ? `Accepted commit ${shortSha(commit)} of #${pull.number}. A later commit that weakens the checks needs that again.`
+        ? `Accepted commit ${shortSha(commit)} of #${pull.number}. A later commit that ${thread?.init ? "changes" : "weakens"} the checks needs that again.`
         : `Accepted commit ${shortSha(commit)} of #${pull.number}, though no check was waiting for that.`,
     };
   },

@@ -82,8 +82,8 @@ function forkFromThread(
     );
   const { work, conversation } = run ?? source;
   const label = source.label && issue.observed.labels.includes(source.label) ? source.label : undefined;
-  const { id, task, base, family, instructions, kind, name, role, planTask, delegation } = source;
-  const inherited = { task, base, family, instructions, kind, name, role, planTask, delegation, label };
+  const { id, task, base, family, instructions, kind, init, name, role, planTask, delegation } = source;
+  const inherited = { task, base, family, instructions, kind, init, name, role, planTask, delegation, label };
   const stack = { parent: planTask && source.stack.parent };
   return { ...inherited, stack, work, conversation, source: { thread: id, run: run?.number ?? last } };
 }

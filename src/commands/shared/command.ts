@@ -1,6 +1,7 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
+import { isSecondary } from "../../threads/model/state.ts";
 import { formatIds } from "../../threads/wording/format.ts";
 import { NO_THREAD, withThreadId } from "../../threads/wording/notices.ts";
 
@@ -57,8 +58,7 @@ export const refuse = (refusal: string): Refusal => ({ refusal });
 
 /** The one thread that a request applies to, or a refusal. */
 export function resolveThread({ threads: all, name }: CommandRequest): Thread | Refusal {
-  // A child thread is chosen only if it is named, or there is no other.
-  const own = all.filter(({ kind }) => kind !== "child");
+  const own = all.filter((thread) => !isSecondary(thread));
   const threads = own.length > 0 ? own : all;
   const [thread, another] = threads;
   if (!thread) return refuse(NO_THREAD);

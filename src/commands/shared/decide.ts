@@ -6,7 +6,7 @@ import { applyEvent } from "../../threads/issue/events.ts";
 import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import type { Commented, Event, Input } from "../../threads/model/inputs.ts";
-import { getThread, isSettled } from "../../threads/model/state.ts";
+import { getThread, isSecondary, isSettled } from "../../threads/model/state.ts";
 import { ONLY_WRITERS } from "../../threads/wording/notices.ts";
 import { firstWord } from "./arguments.ts";
 import { type Answer, refuse } from "./command.ts";
@@ -92,6 +92,6 @@ function getThreadsAt({ threads }: Issue, number: number): Thread[] {
   const own = threads.filter(({ pull }) => pull?.number === number);
   const open = threads.filter((thread) => !isSettled(thread));
   return (
-    [own, open].find(({ length }) => length > 0) ?? threads.filter(({ kind }) => kind !== "child").slice(-1)
+    [own, open].find(({ length }) => length > 0) ?? threads.filter((thread) => !isSecondary(thread)).slice(-1)
   );
 }

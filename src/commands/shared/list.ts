@@ -6,6 +6,7 @@ import { budget } from "../budget.ts";
 import { deny } from "../deny.ts";
 import { fork } from "../fork.ts";
 import { createHelpCommand } from "../help.ts";
+import { init } from "../init.ts";
 import { land } from "../land.ts";
 import { mergeback } from "../mergeback.ts";
 import { pick } from "../pick.ts";
@@ -49,6 +50,7 @@ export const COMMANDS: Command[] = [
   resolve,
   stack,
   land,
+  init,
   schedule,
   status,
   createHelpCommand(() => COMMANDS),

@@ -125,7 +125,7 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
   let task = toTask(item);
   const setsTask = found && actor.writer && key.number === item.number;
   if (setsTask && (await wasEditedAfterEvent(context, item.number, onPull))) {
-    const known = (await context.engine.store.read(key))?.threads.at(-1)?.task;
+    const known = (await context.engine.store.read(key))?.threads.findLast(({ init }) => !init)?.task;
     if (!known) return context.dispatch(key, { type: "reworded", issueContext, by: actor.login });
     task = known;
   }

@@ -30,7 +30,9 @@ export async function onPull(context: WebhookContext<"pull_request">): Promise<v
   if (action === "reopened") await onPullReopened(context);
   if (action === "closed") await context.engine.notifyFollowers(getInboxKey(context.webhook));
   await wakeRepository(context);
-  if (["closed", "reopened", "synchronize", "edited"].includes(action)) {
+  if (
+    ["closed", "reopened", "synchronize", "edited", "ready_for_review", "converted_to_draft"].includes(action)
+  ) {
     const key = await findKeyForPull(context, pull);
     const threadPull = key.number === pull.number ? undefined : pull.number;
     await onChange(context, key, threadPull);

@@ -66,7 +66,7 @@ export async function recordBatchStatus(
 
 export async function showExcluded(job: Job, pull: TrackedPull, text: string, config: RepositoryConfig) {
   const { engine, claim } = job;
-  const kind = needsAcceptance(pull) ? "weakened" : "outside";
+  const kind = needsAcceptance(pull) && !pull.thread?.init ? "weakened" : "outside";
   const status = { head: pull.head, kind, fingerprint: text, text, detail: "" } as const;
   const check = toTogetherCheck(pull.number, status, config);
   const request = planTogetherCheck(job.installation, check);

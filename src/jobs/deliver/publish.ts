@@ -172,6 +172,7 @@ async function ensurePull(
     isNew,
     head: job.thread.pushed ?? pull.head,
     isDraftByCoppice,
+    draft: pull.draft,
     templated,
   });
   if (pull.state !== "open") await job.refresh();

@@ -40,6 +40,7 @@ async function findViolations(
   commit: string,
   published: string[],
   secrets: Secrets,
+  configPath?: string,
 ) {
   const { mirror } = repo;
 
@@ -48,12 +49,12 @@ async function findViolations(
     published,
     maxSize: size.parse(push["max-file-size"]),
     secrets: [...secrets.keys()],
-    withPaths: push.protected.length > 0,
+    withPaths: push.protected.length > 0 || configPath !== undefined,
   });
 
   const isProtected = createIgnoreMatcher(push.protected);
   const changed = push.protected.length > 0 ? await listOwnChanges(repo, parents, commit) : [];
-  const protectedPaths = changed.filter(isProtected);
+  const protectedPaths = changed.filter((path) => path !== configPath && isProtected(path));
 
   const leaks = new Map<string, PushViolations["secrets"][number]>();
   for (const { path, secret } of found.secrets) {
@@ -64,14 +65,15 @@ async function findViolations(
   }
   return {
     parents,
-    touchesProtected: found.paths.some(isProtected),
+    // No config of `/init` but the last has been allowed.
+    touchesProtected: found.paths.some((path) => configPath !== undefined || isProtected(path)),
     violations: { protectedPaths, large, secrets: [...leaks.values()] },
   };
 }
 
 /**
  * Returns the work to push, or why it must not be pushed. If only earlier commits or their messages break a rule,
- * the unpushed commits are squashed.
+ * the unpushed commits are squashed. `configPath` is the one protected file that the thread of `/init` may change.
  */
 export async function guardPush(
   job: IssueJob,
@@ -79,12 +81,13 @@ export async function guardPush(
   settings: RepoSettings,
   { work, pushed }: { work: Work; pushed?: string },
   base: string,
+  configPath?: string,
 ): Promise<{ work: Work } | { reason: string }> {
   const { mirror, author } = repo;
   if (work.head === pushed) return { work };
   const published = await listPublishedCommits(job, mirror, base, pushed);
   const secrets = await fetchSecrets(repo);
-  const first = await findViolations(repo, settings, work.head, published, secrets);
+  const first = await findViolations(repo, settings, work.head, published, secrets, configPath);
   const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
   let { violations } = first;
   let allowed = work;
@@ -92,7 +95,7 @@ export async function guardPush(
   if (!isClean(violations) || (first.touchesProtected && violations.protectedPaths.length === 0)) {
     const message = redact(buildSquashMessage(job.thread));
     const head = await mirror.commit(work.head, first.parents, message, author);
-    ({ violations } = await findViolations(repo, settings, head, published, secrets));
+    ({ violations } = await findViolations(repo, settings, head, published, secrets, configPath));
     const files =
       work.files === work.head ? head : await mirror.commit(work.files, [head], "Uncommitted files", author);
     allowed = { head, files };

@@ -3,7 +3,7 @@ import { deleteMergedBranch, fetchBranchTip } from "../../github/branches.ts";
 import { closePull, fetchPull, listCommits } from "../../github/pulls/pulls.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { activeRun, isMerged } from "../../threads/model/state.ts";
+import { activeRun, isMerged, isSecondary } from "../../threads/model/state.ts";
 import { getTaskThreads, hasLanded } from "../../threads/plans/tasks.ts";
 import { mergedIntoParent } from "../../threads/wording/merging.ts";
 import { issueEffect } from "../effect.ts";
@@ -57,7 +57,7 @@ async function settle(job: IssueJob) {
   const hasLaterThread = issue.threads.some(
     (other, index) =>
       other.family !== thread.family &&
-      other.kind !== "child" &&
+      !isSecondary(other) &&
       (!other.planTask || other.planTask.plan !== planTask?.plan) &&
       index > issue.threads.indexOf(thread),
   );
@@ -77,8 +77,9 @@ async function settle(job: IssueJob) {
       replyTo: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
-    if (!issue.isPull && !planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
-  } else if (!issue.isPull) {
+    if (!issue.isPull && !planTask && !thread.init)
+      await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
+  } else if (!issue.isPull && !thread.init) {
     for (const { planTask: landed } of listMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
     if (issue.observed.open && !hasLaterThread && (!planTask || hasLanded(job.issue, planTask.plan)))

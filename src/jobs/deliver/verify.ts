@@ -1,4 +1,4 @@
-import { failsOnBase, isGreen } from "../../checks/verdict.ts";
+import { failsOnBase, getVerdictKind, isGreen } from "../../checks/verdict.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { getNextAction } from "../../threads/model/state.ts";
@@ -6,6 +6,9 @@ import { getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { MAX_OUT_OF_SCOPE_FILES } from "../../threads/plans/ownership.ts";
 import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
 import { failThread, issueEffect } from "../effect.ts";
+import { readProposal } from "../init/proposal.ts";
+import { replay, replayBase } from "../init/replay.ts";
+import { fetchThreadSettings } from "../init/settings.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { type IssueJob, NeedsHumanError, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
@@ -19,17 +22,18 @@ import { runChecks, toCommandsMethod } from "./run-checks.ts";
 
 async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   await adoptPulls(job);
-  const { id, publishing, work, checks } = job.thread;
+  const { id, publishing, work, checks, init } = job.thread;
   const { pending } = publishing;
   const isWanted = (thread: Thread) =>
     getNextAction(thread) === "verify" && thread.publishing.pending?.id === pending?.id;
-  if (!pending || !work || !isWanted(job.thread)) return;
+  if (!pending || !(work ?? init) || !isWanted(job.thread)) return;
 
   const repo = await openJobMirror(job, worker);
-  const settings = await repo.fetchSettings();
+  const settings = await fetchThreadSettings(job, repo);
   const { config, commands } = settings;
   const redirect = redirectIfTagsMissing(worker, getRequiredTags(config, job.thread));
   if (redirect) return job.dispatch({ type: "configured", config }).then(() => redirect);
+  if (!work) return replayBase(job, repo, settings, { publishingId: pending.id, isWanted });
   const caughtUp = await catchUp(job, repo, work);
   if (!caughtUp) return;
   const marked = await findConflictMarkers(repo.mirror, job.thread, caughtUp.work.head);
@@ -43,7 +47,12 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     caughtUp.work.head,
     job.thread.base.commit,
   );
-  const guarded = await guardPush(job, repo, settings, caughtUp, base);
+  const proposal = init && (await readProposal(repo, { commit: base, branch }, caughtUp));
+  // A refused config fails its replay, and so is never pushed.
+  const guarded =
+    proposal && "refusal" in proposal
+      ? { work: caughtUp.work }
+      : await guardPush(job, repo, settings, caughtUp, base, proposal?.path);
   if ("reason" in guarded)
     throw new NeedsHumanError(guarded.reason, {
       state: "needs-you",
@@ -61,12 +70,15 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     if (last?.commit === commit && last.evidence && !again) return last;
     const wasWaiting = last?.base === base && (failsOnBase(last) || last.onTopOf !== undefined);
     const request = { commit, base: { branch, commit: base, tip }, commands, wasWaiting, signal };
-    return runChecks(job, repo, request).catch((error: unknown) => {
+    const checking = proposal ? replay(job, repo, { ...request, proposal }) : runChecks(job, repo, request);
+    return checking.catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   });
   if (!checked) return { wait: 0 };
-  if (checked !== checks.verdict && isGreen(checked) && branch && Array.isArray(commands.verify)) {
+  if (init && getVerdictKind(checked) === "fails" && commit !== current.pushed)
+    return job.dispatch({ type: "replay-failed", thread: id, publishingId: pending.id, verdict: checked });
+  if (!init && checked !== checks.verdict && isGreen(checked) && branch && Array.isArray(commands.verify)) {
     const outcomes = openOutcomeCache(job, toCommandsMethod(commands, commands.verify), branch);
     await outcomes.set(checked.tree, {
       passed: true,

@@ -162,6 +162,8 @@ async function requireReady(repo: RepoMirror, base: Base, pulls: TrackedPull[]) 
     if (commit)
       throw new NeedsHumanError(REFUSALS.because(containsPurgedCommit(number, base.branch, commit)));
     if (closed) throw new NeedsHumanError(containsClosedPull(number, closed.number));
+    if (thread?.init) throw new NeedsHumanError(REFUSALS.ownChecks(number));
+    if (draft && thread?.pull?.isDraftByCoppice) throw new NeedsHumanError(REFUSALS.failingDraft(number));
     if (draft) throw new NeedsHumanError(REFUSALS.draft(number));
     if (needsAcceptance(pull)) throw new NeedsHumanError(REFUSALS.weakened(number));
     if (thread && getNextAction(thread) !== "idle" && getNextAction(thread) !== "held")

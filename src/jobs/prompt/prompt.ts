@@ -9,10 +9,12 @@ import { listFailingTests, listFlakyTests } from "../../threads/repository/known
 import { describeConventions } from "../../threads/wording/conventions.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
+import { forInit } from "../../threads/wording/prompts/init.ts";
 import { describeKnownTests } from "../../threads/wording/prompts/supporting-text.ts";
 import { lateAnswer } from "../../threads/wording/questions.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import { fetchBotFindings } from "../deliver/bot-reviews.ts";
+import { fetchPresentConfig } from "../init/settings.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { readRoles, type RolePermissions } from "../run/roles.ts";
@@ -66,15 +68,17 @@ export async function buildPrompt(
   const last = lastFinishedRun(thread);
   const { commands } = settings;
   const plans = thread.kind === "planner";
-  const assignment = buildAssignment(issue, thread, {
-    harnessNames: plans ? await job.services.harnessNames() : [],
-    roles: plans ? await readRoles(mirror, settings) : [],
-  });
+  const assignment = thread.init
+    ? forInit(thread.init, { ...(await fetchPresentConfig(repo, settings.defaultTip)), commands })
+    : buildAssignment(issue, thread, {
+        harnessNames: plans ? await job.services.harnessNames() : [],
+        roles: plans ? await readRoles(mirror, settings) : [],
+      });
   const retries = message.origin === "retry" || message.retried;
   const [discussion, failures, findings, references, history, guidance, document] = await Promise.all([
     fetchDiscussion(
       repository,
-      [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
+      [...(thread.init ? [] : [issue.key.number]), ...(thread.pull ? [thread.pull.number] : [])],
       job.services.isCommand,
     ),
     retries ? fetchFailures(repository, thread) : "",
@@ -170,12 +174,15 @@ export async function buildPrompt(
     branch: thread.branch,
     commit: start.work.head,
     base: start.base.branch,
-    checks: Array.isArray(commands.verify) ? commands.verify : [],
-    hasCiChecks: commands.fromCi.length > 0,
-    knownTests: describeKnownTests(
-      listFailingTests(document, start.base.branch),
-      listFlakyTests(document, await job.engine.now()),
-    ),
+    checks: Array.isArray(commands.verify) && !thread.init ? commands.verify : [],
+    hasCiChecks: commands.fromCi.length > 0 && !thread.init,
+    testRules: assignment?.testRules,
+    knownTests: thread.init
+      ? undefined
+      : describeKnownTests(
+          listFailingTests(document, start.base.branch),
+          listFlakyTests(document, await job.engine.now()),
+        ),
     guidance,
     goal: assignment?.goal,
     readOnly,

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import type { ParsedConfig } from "../../config/read/repository-file.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
@@ -76,7 +77,8 @@ export class RepoMirror {
     return this.settingsSource?.branch === branch ? this.settingsSource.tip : this.fetchTip(branch);
   }
 
-  async fetchSettings(): Promise<RepoSettings> {
+  /** `fetchConfig` takes the place of the usual reading of the config. */
+  async fetchSettings(fetchConfig?: (tip: string) => Promise<ParsedConfig>): Promise<RepoSettings> {
     let defaultBranch = await this.repository.defaultBranch();
     // A first push or a rename may have changed the default branch.
     const defaultTip =
@@ -85,7 +87,8 @@ export class RepoMirror {
     if (!defaultTip) throw new NeedsHumanError(EMPTY_REPOSITORY);
     this.settingsSource = { branch: defaultBranch, tip: defaultTip };
     const read = (path: string) => this.mirror.read(defaultTip, path);
-    const reading = await fetchRepoConfig(this.repository, { fromMirror: read });
+    const reading = await (fetchConfig?.(defaultTip) ??
+      fetchRepoConfig(this.repository, { fromMirror: read }));
     if ("problems" in reading) throw new NeedsHumanError(configMistakes(reading.problems));
     const { config } = reading;
     const conventions = await readConventions(this.mirror, defaultTip, config);

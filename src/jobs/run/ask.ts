@@ -5,6 +5,7 @@ import { formatTime } from "../../threads/wording/format.ts";
 import { agentFailed, NOT_METERED } from "../../threads/wording/notices.ts";
 import { budgetReached, formatRaiseCommand } from "../../threads/wording/spending.ts";
 import { explainFailure, issueEffect } from "../effect.ts";
+import { fetchThreadSettings } from "../init/settings.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import { buildPrompt } from "../prompt/prompt.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
@@ -27,7 +28,7 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   if (!harness) return redirectToHarness(job, agent);
 
   const repo = await openJobMirror(job, worker);
-  const settings = await repo.fetchSettings();
+  const settings = await fetchThreadSettings(job, repo);
   const run = questionName(id, question.id);
   const reply = async (answer: string, failed = true) => {
     const usage = await finalizeUsage(job, run);

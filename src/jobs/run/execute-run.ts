@@ -156,7 +156,7 @@ function runAgent(
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
-    if (needsSetUp && base.branch && base.commit && base.commit === start?.files) {
+    if (needsSetUp && !job.thread.init && base.branch && base.commit && base.commit === start?.files) {
       const { setup } = context;
       const spare = { repo: job.issue.key.repo, branch: base.branch, base: base.commit, sources, setup };
       void worker.worktrees.requestSpare(spare);

@@ -54,6 +54,9 @@ export async function readPermissions(
     model: config.type === "claude" || !CLAUDE_MODEL.test(role?.model ?? "") ? role?.model : undefined,
     tools,
     readOnly: changesNoCode(thread) || tools?.some((tool) => WRITE_TOOLS.includes(tool)) === false,
-    mayDelegate: thread.kind !== "planner" && (tools?.some((tool) => DELEGATION_TOOLS.test(tool)) ?? true),
+    mayDelegate:
+      thread.kind !== "planner" &&
+      !thread.init &&
+      (tools?.some((tool) => DELEGATION_TOOLS.test(tool)) ?? true),
   };
 }

@@ -6,6 +6,7 @@ import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-ne
 import { paragraphs } from "../../threads/wording/format.ts";
 import { mergeToFinish } from "../../threads/wording/merging.ts";
 import { explainFailure, failThread, issueEffect } from "../effect.ts";
+import { fetchAgentSettings, fetchThreadSettings } from "../init/settings.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { fetchOpenBlockers } from "../issue/recheck.ts";
 import { type IssueJob, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
@@ -31,8 +32,8 @@ export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agen
 const repeatIfRunnable = (job: IssueJob) => (getNextAction(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Dependencies block only a thread's first run. */
-const mayBeBlocked = ({ runs, work, waits, kind }: Thread) =>
-  runs.length === 0 && !work && !waits.ignoresBlockers && kind !== "home";
+const mayBeBlocked = ({ runs, work, waits, kind, init }: Thread) =>
+  runs.length === 0 && !work && !waits.ignoresBlockers && kind !== "home" && !init;
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
 async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
@@ -59,7 +60,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   await restoreCheckpoint(job, worker);
   const repo = await openJobMirror(job, worker);
   const before = job.thread.work;
-  const settings = await repo.fetchSettings();
+  const settings = await fetchThreadSettings(job, repo);
   const redirect = redirectIfTagsMissing(worker, getRequiredTags(settings.config, job.thread), agent.harness);
   if (redirect) return job.dispatch({ type: "configured", config: settings.config }).then(() => redirect);
   const maxOpen = settings.config["max-open-prs"];
@@ -114,6 +115,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     "run",
     permissions,
   );
+  const agentSettings = await fetchAgentSettings(job, repo, settings, start.work.head);
 
   await job.refresh();
   if (job.claim.closing.aborted) return { wait: 0 };
@@ -134,7 +136,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const started = activeRun(job.thread);
   // The start is refused if the thread has changed since the prompt was built.
   if (!started) return repeatIfRunnable(job);
-  const context = { harness, settings, permissions, prompt, meter, accounts };
+  const context = { harness, settings: agentSettings, permissions, prompt, meter, accounts };
   await inWorktree(() => executeRun(job, repo, started, context));
 }
 

@@ -42,7 +42,7 @@ export function prepareEnvironment(
 }
 
 /**
- * A setup that fails on the base stops the run. If the thread has changed files, this returns a note that asks the
+ * A setup that fails on the base stops the run. If the thread has changed files, or is that of `/init`, this returns a note that asks the
  * agent to fix it.
  */
 export async function setUp(
@@ -60,7 +60,7 @@ export async function setUp(
   const done = await worktree.setUp({ ...setup, base, signal });
   if (done.kind === "copied" || succeeded(done.finished.ending) || signal.aborted) return undefined;
   const ending = describeEnding(done.finished, "setup");
-  if (job.thread.work?.files === base)
+  if (job.thread.work?.files === base && !job.thread.init)
     throw new NeedsHumanError(setupFailed(command, ending, done.finished, settings.config));
   return paragraphs(
     `The setup command \`${command}\` ended with ${ending} on these files. Fix that too.`,

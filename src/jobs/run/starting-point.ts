@@ -21,8 +21,9 @@ export async function fetchBase(
   repo: RepoMirror,
   settings: RepoSettings,
 ): Promise<StartingPoint["base"] & { tip: string }> {
-  const { base, work } = job.thread;
-  const branch = base.branch ?? settings.config.base ?? settings.defaultBranch;
+  const { base, work, init } = job.thread;
+  // A config counts only on the default branch.
+  const branch = base.branch ?? (init ? undefined : settings.config.base) ?? settings.defaultBranch;
   const tip = (await repo.fetchBaseTip(branch)) ?? base.commit;
   if (!tip) throw new NeedsHumanError(noSuchBase(branch, settings.config));
   if (work) await restoreCommit(job, repo, work.files);

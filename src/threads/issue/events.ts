@@ -1,3 +1,4 @@
+import { onBaseReplayed, onReplayFailed } from "../init/rules.ts";
 import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
 import { activeRun, getNextAction, getThread, getThreadByPull, isSettled } from "../model/state.ts";
@@ -170,6 +171,10 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       return onDiverged(draft, thread, event);
     case "verified":
       return onVerified(draft, thread, event);
+    case "base-replayed":
+      return onBaseReplayed(draft, thread, event);
+    case "replay-failed":
+      return onReplayFailed(draft, thread, event.publishingId, event.verdict);
     case "ci-judged":
       return onCiJudged(draft, thread, event.verdict);
     case "compared":
@@ -211,7 +216,8 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       const { number, head, isDraftByCoppice, templated } = event;
       if (event.isNew) (draft.issue.newPulls ??= []).push({ number, at: draft.now });
       const untriaged = thread.pull?.number !== number || thread.pull.untriaged;
-      thread.pull = { number, state: "open", head, isDraftByCoppice, untriaged, templated, at: draft.now };
+      const drafts = { isDraftByCoppice, draft: event.draft };
+      thread.pull = { number, state: "open", head, ...drafts, untriaged, templated, at: draft.now };
       return;
     }
     case "triaged":

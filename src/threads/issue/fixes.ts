@@ -84,7 +84,7 @@ export function onIdle(draft: IssueDraft, thread: Thread): void {
   if (verdict && !verdict.byCi && verdict.steps.some(({ result }) => result === "failed")) {
     fixChecks(draft, thread, "verify", verdict.commit, formatFailedSteps(verdict));
   }
-  if (verdict) askAboutWeakening(draft, thread, verdict);
+  if (verdict && !thread.init) askAboutWeakening(draft, thread, verdict);
   queueRepair(draft, thread);
   draft.addEffect({ type: "ci", thread: thread.id });
   draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));

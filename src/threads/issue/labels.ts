@@ -37,8 +37,11 @@ export function onLabelled(draft: IssueDraft, event: Labelled): void {
   }
 }
 
+/** Those that do the issue's own work. */
 const getUnfinishedThreads = (issue: Issue) =>
-  issue.threads.filter((thread) => !isSuperseded(thread) && !getFamily(issue, thread).some(isMerged));
+  issue.threads.filter(
+    (thread) => !thread.init && !isSuperseded(thread) && !getFamily(issue, thread).some(isMerged),
+  );
 
 /** On a plan or a home thread, a second label picks the harness and starts no alternative. False for any other issue. */
 function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): boolean {

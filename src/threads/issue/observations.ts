@@ -32,7 +32,7 @@ function applyPullObservation(
 ) {
   const known = thread.pull;
   if (!known || known.state === "merged" || (at < known.at && observed.state !== "merged")) return;
-  thread.pull = { ...known, state: observed.state, head: observed.head, base: observed.base, at };
+  thread.pull = { ...known, ...observed, at };
   if (!thread.stack.needsRetarget && observed.base !== known.base) thread.base.branch = observed.base;
 
   if (observed.state === "merged") {

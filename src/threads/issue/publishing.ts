@@ -28,6 +28,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
 
 export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"published">): void {
   thread.publishing.diff = event.diff;
+  if (thread.pull?.isDraftByCoppice) thread.pull.draft = event.isDraftByCoppice;
   if (thread.pull) thread.pull.isDraftByCoppice = event.isDraftByCoppice;
   if (thread.publishing.pending?.id !== event.publishingId) return;
   thread.publishing.pending = undefined;

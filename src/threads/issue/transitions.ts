@@ -16,7 +16,7 @@ export const MAX_QUEUED = 20;
 export type Inherited = Partial<
   Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
 > &
-  Pick<Thread, "task" | "kind" | "name" | "role" | "planTask" | "delegation">;
+  Pick<Thread, "task" | "kind" | "init" | "name" | "role" | "planTask" | "delegation">;
 export type NewThread = Inherited & Pick<Thread, "askedBy" | "agent">;
 export type NewMessage = Omit<Message, "id">;
 

@@ -237,7 +237,8 @@ const hold = z.discriminatedUnion("state", [
     since: z.number(),
     /**
      * `planned`: a planner whose plan has started. `replaced`: a plan took its place. `returned`: a child that gave
-     * its result to its parent. `orphaned`: a child whose parent has ended.
+     * its result to its parent. `orphaned`: a child whose parent has ended. `not-needed`: `/init` found that the checks
+     * already pass.
      */
     why: z.enum([
       "merged",
@@ -252,6 +253,7 @@ const hold = z.discriminatedUnion("state", [
       "sub-issue-closed",
       "returned",
       "orphaned",
+      "not-needed",
     ]),
   }),
 ]);
@@ -264,6 +266,7 @@ const pull = z.object({
   base: z.string().optional(),
   /** Whether Coppice made it a draft. A draft that a person made stays one. */
   isDraftByCoppice: z.boolean(),
+  draft: z.boolean().optional(),
   /** Its assignee, labels and reviewers are not set yet. */
   untriaged: z.boolean().optional(),
   /** The first summary is in the repository's PR template, outside Coppice's part of the description. */
@@ -374,6 +377,11 @@ const thread = z.object({
   id: z.string(),
   /** These open no PR. A planner and a home thread change no code, and a child's commits are for its parent. */
   kind: z.enum(["planner", "home", "child"]).optional(),
+  /**
+   * It works on the repository's config, for `/init`, and not on the issue. `failure` is the issue's last one, and `onBase`
+   * says how the checks fared on the default branch.
+   */
+  init: z.object({ failure: z.string().optional(), onBase: z.string().optional() }).optional(),
   /** In place of the issue's title. */
   name: z.string().optional(),
   /** An agent chose `name`, so it has priority over any title. */

@@ -32,7 +32,7 @@ export interface Observation {
   /** It was transferred to another repository, or deleted. */
   gone?: boolean;
   labels: string[];
-  pulls: (Pick<Pull, "number" | "state" | "head"> & { base: string })[];
+  pulls: (Pick<Pull, "number" | "state" | "head" | "draft"> & { base: string })[];
 }
 
 /** What is needed to create an issue's document, or to update it. */
@@ -246,6 +246,8 @@ export type ThreadEvent = { thread: string } & (
       settingsCommit: string;
       removed?: Thread["merges"]["removedLines"];
     } & CaughtUp)
+  | { type: "base-replayed"; publishingId: number; verdict: Verdict; config: RepositoryConfig }
+  | { type: "replay-failed"; publishingId: number; verdict: Verdict }
   | { type: "ci-judged"; verdict: Verdict }
   | { type: "compared"; result: NonNullable<Thread["checks"]["onOthers"]>[number] }
   | { type: "ci-seen"; head: string; failed: string[] }
@@ -262,6 +264,7 @@ export type ThreadEvent = { thread: string } & (
       number: number;
       head: string;
       isDraftByCoppice: boolean;
+      draft?: boolean;
       templated?: boolean;
     }
   | { type: "triaged"; say?: string }

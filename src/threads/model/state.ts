@@ -78,6 +78,8 @@ export function isStoppable(thread: Thread, byAgent = false): boolean {
 export const getSettleReason = ({ hold }: Thread) => (hold?.state === "settled" ? hold.why : undefined);
 export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
 export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
+/** It serves the issue's other threads, so a command goes to it only if it is named, or there is no other. */
+export const isSecondary = ({ kind, init }: Thread) => kind === "child" || init !== undefined;
 /** It was settled for the sake of another thread, so labelling or reopening the issue does not resume it. */
 export const isSuperseded = ({ hold }: Thread) =>
   hold?.state === "settled" && ["planned", "replaced", "returned", "orphaned"].includes(hold.why);

@@ -1,7 +1,7 @@
 import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue, fail, settle, startThread } from "../issue/transitions.ts";
 import type { Issue, Run, Thread } from "../model/documents.ts";
-import { isSettled } from "../model/state.ts";
+import { isSecondary, isSettled } from "../model/state.ts";
 import * as words from "../wording/plans.ts";
 import { parsePlan, withoutPlan } from "./parse.ts";
 import { startTasks } from "./starting.ts";
@@ -13,7 +13,7 @@ const MAX_REVISIONS = 2;
 /** The threads that must end before a new plan can start. */
 export const getActiveThreadIds = ({ threads }: Issue) =>
   threads.flatMap((thread) =>
-    isSettled(thread) || thread.kind === "planner" || thread.kind === "child" ? [] : thread.id,
+    isSettled(thread) || thread.kind === "planner" || isSecondary(thread) ? [] : thread.id,
   );
 
 /** `answer` is the planner's last message. */

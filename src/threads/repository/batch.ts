@@ -66,6 +66,7 @@ export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: 
   const request = getBatchRequest(pull, config);
   const { thread, branch, head } = pull;
   if (!thread && !request) return EXCLUSION_REASONS.person(config.together.label);
+  if (thread?.init) return EXCLUSION_REASONS.ownChecks;
   if (needsAcceptance(pull)) return EXCLUSION_REASONS.weakened;
   if (!thread) {
     // A copy made by `/fork` or `/stack` contains this PR's commits, and takes its place.

@@ -8,7 +8,7 @@ import { getPullTitle, toTitle } from "./pull.ts";
 
 export function buildCommitMessage(thread: Thread, lastMessage: string): string {
   const { title, rest: summary } = splitTitle(lastMessage);
-  const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
+  const { origin = "task", text = "" } = (!thread.init && thread.runs.at(-1)?.message) || {};
   const subjects: Partial<Record<string, string>> = {
     merge: `Fit in with ${thread.base.branch}`,
     fix: "Fix what failed",
@@ -16,7 +16,7 @@ export function buildCommitMessage(thread: Thread, lastMessage: string): string 
     ownership: "Keep to the task's own files",
     results: "Bring in the delegated work",
   };
-  const asked = subjects[origin ?? ""] ?? firstLine(text.trim());
+  const asked = subjects[origin] ?? firstLine(text.trim());
   const subject = toTitle(title ?? ((origin !== "task" && asked) || getPullTitle(thread)), title ? 100 : 72);
   return escapePlainText(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
@@ -25,7 +25,9 @@ export function buildCommitMessage(thread: Thread, lastMessage: string): string 
 export function buildSquashMessage(thread: Thread): string {
   const { runs, pushed } = thread;
   const since = runs.findLastIndex(({ from }) => from === pushed);
-  const run = runs.slice(Math.max(0, since)).find(({ outcome }) => outcome === "done");
+  const done = runs.slice(Math.max(0, since)).filter(({ outcome }) => outcome === "done");
+  // Only the last config of `/init` has passed.
+  const run = done.at(thread.init ? -1 : 0);
   const lastMessage = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
   return buildCommitMessage({ ...thread, runs: runs.slice(0, run?.number) }, lastMessage);
 }

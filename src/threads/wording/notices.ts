@@ -1,10 +1,10 @@
-import { formatHeadline } from "../../checks/verdict.ts";
-import { findMissingProgram } from "../../checks/verdict.ts";
+import { findMissingProgram, formatHeadline } from "../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import { code, escapeInline, fenced, quote } from "../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../text/words.ts";
 import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
+import { isSecondary } from "../model/state.ts";
 import { codeList, excerpt, paragraphs } from "./format.ts";
 import { programMissing } from "./toolchains.ts";
 import { getBudgetNextSteps } from "./spending.ts";
@@ -37,9 +37,9 @@ export function getNextSteps({ state, wants, limit }: HumanHold): string {
 /** A command in code, with no thread id. In people's text, the backtick is escaped. */
 const ADVICE = /(?<!\\)`\/(agent|ask|queue|resume|retry|settle|snooze|steer|stop)\b(?! \d+-[a-z]\b)/g;
 
-/** A command without a thread id goes to a child's parent, so advice about a child includes its id. */
+/** A command without a thread id goes to another thread than a secondary one, so advice about that includes its id. */
 export const withThreadId = (thread: Thread | undefined, advice: string) =>
-  thread?.kind === "child" ? advice.replaceAll(ADVICE, `$& ${thread.id}`) : advice;
+  thread && isSecondary(thread) ? advice.replaceAll(ADVICE, `$& ${thread.id}`) : advice;
 
 export function formatHoldNotice(login: string, thread: Thread, hold: HumanHold): string {
   const what = hold.state === "failed" ? "failed" : "needs you";

@@ -44,12 +44,13 @@ function formatFiles(files: ChangedFile[]): string {
   return bullets(withRest(shown, files.length, (rest) => `and ${formatCount(rest, "more file")}`));
 }
 
-function formatLinks(issue: Issue, { source, planTask, links }: Thread): string {
+function formatLinks(issue: Issue, { source, planTask, links, init }: Thread): string {
   const { number } = issue.key;
+  const link = planTask ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`;
   const own = paragraphs(
-    planTask ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`,
+    init ? `Asked for in #${number}.` : link,
     planTask?.issue !== undefined && `Closes #${planTask.issue}`,
-    links && `Related: ${links.map((link) => `#${link}`).join(", ")}`,
+    links && `Related: ${links.map((other) => `#${other}`).join(", ")}`,
   );
   if (!source || !("thread" in source)) return own;
   const pull = getThread(issue, source.thread)?.pull;
@@ -64,7 +65,9 @@ export function formatPullBody(
   files: ChangedFile[],
   templated = false,
 ): string {
-  const runs = getRunHistory(issue, thread).filter(({ run }) => run.outcome === "done");
+  const done = getRunHistory(issue, thread).filter(({ run }) => run.outcome === "done");
+  // The earlier configs of `/init` may never have passed.
+  const runs = thread.init ? done.slice(-1) : done;
   const first = templated ? undefined : runs[0];
   const later = runs.slice(1);
   const latest = later.at(-1);

@@ -1,4 +1,4 @@
-import { formatHeadline, getVerdictKind } from "../../checks/verdict.ts";
+import { formatHeadline } from "../../checks/verdict.ts";
 import { cut } from "../../text/cut.ts";
 import { code, escapeInline } from "../../text/markdown/escape.ts";
 import { firstLine, formatCount, shortSha, truncate } from "../../text/words.ts";
@@ -28,11 +28,12 @@ import {
   paragraphs,
   table,
 } from "./format.ts";
+import { explainReview } from "./next-step.ts";
 import { getNextSteps, NEXT_STEPS, withThreadId } from "./notices.ts";
 import { planStatus } from "./plans.ts";
 import { formatThreadRef } from "./prompts/delegation.ts";
 import { approvalWanted } from "./questions.ts";
-import { formatCappedList, togetherRow, togetherSection } from "./repository/batch.ts";
+import { togetherRow, togetherSection } from "./repository/batch.ts";
 import { formatCost, formatTokenUsage } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
 import { formatEvidenceSection } from "./verdict.ts";
@@ -62,6 +63,7 @@ const SETTLE_REASONS: Record<SettleReason, string> = {
     "Its sub-issue was closed. Its work is kept; reopen that, and `/resume` takes it up again.",
   returned: "Its result went to the thread that delegated it.",
   orphaned: "The thread that delegated it has ended. Its work is kept, and goes on if that thread does.",
+  "not-needed": "The checks pass as they are. `/init <hints>` has an agent change them.",
   "not-picked": "An alternative was picked. Its branch is kept.",
 };
 
@@ -78,8 +80,7 @@ function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" }
 
 /** `tags` are those that its worker needs. */
 export function explainState(thread: Thread, tags: string[] = []): string {
-  const { hold, pull } = thread;
-  const { verdict } = thread.checks;
+  const { hold } = thread;
   switch (hold?.state) {
     case "settled":
       return SETTLE_REASONS[hold.why];
@@ -108,14 +109,11 @@ export function explainState(thread: Thread, tags: string[] = []): string {
   if (step === "run")
     return `Waiting for a free worker${tags.length > 0 ? ` that is tagged ${tags.map(code).join(" and ")}` : ""}. \`/stop\` holds it back.`;
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
-  if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
-  if (verdict?.outOfScope)
-    return `${formatHeadline(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
-  if (verdict && getVerdictKind(verdict) === "weakened")
-    return `${formatHeadline(verdict)}, as #${pull?.number} shows. \`/accept\` accepts that, and \`/agent <text>\` has it changed.`;
-  if (verdict?.failedInCi && getVerdictKind(verdict) !== "fails")
-    return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
-  return `${verdict ? `${formatHeadline(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
+  if (step === "idle") return explainReview(thread);
+  if (!thread.init) return "Checking the work in a clean checkout, then pushing it.";
+  return thread.work
+    ? "Replaying its config in a clean checkout. It is pushed if that passes."
+    : "Trying the checks as they are, in a clean checkout.";
 }
 
 /** The reason without its advice, which starts at the first sentence that names a command. */
@@ -161,7 +159,7 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
     Harness: formatAgent(thread.agent) + fallback,
     Branch: !kind && code(thread.branch),
     "Started from": base.commit && base.branch && `${shortSha(base.commit)} on ${code(base.branch)}`,
-    Detected: !kind && thread.checks.detected && detectedRow(thread.checks.detected, config),
+    Detected: !kind && !thread.init && thread.checks.detected && detectedRow(thread.checks.detected, config),
     "Fork of": formatSource(thread),
     "Pull request": pull && `#${pull.number}`,
     "Stacked on": thread.stack.parent !== undefined && `#${thread.stack.parent}`,
@@ -217,7 +215,7 @@ function formatComparison(family: Thread[], progress?: Progress): string {
     formatCost(getUsageSoFar(thread, progress)),
   ]);
   return paragraphs(
-    "**Alternatives.** Merge one, or comment `/pick` on it; the others are then closed.",
+    "**Alternatives.** Merge one that passes, or comment `/pick` on one; the others are then closed.",
     table(
       [
         "Thread",

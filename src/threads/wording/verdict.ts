@@ -22,6 +22,9 @@ import { programMissing } from "./toolchains.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
+const HOW_TO_ACCEPT_CONFIG =
+  "An agent chose these commands, and they will judge every later change. If they check what they should, someone with write access can `/accept` this commit, or approve it in a review.";
+
 const RESULTS: Record<Step["result"], string> = {
   passed: "passed",
   failed: "**failed**",
@@ -32,12 +35,14 @@ const RESULTS: Record<Step["result"], string> = {
 export function formatEvidenceSection(verdict: Verdict, config: RepositoryConfig): string {
   const statements = formatEvidence(verdict);
   if (!statements) return "";
-  const { acceptedBy } = verdict;
+  const { acceptedBy, replayed } = verdict;
+  const howToAccept = replayed ? HOW_TO_ACCEPT_CONFIG : HOW_TO_ACCEPT;
+  const accepted = replayed ? "the new checks" : "that it weakens the checks";
   return paragraphs(
     `**${formatHeadline({ ...verdict, failedInCi: undefined })}** at ${shortSha(verdict.commit)}.`,
     statements,
-    getVerdictKind(verdict) === "weakened" && withCommandForm(HOW_TO_ACCEPT, config["bare-commands"]),
-    acceptedBy && weakensChecks(verdict) && `${code(acceptedBy)} has accepted that it weakens the checks.`,
+    getVerdictKind(verdict) === "weakened" && withCommandForm(howToAccept, config["bare-commands"]),
+    acceptedBy && weakensChecks(verdict) && `${code(acceptedBy)} has accepted ${accepted}.`,
   );
 }
 

@@ -6,12 +6,14 @@ import { bullets, paragraphs } from "../format.ts";
 
 // What an agent is told when its thread is not simply the whole issue.
 
-interface Assignment {
+export interface Assignment {
   /** Says when the work is done. */
   goal: string;
   /** By title. */
   sections: Record<string, string | undefined>;
   handBack?: string;
+  /** In place of the usual rules about tests. */
+  testRules?: string;
 }
 
 function forTask(issue: Issue, own: NonNullable<Thread["planTask"]>): Assignment {

@@ -59,6 +59,8 @@ export const EXCLUSION_REASONS = {
   person: (label: string) =>
     `Someone with write access can add it, by \`/verify\` or the label ${code(label)}.`,
   weakened: `It drops tests, or changes what the checks run. ${HOW_TO_ACCEPT}`,
+  ownChecks:
+    "It brings its own checks, and a batch runs those of the base. Once it is accepted, merge it on GitHub.",
   moved: "It has new commits from outside this repository. `/verify` approves them.",
   alternative: (other: number) =>
     `Its alternative #${other} takes part instead. \`/pick\` or \`/verify\` changes that.`,

@@ -49,6 +49,10 @@ export const REFUSALS = {
     `No PR for ${code(base)} passes with its batch. Their \`coppice / together\` checks say why.`,
   weakened: (pull: number) =>
     `#${pull} drops tests, or changes what the checks run. If that is intended, \`/accept\` it there, then ask again.`,
+  ownChecks: (pull: number) =>
+    `#${pull} brings its own checks, and a landing runs those of the base. Once it is accepted, merge it on GitHub.`,
+  failingDraft: (pull: number) =>
+    `#${pull} is a draft, because its checks do not pass. Its status says what to do. Ask again when they pass.`,
   draft: (pull: number) => `#${pull} is a draft. Mark it ready, then ask again.`,
   working: (pull: number) =>
     `The thread of #${pull} has work on its way. Ask again when it is in review, or \`/stop\` it.`,

@@ -1,0 +1,52 @@
+import {
+  failsOnBase,
+  formatHeadline,
+  getVerdictKind,
+  lacksProgram,
+  type Verdict,
+} from "../../checks/verdict.ts";
+import { code } from "../../text/markdown/escape.ts";
+import type { Thread } from "../model/documents.ts";
+import { getHeadStatus } from "../model/state.ts";
+import { formatCappedList } from "./repository/batch.ts";
+
+function adviseOnUnverified(verdict: Verdict, pull: string): string {
+  if (verdict.steps.some(lacksProgram))
+    return `${pull} says what is missing. \`/init\` has an agent work out the config.`;
+  if (failsOnBase(verdict)) return `Fix the base; ${pull} is then checked again.`;
+  switch (verdict.unverified) {
+    case "ci":
+      return `It waits for the CI of ${pull}.`;
+    case "none":
+      return `No checks are run here, so try ${pull} yourself before you merge it.`;
+    case "undetected":
+      return `No test command was found, so nothing has checked ${pull}. \`/init\` has an agent work one out.`;
+    case undefined:
+      return `No test ran on ${pull}. \`/agent <text>\` has the agent look into it, or add one.`;
+  }
+}
+
+/** What a thread in review waits for. It says "merge" only of a PR that has passed, and that GitHub would merge. */
+export function explainReview(thread: Thread): string {
+  const { verdict } = thread.checks;
+  const pull = `#${thread.pull?.number}`;
+  if (!verdict) return `${pull} has no verdict yet. \`/retry\` has the agent look at it.`;
+  const headline = formatHeadline(verdict);
+  const kind = getVerdictKind(verdict);
+  if (verdict.outOfScope)
+    return `${headline}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
+  if (kind === "fails")
+    return `${headline}, as ${pull} shows. \`/retry\` has the agent fix that, and \`/agent <text>\` tells it how.`;
+  if (kind === "weakened")
+    return verdict.replayed
+      ? `${headline}. Read ${pull}. \`/accept\` there accepts it, and \`/agent <text>\` has it changed.`
+      : `${headline}, as ${pull} shows. \`/accept\` accepts that, and \`/agent <text>\` has it changed.`;
+  if (verdict.failedInCi && !failsOnBase(verdict))
+    return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
+  if (kind === "unverified") return `${headline}. ${adviseOnUnverified(verdict, pull)}`;
+  const batch = getHeadStatus(thread)?.kind;
+  if (batch === "fails" || batch === "conflicts")
+    return `${headline}, but it ${batch} in its batch. The status of ${pull} says what to do.`;
+  const merge = thread.pull?.draft ? `Mark ${pull} ready for review and merge it` : `Merge ${pull}`;
+  return `${headline}. ${merge} to finish, or ask for more with \`/agent <text>\`.`;
+}
