@@ -47,7 +47,7 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
     caughtUp.work.head,
     job.thread.base.commit,
   );
-  const proposal = init && (await readProposal(repo, { commit: base, branch }, caughtUp));
+  const proposal = init && (await readProposal(repo, settings.defaultBranch, base, caughtUp));
   // A refused config fails its replay, and so is never pushed.
   const guarded =
     proposal && "refusal" in proposal

@@ -21,12 +21,13 @@ async function findStart({ mirror, author }: RepoMirror, base: string, { pushed,
 /** Reads the config that the work of `/init` proposes, if the work changes nothing else. */
 export async function readProposal(
   repo: RepoMirror,
-  base: { commit: string; branch?: string },
+  defaultBranch: string,
+  base: string,
   current: CaughtUp,
 ): Promise<Proposal> {
   const { mirror } = repo;
   const { head } = current.work;
-  const start = await findStart(repo, base.commit, current);
+  const start = await findStart(repo, base, current);
   const present = await fetchPresentConfig(repo, start);
   const { path } = present;
   const refuse = (refusal: string) => ({ path, refusal });
@@ -40,5 +41,5 @@ export async function readProposal(
   if ("problems" in proposed) return refuse(proposed.problems.join("\n"));
   const keys = listOtherChangedKeys(present, proposed);
   if (keys.length > 0) return refuse(CONFIG_REFUSALS.otherKeys(keys, present.inherited?.name));
-  return { path, commands: await resolveCommands(proposed.config, openFilesAt(mirror, head)) };
+  return { path, commands: await resolveCommands(proposed.config, openFilesAt(mirror, head), defaultBranch) };
 }

@@ -66,7 +66,7 @@ export async function fetchAgentSettings(
   const parsed = parseRepositoryConfig(files);
   const commands =
     files.length > 0 && "config" in parsed
-      ? await resolveCommands(parsed.config, openFilesAt(mirror, commit))
+      ? await resolveCommands(parsed.config, openFilesAt(mirror, commit), settings.defaultBranch)
       : settings.commands;
   return { ...settings, commands: { ...commands, required: [] } };
 }

@@ -8,7 +8,7 @@ import type { Assignment } from "./assignments.ts";
 const KEYS = [
   `\`tools\`: versions, such as \`{ node: 24, python: "3.12" }\`, which Coppice installs. It knows only ${TOOL_NAMES.join(", ")}.`,
   `\`services\`: fresh servers on localhost, such as \`{ postgres: 16 }\` or \`{ postgres: { version: 16, port: 5432, user: app, password: app, database: test } }\`. It knows only ${SERVICE_NAMES.join(", ")}.`,
-  "`env`: variables for `setup`, `verify` and agents. No secrets.",
+  "`env`: variables for `setup`, `verify` and agents. No secrets. If you set `verify`, repeat those of the workflows that it needs.",
   "`setup`: one shell command that installs the dependencies, or `none`. Its new files and $HOME are kept. There is no sudo and no Docker.",
   "`verify`: a list of shell commands that must pass, such as the linter, the type check and the tests. Each starts at the root in a new shell, in order. `none` and `ci` are refused.",
   "`test-reports`: globs of the JUnit XML files that `verify` writes, for a test runner that Coppice does not know.",
