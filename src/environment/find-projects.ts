@@ -22,7 +22,7 @@ const NOT_A_PROJECT =
 const FILE = /\.|^[A-Z_-]{4,}$|^[A-Z][a-z]+file$|^(makefile|justfile|gradlew|mvnw|configure)$/;
 /** Folders that hold one project in each of their own. */
 const GROUP =
-  /^(apps?|services|packages|projects|libs|modules|crates|components|backends?|frontends?|clients|sdks?)$/i;
+  /^(apps?|services|packages|projects|libs|libraries|modules|crates|components|backends?|frontends?|clients|sdks?)$/i;
 
 const hasTests = ({ verify }: Project) => verify.length > 0;
 
@@ -83,30 +83,36 @@ async function findInFolder(folder: string, all: Files, languages: Language[]): 
 /** The projects at the root, and then those in subfolders. `isCutOff` tells that some folders were not opened. */
 export async function findProjects(files: Files): Promise<{ projects: FoundProject[]; isCutOff: boolean }> {
   const atRoot = await findInFolder("", files, LANGUAGES);
-  const members = atRoot.flatMap((project) => project.members ?? []);
+  const below: FoundProject[] = [];
+  const isMember = (folder: string) =>
+    [...atRoot, ...below].some(
+      (project) =>
+        (!project.folder || folder.startsWith(`${project.folder}/`)) &&
+        isNamedBy(project.members ?? [], posix.relative(`/${project.folder}`, `/${folder}`)),
+    );
   const listSubfolders = async (parent: string) =>
     (await files.list(parent))
       .filter((name) => !FILE.test(name) && !NOT_A_PROJECT.test(name))
       .map((name) => posix.join(parent, name))
-      .filter((folder) => !isNamedBy(members, folder))
+      .filter((folder) => !isMember(folder))
       .toSorted();
 
   const isTested = atRoot.some(hasTests);
   // Beside a project with tests, these hold its own code.
   let folders = (await listSubfolders("")).filter((name) => !isTested || !/^(src|lib)$/.test(name));
-  const below: FoundProject[] = [];
   for (let index = 0; index < Math.min(folders.length, MAX_SUBFOLDERS); index++) {
     const folder = folders[index] ?? "";
     const names = new Set(await files.list(folder));
+    const above = [...atRoot, ...below.filter((project) => folder.startsWith(`${project.folder}/`))];
     const isCovered = (language: Language) =>
-      atRoot.some((project) => project.language === language && project.covers?.(names));
+      above.some((project) => project.language === language && project.covers?.(names));
     const found = await findInFolder(
       folder,
       files,
       LANGUAGES.filter((language) => !isCovered(language)),
     );
     below.push(...found);
-    if (found.length === 0 && (GROUP.test(folder) || folder === "src"))
+    if (GROUP.test(folder) || (folder === "src" && found.length === 0))
       folders = folders.concat(await listSubfolders(folder));
   }
 

@@ -12,12 +12,14 @@ export interface TomlEntry {
 const isTable = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
+const listItems = (value: unknown): unknown[] => (Array.isArray(value) ? value.flatMap(listItems) : [value]);
+
 function flatten(value: unknown, key: string[], section: number): TomlEntry[] {
   if (isTable(value)) {
     const inner = Object.entries(value).flatMap(([name, one]) => flatten(one, [...key, name], section));
     return inner.length > 0 ? inner : [{ key, section, values: [] }];
   }
-  const items: unknown[] = [value].flat();
+  const items = listItems(value);
   const values = items.filter((item) => !isTable(item)).map(String);
   return [
     ...(values.length > 0 || items.length === 0 ? [{ key, section, values }] : []),

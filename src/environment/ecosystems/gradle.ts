@@ -9,7 +9,8 @@ export const gradle: Ecosystem = async (root) => {
     tools: ["java", "gradle"],
     // Gradle has no task that only downloads. Code that does not compile is for the checks to report.
     setup: "gradle --no-daemon --quiet --continue testClasses || true",
-    verify: ["gradle --no-daemon --continue test"],
+    // Tests that Gradle finds up to date write no new report.
+    verify: ["gradle --no-daemon --continue cleanTest test"],
     covers: () => true,
   };
 };

@@ -25,12 +25,6 @@ const parseMise = (text: string) =>
 const findChannel = (text: string) =>
   entriesUnder(parseToml(text), "toolchain", "channel")[0]?.values[0] ?? findFirstVersion(text);
 
-/** The version in the name of the archive that a wrapper downloads. */
-export const findDistribution = (text: string) =>
-  /-(\d[\d.]{0,20}(?:-rc-\d+)?)-(?:bin|all)\./.exec(
-    listLines(text).find((line) => line.startsWith("distributionUrl")) ?? "",
-  )?.[1];
-
 const versions = z.record(z.string(), z.string().optional().catch(undefined)).catch({});
 const engine = z.object({ name: z.string(), version: z.string().optional() });
 const engines = z.union([z.array(engine), engine.transform((one) => [one])]).catch([]);
@@ -79,8 +73,6 @@ export const PINS: VersionFile[] = [
   forTool("yarn", ".yarnrc.yml", findYarnPath),
   forTool("rust", "rust-toolchain", findChannel),
   forTool("rust", "rust-toolchain.toml", findChannel),
-  forTool("maven", ".mvn/wrapper/maven-wrapper.properties", findDistribution),
-  forTool("gradle", "gradle/wrapper/gradle-wrapper.properties", findDistribution),
   forTool("node", ".nvmrc", findFirstVersion),
   forTool("node", ".node-version", findFirstVersion),
   forTool("bun", ".bun-version", findFirstVersion),

@@ -1,8 +1,10 @@
 import semver from "semver";
 import { entriesUnder, parseToml } from "../../config/read/toml.ts";
 import { normalizeVersion } from "../../config/schema/versions.ts";
-import { findDistribution, parsePackage } from "./files.ts";
-import { forTool, type VersionFile, type Written } from "./version-file.ts";
+import { parsePackage } from "./files.ts";
+import { forTool, listLines, type VersionFile, type Written } from "./version-file.ts";
+
+const GRADLE_WRAPPER = "gradle/wrapper/gradle-wrapper.properties";
 
 const atLeast = (version: string | undefined) => version && `>=${version}`;
 
@@ -52,6 +54,12 @@ function findYarnVersion(text: string): string | undefined {
 /** Poetry 2 refuses some projects that Poetry 1 installs, such as one whose own package is missing. */
 const findPoetryVersion = (text: string) => /^# .{0,60} by Poetry (\d+)\./.exec(text)?.[1];
 
+/** The version in the name of the archive that a wrapper downloads. */
+const findDistribution = (text: string) =>
+  /-(\d[\d.]{0,20}(?:-rc-\d+)?)-(?:bin|all)\./.exec(
+    listLines(text).find((line) => line.startsWith("distributionUrl")) ?? "",
+  )?.[1];
+
 /** A compiler builds for its own release and for earlier ones. */
 function findMavenRelease(text: string): string | undefined {
   const release = /<(?:maven\.compiler\.(?:release|source|target)|java\.version|release)>([\d.]+)</.exec(
@@ -99,9 +107,11 @@ export const CONSTRAINTS: VersionFile[] = [
   forTool("rust", "Cargo.toml", findRustVersion),
   forTool("go", "go.work", findGoVersion),
   forTool("go", "go.mod", findGoVersion),
+  forTool("maven", ".mvn/wrapper/maven-wrapper.properties", findDistribution),
+  forTool("gradle", GRADLE_WRAPPER, findDistribution),
+  { ...forTool("java", "build.gradle", findJavaToolchain), needs: "gradle" },
+  { ...forTool("java", "build.gradle.kts", findJavaToolchain), needs: "gradle" },
+  { ...forTool("java", GRADLE_WRAPPER, findJavaForGradle), needs: "gradle" },
   forTool("java", "pom.xml", findMavenRelease),
-  forTool("java", "build.gradle", findJavaToolchain),
-  forTool("java", "build.gradle.kts", findJavaToolchain),
-  forTool("java", "gradle/wrapper/gradle-wrapper.properties", findJavaForGradle),
   forTool("cmake", "CMakeLists.txt", findCmakeVersion),
 ];

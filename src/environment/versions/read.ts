@@ -31,18 +31,16 @@ async function readAll(known: VersionFile[], files: Files, folders: Set<string>)
   return mergeTools(sources);
 }
 
-/**
- * `pinned` are the versions that the project's people work with, and `accepted` those that its manifests and lockfiles
- * allow. An earlier folder outranks a later one.
- */
-export async function readVersions(
-  files: Files,
-  folders: string[],
-): Promise<{ pinned: Tools; accepted: Tools }> {
-  const pinned = await readAll(PINS, files, new Set(folders));
-  // A lockfile is large, and says less than a pin.
-  const open = CONSTRAINTS.filter(({ only }) => !only || (pinned[only] ?? ANY_VERSION) === ANY_VERSION);
-  return { pinned, accepted: await readAll(open, files, new Set(folders)) };
+/** The versions that the project's people work with. An earlier folder outranks a later one. */
+export const readPinnedVersions = (files: Files, folders: string[]) => readAll(PINS, files, new Set(folders));
+
+/** Gives each tool that has no version yet the one that manifests, lockfiles and wrappers ask for. Adds no tool. */
+export async function fillVersions(tools: Tools, files: Files, folders: string[]): Promise<Tools> {
+  const useful = CONSTRAINTS.filter(
+    ({ only, needs }) => (!only || tools[only] === ANY_VERSION) && (!needs || tools[needs]),
+  );
+  const all = mergeTools([tools, await readAll(useful, files, new Set(folders))]);
+  return Object.fromEntries(Object.entries(all).filter(([name]) => name in tools));
 }
 
 /** The versions in a file of any kind that is known, as a workflow's `node-version-file` names one. */

@@ -9,7 +9,9 @@ export interface VersionFile {
   path: string;
   /** The one tool that it can name. It is not read once that tool has a version. */
   only?: ToolName;
-  parse(text: string): Written[];
+  /** It counts only where this tool is used. */
+  needs?: ToolName;
+  parse(this: void, text: string): Written[];
 }
 
 export const forTool = (

@@ -29,6 +29,12 @@ const CACHES = [
   ".nox/",
   ".coverage",
   ".gradle/",
+  ".kotlin/",
+  "cmake-build/",
+  "cmake-build-*/",
+  "CMakeFiles/",
+  "CMakeCache.txt",
+  "**/Testing/Temporary/",
   ".phpunit.cache/",
   ".phpunit.result.cache",
 ];
@@ -39,6 +45,8 @@ const BUILD_FOLDERS = new Map([
   ["pom.xml", "target"],
   ["build.gradle", "build"],
   ["build.gradle.kts", "build"],
+  ["settings.gradle", "build"],
+  ["settings.gradle.kts", "build"],
 ]);
 
 /** A pattern that matches only this path. A pattern cannot contain a line break, so a wildcard stands for one. */
@@ -54,6 +62,8 @@ export function toolOutputPatterns(paths: string[]): string[] {
     const name = BUILD_FOLDERS.get(posix.basename(path));
     return name ? [`${posix.join(posix.dirname(path), name)}/`] : [];
   });
+  // Only at the top, since each folder of sources has a CMakeLists.txt too.
+  if (paths.includes("CMakeLists.txt")) built.push("build/");
   const unused = [...new Set(built)].filter((folder) => !paths.some((path) => path.startsWith(folder)));
   // Tests of resolvers and bundlers have such folders as fixtures.
   const fixtures = new Set(paths.flatMap((path) => /^.+?\/node_modules\//.exec(path) ?? []));

@@ -1,0 +1,84 @@
+import type { ToolName } from "../config/schema/environment.ts";
+import type { RepositoryConfig } from "../config/schema/repository.ts";
+import type { CiChecks } from "./contract.ts";
+import type { FoundProject } from "./find-projects.ts";
+import { inFolder } from "./project.ts";
+
+/** What the config leaves out, taken from the workflows and then from the manifests. */
+export interface ChosenCommands {
+  setup?: string;
+  verify: string[];
+  fromCi: string[];
+  /** Whether the tests are those of the manifests. */
+  usesManifests: boolean;
+  /** The projects that the commands work on, be they configured or detected. */
+  projects: FoundProject[];
+  /** The tools of the projects' own installs and tests, among the detected commands. */
+  ownTools: Set<ToolName>;
+}
+
+export function chooseCommands(
+  config: Pick<RepositoryConfig, "setup" | "verify">,
+  ci: CiChecks,
+  found: FoundProject[],
+): ChosenCommands {
+  const ciSetup = config.setup ? [] : ci.setup;
+  const fromCi = config.verify ? [] : ci.verify;
+  const usesManifests = !config.verify && !ci.hasTests;
+  const tested = usesManifests ? found.filter(({ verify }) => verify.length > 0) : [];
+  const tests = tested.flatMap(({ folder, verify }) => verify.map((command) => inFolder(folder, command)));
+
+  const given = [config.setup ?? ciSetup, config.verify ?? fromCi].flat();
+  const isUsed = (project: FoundProject) => given.some((command) => uses(command, project));
+  const atRoot = found.filter(({ folder, isSpare }) => !folder && !isSpare);
+  // Of several projects at the root, the commands may show which ones count. A script may use any of them.
+  const isClear = atRoot.some(isUsed) && !given.some((command) => RUNS_SCRIPT.test(command));
+  const projects = found.filter(
+    (project) => (usesManifests ? !project.isSpare : !isClear && atRoot.includes(project)) || isUsed(project),
+  );
+  const needsInstall = (project: FoundProject) =>
+    (tested.includes(project) && project.language?.needsOwnSetup) ||
+    !ciSetup.some((command) => installs(command, project));
+  const installed = config.setup ? [] : projects.filter((project) => project.setup && needsInstall(project));
+  const ownSetup = installed.map(({ folder, setup = "" }) => inFolder(folder, setup));
+
+  const byCi = ciSetup.length + fromCi.length > 0 ? projects.filter(({ isSpare }) => !isSpare) : [];
+  return {
+    // The workflows' steps come last, since they may need the project's packages, and an install may undo their work.
+    setup: joinCommands([...new Set([...ownSetup, ...ciSetup])]),
+    verify: [...new Set([...fromCi, ...tests])],
+    fromCi,
+    usesManifests,
+    projects,
+    ownTools: new Set([
+      ...[...installed, ...tested].flatMap(({ tools }) => tools),
+      ...byCi.flatMap(({ tools }) => tools.filter((name) => ci.tools[name])),
+    ]),
+  };
+}
+
+const RUNS_SCRIPT = /\b(make|just|(ba)?sh)\b|(^|[;&|(] ?)[\w.-]+\//m;
+const CHANGES_FOLDER = /(?:\bcd|--prefix|--cwd|--dir|--directory)[ =]+(?!\.\/?(?:\s|$))/;
+
+function isInFolder(command: string, folder: string): boolean {
+  if (!folder) return !CHANGES_FOLDER.test(command);
+  const words = command.split(/[\s'"=;&|()]+/);
+  return words.some((word) => `${word.replace(/^\.\//, "")}/`.startsWith(`${folder}/`));
+}
+
+/** A command that names a subfolder may use its project through any script. */
+const uses = (command: string, { folder, language }: FoundProject) =>
+  isInFolder(command, folder) && (folder !== "" || language?.programs.test(command));
+
+const installs = (command: string, { folder, language }: FoundProject) =>
+  isInFolder(command, folder) && language?.install?.test(command);
+
+/** Each command starts at the root, and the first that fails ends them all. */
+function joinCommands(commands: string[]): string | undefined {
+  if (commands.length < 2) return commands[0];
+  const isolate = (command: string) => {
+    if (/[\n#]/.test(command)) return `(\n${command}\n)`;
+    return /\b(cd|export|exit|exec|set)\b|;|\|\||&$|(^|&& )\. /.test(command) ? `( ${command} )` : command;
+  };
+  return commands.map(isolate).join(" && ");
+}
