@@ -1,6 +1,7 @@
 import { firstLine } from "../text/words.ts";
-import { getState } from "../threads/model/state.ts";
+import { getState, getThreadByPull } from "../threads/model/state.ts";
 import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
+import { REFUSALS } from "../threads/wording/repository/landing.ts";
 import { firstWord, parseArguments } from "./shared/arguments.ts";
 import { type Command, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";
@@ -41,7 +42,7 @@ export const land: Command = {
   button: {
     label: "Land",
     confirm: "Verify this pull request with what it is stacked on, and merge them?",
-    when: (thread) => getState(thread) === "in-review",
+    when: (thread) => getState(thread) === "in-review" && !thread.init,
   },
   decide(request) {
     const { draft, actor, replyTo, writtenAt } = request;
@@ -55,6 +56,8 @@ export const land: Command = {
     const needsPull = wanted.what === "stack" || (wanted.what === "all" && request.pull?.movedSince);
     if ("refusal" in pull && needsPull) return pull;
     const { what } = wanted;
+    if (what === "stack" && "number" in pull && getThreadByPull(draft.issue, pull.number)?.init)
+      return refuse(REFUSALS.ownChecks(pull.number));
     const asked = {
       id: draft.nextId(),
       at: draft.now,

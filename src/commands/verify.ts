@@ -1,7 +1,7 @@
 import { addToBatch } from "../threads/issue/merges.ts";
 import { askForEvidence } from "../threads/issue/publishing.ts";
-import { getState } from "../threads/model/state.ts";
-import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
+import { getState, getThreadByPull } from "../threads/model/state.ts";
+import { EXCLUSION_REASONS, HALT_REASONS } from "../threads/wording/repository/batch.ts";
 import { CHECK_NAME } from "../threads/wording/verdict.ts";
 import { type Command, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";
@@ -12,13 +12,14 @@ export const verify: Command = {
   summary:
     "Add this PR to the batch that is verified together, or verify the batch again. A person's PR also gets its evidence.",
   changesNoCode: true,
-  button: { label: "Verify together", when: (thread) => getState(thread) === "in-review" },
+  button: { label: "Verify together", when: (thread) => getState(thread) === "in-review" && !thread.init },
   decide(request) {
     const { draft } = request;
     const { config } = draft.issue;
     const pull = resolvePull(request);
     if ("refusal" in pull)
       return config.together.enabled || request.pull ? pull : refuse(HALT_REASONS.off(config));
+    if (getThreadByPull(draft.issue, pull.number)?.init) return refuse(EXCLUSION_REASONS.ownChecks);
     const isWeighed = pull.commit !== undefined && config.verify !== "ci" && config.verify !== "none";
     const evidence = isWeighed && `\`${CHECK_NAME}\` will show what the tests say of it alone.`;
     if (isWeighed) askForEvidence(draft, pull.commit, request.replyTo);

@@ -22,10 +22,10 @@ describe("a failing check", () => {
     expect(failed.body).toContain("| `test -s README.md` | passed |");
     expect(failed.body).toContain("expected 1, got 2");
     expect(failed.text).toContain("expected 1, got 2");
-    await issue.shows("Checks failed.");
+    await issue.shows("Checks failed. #2 has the log. `/retry`");
 
     const fix = await pull.push({ broken: null, "greeting.txt": "hello\n" });
-    await issue.shows("Passes verify.");
+    await issue.shows("Passes verify. Merge #2 to finish");
     const fixed = await fetchPullView(pull);
     expect(fixed).toMatchObject({ draft: false, conclusion: "success" });
     expect(fixed.body).toContain(`clean checkout of ${fix.slice(0, 7)}`);

@@ -92,6 +92,10 @@ test("its PR waits for a writer, is not sent back as weakened, joins no batch, a
   expect(getState(thread)).toBe("in-review");
   const pull = { number: 100, head: thread.pushed, labels: [], thread, issue: simulation.issue };
   expect(explainExclusion(pull, [pull], config)).toContain("It brings its own checks");
+  for (const name of ["land", "verify"]) {
+    simulation.comment(name, "", 0);
+    expect(lastNotice(simulation)).toContain("brings its own checks");
+  }
 
   simulation.comment("init", "Add the linter");
   perform(simulation, "run", "run");

@@ -31,7 +31,7 @@ test("a PR that passes is to be merged, unless it is a draft or its batch object
     "Mark #2 ready for review and merge",
   );
   expect(explain(passes, { batchStatus: { head: "head", kind: "conflicts" } })).toBe(
-    "Passes verify, but it conflicts in its batch. The status of #2 says what to do.",
+    "Passes verify. But it conflicts in its batch. The status of #2 says what to do.",
   );
   expect(explain(passes, { batchStatus: { head: "older", kind: "fails" } })).toContain("Merge #2");
 });

@@ -36,7 +36,7 @@ export function explainReview(thread: Thread): string {
   if (verdict.outOfScope)
     return `${headline}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
   if (kind === "fails")
-    return `${headline}, as ${pull} shows. \`/retry\` has the agent fix that, and \`/agent <text>\` tells it how.`;
+    return `${headline}. ${pull} has the log. \`/retry\` has the agent fix that, and \`/agent <text>\` tells it how.`;
   if (kind === "weakened")
     return verdict.replayed
       ? `${headline}. Read ${pull}. \`/accept\` there accepts it, and \`/agent <text>\` has it changed.`
@@ -46,7 +46,7 @@ export function explainReview(thread: Thread): string {
   if (kind === "unverified") return `${headline}. ${adviseOnUnverified(verdict, pull)}`;
   const batch = getHeadStatus(thread)?.kind;
   if (batch === "fails" || batch === "conflicts")
-    return `${headline}, but it ${batch} in its batch. The status of ${pull} says what to do.`;
+    return `${headline}. But it ${batch} in its batch. The status of ${pull} says what to do.`;
   const merge = thread.pull?.draft ? `Mark ${pull} ready for review and merge it` : `Merge ${pull}`;
   return `${headline}. ${merge} to finish, or ask for more with \`/agent <text>\`.`;
 }
