@@ -1,6 +1,7 @@
 import type { ToolName } from "../config/schema/environment.ts";
 import type { RepositoryConfig } from "../config/schema/repository.ts";
 import type { CiChecks } from "./contract.ts";
+import { isNamedBy } from "./ecosystems/workspaces.ts";
 import type { FoundProject } from "./find-projects.ts";
 import { inFolder } from "./project.ts";
 
@@ -36,26 +37,30 @@ export function chooseCommands(
   const projects = found.filter(
     (project) => (usesManifests ? !project.isSpare : !isClear && atRoot.includes(project)) || isUsed(project),
   );
-  const needsInstall = (project: FoundProject) =>
-    (tested.includes(project) && project.language?.needsOwnSetup) ||
-    !ciSetup.some((command) => installs(command, project));
-  const installed = config.setup ? [] : projects.filter((project) => project.setup && needsInstall(project));
-  const ownSetup = installed.map(({ folder, setup = "" }) => inFolder(folder, setup));
+  const installable = config.setup ? [] : projects.filter(({ setup }) => setup);
+  // The workflows' steps may need the project's packages, so a missing install comes before them.
+  const before = installable.filter((project) => !ciSetup.some((command) => installs(command, project)));
+  const after = installable.filter(
+    (project) => !before.includes(project) && tested.includes(project) && project.language?.needsOwnSetup,
+  );
 
   const byCi = ciSetup.length + fromCi.length > 0 ? projects.filter(({ isSpare }) => !isSpare) : [];
   return {
-    // The workflows' steps come last, since they may need the project's packages, and an install may undo their work.
-    setup: joinCommands([...new Set([...ownSetup, ...ciSetup])]),
+    setup: joinCommands([...new Set([...before.map(getSetup), ...ciSetup, ...after.map(getSetup)])]),
     verify: [...new Set([...fromCi, ...tests])],
     fromCi,
     usesManifests,
     projects,
     ownTools: new Set([
-      ...[...installed, ...tested].flatMap(({ tools }) => tools),
+      // Only tests go through make.
+      ...before.flatMap(({ tools }) => tools.filter((name) => name !== "make")),
+      ...tested.flatMap(({ tools }) => tools),
       ...byCi.flatMap(({ tools }) => tools.filter((name) => ci.tools[name])),
     ]),
   };
 }
+
+const getSetup = ({ folder, setup = "" }: FoundProject) => inFolder(folder, setup);
 
 const RUNS_SCRIPT = /\b(make|just|(ba)?sh)\b|(^|[;&|(] ?)[\w.-]+\//m;
 const CHANGES_FOLDER = /(?:\bcd|--prefix|--cwd|--dir|--directory)[ =]+(?!\.\/?(?:\s|$))/;
@@ -70,8 +75,12 @@ function isInFolder(command: string, folder: string): boolean {
 const uses = (command: string, { folder, language }: FoundProject) =>
   isInFolder(command, folder) && (folder !== "" || language?.programs.test(command));
 
-const installs = (command: string, { folder, language }: FoundProject) =>
-  isInFolder(command, folder) && language?.install?.test(command);
+/** An install in a member of a workspace is that of the workspace. */
+function installs(command: string, { folder, language, members = [] }: FoundProject) {
+  const member = /\bcd (\S+)/.exec(command)?.[1];
+  const isInside = isInFolder(command, folder) || (!folder && member && isNamedBy(members, member));
+  return isInside && language?.install?.test(command);
+}
 
 /** Each command starts at the root, and the first that fails ends them all. */
 function joinCommands(commands: string[]): string | undefined {

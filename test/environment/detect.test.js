@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { resolveCommands } from "../../src/environment/detect.ts";
-import { repositorySchema } from "../../src/config/schema/repository.ts";
+import { resolve } from "./resolve.js";
 
 const tested = { scripts: { test: "vitest" } };
 const withDependencies = { ...tested, devDependencies: { vitest: "4" } };
@@ -9,18 +8,10 @@ const placeholder = { scripts: { test: 'echo "Error: no test specified" && exit 
 const install = "npm install --no-package-lock";
 const venv = "python3 -m venv .venv && .venv/bin/pip install";
 const UV_PYTEST = "uv run --no-sync python -m pytest";
+const POETRY = 'python3 -m venv .venv && VIRTUAL_ENV="$PWD/.venv" poetry install --no-interaction';
+const ctest = (options = "") =>
+  `cmake -S . -B cmake-build${options} && cmake --build cmake-build --parallel 4 && ctest --test-dir cmake-build --output-on-failure --no-tests=error`;
 const PYTEST = ".venv/bin/python -m pytest";
-
-function resolve(config, files) {
-  return resolveCommands(repositorySchema.parse(config), {
-    read: async (path) => (typeof files[path] === "string" ? files[path] : JSON.stringify(files[path])),
-    async list(folder) {
-      const start = folder && `${folder}/`;
-      const inside = Object.keys(files).filter((path) => path.startsWith(start));
-      return [...new Set(inside.map((path) => path.slice(start.length).split("/")[0]))];
-    },
-  });
-}
 
 const pnpmWorkspace = {
   "pnpm-workspace.yaml": "packages: ['./packages/**', '!packages/old']",
@@ -52,12 +43,127 @@ test.each([
     install,
     "npm test --workspaces --if-present",
   ],
-  ["Bun", { "package.json": withDependencies, "bun.lock": "" }, undefined, undefined],
+  [
+    "Bun",
+    { "package.json": withDependencies, "bun.lock": "" },
+    "bun install --frozen-lockfile",
+    "bun run test",
+  ],
+  [
+    "Bun with no script and no lockfile",
+    { "package.json": {}, "bunfig.toml": "", "src/a.test.ts": "" },
+    "bun install --no-save",
+    "bun test",
+  ],
+  [
+    "Bun with no tests",
+    { "package.json": { packageManager: "bun@1.2.0" } },
+    "bun install --no-save",
+    undefined,
+  ],
+  [
+    "a Bun workspace",
+    { "package.json": { workspaces: ["p/*"] }, "bun.lockb": "", "p/a/package.json": tested },
+    "bun install --frozen-lockfile",
+    "bun run --filter '*' test",
+  ],
+  [
+    "Deno with a task",
+    { "deno.jsonc": '// tasks\n{ "tasks": { "test": "deno test" } }' },
+    "deno install",
+    "deno task test",
+  ],
+  [
+    "Deno with settings for its tests",
+    { "deno.json": { test: { include: ["."] } }, "a_test.ts": "" },
+    "deno install",
+    "deno test --allow-all",
+  ],
+  [
+    "npm that also publishes with Deno",
+    { ...locked, "deno.json": {}, "a.test.ts": "" },
+    "npm ci",
+    "npm test",
+  ],
   [
     "Poetry with no package",
-    { "pyproject.toml": '[tool.poetry]\npackage-mode = false\n[build-system]\nrequires = ["poetry-core"]' },
+    {
+      "pyproject.toml":
+        '[tool.poetry]\npackage-mode = false\n[tool.poetry.group.dev.dependencies]\npytest = "^8"',
+    },
+    POETRY,
+    PYTEST,
+  ],
+  [
+    "Poetry with optional groups",
+    {
+      "pyproject.toml": `[tool.poetry.group.docs]\noptional = true\n[tool.poetry.group.qa]\noptional = true\ndependencies.pytest = { version = "8" }\n[tool.poetry.extras]\ntest = ["a"]`,
+    },
+    `${POETRY} --with qa --extras test`,
+    PYTEST,
+  ],
+  [
+    "Poetry with tests and no runner",
+    { "pyproject.toml": project, "poetry.lock": "", "tests/test_a.py": "def test_a(): pass" },
+    `${POETRY} && .venv/bin/pip install pytest`,
+    PYTEST,
+  ],
+  [
+    "Maven, which wins over Gradle and covers its modules",
+    { "pom.xml": "", mvnw: "", "build.gradle": "", "api/pom.xml": "" },
+    "mvn --batch-mode --quiet --fail-never dependency:go-offline",
+    "mvn --batch-mode test",
+  ],
+  [
+    "Gradle",
+    { "settings.gradle.kts": "", "app/build.gradle.kts": "" },
+    "gradle --no-daemon --quiet --continue testClasses || true",
+    "gradle --no-daemon --continue cleanTest test",
+  ],
+  [
+    "CMake with tests, beside a Makefile",
+    { "CMakeLists.txt": "if(A)\r\n  ENABLE_TESTING ()", Makefile: "test:\n" },
     undefined,
+    ctest(),
+  ],
+  [
+    "CMake with tests that are off",
+    {
+      "CMakeLists.txt":
+        'option(A_BUILD_TESTS "" OFF)\noption(A_TESTS "x")\noption(SKIP_TESTS "" OFF)\noption(A_CUDA_TESTS "" OFF)\ninclude(CTest)',
+    },
     undefined,
+    ctest(" -DA_BUILD_TESTS=ON -DA_TESTS=ON"),
+  ],
+  [
+    "CMake with no tests, beside a Makefile",
+    { "CMakeLists.txt": "# enable_testing()", Makefile: "test:\n" },
+    undefined,
+    "make test",
+  ],
+  [
+    "uv with tox's nested lists",
+    {
+      "uv.lock": "",
+      "pyproject.toml": `${project}[dependency-groups]\ntests = ["pytest"]\n[tool.tox]\ncommands = [["pytest", { replace = "posargs" }]]`,
+    },
+    "uv sync --group tests",
+    UV_PYTEST,
+  ],
+  [
+    "a uv workspace whose tests are in a member",
+    {
+      "pyproject.toml": '[tool.uv.workspace]\nmembers = ["api"]',
+      "api/pyproject.toml": `${project}[dependency-groups]\ndev = ["pytest"]`,
+    },
+    "uv sync --all-packages",
+    `cd api && ${UV_PYTEST}`,
+  ],
+  [
+    "a package.json with a byte-order mark",
+    { "package.json": `\uFEFF${JSON.stringify(tested)}` },
+    undefined,
+    "npm test",
   ],
   [
     "Python with a front end and a Makefile",
@@ -222,25 +328,133 @@ test.each([
 test.each([undefined, {}, placeholder, { scripts: null }, "{ broken", "null"])(
   "a package.json of %j gives nothing to run",
   async (manifest) => {
-    const commands = await resolve({}, { "package.json": manifest });
-    expect(commands).toEqual({ verify: "undetected", detected: { verify: [] }, tools: [] });
+    expect(await resolve({}, { "package.json": manifest })).toEqual({
+      verify: "undetected",
+      detected: { verify: [] },
+      tools: {},
+      services: {},
+      required: [],
+      fromCi: [],
+      leftToCi: [],
+    });
   },
 );
 
+const under = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([path, text]) => [`${folder}/${path}`, text]));
+const goModule = { "go.mod": "" };
+
 test.each([
   [
-    { setup: "make", verify: ["a", "b"] },
-    { setup: "make", verify: ["a", "b"], tools: [] },
+    "two languages at the root",
+    { ...locked, ...goModule },
+    "npm ci && go mod download",
+    ["npm test", "go test ./..."],
   ],
   [
-    { setup: "none", verify: "none" },
-    { verify: "none", tools: [] },
+    "two languages and a Makefile for one",
+    { ...locked, ...goModule, Makefile: "test:\n\tgo test -race ./..." },
+    "npm ci && go mod download",
+    ["npm test", "make test"],
   ],
-  [{ setup: "none" }, { verify: ["make test"], detected: { verify: ["make test"] }, tools: ["go", "make"] }],
   [
-    { verify: "ci" },
-    { setup: "go mod download", verify: "ci", detected: { setup: "go mod download" }, tools: ["go"] },
+    "two languages and a Makefile that leaves one out",
+    { ...locked, ...goModule, Makefile: "test:\n\tnpm test" },
+    "npm ci && go mod download",
+    ["npm test", "go test ./..."],
   ],
-])("%j wins over detection", async (config, expected) => {
-  expect(await resolve(config, { "go.mod": "", Makefile: "test:\n" })).toEqual(expected);
+  [
+    "projects in subfolders",
+    {
+      ...under("frontend", locked),
+      ...under("services/mail", goModule),
+      "untested/package.json": { dependencies: { a: "1" } },
+    },
+    "( cd frontend && npm ci ) && ( cd services/mail && go mod download )",
+    ["cd frontend && npm test", "cd services/mail && go test ./..."],
+  ],
+  [
+    "a client with a lockfile of its own",
+    { ...locked, ...under("client", locked), "hooks/package.json": tested },
+    "npm ci && ( cd client && npm ci )",
+    ["npm test", "cd client && npm test"],
+  ],
+  [
+    "examples, fixtures, docs and the code of others",
+    Object.assign(
+      { ...locked },
+      ...[
+        "examples",
+        "go-example",
+        "test",
+        "docs",
+        "third_party",
+        "vendor",
+        "packages/fixtures",
+        ".github",
+      ].map((folder) => under(folder, goModule)),
+    ),
+    "npm ci",
+    ["npm test"],
+  ],
+  [
+    "members of workspaces",
+    {
+      ...locked,
+      "package.json": { ...tested, workspaces: ["apps/*"] },
+      ...under("apps/web", locked),
+      "Cargo.toml": "",
+      "core/Cargo.toml": "",
+    },
+    "npm ci && cargo fetch",
+    ["npm test", "cargo test --workspace"],
+  ],
+  [
+    "a folder with an odd name",
+    under("-it's $(here)", goModule),
+    "cd './-it'\\''s $(here)' && go mod download",
+    ["cd './-it'\\''s $(here)' && go test ./..."],
+  ],
+])("several projects: %s", async (_, files, setup, verify) => {
+  expect(await resolve({}, files)).toMatchObject({ setup, verify, leftToCi: [] });
+});
+
+test("a plain project costs few reads, and none twice", async () => {
+  const asked = [];
+  const others = ["README.md", "LICENSE", "src/a.js", "test/a.js", "docs/a.md", "examples/a.js"];
+  await resolve({}, { ...locked, ...Object.fromEntries(others.map((path) => [path, ""])) }, asked);
+  expect(asked.filter((path) => !path.startsWith(".github"))).toEqual(["", "package.json"]);
+});
+
+test("where the search for projects stops, the rest is named", async () => {
+  const files = Object.fromEntries(Array.from({ length: 500 }, (_, index) => [`m${index}/go.mod`, ""]));
+  const { verify, leftToCi } = await resolve({}, files);
+  expect(verify).toHaveLength(50);
+  expect(leftToCi).toEqual([
+    expect.objectContaining({ reason: expect.stringContaining("the first 50 subfolders") }),
+  ]);
+});
+
+test.each(["[", "{", " ", "\n", "\r", "a", "a ", "a:", "unittest ", "-1.", 'option(A "', "a=[", "a.", "\0"])(
+  "files full of %j neither throw nor hang",
+  async (piece) => {
+    const names = `pyproject.toml requirements.txt tests/test_a.py pnpm-workspace.yaml pnpm-lock.yaml Makefile Cargo.toml
+      CMakeLists.txt go.mod pom.xml deno.json .nvmrc .tool-versions mise.toml .yarnrc.yml .sdkmanrc rust-toolchain
+      .mvn/wrapper/maven-wrapper.properties`;
+    const text = piece.repeat(1_100_000 / piece.length);
+    const files = Object.fromEntries(names.split(/\s+/).map((name) => [name, text]));
+    expect((await resolve({}, files)).verify).toContain("go test ./...");
+  },
+);
+
+test("a workspace's globs cannot make the search long", async () => {
+  const asked = [];
+  const workspaces = [
+    `${"*a".repeat(200)}b`,
+    "../..",
+    ...Array.from({ length: 5000 }, (_, index) => `p${index}/**`),
+  ];
+  const files = { "package.json": { workspaces }, [`${"a".repeat(250)}/x`]: "" };
+  expect((await resolve({}, files, asked)).verify).toBe("undetected");
+  expect(asked.length).toBeLessThan(500);
 });
