@@ -36,6 +36,8 @@ export interface ServerPlan {
   afterStart?: ServerCommand;
   /** Patterns for a line of its log. Only its own log tells that it, and no other program, has the port. */
   log: { ready: string; failure: string; client?: string };
+  /** For a server whose log does not show clients. It succeeds only if none has connected before it. */
+  checkUnused?: ServerCommand;
   stopSignal: NodeJS.Signals;
   /** Files in the data folder that only a running server needs. */
   temporaryFiles: string[];

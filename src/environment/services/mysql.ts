@@ -15,6 +15,12 @@ const getOptions = ({ isRoot }: Host) => [
   "--performance-schema=OFF",
 ];
 
+/** With no cache of threads, each client gets a new one. */
+const CHECK_UNUSED = `
+  MYSQL_PWD=$(cat) mysql --no-defaults -S "$TMPDIR/mysql.sock" -u root -N \
+    -e "SHOW GLOBAL STATUS WHERE variable_name = 'Threads_created' AND value = 1 AND @@thread_cache_size = 0" | grep -q .
+`;
+
 const quoteText = (text: string) => `'${text.replaceAll(/['\\]/g, "$&$&")}'`;
 const quoteName = (name: string) => `\`${name.replaceAll("`", "``")}\``;
 
@@ -83,6 +89,7 @@ export const mysql: ServiceKind = {
         // A commit reaches the system before it is confirmed, so it survives a kill.
         "--innodb-flush-log-at-trx-commit=2",
         "--innodb-flush-method=nosync",
+        "--thread-cache-size=0",
       ],
     },
     configureOptions: ["--init-file=$TMPDIR/mysql.sql"],
@@ -91,6 +98,7 @@ export const mysql: ServiceKind = {
       both: [host.version.startsWith("5.") ? "--bind-address=127.0.0.1" : "--bind-address=127.0.0.1,::1"],
     },
     log: { ready: "ready for connections", failure: String.raw`\[ERROR\]` },
+    checkUnused: { command: ["sh", "-c", CHECK_UNUSED], input: login.rootPassword },
     // A shutdown takes seconds, and keeps nothing more.
     stopSignal: "SIGKILL",
     temporaryFiles: ["ibtmp1"],

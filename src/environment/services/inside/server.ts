@@ -60,6 +60,11 @@ export async function startServer(
     return { child, exit };
   }
 
+  function waitFor({ child, exit }: ReturnType<typeof run>): Promise<unknown> {
+    const timer = setTimeout(() => child.kill("SIGKILL"), STOP_TIMEOUT_MS);
+    return exit.finally(() => clearTimeout(timer));
+  }
+
   if (data.isNew && server.configure && (await run(server.configure).exit) !== 0)
     fail("it refused the user, password or database");
   const loopback = Object.values(process.getBuiltinModule("node:os").networkInterfaces()).flat();
@@ -67,11 +72,9 @@ export async function startServer(
     ...server.listenOptions[loopback.some((one) => one?.address === "::1") ? "both" : "ipv4"],
     ...((data.isNew && server.configureOptions) || []),
   ]);
-  async function end(signal: NodeJS.Signals): Promise<void> {
+  function end(signal: NodeJS.Signals): Promise<unknown> {
     child.kill(signal);
-    const timer = setTimeout(() => child.kill("SIGKILL"), STOP_TIMEOUT_MS);
-    await exit;
-    clearTimeout(timer);
+    return waitFor({ child, exit });
   }
 
   const deadline = performance.now() + START_TIMEOUT_MS;
@@ -87,10 +90,11 @@ export async function startServer(
   data.keep();
 
   return async () => {
-    await end(server.stopSignal);
     const { client } = server.log;
+    const saysUnused = server.checkUnused && (await waitFor(run(server.checkUnused))) === 0;
+    await end(server.stopSignal);
     // Most steps, such as an install or a linter, never connect. The next one then starts from the same data.
-    const isUnused = client && findInLog(server.log.ready) && !findInLog(client);
+    const isUnused = saysUnused || (client && findInLog(server.log.ready) && !findInLog(client));
     if (isUnused) data.discard();
     else data.shrink();
   };
