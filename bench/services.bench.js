@@ -26,16 +26,17 @@ test("services", async () => {
     const services = Object.fromEntries(names.map((name) => [name, SERVICE]));
     const { checkout, versions } = await provideServices(provider, services);
     const script = names.map((name) => WRITES[name]).join("; ");
-    const [baseline, first, second] = [[], [], []];
+    const [baseline, first, second, again] = [[], [], [], []];
     for (let count = 0; count < ROUNDS; count++) {
       const [without, { lines }] = [plain.checkout(), checkout()];
       baseline.push(await timed(() => without.lines("true")));
       first.push(await timed(() => lines(script, { step: 1, env: { STEP: "1" } })));
       second.push(await timed(() => lines(script, { step: 2, env: { STEP: "2" } })));
+      again.push(await timed(() => lines(script, { step: 1, env: { STEP: "1" } })));
     }
-    const added = Math.max(median(first), median(second)) - median(baseline);
+    const added = Math.max(median(first), median(second), median(again)) - median(baseline);
     report(`services (${names.map((name) => `${name} ${versions[name]}`).join(", ")})`, {
-      ours: `${time(median(first))} for a first step and ${time(median(second))} for the next (slowest ${time(Math.max(...first, ...second))})`,
+      ours: `${time(median(first))} for a first step, ${time(median(second))} for the next, ${time(median(again))} for the first again (slowest ${time(Math.max(...first, ...second, ...again))})`,
       baseline: `${time(median(baseline))} with no service`,
       ratio: `adds ${time(added)}`,
       target: `adds at most ${time(TARGET_MS)}`,

@@ -39,8 +39,8 @@ export interface ServerPlan {
   /** For a server whose log does not show clients. It succeeds only if none has connected before it. */
   checkUnused?: ServerCommand;
   stopSignal: NodeJS.Signals;
-  /** Files in the data folder that only a running server needs. */
-  temporaryFiles: string[];
+  /** A pattern for the files in the data folder that only a running server needs. */
+  temporaryFiles?: string;
 }
 
 /** All that is particular to one kind of server. */

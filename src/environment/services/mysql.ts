@@ -1,10 +1,13 @@
 import type { Host, Login, ServiceKind } from "./contract.ts";
 
+const isVersion5 = ({ version }: Host) => version.startsWith("5.");
+
 /** With `--loose`, a version that lacks the option ignores it. */
-const getOptions = ({ isRoot }: Host) => [
+const getOptions = (host: Host) => [
   "--no-defaults",
-  ...(isRoot ? ["--user=root"] : []),
+  ...(host.isRoot ? ["--user=root"] : []),
   "--character-set-server=utf8mb4",
+  `--collation-server=${isVersion5(host) ? "utf8mb4_general_ci" : "utf8mb4_0900_ai_ci"}`,
   "--innodb-use-native-aio=OFF",
   "--innodb-doublewrite=OFF",
   "--innodb-buffer-pool-size=64M",
@@ -20,6 +23,9 @@ const CHECK_UNUSED = `
   MYSQL_PWD=$(cat) mysql --no-defaults -S "$TMPDIR/mysql.sock" -u root -N \
     -e "SHOW GLOBAL STATUS WHERE variable_name = 'Threads_created' AND value = 1 AND @@thread_cache_size = 0" | grep -q .
 `;
+
+/** The file's session has the character sets that the server was compiled with. */
+const USE_UTF8 = "SET NAMES utf8mb4;\nSET collation_server = @@GLOBAL.collation_server;\n";
 
 const quoteText = (text: string) => `'${text.replaceAll(/['\\]/g, "$&$&")}'`;
 const quoteName = (name: string) => `\`${name.replaceAll("`", "``")}\``;
@@ -66,17 +72,21 @@ export const mysql: ServiceKind = {
     DATABASE_URL: url,
   }),
 
-  // The official image knows the time zones by name. Most of the files are zeros, which a copy skips once they are holes.
+  // The official image knows the time zones by name. The large files are mostly zeros, which a copy skips once they are
+  // holes. The holes are large, since a file with many small ones takes seconds to delete on some disks.
   getTemplateScript: (host) => `
     { echo 'USE mysql;'; mysql_tzinfo_to_sql /usr/share/zoneinfo 2>/dev/null || true; } > "$TMPDIR/zones.sql"
     mysqld ${getOptions(host).join(" ")} --initialize-insecure --datadir="$PWD/data" --init-file="$TMPDIR/zones.sql"
-    find data -type f -size +100k -exec fallocate --dig-holes {} ';' || true
+    find data -name '#ib_redo*_tmp' -delete
+    for file in data/mysql.ibd data/ibdata1 data/undo_*; do
+      if dd if="$file" of=sparse bs=512k conv=sparse; then mv sparse "$file"; fi
+    done
   `,
 
   plan: (login, host) => ({
     configure: {
       command: ["sh", "-c", 'cat > "$TMPDIR/mysql.sql"'],
-      input: buildStatements(login).map(encode).join(""),
+      input: USE_UTF8 + buildStatements(login).map(encode).join(""),
     },
     start: {
       command: [
@@ -90,17 +100,19 @@ export const mysql: ServiceKind = {
         "--innodb-flush-log-at-trx-commit=2",
         "--innodb-flush-method=nosync",
         "--thread-cache-size=0",
+        // It syncs these files as it starts, which is slow on a busy disk.
+        "--loose-innodb-temp-tablespaces-dir=$TMPDIR",
       ],
     },
     configureOptions: ["--init-file=$TMPDIR/mysql.sql"],
     listenOptions: {
       ipv4: ["--bind-address=127.0.0.1"],
-      both: [host.version.startsWith("5.") ? "--bind-address=127.0.0.1" : "--bind-address=127.0.0.1,::1"],
+      both: [isVersion5(host) ? "--bind-address=127.0.0.1" : "--bind-address=127.0.0.1,::1"],
     },
     log: { ready: "ready for connections", failure: String.raw`\[ERROR\]` },
     checkUnused: { command: ["sh", "-c", CHECK_UNUSED], input: login.rootPassword },
     // A shutdown takes seconds, and keeps nothing more.
     stopSignal: "SIGKILL",
-    temporaryFiles: ["ibtmp1"],
+    temporaryFiles: "^ibtmp1$|/#ib_redo[0-9]+_tmp$",
   }),
 };

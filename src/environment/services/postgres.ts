@@ -95,7 +95,7 @@ export const postgres: ServiceKind = {
       },
       // After a kill, sequences skip ahead and unlogged tables are empty.
       stopSignal: "SIGINT",
-      temporaryFiles: ["postmaster.pid"],
+      temporaryFiles: "^postmaster[.]pid$",
     };
   },
 };

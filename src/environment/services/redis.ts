@@ -35,7 +35,6 @@ export const redis: ServiceKind = {
       listenOptions: { ipv4: ["--bind", "127.0.0.1"], both: ["--bind", "127.0.0.1", "::1"] },
       log: { ready: "[Rr]eady to accept connections", failure: "Could not create server" },
       stopSignal: "SIGKILL",
-      temporaryFiles: [],
     };
   },
 };

@@ -17,11 +17,12 @@ test("MySQL keeps what a step committed before it was killed, and a step that ru
   const { lines, start, mounts } = (await provide({ mysql: ANY })).checkout();
   const add = (name) =>
     `mysql -uroot test -Ne "insert into steps values ('${name}'); select group_concat(name) from steps"`;
-  const zone = "select convert_tz('2020-01-01 00:00', 'UTC', 'Asia/Tokyo'), @@character_set_database";
+  const zone =
+    "select convert_tz('2020-01-01 00:00', 'UTC', 'Asia/Tokyo'), @@collation_database, @@collation_server";
   const setup = `echo "$DATABASE_URL"; mysql -uroot -h ::1 test -Ne "create table steps (name text); ${zone}"`;
   expect(await lines(setup, { step: 0 })).toEqual([
     "mysql://root@127.0.0.1:3306/test",
-    "2020-01-01 09:00:00\tutf8mb4",
+    "2020-01-01 09:00:00\tutf8mb4_0900_ai_ci\tutf8mb4_0900_ai_ci",
   ]);
   const killed = await start(`${add("a")}; sleep 100`, { step: 1 });
   killed.stop();

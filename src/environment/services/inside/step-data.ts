@@ -15,7 +15,7 @@ export interface StepDataRequest {
   /** Differs for each version and login. */
   dataId: string;
   template?: string;
-  temporaryFiles: string[];
+  temporaryFiles?: string;
 }
 
 /** Runs in the sandbox, from its source text, so it cannot use anything else in this module. */
@@ -43,7 +43,12 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
   const folder = getFolder(step);
   const before = earlier.length > 0 ? getFolder(Math.max(...earlier)) : undefined;
   const source = before ?? request.template;
-  const removeTemporaryFiles = () => request.temporaryFiles.forEach((file) => remove(join(folder, file)));
+  function removeTemporaryFiles(): void {
+    if (!request.temporaryFiles) return;
+    const pattern = new RegExp(request.temporaryFiles);
+    for (const file of fs.readdirSync(folder, { recursive: true, encoding: "utf8" }))
+      if (pattern.test(file)) remove(join(folder, file));
+  }
   fs.mkdirSync(join(root, String(step)));
   // Unlike Node's own copy, `cp` keeps the holes in a file.
   if (source) await execFile("cp", ["-R", source, folder], { env: { PATH: process.env.PATH } });
