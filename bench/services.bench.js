@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { provideServices } from "../test/environment/services-fixtures.js";
 import { sandboxWith } from "../test/sandbox/fixtures.js";
 import { openTestStore } from "../test/support/tool-store.js";
@@ -25,6 +25,7 @@ test("services", async () => {
     // This installs the servers and makes their templates.
     const services = Object.fromEntries(names.map((name) => [name, SERVICE]));
     const { checkout, versions } = await provideServices(provider, services);
+    expect(Object.keys(versions)).toEqual(names);
     const script = names.map((name) => WRITES[name]).join("; ");
     const [baseline, first, second, again] = [[], [], [], []];
     for (let count = 0; count < ROUNDS; count++) {

@@ -26,13 +26,13 @@ export async function provideServices(provider, services) {
       mounts,
       run,
       /** The lines that the script prints. It must succeed. */
-      async lines(script, rest) {
+      lines: async (script, rest) => {
         const { ending, stdout, log } = await run(script, rest);
         if (ending.code !== 0) throw new Error(`${JSON.stringify(ending)}\n${log}`);
         return stdout.split("\n").slice(0, -1);
       },
       /** Resolves once the script has printed something. */
-      async start(script, rest) {
+      start: async (script, rest) => {
         const running = await sandbox.start(launch(script, rest));
         let errors = "";
         running.stderr.on("data", (text) => (errors += text));

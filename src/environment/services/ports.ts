@@ -3,7 +3,6 @@ import { connect } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Launch } from "../../sandbox/contract.ts";
 import { reservePort } from "../../sandbox/network/free-port.ts";
-import { ConfigError } from "../../text/errors.ts";
 import type { ServiceKind } from "./contract.ts";
 
 /** The server of a launch that was just killed may keep its port for a moment. */
@@ -15,7 +14,7 @@ const RESERVED_MS = 60_000;
 const LOOPBACK = String.raw`(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])`;
 
 /** Another program listens where the repository's tests expect their service. */
-export class PortInUseError extends ConfigError {
+export class PortInUseError extends Error {
   override name = "PortInUseError";
   constructor(title: string, port: number) {
     super(

@@ -21,14 +21,14 @@ export interface StepDataRequest {
 /** Runs in the sandbox, from its source text, so it cannot use anything else in this module. */
 export async function openStepData(request: StepDataRequest, step: number): Promise<StepData> {
   const fs = process.getBuiltinModule("node:fs");
-  const { join, relative } = process.getBuiltinModule("node:path");
+  const path = process.getBuiltinModule("node:path");
   const { promisify } = process.getBuiltinModule("node:util");
   const execFile = promisify(process.getBuiltinModule("node:child_process").execFile);
-  const remove = (path: string) => fs.rmSync(path, { recursive: true, force: true });
+  const remove = (file: string) => fs.rmSync(file, { recursive: true, force: true });
 
-  const root = join(process.env.HOME ?? "", ".coppice-services", request.name);
-  const getFolder = (number: number) => join(root, String(number), "data");
-  const getMark = (number: number) => join(root, String(number), request.dataId);
+  const root = path.join(process.env.HOME ?? "", ".coppice-services", request.name);
+  const getFolder = (number: number) => path.join(root, String(number), "data");
+  const getMark = (number: number) => path.join(root, String(number), request.dataId);
   fs.mkdirSync(root, { recursive: true });
   const earlier = [];
   for (const entry of fs.readdirSync(root)) {
@@ -36,7 +36,7 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
     else {
       // The mark goes first, so that a kill cannot leave half the data looking whole.
       if (fs.existsSync(getMark(Number(entry)))) remove(getMark(Number(entry)));
-      remove(join(root, entry));
+      remove(path.join(root, entry));
     }
   }
 
@@ -47,9 +47,9 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
     if (!request.temporaryFiles) return;
     const pattern = new RegExp(request.temporaryFiles);
     for (const file of fs.readdirSync(folder, { recursive: true, encoding: "utf8" }))
-      if (pattern.test(file)) remove(join(folder, file));
+      if (pattern.test(file)) remove(path.join(folder, file));
   }
-  fs.mkdirSync(join(root, String(step)));
+  fs.mkdirSync(path.join(root, String(step)));
   // Unlike Node's own copy, `cp` keeps the holes in a file.
   if (source) await execFile("cp", ["-R", source, folder], { env: { PATH: process.env.PATH } });
   else fs.mkdirSync(folder);
@@ -77,16 +77,16 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
     keep: () => fs.writeFileSync(getMark(step), ""),
     discard() {
       remove(getMark(step));
-      remove(join(root, String(step)));
+      remove(path.join(root, String(step)));
     },
     shrink() {
       removeTemporaryFiles();
       if (before === undefined) return;
       // No server ever runs on an ended step's files, so two steps can share one.
-      const link = join(root, String(step), "link");
+      const link = path.join(root, String(step), "link");
       for (const entry of fs.readdirSync(folder, { recursive: true, withFileTypes: true })) {
-        const file = join(entry.parentPath, entry.name);
-        const old = join(before, relative(folder, file));
+        const file = path.join(entry.parentPath, entry.name);
+        const old = path.join(before, path.relative(folder, file));
         if (!entry.isFile() || !isSame(file, old)) continue;
         fs.linkSync(old, link);
         fs.renameSync(link, file);
