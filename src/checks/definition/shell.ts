@@ -14,5 +14,5 @@ export function normalizeShell(text: string): string {
 /** The calls of a script in this tree. Text that only the run itself could tell is `*`. */
 export function listCalls(tree: Tree, text: string, start: string, argv: string[] = []): Call[] {
   const findFolders = (folder: string, word: string) => tree.find(tree.folders, folder, word);
-  return listCallsWith({ findFolders, unknown: "*" }, text, start, argv);
+  return listCallsWith({ findFolders, unknown: "*", maxValueLength: 10_000 }, text, start, argv);
 }

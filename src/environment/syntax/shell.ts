@@ -17,6 +17,8 @@ export interface Reader {
   findFolders(folder: string, word: string): string[];
   /** What stands for text that only the run itself could tell. */
   unknown: string;
+  /** A longer value of a variable is unknown, since a few lines such as `a=$a$a` could fill the memory. */
+  maxValueLength: number;
 }
 
 export const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
@@ -28,6 +30,8 @@ export function listCalls(reader: Reader, text: string, start: string, argv: str
   const scriptFolder = argv[0] ? posix.dirname(argv[0]) : start;
   let folders = [start];
 
+  const assign = (name: string, value: string) =>
+    variables.set(name, value.length > reader.maxValueLength ? reader.unknown : value);
   const lookUp = (name: string) =>
     variables.get(name) ?? (/^(PWD|INIT_CWD)$/.test(name) ? folders[0] : undefined);
 
@@ -62,10 +66,9 @@ export function listCalls(reader: Reader, text: string, start: string, argv: str
         (each) => each.type === "Command" && /^(grep|diff|cmp)$/.test(each.name?.value ?? ""),
       );
     if (node.type === "For")
-      variables.set(node.name.value, `{${node.wordlist?.flatMap(split).join(",") ?? reader.unknown}}`);
+      assign(node.name.value, `{${node.wordlist?.flatMap(split).join(",") ?? reader.unknown}}`);
     forEachChild(node, (child) => visit(child, isObserved || isCompared || node.type === "CommandExpansion"));
-    if (node.type === "Assignment" && node.value.type === "Word")
-      variables.set(node.name, expand(node.value));
+    if (node.type === "Assignment" && node.value.type === "Word") assign(node.name, expand(node.value));
     if (node.type === "Subshell" || node.type === "CommandExpansion") folders = outer;
     if (node.type !== "Command" || !node.name) return;
 

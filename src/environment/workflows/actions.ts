@@ -2,6 +2,8 @@
 import { posix } from "node:path";
 import type { ToolName, Tools } from "../../config/schema/environment.ts";
 import { ANY_VERSION, normalizeVersion } from "../../config/schema/versions.ts";
+import { parseVersionFile } from "../versions/read.ts";
+import { readActionServices } from "./containers.ts";
 import { type Effect, REASONS, type Step, type Variables } from "./model.ts";
 import type { ProjectFiles } from "./project-files.ts";
 import { splitImage } from "./services.ts";
@@ -47,7 +49,7 @@ const IMAGES: [RegExp, ToolName][] = [
 
 /** Caches, reports, and bots that look after issues and pull requests. */
 const NOT_A_CHECK =
-  /checkout$|cache|upload|codecov|coveralls|matcher|harden-runner|alls-green|paths-filter|changed-files|skip-duplicate|cancel|set-shas|corepack|tmate|summary|report|test-results|label|stale|assign|title|semantic-pull|dependabot|auto-?merge|auto-approve|drafter|first-interaction|welcome|\bcla\b|slack|discord|app-token|github-script|mise-action|asdf-vm|(^|\/)coppice\/action$/;
+  /checkout$|codeql-action\/(analyze|autobuild)|cache|upload|codecov|coveralls|matcher|harden-runner|alls-green|paths-filter|changed-files|skip-duplicate|cancel|set-shas|corepack|tmate|summary|report|test-results|label|stale|assign|title|semantic-pull|dependabot|auto-?merge|auto-approve|drafter|first-interaction|welcome|\bcla\b|slack|discord|app-token|github-script|mise-action|asdf-vm/;
 const RULES: [RegExp, string, "all"?][] = [
   [/download-artifact/, REASONS.artifact, "all"],
   [/autofix|auto-commit|add-and-commit|create-pull-request|push-action|lite-action/, REASONS.usesGitHub],
@@ -91,9 +93,9 @@ async function readTools(
   const [, tool, keys = []] = SETUPS.find(([pattern]) => pattern.test(name)) ?? [];
   if (!tool) return undefined;
   const file = Object.entries(inputs).find(([key, value]) => key.endsWith("-version-file") && value)?.[1];
-  // Version files at the top are read with the manifests. One elsewhere counts if it holds just a version.
-  const inFile =
-    file && posix.normalize(file).includes("/") ? (await files.read(file))?.slice(0, 100) : undefined;
+  // Version files at the top are read with the manifests. One in a subfolder is read here.
+  const source = file && posix.normalize(file).includes("/") ? await files.read(file) : undefined;
+  const inFile = file && source ? (parseVersionFile(file, source)[tool] ?? source.slice(0, 100)) : undefined;
   const inRef =
     name === "dtolnay/rust-toolchain" && /^(stable|beta|nightly|1\.\d)/.test(ref) ? ref : undefined;
   const tools: Tools = {
@@ -138,8 +140,12 @@ export async function judgeAction(
     (inputs.repository && isKnown(inputs.repository)) || /\bbase\b|^(main|master)$/.test(inputs.ref ?? "");
   if (name === "actions/checkout" && isOtherCode)
     return { effect: { kind: "left", reason: REASONS.otherCode, blocks: "all" } };
+  const services = readActionServices(name, inputs);
+  if (services) return { effect: { kind: "provide", services } };
   if (NOT_A_CHECK.test(name)) return { effect: { kind: "none" } };
-  const [, reason = `it uses the action ${written}`, blocks] =
-    RULES.find(([pattern]) => pattern.test(name)) ?? [];
+  const rule = RULES.find(([pattern]) => pattern.test(name));
+  // A check that misses what this installs fails on the base, and is listed then.
+  if (!rule && /setup|install/.test(name)) return { effect: { kind: "none" } };
+  const [, reason = `it uses the action ${written}`, blocks] = rule ?? [];
   return { effect: { kind: "left", reason, blocks } };
 }

@@ -67,9 +67,9 @@ function toPlain(token: TemplateToken): unknown {
 }
 
 /** The parser's own YAML reader has no limits, and does not fold a `>` block that holds an expression. */
-function toJson(text: string): string {
+export function toJson(text: string): string {
   if (isTooLarge(text) || findExceededLimit(text)) throw new UnreadableError(REASONS.tooLarge);
-  const document = parseDocument(text, { logLevel: "silent", prettyErrors: false });
+  const document = parseDocument(text, { merge: true, logLevel: "silent", prettyErrors: false });
   if (document.errors.length > 0) throw new UnreadableError("it is not valid YAML");
   const json = hasTooManyValues(document) ? undefined : tryOrUndefined(() => JSON.stringify(document.toJS()));
   if (json === undefined || json.length > MAX_EXPANDED_LENGTH) throw new UnreadableError(REASONS.tooLarge);

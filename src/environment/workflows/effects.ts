@@ -3,10 +3,13 @@ import { posix } from "node:path";
 import type { ToolName } from "../../config/schema/environment.ts";
 import { type Call, isOperand, listCalls, type Reader } from "../syntax/shell.ts";
 import type { Budget } from "./budget.ts";
+import { readDockerServices } from "./containers.ts";
 import { type Effect, REASONS } from "./model.ts";
-import { judgeName, judgeProgram, listTools, REWRITES, unwrap } from "./programs.ts";
+import { judgeName, judgeProgram, REWRITES } from "./programs.ts";
 import type { ProjectFiles } from "./project-files.ts";
 import { findScripts, judgeInstall, parsePackageCommand, type Script } from "./scripts.ts";
+import { listTools } from "./tools.ts";
+import { unwrap } from "./wrappers.ts";
 
 const MAX_DEPTH = 8;
 const CALL_COST = 200;
@@ -35,7 +38,11 @@ const RANKS = [
   "none",
 ];
 
-const reader: Reader = { findFolders: (folder, word) => [posix.resolve(folder, word)], unknown: "?" };
+const reader: Reader = {
+  findFolders: (folder, word) => [posix.resolve(folder, word)],
+  unknown: "?",
+  maxValueLength: 500,
+};
 
 export interface Findings {
   effect: Effect;
@@ -66,7 +73,8 @@ const summarize = (effects: Effect[]): Effect =>
 /** The operands that a file command changes or removes. */
 function listChanged([program = "", ...args]: string[]): string[] {
   const operands = args.filter(isOperand);
-  if (/^(rm|rimraf|mv|tee)$/.test(program)) return operands;
+  if (/^(rm|rimraf|tee)$/.test(program)) return operands;
+  if (program === "mv") return operands.slice(0, -1);
   if (/^(sed|perl)$/.test(program)) return args.some((word) => /^-\w*i/.test(word)) ? operands.slice(1) : [];
   return [];
 }
@@ -83,7 +91,7 @@ async function changesTrackedFile(words: string[], { folder, outputs = [] }: Cal
   // In a step, the files may come from `find` or `xargs`.
   if (stack.length === 0 && /^(find .* )?(sed|perl) (-\w+ )*-\w*i/.test(line)) return true;
   const paths = [...outputs, ...listChanged(words)];
-  const [target, ...sources] = /^(cp|ln)$/.test(program) ? args.filter(isOperand).toReversed() : [];
+  const [target, ...sources] = /^(cp|ln|mv)$/.test(program) ? args.filter(isOperand).toReversed() : [];
   if (target !== undefined) {
     const isFile = (await files.read(posix.resolve(folder, target))) !== undefined;
 
@@ -111,17 +119,25 @@ async function judgeScript({ name, bodies }: Script, search: Search): Promise<Ef
     bodies.length === 0 || effects.some((each) => each.kind === "check" && each.role === "other");
   if (named?.kind === "check" && named.role === "test" && isUnclear) return named;
   if (found.kind === "check" && found.role !== "other") return found;
-  if (found.kind === "install") return named ?? { kind: "install", family: "script", program: name };
+  // A failure of `setup` stops everything, so a script that also needs the network stays among the checks.
+  if (found.kind === "install" && !inner.some(({ kind }) => kind === "left"))
+    return named ?? { kind: "install", family: "script", program: name };
   return named ?? OTHER;
 }
 
 async function judgeCall(call: Call, search: Search): Promise<Effect> {
-  search.budget.spend(CALL_COST);
+  search.budget.spend(CALL_COST + call.words.length);
   const { words, wrappers } = unwrap(call.words);
   const [program = ""] = words;
   const known = judgeProgram(words);
   if (known?.kind !== "none" && known?.kind !== "provide")
     for (const tool of [...wrappers, program].flatMap(listTools)) search.tools.add(tool);
+  if (known?.kind === "left" && known.blocks === "tests") {
+    const services = await readDockerServices(words, call.folder, search.files);
+    const names = Object.keys(services).join(" and ");
+    if (names && search.stack.length === 0)
+      return { kind: "left", reason: `${known.reason}, so Coppice starts its own ${names}`, services };
+  }
   if (known?.kind === "left" || known?.kind === "provide") return known;
   const mayGenerate = search.allowsGenerated && search.stack.length > 0;
   if (!mayGenerate && (await changesTrackedFile(words, call, search))) return REWRITES;

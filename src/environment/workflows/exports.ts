@@ -4,6 +4,8 @@ import { parse, type Statement, type Word, type WordPart } from "unbash";
 import type { Variables } from "./model.ts";
 import { markUnknown, WORKSPACE } from "./unknown.ts";
 
+const MAX_MENTIONS = 20;
+const MAX_VALUE_LENGTH = 4000;
 const FILE = /^"?\$\{?GITHUB_(ENV|PATH|OUTPUT)\}?"?$/;
 
 export interface Exports {
@@ -27,7 +29,9 @@ export function expandWord(word: Word, variables: Variables, folder: string): st
     const name = /^\$\{?(\w+)\}?$/.exec(part.text === "$(pwd)" ? "$PWD" : part.text)?.[1];
     return name ? lookUp(name) : markUnknown("a command's output");
   }
-  const text = word.parts?.map(expand).join("") ?? word.value;
+  const text =
+    word.text.split("$").length > MAX_MENTIONS ? undefined : (word.parts?.map(expand).join("") ?? word.value);
+  if (text === undefined || text.length > MAX_VALUE_LENGTH) return markUnknown("a long value");
   return word.text.startsWith("~/") ? `\${HOME}${text.slice(1)}` : text;
 }
 
@@ -50,7 +54,7 @@ export function takeExports(script: string, variables: Variables, folder: string
       result.paths.unshift(/^[/$\uE000]/.test(value) ? value : posix.join(WORKSPACE, value));
     else if (echo && name) (echo.file === "ENV" ? result.env : result.outputs)[name] = assigned;
     else continue;
-    kept += `${script.slice(position, statement.pos)}`;
+    kept += script.slice(position, statement.pos);
     position = statement.end + (script[statement.end] === ";" ? 1 : 0);
   }
   result.script = kept + script.slice(position);

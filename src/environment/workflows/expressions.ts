@@ -134,10 +134,22 @@ class PartialEvaluator extends Evaluator {
 
 const trees = new LRUCache<string, Expr>({ maxSize: 2 ** 19, sizeCalculation: (_, text) => text.length + 1 });
 
+function parseExpression(text: string): Expr {
+  // The lexer turns only the first `''` of a string into one quote.
+  const tokens = new Lexer(text)
+    .lex()
+    .tokens.map((token) =>
+      token.type === TokenType.STRING
+        ? { ...token, value: token.lexeme.slice(1, -1).replaceAll("''", "'") }
+        : token,
+    );
+  return new Parser(tokens, CONTEXTS, FUNCTIONS).parse();
+}
+
 function evaluate(text: string, scope: Scope): data.ExpressionData | Unknown {
   scope.budget.spend(text.length);
   try {
-    const tree = trees.get(text) ?? new Parser(new Lexer(text).lex().tokens, CONTEXTS, FUNCTIONS).parse();
+    const tree = trees.get(text) ?? parseExpression(text);
     trees.set(text, tree);
     return new PartialEvaluator(tree, scope).attempt();
   } catch (error) {

@@ -5,15 +5,21 @@ import { Budget, UnreadableError } from "./budget.ts";
 import { combinePlans } from "./combine.ts";
 import { type Findings, judgeShell } from "./effects.ts";
 import { addJobs, explainFailure, parseWorkflow, type Reading, SETUP_JOB } from "./jobs.ts";
-import { REASONS, type WorkflowContext } from "./model.ts";
-import { type Plan, planLeg } from "./plan.ts";
+import { type Plan, REASONS, type WorkflowContext } from "./model.ts";
+import { planLeg } from "./plan.ts";
 import { ProjectFiles } from "./project-files.ts";
 import { createContexts, findTrigger } from "./triggers.ts";
 
 const MAX_WORKFLOWS = 200;
 const MAX_LEGS = 1000;
-/** In characters of work: parsing YAML, filling in expressions, and following scripts. */
-const BUDGETS = { yaml: 1_000_000, expressions: 10_000_000, shell: 4_000_000, script: 1_000_000 };
+/** In characters of work: parsing YAML, filling in expressions, and following scripts and paths. */
+const BUDGETS = {
+  yaml: 1_000_000,
+  expressions: 8_000_000,
+  shell: 4_000_000,
+  script: 1_000_000,
+  files: 5_000_000,
+};
 /** A large file is refused before it is parsed, so it costs no more than this. */
 const MAX_FILE_COST = 128 * 1024;
 const MAY_COUNT = new RegExp(`pull_request\\b|push|merge_group|${SETUP_JOB}`);
@@ -39,7 +45,22 @@ async function addWorkflow(path: string, reading: Reading, yaml: Budget, branch?
   } else if (trigger) throw new UnreadableError(trigger.left);
 }
 
-export async function findChecks(paths: string[], files: Files, context: WorkflowContext): Promise<CiChecks> {
+export async function findChecks(
+  paths: string[],
+  source: Files,
+  context: WorkflowContext,
+): Promise<CiChecks> {
+  // A file that git failed to read is no fault of a workflow, and a result with fewer checks must not be cached.
+  const failures: unknown[] = [];
+  const watch = <Result>(answer: Promise<Result>) =>
+    answer.catch((error: unknown) => {
+      failures.push(error);
+      throw error;
+    });
+  const files: Files = {
+    read: (path) => watch(source.read(path)),
+    list: (folder) => watch(source.list(folder)),
+  };
   const createBudget = (name: keyof typeof BUDGETS) => new Budget(BUDGETS[name], REASONS.tooLarge);
   const reading: Reading = {
     files,
@@ -57,7 +78,7 @@ export async function findChecks(paths: string[], files: Files, context: Workflo
       reading.left.push({ step: posix.basename(path), reason: explainFailure(error) });
     }
 
-  const projectFiles = new ProjectFiles(files);
+  const projectFiles = new ProjectFiles(files, createBudget("files"));
   const judged = new Map<string, Findings>();
   async function judge(text: string, folder: string, allowsGenerated: boolean): Promise<Findings> {
     const key = `${allowsGenerated} ${folder}\n${text}`;
@@ -78,5 +99,6 @@ export async function findChecks(paths: string[], files: Files, context: Workflo
     } catch (error) {
       reading.left.push({ step: leg.name, reason: explainFailure(error) });
     }
+  if (failures.length > 0) throw failures[0];
   return combinePlans(plans, reading.left, context);
 }

@@ -1,5 +1,5 @@
 // A folder here starts with a slash, which stands for the repository's root.
-import type { Services, Tools } from "../../config/schema/environment.ts";
+import type { LeftToCi, Services, ToolName, Tools } from "../../config/schema/environment.ts";
 
 export interface WorkflowContext {
   /** The default branch, if it is known. A workflow that is only for other bases does not count. */
@@ -61,8 +61,8 @@ export type Effect =
   /** Installs of one `family` in one folder replace each other. */
   | { kind: "install"; family: string; program: string }
   | { kind: "check"; role: Role }
-  /** `blocks` says which of the job's later steps cannot run without it. */
-  | { kind: "left"; reason: string; blocks?: "all" | "tests" };
+  /** `blocks` says which of the job's later steps cannot run without it. `services` take its place. */
+  | { kind: "left"; reason: string; blocks?: "all" | "tests"; services?: Services };
 
 /** A command of a step, with all that it needs to be started from the root. */
 export interface Command {
@@ -73,6 +73,29 @@ export interface Command {
   paths: string[];
 }
 
+export interface Planned extends Command {
+  stepId: string;
+  /** The job and the step, for people. */
+  label: string;
+  /** Its own command, without those that prepare for it. */
+  source: string;
+  folder: string;
+  tools: ToolName[];
+}
+
+/** What Coppice does with one leg. */
+export interface Plan {
+  leg: Leg;
+  tools: Tools;
+  services: Services;
+  installs: (Planned & { family: string; program: string })[];
+  /** `isExtra` marks a second form of a step, from another leg. */
+  checks: (Planned & { role: Role; isExtra?: boolean })[];
+  /** One with a `source` is not listed if another job runs that command. */
+  left: (LeftToCi & { stepId: string; source?: string; folder?: string; role?: Role })[];
+  usesPip: boolean;
+}
+
 export const REASONS = {
   publishes: "it publishes or deploys",
   usesGitHub: "it pushes, comments or calls GitHub",
@@ -80,7 +103,9 @@ export const REASONS = {
   dependencies: "it changes the dependencies",
   secret: "it needs a secret",
   sudo: "it needs sudo",
+  system: "it installs a program outside the project",
   docker: "it needs Docker",
+  service: "Coppice does not have this service",
   artifact: "it needs another job's artifact",
   otherCode: "it checks out other code",
   history: "it compares with the base branch",

@@ -1,44 +1,31 @@
 // Sorts the steps of one leg into tools, installs, checks, and what is left to CI.
 import { posix } from "node:path";
-import type { LeftToCi, Services, ToolName, Tools } from "../../config/schema/environment.ts";
+
 import { ANY_VERSION } from "../../config/schema/versions.ts";
 import { judgeAction, readImage } from "./actions.ts";
 import type { Findings } from "./effects.ts";
-import { type Command, type Effect, type Leg, REASONS, type Role, type Step } from "./model.ts";
+import { type Command, type Effect, type Leg, type Plan, REASONS, type Role, type Step } from "./model.ts";
 import { findObstacle } from "./obstacles.ts";
 import { type Piece, splitScript } from "./pieces.ts";
 import type { ProjectFiles } from "./project-files.ts";
-
-export interface Planned extends Command {
-  stepId: string;
-  /** The job and the step, for people. */
-  label: string;
-  /** Its own command, without those that prepare for it. */
-  source: string;
-  folder: string;
-  tools: ToolName[];
-}
-
-export interface Plan {
-  leg: Leg;
-  tools: Tools;
-  services: Services;
-  installs: (Planned & { family: string; program: string })[];
-  checks: (Planned & { role: Role })[];
-  /** One with a `source` is not listed if another job runs that command. */
-  left: (LeftToCi & { stepId: string; source?: string; folder?: string; role?: Role })[];
-  usesPip: boolean;
-}
+import { prune } from "./prune.ts";
 
 export interface Project {
   files: ProjectFiles;
   judge(text: string, folder: string, allowsGenerated: boolean): Promise<Findings>;
 }
 
-type Part = Command["parts"][number];
+type Part = Command["parts"][number] & Pick<Command, "own">;
+
+const COMPARES_FILES = /git diff .{0,80}--(exit-code|quiet)/;
+const FILLS_DATABASE = /\b(migrat\w*|seeds?|init|setup|schema)\b/;
+/** Coppice's own step would run these checks again. */
+const IS_COPPICE = /(^|\/)coppice\/action$|\bcoppice\S* (verify|evidence|conflicts|init)\b/i;
 
 const isRecognised = (effect: Effect) =>
   effect.kind === "install" || (effect.kind === "check" && effect.role !== "other");
+
+const mergeOwn = (parts: Part[]) => Object.fromEntries(parts.flatMap(({ own }) => Object.entries(own)));
 
 class Planner {
   readonly plan: Plan;
@@ -56,7 +43,7 @@ class Planner {
     const left = leg.otherServices.map((name) => ({
       stepId: `service ${name}`,
       step: `${leg.name} / ${name}`,
-      reason: "Coppice does not have this service",
+      reason: REASONS.service,
     }));
     this.plan = {
       leg,
@@ -97,22 +84,19 @@ class Planner {
     this.plan.services = { ...services, ...this.plan.services };
   }
 
-  async addStep(step: Step): Promise<void> {
-    if (!step.action) return this.addScript(step);
+  /** `isCompared` is set if this step or a later one fails when a tracked file has changed. */
+  async addStep(step: Step, isCompared: boolean): Promise<void> {
+    if (!step.action) return this.addScript(step, isCompared);
     const { effect, script, folder = "" } = await judgeAction(step.action, this.project.files);
     if (effect.kind === "provide" && !this.blocked) this.provide(effect);
-    if (effect.kind === "left" && this.blocked?.blocks !== "all")
+    if (effect.kind === "left" && !(effect.blocks && this.blocked))
       this.leave(step, step.action.name, effect.reason, effect.blocks);
-    if (script) await this.addScript({ ...step, script, folder: posix.resolve("/", folder) });
+    if (script) await this.addScript({ ...step, script, folder: posix.resolve("/", folder) }, isCompared);
   }
 
-  private async addScript(step: Step): Promise<void> {
+  private async addScript(step: Step, isCompared: boolean): Promise<void> {
     if (!/^((ba)?sh( .*)?|)$/.test(step.shell))
       return this.leave(step, step.script, `it is a ${step.shell.split(" ")[0]} script`);
-    const later = this.leg.steps.slice(this.leg.steps.findIndex(({ id }) => id === step.id));
-    const isCompared = later.some(({ script }) =>
-      /git diff .{0,80}--(exit-code|quiet)|git diff --(exit-code|quiet)/.test(script),
-    );
     const pieces: (Piece & Findings)[] = [];
     for (const piece of splitScript(step)) {
       const findings = await this.project.judge(piece.source, piece.folder, isCompared);
@@ -140,14 +124,28 @@ class Planner {
     const { blocked, plan } = this;
     if (effect.kind === "none" || (piece.isOptional && role && role !== "other")) return;
     if (effect.kind === "provide") return this.provide(effect);
+    if (effect.kind === "left") {
+      this.provide({ kind: "provide", services: effect.services });
+      return effect.blocks && blocked?.blocks === "all"
+        ? undefined
+        : this.leave(step, source, effect.reason, effect.blocks);
+    }
     if (blocked && (blocked.blocks === "all" || role === "test" || role === "other")) {
-      const reason = `it follows a step that is left: ${blocked.reason}`;
-      if (role === "test" || role === "lint") this.leave(step, source, reason, undefined, { folder, role });
-      else if (effect.kind === "left" && effect.reason === REASONS.publishes)
-        this.leave(step, source, effect.reason);
+      if (role)
+        this.leave(step, source, blocked.reason.replace(/^it /, "an earlier step "), undefined, {
+          folder,
+          role,
+        });
       return;
     }
-    if (effect.kind === "left") return this.leave(step, source, effect.reason, effect.blocks);
+    const isRepeat =
+      effect.kind === "install" &&
+      effect.family === "node" &&
+      plan.checks.length > 0 &&
+      plan.installs.some((each) => each.family === "node" && each.folder === folder);
+    if (isRepeat && /--(prod|omit|only)/.test(source))
+      return this.leave(step, source, REASONS.dependencies, "all");
+    const own = { ...step.own, ...piece.own };
     // An install after a build may need what was built, and `setup` runs before any check.
     const isEarly =
       effect.kind === "install" &&
@@ -155,10 +153,10 @@ class Planner {
       (await this.project.files.has(folder));
     plan.usesPip ||= piece.usesPip;
     if (effect.kind === "prepare" || piece.isOptional || (effect.kind === "install" && !isEarly)) {
-      if (!/^chmod .*(mvn|gradle)w/.test(source)) this.pending.push({ text, folder });
+      if (!/^chmod .*(mvn|gradle)w/.test(source)) this.pending.push({ text, folder, own });
       return;
     }
-    const parts = [...this.pending.splice(0), { text, folder }];
+    const parts = [...this.pending.splice(0), { text, folder, own }];
     const command = {
       stepId: step.id,
       label: this.getLabel(step, source),
@@ -167,42 +165,32 @@ class Planner {
       tools,
       parts,
       shared: step.shared,
-      own: { ...step.own, ...piece.own },
+      own: mergeOwn(parts),
       paths: [...piece.paths, ...step.paths],
     };
     if (effect.kind === "install")
       plan.installs.push({ ...command, family: effect.family, program: effect.program });
-    else if (Object.keys(plan.services).length === 0 || effect.role === "lint" || effect.role === "build")
+    else if (
+      Object.keys(plan.services).length === 0 ||
+      effect.role === "lint" ||
+      (effect.role === "build" && !FILLS_DATABASE.test(source))
+    )
       plan.checks.push({ ...command, role: effect.role });
     else {
-      plan.checks.push({ ...command, parts: [...this.seeds, ...parts], role: effect.role });
-      if (effect.role === "other" && !plan.checks.some((check) => check.role === "test"))
+      const seeded = [...this.seeds, ...parts];
+      plan.checks.push({ ...command, parts: seeded, own: mergeOwn(seeded), role: effect.role });
+      if (effect.role !== "test" || /test[:-](db[:-])?(init|setup|seed|prepare|migrate)\b/.test(source))
         this.seeds.push(...parts);
     }
-  }
-
-  finish(): Plan {
-    const { plan, leg } = this;
-    const hasTests = plan.checks.some(({ role }) => role === "test");
-    const last = plan.checks.findLastIndex(({ role }) => role !== "other");
-    const delivers = plan.left.some(
-      ({ reason }) =>
-        reason === REASONS.publishes || reason === REASONS.usesGitHub || reason === REASONS.rewrites,
-    );
-    const hasCode = leg.steps.some(({ action }) => action?.name === "actions/checkout");
-    plan.checks = plan.checks.filter(({ role, parts }, index) => {
-      if (role !== "other") return true;
-      if (hasTests && parts.every((part) => this.seeds.includes(part))) return false;
-      // An unknown command counts as a check only in a job that checks the code, and does not hand anything on.
-      return index < last || (hasCode && !delivers && !this.blocked);
-    });
-    if (leg.isSetupOnly) return { ...plan, checks: [], left: [] };
-    return plan;
   }
 }
 
 export async function planLeg(leg: Leg, project: Project): Promise<Plan> {
   const planner = new Planner(leg, project);
-  for (const step of leg.steps) await planner.addStep(step);
-  return planner.finish();
+  const end = leg.steps.findIndex(({ action, script }) => IS_COPPICE.test(action?.name ?? script));
+  const lastCompared = leg.steps.findLastIndex(({ script }) => COMPARES_FILES.test(script));
+  for (const [index, step] of leg.steps.slice(0, end < 0 ? undefined : end).entries())
+    await planner.addStep(step, index <= lastCompared);
+  const plan = prune(planner.plan);
+  return end >= 0 && plan.checks.length === 0 ? { ...plan, installs: [], left: [] } : plan;
 }

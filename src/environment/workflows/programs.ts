@@ -1,9 +1,6 @@
 // What well-known programs do, told from their words alone.
-import { posix } from "node:path";
-import { TOOL_NAMES, type ToolName, type Tools } from "../../config/schema/environment.ts";
-import { ANY_VERSION, normalizeVersion } from "../../config/schema/versions.ts";
-import { isOperand, takeOptions } from "../syntax/shell.ts";
 import { type Effect, REASONS, type Role } from "./model.ts";
+import { readProvision } from "./tools.ts";
 
 const MAX_LINE_LENGTH = 2000;
 
@@ -12,13 +9,7 @@ const check = (role: Role): Effect => ({ kind: "check", role });
 const left = (reason: string, blocks?: "all" | "tests"): Effect => ({ kind: "left", reason, blocks });
 const install = (family: string): Effect => ({ kind: "install", family, program: family });
 export const REWRITES = left(REASONS.rewrites, "all");
-const SYSTEM = left("it installs a program outside the project");
-
-/** Each runs the command that follows its own options. */
-const WRAPPER =
-  /^(env|cross-env|dotenv|exec|time|nice|nohup|timeout|xargs|xvfb-run|npx|pnpx|bunx|uvx|c8|nyc(?! report| check)|corepack(?= (pnpm|yarn))|(p?npm|yarn|bun|bundle) (exec|dlx|x)|(uv|poetry|pipenv|pdm|pipx|coverage) run|python[\d.]*(?=( -\w+)* -m ))( |$)/;
-const WRAPPER_OPTION =
-  /^(--(with|group|only-group|extra|package|python|project|directory|source|reporter|include|exclude|rcfile|env-file)|-[pr])$/;
+const SYSTEM = left(REASONS.system);
 
 /** The first that matches counts. A rule sees the program's name and its arguments, with single spaces. */
 const RULES: [RegExp, Effect][] = [
@@ -43,6 +34,8 @@ const RULES: [RegExp, Effect][] = [
     none,
   ],
 
+  [/^docker(-compose| compose)? (logs|ps|down|stop|rm|info|images)\b|^(p?npm|yarn|bun) run$/, none],
+
   [/^(sudo|su|apt(-get)?|apk|yum|dnf|snap|dpkg|systemctl|service)( |$)/, left(REASONS.sudo)],
   [/^(docker|podman)(-compose)? (.* )?(up|start|-d|--detach)( |$)/, left(REASONS.docker, "tests")],
   [/^(docker|podman|kind|minikube|cross|cibuildwheel)(-compose)?( |$)/, left(REASONS.docker)],
@@ -60,6 +53,9 @@ const RULES: [RegExp, Effect][] = [
     /^(mvn|gradle) (.* )?:?(deploy|release:\w+|publish(?!ToMavenLocal)\w*|sonar\S*|coveralls\S*)( |$)/,
     left(REASONS.publishes),
   ],
+  [/^(deno|cargo|vitest) bench\b|^stryker /, left("it is a benchmark or a mutation test")],
+  [/^cargo \+nightly(?!.* (update|generate-lockfile|fix))/, left("it needs rust nightly")],
+  [/^git clean\b|^(rm|rimraf) .*(node_modules|\.venv)\/?( |$)/, left(REASONS.dependencies, "all")],
   [/^git (clone|init)\b/, left(REASONS.otherCode, "all")],
   [
     /^(commitlint|nx affected|changeset status)\b| origin\/| --(affected|since|changed)\b/,
@@ -104,7 +100,7 @@ const RULES: [RegExp, Effect][] = [
   [/^(uv sync|(poetry|pdm|pipenv) (install|sync))\b/, install("python")],
   [/^go (mod download|get)\b/, install("go")],
   [/^cargo fetch\b/, install("cargo")],
-  [/^bundle( install|$)/, install("ruby")],
+  [/^bundler?( install|$)/, install("ruby")],
   [/^deno (install|cache)\b(?!.* (-g|--global))/, install("deno")],
   [/^mvn (-\S+ )*dependency:(go-offline|resolve)\S*( -\S+)*$/, install("maven")],
 
@@ -116,7 +112,7 @@ const RULES: [RegExp, Effect][] = [
   [/^gradle (?!.*-x test\b)(.* )?(\S*:)?(\w*[tT]est|check|build)( |$)/, check("test")],
   [/^(tox|nox) (.* )?(-e|-s|--session) ?(lint|typ|mypy|docs|style|flake|pre-commit|format)/, check("lint")],
   [
-    /^(vitest(?! bench)|jest|_?mocha|ava|tap|tape|uvu|borp|jasmine|karma|wtr|web-test-runner|bnt|pytest|py\.test|unittest|nose2|tox|nox|ctest|rspec|gotestsum|cypress run|cargo( \+\S+)? (nextest|llvm-cov|tarpaulin))( |$)/,
+    /^(vitest(?! bench)|jest|_?mocha|ava|tap|tape|uvu|borp|jasmine(-node)?|karma|wtr|web-test-runner|bnt|pytest|py\.test|unittest|nose2|tox|nox|ctest|rspec|gotestsum|cypress run|cargo( \+\S+)? (nextest|llvm-cov|tarpaulin))( |$)/,
     check("test"),
   ],
   [
@@ -137,99 +133,6 @@ const RULES: [RegExp, Effect][] = [
   ],
 ];
 
-/** The program's name and arguments, without the wrappers around it. `wrappers` are their names. */
-export function unwrap(call: string[]): { words: string[]; wrappers: string[] } {
-  const wrappers: string[] = [];
-  let words = call;
-  for (;;) {
-    const [program = "", ...args] = words;
-    const name = posix
-      .basename(program)
-      .replace(/(?<=.)@.*/, "")
-      .replace(/^(mvn|gradle)w$/, "$1");
-    const wrapper = WRAPPER.exec([name, ...args.slice(0, 4)].join(" "))?.[1];
-    const { rest } = takeOptions(words.slice(wrapper?.split(" ").length), WRAPPER_OPTION);
-    const start = rest.findIndex((word) => isOperand(word) && !/^(\w+=|\d+\w?$)/.test(word));
-    if (!wrapper || start < 0 || wrappers.length > 5) return { words: [name, ...args], wrappers };
-    wrappers.push(name);
-    words = rest.slice(start);
-  }
-}
-
-const STARTED_TOOLS: Record<string, ToolName[]> = {
-  npm: ["node"],
-  npx: ["node"],
-  pnpm: ["node", "pnpm"],
-  pnpx: ["node", "pnpm"],
-  yarn: ["node", "yarn"],
-  bunx: ["bun"],
-  pip: ["python"],
-  pytest: ["python"],
-  uvx: ["uv"],
-  poetry: ["python", "poetry"],
-  cargo: ["rust"],
-  mvn: ["java", "maven"],
-  gradle: ["java", "gradle"],
-  javac: ["java"],
-  bundle: ["ruby"],
-  rake: ["ruby"],
-  ctest: ["cmake"],
-};
-
-export function listTools(program: string): ToolName[] {
-  const name = program.replace(/^(python|pip)[\d.]+$/, "$1");
-  return Object.hasOwn(STARTED_TOOLS, name)
-    ? (STARTED_TOOLS[name] ?? [])
-    : TOOL_NAMES.filter((tool) => tool === name);
-}
-
-/** The tools in a command such as `npm install -g pnpm@9`. Undefined if it also names something else. */
-function readPackages(packages: string[]): Tools | undefined {
-  const tools: Tools = {};
-  for (const each of packages) {
-    const [, name = "", version = ""] =
-      /^([a-z]+)@?(?![\w-]*[a-z]$)(.*)$|^/.exec(each.replace(/@(latest|stable)$/, "")) ?? [];
-    const tool = TOOL_NAMES.find((known) => known === name);
-    if (tool) tools[tool] = normalizeVersion(version, tool) ?? ANY_VERSION;
-    else if (name !== "corepack") return undefined;
-  }
-  return tools;
-}
-
-/** The system's folders are read-only, so a command that only provides a tool is replaced by that tool. */
-function readProvision(line: string, words: string[]): Effect | undefined {
-  const operands = words.slice(1).filter(isOperand);
-  const provide = (tools: Tools | undefined): Effect | undefined => tools && { kind: "provide", tools };
-  if (/^corepack /.test(line))
-    return provide(operands[0] === "enable" ? {} : (readPackages(operands.slice(1)) ?? {}));
-  if (/^yarn set version /.test(line))
-    return provide({ yarn: normalizeVersion(operands[2] ?? "") ?? ANY_VERSION });
-  if (/^(p?npm|bun) (i|install|add) (.* )?(-\w?g\w?|--global|--location=global)( |$)|^npm -g /.test(line))
-    return provide(readPackages(operands.slice(1))) ?? SYSTEM;
-  if (/^(pipx|pip\d*) install /.test(line) && operands.length > 1) {
-    const packages = operands.slice(1).filter((name) => name !== "pip");
-    const tools = packages.length > 0 && !line.includes(" -r") ? readPackages(packages) : undefined;
-    return provide(tools);
-  }
-  const [, tool, version = ""] =
-    /^(rustup|nvm|uv python) (?:(?:toolchain )?install|update|default|override set|use|pin)\b ?(\S*)/.exec(
-      line,
-    ) ?? [];
-  const name = tool === "rustup" ? "rust" : tool === "nvm" ? "node" : "python";
-  if (tool)
-    return provide({
-      [name]: /^(nightly|beta)/.test(version) ? version : (normalizeVersion(version, name) ?? ANY_VERSION),
-    });
-  if (/^rustup /.test(line)) return provide({ rust: ANY_VERSION });
-  // GitHub's runners have these two, stopped.
-  const server = /^sudo (?:systemctl start |service |\/etc\/init\.d\/)(mysql|postgres)/.exec(line)?.[1];
-  if (server === "mysql")
-    return { kind: "provide", services: { mysql: { version: ANY_VERSION, port: 3306, password: "root" } } };
-  return server
-    ? { kind: "provide", services: { postgres: { version: ANY_VERSION, port: 5432 } } }
-    : undefined;
-}
-
 /** Undefined for a program that is not known, or that only runs a script of the project. */
 export function judgeProgram(words: string[]): Effect | undefined {
   const line = words.join(" ");
@@ -240,10 +143,14 @@ export function judgeProgram(words: string[]): Effect | undefined {
 /** What the name of a script or a target says about it. */
 export function judgeName(name: string): Effect | undefined {
   const words = ` ${name.replaceAll(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, " ").toLowerCase()} `;
-  if (/^ (deploy|publish|release) (?!.*(check|dry|test|lint|build))/.test(words))
+  if (
+    / (deploy|publish) |^( (scripts?|bin))? release /.test(words) &&
+    !/check|dry|test|lint|verify|release build/.test(words)
+  )
     return left(REASONS.publishes);
   if (/ fix /.test(words)) return REWRITES;
-  if (/ bench(marks?)? /.test(words)) return left("it is a benchmark");
+  if (/ (bench(marks?)?|perf|stryker|mutation) /.test(words))
+    return left("it is a benchmark or a mutation test");
   if (/ (lint\w*|types?|typecheck|typing|typescript|tsc|dts|fmt|format|style|clippy|vet) /.test(words))
     return check("lint");
   if (

@@ -3,8 +3,10 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { tryOrUndefined } from "../../text/errors.ts";
 import type { Files } from "../project.ts";
+import type { Budget } from "./budget.ts";
 
 const MAX_PACKAGES = 100;
+const LIST_COST = 50;
 const MAX_WILDCARDS = 3;
 
 const manifestSchema = z.object({
@@ -27,7 +29,10 @@ export function matchName(glob: string): (name: string) => boolean {
 export class ProjectFiles {
   private readonly packages = new Map<string, Package | undefined>();
 
-  constructor(private readonly files: Files) {}
+  constructor(
+    private readonly files: Files,
+    private readonly budget: Budget,
+  ) {}
 
   read(path: string): Promise<string | undefined> {
     return this.files.read(posix.resolve("/", path).slice(1));
@@ -39,9 +44,11 @@ export class ProjectFiles {
     for (const step of posix.resolve("/", glob).split("/").filter(Boolean)) {
       const matches = matchName(step);
       const next: string[] = [];
-      for (const folder of found)
-        for (const name of await this.files.list(folder))
-          if (matches(name)) next.push(posix.join(folder, name));
+      for (const folder of found) {
+        const names = await this.files.list(folder);
+        this.budget.spend(LIST_COST + names.length);
+        for (const name of names) if (matches(name)) next.push(posix.join(folder, name));
+      }
       found = next.toSorted().slice(0, MAX_PACKAGES);
     }
     return found.map((path) => `/${path}`);

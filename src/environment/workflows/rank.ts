@@ -2,12 +2,13 @@
 import semver from "semver";
 import { SERVICE_NAMES, TOOL_NAMES, type Tools } from "../../config/schema/environment.ts";
 import { UNSTABLE } from "./actions.ts";
-import type { WorkflowContext } from "./model.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan, WorkflowContext } from "./model.ts";
 
 /** Values of a matrix that ask for more than a plain build does. */
 const SPECIAL =
   /valgrind|sanitiz|\b[atm]san|ubsan|clang|musl|i[36]86|x86$|wasm|experimental|minim|lowest|oldest/i;
+/** A leg that reads one of these has the project's own version. */
+const VERSION_FILE = /\.(nvmrc|\w+-versions?)$/;
 const ALIASES = new Map([
   ["latest", 2e12],
   ["lts", 1e12],
@@ -52,6 +53,7 @@ export function rankPlans(plans: Plan[], context: WorkflowContext): Plan[] {
       Number(!plan.leg.isFiltered),
       countFits(plan, context.tools),
       countFits(plan, context.preferred),
+      Number(plan.leg.values.some((value) => VERSION_FILE.test(value))),
       ...listVersions(plan).map(toNumber),
       -plan.leg.values.filter((value) => SPECIAL.test(value)).length,
     ],

@@ -48,7 +48,13 @@ const adapt = (text: string) =>
     .replace(/^(uv )?pip\d* .*|^python[\d.]* -m pip .*/s, (line) =>
       line.replaceAll(/ --(user|system)(?!\S)/g, ""),
     )
-    .replace(/^mkdir (?!-)/, "mkdir -p ");
+    .replace(/^mkdir (?!-)/, "mkdir -p ")
+    // An agent would otherwise test a copy of the code from before its edits.
+    .replace(/^((?:python[\d.]* -m |uv )?pip\d* install) (?=["']?\.(\[| |$))/, "$1 -e ")
+    .replaceAll(
+      /(?<=^|\bexport |^bash -[\w ]+-c ')(NODE_OPTIONS|PYTHONPATH)=(?![^\n]{0,200}\$\{?\1)/gm,
+      (_, name: string) => `${name}="\${${name}:+$${name}${SEPARATORS.get(name)}}"`,
+    );
 
 export function render({ parts, paths }: Command, inline: [string, string][]): string {
   const variables = new Map(inline);

@@ -7,6 +7,7 @@ import { type Effect, REASONS } from "./model.ts";
 import { matchName, type Package, type ProjectFiles } from "./project-files.ts";
 
 const MAX_TARGETS = 50;
+const MAX_SCRIPT_LENGTH = 64 * 1024;
 const MAX_MAKEFILE_VARIABLES = 300;
 
 /** A named script, with the shell texts that it runs. There are none if it is not found, or is in another language. */
@@ -60,7 +61,7 @@ export function judgeInstall(words: string[], { rest }: PackageCommand): Effect 
   const isInstall = /^(i|install|ci|clean-install)$/.test(verb);
   if (isInstall && packages.every((word) => /^(true|false|\d+)$/.test(word)))
     return { kind: "install", family: "node", program: words[0] ?? "" };
-  return isInstall || /^(add|remove|rm|uninstall|up|update|upgrade|link)$/.test(verb)
+  return isInstall || /^(add|remove|rm|uninstall|up|update|upgrade|link|prune)$/.test(verb)
     ? { kind: "left", reason: REASONS.dependencies, blocks: "all" }
     : undefined;
 }
@@ -122,6 +123,7 @@ async function findTargets(
     const lines: string[] = [];
     for (const target of targets)
       for (const { name, value, recipe } of rules) {
+        budget.spend(1);
         if (
           !splitWords(name).some(
             (each) => each === target || (each.endsWith("-%") && target.startsWith(each.slice(0, -1))),
@@ -189,11 +191,21 @@ export async function findScripts(
       },
     ];
   const isInterpreter = isShell || /^(node|tsx|ts-node|python[\d.]*|ruby)$/.test(program);
-  const file = isInterpreter ? operands[0] : path.includes("/") ? path : undefined;
+  const file =
+    program === "deno" && args[0] === "run"
+      ? operands[1]
+      : isInterpreter
+        ? operands[0]
+        : path.includes("/")
+          ? path
+          : undefined;
   if (!file) return undefined;
   const absolute = posix.resolve(folder, file);
-  const text = isShell || !isInterpreter ? await files.read(absolute) : undefined;
+  const text = isShell || file === path ? await files.read(absolute) : undefined;
   const argv = [absolute, ...(isShell ? args.slice(args.indexOf(file) + 1) : args)];
-  const bodies = text && (isShell || /^#!.{0,30}\b(ba|z)?sh\b/.test(text)) ? [{ text, folder, argv }] : [];
+  const bodies =
+    text && text.length <= MAX_SCRIPT_LENGTH && (isShell || /^#!.{0,30}\b(ba|z)?sh\b/.test(text))
+      ? [{ text, folder, argv }]
+      : [];
   return [{ name: file.split("/").slice(-2).join(" "), bodies }];
 }

@@ -1,7 +1,7 @@
 // Picks what runs from the plans of all legs, so that nothing runs twice and nothing vanishes without a word.
 import { isDeepStrictEqual } from "node:util";
-import { SERVICE_NAMES, type Services } from "../../config/schema/environment.ts";
-import type { Plan, Planned } from "./plan.ts";
+import { SERVICE_NAMES, type Services, TOOL_NAMES } from "../../config/schema/environment.ts";
+import type { Plan, Planned } from "./model.ts";
 import { findUnstable, listVersions } from "./rank.ts";
 import { listInline } from "./variables.ts";
 
@@ -36,6 +36,17 @@ function maskVersions(text: string, plan: Plan): string {
 function findConflict(plan: Plan, chosen: Plan[]): string | undefined {
   const unstable = findUnstable(plan);
   if (unstable) return `it needs ${unstable.join(" ")}`;
+  const pinned = TOOL_NAMES.find((name) => {
+    const [own, used] = [plan.tools[name], chosen.find(({ tools }) => tools[name])?.tools[name]];
+    const alone = { ...plan, tools: { [name]: own }, services: {} };
+    return (
+      used &&
+      own !== used &&
+      !plan.checks.some(({ role }) => role === "test") &&
+      plan.checks.some(({ source }) => maskVersions(source, alone) !== source)
+    );
+  });
+  if (pinned) return `it is written for ${pinned} ${plan.tools[pinned]}`;
   const others = chosen.flatMap(({ installs }) => installs);
   const rival = plan.installs.find((own) =>
     others.some(
@@ -100,7 +111,7 @@ export function selectPlans(ranked: Plan[]): Plan[] {
       else if (earlier.length > 0 && !isWorthRunning(check, plan, earlier))
         left.push({ stepId: "legs", step: `${name} (${values.join(", ")})`, reason: ONE_LEG });
       else {
-        checks.push(check);
+        checks.push({ ...check, isExtra: earlier.length > 0 });
         exact.add(text);
         masked.set(maskVersions(text, plan), plan);
         forms.set(key, [...(forms.get(key) ?? []), { check, plan }]);

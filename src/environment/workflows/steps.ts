@@ -8,7 +8,7 @@ import { decide, Open, resolve, type Scope, type Table } from "./expressions.ts"
 import { REASONS, type Step, type Variables } from "./model.ts";
 import { actionSchema, text, texts, type WrittenStep } from "./schema.ts";
 import { useLocalhost } from "./services.ts";
-import { explainUnknowns, isKnown, WORKSPACE } from "./unknown.ts";
+import { explainUnknowns, isKnown, markUnknown, WORKSPACE } from "./unknown.ts";
 
 const MAX_STEPS = 200;
 const MAX_DEPTH = 5;
@@ -121,7 +121,7 @@ export async function walkSteps(
   const results: Table = {};
   const createScope = (own: Variables): Scope => {
     const env = { PATH: "${PATH}", HOME: "${HOME}", ...walk.shared, ...own, ...walk.fixed };
-    outer.budget.spend(STEP_COST + 10 * Object.keys(env).length);
+    outer.budget.spend(Object.values(env).reduce((sum, value) => sum + 10 + value.length / 10, STEP_COST));
     return { ...outer, contexts: { ...outer.contexts, steps: results, env } };
   };
   for (const [index, each] of written.entries()) {
@@ -160,6 +160,7 @@ export async function walkSteps(
     }
     const actionPath = posix.join(WORKSPACE, walk.checkoutPath, parent.callers.at(-1) ?? "");
     const script = fill(each.run)
+      .replaceAll(markUnknown("github.sha"), () => "$(git rev-parse HEAD)")
       .replaceAll(/\$\{GITHUB_ACTION_PATH\}|\$GITHUB_ACTION_PATH\b/g, () => actionPath)
       .replaceAll(posix.join(WORKSPACE, walk.checkoutPath), () => WORKSPACE);
     const exported = takeExports(script, { ...walk.shared, ...own, ...walk.fixed }, step.folder);

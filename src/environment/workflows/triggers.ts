@@ -47,7 +47,9 @@ export function findTrigger({ on }: Workflow, branch: string | undefined): Trigg
   const isForTags = keys.includes("tags") && !keys.includes("branches");
   // The checks of a push to any branch show on its pull request.
   if ("push" in on && !isForTags && allows(push, HEAD)) return toTrigger("push", push);
-  return "merge_group" in on ? { left: "it runs only in the merge queue" } : undefined;
+  return "merge_group" in on && !("pull_request_target" in on)
+    ? { left: "it runs only in the merge queue" }
+    : undefined;
 }
 
 /** The contexts for a person's pull request from a branch of the repository itself, with no labels. */

@@ -1,4 +1,5 @@
 // Decides which of a workflow's variables every launch gets, and which stay with their command.
+import { LRUCache } from "lru-cache";
 import { variablesSchema } from "../../config/schema/variables.ts";
 import type { Command, Variables } from "./model.ts";
 import { isKnown } from "./unknown.ts";
@@ -10,9 +11,18 @@ const ONLY_INLINE =
   /^(NODE_(OPTIONS|PATH)$|PYTHON(PATH|HOME)$|(BASH_)?ENV$|(LD|GIT|XDG|ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE)_)/;
 const FOR_SERVICE = /^PG|POSTGRES|MYSQL|MARIADB|REDIS|DATABASE|(^|_)DB(_|$)|localhost|127\.0\.0\.1/i;
 const FOR_INSTALL = /^(NPM|YARN|PNPM|BUN|PIP|UV|POETRY|BUNDLE|HUSKY|CYPRESS|PUPPETEER|PLAYWRIGHT)|SKIP/i;
+const MAX_VALUE_LENGTH = 4000;
 const MAX_SHARED_LENGTH = 16_000;
 
-const isAllowed = (name: string, value: string) => variablesSchema.safeParse({ [name]: value }).success;
+const names = new LRUCache<string, boolean>({
+  max: 2000,
+  memoMethod: (name) => variablesSchema.safeParse({ [name]: "" }).success,
+});
+const isAllowed = (name: string, value: string) =>
+  value.length <= MAX_VALUE_LENGTH &&
+  !value.includes("\0") &&
+  name.length <= MAX_VALUE_LENGTH &&
+  names.memo(name);
 
 /** The variables that Coppice can give a command. */
 function listUsable(variables: Variables): [string, string][] {
@@ -27,7 +37,7 @@ const getAll = ({ shared, own }: Command): Variables => ({ ...shared, ...own });
 /** `withServices` are the commands of jobs that have a service, whose settings the agent needs too. */
 export function chooseShared(checks: Command[], withServices: Command[]): Variables {
   const everywhere = listUsable(checks[0]?.shared ?? {}).filter(([name, value]) =>
-    checks.every((check) => getAll(check)[name] === value),
+    checks.every(({ own, shared }) => (own[name] ?? shared[name]) === value),
   );
   const settings = withServices.flatMap((command) =>
     listUsable(getAll(command)).filter(

@@ -1,0 +1,38 @@
+// Takes out of a plan what only serves steps that do not run.
+import { type Plan, type Planned, REASONS } from "./model.ts";
+
+/** A step that is left for one of these hands on what the steps before it made. */
+const DELIVERS = new Set([REASONS.publishes, REASONS.usesGitHub, REASONS.rewrites]);
+
+/** With a service, a command that fills the database is a part of each later check, and needs no run of its own. */
+const isPartOf = (check: Planned, later: Planned) => check.parts.every((part) => later.parts.includes(part));
+
+export function prune(plan: Plan): Plan {
+  const { leg, installs } = plan;
+  if (leg.isSetupOnly) return { ...plan, checks: [], left: [] };
+  const places = new Map(leg.steps.map(({ id }, index) => [id, index]));
+  const getPlace = ({ stepId }: { stepId: string }) => places.get(stepId) ?? -1;
+  const known = plan.checks.filter(({ role }) => role !== "other");
+  const lastKnown = Math.max(-1, ...known.map(getPlace));
+  const isForChecking = known.some(({ role }) => role !== "build");
+  // A job with no code is one that sums up other jobs, or a bot.
+  const hasCode =
+    installs.length > 0 || leg.steps.some(({ action }) => /checkout|setup/.test(action?.name ?? ""));
+
+  const left = [...plan.left];
+  const checks = plan.checks.filter((check, index) => {
+    if (plan.checks.slice(index + 1).some((later) => isPartOf(check, later))) return false;
+    if (check.role !== "other" || isForChecking || getPlace(check) <= lastKnown) return true;
+    const after = plan.left.filter((entry) => getPlace(entry) > getPlace(check));
+    if (after.length > 0 && !after.some(({ reason }) => DELIVERS.has(reason)))
+      left.push({
+        stepId: check.stepId,
+        step: check.label,
+        reason: "it may only prepare a step that is left",
+      });
+    return hasCode && after.length === 0;
+  });
+  // What is installed after the last check is for an upload or a report.
+  const lastCheck = checks.length > 0 ? Math.max(...checks.map(getPlace)) : Infinity;
+  return { ...plan, checks, left, installs: installs.filter((install) => getPlace(install) <= lastCheck) };
+}
