@@ -17,7 +17,8 @@ const TIMEOUT_MS = 6 * 3_600_000;
 const HIDDEN_VARIABLES = /^(INPUT_|ACTIONS_|(GH|GITHUB)_TOKEN$|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)$)/;
 
 const ADVICE = {
-  submodule: "Give `token` one that may read it, or have actions/checkout fetch it with `submodules: recursive`.",
+  submodule:
+    "Give `token` one that may read it, or have actions/checkout fetch it with `submodules: recursive`.",
   lfs: "Run `git lfs push --all origin` in a clone that has the file, then run this job again.",
 };
 
@@ -38,7 +39,7 @@ export async function openChecks(
       sandbox: await openSandbox({ kind: "none", allow: [], mounts: [], hidden: [] }),
       // What the repository's own files give runs as it does everywhere else.
       shell: run ? SHELL : undefined,
- setupShell: setup ? SHELL : undefined,
+      setupShell: setup ? SHELL : undefined,
       time: TIMEOUT_MS,
       // A script that uses GITHUB_WORKSPACE must find the combined files there, or it would test the wrong ones.
       env: (checkout) => ({ ...Object.fromEntries(inherited), GITHUB_WORKSPACE: checkout }),
@@ -59,7 +60,10 @@ export async function openChecks(
 }
 
 /** The runner would obey a line of the repository's text that looks like a workflow command, in either syntax. */
-const disarm = (text: string) => printable(text).replaceAll(/^(\s*):(?=:)/gm, "$1: ").replaceAll("##[", "## [");
+const disarm = (text: string) =>
+  printable(text)
+    .replaceAll(/^(\s*):(?=:)/gm, "$1: ")
+    .replaceAll("##[", "## [");
 
 /** Folds what `task` prints into a group of the log, where nothing counts as a workflow command. */
 export async function inRun<Value>(

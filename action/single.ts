@@ -19,9 +19,7 @@ function hideCommands(verdict: Verdict, { run, setup }: Inputs): Verdict {
     steps: steps.map((step) => ({ ...step, command: hide(step.command) })),
     evidence: evidence && {
       ...evidence,
-      flaky: evidence.flaky.map((test) =>
-        test.file ? test : { ...test, name: hide(test.name) },
-      ),
+      flaky: evidence.flaky.map((test) => (test.file ? test : { ...test, name: hide(test.name) })),
       notOnBase: evidence.notOnBase?.map(hide),
       endedEarly: evidence.endedEarly?.map(hide),
     },

@@ -67,7 +67,8 @@ async function verifyTogether({
     weakenedGroup = branches.length === 0 && outcome.weakened === true;
     // The log names each command by its input.
     let { log } = outcome;
-    for (const input of ["run", "setup"] as const) if (inputs[input]) log = log.replace(`$ ${inputs[input]}\n`, `$ ${input}\n`);
+    for (const input of ["run", "setup"] as const)
+      if (inputs[input]) log = log.replace(`$ ${inputs[input]}\n`, `$ ${input}\n`);
     return { ...outcome, log };
   }
 

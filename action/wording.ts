@@ -63,7 +63,10 @@ function formatPairs(found: Pair[], verb: string): string[] {
  * With `name`, only the findings about that pull request, for its comment. A comment has no log, because the runner
  * masks secrets only in the summary. Neither shows the commands, which may hold a secret too.
  */
-function formatFindings({ target, proof, verdict, seen, weakenedGroup, cause }: Result, name?: string): string[] {
+function formatFindings(
+  { target, proof, verdict, seen, weakenedGroup, cause }: Result,
+  name?: string,
+): string[] {
   if (target.kind === "nothing") return [];
   const concerns = (names: string[]) => name === undefined || names.includes(name);
   const base = `${shortCode(target.base.name)} at ${shortSha(target.base.commit)}`;
@@ -71,7 +74,11 @@ function formatFindings({ target, proof, verdict, seen, weakenedGroup, cause }: 
   const ending = (log = "") => (name === undefined ? `:\n\n${formatLogTail(log, SUMMARY.log)}` : ".");
   const { alreadyFailing = [], flaky = [] } = (verdict ?? seen)?.evidence ?? {};
   const passes = alreadyFailing.length > 0 ? "Nothing new fails" : "The commands pass";
-  const fails = weakenedGroup ? "The checks are weakened" : cause ? "The commands cannot run" : "The commands fail";
+  const fails = weakenedGroup
+    ? "The checks are weakened"
+    : cause
+      ? "The commands cannot run"
+      : "The commands fail";
   return [
     ...(proof.commit ? [`${passes} on ${proved}.`] : []),
     ...(proof.flaky && flaky.length === 0 ? [FLAKY_NOTE] : []),

@@ -9,13 +9,13 @@ const NAMES_OTHER_CHECK = /lint|types?\b|typescript|\btsc\b|\btsd\b|format/i;
 
 const passesNoTest = (run: Run) => listTests([run], "passed").length === 0;
 
-const cannotRun = (run: Run) =>
+export const cannotRun = (run: Run) =>
   failsOutsideTests(run) || (passesNoTest(run) && listTests([run], "failed").length > 0);
 
-const runsTests = (command: string, { runners }: Run) =>
+export const runsTests = (command: string, { runners }: Run) =>
   runners.length > 0 || (NAMES_TESTS.test(command) && !NAMES_OTHER_CHECK.test(command));
 
-function explain(run: Run): string {
+export function explain(run: Run): string {
   const program = findMissingProgram(run.log);
   if (program) return `it needs ${program}, which is not here`;
   if (run.log.includes("The sandbox refused"))

@@ -20,6 +20,9 @@ export function findCause(log: string, isSetup: boolean): Cause | undefined {
     };
   }
   return isSetup
-    ? { why: "`setup` failed", fix: `Its log says why. To replace it, set \`setup\` in ${REPOSITORY_CONFIG_PATH}.` }
+    ? {
+        why: "`setup` failed",
+        fix: `Its log says why. To replace it, set \`setup\` in ${REPOSITORY_CONFIG_PATH}.`,
+      }
     : undefined;
 }

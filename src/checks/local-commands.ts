@@ -38,7 +38,10 @@ async function readConfig({ local, base, runName, note, warn = note }: CommandSo
   if ("config" in parsed) return parsed.config;
   const lead = `The config of \`${base.name}\` has mistakes`;
   if (!hasRun)
-    throw new ConfigError([`${lead}. Fix them there, or name the command with ${runName}.`, ...parsed.problems]);
+    throw new ConfigError([
+      `${lead}. Fix them there, or name the command with ${runName}.`,
+      ...parsed.problems,
+    ]);
   warn([`${lead}, so none of it is used:`, ...parsed.problems].join("\n"));
   return repositorySchema.parse({});
 }
@@ -65,7 +68,8 @@ const WITHOUT_COMMAND: Record<NoChecks, string> = {
   undetected: "no tests were detected. Set `verify` to a command, `ci` or `none`.",
 };
 
-const formatVersion = (name: string, version: string) => (version === ANY_VERSION ? name : `${name} ${version}`);
+const formatVersion = (name: string, version: string) =>
+  version === ANY_VERSION ? name : `${name} ${version}`;
 
 function formatEntry(key: string, text: string, isDetected?: unknown): string {
   const lead = `  ${`${key}:`.padEnd(7)} `;
@@ -89,7 +93,9 @@ export function formatCommands(commands: Commands, given: GivenCommands = {}): s
   return [
     ...(showsSetup ? [formatEntry("setup", setup ?? "none", detected?.setup)] : []),
     ...(given.run === undefined ? checks : []),
-    ...Object.entries(lists).flatMap(([key, list]) => (list.length > 0 ? formatEntry(key, list.join(", ")) : [])),
+    ...Object.entries(lists).flatMap(([key, list]) =>
+      list.length > 0 ? formatEntry(key, list.join(", ")) : [],
+    ),
     ...leftToCi.map(({ step, reason }) => formatEntry("left to CI", printableLine(`${step} (${reason})`))),
   ];
 }

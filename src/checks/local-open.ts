@@ -43,7 +43,10 @@ export interface LocalChecks {
 }
 
 /** The one path from a repository to its checks, for the command line and the Action. It says what they will run. */
-export async function openLocalChecks(request: ChecksRequest, given: GivenCommands): Promise<LocalChecks | NoChecks> {
+export async function openLocalChecks(
+  request: ChecksRequest,
+  given: GivenCommands,
+): Promise<LocalChecks | NoChecks> {
   const commands = await readLocalCommands(request, given);
   const { setup, verify, env, reports, fromCi, leftToCi } = commands;
   if (!Array.isArray(verify)) return verify;
@@ -82,7 +85,10 @@ export async function openLocalChecks(request: ChecksRequest, given: GivenComman
   };
 }
 
-async function provideLocally(request: ChecksRequest, wanted: Needs): Promise<ProvidedEnvironment | undefined> {
+async function provideLocally(
+  request: ChecksRequest,
+  wanted: Needs,
+): Promise<ProvidedEnvironment | undefined> {
   const { sandbox, signal, note } = request;
   if (Object.keys({ ...wanted.tools, ...wanted.services }).length === 0) return undefined;
   const home = findHome(process.env);

@@ -129,7 +129,9 @@ function describeBehaviour(verdict: Verdict, evidence: Evidence) {
       : changed.filter((test) => !proved.has(formatTest(test)));
   return [
     describeList(evidence, "proving") ??
-      (passes && !verdict.byCi && toStatement(`${whatPasses}, but no test shows this change`, [])),
+      (passes &&
+        !verdict.byCi &&
+        toStatement(verdict.replayed ? whatPasses : `${whatPasses}, but no test shows this change`, [])),
     describeList(evidence, "changed"),
     describeTests("Rewritten to pass both with and without this change, so they may check less", loosened),
   ];

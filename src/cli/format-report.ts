@@ -84,7 +84,11 @@ export function formatProof(
     ...(proof.flaky && !seen.evidence?.flaky.length ? [FLAKY_NOTE] : []),
     ...adviseOnWeakened(proof),
     ...(proof.baseFails
-      ? [cause ? formatCause(cause) : `${base} fails with no branch merged. Fix it, or the command, and try again.`]
+      ? [
+          cause
+            ? formatCause(cause)
+            : `${base} fails with no branch merged. Fix it, or the command, and try again.`,
+        ]
       : []),
     ...(proof.unverified.length > 0 && proof.runs >= maxRuns ? ["Raise --max-runs to go further."] : []),
   ];

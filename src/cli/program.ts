@@ -146,7 +146,8 @@ batchCommand("conflicts")
   .action(lazy(() => import("./commands/conflicts.ts")));
 
 const SETUP = "a shell command that prepares each clean checkout, such as `npm ci`, or `none`";
-const RUN = "the shell command that must pass, such as `npm test`, in place of the configured or detected checks";
+const RUN =
+  "the shell command that must pass, such as `npm test`, in place of the configured or detected checks";
 const SANDBOX = "run the commands in bubblewrap, not with your own rights and environment";
 const TIMEOUT = ["--timeout <time>", "for each command of each run", "30m"] as const;
 

@@ -8,12 +8,15 @@ import {
 } from "../config/schema/environment.ts";
 import type { Environment, Sandbox } from "../sandbox/contract.ts";
 import type { MissingTool, Tool, ToolStore } from "./contract.ts";
+import { describeServices } from "./services/describe.ts";
 import { prepareServices } from "./services/prepare.ts";
 
 export interface ProvidedEnvironment extends Environment {
   /** The version of each tool and service that is there. */
   versions: Partial<Record<ToolName | ServiceName, string>>;
   substitutes: Substitute[];
+  /** Lines for an agent's brief. */
+  describe(): string[];
 }
 
 /** The repository needs tools or services that cannot be had on this machine. */
@@ -80,12 +83,19 @@ export async function provideEnvironment(
     id: JSON.stringify([versions, all.flatMap(({ path }) => path), servers.map(({ service }) => service)]),
     versions,
     substitutes,
-    apply: (launch) =>
-      addServices({
+    describe: () =>
+      describeServices(
+        Object.fromEntries(servers.map(({ name, service }) => [name, service])),
+        sandbox.confined,
+      ),
+    async apply(launch) {
+      for (const tool of all) await tool.keep?.();
+      return addServices({
         ...launch,
         mounts: { ...launch.mounts, extra: [...launch.mounts.extra, ...mounts] },
         path: all.flatMap(({ path }) => path),
-        env: { ...launch.env, ...variables },
-      }),
+        env: { ...variables, ...launch.env },
+      });
+    },
   };
 }

@@ -46,7 +46,7 @@ test("after a failed setup, only a config that keeps the rules and passes gets a
   ]);
   expect((await pull.check()).conclusion).toBe("action_required");
   const { body, draft } = await pull.get();
-  expect([draft, /weaken/i.test(body)]).toEqual([false, false]);
+  expect([draft, /weaken|no test shows/i.test(body)]).toEqual([false, false]);
   expect(body).toMatch(/Asked for in #1\.[^]*`node --test` \| passed \(1 test\)/);
 
   expect(await pull.ask("/accept")).toContain("Accepted commit");

@@ -20,7 +20,9 @@ import { formatCount } from "../../text/words.ts";
 export async function run(named: string[], flags: { as?: ConfigKind; json?: boolean }): Promise<number> {
   const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkDefaultFiles(flags.as));
   const ok = files.every(({ problems }) => problems.length === 0);
-  console.log(flags.json ? JSON.stringify({ ok, files: files.map(toJson) }) : files.map(formatCheckedFile).join("\n\n"));
+  console.log(
+    flags.json ? JSON.stringify({ ok, files: files.map(toJson) }) : files.map(formatCheckedFile).join("\n\n"),
+  );
   return ok ? 0 : 1;
 }
 
@@ -122,7 +124,9 @@ interface CheckedFile {
 function toJson({ commands, ...file }: CheckedFile) {
   if (!commands) return file;
   const { setup, verify, detected, tools, leftToCi } = commands;
-  const services = Object.fromEntries(Object.entries(commands.services).map(([name, { version }]) => [name, version]));
+  const services = Object.fromEntries(
+    Object.entries(commands.services).map(([name, { version }]) => [name, version]),
+  );
   return { ...file, commands: { setup, verify, detected, tools, services, leftToCi } };
 }
 

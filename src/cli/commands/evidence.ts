@@ -40,7 +40,8 @@ function listAdvice(verdict: Verdict, { base }: Batch, checks: LocalChecks | NoC
   if (cause) return [formatCause(cause)];
   const advice = [
     "Fix the command or the base, and try again.",
-    !checks.commands.setup && "Each run is in a clean checkout, so it may need --setup, as in --setup 'npm ci'.",
+    !checks.commands.setup &&
+      "Each run is in a clean checkout, so it may need --setup, as in --setup 'npm ci'.",
     verdict.base !== base.commit && `If ${base.name} has been fixed since, merge it into the change.`,
   ];
   return [advice.filter(Boolean).join("\n")];

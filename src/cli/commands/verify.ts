@@ -51,7 +51,7 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
       flags,
     );
     if (typeof found === "string") throw new ConfigError(adviseOnNoChecks(found, base.name));
- const { settings, findCause } = found;
+    const { settings, findCause } = found;
     const checks = new CombinedChecks(settings, base.commit);
     let runs = 0;
 

@@ -38,7 +38,7 @@ export async function observeIssue(
     open: issue?.open ?? false,
     gone: issue ? undefined : true,
     labels: issue?.labels ?? [],
-    pulls: pulls.map(({ number, state, head, base }) => ({ number, state, head, base })),
+    pulls: pulls.map(({ number, state, head, base, draft }) => ({ number, state, head, base, draft })),
   };
 }
 

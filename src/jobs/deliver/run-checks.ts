@@ -7,6 +7,7 @@ import { failsOnBase, INSTALL_TOOLS, limitEvidence, type Step, type Verdict } fr
 import type { Commands } from "../../config/schema/commands.ts";
 import { expandBraces } from "../../config/schema/globs.ts";
 import { MissingToolsError, provideEnvironment } from "../../environment/provide.ts";
+import { PortInUseError } from "../../environment/services/ports.ts";
 import { isNews, listFlakyTests, type TestsSeen } from "../../threads/repository/known-tests.ts";
 import type { CommandsMethod } from "../../threads/repository/searches.ts";
 import { digest } from "../digest.ts";
@@ -24,11 +25,11 @@ export function toCommandsMethod(commands: Commands, verify: string[]): Commands
 
 /** A tool that is missing fails every checkout, so nobody is blamed, and the base is tried again later. */
 function toFailedStep(error: unknown): Step {
-  if (!(error instanceof MissingToolsError)) throw error;
+  if (!(error instanceof MissingToolsError || error instanceof PortInUseError)) throw error;
   return {
     command: INSTALL_TOOLS,
     result: "failed",
-    ending: "a missing tool",
+    ending: "a tool or service that cannot be had",
     seconds: 0,
     log: error.message,
   };

@@ -1,5 +1,10 @@
-import { MissingToolsError, provideEnvironment } from "../../environment/provide.ts";
-import { type Environment, succeeded } from "../../sandbox/contract.ts";
+import {
+  MissingToolsError,
+  type ProvidedEnvironment,
+  provideEnvironment,
+} from "../../environment/provide.ts";
+import { PortInUseError } from "../../environment/services/ports.ts";
+import { succeeded } from "../../sandbox/contract.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
 import { activeRun } from "../../threads/model/state.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
@@ -13,7 +18,7 @@ import { buildSetup } from "../repo/toolchains.ts";
 import type { Recorder } from "./recorder.ts";
 
 export interface PreparedEnvironment {
-  environment?: Environment;
+  environment?: ProvidedEnvironment;
   setup?: ReturnType<typeof buildSetup>;
 }
 
@@ -34,16 +39,15 @@ export function prepareEnvironment(
       return { environment, setup: buildSetup(commands, environment, worker.limits) };
     } catch (error) {
       if (signal.aborted) return undefined;
-      throw error instanceof MissingToolsError
-        ? new NeedsHumanError(toolsMissing(error.missing, config))
-        : error;
+      if (error instanceof MissingToolsError) throw new NeedsHumanError(toolsMissing(error.missing, config));
+      throw error instanceof PortInUseError ? new NeedsHumanError(error.message) : error;
     }
   });
 }
 
 /**
- * A setup that fails on the base stops the run. If the thread has changed files, or is that of `/init`, this returns a note that asks the
- * agent to fix it.
+ * A setup that fails on the base stops the run. If the thread has changed files, or is that of `/init`, this returns a
+ * note that asks the agent to fix it.
  */
 export async function setUp(
   job: IssueJob,

@@ -1,9 +1,11 @@
 import { appendFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../../agents/contract.ts";
+import { section } from "../../agents/prompt.ts";
 import { serveTools, type Tool, TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { withoutAccount } from "../../config/schema/harnesses.ts";
-import type { Environment, Mount } from "../../sandbox/contract.ts";
+import type { ProvidedEnvironment } from "../../environment/provide.ts";
+import type { Mount } from "../../sandbox/contract.ts";
 import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
@@ -18,7 +20,7 @@ export interface TurnRequest {
   harness: Harness;
   agent: Agent;
   settings: RepoSettings;
-  environment?: Environment;
+  environment?: ProvidedEnvironment;
   permissions: RolePermissions;
   worktree: Worktree;
   prompt: Prompt;
@@ -61,13 +63,14 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   );
   const { commands } = request.settings;
   const variables = describeVariables(sandbox, harness.config, commands);
+  const services = section("Your services", request.environment?.describe().join("\n"));
   // The agent is not given these, but may find one, for example in an issue's text.
   const secrets = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
   let redact = (text: string) => text;
   const start = (text: string, from?: Conversation) => {
     // Steering that was sent to a failed attempt to resume was never read, so it is repeated.
-    const message = paragraphs(text, variables, request.note, ...steered.splice(0));
+    const message = paragraphs(text, variables, services, request.note, ...steered.splice(0));
     const run = harness.start({
       sandbox,
       mounts: { cwd: restrict(cwd), home, extra: [...extra.map(restrict), context] },

@@ -1,5 +1,5 @@
 import type { DetectedCommands } from "../../config/schema/commands.ts";
-import { TOOL_NAMES, type ToolName } from "../../config/schema/environment.ts";
+import { ANY_VERSION, TOOL_NAMES, type ToolName } from "../../config/schema/environment.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { paragraphs, shortCode } from "./format.ts";
@@ -18,7 +18,15 @@ const PROGRAMS: Record<string, ToolName> = {
 const findToolOf = (program: string) =>
   TOOL_NAMES.find((name) => name === program || name === PROGRAMS[program]);
 
-export function detectedRow({ setup, verify }: DetectedCommands, config: RepositoryConfig): string {
+export function detectedRow(
+  { setup, verify, tools, services }: DetectedCommands,
+  config: RepositoryConfig,
+): string {
+  const needs = Object.entries({ ...tools, ...services }).flatMap(([name, version]) =>
+    version === ANY_VERSION && !(services && name in services)
+      ? []
+      : code(version === ANY_VERSION ? name : `${name} ${version}`),
+  );
   const more = (verify?.length ?? 0) - MAX_SHOWN;
   const checks = verify?.length
     ? `Verify: ${verify
@@ -26,7 +34,13 @@ export function detectedRow({ setup, verify }: DetectedCommands, config: Reposit
         .map((command) => shortCode(command))
         .join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
     : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in ${formatConfigPath(config)} names a command.`;
-  return [setup && `Setup: ${shortCode(setup)}.`, verify && checks].filter(Boolean).join(" ");
+  return [
+    needs.length > 0 && `Needs: ${needs.join(", ")}.`,
+    setup && `Setup: ${shortCode(setup)}.`,
+    verify && checks,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 export const toolsMissing = (

@@ -16,7 +16,9 @@ export interface DefaultBranch {
 export async function findDefaultBranch(repository: LocalRepository): Promise<DefaultBranch | undefined> {
   const format = "--format=%(refname) %(symref)";
   const { stdout } = await repository.run(["for-each-ref", format, "refs/heads", "refs/remotes"]);
-  const refs = new Map(splitRecords(stdout, "\n").map((line) => [line.split(" ")[0] ?? "", line.split(" ")[1]]));
+  const refs = new Map(
+    splitRecords(stdout, "\n").map((line) => [line.split(" ")[0] ?? "", line.split(" ")[1]]),
+  );
   const ifPresent = (ref: string) => (refs.has(ref) ? ref : undefined);
   const toBranch = (name: string, remote = "refs/remotes/origin/"): DefaultBranch => ({
     name,
@@ -38,7 +40,9 @@ export async function findDefaultBranch(repository: LocalRepository): Promise<De
     if (exists(head)) return head;
   }
   const usual = [...new Set([...USUAL_NAMES, await ask("config", "init.defaultBranch")])];
-  const all = [...refs.keys()].flatMap((ref) => /^refs\/(?:heads|remotes\/origin)\/(.+)/.exec(ref)?.[1] ?? []);
+  const all = [...refs.keys()].flatMap(
+    (ref) => /^refs\/(?:heads|remotes\/origin)\/(.+)/.exec(ref)?.[1] ?? [],
+  );
   const name = getOnly(usual.filter((one) => all.includes(one))) ?? getOnly([...new Set(all)]);
   return name === undefined ? undefined : toBranch(name);
 }

@@ -52,7 +52,9 @@ async function fetchAsUser(mirror: BareMirror, remote: Remote, refspec: string, 
   const args = [
     `--git-dir=${mirror.git.directory}`,
     ...(credentials ? ["--config-env=http.extraHeader=COPPICE_HEADER"] : []),
-    ..."-c core.hooksPath=/dev/null -c fetch.unpackLimit=1 fetch --progress --no-tags --no-auto-gc".split(" "),
+    ..."-c core.hooksPath=/dev/null -c fetch.unpackLimit=1 fetch --progress --no-tags --no-auto-gc".split(
+      " ",
+    ),
     "--",
     remote.url,
     refspec,

@@ -72,7 +72,11 @@ export class LocalMirror {
    * Makes `folder` a separate repository at a commit, with the user's branches and tags, as a check expects. Returns the
    * folders of the objects that it borrows.
    */
-  async checkOut(commit: string, folder: string, modules: { name: string; url: string }[] = []): Promise<string[]> {
+  async checkOut(
+    commit: string,
+    folder: string,
+    modules: { name: string; url: string }[] = [],
+  ): Promise<string[]> {
     const git = new Git(join(folder, ".git"), { GIT_WORK_TREE: folder });
     await mkdir(join(git.directory, "hooks"), { recursive: true });
     await git.run(["-C", folder, "init", "--template=", "--initial-branch=unused"]);
