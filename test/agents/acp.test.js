@@ -86,6 +86,16 @@ test("the agent gets the proxy, its model and the MCP servers that it can use, a
   expect(getTexts(run.events, "notice")).toEqual([expect.stringContaining("`remote`")]);
 });
 
+test("an MCP server gets the worker's PATH, without the repository's tools", async () => {
+  const environment = { id: "", apply: async (launch) => ({ ...launch, path: ["/tools"] }) };
+  const mcp = { local: { command: ["almanac"], env: {}, mounts: [], hosts: [] } };
+  const mine = await startSmallAgent();
+  const run = mine.start(steps("report"), { mcp, environment });
+  await run.outcome;
+  const [{ env }] = JSON.parse(getTexts(run.events)[0]).mcpServers;
+  expect(env).toEqual([{ name: "PATH", value: mine.sandbox.path.join(":") }]);
+});
+
 test("on another worker it resumes and forks from its saved session files alone, and its own cost is counted once", async () => {
   const mine = await startSmallAgent();
   const { conversation } = await mine.run(

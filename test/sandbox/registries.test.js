@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createRegistryFinder } from "../../src/sandbox/registries/list.ts";
 import { folder } from "./fixtures.js";
@@ -72,4 +74,36 @@ test("Go's checksum database keeps its key and its address, without credentials"
     allow: ["a.test:443"],
     env: { GOSUMDB: "sum.test+1+key https://a.test/sums" },
   });
+});
+
+test("a repository's tool is asked once, with its own variables and none of the worker's secrets", async () => {
+  const HOME = folder();
+  const go = `#!/bin/sh\n/usr/bin/env >> ${HOME}/seen\necho "{\\"GOPROXY\\": \\"$GOPROXY\\"}"`;
+  const tools = [folder({ go })];
+  const secrets = { PRIVATE_KEY: SECRET, REDIS_URL: SECRET, CARGO_REGISTRY_TOKEN: SECRET };
+  const find = createRegistryFinder({ HOME, PATH: HOME, GOPROXY: "https://a.test/", ...secrets });
+  expect((await find(tools)).allow).toEqual(["a.test:443"]);
+  expect((await find([folder(), ...tools])).allow).toEqual(["a.test:443"]);
+  expect((await find()).allow).toEqual([]);
+  const seen = readFileSync(join(HOME, "seen"), "utf8");
+  expect(seen.match(/^GOPROXY=/gm)).toHaveLength(1);
+  expect(seen).not.toContain(SECRET);
+});
+
+test("of Maven's settings only the mirrors are taken, and not one that is blocked", async () => {
+  const mirror = (id, url, more = "") =>
+    `<mirror><id>${id}</id><mirrorOf>central</mirrorOf><url>${url}</url>${more}</mirror>`;
+  const settings = (...mirrors) => `<settings><mirrors>${mirrors.join("")}</mirrors></settings>`;
+  const HOME = folder({
+    ".m2/settings.xml": settings(mirror("ours", `https://me:${SECRET}@\${env.MIRROR}/m2`)),
+    "maven/bin/mvn": "#!/bin/sh",
+    "maven/conf/settings.xml": settings(
+      `<!-- ${mirror("example", "https://example.test/")} -->`,
+      mirror("blocker", "http://blocked.test/", "<blocked>true</blocked>"),
+      mirror("global", "https://b.test/"),
+    ),
+  });
+  const { allow, mirrors } = await findRegistries({ HOME, PATH: join(HOME, "maven/bin"), MIRROR: "a.test" });
+  expect(allow).toEqual(["a.test:443", "b.test:443"]);
+  expect(mirrors.map(({ url }) => url)).toEqual(["https://a.test/m2", "https://b.test/"]);
 });

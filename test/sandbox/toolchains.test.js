@@ -41,6 +41,8 @@ function makeHome() {
     "sdk/go/bin/go": runs(`${HOME}/sdk/go/pkg/tool/compile`),
     "sdk/go/pkg/tool/compile": says("go"),
     "bin/uvx": says(SECRET),
+    "miniforge/bin/jq": runs(`${HOME}/miniforge/lib/libjq`),
+    "miniforge/lib/libjq": says("jq"),
     "bin/poetry": { link: "../.local/share/pypoetry/venv/bin/poetry" },
     ".local/share/pypoetry/venv/pyvenv.cfg": "",
     ".local/share/pypoetry/venv/bin/poetry": runs(`${HOME}/.local/share/pypoetry/venv/bin/python`),
@@ -62,6 +64,9 @@ function makeHome() {
         [`${NVM}/lib/node_modules/npm/npmrc`, ".pyenv/versions/3.12.0/pip.conf", ".pyenv/.git/config"],
         [".cargo/credentials.toml", ".cargo/config.toml", ".local/share/uv/credentials/credentials.toml"],
         [".local/share/pnpm/store/private", "go/pkg/mod/private"],
+        [".condarc", "conda-meta/state", "envs/other/lib/key", "pkgs/urls.txt", "pip.conf", "ssl/private/key"]
+          .concat("etc/conda/activate.d/login.sh", "opt/maven/conf/settings.xml")
+          .map((path) => `miniforge/${path}`),
       ]
         .flat()
         .map((path) => [path, SECRET]),
@@ -69,7 +74,15 @@ function makeHome() {
   });
   mkdirSync(join(HOME, ".local/bin"), { recursive: true });
   copyFileSync("/bin/echo", join(HOME, ".local/bin/uv"));
-  const bins = [`${NVM}/bin`, ".pyenv/shims", ".cargo/bin", ".local/bin", ".local/share/pnpm", "bin"];
+  const bins = [
+    `${NVM}/bin`,
+    ".pyenv/shims",
+    ".cargo/bin",
+    ".local/bin",
+    ".local/share/pnpm",
+    "bin",
+    "miniforge/bin",
+  ];
   return { HOME, PATH: bins.map((bin) => join(HOME, bin)).join(":") };
 }
 
@@ -78,7 +91,7 @@ const USE_ALL = "node; yarn; python3; cargo; uv uv; $UV_PYTHON_INSTALL_DIR/cpyth
 test.each(["bubblewrap", "none"])("toolchains under the operator's home work with %s", async (kind) => {
   const sandbox = await sandboxWith({ kind }, makeHome());
   expect((await sandbox.run(shell(USE_ALL))).log).toBe("nvm\nyarn\npyenv\nrustup\nuv\nuv-python\npnpm\ngo\n");
-  const others = [...Object.keys(ARCHIVES), "poetry"];
+  const others = [...Object.keys(ARCHIVES), "poetry", "jq"];
   expect((await sandbox.run(shell(others.join("; ")))).log).toBe(`${others.join("\n")}\n`);
   expect(await Promise.all(["uv", "cargo", "sh"].map(sandbox.hasProgram))).toEqual([true, true, true]);
   expect(await sandbox.hasProgram("no-such-tool")).toBe(false);

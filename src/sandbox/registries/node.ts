@@ -46,12 +46,14 @@ async function readYarnSettings(hostEnv: EnvVars) {
   return { classic, berry, fallback: (await fallback("registry")) ?? (await fallback("npmRegistryServer")) };
 }
 
-/** Yarn 1 writes the host of its default registry into lockfiles. If only Corepack has Yarn, Corepack names that host. */
+/** The hosts that Corepack fetches Yarn from. One is the default registry of Yarn 1, which its lockfiles name. */
 async function readCorepackHosts({ PATH }: EnvVars): Promise<string[]> {
   const corepack = await findProgram("corepack", PATH);
   if (!corepack) return [];
   const source = await readSettings(join(dirname(await realpath(corepack)), "lib/corepack.cjs"));
-  return parseUrls(source.match(/https:\/\/[\w.-]+(?=\/yarn\/-\/yarn-\{\})/g) ?? []).map(toAllowEntry);
+  return parseUrls(
+    source.match(/https:\/\/[\w.-]+(?=\/(yarn\/-\/yarn-\{\}|\{\}\/packages\/yarn))/g) ?? [],
+  ).map(toAllowEntry);
 }
 
 /** A variable overrides the project's settings, so none is set for a tool's default registry. */
@@ -64,7 +66,7 @@ export async function findNodeRegistries(hostEnv: EnvVars): Promise<Registries> 
   const customRegistry = isOverridden ? main : undefined;
   const [pnpm] = parseUrls([output]);
   const forBerry = berry ?? classic ?? customRegistry;
-  const [forCorepack = main] = parseUrls([hostEnv.COREPACK_NPM_REGISTRY]);
+  const [forCorepack = customRegistry] = parseUrls([hostEnv.COREPACK_NPM_REGISTRY]);
   const text = scoped.map(({ key, url }) => `${key}=${url.href}\n`).join("");
   const files: SettingsFile[] = [];
   if (text) files.push({ target: "/run/coppice/npmrc", text, variable: "npm_config_globalconfig" });
@@ -78,8 +80,9 @@ export async function findNodeRegistries(hostEnv: EnvVars): Promise<Registries> 
     hostFinders: [findOnce(() => readCorepackHosts(hostEnv))],
     env: omitEmpty({
       npm_config_registry: customRegistry && `${trimmed(customRegistry)}/`,
-      // Without it, Corepack fetches Yarn 2 and later from a host of Yarn's own.
       COREPACK_NPM_REGISTRY: trimmed(forCorepack),
+      // For a mirror that signs packages with other keys, or not at all.
+      COREPACK_INTEGRITY_KEYS: hostEnv.COREPACK_INTEGRITY_KEYS,
       pnpm_config_registry: (pnpm && trimmed(pnpm) !== trimmed(main) ? pnpm : customRegistry)?.href,
       YARN_REGISTRY: trimmed(classic),
       YARN_NPM_REGISTRY_SERVER: trimmed(forBerry),

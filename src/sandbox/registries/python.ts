@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { parseToml, entriesUnder } from "../../config/read/toml.ts";
 import type { EnvVars } from "../contract.ts";
+import type { HostFinder } from "../network/allow-list.ts";
 import { download } from "../network/download.ts";
 import { findProgram } from "../program.ts";
 import {
@@ -66,10 +67,13 @@ async function askPip(hostEnv: EnvVars, poetry: string | undefined): Promise<str
 }
 
 /** With no pip to name the host of the default index's files, the index is asked where it has those of pip. */
-async function fetchFileHost(index: URL, env: EnvVars): Promise<string[]> {
-  const options = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 22 };
-  const page = await readText(download(new URL(`${index.href.replace(/\/$/, "")}/pip/`), options));
-  return parseUrls([/href="(https:[^"]+)"/.exec(page)?.[1]]).map(toAllowEntry);
+function createFileHostFinder(index: URL, env: EnvVars): HostFinder {
+  const find = findOnce(async () => {
+    const options = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 22 };
+    const page = await readText(download(new URL(`${index.href.replace(/\/$/, "")}/pip/`), options));
+    return parseUrls([/href="(https:[^"]+)"/.exec(page)?.[1]]).map(toAllowEntry);
+  });
+  return async (client) => (client.startsWith("uv/") ? find() : []);
 }
 
 export async function findPythonRegistries(hostEnv: EnvVars): Promise<Registries> {
@@ -89,7 +93,7 @@ export async function findPythonRegistries(hostEnv: EnvVars): Promise<Registries
   return {
     allow: [...indexes, ...(usesDefault ? defaults : [])].map(toAllowEntry),
     hostFinders: (uv.main || defaults.length > 0 ? [] : uvMain).map((url) =>
-      findOnce(() => fetchFileHost(url, hostEnv)),
+      createFileHostFinder(url, hostEnv),
     ),
     env: omitEmpty({
       PIP_INDEX_URL: main?.href,

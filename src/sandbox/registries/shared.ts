@@ -14,6 +14,7 @@ export const REGISTRY_VARIABLES = [
   "npm_config_registry",
   "npm_config_globalconfig",
   "COREPACK_NPM_REGISTRY",
+  "COREPACK_INTEGRITY_KEYS",
   "pnpm_config_registry",
   "YARN_REGISTRY",
   "YARN_NPM_REGISTRY_SERVER",
