@@ -1,0 +1,21 @@
+import { expect } from "vitest";
+
+/**
+ * Takes a project with no config to a green pull request, and then breaks it. Its file `source` has the word `hello`,
+ * which the test in its file `check` expects. An agent changes both to `howdy`.
+ */
+export async function expectGreenThenRed(newRepo, { files, source, check, build = "true", failing }) {
+  const repo = await newRepo({ config: "autofix: { rounds: 0 }\ntogether: { enabled: false }\n", files });
+  const issue = await repo.labelIssue("Say howdy");
+  await (await issue.turn()).does(`sed -i s/hello/howdy/ ${source} ${check} && ${build}`);
+  const pull = await issue.pull();
+  await expect.poll(async () => (await pull.check())?.conclusion, { timeout: 240_000 }).toBeTruthy();
+  const green = await pull.check();
+  expect(green.conclusion, JSON.stringify(green.output)).toBe("success");
+  expect(JSON.stringify(green.output)).toMatch(/fails? without/);
+  expect((await pull.files()).toSorted()).toEqual([source, check].toSorted());
+
+  await pull.push({ [source]: files[source].replace("hello", "wrong") });
+  await expect.poll(async () => (await pull.check())?.conclusion, { timeout: 240_000 }).toBe("failure");
+  expect(JSON.stringify((await pull.check()).output)).toContain(failing);
+}
