@@ -8,6 +8,7 @@ import { printable } from "../src/text/printable.ts";
 import { createRedactor } from "../src/text/redact.ts";
 import { buildUserEnvironment } from "../src/worktrees/local/environment.ts";
 import type { Inputs } from "./inputs.ts";
+import { leaveToJob } from "./job.ts";
 
 /** As in a step with `shell: bash`, the first line that fails ends the script. */
 const SHELL = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c"];
@@ -25,6 +26,7 @@ const ADVICE = {
 /** Run the commands only within `inRun`. */
 export async function openChecks(
   inputs: Inputs,
+  notes: string[],
   request: Pick<ChecksRequest, "local" | "scratch" | "signal" | "base" | "tips" | "defaultBranch" | "origin">,
 ): Promise<LocalChecks> {
   const { run, setup, token } = inputs;
@@ -48,6 +50,7 @@ export async function openChecks(
       onCheckout: (purpose) => info(`\nChecking ${purpose}`),
       note: (text) => info(disarm(text)),
       warn: warning,
+      narrow: (needs) => leaveToJob(needs, (text) => notes.push(text)),
       advise: (kind) => ADVICE[kind],
       runName: "the input `run`",
     },

@@ -98,7 +98,7 @@ export async function verifyTarget(
     // A push has nothing to be compared with, so any failing test fails it.
     const comparedWith =
       target.kind === "batch" ? base.commit : group && (await fetchGroupBase(repository, local, base, group));
-    const { settings, findCause } = await openChecks(inputs, {
+    const { settings, findCause } = await openChecks(inputs, target.notes, {
       local,
       scratch,
       signal,

@@ -24,8 +24,6 @@ jobs:
         id: coppice
         with:
           pull-requests: ${{ inputs.pull-requests }}
-          setup: npm ci
-          run: npm test
       - name: Show what passes together
         if: ${{ !cancelled() && steps.coppice.outputs.commit != '' }}
         env:

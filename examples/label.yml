@@ -24,5 +24,3 @@ jobs:
       - uses: OWNER/coppice/action@main
         with:
           label: agent
-          setup: npm ci
-          run: npm test

@@ -23,6 +23,3 @@ jobs:
           persist-credentials: false
       # Put in the owner of your copy of Coppice, and pin a commit of it.
       - uses: OWNER/coppice/action@main
-        with:
-          setup: npm ci
-          run: npm test

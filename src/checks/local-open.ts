@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { findHome } from "../config/env/env-config.ts";
 import { loadServerConfig } from "../config/env/settings.ts";
 import type { Commands } from "../config/schema/commands.ts";
-import type { ToolStore } from "../environment/contract.ts";
 import {
   MissingToolsError,
   type Needs,
@@ -31,8 +30,8 @@ export interface ChecksRequest
   extends CommandSource, Omit<ExtrasSettings, "trusted">, Pick<LocalSettings, HowToRun> {
   /** The commits that will be checked out, alone or merged. What they lack is reported before anything runs. */
   tips: Tip[];
-  /** Lets the caller stand by tools and services that it has already. */
-  adapt?(needs: Needs, store: ToolStore): Promise<{ needs: Needs; store: ToolStore }>;
+  /** Takes out the tools and services that the caller has already. */
+  narrow?(needs: Needs): Promise<Needs>;
 }
 
 export interface LocalChecks {
@@ -94,8 +93,8 @@ async function provideLocally(
   const home = findHome(process.env);
   const onInstall = (what: string) => note(`Installing ${what}`);
   const storeSettings = { ...getToolStoreSettings(home, await loadServerConfig(home)), onInstall };
-  const own = openToolStore(storeSettings, sandbox, process.env);
-  const { needs, store } = (await request.adapt?.(wanted, own)) ?? { needs: wanted, store: own };
+  const store = openToolStore(storeSettings, sandbox, process.env);
+  const needs = (await request.narrow?.(wanted)) ?? wanted;
   const provided = await provideEnvironment({ store, sandbox, runsAlone: true }, needs, signal).catch(
     (error: unknown) => {
       throw error instanceof MissingToolsError ? new ConfigError(error.message) : error;

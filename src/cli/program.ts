@@ -173,3 +173,14 @@ program
   .option("--sandbox", SANDBOX)
   .option(...TIMEOUT)
   .action(lazy(() => import("./commands/evidence.ts")));
+
+program
+  .command("init")
+  .description("detect and try a repository's checks, and write those that pass to .github/coppice.yml")
+  .option("--repo <dir>", REPO)
+  .option("--base <ref>", "what to try them on, if not the default branch")
+  .option("--setup <cmd>", SETUP)
+  .option("--run <cmd>", RUN)
+  .option("--sandbox", SANDBOX)
+  .option(...TIMEOUT)
+  .action(lazy(() => import("./commands/init/init.ts")));
