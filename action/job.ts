@@ -10,7 +10,9 @@ import { findProgram } from "../src/sandbox/program.ts";
 async function isSetUp(name: ToolName): Promise<boolean> {
   const { PATH, RUNNER_TOOL_CACHE, HOME } = process.env;
   const program = await findProgram(RECIPES[name].programs[0], PATH);
-  return [RUNNER_TOOL_CACHE, HOME].some((folder) => program && folder && !relative(folder, program).startsWith(".."));
+  return [RUNNER_TOOL_CACHE, HOME].some(
+    (folder) => program && folder && !relative(folder, program).startsWith(".."),
+  );
 }
 
 /** Leaves out the tools and services that the job has set up, since a job of a matrix must test its own versions. */

@@ -31,7 +31,7 @@ export function parseRunFlags({ run, timeout, sandbox }: RunFlags): { time: numb
 
 const ADVICE: ChecksRequest["advise"] = (kind, revision) =>
   kind === "lfs"
-    ? `Run \`git lfs fetch origin ${quoteIfNeeded(revision)}\` in the repository that holds the file, then try again.`
+    ? `Run \`git lfs fetch origin ${quoteIfNeeded(revision)}\`, then try again. If the server lacks the file, its author must push it.`
     : `Run \`git submodule update --init --recursive\` in a checkout of ${revision}, then try again.`;
 
 /** How the command line runs checks. `tips` are the commits that it is going to check out, alone or merged. */

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test as plainTest } from "vitest";
 import { parse } from "yaml";
+import { parseRepositoryConfig } from "../../src/config/read/repository-file.ts";
 import { repositoryAt } from "../cli/fixtures.js";
 import { runComposite, useOldNode } from "./composite.js";
 import { execute, NOT_BOTH, ROOT, test } from "./fixtures.js";
@@ -70,7 +71,7 @@ plainTest("the examples use only the Action's inputs, and its page names every i
   const used = readdirSync(join(ROOT, "examples"))
     .flatMap((file) => Object.values(parse(read(ROOT, "examples", file)).jobs))
     .flatMap(({ steps }) => steps.filter(({ uses }) => uses?.includes("coppice/action")))
-    .flatMap((step) => Object.keys(step.with));
+    .flatMap((step) => Object.keys(step.with ?? {}));
   expect(used).toContain("label");
   expect(used.filter((name) => !inputs[name])).toEqual([]);
   const page = read(ROOT, "docs/reference/action.md");
@@ -78,3 +79,16 @@ plainTest("the examples use only the Action's inputs, and its page names every i
     [],
   );
 });
+
+plainTest(
+  "the label's example selects a label that the App's pull requests carry, with the config that it gives",
+  () => {
+    const example = read(ROOT, "examples/label.yml");
+    const text = [...example.matchAll(/^# {3}(.*)/gm)].map(([, line]) => line).join("\n");
+    const { config } = parseRepositoryConfig([{ name: ".github/coppice.yml", text }]);
+    const { steps, if: condition } = parse(example).jobs.verify;
+    const { label } = steps.at(-1).with;
+    expect(config["pull-requests"].labels).toContain(label);
+    expect(condition).toContain(`labels.*.name, '${label}')`);
+  },
+);

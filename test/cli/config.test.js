@@ -18,10 +18,34 @@ test("with no file named, it checks the checkout and server.yml, and shows the c
     "✓ ../.github/coppice.yaml has no mistakes.",
     "  setup:  make deps",
     "  verify: make test  (detected)",
+    "  tools:  make",
     "",
     `✓ ${join(directory, "data/server.yml")} has no mistakes.`,
   ]);
   expect(code).toBe(0);
+});
+
+test("tools, services and what is left to CI are shown, with no password", async ({ repo, coppice }) => {
+  const steps = [{ run: "npm test" }, { run: "npm publish" }];
+  writeFiles(repo.folder, {
+    ".github/coppice.yml": "tools: { node: 24 }\nservices: { postgres: { version: 16, password: hidden } }\n",
+    ".github/workflows/ci.yml": JSON.stringify({
+      on: "pull_request",
+      jobs: { a: { "runs-on": "ubuntu-latest", steps } },
+    }),
+    "package.json": '{"scripts": {"test": "node --test"}}',
+  });
+  const [{ stdout }, { json }] = await Promise.all(
+    [[], ["--json"]].map((flags) => coppice(["config", "check", ...flags])),
+  );
+  expect(stdout).toMatch(/tools: {2}node 24\n {2}services: postgres 16\n {2}left to CI: npm publish \(.+\)/);
+  const { verify, tools, services, leftToCi } = json.files[0].commands;
+  expect({ verify, tools, services, leftToCi }).toEqual({
+    verify: ["npm test"],
+    tools: { node: "24" },
+    services: { postgres: "16" },
+    leftToCi: [{ step: "npm publish", reason: expect.any(String) }],
+  });
 });
 
 test("named files are told apart by name, and each mistake has its line", async ({ directory, coppice }) => {

@@ -25,7 +25,9 @@ async function readText(path: string): Promise<string | undefined> {
   const bytes = await readFile(path)
     .catch(ifMissing)
     .catch((error: unknown) => {
-      throw new ConfigError(`${path} cannot be read (${errorCode(error)}). Make it a file that you may read.`);
+      throw new ConfigError(
+        `${path} cannot be read (${errorCode(error)}). Make it a file that you may read.`,
+      );
     });
   if (bytes && !Buffer.from(bytes.toString()).equals(bytes))
     throw new ConfigError(`${path} is not UTF-8, so nothing can be added to it. Save it as UTF-8.`);
@@ -35,7 +37,10 @@ async function readText(path: string): Promise<string | undefined> {
 export const parseText = (name: string, text: string) =>
   parseRepositoryConfig([{ name, text: decodeText(Buffer.from(text)) }]);
 
-export async function readConfigFile({ repository, batch: { mirror, base } }: LocalBatch): Promise<ConfigFile> {
+export async function readConfigFile({
+  repository,
+  batch: { mirror, base },
+}: LocalBatch): Promise<ConfigFile> {
   const top = await repository.run(["rev-parse", "--show-toplevel"]);
   if (!top.ok) throw new ConfigError(`${repository.folder} has no working tree. Run this in a clone of it.`);
   const root = top.stdout.replace(/\n$/, "");
@@ -46,17 +51,23 @@ export async function readConfigFile({ repository, batch: { mirror, base } }: Lo
     if (text !== undefined) files.push({ ...locate(path), text });
   }
   const parsed = parseRepositoryConfig(files);
-  if ("problems" in parsed) throw new ConfigError(["The config has mistakes. Fix them first.", ...parsed.problems]);
+  if ("problems" in parsed)
+    throw new ConfigError(["The config has mistakes. Fix them first.", ...parsed.problems]);
   // A new file would replace the base's keys when it is merged.
   for (const path of files.length === 0 ? CONFIG_PATHS : []) {
     if ((await mirror.read(base.commit, path)) === undefined) continue;
-    throw new ConfigError(`${base.name} has ${path}, and this checkout lacks it. Bring it here, then try again.`);
+    throw new ConfigError(
+      `${base.name} has ${path}, and this checkout lacks it. Bring it here, then try again.`,
+    );
   }
   return { ...(files[0] ?? locate(REPOSITORY_CONFIG_PATH)), config: parsed.config };
 }
 
 /** Gives the reason if it cannot. The file is replaced in one step, so a full disk loses none of it. */
-export async function writeConfigFile({ path, text: before }: ConfigFile, text: string): Promise<string | undefined> {
+export async function writeConfigFile(
+  { path, text: before }: ConfigFile,
+  text: string,
+): Promise<string | undefined> {
   if ((await readText(path)) !== before) return "it has changed meanwhile";
   try {
     await mkdir(dirname(path), { recursive: true });

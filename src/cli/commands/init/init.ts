@@ -18,7 +18,9 @@ const NAME_TESTS = "Name the command that runs the tests, as in `coppice init --
 const ASK_AGENT = "Or comment `/init` on an issue, and an agent works the config out.";
 
 function refuse({ why, fix }: Cause, ...logs: string[]): number {
-  console.log(printable([...logs, `Nothing was written, because ${why}.\n${fix}\n${ASK_AGENT}`].join("\n\n")));
+  console.log(
+    printable([...logs, `Nothing was written, because ${why}.\n${fix}\n${ASK_AGENT}`].join("\n\n")),
+  );
   return 1;
 }
 
@@ -26,16 +28,22 @@ function refuseTrial(trial: Exclude<Trial, { kind: "works" }>, base: string): nu
   const failures =
     trial.kind === "setup-fails"
       ? [trial.step]
-      : trial.tried.flatMap(({ command, run }) => (cannotRun(run) ? { command, ...run } : []));
-  const logs = failures.map(({ command, log, ending, passed }) =>
-    formatLog(`\`${shorten(command)}\` fails`, `${log.trimEnd()}\n(${passed ? "no test passed" : ending})`.trimStart()),
+      : trial.tried.flatMap(({ command, run }) =>
+          cannotRun(run) ? { command, ...run, ending: run.passed ? "no test passed" : run.ending } : [],
+        );
+  const logs = failures.map(({ command, log, ending }) =>
+    formatLog(`\`${shorten(command)}\` fails`, `${log.trimEnd()}\n(${ending})`.trimStart()),
   );
   const [missing] = failures.flatMap(({ log }) => findCause(log, false) ?? []);
   if (missing) return refuse(missing, ...logs);
   if (failures.some(({ cutShort }) => cutShort))
-    return refuse({ why: "a command was cut short", fix: "If it needs more time, raise --timeout." }, ...logs);
+    return refuse(
+      { why: "a command was cut short", fix: "If it needs more time, raise --timeout." },
+      ...logs,
+    );
   if (trial.kind === "setup-fails") {
-    const fix = "Name the command that prepares a clean checkout, as in `coppice init --setup 'npm install'`.";
+    const fix =
+      "Name the command that prepares a clean checkout, as in `coppice init --setup 'npm install'`.";
     return refuse({ why: `\`setup\` failed on ${base}`, fix }, ...logs);
   }
   if (failures.length === 0) return refuse({ why: `no command ran a test on ${base}`, fix: NAME_TESTS });
@@ -64,7 +72,10 @@ function toWorking({ commands, settings }: LocalChecks, trial: Extract<Trial, { 
     env: commands.env,
     setup: commands.setup && toStableCommand(commands.setup),
     verify: trial.passed.map(({ command }) => toStableCommand(command)),
-    notes: notes.length > MAX_NOTES ? [...notes.slice(0, MAX_NOTES), `And ${notes.length - MAX_NOTES} more.`] : notes,
+    notes:
+      notes.length > MAX_NOTES
+        ? [...notes.slice(0, MAX_NOTES), `And ${notes.length - MAX_NOTES} more.`]
+        : notes,
   };
 }
 
@@ -99,14 +110,21 @@ export function run(flags: RunFlags): Promise<number> {
     // As a key of the config, `--run` leaves the rest to be detected.
     const config = { ...file.config, verify: flags.run === undefined ? undefined : [flags.run.trim()] };
     const checks = await openLocalChecks(request, { config, setup: flags.setup });
-    if (typeof checks === "string") return refuse({ why: `no tests were detected in ${base.name}`, fix: NAME_TESTS });
+    if (typeof checks === "string")
+      return refuse({ why: `no tests were detected in ${base.name}`, fix: NAME_TESTS });
     const { commands, settings } = checks;
-    const trial = await tryChecks({ settings, commit: base.commit, setup: commands.setup, named: config.verify?.[0] });
+    const trial = await tryChecks({
+      settings,
+      commit: base.commit,
+      setup: commands.setup,
+      named: config.verify?.[0],
+    });
     if (trial.kind !== "works") return refuseTrial(trial, base.name);
 
     const working = toWorking(checks, trial);
     const text = buildConfigText(working, file.text);
-    const why = (await findDifference(request, file.name, text, working)) ?? (await writeConfigFile(file, text));
+    const why =
+      (await findDifference(request, file.name, text, working)) ?? (await writeConfigFile(file, text));
     const closing = why
       ? `${file.name} was not written, because ${why}. Put the keys above into it by hand.`
       : `${file.text === undefined ? "Wrote" : "Added to"} ${file.name}. It takes effect once it is committed to ${opened.defaultBranch ?? base.name}.`;

@@ -64,7 +64,9 @@ function addEntries(text: string, key: string, entries: object): string {
 export function buildConfigText({ setup, verify, env = {}, tools, services, notes }: Working, existing = "") {
   const values = {
     tools,
-    services: Object.fromEntries(Object.entries(services).map(([name, one]) => [name, toWrittenService(one)])),
+    services: Object.fromEntries(
+      Object.entries(services).map(([name, one]) => [name, toWrittenService(one)]),
+    ),
     env,
     setup: setup ?? "none",
     verify,

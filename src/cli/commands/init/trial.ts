@@ -67,14 +67,15 @@ export async function tryChecks(request: TrialRequest): Promise<Trial> {
       ? countTests(run, "passed") > 0
       : command === request.named || runsTests(command, run) || /\bmake check$/.test(command);
   const failed: LeftToCi[] = [];
-  for (let { verify } = request.settings; ; ) {
+  for (let { verify } = request.settings; ;) {
     const tried = await runAll(request, verify);
     if (!Array.isArray(tried)) return { kind: "setup-fails", step: tried };
     const passed = tried.filter(({ run }) => !cannotRun(run));
     // With a linter alone, every pull request would be green.
     if (!passed.some(showsTestsPass)) return { kind: "no-test-passes", tried };
     if (passed.length === tried.length) return { kind: "works", passed, failed };
-    for (const { command, run } of tried) if (cannotRun(run)) failed.push({ step: command, reason: explain(run) });
+    for (const { command, run } of tried)
+      if (cannotRun(run)) failed.push({ step: command, reason: explain(run) });
     verify = passed.map(({ command }) => command);
     note("Trying again without what failed, since the rest may have needed its output");
   }
