@@ -48,7 +48,7 @@ test("verify needs no flag: it says what it detected, and a tool of the config c
   });
   repo.branch("a", { a: "" });
   const { code, stdout, stderr } = await coppice(["verify", "a"], {
-    env: { COPPICE_HOME: join(directory, "home") },
+    env: { COPPICE_HOME: join(directory, "home"), NODE_DISABLE_COMPILE_CACHE: "1" },
   });
   expect(stderr).toMatch(
     /on trunk\n.*\n {2}verify: npm test {2}\(detected\)\n {2}tools: {2}node 22\n[^]*Run 1/,
@@ -83,4 +83,38 @@ test("a failed setup, a missing program, a missing tool and a call of itself are
     stderr: expect.stringMatching(/\nThis project needs just, but .*\n$/),
   });
   expect(itself.stdout).toContain("would start them again without end");
+});
+
+test("nested submodules come from the clone, and an address that only a change names is never fetched", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  const asLocal = (one, ...args) => one.git("-c", "protocol.file.allow=always", "submodule", ...args);
+  const [inner, outer] = ["inner", "outer"].map((name) => {
+    repo.git("init", join(directory, name));
+    return repositoryAt(join(directory, name));
+  });
+  inner.commit({ word: "deep" });
+  asLocal(outer, "add", inner.folder, "in ner");
+  outer.commit({ outer: "" });
+  repo.git("checkout", "-b", "adds");
+  asLocal(repo, "add", outer.folder, "vendor/outer");
+  asLocal(repo, "update", "--init", "--recursive");
+  repo.commit({ adds: "" });
+  asLocal(repo, "deinit", "--all", "--force");
+  repo.git("clone", "--bare", ".", "../bare.git");
+
+  const verify = (...args) =>
+    coppice(["verify", "--run", "grep deep vendor/outer/in?ner/word", ...args, "adds"]);
+  const [own, undeclared, onDisk] = await Promise.all([
+    verify(),
+    verify("--repo", "../bare.git", "--base", "trunk"),
+    verify("--repo", "../bare.git", "--base", "adds"),
+  ]);
+  expect(own.stdout).toContain("Proved in 1 run: trunk + adds");
+  expect([undeclared, onDisk]).toMatchObject([
+    { code: 2, stderr: expect.stringContaining("the base names no address") },
+    { code: 2, stderr: expect.stringContaining("transport 'file' not allowed") },
+  ]);
 });

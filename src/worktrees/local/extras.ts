@@ -1,20 +1,17 @@
-import { createReadStream, existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { ConfigError } from "../../text/errors.ts";
 import { printableLine } from "../../text/printable.ts";
-import type { MissingPart, Remote, TreeEntry } from "../contract.ts";
+import type { MissingPart, Remote } from "../contract.ts";
 import { nameOnSameGitHub, parseAddress } from "../extras/addresses.ts";
 import { MAX_NESTING, MAX_SUBMODULES, readGitmodules } from "../extras/gitmodules.ts";
 import { decodePath, GITLINK } from "../git/paths.ts";
-import { findCheckoutPointers } from "../lfs/pointers.ts";
-import { readLfsConfig } from "../lfs/settings.ts";
-import { toLfsUrl } from "../lfs/transfer.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
 import type { Scratch } from "../scratch.ts";
-import { downloadCommit, downloadLfs } from "./downloads.ts";
+import { downloadCommit } from "./downloads.ts";
+import { gatherLfs } from "./lfs.ts";
 import { type LocalMirror, openLocalMirror } from "./mirror.ts";
-import type { Tip } from "./repository.ts";
+import type { LocalRepository, Tip } from "./repository.ts";
 
 const MAX_LISTED = 10;
 
@@ -99,7 +96,8 @@ export class LocalExtras {
     const { lfs, submodules } = await summarizeTree(mirror, part.commit);
     if (!lfs && !submodules) return;
     const entries = await mirror.plumbing.entries(part.commit);
-    if (lfs) await this.#addLfs(part, entries, found);
+    for (const { path, why } of lfs ? await gatherLfs(part, entries, this.settings) : [])
+      found.missing.push({ kind: "lfs", path: part.path + path, why });
     if (!submodules) return;
 
     const own = await readGitmodules(mirror, part.commit);
@@ -134,6 +132,7 @@ export class LocalExtras {
     const name = origin?.token && nameOnSameGitHub(address, origin.url, parent?.url);
     if (name) return { ...origin, url: new URL(`/${name}.git`, origin.url).href };
     if (!/^\.\.?\//.test(address)) return { url: address };
+    if (parent && isAbsolute(parent.url)) return { url: join(parent.url, address) };
     const base = parent && parseAddress(parent.url, "");
     return base && { url: new URL(address, `${base.href.replace(/\/+$/, "")}/`).href };
   }
@@ -141,10 +140,7 @@ export class LocalExtras {
   /** A mirror that has the commit, or why there is none. A commit is looked up by its id, and never by a path. */
   async #findCommit(commit: string, path: string, origin?: Remote): Promise<LocalMirror | string> {
     const { local, scratch, signal, note } = this.settings;
-    this.#own ??= (async () => {
-      const clones = (await local.source?.findSubmodules()) ?? [];
-      return Promise.all(clones.map((clone) => openLocalMirror(scratch, clone)));
-    })();
+    this.#own ??= openSubmoduleMirrors(scratch, local.source);
     for (const known of [...(await this.#own), ...this.#fetched.values()])
       if (await known.mirror.has(commit)) return known;
     if (!origin) return "the clone lacks its commit, and the base names no address to fetch it from";
@@ -153,35 +149,11 @@ export class LocalExtras {
     this.#fetched.set(origin.url, fetched);
     return (await downloadCommit(fetched.mirror, origin, commit, signal)) ?? fetched;
   }
-
-  async #addLfs({ local, commit, path, trusted, origin }: Part, entries: TreeEntry[], found: Found) {
-    const { mirror, source } = local;
-    const config = trusted ? await readLfsConfig(mirror, trusted, origin?.url ?? "") : undefined;
-    const store = await source?.findLfsFolder();
-    const absent = [];
-    for (const pointer of await findCheckoutPointers(mirror.git, commit, entries, config)) {
-      const { oid } = pointer;
-      if (await mirror.lfs.has(pointer)) continue;
-      const file = store && join(store, oid.slice(0, 2), oid.slice(2, 4), oid);
-      if (!file || !existsSync(file) || !(await mirror.lfs.add(pointer, createReadStream(file))))
-        absent.push(pointer);
-    }
-    if (absent.length === 0) return;
-    const server = findLfsServer(origin, config?.otherServer);
-    if (server) this.settings.note("Fetching Git LFS files");
-    const explain = server && (await downloadLfs(mirror, server, absent, this.settings.signal));
-    for (const pointer of absent) {
-      if (await mirror.lfs.has(pointer)) continue;
-      const why = explain?.(pointer) ?? "the clone lacks its content, and has no LFS server";
-      found.missing.push({ kind: "lfs", path: path + decodePath(pointer.path), why });
-    }
-  }
 }
 
-/** As git-lfs does, this takes the server of an ssh remote to be on https. */
-function findLfsServer(origin: Remote | undefined, otherServer: string | undefined): Remote | undefined {
-  const url = parseAddress(otherServer ?? origin?.url ?? "", "");
-  if (!url || !/^(https?|ssh):$/.test(url.protocol)) return undefined;
-  const address = (url.protocol === "ssh:" ? `https://${url.hostname}` : url.origin) + url.pathname;
-  return otherServer ? { url: address.replace(/\/+$/, "") } : { ...origin, url: toLfsUrl(address) };
+/** A clone that is partial or broken is passed over, since its submodule can still be fetched. */
+async function openSubmoduleMirrors(scratch: Scratch, source?: LocalRepository): Promise<LocalMirror[]> {
+  const open = async (clone: LocalRepository) =>
+    (await clone.isPartial()) ? [] : openLocalMirror(scratch, clone).catch(() => []);
+  return (await Promise.all(((await source?.findSubmodules()) ?? []).map(open))).flat();
 }

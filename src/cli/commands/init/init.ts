@@ -105,7 +105,10 @@ export function run(flags: RunFlags): Promise<number> {
     const { base } = opened.batch;
     const file = await readConfigFile(opened);
     requireFreeKeys(file, flags);
-    note(`Trying ${base.name} at ${shortSha(base.commit)}, in a clean checkout`);
+    const where = flags.sandbox
+      ? "in the sandbox"
+      : "with your own rights and variables (the App uses --sandbox)";
+    note(`Trying a clean checkout of ${base.name} at ${shortSha(base.commit)}, ${where}`);
     const request = await buildRequest(opened, limits, [base]);
     // As a key of the config, `--run` leaves the rest to be detected.
     const config = { ...file.config, verify: flags.run === undefined ? undefined : [flags.run.trim()] };

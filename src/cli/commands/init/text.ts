@@ -15,7 +15,8 @@ const COMMENTS = {
   services: "Started afresh for each agent, and for each run of the checks.",
   env: "For `setup`, the checks and the agent. Not for secrets.",
   setup: "Prepares each clean checkout.",
-  verify: "What every pull request must pass, in this order.",
+  verify:
+    "What every pull request must pass, in this order. With this key, no check is taken from the workflows.",
 };
 
 /** Strings are quoted and escaped wherever the config's reader would repair them as pasted text. */
