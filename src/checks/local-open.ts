@@ -8,6 +8,7 @@ import {
   type ProvidedEnvironment,
   provideEnvironment,
 } from "../environment/provide.ts";
+import { PortInUseError } from "../environment/services/ports.ts";
 import { getToolStoreSettings } from "../environment/tools/settings.ts";
 import { openToolStore } from "../environment/tools/store.ts";
 import { ConfigError } from "../text/errors.ts";
@@ -84,6 +85,13 @@ export async function openLocalChecks(
   };
 }
 
+/** These two say all there is to say, so they are printed with no stack. */
+function rethrowPlainly(error: unknown): never {
+  throw error instanceof MissingToolsError || error instanceof PortInUseError
+    ? new ConfigError(error.message)
+    : error;
+}
+
 async function provideLocally(
   request: ChecksRequest,
   wanted: Needs,
@@ -96,14 +104,12 @@ async function provideLocally(
   const store = openToolStore(storeSettings, sandbox, process.env);
   const needs = (await request.narrow?.(wanted)) ?? wanted;
   const provided = await provideEnvironment({ store, sandbox, runsAlone: true }, needs, signal).catch(
-    (error: unknown) => {
-      throw error instanceof MissingToolsError ? new ConfigError(error.message) : error;
-    },
+    rethrowPlainly,
   );
   return {
     ...provided,
     async apply(original) {
-      const launch = await provided.apply(original);
+      const launch = await provided.apply(original).catch(rethrowPlainly);
       // The user's own PATH replaces the sandbox's, on which the tools would have come first.
       const { path = [], env } = launch;
       return env?.PATH ? { ...launch, env: { ...env, PATH: [...path, env.PATH].join(":") } } : launch;
