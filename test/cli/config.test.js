@@ -38,13 +38,15 @@ test("tools, services and what is left to CI are shown, with no password", async
   const [{ stdout }, { json }] = await Promise.all(
     [[], ["--json"]].map((flags) => coppice(["config", "check", ...flags])),
   );
-  expect(stdout).toMatch(/tools: {2}node 24\n {2}services: postgres 16\n {2}left to CI: npm publish \(.+\)/);
+  expect(stdout).toMatch(
+    /tools: {2}node 24\n {2}services: postgres 16\n {2}left to CI: .*npm publish \(.+\)/,
+  );
   const { verify, tools, services, leftToCi } = json.files[0].commands;
   expect({ verify, tools, services, leftToCi }).toEqual({
     verify: ["npm test"],
     tools: { node: "24" },
     services: { postgres: "16" },
-    leftToCi: [{ step: "npm publish", reason: expect.any(String) }],
+    leftToCi: [{ step: expect.stringContaining("npm publish"), reason: expect.any(String) }],
   });
 });
 

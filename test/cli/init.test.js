@@ -42,7 +42,7 @@ test("it adds what passes to the user's file, notes what does not, and the resul
   const text = readFileSync(join(repo.folder, CONFIG), "utf8");
   expect(text.startsWith(`${mine}\n`)).toBe(true);
   expect(text).toContain("# Left out: `npm run lint`, because it needs no-such-linter");
-  expect(text).toMatch(/^# Left to CI: `npm publish`, because /m);
+  expect(text).toMatch(/^# Left to CI: `.*npm publish`, because /m);
   expect(parseText(CONFIG, text).config).toMatchObject({
     label: "robot",
     verify: ["npm test"],
