@@ -31,7 +31,7 @@ import { type Invocation, wrapWithBridge } from "./network/bridge.ts";
 import { createNetworkOpener, type Network } from "./network/open.ts";
 import { findPerl } from "./network/socket-activation.ts";
 import { getPackagedSettings } from "./packaged-settings.ts";
-import { findPackageRoot, findProgram, pinNode } from "./program.ts";
+import { findPackageRoot, findProgram, pinInterpreter } from "./program.ts";
 import { findToolchains, findToolchainVariables } from "./toolchains.ts";
 import { buildBaseVariables, buildSearchPath, widenMount } from "./variables.ts";
 
@@ -70,7 +70,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
     if (!found) return { command, paths: [], hidden: [] };
     const real = await realpath(found);
     const file = isShared(real) && isShared(found) ? found : real;
-    const start = first.length > 0 ? await pinNode(file, () => findInside("node")) : [file];
+    const start = first.length > 0 ? await pinInterpreter(file, findInside) : [file];
     const needed = isShared(real)
       ? { paths: [], hidden: [] }
       : (findCondaInstallation(real, hostEnv.HOME) ?? { paths: [], hidden: [] });

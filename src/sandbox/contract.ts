@@ -56,7 +56,7 @@ export interface Launch {
   /** Maps ports of 127.0.0.1 to unix sockets of the host. Unused with `sandbox: none`. */
   ports?: Record<number, string>;
   /**
-   * The program of `command` is the worker's, and so is the Node that runs it, whatever `path` holds. It is mounted, with
+   * The program of `command` is the worker's, and so is the interpreter that runs it, whatever `path` holds. It is mounted, with
    * its package, when it lies outside the usual mounts.
    */
   mountProgram?: boolean;

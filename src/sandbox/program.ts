@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
-import { access, constants, open, stat } from "node:fs/promises";
+import { createReadStream, existsSync } from "node:fs";
+import { access, constants, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
-import { NODE } from "./variables.ts";
+import { text } from "node:stream/consumers";
 
 /** Finds a program as a shell would. Relative paths are skipped, because they refer to the checkout. */
 export async function findProgram(name: string, path = ""): Promise<string | undefined> {
@@ -31,16 +31,18 @@ export function findPackageRoot(file: string): string {
 }
 
 /**
- * The start of a command that runs `file` on the worker's Node, if it is a script that would take the first Node
- * on PATH. That one is the repository's, and may be too old for it.
+ * The start of a command that runs `file` on the worker's own Node, Python or the like, if it is a script that would
+ * take the first one on PATH. That one is the repository's, and may be too old for it.
  */
-export async function pinNode(file: string, findNode: () => Promise<string | undefined>): Promise<string[]> {
-  const handle = await open(file).catch(() => undefined);
-  const start = await handle?.read(Buffer.alloc(256)).finally(() => handle.close());
-  const line = /^#! *\S*\/env +(?:-S *)?node((?: +\S+)*) *\r?\n/.exec(start?.buffer.toString("latin1") ?? "");
-  if (!line) return [file];
-  const node = (await findNode()) ?? NODE;
-  return [node, ...(line[1]?.match(/\S+/g) ?? []), file];
+export async function pinInterpreter(
+  file: string,
+  findOnWorker: (name: string) => Promise<string | undefined>,
+): Promise<string[]> {
+  const start = await text(createReadStream(file, { end: 255 })).catch(() => "");
+  const line = /^#! *\S*\/env +(?:-S *)?(\w[\w .=-]*)\r?\n/.exec(start)?.[1];
+  const [name, ...options] = line?.trim().split(/ +/) ?? [];
+  const interpreter = name && (await findOnWorker(name));
+  return interpreter ? [interpreter, ...options, file] : [file];
 }
 
 /** The outermost `node_modules` that holds a file. */

@@ -9,7 +9,7 @@ import { findBrowserVariables } from "./browser.ts";
 import { followSession } from "./caps/proc.ts";
 import type { EnvVars, SandboxSettings } from "./contract.ts";
 import { reservePort } from "./network/free-port.ts";
-import { findProgram, pinNode } from "./program.ts";
+import { findProgram, pinInterpreter } from "./program.ts";
 import { createRegistryFinder } from "./registries/list.ts";
 import { findToolchainVariables } from "./toolchains.ts";
 import {
@@ -53,8 +53,7 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
       const [name = "", ...args] = launch.command;
       const found =
         launch.mountProgram && ((await findProgram(name, hostEnv.PATH)) ?? (await findOnPath(name)));
-      const start =
-        found && launch.path?.length ? await pinNode(found, () => findOnPath("node")) : [found || name];
+      const start = found && launch.path?.length ? await pinInterpreter(found, findOnPath) : [found || name];
       const id = randomUUID();
       const marker = `COPPICE_LAUNCH=${id}`;
       const reserved = launch.network ? await reservePort() : undefined;

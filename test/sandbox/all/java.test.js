@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from "vitest";
+import { assert, expect, onTestFinished, test } from "vitest";
 import { writeFiles } from "../../support/files.js";
 import { SECRET, startOperator } from "../../toolchains/all/registry.js";
 import { sandboxWith } from "../fixtures.js";
@@ -52,7 +52,7 @@ test.for(CASES)(
     });
     const look = ` && ! grep -rs ${SECRET} /etc /run/coppice "$HOME"`;
     const { ending, log } = await run({ HOME: home }, tools, project, look);
-    expect(ending, log).toEqual({ kind: "exit", code: 0 });
+    assert.deepEqual(ending, { kind: "exit", code: 0 }, log);
     expect(log).not.toContain(SECRET);
     expect(requests.map(({ url }) => url)).toContain(POM_PATH);
     expect(requests.filter(({ authorization }) => authorization)).toEqual([]);
@@ -66,6 +66,6 @@ test.for(CASES)(
     const { asked, HTTPS_PROXY } = await startDeadEnd();
     const { refusedHosts, log } = await run({ HTTPS_PROXY }, tools, project, "; curl -s https://other.test/");
     expect(refusedHosts).toEqual(["other.test"]);
-    expect(asked.size, log).toBe(1);
+    assert.strictEqual(asked.size, 1, log);
   },
 );

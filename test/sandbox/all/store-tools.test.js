@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
+import { assert, expect, onTestFinished, test } from "vitest";
 import { findProgram } from "../../../src/sandbox/program.ts";
 import { pinnedProgram } from "../../agents/fixtures.js";
 import { startFakeInternet } from "../../toolchains/all/fake-internet.js";
@@ -36,22 +36,22 @@ test.for([
     const sandbox = await openBareWorker({ HTTPS_PROXY });
     const { refusedHosts, log } = await runIn(sandbox, await provideTools(tools), files, script);
     expect(refusedHosts).toEqual([]);
-    expect(asked.size, log).toBeGreaterThan(0);
+    assert.isAbove(asked.size, 0, log);
   },
 );
 
 test.for([
-  ["Bun", { bun: "*" }, "bun install"],
-  ["Deno", { deno: "*" }, "deno install"],
-  ["pnpm", { pnpm: "*" }, "pnpm install"],
-  ["Yarn 4", { yarn: "4" }, `YARN_NODE_LINKER=node-modules ${YARN}`],
-])("%s from the store installs from npm's mirror, without its token", SLOW, async ([, tools, install]) => {
+  { tools: { bun: "*" }, install: "bun install" },
+  { tools: { deno: "*" }, install: "deno install" },
+  { tools: { pnpm: "*" }, install: "pnpm install" },
+  { tools: { yarn: "4" }, install: `YARN_NODE_LINKER=node-modules ${YARN}` },
+])("$install uses npm's mirror, without its token", SLOW, async ({ tools, install }) => {
   const { home, requests, close } = await startOperator();
   onTestFinished(close);
   const sandbox = await openBareWorker({ HOME: home });
   const script = `${install} >&2 && node -p 'require("greeting")'; env | grep ${SECRET}`;
   const { stdout, log } = await runIn(sandbox, await provideTools(tools), manifest(), script);
-  expect(stdout, log).toBe("hello\n");
+  assert.strictEqual(stdout, "hello\n", log);
   expect(requests.filter(({ authorization }) => authorization)).toEqual([]);
 });
 
@@ -73,7 +73,7 @@ test.for(["1.22.22", "4.9.1"])("Corepack may fetch Yarn %s from Yarn's own host"
     "corepack yarn -v",
   );
   expect(refusedHosts).toEqual([]);
-  expect(asked.size, log).toBe(1);
+  assert.strictEqual(asked.size, 1, log);
 });
 
 // This installs real packages, from the registry that npm uses on this machine.
@@ -83,7 +83,7 @@ test("Corepack fetches Yarn 4 from the operator's registry, and Yarn installs a 
   const files = manifest({ packageManager: "yarn@4.9.1", dependencies: { ms: "2.1.3" } });
   const script = `corepack ${YARN} >&2 && corepack yarn node -p 'require("ms")("1s")'`;
   const { stdout, log } = await runIn(sandbox, undefined, files, script);
-  expect(stdout, log).toBe("1000\n");
+  assert.strictEqual(stdout, "1000\n", log);
 });
 
 /** Opens a sandbox in a process of its own, and runs one launch in it. */
@@ -151,5 +151,5 @@ test("Codex's launcher, a Node script, starts in a repository that asks for Node
     environment,
   });
   const { stdout, log } = await sandbox.run(launch);
-  expect(stdout, log).toMatch(/^codex-cli \d/);
+  assert.match(stdout, /^codex-cli \d/, log);
 });

@@ -74,7 +74,7 @@ export async function startOperator() {
     nearLogin: `http://me:${SECRET}@127.0.0.1:${near.address().port}`,
     served,
     requests,
-    close() {
+    close: () => {
       for (const each of [server, near]) each.close().closeAllConnections();
       rmSync(home, { recursive: true, force: true });
     },
