@@ -95,7 +95,6 @@ export async function startServer(
     await end(server.stopSignal);
     // Most steps, such as an install or a linter, never connect. The next one then starts from the same data.
     const isUnused = saysUnused || (client && findInLog(server.log.ready) && !findInLog(client));
-    if (isUnused) data.discard();
-    else data.shrink();
+    await (isUnused ? data.discard() : data.shrink());
   };
 }

@@ -5,9 +5,9 @@ export interface StepData {
   isNew: boolean;
   /** Call once the server is ready. Only then may later steps start from it. */
   keep(): void;
-  discard(): void;
+  discard(): Promise<unknown>;
   /** Call once the server has ended. Frees the space of the files that are as the earlier step left them. */
-  shrink(): void;
+  shrink(): Promise<void>;
 }
 
 export interface StepDataRequest {
@@ -24,34 +24,37 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
   const path = process.getBuiltinModule("node:path");
   const { promisify } = process.getBuiltinModule("node:util");
   const execFile = promisify(process.getBuiltinModule("node:child_process").execFile);
-  const remove = (file: string) => fs.rmSync(file, { recursive: true, force: true });
+  const run = (program: string, ...args: string[]) =>
+    execFile(program, args, { env: { PATH: process.env.PATH } });
 
   const root = path.join(process.env.HOME ?? "", ".coppice-services", request.name);
   const getFolder = (number: number) => path.join(root, String(number), "data");
   const getMark = (number: number) => path.join(root, String(number), request.dataId);
   fs.mkdirSync(root, { recursive: true });
-  const earlier = [];
-  for (const entry of fs.readdirSync(root)) {
-    if (Number(entry) < step && fs.existsSync(getMark(Number(entry)))) earlier.push(Number(entry));
-    else {
-      // The mark goes first, so that a kill cannot leave half the data looking whole.
-      if (fs.existsSync(getMark(Number(entry)))) remove(getMark(Number(entry)));
-      remove(path.join(root, entry));
-    }
+  /** The folders lose their names at once, so that a kill cannot leave half of one looking whole. */
+  function discard(entries: string[]): Promise<unknown> {
+    if (entries.length === 0) return Promise.resolve();
+    const trash = fs.mkdtempSync(path.join(root, "old-"));
+    for (const entry of entries) fs.renameSync(path.join(root, entry), path.join(trash, entry));
+    // What is left goes with the next launch.
+    return run("rm", "-rf", trash).catch(() => {});
   }
+  const entries = fs.readdirSync(root);
+  const earlier = entries.filter((entry) => Number(entry) < step && fs.existsSync(getMark(Number(entry))));
+  const cleared = discard(entries.filter((entry) => !earlier.includes(entry)));
 
   const folder = getFolder(step);
-  const before = earlier.length > 0 ? getFolder(Math.max(...earlier)) : undefined;
+  const before = earlier.length > 0 ? getFolder(Math.max(...earlier.map(Number))) : undefined;
   const source = before ?? request.template;
   function removeTemporaryFiles(): void {
     if (!request.temporaryFiles) return;
     const pattern = new RegExp(request.temporaryFiles);
     for (const file of fs.readdirSync(folder, { recursive: true, encoding: "utf8" }))
-      if (pattern.test(file)) remove(path.join(folder, file));
+      if (pattern.test(file)) fs.rmSync(path.join(folder, file));
   }
   fs.mkdirSync(path.join(root, String(step)));
   // Unlike Node's own copy, `cp` keeps the holes in a file.
-  if (source) await execFile("cp", ["-R", source, folder], { env: { PATH: process.env.PATH } });
+  if (source) await run("cp", "-R", source, folder);
   else fs.mkdirSync(folder);
   removeTemporaryFiles();
 
@@ -75,11 +78,9 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
     folder,
     isNew: before === undefined,
     keep: () => fs.writeFileSync(getMark(step), ""),
-    discard() {
-      remove(getMark(step));
-      remove(path.join(root, String(step)));
-    },
-    shrink() {
+    discard: () => Promise.all([cleared, discard([String(step)])]),
+    async shrink() {
+      await cleared;
       removeTemporaryFiles();
       if (before === undefined) return;
       // No server ever runs on an ended step's files, so two steps can share one.
