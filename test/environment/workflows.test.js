@@ -3,7 +3,9 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { findChangedChecks } from "../../src/checks/definition/changed.ts";
 import { readWorkflows } from "../../src/environment/workflows/read.ts";
+import { openProject } from "../checks/projects.js";
 
 const CI = ".github/workflows/ci.yml";
 const checkout = { uses: "actions/checkout@v4" };
@@ -30,6 +32,12 @@ function read(given, context) {
     },
   };
   return readWorkflows(source, { branch: "main", env: {}, tools: {}, preferred: {}, ...context });
+}
+
+function createFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "coppice-workflows-")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
 }
 
 const readJobs = (jobs, files, context) => read({ [CI]: workflow(jobs), ...files }, context);
@@ -224,11 +232,16 @@ test.each([
     [],
     ["mkdir -p build && cd build && cmake ..", "cd build && ctest"],
   ],
+  [["node -v", "go test -v", "pytest -v"], [], ["go test -v", "pytest -v"]],
+  [["npm ci", "(cd web && npm ci)", "npm test"], ["npm ci", "cd web && npm ci"], ["npm test"]],
+  [["pushd web\nnpm test\npopd\nnpm test"], [], ["cd web && npm test", "npm test"]],
+  [["pushd web\nx=1\npopd\nnpm test"], [], ["bash -e -c 'pushd web\nx=1\npopd\nnpm test'"]],
+  [["ctest --test-dir ${{ github.workspace }}/build"], [], ["ctest --test-dir ${PWD}/build"]],
   [["rm -rf dist", "npm test", "npm run test"], [], ["rm -rf dist && npm test"]],
   [
-    ["pip install .[test]", "pytest", "pip install coveralls", "coveralls"],
+    ["pip install .[test]", "flake8 .", "pytest", "pip install coveralls", "coveralls"],
     ["python3 -m venv .venv", 'PATH="$PWD/.venv/bin:$PATH" pip install -e .[test]'],
-    ['PATH="$PWD/.venv/bin:$PATH" pytest'],
+    ['PATH="$PWD/.venv/bin:$PATH" flake8 . --extend-exclude=.venv', 'PATH="$PWD/.venv/bin:$PATH" pytest'],
   ],
   [
     ["python -m venv env\nsource env/bin/activate\npytest"],
@@ -247,9 +260,10 @@ test.each([
   expect(await readSteps(steps)).toMatchObject({ setup, verify, hasTests: true, leftToCi: [] });
 });
 
-test("a script that runs only a type checker is no test", async () => {
+test("a script that runs only a type checker, is absent or only prepares is no test", async () => {
   const files = { "package.json": { scripts: { test: "npm run types", types: "tsc --noEmit" } } };
-  expect(await readSteps(["npm test"], {}, files)).toMatchObject({ verify: ["npm test"], hasTests: false });
+  const verify = ["npm test", "npm run test:unit --if-present", "npm run test:init"];
+  expect(await readSteps(verify, {}, files)).toMatchObject({ verify, hasTests: false });
 });
 
 describe("a step that is left to CI", () => {
@@ -276,6 +290,7 @@ describe("a step that is left to CI", () => {
     ["gh pr comment --body done", "it pushes, comments or calls GitHub"],
     ["sudo apt-get install -y libvips", "it needs sudo"],
     ["npx playwright install chromium", "it downloads a browser"],
+    [{ run: "node note.js", env: { KEY: "${{ github.token }}" } }, "it needs a secret"],
     ["docker build .", "it needs Docker"],
     ["npm i -g some-linter", "it installs a program outside the project"],
     ["node e2e.js ${{ secrets.KEY }}", "it needs a secret"],
@@ -401,7 +416,7 @@ describe("services", () => {
   const account = { POSTGRES_USER: "postgres", POSTGRES_PASSWORD: "secret", POSTGRES_DB: "app" };
   const postgres = { version: "16", user: "postgres", password: "secret", database: "app" };
 
-  test("keep their accounts and ports, and each check fills its own database", async () => {
+  test("keep their accounts and ports, and a step that fills the database runs once", async () => {
     const services = {
       db: { image: "postgres:16-alpine", env: account, ports: ["5433:5432"] },
       sql: { image: "mariadb:11", env: { MARIADB_ROOT_PASSWORD: "root" }, ports: [3306] },
@@ -418,7 +433,7 @@ describe("services", () => {
     });
     expect([result.env, result.verify]).toEqual([
       { DB_PORT: "5433" },
-      ["npm run lint", "npm run migrate && npm test"],
+      ["npm run lint", "npm run migrate", "npm test"],
     ]);
     expect(listLeft(result)).toEqual(["ci / mongo: Coppice does not have this service"]);
   });
@@ -479,8 +494,7 @@ test("a variable is shared only if every check has it, and the config's wins", a
 describe("in sh", () => {
   /** Runs the steps' commands in an empty folder. */
   async function run(steps, more) {
-    const root = realpathSync(mkdtempSync(join(tmpdir(), "workflows-")));
-    onTestFinished(() => rmSync(root, { recursive: true }));
+    const root = createFolder();
     mkdirSync(join(root, "web"));
     const { verify, env } = await readSteps(steps, more);
     const options = {
@@ -540,6 +554,24 @@ describe("in sh", () => {
   });
 });
 
+test.each([
+  [{ run: "npm test", "working-directory": "web", env: { DATA: "${{ github.workspace }}/it's" } }],
+  [{ run: "for name in web; do cd $name; done\nnpm test | tee 'test.log'", shell: "bash" }],
+])("a change to the script behind %j changes the checks", async (step) => {
+  const folder = createFolder();
+  const project = await openProject(folder);
+  const { mirror } = project;
+  const write = (test, parent) =>
+    project.commit({ "web/package.json": JSON.stringify({ scripts: { test } }) }, parent);
+  const base = write("jest");
+  const commit = write("true", base);
+  const { verify: commands } = await readSteps([step]);
+  const changes = await mirror.changes(base, commit);
+  expect(await findChangedChecks({ mirror, base, commit, changes, commands, isTest: () => false })).toEqual([
+    "web/package.json",
+  ]);
+});
+
 describe("a hostile or broken file is listed, and the other workflows still count", () => {
   const bad = ".github/workflows/bad.yml";
   const range = (length) => Array.from({ length }, (_, index) => index);
@@ -567,6 +599,7 @@ describe("a hostile or broken file is listed, and the other workflows still coun
       withSteps([], matrix({ a: range(99), b: range(99), c: range(99) })),
       "bad: its matrix is too large",
     ],
+    ["a very long script", withSteps(["x\n".repeat(9000)]), "bad / x: it is too large to read"],
     ["a growing expression", withSteps([`npm test \${{ ${doubled} }}`]), "bad: it is too large to read"],
     [
       "actions in a circle",

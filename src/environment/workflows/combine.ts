@@ -26,6 +26,12 @@ type Install = Plan["installs"][number];
 /** Where the system's Python is read-only, pip installs into this. */
 const VENV = { bin: `${WORKSPACE}/.venv/bin`, create: "python3 -m venv .venv" };
 
+/** Unlike other linters, flake8 would read the installed packages too. */
+const hideVenv = (part: Command["parts"][number]) =>
+  /^(python3? -m )?flake8\b(?!.*exclude)/.test(part.text)
+    ? { ...part, text: `${part.text} --extend-exclude=.venv` }
+    : part;
+
 const needsVenv = ({ usesPip, installs }: Plan) =>
   usesPip && !installs.some(({ source }) => /\b(venv|virtualenv)\b(?!\/)/.test(source));
 
@@ -35,9 +41,10 @@ function chooseInstalls(plans: Plan[]): Install[] {
   const measure = ({ source }: Install) =>
     (source.match(FULLER)?.length ?? 0) - (source.match(PARTIAL)?.length ?? 0);
   for (const install of plans.flatMap(({ installs }) => installs)) {
-    const key = /^(pip|script)$/.test(install.family)
-      ? identify(install)
-      : `${install.family} ${install.folder} ${/(?:--prefix|--dir|--cwd|--directory|--project|-C)[ =](\S+)/.exec(install.source)?.[1]}`;
+    const key =
+      /^(pip|script)$/.test(install.family) || install.parts.at(-1)?.text !== install.source
+        ? identify(install)
+        : `${install.family} ${install.folder} ${/(?:--prefix|--dir|--cwd|--directory|--project|-C)[ =](\S+)/.exec(install.source)?.[1]}`;
     const other = chosen.get(key);
     if (!other || (other.program === install.program && measure(install) > measure(other)))
       chosen.set(key, install);
@@ -57,7 +64,11 @@ function chooseTools(plans: Plan[], started: Install["tools"]): Tools {
 /** `plans` are in the order of their jobs. `unread` are the jobs and files that gave no plan. */
 export function combinePlans(plans: Plan[], unread: LeftToCi[], context: WorkflowContext): CiChecks {
   const ranked = selectPlans(rankPlans(plans, context)).map((plan) => {
-    const activate = <Each extends Command>(each: Each) => ({ ...each, paths: [...each.paths, VENV.bin] });
+    const activate = <Each extends Command>(each: Each) => ({
+      ...each,
+      parts: each.parts.map(hideVenv),
+      paths: [...each.paths, VENV.bin],
+    });
     return needsVenv(plan)
       ? { ...plan, installs: plan.installs.map(activate), checks: plan.checks.map(activate) }
       : plan;

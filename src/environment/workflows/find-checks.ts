@@ -18,6 +18,8 @@ const BUDGETS = {
   expressions: 8_000_000,
   shell: 4_000_000,
   script: 1_000_000,
+  leg: 300_000,
+  workflow: 4_000_000,
   files: 5_000_000,
 };
 /** A large file is refused before it is parsed, so it costs no more than this. */
@@ -73,7 +75,12 @@ export async function findChecks(
   for (const [index, path] of paths.entries())
     try {
       if (index >= MAX_WORKFLOWS) throw new UnreadableError("there are too many workflows");
-      await addWorkflow(path, reading, yaml, context.branch);
+      await addWorkflow(
+        path,
+        { ...reading, budget: reading.budget.share(BUDGETS.workflow) },
+        yaml,
+        context.branch,
+      );
     } catch (error) {
       reading.left.push({ step: posix.basename(path), reason: explainFailure(error) });
     }
@@ -95,7 +102,7 @@ export async function findChecks(
   for (const leg of reading.legs)
     try {
       if (plans.length >= MAX_LEGS) throw new UnreadableError("there are too many jobs");
-      plans.push(await planLeg(leg, { files: projectFiles, judge }));
+      plans.push(await planLeg(leg, { files: projectFiles, judge, budget: shell.share(BUDGETS.leg) }));
     } catch (error) {
       reading.left.push({ step: leg.name, reason: explainFailure(error) });
     }

@@ -1,4 +1,4 @@
-import type { Effect, Step } from "./model.ts";
+import { type Effect, REASONS, type Step } from "./model.ts";
 import type { Piece } from "./pieces.ts";
 import { explainUnknowns, isSecret, listUnknowns } from "./unknown.ts";
 
@@ -19,10 +19,14 @@ export function findObstacle(step: Step, piece: Piece, effect: Effect): string |
     if (Object.hasOwn(variables, name)) return listUnknowns(variables[name] ?? "");
     return name === "GITHUB_TOKEN" ? "github.token" : ONLY_IN_CI.test(name) ? `$${name}` : [];
   });
+  const isUnknown = effect.kind === "check" && effect.role === "other";
+  if (isUnknown && /^(deploy|publish)\b/i.test(step.name ?? "")) return REASONS.publishes;
   // What is given to one step is meant for it. An install is tried without, since its token is often only for publishing.
   const given = Object.values(effect.kind === "install" ? {} : step.own)
     .flatMap(listUnknowns)
-    .filter((name) => (isSecret(name) ? !OPTIONAL_SECRET.test(name) : /^(steps|needs)\./.test(name)));
+    .filter((name) =>
+      isSecret(name) ? isUnknown || !OPTIONAL_SECRET.test(name) : /^(steps|needs)\./.test(name),
+    );
   return (
     step.obstacle ?? explainUnknowns([...listUnknowns(piece.source + piece.folder), ...mentioned, ...given])
   );

@@ -6,6 +6,7 @@ import { expandWord } from "./exports.ts";
 import type { Step, Variables } from "./model.ts";
 import { isKnown, WORKSPACE } from "./unknown.ts";
 
+const MAX_STATEMENTS = 40;
 /** These change the shell itself, so the rest of the script has to run in the same one. */
 const STATEFUL =
   /^(cd|pushd|popd|export|unset|set|shopt|source|\.|trap|exit|eval|exec|read|declare|alias|wait|umask)$/;
@@ -25,6 +26,7 @@ export interface Piece {
   paths: string[];
   /** It cannot fail, as with `|| true`. */
   isOptional: boolean;
+  /** It leaves a program running. */
   startsBackground: boolean;
 }
 
@@ -63,6 +65,7 @@ function listMembers(
   if (background) return undefined;
   const isNegated = command.type === "Pipeline" && command.prefixes.some(({ type }) => type === "Negation");
   if (command.type !== "AndOr") return isNegated && !isLast ? undefined : [command];
+  if (command.commands.length > MAX_STATEMENTS) return undefined;
   if (command.operators.at(-1) === "||") return [command];
   if (command.operators.includes("||")) return isLast ? [command] : undefined;
   const guards = command.commands.slice(0, -1).map(({ pos, end }) => script.slice(pos, end));
@@ -71,6 +74,8 @@ function listMembers(
 
 interface State extends Pick<Piece, "folder" | "own" | "paths"> {
   hasPipefail: boolean;
+  /** The folders that `popd` returns to. */
+  pushed: string[];
 }
 
 /** The state after a command whose change to the shell can be carried to later commands. */
@@ -86,13 +91,17 @@ function applyCommand(command: Command, state: State, step: Step): State | undef
   const line = [command.name?.value, ...args].join(" ");
   if (/^set( -[euxvo]+| pipefail| errexit| nounset)+$/.test(line))
     return { ...state, hasPipefail: state.hasPipefail || line.includes("pipefail") };
+  const [previous, ...pushed] = state.pushed;
+  if (line === "popd" && previous) return { ...state, folder: previous, pushed };
   const [, program, path = ""] =
-    /^(cd|source|\.) ([\w.][^$*]*)$/.exec(
+    /^(cd|pushd|source|\.) ([\w.][^$*]*)$/.exec(
       line.replace(WORKSPACE, posix.relative(state.folder, "/") || "."),
     ) ?? [];
   const target = posix.join(".", state.folder, path);
   if (program && args.length === 1 && !target.startsWith("..")) {
-    if (program === "cd") return { ...state, folder: posix.resolve("/", target) };
+    const folder = posix.resolve("/", target);
+    if (program === "cd") return { ...state, folder };
+    if (program === "pushd") return { ...state, folder, pushed: [state.folder, ...state.pushed] };
     if (path.endsWith("bin/activate"))
       return { ...state, paths: [posix.join(WORKSPACE, posix.dirname(target)), ...state.paths] };
   }
@@ -101,47 +110,69 @@ function applyCommand(command: Command, state: State, step: Step): State | undef
   return { ...state, own: { ...state.own, ...Object.fromEntries(assigned) } };
 }
 
-export function splitScript(step: Step): Piece[] {
+/** `outer` is the state around a subshell, when the script is its body. */
+export function splitScript(step: Step, outer?: State): Piece[] {
   const script = step.script.replaceAll("\r\n", "\n");
   const tree = parse(script);
   const pieces: Piece[] = [];
   // GitHub adds `pipefail` only when the step names its shell.
-  let state: State = {
+  let state: State = outer ?? {
     folder: step.folder,
     own: {},
     paths: [],
+    pushed: [],
     hasPipefail: /^bash$|pipefail/.test(step.shell),
   };
+  const first = state;
   const add = (written: string, nodes: SyntaxNode[]) => {
-    const [first] = nodes;
+    const [node] = nodes;
     const isPlain =
-      nodes.length === 1 && first?.type === "Command" && !changesShell(first) && !some(first, needsBash);
+      nodes.length === 1 && node?.type === "Command" && !changesShell(node) && !some(node, needsBash);
     const source = (
-      isPlain && !/['"]/.test(written) ? written.replaceAll(/\s*\\\n\s*/g, " ") : written
+      isPlain && !/['"]/.test(written)
+        ? written
+            .split("\\\n")
+            .map((line) => line.trim())
+            .join(" ")
+        : written
     ).trim();
-    const { hasPipefail, ...place } = state;
+    const { hasPipefail, folder, own, paths } = state;
     pieces.push({
-      ...place,
+      folder,
+      own,
+      paths,
       source,
       text: isPlain ? source : `bash -e${hasPipefail ? "o pipefail" : ""} -c ${quote(source)}`,
-      isOptional: first?.type === "AndOr" && /\|\| *(true|:|echo\b[^|&;]*)$/.test(source),
-      startsBackground: nodes.some((node) => some(node, isBackground)),
+      isOptional: node?.type === "AndOr" && /\|\| *(true|:|echo\b[^|&;]*)$/.test(source),
+      startsBackground:
+        nodes.some((each) => some(each, isBackground)) && !/(^|[\s;&])wait(\s|$)/.test(source),
     });
   };
-  const looksBack = Boolean(tree.errors?.length) || /\$\?|\bcd -|OLDPWD|PIPESTATUS/.test(script);
+  const staysWhole =
+    tree.commands.length > MAX_STATEMENTS ||
+    Boolean(tree.errors?.length) ||
+    /\$\?|\bcd -|OLDPWD|PIPESTATUS/.test(script);
   for (const [index, statement] of tree.commands.entries()) {
     const [before, count] = [state, pieces.length];
-    const members = looksBack
+    const members = staysWhole
       ? undefined
       : listMembers(statement, script, index === tree.commands.length - 1);
     const isSplit = members?.every((node) => {
       const next = node.type === "Command" ? applyCommand(node, state, step) : undefined;
       if (next) state = next;
+      else if (node.type === "Subshell" && !outer)
+        pieces.push(...splitScript({ ...step, script: script.slice(node.pos + 1, node.end - 1) }, state));
       else if (changesShell(node)) return false;
       else add(script.slice(node.pos, node.end), [node]);
       return true;
     });
     if (isSplit) continue;
+    // The rest may return to a folder that only an earlier line knew.
+    if (before.pushed.length > 0) {
+      [state, pieces.length] = [first, 0];
+      add(script, [...tree.commands]);
+      break;
+    }
     [state, pieces.length] = [before, count];
     add(script.slice(statement.pos), tree.commands.slice(index));
     break;

@@ -3,6 +3,7 @@ import { posix } from "node:path";
 
 import { ANY_VERSION } from "../../config/schema/versions.ts";
 import { judgeAction, readImage } from "./actions.ts";
+import type { Budget } from "./budget.ts";
 import type { Findings } from "./effects.ts";
 import { type Command, type Effect, type Leg, type Plan, REASONS, type Role, type Step } from "./model.ts";
 import { findObstacle } from "./obstacles.ts";
@@ -12,13 +13,15 @@ import { prune } from "./prune.ts";
 
 export interface Project {
   files: ProjectFiles;
+  budget: Budget;
   judge(text: string, folder: string, allowsGenerated: boolean): Promise<Findings>;
 }
 
 type Part = Command["parts"][number] & Pick<Command, "own">;
 
+const MAX_SCRIPT_LENGTH = 16 * 1024;
+const PIECE_COST = 100;
 const COMPARES_FILES = /git diff .{0,80}--(exit-code|quiet)/;
-const FILLS_DATABASE = /\b(migrat\w*|seeds?|init|setup|schema)\b/;
 /** Coppice's own step would run these checks again. */
 const IS_COPPICE = /(^|\/)coppice\/action$|\bcoppice\S* (verify|evidence|conflicts|init)\b/i;
 
@@ -33,8 +36,6 @@ class Planner {
   private blocked?: { reason: string; blocks: "all" | "tests" };
   /** Commands that make files for the next one. */
   private pending: Part[] = [];
-  /** Commands that fill a database. Each check gets a fresh one, so they run before each. */
-  private readonly seeds: Part[] = [];
 
   constructor(
     private readonly leg: Leg,
@@ -97,8 +98,12 @@ class Planner {
   private async addScript(step: Step, isCompared: boolean): Promise<void> {
     if (!/^((ba)?sh( .*)?|)$/.test(step.shell))
       return this.leave(step, step.script, `it is a ${step.shell.split(" ")[0]} script`);
+    if (step.script.length > MAX_SCRIPT_LENGTH) return this.leave(step, step.script, REASONS.tooLarge, "all");
+    this.project.budget.spend(step.script.length);
     const pieces: (Piece & Findings)[] = [];
     for (const piece of splitScript(step)) {
+      const variables = Object.keys({ ...step.shared, ...step.own, ...piece.own });
+      this.project.budget.spend(PIECE_COST + 10 * (variables.length + this.plan.checks.length));
       const findings = await this.project.judge(piece.source, piece.folder, isCompared);
       const { effect } = findings;
       const reason =
@@ -170,18 +175,7 @@ class Planner {
     };
     if (effect.kind === "install")
       plan.installs.push({ ...command, family: effect.family, program: effect.program });
-    else if (
-      Object.keys(plan.services).length === 0 ||
-      effect.role === "lint" ||
-      (effect.role === "build" && !FILLS_DATABASE.test(source))
-    )
-      plan.checks.push({ ...command, role: effect.role });
-    else {
-      const seeded = [...this.seeds, ...parts];
-      plan.checks.push({ ...command, parts: seeded, own: mergeOwn(seeded), role: effect.role });
-      if (effect.role !== "test" || /test[:-](db[:-])?(init|setup|seed|prepare|migrate)\b/.test(source))
-        this.seeds.push(...parts);
-    }
+    else plan.checks.push({ ...command, role: effect.role });
   }
 }
 

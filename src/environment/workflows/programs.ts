@@ -14,11 +14,11 @@ const SYSTEM = left(REASONS.system);
 /** The first that matches counts. A rule sees the program's name and its arguments, with single spaces. */
 const RULES: [RegExp, Effect][] = [
   [
-    /^(echo|printf|:|true|date|pwd|ls|tree|cat|head|tail|env|printenv|uname|whoami|id|df|du|free|nproc|lscpu|which|command|type|sleep|wc|sort|tr|cut|tee|dirname|basename|set|export|local|exit|ulimit|pg_isready|coppice|codecov|coveralls)( |$)/,
+    /^(echo|printf|:|true|date|pwd|ls|tree|cat|head|tail|env|printenv|uname|whoami|id|df|du|free|nproc|lscpu|which|command -v|type|sleep|wc|sort|tr|cut|tee|dirname|basename|set|export|local|exit|ulimit|pg_isready|coppice|codecov|coveralls)( |$)/,
     none,
   ],
   [
-    /^\S+ (-v|-V|--?version|version|--help)$|^(p?npm|yarn|bun) (config|cache|ls|list|why|info|store|bin|get|set(?! version))\b/,
+    /^\S+ (--?version|version|--help)$|^(node|p?npm|yarn|bun|deno|python[\d.]*|pip\d*|ruby|mvn|gradle|gcc|cargo|tsc|psql) -[vV]$|^(p?npm|yarn|bun) (config|cache|ls|list|why|info|store|bin|get|set)( |$)/,
     none,
   ],
   [
@@ -155,7 +155,7 @@ export function judgeName(name: string): Effect | undefined {
     return check("lint");
   if (
     / (\w*tests?|specs?|unit|e2e|integration|cov|coverage) /.test(words) &&
-    !/^ (build|setup|prepare|install) /.test(words)
+    !/^ (build|setup|prepare|install) | (init|setup|prepare|seed|migrate) $/.test(words)
   )
     return check("test");
   if (/ (check|verify|validate) /.test(words)) return check("lint");

@@ -1,11 +1,8 @@
 // Takes out of a plan what only serves steps that do not run.
-import { type Plan, type Planned, REASONS } from "./model.ts";
+import { type Plan, REASONS } from "./model.ts";
 
 /** A step that is left for one of these hands on what the steps before it made. */
 const DELIVERS = new Set([REASONS.publishes, REASONS.usesGitHub, REASONS.rewrites]);
-
-/** With a service, a command that fills the database is a part of each later check, and needs no run of its own. */
-const isPartOf = (check: Planned, later: Planned) => check.parts.every((part) => later.parts.includes(part));
 
 export function prune(plan: Plan): Plan {
   const { leg, installs } = plan;
@@ -20,8 +17,7 @@ export function prune(plan: Plan): Plan {
     installs.length > 0 || leg.steps.some(({ action }) => /checkout|setup/.test(action?.name ?? ""));
 
   const left = [...plan.left];
-  const checks = plan.checks.filter((check, index) => {
-    if (plan.checks.slice(index + 1).some((later) => isPartOf(check, later))) return false;
+  const checks = plan.checks.filter((check) => {
     if (check.role !== "other" || isForChecking || getPlace(check) <= lastKnown) return true;
     const after = plan.left.filter((entry) => getPlace(entry) > getPlace(check));
     if (after.length > 0 && !after.some(({ reason }) => DELIVERS.has(reason)))

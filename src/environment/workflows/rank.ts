@@ -50,6 +50,8 @@ export function rankPlans(plans: Plan[], context: WorkflowContext): Plan[] {
       Number(!findUnstable(plan)),
       Number(hasTests(plan)),
       Number(plan.checks.length > 0),
+      // With no tests, a job with a database is the one whose versions the project's own tests need.
+      Number(!hasTests(plan) && Object.keys(plan.services).length > 0),
       Number(!plan.leg.isFiltered),
       countFits(plan, context.tools),
       countFits(plan, context.preferred),

@@ -56,7 +56,11 @@ const adapt = (text: string) =>
       (_, name: string) => `${name}="\${${name}:+$${name}${SEPARATORS.get(name)}}"`,
     );
 
-export function render({ parts, paths }: Command, inline: [string, string][]): string {
+export function render({ parts: written, paths }: Command, inline: [string, string][]): string {
+  const parts = written.map(({ text, folder }) => ({
+    folder,
+    text: folder === "/" && !text.startsWith("bash ") ? text.replaceAll(WORKSPACE, "${PWD}") : text,
+  }));
   const variables = new Map(inline);
   if (paths.length > 0)
     variables.set("PATH", [...new Set(paths), variables.get("PATH") ?? "${PATH}"].join(":"));

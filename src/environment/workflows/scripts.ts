@@ -85,6 +85,9 @@ async function findPackageScripts(files: ProjectFiles, words: string[], start: s
   // npm keeps the options before `--` for itself.
   const passed = words[0] === "npm" && !args.includes("--") ? [] : args.filter((word) => word !== "--");
   const script = readScripts(await selectPackages(files, command), name, passed);
+  // With `--if-present`, a script that is not there passes, so its name says nothing.
+  if (script.bodies.length === 0 && words.includes("--if-present") && !command.filters)
+    return [{ name: "", bodies: [] }];
   if (script.bodies.length > 0 || words[0] === "npm") return [script];
   // The others run an installed program when no script has its name.
   const program = name === "exec" ? passed : [name, ...passed];

@@ -17,7 +17,10 @@ export const identify = ({ folder, source }: { folder?: string; source?: string 
     .replaceAll(/\s+/g, " ")}`;
 
 const describe = (check: Planned) =>
-  `${identify(check)} ${JSON.stringify(listInline(check, {}, false).toSorted())}`;
+  `${identify(check)} ${listInline(check, {}, false)
+    .map((pair) => pair.join("="))
+    .toSorted()
+    .join(" ")}`;
 
 /** The text without the plan's own versions, as in `-Dsource=17` or `TOXENV=py312`. */
 function maskVersions(text: string, plan: Plan): string {

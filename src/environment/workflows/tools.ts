@@ -48,9 +48,9 @@ function readPackages(packages: string[]): Tools | undefined {
 export function readProvision(line: string, words: string[]): Effect | undefined {
   const operands = words.slice(1).filter(isOperand);
   const provide = (tools: Tools | undefined): Effect | undefined => tools && { kind: "provide", tools };
-  if (/^corepack /.test(line))
+  if (line.startsWith("corepack "))
     return provide(operands[0] === "enable" ? {} : (readPackages(operands.slice(1)) ?? {}));
-  if (/^yarn set version /.test(line))
+  if (line.startsWith("yarn set version "))
     return provide({ yarn: normalizeVersion(operands[2] ?? "") ?? ANY_VERSION });
   if (/^(p?npm|bun) (i|install|add) (.* )?(-\w?g\w?|--global|--location=global)( |$)|^npm -g /.test(line))
     return provide(readPackages(operands.slice(1))) ?? { kind: "left", reason: REASONS.system };
@@ -68,7 +68,7 @@ export function readProvision(line: string, words: string[]): Effect | undefined
     return provide({
       [name]: /^(nightly|beta)/.test(version) ? version : (normalizeVersion(version, name) ?? ANY_VERSION),
     });
-  if (/^rustup /.test(line)) return provide({ rust: ANY_VERSION });
+  if (line.startsWith("rustup ")) return provide({ rust: ANY_VERSION });
   // GitHub's runners have these two, stopped.
   const server = /^sudo (?:systemctl start |service |\/etc\/init\.d\/)(mysql|postgres)/.exec(line)?.[1];
   if (server === "mysql")

@@ -3,7 +3,7 @@ import { isOperand, takeOptions } from "../syntax/shell.ts";
 
 /** Each runs the command that follows its own options. */
 const WRAPPER =
-  /^(env|cross-env|dotenv|exec|time|nice|nohup|timeout|xargs|xvfb-run|npx|pnpx|bunx|uvx|(c8|nyc)(?! report| check)|corepack(?= (pnpm|yarn))|(p?npm|yarn|bun|bundler?) (exec|dlx|x)|(uv|poetry|pipenv|pdm|pipx|coverage) run|python[\d.]*(?=( -\w+)* -m ))( |$)/;
+  /^(env|cross-env|dotenv|exec|command(?! -v)|time|nice|nohup|timeout|xargs|xvfb-run|npx|pnpx|bunx|uvx|(c8|nyc)(?! report| check)|corepack(?= (pnpm|yarn))|(p?npm|yarn|bun|bundler?) (exec|dlx|x)|(uv|poetry|pipenv|pdm|pipx|coverage) run|python[\d.]*(?=( -\w+)* -m ))( |$)/;
 const WRAPPER_OPTION =
   /^(--(with|group|only-group|extra|package|python|project|directory|source|reporter|include|exclude|rcfile|env-file)|-[pr])$/;
 
