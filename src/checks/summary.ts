@@ -1,5 +1,5 @@
-import { code } from "../text/markdown/escape.ts";
-import { formatCount, truncate } from "../text/words.ts";
+import { code, escapeInline } from "../text/markdown/escape.ts";
+import { formatCount } from "../text/words.ts";
 import {
   type Evidence,
   formatTest,
@@ -12,13 +12,15 @@ import {
   type Verdict,
 } from "./verdict.ts";
 
-const MAX_NAMES = 6;
+export const MAX_NAMES = 6;
 const MAX_NAME_LENGTH = 100;
 
 /** A sentence of plain text with no word of a user's, and the tests or files that it is about. */
 export interface Statement {
   text: string;
   names: string[];
+  /** Plain text to show after the name of the same index. */
+  notes?: string[];
   /** How many more there are. */
   more: number;
   /** It is why the verdict is not green. */
@@ -138,14 +140,18 @@ function describeBehaviour(verdict: Verdict, evidence: Evidence) {
 }
 
 function describeEnvironment({ leftToCi = [], substitutes = [] }: Verdict) {
-  const left = leftToCi.map(
-    ({ step, reason }) => `${truncate(step.replaceAll(/\s+/g, " "), 40)} (${reason})`,
+  const left = describeNames(
+    "Left to CI, and not checked here",
+    leftToCi.map(({ step }) => step.replaceAll(/\s+/g, " ")),
   );
-  const others = substitutes.map(
-    ({ name, wanted, used, reason }) =>
-      `${used ? `${name} ${used}, not ${wanted}` : `no ${name}`} (${reason})`,
+  const others = describeNames(
+    "It ran on other tools than the project asks for",
+    substitutes.map(({ name, used }) => (used ? `${name} ${used}` : `no ${name}`)),
   );
-  return [describeNames("Left to CI, and not checked here", left), describeNames("It ran with", others)];
+  const notes = substitutes.map(({ wanted, used, reason }) =>
+    used ? `not ${wanted}, because ${reason}` : reason,
+  );
+  return [left && { ...left, notes: leftToCi.map(({ reason }) => reason) }, others && { ...others, notes }];
 }
 
 /** What the tests show about a change, and what was not checked. The most important comes first. */
@@ -181,8 +187,11 @@ export function describeEvidence(verdict: Verdict): Statement[] {
 /** A Markdown list. */
 export function formatEvidence(verdict: Verdict): string {
   return describeEvidence(verdict)
-    .map(({ text, names, more, blocks }) => {
-      const listed = [...names.map(code), ...(more > 0 ? [`and ${more} more`] : [])].join(", ");
+    .map(({ text, names, notes, more, blocks }) => {
+      const shown = names.map(
+        (name, index) => code(name) + (notes?.[index] ? ` (${escapeInline(notes[index])})` : ""),
+      );
+      const listed = [...shown, ...(more > 0 ? [`and ${more} more`] : [])].join(", ");
       return `- ${blocks ? `**${text}**` : text}${listed ? `: ${listed}` : "."}`;
     })
     .join("\n");

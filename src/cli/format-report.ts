@@ -42,8 +42,11 @@ export function formatLog(heading: string, log: string): string {
 }
 
 export function formatStatements(verdict: Verdict): string[] {
-  return describeEvidence(verdict).map(({ text, names, more }) => {
-    const listed = [...names.map(printableLine), ...(more > 0 ? [`and ${more} more`] : [])];
+  return describeEvidence(verdict).map(({ text, names, notes, more }) => {
+    const shown = names.map((name, index) =>
+      printableLine(notes?.[index] ? `${name} (${notes[index]})` : name),
+    );
+    const listed = [...shown, ...(more > 0 ? [`and ${more} more`] : [])];
     return [`${text}${listed.length > 0 ? ":" : "."}`, ...listed.map((name) => `  ${name}`)].join("\n");
   });
 }

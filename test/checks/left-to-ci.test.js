@@ -29,7 +29,7 @@ describe("a check from a workflow that cannot run on the base", () => {
       { step: "no-such-tool e2e", reason: "it needs no-such-tool, which is not here" },
       known,
     ]);
-    expect(formatEvidence(good)).toContain("Left to CI, and not checked here: `no-such-tool e2e (it needs");
+    expect(formatEvidence(good)).toContain("Left to CI, and not checked here: `no-such-tool e2e` (it needs");
 
     log.length = 0;
     await weighChange(settings, base, project.commit({ "code.txt": "one three\n" }, base));

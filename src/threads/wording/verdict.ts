@@ -1,4 +1,4 @@
-import { formatEvidence } from "../../checks/summary.ts";
+import { formatEvidence, MAX_NAMES } from "../../checks/summary.ts";
 import {
   failsOnBase,
   findMissingProgram,
@@ -81,9 +81,10 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   );
 }
 
-function formatLeftToCi({ leftToCi = [] }: Verdict): string | undefined {
+/** For a list that the evidence does not show in full. */
+function formatLeftToCi({ leftToCi = [], evidence }: Verdict): string | undefined {
   const rows = leftToCi.slice(0, 30).map(({ step, reason }) => [shortCode(step), escapeInline(reason)]);
-  return rows.length > 0 ? table(["Left to CI", "Why"], rows) : undefined;
+  return rows.length > (evidence ? MAX_NAMES : 0) ? table(["Left to CI", "Why"], rows) : undefined;
 }
 
 export function formatLogs({ steps }: Verdict, room: number): string {
