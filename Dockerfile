@@ -11,13 +11,16 @@ RUN mkdir /opt/coppice \
   && npm ci --prefix /opt/coppice --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:24-bookworm-slim
-# Debian packages that your repositories need to build and test, such as "make g++ python3-venv".
+# Debian packages that your repositories need and Coppice does not install, such as "g++ chromium".
 ARG PACKAGES=""
 # ssh-keygen signs commits, and OpenCode searches with ripgrep.
 RUN apt-get update \
   && apt-get install -y --no-install-recommends \
     bubblewrap ca-certificates git openssh-client redis-server ripgrep tini $PACKAGES \
   && rm -rf /var/lib/apt/lists/*
+
+# It installs the tools and services that repositories ask for, into COPPICE_HOME. See docs/reference/tools.md.
+COPY --from=mambaorg/micromamba:2.9.0 /bin/micromamba /usr/local/bin/micromamba
 
 # npm packages, such as "@anthropic-ai/claude-code @openai/codex".
 ARG HARNESSES=""

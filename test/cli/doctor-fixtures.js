@@ -15,11 +15,12 @@ export const findSystemProgram = (...names) =>
 
 export const REDIS = findSystemProgram("redis-server", "valkey-server");
 
-/** Its operator also has git and Redis, and no package manager. */
+/** Its operator also has git and Redis, and no package manager. Without an installer, no registry is asked. */
 export const test = base.extend({
   async operator({ operator }, use) {
     symlinkSync(findSystemProgram("git"), join(operator.bin, "git"));
     symlinkSync(REDIS, join(operator.bin, "redis-server"));
+    rmSync(join(operator.bin, "npm"));
     await use(operator);
   },
 });

@@ -37,7 +37,7 @@ test("--fix installs all that is missing at once, and checks again", async ({ op
   ];
   rmSync(join(bin, "bwrap"));
   withoutPrograms(operator, `echo Reading lists; test "$1" = install || exit 100\n${links.join("\n")}`);
-  operator.configure("harnesses: { mine: { type: command, command: [sh] } }");
+  operator.configure("harnesses: { mine: { type: command, command: [sh] } }\ntools: { install: false }");
 
   const { code, json, stderr } = await operator.run(["doctor", "--fix", "--json"]);
 

@@ -36,6 +36,8 @@ harnesses:
     .map((f) => `${f.level} ${f.subject} ${f.topic}`);
   expect(summary).toEqual([
     "warning sandbox caps",
+    "warning tools micromamba",
+    "warning tools npm",
     "warning GitHub App credentials",
     "warning newer program",
     "warning newer price",
@@ -72,7 +74,7 @@ test("a harness that cannot run or sign in is a finding, with its fix", async ({
   expect(stdout).toMatch(/! The login .*auth\.json lies in .*\n +Fix: Move it/);
   expect(stdout).toMatch(/✗ .*broken exited with code 127.*\n +missing libfoo\n +Fix: /);
   expect(stdout).toMatch(/✗ broken@work: .*\n +Fix: .*`WORK_KEY` is not set/);
-  expect(stdout).toMatch(/this worker can run no agent[^]*4 problems and 3 warnings\.$/);
+  expect(stdout).toMatch(/this worker can run no agent[^]*4 problems and 5 warnings\.$/);
 });
 
 test("with no sandbox to run it in, a harness is not run", async ({ operator, directory }) => {

@@ -7,6 +7,7 @@ import { getSystemEnv } from "../../sandbox/variables.ts";
 import { chooseEvictions, type Stored } from "./eviction.ts";
 import { touch } from "./lock.ts";
 import type { Name } from "./recipe.ts";
+import { RECIPES } from "./recipes.ts";
 
 /** A conda prefix cannot be renamed into place, so this file is written last. It holds the size; its time is the last use. */
 const READY = "ready";
@@ -32,8 +33,10 @@ export const measure = (path: string) =>
 export class StoreFolder {
   readonly root: string;
   readonly templates: string;
-  /** The installers' own files, and their lists of versions. */
+  /** The installers' own files. */
   readonly cache: string;
+  /** The versions that the installers have. */
+  readonly lists: string;
   /** Links to programs of this machine. */
   readonly links: string;
   /** Held for every change to `installed` and to the installers' files. */
@@ -44,11 +47,18 @@ export class StoreFolder {
   constructor(folder: string) {
     this.root = resolveLinks(resolve(folder));
     this.templates = join(this.root, "templates");
-    this.cache = join(this.root, "cache");
+    this.cache = join(this.root, "installer-cache");
+    this.lists = join(this.root, "lists");
     this.links = join(this.root, "links");
-    this.lock = join(this.root, "lock");
+    this.lock = join(this.root, "install.lock");
     this.failureLog = join(this.root, "last-failure.log");
     this.#installed = join(this.root, "installed");
+  }
+
+  /** The folder above may be Coppice's home, which later holds secrets. */
+  async create(): Promise<void> {
+    await mkdir(dirname(this.root), { recursive: true, mode: 0o700 });
+    await mkdir(this.root, { recursive: true });
   }
 
   getEntry = (name: Name, version: string) => join(this.#installed, name, version);
@@ -104,6 +114,7 @@ export class StoreFolder {
   }
 
   async #listEntries(): Promise<string[]> {
-    return (await Promise.all((await listPaths(this.#installed)).map(listPaths))).flat();
+    const names = Object.keys(RECIPES);
+    return (await Promise.all(names.map((name) => listPaths(join(this.#installed, name))))).flat();
   }
 }

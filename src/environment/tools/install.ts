@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -16,14 +15,11 @@ import { withLock } from "./lock.ts";
 import { probeVersions } from "./probe.ts";
 import type { Name } from "./recipe.ts";
 import { RECIPES } from "./recipes.ts";
-import type { ToolStoreSettings } from "./settings.ts";
+import { getInUseSince, type ToolStoreSettings } from "./settings.ts";
 import { SharedWork } from "./shared-work.ts";
 
-const HOUR_MS = 60 * 60_000;
-const LIST_AGE_MS = 6 * HOUR_MS;
+const LIST_AGE_MS = 6 * 60 * 60_000;
 const REMEMBER_FAILURE_MS = 5 * 60_000;
-/** How long a run may wait between two of its launches. */
-const WAIT_MS = 12 * HOUR_MS;
 
 /** Maps each version that the installer has to the package that has it. */
 const listSchema = z.object({ at: z.number(), packages: z.record(z.string(), z.string()) });
@@ -40,9 +36,8 @@ export function openInstalls(
   const failures = new SharedWork<{ failure?: MissingTool }>(({ failure }) =>
     failure ? REMEMBER_FAILURE_MS : 0,
   );
-  const getListFile = (name: Name) => join(folder.cache, `${name}.json`);
-  const makeRoom = (bytes: number) =>
-    folder.makeRoom(bytes, settings.maxBytes, Date.now() - WAIT_MS - (settings.longestLaunch ?? 0));
+  const getListFile = (name: Name) => join(folder.lists, `${name}.json`);
+  const makeRoom = (bytes: number) => folder.makeRoom(bytes, settings.maxBytes, getInUseSince(settings));
 
   /** Does a task once for all who ask, under the store's lock. Returns why it failed, if it did. */
   async function attempt(
@@ -52,10 +47,16 @@ export function openInstalls(
   ) {
     const { failure } = await failures.get(key, signal, async (shared) => {
       try {
-        await mkdir(folder.root, { recursive: true, mode: 0o700 });
+        await folder.create();
         await withLock(folder.lock, shared, async () => {
           await mkdir(folder.cache, { recursive: true });
-          await task({ hostEnv, cache: folder.cache, signal: shared });
+          try {
+            await task({ hostEnv, cache: folder.cache, signal: shared });
+          } finally {
+            await folder.removeUnfinished();
+            // Also a lookup, or an install that failed, adds to the cache.
+            if (!(await makeRoom(0))) await remove(folder.cache);
+          }
         });
         return {};
       } catch (error) {
@@ -87,7 +88,8 @@ export function openInstalls(
         : Object.fromEntries(
             (await listCondaVersions(source, context)).map((one) => [one, source.packages[0]]),
           );
-    const draft = `${getListFile(name)}.${randomUUID()}`;
+    const draft = `${getListFile(name)}.new`;
+    await mkdir(folder.lists, { recursive: true });
     await writeFile(draft, JSON.stringify({ at: Date.now(), packages }));
     await rename(draft, getListFile(name));
   }
@@ -140,15 +142,10 @@ export function openInstalls(
         // Its size is known only afterwards, but a store that is full already is not worth a download.
         if (!(await makeRoom(1))) throw new ToolError(STORE_FULL);
         settings.onInstall?.(`${name} ${version}`);
-        try {
-          await fill(name, version, packageName, context);
-          const bytes = await measure(entry);
-          if (!(await makeRoom(bytes))) throw new ToolError(STORE_FULL);
-          await folder.markReady(entry, bytes);
-        } catch (error) {
-          await remove(entry);
-          throw error;
-        }
+        await fill(name, version, packageName, context);
+        const bytes = await measure(entry);
+        if (!(await makeRoom(bytes))) throw new ToolError(STORE_FULL);
+        await folder.markReady(entry, bytes);
       }),
   };
 }

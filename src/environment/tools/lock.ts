@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { errorCode } from "../../text/errors.ts";
 
 const RENEW_MS = 2000;
-const ABANDONED_MS = 60_000;
+const ABANDONED_MS = 30_000;
 const POLL_MS = 100;
 
 /** Sets a file's time to now. False if it is not there. */

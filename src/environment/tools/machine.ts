@@ -7,7 +7,10 @@ import { ANY_VERSION } from "../../config/schema/environment.ts";
 import type { EnvVars, Sandbox } from "../../sandbox/contract.ts";
 import { findProgram } from "../../sandbox/program.ts";
 import { buildSearchPath } from "../../sandbox/variables.ts";
+import { errorCode } from "../../text/errors.ts";
 import type { Tool } from "../contract.ts";
+import { describeUnusableStore, ToolError } from "./causes.ts";
+import type { StoreFolder } from "./folder.ts";
 import { linkPrograms } from "./links.ts";
 import { type Found, probeVersions } from "./probe.ts";
 import type { Name } from "./recipe.ts";
@@ -27,7 +30,7 @@ async function findShim(program: string): Promise<"corepack" | "other" | undefin
   return isRustup || basename(dirname(program)) === "shims" ? "other" : undefined;
 }
 
-export function openMachine(sandbox: Sandbox, hostEnv: EnvVars, linkFolder: string) {
+export function openMachine(sandbox: Sandbox, hostEnv: EnvVars, folder: StoreFolder) {
   const probes = new SharedWork<{ found: Found[]; isComplete: boolean }>(({ isComplete }) =>
     isComplete ? REMEMBER_MS : 0,
   );
@@ -58,8 +61,15 @@ export function openMachine(sandbox: Sandbox, hostEnv: EnvVars, linkFolder: stri
 
   async function link(name: Name, program: string): Promise<Pick<Tool, "path" | "folders">> {
     const id = createHash("sha256").update(dirname(program)).digest("hex").slice(0, 12);
-    const links = join(linkFolder, `${name}-${id}`);
-    await linkPrograms(RECIPES[name], dirname(program), links);
+    const links = join(folder.links, `${name}-${id}`);
+    try {
+      await folder.create();
+      await linkPrograms(RECIPES[name], dirname(program), links);
+      // An operator may have linked only some of its programs to PATH.
+      await linkPrograms(RECIPES[name], dirname(await resolveLinks(program)), links);
+    } catch (error) {
+      throw new ToolError(describeUnusableStore(errorCode(error) ?? "unknown error"));
+    }
     return { path: [links], folders: [links] };
   }
 
@@ -78,11 +88,10 @@ export function openMachine(sandbox: Sandbox, hostEnv: EnvVars, linkFolder: stri
         const works = (await probe(name, signal)).some(({ isOnPath }) => isOnPath);
         return works ? describe(name) : undefined;
       }
-      const needsLinks = own.program && !(await hasAllNames(name));
-      return {
-        ...(await describe(name, own.program)),
-        ...(needsLinks && own.program && (await link(name, own.program))),
-      };
+      const tool = await describe(name);
+      return !own.program || (await hasAllNames(name))
+        ? tool
+        : { ...tool, ...(await link(name, own.program)) };
     },
 
     hasCorepackShim: async (name: Name) => (await findOnPath(name))?.shim === "corepack",

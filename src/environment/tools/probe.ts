@@ -1,3 +1,4 @@
+import semver from "semver";
 import type { Finished, Sandbox } from "../../sandbox/contract.ts";
 import { withTempFolder } from "../../sandbox/temporary.ts";
 import type { Recipe } from "./recipe.ts";
@@ -18,7 +19,8 @@ function buildScript({ programs: [main], standIns, versionArgument = "--version"
     own=$(command -v ${main} || command -v ${standIns?.[main] ?? main})
     for program in "$own" ${folders.map((folder) => `${folder}/${main}`).join(" ")}; do
       [ -x "$program" ] || continue
-      output=$("$program" ${versionArgument} 2>&1) || { echo "$output" >&2; continue; }
+      output=$("$program" ${versionArgument} 2>"$HOME/errors") || { cat "$HOME/errors" >&2; continue; }
+      [ -n "$output" ] || output=$(cat "$HOME/errors")
       [ "$program" = "$own" ] && place=path || place=other
       printf '${MARK} %s %s\\n%s\\n' "$place" "$program" "$output"
     done`;
@@ -27,7 +29,8 @@ function buildScript({ programs: [main], standIns, versionArgument = "--version"
 function readFound(stdout: string, { readVersion = (output) => output }: Recipe): Found[] {
   return stdout.split(`${MARK} `).flatMap((part) => {
     const [, place, program, output = ""] = /^(\w+) (.+)\n([^]*)/.exec(part) ?? [];
-    const version = /\d+(\.\d+)+|^\d+$/.exec(readVersion(output) ?? "")?.[0];
+    const text = readVersion(output) ?? "";
+    const version = semver.valid(text) ?? /\d+(\.\d+)+|^\d+$/.exec(text)?.[0];
     return program && version ? { version, program, isOnPath: place === "path" } : [];
   });
 }

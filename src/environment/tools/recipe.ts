@@ -35,6 +35,8 @@ export interface CondaSource {
   with?: string[];
   /** Leaves out what the packages depend on. */
   alone?: true;
+  /** Changes what works only in an activated conda environment. */
+  adapt?(this: void, prefix: string): Promise<void>;
 }
 
 export interface NpmSource {
@@ -49,7 +51,7 @@ export interface NpmSource {
 export interface Place {
   /** Absent for a program of this machine that was not asked for it. */
   version?: string;
-  /** The real path of its main program. */
+  /** The real path of its main program. Known when `version` is. */
   program?: string;
   isInstalled: boolean;
   hasCompiler: boolean;

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { useSystemCompilers } from "./installers/ruby.ts";
 import type { CondaSource, Name, NpmSource, Recipe } from "./recipe.ts";
 
 const conda = (...packages: CondaSource["packages"]): CondaSource => ({ installer: "micromamba", packages });
@@ -85,8 +86,8 @@ export const RECIPES: Record<Name, Recipe> = {
   rust: {
     programs: ["cargo", "rustc", "rustdoc", "rustfmt", "cargo-fmt", "cargo-clippy", "clippy-driver"],
     folders: ['"$RUSTUP_HOME"/toolchains/*/bin'],
-    // A nightly is not the release of the same number.
-    readVersion: (output) => /^cargo (\d+\.\d+\.\d+)(?![\d-])/m.exec(output)?.[1],
+    // With its suffix, so that a nightly does not count as the release of the same number.
+    readVersion: (output) => /^cargo (\S+)/m.exec(output)?.[1],
     // It depends on conda's gcc, but links with the system's `cc`.
     source: { ...conda("rust", `rust-std-${RUST_TARGET}`), alone: true },
     hasMinorLines: true,
@@ -111,7 +112,10 @@ export const RECIPES: Record<Name, Recipe> = {
     source: conda("openjdk"),
     usual: "21",
     isLts: (major) => major === 8 || major === 11 || (major >= 17 && major % 4 === 1),
-    env: ({ program }) => ({ ...(program && { JAVA_HOME: dirname(dirname(program)) }) }),
+    // macOS has a stub in /usr/bin, which is part of no JDK.
+    env: ({ program }) => ({
+      ...(program && program !== "/usr/bin/javac" && { JAVA_HOME: dirname(dirname(program)) }),
+    }),
   },
   maven: {
     programs: ["mvn"],
@@ -129,9 +133,11 @@ export const RECIPES: Record<Name, Recipe> = {
   },
   ruby: {
     programs: ["ruby", "gem", "bundle", "bundler", "rake", "irb", "erb", "rdoc"],
-    source: conda("ruby"),
+    source: { ...conda("ruby"), adapt: useSystemCompilers },
     usual: "3.4",
     hasMinorLines: true,
+    // Bundler would write to Ruby's own folder.
+    env: ({ isInstalled }) => ({ ...(isInstalled && { BUNDLE_PATH: "~/.bundle/gems" }) }),
   },
   // CMake 4 refuses the many projects that name a minimum below 3.5.
   cmake: { programs: ["cmake", "ctest", "cpack"], source: conda("cmake"), usual: "3", hasMinorLines: true },
@@ -141,8 +147,19 @@ export const RECIPES: Record<Name, Recipe> = {
   postgres: {
     programs: [
       "postgres",
-      ...["initdb", "pg_ctl", "pg_isready", "pg_config", "pg_dump", "pg_dumpall", "pg_restore", "pgbench"],
-      ...["psql", "createdb", "createuser", "dropdb", "dropuser"],
+      "initdb",
+      "pg_ctl",
+      "pg_isready",
+      "pg_config",
+      "pg_dump",
+      "pg_dumpall",
+      "pg_restore",
+      "pgbench",
+      "psql",
+      "createdb",
+      "createuser",
+      "dropdb",
+      "dropuser",
     ],
     folders: ["/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/usr/libexec/postgresql*"],
     isServer: true,
@@ -161,7 +178,7 @@ export const RECIPES: Record<Name, Recipe> = {
   mysql: {
     programs: ["mysqld", "mysql", "mysqladmin", "mysqldump", "mysqlimport", "mysql_tzinfo_to_sql"],
     // MariaDB has a `mysqld` too, but is set up in another way.
-    readVersion: (output) => (/MariaDB/i.test(output) ? undefined : / Ver (\S+)/.exec(output)?.[1]),
+    readVersion: (output) => (/MariaDB/i.test(output) ? undefined : / Ver ([\d.]+)/.exec(output)?.[1]),
     isServer: true,
     source: conda("mysql-server", "mysql-client"),
     usual: "8",

@@ -12,6 +12,13 @@ export interface ToolStoreSettings {
   onInstall?(this: void, what: string): void;
 }
 
+/** How long a run may wait between two of its launches. */
+const WAIT_MS = 12 * 60 * 60_000;
+
+/** A run may still need a tool that was used after this time. */
+export const getInUseSince = ({ longestLaunch = 0 }: ToolStoreSettings) =>
+  Date.now() - WAIT_MS - longestLaunch;
+
 /** The workers and the command line of one Coppice home share one store. */
 export function getToolStoreSettings(
   home: string,

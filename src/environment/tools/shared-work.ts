@@ -38,6 +38,8 @@ export class SharedWork<Result extends object> {
       if (--work.waiters === 0) {
         this.#running.delete(key);
         work.controller.abort();
+        // It cleans up first, since the process may end next.
+        await work.result.catch(() => {});
       }
     }
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ANY_VERSION } from "../../config/schema/environment.ts";
 import type { EnvVars, Sandbox } from "../../sandbox/contract.ts";
 import type { MissingTool, Tool, ToolStore } from "../contract.ts";
-import { describeNoPackage, describeNoSuchVersion, NOT_A_VERSION, STORE_FULL } from "./causes.ts";
+import { describeNoPackage, describeNoSuchVersion, NOT_A_VERSION, STORE_FULL, ToolError } from "./causes.ts";
 import { chooseFitting, chooseNearest, fits, isAlias, isVersion, resolveAlias } from "./choose.ts";
 import { StoreFolder } from "./folder.ts";
 import { getInstaller, openInstalls } from "./install.ts";
@@ -17,7 +17,7 @@ export type { ToolStoreSettings };
 /** Starts no process and writes nothing until a tool is asked for. */
 export function openToolStore(settings: ToolStoreSettings, sandbox: Sandbox, hostEnv: EnvVars): ToolStore {
   const folder = new StoreFolder(settings.folder);
-  const machine = openMachine(sandbox, hostEnv, folder.links);
+  const machine = openMachine(sandbox, hostEnv, folder);
   const installs = openInstalls(settings, folder, sandbox, hostEnv);
 
   async function useInstalled(name: Name, version: string): Promise<Tool | undefined> {
@@ -32,7 +32,9 @@ export function openToolStore(settings: ToolStoreSettings, sandbox: Sandbox, hos
       path: [path],
       folders: [entry],
       env: env?.({ version, program, isInstalled: true, hasCompiler }) ?? {},
-      keep: async () => void (await folder.markUsed(entry)),
+      async keep() {
+        await folder.markUsed(entry);
+      },
     };
   }
 
@@ -109,5 +111,12 @@ export function openToolStore(settings: ToolStoreSettings, sandbox: Sandbox, hos
     return nearest ? withCause(nearest, failure.reason) : failure;
   }
 
-  return { templateFolder: folder.templates, provide };
+  return {
+    templateFolder: folder.templates,
+    provide: (name, wanted, signal) =>
+      provide(name, wanted, signal).catch((error: unknown) => {
+        if (error instanceof ToolError) return error.missing;
+        throw error;
+      }),
+  };
 }

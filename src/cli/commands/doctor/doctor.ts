@@ -17,6 +17,7 @@ import { checkHarnesses } from "./harnesses.ts";
 import { checkGit } from "./programs.ts";
 import { checkRedis } from "./redis.ts";
 import { checkSandbox } from "./sandbox.ts";
+import { checkTools } from "./tools.ts";
 
 const MARKS = { fine: "✓", warning: "!", problem: "✗" };
 
@@ -42,6 +43,7 @@ async function runChecks(): Promise<Finding[]> {
     await checkGit(),
     ...(await checkRedis(env)),
     ...sandbox.findings,
+    ...(await checkTools(settings.found)),
     ...(await checkApp(env, readAppYml())),
     ...(await checkHarnesses(settings.found, sandbox.found)),
   ];

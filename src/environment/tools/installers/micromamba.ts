@@ -1,10 +1,13 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import { tryOrUndefined } from "../../../text/errors.ts";
 import type { CondaSource } from "../recipe.ts";
 import { INSTALL, type Installer, type InstallerContext, LIST, runInstaller } from "./run.ts";
 
 const CHANNEL = ["--override-channels", "--channel", "conda-forge"];
+
+const logSchema = z.object({ log_history: z.array(z.object({ level: z.string(), message: z.string() })) });
 
 export const MICROMAMBA: Installer = {
   program: "micromamba",
@@ -14,12 +17,14 @@ export const MICROMAMBA: Installer = {
     MAMBA_ROOT_PREFIX: join(cache, "mamba"),
     CONDA_PKGS_DIRS: join(cache, "mamba/pkgs"),
     XDG_CACHE_HOME: cache,
-    // As variables, since a version that does not know one of these would refuse it as an option.
+    // As a variable, since a version that does not know it would refuse it as an option.
     MAMBA_SKIP_RUN_LINK_SCRIPTS: "true",
-    MAMBA_REGISTER_ENVS: "false",
-    MAMBA_ALWAYS_SOFTLINK: "false",
   }),
-  findCause: (log) => /^(?:critical|error) +libmamba +(.+)/m.exec(log)?.[1],
+  readErrors: (stdout) =>
+    (tryOrUndefined(() => logSchema.parse(JSON.parse(stdout)).log_history) ?? [])
+      .map(({ level, message }) => `${level} libmamba ${message}`)
+      .join("\n"),
+  cause: /^(?:critical|error) +libmamba +(?:Multiple errors occurred:\s+)?(.+)/m,
 };
 
 const searchSchema = z.object({
@@ -47,12 +52,24 @@ export async function installConda(
   context: InstallerContext,
 ): Promise<string> {
   const specs = [...source.packages.map((name) => `${name}==${version}`), ...(source.with ?? [])];
-  const options = ["--yes", "--prefix", prefix, ...CHANNEL, ...(source.alone ? ["--no-deps"] : [])];
+  const options = [
+    "--yes",
+    "--no-always-softlink",
+    "--prefix",
+    prefix,
+    ...CHANNEL,
+    ...(source.alone ? ["--no-deps"] : []),
+  ];
+  const packages = join(context.cache, "mamba/pkgs");
+  await removePackages(packages);
   try {
     await runInstaller(MICROMAMBA, ["create", ...options, ...specs], INSTALL, context);
   } finally {
-    await removePackages(join(context.cache, "mamba/pkgs"));
+    await removePackages(packages);
   }
+  // More than half of Rust is its manual.
+  await rm(join(prefix, "share/doc"), { recursive: true, force: true });
+  await source.adapt?.(prefix);
   return join(prefix, "bin");
 }
 

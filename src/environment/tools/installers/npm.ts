@@ -12,7 +12,7 @@ export const NPM: Installer = {
   settings:
     /^(NPM_TOKEN|npm_config_(.*registry|\/\/.*|(user|global)config|.*proxy|ca|cafile|strict.ssl|fetch.*|offline))$/i,
   getVariables: (cache) => ({ npm_config_cache: join(cache, "npm"), npm_config_update_notifier: "false" }),
-  findCause: (log) => /^npm (?:error|ERR!) (?!code|syscall|errno)(.+)/m.exec(log)?.[1],
+  cause: /^npm (?:error|ERR!) (?!code|syscall|errno)(.+)/m,
 };
 
 /** npm prints a list of one without its brackets. */

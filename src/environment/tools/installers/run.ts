@@ -25,8 +25,10 @@ export interface Installer {
   /** The operator's variables that it gets, besides the common ones. */
   settings: RegExp;
   getVariables(cache: string): Record<string, string>;
-  /** The line of its output that says why it failed. */
-  findCause(log: string): string | undefined;
+  /** What it says of a failure on standard output, in the form of its standard error. */
+  readErrors?(stdout: string): string;
+  /** Its first group is the line of those errors that gives the cause. */
+  cause: RegExp;
 }
 
 export const LIST = { verb: "list its versions", minutes: 3 };
@@ -42,15 +44,13 @@ const COMMON_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "TMPDIR", "SSL_CERT_DIR", "
 const END_WITH_INPUT =
   'exec 3<&0; { read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
 
-const getPath = (hostEnv: EnvVars) => buildSearchPath(hostEnv, []).join(":");
+/** Under `npx`, PATH starts with the programs of a repository's packages. */
+export function findInstaller({ program }: Installer, { PATH = "" }: EnvVars) {
+  const folders = PATH.split(":").filter((folder) => !folder.includes("/node_modules/"));
+  return findProgram(program, folders.join(":"));
+}
 
-export const findInstaller = ({ program }: Installer, hostEnv: EnvVars) => findProgram(program, hostEnv.PATH);
-
-export function buildInstallerEnv(
-  installer: Installer,
-  hostEnv: EnvVars,
-  cache: string,
-): Record<string, string> {
+function buildInstallerEnv(installer: Installer, hostEnv: EnvVars, cache: string): Record<string, string> {
   const settings = Object.keys(hostEnv).filter((name) => installer.settings.test(name));
   return {
     ...pickVariables(hostEnv, [
@@ -59,7 +59,7 @@ export function buildInstallerEnv(
       ...CERTIFICATE_VARIABLES,
       ...settings,
     ]),
-    PATH: getPath(hostEnv),
+    PATH: buildSearchPath(hostEnv, []).join(":"),
     ...installer.getVariables(cache),
   };
 }
@@ -90,9 +90,9 @@ export async function runInstaller(
     const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
     signal.throwIfAborted();
     if (child.exitCode === 0) return stdout;
-    const log = `${stdout}\n${stderr}`.trim();
-    const cause = isLate ? `it took more than ${minutes} minutes` : installer.findCause(log);
-    throw new ToolError(describeFailure(`${installer.program} could not ${verb}`, cause ?? ""), log);
+    const log = `${installer.readErrors?.(stdout) ?? ""}\n${stderr}`.trim();
+    const cause = isLate ? `it took more than ${minutes} minutes` : installer.cause.exec(log)?.[1];
+    throw new ToolError(describeFailure(`${installer.program} could not ${verb}`, cause ?? ""), log || cause);
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", end);
