@@ -35,7 +35,7 @@ test("each installer must reach its registry, and the store's size and last fail
     {
       topic: "last-failure",
       text: expect.stringContaining("go 1.26.3"),
-      log: ["refused by http://***mirror.example/t/***/go"],
+      log: ["refused by http://***@mirror.example/t/***/go"],
     },
   ]);
   expect(findingsAbout(json, "tools", "store")[0].text).toContain("takes 95 MB of 100 MB");

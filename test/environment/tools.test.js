@@ -1,4 +1,5 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
@@ -210,7 +211,8 @@ test("the operator's mirror is used, with no secret and no install script, and o
   ]);
 
   expect([aborted.reason.message, other.value.version]).toEqual(["stopped", "99.1.0"]);
-  expect(await runWith(context, { pnpm: "99" }, "pnpm")).toEqual(["99.1.0"]);
+  const script = `pnpm; grep -rl ${mirror.url} ${root} || true`;
+  expect(await runWith(context, { pnpm: "99" }, script)).toEqual(["99.1.0"]);
   expect(mirror.countDownloads()).toBe(1);
   expect(new Set(mirror.requests.map(({ headers }) => headers.authorization))).toEqual(
     new Set(["Bearer token-${PRIVATE_KEY}"]),
@@ -268,6 +270,37 @@ test("conda-forge is reached by the operator's mirror and proxy, and a refusal i
   });
   const channels = proxy.requests.map(({ url }) => url.split("/", 4).join("/"));
   expect(new Set(channels)).toEqual(new Set([`${mirror.url}/conda-forge`]));
+});
+
+test("a conda package runs no install script, and a sandbox does not see the mirror's login", async () => {
+  const fn = "just-0.0.1-0.tar.bz2";
+  const index = {
+    name: "just",
+    version: "0.0.1",
+    build: "0",
+    build_number: 0,
+    depends: [],
+    subdir: "noarch",
+  };
+  const cwd = folder({
+    "info/index.json": JSON.stringify(index),
+    "info/files": "bin/just\nbin/.just-post-link.sh\n",
+    "bin/just": "#!/bin/sh\necho just 0.0.1\n",
+    "bin/.just-post-link.sh": '#!/bin/sh\ntouch "$PREFIX/script-ran"\n',
+  });
+  const archive = execFileSync("tar", ["-cz", "info", "bin"], { cwd });
+  const sha256 = createHash("sha256").update(archive).digest("hex");
+  const packages = { [fn]: { ...index, sha256, size: archive.length } };
+  const mirror = await serve(({ url }, response) => {
+    if (url.endsWith("/repodata.json"))
+      response.end(JSON.stringify({ packages: url.includes("noarch") ? packages : {} }));
+    else response.writeHead(url.endsWith(fn) ? 200 : 404).end(url.endsWith(fn) ? archive : "");
+  });
+  const MAMBA_CHANNEL_ALIAS = `${mirror.url.replace("//", "//me:secret@")}/t/secret`;
+  const context = await setUp({ hostEnv: { PATH: process.env.PATH, HOME: folder(), MAMBA_CHANNEL_ALIAS } });
+
+  const script = `just; cd ${context.root}/installed/just/0.0.1; find . -name script-ran; grep -rl secret . || true`;
+  expect(await runWith(context, { just: "0.0.1" }, script)).toEqual(["just 0.0.1"]);
 });
 
 test("an installer ends with its last waiter or its killed process, and the next starts afresh", async () => {

@@ -48,6 +48,9 @@ export function describeFailure(what: string, detail: string): MissingTool {
   return { reason: plain ? `${what} (${plain})` : what, fix: SEE_DOCTOR };
 }
 
+/** An address can hold a login, and a conda channel's a token after `/t/`. */
+export const hideLogins = (log: string) => log.replaceAll(/(?<=\/\/)[^\s/]*(?=@)|(?<=\/t\/)[^\s/]+/g, "***");
+
 /** Why a tool cannot be had. `log` is for the operator alone. */
 export class ToolError extends Error {
   override name = "ToolError";

@@ -5,7 +5,14 @@ import { z } from "zod";
 import type { EnvVars, Sandbox } from "../../sandbox/contract.ts";
 import { errorCode, errorMessage, tryOrUndefined } from "../../text/errors.ts";
 import type { MissingTool } from "../contract.ts";
-import { describeFailure, describeUnusableStore, INSTALLS_OFF, STORE_FULL, ToolError } from "./causes.ts";
+import {
+  describeFailure,
+  describeUnusableStore,
+  hideLogins,
+  INSTALLS_OFF,
+  STORE_FULL,
+  ToolError,
+} from "./causes.ts";
 import { measure, remove, type StoreFolder } from "./folder.ts";
 import { installConda, listCondaVersions, MICROMAMBA } from "./installers/micromamba.ts";
 import { installNpm, listNpmVersions, NPM } from "./installers/npm.ts";
@@ -69,7 +76,8 @@ export function openInstalls(
 
   async function explain(key: string, error: unknown): Promise<MissingTool> {
     const log = error instanceof ToolError ? error.log : errorMessage(error);
-    if (log) await writeFile(folder.failureLog, `${key}\n${log}\n`, { mode: 0o600 }).catch(() => {});
+    if (log)
+      await writeFile(folder.failureLog, `${key}\n${hideLogins(log)}\n`, { mode: 0o600 }).catch(() => {});
     if (error instanceof ToolError) return error.missing;
     const code = errorCode(error);
     return code ? describeUnusableStore(code) : describeFailure("the installer's answer cannot be read", "");

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { access, constants, readFile, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Settings } from "../../../config/env/settings.ts";
-import { ToolError } from "../../../environment/tools/causes.ts";
+import { hideLogins, ToolError } from "../../../environment/tools/causes.ts";
 import { StoreFolder } from "../../../environment/tools/folder.ts";
 import { listCondaVersions, MICROMAMBA } from "../../../environment/tools/installers/micromamba.ts";
 import { listNpmVersions, NPM } from "../../../environment/tools/installers/npm.ts";
@@ -127,8 +127,8 @@ async function findRecentFailure({ failureLog }: StoreFolder): Promise<Finding[]
   ];
 }
 
-/** People paste the doctor's output. An address can hold a login, and a conda channel's a token after `/t/`. */
+/** People paste the doctor's output, so it holds no login. */
 function getFirstLines(log: string): string[] {
-  const lines = log.replaceAll(/(?<=\/\/)[^\s/]*@|(?<=\/t\/)[^\s/]+/g, "***").split("\n");
+  const lines = hideLogins(log).split("\n");
   return [...new Set(lines.filter((line) => line.trim()))].slice(0, MAX_LOG_LINES);
 }

@@ -47,6 +47,8 @@ export async function installNpm(
   } finally {
     await rm(join(context.cache, "npm"), { recursive: true, force: true });
   }
+  // It names the operator's mirror, whose address may hold a login.
+  await rm(join(prefix, "node_modules/.package-lock.json"), { force: true });
   const programs = join(prefix, "node_modules/.bin");
   if (native) await linkNativeProgram(native, join(prefix, "node_modules", native.scope), programs);
   return programs;
