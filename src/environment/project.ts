@@ -14,6 +14,8 @@ export interface Project {
   tools: ToolName[];
   setup?: string;
   verify: string[];
+  /** Its commands to build, lint and check types, known only by their names. */
+  usualChecks?: string[];
   /** Globs of the folders of its workspace. Its own commands cover those. */
   members?: string[];
   /** Whether its commands also cover a project in its language, below it, whose folder holds these names. */

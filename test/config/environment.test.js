@@ -44,6 +44,7 @@ test.each([
   ["services: [postgres]", "must be `none`, or names with their versions"],
   ["services:", "has no value. Set it to `none`"],
   ["services: { postgres: { port: 70000 } }", "`services.postgres.port` must be at most 65535"],
+  ["services:\n  postgres:\n    user:\n    port: 1", "`services.postgres.user` has no value."],
   ["services: { postgres: { user: a b } }", "`services.postgres.user` must be a name"],
 ])("%j is refused", (text, problem) => {
   expect(parse(text).problems).toEqual([expect.stringContaining(problem)]);

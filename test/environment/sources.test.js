@@ -136,3 +136,16 @@ test.each([
 ])("the manifests fill in for a workflow with %s", async (_, files, steps, expected) => {
   expect(await resolve({}, { ...files, ...workflow(steps) })).toMatchObject(expected);
 });
+
+test("the usual scripts stand in for another repository's workflow, but not one that rewrites files", async () => {
+  const scripts = { test: "vitest", types: "tsc --noEmit", lint: "eslint --fix .", build: "tsc" };
+  const files = { "package.json": { scripts }, "pnpm-lock.yaml": "" };
+  const remote = { on: "pull_request", jobs: { ci: { uses: "us/shared/.github/workflows/ci.yml@main" } } };
+  const fromCi = ["pnpm run build", "pnpm run types"];
+  expect(await resolve({}, { ...files, ".github/workflows/ci.yml": remote })).toMatchObject({
+    setup: "pnpm install --frozen-lockfile",
+    verify: [...fromCi, "pnpm test"],
+    fromCi,
+  });
+  expect((await resolve({}, files)).verify).toEqual(["pnpm test"]);
+});

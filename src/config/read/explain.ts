@@ -81,8 +81,10 @@ function suggestKeyFormat(issues: Issue[]): string {
   return withMessage ? ` Use ${withMessage.message}.` : " Use letters, digits and underscores.";
 }
 
-function isWrongKind({ code, path }: Issue): boolean {
-  return path.length === 0 && (code === "invalid_type" || code === "invalid_value");
+function isWrongKind(issue: Issue): boolean {
+  if (issue.path.length > 0) return false;
+  if (issue.code !== "invalid_union") return issue.code === "invalid_type" || issue.code === "invalid_value";
+  return issue.errors.length > 0 && issue.errors.every((option) => option.some(isWrongKind));
 }
 
 function explainWrongValue(issue: Issue, value: unknown): string {

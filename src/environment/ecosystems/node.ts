@@ -16,6 +16,8 @@ import { yarn } from "./yarn.ts";
 
 const LOCKFILE = /^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/;
 
+const USUAL_CHECKS = ["build", "lint", "typecheck", "type-check", "check-types", "types"];
+
 const hasNpmLock = (root: Set<string>) => root.has("package-lock.json") || root.has("npm-shrinkwrap.json");
 
 const npm: PackageManager = async (manifest, root, files) => {
@@ -63,8 +65,10 @@ export const node: Ecosystem = async (root, files) => {
   const packageManager = choosePackageManager(manifest, root);
   const workspaces = packageManager === pnpm ? await readPnpmWorkspace(files) : manifest.workspaces;
   const project = await packageManager({ ...manifest, workspaces }, root, files);
+  const program = project.tools.find((name) => name !== "node") ?? "npm";
   return {
     ...project,
+    usualChecks: USUAL_CHECKS.flatMap((name) => (name in manifest.scripts ? `${program} run ${name}` : [])),
     members: workspaces,
     // A package with no lockfile of its own is, as a rule, one part of the package above it.
     covers: (names) => project.verify.length > 0 && ![...names].some((name) => LOCKFILE.test(name)),

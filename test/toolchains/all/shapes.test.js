@@ -1,6 +1,10 @@
 import { readdirSync } from "node:fs";
+import { expect } from "vitest";
+import { openSandbox } from "../../../src/sandbox/open.ts";
+import { resolve } from "../../environment/resolve.js";
 import { expectGreenThenRed } from "../../environment/shapes.js";
 import { test } from "../../support/fixtures.js";
+import { openTestStore } from "../../support/tool-store.js";
 
 const json = JSON.stringify;
 
@@ -98,8 +102,20 @@ dependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/shar
   },
 };
 
+/** The worker of the tests lacks this machine's settings for registries, so its tools are put into the store first. */
+async function installTools(files) {
+  const store = openTestStore(await openSandbox({ kind: "bubblewrap", allow: [], mounts: [], hidden: [] }));
+  for (const [name, version] of Object.entries((await resolve({}, files)).tools)) {
+    const tool = await store.provide(name, version, new AbortController().signal);
+    expect(tool.reason ?? tool.mismatch, `${name} ${version}`).toBeUndefined();
+  }
+}
+
 test.for(Object.keys(PROJECTS))(
   "with no commands in its config, a project of %s reaches a green PR, which a wrong word turns red",
-  { timeout: 600_000 },
-  (name, { newRepo }) => expectGreenThenRed(newRepo, { failing: "greets", ...PROJECTS[name] }),
+  { timeout: 900_000 },
+  async (name, { newRepo }) => {
+    await installTools(PROJECTS[name].files);
+    await expectGreenThenRed(newRepo, { failing: "greets", ...PROJECTS[name] });
+  },
 );
