@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 
 import { provideEnvironment } from "../../src/environment/provide.ts";
 import { succeeded } from "../../src/sandbox/contract.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
+import { tryOrUndefined } from "../../src/text/errors.ts";
 import { folder, makeMounts, serve } from "../sandbox/fixtures.js";
 
 export const NEVER = new AbortController().signal;
@@ -32,6 +33,12 @@ export async function runWith({ store, sandbox }, tools, script, files) {
   if (!succeeded(ending)) throw new Error(`The script failed:\n${log}`);
   return stdout.trim().split("\n");
 }
+
+/** The ids of the processes that run in this folder, or below it. */
+export const listProcessesIn = (root) =>
+  readdirSync("/proc").filter((pid) =>
+    tryOrUndefined(() => readlinkSync(`/proc/${pid}/cwd`))?.startsWith(root),
+  );
 
 export function listInstalled(store, name) {
   const versions = join(store, "installed", name);

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readdirSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { describeFailure } from "../../src/environment/tools/causes.ts";
 import { chooseFitting, chooseNearest, resolveAlias } from "../../src/environment/tools/choose.ts";
@@ -10,10 +10,17 @@ import { chooseEvictions } from "../../src/environment/tools/eviction.ts";
 import { RECIPES } from "../../src/environment/tools/recipes.ts";
 import { openToolStore } from "../../src/environment/tools/store.ts";
 
-import { folder, processesWith, serve } from "../sandbox/fixtures.js";
+import { folder, serve } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";
 import { until } from "../support/until.js";
-import { listInstalled, NEVER, openCountingSandbox, runWith, startMirror } from "./tool-fixtures.js";
+import {
+  listInstalled,
+  listProcessesIn,
+  NEVER,
+  openCountingSandbox,
+  runWith,
+  startMirror,
+} from "./tool-fixtures.js";
 
 const NOW = new Date("2026-06-01");
 const VERSIONS = {
@@ -236,7 +243,14 @@ test("a failed install gives the nearest that is there, says why, and is not rep
   const mirror = await startMirror(["98.0.0", "99.0.0"], {
     beforeDownload: (response) => isBroken && response.writeHead(403).end("{}"),
   });
-  const { root, store } = await setUp({ hostEnv: useMirror(mirror) });
+  // Here the mirror is in npm's global settings, and the store lies in a project that has settings of its own.
+  writeFiles(mirror.home, { "etc/npmrc": { link: "../.npmrc" } });
+  const hostEnv = { PATH: process.env.PATH, HOME: folder(), npm_config_prefix: mirror.home };
+  const { root, store } = await setUp({ hostEnv });
+  writeFiles(dirname(root), {
+    "package.json": JSON.stringify({ workspaces: ["tools/**"] }),
+    ".npmrc": `registry=${mirror.url}/of-the-project/`,
+  });
   await store.provide("pnpm", "98", NEVER);
   isBroken = true;
 
@@ -323,11 +337,11 @@ test("an installer ends with its last waiter or its killed process, and the next
   onTestFinished(() => child.kill("SIGKILL"));
   child.stdin.end(script);
   await until("the second download", () => mirror.countDownloads() === 2);
-  expect(processesWith(root)).not.toEqual([]);
+  expect(listProcessesIn(root)).not.toEqual([]);
 
   child.kill("SIGKILL");
   await once(child, "exit");
-  await until("the installer to end", () => processesWith(root).length === 0);
+  await until("the installer to end", () => listProcessesIn(root).length === 0);
 
   hangs = false;
   writeFiles(root, { "installed/pnpm/99.0.0/half": "" });

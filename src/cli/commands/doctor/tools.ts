@@ -61,12 +61,12 @@ export async function checkTools({ env, config, file }: Settings): Promise<Findi
 
 async function checkInstaller(
   { installer, provides, get, settingsFile, certificates, list }: (typeof INSTALLERS)[number],
-  hostEnv: EnvVars,
+  variables: EnvVars,
   file: string,
 ): Promise<Finding> {
   const { program: name, registry } = installer;
   const { fine, warning } = reporter(SUBJECT, name);
-  const program = await findInstaller(installer, hostEnv);
+  const program = await findInstaller(installer, variables);
   if (!program)
     return warning(
       `${name} is not on PATH, so ${provides} cannot be installed in the versions that repositories ask for.`,
@@ -74,9 +74,16 @@ async function checkInstaller(
     );
   // Not in the store, whose copy of the index would hide a registry that cannot be reached.
   const signal = AbortSignal.timeout(LOOKUP_TIMEOUT_MS);
+  // npm's retries would use up that time before it says what is wrong.
+  const hostEnv = { ...variables, npm_config_fetch_retries: "0" };
   const log = await withTempFolder("doctor", (cache) => list({ hostEnv, cache, signal })).then(
     (versions) => (versions.length > 0 ? undefined : "It found no package for this kind of machine."),
-    (error: unknown) => (error instanceof ToolError ? error.log : errorMessage(error)),
+    (error: unknown) =>
+      error instanceof ToolError
+        ? error.log
+        : signal.aborted
+          ? "No answer came within a minute."
+          : errorMessage(error),
   );
   if (log === undefined) return fine(`${program} reaches ${registry}, and installs ${provides}.`);
   return warning(

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rm, symlink } from "node:fs/promises";
+import { mkdir, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import semver from "semver";
 import { z } from "zod";
@@ -10,7 +10,7 @@ export const NPM: Installer = {
   program: "npm",
   registry: "npm",
   settings:
-    /^(NPM_TOKEN|npm_config_(.*registry|\/\/.*|(user|global)config|.*proxy|ca|cafile|strict.ssl|fetch.*|offline))$/i,
+    /^(NPM_TOKEN|npm_config_(.*registry|prefix|\/\/.*|(user|global)config|.*proxy|ca|cafile|strict.ssl|fetch.*|offline))$/i,
   getVariables: (cache) => ({ npm_config_cache: join(cache, "npm"), npm_config_update_notifier: "false" }),
   cause: /^npm (?:error|ERR!) (?!code|syscall|errno)(.+)/m,
 };
@@ -18,13 +18,22 @@ export const NPM: Installer = {
 /** npm prints a list of one without its brackets. */
 const versionsSchema = z.union([z.array(z.string()), z.string().transform((one) => [one])]);
 
+/**
+ * Makes `folder` a project, so that npm takes none of the folders above for one. `--prefix` would do that too, but it
+ * also hides the operator's global settings.
+ */
+async function runNpm(args: string[], task: typeof LIST, folder: string, context: InstallerContext) {
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, "package.json"), "{}");
+  return runInstaller(NPM, [...args, "--workspaces=false", "--global=false"], task, context, folder);
+}
+
 /** Maps each version to the package that has it. */
 export async function listNpmVersions({ packages }: NpmSource, context: InstallerContext) {
   const found: Record<string, string> = {};
   for (const name of packages) {
-    // With a prefix, npm does not look for a project, and its settings, in the folders above.
-    const args = ["view", "--json", "--prefix", context.cache, name, "versions"];
-    const versions = versionsSchema.parse(JSON.parse(await runInstaller(NPM, args, LIST, context)));
+    const args = ["view", "--json", name, "versions"];
+    const versions = versionsSchema.parse(JSON.parse(await runNpm(args, LIST, context.cache, context)));
     for (const version of versions) if (semver.valid(version) === version) found[version] ??= name;
   }
   return found;
@@ -38,12 +47,11 @@ export async function installNpm(
   context: InstallerContext,
 ): Promise<string> {
   const options = [
-    ["--prefix", prefix, "--location=project", "--global=false", "--include=optional", "--bin-links"],
+    ["--location=project", "--include=optional", "--bin-links"],
     ["--ignore-scripts", "--engine-strict=false", "--no-audit", "--no-fund", "--no-save"],
   ].flat();
-  await mkdir(prefix, { recursive: true });
   try {
-    await runInstaller(NPM, ["install", ...options, spec], INSTALL, context);
+    await runNpm(["install", ...options, spec], INSTALL, prefix, context);
   } finally {
     await rm(join(context.cache, "npm"), { recursive: true, force: true });
   }

@@ -13,7 +13,7 @@ import { describeFailure, describeNoInstaller, ToolError } from "../causes.ts";
 
 export interface InstallerContext {
   hostEnv: EnvVars;
-  /** The installers' folder in the store. It exists, and they run in it. */
+  /** The installers' folder in the store. It exists, and by default they run in it. */
   cache: string;
   signal: AbortSignal;
 }
@@ -70,12 +70,13 @@ export async function runInstaller(
   args: string[],
   { verb, minutes }: typeof LIST,
   { hostEnv, cache, signal }: InstallerContext,
+  cwd = cache,
 ): Promise<string> {
   const program = await findInstaller(installer, hostEnv);
   if (!program) throw new ToolError(describeNoInstaller(installer.program));
   signal.throwIfAborted();
   const child = spawn("/bin/sh", ["-c", END_WITH_INPUT, "coppice-installer", program, ...args], {
-    cwd: cache,
+    cwd,
     env: buildInstallerEnv(installer, hostEnv, cache),
     detached: true,
   });
