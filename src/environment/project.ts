@@ -21,7 +21,7 @@ export interface Project {
   /** Whether its commands also cover a project in its language, below it, whose folder holds these names. */
   covers?(names: Set<string>): boolean;
   /** Makes a command find what `setup` installed. */
-  wrapCommand?(command: string): string;
+  wrapCommand?(this: void, command: string): string;
 }
 
 /** `root` holds the names in the project's folder, where paths start. Returns nothing for a project of another kind. */

@@ -11,9 +11,9 @@ export async function expectGreenThenRed(newRepo, { files, source, check, build 
   const pull = await issue.pull();
   await expect.poll(async () => (await pull.check())?.conclusion, { timeout: 240_000 }).toBeTruthy();
   const green = await pull.check();
-  expect(green.conclusion, JSON.stringify(green.output)).toBe("success");
+  expect(`${green.conclusion}: ${green.output.summary}`).toMatch(/^success/);
   expect(JSON.stringify(green.output)).toMatch(/fails? without/);
-  expect((await pull.files()).toSorted()).toEqual([source, check].toSorted());
+  expect(new Set(await pull.files())).toEqual(new Set([source, check]));
 
   await pull.push({ [source]: files[source].replace("hello", "wrong") });
   await expect.poll(async () => (await pull.check())?.conclusion, { timeout: 240_000 }).toBe("failure");

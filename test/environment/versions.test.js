@@ -115,6 +115,14 @@ test.each([
     { cmake: ">=3.28", make: "*" },
   ],
   [{ "web/package.json": tested, "web/.nvmrc": "22", "docs/.python-version": "3.9" }, { node: "22" }],
+  [
+    { "package.json": tested, "yarn.lock": "__metadata:\n  version: 8\n" },
+    { node: "*", yarn: ">=4 <4.14" },
+  ],
+  [
+    { "package.json": tested, ".yarnrc.yml": "nodeLinker: pnp" },
+    { node: "*", yarn: ">=2" },
+  ],
 ])("%j", async (files, tools) => {
   expect((await resolve({}, files)).tools).toEqual(tools);
 });

@@ -39,7 +39,8 @@ const YARN_FORMATS = new Map([
   ["4", "2"],
   ["5", "3.1"],
   ["6", "3"],
-  ["8", "4"],
+  ["8", ">=4 <4.14"],
+  ["9", "4.14"],
 ]);
 
 const findPnpmVersion = (text: string) =>
@@ -47,7 +48,7 @@ const findPnpmVersion = (text: string) =>
 
 function findYarnVersion(text: string): string | undefined {
   const format = /^__metadata:\r?\n +version: (\d+)/m.exec(text)?.[1];
-  if (format) return YARN_FORMATS.get(format) ?? ">=4";
+  if (format) return YARN_FORMATS.get(format) ?? ">=4.15";
   return text.includes("yarn lockfile v1") ? "1" : undefined;
 }
 
@@ -102,6 +103,7 @@ export const CONSTRAINTS: VersionFile[] = [
   forTool("pnpm", "pnpm-lock.yaml", findPnpmVersion),
   forTool("yarn", "yarn.lock", findYarnVersion),
   { path: "package.json", parse: (text) => Object.entries(parsePackage(text).engines) },
+  forTool("yarn", ".yarnrc.yml", () => ">=2"),
   { path: "pyproject.toml", parse: parsePyproject },
   forTool("poetry", "poetry.lock", findPoetryVersion),
   forTool("rust", "Cargo.toml", findRustVersion),
