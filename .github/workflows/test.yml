@@ -40,12 +40,11 @@ jobs:
             test/tools/package-lock.json
       - name: Let bubblewrap make user namespaces, which AppArmor restricts on Ubuntu 24.04
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - if: env.ALL != 'true'
-        run: script/test
-      - name: Install micromamba, which provides uv, Go and Rust
-        if: env.ALL == 'true'
+      - name: Install micromamba, with which Coppice installs tools
         uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - if: env.ALL != 'true'
+        run: script/test
       - if: env.ALL == 'true'
         run: script/test --all
