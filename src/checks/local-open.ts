@@ -60,6 +60,10 @@ export async function openLocalChecks(
 
   const extras = new LocalExtras({ ...request, trusted: request.base.commit });
   for (const tip of request.tips) await extras.require(tip);
+  const environment = await provideLocally(request, commands);
+  // The user's JAVA_HOME or DATABASE_URL would lead the checks away from what was provided.
+  const inherit = (checkout: string) =>
+    Object.entries(request.env(checkout)).filter(([name]) => !environment?.variableNames.includes(name));
   const settings = buildLocalChecks({
     ...request,
     local: extras,
@@ -68,8 +72,8 @@ export async function openLocalChecks(
     reports,
     fromCi,
     leftToCi,
-    environment: await provideLocally(request, commands),
-    env: (checkout) => ({ ...request.env(checkout), ...env, COPPICE_CHECKS: marker }),
+    environment,
+    env: (checkout) => ({ ...Object.fromEntries(inherit(checkout)), ...env, COPPICE_CHECKS: marker }),
   });
   const unprepared = new Set<string>();
   async function openCheckout(commit: string, purpose: string) {

@@ -1,6 +1,7 @@
 import type { Commands } from "../config/schema/commands.ts";
 import {
   SERVICE_NAMES,
+  type Service,
   type ServiceName,
   type Substitute,
   TOOL_NAMES,
@@ -9,12 +10,16 @@ import {
 import type { Environment, Sandbox } from "../sandbox/contract.ts";
 import type { MissingTool, Tool, ToolStore } from "./contract.ts";
 import { describeServices } from "./services/describe.ts";
+import { getClientVariables, KINDS } from "./services/kinds.ts";
 import { prepareServices } from "./services/prepare.ts";
+import { tryService } from "./services/trial.ts";
 
 export interface ProvidedEnvironment extends Environment {
   /** The version of each tool and service that is there. */
   versions: Partial<Record<ToolName | ServiceName, string>>;
   substitutes: Substitute[];
+  /** The variables that lead to its tools and services. A launch's own outrank them, so it must not inherit these. */
+  variableNames: string[];
   /** Lines for an agent's brief. */
   describe(): string[];
 }
@@ -44,17 +49,27 @@ export async function provideEnvironment(
   { tools = {}, services = {}, required = [] }: Needs,
   signal: AbortSignal,
 ): Promise<ProvidedEnvironment> {
+  const forServices = { sandbox, templateFolder: store.templateFolder, runsAlone, signal };
+  async function provideServer(name: ServiceName, service: Service) {
+    const server = await store.provide(name, service.version, signal);
+    return ("version" in server && (await tryService({ name, service, server }, forServices))) || server;
+  }
   const wishes = [
     // A package manager goes before its runtime on PATH, since Node brings an npm of its own.
-    ...TOOL_NAMES.toReversed().map((name) => ({ name, wanted: tools[name] })),
-    ...SERVICE_NAMES.map((name) => ({ name, wanted: services[name]?.version })),
+    ...TOOL_NAMES.toReversed().flatMap((name) => {
+      const wanted = tools[name];
+      return wanted === undefined ? [] : { name, wanted, provide: () => store.provide(name, wanted, signal) };
+    }),
+    ...SERVICE_NAMES.flatMap((name) => {
+      const service = services[name];
+      return service ? { name, wanted: service.version, provide: () => provideServer(name, service) } : [];
+    }),
   ];
   const found = new Map<ToolName | ServiceName, Tool>();
   const substitutes: Substitute[] = [];
   const missing = [];
-  for (const { name, wanted } of wishes) {
-    if (wanted === undefined) continue;
-    const tool = await store.provide(name, wanted, signal);
+  for (const { name, wanted, provide } of wishes) {
+    const tool = await provide();
     if ("version" in tool) {
       found.set(name, tool);
       if (tool.mismatch) substitutes.push({ name, wanted, used: tool.version, reason: tool.mismatch });
@@ -67,14 +82,7 @@ export async function provideEnvironment(
     const [service, server] = [services[name], found.get(name)];
     return service && server ? { name, service, server } : [];
   });
-  const { templateFolder } = store;
-  const addServices = await prepareServices({
-    services: servers,
-    sandbox,
-    templateFolder,
-    runsAlone,
-    signal,
-  });
+  const addServices = await prepareServices({ ...forServices, services: servers });
   const all = [...found.values()];
   const mounts = all.flatMap(({ folders }) => folders).map((source) => ({ source, target: source }));
   const variables = Object.fromEntries(all.flatMap(({ env }) => Object.entries(env)));
@@ -83,6 +91,10 @@ export async function provideEnvironment(
     id: JSON.stringify([versions, all.flatMap(({ path }) => path), servers.map(({ service }) => service)]),
     versions,
     substitutes,
+    variableNames: [
+      variables,
+      ...servers.map(({ name, service }) => getClientVariables(KINDS[name], service)),
+    ].flatMap(Object.keys),
     describe: () =>
       describeServices(
         Object.fromEntries(servers.map(({ name, service }) => [name, service])),

@@ -55,6 +55,8 @@ export interface Launch {
   allow?: string[];
   /** Maps ports of 127.0.0.1 to unix sockets of the host. Unused with `sandbox: none`. */
   ports?: Record<number, string>;
+  /** Ports on which it has servers of its own. An allowed port of the host does not take their place. */
+  ownPorts?: number[];
   /**
    * The program of `command` is the worker's, and so is the interpreter that runs it, whatever `path` holds. It is mounted, with
    * its package, when it lies outside the usual mounts.

@@ -11,8 +11,12 @@ const TARGET = "/run/coppice/etc";
 
 /** Cleaners of the temporary folder remove files that are some days old. */
 const MAX_AGE_MS = 24 * 3_600_000;
+/** A sandbox that is running keeps its copy, so the older ones stay for a while. */
+const MAX_COPIES = 20;
 
 const LEFT_OUT = [
+  // An operator's own package may bring these, with the login of a registry.
+  /^(npmrc|yarnrc|pip\.conf|uv\/|conda|gemrc|gitconfig|netrc|xdg\/(pip|uv)|coppice)/,
   // A shell would read these as it starts, and replace the sandbox's PATH.
   /^(profile|bash|zsh|csh|fish|environment)/,
   // These run the machine, and are most of the files.
@@ -25,6 +29,9 @@ export interface PackagedSettings {
   links: [string, string][];
 }
 
+const isOpenToAll = (etc: string, folder: string): boolean =>
+  folder === "." || ((statSync(join(etc, folder)).mode & 0o001) !== 0 && isOpenToAll(etc, dirname(folder)));
+
 /**
  * Copies the files of `etc` that are exactly as their package brought them, by dpkg's `status`. Anyone can download
  * those, so they hold none of the operator's passwords. Returns the names at the top of the copy.
@@ -35,7 +42,7 @@ export function copyUnchangedSettings(status: string, etc: string, copy: string)
     tryOrUndefined(() => {
       const { mode } = statSync(join(etc, name));
       // The operator's own package may bring a password, but then not for all users to read.
-      if ((mode & 0o004) === 0) return;
+      if ((mode & 0o004) === 0 || !isOpenToAll(etc, dirname(name))) return;
       const content = readFileSync(join(etc, name));
       if (createHash("md5").update(content).digest("hex") !== md5) return;
       mkdirSync(dirname(join(copy, name)), { recursive: true });
@@ -48,8 +55,8 @@ export function copyUnchangedSettings(status: string, etc: string, copy: string)
 let latest: { folder: string; names: string[]; madeAt: number; installedAt: number } | undefined;
 const folders: string[] = [];
 
-function removeCopies(): void {
-  for (const folder of folders) rmSync(folder, { recursive: true, force: true });
+function removeCopies(count: number): void {
+  for (const folder of folders.splice(0, count)) rmSync(folder, { recursive: true, force: true });
 }
 
 /** The settings that the system's programs need in /etc. All sandboxes of this process share one copy. */
@@ -61,8 +68,8 @@ export function getPackagedSettings(): PackagedSettings {
     Date.now() - latest.madeAt > MAX_AGE_MS ||
     !statSync(latest.folder, { throwIfNoEntry: false })
   ) {
-    // A sandbox that is running keeps its copy, so none is removed before the end.
-    if (folders.length === 0) process.once("exit", removeCopies);
+    if (folders.length === 0) process.once("exit", () => removeCopies(folders.length));
+    if (folders.length === MAX_COPIES) removeCopies(1);
     const folder = makeTempFolderSync("etc");
     folders.push(folder);
     const status = tryOrUndefined(() => readFileSync(DPKG_STATUS, "latin1")) ?? "";

@@ -42,16 +42,19 @@ test("verify needs no flag: it says what it detected, and a tool of the config c
 }) => {
   writeFiles(directory, { "home/server.yml": JSON.stringify({ tools: { folder: TOOL_STORE } }) });
   repo.commit({
-    ...buildSuite({ "runs on the Node that it asks for": 'process.version.startsWith("v22.")' }),
+    ...buildSuite({
+      "runs on the Node that it asks for": 'process.version.startsWith("v22.")',
+      "is led to the Python that it asks for": 'process.env.UV_PYTHON.startsWith("3.")',
+    }),
     "package.json": '{"scripts": {"test": "node --test"}}',
-    ".github/coppice.yml": "tools: { node: 22 }\n",
+    ".github/coppice.yml": "tools: { node: 22, python: 3 }\n",
   });
   repo.branch("a", { a: "" });
   const { code, stdout, stderr } = await coppice(["verify", "a"], {
-    env: { COPPICE_HOME: join(directory, "home"), NODE_DISABLE_COMPILE_CACHE: "1" },
+    env: { COPPICE_HOME: join(directory, "home"), NODE_DISABLE_COMPILE_CACHE: "1", UV_PYTHON: "mine" },
   });
   expect(stderr).toMatch(
-    /on trunk\n.*\n {2}verify: npm test {2}\(detected\)\n {2}tools: {2}node 22\n[^]*Run 1/,
+    /on trunk\n.*\n {2}verify: npm test {2}\(detected\)\n {2}tools: {2}node 22, python 3\n[^]*Run 1/,
   );
   expect(stdout).toContain("Proved in 1 run: trunk + a");
   expect(code).toBe(0);

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { provideEnvironment } from "../../src/environment/provide.ts";
 import { describeServices } from "../../src/environment/services/describe.ts";
 import { KINDS } from "../../src/environment/services/kinds.ts";
 import { movePort, PortInUseError, takeFreePort } from "../../src/environment/services/ports.ts";
@@ -10,11 +11,12 @@ import { ensureTemplate } from "../../src/environment/services/template.ts";
 import { folder, sandboxWith, serve, shell } from "../sandbox/fixtures.js";
 import { openTestStore } from "../support/tool-store.js";
 import { ODD, provideServices } from "./services-fixtures.js";
+import { NEVER } from "./tool-fixtures.js";
 
 const ANY = { version: "*" };
 
-async function provide(services, { kind = "bubblewrap", runsAlone } = {}) {
-  const sandbox = await sandboxWith({ kind });
+async function provide(services, { runsAlone, ...settings } = {}) {
+  const sandbox = await sandboxWith(settings);
   return provideServices({ sandbox, store: openTestStore(sandbox), runsAlone }, services);
 }
 
@@ -69,10 +71,15 @@ describe("in the sandbox", () => {
     expect(listSteps()).toEqual(["0", "1", "3", "5"]);
 
     expect(await lines(add("again"), { step: 1 })).toEqual(["setup,again setup,again"]);
-    expect(listSteps()).toEqual(["0", "1"]);
+    expect(await lines(add("d"), { step: 5 })).toEqual(["setup,a,b,d setup,a,b,d"]);
+    expect(listSteps()).toEqual(["0", "1", "3", "5"]);
     const sizes = execFileSync("du", ["-sk", "0", "1"], { cwd: join(home, ".coppice-services/postgres") });
     const [whole, added] = String(sizes).match(/^\d+/gm).map(Number);
     expect(added).toBeLessThan(whole / 5);
+
+    expect(await first.lines(add("a"), { step: 1 })).toEqual(["setup,a setup,a"]);
+    await first.lines("true", { step: 0 });
+    expect(await first.lines("redis-cli dbsize", { step: 2 })).toEqual(["0"]);
 
     const other = await provide({
       postgres: { ...ANY, password: "new" },
@@ -110,12 +117,35 @@ describe("in the sandbox", () => {
     expect(ending).toEqual({ kind: "exit", code: 7 });
   });
 
-  test("a server that does not start ends the launch with its log and the cause", async () => {
-    const { checkout } = await provide({ redis: { ...ANY, port: 1 } });
-    const { ending, stdout, log } = await checkout().run("echo ran");
+  test("a service takes its port from one of the worker's that the operator allows", async () => {
+    const { port } = await serve();
+    const { checkout } = await provide({ redis: { ...ANY, port } }, { allow: [`localhost:${port}`] });
+    expect(await checkout().lines(`redis-cli -p ${port} ping`, { network: true })).toEqual(["PONG"]);
+  });
+
+  test("a server that can never start is missing, before any command is blamed", async () => {
+    const services = { redis: { ...ANY, port: 1 } };
+    await expect(provide(services)).rejects.toThrow(
+      /^This project needs redis, but it does not start here \(.*Permission denied\)\. Give it/,
+    );
+    const sandbox = await sandboxWith();
+    const optional = await provideEnvironment(
+      { sandbox, store: openTestStore(sandbox) },
+      { services },
+      NEVER,
+    );
+    expect(optional.substitutes).toMatchObject([
+      { name: "redis", reason: expect.stringContaining("does not start") },
+    ]);
+    expect((await sandbox.run(shell("echo ran", { environment: optional }))).log).toBe("ran\n");
+  });
+
+  test("a server that does not start this time ends the launch with its log and the cause", async () => {
+    const { checkout } = await provide({ redis: ANY });
+    const { ending, stdout, log } = await checkout().run("echo ran", { ports: { 6379: folder() } });
     expect({ ending, stdout }).toEqual({ ending: { kind: "exit", code: 125 }, stdout: "" });
     expect(log).toContain("Redis is starting");
-    expect(log.trim().split("\n").at(-1)).toMatch(/^Coppice could not start Redis, .*Permission denied/);
+    expect(log.trim().split("\n").at(-1)).toMatch(/^Coppice could not start Redis, .*already in use/);
   });
 });
 
@@ -164,6 +194,17 @@ describe("with no sandbox", () => {
     await expect(provide(services, { kind: "none" })).rejects.toThrow(PortInUseError);
   });
 
+  test("checkouts that have the user's own HOME and TMPDIR keep their data apart, and write to neither", async () => {
+    const services = { redis: { ...ANY, port: await takeFreePort() } };
+    const { checkout } = await provide(services, { kind: "none" });
+    const own = folder();
+    const env = { HOME: own, TMPDIR: own };
+    const count = 'redis-cli -p "$COPPICE_REDIS_PORT" incr count; echo "$HOME $TMPDIR"';
+    for (const step of [0, 1])
+      expect(await checkout().lines(count, { env, step })).toEqual(["1", `${own} ${own}`]);
+    expect(readdirSync(own)).toEqual([]);
+  });
+
   test("the port is replaced wherever a variable or the command names it", () => {
     const env = {
       URL: "postgres://u:5432@localhost:5432/db5432",
@@ -195,11 +236,10 @@ test("a template is made once, appears only when it is whole, and outlasts what 
   const parent = folder({ "unfinished-crashed/data/half": "" });
   utimesSync(join(parent, "unfinished-crashed"), 0, 0);
   const server = { version: "1", path: [], folders: [], env: {} };
-  const ensure = (script) =>
-    ensureTemplate({ title: "Store", folder: join(parent, "one"), script, server }, sandbox);
+  const ensure = (script) => ensureTemplate({ folder: join(parent, "one"), script, server }, sandbox);
 
   await expect(ensure("mkdir data; echo no room; false")).rejects.toThrow(
-    /Store 1 could not create.*\nno room/,
+    "it cannot create its first database here (no room)",
   );
   expect(readdirSync(parent)).toEqual([]);
   await Promise.all([ensure("mkdir data"), ensure("false")]);

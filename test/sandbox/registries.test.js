@@ -95,7 +95,9 @@ test("of Maven's settings only the mirrors are taken, and not one that is blocke
     `<mirror><id>${id}</id><mirrorOf>central</mirrorOf><url>${url}</url>${more}</mirror>`;
   const settings = (...mirrors) => `<settings><mirrors>${mirrors.join("")}</mirrors></settings>`;
   const HOME = folder({
-    ".m2/settings.xml": settings(mirror("ours", `https://me:${SECRET}@\${env.MIRROR}/m2`)),
+    ".m2/settings.xml": settings(
+      mirror("ours", `https://me:${SECRET}@\${env.MIRROR}/m2\${env.MIRROR_TOKEN}`),
+    ),
     "maven/bin/mvn": "#!/bin/sh",
     "maven/conf/settings.xml": settings(
       `<!-- ${mirror("example", "https://example.test/")} -->`,
@@ -103,7 +105,12 @@ test("of Maven's settings only the mirrors are taken, and not one that is blocke
       mirror("global", "https://b.test/"),
     ),
   });
-  const { allow, mirrors } = await findRegistries({ HOME, PATH: join(HOME, "maven/bin"), MIRROR: "a.test" });
+  const { allow, mirrors } = await findRegistries({
+    HOME,
+    PATH: join(HOME, "maven/bin"),
+    MIRROR: "a.test",
+    MIRROR_TOKEN: SECRET,
+  });
   expect(allow).toEqual(["a.test:443", "b.test:443"]);
   expect(mirrors.map(({ url }) => url)).toEqual(["https://a.test/m2", "https://b.test/"]);
 });

@@ -7,13 +7,21 @@ import { copyUnchangedSettings } from "../../src/sandbox/packaged-settings.ts";
 import { folder, node, sandboxWith, shell } from "./fixtures.js";
 
 test("only the settings that are as their package brought them, and that all may read, are copied", () => {
-  const names = ["maven/m2.conf", "maven/settings.xml", "redis/redis.conf", "profile"];
+  const names = [
+    "maven/m2.conf",
+    "maven/settings.xml",
+    "redis/redis.conf",
+    "ours/app/key",
+    "npmrc",
+    "profile",
+  ];
   const etc = folder({
     ...Object.fromEntries(names.map((name) => [name, "packaged"])),
     "maven/settings.xml": "<password>s3cret</password>",
     "maven/settings-security.xml": "s3cret",
   });
   chmodSync(join(etc, "redis/redis.conf"), 0o640);
+  chmodSync(join(etc, "ours"), 0o750);
   const md5 = createHash("md5").update("packaged").digest("hex");
   const status = `Conffiles:\n${[...names, "removed"].map((name) => ` /etc/${name} ${md5}\n`).join("")}`;
   const copy = folder();

@@ -22,3 +22,9 @@ export function buildUrl(
   const account = encode(user) + (password && `:${encode(password)}`);
   return `${schemes[0]}://${account && `${account}@`}127.0.0.1:${port}${database && `/${encode(database)}`}`;
 }
+
+/** A repository that names the port has its own way to the server, which a new variable could override. */
+export function getClientVariables(kind: ServiceKind, service: Service): Record<string, string> {
+  const login = getLogin(kind, service);
+  return service.port === undefined ? kind.getVariables(login, buildUrl(kind, login, login.port)) : {};
+}

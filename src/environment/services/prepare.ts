@@ -3,7 +3,7 @@ import type { Service, ServiceName } from "../../config/schema/environment.ts";
 import type { Launch, Sandbox } from "../../sandbox/contract.ts";
 import type { Tool } from "../contract.ts";
 import { wrapWithServers } from "./inside/supervise.ts";
-import { buildUrl, getLogin, KINDS } from "./kinds.ts";
+import { getClientVariables, getLogin, KINDS } from "./kinds.ts";
 import { movePort, refuseIfInUse, takeFreePort } from "./ports.ts";
 import { digest, ensureTemplate } from "./template.ts";
 
@@ -33,7 +33,7 @@ export async function prepareServices(
     const host = { version: server.version, confined, isRoot };
     const script = kind.getTemplateScript?.(host);
     const folder = join(templateFolder, `${name}-${digest([server.version, server.path, script])}`);
-    const template = script === undefined ? undefined : { title: kind.title, folder, script, server };
+    const template = script === undefined ? undefined : { folder, script, server };
     return { name, kind, service, server, host, template, login: getLogin(kind, service) };
   });
   const getReady = (stop?: AbortSignal) =>
@@ -51,16 +51,15 @@ export async function prepareServices(
     const servers = [];
     for (const { name, kind, service, server, host, template, login } of services) {
       const port = confined || runsAlone ? login.port : await takeFreePort();
-      // A repository that names the port has its own way to the server, which a new variable could override.
-      const defaults =
-        service.port === undefined && kind.getVariables(login, buildUrl(kind, login, login.port));
+      const defaults = getClientVariables(kind, service);
       const env = { ...defaults, ...launch.env, [`COPPICE_${name.toUpperCase()}_PORT`]: String(login.port) };
       const mount = template && {
         source: join(template.folder, "data"),
         target: `/coppice/templates/${name}`,
       };
       const extra = [...launch.mounts.extra, ...(mount ? [mount] : [])];
-      launch = { ...launch, env, mounts: { ...launch.mounts, extra } };
+      const ownPorts = [...(launch.ownPorts ?? []), port];
+      launch = { ...launch, env, ownPorts, mounts: { ...launch.mounts, extra } };
       if (port !== login.port) launch = movePort(launch, kind, login.port, port);
       servers.push({
         ...kind.plan({ ...login, port }, host),

@@ -4,7 +4,9 @@ import { mkdir, mkdtemp, readdir, rename, stat, utimes } from "node:fs/promises"
 import { dirname, join } from "node:path";
 import { type Sandbox, succeeded } from "../../sandbox/contract.ts";
 import { removeFolder, withTempFolder } from "../../sandbox/temporary.ts";
+import { errorCode } from "../../text/errors.ts";
 import type { Tool } from "../contract.ts";
+import { describeServerFailure, describeUnusableStore, ToolError } from "../tools/causes.ts";
 
 const TIMEOUT_MS = 5 * 60_000;
 const MAX_TEMPLATES = 12;
@@ -12,7 +14,6 @@ const UNFINISHED = "unfinished-";
 
 /** The data of a new server, from which every launch of its version takes a copy. */
 export interface Template {
-  title: string;
   folder: string;
   script: string;
   server: Tool;
@@ -39,11 +40,14 @@ export async function ensureTemplate(
   return built;
 }
 
-async function build({ title, folder, script, server }: Template, sandbox: Sandbox, signal?: AbortSignal) {
+async function build({ folder, script, server }: Template, sandbox: Sandbox, signal?: AbortSignal) {
   const parent = dirname(folder);
-  await mkdir(parent, { recursive: true });
-  await removeOld(parent);
-  const unfinished = await mkdtemp(join(parent, UNFINISHED));
+  const unfinished = await mkdir(parent, { recursive: true })
+    .then(() => removeOld(parent))
+    .then(() => mkdtemp(join(parent, UNFINISHED)))
+    .catch((error: unknown) => {
+      throw new ToolError(describeUnusableStore(errorCode(error) ?? "unknown error"));
+    });
   try {
     const { ending, log } = await withTempFolder("home", (home) =>
       sandbox.run({
@@ -60,12 +64,8 @@ async function build({ title, folder, script, server }: Template, sandbox: Sandb
       }),
     );
     signal?.throwIfAborted();
-    if (!succeeded(ending)) {
-      const reason = log.trim().slice(-2000) || JSON.stringify(ending);
-      throw new Error(
-        `${title} ${server.version} could not create its first database on this machine:\n${reason}`,
-      );
-    }
+    if (!succeeded(ending))
+      throw new ToolError(describeServerFailure("it cannot create its first database here", log), log);
     await rename(unfinished, folder).catch((error: unknown) => {
       if (!existsSync(folder)) throw error;
     });

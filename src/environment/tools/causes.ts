@@ -48,6 +48,17 @@ export function describeFailure(what: string, detail: string): MissingTool {
   return { reason: plain ? `${what} (${plain})` : what, fix: SEE_DOCTOR };
 }
 
+/** `log` is what a service's server printed. */
+export function describeServerFailure(what: string, log: string): MissingTool {
+  const lines = log.trim().split("\n");
+  const line = lines.findLast((one) => /^Coppice could not|error|fatal/i.test(one)) ?? lines.at(-1) ?? "";
+  const withoutTime = line.replace(/^(.*\d:\d\d:\d\d\S*|Coppice .*?because)/, "");
+  return {
+    reason: describeFailure(what, withoutTime).reason,
+    fix: "Give it another version, or other settings, under `services` in `.github/coppice.yml`.",
+  };
+}
+
 /** An address can hold a login, and a conda channel's a token after `/t/`. */
 export const hideLogins = (log: string) => log.replaceAll(/(?<=\/\/)[^\s/]*(?=@)|(?<=\/t\/)[^\s/]+/g, "***");
 

@@ -48,9 +48,10 @@ export function createNetworkOpener(allow: string[], hostEnv: EnvVars) {
       [...allow, ...(launch.allow ?? []), ...registries.allow],
       registries.hostFinders,
     );
-    const addresses = list.getLoopbackEntries();
+    const isOwn = (port: number) => launch.ownPorts?.includes(port);
+    const addresses = list.getLoopbackEntries().filter(({ port }) => !isOwn(port));
     let port = PROXY_PORT;
-    while (launch.ports?.[port] || addresses.some((address) => address.port === port)) port++;
+    while (launch.ports?.[port] || isOwn(port) || addresses.some((address) => address.port === port)) port++;
 
     const java = registries.mirrors && buildJavaSettings(port, registries.mirrors);
     const settings = [...registries.files, ...(java?.files ?? [])];

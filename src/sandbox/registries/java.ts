@@ -6,7 +6,14 @@ import type { EnvVars } from "../contract.ts";
 import { expand } from "../installations.ts";
 import { findProgram } from "../program.ts";
 import { readFromJar } from "./jar.ts";
-import { findOnce, parseUrls, readSettings, type Registries, toAllowEntry } from "./shared.ts";
+import {
+  findOnce,
+  parseUrls,
+  readSettings,
+  type Registries,
+  SECRET_VARIABLE,
+  toAllowEntry,
+} from "./shared.ts";
 
 export interface Mirror {
   id: string;
@@ -52,7 +59,9 @@ async function readMirrors(file: string, hostEnv: EnvVars): Promise<Mirror[]> {
   return entries.flatMap((entry) => {
     const mirror = mirrorSchema.safeParse(entry).data;
     if (!mirror) return [];
-    const address = mirror.url.replaceAll(/\$\{env\.(\w+)\}/g, (_, name: string) => hostEnv[name] ?? "");
+    // Some mirrors take a token in their path, which a sandbox would see.
+    const getValue = (name: string) => (SECRET_VARIABLE.test(name) ? "" : (hostEnv[name] ?? ""));
+    const address = mirror.url.replaceAll(/\$\{env\.(\w+)\}/g, (_, name: string) => getValue(name));
     return parseUrls([address]).map(({ href }) => ({ id: mirror.id, mirrorOf: mirror.mirrorOf, url: href }));
   });
 }

@@ -8,7 +8,7 @@ import { findGoRegistries } from "./go.ts";
 import { findJavaRegistries } from "./java.ts";
 import { findNodeRegistries } from "./node.ts";
 import { findPythonRegistries } from "./python.ts";
-import type { Registries } from "./shared.ts";
+import { type Registries, SECRET_VARIABLE } from "./shared.ts";
 
 /** Not npm: the worker's own has the operator's settings, and another knows no more than it. */
 const FINDERS = [
@@ -23,7 +23,6 @@ const MAX_REMEMBERED = 200;
 
 const TOOL_VARIABLE =
   /^(HOME|GO[A-Z\d]+|(XDG|NPM_CONFIG|PNPM|YARN|COREPACK|JSR|PIP|UV|PYENV|CARGO|RUSTUP)_\w+|\w+_PROXY)$/i;
-const SECRET_VARIABLE = /AUTH|TOKEN|PASSWORD|SECRET|KEY/i;
 
 /** A repository chooses the version of its tools, so they are not run with the worker's secrets. */
 const keepToolVariables = (hostEnv: EnvVars): EnvVars =>

@@ -29,6 +29,8 @@ export const REGISTRY_VARIABLES = [
   ...GO_VARIABLES,
 ] as const;
 
+export const SECRET_VARIABLE = /AUTH|TOKEN|PASSWORD|SECRET|KEY/i;
+
 type Variable = (typeof REGISTRY_VARIABLES)[number];
 
 /** None of this holds credentials. */

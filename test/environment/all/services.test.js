@@ -52,11 +52,10 @@ test.each(["bubblewrap", "none"])("MySQL's user, of any name, owns only its data
   ]);
 });
 
-test("a user that MySQL refuses ends the launch with the cause", async () => {
-  const { run } = (await provide({ mysql: { ...ANY, user: "a".repeat(40) } })).checkout();
-  const { ending, log } = await run("true");
-  expect(ending).toEqual({ kind: "exit", code: 125 });
-  expect(log.trim().split("\n").at(-1)).toMatch(/^Coppice could not start MySQL, .*too long for user name/);
+test("a user that MySQL refuses is named as the cause", async () => {
+  await expect(provide({ mysql: { ...ANY, user: "a".repeat(40) } })).rejects.toThrow(
+    /needs mysql, but it does not start here .*too long for user name/,
+  );
 });
 
 test("the installer's PostgreSQL and Redis work as the system's do", async () => {

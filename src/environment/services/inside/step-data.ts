@@ -40,8 +40,12 @@ export async function openStepData(request: StepDataRequest, step: number): Prom
     return run("rm", "-rf", trash).catch(() => {});
   }
   const entries = fs.readdirSync(root);
-  const earlier = entries.filter((entry) => Number(entry) < step && fs.existsSync(getMark(Number(entry))));
-  const cleared = discard(entries.filter((entry) => !earlier.includes(entry)));
+  // When a check runs again, what the later ones left stays, as their files do. Only `setup` starts all afresh.
+  const kept = entries.filter(
+    (entry) => step > 0 && Number(entry) !== step && fs.existsSync(getMark(Number(entry))),
+  );
+  const earlier = kept.filter((entry) => Number(entry) < step);
+  const cleared = discard(entries.filter((entry) => !kept.includes(entry)));
 
   const folder = getFolder(step);
   const before = earlier.length > 0 ? getFolder(Math.max(...earlier.map(Number))) : undefined;

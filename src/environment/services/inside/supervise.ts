@@ -3,8 +3,11 @@ import { NODE } from "../../../sandbox/variables.ts";
 import { type Server, startServer } from "./server.ts";
 import { openStepData } from "./step-data.ts";
 
-/** These are meant for the command, and would also change the Node that runs the servers. */
-const LOADS_CODE = /^(NODE_|LD_|DYLD_|OPENSSL_)/;
+/**
+ * These would change the Node that runs the servers. With no sandbox, the last two may name the user's own folders, where
+ * all checkouts would share their data and logs.
+ */
+const FOR_COMMAND_ONLY = /^(NODE_|LD_|DYLD_|OPENSSL_|HOME$|TMPDIR$)/;
 
 interface Plan {
   servers: Server[];
@@ -16,9 +19,9 @@ interface Plan {
 
 /** Has a small program in the sandbox start the servers, run the command, and stop them. */
 export function wrapWithServers(launch: Launch, servers: Server[], confined: boolean): Launch {
-  const pick = (loadsCode: boolean) =>
+  const pick = (isForCommand: boolean) =>
     Object.fromEntries(
-      Object.entries(launch.env ?? {}).filter(([name]) => LOADS_CODE.test(name) === loadsCode),
+      Object.entries(launch.env ?? {}).filter(([name]) => FOR_COMMAND_ONLY.test(name) === isForCommand),
     );
   const plan: Plan = { servers, step: launch.step ?? 1, confined, env: pick(true) };
   const source = `(${supervise.toString()})(JSON.parse(process.env.COPPICE_SERVICES), ${openStepData.toString()}, ${startServer.toString()})`;
