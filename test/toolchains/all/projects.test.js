@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect } from "vitest";
@@ -137,7 +137,7 @@ const PROJECTS = {
   "a Yarn 4 workspace": {
     files: {
       "package.json": json({ private: true, packageManager: "yarn@4.18.1", workspaces: ["packages/*"] }),
-      ".yarnrc.yml": `yarnPath: ${TOOLS}/node_modules/@yarnpkg/cli-dist/bin/yarn.js\n`,
+      ".yarnrc.yml": `yarnPath: ${realpathSync(`${TOOLS}/node_modules`)}/@yarnpkg/cli-dist/bin/yarn.js\n`,
       ...workspace,
       ...app("workspace:*"),
     },
@@ -211,7 +211,9 @@ test.for(Object.keys(PROJECTS))(
     expect(status).toContain(`${setup ? `Setup: \`${setup}\`. ` : ""}Verify: \`${verify}\`.`);
     expect(await pull.check()).toMatchObject({ conclusion: "success" });
     expect(await pull.files()).toEqual(["note.txt"]);
-    expect(requests.filter(({ authorization }) => authorization)).toEqual([]);
+    // The worker itself may log in, to install a package manager.
+    const fromSandbox = requests.filter((request) => !/\/npm\/(@yarnpkg|yarn|pnpm)\b/.test(request.url));
+    expect(fromSandbox.filter(({ authorization }) => authorization)).toEqual([]);
 
     await waitForCheck(pull, "Passes with its batch");
 
