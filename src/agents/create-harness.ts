@@ -131,7 +131,7 @@ function withWorkerPath({ mcp, sandbox, environment }: DriverTurn): DriverTurn["
   return Object.fromEntries(
     Object.entries(mcp).map(([name, server]) => [
       name,
-      "url" in server ? server : { ...server, env: { PATH, ...server.env } },
+      "url" in server ? server : { ...server, env: { PATH, UV_PYTHON: "", ...server.env } },
     ]),
   );
 }

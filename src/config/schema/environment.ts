@@ -87,12 +87,12 @@ const writtenService = z
   .union([
     writtenVersion,
     z.strictObject({
-      version: writtenVersion.optional(),
-      port: z.int().min(1).max(65_535).optional(),
-      user: name.optional(),
-      password: password.optional(),
-      database: name.optional(),
-      "root-password": password.optional(),
+      version: writtenVersion.optional().describe("The server's version"),
+      port: z.int().min(1).max(65_535).optional().describe("Its port on `localhost`"),
+      user: name.optional().describe("The user that tests sign in as"),
+      password: password.optional().describe("That user's password"),
+      database: name.optional().describe("The database that is created"),
+      "root-password": password.optional().describe("The password of MySQL's `root`"),
     }),
   ])
   .transform((service): Service => {
