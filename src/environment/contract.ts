@@ -1,5 +1,9 @@
 import type { LeftToCi, ServiceName, Services, ToolName, Tools } from "../config/schema/environment.ts";
 
+/** An install with one of these leaves something out. */
+export const PARTIAL_INSTALL =
+  / (--(ignore-scripts|prod|production|omit|only|no-dev|filter|workspace|package|no-root)|-[wFP])\b/g;
+
 /** What a repository's pull request workflows say. */
 export interface CiChecks {
   /** Shell commands for `sh -c`, each from the root of the repository. */
@@ -7,6 +11,8 @@ export interface CiChecks {
   verify: string[];
   /** Whether one of `verify` runs tests, and not only a linter or a build. */
   hasTests: boolean;
+  /** The manifests' tests that must not run, since they would do what a step was left to CI for. */
+  barred: string[];
   env: Record<string, string>;
   tools: Tools;
   services: Services;

@@ -7,10 +7,9 @@ import {
   type Tools,
 } from "../config/schema/environment.ts";
 import type { RepositoryConfig } from "../config/schema/repository.ts";
-import { chooseCommands } from "./choose-commands.ts";
+import { chooseCommands, listStandIns } from "./choose-commands.ts";
 import { findProjects, type FoundProject, MAX_SUBFOLDERS } from "./find-projects.ts";
 import { cacheFiles, type Files } from "./project.ts";
-import { addUsualChecks } from "./usual-checks.ts";
 import { fillVersions, mergeTools, readPinnedVersions } from "./versions/read.ts";
 import { readWorkflows } from "./workflows/read.ts";
 
@@ -29,13 +28,13 @@ export async function resolveCommands(
   const { projects, isCutOff } = await findProjects(files);
   const configured = config.tools ?? {};
   const pinned = await readPinnedVersions(files, listFolders(projects.filter(({ isSpare }) => !isSpare)));
-  const context = {
+  const ci = await readWorkflows(files, {
     branch,
     env: config.env ?? {},
     tools: configured,
     preferred: pinned,
-  };
-  const ci = await addUsualChecks(await readWorkflows(files, context), projects, files, context);
+    standIns: listStandIns(projects),
+  });
   const chosen = chooseCommands(config, ci, projects);
   const tools = await chooseTools([configured, ci.tools, pinned], chosen.projects, files);
   const services = config.services ? fillServices(config.services, ci.services) : ci.services;

@@ -10,6 +10,8 @@ export interface FoundProject extends Project {
   language?: Language;
   /** It has no tests, and no others need it. Many projects have a second manifest only for a formatter or docs. */
   isSpare?: boolean;
+  /** Its own tests, when `verify` goes through make. */
+  withoutMake?: string[];
 }
 
 /** The most subfolders that are opened. Each costs a run of git. */
@@ -57,7 +59,12 @@ async function findInFolder(folder: string, all: Files, languages: Language[]): 
     const chosen = targets.includes("test") && (tested.length === 1 ? tested[0] : yielding.find(isMentioned));
     return projects.map((project) =>
       project === chosen
-        ? { ...project, tools: [...project.tools, "make"], verify: byMake("test", project) }
+        ? {
+            ...project,
+            tools: [...project.tools, "make"],
+            verify: byMake("test", project),
+            withoutMake: project.verify,
+          }
         : project,
     );
   }

@@ -50,6 +50,21 @@ test("tools, services and what is left to CI are shown, with no password", async
   });
 });
 
+test("detection sees no ignored file, and no workflow for another base", async ({ repo, coppice }) => {
+  writeFiles(repo.folder, {
+    ".gitignore": "old/\n.nvmrc\n",
+    ".nvmrc": "18",
+    "old/go.mod": "",
+    ".github/workflows/ci.yml": JSON.stringify({
+      on: { pull_request: { branches: ["other"] } },
+      jobs: { a: { "runs-on": "ubuntu-latest", steps: [{ run: "npx eslint ." }] } },
+    }),
+    "package.json": '{"scripts": {"test": "node --test"}}',
+  });
+  const { verify, tools } = (await coppice(["config", "check", "--json"])).json.files[0].commands;
+  expect({ verify, tools }).toEqual({ verify: ["npm test"], tools: { node: "*" } });
+});
+
 test("named files are told apart by name, and each mistake has its line", async ({ directory, coppice }) => {
   writeFiles(directory, { "coppice.yml": "label: x\nverfy: y\n", "server.yaml": "sandbox: none\n" });
   const { code, json } = await coppice(["config", "check", "--json", "coppice.yml", "server.yaml"], {

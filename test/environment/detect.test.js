@@ -429,7 +429,7 @@ test("a plain project costs few reads, and none twice", async () => {
 test("where the search for projects stops, the rest is named", async () => {
   const files = Object.fromEntries(Array.from({ length: 500 }, (_, index) => [`m${index}/go.mod`, ""]));
   const { verify, leftToCi } = await resolve({}, files);
-  expect(verify).toHaveLength(50);
+  expect(verify.filter((command) => command.includes("go test"))).toHaveLength(50);
   expect(leftToCi).toEqual([
     expect.objectContaining({ reason: expect.stringContaining("the first 50 subfolders") }),
   ]);

@@ -149,3 +149,82 @@ test("the usual scripts stand in for another repository's workflow, but not one 
   });
   expect((await resolve({}, files)).verify).toEqual(["pnpm test"]);
 });
+
+const withScripts = (scripts) => ({ ...node, "package.json": { scripts } });
+const secret = (command) => [{ run: command, env: { KEY: "${{ secrets.KEY }}" } }];
+
+test.each([
+  ["needs a secret", node, secret("npm run test -- --ci"), "undetected", ["test / npm run test -- --ci"]],
+  [
+    "has another form",
+    { "requirements.txt": "pytest" },
+    secret("pytest -v"),
+    "undetected",
+    ["test / pytest -v"],
+  ],
+  [
+    "rewrites files",
+    withScripts({ test: "xo --fix && ava" }),
+    run("npm test"),
+    "undetected",
+    ["test / npm test"],
+  ],
+  [
+    "is called by a script",
+    withScripts({ ci: "npm test", test: "docker run tests" }),
+    run("npm run ci"),
+    "undetected",
+    ["test / npm run ci", "npm test"],
+  ],
+  [
+    "is a target that also formats",
+    { "go.mod": "", Makefile: "test:\n\tgo fmt ./...\n\tgo test ./..." },
+    run("make test"),
+    ["go test ./..."],
+    ["test / make test"],
+  ],
+  [
+    "only follows a step that is left",
+    node,
+    run("npm i a@2", "npm test"),
+    ["npm test"],
+    ["test / npm i a@2"],
+  ],
+])("a test command that %s is either run or listed", async (_, files, steps, verify, left) => {
+  const commands = await resolve({}, { ...files, ...workflow(steps) });
+  expect([commands.verify, commands.leftToCi.map(({ step }) => step)]).toEqual([verify, left]);
+});
+
+test.each([
+  [
+    ["npm ci --legacy-peer-deps", "cd site && bundle install", "pip install codespell"],
+    /npm ci --legacy-peer-deps$/,
+  ],
+  [["npm ci --ignore-scripts"], /^npm ci$/],
+])("the config's checks get only the project's full install of %j", async (installs, setup) => {
+  const files = { ...node, "site/Gemfile": "", ...workflow(run(...installs, "npm run lint")) };
+  const commands = await resolve({ verify: "npm test" }, files);
+  expect(commands.setup).toMatch(setup);
+  expect(commands.setup).not.toContain("&&");
+});
+
+test("among many projects, one in a subfolder can be left to CI with its install and its tools", async () => {
+  const files = { ...node, "api/go.mod": "", "core/Cargo.toml": "", "sdk/pom.xml": "" };
+  const installs = ["cd api && go mod download", "cd core && cargo fetch"];
+  const tests = [
+    "cd api && go test ./...",
+    "cd core && cargo test --workspace",
+    "cd sdk && mvn --batch-mode test",
+  ];
+  expect(await resolve({}, files)).toMatchObject({
+    setup: "npm ci",
+    verify: [...installs, "npm test", ...tests],
+    fromCi: [...installs, ...tests],
+    required: ["node"],
+  });
+  expect(await resolve({}, { ...files, ...workflow(run("npm test", ...tests)) })).toMatchObject({
+    setup: "npm ci",
+    fromCi: [...installs, "npm test", ...tests],
+    required: ["node"],
+  });
+});

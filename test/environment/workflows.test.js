@@ -81,6 +81,7 @@ jobs:
     setup: ["npm ci"],
     verify: ["npm run lint", "npm run build", "npm test -- --name 'ubuntu-latest' --tag 'a'"],
     hasTests: true,
+    barred: [],
     env: { TZ: "UTC" },
     tools: { node: "22" },
     services: {},
@@ -141,6 +142,26 @@ test("jobs that are skipped, may fail or are not for Linux do not run", async ()
   ]);
 });
 
+test("a step that may fail counts if a later one ends the job for it", async () => {
+  const lenient = (id) => ({ id, run: `npm run ${id}`, "continue-on-error": true });
+  const result = await readSteps([
+    lenient("lint"),
+    lenient("build"),
+    { if: "steps.build.outcome == 'failure'", run: "echo warning" },
+    { if: "steps.lint.outcome == 'failure'", run: "exit 1" },
+  ]);
+  expect(result.verify).toEqual(["npm run lint"]);
+});
+
+test("a second job's other settings for the same build folder are listed", async () => {
+  const steps = (option) => [`cmake -B build ${option}`, "cmake --build build", "ctest --test-dir build"];
+  const result = await readJobs({ a: job(steps("-DA=1")), b: job(steps("-DB=1")) });
+  expect([result.verify, listLeft(result)]).toEqual([
+    steps("-DA=1"),
+    ["b / cmake -B build -DB=1: another job builds in the same folder, with other settings"],
+  ]);
+});
+
 describe("a matrix", () => {
   const steps = [node("${{ matrix.node }}"), "npm test"];
 
@@ -196,6 +217,8 @@ test.each([
   [node("lts/*"), { node: "lts" }],
   [{ uses: "actions/setup-node@v4", with: { "node-version-file": ".nvmrc" } }, { node: "*" }],
   [{ uses: "actions/setup-node@v4", with: { "node-version-file": "web/.nvmrc" } }, { node: "20.1.0" }],
+  [{ uses: "actions/setup-node@v4", with: { "node-version-file": ".node-version" } }, { node: "22" }],
+  [{ uses: "actions/setup-node@v4", with: { "node-version-file": "app/package.json" } }, { node: "*" }],
   [{ uses: "actions/setup-java@v4", with: { "java-version": "1.8" } }, { java: "8" }],
   [{ uses: "actions/setup-go@v5", with: { "go-version": "stable" } }, { go: "latest" }],
   [{ uses: "dtolnay/rust-toolchain@1.80" }, { rust: "1.80" }],
@@ -209,7 +232,11 @@ test.each([
   ["pipx install poetry==1.8.3", { poetry: "1.8.3" }],
   ["rustup update stable", { rust: "latest" }],
 ])("%j gives the tools %j and no command", async (step, tools) => {
-  const result = await readSteps([step, "./check"], {}, { "web/.nvmrc": "v20.1.0\n" });
+  const result = await readSteps(
+    [step, "./check"],
+    {},
+    { "web/.nvmrc": "v20.1.0\n", ".node-version": "22", "app/package.json": { devDependencies: {} } },
+  );
   expect([result.tools, result.setup, result.verify, result.leftToCi]).toEqual([tools, [], ["./check"], []]);
 });
 
@@ -237,6 +264,18 @@ test.each([
   [["pushd web\nnpm test\npopd\nnpm test"], [], ["cd web && npm test", "npm test"]],
   [["pushd web\nx=1\npopd\nnpm test"], [], ["bash -e -c 'pushd web\nx=1\npopd\nnpm test'"]],
   [["ctest --test-dir ${{ github.workspace }}/build"], [], ["ctest --test-dir ${PWD}/build"]],
+  [["sed -i s/a/b/ .env", "npm test"], [], ["sed -i s/a/b/ .env && npm test"]],
+  [[{ run: "npm test", env: { CI: false } }], [], ["CI=false npm test"]],
+  [
+    ["npm ci", "echo NODE_ENV=production >> $GITHUB_ENV", "npm test"],
+    ["npm ci"],
+    ["NODE_ENV=production npm test"],
+  ],
+  [
+    ["poetry install", "source .venv/bin/activate\npytest"],
+    ["python3 -m venv .venv", 'PATH="$PWD/.venv/bin:$PATH" poetry install'],
+    ['PATH="$PWD/.venv/bin:$PATH" pytest'],
+  ],
   [["rm -rf dist", "npm test", "npm run test"], [], ["rm -rf dist && npm test"]],
   [
     ["pip install .[test]", "flake8 .", "pytest", "pip install coveralls", "coveralls"],
@@ -280,11 +319,26 @@ describe("a step that is left to CI", () => {
     },
     "packages/a/package.json": { scripts: { lint: "eslint --fix ." } },
     "ship.sh": "#!/bin/sh\ngit push origin HEAD",
-    Makefile: "GO = go\ncheck: tidy\ntidy:\n\t$(GO) mod tidy\n",
+    Makefile: "GO = go\ncheck: tidy\ntidy:\n\t$(GO) mod tidy\nhooks:\n\tpre-commit run -a\n",
   };
 
   test.each([
     ["npm publish", "it publishes or deploys"],
+    ["npx docusaurus deploy", "it publishes or deploys"],
+    ["cargo +stable publish", "it publishes or deploys"],
+    ["npx lerna version --yes", "it publishes or deploys"],
+    ["rsync -a dist/ host:/www", "it publishes or deploys"],
+    ["npm run ci:release", "it publishes or deploys"],
+    ["npm run deploy:test", "it publishes or deploys"],
+    ["npx changeset version", "it rewrites files"],
+    ["npx eslint --fix .", "it rewrites files"],
+    ["npm run lint -- --fix", "it rewrites files"],
+    ["npm run tidy", "it rewrites files"],
+    ["npm run lint --workspaces", "it rewrites files"],
+    ["make check", "it rewrites files"],
+    ["cargo fmt", "it rewrites files"],
+    ["make hooks", "its hooks may rewrite files"],
+    ["npx turbo run test --filter=...[origin/main]", "it compares with the base branch"],
     ["./scripts/deploy.sh", "it publishes or deploys"],
     ["npm run ship", "it pushes, comments or calls GitHub"],
     ["gh pr comment --body done", "it pushes, comments or calls GitHub"],
@@ -312,12 +366,9 @@ describe("a step that is left to CI", () => {
   });
 
   test.each([
-    ["npx eslint --fix .", "rewrites files"],
-    ["npm run lint -- --fix", "rewrites files"],
-    ["npm run tidy", "rewrites files"],
-    ["npm run lint --workspaces", "rewrites files"],
-    ["make check", "rewrites files"],
-    ["cargo fmt", "rewrites files"],
+    ["cargo update", "rewrites files"],
+    ["git -c user.name=ci commit -am x", "rewrites files"],
+    ["git ls-files | xargs sed -i s/a/b/", "rewrites files"],
     ["rm -rf src", "rewrites files"],
     ["cd src && rm *.js", "rewrites files"],
     ["sed -i s/a/b/ package.json", "rewrites files"],
@@ -342,6 +393,44 @@ describe("a step that is left to CI", () => {
       ["npm test"],
       ["a / yarn add x: it changes the dependencies"],
     ]);
+  });
+
+  test("takes with it what only compares or commits its result", async () => {
+    const jobs = {
+      a: job(["go mod tidy", "git diff --exit-code", "npm test"]),
+      b: job(["npx eslint --fix .", "npm run build", { uses: "autofix-ci/action@v1" }]),
+    };
+    const result = await readJobs(jobs);
+    expect(result.verify).toEqual(["npm test"]);
+    expect(listLeft(result)).toEqual(
+      expect.arrayContaining([
+        "a / git diff --exit-code: an earlier step rewrites files",
+        "b / npm run build: an earlier step rewrites files",
+      ]),
+    );
+  });
+
+  test.each([
+    [{ env: { KEY: "${{ secrets.KEY }}" } }, "it needs a secret"],
+    [{ environment: "preview" }, "it publishes or deploys"],
+  ])("is an unknown program at the end of a job with %j and no tests", async (more, reason) => {
+    const result = await readSteps(["npm run build", "node ship.js"], more);
+    expect([result.verify, listLeft(result)]).toEqual([["npm run build"], [`ci / node ship.js: ${reason}`]]);
+  });
+
+  test("is not one that only has such a word in its name", async () => {
+    const scripts = {
+      "db:deploy": "prisma migrate deploy",
+      "deploy-kit:build": "tsc -p kit",
+      "release-notes": "eslint notes",
+      "test:fix": "vitest fix",
+      "test:mutation-observer": "vitest observer",
+    };
+    const verify = [...Object.keys(scripts).map((name) => `npm run ${name}`), "npx vitest deploy"];
+    expect(await readSteps(verify, {}, { "package.json": { scripts } })).toMatchObject({
+      verify,
+      leftToCi: [],
+    });
   });
 
   test("a script may write tracked files again if git then compares them", async () => {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, posix, relative, resolve } from "node:path";
 import { formatCommands } from "../../checks/local-commands.ts";
 import { resolveCommands } from "../../environment/detect.ts";
 import { parseEnvFile } from "../../config/env/env-file.ts";
@@ -15,6 +15,9 @@ import { getConfigPaths, parseRepositoryConfig } from "../../config/read/reposit
 import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
 import { serverSchema } from "../../config/schema/server.ts";
 import type { Commands } from "../../config/schema/commands.ts";
+import type { Files } from "../../environment/project.ts";
+import { findDefaultBranch } from "../../worktrees/local/default-branch.ts";
+import { LocalRepository, withoutRepository } from "../../worktrees/local/repository.ts";
 import { formatCount } from "../../text/words.ts";
 
 export async function run(named: string[], flags: { as?: ConfigKind; json?: boolean }): Promise<number> {
@@ -99,15 +102,36 @@ function checkServer(find: () => string, usual = ""): CheckedFile {
   }
 }
 
+/** The files that a commit would hold, since the App sees no others. Outside git, that is all of them. */
+async function openWorkingTree(repository: LocalRepository): Promise<Files> {
+  const { ok, stdout } = await repository.run([
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+  ]);
+  const known = new Set<string>();
+  for (const file of stdout.split("\0"))
+    for (let path = file; path !== "." && !known.has(path); path = posix.dirname(path)) known.add(path);
+  const isSeen = (path: string) => !ok || known.has(path);
+  const { folder: root } = repository;
+  return {
+    read: async (path) =>
+      isSeen(path) ? readFile(join(root, path)).then(decodeText, () => undefined) : undefined,
+    list: async (folder) =>
+      (await readdir(join(root, folder)).catch(() => [])).filter((name) => isSeen(posix.join(folder, name))),
+  };
+}
+
 async function checkRepository(root: string, files: { name: string; text: string }[]): Promise<CheckedFile> {
   const file = files[0]?.name ?? relative(".", join(root, REPOSITORY_CONFIG_PATH));
   const result = { file, kind: "repository", exists: files.length > 0 } as const;
   const parsed = parseRepositoryConfig(files);
   if ("problems" in parsed) return { ...result, problems: parsed.problems };
-  const commands = await resolveCommands(parsed.config, {
-    read: (path) => readFile(join(root, path)).then(decodeText, () => undefined),
-    list: (folder) => readdir(join(root, folder)).catch(() => []),
-  });
+  const repository = new LocalRepository(root, withoutRepository(process.env));
+  const [source, branch] = await Promise.all([openWorkingTree(repository), findDefaultBranch(repository)]);
+  const commands = await resolveCommands(parsed.config, source, branch?.name);
   return { ...result, problems: [], commands };
 }
 

@@ -33,7 +33,7 @@ export interface Commands {
   services: Services;
   /** No agent starts without these. The others serve checks that can be left to CI. */
   required: (ToolName | ServiceName)[];
-  /** The commands of `verify` that come from a workflow. One that cannot run on the base is left to CI. */
+  /** The commands of `verify` that come from a workflow, or belong to one of many projects. One that cannot run on the base is left to CI. */
   fromCi: string[];
   leftToCi: LeftToCi[];
 }

@@ -49,7 +49,7 @@ function choosePackageManager({ packageManager }: Manifest, root: Set<string>): 
   return hasBunLock(root) || root.has("bunfig.toml") ? bun : npm;
 }
 
-async function readPnpmWorkspace(files: Files): Promise<string[]> {
+export async function readPnpmWorkspace(files: Files): Promise<string[]> {
   const text = (await files.read("pnpm-workspace.yaml")) ?? "";
   if (isTooLarge(text)) return [];
   return globsSchema.parse(

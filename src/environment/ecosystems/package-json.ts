@@ -14,7 +14,7 @@ export const globsSchema = z
 export const manifestSchema = z.object({
   name: z.string().catch(""),
   packageManager: z.string().catch(""),
-  scripts: z.looseObject({ test: z.string().trim().catch("") }).catch({ test: "" }),
+  scripts: z.record(z.string(), z.string().trim().catch("")).catch({}),
   dependencies: table,
   devDependencies: table,
   optionalDependencies: table,
@@ -30,7 +30,7 @@ export async function readManifest(folder: string, files: Files): Promise<Manife
   return tryOrUndefined(() => manifestSchema.parse(JSON.parse(text ?? "")));
 }
 
-export const hasTests = ({ scripts }: Manifest) => scripts.test !== "" && !NPM_PLACEHOLDER.test(scripts.test);
+export const hasTests = ({ scripts: { test = "" } }: Manifest) => test !== "" && !NPM_PLACEHOLDER.test(test);
 
 /** Yields the names of the workspace's packages that have tests. */
 export async function* findTestedPackages({ workspaces }: Manifest, files: Files): AsyncGenerator<string> {

@@ -7,7 +7,7 @@ const MAX_FOLDERS = 200;
 const splitSteps = (glob: string) => glob.split("/").filter((step) => step !== "" && step !== ".");
 
 /** Not a regular expression, which a name with many stars could keep busy for ever. */
-function matchesStep(step: string, name: string): boolean {
+export function matchesStep(step: string, name: string): boolean {
   const [first = "", ...parts] = step.split("*");
   const last = parts.pop();
   if (last === undefined) return name === first;

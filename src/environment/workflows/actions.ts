@@ -93,9 +93,12 @@ async function readTools(
   const [, tool, keys = []] = SETUPS.find(([pattern]) => pattern.test(name)) ?? [];
   if (!tool) return undefined;
   const file = Object.entries(inputs).find(([key, value]) => key.endsWith("-version-file") && value)?.[1];
-  // Version files at the top are read with the manifests. One in a subfolder is read here.
-  const source = file && posix.normalize(file).includes("/") ? await files.read(file) : undefined;
-  const inFile = file && source ? (parseVersionFile(file, source)[tool] ?? source.slice(0, 100)) : undefined;
+  const source = file ? await files.read(file) : undefined;
+  // A file of an unknown kind holds the version alone.
+  const inFile =
+    file && source
+      ? (parseVersionFile(file, source)[tool] ?? /^[\w./*+-]{1,100}$/.exec(source.trim())?.[0])
+      : undefined;
   const inRef =
     name === "dtolnay/rust-toolchain" && /^(stable|beta|nightly|1\.\d)/.test(ref) ? ref : undefined;
   const tools: Tools = {

@@ -2,10 +2,12 @@
 import { type LeftToCi, type Services, TOOL_NAMES, type Tools } from "../../config/schema/environment.ts";
 import { ANY_VERSION } from "../../config/schema/versions.ts";
 
-import type { CiChecks } from "../contract.ts";
+import { type CiChecks, PARTIAL_INSTALL } from "../contract.ts";
 import { UNSTABLE } from "./actions.ts";
 import { listLeft } from "./left.ts";
-import type { Command, Plan, WorkflowContext } from "./model.ts";
+import { type Command, type Plan, REASONS, type WorkflowContext } from "./model.ts";
+import type { Judge } from "./effects.ts";
+import { judgeTests, keepHarmless } from "./stand-ins.ts";
 import { hasTests, rankPlans } from "./rank.ts";
 import { render } from "./render.ts";
 import { identify, selectPlans } from "./select.ts";
@@ -16,9 +18,6 @@ const MAX_COMMANDS = 20;
 const MAX_COMMAND_LENGTH = 4000;
 /** When there are too many checks, the last of these give way first. */
 const ROLES = ["test", "lint", "build", "other"];
-/** An install with one of these leaves something out. */
-const PARTIAL =
-  / (--(ignore-scripts|prod|production|omit|only|no-dev|filter|workspace|package|no-root)|-[wFP])\b/g;
 const FULLER = / --(all-|extra|group|with|dev\b)/g;
 
 type Install = Plan["installs"][number];
@@ -32,14 +31,20 @@ const hideVenv = (part: Command["parts"][number]) =>
     ? { ...part, text: `${part.text} --extend-exclude=.venv` }
     : part;
 
-const needsVenv = ({ usesPip, installs }: Plan) =>
-  usesPip && !installs.some(({ source }) => /\b(venv|virtualenv)\b(?!\/)/.test(source));
+/** Poetry installs into a `.venv` that is there, where a check finds the programs without `poetry run`. */
+const bypassesPoetry = ({ installs, checks }: Plan) =>
+  installs.some(({ source, folder }) => folder === "/" && source.startsWith("poetry ")) &&
+  checks.some(({ source }) => !source.startsWith("poetry "));
+
+const needsVenv = (plan: Plan) =>
+  (plan.usesPip || bypassesPoetry(plan)) &&
+  !plan.installs.some(({ source }) => /\b(venv|virtualenv)\b(?!\/)/.test(source));
 
 /** Several jobs' installs of one folder become the fullest of them. pip's add to each other. */
 function chooseInstalls(plans: Plan[]): Install[] {
   const chosen = new Map<string, Install>();
   const measure = ({ source }: Install) =>
-    (source.match(FULLER)?.length ?? 0) - (source.match(PARTIAL)?.length ?? 0);
+    (source.match(FULLER)?.length ?? 0) - (source.match(PARTIAL_INSTALL)?.length ?? 0);
   for (const install of plans.flatMap(({ installs }) => installs)) {
     const key =
       /^(pip|script)$/.test(install.family) || install.parts.at(-1)?.text !== install.source
@@ -62,7 +67,12 @@ function chooseTools(plans: Plan[], started: Install["tools"]): Tools {
 }
 
 /** `plans` are in the order of their jobs. `unread` are the jobs and files that gave no plan. */
-export function combinePlans(plans: Plan[], unread: LeftToCi[], context: WorkflowContext): CiChecks {
+export async function combinePlans(
+  plans: Plan[],
+  unread: LeftToCi[],
+  context: WorkflowContext,
+  judge: Judge,
+): Promise<CiChecks> {
   const ranked = selectPlans(rankPlans(plans, context)).map((plan) => {
     const activate = <Each extends Command>(each: Each) => ({
       ...each,
@@ -114,16 +124,21 @@ export function combinePlans(plans: Plan[], unread: LeftToCi[], context: Workflo
     return written.filter((each) => kept.has(each));
   };
   const [installs, checks] = [write(chooseInstalls(used), true), write(all, false)];
+  const runsTests = checks.some(({ role }) => role === "test");
+  const isElsewhere = checks.length === 0 && unread.some(({ reason }) => reason === REASONS.remote);
+  const tests = await judgeTests((!runsTests && context.standIns?.tests) || [], plans, judge);
+  const usual = await keepHarmless((isElsewhere && context.standIns?.checks) || [], judge);
   return {
     setup: [...(used.some(needsVenv) ? [VENV.create] : []), ...installs.map(({ text }) => text)],
-    verify: [...new Set(checks.map(({ text }) => text))],
-    hasTests: checks.some(({ role }) => role === "test"),
+    verify: [...new Set(checks.map(({ text }) => text)), ...usual],
+    hasTests: runsTests,
+    barred: tests.barred,
     env,
     tools: chooseTools(
       used,
       [...installs, ...checks].flatMap(({ tools }) => tools),
     ),
     services: used.reduce<Services>((found, { services }) => ({ ...services, ...found }), {}),
-    leftToCi: listLeft(jobs, left),
+    leftToCi: listLeft(jobs, [...left, ...tests.left], tests.run),
   };
 }

@@ -5,7 +5,7 @@ import { type Call, isOperand, listCalls, type Reader } from "../syntax/shell.ts
 import type { Budget } from "./budget.ts";
 import { readDockerServices } from "./containers.ts";
 import { type Effect, REASONS } from "./model.ts";
-import { judgeName, judgeProgram, REWRITES } from "./programs.ts";
+import { judgeName, judgeProgram, REWRITES, suspectName } from "./programs.ts";
 import type { ProjectFiles } from "./project-files.ts";
 import { findScripts, judgeInstall, parsePackageCommand, type Script } from "./scripts.ts";
 import { listTools } from "./tools.ts";
@@ -15,10 +15,11 @@ const MAX_DEPTH = 8;
 const CALL_COST = 200;
 const OTHER: Effect = { kind: "check", role: "other" };
 /** These count however deep in a script they are. For the other reasons, a script may know a way round. */
-const NEVER_RUN = new Set([
+export const NEVER_RUN = new Set([
   REASONS.publishes,
   REASONS.usesGitHub,
   REASONS.rewrites,
+  REASONS.hooks,
   REASONS.sudo,
   REASONS.docker,
   REASONS.history,
@@ -52,6 +53,8 @@ export interface Findings {
   usesPip: boolean;
 }
 
+export type Judge = (text: string, folder: string, allowsGenerated: boolean) => Promise<Findings>;
+
 interface Search {
   files: ProjectFiles;
   budget: Budget;
@@ -83,14 +86,15 @@ async function changesTrackedFile(words: string[], { folder, outputs = [] }: Cal
   const [program = "", ...args] = words;
   const line = words.join(" ");
   if (
-    /^(git (add|commit|checkout|switch|restore|reset|apply|am|merge|rebase|stash|rm|mv|pull)|patch)\b/.test(
+    /^(git (-[cC] \S+ )*(add|commit|checkout|switch|restore|reset|apply|am|merge|rebase|stash|rm|mv|pull)|patch)\b/.test(
       line,
     )
   )
     return files.has(folder);
   // In a step, the files may come from `find` or `xargs`.
-  if (stack.length === 0 && /^(find .* )?(sed|perl) (-\w+ )*-\w*i/.test(line)) return true;
   const paths = [...outputs, ...listChanged(words)];
+  const isNamed = paths.length > 0 && !paths.some((path) => /[?{]/.test(path));
+  if (stack.length === 0 && !isNamed && /^(find .* )?(sed|perl) (-\w+ )*-\w*i/.test(line)) return true;
   const [target, ...sources] = /^(cp|ln|mv)$/.test(program) ? args.filter(isOperand).toReversed() : [];
   if (target !== undefined) {
     const isFile = (await files.read(posix.resolve(folder, target))) !== undefined;
@@ -114,9 +118,10 @@ async function judgeScript({ name, bodies }: Script, search: Search): Promise<Ef
   const found = summarize(effects);
   const named = judgeName(name);
   if (found.kind === "left") return found;
-  if (named?.kind === "left") return named;
   const isUnclear =
     bodies.length === 0 || effects.some((each) => each.kind === "check" && each.role === "other");
+  const suspected = isUnclear || found.kind !== "check" ? suspectName(name) : undefined;
+  if (suspected) return suspected;
   if (named?.kind === "check" && named.role === "test" && isUnclear) return named;
   if (found.kind === "check" && found.role !== "other") return found;
   // A failure of `setup` stops everything, so a script that also needs the network stays among the checks.

@@ -106,6 +106,7 @@ export async function findChecks(
     } catch (error) {
       reading.left.push({ step: leg.name, reason: explainFailure(error) });
     }
+  const checks = await combinePlans(plans, reading.left, context, judge);
   if (failures.length > 0) throw failures[0];
-  return combinePlans(plans, reading.left, context);
+  return checks;
 }

@@ -65,7 +65,7 @@ function orderJobs(jobs: Workflow["jobs"]): [string, Job][] {
 }
 
 async function callWorkflow(job: Job, scope: Scope, run: Run, reading: Reading): Promise<void> {
-  if (!job.uses.startsWith("./")) throw new UnreadableError("it uses another repository's workflow");
+  if (!job.uses.startsWith("./")) throw new UnreadableError(REASONS.remote);
   if (run.depth >= MAX_DEPTH) throw new UnreadableError("its workflows call each other too deeply");
   const source = await reading.files.read(posix.join("/", job.uses).slice(1));
   if (source === undefined) throw new UnreadableError(`its workflow ${job.uses} is missing`);
@@ -85,7 +85,7 @@ async function addLeg(
   workflow: Workflow,
   job: Job,
   outer: Scope,
-  leg: Pick<Leg, "jobId" | "name" | "isFiltered" | "isSetupOnly">,
+  leg: Pick<Leg, "jobId" | "name" | "isFiltered" | "isSetupOnly" | "hasEnvironment">,
   reading: Reading,
 ) {
   const top = texts.parse(resolve(workflow.env, outer));
@@ -124,6 +124,7 @@ async function addJob(workflow: Workflow, id: string, job: Job, outer: Scope, ru
     name: run.name ?? id,
     isFiltered: run.isFiltered,
     isSetupOnly: id === SETUP_JOB,
+    hasEnvironment: Boolean(job.environment),
   };
   let outputs: Table | undefined;
   let elsewhere: string | undefined;

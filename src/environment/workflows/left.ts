@@ -2,7 +2,7 @@
 import type { LeftToCi } from "../../config/schema/environment.ts";
 import { printableLine } from "../../text/printable.ts";
 import { type Plan, REASONS } from "./model.ts";
-import { identify } from "./select.ts";
+import { identify, type Source } from "./select.ts";
 import { showUnknowns } from "./unknown.ts";
 
 const MAX_ENTRIES = 30;
@@ -32,7 +32,9 @@ function cap(entries: LeftToCi[], limit: number, prefix = ""): LeftToCi[] {
 
 /** `legs` are those of one job. `run` holds the commands that some job runs. */
 function listForJob(legs: Plan[], run: Set<string>): LeftToCi[] {
-  const all = legs.flatMap(({ left }) => left).filter((entry) => !run.has(identify(entry)));
+  const all = legs
+    .flatMap(({ left }) => left)
+    .filter((entry) => entry.reason === REASONS.secret || !run.has(identify(entry)));
   if (legs.some(({ checks }) => checks.length > 0)) return keepFirst(all, ({ stepId }) => stepId);
   // Of a job that does not run at all, each kind of reason is told once, and for its tests if it can be.
   const getRank = ({ role }: Plan["left"][number]) =>
@@ -48,9 +50,9 @@ function listForJob(legs: Plan[], run: Set<string>): LeftToCi[] {
   );
 }
 
-/** `jobs` holds the plans of each job. `others` are the entries that belong to no plan. */
-export function listLeft(jobs: Plan[][], others: LeftToCi[]): LeftToCi[] {
-  const run = new Set(jobs.flat().flatMap(({ checks }) => checks.map(identify)));
+/** `jobs` holds the plans of each job. `others` and `standIns` are the entries and commands that belong to no plan. */
+export function listLeft(jobs: Plan[][], others: LeftToCi[], standIns: Source[]): LeftToCi[] {
+  const run = new Set([...jobs.flat().flatMap(({ checks }) => checks), ...standIns].map(identify));
   const entries = jobs.flatMap((legs) => cap(listForJob(legs, run), MAX_IN_JOB, `${legs[0]?.leg.name} / `));
   const short = [...entries, ...others].map(({ step, reason }) => ({
     step: shorten(step),

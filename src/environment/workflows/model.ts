@@ -9,6 +9,8 @@ export interface WorkflowContext {
   tools: Tools;
   /** From version files. The leg of a matrix that has these versions is preferred. */
   preferred: Tools;
+  /** The manifests' tests, and their scripts with the usual names. They may stand in for the workflows' checks. */
+  standIns?: { tests: string[]; checks: string[] };
 }
 
 export type Variables = Record<string, string>;
@@ -46,6 +48,8 @@ export interface Leg {
   otherServices: string[];
   /** Only its installs, tools and services count. */
   isSetupOnly: boolean;
+  /** It names an `environment`, as a job that deploys does. */
+  hasEnvironment: boolean;
   /** It runs only when certain files change. */
   isFiltered: boolean;
 }
@@ -91,7 +95,7 @@ export interface Plan {
   installs: (Planned & { family: string; program: string })[];
   /** `isExtra` marks a second form of a step, from another leg. */
   checks: (Planned & { role: Role; isExtra?: boolean })[];
-  /** One with a `source` is not listed if another job runs that command. */
+  /** One with a `folder` is not listed if its command runs all the same, as another job's. */
   left: (LeftToCi & { stepId: string; source?: string; folder?: string; role?: Role })[];
   usesPip: boolean;
 }
@@ -100,6 +104,8 @@ export const REASONS = {
   publishes: "it publishes or deploys",
   usesGitHub: "it pushes, comments or calls GitHub",
   rewrites: "it rewrites files",
+  hooks: "its hooks may rewrite files",
+  remote: "it uses another repository's workflow",
   dependencies: "it changes the dependencies",
   secret: "it needs a secret",
   sudo: "it needs sudo",

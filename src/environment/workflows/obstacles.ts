@@ -1,4 +1,4 @@
-import { type Effect, REASONS, type Step } from "./model.ts";
+import { type Effect, REASONS, type Step, type Variables } from "./model.ts";
 import type { Piece } from "./pieces.ts";
 import { explainUnknowns, isSecret, listUnknowns } from "./unknown.ts";
 
@@ -8,6 +8,11 @@ const OPTIONAL_SECRET =
 /** The runner's variables that Coppice has no value for. */
 const ONLY_IN_CI =
   /^(GITHUB_(?!WORKSPACE$|ENV$|PATH$|OUTPUT$|STEP_SUMMARY$|ACTIONS$)|ACTIONS_|RUNNER_(?!TEMP$|OS$))/;
+
+export const holdsSecret = (variables: Variables) =>
+  Object.values(variables)
+    .flatMap(listUnknowns)
+    .some((name) => isSecret(name) && !OPTIONAL_SECRET.test(name));
 
 export const listMentions = (text: string) =>
   [...text.matchAll(/\$\{?([a-z_]\w*)/gi)].map(([, name = ""]) => name);

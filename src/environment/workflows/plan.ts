@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { ANY_VERSION } from "../../config/schema/versions.ts";
 import { judgeAction, readImage } from "./actions.ts";
 import type { Budget } from "./budget.ts";
-import type { Findings } from "./effects.ts";
+import type { Findings, Judge } from "./effects.ts";
 import { type Command, type Effect, type Leg, type Plan, REASONS, type Role, type Step } from "./model.ts";
 import { findObstacle } from "./obstacles.ts";
 import { type Piece, splitScript } from "./pieces.ts";
@@ -14,14 +14,14 @@ import { prune } from "./prune.ts";
 export interface Project {
   files: ProjectFiles;
   budget: Budget;
-  judge(text: string, folder: string, allowsGenerated: boolean): Promise<Findings>;
+  judge: Judge;
 }
 
 type Part = Command["parts"][number] & Pick<Command, "own">;
 
 const MAX_SCRIPT_LENGTH = 16 * 1024;
 const PIECE_COST = 100;
-const COMPARES_FILES = /git diff .{0,80}--(exit-code|quiet)/;
+const COMPARES_FILES = /git (diff .{0,80}--(exit-code|quiet)|status --porcelain)/;
 /** Coppice's own step would run these checks again. */
 const IS_COPPICE = /(^|\/)coppice\/action$|\bcoppice\S* (verify|evidence|conflicts|init)\b/i;
 
@@ -34,6 +34,8 @@ class Planner {
   readonly plan: Plan;
   /** Why later steps cannot run. */
   private blocked?: { reason: string; blocks: "all" | "tests" };
+  /** No check has run since a step that rewrites files was left, so git would find no change. */
+  private lacksRewrite = false;
   /** Commands that make files for the next one. */
   private pending: Part[] = [];
 
@@ -68,12 +70,7 @@ class Planner {
     blocks?: "all" | "tests",
     more?: { folder: string; role?: Role },
   ): void {
-    this.plan.left.push({
-      stepId: step.id,
-      step: this.getLabel(step, source),
-      reason,
-      ...(more && { source, ...more }),
-    });
+    this.plan.left.push({ stepId: step.id, step: this.getLabel(step, source), reason, source, ...more });
     if (blocks && this.blocked?.blocks !== "all") this.blocked = { reason, blocks };
   }
 
@@ -131,9 +128,10 @@ class Planner {
     if (effect.kind === "provide") return this.provide(effect);
     if (effect.kind === "left") {
       this.provide({ kind: "provide", services: effect.services });
+      this.lacksRewrite ||= effect.reason === REASONS.rewrites;
       return effect.blocks && blocked?.blocks === "all"
         ? undefined
-        : this.leave(step, source, effect.reason, effect.blocks);
+        : this.leave(step, source, effect.reason, effect.blocks, { folder });
     }
     if (blocked && (blocked.blocks === "all" || role === "test" || role === "other")) {
       if (role)
@@ -143,6 +141,8 @@ class Planner {
         });
       return;
     }
+    if (this.lacksRewrite && COMPARES_FILES.test(source))
+      return this.leave(step, source, "an earlier step rewrites files");
     const isRepeat =
       effect.kind === "install" &&
       effect.family === "node" &&
@@ -161,6 +161,7 @@ class Planner {
       if (!/^chmod .*(mvn|gradle)w/.test(source)) this.pending.push({ text, folder, own });
       return;
     }
+    this.lacksRewrite = false;
     const parts = [...this.pending.splice(0), { text, folder, own }];
     const command = {
       stepId: step.id,

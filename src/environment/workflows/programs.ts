@@ -9,6 +9,10 @@ const check = (role: Role): Effect => ({ kind: "check", role });
 const left = (reason: string, blocks?: "all" | "tests"): Effect => ({ kind: "left", reason, blocks });
 const install = (family: string): Effect => ({ kind: "install", family, program: family });
 export const REWRITES = left(REASONS.rewrites, "all");
+/** As a formatter or a version stamp does. The checks after it do not depend on that. */
+const TIDIES = left(REASONS.rewrites);
+const PUBLISHES = left(REASONS.publishes);
+const MEASURES = left("it is a benchmark or a mutation test");
 const SYSTEM = left(REASONS.system);
 
 /** The first that matches counts. A rule sees the program's name and its arguments, with single spaces. */
@@ -18,7 +22,7 @@ const RULES: [RegExp, Effect][] = [
     none,
   ],
   [
-    /^\S+ (--?version|version|--help)$|^(node|p?npm|yarn|bun|deno|python[\d.]*|pip\d*|ruby|mvn|gradle|gcc|cargo|tsc|psql) -[vV]$|^(p?npm|yarn|bun) (config|cache|ls|list|why|info|store|bin|get|set)( |$)/,
+    /^(?!changeset|lerna)\S+ (--?version|version|--help)$|^(node|p?npm|yarn|bun|deno|python[\d.]*|pip\d*|ruby|mvn|gradle|gcc|cargo|tsc|psql) -[vV]$|^(p?npm|yarn|bun) (config|cache|ls|list|why|info|store|bin|get|set)( |$)/,
     none,
   ],
   [
@@ -42,46 +46,42 @@ const RULES: [RegExp, Effect][] = [
   [/^(gh|hub|danger|reviewdog) |^git (.* )?push\b/, left(REASONS.usesGitHub)],
   [/^(p?npm|yarn|bun|deno|cargo|jsr|uv|poetry|hatch|flit|vsce) (.* )?publish .*--dry-run/, check("build")],
   [
-    /^(p?npm|yarn( npm)?|bun|deno|cargo|jsr|uv|poetry|hatch|flit|pdm|vsce|ovsx|lerna|changeset|pkg-pr-new) (-\S+ )*publish\b|^(twine upload|gem push|mkdocs gh-deploy)| --publish\b/,
-    left(REASONS.publishes),
+    /^(p?npm|yarn( npm)?) (-\S+ )*((un)?publish|dist-tag|deprecate)\b|^(gem push|lerna version|rsync .*\S:)| --publish\b(?!.never)/,
+    PUBLISHES,
   ],
   [
-    /^(semantic-release|release-it|goreleaser(?! check)|gh-pages|vercel|netlify|surge|chromatic|flyctl|heroku|aws|gcloud|az|kubectl|scp|ssh|sonar-scanner)( |$)|^(wrangler|firebase|serverless|sls|cdk|sst|terraform|helm|pulumi) (\S+ )?(deploy(?!.*--dry-run)|publish|apply|upgrade|up)\b/,
-    left(REASONS.publishes),
+    /^(semantic-release|release-it|np|goreleaser(?! check)|gh-pages|vercel|netlify|surge|chromatic|flyctl|heroku|aws|gcloud|az|kubectl|scp|ssh|sonar-scanner)( |$)|^(wrangler|firebase|serverless|sls|cdk|sst|terraform|helm|pulumi) (\S+ )?(deploy(?!.*--dry-run)|publish|apply|upgrade|up)\b/,
+    PUBLISHES,
   ],
   [
     /^(mvn|gradle) (.* )?:?(deploy|release:\w+|publish(?!ToMavenLocal)\w*|sonar\S*|coveralls\S*)( |$)/,
-    left(REASONS.publishes),
+    PUBLISHES,
   ],
-  [/^(deno|cargo|vitest) bench\b|^stryker /, left("it is a benchmark or a mutation test")],
+  [/^(deno|cargo|vitest) bench\b|^stryker /, MEASURES],
   [/^cargo \+nightly(?!.* (update|generate-lockfile|fix))/, left("it needs rust nightly")],
   [/^git clean\b|^(rm|rimraf) .*(node_modules|\.venv)\/?( |$)/, left(REASONS.dependencies, "all")],
   [/^git (clone|init)\b/, left(REASONS.otherCode, "all")],
   [
-    /^(commitlint|nx affected|changeset status)\b| origin\/| --(affected|since|changed)\b/,
+    /^(commitlint|nx affected|changeset status)\b|[ =[]origin\/|\[HEAD[~^]| --(affected|since|changed(Since)?|only-?[cC]hanged)\b/,
     left(REASONS.history),
   ],
 
-  // The checks after a version stamp do not depend on it.
   [
-    /^(p?npm|yarn|poetry|uv) version |^\S+ \S*(write|set|bump|stamp|update)[\w-]{0,10}version/i,
-    left(REASONS.rewrites),
+    /^(p?npm|yarn|poetry|uv) version |^changeset version|^\S+ \S*(write|set|bump|stamp|update)[\w-]{0,10}version/i,
+    TIDIES,
   ],
-  [/^(pre-commit|prek|lefthook|lint-staged)( run|$)/, left("its hooks may rewrite files")],
-  [
-    / --(fix|write|apply(-unsafe)?|in-place|auto-?correct(-all)?|update-?[sS]napshots?)(=true)?( |$)/,
-    REWRITES,
-  ],
+  [/^(pre-commit|prek|lefthook|lint-staged)( run|$)/, left(REASONS.hooks)],
+  [/ --(fix|write|apply(-unsafe)?|in-place|auto-?correct(-all)?|update-?[sS]napshots?)(=true)?( |$)/, TIDIES],
   [
     /^((prettier|gofmt|gofumpt|goimports|shfmt) (.* )?-\w?w|(clang-format|yapf|autopep8) (.* )?-i|(jest|vitest) (.* )?-u|rubocop (.* )?-[aA])( |$)/,
-    REWRITES,
+    TIDIES,
   ],
   [
-    /^(black|isort|oxfmt|rustfmt|ruff format|(cargo( \+\S+)?|deno|go|dprint|terraform) fmt|go mod tidy|(p?npm|yarn) dedupe|(uv|poetry) lock|cargo( \+\S+)? (update|fix|generate-lockfile))(?!\S)(?!.* --?(check|diff|locked|list-different|c\b))/,
-    REWRITES,
+    /^(black|isort|oxfmt|rustfmt|ruff format|(cargo( \+\S+)?|deno|go|dprint|terraform) fmt|go mod tidy)(?!\S)(?!.* --?(check|diff|list-different|c\b))|^(mvn|gradle) .*(spotless:?[aA]pply|versions\S*:set|:format\b)/,
+    TIDIES,
   ],
   [
-    /^(mvn|gradle) .*(spotless:?[aA]pply|versions\S*:set|:format\b)|^((uv|poetry|cargo) (add|remove)|go get (.* )?(-u|\S+@))/,
+    /^((p?npm|yarn) dedupe|(uv|poetry) lock|cargo( \+\S+)? (update|fix|generate-lockfile))(?!\S)(?!.* --(check|locked))|^((uv|poetry|cargo) (add|remove)|go get (.* )?(-u|\S+@))/,
     REWRITES,
   ],
 
@@ -131,6 +131,8 @@ const RULES: [RegExp, Effect][] = [
     /^((vue-)?tsc|tsgo|tsup|tsdown|unbuild|rollup|webpack|esbuild|cmake|ninja|meson|mvn|gradle|javac|gcc|g\+\+|cc|clang|configure|build|sphinx-build|(p?npm|yarn) pack|(go|cargo|vite|next|uv|poetry|mkdocs) (build|doc))( |$)/,
     check("build"),
   ],
+  // Last, since the word may be a folder or a filter of the programs above.
+  [/^(?!(grep|find|diff|test|\[) )\S+ ([-+]\S+ )*((gh-)?deploy|publish|upload)( |$)/, PUBLISHES],
 ];
 
 /** Undefined for a program that is not known, or that only runs a script of the project. */
@@ -140,17 +142,23 @@ export function judgeProgram(words: string[]): Effect | undefined {
   return readProvision(line, words) ?? RULES.find(([pattern]) => pattern.test(line))?.[1];
 }
 
-/** What the name of a script or a target says about it. */
+const splitName = (name: string) =>
+  ` ${name.replaceAll(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, " ").toLowerCase()} `;
+
+/** Why a script with this name is left to CI, when its code does not tell what it does. */
+export function suspectName(name: string): Effect | undefined {
+  const words = splitName(name);
+  const isHarmless = /check|dry|lint|verify|migrat| (db|prisma|tests?) \w|build release|release build/.test(
+    words,
+  );
+  if (/ (deploy|publish|release|upload) /.test(words) && !isHarmless) return PUBLISHES;
+  if (/ fix /.test(words)) return TIDIES;
+  return / (bench(marks?)?|perf|stryker|mutation) /.test(words) ? MEASURES : undefined;
+}
+
+/** What kind of check a script or a target with this name is. */
 export function judgeName(name: string): Effect | undefined {
-  const words = ` ${name.replaceAll(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, " ").toLowerCase()} `;
-  if (
-    / (deploy|publish) |^( (scripts?|bin))? release /.test(words) &&
-    !/check|dry|test|lint|verify|release build/.test(words)
-  )
-    return left(REASONS.publishes);
-  if (/ fix /.test(words)) return REWRITES;
-  if (/ (bench(marks?)?|perf|stryker|mutation) /.test(words))
-    return left("it is a benchmark or a mutation test");
+  const words = splitName(name);
   if (/ (lint\w*|types?|typecheck|typing|typescript|tsc|dts|fmt|format|style|clippy|vet) /.test(words))
     return check("lint");
   if (

@@ -1,33 +1,20 @@
 // The repository's files, as the commands of a workflow meet them.
 import { posix } from "node:path";
-import { z } from "zod";
-import { tryOrUndefined } from "../../text/errors.ts";
-import type { Files } from "../project.ts";
+import { readPnpmWorkspace } from "../ecosystems/node.ts";
+import { type Manifest, readManifest } from "../ecosystems/package-json.ts";
+import { findMembers, matchesStep } from "../ecosystems/workspaces.ts";
+import { type Files, openFolder } from "../project.ts";
 import type { Budget } from "./budget.ts";
 
-const MAX_PACKAGES = 100;
+const MAX_PATHS = 100;
 const LIST_COST = 50;
-const MAX_WILDCARDS = 3;
 
-const manifestSchema = z.object({
-  name: z.string().catch(""),
-  scripts: z.record(z.string(), z.string().catch("")).catch({}),
-  workspaces: z
-    .union([z.array(z.string()), z.object({ packages: z.array(z.string()) }).transform((it) => it.packages)])
-    .catch([]),
-});
-export type Package = z.output<typeof manifestSchema> & { folder: string };
-
-/** Only `*` is special. */
-export function matchName(glob: string): (name: string) => boolean {
-  if ((glob.match(/\*+/g) ?? []).length > MAX_WILDCARDS) return () => false;
-  const pattern = new RegExp(`^${glob.replaceAll(/[^\w*]/g, "\\$&").replaceAll(/\*+/g, ".*")}$`);
-  return (name) => pattern.test(name);
-}
+export type Package = Manifest & { folder: string };
 
 /** Paths start with a slash. */
 export class ProjectFiles {
   private readonly packages = new Map<string, Package | undefined>();
+  private readonly workspaces = new Map<string, Package[]>();
 
   constructor(
     private readonly files: Files,
@@ -38,33 +25,29 @@ export class ProjectFiles {
     return this.files.read(posix.resolve("/", path).slice(1));
   }
 
-  /** The tracked files and folders that a path or a glob names. */
-  async find(glob: string): Promise<string[]> {
-    let found = [""];
-    for (const step of posix.resolve("/", glob).split("/").filter(Boolean)) {
-      const matches = matchName(step);
-      const next: string[] = [];
-      for (const folder of found) {
-        const names = await this.files.list(folder);
-        this.budget.spend(LIST_COST + names.length);
-        for (const name of names) if (matches(name)) next.push(posix.join(folder, name));
-      }
-      found = next.toSorted().slice(0, MAX_PACKAGES);
-    }
-    return found.map((path) => `/${path}`);
+  private async list(folder: string): Promise<string[]> {
+    const names = await this.files.list(folder);
+    this.budget.spend(LIST_COST + names.length);
+    return names;
   }
 
+  /** Whether a path or a glob names a tracked file or folder. */
   async has(glob: string): Promise<boolean> {
-    return (await this.find(glob)).length > 0;
+    let found = [""];
+    for (const step of posix.resolve("/", glob).split("/").filter(Boolean)) {
+      const next: string[] = [];
+      for (const folder of found)
+        for (const name of await this.list(folder))
+          if (matchesStep(step, name)) next.push(posix.join(folder, name));
+      found = next.slice(0, MAX_PATHS);
+    }
+    return found.length > 0;
   }
 
   private async readPackage(folder: string): Promise<Package | undefined> {
     if (!this.packages.has(folder)) {
-      const text = await this.read(posix.join(folder, "package.json"));
-      this.packages.set(
-        folder,
-        tryOrUndefined(() => ({ ...manifestSchema.parse(JSON.parse(text ?? "")), folder })),
-      );
+      const manifest = await readManifest(folder.slice(1), this.files);
+      this.packages.set(folder, manifest && { ...manifest, folder });
     }
     return this.packages.get(folder);
   }
@@ -78,17 +61,18 @@ export class ProjectFiles {
   }
 
   async listWorkspace({ folder, workspaces }: Package): Promise<Package[]> {
-    const listed = (await this.read(posix.join(folder, "pnpm-workspace.yaml"))) ?? "";
-    const globs = [
-      ...workspaces,
-      ...[...listed.matchAll(/^ *- *["']?([\w.*/-]+)/gm)].map(([, glob = ""]) => glob),
-    ];
+    const known = this.workspaces.get(folder);
+    if (known) return known;
+    const files = openFolder(
+      { read: (path) => this.read(path), list: (path) => this.list(path) },
+      folder.slice(1),
+    );
     const found: Package[] = [];
-    for (const glob of globs.slice(0, MAX_PACKAGES))
-      for (const path of found.length < MAX_PACKAGES ? await this.find(posix.join(folder, glob)) : []) {
-        const each = path === folder ? undefined : await this.readPackage(path);
-        if (each) found.push(each);
-      }
+    for await (const member of findMembers([...workspaces, ...(await readPnpmWorkspace(files))], files)) {
+      const each = await this.readPackage(posix.resolve(folder, member));
+      if (each) found.push(each);
+    }
+    this.workspaces.set(folder, found);
     return found;
   }
 }

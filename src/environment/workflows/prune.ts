@@ -1,5 +1,6 @@
 // Takes out of a plan what only serves steps that do not run.
 import { type Plan, REASONS } from "./model.ts";
+import { holdsSecret } from "./obstacles.ts";
 
 /** A step that is left for one of these hands on what the steps before it made. */
 const DELIVERS = new Set([REASONS.publishes, REASONS.usesGitHub, REASONS.rewrites]);
@@ -17,15 +18,23 @@ export function prune(plan: Plan): Plan {
     installs.length > 0 || leg.steps.some(({ action }) => /checkout|setup/.test(action?.name ?? ""));
 
   const left = [...plan.left];
+  const rewriting = plan.left.find(({ reason }) => reason === REASONS.rewrites);
   const checks = plan.checks.filter((check) => {
+    const leave = (reason: string) => left.push({ stepId: check.stepId, step: check.label, reason });
+    // A job that formats and then only builds is one that commits what it makes.
+    if (rewriting && !isForChecking && getPlace(check) >= getPlace(rewriting)) {
+      leave("an earlier step rewrites files");
+      return false;
+    }
     if (check.role !== "other" || isForChecking || getPlace(check) <= lastKnown) return true;
+    // In a job that neither tests nor lints, the job's secrets are for the program that we do not know.
+    if (leg.hasEnvironment || holdsSecret(check.shared)) {
+      leave(leg.hasEnvironment ? REASONS.publishes : REASONS.secret);
+      return false;
+    }
     const after = plan.left.filter((entry) => getPlace(entry) > getPlace(check));
     if (after.length > 0 && !after.some(({ reason }) => DELIVERS.has(reason)))
-      left.push({
-        stepId: check.stepId,
-        step: check.label,
-        reason: "it may only prepare a step that is left",
-      });
+      leave("it may only prepare a step that is left");
     return hasCode && after.length === 0;
   });
   // What is installed after the last check is for an upload or a report.

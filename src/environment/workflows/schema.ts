@@ -31,6 +31,7 @@ const jobSchema = z.object({
   "runs-on": template,
   "continue-on-error": template,
   strategy: table,
+  environment: template,
   container: template,
   services: template,
   env: template,

@@ -4,7 +4,8 @@ import { expand, parseJustfile, parseMakefile, splitWords } from "../syntax/make
 import { isOperand, quote, takeOptions } from "../syntax/shell.ts";
 import type { Budget } from "./budget.ts";
 import { type Effect, REASONS } from "./model.ts";
-import { matchName, type Package, type ProjectFiles } from "./project-files.ts";
+import { matchesStep } from "../ecosystems/workspaces.ts";
+import type { Package, ProjectFiles } from "./project-files.ts";
 
 const MAX_TARGETS = 50;
 const MAX_SCRIPT_LENGTH = 64 * 1024;
@@ -17,7 +18,7 @@ export interface Script {
 }
 
 function readScripts(packages: Package[], glob: string, args: string[]): Script {
-  const matches = matchName(glob);
+  const matches = (name: string) => matchesStep(glob, name);
   const bodies = packages.flatMap(({ scripts, folder }) =>
     Object.entries(scripts).flatMap(([name, text]) => {
       if (matches(name)) return { text: [text, ...args.map(quote)].join(" "), folder };

@@ -9,8 +9,13 @@ import { listInline } from "./variables.ts";
 const MAX_FORMS = 8;
 const ONE_LEG = "Coppice runs one leg of this matrix";
 
+export interface Source {
+  folder?: string;
+  source?: string;
+}
+
 /** `npm run test` and `npm test` are one command. */
-export const identify = ({ folder, source }: { folder?: string; source?: string }) =>
+export const identify = ({ folder, source }: Source) =>
   `${folder} ${source
     ?.replace(/^(p?npm|yarn) run(-script)? /, "$1 ")
     .replace(/ --if-present\b/, "")
@@ -36,6 +41,20 @@ function maskVersions(text: string, plan: Plan): string {
     : text;
 }
 
+const configures = ({ source }: Planned) => /^(cmake(?! --build)|meson setup|\S*configure)( |$)/.test(source);
+
+/** It sets up the same build folder in another way, so its later commands would pass for repeats. */
+function sharesBuild(plan: Plan, other: Plan): boolean {
+  const commands = new Set(other.checks.map(identify));
+  const isNew = (check: Planned) => !commands.has(identify(check));
+  return (
+    plan.leg.jobId !== other.leg.jobId &&
+    other.checks.some(configures) &&
+    plan.checks.some((check) => configures(check) && isNew(check)) &&
+    plan.checks.some((check) => check.role !== "lint" && !isNew(check))
+  );
+}
+
 function findConflict(plan: Plan, chosen: Plan[]): string | undefined {
   const unstable = findUnstable(plan);
   if (unstable) return `it needs ${unstable.join(" ")}`;
@@ -50,6 +69,8 @@ function findConflict(plan: Plan, chosen: Plan[]): string | undefined {
     );
   });
   if (pinned) return `it is written for ${pinned} ${plan.tools[pinned]}`;
+  if (plan.checks.some(configures) && chosen.some((other) => sharesBuild(plan, other)))
+    return "another job builds in the same folder, with other settings";
   const others = chosen.flatMap(({ installs }) => installs);
   const rival = plan.installs.find((own) =>
     others.some(
@@ -78,7 +99,7 @@ function isWorthRunning(check: Planned, plan: Plan, forms: { check: Planned; pla
   const getStart = (each: Planned) => identify(each).split(" ").slice(0, 3).join(" ");
   if (forms.length >= MAX_FORMS * forms.filter((form) => form.plan === forms[0]?.plan).length) return false;
   if (forms.every((form) => form.check.folder !== check.folder)) return true;
-  if (check.parts.at(-1)?.text !== check.source || /^(cmake|meson|\S*configure) /.test(check.source))
+  if (check.parts.at(-1)?.text !== check.source || /^(cmake|meson) /.test(check.source) || configures(check))
     return false;
   return forms.every((form) =>
     isDeepStrictEqual(listVersions(form.plan), listVersions(plan))

@@ -46,6 +46,13 @@ export function judgeCondition(condition: unknown, scope: Scope): boolean | stri
   return explainUnknowns(result.filter((name) => !USUALLY_TRUE.test(name))) ?? true;
 }
 
+/** With `continue-on-error`, a later step may still end the job for this step's failure. */
+function failsLater({ id }: WrittenStep, steps: WrittenStep[], { budget }: Scope): boolean {
+  const written = id ? steps.map((step) => JSON.stringify(step)) : [];
+  budget.spend(written.join().length);
+  return written.some((step) => step.includes(`steps.${id}.outcome`) && /exit [1-9]|setFailed/.test(step));
+}
+
 /** A path of the workspace as a folder of the repository. Undefined if it is outside. */
 function toFolder(written: string, { checkoutPath }: Walk): string | undefined {
   const path = written.replace(WORKSPACE, ".");
@@ -131,7 +138,8 @@ export async function walkSteps(
     const outputs: Table = { "cache-hit": "" };
     const outcome = runs === false ? "skipped" : "success";
     results[each.id] = { outcome, conclusion: outcome, outputs: runs === false ? {} : new Open(outputs) };
-    if (runs === false || resolve(each["continue-on-error"], scope) === true) continue;
+    const mayFail = resolve(each["continue-on-error"], scope) === true;
+    if (runs === false || (mayFail && !failsLater(each, written, outer))) continue;
     if (walk.steps.length >= MAX_STEPS) throw new UnreadableError(REASONS.tooLarge);
 
     const fill = (value: unknown) => text.parse(resolve(value, scope));

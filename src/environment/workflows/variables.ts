@@ -4,11 +4,11 @@ import { variablesSchema } from "../../config/schema/variables.ts";
 import type { Command, Variables } from "./model.ts";
 import { isKnown } from "./unknown.ts";
 
-/** The sandbox sets CI, and the others only change how output looks. */
-const NEEDLESS = /^(CI|(FORCE_|NO_|PY_|CARGO_TERM_)COLORS?|CLICOLOR(_FORCE)?|TERM)$/;
+/** The sandbox turns CI on, and the others only change how output looks. */
+const NEEDLESS = /^(CI=(true|1)$|((FORCE_|NO_|PY_|CARGO_TERM_)COLORS?|CLICOLOR(_FORCE)?|TERM)=)/;
 /** These would also change the agent's own program, or the hooks that read test results. */
 const ONLY_INLINE =
-  /^(NODE_(OPTIONS|PATH)$|PYTHON(PATH|HOME)$|(BASH_)?ENV$|(LD|GIT|XDG|ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE)_)/;
+  /^(CI$|NODE_(OPTIONS|PATH)$|PYTHON(PATH|HOME)$|(BASH_)?ENV$|(LD|GIT|XDG|ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE)_)/;
 const FOR_SERVICE = /^PG|POSTGRES|MYSQL|MARIADB|REDIS|DATABASE|(^|_)DB(_|$)|localhost|127\.0\.0\.1/i;
 const FOR_INSTALL = /^(NPM|YARN|PNPM|BUN|PIP|UV|POETRY|BUNDLE|HUSKY|CYPRESS|PUPPETEER|PLAYWRIGHT)|SKIP/i;
 const MAX_VALUE_LENGTH = 4000;
@@ -28,7 +28,9 @@ const isAllowed = (name: string, value: string) =>
 function listUsable(variables: Variables): [string, string][] {
   return Object.entries(variables).filter(
     ([name, value]) =>
-      isKnown(value) && !NEEDLESS.test(name) && isAllowed(name === "PATH" ? "NAME" : name, value),
+      isKnown(value) &&
+      !NEEDLESS.test(`${name}=${value}`) &&
+      isAllowed(/^(PATH|CI)$/.test(name) ? "NAME" : name, value),
   );
 }
 
@@ -50,6 +52,8 @@ export function chooseShared(checks: Command[], withServices: Command[]): Variab
   for (const [name, value] of [...everywhere, ...settings]) {
     if (chosen.has(name) || !isAllowed(name, value) || ONLY_INLINE.test(name) || value.includes("${"))
       continue;
+    // With it, every install would leave out the tools of the checks.
+    if (name === "NODE_ENV" && value === "production") continue;
     length += JSON.stringify([name, value]).length;
     if (length <= MAX_SHARED_LENGTH) chosen.set(name, value);
   }
