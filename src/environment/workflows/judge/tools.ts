@@ -1,8 +1,8 @@
 // The tools that a command starts, or that it only provides.
-import { TOOL_NAMES, type ToolName, type Tools } from "../../config/schema/environment.ts";
-import { ANY_VERSION, normalizeVersion } from "../../config/schema/versions.ts";
-import { isOperand } from "../syntax/shell.ts";
-import { type Effect, REASONS } from "./model.ts";
+import { TOOL_NAMES, type ToolName, type Tools } from "../../../config/schema/environment.ts";
+import { ANY_VERSION, normalizeVersion } from "../../../config/schema/versions.ts";
+import { isOperand } from "../../syntax/shell.ts";
+import { type Effect, REASONS } from "../model.ts";
 
 const STARTED_TOOLS: Record<string, ToolName[]> = {
   npm: ["node"],

@@ -1,9 +1,9 @@
 // The list of what is left to CI, kept short enough to read.
-import type { LeftToCi } from "../../config/schema/environment.ts";
-import { printableLine } from "../../text/printable.ts";
-import { type Plan, REASONS } from "./model.ts";
+import type { LeftToCi } from "../../../config/schema/environment.ts";
+import { printableLine } from "../../../text/printable.ts";
+import { type Plan, REASONS } from "../model.ts";
 import { identify, type Source } from "./select.ts";
-import { showUnknowns } from "./unknown.ts";
+import { showUnknowns } from "../unknown.ts";
 
 const MAX_ENTRIES = 30;
 const MAX_IN_JOB = 12;

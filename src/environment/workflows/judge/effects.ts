@@ -1,10 +1,10 @@
 // What a piece of shell does, looking through the project's scripts.
 import { posix } from "node:path";
-import type { ToolName } from "../../config/schema/environment.ts";
-import { type Call, isOperand, listCalls, type Reader } from "../syntax/shell.ts";
-import type { Budget } from "./budget.ts";
+import type { ToolName } from "../../../config/schema/environment.ts";
+import { type Call, isOperand, listCalls, type Reader } from "../../syntax/shell.ts";
+import type { Budget } from "../budget.ts";
 import { readDockerServices } from "./containers.ts";
-import { type Effect, REASONS } from "./model.ts";
+import { type Effect, REASONS } from "../model.ts";
 import { judgeName, judgeProgram, REWRITES, suspectName } from "./programs.ts";
 import type { ProjectFiles } from "./project-files.ts";
 import { findScripts, judgeInstall, parsePackageCommand, type Script } from "./scripts.ts";

@@ -1,6 +1,6 @@
-import { type Effect, REASONS, type Step, type Variables } from "./model.ts";
+import { type Effect, REASONS, type Step, type Variables } from "../model.ts";
 import type { Piece } from "./pieces.ts";
-import { explainUnknowns, isSecret, listUnknowns } from "./unknown.ts";
+import { explainUnknowns, isSecret, listUnknowns } from "../unknown.ts";
 
 /** Tokens for rate limits, caches and coverage reports. A check works without them. */
 const OPTIONAL_SECRET =

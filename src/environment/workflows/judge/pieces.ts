@@ -1,10 +1,10 @@
 // Splits a step's script into commands that can be started one by one, with the same result.
 import { posix } from "node:path";
 import { type Command, forEachChild, parse, type Statement, type SyntaxNode } from "unbash";
-import { quote } from "../syntax/shell.ts";
-import { expandWord } from "./exports.ts";
-import type { Step, Variables } from "./model.ts";
-import { isKnown, WORKSPACE } from "./unknown.ts";
+import { quote } from "../../syntax/shell.ts";
+import { expandWord } from "../parse/exports.ts";
+import type { Step, Variables } from "../model.ts";
+import { isKnown, WORKSPACE } from "../unknown.ts";
 
 const MAX_STATEMENTS = 40;
 /** These change the shell itself, so the rest of the script has to run in the same one. */

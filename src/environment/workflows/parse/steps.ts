@@ -1,14 +1,14 @@
 // Walks the steps of one leg as a runner would, and fills in their expressions.
 import { posix } from "node:path";
-import type { Files } from "../project.ts";
-import { UnreadableError } from "./budget.ts";
+import type { Files } from "../../project.ts";
+import { UnreadableError } from "../budget.ts";
 import { parseTemplate } from "./document.ts";
 import { takeExports } from "./exports.ts";
 import { decide, Open, resolve, type Scope, type Table } from "./expressions.ts";
-import { REASONS, type Step, type Variables } from "./model.ts";
+import { REASONS, type Step, type Variables } from "../model.ts";
 import { actionSchema, text, texts, type WrittenStep } from "./schema.ts";
 import { useLocalhost } from "./services.ts";
-import { explainUnknowns, isKnown, markUnknown, WORKSPACE } from "./unknown.ts";
+import { explainUnknowns, isKnown, markUnknown, WORKSPACE } from "../unknown.ts";
 
 const MAX_STEPS = 200;
 const MAX_DEPTH = 5;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { UnreadableError } from "./budget.ts";
+import { UnreadableError } from "../budget.ts";
 import { isTable, Open, type Table } from "./expressions.ts";
-import { isKnown } from "./unknown.ts";
+import { isKnown } from "../unknown.ts";
 
 /** GitHub runs at most 256 legs. It counts them after `exclude`. */
 const MAX_LEGS = 256;

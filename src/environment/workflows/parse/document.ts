@@ -12,11 +12,11 @@ import * as is from "@actions/workflow-parser/templates/tokens/type-guards";
 import { NoOperationTraceWriter } from "@actions/workflow-parser/templates/trace-writer";
 import { LRUCache } from "lru-cache";
 import { parseDocument } from "yaml";
-import { findExceededLimit, hasTooManyValues, isTooLarge } from "../../config/read/limits.ts";
-import { tryOrUndefined } from "../../text/errors.ts";
-import { UnreadableError } from "./budget.ts";
-import { REASONS } from "./model.ts";
-import { markUnknown } from "./unknown.ts";
+import { findExceededLimit, hasTooManyValues, isTooLarge } from "../../../config/read/limits.ts";
+import { tryOrUndefined } from "../../../text/errors.ts";
+import { UnreadableError } from "../budget.ts";
+import { REASONS } from "../model.ts";
+import { markUnknown } from "../unknown.ts";
 
 /** With the aliases written out. */
 const MAX_EXPANDED_LENGTH = 256 * 1024;

@@ -1,5 +1,5 @@
 // What well-known programs do, told from their words alone.
-import { type Effect, REASONS, type Role } from "./model.ts";
+import { type Effect, REASONS, type Role } from "../model.ts";
 import { readProvision } from "./tools.ts";
 
 const MAX_LINE_LENGTH = 2000;

@@ -1,8 +1,8 @@
 // What a step hands to later steps through $GITHUB_ENV, $GITHUB_PATH and $GITHUB_OUTPUT.
 import { posix } from "node:path";
 import { parse, type Statement, type Word, type WordPart } from "unbash";
-import type { Variables } from "./model.ts";
-import { markUnknown, WORKSPACE } from "./unknown.ts";
+import type { Variables } from "../model.ts";
+import { markUnknown, WORKSPACE } from "../unknown.ts";
 
 const MAX_MENTIONS = 20;
 const MAX_VALUE_LENGTH = 4000;

@@ -1,7 +1,7 @@
 // Which workflows run for a pull request, and what their expressions see then.
 import { Open, type Table } from "./expressions.ts";
 import { list, table, type Workflow } from "./schema.ts";
-import { markUnknown, TEMP, WORKSPACE } from "./unknown.ts";
+import { markUnknown, TEMP, WORKSPACE } from "../unknown.ts";
 
 /** Stands for the branch of a pull request. */
 const HEAD = "some-change";

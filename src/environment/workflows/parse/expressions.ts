@@ -4,10 +4,10 @@ import type { FunctionCall, IndexAccess, Logical } from "@actions/expressions/as
 import { TokenType } from "@actions/expressions/lexer";
 import { truthy } from "@actions/expressions/result";
 import { LRUCache } from "lru-cache";
-import { type Budget, UnreadableError } from "./budget.ts";
+import { type Budget, UnreadableError } from "../budget.ts";
 import { Expression } from "./document.ts";
-import { REASONS } from "./model.ts";
-import { isKnown, listUnknowns, markUnknown } from "./unknown.ts";
+import { REASONS } from "../model.ts";
+import { isKnown, listUnknowns, markUnknown } from "../unknown.ts";
 
 const MAX_VALUE_LENGTH = 64 * 1024;
 /** What handling one value costs, beside its text. */

@@ -1,11 +1,11 @@
 // Sorts the steps of one leg into tools, installs, checks, and what is left to CI.
 import { posix } from "node:path";
 
-import { ANY_VERSION } from "../../config/schema/versions.ts";
+import { ANY_VERSION } from "../../../config/schema/versions.ts";
 import { judgeAction, readImage } from "./actions.ts";
-import type { Budget } from "./budget.ts";
+import type { Budget } from "../budget.ts";
 import type { Findings, Judge } from "./effects.ts";
-import { type Command, type Effect, type Leg, type Plan, REASONS, type Role, type Step } from "./model.ts";
+import { type Command, type Effect, type Leg, type Plan, REASONS, type Role, type Step } from "../model.ts";
 import { findObstacle } from "./obstacles.ts";
 import { type Piece, splitScript } from "./pieces.ts";
 import type { ProjectFiles } from "./project-files.ts";

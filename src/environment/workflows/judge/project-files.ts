@@ -1,10 +1,10 @@
 // The repository's files, as the commands of a workflow meet them.
 import { posix } from "node:path";
-import { readPnpmWorkspace } from "../ecosystems/node.ts";
-import { type Manifest, readManifest } from "../ecosystems/package-json.ts";
-import { findMembers, matchesStep } from "../ecosystems/workspaces.ts";
-import { type Files, openFolder } from "../project.ts";
-import type { Budget } from "./budget.ts";
+import { readPnpmWorkspace } from "../../ecosystems/node.ts";
+import { type Manifest, readManifest } from "../../ecosystems/package-json.ts";
+import { findMembers, matchesStep } from "../../ecosystems/workspaces.ts";
+import { type Files, openFolder } from "../../project.ts";
+import type { Budget } from "../budget.ts";
 
 const MAX_PATHS = 100;
 const LIST_COST = 50;

@@ -1,8 +1,8 @@
 // One checkout has one version of each tool, so the legs of all jobs are put in one order of preference.
 import semver from "semver";
-import { SERVICE_NAMES, TOOL_NAMES, type Tools } from "../../config/schema/environment.ts";
-import { UNSTABLE } from "./actions.ts";
-import type { Plan, WorkflowContext } from "./model.ts";
+import { SERVICE_NAMES, TOOL_NAMES, type Tools } from "../../../config/schema/environment.ts";
+import { UNSTABLE } from "../judge/actions.ts";
+import type { Plan, WorkflowContext } from "../model.ts";
 
 /** Values of a matrix that ask for more than a plain build does. */
 const SPECIAL =

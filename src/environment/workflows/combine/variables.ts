@@ -1,8 +1,8 @@
 // Decides which of a workflow's variables every launch gets, and which stay with their command.
 import { LRUCache } from "lru-cache";
-import { variablesSchema } from "../../config/schema/variables.ts";
-import type { Command, Variables } from "./model.ts";
-import { isKnown } from "./unknown.ts";
+import { variablesSchema } from "../../../config/schema/variables.ts";
+import type { Command, Variables } from "../model.ts";
+import { isKnown } from "../unknown.ts";
 
 /** The sandbox turns CI on, and the others only change how output looks. */
 const NEEDLESS = /^(CI=(true|1)$|((FORCE_|NO_|PY_|CARGO_TERM_)COLORS?|CLICOLOR(_FORCE)?|TERM)=)/;

@@ -1,7 +1,7 @@
 // Picks what runs from the plans of all legs, so that nothing runs twice and nothing vanishes without a word.
 import { isDeepStrictEqual } from "node:util";
-import { SERVICE_NAMES, type Services, TOOL_NAMES } from "../../config/schema/environment.ts";
-import type { Plan, Planned } from "./model.ts";
+import { SERVICE_NAMES, type Services, TOOL_NAMES } from "../../../config/schema/environment.ts";
+import type { Plan, Planned } from "../model.ts";
 import { findUnstable, listVersions } from "./rank.ts";
 import { listInline } from "./variables.ts";
 

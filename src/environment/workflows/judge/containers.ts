@@ -1,14 +1,14 @@
 // A database that a step starts with Docker, or that an action starts, becomes one of Coppice's own services.
 import { posix } from "node:path";
 import { z } from "zod";
-import type { Services } from "../../config/schema/environment.ts";
-import { tryOrUndefined } from "../../text/errors.ts";
-import { isOperand, takeOptions } from "../syntax/shell.ts";
-import { toJson } from "./document.ts";
-import type { Variables } from "./model.ts";
+import type { Services } from "../../../config/schema/environment.ts";
+import { tryOrUndefined } from "../../../text/errors.ts";
+import { isOperand, takeOptions } from "../../syntax/shell.ts";
+import { toJson } from "../parse/document.ts";
+import type { Variables } from "../model.ts";
 import type { ProjectFiles } from "./project-files.ts";
-import { list, table, text, texts } from "./schema.ts";
-import { type Container, toService } from "./services.ts";
+import { list, table, text, texts } from "../parse/schema.ts";
+import { type Container, toService } from "../parse/services.ts";
 
 const COMPOSE_FILES = ["compose", "docker-compose"].flatMap((stem) => [`${stem}.yaml`, `${stem}.yml`]);
 const MAX_FILES = 4;

@@ -1,9 +1,9 @@
 // Writes a command for `sh -c`, as short as it can be.
 import { posix } from "node:path";
-import { quote } from "../syntax/shell.ts";
-import type { Command } from "./model.ts";
-import { listMentions } from "./obstacles.ts";
-import { WORKSPACE } from "./unknown.ts";
+import { quote } from "../../syntax/shell.ts";
+import type { Command } from "../model.ts";
+import { listMentions } from "../judge/obstacles.ts";
+import { WORKSPACE } from "../unknown.ts";
 
 const LIVE = /(\$\{(?:HOME|PATH|GITHUB_WORKSPACE|RUNNER_TEMP)\})/;
 /** The hooks that read test results are in these already, so a new value is added to the old. */

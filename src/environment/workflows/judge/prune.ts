@@ -1,5 +1,5 @@
 // Takes out of a plan what only serves steps that do not run.
-import { type Plan, REASONS } from "./model.ts";
+import { type Plan, REASONS } from "../model.ts";
 import { holdsSecret } from "./obstacles.ts";
 
 /** A step that is left for one of these hands on what the steps before it made. */

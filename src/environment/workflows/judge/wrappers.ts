@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { isOperand, takeOptions } from "../syntax/shell.ts";
+import { isOperand, takeOptions } from "../../syntax/shell.ts";
 
 /** Each runs the command that follows its own options. */
 const WRAPPER =

@@ -1,11 +1,11 @@
 // The manifests' commands stand in for checks that the workflows do not give. A step that is left must not return as one.
-import type { LeftToCi } from "../../config/schema/environment.ts";
-import { isOperand } from "../syntax/shell.ts";
-import { type Judge, NEVER_RUN } from "./effects.ts";
-import { type Plan, REASONS } from "./model.ts";
-import { splitScript } from "./pieces.ts";
+import type { LeftToCi } from "../../../config/schema/environment.ts";
+import { isOperand } from "../../syntax/shell.ts";
+import { type Judge, NEVER_RUN } from "../judge/effects.ts";
+import { type Plan, REASONS } from "../model.ts";
+import { splitScript } from "../judge/pieces.ts";
 import { identify, type Source } from "./select.ts";
-import { unwrap } from "./wrappers.ts";
+import { unwrap } from "../judge/wrappers.ts";
 
 /** The same for `pytest -v` and `python -m pytest`, and for `npm test` and `npm run test -- --coverage`. */
 function nameProgram({ folder, source = "" }: Source): string {

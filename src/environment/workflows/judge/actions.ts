@@ -1,13 +1,13 @@
 // What well-known actions do.
 import { posix } from "node:path";
-import type { ToolName, Tools } from "../../config/schema/environment.ts";
-import { ANY_VERSION, normalizeVersion } from "../../config/schema/versions.ts";
-import { parseVersionFile } from "../versions/read.ts";
+import type { ToolName, Tools } from "../../../config/schema/environment.ts";
+import { ANY_VERSION, normalizeVersion } from "../../../config/schema/versions.ts";
+import { parseVersionFile } from "../../versions/read.ts";
 import { readActionServices } from "./containers.ts";
-import { type Effect, REASONS, type Step, type Variables } from "./model.ts";
+import { type Effect, REASONS, type Step, type Variables } from "../model.ts";
 import type { ProjectFiles } from "./project-files.ts";
-import { splitImage } from "./services.ts";
-import { isKnown } from "./unknown.ts";
+import { splitImage } from "../parse/services.ts";
+import { isKnown } from "../unknown.ts";
 
 /** Versions that Coppice cannot install. They are kept as they are written, so that their legs can be told. */
 export const UNSTABLE =

@@ -1,16 +1,16 @@
 // Turns a workflow into the legs of its Linux jobs, each after the jobs that it needs.
 import { posix } from "node:path";
-import type { LeftToCi } from "../../config/schema/environment.ts";
-import type { Files } from "../project.ts";
-import { type Budget, UnreadableError } from "./budget.ts";
+import type { LeftToCi } from "../../../config/schema/environment.ts";
+import type { Files } from "../../project.ts";
+import { type Budget, UnreadableError } from "../budget.ts";
 import { Expression, parseTemplate } from "./document.ts";
 import { Open, resolve, type Scope, type Table } from "./expressions.ts";
 import { listCombinations, listValues } from "./matrix.ts";
-import { type Leg, REASONS, type Variables } from "./model.ts";
+import { type Leg, REASONS, type Variables } from "../model.ts";
 import { callSchema, type Job, table, texts, type Workflow, workflowSchema } from "./schema.ts";
 import { readServices, toContainer } from "./services.ts";
 import { judgeCondition, type Walk, walkSteps } from "./steps.ts";
-import { isKnown } from "./unknown.ts";
+import { isKnown } from "../unknown.ts";
 
 export const SETUP_JOB = "copilot-setup-steps";
 const JOB_BUDGET = 3_000_000;

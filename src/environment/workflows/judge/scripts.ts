@@ -1,10 +1,10 @@
 // Finds the project's own scripts that a command runs.
 import { posix } from "node:path";
-import { expand, parseJustfile, parseMakefile, splitWords } from "../syntax/makefile.ts";
-import { isOperand, quote, takeOptions } from "../syntax/shell.ts";
-import type { Budget } from "./budget.ts";
-import { type Effect, REASONS } from "./model.ts";
-import { matchesStep } from "../ecosystems/workspaces.ts";
+import { expand, parseJustfile, parseMakefile, splitWords } from "../../syntax/makefile.ts";
+import { isOperand, quote, takeOptions } from "../../syntax/shell.ts";
+import type { Budget } from "../budget.ts";
+import { type Effect, REASONS } from "../model.ts";
+import { matchesStep } from "../../ecosystems/workspaces.ts";
 import type { Package, ProjectFiles } from "./project-files.ts";
 
 const MAX_TARGETS = 50;

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Service, ServiceName, Services } from "../../config/schema/environment.ts";
-import { ANY_VERSION, normalizeVersion } from "../../config/schema/versions.ts";
+import type { Service, ServiceName, Services } from "../../../config/schema/environment.ts";
+import { ANY_VERSION, normalizeVersion } from "../../../config/schema/versions.ts";
 import type { Table } from "./expressions.ts";
-import type { Variables } from "./model.ts";
+import type { Variables } from "../model.ts";
 import { list, table, text, texts } from "./schema.ts";
-import { isKnown, markUnknown } from "./unknown.ts";
+import { isKnown, markUnknown } from "../unknown.ts";
 
 const MAX_VALUE_LENGTH = 200;
 const PORTS: Record<ServiceName, number> = { postgres: 5432, redis: 6379, mysql: 3306 };

@@ -1,17 +1,17 @@
 // Joins the plans of all jobs into one environment and one list of checks.
-import { type LeftToCi, type Services, TOOL_NAMES, type Tools } from "../../config/schema/environment.ts";
-import { ANY_VERSION } from "../../config/schema/versions.ts";
+import { type LeftToCi, type Services, TOOL_NAMES, type Tools } from "../../../config/schema/environment.ts";
+import { ANY_VERSION } from "../../../config/schema/versions.ts";
 
-import { type CiChecks, PARTIAL_INSTALL } from "../contract.ts";
-import { UNSTABLE } from "./actions.ts";
+import { type CiChecks, PARTIAL_INSTALL } from "../../contract.ts";
+import { UNSTABLE } from "../judge/actions.ts";
 import { listLeft } from "./left.ts";
-import { type Command, type Plan, REASONS, type WorkflowContext } from "./model.ts";
-import type { Judge } from "./effects.ts";
+import { type Command, type Plan, REASONS, type WorkflowContext } from "../model.ts";
+import type { Judge } from "../judge/effects.ts";
 import { judgeTests, keepHarmless } from "./stand-ins.ts";
 import { hasTests, rankPlans } from "./rank.ts";
 import { render } from "./render.ts";
 import { identify, selectPlans } from "./select.ts";
-import { WORKSPACE } from "./unknown.ts";
+import { WORKSPACE } from "../unknown.ts";
 import { chooseShared, listInline } from "./variables.ts";
 
 const MAX_COMMANDS = 20;
