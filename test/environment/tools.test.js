@@ -350,6 +350,14 @@ test("an installer ends with its last waiter or its killed process, and the next
   expect(readdirSync(join(root, "installed/pnpm/99.0.0"))).toEqual(["bin", "prefix", "ready"]);
 });
 
+test("an install that has lost the lock is not used, and leaves the lock to its new holder", async () => {
+  const beforeDownload = () => writeFiles(context.root, { "install.lock/holder": "another process" });
+  const context = await setUp({ hostEnv: useMirror(await startMirror(["99.0.0"], { beforeDownload })) });
+  await context.store.provide("pnpm", "99", NEVER);
+  expect(readdirSync(join(context.root, "installed/pnpm/99.0.0"))).toEqual(["bin", "prefix"]);
+  expect(readdirSync(join(context.root, "install.lock"))).toEqual(["holder"]);
+});
+
 test("a full store evicts what no run uses any more, and otherwise says that it is full", async () => {
   const mirror = await startMirror(["97.0.0", "98.0.0", "99.0.0"], { kilobytes: 1000 });
   const { root, store, open } = await setUp({ hostEnv: useMirror(mirror), maxBytes: 3000 * 1024 });

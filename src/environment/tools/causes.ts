@@ -14,6 +14,11 @@ export const STORE_FULL: MissingTool = {
   fix: "Raise `limits.tools` in server.yml.",
 };
 
+export const INTERRUPTED: MissingTool = {
+  reason: "its install was interrupted",
+  fix: "Try again in 5 minutes.",
+};
+
 export const NOT_A_VERSION: MissingTool = {
   reason: "the version that it asks for cannot be read",
   fix: "Name a version such as `24` or `3.12.1` in `.github/coppice.yml`.",

@@ -10,6 +10,7 @@ import {
   describeUnusableStore,
   hideLogins,
   INSTALLS_OFF,
+  INTERRUPTED,
   STORE_FULL,
   ToolError,
 } from "./causes.ts";
@@ -46,23 +47,27 @@ export function openInstalls(
   const getListFile = (name: Name) => join(folder.lists, `${name}.json`);
   const makeRoom = (bytes: number) => folder.makeRoom(bytes, settings.maxBytes, getInUseSince(settings));
 
+  async function cleanUp(): Promise<void> {
+    await folder.removeUnfinished();
+    // Also a lookup, or an install that failed, adds to the cache.
+    if (!(await makeRoom(0))) await remove(folder.cache);
+  }
+
   /** Does a task once for all who ask, under the store's lock. Returns why it failed, if it did. */
   async function attempt(
     key: string,
     signal: AbortSignal,
-    task: (context: InstallerContext) => Promise<void>,
+    task: (context: InstallerContext, isHeld: () => Promise<boolean>) => Promise<void>,
   ) {
     const { failure } = await failures.get(key, signal, async (shared) => {
       try {
         await folder.create();
-        await withLock(folder.lock, shared, async () => {
+        await withLock(folder.lock, shared, async (isHeld) => {
           await mkdir(folder.cache, { recursive: true });
           try {
-            await task({ hostEnv, cache: folder.cache, signal: shared });
+            await task({ hostEnv, cache: folder.cache, signal: shared }, isHeld);
           } finally {
-            await folder.removeUnfinished();
-            // Also a lookup, or an install that failed, adds to the cache.
-            if (!(await makeRoom(0))) await remove(folder.cache);
+            if (await isHeld()) await cleanUp();
           }
         });
         return {};
@@ -143,7 +148,7 @@ export function openInstalls(
 
     /** `version` and `packageName` come from `list`. Returns why it failed, if it did. */
     install: (name: Name, version: string, packageName: string, signal: AbortSignal) =>
-      attempt(`${name} ${version}`, signal, async (context) => {
+      attempt(`${name} ${version}`, signal, async (context, isHeld) => {
         const entry = folder.getEntry(name, version);
         if (await folder.markUsed(entry)) return;
         await folder.removeUnfinished();
@@ -152,6 +157,8 @@ export function openInstalls(
         settings.onInstall?.(`${name} ${version}`);
         await fill(name, version, packageName, context);
         const bytes = await measure(entry);
+        // The next holder removes what is unfinished, so a part of it may be gone.
+        if (!(await isHeld())) throw new ToolError(INTERRUPTED);
         if (!(await makeRoom(bytes))) throw new ToolError(STORE_FULL);
         await folder.markReady(entry, bytes);
       }),

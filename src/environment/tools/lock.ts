@@ -1,4 +1,5 @@
-import { mkdir, rm, stat, utimes } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { mkdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { errorCode } from "../../text/errors.ts";
@@ -26,9 +27,14 @@ async function tryMkdir(folder: string): Promise<boolean> {
 
 /**
  * Runs a task while no other process does. The lock is a folder whose time its holder renews, since containers that
- * share the store cannot see each other's processes.
+ * share the store cannot see each other's processes. A holder that was paused, as on a laptop that sleeps, can lose it: the
+ * task asks `isHeld` before it changes what others rely on.
  */
-export async function withLock<T>(lock: string, signal: AbortSignal, task: () => Promise<T>): Promise<T> {
+export async function withLock<T>(
+  lock: string,
+  signal: AbortSignal,
+  task: (isHeld: () => Promise<boolean>) => Promise<T>,
+): Promise<T> {
   while (!(await tryMkdir(lock))) {
     const renewedAt = (await stat(lock).catch(() => undefined))?.mtimeMs ?? Date.now();
     // Only one waiter can make this folder, and making it renews the lock.
@@ -36,11 +42,14 @@ export async function withLock<T>(lock: string, signal: AbortSignal, task: () =>
     if (renewedAt < Date.now() - ABANDONED_MS && (await takeOver())) break;
     await delay(POLL_MS, undefined, { signal });
   }
+  const [holder, id] = [join(lock, "holder"), randomUUID()];
+  await writeFile(holder, id);
+  const isHeld = async () => (await readFile(holder, "utf8").catch(() => "")) === id;
   const renewal = setInterval(() => void touch(lock), RENEW_MS);
   try {
-    return await task();
+    return await task(isHeld);
   } finally {
     clearInterval(renewal);
-    await rm(lock, { recursive: true, force: true });
+    if (await isHeld()) await rm(lock, { recursive: true, force: true });
   }
 }
