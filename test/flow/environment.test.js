@@ -52,9 +52,7 @@ test("with no config, agents and checks get the workflow's database and linter, 
   expect(output.summary).toContain("no-such-browser --e2e` (it needs no-such-browser, which is not here)");
   expect(output.summary).toMatch(/graphviz.*sudo/);
   await pull.until("the batch's verdict", async () =>
-    (await pull.check("together")).output.summary?.includes(
-      "Left to CI, and so not checked together",
-    ),
+    (await pull.check("together")).output.summary?.includes("Left to CI, and so not checked together"),
   );
 });
 
