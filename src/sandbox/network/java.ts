@@ -1,8 +1,8 @@
 // Java ignores the proxy variables. JAVA_TOOL_OPTIONS would reach every JVM, but each would then print a line about
 // it, which breaks tests that compare a program's output. So Maven and Gradle are each told in their own way.
 import { existsSync } from "node:fs";
-import { type Mirror, mirrorsCentral } from "../registries/java.ts";
-import type { SettingsFile } from "../registries/shared.ts";
+import { mirrorsCentral } from "../registries/java.ts";
+import type { Mirror, SettingsFile } from "../registries/shared.ts";
 
 /** A JDK that is not the system's would not trust the certificates that the operator has added. */
 const TRUST_STORES = ["/etc/ssl/certs/java/cacerts", "/etc/pki/ca-trust/extracted/java/cacerts"];

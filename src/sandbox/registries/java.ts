@@ -8,18 +8,13 @@ import { findProgram } from "../program.ts";
 import { readFromJar } from "./jar.ts";
 import {
   findOnce,
+  type Mirror,
   parseUrls,
   readSettings,
   type Registries,
   SECRET_VARIABLE,
   toAllowEntry,
 } from "./shared.ts";
-
-export interface Mirror {
-  id: string;
-  mirrorOf: string;
-  url: string;
-}
 
 /** Where each tool names its built-in repositories: a jar of its installation, and a file in that. */
 const DEFAULTS = {

@@ -5,7 +5,6 @@ import { promisify } from "node:util";
 import { listenOnLoopback } from "../network/free-port.ts";
 import type { HostFinder } from "../network/allow-list.ts";
 import type { EnvVars } from "../contract.ts";
-import type { Mirror } from "./java.ts";
 
 export const GO_VARIABLES = ["GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB"] as const;
 
@@ -32,6 +31,13 @@ export const REGISTRY_VARIABLES = [
 export const SECRET_VARIABLE = /AUTH|TOKEN|PASSWORD|SECRET|KEY/i;
 
 type Variable = (typeof REGISTRY_VARIABLES)[number];
+
+/** As Maven's settings have it. */
+export interface Mirror {
+  id: string;
+  mirrorOf: string;
+  url: string;
+}
 
 /** None of this holds credentials. */
 export interface Registries {
