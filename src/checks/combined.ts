@@ -9,7 +9,7 @@ import { findChangedChecks } from "./definition/changed.ts";
 import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
 import { runChange, type Findings } from "./failures.ts";
 import { leaveToCi, listDifferences } from "./left-to-ci.ts";
-import { failsOutsideTests, listTests, readAllStatuses, type Run, toTest } from "./results.ts";
+import { failsOutsideTests, listTests, readAllStatuses, type Run, toTests } from "./results.ts";
 import { recogniseTestFiles } from "./compare/test-files.ts";
 import { Tree, withTree } from "./tree.ts";
 import { formatTest, MAX_LOG_LENGTH, type Step, type Test, type TrialResult } from "./verdict.ts";
@@ -64,7 +64,7 @@ export class CombinedChecks {
     if (found.steps.some(({ result }) => result !== "passed")) {
       const failures =
         found.failing.length > 0 && !found.runs.some(({ runners }) => runners.includes("junit"));
-      return { ...toFailure(found.steps, found.failing), failures: failures ? attempts : undefined };
+      return { ...toFailure(found.steps, toTests(found.failing)), failures: failures ? attempts : undefined };
     }
     this.#dropped.set(commit, this.#listDropped(commit, found.runs));
     const findDropped = async (one: string) => (await this.#findDropped(one)).map(formatTest);
@@ -81,7 +81,7 @@ export class CombinedChecks {
   /** The tests that fail on the base are its own, and hold no one back. */
   async #checkBase(base: Base, repeat: boolean): Promise<TrialResult> {
     const runs = await base.run({ times: 1, repeat });
-    if (!runs.some(failsOutsideTests)) this.seen.failing = listTests(runs, "failed").map(toTest);
+    if (!runs.some(failsOutsideTests)) this.seen.failing = toTests(listTests(runs, "failed"));
     const passesNone = hasRunner(runs) && listTests(runs, "passed").length === 0;
     const unprepared = await base.tree.prepare();
     const steps = runs.flatMap((run, step): Step | [] => {
@@ -118,7 +118,7 @@ export class CombinedChecks {
     );
     this.#failedBefore.set(commit, new Map(unexplained));
     this.seen.flaky.push(...found.flaky);
-    if (found.alreadyFailing.length > 0) this.seen.failing = found.alreadyFailing.map(toTest);
+    if (found.alreadyFailing.length > 0) this.seen.failing = toTests(found.alreadyFailing);
     return found;
   }
 
@@ -190,7 +190,7 @@ const weakened = (lead: string, names: string[]) => ({
 function toFailure(steps: Step[], failing: Test[]): TrialResult {
   const failed = steps.filter(({ result }) => result !== "passed");
   const parts = failed.map(({ command, ending, log }) => `$ ${command}\n${log.trimEnd()}\n(${ending})`);
-  if (failing.length > 0) parts.push(listNames("Failed tests:", failing.map(toTest).map(formatTest)));
+  if (failing.length > 0) parts.push(listNames("Failed tests:", failing.map(formatTest)));
   const log = cut(parts.join("\n\n"), MAX_LOG_LENGTH, "end");
   return { passed: false, log, cutShort: failed.some(({ cutShort }) => cutShort) };
 }

@@ -75,6 +75,8 @@ export interface CheckSettings {
   /** See `Commands`. */
   fromCi?: string[];
   leftToCi?: LeftToCi[];
+  /** The commit that the commands were read from, if that may be another than the base. */
+  source?: string;
   substitutes?: Substitute[];
   /** Results by tree, for these commands. */
   cache: {
@@ -89,7 +91,7 @@ export const storedRunsSchema = z.array(
   z.object({
     runners: z.array(z.string()),
     tests: z.array(testResultSchema),
-    /** Why it is left to CI for changes that build on this tree. See left-to-ci.ts. */
+    /** Why it is left to CI for changes that build on this tree. An outage may be why, so such an entry must expire soon. */
     left: z.string().optional(),
   }),
 );

@@ -7,7 +7,7 @@ import type { CheckSettings } from "./contract.ts";
 import { findChangedChecks } from "./definition/changed.ts";
 import { runChange, type Findings } from "./failures.ts";
 import { leaveToCi, listDifferences } from "./left-to-ci.ts";
-import { failsOutsideTests, type Run, toTest } from "./results.ts";
+import { countDistinct, failsOutsideTests, listDistinct, type Run, toTest, toTests } from "./results.ts";
 import { isNamedAsTest, listPaths, mayHoldTests, recogniseTestFiles } from "./compare/test-files.ts";
 import { readSources } from "./compare/test-source.ts";
 import { Tree, withTree } from "./tree.ts";
@@ -47,7 +47,7 @@ export async function weighChange(all: CheckSettings, baseCommit: string, commit
       ...NO_EVIDENCE,
       ...compared,
       ...(await listFailures(mirror, commit, found, compared.flaky)),
-      total: steps.reduce((total, { tests = 0 }) => total + tests, 0),
+      total: countDistinct(runs),
       checksChanged,
       endedEarly: verify.filter(
         (_, step) => steps[step]?.result === "passed" && runs[step]?.passed === false,
@@ -97,14 +97,14 @@ async function listFailures(
   flakyOnBase: Evidence["flaky"] = [],
 ) {
   const flaky = [...found.flaky, ...flakyOnBase];
-  const failing = await readSources(mirror, commit, found.failing);
+  const failing = await readSources(mirror, commit, listDistinct(found.failing));
   return {
     failing: failing.map(({ test, line }) => ({
       ...toTest(test),
       line: line ?? test.line,
       message: test.message,
     })),
-    alreadyFailing: found.alreadyFailing.map(toTest),
+    alreadyFailing: toTests(found.alreadyFailing),
     flaky: withoutRepeats(flaky),
   };
 }

@@ -1,19 +1,32 @@
+import { listCalls } from "../environment/syntax/shell.ts";
+import { judgeName, judgeProgram } from "../environment/workflows/programs.ts";
+import { unwrap } from "../environment/workflows/wrappers.ts";
 import { Base } from "./base.ts";
 import type { CheckSettings } from "./contract.ts";
-import { failsOutsideTests, listTests, type Run } from "./results.ts";
+import { failsOutsideTests, fromStored, listTests, type Run } from "./results.ts";
 import { withTree } from "./tree.ts";
 import { findMissingProgram } from "./verdict.ts";
-
-const NAMES_TESTS = /\b(c?tests?|specs?|pytest|jest|vitest|mocha|ava|tap|tox|nox)\b/i;
-const NAMES_OTHER_CHECK = /lint|types?\b|typescript|\btsc\b|\btsd\b|format/i;
 
 const passesNoTest = (run: Run) => listTests([run], "passed").length === 0;
 
 export const cannotRun = (run: Run) =>
   failsOutsideTests(run) || (passesNoTest(run) && listTests([run], "failed").length > 0);
 
-export const runsTests = (command: string, { runners }: Run) =>
-  runners.length > 0 || (NAMES_TESTS.test(command) && !NAMES_OTHER_CHECK.test(command));
+/** A known program outranks its arguments, so `ruff check tests` and the shell's own `test` run no tests. */
+function isNamedAsTests(command: string): boolean {
+  const reading = { findFolders: () => [], unknown: "*", maxValueLength: 1000 };
+  return listCalls(reading, command, "/").some((call) => {
+    const { words } = unwrap(call.words);
+    const line = words.join(" ");
+    const effect = judgeProgram(words) ?? judgeName(line.replace(/^(p?npm|yarn|bun|make|just)( run)? /, ""));
+    const isTest = effect?.kind === "check" && effect.role === "test";
+    return isTest ? !/^(test|\[|grep|diff|find) /.test(line) : /^make( -\S+)* check$/.test(line);
+  });
+}
+
+/** Where no known runner has counted the tests, the command's name must tell. */
+export const passesTests = (command: string, run: Run) =>
+  !cannotRun(run) && (run.runners.length > 0 ? !passesNoTest(run) : isNamedAsTests(command));
 
 export function explain(run: Run): string {
   const program = findMissingProgram(run.log);
@@ -25,44 +38,43 @@ export function explain(run: Run): string {
 
 /** For each command, why it is left to CI, if it is. */
 function chooseLeft({ verify, fromCi = [] }: CheckSettings, runs: Run[]): (string | undefined)[] {
-  const steps = runs.map((run, step) => {
-    const command = verify[step] ?? "";
-    return { run, command, fails: cannotRun(run), isTest: runsTests(command, run) };
-  });
-  if (steps.every(({ fails }) => fails)) return [];
   // A linter's pass must not stand for tests that cannot run. What failed before them may be the cause, so it stays too.
-  const tests = steps.filter(({ isTest }) => isTest);
-  const works = ({ run, fails }: (typeof steps)[number]) =>
-    !fails && !(run.runners.length > 0 && passesNoTest(run));
-  if (tests.length > 0 && !tests.some(works)) return [];
-  return steps.map(({ run, command, fails }) =>
-    fails && fromCi.includes(command) ? explain(run) : undefined,
+  if (!runs.some((run, step) => passesTests(verify[step] ?? "", run))) return [];
+  return runs.map((run, step) =>
+    cannotRun(run) && fromCi.includes(verify[step] ?? "") ? explain(run) : undefined,
   );
 }
 
 async function findLeft(settings: CheckSettings, commit: string): Promise<(string | undefined)[]> {
   const { cache, mirror } = settings;
   const tree = await mirror.tree(commit);
-  const stored = await cache.get(tree);
+  const results = await cache.get(tree);
+  if (results && !fromStored(results).some(cannotRun)) return [];
+  // Under the tree's own key, another job could read this as a base that has no tests to drop.
+  const key = `${tree}-left`;
+  const stored = await cache.get(key);
   if (stored) return stored.map(({ left }) => left);
   const base = new Base(settings, commit);
   const reasons = chooseLeft(settings, await withTree(base.tree, () => base.run()));
   if (reasons.some(Boolean))
     await cache.set(
-      tree,
+      key,
       reasons.map((left) => ({ runners: [], tests: [], left })),
     );
   return reasons;
 }
 
 /**
- * Takes out the checks that come from a workflow and cannot run here on the base. Only the base decides that, so no
- * change can get a check left out. The others are then tried without them, since they may have needed their output.
+ * Takes out the checks that come from a workflow and can run neither on the base nor on the commit that names them. So
+ * no change gets a check left out by building on an old commit, or on a branch that breaks it. The others are then tried
+ * without them, since they may have needed their output.
  */
 export async function leaveToCi(settings: CheckSettings, base: string): Promise<CheckSettings> {
-  const { verify, cache, fromCi = [], leftToCi = [] } = settings;
+  const { verify, cache, fromCi = [], leftToCi = [], source = base } = settings;
   if (!verify.some((command) => fromCi.includes(command))) return settings;
-  const reasons = await findLeft(settings, base);
+  const onBase = await findLeft(settings, base);
+  const onSource = onBase.some(Boolean) ? await findLeft(settings, source) : [];
+  const reasons = onBase.map((reason, index) => onSource[index] && reason);
   const left = verify.flatMap((step, index) => (reasons[index] ? { step, reason: reasons[index] } : []));
   if (left.length === 0) return settings;
   const suffix = `-${reasons.flatMap((reason, index) => (reason ? index : [])).join(".")}`;

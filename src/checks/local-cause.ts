@@ -1,5 +1,5 @@
 import { REPOSITORY_CONFIG_PATH } from "../config/schema/repository.ts";
-import { TOOL_NAMES } from "../config/schema/environment.ts";
+import { adviseOnProgram } from "../config/schema/missing-program.ts";
 import { findMissingProgram } from "./verdict.ts";
 
 /** Why checks could not run at all. `why` is a clause, and `fix` a sentence. Neither holds a command. */
@@ -14,9 +14,7 @@ export function findCause(log: string, isSetup: boolean): Cause | undefined {
   if (program) {
     return {
       why: `the program \`${program}\` was not found`,
-      fix: TOOL_NAMES.some((name) => name === program)
-        ? `Name it under \`tools\` in ${REPOSITORY_CONFIG_PATH}, and Coppice installs it.`
-        : "Install it, or have `setup` install it. Each run is in a clean checkout.",
+      fix: adviseOnProgram(program, REPOSITORY_CONFIG_PATH),
     };
   }
   return isSetup

@@ -84,7 +84,7 @@ export async function openLocalChecks(
   }
   return {
     commands,
-    settings: { ...settings, openCheckout },
+    settings: { ...settings, openCheckout, source: request.base.commit },
     findCause: (commit, log = "") => findCause(log, unprepared.has(commit)),
   };
 }

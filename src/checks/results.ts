@@ -56,8 +56,18 @@ export const fromStored = (stored: StoredRuns): Run[] =>
 
 export const toTest = ({ name, file }: Test): Test => ({ name: name || file, file });
 
+/** Two commands may run the same test, as `test` and `coverage` do. It is named and counted once. */
+export const listDistinct = (results: Result[]) => [
+  ...new Map(results.map((test) => [test.id.slice(test.id.indexOf("\0")), test])).values(),
+];
+
+export const toTests = (results: Result[]) => listDistinct(results).map(toTest);
+
 export const listTests = (runs: Run[], status: TestResult["status"]) =>
   runs.flatMap(({ tests }) => [...tests.values()].filter((test) => test.status === status));
+
+export const countDistinct = (runs: Run[]) =>
+  listDistinct([...listTests(runs, "passed"), ...listTests(runs, "failed")]).length;
 
 /** Whether it failed for a reason other than its failed tests. JUnit's writers have no hook to set their exit code. */
 export function failsOutsideTests(run: Run): boolean {

@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { CombinedChecks } from "../../src/checks/combined.ts";
 import { weighChange } from "../../src/checks/evidence.ts";
+import { passesTests } from "../../src/checks/left-to-ci.ts";
 import { formatEvidence } from "../../src/checks/summary.ts";
 import { findMissingProgram, formatHeadline, getVerdictKind } from "../../src/checks/verdict.ts";
 import { test } from "./projects.js";
@@ -62,10 +63,25 @@ describe("a check from a workflow that cannot run on the base", () => {
   });
 
   test("is not left when it is the tests, so a linter alone gives no green", async ({ project }) => {
-    const base = project.commit({ ...FILES, "test.sh": "exit 3\n" });
-    const settings = fromCi(project, [LINT, "true test:types", TESTS]);
+    const base = project.commit({ ...FILES, "ci.sh": "exit 3\n" });
+    const settings = fromCi(project, [LINT, "test -f code.txt", "sh ci.sh"]);
     const verdict = await weighChange(settings, base, project.commit({ "code.txt": "two\n" }, base));
     expect([getVerdictKind(verdict), verdict.leftToCi]).toEqual(["unverified", undefined]);
+  });
+
+  test("is not left for a change that builds on a commit of its own choice", async ({ project }) => {
+    const source = project.commit(FILES);
+    const below = project.commit({ "code.txt": "var one\n" }, source);
+    const settings = { ...fromCi(project, [LINT, "no-such-tool e2e", TESTS]), source };
+    const verdict = await weighChange(
+      settings,
+      below,
+      project.commit({ "code.txt": "var one var\n" }, below),
+    );
+    expect(getVerdictKind(verdict)).toBe("unverified");
+    expect(verdict.leftToCi.map(({ step }) => step)).toEqual(["no-such-tool e2e"]);
+    // Such an entry would pass for a base with no tests.
+    expect(await settings.cache.get(await project.mirror.tree(below))).toBeUndefined();
   });
 
   test("takes with it the checks that need its output", async ({ project }) => {
@@ -86,6 +102,30 @@ test("a change to a workflow that the checks come from changes the checks", asyn
   const change = project.commit({ [path]: workflow(TESTS) }, base);
   const { evidence } = await weighChange(fromCi(project, [LINT, TESTS]), base, change);
   expect(evidence.checksChanged).toEqual([path]);
+});
+
+test.for([
+  ["sh test.sh", true],
+  ["cd api && FOO=1 pnpm --filter web run test:unit", true],
+  ["npm run lint\nnpx ava", true],
+  ["./gradlew build", true],
+  ["make -j4 check", true],
+  ["uv run ruff check src tests", false],
+  ["npx prettier --check test", false],
+  ['test -z "$(gofmt -l .)"', false],
+  ["cd tests && npm run build:tests", false],
+  ["npm run test:types", false],
+])("with no known runner, whether %j has passed tests", ([command, expected]) => {
+  expect(passesTests(command, { passed: true, runners: [], tests: new Map() })).toBe(expected);
+});
+
+test("a test that two commands run is named and counted once", async ({ project }) => {
+  const testOf = (name) => `require("node:test")("${name}", () => require("./code.js").${name}());\n`;
+  const base = project.commit({ "code.js": "exports.one = () => {};", "one.test.js": testOf("one") });
+  const change = project.commit({ "code.js": "exports.two = () => {};", "two.test.js": testOf("two") }, base);
+  const { evidence } = await weighChange(project.settings(["node --test", "X=1 node --test"]), base, change);
+  const names = [evidence.proving, evidence.failing].map((list) => list.map(({ name }) => name));
+  expect([evidence.total, names]).toEqual([2, [["two"], ["one"]]]);
 });
 
 test.for([

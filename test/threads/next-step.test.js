@@ -25,6 +25,12 @@ test.for([
   expect(explain(verdict)).not.toContain("to finish");
 });
 
+test("a base that fails only the detected checks may be sound, so `/init` is offered", () => {
+  const verdict = steps("base-fails");
+  expect(explain(verdict)).not.toContain("`/init`");
+  expect(explain(verdict, { checks: { verdict, detected: { verify: ["test"] } } })).toContain("`/init`");
+});
+
 test("a PR that passes is to be merged, unless it is a draft or its batch objects", () => {
   expect(explain(passes)).toContain("Merge #2 to finish");
   expect(explain(passes, { pull: { number: 2, draft: true } })).toContain(

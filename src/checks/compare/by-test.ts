@@ -1,6 +1,6 @@
 import type { Comparison } from "./comparison.ts";
 import { runMixed, type Statuses } from "./mixed-runs.ts";
-import { failsOutsideTests, listTests, readAllStatuses, type Result, toTest } from "../results.ts";
+import { failsOutsideTests, listTests, readAllStatuses, type Result, toTests } from "../results.ts";
 import { findSuccessors } from "./successors.ts";
 import { getStem, isNamedAsTest, listPaths, recogniseTestFiles } from "./test-files.ts";
 import { findUnedited, readSources, type Source } from "./test-source.ts";
@@ -67,14 +67,14 @@ export async function compareByTest(
   const [renamedTests, addedNames] = [new Set(renamed.values()), new Set(added.map(({ name }) => name))];
   const isRenamed = (test: Result) => renamedTests.has(test) || addedNames.has(test.name);
   return {
-    proving: proving.map(toTest),
-    changed: [...changed].map(toTest),
-    dropped: [...missing.filter(({ id }) => !successors.has(id)), ...cutOff].map(toTest),
+    proving: toTests(proving),
+    changed: toTests([...changed]),
+    dropped: toTests([...missing.filter(({ id }) => !successors.has(id)), ...cutOff]),
     flaky: base.flaky,
     notWithoutChange: !couldRun || undefined,
     notRun: listFilesNotRun(comparison),
-    skipped: listTests(runs, "skipped").filter(isAdded).map(toTest),
-    removedFailing: removed.filter((test) => !isRenamed(test)).map(toTest),
+    skipped: toTests(listTests(runs, "skipped").filter(isAdded)),
+    removedFailing: toTests(removed.filter((test) => !isRenamed(test))),
   };
 }
 

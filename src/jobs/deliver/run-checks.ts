@@ -17,6 +17,8 @@ import { type CheckoutRequest, openCheckout } from "./checkouts.ts";
 
 /** The results of a large suite take much room, and a base seldom stays the same for longer. */
 const RESULTS_TTL_SECONDS = 3 * 24 * 3600;
+/** A check that was left to CI is tried again after this, since an outage may have been the cause. */
+const LEFT_TTL_SECONDS = 3600;
 
 export function toCommandsMethod(commands: Commands, verify: string[]): CommandsMethod {
   const { setup, env, reports, tools, services, required, fromCi, leftToCi } = commands;
@@ -56,6 +58,7 @@ export async function buildCheckSettings(
     verify,
     fromCi,
     leftToCi,
+    source: await repo.fetchTrustedTip(),
     substitutes: environment?.substitutes,
     reports: reports?.flatMap(expandBraces),
     knownFlaky: listFlakyTests(await job.readRepository(), await engine.now()),
@@ -68,7 +71,8 @@ export async function buildCheckSettings(
       },
       async set(tree, runs) {
         const packed = await promisify(gzip)(JSON.stringify(runs));
-        await engine.cache.set(getKey(tree), packed.toString("base64"), RESULTS_TTL_SECONDS);
+        const ttl = runs.some(({ left }) => left) ? LEFT_TTL_SECONDS : RESULTS_TTL_SECONDS;
+        await engine.cache.set(getKey(tree), packed.toString("base64"), ttl);
       },
     },
   };

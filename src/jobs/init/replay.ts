@@ -1,4 +1,5 @@
 import { runChange } from "../../checks/failures.ts";
+import { countDistinct } from "../../checks/results.ts";
 import { Tree, withTree } from "../../checks/tree.ts";
 import { limitEvidence, MAX_LOG_LENGTH, NO_EVIDENCE, type Step, type Verdict } from "../../checks/verdict.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
@@ -50,7 +51,7 @@ export async function replay(job: IssueJob, repo: RepoMirror, request: ReplayReq
   const steps = found.steps.map((step): Step =>
     step.result === "passed" ? step : { ...step, result: "failed" },
   );
-  const total = steps.reduce((sum, { tests = 0 }) => sum + tests, 0);
+  const total = countDistinct(found.runs);
   if (total === 0 && steps.every(({ result }) => result === "passed"))
     return refuse(CONFIG_REFUSALS.noTests, steps);
   const checksChanged = commit === base.commit ? [] : [proposal.path];

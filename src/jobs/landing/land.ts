@@ -124,7 +124,7 @@ async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["
       throw new NeedsHumanError(STOP_REASONS.outsider(entry.number));
   }
   const { commit, tree, steps } = await combineSet(attempt);
-  const { passed, log, weakened } = await attempt.verify(commit);
+  const { passed, log, weakened, leftToCi } = await attempt.verify(commit);
   if (weakened) throw new NeedsHumanError(STOP_REASONS.weakened(log));
   if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
   const { pulls } = landing;
@@ -133,7 +133,7 @@ async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["
       .filter(({ number }) => String(number) === step.name)
       .map((entry) => ({ ...entry, tree: step.tree })),
   );
-  landing.proved = { commit, tree };
+  landing.proved = { commit, tree, leftToCi };
   await attempt.save();
   return landing.proved;
 }

@@ -39,7 +39,9 @@ const landing = z.object({
   /** The checks that `--despite` names. */
   despite: z.array(z.string()).default([]),
   /** The combined commit, once it has passed. */
-  proved: z.object({ commit: z.string(), tree: z.string() }).optional(),
+  proved: z
+    .object({ commit: z.string(), tree: z.string(), leftToCi: z.array(z.string()).optional() })
+    .optional(),
   /** The set is merged through one new PR, the integration PR. */
   asOne: z.boolean(),
   integration: landingPull.optional(),

@@ -9,11 +9,13 @@ import { code } from "../../text/markdown/escape.ts";
 import type { Thread } from "../model/documents.ts";
 import { getHeadStatus } from "../model/state.ts";
 import { formatCappedList } from "./repository/batch.ts";
+import { IF_ONLY_HERE } from "./toolchains.ts";
 
-function adviseOnUnverified(verdict: Verdict, pull: string): string {
+function adviseOnUnverified(verdict: Verdict, pull: string, isDetected: boolean): string {
   if (verdict.steps.some(lacksProgram))
     return `${pull} says what is missing. \`/init\` has an agent work out the config.`;
-  if (failsOnBase(verdict)) return `Fix the base; ${pull} is then checked again.`;
+  if (failsOnBase(verdict))
+    return `Fix the base; ${pull} is then checked again.${isDetected ? ` ${IF_ONLY_HERE}` : ""}`;
   switch (verdict.unverified) {
     case "ci":
       return `It waits for the CI of ${pull}.`;
@@ -43,7 +45,8 @@ export function explainReview(thread: Thread): string {
       : `${headline}, as ${pull} shows. \`/accept\` accepts that, and \`/agent <text>\` has it changed.`;
   if (verdict.failedInCi && !failsOnBase(verdict))
     return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
-  if (kind === "unverified") return `${headline}. ${adviseOnUnverified(verdict, pull)}`;
+  if (kind === "unverified")
+    return `${headline}. ${adviseOnUnverified(verdict, pull, thread.checks.detected?.verify !== undefined)}`;
   const batch = getHeadStatus(thread)?.kind;
   if (batch === "fails" || batch === "conflicts")
     return `${headline}. But it ${batch} in its batch. The status of ${pull} says what to do.`;

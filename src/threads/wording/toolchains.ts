@@ -1,22 +1,11 @@
+import { adviseOnProgram } from "../../config/schema/missing-program.ts";
 import type { DetectedCommands } from "../../config/schema/commands.ts";
-import { ANY_VERSION, TOOL_NAMES, type ToolName } from "../../config/schema/environment.ts";
+import { ANY_VERSION } from "../../config/schema/environment.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { paragraphs, shortCode } from "./format.ts";
 
 const MAX_SHOWN = 5;
-
-const PROGRAMS: Record<string, ToolName> = {
-  bunx: "bun",
-  python3: "python",
-  cargo: "rust",
-  javac: "java",
-  mvn: "maven",
-  ctest: "cmake",
-};
-
-const findToolOf = (program: string) =>
-  TOOL_NAMES.find((name) => name === program || name === PROGRAMS[program]);
 
 export function detectedRow(
   { setup, verify, tools, services }: DetectedCommands,
@@ -52,12 +41,12 @@ export const toolsMissing = (
     `The agent did not start. If the project can do without, name its \`setup\` and \`verify\` in ${formatConfigPath(config)}.`,
   );
 
-export function programMissing(program: string, config: RepositoryConfig): string {
-  const tool = findToolOf(program);
-  return tool
-    ? `The program ${code(program)} was not found. Add \`tools: { ${tool}: latest }\` to ${formatConfigPath(config)}.`
-    : `The program ${code(program)} was not found. Have \`setup\` in ${formatConfigPath(config)} install it, or have the operator install it on the worker.`;
-}
+export const programMissing = (program: string, config: RepositoryConfig) =>
+  `The program ${code(program)} was not found. ${adviseOnProgram(program, formatConfigPath(config))}`;
+
+/** For detected checks that fail on the base, which may be sound. */
+export const IF_ONLY_HERE =
+  "If the base passes elsewhere, the detected commands lack something here. `/init` on an issue has an agent work that out.";
 
 /** The two below are appended to a log, so they are plain text. */
 export const PROGRAM_MISSING =

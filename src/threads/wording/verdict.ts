@@ -18,7 +18,7 @@ import { withCommandForm } from "./comments.ts";
 import { formatDuration, paragraphs, shortCode, table } from "./format.ts";
 import { formatLog, HOW_TO_ACCEPT } from "./notices.ts";
 import { formatOutOfScopeFiles } from "./plans.ts";
-import { programMissing } from "./toolchains.ts";
+import { IF_ONLY_HERE, programMissing } from "./toolchains.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
@@ -76,7 +76,7 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
     ...programs.map((program) => programMissing(program, config)),
     failsOnBase(verdict) &&
       !steps.some(lacksProgram) &&
-      `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${withCommandForm(waits, config["bare-commands"])}`,
+      `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${withCommandForm(config.verify ? waits : `${waits} ${IF_ONLY_HERE}`, config["bare-commands"])}`,
     left,
   );
 }
@@ -128,6 +128,6 @@ export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: R
   return {
     none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
     ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
-    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}, or comment ${withCommandForm("`/init`", config["bare-commands"])} to have an agent work it out.`,
+    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}, or comment ${withCommandForm("`/init`", config["bare-commands"])} on an issue to have an agent work it out.`,
   }[why];
 }

@@ -6,6 +6,7 @@ import { type ChecksRequest, type LocalChecks, openLocalChecks } from "../../../
 import { ConfigError } from "../../../text/errors.ts";
 import { printable } from "../../../text/printable.ts";
 import { formatCount, shortSha } from "../../../text/words.ts";
+import { withCommandForm } from "../../../threads/wording/comments.ts";
 import { formatLog } from "../../format-report.ts";
 import { buildRequest, note, parseRunFlags, type RunFlags } from "../../run-flags.ts";
 import { withBatch } from "../../with-batch.ts";
@@ -17,14 +18,17 @@ const MAX_NOTES = 20;
 const NAME_TESTS = "Name the command that runs the tests, as in `coppice init --run 'npm test'`.";
 const ASK_AGENT = "Or comment `/init` on an issue, and an agent works the config out.";
 
-function refuse({ why, fix }: Cause, ...logs: string[]): number {
-  console.log(
-    printable([...logs, `Nothing was written, because ${why}.\n${fix}\n${ASK_AGENT}`].join("\n\n")),
-  );
+interface Refusal extends Cause {
+  logs?: string[];
+}
+
+function refuse({ why, fix, logs = [] }: Refusal, { config }: ConfigFile): number {
+  const askAgent = withCommandForm(ASK_AGENT, config["bare-commands"]);
+  console.log(printable([...logs, `Nothing was written, because ${why}.\n${fix}\n${askAgent}`].join("\n\n")));
   return 1;
 }
 
-function refuseTrial(trial: Exclude<Trial, { kind: "works" }>, base: string): number {
+function explainTrial(trial: Exclude<Trial, { kind: "works" }>, base: string): Refusal {
   const failures =
     trial.kind === "setup-fails"
       ? [trial.step]
@@ -35,20 +39,17 @@ function refuseTrial(trial: Exclude<Trial, { kind: "works" }>, base: string): nu
     formatLog(`\`${shorten(command)}\` fails`, `${log.trimEnd()}\n(${ending})`.trimStart()),
   );
   const [missing] = failures.flatMap(({ log }) => findCause(log, false) ?? []);
-  if (missing) return refuse(missing, ...logs);
+  if (missing) return { ...missing, logs };
   if (failures.some(({ cutShort }) => cutShort))
-    return refuse(
-      { why: "a command was cut short", fix: "If it needs more time, raise --timeout." },
-      ...logs,
-    );
+    return { why: "a command was cut short", fix: "If it needs more time, raise --timeout.", logs };
   if (trial.kind === "setup-fails") {
     const fix =
       "Name the command that prepares a clean checkout, as in `coppice init --setup 'npm install'`.";
-    return refuse({ why: `\`setup\` failed on ${base}`, fix }, ...logs);
+    return { why: `\`setup\` failed on ${base}`, fix, logs };
   }
-  if (failures.length === 0) return refuse({ why: `no command ran a test on ${base}`, fix: NAME_TESTS });
+  if (failures.length === 0) return { why: `no command ran a test on ${base}`, fix: NAME_TESTS };
   const fix = `Fix them on ${base}, or name what they need first, as in \`coppice init --setup 'npm ci'\`.`;
-  return refuse({ why: `the tests do not pass in a clean checkout of ${base}`, fix }, ...logs);
+  return { why: `the tests do not pass in a clean checkout of ${base}`, fix, logs };
 }
 
 function toWorking({ commands, settings }: LocalChecks, trial: Extract<Trial, { kind: "works" }>): Working {
@@ -114,7 +115,7 @@ export function run(flags: RunFlags): Promise<number> {
     const config = { ...file.config, verify: flags.run === undefined ? undefined : [flags.run.trim()] };
     const checks = await openLocalChecks(request, { config, setup: flags.setup });
     if (typeof checks === "string")
-      return refuse({ why: `no tests were detected in ${base.name}`, fix: NAME_TESTS });
+      return refuse({ why: `no tests were detected in ${base.name}`, fix: NAME_TESTS }, file);
     const { commands, settings } = checks;
     const trial = await tryChecks({
       settings,
@@ -122,7 +123,7 @@ export function run(flags: RunFlags): Promise<number> {
       setup: commands.setup,
       named: config.verify?.[0],
     });
-    if (trial.kind !== "works") return refuseTrial(trial, base.name);
+    if (trial.kind !== "works") return refuse(explainTrial(trial, base.name), file);
 
     const working = toWorking(checks, trial);
     const text = buildConfigText(working, file.text);

@@ -1,5 +1,5 @@
 import type { CheckSettings } from "../../../checks/contract.ts";
-import { cannotRun, explain, runsTests } from "../../../checks/left-to-ci.ts";
+import { cannotRun, explain, passesTests } from "../../../checks/left-to-ci.ts";
 import { failsOutsideTests, listTests, type Run } from "../../../checks/results.ts";
 import { Tree, withTree } from "../../../checks/tree.ts";
 import type { Step } from "../../../checks/verdict.ts";
@@ -63,9 +63,7 @@ function runAll({ settings, commit, setup }: TrialRequest, verify: string[]): Pr
 /** Runs the checks until all that are left have passed together, in one clean checkout. */
 export async function tryChecks(request: TrialRequest): Promise<Trial> {
   const showsTestsPass = ({ command, run }: Tried) =>
-    run.runners.length > 0
-      ? countTests(run, "passed") > 0
-      : command === request.named || runsTests(command, run) || /\bmake check$/.test(command);
+    passesTests(command, run) || (command === request.named && run.runners.length === 0);
   const failed: LeftToCi[] = [];
   for (let { verify } = request.settings; ;) {
     const tried = await runAll(request, verify);

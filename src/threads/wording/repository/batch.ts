@@ -1,3 +1,4 @@
+import { adviseOnProgram } from "../../../config/schema/missing-program.ts";
 import { findMissingProgram, INSTALL_TOOLS } from "../../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../../config/schema/repository.ts";
 import { cut } from "../../../text/cut.ts";
@@ -121,12 +122,12 @@ export const blockedBy = (parent: number) =>
 /** `log` tells whether the repository's code is at fault, or the worker's tools. */
 export function baseFails(base: string, commit: string, log = ""): string {
   const program = findMissingProgram(log);
-  const cause = program
-    ? `The checks cannot run here, because the program ${code(program)} was not found`
-    : log.startsWith(`$ ${INSTALL_TOOLS}\n`)
-      ? "The checks cannot run here, because a tool is missing"
-      : `${code(base)} fails by itself at ${shortSha(commit)}`;
-  return `${cause}, so nothing can be proved until it is fixed. The batch is then verified again.`;
+  const again = "The batch is then verified again.";
+  if (program)
+    return `The checks cannot run here, because the program ${code(program)} was not found. ${adviseOnProgram(program, "coppice.yml")} ${again}`;
+  if (log.startsWith(`$ ${INSTALL_TOOLS}\n`))
+    return `The checks cannot run here, because a tool or service cannot be had. The log says what to do. ${again}`;
+  return `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed. ${again}`;
 }
 export const runLimitReached = (runs: number) =>
   `The search ended after ${formatCount(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;

@@ -4,7 +4,7 @@ import type { PullHead, TogetherCheck } from "../../model/batch-status.ts";
 import { getLandingPulls, type Landing } from "../../repository/landings.ts";
 import { bullets, formatTime, paragraphs } from "../format.ts";
 import { formatLog } from "../notices.ts";
-import { fileList, formatCappedList, pullList } from "./batch.ts";
+import { fileList, formatCappedList, leftToCi, pullList } from "./batch.ts";
 
 const formatPulls = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));
 
@@ -168,6 +168,9 @@ export const integrationBody = ({ pulls }: Landing, tree: string) =>
     `These passed together, as the tree \`${shortSha(tree)}\`:`,
     bullets(pulls.map(({ number, head }) => `#${number} at ${head}`)),
   );
-export const provedForLanding = ({ pulls, base, tip, firstTip = tip }: Landing, tree: string) =>
-  `It is being landed on ${code(base)} at ${shortSha(firstTip)}. Exactly ${formatPulls(pulls)} passed \`verify\`, as the tree \`${shortSha(tree)}\`.`;
+export const provedForLanding = ({ pulls, base, tip, firstTip = tip, proved }: Landing, tree: string) =>
+  paragraphs(
+    `It is being landed on ${code(base)} at ${shortSha(firstTip)}. Exactly ${formatPulls(pulls)} passed \`verify\`, as the tree \`${shortSha(tree)}\`.`,
+    proved?.leftToCi && leftToCi(proved.leftToCi),
+  );
 export const landedIn = (integration: number) => `This was landed as part of #${integration}.`;
