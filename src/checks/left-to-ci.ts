@@ -1,6 +1,6 @@
 import { listCalls } from "../environment/syntax/shell.ts";
-import { judgeName, judgeProgram } from "../environment/workflows/programs.ts";
-import { unwrap } from "../environment/workflows/wrappers.ts";
+import { judgeName, judgeProgram } from "../environment/workflows/judge/programs.ts";
+import { unwrap } from "../environment/workflows/judge/wrappers.ts";
 import { Base } from "./base.ts";
 import type { CheckSettings } from "./contract.ts";
 import { failsOutsideTests, fromStored, listTests, type Run } from "./results.ts";

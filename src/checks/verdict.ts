@@ -8,6 +8,8 @@ export const MAX_LOG_LENGTH = 12_000;
 
 /** Stands as the command of a step that failed because a tool cannot be had. */
 export const INSTALL_TOOLS = "install the tools";
+/** The same for a checkout that lacks files. */
+export const CHECK_OUT = "git checkout";
 
 const step = z.object({
   command: z.string(),

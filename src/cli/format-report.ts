@@ -64,6 +64,11 @@ export function formatComparison(comparison: Comparison): string {
   return printable([...none, ...comparisonParts(comparison)].join("\n\n"));
 }
 
+/** The base may be sound, since its CI may give the command something that it lacks here. */
+export const DETECTED_FAILS =
+  "A detected command fails here on the base too. If the base passes in its CI, name commands that work here with --run " +
+  "and --setup; `coppice init` takes the same, and saves them. Otherwise fix the base.";
+
 export const formatCause = ({ why, fix }: Cause) => `The checks cannot run, because ${why}. ${fix}`;
 
 /** Logs come first, so that the verdicts are what stays on the screen. */
@@ -74,28 +79,30 @@ export function formatProof(
   maxRuns: number,
   seen: Verdict,
   cause?: Cause,
+  isDetected = false,
 ): string {
   const rows = names.map((name) => {
     const { verdict, why } = getBranchVerdict(proof, name, String);
     return [name, `${verdict} ${cause && verdict === "unverified" ? `because ${cause.why}` : why}`];
   });
   const runs = formatCount(proof.runs, "run");
+  const ifBaseFails = isDetected
+    ? DETECTED_FAILS
+    : `${base} fails with no branch merged. Fix it, or the command, and try again.`;
   const closing = [
     proof.commit
       ? `Proved in ${runs}: ${[base, ...proof.passing].join(" + ")}, as commit ${proof.commit}`
       : `Nothing is proved, after ${runs}.`,
     ...(proof.flaky && !seen.evidence?.flaky.length ? [FLAKY_NOTE] : []),
     ...adviseOnWeakened(proof),
-    ...(proof.baseFails
-      ? [
-          cause
-            ? formatCause(cause)
-            : `${base} fails with no branch merged. Fix it, or the command, and try again.`,
-        ]
-      : []),
+    ...(proof.baseFails ? [cause ? formatCause(cause) : ifBaseFails] : []),
     ...(proof.unverified.length > 0 && proof.runs >= maxRuns ? ["Raise --max-runs to go further."] : []),
   ];
-  const heading = cause ? `The checks cannot run on ${base}` : describeFailure({ names: [base] }, String);
+  const heading = cause
+    ? `The checks cannot run on ${base}`
+    : isDetected
+      ? `The detected checks fail here on ${base}`
+      : describeFailure({ names: [base] }, String);
   const parts = [
     ...(proof.baseFails ? [formatLog(heading, proof.baseLog ?? "")] : []),
     ...proof.failing.map((failure) => formatLog(describeFailure(failure, String), failure.log)),

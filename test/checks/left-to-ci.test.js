@@ -115,6 +115,9 @@ test.for([
   ['test -z "$(gofmt -l .)"', false],
   ["cd tests && npm run build:tests", false],
   ["npm run test:types", false],
+  ["cd test/app && npm install", false],
+  ["cd tests && pnpm install --frozen-lockfile", false],
+  ["uv sync --group test", false],
 ])("with no known runner, whether %j has passed tests", ([command, expected]) => {
   expect(passesTests(command, { passed: true, runners: [], tests: new Map() })).toBe(expected);
 });

@@ -1,8 +1,11 @@
 import { expect, test } from "vitest";
 import { NO_EVIDENCE } from "../../src/checks/verdict.ts";
 import { explainReview } from "../../src/threads/wording/next-step.ts";
+import { formatChecks } from "../../src/threads/wording/verdict.ts";
 
-const steps = (result, more) => ({ steps: [{ command: "test", result, log: "", tests: 1, ...more }] });
+const steps = (result, more) => ({
+  steps: [{ command: "test", result, log: "", tests: 1, seconds: 1, ...more }],
+});
 const passes = steps("passed");
 const changesChecks = { evidence: { ...NO_EVIDENCE, checksChanged: ["Makefile"] } };
 const explain = (verdict, more) =>
@@ -29,6 +32,10 @@ test("a base that fails only the detected checks may be sound, so `/init` is off
   const verdict = steps("base-fails");
   expect(explain(verdict)).not.toContain("`/init`");
   expect(explain(verdict, { checks: { verdict, detected: { verify: ["test"] } } })).toContain("`/init`");
+
+  const whole = { ...verdict, commit: "a", tree: "b", base: "c" };
+  expect(formatChecks(whole, { "bare-commands": false })).toContain("comment `/coppice init`");
+  expect(formatChecks(whole, { verify: "test" })).toContain("is the base's failure");
 });
 
 test("a PR that passes is to be merged, unless it is a draft or its batch objects", () => {

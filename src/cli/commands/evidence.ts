@@ -7,7 +7,7 @@ import type { Batch } from "../../merge/contract.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { shortSha } from "../../text/words.ts";
 import { formatDifferences, formatVerdict } from "../format-evidence.ts";
-import { formatCause } from "../format-report.ts";
+import { DETECTED_FAILS, formatCause } from "../format-report.ts";
 import { adviseOnNoChecks, buildRequest, note, parseRunFlags, type RunFlags } from "../run-flags.ts";
 import { type LocalBatch, withBatch } from "../with-batch.ts";
 
@@ -38,9 +38,11 @@ function listAdvice(verdict: Verdict, { base }: Batch, checks: LocalChecks | NoC
     ({ result, log }) => (result === "base-fails" && checks.findCause(verdict.base, log)) || [],
   );
   if (cause) return [formatCause(cause)];
+  const { setup, detected } = checks.commands;
   const advice = [
-    "Fix the command or the base, and try again.",
-    !checks.commands.setup &&
+    detected?.verify ? DETECTED_FAILS : "Fix the command or the base, and try again.",
+    !setup &&
+      !detected?.verify &&
       "Each run is in a clean checkout, so it may need --setup, as in --setup 'npm ci'.",
     verdict.base !== base.commit && `If ${base.name} has been fixed since, merge it into the change.`,
   ];

@@ -84,7 +84,15 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
     console.log(
       flags.json
         ? JSON.stringify(buildReport(proof, names))
-        : formatProof(proof, base.name, names, maxRuns, seen, cause),
+        : formatProof(
+            proof,
+            base.name,
+            names,
+            maxRuns,
+            seen,
+            cause,
+            Boolean(found.commands.detected?.verify),
+          ),
     );
     return hasFinding(proof) ? 1 : 0;
   });

@@ -1,3 +1,4 @@
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Failure, Proof } from "../../merge/contract.ts";
 import { update } from "../../merge/update/update.ts";
 import type { BatchStatus } from "../../threads/model/batch-status.ts";
@@ -17,6 +18,7 @@ export async function buildBatchStatus(
   input: SearchInput,
   result: SearchResult,
   member: Member,
+  config: RepositoryConfig,
 ): Promise<BatchStatus> {
   const { proof } = result;
   const name = String(member.number);
@@ -35,7 +37,7 @@ export async function buildBatchStatus(
   else if (held)
     status = { kind: "blocked", fingerprint: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
   else if (proof.passing.includes(name)) status = passingStatus(input, result, name);
-  else status = unverifiedStatus(input, result);
+  else status = unverifiedStatus(input, result, config);
   return { detail: "", ...status, head: member.head, fingerprint: `${status.kind} ${status.fingerprint}` };
 }
 
@@ -125,7 +127,11 @@ function passingStatus(
   };
 }
 
-function unverifiedStatus({ base }: SearchInput, { proof, notRun }: SearchResult): StatusDraft {
+function unverifiedStatus(
+  { base, method }: SearchInput,
+  { proof, notRun }: SearchResult,
+  config: RepositoryConfig,
+): StatusDraft {
   if (!proof.baseFails)
     return {
       kind: "unverified",
@@ -133,10 +139,12 @@ function unverifiedStatus({ base }: SearchInput, { proof, notRun }: SearchResult
       text: notRun ?? words.runLimitReached(proof.runs),
     };
   const detail = formatLog(proof.baseLog ?? "", 4000);
+  const isSetup = method.kind === "commands" && proof.baseLog?.startsWith(`$ ${method.setup}\n`);
+  const isDetected = !(isSetup ? config.setup : config.verify);
   return {
     kind: "base-fails",
     fingerprint: "",
-    text: words.baseFails(base.branch, base.commit, proof.baseLog),
+    text: words.baseFails(base.branch, base.commit, isDetected, proof.baseLog),
     detail,
   };
 }

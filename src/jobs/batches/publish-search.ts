@@ -32,7 +32,10 @@ export async function publishSearch(
   const { base, members } = input;
   const rows = [];
   for (const member of members)
-    rows.push({ number: member.number, batchStatus: await buildBatchStatus(repo, input, result, member) });
+    rows.push({
+      number: member.number,
+      batchStatus: await buildBatchStatus(repo, input, result, member, config),
+    });
   const output = formatBatchReport(base, rows, result.proof, config["bare-commands"]);
   const url = await ensureReport(repo.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 

@@ -1,4 +1,4 @@
-import type { Step } from "../../checks/verdict.ts";
+import { CHECK_OUT, type Step } from "../../checks/verdict.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import * as words from "../../threads/wording/checkouts.ts";
@@ -67,7 +67,7 @@ export function failedCheckout(error: unknown): Step {
   if (!(error instanceof IncompleteCheckoutError) || error.missing.some(({ transient }) => transient))
     throw error;
   const log = describeMissing(error.missing, false);
-  return { command: "git checkout", result: "failed", ending: "files missing", seconds: 0, log };
+  return { command: CHECK_OUT, result: "failed", ending: "files missing", seconds: 0, log };
 }
 
 /** The operator's files that checkouts of this repository include. */

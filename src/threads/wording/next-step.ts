@@ -9,13 +9,15 @@ import { code } from "../../text/markdown/escape.ts";
 import type { Thread } from "../model/documents.ts";
 import { getHeadStatus } from "../model/state.ts";
 import { formatCappedList } from "./repository/batch.ts";
-import { IF_ONLY_HERE } from "./toolchains.ts";
+import { DETECTED_FAILS } from "./toolchains.ts";
 
-function adviseOnUnverified(verdict: Verdict, pull: string, isDetected: boolean): string {
+function adviseOnUnverified(verdict: Verdict, pull: string, detected: Thread["checks"]["detected"]): string {
   if (verdict.steps.some(lacksProgram))
     return `${pull} says what is missing. \`/init\` has an agent work out the config.`;
-  if (failsOnBase(verdict))
-    return `Fix the base; ${pull} is then checked again.${isDetected ? ` ${IF_ONLY_HERE}` : ""}`;
+  const commands = [detected?.setup, detected?.verify].flat();
+  if (verdict.steps.some(({ result, command }) => result === "base-fails" && commands.includes(command)))
+    return DETECTED_FAILS;
+  if (failsOnBase(verdict)) return `Fix the base; ${pull} is then checked again.`;
   switch (verdict.unverified) {
     case "ci":
       return `It waits for the CI of ${pull}.`;
@@ -46,7 +48,7 @@ export function explainReview(thread: Thread): string {
   if (verdict.failedInCi && !failsOnBase(verdict))
     return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
   if (kind === "unverified")
-    return `${headline}. ${adviseOnUnverified(verdict, pull, thread.checks.detected?.verify !== undefined)}`;
+    return `${headline}. ${adviseOnUnverified(verdict, pull, thread.checks.detected)}`;
   const batch = getHeadStatus(thread)?.kind;
   if (batch === "fails" || batch === "conflicts")
     return `${headline}. But it ${batch} in its batch. The status of ${pull} says what to do.`;

@@ -44,9 +44,9 @@ export const toolsMissing = (
 export const programMissing = (program: string, config: RepositoryConfig) =>
   `The program ${code(program)} was not found. ${adviseOnProgram(program, formatConfigPath(config))}`;
 
-/** For detected checks that fail on the base, which may be sound. */
-export const IF_ONLY_HERE =
-  "If the base passes elsewhere, the detected commands lack something here. `/init` on an issue has an agent work that out.";
+/** The base may be sound, since its CI may give the command something that Coppice does not. */
+export const DETECTED_FAILS =
+  "A command that Coppice detected fails here on the base too. If the base passes in the repository's CI, comment `/init` on an issue to have an agent work out the config, or set `verify: ci` in coppice.yml. Otherwise fix the base.";
 
 /** The two below are appended to a log, so they are plain text. */
 export const PROGRAM_MISSING =

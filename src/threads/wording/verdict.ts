@@ -1,5 +1,6 @@
 import { formatEvidence, MAX_NAMES } from "../../checks/summary.ts";
 import {
+  CHECK_OUT,
   failsOnBase,
   findMissingProgram,
   lacksProgram,
@@ -18,7 +19,7 @@ import { withCommandForm } from "./comments.ts";
 import { formatDuration, paragraphs, shortCode, table } from "./format.ts";
 import { formatLog, HOW_TO_ACCEPT } from "./notices.ts";
 import { formatOutOfScopeFiles } from "./plans.ts";
-import { IF_ONLY_HERE, programMissing } from "./toolchains.ts";
+import { DETECTED_FAILS, programMissing } from "./toolchains.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
@@ -66,6 +67,11 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   });
   const unchecked = steps.filter(({ result }) => result === "base-fails");
   const programs = [...new Set(unchecked.flatMap(({ log }) => findMissingProgram(log) ?? []))];
+  const known = [config.setup, config.verify, CHECK_OUT].flat();
+  const cause =
+    !byCi && unchecked.some(({ command }) => !known.includes(command))
+      ? DETECTED_FAILS
+      : `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.`;
   const onTop = onTopOf ? `, on top of ${shortSha(onTopOf)}` : "";
   const waits = byCi
     ? " When a new commit of the base passes, Coppice merges it in, so that CI runs again. It leaves an approved PR alone; `/sync` merges now."
@@ -76,7 +82,7 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
     ...programs.map((program) => programMissing(program, config)),
     failsOnBase(verdict) &&
       !steps.some(lacksProgram) &&
-      `What fails on the base (${shortSha(onTopOf ?? verdict.base)}) too is the base's failure, and proves nothing about this change.${withCommandForm(config.verify ? waits : `${waits} ${IF_ONLY_HERE}`, config["bare-commands"])}`,
+      withCommandForm(cause + waits, config["bare-commands"]),
     left,
   );
 }

@@ -6,6 +6,7 @@ import { code } from "../../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../../text/words.ts";
 import type { BatchStatus, PullHead, TogetherCheck } from "../../model/batch-status.ts";
 import { withCommandForm } from "../comments.ts";
+import { DETECTED_FAILS } from "../toolchains.ts";
 import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
 import { formatLog, HOW_TO_ACCEPT } from "../notices.ts";
 
@@ -120,13 +121,14 @@ export const conflictsWith = (other: Other, files: string[]) =>
 export const blockedBy = (parent: number) =>
   `It is stacked on #${parent}, which is left out. Fix that one first.`;
 /** `log` tells whether the repository's code is at fault, or the worker's tools. */
-export function baseFails(base: string, commit: string, log = ""): string {
+export function baseFails(base: string, commit: string, isDetected: boolean, log = ""): string {
   const program = findMissingProgram(log);
   const again = "The batch is then verified again.";
   if (program)
     return `The checks cannot run here, because the program ${code(program)} was not found. ${adviseOnProgram(program, "coppice.yml")} ${again}`;
   if (log.startsWith(`$ ${INSTALL_TOOLS}\n`))
     return `The checks cannot run here, because a tool or service cannot be had. The log says what to do. ${again}`;
+  if (isDetected) return `${DETECTED_FAILS} ${again}`;
   return `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed. ${again}`;
 }
 export const runLimitReached = (runs: number) =>
