@@ -122,7 +122,13 @@ export function buildAgentCheck(verdict: Verdict, config: RepositoryConfig) {
     conclusion: getCheckConclusion(verdict),
     output: {
       title: formatHeadline(verdict),
-      summary: paragraphs(formatEvidenceSection(verdict, config), formatChecks(verdict, config)),
+      summary: paragraphs(
+        formatEvidenceSection(verdict, config),
+        formatChecks(verdict, config),
+        verdict.leftToCi &&
+          verdict.evidence &&
+          `To have Coppice run a step that is left to CI, list all the checks under \`verify\` in ${formatConfigPath(config)}. \`coppice init\` writes those that it runs now.`,
+      ),
       text: formatLogs(verdict, 40_000) || undefined,
       annotations: buildAnnotations(verdict),
     },
