@@ -1,4 +1,5 @@
-import { relative } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import { SERVICE_NAMES, TOOL_NAMES, type ToolName } from "../src/config/schema/environment.ts";
 import type { Needs } from "../src/environment/provide.ts";
 import { KINDS } from "../src/environment/services/kinds.ts";
@@ -9,6 +10,7 @@ import { findProgram } from "../src/sandbox/program.ts";
 /** Setup actions install into the runner's tool cache or its user's home. The image's own programs are elsewhere. */
 async function isSetUp(name: ToolName): Promise<boolean> {
   const { PATH, RUNNER_TOOL_CACHE, HOME } = process.env;
+  if (name === "chromium") return existsSync(join(HOME ?? "/", ".cache/ms-playwright"));
   const program = await findProgram(RECIPES[name].programs[0], PATH);
   return [RUNNER_TOOL_CACHE, HOME].some(
     (folder) => program && folder && !relative(folder, program).startsWith(".."),

@@ -1,3 +1,4 @@
+import { ANY_VERSION } from "../config/schema/versions.ts";
 import { code, escapeInline } from "../text/markdown/escape.ts";
 import { formatCount } from "../text/words.ts";
 import {
@@ -146,10 +147,12 @@ function describeEnvironment({ leftToCi = [], substitutes = [] }: Verdict) {
   );
   const others = describeNames(
     "It ran on other tools than the project asks for",
-    substitutes.map(({ name, used }) => (used ? `${name} ${used}` : `no ${name}`)),
+    substitutes.map(({ name, used }) =>
+      used === ANY_VERSION ? name : used ? `${name} ${used}` : `no ${name}`,
+    ),
   );
   const notes = substitutes.map(({ wanted, used, reason }) =>
-    used ? `not ${wanted}, because ${reason}` : reason,
+    used && used !== ANY_VERSION ? `not ${wanted}, because ${reason}` : reason,
   );
   return [left && { ...left, notes: leftToCi.map(({ reason }) => reason) }, others && { ...others, notes }];
 }

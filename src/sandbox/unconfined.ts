@@ -27,7 +27,7 @@ const MAX_KILL_ROUNDS = 500;
 /** `sandbox: none`: the same variables and limits as in bubblewrap, but no isolation. */
 export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Backend {
   const path = buildSearchPath(hostEnv, settings.mounts);
-  const toolVariables = { ...findToolchainVariables(hostEnv), ...findBrowserVariables(path, () => true) };
+  const toolVariables = { ...findToolchainVariables(hostEnv), ...findBrowserVariables(path) };
   const findOnPath = (program: string) => findProgram(program, path.join(":"));
   const findRegistries = createRegistryFinder(hostEnv);
 

@@ -343,7 +343,7 @@ describe("a step that is left to CI", () => {
     ["npm run ship", "it pushes, comments or calls GitHub"],
     ["gh pr comment --body done", "it pushes, comments or calls GitHub"],
     ["sudo apt-get install -y libvips", "it needs sudo"],
-    ["npx playwright install chromium", "it downloads a browser"],
+    ["npx playwright install chromium", "it downloads Playwright's browsers"],
     [{ run: "node note.js", env: { KEY: "${{ github.token }}" } }, "it needs a secret"],
     ["docker build .", "it needs Docker"],
     ["npm i -g some-linter", "it installs a program outside the project"],

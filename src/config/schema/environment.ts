@@ -25,6 +25,7 @@ export const TOOL_NAMES = [
   "ninja",
   "make",
   "just",
+  "chromium",
 ] as const;
 export const SERVICE_NAMES = ["postgres", "redis", "mysql"] as const;
 

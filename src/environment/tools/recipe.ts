@@ -1,6 +1,7 @@
 import type { ServiceName, ToolName } from "../../config/schema/environment.ts";
 
-export type Name = ToolName | ServiceName;
+/** Chromium is never installed. See browser.ts. */
+export type Name = Exclude<ToolName, "chromium"> | ServiceName;
 
 /** How to find one tool or server on this machine, how to install it, and what it needs in order to run. */
 export interface Recipe {
@@ -17,7 +18,7 @@ export interface Recipe {
   /** A server's version is always needed, and so is the folder of its programs. */
   isServer?: true;
   /** The tool that it runs on. A repository chooses that one's version too. */
-  runsOn?: ToolName;
+  runsOn?: Name;
   source: CondaSource | NpmSource;
   /** The releases to install when a range leaves the choice. By default, the newest. */
   usual?: string;

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { ANY_VERSION } from "../../config/schema/environment.ts";
 import type { EnvVars, Sandbox } from "../../sandbox/contract.ts";
 import type { MissingTool, Tool, ToolStore } from "../contract.ts";
+import { provideBrowser } from "./browser.ts";
 import { describeNoPackage, describeNoSuchVersion, NOT_A_VERSION, STORE_FULL, ToolError } from "./causes.ts";
 import { chooseFitting, chooseNearest, fits, isAlias, isVersion, resolveAlias } from "./choose.ts";
 import { StoreFolder } from "./folder.ts";
@@ -114,9 +115,11 @@ export function openToolStore(settings: ToolStoreSettings, sandbox: Sandbox, hos
   return {
     templateFolder: folder.templates,
     provide: (name, wanted, signal) =>
-      provide(name, wanted, signal).catch((error: unknown) => {
-        if (error instanceof ToolError) return error.missing;
-        throw error;
-      }),
+      (name === "chromium" ? provideBrowser(sandbox, folder) : provide(name, wanted, signal)).catch(
+        (error: unknown) => {
+          if (error instanceof ToolError) return error.missing;
+          throw error;
+        },
+      ),
   };
 }

@@ -110,6 +110,7 @@ export const REASONS = {
   secret: "it needs a secret",
   sudo: "it needs sudo",
   system: "it installs a program outside the project",
+  playwright: "it downloads Playwright's browsers",
   docker: "it needs Docker",
   service: "Coppice does not have this service",
   artifact: "it needs another job's artifact",

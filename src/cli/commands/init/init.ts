@@ -3,6 +3,7 @@ import { cannotRun } from "../../../checks/left-to-ci.ts";
 import { type Cause, findCause } from "../../../checks/local-cause.ts";
 import { readLocalCommands } from "../../../checks/local-commands.ts";
 import { type ChecksRequest, type LocalChecks, openLocalChecks } from "../../../checks/local-open.ts";
+import { ANY_VERSION } from "../../../config/schema/versions.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { printable } from "../../../text/printable.ts";
 import { formatCount, shortSha } from "../../../text/words.ts";
@@ -60,9 +61,10 @@ function toWorking({ commands, settings }: LocalChecks, trial: Extract<Trial, { 
       const count = countTests(run, "failed");
       return count > 0 ? `Already failing: ${formatCount(count, "test")} of \`${shorten(command)}\`.` : [];
     }),
-    ...substitutes.map(
-      ({ name, wanted, used, reason }) =>
-        `Tried ${used ? `with ${name} ${used}, not ${wanted}` : `without ${name}`}, because ${reason}.`,
+    ...substitutes.map(({ name, wanted, used, reason }) =>
+      used === ANY_VERSION
+        ? `Tried with ${name}: ${reason}.`
+        : `Tried ${used ? `with ${name} ${used}, not ${wanted}` : `without ${name}`}, because ${reason}.`,
     ),
     ...trial.failed.map(({ step, reason }) => `Left out: \`${shorten(step)}\`, because ${reason}.`),
     ...commands.leftToCi.map(({ step, reason }) => `Left to CI: \`${shorten(step)}\`, because ${reason}.`),

@@ -63,6 +63,8 @@ function chooseTools(plans: Plan[], started: Install["tools"]): Tools {
     const version = plans.map((plan) => plan.tools[name]).find((each) => each && !UNSTABLE.test(each));
     if (version ?? started.includes(name)) tools[name] = version ?? ANY_VERSION;
   }
+  if (plans.some(({ left }) => left.some(({ reason }) => reason === REASONS.playwright)))
+    tools.chromium = ANY_VERSION;
   return tools;
 }
 

@@ -85,7 +85,8 @@ const RULES: [RegExp, Effect][] = [
     REWRITES,
   ],
 
-  [/^(playwright install|cypress install|puppeteer browsers)/, left("it downloads a browser")],
+  [/^playwright install/, left(REASONS.playwright)],
+  [/^(cypress install|puppeteer browsers)/, left("it downloads a browser")],
   [/^(brew|conda|mamba|pipx|gem|uv tool|cargo( \+\S+)?) b?install |^go install \S+@|^yarn global /, SYSTEM],
   [/^(curl|wget) (?!.*(localhost|127\.0\.0\.1))/, left("it needs the network")],
   [
