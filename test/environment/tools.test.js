@@ -4,14 +4,16 @@ import { once } from "node:events";
 import { existsSync, readdirSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { provideEnvironment } from "../../src/environment/provide.ts";
 import { describeFailure } from "../../src/environment/tools/causes.ts";
 import { chooseFitting, chooseNearest, resolveAlias } from "../../src/environment/tools/choose.ts";
 import { chooseEvictions } from "../../src/environment/tools/eviction.ts";
 import { RECIPES } from "../../src/environment/tools/recipes.ts";
 import { openToolStore } from "../../src/environment/tools/store.ts";
 
-import { folder, serve } from "../sandbox/fixtures.js";
+import { folder, sandboxWith, serve, shell } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";
+import { openTestStore } from "../support/tool-store.js";
 import { until } from "../support/until.js";
 import {
   listInstalled,
@@ -379,4 +381,12 @@ test("a full store evicts what no run uses any more, and otherwise says that it 
   const downloads = mirror.countDownloads();
   const small = await open({ maxBytes: 400 * 1024 }).provide("pnpm", "98", NEVER);
   expect([small.mismatch, mirror.countDownloads()]).toEqual(["the store of tools is full", downloads]);
+});
+
+test("Node 22 prints no warning about the sandbox's proxy", async () => {
+  const sandbox = await sandboxWith();
+  const provider = { sandbox, store: openTestStore(sandbox) };
+  const environment = await provideEnvironment(provider, { tools: { node: "22" } }, NEVER);
+  const { log } = await sandbox.run(shell("node -p process.version", { environment, network: true }));
+  expect(log).toMatch(/^v22\.[\d.]+\n$/);
 });

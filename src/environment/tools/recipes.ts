@@ -26,6 +26,9 @@ export const RECIPES: Record<Name, Recipe> = {
     source: conda("nodejs"),
     usual: "24",
     isLts: isNodeLts,
+    // With this on, every Node 22 starts with a warning, which fails tests that read a program's errors.
+    env: ({ version }): Record<string, string> =>
+      version?.startsWith("22.") ? { NODE_USE_ENV_PROXY: "0" } : {},
   },
   // The usual versions of npm and pnpm run on Node 18 and later, whichever the repository uses.
   npm: { programs: ["npm", "npx"], runsOn: "node", source: npm("npm"), usual: "10" },
