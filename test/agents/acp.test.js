@@ -93,7 +93,10 @@ test("an MCP server gets the worker's PATH, without the repository's tools", asy
   const run = mine.start(steps("report"), { mcp, environment });
   await run.outcome;
   const [{ env }] = JSON.parse(getTexts(run.events)[0]).mcpServers;
-  expect(env).toEqual([{ name: "PATH", value: mine.sandbox.path.join(":") }]);
+  expect(env).toEqual([
+    { name: "PATH", value: mine.sandbox.path.join(":") },
+    { name: "UV_PYTHON", value: "" },
+  ]);
 });
 
 test("on another worker it resumes and forks from its saved session files alone, and its own cost is counted once", async () => {
