@@ -150,6 +150,8 @@ export interface Mirror {
   tree(commit: string): Promise<string>;
   /** The text of a file; a symbolic link is followed within the commit. */
   read(commit: string, path: string): Promise<string | undefined>;
+  /** What is directly in a tree. */
+  topEntries(tree: string): Promise<TreeEntry[]>;
   /** The paths of what is directly in the folders, which are `.` or end in a slash. */
   list(commit: string, folders: string[]): Promise<string[]>;
   /** The messages of the latest commits, newest first, without merges. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { serve } from "../sandbox/fixtures.js";
 import { PATH } from "../support/coppice.js";
-import { test } from "../support/fixtures.js";
+import { test, testWith } from "../support/fixtures.js";
 import { expectOwnServers } from "./servers.js";
 
 /** A server of the test's that is on no allow-list, and a command that fails to reach it through the proxy. */
@@ -51,16 +51,18 @@ test("a refused host is named when setup fails, and when an agent gives up", asy
   await issue.shows("| Detected | Nothing to run, so nothing is verified.");
 });
 
-test("a detected tool that the worker lacks is named, and no agent starts", async ({ newRepo }) => {
-  const manifests = { pnpm: "pnpm-workspace.yaml", go: "go.mod", cargo: "Cargo.toml" };
+const withoutInstalls = testWith({ config: { tools: { install: false } } });
+
+withoutInstalls("a detected tool that cannot be had is named, and no agent starts", async ({ newRepo }) => {
+  const manifests = { pnpm: "pnpm-workspace.yaml", go: "go.mod", deno: "deno.json" };
   const tool = Object.keys(manifests).find(
     (name) => !PATH.split(":").some((bin) => existsSync(join(bin, name))),
   );
   expect(tool, "a tool that is not among this machine's system programs").toBeDefined();
-  const repo = await newRepo({ config: null, files: { [manifests[tool]]: "" } });
+  const repo = await newRepo({ config: null, files: { [manifests[tool]]: tool === "deno" ? "{}" : "" } });
   const reply = await (await repo.labelIssue("Add a greeting")).reply();
-  expect(reply).toContain(`This project needs \`${tool}\`, which the worker lacks`);
-  expect(reply).toContain("`mounts` in `server.yml`");
+  expect(reply).toContain(`This project needs \`${tool}\`, but installs are turned off`);
+  expect(reply).toContain("set `tools.install: true`");
   expect(repo.turns()).toEqual([]);
 });
 

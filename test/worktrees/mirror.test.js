@@ -1,17 +1,28 @@
 import { expect } from "vitest";
+import { openFilesAt } from "../../src/worktrees/files.ts";
 import { unchanged, BOT, inside, shell, test } from "./fixture.js";
 
 test("reads follow a link within the commit, and no further", async ({ project }) => {
   const base = await project.commit(
-    { "docs/AGENTS.md": "Be brief.\n", empty: "", wide: Buffer.from("\uFEFFcafé\n", "utf16le") },
-    "ln -s docs/AGENTS.md CLAUDE.md; ln -s /etc/hosts outside; ln -s loop loop",
+    {
+      "docs/é/a": "deep\n",
+      "docs/AGENTS.md": "Be brief.\n",
+      empty: "",
+      wide: Buffer.from("\uFEFFcafé\n", "utf16le"),
+    },
+    "ln -s docs/AGENTS.md CLAUDE.md; ln -s /etc/hosts outside; ln -s loop loop; ln -s docs manual",
   );
-  expect(await project.mirror.read(base, "CLAUDE.md")).toBe("Be brief.\n");
-  expect(await project.mirror.read(base, "./empty")).toBe("");
-  expect(await project.mirror.read(base, "wide")).toBe("café\n");
-  for (const path of ["outside", "loop", "docs", "missing", "../x", "", "a\nb"]) {
-    expect(await project.mirror.read(base, path)).toBeUndefined();
+  const files = openFilesAt(project.mirror, base);
+  for (const read of [(path) => project.mirror.read(base, path), (path) => files.read(path)]) {
+    expect(await read("CLAUDE.md")).toBe("Be brief.\n");
+    expect(await read("./empty")).toBe("");
+    expect(await read("wide")).toBe("café\n");
+    expect([await read("docs/é/a"), await read("manual/é/a")]).toEqual(["deep\n", "deep\n"]);
+    for (const path of ["outside", "loop", "docs", "missing", "empty/x", "../x", "", "a\nb"]) {
+      expect(await read(path)).toBeUndefined();
+    }
   }
+  expect([await files.list("docs"), await files.list("empty")]).toEqual([["AGENTS.md", "é"], []]);
 });
 
 test("changes name each file with its status and lines", async ({ project }) => {

@@ -27,7 +27,11 @@ export interface RepoSettings {
 }
 
 /** Nearly every job needs them, and reading a repository's workflows takes a while. */
-const knownCommands = new LRUCache<string, Commands>({ max: 200 });
+const knownCommands = new LRUCache<string, Commands, () => Promise<Commands>>({
+  max: 200,
+  ignoreFetchAbort: true,
+  fetchMethod: (_key, _stale, { context }) => context(),
+});
 
 /** A repository on GitHub, and this worker's mirror of it. */
 export class RepoMirror {
@@ -94,10 +98,8 @@ export class RepoMirror {
     const conventions = await readConventions(this.mirror, defaultTip, config);
     this.author = buildAuthor(this.app, config, conventions);
     const key = digest([this.repository.id, defaultBranch, defaultTip, config]);
-    const commands =
-      knownCommands.get(key) ??
-      (await resolveCommands(config, openFilesAt(this.mirror, defaultTip), defaultBranch));
-    knownCommands.set(key, commands);
+    const context = () => resolveCommands(config, openFilesAt(this.mirror, defaultTip), defaultBranch);
+    const commands = await knownCommands.forceFetch(key, { context });
     return { defaultBranch, defaultTip, config, conventions, commands };
   }
 
