@@ -8,6 +8,8 @@ export async function expectGreenThenRed(newRepo, { files, source, check, build 
   const repo = await newRepo({ config: "autofix: { rounds: 0 }\ntogether: { enabled: false }\n", files });
   const issue = await repo.labelIssue("Say howdy");
   await (await issue.turn()).does(`sed -i s/hello/howdy/ ${source} ${check} && ${build}`);
+  // Maven and Gradle take longer than the usual wait.
+  await expect.poll(() => issue.status(), { timeout: 400_000, interval: 500 }).toContain("| Pull request |");
   const pull = await issue.pull();
   await expect.poll(async () => (await pull.check())?.conclusion, { timeout: 240_000 }).toBeTruthy();
   const green = await pull.check();
