@@ -5,9 +5,9 @@ import {
   type Evidence,
   formatTest,
   ranNoTest,
-  findMissingProgram,
   INSTALL_TOOLS,
   lacksProgram,
+  listMissingPrograms,
   type Test,
   type TEST_LISTS,
   type Verdict,
@@ -92,7 +92,6 @@ function describeFindings(verdict: Verdict, evidence: Evidence) {
   const failed = verdict.steps.flatMap(({ result, command }) => (result === "failed" ? command : []));
   const checksFail = `${formatCount(failed.length, "check")} ${inflect(failed.length, "fails", "fail")} with this change`;
   const unchecked = verdict.steps.filter(({ result }) => result === "base-fails");
-  const programs = [...new Set(unchecked.flatMap(({ log }) => findMissingProgram(log) ?? []))];
   const baseFails = unchecked.flatMap((step) => (lacksProgram(step) ? [] : step.command));
   const blocks = verdict.acceptedBy === undefined;
   const mark = (statement: Statement | undefined, isBlocking = true) =>
@@ -108,7 +107,7 @@ function describeFindings(verdict: Verdict, evidence: Evidence) {
       ),
       blocks,
     ),
-    mark(describeNames("Not checked, because a program is missing", programs)),
+    mark(describeNames("Not checked, because a program is missing", listMissingPrograms(verdict))),
     mark(describeNames("Not checked, because the base fails this too", baseFails)),
     unchecked.some(({ command }) => command === INSTALL_TOOLS) &&
       mark(toStatement("Not checked, because a tool that the project needs cannot be installed", [])),

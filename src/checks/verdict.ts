@@ -142,6 +142,11 @@ const NOT_FOUND = [
 export const findMissingProgram = (log: string): string | undefined =>
   NOT_FOUND.map((pattern) => pattern.exec(log.slice(-1000))?.[1]).find(Boolean);
 
+/** The missing programs that make a step fail on the base too. */
+export const listMissingPrograms = ({ steps }: Verdict) => [
+  ...new Set(steps.flatMap(({ result, log }) => (result === "base-fails" && findMissingProgram(log)) || [])),
+];
+
 /** Whether the environment is at fault, and not the repository's code. */
 export const lacksProgram = ({ command, log }: Step) =>
   command === INSTALL_TOOLS || findMissingProgram(log) !== undefined;

@@ -1,9 +1,8 @@
 import { posix } from "node:path";
 import { decodeText } from "../config/read/encoding.ts";
 import type { Mirror, TreeEntry } from "./contract.ts";
-import { decodePath, encodePath } from "./git/paths.ts";
+import { decodePath, encodePath, FOLDER } from "./git/paths.ts";
 
-const FOLDER = "040000";
 const LINK = "120000";
 
 /**

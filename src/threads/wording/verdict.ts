@@ -2,8 +2,8 @@ import { formatEvidence, MAX_NAMES } from "../../checks/summary.ts";
 import {
   CHECK_OUT,
   failsOnBase,
-  findMissingProgram,
   lacksProgram,
+  listMissingPrograms,
   formatHeadline,
   getCheckConclusion,
   getVerdictKind,
@@ -66,7 +66,6 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
     ];
   });
   const unchecked = steps.filter(({ result }) => result === "base-fails");
-  const programs = [...new Set(unchecked.flatMap(({ log }) => findMissingProgram(log) ?? []))];
   const known = [config.setup, config.verify, CHECK_OUT].flat();
   const cause =
     !byCi && unchecked.some(({ command }) => !known.includes(command))
@@ -79,7 +78,7 @@ function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   return paragraphs(
     `${byCi ? "Run by CI on" : "Run in a clean checkout of"} ${shortSha(verdict.commit)}${onTop} (tree \`${shortSha(verdict.tree)}\`).`,
     table(["Command", "Result", "Time"], rows.slice(0, 30)),
-    ...programs.map((program) => programMissing(program, config)),
+    ...listMissingPrograms(verdict).map((program) => programMissing(program, config)),
     failsOnBase(verdict) &&
       !steps.some(lacksProgram) &&
       withCommandForm(cause + waits, config["bare-commands"]),

@@ -3,6 +3,9 @@ import type { TreeEntry } from "../contract.ts";
 /** The mode of a submodule's entry in a tree. */
 export const GITLINK = "160000";
 
+/** The mode of a folder's entry. */
+export const FOLDER = "040000";
+
 /** Git's paths need not be UTF-8, so we hold them as latin1, one character for each byte. This decodes one for display. */
 export const decodePath = (path: string) => Buffer.from(path, "latin1").toString();
 

@@ -9,9 +9,8 @@ import {
   splitLatin1,
   toRange,
 } from "../git/git.ts";
-import { indexLine, parseEntry, removalLine } from "../git/paths.ts";
+import { FOLDER, indexLine, parseEntry, removalLine } from "../git/paths.ts";
 
-const FOLDER = "040000";
 const SCRATCH_REF = "refs/coppice/scratch";
 /** Git repeats each pair of trees on a line, and then lists its entries. */
 const PAIR_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
