@@ -7,40 +7,21 @@ import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
 import { ensureInstallation } from "./changes/installations.ts";
 import { createAppSettings } from "./controls/app-settings.ts";
+import { createCiControls } from "./controls/ci.ts";
+import { createMergeControls } from "./controls/merges.ts";
 import { issueInstallationToken, issueUserToken } from "./rules/credentials.ts";
 import { injectFaults, type Faults } from "./controls/faults.ts";
 import { createFlows } from "./state/browser-flows.ts";
+import { appEvents, appPermissions } from "./state/default-app.ts";
 import { createListener } from "./server/listener.ts";
-import { ACTIONS, setJobLog } from "./server/job-logs.ts";
-import type { App, Permissions, GitHubState, User } from "./state/state.ts";
+import { ACTIONS } from "./server/job-logs.ts";
+import type { GitHubState } from "./state/state.ts";
+import type { App, Permissions, User } from "./state/accounts.ts";
 import { limitRate, type Limit } from "./controls/rate-limit.ts";
 import { createWebhooks } from "./webhooks/sender.ts";
 import { createWebsite } from "./controls/website.ts";
 
 export type LocalGitHub = Awaited<ReturnType<typeof startGitHub>>;
-
-const appPermissions: Permissions = {
-  metadata: "read",
-  contents: "write",
-  issues: "write",
-  pull_requests: "write",
-  checks: "write",
-  statuses: "read",
-  actions: "read",
-};
-
-const appEvents = [
-  "check_run",
-  "check_suite",
-  "issue_comment",
-  "issues",
-  "pull_request",
-  "pull_request_review",
-  "pull_request_review_comment",
-  "push",
-  "repository",
-  "status",
-];
 
 const newKeys = () =>
   promisify(generateKeyPair)("rsa", {
@@ -166,7 +147,8 @@ export async function startGitHub(options: Options) {
     get actionsToken() {
       return actionsToken();
     },
-    setJobLog: (checkRunId: number, text: string) => setJobLog(github, checkRunId, text),
+    ...createCiControls(github),
+    ...createMergeControls(github),
     ...webhooks,
     ...listener,
     ...createWebsite(github),

@@ -1,4 +1,6 @@
-import { timestamp, type App, type CheckRun, type CheckSuite, type Repo, type User } from "../state/state.ts";
+import { timestamp, type Repo } from "../state/state.ts";
+import type { CheckRun, CheckSuite } from "../state/checks.ts";
+import type { App, User } from "../state/accounts.ts";
 import { checkRunView, suiteView, suiteWithCommitView } from "../views/checks.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
 

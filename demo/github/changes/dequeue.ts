@@ -1,4 +1,5 @@
-import { findQueueEntry, type Issue, type Repo, type User } from "../state/state.ts";
+import { findQueueEntry, type Issue, type Repo } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
 
 type Reason = "MANUAL" | "MERGE" | "MERGE_CONFLICT" | "BRANCH_PROTECTIONS";

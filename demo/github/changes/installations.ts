@@ -1,13 +1,6 @@
 import { covers, findRepoInstallation, getAdmin } from "../rules/access.ts";
-import {
-  type App,
-  fullName,
-  type Installation,
-  type Repo,
-  type GitHubState,
-  timestamp,
-  type User,
-} from "../state/state.ts";
+import { fullName, type Installation, type Repo, type GitHubState, timestamp } from "../state/state.ts";
+import type { App, User } from "../state/accounts.ts";
 import { installationView, nodeId, userView } from "../views/accounts.ts";
 
 const briefView = (repo: Repo) => ({

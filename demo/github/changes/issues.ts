@@ -1,5 +1,6 @@
 import { fullName, isPull, newPost, sameName, timestamp } from "../state/state.ts";
-import type { Issue, IssueEvent, Label, Repo, User } from "../state/state.ts";
+import type { Issue, IssueEvent, Label, Repo } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 import { labelView } from "../views/issues.ts";
 import { repoPageUrl, repoView } from "../views/repos.ts";
 import { emitIssueEvent, webhookIssueView } from "../webhooks/emit.ts";

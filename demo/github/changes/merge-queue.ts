@@ -1,4 +1,6 @@
-import { findQueueEntry, type Pull, type QueueEntry, type Repo, type User } from "../state/state.ts";
+import { findQueueEntry, type Pull, type Repo } from "../state/state.ts";
+import type { QueueEntry } from "../state/merges.ts";
+import type { User } from "../state/accounts.ts";
 import { explainMergeRefusal, findQueueRule } from "../rules/protection.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
@@ -27,7 +29,7 @@ export function enqueue(repo: Repo, user: User, pull: Pull, expectedHead: string
   return entry;
 }
 
-function land(repo: Repo, { pull, by }: QueueEntry) {
+function land(repo: Repo, { pull, by }: QueueEntry<Pull>) {
   if (findUnmetRules(repo, pull)) return void dequeue(repo, by, pull, "BRANCH_PROTECTIONS");
   const { method } = orThrow(findQueueRule(repo, pull.base.ref));
   let sha;

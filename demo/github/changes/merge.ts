@@ -1,7 +1,9 @@
 import { getTip, ZERO_SHA } from "../git/refs.ts";
 import { findCommit, isAncestor, mergeTrees } from "../git/history.ts";
 import { readCommits, toAuthor, writeCommit } from "../git/commits.ts";
-import { listOpenPulls, type MergeMethod, type Pull, type Repo, type User } from "../state/state.ts";
+import { listOpenPulls, type Pull, type Repo } from "../state/state.ts";
+import type { MergeMethod } from "../state/rules.ts";
+import type { User } from "../state/accounts.ts";
 import { explainMergeRefusal, getProtectionFor, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { listPullCommits, markMerged, retarget } from "./pulls.ts";

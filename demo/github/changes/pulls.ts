@@ -2,15 +2,8 @@ import { listPullFiles } from "../git/diff.ts";
 import { getTip, setRef } from "../git/refs.ts";
 import { isAncestor, listCommitsAhead, mergeBase } from "../git/history.ts";
 import { copyCommit } from "../git/commits.ts";
-import {
-  findQueueEntry,
-  isPull,
-  listOpenPulls,
-  type Issue,
-  type Pull,
-  type Repo,
-  type User,
-} from "../state/state.ts";
+import { findQueueEntry, isPull, listOpenPulls, type Issue, type Pull, type Repo } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 import { validationError } from "../api-error.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";

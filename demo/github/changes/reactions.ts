@@ -1,4 +1,6 @@
-import { timestamp, type Post, type Repo, type User } from "../state/state.ts";
+import { timestamp, type Repo } from "../state/state.ts";
+import type { Post } from "../state/posts.ts";
+import type { User } from "../state/accounts.ts";
 
 export function react(repo: Repo, user: User, post: Post, content: string) {
   const existing = post.reactions.find((each) => each.user === user && each.content === content);

@@ -1,24 +1,25 @@
-import { getTip, listBranches, listRefs, setDefaultBranch, setRef, ZERO_SHA } from "../git/refs.ts";
+import {
+  getTip,
+  listBranches,
+  listRefs,
+  setDefaultBranch,
+  setRef,
+  toBranchName,
+  ZERO_SHA,
+  type RefUpdate,
+} from "../git/refs.ts";
 import { isAncestor, listCommitsAhead } from "../git/history.ts";
 import { readCommit, readCommits, toAuthor } from "../git/commits.ts";
-import { listOpenPulls, timestamp, type Repo, type User } from "../state/state.ts";
+import { listOpenPulls, timestamp, type Repo } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 import { repoPageUrl, pushedCommitView } from "../views/repos.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
 import { requestSuite } from "./checks.ts";
 import { close, closeByKeyword } from "./issues.ts";
 import { markMerged, retarget, synchronize } from "./pulls.ts";
 
-/** `before` is `ZERO_SHA` for a new ref, and `after` for a deleted one. */
-export interface RefUpdate {
-  ref: string;
-  before: string;
-  after: string;
-}
-
 /** A `push` webhook lists no more. */
 const MAX_PUSHED_COMMITS = 2048;
-
-export const toBranchName = (ref: string) => /^refs\/heads\/(.+)/.exec(ref)?.[1];
 
 export function writeRef(repo: Repo, ref: string, after: string): RefUpdate {
   const before = listRefs(repo).get(ref) ?? ZERO_SHA;
@@ -82,7 +83,7 @@ function emitPushEvent(repo: Repo, user: User, update: RefUpdate, commits: Retur
   const created = before === ZERO_SHA;
   const deleted = after === ZERO_SHA;
   const forced = !created && !deleted && !isAncestor(repo, before, after);
-  if (forced) repo.forcePushes.push({ ...update, id: repo.github.nextId(), user, at: timestamp() });
+  repo.pushes.push({ ...update, id: repo.github.nextId(), user, forced, at: timestamp() });
   emitWebhook(repo, user, "push", {
     ...update,
     created,

@@ -1,15 +1,12 @@
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { initRepository } from "../git/refs.ts";
-import {
-  fullName,
-  listOpenPulls,
-  sameName,
-  timestamp,
-  type Repo,
-  type GitHubState,
-  type User,
-} from "../state/state.ts";
+import { fullName, listOpenPulls, sameName, timestamp, type Repo, type GitHubState } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
+import { newRepoChecks } from "../state/checks.ts";
+import { newRepoMembers } from "../state/members.ts";
+import { newRepoMerges } from "../state/merges.ts";
+import { newRepoRules } from "../state/rules.ts";
 import { validationError } from "../api-error.ts";
 import { organizationView, userView } from "../views/accounts.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
@@ -39,7 +36,7 @@ export function createRepo(
     name: freeName(github, owner, settings.name),
     formerNames: [],
     renamedBranches: new Map(),
-    forcePushes: [],
+    pushes: [],
     private: settings.private,
     parent,
     gitDir: mkdtempSync(join(github.directory, "repository-")),
@@ -47,17 +44,13 @@ export function createRepo(
     pushedAt: parent?.pushedAt ?? timestamp(),
     defaultBranch: "main",
     deleteBranchOnMerge: false,
-    collaborators: new Map(),
-    allows: { merge: true, squash: true, rebase: true },
-    protections: new Map(),
-    queueRules: [],
-    queue: [],
     labels: [],
     issues: [],
     events: [],
-    checkSuites: [],
-    checkRuns: [],
-    statuses: [],
+    ...newRepoChecks(),
+    ...newRepoMembers(),
+    ...newRepoMerges(),
+    ...newRepoRules(),
   };
   initRepository(repo);
   // No App is installed on a fork.

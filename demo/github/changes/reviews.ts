@@ -1,6 +1,8 @@
 import { listPullFiles, locateLine } from "../git/diff.ts";
 import { newPost, timestamp } from "../state/state.ts";
-import type { Anchor, Pull, Repo, Review, ReviewComment, User } from "../state/state.ts";
+import type { Pull, Repo } from "../state/state.ts";
+import type { Anchor, Review, ReviewComment } from "../state/posts.ts";
+import type { User } from "../state/accounts.ts";
 import { validationError } from "../api-error.ts";
 import { listedPullView, reviewCommentView, reviewView } from "../views/pulls.ts";
 import { emitWebhook } from "../webhooks/emit.ts";

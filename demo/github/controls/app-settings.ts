@@ -1,6 +1,7 @@
 import { findRepoInstallation, findAccountInstallation, getAdmin } from "../rules/access.ts";
 import { emitSelectionEvent, install, suspend, uninstall, unsuspend } from "../changes/installations.ts";
-import type { Permissions, GitHubState } from "../state/state.ts";
+import type { GitHubState } from "../state/state.ts";
+import type { Permissions } from "../state/accounts.ts";
 import { orThrow } from "../api-error.ts";
 import { userView } from "../views/accounts.ts";
 import { requireRepo, requireUser } from "./website.ts";

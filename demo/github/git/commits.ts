@@ -1,4 +1,5 @@
-import type { Repo, User } from "../state/state.ts";
+import type { Repo } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 import { writeObject } from "./objects.ts";
 import { cachePerRepo, git } from "./run.ts";
 

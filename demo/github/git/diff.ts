@@ -1,7 +1,8 @@
 import { cachedGit, git } from "./run.ts";
 import { ZERO_SHA } from "./refs.ts";
 import { mergeBase } from "./history.ts";
-import type { Anchor, Pull, Repo } from "../state/state.ts";
+import type { Pull, Repo } from "../state/state.ts";
+import type { Anchor } from "../state/posts.ts";
 
 const statuses: Record<string, string> = { A: "added", D: "removed", R: "renamed", T: "changed" };
 

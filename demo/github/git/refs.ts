@@ -103,3 +103,12 @@ export function writeAtomically({ gitDir }: Repo, path: string, content: string 
   writeFileSync(join(gitDir, "next-file"), content);
   renameSync(join(gitDir, "next-file"), join(gitDir, path));
 }
+
+/** `before` is `ZERO_SHA` for a new ref, and `after` for a deleted one. */
+export interface RefUpdate {
+  ref: string;
+  before: string;
+  after: string;
+}
+
+export const toBranchName = (ref: string) => /^refs\/heads\/(.+)/.exec(ref)?.[1];

@@ -1,13 +1,14 @@
 import { spawn } from "node:child_process";
 import { gunzipSync } from "node:zlib";
 import { canSee, mayTransfer } from "../rules/access.ts";
-import { moveRef, toBranchName, onRefMoved, type RefUpdate } from "../changes/refs.ts";
-import { git, gitEnvironment, runGit } from "./run.ts";
-import { collidesWithRef, isSimpleRefName, listBranches, listRefs, reloadRefs, ZERO_SHA } from "./refs.ts";
-import { findCommit, isAncestor, listCommitsAhead } from "./history.ts";
-import { readCommits } from "./commits.ts";
+import { moveRef, onRefMoved } from "../changes/refs.ts";
+import { toBranchName, type RefUpdate } from "./refs.ts";
+import { gitEnvironment, runGit } from "./run.ts";
+import { collidesWithRef, isSimpleRefName, listRefs, reloadRefs, ZERO_SHA } from "./refs.ts";
+import { findCommit } from "./history.ts";
 import { findRepo, fullName, type Caller, type Repo, type GitHubState } from "../state/state.ts";
-import { explainPushRefusal, findQueueRule } from "../rules/protection.ts";
+import { explainRuleRefusal, hasPushRules } from "../rules/pushes.ts";
+import { explainWorkflowRefusal } from "../rules/workflow-permission.ts";
 import { ApiError } from "../api-error.ts";
 
 export const gitPath = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/(?:info\/refs|git-upload-pack|git-receive-pack))$/;
@@ -115,10 +116,14 @@ function receive(repo: Repo, caller: Caller, input: Buffer, env: Protocol) {
     objects === 0 || runGit(repo, ["unpack-objects", "-q", ...flags], { input: pack }).status === 0;
   const isUnpacked = simple && unpack("--strict") && findCommit(repo, simple.after) !== undefined;
 
-  if (caller.grant || repo.protections.size > 0 || repo.queueRules.length > 0) {
+  if (caller.grant || hasPushRules(repo)) {
     // The rules are about the commits, so those must be readable before any ref moves.
     if (!isUnpacked) unpack();
-    const reason = updates.map((update) => reasonToRefuse(repo, caller, update)).find(Boolean);
+    const reason = updates
+      .map(
+        (update) => explainRuleRefusal(repo, caller, update) ?? explainWorkflowRefusal(repo, caller, update),
+      )
+      .find(Boolean);
     // GitHub gives its reason as the ref's status, which a hook cannot do: a hook can only print.
     if (reason) return reportStatus(updates.map(({ ref }) => `ng ${ref} ${reason}`));
   }
@@ -159,30 +164,6 @@ function parsePush(input: Buffer) {
     isShallow ||= line.startsWith("shallow ");
   }
   return { updates, isShallow, pack: input.subarray(offset + 4) };
-}
-
-function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, after }: RefUpdate) {
-  const branch = toBranchName(ref);
-  if (branch && findQueueRule(repo, branch)) return "push declined due to repository rule violations";
-  // The branch of a queued pull request is locked.
-  if (repo.queue.some(({ pull }) => pull.head.repo === repo && pull.head.ref === branch)) {
-    return "protected branch hook declined";
-  }
-  if (branch && repo.protections.has(branch)) {
-    if (!isAncestor(repo, before, after) || explainPushRefusal(repo, branch, after, user))
-      return "protected branch hook declined";
-  }
-  if (!grant || grant.permissions.workflows === "write" || after === ZERO_SHA) return undefined;
-  const added = readCommits(repo, listCommitsAhead(repo, after, [...listBranches(repo).values()]));
-  if (!added.some(({ changes }) => changes.some(({ path }) => path.includes(".github/workflows"))))
-    return undefined;
-  // A merge is to blame only for what it changes against all its parents.
-  const unseen = [after, "--not", "--branches", "--", ".github/workflows"];
-  const [file] = git(repo, ["log", "--format=", "--name-only", "-c", ...unseen])
-    .trim()
-    .split("\n");
-  if (!file) return undefined;
-  return `refusing to allow a GitHub App to create or update workflow \`${file}\` without \`workflows\` permission`;
 }
 
 /** The reply to a push, in side band 1. */

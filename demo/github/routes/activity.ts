@@ -1,5 +1,8 @@
 import { Hono, type Context } from "hono";
-import { listPulls, type Comment, type IssueEvent, type Repo } from "../state/state.ts";
+import { listPulls, type IssueEvent, type Push, type Repo } from "../state/state.ts";
+import { toBranchName } from "../git/refs.ts";
+import { ZERO_SHA } from "../git/refs.ts";
+import type { Comment } from "../state/posts.ts";
 import { requireIssue, paginate, authorizeRead, filterSince, type Api } from "./request.ts";
 import { nodeId, userView } from "../views/accounts.ts";
 import { commentView, issueView, viaAppView } from "../views/issues.ts";
@@ -56,4 +59,30 @@ activity.get("/pulls/comments", (c) => {
   const repo = authorizeRead(c, "pull_requests");
   const all = listPulls(repo).flatMap((pull) => pull.reviewComments.map((comment) => ({ pull, comment })));
   return c.json(selectComments(c, all).map(({ pull, comment }) => reviewCommentView(repo, pull, comment)));
+});
+
+function getActivityType({ before, after, forced }: Push) {
+  if (before === ZERO_SHA) return "branch_creation";
+  if (after === ZERO_SHA) return "branch_deletion";
+  return forced ? "force_push" : "push";
+}
+
+activity.get("/activity", (c) => {
+  const repo = authorizeRead(c, "contents");
+  const { ref, activity_type: type } = c.req.query();
+  const pushes = repo.pushes
+    .filter((push) => toBranchName(push.ref) && (!ref || [push.ref, toBranchName(push.ref)].includes(ref)))
+    .filter((push) => !type || getActivityType(push) === type);
+  return c.json(
+    paginate(c, pushes.toReversed()).map((push) => ({
+      id: push.id,
+      node_id: nodeId("PSH", push.id),
+      ref: push.ref,
+      before: push.before,
+      after: push.after,
+      timestamp: push.at,
+      activity_type: getActivityType(push),
+      actor: userView(repo.github, push.user),
+    })),
+  );
 });

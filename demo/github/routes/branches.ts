@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { toBranchName, moveRef, renameBranch } from "../changes/refs.ts";
+import { moveRef, renameBranch } from "../changes/refs.ts";
+import { toBranchName } from "../git/refs.ts";
 import { tryGit } from "../git/run.ts";
 import { collidesWithRef, getTip, isSimpleRefName, listBranches, ZERO_SHA } from "../git/refs.ts";
 import { resolveCommit } from "../git/history.ts";
@@ -8,7 +9,7 @@ import { readCommit } from "../git/commits.ts";
 import type { Repo } from "../state/state.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { type Api, parseBody, paginate, authorizeRead, requireRefs, authorizeWrite } from "./request.ts";
-import { nodeId, userView } from "../views/accounts.ts";
+import { nodeId } from "../views/accounts.ts";
 import { repoApiUrl, commitView, encodePath, repoPageUrl } from "../views/repos.ts";
 
 const branchUrl = (repo: Repo, name: string) => `${repoApiUrl(repo)}/branches/${encodePath(name)}`;
@@ -92,22 +93,6 @@ branches.post("/branches/:name{.+}/rename", (c) => {
   if (getTip(repo, to)) throw new ApiError(422, "New branch already exists");
   renameBranch(repo, user, { from, to, sha });
   return c.json(fullBranchView(repo, to, sha), 201);
-});
-
-branches.get("/activity", (c) => {
-  const repo = authorizeRead(c, "contents");
-  const { ref, activity_type } = c.req.query();
-  if (activity_type !== "force_push") throw new ApiError(422, "The local GitHub lists only `force_push`.");
-  const pushes = repo.forcePushes.filter((push) => !ref || [push.ref, toBranchName(push.ref)].includes(ref));
-  return c.json(
-    paginate(c, pushes.toReversed()).map(({ user, at, ...push }) => ({
-      ...push,
-      node_id: nodeId("PSH", push.id),
-      timestamp: at,
-      activity_type,
-      actor: userView(repo.github, user),
-    })),
-  );
 });
 
 branches.put("/branches/:name{.+}/protection", (c) => {

@@ -2,8 +2,9 @@ import { Hono, type Context } from "hono";
 import { z } from "zod";
 import { requireSignedIn } from "../rules/access.ts";
 import { emitRunEvent, ensureSuite } from "../changes/checks.ts";
-import { timestamp, type CheckRun } from "../state/state.ts";
-import { latestRuns } from "../rules/protection.ts";
+import { timestamp } from "../state/state.ts";
+import type { CheckRun } from "../state/checks.ts";
+import { latestRuns } from "../rules/check-results.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import {
   parseBody,

@@ -2,15 +2,9 @@ import { Hono, type Context } from "hono";
 import { z } from "zod";
 import { emitWebhook, webhookIssueView } from "../webhooks/emit.ts";
 import { react } from "../changes/reactions.ts";
-import {
-  newPost,
-  listPulls,
-  timestamp,
-  type Comment,
-  type Issue,
-  type Repo,
-  type User,
-} from "../state/state.ts";
+import { newPost, listPulls, timestamp, type Issue, type Repo } from "../state/state.ts";
+import type { Comment } from "../state/posts.ts";
+import type { User } from "../state/accounts.ts";
 import { orThrow } from "../api-error.ts";
 import {
   parseBody,

@@ -1,13 +1,12 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { findMember } from "../rules/access.ts";
 import { editText } from "../changes/issues.ts";
 import { merge, computeTestMerge } from "../changes/merge.ts";
 import { listPullCommits, openPull, retarget, setState } from "../changes/pulls.ts";
 import { listPullFiles } from "../git/diff.ts";
 import { readCommits } from "../git/commits.ts";
-import { listPulls, sameName, timestamp, type Repo } from "../state/state.ts";
-import { validationError, ApiError } from "../api-error.ts";
+import { listPulls, sameName, type Repo } from "../state/state.ts";
+import { validationError } from "../api-error.ts";
 import {
   parseBody,
   bodyText,
@@ -80,25 +79,6 @@ pulls.patch("/pulls/:number", (c) => {
   if (state) setState(repo, user, pull, state);
   if (change.base !== undefined) retarget(repo, user, pull, change.base);
   return c.json(pullView(repo, pull));
-});
-
-// One name that is no collaborator's fails the whole request. A person's account has no teams.
-pulls.post("/pulls/:number/requested_reviewers", (c) => {
-  const pull = requirePull(c);
-  const { repo } = authorizeWrite(c, "pull_requests", "triage");
-  const names = z.array(z.string()).default([]);
-  const { reviewers, team_reviewers: teams } = parseBody(
-    c,
-    z.object({ reviewers: names, team_reviewers: names }),
-  );
-  const users = reviewers.flatMap((login) => findMember(repo, login) ?? []);
-  if (users.length < reviewers.length || teams.length > 0)
-    throw new ApiError(422, "Reviews may only be requested from collaborators.");
-  if (users.includes(pull.user))
-    throw new ApiError(422, "Review cannot be requested from pull request author.");
-  pull.requestedReviewers = [...new Set([...(pull.requestedReviewers ?? []), ...users])];
-  if (users.length > 0) pull.updatedAt = timestamp();
-  return c.json(listedPullView(repo, pull), 201);
 });
 
 pulls.get("/pulls/:number/files", (c) => {

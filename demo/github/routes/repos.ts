@@ -10,7 +10,8 @@ import {
 } from "../rules/access.ts";
 import { createRepo, deleteRepo, renameRepo, setArchived, transferRepo } from "../changes/repos.ts";
 import { getTip, setDefaultBranch } from "../git/refs.ts";
-import { findUser, type Role } from "../state/state.ts";
+import { findUser } from "../state/state.ts";
+import type { Role } from "../state/accounts.ts";
 import { orThrow, validationError, ApiError } from "../api-error.ts";
 import { parseBody, nonBlankText, authorizeWrite, type Api } from "./request.ts";
 import { userView } from "../views/accounts.ts";

@@ -3,15 +3,8 @@ import { z } from "zod";
 import { requireRead, requireWrite, type Scope } from "../rules/access.ts";
 import { listRefsUnder } from "../git/refs.ts";
 import { resolveCommit } from "../git/history.ts";
-import {
-  isPull,
-  listPulls,
-  type Caller,
-  type Issue,
-  type Repo,
-  type Role,
-  type GitHubState,
-} from "../state/state.ts";
+import { isPull, listPulls, type Caller, type Issue, type Repo, type GitHubState } from "../state/state.ts";
+import type { Role } from "../state/accounts.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 
 export interface Api {

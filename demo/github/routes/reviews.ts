@@ -1,7 +1,8 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
 import { buildAnchor, submitReview } from "../changes/reviews.ts";
-import type { Pull, ReviewComment } from "../state/state.ts";
+import type { Pull } from "../state/state.ts";
+import type { ReviewComment } from "../state/posts.ts";
 import { orThrow, validationError } from "../api-error.ts";
 import {
   parseBody,

@@ -4,8 +4,9 @@ import { emitWebhook } from "../webhooks/emit.ts";
 import { listBranches } from "../git/refs.ts";
 import { resolveCommit } from "../git/history.ts";
 import { readCommit } from "../git/commits.ts";
-import { fullName, timestamp, type Status } from "../state/state.ts";
-import { latestStatuses } from "../rules/protection.ts";
+import { fullName, timestamp } from "../state/state.ts";
+import type { Status } from "../state/checks.ts";
+import { latestStatuses } from "../rules/check-results.ts";
 import { orThrow } from "../api-error.ts";
 import {
   parseBody,

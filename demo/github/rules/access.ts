@@ -1,15 +1,12 @@
 import {
   getPermissions,
-  roles,
   sameName,
   type Caller,
   type Grant,
-  type Level,
   type Repo,
-  type Role,
   type GitHubState,
-  type User,
 } from "../state/state.ts";
+import { roles, type Level, type Role, type User } from "../state/accounts.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 
 export type Scope =

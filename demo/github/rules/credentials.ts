@@ -1,14 +1,8 @@
 import { randomBytes, verify } from "node:crypto";
 import { z } from "zod";
 import { suspendedError } from "./access.ts";
-import {
-  getPermissions,
-  type Caller,
-  type Grant,
-  type Permissions,
-  type GitHubState,
-  type User,
-} from "../state/state.ts";
+import { getPermissions, type Caller, type Grant, type GitHubState } from "../state/state.ts";
+import type { Permissions, User } from "../state/accounts.ts";
 import { ApiError } from "../api-error.ts";
 
 const hour = 3_600_000;

@@ -21,6 +21,7 @@ import { markdown } from "../routes/markdown.ts";
 import { pulls } from "../routes/pulls.ts";
 import { relations } from "../routes/relations.ts";
 import { repos } from "../routes/repos.ts";
+import { reviewers } from "../routes/reviewers.ts";
 import { reviews } from "../routes/reviews.ts";
 import { rulesets } from "../routes/rulesets.ts";
 import { statuses } from "../routes/statuses.ts";
@@ -80,6 +81,7 @@ const inRepo = [
   issues,
   relations,
   pulls,
+  reviewers,
   reviews,
 ];
 

@@ -3,7 +3,8 @@
 
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
 import { canSee } from "../rules/access.ts";
-import type { Caller, Repo, GitHubState, User } from "../state/state.ts";
+import type { Caller, Repo, GitHubState } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 
 export const attachmentPath = /^\/(?:user-attachments\/assets|storage\/user\/\d+\/files)\/([^/]+)$/;
 

@@ -4,38 +4,13 @@
 import type { KeyObject } from "node:crypto";
 import type { Manifest } from "../rules/manifest.ts";
 import type { WebhookSender } from "../webhooks/sender.ts";
+import type { App, Permissions, User } from "./accounts.ts";
+import type { RepoChecks } from "./checks.ts";
 import type { ExpiringCodes } from "./expiring-codes.ts";
-
-export type Level = "read" | "write";
-export type Permissions = Record<string, Level>;
-
-export const roles = ["none", "read", "triage", "write", "maintain", "admin"] as const;
-export type Role = (typeof roles)[number];
-
-export interface User {
-  id: number;
-  login: string;
-  type: "User" | "Bot" | "Organization";
-  /** Of an organisation: the person who owns it. */
-  admin?: User;
-  deleted?: true;
-}
-
-export interface App {
-  id: number;
-  slug: string;
-  name: string;
-  description?: string;
-  homepage?: string;
-  bot: User;
-  owner: User;
-  permissions: Permissions;
-  events: string[];
-  clientId: string;
-  clientSecret: string;
-  callbackUrls: string[];
-  setup?: { url: string; onUpdate: boolean };
-}
+import type { RepoMembers, ReviewRequests } from "./members.ts";
+import type { RepoMerges } from "./merges.ts";
+import type { Comment, Post, Review, ReviewComment } from "./posts.ts";
+import type { RepoRules } from "./rules.ts";
 
 export interface Installation {
   id: number;
@@ -72,25 +47,6 @@ export interface Label {
   description: string | null;
 }
 
-export interface Reaction {
-  id: number;
-  user: User;
-  content: string;
-  createdAt: string;
-}
-
-export interface Post {
-  id: number;
-  user: User;
-  createdAt: string;
-  updatedAt: string;
-  reactions: Reaction[];
-}
-
-export interface Comment extends Post {
-  body: string;
-}
-
 export interface Issue extends Post {
   number: number;
   title: string;
@@ -116,7 +72,7 @@ export interface IssueEvent {
   details?: { label: Pick<Label, "name" | "color"> } | { rename: { from: string; to: string } };
 }
 
-export interface Pull extends Issue {
+export interface Pull extends Issue, ReviewRequests {
   pullId: number;
   head: { repo: Repo; ref: string; sha: string };
   /** As on GitHub, `sha` is where the base stood when the head last moved, not its present tip. */
@@ -126,116 +82,21 @@ export interface Pull extends Issue {
   /** Cleared whenever the head or the base moves. */
   testMerge?: { sha: string | null; behind: boolean };
   merged?: { sha: string; by: User };
-  requestedReviewers?: User[];
   reviews: Review[];
   reviewComments: ReviewComment[];
 }
 
-export interface Review extends Comment {
-  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED";
-  commit: string;
-}
-
-export interface Anchor {
-  commit: string;
-  path: string;
-  side: "LEFT" | "RIGHT";
-  line: number;
-  startLine: number | null;
-  position: number;
-  diffHunk: string;
-}
-
-export interface ReviewComment extends Comment {
-  reviewId: number;
-  anchor: Anchor;
-  replyTo?: number;
-  resolved?: true;
-}
-
-export interface CheckSuite {
-  id: number;
-  app: App;
-  sha: string;
-  branch: string | null;
-  createdAt: string;
-}
-
-export interface Annotation {
-  path: string;
-  start_line: number;
-  end_line: number;
-  start_column: number | null;
-  end_column: number | null;
-  annotation_level: "notice" | "warning" | "failure";
-  title: string | null;
-  message: string;
-  raw_details: string | null;
-}
-
-export interface CheckRun {
-  id: number;
-  suite: CheckSuite;
-  name: string;
-  status: "queued" | "in_progress" | "completed";
-  conclusion: string | null;
-  startedAt: string;
-  completedAt: string | null;
-  externalId: string;
-  detailsUrl: string;
-  output: { title: string | null; summary: string | null; text: string | null };
-  annotations: Annotation[];
-  actions: { identifier: string }[];
-  /** Only a job of GitHub Actions has a log. Whoever knows the key may download it. */
-  log?: { key: string; text: string };
-}
-
-export interface Status {
-  id: number;
-  sha: string;
-  user: User;
-  state: "error" | "failure" | "pending" | "success";
-  context: string;
-  description: string | null;
-  targetUrl: string | null;
-  createdAt: string;
-}
-
-export type MergeMethod = "merge" | "squash" | "rebase";
-
-export interface Protection {
-  contexts: string[];
-  strict: boolean;
-  enforceAdmins: boolean;
-  /** Absent where changes need no pull request. Zero asks for one, but for no approval. */
-  approvals?: number;
-}
-
-/** A ruleset with one `merge_queue` rule. */
-interface QueueRule {
-  rulesetId: number;
-  /** Full names of refs, or `~DEFAULT_BRANCH`. */
-  include: string[];
-  method: MergeMethod;
-  parameters: object;
-}
-
-export interface QueueEntry {
-  id: number;
-  pull: Pull;
-  by: User;
-}
-
-export interface ForcePush {
+export interface Push {
   id: number;
   user: User;
   ref: string;
   before: string;
   after: string;
+  forced: boolean;
   at: string;
 }
 
-export interface Repo {
+export interface Repo extends RepoChecks, RepoMembers, RepoMerges<Pull>, RepoRules {
   github: GitHubState;
   id: number;
   owner: User;
@@ -252,21 +113,12 @@ export interface Repo {
   /** The present name of each branch that was renamed, by its old one. */
   renamedBranches: Map<string, string>;
   /** Oldest first. */
-  forcePushes: ForcePush[];
+  pushes: Push[];
   deleteBranchOnMerge: boolean;
-  collaborators: Map<User, Role>;
-  allows: Record<MergeMethod, boolean>;
-  protections: Map<string, Protection>;
-  queueRules: QueueRule[];
-  /** Of all branches, oldest first. */
-  queue: QueueEntry[];
   labels: Label[];
   issues: (Issue | Pull)[];
   /** Oldest first. */
   events: IssueEvent[];
-  checkSuites: CheckSuite[];
-  checkRuns: CheckRun[];
-  statuses: Status[];
   attachments?: Map<string, { user: User; bytes: Uint8Array<ArrayBuffer> }>;
 }
 

@@ -1,11 +1,5 @@
-import {
-  getPermissions,
-  timestamp,
-  type App,
-  type Installation,
-  type GitHubState,
-  type User,
-} from "../state/state.ts";
+import { getPermissions, timestamp, type Installation, type GitHubState } from "../state/state.ts";
+import type { App, User } from "../state/accounts.ts";
 import { mayReceive } from "../webhooks/subscriptions.ts";
 
 const longAgo = timestamp(Date.UTC(2020, 0));

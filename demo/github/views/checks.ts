@@ -1,6 +1,7 @@
 import { readCommit } from "../git/commits.ts";
-import { listOpenPulls, type CheckRun, type CheckSuite, type Repo, type Status } from "../state/state.ts";
-import { latestRuns, passes } from "../rules/protection.ts";
+import { listOpenPulls, type Repo } from "../state/state.ts";
+import type { CheckRun, CheckSuite, Status } from "../state/checks.ts";
+import { latestRuns, passes } from "../rules/check-results.ts";
 import { appView, nodeId } from "./accounts.ts";
 import { repoApiUrl, repoPageUrl, pushedCommitView } from "./repos.ts";
 

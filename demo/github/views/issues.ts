@@ -1,13 +1,6 @@
-import {
-  isPull,
-  type Comment,
-  type Issue,
-  type Label,
-  type Post,
-  type Reaction,
-  type Repo,
-  type User,
-} from "../state/state.ts";
+import { isPull, type Issue, type Label, type Repo } from "../state/state.ts";
+import type { Comment, Post, Reaction } from "../state/posts.ts";
+import type { User } from "../state/accounts.ts";
 import { appView, linksUnder, nodeId, userOrNull } from "./accounts.ts";
 import { relationSummaries } from "./relations.ts";
 import { repoApiUrl, repoPageUrl } from "./repos.ts";

@@ -1,9 +1,11 @@
 import { getCurrentLines } from "../git/diff.ts";
-import type { Pull, Repo, Review, ReviewComment } from "../state/state.ts";
+import type { Pull, Repo } from "../state/state.ts";
+import type { Review, ReviewComment } from "../state/posts.ts";
 import { mergeableState } from "../rules/protection.ts";
 import { nodeId, userOrNull, userView } from "./accounts.ts";
 import { issuePageUrl, postView, reactionCounts, sharedIssueView } from "./issues.ts";
 import { repoApiUrl, repoView } from "./repos.ts";
+import { reviewRequestsView } from "./review-requests.ts";
 
 const pullUrl = (repo: Repo, pull: Pull) => `${repoApiUrl(repo)}/pulls/${pull.number}`;
 
@@ -44,8 +46,7 @@ export function listedPullView(repo: Repo, pull: Pull) {
     merged_at: (pull.merged && pull.closed?.at) ?? null,
     merge_commit_sha: pull.merged?.sha ?? pull.testMerge?.sha ?? null,
     auto_merge: null,
-    requested_reviewers: pull.requestedReviewers?.map((user) => userOrNull(repo.github, user)) ?? [],
-    requested_teams: [],
+    ...reviewRequestsView(repo, pull),
     url,
     diff_url: `${page}.diff`,
     patch_url: `${page}.patch`,

@@ -1,5 +1,6 @@
 import { findRepoInstallation } from "../rules/access.ts";
-import { isPull, getPermissions, timestamp, type Issue, type Repo, type User } from "../state/state.ts";
+import { isPull, getPermissions, timestamp, type Issue, type Repo } from "../state/state.ts";
+import type { User } from "../state/accounts.ts";
 import { mayReceive } from "./subscriptions.ts";
 import { nodeId, organizationView, userView } from "../views/accounts.ts";
 import { issueView } from "../views/issues.ts";

@@ -37,6 +37,11 @@ export const serverSchema = z.strictObject({
     reconcile: duration
       .prefault("5m")
       .describe("How often to look for [missed events](recovery.md#missed-events)"),
+    poll: duration
+      .optional()
+      .describe(
+        "How often to [ask GitHub for news](polling.md), such as `20s`. With it, no webhook is needed.",
+      ),
   }),
   "share-credentials": flag(
     true,

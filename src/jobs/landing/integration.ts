@@ -13,7 +13,7 @@ import * as words from "../../threads/wording/repository/landing.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { LandingAttempt } from "./landing-attempt.ts";
-import type { LandingEntry } from "./readiness.ts";
+import type { LandingEntry } from "./landing-attempt.ts";
 
 const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
 

@@ -1,11 +1,12 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
-import { fetchMergePolicy } from "../../github/pulls/merges.ts";
+import { fetchMergePolicy } from "../../github/pulls/merge-rules.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { listWritersReviews } from "../../github/pulls/reviews.ts";
 import { combine } from "../../merge/combine.ts";
 import { getLandingPulls, type Landing } from "../../threads/repository/landings.ts";
-import { finished, STOP_REASONS, stopped, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
+import { finished, STOP_REASONS, stopped } from "../../threads/wording/repository/landing.ts";
+import { RULE_WAITS } from "../../threads/wording/repository/landing-rules.ts";
 import { fetchBatch, fetchCommits } from "../batches/search.ts";
 import { NotRunError, WaitingError } from "../batches/trials.ts";
 import { explainFailure, repositoryEffect } from "../effect.ts";
@@ -14,7 +15,8 @@ import { openJobMirror } from "../repo/repo-mirror.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
 import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
-import { fetchCheckWaits, fetchLandingPull } from "./readiness.ts";
+import { fetchLandingPull } from "./readiness.ts";
+import { fetchCheckWaits } from "./checks.ts";
 
 /** A merge whose reply was lost may take this long to show on its PR. */
 const MERGE_LAG_MS = 15_000;
@@ -102,7 +104,7 @@ async function requireMembersReady(attempt: LandingAttempt) {
   for (const entry of attempt.landing.pulls) {
     waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, entry))));
     const requests = await listWritersReviews(attempt.repo.repository, entry.number, "CHANGES_REQUESTED");
-    if (requests.length > 0) waits.push(WAIT_REASONS.changes(entry.number));
+    if (requests.length > 0) waits.push(RULE_WAITS.changes(entry.number));
   }
   if (waits.length > 0) await attempt.wait(waits);
 }

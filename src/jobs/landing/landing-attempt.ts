@@ -1,4 +1,6 @@
+import type { PullRequest } from "../../github/pulls/pulls.ts";
 import type { Outcome } from "../../merge/contract.ts";
+import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
 import { getLandingOwner } from "../../threads/repository/searches.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
@@ -94,3 +96,6 @@ export class LandingAttempt {
     return { ...outcome, tree };
   }
 }
+
+export type LandingEntry = Landing["pulls"][number];
+export type LandingPull = PullRequest & Pick<TrackedPull, "issue" | "thread"> & { entry: LandingEntry };

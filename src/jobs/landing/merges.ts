@@ -1,25 +1,14 @@
-import {
-  enqueuePull,
-  fetchReviewState,
-  type MergeMethod,
-  mergePull,
-  retargetPull,
-} from "../../github/pulls/merges.ts";
+import { enqueuePull, mergePull, retargetPull } from "../../github/pulls/merges.ts";
+import { fetchReviewState, type MergeMethod } from "../../github/pulls/merge-rules.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
 import { fetchCommits } from "../batches/search.ts";
 import { NeedsHumanError } from "../job.ts";
 import type { LandingAttempt, Wait } from "./landing-attempt.ts";
-import {
-  fetchCheckWaits,
-  fetchLandingPull,
-  fetchMergeWaits,
-  isReadyOnBase,
-  type LandingPull,
-  type LandingEntry,
-  requireNothingPurged,
-} from "./readiness.ts";
+import { fetchLandingPull, fetchMergeWaits, isReadyOnBase, requireNothingPurged } from "./readiness.ts";
+import { fetchCheckWaits } from "./checks.ts";
+import type { LandingPull, LandingEntry } from "./landing-attempt.ts";
 
 async function fetchUnmergedPulls(attempt: LandingAttempt, entries: LandingEntry[]): Promise<LandingPull[]> {
   const pulls = [];

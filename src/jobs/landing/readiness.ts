@@ -1,21 +1,15 @@
-import { duration } from "../../config/schema/units.ts";
-import { fetchRequiredChecks } from "../../github/ci.ts";
-import { fetchReviewState } from "../../github/pulls/merges.ts";
-import { fetchPull, type PullRequest } from "../../github/pulls/pulls.ts";
-import type { TrackedPull } from "../../threads/repository/batch.ts";
-import type { Landing } from "../../threads/repository/landings.ts";
+import { fetchReviewState } from "../../github/pulls/merge-rules.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
-import { provedForLanding, STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
+import { provedForLanding, STOP_REASONS } from "../../threads/wording/repository/landing.ts";
+import { RULE_WAITS } from "../../threads/wording/repository/landing-rules.ts";
 import { fetchCommits } from "../batches/search.ts";
 import { writeCheck } from "../batches/together-check.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
-import { fetchCheckSummary } from "./checks.ts";
-import type { LandingAttempt, Wait } from "./landing-attempt.ts";
-
-export type LandingEntry = Landing["pulls"][number];
-export type LandingPull = PullRequest & Pick<TrackedPull, "issue" | "thread"> & { entry: LandingEntry };
+import { fetchCheckWaits } from "./checks.ts";
+import type { LandingAttempt, LandingEntry, LandingPull, Wait } from "./landing-attempt.ts";
 
 /** Stops the landing unless the PR's head is the requested one, or follows from it by Coppice's own clean merges. */
 export async function fetchLandingPull(
@@ -36,41 +30,6 @@ export async function fetchLandingPull(
   const ours = from.includes(entry.head) && [...from, to].slice(from.indexOf(entry.head)).includes(pull.head);
   if (pull.head !== entry.head && !ours) throw new NeedsHumanError(STOP_REASONS.pushed(entry.number));
   return pull;
-}
-
-/**
- * The checks to wait for on a PR's head. `withMissing` adds required checks that have not reported. A failed check
- * stops the landing, unless GitHub requires it: then the landing waits for it to pass.
- */
-export async function fetchCheckWaits(
-  { job, repo, landing, settings }: LandingAttempt,
-  { number, head, entry }: LandingPull,
-  { withMissing = false } = {},
-): Promise<Wait[]> {
-  const { repository } = repo;
-  const { base, despite, command, startedAt, tip, firstTip = tip } = landing;
-  const judged = await fetchCheckSummary(repository, { head, asked: entry.head, base: firstTip, despite });
-  entry.excused = judged.excused;
-  const required = await fetchRequiredChecks(repository, base);
-  const failed = judged.failed.filter((name) => !required.includes(name));
-  if (failed.length > 0) throw new NeedsHumanError(STOP_REASONS.checksFail(number, failed, base, command));
-
-  const running = judged.running.filter(({ name }) => !required.includes(name));
-  const names = [...new Set(running.map(({ name }) => name))];
-  const since = Math.max(startedAt, ...running.map((check) => check.startedAt));
-  const until = since + duration.parse(settings.config.together.deadline);
-  if (names.length > 0 && until <= (await job.engine.now()))
-    throw new NeedsHumanError(STOP_REASONS.checksOverdue(number, names, command));
-
-  const missing = withMissing ? required.filter((name) => !judged.passed.includes(name)) : [];
-  const notPassed = [...missing, ...judged.failed, ...judged.running.map(({ name }) => name)];
-  const wanted = required.filter((name) => notPassed.includes(name));
-  return [
-    ...(wanted.length > 0 ? [WAIT_REASONS.checks(number, wanted)] : []),
-    ...(names.length > 0
-      ? [{ topic: `checks of ${head}`, text: WAIT_REASONS.running(number, names, until), until }]
-      : []),
-  ];
 }
 
 /** Stops the landing if a PR would put back what a forced push took out of the base. */
@@ -103,8 +62,8 @@ export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull
   const { reviewDecision } = await fetchReviewState(repo.repository, number);
   return [
     ...checks,
-    ...(reviewDecision === "REVIEW_REQUIRED" ? [WAIT_REASONS.review(number)] : []),
-    ...(reviewDecision === "CHANGES_REQUESTED" ? [WAIT_REASONS.changes(number)] : []),
+    ...(reviewDecision === "REVIEW_REQUIRED" ? [RULE_WAITS.review(number)] : []),
+    ...(reviewDecision === "CHANGES_REQUESTED" ? [RULE_WAITS.changes(number)] : []),
   ];
 }
 

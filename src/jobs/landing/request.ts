@@ -20,6 +20,7 @@ import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import { containsClosedPull } from "../../threads/wording/plans.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
+import { CHECK_STOPS } from "../../threads/wording/repository/landing-checks.ts";
 import { fetchBatch, fetchCommits } from "../batches/search.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { fetchVerifyMethod } from "../batches/trials.ts";
@@ -149,7 +150,7 @@ async function excludeFailing(repository: Repository, request: Request, base: Ba
   if (!first) return { pulls };
   if (pulls.length > 0) return { pulls, leftOut: words.leftOut(failures) };
   const command = words.formatLandCommand(request);
-  const why = words.STOP_REASONS.checksFail(first.number, first.failed, base.branch, command);
+  const why = CHECK_STOPS.checksFail(first.number, first.failed, base.branch, command);
   throw new NeedsHumanError(REFUSALS.because(what === "all" ? words.leftOut(failures) : why));
 }
 

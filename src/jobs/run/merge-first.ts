@@ -1,4 +1,4 @@
-import { isApprovedOrQueued } from "../../github/pulls/merges.ts";
+import { isApprovedOrQueued } from "../../github/pulls/merge-rules.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import type { Repository } from "../../github/repository.ts";
 import { update } from "../../merge/update/update.ts";

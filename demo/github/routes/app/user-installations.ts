@@ -1,6 +1,7 @@
 import { Hono, type Context } from "hono";
 import { covers, hasRole, requireSignedIn, getAdmin, suspendedError } from "../../rules/access.ts";
-import type { Installation, Repo, GitHubState, User } from "../../state/state.ts";
+import type { Installation, Repo, GitHubState } from "../../state/state.ts";
+import type { User } from "../../state/accounts.ts";
 import { orThrow } from "../../api-error.ts";
 import { paginate, requireById, type Api } from "../request.ts";
 import { installationView } from "../../views/accounts.ts";

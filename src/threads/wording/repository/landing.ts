@@ -2,17 +2,12 @@ import { code, escapeInline } from "../../../text/markdown/escape.ts";
 import { shortSha } from "../../../text/words.ts";
 import type { PullHead, TogetherCheck } from "../../model/batch-status.ts";
 import { getLandingPulls, type Landing } from "../../repository/landings.ts";
-import { bullets, formatTime, paragraphs } from "../format.ts";
+import { bullets, paragraphs } from "../format.ts";
 import { formatLog } from "../notices.ts";
 import { fileList, formatCappedList, leftToCi, pullList } from "./batch.ts";
+import { checkList, despite } from "./landing-checks.ts";
 
 const formatPulls = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));
-
-const checkList = (names: string[]) => formatCappedList(names.map(code), 10);
-const despite = (names: string[]) => names.map((name) => ` --despite ${name}`).join("");
-
-/** The command that would land the same PRs, with these checks overridden too. */
-const override = (command: string, names: string[]) => code(`${command}${despite(names)}`);
 
 export const formatLandCommand = (request: { what: string; overlap: boolean; despite: string[] }) =>
   `/land${request.what === "all" ? " all" : ""}${request.overlap ? " --overlap" : ""}${despite(request.despite)}`;
@@ -68,10 +63,6 @@ export const REFUSALS = {
 export const STOP_REASONS = {
   asked: (by: string) => `${escapeInline(by)} stopped it.`,
   restored: "Coppice was restored from a backup, which cannot know whether this landing is still wanted.",
-  checksFail: (pull: number, names: string[], base: string, command: string) =>
-    `${checkList(names)} did not pass on #${pull}, and ${names.length > 1 ? "do" : "does"} not fail on ${code(base)}. Fix or re-run ${names.length > 1 ? "them" : "it"} and ask again, or type ${override(command, names)}.`,
-  checksOverdue: (pull: number, names: string[], command: string) =>
-    `${checkList(names)} on #${pull} did not end within \`together.deadline\`. Ask again when there is a result, or type ${override(command, names)}.`,
   pushed: (pull: number) => `#${pull} was pushed to, and its new head is not what was asked for.`,
   closed: (pull: number) => `#${pull} was closed, made a draft or pointed at another branch.`,
   baseMoved: (base: string, tip: string) =>
@@ -102,12 +93,6 @@ export const STOP_REASONS = {
 };
 
 export const WAIT_REASONS = {
-  checks: (pull: number, names: string[]) =>
-    `the required check${names.length > 1 ? "s" : ""} ${formatCappedList(names.map(code))} on #${pull}`,
-  running: (pull: number, names: string[], until: number) =>
-    `${checkList(names)} to end on #${pull} (until ${formatTime(until)})`,
-  review: (pull: number) => `an approving review of #${pull}`,
-  changes: (pull: number) => `the review of #${pull} that requests changes to be withdrawn`,
   behind: (pull: number) => `#${pull} to be brought up to date, after which it needs a new \`/land\``,
   queue: (pulls: number[]) => `the merge queue, which now has ${pullList(pulls)}`,
   github: (pull: number, reason: string) =>

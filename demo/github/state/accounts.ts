@@ -1,0 +1,30 @@
+export type Level = "read" | "write";
+export type Permissions = Record<string, Level>;
+
+export const roles = ["none", "read", "triage", "write", "maintain", "admin"] as const;
+export type Role = (typeof roles)[number];
+
+export interface User {
+  id: number;
+  login: string;
+  type: "User" | "Bot" | "Organization";
+  /** Of an organisation: the person who owns it. */
+  admin?: User;
+  deleted?: true;
+}
+
+export interface App {
+  id: number;
+  slug: string;
+  name: string;
+  description?: string;
+  homepage?: string;
+  bot: User;
+  owner: User;
+  permissions: Permissions;
+  events: string[];
+  clientId: string;
+  clientSecret: string;
+  callbackUrls: string[];
+  setup?: { url: string; onUpdate: boolean };
+}
