@@ -11,7 +11,8 @@ default_permissions:
   checks: write # Coppice's own checks, and the results of CI
   statuses: read # CI that reports by commit statuses
   actions: read # the logs of failed CI jobs
-  # workflows: write # opt in only if agents may change .github/workflows
+  workflows: write # branches that carry a changed workflow; `push.protected` keeps agents out of that folder
+  members: read # teams as reviewers
 
 default_events:
   - issues

@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
 import { test } from "../support/fixtures.js";
+import { useReleasedApp } from "../support/released-app.js";
 
 const fetchBranchNames = async (repo) => Object.keys(await repo.branches()).toSorted();
 
@@ -158,7 +159,11 @@ describe("existing branches", () => {
   });
 });
 
-test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({ newRepo }) => {
+test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({
+  newRepo,
+  testbed,
+}) => {
+  useReleasedApp(testbed.github);
   const repo = await newRepo({ config: { push: { protected: [] } } });
   const issue = await repo.labelIssue("Add CI");
   await (await issue.turn()).does("mkdir .github/workflows && echo 'on: push' > .github/workflows/ci.yml");

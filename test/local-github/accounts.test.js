@@ -64,7 +64,7 @@ test("a token can be narrowed and never widened", async ({ as, shop }) => {
   expect(await as.coppice.status(`GET /repositories/${secret.id}`)).toBe(200);
   expect(await reader.status("POST issues", { title: "No" })).toBe(403);
   await expect(shop.git("push", shop.remote(reader), "HEAD:no")).rejects.toThrow("403");
-  await expect(as.mint({ permissions: { workflows: "write" } })).rejects.toThrow("422");
+  await expect(as.mint({ permissions: { administration: "write" } })).rejects.toThrow("422");
   await expect(as.mint({ repository_ids: [1] })).rejects.toThrow("422");
 });
 

@@ -91,10 +91,11 @@ test("a token with `workflows` pushes a workflow, but not to a protected branch"
   as,
   shop,
 }) => {
-  const { permissions } = await as.app("GET /app");
-  github.setAppPermissions({ permissions: { ...permissions, workflows: "write" } });
+  const restore = github.setAppPermissions({ accepted: { contents: "write" } });
+  const older = await as.mint();
+  restore();
   await shop.commit({ ".github/workflows/ci.yml": "on: push\n" });
-  await expect(pushAs(shop, as.coppice)).rejects.toThrow("without `workflows` permission");
+  await expect(pushAs(shop, older)).rejects.toThrow("without `workflows` permission");
   const anew = await as.mint();
   await pushAs(shop, anew);
   await as.maintainer("PUT branches/trunk/protection", {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect } from "vitest";
+import { RELEASED_PERMISSIONS } from "../support/released-app.js";
 import { test } from "./fixtures.js";
 
 const base64 = (text) => Buffer.from(text).toString("base64");
@@ -101,7 +102,12 @@ test("a push needs write access and its webhook lists what changed", async ({ gi
   expect(shop.takeEvents()).toEqual([]);
 });
 
-test("an App may not push a workflow, but may build on one that a person pushed", async ({ as, shop }) => {
+test("an App may not push a workflow, but may build on one that a person pushed", async ({
+  github,
+  as,
+  shop,
+}) => {
+  github.setAppPermissions({ permissions: RELEASED_PERMISSIONS });
   await shop.commit({ ".github/workflows/ci.yml": "on: push\n" });
   await expect(shop.git("push", shop.remote(as.coppice), "HEAD:agent")).rejects.toThrow(
     "[remote rejected] HEAD -> agent (refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` without `workflows` permission)",

@@ -28,3 +28,9 @@ export interface App {
   callbackUrls: string[];
   setup?: { url: string; onUpdate: boolean };
 }
+
+/** `members` is a permission of an organisation, so an installation on a person's account never has it. */
+export function getPermissionsOn(account: User, agreed: Permissions): Permissions {
+  if (account.type === "Organization") return agreed;
+  return Object.fromEntries(Object.entries(agreed).filter(([name]) => name !== "members"));
+}

@@ -1,13 +1,21 @@
 import type { Permissions } from "./accounts.ts";
 
-export const appPermissions: Permissions = {
+/** What the token of a GitHub Actions job can have. It never has `workflows`, or a permission of an organisation. */
+export const jobPermissions: Permissions = {
   metadata: "read",
   contents: "write",
   issues: "write",
   pull_requests: "write",
   checks: "write",
-  statuses: "read",
+  statuses: "write",
   actions: "read",
+};
+
+export const appPermissions: Permissions = {
+  ...jobPermissions,
+  statuses: "read",
+  workflows: "write",
+  members: "read",
 };
 
 export const appEvents = [

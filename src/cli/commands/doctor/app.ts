@@ -121,7 +121,11 @@ function judgeInstallations(installations: Installation[], app: RegisteredApp, w
       const fix = `Whoever suspended it can undo that: the App's owner, or the account's at ${page}`;
       return [problem(`Its installation on ${name} is suspended.`, fix)];
     }
-    const pending = findMissing(installation, wanted).permissions.filter((one) => !notAsked.includes(one));
+    const pending = findMissing(installation, wanted).permissions.filter(
+      (one) =>
+        !notAsked.includes(one) &&
+        (installation.account?.type === "Organization" || !one.includes("members")),
+    );
     if (pending.length === 0) {
       ready.push(name);
       return [];
