@@ -14,7 +14,9 @@ const LOG_LINES = 40;
 const STOP_TIMEOUT_MS = 20_000;
 /** The local GitHub has no rate limit, so Coppice need not space out its writes. */
 const QUOTAS = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
-const readyLine = z.object({ url: z.string(), msg: z.string().startsWith("Coppice takes webhooks") });
+/** The local GitHub has no limit on reads either, and the tour waits for a poll at each step. */
+const POLL_INTERVAL = "500ms";
+const readyLine = z.object({ url: z.string(), msg: z.string().regex(/^Coppice (takes webhooks|polls)/) });
 
 export interface AppSettings {
   /** The file of the `coppice` command. */
@@ -25,16 +27,20 @@ export interface AppSettings {
   env?: Record<string, string>;
   /** Whether the demo shows the dashboard, and stays up until it is stopped. */
   serve?: boolean;
+  /** Whether the App has no webhook, so that Coppice polls. */
+  poll?: boolean;
 }
 
 export type App = Awaited<ReturnType<typeof startApp>>;
 
 /** Runs the real `coppice start`, with its data, its working folder and its temporary files in `folder`. */
-export async function startApp(folder: string, github: LocalGitHub, { main, server, env }: AppSettings) {
+export async function startApp(folder: string, github: LocalGitHub, settings: AppSettings) {
+  const { main, server, env, poll } = settings;
   const home = join(folder, "home");
   const temporary = join(folder, "tmp");
   for (const path of [home, temporary]) await mkdir(path);
-  await writeFile(join(home, "server.yml"), stringify({ ...server, github: QUOTAS }));
+  const config = { ...server, github: { ...QUOTAS, poll: poll ? POLL_INTERVAL : undefined } };
+  await writeFile(join(home, "server.yml"), stringify(config));
 
   const child = spawn(process.execPath, [main, "start"], {
     cwd: folder,
@@ -46,7 +52,7 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
       COPPICE_HOME: home,
       APP_ID: String(github.appId),
       PRIVATE_KEY: github.privateKey,
-      WEBHOOK_SECRET: github.webhookSecret,
+      WEBHOOK_SECRET: poll ? undefined : github.webhookSecret,
       GITHUB_API_URL: github.apiUrl,
       PORT: "0",
     },
@@ -65,7 +71,7 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
         if (log.push(line) > LOG_LINES) log.shift();
         const url = parseReadyUrl(line);
         if (url === undefined) return;
-        github.setWebhookUrl(`${url}/api/github/webhooks`);
+        if (!poll) github.setWebhookUrl(`${url}/api/github/webhooks`);
         resolve();
       });
     }

@@ -56,6 +56,7 @@ export async function runDemo(
     cleanups.unshift(() => clearTimeout(timer));
     const github = await startGitHub({ directory: join(folder, "github"), record: false });
     cleanups.unshift(github.close);
+    if (settings.poll) github.setWebhookUrl(undefined);
     const maintainer = await createRepository(github);
     cleanups.unshift(() => settings.onEnd?.(maintainer));
     signal.throwIfAborted();

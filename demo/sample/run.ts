@@ -16,12 +16,13 @@ export interface SampleDemoOptions {
   /** The file of the `coppice` command. */
   main: string;
   serve?: boolean;
+  poll?: boolean;
   /** Why the sandbox cannot run on this host. Undefined when it can. */
   whyNoSandbox(this: void): Promise<string | undefined>;
 }
 
 /** The default demo: four issues of a sample project, from label to merge. Returns the exit code. */
-export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOptions): Promise<number> {
+export async function runSampleDemo({ whyNoSandbox, ...options }: SampleDemoOptions): Promise<number> {
   const began = Date.now();
   const stop = abortOnSignals();
   const screen = new Screen();
@@ -33,7 +34,7 @@ export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOpt
   const sandbox = unconfined ? "" : " the sandbox,";
   screen.item(
     "Real:     ",
-    `\`coppice start\`, Redis, webhooks, git, worktrees,${sandbox} the tests.`,
+    `\`coppice start\`, Redis, ${options.poll ? "polling with no webhook" : "webhooks"}, git, worktrees,${sandbox} the tests.`,
     "green",
   );
   screen.item(
@@ -53,7 +54,7 @@ export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOpt
       sandbox: unconfined ? "none" : "bubblewrap",
       harnesses: { scripted: harness },
     };
-    return runDemo({ main, serve, server, folder, screen, stop, timeLimit: TIME_LIMIT_MS }, async (demo) => {
+    return runDemo({ ...options, server, folder, screen, stop, timeLimit: TIME_LIMIT_MS }, async (demo) => {
       await pushProject(join(folder, "project"), demo.maintainer.remote);
       const pulls = await labelIssues(demo, release);
       await showFailureTogether(demo, pulls);
@@ -68,7 +69,7 @@ export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOpt
       screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
       screen.say("Next, try your own agent on a copy of your own repository:");
       screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
-      for (const { trigger: title, body } of serve ? DASHBOARD_ISSUES : [])
+      for (const { trigger: title, body } of options.serve ? DASHBOARD_ISSUES : [])
         await demo.maintainer.labelIssue({ title, body }, "agent");
       return true;
     });

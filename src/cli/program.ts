@@ -37,6 +37,7 @@ program
   .option("--task <text>", "with --repo: what an agent should do; repeat it for more agents", repeated)
   .option("--harness <name>", "with --repo: a name from `coppice harness list`")
   .option("--serve", "show the dashboard, and stay up afterwards")
+  .option("--poll", "give the App no webhook, and let Coppice poll the local GitHub")
   .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")
   .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
   .action(lazy(() => import("./commands/demo/demo.ts")));

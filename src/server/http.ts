@@ -14,8 +14,8 @@ export interface Routes {
   /** Returns nothing when the server can take work. */
   healthError(): Promise<string | undefined>;
   metrics?(): Promise<string>;
-  /** The request comes with its `body` already read. */
-  webhooks?: Listener;
+  /** The request comes with its `body` already read. A server with no secret has none. */
+  webhooks?: Listener | "not set up";
   pages: Listener;
 }
 
@@ -58,7 +58,8 @@ async function route(routes: Routes, request: IncomingMessage, response: ServerR
     return response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text);
   }
   if (path !== WEBHOOK_PATH) return routes.pages(request, response);
-  if (!routes.webhooks) return sendText(response, 503, "Coppice is not set up yet.");
+  if (!routes.webhooks) return sendText(response, 404, "This Coppice takes no webhooks.");
+  if (routes.webhooks === "not set up") return sendText(response, 503, "Coppice is not set up yet.");
   const body = await readBody(request);
   if (body === undefined)
     return sendText(response.setHeader("connection", "close"), 413, "A webhook has at most 25 MB.");

@@ -49,11 +49,13 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     throw error;
   });
   const { engine, github, probot, harnessNames } = app;
+  // With no secret Probot uses one that everyone knows, so then nothing may reach it.
+  const receiver = webhookSecret ? probot.webhooks : undefined;
   const routes: Routes = {
     healthError: async () =>
       (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
     metrics: async () => (await import("./metrics.ts")).collectMetrics(engine),
-    webhooks: createNodeMiddleware(probot.webhooks, { path: WEBHOOK_PATH, timeout: NEVER, log }),
+    webhooks: receiver && createNodeMiddleware(receiver, { path: WEBHOOK_PATH, timeout: NEVER, log }),
     pages: loadPagesLazily(async () => {
       const { openDashboard } = await import("../web/dashboard.tsx");
       const [website, signIn] = [toWebsiteUrl(apiUrl), client && new SignIn(apiUrl, client)];
@@ -81,8 +83,9 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
       if (config["share-credentials"])
         stops.push(await offerCredentials(redisUrl, { ...credentials, apiUrl }));
       if (!relay) return;
+      if (!receiver) return log.warn("WEBHOOK_PROXY_URL is not used, because WEBHOOK_SECRET is not set");
       const { followRelay } = await import("./relay.ts");
-      stops.push(followRelay(relay, (webhook) => probot.webhooks.verifyAndReceive(webhook), log));
+      stops.push(followRelay(relay, (webhook) => receiver.verifyAndReceive(webhook), log));
     },
     drain: () => app.drain(),
     async close(): Promise<void> {

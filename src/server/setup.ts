@@ -43,5 +43,5 @@ export function buildSetupRoutes(
       })),
   });
   const healthError = async () => "Coppice is not set up yet. Open the link that it printed as it started.";
-  return { routes: { healthError, pages: loadPagesLazily(async () => pages) }, path };
+  return { routes: { healthError, webhooks: "not set up", pages: loadPagesLazily(async () => pages) }, path };
 }

@@ -12,11 +12,11 @@ import { openLog } from "./log.ts";
 import { openRedis } from "./redis.ts";
 
 const NO_SECRET =
-  "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings.";
+  "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings. For an App with no webhook, set `github.poll` in server.yml instead, such as `github: { poll: 20s }`.";
 
 /** The life of one process. A server with no App serves the setup pages until it has one. */
 function createLifecycle(deps: ServerDeps) {
-  const { isServer, redisUrl, workerDeps, config, log } = deps;
+  const { isServer, redisUrl, workerDeps, log } = deps;
   let running: RunningApp | undefined;
   let server: Server | undefined;
 
@@ -46,12 +46,12 @@ function createLifecycle(deps: ServerDeps) {
     await running?.close();
   }
 
-  async function startApp({ app, ...env }: EnvConfig): Promise<RunningApp> {
+  async function startApp({ app, ...env }: EnvConfig, config = deps.config): Promise<RunningApp> {
     if (!app) throw new ConfigError("The App's credentials could not be read back. Check COPPICE_HOME.");
     // Probot and BullMQ are slow to load, so most mistakes are reported before that.
     const { openRunningApp } = await import("./running-app.ts");
     await running?.close();
-    running = await openRunningApp({ ...env, app }, deps);
+    running = await openRunningApp({ ...env, app }, { ...deps, config });
     if (isServer) server ??= await serve(running.routes, env, log);
     await running.start();
     server?.switchTo(running.routes);
@@ -73,10 +73,12 @@ function createLifecycle(deps: ServerDeps) {
         printLink(advice, (env.publicUrl ?? url) + (await createOperatorLink(running.engine.vault)));
       }
       await running.engine.registry.setAddress(url);
-      log.info(
-        { url },
-        `Coppice takes webhooks at ${url}${WEBHOOK_PATH}, and \`coppice dashboard\` signs you in`,
-      );
+      const { poll } = config.github;
+      const ways = [
+        env.webhookSecret && `takes webhooks at ${url}${WEBHOOK_PATH}`,
+        poll && `polls GitHub every ${poll / 1000} s`,
+      ].filter(Boolean);
+      log.info({ url }, `Coppice ${ways.join(" and ")}, and \`coppice dashboard\` signs you in`);
     }
     return running;
   }
@@ -89,7 +91,7 @@ const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  
 /** Runs a server, a worker or both, until SIGTERM or SIGINT. */
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
   const { env, config } = await loadSettings();
-  if (roles.server && env.app && !env.webhookSecret) throw new ConfigError(NO_SECRET);
+  if (roles.server && env.app && !env.webhookSecret && !config.github.poll) throw new ConfigError(NO_SECRET);
 
   const log = openLog(env.logLevel);
   const stopping = abortOnSignal(log);

@@ -21,6 +21,7 @@ export const SHORT_TIMERS = { lease: "5s", retry: "100ms" };
  * A local GitHub, and all that is needed to run the real Coppice against it. It has two harnesses, `first` (the
  * default) and `second`, whose agents the test controls. `config` adds to server.yml, `fakeAgents.first` to that
  * harness's entry, and `env` to the environment. `github` has options of the local GitHub, and `flags` are Node's.
+ * With `poll`, such as "300ms", the App has no webhook and no secret, and Coppice polls that often.
  */
 export async function createTestbed({
   config = {},
@@ -28,11 +29,13 @@ export async function createTestbed({
   fakeAgents: entries = {},
   github: githubOptions,
   flags,
+  poll,
 } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const home = join(folder, "home");
   await mkdir(home);
   const github = await startGitHub({ directory: join(folder, "github"), ...githubOptions });
+  if (poll) github.setWebhookUrl(undefined);
   const fakeAgents = await startFakeAgents(join(folder, "agents"));
   const redisSocket = join(home, "sockets", "redis.sock");
   const processes = [];
@@ -90,7 +93,7 @@ export async function createTestbed({
       COPPICE_HOME: home,
       APP_ID: String(github.appId),
       PRIVATE_KEY: github.privateKey,
-      WEBHOOK_SECRET: github.webhookSecret,
+      WEBHOOK_SECRET: poll ? undefined : github.webhookSecret,
       GITHUB_CLIENT_ID: github.clientId,
       GITHUB_CLIENT_SECRET: github.clientSecret,
       GITHUB_API_URL: github.apiUrl,
@@ -101,7 +104,7 @@ export async function createTestbed({
     configure({ harnesses, ...more } = {}) {
       const server = {
         concurrency: 4,
-        github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "24h" },
+        github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "24h", poll },
         tools: { folder: TOOL_STORE },
         ...config,
         ...more,
@@ -130,7 +133,7 @@ export async function createTestbed({
       await until("Coppice to start", isReadyOrEnded, () => running.code ?? running.lines.join());
       if (running.code !== undefined) throw new Error(`Coppice exited during its start: ${running.stderr}`);
       running.url = running.log.find(isReady).url;
-      if (running.url) github.setWebhookUrl(`${running.url}/api/github/webhooks`);
+      if (running.url && !poll) github.setWebhookUrl(`${running.url}/api/github/webhooks`);
       return running;
     },
 

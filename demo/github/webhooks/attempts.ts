@@ -15,7 +15,7 @@ export interface Attempt {
   startedAt: number;
   endedAt: number;
   /** The receiver's HTTP status, or why there is none. */
-  outcome: number | "timed out" | "failed to connect to host";
+  outcome: number | "timed out" | "failed to connect to host" | "TLS handshake failed";
 }
 
 const MAX_ATTEMPTS = 5000;

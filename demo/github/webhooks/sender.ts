@@ -8,7 +8,7 @@ export interface Delivery {
   id: string;
   event: string;
   payload: unknown;
-  /** The receiver's HTTP status, or 0 if it gave none. Null while waiting, and forever if the webhook was dropped. */
+  /** The receiver's HTTP status, or 0 if it gave none. Null while waiting, and forever if it is never sent. */
   status: number | null;
 }
 
@@ -30,7 +30,9 @@ function post(url: string, headers: Attempt["headers"], body: string, signal: Ab
       sending.destroy();
     }, TIMEOUT_MS);
     sending.on("response", (reply) => (outcome = reply.resume().statusCode));
-    sending.on("error", () => {});
+    sending.on("error", ({ code = "" }: NodeJS.ErrnoException) => {
+      if (/EPROTO|SSL|TLS|CERT|SIGNATURE/.test(code)) outcome ??= "TLS handshake failed";
+    });
     sending.on("close", () => {
       clearTimeout(timer);
       resolve(outcome ?? "failed to connect to host");
@@ -47,8 +49,16 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
   const intercepted = new Set<Promise<void>>();
   let interceptor: WebhookInterceptor | undefined;
   let url = firstUrl;
+  /** Until the first address is given, the webhook is active and its deliveries fail. */
+  let isActive = true;
   let held: (() => void)[] | undefined;
   let queue = Promise.resolve();
+
+  /** With no address, the App has no webhook. */
+  function setWebhookUrl(this: void, next: string | undefined) {
+    url = next;
+    isActive = next !== undefined;
+  }
 
   async function attempt(delivery: Delivery, redelivery: boolean, forced?: "timed out") {
     const { id: guid, event, payload } = delivery;
@@ -79,6 +89,7 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
   function deliver({ id, event, payload }: Omit<Delivery, "status">, redelivery: boolean) {
     const delivery = { id, event, payload, status: null };
     deliveries.push(delivery);
+    if (!isActive) return;
     if (held) held.push(() => dispatch(delivery, redelivery));
     else dispatch(delivery, redelivery);
   }
@@ -95,9 +106,10 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
       get url() {
         return url;
       },
-      set url(next) {
-        url = next;
+      get isActive() {
+        return isActive;
       },
+      setWebhookUrl,
       secret,
       attempts: attempts.newestFirst,
       send(event: string, payload: object) {
@@ -122,9 +134,7 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
       deliver(delivery, true);
       await idle();
     },
-    setWebhookUrl(this: void, next: string | undefined) {
-      url = next;
-    },
+    setWebhookUrl,
     holdWebhooks(this: void) {
       if (held) throw new Error("Webhooks are held already. Release them first.");
       const batch: (() => void)[] = (held = []);

@@ -33,9 +33,10 @@ function attemptJson(attempt: Attempt, details: object = {}) {
 
 const asJson = { "Content-Type": "application/json" };
 
-function requireSender({ env }: Context<Api>) {
-  requireApp(env.caller);
-  return env.github.webhooks;
+/** An App whose webhook is absent or not active has none of these routes. */
+function requireSender({ env: { caller, github } }: Context<Api>) {
+  requireApp(caller);
+  return orThrow(github.webhooks.isActive ? github.webhooks : undefined);
 }
 
 const requireAttempt = (c: Context<Api>) =>

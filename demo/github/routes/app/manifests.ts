@@ -20,7 +20,7 @@ export const manifests = new Hono<Api>().post("/app-manifests/:code/conversions"
   for (const [token, { user }] of github.tokens) if (user === app.bot) github.tokens.delete(token);
   github.installsWithFirstRepo.clear();
   github.announcesNewRepos = true;
-  github.webhooks.url = hook?.active ? hook.url : undefined;
+  github.webhooks.setWebhookUrl(hook?.active ? hook.url : undefined);
   app.name = name;
   app.slug = toSlug(name);
   app.bot.login = `${app.slug}[bot]`;

@@ -12,6 +12,7 @@ interface DemoFlags {
   task?: string[];
   harness?: string;
   serve?: boolean;
+  poll?: boolean;
   githubOnly?: boolean;
   webhookUrl?: string;
 }
@@ -36,23 +37,26 @@ export async function run(flags: DemoFlags): Promise<number> {
   try {
     if (flags.githubOnly || flags.webhookUrl !== undefined) return await runGitHubOnly(flags);
     if ((flags.repo ?? flags.task ?? flags.harness) !== undefined) return await runOnOwnRepository(flags);
-    return await runSampleDemo({ main, serve: flags.serve, whyNoSandbox: () => findSandboxProblem([]) });
+    const { serve, poll } = flags;
+    return await runSampleDemo({ main, serve, poll, whyNoSandbox: () => findSandboxProblem([]) });
   } catch (error) {
     throw error instanceof CannotRunError ? new ConfigError(error.message) : error;
   }
 }
 
-function runGitHubOnly({ githubOnly, webhookUrl = "", repo, task, harness, serve }: DemoFlags) {
+function runGitHubOnly({ githubOnly, webhookUrl = "", repo, task, harness, serve, poll }: DemoFlags) {
   const refuse = (what: string) => usageError(what, GITHUB_ONLY);
   if (!githubOnly) throw refuse("--webhook-url goes with --github-only.");
-  if ((repo ?? task ?? harness ?? serve) !== undefined)
-    throw refuse("--github-only runs no agents, so it takes no --repo, --task, --harness or --serve.");
+  if ((repo ?? task ?? harness ?? serve ?? poll) !== undefined)
+    throw refuse(
+      "--github-only runs no agents, so it takes no --repo, --task, --harness, --serve or --poll.",
+    );
   if (!/^https?:\/\/[^@/]+(\/|$)/i.test(webhookUrl) || !URL.canParse(webhookUrl))
     throw refuse("--github-only needs --webhook-url, with the http or https URL of your Coppice.");
   return serveGitHub(webhookUrl);
 }
 
-async function runOnOwnRepository({ repo, task: tasks, harness, serve }: DemoFlags): Promise<number> {
+async function runOnOwnRepository({ repo, task: tasks, harness, serve, poll }: DemoFlags): Promise<number> {
   if (!repo || !tasks || !harness) {
     const missing = Object.entries({ repo, task: tasks, harness }).filter(([, value]) => !value);
     const names = missing.map(([name]) => `--${name}`).join(" and ");
@@ -61,5 +65,5 @@ async function runOnOwnRepository({ repo, task: tasks, harness, serve }: DemoFla
   if (tasks.some((task) => task.trim() === "" || task.length > MAX_TASK_LENGTH)) {
     throw usageError(`A --task says what to do, in 1 to ${MAX_TASK_LENGTH} characters.`, OWN_REPOSITORY);
   }
-  return runOwnRepoDemo({ main, serve, repo, tasks, harness, ...(await loadOwnHarness(harness)) });
+  return runOwnRepoDemo({ main, serve, poll, repo, tasks, harness, ...(await loadOwnHarness(harness)) });
 }
