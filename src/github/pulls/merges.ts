@@ -1,6 +1,6 @@
 import type { Repository } from "../repository.ts";
 import { hasStatus } from "../errors.ts";
-import { type PullRequest, updatePull } from "./pulls.ts";
+import { fetchPull, type PullRequest, updatePull } from "./pulls.ts";
 import type { MergeMethod } from "./merge-rules.ts";
 
 const ENQUEUE = `mutation ($id: ID!, $head: GitObjectID!) {
@@ -26,5 +26,14 @@ export async function enqueuePull({ octokit }: Repository, { node, head }: PullR
   await octokit.graphql(ENQUEUE, { id: node, head });
 }
 
-export const retargetPull = (repository: Repository, number: number, base: string) =>
-  updatePull(repository, number, { base });
+/** False if the PR is in a native stack, whose bases only GitHub may change. */
+export async function retargetPull(repository: Repository, number: number, base: string): Promise<boolean> {
+  try {
+    await updatePull(repository, number, { base });
+    return true;
+  } catch (error) {
+    const pull = hasStatus([422], error) ? await fetchPull(repository, number) : undefined;
+    if (!pull?.inNativeStack) throw error;
+    return pull.base === base;
+  }
+}

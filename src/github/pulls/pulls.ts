@@ -20,6 +20,9 @@ export async function fetchPull({ octokit, repoParams }: Repository, number: num
   return toPullRequest((await octokit.rest.pulls.get({ ...repoParams, pull_number: number })).data);
 }
 
+/** Octokit's types do not have the field yet. */
+export const isInNativeStack = (pull: object) => "stack" in pull && Boolean(pull.stack);
+
 function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
   const own = data.head.repo?.id === data.base.repo.id;
   return {
@@ -34,6 +37,8 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     mergeCommit: (data.merged && data.merge_commit_sha) || undefined,
     /** Branch protection wants it up to date with its base. */
     behind: data.mergeable_state === "behind",
+    /** A person has put it in one of GitHub's own stacks, so only GitHub can change its base. */
+    inNativeStack: isInNativeStack(data),
     rebaseable: data.rebaseable !== false,
     /** GitHub has not yet worked out whether it can be merged. */
     undecided: data.mergeable === null,
