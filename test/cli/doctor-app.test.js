@@ -5,6 +5,7 @@ import { expect } from "vitest";
 import { judgeHook } from "../../src/cli/commands/doctor/webhook.ts";
 import { WEBHOOK_PATH } from "../../src/web/links.ts";
 import { writeFiles } from "../support/files.js";
+import { RELEASED_PERMISSIONS } from "../support/released-app.js";
 import { APP_YML, fault, getFaults, test } from "./doctor-app-fixtures.js";
 
 test("an App that is as app.yml says is fine, and doctor only reads", async ({ app, operator }) => {
@@ -38,6 +39,30 @@ test("what the App lacks is told apart from what an installation has not accepte
     fault("problem", /lacks `checks: write`\.$/, /settings\/apps\/coppice\/permissions$/),
     fault("problem", /lacks `push`\.$/),
     fault("problem", /on maintainer has not accepted `contents: write`\.$/, /settings\/installations\/\d+$/),
+  ]);
+});
+
+test("the permissions that a released App lacks are advice, and a person's account is not asked for `members`", async ({
+  app,
+}) => {
+  const { github } = app;
+  const workflows = "`workflows: write`, which is optional\\. With it, .*`.github/workflows`";
+  const members = "`members: read`, which is optional\\. With it, .* teams";
+  const restore = github.setAppPermissions({ permissions: RELEASED_PERMISSIONS });
+  const ofApp = (what) =>
+    fault("warning", new RegExp(`^It lacks ${what}`), /apps\/coppice\/permissions, and/);
+  expect(await app.faults()).toMatchObject([ofApp(workflows)]);
+  github.install("acme");
+  expect(await app.faults()).toMatchObject([ofApp(workflows), ofApp(members)]);
+
+  restore();
+  github.setAppPermissions({ accepted: RELEASED_PERMISSIONS });
+  const on = (name, what) =>
+    fault("warning", new RegExp(`on ${name} has not accepted ${what}`), /installations/);
+  expect(await app.faults()).toMatchObject([
+    on("maintainer", workflows),
+    on("acme", workflows),
+    on("acme", members),
   ]);
 });
 

@@ -1,16 +1,11 @@
 import { z } from "zod";
 import type { EnvConfig } from "../../../config/env/env-config.ts";
 import { getHttpStatus } from "../../../github/errors.ts";
-import {
-  type RegisteredApp,
-  Registration,
-  type Installation,
-  type AppAccess,
-} from "../../../github/app/registration.ts";
+import { type RegisteredApp, Registration } from "../../../github/app/registration.ts";
 import type { AppYml } from "../../../web/setup/manifest.ts";
+import { judgeAccess, judgeInstallations } from "./access.ts";
 import { type Finding, reporter } from "./finding.ts";
 import { judgeDeliveries, judgeHook } from "./webhook.ts";
-import { formatList } from "../../../text/words.ts";
 
 const subject = "GitHub App";
 /** Tokens are dated this many seconds back, so GitHub refuses those of a clock that is further ahead. */
@@ -43,8 +38,9 @@ export async function checkApp(env: EnvConfig, appYml: AppYml): Promise<Finding[
   const wanted = { permissions: appYml.default_permissions, events: appYml.default_events };
   const settingsUrl = getSettingsUrl(app);
   const checkDeliveries = async () => judgeDeliveries(await github.deliveries(), settingsUrl);
+  const installations = github.installations();
   const rest = await Promise.all([
-    warnOnFailure("installations", async () => judgeInstallations(await github.installations(), app, wanted)),
+    warnOnFailure("installations", async () => judgeInstallations(await installations, app, wanted)),
     warnOnFailure("webhook", async () => {
       const hook = await github.hook();
       const deliveries = hook?.url ? await warnOnFailure("deliveries", checkDeliveries) : [];
@@ -54,7 +50,7 @@ export async function checkApp(env: EnvConfig, appYml: AppYml): Promise<Finding[
   return [
     fine(`GitHub accepts the credentials of ${app.slug}.`),
     ...judgeClock(github.skew),
-    ...judgePermissions(app, wanted, settingsUrl),
+    ...judgeAccess(app, await installations.catch(() => []), wanted, settingsUrl),
     ...rest.flat(),
   ];
 }
@@ -84,56 +80,4 @@ function warnOnFailure(topic: string, check: () => Promise<Finding[]>): Promise<
 function getSettingsUrl({ html_url: page, owner, slug }: RegisteredApp): string {
   const account = owner?.type === "Organization" ? `/organizations/${owner.login}` : "";
   return new URL(`${account}/settings/apps/${slug}`, page).href;
-}
-
-const LEVELS = ["read", "write", "admin"];
-
-function findMissing(granted: AppAccess, wanted: AppAccess) {
-  return {
-    permissions: Object.entries(wanted.permissions)
-      .filter(([name, level]) => LEVELS.indexOf(granted.permissions[name] ?? "") < LEVELS.indexOf(level))
-      .map(([name, level]) => `\`${name}: ${level}\``),
-    events: wanted.events.filter((event) => !granted.events.includes(event)).map((event) => `\`${event}\``),
-  };
-}
-
-function judgePermissions(app: AppAccess, wanted: AppAccess, settingsUrl: string): Finding[] {
-  const missing = findMissing(app, wanted);
-  return (["permissions", "events"] as const).map((topic) => {
-    const { fine, problem } = reporter(subject, topic);
-    if (missing[topic].length === 0) return fine(`It has all the ${topic} of app.yml.`);
-    const text = `Of the ${topic} in app.yml, it lacks ${formatList(missing[topic])}.`;
-    return problem(text, `Add what it lacks at ${settingsUrl}/permissions`);
-  });
-}
-
-function judgeInstallations(installations: Installation[], app: RegisteredApp, wanted: AppAccess): Finding[] {
-  const { fine, problem } = reporter(subject, "installations");
-  if (installations.length === 0)
-    return [problem("It is not installed anywhere.", `Install it at ${app.html_url}/installations/new`)];
-  // An installation cannot accept what the App itself lacks. That is reported once, for the App.
-  const notAsked = findMissing(app, wanted).permissions;
-  const ready: string[] = [];
-  const problems = installations.flatMap((installation): Finding[] => {
-    const name = installation.account?.login ?? installation.account?.slug ?? "an account that is gone";
-    const page = installation.html_url;
-    if (installation.suspended_at) {
-      const fix = `Whoever suspended it can undo that: the App's owner, or the account's at ${page}`;
-      return [problem(`Its installation on ${name} is suspended.`, fix)];
-    }
-    const pending = findMissing(installation, wanted).permissions.filter(
-      (one) =>
-        !notAsked.includes(one) &&
-        (installation.account?.type === "Organization" || !one.includes("members")),
-    );
-    if (pending.length === 0) {
-      ready.push(name);
-      return [];
-    }
-    const text = `Its installation on ${name} has not accepted ${formatList(pending)}.`;
-    return [problem(text, `An owner of ${name} accepts the request at ${page}`)];
-  });
-  if (ready.length === 0) return problems;
-  const names = ready.length > 5 ? `${ready.length} accounts` : formatList(ready);
-  return [fine(`It is installed on ${names}.`), ...problems];
 }
