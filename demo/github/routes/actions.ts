@@ -2,9 +2,23 @@ import { Hono } from "hono";
 import { hasLevel, notForAppsError, requireSignedIn } from "../rules/access.ts";
 import { logPath } from "../server/job-logs.ts";
 import { orThrow } from "../api-error.ts";
-import { requireById, type Api } from "./request.ts";
+import { workflowRunView } from "../views/checks.ts";
+import { authorizeRead, paginate, requireById, type Api } from "./request.ts";
 
 export const actions = new Hono<Api>();
+
+actions.get("/actions/runs", (c) => {
+  const repo = authorizeRead(c, "actions");
+  const { head_sha } = c.req.query();
+  const runs = repo.checkSuites
+    .filter(({ sha }) => !head_sha || sha === head_sha)
+    .flatMap((suite) => (suite.workflowRun ? { suite, run: suite.workflowRun } : []))
+    .toReversed();
+  return c.json({
+    total_count: runs.length,
+    workflow_runs: paginate(c, runs).map(({ suite, run }) => workflowRunView(repo, suite, run)),
+  });
+});
 
 // Unlike other reads, this one needs a token and its permission in a public repository too.
 actions.get("/actions/jobs/:id/logs", (c) => {

@@ -1,7 +1,7 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
 import { requireSignedIn } from "../rules/access.ts";
-import { emitRunEvent, ensureSuite } from "../changes/checks.ts";
+import { emitRunEvent, ensureSuite, newCheckRun } from "../changes/checks.ts";
 import { timestamp } from "../state/state.ts";
 import type { CheckRun } from "../state/checks.ts";
 import { latestRuns } from "../rules/check-results.ts";
@@ -16,7 +16,6 @@ import {
   authorizeWrite,
   type Api,
 } from "./request.ts";
-import { appView } from "../views/accounts.ts";
 import { annotationViews, checkRunView, suiteWithCommitView } from "../views/checks.ts";
 import { repoView } from "../views/repos.ts";
 
@@ -109,20 +108,7 @@ export const checks = new Hono<Api>();
 checks.post("/check-runs", (c) => {
   const { repo, user, app } = authorizeAppWrite(c);
   const request = parseBody(c, newRun);
-  const run: CheckRun = {
-    id: repo.github.nextId(),
-    suite: ensureSuite(repo, app, requireCommit(repo, request.head_sha)),
-    name: request.name,
-    status: "queued",
-    conclusion: null,
-    startedAt: timestamp(),
-    completedAt: null,
-    externalId: "",
-    detailsUrl: appView(repo.github, app).external_url,
-    output: { title: null, summary: null, text: null },
-    annotations: [],
-    actions: [],
-  };
+  const run = newCheckRun(repo, ensureSuite(repo, app, requireCommit(repo, request.head_sha)), request.name);
   apply(run, request);
   repo.checkRuns.push(run);
   emitRunEvent(repo, user, run, "created");

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { GitHubState } from "../state/state.ts";
+import { ACTIONS } from "../state/checks.ts";
 
-/** The slug of GitHub Actions. Each of its jobs is a check run with the same id. */
-export const ACTIONS = "github-actions";
+export { ACTIONS };
 
 /** GitHub keeps logs on another host, so this is no part of the API and takes no token. */
 export const logPath = "/_job-logs/";

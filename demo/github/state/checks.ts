@@ -1,11 +1,32 @@
 import type { App, User } from "./accounts.ts";
 
+/** The slug of GitHub Actions. Each of its jobs is a check run with the same id. */
+export const ACTIONS = "github-actions";
+
+export interface WorkflowRun {
+  id: number;
+  workflowId: number;
+  name: string;
+  path: string;
+  event: string;
+  attempt: number;
+  /** When the latest attempt began. */
+  startedAt: string;
+  /** The names of all its jobs, and of those that have no check run in this attempt yet. */
+  jobs: string[];
+  unstarted: string[];
+  /** Set when it ended before any job started. */
+  conclusion?: string;
+}
+
 export interface CheckSuite {
   id: number;
   app: App;
   sha: string;
   branch: string | null;
   createdAt: string;
+  /** Each run of a workflow has a suite of its own. */
+  workflowRun?: WorkflowRun;
 }
 
 export interface Annotation {
@@ -34,7 +55,7 @@ export interface CheckRun {
   annotations: Annotation[];
   actions: { identifier: string }[];
   /** Only a job of GitHub Actions has a log. Whoever knows the key may download it. */
-  log?: { key: string; text: string };
+  log?: { key: string; text: string; wasAskedFor?: boolean };
 }
 
 export interface Status {
@@ -53,6 +74,8 @@ export interface RepoChecks {
   checkSuites: CheckSuite[];
   checkRuns: CheckRun[];
   statuses: Status[];
+  /** Stands in for the runners. Without it, a run stays queued. */
+  onRunQueued?: (suite: CheckSuite, run: WorkflowRun) => void;
 }
 
 export const newRepoChecks = (): RepoChecks => ({ checkSuites: [], checkRuns: [], statuses: [] });

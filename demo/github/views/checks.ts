@@ -1,9 +1,9 @@
 import { readCommit } from "../git/commits.ts";
 import { listOpenPulls, type Repo } from "../state/state.ts";
-import type { CheckRun, CheckSuite, Status } from "../state/checks.ts";
-import { latestRuns, passes } from "../rules/check-results.ts";
+import type { CheckRun, CheckSuite, Status, WorkflowRun } from "../state/checks.ts";
+import { getSuiteState, latestRuns } from "../rules/check-results.ts";
 import { appView, nodeId } from "./accounts.ts";
-import { repoApiUrl, repoPageUrl, pushedCommitView } from "./repos.ts";
+import { repoApiUrl, repoPageUrl, pushedCommitView, repoView } from "./repos.ts";
 
 /** GitHub leaves out pull requests that come from forks. */
 function pullsAt(repo: Repo, sha: string) {
@@ -21,8 +21,6 @@ function pullsAt(repo: Repo, sha: string) {
 
 export function suiteView(repo: Repo, suite: CheckSuite) {
   const runs = latestRuns(repo.checkRuns.filter((run) => run.suite === suite));
-  const completed = runs.length > 0 && runs.every((run) => run.status === "completed");
-  const started = runs.some((run) => run.status !== "queued");
   const url = `${repoApiUrl(repo)}/check-suites/${suite.id}`;
   return {
     id: suite.id,
@@ -31,8 +29,7 @@ export function suiteView(repo: Repo, suite: CheckSuite) {
     head_branch: suite.branch,
     before: null,
     after: suite.sha,
-    status: completed ? "completed" : started ? "in_progress" : "queued",
-    conclusion: completed ? (runs.find((run) => !passes(run))?.conclusion ?? "success") : null,
+    ...getSuiteState(repo, suite),
     app: appView(repo.github, suite.app),
     pull_requests: pullsAt(repo, suite.sha),
     latest_check_runs_count: runs.length,
@@ -49,6 +46,45 @@ export function suiteWithCommitView(repo: Repo, suite: CheckSuite) {
     readCommit(repo, suite.sha),
   );
   return { ...suiteView(repo, suite), head_commit: { id, tree_id, message, timestamp, author, committer } };
+}
+
+export function workflowRunView(repo: Repo, suite: CheckSuite, run: WorkflowRun) {
+  const { head_sha, head_branch, head_commit, status, conclusion, pull_requests, ...rest } =
+    suiteWithCommitView(repo, suite);
+  const url = `${repoApiUrl(repo)}/actions/runs/${run.id}`;
+  const links = ["jobs", "logs", "artifacts", "cancel", "rerun"].map((name): [string, string] => [
+    `${name}_url`,
+    `${url}/${name}`,
+  ]);
+  const siblings = repo.checkSuites.filter(({ workflowRun }) => workflowRun?.path === run.path);
+  return {
+    id: run.id,
+    node_id: nodeId("WFR", run.id),
+    name: run.name,
+    display_title: head_commit.message.split("\n")[0],
+    path: run.path,
+    event: run.event,
+    workflow_id: run.workflowId,
+    workflow_url: `${repoApiUrl(repo)}/actions/workflows/${run.workflowId}`,
+    check_suite_id: suite.id,
+    check_suite_url: rest.url,
+    run_number: siblings.indexOf(suite) + 1,
+    run_attempt: run.attempt,
+    run_started_at: run.startedAt,
+    created_at: suite.createdAt,
+    updated_at: run.startedAt,
+    head_sha,
+    head_branch,
+    head_commit,
+    status,
+    conclusion,
+    pull_requests,
+    repository: repoView(repo),
+    head_repository: repoView(repo),
+    url,
+    html_url: `${repoPageUrl(repo)}/actions/runs/${run.id}`,
+    ...Object.fromEntries(links),
+  };
 }
 
 export function checkRunView(repo: Repo, run: CheckRun) {

@@ -1,26 +1,15 @@
-import { findRepoInstallation } from "../rules/access.ts";
-import { isPull, getPermissions, timestamp, type Issue, type Repo } from "../state/state.ts";
+import { startWorkflows } from "../changes/workflows.ts";
+import { isPull, timestamp, type Issue, type Repo } from "../state/state.ts";
 import type { User } from "../state/accounts.ts";
-import { mayReceive } from "./subscriptions.ts";
-import { nodeId, organizationView, userView } from "../views/accounts.ts";
+import { userView } from "../views/accounts.ts";
 import { issueView } from "../views/issues.ts";
 import { pullView } from "../views/pulls.ts";
-import { repoView } from "../views/repos.ts";
+import { notifyApp } from "./notify-app.ts";
 
-/** Sends the App a webhook, also for what the App did itself. */
+/** An event goes to the App if it has subscribed, and starts workflows either way. */
 export function emitWebhook(repo: Repo, sender: User, event: string, payload: object) {
-  const { github } = repo;
-  const installation = findRepoInstallation(repo);
-  if (!installation || installation.suspended) return;
-  if (!github.app.events.includes(event) || !mayReceive(getPermissions(installation), event)) return;
-  const { id } = installation;
-  github.webhooks.send(event, {
-    ...payload,
-    repository: repoView(repo),
-    organization: repo.owner.admin && organizationView(github, repo.owner),
-    sender: userView(github, sender),
-    installation: { id, node_id: nodeId("II", id) },
-  });
+  notifyApp(repo, sender, event, payload);
+  startWorkflows(repo, sender, event, payload);
 }
 
 /** A webhook's issue always has an author, so a deleted one shows as `ghost`. */
