@@ -10,6 +10,7 @@ import { latestRuns, passes } from "../rules/check-results.ts";
 import { hasWorkflows, listTriggered, type Trigger } from "../rules/workflow-triggers.ts";
 import type { User } from "../state/accounts.ts";
 import { ACTIONS, type CheckRun, type CheckSuite, type WorkflowRun } from "../state/checks.ts";
+import { getTargetBranch } from "../state/merges.ts";
 import { listPulls, timestamp, type Repo } from "../state/state.ts";
 import { emitRunEvent, emitSuiteEvent, newCheckRun } from "./checks.ts";
 
@@ -48,7 +49,14 @@ function readPullRequest(repo: Repo, payload: object): Start | undefined {
   const tree = mergeTrees(repo, tip, head.sha);
   if (!tree) return undefined;
   const listPaths = () => toPaths(listPullFiles(repo, pull));
-  return { sha: head.sha, branch: head.ref, tree, action, ref: `refs/heads/${base.ref}`, listPaths };
+  return {
+    sha: head.sha,
+    branch: head.ref,
+    tree,
+    action,
+    ref: `refs/heads/${getTargetBranch(repo, pull)}`,
+    listPaths,
+  };
 }
 
 function readMergeGroup(_repo: Repo, payload: object): Start | undefined {
