@@ -1,14 +1,13 @@
 import { findQueueEntry, type Pull, type Repo } from "../state/state.ts";
 import type { QueueEntry } from "../state/merges.ts";
 import type { User } from "../state/accounts.ts";
-import { explainMergeRefusal, findQueueRule } from "../rules/protection.ts";
+import { explainUnmetRules, findQueueRule } from "../rules/protection.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
 import { completeMerge, computeTestMerge, writeMerge } from "./merge.ts";
 
-const findUnmetRules = (repo: Repo, pull: Pull) =>
-  explainMergeRefusal(repo, pull, repo.protections.get(pull.base.ref));
+const findUnmetRules = (repo: Repo, pull: Pull) => explainUnmetRules(repo, pull);
 
 function reasonToRefuse(repo: Repo, pull: Pull, expectedHead: string | null | undefined) {
   if (!findQueueRule(repo, pull.base.ref)) return "has a base branch with no merge queue";

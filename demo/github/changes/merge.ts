@@ -4,7 +4,8 @@ import { readCommits, toAuthor, writeCommit } from "../git/commits.ts";
 import { listOpenPulls, type Pull, type Repo } from "../state/state.ts";
 import type { MergeMethod } from "../state/rules.ts";
 import type { User } from "../state/accounts.ts";
-import { explainMergeRefusal, getProtectionFor, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
+import { explainUnmetRules, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
+import { explainRefRefusal } from "../rules/pushes.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { listPullCommits, markMerged, retarget } from "./pulls.ts";
 import { moveRef, onRefMoved, writeRef } from "./refs.ts";
@@ -38,10 +39,9 @@ export function merge(repo: Repo, user: User, pull: Pull, request: MergeRequest)
   if (!repo.allows[request.merge_method]) {
     throw new ApiError(405, `${methodNames[request.merge_method]} are not allowed on this repository.`);
   }
-  if (findQueueRule(repo, pull.base.ref)) throw new ApiError(405, QUEUE_ONLY);
+  if (findQueueRule(repo, pull.base.ref, user)) throw new ApiError(405, QUEUE_ONLY);
   const sha = writeMerge(repo, user, pull, request);
-  const behind = !isAncestor(repo, orThrow(getTip(repo, pull.base.ref)), pull.head.sha);
-  const unmet = explainMergeRefusal(repo, pull, getProtectionFor(repo, pull.base.ref, user), behind);
+  const unmet = explainUnmetRules(repo, pull, { user, method: request.merge_method });
   if (unmet) throw new ApiError(405, unmet);
   completeMerge(repo, user, pull, sha);
   return sha;
@@ -100,7 +100,9 @@ function rebase(repo: Repo, pull: Pull, base: string) {
 }
 
 function deleteHead(repo: Repo, user: User, { head, base }: Pull) {
-  if (head.repo !== repo || head.ref === repo.defaultBranch || repo.protections.has(head.ref)) return;
+  if (head.repo !== repo || head.ref === repo.defaultBranch) return;
+  if (explainRefRefusal(repo, user, { ref: `refs/heads/${head.ref}`, before: head.sha, after: ZERO_SHA }))
+    return;
   if (listOpenPulls(repo).some((other) => other.head.repo === repo && other.head.ref === head.ref)) return;
   for (const child of listOpenPulls(repo).filter((other) => other.base.ref === head.ref)) {
     try {

@@ -8,6 +8,7 @@ import { validationError } from "../api-error.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
 import { close, closeByKeyword, newIssue, reopen, type IssueText } from "./issues.ts";
+import { dismissStaleApprovals } from "./reviews.ts";
 
 const refuse = (message: string) => validationError("PullRequest", { message });
 
@@ -87,6 +88,7 @@ export function synchronize(repo: Repo, user: User, pull: Pull, after: string) {
   pull.head.sha = after;
   refresh(repo, pull);
   emitIssueEvent(repo, user, pull, "synchronize", { before, after });
+  dismissStaleApprovals(repo, user, pull);
   if (pull.size.commits === 0) close(repo, user, pull);
 }
 
@@ -98,6 +100,7 @@ export function retarget(repo: Repo, user: User, pull: Pull, ref: string) {
   pull.base = checkedBase(repo, pull.head, ref);
   refresh(repo, pull);
   emitIssueEvent(repo, user, pull, "edited", { changes });
+  dismissStaleApprovals(repo, user, pull);
 }
 
 export function setDraft(repo: Repo, user: User, pull: Pull, draft: boolean) {

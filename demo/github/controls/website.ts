@@ -1,7 +1,9 @@
+import type { z } from "zod";
 import { hasRole } from "../rules/access.ts";
 import { emitRunEvent } from "../changes/checks.ts";
 import { findLabel, openIssue } from "../changes/issues.ts";
 import { advanceQueue } from "../changes/merge-queue.ts";
+import { protect, protectionForm } from "../changes/protection.ts";
 import { attach } from "../server/attachments.ts";
 import { findRepo, findUser, type GitHubState } from "../state/state.ts";
 import { orThrow } from "../api-error.ts";
@@ -68,7 +70,16 @@ export function createWebsite(github: GitHubState) {
       return attach(repo, user, upload.bytes);
     },
 
-    /** Merges the queued PRs, which GitHub does by itself after a while. `repo` is `owner/name`. */
+    /** Classic protection for a branch or a pattern. `repo` is `owner/name`. */
+    protectBranches: (repo: string, pattern: string, form: z.input<typeof protectionForm> = {}) =>
+      protect(requireRepo(github, repo), pattern, protectionForm.parse(form)),
+
+    /** Records a successful deployment of a commit. */
+    deploy(this: void, repo: string, sha: string, environment: string) {
+      requireRepo(github, repo).deployments.push({ sha, environment });
+    },
+
+    /** Lets a merge queue's wait pass: a group that needs no check merges. `repo` is `owner/name`. */
     advanceMergeQueue: (repo: string) => advanceQueue(requireRepo(github, repo)),
 
     pressCheckAction: (where: RepoAndLogin & { checkRunId: number; identifier: string }) =>

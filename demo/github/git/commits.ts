@@ -14,6 +14,9 @@ export type Commit = ReturnType<typeof parseCommit>;
 
 const COMMITTER = { name: "GitHub", email: "noreply@github.com" };
 
+/** GitHub signs the commits that it makes itself. Nobody else has a key here. */
+export const isSigned = ({ committer }: Pick<Commit, "committer">) => committer.email === COMMITTER.email;
+
 export const toAuthor = ({ id, login }: User): Author => ({
   name: login,
   email: `${id}+${login}@users.noreply.github.com`,

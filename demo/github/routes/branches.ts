@@ -1,7 +1,13 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { moveRef, renameBranch } from "../changes/refs.ts";
-import { toBranchName } from "../git/refs.ts";
+import { protect, protectionRequest } from "../changes/protection.ts";
+import { findProtection, isProtected, listRequiredChecks } from "../rules/branch-rules.ts";
+import { explainRefRefusal } from "../rules/pushes.ts";
+import { notForAppsError } from "../rules/access.ts";
+import { explainWorkflowRefusal } from "../rules/workflow-permission.ts";
+import type { User } from "../state/accounts.ts";
+import { toBranchName, type RefUpdate } from "../git/refs.ts";
 import { tryGit } from "../git/run.ts";
 import { collidesWithRef, getTip, isSimpleRefName, listBranches, ZERO_SHA } from "../git/refs.ts";
 import { resolveCommit } from "../git/history.ts";
@@ -14,18 +20,22 @@ import { repoApiUrl, commitView, encodePath, repoPageUrl } from "../views/repos.
 
 const branchUrl = (repo: Repo, name: string) => `${repoApiUrl(repo)}/branches/${encodePath(name)}`;
 
+/** Those of classic protection only. */
 function requiredChecks(repo: Repo, name: string) {
-  const contexts = repo.protections.get(name)?.contexts ?? [];
-  return { contexts, checks: contexts.map((context) => ({ context, app_id: null })) };
+  const required = listRequiredChecks(findProtection(repo, name)?.rules ?? []);
+  return {
+    contexts: required.map(({ context }) => context),
+    checks: required.map(({ context, integration_id }) => ({ context, app_id: integration_id ?? null })),
+  };
 }
 
 function branchView(repo: Repo, name: string, sha: string) {
-  const protection = repo.protections.get(name);
+  const protection = findProtection(repo, name);
   const level = protection?.enforceAdmins ? "everyone" : "non_admins";
   return {
     name,
     commit: { sha, url: `${repoApiUrl(repo)}/commits/${sha}` },
-    protected: protection !== undefined,
+    protected: isProtected(repo, name),
     protection: {
       enabled: protection !== undefined,
       required_status_checks: {
@@ -54,20 +64,11 @@ function refView(repo: Repo, name: string, sha: string) {
 const isValidRefName = (repo: Repo, ref: string) =>
   isSimpleRefName(ref) || tryGit(repo, ["check-ref-format", ref]) !== undefined;
 
-const protectionRequest = z.object({
-  required_status_checks: z
-    .object({
-      strict: z.boolean(),
-      contexts: z.array(z.string()).default([]),
-      checks: z.array(z.object({ context: z.string() })).default([]),
-    })
-    .nullable(),
-  enforce_admins: z.boolean().nullable(),
-  required_pull_request_reviews: z
-    .strictObject({ required_approving_review_count: z.int().min(0).max(6).default(1) })
-    .nullable(),
-  restrictions: z.null("must be null: the local GitHub enforces required checks and reviews only"),
-});
+function moveIfAllowed(repo: Repo, user: User, update: RefUpdate) {
+  const refusal = explainRefRefusal(repo, user, update);
+  if (refusal) throw new ApiError(422, refusal);
+  moveRef(repo, user, update.ref, update.after);
+}
 
 export const branches = new Hono<Api>();
 
@@ -99,17 +100,10 @@ branches.put("/branches/:name{.+}/protection", (c) => {
   const { repo } = authorizeWrite(c, "administration", "admin");
   const name = c.req.param("name");
   orThrow(getTip(repo, name), "Branch not found");
-  const {
-    required_status_checks: required,
-    required_pull_request_reviews: reviews,
-    enforce_admins,
-  } = parseBody(c, protectionRequest);
-  const contexts = required
-    ? [...new Set([...required.contexts, ...required.checks.map((each) => each.context)])]
-    : [];
-  const strict = required?.strict ?? false;
-  const approvals = reviews?.required_approving_review_count;
-  repo.protections.set(name, { contexts, strict, approvals, enforceAdmins: enforce_admins ?? false });
+  const request = parseBody(c, protectionRequest);
+  protect(repo, name, request);
+  const strict = request.required_status_checks?.strict ?? false;
+  const { bypass_pull_request_allowances: _, ...reviews } = request.required_pull_request_reviews ?? {};
   const url = `${branchUrl(repo, name)}/protection`;
   const links = {
     url: `${url}/required_status_checks`,
@@ -118,7 +112,7 @@ branches.put("/branches/:name{.+}/protection", (c) => {
   return c.json({
     url,
     required_status_checks: { ...links, strict, ...requiredChecks(repo, name) },
-    ...(reviews && {
+    ...(request.required_pull_request_reviews && {
       required_pull_request_reviews: { ...reviews, url: `${url}/required_pull_request_reviews` },
     }),
   });
@@ -137,7 +131,7 @@ branches.get("/git/matching-refs/:prefix{.+}", (c) => {
 });
 
 branches.post("/git/refs", (c) => {
-  const { repo, user } = authorizeWrite(c, "contents", "write");
+  const { repo, caller, user } = authorizeWrite(c, "contents", "write");
   const { ref, sha } = parseBody(c, z.object({ ref: z.string(), sha: z.string().regex(/^[0-9a-f]{40}$/) }));
   const name = ref.slice("refs/".length);
   const refs = requireRefs(repo);
@@ -148,19 +142,20 @@ branches.post("/git/refs", (c) => {
   if (collidesWithRef(repo, ref)) {
     throw new ApiError(422, "Reference update failed");
   }
-  moveRef(repo, user, ref, orThrow(resolveCommit(repo, sha), "Object does not exist", 422));
+  const after = orThrow(resolveCommit(repo, sha), "Object does not exist", 422);
+  const update = { ref, before: ZERO_SHA, after };
+  if (explainWorkflowRefusal(repo, caller, update)) throw notForAppsError();
+  moveIfAllowed(repo, user, update);
   return c.json(refView(repo, name, sha), 201);
 });
 
 branches.delete("/git/refs/:name{.+}", (c) => {
   const { repo, user } = authorizeWrite(c, "contents", "write");
   const name = c.req.param("name");
-  orThrow(requireRefs(repo).get(name), "Reference does not exist", 422);
+  const before = orThrow(requireRefs(repo).get(name), "Reference does not exist", 422);
   const branch = toBranchName(`refs/${name}`);
   if (branch === repo.defaultBranch) throw new ApiError(422, "Cannot delete the default branch");
-  if (name.startsWith("pull/") || (branch && repo.protections.has(branch))) {
-    throw new ApiError(422, "Cannot delete this protected reference");
-  }
-  moveRef(repo, user, `refs/${name}`, ZERO_SHA);
+  if (name.startsWith("pull/")) throw new ApiError(422, "Cannot delete this protected reference");
+  moveIfAllowed(repo, user, { ref: `refs/${name}`, before, after: ZERO_SHA });
   return c.body(null, 204);
 });

@@ -5,12 +5,12 @@ import { z } from "zod";
 import { notForAppsError } from "../rules/access.ts";
 import { moveRef } from "../changes/refs.ts";
 import { cachedGit, git, runGit } from "../git/run.ts";
-import { listBranches } from "../git/refs.ts";
+import { listBranches, ZERO_SHA } from "../git/refs.ts";
 import { findInTree, readObject, writeObject } from "../git/objects.ts";
 import { findCommit, resolveCommit } from "../git/history.ts";
 import { readCommit, toAuthor, writeCommit } from "../git/commits.ts";
 import type { Repo } from "../state/state.ts";
-import { explainPushRefusal } from "../rules/protection.ts";
+import { explainRefRefusal } from "../rules/pushes.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { parseBody, authorizeRead, authorizeWrite, type Api } from "./request.ts";
 import { repoApiUrl, commitView, encodePath, repoPageUrl } from "../views/repos.ts";
@@ -140,7 +140,11 @@ contents.put("/contents/:path{.+}", (c) => {
   const tree = writeTreeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
   const parents = parent ? [parent] : [];
   const sha = writeCommit(repo, { tree, parents, message: request.message, author: toAuthor(user) });
-  const refusal = explainPushRefusal(repo, branch, sha, user);
+  const refusal = explainRefRefusal(repo, user, {
+    ref: `refs/heads/${branch}`,
+    before: parent ?? ZERO_SHA,
+    after: sha,
+  });
   if (refusal) throw new ApiError(409, `Could not write the file: ${refusal}`);
   moveRef(repo, user, `refs/heads/${branch}`, sha);
   const { commit, node_id, html_url, parents: links } = commitView(repo, readCommit(repo, sha));

@@ -1,6 +1,6 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { buildAnchor, submitReview } from "../changes/reviews.ts";
+import { buildAnchor, dismissReview, submitReview } from "../changes/reviews.ts";
 import type { Pull } from "../state/state.ts";
 import type { ReviewComment } from "../state/posts.ts";
 import { orThrow, validationError } from "../api-error.ts";
@@ -78,6 +78,19 @@ reviews.post("/pulls/:number/reviews", (c) => {
 reviews.get("/pulls/:number/reviews/:id", (c) => {
   const pull = requirePull(c);
   return c.json(reviewView(c.var.repo, pull, requireById(c, pull.reviews)));
+});
+
+reviews.put("/pulls/:number/reviews/:id/dismissals", (c) => {
+  const pull = requirePull(c);
+  const { repo, user } = authorizeWrite(c, "pull_requests", "write");
+  const review = requireById(c, pull.reviews);
+  parseBody(c, z.object({ message: commentText }));
+  if (review.state === "COMMENTED" || review.state === "DISMISSED") {
+    const message = `Can not dismiss a ${review.state.toLowerCase()} pull request review`;
+    throw validationError("PullRequestReview", { message });
+  }
+  dismissReview(repo, user, pull, review);
+  return c.json(reviewView(repo, pull, review));
 });
 
 // This older route places comments by `position` alone: GitHub leaves the lines out.

@@ -1,60 +1,66 @@
-import { Hono } from "hono";
+import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { fullName } from "../state/state.ts";
-import { findQueueRule } from "../rules/protection.ts";
-import { parseBody, nonBlankText, authorizeWrite, type Api } from "./request.ts";
+import { fullName, type Repo } from "../state/state.ts";
+import { bypassActor, rulesetRule, type Ruleset } from "../state/rules.ts";
+import { canWrite } from "../rules/access.ts";
+import { getBypass, listRulesets } from "../rules/branch-rules.ts";
+import { parseBody, nonBlankText, authorizeWrite, paginate, requireById, type Api } from "./request.ts";
 
-const methods = { MERGE: "merge", SQUASH: "squash", REBASE: "rebase" } as const;
+const patterns = z.array(z.string().regex(/^(~ALL|~DEFAULT_BRANCH|refs\/heads\/.+)$/)).default([]);
 
-const queueRule = z.object({
-  type: z.literal("merge_queue", "must be merge_queue: the local GitHub knows no other rule"),
-  parameters: z
-    .object({
-      merge_method: z.enum(["MERGE", "SQUASH", "REBASE"]).default("MERGE"),
-      grouping_strategy: z.enum(["ALLGREEN", "HEADGREEN"]).default("ALLGREEN"),
-      check_response_timeout_minutes: z.int().default(60),
-      max_entries_to_build: z.int().default(5),
-      max_entries_to_merge: z.int().default(5),
-      min_entries_to_merge: z.int().default(1),
-      min_entries_to_merge_wait_minutes: z.int().default(5),
-    })
-    .prefault({}),
-});
+const newRuleset = z
+  .object({
+    name: nonBlankText(100),
+    target: z.literal("branch").default("branch"),
+    enforcement: z.enum(["active", "evaluate", "disabled"]),
+    conditions: z.object({ ref_name: z.object({ include: patterns, exclude: patterns }) }),
+    bypass_actors: z.array(bypassActor).default([]),
+    rules: z.array(rulesetRule).default([]),
+  })
+  .refine(
+    ({ rules, conditions }) =>
+      rules.every(({ type }) => type !== "merge_queue") ||
+      !conditions.ref_name.include.some((pattern) => /\*|^~ALL$/.test(pattern)),
+    "Wildcard ref names are not supported when merge queue is enabled",
+  );
 
-// GitHub allows no wildcard where there is a merge queue.
-const branch = z.string().regex(/^(~DEFAULT_BRANCH|refs\/heads\/[^*]+)$/, "must name one branch");
+/** Only who may edit a ruleset sees who may bypass it. */
+function rulesetView({ var: { repo }, env: { caller } }: Context<Api>, ruleset: Ruleset) {
+  const { bypass_actors, ...shown } = ruleset;
+  return {
+    ...shown,
+    ...(caller && canWrite(repo, caller, "administration", "admin") && { bypass_actors }),
+    source_type: "Repository",
+    source: fullName(repo),
+    current_user_can_bypass: caller && getBypass(repo, ruleset, caller.user),
+  };
+}
 
-const newRuleset = z.object({
-  name: nonBlankText(100),
-  target: z.literal("branch").default("branch"),
-  enforcement: z.enum(["active", "disabled"]),
-  conditions: z.object({
-    ref_name: z.object({ include: z.array(branch), exclude: z.tuple([]).default([]) }),
-  }),
-  rules: z.tuple([queueRule]),
-});
+function listRuleViews(repo: Repo, branch: string) {
+  const source = { ruleset_source_type: "Repository", ruleset_source: fullName(repo) };
+  return listRulesets(repo, branch).flatMap(({ id, rules }) =>
+    rules.map((rule) => ({ ...rule, ruleset_id: id, ...source })),
+  );
+}
 
 export const rulesets = new Hono<Api>();
 
 rulesets.post("/rulesets", (c) => {
   const { repo } = authorizeWrite(c, "administration", "admin");
-  const ruleset = parseBody(c, newRuleset);
-  const [{ parameters }] = ruleset.rules;
-  const { include } = ruleset.conditions.ref_name;
-  const id = repo.github.nextId();
-  if (ruleset.enforcement === "active") {
-    repo.queueRules.push({ rulesetId: id, include, method: methods[parameters.merge_method], parameters });
-  }
-  return c.json({ ...ruleset, id, source_type: "Repository", source: fullName(repo) }, 201);
+  const ruleset = { ...parseBody(c, newRuleset), id: repo.github.nextId() };
+  repo.rulesets.push(ruleset);
+  return c.json(rulesetView(c, ruleset), 201);
 });
 
-// Classic protection does not show in this list.
-rulesets.get("/rules/branches/:name{.+}", (c) => {
-  const { repo } = c.var;
-  const rule = findQueueRule(repo, c.req.param("name"));
-  if (!rule) return c.json([]);
-  const source = { ruleset_source_type: "Repository", ruleset_source: fullName(repo) };
-  return c.json([
-    { type: "merge_queue", parameters: rule.parameters, ruleset_id: rule.rulesetId, ...source },
-  ]);
+rulesets.get("/rulesets/:id", (c) => c.json(rulesetView(c, requireById(c, c.var.repo.rulesets))));
+
+rulesets.delete("/rulesets/:id", (c) => {
+  const { repo } = authorizeWrite(c, "administration", "admin");
+  repo.rulesets.splice(repo.rulesets.indexOf(requireById(c, repo.rulesets)), 1);
+  return c.body(null, 204);
 });
+
+// Classic protection does not show in this list. The branch need not exist.
+rulesets.get("/rules/branches/:name{.+}", (c) =>
+  c.json(paginate(c, listRuleViews(c.var.repo, c.req.param("name")))),
+);

@@ -20,8 +20,10 @@ export interface Comment extends Post {
 }
 
 export interface Review extends Comment {
-  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED";
+  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED" | "DISMISSED";
   commit: string;
+  /** Of an approval: what was approved. */
+  diff?: string;
 }
 
 export interface Anchor {

@@ -1,5 +1,5 @@
 import type { ChangedFile } from "../git/diff.ts";
-import { type Author, type Commit, toAuthor } from "../git/commits.ts";
+import { type Author, type Commit, isSigned, toAuthor } from "../git/commits.ts";
 import { fullName, timestamp, type Repo } from "../state/state.ts";
 import { linksUnder, nodeId, userOrNull, userView } from "./accounts.ts";
 
@@ -90,8 +90,8 @@ export function commitView(repo: Repo, { sha, tree, parents, author, committer, 
       tree: { sha: tree, url: `${api}/git/trees/${tree}` },
       comment_count: 0,
       verification: {
-        verified: false,
-        reason: "unsigned",
+        verified: isSigned({ committer }),
+        reason: isSigned({ committer }) ? "valid" : "unsigned",
         signature: null,
         payload: null,
         verified_at: null,

@@ -67,7 +67,10 @@ const webhookSchema = z.discriminatedUnion("name", [
       "unlabeled",
       "dequeued",
     ]),
-    pull_request: item.extend({ head: z.object({ sha: z.string() }).optional() }),
+    pull_request: item.extend({
+      head: z.object({ sha: z.string() }).optional(),
+      merged: z.boolean().nullish(),
+    }),
     label: label.optional(),
   }),
   // An edit is not a command, so only `created` and `submitted` are stored.

@@ -1,6 +1,6 @@
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { isLongLived } from "../../github/pulls/open-pulls.ts";
-import { deleteMergedBranch } from "../../github/branches.ts";
+import { deleteMergedBranch, fetchBranchTip } from "../../github/branches.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
@@ -75,6 +75,14 @@ async function fetchBaseMove(
       merge: { branch: into, oldTip: head, automatic: "restack" },
     };
   }
+
+  // GitHub retargets a child when its parent merges, and may list the parent as open for a while. Its webhook follows.
+  const former = pulls.find((other) => other.number === known && other.branch !== pull.base)?.branch;
+  if (
+    former &&
+    (!(await fetchBranchTip(repository, former)) || (await fetchPull(repository, pull.number)).inNativeStack)
+  )
+    return undefined;
 
   const parent = pulls.find(({ branch }) => branch === pull.base);
   // An open PR from `develop` to `main` is not the parent of every PR that is based on `develop`.

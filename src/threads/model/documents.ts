@@ -44,8 +44,8 @@ const merge = z.object({
   oldTip: z.string().optional(),
   /** Resolve conflicts by these choices, without an agent. */
   choices: z.array(choice).optional(),
-  /** Nobody asked for it: the batch failed, the parent has new commits, or the PR cannot land without it. */
-  automatic: z.enum(["repair", "follow", "restack"]).optional(),
+  /** Nobody asked for it: the batch failed, the parent has new commits, or the PR cannot land or be pushed without it. */
+  automatic: z.enum(["repair", "follow", "restack", "workflows"]).optional(),
 });
 
 const message = z.object({
@@ -367,6 +367,8 @@ const publishing = z.object({
     .optional(),
   /** When Coppice last pushed. */
   pushedAt: z.number().optional(),
+  /** How often the base was merged in for its workflows, since work was last published. */
+  workflowMerges: z.number().optional(),
   /** The run whose result is posted once the work is published. */
   runToAnswer: z.number().optional(),
   /** The size of the published change. */

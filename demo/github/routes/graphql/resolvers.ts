@@ -10,12 +10,15 @@ import { react } from "../../changes/reactions.ts";
 import { getCurrentLines } from "../../git/diff.ts";
 import { findQueueEntry, findRepo, isPull, listPulls } from "../../state/state.ts";
 import type { Caller, Issue, Pull, Repo, GitHubState } from "../../state/state.ts";
+import { getTargetBranch } from "../../state/merges.ts";
 import type { Post, ReviewComment } from "../../state/posts.ts";
 import type { User } from "../../state/accounts.ts";
-import { findQueueRule, reviewDecision } from "../../rules/protection.ts";
+import { findQueueRule, mergeableState } from "../../rules/protection.ts";
+import { reviewDecision } from "../../rules/reviews.ts";
 import { orThrow, ApiError } from "../../api-error.ts";
 import { parseBody, getScope, type Api } from "../request.ts";
 import { nodeId } from "../../views/accounts.ts";
+import { refNode } from "./refs.ts";
 import { schema } from "./schema.ts";
 
 interface Slice {
@@ -79,7 +82,8 @@ function pullNode(repo: Repo, pull: Pull) {
     id: nodeId("PR", pull.pullId),
     isDraft: pull.draft,
     isInMergeQueue: findQueueEntry(repo, pull) !== undefined,
-    isMergeQueueEnabled: findQueueRule(repo, pull.base.ref) !== undefined,
+    isMergeQueueEnabled: findQueueRule(repo, getTargetBranch(repo, pull)) !== undefined,
+    mergeStateStatus: mergeableState(repo, pull).toUpperCase(),
     reviewDecision: reviewDecision(repo, pull),
     reviewThreads: (slice: Slice) =>
       connection(listReviewThreads(pull), slice, (root) => threadNode(repo, pull, root)),
@@ -141,6 +145,10 @@ function resolvers(github: GitHubState, caller: Caller) {
         missing,
       );
       return {
+        ref({ qualifiedName }: { qualifiedName: string }) {
+          requireRead(repo, caller, "contents");
+          return refNode(repo, qualifiedName, caller.user);
+        },
         issue({ number }: { number: number }) {
           requireRead(repo, caller, "issues");
           const issue = repo.issues.find((each) => each.number === number && !isPull(each));

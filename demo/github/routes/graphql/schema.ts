@@ -27,7 +27,18 @@ export const schema = buildSchema(`
     issue(number: Int!): Issue
     issueOrPullRequest(number: Int!): IssueOrPullRequest
     pullRequest(number: Int!): PullRequest
+    ref(qualifiedName: String!): Ref
   }
+  type Ref { name: String!, refUpdateRule: RefUpdateRule }
+  type RefUpdateRule {
+    pattern: String!
+    requiredApprovingReviewCount: Int
+    requiredStatusCheckContexts: [String]
+    requiresConversationResolution: Boolean!
+    requiresLinearHistory: Boolean!
+    requiresSignatures: Boolean!
+  }
+  enum MergeStateStatus { BEHIND BLOCKED CLEAN DIRTY DRAFT UNKNOWN UNSTABLE }
   union IssueOrPullRequest = Issue | PullRequest
   type Issue { id: ID!, number: Int!, lastEditedAt: DateTime, editor: Actor }
   type Reaction { id: ID!, content: ReactionContent! }
@@ -43,6 +54,7 @@ export const schema = buildSchema(`
     isDraft: Boolean!
     isInMergeQueue: Boolean!
     isMergeQueueEnabled: Boolean!
+    mergeStateStatus: MergeStateStatus!
     reviewDecision: PullRequestReviewDecision
     reviewThreads(first: Int, after: String): PullRequestReviewThreadConnection!
   }
