@@ -14,7 +14,15 @@ const landingPull = z.object({
   tree: z.string().optional(),
   /** When the merge request was sent, unless GitHub refused it. A merge may happen although its reply is lost. */
   mergeSentAt: z.number().optional(),
+  /** What GitHub made of it. It counts as `merged` only once the base holds this commit. */
+  mergeCommit: z.string().optional(),
   merged: z.boolean().optional(),
+  /** Someone merged it into this branch, which is not the landing's base. */
+  mergedInto: z.string().optional(),
+  /** When GitHub's answers first disagreed on whether it is merged. */
+  doubtedAt: z.number().optional(),
+  /** The head whose checks were read last, and when that head was first seen. Coppice's own merges move a head. */
+  watched: z.object({ head: z.string(), since: z.number() }).optional(),
   enqueued: z.boolean().optional(),
   /** The checks that had not passed on it, and were overridden or failed on the base too. */
   excused: z.array(z.string()).optional(),
