@@ -11,6 +11,7 @@ interface FieldError {
 export class ApiError extends Error {
   readonly status: number;
   readonly errors: FieldError[] | undefined;
+  readonly headers: Record<string, string> = {};
 
   constructor(status: number, message: string, errors?: FieldError[]) {
     super(message);
@@ -20,9 +21,9 @@ export class ApiError extends Error {
 
   /** A few routes list their errors as plain sentences. */
   reply({ plain = false } = {}) {
-    const { status, message } = this;
+    const { status, message, headers } = this;
     const errors = plain ? this.errors?.map((error) => error.message) : this.errors;
-    return Response.json({ message, errors, documentation_url, status: String(status) }, { status });
+    return Response.json({ message, errors, documentation_url, status: String(status) }, { status, headers });
   }
 }
 

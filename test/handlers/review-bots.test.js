@@ -22,6 +22,18 @@ test("a bot is listed in any spelling, and a person of that name is not", () => 
   expect(users.map((user) => isReviewBot(bots, user))).toEqual([true, true, false, false]);
 });
 
+test.for(["copilot", "@Copilot", "copilot[bot]", "github-copilot", "copilot-pull-request-reviewer[bot]"])(
+  "`%s` means Copilot under both its logins, and nobody with a similar one",
+  (name) => {
+    const bots = repositorySchema.parse({ "review-bots": [name] })["review-bots"];
+    const copilot = [{ login: "Copilot", type: "Bot" }, bot("copilot-pull-request-reviewer")];
+    const people = ["Copilot", "copilot-pull-request-reviewer"].map((login) => ({ login, type: "User" }));
+    const apps = ["copilot", "github-copilot", "copilot-swe-agent", "copilot-reviewer"].map(bot);
+    expect([...copilot, ...people, ...apps].filter((user) => isReviewBot(bots, user))).toEqual(copilot);
+    expect(copilot.filter((user) => isReviewBot(["lint"], user))).toEqual([]);
+  },
+);
+
 test("Coppice's own reviews, a bot's approvals and its reviews of people's work are not stored", () => {
   expect(reviewBy(bot("lint"))).toBeDefined();
   expect(reviewBy(bot("coppice"))).toBeUndefined();

@@ -19,18 +19,20 @@ let repositoryCount = 0;
 /**
  * A repository with the App installed, and the maintainer's clone of it. `config` is its .github/coppice.yml, as
  * an object or as text; by default its check fails when there is a file `broken`. Batches are off unless `together` is
- * given. `files: null` leaves the repository empty.
+ * given. `files: null` leaves the repository empty. With `org`, that organisation owns it.
  */
 export async function createRepository(
   testbed,
-  { config = {}, files = {}, branch = "main", ...settings } = {},
+  { config = {}, files = {}, branch = "main", org, ...settings } = {},
 ) {
   const { github, as } = testbed;
-  const { data } = await as().rest.repos.createForAuthenticatedUser({
+  const { createInOrg, createForAuthenticatedUser } = as().rest.repos;
+  const { data } = await (org ? createInOrg : createForAuthenticatedUser)({
+    ...(org && { org }),
     name: `project-${++repositoryCount}`,
     ...settings,
   });
-  const at = { owner: "maintainer", repo: data.name };
+  const at = { owner: data.owner.login, repo: data.name };
   const clone = join(testbed.folder, data.name);
   const taken = new Set();
   const pushed = new Set();

@@ -1,7 +1,15 @@
 import { findRepoInstallation, findAccountInstallation, getAdmin } from "../rules/access.ts";
-import { emitSelectionEvent, install, suspend, uninstall, unsuspend } from "../changes/installations.ts";
-import type { GitHubState } from "../state/state.ts";
-import type { Permissions } from "../state/accounts.ts";
+import {
+  emitSelectionEvent,
+  ensureInstallation,
+  install,
+  suspend,
+  uninstall,
+  unsuspend,
+} from "../changes/installations.ts";
+import { issueInstallationToken } from "../rules/credentials.ts";
+import { findUser, type GitHubState } from "../state/state.ts";
+import { COPILOT_LOGIN, type Permissions } from "../state/accounts.ts";
 import { orThrow } from "../api-error.ts";
 import { userView } from "../views/accounts.ts";
 import { requireRepo, requireUser } from "./website.ts";
@@ -42,6 +50,20 @@ export function createAppSettings(github: GitHubState) {
         Object.assign(app, before);
         for (const installation of installations) installation.accepted = agreed.get(installation);
       };
+    },
+
+    /** Turns on Copilot's reviews for an account. Returns a token with which to review as Copilot. */
+    enableCopilot(this: void, login: string) {
+      let bot = findUser(github, COPILOT_LOGIN);
+      if (!bot)
+        github.users.push(
+          (bot = { id: github.nextId(), login: COPILOT_LOGIN, shownAs: "Copilot", type: "Bot" }),
+        );
+      const permissions: Permissions = { metadata: "read", contents: "read", pull_requests: "write" };
+      const slug = "copilot-pull-request-reviewer";
+      const copilot = { ...app, id: github.nextId(), slug, name: "Copilot", bot, permissions, events: [] };
+      const installation = ensureInstallation(github, copilot, requireUser(github, login));
+      return issueInstallationToken(github, { installation, permissions }).token;
     },
 
     setCallbackUrl(this: void, url: string) {

@@ -9,6 +9,7 @@ import { parseBody, nonBlankText, type Api } from "./request.ts";
 import { profileView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
 import { allowedAfter, mergeMethods } from "./merge-methods.ts";
+import { teams } from "./teams.ts";
 
 function requirePerson(anyone: Caller | undefined) {
   const { user, grant } = requireSignedIn(anyone);
@@ -22,7 +23,7 @@ const newRepo = z.object({
   delete_branch_on_merge: z.boolean().default(false),
 });
 
-export const accounts = new Hono<Api>();
+export const accounts = new Hono<Api>().route("/orgs/:org/teams", teams);
 
 accounts.get("/user", (c) => c.json(profileView(c.env.github, requirePerson(c.env.caller))));
 

@@ -13,7 +13,7 @@ import { getTip, setDefaultBranch } from "../git/refs.ts";
 import { findUser } from "../state/state.ts";
 import type { Role } from "../state/accounts.ts";
 import { orThrow, validationError, ApiError } from "../api-error.ts";
-import { parseBody, nonBlankText, authorizeWrite, type Api } from "./request.ts";
+import { parseBody, parseGivenRole, nonBlankText, authorizeWrite, type Api } from "./request.ts";
 import { userView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
 import { allowedAfter, mergeMethods } from "./merge-methods.ts";
@@ -27,17 +27,6 @@ const settings = z
     archived: z.boolean(),
   })
   .partial();
-
-const invitation = z.object({
-  permission: z.enum(["pull", "triage", "push", "maintain", "admin"]).default("push"),
-});
-const invitedAs = {
-  pull: "read",
-  triage: "triage",
-  push: "write",
-  maintain: "maintain",
-  admin: "admin",
-} as const;
 
 /** `permission` knows only the four oldest roles. */
 const legacyRole: Partial<Record<Role, Role>> = { triage: "read", maintain: "write" };
@@ -122,7 +111,7 @@ repos.get("/collaborators/:login/permission", (c) => {
 repos.put("/collaborators/:login", (c) => {
   const { repo } = authorizeWrite(c, "administration", "admin");
   const user = orThrow(findUser(repo.github, c.req.param("login")));
-  repo.collaborators.set(user, invitedAs[parseBody(c, invitation).permission]);
+  repo.collaborators.set(user, parseGivenRole(c, "push"));
   return c.body(null, 204);
 });
 

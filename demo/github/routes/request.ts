@@ -27,6 +27,20 @@ export function parseBody<Schema extends z.ZodType>(c: Call, schema: Schema): z.
   throw new ApiError(422, "Validation Failed", errors);
 }
 
+const givenAs = {
+  pull: "read",
+  triage: "triage",
+  push: "write",
+  maintain: "maintain",
+  admin: "admin",
+} as const;
+
+/** The role that a request gives to a collaborator or a team. */
+export function parseGivenRole(c: Call, byDefault: keyof typeof givenAs): Role {
+  const permission = z.enum(["pull", "triage", "push", "maintain", "admin"]).default(byDefault);
+  return givenAs[parseBody(c, z.object({ permission })).permission];
+}
+
 export const text = (limit: number) =>
   z
     .string()

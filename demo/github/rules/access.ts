@@ -1,6 +1,6 @@
 import {
+  findUser,
   getPermissions,
-  sameName,
   type Caller,
   type Grant,
   type Repo,
@@ -22,16 +22,28 @@ export type Scope =
 /** The user itself, or the owner of an organisation. */
 export const getAdmin = (account: User) => account.admin ?? account;
 
-export function getRole(repo: Repo, user: User): Role {
+/** A repository that was transferred has lost the teams of its former organisation. */
+export const listTeams = (repo: Repo) => [...repo.teams].filter(([team]) => team.organization === repo.owner);
+
+/** The highest role that a person was given, directly or through a team. Nobody can give a role to an App. */
+export function getGivenRole(repo: Repo, user: User): Role | undefined {
+  if (user.type !== "User") return undefined;
   if (user === getAdmin(repo.owner)) return "admin";
-  return repo.collaborators.get(user) ?? (repo.private ? "none" : "read");
+  const ofTeams = listTeams(repo).flatMap(([team, role]) => (team.members.has(user) ? role : []));
+  return roles.findLast((role) => role === repo.collaborators.get(user) || ofTeams.includes(role));
 }
+
+export const getRole = (repo: Repo, user: User): Role =>
+  getGivenRole(repo, user) ?? (repo.private ? "none" : "read");
 
 export const hasRole = (repo: Repo, user: User, least: Role) =>
   roles.indexOf(getRole(repo, user)) >= roles.indexOf(least);
 
-export const findMember = (repo: Repo, login: string) =>
-  [getAdmin(repo.owner), ...repo.collaborators.keys()].find((user) => sameName(user.login, login));
+/** One who can be assigned, or asked for a review. */
+export function findMember(repo: Repo, login: string) {
+  const user = findUser(repo.github, login);
+  return user && getGivenRole(repo, user) ? user : undefined;
+}
 
 export function covers(grant: Pick<Grant, "installation" | "repositoryIds">, repo: Repo) {
   const { account, without } = grant.installation;
@@ -65,6 +77,13 @@ export function canSee(repo: Repo, caller: Caller | undefined) {
   );
 }
 
+/** An App needs `members` on that organisation, and a person must be in it. */
+export function maySeeTeams(organization: User, { user, grant }: Caller) {
+  if (grant)
+    return grant.installation.account === organization && hasLevel(grant.permissions.members, "read");
+  return user === organization.admin || !!organization.teams?.some(({ members }) => members.has(user));
+}
+
 export const hasLevel = (held: Level | undefined, wanted: Level) => held === "write" || held === wanted;
 
 /** An App is judged by its token's permissions, a person by their role. */
@@ -82,21 +101,26 @@ export function requireSignedIn(caller: Caller | undefined) {
 export const requireApp = (caller: Caller | undefined) =>
   orThrow(caller?.app, "A JSON web token could not be decoded", 401);
 
-export const notForAppsError = () => new ApiError(403, "Resource not accessible by integration");
+/** With a permission, the reply names it. Without one, no permission would let an App do this. */
+export function notForAppsError(permission?: string, level: Level = "read") {
+  const error = new ApiError(403, "Resource not accessible by integration");
+  if (permission) error.headers["X-Accepted-GitHub-Permissions"] = `${permission}=${level}`;
+  return error;
+}
 
 export const archivedError = () => new ApiError(403, "Repository was archived so is read-only.");
 
 export function requireRead(repo: Repo, caller: Caller | undefined, scope: Scope) {
-  if (repo.private && !appAllows(repo, caller, scope, "read")) throw notForAppsError();
+  if (repo.private && !appAllows(repo, caller, scope, "read")) throw notForAppsError(scope);
   if (repo.private && caller?.grant && !hasLevel(caller.grant.permissions[scope], "read"))
-    throw notForAppsError();
+    throw notForAppsError(scope);
 }
 
 export function requireWrite(repo: Repo, anyone: Caller | undefined, scope: Scope, role: Role) {
   const caller = requireSignedIn(anyone);
   if (repo.archived && scope !== "administration") throw archivedError();
   if (canWrite(repo, caller, scope, role)) return caller;
-  if (caller.grant || !appAllows(repo, caller, scope, "write")) throw notForAppsError();
+  if (caller.grant || !appAllows(repo, caller, scope, "write")) throw notForAppsError(scope, "write");
   // GitHub hides most writes from a person who may not make them.
   if (scope !== "issues" && scope !== "pull_requests") throw new ApiError(404, "Not Found");
   throw new ApiError(403, "Must have admin rights to Repository.");

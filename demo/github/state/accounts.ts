@@ -10,7 +10,21 @@ export interface User {
   type: "User" | "Bot" | "Organization";
   /** Of an organisation: the person who owns it. */
   admin?: User;
+  /** Of an organisation. */
+  teams?: Team[];
+  /** Of a bot: the login that GitHub shows in its place, everywhere but in the list of reviews and in GraphQL. */
+  shownAs?: string;
   deleted?: true;
+}
+
+export const COPILOT_LOGIN = "copilot-pull-request-reviewer[bot]";
+
+export interface Team {
+  id: number;
+  name: string;
+  slug: string;
+  organization: User;
+  members: Set<User>;
 }
 
 export interface App {

@@ -1,11 +1,13 @@
-import type { Role, User } from "./accounts.ts";
+import type { Role, Team, User } from "./accounts.ts";
 
 export interface RepoMembers {
   collaborators: Map<User, Role>;
+  teams: Map<Team, Role>;
 }
 
-export const newRepoMembers = (): RepoMembers => ({ collaborators: new Map() });
+export const newRepoMembers = (): RepoMembers => ({ collaborators: new Map(), teams: new Map() });
 
 export interface ReviewRequests {
   requestedReviewers?: User[];
+  requestedTeams?: Team[];
 }

@@ -15,7 +15,8 @@ export function linksUnder(base: string, names: string) {
 
 /** For fields that are never null. A deleted user shows as `ghost`. */
 export function userView(github: GitHubState, user: User) {
-  const { id, login, type } = user.deleted ? ghost : user;
+  const { id, type, ...names } = user.deleted ? ghost : user;
+  const login = names.shownAs ?? names.login;
   const url = `${github.url}/users/${encodeURIComponent(login)}`;
   return {
     login,
@@ -35,6 +36,10 @@ export function userView(github: GitHubState, user: User) {
 
 export const userOrNull = (github: GitHubState, user: User | undefined) =>
   !user || user.deleted ? null : userView(github, user);
+
+/** In the REST API's reviews, and not in their webhooks, a bot has its real login. */
+export const reviewAuthorView = (github: GitHubState, user: User) =>
+  userOrNull(github, { ...user, shownAs: undefined });
 
 export function organizationView(github: GitHubState, organization: User) {
   const { login, id, node_id } = userView(github, organization);

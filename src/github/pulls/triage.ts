@@ -10,14 +10,13 @@ interface Triage {
 
 /** These requests only add, so they are safe to repeat. Returns GitHub's message if it refuses the reviewers. */
 export async function triagePull(
-  { octokit, repoParams }: Repository,
+  repository: Repository,
   number: number,
   { assign, labels, reviewers }: Triage,
   askedBy: string,
 ): Promise<string | undefined> {
-  const issue = { ...repoParams, issue_number: number };
-  if (assign && askedBy) await octokit.rest.issues.addAssignees({ ...issue, assignees: [askedBy] });
-  if (labels.length > 0) await octokit.rest.issues.addLabels({ ...issue, labels });
+  const { octokit, repoParams } = repository;
+  await assignAndLabel(repository, number, { assign, labels }, askedBy);
   if (reviewers.length === 0) return undefined;
   const names = reviewers.map((name) => name.replace(/^@/, ""));
   try {
@@ -32,4 +31,16 @@ export async function triagePull(
     if (error instanceof Error && hasStatus([403, 422], error)) return error.message;
     throw error;
   }
+}
+
+/** These requests only add, so they are safe to repeat. */
+export async function assignAndLabel(
+  { octokit, repoParams }: Repository,
+  number: number,
+  { assign, labels }: { assign: boolean; labels: string[] },
+  askedBy: string,
+): Promise<void> {
+  const issue = { ...repoParams, issue_number: number };
+  if (assign && askedBy) await octokit.rest.issues.addAssignees({ ...issue, assignees: [askedBy] });
+  if (labels.length > 0) await octokit.rest.issues.addLabels({ ...issue, labels });
 }

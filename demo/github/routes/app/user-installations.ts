@@ -1,5 +1,12 @@
 import { Hono, type Context } from "hono";
-import { covers, hasRole, requireSignedIn, getAdmin, suspendedError } from "../../rules/access.ts";
+import {
+  covers,
+  getGivenRole,
+  hasRole,
+  requireSignedIn,
+  getAdmin,
+  suspendedError,
+} from "../../rules/access.ts";
 import type { Installation, Repo, GitHubState } from "../../state/state.ts";
 import type { User } from "../../state/accounts.ts";
 import { orThrow } from "../../api-error.ts";
@@ -9,10 +16,7 @@ import { repoView } from "../../views/repos.ts";
 
 /** That anyone may read a public repository does not count: the person must have been given a role. */
 const sharedWith = (github: GitHubState, user: User, installation: Installation) =>
-  github.repos.filter(
-    (repo) =>
-      covers({ installation }, repo) && (getAdmin(repo.owner) === user || repo.collaborators.has(user)),
-  );
+  github.repos.filter((repo) => covers({ installation }, repo) && getGivenRole(repo, user));
 
 function listUserInstallations({ env: { github, caller } }: Context<Api>) {
   const { user, viaApp } = requireSignedIn(caller);
