@@ -11,8 +11,10 @@ import { createCiControls } from "./controls/ci.ts";
 import { createMergeControls } from "./controls/merges.ts";
 import { issueInstallationToken, issueUserToken } from "./rules/credentials.ts";
 import { injectFaults, type Faults } from "./controls/faults.ts";
+import { startLag } from "./controls/lag.ts";
+import { failPushes, type PushFault } from "./controls/push-faults.ts";
 import { createFlows } from "./state/browser-flows.ts";
-import { appEvents, appPermissions } from "./state/default-app.ts";
+import { appEvents, appPermissions, jobPermissions } from "./state/default-app.ts";
 import { createListener } from "./server/listener.ts";
 import { ACTIONS } from "./server/job-logs.ts";
 import type { GitHubState } from "./state/state.ts";
@@ -42,6 +44,8 @@ interface Options {
   strictHookUrl?: boolean;
   /** With `false`, `exchanges` stays empty. */
   record?: boolean;
+  /** Another loopback address than 127.0.0.1. */
+  host?: string;
 }
 
 /** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
@@ -77,11 +81,12 @@ export async function startGitHub(options: Options) {
   };
   const app = newApp("coppice", appPermissions, appEvents);
   const other = newApp("other", { ...appPermissions, statuses: "write" });
-  const actions = newApp(ACTIONS, other.permissions);
+  const actions = newApp(ACTIONS, jobPermissions);
   const acme: User = { id: nextId(), login: "acme", type: "Organization", admin: maintainer };
   const accounts = [maintainer, triager, stranger, acme];
 
-  const server = createServer().listen(0, "127.0.0.1");
+  const { host = "127.0.0.1" } = options;
+  const server = createServer().listen(0, host);
   // Git blocks this process at times. An idle timeout could then close a connection that holds a new request.
   server.keepAliveTimeout = 0;
   await once(server, "listening");
@@ -89,7 +94,7 @@ export async function startGitHub(options: Options) {
   if (address === null || typeof address === "string") throw new Error("The local GitHub got no port.");
 
   const github: GitHubState = {
-    url: `http://127.0.0.1:${address.port}`,
+    url: `http://${host}:${address.port}`,
     directory: resolve(directory),
     app,
     registered,
@@ -154,6 +159,9 @@ export async function startGitHub(options: Options) {
     ...createWebsite(github),
     ...createAppSettings(github),
     injectFaults: (faults: Faults) => injectFaults(github, listener.intercept, faults),
+    setLag: startLag(github, listener.intercept),
+    /** The App's next pushes meet these faults, one each. */
+    failPushes: (...faults: PushFault[]) => failPushes(github, () => faults.shift()),
     limitRate: (limit: Limit) => limitRate(github, listener.intercept, limit),
     /** As on an older Enterprise Server: no sub-issues and no dependencies. Returns the function that restores them. */
     disableRelations(this: void) {

@@ -9,10 +9,17 @@ const deliverySchema = z.object({ id: z.string(), name: z.string(), payload: z.u
 
 export type Delivery = z.output<typeof deliverySchema>;
 
+interface Seen {
+  mark: string;
+  at: number;
+}
+
 const add = script(`
-if not redis.call('SET', P .. 'delivery:' .. a.id, 1, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
+-- The receipt holds the mark as it was, so that forgetting the delivery can put that back.
+local before = a.seen and redis.call('GET', P .. 'mark:' .. a.seen.mark) or '0'
+if not redis.call('SET', P .. 'delivery:' .. a.id, before, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
 local length = redis.call('RPUSH', P .. 'inbox:' .. a.name, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
-if a.seen and a.seen.at > tonumber(redis.call('GET', P .. 'mark:' .. a.seen.mark) or 0) then
+if a.seen and a.seen.at > tonumber(before) then
   redis.call('SET', P .. 'mark:' .. a.seen.mark, string.format('%.0f', a.seen.at), 'EX', ${RECEIPT_SECONDS})
 end
 -- A longer list already has its effect.
@@ -24,7 +31,13 @@ const remove = script(`
 local key = P .. 'inbox:' .. a.name
 local first = redis.call('LINDEX', key, 0)
 if first and string.match(first, '^%d+ (%S+)') == a.id then redis.call('LPOP', key) end
-if a.forget then redis.call('DEL', P .. 'delivery:' .. a.id) end
+if not a.forget then return end
+local before = redis.call('GET', P .. 'delivery:' .. a.id)
+redis.call('DEL', P .. 'delivery:' .. a.id)
+-- A newer mark is that of a later webhook, which makes this one needless.
+if before and a.seen and tonumber(redis.call('GET', P .. 'mark:' .. a.seen.mark) or 0) == a.seen.at then
+  redis.call('SET', P .. 'mark:' .. a.seen.mark, before, 'KEEPTTL')
+end
 `);
 
 /** Webhooks that are stored and not yet handled, in one list for each issue or PR, so that they are handled in order. */
@@ -39,7 +52,7 @@ export class Inbox {
   async add(
     key: IssueKey,
     { at, ...delivery }: Omit<Delivery, "at"> & { at?: number },
-    seen?: { mark: string; at: number },
+    seen?: Seen,
   ): Promise<boolean> {
     const effects = [this.outbox.buildEntry(key, { effect: { type: "deliveries" } })];
     const args = { id: encodeURIComponent(delivery.id), name: formatKey(key), at, seen, effects };
@@ -55,8 +68,12 @@ export class Inbox {
     return deliverySchema.parse({ ...JSON.parse(entry.slice(entry.indexOf(" {"))), at: parseInt(entry) });
   }
 
-  /** With `forget`, a redelivery of it is taken as new. */
-  async remove(key: IssueKey, { id }: Delivery, { forget = false } = {}): Promise<void> {
-    await remove(this.redis, { name: formatKey(key), id: encodeURIComponent(id), forget });
+  async remove(key: IssueKey, { id }: Delivery): Promise<void> {
+    await remove(this.redis, { name: formatKey(key), id: encodeURIComponent(id) });
+  }
+
+  /** Removes it as if it had never come: a redelivery is taken as new, and the mark in `seen` is put back. */
+  async forget(key: IssueKey, { id }: Delivery, seen?: Seen): Promise<void> {
+    await remove(this.redis, { name: formatKey(key), id: encodeURIComponent(id), forget: true, seen });
   }
 }

@@ -1,9 +1,13 @@
 import type { Octokit } from "@octokit/rest";
 import type { ConfigFile } from "../config/read/repository-file.ts";
 
+/** Repeats a request of git or LFS that was refused because its token is too new, or too old. */
+type RetryRefused = <Reply>(send: () => Promise<Reply>) => Promise<Reply>;
+
 export interface Sibling {
   id: number;
   token: string;
+  retryRefused: RetryRefused;
 }
 
 /** A repository, with a token for it alone. */
@@ -15,9 +19,12 @@ export interface Repository {
   cloneUrl: string;
   app: { id: number; login: string };
   token(this: void): Promise<string>;
-  dropToken(this: void): void;
+  dropToken?(this: void): void;
+  retryRefused?: RetryRefused;
   /** A read-only token for another repository of the installation. A public repository gets none, because its logs could show the other's files. */
   sibling(this: void, fullName: string): Promise<Sibling | undefined>;
+  /** What the installation may do now. The Action has no installation. */
+  fetchPermissions?(this: void): Promise<Record<string, string | undefined>>;
   /** Cached for a minute, unless `now` is set. */
   defaultBranch(options?: { now: true }): Promise<string>;
   /** The config files of its owner's `.github` repository. */

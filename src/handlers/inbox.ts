@@ -22,7 +22,7 @@ const OUTAGE = { maxAgeMs: 3 * 24 * 3600_000, afterTries: 7, retryMs: 60_000 };
 export async function storeWebhook(
   engine: Engine,
   { id, name, payload, at }: Omit<Delivery, "at"> & { at?: number },
-  source: "webhook" | "failed-delivery" | "reconcile" = "webhook",
+  source: "webhook" | "failed-delivery" | "reconcile" | "poll" | "state" = "webhook",
 ): Promise<void> {
   // These can list thousands of repositories, or be missed, so GitHub is asked instead.
   if (ACCESS_WEBHOOKS.includes(name))
@@ -51,10 +51,13 @@ export async function handleDelivery(deps: HandlerDeps, claim: Claim): Promise<v
   if (await engine.inbox.first(claim.key)) await engine.addEffect(claim.key, { effect: claim.effect });
 }
 
-/** Drops the oldest webhook, so that the others can be handled. A redelivery of it counts as new. */
+/** Drops the oldest webhook, so that the others can be handled. A redelivery, or reconciling, may bring it again. */
 export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Claim): Promise<void> {
   const delivery = await engine.inbox.first(key);
-  if (delivery) await engine.inbox.remove(key, delivery, { forget: true });
+  if (delivery) {
+    const webhook = parseWebhook(delivery.name, delivery.payload);
+    await engine.inbox.forget(key, delivery, webhook && getLastEvent(webhook));
+  }
   await engine.addEffect(key, { effect });
 }
 

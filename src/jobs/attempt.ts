@@ -1,5 +1,5 @@
 import type { JobResult, Claim } from "../engine/queue/claim.ts";
-import { isPermanent, RetryLaterError } from "../github/errors.ts";
+import { isPermanent, isUnknownRef, RetryLaterError } from "../github/errors.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { getThread } from "../threads/model/state.ts";
 import type { EffectDefinition } from "./effect.ts";
@@ -9,6 +9,9 @@ import { NeedsHumanError, PushRefusedError, type Services, type WorkerContext } 
 /** An effect waits this long for the App to get its repository back, and looks this often. */
 const MAX_WAIT_FOR_ACCESS_MS = 30 * 24 * 3600_000;
 const ACCESS_POLL_MS = 60_000;
+
+/** A commit or a branch that GitHub still does not know after this many tries is gone. */
+const MAX_TRIES_FOR_REF = 6;
 
 /** One try at an effect. It decides what a failure means: wait for the rate limit, try again later, or give up. */
 export async function attempt<Type extends EffectType>(
@@ -35,7 +38,8 @@ export async function attempt<Type extends EffectType>(
     if (error instanceof RetryLaterError) return { wait: error.wait };
     engine.counters.count("job_failures", effect.type);
     const about = { tries: claim.tries, err: error };
-    if (!isPermanent(error) && claim.tries < definition.tries) {
+    const maxTries = Math.min(definition.tries, isUnknownRef(error) ? MAX_TRIES_FOR_REF : Infinity);
+    if (!isPermanent(error) && claim.tries < maxTries) {
       log.warn(about, "A job failed, and will be tried again");
       return { retry: error };
     }

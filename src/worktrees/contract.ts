@@ -4,6 +4,8 @@ export interface Remote {
   url: string;
   /** Called before each use, because a token can expire during a run. Absent for a remote that gets no token. */
   token?(this: void): Promise<string>;
+  /** Runs a request that uses the token. It may repeat one that throws a `status` of 401, 403 or 404. */
+  retryRefused?: <Reply>(send: () => Promise<Reply>) => Promise<Reply>;
   settings?: Record<string, string>;
 }
 
@@ -216,7 +218,10 @@ export interface Sources {
   /** `network.allow` of server.yml. */
   allow: string[];
   /** A token that reads one other repository, named `owner/name`, if this one may see its files. */
-  fetchSiblingToken(this: void, fullName: string): Promise<{ id: number; token: string } | undefined>;
+  fetchSiblingToken(
+    this: void,
+    fullName: string,
+  ): Promise<({ id: number; token: string } & Pick<Remote, "retryRefused">) | undefined>;
   included: Pick<Included, "files" | "secrets">;
 }
 

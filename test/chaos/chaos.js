@@ -22,7 +22,12 @@ const AGENT = String.raw`
   case $prompt in *"Add the second file for issue $number now"*) touch "second-$number" ;; *) touch "first-$number" ;; esac
   echo "Finished run-$name." # ${MARK}
 `;
-const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
+const FAULTS = {
+  replies: 0.1,
+  pushes: 0.2,
+  content: 0.1,
+  webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 },
+};
 const EMPTY_CACHE = `
   local keys = redis.call('KEYS', 'coppice:cache:*')
   for _, key in ipairs(keys) do redis.call('DEL', key) end

@@ -1,13 +1,17 @@
 // Single odd replies, which the local GitHub never gives.
 import nock from "nock";
 import { afterAll, afterEach, expect, test } from "vitest";
+import { Token } from "../../src/github/client/token.ts";
 import { Transport } from "../../src/github/client/transport.ts";
-import { isPermanent, RetryLaterError } from "../../src/github/errors.ts";
+import { ignoreStatus, isPermanent, RetryLaterError } from "../../src/github/errors.ts";
 
 const API = "http://127.0.0.1:9";
 const REPO = { owner: "acme", repo: "shop" };
 const ISSUE = { ...REPO, issue_number: 1 };
 const PATH = "/repos/acme/shop/issues/1";
+const PROOF = "/repositories/7";
+const NOT_FOUND = { message: "Not Found" };
+const NO_ACCESS = { message: "Resource not accessible by integration" };
 const HTML = { "content-type": "text/html" };
 
 nock.disableNetConnect();
@@ -22,20 +26,20 @@ afterAll(() => {
   nock.restore();
 });
 
-function connect() {
+/** With `newForMs`, the first token has just been issued. */
+function connect(newForMs = 0) {
   const pauses = [];
   const limiter = {
     reserve: async () => ({ granted: true, wait: 0 }),
     pause: async (_installation, time) => void pauses.push(time),
     pausedFor: async () => 0,
   };
-  const tokens = ["old", "new"];
+  const tokens = [new Token("old", { issues: "write" }, newForMs), new Token("new")];
   const access = { installation: 1, repo: 7, signal: new AbortController().signal };
-  const octokit = new Transport(API, limiter).createRepoClient(
-    access,
-    async () => tokens[0],
-    () => tokens.shift(),
-  );
+  const octokit = new Transport(API, limiter).createRepoClient(access, {
+    get: async () => tokens[0],
+    drop: () => tokens.shift(),
+  });
   return { octokit, pauses };
 }
 
@@ -66,6 +70,13 @@ test("a write whose token was revoked is sent again with a new one", async () =>
 
 test.for([
   ["a 403 with no header", 403, { message: "You have exceeded a secondary rate limit." }, {}, 60_000],
+  [
+    "the limit on content",
+    422,
+    { message: "Validation Failed", errors: [{ message: "was submitted too quickly" }] },
+    {},
+    60_000,
+  ],
   ["a gateway's 429", 429, "Slow down", HTML, 60_000],
   ["`retry-after: 0`", 403, { message: "Wait" }, { "retry-after": "0" }, 1000],
 ])("%s pauses the installation", async ([, status, body, headers, wait]) => {
@@ -76,8 +87,68 @@ test.for([
 });
 
 test("a 403 that is no rate limit is permanent, and pauses nothing", async () => {
-  nock(API).get(PATH).reply(403, { message: "Resource not accessible by integration" });
+  nock(API).get(PROOF).reply(200, {});
+  nock(API).get(PATH).twice().reply(403, NO_ACCESS);
   const { octokit, pauses } = connect();
   await expect(octokit.rest.issues.get(ISSUE)).rejects.toSatisfy(isPermanent);
   expect(pauses).toEqual([]);
+});
+
+const withOld = () => nock(API, { reqheaders: { authorization: "token old" } });
+
+test.for([401, 403, 404])("a new token that gets %i is used again until GitHub knows it", async (status) => {
+  withOld().get(PATH).reply(status, NOT_FOUND).get(PROOF).times(3).reply(status, NOT_FOUND);
+  withOld().get(PROOF).reply(200, {});
+  // Another server lags behind the one that has accepted it.
+  withOld().get(PATH).reply(status, NOT_FOUND).get(PATH).reply(200, { title: "Greet" });
+  expect((await connect(60_000).octokit.rest.issues.get(ISSUE)).data).toEqual({ title: "Greet" });
+});
+
+test.for([
+  [60_000, 3],
+  [0, 1],
+])(
+  "with an accepted token that is new for %i ms, a true 404 takes %i requests",
+  async ([newForMs, times]) => {
+    withOld().get(PROOF).reply(200, {}).get(PATH).times(times).reply(404, NOT_FOUND);
+    const { octokit } = connect(newForMs);
+    await octokit.request(PROOF);
+    expect(await ignoreStatus([404], octokit.rest.issues.get(ISSUE))).toBeUndefined();
+  },
+);
+
+test("a token that GitHub never accepts is replaced, and its 404 is no answer", async () => {
+  withOld().get(PATH).reply(404, NOT_FOUND).get(PROOF).reply(404, NOT_FOUND);
+  nock(API, { reqheaders: { authorization: "token new" } })
+    .get(PATH)
+    .reply(200, { title: "Greet" });
+  expect((await ignoreStatus([404], connect().octokit.rest.issues.get(ISSUE))).status).toBe(200);
+});
+
+test("a new token waits for a permission that it has, and not for one that it lacks", async () => {
+  const needs = (permissions) => ({ "x-accepted-github-permissions": permissions });
+  withOld().get(PATH).times(4).reply(403, NO_ACCESS, needs("pull_requests=read; issues=read"));
+  withOld().get(PROOF).reply(200, {}).get(PATH).reply(200, {});
+  const { octokit } = connect(60_000);
+  expect((await octokit.rest.issues.get(ISSUE)).status).toBe(200);
+  withOld().get(PATH).times(3).reply(403, NO_ACCESS, needs("issues=read,members=read"));
+  await expect(octokit.rest.issues.get(ISSUE)).rejects.toMatchObject({ status: 403 });
+});
+
+test("GraphQL's refusal of a new token is lag too, and its limit on content is a rate limit", async () => {
+  withOld()
+    .post("/graphql")
+    .reply(200, { data: { node: null }, errors: [{ type: "NOT_FOUND", message: "No" }] });
+  withOld()
+    .get(PROOF)
+    .reply(200, {})
+    .post("/graphql")
+    .reply(200, { data: { node: 1 } });
+  const { octokit, pauses } = connect(60_000);
+  expect(await octokit.graphql("query { node }")).toEqual({ node: 1 });
+  withOld()
+    .post("/graphql")
+    .reply(200, { errors: [{ type: "UNPROCESSABLE", message: "was submitted too quickly" }] });
+  await expect(octokit.graphql("mutation { add }")).rejects.toBeInstanceOf(RetryLaterError);
+  expect(pauses).toEqual([60_000]);
 });

@@ -99,6 +99,8 @@ export const bareTest = base.extend({
   /** Some tests send bad requests on purpose. Whatever was accepted, said or delivered must conform. */
   async github({ directory, options }, use) {
     const github = await startGitHub({ directory: join(directory, "github"), ...options });
+    // These tests call as the App, and try nothing again.
+    github.setLag({ tokens: 0, refs: 0 });
     await use(github);
     await github.close();
     const accepted = github.exchanges.filter(({ status }) => status < 400);

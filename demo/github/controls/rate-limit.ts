@@ -1,11 +1,13 @@
-import type { Intercept } from "../server/listener.ts";
+import { validationError } from "../api-error.ts";
+import type { Call, Intercept } from "../server/listener.ts";
 import { gitPath } from "../git/smart-http.ts";
 import { lfsPath } from "../git/lfs.ts";
 import type { Installation, GitHubState } from "../state/state.ts";
 
 export interface Limit {
   seconds: number;
-  kind: "primary" | "secondary";
+  /** `content` refuses only what creates content, and with 422. */
+  kind: "primary" | "secondary" | "content";
   /** GitHub uses both. */
   status?: 403 | 429;
   /** Requests within this many milliseconds of the first refusal were already in flight, and do not count as early. */
@@ -15,7 +17,18 @@ export interface Limit {
 const documentation_url = "https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api";
 const QUOTA = 5000;
 
+export const createsContent = ({ method, path }: Call) =>
+  method === "POST" && /\/(issues|pulls|comments|replies|reviews)$/.test(path);
+
+export const refuseContent = () =>
+  validationError("Issue", {
+    code: "unprocessable",
+    field: "data",
+    message: "was submitted too quickly",
+  }).reply();
+
 function refusal({ kind, status = 403 }: Limit, { id }: Installation, endsAt: number, isGraphql: boolean) {
+  if (kind === "content") return refuseContent();
   const remaining = kind === "primary" ? 0 : QUOTA - 1;
   const headers = {
     "X-RateLimit-Limit": String(QUOTA),
@@ -42,7 +55,9 @@ export function limitRate(github: GitHubState, intercept: Intercept, limit: Limi
   const { seconds, kind, grace = 0 } = limit;
   const counts = { refused: 0, early: 0 };
   const hits = new Map<Installation, number>();
-  const stop = intercept(({ path }, next, caller) => {
+  const stop = intercept((call, next, caller) => {
+    const { path } = call;
+    if (kind === "content" && !createsContent(call)) return next();
     const installation = caller?.grant?.installation;
     if (installation?.app !== github.app || gitPath.test(path) || lfsPath.test(path)) return next();
     const now = Date.now();

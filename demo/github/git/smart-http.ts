@@ -9,6 +9,7 @@ import { findCommit } from "./history.ts";
 import { findRepo, fullName, type Caller, type Repo, type GitHubState } from "../state/state.ts";
 import { explainRuleRefusal, hasPushRules } from "../rules/pushes.ts";
 import { explainWorkflowRefusal } from "../rules/workflow-permission.ts";
+import { drawPushFault } from "../controls/push-faults.ts";
 import { ApiError } from "../api-error.ts";
 
 export const gitPath = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/(?:info\/refs|git-upload-pack|git-receive-pack))$/;
@@ -109,6 +110,8 @@ async function upload(repo: Repo, input: Buffer, env: Protocol) {
 
 function receive(repo: Repo, caller: Caller, input: Buffer, env: Protocol) {
   const { updates, pack, isShallow } = parsePush(input);
+  const fault = caller.user === repo.github.app.bot && updates.length > 0 && drawPushFault(repo.github);
+  if (fault) return refuse(updates, fault);
   const objects = pack.length > 0 ? pack.readUInt32BE(8) : 0;
   // `receive-pack` starts three processes. For a small push to one branch, one is enough: `--strict` checks the links.
   const simple = !isShallow && objects < UNPACK_LIMIT ? findSimpleUpdate(repo, updates) : undefined;
@@ -125,7 +128,7 @@ function receive(repo: Repo, caller: Caller, input: Buffer, env: Protocol) {
       )
       .find(Boolean);
     // GitHub gives its reason as the ref's status, which a hook cannot do: a hook can only print.
-    if (reason) return reportStatus(updates.map(({ ref }) => `ng ${ref} ${reason}`));
+    if (reason) return refuse(updates, reason);
   }
   if (isUnpacked) {
     moveRef(repo, caller.user, simple.ref, simple.after);
@@ -166,6 +169,18 @@ function parsePush(input: Buffer) {
   return { updates, isShallow, pack: input.subarray(offset + 4) };
 }
 
-/** The reply to a push, in side band 1. */
-const reportStatus = (lines: string[]) =>
-  Buffer.from(`${packet(`\u0001${packets(["unpack ok", ...lines])}`)}0000`);
+/** The reply to a push: what git prints as `remote:` in side band 2, and then the statuses in side band 1. */
+function reportStatus(statuses: string[], printed: string[] = []) {
+  const bands = [...printed.map((line) => `\u0002${line}\n`), `\u0001${packets(["unpack ok", ...statuses])}`];
+  return Buffer.from(`${bands.map(packet).join("")}0000`);
+}
+
+/** The last line of `reason` is each ref's status. The lines before it are printed. */
+function refuse(updates: RefUpdate[], reason: string) {
+  const lines = reason.split("\n");
+  const status = lines.pop();
+  return reportStatus(
+    updates.map(({ ref }) => `ng ${ref} ${status}`),
+    lines,
+  );
+}

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { toWebsiteUrl } from "../client/hosts.ts";
 import { fetchAllPages } from "./installations.ts";
 import { createOctokit, REQUEST_TIMEOUT_MS } from "../client/requests.ts";
+import { Token } from "../client/token.ts";
 
 /** GitHub answers a refusal with 200 too. */
 const grantSchema = z.union([
@@ -55,7 +56,8 @@ export class SignIn {
     const grant = grantSchema.parse(await reply.json());
     if ("error" in grant) return { refusal: grant.error_description ?? grant.error };
     const token = grant.access_token;
-    const { data } = await createOctokit(this.apiUrl, token).rest.users.getAuthenticated();
+    const { users } = createOctokit(this.apiUrl, token).rest;
+    const { data } = await new Token(token).prove(() => users.getAuthenticated());
     return { login: data.login, token };
   }
 

@@ -6,6 +6,7 @@ import { Installations } from "../app/installations.ts";
 import type { Repository, Sibling } from "../repository.ts";
 import { TtlCache } from "./ttl-cache.ts";
 import { Deliveries } from "../app/deliveries.ts";
+import { Token, withToken } from "./token.ts";
 import type { RepoAccess, Transport } from "./transport.ts";
 
 /** A token lasts an hour. This leaves time for a long fetch or push. */
@@ -27,7 +28,7 @@ const repositorySchema = z.object({
 export class GitHub {
   readonly installations: Installations;
   readonly deliveries: Deliveries;
-  private readonly tokens = new TtlCache<string>(TOKEN_TTL_MS);
+  private readonly tokens = new TtlCache<Token>(TOKEN_TTL_MS);
   private readonly repositories = new TtlCache<z.output<typeof repositorySchema>>(REPOSITORY_TTL_MS);
   private readonly siblings = new TtlCache<Sibling | undefined>(REPOSITORY_TTL_MS);
   private readonly apps = new TtlCache<Repository["app"] & { page: string }>(TOKEN_TTL_MS);
@@ -89,12 +90,14 @@ export class GitHub {
     access.signal.throwIfAborted();
     const { installation, repo: id } = access;
     const key = `${installation}/${id}`;
-    const token = async () => {
-      access.signal.throwIfAborted();
-      return this.tokens.get(key, () => this.createToken(installation, id));
+    const tokens = {
+      get: async () => {
+        access.signal.throwIfAborted();
+        return this.tokens.get(key, () => this.createToken(installation, id));
+      },
+      drop: () => this.tokens.forget(key),
     };
-    const dropToken = () => this.tokens.forget(key);
-    const octokit = this.transport.createRepoClient(access, token, dropToken);
+    const octokit = this.transport.createRepoClient(access, tokens);
     const lookUp = async () => {
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
       access.signal.throwIfAborted();
@@ -114,13 +117,17 @@ export class GitHub {
       repoParams: { owner: found.owner.login, repo: found.name },
       cloneUrl: found.clone_url,
       app: await this.app(),
-      token,
-      dropToken,
+      token: async () => (await tokens.get()).value,
+      retryRefused: (send) => withToken(tokens, (token) => token.insist(send)),
       // Not cached: the repository may just have been made public.
       sibling: async (fullName) =>
         (await (isPrivate ??= lookUp().then((now) => now.private)))
           ? this.sibling(installation, fullName)
           : undefined,
+      fetchPermissions: async () => {
+        const route = "GET /app/installations/{installation_id}";
+        return (await this.asApp.request(route, { installation_id: installation })).data.permissions;
+      },
       defaultBranch: async (options) => {
         if (options?.now) this.repositories.forget(key);
         return (await this.repositories.get(key, lookUp)).default_branch;
@@ -134,12 +141,13 @@ export class GitHub {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
       const token = await this.createToken(installation, found.repo, { contents: "read" });
-      return { id: found.repo, token };
+      return { id: found.repo, token: token.value, retryRefused: (send) => token.insist(send) };
     });
   }
 
   private async createToken(installation: number, repo: number, permissions?: { contents: "read" }) {
     const scope = { repository_ids: [repo], permissions };
-    return (await this.installations.createToken(installation, scope)).token;
+    const created = await this.installations.createToken(installation, scope);
+    return new Token(created.token, created.permissions);
   }
 }

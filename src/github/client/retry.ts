@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { getHttpStatus } from "../errors.ts";
 
 /** A longer outage is left to the job's own retries, which hold no worker. */
-const RETRY_DELAYS_MS = [50, 200, 800];
+const RETRY_DELAYS_MS = [20, 200, 800];
 
 /** Octokit gives a broken connection the status 500 too. */
 export const isTransient = (error: unknown) => (getHttpStatus(error) ?? 0) >= 500;
@@ -21,14 +21,4 @@ export async function withRetry<Reply>(
     }
   }
   return send();
-}
-
-/** Tries once more with a new token if the current one has expired. */
-export function withTokenRefresh<Reply>(send: () => Promise<Reply>, dropToken: () => void) {
-  return () =>
-    send().catch((error: unknown) => {
-      if (getHttpStatus(error) !== 401) throw error;
-      dropToken();
-      return send();
-    });
 }

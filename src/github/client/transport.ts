@@ -1,9 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
-import { RetryLaterError, getRateLimitWait, getHttpStatus, throwIfRateLimited } from "../errors.ts";
+import {
+  RetryLaterError,
+  getRateLimitWait,
+  getHttpStatus,
+  isRefusal,
+  isUnknownRef,
+  throwIfRateLimited,
+} from "../errors.ts";
 import { createOctokit, prepareRequest } from "./requests.ts";
-import { withRetry, withTokenRefresh } from "./retry.ts";
+import { isTransient, withRetry } from "./retry.ts";
+import { type Token, type TokenSource, withToken } from "./token.ts";
 
 /** The rate limiter's id for requests that the App makes as itself. */
 const AS_APP = 0;
@@ -46,24 +54,39 @@ export class Transport {
     );
   }
 
-  /** A write is never repeated here: only its job knows how to find out whether the first one arrived. */
-  createRepoClient(access: RepoAccess, token: () => Promise<string>, dropToken: () => void): Octokit {
+  /** A write is repeated here only if GitHub refused it. Otherwise, only its job can find out whether it arrived. */
+  createRepoClient(access: RepoAccess, tokens: TokenSource): Octokit {
     const octokit = createOctokit(this.apiUrl);
+    const prove = ({ value }: Token) => {
+      access.signal.throwIfAborted();
+      const plain = createOctokit(this.apiUrl, value);
+      return this.countReply(plain.request("GET /repositories/{id}", { id: access.repo }));
+    };
     octokit.hook.wrap("request", async (request, options) => {
       const isGraphql = options.url.endsWith("/graphql");
       const query = isGraphql && String(options.query).trimStart().startsWith("query");
       const writes = options.method !== "GET" && !query && options.url !== "/markdown";
-      const send = async () => {
+      const send = async ({ value }: Token) => {
         // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.
-        options.headers.authorization = `token ${await token()}`;
+        options.headers.authorization = `token ${value}`;
         access.signal.throwIfAborted();
         const response = await this.countReply(request(options));
         if (isGraphql) throwIfRateLimited(response);
         return response;
       };
-      const attempt = withTokenRefresh(send, dropToken);
+      // GraphQL refuses with status 200. A mutation that is refused in part may have had its effect.
+      const isRefused = (reply: { data: unknown }) => query && isRefusal(reply.data);
+      const attempt = () =>
+        withToken(tokens, (token) =>
+          token.ask(
+            () => send(token),
+            () => prove(token),
+            isRefused,
+          ),
+        );
+      const shouldRetry = (error: unknown) => isUnknownRef(error) || (!writes && isTransient(error));
       await this.waitForTurn(access, writes);
-      return this.pauseOnRateLimit(access.installation, writes ? attempt : () => withRetry(attempt));
+      return this.pauseOnRateLimit(access.installation, () => withRetry(attempt, shouldRetry));
     });
     return octokit;
   }

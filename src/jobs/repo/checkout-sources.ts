@@ -84,10 +84,16 @@ export async function readIncluded(repo: RepoMirror) {
 
 /** Where a checkout of trusted code gets its submodules, LFS content and included files. */
 export async function fetchTrustedSources(repo: RepoMirror) {
-  const { cloneUrl: url, token, sibling } = repo.repository;
+  const { cloneUrl: url, token, retryRefused, sibling } = repo.repository;
   const included = await readIncluded(repo);
   const trusted = await repo.fetchTrustedTip();
-  return { trusted, remote: { url, token }, allow: repo.worker.allow, fetchSiblingToken: sibling, included };
+  return {
+    trusted,
+    remote: { url, token, retryRefused },
+    allow: repo.worker.allow,
+    fetchSiblingToken: sibling,
+    included,
+  };
 }
 
 /**

@@ -4,7 +4,7 @@ import type { Commands } from "../../config/schema/commands.ts";
 import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { resolveCommands } from "../../environment/detect.ts";
-import { withRetry, withTokenRefresh } from "../../github/client/retry.ts";
+import { withRetry } from "../../github/client/retry.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { fetchCommitAuthor } from "../../github/people.ts";
 import type { Repository } from "../../github/repository.ts";
@@ -49,18 +49,15 @@ export class RepoMirror {
     this.author = app;
   }
 
-  /** Retries server errors, and renews an expired token. Fetches and pushes are safe to repeat. */
+  /** Retries server errors. Fetches and pushes are safe to repeat. */
   async withRemote<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
-    const { cloneUrl, token, dropToken } = this.repository;
-    const remote = { url: cloneUrl, token };
+    const { cloneUrl, token, retryRefused } = this.repository;
+    const remote = { url: cloneUrl, token, retryRefused };
     const send = () => {
       this.signal.throwIfAborted();
       return use(remote);
     };
-    return withRetry(
-      withTokenRefresh(send, dropToken),
-      (error) => error instanceof RemoteError && (error.status ?? 500) >= 500,
-    );
+    return withRetry(send, (error) => error instanceof RemoteError && (error.status ?? 500) >= 500);
   }
 
   fetchTip(branch: string): Promise<string | undefined> {

@@ -5,7 +5,14 @@ import { getUpstreamProxy } from "../../sandbox/network/connect.ts";
 import type { Remote, Sources } from "../contract.ts";
 
 /** A permanent failure. The message is a clause that says why. */
-export class RefusedError extends Error {}
+export class RefusedError extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
 
 export interface Origin extends Remote {
   /** Names its mirror. It differs with and without a token, so a caller with none never sees private objects. */
@@ -60,7 +67,13 @@ export async function resolveOrigin(sources: Sources, address: string, parent: s
   if (name) {
     const url = new URL(`/${name}.git`, repoUrl).href;
     const access = await sources.fetchSiblingToken(name);
-    return access ? { url, key: `id ${access.id}`, token: async () => access.token } : { url, key: url };
+    if (!access) return { url, key: url };
+    return {
+      url,
+      key: `id ${access.id}`,
+      token: async () => access.token,
+      retryRefused: access.retryRefused,
+    };
   }
   const url = parseAddress(address, parent);
   if (!url) throw new RefusedError("its URL is neither on this GitHub nor an https one");

@@ -7,6 +7,10 @@ const SILENCE_SECONDS = 120;
 /** The only variables that git inherits: the machine's proxy and certificates. */
 const INHERITED = /^(https_proxy|no_proxy|ssl_cert_file|ssl_cert_dir|git_ssl_cainfo)$/i;
 
+/** A whole line, so that a rule's message or a file's name cannot match. */
+const SERVER_FAULT =
+  /^(Internal Server Error|Service Unavailable|Bad Gateway|Gateway Time-?out|fatal error in commit_refs)$/im;
+
 interface Reply {
   ok: boolean;
   stdout: string;
@@ -24,6 +28,21 @@ export async function fetchAuthorization(remote: Remote): Promise<string | undef
 
 /** Runs a command that talks to the remote, which `args` calls `origin`. */
 export async function runRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
+  if (!remote.retryRefused) return runOnce(directory, remote, args);
+  let failed: Reply | undefined;
+  return remote
+    .retryRefused(async () => {
+      const reply = await runOnce(directory, remote, args);
+      if (reply.ok) return reply;
+      throw toRemoteError(`run git ${args[0]}`, (failed = reply));
+    })
+    .catch((error: unknown) => {
+      if (failed && error instanceof RemoteError) return failed;
+      throw error;
+    });
+}
+
+async function runOnce(directory: string, remote: Remote, args: string[]): Promise<Reply> {
   const credentials = await fetchAuthorization(remote);
   const env = {
     ...inheritedVariables(),
@@ -104,6 +123,7 @@ export function parsePush(branch: string, reply: Reply): PushResult {
     reason,
   );
   if (verdict === "rejected" || lostRace) return { kind: "moved" };
+  if (SERVER_FAULT.test(reason)) throw new RemoteError(`Could not push ${branch}: ${reason}`, 500);
   if (verdict !== undefined) return { kind: "refused", reason };
   if (parseStatus(reply) === 403) return { kind: "refused", reason: reason || reply.stderr.trim() };
   throw toRemoteError(`push ${branch}`, reply);

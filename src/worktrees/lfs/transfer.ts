@@ -67,7 +67,9 @@ async function requireSuccess({ statusCode: status, body }: Dispatcher.ResponseD
   const message = /"message": ?"([^"]{1,300})/.exec(await readText(body))?.[1];
   const why = `the LFS server answered ${status}${message ? ` (${message})` : ""}`;
   const isTransient = [401, 408, 429].includes(status) || status >= 500;
-  throw isTransient ? new RemoteError(why, status === 401 ? status : undefined) : new RefusedError(why);
+  throw isTransient
+    ? new RemoteError(why, status === 401 ? status : undefined)
+    : new RefusedError(why, status);
 }
 
 async function post(server: LfsServer, action: Action, body: unknown): Promise<string> {
@@ -86,12 +88,15 @@ async function transfer<T extends LfsObject>(
   const waiting = [...new Map(objects.map((object) => [object.oid, object])).values()];
   while (waiting.length > 0) {
     const batch = waiting.splice(0, BATCH_SIZE);
-    const credentials = await fetchAuthorization(server);
-    const reply = await post(
-      server,
-      { href: `${server.url}/objects/batch`, header: credentials ? { authorization: credentials } : {} },
-      { operation, transfers: ["basic"], objects: batch.map(({ oid, size }) => ({ oid, size })) },
-    );
+    const ask = async () => {
+      const credentials = await fetchAuthorization(server);
+      return post(
+        server,
+        { href: `${server.url}/objects/batch`, header: credentials ? { authorization: credentials } : {} },
+        { operation, transfers: ["basic"], objects: batch.map(({ oid, size }) => ({ oid, size })) },
+      );
+    };
+    const reply = await (server.retryRefused?.(ask) ?? ask());
     const answers = replySchema.parse(JSON.parse(reply)).objects;
     while (batch.length > 0) {
       const answerTo = (object: T) => answers.find(({ oid }) => oid === object.oid);
