@@ -94,7 +94,7 @@ test("a kill as the PR opens leaves one PR and one check, and the Redis that was
   await testbed.idle();
   expect(await repo.pulls()).toHaveLength(1);
   const created = testbed.github.exchanges.filter(
-    ({ method, path }) => method === "POST" && path.endsWith("/check-runs"),
+    ({ path, status }) => status === 201 && path.endsWith("/check-runs"),
   );
   expect(created).toHaveLength(1);
   expect(repo.turns()).toHaveLength(1);
