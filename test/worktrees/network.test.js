@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, vi } from "vitest";
-import { inheritedVariables } from "../../src/worktrees/git/network.ts";
+import { getNetworkVariables } from "../../src/worktrees/git/network.ts";
 import { BOT, shell, test } from "./fixture.js";
 
 const TOKEN = "ghs_good";
@@ -80,7 +80,7 @@ describe("over HTTP", () => {
     project,
   }) => {
     // With a proxy or certificates of its own, a machine leaves every request to git.
-    for (const name of Object.keys(inheritedVariables())) vi.stubEnv(name, undefined);
+    for (const name of Object.keys(getNetworkVariables({ url: "" }))) vi.stubEnv(name, undefined);
     onTestFinished(() => void vi.unstubAllEnvs());
     const { mirror, origin } = project;
     const base = await project.commit({ a: "1" });

@@ -6,7 +6,7 @@ import { CURLY_QUOTED } from "../read/pasted-text.ts";
 
 /** Other programs may use the same file, so only these variables are checked. */
 const OUR_NAMES =
-  "APP_ID|PRIVATE_KEY(?:_PATH)?|WEBHOOK_SECRET|HOST|PORT|LOG_LEVEL|GITHUB_API_URL|GITHUB_CLIENT_(?:ID|SECRET)|PUBLIC_URL|WEBHOOK_PROXY_URL|REDIS_URL|COPPICE_HOME|(?:ANTHROPIC|CLAUDE_CODE|OPENAI|GEMINI|GOOGLE_GEMINI|CURSOR)_\\w+";
+  "APP_ID|PRIVATE_KEY(?:_PATH)?|WEBHOOK_SECRET|HOST|PORT|LOG_LEVEL|GITHUB_API_URL|GITHUB_CLIENT_(?:ID|SECRET)|PUBLIC_URL|WEBHOOK_PROXY_URL|HTTPS?_PROXY|https?_proxy|REDIS_URL|COPPICE_HOME|(?:ANTHROPIC|CLAUDE_CODE|OPENAI|GEMINI|GOOGLE_GEMINI|CURSOR)_\\w+";
 const ASSIGNMENT = new RegExp(String.raw`^\s*(?:export\s+)?(${OUR_NAMES})(?:\s*=|:\s)\s*(.*)`);
 /** How other shells and Compose files set a variable. dotenv skips such a line in silence. */
 const OTHER_SYNTAX = new RegExp(

@@ -3,18 +3,36 @@ import http from "node:http";
 import https from "node:https";
 import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
+import type * as Undici from "undici";
+import { ConfigError, tryOrUndefined } from "../../text/errors.ts";
 import type { EnvVars } from "../contract.ts";
 import { type AllowedDestination, isLoopback } from "./allow-list.ts";
 
+/** The machine's proxy for https, or for plain http. The error never shows the value, which can hold a password. */
+export function readProxy(secure: boolean, env: EnvVars): URL | undefined {
+  const name = (secure ? ["https_proxy", "HTTPS_PROXY"] : ["http_proxy", "HTTP_PROXY"]).find((one) =>
+    env[one]?.trim(),
+  );
+  const value = name && env[name]?.trim();
+  if (!value) return undefined;
+  const proxy = tryOrUndefined(() => new URL(value.includes("://") ? value : `http://${value}`));
+  // With a `#` or a `/` in the password, the user's name would be taken for the host.
+  const isWhole = proxy && !(proxy.pathname + proxy.search + proxy.hash).includes("@");
+  if (isWhole && /^https?:$/.test(proxy.protocol) && tryOrUndefined(() => buildProxyHeaders(proxy)))
+    return proxy;
+  throw new ConfigError(
+    `${name} is not the address of an HTTP proxy. Write it as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, and percent-encode special characters in the password, such as %23 for #.`,
+  );
+}
+
 /** The proxy through which this machine reaches a host, if it has one. */
 export function getUpstreamProxy(host: string, secure: boolean, env: EnvVars): URL | undefined {
-  const proxy = secure ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
-  if (!proxy || isLoopback(host)) return undefined;
+  if (isLoopback(host) || host === "[::1]") return undefined;
   const exempt = (env.no_proxy || env.NO_PROXY || "")
     .split(/[\s,]+/)
     .map((entry) => entry.toLowerCase().replace(/^\*?\./, ""))
     .some((entry) => entry === "*" || (entry !== "" && `.${host}`.endsWith(`.${entry}`)));
-  return exempt ? undefined : new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
+  return exempt ? undefined : readProxy(secure, env);
 }
 
 /** The user and password of a URL, as a header. */
@@ -25,6 +43,10 @@ export function buildBasicAuth(header: string, { username, password }: URL): Rec
 }
 
 export const buildProxyHeaders = (proxy: URL) => buildBasicAuth("proxy-authorization", proxy);
+
+/** Plain http gets no tunnel, since most proxies allow one only to port 443. */
+export const createProxyAgent = ({ ProxyAgent }: Pick<typeof Undici, "ProxyAgent">, proxy: URL) =>
+  new ProxyAgent({ uri: proxy.origin, headers: buildProxyHeaders(proxy), proxyTunnel: false });
 
 /** Socket options that replace the DNS lookup, if `addresses` is given. */
 export const pinAddresses = (

@@ -2,7 +2,7 @@ import type { Dispatcher } from "undici";
 import { errorMessage } from "../../text/errors.ts";
 import type { EnvVars } from "../contract.ts";
 import type { AllowedDestination } from "./allow-list.ts";
-import { buildBasicAuth, buildProxyHeaders, getUpstreamProxy, pinAddresses } from "./connect.ts";
+import { buildBasicAuth, createProxyAgent, getUpstreamProxy, pinAddresses } from "./connect.ts";
 
 const MAX_REDIRECTS = 8;
 const IDLE_TIMEOUT_MS = 60_000;
@@ -62,12 +62,12 @@ async function followRedirects(url: URL, env: EnvVars, signal: AbortSignal): Pro
 /** One request, through this machine's proxy if it has one. It follows no redirect. */
 export async function sendRequest(url: URL, { env, addresses, headers, ...options }: RequestOptions) {
   // Loaded here because it takes about 16 MB, and most processes never need it.
-  const { Agent, ProxyAgent, request } = await import("undici");
+  const undici = await import("undici");
   const proxy = getUpstreamProxy(url.hostname, url.protocol === "https:", env);
   const dispatcher = proxy
-    ? new ProxyAgent({ uri: proxy.origin, headers: buildProxyHeaders(proxy), proxyTunnel: false })
-    : new Agent({ connect: { ...pinAddresses(addresses), timeout: IDLE_TIMEOUT_MS } });
-  return request(url, {
+    ? createProxyAgent(undici, proxy)
+    : new undici.Agent({ connect: { ...pinAddresses(addresses), timeout: IDLE_TIMEOUT_MS } });
+  return undici.request(url, {
     ...options,
     headers: { "user-agent": "coppice", ...headers },
     dispatcher,

@@ -1,11 +1,12 @@
+import { getUpstreamProxy } from "../../sandbox/network/connect.ts";
 import type { PushResult, Remote } from "../contract.ts";
 import { mirrorEnvironment } from "./git.ts";
 
 const TIMEOUT_MS = 30 * 60_000;
 const SILENCE_SECONDS = 120;
 
-/** The only variables that git inherits: the machine's proxy and certificates. */
-const INHERITED = /^(https_proxy|no_proxy|ssl_cert_file|ssl_cert_dir|git_ssl_cainfo)$/i;
+/** The only variables that git inherits: the machine's certificates, and the hosts that need no proxy. */
+const INHERITED = /^(no_proxy|ssl_cert_file|ssl_cert_dir|git_ssl_cainfo)$/i;
 
 /** A whole line, so that a rule's message or a file's name cannot match. */
 const SERVER_FAULT =
@@ -17,8 +18,18 @@ interface Reply {
   stderr: string;
 }
 
-export function inheritedVariables() {
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+/** The proxy is chosen here, since git reads its variables by other rules than the rest of Coppice. */
+export function getNetworkVariables({ url }: Remote) {
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+  if (!/^https?:/.test(url)) return inherited;
+  const { hostname, protocol } = new URL(url);
+  const proxy = getUpstreamProxy(hostname, protocol === "https:", process.env);
+  if (!proxy) return inherited;
+  const user = proxy.username && `${proxy.username}:${proxy.password}@`;
+  // A URL leaves out a default port, and git's own default is 1080.
+  const port = proxy.port || (proxy.protocol === "https:" ? 443 : 80);
+  const address = `${proxy.protocol}//${user}${proxy.hostname}:${port}`;
+  return { ...inherited, http_proxy: address, https_proxy: address };
 }
 
 export async function fetchAuthorization(remote: Remote): Promise<string | undefined> {
@@ -45,7 +56,7 @@ export async function runRemote(directory: string, remote: Remote, args: string[
 async function runOnce(directory: string, remote: Remote, args: string[]): Promise<Reply> {
   const credentials = await fetchAuthorization(remote);
   const env = {
-    ...inheritedVariables(),
+    ...getNetworkVariables(remote),
     ...mirrorEnvironment(directory, {
       "remote.origin.url": remote.url,
       ...(credentials && { "http.extraHeader": `Authorization: ${credentials}` }),

@@ -1,5 +1,5 @@
 import type { Remote } from "../contract.ts";
-import { fetchAuthorization, inheritedVariables } from "./network.ts";
+import { fetchAuthorization, getNetworkVariables } from "./network.ts";
 
 const TIMEOUT_MS = 10_000;
 const FLUSH = "0000";
@@ -26,7 +26,7 @@ function parseRefs(reply: Buffer): Map<string, string> | undefined {
  * must run git, which handles proxies and redirects and reports errors.
  */
 export async function listRefs(remote: Remote, prefix: string): Promise<Map<string, string> | undefined> {
-  if (!/^https?:/.test(remote.url) || Object.keys(inheritedVariables()).length > 0) return undefined;
+  if (!/^https?:/.test(remote.url) || Object.keys(getNetworkVariables(remote)).length > 0) return undefined;
   const credentials = await fetchAuthorization(remote);
   const headers = {
     ...(credentials && { authorization: credentials }),

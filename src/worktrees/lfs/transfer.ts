@@ -49,10 +49,8 @@ async function send(
 ) {
   const url = new URL(href);
   const addresses = server.allow && (await requireAllowed(url, server.allow)).addresses;
-  // Like git here, this uses the machine's proxy only for https.
-  const env = url.protocol === "https:" ? process.env : {};
   const signal = server.signal ?? AbortSignal.timeout(TIMEOUT_MS);
-  return sendRequest(url, { env, addresses, signal, method, headers: header ?? {}, body });
+  return sendRequest(url, { env: process.env, addresses, signal, method, headers: header ?? {}, body });
 }
 
 async function readText(body: AsyncIterable<Buffer>): Promise<string> {
