@@ -134,14 +134,14 @@ export async function openApp(settings: AppSettings) {
       running = worker && (await startWorker(engine, worker, handler, log));
       stopWarming = worker && keepPoolWarm({ engine, github }, worker);
     },
-    /** Asks GitHub for missed events: now, and at each `github.reconcile` interval. */
+    /** Asks GitHub what has happened: now, and at each `github.poll` interval, or else each `github.reconcile`. */
     watchForMissedEvents(): Promise<void> {
-      const maintenance = {
-        type: "maintenance",
-        count: 0,
-        retentionDays: config.limits["retention-days"],
-      } as const;
-      return engine.repeat([{ type: "failed-deliveries" }, maintenance], config.github.reconcile);
+      const { poll, reconcile } = config.github;
+      return engine.repeat([
+        { effect: { type: "failed-deliveries" }, every: reconcile },
+        { effect: { type: "look-for-events", count: 0, poll }, every: poll ?? reconcile },
+        { effect: { type: "maintenance", retentionDays: config.limits["retention-days"] }, every: reconcile },
+      ]);
     },
     /** No new work is taken. Agents that are not done in time save their work, which goes on elsewhere or at the next start. */
     async drain(): Promise<void> {

@@ -10,6 +10,7 @@ import { batchesEffect } from "./jobs/batches/batches.ts";
 import { outdatedEffect, outdatedOnWorkerEffect } from "./jobs/batches/outdated.ts";
 import { stacksEffect } from "./jobs/batches/stacks.ts";
 import { togetherCheckEffect } from "./jobs/batches/together-check.ts";
+import { lookForEventsEffect } from "./jobs/installation/look-for-events.ts";
 import { syncInstallationsEffect } from "./jobs/installation/sync-installations.ts";
 import { recheckBasesEffect } from "./jobs/batches/recheck-bases.ts";
 import { compareForksEffect } from "./jobs/deliver/compare-forks.ts";
@@ -119,6 +120,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   "paused-notice": pausedNoticeEffect,
 
   // Installations
+  "look-for-events": lookForEventsEffect,
   "sync-installations": syncInstallationsEffect,
   access: accessEffect,
   labels: labelsEffect,

@@ -15,16 +15,22 @@ export class Cursors {
   constructor(private readonly redis: Redis) {}
 
   /**
-   * The period to search. Events from before the first search are never handled. `last` is when the previous search began.
-   * With `hasGap`, something may have happened between that and `since`, as before a restore.
+   * The period to search. Events from more than `lookBack` before the first search are never handled. `last` is when
+   * the previous search began. With `hasGap`, something may have happened between that and `since`, as before a
+   * restore.
    */
-  async window(name: string | number) {
+  async window(name: string | number, lookBack = 0) {
     const now = await readTime(this.redis);
-    await this.redis.hsetnx(getKey(name), "first", now - (now % 1000));
-    const [first, reached] = (await this.redis.hmget(getKey(name), "first", "reached")).map(Number);
-    const last = reached || first || now;
+    await this.redis.hsetnx(getKey(name), "first", Math.floor((now - lookBack) / 1000) * 1000);
+    const { first, reached } = await this.read(name);
+    const last = reached ?? first ?? now;
     const since = Math.max(first ?? now, last - OVERLAP_MS, now - MAX_LOOK_BACK_MS);
     return { since, last, now, hasGap: !reached || since > last };
+  }
+
+  async read(name: string | number) {
+    const [first, reached] = (await this.redis.hmget(getKey(name), "first", "reached")).map(toOptionalNumber);
+    return { first, reached };
   }
 
   /** A mark is a small fact about the events seen so far, such as the time of a label's last webhook. */

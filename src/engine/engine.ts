@@ -147,13 +147,13 @@ export class Engine extends Records {
     return () => this.subscriber.off("ready", listener);
   }
 
-  /** Adds the App's `effects` now, and has BullMQ add them again at each interval. */
-  async repeat(effects: Effect[], every: number): Promise<void> {
-    for (const effect of effects) await this.addEffect(APP, { effect });
+  /** Adds the App's `effects` now, and has BullMQ add each again at its interval. */
+  async repeat(effects: { effect: Effect; every: number }[]): Promise<void> {
+    for (const { effect } of effects) await this.addEffect(APP, { effect });
     const schedule = async () => {
       // Where the schedulers are missing, so are the delayed jobs.
       if ((await this.queues.countSchedulers()) === 0) await this.outbox.markAllForSweep();
-      for (const effect of effects) await this.queues.repeat(effect, every);
+      for (const { effect, every } of effects) await this.queues.repeat(effect, every);
     };
     await schedule();
     this.restoreSchedulers = async () => {

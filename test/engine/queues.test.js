@@ -139,7 +139,7 @@ test("periodic work runs at once, and then by BullMQ's scheduler", async () => {
   const engine = await open();
   const counts = [];
   engine.queues.work("short", 1, async ({ effect }) => void counts.push(effect.count));
-  await engine.repeat([{ type: "maintenance", count: 0, retentionDays: 1 }], 500);
+  await engine.repeat([{ effect: { type: "look-for-events", count: 0 }, every: 500 }]);
   await expect.poll(() => new Set(counts).size).toBeGreaterThanOrEqual(3);
   expect(counts).toEqual(counts.toSorted((one, other) => one - other));
   expect(counts[0]).toBe(0);
@@ -148,7 +148,7 @@ test("periodic work runs at once, and then by BullMQ's scheduler", async () => {
 test("timers and schedulers are back in BullMQ after its keys were lost", async () => {
   const engine = await open();
   await engine.addEffect(KEY, { effect: WAKE, at: Date.now() + HOUR });
-  await engine.repeat([{ type: "failed-deliveries" }], HOUR);
+  await engine.repeat([{ effect: { type: "failed-deliveries" }, every: HOUR }]);
   const listDelayed = async () => (await listJobs("delayed")).map(({ name }) => name).toSorted();
   await expect.poll(() => redis.zscore("coppice:due", "7/12/wake/12-a")).not.toBe("0");
   expect(await listDelayed()).toEqual(["failed-deliveries", "wake"]);

@@ -154,7 +154,7 @@ function checkReply(operation, { status, responseBody }) {
   if (status === 500 && responseBody?.documentation_url) return [`crashed: ${responseBody.message}`];
   // A gateway's error has no set form, and any route can redirect or refuse without the description saying so.
   // Status 0 is a connection that was reset.
-  if (status >= 500 || status === 0) return [];
+  if (status >= 500 || status === 0 || status === 304) return [];
   const described = operation.responses[status];
   if (status >= 300)
     return rest().check(getJsonSchema(described) ?? anyError, responseBody ?? { message: "" });
@@ -201,8 +201,11 @@ function checkExchange(exchange) {
 
 function checkDelivery({ event, payload }) {
   const name = [event, payload.action].filter(Boolean).join("-").replaceAll("_", "-");
-  const schema = webhooks().document.webhooks[name]?.post.requestBody.content["application/json"].schema;
-  const errors = schema ? webhooks().check(schema, payload) : ["GitHub has no such event"];
+  // The newest events are only in the description of the REST API.
+  const source = webhooks().document.webhooks[name] ? webhooks() : rest();
+  const described = (source.document.webhooks ?? source.document["x-webhooks"])[name];
+  const schema = described?.post.requestBody.content["application/json"].schema;
+  const errors = schema ? source.check(schema, payload) : ["GitHub has no such event"];
   return errors.map((error) => `webhook ${name}: ${error}`);
 }
 

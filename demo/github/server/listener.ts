@@ -4,6 +4,7 @@ import { api } from "./api.ts";
 import { attachmentPath, serveAttachment } from "./attachments.ts";
 import { identify } from "../rules/credentials.ts";
 import { asEnterprise, withoutPrefix } from "./enterprise.ts";
+import { applyEtag } from "./etags.ts";
 import { gitPath, serveGit } from "../git/smart-http.ts";
 import { logPath, serveLog } from "./job-logs.ts";
 import { lfsPath, serveLfs } from "../git/lfs.ts";
@@ -80,8 +81,11 @@ export function createListener(github: GitHubState, record: boolean) {
     }
 
     const response = await runInterceptors([...interceptors]);
-    const { status, headers } = response;
-    const bytes = Buffer.from(await response.arrayBuffer());
+    const isApi = !isGit && !isAttachment && !isWebsite;
+    const whole = Buffer.from(await response.arrayBuffer());
+    const { status, headers, bytes } = isApi
+      ? applyEtag(request, response, whole)
+      : { status: response.status, headers: response.headers, bytes: whole };
     if (response.type === "error") {
       incoming.socket.resetAndDestroy();
     } else {
@@ -89,7 +93,7 @@ export function createListener(github: GitHubState, record: boolean) {
       for (const [name, value] of headers) outgoing.setHeader(name, value);
       outgoing.end(bytes);
     }
-    if (!record || isGit || isAttachment || isWebsite) return RESPONSE_ALREADY_SENT;
+    if (!record || !isApi) return RESPONSE_ALREADY_SENT;
     const text = bytes.toString();
     const responseBody = headers.get("Content-Type")?.includes("json") ? parse(text) : text || undefined;
     exchanges.push({

@@ -4,7 +4,7 @@
 import type { KeyObject } from "node:crypto";
 import type { Manifest } from "../rules/manifest.ts";
 import type { WebhookSender } from "../webhooks/sender.ts";
-import type { App, Permissions, User } from "./accounts.ts";
+import { getPermissionsOn, type App, type Permissions, type User } from "./accounts.ts";
 import type { RepoChecks } from "./checks.ts";
 import type { ExpiringCodes } from "./expiring-codes.ts";
 import type { RepoMembers, ReviewRequests } from "./members.ts";
@@ -181,7 +181,8 @@ export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
 export const listPulls = (repo: Repo) => repo.issues.filter(isPull);
 export const listOpenPulls = (repo: Repo) => listPulls(repo).filter((pull) => !pull.closed);
 
-export const getPermissions = ({ accepted, app }: Installation) => accepted ?? app.permissions;
+export const getPermissions = ({ accepted, app, account }: Installation) =>
+  getPermissionsOn(account, accepted ?? app.permissions);
 
 export const findQueueEntry = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
 

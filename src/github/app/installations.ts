@@ -1,8 +1,12 @@
 import type { ProbotOctokit } from "probot";
 import { createOctokit } from "../client/requests.ts";
 import { withRetry } from "../client/retry.ts";
+import { Token, withToken } from "../client/token.ts";
+import { TtlCache } from "../client/ttl-cache.ts";
 
 const PAGE_SIZE = 100;
+/** A token lasts an hour. This leaves time for a long fetch or push. */
+export const TOKEN_TTL_MS = 45 * 60_000;
 
 interface TokenScope {
   repositories?: string[];
@@ -23,6 +27,9 @@ export async function fetchAllPages<Item>(
 }
 
 export class Installations {
+  /** Kept, so that the list can be read with its ETag. Such a token also sees repositories that are added later. */
+  private readonly listingTokens = new TtlCache<Token>(TOKEN_TTL_MS);
+
   constructor(
     private readonly asApp: ProbotOctokit,
     private readonly apiUrl: string,
@@ -42,11 +49,20 @@ export class Installations {
   }
 
   async listRepositories(installation: number) {
-    const { token } = await this.createToken(installation, { permissions: { metadata: "read" } });
-    const { apps } = createOctokit(this.apiUrl, token).rest;
-    const all = await fetchAllPages(
-      async (page) => (await apps.listReposAccessibleToInstallation(page)).data.repositories,
-    );
+    const key = String(installation);
+    const create = async () =>
+      new Token((await this.createToken(installation, { permissions: { metadata: "read" } })).token);
+    const tokens = {
+      get: () => this.listingTokens.get(key, create),
+      drop: () => this.listingTokens.forget(key),
+    };
+    const all = await withToken(tokens, (token) => {
+      const { apps } = createOctokit(this.apiUrl, token.value).rest;
+      return fetchAllPages(
+        async (page) =>
+          (await token.prove(() => apps.listReposAccessibleToInstallation(page))).data.repositories,
+      );
+    });
     return all.map(({ id, full_name: name, archived, pushed_at }) => ({
       id: Number(id),
       name,

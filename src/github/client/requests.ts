@@ -1,6 +1,10 @@
 import { Octokit } from "@octokit/rest";
+import { createConditionalFetch } from "./conditional.ts";
 
 export const REQUEST_TIMEOUT_MS = 30_000;
+
+/** All clients of a process share it, since each job makes its own client. */
+const conditionalFetch = createConditionalFetch();
 
 const silent = () => {};
 
@@ -12,7 +16,13 @@ export function prepareRequest(options: { headers: object; request?: object }, t
 
 export function createOctokit(apiUrl: string, token?: string, timeout?: number): Octokit {
   const log = { debug: silent, info: silent, warn: silent, error: silent };
-  const octokit = new Octokit({ baseUrl: apiUrl, auth: token, userAgent: "coppice", log });
+  const octokit = new Octokit({
+    baseUrl: apiUrl,
+    auth: token,
+    userAgent: "coppice",
+    log,
+    request: { fetch: conditionalFetch },
+  });
   octokit.hook.before("request", (options) => prepareRequest(options, timeout));
   return octokit;
 }

@@ -53,11 +53,17 @@ export function toTask({ title, body }: Pick<IssueOrPull, "title" | "body">): Th
   return { title: visibleTitle(title), body: visibleText(body ?? "") };
 }
 
-/** For a missed event: whether the text has changed since its sender saw it. */
+/** For a missed event: whether the text has changed since its sender saw it. A sender may correct their own text. */
 export async function wasEditedAfterEvent(context: WebhookContext, number: number, isPull: boolean) {
-  const { missed } = context.webhook;
+  const { webhook } = context;
+  const { missed, sender } = webhook;
   if (!missed) return false;
-  return missed.renamed === true || wasEditedSince(await context.repository(), { number, isPull }, missed.at);
+  if (missed.renamed) return true;
+  const subject =
+    "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
+  // In another's text, even a tick in a box is an edit, and would hide the author's edit before it.
+  const trusted = subject?.user?.login === sender.login ? sender.login : undefined;
+  return wasEditedSince(await context.repository(), { number, isPull }, missed.at, trusted);
 }
 
 export async function fetchObservation({ engine, repository }: WebhookContext, key: IssueKey, issue?: Issue) {

@@ -1,16 +1,9 @@
 import type { Engine } from "../../engine/engine.ts";
-import type { Claim } from "../../engine/queue/claim.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import type { EffectOf } from "../../threads/model/effects.ts";
 import { isSettled } from "../../threads/model/state.ts";
-import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { appEffect } from "../effect.ts";
-import type { Services } from "../job.ts";
-import { syncInstallations } from "./sync-installations.ts";
 
 const DAY_MS = 24 * 3600_000;
-/** A repository with no open thread is reconciled only once in this many rounds, to stay within GitHub's rate limit. */
-const IDLE_ROUNDS = 6;
 const MAX_EXPIRED_AT_ONCE = 500;
 
 /**
@@ -38,30 +31,16 @@ async function expireIssues(engine: Engine, repo: number, time: number) {
 }
 
 /** Runs at the server's start, and then periodically. */
-export async function runMaintenance(
-  services: Services,
-  claim: Claim,
-  { count, retentionDays }: EffectOf<"maintenance">,
-): Promise<void> {
-  const { engine } = services;
-  for (const { id: repo, installation, lost, pushedAt } of await syncInstallations(services, claim)) {
-    await expireIssues(engine, repo, (await engine.now()) - retentionDays * DAY_MS);
-    if (lost || (count > 0 && (count + repo) % IDLE_ROUNDS > 0 && !(await engine.store.hasOpen(repo))))
-      continue;
-    await engine.addEffect(
-      { repo, number: REPOSITORY },
-      { effect: { type: "reconcile", installation, pushedAt } },
-    );
-  }
-  for (const name of await engine.registry.forgetGone(DAY_MS)) await engine.queues.removeWorker(name);
-}
-
 export const maintenanceEffect = appEffect<"maintenance">({
   key: "one per document",
   queue: "short",
   priority: "low",
   tries: 24,
   withoutAccess: "run",
-  run: ({ services, claim }, effect) => runMaintenance(services, claim, effect),
+  async run({ services: { engine } }, { retentionDays }) {
+    for (const { id } of await engine.knownRepositories.all())
+      await expireIssues(engine, id, (await engine.now()) - retentionDays * DAY_MS);
+    for (const name of await engine.registry.forgetGone(DAY_MS)) await engine.queues.removeWorker(name);
+  },
   giveUp: "silently",
 });

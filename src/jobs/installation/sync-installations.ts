@@ -37,8 +37,15 @@ async function fetchRepositories(
   ];
 }
 
-/** Updates the known repositories, and adds an `access` effect for each repository that the App has lost or regained. */
-export async function syncInstallations(services: Services, claim: Claim): Promise<FoundRepository[]> {
+/**
+ * Updates the known repositories, and adds an `access` effect for each repository that the App has lost or regained.
+ * A new repository's events count from `lookBack` ago.
+ */
+export async function syncInstallations(
+  services: Services,
+  claim: Claim,
+  lookBack = 0,
+): Promise<FoundRepository[]> {
   const { engine } = services;
   const all = await fetchRepositories(services, claim);
   for (const { id, installation, name, lost } of all) {
@@ -50,7 +57,7 @@ export async function syncInstallations(services: Services, claim: Claim): Promi
     await engine.knownRepositories.record({ id, installation, name });
     if (lost || (await engine.knownRepositories.isSetUp(id))) continue;
     // Starts the cursor, so that events from now on can be recovered.
-    await engine.cursors.window(id);
+    await engine.cursors.window(id, lookBack);
     await engine.addEffect(key, { effect: { type: "labels", installation } });
     await engine.addEffect(key, { effect: { type: "schedules", installation, id: "sync", human: false } });
     await engine.knownRepositories.markSetUp(id);

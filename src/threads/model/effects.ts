@@ -47,9 +47,11 @@ export const effectSchema = z.discriminatedUnion("type", [
   ...SCHEDULE_EFFECTS,
   effect("sync-installations", {}),
   effect("failed-deliveries", {}),
-  /** `count` is 0 at a server's start. */
-  effect("maintenance", { count: z.number(), retentionDays: z.number() }),
-  effect("reconcile", { installation, pushedAt: z.number().optional() }),
+  effect("maintenance", { retentionDays: z.number() }),
+  /** `count` is 0 at a server's start. `poll` is `github.poll`. */
+  effect("look-for-events", { count: z.number(), poll: z.number().optional() }),
+  /** `pollCount` is absent where webhooks bring the news. */
+  effect("reconcile", { installation, pushedAt: z.number().optional(), pollCount: z.number().optional() }),
   effect("access", { installation, lost: accessLossSchema.optional() }),
   effect("labels", { installation }),
   effect("diff", { id: z.string(), from: z.string(), to: z.string() }),

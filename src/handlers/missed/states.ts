@@ -1,0 +1,104 @@
+// What has changed, whoever did it: states of issues and PRs, results of CI, and branches. The handlers of these read
+// GitHub anew, so handling one twice costs only requests.
+
+import { z } from "zod";
+import { fetchEndedResults } from "../../github/ended-results.ts";
+import type { ChangedIssue } from "../../github/issues/activity.ts";
+import type { PullRequest } from "../../github/pulls/pulls.ts";
+import { fetchPushesSince } from "../../github/pushes.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
+import { getThreadByPull } from "../../threads/model/state.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { getAwaitedCommits } from "../../threads/repository/awaited-commits.ts";
+import { pickIssuesForCi } from "../../threads/repository/polling.ts";
+import { SECTIONS } from "../../threads/views/summaries.ts";
+import { type Activity, type Look, type MissedWebhook, toWebhookSubject } from "./activity.ts";
+
+/** For this long after an issue's last change, its CI is likely to run. */
+const RECENT_MS = 3600_000;
+const SEEN_SECONDS = 7 * 24 * 3600;
+/** GitHub's name for a user whom it cannot name. */
+const UNKNOWN_SENDER = { login: "ghost", type: "Bot" };
+
+export type Store = (webhook: MissedWebhook) => Promise<void>;
+
+/** Stores the webhook if the `state` of `subject` is not the one that the last look saw. */
+async function storeIfChanged(
+  { engine, repository, now }: Look,
+  store: Store,
+  change: { subject: string; state: unknown; name: string; payload: object; always?: boolean },
+) {
+  const { subject, name, payload, always } = change;
+  const [key, state] = [`state:${repository.id}:${subject}`, JSON.stringify(change.state)];
+  if (!always && (await engine.cache.get(key, z.string())) === state) return;
+  await store({ id: `${key}:${now}`, name, at: now, payload });
+  await engine.cache.set(key, state, SEEN_SECONDS);
+}
+
+const listLabels = ({ labels }: ChangedIssue) =>
+  labels.map((label) => (typeof label === "string" ? label : (label.name ?? "")).toLowerCase());
+
+function issueDiffers({ observed, threads }: Issue, item: ChangedIssue): boolean {
+  const isUnlabelled = observed.labels.some((label) => !listLabels(item).includes(label));
+  return threads.length > 0 && (observed.open !== (item.state === "open") || isUnlabelled);
+}
+
+function pullDiffers(known: Thread["pull"], item: ChangedIssue, open?: PullRequest): boolean {
+  if (!known || known.state === "merged") return false;
+  if (known.state !== (item.pull_request?.merged_at ? "merged" : item.state)) return true;
+  return open !== undefined && (open.head !== known.head || open.base !== (known.base ?? open.base));
+}
+
+/** A document that disagrees with GitHub is told at each look, since its handler may have read a copy that lagged. */
+export async function storeStateChanges(look: Look, { items, openPulls }: Activity, store: Store) {
+  const { engine, repository } = look;
+  for (const item of items.values()) {
+    const { number } = item;
+    const key = await engine.findKey(repository.id, number);
+    const issue = await engine.store.read(key);
+    const open = openPulls.get(number);
+    const thread = key.number === number ? undefined : getThreadByPull(issue, number);
+    const differs = thread ? pullDiffers(thread.pull, item, open) : issue && issueDiffers(issue, item);
+    // Nothing depends on an open issue but its own threads.
+    if (!differs && item.state === "open" && !open) continue;
+
+    const { name, subject } = toWebhookSubject(item, open?.head);
+    const action = item.state === "closed" ? "closed" : open ? "synchronize" : "unlabeled";
+    // The config check treats a push by a thread's own author, the App, as guarded.
+    const sender = (thread && thread.pushed !== open?.head ? undefined : item.user) ?? UNKNOWN_SENDER;
+    const state = [item.closed_at, open?.head, open?.base, open?.draft, open && listLabels(item)];
+    const payload = { action, sender, ...subject };
+    await storeIfChanged(look, store, { subject: `#${number}`, state, name, payload, always: differs });
+  }
+}
+
+/** The heads of threads' PRs whose turn it is, and the commits that batches and landings wait for. */
+async function listWatchedCommits({ engine, repository: { id: repo }, now, pollCount }: Look) {
+  const issues: Record<"recent" | "older", number[]> = { recent: [], older: [] };
+  for (const section of SECTIONS.filter((one) => one !== "settled")) {
+    issues.recent.push(...(await engine.dashboard.changedSince(repo, section, now - RECENT_MS)));
+    issues.older.push(...(await engine.dashboard.changedBefore(repo, section, now - RECENT_MS)));
+  }
+  const document = await engine.repositories.read({ repo, number: REPOSITORY });
+  const commits = new Set(document && getAwaitedCommits(document));
+  for (const number of pickIssuesForCi(issues, pollCount)) {
+    for (const { pull, pushed } of (await engine.store.read({ repo, number }))?.threads ?? [])
+      if (pushed && pull?.state === "open") commits.add(pushed);
+  }
+  return commits;
+}
+
+/** A check's result does not update its PR, so the list of changes misses it. */
+export async function storeCiResults(look: Look, store: Store) {
+  for (const sha of await listWatchedCommits(look)) {
+    const state = await fetchEndedResults(look.repository, sha);
+    // The handler reads the results itself, so the state here only has to be a final one.
+    const payload = { sha, state: "success", sender: UNKNOWN_SENDER };
+    if (state.length > 0) await storeIfChanged(look, store, { subject: sha, state, name: "status", payload });
+  }
+}
+
+export async function storePushes({ repository, since }: Look, store: Store) {
+  for (const { id, ref, at, actor } of await fetchPushesSince(repository, since))
+    await store({ id: `push-${id}`, name: "push", at, payload: { ref, sender: actor ?? UNKNOWN_SENDER } });
+}
