@@ -77,9 +77,11 @@ export class Recorder {
   private async write() {
     const { engine, issue, thread, claim } = this.job;
     if (claim.lost.aborted) return;
+    // Cleared before the write, so that an entry which comes during it gets an update of its own.
+    const isDue = this.hasNewActivity && Date.now() >= this.showAt;
+    if (isDue) this.hasNewActivity = false;
     if (this.pending.length > 0) await this.job.archive.append(this.run, this.pending.splice(0));
-    if (!this.hasNewActivity || Date.now() < this.showAt) return;
-    this.hasNewActivity = false;
+    if (!isDue) return;
     this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 2 * this.showInterval);
     this.showAt = Date.now() + this.showInterval;
     for (const number of [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]) {
