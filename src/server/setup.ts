@@ -1,5 +1,7 @@
 import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
 import { getAppFilePath, writeAppFile } from "../config/env/app-file.ts";
+import { ensurePolling } from "../config/write/polling.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
 import { openSetup, type SetupResult } from "../web/setup/setup.tsx";
 import { loadPagesLazily, type Routes } from "./http.ts";
 import type { RunningApp, ServerDeps } from "./running-app.ts";
@@ -10,14 +12,14 @@ const NO_HARNESS =
 /** The routes of a server that has no App yet, and the path of its one-time link. */
 export function buildSetupRoutes(
   { home, apiUrl, publicUrl, relay }: EnvConfig,
-  { workerDeps, log }: ServerDeps,
-  startApp: (registered: EnvConfig) => Promise<RunningApp>,
+  { workerDeps, config, log }: ServerDeps,
+  startApp: (registered: EnvConfig, config: ServerConfig) => Promise<RunningApp>,
 ): { routes: Routes; path: string } {
-  async function store({ app, ...addresses }: SetupResult) {
+  async function store({ app, polls, ...addresses }: SetupResult) {
     await writeAppFile(home, {
       APP_ID: String(app.id),
       PRIVATE_KEY: Buffer.from(app.pem).toString("base64"),
-      WEBHOOK_SECRET: app.webhook_secret,
+      WEBHOOK_SECRET: polls ? undefined : (app.webhook_secret ?? undefined),
       GITHUB_CLIENT_ID: app.client_id,
       GITHUB_CLIENT_SECRET: app.client_secret,
       GITHUB_API_URL: addresses.apiUrl,
@@ -26,7 +28,8 @@ export function buildSetupRoutes(
     });
     log.info(`The App is registered, and its secrets are in ${getAppFilePath(home)}`);
     const env = { ...readEnvConfig(), publicUrl: addresses.publicUrl, relay: addresses.relay };
-    return (await startApp(env)).engine;
+    const poll = polls ? await ensurePolling(home) : config.github.poll;
+    return (await startApp(env, { ...config, github: { ...config.github, poll } })).engine;
   }
 
   let starting: ReturnType<typeof store> | undefined;

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { WEBHOOK_PATH, LINK_MINUTES, createOperatorLink } from "../web/links.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
 import { loadSettings } from "../config/env/settings.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
 import { ConfigError } from "../text/errors.ts";
 import { askForCredentials } from "../engine/redis/credential-sharing.ts";
 import { ensureSocketFolder } from "./home.ts";
@@ -13,6 +14,13 @@ import { openRedis } from "./redis.ts";
 
 const NO_SECRET =
   "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings. For an App with no webhook, set `github.poll` in server.yml instead, such as `github: { poll: 20s }`.";
+
+function requireSecretOrPolling(
+  { webhookSecret }: Pick<EnvConfig, "webhookSecret">,
+  { github }: ServerConfig,
+): void {
+  if (!webhookSecret && !github.poll) throw new ConfigError(NO_SECRET);
+}
 
 /** The life of one process. A server with no App serves the setup pages until it has one. */
 function createLifecycle(deps: ServerDeps) {
@@ -48,6 +56,7 @@ function createLifecycle(deps: ServerDeps) {
 
   async function startApp({ app, ...env }: EnvConfig, config = deps.config): Promise<RunningApp> {
     if (!app) throw new ConfigError("The App's credentials could not be read back. Check COPPICE_HOME.");
+    if (isServer) requireSecretOrPolling(env, config);
     // Probot and BullMQ are slow to load, so most mistakes are reported before that.
     const { openRunningApp } = await import("./running-app.ts");
     await running?.close();
@@ -91,7 +100,7 @@ const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  
 /** Runs a server, a worker or both, until SIGTERM or SIGINT. */
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
   const { env, config } = await loadSettings();
-  if (roles.server && env.app && !env.webhookSecret && !config.github.poll) throw new ConfigError(NO_SECRET);
+  if (roles.server && env.app) requireSecretOrPolling(env, config);
 
   const log = openLog(env.logLevel);
   const stopping = abortOnSignal(log);

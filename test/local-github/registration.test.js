@@ -50,11 +50,26 @@ test("a manifest becomes an App, which its owner then installs", async ({ github
   ]);
 });
 
+test("an App with no webhook has no secret and no deliveries, and is sent nothing", async ({ github }) => {
+  const browser = createBrowser(github);
+  const form = browser.post(ofAcme, { hook_attributes: undefined, default_events: undefined });
+  const { query } = await pressing(form, "Sign in as maintainer", "Create GitHub App");
+  const created = await clientFor(github)(`POST /app-manifests/${query.code}/conversions`);
+  expect(created).toMatchObject({ webhook_secret: null, events: [] });
+
+  github.install("acme");
+  await github.idle();
+  expect(github.deliveries).toMatchObject([{ event: "installation", status: null }]);
+  for (const path of ["config", "deliveries"])
+    expect(await clientFor(github, jwt(github)).status(`GET /app/hook/${path}`)).toBe(404);
+});
+
 test("a manifest that GitHub would refuse is refused", async ({ github }) => {
   const cases = [
     [{ url: undefined }, "url&quot; must be a valid URL"],
     [{ name: "x".repeat(35) }, "longer than 34"],
     [{ hook_attributes: undefined }, "Hook url cannot be blank"],
+    [{ hook_attributes: { active: false } }, "hook_attributes.url&quot; must be a valid URL"],
     [{ default_events: ["push"] }, "not supported by permissions: push"],
     [{ default_events: ["installation"] }, "Default events unsupported: installation"],
   ];

@@ -28,7 +28,7 @@ test("what keeps Coppice from starting is named, with its fix", async ({ newTest
   const start = (variables) => expectStartupError(testbed, ["start"], variables);
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 
-  expect(await start({ WEBHOOK_SECRET: undefined })).toMatch(/^WEBHOOK_SECRET is not set/);
+  expect(await start({ WEBHOOK_SECRET: undefined })).toMatch(/^WEBHOOK_SECRET is not set.*`github\.poll`/);
   expect(await start({ APP_ID: undefined })).toMatch(/^APP_ID is not set/);
   expect(await start({ PRIVATE_KEY: privateKey.export({ type: "pkcs1", format: "pem" }) })).toMatch(
     /^GitHub does not accept/,

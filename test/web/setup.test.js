@@ -1,8 +1,8 @@
-import { readFile, stat } from "node:fs/promises";
+import { chmod, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test as plain } from "vitest";
 import { toApiUrl, toWebsiteUrl } from "../../src/github/client/hosts.ts";
-import { parseSetupForm } from "../../src/web/setup/manifest.ts";
+import { getDefaultSource, parseSetupForm } from "../../src/web/setup/manifest.ts";
 import { standaloneTest } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 import { expectResponsive, press, waitForText, withBrowser } from "./browser.js";
@@ -58,6 +58,7 @@ test("a user goes from nothing to a first pull request, with no restart", async 
   await page.goto(`${url}/setup/registered?code=1&state=2`);
   await waitForText(page, "belongs to no registration");
   await page.getByLabel("App name").fill("Coppice");
+  await page.getByLabel("Webhooks, to this server").check();
   await page.getByLabel("This server's address").fill(`${url}/coppice`);
   await press(page, "Next");
   await waitForText(page, "This server's address has no path");
@@ -91,6 +92,44 @@ test("a user goes from nothing to a first pull request, with no restart", async 
   await waitForText(page.getByRole("banner"), "maintainer");
 });
 
+test("with no address, the App gets no webhook and Coppice polls, with no restart", async ({
+  newTestbed,
+  page,
+}) => {
+  const { testbed, coppice, link, url } = await startWithoutApp(newTestbed, ["start", "--no-worker"]);
+  const file = join(testbed.home, "server.yml");
+  const own = `# Mine.\n${await readFile(file, "utf8")}`;
+  await writeFile(file, own);
+  await chmod(file, 0o444);
+
+  await page.goto(link);
+  await press(page, "Set up in this browser");
+  await waitForText(page, "The buttons on checks do not work.");
+  expect(await page.getByRole("radio").first().isChecked()).toBe(true);
+  await press(page, "Next");
+  await waitForText(page, "None. Coppice polls GitHub.");
+  for (const name of ["Continue to GitHub", "Sign in as maintainer", "Create GitHub App"])
+    await press(page, name);
+  await waitForText(page, /could not add `poll: 20s`.* is read-only\. Fix that, and reload/);
+  await chmod(file, 0o644);
+  await page.reload();
+  await press(page, "Install");
+  await waitForText(page, "Coppice polls GitHub every 20 s.");
+  await expectResponsive(page, "polling");
+
+  expect(await readFile(file, "utf8")).toBe(own.replace("reconcile: 24h\n", "$&  poll: 20s\n"));
+  expect(await readFile(join(testbed.home, "app.env"), "utf8")).not.toContain("WEBHOOK");
+  expect(coppice.lines.join()).toContain("Coppice polls GitHub every 20 s");
+  expect((await fetch(`${url}/api/github/webhooks`, { method: "POST" })).status).toBe(404);
+
+  await testbed.repository();
+  await press(page, "Sign out");
+  await page.getByRole("link", { name: "Sign in with GitHub" }).click();
+  await press(page, "Authorize");
+  await waitForText(page.getByRole("banner"), "maintainer");
+  expect(testbed.github.deliveries.filter(({ status }) => status !== null)).toEqual([]);
+});
+
 test("an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis", async ({
   newTestbed,
   browser,
@@ -109,6 +148,7 @@ test("an organisation on Enterprise gets webhooks by a relay, and its worker nee
   await press(page, "Set up in this browser");
   await page.getByLabel("Organisation").fill("@acme");
   await page.getByLabel("GitHub", { exact: true }).fill(enterprise);
+  await page.getByLabel("Webhooks, through a relay").check();
   await page.getByLabel("Webhook relay").fill(relay.url);
   await press(page, "Next");
   await register(page);
@@ -156,6 +196,7 @@ plain("the form is read as people fill it in, and an address that GitHub cannot 
     github: "github.com/",
     address: "ci.example.com",
     relay: "",
+    source: "address",
   };
   expect(parseSetupForm(form)).toEqual({
     name: "Coppice",
@@ -163,26 +204,45 @@ plain("the form is read as people fill it in, and an address that GitHub cannot 
     github: "https://github.com",
     address: "https://ci.example.com",
     relay: "",
+    source: "address",
   });
   const local = { ...form, address: "http://127.0.0.1:3000" };
   expect(parseSetupForm(local).problems).toEqual([
-    expect.stringContaining("Give a public address, or a relay"),
+    expect.stringContaining("Choose polling, or give a public address"),
   ]);
   expect(parseSetupForm({ ...form, address: "http://192.168.1.5:3000" }).problems).toHaveLength(1);
   expect(
     parseSetupForm({ ...form, address: "http://192.168.1.5:3000", github: "git.example.com" }).problems,
   ).toBeUndefined();
-  expect(parseSetupForm({ ...local, relay: "relay.example.com/new" }).problems).toHaveLength(1);
+  expect(parseSetupForm({ ...local, source: "relay", relay: "relay.example.com/new" }).problems).toHaveLength(
+    1,
+  );
   expect(
     parseSetupForm({
       ...form,
       github: "www.github.com",
       address: "localhost:3000",
       relay: "relay.example.com/abc",
+      source: "relay",
     }),
   ).toMatchObject({ github: "https://github.com", address: "http://localhost:3000" });
-  expect(parseSetupForm({ ...local, relay: "https://relay.example.com/abc" }).problems).toBeUndefined();
+  expect(parseSetupForm({ ...local, source: "poll" }).problems).toBeUndefined();
+  expect(parseSetupForm({ ...local, source: "relay" }).problems).toEqual([
+    expect.stringContaining("Give the relay"),
+  ]);
+  expect(parseSetupForm({ ...local, source: "poll", relay: "relay.example.com/abc" }).problems).toEqual([
+    expect.stringContaining("not chosen"),
+  ]);
   expect(
     parseSetupForm({ ...form, name: "", github: "javascript://x", organisation: "a/b" }).problems,
   ).toHaveLength(3);
+});
+
+plain.each([
+  [{}, "poll"],
+  [{ publicUrl: "http://localhost:3000" }, "poll"],
+  [{ publicUrl: "https://coppice.example.com" }, "address"],
+  [{ relay: "https://relay.example.com/abc" }, "relay"],
+])("with %o, the setup starts at %s", (given, source) => {
+  expect(getDefaultSource("https://github.com", given)).toBe(source);
 });

@@ -5,7 +5,8 @@ const registeredSchema = z.object({
   id: z.number(),
   html_url: z.url({ protocol: /^https?$/ }),
   pem: z.string(),
-  webhook_secret: z.string(),
+  /** An App with no webhook has none. */
+  webhook_secret: z.string().nullish(),
   client_id: z.string(),
   client_secret: z.string(),
 });

@@ -42,50 +42,68 @@ const origin = (advice: string) =>
     .refine((url) => isHttpUrl(url) && new URL(url).href === `${new URL(url).origin}/`, advice)
     .transform((url) => new URL(url).origin);
 
-const setupFormSchema = z
-  .object({
-    name: z
-      .string()
-      .trim()
-      .min(1, "Give the App a name.")
-      .max(MAX_NAME_LENGTH, `The App's name has at most ${MAX_NAME_LENGTH} characters.`),
-    organisation: z
-      .string()
-      .trim()
-      .transform((name) => name.replace(/^@|^https?:\/\/[^/]+\/(orgs\/)?|\/$/g, ""))
-      .pipe(
-        z
-          .string()
-          .regex(/^[\w-]{0,39}$/, "The organisation is its name as in GitHub's address, such as acme."),
-      ),
-    github: origin(
-      "GitHub's address has no path, as in https://github.com or https://github.example.com.",
-    ).transform((url) => toWebsiteUrl(toApiUrl(url))),
-    address: origin("This server's address has no path, as in https://coppice.example.com."),
-    relay: address.refine(
-      (url) => url === "" || (isHttpUrl(url) && !/^\/(new\/?)?$/.test(new URL(url).pathname)),
-      "The relay is the address of one channel. Open smee.io/new, and copy the address that it leads to.",
+/** How Coppice learns of events, in the order in which the setup offers them. */
+const SOURCES = ["poll", "address", "relay"] as const;
+export type Source = (typeof SOURCES)[number];
+
+const setupFormSchema = z.object({
+  name: z
+    .string()
+    .trim()
+    .min(1, "Give the App a name.")
+    .max(MAX_NAME_LENGTH, `The App's name has at most ${MAX_NAME_LENGTH} characters.`),
+  organisation: z
+    .string()
+    .trim()
+    .transform((name) => name.replace(/^@|^https?:\/\/[^/]+\/(orgs\/)?|\/$/g, ""))
+    .pipe(
+      z.string().regex(/^[\w-]{0,39}$/, "The organisation is its name as in GitHub's address, such as acme."),
     ),
-  })
-  .refine(({ github, address: publicUrl, relay }) => canReach(github, relay || publicUrl), {
-    message: "GitHub cannot send webhooks to a private address. Give a public address, or a relay.",
-    when: ({ issues }) => issues.length === 0,
-  });
+  github: origin(
+    "GitHub's address has no path, as in https://github.com or https://github.example.com.",
+  ).transform((url) => toWebsiteUrl(toApiUrl(url))),
+  address: origin("This server's address has no path, as in https://coppice.example.com."),
+  relay: address.refine(
+    (url) => url === "" || (isHttpUrl(url) && !/^\/(new\/?)?$/.test(new URL(url).pathname)),
+    "The relay is the address of one channel. Open smee.io/new, and copy the address that it leads to.",
+  ),
+  source: z.enum(SOURCES, "Choose how Coppice hears from GitHub."),
+});
+
+function checkSource({ source, github, address: publicUrl, relay }: SetupForm): string | undefined {
+  if (source === "relay" && !relay) return "Give the relay's address, or choose polling.";
+  if (source !== "relay" && relay)
+    return "A relay is filled in, but not chosen. Choose it, or empty its field.";
+  if (source === "poll" || canReach(github, relay || publicUrl)) return undefined;
+  return "GitHub cannot send webhooks to a private address. Choose polling, or give a public address.";
+}
+
+/** Polling, unless the environment names a place for webhooks. */
+export function getDefaultSource(github: string, given: { publicUrl?: string; relay?: string }): Source {
+  if (given.relay) return "relay";
+  return given.publicUrl && canReach(github, given.publicUrl) ? "address" : "poll";
+}
 
 export type SetupForm = z.output<typeof setupFormSchema>;
 
 export function parseSetupForm(form: unknown): SetupForm | { problems: string[] } {
   const result = setupFormSchema.safeParse(form);
-  return result.success ? result.data : { problems: result.error.issues.map(({ message }) => message) };
+  if (!result.success) return { problems: result.error.issues.map(({ message }) => message) };
+  const problem = checkSource(result.data);
+  return problem ? { problems: [problem] } : result.data;
 }
 
 /** `browserOrigin` may differ from the public address, which may not work yet. */
-export function buildManifest({ name, address: publicUrl, relay }: SetupForm, browserOrigin: string) {
+export function buildManifest({ name, address: publicUrl, relay, source }: SetupForm, browserOrigin: string) {
+  const app = readAppYml();
+  const hasWebhook = source !== "poll";
   return {
-    ...readAppYml(),
+    ...app,
+    // GitHub refuses events without a webhook, and a webhook without a URL, even one that is not active.
+    default_events: hasWebhook ? app.default_events : undefined,
     name,
     url: publicUrl,
-    hook_attributes: { url: relay || publicUrl + WEBHOOK_PATH },
+    hook_attributes: hasWebhook ? { url: relay || publicUrl + WEBHOOK_PATH } : undefined,
     redirect_url: browserOrigin + REGISTERED_PATH,
     callback_urls: [publicUrl + CALLBACK_PATH],
     setup_url: `${browserOrigin}/`,

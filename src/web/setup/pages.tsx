@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import { DefinitionList } from "../parts/basics.tsx";
 import { Alert, publicPage } from "../parts/layout.tsx";
-import type { SetupForm, buildManifest } from "./manifest.ts";
+import type { SetupForm, Source, buildManifest } from "./manifest.ts";
 
 const Steps = ({ at }: { at: number }) => (
   <ol class="steps">
@@ -35,6 +35,21 @@ export function describePage(c: Context, { values, token, problems, warnings }: 
       <small id={`${name}-hint`}>{hint}</small>
     </div>
   );
+  const choice = (source: Source, label: string, hint: Child) => (
+    <div class="field choice">
+      <label>
+        <input
+          type="radio"
+          name="source"
+          value={source}
+          checked={values.source === source}
+          aria-describedby={`by-${source}`}
+        />{" "}
+        {label}
+      </label>
+      <small id={`by-${source}`}>{hint}</small>
+    </div>
+  );
   return publicPage(
     c,
     "Set up Coppice",
@@ -58,19 +73,37 @@ export function describePage(c: Context, { values, token, problems, warnings }: 
         {field(
           "address",
           "This server's address",
-          "Where people open the dashboard and, with no relay, where GitHub sends webhooks.",
+          "Where people open the dashboard. With polling, a local one will do.",
         )}
-        {field(
-          "relay",
-          "Webhook relay",
-          <>
-            Only if GitHub cannot reach that address: a channel from{" "}
-            <a href="https://smee.io/new" target="_blank" rel="noreferrer">
-              smee.io
-            </a>
-            , or from a smee of your own. Whoever knows its address can read your webhooks.
-          </>,
-        )}
+        <fieldset>
+          <legend>How Coppice hears from GitHub</legend>
+          {choice(
+            "poll",
+            "Polling",
+            "Coppice asks GitHub for news, and needs no public address. The buttons on checks do not work.",
+          )}
+          {choice(
+            "address",
+            "Webhooks, to this server",
+            "The fastest way. GitHub must be able to reach the address above.",
+          )}
+          {choice(
+            "relay",
+            "Webhooks, through a relay",
+            "The relay can read every webhook, and so can anyone who knows its address. That includes the issues and comments of private repositories.",
+          )}
+          {field(
+            "relay",
+            "Webhook relay",
+            <>
+              Only for a relay: a channel from{" "}
+              <a href="https://smee.io/new" target="_blank" rel="noreferrer">
+                smee.io
+              </a>
+              , or from a smee of your own.
+            </>,
+          )}
+        </fieldset>
         <button class="primary">Next</button>
       </form>
     </>,
@@ -94,7 +127,7 @@ export function registerPage(c: Context, form: SetupForm, manifest: Manifest, ac
         rows={[
           ["Name", form.name],
           ["Owner", form.organisation || "Your account"],
-          ["Webhooks", manifest.hook_attributes.url],
+          ["Webhooks", manifest.hook_attributes?.url ?? "None. Coppice polls GitHub."],
           ["Writes", withLevel("write")],
           ["Reads", withLevel("read")],
         ]}

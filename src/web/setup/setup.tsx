@@ -20,6 +20,7 @@ import {
   type SetupForm,
   buildRegistrationUrl,
   buildManifest,
+  getDefaultSource,
   parseSetupForm,
   REGISTERED_PATH,
 } from "./manifest.ts";
@@ -33,6 +34,8 @@ export interface SetupResult {
   apiUrl: string;
   publicUrl: string;
   relay?: string;
+  /** Whether the App has no webhook. */
+  polls: boolean;
 }
 
 interface SetupSettings {
@@ -65,6 +68,7 @@ export function openSetup(settings: SetupSettings) {
       github: toWebsiteUrl(settings.apiUrl),
       address: settings.publicUrl ?? getOrigin(c),
       relay: settings.relay ?? "",
+      source: getDefaultSource(toWebsiteUrl(settings.apiUrl), settings),
     };
     const entered = Object.entries(typed).filter(([, value]) => typeof value === "string");
     const values = { ...defaults, ...Object.fromEntries(entered) };
@@ -90,6 +94,7 @@ export function openSetup(settings: SetupSettings) {
   pages.get("/setup", (c) => showForm(c));
   pages.post("/setup", async (c) => {
     typed = await readOwnForm(c, formToken);
+    typed.source ??= typed.relay ? "relay" : "address";
     const form = parseSetupForm(typed);
     if ("problems" in form) return showForm(c, form.problems);
     const state = newSecret();
@@ -103,7 +108,7 @@ export function openSetup(settings: SetupSettings) {
     const attempt = attempts.get(state);
     if (!attempt || !code)
       return showForm(c, ["That answer belongs to no registration that began here. Start again."]);
-    const { github, address: publicUrl, relay } = attempt.form;
+    const { github, address: publicUrl, relay, source } = attempt.form;
     const apiUrl = github === toWebsiteUrl(settings.apiUrl) ? settings.apiUrl : toApiUrl(github);
     // GitHub gives the secrets once, so they are held until they are stored.
     const app = await (attempt.app ??= completeManifestFlow(apiUrl, code)).catch((error: unknown) => {
@@ -113,7 +118,7 @@ export function openSetup(settings: SetupSettings) {
       throw new HttpError(502, "GitHub did not give the App's secrets", `${errorMessage(error)}. ${advice}`);
     });
     const { vault } = await settings
-      .startApp({ app, apiUrl, publicUrl, relay: relay || undefined })
+      .startApp({ app, apiUrl, publicUrl, relay: relay || undefined, polls: source === "poll" })
       .catch((error: unknown) => {
         const advice = `${errorMessage(error)} Fix that, and reload this page.`;
         throw new HttpError(500, "The App is registered, but not live", advice);
