@@ -4,7 +4,6 @@ import { readdirSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
 import { MAIN, PATH } from "../support/coppice.js";
 import { writeFiles } from "../support/files.js";
-import { until } from "../support/until.js";
 import { NOTHING, test } from "./fixtures.js";
 
 test.concurrent(
@@ -76,25 +75,32 @@ test.concurrent(
 );
 
 test.concurrent(
-  "without --serve it ends by itself, and leaves nothing",
+  "with no webhook the tour passes too, and without --serve it ends by itself and leaves nothing",
   { timeout: 400_000 },
   async ({ user, expect }) => {
-    const demo = user.run(["demo"]);
+    const demo = user.run(["demo", "--poll"]);
     expect(await demo.ended).toBe(0);
+    expect(demo.said()).toContain("polling with no webhook");
     expect(demo.said()).toContain("Every check held");
     expect(user.leftBehind()).toEqual(NOTHING);
   },
 );
 
-test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
-  const demo = user.run(["demo"], { PATH: user.barePath() });
-  await until("a pull request", () => demo.code !== undefined || demo.said().includes("Proved by tests."));
+test.concurrent(
+  "with no sandbox it says so, and runs until SIGTERM ends it",
+  { timeout: 400_000 },
+  async ({ user, expect }) => {
+    const demo = user.run(["demo"], { PATH: user.barePath() });
+    // It shares the cores with two whole demos, so it gets their time. A demo that hangs ends itself, and says where.
+    const hasProof = () => demo.code !== undefined || demo.said().includes("Proved by tests");
+    await expect.poll(hasProof, { timeout: 360_000, interval: 250 }).toBe(true);
 
-  expect(await demo.stop("SIGTERM")).toBe(2);
-  expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
-  expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
-  expect(user.leftBehind()).toEqual(NOTHING);
-});
+    expect(await demo.stop("SIGTERM")).toBe(2);
+    expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
+    expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
+    expect(user.leftBehind()).toEqual(NOTHING);
+  },
+);
 
 test("when nobody reads its output, it ends the app and Redis, and removes its folder", async ({ user }) => {
   const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
