@@ -30,8 +30,9 @@ export async function storeWebhook(
   const webhook = parseWebhook(name, payload);
   if (!webhook) return;
   const delivery = { id: getEventId(webhook) ?? id, name, payload: webhook, at };
-  if (await engine.inbox.add(getInboxKey(webhook), delivery, getLastEvent(webhook)))
-    engine.counters.count("webhooks", source);
+  if (!(await engine.inbox.add(getInboxKey(webhook), delivery, getLastEvent(webhook)))) return;
+  engine.counters.count("webhooks", source);
+  if (source === "reconcile" && at) await engine.intake.noteMissed(at);
 }
 
 /** Handles an issue's oldest stored webhook. The next one gets its own effect, and so its own count of tries. */

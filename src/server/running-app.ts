@@ -51,6 +51,12 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
   const { engine, github, probot, harnessNames } = app;
   // With no secret Probot uses one that everyone knows, so then nothing may reach it.
   const receiver = webhookSecret ? probot.webhooks : undefined;
+  // The acknowledgement does not wait for this.
+  receiver?.onAny(({ id }) => {
+    engine.intake
+      .noteArrival(id)
+      .catch((error: unknown) => log.debug({ err: error }, "Could not note a webhook"));
+  });
   const routes: Routes = {
     healthError: async () =>
       (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
@@ -77,6 +83,8 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     engine,
     routes,
     async start(): Promise<void> {
+      const { poll } = config.github;
+      if (isServer) await engine.intake.start({ webhooks: !!receiver, relay: !!relay, poll });
       await app.start();
       if (!isServer) return;
       await app.watchForMissedEvents();

@@ -34,7 +34,8 @@ export function openDashboard(deps: DashboardDeps) {
 
   // The routes below need a signed-in viewer.
   dashboard.use(async (c, next) => {
-    if (c.req.matchedRoutes.every(({ method }) => method === "ALL")) throw notFound();
+    // A webhook at a wrong path must get 404: GitHub's record of a 401 would point to a wrong secret.
+    if (c.req.matchedRoutes.every(({ path }) => path === "/*")) throw notFound();
     const viewer = await authenticate(c);
     if (!viewer) return signInPage(c, 401);
     c.set("viewer", viewer);

@@ -3,6 +3,13 @@ import { type IssueSummary, SECTION_NAMES, SECTIONS } from "../../threads/views/
 import { sumUsage } from "../../threads/model/usage.ts";
 import { formatCount } from "../../text/words.ts";
 import { formatCost } from "../../threads/wording/spending.ts";
+import type { Intake } from "../../threads/model/intake.ts";
+import {
+  describePollAlarm,
+  describePolling,
+  describeWebhookAlarm,
+  listAlarms,
+} from "../../web/intake-wording.ts";
 import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 import { printableLine } from "../../text/printable.ts";
 
@@ -75,10 +82,42 @@ function formatStatus({ workers, repositories, issues, threads, today }: Status)
   ].join("\n\n");
 }
 
+function formatIntake(intake: Intake, now: number): string[] {
+  const alarms = listAlarms(intake).map(({ text, reason, fix }) => `${text} ${reason}\n  Fix: ${fix}`);
+  return [...alarms, describePolling(intake, now)].filter((part) => part !== undefined);
+}
+
+const toIsoTime = (time: number | undefined) => (time ? new Date(time).toISOString() : null);
+
+function toIntakeJson(intake: Intake | undefined) {
+  if (!intake) return { webhooks: null, polling: null };
+  const { webhooks, polling } = intake;
+  return {
+    webhooks: webhooks
+      ? {
+          lastArrivedAt: toIsoTime(webhooks.arrivedAt),
+          problem: webhooks.fault ? { ...webhooks.fault, ...describeWebhookAlarm(intake) } : null,
+        }
+      : null,
+    polling: polling
+      ? {
+          everySeconds: polling.every / 1000,
+          lastPolledAt: toIsoTime(polling.polledAt),
+          problem: polling.stalled
+            ? { cause: "stalled", count: polling.stalled, ...describePollAlarm(intake) }
+            : null,
+        }
+      : null,
+  };
+}
+
 export function run(flags: { json?: boolean }): Promise<void> {
   return withRunningServer(async (records) => {
     const status = await readStatus(records, flags.json ? MAX_PER_SECTION.json : MAX_PER_SECTION.text);
+    const intake = await records.intake.read(status.repositories);
+    if (flags.json) return console.log(JSON.stringify({ ...status, ...toIntakeJson(intake) }));
     const isNew = status.repositories.length === 0 && !(await records.registry.address());
-    console.log(flags.json ? JSON.stringify(status) : isNew ? NOT_SET_UP : formatStatus(status));
+    const notes = intake ? formatIntake(intake, await records.now()) : [];
+    console.log(isNew ? NOT_SET_UP : [...notes, formatStatus(status)].join("\n\n"));
   });
 }

@@ -4,7 +4,7 @@ import { getChannel, PREFIX } from "../redis/client.ts";
 
 /** Sign-ins, and the state of running processes. All other keys are kept. */
 const LEFT_OUT = new RegExp(
-  `^${PREFIX}(vault|lease|slots|bull|workers|harnesses|address|ready|load|cursor)(:|$)`,
+  `^${PREFIX}(vault|lease|slots|bull|workers|harnesses|address|ready|load|cursor|intake)(:|$)`,
 );
 
 export const isKept = (key: Buffer) => !LEFT_OUT.test(key.toString("latin1"));

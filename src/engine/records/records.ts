@@ -3,6 +3,7 @@ import { Audit } from "./audit.ts";
 import { DashboardIndex } from "./dashboard-index.ts";
 import { KnownRepositories } from "./known-repositories.ts";
 import { RESTORED_KEY } from "../format.ts";
+import { IntakeRecord } from "./intake.ts";
 import { Ledger } from "./ledger.ts";
 import type { Timers } from "../queue/policy.ts";
 import { withConnection, readTime } from "../redis/client.ts";
@@ -14,6 +15,7 @@ import { Vault } from "./vault.ts";
 export class Records {
   readonly audit: Audit;
   readonly dashboard: DashboardIndex;
+  readonly intake: IntakeRecord;
   readonly knownRepositories: KnownRepositories;
   readonly ledger: Ledger;
   readonly reports: Reports;
@@ -27,6 +29,7 @@ export class Records {
     this.audit = new Audit(redis);
     this.dashboard = new DashboardIndex(redis);
     this.knownRepositories = new KnownRepositories(redis);
+    this.intake = new IntakeRecord(redis, this.knownRepositories);
     this.ledger = new Ledger(redis);
     this.reports = new Reports(redis);
     this.registry = new WorkerRegistry(redis, timers);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { findDeliveryFault } from "../../threads/model/intake.ts";
 import { storeWebhook } from "../inbox.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
 import { WEBHOOK_NAMES } from "../webhooks/schemas.ts";
@@ -7,10 +8,14 @@ const CURSOR = "deliveries";
 /** Longer than the overlap of two passes. It only saves a request: the inbox drops duplicates. */
 const CACHE_SECONDS = 24 * 3600;
 
-/** Stores the webhooks that GitHub failed to deliver. GitHub never retries them. */
+/** Stores the webhooks that GitHub failed to deliver, as it never retries them, and notes why they do not arrive. */
 export async function recoverFailedDeliveries({ engine, github }: HandlerDeps): Promise<void> {
   const { since, now } = await engine.cursors.window(CURSOR);
-  for (const failed of await github.deliveries.listFailedSince(since)) {
+  const arrivals = await engine.intake.readArrivals();
+  const listed = await github.deliveries.listSince(since);
+  const fault = listed ? findDeliveryFault(listed.attempts, arrivals) : ({ cause: "off", count: 0 } as const);
+  await engine.intake.saveCheck(arrivals, fault);
+  for (const failed of listed?.failed ?? []) {
     const { guid: id, event: name, at } = failed;
     const isHandled = WEBHOOK_NAMES.some((known) => known === name);
     if (!isHandled || (await engine.cache.get(`fetched:${id}`, z.boolean()))) continue;

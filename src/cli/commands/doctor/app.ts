@@ -1,17 +1,16 @@
 import { z } from "zod";
-import type { EnvConfig } from "../../../config/env/env-config.ts";
 import { getHttpStatus } from "../../../github/errors.ts";
 import { type RegisteredApp, Registration } from "../../../github/app/registration.ts";
 import type { AppYml } from "../../../web/setup/manifest.ts";
 import { judgeAccess, judgeInstallations } from "./access.ts";
 import { type Finding, reporter } from "./finding.ts";
-import { judgeDeliveries, judgeHook } from "./webhook.ts";
+import { type AppSettings, judgeDeliveries, judgeHook } from "./webhook.ts";
 
 const subject = "GitHub App";
 /** Tokens are dated this many seconds back, so GitHub refuses those of a clock that is further ahead. */
 const MAX_SKEW_SECONDS = 30;
 
-export async function checkApp(env: EnvConfig, appYml: AppYml): Promise<Finding[]> {
+export async function checkApp(env: AppSettings, appYml: AppYml): Promise<Finding[]> {
   const { fine, warning, problem } = reporter(subject, "credentials");
   if (!env.app) {
     const fix =
@@ -37,20 +36,28 @@ export async function checkApp(env: EnvConfig, appYml: AppYml): Promise<Finding[
 
   const wanted = { permissions: appYml.default_permissions, events: appYml.default_events };
   const settingsUrl = getSettingsUrl(app);
-  const checkDeliveries = async () => judgeDeliveries(await github.deliveries(), settingsUrl);
-  const installations = github.installations();
+  const checkDeliveries = async () => judgeDeliveries(await github.deliveries(), settingsUrl, !!env.relay);
+  const [installations, fetchingHook] = [github.installations(), github.hook()];
   const rest = await Promise.all([
     warnOnFailure("installations", async () => judgeInstallations(await installations, app, wanted)),
     warnOnFailure("webhook", async () => {
-      const hook = await github.hook();
+      const hook = await fetchingHook;
       const deliveries = hook?.url ? await warnOnFailure("deliveries", checkDeliveries) : [];
       return [...judgeHook(hook, env, settingsUrl), ...deliveries];
     }),
   ]);
+  // Events are what a webhook sends, so an App that is only polled has none.
+  const needsEvents =
+    !env.poll ||
+    (await fetchingHook.then(
+      (hook) => !!hook?.url,
+      () => false,
+    ));
+  const needed = needsEvents ? wanted : { ...wanted, events: [] };
   return [
     fine(`GitHub accepts the credentials of ${app.slug}.`),
     ...judgeClock(github.skew),
-    ...judgeAccess(app, await installations.catch(() => []), wanted, settingsUrl),
+    ...judgeAccess(app, await installations.catch(() => []), needed, settingsUrl),
     ...rest.flat(),
   ];
 }

@@ -36,7 +36,7 @@ export async function run(flags: { fix?: boolean; json?: boolean }): Promise<num
 async function runChecks(): Promise<Finding[]> {
   const settings = await checkSettings();
   if (!settings.found) return settings.findings;
-  const { env } = settings.found;
+  const { env, config } = settings.found;
   const sandbox = await checkSandbox(settings.found);
   return [
     ...settings.findings,
@@ -44,7 +44,7 @@ async function runChecks(): Promise<Finding[]> {
     ...(await checkRedis(env)),
     ...sandbox.findings,
     ...(await checkTools(settings.found)),
-    ...(await checkApp(env, readAppYml())),
+    ...(await checkApp({ ...env, poll: config.github.poll }, readAppYml())),
     ...(await checkHarnesses(settings.found, sandbox.found)),
   ];
 }

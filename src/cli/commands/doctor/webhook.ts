@@ -4,6 +4,8 @@ import { toWebsiteUrl } from "../../../github/client/hosts.ts";
 import type { Hook, PastDelivery } from "../../../github/app/registration.ts";
 import { canReach } from "../../../web/setup/manifest.ts";
 import { WEBHOOK_PATH } from "../../../web/links.ts";
+import { describeCause, OR_POLL } from "../../../web/intake-wording.ts";
+import { FAILURE_CAUSES, getFailureCause } from "../../../threads/model/intake.ts";
 import { type Finding, reporter } from "./finding.ts";
 
 const subject = "GitHub App";
@@ -12,13 +14,27 @@ const subject = "GitHub App";
 const withoutSecrets = (url: string) =>
   URL.canParse(url) ? new URL(url).origin + new URL(url).pathname.replace(/^\/$/, "") : url;
 
-export function judgeHook(hook: Hook | undefined, env: EnvConfig, settingsUrl: string): Finding[] {
+/** `poll` is `github.poll` of server.yml. */
+export type AppSettings = EnvConfig & { poll?: number };
+
+export function judgeHook(hook: Hook | undefined, env: AppSettings, settingsUrl: string): Finding[] {
   const { fine, warning, problem } = reporter(subject, "webhook");
-  const { relay, publicUrl } = env;
+  const { relay, publicUrl, poll } = env;
   const wanted = relay ? "that of WEBHOOK_PROXY_URL" : (publicUrl ?? "https://YOUR-HOST") + WEBHOOK_PATH;
   const setUrl = `Set its webhook URL to ${wanted} at ${settingsUrl}`;
-  if (!hook?.url || !URL.canParse(hook.url))
-    return [problem("It has no webhook, so Coppice hears of nothing.", setUrl)];
+  if (!hook?.url || !URL.canParse(hook.url)) {
+    if (poll) return [fine("It has no webhook, and needs none, because Coppice polls.")];
+    const fix = `${setUrl} and tick “Active” there. ${OR_POLL}`;
+    return [
+      problem("It has no webhook and `github.poll` is not set, so Coppice hears of nothing in time.", fix),
+    ];
+  }
+  if (poll && !env.webhookSecret) {
+    const text = "It has a webhook, but WEBHOOK_SECRET is not set, so Coppice takes none and only polls.";
+    return [
+      warning(text, `Set WEBHOOK_SECRET to the webhook's secret, or untick “Active” at ${settingsUrl}`),
+    ];
+  }
 
   const url = withoutSecrets(hook.url);
   // A relay's URL is not shown, because whoever knows it can read all that passes through.
@@ -53,34 +69,8 @@ export function judgeHook(hook: Hook | undefined, env: EnvConfig, settingsUrl: s
   return findings.length > 0 ? findings : [fine(`${goes}.`)];
 }
 
-const CAUSES = {
-  secret: {
-    what: "had a signature that Coppice refused",
-    fix: "Give WEBHOOK_SECRET and the App's webhook secret the same value, and restart Coppice.",
-  },
-  path: {
-    what: "went to a wrong path",
-    fix: `Make the App's webhook URL lead to ${WEBHOOK_PATH}, with no redirect.`,
-  },
-  unreachable: {
-    what: "did not reach Coppice",
-    fix: "See that `coppice start` runs, and that GitHub can reach it: DNS, TLS, the firewall, your proxy, HOST and PORT.",
-  },
-  other: {
-    what: "got an error",
-    fix: "Read the log of Coppice, and of any proxy before it, for that time.",
-  },
-};
-
-function getFailureCause({ status_code: code }: PastDelivery): keyof typeof CAUSES | undefined {
-  if (code >= 200 && code < 300) return undefined;
-  if (code === 400 || code === 401) return "secret";
-  if (code === 404 || code === 405 || (code >= 300 && code < 400)) return "path";
-  return [0, 502, 503, 504].includes(code) ? "unreachable" : "other";
-}
-
 /** `attempts` come newest first. A failure is a problem until a later delivery has arrived. */
-export function judgeDeliveries(attempts: PastDelivery[], settingsUrl: string): Finding[] {
+export function judgeDeliveries(attempts: PastDelivery[], settingsUrl: string, relay = false): Finding[] {
   const { fine } = reporter(subject, "deliveries");
   if (attempts.length === 0) return [fine("GitHub lists no recent deliveries.")];
   const all = attempts.filter(
@@ -92,7 +82,8 @@ export function judgeDeliveries(attempts: PastDelivery[], settingsUrl: string): 
   if (lost.length === 0) return [fine(`Of ${recent}, none is lost.`)];
 
   const lastArrival = arrived[0] ? attempts.indexOf(arrived[0]) : attempts.length;
-  return Object.entries(CAUSES).flatMap(([cause, { what, fix }]): Finding[] => {
+  return FAILURE_CAUSES.flatMap((cause): Finding[] => {
+    const { what, fix } = describeCause(cause, relay);
     const failed = lost.filter((attempt) => getFailureCause(attempt) === cause);
     if (!failed[0]) return [];
     const { warning, problem } = reporter(subject, "deliveries", { cause, count: failed.length });

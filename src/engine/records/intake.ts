@@ -1,0 +1,92 @@
+import type { Redis } from "ioredis";
+import {
+  type Arrivals,
+  type Intake,
+  type IntakeSettings,
+  type WebhookFault,
+  intakeSettingsSchema,
+  judgeIntake,
+  webhookFaultSchema,
+} from "../../threads/model/intake.ts";
+import { Cursors } from "../cursors.ts";
+import { PREFIX, readTime, script, toOptionalNumber } from "../redis/client.ts";
+import type { KnownRepositories } from "./known-repositories.ts";
+
+const KEY = `${PREFIX}intake`;
+const GUIDS = `${KEY}:guids`;
+/** One page of GitHub's list of deliveries. */
+const MAX_GUIDS = 100;
+
+/** `since` is the time of the last arrival or start. Each of those ends what was held against the webhooks. */
+const CLEAR = `
+redis.call('HDEL', '${KEY}', 'fault', 'missed')
+redis.call('HSET', '${KEY}', 'since', now)`;
+
+const start = script(`${CLEAR}
+redis.call('HSET', '${KEY}', 'settings', ARGV[2])
+`);
+
+const noteArrival = script(`${CLEAR}
+redis.call('HSET', '${KEY}', 'arrivedAt', now)
+redis.call('LPUSH', '${GUIDS}', a.guid)
+redis.call('LTRIM', '${GUIDS}', 0, ${MAX_GUIDS - 1})
+`);
+
+const noteMissed = script(`
+if a.at > tonumber(redis.call('HGET', '${KEY}', 'since') or now) then redis.call('HINCRBY', '${KEY}', 'missed', 1) end
+`);
+
+const saveCheck = script(`
+if tonumber(redis.call('HGET', '${KEY}', 'since')) ~= a.since then return end
+if ARGV[2] == '' then redis.call('HDEL', '${KEY}', 'fault') else redis.call('HSET', '${KEY}', 'fault', ARGV[2]) end
+`);
+
+/** What shows whether webhooks arrive and polls finish. */
+export class IntakeRecord {
+  constructor(
+    private readonly redis: Redis,
+    private readonly known: KnownRepositories,
+  ) {}
+
+  /** What was lost while the server was down says nothing about the webhooks from now on. */
+  async start(settings: Omit<IntakeSettings, "startedAt">): Promise<void> {
+    await start(this.redis, {}, JSON.stringify({ ...settings, startedAt: await readTime(this.redis) }));
+  }
+
+  /** For each webhook with a right signature. */
+  async noteArrival(guid: string): Promise<void> {
+    await noteArrival(this.redis, { guid });
+  }
+
+  /** For an event that only reconciling found. `at` is when it happened. */
+  async noteMissed(at: number): Promise<void> {
+    await noteMissed(this.redis, { at });
+  }
+
+  async readArrivals(): Promise<Arrivals> {
+    const [since = 0, missed = 0] = (await this.redis.hmget(KEY, "since", "missed")).map(Number);
+    return { since, missed, guids: await this.redis.lrange(GUIDS, 0, -1) };
+  }
+
+  /** Stores the result of a check, unless a webhook has arrived since the check read `arrivals`. */
+  async saveCheck({ since }: Arrivals, fault: WebhookFault | undefined): Promise<void> {
+    await saveCheck(this.redis, { since }, fault ? JSON.stringify(fault) : "");
+  }
+
+  /** Polls are judged for the given repositories alone. Undefined until a server has started. */
+  async read(repositories: { id: number; lost?: string }[]): Promise<Intake | undefined> {
+    const stored = await this.redis.hgetall(KEY);
+    if (!stored.settings) return undefined;
+    const settings = intakeSettingsSchema.parse(JSON.parse(stored.settings));
+    const polled = settings.poll ? repositories.filter(({ lost }) => !lost) : [];
+    const cursors = new Cursors(this.redis);
+    return judgeIntake({
+      settings,
+      arrivedAt: toOptionalNumber(stored.arrivedAt ?? null),
+      fault: stored.fault ? webhookFaultSchema.parse(JSON.parse(stored.fault)) : undefined,
+      cursors: await Promise.all(polled.map(({ id }) => cursors.read(id))),
+      known: polled.length > 0 ? (await this.known.all()).length : 0,
+      now: await readTime(this.redis),
+    });
+  }
+}

@@ -1,0 +1,31 @@
+import type { KnownRepository } from "../../engine/records/known-repositories.ts";
+import type { RequestContext } from "../context.ts";
+import { describePolling, listAlarms } from "../intake-wording.ts";
+
+const withCode = (text: string) =>
+  text.split("`").map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part));
+
+/** Whether Coppice hears of events. Only the operator learns how the server is reached. */
+export async function IntakeNotes({
+  c,
+  repositories,
+}: {
+  c: RequestContext;
+  repositories: KnownRepository[];
+}) {
+  const { engine } = c.env;
+  const intake = await engine.intake.read(repositories);
+  if (!intake) return <></>;
+  const isOperator = c.var.viewer.login === undefined;
+  const polling = describePolling(intake, await engine.now());
+  return (
+    <>
+      {listAlarms(intake).map(({ text, reason, fix }) => (
+        <p class="note refused">
+          {text} {withCode(isOperator ? `${reason} ${fix}` : "The operator's `coppice status` says why.")}
+        </p>
+      ))}
+      {polling && <p class="quiet">{polling}</p>}
+    </>
+  );
+}
