@@ -6,6 +6,7 @@ import { loadSettings } from "../config/env/settings.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import { ConfigError } from "../text/errors.ts";
 import { askForCredentials } from "../engine/redis/credential-sharing.ts";
+import { useMachineProxy } from "../sandbox/network/machine-proxy.ts";
 import { ensureSocketFolder } from "./home.ts";
 import { serve, type Server } from "./http.ts";
 import type { ServerDeps, RunningApp } from "./running-app.ts";
@@ -100,6 +101,7 @@ const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  
 /** Runs a server, a worker or both, until SIGTERM or SIGINT. */
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
   const { env, config } = await loadSettings();
+  await useMachineProxy(env.variables);
   if (roles.server && env.app) requireSecretOrPolling(env, config);
 
   const log = openLog(env.logLevel);

@@ -74,6 +74,8 @@ export async function createTestbed({
         )
         // Reconciling soon after a push queues this effect, and only a worker can run it.
         .filter((id) => !(id.endsWith("/stacks") && hasNoWorker()))
+        // With polling, one of these is nearly always due.
+        .filter((id) => !(poll && /\/(reconcile|look-for-events)$/.test(id)))
     );
   }
 

@@ -8,6 +8,7 @@ import {
   type InstallStep,
 } from "../../../config/system-packages.ts";
 import { loadSettings, type Settings } from "../../../config/env/settings.ts";
+import { useMachineProxy } from "../../../sandbox/network/machine-proxy.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { formatCount, formatList } from "../../../text/words.ts";
 import { readAppYml } from "../../../web/setup/manifest.ts";
@@ -53,6 +54,7 @@ async function checkSettings(): Promise<CheckResult<Settings>> {
   const { fine, problem } = reporter("settings", "settings");
   try {
     const found = await loadSettings();
+    await useMachineProxy(found.env.variables);
     const { file } = found;
     const text = existsSync(file) ? `${file} has no mistakes.` : `There is no ${file}, so the defaults hold.`;
     return { findings: [fine(text)], found };
