@@ -1,47 +1,89 @@
 import { findQueueEntry, type Pull, type Repo } from "../state/state.ts";
-import type { QueueEntry } from "../state/merges.ts";
+import { findStack, getTargetBranch, type QueueEntry } from "../state/merges.ts";
 import type { User } from "../state/accounts.ts";
-import { explainUnmetRules, findQueueRule } from "../rules/protection.ts";
-import { orThrow, ApiError } from "../api-error.ts";
+import { listResults } from "../rules/check-results.ts";
+import { explainMergeRefusal, findQueueRule } from "../rules/protection.ts";
+import { ApiError } from "../api-error.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
-import { completeMerge, computeTestMerge, writeMerge } from "./merge.ts";
+import { completeMerges, computeTestMerge } from "./merge.ts";
+import { findGroup, updateGroups } from "./merge-groups.ts";
+import { listDownstack } from "./stacks.ts";
 
-const findUnmetRules = (repo: Repo, pull: Pull) => explainUnmetRules(repo, pull);
+const findUnmetRules = (repo: Repo, pull: Pull) =>
+  explainMergeRefusal(repo, pull, repo.protections.get(getTargetBranch(repo, pull)));
 
-function reasonToRefuse(repo: Repo, pull: Pull, expectedHead: string | null | undefined) {
-  if (!findQueueRule(repo, pull.base.ref)) return "has a base branch with no merge queue";
-  if (pull.closed) return "is closed";
-  if (pull.draft) return "is in draft";
-  if (findQueueEntry(repo, pull)) return "is already in the queue";
-  if (expectedHead && expectedHead !== pull.head.sha) return "does not have the expected head oid";
+function requireQueueable(repo: Repo, pull: Pull) {
+  const refuse = (reason: string) => new ApiError(422, `Pull request ${reason}`);
+  if (!findQueueRule(repo, getTargetBranch(repo, pull)))
+    throw refuse("has a base branch with no merge queue");
+  if (pull.closed) throw refuse("is closed");
+  if (pull.draft) throw refuse("is in draft");
   if (!pull.testMerge) computeTestMerge(repo, pull);
-  return pull.testMerge?.sha ? findUnmetRules(repo, pull) : "has merge conflicts";
+  const unmet = pull.testMerge?.sha ? findUnmetRules(repo, pull) : "has merge conflicts";
+  if (unmet) throw refuse(unmet);
 }
 
-export function enqueue(repo: Repo, user: User, pull: Pull, expectedHead: string | null | undefined) {
-  const reason = reasonToRefuse(repo, pull, expectedHead);
-  if (reason) throw new ApiError(422, `Pull request ${reason}`);
+function addEntry(repo: Repo, user: User, pull: Pull) {
   const entry = { id: repo.github.nextId(), pull, by: user };
   repo.queue.push(entry);
   emitIssueEvent(repo, user, pull, "enqueued");
   return entry;
 }
 
-function land(repo: Repo, { pull, by }: QueueEntry<Pull>) {
-  if (findUnmetRules(repo, pull)) return void dequeue(repo, by, pull, "BRANCH_PROTECTIONS");
-  const { method } = orThrow(findQueueRule(repo, pull.base.ref));
-  let sha;
-  try {
-    sha = writeMerge(repo, by, pull, { merge_method: method });
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    return void dequeue(repo, by, pull, "MERGE_CONFLICT");
-  }
-  return completeMerge(repo, by, pull, sha);
+export function enqueue(repo: Repo, user: User, pull: Pull, expectedHead: string | null | undefined) {
+  if (findStack(repo, pull))
+    throw new ApiError(
+      422,
+      "Pull request is part of a stack, and must be merged with the asynchronous merge API",
+    );
+  if (findQueueEntry(repo, pull)) throw new ApiError(422, "Pull request is already in the queue");
+  if (expectedHead && expectedHead !== pull.head.sha)
+    throw new ApiError(422, "Pull request does not have the expected head oid");
+  requireQueueable(repo, pull);
+  return addEntry(repo, user, pull);
 }
 
-/** Merges what is queued, in order, as if every merge group had passed its checks. */
-export function advanceQueue(repo: Repo) {
-  for (let entry; (entry = repo.queue[0]);) land(repo, entry);
+/** Queues the pull request with those below it in its native stack: all of them, or none. */
+export function enqueueDownstack(repo: Repo, user: User, top: Pull) {
+  const pulls = listDownstack(repo, top).filter((pull) => !findQueueEntry(repo, pull));
+  for (const pull of pulls) requireQueueable(repo, pull);
+  for (const pull of pulls) addEntry(repo, user, pull);
+  runQueues(repo);
 }
+
+/** What becomes of the entry at the front of its queue. */
+function judge(repo: Repo, entry: QueueEntry<Pull>, hasWaited: boolean) {
+  const group = findGroup(repo, entry);
+  if (!group) return "MERGE_CONFLICT";
+  if (findUnmetRules(repo, entry.pull)) return "BRANCH_PROTECTIONS";
+  const required = repo.protections.get(group.base)?.contexts ?? [];
+  const results = listResults(repo, group.head).filter(({ name }) => required.includes(name));
+  if (results.some(({ state }) => state === "failing" || state === "errored")) return "CI_FAILURE";
+  const hasPassed =
+    results.every(({ state }) => state === "passed") &&
+    required.every((name) => results.some((result) => result.name === name));
+  return hasPassed && (required.length > 0 || hasWaited) ? group : undefined;
+}
+
+/** Merges or drops one entry. False if all must wait. */
+function step(repo: Repo, hasWaited: boolean) {
+  updateGroups(repo);
+  for (const [base, [entry]] of Map.groupBy(repo.queue, ({ pull }) => getTargetBranch(repo, pull))) {
+    const verdict = entry && judge(repo, entry, hasWaited);
+    if (!verdict) continue;
+    const { pull, by } = entry;
+    if (typeof verdict !== "string") completeMerges(repo, by, base, [{ pull, sha: verdict.head }]);
+    // The rest of its native stack cannot merge without it.
+    else for (const each of findStack(repo, pull)?.pulls ?? [pull]) dequeue(repo, by, each, verdict);
+    return true;
+  }
+  return false;
+}
+
+/** A group merges as soon as its required checks have passed. One that needs none merges only if `hasWaited`. */
+export function runQueues(repo: Repo, hasWaited = false) {
+  while (step(repo, hasWaited));
+}
+
+export const advanceQueue = (repo: Repo) => runQueues(repo, true);

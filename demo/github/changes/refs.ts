@@ -10,7 +10,7 @@ import {
 } from "../git/refs.ts";
 import { isAncestor, listCommitsAhead } from "../git/history.ts";
 import { readCommit, readCommits, toAuthor } from "../git/commits.ts";
-import { listOpenPulls, timestamp, type Repo } from "../state/state.ts";
+import { listOpenPulls, timestamp, type Pull, type Repo } from "../state/state.ts";
 import type { User } from "../state/accounts.ts";
 import { repoPageUrl, pushedCommitView } from "../views/repos.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
@@ -31,6 +31,11 @@ export function moveRef(repo: Repo, user: User, ref: string, after: string) {
   onRefMoved(repo, user, writeRef(repo, ref, after));
 }
 
+export function recordMerge(repo: Repo, user: User, pull: Pull, sha: string) {
+  repo.beforeMerge.set(pull, { pull: { ...pull }, at: Date.now() });
+  markMerged(repo, user, pull, sha);
+}
+
 /** Pull requests for the branch follow it. Those from it are closed. */
 export function renameBranch(
   repo: Repo,
@@ -41,6 +46,7 @@ export function renameBranch(
   if (repo.defaultBranch === from) setDefaultBranch(repo, to);
   const protection = repo.protections.get(from);
   if (protection) repo.protections.set(to, protection).delete(from);
+  for (const stack of repo.stacks) if (stack.base === from) stack.base = to;
   for (const pull of listOpenPulls(repo)) if (pull.base.ref === from) retarget(repo, user, pull, to);
   moveRef(repo, user, `refs/heads/${from}`, ZERO_SHA);
   repo.renamedBranches.set(from, to);
@@ -66,7 +72,7 @@ export function onRefMoved(repo: Repo, user: User, update: RefUpdate) {
       // Deleting a base closes its pull requests too. Only deletion on merge retargets them first.
       if (deleted) close(baseRepo, user, pull);
       else if (isHead) synchronize(baseRepo, user, pull, update.after);
-      else if (isAncestor(repo, pull.head.sha, update.after)) markMerged(repo, user, pull, update.after);
+      else if (isAncestor(repo, pull.head.sha, update.after)) recordMerge(repo, user, pull, update.after);
     }
   }
   if (branch === repo.defaultBranch) for (const { message } of commits) closeByKeyword(repo, user, message);

@@ -1,11 +1,12 @@
-import { Hono } from "hono";
+import { Hono, type Context } from "hono";
 import { z } from "zod";
 import { editText } from "../changes/issues.ts";
-import { merge, computeTestMerge } from "../changes/merge.ts";
+import { computeTestMerge } from "../changes/merge.ts";
 import { listPullCommits, openPull, retarget, setState } from "../changes/pulls.ts";
 import { listPullFiles } from "../git/diff.ts";
 import { readCommits } from "../git/commits.ts";
-import { listPulls, sameName, type Repo } from "../state/state.ts";
+import { listPulls, sameName, type Pull, type Repo } from "../state/state.ts";
+import { findStack } from "../state/merges.ts";
 import { validationError } from "../api-error.ts";
 import {
   parseBody,
@@ -19,6 +20,8 @@ import {
   authorizeWrite,
 } from "./request.ts";
 import type { Api } from "./request.ts";
+import { merges } from "./merging/merges.ts";
+import { stacks } from "./merging/stacks.ts";
 import { listedPullView, pullView } from "../views/pulls.ts";
 import { changedFileView, commitView } from "../views/repos.ts";
 
@@ -26,12 +29,12 @@ const pullFields = z.object({ title: titleText, body: bodyText.nullish(), base: 
 const newPull = pullFields.extend({ head: z.string(), draft: z.boolean().default(false) });
 const pullChange = pullFields.extend({ state: z.enum(["open", "closed"]) }).partial();
 
-const mergeRequest = z.object({
-  merge_method: z.enum(["merge", "squash", "rebase"]).default("merge"),
-  sha: z.string().optional(),
-  commit_title: z.string().optional(),
-  commit_message: z.string().optional(),
-});
+/** Just after a merge, the App still reads the pull request as it was before. */
+function withLag(c: Context<Api>, pull: Pull) {
+  const { beforeMerge, mergeLagMs, github } = c.var.repo;
+  const before = c.env.caller?.user === github.app.bot ? beforeMerge.get(pull) : undefined;
+  return before && Date.now() < before.at + mergeLagMs ? before.pull : pull;
+}
 
 /** Reads `branch` or `owner:branch`. */
 function parseHead(repo: Repo, label: string) {
@@ -41,13 +44,14 @@ function parseHead(repo: Repo, label: string) {
   return { from: network.find((each) => sameName(each.owner.login, owner)), head };
 }
 
-export const pulls = new Hono<Api>();
+export const pulls = new Hono<Api>().route("/", merges).route("/", stacks);
 
 pulls.get("/pulls", (c) => {
   const repo = authorizeRead(c, "pull_requests");
   const { head: label = "", base } = c.req.query();
   const { from, head } = parseHead(repo, label);
-  const matching = filterAndSort(c, listPulls(repo))
+  const all = listPulls(repo).map((pull) => withLag(c, pull));
+  const matching = filterAndSort(c, all)
     // GitHub ignores a `head` that lacks its `owner:`.
     .filter((pull) => !label.includes(":") || (pull.head.repo === from && pull.head.ref === head))
     .filter((pull) => !base || pull.base.ref === base);
@@ -65,7 +69,7 @@ pulls.post("/pulls", (c) => {
 // The first read after a change says `mergeable: null` and starts the test merge, as GitHub's does.
 pulls.get("/pulls/:number", (c) => {
   const pull = requirePull(c);
-  const view = pullView(c.var.repo, pull);
+  const view = pullView(c.var.repo, withLag(c, pull));
   if (!pull.closed && !pull.testMerge) computeTestMerge(c.var.repo, pull);
   return c.json(view);
 });
@@ -77,6 +81,11 @@ pulls.patch("/pulls/:number", (c) => {
   const { repo, user } = authorizeWrite(c, "pull_requests", roleUnlessAuthor(c, pull, role));
   editText(repo, user, pull, change);
   if (state) setState(repo, user, pull, state);
+  // The other fields have been applied by now, and an unchanged base is refused too.
+  if (change.base !== undefined && findStack(repo, pull)) {
+    const message = "Cannot change the base branch because the pull request is part of a stack.";
+    throw validationError("PullRequest", { field: "base", code: "invalid", message });
+  }
   if (change.base !== undefined) retarget(repo, user, pull, change.base);
   return c.json(pullView(repo, pull));
 });
@@ -92,10 +101,4 @@ pulls.get("/pulls/:number/commits", (c) => {
   const { repo } = c.var;
   const shas = paginate(c, listPullCommits(repo, requirePull(c)).slice(0, 250));
   return c.json(readCommits(repo, shas).map((commit) => commitView(repo, commit)));
-});
-
-pulls.put("/pulls/:number/merge", (c) => {
-  const { repo, user } = authorizeWrite(c, "contents", "write");
-  const sha = merge(repo, user, requirePull(c), parseBody(c, mergeRequest));
-  return c.json({ sha, merged: true, message: "Pull Request successfully merged" });
 });

@@ -1,20 +1,19 @@
 import type { User } from "./accounts.ts";
 import type { MergeMethod } from "./rules.ts";
 
-/** A queued pull request, merged on top of those before it. The queue's checks run on `head`. */
-export interface MergeGroup {
-  branch: string;
-  base: string;
-  parent: string;
-  head: string;
-}
-
 export interface QueueEntry<Pull> {
   id: number;
   pull: Pull;
   by: User;
-  /** Absent while the pull request conflicts with what is before it. */
-  group?: MergeGroup;
+}
+
+/** A queued pull request, merged on top of those before it. The queue's checks run on `head`. */
+export interface MergeGroup<Pull> {
+  entry: QueueEntry<Pull>;
+  branch: string;
+  base: string;
+  parent: string;
+  head: string;
 }
 
 /** One of GitHub's native stacks. */
@@ -43,6 +42,7 @@ export interface AsyncMerge<Pull> {
 export interface RepoMerges<Pull> {
   /** Of all branches, oldest first. */
   queue: QueueEntry<Pull>[];
+  mergeGroups: MergeGroup<Pull>[];
   /** Oldest first. One that was dissolved has no pull requests. */
   stacks: Stack<Pull>[];
   asyncMerges: AsyncMerge<Pull>[];
@@ -59,6 +59,7 @@ export const MERGE_LAG_MS = 100;
 
 export const newRepoMerges = <Pull>(): RepoMerges<Pull> => ({
   queue: [],
+  mergeGroups: [],
   stacks: [],
   asyncMerges: [],
   offers: { stacks: true, asyncMerge: true },
@@ -66,9 +67,11 @@ export const newRepoMerges = <Pull>(): RepoMerges<Pull> => ({
   mergeLagMs: MERGE_LAG_MS,
 });
 
-export const findStack = <Pull>(repo: RepoMerges<Pull>, pull: Pull) =>
-  repo.stacks.find(({ pulls }) => pulls.includes(pull));
+export const findStack = <Pull extends { number: number }>(repo: RepoMerges<Pull>, { number }: Pull) =>
+  repo.stacks.find(({ pulls }) => pulls.some((pull) => pull.number === number));
 
 /** The branch whose rules and workflows apply to a pull request. In a native stack, that is the stack's base. */
-export const getTargetBranch = <Pull extends { base: { ref: string } }>(repo: RepoMerges<Pull>, pull: Pull) =>
-  findStack(repo, pull)?.base ?? pull.base.ref;
+export const getTargetBranch = <Pull extends { number: number; base: { ref: string } }>(
+  repo: RepoMerges<Pull>,
+  pull: Pull,
+) => findStack(repo, pull)?.base ?? pull.base.ref;

@@ -1,4 +1,6 @@
 import { getCurrentLines } from "../git/diff.ts";
+import { getTip, ZERO_SHA } from "../git/refs.ts";
+import { findStack, type Stack } from "../state/merges.ts";
 import type { Pull, Repo } from "../state/state.ts";
 import type { Review, ReviewComment } from "../state/posts.ts";
 import { mergeableState } from "../rules/protection.ts";
@@ -19,6 +21,33 @@ function branchView(repo: Repo, { ref, sha }: Pull["base"]) {
     sha,
     user: userView(repo.github, repo.owner),
     repo: repoView(repo),
+  };
+}
+
+export function stackPositionView(repo: Repo, pull: Pull) {
+  const stack = findStack(repo, pull);
+  if (!stack) return undefined;
+  const { id, number, pulls, base } = stack;
+  const position = pulls.findIndex((each) => each.number === pull.number) + 1;
+  return {
+    id,
+    number,
+    size: pulls.length,
+    position,
+    base: { ref: base, sha: getTip(repo, base) ?? ZERO_SHA },
+  };
+}
+
+export function stackView(repo: Repo, { id, number, base, createdAt, pulls }: Stack<Pull>) {
+  return {
+    id,
+    number,
+    node_id: nodeId("PRS", id),
+    url: `${repoApiUrl(repo)}/stacks/${number}`,
+    base: { ref: base },
+    open: pulls.some(({ closed }) => !closed),
+    created_at: createdAt,
+    pull_requests: pulls.map((pull) => listedPullView(repo, pull)),
   };
 }
 
@@ -46,6 +75,7 @@ export function listedPullView(repo: Repo, pull: Pull) {
     merged_at: (pull.merged && pull.closed?.at) ?? null,
     merge_commit_sha: pull.merged?.sha ?? pull.testMerge?.sha ?? null,
     auto_merge: null,
+    stack: stackPositionView(repo, pull),
     ...reviewRequestsView(repo, pull),
     url,
     diff_url: `${page}.diff`,
