@@ -35,13 +35,3 @@ export function orThrow<T>(value: T | undefined, message = "Not Found", status =
   if (value === undefined) throw new ApiError(status, message);
   return value;
 }
-
-/** Undefined if GitHub refuses the step. */
-export function unlessRefused<T>(step: () => T): T | undefined {
-  try {
-    return step();
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    return undefined;
-  }
-}

@@ -6,7 +6,7 @@ import type { Pull, Repo } from "../state/state.ts";
 import { getTargetBranch } from "../state/merges.ts";
 import type { MergeMethod } from "../state/rules.ts";
 import type { User } from "../state/accounts.ts";
-import { orThrow } from "../api-error.ts";
+import { ApiError, orThrow } from "../api-error.ts";
 import { listPullCommits } from "./pulls.ts";
 
 export interface MergeRequest {
@@ -69,4 +69,14 @@ export function rebase(repo: Repo, pull: Pull, base: string) {
     if (tree !== getTree(repo, tip)) tip = writeCommit(repo, { ...commit, tree, parents: [tip] });
   }
   return tip;
+}
+
+/** Undefined if GitHub refuses the step, as it does at a conflict. */
+export function unlessRefused<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return undefined;
+  }
 }

@@ -3,10 +3,9 @@ import { readCommit } from "../git/commits.ts";
 import type { Pull, Repo } from "../state/state.ts";
 import { getTargetBranch, type MergeGroup, type QueueEntry } from "../state/merges.ts";
 import { findQueueRule } from "../rules/protection.ts";
-import { unlessRefused } from "../api-error.ts";
 import { pushedCommitView } from "../views/repos.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
-import { writeMerge } from "./merge-commits.ts";
+import { unlessRefused, writeMerge } from "./merge-commits.ts";
 import { moveRef } from "./refs.ts";
 
 type Group = MergeGroup<Pull>;

@@ -69,7 +69,8 @@ function judge(repo: Repo, entry: QueueEntry<Pull>, hasWaited: boolean) {
 /** Merges or drops one entry. False if all must wait. */
 function step(repo: Repo, hasWaited: boolean) {
   updateGroups(repo);
-  for (const [base, [entry]] of Map.groupBy(repo.queue, ({ pull }) => getTargetBranch(repo, pull))) {
+  for (const base of new Set(repo.queue.map(({ pull }) => getTargetBranch(repo, pull)))) {
+    const entry = repo.queue.find(({ pull }) => getTargetBranch(repo, pull) === base);
     const verdict = entry && judge(repo, entry, hasWaited);
     if (!verdict) continue;
     const { pull, by } = entry;

@@ -6,8 +6,8 @@ import { listOpenPulls, type Caller, type Pull, type Repo } from "../state/state
 import { findStack, getTargetBranch } from "../state/merges.ts";
 import type { User } from "../state/accounts.ts";
 import { explainMergeRefusal, getProtectionFor, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
-import { orThrow, ApiError, unlessRefused } from "../api-error.ts";
-import { writeMerge, type MergeRequest } from "./merge-commits.ts";
+import { orThrow, ApiError } from "../api-error.ts";
+import { unlessRefused, writeMerge, type MergeRequest } from "./merge-commits.ts";
 import { retarget } from "./pulls.ts";
 import { moveRef, onRefMoved, recordMerge, writeRef } from "./refs.ts";
 import { listDownstack, restack } from "./stacks.ts";

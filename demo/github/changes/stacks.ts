@@ -3,10 +3,10 @@ import { isAncestor } from "../git/history.ts";
 import { findQueueEntry, listPulls, timestamp, type Pull, type Repo } from "../state/state.ts";
 import { findStack, type Stack } from "../state/merges.ts";
 import type { User } from "../state/accounts.ts";
-import { ApiError, orThrow, unlessRefused, validationError } from "../api-error.ts";
+import { ApiError, orThrow, validationError } from "../api-error.ts";
 import { stackPositionView } from "../views/pulls.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
-import { rebase } from "./merge-commits.ts";
+import { rebase, unlessRefused } from "./merge-commits.ts";
 import { retarget } from "./pulls.ts";
 import { moveRef } from "./refs.ts";
 

@@ -16,9 +16,9 @@ export function createMergeControls(github: GitHubState) {
 
     /** Asynchronous merges that are requested meanwhile stay pending. */
     holdAsyncMerges(this: void, name: string) {
-      const { promise, resolve } = Promise.withResolvers<void>();
-      requireRepo(github, name).asyncMergesHeld = promise;
-      return () => resolve();
+      let release: () => void;
+      requireRepo(github, name).asyncMergesHeld = new Promise((resolve) => (release = resolve));
+      return () => release();
     },
 
     /** The App goes on reading merged pull requests as open. */

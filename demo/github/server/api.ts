@@ -18,6 +18,7 @@ import { installations } from "../routes/app/installations.ts";
 import { issues } from "../routes/issues.ts";
 import { manifests } from "../routes/app/manifests.ts";
 import { markdown } from "../routes/markdown.ts";
+import { runMergeQueues } from "../routes/merging/merges.ts";
 import { pulls } from "../routes/pulls.ts";
 import { relations } from "../routes/relations.ts";
 import { repos } from "../routes/repos.ts";
@@ -86,6 +87,7 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
+api.use(runMergeQueues);
 for (const routes of [accounts, installations, deliveries, manifests, userInstallations, graphql, markdown])
   api.route("/", routes);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
