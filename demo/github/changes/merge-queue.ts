@@ -1,17 +1,16 @@
 import { findQueueEntry, type Pull, type Repo } from "../state/state.ts";
 import { findStack, getTargetBranch, type QueueEntry } from "../state/merges.ts";
 import type { User } from "../state/accounts.ts";
+import { listRequiredChecks, listRules } from "../rules/branch-rules.ts";
+import { explainUnmetChecks } from "../rules/commits.ts";
 import { listResults } from "../rules/check-results.ts";
-import { explainMergeRefusal, findQueueRule } from "../rules/protection.ts";
+import { explainUnmetRules, findQueueRule } from "../rules/protection.ts";
 import { ApiError } from "../api-error.ts";
 import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
 import { completeMerges, computeTestMerge } from "./merge.ts";
 import { findGroup, updateGroups } from "./merge-groups.ts";
 import { listDownstack } from "./stacks.ts";
-
-const findUnmetRules = (repo: Repo, pull: Pull) =>
-  explainMergeRefusal(repo, pull, repo.protections.get(getTargetBranch(repo, pull)));
 
 function requireQueueable(repo: Repo, pull: Pull) {
   const refuse = (reason: string) => new ApiError(422, `Pull request ${reason}`);
@@ -20,7 +19,7 @@ function requireQueueable(repo: Repo, pull: Pull) {
   if (pull.closed) throw refuse("is closed");
   if (pull.draft) throw refuse("is in draft");
   if (!pull.testMerge) computeTestMerge(repo, pull);
-  const unmet = pull.testMerge?.sha ? findUnmetRules(repo, pull) : "has merge conflicts";
+  const unmet = pull.testMerge?.sha ? explainUnmetRules(repo, pull) : "has merge conflicts";
   if (unmet) throw refuse(unmet);
 }
 
@@ -56,13 +55,12 @@ export function enqueueDownstack(repo: Repo, user: User, top: Pull) {
 function judge(repo: Repo, entry: QueueEntry<Pull>, hasWaited: boolean) {
   const group = findGroup(repo, entry);
   if (!group) return "MERGE_CONFLICT";
-  if (findUnmetRules(repo, entry.pull)) return "BRANCH_PROTECTIONS";
-  const required = repo.protections.get(group.base)?.contexts ?? [];
+  if (explainUnmetRules(repo, entry.pull)) return "BRANCH_PROTECTIONS";
+  const rules = listRules(repo, group.base);
+  const required = listRequiredChecks(rules).map(({ context }) => context);
   const results = listResults(repo, group.head).filter(({ name }) => required.includes(name));
   if (results.some(({ state }) => state === "failing" || state === "errored")) return "CI_FAILURE";
-  const hasPassed =
-    results.every(({ state }) => state === "passed") &&
-    required.every((name) => results.some((result) => result.name === name));
+  const hasPassed = !explainUnmetChecks(repo, rules, group.head);
   return hasPassed && (required.length > 0 || hasWaited) ? group : undefined;
 }
 

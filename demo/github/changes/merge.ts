@@ -5,7 +5,8 @@ import { listPullFiles } from "../git/diff.ts";
 import { listOpenPulls, type Caller, type Pull, type Repo } from "../state/state.ts";
 import { findStack, getTargetBranch } from "../state/merges.ts";
 import type { User } from "../state/accounts.ts";
-import { explainMergeRefusal, getProtectionFor, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
+import { explainUnmetRules, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
+import { explainRefRefusal } from "../rules/pushes.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { unlessRefused, writeMerge, type MergeRequest } from "./merge-commits.ts";
 import { retarget } from "./pulls.ts";
@@ -26,15 +27,13 @@ export function computeTestMerge(repo: Repo, pull: Pull) {
 const methodNames = { merge: "Merge commits", squash: "Squash merges", rebase: "Rebase merges" };
 
 function requireMergeable(repo: Repo, { user, grant }: Caller, pull: Pull, request: MergeRequest) {
-  const base = getTargetBranch(repo, pull);
   if (pull.closed) throw new ApiError(405, "Pull Request is not mergeable");
   if (pull.draft) throw new ApiError(405, "Pull Request is still a draft");
   if (!repo.allows[request.merge_method]) {
     throw new ApiError(405, `${methodNames[request.merge_method]} are not allowed on this repository.`);
   }
-  if (findQueueRule(repo, base)) throw new ApiError(405, QUEUE_ONLY);
-  const behind = !isAncestor(repo, orThrow(getTip(repo, pull.base.ref)), pull.head.sha);
-  const unmet = explainMergeRefusal(repo, pull, getProtectionFor(repo, base, user), behind);
+  if (findQueueRule(repo, getTargetBranch(repo, pull), user)) throw new ApiError(405, QUEUE_ONLY);
+  const unmet = explainUnmetRules(repo, pull, { user, method: request.merge_method });
   if (unmet) throw new ApiError(405, unmet);
   if (!grant || grant.permissions.workflows === "write") return;
   const workflow = listPullFiles(repo, pull).find(({ filename }) =>
@@ -80,7 +79,9 @@ export function completeMerges(
 
 function deleteHead(repo: Repo, user: User, pull: Pull) {
   const { head } = pull;
-  if (head.repo !== repo || head.ref === repo.defaultBranch || repo.protections.has(head.ref)) return;
+  if (head.repo !== repo || head.ref === repo.defaultBranch) return;
+  if (explainRefRefusal(repo, user, { ref: `refs/heads/${head.ref}`, before: head.sha, after: ZERO_SHA }))
+    return;
   if (listOpenPulls(repo).some((other) => other.head.repo === repo && other.head.ref === head.ref)) return;
   // A child that cannot move is closed with its base.
   for (const child of listOpenPulls(repo).filter((other) => other.base.ref === head.ref))

@@ -3,22 +3,31 @@ import { hasStatus } from "../errors.ts";
 import { fetchPull, type PullRequest, updatePull } from "./pulls.ts";
 import type { MergeMethod } from "./merge-rules.ts";
 
+/** A PR can read as open for this long after its merge. */
+export const MERGE_LAG_MS = 15_000;
+
 const ENQUEUE = `mutation ($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: { pullRequestId: $id, expectedHeadOid: $head }) { mergeQueueEntry { id } }
 }`;
 
-/** Merges exactly that head. Returns GitHub's reason if it refuses. */
+/** GitHub refuses these with 403, as it does when the App has lost its access. Only the text tells them apart. */
+const LACKS_WORKFLOWS = /`workflows` permission/;
+const IS_STACKED = /stacked/i;
+
+/** Merges exactly that head. */
 export async function mergePull(
   { octokit, repoParams }: Repository,
   { number, head }: PullRequest,
   method: MergeMethod,
-): Promise<string | undefined> {
+): Promise<{ commit: string } | { refusal: string; lacksWorkflows: boolean }> {
   try {
-    await octokit.rest.pulls.merge({ ...repoParams, pull_number: number, sha: head, merge_method: method });
-    return undefined;
+    const request = { ...repoParams, pull_number: number, sha: head, merge_method: method };
+    return { commit: (await octokit.rest.pulls.merge(request)).data.sha };
   } catch (error) {
-    if (!hasStatus([405, 409], error)) throw error;
-    return error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
+    const refusal = error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
+    const lacksWorkflows = LACKS_WORKFLOWS.test(refusal);
+    if (!hasStatus(lacksWorkflows || IS_STACKED.test(refusal) ? [403, 405] : [405, 409], error)) throw error;
+    return { refusal, lacksWorkflows };
   }
 }
 

@@ -1,3 +1,6 @@
+import { RetryLaterError } from "../../github/errors.ts";
+import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
 import { onPullLabel, onPullReopened, wakeRepository } from "./batches.ts";
@@ -24,8 +27,16 @@ export async function onIssue(context: WebhookContext<"issues">): Promise<void> 
   return onChange(context, key);
 }
 
+/** All that follows a merge reads the PR from GitHub, and no later webhook would correct a stale answer. */
+async function waitUntilShownAsMerged({ engine, repository, at }: WebhookContext, number: number) {
+  const age = (await engine.now()) - at;
+  if (age < MERGE_LAG_MS && (await fetchPull(await repository(), number)).state === "open")
+    throw new RetryLaterError(Math.max(100, age / 2));
+}
+
 export async function onPull(context: WebhookContext<"pull_request">): Promise<void> {
   const { action, pull_request: pull } = context.webhook;
+  if (action === "closed" && pull.merged) await waitUntilShownAsMerged(context, pull.number);
   if (action === "labeled") await onPullLabel(context);
   if (action === "reopened") await onPullReopened(context);
   if (action === "closed") await context.engine.notifyFollowers(getInboxKey(context.webhook));

@@ -87,6 +87,7 @@ export async function settleMembers(
 
 export async function dropIntegration(repository: Repository, landing: Landing): Promise<void> {
   if (!landing.asOne) return;
-  if (landing.integration) await closePull(repository, landing.integration.number);
+  const { integration } = landing;
+  if (integration && !integration.merged) await closePull(repository, integration.number);
   await deleteBranch(repository, getIntegrationBranch(landing));
 }

@@ -1,6 +1,7 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
 import { fetchMergePolicy } from "../../github/pulls/merge-rules.ts";
+import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { listWritersReviews } from "../../github/pulls/reviews.ts";
 import { combine } from "../../merge/combine.ts";
@@ -12,14 +13,12 @@ import { NotRunError, WaitingError } from "../batches/trials.ts";
 import { explainFailure, repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
+import { requireLandable } from "./guards.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
 import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
 import { fetchLandingPull } from "./readiness.ts";
 import { fetchCheckWaits } from "./checks.ts";
-
-/** A merge whose reply was lost may take this long to show on its PR. */
-const MERGE_LAG_MS = 15_000;
 
 /** Advances the landing on a base as far as it can go now. Safe to repeat from any point. */
 async function land(
@@ -56,12 +55,15 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
   const now = await job.engine.now();
   const unmerged = [];
   for (const entry of getLandingPulls(landing).filter(({ merged }) => !merged)) {
-    const { state, head } = await fetchPull(repository, entry.number);
-    entry.merged = state === "merged";
-    if (state !== "open") entry.mergeSentAt = undefined;
-    if (now < (entry.mergeSentAt ?? 0) + MERGE_LAG_MS) return { wait: 1000 };
+    const { state, head, base } = await fetchPull(repository, entry.number);
+    const isMerged = state === "merged" || entry.mergeCommit !== undefined;
+    const isOpen = state === "open" && !isMerged;
+    if (isOpen && now < Math.max(entry.mergeSentAt ?? 0, entry.doubtedAt ?? 0) + MERGE_LAG_MS)
+      return { wait: 1000 };
     entry.mergeSentAt = undefined;
-    if (state === "open" && landing.proved) unmerged.push({ number: entry.number, head });
+    entry.merged = isMerged && base === landing.base;
+    if (isMerged && !entry.merged) entry.mergedInto = base;
+    if (isOpen && landing.proved) unmerged.push({ number: entry.number, head });
   }
   if (integration?.merged) await settleMembers(job, landing, integration.number);
   await dropIntegration(repository, landing);
@@ -87,7 +89,8 @@ async function advance(attempt: LandingAttempt): Promise<string> {
   let entries = landing.pulls;
   if (landing.asOne) {
     const integration = await openIntegration(attempt, tree, async () => (await combineSet(attempt)).commit);
-    const open = (await fetchPull(repo.repository, integration.number)).state === "open";
+    const open =
+      !integration.mergeCommit && (await fetchPull(repo.repository, integration.number)).state === "open";
     if (open && !queue) await attempt.requireTip();
     if (open) await requireMembersReady(attempt);
     entries = [integration];
@@ -120,9 +123,10 @@ async function combineSet({ job, repo, landing }: LandingAttempt) {
 async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
   const { landing, settings } = attempt;
   for (const entry of landing.pulls) {
-    const { branch } = await fetchLandingPull(attempt, entry);
+    const pull = await fetchLandingPull(attempt, entry);
+    await requireLandable(attempt, pull);
     const pushes = landing.asOne || settings.commands.verify === "ci";
-    if (branch === undefined && pushes && !settings.config.together.outsiders)
+    if (pull.branch === undefined && pushes && !settings.config.together.outsiders)
       throw new NeedsHumanError(STOP_REASONS.outsider(entry.number));
   }
   const { commit, tree, steps } = await combineSet(attempt);

@@ -1,3 +1,4 @@
+import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
 import type { PullRequest } from "../../github/pulls/pulls.ts";
 import type { Outcome } from "../../merge/contract.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
@@ -11,6 +12,7 @@ import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 
 /** Webhooks wake a landing at once. It also polls, less often the longer it waits. */
 const POLL_MS = { min: 2000, max: 10 * 60_000 };
+const MIN_LAG_POLL_MS = 250;
 const MAX_ANNOUNCED_WAITS = 10;
 /** A set must fail this often in a row to stop its landing, so that a flake seldom does. */
 const FAILURES_TO_STOP = 3;
@@ -62,10 +64,28 @@ export class LandingAttempt {
     throw new WaitingError(Math.min(poll, ...all.map(({ until }) => until - now)));
   }
 
+  /** Call it when a PR seems merged and GitHub does not confirm it. Ends this try, until GitHub has had time to catch up. */
+  async allowForLag(entry: LandingEntry): Promise<void> {
+    const now = await this.job.engine.now();
+    if (entry.doubtedAt === undefined) {
+      entry.doubtedAt = now;
+      await this.save();
+    }
+    const waited = now - entry.doubtedAt;
+    if (waited < MERGE_LAG_MS) throw new WaitingError(Math.max(MIN_LAG_POLL_MS, waited / 2));
+  }
+
+  /** Stops the landing if the base has moved, unless that is a merge of its own that GitHub does not show yet. */
   async requireTip() {
     const { repo, landing } = this;
     const tip = await repo.fetchTip(landing.base);
-    if (tip !== landing.tip) throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
+    if (tip === landing.tip) return;
+    const tree = tip && (await repo.mirror.tree(tip));
+    const cause = (landing.integration ? [landing.integration] : landing.pulls).find(
+      (entry) => !entry.merged && (entry.mergeSentAt !== undefined || entry.tree === tree),
+    );
+    if (cause) await this.allowForLag(cause);
+    throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
   }
 
   /** Reuses a cached pass in which no test failed. Anything else is run again, since someone has asked to land. */

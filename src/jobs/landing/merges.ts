@@ -1,26 +1,26 @@
 import { enqueuePull, mergePull, retargetPull } from "../../github/pulls/merges.ts";
 import { fetchReviewState, type MergeMethod } from "../../github/pulls/merge-rules.ts";
-import { fetchPull } from "../../github/pulls/pulls.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
-import { fetchCommits } from "../batches/search.ts";
 import { NeedsHumanError } from "../job.ts";
-import type { LandingAttempt, Wait } from "./landing-attempt.ts";
+import { requireLandable, requireOnBase, requireWorkflowsPermission } from "./guards.ts";
+import type { LandingAttempt, LandingEntry, LandingPull, Wait } from "./landing-attempt.ts";
 import { fetchLandingPull, fetchMergeWaits, isReadyOnBase, requireNothingPurged } from "./readiness.ts";
 import { fetchCheckWaits } from "./checks.ts";
-import type { LandingPull, LandingEntry } from "./landing-attempt.ts";
 
 async function fetchUnmergedPulls(attempt: LandingAttempt, entries: LandingEntry[]): Promise<LandingPull[]> {
   const pulls = [];
   for (const entry of entries.filter(({ merged }) => !merged))
     pulls.push(await fetchLandingPull(attempt, entry));
+  for (const pull of pulls) await requireLandable(attempt, pull);
   return pulls;
 }
 
 /** A thread restacks itself. Any other PR is only retargeted, once its parent is merged. */
 async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPull) {
   if (pull.base === landing.base || (pull.thread && !isSettled(pull.thread))) return;
-  await retargetPull(repo.repository, pull.number, landing.base);
+  if (!(await retargetPull(repo.repository, pull.number, landing.base)))
+    throw new NeedsHumanError(STOP_REASONS.nativeStack(pull.number));
   pull.base = landing.base;
 }
 
@@ -32,9 +32,11 @@ export async function mergeInOrder(
 ): Promise<void> {
   const { repo, landing } = attempt;
   // Wait for all PRs before the first merge, so that the base is rarely left with only some of them.
-  const pulls = entries.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(attempt, entries);
+  const hasBegun = entries.some(({ merged, mergeCommit }) => merged === true || mergeCommit !== undefined);
+  const pulls = hasBegun ? [] : await fetchUnmergedPulls(attempt, entries);
   if (pulls[0]?.state === "open") {
     await attempt.requireTip();
+    await requireWorkflowsPermission(attempt, entries);
     const blockers: Wait[] = [];
     for (const pull of pulls.filter(({ state }) => state === "open"))
       blockers.push(
@@ -44,12 +46,13 @@ export async function mergeInOrder(
   }
 
   for (const entry of entries.filter(({ merged }) => !merged)) {
-    const [pull] = await fetchUnmergedPulls(attempt, entries);
-    if (pull?.state === "open") await mergeOne(attempt, pull, method);
-    const { mergeCommit } = await fetchPull(repo.repository, entry.number);
+    // The reply to a merge counts, since the PR may read as open for a while.
+    const [pull] = entry.mergeCommit ? [] : await fetchUnmergedPulls(attempt, entries);
+    if (pull)
+      entry.mergeCommit = pull.state === "open" ? await mergeOne(attempt, pull, method) : pull.mergeCommit;
+    const { mergeCommit } = entry;
     if (!mergeCommit) return attempt.wait([]);
-    await repo.fetchTip(landing.base);
-    await fetchCommits(repo, mergeCommit);
+    await requireOnBase(attempt, entry, mergeCommit);
     const tree = await repo.mirror.tree(mergeCommit);
     entry.merged = true;
     landing.firstTip ??= landing.tip;
@@ -60,7 +63,8 @@ export async function mergeInOrder(
   }
 }
 
-async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: MergeMethod) {
+/** Returns the merge's commit. A PR is retargeted before its branch is updated, since only a push starts the base's CI. */
+async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: MergeMethod): Promise<string> {
   const { job, repo, landing } = attempt;
   const { number, issue, thread } = pull;
   await attempt.requireTip();
@@ -81,11 +85,14 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
     throw new NeedsHumanError(STOP_REASONS.wouldDiffer(number));
   const { mergeSentAt: unanswered } = pull.entry;
   await attempt.saveAsSent(pull.entry);
-  const refusal = await mergePull(repo.repository, pull, method);
-  if (refusal === undefined) return;
+  const reply = await mergePull(repo.repository, pull, method);
+  if ("commit" in reply) return reply.commit;
+  const { refusal, lacksWorkflows } = reply;
   // An earlier request, whose reply was lost, may be the reason for the refusal.
   pull.entry.mergeSentAt = unanswered;
   await attempt.save();
+  await attempt.requireTip();
+  if (lacksWorkflows) throw new NeedsHumanError(STOP_REASONS.workflows(number));
   if (method === "rebase" && !pull.rebaseable) throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
   // A refusal means little until GitHub has worked out whether the PR can merge.
   return attempt.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
@@ -105,16 +112,19 @@ export async function sendToMergeQueue(attempt: LandingAttempt, entries: Landing
 
   for (const pull of pulls) {
     const { entry, number } = pull;
-    entry.merged = pull.state === "merged";
+    if (pull.mergeCommit) await requireOnBase(attempt, entry, pull.mergeCommit);
+    entry.merged = pull.mergeCommit !== undefined;
     if (entry.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
     await retargetToBase(attempt, pull);
     if (!isReadyOnBase(attempt, pull)) continue;
     if ((await fetchReviewState(repo.repository, number)).isInMergeQueue) {
       entry.enqueued = true;
+      entry.doubtedAt = undefined;
     } else if (entry.enqueued) {
-      entry.merged = (await fetchPull(repo.repository, number)).state === "merged";
+      // A PR also leaves the queue by being merged, which moves the base first.
+      if ((await repo.fetchTip(landing.base)) !== landing.tip) await attempt.allowForLag(entry);
       entry.enqueued = false;
-      if (!entry.merged) throw new NeedsHumanError(STOP_REASONS.dequeued(number));
+      throw new NeedsHumanError(STOP_REASONS.dequeued(number));
     } else {
       const blockers = await fetchMergeWaits(attempt, pull);
       waits.push(...blockers);

@@ -81,6 +81,14 @@ export const STOP_REASONS = {
   wouldDiffer: (pull: number) => `Merging #${pull} now would not give the tree that was verified.`,
   differs: (pull: number, real: string, predicted: string) =>
     `After the merge of #${pull} the base has the tree \`${shortSha(real)}\`, and \`${shortSha(predicted)}\` was predicted. That tree is not verified; check the base.`,
+  mergedElsewhere: (pull: number, into: string, base: string) =>
+    `#${pull} was merged into ${code(into)}, so its work has not reached ${code(base)}. To land that work, land a PR from ${code(into)}.`,
+  notOnBase: (pull: number, base: string) =>
+    `GitHub reports #${pull} as merged, but ${code(base)} does not have that commit. Check whether someone has force-pushed to it.`,
+  nativeStack: (pull: number) =>
+    `#${pull} is in one of GitHub's own stacks, which Coppice cannot merge. Merge the stack on GitHub, or choose **Unstack** there and ask again.`,
+  workflows: (pull: number) =>
+    `#${pull} changes \`.github/workflows\`, and the App lacks the permission \`workflows: write\`. Merge it on GitHub, or give the App that permission; \`coppice doctor\` says where.`,
   dequeued: (pull: number) => `#${pull} left the merge queue unmerged.`,
   noMethod: (method: string) => `The repository does not allow ${code(method)}, which \`land.method\` names.`,
   queueWantsOurChecks:
@@ -104,14 +112,21 @@ export const waiting = (what: string[]) =>
 
 export function stopped(landing: Landing, why: string): string {
   const { by, pulls, base } = landing;
-  const [merged, left] = [pulls.filter((pull) => pull.merged), pulls.filter((pull) => !pull.merged)];
+  const merged = pulls.filter((pull) => pull.merged);
+  const left = pulls.filter((pull) => !pull.merged && !pull.mergedInto);
+  const elsewhere = getLandingPulls(landing).flatMap(({ number, mergedInto }) =>
+    mergedInto ? `#${number} into ${code(mergedInto)}` : [],
+  );
   const unanswered = getLandingPulls(landing).filter(
     (pull) => pull.mergeSentAt !== undefined && !pull.merged,
   );
   const queued = left.filter(({ enqueued }) => enqueued);
   const sentences = [
     merged.length > 0 && `Merged: ${formatPulls(merged)}.`,
-    merged.length === 0 && unanswered.length === 0 && "Nothing was merged.",
+    merged.length === 0 &&
+      unanswered.length === 0 &&
+      `Nothing was merged${elsewhere.length > 0 ? ` into ${code(base)}` : ""}.`,
+    elsewhere.length > 0 && `Merged elsewhere: ${formatCappedList(elsewhere, 10)}.`,
     unanswered.length > 0 &&
       `GitHub did not answer whether it merged ${formatPulls(unanswered)}, so look there.`,
     merged.length > 0 &&
