@@ -100,7 +100,7 @@ test("a merge queue merges in order, and drops what conflicts", async ({ github,
   await expect(shop.git("push", "--force", "origin", "two:one")).rejects.toThrow("declined");
   await mutate(`dequeuePullRequest(input: { id: "${one.node_id}" })`);
   expect((await graphqlPull(as, 1)).isInMergeQueue).toBe(false);
-  expect(shop.takeEvents()).toEqual(["pull_request.enqueued", "pull_request.dequeued"]);
+  expect(shop.takeEvents().filter((event) => !/^(push|check_suite)/.test(event))).toEqual(["pull_request.enqueued", "pull_request.dequeued"]);
 
   await enqueue(two);
   await enqueue(one);
@@ -112,7 +112,7 @@ test("a merge queue merges in order, and drops what conflicts", async ({ github,
     "1 MERGE_CONFLICT",
   ]);
   const { commit } = await as.coppice("GET branches/trunk");
-  expect(await as.coppice("GET pulls/2")).toMatchObject({ merged: true, merge_commit_sha: commit.sha });
+  expect(await as.maintainer("GET pulls/2")).toMatchObject({ merged: true, merge_commit_sha: commit.sha });
   expect(await fetchState(as, 1)).toBe("dirty");
 });
 

@@ -27,7 +27,7 @@ test.for([
   expect((await shop.git("ls-files")).split("\n")).toEqual(["eggs.txt", "ham.txt", "list.txt", "milk.txt"]);
   expect((await shop.git("log", "-1", "--format=%P")).split(" ")).toHaveLength(parents);
   expect((await shop.git("log", "-2", "--topo-order", "--format=%s")).split("\n")).toEqual(subjects);
-  expect(await as.coppice("GET pulls/2")).toMatchObject({ merged: true, merge_commit_sha: sha, commits: 2 });
+  expect(await as.maintainer("GET pulls/2")).toMatchObject({ merged: true, merge_commit_sha: sha, commits: 2 });
   expect(await as.coppice("GET pulls/2/files")).toMatchObject([
     { filename: "eggs.txt" },
     { filename: "ham.txt" },
@@ -107,7 +107,7 @@ test("a push moves the pull request, and merges it once the base holds its head"
   expect(shop.takeEvents().at(-1)).toBe("pull_request.synchronize");
   expect(await shop.git("ls-remote", "origin", "refs/pull/1/head")).toContain(sha);
   await shop.git("push", "origin", "eggs:trunk");
-  expect(await as.coppice("GET pulls/1")).toMatchObject({ state: "closed", merged: true });
+  expect(await as.maintainer("GET pulls/1")).toMatchObject({ state: "closed", merged: true });
 });
 
 test("deleting a branch closes the pull requests from it and into it", async ({ as, shop }) => {

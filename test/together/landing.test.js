@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { test, standaloneTest } from "../support/fixtures.js";
 import { interceptMerge, isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
 import { addLabel } from "./batches.js";
+import { doubtsMerge } from "./merge-lag.js";
 import { openPull } from "./pulls.js";
 
 const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
@@ -24,7 +25,7 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
 
   expect(await child.ask("/land")).toContain("Landing #1 and #2 on `main`");
   expect(await child.reply()).toMatch(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
-  expect(listMergeRequests(repo).filter((merge) => !merge.endsWith("405"))).toEqual([
+  expect(listMergeRequests(repo)).toEqual([
     "1 rebase 502",
     "2 rebase 200",
   ]);
@@ -193,7 +194,11 @@ test("a merge queue is handed a stack from the bottom up, and a PR that it drops
 
   expect(await land(child)).toContain("waits for the merge queue, which now has #1.");
   expect(await isMerged(parent)).toBe(false);
+  // It leaves the queue by its merge, and still reads as open.
+  const endLag = testbed.github.prolongMergeLag(repo.name);
   testbed.github.advanceMergeQueue(repo.name);
+  await doubtsMerge(repo);
+  endLag();
   expect(await child.reply()).toContain("waits for the merge queue, which now has #2.");
   testbed.github.advanceMergeQueue(repo.name);
   expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passes `verify`\./);

@@ -1,0 +1,90 @@
+// Merges as github.com makes them: shown late, refused for a permission, or taken over by a native stack.
+import { expect } from "vitest";
+import { test } from "../support/fixtures.js";
+import { useReleasedApp } from "../support/released-app.js";
+import { interceptMerge, land, listMergeRequests } from "./landings.js";
+import { doubtsMerge, readsAsOpen } from "./merge-lag.js";
+import { openPull, stackOn } from "./pulls.js";
+
+test("a landing merges each PR once while they read as open, also when a reply is lost", async ({ repo, testbed }) => {
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  const endLag = testbed.github.prolongMergeLag(repo.name);
+  interceptMerge(repo, child, async (next) => {
+    await next();
+    return new Response("Bad Gateway", { status: 502 });
+  });
+
+  expect(await child.ask("/land")).toContain("Landing #1 and #2");
+  await doubtsMerge(repo);
+  endLag();
+  expect(await child.reply()).toContain(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
+  expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 502"]);
+});
+
+test("a merge that shows late settles its thread, and restacks the child that GitHub retargeted", async ({ newRepo, testbed }) => {
+  const repo = await newRepo();
+  await repo.as().rest.repos.update({ ...repo.at, delete_branch_on_merge: true });
+  const parent = await repo.openAgentPull("Add one", "echo 1 > one");
+  const child = await stackOn(repo, parent.pull, "Add two", "echo 2 > two");
+  const endLag = testbed.github.prolongMergeLag(repo.name);
+  await parent.pull.merge("squash");
+  await readsAsOpen(repo, parent.pull, 8);
+  endLag();
+
+  await parent.issue.shows(/settled[^]*merged/i);
+  await expect.poll(() => child.pull.files()).toEqual(["two"]);
+});
+
+test("a PR that is merged into another branch has not landed", async ({ repo }) => {
+  const pull = await openPull(repo, "one");
+  await repo.git("push", "origin", `${await repo.tip()}:refs/heads/release`);
+  interceptMerge(repo, pull, async (next) => {
+    await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
+    return next();
+  });
+
+  const said = await land(pull);
+  console.log(said);
+  expect(said).toContain("has stopped. #1 was merged into `release`, so its work has not reached `main`.");
+  expect(said).toContain("Nothing was merged into `main`.");
+});
+
+test("without the permission for workflows, a landing names it and merges nothing", async ({ repo, testbed }) => {
+  useReleasedApp(testbed.github);
+  const files = { ".github/workflows/greet.yml": "on: workflow_dispatch\n" };
+  await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent", files });
+  const alone = await openPull(repo, "alone", { files });
+
+  for (const pull of [child, alone]) {
+    const said = await land(pull);
+    console.log(said);
+    expect(said).toMatch(new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`));
+  }
+  expect(listMergeRequests(repo)).toEqual(["3 merge 403"]);
+});
+
+test("threads in a native stack are left to GitHub, and its rebase loses no work", async ({ repo }) => {
+  const parent = await repo.openAgentPull("Add one", "echo 1 > one");
+  const child = await stackOn(repo, parent.pull, "Add two", "echo 2 > two");
+  const request = (route, rest) => repo.as().request(route.replace(" ", " /repos/{owner}/{repo}/"), { ...repo.at, ...rest });
+  await request("POST stacks", { pull_requests: [parent.pull.number, child.pull.number] });
+  const said = await land(child.pull);
+  console.log(said);
+  expect(said).toMatch(/#2 is in one of GitHub's own stacks.*Unstack[^]*Nothing was merged/);
+  expect(listMergeRequests(repo)).toEqual([]);
+
+  await child.pull.comment("/agent Add three too");
+  const turn = await child.issue.turn();
+  await request(`PUT pulls/${parent.pull.number}/merge-async`, { merge_method: "squash" });
+  await parent.issue.reaches("settled");
+  const rebased = await child.pull.head();
+  await turn.does("echo 3 > three");
+
+  await expect.poll(() => child.pull.files()).toEqual(["three", "two"]);
+  await child.pull.reaches("in-review");
+  expect((await child.pull.commits()).map(({ sha }) => sha)).toContain(rebased);
+  await request("POST stacks/1/unstack");
+  expect(await land(child.pull)).toContain("Landed #4.");
+});
