@@ -100,7 +100,10 @@ test("a merge queue merges in order, and drops what conflicts", async ({ github,
   await expect(shop.git("push", "--force", "origin", "two:one")).rejects.toThrow("declined");
   await mutate(`dequeuePullRequest(input: { id: "${one.node_id}" })`);
   expect((await graphqlPull(as, 1)).isInMergeQueue).toBe(false);
-  expect(shop.takeEvents().filter((event) => !/^(push|check_suite)/.test(event))).toEqual(["pull_request.enqueued", "pull_request.dequeued"]);
+  expect(shop.takeEvents().filter((event) => !/^(push|check_suite)/.test(event))).toEqual([
+    "pull_request.enqueued",
+    "pull_request.dequeued",
+  ]);
 
   await enqueue(two);
   await enqueue(one);

@@ -38,7 +38,11 @@ const report = (as, head_sha, conclusion = "success") =>
 const listPayloads = (github, action) =>
   github.deliveries.map(({ payload }) => payload).filter((payload) => payload.action === action);
 
-test("a native stack refuses the old merge and any base, until it is dissolved", async ({ github, as, shop }) => {
+test("a native stack refuses the old merge and any base, until it is dissolved", async ({
+  github,
+  as,
+  shop,
+}) => {
   await openStack(as, shop);
   expect(listPayloads(github, "stacked").map(({ number }) => number)).toEqual([1, 2, 3]);
   expect((await as.coppice("GET pulls/2")).stack).toMatchObject({
@@ -61,10 +65,15 @@ test("a native stack refuses the old merge and any base, until it is dissolved",
 
   github.disableStacks(SHOP);
   github.disableAsyncMerge(SHOP);
-  for (const route of ["GET stacks", "PUT pulls/1/merge-async"]) expect(await as.coppice.status(route)).toBe(404);
+  for (const route of ["GET stacks", "PUT pulls/1/merge-async"])
+    expect(await as.coppice.status(route)).toBe(404);
 });
 
-test("a stack merges whole or not at all by its base's rules, and the rest is rebased", async ({ github, as, shop }) => {
+test("a stack merges whole or not at all by its base's rules, and the rest is rebased", async ({
+  github,
+  as,
+  shop,
+}) => {
   const [one, two, three] = (await openStack(as, shop)).pull_requests;
   await addRules(as, NEEDS_CI);
   await report(as, one.head.sha);
@@ -79,22 +88,35 @@ test("a stack merges whole or not at all by its base's rules, and the rest is re
   const release = github.holdAsyncMerges(SHOP);
   const accepted = await as.coppice.call("PUT pulls/2/merge-async", squash);
   expect(accepted).toMatchObject({ status: 202, data: { details: { expected_head_sha: two.head.sha } } });
-  expect(await as.coppice.call("PUT pulls/2/merge-async")).toMatchObject({ status: 409, data: accepted.data });
+  expect(await as.coppice.call("PUT pulls/2/merge-async")).toMatchObject({
+    status: 409,
+    data: accepted.data,
+  });
   release();
   const merged = await waitForResult(as.coppice, 2, accepted.data);
   expect(await as.coppice.call("PUT pulls/2/merge-async")).toMatchObject({ status: 200, data: merged });
 
   await shop.git("fetch");
-  expect(await shop.git("rev-parse", "origin/trunk", "origin/three^")).toBe(`${merged.details.sha}\n${merged.details.sha}`);
+  expect(await shop.git("rev-parse", "origin/trunk", "origin/three^")).toBe(
+    `${merged.details.sha}\n${merged.details.sha}`,
+  );
   expect(await shop.git("diff", three.head.sha, "origin/three")).toBe("");
-  expect(await as.maintainer("GET pulls/3")).toMatchObject({ state: "open", base: { ref: "trunk" }, commits: 1 });
+  expect(await as.maintainer("GET pulls/3")).toMatchObject({
+    state: "open",
+    base: { ref: "trunk" },
+    commits: 1,
+  });
   const { pull_requests: left } = await as.coppice("POST stacks/1/unstack");
   expect(left.map(({ number, state }) => `${number} ${state}`)).toEqual(["1 closed", "2 closed"]);
   await as.coppice("PATCH pulls/3", { state: "closed" });
   expect(await as.coppice.status("PUT pulls/3/merge-async")).toBe(400);
 });
 
-test("a merge queue builds a group for each entry, and merges or drops it by its checks", async ({ github, as, shop }) => {
+test("a merge queue builds a group for each entry, and merges or drops it by its checks", async ({
+  github,
+  as,
+  shop,
+}) => {
   github.setAppPermissions({
     permissions: { ...appPermissions, merge_queues: "read" },
     events: [...appEvents, "merge_group"],
@@ -131,10 +153,18 @@ test("a stack goes through a merge queue as it was queued", async ({ github, as,
   await mergeAsync(as.maintainer, 2);
   github.advanceMergeQueue(SHOP);
   expect(await as.maintainer("GET pulls/2")).toMatchObject({ merged: true, head: { sha: two.head.sha } });
-  expect(await as.maintainer("GET pulls/3")).toMatchObject({ state: "open", base: { ref: "trunk" }, commits: 1 });
+  expect(await as.maintainer("GET pulls/3")).toMatchObject({
+    state: "open",
+    base: { ref: "trunk" },
+    commits: 1,
+  });
 });
 
-test("the App needs a permission to merge a workflow, and reads its merge late", async ({ github, as, shop }) => {
+test("the App needs a permission to merge a workflow, and reads its merge late", async ({
+  github,
+  as,
+  shop,
+}) => {
   await shop.propose("ci", { ".github/workflows/ci.yml": "on: workflow_dispatch\n" });
   const narrow = await as.mint({ permissions: { contents: "write", pull_requests: "write" } });
   await expect(narrow("PUT pulls/1/merge")).rejects.toThrow(/403.*ci.yml` without `workflows` permission/);

@@ -27,7 +27,11 @@ test.for([
   expect((await shop.git("ls-files")).split("\n")).toEqual(["eggs.txt", "ham.txt", "list.txt", "milk.txt"]);
   expect((await shop.git("log", "-1", "--format=%P")).split(" ")).toHaveLength(parents);
   expect((await shop.git("log", "-2", "--topo-order", "--format=%s")).split("\n")).toEqual(subjects);
-  expect(await as.maintainer("GET pulls/2")).toMatchObject({ merged: true, merge_commit_sha: sha, commits: 2 });
+  expect(await as.maintainer("GET pulls/2")).toMatchObject({
+    merged: true,
+    merge_commit_sha: sha,
+    commits: 2,
+  });
   expect(await as.coppice("GET pulls/2/files")).toMatchObject([
     { filename: "eggs.txt" },
     { filename: "ham.txt" },

@@ -25,10 +25,7 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
 
   expect(await child.ask("/land")).toContain("Landing #1 and #2 on `main`");
   expect(await child.reply()).toMatch(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
-  expect(listMergeRequests(repo)).toEqual([
-    "1 rebase 502",
-    "2 rebase 200",
-  ]);
+  expect(listMergeRequests(repo)).toEqual(["1 rebase 502", "2 rebase 200"]);
   expect([await repo.file("parent"), await repo.file("child")]).toEqual(["parent\n", "child\n"]);
   expect(await grandchild.get()).toMatchObject({ state: "open", merged: false });
 });

@@ -6,7 +6,10 @@ import { interceptMerge, land, listMergeRequests } from "./landings.js";
 import { doubtsMerge, readsAsOpen } from "./merge-lag.js";
 import { openPull, stackOn } from "./pulls.js";
 
-test("a landing merges each PR once while they read as open, also when a reply is lost", async ({ repo, testbed }) => {
+test("a landing merges each PR once while they read as open, also when a reply is lost", async ({
+  repo,
+  testbed,
+}) => {
   const parent = await openPull(repo, "parent");
   const child = await openPull(repo, "child", { base: "parent" });
   const endLag = testbed.github.prolongMergeLag(repo.name);
@@ -22,7 +25,10 @@ test("a landing merges each PR once while they read as open, also when a reply i
   expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 502"]);
 });
 
-test("a merge that shows late settles its thread, and restacks the child that GitHub retargeted", async ({ newRepo, testbed }) => {
+test("a merge that shows late settles its thread, and restacks the child that GitHub retargeted", async ({
+  newRepo,
+  testbed,
+}) => {
   const repo = await newRepo();
   await repo.as().rest.repos.update({ ...repo.at, delete_branch_on_merge: true });
   const parent = await repo.openAgentPull("Add one", "echo 1 > one");
@@ -50,7 +56,10 @@ test("a PR that is merged into another branch has not landed", async ({ repo }) 
   expect(said).toContain("Nothing was merged into `main`.");
 });
 
-test("without the permission for workflows, a landing names it and merges nothing", async ({ repo, testbed }) => {
+test("without the permission for workflows, a landing names it and merges nothing", async ({
+  repo,
+  testbed,
+}) => {
   useReleasedApp(testbed.github);
   const files = { ".github/workflows/greet.yml": "on: workflow_dispatch\n" };
   await openPull(repo, "parent");
@@ -60,7 +69,9 @@ test("without the permission for workflows, a landing names it and merges nothin
   for (const pull of [child, alone]) {
     const said = await land(pull);
     console.log(said);
-    expect(said).toMatch(new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`));
+    expect(said).toMatch(
+      new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`),
+    );
   }
   expect(listMergeRequests(repo)).toEqual(["3 merge 403"]);
 });
@@ -68,7 +79,8 @@ test("without the permission for workflows, a landing names it and merges nothin
 test("threads in a native stack are left to GitHub, and its rebase loses no work", async ({ repo }) => {
   const parent = await repo.openAgentPull("Add one", "echo 1 > one");
   const child = await stackOn(repo, parent.pull, "Add two", "echo 2 > two");
-  const request = (route, rest) => repo.as().request(route.replace(" ", " /repos/{owner}/{repo}/"), { ...repo.at, ...rest });
+  const request = (route, rest) =>
+    repo.as().request(route.replace(" ", " /repos/{owner}/{repo}/"), { ...repo.at, ...rest });
   await request("POST stacks", { pull_requests: [parent.pull.number, child.pull.number] });
   const said = await land(child.pull);
   console.log(said);

@@ -2,15 +2,14 @@ import { ensureCheck } from "../../github/checks.ts";
 import { postOnce } from "../../github/issues/comments.ts";
 import { deleteBranch } from "../../github/branches.ts";
 import { closePull, fetchPull, listPullsFrom, openPull } from "../../github/pulls/pulls.ts";
-import { triagePull } from "../../github/pulls/triage.ts";
 import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/verdict.ts";
-import { reviewersRefused } from "../../threads/wording/pushes.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
+import { triagePull } from "../deliver/triage.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { LandingAttempt } from "./landing-attempt.ts";
 import type { LandingEntry } from "./landing-attempt.ts";
@@ -50,11 +49,8 @@ export async function openIntegration(
   const [known] = await listPullsFrom(repository, branch);
   const { number } =
     known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
-  const refusal = await triagePull(repository, number, config["pull-requests"], landing.by);
-  if (refusal) {
-    const text = reviewersRefused(config, refusal);
-    await postOnce(repository, { number }, { topic: "reviewers", text, since: landing.startedAt });
-  }
+  const text = await triagePull(attempt.job, number, config, landing.by);
+  if (text) await postOnce(repository, { number }, { topic: "reviewers", text, since: landing.startedAt });
   landing.integration = { number, head, tree };
   await attempt.save();
   return landing.integration;
