@@ -40,7 +40,7 @@ test("events say who did what, and each moves `updated_at`", async ({ as, shop, 
     { event: "closed" },
     { event: "reopened" },
   ]);
-  const { merge_commit_sha, merged_at } = await as.coppice("GET pulls/1");
+  const { merge_commit_sha, merged_at } = await as.maintainer("GET pulls/1");
   expect(await as.coppice("GET issues/events?per_page=3")).toMatchObject([
     { event: "closed", issue: { number: 1 } },
     { event: "merged", commit_id: merge_commit_sha, created_at: merged_at },

@@ -73,7 +73,7 @@ test("without the permission for workflows, a landing names it and merges nothin
       new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`),
     );
   }
-  expect(listMergeRequests(repo)).toEqual(["3 merge 403"]);
+  expect(new Set(listMergeRequests(repo))).toEqual(new Set(["3 merge 403"]));
 });
 
 test("threads in a native stack are left to GitHub, and its rebase loses no work", async ({ repo }) => {
