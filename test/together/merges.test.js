@@ -51,7 +51,6 @@ test("a PR that is merged into another branch has not landed", async ({ repo }) 
   });
 
   const said = await land(pull);
-  console.log(said);
   expect(said).toContain("has stopped. #1 was merged into `release`, so its work has not reached `main`.");
   expect(said).toContain("Nothing was merged into `main`.");
 });
@@ -68,7 +67,6 @@ test("without the permission for workflows, a landing names it and merges nothin
 
   for (const pull of [child, alone]) {
     const said = await land(pull);
-    console.log(said);
     expect(said).toMatch(
       new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`),
     );
@@ -83,7 +81,6 @@ test("threads in a native stack are left to GitHub, and its rebase loses no work
     repo.as().request(route.replace(" ", " /repos/{owner}/{repo}/"), { ...repo.at, ...rest });
   await request("POST stacks", { pull_requests: [parent.pull.number, child.pull.number] });
   const said = await land(child.pull);
-  console.log(said);
   expect(said).toMatch(/#2 is in one of GitHub's own stacks.*Unstack[^]*Nothing was merged/);
   expect(listMergeRequests(repo)).toEqual([]);
 
