@@ -11,6 +11,9 @@ export const INSTALL_TOOLS = "install the tools";
 /** The same for a checkout that lacks files. */
 export const CHECK_OUT = "git checkout";
 
+/** The `ending` of a check that passes because CI skipped it. */
+export const SKIPPED_IN_CI = "skipped in CI";
+
 const step = z.object({
   command: z.string(),
   /** `base-fails`: it fails here and on the base, and its tests cannot tell the two apart. */
@@ -83,6 +86,8 @@ export const verdictSchema = z.object({
   substitutes: z.array(substituteSchema).optional(),
   /** Why no step ran: `verify: none`, CI has no result, or no tests were found. */
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
+  /** Why CI is not going to give a result, in Markdown. */
+  stuckInCi: z.string().optional(),
 });
 
 export type Test = z.output<typeof testSchema>;
@@ -101,7 +106,7 @@ export interface TrialResult {
   failures?: number;
   /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
   weakened?: boolean;
-  /** It passed because the tests that failed also fail on the base, which an outage may have caused. */
+  /** The pass may not last: it needed an acceptance, or its failed tests fail on the base too, perhaps from an outage. */
   excused?: boolean;
   /** For a pass, the steps of the repository's CI that did not run. */
   leftToCi?: string[];

@@ -1,6 +1,13 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { giveCommand, finishAndPush, expectIdleInState, runJob, startJob } from "../support/reviewer.js";
+import {
+  giveCommand,
+  finishAndPush,
+  expectIdleInState,
+  runJob,
+  startJob,
+  workflow,
+} from "../support/reviewer.js";
 
 const CHECK_FILES = { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" };
 const requestChanges = (pull, review) => pull.review({ event: "REQUEST_CHANGES", ...review });
@@ -119,6 +126,33 @@ test("failed CI is one follow-up for a head, once it has finished, with the logs
   await expectIdleInState(repo, pull);
   await runJob(repo, newer, "unit", "failure", "Expected Hi, got hi");
   expect((await issue.turn()).prompt).toContain("Expected Hi, got hi");
+});
+
+test("only a workflow's newest run counts, and a job of the same name in another workflow hides nothing", async ({
+  newRepo,
+  testbed: { github },
+}) => {
+  const on = { pull_request: { types: ["opened", "labeled"] } };
+  const repo = await newRepo({
+    files: { ...workflow("api", on, ["test"]), ...workflow("web", ["push"], ["test"]) },
+  });
+  const { issue, pull } = await repo.openAgentPull();
+  const listRuns = (name) => github.listRuns(repo.name).filter((run) => run.workflow === name);
+  await repo.as().rest.issues.addLabels({ ...repo.at, issue_number: pull.number, labels: ["again"] });
+  const [older, newer] = listRuns("api").slice(-2);
+  older.end("failure", { log: "An outage" });
+  await expectIdleInState(repo, pull);
+  newer.end("success");
+  await expectIdleInState(repo, pull);
+  expect(await pull.status()).not.toContain("CI fails");
+
+  // `web` fails on the base too, which is no excuse for `api`.
+  for (const run of listRuns("web")) run.end("failure", { log: "An old fault" });
+  newer.rerun();
+  newer.end("failure", { log: "Expected 200, got 500" });
+  const { prompt } = await issue.turn();
+  expect(prompt).toContain("Expected 200, got 500");
+  expect(prompt).not.toMatch(/An outage|An old fault/);
 });
 
 test("where checks are required, no other counts or is waited for", async ({ repo }) => {

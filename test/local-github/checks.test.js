@@ -119,6 +119,7 @@ test("a job's log is behind a redirect, for those who may read Actions", async (
   expect(await as.coppice.status(route)).toBe(404);
 
   github.setJobLog(job.id, "make\n##[error]No rule");
+  expect(await as.coppice.status(route), "just after the job's end").toBe(404);
   const { headers, data } = await as.coppice.call(route);
   expect(github.exchanges.at(-1).status).toBe(302);
   expect(headers.get("Content-Type")).toBe("text/plain");

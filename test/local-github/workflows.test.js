@@ -8,22 +8,20 @@ const workflow = (name, on, jobs = { test: {} }) => ({
 });
 
 unitTest.for([
-  [{ branches: ["release/*"] }, "heads/release/1", [], true],
-  [{ branches: ["*"] }, "heads/release/1", [], false],
-  [{ branches: ["**", "!release/**"] }, "heads/release/1", [], false],
-  [{ branches: ["v[12].[0-9]+"] }, "heads/v1.10", [], true],
-  [{ "branches-ignore": ["coppice/**"] }, "heads/coppice/batch/1", [], false],
-  [{ tags: ["v*"] }, "heads/v1", [], false],
-  [{ branches: ["**"] }, "tags/v1", [], false],
-  [{ paths: ["**.js"] }, "heads/a", ["README.md", "src/a.js"], true],
-  [{ paths: ["*.jsx?"] }, "heads/a", ["a.js"], true],
-  [{ paths: ["src/**", "!**/*.md"] }, "heads/a", ["src/a.md"], false],
-  [{ "paths-ignore": ["docs/**"] }, "heads/a", ["docs/a.md"], false],
-  [{ "paths-ignore": ["docs/**"] }, "heads/a", ["docs/a.md", "a.js"], true],
+  [{ branches: ["release/*"] }, "refs/heads/release/1", [], true],
+  [{ branches: ["*"] }, "refs/heads/release/1", [], false],
+  [{ branches: ["**", "!release/**"] }, "refs/heads/release/1", [], false],
+  [{ branches: ["v[12].[0-9]+"] }, "refs/heads/v1.10", [], true],
+  [{ "branches-ignore": ["coppice/**"] }, "refs/heads/coppice/batch/1", [], false],
+  [{ tags: ["v*"] }, "refs/heads/v1", [], false],
+  [{ branches: ["**"] }, "refs/tags/v1", [], false],
+  [{ paths: ["**.js"] }, "refs/heads/a", ["README.md", "src/a.js"], true],
+  [{ paths: ["*.jsx?"] }, "refs/heads/a", ["a.js"], true],
+  [{ paths: ["src/**", "!**/*.md"] }, "refs/heads/a", ["src/a.md"], false],
+  [{ "paths-ignore": ["docs/**"] }, "refs/heads/a", ["docs/a.md"], false],
+  [{ "paths-ignore": ["docs/**"] }, "refs/heads/a", ["docs/a.md", "a.js"], true],
 ])("the filters %j, for %s with %j: %s", ([filters, ref, paths, expected]) => {
-  expect(passesFilters(filters, { event: "push", ref: `refs/${ref}`, listPaths: () => paths })).toBe(
-    expected,
-  );
+  expect(passesFilters(filters, { event: "push", ref, listPaths: () => paths })).toBe(expected);
 });
 
 test("a pull request starts runs by its base at that moment, and none while it conflicts", async ({

@@ -48,6 +48,21 @@ export async function runJob(repo, commit, name, conclusion, log) {
   await end(conclusion, log);
 }
 
+/** The file of a workflow whose jobs have no steps. `github.listRuns` gives the means to end its runs. */
+export const workflow = (name, on, jobs) => ({
+  [`.github/workflows/${name}.yml`]: JSON.stringify({
+    name,
+    on,
+    jobs: Object.fromEntries(jobs.map((job) => [job, {}])),
+  }),
+});
+
+/** Starts the workflows of a PR again, on the same head. */
+export async function reopen(repo, { number }) {
+  for (const state of ["closed", "open"])
+    await repo.as().rest.pulls.update({ ...repo.at, pull_number: number, state });
+}
+
 /** Resolves the review thread that an inline comment began. */
 export async function resolveThread(repo, pull, comment) {
   const { repository } = await repo.as().graphql(

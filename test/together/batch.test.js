@@ -208,7 +208,7 @@ test("with verify: ci, no result from CI means not run, and an outsider's commit
 
   const { conclusion, output } = await waitForCheck(own, "Not verified");
   expect(conclusion).toBe("action_required");
-  expect(output.summary).toMatch(/`unit` .* counts as not run/);
+  expect(output.summary).toContain("counts as not run. `unit` never started.");
   expect(output.summary).toContain('on: { push: { branches: ["coppice/batch/**"] } }');
   expect(await listTrialBranches(repo)).toEqual([]);
 

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { runJob, startJob } from "../support/reviewer.js";
+import { reopen, runJob, startJob, workflow } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
 import { isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
 import { openBatchPull, waitForCheck } from "./batches.js";
@@ -53,25 +53,63 @@ test("a check that fails on the base too holds nothing back, and one that fails 
   expect(await land(child)).toMatch(/Landed #1 and #2\.[^]*failing on `main` too: `audit` on #1\./);
 });
 
-test("a landing waits for a workflow that is between two jobs, and continues when it ends", async ({
-  repo,
+test("a landing waits for a workflow with no running job, and other commits' results cost it nothing", async ({
+  newRepo,
   testbed,
 }) => {
-  const pull = await openPull(repo, "one");
-  await runJob(repo, await pull.head(), "build", "success");
-  const stop = testbed.github.intercept(async ({ path }, next) => {
-    if (!path.startsWith(`/repos/${repo.name}/`) || !path.endsWith("/check-suites")) return next();
-    const { check_suites: suites, ...rest } = await (await next()).json();
-    const running = suites.map((suite) => ({ ...suite, status: "in_progress", conclusion: null }));
-    return Response.json({ ...rest, check_suites: running });
-  });
-
+  const repo = await newRepo({ files: workflow("ci", ["pull_request"], ["build", "test"]) });
+  const [pull, other] = [await openPull(repo, "one"), await openPull(repo, "two")];
+  const [run, otherRun] = testbed.github.listRuns(repo.name);
   expect(await land(pull)).toContain("waits for `GitHub Actions` to end on #1");
-  const end = await startJob(repo, await pull.head(), "test");
-  stop();
-  expect(await isMerged(pull)).toBe(false);
-  await end("success");
-  expect(await pull.reply()).toContain("Landed #1.");
+
+  // The landing also polls, every 2 s at most. Each of its tries reads its head's runs once.
+  const countTries = () =>
+    testbed.github.exchanges.filter(({ path }) => path.startsWith(`/repos/${repo.name}/actions/runs`)).length;
+  await testbed.idle();
+  const [before, start] = [countTries(), Date.now()];
+  for (let round = 0; round < 12; round++) {
+    otherRun.rerun();
+    otherRun.end("success");
+    await testbed.idle();
+  }
+  expect(countTries() - before).toBeLessThanOrEqual(2 + (Date.now() - start) / 2000);
+  expect(await isMerged(other)).toBe(false);
+
+  run.end("success", { job: "build" });
+  run.end("failure", { job: "test" });
+  expect(await pull.reply()).toContain("`test` did not pass on #1");
+  await reopen(repo, pull);
+  testbed.github.listRuns(repo.name, run.sha).at(-1).end("success");
+  expect(await land(pull)).toContain("Landed #1.");
+});
+
+test("a required check that was cancelled holds back its whole stack, and one that never starts has a deadline", async ({
+  newRepo,
+  testbed,
+}) => {
+  const on = { push: { branches: "child" }, pull_request: { branches: "parent" } };
+  const repo = await newRepo({ files: workflow("ci", on, ["ci"]) });
+  await protect(repo);
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  await passCi(repo, parent);
+  const [pushed, proposed] = testbed.github.listRuns(repo.name, await child.head());
+  pushed.end("cancelled");
+  proposed.end("success");
+
+  expect(await land(child)).toContain("waits for the required check `ci` (cancelled: re-run it) on #2.");
+  expect(listMergeRequests(repo)).toEqual([]);
+  testbed.github.onRun(repo.name, (run) => run.end("skipped"));
+  pushed.rerun();
+  expect(await child.reply()).toContain("Landed #1 and #2.");
+
+  const hasty = await newRepo({ config: { together: { enabled: false, deadline: "1ms" } } });
+  await protect(hasty);
+  const pull = await openPull(hasty, "one");
+  const first = await land(pull);
+  expect(first.includes("waits for") ? await pull.reply() : first).toMatch(
+    /has stopped\. `main` requires `ci`.* `ci` never started\..*`branches` or `paths`.*close and reopen/,
+  );
 });
 
 test("a check that outlasts the deadline stops the landing, and a required one cannot be overridden", async ({

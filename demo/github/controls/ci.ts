@@ -1,4 +1,5 @@
 import { orThrow } from "../api-error.ts";
+import { runQueues } from "../changes/merge-queue.ts";
 import { endJob, endWithoutJobs, listJobs, rerun, startJob } from "../changes/workflows.ts";
 import { getSuiteState } from "../rules/check-results.ts";
 import { setJobLog } from "../server/job-logs.ts";
@@ -26,6 +27,7 @@ function createRunControls(repo: Repo, suite: CheckSuite, run: WorkflowRun) {
         if (conclusion !== "skipped") setJobLog(repo.github, job.id, log ?? `The log of ${name}`);
         endJob(repo, job, conclusion);
       }
+      runQueues(repo);
     },
     /** As with `startup_failure`, or with `action_required` for a run that a maintainer must approve. */
     endWithoutJobs: (conclusion: string) => endWithoutJobs(repo, suite, run, conclusion),

@@ -1,9 +1,11 @@
 import { Hono } from "hono";
 import { hasLevel, notForAppsError, requireSignedIn } from "../rules/access.ts";
 import { logPath } from "../server/job-logs.ts";
-import { orThrow } from "../api-error.ts";
+import { ApiError, orThrow } from "../api-error.ts";
 import { workflowRunView } from "../views/checks.ts";
 import { authorizeRead, paginate, requireById, type Api } from "./request.ts";
+
+const LOG_LAG_MS = 60_000;
 
 export const actions = new Hono<Api>();
 
@@ -23,7 +25,13 @@ actions.get("/actions/runs", (c) => {
 // Unlike other reads, this one needs a token and its permission in a public repository too.
 actions.get("/actions/jobs/:id/logs", (c) => {
   const { grant } = requireSignedIn(c.env.caller);
-  if (grant && !hasLevel(grant.permissions["actions"], "read")) throw notForAppsError();
-  const { key } = orThrow(requireById(c, c.var.repo.checkRuns).log);
-  return c.redirect(`${c.env.github.url}${logPath}${key}`, 302);
+  if (grant && !hasLevel(grant.permissions["actions"], "read")) throw notForAppsError("actions");
+  const job = requireById(c, c.var.repo.checkRuns);
+  const log = orThrow(job.log);
+  // The log of a job that has just ended is still on its way. Here, that lasts for one request.
+  if (job.completedAt && Date.now() - Date.parse(job.completedAt) < LOG_LAG_MS && !log.wasAskedFor) {
+    log.wasAskedFor = true;
+    throw new ApiError(404, "Not Found");
+  }
+  return c.redirect(`${c.env.github.url}${logPath}${log.key}`, 302);
 });

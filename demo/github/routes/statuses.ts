@@ -6,6 +6,7 @@ import { resolveCommit } from "../git/history.ts";
 import { readCommit } from "../git/commits.ts";
 import { fullName, timestamp } from "../state/state.ts";
 import type { Status } from "../state/checks.ts";
+import { isProtected } from "../rules/branch-rules.ts";
 import { latestStatuses } from "../rules/check-results.ts";
 import { orThrow } from "../api-error.ts";
 import {
@@ -46,7 +47,7 @@ statuses.post("/statuses/:sha", (c) => {
   const commit = commitView(repo, readCommit(repo, sha));
   const branches = [...listBranches(repo)]
     .filter(([, tip]) => tip === sha)
-    .map(([name]) => ({ name, commit: { sha, url: commit.url }, protected: repo.protections.has(name) }));
+    .map(([name]) => ({ name, commit: { sha, url: commit.url }, protected: isProtected(repo, name) }));
   const { url, node_id, ...shared } = statusView(repo, status);
   emitWebhook(repo, user, "status", { ...shared, sha, name: fullName(repo), commit, branches });
   return c.json({ ...shared, url, node_id, creator: userView(repo.github, user) }, 201);

@@ -13,7 +13,7 @@ export const getRepositoryKey = ({ webhook }: WebhookContext) => ({
   number: REPOSITORY,
 });
 
-/** A check, a review or a push may be what a landing waits for, or what cancels it. */
+/** A review or a push may be what a landing waits for, or what cancels it. */
 export async function wakeLandings(context: WebhookContext): Promise<void> {
   const { engine, webhook } = context;
   const key = getRepositoryKey(context);

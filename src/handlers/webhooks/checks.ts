@@ -1,8 +1,9 @@
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { byCommit } from "../../threads/model/indexes.ts";
 import { getThread } from "../../threads/model/state.ts";
+import { planCiWakes } from "../../threads/repository/awaited-commits.ts";
 import { BUTTONS } from "../../threads/wording/pull.ts";
-import { getRepositoryKey, wakeLandings } from "./batches.ts";
+import { getRepositoryKey } from "./batches.ts";
 import {
   dispatchCommand,
   readIndexed,
@@ -35,6 +36,11 @@ export async function onCheckRun(context: WebhookContext<"check_run">): Promise<
 
 export async function onCheckSuite(context: WebhookContext<"check_suite">): Promise<void> {
   const { head_sha: commit, app } = context.webhook.check_suite;
+  if (context.webhook.action === "completed") {
+    // A run ends some time after its last job, or with none.
+    await wakeForCommit(context, commit);
+    return;
+  }
   const { issue, threads } = await readThreadsAtCommit(context, commit);
   if (!issue || !(await isOwnApp(context, app))) return;
   for (const thread of threads) await onButton(context, issue, thread);
@@ -46,17 +52,25 @@ async function readThreadsAtCommit(context: WebhookContext, commit: string) {
   return { issue, threads: issue?.threads.filter(({ pushed }) => pushed === commit) ?? [] };
 }
 
+/** Wakes only the landings and searches that wait for this commit. Returns the threads whose head it is. */
+async function wakeForCommit(context: WebhookContext, commit: string) {
+  const { engine, webhook } = context;
+  const installation = webhook.installation.id;
+  const key = getRepositoryKey(context);
+  const document = await engine.repositories.read(key);
+  const atCommit = await readThreadsAtCommit(context, commit);
+  const pulls = atCommit.threads.flatMap(({ pull }) => pull?.number ?? []);
+  for (const effect of document ? planCiWakes(document, { commit, pulls, installation }) : [])
+    await engine.addEffect(key, { effect });
+  return atCommit;
+}
+
 /** A commit status has no `app`. */
 export async function onCiResult(context: WebhookContext, commit: string, app?: { id: number }) {
-  const { engine, webhook } = context;
-  await wakeLandings(context);
-  const key = getRepositoryKey(context);
-  // A search waits for CI on its combined commits.
-  if ((await engine.repositories.read(key))?.trials.some((trial) => trial.commit === commit))
-    return engine.addEffect(key, { effect: { type: "batches", installation: webhook.installation.id } });
-  const { issue, threads } = await readThreadsAtCommit(context, commit);
+  const { issue, threads } = await wakeForCommit(context, commit);
   if (!issue || (app && (await isOwnApp(context, app)))) return;
-  for (const { id } of threads) await engine.addEffect(issue.key, { effect: { type: "ci", thread: id } });
+  for (const { id } of threads)
+    await context.engine.addEffect(issue.key, { effect: { type: "ci", thread: id } });
 }
 
 /** A named button runs the command of that name. No name means GitHub's own "Re-run". */

@@ -130,7 +130,7 @@ const webhookSchema = z.discriminatedUnion("name", [
   }),
   common.extend({
     name: z.literal("check_suite"),
-    action: z.literal("rerequested"),
+    action: z.enum(["rerequested", "completed"]),
     check_suite: z.object({ head_sha: z.string(), app: z.object({ id: z.number() }) }),
   }),
   common.extend({

@@ -3,6 +3,8 @@ import { MAX_LOG_LENGTH } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { duration } from "../../config/schema/units.ts";
 import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
+import { fetchLog } from "../../github/ci-results.ts";
+import { isFailed } from "../../github/ci-rules.ts";
 import { deleteBranch } from "../../github/branches.ts";
 import { fetchApprover } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
@@ -81,13 +83,18 @@ export function withTrialRunner<Result>(
 ): Promise<Result> {
   const { method, base, members } = settings;
   const getPulls = ({ names }: Trial) => members.filter(({ number }) => names.includes(String(number)));
-  const toRequest = (trial: Trial) => ({
-    ...trial,
-    purpose: "the combined commit",
-    fetchHeads: () => fetchAcceptances(job, repo, getPulls(trial)),
-  });
+  /** A pass that needed an acceptance is `excused`, so a landing does not reuse it: an approval can be dismissed. */
+  async function judge(trial: Trial, check: CombinedChecks["check"]): Promise<Outcome> {
+    const asked = { acceptances: false };
+    const fetchHeads = () => {
+      asked.acceptances = true;
+      return fetchAcceptances(job, repo, getPulls(trial));
+    };
+    const outcome = await check({ ...trial, purpose: "the combined commit", fetchHeads });
+    return asked.acceptances && outcome.passed ? { ...outcome, excused: true } : outcome;
+  }
   if (method.kind !== "commands") {
-    const check = (trial: Trial) => checkDiff(repo.mirror, base.commit, toRequest(trial));
+    const check = (trial: Trial) => judge(trial, (request) => checkDiff(repo.mirror, base.commit, request));
     return use(createTrialRunner(job, repo, settings, check));
   }
   return job.interruptible(async (signal) => {
@@ -103,7 +110,7 @@ export function withTrialRunner<Result>(
       return await use(
         createTrialRunner(job, repo, settings, (trial) => {
           request.combined = trial.names.map(Number);
-          return checks.check(toRequest(trial));
+          return judge(trial, (one) => checks.check(one));
         }),
       );
     } finally {
@@ -149,15 +156,18 @@ function createTrialRunner(
     const { repository } = repo;
     const now = await job.engine.now();
     const { commit, pushedAt } = await pushForCi(trial, key);
-    const checks = await fetchNamedChecks(repository, commit, names);
-    const failed = checks.filter(({ state }) => state === "failed");
-    const pending = checks.filter(({ state }) => state === "pending");
+    const { checks, reported, isRunning, isStarting } = await fetchNamedChecks(repository, commit, names);
+    const failed = [...new Set(checks.filter(isFailed).flatMap(({ result }) => result ?? []))];
+    const absent = checks.filter(({ state }) => state !== "passed");
+    // A job that has yet to start may have the name of one that has passed.
+    const mayChange =
+      absent.length > 0 ? isRunning || absent.some(({ state }) => state === "missing") : isStarting;
     const left = pushedAt + duration.parse(config.together.deadline) - now;
-    const undecided = failed.length === 0 && pending.length > 0;
-    if (undecided && left > 0) throw new WaitingError(Math.min(POLL_MS, left));
+    if (failed.length === 0 && mayChange && left > 0) throw new WaitingError(Math.min(POLL_MS, left));
+    const logs = failed.map(async (result) => `${result.name}:\n${await fetchLog(repository, result)}`);
+    const log = (await Promise.all(logs)).join("\n\n");
     await deleteBranch(repository, getTrialBranch(commit));
-    if (undecided) throw new NotRunError(ciNotRun(pending.map(({ name }) => name)));
-    const log = failed.map(({ name, log }) => `${name}:\n${log}`).join("\n\n");
+    if (failed.length === 0 && absent.length > 0) throw new NotRunError(ciNotRun(absent, reported));
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end") };
   }
 
@@ -170,7 +180,8 @@ function createTrialRunner(
     const stored = findStored(key)?.outcome;
     if (stored) return stored;
     let outcome = await check(trial);
-    if (method.kind === "ci" && outcome.passed) outcome = await runInCi(trial, key, method.names);
+    if (method.kind === "ci" && outcome.passed)
+      outcome = { ...outcome, ...(await runInCi(trial, key, method.names)) };
     await save({ key, outcome });
     return outcome;
   };

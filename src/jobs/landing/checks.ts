@@ -1,10 +1,16 @@
 import { duration } from "../../config/schema/units.ts";
-import { fetchChecks, fetchRequiredChecks } from "../../github/ci.ts";
+import { fetchChecks, fetchRequiredChecks, isOwnCheck } from "../../github/ci.ts";
+import { type CheckResult, listSameChecks, passes } from "../../github/ci-rules.ts";
 import type { Repository } from "../../github/repository.ts";
-import { judgeChecks } from "../../threads/repository/head-checks.ts";
+import { isSameCheck, judgeChecks, listUnmetChecks } from "../../threads/repository/head-checks.ts";
+import type { AbsentResult } from "../../threads/wording/missing-checks.ts";
 import { CHECK_STOPS, CHECK_WAITS } from "../../threads/wording/repository/landing-checks.ts";
 import { NeedsHumanError } from "../job.ts";
 import type { LandingAttempt, LandingPull, Wait } from "./landing-attempt.ts";
+
+/** Of Coppice's own checks only a failure counts, and never that of `together`, which the landing writes. */
+const counts = ({ name, state, isDuplicate }: CheckResult) =>
+  !isDuplicate && (!isOwnCheck(name) || (state === "failed" && name !== "coppice / together"));
 
 /**
  * Compares the checks on a PR's head with those on the commit `base`. If Coppice's own merges have moved the head on
@@ -14,17 +20,53 @@ export async function fetchCheckSummary(
   repository: Repository,
   { head, asked = head, base, despite }: { head: string; asked?: string; base: string; despite: string[] },
 ) {
-  const { checks: present, passed } = await fetchChecks(repository, head);
-  const earlier = asked === head ? [] : (await fetchChecks(repository, asked)).checks;
-  const checks = [
-    ...present,
-    ...earlier.filter(({ name, state }) => state !== "passed" && !present.some((one) => one.name === name)),
-  ];
+  const present = await fetchChecks(repository, head);
+  const earlier = asked === head ? [] : await fetchChecks(repository, asked);
+  const isReplaced = ({ name, source, isJob, isWorkflow }: CheckResult) =>
+    present.some((one) => one.name === name || ((isJob ?? isWorkflow) && one.source === source));
+  const all = [...present, ...earlier.filter((check) => !passes(check) && !isReplaced(check))];
+  const checks = all.filter(counts);
   const onBase = checks.some(({ state }) => state === "failed" || state === "stopped")
-    ? (await fetchChecks(repository, base)).checks
+    ? (await fetchChecks(repository, base)).filter(counts)
     : [];
-  const names = checks.map(({ name }) => name);
-  return { ...judgeChecks(checks, onBase, despite), names, passed };
+  const compared = checks.map((check) => ({ ...check, onBase: listSameChecks(check, checks, onBase) }));
+  return { ...judgeChecks(compared, despite), names: checks.map(({ name }) => name), all };
+}
+
+/** When the landing first waited for this head's missing checks. A head that Coppice has updated gets the full time. */
+async function saveFirstWait(attempt: LandingAttempt, { head, entry }: LandingPull) {
+  if (entry.watched?.head !== head) {
+    entry.watched = { head, since: await attempt.job.engine.now() };
+    await attempt.save();
+  }
+  return entry.watched.since;
+}
+
+/** Waits for required checks that have not passed. Once nothing runs, they have until the deadline to change. */
+async function waitForRequired(
+  attempt: LandingAttempt,
+  pull: LandingPull,
+  unmet: AbsentResult[],
+  all: CheckResult[],
+): Promise<Wait[]> {
+  if (unmet.length === 0) return [];
+  const { job, landing, settings } = attempt;
+  const text = CHECK_WAITS.checks(pull.number, unmet);
+  const ci = all.filter(({ name }) => !isOwnCheck(name));
+  const stuck = unmet.filter(({ name }) => !isOwnCheck(name));
+  const isOverridden = (name: string) => landing.despite.some((other) => isSameCheck(other, name));
+  if (stuck.length === 0 || ci.some(({ name, state }) => state === "running" && !isOverridden(name)))
+    return [text];
+
+  const isMissing = stuck.some(({ state }) => state === "missing");
+  const since = Math.max(
+    isMissing ? await saveFirstWait(attempt, pull) : landing.startedAt,
+    ...ci.map(({ startedAt, endedAt = startedAt }) => endedAt),
+  );
+  const until = since + duration.parse(settings.config.together.deadline);
+  if (until > (await job.engine.now())) return [{ topic: text, text, until }];
+  const reported = ci.map(({ name }) => name);
+  throw new NeedsHumanError(CHECK_STOPS.requiredOverdue(pull.number, landing.base, stuck, reported));
 }
 
 /**
@@ -32,10 +74,12 @@ export async function fetchCheckSummary(
  * stops the landing, unless GitHub requires it: then the landing waits for it to pass.
  */
 export async function fetchCheckWaits(
-  { job, repo, landing, settings }: LandingAttempt,
-  { number, head, entry }: LandingPull,
+  attempt: LandingAttempt,
+  pull: LandingPull,
   { withMissing = false } = {},
 ): Promise<Wait[]> {
+  const { job, repo, landing, settings } = attempt;
+  const { number, head, entry } = pull;
   const { repository } = repo;
   const { base, despite, command, startedAt, tip, firstTip = tip } = landing;
   const judged = await fetchCheckSummary(repository, { head, asked: entry.head, base: firstTip, despite });
@@ -51,11 +95,14 @@ export async function fetchCheckWaits(
   if (names.length > 0 && until <= (await job.engine.now()))
     throw new NeedsHumanError(CHECK_STOPS.checksOverdue(number, names, command));
 
-  const missing = withMissing ? required.filter((name) => !judged.passed.includes(name)) : [];
-  const notPassed = [...missing, ...judged.failed, ...judged.running.map(({ name }) => name)];
-  const wanted = required.filter((name) => notPassed.includes(name));
+  // GitHub never judges the members of an integration PR. It does judge a stacked PR, once its parents have merged.
+  const blocks = ({ name, state }: AbsentResult) =>
+    landing.asOne || isOwnCheck(name)
+      ? judged.failed.includes(name) || judged.running.some((check) => check.name === name)
+      : state !== "missing";
+  const unmet = listUnmetChecks(judged.all, required).filter((check) => withMissing || blocks(check));
   return [
-    ...(wanted.length > 0 ? [CHECK_WAITS.checks(number, wanted)] : []),
+    ...(await waitForRequired(attempt, pull, unmet, judged.all)),
     ...(names.length > 0
       ? [{ topic: `checks of ${head}`, text: CHECK_WAITS.running(number, names, until), until }]
       : []),

@@ -1,9 +1,11 @@
 /** A check run or a commit status. One that is `stopped` ended with no result, as when it was cancelled. */
 interface HeadCheck {
   name: string;
-  state: "running" | "passed" | "failed" | "stopped";
+  state: "running" | "passed" | "failed" | "skipped" | "stopped";
   startedAt: number;
 }
+
+const passes = ({ state }: HeadCheck) => state === "passed" || state === "skipped";
 
 export const isSameCheck = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
 
@@ -11,13 +13,12 @@ export const isSameCheck = (one: string, other: string) => one.toLowerCase() ===
  * What the checks on a PR's head mean for its merge. `failed` and `running` block it. `excused` ones are overridden,
  * or fail on the base too.
  */
-export function judgeChecks(head: HeadCheck[], base: HeadCheck[], despite: string[]) {
+export function judgeChecks(head: (HeadCheck & { onBase: HeadCheck[] })[], despite: string[]) {
   const [failed, excused] = [new Set<string>(), new Set<string>()];
   const running: HeadCheck[] = [];
-  for (const check of head.filter(({ state }) => state !== "passed")) {
+  for (const check of head.filter((one) => !passes(one))) {
     const { name, state } = check;
-    const onBase = (wanted: HeadCheck["state"]) =>
-      base.find((one) => one.name === name && one.state === wanted);
+    const onBase = (wanted: HeadCheck["state"]) => check.onBase.find((one) => one.state === wanted);
     // A failure cannot be blamed on the PR until the same check has ended on the base.
     const awaited = state === "running" ? check : onBase("running");
     const isOverridden = despite.some((other) => isSameCheck(other, name));
@@ -26,4 +27,13 @@ export function judgeChecks(head: HeadCheck[], base: HeadCheck[], despite: strin
     else failed.add(name);
   }
   return { failed: [...failed], running, excused: [...excused] };
+}
+
+/** The required checks that GitHub does not count as passed. It excuses none, and wants all results of a name to pass. */
+export function listUnmetChecks(head: HeadCheck[], required: string[]) {
+  return required.flatMap((name): { name: string; state: string; conclusion?: string }[] => {
+    const results = head.filter((check) => check.name === name);
+    if (results.length === 0) return [{ name, state: "missing" }];
+    return results.filter((check) => !passes(check)).slice(0, 1);
+  });
 }

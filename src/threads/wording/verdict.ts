@@ -7,6 +7,7 @@ import {
   formatHeadline,
   getCheckConclusion,
   getVerdictKind,
+  SKIPPED_IN_CI,
   type Step,
   type Verdict,
   weakensChecks,
@@ -54,11 +55,16 @@ export const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
   );
 
 function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
-  const { unverified, byCi, onTopOf, steps } = verdict;
+  const { unverified, stuckInCi, byCi, onTopOf, steps } = verdict;
   const left = formatLeftToCi(verdict);
+  if (stuckInCi)
+    return `Not verified: CI has given no result. ${stuckInCi} The verdict follows by itself once the checks have run.`;
   if (unverified) return paragraphs(`Not verified. ${whyUnverified(unverified, config)}`, left);
   const rows = steps.map(({ command, result, ending, seconds, tests }) => {
-    const detail = result === "passed" ? tests !== undefined && formatCount(tests, "test") : ending;
+    const detail =
+      result === "passed" && ending !== SKIPPED_IN_CI
+        ? tests !== undefined && formatCount(tests, "test")
+        : ending;
     return [
       shortCode(command),
       RESULTS[result] + (detail ? ` (${detail})` : ""),

@@ -6,6 +6,7 @@ import { code } from "../../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../../text/words.ts";
 import type { BatchStatus, PullHead, TogetherCheck } from "../../model/batch-status.ts";
 import { withCommandForm } from "../comments.ts";
+import { type AbsentResult, explainAbsentResults } from "../missing-checks.ts";
 import { DETECTED_FAILS } from "../toolchains.ts";
 import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
 import { formatLog, HOW_TO_ACCEPT } from "../notices.ts";
@@ -136,10 +137,17 @@ export const runLimitReached = (runs: number) =>
 
 export const noCiNames = (config: RepositoryConfig) =>
   `With \`verify: ci\`, name the checks that decide under \`checks\` in ${formatConfigPath(config)}, or require some on the base.`;
-export const ciNotRun = (names: string[]) =>
-  `${formatCappedList(names.map(code))} did not pass or fail in time on the combined commit, and so ${names.length > 1 ? "count" : "counts"} as not run. CI must run on pushes to \`coppice/batch/**\`: in a workflow, \`on: { push: { branches: ["coppice/batch/**"] } }\`. Then \`/verify\` tries again.`;
+const RUN_ON_TRIALS =
+  'CI must run on pushes to `coppice/batch/**`: in a workflow, `on: { push: { branches: ["coppice/batch/**"] } }`.';
+export const ciNotRun = (checks: AbsentResult[], reported: string[]) =>
+  `CI gave no result for the combined commit, so it counts as not run. ${explainAbsentResults(checks, reported, RUN_ON_TRIALS)} \`/verify\` tries again.`;
 export const combinedPushRefused = (reason: string) =>
-  paragraphs("GitHub refused the push of the combined commit:", formatLog(reason, 2000));
+  paragraphs(
+    "GitHub refused the push of the combined commit:",
+    formatLog(reason, 2000),
+    /GH0(06|13)/.test(reason) &&
+      "Exclude the branches `coppice/**/*` from that rule, or let the App bypass it.",
+  );
 
 export function formatHunks(files: { path: string; hunks: string }[]): string {
   return paragraphs(
