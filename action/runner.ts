@@ -6,6 +6,7 @@ import { openSandbox } from "../src/sandbox/open.ts";
 import { ConfigError } from "../src/text/errors.ts";
 import { printable } from "../src/text/printable.ts";
 import { createRedactor } from "../src/text/redact.ts";
+import { findSecrets } from "../src/worktrees/extras/secrets.ts";
 import { buildUserEnvironment } from "../src/worktrees/local/environment.ts";
 import type { Inputs } from "./inputs.ts";
 import { leaveToJob } from "./job.ts";
@@ -22,6 +23,12 @@ const ADVICE = {
     "Give `token` one that may read it, or have actions/checkout fetch it with `submodules: recursive`.",
   lfs: "Run `git lfs push --all origin` in a clone that has the file, then run this job again.",
 };
+
+/** The runner masks only a whole secret, and a long name of a test is shortened. So these are taken out before that. */
+const guessSecrets = (variables: [string, string][]) =>
+  variables
+    .filter(([name, value]) => !/^(GITHUB|RUNNER)_/.test(name) && !value.startsWith("/"))
+    .flatMap(([name, value]) => findSecrets(Buffer.from(`${name}=${value}`)));
 
 /** Run the commands only within `inRun`. */
 export async function openChecks(
@@ -45,7 +52,7 @@ export async function openChecks(
       time: TIMEOUT_MS,
       // A script that uses GITHUB_WORKSPACE must find the combined files there, or it would test the wrong ones.
       env: (checkout) => ({ ...Object.fromEntries(inherited), GITHUB_WORKSPACE: checkout }),
-      redact: createRedactor(secrets),
+      redact: createRedactor([...secrets, ...guessSecrets(inherited)]),
       onOutput: (text) => void process.stdout.write(text),
       onCheckout: (purpose) => info(`\nChecking ${purpose}`),
       note: (text) => info(disarm(text)),

@@ -1,4 +1,5 @@
-import { formatEvidence } from "../src/checks/summary.ts";
+import { describeEvidence, formatEvidence } from "../src/checks/summary.ts";
+import type { Verdict } from "../src/checks/verdict.ts";
 import { formatCount, formatList, shortSha } from "../src/text/words.ts";
 import type { Pair } from "../src/merge/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../src/merge/report.ts";
@@ -31,12 +32,18 @@ function formatMember({ proof, verdict: weighed, cause }: Verified, { name, comm
   return `${ICONS[verdict]} ${name} at ${shortSha(commit)} ${words.filter(Boolean).join(" ")}.`;
 }
 
+/** The lines of the evidence, without the names that they list. */
+const formatCounts = (verdict: Verdict) =>
+  describeEvidence(verdict)
+    .map(({ text, blocks }) => `- ${blocks ? `**${text}**` : text}.`)
+    .join("\n");
+
 /** What the tests show of a single pull request, or which of them held no one back in a search. */
-function formatTests({ verdict, seen }: Verified): string[] {
+function formatTests({ verdict, seen }: Verified, format: (verdict: Verdict) => string): string[] {
   const shown = verdict ?? seen;
   const acceptor = verdict?.acceptedBy;
   return [
-    shown ? formatEvidence(shown) : "",
+    shown ? format(shown) : "",
     acceptor
       ? `${shortCode(acceptor)} has approved this commit, which accepts that it weakens the checks.`
       : "",
@@ -59,10 +66,7 @@ function formatPairs(found: Pair[], verb: string): string[] {
   });
 }
 
-/**
- * With `name`, only the findings about that pull request, for its comment. A comment has no log, because the runner
- * masks secrets only in the summary. Neither shows the commands, which may hold a secret too.
- */
+/** With `name`, only the findings about that pull request and no log, for its comment. */
 function formatFindings(
   { target, proof, verdict, seen, weakenedGroup, cause }: Result,
   name?: string,
@@ -121,20 +125,26 @@ export function formatSummary(result: Result): string {
   return joinWithinLimit(SUMMARY.bytes, [
     heading,
     ...formatVerdicts(result),
-    ...formatTests(result),
+    ...formatTests(result, formatEvidence),
     ...adviseOnWeakened(result),
     ...target.notes,
     ...formatFindings(result),
   ]);
 }
 
-export function formatComment(result: Result, name: string, summaryUrl?: string): string {
+/**
+ * The runner masks secrets in the log and the summary, and not in comments. Only it knows what is secret, so a comment
+ * has no text that the commands wrote: no log, and no name of a test or of a missing program.
+ */
+export function formatComment(whole: Result, name: string, summaryUrl?: string): string {
+  const cause = whole.cause && { why: "the commands cannot run", fix: "The summary says why, and what to do." };
+  const result = { ...whole, cause };
   const summary = summaryUrl ? `[The job's summary](${summaryUrl})` : "The job's summary";
   return joinWithinLimit(COMMENT_BYTES, [
     ...formatVerdicts(result, name),
-    ...formatTests(result),
+    ...formatTests(result, formatCounts),
     ...adviseOnWeakened(result, name),
-    `${summary} has every verdict, and the log of what failed.`,
+    `${summary} has every verdict, the names of the tests, and the log of what failed.`,
     ...formatFindings(result, name),
   ]);
 }

@@ -39,10 +39,9 @@ test("a single PR gets its evidence, and only a push fails for a test that faile
   const lines =
     "- **1 test fails with this change**: `is clean`\n- 1 test already fails on the base: `was broken`";
   const [{ body }] = await comments(pull);
-  for (const text of [summary, body]) {
-    expect(text).toContain(lines);
-    expect(text).not.toContain("secret");
-  }
+  expect(summary).toContain(lines);
+  expect(body).toContain("- **1 test fails with this change**.\n- 1 test already fails on the base.");
+  expect(summary + body).not.toContain("secret");
 
   expect(await action("push", { ref: "refs/heads/trunk", after }, inputs)).toMatchObject({
     code: 1,
@@ -50,6 +49,27 @@ test("a single PR gets its evidence, and only a push fails for a test that faile
     evidence: "",
     summary: expect.stringContaining("shop.test.js: was broken"),
   });
+});
+
+test("a comment has no secret that the commands put in a name, and the summary has no part of one", async ({
+  shop,
+  action,
+  comments,
+}) => {
+  const name = '`${"logs in ".repeat(6)} ${process.env.API_KEY} ${"again ".repeat(5)} as ${process.env.PIN}`';
+  await shop.push(buildSuite(HAS_LIST));
+  const pull = await shop.propose("leaky", { "leak.test.js": `require("node:test")(${name}, () => { throw 1; });` });
+  // Nothing shows that PIN is a secret. Only the runner knows, and it would mask it in the summary.
+  const env = { API_KEY: `key_${"a1".repeat(30)}`, PIN: "opensesame" };
+  const { summary } = await action(...on(pull), inputs, env);
+  expect(summary).toMatch(/fails with this change\*\*: `logs in .* as opensesame`/);
+  expect(summary).not.toContain("a1a1");
+  expect((await comments(pull))[0].body).toContain("1 test fails");
+  expect((await comments(pull))[0].body).not.toMatch(/a1a1|opensesame/);
+
+  const missing = await action(...on(pull), { run: '"$PIN"' }, env);
+  expect(missing.summary).toContain("the program `opensesame` was not found");
+  expect((await comments(pull))[0].body).toMatch(/^(?![^]*opensesame)[^]*The commands cannot run/);
 });
 
 test("a command that ends at a test which already fails is not named", async ({ shop, action }) => {
@@ -78,7 +98,7 @@ test("a PR that drops a test fails its job until a writer has approved that comm
     dropped: [{ name: "is clean" }],
   });
   expect((await comments(pull))[0].body).toMatch(
-    /no longer runs\*\*: `is clean`[^]*approve the newest commit of #1/,
+    /no longer runs\*\*\.[^]*approve the newest commit of #1/,
   );
 
   await approve(as.maintainer, pull);

@@ -61,3 +61,18 @@ test("summaries, approvals and stale findings start nothing, and a finding waits
   expect(prompt).toContain("other[bot] reviewed: It must count down.");
   expect(prompt).not.toMatch(/commit before|five numbers|Only a nit/);
 });
+
+test("Copilot is asked for a review, and its findings start one fix", async ({ newRepo, testbed }) => {
+  testbed.github.tokens.copilot = testbed.github.enableCopilot("maintainer");
+  const config = { "review-bots": ["copilot"], "pull-requests": { reviewers: ["copilot"] } };
+  const repo = await newRepo({ config });
+  const { issue, pull } = await repo.openAgentPull("Count", "seq 5 > greeting.txt");
+  await testbed.idle();
+  expect((await pull.get()).requested_reviewers).toMatchObject([{ login: "Copilot" }]);
+
+  await review(pull, { as: "copilot", comments: [at(1, "Start at zero."), at(5, "Stop at four.")] });
+  const turn = await issue.turn();
+  expect(turn.prompt).toMatch(/Start at zero[^]*Stop at four/);
+  await finishAndPush(repo, pull, turn, "seq 0 4 > greeting.txt");
+  await expectIdleInState(repo, pull);
+});
