@@ -137,7 +137,10 @@ export function formatSummary(result: Result): string {
  * has no text that the commands wrote: no log, and no name of a test or of a missing program.
  */
 export function formatComment(whole: Result, name: string, summaryUrl?: string): string {
-  const cause = whole.cause && { why: "the commands cannot run", fix: "The summary says why, and what to do." };
+  const cause = whole.cause && {
+    why: "the commands cannot run",
+    fix: "The summary says why, and what to do.",
+  };
   const result = { ...whole, cause };
   const summary = summaryUrl ? `[The job's summary](${summaryUrl})` : "The job's summary";
   return joinWithinLimit(COMMENT_BYTES, [

@@ -58,7 +58,9 @@ test("a comment has no secret that the commands put in a name, and the summary h
 }) => {
   const name = '`${"logs in ".repeat(6)} ${process.env.API_KEY} ${"again ".repeat(5)} as ${process.env.PIN}`';
   await shop.push(buildSuite(HAS_LIST));
-  const pull = await shop.propose("leaky", { "leak.test.js": `require("node:test")(${name}, () => { throw 1; });` });
+  const pull = await shop.propose("leaky", {
+    "leak.test.js": `require("node:test")(${name}, () => { throw 1; });`,
+  });
   // Nothing shows that PIN is a secret. Only the runner knows, and it would mask it in the summary.
   const env = { API_KEY: `key_${"a1".repeat(30)}`, PIN: "opensesame" };
   const { summary } = await action(...on(pull), inputs, env);
@@ -97,9 +99,7 @@ test("a PR that drops a test fails its job until a writer has approved that comm
     verdict: "weakened",
     dropped: [{ name: "is clean" }],
   });
-  expect((await comments(pull))[0].body).toMatch(
-    /no longer runs\*\*\.[^]*approve the newest commit of #1/,
-  );
+  expect((await comments(pull))[0].body).toMatch(/no longer runs\*\*\.[^]*approve the newest commit of #1/);
 
   await approve(as.maintainer, pull);
   const accepted = await action(...on(pull, "pull_request_review"), inputs);
