@@ -19,7 +19,8 @@ export interface Repository {
   cloneUrl: string;
   app: { id: number; login: string };
   token(this: void): Promise<string>;
-  dropToken?(this: void): void;
+  /** The next token is a new one, with the permissions that the installation has then. */
+  dropToken(this: void): void;
   retryRefused?: RetryRefused;
   /** A read-only token for another repository of the installation. A public repository gets none, because its logs could show the other's files. */
   sibling(this: void, fullName: string): Promise<Sibling | undefined>;

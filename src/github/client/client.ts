@@ -2,15 +2,13 @@ import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import { ignoreStatus } from "../errors.ts";
 import { Fallbacks, type SharedCache } from "../config/fallbacks.ts";
-import { Installations } from "../app/installations.ts";
+import { Installations, TOKEN_TTL_MS } from "../app/installations.ts";
 import type { Repository, Sibling } from "../repository.ts";
 import { TtlCache } from "./ttl-cache.ts";
 import { Deliveries } from "../app/deliveries.ts";
 import { Token, withToken } from "./token.ts";
 import type { RepoAccess, Transport } from "./transport.ts";
 
-/** A token lasts an hour. This leaves time for a long fetch or push. */
-const TOKEN_TTL_MS = 45 * 60_000;
 const REPOSITORY_TTL_MS = 60_000;
 /** `.` and `..` are not names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
@@ -118,6 +116,7 @@ export class GitHub {
       cloneUrl: found.clone_url,
       app: await this.app(),
       token: async () => (await tokens.get()).value,
+      dropToken: tokens.drop,
       retryRefused: (send) => withToken(tokens, (token) => token.insist(send)),
       // Not cached: the repository may just have been made public.
       sibling: async (fullName) =>
