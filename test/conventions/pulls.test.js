@@ -63,9 +63,7 @@ test("max-open-prs holds new work in order until a PR closes; an invalid reviewe
   await dropped.close();
   await turn.does("touch first.txt");
   const pull = await first.pull();
-  expect(await pull.reply()).toMatch(
-    /would not request a review from `stranger`[^]*only be requested from collaborators/,
-  );
+  expect(await pull.reply()).toMatch(/`stranger`: It has no access to this repository/);
   await repo.testbed.idle();
   expect(repo.untakenTurns()).toEqual([]);
 

@@ -1,6 +1,5 @@
 import { describe, expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { useReleasedApp } from "../support/released-app.js";
 
 const fetchBranchNames = async (repo) => Object.keys(await repo.branches()).toSorted();
 
@@ -157,24 +156,4 @@ describe("existing branches", () => {
     expect(await issue.reaches("in-review", "1-b")).toContain("Thread `1-a`: settled.");
     expect((await issue.get()).state).toBe("open");
   });
-});
-
-test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({
-  newRepo,
-  testbed,
-}) => {
-  useReleasedApp(testbed.github);
-  const repo = await newRepo({ config: { push: { protected: [] } } });
-  const issue = await repo.labelIssue("Add CI");
-  await (await issue.turn()).does("mkdir .github/workflows && echo 'on: push' > .github/workflows/ci.yml");
-
-  const reply = await issue.reply();
-  expect(reply).toMatch(
-    /^@maintainer Thread `1-a` failed\. GitHub refused the push to `coppice\/1-a-add-ci`/,
-  );
-  expect(reply).toContain("create or update workflow `.github/workflows/ci.yml`");
-  expect(reply).toContain("give the App the Workflows permission");
-  await issue.reaches("failed");
-  expect(await fetchBranchNames(repo)).toEqual(["main"]);
-  expect(await repo.pulls()).toEqual([]);
 });

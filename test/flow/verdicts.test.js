@@ -222,7 +222,7 @@ test("with `verify: ci`, the named checks give the verdict once all have ended",
     return (await pull.check()).conclusion;
   };
   expect(await report("unit", "success")).toBe("action_required");
-  expect(await report("lint", "skipped")).toBe("action_required");
+  expect(await report("lint", "cancelled")).toBe("action_required");
   expect(await report("lint", "failure")).toBe("failure");
   expect(await report("lint", "success")).toBe("success");
   expect((await pull.get()).body).toContain("Run by CI on");

@@ -117,6 +117,18 @@ test("an App may not push a workflow, but may build on one that a person pushed"
   const sha = await shop.commit({ "new.txt": "new" });
   await shop.git("push", shop.remote(as.coppice), "HEAD:agent");
   expect((await as.coppice("GET branches/agent")).commit.sha).toBe(sha);
+
+  // The default branch moves on. A new branch may have the old workflow only while another branch has it.
+  await shop.commit({ ".github/workflows/ci.yml": "on: pull_request\n" });
+  await shop.git("push", "origin", "trunk");
+  const pushOld = (branch) => shop.git("push", shop.remote(as.coppice), `${sha}:refs/heads/${branch}`);
+  await pushOld("second");
+  await shop.git("push", shop.remote(as.coppice), "HEAD:agent", "HEAD:second");
+  await expect(pushOld("third")).rejects.toThrow("without `workflows` permission");
+  expect(await as.coppice.status("POST git/refs", { ref: "refs/heads/third", sha })).toBe(403);
+  github.setAppPermissions({ permissions: { ...RELEASED_PERMISSIONS, workflows: "write" } });
+  await shop.git("push", shop.remote(await as.mint()), `${sha}:refs/heads/third`);
+  expect((await as.coppice("GET branches/third")).commit.sha).toBe(sha);
 });
 
 test("a push too large for one buffer arrives whole", async ({ as, shop }) => {

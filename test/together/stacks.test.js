@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
+import { useReleasedApp } from "../support/released-app.js";
 import { openPull, stackOn } from "./pulls.js";
 
 const fetchBase = async (pull) => (await pull.get()).base.ref;
@@ -36,7 +37,7 @@ test("a three-deep stack survives squash merges, with a child that deletes its p
   const persons = await openPull(repo, "notes", { base: await bottom.pull.branch() });
   const [before, theirs] = [await middle.pull.head(), await persons.head()];
 
-  const inOrder = ["restacked", "retargeted", "parent deleted"];
+  const inOrder = ["retargeted", "restacked", "parent deleted"];
   expect(await mergeUnder(repo, middle.pull, bottom.pull, "squash")).toEqual(inOrder);
   expect(await middle.pull.get()).toMatchObject({ state: "open", base: { ref: "main" } });
   expect(await middle.pull.files()).toEqual(["scaffold", "walls"]);
@@ -98,4 +99,32 @@ test("a child follows a new commit, a rebase and a merge commit, and its merge i
   await gone(repo, await pull.branch());
   expect(await fetchState(issue)).toBe("open");
   expect(Object.keys(await repo.branches())).toEqual(["first", "main", "second"]);
+});
+
+test("a child gets the CI of its new base, even with nothing to merge, from an App without `workflows`", async ({
+  newRepo,
+}) => {
+  const ci = (name) => ({
+    ".github/workflows/ci.yml": `name: ${name}\non: { pull_request: { branches: [main] } }\njobs: { test: {} }\n`,
+  });
+  const repo = await newRepo({ files: ci("Old") });
+  const { github } = repo.testbed;
+  useReleasedApp(github);
+  const listRuns = async (pull) => github.listRuns(repo.name, await pull.head()).map(({ event }) => event);
+  const [first, second] = [await openPull(repo, "first"), await openPull(repo, "second")];
+  const [one, other] = await Promise.all([
+    stackOn(repo, first, "Build on the first", "touch one"),
+    stackOn(repo, second, "Build on the second", "touch other"),
+  ]);
+  expect([await listRuns(one.pull), await listRuns(other.pull)]).toEqual([[], []]);
+
+  // The parent is merged by a fast-forward, so the child has all of the base already.
+  await repo.git("push", "origin", `${await first.head()}:refs/heads/main`);
+  await expect.poll(() => listRuns(one.pull), { interval: 250 }).toEqual(["pull_request"]);
+  expect((await one.pull.commits()).at(-1).commit.message).toContain("Run CI against main");
+
+  await repo.push(ci("New"));
+  await second.merge("squash");
+  await expect.poll(() => listRuns(other.pull), { interval: 250 }).toEqual(["pull_request"]);
+  expect(await other.pull.files()).toEqual(["other"]);
 });

@@ -1,7 +1,7 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { enqueue, releaseHold } from "../../threads/issue/transitions.ts";
 import type { Merge, Thread } from "../../threads/model/documents.ts";
-import { activeRun, getHeadStatus, workAt } from "../../threads/model/state.ts";
+import { activeRun, getHeadStatus, isSettled, lastFinishedRun, workAt } from "../../threads/model/state.ts";
 import { HALF_DONE } from "../../threads/wording/merging.ts";
 import { type Answer, type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
 import { prepareForWork, replyIfQueued } from "./work.ts";
@@ -28,14 +28,25 @@ export function resolvePull(request: CommandRequest): { number: number; commit?:
   return refuse(`Thread \`${thread.id}\` has no open PR. Ask again when it has one.`);
 }
 
-export function threadToMerge(request: CommandRequest): Thread | Refusal {
+/** It has finished work that could not be pushed, or for which no PR could be opened. */
+export const isStuckBeforePull = (thread: Thread) =>
+  !thread.pull &&
+  !thread.kind &&
+  !isSettled(thread) &&
+  !!thread.hold &&
+  lastFinishedRun(thread)?.outcome === "done";
+
+export function threadToMerge(
+  request: CommandRequest,
+  needsNoPull?: (thread: Thread) => boolean,
+): Thread | Refusal {
   if (request.pull && !request.named) {
     return refuse(
       "Coppice never pushes to a person's branch. `/fork` makes a copy of this PR that it can change.",
     );
   }
   const thread = resolveThread(request);
-  if ("refusal" in thread || thread.pull?.state === "open") return thread;
+  if ("refusal" in thread || thread.pull?.state === "open" || needsNoPull?.(thread)) return thread;
   return refuse(`Thread \`${thread.id}\` has no open PR yet. Ask again when it has one.`);
 }
 

@@ -2,25 +2,22 @@ import { shouldBeDraft, type Verdict } from "../../checks/verdict.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { ensureCheck } from "../../github/checks.ts";
 import { getHttpStatus } from "../../github/errors.ts";
-import { retargetPull } from "../../github/pulls/merges.ts";
 import * as pulls from "../../github/pulls/pulls.ts";
-import { triagePull } from "../../github/pulls/triage.ts";
-import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import { getRunHistory, getNextAction } from "../../threads/model/state.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
 import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
-import { pushRefused } from "../../threads/wording/notices.ts";
 import { BUTTONS, formatPullBody, getPullTitle, toTitle } from "../../threads/wording/pull.ts";
-import { reviewersRefused } from "../../threads/wording/pushes.ts";
 import { buildAgentCheck, CHECK_NAME, formatEvidenceSection } from "../../threads/wording/verdict.ts";
 import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
-import { type IssueJob, NeedsHumanError, PushRefusedError, type WorkerContext } from "../job.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { readConventions } from "../repo/conventions.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { followRename } from "../work/base-changes.ts";
 import { restoreCommit } from "../work/stored-work.ts";
+import { pushWork, retarget } from "./push-work.ts";
+import { triagePull } from "./triage.ts";
 
 /** Pushes the verified commit, and updates the check and the PR. Safe to repeat from any point. */
 async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
@@ -41,9 +38,10 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   const isNew = job.thread.pushed !== commit;
   // The first push picks a branch that never had a PR, so none needs to be looked for.
   const isFirst = !job.thread.pushed && !job.thread.pull;
-  if (isNew && !(await push(job, repo, commit))) {
-    return job.dispatch({ type: "branch-moved", thread: id, publishingId });
-  }
+  // A push starts the CI of the base that the PR has at that moment, and a retarget starts none.
+  const wasOpen = job.thread.pull?.state === "open";
+  if (wasOpen) await retarget(job, repo);
+  if (isNew && !(await pushWork(job, repo, commit, publishingId))) return;
   const check = { name: CHECK_NAME, commit, id: `${id}/${publishingId}`, actions: BUTTONS };
   await ensureCheck(repository, { ...check, ...buildAgentCheck(verdict, job.issue.config) }, { isNew });
   if (!isWanted()) return;
@@ -61,21 +59,12 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     return ensurePull(job, repo, formatBody, verdict, isFirst);
   });
   const isOpen = pull.state === "open";
+  // GitHub lets no one retarget a closed PR.
+  if (isOpen && !wasOpen && !isFirst) await retarget(job, repo);
   const description = formatBody(job.thread.pull?.templated);
-  if (job.thread.pull?.untriaged && isOpen) await triage(job, repository, pull.number);
-  const { stack, base } = job.thread;
-  if (isOpen) {
-    // If the new parent has merged meanwhile, its branch is gone. Another restack follows.
-    if (
-      stack.needsRetarget &&
-      base.branch &&
-      pull.base !== base.branch &&
-      (await repo.fetchTip(base.branch))
-    ) {
-      await retargetPull(repository, pull.number, base.branch);
-    }
-    if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, description);
-  }
+  if (job.thread.pull?.untriaged && isOpen) await triage(job, pull.number);
+  if (isOpen && job.thread.pull?.adopted !== commit)
+    await pulls.updateDescription(repository, pull, id, description);
   const demoted = verdict.outOfScope && !pull.draft && isOpen && (await pulls.markDraft(repository, pull));
   const isDraftByCoppice = demoted || (job.thread.pull?.isDraftByCoppice === true && pull.draft);
   if (isDraftByCoppice && !shouldBeDraft(verdict) && isOpen) await pulls.markReady(repository, pull);
@@ -90,33 +79,6 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
     isDraftByCoppice: isDraftByCoppice && shouldBeDraft(verdict),
     diff,
   });
-}
-
-/** False when someone else moved the branch first. */
-async function push(job: IssueJob, repo: RepoMirror, commit: string): Promise<boolean> {
-  const { id, pushed, pull } = job.thread;
-  const branch = pushed || pull ? job.thread.branch : await findFreeBranch(repo, job.thread.branch, commit);
-  const result = await repo.withRemote((remote) =>
-    repo.mirror.push(remote, commit, branch, { create: !pushed }),
-  );
-  if (result.kind === "refused")
-    throw new PushRefusedError(pushRefused(branch, result.reason), { cancelPublishing: true });
-  if (result.kind === "pushed") await job.dispatch({ type: "pushed", thread: id, branch, commit });
-  return result.kind === "pushed";
-}
-
-/** A branch name that is unused and never had a PR. A branch at `commit` is from an interrupted try, and is reused. */
-async function findFreeBranch(repo: RepoMirror, wanted: string, commit: string): Promise<string> {
-  const branches = await repo.withRemote((remote) => repo.mirror.listBranches(remote));
-  // Git cannot have both a branch `coppice` and branches under `coppice/`.
-  const stem = branches.has("coppice") ? wanted.replace("/", "-") : wanted;
-  for (let count = 1; ; count++) {
-    const name = count === 1 ? stem : `${stem}-${count}`;
-    const taken =
-      (branches.get(name) ?? commit) !== commit ||
-      [...branches.keys()].some((other) => other.startsWith(`${name}/`));
-    if (!taken && (await pulls.listPullsFrom(repo.repository, name)).length === 0) return name;
-  }
 }
 
 async function ensurePull(
@@ -180,10 +142,8 @@ async function ensurePull(
 }
 
 /** Adds labels, assignees and reviewers once for each PR, so that people can remove them. */
-async function triage(job: IssueJob, repository: Repository, number: number) {
-  const { config } = job.issue;
-  const refusal = await triagePull(repository, number, config["pull-requests"], job.thread.askedBy);
-  const say = refusal && reviewersRefused(config, refusal);
+async function triage(job: IssueJob, number: number) {
+  const say = await triagePull(job, number, job.issue.config, job.thread.askedBy);
   await job.dispatch({ type: "triaged", thread: job.thread.id, say });
 }
 

@@ -1,44 +1,43 @@
 import { size } from "../../config/schema/units.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import { createRedactor } from "../../text/redact.ts";
-import type { Work } from "../../threads/model/documents.ts";
+import type { Thread, Work } from "../../threads/model/documents.ts";
 import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
-import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { fetchSecrets, type Secrets } from "../repo/secrets.ts";
-import { filterPresent, listChangedPaths, mergeWithMarkers } from "../work/commits.ts";
+import { filterPresent } from "../work/commits.ts";
+import { type Commits, findOwnChanges, findWorkflowChanges, isWorkflowPath } from "../work/own-changes.ts";
 import { storeWork } from "../work/stored-work.ts";
 
-/** Commits that are already on GitHub. The agent is not responsible for their content. */
-function listPublishedCommits(
-  { issue, thread: { source } }: IssueJob,
-  mirror: Mirror,
-  base: string,
-  pushed?: string,
-) {
-  const copied = source && "pull" in source ? source.commit : undefined;
-  const others = issue.threads.flatMap((other) => [other.pushed, other.pull?.head]);
-  return filterPresent(mirror, [base, pushed, copied, ...others]);
+/** The commit of a person's PR that the thread is a copy of, unless it would bring in an outsider's workflows. */
+async function findCopiedCommit(repo: RepoMirror, { source }: Thread, trusted: Commits) {
+  if (!source || !("pull" in source) || !(await repo.mirror.has(source.commit))) return [];
+  const isTrusted =
+    (await findWorkflowChanges(repo, trusted, source.commit)).inHistory.length === 0 ||
+    (await fetchPull(repo.repository, source.pull)).branch !== undefined;
+  return isTrusted ? [source.commit] : [];
 }
 
-/** The paths in which a commit differs from the merge of the published ones that it builds on. */
-async function listOwnChanges(
+/** Commits that are already on GitHub, beginning with the base's. The agent is not responsible for their content. */
+async function listPublishedCommits(
+  { issue, thread }: IssueJob,
   repo: RepoMirror,
-  [first, ...others]: string[],
-  commit: string,
-): Promise<string[]> {
-  let ours = first ?? commit;
-  for (const theirs of others) ours = (await mergeWithMarkers(repo, ours, theirs)).commit;
-  return listChangedPaths(repo.mirror, ours, commit);
+  base: string,
+  pushed?: string,
+): Promise<Commits> {
+  const heads = issue.threads.flatMap((other) => [other.pushed, other.pull?.head]);
+  const own: Commits = [base, ...(await filterPresent(repo.mirror, [pushed, ...heads]))];
+  return [...own, ...(await findCopiedCommit(repo, thread, own))];
 }
 
 async function findViolations(
   repo: RepoMirror,
   { config: { push } }: RepoSettings,
   commit: string,
-  published: string[],
+  published: Commits,
   secrets: Secrets,
   configPath?: string,
 ) {
@@ -49,25 +48,33 @@ async function findViolations(
     published,
     maxSize: size.parse(push["max-file-size"]),
     secrets: [...secrets.keys()],
-    withPaths: push.protected.length > 0 || configPath !== undefined,
+    withPaths: true,
   });
 
-  const isProtected = createIgnoreMatcher(push.protected);
-  const changed = push.protected.length > 0 ? await listOwnChanges(repo, parents, commit) : [];
-  const protectedPaths = changed.filter((path) => path !== configPath && isProtected(path));
+  const isListed = createIgnoreMatcher(push.protected);
+  const isProtected = (path: string) => isListed(path) || (!push.workflows && isWorkflowPath(path));
+  const [first = published[0], ...others] = parents;
+  const { merged, paths } = await findOwnChanges(repo, [first, ...others], commit);
+  const protectedPaths = paths.filter((path) => path !== configPath && isProtected(path));
 
   const leaks = new Map<string, PushViolations["secrets"][number]>();
   for (const { path, secret } of found.secrets) {
     const { name = "" } = secrets.get(secret) ?? {};
     // A value that the repository already contains, as in an example file, is not a leak.
-    if (!leaks.has(path + name) && (await mirror.findText(published[0] ?? commit, [secret])).length === 0)
+    if (!leaks.has(path + name) && (await mirror.findText(published[0], [secret])).length === 0)
       leaks.set(path + name, { path, name });
   }
   return {
     parents,
+    merged,
     // No config of `/init` but the last has been allowed.
     touchesProtected: found.paths.some((path) => configPath !== undefined || isProtected(path)),
-    violations: { protectedPaths, large, secrets: [...leaks.values()] },
+    violations: {
+      protectedPaths,
+      hasWorkflows: protectedPaths.some(isWorkflowPath),
+      large,
+      secrets: [...leaks.values()],
+    },
   };
 }
 
@@ -85,7 +92,7 @@ export async function guardPush(
 ): Promise<{ work: Work } | { reason: string }> {
   const { mirror, author } = repo;
   if (work.head === pushed) return { work };
-  const published = await listPublishedCommits(job, mirror, base, pushed);
+  const published = await listPublishedCommits(job, repo, base, pushed);
   const secrets = await fetchSecrets(repo);
   const first = await findViolations(repo, settings, work.head, published, secrets, configPath);
   const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
@@ -105,7 +112,8 @@ export async function guardPush(
     if (allowed !== work) await storeWork(job, repo, allowed, job.thread.base.commit ?? base);
     return { work: allowed };
   }
-  const [from = base] = first.parents;
-  const patch = isClean(violations) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
+  const patch = isClean(violations)
+    ? await mirror.diff(first.merged, work.head, protectedPaths.slice(0, 20))
+    : "";
   return { reason: redact(pushBlocked(violations, settings.config, patch)) };
 }

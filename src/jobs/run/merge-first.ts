@@ -1,5 +1,6 @@
 import { isApprovedOrQueued } from "../../github/pulls/merge-rules.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Repository } from "../../github/repository.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Merge, Message } from "../../threads/model/documents.ts";
@@ -8,6 +9,7 @@ import { workAt } from "../../threads/model/state.ts";
 import { getStack } from "../../threads/repository/stacks.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { commitUnresolved } from "../work/pending-merge.ts";
@@ -73,10 +75,13 @@ export async function mergeFirst(
     return undefined;
   }
 
-  const work =
+  let work =
     updated.kind === "merged"
       ? workAt(updated.commit)
       : await commitUnresolved(repo, ours, theirs, updated.marked);
+  // A retarget starts no CI. If there is nothing to push after it, an empty commit does.
+  if (work.files === start.pushed && target.branch !== base.branch && (await filtersByBranch(mirror, ours)))
+    work = workAt(await mirror.commit(ours, [ours], words.runCiSubject(target.branch), author));
   const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
   await storeWork(job, repo, work, theirs);
   if (conflicts.length === 0 && !message.supportingText && !message.text) {
@@ -110,6 +115,13 @@ export async function mergeFirst(
   };
 }
 
+/** Whether some workflow may run for one base and not for another. */
+async function filtersByBranch(mirror: Mirror, commit: string): Promise<boolean> {
+  for (const path of await mirror.list(commit, [".github/workflows/"]))
+    if (/\bbranches(-ignore)?\W*:/.test((await mirror.read(commit, path)) ?? "")) return true;
+  return false;
+}
+
 async function fetchMergeTarget(
   job: IssueJob,
   repository: Repository,
@@ -125,6 +137,8 @@ async function fetchMergeTarget(
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };
   if (onto.branch === undefined) return { refusal: words.notStackable(merge.pull, "outside") };
+  if (pull && onto.branch !== start.base.branch && (await fetchPull(repository, pull.number)).inNativeStack)
+    return { refusal: words.inNativeStack(pull.number) };
   const isCircular = getStack(pulls, onto).some(
     ({ number }) => number === (pull?.number ?? job.issue.key.number),
   );

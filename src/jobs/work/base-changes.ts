@@ -101,7 +101,7 @@ async function fetchPurgedIn(
 }
 
 /** The changes of `work` on top of the purged commits, as one commit on `tip`. Undefined if they conflict with `tip`. */
-async function moveOnto(
+export async function moveOnto(
   { mirror, author }: RepoMirror,
   thread: Thread,
   work: Work,

@@ -1,9 +1,10 @@
+import { update } from "../../merge/update/update.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
 import { workAt } from "../../threads/model/state.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { ensureNoPurgedCommits } from "./base-changes.ts";
+import { ensureNoPurgedCommits, moveOnto } from "./base-changes.ts";
 import { hasSameTree, isInHistory, SCRATCH_MESSAGE } from "./commits.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
@@ -16,20 +17,37 @@ export async function catchUp(job: IssueJob, repo: RepoMirror, work: Work): Prom
   return current && (await ensureNoPurgedCommits(job, repo, current)) ? current : undefined;
 }
 
-/** Whether `tip` only adds the base's changes to `known`, as GitHub's "Update branch" does by merge or rebase. */
-async function onlyMergesBase(repo: RepoMirror, { branch }: Thread["base"], known: string, tip: string) {
+/**
+ * Whether `tip` only adds the base's changes to `known`. GitHub's "Update branch" does that by merge or rebase, and
+ * GitHub rebases the PRs of its own stacks when one below them merges.
+ */
+async function onlyMergesBase(
+  repo: RepoMirror,
+  { branch, commit }: Thread["base"],
+  known: string,
+  tip: string,
+) {
   const { mirror, author } = repo;
   const baseTip = branch && (await mirror.has(known)) && (await repo.fetchTip(branch));
   const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
   if (!taken || (await mirror.isAncestor(taken, known))) return false;
-  const merged = await mirror.merge(known, taken, SCRATCH_MESSAGE, author);
-  return "commit" in merged && hasSameTree(mirror, merged.commit, tip);
+  // A parent that was squashed or rebased has other commits in the base than in `known`.
+  const oldTip = commit && (await isInHistory(mirror, commit, known)) ? commit : undefined;
+  const merged = await update({
+    mirror,
+    author,
+    ours: known,
+    theirs: taken,
+    oldTip,
+    message: SCRATCH_MESSAGE,
+  });
+  return merged.kind === "merged" && hasSameTree(mirror, merged.commit, tip);
 }
 
 /** Merges what people pushed to the thread's branch into its work. Undefined if they conflict. */
 async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise<CaughtUp | undefined> {
   const { mirror, author } = repo;
-  const { id, branch, pushed, pull, base, hasPersonsWork = false } = job.thread;
+  const { id, branch, pushed, pull, base, merges, hasPersonsWork = false } = job.thread;
   await restoreCommit(job, repo, work.files);
   const known = pushed ?? pull?.head;
   const tip = known && (await repo.fetchTip(branch));
@@ -38,8 +56,18 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
 
   const rewritten = !(await isInHistory(mirror, known, tip));
   if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, hasPersonsWork };
-  const nowHasPersonsWork = hasPersonsWork || !(await onlyMergesBase(repo, base, known, tip));
-  if (work.files === known) return { work: workAt(tip), pushed: tip, hasPersonsWork: nowHasPersonsWork };
+  const isUpdate = await onlyMergesBase(repo, base, known, tip);
+  // Coppice and GitHub may both have brought in the base, with the same result.
+  const isSame = rewritten && (await hasSameTree(mirror, work.files, tip));
+  const current = { pushed: tip, hasPersonsWork: hasPersonsWork || !(isUpdate || isSame) };
+  if (work.files === known || isSame) return { ...current, work: workAt(tip) };
+
+  const moved =
+    rewritten && isUpdate && !merges.unresolved && (await moveOnto(repo, job.thread, work, tip, [known]));
+  if (moved) {
+    await storeWork(job, repo, moved, base.commit ?? known);
+    return { ...current, work: moved };
+  }
 
   // Merging with a branch that was rewritten would bring back what the person took out.
   const message = `Merge what was pushed to ${branch}`;
@@ -61,5 +89,5 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
         : await mirror.commit(files.commit, [head.commit], "Uncommitted files", author),
   };
   await storeWork(job, repo, merged, base.commit ?? known);
-  return { work: merged, pushed: tip, hasPersonsWork: nowHasPersonsWork };
+  return { ...current, work: merged };
 }

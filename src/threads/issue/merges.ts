@@ -1,4 +1,4 @@
-import type { Thread } from "../model/documents.ts";
+import type { Merge, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getHeadStatus, getNextAction, getThreadByPull, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
@@ -47,12 +47,24 @@ export function queueRepair(draft: IssueDraft, thread: Thread): void {
   });
 }
 
-/** The PR that the thread is stacked on has moved or merged, or its base must be merged in for a landing or for CI. */
+/** GitHub takes the work only once it has the base's workflows. */
+function mergeBeforePush(draft: IssueDraft, thread: Thread, merge: Merge): void {
+  if (getNextAction(thread) !== "publish") return;
+  thread.publishing.workflowMerges = (thread.publishing.workflowMerges ?? 0) + 1;
+  // If the merge cannot be made, the work is checked and pushed again, by a new job.
+  startPublishing(draft, thread);
+  const others = thread.queue.filter((message) => message.merge?.automatic !== "workflows");
+  const id = draft.nextId();
+  thread.queue = [{ id, origin: "merge", by: thread.askedBy, text: "", merge, crashes: 0 }, ...others];
+}
+
+/** The PR that the thread is stacked on has moved or merged, or its base must be merged in for a landing, a push or CI. */
 export function onBaseMoved(
   draft: IssueDraft,
   thread: Thread,
   { parent, merge, cause }: Pick<EventOf<"base-moved">, "parent" | "merge" | "cause">,
 ) {
+  if (merge?.automatic === "workflows") return mergeBeforePush(draft, thread, merge);
   if (isSettled(thread) || thread.stack.needsRetarget || (merge && thread.stack.lastMergeCause === cause))
     return;
   thread.stack.parent = parent;

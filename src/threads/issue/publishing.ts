@@ -32,6 +32,7 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
   if (thread.pull) thread.pull.isDraftByCoppice = event.isDraftByCoppice;
   if (thread.publishing.pending?.id !== event.publishingId) return;
   thread.publishing.pending = undefined;
+  thread.publishing.workflowMerges = undefined;
   thread.stack.needsRetarget = undefined;
   if (listUncomparedPairs(draft.issue).length > 0) draft.addEffect({ type: "compare-forks" });
 

@@ -15,6 +15,9 @@ export const notStackable = (pull: number, why: "missing" | "outside" | "circle"
     circle: `#${pull} is stacked on this PR, or is this PR. Name another.`,
   })[why];
 
+export const inNativeStack = (pull: number) =>
+  `#${pull} is in one of GitHub's own stacks, so its base cannot be changed. Choose Unstack on it, then ask again.`;
+
 export const leftUnmerged = (other: Other) =>
   `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` fixes it.`;
 
@@ -36,6 +39,8 @@ export const mergedIntoParent = (pull: number, parent: number) =>
   `#${pull} was merged into #${parent}, and has not reached the base yet. Close this issue when #${parent} merges.`;
 
 export const mergeSubject = (other: string | undefined, branch: string) => `Merge ${other} into ${branch}`;
+
+export const runCiSubject = (base: string) => `Run CI against ${base}`;
 
 export const MERGE_ABORTED = "It aborted the merge, which begins again at its next run.";
 

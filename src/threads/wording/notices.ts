@@ -159,7 +159,6 @@ export const pushRefused = (branch: string, reason: string) =>
   paragraphs(
     `GitHub refused the push to ${code(branch)}. The work is kept. If you lift the cause, \`/resume\` pushes it as it is; if the agent should change it, use \`/retry\`.`,
     formatLog(reason),
-    /workflow/i.test(reason) && "To let agents change workflows, give the App the Workflows permission.",
   );
 
 export const gaveUp = (doing: string, error: string) =>

@@ -1,10 +1,14 @@
 import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { code } from "../../text/markdown/escape.ts";
-import { bullets, codeList, excerpt, paragraphs, shortCode, withRest } from "./format.ts";
+import { createIgnoreMatcher } from "../plans/globs.ts";
+import { bullets, excerpt, paragraphs, shortCode, withRest } from "./format.ts";
+import { formatLog } from "./notices.ts";
 
 /** Why work may not be pushed. A secret is named by its source, and never shown. */
 export interface PushViolations {
   protectedPaths: string[];
+  /** Some of those are workflows. */
+  hasWorkflows: boolean;
   large: { path: string; size: number }[];
   secrets: { path: string; name: string }[];
 }
@@ -13,10 +17,11 @@ const bulletList = (lines: string[]) => bullets(withRest(lines.slice(0, 20), lin
 
 /** `patch` is what would change in the protected files. */
 export function pushBlocked(
-  { protectedPaths, large, secrets }: PushViolations,
+  { protectedPaths, hasWorkflows, large, secrets }: PushViolations,
   config: RepositoryConfig,
   patch: string,
 ): string {
+  const isListed = createIgnoreMatcher(config.push.protected);
   return paragraphs(
     "Its work may not be pushed as it is. The work is kept.",
     bulletList([
@@ -28,16 +33,50 @@ export function pushBlocked(
         ({ path, size }) =>
           `${shortCode(path)} has ${(size / 2 ** 20).toFixed(1)} MB, and \`push.max-file-size\` is ${config.push["max-file-size"]}.`,
       ),
-      ...protectedPaths.map((path) => `${shortCode(path)} is protected by \`push.protected\`.`),
+      ...protectedPaths.map(
+        (path) =>
+          `${shortCode(path)} ${isListed(path) ? "is protected by `push.protected`" : "is protected until `push.workflows` is true"}.`,
+      ),
     ]),
     patch && excerpt(patch, 10_000),
     secrets.length === 0 &&
       `To push it anyway, change that key in ${formatConfigPath(config)} on the default branch, then comment \`/resume\`.`,
+    secrets.length === 0 &&
+      hasWorkflows &&
+      !config.push.workflows &&
+      "A changed workflow would run with the repository's secrets before anyone reviews it. Coppice pushes one only with `push.workflows: true`.",
   );
 }
 
-export const reviewersRefused = (config: RepositoryConfig, why: string) =>
+const GRANT_WORKFLOWS =
+  "set Workflows to “Read and write” in the App's permissions, and accept that for its installation";
+
+/** `behind` is the base, if the branch lacks a change that it made to a workflow. */
+export const workflowPushRefused = (branch: string, reason: string, { behind }: { behind?: string }) =>
   paragraphs(
-    `GitHub would not request a review from ${codeList(config["pull-requests"].reviewers)}. They are \`pull-requests.reviewers\` in ${formatConfigPath(config)}.`,
-    excerpt(why, 1000),
+    `GitHub refused the push to ${code(branch)}, because the App lacks the Workflows permission. The work is kept.`,
+    formatLog(reason),
+    behind
+      ? `A workflow changed on ${code(behind)} again each time that Coppice merged it in. \`/sync\` merges it once more, and pushes. To end this for good, ${GRANT_WORKFLOWS}.`
+      : `The App needs it whenever a branch's workflows differ from the default branch's, whoever changed them. To push the work, ${GRANT_WORKFLOWS}. Then comment \`/resume\`.`,
   );
+
+/** `workflows` is set if the App lacks the permission for them. */
+export const combinedPushRefused = (reason: string, workflows?: { behind?: string }) =>
+  paragraphs(
+    "GitHub refused the push of the combined commit:",
+    formatLog(reason, 2000),
+    workflows &&
+      (workflows.behind
+        ? `A workflow changed on ${code(workflows.behind)} meanwhile, and the next try starts from there. To avoid this, ${GRANT_WORKFLOWS}.`
+        : `To allow it, ${GRANT_WORKFLOWS}.`),
+  );
+
+export const outsidersWorkflows = (paths: string[]) =>
+  paragraphs(
+    "Coppice did not push the combined commit. A PR from another repository changes these workflows, which would run here with this repository's secrets. Review that PR, and merge it yourself.",
+    bulletList(paths.map((path) => shortCode(path))),
+  );
+
+export const cannotRetarget = (pull: number, base: string) =>
+  `#${pull} is in one of GitHub's own stacks, so its base cannot be changed to ${code(base)}. The work is kept. Choose Unstack on it, then comment \`/resume\`.`;
