@@ -22,6 +22,8 @@ function withoutProgress(exchanges) {
 
 test("github", async () => {
   const testbed = await benchTestbed({ github: {} });
+  // A request that GitHub refuses because it lags is sent again, which is no cost of Coppice's own.
+  testbed.github.setLag({ refs: 0 });
   await testbed.start();
   const repo = await testbed.repository({ config: "verify: test ! -e broken\n" });
   const waitForEmptyOutbox = () =>

@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { PREFIX, readTime, toOptionalNumber } from "./redis/client.ts";
+import { PREFIX, readTime, script, toOptionalNumber } from "./redis/client.ts";
 
 /** Allows for GitHub's clock and for lists that lag. What is seen twice counts once. */
 const OVERLAP_MS = 2 * 60_000;
@@ -9,6 +9,17 @@ const MAX_LOOK_BACK_MS = 7 * 24 * 3600_000;
 export const MARK_SECONDS = 30 * 24 * 3600;
 
 const getKey = (name: string | number) => `${PREFIX}cursor:${name}`;
+
+const rewind = script(`
+local earlier = tonumber(redis.call('HGET', a.key, 'rewound') or a.time)
+redis.call('HSET', a.key, 'rewound', string.format('%.0f', math.min(earlier, a.time)), 'rewoundAt', string.format('%.0f', now))
+`);
+
+const advance = script(`
+redis.call('HSET', a.key, 'reached', string.format('%.0f', a.time))
+-- A search that began before the rewind has not served it.
+if tonumber(redis.call('HGET', a.key, 'rewoundAt') or 0) < a.time then redis.call('HDEL', a.key, 'rewound', 'rewoundAt') end
+`);
 
 /** How far the search for missed events has come, for a repository or for the App's deliveries. */
 export class Cursors {
@@ -22,15 +33,17 @@ export class Cursors {
   async window(name: string | number, lookBack = 0) {
     const now = await readTime(this.redis);
     await this.redis.hsetnx(getKey(name), "first", Math.floor((now - lookBack) / 1000) * 1000);
-    const { first, reached } = await this.read(name);
+    const { first, reached, rewound } = await this.read(name);
     const last = reached ?? first ?? now;
-    const since = Math.max(first ?? now, last - OVERLAP_MS, now - MAX_LOOK_BACK_MS);
+    const from = Math.min(last, rewound ?? last);
+    const since = Math.max(first ?? now, from - OVERLAP_MS, now - MAX_LOOK_BACK_MS);
     return { since, last, now, hasGap: !reached || since > last };
   }
 
   async read(name: string | number) {
-    const [first, reached] = (await this.redis.hmget(getKey(name), "first", "reached")).map(toOptionalNumber);
-    return { first, reached };
+    const fields = await this.redis.hmget(getKey(name), "first", "reached", "rewound");
+    const [first, reached, rewound] = fields.map(toOptionalNumber);
+    return { first, reached, rewound };
   }
 
   /** A mark is a small fact about the events seen so far, such as the time of a label's last webhook. */
@@ -42,7 +55,13 @@ export class Cursors {
     await this.redis.set(`${PREFIX}mark:${name}`, value, "EX", MARK_SECONDS);
   }
 
+  /** `time` is when the search began. */
   async advance(name: string | number, time: number): Promise<void> {
-    await this.redis.hset(getKey(name), "reached", time);
+    await advance(this.redis, { key: getKey(name), time });
+  }
+
+  /** The next search goes back to `time`. */
+  async rewind(name: string | number, time: number): Promise<void> {
+    await rewind(this.redis, { key: getKey(name), time });
   }
 }

@@ -57,7 +57,14 @@ export async function skipDelivery({ engine }: HandlerDeps, { key, effect }: Cla
   const delivery = await engine.inbox.first(key);
   if (delivery) {
     const webhook = parseWebhook(delivery.name, delivery.payload);
-    await engine.inbox.forget(key, delivery, webhook && getLastEvent(webhook));
+    const seen = webhook && getLastEvent(webhook);
+    await engine.inbox.forget(key, delivery, seen);
+    // The search may have passed the event by now. It goes back only once, since the event may always fail.
+    const mark = `skipped:${encodeURIComponent(delivery.id)}`;
+    if (webhook && (seen ?? getEventId(webhook)) && !(await engine.cursors.getMark(mark))) {
+      await engine.cursors.rewind(key.repo, delivery.at);
+      await engine.cursors.setMark(mark, delivery.at);
+    }
   }
   await engine.addEffect(key, { effect });
 }

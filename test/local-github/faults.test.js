@@ -105,3 +105,36 @@ unrecorded("recording of requests can be turned off", async ({ github }) => {
   expect(await clientFor(github, jwt(github)).status("GET /app")).toBe(200);
   expect(github.exchanges).toEqual([]);
 });
+
+test("a new token is refused at first, by the API and by git, and so are a PR and a check after a push", async ({
+  github,
+  as,
+  shop,
+}) => {
+  github.setLag({ tokens: 1, refs: 1 });
+  const app = await as.mint({ repositories: ["shop"] });
+  expect([await app.status("GET"), await app.status("GET"), await as.other.status("GET")]).toEqual([
+    404, 200, 200,
+  ]);
+  const head_sha = await shop.commit({ "new.txt": "" });
+  const push = () => shop.git("push", shop.remote(app), "HEAD:agent");
+  await expect(push()).rejects.toThrow("Authentication failed");
+  github.failPushes("internal", "commit-refs");
+  await expect(push()).rejects.toThrow(/remote rejected.*\(Internal Server Error\)/);
+  await expect(push()).rejects.toThrow(/remote: fatal error in commit_refs[^]*\(failure\)/);
+  await push();
+
+  const open = () => app.call("POST pulls", { title: "New", head: "agent", base: "trunk" });
+  const check = () => app.call("POST check-runs", { name: "test", head_sha });
+  expect((await open()).data.errors).toMatchObject([{ field: "head", code: "invalid" }]);
+  expect((await check()).data.message).toBe(`No commit found for SHA: ${head_sha}`);
+  expect([(await open()).status, (await check()).status]).toEqual([201, 201]);
+
+  github.limitRate({ seconds: 60, kind: "content" });
+  const { status, data } = await app.call("POST issues", { title: "Soon" });
+  expect([status, data.errors[0].message, await app.status("GET")]).toEqual([
+    422,
+    "was submitted too quickly",
+    200,
+  ]);
+});

@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from "vitest";
+import { Cursors } from "../../src/engine/cursors.ts";
 import { testWith } from "../support/fixtures.js";
 import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
@@ -32,8 +33,8 @@ test("a label whose webhook had to be skipped is found again, and starts one run
   testbed,
   repo,
 }) => {
-  const reached = () => testbed.withRedis((redis) => redis.hget(`coppice:cursor:${repo.id}`, "reached"));
-  await until("the first reconcile", reached);
+  const cursor = (field) => testbed.withRedis((redis) => redis.hget(`coppice:cursor:${repo.id}`, field));
+  await until("Coppice to know the repository", () => cursor("first"));
   let refused = 0;
   testbed.github.intercept(({ path }, next) =>
     path.endsWith("/permission") && refused++ === 0
@@ -44,7 +45,20 @@ test("a label whose webhook had to be skipped is found again, and starts one run
   expect(testbed.coppice.log).toContainEqual(
     expect.objectContaining({ msg: "A job failed for good", effect: "deliveries", repo: repo.id }),
   );
-  const before = await reached();
-  await until("the next reconcile", async () => (await reached()) !== before);
+  const before = await cursor("reached");
+  await until("the next reconcile", async () => (await cursor("reached")) !== before);
   expect(repo.turns()).toHaveLength(1);
 });
+
+test("the search for missed events goes back once, although another search was under way", ({ testbed }) =>
+  testbed.withRedis(async (redis) => {
+    const cursors = new Cursors(redis);
+    const hour = 3600_000;
+    const { now } = await cursors.window("test", 24 * hour);
+    await cursors.rewind("test", now - 2 * hour);
+    await cursors.rewind("test", now - hour);
+    await cursors.advance("test", now);
+    expect((await cursors.window("test")).since).toBeLessThan(now - 2 * hour);
+    await cursors.advance("test", now + hour);
+    expect((await cursors.window("test")).since).toBeGreaterThan(now);
+  }));

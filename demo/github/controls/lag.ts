@@ -32,7 +32,6 @@ export function startLag(github: GitHubState, intercept: Intercept) {
 
   function refuseToken({ path }: Call, { installation, repositoryIds, permissions, expiresAt }: Grant) {
     const service = lfsPath.test(path) ? "lfs" : gitPath.test(path) ? "git" : "api";
-    if (!repositoryIds) return undefined;
     if (count(installation.id, repositoryIds, permissions, expiresAt, service) > lag.tokens) return undefined;
     const status = lag.status ?? STATUSES[refused++ % STATUSES.length] ?? 404;
     return new ApiError(status, REFUSALS[status]);
