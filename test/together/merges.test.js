@@ -10,7 +10,7 @@ test("a landing merges each PR once while they read as open, also when a reply i
   repo,
   testbed,
 }) => {
-  const parent = await openPull(repo, "parent");
+  await openPull(repo, "parent");
   const child = await openPull(repo, "child", { base: "parent" });
   const endLag = testbed.github.prolongMergeLag(repo.name);
   interceptMerge(repo, child, async (next) => {
@@ -90,6 +90,10 @@ test("threads in a native stack are left to GitHub, and its rebase loses no work
   await parent.issue.reaches("settled");
   const rebased = await child.pull.head();
   await turn.does("echo 3 > three");
+  // As after any forced push during a run, the agent is given its files to apply again.
+  const again = await child.issue.turn();
+  const [, kept] = /as you left them are in commit (\w+)/.exec(again.prompt);
+  await again.does(`git checkout ${kept} -- three`);
 
   await expect.poll(() => child.pull.files()).toEqual(["three", "two"]);
   await child.pull.reaches("in-review");
