@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { useReleasedApp } from "../support/released-app.js";
-import { interceptMerge, land, listMergeRequests } from "./landings.js";
+import { interceptMerge, isMerged, land, listMergeRequests } from "./landings.js";
 import { doubtsMerge, readsAsOpen } from "./merge-lag.js";
 import { openPull, stackOn } from "./pulls.js";
 
@@ -74,30 +74,36 @@ test("without the permission for workflows, a landing names it and merges nothin
   expect(new Set(listMergeRequests(repo))).toEqual(new Set(["3 merge 403"]));
 });
 
-test("threads in a native stack are left to GitHub, and its rebase loses no work", async ({ repo }) => {
-  const parent = await repo.openAgentPull("Add one", "echo 1 > one");
-  const child = await stackOn(repo, parent.pull, "Add two", "echo 2 > two");
-  const request = (route, rest) =>
-    repo.as().request(route.replace(" ", " /repos/{owner}/{repo}/"), { ...repo.at, ...rest });
-  await request("POST stacks", { pull_requests: [parent.pull.number, child.pull.number] });
-  const said = await land(child.pull);
-  expect(said).toMatch(/#2 is in one of GitHub's own stacks.*Unstack[^]*Nothing was merged/);
+const request = (repo, method, path, rest) =>
+  repo.as().request(`${method} /repos/${repo.name}/${path}`, rest);
+
+test("/land says what to do with a native stack, before it merges anything", async ({ repo }) => {
+  await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  await request(repo, "POST", "stacks", { pull_requests: [1, 2] });
+  expect(await land(child)).toMatch(/#1 is in one of GitHub's own stacks.*Unstack[^]*Nothing was merged/);
   expect(listMergeRequests(repo)).toEqual([]);
 
-  await child.pull.comment("/agent Add three too");
-  const turn = await child.issue.turn();
-  await request(`PUT pulls/${parent.pull.number}/merge-async`, { merge_method: "squash" });
-  await parent.issue.reaches("settled");
-  const rebased = await child.pull.head();
+  await request(repo, "POST", "stacks/1/unstack");
+  expect(await land(child)).toContain("Landed #1 and #2.");
+});
+
+test("GitHub's rebase of a native stack during a run loses no work", async ({ repo }) => {
+  const parent = await openPull(repo, "parent");
+  const { issue, pull } = await stackOn(repo, parent, "Add two", "echo 2 > two");
+  await request(repo, "POST", "stacks", { pull_requests: [parent.number, pull.number] });
+  await pull.comment("/agent Add three too");
+  const turn = await issue.turn();
+  await request(repo, "PUT", "pulls/1/merge-async", { merge_method: "squash" });
+  await expect.poll(() => isMerged(parent)).toBe(true);
+  const rebased = await pull.head();
   await turn.does("echo 3 > three");
+
   // As after any forced push during a run, the agent is given its files to apply again.
-  const again = await child.issue.turn();
+  const again = await issue.turn();
   const [, kept] = /as you left them are in commit (\w+)/.exec(again.prompt);
   await again.does(`git checkout ${kept} -- three`);
-
-  await expect.poll(() => child.pull.files()).toEqual(["three", "two"]);
-  await child.pull.reaches("in-review");
-  expect((await child.pull.commits()).map(({ sha }) => sha)).toContain(rebased);
-  await request("POST stacks/1/unstack");
-  expect(await land(child.pull)).toContain("Landed #4.");
+  expect(await pull.reply()).toContain("Passes verify.");
+  expect(await pull.files()).toEqual(["three", "two"]);
+  expect((await pull.commits()).map(({ sha }) => sha)).toContain(rebased);
 });
