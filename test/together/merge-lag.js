@@ -4,8 +4,8 @@ import { expect } from "vitest";
 export async function readsAsOpen(repo, pull, times) {
   const { exchanges } = repo.testbed.github;
   const from = exchanges.length;
-  const isStale = ({ path, responseBody }) =>
-    path === `/repos/${repo.name}/pulls/${pull.number}` && responseBody.state === "open";
+  const isStale = ({ path, actor }) =>
+    path === `/repos/${repo.name}/pulls/${pull.number}` && actor === "coppice[bot]";
   await expect.poll(() => exchanges.slice(from).filter(isStale).length).toBeGreaterThanOrEqual(times);
 }
 

@@ -99,10 +99,6 @@ test("GitHub's rebase of a native stack during a run loses no work", async ({ re
   const rebased = await pull.head();
   await turn.does("echo 3 > three");
 
-  // As after any forced push during a run, the agent is given its files to apply again.
-  const again = await issue.turn();
-  const [, kept] = /as you left them are in commit (\w+)/.exec(again.prompt);
-  await again.does(`git checkout ${kept} -- three`);
   expect(await pull.reply()).toContain("Passes verify.");
   expect(await pull.files()).toEqual(["three", "two"]);
   expect((await pull.commits()).map(({ sha }) => sha)).toContain(rebased);

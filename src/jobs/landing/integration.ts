@@ -5,14 +5,13 @@ import { closePull, fetchPull, listPullsFrom, openPull } from "../../github/pull
 import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
-import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/verdict.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { triagePull } from "../deliver/triage.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
-import type { LandingAttempt } from "./landing-attempt.ts";
-import type { LandingEntry } from "./landing-attempt.ts";
+import { pushCombined } from "../repo/push.ts";
+import type { LandingAttempt, LandingEntry } from "./landing-attempt.ts";
 
 const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
 
@@ -23,12 +22,13 @@ export async function openIntegration(
   rebuild: () => Promise<string>,
 ): Promise<LandingEntry> {
   const { repo, landing } = attempt;
-  const { repository, mirror } = repo;
+  const { repository } = repo;
   if (landing.integration) return landing.integration;
   const branch = getIntegrationBranch(landing);
   const head = (await repo.fetchTip(branch)) ?? (await rebuild());
-  const pushed = await repo.withRemote((remote) => mirror.push(remote, head, branch, { create: true }));
-  if (pushed.kind === "refused") throw new NeedsHumanError(pushRefused(branch, pushed.reason));
+  const base = { branch: landing.base, commit: landing.tip };
+  const refusal = await pushCombined(repo, branch, { commit: head, base, pulls: landing.pulls });
+  if (refusal) throw new NeedsHumanError(refusal);
 
   // Where Coppice's checks are required, this PR needs them too.
   const output = { title: words.PASSED_AS_ONE, summary: words.provedForLanding(landing, tree) };
