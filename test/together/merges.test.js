@@ -1,5 +1,6 @@
 // Merges as github.com makes them: shown late, refused for a permission, or taken over by a native stack.
 import { expect } from "vitest";
+import { appPermissions } from "../../demo/github/state/default-app.ts";
 import { test } from "../support/fixtures.js";
 import { useReleasedApp } from "../support/released-app.js";
 import { interceptMerge, isMerged, land, listMergeRequests } from "./landings.js";
@@ -72,6 +73,9 @@ test("without the permission for workflows, a landing names it and merges nothin
     );
   }
   expect(new Set(listMergeRequests(repo))).toEqual(new Set(["3 merge 403"]));
+
+  testbed.github.setAppPermissions({ permissions: appPermissions });
+  expect(await land(alone)).toContain("Landed #3.");
 });
 
 const request = (repo, method, path, rest) =>

@@ -14,8 +14,7 @@ const ENQUEUE = `mutation ($id: ID!, $head: GitObjectID!) {
 const LACKS_WORKFLOWS = /`workflows` permission/;
 const IS_STACKED = /stacked/i;
 
-/** Merges exactly that head. */
-export async function mergePull(
+async function sendMerge(
   { octokit, repoParams }: Repository,
   { number, head }: PullRequest,
   method: MergeMethod,
@@ -30,6 +29,18 @@ export async function mergePull(
     return { refusal, lacksWorkflows };
   }
 }
+
+/** Merges exactly that head. Returns the commit, or GitHub's reason to refuse. */
+export async function mergePull(repository: Repository, pull: PullRequest, method: MergeMethod) {
+  const reply = await sendMerge(repository, pull, method);
+  if ("commit" in reply || !reply.lacksWorkflows || !(await mayChangeWorkflows(repository))) return reply;
+  // A token lacks the permissions that the App got after it was made.
+  repository.dropToken();
+  return sendMerge(repository, pull, method);
+}
+
+export const mayChangeWorkflows = async (repository: Repository) =>
+  (await repository.fetchPermissions?.())?.workflows === "write";
 
 export async function enqueuePull({ octokit }: Repository, { node, head }: PullRequest): Promise<void> {
   await octokit.graphql(ENQUEUE, { id: node, head });

@@ -1,3 +1,4 @@
+import { mayChangeWorkflows } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { STOP_REASONS } from "../../threads/wording/repository/landing.ts";
 import { fetchCommits } from "../batches/search.ts";
@@ -38,7 +39,7 @@ export async function requireWorkflowsPermission({ repo, landing }: LandingAttem
     const from = isStacked ? before.head : await repo.mirror.mergeBase(landing.tip, head);
     const changes = await repo.mirror.changes(from ?? landing.tip, head);
     if (!changes.some(({ path }) => path.startsWith(".github/workflows/"))) continue;
-    if ((await repo.repository.fetchPermissions?.())?.workflows === "write") return;
+    if (await mayChangeWorkflows(repo.repository)) return;
     throw new NeedsHumanError(STOP_REASONS.workflows(number));
   }
 }
