@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { test } from "../support/fixtures.js";
 import {
   giveCommand,
@@ -148,6 +148,15 @@ test("only a workflow's newest run counts, and a job of the same name in another
 
   // `web` fails on the base too, which is no excuse for `api`.
   for (const run of listRuns("web")) run.end("failure", { log: "An old fault" });
+  // The log is late for longer than a new token's requests are repeated.
+  let refusals = 3;
+  onTestFinished(
+    github.intercept(async ({ path }, next) => {
+      const reply = await next();
+      const isLate = path.startsWith(`/repos/${repo.name}/actions/jobs/`) && refusals-- > 0;
+      return isLate ? Response.json({ message: "Not Found" }, { status: 404 }) : reply;
+    }),
+  );
   newer.rerun();
   newer.end("failure", { log: "Expected 200, got 500" });
   const { prompt } = await issue.turn();
