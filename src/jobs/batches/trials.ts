@@ -19,9 +19,10 @@ import {
   type VerifyMethod,
 } from "../../threads/repository/searches.ts";
 import { whyUnverified } from "../../threads/wording/verdict.ts";
-import { ciNotRun, combinedPushRefused, noCiNames } from "../../threads/wording/repository/batch.ts";
+import { ciNotRun, noCiNames } from "../../threads/wording/repository/batch.ts";
 import { buildCheckSettings, rememberTests, toCommandsMethod } from "../deliver/run-checks.ts";
 import type { RepositoryJob } from "../job.ts";
+import { pushCombined } from "../repo/push.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { readTrackedPull } from "./tracked-pulls.ts";
 
@@ -58,6 +59,9 @@ interface TrialSettings extends Pick<SearchInput, "method" | "base"> {
   members: PullHead[];
 }
 
+const getPulls = (members: PullHead[], { names }: Trial) =>
+  members.filter(({ number }) => names.includes(String(number)));
+
 type RunTrial = (trial: Trial) => Promise<Outcome>;
 
 /** Whether a writer has accepted each PR's head. A person's PR may have been approved before it had a document. */
@@ -82,13 +86,12 @@ export function withTrialRunner<Result>(
   use: (run: RunTrial) => Promise<Result>,
 ): Promise<Result> {
   const { method, base, members } = settings;
-  const getPulls = ({ names }: Trial) => members.filter(({ number }) => names.includes(String(number)));
   /** A pass that needed an acceptance is `excused`, so a landing does not reuse it: an approval can be dismissed. */
   async function judge(trial: Trial, check: CombinedChecks["check"]): Promise<Outcome> {
     const asked = { acceptances: false };
     const fetchHeads = () => {
       asked.acceptances = true;
-      return fetchAcceptances(job, repo, getPulls(trial));
+      return fetchAcceptances(job, repo, getPulls(members, trial));
     };
     const outcome = await check({ ...trial, purpose: "the combined commit", fetchHeads });
     return asked.acceptances && outcome.passed ? { ...outcome, excused: true } : outcome;
@@ -124,7 +127,7 @@ export function withTrialRunner<Result>(
 function createTrialRunner(
   job: RepositoryJob,
   repo: RepoMirror,
-  { owner, method, config }: TrialSettings,
+  { owner, method, config, base, members }: TrialSettings,
   check: RunTrial,
 ): RunTrial {
   const save = (trial: Omit<StoredTrial, "owner">) =>
@@ -144,10 +147,9 @@ function createTrialRunner(
     const message = `Verify ${trial.names.length} pull requests together\n\nTrial ${pushedAt}`;
     const commit = await mirror.commit(trial.commit, [trial.commit], message, author);
     await save({ key, commit });
-    const result = await repo.withRemote((remote) =>
-      mirror.push(remote, commit, getTrialBranch(commit), { create: true }),
-    );
-    if (result.kind === "refused") throw new NotRunError(combinedPushRefused(result.reason));
+    const pulls = getPulls(members, trial);
+    const refusal = await pushCombined(repo, getTrialBranch(commit), { commit, base, pulls });
+    if (refusal) throw new NotRunError(refusal);
     await save({ key, commit, pushedAt });
     return { commit, pushedAt };
   }
