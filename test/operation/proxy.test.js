@@ -61,10 +61,13 @@ test("the API, git, LFS, the relay and doctor all use the proxy that .env names"
   expect(new Set(proxy.refused)).toEqual(new Set([`${host} true`]));
   expect(coppice.lines.join() + coppice.stderr).not.toContain("cret@");
 
+  const refused = testbed.run(["doctor"], { GITHUB_API_URL: `https://${host}/api/v3` });
   const doctor = testbed.run(["doctor"], { https_proxy: "http://me:s3#cret@proxy:3128" });
   expect(await doctor.ended).toBe(1);
   expect(doctor.lines.join("\n")).toContain("https_proxy is not the address of an HTTP proxy");
   expect(doctor.lines.join() + doctor.stderr).not.toContain("cret@");
+  await refused.ended;
+  expect(refused.lines.join("\n")).toContain("this machine's proxy answered 403");
 });
 
 const PROXY = "http://proxy.test:3128/";
