@@ -12,6 +12,8 @@ test("an attachment redirects while it is public, and then opens to an App only 
   expect(await get(open)).toMatchObject({ status: 200, redirected: true });
   expect((await get(closed, as.coppice.token)).status).toBe(404);
 
+  const narrow = await as.mint({ permissions: { issues: "read" } });
+  expect(await narrow.status("POST /markdown", { text: "Text", context: "maintainer/vault" })).toBe(403);
   const rendered = await fetch(`${github.apiUrl}/markdown`, {
     method: "POST",
     headers: { authorization: `token ${as.coppice.token}` },
