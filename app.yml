@@ -11,7 +11,7 @@ default_permissions:
   checks: write # Coppice's own checks, and the results of CI
   statuses: read # CI that reports by commit statuses
   actions: read # the logs of failed CI jobs
-  workflows: write # branches that carry a changed workflow; `push.protected` keeps agents out of that folder
+  workflows: write # branches that carry a changed workflow; agents may change one only with `push.workflows`
   members: read # teams as reviewers
 
 default_events:

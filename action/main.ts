@@ -1,6 +1,7 @@
 import { error as logError, info, notice, warning } from "@actions/core";
 import { ConfigError } from "../src/text/errors.ts";
 import { FLAKY_NOTE, hasFinding } from "../src/merge/report.ts";
+import { useMachineProxy } from "../src/sandbox/network/machine-proxy.ts";
 import { chooseTarget, pullName } from "./target.ts";
 import { type Event, readEvent } from "./event.ts";
 import { readInputs } from "./inputs.ts";
@@ -25,6 +26,7 @@ function failsJob({ target, proof, inputs }: Result, event: Event): boolean {
 }
 
 async function main(): Promise<number> {
+  await useMachineProxy(process.env);
   const inputs = readInputs();
   const event = readEvent();
   const repository = await openRepository(inputs.token);
