@@ -29,7 +29,7 @@ export async function checkApp(env: AppSettings, appYml: AppYml): Promise<Findin
         )
       : problem(
           `${env.apiUrl} does not answer as GitHub does (${describeError(error)}).`,
-          "Check GITHUB_API_URL and this machine's network, or try again later.",
+          "Check GITHUB_API_URL, HTTPS_PROXY and this machine's network, or try again later.",
         );
     return [failure, ...judgeClock(github.skew)];
   }
