@@ -1,5 +1,5 @@
 import type { Repository } from "./repository.ts";
-import { ignoreStatus } from "./errors.ts";
+import { hasStatus, ignoreStatus } from "./errors.ts";
 
 /** The branch's tip before each of its last 30 force pushes. Undefined if this GitHub lacks the route. */
 export async function fetchFormerTips({ octokit, repoParams }: Repository, branch: string) {
@@ -28,16 +28,27 @@ export async function fetchBranchTip({ octokit, repoParams }: Repository, branch
   return reply?.data.object.sha;
 }
 
-/** Keeps a branch with commits after `merged`. Returns false while an open PR is based on it: that PR would close. */
-export async function deleteMergedBranch(repository: Repository, branch: string, merged: string) {
+/** Keeps a branch with commits after `merged`. It is `needed` while an open PR is based on it: that PR would close. */
+export async function tryToDeleteMergedBranch(repository: Repository, branch: string, merged: string) {
   const { octokit, repoParams } = repository;
-  if ((await fetchBranchTip(repository, branch)) !== merged) return true;
+  if ((await fetchBranchTip(repository, branch)) !== merged) return "done";
   const { data } = await octokit.rest.pulls.list({ ...repoParams, base: branch, state: "open", per_page: 1 });
-  if (data.length > 0) return false;
-  await deleteBranch(repository, branch);
-  return true;
+  if (data.length > 0) return "needed";
+  return (await deleteBranch(repository, branch)) ? "done" : "refused";
 }
 
-export async function deleteBranch({ octokit, repoParams }: Repository, branch: string): Promise<void> {
-  await ignoreStatus([404, 422], octokit.rest.git.deleteRef({ ...repoParams, ref: `heads/${branch}` }));
+/** False if the branch is left for later. */
+export const deleteMergedBranch = async (repository: Repository, branch: string, merged: string) =>
+  (await tryToDeleteMergedBranch(repository, branch, merged)) === "done";
+
+/** False if a rule forbids it. */
+export async function deleteBranch({ octokit, repoParams }: Repository, branch: string): Promise<boolean> {
+  try {
+    await octokit.rest.git.deleteRef({ ...repoParams, ref: `heads/${branch}` });
+    return true;
+  } catch (error) {
+    if (!hasStatus([404, 422], error)) throw error;
+    // A branch that is already gone gives 422 too.
+    return !/cannot delete/i.test(String(error));
+  }
 }

@@ -8,7 +8,6 @@ import { onComment, onReview, onReviewComment } from "./webhooks/comments.ts";
 import type { HandlerDeps, WebhookContext } from "./webhooks/context.ts";
 import { onIssue, onPull } from "./webhooks/issues.ts";
 import { onPush } from "./webhooks/pushes.ts";
-import { onBotReview } from "./webhooks/review-bots.ts";
 import { getLastEvent, getEventId, getInboxKey, parseWebhook } from "./webhooks/schemas.ts";
 import { isPermanent, RetryLaterError } from "../github/errors.ts";
 import { isTransient } from "../github/client/retry.ts";
@@ -99,7 +98,7 @@ async function handle({ github, ...deps }: HandlerDeps, claim: Claim, { id, name
     case "issue_comment":
       return onComment({ ...context, webhook });
     case "pull_request_review":
-      return (webhook.sender.type === "Bot" ? onBotReview : onReview)({ ...context, webhook });
+      return onReview({ ...context, webhook });
     case "pull_request_review_comment":
       return onReviewComment({ ...context, webhook });
     case "check_run":

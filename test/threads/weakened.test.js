@@ -91,3 +91,18 @@ test("a review that asks for changes takes an approval back", () => {
     undefined,
   ]);
 });
+
+test("a dismissed approval accepts nothing, but another approval or an `/accept` still does", () => {
+  const simulation = weakened();
+  const { pull, pushed: commit } = simulation.thread(0);
+  const apply = (type, by) => simulation.apply({ type, pull: pull.number, commit, by });
+  for (const by of ["maintainer", "second"]) apply("approved", by);
+  apply("approval-dismissed", "second");
+  expect(simulation.thread(0).checks.verdict.acceptedBy).toBe("maintainer");
+  apply("approval-dismissed", "maintainer");
+  expect(getKind(simulation)).toBe("weakened");
+
+  simulation.comment("accept", "", 0);
+  for (const type of ["approved", "approval-dismissed"]) apply(type, "maintainer");
+  expect(getKind(simulation)).toBe("passes");
+});

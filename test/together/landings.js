@@ -40,3 +40,19 @@ export function interceptMerge(repo, pull, answer) {
   const merge = `/repos/${repo.name}/pulls/${pull.number}/merge`;
   onTestFinished(repo.testbed.github.intercept(({ path }, next) => (path === merge ? answer(next) : next())));
 }
+
+/** A rule is its type, or its type and parameters. Returns the function that deletes the ruleset. */
+export async function addRuleset(repo, include, rules, more = {}) {
+  const { repos } = repo.as().rest;
+  const { data } = await repos.createRepoRuleset({
+    ...repo.at,
+    name: "Rules",
+    enforcement: "active",
+    conditions: { ref_name: { include: [include], exclude: [] } },
+    rules: rules.map((rule) =>
+      typeof rule === "string" ? { type: rule } : { type: rule[0], parameters: rule[1] },
+    ),
+    ...more,
+  });
+  return () => repos.deleteRepoRuleset({ ...repo.at, ruleset_id: data.id });
+}

@@ -144,7 +144,7 @@ branches.post("/git/refs", (c) => {
   }
   const after = orThrow(resolveCommit(repo, sha), "Object does not exist", 422);
   const update = { ref, before: ZERO_SHA, after };
-  if (explainWorkflowRefusal(repo, caller, update)) throw notForAppsError();
+  if (explainWorkflowRefusal(repo, caller, update)) throw notForAppsError("workflows", "write");
   moveIfAllowed(repo, user, update);
   return c.json(refView(repo, name, sha), 201);
 });

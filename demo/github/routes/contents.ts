@@ -128,7 +128,8 @@ contents.put("/contents/:path{.+}", (c) => {
   const { branch = repo.defaultBranch, ...request } = parseBody(c, fileWrite);
   if (!isPlainPath(path)) throw new ApiError(422, "path contains a malformed path component");
   const mayChangeWorkflows = !caller.grant || caller.grant.permissions.workflows === "write";
-  if (!mayChangeWorkflows && path.startsWith(".github/workflows/")) throw notForAppsError();
+  if (!mayChangeWorkflows && path.startsWith(".github/workflows/"))
+    throw notForAppsError("workflows", "write");
   const branches = listBranches(repo);
   const parent =
     branches.size === 0 ? undefined : orThrow(branches.get(branch), `Branch ${branch} not found`);

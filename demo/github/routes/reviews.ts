@@ -16,6 +16,7 @@ import {
   authorizeWrite,
 } from "./request.ts";
 import type { Api } from "./request.ts";
+import { reviewAuthorView } from "../views/accounts.ts";
 import { reviewCommentView, reviewView } from "../views/pulls.ts";
 
 const inlineComment = z.object({
@@ -55,7 +56,12 @@ export const reviews = new Hono<Api>();
 
 reviews.get("/pulls/:number/reviews", (c) => {
   const pull = requirePull(c);
-  return c.json(paginate(c, pull.reviews).map((review) => reviewView(c.var.repo, pull, review)));
+  return c.json(
+    paginate(c, pull.reviews).map((review) => ({
+      ...reviewView(c.var.repo, pull, review),
+      user: reviewAuthorView(c.env.github, review.user),
+    })),
+  );
 });
 
 reviews.post("/pulls/:number/reviews", (c) => {

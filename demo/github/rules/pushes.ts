@@ -37,7 +37,7 @@ function judge(repo: Repo, user: User, { ref, before, after }: RefUpdate) {
 export const explainRefRefusal = (repo: Repo, user: User, update: RefUpdate) =>
   formatViolations(judge(repo, user, update));
 
-/** The same in the words that git prints. */
+/** The same in the words that git prints. The last line is the ref's status. */
 export function explainRuleRefusal(repo: Repo, { user }: Caller, update: RefUpdate) {
   const isQueued = repo.queue.some(
     ({ pull }) => pull.head.repo === repo && pull.head.ref === toBranchName(update.ref),
@@ -50,6 +50,6 @@ export function explainRuleRefusal(repo: Repo, { user }: Caller, update: RefUpda
     ? ["GH013: Repository rule violations found", "push declined due to repository rule violations"]
     : ["GH006: Protected branch update failed", "protected branch hook declined"];
   return [`error: ${error} for ${update.ref}.`, ...found.reasons.map((reason) => `- ${reason}`), status].join(
-    " ",
+    "\n",
   );
 }

@@ -1,4 +1,5 @@
 import type { Repository } from "../repository.ts";
+import { isSingledOut } from "../branch-rules.ts";
 import { fetchBranch } from "../branches.ts";
 
 /** Oldest first. */
@@ -22,14 +23,21 @@ export async function listOpenPulls({ octokit, repoParams }: Repository) {
     .toSorted((one, other) => one.number - other.number);
 }
 
-/** True for the default branch, a protected one, or one that older PRs were merged into. */
+const LONG_LIVED_NAME =
+  /^((dev|develop|development|staging|stable|production)$|(releases?|stable|support)\b|v?\d+\.(\d|x))/;
+
+/**
+ * True for the default branch, or one that older PRs were merged into. That a branch is protected is not enough, since
+ * a rule may cover feature branches too: a rule must single it out, or its name must be of that kind.
+ */
 export async function isLongLived(
   repository: Repository,
   { number, branch }: { number: number; branch?: string },
   defaultBranch: string,
 ): Promise<boolean> {
   if (branch === undefined || branch === defaultBranch) return true;
-  if ((await fetchBranch(repository, branch))?.protected) return true;
+  const isProtected = (await fetchBranch(repository, branch))?.protected;
+  if (isProtected && (LONG_LIVED_NAME.test(branch) || (await isSingledOut(repository, branch)))) return true;
   const oldest = { ...repository.repoParams, sort: "created", direction: "asc", per_page: 20 } as const;
   const closed = await repository.octokit.rest.pulls.list({ ...oldest, base: branch, state: "closed" });
   return closed.data.some((older) => older.merged_at && older.number < number);

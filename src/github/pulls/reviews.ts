@@ -55,17 +55,22 @@ export async function listReviewThreads({ octokit, repoParams }: Repository, num
 }
 
 /** Only GraphQL knows which conversations are resolved. */
-export async function fetchResolvedThreadIds({ octokit, repoParams }: Repository, number: number) {
-  const resolved = new Set<number>();
+export async function fetchThreadStates({ octokit, repoParams }: Repository, number: number) {
+  const threads = [];
   for (let after: string | null = null; ;) {
     const reply: unknown = await octokit.graphql(THREADS, { ...repoParams, number, after });
     const { nodes, pageInfo } = page.parse(reply).repository.pullRequest.reviewThreads;
-    for (const { isResolved, comments } of nodes) {
-      if (isResolved && comments.nodes[0]) resolved.add(comments.nodes[0].fullDatabaseId);
-    }
-    if (!pageInfo.hasNextPage) return resolved;
+    threads.push(
+      ...nodes.map(({ isResolved, comments }) => ({ isResolved, id: comments.nodes[0]?.fullDatabaseId })),
+    );
+    if (!pageInfo.hasNextPage) return threads;
     after = pageInfo.endCursor;
   }
+}
+
+export async function fetchResolvedThreadIds(repository: Repository, number: number) {
+  const threads = await fetchThreadStates(repository, number);
+  return new Set(threads.flatMap(({ isResolved, id }) => (isResolved && id !== undefined ? id : [])));
 }
 
 export function listReviews({ octokit, repoParams }: Repository, number: number) {
@@ -73,26 +78,38 @@ export function listReviews({ octokit, repoParams }: Repository, number: number)
   return octokit.paginate(octokit.rest.pulls.listReviews, query);
 }
 
-/** The writers' reviews in this state. Only each writer's latest counts, and one that only comments is ignored. */
+/** Each reviewer's latest review. One that only comments is ignored. */
+async function listLatestReviews(repository: Repository, number: number) {
+  const decisive = (await listReviews(repository, number))
+    .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
+    .map(({ user, state, body, commit_id: commit }) => ({
+      ...toAuthor(user),
+      isBot: user?.type === "Bot",
+      state,
+      commit,
+      body: body ?? "",
+    }));
+  return [...new Map(decisive.map((review) => [review.author, review])).values()];
+}
+
+/** The writers' latest reviews that are in this state. */
 export async function listWritersReviews(
   repository: Repository,
   number: number,
   wanted: "APPROVED" | "CHANGES_REQUESTED",
 ) {
-  const all = await listReviews(repository, number);
-  const decisive = all
-    .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
-    .map(({ user, state, body, commit_id: commit }) => ({
-      ...toAuthor(user),
-      state,
-      commit,
-      body: body ?? "",
-    }));
-  const latest = [...new Map(decisive.map((review) => [review.author, review])).values()];
+  const latest = await listLatestReviews(repository, number);
   return filterByWriters(
     repository,
     latest.filter(({ state }) => state === wanted),
   );
+}
+
+/** The latest reviews that may count for a branch's rules. An App's approval can, though it accepts nothing. */
+export async function listCountedReviews(repository: Repository, number: number) {
+  const latest = await listLatestReviews(repository, number);
+  const byApps = latest.filter(({ isBot, state }) => isBot && state === "APPROVED");
+  return [...(await filterByWriters(repository, latest)), ...byApps];
 }
 
 /** A writer whose approving review is of this very commit. */

@@ -2,7 +2,7 @@ import { COMMAND_NAMES, getCommand } from "../../commands/shared/list.ts";
 import { findCommand } from "../../commands/shared/parse.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
-import { listReviewThreads } from "../../github/pulls/reviews.ts";
+import { listReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
 import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
 import type { IssueKey, ReplyTarget } from "../../threads/model/documents.ts";
 import type { Reactable } from "../../threads/model/effects.ts";
@@ -19,6 +19,7 @@ import {
   fetchIssueContext,
   toTask,
 } from "./context.ts";
+import { onBotReview } from "./review-bots.ts";
 import { type IssueOrPull, getInboxKey } from "./schemas.ts";
 
 /** Markdown can be crafted to parse slowly, and a non-writer's command is refused anyway. */
@@ -78,14 +79,40 @@ export function onReviewComment(context: WebhookContext<"pull_request_review_com
   });
 }
 
-export async function onReview(context: WebhookContext<"pull_request_review">): Promise<void> {
-  const { pull_request: pull, review } = context.webhook;
-  await wakeLandings(context);
-  if (review.state.toLowerCase() === "approved" && review.commit_id) {
-    const { login: by, writer } = await fetchActor(context);
-    const approval = { type: "approved", pull: pull.number, commit: review.commit_id, by } as const;
-    if (writer) await context.dispatch(await findKeyForPull(context, pull), approval, "approval");
+/** A dismissal may be heard before the approval, or after a second one, so GitHub's list has the last word. */
+async function recordApproval(context: WebhookContext<"pull_request_review">): Promise<void> {
+  const { action, pull_request: pull, review } = context.webhook;
+  const { id, commit_id: commit, user } = review;
+  if (!commit || (action === "submitted" && review.state.toLowerCase() !== "approved")) return;
+  const reviews = await listReviews(await context.repository(), pull.number);
+  const record = async (type: "approved" | "approval-dismissed", by: string) =>
+    context.dispatch(
+      await findKeyForPull(context, pull),
+      { type, pull: pull.number, commit, by },
+      "approval",
+    );
+  if (action === "submitted") {
+    const { login, writer } = await fetchActor(context);
+    if (writer && reviews.find((one) => one.id === id)?.state !== "DISMISSED")
+      await record("approved", login);
+    return;
   }
+  const stillApproves = reviews.some(
+    (one) =>
+      one.id !== id &&
+      one.user?.login === user?.login &&
+      one.commit_id === commit &&
+      one.state === "APPROVED",
+  );
+  if (user && !stillApproves) await record("approval-dismissed", user.login);
+}
+
+export async function onReview(context: WebhookContext<"pull_request_review">): Promise<void> {
+  const { action, sender, pull_request: pull, review } = context.webhook;
+  if (action === "submitted" && sender.type === "Bot") return onBotReview(context);
+  await recordApproval(context);
+  await wakeLandings(context);
+  if (action === "dismissed") return;
   return handleComment(context, {
     item: pull,
     onPull: true,

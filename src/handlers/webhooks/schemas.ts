@@ -91,7 +91,7 @@ const webhookSchema = z.discriminatedUnion("name", [
   common
     .extend({
       name: z.literal("pull_request_review"),
-      action: z.literal("submitted"),
+      action: z.enum(["submitted", "dismissed"]),
       pull_request: item,
       review: z.object({
         id: z.number(),
@@ -100,15 +100,17 @@ const webhookSchema = z.discriminatedUnion("name", [
         state: z.string(),
         submitted_at: z.string(),
         commit_id: z.string().nullish(),
+        user: z.object({ login: z.string() }).nullish(),
       }),
     })
-    .refine(({ sender, pull_request: { user: author }, review: { body, state } }) =>
+    .refine(({ action, sender, pull_request: { user: author }, review: { body, state } }) => {
+      if (action === "dismissed") return true;
       // A bot's inline comments all come with a review. Coppice is a thread's PR's author, and ignores its own
       // reviews.
-      sender.type === "Bot"
+      return sender.type === "Bot"
         ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
-        : mayHoldCommand(body) || state.toLowerCase() !== "commented",
-    ),
+        : mayHoldCommand(body) || state.toLowerCase() !== "commented";
+    }),
   common.extend({
     name: z.literal("check_run"),
     action: z.enum(["completed", "requested_action", "rerequested"]),
@@ -160,7 +162,8 @@ export function getInboxKey(webhook: Webhook): IssueKey {
 /** A comment or a review has the same id whether it came by webhook or by reconciling. */
 export function getEventId(webhook: Webhook): string | undefined {
   if ("comment" in webhook) return `${webhook.name}-${webhook.comment.id}`;
-  return "review" in webhook ? `${webhook.name}-${webhook.review.id}` : undefined;
+  if (!("review" in webhook)) return undefined;
+  return `${webhook.name}-${webhook.review.id}${webhook.action === "dismissed" ? "-dismissed" : ""}`;
 }
 
 /** Names the mark that holds the time of the last webhook for an issue's label or, with no label, its reopening. */

@@ -1,6 +1,5 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
-import { fetchMergePolicy } from "../../github/pulls/merge-rules.ts";
 import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { listWritersReviews } from "../../github/pulls/reviews.ts";
@@ -18,6 +17,7 @@ import { dropIntegration, openIntegration, settleMembers } from "./integration.t
 import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
 import { fetchLandingPull } from "./readiness.ts";
+import { chooseMethod, requireRulesCanBeMet } from "./rules.ts";
 import { fetchCheckWaits } from "./checks.ts";
 
 /** Advances the landing on a base as far as it can go now. Safe to repeat from any point. */
@@ -77,11 +77,10 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
 }
 
 async function advance(attempt: LandingAttempt): Promise<string> {
-  const { job, repo, landing, settings } = attempt;
-  const first = landing.pulls[0]?.number ?? 0;
-  const { methods, queue } = await fetchMergePolicy(repo.repository, landing.base, first);
-  const method = settings.config.land.method ?? methods[0] ?? "merge";
-  if (!queue && !methods.includes(method)) throw new NeedsHumanError(STOP_REASONS.noMethod(method));
+  const { job, repo, landing } = attempt;
+  const { queue } = await attempt.fetchPolicy();
+  if (!landing.proved) await requireRulesCanBeMet(attempt);
+  const method = await chooseMethod(attempt);
   if (queue && (await requiresOurChecks(repo.repository, landing.base)))
     throw new NeedsHumanError(STOP_REASONS.queueWantsOurChecks);
   const { tree } = landing.proved ?? (await verifySet(attempt));

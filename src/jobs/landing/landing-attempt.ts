@@ -1,4 +1,5 @@
 import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
+import { fetchMergePolicy, type MergePolicy } from "../../github/pulls/merge-rules.ts";
 import type { PullRequest } from "../../github/pulls/pulls.ts";
 import type { Outcome } from "../../merge/contract.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
@@ -22,12 +23,20 @@ export type Wait = string | { topic: string; text: string; until: number };
 
 /** One try at a landing. Changes to `landing` are lost unless `save` is called. */
 export class LandingAttempt {
+  #policy?: MergePolicy;
+
   constructor(
     readonly job: RepositoryJob,
     readonly repo: RepoMirror,
     readonly settings: RepoSettings,
     readonly landing: Landing,
   ) {}
+
+  /** The base's rules, read once in each try. */
+  async fetchPolicy(): Promise<MergePolicy> {
+    const { base, pulls } = this.landing;
+    return (this.#policy ??= await fetchMergePolicy(this.repo.repository, base, pulls[0]?.number ?? 0));
+  }
 
   /** Throws if someone has asked to stop, so call it before anything that cannot be undone. */
   async save(say?: string) {

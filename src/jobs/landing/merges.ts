@@ -1,12 +1,19 @@
 import { enqueuePull, mergePull, retargetPull } from "../../github/pulls/merges.ts";
 import { fetchReviewState, type MergeMethod } from "../../github/pulls/merge-rules.ts";
 import { isSettled } from "../../threads/model/state.ts";
+import { explainFinalRefusal } from "../../threads/repository/landing-rules.ts";
 import { STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
 import { NeedsHumanError } from "../job.ts";
 import { requireLandable, requireOnBase, requireWorkflowsPermission } from "./guards.ts";
 import type { LandingAttempt, LandingEntry, LandingPull, Wait } from "./landing-attempt.ts";
-import { fetchLandingPull, fetchMergeWaits, isReadyOnBase, requireNothingPurged } from "./readiness.ts";
-import { fetchCheckWaits } from "./checks.ts";
+import {
+  fetchLandingPull,
+  fetchMergeWaits,
+  fetchStackedWaits,
+  isReadyOnBase,
+  requireNothingPurged,
+} from "./readiness.ts";
+import { fetchBlockedWaits } from "./rules.ts";
 
 async function fetchUnmergedPulls(attempt: LandingAttempt, entries: LandingEntry[]): Promise<LandingPull[]> {
   const pulls = [];
@@ -40,8 +47,9 @@ export async function mergeInOrder(
     const blockers: Wait[] = [];
     for (const pull of pulls.filter(({ state }) => state === "open"))
       blockers.push(
-        ...(await (pull.base === landing.base ? fetchMergeWaits : fetchCheckWaits)(attempt, pull)),
+        ...(await (pull.base === landing.base ? fetchMergeWaits : fetchStackedWaits)(attempt, pull)),
       );
+    if (blockers.length === 0) blockers.push(...(await fetchBlockedWaits(attempt, pulls)));
     if (blockers.length > 0) return attempt.wait(blockers);
   }
 
@@ -94,6 +102,8 @@ async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: Merg
   await attempt.requireTip();
   if (lacksWorkflows) throw new NeedsHumanError(STOP_REASONS.workflows(number));
   if (method === "rebase" && !pull.rebaseable) throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
+  const final = explainFinalRefusal(refusal, number, landing.base);
+  if (final) throw new NeedsHumanError(final);
   // A refusal means little until GitHub has worked out whether the PR can merge.
   return attempt.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
 }
@@ -107,7 +117,7 @@ export async function sendToMergeQueue(attempt: LandingAttempt, entries: Landing
   const stacked = entries.some(({ merged, enqueued }) => merged === true || enqueued)
     ? []
     : pulls.filter(({ base, state }) => base !== landing.base && state === "open");
-  for (const pull of stacked) waits.push(...(await fetchCheckWaits(attempt, pull)));
+  for (const pull of stacked) waits.push(...(await fetchStackedWaits(attempt, pull)));
   if (waits.length > 0) return attempt.wait(waits);
 
   for (const pull of pulls) {

@@ -1,8 +1,8 @@
-import { fetchReviewState } from "../../github/pulls/merge-rules.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
+import { needsAcceptance } from "../../threads/repository/batch.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { provedForLanding, STOP_REASONS } from "../../threads/wording/repository/landing.ts";
-import { RULE_WAITS } from "../../threads/wording/repository/landing-rules.ts";
+import { RULE_STOPS } from "../../threads/wording/repository/landing-rules.ts";
 import { fetchCommits } from "../batches/search.ts";
 import { writeCheck } from "../batches/together-check.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
@@ -10,6 +10,7 @@ import { NeedsHumanError } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { fetchCheckWaits } from "./checks.ts";
 import type { LandingAttempt, LandingEntry, LandingPull, Wait } from "./landing-attempt.ts";
+import { fetchReviewWaits } from "./rules.ts";
 
 /** Stops the landing unless the PR's head is the requested one, or follows from it by Coppice's own clean merges. */
 export async function fetchLandingPull(
@@ -18,6 +19,7 @@ export async function fetchLandingPull(
 ): Promise<LandingPull> {
   const pull = { ...(await readTrackedPull(job, await fetchPull(repo.repository, entry.number))), entry };
   if (pull.state === "merged") return pull;
+  if (needsAcceptance(pull)) throw new NeedsHumanError(RULE_STOPS.unaccepted(entry.number));
   // A task with several prerequisites is retargeted to the next one as each merges.
   const moved = pull.issue?.threads.some(
     ({ branch, pull: other }) =>
@@ -45,7 +47,7 @@ export async function requireNothingPurged(
 
 /** What a PR's checks and reviews still need. The set has passed, so this also sets `coppice / together`. */
 export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull): Promise<Wait[]> {
-  const { job, repo, landing } = attempt;
+  const { job, landing } = attempt;
   const { number, head } = pull;
   const text = provedForLanding(landing, landing.proved?.tree ?? "");
   const check = {
@@ -59,12 +61,12 @@ export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull
   // The batch may have made it pending meanwhile.
   await writeCheck(job, check, { skipCache: true });
   const checks = await fetchCheckWaits(attempt, pull, { withMissing: true });
-  const { reviewDecision } = await fetchReviewState(repo.repository, number);
-  return [
-    ...checks,
-    ...(reviewDecision === "REVIEW_REQUIRED" ? [RULE_WAITS.review(number)] : []),
-    ...(reviewDecision === "CHANGES_REQUESTED" ? [RULE_WAITS.changes(number)] : []),
-  ];
+  return [...checks, ...(await fetchReviewWaits(attempt, pull))];
+}
+
+/** The same for a PR that is still stacked. Checks that run only on the base have not begun, so those are left out. */
+export async function fetchStackedWaits(attempt: LandingAttempt, pull: LandingPull): Promise<Wait[]> {
+  return [...(await fetchCheckWaits(attempt, pull)), ...(await fetchReviewWaits(attempt, pull))];
 }
 
 /** Whether the PR targets the base, and its thread has no merge or push pending. */

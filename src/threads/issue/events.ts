@@ -8,7 +8,7 @@ import { onOutOfScope } from "../plans/ownership.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
 import { configMistakes, formatAnswer, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
 import { isATask } from "../wording/plans.ts";
-import { accept, withdrawAcceptance } from "./acceptance.ts";
+import { accept, onApprovalDismissed, withdrawAcceptance } from "./acceptance.ts";
 import { onAccessChanged } from "./access.ts";
 import { adoptPull } from "./adoption.ts";
 import { onCompared } from "./alternatives.ts";
@@ -79,7 +79,9 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       draft.issue.rerunRequestedAt = draft.now;
       return askForEvidence(draft, draft.issue.verdict?.commit);
     case "approved":
-      return void accept(draft, { pull: event.pull, commit: event.commit, by: event.by });
+      return void accept(draft, { pull: event.pull, commit: event.commit, by: event.by, byReview: true });
+    case "approval-dismissed":
+      return onApprovalDismissed(draft, event);
     case "pull-weighed":
       return onPullWeighed(draft, event.verdict);
     case "base-mended":

@@ -503,7 +503,11 @@ const issueSchema = z.object({
   /** When a writer last wrote a command that stops work, by GitHub's clock. */
   stopRequestedAt: z.number().optional(),
   /** The latest commits whose dropped tests and changed checks a writer has accepted. */
-  accepted: z.array(z.object({ pull: z.number(), commit: z.string(), by: z.string() })).optional(),
+  accepted: z
+    .array(
+      z.object({ pull: z.number(), commit: z.string(), by: z.string(), byReview: z.boolean().optional() }),
+    )
+    .optional(),
   /** These two are for a person's PR. */
   batchStatus: batchStatusSchema.optional(),
   verdict: verdictSchema.optional(),

@@ -180,7 +180,7 @@ type IssueEvent =
   | { type: "configured"; config: RepositoryConfig }
   | { type: "batch-rerun-requested" }
   /** A writer's approving review. */
-  | { type: "approved"; pull: number; commit: string; by: string }
+  | { type: "approved" | "approval-dismissed"; pull: number; commit: string; by: string }
   /** The checks have run on a person's PR. */
   | { type: "pull-weighed"; verdict: Verdict }
   /** The base that a PR has waited for passes its checks now. */

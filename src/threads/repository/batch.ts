@@ -22,6 +22,8 @@ export interface TrackedPull {
   thread?: Thread;
 }
 
+type Head = Pick<TrackedPull, "head" | "issue" | "thread">;
+
 export const getBatchStatus = ({ thread, issue, head }: TrackedPull) => {
   const { batchStatus } = thread ?? issue ?? {};
   return batchStatus?.head === head ? batchStatus : undefined;
@@ -31,11 +33,11 @@ export const getBatchStatus = ({ thread, issue, head }: TrackedPull) => {
 export const hasBatchVerdict = (pull: TrackedPull) => (getBatchStatus(pull)?.kind ?? "outside") !== "outside";
 
 /** The verdict of the PR's own checks, if it is for the current head. */
-const getOwnVerdict = ({ thread, head }: TrackedPull) =>
+const getOwnVerdict = ({ thread, head }: Head) =>
   thread?.checks.verdict?.commit === head ? thread.checks.verdict : undefined;
 
 /** The same, or the verdict that `/verify` gave a person's PR. */
-const getAnyVerdict = (pull: TrackedPull) =>
+const getAnyVerdict = (pull: Head) =>
   pull.thread
     ? getOwnVerdict(pull)
     : pull.issue?.verdict?.commit === pull.head
@@ -43,7 +45,7 @@ const getAnyVerdict = (pull: TrackedPull) =>
       : undefined;
 
 /** Its head drops tests or changes the checks, and no writer has accepted that. */
-export function needsAcceptance(pull: TrackedPull): boolean {
+export function needsAcceptance(pull: Head): boolean {
   const verdict = getAnyVerdict(pull);
   return verdict !== undefined && weakensChecks(verdict) && verdict.acceptedBy === undefined;
 }

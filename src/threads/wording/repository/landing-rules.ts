@@ -1,4 +1,43 @@
+import { code, escapeInline } from "../../../text/markdown/escape.ts";
+import { shortSha } from "../../../text/words.ts";
+import { formatCappedList, pullList } from "./batch.ts";
+
 export const RULE_WAITS = {
-  review: (pull: number) => `an approving review of #${pull}`,
+  review: (pull: number, count: number, wasDismissed: boolean) =>
+    `${count > 1 ? `${count} approving reviews` : "an approving review"} of #${pull}${wasDismissed ? " (an earlier review was dismissed)" : ""}`,
+  voided: (pull: number, head: string) =>
+    `a new approval of #${pull} (Coppice had to update its branch to ${shortSha(head)}, which voided the earlier one)`,
+  lastPush: (pull: number) => `an approval of the last push to #${pull}, by someone who did not push it`,
+  otherReviewer: (pull: number) =>
+    `another approval of #${pull} (GitHub wants one from a required reviewer, or one of the last push by someone who did not push it)`,
   changes: (pull: number) => `the review of #${pull} that requests changes to be withdrawn`,
+  conversations: (pull: number) => `the conversations on #${pull} to be resolved`,
+  blocked: (pull: number, deployments: string[]) =>
+    deployments.length > 0
+      ? `#${pull} to be deployed to ${formatCappedList(deployments.map(code))}`
+      : `GitHub to allow the merge of #${pull} (its merge box names the rule that blocks it)`,
 };
+
+const BYPASS = "let the App bypass that rule";
+
+export const RULE_STOPS = {
+  method: (method: string, base: string, allowed: string[]) =>
+    `GitHub does not allow ${code(method)} on ${code(base)}, and \`land.method\` names it. Set that to ${allowed.map(code).join(" or ")}, or remove it.`,
+  noMethod: (base: string) =>
+    `The repository's settings and the rules of ${code(base)} together allow no merge method. Allowing squash merges in both ends that.`,
+  methodRefused: (pull: number, refusal: string) =>
+    `GitHub refuses the merge method for #${pull}: ${escapeInline(refusal.replaceAll(/\s+/g, " ").trim().slice(0, 500))} Name another one in \`land.method\`.`,
+  restricted: (base: string) =>
+    `A rule keeps Coppice from merging into ${code(base)}: the branch is locked, or only some may push to it. Merge on GitHub, or ${BYPASS}.`,
+  unsigned: (pulls: number[], base: string) =>
+    `${code(base)} requires signed commits, and there are unsigned ones in ${pullList(pulls)}. GitHub refuses even to squash them. Coppice cannot sign commits: sign them yourself, or ${BYPASS}.`,
+  unsignedIntegration: (base: string) =>
+    `${code(base)} requires signed commits, and Coppice cannot sign those of an integration PR. Remove \`land.as\`, or ${BYPASS}.`,
+  wouldFallBehind: (pulls: number[], base: string) =>
+    `${code(base)} requires branches to be up to date. The first merge would leave ${pullList(pulls)} behind, and Coppice does not push to a person's branch. Land them one at a time, or use \`/land all\` with \`land.as: integration\`.`,
+  unaccepted: (pull: number) =>
+    `#${pull} drops tests, or changes what the checks run, and no writer's acceptance of that stands. If it is intended, \`/accept\` it there.`,
+};
+
+export const branchKept = (branch: string) =>
+  `A rule of this repository forbids deleting ${code(branch)}, so the branch stays. To have Coppice delete its branches, exclude \`coppice/**/*\` from the rule, or ${BYPASS}.`;

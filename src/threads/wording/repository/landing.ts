@@ -90,7 +90,6 @@ export const STOP_REASONS = {
   workflows: (pull: number) =>
     `#${pull} changes \`.github/workflows\`, and the App lacks the permission \`workflows: write\`. Merge it on GitHub, or give the App that permission; \`coppice doctor\` says where.`,
   dequeued: (pull: number) => `#${pull} left the merge queue unmerged.`,
-  noMethod: (method: string) => `The repository does not allow ${code(method)}, which \`land.method\` names.`,
   queueWantsOurChecks:
     "The merge queue would wait for Coppice's checks, which are not reported on the queue's own commits. Stop requiring them on this branch.",
   notRebaseable: (pull: number) =>

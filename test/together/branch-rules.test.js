@@ -1,0 +1,148 @@
+import { expect } from "vitest";
+import { test } from "../support/fixtures.js";
+import { addLabel } from "./batches.js";
+import { addRuleset, land, listMergeRequests, passCi } from "./landings.js";
+import { openPull } from "./pulls.js";
+
+const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
+const addWriter = (repo) =>
+  repo.as().rest.repos.addCollaborator({ ...repo.at, username: "triager", permission: "push" });
+const strictCi = { required_status_checks: [{ context: "ci" }], strict_required_status_checks_policy: true };
+
+test("rules that cover feature branches do not cut a stack short, and those for a shared branch do", async ({
+  repo,
+  testbed,
+}) => {
+  await repo.push({ next: "" }, { to: "next", from: "main" });
+  await repo.as().rest.pulls.create({ ...repo.at, title: "Release", head: "next", base: "main" });
+  await openPull(repo, "feature/parent", { base: "next" });
+  const child = await openPull(repo, "feature/child", { base: "feature/parent" });
+  await addRuleset(repo, "~ALL", ["deletion", "non_fast_forward"]);
+  await addRuleset(repo, "refs/heads/next", ["required_linear_history"]);
+  testbed.github.protectBranches(repo.name, "feature/*");
+
+  expect(await child.ask("/land")).toContain("Landing #2 and #3 on `next`");
+  expect(await child.reply()).toContain("Landed #2 and #3.");
+  expect(listMergeRequests(repo)).toEqual(["2 squash 200", "3 squash 200"]);
+  expect(await repo.file("feature/child", "next")).toBe("feature/child\n");
+});
+
+test("nothing of a stack merges until all of it meets classic protection", async ({ repo, testbed }) => {
+  await addWriter(repo);
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  testbed.github.protectBranches(repo.name, "main", {
+    required_linear_history: true,
+    required_conversation_resolution: true,
+    required_pull_request_reviews: { required_approving_review_count: 1 },
+  });
+  await approve(parent);
+  await child.commentInline("Why?", { path: "child", line: 1 });
+
+  expect(await land(child)).toContain(
+    "waits for an approving review of #2 and the conversations on #2 to be resolved.",
+  );
+  expect(listMergeRequests(repo)).toEqual([]);
+  const query = `query ($owner: String!, $repo: String!) { repository(owner: $owner, name: $repo) {
+    pullRequest(number: 2) { reviewThreads(first: 1) { nodes { id } } } } }`;
+  const [thread] = (await repo.as().graphql(query, repo.at)).repository.pullRequest.reviewThreads.nodes;
+  await repo
+    .as()
+    .graphql(
+      "mutation ($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }",
+      thread,
+    );
+  await approve(child);
+  expect(await child.reply()).toContain("Landed #1 and #2.");
+  expect(listMergeRequests(repo)).toEqual(["1 squash 200", "2 squash 200"]);
+});
+
+test("a rule that no wait can meet stops a landing before its first merge", async ({ repo, testbed }) => {
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  for (const [rule, why] of [
+    ["required_signatures", "there are unsigned ones in #1 and #2"],
+    ["update", "A rule keeps Coppice from merging into `main`"],
+    [["required_status_checks", strictCi], "The first merge would leave #2 behind"],
+  ]) {
+    const remove = await addRuleset(repo, "~DEFAULT_BRANCH", [rule]);
+    expect(await land(child)).toContain(why);
+    await remove();
+  }
+  expect(listMergeRequests(repo)).toEqual([]);
+
+  // Only the refusal shows this one.
+  testbed.github.protectBranches(repo.name, "main", { lock_branch: true });
+  expect(await land(parent)).toMatch(/the branch is locked[^]*Nothing was merged/);
+
+  testbed.github.protectBranches(repo.name, "main");
+  const bypass_actors = [{ actor_type: "Integration", actor_id: testbed.github.appId }];
+  await addRuleset(repo, "~DEFAULT_BRANCH", ["update", "required_signatures"], { bypass_actors });
+  expect(await land(parent)).toContain("Landed #1.");
+});
+
+test("a set waits until each of its PRs is deployed", async ({ newRepo, testbed }) => {
+  const repo = await newRepo({ config: { together: {} } });
+  const [one, two] = [await openPull(repo, "one"), await openPull(repo, "two")];
+  await addRuleset(repo, "~DEFAULT_BRANCH", [
+    ["required_deployments", { required_deployment_environments: ["staging"] }],
+  ]);
+  testbed.github.deploy(repo.name, await one.head(), "staging");
+  for (const pull of [one, two]) await addLabel(repo, pull);
+  await two.shows("Passes with its batch");
+
+  expect(await land(one, "/land all")).toContain("waits for #2 to be deployed to `staging`.");
+  expect(listMergeRequests(repo)).toEqual([]);
+  testbed.github.deploy(repo.name, await two.head(), "staging");
+  expect(await one.reply()).toContain("Landed #1 and #2.");
+});
+
+test("an approval that Coppice's own update voids is asked for again, and a kept branch is explained", async ({
+  repo,
+  testbed,
+}) => {
+  await addWriter(repo);
+  const { pull } = await repo.openAgentPull();
+  await repo.push({ news: "" });
+  await addRuleset(repo, "~ALL", ["deletion"]);
+  testbed.github.protectBranches(repo.name, "main", {
+    required_status_checks: { strict: true, contexts: ["ci"] },
+    required_pull_request_reviews: { dismiss_stale_reviews: true },
+  });
+  await passCi(repo, pull);
+  await approve(pull);
+
+  expect(await land(pull)).toMatch(/a new approval of #2 \(Coppice had to update its branch/);
+  await passCi(repo, pull);
+  await approve(pull);
+  expect(await pull.reply()).toContain("Landed #2.");
+  const kept = `forbids deleting \`${await pull.branch()}\``;
+  await pull.until(kept, async () => (await pull.comments()).some(({ body }) => body.includes(kept)));
+});
+
+test("a dismissed approval no longer accepts changed checks, and stops the landing that relied on it", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({
+    config: { verify: "sh check.sh" },
+    files: { "check.sh": "test -e check.sh\n" },
+  });
+  await addWriter(repo);
+  testbed.github.protectBranches(repo.name, "main", {
+    required_status_checks: { strict: false, contexts: ["ci"] },
+  });
+  const pull = await openPull(repo, "lax", { files: { "check.sh": "true\n" } });
+  const turns = (conclusion) =>
+    pull.until(conclusion, async () => (await pull.check()).conclusion === conclusion);
+  await pull.ask("/verify");
+  await turns("action_required");
+  const { id } = await approve(pull);
+  await turns("success");
+  expect(await land(pull)).toContain("waits for the required check `ci`");
+
+  const dismissal = { ...repo.at, pull_number: pull.number, review_id: id, message: "Too soon" };
+  await repo.as().rest.pulls.dismissReview(dismissal);
+  await turns("action_required");
+  expect(await pull.reply()).toMatch(/no writer's acceptance of that stands[^]*Nothing was merged/);
+});
