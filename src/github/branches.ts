@@ -14,7 +14,9 @@ export async function fetchBranch({ octokit, repoParams }: Repository, branch: s
 }
 
 export async function fetchBranchesUnder({ octokit, repoParams }: Repository, prefix: string) {
-  const { data } = await octokit.rest.git.listMatchingRefs({ ...repoParams, ref: `heads/${prefix}` });
+  const request = octokit.rest.git.listMatchingRefs({ ...repoParams, ref: `heads/${prefix}` });
+  // An empty repository gives 409.
+  const data = (await ignoreStatus([409], request))?.data ?? [];
   return data.map(({ ref }) => ref.slice("refs/heads/".length));
 }
 
@@ -24,7 +26,10 @@ export async function fetchBranchRules({ octokit, repoParams }: Repository, bran
 }
 
 export async function fetchBranchTip({ octokit, repoParams }: Repository, branch: string) {
-  const reply = await ignoreStatus([404], octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` }));
+  const reply = await ignoreStatus(
+    [404, 409],
+    octokit.rest.git.getRef({ ...repoParams, ref: `heads/${branch}` }),
+  );
   return reply?.data.object.sha;
 }
 

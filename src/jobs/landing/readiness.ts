@@ -70,12 +70,17 @@ export async function fetchStackedWaits(attempt: LandingAttempt, pull: LandingPu
 }
 
 /** Whether the PR targets the base, and its thread has no merge or push pending. */
-export function isReadyOnBase({ landing }: LandingAttempt, { number, base, thread }: LandingPull): boolean {
+export function isReadyOnBase(
+  { landing }: LandingAttempt,
+  { number, base, head, thread }: LandingPull,
+): boolean {
   const moving =
     thread &&
     (thread.stack.parent !== undefined ||
       thread.publishing.pending !== undefined ||
-      thread.queue.some(({ merge }) => merge));
+      thread.queue.some(({ merge }) => merge) ||
+      // GitHub may still show the head from before a restack.
+      (head !== thread.pushed && thread.stack.cleanMerges?.from.includes(head)));
   if (base === landing.base && (!moving || thread.hold?.state === "settled")) return true;
   if (
     thread?.hold &&

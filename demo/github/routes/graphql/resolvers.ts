@@ -111,6 +111,7 @@ function resolvers(github: GitHubState, caller: Caller) {
     ({ input }: Input<{ pullRequestId: string }>) => {
       const { repo, pull } = pullWithId(input.pullRequestId);
       asAuthorOrWriter(repo, pull);
+      if (caller.grant) requireWrite(repo, caller, "contents", "write");
       setDraft(repo, caller.user, pull, draft);
       return { ...input, pullRequest: pullNode(repo, pull) };
     };
