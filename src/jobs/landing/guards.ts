@@ -4,6 +4,7 @@ import { STOP_REASONS } from "../../threads/wording/repository/landing.ts";
 import { fetchCommits } from "../batches/search.ts";
 import { NeedsHumanError } from "../job.ts";
 import { isInHistory } from "../work/commits.ts";
+import { isWorkflowPath } from "../work/own-changes.ts";
 import type { LandingAttempt, LandingEntry, LandingPull } from "./landing-attempt.ts";
 
 /** GitHub calls a PR merged whichever branch took it, so only git can say that it has landed. */
@@ -38,7 +39,7 @@ export async function requireWorkflowsPermission({ repo, landing }: LandingAttem
     const isStacked = await repo.mirror.isAncestor(before.head, head);
     const from = isStacked ? before.head : await repo.mirror.mergeBase(landing.tip, head);
     const changes = await repo.mirror.changes(from ?? landing.tip, head);
-    if (!changes.some(({ path }) => path.startsWith(".github/workflows/"))) continue;
+    if (!changes.some(({ path }) => isWorkflowPath(path))) continue;
     if (await mayChangeWorkflows(repo.repository)) return;
     throw new NeedsHumanError(STOP_REASONS.workflows(number));
   }
