@@ -32,6 +32,7 @@ test("with no config, agents and checks get the workflow's database and linter, 
   newRepo,
 }) => {
   const repo = await newRepo({ config: null, files: FILES });
+  repo.testbed.github.onRun(repo.name, (run) => run.end("success"));
   const issue = await repo.labelIssue("Orders need a price");
   const first = await issue.turn();
   expect(first.prompt).toMatch(
