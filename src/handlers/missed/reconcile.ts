@@ -9,7 +9,7 @@ import { storeWebhook } from "../inbox.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
 import { type Activity, fetchActivity, type Look, type MissedWebhook } from "./activity.ts";
 import { findMissedEvents } from "./events.ts";
-import { storeCiResults, storePushes, storeStateChanges } from "./states.ts";
+import { storeCiResults, storeDismissals, storePushes, storeStateChanges } from "./states.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
 const CLOCK_SKEW_MS = 5000;
@@ -43,6 +43,7 @@ export async function reconcile(
   for (const webhook of await findMissedEvents(look, activity))
     await storeFrom(isPoll ? "poll" : "reconcile")(webhook);
   await storeStateChanges(look, activity, storeFrom("state"));
+  await storeDismissals(look, activity, storeFrom("state"));
   await storeCiResults(look, storeFrom("state"));
 
   // This covers a push that neither a webhook nor the list of pushes has shown.

@@ -72,6 +72,21 @@ export async function storeStateChanges(look: Look, { items, openPulls }: Activi
   }
 }
 
+/** GitHub lists no time for a dismissal. The inbox takes each once. */
+export async function storeDismissals({ now }: Look, { items, reviews }: Activity, store: Store) {
+  for (const [number, all] of reviews) {
+    for (const review of all.filter(({ state }) => state === "DISMISSED")) {
+      const payload = {
+        action: "dismissed",
+        sender: UNKNOWN_SENDER,
+        review,
+        pull_request: items.get(number),
+      };
+      await store({ id: "", name: "pull_request_review", at: now, payload });
+    }
+  }
+}
+
 /** The heads of threads' PRs whose turn it is, and the commits that batches and landings wait for. */
 async function listWatchedCommits({ engine, repository: { id: repo }, now, pollCount }: Look) {
   const issues: Record<"recent" | "older", number[]> = { recent: [], older: [] };
