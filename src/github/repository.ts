@@ -18,7 +18,8 @@ export interface Repository {
   repoParams: { owner: string; repo: string };
   cloneUrl: string;
   app: { id: number; login: string };
-  token(this: void): Promise<string>;
+  /** Git's token, unless the API's is asked for. */
+  token(this: void, use?: "api"): Promise<string>;
   /** The next token is a new one, with the permissions that the installation has then. */
   dropToken(this: void): void;
   retryRefused?: RetryRefused;

@@ -26,7 +26,7 @@ test("a label becomes one draft PR although its token and its push lag, and GitH
       .length;
   expect([count("/check-runs", 422), count("/pulls", 422), count("/pulls", 201)]).toEqual([4, 4, 1]);
   const tokens = github.exchanges.filter(({ requestBody }) => requestBody?.repository_ids?.[0] === repo.id);
-  expect(tokens).toHaveLength(1);
+  expect(tokens, "one for the API, and one for git").toHaveLength(2);
 });
 
 test("a label whose webhook had to be skipped is found again, and starts one run", async ({

@@ -8,10 +8,10 @@ const PAGE_SIZE = 100;
 /** A token lasts an hour. This leaves time for a long fetch or push. */
 export const TOKEN_TTL_MS = 45 * 60_000;
 
-interface TokenScope {
+export interface TokenScope {
   repositories?: string[];
   repository_ids?: number[];
-  permissions?: { metadata?: "read"; contents?: "read" };
+  permissions?: { metadata?: "read"; contents?: "read" | "write"; workflows?: "write" };
 }
 
 /** Retries each page by itself. */

@@ -2,7 +2,7 @@ import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import { ignoreStatus } from "../errors.ts";
 import { Fallbacks, type SharedCache } from "../config/fallbacks.ts";
-import { Installations, TOKEN_TTL_MS } from "../app/installations.ts";
+import { Installations, TOKEN_TTL_MS, type TokenScope } from "../app/installations.ts";
 import type { Repository, Sibling } from "../repository.ts";
 import { TtlCache } from "./ttl-cache.ts";
 import { Deliveries } from "../app/deliveries.ts";
@@ -88,13 +88,19 @@ export class GitHub {
     access.signal.throwIfAborted();
     const { installation, repo: id } = access;
     const key = `${installation}/${id}`;
-    const tokens = {
+    const source = (name: string, choose: () => Promise<TokenScope["permissions"]>) => ({
       get: async () => {
         access.signal.throwIfAborted();
-        return this.tokens.get(key, () => this.createToken(installation, id));
+        return this.tokens.get(name, async () => this.createToken(installation, id, await choose()));
       },
-      drop: () => this.tokens.forget(key),
-    };
+      drop: () => this.tokens.forget(name),
+    });
+    const tokens = source(key, async () => undefined);
+    // Git runs as another process, so its token can do only what git needs. Naming a permission that is not held is an error.
+    const gitTokens = source(`${key}/git`, async () => {
+      const { contents = "read", workflows } = await this.fetchPermissions(installation);
+      return { contents, workflows };
+    });
     const octokit = this.transport.createRepoClient(access, tokens);
     const lookUp = async () => {
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
@@ -115,18 +121,15 @@ export class GitHub {
       repoParams: { owner: found.owner.login, repo: found.name },
       cloneUrl: found.clone_url,
       app: await this.app(),
-      token: async () => (await tokens.get()).value,
-      dropToken: tokens.drop,
-      retryRefused: (send) => withToken(tokens, (token) => token.insist(send)),
+      token: async (use) => (await (use === "api" ? tokens : gitTokens).get()).value,
+      dropToken: () => [tokens, gitTokens].forEach(({ drop }) => drop()),
+      retryRefused: (send) => withToken(gitTokens, (token) => token.insist(send)),
       // Not cached: the repository may just have been made public.
       sibling: async (fullName) =>
         (await (isPrivate ??= lookUp().then((now) => now.private)))
           ? this.sibling(installation, fullName)
           : undefined,
-      fetchPermissions: async () => {
-        const route = "GET /app/installations/{installation_id}";
-        return (await this.asApp.request(route, { installation_id: installation })).data.permissions;
-      },
+      fetchPermissions: () => this.fetchPermissions(installation),
       defaultBranch: async (options) => {
         if (options?.now) this.repositories.forget(key);
         return (await this.repositories.get(key, lookUp)).default_branch;
@@ -144,7 +147,12 @@ export class GitHub {
     });
   }
 
-  private async createToken(installation: number, repo: number, permissions?: { contents: "read" }) {
+  private async fetchPermissions(installation: number) {
+    const route = "GET /app/installations/{installation_id}";
+    return (await this.asApp.request(route, { installation_id: installation })).data.permissions;
+  }
+
+  private async createToken(installation: number, repo: number, permissions: TokenScope["permissions"]) {
     const scope = { repository_ids: [repo], permissions };
     const created = await this.installations.createToken(installation, scope);
     return new Token(created.token, created.permissions);

@@ -76,7 +76,7 @@ async function download(
     if (!parseAttachmentId(address, cloneUrl)) return { problem: "it leads away from GitHub's attachments" };
     // Only Enterprise Server has attachments on its API's host, which is the one host that gets the token.
     const { origin, search } = new URL(address);
-    const headers = origin === api && !search ? { authorization: `token ${await token()}` } : undefined;
+    const headers = origin === api && !search ? { authorization: `token ${await token("api")}` } : undefined;
     const reply = await fetch(address, { headers, signal, redirect: "manual" });
     if (reply.ok) return readImage(reply, bytesLeft);
     await reply.body?.cancel();
