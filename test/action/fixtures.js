@@ -24,6 +24,8 @@ export const test = base.extend({
    */
   async github({ directory }, use) {
     const github = await startGitHub({ directory: join(directory, "github") });
+    // These tests open pull requests as the App, and try nothing again.
+    github.setLag({ tokens: 0, refs: 0 });
     await use(github);
     await github.close();
   },

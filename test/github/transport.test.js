@@ -152,3 +152,15 @@ test("GraphQL's refusal of a new token is lag too, and its limit on content is a
   await expect(octokit.graphql("mutation { add }")).rejects.toBeInstanceOf(RetryLaterError);
   expect(pauses).toEqual([60_000]);
 });
+
+test("git insists on a new token until it has worked, and then takes a 401 to mean that it is revoked", async () => {
+  const token = new Token("new", {}, 60_000);
+  const statuses = [401, 403, 404, 401, 200, 401, 401, 401, 200];
+  const send = async () => {
+    const status = statuses.shift();
+    if (status !== 200) throw Object.assign(new Error("Refused"), { status });
+  };
+  await token.insist(send);
+  await expect(token.insist(send)).rejects.toMatchObject({ status: 401 });
+  expect(statuses).toEqual([200]);
+});

@@ -17,7 +17,11 @@ export interface Lag {
 const REFUSALS = { 401: "Bad credentials", 403: "Resource not accessible by integration", 404: "Not Found" };
 const STATUSES = [404, 401, 403] as const;
 
-/** Lag is counted in requests and not in time, so that it is the same on a slow machine. Returns what changes it. */
+const TOKEN_LIFE_MS = 3600_000;
+/** A token of this age is known everywhere, used or not. */
+const MAX_TOKEN_LAG_MS = 5000;
+
+/** Lag is counted in requests, so that no test waits for it. Returns what changes it. */
 export function startLag(github: GitHubState, intercept: Intercept) {
   let lag: Lag = { tokens: 1, refs: 1 };
   let refused = 0;
@@ -31,6 +35,7 @@ export function startLag(github: GitHubState, intercept: Intercept) {
   }
 
   function refuseToken({ path }: Call, { installation, repositoryIds, permissions, expiresAt }: Grant) {
+    if (Date.now() > expiresAt - TOKEN_LIFE_MS + MAX_TOKEN_LAG_MS) return undefined;
     const service = lfsPath.test(path) ? "lfs" : gitPath.test(path) ? "git" : "api";
     if (count(installation.id, repositoryIds, permissions, expiresAt, service) > lag.tokens) return undefined;
     const status = lag.status ?? STATUSES[refused++ % STATUSES.length] ?? 404;

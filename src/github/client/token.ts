@@ -19,7 +19,10 @@ class UnknownTokenError extends Error {
  */
 export class Token {
   private readonly newUntil: number;
+  /** By the API. */
   private isAccepted = false;
+  /** With the API, git or LFS. */
+  private hasWorked = false;
 
   constructor(
     readonly value: string,
@@ -77,7 +80,11 @@ export class Token {
         (reply) => isRefused(reply),
         (error: unknown) => isRefusal(error) && error,
       );
-      if (!refusal) return sent;
+      if (!refusal) {
+        const reply = await sent;
+        this.hasWorked = true;
+        return reply;
+      }
       // That one server has accepted the token does not show that all of them know it.
       const isDoubted =
         (await isLag(refusal, isNew, wasAccepted)) || (isNew && confirmations++ < CONFIRMATIONS);
@@ -88,7 +95,7 @@ export class Token {
 
   /** Then another token is the cure, and taking one too early does no harm. */
   private mayBeRevoked(error: unknown): boolean {
-    return this.isAccepted && getHttpStatus(error) === 401;
+    return this.hasWorked && getHttpStatus(error) === 401;
   }
 
   /** A token's permissions can lag behind the token. The header lists sets of permissions, any of which is enough. */
