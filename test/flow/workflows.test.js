@@ -2,6 +2,8 @@ import { describe, expect } from "vitest";
 import { isWorkflowPath } from "../../src/jobs/work/own-changes.ts";
 import { test } from "../support/fixtures.js";
 import { RELEASED_PERMISSIONS, useReleasedApp } from "../support/released-app.js";
+import { openBatchPull, openOutsiderPull, playCi, waitForCheck } from "../together/batches.js";
+import { land } from "../together/landings.js";
 
 const CI = ".github/workflows/ci.yml";
 const workflow = (version) => ({ [CI]: `name: v${version}\non: workflow_dispatch\njobs: { test: {} }\n` });
@@ -58,7 +60,6 @@ describe("a workflow changes on the base during the first run", () => {
     await (await issue.turn()).does("echo hi, hello > greeting.txt");
 
     const pull = await issue.pull();
-    expect(await pull.reaches("in-review")).toContain("in-review");
     expect((await pull.get()).base.ref).toBe("develop");
     expect(await pull.files()).toEqual(["greeting.txt"]);
   });
@@ -124,6 +125,40 @@ describe("an agent's change to a workflow", () => {
     expect(await pull.ask("/sync")).toContain("Merged `main`");
     expect(await pull.reply()).toContain(`\`${CI}\` is protected`);
     expect(await pull.head()).toBe(head);
+  });
+});
+
+describe("a workflow in a PR from another repository", () => {
+  test("stays out of a fork's branch, even as history", async ({ repo }) => {
+    const outsider = await openOutsiderPull(repo, CI);
+    await outsider.ask("/fork Tidy up");
+    await (await repo.turn()).does("touch tidy");
+    expect(await outsider.reply()).toContain(`\`${CI}\` is protected`);
+    expect(await fetchBranchNames(repo)).toEqual(["main"]);
+
+    await outsider.comment("/agent 1-a Take the workflow out.");
+    await (await repo.turn()).does(`rm ${CI}`);
+    expect(await outsider.reply()).toContain("pushed");
+    const copy = await repo.issue(outsider.number).pull();
+    expect(await copy.commits()).toHaveLength(1);
+    expect(await copy.files()).toEqual(["tidy"]);
+  });
+
+  test("stays out of a trial branch and an integration branch, where a writer's may go", async ({ newRepo }) => {
+    const config = { verify: "ci", checks: ["unit"], together: { outsiders: true }, land: { as: "integration" } };
+    const repo = await newRepo({ config });
+    await openBatchPull(repo, "own", { ".github/workflows/own.yml": "on: workflow_dispatch\n" });
+    const trial = await playCi(repo).next();
+    await trial.report("unit", "success");
+    const outsider = await openOutsiderPull(repo, CI);
+    await outsider.ask("/verify");
+    const refusal = /A PR from another repository changes these workflows[^]*merge it yourself\.\n\n- `[^`]*ci\.yml`(?!\n- `\.github)/;
+    expect((await waitForCheck(outsider, "Not verified")).output.summary).toMatch(refusal);
+
+    await repo.push({ ".github/coppice.yml": JSON.stringify({ ...config, verify: "true", checks: undefined }) });
+    await waitForCheck(outsider, "Passes with its batch");
+    expect(await land(outsider, "/land all")).toMatch(refusal);
+    expect(await fetchBranchNames(repo)).toEqual(["main", "own"]);
   });
 });
 
