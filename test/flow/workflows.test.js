@@ -144,18 +144,28 @@ describe("a workflow in a PR from another repository", () => {
     expect(await copy.files()).toEqual(["tidy"]);
   });
 
-  test("stays out of a trial branch and an integration branch, where a writer's may go", async ({ newRepo }) => {
-    const config = { verify: "ci", checks: ["unit"], together: { outsiders: true }, land: { as: "integration" } };
+  test("stays out of a trial branch and an integration branch, where a writer's may go", async ({
+    newRepo,
+  }) => {
+    const config = {
+      verify: "ci",
+      checks: ["unit"],
+      together: { outsiders: true },
+      land: { as: "integration" },
+    };
     const repo = await newRepo({ config });
     await openBatchPull(repo, "own", { ".github/workflows/own.yml": "on: workflow_dispatch\n" });
     const trial = await playCi(repo).next();
     await trial.report("unit", "success");
     const outsider = await openOutsiderPull(repo, CI);
     await outsider.ask("/verify");
-    const refusal = /A PR from another repository changes these workflows[^]*merge it yourself\.\n\n- `[^`]*ci\.yml`(?!\n- `\.github)/;
+    const refusal =
+      /A PR from another repository changes these workflows[^]*merge it yourself\.\n\n- `[^`]*ci\.yml`(?!\n- `\.github)/;
     expect((await waitForCheck(outsider, "Not verified")).output.summary).toMatch(refusal);
 
-    await repo.push({ ".github/coppice.yml": JSON.stringify({ ...config, verify: "true", checks: undefined }) });
+    await repo.push({
+      ".github/coppice.yml": JSON.stringify({ ...config, verify: "true", checks: undefined }),
+    });
     await waitForCheck(outsider, "Passes with its batch");
     expect(await land(outsider, "/land all")).toMatch(refusal);
     expect(await fetchBranchNames(repo)).toEqual(["main", "own"]);

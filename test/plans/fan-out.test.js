@@ -126,8 +126,8 @@ test("a written plan needs no approval, and a task after two others holds both, 
   await issue.reaches("in-review", "1-c");
   await second.merge("squash");
   await expect.poll(fetchBase).toBe("main");
+  await expect.poll(join.files, { interval: 250 }).toEqual(["joined.txt", "right/draft.txt"]);
   await issue.reaches("in-review", "1-c");
-  expect(await join.files()).toEqual(["joined.txt", "right/draft.txt"]);
   expect((await join.check()).conclusion).toBe("success");
   expect((await issue.get()).state).toBe("open");
   await join.merge("squash");

@@ -80,5 +80,5 @@ test("a task reaches the base when its next parent merges before its PR is point
   await parent.merge("squash");
 
   await join.until("the PR to be for main", async () => (await join.get()).base.ref === "main");
-  expect(await join.files()).toEqual(["joined.txt"]);
+  await expect.poll(join.files, { interval: 250 }).toEqual(["joined.txt"]);
 });

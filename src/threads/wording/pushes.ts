@@ -66,6 +66,9 @@ export const combinedPushRefused = (reason: string, workflows?: { behind?: strin
   paragraphs(
     "GitHub refused the push of the combined commit:",
     formatLog(reason, 2000),
+    !workflows &&
+      /GH0(06|13)/.test(reason) &&
+      "Exclude the branches `coppice/**/*` from that rule, or let the App bypass it.",
     workflows &&
       (workflows.behind
         ? `A workflow changed on ${code(workflows.behind)} meanwhile, and the next try starts from there. To avoid this, ${GRANT_WORKFLOWS}.`

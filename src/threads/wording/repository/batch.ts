@@ -141,13 +141,6 @@ const RUN_ON_TRIALS =
   'CI must run on pushes to `coppice/batch/**`: in a workflow, `on: { push: { branches: ["coppice/batch/**"] } }`.';
 export const ciNotRun = (checks: AbsentResult[], reported: string[]) =>
   `CI gave no result for the combined commit, so it counts as not run. ${explainAbsentResults(checks, reported, RUN_ON_TRIALS)} \`/verify\` tries again.`;
-export const combinedPushRefused = (reason: string) =>
-  paragraphs(
-    "GitHub refused the push of the combined commit:",
-    formatLog(reason, 2000),
-    /GH0(06|13)/.test(reason) &&
-      "Exclude the branches `coppice/**/*` from that rule, or let the App bypass it.",
-  );
 
 export function formatHunks(files: { path: string; hunks: string }[]): string {
   return paragraphs(
