@@ -10,7 +10,7 @@ default_permissions:
   pull_requests: write
   checks: write # Coppice's own checks, and the results of CI
   statuses: read # CI that reports by commit statuses
-  actions: read # the logs of failed CI jobs
+  actions: read # workflow runs, and the logs of failed CI jobs
   workflows: write # branches that carry a changed workflow; agents may change one only with `push.workflows`
   members: read # teams as reviewers
 

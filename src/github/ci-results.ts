@@ -48,11 +48,8 @@ async function fetchWorkflowRuns(
 async function fetchStatuses({ octokit, repoParams }: Repository, ref: string) {
   const results: CheckResult[] = [];
   for (let page = 1; ; page++) {
-    const reply = await ignoreStatus(
-      [403],
-      octokit.rest.repos.getCombinedStatusForRef({ ...repoParams, ref, page, per_page: 100 }),
-    );
-    const statuses = reply?.data.statuses ?? [];
+    const query = { ...repoParams, ref, page, per_page: 100 };
+    const { statuses } = (await octokit.rest.repos.getCombinedStatusForRef(query)).data;
     for (const { id, context, state, description, target_url, created_at } of statuses) {
       results.push({
         id,
