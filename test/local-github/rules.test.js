@@ -78,23 +78,30 @@ test("each rule refuses a merge in its own words", async ({ github, as, shop }) 
   expect((await merge("squash", 2)).merged).toBe(true);
 });
 
-test("only the listed may merge into a branch with restrictions", async ({ as, shop }) => {
+test("only the listed may write to a branch with restrictions", async ({ as, shop }) => {
   const { full_name: name } = await as.maintainer("POST /orgs/acme/repos", { name: "depot" });
   const at = (route) => route.replace(" ", ` /repos/${name}/`);
   const write = (who, path) => who(at(`PUT contents/${path}`), { message: "Write", content: "YQ==" });
   await write(as.maintainer, "first");
   await as.maintainer(at("PUT collaborators/triager"), { permission: "push" });
-  const restrict = (users) =>
+  const restrict = (users, teams = []) =>
     as.maintainer(at(`PUT branches/${shop.repo.default_branch}/protection`), {
       required_status_checks: null,
       required_pull_request_reviews: null,
       enforce_admins: true,
-      restrictions: { users, teams: [] },
+      restrictions: { users, teams },
     });
   await restrict([]);
   await expect(write(as.triager, "second")).rejects.toThrow("not authorized to push");
   await restrict(["triager"]);
   expect((await write(as.triager, "second")).content.path).toBe("second");
+
+  await as.maintainer("POST /orgs/acme/teams", { name: "release" });
+  await as.maintainer(`PUT /orgs/acme/teams/release/repos/${name}`, { permission: "push" });
+  await restrict([], ["release"]);
+  await expect(write(as.triager, "third")).rejects.toThrow("not authorized to push");
+  await as.maintainer("PUT /orgs/acme/teams/release/memberships/triager", {});
+  expect((await write(as.triager, "third")).content.path).toBe("third");
 });
 
 test("an approval is voided by a push, or dismissed by a person", async ({ github, as, shop }) => {

@@ -144,5 +144,19 @@ test("a dismissed approval no longer accepts changed checks, and stops the landi
   const dismissal = { ...repo.at, pull_number: pull.number, review_id: id, message: "Too soon" };
   await repo.as().rest.pulls.dismissReview(dismissal);
   await turns("action_required");
-  expect(await pull.reply()).toMatch(/no writer's acceptance of that stands[^]*Nothing was merged/);
+  expect(await pull.reply()).toMatch(
+    /has stopped[^]*(no writer's acceptance of that stands|coppice \/ agent)[^]*Nothing was merged/,
+  );
+});
+
+test("a thread whose branch may not be created says so, and goes on once the rule is lifted", async ({
+  repo,
+}) => {
+  const remove = await addRuleset(repo, "~ALL", ["creation"]);
+  const issue = await repo.labelIssue("Add one");
+  await (await issue.turn()).does("touch one");
+  expect(await issue.reply()).toMatch(/GitHub refused the push[^]*creations being restricted/);
+  await remove();
+  expect(await issue.ask("/resume")).toContain("Resumed");
+  expect(await (await issue.pull()).files()).toEqual(["one"]);
 });

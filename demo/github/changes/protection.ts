@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { findUser, type Repo } from "../state/state.ts";
 import type { Protection } from "../state/rules.ts";
+import { listTeams } from "../rules/access.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 
 const actors = z.object({
   users: z.array(z.string()).default([]),
   apps: z.array(z.string()).default([]),
-  teams: z.tuple([], "must be empty: the local GitHub exempts people and Apps only").default([]),
+  teams: z.array(z.string()).default([]),
 });
 const flag = z.boolean().nullish();
 
@@ -61,7 +62,11 @@ export function protect(repo: Repo, pattern: string, form: Form) {
     if (repo.owner.type !== "Organization")
       throw new ApiError(422, "Only organization repositories can have users and team restrictions");
     const logins = [...listed.users, ...listed.apps.map((slug) => `${slug}[bot]`)];
-    return logins.map((login) => orThrow(findUser(repo.github, login), `There is no ${login}`, 422));
+    const teams = listTeams(repo).flatMap(([team]) => (listed.teams.includes(team.slug) ? team : []));
+    return [
+      ...teams,
+      ...logins.map((login) => orThrow(findUser(repo.github, login), `There is no ${login}`, 422)),
+    ];
   }
   const except = findActors(restrictions);
   const rules: (Protection["rules"][number] | false | null | undefined)[] = [

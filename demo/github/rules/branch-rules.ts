@@ -1,7 +1,7 @@
 // Which rules hold on a branch. Classic protection and rulesets feed one list, and GitHub enforces all of it.
 
 import picomatch from "picomatch";
-import { getAdmin, getRole, hasRole } from "./access.ts";
+import { getAdmin, getRole, hasRole, listTeams } from "./access.ts";
 import type { Repo } from "../state/state.ts";
 import type { Rule, Ruleset } from "../state/rules.ts";
 import type { Role, User } from "../state/accounts.ts";
@@ -41,6 +41,7 @@ export function getBypass(repo: Repo, { bypass_actors }: Ruleset, user: User) {
     if (type === "Integration") return id === app.id && user === app.bot;
     if (type === "OrganizationAdmin") return user === getAdmin(repo.owner);
     if (type === "User") return id === user.id;
+    if (type === "Team") return listTeams(repo).some(([team]) => team.id === id && team.members.has(user));
     const role = ROLE_IDS[id ?? 0];
     return role !== undefined && hasRole(repo, user, role);
   });
@@ -53,7 +54,8 @@ export function listRules(repo: Repo, branch: string, user?: User, by: "push" | 
   const { rules = [], enforceAdmins = false } = findProtection(repo, branch) ?? {};
   const isAdmin = user !== undefined && getRole(repo, user) === "admin";
   const classic = rules.filter(({ type, except }) => {
-    if (user && except?.includes(user)) return false;
+    if (user && except?.some((one) => one === user || ("members" in one && one.members.has(user))))
+      return false;
     if (!isAdmin || type === "deletion" || type === "non_fast_forward") return true;
     return enforceAdmins && type !== "restrictions" && type !== "creation";
   });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { User } from "./accounts.ts";
+import type { Team, User } from "./accounts.ts";
 
 export type MergeMethod = "merge" | "squash" | "rebase";
 
@@ -68,12 +68,12 @@ export type Rule =
 
 export interface Protection {
   /** `except` lists who may pass that one rule. */
-  rules: (Rule & { except?: User[] })[];
+  rules: (Rule & { except?: (User | Team)[] })[];
   enforceAdmins: boolean;
 }
 
 export const bypassActor = z.object({
-  actor_type: z.enum(["Integration", "OrganizationAdmin", "RepositoryRole", "User"]),
+  actor_type: z.enum(["Integration", "OrganizationAdmin", "RepositoryRole", "Team", "User"]),
   actor_id: z.int().nullish(),
   bypass_mode: z.enum(["always", "pull_request", "exempt"]).default("always"),
 });

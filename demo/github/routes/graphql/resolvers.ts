@@ -7,88 +7,17 @@ import { transferIssue } from "../../changes/issues.ts";
 import { enqueue } from "../../changes/merge-queue.ts";
 import { setDraft } from "../../changes/pulls.ts";
 import { react } from "../../changes/reactions.ts";
-import { getCurrentLines } from "../../git/diff.ts";
-import { findQueueEntry, findRepo, isPull, listPulls } from "../../state/state.ts";
-import type { Caller, Issue, Pull, Repo, GitHubState } from "../../state/state.ts";
-import { getTargetBranch } from "../../state/merges.ts";
-import type { Post, ReviewComment } from "../../state/posts.ts";
-import type { User } from "../../state/accounts.ts";
-import { findQueueRule, mergeableState } from "../../rules/protection.ts";
-import { reviewDecision } from "../../rules/reviews.ts";
+import { findRepo, isPull, listPulls } from "../../state/state.ts";
+import type { Caller, Pull, Repo, GitHubState } from "../../state/state.ts";
+import type { Post } from "../../state/posts.ts";
 import { orThrow, ApiError } from "../../api-error.ts";
 import { parseBody, getScope, type Api } from "../request.ts";
 import { nodeId } from "../../views/accounts.ts";
+import { issueNode, listReviewThreads, pullNode, threadNode } from "./nodes.ts";
 import { refNode } from "./refs.ts";
 import { schema } from "./schema.ts";
 
-interface Slice {
-  first?: number | null;
-  after?: string | null;
-}
-
 type Input<Fields> = { input: Fields & { clientMutationId?: string } };
-
-function connection<T>(items: T[], { first, after }: Slice, node: (item: T) => object) {
-  if (!first || first < 0 || first > 100)
-    throw new ApiError(400, "A connection needs a `first` from 1 to 100.");
-  const start = after ? Number(atob(after)) : 0;
-  const slice = items.slice(start, start + first);
-  const end = start + slice.length;
-  const pageInfo = {
-    hasNextPage: end < items.length,
-    endCursor: slice.length > 0 ? btoa(String(end)) : null,
-  };
-  return { totalCount: items.length, pageInfo, nodes: slice.map(node) };
-}
-
-/** GraphQL names a bot without the `[bot]` that REST adds. */
-const actorNode = ({ deleted, type, login }: User) =>
-  deleted ? null : { __typename: type, login: login.replace(/\[bot\]$/, "") };
-
-function commentNode({ id, body, anchor, user }: ReviewComment) {
-  const ids = { id: nodeId("PRRC", id), databaseId: id, fullDatabaseId: String(id) };
-  return { ...ids, body, diffHunk: anchor.diffHunk, author: actorNode(user) };
-}
-
-function threadNode(repo: Repo, pull: Pull, root: ReviewComment) {
-  const lines = getCurrentLines(repo, pull, root.anchor);
-  const comments = pull.reviewComments.filter((each) => each === root || each.replyTo === root.id);
-  return {
-    id: nodeId("PRRT", root.id),
-    isResolved: root.resolved ?? false,
-    isOutdated: lines.line === null,
-    path: root.anchor.path,
-    ...lines,
-    originalLine: root.anchor.line,
-    originalStartLine: root.anchor.startLine,
-    comments: (slice: Slice) => connection(comments, slice, commentNode),
-  };
-}
-
-const listReviewThreads = (pull: Pull) => pull.reviewComments.filter(({ replyTo }) => replyTo === undefined);
-
-const issueNode = ({ id, number, edited }: Issue) => ({
-  __typename: "Issue",
-  id: nodeId("I", id),
-  number,
-  lastEditedAt: edited?.at ?? null,
-  editor: edited ? actorNode(edited.by) : null,
-});
-
-function pullNode(repo: Repo, pull: Pull) {
-  return {
-    ...issueNode(pull),
-    __typename: "PullRequest",
-    id: nodeId("PR", pull.pullId),
-    isDraft: pull.draft,
-    isInMergeQueue: findQueueEntry(repo, pull) !== undefined,
-    isMergeQueueEnabled: findQueueRule(repo, getTargetBranch(repo, pull)) !== undefined,
-    mergeStateStatus: mergeableState(repo, pull).toUpperCase(),
-    reviewDecision: reviewDecision(repo, pull),
-    reviewThreads: (slice: Slice) =>
-      connection(listReviewThreads(pull), slice, (root) => threadNode(repo, pull, root)),
-  };
-}
 
 function resolvers(github: GitHubState, caller: Caller) {
   const repos = github.repos.filter((repo) => canSee(repo, caller));
