@@ -70,7 +70,9 @@ export async function createTestbed({
       ids
         .filter(
           (id) =>
-            !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck(-bases)?|outdated(-on-worker)?)$/.test(id),
+            !/\/(run|ask|wake|land|tick)\/|\/(batches|deadline|recheck(-bases)?|outdated(-on-worker)?)$/.test(
+              id,
+            ),
         )
         // Reconciling soon after a push queues this effect, and only a worker can run it.
         .filter((id) => !(id.endsWith("/stacks") && hasNoWorker()))

@@ -99,7 +99,7 @@ export const repositorySchema = z.strictObject({
     deadline: durationText
       .default("1h")
       .describe(
-        "How long a landing waits for a check that runs or is required, and `verify: ci` for a combined commit's checks",
+        "How long a landing waits for a check that runs or is required, and `verify: ci` for a commit's checks",
       ),
     outsiders: flag(
       false,

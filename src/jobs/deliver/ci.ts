@@ -11,9 +11,6 @@ import type { IssueJob } from "../job.ts";
 import { fetchCiFailures } from "../prompt/feedback.ts";
 
 const MAX_NAMES = 50;
-/** No webhook says that a check has not come. Reconciling finds it, but looks at a thread's CI only for an hour. */
-const MAX_SILENCE_MS = 30 * 60_000;
-
 /** Reads the repository's CI on the thread's head. It is the verdict with `verify: ci`, and a failure may start a fix. */
 async function checkCi(job: IssueJob) {
   const { id, pushed, pull, fixes, publishing } = job.thread;
@@ -43,7 +40,8 @@ async function checkCi(job: IssueJob) {
 }
 
 /** It needs the checks' names: without them, nothing shows that all checks have reported. */
-async function fetchCiVerdict(job: IssueJob, { commit, tree, base }: Verdict): Promise<Verdict> {
+async function fetchCiVerdict(job: IssueJob, verdict: Verdict): Promise<Verdict> {
+  const { commit, tree, base } = verdict;
   const repository = await job.repository();
   const { branch } = job.thread.base;
   const names = job.issue.config.checks ?? (branch ? await fetchRequiredCiChecks(repository, branch) : []);
@@ -52,9 +50,16 @@ async function fetchCiVerdict(job: IssueJob, { commit, tree, base }: Verdict): P
   const failed = checks.filter(isFailed);
   const mayCome = absent.some(({ state }) => state === "running" || state === "missing");
   if (checks.length === 0 || mayCome || (absent.length > 0 && failed.length === 0)) {
-    const patience = Math.min(duration.parse(job.issue.config.together.deadline), MAX_SILENCE_MS);
-    const isStuck =
-      absent.length > 0 && !isRunning && (!mayCome || since + patience <= (await job.engine.now()));
+    const now = await job.engine.now();
+    const deadline = Math.min(since, now) + duration.parse(job.issue.config.together.deadline);
+    const isQuiet = absent.length > 0 && !isRunning;
+    // Saying so posts a new check, which would otherwise start the wait anew.
+    const isStuck = isQuiet && (!mayCome || deadline <= now || verdict.stuckInCi !== undefined);
+    // No webhook says that a check has not come.
+    if (isQuiet && !isStuck) {
+      const effect = { type: "ci", thread: job.thread.id, isDeadline: true } as const;
+      await job.engine.addEffect(job.issue.key, { effect, at: deadline });
+    }
     const stuckInCi = isStuck ? explainAbsentResults(absent, reported, WHY_NO_RUN) : undefined;
     return { commit, tree, base, steps: [], unverified: "ci", stuckInCi };
   }
@@ -72,7 +77,8 @@ async function fetchCiVerdict(job: IssueJob, { commit, tree, base }: Verdict): P
 }
 
 export const ciEffect = issueEffect<"ci">({
-  key: ({ thread }) => thread,
+  // The timer has a key of its own, so that it never puts off a result that has just come.
+  key: ({ thread, isDeadline }) => (isDeadline ? `${thread}/deadline` : thread),
   queue: "short",
   priority: "normal",
   tries: 24,

@@ -39,7 +39,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("publish", { thread }),
   effect("settle", { thread }),
   effect("wake", { thread }),
-  effect("ci", { thread }),
+  effect("ci", { thread, isDeadline: z.boolean().optional() }),
   effect("bot-reviews", { thread }),
   effect("compare-forks", {}),
   effect("evidence", { commit: z.string(), replyTo: replyTargetSchema }),
