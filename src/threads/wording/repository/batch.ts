@@ -9,7 +9,7 @@ import { withCommandForm } from "../comments.ts";
 import { type AbsentResult, explainAbsentResults } from "../missing-checks.ts";
 import { DETECTED_FAILS } from "../toolchains.ts";
 import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
-import { formatLog, HOW_TO_ACCEPT } from "../notices.ts";
+import { HOW_TO_ACCEPT } from "../notices.ts";
 
 export const TOGETHER_CHECK_NAME = "coppice / together";
 export const REPORT_CHECK_NAME = "coppice / batch report";
