@@ -69,9 +69,8 @@ test("a task reaches the base when its next parent merges before its PR is point
     (await join.get()).base.ref === (await left.branch()) ? [left, right] : [right, left];
   const branch = await next.branch();
 
-  // The restack's check comes between its push and its change of the PR's base.
   const stop = testbed.github.intercept(async ({ method, path }, serve) => {
-    if (method !== "POST" || path !== `/repos/${repo.name}/check-runs`) return serve();
+    if (method !== "PATCH" || path !== `/repos/${repo.name}/pulls/${join.number}`) return serve();
     stop();
     await next.merge("squash");
     await expect.poll(() => repo.tip(branch)).toBeUndefined();

@@ -1,3 +1,4 @@
+import { getHttpStatus } from "../../github/errors.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { fetchPull, listPullsFrom } from "../../github/pulls/pulls.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
@@ -12,12 +13,17 @@ const MAX_WORKFLOW_MERGES = 3;
 
 /** Points the thread's PR at the thread's base, if that has changed. */
 export async function retarget({ thread: { pull, stack, base } }: IssueJob, repo: RepoMirror): Promise<void> {
-  if (!pull || !stack.needsRetarget || !base.branch) return;
+  const { branch } = base;
+  if (!pull || !stack.needsRetarget || !branch) return;
   const { state, base: current } = await fetchPull(repo.repository, pull.number);
-  // If the new parent has merged meanwhile, its branch is gone. Another restack follows.
-  if (state !== "open" || current === base.branch || !(await repo.fetchTip(base.branch))) return;
-  if (!(await retargetPull(repo.repository, pull.number, base.branch)))
-    throw new NeedsHumanError(cannotRetarget(pull.number, base.branch), { state: "needs-you" });
+  if (state !== "open" || current === branch) return;
+  try {
+    if (!(await retargetPull(repo.repository, pull.number, branch)))
+      throw new NeedsHumanError(cannotRetarget(pull.number, branch), { state: "needs-you" });
+  } catch (error) {
+    // If the new parent has merged meanwhile, its branch is gone. Another restack follows.
+    if (getHttpStatus(error) !== 422 || (await repo.fetchTip(branch))) throw error;
+  }
 }
 
 /** False if the thread must first take in what someone else has pushed; it has then been updated. */
