@@ -37,9 +37,9 @@ test("a merge that shows late settles its thread, and restacks the child that Gi
   const endLag = testbed.github.prolongMergeLag(repo.name);
   await parent.pull.merge("squash");
   await readsAsOpen(repo, parent.pull, 8);
+  expect(await parent.issue.reaches("settled")).toContain("merged");
   endLag();
 
-  await parent.issue.shows(/settled[^]*merged/i);
   await expect.poll(() => child.pull.files()).toEqual(["two"]);
 });
 

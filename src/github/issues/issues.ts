@@ -24,7 +24,18 @@ export async function fetchIssue(repository: Repository, number: number) {
   };
 }
 
-/** The issue is read first: when a merge has closed it, the PR then shows as merged too. */
+/** A PR can still read as open when its merge has closed the issue. So it is also read as an issue, as that was. */
+async function fetchPullOfClosedIssue(repository: Repository, number: number) {
+  const pull = await fetchPull(repository, number);
+  if (pull.state !== "open") return pull;
+  const { data } = await repository.octokit.rest.issues.get({
+    ...repository.repoParams,
+    issue_number: number,
+  });
+  return data.pull_request?.merged_at ? { ...pull, state: "merged" as const } : pull;
+}
+
+/** The issue is read first, so that a merge which has closed it is seen too. */
 export async function observeIssue(
   repository: Repository,
   number: number,
@@ -32,7 +43,8 @@ export async function observeIssue(
   at: number,
 ) {
   const issue = await fetchIssue(repository, number);
-  const pulls = await Promise.all(pullNumbers.map((pull) => fetchPull(repository, pull)));
+  const read = issue?.open === false ? fetchPullOfClosedIssue : fetchPull;
+  const pulls = await Promise.all(pullNumbers.map((pull) => read(repository, pull)));
   return {
     at,
     open: issue?.open ?? false,
