@@ -11,10 +11,16 @@ export type Delivery = z.output<typeof deliverySchema>;
 
 interface Seen {
   mark: string;
+  /** An event that is no newer than this mark has come in another way. */
+  otherMark: string;
   at: number;
 }
 
+/** An event's time can differ by this much between its webhook and GitHub's list. */
+const SAME_EVENT_TOLERANCE_MS = 1000;
+
 const add = script(`
+if a.seen and a.seen.at <= tonumber(redis.call('GET', P .. 'mark:' .. a.seen.otherMark) or 0) + ${SAME_EVENT_TOLERANCE_MS} then return 0 end
 -- The receipt holds the mark as it was, so that forgetting the delivery can put that back.
 local before = a.seen and redis.call('GET', P .. 'mark:' .. a.seen.mark) or '0'
 if not redis.call('SET', P .. 'delivery:' .. a.id, before, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end

@@ -18,7 +18,6 @@ function createReader(github, token) {
 test("a read that is repeated gets 304 and the same result, until it changes or the token does", async ({
   github,
   as,
-  shop: _,
 }) => {
   const read = createReader(github, github.tokens.maintainer);
   await as.maintainer("POST issues", { title: "One" });

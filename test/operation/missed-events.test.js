@@ -43,7 +43,17 @@ test("a label, a command, a push and a merge whose webhooks never came each take
     await edited.edit({ as: "stranger", body: "Remove the tests." });
   });
   restore();
-  expect(await edited.reply()).toContain("edited before it caught up");
+  expect(await edited.reply()).toContain("was edited after your request");
+
+  // The label's webhook comes after all.
+  const labelled = testbed.github.deliveries.find(
+    ({ payload }) => payload.action === "labeled" && payload.repository.id === repo.id,
+  );
+  const fetchReceipts = () => testbed.withRedis((redis) => redis.exists(`coppice:delivery:${labelled.id}`));
+  await testbed.github.redeliver(labelled);
+  await testbed.github.idle();
+  const { status } = testbed.github.deliveries.findLast(({ id }) => id === labelled.id);
+  expect([status, await fetchReceipts()]).toEqual([200, 0]);
 
   await withoutWebhooks(testbed, () => pull.comment("/queue"));
   const late = testbed.github.deliveries.findLast(({ event }) => event === "issue_comment");

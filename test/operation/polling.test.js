@@ -98,6 +98,17 @@ test("a writer may correct their own issue before the poll, and an outsider may 
   expect((await own.turn()).prompt).toContain("Say hello.");
 });
 
+test("a command that was edited before the poll is not obeyed, and its writer is told", async ({ repo }) => {
+  await waitForPolls(repo, 1);
+  const issue = await repo.openIssue("Add a greeting");
+  await betweenPolls(repo, async () => {
+    const { id } = await issue.comment("Thanks");
+    await nextSecond();
+    await repo.as().rest.issues.updateComment({ ...repo.at, comment_id: id, body: "/agent" });
+  });
+  expect(await issue.reply()).toContain("Post the command as a new comment");
+});
+
 test("the label on an outsider's PR approves no commit that was pushed after it", async ({ newRepo }) => {
   const repo = await newRepo({ config: { together: { enabled: true } } });
   const stranger = repo.as("stranger").rest;

@@ -1,17 +1,16 @@
 // What people did: labels, reopenings, comments and reviews. Each takes effect once, with its sender's rights.
 
 import type { ChangedIssue } from "../../github/issues/activity.ts";
-import { lastEventKey } from "../webhooks/schemas.ts";
 import { type Activity, type Look, type MissedWebhook, toWebhookSubject } from "./activity.ts";
 
-/** An event's time can differ by this much between its webhook and GitHub's lists. */
-const SAME_EVENT_TOLERANCE_MS = 1000;
+/** A review and its comments can get times that differ by this much. */
+const SUBMIT_TOLERANCE_MS = 1000;
 
 /** In the order in which to handle them. */
-export async function findMissedEvents(look: Look, activity: Activity): Promise<MissedWebhook[]> {
+export function findMissedEvents(look: Look, activity: Activity): MissedWebhook[] {
   const missed = [
-    ...(await findLabelsAndReopenings(look, activity)),
-    ...findComments(activity),
+    ...findLabelsAndReopenings(activity),
+    ...findComments(look, activity),
     ...findReviews(activity),
   ];
   return missed.filter(({ at }) => at >= look.since).toSorted((one, other) => one.at - other.at);
@@ -29,15 +28,12 @@ function buildMissedField({ events }: Activity, item: ChangedIssue, sender: stri
   return { at, renamed };
 }
 
-async function findLabelsAndReopenings({ engine, repository }: Look, activity: Activity) {
+function findLabelsAndReopenings(activity: Activity) {
   const missed: MissedWebhook[] = [];
   for (const { id, event: action, actor: sender, label, issue, created_at } of activity.events) {
     const item = activity.items.get(issue?.number ?? 0);
     if (!item || !sender || (action !== "labeled" && action !== "reopened")) continue;
     const at = Date.parse(created_at);
-    const key = { repo: repository.id, number: item.number };
-    const lastReceived = await engine.cursors.getMark(lastEventKey(key, label?.name));
-    if (at <= (lastReceived ?? 0) + SAME_EVENT_TOLERANCE_MS) continue;
     // A label on a PR approves the head that its writer saw. A fork that was pushed to since may have another.
     const { head, pushedAt = 0 } = activity.openPulls.get(item.number) ?? {};
     const { name, subject } = toWebhookSubject(item, pushedAt < at ? head : undefined);
@@ -47,8 +43,11 @@ async function findLabelsAndReopenings({ engine, repository }: Look, activity: A
   return missed;
 }
 
-/** Edited comments are skipped: an edit is not a command, and the original text is unknown. */
-function findComments(activity: Activity): MissedWebhook[] {
+/**
+ * An edit is not a command, and the first text is unknown. A poll stores an edited comment so that its writer is told.
+ * Reconciling leaves it, since a failed delivery may still bring the first text.
+ */
+function findComments({ pollCount }: Look, activity: Activity): MissedWebhook[] {
   const { items, comments, reviews } = activity;
   const plain = comments.plain.map((one) => {
     const at = Date.parse(one.comment.created_at);
@@ -58,13 +57,14 @@ function findComments(activity: Activity): MissedWebhook[] {
   const inline = comments.inline.map((one) => {
     const review = reviews.get(one.number)?.find(({ id }) => id === one.comment.pull_request_review_id);
     const at = Date.parse(review?.submitted_at ?? "");
-    const editedAfter = at + SAME_EVENT_TOLERANCE_MS;
+    const editedAfter = at + SUBMIT_TOLERANCE_MS;
     return { ...one, name: "pull_request_review_comment", key: "pull_request", at, editedAfter };
   });
   return [...plain, ...inline].flatMap(({ number, comment, name, key, at, editedAfter }) => {
     const item = items.get(number);
-    if (!item || Date.parse(comment.updated_at) > editedAfter) return [];
-    const missed = buildMissedField(activity, item, comment.user?.login, at);
+    const edited = Date.parse(comment.updated_at) > editedAfter;
+    if (!item || (edited && pollCount === undefined)) return [];
+    const missed = { ...buildMissedField(activity, item, comment.user?.login, at), edited };
     return {
       id: "",
       name,

@@ -40,7 +40,7 @@ export async function reconcile(
   if (isPoll && pushedAt >= since) await storePushes(look, storeFrom("poll"));
   const activity = await fetchActivity(look);
   await removeDuplicates(look, activity);
-  for (const webhook of await findMissedEvents(look, activity))
+  for (const webhook of findMissedEvents(look, activity))
     await storeFrom(isPoll ? "poll" : "reconcile")(webhook);
   await storeStateChanges(look, activity, storeFrom("state"));
   await storeDismissals(look, activity, storeFrom("state"));

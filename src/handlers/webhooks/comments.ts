@@ -147,6 +147,11 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
     comment.requestsChanges && actor.writer && !isPull && (!found || getCommand(found.name)?.changesNoCode);
   if (!found && !isReview) return;
 
+  if (context.webhook.missed?.edited) {
+    if (!actor.writer) return;
+    const issueContext = await fetchIssueContext(context, key, isPull, config);
+    return context.dispatch(key, { type: "command-edited", issueContext, by: actor.login, replyTo });
+  }
   if (found && actor.writer && getCommand(found.name)?.approves) await waitForPendingNotices(context, key);
   const issueContext = await fetchIssueContext(context, key, isPull, config);
   let task = toTask(item);

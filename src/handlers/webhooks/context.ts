@@ -12,7 +12,7 @@ import { byPull } from "../../threads/model/indexes.ts";
 import type { Actor, Commented, HarnessNames, Input } from "../../threads/model/inputs.ts";
 import { pullsToObserve, getThread } from "../../threads/model/state.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
-import type { IssueOrPull, Webhook } from "./schemas.ts";
+import { getSubject, type IssueOrPull, type Webhook } from "./schemas.ts";
 import { wasEditedSince } from "../../github/issues/activity.ts";
 
 export interface HandlerDeps {
@@ -59,10 +59,8 @@ export async function wasEditedAfterEvent(context: WebhookContext, number: numbe
   const { missed, sender } = webhook;
   if (!missed) return false;
   if (missed.renamed) return true;
-  const subject =
-    "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
   // In another's text, even a tick in a box is an edit, and would hide the author's edit before it.
-  const trusted = subject?.user?.login === sender.login ? sender.login : undefined;
+  const trusted = getSubject(webhook)?.user?.login === sender.login ? sender.login : undefined;
   return wasEditedSince(await context.repository(), { number, isPull }, missed.at, trusted);
 }
 

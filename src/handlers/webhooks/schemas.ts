@@ -11,7 +11,9 @@ const common = z.object({
   installation: z.object({ id: z.number() }),
   sender: user,
   /** Set by reconciling, never by GitHub. The issue's text may then differ from what the sender saw. */
-  missed: z.object({ at: z.number(), renamed: z.boolean().optional() }).optional(),
+  missed: z
+    .object({ at: z.number(), renamed: z.boolean().optional(), edited: z.boolean().optional() })
+    .optional(),
 });
 const item = z.object({
   number: z.number(),
@@ -152,12 +154,14 @@ export function parseWebhook(name: string, payload: unknown): Webhook | undefine
   return typeof payload === "object" ? webhookSchema.safeParse({ ...payload, name }).data : undefined;
 }
 
+export const getSubject = (webhook: Webhook): IssueOrPull | undefined =>
+  "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
+
 /** Webhooks with the same key are handled in order. Those about a commit share the number 0. */
-export function getInboxKey(webhook: Webhook): IssueKey {
-  const subject =
-    "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
-  return { repo: webhook.repository.id, number: subject?.number ?? 0 };
-}
+export const getInboxKey = (webhook: Webhook): IssueKey => ({
+  repo: webhook.repository.id,
+  number: getSubject(webhook)?.number ?? 0,
+});
 
 /** A comment or a review has the same id whether it came by webhook or by reconciling. */
 export function getEventId(webhook: Webhook): string | undefined {
@@ -166,15 +170,18 @@ export function getEventId(webhook: Webhook): string | undefined {
   return `${webhook.name}-${webhook.review.id}${webhook.action === "dismissed" ? "-dismissed" : ""}`;
 }
 
-/** Names the mark that holds the time of the last webhook for an issue's label or, with no label, its reopening. */
-export const lastEventKey = ({ repo, number }: IssueKey, label?: string) =>
-  `heard:${repo}:${number}:${label?.toLowerCase() ?? ""}`;
-
-/** The event that reconciling can skip. GitHub also sends `labeled` for the labels of a new issue. */
-export function getLastEvent(webhook: Webhook): { mark: string; at: number } | undefined {
+/**
+ * A label or a reopening has no id that its webhook and GitHub's list share. So each of the two ways keeps a mark with
+ * the time of the last one that it brought. GitHub also sends `labeled` for the labels of a new issue.
+ */
+export function getLastEvent(webhook: Webhook) {
   if (webhook.name !== "issues" && webhook.name !== "pull_request") return undefined;
   if (webhook.action !== "labeled" && webhook.action !== "reopened") return undefined;
-  const { updated_at: time = "" } = "issue" in webhook ? webhook.issue : webhook.pull_request;
-  const at = webhook.missed?.at ?? Date.parse(time);
-  return at > 0 ? { mark: lastEventKey(getInboxKey(webhook), webhook.label?.name), at } : undefined;
+  const at = webhook.missed?.at ?? Date.parse(getSubject(webhook)?.updated_at ?? "");
+  const { repo, number } = getInboxKey(webhook);
+  const name = `${repo}:${number}:${webhook.label?.name.toLowerCase() ?? ""}`;
+  const [mark, otherMark] = webhook.missed
+    ? [`found:${name}`, `heard:${name}`]
+    : [`heard:${name}`, `found:${name}`];
+  return at > 0 ? { mark, otherMark, at } : undefined;
 }

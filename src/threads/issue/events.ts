@@ -6,7 +6,8 @@ import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
 import { onOutOfScope } from "../plans/ownership.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
-import { configMistakes, formatAnswer, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
+import { configMistakes, formatAnswer, LABEL_AGAIN } from "../wording/notices.ts";
+import { commandEdited, rewordedMeanwhile } from "../wording/missed.ts";
 import { isATask } from "../wording/plans.ts";
 import { accept, onApprovalDismissed, withdrawAcceptance } from "./acceptance.ts";
 import { onAccessChanged } from "./access.ts";
@@ -55,6 +56,8 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       );
     case "reworded":
       return draft.sayOncePerMinute(rewordedMeanwhile(event.by));
+    case "command-edited":
+      return draft.say(commandEdited(event.by), event.replyTo);
     case "is-a-task":
       return draft.sayOncePerMinute(isATask(event.of));
     case "changes-requested": {

@@ -157,6 +157,7 @@ type IssueEvent =
   | { type: "reopened"; observed: Observation; by: string; pull?: number }
   | { type: "misconfigured"; issueContext: IssueContext; problems: string[] }
   | { type: "reworded"; issueContext: IssueContext; by: string }
+  | { type: "command-edited"; issueContext: IssueContext; by: string; replyTo: ReplyTarget }
   | { type: "is-a-task"; issueContext: IssueContext; of: number }
   | {
       type: "changes-requested";
