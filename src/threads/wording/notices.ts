@@ -176,7 +176,4 @@ export const delegatedIssue = (by: string, from: string, text: string) =>
 export const noSuchRole = (name: string, roles: string[]) =>
   `There is no role ${code(name)} in \`.claude/agents\` of the default branch.${roles.length > 0 ? ` There are: ${codeList(roles.slice(0, 50))}.` : ""}`;
 
-export const rewordedMeanwhile = (by: string) =>
-  `@${by} Coppice missed your request, and the text here was edited before it caught up, so nothing was started. Read it, then ask again, as by \`/agent\`.`;
-
 export const NO_THREAD = "No agent has worked here yet. `/agent <text>` starts one.";
