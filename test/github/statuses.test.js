@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { fetchResults } from "../../src/github/ci-results.ts";
+import { fetchResults } from "../../src/github/ci/results.ts";
 import { createOctokit } from "../../src/github/client/requests.ts";
 import { test } from "../local-github/fixtures.js";
 

@@ -80,13 +80,28 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     issues/2/sub_issues issues/2/dependencies/blocked_by issues/events issues/2/events issues/comments pulls/comments
     issues/comments/${comment.id}/reactions pulls pulls/1 pulls/1/files pulls/1/commits pulls/1/comments
     pulls/1/reviews pulls/1/reviews/${review.id} pulls/1/reviews/${review.id}/comments actions/jobs/${job.id}/logs
-    commits/${sha}/check-suites activity?activity_type=force_push`;
+    commits/${sha}/check-suites activity actions/runs?head_sha=${sha}`;
   for (const path of reads.split(/\s+/)) await as.coppice(`GET ${path}`);
   for (const path of ["git/refs/heads/extra", "issues/2/labels/bug", `issues/comments/${comment.id}`]) {
     await as.coppice(`DELETE ${path}`);
   }
   await as.coppice(`DELETE issues/2/dependencies/blocked_by/${part.id}`);
+  await as.maintainer(`PUT pulls/1/reviews/${review.id}/dismissals`, { message: "Too soon" });
   await as.coppice("PUT pulls/1/merge");
+  const { id: ruleset } = await as.maintainer("POST rulesets", { ...writes["POST rulesets"], name: "Spare" });
+  await as.coppice(`GET rulesets/${ruleset}`);
+  await as.maintainer(`DELETE rulesets/${ruleset}`);
+
+  const layers = [];
+  for (const [index, name] of ["a", "b", "c"].entries())
+    layers.push((await shop.propose(name, { [name]: "" }, { base: ["trunk", "a", "b"][index] })).number);
+  const stack = await as.maintainer("POST stacks", { pull_requests: layers.slice(0, 2) });
+  await as.maintainer(`POST stacks/${stack.number}/add`, { pull_requests: layers.slice(2) });
+  await as.coppice("GET stacks");
+  await as.coppice(`GET stacks/${stack.number}`);
+  await as.maintainer(`POST stacks/${stack.number}/unstack`);
+  const { details } = await as.coppice(`PUT pulls/${layers[0]}/merge-async`, {});
+  await as.coppice(`GET pulls/${layers[0]}/merge-async/${details.uuid}`);
 
   const { id } = await as.app("GET installation");
   const person = await signIn(github, "maintainer");
@@ -94,6 +109,10 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   await person(`GET /user/installations/${id}/repositories`);
   await as.maintainer("DELETE collaborators/stranger");
   await as.maintainer("POST /orgs/acme/repos", { name: "tools" });
+  await as.maintainer("POST /orgs/acme/teams", { name: "core" });
+  await as.maintainer("GET /orgs/acme/teams/core");
+  await as.maintainer("PUT /orgs/acme/teams/core/memberships/stranger", {});
+  await as.maintainer("PUT /orgs/acme/teams/core/repos/acme/tools", {});
   await as.maintainer("POST transfer", { new_owner: "acme" });
   await as.maintainer("DELETE /repos/acme/shop");
   await as.app(`GET /app/installations/${id}`);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { judgeNamed, listSameChecks, listUnseenRuns, selectNewest } from "../../src/github/ci-rules.ts";
+import { judgeNamed, listSameChecks, listUnseenRuns, selectNewest } from "../../src/github/ci/rules.ts";
 
 /** Each run is `workflow event state job:state …`, oldest first. */
 function build(...runLines) {

@@ -2,7 +2,7 @@
 // GitHub anew, so handling one twice costs only requests.
 
 import { z } from "zod";
-import { fetchEndedResults } from "../../github/ended-results.ts";
+import { fetchEndedResults } from "../../github/ci/ended-results.ts";
 import type { ChangedIssue } from "../../github/issues/activity.ts";
 import type { PullRequest } from "../../github/pulls/pulls.ts";
 import { fetchPushesSince } from "../../github/pushes.ts";

@@ -1,6 +1,6 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { fetchRequiredChecks } from "../../github/ci.ts";
+import { fetchRequiredChecks } from "../../github/ci/checks.ts";
 import { fetchBranchTip } from "../../github/branches.ts";
 import { combine } from "../../merge/combine.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CombinedChecks } from "../../checks/combined.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { fetchNamedChecks } from "../../github/ci.ts";
+import { fetchNamedChecks } from "../../github/ci/checks.ts";
 import { waitsForBase } from "../../threads/repository/batch.ts";
 import type { VerifyMethod } from "../../threads/repository/searches.ts";
 import { buildCheckSettings } from "../deliver/run-checks.ts";

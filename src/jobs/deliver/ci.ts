@@ -1,8 +1,8 @@
 import { MAX_LOG_LENGTH, SKIPPED_IN_CI, type Step, type Verdict } from "../../checks/verdict.ts";
 import { duration } from "../../config/schema/units.ts";
-import { fetchFailingNames, fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
-import { fetchLog, fetchResults } from "../../github/ci-results.ts";
-import { isFailed, listSameChecks, selectNamed } from "../../github/ci-rules.ts";
+import { fetchFailingNames, fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci/checks.ts";
+import { fetchLog, fetchResults } from "../../github/ci/results.ts";
+import { isFailed, listSameChecks, selectNamed } from "../../github/ci/rules.ts";
 import { cut } from "../../text/cut.ts";
 import { getNextAction } from "../../threads/model/state.ts";
 import { explainAbsentResults, WHY_NO_RUN } from "../../threads/wording/missing-checks.ts";

@@ -1,6 +1,6 @@
 import { duration } from "../../config/schema/units.ts";
-import { fetchChecks, fetchRequiredChecks, isOwnCheck } from "../../github/ci.ts";
-import { type CheckResult, listSameChecks, passes } from "../../github/ci-rules.ts";
+import { fetchChecks, fetchRequiredChecks, isOwnCheck } from "../../github/ci/checks.ts";
+import { type CheckResult, listSameChecks, passes } from "../../github/ci/rules.ts";
 import type { Repository } from "../../github/repository.ts";
 import { isSameCheck, judgeChecks, listUnmetChecks } from "../../threads/repository/head-checks.ts";
 import type { AbsentResult } from "../../threads/wording/missing-checks.ts";

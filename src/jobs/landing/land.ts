@@ -1,5 +1,5 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { requiresOurChecks } from "../../github/ci.ts";
+import { requiresOurChecks } from "../../github/ci/checks.ts";
 import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { listWritersReviews } from "../../github/pulls/reviews.ts";

@@ -1,5 +1,5 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { fetchRequiredChecks } from "../../github/ci.ts";
+import { fetchRequiredChecks } from "../../github/ci/checks.ts";
 import type { Repository } from "../../github/repository.ts";
 import { compare } from "../../merge/compare.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";

@@ -1,4 +1,4 @@
-import { fetchNewFailures } from "../../github/ci.ts";
+import { fetchNewFailures } from "../../github/ci/checks.ts";
 import { listComments } from "../../github/issues/comments.ts";
 import { filterByWriters } from "../../github/people.ts";
 import { fetchResolvedThreadIds, listReviewThreads, listWritersReviews } from "../../github/pulls/reviews.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CheckResult, listUnseenRuns, selectNewest, type WorkflowRun } from "./ci-rules.ts";
-import { ignoreStatus } from "./errors.ts";
-import type { Repository } from "./repository.ts";
+import { type CheckResult, listUnseenRuns, selectNewest, type WorkflowRun } from "./rules.ts";
+import { ignoreStatus } from "../errors.ts";
+import type { Repository } from "../repository.ts";
 
 const ACTIONS = "github-actions";
 /** A job's log is not found until some time after its end. These are the waits between tries. */

@@ -1,5 +1,5 @@
-import { ignoreStatus } from "./errors.ts";
-import type { Repository } from "./repository.ts";
+import { ignoreStatus } from "../errors.ts";
+import type { Repository } from "../repository.ts";
 
 /** Identifies each result of CI that a commit has so far, so that a new one can be noticed. */
 export async function fetchEndedResults({ octokit, repoParams, app }: Repository, ref: string) {

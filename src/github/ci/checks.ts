@@ -1,8 +1,8 @@
-import type { Repository } from "./repository.ts";
-import { ignoreStatus } from "./errors.ts";
-import { fetchBranch, fetchBranchRules } from "./branches.ts";
-import { fetchLog, fetchResults } from "./ci-results.ts";
-import { type CheckResult, isFailed, judgeNamed, listSameChecks, selectNamed } from "./ci-rules.ts";
+import type { Repository } from "../repository.ts";
+import { ignoreStatus } from "../errors.ts";
+import { fetchBranch, fetchBranchRules } from "../branches.ts";
+import { fetchLog, fetchResults } from "./results.ts";
+import { type CheckResult, isFailed, judgeNamed, listSameChecks, selectNamed } from "./rules.ts";
 
 /** From branch protection and from rulesets. */
 export async function fetchRequiredChecks(repository: Repository, branch: string): Promise<string[]> {
