@@ -36,7 +36,7 @@ test("with no webhook, a label, a result of CI, a review, a push and a command e
   newRepo,
 }) => {
   const repo = await newRepo({ config: { together: { enabled: true } } });
-  await waitForPolls(repo, 1);
+  // The label may come before the poll that finds the repository.
   const { issue, pull } = await repo.openAgentPull();
   const answer = async (expected, shell) => {
     const [before, turn] = [await pull.head(), await issue.turn()];
@@ -68,7 +68,6 @@ test("with no webhook, a label, a result of CI, a review, a push and a command e
 });
 
 test("polls that find nothing new cost no quota", async ({ testbed, repo }) => {
-  await waitForPolls(repo, 1);
   const { pull } = await repo.openAgentPull();
   await runJob(repo, await pull.head(), "ci", "success");
   const { exchanges } = testbed.github;
@@ -83,7 +82,6 @@ test("polls that find nothing new cost no quota", async ({ testbed, repo }) => {
 });
 
 test("a writer may correct their own issue before the poll, and an outsider may not", async ({ repo }) => {
-  await waitForPolls(repo, 1);
   const foreign = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
   const own = await betweenPolls(repo, async () => {
     await foreign.label();
@@ -99,7 +97,6 @@ test("a writer may correct their own issue before the poll, and an outsider may 
 });
 
 test("a command that was edited before the poll is not obeyed, and its writer is told", async ({ repo }) => {
-  await waitForPolls(repo, 1);
   const issue = await repo.openIssue("Add a greeting");
   await betweenPolls(repo, async () => {
     const { id } = await issue.comment("Thanks");
@@ -135,7 +132,6 @@ test("the label on an outsider's PR approves no commit that was pushed after it"
       return JSON.parse(document ?? "{}").addedToBatch?.[0];
     });
 
-  await waitForPolls(repo, 1);
   await betweenPolls(repo, async () => {
     await asIssue.label("together");
     await write("two.txt");
@@ -152,7 +148,6 @@ test("a command in a review counts from when the review was submitted, however o
   testbed,
   repo,
 }) => {
-  await waitForPolls(repo, 1);
   const { pull } = await repo.openAgentPull();
   testbed.github.intercept(async ({ path, actor }, next) => {
     const reply = await next();

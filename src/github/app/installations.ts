@@ -5,8 +5,11 @@ import { Token, withToken } from "../client/token.ts";
 import { TtlCache } from "../client/ttl-cache.ts";
 
 const PAGE_SIZE = 100;
-/** A token lasts an hour. This leaves time for a long fetch or push. */
-export const TOKEN_TTL_MS = 45 * 60_000;
+/**
+ * For this long, polls list repositories with one token, and so with its ETag. GitHub does not promise that a token sees
+ * a repository that was added after it was made.
+ */
+export const LISTING_TOKEN_TTL_MS = 2 * 60_000;
 
 export interface TokenScope {
   repositories?: string[];
@@ -27,8 +30,7 @@ export async function fetchAllPages<Item>(
 }
 
 export class Installations {
-  /** Kept, so that the list can be read with its ETag. Such a token also sees repositories that are added later. */
-  private readonly listingTokens = new TtlCache<Token>(TOKEN_TTL_MS);
+  private readonly listingTokens = new TtlCache<Token>(LISTING_TOKEN_TTL_MS);
 
   constructor(
     private readonly asApp: ProbotOctokit,
@@ -48,8 +50,9 @@ export class Installations {
     return (await this.asApp.request(route, { installation_id: installation, ...scope })).data;
   }
 
-  async listRepositories(installation: number) {
+  async listRepositories(installation: number, { isPoll = false } = {}) {
     const key = String(installation);
+    if (!isPoll) this.listingTokens.forget(key);
     const create = async () =>
       new Token((await this.createToken(installation, { permissions: { metadata: "read" } })).token);
     const tokens = {

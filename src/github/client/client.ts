@@ -2,13 +2,15 @@ import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import { ignoreStatus } from "../errors.ts";
 import { Fallbacks, type SharedCache } from "../config/fallbacks.ts";
-import { Installations, TOKEN_TTL_MS, type TokenScope } from "../app/installations.ts";
+import { Installations, type TokenScope } from "../app/installations.ts";
 import type { Repository, Sibling } from "../repository.ts";
 import { TtlCache } from "./ttl-cache.ts";
 import { Deliveries } from "../app/deliveries.ts";
 import { Token, withToken } from "./token.ts";
 import type { RepoAccess, Transport } from "./transport.ts";
 
+/** A token lasts an hour. This leaves time for a long fetch or push. */
+const TOKEN_TTL_MS = 45 * 60_000;
 const REPOSITORY_TTL_MS = 60_000;
 /** `.` and `..` are not names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
@@ -58,10 +60,10 @@ export class GitHub {
     });
   }
 
-  async listRepositories(installation: number) {
+  async listRepositories(installation: number, options?: { isPoll: boolean }) {
     await this.transport.throwIfPaused(installation);
     return this.transport.pauseOnRateLimit(installation, () =>
-      this.installations.listRepositories(installation),
+      this.installations.listRepositories(installation, options),
     );
   }
 

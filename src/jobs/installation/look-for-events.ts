@@ -14,8 +14,7 @@ export const lookForEventsEffect = appEffect<"look-for-events">({
   async run({ services, claim }, effect) {
     const { engine } = services;
     const { count, poll } = effect;
-    // No webhook announces a new repository, so it may have been there since the last poll.
-    const found = await syncInstallations(services, claim, count > 0 ? poll : 0);
+    const found = await syncInstallations(services, claim, count > 0 ? poll : undefined);
     const repositories = found.filter(({ lost }) => !lost);
     const hasOpen = await Promise.all(repositories.map(({ id }) => engine.store.hasOpen(id)));
     const idle = repositories.filter((_, index) => !hasOpen[index]);

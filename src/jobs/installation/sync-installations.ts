@@ -1,5 +1,6 @@
 import type { Claim } from "../../engine/queue/claim.ts";
 import type { KnownRepository } from "../../engine/records/known-repositories.ts";
+import { LISTING_TOKEN_TTL_MS } from "../../github/app/installations.ts";
 import type { AccessLoss } from "../../threads/model/documents.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { appEffect } from "../effect.ts";
@@ -11,6 +12,7 @@ type FoundRepository = KnownRepository & { pushedAt?: number };
 async function fetchRepositories(
   { engine, github, log }: Services,
   { lost }: Claim,
+  isPoll: boolean,
 ): Promise<FoundRepository[]> {
   // Read first, so that a repository added during the requests is not taken for lost.
   const known = await engine.knownRepositories.all();
@@ -20,7 +22,7 @@ async function fetchRepositories(
     if (suspended) continue;
     lost.throwIfAborted();
     // One failing installation must not block the others.
-    const repositories = await github.listRepositories(installation).catch((error: unknown) => {
+    const repositories = await github.listRepositories(installation, { isPoll }).catch((error: unknown) => {
       log.warn({ err: error, installation }, "Could not list an installation's repositories");
     });
     for (const { archived, ...one } of repositories ?? [])
@@ -39,15 +41,17 @@ async function fetchRepositories(
 
 /**
  * Updates the known repositories, and adds an `access` effect for each repository that the App has lost or regained.
- * A new repository's events count from `lookBack` ago.
+ * `poll` is the time since the last poll, if there was one.
  */
 export async function syncInstallations(
   services: Services,
   claim: Claim,
-  lookBack = 0,
+  poll?: number,
 ): Promise<FoundRepository[]> {
   const { engine } = services;
-  const all = await fetchRepositories(services, claim);
+  const all = await fetchRepositories(services, claim, poll !== undefined);
+  // No webhook announces a new repository to a poll, so it may have been there for a while.
+  const lookBack = poll === undefined ? 0 : poll + LISTING_TOKEN_TTL_MS;
   for (const { id, installation, name, lost } of all) {
     const key = { repo: id, number: REPOSITORY };
     const effect = { type: "access", installation, lost } as const;
