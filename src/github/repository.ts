@@ -2,7 +2,7 @@ import type { Octokit } from "@octokit/rest";
 import type { ConfigFile } from "../config/read/repository-file.ts";
 
 /** Repeats a request of git or LFS that was refused because its token is too new, or too old. */
-type RetryRefused = <Reply>(send: () => Promise<Reply>) => Promise<Reply>;
+type RetryRefused = <Reply>(send: (token: string) => Promise<Reply>) => Promise<Reply>;
 
 export interface Sibling {
   id: number;

@@ -4,8 +4,8 @@ export interface Remote {
   url: string;
   /** Called before each use, because a token can expire during a run. Absent for a remote that gets no token. */
   token?(this: void): Promise<string>;
-  /** Runs a request that uses the token. It may repeat one that throws a `status` of 401, 403 or 404. */
-  retryRefused?: <Reply>(send: () => Promise<Reply>) => Promise<Reply>;
+  /** Runs a request with the current token. It may repeat one that throws a `status` of 401, 403 or 404. */
+  retryRefused?: <Reply>(send: (token: string) => Promise<Reply>) => Promise<Reply>;
   settings?: Record<string, string>;
 }
 

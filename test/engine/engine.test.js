@@ -99,10 +99,9 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
 
 test("a document with no thread is removed once it is old enough, unless its open PR is in a batch", async () => {
   const engine = await openEngine(server);
-  const services = { engine, github: { installations: { list: async () => [] } } };
   await engine.knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
   async function isKeptFor(retentionDays) {
-    await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
+    await runMaintenance(engine, retentionDays);
     return (await engine.store.read(KEY)) !== undefined;
   }
   const help = comment("help", "");
@@ -118,12 +117,11 @@ test("a document with no thread is removed once it is old enough, unless its ope
 
 test("a document that is used just after it was listed as old is kept", async () => {
   const engine = await openEngine(server);
-  const services = { engine, github: { installations: { list: async () => [] } } };
   await engine.knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
   await engine.store.dispatch(KEY, labelled());
   await engine.store.dispatch(KEY, comment("settle", ""));
   await redis.zadd(`coppice:latest:issue:${KEY.repo}`, 0, KEY.number);
-  await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays: 1 });
+  await runMaintenance(engine, 1);
   expect(await engine.store.read(KEY)).toBeDefined();
 });
 
@@ -133,10 +131,8 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
   await store.dispatch(KEY, labelled());
   await store.dispatch(KEY, comment("settle", ""));
   await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
-  const services = { engine, github: { installations: { list: async () => [] } } };
   await engine.knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
-  const roundAfter = (retentionDays) =>
-    runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
+  const roundAfter = (retentionDays) => runMaintenance(engine, retentionDays);
   await roundAfter(1);
   expect((await board.section([KEY.repo], "settled", { count: 1 })).total).toBe(1);
   await roundAfter(-1);

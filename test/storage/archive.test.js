@@ -104,9 +104,8 @@ test("a lost repository's threads expire, counted from the loss", async () => {
   await store.dispatch(KEY, labelled());
   await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
   await knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
-  const services = { engine, github: { installations: { list: async () => [] } } };
   async function isKept() {
-    await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays: 90 });
+    await runMaintenance(engine, 90);
     return (await store.read(KEY)) !== undefined;
   }
   const lostLongAgo = async () =>

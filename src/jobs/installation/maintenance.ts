@@ -31,16 +31,18 @@ async function expireIssues(engine: Engine, repo: number, time: number) {
 }
 
 /** Runs at the server's start, and then periodically. */
+export async function runMaintenance(engine: Engine, retentionDays: number): Promise<void> {
+  for (const { id } of await engine.knownRepositories.all())
+    await expireIssues(engine, id, (await engine.now()) - retentionDays * DAY_MS);
+  for (const name of await engine.registry.forgetGone(DAY_MS)) await engine.queues.removeWorker(name);
+}
+
 export const maintenanceEffect = appEffect<"maintenance">({
   key: "one per document",
   queue: "short",
   priority: "low",
   tries: 24,
   withoutAccess: "run",
-  async run({ services: { engine } }, { retentionDays }) {
-    for (const { id } of await engine.knownRepositories.all())
-      await expireIssues(engine, id, (await engine.now()) - retentionDays * DAY_MS);
-    for (const name of await engine.registry.forgetGone(DAY_MS)) await engine.queues.removeWorker(name);
-  },
+  run: ({ services }, { retentionDays }) => runMaintenance(services.engine, retentionDays),
   giveUp: "silently",
 });

@@ -32,9 +32,11 @@ export function getNetworkVariables({ url }: Remote) {
   return { ...inherited, http_proxy: address, https_proxy: address };
 }
 
-export async function fetchAuthorization(remote: Remote): Promise<string | undefined> {
-  if (!remote.token) return undefined;
-  return `Basic ${Buffer.from(`x-access-token:${await remote.token()}`).toString("base64")}`;
+/** A `token` from `retryRefused` must be used as it is, since its age decides whether a refusal is believed. */
+export async function fetchAuthorization(remote: Remote, token?: string): Promise<string | undefined> {
+  const password = token ?? (await remote.token?.());
+  if (password === undefined) return undefined;
+  return `Basic ${Buffer.from(`x-access-token:${password}`).toString("base64")}`;
 }
 
 /** Runs a command that talks to the remote, which `args` calls `origin`. */
@@ -42,8 +44,8 @@ export async function runRemote(directory: string, remote: Remote, args: string[
   if (!remote.retryRefused) return runOnce(directory, remote, args);
   let failed: Reply | undefined;
   return remote
-    .retryRefused(async () => {
-      const reply = await runOnce(directory, remote, args);
+    .retryRefused(async (token) => {
+      const reply = await runOnce(directory, remote, args, token);
       if (reply.ok) return reply;
       throw toRemoteError(`run git ${args[0]}`, (failed = reply));
     })
@@ -53,8 +55,8 @@ export async function runRemote(directory: string, remote: Remote, args: string[
     });
 }
 
-async function runOnce(directory: string, remote: Remote, args: string[]): Promise<Reply> {
-  const credentials = await fetchAuthorization(remote);
+async function runOnce(directory: string, remote: Remote, args: string[], token?: string): Promise<Reply> {
+  const credentials = await fetchAuthorization(remote, token);
   const env = {
     ...getNetworkVariables(remote),
     ...mirrorEnvironment(directory, {

@@ -86,8 +86,8 @@ async function transfer<T extends LfsObject>(
   const waiting = [...new Map(objects.map((object) => [object.oid, object])).values()];
   while (waiting.length > 0) {
     const batch = waiting.splice(0, BATCH_SIZE);
-    const ask = async () => {
-      const credentials = await fetchAuthorization(server);
+    const ask = async (token?: string) => {
+      const credentials = await fetchAuthorization(server, token);
       return post(
         server,
         { href: `${server.url}/objects/batch`, header: credentials ? { authorization: credentials } : {} },
