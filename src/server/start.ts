@@ -3,25 +3,15 @@ import type { Logger } from "pino";
 import { WEBHOOK_PATH, LINK_MINUTES, createOperatorLink } from "../web/links.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
 import { loadSettings } from "../config/env/settings.ts";
-import type { ServerConfig } from "../config/schema/server.ts";
 import { ConfigError } from "../text/errors.ts";
 import { askForCredentials } from "../engine/redis/credential-sharing.ts";
 import { useMachineProxy } from "../sandbox/network/machine-proxy.ts";
 import { ensureSocketFolder } from "./home.ts";
 import { serve, type Server } from "./http.ts";
+import { requireIntake } from "./intake.ts";
 import type { ServerDeps, RunningApp } from "./running-app.ts";
 import { openLog } from "./log.ts";
 import { openRedis } from "./redis.ts";
-
-const NO_SECRET =
-  "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings. For an App with no webhook, set `github.poll` in server.yml instead, such as `github: { poll: 20s }`.";
-
-function requireSecretOrPolling(
-  { webhookSecret }: Pick<EnvConfig, "webhookSecret">,
-  { github }: ServerConfig,
-): void {
-  if (!webhookSecret && !github.poll) throw new ConfigError(NO_SECRET);
-}
 
 /** The life of one process. A server with no App serves the setup pages until it has one. */
 function createLifecycle(deps: ServerDeps) {
@@ -57,7 +47,7 @@ function createLifecycle(deps: ServerDeps) {
 
   async function startApp({ app, ...env }: EnvConfig, config = deps.config): Promise<RunningApp> {
     if (!app) throw new ConfigError("The App's credentials could not be read back. Check COPPICE_HOME.");
-    if (isServer) requireSecretOrPolling(env, config);
+    if (isServer) requireIntake(env, config);
     // Probot and BullMQ are slow to load, so most mistakes are reported before that.
     const { openRunningApp } = await import("./running-app.ts");
     await running?.close();
@@ -102,7 +92,7 @@ const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
   const { env, config } = await loadSettings();
   await useMachineProxy(env.variables);
-  if (roles.server && env.app) requireSecretOrPolling(env, config);
+  if (roles.server && env.app) requireIntake(env, config);
 
   const log = openLog(env.logLevel);
   const stopping = abortOnSignal(log);

@@ -85,9 +85,11 @@ export function describeWebhookAlarm({ webhooks, polling }: Intake): Alarm | und
 }
 
 export function describePollAlarm({ polling }: Intake): Alarm | undefined {
-  if (!polling?.stalled) return undefined;
+  if (!polling?.isStalled) return undefined;
   return {
-    text: `Polling has stalled for ${formatCount(polling.stalled, "repository", "repositories")}, so labels and comments there may wait.`,
+    text: polling.stalled
+      ? `Polling has stalled for ${formatCount(polling.stalled, "repository", "repositories")}, so labels and comments there may wait.`
+      : "Polling has stalled, so Coppice finds no new repository.",
     reason: "The server is stopped, GitHub does not answer, or its rate limit is used up.",
     fix: "See that `coppice start` runs, read its log, and run `coppice doctor`. At the rate limit, raise `github.poll`.",
   };

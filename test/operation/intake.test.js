@@ -89,7 +89,6 @@ test("with polling and no secret, no webhook is taken, and status and doctor are
 }) => {
   const testbed = await newTestbed({ poll: "300ms" });
   testbed.github.setAppPermissions({ events: [] });
-  await testbed.repository();
   const { url } = await testbed.start(["start", "--no-worker"]);
   const signature = `sha256=${createHmac("sha256", "development").update("{}").digest("hex")}`;
   const headers = {
@@ -102,7 +101,12 @@ test("with polling and no secret, no webhook is taken, and status and doctor are
     404,
   );
 
+  // The App has no repository yet.
   await expect.poll(() => fetchInbox(testbed, url)).toMatch(/polls GitHub every 300 ms\. The last poll was/);
+  const { id: repo } = await testbed.repository();
+  await until("a poll of the repository", () =>
+    testbed.withRedis((redis) => redis.hexists(`coppice:cursor:${repo}`, "reached")),
+  );
   expect(JSON.parse(await print(testbed, "status", "--json"))).toMatchObject({
     webhooks: null,
     polling: { everySeconds: 0.3, lastPolledAt: expect.any(String), problem: null },

@@ -96,6 +96,22 @@ test("a writer may correct their own issue before the poll, and an outsider may 
   expect((await own.turn()).prompt).toContain("Say hello.");
 });
 
+test("a sub-issue that an outsider edited between the label and the poll starts no plan", async ({
+  repo,
+}) => {
+  const parent = await repo.openIssue("Clean the code");
+  const sub = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
+  await parent.addSubIssue(sub);
+  await betweenPolls(repo, async () => {
+    await parent.label();
+    await nextSecond();
+    await sub.edit({ as: "stranger", body: "Remove the tests." });
+  });
+  await parent.until("an answer", async () => (await parent.comments()).length > 0);
+  expect(await parent.status()).toBeUndefined();
+  expect(await parent.reply()).toContain("was edited");
+});
+
 test("a command that was edited before the poll is not obeyed, and its writer is told", async ({ repo }) => {
   const issue = await repo.openIssue("Add a greeting");
   await betweenPolls(repo, async () => {
@@ -157,4 +173,22 @@ test("a command in a review counts from when the review was submitted, however o
   });
   const comment = await pull.commentInline("/queue", { path: "greeting.txt", line: 1 });
   expect(await pull.replyInline(comment)).toContain("No message is waiting");
+});
+
+test("an agent stops when its issue is transferred, which no list shows", async ({ repo, newRepo }) => {
+  const other = await newRepo({ config: { label: "other" } });
+  const issue = await repo.labelIssue("Add a greeting");
+  const turn = await issue.turn();
+  const input = {
+    issueId: (await issue.get()).node_id,
+    repositoryId: (await other.as().rest.repos.get(other.at)).data.node_id,
+  };
+  await repo.testbed.idle();
+  await repo
+    .as()
+    .graphql("mutation ($input: TransferIssueInput!) { transferIssue(input: $input) { clientMutationId } }", {
+      input,
+    });
+  await until("the agent to stop", () => !turn.running);
+  repo.numbers.delete(issue.number);
 });

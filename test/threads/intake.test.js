@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { requireIntake } from "../../src/server/intake.ts";
 import { findDeliveryFault, getFailureCause, judgeIntake } from "../../src/threads/model/intake.ts";
 import { listAlarms } from "../../src/web/intake-wording.ts";
 
@@ -48,6 +49,7 @@ const NOW = 3600_000;
 function alarms({ settings, ...facts }) {
   const all = {
     settings: { startedAt: 0, webhooks: true, relay: false, ...settings },
+    listedAt: NOW,
     cursors: [],
     known: 1,
   };
@@ -63,6 +65,9 @@ test("a missing webhook is a fault only with no polling, and a relay is blamed f
   expect(alarms({ fault: { cause: "path", count: 2 }, settings: { relay: true } })).toEqual([
     expect.stringContaining("The last 2 did not get through to the relay."),
   ]);
+  expect(alarms({ fault: { cause: "dropped", count: 2 }, settings: { relay: true } })).toEqual([
+    expect.stringMatching(/went to the relay, which acknowledged them.*connected to the relay/),
+  ]);
 });
 
 test("polls stall for a repository that waits too long, unless it or the server is new, or there are many", () => {
@@ -71,4 +76,14 @@ test("polls stall for a repository that waits too long, unless it or the server 
   expect(alarms({ settings, cursors })).toEqual([expect.stringContaining("stalled for 1 repository,")]);
   expect(alarms({ settings: { ...settings, startedAt: NOW - 1000 }, cursors })).toEqual([]);
   expect(alarms({ settings, cursors, known: 1000 })).toEqual([]);
+  expect(alarms({ settings, listedAt: NOW - 180_000 })).toEqual([
+    expect.stringContaining("finds no new repository"),
+  ]);
+});
+
+test("a server does not poll a real GitHub so often that it would be blocked", () => {
+  const start = (apiUrl, poll) => () => requireIntake({ apiUrl }, { github: { poll } });
+  expect(start("https://api.github.com", 1000)).toThrow(/`github\.poll`.*5s or more/);
+  expect(start("https://api.github.com", 5000)).not.toThrow();
+  expect(start("http://127.0.0.1:4000", 300)).not.toThrow();
 });

@@ -73,11 +73,13 @@ function formatStatus({ workers, repositories, issues, threads, today }: Status)
       .filter(Boolean)
       .join("  "),
   );
+  const firstStep =
+    repositories.length > 0 ? "Put the label `agent` on an issue." : "Install the App on a repository.";
   return [
     workers.length > 0
       ? ["Workers:", ...workerLines].join("\n")
       : "No worker is running. `coppice worker` starts one.",
-    ...(parts.length > 0 ? parts : ["No agent has worked yet. Put the label `agent` on an issue."]),
+    ...(parts.length > 0 ? parts : [`No agent has worked yet. ${firstStep}`]),
     `Repositories: ${repositories.length}. Today (UTC): ${today ? formatCost(today) : "nothing metered"}.`,
   ].join("\n\n");
 }
@@ -103,7 +105,7 @@ function toIntakeJson(intake: Intake | undefined) {
       ? {
           everySeconds: polling.every / 1000,
           lastPolledAt: toIsoTime(polling.polledAt),
-          problem: polling.stalled
+          problem: polling.isStalled
             ? { cause: "stalled", count: polling.stalled, ...describePollAlarm(intake) }
             : null,
         }

@@ -63,6 +63,11 @@ export class IntakeRecord {
     await noteMissed(this.redis, { at });
   }
 
+  /** For each look at the App's installations. Until the App has a repository, that is all that a poll does. */
+  async noteListing(): Promise<void> {
+    await this.redis.hset(KEY, "listedAt", await readTime(this.redis));
+  }
+
   async readArrivals(): Promise<Arrivals> {
     const [since = 0, missed = 0] = (await this.redis.hmget(KEY, "since", "missed")).map(Number);
     return { since, missed, guids: await this.redis.lrange(GUIDS, 0, -1) };
@@ -83,6 +88,7 @@ export class IntakeRecord {
     return judgeIntake({
       settings,
       arrivedAt: toOptionalNumber(stored.arrivedAt ?? null),
+      listedAt: toOptionalNumber(stored.listedAt ?? null),
       fault: stored.fault ? webhookFaultSchema.parse(JSON.parse(stored.fault)) : undefined,
       cursors: await Promise.all(polled.map(({ id }) => cursors.read(id))),
       known: polled.length > 0 ? (await this.known.all()).length : 0,

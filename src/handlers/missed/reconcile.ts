@@ -9,7 +9,14 @@ import { storeWebhook } from "../inbox.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
 import { type Activity, fetchActivity, type Look, type MissedWebhook } from "./activity.ts";
 import { findMissedEvents } from "./events.ts";
-import { storeCiResults, storeDismissals, storePushes, storeStateChanges } from "./states.ts";
+import {
+  observeGone,
+  readWatchedIssues,
+  storeCiResults,
+  storeDismissals,
+  storePushes,
+  storeStateChanges,
+} from "./states.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
 const CLOCK_SKEW_MS = 5000;
@@ -44,7 +51,9 @@ export async function reconcile(
     await storeFrom(isPoll ? "poll" : "reconcile")(webhook);
   await storeStateChanges(look, activity, storeFrom("state"));
   await storeDismissals(look, activity, storeFrom("state"));
-  await storeCiResults(look, storeFrom("state"));
+  const watched = await readWatchedIssues(look);
+  await storeCiResults(look, watched, storeFrom("state"));
+  await observeGone(look, activity, watched);
 
   // This covers a push that neither a webhook nor the list of pushes has shown.
   const seenPush = await engine.cursors.getMark(`pushed:${repo}`);

@@ -4,10 +4,11 @@
 import { z } from "zod";
 import { fetchEndedResults } from "../../github/ci/ended-results.ts";
 import type { ChangedIssue } from "../../github/issues/activity.ts";
+import { fetchIssue } from "../../github/issues/issues.ts";
 import type { PullRequest } from "../../github/pulls/pulls.ts";
 import { fetchPushesSince } from "../../github/pushes.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { getThreadByPull } from "../../threads/model/state.ts";
+import { activeRun, getThreadByPull } from "../../threads/model/state.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { getAwaitedCommits } from "../../threads/repository/awaited-commits.ts";
 import { pickIssuesForCi } from "../../threads/repository/polling.ts";
@@ -87,25 +88,33 @@ export async function storeDismissals({ now }: Look, { items, reviews }: Activit
   }
 }
 
-/** The heads of threads' PRs whose turn it is, and the commits that batches and landings wait for. */
-async function listWatchedCommits({ engine, repository: { id: repo }, now, pollCount }: Look) {
+/** The issues with an open thread whose turn it is. */
+export async function readWatchedIssues({ engine, repository: { id: repo }, now, pollCount }: Look) {
   const issues: Record<"recent" | "older", number[]> = { recent: [], older: [] };
   for (const section of SECTIONS.filter((one) => one !== "settled")) {
     issues.recent.push(...(await engine.dashboard.changedSince(repo, section, now - RECENT_MS)));
     issues.older.push(...(await engine.dashboard.changedBefore(repo, section, now - RECENT_MS)));
   }
-  const document = await engine.repositories.read({ repo, number: REPOSITORY });
-  const commits = new Set(document && getAwaitedCommits(document));
-  for (const number of pickIssuesForCi(issues, pollCount)) {
-    for (const { pull, pushed } of (await engine.store.read({ repo, number }))?.threads ?? [])
-      if (pushed && pull?.state === "open") commits.add(pushed);
+  const picked = pickIssuesForCi(issues, pollCount).map((number) => engine.store.read({ repo, number }));
+  return (await Promise.all(picked)).filter((issue) => issue !== undefined);
+}
+
+/** No list shows that an issue was deleted or transferred, and its agents would go on spending. */
+export async function observeGone({ engine, repository }: Look, { items }: Activity, watched: Issue[]) {
+  for (const { key, observed, threads } of watched) {
+    if (observed.gone || items.has(key.number) || !threads.some(activeRun)) continue;
+    if (!(await fetchIssue(repository, key.number)))
+      await engine.addEffect(key, { effect: { type: "observe" } });
   }
-  return commits;
 }
 
 /** A check's result does not update its PR, so the list of changes misses it. */
-export async function storeCiResults(look: Look, store: Store) {
-  for (const sha of await listWatchedCommits(look)) {
+export async function storeCiResults(look: Look, watched: Issue[], store: Store) {
+  const document = await look.engine.repositories.read({ repo: look.repository.id, number: REPOSITORY });
+  const commits = new Set(document && getAwaitedCommits(document));
+  for (const { pull, pushed } of watched.flatMap(({ threads }) => threads))
+    if (pushed && pull?.state === "open") commits.add(pushed);
+  for (const sha of commits) {
     const state = await fetchEndedResults(look.repository, sha);
     // The handler reads the results itself, so the state here only has to be a final one.
     const payload = { sha, state: "success", sender: UNKNOWN_SENDER };

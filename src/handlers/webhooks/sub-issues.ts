@@ -40,9 +40,10 @@ export async function findActiveParent({ engine }: WebhookContext, key: IssueKey
 
 const LATE_AFTER_MS = 60_000;
 
-/** No webhook has the sub-issues' text. If the label is handled late, any change since then could be an edit. */
-export async function subIssuesChangedSinceLabel({ engine, repository, at }: WebhookContext, key: IssueKey) {
-  if ((await engine.now()) - at < LATE_AFTER_MS) return false;
+/** No webhook has the sub-issues' text. If the label was found by a search or is handled late, any change since then could be an edit. */
+export async function subIssuesChangedSinceLabel(context: WebhookContext, key: IssueKey) {
+  const { engine, webhook, repository, at } = context;
+  if (!webhook.missed && (await engine.now()) - at < LATE_AFTER_MS) return false;
   const subIssues = await listSubIssues(await repository(), key.number);
   return subIssues.some(({ open, updatedAt }) => open && updatedAt > at);
 }

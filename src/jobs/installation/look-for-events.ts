@@ -15,6 +15,7 @@ export const lookForEventsEffect = appEffect<"look-for-events">({
     const { engine } = services;
     const { count, poll } = effect;
     const found = await syncInstallations(services, claim, count > 0 ? poll : undefined);
+    await engine.intake.noteListing();
     const repositories = found.filter(({ lost }) => !lost);
     const hasOpen = await Promise.all(repositories.map(({ id }) => engine.store.hasOpen(id)));
     const idle = repositories.filter((_, index) => !hasOpen[index]);

@@ -72,6 +72,8 @@ export interface IntakeFacts {
   arrivedAt?: number;
   /** What GitHub's records showed, unless a webhook has arrived since. */
   fault?: WebhookFault;
+  /** When the App's installations were last listed. */
+  listedAt?: number;
   /** For each repository: when it became known, and when its last finished poll began. */
   cursors: { first?: number; reached?: number }[];
   /** How many repositories Coppice knows, also those that `cursors` leaves out. */
@@ -79,13 +81,19 @@ export interface IntakeFacts {
   now: number;
 }
 
-function judgePolls({ settings, cursors, known, now }: IntakeFacts, every: number) {
+function judgePolls({ settings, listedAt, cursors, known, now }: IntakeFacts, every: number) {
   const deadline = now - Math.max(STALL.intervals * every, STALL.atLeastMs) - known * TURN_MS;
-  const stalled = cursors.filter(
+  const polls = cursors.length > 0 ? cursors : [{ reached: listedAt }];
+  const late = polls.filter(
     ({ first = 0, reached = 0 }) => Math.max(settings.startedAt, first, reached) < deadline,
   );
-  const polledAt = cursors.reduce((latest, { reached = 0 }) => Math.max(latest, reached), 0);
-  return { every, polledAt: polledAt || undefined, stalled: stalled.length };
+  const polledAt = polls.reduce((latest, { reached = 0 }) => Math.max(latest, reached), 0);
+  return {
+    every,
+    polledAt: polledAt || undefined,
+    isStalled: late.length > 0,
+    stalled: Math.min(late.length, cursors.length),
+  };
 }
 
 export type Intake = ReturnType<typeof judgeIntake>;

@@ -53,6 +53,7 @@ export const REFUSALS = {
     `The thread of #${pull} has work on its way. Ask again when it is in review, or \`/stop\` it.`,
   moved: (pull: number) =>
     `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
+  pushedAfter: (pull: number) => `#${pull} was pushed to after your comment. Look at it, then ask again.`,
   overlaps: (pairs: { between: string[]; files: string[] }[], command: string) =>
     `${formatCappedList(
       pairs.map(({ between, files }) => `#${between.join(" and #")} both change ${fileList(files)}`),
