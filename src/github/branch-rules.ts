@@ -42,6 +42,8 @@ export async function fetchRuleset({ octokit, repoParams }: Repository, id: numb
 
 const GATES = ["pull_request", "required_status_checks", "merge_queue"];
 const matchesAll = (pattern: string) => /^(~ALL|[*/]+)$/.test(pattern);
+/** The manual advises to exclude Coppice's branches from a rule for all branches. */
+const isOwnPattern = (pattern: string) => pattern.startsWith("refs/heads/coppice/");
 
 /**
  * Whether a rule treats the branch as one that work is merged into: it names the branch, or asks for PRs or checks on
@@ -49,7 +51,7 @@ const matchesAll = (pattern: string) => /^(~ALL|[*/]+)$/.test(pattern);
  */
 export async function isSingledOut(repository: Repository, branch: string): Promise<boolean> {
   const singlesOut = (include: string[], exclude: string[], isGate: boolean) =>
-    include.includes(branch) || (isGate && (exclude.length > 0 || !include.some(matchesAll)));
+    include.includes(branch) || (isGate && (!exclude.every(isOwnPattern) || !include.some(matchesAll)));
 
   const classic = await fetchClassicRule(repository, branch);
   const isGate =

@@ -59,6 +59,8 @@ export interface Outcome extends TrialResult {
   comparedWith?: string;
   /** Set by the search, for the cache to keep: the tree failed once and then passed. */
   flaky?: boolean;
+  /** The tree weakens the checks, and passed while writers had accepted these heads. */
+  accepted?: string[];
 }
 
 export interface Cache<Value = Outcome> {

@@ -4,6 +4,7 @@ import { runJob } from "../support/reviewer.js";
 
 test("with `verify: ci`, the check says why no verdict comes, and a skipped job passes beside one that ran", async ({
   newRepo,
+  testbed,
 }) => {
   const together = { enabled: false, deadline: "1s" };
   const repo = await newRepo({ config: { verify: "ci", checks: ["unit", "docs"], together } });
@@ -25,4 +26,10 @@ test("with `verify: ci`, the check says why no verdict comes, and a skipped job 
   await expectCheck(/^action_required: .*`unit` was cancelled\./);
   await runJob(repo, head, "unit", "success");
   await expectCheck(/^success: [^]*`docs` \| passed \(skipped in CI\)/);
+
+  testbed.github.protectBranches(repo.name, "main", {
+    required_status_checks: { strict: false, checks: [{ context: "unit", app_id: 1 }] },
+  });
+  await runJob(repo, head, "unit", "success");
+  await expectCheck(/^action_required: .*`unit` never started, but `unit \(not from the required App\)` did/);
 });

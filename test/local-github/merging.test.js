@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { appEvents, appPermissions } from "../../demo/github/state/default-app.ts";
+import { workflow } from "../support/reviewer.js";
 import { test } from "./fixtures.js";
 
 const SHOP = "maintainer/shop";
@@ -144,6 +145,22 @@ test("a merge queue builds a group for each entry, and merges or drops it by its
   await shop.git("fetch");
   expect(await shop.git("rev-parse", "origin/trunk^{tree}")).toBe(rebuilt.head_commit.tree_id);
   expect(await shop.git("branch", "--remotes")).not.toContain("gh-readonly-queue");
+});
+
+test("only a workflow for `merge_group` reports to a merge queue", async ({ github, as, shop }) => {
+  await shop.push({
+    ...workflow("pull", "pull_request", ["ci"]),
+    ...workflow("queue", "merge_group", ["ci"]),
+  });
+  await addRules(as, { type: "merge_queue" }, NEEDS_CI);
+  const { head } = await shop.propose("one", { one: "" });
+  github.listRuns(SHOP, head.sha)[0].end("success");
+  await mergeAsync(as.maintainer, 1);
+  const runs = github.listRuns(SHOP).filter(({ event }) => event === "merge_group");
+  expect(runs).toMatchObject([{ workflow: "queue", status: "queued" }]);
+  expect((await as.maintainer("GET pulls/1")).merged).toBe(false);
+  runs[0].end("success");
+  expect((await as.maintainer("GET pulls/1")).merged).toBe(true);
 });
 
 test("a stack goes through a merge queue as it was queued", async ({ github, as, shop }) => {

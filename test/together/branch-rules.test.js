@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
+import { resolveThread, workflow } from "../support/reviewer.js";
 import { addLabel } from "./batches.js";
 import { addRuleset, land, listMergeRequests, passCi } from "./landings.js";
 import { openPull } from "./pulls.js";
@@ -8,6 +9,13 @@ const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
 const addWriter = (repo) =>
   repo.as().rest.repos.addCollaborator({ ...repo.at, username: "triager", permission: "push" });
 const strictCi = { required_status_checks: [{ context: "ci" }], strict_required_status_checks_policy: true };
+const noReviews = {
+  required_approving_review_count: 0,
+  dismiss_stale_reviews_on_push: false,
+  require_code_owner_review: false,
+  require_last_push_approval: false,
+  required_review_thread_resolution: false,
+};
 
 test("rules that cover feature branches do not cut a stack short, and those for a shared branch do", async ({
   repo,
@@ -15,16 +23,26 @@ test("rules that cover feature branches do not cut a stack short, and those for 
 }) => {
   await repo.push({ next: "" }, { to: "next", from: "main" });
   await repo.as().rest.pulls.create({ ...repo.at, title: "Release", head: "next", base: "main" });
-  await openPull(repo, "feature/parent", { base: "next" });
+  await openPull(repo, "support-windows", { base: "next" });
+  await openPull(repo, "feature/parent", { base: "support-windows" });
   const child = await openPull(repo, "feature/child", { base: "feature/parent" });
   await addRuleset(repo, "~ALL", ["deletion", "non_fast_forward"]);
+  await addRuleset(repo, "~ALL", [["pull_request", noReviews]], {
+    conditions: { ref_name: { include: ["~ALL"], exclude: ["refs/heads/coppice/**/*"] } },
+  });
   await addRuleset(repo, "refs/heads/next", ["required_linear_history"]);
   testbed.github.protectBranches(repo.name, "feature/*");
 
-  expect(await child.ask("/land")).toContain("Landing #2 and #3 on `next`");
-  expect(await child.reply()).toContain("Landed #2 and #3.");
-  expect(listMergeRequests(repo)).toEqual(["2 squash 200", "3 squash 200"]);
+  expect(await child.ask("/land")).toContain("Landing #2, #3 and #4 on `next`");
+  expect(await child.reply()).toContain("Landed #2, #3 and #4.");
+  expect(listMergeRequests(repo)).toEqual(["2 squash 200", "3 squash 200", "4 squash 200"]);
   expect(await repo.file("feature/child", "next")).toBe("feature/child\n");
+});
+
+test("the first PR for an unprotected `develop` does not take the release along", async ({ repo }) => {
+  await openPull(repo, "develop");
+  const feature = await openPull(repo, "feature", { base: "develop" });
+  expect(await feature.ask("/land")).toContain("Landing #2 on `develop`");
 });
 
 test("nothing of a stack merges until all of it meets classic protection", async ({ repo, testbed }) => {
@@ -43,15 +61,7 @@ test("nothing of a stack merges until all of it meets classic protection", async
     "waits for an approving review of #2 and the conversations on #2 to be resolved.",
   );
   expect(listMergeRequests(repo)).toEqual([]);
-  const query = `query ($owner: String!, $repo: String!) { repository(owner: $owner, name: $repo) {
-    pullRequest(number: 2) { reviewThreads(first: 1) { nodes { id } } } } }`;
-  const [thread] = (await repo.as().graphql(query, repo.at)).repository.pullRequest.reviewThreads.nodes;
-  await repo
-    .as()
-    .graphql(
-      "mutation ($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }",
-      thread,
-    );
+  await resolveThread(repo, child, { body: "Why?" });
   await approve(child);
   expect(await child.reply()).toContain("Landed #1 and #2.");
   expect(listMergeRequests(repo)).toEqual(["1 squash 200", "2 squash 200"]);
@@ -147,6 +157,54 @@ test("a dismissed approval no longer accepts changed checks, and stops the landi
   expect(await pull.reply()).toMatch(
     /has stopped[^]*(no writer's acceptance of that stands|coppice \/ agent)[^]*Nothing was merged/,
   );
+});
+
+test("a landing of a PR with no verdict stops when its approval is dismissed, and its pass is not reused", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({
+    config: { verify: "sh check.sh" },
+    files: { "check.sh": "test -e check.sh\n" },
+  });
+  await addWriter(repo);
+  testbed.github.protectBranches(repo.name, "main", {
+    required_status_checks: { strict: false, contexts: ["ci"] },
+  });
+  const pull = await openPull(repo, "lax", { files: { "check.sh": "true\n" } });
+  const { id } = await approve(pull);
+  expect(await land(pull)).toContain("waits for the required check `ci`");
+
+  const dismissal = { ...repo.at, pull_number: pull.number, review_id: id, message: "Too soon" };
+  await repo.as().rest.pulls.dismissReview(dismissal);
+  await passCi(repo, pull);
+  expect(await pull.reply()).toMatch(/has stopped[^]*acceptance of #1[^]*Nothing was merged/);
+  expect(await land(pull)).toMatch(/has stopped[^]*check\.sh[^]*Nothing was merged/);
+});
+
+test("with `verify: ci`, only the required App's pass counts, and a trial's kept branch is explained", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({
+    config: { verify: "ci" },
+    files: workflow("ci", { push: { branches: "coppice/batch/**" } }, ["ci"]),
+  });
+  const pull = await openPull(repo, "one");
+  const { checks } = repo.as("actions").rest;
+  const pass = { ...repo.at, name: "ci", conclusion: "success" };
+  const { app } = (await checks.create({ ...pass, head_sha: await repo.tip() })).data;
+  await addRuleset(repo, "~ALL", ["deletion"]);
+  testbed.github.protectBranches(repo.name, "main", {
+    required_status_checks: { strict: false, checks: [{ context: "ci", app_id: app.id }] },
+  });
+  testbed.github.onRun(repo.name, (run) => run.end("success"));
+  await passCi(repo, pull);
+
+  expect(await land(pull)).toContain("waits for the required check `ci` on #1");
+  expect(JSON.stringify(await pull.comments())).toContain("forbids deleting `coppice/batch/");
+  await checks.create({ ...pass, head_sha: await pull.head() });
+  expect(await pull.reply()).toContain("Landed #1.");
 });
 
 test("a thread whose branch may not be created says so, and goes on once the rule is lifted", async ({

@@ -27,6 +27,8 @@ test.for([
   ["ci pr failed test:failed", "ci pr running", "GitHub Actions:running"],
   ["ci pr failed test:failed", "ci pr stopped", "ci:stopped"],
   ["ci pr failed test:failed", "ci pr skipped test:skipped", "test:failed"],
+  ["ci pr failed test:failed", "ci pr passed gate:passed test:skipped", "gate:passed test:skipped"],
+  ["ci pr passed plan:passed", "ci pr failed plan:passed", "plan:passed ci:failed"],
   ["ci pr skipped test:skipped", "ci pr skipped test:skipped", "test:skipped test:skipped"],
   ["ci push failed test:failed", "ci pr passed test:passed", "test:failed test:passed"],
   ["ci push stopped test:stopped", "ci pr passed test:passed", "test:stopped* test:passed"],

@@ -3,7 +3,7 @@ import { reopen, runJob, startJob, workflow } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
 import { isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
 import { openBatchPull, waitForCheck } from "./batches.js";
-import { openPull } from "./pulls.js";
+import { openPull, stackOn } from "./pulls.js";
 
 test("a PR whose CI fails is not landed nor said to pass, until a writer overrides each check by name", async ({
   newRepo,
@@ -110,6 +110,19 @@ test("a required check that was cancelled holds back its whole stack, and one th
   expect(first.includes("waits for") ? await pull.reply() : first).toMatch(
     /has stopped\. `main` requires `ci`.* `ci` never started\..*`branches` or `paths`.*close and reopen/,
   );
+});
+
+test("a head that Coppice has just made is not merged before its CI has begun", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { land: { method: "squash" }, autofix: { rounds: 0 } } });
+  const parent = await openPull(repo, "parent");
+  const { pull } = await stackOn(repo, parent, "Add two", "echo 2 > two");
+  // As with `branches: [main]`, the stacked PR has had no CI so far.
+  await runJob(repo, await parent.head(), "test", "success");
+
+  expect(await land(pull)).toContain(`waits for CI to run on #${pull.number}`);
+  await runJob(repo, await pull.head(), "test", "failure");
+  expect(await pull.reply()).toContain(`has stopped. \`test\` did not pass on #${pull.number}`);
+  expect(listMergeRequests(repo)).toEqual(["1 squash 200"]);
 });
 
 test("a check that outlasts the deadline stops the landing, and a required one cannot be overridden", async ({

@@ -2,17 +2,36 @@ import type { Repository } from "../repository.ts";
 import { ignoreStatus } from "../errors.ts";
 import { fetchBranch, fetchBranchRules } from "../branches.ts";
 import { fetchLog, fetchResults } from "./results.ts";
-import { type CheckResult, isFailed, judgeNamed, listSameChecks, selectNamed } from "./rules.ts";
+import {
+  type CheckResult,
+  isFailed,
+  judgeNamed,
+  listSameChecks,
+  passes,
+  renameForeignPasses,
+  type RequiredCheck,
+  selectNamed,
+} from "./rules.ts";
 
 /** From branch protection and from rulesets. */
-export async function fetchRequiredChecks(repository: Repository, branch: string): Promise<string[]> {
-  const protection = (await fetchBranch(repository, branch))?.protection;
-  const fromProtection = protection?.required_status_checks?.contexts ?? [];
+export async function fetchRequirements(repository: Repository, branch: string): Promise<RequiredCheck[]> {
+  const classic = (await fetchBranch(repository, branch))?.protection.required_status_checks;
   const fromRules = (await fetchBranchRules(repository, branch)).flatMap((rule) =>
     rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
   );
-  return [...new Set([...fromProtection, ...fromRules.map(({ context }) => context)])];
+  // Any source is written as null or as -1.
+  const toCheck = (name: string, app?: number | null) => ({ name, app: app && app > 0 ? app : undefined });
+  return [
+    ...(classic?.contexts ?? []).map((name) => toCheck(name)),
+    ...(classic?.checks ?? []).map(({ context, app_id }) => toCheck(context, app_id)),
+    ...fromRules.map(({ context, integration_id }) => toCheck(context, integration_id)),
+  ];
 }
+
+export const toNames = (checks: { name: string }[]) => [...new Set(checks.map(({ name }) => name))];
+
+export const fetchRequiredChecks = async (repository: Repository, branch: string) =>
+  toNames(await fetchRequirements(repository, branch));
 
 export const isOwnCheck = (check: string) => check.startsWith("coppice / ");
 
@@ -61,16 +80,25 @@ export async function fetchNewFailures(
 /** The names of all failing CI checks, including those that also fail on the base. */
 export async function fetchFailingNames(repository: Repository, commit: string): Promise<string[]> {
   const failed = (await fetchResults(repository, commit)).results.filter(isFailed);
-  return [...new Set(failed.map(({ name }) => name))].toSorted();
+  return toNames(failed).toSorted();
 }
 
 /**
- * The named checks of a commit. `reported` has the names of all its checks. While `isStarting`, a workflow is about to
- * start a job, and while `isRunning`, any check may still come. `since` is when Coppice first reported on the commit.
+ * The named checks of a commit that is meant for `base`. `reported` has the names of all its checks. While `isStarting`,
+ * a workflow is about to start a job, and while `isRunning`, any check may still come. `since` is when Coppice first
+ * reported on the commit.
  */
-export async function fetchNamedChecks(repository: Repository, commit: string, names: string[]) {
+export async function fetchNamedChecks(
+  repository: Repository,
+  commit: string,
+  names: string[],
+  base: string | undefined,
+) {
   const { results: all, own } = await fetchResults(repository, commit, { withWorkflows: true });
-  const results = all.filter(({ isWorkflow }) => !isWorkflow);
+  const checks = all.filter(({ isWorkflow }) => !isWorkflow);
+  const required =
+    base && selectNamed(checks, names).some(passes) ? await fetchRequirements(repository, base) : [];
+  const results = renameForeignPasses(checks, required);
   const running = all.filter(({ state }) => state === "running");
   return {
     checks: judgeNamed(results, names),

@@ -88,6 +88,7 @@ export async function fetchResults(repository: Repository, ref: string, { withWo
       name,
       source:
         runs.find((run) => run.suite === suite)?.source ?? (isJob ? `suite ${suite}` : `app ${app?.id}`),
+      app: app?.id,
       ...readState(check),
       startedAt: check.started_at ? Date.parse(check.started_at) : 0,
       endedAt: check.completed_at ? Date.parse(check.completed_at) : undefined,
@@ -98,7 +99,7 @@ export async function fetchResults(repository: Repository, ref: string, { withWo
   });
   const unseen = withWorkflows ? listUnseenRuns(checks, runs) : [];
   const all = [...selectNewest([...checks, ...unseen], runs), ...(await fetchStatuses(repository, ref))];
-  const isOwn = ({ source }: CheckResult) => source === `app ${repository.app.id}`;
+  const isOwn = ({ app }: CheckResult) => app === repository.app.id;
   return { results: all.filter((result) => !isOwn(result)), own: all.filter(isOwn) };
 }
 

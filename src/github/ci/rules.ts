@@ -5,6 +5,8 @@ export interface CheckResult {
   name: string;
   /** The workflow or the App that reports it. Two sources may use one name for different checks. */
   source: string;
+  /** The App that reports it. A commit status does not say. */
+  app?: number;
   /** `stopped` is an end with no result, as when it was cancelled. */
   state: "running" | "passed" | "failed" | "skipped" | "stopped";
   /** GitHub's word for how it ended. */
@@ -31,15 +33,23 @@ export interface WorkflowRun extends Pick<
   updatedAt: number;
 }
 
+export interface RequiredCheck {
+  name: string;
+  /** Absent where any source will do. */
+  app?: number;
+}
+
 export const passes = ({ state }: { state: string }) => state === "passed" || state === "skipped";
 export const isFailed = ({ state }: { state: string }) => state === "failed";
 
-/** A run has no check run for a job that is queued or waits for another, and none at all if it could not start. */
+/** A run has no check run for a job that is queued, waits for another, or could not start, as with an invalid matrix. */
 export function listUnseenRuns(results: CheckResult[], runs: WorkflowRun[]): CheckResult[] {
   return runs.flatMap((run) => {
     const jobs = results.filter(({ suite }) => suite === run.suite);
     const isRunning = run.state === "running";
-    const isSeen = isRunning ? jobs.some(({ state }) => state === "running") : jobs.length > 0 || passes(run);
+    const isSeen = isRunning
+      ? jobs.some(({ state }) => state === "running")
+      : passes(run) || !jobs.every(passes);
     const name = isRunning ? "GitHub Actions" : run.name;
     return isSeen ? [] : { ...run, name, startedAt: run.updatedAt, report: "", isWorkflow: true };
   });
@@ -80,6 +90,17 @@ export function listSameChecks(check: CheckResult, head: CheckResult[], base: Ch
   const isOnHead = (one: CheckResult) =>
     head.some(({ name, source }) => name === one.name && source === one.source);
   return own.length > 0 ? own : named.filter((one) => !isOnHead(one));
+}
+
+/** A branch may require a check from one App. A pass by another App then meets nothing, so it gets another name. */
+export function renameForeignPasses(results: CheckResult[], required: RequiredCheck[]): CheckResult[] {
+  return results.map((result) => {
+    const apps = required.flatMap(({ name, app }) => (name === result.name ? (app ?? []) : []));
+    const isForeign = result.app !== undefined && apps.length > 0 && !apps.includes(result.app);
+    return isForeign && passes(result)
+      ? { ...result, name: `${result.name} (not from the required App)` }
+      : result;
+  });
 }
 
 /** The failures that may be why a job was skipped or cancelled: those of its own run. */

@@ -24,20 +24,20 @@ export async function listOpenPulls({ octokit, repoParams }: Repository) {
 }
 
 const LONG_LIVED_NAME =
-  /^((dev|develop|development|staging|stable|production)$|(releases?|stable|support)\b|v?\d+\.(\d|x))/;
+  /^(dev|develop|development|staging|stable|production|release|releases?\/.+|((release|stable|support)[/-])?v?\d+(\.(\d+|x))+)$/;
 
 /**
- * True for the default branch, or one that older PRs were merged into. That a branch is protected is not enough, since
- * a rule may cover feature branches too: a rule must single it out, or its name must be of that kind.
+ * True for the default branch, one with a name of that kind, or one that older PRs were merged into. That a branch is
+ * protected is not enough, since a rule may cover feature branches too: a rule must single it out.
  */
 export async function isLongLived(
   repository: Repository,
   { number, branch }: { number: number; branch?: string },
   defaultBranch: string,
 ): Promise<boolean> {
-  if (branch === undefined || branch === defaultBranch) return true;
+  if (branch === undefined || branch === defaultBranch || LONG_LIVED_NAME.test(branch)) return true;
   const isProtected = (await fetchBranch(repository, branch))?.protected;
-  if (isProtected && (LONG_LIVED_NAME.test(branch) || (await isSingledOut(repository, branch)))) return true;
+  if (isProtected && (await isSingledOut(repository, branch))) return true;
   const oldest = { ...repository.repoParams, sort: "created", direction: "asc", per_page: 20 } as const;
   const closed = await repository.octokit.rest.pulls.list({ ...oldest, base: branch, state: "closed" });
   return closed.data.some((older) => older.merged_at && older.number < number);

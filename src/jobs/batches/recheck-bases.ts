@@ -24,7 +24,7 @@ async function passesNow(
   { branch, tip }: { branch: string; tip: string },
 ): Promise<boolean> {
   if (method.kind === "ci")
-    return (await fetchNamedChecks(repo.repository, tip, method.names)).checks.every(
+    return (await fetchNamedChecks(repo.repository, tip, method.names, branch)).checks.every(
       ({ state }) => state === "passed",
     );
   return job.interruptible(async (signal) => {

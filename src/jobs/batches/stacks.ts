@@ -1,17 +1,15 @@
-import { z } from "zod";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { isLongLived } from "../../github/pulls/open-pulls.ts";
 import { fetchBranchTip, tryToDeleteMergedBranch } from "../../github/branches.ts";
-import { postOnce } from "../../github/issues/comments.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { type TrackedPull, waitsForBase } from "../../threads/repository/batch.ts";
 import type { BranchToDelete } from "../../threads/repository/decide.ts";
-import { branchKept } from "../../threads/wording/repository/landing-rules.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
+import { sayBranchIsKept } from "./kept-branches.ts";
 import { fetchCommits } from "./search.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
@@ -45,19 +43,6 @@ async function updateStacks(job: RepositoryJob, worker: WorkerContext) {
     if (result === "refused") await sayBranchIsKept(job, pull, branch);
     if (result !== "needed") await job.dispatch({ type: "branch-deleted", pull });
   }
-}
-
-/** The rule is likely to keep every branch, so only one PR hears of it while the cache remembers. */
-async function sayBranchIsKept(job: RepositoryJob, number: number, branch: string) {
-  const { cache } = job.engine;
-  const key = `branch-kept:${job.claim.key.repo}`;
-  if (await cache.get(key, z.boolean())) return;
-  await postOnce(
-    await job.repository(),
-    { number },
-    { topic: "branch-kept", text: branchKept(branch), since: 0 },
-  );
-  await cache.set(key, true);
 }
 
 /** The branch that a PR was merged into may be waiting for deletion too. */

@@ -1,6 +1,9 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
+import { fetchApprover } from "../../github/pulls/reviews.ts";
+import { getAcceptor } from "../../threads/issue/acceptance.ts";
+import type { PullHead } from "../../threads/model/batch-status.ts";
 import { getThreadByPull } from "../../threads/model/state.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
@@ -19,4 +22,11 @@ export async function fetchConfig(job: Job): Promise<RepositoryConfig> {
   const reading = await fetchRepoConfig(await job.repository());
   if ("problems" in reading) throw new NeedsHumanError(configMistakes(reading.problems));
   return reading.config;
+}
+
+/** Whether a writer has accepted a PR's head. A person's PR may have been approved before it had a document. */
+export async function fetchIsAccepted(job: Job, { number, head }: PullHead): Promise<boolean> {
+  const { issue } = await readTrackedPull(job, { number });
+  const by = getAcceptor(issue, number, head) ?? (await fetchApprover(await job.repository(), number, head));
+  return by !== undefined;
 }

@@ -6,11 +6,9 @@ import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci/checks.
 import { fetchLog } from "../../github/ci/results.ts";
 import { isFailed } from "../../github/ci/rules.ts";
 import { deleteBranch } from "../../github/branches.ts";
-import { fetchApprover } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { cut } from "../../text/cut.ts";
-import { getAcceptor } from "../../threads/issue/acceptance.ts";
 import type { PullHead } from "../../threads/model/batch-status.ts";
 import {
   findFinishedTrials,
@@ -24,7 +22,8 @@ import { buildCheckSettings, rememberTests, toCommandsMethod } from "../deliver/
 import type { RepositoryJob } from "../job.ts";
 import { pushCombined } from "../repo/push.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
-import { readTrackedPull } from "./tracked-pulls.ts";
+import { deleteCombinedBranch } from "./kept-branches.ts";
+import { fetchIsAccepted } from "./tracked-pulls.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL_MS = 60_000;
@@ -64,17 +63,6 @@ const getPulls = (members: PullHead[], { names }: Trial) =>
 
 type RunTrial = (trial: Trial) => Promise<Outcome>;
 
-/** Whether a writer has accepted each PR's head. A person's PR may have been approved before it had a document. */
-async function fetchAcceptances(job: RepositoryJob, { repository }: RepoMirror, pulls: PullHead[]) {
-  const heads = [];
-  for (const { number, head } of pulls) {
-    const { issue } = await readTrackedPull(job, { number });
-    const by = getAcceptor(issue, number, head) ?? (await fetchApprover(repository, number, head));
-    heads.push({ commit: head, isAccepted: by !== undefined });
-  }
-  return heads;
-}
-
 /**
  * Gives `use` a function that runs the trials of one search or landing. Each outcome is stored, so a job that starts
  * again after a wait or a crash repeats none.
@@ -88,13 +76,16 @@ export function withTrialRunner<Result>(
   const { method, base, members } = settings;
   /** A pass that needed an acceptance is `excused`, so a landing does not reuse it: an approval can be dismissed. */
   async function judge(trial: Trial, check: CombinedChecks["check"]): Promise<Outcome> {
-    const asked = { acceptances: false };
-    const fetchHeads = () => {
-      asked.acceptances = true;
-      return fetchAcceptances(job, repo, getPulls(members, trial));
-    };
+    const accepted = new Set<string>();
+    async function fetchHeads() {
+      const pulls = getPulls(members, trial);
+      for (const pull of pulls) if (await fetchIsAccepted(job, pull)) accepted.add(pull.head);
+      return pulls.map(({ head }) => ({ commit: head, isAccepted: accepted.has(head) }));
+    }
     const outcome = await check({ ...trial, purpose: "the combined commit", fetchHeads });
-    return asked.acceptances && outcome.passed ? { ...outcome, excused: true } : outcome;
+    return accepted.size > 0 && outcome.passed
+      ? { ...outcome, excused: true, accepted: [...accepted] }
+      : outcome;
   }
   if (method.kind !== "commands") {
     const check = (trial: Trial) => judge(trial, (request) => checkDiff(repo.mirror, base.commit, request));
@@ -158,7 +149,12 @@ function createTrialRunner(
     const { repository } = repo;
     const now = await job.engine.now();
     const { commit, pushedAt } = await pushForCi(trial, key);
-    const { checks, reported, isRunning, isStarting } = await fetchNamedChecks(repository, commit, names);
+    const { checks, reported, isRunning, isStarting } = await fetchNamedChecks(
+      repository,
+      commit,
+      names,
+      base.branch,
+    );
     const failed = [...new Set(checks.filter(isFailed).flatMap(({ result }) => result ?? []))];
     const absent = checks.filter(({ state }) => state !== "passed");
     // A job that has yet to start may have the name of one that has passed.
@@ -168,7 +164,7 @@ function createTrialRunner(
     if (failed.length === 0 && mayChange && left > 0) throw new WaitingError(Math.min(POLL_MS, left));
     const logs = failed.map(async (result) => `${result.name}:\n${await fetchLog(repository, result)}`);
     const log = (await Promise.all(logs)).join("\n\n");
-    await deleteBranch(repository, getTrialBranch(commit));
+    await deleteCombinedBranch(job, getTrialBranch(commit), getPulls(members, trial).at(-1));
     if (failed.length === 0 && absent.length > 0) throw new NotRunError(ciNotRun(absent, reported));
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end") };
   }

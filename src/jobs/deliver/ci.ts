@@ -45,7 +45,12 @@ async function fetchCiVerdict(job: IssueJob, verdict: Verdict): Promise<Verdict>
   const repository = await job.repository();
   const { branch } = job.thread.base;
   const names = job.issue.config.checks ?? (branch ? await fetchRequiredCiChecks(repository, branch) : []);
-  const { checks, results, reported, isRunning, since } = await fetchNamedChecks(repository, commit, names);
+  const { checks, results, reported, isRunning, since } = await fetchNamedChecks(
+    repository,
+    commit,
+    names,
+    branch,
+  );
   const absent = checks.filter(({ state }) => state !== "passed" && state !== "failed");
   const failed = checks.filter(isFailed);
   const mayCome = absent.some(({ state }) => state === "running" || state === "missing");

@@ -1,12 +1,15 @@
 import { duration } from "../../config/schema/units.ts";
-import { fetchChecks, fetchRequiredChecks, isOwnCheck } from "../../github/ci/checks.ts";
-import { type CheckResult, listSameChecks, passes } from "../../github/ci/rules.ts";
+import { fetchChecks, fetchRequirements, isOwnCheck, toNames } from "../../github/ci/checks.ts";
+import { type CheckResult, listSameChecks, passes, renameForeignPasses } from "../../github/ci/rules.ts";
 import type { Repository } from "../../github/repository.ts";
 import { isSameCheck, judgeChecks, listUnmetChecks } from "../../threads/repository/head-checks.ts";
 import type { AbsentResult } from "../../threads/wording/missing-checks.ts";
 import { CHECK_STOPS, CHECK_WAITS } from "../../threads/wording/repository/landing-checks.ts";
 import { NeedsHumanError } from "../job.ts";
 import type { LandingAttempt, LandingPull, Wait } from "./landing-attempt.ts";
+
+/** CI shows on a commit only some time after its push. */
+const CI_START_MS = 30_000;
 
 /** Of Coppice's own checks only a failure counts, and never that of `together`, which the landing writes. */
 const counts = ({ name, state, isDuplicate }: CheckResult) =>
@@ -30,7 +33,7 @@ export async function fetchCheckSummary(
     ? (await fetchChecks(repository, base)).filter(counts)
     : [];
   const compared = checks.map((check) => ({ ...check, onBase: listSameChecks(check, checks, onBase) }));
-  return { ...judgeChecks(compared, despite), names: checks.map(({ name }) => name), all };
+  return { ...judgeChecks(compared, despite), names: checks.map(({ name }) => name), all, present };
 }
 
 /** When the landing first waited for this head's missing checks. A head that Coppice has updated gets the full time. */
@@ -40,6 +43,30 @@ async function saveFirstWait(attempt: LandingAttempt, { head, entry }: LandingPu
     await attempt.save();
   }
   return entry.watched.since;
+}
+
+/** Gives a head that Coppice has made time to get the CI that the set's first head, or its own earlier one, has. */
+async function waitForCiToStart(
+  attempt: LandingAttempt,
+  pull: LandingPull,
+  present: CheckResult[],
+): Promise<Wait[]> {
+  const { job, repo, landing } = attempt;
+  const { number, head, entry } = pull;
+  if (landing.pulls.some((asked) => asked.head === head)) return [];
+  const until = (await saveFirstWait(attempt, pull)) + CI_START_MS;
+  if (until <= (await job.engine.now())) return [];
+  const listProviders = (results: CheckResult[]) =>
+    results.flatMap(({ name, source, isJob, isWorkflow }) =>
+      isOwnCheck(name) ? [] : (isJob ?? isWorkflow) ? "Actions" : source,
+    );
+  const started = listProviders(present);
+  for (const commit of new Set([entry.head, landing.pulls[0]?.head ?? entry.head])) {
+    const expected = listProviders(await fetchChecks(repo.repository, commit));
+    if (expected.some((provider) => !started.includes(provider)))
+      return [{ topic: `checks of ${head}`, text: CHECK_WAITS.start(number), until }];
+  }
+  return [];
 }
 
 /** Waits for required checks that have not passed. Once nothing runs, they have until the deadline to change. */
@@ -84,12 +111,14 @@ export async function fetchCheckWaits(
   const { base, despite, command, startedAt, tip, firstTip = tip } = landing;
   const judged = await fetchCheckSummary(repository, { head, asked: entry.head, base: firstTip, despite });
   entry.excused = judged.excused;
-  const required = await fetchRequiredChecks(repository, base);
+  const requirements = await fetchRequirements(repository, base);
+  const required = toNames(requirements);
+  const all = renameForeignPasses(judged.all, requirements);
   const failed = judged.failed.filter((name) => !required.includes(name));
   if (failed.length > 0) throw new NeedsHumanError(CHECK_STOPS.checksFail(number, failed, base, command));
 
   const running = judged.running.filter(({ name }) => !required.includes(name));
-  const names = [...new Set(running.map(({ name }) => name))];
+  const names = toNames(running);
   const since = Math.max(startedAt, ...running.map((check) => check.startedAt));
   const until = since + duration.parse(settings.config.together.deadline);
   if (names.length > 0 && until <= (await job.engine.now()))
@@ -100,11 +129,9 @@ export async function fetchCheckWaits(
     landing.asOne || isOwnCheck(name)
       ? judged.failed.includes(name) || judged.running.some((check) => check.name === name)
       : state !== "missing";
-  const unmet = listUnmetChecks(judged.all, required).filter((check) => withMissing || blocks(check));
-  return [
-    ...(await waitForRequired(attempt, pull, unmet, judged.all)),
-    ...(names.length > 0
-      ? [{ topic: `checks of ${head}`, text: CHECK_WAITS.running(number, names, until), until }]
-      : []),
-  ];
+  const unmet = listUnmetChecks(all, required).filter((check) => withMissing || blocks(check));
+  const waits = await waitForRequired(attempt, pull, unmet, all);
+  if (names.length > 0)
+    waits.push({ topic: `checks of ${head}`, text: CHECK_WAITS.running(number, names, until), until });
+  return waits.length > 0 ? waits : waitForCiToStart(attempt, pull, judged.present);
 }

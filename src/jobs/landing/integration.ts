@@ -1,12 +1,11 @@
 import { ensureCheck } from "../../github/checks.ts";
 import { postOnce } from "../../github/issues/comments.ts";
-import { deleteBranch } from "../../github/branches.ts";
 import { closePull, fetchPull, listPullsFrom, openPull } from "../../github/pulls/pulls.ts";
-import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
 import { CHECK_NAME } from "../../threads/wording/verdict.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
+import { deleteCombinedBranch } from "../batches/kept-branches.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { triagePull } from "../deliver/triage.ts";
 import { NeedsHumanError, type RepositoryJob } from "../job.ts";
@@ -81,9 +80,9 @@ export async function settleMembers(
   }
 }
 
-export async function dropIntegration(repository: Repository, landing: Landing): Promise<void> {
+export async function dropIntegration(job: RepositoryJob, landing: Landing): Promise<void> {
   if (!landing.asOne) return;
   const { integration } = landing;
-  if (integration && !integration.merged) await closePull(repository, integration.number);
-  await deleteBranch(repository, getIntegrationBranch(landing));
+  if (integration && !integration.merged) await closePull(await job.repository(), integration.number);
+  await deleteCombinedBranch(job, getIntegrationBranch(landing), integration);
 }

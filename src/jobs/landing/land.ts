@@ -39,7 +39,7 @@ async function land(
     const attempt = new LandingAttempt(job, repo, settings, landing);
     await attempt.save();
     const say = await advance(attempt);
-    await dropIntegration(repo.repository, landing);
+    await dropIntegration(job, landing);
     return await job.dispatch({ type: "landing-ended", id: landing.id, say, unmerged: [] });
   } catch (error) {
     if (error instanceof WaitingError) return { wait: error.wait };
@@ -66,7 +66,7 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
     if (isOpen && landing.proved) unmerged.push({ number: entry.number, head });
   }
   if (integration?.merged) await settleMembers(job, landing, integration.number);
-  await dropIntegration(repository, landing);
+  await dropIntegration(job, landing);
   const say = stopped(landing, why);
   return job.dispatch({
     type: "landing-ended",
@@ -129,14 +129,14 @@ async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["
       throw new NeedsHumanError(STOP_REASONS.outsider(entry.number));
   }
   const { commit, tree, steps } = await combineSet(attempt);
-  const { passed, log, weakened, leftToCi } = await attempt.verify(commit);
+  const { passed, log, weakened, leftToCi, accepted } = await attempt.verify(commit);
   if (weakened) throw new NeedsHumanError(STOP_REASONS.weakened(log));
   if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
   const { pulls } = landing;
   landing.pulls = steps.flatMap((step) =>
     pulls
       .filter(({ number }) => String(number) === step.name)
-      .map((entry) => ({ ...entry, tree: step.tree })),
+      .map((entry) => ({ ...entry, tree: step.tree, wasAccepted: accepted?.includes(entry.head) })),
   );
   landing.proved = { commit, tree, leftToCi };
   await attempt.save();

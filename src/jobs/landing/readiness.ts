@@ -5,7 +5,7 @@ import { provedForLanding, STOP_REASONS } from "../../threads/wording/repository
 import { RULE_STOPS } from "../../threads/wording/repository/landing-rules.ts";
 import { fetchCommits } from "../batches/search.ts";
 import { writeCheck } from "../batches/together-check.ts";
-import { readTrackedPull } from "../batches/tracked-pulls.ts";
+import { fetchIsAccepted, readTrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { fetchCheckWaits } from "./checks.ts";
@@ -20,6 +20,9 @@ export async function fetchLandingPull(
   const pull = { ...(await readTrackedPull(job, await fetchPull(repo.repository, entry.number))), entry };
   if (pull.state === "merged") return pull;
   if (needsAcceptance(pull)) throw new NeedsHumanError(RULE_STOPS.unaccepted(entry.number));
+  // A person's PR may have no verdict to show that.
+  if (entry.wasAccepted && !pull.thread && !(await fetchIsAccepted(job, entry)))
+    throw new NeedsHumanError(RULE_STOPS.acceptanceEnded(entry.number));
   // A task with several prerequisites is retargeted to the next one as each merges.
   const moved = pull.issue?.threads.some(
     ({ branch, pull: other }) =>

@@ -12,6 +12,8 @@ const landingPull = z.object({
   base: z.string().optional(),
   /** The tree that the base must have after its merge. */
   tree: z.string().optional(),
+  /** The set weakens the checks, and passed while a writer had accepted this head. */
+  wasAccepted: z.boolean().optional(),
   /** When the merge request was sent, unless GitHub refused it. A merge may happen although its reply is lost. */
   mergeSentAt: z.number().optional(),
   /** What GitHub made of it. It counts as `merged` only once the base holds this commit. */

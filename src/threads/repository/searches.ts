@@ -63,6 +63,7 @@ export const outcomeSchema = z.object({
   comparedWith: z.string().optional(),
   flaky: z.boolean().optional(),
   excused: z.boolean().optional(),
+  accepted: z.array(z.string()).optional(),
   leftToCi: z.array(z.string()).optional(),
 });
 

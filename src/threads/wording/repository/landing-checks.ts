@@ -35,6 +35,7 @@ export const CHECK_WAITS = {
     );
     return `the required check${names.length > 1 ? "s" : ""} ${formatCappedList(names)} on #${pull}`;
   },
+  start: (pull: number) => `CI to run on #${pull}`,
   running: (pull: number, names: string[], until: number) =>
     `${checkList(names)} to end on #${pull} (until ${formatTime(until)})`,
 };

@@ -37,6 +37,8 @@ export const RULE_STOPS = {
     `${code(base)} requires branches to be up to date. The first merge would leave ${pullList(pulls)} behind, and Coppice does not push to a person's branch. Land them one at a time, or use \`/land all\` with \`land.as: integration\`.`,
   unaccepted: (pull: number) =>
     `#${pull} drops tests, or changes what the checks run, and no writer's acceptance of that stands. If it is intended, \`/accept\` it there.`,
+  acceptanceEnded: (pull: number) =>
+    `These changes drop tests, or change what the checks run. They passed with a writer's acceptance of #${pull}, which no longer stands. Ask again to have them judged anew.`,
 };
 
 export const branchKept = (branch: string) =>
