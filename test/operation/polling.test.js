@@ -3,6 +3,7 @@ import { testWith } from "../support/fixtures.js";
 import { runJob } from "../support/reviewer.js";
 import { until } from "../support/until.js";
 import { land, protect } from "../together/landings.js";
+import { openPull } from "../together/pulls.js";
 
 const test = testWith({ poll: "300ms" });
 
@@ -173,6 +174,16 @@ test("a command in a review counts from when the review was submitted, however o
   });
   const comment = await pull.commentInline("/queue", { path: "greeting.txt", line: 1 });
   expect(await pull.replyInline(comment)).toContain("No message is waiting");
+});
+
+test("`/land` merges no commit that was pushed between the comment and the poll", async ({ repo }) => {
+  const theirs = await openPull(repo, "notes");
+  await betweenPolls(repo, async () => {
+    await theirs.comment("/land");
+    await nextSecond();
+    await theirs.push({ unseen: "" });
+  });
+  expect(await theirs.reply()).toContain("after your comment");
 });
 
 test("an agent stops when its issue is transferred, which no list shows", async ({ repo, newRepo }) => {

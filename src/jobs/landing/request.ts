@@ -1,5 +1,6 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRequiredChecks } from "../../github/ci/checks.ts";
+import { fetchBranchesPushedAfter } from "../../github/pushes.ts";
 import type { Repository } from "../../github/repository.ts";
 import { compare } from "../../merge/compare.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
@@ -77,12 +78,14 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const method = await fetchVerifyMethod(repo.repository, settings, base);
   if (method.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(method.why));
 
+  const unseen = await fetchBranchesPushedAfter(repo.repository, writtenAt);
+  const isSeen = ({ branch }: TrackedPull) => !unseen.has(branch);
   let stacks = [withPrerequisites(open, stack)];
   if (what === "all") {
     const members = groupIntoBatches(open, config).get(base) ?? [];
     // PRs that are opened or pushed to during the wait for verdicts were not asked for.
     const pinned = document?.pinned.find((one) => one.id === id);
-    const heads = pinned?.heads ?? members.map(({ number, head }) => ({ number, head }));
+    const heads = pinned?.heads ?? members.filter(isSeen).map(({ number, head }) => ({ number, head }));
     const undecided = members.some((member) => includesHead(heads, member) && !hasBatchVerdict(member));
     if (pinned?.base !== base)
       await job.dispatchToRepository({ type: "landing-pinned", pinned: { id, base, at, heads } });
@@ -99,6 +102,9 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
     if (stacks.length === 0) throw new NeedsHumanError(REFUSALS.nothingPasses(base));
   } else if (top?.branch === undefined && top?.head !== request.pull?.commit) {
     throw new NeedsHumanError(REFUSALS.moved(request.pull?.number ?? 0));
+  } else {
+    const moved = stacks.flat().find((pull) => !isSeen(pull));
+    if (moved) throw new NeedsHumanError(REFUSALS.pushedAfter(moved.number));
   }
 
   const tip = await repo.fetchTip(base);
