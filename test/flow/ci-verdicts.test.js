@@ -1,13 +1,16 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { runJob } from "../support/reviewer.js";
+import { runJob, workflow } from "../support/reviewer.js";
 
 test("with `verify: ci`, the check says why no verdict comes, and a skipped job passes beside one that ran", async ({
   newRepo,
   testbed,
 }) => {
   const together = { enabled: false, deadline: "1s" };
-  const repo = await newRepo({ config: { verify: "ci", checks: ["unit", "docs"], together } });
+  const repo = await newRepo({
+    config: { verify: "ci", checks: ["unit", "docs"], together },
+    files: workflow("lint", "pull_request", ["lint"]),
+  });
   const { pull } = await repo.openAgentPull();
   const head = await pull.head();
   const expectCheck = (pattern) =>
@@ -15,7 +18,9 @@ test("with `verify: ci`, the check says why no verdict comes, and a skipped job 
       .poll(() => pull.check().then(({ conclusion, output }) => `${conclusion}: ${output.summary}`))
       .toMatch(pattern);
 
-  // Nothing but the deadline brings this.
+  // Nothing but a timer brings this: the run ends with no result of a job.
+  await testbed.idle();
+  testbed.github.listRuns(repo.name, head)[0].endWithoutJobs("startup_failure");
   await expectCheck(/`unit` never started\./);
   await runJob(repo, head, "unit (22)", "cancelled");
   await expectCheck(

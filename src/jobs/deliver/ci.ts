@@ -56,14 +56,15 @@ async function fetchCiVerdict(job: IssueJob, verdict: Verdict): Promise<Verdict>
   const mayCome = absent.some(({ state }) => state === "running" || state === "missing");
   if (checks.length === 0 || mayCome || (absent.length > 0 && failed.length === 0)) {
     const now = await job.engine.now();
-    const deadline = Math.min(since, now) + duration.parse(job.issue.config.together.deadline);
+    const wait = duration.parse(job.issue.config.together.deadline);
+    const deadline = Math.min(since, now) + wait;
     const isQuiet = absent.length > 0 && !isRunning;
     // Saying so posts a new check, which would otherwise start the wait anew.
     const isStuck = isQuiet && (!mayCome || deadline <= now || verdict.stuckInCi !== undefined);
-    // No webhook says that a check has not come.
-    if (isQuiet && !isStuck) {
+    // No webhook says that a check has not come, and a workflow may end with no result of a job.
+    if (absent.length > 0 && !isStuck) {
       const effect = { type: "ci", thread: job.thread.id, isDeadline: true } as const;
-      await job.engine.addEffect(job.issue.key, { effect, at: deadline });
+      await job.engine.addEffect(job.issue.key, { effect, at: deadline > now ? deadline : now + wait });
     }
     const stuckInCi = isStuck ? explainAbsentResults(absent, reported, WHY_NO_RUN) : undefined;
     return { commit, tree, base, steps: [], unverified: "ci", stuckInCi };
