@@ -66,17 +66,14 @@ describe("a workflow changes on the base during the first run", () => {
 });
 
 describe("an agent's change to a workflow", () => {
-  test("needs `push.workflows` and the permission, whatever `push.protected` lists", async ({
-    newRepo,
-    testbed,
-  }) => {
+  test("needs `push.workflows` and the permission", async ({ newRepo, testbed }) => {
     useReleasedApp(testbed.github);
-    const repo = await newRepo({ config: { push: { protected: [] } } });
+    const repo = await newRepo();
     const issue = await repo.labelIssue("Add CI");
     await (await issue.turn()).does(`mkdir .github/workflows && echo 'on: workflow_dispatch' > ${CI}`);
     expect(await issue.reply()).toContain(`\`${CI}\` is protected until \`push.workflows\` is true.`);
 
-    const config = { verify: "true", together: { enabled: false }, push: { protected: [], workflows: true } };
+    const config = { verify: "true", together: { enabled: false }, push: { workflows: true } };
     await repo.push({ ".github/coppice.yml": JSON.stringify(config) });
     await issue.ask("/resume");
     expect(await issue.reply()).toMatch(
@@ -142,6 +139,17 @@ describe("a workflow in a PR from another repository", () => {
     const copy = await repo.issue(outsider.number).pull();
     expect(await copy.commits()).toHaveLength(1);
     expect(await copy.files()).toEqual(["tidy"]);
+  });
+
+  test("gives way to the base's newer one in a fork's branch", async ({ newRepo }) => {
+    const repo = await newRepo({ files: workflow(1) });
+    const outsider = await openOutsiderPull(repo, "theirs.txt");
+    await repo.push(workflow(2));
+    await outsider.ask("/fork Tidy up");
+    await (await repo.turn()).does("touch tidy");
+    const copy = await repo.issue(outsider.number).pull();
+    expect(await copy.file(CI)).toBe(workflow(2)[CI]);
+    expect(await copy.files()).toEqual(["theirs.txt", "tidy"]);
   });
 
   test("stays out of a trial branch and an integration branch, where a writer's may go", async ({

@@ -164,7 +164,7 @@ test("a document of format 1 opens with globs that a config file may no longer h
   const [issue] = JSON.parse(
     readFileSync(new URL("../formats/format-1.json", import.meta.url), "utf8"),
   ).issues;
-  expect(parseIssue(JSON.stringify(issue)).config.push.protected).toContain(".github/workflows/");
+  expect(parseIssue(JSON.stringify(issue)).config.push.protected).toContain("./coppice.{yml,yaml}");
   const globs = { push: { protected: ["*.@(c|h)"] }, plan: { shared: ["v{1..3}"] } };
   Object.assign(issue.config, globs);
   expect(parseIssue(JSON.stringify(issue)).config).toMatchObject(globs);

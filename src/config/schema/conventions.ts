@@ -48,16 +48,11 @@ export const conventionKeys = {
   }),
   push: section("What may be pushed", {
     protected: listSchema(glob, 100)
-      .default([
-        ".github/workflows/",
-        ".github/actions/",
-        ".github/coppice.{yml,yaml}",
-        "./coppice.{yml,yaml}",
-      ])
+      .default([".github/coppice.{yml,yaml}", "./coppice.{yml,yaml}"])
       .describe(
-        "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default, but still covers workflows.",
+        "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default.",
       ),
-    workflows: flag(false, "Let agents change workflows, if `push.protected` is a list without them"),
+    workflows: flag(false, "Let agents change `.github/workflows`"),
     "max-file-size": sizeText.default("10MB").describe("Larger files are held back"),
   }),
 };

@@ -69,12 +69,7 @@ async function findViolations(
     merged,
     // No config of `/init` but the last has been allowed.
     touchesProtected: found.paths.some((path) => configPath !== undefined || isProtected(path)),
-    violations: {
-      protectedPaths,
-      hasWorkflows: protectedPaths.some(isWorkflowPath),
-      large,
-      secrets: [...leaks.values()],
-    },
+    violations: { protectedPaths, large, secrets: [...leaks.values()] },
   };
 }
 

@@ -7,8 +7,6 @@ import { formatLog } from "./notices.ts";
 /** Why work may not be pushed. A secret is named by its source, and never shown. */
 export interface PushViolations {
   protectedPaths: string[];
-  /** Some of those are workflows. */
-  hasWorkflows: boolean;
   large: { path: string; size: number }[];
   secrets: { path: string; name: string }[];
 }
@@ -17,7 +15,7 @@ const bulletList = (lines: string[]) => bullets(withRest(lines.slice(0, 20), lin
 
 /** `patch` is what would change in the protected files. */
 export function pushBlocked(
-  { protectedPaths, hasWorkflows, large, secrets }: PushViolations,
+  { protectedPaths, large, secrets }: PushViolations,
   config: RepositoryConfig,
   patch: string,
 ): string {
@@ -38,13 +36,11 @@ export function pushBlocked(
           `${shortCode(path)} ${isListed(path) ? "is protected by `push.protected`" : "is protected until `push.workflows` is true"}.`,
       ),
     ]),
+    protectedPaths.some((path) => !isListed(path)) &&
+      "A changed workflow would run with the repository's secrets before anyone reviews it.",
     patch && excerpt(patch, 10_000),
     secrets.length === 0 &&
       `To push it anyway, change that key in ${formatConfigPath(config)} on the default branch, then comment \`/resume\`.`,
-    secrets.length === 0 &&
-      hasWorkflows &&
-      !config.push.workflows &&
-      "A changed workflow would run with the repository's secrets before anyone reviews it. Coppice pushes one only with `push.workflows: true`.",
   );
 }
 
@@ -60,6 +56,9 @@ export const workflowPushRefused = (branch: string, reason: string, { behind }: 
       ? `A workflow changed on ${code(behind)} again each time that Coppice merged it in. \`/sync\` merges it once more, and pushes. To end this for good, ${GRANT_WORKFLOWS}.`
       : `The App needs it whenever a branch's workflows differ from the default branch's, whoever changed them. To push the work, ${GRANT_WORKFLOWS}. Then comment \`/resume\`.`,
   );
+
+export const olderWorkflows = (base: string) =>
+  `Its work builds on a PR that has older workflows than ${code(base)}, and they would run with the repository's secrets. The work is kept. \`/sync\` merges ${code(base)} in, and pushes.`;
 
 /** `workflows` is set if the App lacks the permission for them. */
 export const combinedPushRefused = (reason: string, workflows?: { behind?: string }) =>
