@@ -1,10 +1,10 @@
 import { fetchBranchTip } from "../src/github/branches.ts";
-import type { Repository } from "../src/github/repository.ts";
+import { getRemote, type Repository } from "../src/github/repository.ts";
 import type { Branch } from "../src/merge/contract.ts";
 import type { LocalMirror } from "../src/worktrees/local/mirror.ts";
 import type { Head } from "./approvals.ts";
 import type { MergeGroup } from "./event.ts";
-import { fetchPull, getRemote } from "./repository.ts";
+import { fetchPull } from "./repository.ts";
 
 const QUEUE_BRANCH = /^gh-readonly-queue\/.+\/pr-(\d+)-[0-9a-f]+$/;
 

@@ -49,10 +49,11 @@ export async function openRepository(token: string): Promise<Repository> {
     cloneUrl: found.data.clone_url,
     app: ACTIONS,
     token: async () => token,
-    sibling: async () => undefined,
+    withGitToken: (send) => send(token),
     dropToken: () => {},
     defaultBranch: async () => found.data.default_branch,
     // The job's token reaches no other repository.
+    sibling: async () => undefined,
     fetchFallbackConfig: async () => [],
   };
 }
@@ -85,5 +86,3 @@ export async function fetchBranchHead(repository: Repository, branch: string): P
   if (!tip) throw new ConfigError(`The repository has no branch \`${branch}\`. Correct the input \`base\`.`);
   return tip;
 }
-
-export const getRemote = ({ cloneUrl, token }: Repository) => ({ url: cloneUrl, token });

@@ -1,13 +1,12 @@
 import type { Octokit } from "@octokit/rest";
 import type { ConfigFile } from "../config/read/repository-file.ts";
 
-/** Repeats a request of git or LFS that was refused because its token is too new, or too old. */
-type RetryRefused = <Reply>(send: (token: string) => Promise<Reply>) => Promise<Reply>;
+/** Runs a request of git or LFS. It is repeated if it was refused because its token is too new, or too old. */
+type WithToken = <Reply>(send: (token: string) => Promise<Reply>) => Promise<Reply>;
 
 export interface Sibling {
   id: number;
-  token: string;
-  retryRefused: RetryRefused;
+  withToken: WithToken;
 }
 
 /** A repository, with a token for it alone. */
@@ -18,11 +17,10 @@ export interface Repository {
   repoParams: { owner: string; repo: string };
   cloneUrl: string;
   app: { id: number; login: string };
-  /** Git's token, unless the API's is asked for. */
-  token(this: void, use?: "api"): Promise<string>;
+  token(this: void, use: "api" | "git"): Promise<string>;
   /** The next token is a new one, with the permissions that the installation has then. */
   dropToken(this: void): void;
-  retryRefused?: RetryRefused;
+  withGitToken: WithToken;
   /** A read-only token for another repository of the installation. A public repository gets none, because its logs could show the other's files. */
   sibling(this: void, fullName: string): Promise<Sibling | undefined>;
   /** What the installation may do now. The Action has no installation. */
@@ -32,6 +30,11 @@ export interface Repository {
   /** The config files of its owner's `.github` repository. */
   fetchFallbackConfig(): Promise<ConfigFile[]>;
 }
+
+export const getRemote = ({ cloneUrl, withGitToken }: Repository) => ({
+  url: cloneUrl,
+  withToken: withGitToken,
+});
 
 export const getFullName = ({ repoParams }: Repository) => `${repoParams.owner}/${repoParams.repo}`;
 

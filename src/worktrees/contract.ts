@@ -2,10 +2,11 @@ import type { Environment, Launch, Finished, Limits, Mount, Mounts } from "../sa
 
 export interface Remote {
   url: string;
-  /** Called before each use, because a token can expire during a run. Absent for a remote that gets no token. */
-  token?(this: void): Promise<string>;
-  /** Runs a request with the current token. It may repeat one that throws a `status` of 401, 403 or 404. */
-  retryRefused?: <Reply>(send: (token: string) => Promise<Reply>) => Promise<Reply>;
+  /**
+   * Runs a request with the current token. It may repeat one that throws a `status` of 401, 403 or 404. Absent for a
+   * remote that gets no token.
+   */
+  withToken?: <Reply>(send: (token: string) => Promise<Reply>) => Promise<Reply>;
   settings?: Record<string, string>;
 }
 
@@ -221,7 +222,7 @@ export interface Sources {
   fetchSiblingToken(
     this: void,
     fullName: string,
-  ): Promise<({ id: number; token: string } & Pick<Remote, "retryRefused">) | undefined>;
+  ): Promise<({ id: number } & Pick<Remote, "withToken">) | undefined>;
   included: Pick<Included, "files" | "secrets">;
 }
 

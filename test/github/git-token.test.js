@@ -1,5 +1,4 @@
 import { expect } from "vitest";
-import { requireRemote } from "../../src/worktrees/git/network.ts";
 import { test } from "../support/fixtures.js";
 
 test("git's token has only one repository's contents and workflows", async ({ repo, testbed }) => {
@@ -15,19 +14,4 @@ test("git's token has only one repository's contents and workflows", async ({ re
     expect(permissions).toEqual({ metadata: "read", contents: "write", workflows: "write" });
     expect(repositoryIds).toEqual([repo.id]);
   }
-});
-
-test("git sends the token whose age is being watched, although another job has replaced it", async ({
-  testbed,
-  newRepo,
-}) => {
-  const repo = await newRepo({ private: true });
-  const remote = {
-    url: `${testbed.github.url}/${repo.name}.git`,
-    token: async () => "a newer token",
-    retryRefused: (send) => send(testbed.github.tokens.maintainer),
-  };
-  const gitDir = await repo.git("rev-parse", "--absolute-git-dir");
-  // The clone has its own `origin`, so the address is given instead.
-  expect(await requireRemote(gitDir, remote, ["ls-remote", remote.url], "list")).toContain("refs/heads/main");
 });

@@ -24,7 +24,7 @@ async function openStore({ mirror, remote }, { limit = 200 * MB, ...more } = {})
     thread,
     archive: engine.archive(KEY, thread.id),
   };
-  const repository = { cloneUrl: remote.url, token: remote.token };
+  const repository = { cloneUrl: remote.url, withGitToken: remote.withToken };
   const repo = new RepoMirror(repository, mirror, BOT, new AbortController().signal);
   return {
     save: (work, base) => storeWork(job, repo, work, base),

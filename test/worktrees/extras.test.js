@@ -128,7 +128,7 @@ describe("submodules", () => {
     );
     // A token got the private one into a mirror, which is no use to a checkout that has none.
     const withToken = async (name) =>
-      name.endsWith(secret.name) && { id: secret.id, token: await secret.remote.token() };
+      name.endsWith(secret.name) && { id: secret.id, withToken: secret.remote.withToken };
     const allowed = await project.worktrees.checkout(REPO, changed, {
       ...sources,
       trusted: changed,

@@ -86,7 +86,7 @@ async function openProject(
     spares,
   });
   const mirror = await worktrees.mirror(REPO);
-  const remote = { url: origin, token: async () => "unused" };
+  const remote = { url: origin, withToken: (send) => send("unused") };
 
   return {
     root,

@@ -34,7 +34,7 @@ async function host({ github, folder }, settings = {}) {
     name,
     url,
     sh,
-    remote: { url, token: async () => token },
+    remote: { url, withToken: (send) => send(token) },
     /** Commits what `script` leaves, with `gitlinks` by their paths, and pushes it. */
     async push(script, gitlinks = {}) {
       const links = Object.entries(gitlinks).map(

@@ -18,7 +18,7 @@ async function downloadFrom(path) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
-  const lfs = { url: `http://127.0.0.1:${server.address().port}`, token: async () => "ghs_token" };
+  const lfs = { url: `http://127.0.0.1:${server.address().port}`, withToken: (send) => send("ghs_token") };
   let received;
   await download(lfs, [{ oid: "a", size: 1 }], async (_, content) => (received = await text(content)));
   return received;

@@ -49,7 +49,7 @@ describe("over HTTP", () => {
     const base = await project.commit({ a: "1" });
     const { url } = await serve(project);
     let token = "ghs_expired";
-    const remote = { url, token: async () => token };
+    const remote = { url, withToken: (send) => send(token) };
 
     await expect(mirror.fetch(remote, "refs/heads/trunk")).rejects.toMatchObject({ status: 401 });
     await expect(mirror.listBranches(remote)).rejects.toMatchObject({ status: 401 });
@@ -70,7 +70,7 @@ describe("over HTTP", () => {
       "git update-ref refs/heads/trunk $(git commit-tree -p trunk -m New trunk^{tree}); git rev-parse trunk",
     );
     const { url, requests } = await serve(project);
-    const remote = { url, token: async () => TOKEN };
+    const remote = { url, withToken: (send) => send(TOKEN) };
     const fetches = Array.from({ length: 20 }, () => project.mirror.fetch(remote, "refs/heads/trunk"));
     expect(new Set(await Promise.all(fetches))).toEqual(new Set([base]));
     expect(requests.filter((path) => path.includes("info/refs"))).toHaveLength(1);
@@ -85,7 +85,7 @@ describe("over HTTP", () => {
     const { mirror, origin } = project;
     const base = await project.commit({ a: "1" });
     const { url, requests } = await serve(project);
-    const remote = { url, token: async () => TOKEN };
+    const remote = { url, withToken: (send) => send(TOKEN) };
     const topic = () => mirror.fetch(remote, "refs/heads/topic");
     const ours = await mirror.commit(base, [base], "Ours", BOT);
     await mirror.push(remote, ours, "topic", { create: true });
@@ -101,7 +101,7 @@ describe("over HTTP", () => {
     expect(requests).toEqual(Array(3).fill("/origin/git-upload-pack"));
     expect(project.inMirror("git for-each-ref --format='%(objectname)'")).toContain(ours);
     await expect(
-      mirror.fetch({ url, token: async () => "ghs_expired" }, "refs/heads/topic"),
+      mirror.fetch({ url, withToken: (send) => send("ghs_expired") }, "refs/heads/topic"),
     ).rejects.toMatchObject({ status: 401 });
 
     expect(await topic()).toBe(ours);

@@ -125,7 +125,7 @@ export class GitHub {
       app: await this.app(),
       token: async (use) => (await (use === "api" ? tokens : gitTokens).get()).value,
       dropToken: () => [tokens, gitTokens].forEach(({ drop }) => drop()),
-      retryRefused: (send) => withToken(gitTokens, (token) => token.insist(() => send(token.value))),
+      withGitToken: (send) => withToken(gitTokens, (token) => token.insist(() => send(token.value))),
       // Not cached: the repository may just have been made public.
       sibling: async (fullName) =>
         (await (isPrivate ??= lookUp().then((now) => now.private)))
@@ -145,11 +145,7 @@ export class GitHub {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
       const token = await this.createToken(installation, found.repo, { contents: "read" });
-      return {
-        id: found.repo,
-        token: token.value,
-        retryRefused: (send) => token.insist(() => send(token.value)),
-      };
+      return { id: found.repo, withToken: (send) => token.insist(() => send(token.value)) };
     });
   }
 

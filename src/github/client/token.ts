@@ -13,15 +13,16 @@ class UnknownTokenError extends Error {
   readonly status = 401;
 }
 
+/** Whether a request was refused only because GitHub lags. It is judged by the token's state when it was sent. */
+type LagTest = (refusal: unknown, whenSent: { isNew: boolean; hadWorked: boolean }) => Promise<boolean>;
+
 /**
  * A token that GitHub has just issued. For some seconds it can get 401, 403 or 404, so a refused request is sent again
  * with the same token. A refused write has had no effect, so that is safe for writes too.
  */
 export class Token {
   private readonly newUntil: number;
-  /** By the API. */
-  private isAccepted = false;
-  /** With the API, git or LFS. */
+  /** A token serves either the API, or git and LFS, so this speaks of the same servers each time. */
   private hasWorked = false;
 
   constructor(
@@ -34,52 +35,47 @@ export class Token {
 
   /** For a request that GitHub has no reason to refuse, such as git's. It is repeated as long as the token is new. */
   insist<Reply>(send: () => Promise<Reply>): Promise<Reply> {
-    return this.repeat(send, async (error, isNew) => isNew && !this.mayBeRevoked(error));
+    // A 401 for a token that has worked may mean that it is revoked. Taking another one too early does no harm.
+    const mayBeRevoked = (refusal: unknown) => this.hasWorked && getHttpStatus(refusal) === 401;
+    return this.repeat(send, async (refusal, { isNew }) => isNew && !mayBeRevoked(refusal));
   }
 
-  /**
-   * For a request to which 403 or 404 can be the answer. That is believed only once the API has accepted the token, and
-   * then costs some milliseconds. `prove` is a request that GitHub has no reason to refuse.
-   */
-  async ask<Reply>(
-    send: () => Promise<Reply>,
-    prove: () => Promise<unknown>,
-    isRefused = (_reply: Reply) => false,
-  ): Promise<Reply> {
-    const isLag = async (refusal: unknown, isNew: boolean, wasAccepted: boolean) => {
-      if (wasAccepted) return isNew && this.shouldHaveAccess(refusal);
-      if (!isNew && getHttpStatus(refusal) === 401) return false;
-      if (!this.isAccepted) await this.prove(prove);
-      return true;
-    };
-    const reply = await this.repeat(send, isLag, isRefused);
-    this.isAccepted = true;
-    return reply;
-  }
-
-  /** Waits until the API accepts the token. */
-  async prove<Reply>(send: () => Promise<Reply>): Promise<Reply> {
-    const reply = await this.insist(send).catch((cause: unknown) => {
+  /** Like `insist`, but a refusal that lasts is blamed on the token. */
+  prove<Reply>(send: () => Promise<Reply>): Promise<Reply> {
+    return this.insist(send).catch((cause: unknown) => {
       if (!isRefusal(cause)) throw cause;
       throw new UnknownTokenError("GitHub refuses a token that it has issued.", { cause });
     });
-    this.isAccepted = true;
-    return reply;
+  }
+
+  /**
+   * For a request to which 403 or 404 can be the answer. That is believed only once the token has worked, and then
+   * costs some milliseconds. `proof` is a request that GitHub has no reason to refuse.
+   */
+  ask<Reply>(
+    send: () => Promise<Reply>,
+    proof: () => Promise<unknown>,
+    isRefused: (reply: Reply) => boolean,
+  ) {
+    const isLag: LagTest = async (refusal, { isNew, hadWorked }) => {
+      if (hadWorked) return isNew && this.shouldHaveAccess(refusal);
+      if (!isNew && getHttpStatus(refusal) === 401) return false;
+      if (!this.hasWorked) await this.prove(proof);
+      return true;
+    };
+    return this.repeat(send, isLag, isRefused);
   }
 
   private async repeat<Reply>(
     send: () => Promise<Reply>,
-    isLag: (refusal: unknown, isNew: boolean, wasAccepted: boolean) => Promise<boolean>,
+    isLag: LagTest,
     isRefused = (_reply: Reply) => false,
-  ): Promise<Reply> {
+  ) {
     let confirmations = 0;
     for (let tries = 0; ; tries++) {
-      const [isNew, wasAccepted] = [Date.now() < this.newUntil, this.isAccepted];
+      const whenSent = { isNew: Date.now() < this.newUntil, hadWorked: this.hasWorked };
       const sent = send();
-      const refusal = await sent.then(
-        (reply) => isRefused(reply),
-        (error: unknown) => isRefusal(error) && error,
-      );
+      const refusal = await sent.then(isRefused, (error: unknown) => isRefusal(error) && error);
       if (!refusal) {
         const reply = await sent;
         this.hasWorked = true;
@@ -87,15 +83,10 @@ export class Token {
       }
       // That one server has accepted the token does not show that all of them know it.
       const isDoubted =
-        (await isLag(refusal, isNew, wasAccepted)) || (isNew && confirmations++ < CONFIRMATIONS);
+        (await isLag(refusal, whenSent)) || (whenSent.isNew && confirmations++ < CONFIRMATIONS);
       if (!isDoubted) return sent;
       await sleep(Math.min(MAX_DELAY_MS, FIRST_DELAY_MS * 3 ** tries));
     }
-  }
-
-  /** Then another token is the cure, and taking one too early does no harm. */
-  private mayBeRevoked(error: unknown): boolean {
-    return this.hasWorked && getHttpStatus(error) === 401;
   }
 
   /** A token's permissions can lag behind the token. The header lists sets of permissions, any of which is enough. */

@@ -1,5 +1,6 @@
 import { CHECK_OUT, type Step } from "../../checks/verdict.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
+import { getRemote } from "../../github/repository.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
@@ -84,14 +85,13 @@ export async function readIncluded(repo: RepoMirror) {
 
 /** Where a checkout of trusted code gets its submodules, LFS content and included files. */
 export async function fetchTrustedSources(repo: RepoMirror) {
-  const { cloneUrl: url, token, retryRefused, sibling } = repo.repository;
   const included = await readIncluded(repo);
   const trusted = await repo.fetchTrustedTip();
   return {
     trusted,
-    remote: { url, token, retryRefused },
+    remote: getRemote(repo.repository),
     allow: repo.worker.allow,
-    fetchSiblingToken: sibling,
+    fetchSiblingToken: repo.repository.sibling,
     included,
   };
 }

@@ -7,7 +7,7 @@ import { resolveCommands } from "../../environment/detect.ts";
 import { withRetry } from "../../github/client/retry.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { fetchCommitAuthor } from "../../github/people.ts";
-import type { Repository } from "../../github/repository.ts";
+import { getRemote, type Repository } from "../../github/repository.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import { configMistakes, EMPTY_REPOSITORY } from "../../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../../worktrees/contract.ts";
@@ -51,11 +51,9 @@ export class RepoMirror {
 
   /** Retries server errors. Fetches and pushes are safe to repeat. */
   async withRemote<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
-    const { cloneUrl, token, retryRefused } = this.repository;
-    const remote = { url: cloneUrl, token, retryRefused };
     const send = () => {
       this.signal.throwIfAborted();
-      return use(remote);
+      return use(getRemote(this.repository));
     };
     return withRetry(send, (error) => error instanceof RemoteError && (error.status ?? 500) >= 500);
   }

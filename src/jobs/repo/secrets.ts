@@ -18,7 +18,7 @@ export async function fetchSecrets(repo: RepoMirror): Promise<Secrets> {
   const known = [
     ...(await repo.worker.secrets()),
     ...included.map(({ path, value }) => ({ name: path, value })),
-    { name: "the App's token", value: await repo.repository.token() },
+    { name: "the App's token", value: await repo.repository.token("git") },
   ];
   return new Map(
     known.flatMap((secret) =>

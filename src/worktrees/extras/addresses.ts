@@ -67,13 +67,7 @@ export async function resolveOrigin(sources: Sources, address: string, parent: s
   if (name) {
     const url = new URL(`/${name}.git`, repoUrl).href;
     const access = await sources.fetchSiblingToken(name);
-    if (!access) return { url, key: url };
-    return {
-      url,
-      key: `id ${access.id}`,
-      token: async () => access.token,
-      retryRefused: access.retryRefused,
-    };
+    return access ? { url, key: `id ${access.id}`, withToken: access.withToken } : { url, key: url };
   }
   const url = parseAddress(address, parent);
   if (!url) throw new RefusedError("its URL is neither on this GitHub nor an https one");

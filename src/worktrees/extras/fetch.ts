@@ -156,7 +156,7 @@ class ExtrasFetcher {
       } catch (error) {
         for (const pointer of absent)
           if (!(await mirror.lfs.has(pointer)))
-            report(pointer, explainError(error, origin.token !== undefined));
+            report(pointer, explainError(error, origin.withToken !== undefined));
       }
     });
   }

@@ -32,36 +32,34 @@ export function getNetworkVariables({ url }: Remote) {
   return { ...inherited, http_proxy: address, https_proxy: address };
 }
 
-/** A `token` from `retryRefused` must be used as it is, since its age decides whether a refusal is believed. */
-export async function fetchAuthorization(remote: Remote, token?: string): Promise<string | undefined> {
-  const password = token ?? (await remote.token?.());
-  if (password === undefined) return undefined;
-  return `Basic ${Buffer.from(`x-access-token:${password}`).toString("base64")}`;
+/** Runs a request with the remote's header `Authorization`, if it gets one. */
+export function withAuthorization<Result>(
+  { withToken }: Remote,
+  send: (authorization?: string) => Promise<Result>,
+): Promise<Result> {
+  const toHeader = (token: string) => `Basic ${Buffer.from(`x-access-token:${token}`).toString("base64")}`;
+  return withToken ? withToken((token) => send(toHeader(token))) : send();
 }
 
 /** Runs a command that talks to the remote, which `args` calls `origin`. */
-export async function runRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
-  if (!remote.retryRefused) return runOnce(directory, remote, args);
+export function runRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
   let failed: Reply | undefined;
-  return remote
-    .retryRefused(async (token) => {
-      const reply = await runOnce(directory, remote, args, token);
-      if (reply.ok) return reply;
-      throw toRemoteError(`run git ${args[0]}`, (failed = reply));
-    })
-    .catch((error: unknown) => {
-      if (failed && error instanceof RemoteError) return failed;
-      throw error;
-    });
+  return withAuthorization(remote, async (authorization) => {
+    const reply = await runOnce(directory, remote, args, authorization);
+    if (reply.ok) return reply;
+    throw toRemoteError(`run git ${args[0]}`, (failed = reply));
+  }).catch((error: unknown) => {
+    if (failed && error instanceof RemoteError) return failed;
+    throw error;
+  });
 }
 
-async function runOnce(directory: string, remote: Remote, args: string[], token?: string): Promise<Reply> {
-  const credentials = await fetchAuthorization(remote, token);
+async function runOnce(directory: string, remote: Remote, args: string[], authorization?: string) {
   const env = {
     ...getNetworkVariables(remote),
     ...mirrorEnvironment(directory, {
       "remote.origin.url": remote.url,
-      ...(credentials && { "http.extraHeader": `Authorization: ${credentials}` }),
+      ...(authorization && { "http.extraHeader": `Authorization: ${authorization}` }),
       ...remote.settings,
       "http.lowSpeedLimit": "1",
       "http.lowSpeedTime": String(SILENCE_SECONDS),

@@ -1,5 +1,5 @@
 import type { Remote } from "../contract.ts";
-import { fetchAuthorization, getNetworkVariables } from "./network.ts";
+import { getNetworkVariables, RemoteError, withAuthorization } from "./network.ts";
 
 const TIMEOUT_MS = 10_000;
 const FLUSH = "0000";
@@ -27,24 +27,21 @@ function parseRefs(reply: Buffer): Map<string, string> | undefined {
  */
 export async function listRefs(remote: Remote, prefix: string): Promise<Map<string, string> | undefined> {
   if (!/^https?:/.test(remote.url) || Object.keys(getNetworkVariables(remote)).length > 0) return undefined;
-  const credentials = await fetchAuthorization(remote);
-  const headers = {
-    ...(credentials && { authorization: credentials }),
-    "content-type": "application/x-git-upload-pack-request",
-    "git-protocol": "version=2",
-  };
-  try {
+  return withAuthorization(remote, async (authorization) => {
     const reply = await fetch(`${remote.url}/git-upload-pack`, {
       method: "POST",
-      headers,
+      headers: {
+        ...(authorization && { authorization }),
+        "content-type": "application/x-git-upload-pack-request",
+        "git-protocol": "version=2",
+      },
       body: `${packet("command=ls-refs\n")}0001${packet(`ref-prefix ${prefix}\n`)}${FLUSH}`,
       redirect: "error",
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     const refs = parseRefs(Buffer.from(await reply.arrayBuffer()));
+    if (!reply.ok) throw new RemoteError("Could not list the refs", reply.status);
     // To a server, the prefix is only a hint.
-    return reply.ok && refs ? new Map([...refs].filter(([name]) => name.startsWith(prefix))) : undefined;
-  } catch {
-    return undefined;
-  }
+    return refs && new Map([...refs].filter(([name]) => name.startsWith(prefix)));
+  }).catch(() => undefined);
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { sendRequest } from "../../sandbox/network/download.ts";
 import type { Remote } from "../contract.ts";
 import { RefusedError, requireAllowed } from "../extras/addresses.ts";
-import { fetchAuthorization, RemoteError } from "../git/network.ts";
+import { RemoteError, withAuthorization } from "../git/network.ts";
 import type { LfsObject } from "./pointers.ts";
 
 const MEDIA_TYPE = "application/vnd.git-lfs+json";
@@ -86,15 +86,13 @@ async function transfer<T extends LfsObject>(
   const waiting = [...new Map(objects.map((object) => [object.oid, object])).values()];
   while (waiting.length > 0) {
     const batch = waiting.splice(0, BATCH_SIZE);
-    const ask = async (token?: string) => {
-      const credentials = await fetchAuthorization(server, token);
-      return post(
+    const reply = await withAuthorization(server, (authorization) =>
+      post(
         server,
-        { href: `${server.url}/objects/batch`, header: credentials ? { authorization: credentials } : {} },
+        { href: `${server.url}/objects/batch`, header: authorization ? { authorization } : {} },
         { operation, transfers: ["basic"], objects: batch.map(({ oid, size }) => ({ oid, size })) },
-      );
-    };
-    const reply = await (server.retryRefused?.(ask) ?? ask());
+      ),
+    );
     const answers = replySchema.parse(JSON.parse(reply)).objects;
     while (batch.length > 0) {
       const answerTo = (object: T) => answers.find(({ oid }) => oid === object.oid);

@@ -4,7 +4,7 @@ import { sendSignal } from "../../sandbox/backend.ts";
 import { errorMessage } from "../../text/errors.ts";
 import type { Remote } from "../contract.ts";
 import { objectId } from "../git/git.ts";
-import { fetchAuthorization } from "../git/network.ts";
+import { withAuthorization } from "../git/network.ts";
 import type { LfsObject } from "../lfs/pointers.ts";
 import { download } from "../lfs/transfer.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
@@ -43,7 +43,7 @@ async function whileProgressing(
 
 /** Unlike the App's, this git has the user's settings, so their keys and credential helpers work. */
 async function fetchAsUser(mirror: BareMirror, remote: Remote, refspec: string, interruption: AbortSignal) {
-  const credentials = await fetchAuthorization(remote);
+  const credentials = await withAuthorization(remote, async (header) => header);
   const env = {
     ...withoutRepository(process.env),
     ...UNATTENDED,

@@ -129,7 +129,7 @@ export class LocalExtras {
 
   #resolve(address: string, parent: Remote | undefined): Remote | undefined {
     const { origin } = this.settings;
-    const name = origin?.token && nameOnSameGitHub(address, origin.url, parent?.url);
+    const name = origin?.withToken && nameOnSameGitHub(address, origin.url, parent?.url);
     if (name) return { ...origin, url: new URL(`/${name}.git`, origin.url).href };
     if (!/^\.\.?\//.test(address)) return { url: address };
     if (parent && isAbsolute(parent.url)) return { url: join(parent.url, address) };
