@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
-import { removeOrphanedTempFolders } from "../sandbox/temporary.ts";
+import { endOrphanedLaunches, removeOrphanedTempFolders } from "../sandbox/temporary.ts";
 import type { IssueKey } from "../threads/model/documents.ts";
 import { getThread, mayDropWorktree } from "../threads/model/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
@@ -80,7 +80,7 @@ export class Janitor {
       if (isUnneeded && !this.inUse.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
     }
     if (only) return;
-    await Promise.all([this.worktrees.cleanUp(), removeOrphanedTempFolders()]);
+    await Promise.all([this.worktrees.cleanUp(), removeOrphanedTempFolders(), endOrphanedLaunches()]);
     for (const mirror of await this.worktrees.listMirrors()) {
       if (this.isStopping) return;
       await this.cleanMirror(mirror).catch((error: unknown) =>
