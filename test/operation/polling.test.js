@@ -200,6 +200,7 @@ test("an agent stops when its issue is transferred, which no list shows", async 
     .graphql("mutation ($input: TransferIssueInput!) { transferIssue(input: $input) { clientMutationId } }", {
       input,
     });
-  await until("the agent to stop", () => !turn.running);
   repo.numbers.delete(issue.number);
+  // After a failure, nothing else could end this agent.
+  await until("the agent to stop", () => !turn.running).finally(() => turn.running && turn.does("true"));
 });
