@@ -130,19 +130,28 @@ test("an approval that Coppice's own update voids is asked for again, and a kept
   await pull.until(kept, async () => (await pull.comments()).some(({ body }) => body.includes(kept)));
 });
 
-test("a dismissed approval no longer accepts changed checks, and stops the landing that relied on it", async ({
-  newRepo,
-  testbed,
-}) => {
+/** A person's PR that changes the checks, into a branch that requires `ci`. */
+async function openWeakenedPull(newRepo) {
   const repo = await newRepo({
     config: { verify: "sh check.sh" },
     files: { "check.sh": "test -e check.sh\n" },
   });
   await addWriter(repo);
-  testbed.github.protectBranches(repo.name, "main", {
+  repo.testbed.github.protectBranches(repo.name, "main", {
     required_status_checks: { strict: false, contexts: ["ci"] },
   });
   const pull = await openPull(repo, "lax", { files: { "check.sh": "true\n" } });
+  const dismiss = (id) =>
+    repo
+      .as()
+      .rest.pulls.dismissReview({ ...repo.at, pull_number: pull.number, review_id: id, message: "Too soon" });
+  return { repo, pull, dismiss };
+}
+
+test("a dismissed approval no longer accepts changed checks, and stops the landing that relied on it", async ({
+  newRepo,
+}) => {
+  const { pull, dismiss } = await openWeakenedPull(newRepo);
   const turns = (conclusion) =>
     pull.until(conclusion, async () => (await pull.check()).conclusion === conclusion);
   await pull.ask("/verify");
@@ -151,8 +160,7 @@ test("a dismissed approval no longer accepts changed checks, and stops the landi
   await turns("success");
   expect(await land(pull)).toContain("waits for the required check `ci`");
 
-  const dismissal = { ...repo.at, pull_number: pull.number, review_id: id, message: "Too soon" };
-  await repo.as().rest.pulls.dismissReview(dismissal);
+  await dismiss(id);
   await turns("action_required");
   expect(await pull.reply()).toMatch(
     /has stopped[^]*(no writer's acceptance of that stands|coppice \/ agent)[^]*Nothing was merged/,
@@ -161,22 +169,12 @@ test("a dismissed approval no longer accepts changed checks, and stops the landi
 
 test("a landing of a PR with no verdict stops when its approval is dismissed, and its pass is not reused", async ({
   newRepo,
-  testbed,
 }) => {
-  const repo = await newRepo({
-    config: { verify: "sh check.sh" },
-    files: { "check.sh": "test -e check.sh\n" },
-  });
-  await addWriter(repo);
-  testbed.github.protectBranches(repo.name, "main", {
-    required_status_checks: { strict: false, contexts: ["ci"] },
-  });
-  const pull = await openPull(repo, "lax", { files: { "check.sh": "true\n" } });
+  const { repo, pull, dismiss } = await openWeakenedPull(newRepo);
   const { id } = await approve(pull);
   expect(await land(pull)).toContain("waits for the required check `ci`");
 
-  const dismissal = { ...repo.at, pull_number: pull.number, review_id: id, message: "Too soon" };
-  await repo.as().rest.pulls.dismissReview(dismissal);
+  await dismiss(id);
   await passCi(repo, pull);
   expect(await pull.reply()).toMatch(/has stopped[^]*acceptance of #1[^]*Nothing was merged/);
   expect(await land(pull)).toMatch(/has stopped[^]*check\.sh[^]*Nothing was merged/);
