@@ -18,13 +18,16 @@ function history(repo, from, child, branch) {
   });
 }
 
-/** Merges the parent, and returns what happened to the child until the parent's branch was gone. */
+/** Merges the parent, and returns what happened to the child. Once it is retargeted, the rest may come in any order. */
 async function mergeUnder(repo, child, parent, method) {
   await repo.testbed.idle();
   const [from, branch] = [repo.testbed.github.deliveries.length, await parent.branch()];
   await parent.merge(method);
   await gone(repo, branch);
-  return history(repo, from, child, branch);
+  await expect.poll(() => history(repo, from, child, branch)).toContain("restacked");
+  await repo.testbed.idle();
+  const [first, ...rest] = history(repo, from, child, branch);
+  return [first, ...rest.toSorted()];
 }
 
 test("a three-deep stack survives squash merges, with a child that deletes its parent's file", async ({
@@ -37,7 +40,7 @@ test("a three-deep stack survives squash merges, with a child that deletes its p
   const persons = await openPull(repo, "notes", { base: await bottom.pull.branch() });
   const [before, theirs] = [await middle.pull.head(), await persons.head()];
 
-  const inOrder = ["retargeted", "restacked", "parent deleted"];
+  const inOrder = ["retargeted", "parent deleted", "restacked"];
   expect(await mergeUnder(repo, middle.pull, bottom.pull, "squash")).toEqual(inOrder);
   expect(await middle.pull.get()).toMatchObject({ state: "open", base: { ref: "main" } });
   expect(await middle.pull.files()).toEqual(["scaffold", "walls"]);
