@@ -45,7 +45,7 @@ async function fetchWorkflowRuns(
   }));
 }
 
-async function fetchStatuses({ octokit, repoParams }: Repository, ref: string) {
+export async function fetchStatuses({ octokit, repoParams }: Repository, ref: string) {
   const results: CheckResult[] = [];
   for (let page = 1; ; page++) {
     const query = { ...repoParams, ref, page, per_page: 100 };

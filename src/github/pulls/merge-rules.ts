@@ -82,15 +82,6 @@ export async function fetchMergePolicy(
   };
 }
 
-export async function hasUnsignedCommits(
-  { octokit, repoParams }: Repository,
-  number: number,
-): Promise<boolean> {
-  const query = { ...repoParams, pull_number: number, per_page: 100 };
-  const commits = await octokit.paginate(octokit.rest.pulls.listCommits, query);
-  return commits.some(({ commit }) => commit.verification?.verified === false);
-}
-
 export async function fetchReviewState({ octokit, repoParams }: Repository, number: number) {
   const reply = await octokit.graphql(REVIEW_STATE, { ...repoParams, number });
   return reviewState.parse(reply).repository.pullRequest;

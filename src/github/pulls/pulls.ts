@@ -20,9 +20,6 @@ export async function fetchPull({ octokit, repoParams }: Repository, number: num
   return toPullRequest((await octokit.rest.pulls.get({ ...repoParams, pull_number: number })).data);
 }
 
-/** Octokit's types do not have the field yet. */
-export const isInNativeStack = (pull: object) => "stack" in pull && Boolean(pull.stack);
-
 function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
   const own = data.head.repo?.id === data.base.repo.id;
   return {
@@ -38,7 +35,7 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     /** Branch protection wants it up to date with its base. */
     behind: data.mergeable_state === "behind",
     /** A person has put it in one of GitHub's own stacks, so only GitHub can change its base. */
-    inNativeStack: isInNativeStack(data),
+    inNativeStack: "stack" in data && Boolean(data.stack),
     rebaseable: data.rebaseable !== false,
     /** GitHub has not yet worked out whether it can be merged. */
     undecided: data.mergeable === null,
@@ -73,7 +70,11 @@ export async function listPullsFrom(repository: Repository, branch: string) {
 export async function listCommits({ octokit, repoParams }: Repository, pull: number) {
   const query = { ...repoParams, pull_number: pull, per_page: 100 };
   const commits = await octokit.paginate(octokit.rest.pulls.listCommits, query);
-  return commits.map(({ sha, commit }) => ({ sha, author: commit.author?.name }));
+  return commits.map(({ sha, commit }) => ({
+    sha,
+    author: commit.author?.name,
+    isUnsigned: commit.verification?.verified === false,
+  }));
 }
 
 /** Files are sorted by path, so for `.github` the first page is nearly always enough. */

@@ -1,4 +1,5 @@
-import { fetchReviewState, hasUnsignedCommits, type MergeMethod } from "../../github/pulls/merge-rules.ts";
+import { fetchReviewState, type MergeMethod } from "../../github/pulls/merge-rules.ts";
+import { listCommits } from "../../github/pulls/pulls.ts";
 import { fetchThreadStates, listCountedReviews } from "../../github/pulls/reviews.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { listReviewWaits } from "../../threads/repository/landing-rules.ts";
@@ -28,7 +29,8 @@ export async function requireRulesCanBeMet(attempt: LandingAttempt): Promise<voi
 
   const unsigned = [];
   for (const { number } of signatures ? pulls : [])
-    if (await hasUnsignedCommits(repo.repository, number)) unsigned.push(number);
+    if ((await listCommits(repo.repository, number)).some(({ isUnsigned }) => isUnsigned))
+      unsigned.push(number);
   if (unsigned.length > 0) throw new NeedsHumanError(RULE_STOPS.unsigned(unsigned, base));
 
   const behind = [];
