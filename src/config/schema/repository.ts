@@ -123,7 +123,13 @@ export const repositorySchema = z.strictObject({
       .default([])
       .describe("Repositories, as `owner/name`, whose agents may delegate into this one"),
   }),
-  land: section("How `/land` merges", {
+  land: section("How pull requests land", {
+    auto: z
+      .enum(["off", "approved"])
+      .default("off")
+      .describe(
+        "With `approved`, a writer's approval puts a pull request in the [landing queue](landing.md)",
+      ),
     as: z
       .enum(["each", "integration"])
       .default("each")

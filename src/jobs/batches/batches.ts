@@ -9,7 +9,7 @@ import {
   toMembers,
   type TrackedPull,
 } from "../../threads/repository/batch.ts";
-import { isLanding } from "../../threads/repository/landings.ts";
+import { isLanding, isMerging } from "../../threads/repository/landings.ts";
 import { type Search, type SearchInput, searchInputSchema } from "../../threads/repository/searches.ts";
 import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
@@ -54,7 +54,6 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
     return redirect;
   }
 
-  const landings = job.document?.landings ?? [];
   const now = await job.engine.now();
   for (const pull of pulls) {
     const text = explainExclusion(pull, pulls, config);
@@ -68,8 +67,7 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
   const waits: number[] = [];
   let repo: RepoMirror | undefined;
   for (const [base, members] of all) {
-    // A landing has merged only some of its PRs, so the base is about to change again.
-    if (landings.some((one) => one.base === base && one.pulls.some(({ merged }) => merged))) continue;
+    if (isMerging(job.document, base)) continue;
     for (const member of members) await showJoined(job, member);
     repo ??= await openJobMirror(job, worker);
     try {

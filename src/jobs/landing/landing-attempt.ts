@@ -3,8 +3,7 @@ import { fetchMergePolicy, type MergePolicy } from "../../github/pulls/merge-rul
 import type { PullRequest } from "../../github/pulls/pulls.ts";
 import type { Outcome } from "../../merge/contract.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
-import { type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
-import { getLandingOwner } from "../../threads/repository/searches.ts";
+import { getLandingOwner, type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
 import { fetchVerifyMethod, WaitingError, withTrialRunner } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";

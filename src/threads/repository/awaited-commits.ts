@@ -1,6 +1,6 @@
 import type { Effect } from "../model/effects.ts";
-import { getLandingPulls, type Landing, type Landings } from "./landings.ts";
-import { getLandingOwner, type StoredTrial } from "./searches.ts";
+import { getLandingOwner, getLandingPulls, type Landing, type Landings } from "./landings.ts";
+import type { StoredTrial } from "./searches.ts";
 
 type Waiting = Pick<Landings, "landings"> & { trials: StoredTrial[] };
 

@@ -113,3 +113,13 @@ export const getLandingPulls = ({ pulls, integration }: Landing) =>
 export function isLanding(document: Landings | undefined, number: number): boolean {
   return (document?.landings ?? []).flatMap(getLandingPulls).some((one) => one.number === number);
 }
+
+/** A landing has merged only some of its PRs, so the base is about to change again. */
+export const isMerging = (document: Landings | undefined, base: string) =>
+  (document?.landings ?? []).some((one) => one.base === base && one.pulls.some(({ merged }) => merged));
+
+export const getLandingOwner = ({ id }: { id: string }) => `landing-${id}`;
+
+/** The owners of the landings' trials, each with its base. */
+export const listLandingOwners = ({ landings }: Pick<Landings, "landings">) =>
+  landings.map((one) => ({ owner: getLandingOwner(one), base: one.base }));

@@ -6,7 +6,7 @@ import {
   TOOL_NAMES,
   toolsSchema,
 } from "../../config/schema/environment.ts";
-import type { Landings } from "./landings.ts";
+import { type Landings, listLandingOwners } from "./landings.ts";
 
 /** What decides whether a tree passes. */
 const verifyMethod = z.discriminatedUnion("kind", [
@@ -98,11 +98,13 @@ export type SearchEvent =
   | { type: "trial-saved"; trial: StoredTrial }
   | { type: "trials-removed"; owners: string[] };
 
-export const getLandingOwner = ({ id }: { id: string }) => `landing-${id}`;
-
 /** The trials whose search or landing has ended. */
-export function findFinishedTrials({ trials, searches, landings }: Searches & Landings) {
-  const owners = [...searches.map(({ running }) => running?.id), ...landings.map(getLandingOwner)];
+export function findFinishedTrials(document: Searches & Landings) {
+  const { trials, searches } = document;
+  const owners = [
+    ...searches.map(({ running }) => running?.id),
+    ...listLandingOwners(document).map(({ owner }) => owner),
+  ];
   return trials.filter(({ owner }) => !owners.includes(owner));
 }
 
