@@ -1,6 +1,6 @@
 import type { Cause } from "../src/checks/local-cause.ts";
 import type { Verdict } from "../src/checks/verdict.ts";
-import type { Proof } from "../src/merge/contract.ts";
+import type { Proof } from "../src/merge/search/contract.ts";
 
 /** What a job has found. It names no command, since those may hold a secret. */
 export interface Verified {

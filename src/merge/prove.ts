@@ -1,6 +1,6 @@
 import { Combiner } from "./combiner.ts";
 import { compareMerged } from "./compare.ts";
-import type { Proof, SearchRequest } from "./contract.ts";
+import type { Proof, SearchRequest } from "./search/contract.ts";
 import { mergeOntoBase } from "./onto-base.ts";
 import { search } from "./search/search.ts";
 

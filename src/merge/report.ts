@@ -1,5 +1,6 @@
 import { formatList } from "../text/words.ts";
-import type { Failure, Pair, Proof, Trial } from "./contract.ts";
+import type { Pair } from "./contract.ts";
+import type { Failure, Proof, Trial } from "./search/contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */
 interface Report {

@@ -2,7 +2,7 @@ import { CombinedChecks } from "../../checks/combined.ts";
 import { cacheInMemory } from "../../checks/local.ts";
 import { openLocalChecks } from "../../checks/local-open.ts";
 import { toSeenVerdict } from "../../checks/report.ts";
-import type { Outcome, Trial } from "../../merge/contract.ts";
+import type { Outcome, Trial } from "../../merge/search/contract.ts";
 import { prove } from "../../merge/prove.ts";
 import { hasFinding, buildReport, describeTrial } from "../../merge/report.ts";
 import { ConfigError } from "../../text/errors.ts";

@@ -1,5 +1,5 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { Failure, Proof } from "../../merge/contract.ts";
+import type { Failure, Proof } from "../../merge/search/contract.ts";
 import { update } from "../../merge/update/update.ts";
 import type { BatchStatus } from "../../threads/model/batch-status.ts";
 import type { Member, SearchInput } from "../../threads/repository/searches.ts";
@@ -8,7 +8,8 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import { formatLog } from "../../threads/wording/notices.ts";
 import * as words from "../../threads/wording/repository/batch.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { BASE, type SearchResult } from "./search.ts";
+import type { SearchResult } from "./search.ts";
+import { BASE } from "./combining.ts";
 
 type StatusDraft = Omit<BatchStatus, "head" | "detail"> & { detail?: string };
 

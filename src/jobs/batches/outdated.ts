@@ -14,7 +14,7 @@ import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.
 import { openJobMirror, type RepoMirror, type RepoSettings } from "../repo/repo-mirror.ts";
 import { isInHistory } from "../work/commits.ts";
 import { giveUpBatches } from "./halt.ts";
-import { fetchBatch } from "./search.ts";
+import { fetchBatch } from "./combining.ts";
 import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod } from "./trials.ts";
 

@@ -1,47 +1,18 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { Batch, Outcome, Proof, Trial } from "../../merge/contract.ts";
+import type { Outcome, Proof, Trial } from "../../merge/search/contract.ts";
 import { prove } from "../../merge/prove.ts";
 import { cut } from "../../text/cut.ts";
-import type { BatchReport, PullHead } from "../../threads/model/batch-status.ts";
+import type { BatchReport } from "../../threads/model/batch-status.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
-import type { Member, SearchInput } from "../../threads/repository/searches.ts";
+import type { SearchInput } from "../../threads/repository/searches.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import type { Job, RepositoryJob } from "../job.ts";
+import type { RepositoryJob } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { openComparisonCache } from "./comparison-cache.ts";
+import { fetchBatch, fetchCommits } from "./combining.ts";
 import { NotRunError, withTrialRunner } from "./trials.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
-
-/** The base's name in a proof, where PRs are named by their numbers. */
-export const BASE = "base";
-
-/** Brings a commit, and the heads of PRs, into the mirror. */
-export async function fetchCommits(repo: RepoMirror, commit: string, pulls: PullHead[] = []): Promise<void> {
-  for (const { number, head } of [{ number: undefined, head: commit }, ...pulls]) {
-    if (await repo.mirror.has(head)) continue;
-    if (number) await repo.fetchPullHead(number);
-    if (!(await repo.fetchCommit(head))) throw new Error(`GitHub no longer has commit ${head}.`);
-  }
-}
-
-export async function fetchBatch(
-  job: Job,
-  repo: RepoMirror,
-  base: string,
-  members: Member[],
-): Promise<Batch> {
-  await fetchCommits(repo, base, members);
-  const { mirror, author } = repo;
-  const branches = members.map(({ number, head, on }) => ({
-    name: `${number}`,
-    commit: head,
-    on: on?.toString(),
-  }));
-  const comparisonCache = openComparisonCache(job);
-  return { mirror, author, base: { name: BASE, commit: base }, branches, comparisonCache };
-}
 
 export interface SearchResult {
   proof: Proof;

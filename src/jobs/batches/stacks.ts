@@ -10,7 +10,7 @@ import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { sayBranchIsKept } from "./kept-branches.ts";
-import { fetchCommits } from "./search.ts";
+import { fetchCommits } from "./combining.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
 type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;

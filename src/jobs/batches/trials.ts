@@ -7,7 +7,7 @@ import { fetchLog } from "../../github/ci/results.ts";
 import { isFailed } from "../../github/ci/rules.ts";
 import { deleteBranch } from "../../github/branches.ts";
 import type { Repository } from "../../github/repository.ts";
-import type { Outcome, Trial } from "../../merge/contract.ts";
+import type { Outcome, Trial } from "../../merge/search/contract.ts";
 import { cut } from "../../text/cut.ts";
 import type { PullHead } from "../../threads/model/batch-status.ts";
 import {

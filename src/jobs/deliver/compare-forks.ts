@@ -2,7 +2,7 @@ import { runTestsOfOther } from "../../checks/compare/alternatives.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { listUncomparedPairs } from "../../threads/issue/alternatives.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";
-import { fetchCommits } from "../batches/search.ts";
+import { fetchCommits } from "../batches/combining.ts";
 import { issueEffect } from "../effect.ts";
 import { type IssueJob, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";

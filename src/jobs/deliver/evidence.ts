@@ -5,7 +5,7 @@ import { fetchApprover } from "../../github/pulls/reviews.ts";
 import { weakensChecks } from "../../checks/verdict.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { buildAgentCheck, CHECK_NAME } from "../../threads/wording/verdict.ts";
-import { fetchCommits } from "../batches/search.ts";
+import { fetchCommits } from "../batches/combining.ts";
 import { issueEffect, replyWithFailure } from "../effect.ts";
 import { type IssueJob, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Cache } from "../../merge/contract.ts";
+import type { Outcome } from "../../merge/search/contract.ts";
 import { outcomeSchema, type VerifyMethod } from "../../threads/repository/searches.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
@@ -20,7 +21,7 @@ export function openOutcomeCache(
   method: VerifyMethod,
   base: string,
   ignoreFailuresBefore = 0,
-): Cache {
+): Cache<Outcome> {
   const cacheKey = (tree: string) => `outcomes:${claim.key.repo}:${digest([describe(method), base])}:${tree}`;
   return {
     async get(tree) {

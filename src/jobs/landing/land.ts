@@ -7,7 +7,7 @@ import { combine } from "../../merge/combine.ts";
 import { getLandingPulls, type Landing } from "../../threads/repository/landings.ts";
 import { finished, STOP_REASONS, stopped } from "../../threads/wording/repository/landing.ts";
 import { RULE_WAITS } from "../../threads/wording/repository/landing-rules.ts";
-import { fetchBatch, fetchCommits } from "../batches/search.ts";
+import { fetchBatch, fetchCommits } from "../batches/combining.ts";
 import { NotRunError, WaitingError } from "../batches/trials.ts";
 import { explainFailure, repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";

@@ -1,7 +1,7 @@
 import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
 import { fetchMergePolicy, type MergePolicy } from "../../github/pulls/merge-rules.ts";
 import type { PullRequest } from "../../github/pulls/pulls.ts";
-import type { Outcome } from "../../merge/contract.ts";
+import type { Outcome } from "../../merge/search/contract.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { getLandingOwner, type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";

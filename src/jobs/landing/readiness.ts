@@ -3,7 +3,7 @@ import { needsAcceptance } from "../../threads/repository/batch.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { provedForLanding, STOP_REASONS } from "../../threads/wording/repository/landing.ts";
 import { RULE_STOPS } from "../../threads/wording/repository/landing-rules.ts";
-import { fetchCommits } from "../batches/search.ts";
+import { fetchCommits } from "../batches/combining.ts";
 import { writeCheck } from "../batches/together-check.ts";
 import { fetchIsAccepted, readTrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError } from "../job.ts";

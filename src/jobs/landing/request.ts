@@ -22,7 +22,7 @@ import { noSuchBase } from "../../threads/wording/notices.ts";
 import { containsClosedPull } from "../../threads/wording/plans.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
 import { CHECK_STOPS } from "../../threads/wording/repository/landing-checks.ts";
-import { fetchBatch, fetchCommits } from "../batches/search.ts";
+import { fetchBatch, fetchCommits } from "../batches/combining.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { fetchVerifyMethod } from "../batches/trials.ts";
 import { issueEffect, replyWithFailure } from "../effect.ts";

@@ -1,4 +1,4 @@
-import type { Failure } from "../contract.ts";
+import type { Failure } from "./contract.ts";
 import { type Built, type Known, RoundEnded, type Trials } from "./trials.ts";
 
 /**

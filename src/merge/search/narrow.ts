@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Failure } from "../contract.ts";
+import type { Failure } from "./contract.ts";
 import type { Stacks } from "../stacks.ts";
 import { confirmBlame, ruleOutBase, ruleOutFlake } from "./confirm.ts";
 import { RoundEnded, type Trials } from "./trials.ts";

@@ -1,4 +1,5 @@
-import type { Comparison, Failure, Pair, Proof, SearchRequest } from "../contract.ts";
+import type { Comparison, Pair } from "../contract.ts";
+import type { Failure, Proof, SearchRequest } from "./contract.ts";
 import type { Stacks } from "../stacks.ts";
 import { ruleOutBase, ruleOutFlake } from "./confirm.ts";
 import { narrow, tryLikeliest } from "./narrow.ts";

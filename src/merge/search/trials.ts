@@ -1,4 +1,4 @@
-import type { Outcome, SearchRequest, Trial } from "../contract.ts";
+import type { Outcome, SearchRequest, Trial } from "./contract.ts";
 
 export type Built = Pick<Trial, "names" | "commit" | "tree">;
 
