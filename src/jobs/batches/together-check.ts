@@ -108,3 +108,21 @@ export const togetherCheckEffect = repositoryEffect<"together-check">({
   },
   giveUp: "silently",
 });
+
+/** Before a merge: writes the green check if the base requires it, or if the head shows one that is pending. */
+export async function showLandingPass(
+  job: RepositoryJob,
+  check: TogetherCheck,
+  { isRequired }: { isRequired: boolean },
+): Promise<void> {
+  if (isRequired) await writeCheck(job, check, { skipCache: true });
+  else if (await isPending(job, check)) await writeCheck(job, check);
+}
+
+async function isPending(job: Job, { number, head }: TogetherCheck): Promise<boolean> {
+  const shown = await readShownId(job, number);
+  if (shown) return shown.includes("/pending/");
+  if (!mayHaveCheck(await job.readRepository(), number)) return false;
+  const runs = await listOwnRuns(await job.repository(), TOGETHER_CHECK_NAME, head);
+  return runs.some(({ status }) => status !== "completed");
+}
