@@ -9,7 +9,7 @@ export async function combine(batch: Batch): Promise<CombineResult> {
   for (const [index, name] of order.entries()) {
     const { commit, tree, conflict } = await combiner.combine(order.slice(0, index + 1));
     if (conflict !== undefined) return { kind: "conflict", name, files: conflict };
-    steps.push({ name, commit, tree });
+    steps.push({ name, commit, tree, settled: [] });
   }
   const { commit, tree } = await combiner.combine(order);
   return { kind: "combined", commit, tree, steps };

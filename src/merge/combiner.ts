@@ -2,7 +2,7 @@ import type { CommitInfo, ScratchCommit } from "../worktrees/contract.ts";
 import { withAncestors } from "../worktrees/git/ancestors.ts";
 import { decodePath } from "../worktrees/git/paths.ts";
 import { zip } from "./batching.ts";
-import type { Batch } from "./contract.ts";
+import type { Batch, Settlement } from "./contract.ts";
 import { pathsInConflict } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
 
@@ -12,6 +12,8 @@ interface Combination extends CommitInfo {
   conflict?: string[];
   /** The files in conflict in any of its merges, when one was not clean. */
   conflicted?: string[];
+  /** What was settled in any of its merges. */
+  settled?: Settlement[];
 }
 
 /** The last merge of a sequence. */

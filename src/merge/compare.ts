@@ -75,6 +75,18 @@ export async function compareMerged(combiner: Combiner, merged: MergedBranch[]):
   return { conflicts, overlaps };
 }
 
+/** Leaves only the conflicts that need an agent, and only the files that do. */
+export function withoutSettled({ conflicts, overlaps }: Comparison): Comparison {
+  const real = conflicts.filter(({ mechanical }) => !mechanical);
+  return {
+    conflicts: real.map(({ settled = [], ...pair }) => ({
+      ...pair,
+      files: pair.files.filter((file) => !settled.some(({ path }) => path === file)),
+    })),
+    overlaps,
+  };
+}
+
 export async function compare(batch: Batch): Promise<Comparison> {
   const scratch = (await Combiner.open(batch)).forScratch();
   return compareMerged(scratch, await mergeOntoBase(scratch));

@@ -1,4 +1,7 @@
+import type { Settlement } from "../text/settled.ts";
 import type { Author, Mirror, TreeMerge } from "../worktrees/contract.ts";
+
+export type { Settlement };
 
 export interface Branch {
   name: string;
@@ -7,12 +10,43 @@ export interface Branch {
   on?: string;
 }
 
+/** The versions of a lockfile in conflict. `older` is the base's or the older branch's, whichever side is "ours". */
+export interface LockConflict {
+  path: string;
+  /** Absent when both sides added the file. */
+  ancestor?: Buffer;
+  older: Buffer;
+  newer: Buffer;
+}
+
+export interface LockRequest {
+  /** The merged files, with every other conflict settled, and the `older` version of each lockfile in conflict. */
+  tree: string;
+  /** A private commit with that tree. */
+  commit: string;
+  lockfiles: LockConflict[];
+}
+
+/** Makes lockfiles again with their package managers. */
+export interface Locker {
+  /** By the name alone. A comparison takes this on trust, since it cannot run a package manager for each pair. */
+  canLock(path: string): boolean;
+  /** The new content of every one of the lockfiles, by path. Undefined declines, and the conflict is then real. */
+  lock(request: LockRequest): Promise<Map<string, Buffer> | undefined>;
+}
+
+/** Turns on the settling of conflicts that need no agent. Without a `locker`, a lockfile's conflict is real. */
+export interface Settling {
+  locker?: Locker;
+}
+
 /** Branches to be merged into one base, oldest first. All commits are in the mirror. */
 export interface Batch {
   mirror: Mirror;
   base: Branch;
   branches: Branch[];
   author: Author;
+  settle?: Settling;
   /** With these, a comparison merges only what has moved since an earlier one. */
   comparisonCache?: { branches: Cache<BranchOnBase>; pairs: Cache<string[]> };
 }
@@ -35,11 +69,15 @@ export interface BranchOnBase {
 export interface Pair {
   between: [string, string];
   files: string[];
+  /** Of a conflict, if the batch settles: all of its files need no agent, so it holds nobody back. */
+  mechanical?: boolean;
+  /** Of a conflict, if the batch settles: those of `files` that need no agent. */
+  settled?: Settlement[];
 }
 
 export interface Comparison {
   conflicts: Pair[];
-  /** Branches that merge cleanly and change the same files, where neither is stacked on the other. */
+  /** Branches with no real conflict that change the same files, where neither is stacked on the other. Changelogs and lockfiles do not count. */
   overlaps: Pair[];
 }
 
@@ -49,7 +87,8 @@ export type CombineResult =
       kind: "combined";
       commit: string;
       tree: string;
-      steps: { name: string; commit: string; tree: string }[];
+      /** `settled` is empty only if a plain merge, as GitHub makes it, gives that tree. */
+      steps: { name: string; commit: string; tree: string; settled: Settlement[] }[];
     }
   | { kind: "conflict"; name: string; files: string[] };
 
@@ -71,13 +110,15 @@ export interface UpdateRequest {
   /** The old tip of the branch that `ours` is stacked on. Its changes count as part of `theirs`, even after a squash. */
   oldTip?: string;
   choices?: ConflictChoice[];
+  /** For the files that no choice names. The lines of `theirs` come first. `base` is the commit whose .gitattributes count. */
+  settle?: Settling & { base: string };
   message: string;
   author: Author;
 }
 
 export type UpdateResult =
   /** A merge commit of `ours` and `theirs`, or `ours` itself when it already contains `theirs`. */
-  | { kind: "merged"; commit: string }
+  | { kind: "merged"; commit: string; settled: Settlement[] }
   /** `marked` is a private commit on top of `ours` alone, with the merged files and their conflict markers. */
   | {
       kind: "conflicts";
@@ -85,4 +126,5 @@ export type UpdateResult =
       files: { path: string; hunks: string }[];
       /** The stages that git's index has for those files. */
       versions: TreeMerge["versions"];
+      settled: Settlement[];
     };

@@ -57,7 +57,7 @@ async function keepConflict(plumbing: Plumbing, conflict: FileConflict, ours: st
 export async function update(request: UpdateRequest): Promise<UpdateResult> {
   const { mirror, ours, theirs, oldTip, choices = [], message, author } = request;
   const { plumbing } = mirror;
-  if (await mirror.isAncestor(theirs, ours)) return { kind: "merged", commit: ours };
+  if (await mirror.isAncestor(theirs, ours)) return { kind: "merged", commit: ours, settled: [] };
 
   // Git 2.39 cannot be given a merge base, but finds the old tip through a commit that has it as a parent.
   const mergeWith =
@@ -84,11 +84,12 @@ export async function update(request: UpdateRequest): Promise<UpdateResult> {
   const replaced = conflicts.flatMap(({ merged }) => merged.map(({ path }) => path));
   const tree = merge.clean ? merge.tree : await plumbing.editTree(merge.tree, replaced, entries);
   return files.length === 0
-    ? { kind: "merged", commit: await mirror.commit(tree, [ours, theirs], message, author) }
+    ? { kind: "merged", commit: await mirror.commit(tree, [ours, theirs], message, author), settled: [] }
     : {
         kind: "conflicts",
         files,
         versions,
+        settled: [],
         marked: await mirror.commit(tree, [ours], "Unresolved conflicts", author),
       };
 }
