@@ -31,5 +31,5 @@ export async function fetchBatch(
     on: on?.toString(),
   }));
   const comparisonCache = openComparisonCache(job);
-  return { mirror, author, base: { name: BASE, commit: base }, branches, comparisonCache };
+  return { mirror, author, base: { name: BASE, commit: base }, branches, comparisonCache, settle: {} };
 }
