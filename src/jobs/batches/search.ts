@@ -16,6 +16,8 @@ const MAX_SHOWN_LOG_LENGTH = 3000;
 
 export interface SearchResult {
   proof: Proof;
+  /** Of the tree that passed. */
+  outcome?: Outcome;
   /** The steps of CI that did not run on the tree that passed. */
   leftToCi?: string[];
   runs: BatchReport["runs"];
@@ -68,8 +70,8 @@ export async function search(
     }
     try {
       const proof = await prove({ ...request, check, maxRuns });
-      const { leftToCi } = (proof.tree ? await request.cache.get(proof.tree) : undefined) ?? {};
-      return { proof, leftToCi, runs, purged, cacheOutcomes };
+      const outcome = proof.tree ? await request.cache.get(proof.tree) : undefined;
+      return { proof, outcome, leftToCi: outcome?.leftToCi, runs, purged, cacheOutcomes };
     } catch (error) {
       if (!(error instanceof NotRunError)) throw error;
       // Conflicts and cached outcomes need no run.

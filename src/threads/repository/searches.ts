@@ -33,6 +33,8 @@ const member = z.object({
   on: z.number().optional(),
   /** The log of its own checks, if it is known to fail them. */
   fails: z.string().optional(),
+  /** No automatic repair can change it. */
+  stays: z.boolean().optional(),
 });
 
 /** Everything that the result of a search depends on. */
