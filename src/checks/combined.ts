@@ -21,6 +21,8 @@ interface TrialRequest extends Combination {
   repeat: boolean;
   /** A phrase for a log. */
   purpose: string;
+  /** Ends this trial, which then throws, and no other. */
+  signal?: AbortSignal;
 }
 
 /** Judges trees that combine branches with one base, by the rules that hold for a single change. The caller closes it. */

@@ -62,8 +62,15 @@ export interface Checkout {
   remove(): Promise<void>;
 }
 
-/** Gives the failed step if the checkout or its `setup` fails. `purpose` is a phrase for a log, such as "the base". */
-export type OpenCheckout = (commit: string, purpose: string) => Promise<Checkout | Step>;
+/**
+ * Gives the failed step if the checkout or its `setup` fails. `purpose` is a phrase for a log, such as "the base".
+ * `signal` aborts what runs in this checkout alone.
+ */
+export type OpenCheckout = (
+  commit: string,
+  purpose: string,
+  signal?: AbortSignal,
+) => Promise<Checkout | Step>;
 
 /** What is needed to run a repository's checks on any of its commits. */
 export interface CheckSettings {

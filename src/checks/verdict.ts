@@ -96,10 +96,18 @@ export type Evidence = z.output<typeof evidence>;
 export type Verdict = z.output<typeof verdictSchema>;
 export type VerdictKind = "fails" | "weakened" | "unverified" | "proved" | "passes";
 
+/** A test that can be run by itself, with the index of its `verify` command. An empty name stands for its whole file. */
+export type FailedTest = Test & { step: number };
+
 /** What the checks give on one tree of a batch or a landing. */
 export interface TrialResult {
   passed: boolean;
   log: string;
+  /**
+   * Some of the tests that failed, if they can be run singly. A run of only some tests always has it: if it is empty
+   * and the run has not passed, then not all of them ran.
+   */
+  failing?: FailedTest[];
   /** It timed out or was killed. That counts as a failure, and is never cached. */
   cutShort?: boolean;
   /** How many times in a row it failed within this one run, whose failed tests were run again. Absent means once. */

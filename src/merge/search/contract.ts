@@ -1,4 +1,4 @@
-import type { TrialResult } from "../../checks/verdict.ts";
+import type { FailedTest, TrialResult } from "../../checks/verdict.ts";
 import type { Batch, Cache, Comparison } from "../contract.ts";
 
 export interface Outcome extends TrialResult {
@@ -6,11 +6,15 @@ export interface Outcome extends TrialResult {
   comparedWith?: string;
   /** Set by the search, for the cache to keep: the tree failed once and then passed. */
   flaky?: boolean;
+  /** Set by the search, for the cache to keep: the confirmed blames that this failing tree holds. */
+  blamed?: string[][];
   /** The tree weakens the checks, and passed while writers had accepted these heads. */
   accepted?: string[];
 }
 
 export interface Trial {
+  /** No two trials of a search share it, and a search that starts again gives the same trial the same key. */
+  key?: string;
   commit: string;
   tree: string;
   /** The branches in it. None for the base alone. */
@@ -21,13 +25,28 @@ export interface Trial {
   fresh?: boolean;
   /** Set for a comparison: these branches have failed with that one, which is blamed only if they pass without it now. */
   without?: string;
+  /** Only these tests need to run. They come from the `failing` of an earlier outcome. */
+  only?: FailedTest[];
+  /** The base, in a spare slot, so that its results are ready when a trial needs them. Stored results may answer for it. */
+  ahead?: boolean;
 }
 
-/** The same batch and outcomes give the same trials in the same order. An error of `check` passes through. */
+/** The same batch, `jobs` and outcomes, in the same order, give the same trials. */
 export interface SearchRequest extends Batch {
-  check(trial: Trial): Promise<Outcome>;
+  /**
+   * `signal` aborts when the run no longer matters, and what it then returns or throws is ignored. Any other error
+   * aborts all runs, and passes through once they have ended.
+   */
+  check(trial: Trial, signal: AbortSignal): Promise<Outcome>;
+  /** How many trials may run at once, never two of one tree. By default, one. */
+  jobs?: number;
+  /** What an earlier try of this search got, in the order in which it came. `check` is not asked for these again. */
+  finished?: { key: string; outcome: Outcome }[];
+  /** Called for each outcome that the search takes, from `check` or from `finished`. */
+  onOutcome?(trial: Trial, outcome: Outcome): void;
   /** Outcomes by tree, for one command. The search adds passes, and only the failures that a confirmed blame explains. */
   cache: Cache<Outcome>;
+  /** Every run that starts counts. With 0, the proof has only the conflicts and what the cache knows. */
   maxRuns: number;
   /** Branches known to fail alone. They are reported as failures, and left out with no run. */
   knownFailing?: { name: string; log: string }[];

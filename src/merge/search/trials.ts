@@ -2,7 +2,7 @@ import type { Outcome, SearchRequest, Trial } from "./contract.ts";
 
 export type Built = Pick<Trial, "names" | "commit" | "tree">;
 
-export interface TrialDeps extends Pick<SearchRequest, "check" | "cache" | "maxRuns"> {
+export interface TrialDeps extends Pick<SearchRequest, "check" | "onOutcome" | "cache" | "maxRuns"> {
   /** The base with these branches merged in order. Undefined when they conflict. */
   build(names: string[]): Promise<Pick<Built, "commit" | "tree"> | undefined>;
 }
@@ -86,7 +86,9 @@ export class Trials {
     const before = this.#known.get(set.tree);
     const repeat = before?.passed === false;
     const fresh = repeat || without !== undefined;
-    const now = await this.deps.check({ ...set, repeat, fresh, ...(without !== undefined && { without }) });
+    const trial = { ...set, repeat, fresh, ...(without !== undefined && { without }) };
+    const now = await this.deps.check(trial, new AbortController().signal);
+    this.deps.onOutcome?.(trial, now);
     const passed = now.passed && !now.cutShort && !now.weakened;
     const earlier = repeat && !before.cached ? before : undefined;
     const outcome = {
