@@ -15,7 +15,7 @@ import { ConfigError } from "../text/errors.ts";
 import { type ExtrasSettings, LocalExtras } from "../worktrees/local/extras.ts";
 import type { Tip } from "../worktrees/local/repository.ts";
 import type { CheckSettings } from "./contract.ts";
-import { buildLocalChecks, type LocalSettings } from "./local.ts";
+import { buildLocalChecks, cacheInMemory, type LocalSettings, openLocalCheckout } from "./local.ts";
 import { type Cause, findCause } from "./local-cause.ts";
 import {
   type CommandSource,
@@ -24,6 +24,9 @@ import {
   type NoChecks,
   readLocalCommands,
 } from "./local-commands.ts";
+import { createLocker } from "./locker.ts";
+
+const FOR_LOCKING = { setup: undefined, setupShell: undefined, onOutput: undefined };
 
 type HowToRun = "sandbox" | "shell" | "setupShell" | "time" | "env" | "redact" | "onOutput" | "onCheckout";
 
@@ -38,6 +41,8 @@ export interface ChecksRequest
 export interface LocalChecks {
   commands: Commands;
   settings: CheckSettings;
+  /** Locks lockfiles again where the checks run, and with their tools. */
+  locker: ReturnType<typeof createLocker>;
   /** Why the checks could not run on a commit where they failed with this log, if its code is not the cause. */
   findCause(this: void, commit: string, log?: string): Cause | undefined;
 }
@@ -64,7 +69,7 @@ export async function openLocalChecks(
   // The user's JAVA_HOME or DATABASE_URL would lead the checks away from what was provided.
   const inherit = (checkout: string) =>
     Object.entries(request.env(checkout)).filter(([name]) => !environment?.variableNames.includes(name));
-  const settings = buildLocalChecks({
+  const howToRun: LocalSettings = {
     ...request,
     local: extras,
     setup,
@@ -74,7 +79,8 @@ export async function openLocalChecks(
     leftToCi,
     environment,
     env: (checkout) => ({ ...Object.fromEntries(inherit(checkout)), ...env, COPPICE_CHECKS: marker }),
-  });
+  };
+  const settings = buildLocalChecks(howToRun);
   const unprepared = new Set<string>();
   async function openCheckout(commit: string, purpose: string) {
     const checkout = await settings.openCheckout(commit, purpose);
@@ -85,6 +91,12 @@ export async function openLocalChecks(
   return {
     commands,
     settings: { ...settings, openCheckout, source: request.base.commit },
+    locker: createLocker({
+      mirror: settings.mirror,
+      openCheckout: (commit) => openLocalCheckout({ ...howToRun, ...FOR_LOCKING }, commit),
+      cache: cacheInMemory(),
+      log: request.note,
+    }),
     findCause: (commit, log = "") => findCause(log, unprepared.has(commit)),
   };
 }

@@ -4,6 +4,7 @@ import type { Member } from "../../threads/repository/searches.ts";
 import type { Job } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { openComparisonCache } from "./comparison-cache.ts";
+import { openLocker } from "./locker.ts";
 
 /** The base's name in a proof, where PRs are named by their numbers. */
 export const BASE = "base";
@@ -31,5 +32,7 @@ export async function fetchBatch(
     on: on?.toString(),
   }));
   const comparisonCache = openComparisonCache(job);
-  return { mirror, author, base: { name: BASE, commit: base }, branches, comparisonCache, settle: {} };
+  const numbers = members.map(({ number }) => number);
+  const settle = { locker: openLocker(job, repo, { commit: base }, numbers) };
+  return { mirror, author, base: { name: BASE, commit: base }, branches, comparisonCache, settle };
 }
