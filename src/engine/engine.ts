@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { summarizeIssue } from "../threads/views/summaries.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/model/documents.ts";
-import { APP, type Effect, type EffectRequest } from "../threads/model/effects.ts";
+import { APP, type Effect, type EffectRequest, effectSchema } from "../threads/model/effects.ts";
 import { byPull, getIndexKeys, isOpen } from "../threads/model/indexes.ts";
 import type { Input } from "../threads/model/inputs.ts";
 import type { RepositoryDocument, RepositoryEvent } from "../threads/repository/decide.ts";
@@ -21,7 +21,7 @@ import { PushChannel } from "./redis/push-channel.ts";
 import { DEFAULT_TIMERS, type QueuePolicies, type Timers } from "./queue/policy.ts";
 import { Queues } from "./queue/queues.ts";
 import { Records } from "./records/records.ts";
-import { getChannel, formatKey, createRedis } from "./redis/client.ts";
+import { getChannel, formatKey, createRedis, PREFIX } from "./redis/client.ts";
 import { CHANGES, type Decide, REPOSITORY_KIND, Store } from "./store.ts";
 import { UsageLimits } from "./limits/usage-limits.ts";
 
@@ -99,7 +99,7 @@ export class Engine extends Records {
     this.store = new Store(redis, { ...ISSUE_KIND, decide }, outbox, enqueue);
     this.repositories = new Store(redis, REPOSITORY_KIND, outbox, enqueue);
     this.inbox = new Inbox(redis, outbox, enqueue);
-    this.rateLimiter = new RateLimiter(redis, quota);
+    this.rateLimiter = new RateLimiter(redis, quota, log);
     this.pushes = new PushChannel(redis, this.subscriber);
   }
 
@@ -132,6 +132,15 @@ export class Engine extends Records {
   /** Whether an effect with the same key is still to be done. */
   isPending(key: IssueKey, effect: Effect): Promise<boolean> {
     return this.outbox.has(key, effect);
+  }
+
+  /** The effect with the same key that is still to be done. */
+  async readPending(key: IssueKey, effect: Effect): Promise<Effect | undefined> {
+    const body = await this.redis.hget(
+      `${PREFIX}effect:${this.outbox.buildEntry(key, { effect }).id}`,
+      "body",
+    );
+    return body ? effectSchema.parse(JSON.parse(body).effect) : undefined;
   }
 
   /** Calls `listener` after each change to one document, or to any. Changes made while Redis is unreachable are missed. */

@@ -53,28 +53,34 @@ export function hasGraphqlError(types: string[], error: unknown): boolean {
 /** The ways in which GitHub refuses a token. */
 export const isRefusal = (error: unknown) =>
   hasGraphqlError(["NOT_FOUND", "FORBIDDEN"], error) ||
-  (hasStatus([401, 403, 404], error) && getRateLimitWait(error) === undefined);
+  (hasStatus([401, 403, 404], error) && getRateLimit(error) === undefined);
 
 /** Whether a retry would fail in the same way. */
 export const isPermanent = (error: unknown) =>
   hasGraphqlError(["NOT_FOUND", "FORBIDDEN"], error) ||
   (hasStatus([400, 403, 404, 410, 422, 451], error) && !isUnknownRef(error));
 
-/** Milliseconds to wait, when the error is one of GitHub's rate limits. */
-export function getRateLimitWait(error: unknown): number | undefined {
+export interface RateLimit {
+  kind: "primary" | "secondary";
+  /** In milliseconds, if GitHub has said. */
+  wait?: number;
+}
+
+/** Which of GitHub's rate limits the error is, if any. */
+export function getRateLimit(error: unknown): RateLimit | undefined {
   const { status, response } = httpError.safeParse(error).data ?? {};
   const isSurely = status === 429 || (status === 422 && says(TOO_QUICK, error));
   if (status !== 403 && !isSurely) return undefined;
   const header = (name: string) => Number(response?.headers[name] ?? NaN);
-  if (header("retry-after") >= 0) return Math.max(1, header("retry-after")) * 1000;
-  if (header("x-ratelimit-remaining") === 0 && header("x-ratelimit-reset") > 0) {
-    return Math.max(0, header("x-ratelimit-reset") * 1000 - Date.now()) + 1000;
-  }
+  const kind = header("x-ratelimit-remaining") === 0 ? "primary" : "secondary";
+  if (header("retry-after") >= 0) return { kind, wait: Math.max(1, header("retry-after")) * 1000 };
+  if (kind === "primary" && header("x-ratelimit-reset") > 0)
+    return { kind, wait: Math.max(0, header("x-ratelimit-reset") * 1000 - Date.now()) + 1000 };
   // A secondary limit can be a 403 with no header. Only its text distinguishes it from a missing permission.
-  return isSurely || says(/rate limit/i, error) ? 60_000 : undefined;
+  return isSurely || says(/rate limit/i, error) ? { kind } : undefined;
 }
 
-/** GraphQL reports its limits with status 200. This throws it in the form that `getRateLimitWait` reads. */
+/** GraphQL reports its limits with status 200. This throws it in the form that `getRateLimit` reads. */
 export function throwIfRateLimited(response: { data: unknown; headers: object }): void {
   const isTooQuick = listErrors(response.data).some(({ message = "" }) => TOO_QUICK.test(message));
   if (isTooQuick || hasGraphqlError(["RATE_LIMITED", "RATE_LIMIT"], response.data))

@@ -1,18 +1,21 @@
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
 import type { JobResult, Claim } from "../engine/queue/claim.ts";
+import type { WritePriority } from "../github/client/transport.ts";
 import { errorMessage } from "../text/errors.ts";
 import type { ReplyTarget, Thread } from "../threads/model/documents.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
-import { IssueJob, NeedsHumanError, RepositoryJob, type Services, type WorkerContext } from "./job.ts";
+import { IssueJob, Job, NeedsHumanError, RepositoryJob, type Services, type WorkerContext } from "./job.ts";
 
 interface Policy<Type extends EffectType> extends QueuePolicy<Type> {
   /** What becomes of the effect while the App has no access to its repository. A function is given the effect's thread. */
   withoutAccess: "run" | "wait" | "drop" | ((thread: Thread) => "wait" | "drop");
 }
 
-/** What an effect's file writes. No part has a default, so the compiler names any that is left out. */
+/** What an effect's file writes. Only `writes` has a default, so the compiler names any other part that is left out. */
 type Spec<Type extends EffectType, Context> = Policy<Type> & {
+  /** The priority of its writes to GitHub, if not `normal`. */
+  writes?: WritePriority;
   /** Called after the last try, or at once for an error that no try would fix. It tells whoever waits for the effect. */
   giveUp: "silently" | ((job: Context, error: unknown, effect: EffectOf<Type>) => Promise<void>);
 } & (
@@ -44,6 +47,7 @@ function define<Type extends EffectType, Context>(
   async function open(services: Services, claim: Claim, effect: EffectOf<Type>): Promise<Try | undefined> {
     const job = await openJob(services, claim, effect);
     if (!job) return undefined;
+    if (job instanceof Job && spec.writes) job.priority = spec.writes;
     return {
       run(worker) {
         if (spec.queue === "short") return spec.run(job, effect);
@@ -90,4 +94,9 @@ export function failThread(job: IssueJob, error: unknown, doing: string): Promis
 
 /** Answers the command that asked for the effect. */
 export const replyWithFailure = (job: IssueJob, replyTo: ReplyTarget, error: unknown, doing: string) =>
-  job.dispatch({ type: "notice-requested", replyTo, body: explainFailure(error, doing) });
+  job.dispatch({
+    type: "notice-requested",
+    replyTo,
+    body: explainFailure(error, doing),
+    isUrgent: job.priority === "urgent",
+  });

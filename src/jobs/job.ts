@@ -6,6 +6,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Claim } from "../engine/queue/claim.ts";
 import type { ToolStore } from "../environment/contract.ts";
 import type { GitHub } from "../github/client/client.ts";
+import type { WritePriority } from "../github/client/transport.ts";
 import { isPermanent } from "../github/errors.ts";
 import { observeIssue } from "../github/issues/issues.ts";
 import type { Repository } from "../github/repository.ts";
@@ -92,7 +93,9 @@ type RepositoryInput<Event = RepositoryEvent> = Event extends unknown ? Omit<Eve
 
 /** One try at one effect. */
 export class Job {
-  private opened?: Promise<Repository>;
+  /** Of its writes to GitHub. */
+  priority: WritePriority = "normal";
+  private readonly opened: Partial<Record<WritePriority, Promise<Repository>>> = {};
 
   constructor(
     readonly services: Services,
@@ -108,15 +111,29 @@ export class Job {
     return this.services.log;
   }
 
-  repository({ lowPriority = false } = {}): Promise<Repository> {
-    return lowPriority ? this.open(true) : (this.opened ??= this.open(false));
+  /** Its writes have the job's priority, unless another is named. */
+  repository({ lowPriority = false, priority = this.priority } = {}): Promise<Repository> {
+    if (lowPriority) priority = "progress";
+    return (this.opened[priority] ??= this.open(priority));
+  }
+
+  /**
+   * Keeps that many urgent writes for this effect, in place of what it had, until ten minutes after its last one.
+   * Returns 0 once they are certain, and else the milliseconds to wait before asking again.
+   */
+  async setAside(writes: number): Promise<number> {
+    return this.engine.rateLimiter.setAside(await this.findInstallation(), writes, this.claim.lease.id);
+  }
+
+  private async open(priority: WritePriority): Promise<Repository> {
+    const { key, lease, lost } = this.claim;
+    const access = { installation: await this.findInstallation(), repo: key.repo, signal: lost };
+    return this.services.github.repository({ ...access, priority, owner: lease.id });
   }
 
   /** After a transfer or a reinstallation, the installation in the documents is out of date. */
-  private async open(lowPriority: boolean): Promise<Repository> {
-    const { repo } = this.claim.key;
-    const { installation = this.installation } = (await this.engine.knownRepositories.get(repo)) ?? {};
-    return this.services.github.repository({ installation, repo, lowPriority, signal: this.claim.lost });
+  private async findInstallation(): Promise<number> {
+    return (await this.engine.knownRepositories.get(this.claim.key.repo))?.installation ?? this.installation;
   }
 
   /** Redis refuses the input if the job's lease is lost. */

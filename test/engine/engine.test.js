@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { EFFECTS } from "../../src/effects.ts";
-import { RateLimiter } from "../../src/engine/limits/rate-limiter.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
 import { inspectRedis } from "../../src/engine/redis/inspect.ts";
 import { LeaseLostError } from "../../src/engine/store.ts";
@@ -183,26 +182,6 @@ test("a search finds the beginnings of words, rare or common, with open issues f
   const common = await found("chore comm");
   expect([new Set(common).size, common.at(-1)]).toEqual([510, 609]);
   expect(await found("project", 7)).toHaveLength(7);
-});
-
-test("writes keep within the hour's quota, and progress within a fifth of it", async () => {
-  const pacer = new RateLimiter(redis, { perMinute: 60_000, perHour: 10 });
-  const granted = async (count, progress, installation = 1) => {
-    const replies = await Promise.all(
-      Array.from({ length: count }, () => pacer.reserve(installation, progress)),
-    );
-    return replies.filter((reply) => reply.granted).length;
-  };
-  expect(await granted(5, true)).toBe(2);
-  expect(await granted(20, false)).toBe(8);
-  expect((await pacer.reserve(1, false)).wait).toBeGreaterThan(50 * 60_000);
-  expect(await granted(1, false, 2)).toBe(1);
-});
-
-test("writes are spread over the minute", async () => {
-  const pacer = new RateLimiter(redis, { perMinute: 1, perHour: 500 });
-  expect(await pacer.reserve(1, false)).toEqual({ granted: true, wait: 0 });
-  expect(await pacer.reserve(1, false)).toMatchObject({ granted: false });
 });
 
 test("a Redis that may evict keys is refused", async () => {

@@ -31,7 +31,7 @@ function connect(newForMs = 0) {
   const pauses = [];
   const limiter = {
     reserve: async () => ({ granted: true, wait: 0 }),
-    pause: async (_installation, time) => void pauses.push(time),
+    pause: async (_installation, limit) => pauses.push(limit),
     pausedFor: async () => 0,
   };
   const tokens = [new Token("old", { issues: "write" }, newForMs), new Token("new")];
@@ -69,21 +69,34 @@ test("a write whose token was revoked is sent again with a new one", async () =>
 });
 
 test.for([
-  ["a 403 with no header", 403, { message: "You have exceeded a secondary rate limit." }, {}, 60_000],
+  [
+    "a 403 with no header",
+    403,
+    { message: "You have exceeded a secondary rate limit." },
+    {},
+    { kind: "secondary" },
+  ],
   [
     "the limit on content",
     422,
     { message: "Validation Failed", errors: [{ message: "was submitted too quickly" }] },
     {},
-    60_000,
+    { kind: "secondary" },
   ],
-  ["a gateway's 429", 429, "Slow down", HTML, 60_000],
-  ["`retry-after: 0`", 403, { message: "Wait" }, { "retry-after": "0" }, 1000],
-])("%s pauses the installation", async ([, status, body, headers, wait]) => {
+  ["a gateway's 429", 429, "Slow down", HTML, { kind: "secondary" }],
+  ["`retry-after: 0`", 403, { message: "Wait" }, { "retry-after": "0" }, { kind: "secondary", wait: 1000 }],
+  [
+    "the hour's limit",
+    403,
+    { message: "API rate limit exceeded" },
+    { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1" },
+    { kind: "primary", wait: 1000 },
+  ],
+])("%s pauses the installation", async ([, status, body, headers, limit]) => {
   nock(API).get(PATH).reply(status, body, headers);
   const { octokit, pauses } = connect();
   await expect(octokit.rest.issues.get(ISSUE)).rejects.toBeInstanceOf(RetryLaterError);
-  expect(pauses).toEqual([wait]);
+  expect(pauses).toEqual([limit]);
 });
 
 test("a 403 that is no rate limit is permanent, and pauses nothing", async () => {
@@ -150,7 +163,7 @@ test("GraphQL's refusal of a new token is lag too, and its limit on content is a
     .post("/graphql")
     .reply(200, { errors: [{ type: "UNPROCESSABLE", message: "was submitted too quickly" }] });
   await expect(octokit.graphql("mutation { add }")).rejects.toBeInstanceOf(RetryLaterError);
-  expect(pauses).toEqual([60_000]);
+  expect(pauses).toEqual([{ kind: "secondary" }]);
 });
 
 test("git insists on a new token until it has worked, and then takes a 401 to mean that it is revoked", async () => {

@@ -62,6 +62,8 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
   }
   const reply = "refusal" in answer ? answer.refusal : answer.reply;
   if (reply) draft.say(reply, replyTo);
+  for (const { effect } of draft.effects)
+    if (effect.type === "notice" && !actor.agent) effect.isUrgent = true;
   return draft;
 }
 

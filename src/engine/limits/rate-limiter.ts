@@ -1,58 +1,100 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
+import type { Logger } from "pino";
 import { z } from "zod";
-import { PREFIX, script } from "../redis/client.ts";
+import { PREFIX, readTime } from "../redis/client.ts";
+import { formatPause, type Pause, pauseSchema } from "./pauses.ts";
+import * as scripts from "./quota-scripts.ts";
 
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
-/** A write waits for its turn at most this long. Beyond that its job gives up the worker, and comes back. */
-const MAX_WAIT_MS = 5000;
-const LOW_PRIORITY_SHARE = 1 / 5;
+type Priority = "urgent" | "normal" | "progress";
 
-const reserve = script(`
-local key = P .. 'pace:' .. a.installation
-local writes, lowPriority = key .. ':writes', key .. ':progress'
-redis.call('ZREMRANGEBYSCORE', writes, '-inf', now - ${HOUR})
-redis.call('ZREMRANGEBYSCORE', lowPriority, '-inf', now - ${HOUR})
-local turn = now
-local last = redis.call('ZRANGE', writes, -1, -1, 'WITHSCORES')[2]
-if last then turn = math.max(turn, last + ${MINUTE} / a.perMinute) end
-local limiting = redis.call('ZRANGE', writes, -a.perHour, -a.perHour, 'WITHSCORES')[2]
-if limiting then turn = math.max(turn, limiting + ${HOUR}) end
-local wait = math.ceil(turn - now)
-if wait > ${MAX_WAIT_MS} then return { 0, wait } end
-if a.lowPriority then
-  if redis.call('ZCARD', lowPriority) + 1 > a.perHour * ${LOW_PRIORITY_SHARE}
-    or redis.call('ZCOUNT', lowPriority, now - ${MINUTE}, '+inf') + 1 > a.perMinute * ${LOW_PRIORITY_SHARE} then
-    return { 0, ${MINUTE} }
-  end
-  redis.call('ZADD', lowPriority, turn, a.id)
-  redis.call('PEXPIRE', lowPriority, ${2 * HOUR})
-end
-redis.call('ZADD', writes, turn, a.id)
-redis.call('PEXPIRE', writes, ${2 * HOUR})
-return { 1, wait }
-`);
+/** A write is granted only while all writes of the last minute, and of the last hour, are below this share of the quota. */
+const CEILINGS: Record<Priority, { perMinute: number; perHour: number }> = {
+  urgent: { perMinute: 1, perHour: 1 },
+  normal: { perMinute: 0.8, perHour: 0.8 },
+  progress: { perMinute: 0.8, perHour: 0.5 },
+};
+/** What progress itself may use. */
+const PROGRESS_SHARE = 0.2;
+/** The rest of the hour cannot be set aside, so that commands are answered during a landing. */
+const SET_ASIDE_SHARE = 0.95;
+/** Writes that are not urgent resume when this much of the hour is free for them. */
+const RESUME_SHARE = 0.04;
+
+/** Even the smallest quota has room for each priority. */
+const share = (quota: number, part: number) => Math.max(1, Math.floor(quota * part));
 
 /** Keeps all processes together within one installation's quota of writes. Times are in milliseconds. */
 export class RateLimiter {
   constructor(
     private readonly redis: Redis,
     private readonly quota: { perMinute: number; perHour: number },
+    private readonly log: Logger,
   ) {}
 
-  /** When `granted`, the write may go after `wait`. Otherwise, ask again after `wait`. */
-  async reserve(installation: number, lowPriority: boolean): Promise<{ granted: boolean; wait: number }> {
-    const reply = await reserve(this.redis, { ...this.quota, installation, lowPriority, id: randomUUID() });
-    const [granted, wait] = z.tuple([z.number(), z.number()]).parse(reply);
+  /** When `granted`, the write may go after `wait`. Otherwise, ask again after `wait`. `owner` names the job. */
+  async reserve(installation: number, priority: Priority, owner?: string) {
+    const { perMinute, perHour } = this.quota;
+    const reply = await scripts.reserve(this.redis, {
+      installation,
+      priority,
+      owner,
+      id: randomUUID(),
+      perMinute: share(perMinute, CEILINGS[priority].perMinute),
+      perHour: share(perHour, CEILINGS[priority].perHour),
+      progress: { perMinute: share(perMinute, PROGRESS_SHARE), perHour: share(perHour, PROGRESS_SHARE) },
+      spare: priority === "urgent" ? 0 : share(perHour, RESUME_SHARE) - 1,
+    });
+    const [granted, wait, until] = z.tuple([z.number(), z.number(), z.number()]).parse(reply);
+    if (until) this.logPause({ installation, cause: priority, until });
     return { granted: granted === 1, wait };
   }
 
-  async pause(installation: number, time: number): Promise<void> {
-    await this.redis.set(`${PREFIX}pace:${installation}:paused`, 1, "PX", Math.ceil(time));
+  /**
+   * Keeps that many urgent writes for `owner` alone, in place of what it had. Returns 0 once they are certain, and else
+   * the time to wait before asking again. More than an hour's quota counts as all that can be set aside.
+   */
+  async setAside(installation: number, writes: number, owner: string): Promise<number> {
+    const perHour = share(this.quota.perHour, SET_ASIDE_SHARE);
+    const request = { installation, owner, perHour, writes: Math.min(Math.ceil(writes), perHour) };
+    return z.number().parse(await scripts.setAside(this.redis, request));
   }
 
-  async pausedFor(installation: number): Promise<number> {
-    return Math.max(0, await this.redis.pttl(`${PREFIX}pace:${installation}:paused`));
+  /** Stops all requests, for as long as GitHub has said, or else with a back-off. Returns the time to wait. */
+  async pause(installation: number, limit: { kind: "primary" | "secondary"; wait?: number }) {
+    const cause = `github-${limit.kind}` as const;
+    const reply = await scripts.pause(this.redis, { installation, cause, wait: limit.wait });
+    const [wait, until] = z.tuple([z.number(), z.number()]).parse(reply);
+    if (until) this.logPause({ installation, cause, until });
+    return wait;
   }
+
+  /** For how long GitHub takes no requests. */
+  async pausedFor(installation: number): Promise<number> {
+    return z.number().parse(await scripts.pausedFor(this.redis, { installation }));
+  }
+
+  /** Undefined while ordinary writes go at once, or nearly. */
+  async readDelay(installation: number): Promise<{ pausedUntil?: number } | undefined> {
+    const reply = await scripts.readDelay(this.redis, { installation });
+    const [pausedUntil, waiting] = z.tuple([z.number(), z.number()]).parse(reply);
+    if (pausedUntil) return { pausedUntil };
+    return waiting > 0 ? {} : undefined;
+  }
+
+  private logPause(pause: Pause): void {
+    const about = { ...pause, until: new Date(pause.until).toISOString() };
+    this.log[pause.cause === "progress" ? "info" : "warn"](about, formatPause(pause));
+  }
+}
+
+/** The pauses of all installations, the one that ends first at the start. */
+export async function listPauses(redis: Redis): Promise<Pause[]> {
+  const from = `(${await readTime(redis)}`;
+  const found = await redis.zrangebyscore(`${PREFIX}pace:pauses`, from, "+inf", "WITHSCORES");
+  return found.flatMap((name, index) => {
+    if (index % 2 === 1) return [];
+    const [installation, cause] = name.split(":");
+    return pauseSchema.parse({ installation: Number(installation), cause, until: Number(found[index + 1]) });
+  });
 }

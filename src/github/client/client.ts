@@ -61,8 +61,8 @@ export class GitHub {
   }
 
   async listRepositories(installation: number, options?: { isPoll: boolean }) {
-    await this.transport.throwIfPaused(installation);
-    return this.transport.pauseOnRateLimit(installation, () =>
+    await this.transport.throwIfPaused({ installation });
+    return this.transport.pauseOnRateLimit({ installation }, () =>
       this.installations.listRepositories(installation, options),
     );
   }

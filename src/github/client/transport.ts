@@ -3,7 +3,8 @@ import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import {
   RetryLaterError,
-  getRateLimitWait,
+  getRateLimit,
+  type RateLimit,
   getHttpStatus,
   isRefusal,
   isUnknownRef,
@@ -14,11 +15,21 @@ import { isTransient, withRetry } from "./retry.ts";
 import { type Token, type TokenSource, withToken } from "./token.ts";
 
 /** The rate limiter's id for requests that the App makes as itself. */
-const AS_APP = 0;
+const AS_APP = { installation: 0 };
+
+/** After a pause by GitHub, jobs that are not urgent come back spread over at most this time. */
+const MAX_SPREAD_MS = 60_000;
+
+/** Merges and replies to people are `urgent`: they go first, and have a reserve. `progress` gets what can be spared. */
+export type WritePriority = "urgent" | "normal" | "progress";
 
 interface RateLimiter {
-  reserve(installation: number, lowPriority: boolean): Promise<{ granted: boolean; wait: number }>;
-  pause(installation: number, time: number): Promise<void>;
+  reserve(
+    installation: number,
+    priority: WritePriority,
+    owner?: string,
+  ): Promise<{ granted: boolean; wait: number }>;
+  pause(installation: number, limit: RateLimit): Promise<number>;
   pausedFor(installation: number): Promise<number>;
 }
 
@@ -27,10 +38,19 @@ export interface RepoAccess {
   repo: number;
   /** Once it aborts, no request starts. */
   signal: AbortSignal;
-  /** Its writes, such as progress updates, may use only a share of the quota. */
-  lowPriority?: boolean;
+  priority?: WritePriority;
+  /** The id of the job's effect. Its writes use what it has set aside. */
+  owner?: string;
   /** The `owner/name` in a webhook. If it differs from the cached name, the repository is looked up again. */
   fullName?: string;
+}
+
+type Caller = Pick<RepoAccess, "installation" | "priority">;
+
+/** Webhooks, which name no priority, and urgent jobs come back first. */
+function comeBackAfter(pause: number, { priority = "urgent" }: Caller) {
+  const spread = priority === "urgent" ? 0 : Math.random() * Math.min(pause, MAX_SPREAD_MS);
+  return new RetryLaterError(pause + spread);
 }
 
 /** Rate-limits requests, stops them when their job loses its lease, and retries those that are safe to repeat. */
@@ -86,26 +106,24 @@ export class Transport {
         );
       const shouldRetry = (error: unknown) => isUnknownRef(error) || (!writes && isTransient(error));
       await this.waitForTurn(access, writes);
-      return this.pauseOnRateLimit(access.installation, () => withRetry(attempt, shouldRetry));
+      return this.pauseOnRateLimit(access, () => withRetry(attempt, shouldRetry));
     });
     return octokit;
   }
 
   /** A rate limit that one request hits pauses all processes. */
-  async pauseOnRateLimit<Reply>(installation: number, send: () => Promise<Reply>): Promise<Reply> {
+  async pauseOnRateLimit<Reply>(caller: Caller, send: () => Promise<Reply>): Promise<Reply> {
     try {
       return await send();
     } catch (error) {
-      const wait = getRateLimitWait(error);
-      if (wait === undefined) throw error;
-      await this.limiter.pause(installation, wait);
-      throw new RetryLaterError(wait);
+      const limit = getRateLimit(error);
+      throw limit ? comeBackAfter(await this.limiter.pause(caller.installation, limit), caller) : error;
     }
   }
 
-  async throwIfPaused(installation: number): Promise<void> {
-    const paused = await this.limiter.pausedFor(installation);
-    if (paused > 0) throw new RetryLaterError(paused);
+  async throwIfPaused(caller: Caller): Promise<void> {
+    const paused = await this.limiter.pausedFor(caller.installation);
+    if (paused > 0) throw comeBackAfter(paused, caller);
   }
 
   private async countReply<Reply extends { status: number }>(sent: Reply | Promise<Reply>): Promise<Reply> {
@@ -119,12 +137,13 @@ export class Transport {
     }
   }
 
-  private async waitForTurn({ installation, signal, lowPriority = false }: RepoAccess, writes: boolean) {
-    await this.throwIfPaused(installation);
+  private async waitForTurn(access: RepoAccess, writes: boolean) {
+    const { installation, signal, priority = "normal", owner } = access;
+    await this.throwIfPaused(access);
     if (!writes) return;
     signal.throwIfAborted();
-    const { granted, wait } = await this.limiter.reserve(installation, lowPriority);
+    const { granted, wait } = await this.limiter.reserve(installation, priority, owner);
     if (!granted) throw new RetryLaterError(wait);
-    if (wait > 0) await sleep(wait).then(() => this.throwIfPaused(installation));
+    if (wait > 0) await sleep(wait).then(() => this.throwIfPaused(access));
   }
 }

@@ -11,7 +11,7 @@ export const labelsEffect = repositoryEffect<"labels">({
   tries: 24,
   withoutAccess: "drop",
   async run(job) {
-    const repository = await job.repository({ lowPriority: true });
+    const repository = await job.repository({ priority: "progress" });
     const reading = await fetchRepoConfig(repository);
     const names =
       "config" in reading

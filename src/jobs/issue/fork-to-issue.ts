@@ -9,6 +9,7 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
   key: ({ id }) => id,
   queue: "short",
   priority: "normal",
+  writes: "urgent",
   tries: 24,
   withoutAccess: "wait",
   async run(job, { id, at, by, text, replyTo, agent }) {
@@ -39,7 +40,11 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
       text: `This came up in #${replyTo.number}, and is a problem of its own.`,
     };
     await job.dispatchTo(key, { type: "work-requested", issueContext, ...start });
-    await job.dispatchTo(issue.key, { type: "notice-requested", replyTo, body: separated(number) }, topic);
+    await job.dispatchTo(
+      issue.key,
+      { type: "notice-requested", replyTo, body: separated(number), isUrgent: true },
+      topic,
+    );
   },
   giveUp: (job, error, { replyTo }) => replyWithFailure(job, replyTo, error, "open the issue"),
 });

@@ -1,12 +1,22 @@
 import { postOnce } from "../../github/issues/comments.ts";
 import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
+import type { EffectOf } from "../../threads/model/effects.ts";
 import { isGone } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
+import { otherWritesWait } from "../../threads/wording/quota.ts";
 import { issueEffect } from "../effect.ts";
+import type { IssueJob } from "../job.ts";
 
 const MAX_WAIT_MS = 30_000;
 
-/** A document's notices are posted in the order in which they were decided. */
+/** Notices are posted in the order in which they were decided, but a reply passes those that wait for the quota. */
+async function mustWait({ engine, issue }: IssueJob, notice: EffectOf<"notice">, mayPass: boolean) {
+  if (notice.after === undefined) return false;
+  const earlier = await engine.readPending(issue.key, { ...notice, id: notice.after });
+  if (earlier?.type !== "notice") return false;
+  return !mayPass || earlier.isUrgent === true;
+}
+
 export const noticeEffect = issueEffect<"notice">({
   key: ({ id }) => id,
   queue: "short",
@@ -14,14 +24,15 @@ export const noticeEffect = issueEffect<"notice">({
   tries: 24,
   withoutAccess: "wait",
   async run(job, effect) {
-    const { id, after, replyTo, body, at } = effect;
+    const { id, replyTo, body, at, isUrgent } = effect;
     if (isGone(job.issue, replyTo.number)) return undefined;
-    if (after !== undefined && (await job.engine.isPending(job.issue.key, { ...effect, id: after }))) {
+    const delay = isUrgent ? await job.engine.rateLimiter.readDelay(job.installation) : undefined;
+    if (await mustWait(job, effect, delay !== undefined))
       return { wait: Math.min(MAX_WAIT_MS, ((await job.engine.now()) - at) / 4) };
-    }
-    const text = asComment(body, job.issue.config["bare-commands"]);
-    const notice = { topic: `notice ${id}-${at}`, text, since: at };
-    const postedAt = await postOnce(await job.repository(), replyTo, notice);
+    const whole = delay?.pausedUntil ? `${body}\n\n${otherWritesWait(delay.pausedUntil)}` : body;
+    const text = asComment(whole, job.issue.config["bare-commands"]);
+    const repository = await job.repository({ priority: isUrgent ? "urgent" : "normal" });
+    const postedAt = await postOnce(repository, replyTo, { topic: `notice ${id}-${at}`, text, since: at });
     if (getUnpostedNotices(job.issue).some((unposted) => unposted.notice === id))
       await job.dispatch({ type: "posted", notice: id, at: postedAt });
     return undefined;

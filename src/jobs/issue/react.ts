@@ -6,6 +6,7 @@ export const reactEffect = issueEffect<"react">({
   key: ({ id }) => id,
   queue: "short",
   priority: "normal",
+  writes: "urgent",
   tries: 24,
   withoutAccess: "drop",
   run: async (job, { to, content }) => react(await job.repository(), to, content),

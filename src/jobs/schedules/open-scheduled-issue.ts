@@ -69,7 +69,11 @@ function chooseAgent(
 async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string) {
   if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.claim.key.repo, number: asked.issue };
-  await job.dispatchTo(key, { type: "notice-requested", replyTo: asked.replyTo, body }, `schedule-${id}`);
+  await job.dispatchTo(
+    key,
+    { type: "notice-requested", replyTo: asked.replyTo, body, isUrgent: asked.agent === undefined },
+    `schedule-${id}`,
+  );
 }
 
 /** It needs no git, but runs on a worker because it must pick an available harness. */

@@ -7,6 +7,7 @@ export const scheduleRequestEffect = issueEffect<"schedule-request">({
   key: ({ id }) => id,
   queue: "short",
   priority: "normal",
+  writes: "urgent",
   tries: 24,
   withoutAccess: "wait",
   async run(job, effect) {

@@ -32,14 +32,19 @@ export class IssueDraft {
     return message?.replyTo ?? { number: pull?.state === "open" ? pull.number : this.issue.key.number };
   }
 
-  say(body: string, replyTo: ReplyTarget = { number: this.issue.key.number }): void {
+  /** Only what answers a writer may be urgent, or others could use up the quota's reserve. */
+  say(
+    body: string,
+    replyTo: ReplyTarget = { number: this.issue.key.number },
+    { isUrgent = false } = {},
+  ): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
-    this.addEffect({ type: "notice", id, after, replyTo, body, at: this.now });
+    this.addEffect({ type: "notice", id, after, replyTo, body, at: this.now, ...(isUrgent && { isUrgent }) });
   }
 
   reply(thread: Thread, body: string, message?: Message): void {
-    this.say(body, this.replyTarget(thread, message));
+    this.say(body, this.replyTarget(thread, message), { isUrgent: message?.replyTo !== undefined });
   }
 
   /** Posts a notice that a command can approve. */

@@ -57,7 +57,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "reworded":
       return draft.sayOncePerMinute(rewordedMeanwhile(event.by));
     case "command-edited":
-      return draft.say(commandEdited(event.by), event.replyTo);
+      return draft.say(commandEdited(event.by), event.replyTo, { isUrgent: true });
     case "is-a-task":
       return draft.sayOncePerMinute(isATask(event.of));
     case "changes-requested": {
@@ -102,7 +102,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
         if (shown.notice === event.notice) shown.at = event.at;
       return;
     case "notice-requested":
-      return draft.say(event.body, event.replyTo);
+      return draft.say(event.body, event.replyTo, { isUrgent: event.isUrgent });
   }
 }
 

@@ -79,6 +79,8 @@ export const effectSchema = z.discriminatedUnion("type", [
     id: noticeId,
     /** The notice that must be posted first. */
     after: noticeId.optional(),
+    /** It answers a writer, so it goes first and may use the quota's reserve. */
+    isUrgent: z.boolean().optional(),
     replyTo: replyTargetSchema,
     body: z.string(),
     at: z.number(),

@@ -190,7 +190,7 @@ type IssueEvent =
   | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
   | { type: "status-posting"; number: number }
-  | { type: "notice-requested"; replyTo: ReplyTarget; body: string };
+  | { type: "notice-requested"; replyTo: ReplyTarget; body: string; isUrgent?: boolean };
 
 export type ThreadEvent = { thread: string } & (
   | RunEnded

@@ -36,7 +36,7 @@ export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): voi
     for (const schedule of draft.scheduling.schedules) schedule.owner ??= by;
   const body = carryOutRequest(draft, event);
   if (body === undefined) return;
-  const notice = { id: `schedule-${id}-${at}`, replyTo, body, at: draft.now };
+  const notice = { id: `schedule-${id}-${at}`, replyTo, body, at: draft.now, isUrgent: agent === undefined };
   draft.effects.push({ on: issue, effect: { type: "notice", ...notice } });
 }
 
