@@ -84,7 +84,7 @@ test("no minute has more writes than its quota, whatever their priorities", asyn
   const { ask } = open({ perMinute: 20, perHour: 5000 });
   for (let step = 0; step < 60; step++) {
     await ask(3, "normal");
-    await ask(step % 20 < 12 ? 0 : 3, "urgent");
+    await ask(step % 40 < 25 ? 0 : 3, "urgent");
     await pass(2500);
   }
   const times = (await redis.zrange("coppice:pace:1:writes", 0, -1, "WITHSCORES")).filter((_, at) => at % 2);
