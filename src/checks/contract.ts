@@ -91,6 +91,8 @@ export interface CheckSettings {
     set(tree: string, runs: StoredRuns): Promise<void>;
   };
   knownFlaky?: Test[];
+  /** Where others share the cache: waits until none of them works on this tree, so that a base runs once. */
+  exclusive?<Value>(this: void, tree: string, work: () => Promise<Value>): Promise<Value>;
 }
 
 /** What the cache keeps of a tree: a run of each command, none of which failed for a reason other than its tests. */

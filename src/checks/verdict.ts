@@ -97,28 +97,32 @@ export type Verdict = z.output<typeof verdictSchema>;
 export type VerdictKind = "fails" | "weakened" | "unverified" | "proved" | "passes";
 
 /** A test that can be run by itself, with the index of its `verify` command. An empty name stands for its whole file. */
-export type FailedTest = Test & { step: number };
+export const failedTestSchema = testSchema.extend({ step: z.int() });
+export type FailedTest = z.output<typeof failedTestSchema>;
 
 /** What the checks give on one tree of a batch or a landing. */
-export interface TrialResult {
-  passed: boolean;
-  log: string;
+export const trialResultSchema = z.object({
+  passed: z.boolean(),
+  log: z.string(),
   /**
    * Some of the tests that failed, if they can be run singly. A run of only some tests always has it: if it is empty
    * and the run has not passed, then not all of them ran.
    */
-  failing?: FailedTest[];
+  failing: z.array(failedTestSchema).optional(),
+  /** The commands that failed with no result of any test. A repeat runs them without the hooks, which may be the cause. */
+  unexplained: z.array(z.object({ step: z.int(), runners: z.array(z.string()) })).optional(),
   /** It timed out or was killed. That counts as a failure, and is never cached. */
-  cutShort?: boolean;
+  cutShort: z.boolean().optional(),
   /** How many times in a row it failed within this one run, whose failed tests were run again. Absent means once. */
-  failures?: number;
+  failures: z.int().optional(),
   /** It drops tests or changes the checks, and no writer has accepted that. It counts as a certain failure, and is never cached. */
-  weakened?: boolean;
+  weakened: z.boolean().optional(),
   /** The pass may not last: it needed an acceptance, or its failed tests fail on the base too, perhaps from an outage. */
-  excused?: boolean;
+  excused: z.boolean().optional(),
   /** For a pass, the steps of the repository's CI that did not run. */
-  leftToCi?: string[];
-}
+  leftToCi: z.array(z.string()).optional(),
+});
+export type TrialResult = z.output<typeof trialResultSchema>;
 
 export const NO_EVIDENCE: Evidence = {
   total: 0,

@@ -1,5 +1,5 @@
 import type { FailedTest, TrialResult } from "../../checks/verdict.ts";
-import type { Batch, Cache, Comparison } from "../contract.ts";
+import type { Batch, Cache, Comparison, Settlement } from "../contract.ts";
 
 export interface Outcome extends TrialResult {
   /** Set by the search, for the cache to keep: the failure is a confirmed blame, and this tree passed between its runs. */
@@ -29,6 +29,8 @@ export interface Trial {
   only?: FailedTest[];
   /** The base, in a spare slot, so that its results are ready when a trial needs them. Stored results may answer for it. */
   ahead?: boolean;
+  /** For a repeat, that of the last outcome. */
+  unexplained?: Outcome["unexplained"];
 }
 
 /** The same batch, `jobs` and outcomes, in the same order, give the same trials. */
@@ -78,4 +80,6 @@ export interface Proof extends Comparison {
   /** Absent when nothing is proved. */
   commit?: string;
   tree?: string;
+  /** What was settled in `tree`. Absent when nothing was. */
+  settled?: Settlement[];
 }
