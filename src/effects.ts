@@ -41,6 +41,7 @@ import { tickEffect } from "./jobs/schedules/tick.ts";
 import { forkToIssueEffect } from "./jobs/issue/fork-to-issue.ts";
 import { settleEffect } from "./jobs/deliver/settle.ts";
 import { statusEffect } from "./jobs/issue/status.ts";
+import { trialEffect } from "./jobs/trials/run.ts";
 import { verifyEffect } from "./jobs/deliver/verify.ts";
 import type { EffectType } from "./threads/model/effects.ts";
 
@@ -102,6 +103,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
 
   // Batches and landing
   batches: batchesEffect,
+  trial: trialEffect,
   outdated: outdatedEffect,
   "outdated-on-worker": outdatedOnWorkerEffect,
   "together-check": togetherCheckEffect,

@@ -7,7 +7,7 @@ import { activeRun, getThread } from "../threads/model/state.ts";
 import { planBatchRefresh, REPOSITORY } from "../threads/repository/decide.ts";
 import type { LandingEvent } from "../threads/repository/landings.ts";
 import type { PostedEvent } from "../threads/repository/posted.ts";
-import type { SearchEvent } from "../threads/repository/searches.ts";
+import type { TrialEvent } from "../threads/repository/trials.ts";
 import { Archive, conversationRefSchema } from "./archive.ts";
 import { MARK_SECONDS } from "./cursors.ts";
 import { Outbox } from "./queue/outbox.ts";
@@ -64,7 +64,7 @@ function toEvent(
   name: string,
   stored: unknown,
   now: number,
-): LandingEvent | PostedEvent | SearchEvent | undefined {
+): LandingEvent | PostedEvent | TrialEvent | undefined {
   if (kind === "together") return { type: "check-posting", number: Number(name) };
   if (kind === "said") return { type: "warning-posted", key: name };
   if (kind === "trial") {
@@ -73,7 +73,7 @@ function toEvent(
     const [owner = "", ...key] = name.split(":");
     return (
       pushed && {
-        type: "trial-saved",
+        type: "trial-found",
         trial: { owner, key: key.join(":"), commit: pushed.commit, pushedAt: pushed.at },
       }
     );

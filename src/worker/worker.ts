@@ -11,7 +11,7 @@ const MAX_STATUS_UPDATES = 100;
 /** Registers this worker for long jobs. It stays registered while it drains, so that its harnesses stay available. */
 export async function startWorker(engine: Engine, worker: WorkerContext, handler: JobHandler, log: Logger) {
   const { name, tags, concurrency, harnesses, janitor, limits } = worker;
-  const capacity = { runs: concurrency, checks: concurrency, batches: 2, landings: 2 };
+  const capacity = { runs: concurrency, checks: concurrency, batches: 2, landings: 2, trials: concurrency };
   const warn = (error: unknown) => log.warn({ err: error }, "Could not announce the worker");
   const disk = new DiskWatch(worker.directory, limits["free-disk"]);
   let isStopping = false;

@@ -14,7 +14,7 @@ const [outbox, admission] = [new Outbox(redis, EFFECTS), new Admission(redis)];
 beforeEach(() => redis.flushall());
 
 async function worker(name, runs, more = {}) {
-  const capacity = { runs, checks: 0, batches: 0, landings: 0 };
+  const capacity = { runs, checks: 0, batches: 0, landings: 0, trials: 0 };
   const { leave } = await new WorkerRegistry(redis).register(
     () => ({ name, harnesses: ["first"], tags: [], capacity, ...more }),
     console.error,

@@ -23,7 +23,7 @@ async function listJobs(state, name = "short") {
 }
 
 async function startWorker(engine, handler) {
-  const capacity = { runs: 0, checks: 1, batches: 0, landings: 0 };
+  const capacity = { runs: 0, checks: 1, batches: 0, landings: 0, trials: 0 };
   const describe = () => ({ name: "one", harnesses: [], tags: [], capacity });
   const { leave } = await engine.registry.register(describe, console.error);
   onTestFinished(leave);

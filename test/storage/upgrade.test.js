@@ -3,7 +3,7 @@ import { afterAll, beforeEach, expect, test } from "vitest";
 import { EFFECTS } from "../../src/effects.ts";
 import { upgradeFromFormat1 } from "../../src/engine/upgrade.ts";
 import { hasWarned, mayHaveCheck } from "../../src/threads/repository/posted.ts";
-import { findFinishedTrials } from "../../src/threads/repository/searches.ts";
+import { findFinishedTrials } from "../../src/threads/repository/trials.ts";
 import { ownRedis } from "../engine/redis.js";
 import { openEngine } from "./redis.js";
 

@@ -7,7 +7,7 @@ import { HARNESSES, WORKERS } from "./worker-registry.ts";
 
 /** A worker has this share of a lease to claim what it is given. */
 const RESERVATION = 0.4;
-/** How long work waits for the busy worker that has its worktree, before another builds one. */
+/** How long work waits for the busy worker that has its worktree, before another builds one. A trial has none. */
 const AFFINITY_MS = 20_000;
 /** How far down a repository's line to look for work that a free worker can do. */
 const LOOK_AHEAD = 200;
@@ -46,7 +46,12 @@ local function listWorkers(queue)
     local w = cjson.decode(json)
     if now <= w.expires and not w.paused then
       w.load = P .. 'load:' .. w.name .. ':' .. queue
-      w.free = math.max(0, w.capacity[queue] - countTaken(w.load))
+      local capacity = w.capacity[queue]
+      -- Trials take the slots that threads' checks leave free, and always one. No check waits for a trial.
+      if queue == 'trials' then
+        capacity = math.max(1, capacity - countTaken(P .. 'load:' .. w.name .. ':checks'))
+      end
+      w.free = math.max(0, capacity - countTaken(w.load))
       w.has = {}
       for _, name in ipairs(w.harnesses) do w.has['harness:' .. name] = true end
       for _, name in ipairs(w.tags) do w.has['tag:' .. name] = true end
@@ -68,12 +73,12 @@ local function suits(w, needs)
   return true
 end
 
-local function choose(workers, needs, prefers, waited)
+local function choose(workers, needs, prefers, mayWait)
   local best
   for _, w in ipairs(workers) do
     if suits(w, needs) then
       if w.name == prefers and w.free > 0 then return w end
-      if w.name == prefers and waited < ${AFFINITY_MS} then return end
+      if w.name == prefers and mayWait then return end
       if w.free > (best and best.free or 0) then best = w end
     end
   end
@@ -94,7 +99,7 @@ local function serve(queue, repo, workers)
         redis.call('ZREM', slots, id)
         if countTaken(slots) >= tonumber(limit) then return false end
       end
-      local w = choose(workers, needs or '', prefers, now - (joinedAt or 0))
+      local w = choose(workers, needs or '', prefers, queue ~= 'trials' and now - (joinedAt or 0) < ${AFFINITY_MS})
       if w then
         w.free = w.free - 1
         redis.call('ZREM', line, id)

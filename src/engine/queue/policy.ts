@@ -1,7 +1,7 @@
 import type { Effect, EffectOf, EffectType } from "../../threads/model/effects.ts";
 
 /** Long work, which admission gives to one chosen worker. It never holds up a status comment. */
-export const LONG_QUEUES = ["runs", "checks", "batches", "landings"] as const;
+export const LONG_QUEUES = ["runs", "checks", "batches", "landings", "trials"] as const;
 export type LongQueue = (typeof LONG_QUEUES)[number];
 /** Any worker takes `pushes`. Any process takes `short`, so its effects cannot use git. */
 export type QueueName = LongQueue | "pushes" | "short";

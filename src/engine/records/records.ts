@@ -1,10 +1,12 @@
 import type { Redis } from "ioredis";
+import { Attachments } from "./attachments.ts";
 import { Audit } from "./audit.ts";
 import { DashboardIndex } from "./dashboard-index.ts";
 import { KnownRepositories } from "./known-repositories.ts";
 import { RESTORED_KEY } from "../format.ts";
 import { IntakeRecord } from "./intake.ts";
 import { Ledger } from "./ledger.ts";
+import { Locks } from "../queue/locks.ts";
 import type { Timers } from "../queue/policy.ts";
 import { withConnection, readTime } from "../redis/client.ts";
 import { Reports } from "./reports.ts";
@@ -13,11 +15,13 @@ import { Vault } from "./vault.ts";
 
 /** What can be read and written with no queue, as by a command that runs beside the server. */
 export class Records {
+  readonly attachments: Attachments;
   readonly audit: Audit;
   readonly dashboard: DashboardIndex;
   readonly intake: IntakeRecord;
   readonly knownRepositories: KnownRepositories;
   readonly ledger: Ledger;
+  readonly locks: Locks;
   readonly reports: Reports;
   readonly registry: WorkerRegistry;
   readonly vault: Vault;
@@ -26,11 +30,13 @@ export class Records {
     protected readonly redis: Redis,
     timers?: Timers,
   ) {
+    this.attachments = new Attachments(redis);
     this.audit = new Audit(redis);
     this.dashboard = new DashboardIndex(redis);
     this.knownRepositories = new KnownRepositories(redis);
     this.intake = new IntakeRecord(redis, this.knownRepositories);
     this.ledger = new Ledger(redis);
+    this.locks = new Locks(redis);
     this.reports = new Reports(redis);
     this.registry = new WorkerRegistry(redis, timers);
     this.vault = new Vault(redis);

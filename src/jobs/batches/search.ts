@@ -9,8 +9,9 @@ import { openOutcomeCache } from "../deliver/outcomes.ts";
 import type { RepositoryJob } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { NotRunError } from "../trials/errors.ts";
+import { withTrials } from "../trials/runner.ts";
 import { fetchBatch, fetchCommits } from "./combining.ts";
-import { NotRunError, withTrialRunner } from "./trials.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
 
@@ -61,15 +62,13 @@ export async function search(
   async function cacheOutcomes() {
     for (const [tree, outcome] of found) await stored.set(tree, outcome);
   }
-  return withTrialRunner(job, repo, { owner, method, base, config, members }, async (run) => {
-    async function check(trial: Trial) {
-      const outcome = await run(trial);
-      const log = cut(outcome.log, MAX_SHOWN_LOG_LENGTH, "end");
-      runs.push({ names: trial.names, repeat: trial.repeat, passed: outcome.passed, log });
-      return outcome;
-    }
+  function onOutcome({ names, repeat, ahead }: Trial, { passed, log }: Outcome) {
+    if (!ahead) runs.push({ names, repeat, passed, log: cut(log, MAX_SHOWN_LOG_LENGTH, "end") });
+  }
+  return withTrials(job, repo, { owner, method, base, config, members }, async (trials) => {
+    const { run: check, jobs, finished } = trials;
     try {
-      const proof = await prove({ ...request, check, maxRuns });
+      const proof = await prove({ ...request, check, jobs, finished, onOutcome, maxRuns });
       const outcome = proof.tree ? await request.cache.get(proof.tree) : undefined;
       return { proof, outcome, leftToCi: outcome?.leftToCi, runs, purged, cacheOutcomes };
     } catch (error) {

@@ -53,8 +53,12 @@ export async function buildCheckSettings(
     `results:${claim.key.repo}:${digest([setup, verify, env, reports, fromCi, environment?.id])}:${tree}`;
   return {
     mirror: repo.mirror,
-    openCheckout: async (commit) =>
-      "apply" in provided ? openCheckout(job, repo, request, provided, commit) : provided,
+    async openCheckout(commit, _purpose, own) {
+      const signal = own ? AbortSignal.any([request.signal, own]) : request.signal;
+      return "apply" in provided
+        ? openCheckout(job, repo, { ...request, signal }, provided, commit)
+        : provided;
+    },
     verify,
     fromCi,
     leftToCi,

@@ -37,7 +37,7 @@ const knownCommands = new LRUCache<string, Commands, () => Promise<Commands>>({
 export class RepoMirror {
   /** The author of Coppice's commits. It is the App, until `fetchSettings` has applied the repository's conventions. */
   author: Author;
-  private settingsSource?: { branch: string; tip: string };
+  private settingsSource?: { branch?: string; tip: string };
 
   constructor(
     readonly repository: Repository,
@@ -96,6 +96,11 @@ export class RepoMirror {
     const context = () => resolveCommands(config, openFilesAt(this.mirror, defaultTip), defaultBranch);
     const commands = await knownCommands.forceFetch(key, { context });
     return { defaultBranch, defaultTip, config, conventions, commands };
+  }
+
+  /** For a job that does a part of another's work, and so takes that one's tip of the default branch. */
+  trust(tip: string): void {
+    this.settingsSource = { tip };
   }
 
   /** The tip of the default branch, as `fetchSettings` last found it. */

@@ -56,6 +56,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("labels", { installation }),
   effect("diff", { id: z.string(), from: z.string(), to: z.string() }),
   effect("batches", { installation }),
+  effect("trial", { installation, tree: z.string() }),
   effect("outdated", { installation }),
   effect("outdated-on-worker", { installation }),
   effect("together-check", { installation, number: z.number(), check: togetherCheckSchema }),

@@ -13,6 +13,7 @@ import { schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleAsked, ScheduleEvent } from "./schedules/inputs.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
 import { applyToSearches, searchesSchema, type SearchEvent } from "./searches.ts";
+import { applyToTrials, type TrialEvent, trialsSchema } from "./trials.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;
@@ -31,6 +32,7 @@ const repositorySchema = z.object({
   ...landingsSchema.shape,
   ...proofsSchema.shape,
   ...searchesSchema.shape,
+  ...trialsSchema.shape,
   ...postedSchema.shape,
   ...knownTestsSchema.shape,
   branchesToDelete: z.array(branchToDelete),
@@ -48,6 +50,7 @@ export type RepositoryEvent = { installation: number } & (
   | LandingEvent
   | ProofEvent
   | SearchEvent
+  | TrialEvent
   | PostedEvent
   | KnownTestsEvent
   | { type: "branch-merged"; branch: BranchToDelete }
@@ -124,10 +127,15 @@ function apply(
     case "batches-verified":
       return applyToProofs(document, event, now);
     case "search-saved":
-    case "trial-saved":
-    case "trials-removed":
       applyToSearches(document, event);
       return [];
+    case "trial-found":
+    case "trial-asked":
+    case "trial-pushed":
+    case "trial-ended":
+    case "trials-removed":
+    case "trial-branch-deleted":
+      return applyToTrials(document, event, now);
     case "check-posting":
     case "warning-posted":
       applyToPosted(document, event, now);

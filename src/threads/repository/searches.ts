@@ -6,7 +6,8 @@ import {
   TOOL_NAMES,
   toolsSchema,
 } from "../../config/schema/environment.ts";
-import { type Landings, listLandingOwners } from "./landings.ts";
+
+export type { StoredTrial } from "./trials.ts";
 
 /** What decides whether a tree passes. */
 const verifyMethod = z.discriminatedUnion("kind", [
@@ -56,6 +57,8 @@ const search = z.object({
   published: z.string().optional(),
 });
 
+export const failedTestSchema = z.object({ file: z.string(), name: z.string(), step: z.int() });
+
 export const outcomeSchema = z.object({
   passed: z.boolean(),
   log: z.string(),
@@ -67,64 +70,23 @@ export const outcomeSchema = z.object({
   excused: z.boolean().optional(),
   accepted: z.array(z.string()).optional(),
   leftToCi: z.array(z.string()).optional(),
+  failing: z.array(failedTestSchema).optional(),
+  blamed: z.array(z.array(z.string())).optional(),
 });
 
-/** One run of the checks on a combined tree. */
-const trial = z.object({
-  /** The search or landing that it belongs to. */
-  owner: z.string(),
-  key: z.string(),
-  /** The commit of its branch for CI. Stored before the push, so that no crash leaves an unknown branch. */
-  commit: z.string().optional(),
-  pushedAt: z.number().optional(),
-  /** Replaces `commit` once the branch is deleted. */
-  outcome: outcomeSchema.optional(),
-});
-
-export const searchesSchema = z.object({
-  searches: z.array(search).default([]),
-  trials: z.array(trial).default([]),
-});
+export const searchesSchema = z.object({ searches: z.array(search).default([]) });
 
 export type VerifyMethod = z.output<typeof verifyMethod>;
 export type CommandsMethod = Extract<VerifyMethod, { kind: "commands" }>;
 export type Member = z.output<typeof member>;
 export type SearchInput = z.output<typeof searchInputSchema>;
 export type Search = z.output<typeof search>;
-export type StoredTrial = z.output<typeof trial>;
 type Searches = z.output<typeof searchesSchema>;
 
-export type SearchEvent =
-  /** A search that is neither `running` nor `published` is forgotten. */
-  | ({ type: "search-saved" } & Search)
-  | { type: "trial-saved"; trial: StoredTrial }
-  | { type: "trials-removed"; owners: string[] };
+/** A search that is neither `running` nor `published` is forgotten. */
+export type SearchEvent = { type: "search-saved" } & Search;
 
-/** The trials whose search or landing has ended. */
-export function findFinishedTrials(document: Searches & Landings) {
-  const { trials, searches } = document;
-  const owners = [
-    ...searches.map(({ running }) => running?.id),
-    ...listLandingOwners(document).map(({ owner }) => owner),
-  ];
-  return trials.filter(({ owner }) => !owners.includes(owner));
-}
-
-export function applyToSearches(document: Searches, event: SearchEvent): void {
-  switch (event.type) {
-    case "search-saved": {
-      const { base, running, published } = event;
-      document.searches = document.searches.filter((other) => other.base !== base);
-      if (running || published) document.searches.push({ base, running, published });
-      return;
-    }
-    case "trial-saved": {
-      const { owner, key } = event.trial;
-      const others = document.trials.filter((other) => other.owner !== owner || other.key !== key);
-      document.trials = [...others, event.trial];
-      return;
-    }
-    case "trials-removed":
-      document.trials = document.trials.filter(({ owner }) => !event.owners.includes(owner));
-  }
+export function applyToSearches(document: Searches, { base, running, published }: SearchEvent): void {
+  document.searches = document.searches.filter((other) => other.base !== base);
+  if (running || published) document.searches.push({ base, running, published });
 }
