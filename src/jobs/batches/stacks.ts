@@ -6,6 +6,7 @@ import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { type TrackedPull, waitsForBase } from "../../threads/repository/batch.ts";
 import type { BranchToDelete } from "../../threads/repository/decide.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
@@ -92,6 +93,9 @@ async function fetchBaseMove(
   if (!parent || (isNew && (await isLongLived(repository, parent, await repository.defaultBranch())))) {
     return known === undefined ? undefined : { cause: "" };
   }
+  // A landing needs its PRs to stay as they are, and what it pushes to the parent comes with the restack.
+  if ([pull, parent].some(({ number: one }) => isLanding(job.document, one)))
+    return { parent: parent.number, cause: parent.head };
   const repo = await openJobMirror(job, worker);
   await fetchCommits(repo, parent.head, [pull]);
   const current = await repo.mirror.isAncestor(parent.head, pull.head);

@@ -26,7 +26,7 @@ export async function findOutOfScopeFiles(
     if (!theirs) continue;
     const combined = await mergeWithMarkers(repo, inherited, theirs);
     inherited = combined.commit;
-    // Resolving a conflict between two prerequisites means changing that file.
+    // A conflict between two prerequisites was settled by changing that file.
     unowned = unowned.filter((path) => !combined.conflicts.includes(path));
   }
   const own = new Set(await listChangedPaths(mirror, inherited, commit));

@@ -1,20 +1,22 @@
-import { isApprovedOrQueued } from "../../github/pulls/merge-rules.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Repository } from "../../github/repository.ts";
-import { update } from "../../merge/update/update.ts";
 import type { Merge, Message } from "../../threads/model/documents.ts";
 import type { MergeForAgent } from "../../threads/model/inputs.ts";
 import { workAt } from "../../threads/model/state.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
 import { getStack } from "../../threads/repository/stacks.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
+import { fetchMobility } from "../batches/repairs.ts";
 import type { IssueJob } from "../job.ts";
-import type { RepoMirror } from "../repo/repo-mirror.ts";
+import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { commitUnresolved } from "../work/pending-merge.ts";
 import { buildMergeBase, fetchNextParent } from "../work/prerequisites.ts";
+import { mergeAndSettle } from "../work/settling.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
+import { confirmFailure } from "./confirm-failure.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
 /**
@@ -24,6 +26,7 @@ import type { StartingPoint } from "./starting-point.ts";
 export async function mergeFirst(
   job: IssueJob,
   repo: RepoMirror,
+  settings: RepoSettings,
   start: StartingPoint,
   message: Message,
   merge: Merge,
@@ -31,18 +34,25 @@ export async function mergeFirst(
   const { mirror, author, repository } = repo;
   const { id, pull, base, branch, stack } = job.thread;
   const { unresolved } = job.thread.merges;
-  async function decline(say: string | undefined): Promise<undefined> {
-    await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say });
+  const isRepair = merge.automatic === "repair";
+  // A repair that is declined needs no word: the PR's status has the verdict, and the batch plans again.
+  async function decline(reason?: string, isPutOff?: boolean): Promise<undefined> {
+    const say = isRepair ? undefined : reason;
+    await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say, isPutOff });
   }
   if (!unresolved && start.work.files !== start.work.head) return decline(words.HALF_DONE);
 
   const target = await fetchMergeTarget(job, repository, merge, start);
   if ("refusal" in target) return decline(merge.automatic ? undefined : target.refusal);
   const other = target.parent ?? target.branch;
-  const isApproved = async () => pull !== undefined && isApprovedOrQueued(repository, pull.number);
-  const isUnrequested = merge.automatic === "repair" || merge.automatic === "follow";
-  if (isUnrequested && (await isApproved())) {
-    return decline(merge.automatic === "repair" ? words.leftUnmerged(other) : undefined);
+  const fetchMoves = async () =>
+    pull
+      ? fetchMobility(repository, { number: pull.number, head: start.pushed ?? pull.head }, settings.config)
+      : "freely";
+  if (isRepair || merge.automatic === "follow") {
+    if (pull && isLanding(await job.readRepository(), pull.number)) return decline(undefined, !isRepair);
+    const moves = await fetchMoves();
+    if (moves === "never" || (!isRepair && moves !== "freely")) return decline();
   }
   const theirs = await repo.fetchTip(target.branch);
   if (!theirs) return decline(noSuchBase(target.branch, job.issue.config));
@@ -58,9 +68,7 @@ export async function mergeFirst(
   // Another prerequisite's branch may not contain the merged parent.
   const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
   const oldTip = unresolved?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
-  const updated = await update({
-    mirror,
-    author,
+  const updated = await mergeAndSettle(job, repo, {
     ours,
     theirs,
     oldTip: await buildMergeBase(job, repo, ours, theirs, oldTip),
@@ -69,12 +77,20 @@ export async function mergeFirst(
   });
   const conflicts = updated.kind === "conflicts" ? updated.files : [];
   if (conflicts.length > 0 && merge.choices) return decline(words.stillConflicts(conflicts));
-  if (conflicts.length > 0 && merge.automatic && (await isApproved())) {
+  if (conflicts.length > 0 && merge.automatic && !isRepair && (await fetchMoves()) === "never") {
     const reason = words.leftUnmerged(target.branch);
     await job.dispatch({ type: "needs-human", thread: id, state: "needs-you", reason, skipsMerge: true });
     return undefined;
   }
+  let log = message.supportingText;
+  if (isRepair && updated.kind === "merged") {
+    const isAsPlanned = theirs === (merge.seenAt ?? theirs) && ours === job.thread.pushed;
+    const onto = { branch: target.branch, commit: theirs };
+    if (log && !isAsPlanned) log = await confirmFailure(job, repo, settings, updated.commit, onto);
+    if (!log) return decline();
+  }
 
+  const { settled } = updated;
   let work =
     updated.kind === "merged"
       ? workAt(updated.commit)
@@ -85,7 +101,7 @@ export async function mergeFirst(
   const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
   await storeWork(job, repo, work, theirs);
   if (conflicts.length === 0 && !message.supportingText && !message.text) {
-    const say = words.cleanlyMerged(other, work.head !== ours || target.branch !== base.branch);
+    const say = words.cleanlyMerged(other, work.head !== ours || target.branch !== base.branch, settled);
     await job.dispatch({
       type: "merged-in",
       thread: id,
@@ -93,6 +109,7 @@ export async function mergeFirst(
       ...next,
       parent: target.parent,
       from: ours,
+      settled: settled.length > 0 ? { commit: work.head, files: settled } : start.settled,
       say,
     });
     return undefined;
@@ -100,7 +117,7 @@ export async function mergeFirst(
 
   const fork = await mirror.mergeBase(ours, theirs);
   const diff = fork && merge.pull !== undefined ? await mirror.diff(fork, theirs) : undefined;
-  const facts = { conflicts, log: message.supportingText, diff };
+  const facts = { conflicts, settled, log, diff };
   const from = oldTip ?? fork;
   const files = conflicts.map(({ path }) => path).slice(0, 100);
   return {

@@ -72,9 +72,9 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const prepared =
     found &&
     (message.merge
-      ? await mergeFirst(job, repo, found, message, message.merge)
+      ? await mergeFirst(job, repo, settings, found, message, message.merge)
       : { start: found, mergeLeft: undefined });
-  if (!prepared) return;
+  if (!prepared) return repeatIfRunnable(job);
   const { mergeLeft } = prepared;
   const resumes = !mergeLeft && !message.fresh;
   const start = resumes

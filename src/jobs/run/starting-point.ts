@@ -2,12 +2,14 @@ import type { Thread } from "../../threads/model/documents.ts";
 import type { CaughtUp, EventOf } from "../../threads/model/inputs.ts";
 import { changesNoCode, workAt } from "../../threads/model/state.ts";
 import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import { alreadySettled } from "../../threads/wording/merging.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
-import { markersLeft } from "../../threads/wording/plans.ts";
+import { cannotStartAfresh, leftOutOfStart } from "../../threads/wording/plans.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
-import { mergePrerequisites, type StackedStart, stackOnPrerequisites } from "../work/prerequisites.ts";
+import { type Joined, mergePrerequisites, stackOnPrerequisites } from "../work/prerequisites.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 
 export interface StartingPoint extends CaughtUp {
@@ -41,6 +43,10 @@ export async function fetchStartingPoint(
 ): Promise<StartingPoint | undefined> {
   // Check the prerequisites before fetching the base, so that the base contains those that have merged.
   const stacked = job.thread.work ? undefined : await stackOnPrerequisites(job, repo);
+  if (stacked?.conflict && !job.thread.planTask?.startsEarly) {
+    await job.dispatch({ type: "prerequisites-conflict", thread: job.thread.id, ...stacked.conflict });
+    return undefined;
+  }
   if (stacked) {
     const { head, tip, branch } = stacked;
     const work = workAt(head);
@@ -62,16 +68,16 @@ export async function fetchStartingPoint(
   if (!work) return onBase;
   const current = await catchUp(job, repo, work);
   if (!current || !fresh) return current && { ...current, base };
-  if (current.hasPersonsWork) {
-    // A person's push was not known when the command came, so the command is refused here.
-    const message = thread.queue[0]?.id ?? 0;
-    await job.dispatch({ type: "merge-declined", thread: thread.id, message, say: FRESH_BUT_SHARED });
-    return undefined;
+  async function refuse(say: string): Promise<undefined> {
+    await job.dispatch({ type: "merge-declined", thread: thread.id, message: thread.queue[0]?.id ?? 0, say });
   }
+  // A person's push was not known when the command came, so the command is refused here.
+  if (current.hasPersonsWork) return refuse(FRESH_BUT_SHARED);
   // Without the other prerequisites' files, its PR would delete them once they have landed.
   const { parent } = thread.stack;
   const joined = thread.planTask &&
     parent !== undefined && { parent, ...(await mergePrerequisites(job, repo, tip)) };
+  if (joined && joined.conflict) return refuse(cannotStartAfresh(joined.conflict));
   const start = joined ? joined.head : tip;
 
   // Pushes are fast-forward only, so starting over is one more commit.
@@ -89,12 +95,12 @@ export async function fetchStartingPoint(
   return { ...onBase, work: workAt(head), pushed, stacked: joined ? toStacked(joined) : undefined };
 }
 
-function toStacked(start: Pick<StackedStart, "parent" | "builtOn" | "conflicts">): StartingPoint["stacked"] {
-  const { parent, builtOn, conflicts } = start;
-  return {
-    parent,
-    builtOn,
-    conflicts,
-    supportingText: conflicts.length > 0 ? markersLeft(conflicts) : undefined,
-  };
+function toStacked({
+  parent,
+  builtOn,
+  settled,
+  leftOut,
+}: Joined & { parent: number }): StartingPoint["stacked"] {
+  const notes = paragraphs(alreadySettled(settled), leftOut.length > 0 && leftOutOfStart(leftOut));
+  return { parent, builtOn, supportingText: notes || undefined };
 }

@@ -1,4 +1,3 @@
-import { update } from "../../merge/update/update.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
 import { workAt } from "../../threads/model/state.ts";
@@ -6,6 +5,7 @@ import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { ensureNoPurgedCommits, moveOnto } from "./base-changes.ts";
 import { hasSameTree, isInHistory, SCRATCH_MESSAGE } from "./commits.ts";
+import { joinCommits, mergeAndSettle } from "./settling.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 /**
@@ -19,23 +19,22 @@ export async function catchUp(job: IssueJob, repo: RepoMirror, work: Work): Prom
 
 /**
  * Whether `tip` only adds the base's changes to `known`. GitHub's "Update branch" does that by merge or rebase, and
- * GitHub rebases the PRs of its own stacks when one below them merges.
+ * GitHub rebases the PRs of its own stacks when one below them merges. A landing does it to settle conflicts.
  */
 async function onlyMergesBase(
+  job: IssueJob,
   repo: RepoMirror,
   { branch, commit }: Thread["base"],
   known: string,
   tip: string,
 ) {
-  const { mirror, author } = repo;
+  const { mirror } = repo;
   const baseTip = branch && (await mirror.has(known)) && (await repo.fetchTip(branch));
   const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
   if (!taken || (await mirror.isAncestor(taken, known))) return false;
   // A parent that was squashed or rebased has other commits in the base than in `known`.
   const oldTip = commit && (await isInHistory(mirror, commit, known)) ? commit : undefined;
-  const merged = await update({
-    mirror,
-    author,
+  const merged = await mergeAndSettle(job, repo, {
     ours: known,
     theirs: taken,
     oldTip,
@@ -56,7 +55,7 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
 
   const rewritten = !(await isInHistory(mirror, known, tip));
   if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, hasPersonsWork };
-  const isUpdate = await onlyMergesBase(repo, base, known, tip);
+  const isUpdate = await onlyMergesBase(job, repo, base, known, tip);
   // Coppice and GitHub may both have brought in the base, with the same result.
   const isSame = rewritten && (await hasSameTree(mirror, work.files, tip));
   const current = { pushed: tip, hasPersonsWork: hasPersonsWork || !(isUpdate || isSame) };
@@ -71,10 +70,10 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
 
   // Merging with a branch that was rewritten would bring back what the person took out.
   const message = `Merge what was pushed to ${branch}`;
-  const head = rewritten ? { conflicts: [] } : await mirror.merge(work.head, tip, message, author);
+  const head = rewritten ? { conflicts: [] } : await joinCommits(job, repo, work.head, tip, message);
   const files =
     "commit" in head && work.files !== work.head
-      ? await mirror.merge(work.files, head.commit, message, author)
+      ? await joinCommits(job, repo, work.files, head.commit, message)
       : head;
   if ("conflicts" in head || "conflicts" in files) {
     const conflicts = "conflicts" in files ? files.conflicts : [];
@@ -89,5 +88,6 @@ async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise
         : await mirror.commit(files.commit, [head.commit], "Uncommitted files", author),
   };
   await storeWork(job, repo, merged, base.commit ?? known);
-  return { ...current, work: merged };
+  const settled = head.settled.length > 0 ? { commit: head.commit, files: head.settled } : undefined;
+  return { ...current, work: merged, settled };
 }

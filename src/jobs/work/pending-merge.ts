@@ -7,6 +7,7 @@ import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { hasSameTree, isInHistory, SCRATCH_MESSAGE } from "./commits.ts";
 import { buildMergeBase } from "./prerequisites.ts";
+import { mergeAndSettle } from "./settling.ts";
 import { restoreCommit, storeWork } from "./stored-work.ts";
 
 // A conflicting merge is a real git merge in the agent's worktree, so the agent can commit, abort or reset it.
@@ -17,20 +18,11 @@ type UnresolvedMerge = NonNullable<Thread["merges"]["unresolved"]>;
 
 export const getMergeSubject = ({ base, branch }: Thread) => mergeSubject(base.branch, branch);
 
-async function merge(job: IssueJob, repo: RepoMirror, ours: string, theirs: string, side?: "ours") {
-  const { mirror, author } = repo;
+async function buildRequest(job: IssueJob, repo: RepoMirror, ours: string, theirs: string) {
   const { unresolved } = job.thread.merges;
   const stored = unresolved?.theirs === theirs ? unresolved.oldTip : undefined;
   const oldTip = await buildMergeBase(job, repo, ours, theirs, stored);
-  return update({
-    mirror,
-    author,
-    ours,
-    theirs,
-    oldTip,
-    choices: side && [{ side }],
-    message: SCRATCH_MESSAGE,
-  });
+  return { ours, theirs, oldTip, message: SCRATCH_MESSAGE };
 }
 
 /** Work that has the files of the commit `source`, and is in the middle of merging `theirs`. */
@@ -52,9 +44,14 @@ export async function findPendingMerge(
   if (head === files) return undefined;
   const [, theirs] = (await repo.mirror.plumbing.history(head, [files])).get(files) ?? [];
   if (!theirs) return undefined;
-  const updated = await merge(job, repo, head, theirs);
-  const message =
-    theirs === job.thread.merges.unresolved?.theirs ? getMergeSubject(job.thread) : `Merge ${theirs}`;
+  const { mirror, author } = repo;
+  const request = await buildRequest(job, repo, head, theirs);
+  // A merge that the agent began is git's own, in which nothing was settled.
+  const isOurs = theirs === job.thread.merges.unresolved?.theirs;
+  const updated = await (isOurs
+    ? mergeAndSettle(job, repo, request)
+    : update({ mirror, author, ...request }));
+  const message = isOurs ? getMergeSubject(job.thread) : `Merge ${theirs}`;
   return updated.kind === "merged"
     ? { theirs, message, merged: updated.commit, versions: [] }
     : { theirs, message, merged: updated.marked, versions: updated.versions };
@@ -70,16 +67,19 @@ async function recoverMergedFiles(
   files: string,
   { ours, theirs }: UnresolvedMerge,
 ) {
-  const { mirror } = repo;
-  const again = await merge(job, repo, files, theirs);
-  if (again.kind === "merged") return { resolved: again.commit };
-  const kept = await merge(job, repo, files, theirs, "ours");
+  const { mirror, author } = repo;
+  const request = await buildRequest(job, repo, files, theirs);
+  // Nothing is settled yet: if the files hold both sides already, that would add the other side's lines twice.
+  const plain = await update({ mirror, author, ...request });
+  if (plain.kind === "merged") return { resolved: plain.commit };
+  const kept = await update({ mirror, author, ...request, choices: [{ side: "ours" }] });
   const hasCleanParts = kept.kind === "merged" && (await hasSameTree(mirror, kept.commit, files));
   const changed = new Set((await mirror.changes(ours, files)).map(({ path }) => path));
-  const original = await merge(job, repo, ours, theirs);
+  const original = await update({ mirror, author, ...(await buildRequest(job, repo, ours, theirs)) });
   const mergedIn = original.kind === "conflicts" ? await mirror.changes(ours, original.marked) : [];
-  const isTouched = mergedIn.some(({ path }) => changed.has(path));
-  return hasCleanParts && isTouched ? { resolved: files } : { marked: again.marked };
+  if (hasCleanParts && mergedIn.some(({ path }) => changed.has(path))) return { resolved: files };
+  const again = await mergeAndSettle(job, repo, request);
+  return again.kind === "merged" ? { resolved: again.commit } : { marked: again.marked };
 }
 
 /** The work for the next run. If the agent has aborted the thread's merge, it is started again. */

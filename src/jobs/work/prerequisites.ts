@@ -1,27 +1,32 @@
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Repository } from "../../github/repository.ts";
-import type { Thread } from "../../threads/model/documents.ts";
+import type { Settlement } from "../../text/settled.ts";
 import { getFamily, isMerged } from "../../threads/model/state.ts";
-import { getPrerequisites } from "../../threads/plans/tasks.ts";
-import type { Mirror } from "../../worktrees/contract.ts";
+import { getPrerequisites, getPrerequisitesState } from "../../threads/plans/tasks.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { isInHistory, mergeWithMarkers, SCRATCH_MESSAGE } from "./commits.ts";
+import { isInHistory, listChangedPaths, SCRATCH_MESSAGE } from "./commits.ts";
+import { mergeAndSettle } from "./settling.ts";
 import { restoreCommit } from "./stored-work.ts";
 
 // A PR has one base, but a task may have several prerequisites. It is stacked on one, and merges in the others.
 
-export interface StackedStart {
+export interface Joined {
+  head: string;
+  /** The threads whose commits `head` holds, and the base does not. */
+  builtOn: string[];
+  settled: Settlement[];
+  /** The PRs that `head` lacks because of a real conflict, and the first such conflict. */
+  leftOut: number[];
+  conflict?: { pulls: number[]; files: string[]; state: string };
+}
+
+interface StackedStart extends Joined {
   branch: string;
   /** The PR of that branch, and its tip. */
   parent: number;
   tip: string;
-  head: string;
-  /** The threads whose commits `head` holds, and the base does not. */
-  builtOn: string[];
-  /** Files in `head` that hold conflict markers. */
-  conflicts: string[];
 }
 
 export async function fetchPrerequisiteHeads(job: IssueJob, repo: RepoMirror, which: "all" | "nearest") {
@@ -45,24 +50,45 @@ async function containsMerge({ mirror, repository }: RepoMirror, pull: number, c
   return state === "merged" && !!mergeCommit && isInHistory(mirror, mergeCommit, commit);
 }
 
-/** Merges the work of all the task's prerequisites into `tip`. */
-export async function mergePrerequisites(
-  job: IssueJob,
-  repo: RepoMirror,
-  tip: string,
-): Promise<Pick<StackedStart, "head" | "builtOn" | "conflicts">> {
+/** Merges the work of the task's prerequisites into `tip`, but for those that really conflict with the others. */
+export async function mergePrerequisites(job: IssueJob, repo: RepoMirror, tip: string): Promise<Joined> {
+  const state = getPrerequisitesState(job.issue, job.thread);
   const nearest = await fetchPrerequisiteHeads(job, repo, "nearest");
   const open = (await fetchPrerequisiteHeads(job, repo, "all")).filter((one) => one.open);
-  const conflicts = new Set<string>();
-  let head = tip;
-  const needed = [...nearest.filter((one) => one.open || one.merged), ...open];
-  for (const { head: theirs, branch, merged, number } of needed) {
-    if (merged && (await containsMerge(repo, number, head))) continue;
-    const result = await mergeWithMarkers(repo, head, theirs, `Merge ${branch}`);
-    for (const path of result.conflicts) conflicts.add(path);
-    head = result.commit;
+  const needed = new Map(
+    [...nearest.filter((one) => one.open || one.merged), ...open].map((one) => [one.number, one]),
+  );
+  const joined: Joined = { head: tip, builtOn: [], settled: [], leftOut: [] };
+  for (const { id, head, branch, merged, number } of needed.values()) {
+    if (merged && (await containsMerge(repo, number, joined.head))) continue;
+    const result = await mergeAndSettle(job, repo, {
+      ours: joined.head,
+      theirs: head,
+      message: `Merge ${branch}`,
+    });
+    if (result.kind === "merged") {
+      joined.head = result.commit;
+      joined.settled.push(...result.settled);
+      if (!merged) joined.builtOn.push(id);
+      continue;
+    }
+    const files = result.files.map(({ path }) => path).slice(0, 20);
+    joined.leftOut.push(number);
+    joined.conflict ??= { pulls: await listChanging(repo, [...needed.values()], files), files, state };
   }
-  return { head, builtOn: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
+  return joined;
+}
+
+/** The PRs that change one of the files. All of them, if that does not explain a conflict. */
+async function listChanging(repo: RepoMirror, pulls: { number: number; head: string }[], files: string[]) {
+  const { mirror } = repo;
+  const found = [];
+  for (const pull of pulls) {
+    const fork = await mirror.mergeBase(pull.head, await repo.fetchTrustedTip());
+    const changed = fork ? await listChangedPaths(mirror, fork, pull.head) : [];
+    if (changed.some((path) => files.includes(path))) found.push(pull);
+  }
+  return (found.length > 1 ? found : pulls).map(({ number }) => number).toSorted((one, other) => one - other);
 }
 
 /** The start of a task with unmerged prerequisites. Undefined if the base contains them all. */
@@ -78,18 +104,6 @@ export async function stackOnPrerequisites(
   if (!first) return undefined;
   const { branch, number: parent, head: tip } = first;
   return { branch, parent, tip, ...(await mergePrerequisites(job, repo, tip)) };
-}
-
-/** Conflict markers from merging the prerequisites. Saving a run refuses only markers that the run added. */
-export async function findConflictMarkers(
-  mirror: Mirror,
-  { planTask }: Thread,
-  commit: string,
-): Promise<string[]> {
-  const marked = [];
-  for (const path of planTask?.conflicts ?? [])
-    if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
-  return marked;
 }
 
 /** The open PR to stack a task on when its parent has merged, so that the task cannot land that PR's commits early. */

@@ -3,7 +3,7 @@ import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
 import { activeRun, getNextAction, getThread, getThreadByPull, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
-import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
+import { onMergedIntoDeadEnd, onPrerequisitesConflict } from "../plans/advancing.ts";
 import { onOutOfScope } from "../plans/ownership.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
 import { configMistakes, formatAnswer, LABEL_AGAIN } from "../wording/notices.ts";
@@ -31,6 +31,7 @@ import {
   onRerun,
   onVerified,
 } from "./publishing.ts";
+import { onBatchStatusSet } from "./repairs.ts";
 import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
 import { holdForHuman, resume, settle, startPublishing, startThread } from "./transitions.ts";
 import { onUsageLimit } from "./usage-limits.ts";
@@ -91,7 +92,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return onBaseMended(draft, event);
     case "batch-status-set":
       draft.issue.config = event.config;
-      return merges.onBatchStatusSet(draft, event);
+      return onBatchStatusSet(draft, event);
     case "day-budget-raised":
       return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
     case "status-posting":
@@ -150,6 +151,8 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
         return;
       waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
       return;
+    case "prerequisites-conflict":
+      return onPrerequisitesConflict(draft, thread, event);
     case "result-received": {
       const awaited = waits.results?.find((ref) => isSameRef(ref, event.ref));
       if (awaited) awaited.result = event.result;

@@ -3,6 +3,8 @@ import { shortSha } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import { getNextAction, isSettled } from "../model/state.ts";
+import { paragraphs } from "../wording/format.ts";
+import { suspectSettled } from "../wording/merging.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import {
   botRoundsUsedUp,
@@ -11,7 +13,7 @@ import {
   formatWeakening,
 } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
-import { queueRepair } from "./merges.ts";
+import { queueRepair } from "./repairs.ts";
 import { holdForHuman, MAX_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";
 
 /** Bots' reviews that follow each other within this time are read together. */
@@ -42,7 +44,7 @@ export function fixChecks(
   thread: Thread,
   kind: "verify" | "ci",
   head: string,
-  supportingText: string,
+  log: string,
 ): void {
   const { autofix } = draft.issue.config;
   if (autofix.rounds === 0 || !autofix[kind] || isSettled(thread)) return;
@@ -51,6 +53,8 @@ export function fixChecks(
   if (getNextAction(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
   const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${shortSha(head)}.`;
+  const { settled } = thread.merges;
+  const supportingText = paragraphs(settled?.commit === head && suspectSettled(settled.files), log);
   queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, supportingText });
 }
 

@@ -1,6 +1,6 @@
 import type { Merge, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { activeRun, getHeadStatus, getNextAction, getThreadByPull, isSettled } from "../model/state.ts";
+import { activeRun, getNextAction, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import { collision } from "../wording/repository/batch.ts";
 import type { IssueDraft } from "./draft.ts";
@@ -14,37 +14,6 @@ export function addToBatch(
     ...(issue.addedToBatch ?? []).filter(({ pull }) => pull !== entry.pull),
     { ...entry, at: now },
   ];
-}
-
-export function onBatchStatusSet(
-  draft: IssueDraft,
-  { pull, batchStatus }: EventOf<"batch-status-set">,
-): void {
-  const thread = getThreadByPull(draft.issue, pull);
-  const holder = thread ?? draft.issue;
-  const old = holder.batchStatus;
-  const noLongerAlone = thread && old?.alone && !batchStatus.alone;
-  if (old?.head === batchStatus.head && old.fingerprint === batchStatus.fingerprint && !noLongerAlone) return;
-  holder.batchStatus = batchStatus;
-  if (thread) queueRepair(draft, thread);
-}
-
-/** Queues a merge to fix the batch's failure or conflict, once per head. */
-export function queueRepair(draft: IssueDraft, thread: Thread): void {
-  const { pushed, fixes, askedBy: by } = thread;
-  const { rounds, together } = draft.issue.config.autofix;
-  const repair = getHeadStatus(thread)?.repair;
-  if (!repair || getNextAction(thread) !== "idle") return;
-  if (rounds === 0 || !together || fixes.repaired === pushed) return;
-  fixes.repaired = pushed;
-  const { pull, log: supportingText } = repair;
-  enqueue(draft, thread, {
-    origin: "merge",
-    by,
-    text: "",
-    supportingText,
-    merge: { pull, automatic: "repair" },
-  });
 }
 
 /** GitHub takes the work only once it has the base's workflows. */
@@ -79,7 +48,7 @@ export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"me
   const [message] = thread.queue;
   if (message?.id !== event.message || getNextAction(thread) !== "run") return;
   thread.queue.shift();
-  const { work, pushed, hasPersonsWork, base, parent, from } = event;
+  const { work, pushed, hasPersonsWork, base, parent, from, settled } = event;
   const needsRetarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
   const earlier = thread.stack.cleanMerges?.to === from ? thread.stack.cleanMerges.from : [];
   const cleanMerges = message.merge?.choices
@@ -87,7 +56,7 @@ export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"me
     : { from: [...earlier.slice(-20), from], to: work.head };
   Object.assign(thread, { work, pushed, hasPersonsWork, base });
   thread.stack = { ...thread.stack, parent, needsRetarget, cleanMerges };
-  thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined };
+  thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined, settled };
   if (needsRetarget || work.head !== pushed) startPublishing(draft, thread);
   if (message.replyTo) draft.say(event.say, message.replyTo);
 }
@@ -96,6 +65,7 @@ export function onMergeDeclined(draft: IssueDraft, thread: Thread, event: EventO
   const [message] = thread.queue;
   if (message?.id !== event.message) return;
   thread.queue.shift();
+  if (event.isPutOff) thread.stack.lastMergeCause = undefined;
   if (event.say) draft.reply(thread, event.say, message);
 }
 
@@ -104,6 +74,7 @@ export function useFixRound(draft: IssueDraft, thread: Thread, problem: string):
   const [message] = thread.queue;
   if (!message?.merge?.automatic) return true;
   const { rounds } = draft.issue.config.autofix;
+  if (message.merge.automatic === "repair") thread.fixes.repaired = thread.pushed;
   // It is no longer automatic: either its round is counted now, or a person resumes it.
   message.merge.automatic = undefined;
   if (thread.fixes.rounds < rounds) {

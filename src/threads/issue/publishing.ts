@@ -22,6 +22,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
   thread.checks.verdict = withAcceptor(draft.issue, thread.pull?.number, event.verdict);
   thread.checks.settingsCommit = event.settingsCommit;
   thread.merges.removedLines = event.removed;
+  if (event.settled) thread.merges.settled = event.settled;
   thread.checks.pushRefusal = undefined;
   thread.publishing.pending.stage = "publish";
 }

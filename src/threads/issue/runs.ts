@@ -44,9 +44,9 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
   draft.issue.config = event.config;
   thread.checks.detected = event.detected;
   if (event.stacked) {
-    const { parent, builtOn, conflicts } = event.stacked;
+    const { parent, builtOn } = event.stacked;
     thread.stack.parent = parent;
-    thread.planTask &&= { ...thread.planTask, builtOn: builtOn, conflicts };
+    thread.planTask &&= { ...thread.planTask, builtOn };
     message.supportingText = paragraphs(message.supportingText, event.stacked.supportingText) || undefined;
   }
   if (event.mergeLeft) {

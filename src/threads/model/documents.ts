@@ -44,6 +44,8 @@ const merge = z.object({
   oldTip: z.string().optional(),
   /** Resolve conflicts by these choices, without an agent. */
   choices: z.array(choice).optional(),
+  /** For a repair: the other side's commit with which the conflict or failure was found. */
+  seenAt: z.string().optional(),
   /** Nobody asked for it: the batch failed, the parent has new commits, or the PR cannot land or be pushed without it. */
   automatic: z.enum(["repair", "follow", "restack", "workflows"]).optional(),
 });
@@ -125,9 +127,8 @@ const planTask = plannedTask.omit({ role: true }).extend({
   warned: z.boolean().optional(),
   /** A person has let it start before the tasks that it comes after. */
   startsEarly: z.boolean().optional(),
-  /** The unmerged threads whose commits it started on, and the files in which those conflict. */
+  /** The unmerged threads whose commits it started on. */
   builtOn: z.array(z.string()).optional(),
-  conflicts: z.array(z.string()).optional(),
 });
 
 /** Who delegated the thread's work, and the limits that it inherits. */
@@ -148,7 +149,14 @@ const delegation = z.object({
 
 /** What a thread waits for. A hold takes priority over the wait, but does not end it. */
 const blocked = z.discriminatedUnion("on", [
-  z.object({ on: z.enum(["tasks", "issues"]), names: z.array(z.string()) }),
+  z.object({
+    on: z.enum(["tasks", "issues"]),
+    names: z.array(z.string()),
+    /** The tasks are ready, but their PRs conflict. `state` is that of the PRs when this was found. */
+    conflict: z
+      .object({ pulls: z.array(z.number()), files: z.array(z.string()), state: z.string() })
+      .optional(),
+  }),
   z.object({ on: z.literal("answer") }),
   z.object({ on: z.literal("reviews"), limit: z.number() }),
   z.object({ on: z.literal("threads"), refs: z.array(ref) }),
@@ -312,6 +320,13 @@ const merges = z.object({
         lines: z.array(z.string()),
       }),
     )
+    .optional(),
+  /** The conflicts that the merge `commit` settled with no agent. */
+  settled: z
+    .object({
+      commit: z.string(),
+      files: z.array(z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) })),
+    })
     .optional(),
   /** The sides chosen so far with `/resolve`. */
   choices: z.array(choice).optional(),

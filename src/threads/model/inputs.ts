@@ -128,6 +128,8 @@ export interface CaughtUp {
   work: Work;
   pushed?: string;
   hasPersonsWork: boolean;
+  /** Set if the merge that made `work` settled conflicts. */
+  settled?: Thread["merges"]["settled"];
 }
 
 /** A PR with a thread's marker that is missing from the restored backup. */
@@ -210,8 +212,8 @@ export type ThreadEvent = { thread: string } & (
       base: Required<Thread["base"]>;
       config: RepositoryConfig;
       detected?: Thread["checks"]["detected"];
-      /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
-      stacked?: { parent: number; builtOn: string[]; conflicts: string[]; supportingText?: string };
+      /** For a task that starts on top of others: the PR that it is stacked on, and what its agent is told of the merge. */
+      stacked?: { parent: number; builtOn: string[]; supportingText?: string };
       /** What is left of the message's merge for the agent to do. */
       mergeLeft?: MergeForAgent;
     }
@@ -223,7 +225,9 @@ export type ThreadEvent = { thread: string } & (
       from: string;
       say: string;
     } & CaughtUp)
-  | { type: "merge-declined"; message: number; say?: string }
+  /** `isPutOff`: the same change may queue the merge again. */
+  | { type: "merge-declined"; message: number; say?: string; isPutOff?: boolean }
+  | { type: "prerequisites-conflict"; pulls: number[]; files: string[]; state: string }
   /** `cause` identifies the change, such as the parent's new head, so that its merge is queued once. */
   | { type: "base-moved"; parent?: number; merge?: Merge; cause: string }
   | { type: "collided"; other: string; files: string[] }

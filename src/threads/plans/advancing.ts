@@ -1,9 +1,11 @@
 import type { IssueDraft } from "../issue/draft.ts";
+import { canRepair } from "../issue/repairs.ts";
 import { enqueue } from "../issue/transitions.ts";
 import type { Thread } from "../model/documents.ts";
-import { activeRun, getFamily, isMerged, isSettled } from "../model/state.ts";
-import { mergedIntoDeadEnd } from "../wording/plans.ts";
-import { getPrerequisites, isDropped, isReady } from "./tasks.ts";
+import type { EventOf } from "../model/inputs.ts";
+import { activeRun, getFamily, getNextAction, isMerged, isSettled } from "../model/state.ts";
+import { mergedIntoDeadEnd, noRepairComes } from "../wording/plans.ts";
+import { getPrerequisites, getPrerequisitesState, isDropped, isReady } from "./tasks.ts";
 
 /** Blocks, unblocks and restacks a plan's tasks. It runs after every decision, so no rule can forget it. */
 export function advanceTasks(draft: IssueDraft): void {
@@ -21,8 +23,34 @@ function blockOnPrerequisites({ issue }: IssueDraft, thread: Thread): void {
     ? []
     : getPrerequisites(issue, thread, "all").filter((other) => !isReady(other) && !isDropped(other));
   const names = missing.flatMap(({ planTask }) => planTask?.id ?? []);
+  const { blocked } = thread.waits;
   if (names.length > 0) thread.waits.blocked = { on: "tasks", names };
-  else if (thread.waits.blocked?.on === "tasks") thread.waits.blocked = undefined;
+  else if (blocked?.on === "tasks" && blocked.conflict?.state !== getPrerequisitesState(issue, thread))
+    thread.waits.blocked = undefined;
+}
+
+/** The task waits until one of its prerequisites changes. Its next run then merges them again. */
+export function onPrerequisitesConflict(
+  draft: IssueDraft,
+  thread: Thread,
+  { pulls, files, state }: EventOf<"prerequisites-conflict">,
+): void {
+  const { issue } = draft;
+  if (thread.work || thread.planTask?.startsEarly || getNextAction(thread) !== "run") return;
+  if (state !== getPrerequisitesState(issue, thread)) return;
+  const conflict = { pulls, files, state };
+  const others = issue.threads.filter(({ pull }) => pull && pulls.includes(pull.number));
+  thread.waits.blocked = {
+    on: "tasks",
+    names: others.flatMap(({ planTask }) => planTask?.id ?? []),
+    conflict,
+  };
+  // A draft is not in its batch.
+  if (others.some((other) => !isMerged(other) && (other.pull?.draft || !canRepair(other, issue.config))))
+    draft.sayOnce(
+      `conflict ${thread.id} ${pulls.join()}`,
+      noRepairComes(thread.askedBy, thread.id, conflict),
+    );
 }
 
 /**

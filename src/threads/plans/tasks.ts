@@ -56,6 +56,12 @@ export function getPrerequisites(issue: Issue, { planTask, work }: Thread, which
   return all.filter((task) => task.planTask && !indirect.has(task.planTask.id));
 }
 
+/** Changes whenever one of the PRs that a task builds on does. */
+export const getPrerequisitesState = (issue: Issue, thread: Thread) =>
+  getPrerequisites(issue, thread, "all")
+    .map(({ pull, pushed }) => `${pull?.state} ${pushed}`)
+    .join();
+
 /** Never true for a plan that left out a sub-issue, or whose task was merged into a dead branch. */
 export const hasLanded = (issue: Issue, plan: number) =>
   !(issue.plan?.id === plan && issue.plan.partial) && getTaskThreads(issue, plan).every(isMerged);

@@ -1,8 +1,10 @@
 import { fenced } from "../../text/markdown/escape.ts";
+import { describeSettled, type Settlement } from "../../text/settled.ts";
 import { formatCount } from "../../text/words.ts";
 import type { Thread } from "../model/documents.ts";
 import { excerpt, paragraphs, takeFitting } from "./format.ts";
 import { fileList, formatHunks, formatOther, mergeCommand, type Other } from "./repository/batch.ts";
+import { formatSettled } from "./repository/settled.ts";
 
 const MAX_REMOVED_LENGTH = 4000;
 
@@ -21,10 +23,11 @@ export const inNativeStack = (pull: number) =>
 export const leftUnmerged = (other: Other) =>
   `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` fixes it.`;
 
-export const cleanlyMerged = (other: Other, changed: boolean) =>
-  changed
-    ? `Merged ${formatOther(other)} into this branch, with no agent. It is pushed once it has been checked.`
-    : `This branch holds all of ${formatOther(other)} already.`;
+export function cleanlyMerged(other: Other, changed: boolean, settled: Settlement[]): string {
+  if (!changed) return `This branch holds all of ${formatOther(other)} already.`;
+  const note = settled.length > 0 ? ` Settled the conflicts in ${formatSettled(settled)}.` : "";
+  return `Merged ${formatOther(other)} into this branch, with no agent.${note} It is pushed once it has been checked.`;
+}
 
 export const stillConflicts = (files: { path: string; hunks: string }[]) =>
   paragraphs(
@@ -39,6 +42,12 @@ export const mergedIntoParent = (pull: number, parent: number) =>
   `#${pull} was merged into #${parent}, and has not reached the base yet. Close this issue when #${parent} merges.`;
 
 export const mergeSubject = (other: string | undefined, branch: string) => `Merge ${other} into ${branch}`;
+
+export const withSettledNote = (subject: string, settled: Settlement[]) =>
+  paragraphs(
+    subject,
+    `Settled the conflicts in ${describeSettled(settled, (path) => JSON.stringify(path))}.`,
+  );
 
 export const runCiSubject = (base: string) => `Run CI against ${base}`;
 
@@ -66,12 +75,19 @@ export function formatRemovedLines(removed: NonNullable<Thread["merges"]["remove
 export const mergeToFinish = (files: string[]) =>
   `A merge is in progress in your worktree. These conflict: ${files.slice(0, 100).join(", ")}. Resolve them so that both sides' intent is kept and no conflict marker is left. "Ours" is your work, and "theirs" is what is merged in. You may commit the merge; otherwise it is committed for you.`;
 
+export const alreadySettled = (settled: Settlement[]) =>
+  settled.length > 0 && `Conflicts in ${formatSettled(settled)} have been settled already, by a fixed rule.`;
+
+export const suspectSettled = (settled: Settlement[]) =>
+  `That commit is a merge. Its conflicts in ${formatSettled(settled)} were settled by a fixed rule that does not understand the files, so look there first. Keep what both sides meant.`;
+
 export function describeMerge(
   other: Other,
-  facts: { conflicts: { path: string; hunks: string }[]; diff?: string; log?: string },
+  facts: { conflicts: { path: string; hunks: string }[]; settled: Settlement[]; diff?: string; log?: string },
 ): string {
   return paragraphs(
     `${typeof other === "number" ? `Pull request #${other}` : `The branch ${other}`} has been merged into your files, and your work now goes on top of it. Keep what it does.`,
+    alreadySettled(facts.settled),
     ...facts.conflicts.slice(0, 20).map(({ path, hunks }) => paragraphs(`### ${path}`, excerpt(hunks, 2000))),
     facts.log && paragraphs("The checks fail on the two together:", fenced(facts.log)),
     facts.diff && paragraphs("Its changes:", excerpt(facts.diff, 30_000)),

@@ -6,6 +6,7 @@ import { getState, isMerged, isSettled } from "../model/state.ts";
 import { getTaskThreads } from "../plans/tasks.ts";
 import { bullets, formatAgent, paragraphs, table, takeFitting, withRest } from "./format.ts";
 import { formatProblems, quoted } from "./notices.ts";
+import { fileList, pullList } from "./repository/batch.ts";
 
 /** A proposal is shown whole if it fits in a comment. Otherwise its longest cells are cut. */
 const MAX_PROPOSAL_BYTES = 62_000;
@@ -107,8 +108,21 @@ export const mergedIntoDeadEnd = (login: string, pull: number, branch: string) =
 export const containsClosedPull = (pull: number, closed: number) =>
   `#${pull} holds the commits of #${closed}, which is closed. Reopen that, or merge its alternative, then ask again.`;
 
-export const conflictMarkersRemain = (files: string[]) =>
-  `The tasks that this one comes after conflict, and conflict markers are left in ${formatNames(files)}. Nothing was pushed.`;
+export const prerequisitesConflict = ({ pulls, files }: { pulls: number[]; files: string[] }) =>
+  `It comes after ${pullList(pulls)}, which conflict in ${fileList(files)}. It starts when that is repaired or resolved.`;
+
+export const noRepairComes = (
+  login: string,
+  thread: string,
+  conflict: { pulls: number[]; files: string[] },
+) =>
+  paragraphs(
+    `@${login} Thread \`${thread}\` cannot start. ${prerequisitesConflict(conflict)}`,
+    `No automatic repair will come. \`/stack #${conflict.pulls[0]}\` on #${conflict.pulls.at(-1)} has an agent resolve it, or \`/sync\` if one of them has landed. \`/resume ${thread}\` starts the task now, without the work that conflicts.`,
+  );
+
+export const cannotStartAfresh = ({ pulls, files }: { pulls: number[]; files: string[] }) =>
+  `This task comes after ${pullList(pulls)}, which conflict in ${fileList(files)}, so it cannot start afresh. Ask again when that is resolved.`;
 
 export const OUT_OF_SCOPE = "You changed files that your task does not own.";
 export const outOfScopeInstructions = (files: string[], owns: string[]) =>
@@ -124,8 +138,8 @@ export const formatOutOfScopeFiles = (files: string[]) =>
     "`/agent <text>` has the agent put them back, and `/plan own <path>…` lets the task keep them.",
   );
 
-export const markersLeft = (files: string[]) =>
-  `The tasks that yours comes after conflict with each other. First resolve the conflict markers in: ${files.join(", ")}`;
+export const leftOutOfStart = (pulls: number[]) =>
+  `Your worktree lacks the work of ${pullList(pulls)}, which conflicts with that of the other tasks that yours comes after.`;
 
 export const isATask = (parent: number) =>
   `Nothing was started, because this issue is a task of #${parent} already, whose status shows how it stands. \`/agent\` here starts a thread of its own all the same.`;
