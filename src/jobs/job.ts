@@ -132,7 +132,7 @@ export class Job {
   }
 
   /** After a transfer or a reinstallation, the installation in the documents is out of date. */
-  private async findInstallation(): Promise<number> {
+  async findInstallation(): Promise<number> {
     return (await this.engine.knownRepositories.get(this.claim.key.repo))?.installation ?? this.installation;
   }
 

@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
 import type { Counted } from "../engine/counters.ts";
 import type { Engine } from "../engine/engine.ts";
+import { pauseSchema } from "../engine/limits/pauses.ts";
 import { SECTIONS } from "../threads/views/summaries.ts";
 import { LONG_QUEUES } from "../engine/queue/policy.ts";
 import { sumUsage, countTokens } from "../threads/model/usage.ts";
@@ -48,6 +49,9 @@ export async function collectMetrics(engine: Engine): Promise<string> {
   for (const queue of LONG_QUEUES) waiting[queue] = (await engine.admission.waiting(queue)).length;
   gauge("waiting", "Work that waits for a worker or a slot", waiting, "queue");
   gauge("outbox_effects", "All that is still to be done, with timers", await engine.backlog());
+  const ends = Object.fromEntries(pauseSchema.shape.cause.options.map((cause) => [cause, 0]));
+  for (const { cause, until } of await engine.listPauses()) ends[cause] = Math.ceil(until / 1000);
+  gauge("github_paused_until_seconds", "The Unix time at which a pause ends, or 0", ends, "cause");
   gauge("spent_today_dollars", "Estimated, since 00:00 UTC", today?.dollars ?? 0);
   gauge("spent_today_tokens", "Since 00:00 UTC", today ? countTokens(today) : 0);
   for (const [name, label, help] of COUNTERS) {

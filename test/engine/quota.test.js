@@ -111,11 +111,14 @@ test("what is set aside is its owner's alone, and leaves room for replies", asyn
 });
 
 test("a landing that must wait gets the room that comes free, and what it does not use is given back", async () => {
-  const { limiter, write } = open({ perHour: 100 });
+  const { limiter, logged, write } = open({ perHour: 100 });
   await write(60, "normal");
   await pass(20 * MINUTE);
   expect(minutes(await limiter.setAside(1, 1000, "land"))).toBe(40);
+  await limiter.setAside(1, 1000, "land");
+  expect([await causes(), logged]).toEqual([["landing"], [expect.stringMatching(/^Merges .* wait until/)]]);
   await pass(41 * MINUTE);
+  await write(5, "urgent");
   expect([await write(1, "normal"), await limiter.setAside(1, 1000, "land")]).toEqual([0, 0]);
   await pass(11 * MINUTE);
   expect(await write(1, "normal")).toBe(1);

@@ -1,3 +1,4 @@
+import { formatPause } from "../../engine/limits/pauses.ts";
 import type { Records } from "../../engine/records/records.ts";
 import { type IssueSummary, SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
 import { sumUsage } from "../../threads/model/usage.ts";
@@ -117,9 +118,19 @@ export function run(flags: { json?: boolean }): Promise<void> {
   return withRunningServer(async (records) => {
     const status = await readStatus(records, flags.json ? MAX_PER_SECTION.json : MAX_PER_SECTION.text);
     const intake = await records.intake.read(status.repositories);
-    if (flags.json) return console.log(JSON.stringify({ ...status, ...toIntakeJson(intake) }));
+    const pauses = await records.listPauses();
+    if (flags.json) {
+      const listed = pauses.map((pause) => ({
+        ...pause,
+        until: toIsoTime(pause.until),
+        text: formatPause(pause),
+      }));
+      return console.log(JSON.stringify({ ...status, ...toIntakeJson(intake), pauses: listed }));
+    }
     const isNew = status.repositories.length === 0 && !(await records.registry.address());
     const notes = intake ? formatIntake(intake, await records.now()) : [];
-    console.log(isNew ? NOT_SET_UP : [...notes, formatStatus(status)].join("\n\n"));
+    console.log(
+      isNew ? NOT_SET_UP : [...notes, ...pauses.map(formatPause), formatStatus(status)].join("\n\n"),
+    );
   });
 }

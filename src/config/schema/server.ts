@@ -33,7 +33,9 @@ export const serverSchema = z.strictObject({
       .describe("Writes to GitHub in a minute, for each installation, over all processes"),
     "writes-per-hour": count
       .default(500)
-      .describe("The same in an hour. Progress edits get at most a fifth of either."),
+      .describe(
+        "The same in an hour. A fifth of each is [kept for merges and replies](limits.md#writes-to-github).",
+      ),
     reconcile: duration
       .prefault("5m")
       .describe("How often to look for [missed events](recovery.md#missed-events)"),

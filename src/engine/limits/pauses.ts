@@ -1,9 +1,9 @@
 import { z } from "zod";
 
-/** `urgent`, `normal` and `progress`: the hour's quota has no room for writes of that priority. The others are GitHub's limits. */
+/** `urgent`, `normal` and `progress`: the hour's quota has no room for writes of that priority, or for all that a `landing` needs. */
 export const pauseSchema = z.object({
   installation: z.number(),
-  cause: z.enum(["urgent", "normal", "progress", "github-primary", "github-secondary"]),
+  cause: z.enum(["urgent", "normal", "progress", "landing", "github-primary", "github-secondary"]),
   until: z.number(),
 });
 export type Pause = z.output<typeof pauseSchema>;
@@ -18,18 +18,14 @@ const EXPLANATIONS: Record<Pause["cause"], { what: string; why: string }> = {
     what: "Edits that only show progress",
     why: "their share of `github.writes-per-hour` is used up. The work goes on.",
   },
+  landing: { what: "Merges", why: "`github.writes-per-hour` has no room yet for the whole landing." },
   "github-primary": { what: "All requests to GitHub", why: "GitHub's primary rate limit is reached." },
   "github-secondary": { what: "All requests to GitHub", why: "GitHub's secondary rate limit is reached." },
 };
 
-/** The parts of the sentence "WHAT wait until TIME: WHY". */
-export function explainPause({ installation, cause }: Pause) {
+export function formatPause({ installation, cause, until }: Pause): string {
   const { what, why } = EXPLANATIONS[cause];
-  return { what: `${what} ${installation ? `for installation ${installation}` : "as the App itself"}`, why };
-}
-
-export function formatPause(pause: Pause): string {
-  const { what, why } = explainPause(pause);
-  const end = new Date(Math.ceil(pause.until / 1000) * 1000).toISOString().slice(11, 19);
-  return `${what} wait until ${end} UTC: ${why}`;
+  const whose = installation ? `for installation ${installation}` : "as the App itself";
+  const end = new Date(Math.ceil(until / 1000) * 1000).toISOString().slice(11, 19);
+  return `${what} ${whose} wait until ${end} UTC: ${why}`;
 }

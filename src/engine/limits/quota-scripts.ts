@@ -43,7 +43,7 @@ local held, wanted, own = 0, 0, nil
 for _, owner in ipairs(redis.call('HKEYS', asides)) do
   local aside = cjson.decode(redis.call('HGET', asides, owner))
   if aside.at + ${SET_ASIDE_MS} <= now then redis.call('HDEL', asides, owner)
-  elseif owner == a.owner then own = aside.isHeld and aside
+  elseif owner == a.owner then own = aside
   else
     wanted = wanted + aside.writes
     if aside.isHeld then held = held + aside.writes end
@@ -88,23 +88,29 @@ if turn - now > ${MAX_WAIT_MS} then
 end
 add(writes, turn, a.id)
 if isUrgent or isProgress then add(ranked, turn, a.id) end
-if own then keep({ writes = own.writes - 1, at = now, isHeld = true }) end
+if own and own.isHeld then keep({ writes = own.writes - 1, at = now, isHeld = true }) end
 return { 1, math.ceil(turn - now), 0 }
 `);
 
-/** Returns the wait. A job that must wait is noted too, or ordinary writes would take all the room that comes free. */
+/**
+ * Returns the wait, and the end of a pause that begins with it (or 0). A job that must wait is noted too, or ordinary
+ * writes would take all the room that comes free.
+ */
 export const setAside = script(`${QUOTA}
-local time = now
-if a.writes == 0 then
-  -- The next write finds out whether the pause still holds.
-  if redis.call('HEXISTS', asides, a.owner) == 1 then redis.call('ZREM', pauses, name('normal'), name('progress')) end
-else
-  local hasThem = own and own.writes >= a.writes
-  time = math.max(githubEnd, hasThem and now or freeAt(writes, a.perHour - held - a.writes + 1, ${HOUR}))
-  if held > 0 then time = math.max(githubEnd, math.min(time, now + ${MINUTE})) end
+local time, begun = now, 0
+if a.writes > (own and own.isHeld and own.writes or 0) then
+  time = math.ceil(freeAt(writes, a.perHour - held - a.writes + 1, ${HOUR}))
 end
-keep({ writes = a.writes, at = math.ceil(time), isHeld = time == now })
-return math.ceil(time - now)
+if time > now then
+  begun = pause('landing', time) * time
+  if held > 0 then time = math.min(time, now + ${MINUTE}) end
+elseif own and not own.isHeld then
+  redis.call('ZREM', pauses, name('landing'))
+end
+-- The next write finds out whether its pause still holds.
+if own and a.writes == 0 then redis.call('ZREM', pauses, name('normal'), name('progress')) end
+keep({ writes = a.writes, at = time, isHeld = time == now })
+return { math.max(time, a.writes > 0 and githubEnd or 0) - now, begun }
 `);
 
 /** Returns the wait, and the pause's end if it is new (or 0). With no `a.wait`, each pause in a row is twice as long. */
@@ -119,9 +125,10 @@ local time = math.ceil(math.max(last or 0, now + wait))
 return { math.max(time, githubEnd) - now, pause(a.cause, time) * time }
 `);
 
-/** Returns the end of a pause of ordinary writes (or 0), and how many jobs wait to make one. */
+/** Returns the end of a pause of ordinary writes (or 0), and how many writes and jobs wait in the minute's line. */
 export const readDelay = script(`${PAUSES}
-return { pausedUntil('normal') or 0, redis.call('ZCOUNT', key .. ':waiting', now, '+inf') }
+local function countFrom(set, time) return redis.call('ZCOUNT', key .. set, time, '+inf') end
+return { pausedUntil('normal') or 0, countFrom(':writes', now + 1000) + countFrom(':waiting', now) }
 `);
 
 export const pausedFor = script(`${PAUSES}

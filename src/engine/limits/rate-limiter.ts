@@ -16,8 +16,8 @@ const CEILINGS: Record<Priority, { perMinute: number; perHour: number }> = {
 };
 /** What progress itself may use. */
 const PROGRESS_SHARE = 0.2;
-/** The rest of the hour cannot be set aside, so that commands are answered during a landing. */
-const SET_ASIDE_SHARE = 0.95;
+/** Above the ceiling, commands are answered during a landing. One job gets less, so that their replies do not keep it waiting. */
+const SET_ASIDE = { ceiling: 0.95, perJob: 0.8 };
 /** Writes that are not urgent resume when this much of the hour is free for them. */
 const RESUME_SHARE = 0.04;
 
@@ -55,18 +55,20 @@ export class RateLimiter {
    * the time to wait before asking again. More than an hour's quota counts as all that can be set aside.
    */
   async setAside(installation: number, writes: number, owner: string): Promise<number> {
-    const perHour = share(this.quota.perHour, SET_ASIDE_SHARE);
-    const request = { installation, owner, perHour, writes: Math.min(Math.ceil(writes), perHour) };
-    return z.number().parse(await scripts.setAside(this.redis, request));
+    const reply = await scripts.setAside(this.redis, {
+      installation,
+      owner,
+      perHour: share(this.quota.perHour, SET_ASIDE.ceiling),
+      writes: Math.min(Math.ceil(writes), share(this.quota.perHour, SET_ASIDE.perJob)),
+    });
+    return this.readWait(reply, { installation, cause: "landing" });
   }
 
   /** Stops all requests, for as long as GitHub has said, or else with a back-off. Returns the time to wait. */
   async pause(installation: number, limit: { kind: "primary" | "secondary"; wait?: number }) {
     const cause = `github-${limit.kind}` as const;
     const reply = await scripts.pause(this.redis, { installation, cause, wait: limit.wait });
-    const [wait, until] = z.tuple([z.number(), z.number()]).parse(reply);
-    if (until) this.logPause({ installation, cause, until });
-    return wait;
+    return this.readWait(reply, { installation, cause });
   }
 
   /** For how long GitHub takes no requests. */
@@ -80,6 +82,12 @@ export class RateLimiter {
     const [pausedUntil, waiting] = z.tuple([z.number(), z.number()]).parse(reply);
     if (pausedUntil) return { pausedUntil };
     return waiting > 0 ? {} : undefined;
+  }
+
+  private readWait(reply: unknown, pause: Omit<Pause, "until">): number {
+    const [wait, until] = z.tuple([z.number(), z.number()]).parse(reply);
+    if (until) this.logPause({ ...pause, until });
+    return wait;
   }
 
   private logPause(pause: Pause): void {

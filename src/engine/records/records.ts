@@ -7,6 +7,8 @@ import { RESTORED_KEY } from "../format.ts";
 import { IntakeRecord } from "./intake.ts";
 import { Ledger } from "./ledger.ts";
 import { Locks } from "../queue/locks.ts";
+import type { Pause } from "../limits/pauses.ts";
+import { listPauses } from "../limits/rate-limiter.ts";
 import type { Timers } from "../queue/policy.ts";
 import { withConnection, readTime } from "../redis/client.ts";
 import { Reports } from "./reports.ts";
@@ -44,6 +46,10 @@ export class Records {
 
   now(): Promise<number> {
     return readTime(this.redis);
+  }
+
+  listPauses(): Promise<Pause[]> {
+    return listPauses(this.redis);
   }
 
   /** 0 for data that was never restored from a backup. */

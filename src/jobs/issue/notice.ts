@@ -26,7 +26,7 @@ export const noticeEffect = issueEffect<"notice">({
   async run(job, effect) {
     const { id, replyTo, body, at, isUrgent } = effect;
     if (isGone(job.issue, replyTo.number)) return undefined;
-    const delay = isUrgent ? await job.engine.rateLimiter.readDelay(job.installation) : undefined;
+    const delay = isUrgent ? await job.engine.rateLimiter.readDelay(await job.findInstallation()) : undefined;
     if (await mustWait(job, effect, delay !== undefined))
       return { wait: Math.min(MAX_WAIT_MS, ((await job.engine.now()) - at) / 4) };
     const whole = delay?.pausedUntil ? `${body}\n\n${otherWritesWait(delay.pausedUntil)}` : body;

@@ -5,7 +5,7 @@ import { type Section, SECTION_NAMES, SECTIONS } from "../../threads/views/summa
 import { readVisibleRepositories, threadPath, type RequestContext } from "../context.ts";
 import { type IssueTree, groupIntoTrees, type SectionPage } from "../issue-trees.ts";
 import { Ago, Empty } from "../parts/basics.tsx";
-import { IntakeNotes } from "../parts/intake.tsx";
+import { IntakeNotes, PauseNotes } from "../parts/intake.tsx";
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 
@@ -142,6 +142,7 @@ export async function inboxPage(c: RequestContext): Promise<Response> {
       </div>
       <div id="intake" data-live={query.q ? undefined : ""}>
         <IntakeNotes c={c} repositories={repositories} />
+        <PauseNotes c={c} repositories={repositories} />
       </div>
       <div id="sections" data-live={query.q ? undefined : ""}>
         {!workers.some(({ harnesses }) => harnesses.length > 0) && (

@@ -1,3 +1,4 @@
+import { formatPause } from "../../engine/limits/pauses.ts";
 import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import type { RequestContext } from "../context.ts";
 import { describePolling, listAlarms } from "../intake-wording.ts";
@@ -26,6 +27,26 @@ export async function IntakeNotes({
         </p>
       ))}
       {polling && <p class="quiet">{polling}</p>}
+    </>
+  );
+}
+
+/** What waits for a rate limit, in the installations that the viewer can see. */
+export async function PauseNotes({
+  c,
+  repositories,
+}: {
+  c: RequestContext;
+  repositories: KnownRepository[];
+}) {
+  const pauses = (await c.env.engine.listPauses()).filter(
+    ({ installation }) => !installation || repositories.some((one) => one.installation === installation),
+  );
+  return (
+    <>
+      {pauses.map((pause) => (
+        <p class={pause.cause === "progress" ? "quiet" : "note refused"}>{withCode(formatPause(pause))}</p>
+      ))}
     </>
   );
 }
