@@ -6,6 +6,7 @@ import type { Comparison, Pair } from "../merge/contract.ts";
 import type { Proof } from "../merge/search/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../merge/report.ts";
 import { printable, printableLine } from "../text/printable.ts";
+import { describeSettled, HOW_SETTLED } from "../text/settled.ts";
 import { quoteIfNeeded, table } from "./terminal.ts";
 
 const MAX_LOG_LINES = 60;
@@ -13,24 +14,32 @@ const MAX_FILES = 20;
 
 function formatPairs(heading: string, found: Pair[]): string[] {
   if (found.length === 0) return [];
-  const rows = found.flatMap(({ between, files }) => {
+  const rows = found.flatMap(({ between, files, settled }) => {
     const shown = files
       .slice(0, MAX_FILES)
       .map((file) => (/\p{Cc}/u.test(file) ? JSON.stringify(file) : file));
     if (files.length > MAX_FILES) shown.push(`and ${files.length - MAX_FILES} more`);
-    return (shown.length > 0 ? shown : [""]).map((file, index) => [
-      "",
-      index === 0 ? formatList(between) : "",
-      file,
-    ]);
+    return (shown.length > 0 ? shown : [""]).map((file, index) => {
+      const how = index < MAX_FILES && settled?.find(({ path }) => path === files[index])?.how;
+      return ["", index === 0 ? formatList(between) : "", how ? `${file} (${HOW_SETTLED[how]})` : file];
+    });
   });
   return [`${heading}\n${table(rows)}`];
 }
 
-function comparisonParts({ conflicts, overlaps }: Comparison): string[] {
+function comparisonParts({ conflicts, overlaps, settled }: Comparison & Pick<Proof, "settled">): string[] {
+  const mechanical = conflicts.filter((pair) => pair.mechanical);
+  const listed = new Set(mechanical.map(({ between }) => JSON.stringify(between)));
   return [
-    ...formatPairs("Conflicts:", conflicts),
-    ...formatPairs("These merge cleanly, but change the same files:", overlaps),
+    ...formatPairs(
+      "Conflicts:",
+      conflicts.filter((pair) => !pair.mechanical),
+    ),
+    ...formatPairs("Mechanical conflicts, which `coppice verify --resolve` settles:", mechanical),
+    ...formatPairs(
+      `These ${settled ? "can be merged" : "merge cleanly"}, but change the same files:`,
+      overlaps.filter(({ between }) => !listed.has(JSON.stringify(between))),
+    ),
   ];
 }
 
@@ -94,6 +103,9 @@ export function formatProof(
     proof.commit
       ? `Proved in ${runs}: ${[base, ...proof.passing].join(" + ")}, as commit ${proof.commit}`
       : `Nothing is proved, after ${runs}.`,
+    ...(proof.settled
+      ? [`That commit settles the conflicts in ${describeSettled(proof.settled, printableLine)}.`]
+      : []),
     ...(proof.flaky && !seen.evidence?.flaky.length ? [FLAKY_NOTE] : []),
     ...adviseOnWeakened(proof),
     ...(proof.baseFails ? [cause ? formatCause(cause) : ifBaseFails] : []),

@@ -7,9 +7,9 @@ export async function combine(batch: Batch): Promise<CombineResult> {
   const { order } = combiner.stacks;
   const steps = [];
   for (const [index, name] of order.entries()) {
-    const { commit, tree, conflict } = await combiner.combine(order.slice(0, index + 1));
+    const { commit, tree, conflict, justSettled = [] } = await combiner.combine(order.slice(0, index + 1));
     if (conflict !== undefined) return { kind: "conflict", name, files: conflict };
-    steps.push({ name, commit, tree, settled: [] });
+    steps.push({ name, commit, tree, settled: justSettled });
   }
   const { commit, tree } = await combiner.combine(order);
   return { kind: "combined", commit, tree, steps };

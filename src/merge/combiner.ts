@@ -1,10 +1,12 @@
 import type { CommitInfo, ScratchCommit } from "../worktrees/contract.ts";
 import { withAncestors } from "../worktrees/git/ancestors.ts";
-import { decodePath } from "../worktrees/git/paths.ts";
 import { zip } from "./batching.ts";
-import type { Batch, Settlement } from "./contract.ts";
-import { pathsInConflict } from "./paths.ts";
+import type { Batch, Conflicts, Settlement } from "./contract.ts";
+import { type Settled, Settler } from "./settle/settler.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
+
+/** Each settled file is held in memory until its pairs are done. */
+const PAIRS_AT_ONCE = 500;
 
 /** The base with some branches merged into it. Merging continues past a conflict, and the files then contain markers. */
 interface Combination extends CommitInfo {
@@ -14,6 +16,8 @@ interface Combination extends CommitInfo {
   conflicted?: string[];
   /** What was settled in any of its merges. */
   settled?: Settlement[];
+  /** What was settled in its last merge. */
+  justSettled?: Settlement[];
 }
 
 /** The last merge of a sequence. */
@@ -28,6 +32,9 @@ interface Step {
 /** Merges a batch's branches, each sequence once. Commits take the time of their newer parent, so ids repeat. */
 export class Combiner {
   readonly #combinations = new Map<string, Combination>();
+  readonly #settler: Settler;
+  /** Callers take turns, so that no sequence is merged, or locked, twice. */
+  #turn: Promise<unknown> = Promise.resolve();
 
   private constructor(
     readonly batch: Batch,
@@ -36,7 +43,9 @@ export class Combiner {
     private readonly tips: Map<string, CommitInfo>,
     private readonly history: Map<string, string[]>,
     private readonly isScratch = false,
-  ) {}
+  ) {
+    this.#settler = new Settler(batch.mirror, base.commit, batch.settle);
+  }
 
   static async open(batch: Batch): Promise<Combiner> {
     const { plumbing } = batch.mirror;
@@ -54,7 +63,10 @@ export class Combiner {
     return new Combiner(batch, findStacks(branches, history), base, tips, history);
   }
 
-  /** A combiner whose commits are far cheaper, but have no author, message or signature, and so must never be pushed. */
+  /**
+   * A combiner whose commits are far cheaper, but have no author, message or signature, and no lockfile made again. So
+   * they must never be pushed or verified.
+   */
   forScratch(): Combiner {
     return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
   }
@@ -77,17 +89,24 @@ export class Combiner {
 
   /** Makes many combinations at once, with one git process for the last merges of all of them. */
   async prepare(sequences: string[][]): Promise<void> {
+    if (sequences.every((names) => this.#combinations.has(JSON.stringify(names)))) return;
+    const prepared = this.#turn.then(() => this.#prepare(sequences));
+    this.#turn = prepared.catch(() => {});
+    await prepared;
+  }
+
+  async #prepare(sequences: string[][]): Promise<void> {
     const distinct = new Map(sequences.map((names) => [JSON.stringify(names), names]));
     const wanted = [...distinct].filter(([key, names]) => names.length > 0 && !this.#combinations.has(key));
     if (wanted.length === 0) return;
-    await this.prepare(wanted.map(([, names]) => names.slice(0, -1)));
+    await this.#prepare(wanted.map(([, names]) => names.slice(0, -1)));
     const steps: Step[] = [];
     for (const [key, names] of wanted) {
       const [earlier, name = ""] = [names.slice(0, -1), names.at(-1)];
       const onto = this.#combination(earlier);
       const tip = getOrThrow(this.tips, name);
       if (!this.history.has(tip.commit) || earlier.some((other) => this.tip(other) === tip.commit)) {
-        this.#combinations.set(key, { ...onto, conflict: undefined });
+        this.#combinations.set(key, { ...onto, conflict: undefined, justSettled: undefined });
       } else {
         const time = Math.max(onto.time, tip.time);
         steps.push({ key, name, onto, parents: [onto.commit, tip.commit], time });
@@ -96,12 +115,22 @@ export class Combiner {
     await this.#merge(steps);
   }
 
-  /** For each pair of commits, the files in conflict. */
-  async conflicts(pairs: [string, string][]): Promise<string[][]> {
+  /** The conflicts of each pair of commits, the older first. */
+  async conflicts(pairs: [string, string][]): Promise<Conflicts[]> {
+    const found = [];
+    for (let start = 0; start < pairs.length; start += PAIRS_AT_ONCE) {
+      const results = await this.#settle(pairs.slice(start, start + PAIRS_AT_ONCE));
+      found.push(...results.map(({ conflict = [], settled }) => ({ real: conflict, settled })));
+    }
+    return found;
+  }
+
+  async #settle(pairs: [string, string][]): Promise<(Settled & { tree: string })[]> {
     const merges = await this.batch.mirror.plumbing.mergePairs(pairs);
-    return zip(pairs, merges).map(([pair, merge]) =>
-      merge.clean ? [] : pathsInConflict(merge, pair).map(decodePath),
+    const results = await this.#settler.settle(
+      zip(pairs, merges).map(([parents, merge]) => ({ merge, parents, older: "ours" })),
     );
+    return zip(merges, results).map(([{ tree }, result]) => ({ ...result, tree }));
   }
 
   #combination(names: string[]): Combination {
@@ -109,13 +138,25 @@ export class Combiner {
   }
 
   async #merge(steps: Step[]): Promise<void> {
-    const merges = await this.batch.mirror.plumbing.mergePairs(steps.map(({ parents }) => parents));
-    const merged = zip(steps, merges).map(([step, merge]) => ({ ...step, merge, tree: merge.tree }));
+    const results = await this.#settle(steps.map(({ parents }) => parents));
+    for (const [index, [{ onto, parents }, result]] of zip(steps, results).entries()) {
+      if (this.isScratch || onto.conflicted) continue;
+      results[index] = { ...(await this.#settler.lock(result.tree, result, parents)), tree: result.tree };
+    }
+    const trees = await this.batch.mirror.plumbing.replaceFiles(results);
+    const merged = zip(zip(steps, results), trees).map(([[step, result], tree]) => ({
+      ...step,
+      ...result,
+      tree,
+    }));
     for (const [step, commit] of zip(merged, await this.#commit(merged))) {
-      const { key, onto, parents, merge, tree, time } = step;
-      const conflict = merge.clean ? undefined : pathsInConflict(merge, parents).map(decodePath);
+      const { key, onto, conflict, settled: justSettled, tree, time } = step;
       const conflicted = conflict === undefined ? onto.conflicted : [...(onto.conflicted ?? []), ...conflict];
-      this.#combinations.set(key, { commit, tree, time, conflict, conflicted });
+      const isNew = (one: Settlement) =>
+        !onto.settled?.some(({ path, how }) => path === one.path && how === one.how);
+      const settled =
+        justSettled.length === 0 ? onto.settled : [...(onto.settled ?? []), ...justSettled.filter(isNew)];
+      this.#combinations.set(key, { commit, tree, time, conflict, conflicted, settled, justSettled });
     }
   }
 

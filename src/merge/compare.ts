@@ -2,7 +2,8 @@ import { mapCached } from "./batching.ts";
 import { Combiner } from "./combiner.ts";
 import type { Batch, Comparison, Pair } from "./contract.ts";
 import { type MergedBranch, mergeOntoBase } from "./onto-base.ts";
-import { parentFolders, without } from "./paths.ts";
+import { listPaths, listRealFiles, parentFolders, toConflict, without } from "./paths.ts";
+import { isChangelog, isLockfile } from "./settle/kinds.ts";
 
 function intersects(one: Set<string>, other: Set<string>): boolean {
   if (one.size > other.size) return intersects(other, one);
@@ -59,18 +60,25 @@ export async function compareMerged(combiner: Combiner, merged: MergedBranch[]):
   const conflicts = merged.flatMap((branch) => branch.conflicts);
   const overlaps: Pair[] = [];
   const pairs = findCandidatePairs(combiner, merged);
-  const cache = combiner.batch.comparisonCache?.pairs;
+  const { base, settle, comparisonCache } = combiner.batch;
+  const cache = comparisonCache?.pairs;
   const results = await mapCached(pairs, cache, (uncached) => mergePairs(combiner, uncached));
   // Parents come first, so a conflict is blamed on the lowest pair that has it.
-  for (const { older, newer, value: conflicted } of results) {
+  for (const { older, newer, value: found } of results) {
     const between: Pair["between"] = [older.name, newer.name];
     const involved = combiner.stacks.withParents(between);
     const blamed = conflicts.filter((pair) => pair.between.every((name) => involved.includes(name)));
-    const explained = [...older.conflicted, ...newer.conflicted, ...blamed.flatMap(({ files }) => files)];
-    const files = without(conflicted, explained);
-    const shared = without(older.changed, [...without(older.changed, newer.changed), ...explained]);
-    if (files.length > 0) conflicts.push({ between, files });
-    else if (shared.length > 0) overlaps.push({ between, files: [...new Set(shared)].toSorted() });
+    // A file that was settled lower down is whole again, and may really conflict here.
+    const explained = [...older.conflicted, ...newer.conflicted, ...blamed.flatMap(listRealFiles)];
+    const real = without(found.real, explained);
+    const inherited = blamed.flatMap((pair) => (pair.between[0] === base.name ? [] : pair.files));
+    const files = [...real, ...without(listPaths({ ...found, real: [] }), [...explained, ...inherited])];
+    if (files.length > 0) conflicts.push(toConflict(between, files, found, settle !== undefined));
+    const shared = without(older.changed, [...without(older.changed, newer.changed), ...explained]).filter(
+      (path) => !isChangelog(path) && !isLockfile(path),
+    );
+    if (real.length === 0 && shared.length > 0)
+      overlaps.push({ between, files: [...new Set(shared)].toSorted() });
   }
   return { conflicts, overlaps };
 }
@@ -79,10 +87,7 @@ export async function compareMerged(combiner: Combiner, merged: MergedBranch[]):
 export function withoutSettled({ conflicts, overlaps }: Comparison): Comparison {
   const real = conflicts.filter(({ mechanical }) => !mechanical);
   return {
-    conflicts: real.map(({ settled = [], ...pair }) => ({
-      ...pair,
-      files: pair.files.filter((file) => !settled.some(({ path }) => path === file)),
-    })),
+    conflicts: real.map((pair) => ({ between: pair.between, files: listRealFiles(pair) })),
     overlaps,
   };
 }

@@ -48,7 +48,7 @@ export interface Batch {
   author: Author;
   settle?: Settling;
   /** With these, a comparison merges only what has moved since an earlier one. */
-  comparisonCache?: { branches: Cache<BranchOnBase>; pairs: Cache<string[]> };
+  comparisonCache?: { branches: Cache<BranchOnBase>; pairs: Cache<Conflicts> };
 }
 
 /** A branch as it merges into the base, after all that it is stacked on. */
@@ -63,6 +63,12 @@ export interface BranchOnBase {
   changed: string[];
   /** `changed`, all other files that differ from the base's, and the folders that are gone. */
   touched: string[];
+}
+
+/** The files that git cannot merge, by whether they need an agent. */
+export interface Conflicts {
+  real: string[];
+  settled: Settlement[];
 }
 
 /** Two branches, or the base and a branch, with the older first. */

@@ -2,7 +2,7 @@ import { decodePath } from "../worktrees/git/paths.ts";
 import { mapCached, zip } from "./batching.ts";
 import type { Combiner } from "./combiner.ts";
 import type { BranchOnBase, Pair } from "./contract.ts";
-import { without } from "./paths.ts";
+import { listPaths, toConflict, without } from "./paths.ts";
 
 export interface MergedBranch extends BranchOnBase {
   name: string;
@@ -13,17 +13,22 @@ export interface MergedBranch extends BranchOnBase {
 
 async function conflictsBelow(combiner: Combiner, name: string): Promise<Pair[]> {
   const below = combiner.stacks.below(name);
-  const { conflict = [] } = await combiner.combine([...below, name]);
-  let left = without(conflict, (await combiner.combine(below)).conflicted ?? []);
+  const { conflict = [], justSettled = [] } = await combiner.combine([...below, name]);
+  const found = { real: conflict, settled: justSettled };
+  const blame = (older: string, files: string[]) =>
+    toConflict([older, name], files, found, combiner.batch.settle !== undefined);
+  let left = without(listPaths(found), (await combiner.combine(below)).conflicted ?? []);
   if (left.length === 0) return [];
   const direct = await combiner.conflicts(below.map((parent) => [combiner.tip(parent), combiner.tip(name)]));
   const pairs: Pair[] = [];
-  for (const [index, parent] of below.entries()) {
-    const files = left.filter((file) => direct[index]?.includes(file));
-    if (files.length > 0) pairs.push({ between: [parent, name], files });
+  for (const [parent, withParent] of zip(below, direct)) {
+    const files = left.filter((file) =>
+      (conflict.includes(file) ? withParent.real : listPaths(withParent)).includes(file),
+    );
+    if (files.length > 0) pairs.push(blame(parent, files));
     left = without(left, files);
   }
-  return left.length === 0 ? pairs : [{ between: [combiner.batch.base.name, name], files: left }, ...pairs];
+  return left.length === 0 ? pairs : [blame(combiner.batch.base.name, left), ...pairs];
 }
 
 async function mergeUncached(combiner: Combiner, names: string[]): Promise<BranchOnBase[]> {
@@ -57,7 +62,7 @@ async function mergeUncached(combiner: Combiner, names: string[]): Promise<Branc
 /** Merges each branch onto the base, unless that is cached. The result is in merge order. */
 export async function mergeOntoBase(combiner: Combiner): Promise<MergedBranch[]> {
   const { stacks, batch } = combiner;
-  const base = [batch.base.name, combiner.base.commit];
+  const base = [batch.base.name, combiner.base.commit, batch.settle && Boolean(batch.settle.locker)];
   const branches = stacks.order.map((name) => {
     const tips = stacks.withParents([name]).map((one) => [one, combiner.tip(one)]);
     return { name, key: JSON.stringify([base, ...tips]) };

@@ -1,5 +1,5 @@
 import { formatList } from "../text/words.ts";
-import type { Pair } from "./contract.ts";
+import type { Pair, Settlement } from "./contract.ts";
 import type { Failure, Proof, Trial } from "./search/contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */
@@ -14,6 +14,8 @@ interface Report {
   flaky: boolean;
   runs: number;
   commit: string | null;
+  /** What was settled in `commit`. Absent when nothing was. */
+  settled?: Settlement[];
 }
 
 interface BranchVerdict {
@@ -45,6 +47,7 @@ export function buildReport(proof: Proof, names: string[]): Report {
     flaky,
     runs,
     commit: proof.commit ?? null,
+    ...(proof.settled && { settled: proof.settled }),
   };
 }
 

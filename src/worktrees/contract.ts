@@ -92,6 +92,9 @@ export interface TreeEntry {
   path: string;
 }
 
+/** A file to put in a tree: new content, or a blob that is in the mirror. */
+export type FileEdit = Omit<TreeEntry, "id"> & ({ content: Buffer } | { id: string });
+
 export interface TreeMerge {
   /** If the merge is not clean, its files contain conflict markers. */
   tree: string;
@@ -133,6 +136,12 @@ export interface Plumbing {
   diffPairs(pairs: [string, string][]): Promise<TreeDiff[]>;
   entries(tree: string): Promise<TreeEntry[]>;
   readBlob(id: string): Promise<Buffer>;
+  /** By id, all in one process. */
+  readBlobs(ids: string[]): Promise<Map<string, Buffer>>;
+  /** The `merge` attribute of each path by one commit's .gitattributes: a driver, `unset`, or nothing. */
+  mergeDrivers(commit: string, paths: string[]): Promise<Map<string, string>>;
+  /** Each tree with its files replaced, all in one process. */
+  replaceFiles(trees: { tree: string; edits: FileEdit[] }[]): Promise<string[]>;
   writeBlob(content: Buffer): Promise<string>;
   /** Removes paths and then adds entries, each of which replaces any file or folder in its way. */
   editTree(tree: string, remove: string[], add: TreeEntry[]): Promise<string>;

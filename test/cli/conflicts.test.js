@@ -37,7 +37,9 @@ test("refs come back as they were spelled, even one that looks like an option", 
 
   const refs = ["feat(x)/#1,a+b@c", "v1", "--all", "v1~0", ":/Write é", "@"];
   const { json } = await coppice(["conflicts", "--json", "--base", "HEAD@{0}", "--", ...refs]);
-  expect(json).toEqual({ conflicts: [{ between: ["HEAD@{0}", "feat(x)/#1,a+b@c"], files: ["é.txt"] }] });
+  expect(json).toEqual({
+    conflicts: [{ between: ["HEAD@{0}", "feat(x)/#1,a+b@c"], files: ["é.txt"], mechanical: false }],
+  });
 
   const dashed = await coppice(["conflicts", "--json", "--base=--all", "--", ":/Write é"]);
   expect(dashed.json.conflicts).toEqual([{ between: ["--all", ":/Write é"], files: ["é.txt"] }]);
@@ -58,7 +60,7 @@ test("it works from a subfolder of a linked worktree, and on a bare repository",
     coppice(conflicts("--json", "--repo", "../bare.git", "pears"), { env: { GIT_DIR: "nowhere" } }),
   ]);
   expect(answers.map(({ json }) => json.conflicts)).toEqual(
-    ["HEAD", "pears"].map((ref) => [{ between: ["trunk", ref], files: ["list.txt"] }]),
+    ["HEAD", "pears"].map((ref) => [{ between: ["trunk", ref], files: ["list.txt"], mechanical: false }]),
   );
 });
 

@@ -19,7 +19,7 @@ test("a clean update is a merge commit, unless there is nothing to take", async 
   const { commit } = await merge();
   expect(repo.parents(commit)).toEqual([ours, theirs]);
   expect(repo.files(commit)).toEqual({ a: "0", b: "1", c: "2" });
-  expect(await update({ ...request, ours: commit, theirs })).toEqual({ kind: "merged", commit });
+  expect(await update({ ...request, ours: commit, theirs })).toEqual({ kind: "merged", commit, settled: [] });
   expect(repo.parents((await update({ ...request, ours: base, theirs })).commit)).toEqual([base, theirs]);
 });
 

@@ -7,9 +7,17 @@ import type { Job } from "../job.ts";
 const TTL_SECONDS = 24 * 3600;
 
 const paths = z.array(z.string());
+const settled = z.array(z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) }));
 const branchOnBaseSchema = z.object({
   commit: z.string(),
-  conflicts: z.array(z.object({ between: z.tuple([z.string(), z.string()]), files: paths })),
+  conflicts: z.array(
+    z.object({
+      between: z.tuple([z.string(), z.string()]),
+      files: paths,
+      mechanical: z.boolean().optional(),
+      settled: settled.optional(),
+    }),
+  ),
   conflicted: paths,
   changed: paths,
   touched: paths,
@@ -24,5 +32,8 @@ export function openComparisonCache({ engine, claim }: Job): Batch["comparisonCa
       set: (key, value) => engine.cache.set(cacheKey(key), value, TTL_SECONDS),
     };
   }
-  return { branches: open("placement", branchOnBaseSchema), pairs: open("pair", paths) };
+  return {
+    branches: open("placement", branchOnBaseSchema),
+    pairs: open("pair", z.object({ real: paths, settled })),
+  };
 }

@@ -1,6 +1,7 @@
 import type { Plumbing, TreeEntry } from "../../worktrees/contract.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
 import type { ConflictChoice, UpdateRequest, UpdateResult } from "../contract.ts";
+import { Settler } from "../settle/settler.ts";
 import {
   describeConflict,
   type FileConflict,
@@ -54,8 +55,14 @@ async function keepConflict(plumbing: Plumbing, conflict: FileConflict, ours: st
   return entries;
 }
 
+/** The tree with `entries` in place of what git left for these conflicts. */
+async function replace(plumbing: Plumbing, tree: string, conflicts: FileConflict[], entries: TreeEntry[]) {
+  const paths = conflicts.flatMap(({ merged }) => merged.map(({ path }) => path));
+  return conflicts.length === 0 ? tree : plumbing.editTree(tree, paths, entries);
+}
+
 export async function update(request: UpdateRequest): Promise<UpdateResult> {
-  const { mirror, ours, theirs, oldTip, choices = [], message, author } = request;
+  const { mirror, ours, theirs, oldTip, choices = [], settle, message, author } = request;
   const { plumbing } = mirror;
   if (await mirror.isAncestor(theirs, ours)) return { kind: "merged", commit: ours, settled: [] };
 
@@ -66,30 +73,45 @@ export async function update(request: UpdateRequest): Promise<UpdateResult> {
   if (merge === undefined) throw new Error(`Git gave no result for the merge of ${theirs} into ${ours}.`);
 
   const conflicts = merge.clean ? [] : await readConflicts(plumbing, merge, [ours, mergeWith]);
-  const entries: TreeEntry[] = [];
-  const files = [];
-  const versions = [];
+  const chosen = new Map<string, TreeEntry[]>();
   for (const conflict of conflicts) {
     const names = conflict.related.map(decodePath);
     const choice = choices.findLast(({ path }) => path === undefined || names.includes(path));
     const resolved = choice && (await applyChoice(plumbing, conflict, choice.side));
-    if (resolved === undefined) {
-      files.push(describeConflict(conflict));
-      for (const version of conflict.versions)
-        versions.push({ ...version, path: pathWithSide(version, conflict, ours) });
-    }
-    entries.push(...(resolved ?? (await keepConflict(plumbing, conflict, ours))));
+    if (resolved) chosen.set(conflict.path, resolved);
   }
+  const withChoices = await replace(
+    plumbing,
+    merge.tree,
+    conflicts.filter(({ path }) => chosen.has(path)),
+    [...chosen.values()].flat(),
+  );
 
-  const replaced = conflicts.flatMap(({ merged }) => merged.map(({ path }) => path));
-  const tree = merge.clean ? merge.tree : await plumbing.editTree(merge.tree, replaced, entries);
-  return files.length === 0
-    ? { kind: "merged", commit: await mirror.commit(tree, [ours, theirs], message, author), settled: [] }
-    : {
-        kind: "conflicts",
-        files,
-        versions,
-        settled: [],
-        marked: await mirror.commit(tree, [ours], "Unresolved conflicts", author),
-      };
+  const settler = new Settler(mirror, settle?.base ?? theirs, settle);
+  const [found] = await settler.settle([
+    { merge, parents: [ours, mergeWith], older: "theirs", skip: [...chosen.keys()] },
+  ]);
+  if (found === undefined) throw new Error(`The merge of ${theirs} into ${ours} was not settled.`);
+  const { edits, settled } = await settler.lock(withChoices, found, [theirs, ours]);
+  const [withEdits = withChoices] = await plumbing.replaceFiles([{ tree: withChoices, edits }]);
+
+  const left = conflicts.filter(({ path }) => !chosen.has(path) && !edits.some((edit) => edit.path === path));
+  if (left.length === 0)
+    return {
+      kind: "merged",
+      commit: await mirror.commit(withEdits, [ours, theirs], message, author),
+      settled,
+    };
+  const entries = [];
+  for (const conflict of left) entries.push(...(await keepConflict(plumbing, conflict, ours)));
+  const tree = await replace(plumbing, withEdits, left, entries);
+  return {
+    kind: "conflicts",
+    files: left.map(describeConflict),
+    versions: left.flatMap((conflict) =>
+      conflict.versions.map((version) => ({ ...version, path: pathWithSide(version, conflict, ours) })),
+    ),
+    settled,
+    marked: await mirror.commit(tree, [ours], "Unresolved conflicts", author),
+  };
 }

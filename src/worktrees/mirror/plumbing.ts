@@ -1,5 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import type { Plumbing, TreeDiff, TreeMerge } from "../contract.ts";
+import type { FileEdit, Plumbing, TreeDiff, TreeMerge } from "../contract.ts";
 import {
   type Git,
   joinLatin1,
@@ -38,6 +38,54 @@ function parseMerge(next: () => string): TreeMerge {
     if (kind !== undefined && !clean) merge.conflicts.push({ kind, paths });
   }
   return merge;
+}
+
+/** A command of `fast-import`, in latin1. */
+function editCommand(edit: FileEdit): string {
+  const path = edit.path.replaceAll(
+    /[^\w./-]/g,
+    (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`,
+  );
+  if ("id" in edit) return `M ${edit.mode} ${objectId(edit.id)} "${path}"`;
+  return `M ${edit.mode} inline "${path}"\ndata ${edit.content.length}\n${edit.content.toString("latin1")}`;
+}
+
+/** The content of each object that exists, by the name that it was asked for. Names are latin1. */
+async function readNamed(git: Git, names: string[]): Promise<Map<string, Buffer>> {
+  const found = new Map<string, Buffer>();
+  if (names.length === 0) return found;
+  const { output } = await git.run(["cat-file", "-z", "--batch=%(objectsize)"], { input: joinLatin1(names) });
+  let offset = 0;
+  for (const name of names) {
+    const missing = `${name} missing\n`;
+    if (output.toString("latin1", offset, offset + missing.length) === missing) offset += missing.length;
+    else {
+      const start = output.indexOf("\n", offset) + 1;
+      const end = start + Number(output.toString("latin1", offset, start));
+      found.set(name, output.subarray(start, end));
+      offset = end + 1;
+    }
+  }
+  return found;
+}
+
+/** Git 2.39 reads attributes from no commit, only from an index. That is slow to fill, so it is done only if it can matter. */
+async function readMergeDrivers(git: Git, commit: string, paths: string[]): Promise<string> {
+  const folders = paths.flatMap((path) => [
+    "",
+    ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1)),
+  ]);
+  const files = await readNamed(
+    git,
+    [...new Set(folders)].map((folder) => `${commit}:${folder}.gitattributes`),
+  );
+  if (![...files.values()].some((text) => text.includes("merge") || text.includes("binary"))) return "";
+  return git.withTemporaryFile(async (file) => {
+    const env = { GIT_INDEX_FILE: file };
+    await git.run(["read-tree", commit], { env });
+    const args = ["check-attr", "--cached", "--stdin", "-z", "merge"];
+    return (await git.run(args, { env, input: joinLatin1(paths) })).output.toString("latin1");
+  });
 }
 
 export function openPlumbing(git: Git): Plumbing {
@@ -116,6 +164,35 @@ export function openPlumbing(git: Git): Plumbing {
     },
 
     readBlob: async (id) => git.cached(["cat-file", "blob", objectId(id)]),
+
+    readBlobs: (ids) => readNamed(git, [...new Set(ids)].map(objectId)),
+
+    async mergeDrivers(commit, paths) {
+      const read = () => readMergeDrivers(git, objectId(commit), paths);
+      const output = await git.cachedAs(`drivers ${commit} ${paths.join("\0")}`, read);
+      const records = [...output.matchAll(/([^\0]+)\0merge\0([^\0]*)\0/g)];
+      return new Map(
+        records.flatMap(([, path = "", driver = ""]) => (driver === "unspecified" ? [] : [[path, driver]])),
+      );
+    },
+
+    async replaceFiles(trees) {
+      const changed = trees.filter(({ edits }) => edits.length > 0);
+      const commands = changed.flatMap(({ tree, edits }) => [
+        `commit ${SCRATCH_REF}`,
+        "committer Coppice <> 1 +0000",
+        "data 0",
+        `M ${FOLDER} ${objectId(tree)} ""`,
+        ...edits.map(editCommand),
+        'ls ""',
+        "",
+      ]);
+      const input = joinLatin1([...commands, `reset ${SCRATCH_REF}`], "\n");
+      const lines = changed.length > 0 ? await git.lines(["fast-import", "--quiet"], { input }) : [];
+      return trees.map(({ tree, edits }) =>
+        edits.length > 0 ? objectId(parseEntry(lines.shift() ?? "").id) : tree,
+      );
+    },
 
     writeBlob(input) {
       const write = () => git.line(["hash-object", "-w", "--no-filters", "--stdin"], { input });
