@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { EFFECTS } from "../../src/effects.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
@@ -6,6 +7,7 @@ import { Admission } from "../../src/engine/queue/admission.ts";
 import { WorkerRegistry } from "../../src/engine/queue/worker-registry.ts";
 import { LeaseLostError } from "../../src/engine/store.ts";
 import { fenced, LeaseGuard } from "../../src/engine/queue/lease-guard.ts";
+import { Locks } from "../../src/engine/queue/locks.ts";
 import { ownRedis } from "./redis.js";
 
 const { redis } = await ownRedis(afterAll);
@@ -98,6 +100,53 @@ test("a long run goes back to its worker, which has restarted with no other seat
   await redis.hincrby("coppice:effect:1/1/run/a", "joinedAt", -60_000);
   await redis.del("coppice:lease:1/1/run/a");
   expect(await admission.admit(["1/1/run/a"])).toEqual([["1/1/run/a", "runs", "home"]]);
+});
+
+test("trials take the slots that checks leave on all workers, always one, and no check waits for them", async () => {
+  const capacity = { runs: 0, checks: 2, batches: 0, landings: 0, trials: 2 };
+  async function admit(effects, more) {
+    const ids = [];
+    for (const effect of effects)
+      ids.push((await outbox.addEffect({ repo: 1, number: 0 }, { effect, ...more }))[0].id);
+    return (await admission.admit(ids)).map(([id, , name]) => `${id.split("/").at(-1)} on ${name}`);
+  }
+  const checks = (...names) => admit(names.map((thread) => ({ type: "verify", thread })));
+  const trials = (...names) =>
+    admit(
+      names.map((tree) => ({ type: "trial", installation: 1, tree })),
+      { prefers: "busy" },
+    );
+
+  await worker("busy", 0, { capacity });
+  expect(await checks("a", "b")).toEqual(["a on busy", "b on busy"]);
+  await worker("idle", 0, { capacity });
+  expect(await trials("t", "u", "v", "w")).toEqual(["t on busy", "u on idle", "v on idle"]);
+  expect(await checks("c", "d")).toEqual(["c on idle", "d on idle"]);
+});
+
+test("a lock is held by one job at a time, and ends with that job's lease", async () => {
+  await worker("one", 3);
+  await place(["1/a", "1/b", "1/c"]);
+  const locks = new Locks(redis);
+  const gates = new EventEmitter();
+  const [first, second] = [once(gates, "first"), once(gates, "second")];
+  const entered = [];
+  const enter = (name, gate, signal = new AbortController().signal) =>
+    locks.with("base", { lease: held.get(name)[0], signal }, () => entered.push(name) && gate);
+  const isRefused = (name) => expect(enter(name, undefined, AbortSignal.abort())).rejects.toThrow(/abort/);
+
+  const [stale, heir] = [enter("1/a", first), enter("1/b", second)];
+  await isRefused("1/c");
+  expect(entered).toEqual(["1/a"]);
+  await redis.del("coppice:lease:1/1/run/a");
+  await expect.poll(() => entered).toEqual(["1/a", "1/b"]);
+  gates.emit("first");
+  await stale;
+  await isRefused("1/c");
+  gates.emit("second");
+  await heir;
+  await enter("1/c");
+  expect(entered).toEqual(["1/a", "1/b", "1/c"]);
 });
 
 test("a process that wakes after its lease can use nothing, even before its timers or a late renewal", async () => {

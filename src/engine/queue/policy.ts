@@ -13,8 +13,8 @@ export interface QueuePolicy<Type extends EffectType> {
   /** Of a document's effects with the same type and key, the latest replaces the others, and one runs at a time. */
   key: "one per document" | ((effect: EffectOf<Type>) => string | number);
   queue: QueueName;
-  /** A `low` job waits while its queue holds any `normal` one. */
-  priority: "normal" | "low";
+  /** A job waits while its queue holds any of a higher priority. What a person waits for is `urgent`. */
+  priority: "urgent" | "normal" | "low";
   /** With the back-off, 12 tries last about 20 minutes and 24 about 80. */
   tries: number;
 }

@@ -19,7 +19,7 @@ const JOB_OPTIONS = {
 };
 /** Coppice reads none of BullMQ's events. A tool that follows them needs only the latest. */
 const STREAMS = { events: { maxLen: 100 } };
-const PRIORITIES = { normal: 0, low: 1 };
+const PRIORITIES = { urgent: 0, normal: 1, low: 2 };
 
 /** A job carries the id of its effect in the outbox or, if a job scheduler made it, an effect to add. */
 const jobDataSchema = z.union([z.object({ key: z.string() }), z.object({ effect: z.looseObject({}) })]);

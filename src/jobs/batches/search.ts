@@ -15,6 +15,8 @@ import { fetchBatch, fetchCommits } from "./combining.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
 
+const refuseToRun = () => Promise.reject(new Error("This search has no runs."));
+
 export interface SearchResult {
   proof: Proof;
   /** Of the tree that passed. */
@@ -65,17 +67,20 @@ export async function search(
   function onOutcome({ names, repeat, ahead }: Trial, { passed, log }: Outcome) {
     if (!ahead) runs.push({ names, repeat, passed, log: cut(log, MAX_SHOWN_LOG_LENGTH, "end") });
   }
+  // Conflicts and cached outcomes need no run.
+  const proveWithoutRuns = () => prove({ ...request, check: refuseToRun, maxRuns: 0 });
+  async function toResult(proof: Proof, notRun?: string): Promise<SearchResult> {
+    const outcome = proof.tree ? await request.cache.get(proof.tree) : undefined;
+    return { proof, outcome, leftToCi: outcome?.leftToCi, notRun, runs, purged, cacheOutcomes };
+  }
+  if (maxRuns === 0) return toResult(await proveWithoutRuns());
   return withTrials(job, repo, { owner, method, base, config, members }, async (trials) => {
     const { run: check, jobs, finished } = trials;
     try {
-      const proof = await prove({ ...request, check, jobs, finished, onOutcome, maxRuns });
-      const outcome = proof.tree ? await request.cache.get(proof.tree) : undefined;
-      return { proof, outcome, leftToCi: outcome?.leftToCi, runs, purged, cacheOutcomes };
+      return await toResult(await prove({ ...request, check, jobs, finished, onOutcome, maxRuns }));
     } catch (error) {
       if (!(error instanceof NotRunError)) throw error;
-      // Conflicts and cached outcomes need no run.
-      const proof = await prove({ ...request, check, maxRuns: 0 });
-      return { proof, notRun: error.message, runs, purged, cacheOutcomes };
+      return toResult(await proveWithoutRuns(), error.message);
     }
   });
 }

@@ -66,6 +66,8 @@ export async function buildCheckSettings(
     substitutes: environment?.substitutes,
     reports: reports?.flatMap(expandBraces),
     knownFlaky: listFlakyTests(await job.readRepository(), await engine.now()),
+    exclusive: (tree, work) =>
+      engine.locks.with(getKey(tree), { lease: claim.lease, signal: request.signal }, work),
     cache: {
       async get(tree) {
         const packed = await engine.cache.get(getKey(tree), z.string());

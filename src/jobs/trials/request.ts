@@ -1,14 +1,10 @@
 import { z } from "zod";
+import { failedTestSchema } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { duration } from "../../config/schema/units.ts";
 import type { Trial } from "../../merge/search/contract.ts";
 import type { PullHead } from "../../threads/model/batch-status.ts";
-import {
-  failedTestSchema,
-  outcomeSchema,
-  type SearchInput,
-  searchInputSchema,
-} from "../../threads/repository/searches.ts";
+import { outcomeSchema, type SearchInput, searchInputSchema } from "../../threads/repository/searches.ts";
 import { listAttachments, type TrialEvent } from "../../threads/repository/trials.ts";
 import { fetchCommits } from "../batches/combining.ts";
 import type { RepositoryJob } from "../job.ts";
@@ -31,6 +27,7 @@ export const requestSchema = searchInputSchema.pick({ method: true, base: true }
     without: z.string().optional(),
     only: z.array(failedTestSchema).optional(),
     ahead: z.boolean().optional(),
+    unexplained: outcomeSchema.shape.unexplained,
   }),
   pulls: z.array(z.object({ number: z.number(), head: z.string() })),
   /** What the trial's commit adds to the base and the heads, in base64. So no worker merges, settles or locks again. */

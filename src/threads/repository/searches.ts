@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { trialResultSchema } from "../../checks/verdict.ts";
 import {
   leftToCiSchema,
   SERVICE_NAMES,
@@ -57,21 +58,11 @@ const search = z.object({
   published: z.string().optional(),
 });
 
-export const failedTestSchema = z.object({ file: z.string(), name: z.string(), step: z.int() });
-
-export const outcomeSchema = z.object({
-  passed: z.boolean(),
-  log: z.string(),
-  cutShort: z.boolean().optional(),
-  failures: z.number().optional(),
-  weakened: z.boolean().optional(),
+export const outcomeSchema = trialResultSchema.extend({
   comparedWith: z.string().optional(),
   flaky: z.boolean().optional(),
-  excused: z.boolean().optional(),
-  accepted: z.array(z.string()).optional(),
-  leftToCi: z.array(z.string()).optional(),
-  failing: z.array(failedTestSchema).optional(),
   blamed: z.array(z.array(z.string())).optional(),
+  accepted: z.array(z.string()).optional(),
 });
 
 export const searchesSchema = z.object({ searches: z.array(search).default([]) });
