@@ -16,7 +16,7 @@ export interface CheckRun {
   /** Distinguishes this result from earlier ones on the same commit. */
   id: string;
   /** Absent while it is pending. */
-  conclusion?: "success" | "failure" | "action_required" | "neutral";
+  conclusion?: "success" | "failure" | "action_required" | "neutral" | "cancelled";
   output: { title: string; summary: string; text?: string; annotations?: Annotation[] };
   actions?: { identifier: string; label: string; description: string }[];
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { buildAgentCheck } from "../../src/threads/wording/verdict.ts";
-import { formatBatchReport } from "../../src/threads/wording/repository/batch.ts";
+import { formatBatchReport } from "../../src/threads/wording/repository/batch-report.ts";
 
 const commit = "a".repeat(40);
 
@@ -11,11 +11,9 @@ test.for([
   const verdict = { commit, tree: commit, base: commit, steps: [], outOfScope: ["README.md"] };
   expect(buildAgentCheck(verdict, { "bare-commands": bare }).output.summary).toContain(agent);
 
-  const batchStatus = { head: commit, kind: "conflicts", text: "`/sync` merges the base." };
+  const members = [{ number: 2, head: commit, kind: "conflicts", text: "`/sync` merges the base." }];
   const report = formatBatchReport(
-    { branch: "main", commit },
-    [{ number: 2, batchStatus }],
-    { runs: 0 },
+    { base: { branch: "main", commit }, members, overlaps: [], runs: [] },
     bare,
   );
   expect(report.text).toContain(sync);

@@ -16,6 +16,7 @@ const test = testWith({ config: { limits: { snapshot: "200ms" } } });
 
 const PASSES = "Passes with its batch";
 const FAILS = "Fails in its batch";
+const WAITING = "Waiting for its batch";
 const OUTSIDE = "Not in the batch";
 
 async function fetchReport(repo) {
@@ -46,10 +47,10 @@ test("a person's PR takes part once a writer adds it, and an outsider's for one 
   expect(await outsider.ask("/verify")).toContain("#4 is in the batch.");
   const approved = await waitForCheck(outsider, PASSES);
   expect(approved.conclusion).toBe("success");
-  expect(approved.output.summary).toContain("It passed together with #1 and #2, on `main`");
-  expect(approved.output.summary).not.toContain("--overlap");
-  await top.shows("It and #2 both change `list`, so landing them together needs `/land --overlap`.");
-  await bottom.shows("It and #1 both change `list`");
+  const { output: report } = await fetchReport(repo);
+  expect(report.title).toBe("3 of 3 pull requests pass together");
+  expect(report.summary).toContain(`make the tree \`${/tree `(\w+)`/.exec(approved.output.summary)[1]}`);
+  expect(report.text).toContain("needs `/land --overlap`**\n\n- #1 and #2 both change `list`.");
   expect((await triaged.check("together")).output.title).toBe(OUTSIDE);
 
   await outsider.add("broken");
@@ -59,8 +60,7 @@ test("a person's PR takes part once a writer adds it, and an outsider's for one 
     "new commits from outside this repository. `/verify` approves them.",
   );
   await waitForCheck(top, OUTSIDE);
-  await expect.poll(bottom.status).toContain("as the only PR that takes part");
-  expect((await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
+  await expect.poll(async () => (await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
 });
 
 test("a culprit is named with its log, a bystander is left alone, and a failing base blames no one", async ({
@@ -127,7 +127,8 @@ test("of forks the oldest that passes takes part, and a draft that is added is l
   const younger = await issue.pull("c");
   await (await issue.turn("b")).does("rm broken; echo bonjour > greeting");
   const older = await issue.pull("b");
-  expect((await waitForCheck(older, PASSES)).output.summary).toContain("as the only PR that takes part");
+  await waitForCheck(older, PASSES);
+  expect((await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
   await younger.shows(`Its alternative #${older.number} takes part instead.`);
   expect((await younger.check("together")).conclusion).toBe("neutral");
   expect((await waitForCheck(draft, OUTSIDE)).output.summary).toContain("It is a draft.");
@@ -154,12 +155,18 @@ test("with verify: ci, a search finishes on the heads that it started with, one 
   await first.report("unnamed", "failure");
 
   const two = await openBatchPull(repo, "two", { two: "" });
+  const old = await waitForCheck(two, WAITING);
   await two.push({ more: "" });
   await testbed.idle();
+  expect(await listCheckRuns(repo, old.head_sha, "together")).toMatchObject([{ conclusion: "cancelled" }]);
   expect((await listTrialBranches(repo)).map(({ commit }) => commit.sha)).toEqual([first.commit]);
-  expect(await listCheckRuns(repo, await one.head(), "together")).toEqual([]);
+  for (const pull of [one, two])
+    expect(await listCheckRuns(repo, await pull.head(), "together")).toMatchObject([
+      { status: "in_progress" },
+    ]);
   await first.report("lint", "success");
-  expect((await waitForCheck(one, PASSES)).output.summary).toContain("as the only PR that takes part");
+  await waitForCheck(one, PASSES);
+  expect((await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
 
   // From here on, CI fails whatever has the second PR in it.
   const tried = [];
@@ -189,7 +196,7 @@ test("with verify: ci, a search finishes on the heads that it started with, one 
   const again = await ci.next();
   expect(again.added).toEqual(["more", "one", "two"]);
   await pass(again);
-  expect((await waitForCheck(two, PASSES)).output.summary).toContain("It passed together with #1");
+  await waitForCheck(two, PASSES);
   expect(Object.keys(await repo.branches())).toEqual(["main", "one", "two"]);
 });
 

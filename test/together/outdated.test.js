@@ -45,7 +45,7 @@ test("a required check is pending from when the base moves, and a search on the 
   await repo.push({ first: "" });
   expect(await waitForCheck(two, PENDING)).toMatchObject({ status: "in_progress" });
   const old = await ci.next();
-  const tip = await repo.push({ second: "" });
+  await repo.push({ second: "" });
   await old.report("unit", "success");
   const latest = await ci.next();
   await repo.testbed.idle();
@@ -53,25 +53,27 @@ test("a required check is pending from when the base moves, and a search on the 
   expect(await fetchStates(repo, two)).toEqual([...before, "in_progress"]);
 
   await latest.report("unit", "success");
-  expect((await waitForCheck(two, PASSES)).output.summary).toContain(`\`main\` at ${tip.slice(0, 7)}`);
+  await waitForCheck(two, PASSES);
   expect(await fetchStates(repo, two)).toEqual([...before, "success"]);
 });
 
-test("a check that is not required names its base, and is pending once the verdict has taken a minute", async ({
+test("a check that is not required names its tree, and is pending once the verdict has taken a minute", async ({
   newRepo,
   testbed,
 }) => {
   const repo = await newRepo({ config: BY_CI });
   const ci = playCi(repo);
   const pull = await openBatchPull(repo, "one", { one: "" });
-  const first = await repo.tip();
-  await (await ci.next()).report("unit", "success");
+  const formatTree = async ({ commit }) =>
+    `tree \`${(await repo.git("rev-parse", `${commit}^{tree}`)).slice(0, 7)}\``;
+  const first = await ci.next();
+  await first.report("unit", "success");
   await waitForCheck(pull, PASSES);
 
-  const second = await repo.push({ news: "" });
+  await repo.push({ news: "" });
   const trial = await ci.next();
   expect(await readProof(repo)).toHaveProperty("outdatedAt");
-  expect((await waitForCheck(pull, PASSES)).output.summary).toContain(`\`main\` at ${first.slice(0, 7)}`);
+  expect((await waitForCheck(pull, PASSES)).output.summary).toContain(await formatTree(first));
 
   // The minute passes.
   await testbed.withRedis(async (redis) => {
@@ -86,7 +88,7 @@ test("a check that is not required names its base, and is pending once the verdi
   });
   await waitForCheck(pull, PENDING);
   await trial.report("unit", "success");
-  expect((await waitForCheck(pull, PASSES)).output.summary).toContain(`\`main\` at ${second.slice(0, 7)}`);
+  expect((await waitForCheck(pull, PASSES)).output.summary).toContain(await formatTree(trial));
 });
 
 test("anything that stops verification withdraws the green checks, with one comment", async ({

@@ -2,14 +2,13 @@ import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import {
-  explainExclusion,
   getLastRequestTime,
   groupIntoBatches,
-  hasBatchVerdict,
   toMembers,
   type TrackedPull,
 } from "../../threads/repository/batch.ts";
-import { isLanding, isMerging } from "../../threads/repository/landings.ts";
+import { nextBatchStep } from "../../threads/repository/batches/next-step.ts";
+import { hasVerdicts, listMembers, planExclusions } from "../../threads/repository/batches/publishing.ts";
 import { type Search, type SearchInput, searchInputSchema } from "../../threads/repository/searches.ts";
 import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
@@ -23,26 +22,27 @@ import {
 } from "../job.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { giveUpBatches, haltBatches } from "./halt.ts";
-import { publishSearch } from "./publish-search.ts";
+import { publishConflicts, publishSearch, writeReport } from "./publish-search.ts";
 import { search } from "./search.ts";
-import { showExcluded, showJoined } from "./together-check.ts";
+import { showExclusions } from "./together-check.ts";
 import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod, removeFinishedTrials, WaitingError } from "./trials.ts";
 
-/** A person's PR outside the batch gets its check only if it changed this recently, so a new installation leaves old PRs alone. */
-const RECENT_MS = 3600_000;
+interface Wait {
+  for: "search" | "report";
+  ms: number;
+}
 
 /** Verifies each batch that has changed, and shows every open PR its status. */
 async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise<JobResult> {
   const pulls = await fetchTrackedPulls(job);
-  const hasVerdicts = (job.document?.proofs.length ?? 0) > 0;
   if (pulls.length === 0) {
     await keepSearches(job, []);
     return job.dispatch({ type: "batches-verified", bases: [] });
   }
   const config = await fetchConfig(job);
   if (!config.together.enabled) {
-    if (hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
+    if (hasVerdicts(job.document)) throw new NeedsHumanError(HALT_REASONS.off(config));
     return keepSearches(job, []);
   }
   const needed = config["runs-on"];
@@ -54,31 +54,26 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
     return redirect;
   }
 
-  const now = await job.engine.now();
-  for (const pull of pulls) {
-    const text = explainExclusion(pull, pulls, config);
-    if (!text || isLanding(job.document, pull.number) || (!pull.issue && now - pull.updatedAt > RECENT_MS))
-      continue;
-    await showExcluded(job, pull, text, config);
-  }
+  const seen = { document: job.document, open: pulls };
+  await showExclusions(job, planExclusions(seen, config, await job.engine.now()));
+  await job.dispatch({ type: "members-seen", members: listMembers(seen, config) });
 
   const all = groupIntoBatches(pulls, config);
   await keepSearches(job, [...all.keys()]);
-  const waits: number[] = [];
+  const waits: Wait[] = [];
   let repo: RepoMirror | undefined;
   for (const [base, members] of all) {
-    if (isMerging(job.document, base)) continue;
-    for (const member of members) await showJoined(job, member);
     repo ??= await openJobMirror(job, worker);
     try {
-      if (!(await verifyBatch(job, repo, base, members, config))) waits.push(0);
+      waits.push(...(await advanceBatch(job, repo, base, { pulls: members, open: pulls, config })));
     } catch (error) {
       if (!(error instanceof WaitingError)) throw error;
-      waits.push(error.wait);
+      waits.push({ for: "search", ms: error.wait });
     }
   }
-  if (waits.length > 0) return { wait: Math.min(...waits) };
-  return job.dispatch({ type: "batches-verified", bases: [...all.keys()] });
+  if (waits.every((wait) => wait.for === "report"))
+    await job.dispatch({ type: "batches-verified", bases: [...all.keys()] });
+  return waits.length > 0 ? { wait: Math.min(...waits.map(({ ms }) => ms)) } : undefined;
 }
 
 /** Forgets the searches of all other bases. */
@@ -87,50 +82,58 @@ async function keepSearches(job: RepositoryJob, bases: string[]) {
     if (!bases.includes(base)) await job.dispatch({ type: "search-saved", base });
 }
 
-/** False if another search is needed, because the input changed during this one. */
-async function verifyBatch(
+/** Takes the next step for one base's batch. Returns what is left to wait for. */
+async function advanceBatch(
   job: RepositoryJob,
   repo: RepoMirror,
   branch: string,
-  pulls: TrackedPull[],
-  config: RepositoryConfig,
-): Promise<boolean> {
+  { pulls, open, config }: { pulls: TrackedPull[]; open: TrackedPull[]; config: RepositoryConfig },
+): Promise<Wait[]> {
   const { engine, claim } = job;
   const settings = await repo.fetchSettings();
   const commit = await repo.fetchBaseTip(branch);
-  if (!commit) return true;
+  if (!commit) return [];
 
   const current = {
     base: { branch, commit },
-    members: toMembers(pulls),
+    members: toMembers(pulls, config),
     askedAt: getLastRequestTime(pulls, config),
     method: await fetchVerifyMethod(repo.repository, settings, branch),
     maxRuns: config.together["max-runs"],
   };
-  const { document } = job;
   // The end of a landing, or a restore, forces a new search that replaces the earlier checks.
-  const lastReset = [document?.landingsEnded ?? 0, await engine.restoredAt()];
+  const lastReset = [job.document?.landingsEnded ?? 0, await engine.restoredAt()];
   const digestInput = (input: SearchInput) => digest([searchInputSchema.parse(input), lastReset]);
 
-  const { running, published } = document?.searches.find(({ base }) => base === branch) ?? {};
+  const batch = { base: branch, pulls, inputDigest: digestInput(current) };
+  const step = nextBatchStep(job.document, batch, await engine.now());
+  if (step.type === "rest") return [];
+  if (step.type === "report") {
+    if (step.wait > 0) return [{ for: "report", ms: step.wait }];
+    const latest = (await engine.reports.list(claim.key.repo)).find(({ base }) => base.branch === branch);
+    await writeReport(job, branch, latest, config);
+    return [];
+  }
+
   const save = (search: Omit<Search, "base">) =>
     job.dispatch({ type: "search-saved", base: branch, ...search });
-  const isShown =
-    document?.proofs.some(({ base, outdatedAt }) => base === branch && outdatedAt === undefined) &&
-    pulls.every((pull) => isLanding(document, pull.number) || hasBatchVerdict(pull));
-  if (!running && published === digestInput(current) && isShown) return true;
-  const { id: owner, input } = running ?? { id: randomUUID(), input: current };
-  if (!running) await save({ running: { id: owner, input } });
-
-  const result = await search(job, repo, input, { owner, config, pulls }).catch(async (error: unknown) => {
+  const { id: owner, input } = step.type === "resume" ? step.running : { id: randomUUID(), input: current };
+  const context = { owner, config, pulls };
+  if (step.type === "start") {
+    const { proof } = await search(job, repo, { ...input, maxRuns: 0 }, context);
+    await publishConflicts(job, repo, input, proof, { open, config });
+    await save({ running: { id: owner, input } });
+  }
+  const result = await search(job, repo, input, context).catch(async (error: unknown) => {
     // An input that keeps failing, as when one of its commits is gone, must not block the next search.
     if (claim.tries > 3 && !(error instanceof WaitingError)) await save({});
     throw error;
   });
-  const isCurrent = await publishSearch(job, repo, input, result, config);
+  const isCurrent = await publishSearch(job, repo, input, result, context);
   await result.cacheOutcomes();
   await save(isCurrent ? { published: digestInput(input) } : {});
-  return isCurrent && digestInput(input) === digestInput(current);
+  if (!isCurrent || digestInput(input) !== batch.inputDigest) return [{ for: "search", ms: 0 }];
+  return job.document?.reportsDue.includes(branch) ? [{ for: "report", ms: 0 }] : [];
 }
 
 export const batchesEffect = repositoryEffect<"batches">({

@@ -1,40 +1,26 @@
-import { explainExclusion } from "../../threads/repository/batch.ts";
-import { isLanding } from "../../threads/repository/landings.ts";
+import { planHalt } from "../../threads/repository/batches/publishing.ts";
 import { HALT_REASONS, halted } from "../../threads/wording/repository/batch.ts";
 import { explainFailure } from "../effect.ts";
 import { ignorePermanent, NeedsHumanError, type RepositoryJob } from "../job.ts";
-import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
+import { recordStatuses } from "./together-check.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
-/**
- * Withdraws the verdict of every PR in a batch, because nothing can be verified. Membership goes by each PR's stored
- * config, since the current config may be the cause.
- */
+/** Withdraws the verdict of every PR in a batch, because nothing can be verified. */
 export async function haltBatches(job: RepositoryJob, why: string): Promise<void> {
-  const pulls = await fetchTrackedPulls(job);
-  const document = await job.readRepository();
-  const hadVerdicts = (document?.proofs.length ?? 0) > 0;
-  const members = pulls.flatMap((pull) => {
-    const { issue, number, head } = pull;
-    if (!issue || explainExclusion(pull, pulls, issue.config) || isLanding(document, number)) return [];
-    const status = {
-      head,
-      kind: "unverified",
-      fingerprint: why.slice(0, 2000),
-      text: why,
-      detail: "",
-    } as const;
-    return hadVerdicts || issue.config.together.enabled ? { pull, issue, status } : [];
-  });
-  const [oldest] = members;
-  if (!oldest) return;
-  const numbers = members.map(({ pull }) => pull.number);
+  const open = await fetchTrackedPulls(job);
+  const publications = planHalt({ open, document: await job.readRepository() }, why);
+  const numbers = publications.map(({ pull }) => pull.number);
+  const oldest = publications[0]?.pull;
   await job.dispatch({
     type: "batches-halted",
-    checks: members.map(({ pull, issue, status }) => toTogetherCheck(pull.number, status, issue.config)),
-    tell: { issue: oldest.issue.key.number, pull: oldest.pull.number, body: halted(numbers, why) },
+    checks: publications.map(({ check }) => check),
+    tell: oldest?.issue && {
+      issue: oldest.issue.key.number,
+      pull: oldest.number,
+      body: halted(numbers, why),
+    },
   });
-  for (const { pull, issue, status } of members) await recordBatchStatus(job, pull, status, issue.config);
+  await recordStatuses(job, publications);
 }
 
 /** The `giveUp` of the effects that keep `coppice / together` up to date. */

@@ -1,12 +1,16 @@
-import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRequiredChecks } from "../../github/ci/checks.ts";
 import { fetchBranchTip } from "../../github/branches.ts";
 import { combine } from "../../merge/combine.ts";
-import { includesHead } from "../../threads/model/batch-status.ts";
-import { groupIntoBatches, toMembers, type TrackedPull } from "../../threads/repository/batch.ts";
-import type { BatchProof } from "../../threads/repository/proofs.ts";
-import { HALT_REASONS, pendingCheck, TOGETHER_CHECK_NAME } from "../../threads/wording/repository/batch.ts";
+import { toMembers, type TrackedPull } from "../../threads/repository/batch.ts";
+import { listGoneHeads, listMembers, mayHaveJoined } from "../../threads/repository/batches/publishing.ts";
+import {
+  findProvedPulls,
+  getGraceLeft,
+  listLiveProofs,
+  type ProvedSet,
+} from "../../threads/repository/batches/withdrawal.ts";
+import { HALT_REASONS, TOGETHER_CHECK_NAME } from "../../threads/wording/repository/batch.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
@@ -17,21 +21,6 @@ import { giveUpBatches } from "./halt.ts";
 import { fetchBatch } from "./combining.ts";
 import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod } from "./trials.ts";
-
-/** A check that is not required stays green this long, since a quick new verdict saves the writes that would withdraw it. */
-const GRACE_MS = 60_000;
-
-type ProvedSet = Pick<BatchProof, "base" | "commit" | "pulls" | "tree" | "verifyMethod">;
-
-/** The current state of a proof's PRs that are still in a batch. */
-function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config: RepositoryConfig) {
-  const batches = groupIntoBatches(open, config);
-  const isProved = (pull: TrackedPull) => pulls.some(({ number }) => number === pull.number);
-  const all = [...batches.values()].flat().filter(isProved);
-  const green = all.filter((pull) => includesHead(pulls, pull));
-  const isRetargeted = all.some((pull) => !batches.get(base)?.includes(pull));
-  return { all, green, isRetargeted, isUntouched: green.length === pulls.length && !isRetargeted };
-}
 
 /** Whether the proof's PRs and the current base still combine to a tree that has passed. */
 export async function isProofCurrent(
@@ -57,10 +46,18 @@ export async function isProofCurrent(
   return (await openOutcomeCache(job, method, proof.base).get(combined.tree))?.passed === true;
 }
 
+/** Starts and ends pending checks. It needs no worker, since all of them may be busy with a search. */
+async function trackHeads(job: RepositoryJob): Promise<void> {
+  const seen = { document: job.document, open: await fetchTrackedPulls(job) };
+  const config = seen.open.some((pull) => mayHaveJoined(seen, pull)) ? await fetchConfig(job) : undefined;
+  const members = config?.together.enabled ? listMembers(seen, config) : [];
+  await job.dispatch({ type: "heads-seen", members, gone: listGoneHeads(seen) });
+}
+
 /** Sets green checks to pending when their tree is out of date. It is a separate job because a search may take long. */
 async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
   const { engine, claim } = job;
-  const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
+  const proofs = listLiveProofs(job.document);
   if (proofs.length === 0) return;
   if (!worker && (await engine.registry.workers()).length > 0)
     return engine.addEffect(claim.key, {
@@ -85,11 +82,9 @@ async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Pro
         ? await isProofCurrent(job, repo, settings, proof, open)
         : isUntouched && (await fetchBranchTip(repository, proof.base)) === proof.commit;
     if (isCurrent) continue;
-    const now = await engine.now();
     const isRequired = (await fetchRequiredChecks(repository, proof.base)).includes(TOGETHER_CHECK_NAME);
-    const left = isRequired || isRetargeted ? 0 : (proof.outdatedAt ?? now) + GRACE_MS - now;
-    const withdraw = left > 0 ? undefined : green.map((pull) => pendingCheck(pull));
-    await job.dispatch({ type: "proof-outdated", proof, withdraw });
+    const left = getGraceLeft(proof, { isRequired, isRetargeted }, await engine.now());
+    await job.dispatch({ type: "proof-outdated", proof, withdraw: left > 0 ? undefined : green });
     if (left > 0) waits.push(left);
   }
   return waits.length > 0 ? { wait: Math.min(...waits) } : undefined;
@@ -101,7 +96,11 @@ export const outdatedEffect = repositoryEffect<"outdated">({
   priority: "normal",
   tries: 24,
   withoutAccess: "drop",
-  run: (job) => withdrawOutdated(job),
+  async run(job) {
+    const result = await withdrawOutdated(job);
+    await trackHeads(job);
+    return result;
+  },
   giveUp: giveUpBatches,
 });
 

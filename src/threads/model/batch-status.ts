@@ -24,17 +24,29 @@ export const batchStatusSchema = z.object({
   /** It passes as the only PR of its batch. A thread's status comment leaves that out. */
   alone: z.boolean().optional(),
   /** How to fix it: merge that PR (or else the base), then show the agent the log. */
-  repair: z.object({ pull: z.number().optional(), log: z.string().optional() }).optional(),
+  repair: z
+    .object({
+      pull: z.number().optional(),
+      log: z.string().optional(),
+      /** The other side's commit that the plan saw. Set while an automatic repair is due. */
+      due: z.string().optional(),
+      /** No automatic repair comes, because the PR is approved. */
+      approved: z.boolean().optional(),
+    })
+    .optional(),
 });
 
 export type BatchStatus = z.output<typeof batchStatusSchema>;
 
-/** What `coppice / together` says on a PR's head. While it is `pending`, the status comment keeps the last verdict. */
+/**
+ * What `coppice / together` says on a PR's head. While it is `pending`, the status comment keeps the last verdict.
+ * `ended` replaces only a pending check, for which no verdict will come.
+ */
 export const togetherCheckSchema = batchStatusSchema
   .pick({ head: true, fingerprint: true, text: true, detail: true })
   .extend({
     number: z.number(),
-    kind: z.enum([...batchStatusSchema.shape.kind.options, "pending"]),
+    kind: z.enum([...batchStatusSchema.shape.kind.options, "pending", "ended"]),
   });
 
 export type TogetherCheck = z.output<typeof togetherCheckSchema>;
@@ -47,14 +59,18 @@ export interface PullHead {
 export const includesHead = (pulls: PullHead[], { number, head }: PullHead) =>
   pulls.some((pull) => pull.number === number && pull.head === head);
 
+const settlement = z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) });
 const pair = z.object({ between: z.array(z.string()), files: z.array(z.string()) });
 
-/** What one search of a batch found, for the dashboard. In pairs and runs a PR is its number, and the base is `base`. */
+/** What one search of a batch found, for the report and the dashboard. In pairs and runs a PR is its number, and the base is `base`. */
 export const batchReportSchema = z.object({
   id: z.string(),
   repo: z.number(),
   at: z.number(),
   base: z.object({ branch: z.string(), commit: z.string() }),
+  /** The tree that passed. */
+  tree: z.string().optional(),
+  flaky: z.boolean().optional(),
   members: z.array(
     batchStatusSchema.pick({ head: true, kind: true, text: true }).extend({
       number: z.number(),
@@ -62,6 +78,8 @@ export const batchReportSchema = z.object({
       thread: z.string().optional(),
       /** The PR that it is stacked on. */
       on: z.number().optional(),
+      /** The conflicts of its merge that needed no agent. */
+      settled: z.array(settlement).optional(),
     }),
   ),
   conflicts: z.array(pair),

@@ -1,5 +1,6 @@
 import { failsOnBase, getVerdictKind, isGreen, weakensChecks } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import { canRepair } from "../issue/repairs.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { getSettleReason } from "../model/state.ts";
 import { EXCLUSION_REASONS } from "../wording/repository/batch.ts";
@@ -63,6 +64,10 @@ function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: R
   return entry?.byLabel && !labels.includes(together.label.toLowerCase()) ? undefined : entry;
 }
 
+/** The PR below this one in its stack that a writer has yet to accept. As a base, it would set the checks for this one. */
+export const findUnacceptedParent = (pull: TrackedPull, all: TrackedPull[]) =>
+  getStack(all, pull).find((other) => other !== pull && !other.thread?.init && needsAcceptance(other));
+
 /** Why the PR is not in its batch, or undefined if it is. */
 export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: RepositoryConfig) {
   const request = getBatchRequest(pull, config);
@@ -70,6 +75,8 @@ export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: 
   if (!thread && !request) return EXCLUSION_REASONS.person(config.together.label);
   if (thread?.init) return EXCLUSION_REASONS.ownChecks;
   if (needsAcceptance(pull)) return EXCLUSION_REASONS.weakened;
+  const parent = findUnacceptedParent(pull, all);
+  if (parent) return EXCLUSION_REASONS.unacceptedParent(parent.number);
   if (!thread) {
     // A copy made by `/fork` or `/stack` contains this PR's commits, and takes its place.
     const copy = all.find(
@@ -112,13 +119,15 @@ export function groupIntoBatches(pulls: TrackedPull[], config: RepositoryConfig)
   return batches;
 }
 
-export function toMembers(pulls: TrackedPull[]): Member[] {
+/** With `config`, it also says which PRs no automatic repair can change. */
+export function toMembers(pulls: TrackedPull[], config?: RepositoryConfig): Member[] {
   return pulls.map((pull) => {
     const verdict = getOwnVerdict(pull);
     const logs = verdict?.steps.filter(({ result }) => result === "failed").map(({ log }) => log);
     const fails = verdict && getVerdictKind(verdict) === "fails" ? logs?.join("\n").slice(-6000) : undefined;
     const on = pulls.find(({ branch }) => branch === pull.base)?.number;
-    return { number: pull.number, head: pull.head, on, fails };
+    const stays = (config && !(pull.thread && canRepair(pull.thread, config))) || undefined;
+    return { number: pull.number, head: pull.head, on, fails, stays };
   });
 }
 

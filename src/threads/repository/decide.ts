@@ -8,7 +8,13 @@ import { applyToKnownTests, type KnownTestsEvent, knownTestsSchema } from "./kno
 import { applyToLandings } from "./landing-events.ts";
 import { type LandingEvent, landingsSchema } from "./landings.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
-import { applyToProofs, planTogetherCheck, type ProofEvent, proofsSchema } from "./proofs.ts";
+import {
+  applyToProofs,
+  BATCH_DEBOUNCE_MS,
+  planTogetherCheck,
+  type ProofEvent,
+  proofsSchema,
+} from "./proofs.ts";
 import { schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleAsked, ScheduleEvent } from "./schedules/inputs.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
@@ -17,8 +23,6 @@ import { applyToTrials, type TrialEvent, trialsSchema } from "./trials.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;
-/** A batch is verified again once nothing has changed for this long. */
-const BATCH_DEBOUNCE_MS = 3000;
 const STACKS_DEBOUNCE_MS = 300;
 
 /** The branch of a merged PR. It is kept until the PRs based on it are retargeted. */
@@ -120,6 +124,12 @@ function apply(
       const checks = event.unmerged.map((pull) => planTogetherCheck(installation, landingStoppedCheck(pull)));
       return effects && [...effects, ...checks, ...planBatchRefresh(installation, now)];
     }
+    case "heads-seen":
+    case "members-seen":
+    case "pulls-excluded":
+    case "conflicts-found":
+    case "report-written":
+    case "report-put-off":
     case "batch-searched":
     case "proof-outdated":
     case "batches-halted":

@@ -1,14 +1,23 @@
 import { z } from "zod";
 import { includesHead, type PullHead, type TogetherCheck } from "../model/batch-status.ts";
 import type { EffectRequest } from "../model/effects.ts";
-import { pendingCheck } from "../wording/repository/batch.ts";
+import { endedCheck, joinedCheck, pendingCheck } from "../wording/repository/batch.ts";
+import { getHeadState, headsSchema, listWaiting, showChecks } from "./batches/heads.ts";
+import { applyToReports, type ReportEvent, reportsSchema } from "./batches/reports.ts";
+
+export { planTogetherCheck } from "./batches/heads.ts";
+
+/** A batch is verified again once nothing has changed for this long. */
+export const BATCH_DEBOUNCE_MS = 3000;
+/** Changes that keep coming put off a search for no longer than this. */
+const MAX_DEBOUNCE_MS = 2 * BATCH_DEBOUNCE_MS;
+/** A verdict that comes sooner than this needs no pending check before it. */
+const PENDING_DELAY_MS = 10_000;
 
 /** The passing result behind the green `coppice / together` checks of one base. */
 const proof = z.object({
   base: z.string(),
   commit: z.string(),
-  /** The base commit that the checks mention. They are not rewritten when a new base gives the same tree. */
-  named: z.string(),
   /** The PRs that passed, and the tree that they make with the base. */
   pulls: z.array(z.object({ number: z.number(), head: z.string() })),
   tree: z.string().optional(),
@@ -21,6 +30,8 @@ const proof = z.object({
 });
 
 export const proofsSchema = z.object({
+  ...headsSchema.shape,
+  ...reportsSchema.shape,
   proofs: z.array(proof).default([]),
   /** Nothing can be verified, and people have been told. */
   halted: z.boolean().optional(),
@@ -30,21 +41,26 @@ export type BatchProof = z.output<typeof proof>;
 type Proofs = z.output<typeof proofsSchema>;
 
 export type ProofEvent =
+  | ReportEvent
+  /** `members`: heads that are in a batch. `gone`: listed heads that no open PR has. */
+  | { type: "heads-seen"; members: PullHead[]; gone: PullHead[] }
+  /** The same from the job that is about to search, which therefore plans no search. */
+  | { type: "members-seen"; members: PullHead[] }
+  | { type: "pulls-excluded"; checks: TogetherCheck[] }
+  | { type: "conflicts-found"; checks: TogetherCheck[] }
   /** `isCurrent`: no change during the search affects the tree that passed. */
-  | { type: "batch-searched"; proof: Omit<BatchProof, "named">; isCurrent: boolean; checks: TogetherCheck[] }
-  /** With `withdraw`, the checks of those PRs become pending. */
-  | { type: "proof-outdated"; proof: BatchProof; withdraw?: TogetherCheck[] }
-  | { type: "batches-halted"; checks: TogetherCheck[]; tell: { issue: number; pull: number; body: string } }
+  | { type: "batch-searched"; proof: BatchProof; isCurrent: boolean; checks: TogetherCheck[] }
+  /** With `withdraw`, the green checks of those heads become pending. */
+  | { type: "proof-outdated"; proof: BatchProof; withdraw?: PullHead[] }
+  | { type: "batches-halted"; checks: TogetherCheck[]; tell?: { issue: number; pull: number; body: string } }
   /** A PR whose last verdict was a pass is open again. */
   | { type: "green-reopened"; pull: PullHead }
   | { type: "batches-verified"; bases: string[] };
 
-/** One effect writes a PR's check, and the latest wins, so checks reach GitHub in order. */
-export const planTogetherCheck = (installation: number, check: TogetherCheck): EffectRequest => ({
-  effect: { type: "together-check", installation, number: check.number, check },
-});
+const isProved = (proofs: BatchProof[], pull: PullHead) =>
+  proofs.some(({ withdrawn, pulls }) => !withdrawn && includesHead(pulls, pull));
 
-const isGreen = ({ withdrawn, pulls }: BatchProof, pull: PullHead) => !withdrawn && includesHead(pulls, pull);
+const orNothing = (effects: EffectRequest[]) => (effects.length > 0 ? effects : undefined);
 
 /** Returns undefined if the event changes nothing. */
 export function applyToProofs(
@@ -53,21 +69,48 @@ export function applyToProofs(
   now: number,
 ): EffectRequest[] | undefined {
   const { installation } = event;
-  const show = (checks: TogetherCheck[]) => checks.map((check) => planTogetherCheck(installation, check));
+  const show = (checks: TogetherCheck[]) => showChecks(document, checks, { installation, now });
+  const lookAgain: EffectRequest = { effect: { type: "outdated", installation } };
 
   switch (event.type) {
+    case "report-written":
+    case "report-put-off":
+      applyToReports(document, event, now);
+      return [];
+    case "members-seen":
+      return orNothing(showWaiting(document, event.members, installation, now));
+    case "heads-seen": {
+      const waiting = showWaiting(document, event.members, installation, now);
+      const effects = [...waiting, ...show(event.gone.map(endedCheck))];
+      const search = { type: "batches", installation } as const;
+      if (isSearchOverdue(document, now)) effects.push({ effect: search });
+      else if (waiting.length > 0) effects.push({ effect: search, at: now + BATCH_DEBOUNCE_MS });
+      return orNothing(effects);
+    }
+    case "pulls-excluded": {
+      // One that waits may have joined since the job read it.
+      const again = event.checks.some((check) => getHeadState(document, check) === "waiting")
+        ? [lookAgain]
+        : [];
+      return [...showChecks(document, event.checks, { installation, now, state: "outside" }), ...again];
+    }
+    case "conflicts-found":
+      return show(event.checks);
     case "batch-searched":
       // The base may have moved since the job read it.
-      return [...show(recordSearch(document, event)), { effect: { type: "outdated", installation } }];
+      return [...show(recordSearch(document, event)), lookAgain];
     case "proof-outdated": {
       const known = document.proofs.find(({ base }) => base === event.proof.base);
       if (!known || JSON.stringify(known) !== JSON.stringify(event.proof)) return undefined;
       known.outdatedAt ??= now;
       if (!event.withdraw) return [];
       known.withdrawn = true;
-      return [...show(event.withdraw), { effect: { type: "batches", installation } }];
+      const green = event.withdraw.filter((pull) => getHeadState(document, pull) === "green");
+      return [...show(green.map(pendingCheck)), { effect: { type: "batches", installation } }];
     }
     case "batches-halted": {
+      const effects = [...show(event.checks), ...show(listWaiting(document).map(endedCheck))];
+      if (!event.tell) return orNothing(effects);
       const { issue, pull, body } = event.tell;
       const notice = {
         type: "notice",
@@ -76,22 +119,42 @@ export function applyToProofs(
         body,
         at: now,
       } as const;
-      const told = document.halted ? [] : [{ on: issue, effect: notice }];
+      if (!document.halted) effects.push({ on: issue, effect: notice });
       document.halted = true;
       document.proofs = [];
-      return [...show(event.checks), ...told];
+      return effects;
     }
     case "green-reopened":
-      if (document.proofs.some((one) => isGreen(one, event.pull))) return undefined;
-      return show([pendingCheck(event.pull)]);
+      return isProved(document.proofs, event.pull) ? undefined : show([pendingCheck(event.pull)]);
     case "batches-verified": {
       const proofs = document.proofs.filter(({ base }) => event.bases.includes(base));
       if (!document.halted && proofs.length === document.proofs.length) return undefined;
       document.halted = undefined;
       document.proofs = proofs;
+      document.reportsDue = document.reportsDue.filter((base) => event.bases.includes(base));
       return [];
     }
   }
+}
+
+/** Every member without a verdict gets a pending check. */
+function showWaiting(document: Proofs, members: PullHead[], installation: number, now: number) {
+  const show = (check: TogetherCheck) => showChecks(document, [check], { installation, now });
+  return members.flatMap((pull): EffectRequest[] => {
+    const state = getHeadState(document, pull);
+    if (!state) return show(joinedCheck(pull)).map((request) => ({ ...request, at: now + PENDING_DELAY_MS }));
+    // GitHub counts a neutral check as passing, so it is replaced at once.
+    if (state === "outside") return show(joinedCheck(pull));
+    return state === "green" && !isProved(document.proofs, pull) ? show(pendingCheck(pull)) : [];
+  });
+}
+
+function isSearchOverdue(document: Proofs, now: number): boolean {
+  const times = [
+    ...listWaiting(document).map(({ since }) => since),
+    ...document.proofs.flatMap(({ outdatedAt }) => outdatedAt ?? []),
+  ];
+  return times.some((time) => now - time >= MAX_DEBOUNCE_MS);
 }
 
 /** Returns the checks to write. A pass that is already outdated turns nothing green. */
@@ -99,16 +162,15 @@ function recordSearch(
   document: Proofs,
   { proof: found, isCurrent, checks }: Extract<ProofEvent, { type: "batch-searched" }>,
 ): TogetherCheck[] {
-  const old = document.proofs.find(({ base }) => base === found.base);
-  const isSame = old && (old.commit === found.commit || old.tree === found.tree);
-  const named = isSame ? old.named : found.commit;
+  const old = document.proofs.filter(({ base }) => base === found.base);
+  const others = document.proofs.filter(({ base }) => base !== found.base);
   const shown = checks.flatMap((check) => {
-    if (check.kind !== "passes") return check;
-    if (isCurrent) return { ...check, fingerprint: `${check.fingerprint} on ${named}` };
-    return old && isGreen(old, check) ? [] : pendingCheck(check);
+    if (check.kind !== "passes" || isCurrent) return check;
+    const state = getHeadState(document, check);
+    return state === "waiting" || (state === "green" && isProved(old, check)) ? [] : pendingCheck(check);
   });
-  for (const other of document.proofs)
+  for (const other of others)
     other.pulls = other.pulls.filter(({ number }) => !shown.some((check) => check.number === number));
-  if (isCurrent) document.proofs = [...document.proofs.filter((other) => other !== old), { ...found, named }];
+  if (isCurrent) document.proofs = [...others, found];
   return shown;
 }

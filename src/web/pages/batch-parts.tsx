@@ -1,4 +1,5 @@
 import type { BatchReport } from "../../threads/model/batch-status.ts";
+import { formatSettled } from "../../threads/wording/repository/settled.ts";
 import { threadPath } from "../context.ts";
 import { Commit, Empty, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";
@@ -35,7 +36,7 @@ function StackedPulls({ report, repoUrl, on }: { report: BatchReport; repoUrl: s
   if (children.length === 0) return null;
   return (
     <ul class="tree">
-      {children.map(({ number, title, kind, text, thread }) => (
+      {children.map(({ number, title, kind, text, thread, settled }) => (
         <li>
           <div class="line">
             <a class="id" href={`${repoUrl}/pull/${number}`}>
@@ -43,6 +44,11 @@ function StackedPulls({ report, repoUrl, on }: { report: BatchReport; repoUrl: s
             </a>
             <Pill tone={TONES[kind] ?? "warn"}>{kind}</Pill>
             {thread ? <a href={threadPath(repo, thread)}>{title || thread}</a> : <span>{title}</span>}
+            {settled && (
+              <div class="reason quiet">
+                <Markdown text={`Settled with no agent when it lands: ${formatSettled(settled)}.`} />
+              </div>
+            )}
             {kind !== "passes" && (
               <div class="reason quiet">
                 <Markdown text={text} />
@@ -87,7 +93,8 @@ export function ConflictMatrix({ report }: { report: BatchReport }) {
   const all = ["base", ...report.members.map(({ number }) => String(number))];
   const related = new Set([...relations.keys()].flatMap((pair) => pair.split(" ")));
   const names = all.length <= MAX_FULL_MATRIX_SIZE ? all : all.filter((name) => related.has(name));
-  if (names.length === 0) return <Empty>No two of them conflict, or change the same file.</Empty>;
+  if (names.length === 0)
+    return <Empty>No two of them have a conflict that needs an agent, or overlap.</Empty>;
   const cell = (one: string, other: string) => {
     const { relation, files = [] } = relations.get(`${one} ${other}`) ?? {};
     if (!relation) return <td class={one === other ? "self" : undefined} />;

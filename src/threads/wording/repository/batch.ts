@@ -1,15 +1,15 @@
 import { adviseOnProgram } from "../../../config/schema/missing-program.ts";
 import { findMissingProgram, INSTALL_TOOLS } from "../../../checks/verdict.ts";
 import { formatConfigPath, type RepositoryConfig } from "../../../config/schema/repository.ts";
-import { cut } from "../../../text/cut.ts";
 import { code } from "../../../text/markdown/escape.ts";
+import type { Settlement } from "../../../text/settled.ts";
 import { formatCount, shortSha } from "../../../text/words.ts";
 import type { BatchStatus, PullHead, TogetherCheck } from "../../model/batch-status.ts";
-import { withCommandForm } from "../comments.ts";
 import { type AbsentResult, explainAbsentResults } from "../missing-checks.ts";
 import { DETECTED_FAILS } from "../toolchains.ts";
-import { excerpt, paragraphs, shortCode, table, withRest } from "../format.ts";
+import { excerpt, paragraphs, shortCode, withRest } from "../format.ts";
 import { HOW_TO_ACCEPT } from "../notices.ts";
+import { formatSettled } from "./settled.ts";
 
 export const TOGETHER_CHECK_NAME = "coppice / together";
 export const REPORT_CHECK_NAME = "coppice / batch report";
@@ -33,7 +33,7 @@ export const fileList = (paths: string[]) =>
 
 const CHECKS: Record<
   TogetherCheck["kind"],
-  { title: string; conclusion?: "success" | "failure" | "action_required" | "neutral" }
+  { title: string; conclusion?: "success" | "failure" | "action_required" | "neutral" | "cancelled" }
 > = {
   passes: { title: "Passes with its batch", conclusion: "success" },
   fails: { title: "Fails in its batch", conclusion: "failure" },
@@ -42,8 +42,10 @@ const CHECKS: Record<
   "base-fails": { title: "The base fails", conclusion: "action_required" },
   weakened: { title: "Weakens the checks", conclusion: "action_required" },
   unverified: { title: "Not verified", conclusion: "action_required" },
-  joined: { title: "Waiting for its batch", conclusion: "action_required" },
+  joined: { title: "Waiting for its batch" },
   pending: { title: "Being verified again" },
+  // It must not count as passing, since the PR may get this head again.
+  ended: { title: "No verdict", conclusion: "cancelled" },
   // A PR outside the batch has no verdict, so its check must not block it.
   outside: { title: "Not in the batch", conclusion: "neutral" },
 };
@@ -53,7 +55,7 @@ export function togetherCheck({ kind, text, detail }: TogetherCheck) {
   return { conclusion, output: { title, summary: text, text: detail || undefined } };
 }
 
-export const togetherRow = ({ kind }: BatchStatus) => CHECKS[kind].title;
+export const togetherRow = ({ kind }: Pick<BatchStatus, "kind">) => CHECKS[kind].title;
 export const togetherSection = (status: BatchStatus) =>
   paragraphs(`**${togetherRow(status)}.** ${status.text}`, status.detail);
 
@@ -62,6 +64,8 @@ export const EXCLUSION_REASONS = {
   person: (label: string) =>
     `Someone with write access can add it, by \`/verify\` or the label ${code(label)}.`,
   weakened: `It drops tests, or changes what the checks run. ${HOW_TO_ACCEPT}`,
+  unacceptedParent: (parent: number) =>
+    `It is stacked on #${parent}, which drops tests or changes what the checks run. It joins the batch when someone with write access accepts that one.`,
   ownChecks:
     "It brings its own checks, and a batch runs those of the base. Once it is accepted, merge it on GitHub.",
   moved: "It has new commits from outside this repository. `/verify` approves them.",
@@ -71,16 +75,29 @@ export const EXCLUSION_REASONS = {
   ci: "With `verify: ci`, its commits would run in this repository's CI. `together.outsiders: true` allows that.",
 };
 
-export const JOINED = "It has joined its batch, whose search has not ended yet.";
+const plainCheck =
+  (kind: TogetherCheck["kind"], text: string) =>
+  ({ number, head }: PullHead): TogetherCheck => ({
+    number,
+    head,
+    kind,
+    fingerprint: kind,
+    text,
+    detail: "",
+  });
 
-export const pendingCheck = ({ number, head }: PullHead): TogetherCheck => ({
-  number,
-  head,
-  kind: "pending",
-  fingerprint: "pending",
-  text: "Its base or another PR of its batch has changed. A worker verifies the batch again, and the verdict follows here.",
-  detail: "",
-});
+export const joinedCheck = plainCheck(
+  "joined",
+  "A worker verifies it together with the other open pull requests, and the verdict follows here.",
+);
+export const pendingCheck = plainCheck(
+  "pending",
+  "Its base or another PR of its batch has changed. A worker verifies the batch again, and the verdict follows here.",
+);
+export const endedCheck = plainCheck(
+  "ended",
+  "This commit left its batch before the verdict, as when its pull request is merged, is closed or gets new commits.",
+);
 
 export const HALT_REASONS = {
   off: (config: RepositoryConfig) =>
@@ -96,28 +113,30 @@ export const halted = (pulls: number[], why: string) =>
     why,
   );
 
-export const passes = (others: number[], base: { branch: string; commit: string }, tree: string) =>
-  `It passed ${others.length > 0 ? `together with ${pullList(others)}` : "as the only PR that takes part"}, on ${code(base.branch)} at ${shortSha(base.commit)} (tree \`${shortSha(tree)}\`).`;
+/** It is not rewritten while the PR keeps passing, so all of it must stay true. */
+export const passes = (base: string, tree: string) =>
+  `It passed as part of the tree \`${shortSha(tree)}\`, and keeps this verdict while its batch passes. The check \`${REPORT_CHECK_NAME}\` on ${code(base)} names the latest tree.`;
+
+export const willSettle = (settled: Settlement[]) =>
+  `Its conflicts with the base or with older pull requests need no agent, and are settled when it lands: ${formatSettled(settled)}. GitHub's merge button shows a conflict once the base has the other side. \`/land\` or \`/sync\` settles it.`;
+
+export const reportLink = (url: string) => `The [batch report](${url}) lists all that took part.`;
 
 export const leftToCi = (steps: string[]) =>
   `Left to CI, and so not checked together: ${formatCappedList(steps.map((step) => shortCode(step)))}.`;
-
-export const incompatibleWith = (others: number[]) =>
-  `${pullList(others)} cannot be merged along with it, and ${others.length > 1 ? "are" : "is"} left out.`;
-
-export const overlapsWith = (other: number, files: string[]) =>
-  `It and #${other} both change ${fileList(files)}, so landing them together needs \`/land --overlap\`.`;
 
 export const failsAlone = (base: string, known: boolean) =>
   known
     ? "It fails its own checks, so it was left out with no search. `/retry` has the agent fix it."
     : `It fails on ${code(base)} as that is now, with no other PR. \`/sync\` merges that in and has the agent fix it.`;
 
-export const failsWith = (others: number[], onto: number | undefined) =>
-  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.${onto ? ` \`/stack #${onto}\` puts it on top, and has the agent fix it.` : ""}`;
+export const failsWith = (others: number[]) =>
+  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.`;
 
 export const conflictsWith = (other: Other, files: string[]) =>
-  `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` resolves it with no agent.`;
+  `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}.`;
+
+export const REST_IS_SEARCHED = "The rest of its batch is being verified. How to repair it follows here.";
 
 export const blockedBy = (parent: number) =>
   `It is stacked on #${parent}, which is left out. Fix that one first.`;
@@ -147,38 +166,6 @@ export function formatHunks(files: { path: string; hunks: string }[]): string {
     ...files.slice(0, 5).map(({ path, hunks }) => paragraphs(`${fileList([path])}:`, excerpt(hunks, 1500))),
     files.length > 5 && `And ${formatCount(files.length - 5, "more file")}.`,
   );
-}
-
-export function formatBatchReport(
-  base: { branch: string; commit: string },
-  rows: { number: number; batchStatus: BatchStatus }[],
-  search: { runs: number; flaky: boolean; tree?: string },
-  bareCommands: boolean,
-) {
-  const passing = rows.filter(({ batchStatus }) => batchStatus.kind === "passes").length;
-  const lines = rows
-    .slice(0, 300)
-    .map(({ number, batchStatus }) => [`#${number}`, batchStatus.head, togetherRow(batchStatus)]);
-  const problems = rows.filter(
-    ({ batchStatus }) => batchStatus.kind === "fails" || batchStatus.kind === "conflicts",
-  );
-  return {
-    title: `${passing} of ${formatCount(rows.length, "pull request")} pass together`,
-    summary: paragraphs(
-      `On ${code(base.branch)} at ${base.commit}, after ${formatCount(search.runs, "run")}.${search.tree ? ` Those that pass make the tree \`${search.tree}\`.` : ""}`,
-      search.flaky && "One tree failed and then passed. That flake is held against no one.",
-      table(["Pull request", "Head", "Verdict"], lines),
-    ),
-    text:
-      paragraphs(
-        ...problems
-          .slice(0, 20)
-          .map(
-            ({ number, batchStatus }) =>
-              `**#${number}.** ${cut(withCommandForm(batchStatus.text, bareCommands), 3000)}`,
-          ),
-      ) || undefined,
-  };
 }
 
 export const collision = (thread: string, other: string, files: string[]) =>
