@@ -166,6 +166,13 @@ export class DashboardIndex {
     return (await this.redis.zrangebyscore(`${KEYS}${repo}:${section}`, time, "+inf")).map(Number);
   }
 
+  /** How many issues are queued or at work, or have changed since `time`. */
+  async countActive(repo: number, time: number): Promise<number> {
+    const count = (section: Section) =>
+      this.redis.zcount(`${KEYS}${repo}:${section}`, section === "working" ? "-inf" : time, "+inf");
+    return (await Promise.all(SECTIONS.map(count))).reduce((total, one) => total + one);
+  }
+
   /** Each word of the query must begin a word of the summary or of its repository's name. Open ones come first. */
   async search(repos: { id: number; name: string }[], query: string, max: number): Promise<IssueSummary[]> {
     const queryTerms = query

@@ -4,10 +4,14 @@ import { ensureComment } from "../../github/issues/comments.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
 import { activeRun, getNextAction, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
-import { formatStatus, type Progress } from "../../threads/wording/status.ts";
+import { BRIEF, formatStatus, isRoutine, type Progress } from "../../threads/wording/status.ts";
 import { digest } from "../digest.ts";
 import { issueEffect } from "../effect.ts";
 import { type IssueJob, STOPPING } from "../job.ts";
+
+/** A repository is busy while this many issues are at work, or have changed within the hour. Its statuses are then brief. */
+const BUSY_ISSUES = 10;
+const HOUR = 3_600_000;
 
 /** The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it. */
 const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string() });
@@ -16,16 +20,21 @@ const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string
 async function updateStatus(job: IssueJob, { number }: { number: number }) {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;
-  const text = asComment(formatStatus(issue, number, await readProgress(job)), issue.config["bare-commands"]);
-  const wanted = { state: digest(formatStatus(issue, number)), text: digest(text) };
+  const now = await engine.now();
+  const isBusy = (await engine.dashboard.countActive(issue.key.repo, now - HOUR)) >= BUSY_ISSUES;
+  const brief = isBusy ? BRIEF : undefined;
+  const progress = { ...(brief ?? (await readProgress(job, now))), pause: await readPause(job) };
+  const text = asComment(formatStatus(issue, number, progress), issue.config["bare-commands"]);
+  const wanted = { state: digest(formatStatus(issue, number, brief)), text: digest(text) };
   const key = statusCacheKey(issue.key.repo, number);
   const shown = await engine.cache.get(key, shownSchema);
   if (shown?.text === wanted.text) return;
 
   // Only the first write to a new PR may skip the search for an earlier comment. After a restore, none may.
   const opened = issue.newPulls?.find((pull) => pull.number === number);
-  if (opened) await job.dispatch({ type: "status-posting", number });
   const isNew = opened !== undefined && opened.at > (await engine.restoredAt());
+  if (isBusy && isNew && isRoutine(issue, number)) return;
+  if (opened) await job.dispatch({ type: "status-posting", number });
   const lowPriority = shown?.state === wanted.state;
   try {
     // If the edit arrives and its reply is lost, the cache must not claim the old text.
@@ -38,7 +47,7 @@ async function updateStatus(job: IssueJob, { number }: { number: number }) {
   }
 }
 
-async function readProgress({ issue, engine }: IssueJob): Promise<Progress> {
+async function readProgress({ issue, engine }: IssueJob, now: number): Promise<Progress> {
   const activity: Progress["activity"] = new Map();
   const usage: Progress["usage"] = new Map();
   for (const thread of issue.threads) {
@@ -50,13 +59,16 @@ async function readProgress({ issue, engine }: IssueJob): Promise<Progress> {
     if (latest && latest.type !== "child") activity.set(thread.id, latest);
     if (run) usage.set(thread.id, await engine.ledger.readUsage(issue.key, runName(thread.id, run.number)));
   }
+  return { now, activity, usage };
+}
+
+async function readPause({ issue, engine }: IssueJob): Promise<string | undefined> {
   const workers = issue.threads.some((thread) => getNextAction(thread) === "run")
     ? await engine.registry.workers()
     : [];
-  const pause = workers.every(({ paused }) => paused)
+  return workers.every(({ paused }) => paused)
     ? workers.find(({ paused }) => paused !== STOPPING)?.paused
     : undefined;
-  return { now: await engine.now(), activity, usage, pause };
 }
 
 export const statusEffect = issueEffect<"status">({

@@ -7,8 +7,8 @@ const MAX_PENDING = 2000;
 const MAX_SUB_AGENTS = 200;
 /** The thread's document keeps this many, and the transcript the rest. */
 const MAX_SUB_AGENTS_IN_DOCUMENT = 10;
-/** The interval between status updates doubles from `first` to `last`. */
-const SHOW_INTERVAL_MS = { first: 2000, last: 120_000 };
+/** The interval between status updates triples from `first` to `last`. */
+const SHOW_INTERVAL_MS = { first: 2000, last: 300_000 };
 
 function shorten(entry: Exclude<TranscriptEntry, { type: "child" }>): TranscriptEntry {
   if (entry.type === "tool") return { ...entry, detail: cut(entry.detail, 2000, "start") };
@@ -82,7 +82,7 @@ export class Recorder {
     if (isDue) this.hasNewActivity = false;
     if (this.pending.length > 0) await this.job.archive.append(this.run, this.pending.splice(0));
     if (!isDue) return;
-    this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 2 * this.showInterval);
+    this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 3 * this.showInterval);
     this.showAt = Date.now() + this.showInterval;
     for (const number of [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]) {
       await engine.addEffect(issue.key, { effect: { type: "status", number } });

@@ -14,6 +14,8 @@ import { advanceWaits, hasResult, listExternalWaits } from "./waits.ts";
 
 /** Changes that follow each other within this time share one edit of the status comment. */
 const EDIT_DELAY_MS = 500;
+/** The first comment waits this long for the agent to start, which saves the edit from `queued` to `working`. */
+const START_DELAY_MS = 3000;
 
 /** A draft of the stored document, or of a new one, updated with the state on GitHub. */
 export function createDraft(stored: Issue | undefined, issueContext: IssueContext | undefined, now: number) {
@@ -74,7 +76,8 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
     statuses.add(issue.key.number);
   if (!same(getBatchInputs(stored), getBatchInputs(issue)))
     effects.push(...planBatchRefresh(issue.installation, now));
-  const at = stored?.threads.length ? now + EDIT_DELAY_MS : undefined;
+  const isStarting = !stored?.threads.length && issue.threads.some((one) => getNextAction(one) === "run");
+  const at = now + (isStarting ? START_DELAY_MS : EDIT_DELAY_MS);
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
   return { document: issue, effects, auditEntry: draft.auditEntry };
 }
@@ -113,7 +116,7 @@ function getBatchInputs(issue: Issue | undefined) {
   const inputs = threads.map((one) => [
     one.pull?.number,
     one.checks.verdict,
-    isSettled(one),
+    one.hold?.state,
     one.stack.needsRetarget,
   ]);
   return [issue?.addedToBatch, issue?.rerunRequestedAt, issue?.verdict, inputs];

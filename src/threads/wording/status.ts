@@ -15,6 +15,7 @@ import {
   getState,
   getThreadByPull,
   getUsage,
+  isMerged,
 } from "../model/state.ts";
 import type { TranscriptEntry } from "../model/transcript.ts";
 import { sumUsage, type Usage } from "../model/usage.ts";
@@ -43,12 +44,16 @@ type Activity = Exclude<TranscriptEntry, { type: "child" }>;
 /** What changes while agents work. A status rendered without it changes only when a state does. */
 export interface Progress {
   now: number;
+  /** Leaves out what would cost edits within one state, so that nothing in the comment goes stale. */
+  isBrief?: boolean;
   /** Why a worker is paused, when all are. */
   pause?: string;
   activity: Map<string, Activity>;
   /** Of the runs that are under way. */
   usage: Map<string, Usage | undefined>;
 }
+
+export const BRIEF: Progress = { now: 0, isBrief: true, activity: new Map(), usage: new Map() };
 
 const SETTLE_REASONS: Record<SettleReason, string> = {
   merged: "Its pull request was merged.",
@@ -136,15 +141,31 @@ function formatSource({ source }: Thread): string | undefined {
   return `\`${source.thread}\`${source.run > 0 ? `, run ${source.run}` : ""}`;
 }
 
-const getCurrentBatchStatus = (thread: Thread) =>
-  thread.pull?.state === "open" && !thread.batchStatus?.alone ? getHeadStatus(thread) : undefined;
+/** A brief status has only a verdict that this PR must answer. `coppice / together` shows them all. */
+function getShownBatchStatus(thread: Thread, isBrief = false) {
+  const status = thread.pull?.state === "open" ? getHeadStatus(thread) : undefined;
+  if (!status || status.alone) return undefined;
+  return !isBrief || ["fails", "conflicts", "weakened"].includes(status.kind) ? status : undefined;
+}
+
+/** Whether the status of this PR would say only what its description, its checks and GitHub show. */
+export function isRoutine(issue: Issue, number: number): boolean {
+  const thread = getThreadByPull(issue, number);
+  if (!thread || getFamily(issue, thread).length > 1 || getShownBatchStatus(thread, true)) return false;
+  const isOnCourse = ["working", "in-review"].includes(getState(thread)) || isMerged(thread);
+  return isOnCourse && thread.runs.length <= 1;
+}
+
+const BRIEFLY_WORKING =
+  "The agent works, and its work is then checked and pushed. Many issues are active, so only changes of state are shown here. `/status` tells more.";
 
 function formatThread({ config }: Issue, thread: Thread, progress?: Progress): string {
   const { id, base, pull, queue, runs, fallbackFrom, kind, name, role, links } = thread;
   const delegator = thread.delegation?.by.at(-1);
   const usage = getUsageSoFar(thread, progress);
   const run = activeRun(thread);
-  const batchStatus = getCurrentBatchStatus(thread);
+  const batchStatus = getShownBatchStatus(thread, progress?.isBrief);
+  const isBrief = progress?.isBrief && getState(thread) === "working";
   const activity = run && progress?.activity.get(id);
   const step = getNextAction(thread);
   const purpose = kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind];
@@ -161,20 +182,24 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
     "Started from": base.commit && base.branch && `${shortSha(base.commit)} on ${code(base.branch)}`,
     Detected: !kind && !thread.init && thread.checks.detected && detectedRow(thread.checks.detected, config),
     "Fork of": formatSource(thread),
-    "Pull request": pull && `#${pull.number}`,
+    // Its first PR is opened just before the state changes.
+    "Pull request": pull && !(isBrief && !thread.publishing.diff) && `#${pull.number}`,
     "Stacked on": thread.stack.parent !== undefined && `#${thread.stack.parent}`,
     Related: links?.map((number) => `#${number}`).join(", "),
     Together: batchStatus && togetherRow(batchStatus),
     Paused: pause && `No worker takes new work: ${pause}. The operator can fix that.`,
     "Latest activity": activity && formatActivity(activity),
     Waiting: hasBacklog && `${formatCount(queue.length, "message")}; see \`/queue\``,
-    Time: runs.length > 0 && `${time} in ${formatCount(runs.length, "run")}`,
-    Cost: (usage || runs.length > (run ? 1 : 0)) && formatCost(usage),
-    Tokens: formatTokenUsage(usage),
+    Time: !isBrief && runs.length > 0 && `${time} in ${formatCount(runs.length, "run")}`,
+    Cost: !isBrief && (usage || runs.length > (run ? 1 : 0)) && formatCost(usage),
+    Tokens: !isBrief && formatTokenUsage(usage),
   };
   const filled = Object.entries(rows).flatMap(([label, value]) => (value ? [[label, value]] : []));
-  const reason = withThreadId(thread, explainState(thread, getRequiredTags(config, thread)));
-  return paragraphs(`**Thread \`${id}\`: ${getState(thread)}.** ${reason}`, table(["", ""], filled));
+  const reason = isBrief ? BRIEFLY_WORKING : explainState(thread, getRequiredTags(config, thread));
+  return paragraphs(
+    `**Thread \`${id}\`: ${getState(thread)}.** ${withThreadId(thread, reason)}`,
+    table(["", ""], filled),
+  );
 }
 
 const getTimeSoFar = (thread: Thread, progress?: Progress) =>
@@ -238,7 +263,7 @@ export function formatStatus(issue: Issue, number: number, progress?: Progress):
   const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
   const families = new Map(threads.map((thread) => [thread.family, getFamily(issue, thread)]));
   const own = getThreadByPull(issue, number);
-  const batchStatus = own ? getCurrentBatchStatus(own) : issue.batchStatus;
+  const batchStatus = own ? getShownBatchStatus(own, progress?.isBrief) : issue.batchStatus;
   return paragraphs(
     number === issue.key.number && planStatus(issue),
     ...threads.map((thread) => formatThread(issue, thread, progress)),
