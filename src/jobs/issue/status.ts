@@ -39,7 +39,7 @@ async function updateStatus(job: IssueJob, { number }: { number: number }) {
   try {
     // If the edit arrives and its reply is lost, the cache must not claim the old text.
     if (shown) await engine.cache.set(key, { ...shown, text: "", state: lowPriority ? shown.state : "" });
-    const repository = await job.repository({ lowPriority });
+    const repository = await job.repository({ priority: lowPriority ? "progress" : "normal" });
     const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id, isNew });
     await engine.cache.set(key, { id, ...wanted });
   } catch (error) {

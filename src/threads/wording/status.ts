@@ -31,7 +31,7 @@ import {
 } from "./format.ts";
 import { explainReview } from "./next-step.ts";
 import { getNextSteps, NEXT_STEPS, withThreadId } from "./notices.ts";
-import { planStatus } from "./plans.ts";
+import { planStatus, prerequisitesConflict } from "./plans.ts";
 import { formatThreadRef } from "./prompts/delegation.ts";
 import { approvalWanted } from "./questions.ts";
 import { togetherRow, togetherSection } from "./repository/batch.ts";
@@ -77,6 +77,7 @@ function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" }
     return `It waits for the results of ${codeList(blocked.refs.map(formatThreadRef))}.`;
   if (blocked.on === "reviews")
     return `It waits for reviews to catch up: ${formatCount(blocked.limit, "pull request")} may be open or on the way (\`max-open-prs\`).`;
+  if (blocked.conflict) return prerequisitesConflict(blocked.conflict);
   const { on, names } = blocked;
   if (on === "issues")
     return `It depends on ${names.slice(0, 30).join(", ")}, and starts when ${names.length > 1 ? "they are" : "that is"} closed.`;
