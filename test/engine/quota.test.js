@@ -44,7 +44,7 @@ test("each priority stops at its share of the hour, and each pause is logged onc
   expect(await write(30, "urgent")).toBe(20);
   expect(logged).toEqual([
     expect.stringMatching(/^Edits that only show progress for installation 1 wait until [\d:]{8} UTC/),
-    expect.stringMatching(/^Ordinary writes .* Merges and replies to commands go on\.$/),
+    expect.stringMatching(/^Ordinary writes .* The rest is kept for merges and replies\.$/),
     expect.stringMatching(/^All writes to GitHub .*`github.writes-per-hour` is used up/),
   ]);
   expect(await limiter.reserve(2, "normal")).toEqual({ granted: true, wait: 0 });

@@ -12,7 +12,7 @@ const EXPLANATIONS: Record<Pause["cause"], { what: string; why: string }> = {
   urgent: { what: "All writes to GitHub", why: "`github.writes-per-hour` is used up." },
   normal: {
     what: "Ordinary writes to GitHub",
-    why: "their share of `github.writes-per-hour` is used up. Merges and replies to commands go on.",
+    why: "their share of `github.writes-per-hour` is used up. The rest is kept for merges and replies.",
   },
   progress: {
     what: "Edits that only show progress",
