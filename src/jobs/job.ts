@@ -112,8 +112,7 @@ export class Job {
   }
 
   /** Its writes have the job's priority, unless another is named. */
-  repository({ lowPriority = false, priority = this.priority } = {}): Promise<Repository> {
-    if (lowPriority) priority = "progress";
+  repository({ priority = this.priority } = {}): Promise<Repository> {
     return (this.opened[priority] ??= this.open(priority));
   }
 

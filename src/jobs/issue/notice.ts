@@ -20,7 +20,7 @@ async function mustWait({ engine, issue }: IssueJob, notice: EffectOf<"notice">,
 export const noticeEffect = issueEffect<"notice">({
   key: ({ id }) => id,
   queue: "short",
-  priority: "normal",
+  priority: "urgent",
   tries: 24,
   withoutAccess: "wait",
   async run(job, effect) {

@@ -5,7 +5,7 @@ import { issueEffect } from "../effect.ts";
 export const reactEffect = issueEffect<"react">({
   key: ({ id }) => id,
   queue: "short",
-  priority: "normal",
+  priority: "urgent",
   writes: "urgent",
   tries: 24,
   withoutAccess: "drop",
