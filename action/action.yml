@@ -20,6 +20,10 @@ inputs:
   label:
     description: Verify the open pull requests that have this label together.
     required: false
+  resolve:
+    description: With `true`, settle the conflicts that need no agent, such as in a changelog or a lockfile, and verify the result.
+    required: false
+    default: "false"
   token:
     description: Reads the repository and posts the comments. The commands do not get it.
     required: false
@@ -72,5 +76,6 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_PULL-REQUESTS: ${{ inputs.pull-requests }}
         INPUT_LABEL: ${{ inputs.label }}
+        INPUT_RESOLVE: ${{ inputs.resolve }}
         INPUT_TOKEN: ${{ inputs.token }}
       run: exec "$(sh "$GITHUB_ACTION_PATH/find-node.sh")" "$GITHUB_ACTION_PATH/../dist/action/main.js"

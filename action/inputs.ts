@@ -15,6 +15,11 @@ function parsePullNumbers(list: string): number[] {
   return [...new Set(words.map((word) => Number(word.replace("#", ""))))];
 }
 
+function parseResolve(text: string): boolean {
+  if (/^(true|false|)$/i.test(text)) return text.toLowerCase() === "true";
+  throw new ConfigError(`\`resolve\` takes true or false, and got ${JSON.stringify(text)}.`);
+}
+
 export function readInputs() {
   const token = getInput("token");
   if (!token) throw new ConfigError("`token` is empty. Leave it out to use the job's own token.");
@@ -24,6 +29,7 @@ export function readInputs() {
     setup: getInput("setup") || undefined,
     base: getInput("base").replace(/^refs\/heads\//, "") || undefined,
     label: getInput("label") || undefined,
+    resolve: parseResolve(getInput("resolve")),
     listed: parsePullNumbers(getInput("pull-requests")),
   };
 }

@@ -69,5 +69,6 @@ export async function verifySingle(
   const verdict = hideCommands({ ...weighed, acceptedBy }, inputs);
   info(`Verdict: ${getVerdictKind(verdict)}`);
   const flaky = Boolean(verdict.evidence?.flaky.length);
-  return { verdict, proof: { ...NO_PROOF, runs: 1, flaky, ...toFindings(verdict, name) } };
+  const settled = merged.steps.flatMap((step) => step.settled);
+  return { verdict, proof: { ...NO_PROOF, runs: 1, flaky, settled, ...toFindings(verdict, name) } };
 }

@@ -98,7 +98,7 @@ export async function verifyTarget(
     // A push has nothing to be compared with, so any failing test fails it.
     const comparedWith =
       target.kind === "batch" ? base.commit : group && (await fetchGroupBase(repository, local, base, group));
-    const { settings, findCause } = await openChecks(inputs, target.notes, {
+    const { settings, findCause, locker } = await openChecks(inputs, target.notes, {
       local,
       scratch,
       signal,
@@ -108,7 +108,8 @@ export async function verifyTarget(
       origin: getRemote(repository),
     });
     const findApprover = openApprovals(repository, target.notes);
-    const batch = { mirror: local.mirror, base, branches, author: AUTHOR };
+    const settle = inputs.resolve ? { locker } : undefined;
+    const batch = { mirror: local.mirror, base, branches, author: AUTHOR, settle };
     const fetchHeads = async ({ names, commit }: Trial) =>
       group && comparedWith
         ? fetchGroupHeads(repository, local, { ...group, base: comparedWith, commit }).catch(

@@ -1,5 +1,6 @@
 import { describeEvidence, formatEvidence } from "../src/checks/summary.ts";
 import type { Verdict } from "../src/checks/verdict.ts";
+import { describeSettled } from "../src/text/settled.ts";
 import { formatCount, formatList, shortSha } from "../src/text/words.ts";
 import type { Pair } from "../src/merge/contract.ts";
 import { describeFailure, FLAKY_NOTE, getBranchVerdict } from "../src/merge/report.ts";
@@ -66,6 +67,13 @@ function formatPairs(found: Pair[], verb: string): string[] {
   });
 }
 
+function formatSettled({ settled = [] }: Verified["proof"]): string[] {
+  if (settled.length === 0) return [];
+  return [
+    `Conflicts were settled in ${describeSettled(settled, shortCode)}. Nothing was pushed, so GitHub's merge button will still report them.`,
+  ];
+}
+
 /** With `name`, only the findings about that pull request and no log, for its comment. */
 function formatFindings(
   { target, proof, verdict, seen, weakenedGroup, cause }: Result,
@@ -85,6 +93,7 @@ function formatFindings(
       : "The commands fail";
   return [
     ...(proof.commit ? [`${passes} on ${proved}.`] : []),
+    ...formatSettled(proof),
     ...(proof.flaky && flaky.length === 0 ? [FLAKY_NOTE] : []),
     ...(proof.baseFails ? [`${fails} on ${base}${ending(proof.baseLog)}`] : []),
     ...(cause ? [cause.fix] : []),
