@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { open, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { findDeviation } from "../environment/locks/deviation.ts";
 import { draftLockfile, mapSides, type Sides } from "../environment/locks/draft.ts";
 import { canLock, findLockFormat, type LockFormat } from "../environment/locks/formats.ts";
@@ -32,7 +33,7 @@ interface Conflict extends Omit<Sides<Buffer>, "ancestor"> {
 }
 
 const describeFailure = (what: string, { ending, log }: Pick<Step, "ending" | "log">) =>
-  `${what} failed with ${ending}:\n${cut(log.trim(), MAX_LOG_LENGTH, "end")}`;
+  `${what} failed with ${ending}:\n${cut(stripVTControlCharacters(log).trim(), MAX_LOG_LENGTH, "end")}`;
 
 /** Has the package manager repair the draft. Nothing else that it writes leaves the checkout. */
 function repair(checkout: Checkout, path: string, { command }: LockFormat, draft: string): Promise<Locked> {

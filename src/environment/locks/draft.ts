@@ -48,7 +48,7 @@ function splitEntries(lines: string[], isToml: boolean): Map<string, Entry> {
     entries.map((entry) => {
       const [first = ""] = entry.lines;
       const identity = () => entry.lines.filter((line) => /^(name|version|source) = /.test(line)).join();
-      const name = first === "[[package]]" ? identity() : first.replace(/:( .*)?$/, "");
+      const name = first === "[[package]]" ? identity() : first.replace(/:( .*)?$/s, "");
       counts.set(name, (counts.get(name) ?? 0) + 1);
       return [`${name.replaceAll(/["']/g, "")}\0${name}\0${counts.get(name)}`, entry];
     }),

@@ -18,12 +18,12 @@ export async function provideTools(tools) {
 }
 
 /** The sandbox of a worker that has only Node on its PATH. */
-export function openBareWorker(host = {}) {
+export function openBareWorker(host = {}, settings = {}) {
   const links = ["node", "npm", "corepack"].map((name) => [
     name,
     { link: join(dirname(process.execPath), name) },
   ]);
-  return sandboxWith({}, { PATH: folder(Object.fromEntries(links)), ...host });
+  return sandboxWith(settings, { PATH: folder(Object.fromEntries(links)), ...host });
 }
 
 export const runIn = (sandbox, environment, files, script, env) =>
