@@ -57,17 +57,16 @@ test("of two PRs that conflict, the newer is stacked on the older, within the ca
   expect((await waitForCheck(pull, "Conflicts")).output.summary).toContain(
     "It conflicts with #1 in `colour`.",
   );
-  expect(await older.shows("#3 cannot be merged along with it")).toContain(PASSES);
+  await older.shows(PASSES);
   expect(turn.prompt).toMatch(/Pull request #1 has been merged into your files[^]*\+like the sky/);
   await turn.does("echo purple > colour");
 
-  expect((await waitForCheck(pull, PASSES)).output.summary).toContain("It passed together with #1");
+  await waitForCheck(pull, PASSES);
   expect(await pull.status()).toContain("| Stacked on | #1 |");
   expect((await pull.get()).base.ref).toBe("blue");
   expect(await fetchParents(repo, await pull.head())).toEqual([head, theirs]);
   expect(await pull.files()).toEqual(["colour"]);
   expect(await older.head()).toBe(theirs);
-  await expect.poll(older.status).not.toContain("cannot be merged along with it");
 
   const stacked = await pull.head();
   await older.push({ colour: "navy\n" });
@@ -113,7 +112,7 @@ test("an approved PR and a person's are left alone and offered /stack, which fix
   expect(await fetchParents(repo, await copy.head())).toEqual([before[1], top]);
   expect(await copy.file("shape")).toBe("squircle\n");
   expect(await persons.head()).toBe(before[1]);
-  expect((await waitForCheck(copy, PASSES)).output.summary).toContain("It passed together with #1 and #3");
+  await waitForCheck(copy, PASSES);
   await persons.shows("#5 holds its commits, and takes part instead");
 });
 

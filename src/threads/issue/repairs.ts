@@ -2,6 +2,7 @@ import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { getHeadStatus, getNextAction, getThreadByPull } from "../model/state.ts";
+import { leftUnmerged } from "../wording/merging.ts";
 import type { IssueDraft } from "./draft.ts";
 import { enqueue } from "./transitions.ts";
 
@@ -25,15 +26,28 @@ export function onBatchStatusSet(
   if (!isSame || noLongerAlone) holder.batchStatus = batchStatus;
   else if (thread) old.repair = batchStatus.repair;
   if (!thread) return;
+  // A repair that has not started gives way to the newer plan.
+  const { repair } = getHeadStatus(thread) ?? {};
+  thread.queue = thread.queue.filter(
+    ({ merge }) => merge?.automatic !== "repair" || (repair?.due && repair.pull === merge.pull),
+  );
   queueRepair(draft, thread);
 }
 
-/** Queues a merge to fix the batch's failure or conflict, once per head. */
+/**
+ * Queues the merge that the batch has planned. Each plan is taken up once, so a repair that is declined comes back
+ * only with the next one. `fixes.repaired` is set when the merge is made.
+ */
 export function queueRepair(draft: IssueDraft, thread: Thread): void {
   const repair = getHeadStatus(thread)?.repair;
   if (!repair || getNextAction(thread) !== "idle" || !canRepair(thread, draft.issue.config)) return;
-  const { pull, log: supportingText } = repair;
-  thread.fixes.repaired = thread.pushed;
-  const merge = { pull, automatic: "repair" } as const;
+  const { pull, log: supportingText, due, approved } = repair;
+  if (approved) {
+    const notice = leftUnmerged(pull ?? thread.base.branch ?? "");
+    draft.sayOnce(`unmerged ${thread.pushed}`, notice, draft.replyTarget(thread));
+  }
+  if (!due) return;
+  repair.due = undefined;
+  const merge = { pull, seenAt: due, automatic: "repair" } as const;
   enqueue(draft, thread, { origin: "merge", by: thread.askedBy, text: "", supportingText, merge });
 }
