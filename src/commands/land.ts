@@ -1,7 +1,7 @@
 import { firstLine } from "../text/words.ts";
 import { getState, getThreadByPull } from "../threads/model/state.ts";
 import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
-import { REFUSALS } from "../threads/wording/repository/landing.ts";
+import { REFUSALS } from "../threads/wording/repository/landing-reasons.ts";
 import { firstWord, parseArguments } from "./shared/arguments.ts";
 import { type Command, refuse } from "./shared/command.ts";
 import { resolvePull } from "./shared/pulls.ts";

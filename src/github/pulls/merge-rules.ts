@@ -21,8 +21,6 @@ const reviewState = z.object({
   }),
 });
 
-export type MergePolicy = Awaited<ReturnType<typeof fetchMergePolicy>>;
-
 /** How PRs may be merged into a branch, by the repository's settings, classic protection and rulesets together. */
 export async function fetchMergePolicy(
   repository: Repository,
@@ -76,9 +74,10 @@ export async function fetchMergePolicy(
     lastPushApproval: reviews.some((rule) => rule.require_last_push_approval),
     restricted: await binds(rules.filter(({ type }) => type === "update")),
     strict: await binds(rules.filter(isStrict)),
-    deployments: rules.flatMap((rule) =>
-      rule.type === "required_deployments" ? (rule.parameters?.required_deployment_environments ?? []) : [],
-    ),
+    // So wherever classic protection asks for reviews, a push may void them.
+    voidsApprovals:
+      typeof classic?.requiredApprovingReviewCount === "number" ||
+      reviews.some((rule) => rule.dismiss_stale_reviews_on_push || rule.require_last_push_approval),
   };
 }
 

@@ -1,49 +1,62 @@
+import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { hasStatus } from "../errors.ts";
-import { fetchPull, type PullRequest, updatePull } from "./pulls.ts";
+import { getResponseBody, hasStatus, ignoreStatus } from "../errors.ts";
+import { fetchPull, updatePull } from "./pulls.ts";
 import type { MergeMethod } from "./merge-rules.ts";
-
-/** A PR can read as open for this long after its merge. */
-export const MERGE_LAG_MS = 15_000;
 
 const ENQUEUE = `mutation ($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: { pullRequestId: $id, expectedHeadOid: $head }) { mergeQueueEntry { id } }
 }`;
+const MERGE_ASYNC = "/repos/{owner}/{repo}/pulls/{pull_number}/merge-async";
 
 /** GitHub refuses these with 403, as it does when the App has lost its access. Only the text tells them apart. */
-const LACKS_WORKFLOWS = /`workflows` permission/;
-const IS_STACKED = /stacked/i;
+const REFUSED_AS_FORBIDDEN = /`workflows` permission|stacked/i;
 
-async function sendMerge(
-  { octokit, repoParams }: Repository,
-  { number, head }: PullRequest,
-  method: MergeMethod,
-): Promise<{ commit: string } | { refusal: string; lacksWorkflows: boolean }> {
+type Head = { number: number; head: string };
+/** `pending` is the id of a merge that GitHub makes in the background. */
+type MergeReply = { commit: string } | { refusal: string } | { pending: string };
+
+const asyncReply = z
+  .object({
+    status: z.string(),
+    details: z.object({ message: z.string(), sha: z.string(), uuid: z.string() }).partial(),
+  })
+  .transform(({ status, details: { message = status, sha, uuid } }): MergeReply => {
+    if (status === "merged" && sha) return { commit: sha };
+    return status === "pending" && uuid ? { pending: uuid } : { refusal: message };
+  });
+
+/** Merges exactly that head, with the PRs below it if it is in a native stack. */
+export async function mergePull(repository: Repository, { number, head }: Head, method: MergeMethod) {
+  const { octokit, repoParams } = repository;
+  const request = { ...repoParams, pull_number: number, sha: head, merge_method: method };
   try {
-    const request = { ...repoParams, pull_number: number, sha: head, merge_method: method };
-    return { commit: (await octokit.rest.pulls.merge(request)).data.sha };
+    const direct = { ...request, merge_action: "direct_merge" };
+    // It is 404 where it is not on offer.
+    const started = await ignoreStatus([404], octokit.request(`PUT ${MERGE_ASYNC}`, direct));
+    return started ? asyncReply.parse(started.data) : { commit: (await octokit.rest.pulls.merge(request)).data.sha };
   } catch (error) {
+    // A 409 names the merge that is under way already.
+    const reply = hasStatus([400, 409], error) ? asyncReply.safeParse(getResponseBody(error)).data : undefined;
     const refusal = error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
-    const lacksWorkflows = LACKS_WORKFLOWS.test(refusal);
-    if (!hasStatus(lacksWorkflows || IS_STACKED.test(refusal) ? [403, 405] : [405, 409], error)) throw error;
-    return { refusal, lacksWorkflows };
+    if (!reply && !hasStatus(REFUSED_AS_FORBIDDEN.test(refusal) ? [403, 405] : [405, 409], error)) throw error;
+    return reply ?? { refusal };
   }
 }
 
-/** Merges exactly that head. Returns the commit, or GitHub's reason to refuse. */
-export async function mergePull(repository: Repository, pull: PullRequest, method: MergeMethod) {
-  const reply = await sendMerge(repository, pull, method);
-  if ("commit" in reply || !reply.lacksWorkflows || !(await mayChangeWorkflows(repository))) return reply;
-  // A token lacks the permissions that the App got after it was made.
-  repository.dropToken();
-  return sendMerge(repository, pull, method);
+/** Undefined once GitHub has forgotten the merge. */
+export async function fetchMergeReply({ octokit, repoParams }: Repository, number: number, uuid: string) {
+  const request = octokit.request(`GET ${MERGE_ASYNC}/{uuid}`, { ...repoParams, pull_number: number, uuid });
+  const reply = await ignoreStatus([404], request);
+  return reply && asyncReply.parse(reply.data);
 }
 
 export const mayChangeWorkflows = async (repository: Repository) =>
   (await repository.fetchPermissions?.())?.workflows === "write";
 
-export async function enqueuePull({ octokit }: Repository, { node, head }: PullRequest): Promise<void> {
-  await octokit.graphql(ENQUEUE, { id: node, head });
+export async function enqueuePull(repository: Repository, { number, head }: Head): Promise<void> {
+  const { node } = await fetchPull(repository, number);
+  await repository.octokit.graphql(ENQUEUE, { id: node, head });
 }
 
 /** False if the PR is in a native stack, whose bases only GitHub may change. */
@@ -53,7 +66,7 @@ export async function retargetPull(repository: Repository, number: number, base:
     return true;
   } catch (error) {
     const pull = hasStatus([422], error) ? await fetchPull(repository, number) : undefined;
-    if (!pull?.inNativeStack) throw error;
+    if (pull?.nativeStack === undefined) throw error;
     return pull.base === base;
   }
 }

@@ -1,4 +1,5 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
+import { z } from "zod";
 import type { Repository } from "../repository.ts";
 import { buildMarker, type Post, withMarker } from "../issues/comments.ts";
 import { hasGraphqlError, ignoreStatus } from "../errors.ts";
@@ -13,6 +14,8 @@ const READY = `mutation ($id: ID!) {
 const DRAFT = `mutation ($id: ID!) {
   convertPullRequestToDraft(input: { pullRequestId: $id }) { pullRequest { id } }
 }`;
+
+const stacked = z.object({ stack: z.object({ id: z.number() }) });
 
 export type PullRequest = Awaited<ReturnType<typeof fetchPull>>;
 
@@ -34,11 +37,8 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     mergeCommit: (data.merged && data.merge_commit_sha) || undefined,
     /** Branch protection wants it up to date with its base. */
     behind: data.mergeable_state === "behind",
-    /** A person has put it in one of GitHub's own stacks, so only GitHub can change its base. */
-    inNativeStack: "stack" in data && Boolean(data.stack),
-    rebaseable: data.rebaseable !== false,
-    /** GitHub has not yet worked out whether it can be merged. */
-    undecided: data.mergeable === null,
+    /** A person has put it in this one of GitHub's own stacks, so only GitHub can change its base. */
+    nativeStack: stacked.safeParse(data).data?.stack.id,
     /** Absent when the head is in another repository. */
     branch: own ? data.head.ref : undefined,
     /** When that other repository was last pushed to. */

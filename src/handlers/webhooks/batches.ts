@@ -1,5 +1,6 @@
 import { getThreadByPull } from "../../threads/model/state.ts";
 import { planBatchRefresh, REPOSITORY } from "../../threads/repository/decide.ts";
+import { getQueue } from "../../threads/repository/landings.ts";
 import {
   fetchActor,
   type WebhookContext,
@@ -13,13 +14,19 @@ export const getRepositoryKey = ({ webhook }: WebhookContext) => ({
   number: REPOSITORY,
 });
 
-/** A review or a push may be what a landing waits for, or what cancels it. */
-export async function wakeLandings(context: WebhookContext): Promise<void> {
+/** Has a landing queue look again at those of the PRs that are in it. */
+export async function notePullNews(context: WebhookContext, pulls: number[]): Promise<void> {
+  if (pulls.length === 0) return;
+  const news = { type: "landing-news", pulls, installation: context.webhook.installation.id } as const;
+  await context.engine.repositories.dispatch(getRepositoryKey(context), news);
+}
+
+/** Tells a branch's landing queue, if it has one, that the branch has moved. */
+export async function wakeQueue(context: WebhookContext, base: string): Promise<void> {
   const { engine, webhook } = context;
   const key = getRepositoryKey(context);
-  for (const { base } of (await engine.repositories.read(key))?.landings ?? []) {
+  if (getQueue(await engine.repositories.read(key), base))
     await engine.addEffect(key, { effect: { type: "land", installation: webhook.installation.id, base } });
-  }
 }
 
 /** A PR or a branch has moved. */
@@ -27,7 +34,6 @@ export async function wakeRepository(context: WebhookContext): Promise<void> {
   const { engine, webhook } = context;
   for (const request of planBatchRefresh(webhook.installation.id, await engine.now()))
     await engine.addEffect(getRepositoryKey(context), request);
-  await wakeLandings(context);
 }
 
 /** No batch included the PR while it was closed, so its green check may be out of date. */

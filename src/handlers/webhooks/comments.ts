@@ -8,7 +8,7 @@ import type { IssueKey, ReplyTarget } from "../../threads/model/documents.ts";
 import type { Reactable } from "../../threads/model/effects.ts";
 import { visibleText } from "../../text/markdown/visible.ts";
 import { formatReview } from "../../threads/wording/prompts/supporting-text.ts";
-import { wakeLandings } from "./batches.ts";
+import { notePullNews } from "./batches.ts";
 import {
   dispatchCommand,
   fetchActor,
@@ -79,6 +79,19 @@ export function onReviewComment(context: WebhookContext<"pull_request_review_com
   });
 }
 
+async function queueApproved(
+  context: WebhookContext<"pull_request_review">,
+  approval: { pull: number; commit: string; by: string },
+): Promise<void> {
+  const { pull_request: pull, review } = context.webhook;
+  const { config } = await fetchConfig(context);
+  if (config?.land.auto !== "approved") return;
+  const key = await findKeyForPull(context, pull);
+  const issueContext = await fetchIssueContext(context, key, key.number === pull.number, config);
+  const writtenAt = Date.parse(review.submitted_at);
+  await context.dispatch(key, { type: "approved-for-landing", issueContext, ...approval, writtenAt }, "landing");
+}
+
 /** A dismissal may be heard before the approval, or after a second one, so GitHub's list has the last word. */
 async function recordApproval(context: WebhookContext<"pull_request_review">): Promise<void> {
   const { action, pull_request: pull, review } = context.webhook;
@@ -93,9 +106,9 @@ async function recordApproval(context: WebhookContext<"pull_request_review">): P
     );
   if (action === "submitted") {
     const { login, writer } = await fetchActor(context);
-    if (writer && reviews.find((one) => one.id === id)?.state !== "DISMISSED")
-      await record("approved", login);
-    return;
+    if (!writer || reviews.find((one) => one.id === id)?.state === "DISMISSED") return;
+    await record("approved", login);
+    return queueApproved(context, { pull: pull.number, commit, by: login });
   }
   const stillApproves = reviews.some(
     (one) =>
@@ -109,9 +122,12 @@ async function recordApproval(context: WebhookContext<"pull_request_review">): P
 
 export async function onReview(context: WebhookContext<"pull_request_review">): Promise<void> {
   const { action, sender, pull_request: pull, review } = context.webhook;
-  if (action === "submitted" && sender.type === "Bot") return onBotReview(context);
+  if (action === "submitted" && sender.type === "Bot") {
+    await notePullNews(context, [pull.number]);
+    return onBotReview(context);
+  }
   await recordApproval(context);
-  await wakeLandings(context);
+  await notePullNews(context, [pull.number]);
   if (action === "dismissed") return;
   return handleComment(context, {
     item: pull,
@@ -183,8 +199,11 @@ async function handleComment(context: WebhookContext, comment: Comment): Promise
 /** A reply can arrive before Coppice has recorded posting its question. It must wait for that record. */
 async function waitForPendingNotices({ engine }: WebhookContext, key: IssueKey): Promise<void> {
   for (const { notice: id } of getUnpostedNotices(await engine.store.read(key))) {
-    if (await engine.isPending(key, { type: "notice", id, replyTo: key, body: "", at: 0 }))
-      throw new RetryLaterError(250);
+    const pending = await engine.readPending(key, { type: "notice", id, replyTo: key, body: "", at: 0 });
+    if (pending?.type !== "notice") continue;
+    // A writer waits for it, so it must not wait for the quota.
+    if (!pending.isUrgent) await engine.addEffect(key, { effect: { ...pending, isUrgent: true } });
+    throw new RetryLaterError(250);
   }
 }
 

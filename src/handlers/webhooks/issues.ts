@@ -1,9 +1,9 @@
 import { RetryLaterError } from "../../github/errors.ts";
-import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
-import { onPullLabel, onPullReopened, wakeRepository } from "./batches.ts";
+import { MERGE_LAG_MS } from "../../threads/repository/queue/judge-merge.ts";
+import { notePullNews, onPullLabel, onPullReopened, wakeRepository } from "./batches.ts";
 import {
   fetchActor,
   type WebhookContext,
@@ -41,6 +41,7 @@ export async function onPull(context: WebhookContext<"pull_request">): Promise<v
   if (action === "reopened") await onPullReopened(context);
   if (action === "closed") await context.engine.notifyFollowers(getInboxKey(context.webhook));
   await wakeRepository(context);
+  await notePullNews(context, [pull.number]);
   if (
     ["closed", "reopened", "synchronize", "edited", "ready_for_review", "converted_to_draft"].includes(action)
   ) {

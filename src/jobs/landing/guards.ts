@@ -1,6 +1,6 @@
 import { mayChangeWorkflows } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
-import { STOP_REASONS } from "../../threads/wording/repository/landing.ts";
+import { STOP_REASONS } from "../../threads/wording/repository/landing-reasons.ts";
 import { fetchCommits } from "../batches/combining.ts";
 import { NeedsHumanError } from "../job.ts";
 import { isInHistory } from "../work/commits.ts";

@@ -1,88 +1,83 @@
 import { ensureCheck } from "../../github/checks.ts";
 import { postOnce } from "../../github/issues/comments.ts";
 import { closePull, fetchPull, listPullsFrom, openPull } from "../../github/pulls/pulls.ts";
+import { combine } from "../../merge/combine.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
-import type { Landing } from "../../threads/repository/landings.ts";
-import { CHECK_NAME } from "../../threads/wording/verdict.ts";
+import { getEntry, listRoundEntries } from "../../threads/repository/landings.ts";
+import type { Integration, Queue, Round } from "../../threads/repository/queue/documents.ts";
+import { leave } from "../../threads/repository/queue/judge-pull.ts";
+import { toChange } from "../../threads/repository/queue/plan-round.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
+import { CHECK_NAME } from "../../threads/wording/verdict.ts";
+import { fetchBatch } from "../batches/combining.ts";
 import { deleteCombinedBranch } from "../batches/kept-branches.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
 import { triagePull } from "../deliver/triage.ts";
-import { NeedsHumanError, type RepositoryJob } from "../job.ts";
+import type { RepositoryJob } from "../job.ts";
 import { pushCombined } from "../repo/push.ts";
-import type { LandingAttempt, LandingEntry } from "./landing-attempt.ts";
+import type { QueueBase } from "./base.ts";
+import { toMembers } from "./verify.ts";
 
-const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
-
-/** Opens the one PR that contains all PRs of the landing. `rebuild` makes the combined commit if it is not pushed yet. */
-export async function openIntegration(
-  attempt: LandingAttempt,
-  tree: string,
-  rebuild: () => Promise<string>,
-): Promise<LandingEntry> {
-  const { repo, landing } = attempt;
+/** Opens the one PR that contains all PRs of the round. */
+export async function openIntegration(base: QueueBase, queue: Queue, round: Round, integration: Integration) {
+  const { job, repo, settings } = base;
   const { repository } = repo;
-  if (landing.integration) return landing.integration;
-  const branch = getIntegrationBranch(landing);
-  const head = (await repo.fetchTip(branch)) ?? (await rebuild());
-  const base = { branch: landing.base, commit: landing.tip };
-  const refusal = await pushCombined(repo, branch, { commit: head, base, pulls: landing.pulls });
-  if (refusal) throw new NeedsHumanError(refusal);
+  const { branch, members } = integration;
+  const entries = listRoundEntries(queue);
+  const combined = await combine(await fetchBatch(job, repo, round.firstTip, toMembers(entries)));
+  if (combined.kind === "conflict" || combined.tree !== round.pass?.tree)
+    return base.change({ kind: "round-outdated", changes: [] });
+  const head = (await repo.fetchTip(branch)) ?? combined.commit;
+  const onto = { branch: base.branch, commit: round.firstTip };
+  const refusal = await pushCombined(repo, branch, { commit: head, base: onto, pulls: members });
+  if (refusal)
+    return base.change({ kind: "entries", changes: entries.map((one) => toChange(one, { state: leave(refusal) })) });
 
   // Where Coppice's checks are required, this PR needs them too.
-  const output = { title: words.PASSED_AS_ONE, summary: words.provedForLanding(landing, tree) };
-  await ensureCheck(repository, {
-    name: CHECK_NAME,
-    commit: head,
-    id: `landing/${landing.id}`,
-    conclusion: "success",
-    output,
-  });
-  const title = words.integrationTitle(landing);
-  const { config, conventions } = attempt.settings;
+  const output = { title: words.PASSED_AS_ONE, summary: words.provedForLanding(base.branch, round) };
+  const check = { name: CHECK_NAME, commit: head, id: `landing/${round.id}`, output };
+  await ensureCheck(repository, { ...check, conclusion: "success" });
+  const title = words.integrationTitle(members);
+  const settled = entries.flatMap((entry) => entry.settled ?? []);
+  const { config, conventions } = settings;
   const pull = {
     thread: "landing",
     title: conventions.conventional ? asConventional(title, conventions) : title,
-    description: { top: "", text: words.integrationBody(landing, tree) },
+    description: { top: "", text: words.integrationBody(members, combined.tree, settled) },
   };
   const [known] = await listPullsFrom(repository, branch);
-  const { number } =
-    known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
-  const text = await triagePull(attempt.job, number, config, landing.by);
-  if (text) await postOnce(repository, { number }, { topic: "reviewers", text, since: landing.startedAt });
-  landing.integration = { number, head, tree };
-  await attempt.save();
-  return landing.integration;
+  const { number } = known ?? (await openPull(repository, { ...pull, head: branch, base: base.branch, draft: false }));
+  const asker = queue.requests.find(({ pulls }) => members.some((member) => pulls.includes(member.number)));
+  const text = asker && (await triagePull(job, number, config, asker.by));
+  if (text) await postOnce(repository, { number }, { topic: "reviewers", text, since: 0 });
+  return base.change({ kind: "integration-opened", pull: { number, head } });
 }
 
-/** After a squash or a rebase GitHub does not know that the PRs of the set have landed. */
-export async function settleMembers(
-  job: RepositoryJob,
-  landing: Landing,
-  integration: number,
-): Promise<void> {
-  const repository = await job.repository();
+/** After a squash or a rebase GitHub does not know that the PRs in it have landed. */
+async function settleMembers(job: RepositoryJob, queue: Queue, { members }: Integration, number: number) {
+  const repository = await job.repository({ priority: "normal" });
   // Children first, so that none is restacked because its parent has landed.
-  for (const entry of landing.pulls.toReversed()) {
-    const pull = await fetchPull(repository, entry.number);
-    const { issue, thread, state, head } = await readTrackedPull(job, pull);
-    entry.merged = true;
+  for (const member of members.toReversed()) {
+    const { issue, thread, state, head } = await readTrackedPull(job, await fetchPull(repository, member.number));
     // Commits that were pushed since have not landed, so their PR stays open.
-    if (head !== entry.head) continue;
+    if (head !== member.head) continue;
     if (issue && thread) await job.dispatchTo(issue.key, { type: "landed", thread: thread.id });
     if (state !== "open") continue;
-    await postOnce(repository, entry, {
-      topic: `landed ${landing.id}`,
-      text: words.landedIn(integration),
-      since: landing.startedAt,
-    });
-    await closePull(repository, entry.number);
+    const text = words.landedIn(number, getEntry(queue, member.number)?.settled ?? []);
+    await postOnce(repository, member, { topic: `landed in ${number}`, text, since: 0 });
+    await closePull(repository, member.number);
   }
 }
 
-export async function dropIntegration(job: RepositoryJob, landing: Landing): Promise<void> {
-  if (!landing.asOne) return;
-  const { integration } = landing;
-  if (integration && !integration.merged) await closePull(await job.repository(), integration.number);
-  await deleteCombinedBranch(job, getIntegrationBranch(landing), integration);
+/** Closes the integration PR unless it has merged, and deletes its branch. */
+export async function closeIntegration(job: RepositoryJob, queue: Queue, integration: Integration) {
+  const repository = await job.repository();
+  const { branch, pull } = integration;
+  // A try that opened it may have ended before it said so.
+  const { number } = pull ?? (await listPullsFrom(repository, branch))[0] ?? {};
+  if (number !== undefined) {
+    const isMerged = pull?.state.is === "merged" || (await fetchPull(repository, number)).state === "merged";
+    await (isMerged ? settleMembers(job, queue, integration, number) : closePull(repository, number));
+  }
+  await deleteCombinedBranch(job, branch, pull);
 }

@@ -1,161 +1,102 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { requiresOurChecks } from "../../github/ci/checks.ts";
-import { MERGE_LAG_MS } from "../../github/pulls/merges.ts";
-import { fetchPull } from "../../github/pulls/pulls.ts";
-import { listWritersReviews } from "../../github/pulls/reviews.ts";
-import { combine } from "../../merge/combine.ts";
-import { getLandingPulls, type Landing } from "../../threads/repository/landings.ts";
-import { finished, STOP_REASONS, stopped } from "../../threads/wording/repository/landing.ts";
-import { RULE_WAITS } from "../../threads/wording/repository/landing-rules.ts";
-import { fetchBatch, fetchCommits } from "../batches/combining.ts";
-import { NotRunError, WaitingError } from "../batches/trials.ts";
+import { getQueue } from "../../threads/repository/landings.ts";
+import type { Queue } from "../../threads/repository/queue/documents.ts";
+import { nextStep, type Step } from "../../threads/repository/queue/next-step.ts";
+import { toChange } from "../../threads/repository/queue/plan-round.ts";
+import { removeFinishedTrials, WaitingError } from "../batches/trials.ts";
 import { explainFailure, repositoryEffect } from "../effect.ts";
-import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
+import { redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
-import { requireLandable } from "./guards.ts";
-import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
-import { LandingAttempt, type Wait } from "./landing-attempt.ts";
-import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
-import { fetchLandingPull } from "./readiness.ts";
-import { chooseMethod, requireRulesCanBeMet } from "./rules.ts";
-import { fetchCheckWaits } from "./checks.ts";
+import { QueueBase } from "./base.ts";
+import { closeIntegration, openIntegration } from "./integration.ts";
+import { lookAt } from "./look.ts";
+import { advanceMerge, confirmMerge } from "./merge.ts";
+import { checkBase, verifyRound } from "./verify.ts";
 
-/** Advances the landing on a base as far as it can go now. Safe to repeat from any point. */
-async function land(
-  job: RepositoryJob,
-  worker: WorkerContext,
-  { base }: { base: string },
-): Promise<JobResult> {
-  const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
-  if (!landing) return;
+/** A new try reads the settings and the rules again, which costs more than so short a wait. */
+const MAX_SLEEP_MS = 500;
+/** After this many steps the job gives other queues their turn. */
+const MAX_STEPS = 500;
+
+async function takeStep(base: QueueBase, queue: Queue, step: Step): Promise<void> {
+  const { job } = base;
+  switch (step.type) {
+    case "look": {
+      const { found } = await lookAt(base, queue, step.entry);
+      return base.change({ kind: "entries", changes: [toChange(step.entry, found)] });
+    }
+    case "confirm":
+      return confirmMerge(base, queue, step.entry);
+    case "start-round":
+      if (await base.noteTip(queue)) return undefined;
+      return base.change({ kind: "round-started", pulls: step.entries.map(({ number }) => number) });
+    case "verify":
+      await base.readAgain();
+      return verifyRound(base, queue, step.round, step.entries);
+    case "open-integration":
+      if (await base.noteTip(queue)) return undefined;
+      return openIntegration(base, queue, step.round, step.integration);
+    case "close-integration":
+      await closeIntegration(job, queue, step.integration);
+      return base.change({ kind: "integration-closed" });
+    case "merge":
+      return advanceMerge(base, queue, step);
+    case "check-base":
+      return checkBase(base, queue, step.merges);
+    case "wait": {
+      const wait = step.until - (await job.engine.now());
+      if (wait > MAX_SLEEP_MS) throw new WaitingError(wait);
+      await sleep(wait);
+      job.document = await job.readRepository();
+    }
+  }
+}
+
+/** Moves a base's queue on as far as it can go now. Safe to repeat from any point. */
+async function land(job: RepositoryJob, worker: WorkerContext, branch: string): Promise<JobResult> {
+  const { engine, claim } = job;
+  const known = getQueue(job.document, branch);
+  if (!known) return undefined;
+  const [startedAt, restoredAt] = [await engine.now(), await engine.restoredAt()];
+  const repo = await openJobMirror(job, worker);
+  const base = new QueueBase(job, repo, await repo.fetchSettings(), branch);
+  const redirect = redirectIfTagsMissing(worker, base.settings.config["runs-on"]);
+  if (redirect) return redirect;
+  await base.noteTip(known);
   try {
-    if (landing.stoppedBy) throw new NeedsHumanError(STOP_REASONS.asked(landing.stoppedBy));
-    if (landing.startedAt <= (await job.engine.restoredAt()))
-      throw new NeedsHumanError(STOP_REASONS.restored);
-    const repo = await openJobMirror(job, worker);
-    const settings = await repo.fetchSettings();
-    const redirect = redirectIfTagsMissing(worker, settings.config["runs-on"]);
-    if (redirect) return redirect;
-    const attempt = new LandingAttempt(job, repo, settings, landing);
-    await attempt.save();
-    const say = await advance(attempt);
-    await dropIntegration(job, landing);
-    return await job.dispatch({ type: "landing-ended", id: landing.id, say, unmerged: [] });
+    for (let count = 0; base.queue; count++) {
+      if (count >= MAX_STEPS || claim.closing.aborted) return { wait: 0 };
+      const clock = { now: await engine.now(), startedAt, restoredAt };
+      await takeStep(base, base.queue, nextStep(base.queue, clock));
+    }
+    return undefined;
   } catch (error) {
     if (error instanceof WaitingError) return { wait: error.wait };
-    if (!(error instanceof NeedsHumanError || error instanceof NotRunError)) throw error;
-    return endEarly(job, landing, error.message);
+    throw error;
   }
-}
-
-/** Asks GitHub what was merged, since a reply may have been lost or the data restored from a backup. */
-async function endEarly(job: RepositoryJob, landing: Landing, why: string): Promise<JobResult> {
-  const repository = await job.repository();
-  const { integration } = landing;
-  const now = await job.engine.now();
-  const unmerged = [];
-  for (const entry of getLandingPulls(landing).filter(({ merged }) => !merged)) {
-    const { state, head, base } = await fetchPull(repository, entry.number);
-    const isMerged = state === "merged" || entry.mergeCommit !== undefined;
-    const isOpen = state === "open" && !isMerged;
-    if (isOpen && now < Math.max(entry.mergeSentAt ?? 0, entry.doubtedAt ?? 0) + MERGE_LAG_MS)
-      return { wait: 1000 };
-    entry.mergeSentAt = undefined;
-    entry.merged = isMerged && base === landing.base;
-    if (isMerged && !entry.merged) entry.mergedInto = base;
-    if (isOpen && landing.proved) unmerged.push({ number: entry.number, head });
-  }
-  if (integration?.merged) await settleMembers(job, landing, integration.number);
-  await dropIntegration(job, landing);
-  const say = stopped(landing, why);
-  return job.dispatch({
-    type: "landing-ended",
-    id: landing.id,
-    say,
-    unmerged: integration?.merged ? [] : unmerged,
-  });
-}
-
-async function advance(attempt: LandingAttempt): Promise<string> {
-  const { job, repo, landing } = attempt;
-  const { queue } = await attempt.fetchPolicy();
-  if (!landing.proved) await requireRulesCanBeMet(attempt);
-  const method = await chooseMethod(attempt);
-  if (queue && (await requiresOurChecks(repo.repository, landing.base)))
-    throw new NeedsHumanError(STOP_REASONS.queueWantsOurChecks);
-  const { tree } = landing.proved ?? (await verifySet(attempt));
-
-  let entries = landing.pulls;
-  if (landing.asOne) {
-    const integration = await openIntegration(attempt, tree, async () => (await combineSet(attempt)).commit);
-    const open =
-      !integration.mergeCommit && (await fetchPull(repo.repository, integration.number)).state === "open";
-    if (open && !queue) await attempt.requireTip();
-    if (open) await requireMembersReady(attempt);
-    entries = [integration];
-  }
-  await (queue ? sendToMergeQueue(attempt, entries) : mergeInOrder(attempt, entries, method));
-  if (landing.integration) await settleMembers(job, landing, landing.integration.number);
-  await fetchCommits(repo, landing.tip);
-  return finished(landing, await attempt.verify(landing.tip));
-}
-
-/** An integration PR must not bypass the checks and reviews of the PRs in it. */
-async function requireMembersReady(attempt: LandingAttempt) {
-  const waits: Wait[] = [];
-  for (const entry of attempt.landing.pulls) {
-    waits.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, entry))));
-    const requests = await listWritersReviews(attempt.repo.repository, entry.number, "CHANGES_REQUESTED");
-    if (requests.length > 0) waits.push(RULE_WAITS.changes(entry.number));
-  }
-  if (waits.length > 0) await attempt.wait(waits);
-}
-
-async function combineSet({ job, repo, landing }: LandingAttempt) {
-  const combined = await combine(await fetchBatch(job, repo, landing.tip, landing.pulls));
-  if (combined.kind === "conflict")
-    throw new NeedsHumanError(STOP_REASONS.conflict(Number(combined.name), combined.files));
-  return combined;
-}
-
-/** Verifies exactly this set of PRs. A subset of a passing batch may still fail. */
-async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
-  const { landing, settings } = attempt;
-  for (const entry of landing.pulls) {
-    const pull = await fetchLandingPull(attempt, entry);
-    await requireLandable(attempt, pull);
-    const pushes = landing.asOne || settings.commands.verify === "ci";
-    if (pull.branch === undefined && pushes && !settings.config.together.outsiders)
-      throw new NeedsHumanError(STOP_REASONS.outsider(entry.number));
-  }
-  const { commit, tree, steps } = await combineSet(attempt);
-  const { passed, log, weakened, leftToCi, accepted } = await attempt.verify(commit);
-  if (weakened) throw new NeedsHumanError(STOP_REASONS.weakened(log));
-  if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
-  const { pulls } = landing;
-  landing.pulls = steps.flatMap((step) =>
-    pulls
-      .filter(({ number }) => String(number) === step.name)
-      .map((entry) => ({ ...entry, tree: step.tree, wasAccepted: accepted?.includes(entry.head) })),
-  );
-  landing.proved = { commit, tree, leftToCi };
-  await attempt.save();
-  return landing.proved;
 }
 
 export const landEffect = repositoryEffect<"land">({
   key: ({ base }) => encodeURIComponent(base),
   queue: "landings",
   priority: "normal",
+  writes: "urgent",
   tries: 12,
   withoutAccess: "wait",
-  run: land,
-  // GitHub cannot be asked, so this reports only what is stored.
+  async run(job, worker, { base }) {
+    const result = await land(job, worker, base);
+    if (!getQueue(job.document, base)?.round) await job.setAside(0);
+    await removeFinishedTrials(job);
+    return result;
+  },
   async giveUp(job, error, { base }) {
-    const landing = job.document?.landings.find((one) => one.base === base);
-    if (!landing) return;
-    const unmerged = landing.proved ? landing.pulls.filter(({ merged }) => !merged) : [];
-    const say = stopped(landing, explainFailure(error, "go on"));
-    await job.dispatch({ type: "landing-ended", id: landing.id, say, unmerged });
+    const queue = getQueue(job.document, base);
+    // GitHub may be the cause, and the report must not depend on it.
+    if (queue?.integration)
+      await closeIntegration(job, queue, queue.integration).catch((err: unknown) =>
+        job.log.warn({ err }, "Could not close an integration PR"),
+      );
+    await job.dispatch({ type: "queue-abandoned", base, why: explainFailure(error, "go on") });
   },
 });

@@ -35,6 +35,8 @@ export const CHECK_WAITS = {
     );
     return `the required check${names.length > 1 ? "s" : ""} ${formatCappedList(names)} on #${pull}`;
   },
+  failed: (pull: number, names: string[]) =>
+    `${checkList(names)} to pass on #${pull} (fix or re-run ${names.length > 1 ? "them" : "it"}, or type ${override("/land", names)})`,
   start: (pull: number) => `CI to run on #${pull}`,
   running: (pull: number, names: string[], until: number) =>
     `${checkList(names)} to end on #${pull} (until ${formatTime(until)})`,

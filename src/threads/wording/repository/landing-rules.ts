@@ -1,6 +1,5 @@
 import { code, escapeInline } from "../../../text/markdown/escape.ts";
 import { shortSha } from "../../../text/words.ts";
-import { formatCappedList, pullList } from "./batch.ts";
 
 export const RULE_WAITS = {
   review: (pull: number, count: number, wasDismissed: boolean) =>
@@ -12,10 +11,6 @@ export const RULE_WAITS = {
     `another approval of #${pull} (GitHub wants one from a required reviewer, or one of the last push by someone who did not push it)`,
   changes: (pull: number) => `the review of #${pull} that requests changes to be withdrawn`,
   conversations: (pull: number) => `the conversations on #${pull} to be resolved`,
-  blocked: (pull: number, deployments: string[]) =>
-    deployments.length > 0
-      ? `#${pull} to be deployed to ${formatCappedList(deployments.map(code))}`
-      : `GitHub to allow the merge of #${pull} (its merge box names the rule that blocks it)`,
 };
 
 const BYPASS = "let the App bypass that rule";
@@ -29,12 +24,16 @@ export const RULE_STOPS = {
     `GitHub refuses the merge method for #${pull}: ${escapeInline(refusal.replaceAll(/\s+/g, " ").trim().slice(0, 500))} Name another one in \`land.method\`.`,
   restricted: (base: string) =>
     `A rule keeps Coppice from merging into ${code(base)}: the branch is locked, or only some may push to it. Merge on GitHub, or ${BYPASS}.`,
-  unsigned: (pulls: number[], base: string) =>
-    `${code(base)} requires signed commits, and there are unsigned ones in ${pullList(pulls)}. GitHub refuses even to squash them. Coppice cannot sign commits: sign them yourself, or ${BYPASS}.`,
-  unsignedIntegration: (base: string) =>
-    `${code(base)} requires signed commits, and Coppice cannot sign those of an integration PR. Remove \`land.as\`, or ${BYPASS}.`,
-  wouldFallBehind: (pulls: number[], base: string) =>
-    `${code(base)} requires branches to be up to date. The first merge would leave ${pullList(pulls)} behind, and Coppice does not push to a person's branch. Land them one at a time, or use \`/land all\` with \`land.as: integration\`.`,
+  unsigned: (pull: number, base: string) =>
+    `${code(base)} requires signed commits, and there are unsigned ones in #${pull}. GitHub refuses even to squash them. Sign them, or ${BYPASS}. The operator can have Coppice sign its own, with \`signing\` in server.yml.`,
+  unsignedIntegration: (pull: number, base: string) =>
+    `#${pull} would land through an integration PR, whose commits are not signed as ${code(base)} requires. The operator can set \`signing\` in server.yml, or you can ${BYPASS}.`,
+  wouldFallBehind: (pull: number, base: string) =>
+    `${code(base)} requires branches to be up to date. The first merge would leave #${pull} behind, and Coppice does not push to its branch. Land it by itself, or use \`/land all\` with \`land.as: integration\`.`,
+  queueWantsOurChecks:
+    "GitHub's merge queue would wait for Coppice's checks, and the App lacks the permission `merge_queues: read` to report them there. Give it that permission; `coppice doctor` says where.",
+  queuedNativeStack: (pull: number) =>
+    `#${pull} is in one of GitHub's own stacks, which an App may not put in a merge queue. Merge the stack on GitHub, or choose **Unstack** there and ask again.`,
   unaccepted: (pull: number) =>
     `#${pull} drops tests, or changes what the checks run, and no writer's acceptance of that stands. If it is intended, \`/accept\` it there.`,
   acceptanceEnded: (pull: number) =>

@@ -1,5 +1,5 @@
 /** A check run or a commit status. One that is `stopped` ended with no result, as when it was cancelled. */
-interface HeadCheck {
+export interface HeadCheck {
   name: string;
   state: "running" | "passed" | "failed" | "skipped" | "stopped";
   startedAt: number;

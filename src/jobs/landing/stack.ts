@@ -1,6 +1,5 @@
 import { isLongLived } from "../../github/pulls/open-pulls.ts";
 import type { Repository } from "../../github/repository.ts";
-import { getPrerequisites } from "../../threads/plans/tasks.ts";
 import type { TrackedPull } from "../../threads/repository/batch.ts";
 import { getStack } from "../../threads/repository/stacks.ts";
 
@@ -19,23 +18,4 @@ export async function fetchLandableStack(
     break;
   }
   return { top, stack, base: stack[0]?.base ?? config.base ?? defaultBranch };
-}
-
-export const getPrerequisitePulls = ({ issue, thread }: TrackedPull) =>
-  (issue && thread ? getPrerequisites(issue, thread, "all") : []).flatMap(({ pull }) => pull ?? []);
-
-export const findClosedPrerequisite = (pull: TrackedPull) =>
-  getPrerequisitePulls(pull).find(({ state }) => state === "closed");
-
-/** Adds the PRs of each task's prerequisites before it. The task is stacked on one, but contains the commits of all. */
-export function withPrerequisites(open: TrackedPull[], pulls: TrackedPull[]): TrackedPull[] {
-  const before = (pull: TrackedPull) =>
-    getPrerequisitePulls(pull).flatMap((prerequisite) =>
-      open.filter(({ number }) => number === prerequisite.number),
-    );
-  const withOwn = (pull: TrackedPull) => [
-    ...before(pull).toSorted((one, other) => before(one).length - before(other).length),
-    pull,
-  ];
-  return [...new Set(pulls.flatMap(withOwn))];
 }

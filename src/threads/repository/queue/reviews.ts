@@ -1,7 +1,7 @@
-import { RULE_STOPS, RULE_WAITS } from "../wording/repository/landing-rules.ts";
+import { RULE_WAITS } from "../../wording/repository/landing-rules.ts";
 
 /** What the base's rules ask of each PR, as far as an App can see. */
-interface ReviewRules {
+export interface ReviewRules {
   /** Absent where reviews do not matter. Zero still lets a request for changes block. */
   approvals?: number;
   lastPushApproval: boolean;
@@ -49,19 +49,4 @@ export function listReviewWaits(rules: ReviewRules, pull: ReviewedPull): string[
     ...(review ? [review] : []),
     ...(rules.conversations && pull.unresolved > 0 ? [RULE_WAITS.conversations(pull.number)] : []),
   ];
-}
-
-/** Why waiting cannot help, if GitHub's refusal of a merge is of that kind. Its text is all that tells them apart. */
-export function explainFinalRefusal(refusal: string, pull: number, base: string): string | undefined {
-  if (/not authorized to push|cannot update this protected ref|locked branch/i.test(refusal))
-    return RULE_STOPS.restricted(base);
-  if (
-    /(merges|merge commits) are not allowed|must not contain merge commits|cannot be automatically signed/i.test(
-      refusal,
-    )
-  )
-    return RULE_STOPS.methodRefused(pull, refusal);
-  return /verified signatures|commits to be signed/i.test(refusal)
-    ? RULE_STOPS.unsigned([pull], base)
-    : undefined;
 }

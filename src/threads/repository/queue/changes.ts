@@ -1,0 +1,192 @@
+// How one queue changes. A round ends as soon as its pass would no longer hold for what it merges.
+
+import type { Settlement } from "../../../text/settled.ts";
+import type { PullHead } from "../../model/batch-status.ts";
+import { getEntry, getHead, hasEnded, isSent, listEntries, listRoundEntries, withNeeds } from "../landings.ts";
+import type { Entry, Queue, Round } from "./documents.ts";
+
+/** New values for a PR's entry. They are ignored if it has left, or joined anew, since the job read it. */
+export type EntryChange = Pick<Entry, "number" | "joinedAt"> & Partial<Entry>;
+
+export interface RoundPass {
+  tree: string;
+  leftToCi?: string[];
+  accepted?: string[];
+  asOne: boolean;
+  steps: { number: number; tree: string; settled: Settlement[] }[];
+}
+
+export type QueueChange =
+  /** With `keepsRound`, GitHub's merge queue will test the PRs on the new tip. */
+  | { kind: "base-seen"; tip: string; keepsRound?: boolean }
+  /** `acted`: the round has changed something on GitHub. */
+  | { kind: "entries"; changes: EntryChange[]; acted?: boolean }
+  | { kind: "round-started"; pulls: number[] }
+  | ({ kind: "round-passed"; id: string } & RoundPass)
+  /** The next merge would not give the tree that has passed. */
+  | { kind: "round-outdated"; changes: EntryChange[] }
+  /** Marks a PR as `merging`, unless its round has ended. */
+  | { kind: "sending"; round: string; number: number; since: number }
+  /** The base holds `commit`, which has `tree`, and is now at `tip`. */
+  | { kind: "merged"; pulls: number[]; commit: string; tree: string; tip: string }
+  | { kind: "integration-opened"; pull: PullHead }
+  | { kind: "integration-closed" }
+  | { kind: "base-checked"; result: NonNullable<Queue["result"]> };
+
+function markChanged(entries: Entry[], now: number) {
+  for (const entry of entries) entry.changedAt = now;
+}
+
+const waitsOnBase = ({ state }: Entry) => state.is === "waiting" && state.waits.some(({ on }) => on === "base");
+
+function moveTip(queue: Queue, tip: string, now: number) {
+  queue.tip = tip;
+  markChanged(queue.entries.filter(waitsOnBase), now);
+}
+
+function changeEntries(queue: Queue, changes: EntryChange[]) {
+  for (const change of changes) {
+    const entry = getEntry(queue, change.number);
+    if (entry?.joinedAt === change.joinedAt && !hasEnded(entry)) Object.assign(entry, change);
+  }
+}
+
+function onPassed(queue: Queue, round: Round, { steps, accepted = [], ...pass }: RoundPass, now: number) {
+  const { tree, leftToCi, asOne } = pass;
+  round.pass = { at: now, tree, leftToCi, asOne };
+  round.pulls = steps.flatMap(({ number, tree: predicted, settled }) => {
+    const entry = getEntry(queue, number);
+    if (!entry) return [];
+    entry.wasAccepted = accepted.includes(getHead(entry)) || undefined;
+    if (asOne) entry.settled = settled;
+    return { number, head: getHead(entry), tree: predicted };
+  });
+  const members = round.pulls.map(({ number, head }) => ({ number, head }));
+  if (asOne) queue.integration ??= { branch: `coppice/landing/${round.id}`, members };
+}
+
+function onMerged(queue: Queue, change: Extract<QueueChange, { kind: "merged" }>, now: number) {
+  const { pulls, commit, tree, tip } = change;
+  const { round, integration, unverified } = queue;
+  const isIntegration = pulls.includes(integration?.pull?.number ?? 0);
+  const numbers = isIntegration ? [...pulls, ...(integration?.members ?? []).map((one) => one.number)] : pulls;
+  const merged = listEntries(queue).filter(({ number }) => numbers.includes(number));
+  const predicted = round?.pulls.findLast(({ number }) => numbers.includes(number))?.tree;
+  const isAsPredicted = tree === predicted;
+  for (const entry of merged) entry.state = { is: "merged" };
+  for (const entry of queue.entries.filter(({ needs }) => needs.some((one) => numbers.includes(one)))) {
+    entry.needs = entry.needs.filter((one) => !numbers.includes(one));
+    entry.changedAt = now;
+  }
+
+  const heads = merged.filter((one) => one !== integration?.pull).map(({ number, head }) => ({ number, head }));
+  const from = unverified?.from ?? merged[0]?.seen?.tip ?? queue.tip;
+  moveTip(queue, isAsPredicted ? commit : tip, now);
+  queue.unverified = { from, to: queue.tip, pulls: [...(unverified?.pulls ?? []), ...heads] };
+  queue.result = undefined;
+  if (round && isAsPredicted) round.actedAt = now;
+  else queue.round = undefined;
+  if (isAsPredicted && tree === round?.pass?.tree) {
+    queue.unverified = undefined;
+    queue.result = { tip: commit, passed: true, log: "" };
+  }
+}
+
+export function applyChange(queue: Queue, change: QueueChange, now: number): void {
+  const { round, integration } = queue;
+  switch (change.kind) {
+    case "base-seen":
+      // The move may be that very merge.
+      if (change.tip === queue.tip || listEntries(queue).some(({ state }) => state.is === "merging")) return;
+      moveTip(queue, change.tip, now);
+      if (!change.keepsRound) queue.round = undefined;
+      return;
+    case "entries":
+      if (round && change.acted) round.actedAt = now;
+      return changeEntries(queue, change.changes);
+    case "round-started": {
+      const entries = change.pulls.flatMap((number) => getEntry(queue, number) ?? []);
+      if (round || entries.length < change.pulls.length) return;
+      const pulls = entries.map((entry) => ({ number: entry.number, head: getHead(entry) }));
+      queue.round = { id: `${change.pulls[0]}-${now}`, firstTip: queue.tip, pulls };
+      return;
+    }
+    case "round-passed":
+      return round?.id === change.id ? onPassed(queue, round, change, now) : undefined;
+    case "round-outdated":
+      if (integration && round?.pass?.asOne) integration.isOutdated = true;
+      queue.round = undefined;
+      return changeEntries(queue, change.changes);
+    case "sending": {
+      const entry = getEntry(queue, change.number);
+      if (entry?.state.is === "ready" && round?.id === change.round)
+        entry.state = { is: "merging", since: change.since };
+      return;
+    }
+    case "merged":
+      return onMerged(queue, change, now);
+    case "integration-opened": {
+      if (!integration || integration.pull) return;
+      const members = integration.members.flatMap(({ number }) => getEntry(queue, number) ?? []);
+      const despite = members.flatMap((member) => member.despite);
+      const command = members.find((member) => member.command)?.command ?? "/land all";
+      const start = { joinedAt: now, lookedAt: 0, state: { is: "ready" } } as const;
+      integration.pull = { ...change.pull, ...start, base: queue.base, needs: [], despite, command };
+      if (round) round.actedAt = now;
+      return;
+    }
+    case "integration-closed":
+      queue.integration = undefined;
+      if (round?.pass?.asOne) queue.round = undefined;
+      return markChanged(queue.entries.filter(waitsOnBase), now);
+    case "base-checked":
+      if (queue.unverified?.to !== change.result.tip) return;
+      queue.unverified = undefined;
+      queue.result = change.result;
+  }
+}
+
+/** A PR that leaves takes along those that cannot land without it, and those that were there only for it. */
+function followLeavers(queue: Queue, now: number) {
+  const { entries, integration } = queue;
+  const isFree = (entry: Entry) => !hasEnded(entry) && !isSent(entry);
+  const { state } = integration?.pull ?? {};
+  for (const { number } of state?.is === "left" ? (integration?.members ?? []) : []) {
+    const member = getEntry(queue, number);
+    if (member && state && isFree(member)) member.state = state;
+  }
+  for (const entry of entries.filter(isFree)) {
+    const left = withNeeds(queue, entry).filter((one) => one.state.is === "left");
+    if (entry.command && left.length > 0) entry.state = { is: "left" };
+    // An approval stands while the PR below is repaired.
+    else if (entry.state.is === "ready" && left.some(({ number }) => entry.needs.includes(number)))
+      entry.changedAt = now;
+  }
+  const wanted = entries
+    .filter((entry) => !entry.isOnlyNeeded && !hasEnded(entry))
+    .flatMap((entry) => withNeeds(queue, entry));
+  for (const entry of entries) if (isFree(entry) && !wanted.includes(entry)) entry.state = { is: "left" };
+}
+
+function staysInRound({ actedAt, pass, pulls }: Round, entry: Entry): boolean {
+  const { state, number } = entry;
+  if (state.is === "left") return false;
+  // Once it has passed, each merge compares the trees, so Coppice's own update of a head does no harm.
+  if (!pass && pulls.some((pull) => pull.number === number && pull.head !== getHead(entry))) return false;
+  if (state.is !== "waiting") return true;
+  return actedAt !== undefined && state.waits.every(({ on }) => on === "ci" || on === "coppice");
+}
+
+/** Draws the consequences of a change, so that no change can forget one. */
+export function settleQueue(queue: Queue, now: number): void {
+  followLeavers(queue, now);
+  const { round, integration } = queue;
+  if (!round) return;
+  const own = round.pass?.asOne && integration?.pull ? [integration.pull] : [];
+  const [next, ...rest] = [...own, ...listRoundEntries(queue)];
+  const waitsForMergeQueue = (entry: Entry) =>
+    withNeeds(queue, entry).some(({ state }) => state.is === "enqueued");
+  if ([next, ...rest].some((entry) => entry?.state.is === "merging")) return;
+  if (!next || hasEnded(next) || waitsForMergeQueue(next)) queue.round = undefined;
+  else if (![next, ...rest].every((entry) => staysInRound(round, entry))) queue.round = undefined;
+}
