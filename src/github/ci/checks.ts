@@ -35,10 +35,6 @@ export const fetchRequiredChecks = async (repository: Repository, branch: string
 
 export const isOwnCheck = (check: string) => check.startsWith("coppice / ");
 
-export async function requiresOurChecks(repository: Repository, branch: string): Promise<boolean> {
-  return (await fetchRequiredChecks(repository, branch)).some(isOwnCheck);
-}
-
 /** Coppice's own checks are not CI. */
 export async function fetchRequiredCiChecks(repository: Repository, branch: string): Promise<string[]> {
   return (await fetchRequiredChecks(repository, branch)).filter((name) => !isOwnCheck(name));

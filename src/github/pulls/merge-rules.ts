@@ -2,7 +2,6 @@ import { z } from "zod";
 import { fetchClassicRule, fetchRuleset } from "../branch-rules.ts";
 import { fetchBranchRules } from "../branches.ts";
 import type { Repository } from "../repository.ts";
-import { listWritersReviews } from "./reviews.ts";
 
 const METHODS = ["merge", "squash", "rebase"] as const;
 export type MergeMethod = (typeof METHODS)[number];
@@ -84,10 +83,4 @@ export async function fetchMergePolicy(
 export async function fetchReviewState({ octokit, repoParams }: Repository, number: number) {
   const reply = await octokit.graphql(REVIEW_STATE, { ...repoParams, number });
   return reviewState.parse(reply).repository.pullRequest;
-}
-
-/** Reviews are read because `reviewDecision` is empty where no review is required. */
-export async function isApprovedOrQueued(repository: Repository, number: number): Promise<boolean> {
-  if ((await fetchReviewState(repository, number)).isInMergeQueue) return true;
-  return (await listWritersReviews(repository, number, "APPROVED")).length > 0;
 }

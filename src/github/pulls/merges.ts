@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { getResponseBody, hasStatus, ignoreStatus } from "../errors.ts";
+import { hasStatus, ignoreStatus } from "../errors.ts";
 import { fetchPull, updatePull } from "./pulls.ts";
 import type { MergeMethod } from "./merge-rules.ts";
 
@@ -16,6 +16,7 @@ type Head = { number: number; head: string };
 /** `pending` is the id of a merge that GitHub makes in the background. */
 type MergeReply = { commit: string } | { refusal: string } | { pending: string };
 
+const failure = z.object({ response: z.object({ data: z.unknown() }) });
 const asyncReply = z
   .object({
     status: z.string(),
@@ -37,7 +38,7 @@ export async function mergePull(repository: Repository, { number, head }: Head, 
     return started ? asyncReply.parse(started.data) : { commit: (await octokit.rest.pulls.merge(request)).data.sha };
   } catch (error) {
     // A 409 names the merge that is under way already.
-    const reply = hasStatus([400, 409], error) ? asyncReply.safeParse(getResponseBody(error)).data : undefined;
+    const reply = hasStatus([400, 409], error) ? asyncReply.safeParse(failure.safeParse(error).data?.response.data).data : undefined;
     const refusal = error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
     if (!reply && !hasStatus(REFUSED_AS_FORBIDDEN.test(refusal) ? [403, 405] : [405, 409], error)) throw error;
     return reply ?? { refusal };

@@ -10,7 +10,7 @@ import { fetchPushesSince } from "../../github/pushes.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { activeRun, getThreadByPull } from "../../threads/model/state.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { getAwaitedCommits } from "../../threads/repository/awaited-commits.ts";
+import { listAwaitedCommits } from "../../threads/repository/queue/wakes.ts";
 import { pickIssuesForCi } from "../../threads/repository/polling.ts";
 import { SECTIONS } from "../../threads/views/summaries.ts";
 import { type Activity, type Look, type MissedWebhook, toWebhookSubject } from "./activity.ts";
@@ -111,7 +111,8 @@ export async function observeGone({ engine, repository }: Look, { items }: Activ
 /** A check's result does not update its PR, so the list of changes misses it. */
 export async function storeCiResults(look: Look, watched: Issue[], store: Store) {
   const document = await look.engine.repositories.read({ repo: look.repository.id, number: REPOSITORY });
-  const commits = new Set(document && getAwaitedCommits(document));
+  const commits = new Set(document && listAwaitedCommits(document));
+  for (const { commit } of document?.trials ?? []) if (commit) commits.add(commit);
   for (const { pull, pushed } of watched.flatMap(({ threads }) => threads))
     if (pushed && pull?.state === "open") commits.add(pushed);
   for (const sha of commits) {

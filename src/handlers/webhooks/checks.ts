@@ -1,9 +1,10 @@
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { byCommit } from "../../threads/model/indexes.ts";
 import { getThread } from "../../threads/model/state.ts";
-import { planCiWakes } from "../../threads/repository/awaited-commits.ts";
+import { findPullsAtCommit } from "../../threads/repository/queue/wakes.ts";
+import { planTrialWakes } from "../../threads/repository/trials.ts";
 import { BUTTONS } from "../../threads/wording/pull.ts";
-import { getRepositoryKey } from "./batches.ts";
+import { getRepositoryKey, notePullNews } from "./batches.ts";
 import {
   dispatchCommand,
   readIndexed,
@@ -38,7 +39,7 @@ export async function onCheckSuite(context: WebhookContext<"check_suite">): Prom
   const { head_sha: commit, app } = context.webhook.check_suite;
   if (context.webhook.action === "completed") {
     // A run ends some time after its last job, or with none.
-    await wakeForCommit(context, commit);
+    if (!(await isOwnApp(context, app))) await wakeForCommit(context, commit);
     return;
   }
   const { issue, threads } = await readThreadsAtCommit(context, commit);
@@ -52,23 +53,23 @@ async function readThreadsAtCommit(context: WebhookContext, commit: string) {
   return { issue, threads: issue?.threads.filter(({ pushed }) => pushed === commit) ?? [] };
 }
 
-/** Wakes only the landings and searches that wait for this commit. Returns the threads whose head it is. */
+/** Wakes only the queues and trials that wait for this commit. Coppice's own results are no news to them. */
 async function wakeForCommit(context: WebhookContext, commit: string) {
   const { engine, webhook } = context;
-  const installation = webhook.installation.id;
   const key = getRepositoryKey(context);
   const document = await engine.repositories.read(key);
-  const atCommit = await readThreadsAtCommit(context, commit);
-  const pulls = atCommit.threads.flatMap(({ pull }) => pull?.number ?? []);
-  for (const effect of document ? planCiWakes(document, { commit, pulls, installation }) : [])
+  if (!document) return;
+  for (const effect of planTrialWakes(document, commit, webhook.installation.id))
     await engine.addEffect(key, { effect });
-  return atCommit;
+  await notePullNews(context, findPullsAtCommit(document, commit));
 }
 
 /** A commit status has no `app`. */
 export async function onCiResult(context: WebhookContext, commit: string, app?: { id: number }) {
-  const { issue, threads } = await wakeForCommit(context, commit);
-  if (!issue || (app && (await isOwnApp(context, app)))) return;
+  if (app && (await isOwnApp(context, app))) return;
+  await wakeForCommit(context, commit);
+  const { issue, threads } = await readThreadsAtCommit(context, commit);
+  if (!issue) return;
   for (const { id } of threads)
     await context.engine.addEffect(issue.key, { effect: { type: "ci", thread: id } });
 }

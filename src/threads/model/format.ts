@@ -1,10 +1,9 @@
 import { z } from "zod";
-import { type FieldMoves, moveFields } from "./migration.ts";
 
 export const FORMAT = 2;
 
-/** Reads a stored document. One of format 1 has its fields moved, and the schema gives new fields their defaults. */
-export function createDocumentParser<Document>(schema: z.ZodType<Document>, fromFormat1: FieldMoves) {
+/** Reads a stored document. One of format 1 is changed in place first, and the schema gives new fields their defaults. */
+export function createDocumentParser<Document>(schema: z.ZodType<Document>, fromFormat1: (stored: Record<string, unknown>) => void) {
   return (json: string) => {
     const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
     if (stored.format > FORMAT) {
@@ -12,7 +11,7 @@ export function createDocumentParser<Document>(schema: z.ZodType<Document>, from
         `This data has format ${stored.format}, and this Coppice reads up to ${FORMAT}. Upgrade Coppice; nothing was changed.`,
       );
     }
-    if (stored.format === 1) moveFields(stored, fromFormat1);
+    if (stored.format === 1) fromFormat1(stored);
     return schema.parse({ ...stored, format: FORMAT });
   };
 }

@@ -67,7 +67,6 @@ export const ISSUE_MOVES: FieldMoves = [
 
 export const REPOSITORY_MOVES: FieldMoves = [
   ["", { doomed: "branchesToDelete", timetable: "scheduling" }],
-  ["landings.*", { place: "replyTo" }],
 ];
 
 export const EFFECT_MOVES: FieldMoves = [
