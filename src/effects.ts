@@ -25,6 +25,7 @@ import { labelsEffect } from "./jobs/installation/labels.ts";
 import { landEffect } from "./jobs/landing/land.ts";
 import { landingRequestEffect } from "./jobs/landing/request.ts";
 import { landingStopEffect } from "./jobs/landing/stop.ts";
+import { verifyUpdateEffect } from "./jobs/landing/verify-update.ts";
 import { noticeEffect } from "./jobs/issue/notice.ts";
 import { publishEffect } from "./jobs/deliver/publish.ts";
 import { raiseBudgetEffect } from "./jobs/issue/raise-budget.ts";
@@ -112,6 +113,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   "landing-request": landingRequestEffect,
   "landing-stop": landingStopEffect,
   land: landEffect,
+  "verify-update": verifyUpdateEffect,
 
   // Schedules
   "schedule-request": scheduleRequestEffect,

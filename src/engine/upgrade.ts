@@ -5,7 +5,7 @@ import { type Effect, effectSchema } from "../threads/model/effects.ts";
 import { EFFECT_MOVES, moveFields } from "../threads/model/migration.ts";
 import { activeRun, getThread } from "../threads/model/state.ts";
 import { planBatchRefresh, REPOSITORY } from "../threads/repository/decide.ts";
-import type { LandingEvent } from "../threads/repository/landings.ts";
+import type { LandingEvent } from "../threads/repository/queue/events.ts";
 import type { PostedEvent } from "../threads/repository/posted.ts";
 import type { TrialEvent } from "../threads/repository/trials.ts";
 import { Archive, conversationRefSchema } from "./archive.ts";

@@ -46,5 +46,5 @@ test("landings that wait in the release's data carry on, for the heads that were
   expect(await isMerged(waiting)).toBe(false);
   await passCi(guarded, waiting);
   expect(await waiting.reply()).toContain("Landed #1.");
-  expect([listMergeRequests(guarded), listMergeRequests(batched)]).toEqual([["1 merge 200"], []]);
+  expect([listMergeRequests(guarded), listMergeRequests(batched)]).toEqual([["1 merge 202"], []]);
 });

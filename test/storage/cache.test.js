@@ -145,7 +145,7 @@ test("a search by CI finds its culprit without starting again, and the rest land
       return (await good.unread()).length > 0;
     });
     expect(await good.reply()).toContain("Landed #1.");
-    expect(listMergeRequests(repo)).toEqual(["1 merge 200"]);
+    expect(listMergeRequests(repo)).toEqual(["1 merge 202"]);
     await expectTidy(repo, { conversations: [good, bad], heads, branches: ["bad", "good", "main"] });
   });
 });

@@ -35,7 +35,7 @@ test("rules that cover feature branches do not cut a stack short, and those for 
 
   expect(await child.ask("/land")).toContain("Landing #2, #3 and #4 on `next`");
   expect(await child.reply()).toContain("Landed #2, #3 and #4.");
-  expect(listMergeRequests(repo)).toEqual(["2 squash 200", "3 squash 200", "4 squash 200"]);
+  expect(listMergeRequests(repo)).toEqual(["2 squash 202", "3 squash 202", "4 squash 202"]);
   expect(await repo.file("feature/child", "next")).toBe("feature/child\n");
 });
 
@@ -64,7 +64,7 @@ test("nothing of a stack merges until all of it meets classic protection", async
   await resolveThread(repo, child, { body: "Why?" });
   await approve(child);
   expect(await child.reply()).toContain("Landed #1 and #2.");
-  expect(listMergeRequests(repo)).toEqual(["1 squash 200", "2 squash 200"]);
+  expect(listMergeRequests(repo)).toEqual(["1 squash 202", "2 squash 202"]);
 });
 
 test("a rule that no wait can meet stops a landing before its first merge", async ({ repo, testbed }) => {

@@ -122,7 +122,7 @@ test("a head that Coppice has just made is not merged before its CI has begun", 
   expect(await land(pull)).toContain(`waits for CI to run on #${pull.number}`);
   await runJob(repo, await pull.head(), "test", "failure");
   expect(await pull.reply()).toContain(`has stopped. \`test\` did not pass on #${pull.number}`);
-  expect(listMergeRequests(repo)).toEqual(["1 squash 200"]);
+  expect(listMergeRequests(repo)).toEqual(["1 squash 202"]);
 });
 
 test("a check that outlasts the deadline stops the landing, and a required one cannot be overridden", async ({

@@ -25,7 +25,7 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
 
   expect(await child.ask("/land")).toContain("Landing #1 and #2 on `main`");
   expect(await child.reply()).toMatch(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
-  expect(listMergeRequests(repo)).toEqual(["1 rebase 502", "2 rebase 200"]);
+  expect(listMergeRequests(repo)).toEqual(["1 rebase 502", "2 rebase 202"]);
   expect([await repo.file("parent"), await repo.file("child")]).toEqual(["parent\n", "child\n"]);
   expect(await grandchild.get()).toMatchObject({ state: "open", merged: false });
 });
@@ -51,7 +51,7 @@ test("/land verifies exactly its set, and /land all leaves out what fails and as
   expect(listMergeRequests(repo)).toEqual([]);
 
   expect(await land(a, "/land all --overlap")).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
-  expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 200"]);
+  expect(listMergeRequests(repo)).toEqual(["1 merge 202", "2 merge 202"]);
   expect(await repo.file("list")).toBe(list("one", "six").list);
   expect(await broken.get()).toMatchObject({ state: "open", merged: false });
 });
@@ -71,7 +71,7 @@ test("/land all as one squashed integration PR settles the thread and closes its
   expect(await persons.reply()).toContain("Landed #2 and #3.");
   for (const member of [pull, persons])
     expect(JSON.stringify(await member.comments())).toContain("This was landed as part of #4.");
-  expect(listMergeRequests(repo)).toEqual(["4 squash 200"]);
+  expect(listMergeRequests(repo)).toEqual(["4 squash 202"]);
   const { data: commit } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
   expect(commit.parents.map(({ sha }) => sha)).toEqual([before]);
   expect(commit.files.map(({ filename }) => filename)).toEqual(["one", "two"]);
@@ -134,7 +134,7 @@ standaloneTest(
     expect(await isMerged(pull)).toBe(false);
     await approve(pull);
     expect(await pull.reply()).toContain("Landed #1.");
-    expect(listMergeRequests(repo)).toEqual(["1 merge 200"]);
+    expect(listMergeRequests(repo)).toEqual(["1 merge 202"]);
   },
 );
 

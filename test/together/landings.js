@@ -27,19 +27,25 @@ export async function land(pull, command = "/land") {
   return pull.reply();
 }
 
-/** Coppice's requests to merge, as `number method status`. */
+/** Coppice's requests to merge, as `number method status`. GitHub answers 202 where it merges in the background. */
 export const listMergeRequests = (repo) =>
   repo.testbed.github.exchanges
     .filter(({ path, actor }) => path.startsWith(`/repos/${repo.name}/`) && actor === "coppice[bot]")
-    .filter(({ path, method }) => method === "PUT" && path.endsWith("/merge"))
+    .filter(({ path, method }) => method === "PUT" && /\/merge(-async)?$/.test(path))
     .map(
       ({ path, requestBody, status }) => `${path.split("/").at(-2)} ${requestBody.merge_method} ${status}`,
     );
 
 export function interceptMerge(repo, pull, answer) {
-  const merge = `/repos/${repo.name}/pulls/${pull.number}/merge`;
+  const merge = `/repos/${repo.name}/pulls/${pull.number}/merge-async`;
   onTestFinished(repo.testbed.github.intercept(({ path }, next) => (path === merge ? answer(next) : next())));
 }
+
+export const readQueue = (repo) =>
+  repo.testbed.withRedis(async (redis) => {
+    const { queues = [] } = JSON.parse(await redis.hget(`coppice:repository:${repo.id}/0`, "json")) ?? {};
+    return queues[0];
+  });
 
 /** A rule is its type, or its type and parameters. Returns the function that deletes the ruleset. */
 export async function addRuleset(repo, include, rules, more = {}) {

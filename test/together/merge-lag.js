@@ -12,5 +12,5 @@ export async function readsAsOpen(repo, pull, times) {
 /** Waits until a landing has noticed a merge that GitHub does not show yet. */
 export async function doubtsMerge({ id, testbed }) {
   const read = () => testbed.withRedis((redis) => redis.hget(`coppice:repository:${id}/0`, "json"));
-  await expect.poll(read).toContain("doubtedAt");
+  await expect.poll(read).toContain('"is":"merging"');
 }

@@ -23,7 +23,7 @@ test("a landing merges each PR once while they read as open, also when a reply i
   await doubtsMerge(repo);
   endLag();
   expect(await child.reply()).toContain(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
-  expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 502"]);
+  expect(listMergeRequests(repo)).toEqual(["1 merge 202", "2 merge 502"]);
 });
 
 test("a merge that shows late settles its thread, and restacks the child that GitHub retargeted", async ({

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { explainFinalRefusal, listReviewWaits } from "../../src/threads/repository/landing-rules.ts";
+import { explainFinalRefusal } from "../../src/threads/repository/queue/judge-merge.ts";
+import { listReviewWaits } from "../../src/threads/repository/queue/reviews.ts";
 
 const approved = (commit = "head") => ({ state: "APPROVED", commit });
 const dismissed = { state: "DISMISSED", commit: "old" };

@@ -32,7 +32,7 @@ export async function mergePull(repository: Repository, { number, head }: Head, 
   const { octokit, repoParams } = repository;
   const request = { ...repoParams, pull_number: number, sha: head, merge_method: method };
   try {
-    const direct = { ...request, merge_action: "direct_merge" };
+    const direct = { ...request, merge_action: "direct_merge" as const };
     // It is 404 where it is not on offer.
     const started = await ignoreStatus([404], octokit.request(`PUT ${MERGE_ASYNC}`, direct));
     return started ? asyncReply.parse(started.data) : { commit: (await octokit.rest.pulls.merge(request)).data.sha };

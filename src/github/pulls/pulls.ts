@@ -39,7 +39,6 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     behind: data.mergeable_state === "behind",
     /** A person has put it in this one of GitHub's own stacks, so only GitHub can change its base. */
     nativeStack: stacked.safeParse(data).data?.stack.id,
-    inNativeStack: stacked.safeParse(data).success,
     /** Absent when the head is in another repository. */
     branch: own ? data.head.ref : undefined,
     /** When that other repository was last pushed to. */

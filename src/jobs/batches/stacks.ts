@@ -83,7 +83,7 @@ async function fetchBaseMove(
   const former = pulls.find((other) => other.number === known && other.branch !== pull.base)?.branch;
   if (
     former &&
-    (!(await fetchBranchTip(repository, former)) || (await fetchPull(repository, pull.number)).inNativeStack)
+    (!(await fetchBranchTip(repository, former)) || (await fetchPull(repository, pull.number)).nativeStack)
   )
     return undefined;
 

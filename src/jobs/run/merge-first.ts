@@ -154,7 +154,7 @@ async function fetchMergeTarget(
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };
   if (onto.branch === undefined) return { refusal: words.notStackable(merge.pull, "outside") };
-  if (pull && onto.branch !== start.base.branch && (await fetchPull(repository, pull.number)).inNativeStack)
+  if (pull && onto.branch !== start.base.branch && (await fetchPull(repository, pull.number)).nativeStack)
     return { refusal: words.inNativeStack(pull.number) };
   const isCircular = getStack(pulls, onto).some(
     ({ number }) => number === (pull?.number ?? job.issue.key.number),

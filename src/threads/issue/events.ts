@@ -18,6 +18,7 @@ import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
 import { fixChecks, fixFindings, onChangesRequested } from "./fixes.ts";
 import { onLabelled } from "./labels.ts";
+import { onApprovedForLanding, onUpdatedForLanding, onUpdateKept } from "./landing.ts";
 import * as merges from "./merges.ts";
 import { applyObservation, onReopened } from "./observations.ts";
 import * as permissions from "./permissions.ts";
@@ -84,6 +85,8 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return askForEvidence(draft, draft.issue.verdict?.commit);
     case "approved":
       return void accept(draft, { pull: event.pull, commit: event.commit, by: event.by, byReview: true });
+    case "approved-for-landing":
+      return onApprovedForLanding(draft, event);
     case "approval-dismissed":
       return onApprovalDismissed(draft, event);
     case "pull-weighed":
@@ -208,6 +211,10 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       return merges.onBaseMoved(draft, thread, event);
     case "collided":
       return merges.onCollided(draft, thread, event);
+    case "updated-for-landing":
+      return onUpdatedForLanding(thread, event);
+    case "update-kept":
+      return onUpdateKept(draft, thread);
     case "landed":
       return merges.onLanded(draft, thread);
     case "rerun":

@@ -4,7 +4,7 @@ import { detectedCommandsSchema } from "../../config/schema/commands.ts";
 import { storedConfigSchema } from "../../config/schema/repository.ts";
 import { batchStatusSchema } from "./batch-status.ts";
 import { createDocumentParser, FORMAT } from "./format.ts";
-import { ISSUE_MOVES } from "./migration.ts";
+import { ISSUE_MOVES, moveFields } from "./migration.ts";
 import { subAgentSchema } from "./transcript.ts";
 import { usageSchema } from "./usage.ts";
 
@@ -30,6 +30,8 @@ export const setAsideSchema = z.object({
   /** The agent has been reminded of it. */
   told: z.boolean().optional(),
 });
+
+export const settlementSchema = z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) });
 
 /** A PR by its number, or a branch by its name. */
 const otherSide = z.union([z.number(), z.string()]);
@@ -295,6 +297,8 @@ const stack = z.object({
   lastMergeCause: z.string().optional(),
   /** `to` is each head in `from` plus merges without conflicts. So a landing that recorded such a head also accepts `to`. */
   cleanMerges: z.object({ from: z.array(z.string()), to: z.string() }).optional(),
+  /** The conflicts that the landing queue has settled on its branch. */
+  settled: z.array(settlementSchema).optional(),
 });
 
 /** Merges of other branches into the thread's branch. */
@@ -560,4 +564,4 @@ export type Pull = z.output<typeof pull>;
 export type Thread = z.output<typeof thread>;
 export type Issue = z.output<typeof issueSchema>;
 
-export const parseIssue = createDocumentParser(issueSchema, ISSUE_MOVES);
+export const parseIssue = createDocumentParser(issueSchema, (stored) => moveFields(stored, ISSUE_MOVES));

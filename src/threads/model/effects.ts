@@ -65,11 +65,12 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("land", { installation, base: z.string() }),
   landingCommand.extend({
     type: z.literal("landing-request"),
-    what: z.enum(["stack", "all"]),
+    what: z.enum(["stack", "all", "approval"]),
     overlap: z.boolean(),
     despite: z.array(z.string()).default([]),
   }),
   landingCommand.extend({ type: z.literal("landing-stop") }),
+  effect("verify-update", { thread }),
   effect("recheck", {}),
   effect("notify-waiting", {}),
   effect("observe", {}),

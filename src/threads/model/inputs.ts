@@ -1,6 +1,7 @@
 import type { Verdict } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Role } from "../../config/schema/roles.ts";
+import type { Settlement } from "../../text/settled.ts";
 import type { BatchStatus } from "./batch-status.ts";
 import type {
   AccessLoss,
@@ -184,6 +185,8 @@ type IssueEvent =
   | { type: "batch-rerun-requested" }
   /** A writer's approving review. */
   | { type: "approved" | "approval-dismissed"; pull: number; commit: string; by: string }
+  /** The same, where `land.auto` is on. `writtenAt` is by GitHub's clock. */
+  | { type: "approved-for-landing"; issueContext: IssueContext; pull: number; commit: string; by: string; writtenAt: number }
   /** The checks have run on a person's PR. */
   | { type: "pull-weighed"; verdict: Verdict }
   /** The base that a PR has waited for passes its checks now. */
@@ -231,7 +234,8 @@ export type ThreadEvent = { thread: string } & (
   /** `cause` identifies the change, such as the parent's new head, so that its merge is queued once. */
   | { type: "base-moved"; parent?: number; merge?: Merge; cause: string }
   | { type: "collided"; other: string; files: string[] }
-  | { type: "landed" }
+  | { type: "landed" | "update-kept" }
+  | { type: "updated-for-landing"; from: string; to: string; settled: Settlement[] }
   | { type: "checkpoint-adopted"; run: number; saved: NonNullable<RunEnded["saved"]>; aside?: SetAsideWork[] }
   | { type: "worktree-opened"; token: string; where?: Run["where"] }
   | { type: "steered"; message: number }

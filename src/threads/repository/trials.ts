@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { type Effect, type EffectRequest, effectSchema } from "../model/effects.ts";
 import { buildWorkerNeeds } from "../model/worker-needs.ts";
-import { type Landings, listLandingOwners } from "./landings.ts";
+import { listLandingOwners } from "./landings.ts";
+import type { Landings } from "./queue/documents.ts";
 
 /**
  * One run of the checks on a combined tree. What is large, such as a log, is in an attachment: every event rewrites this
@@ -39,7 +40,7 @@ export const trialsSchema = z.object({ trials: z.array(trial).default([]) });
 
 export type StoredTrial = z.output<typeof trial>;
 type Trials = z.output<typeof trialsSchema>;
-type Owners = { searches: { running?: { id: string } }[] } & Pick<Landings, "landings">;
+type Owners = { searches: { running?: { id: string } }[] } & Pick<Landings, "queues">;
 
 export type TrialEvent =
   /** The branch of a trial of format 1. It gets a job once its owner asks for that tree. */
