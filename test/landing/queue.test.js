@@ -17,7 +17,19 @@ const traits = fc.record({
   isStacked: fc.constantFrom(false, false, true),
 });
 const act = fc.record({
-  what: fc.constantFrom("land", "land", "all", "approve", "approve", "push", "close", "ci", "base", "stop", "crash"),
+  what: fc.constantFrom(
+    "land",
+    "land",
+    "all",
+    "approve",
+    "approve",
+    "push",
+    "close",
+    "ci",
+    "base",
+    "stop",
+    "crash",
+  ),
   which: fc.nat(7),
   isHeard: fc.boolean(),
   /** How many of the job's steps pass before it. */
@@ -53,49 +65,62 @@ function perform(world, pulls, { what, which, isHeard }) {
 test("whatever happens meanwhile, a queue merges only what was asked for and has passed, answers, and ends", () => {
   const pulls = fc.array(traits, { minLength: 1, maxLength: 8 });
   const seen = { merges: 0, integrations: 0, updates: 0 };
-  const property = fc.property(pulls, fc.array(act, { minLength: 5, maxLength: 25 }), fc.boolean(), (all, acts, voidsApprovals) => {
-    const world = new World({ voidsApprovals });
-    const opened = all.map(({ isStacked, ...one }, index) =>
-      world.open(isStacked && index > 0 ? { ...one, parent: index, isThread: false } : one),
-    );
-    const requests = [];
-    let pause = 0;
-    const next = () => {
-      const one = acts.shift();
-      pause = one?.after ?? Infinity;
-      if (one) requests.push(perform(world, opened, one));
-      return one?.what === "crash";
-    };
-    world.meanwhile = () => pause-- <= 0 && next();
-    while (acts.length > 0) {
-      next();
-      world.run(MINUTE);
-    }
-    for (const pull of opened) if (pull.ci === "running") pull.ci = "passed";
-    world.run(9 * DAY);
+  const property = fc.property(
+    pulls,
+    fc.array(act, { minLength: 5, maxLength: 25 }),
+    fc.boolean(),
+    (all, acts, voidsApprovals) => {
+      const world = new World({ voidsApprovals });
+      const opened = all.map(({ isStacked, ...one }, index) =>
+        world.open(isStacked && index > 0 ? { ...one, parent: index, isThread: false } : one),
+      );
+      const requests = [];
+      let pause = 0;
+      const next = () => {
+        const one = acts.shift();
+        pause = one?.after ?? Infinity;
+        if (one) requests.push(perform(world, opened, one));
+        return one?.what === "crash";
+      };
+      world.meanwhile = () => pause-- <= 0 && next();
+      while (acts.length > 0) {
+        next();
+        world.run(MINUTE);
+      }
+      for (const pull of opened) if (pull.ci === "running") pull.ci = "passed";
+      world.run(9 * DAY);
 
-    expect(parseRepository(JSON.stringify(world.document ?? { format: 1, landings: [], doomed: [], snapshots: [] })).queues).toEqual([]);
-    expect(new Set(landed(world)).size).toBe(landed(world).length);
-    for (const { pull, onto, expected, settled } of world.merges) {
-      expect(settled, "GitHub settles nothing").toEqual([]);
-      // A push can always come between the last look at the base and the merge.
-      if (onto === expected) expect(world.passed.some((tree) => `${tree} `.startsWith(`${pull.mergeCommit} `))).toBe(true);
-      if (pull.members) continue;
-      expect(pull.asked).toContain(pull.asked.find((head) => pull.head.replaceAll("+", "") === head.replaceAll("+", "")));
-      if (pull.parent) expect(landed(world).slice(0, landed(world).indexOf(pull.number))).toContain(pull.parent);
-    }
-    expect(world.pulls.filter(({ members, state }) => members && state === "open")).toEqual([]);
-    const ids = world.notices.map(({ id }) => id);
-    expect(new Set(ids).size).toBe(ids.length);
-    for (const id of requests.filter(Boolean)) {
-      const own = world.notices.filter((notice) => notice.id.startsWith(`${id}-`));
-      expect(own.length).toBeGreaterThan(0);
-      expect(own.length).toBeLessThanOrEqual(13);
-    }
-    seen.merges += world.merges.length;
-    seen.integrations += world.merges.filter(({ pull }) => pull.members).length;
-    seen.updates += world.merges.filter(({ pull }) => pull.head.endsWith("+")).length;
-  });
+      expect(
+        parseRepository(
+          JSON.stringify(world.document ?? { format: 1, landings: [], doomed: [], snapshots: [] }),
+        ).queues,
+      ).toEqual([]);
+      expect(new Set(landed(world)).size).toBe(landed(world).length);
+      for (const { pull, onto, expected, settled } of world.merges) {
+        expect(settled, "GitHub settles nothing").toEqual([]);
+        // A push can always come between the last look at the base and the merge.
+        if (onto === expected)
+          expect(world.passed.some((tree) => `${tree} `.startsWith(`${pull.mergeCommit} `))).toBe(true);
+        if (pull.members) continue;
+        expect(pull.asked).toContain(
+          pull.asked.find((head) => pull.head.replaceAll("+", "") === head.replaceAll("+", "")),
+        );
+        if (pull.parent)
+          expect(landed(world).slice(0, landed(world).indexOf(pull.number))).toContain(pull.parent);
+      }
+      expect(world.pulls.filter(({ members, state }) => members && state === "open")).toEqual([]);
+      const ids = world.notices.map(({ id }) => id);
+      expect(new Set(ids).size).toBe(ids.length);
+      for (const id of requests.filter(Boolean)) {
+        const own = world.notices.filter((notice) => notice.id.startsWith(`${id}-`));
+        expect(own.length).toBeGreaterThan(0);
+        expect(own.length).toBeLessThanOrEqual(13);
+      }
+      seen.merges += world.merges.length;
+      seen.integrations += world.merges.filter(({ pull }) => pull.members).length;
+      seen.updates += world.merges.filter(({ pull }) => pull.head.endsWith("+")).length;
+    },
+  );
   fc.assert(property, { seed: 20, numRuns: Number(process.env.RUNS ?? 150) });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(3);
 });
@@ -110,7 +135,9 @@ test("50 approved PRs on one changelog all land, in silence, while people push a
   for (const pull of Array.from({ length: 50 }, () => world.open({ changelog: true })))
     world.ask([pull], { isApproval: true });
   world.run(DAY);
-  expect(landed(world).toSorted((one, other) => one - other)).toEqual(world.pulls.map(({ number }) => number));
+  expect(landed(world).toSorted((one, other) => one - other)).toEqual(
+    world.pulls.map(({ number }) => number),
+  );
   expect([world.queue, said(world)]).toEqual([undefined, []]);
 });
 
@@ -209,7 +236,14 @@ test("a stop empties the queue with one reply for all approvals, and refuses wha
   const { now } = world;
   world.stop();
   const request = { id: "late", by: "maintainer", replyTo: { number: 1 }, issue: 1, pulls: [1], said: [] };
-  world.dispatch({ type: "landing-asked", base: "main", tip: "start", request, entries: [], asked: { at: now } });
+  world.dispatch({
+    type: "landing-asked",
+    base: "main",
+    tip: "start",
+    request,
+    entries: [],
+    asked: { at: now },
+  });
   world.run(MINUTE);
   expect([landed(world), world.queue]).toEqual([[], undefined]);
   expect(said(world)).toEqual([

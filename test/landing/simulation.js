@@ -43,7 +43,15 @@ export class World {
   open({ isThread = true, ...traits } = {}) {
     const number = this.pulls.length + 1;
     const thread = isThread ? { stack: {}, queue: [], runs: [], publishing: {}, checks: {} } : undefined;
-    const pull = { number, head: `${number}.0`, forkedAt: this.tip, state: "open", ci: "passed", thread, ...traits };
+    const pull = {
+      number,
+      head: `${number}.0`,
+      forkedAt: this.tip,
+      state: "open",
+      ci: "passed",
+      thread,
+      ...traits,
+    };
     this.pulls.push(pull);
     return pull;
   }
@@ -146,7 +154,8 @@ export class World {
   #settles(tip, pull) {
     const members = (pull.members ?? [pull.number]).map(this.pull);
     const isNew = (other) => this.#holds(tip, other.number) && !this.#holds(pull.forkedAt, other.number);
-    const conflicts = members.some((one) => one.changelog) && this.pulls.some((one) => one.changelog && isNew(one));
+    const conflicts =
+      members.some((one) => one.changelog) && this.pulls.some((one) => one.changelog && isNew(one));
     return conflicts ? [{ path: "CHANGELOG.md", how: "both" }] : [];
   }
 
@@ -163,12 +172,20 @@ export class World {
         return this.#change(merging.judgeConfirmation(queue, step.entry, facts));
       }
       case "start-round":
-        return this.#noteTip() || this.#change({ kind: "round-started", pulls: step.entries.map((one) => one.number) });
+        return (
+          this.#noteTip() ||
+          this.#change({ kind: "round-started", pulls: step.entries.map((one) => one.number) })
+        );
       case "verify":
         return this.#verify(queue, step);
       case "open-integration": {
         const { branch, members } = step.integration;
-        const traits = { isThread: false, branch, members: members.map(({ number }) => number), forkedAt: queue.tip };
+        const traits = {
+          isThread: false,
+          branch,
+          members: members.map(({ number }) => number),
+          forkedAt: queue.tip,
+        };
         const { number, head } = this.pulls.find((one) => one.branch === branch) ?? this.open(traits);
         return this.#change({ kind: "integration-opened", pull: { number, head } });
       }
@@ -208,7 +225,13 @@ export class World {
   }
 
   #verify(queue, { round, entries }) {
-    const proof = { passing: [], failing: [], held: [], conflicts: [], baseFails: Boolean(this.fails(round.firstTip)) };
+    const proof = {
+      passing: [],
+      failing: [],
+      held: [],
+      conflicts: [],
+      baseFails: Boolean(this.fails(round.firstTip)),
+    };
     const steps = [];
     let tree = round.firstTip;
     for (const entry of proof.baseFails ? [] : entries) {
@@ -252,7 +275,14 @@ export class World {
     if (sent?.state.is !== "merging") return undefined;
     const isRefused = pull.state !== "open" || pull.head !== getHead(entry) || pull.refusals-- > 0;
     if (isRefused) return this.#change(merging.judgeRefusal(queue, sent, "Not now.", this.now));
-    this.merges.push({ pull, rest, onto: this.tip, expected: queue.tip, settled: trial.settled, at: this.now });
+    this.merges.push({
+      pull,
+      rest,
+      onto: this.tip,
+      expected: queue.tip,
+      settled: trial.settled,
+      at: this.now,
+    });
     this.land(pull);
     return this.#set(entry, { state: { ...sent.state, commit: pull.mergeCommit } });
   }

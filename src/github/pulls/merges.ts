@@ -35,12 +35,17 @@ export async function mergePull(repository: Repository, { number, head }: Head, 
     const direct = { ...request, merge_action: "direct_merge" as const };
     // It is 404 where it is not on offer.
     const started = await ignoreStatus([404], octokit.request(`PUT ${MERGE_ASYNC}`, direct));
-    return started ? asyncReply.parse(started.data) : { commit: (await octokit.rest.pulls.merge(request)).data.sha };
+    return started
+      ? asyncReply.parse(started.data)
+      : { commit: (await octokit.rest.pulls.merge(request)).data.sha };
   } catch (error) {
     // A 409 names the merge that is under way already.
-    const reply = hasStatus([400, 409], error) ? asyncReply.safeParse(failure.safeParse(error).data?.response.data).data : undefined;
+    const reply = hasStatus([400, 409], error)
+      ? asyncReply.safeParse(failure.safeParse(error).data?.response.data).data
+      : undefined;
     const refusal = error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
-    if (!reply && !hasStatus(REFUSED_AS_FORBIDDEN.test(refusal) ? [403, 405] : [405, 409], error)) throw error;
+    if (!reply && !hasStatus(REFUSED_AS_FORBIDDEN.test(refusal) ? [403, 405] : [405, 409], error))
+      throw error;
     return reply ?? { refusal };
   }
 }

@@ -89,7 +89,11 @@ async function queueApproved(
   const key = await findKeyForPull(context, pull);
   const issueContext = await fetchIssueContext(context, key, key.number === pull.number, config);
   const writtenAt = Date.parse(review.submitted_at);
-  await context.dispatch(key, { type: "approved-for-landing", issueContext, ...approval, writtenAt }, "landing");
+  await context.dispatch(
+    key,
+    { type: "approved-for-landing", issueContext, ...approval, writtenAt },
+    "landing",
+  );
 }
 
 /** A dismissal may be heard before the approval, or after a second one, so GitHub's list has the last word. */

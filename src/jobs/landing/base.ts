@@ -31,7 +31,11 @@ export class LandingBase<Own extends Job = Job> {
       const policy = await fetchMergePolicy(repository, this.branch, pull);
       const required = await fetchRequirements(repository, this.branch);
       const wantsOurChecks = policy.queue && required.some(({ name }) => isOwnCheck(name));
-      return { ...policy, required, isQueueUnanswered: wantsOurChecks && !(await answersMergeGroups(repository)) };
+      return {
+        ...policy,
+        required,
+        isQueueUnanswered: wantsOurChecks && !(await answersMergeGroups(repository)),
+      };
     };
     return (this.rules ??= read());
   }

@@ -17,7 +17,10 @@ const listProviders = (results: CheckResult[]) =>
     isOwnCheck(name) ? [] : (isJob ?? isWorkflow) ? "Actions" : source,
   );
 
-const withOwner = <Check extends { name: string }>(check: Check) => ({ ...check, isOwn: isOwnCheck(check.name) });
+const withOwner = <Check extends { name: string }>(check: Check) => ({
+  ...check,
+  isOwn: isOwnCheck(check.name),
+});
 
 /** The CI that a head made by Coppice should get: that of its earlier head, and of its round's first PR. */
 async function fetchExpectedProviders(repository: Repository, queue: Queue, earlier: CheckResult[]) {

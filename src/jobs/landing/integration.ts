@@ -31,7 +31,10 @@ export async function openIntegration(base: QueueBase, queue: Queue, round: Roun
   const onto = { branch: base.branch, commit: round.firstTip };
   const refusal = await pushCombined(repo, branch, { commit: head, base: onto, pulls: members });
   if (refusal)
-    return base.change({ kind: "entries", changes: entries.map((one) => toChange(one, { state: leave(refusal) })) });
+    return base.change({
+      kind: "entries",
+      changes: entries.map((one) => toChange(one, { state: leave(refusal) })),
+    });
 
   // Where Coppice's checks are required, this PR needs them too.
   const output = { title: words.PASSED_AS_ONE, summary: words.provedForLanding(base.branch, round) };
@@ -46,7 +49,8 @@ export async function openIntegration(base: QueueBase, queue: Queue, round: Roun
     description: { top: "", text: words.integrationBody(members, combined.tree, settled) },
   };
   const [known] = await listPullsFrom(repository, branch);
-  const { number } = known ?? (await openPull(repository, { ...pull, head: branch, base: base.branch, draft: false }));
+  const { number } =
+    known ?? (await openPull(repository, { ...pull, head: branch, base: base.branch, draft: false }));
   const asker = queue.requests.find(({ pulls }) => members.some((member) => pulls.includes(member.number)));
   const text = asker && (await triagePull(job, number, config, asker.by));
   if (text) await postOnce(repository, { number }, { topic: "reviewers", text, since: 0 });
@@ -58,7 +62,10 @@ async function settleMembers(job: RepositoryJob, queue: Queue, { members }: Inte
   const repository = await job.repository({ priority: "normal" });
   // Children first, so that none is restacked because its parent has landed.
   for (const member of members.toReversed()) {
-    const { issue, thread, state, head } = await readTrackedPull(job, await fetchPull(repository, member.number));
+    const { issue, thread, state, head } = await readTrackedPull(
+      job,
+      await fetchPull(repository, member.number),
+    );
     // Commits that were pushed since have not landed, so their PR stays open.
     if (head !== member.head) continue;
     if (issue && thread) await job.dispatchTo(issue.key, { type: "landed", thread: thread.id });

@@ -43,7 +43,8 @@ export async function lookAt(
     return { found: { state: judgeEnqueued(entry, facts), lookedAt: now } };
   }
   const checks = await fetchCheckFacts(base, queue, entry, { head: pull.head, now });
-  const needsReviews = !entry.command || entry.asOne || reviewDecision !== null || rules.approvals !== undefined;
+  const needsReviews =
+    !entry.command || entry.asOne || reviewDecision !== null || rules.approvals !== undefined;
   const threads = rules.conversations ? await fetchThreadStates(repository, number) : [];
   const commits = rules.signatures ? await listCommits(repository, number) : [];
   const found = judgeReadiness(queue, entry, {

@@ -52,9 +52,12 @@ export async function advanceMerge(base: QueueBase, queue: Queue, step: MergeSte
   const rules = await base.fetchRules(entry.number);
   const trial = await combine(await fetchBatch(job, repo, queue.tip, toMembers([...below, entry])));
   const merged =
-    trial.kind === "combined" ? { ...trial, settled: trial.steps.flatMap(({ settled }) => settled) } : undefined;
+    trial.kind === "combined"
+      ? { ...trial, settled: trial.steps.flatMap(({ settled }) => settled) }
+      : undefined;
   const isBehind =
-    entry.seen?.isBehind === true || (rules.strict && !(await repo.mirror.isAncestor(queue.tip, getHead(entry))));
+    entry.seen?.isBehind === true ||
+    (rules.strict && !(await repo.mirror.isAncestor(queue.tip, getHead(entry))));
   const plan = planMerge(queue, step, { trial: merged, isBehind, toMergeQueue: rules.queue });
   if (await base.noteTip(queue)) return;
   if (plan.do === "give-up") return base.change(plan.change);
@@ -79,7 +82,13 @@ async function pushUpdate(
   const commit = await repo.mirror.commit(merged.commit, [from, queue.tip], subject, repo.author);
   const settled = [...(entry.settled ?? []), ...merged.settled];
   // Both documents know the commit before its push, so that neither takes it for a person's.
-  await job.dispatchTo(issue.key, { type: "updated-for-landing", thread: thread.id, from, to: commit, settled });
+  await job.dispatchTo(issue.key, {
+    type: "updated-for-landing",
+    thread: thread.id,
+    from,
+    to: commit,
+    settled,
+  });
   await set(base, entry, { settled, update: { commit, issue: issue.key.number, thread: thread.id } });
   if (!base.queue?.round) return;
   const result = await pushCommit(repo, commit, thread.branch, { create: false });
@@ -114,7 +123,8 @@ async function send(base: QueueBase, queue: Queue, { round, entry, below }: Merg
     return set(base, entry, { state: { is: "enqueued", tip: queue.tip }, lookedAt: sent.since });
   }
   const reply = await mergePull(repo.repository, pull, chooseMethod(settings.config, rules));
-  if ("refusal" in reply) return base.change(judgeRefusal(queue, current, reply.refusal, await job.engine.now()));
+  if ("refusal" in reply)
+    return base.change(judgeRefusal(queue, current, reply.refusal, await job.engine.now()));
   return set(base, entry, { state: { ...sent, ...("commit" in reply ? reply : { id: reply.pending }) } });
 }
 

@@ -60,7 +60,10 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const { pulls, note } =
     what === "all"
       ? await chooseAll(base, request, open)
-      : { pulls: await requireSeen(base, request, selection.withPrerequisites(open, stack)), note: undefined };
+      : {
+          pulls: await requireSeen(base, request, selection.withPrerequisites(open, stack)),
+          note: undefined,
+        };
   const entries = selection.toEntries(request, { open, pulls }, settings.config, await engine.now());
   const tip = await base.fetchTip();
   // The PRs that it needs may be in the queue already.
@@ -68,8 +71,22 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   const queue = { base: branch, tip, requests: [], entries: [...entries, ...others] };
   await judgeEntries(base, request, { ...queue, entries }, queue, pulls);
 
-  const own = { id, by, replyTo, issue: issue.key.number, pulls: entries.map(({ number }) => number), said: [] };
-  const asked = { base: branch, tip, request: { ...own, isApproval }, entries, asked: { at, writtenAt }, note };
+  const own = {
+    id,
+    by,
+    replyTo,
+    issue: issue.key.number,
+    pulls: entries.map(({ number }) => number),
+    said: [],
+  };
+  const asked = {
+    base: branch,
+    tip,
+    request: { ...own, isApproval },
+    entries,
+    asked: { at, writtenAt },
+    note,
+  };
   await job.dispatchToRepository({ type: "landing-asked", ...asked }, id);
 }
 
@@ -95,7 +112,8 @@ async function chooseAll({ job, repo, settings, branch }: Base, request: Request
   const pinned = document?.pinned.find((one) => one.id === id);
   const unseen = pinned ? new Set() : await fetchBranchesPushedAfter(repo.repository, writtenAt);
   const heads =
-    pinned?.heads ?? members.flatMap(({ number, head, branch: own }) => (unseen.has(own) ? [] : { number, head }));
+    pinned?.heads ??
+    members.flatMap(({ number, head, branch: own }) => (unseen.has(own) ? [] : { number, head }));
   if (pinned?.base !== branch)
     await job.dispatchToRepository({ type: "landing-pinned", pinned: { id, base: branch, at, heads } });
 

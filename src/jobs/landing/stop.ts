@@ -27,7 +27,10 @@ export const landingStopEffect = issueEffect<"landing-stop">({
     const base = own?.base ?? (await fetchBase(job, pull?.number));
     const issue = job.issue.key.number;
     const stop = { id: `${issue}-${id}`, by, issue, replyTo };
-    await job.dispatchToRepository({ type: "landing-stop-asked", base, asked: { at, writtenAt }, stop }, stop.id);
+    await job.dispatchToRepository(
+      { type: "landing-stop-asked", base, asked: { at, writtenAt }, stop },
+      stop.id,
+    );
   },
   giveUp: (job, error, { replyTo }) => replyWithFailure(job, replyTo, error, "stop the landing"),
 });

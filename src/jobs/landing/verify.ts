@@ -20,7 +20,11 @@ export const toMembers = (entries: Entry[]): Member[] =>
   entries.map((entry) => ({ number: entry.number, head: getHead(entry), on: entry.needs.at(-1) }));
 
 /** Those of the merges that change a workflow, if the App lacks the permission for that. */
-async function findWorkflowChanges({ repo }: QueueBase, tip: string, steps: { name: string; commit: string }[]) {
+async function findWorkflowChanges(
+  { repo }: QueueBase,
+  tip: string,
+  steps: { name: string; commit: string }[],
+) {
   const numbers = [];
   for (const [index, { name, commit }] of steps.entries()) {
     const changes = await repo.mirror.changes(steps[index - 1]?.commit ?? tip, commit);
@@ -70,7 +74,15 @@ export async function verifyRound(base: QueueBase, queue: Queue, round: Round, e
   });
   if (aside.length > 0) return base.change({ kind: "entries", changes: aside });
   const { leftToCi, accepted } = found.outcome ?? {};
-  return base.change({ kind: "round-passed", id: round.id, tree: combined.tree, leftToCi, accepted, asOne, steps });
+  return base.change({
+    kind: "round-passed",
+    id: round.id,
+    tree: combined.tree,
+    leftToCi,
+    accepted,
+    asOne,
+    steps,
+  });
 }
 
 /** Runs the checks on a base that holds something else than a round's whole tree. */

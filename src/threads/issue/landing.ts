@@ -8,12 +8,22 @@ import { startPublishing } from "./transitions.ts";
 
 export function onApprovedForLanding(draft: IssueDraft, event: EventOf<"approved-for-landing">): void {
   const { pull: number, commit, by, writtenAt } = event;
-  const asked = { id: draft.nextId(), at: draft.now, writtenAt, by, replyTo: { number }, pull: { number, commit } };
+  const asked = {
+    id: draft.nextId(),
+    at: draft.now,
+    writtenAt,
+    by,
+    replyTo: { number },
+    pull: { number, commit },
+  };
   draft.addEffect({ type: "landing-request", ...asked, what: "approval", overlap: true, despite: [] });
 }
 
 /** The queue is about to push a merge of the base. It has verified that, so the thread need not if the PR then merges. */
-export function onUpdatedForLanding({ stack }: Thread, { from, to, settled }: EventOf<"updated-for-landing">) {
+export function onUpdatedForLanding(
+  { stack }: Thread,
+  { from, to, settled }: EventOf<"updated-for-landing">,
+) {
   const { from: earlier = [], to: last } = stack.cleanMerges ?? {};
   const kept = earlier.slice(0, Math.max(0, [...earlier, last].indexOf(from)));
   stack.cleanMerges = { from: [...kept.slice(-20), from], to };
@@ -23,5 +33,6 @@ export function onUpdatedForLanding({ stack }: Thread, { from, to, settled }: Ev
 /** The PR has not merged after all, or must show a verdict first. */
 export function onUpdateKept(draft: IssueDraft, thread: Thread): void {
   const { stack, pushed, publishing } = thread;
-  if (!isSettled(thread) && pushed !== stack.cleanMerges?.to && !publishing.pending) startPublishing(draft, thread);
+  if (!isSettled(thread) && pushed !== stack.cleanMerges?.to && !publishing.pending)
+    startPublishing(draft, thread);
 }

@@ -39,7 +39,9 @@ function applyPullObservation(
     settleAsMerged(draft, thread);
   } else if (observed.state === "closed") {
     if (known.state === "open" && !isSettled(thread)) settle(draft, thread, "pull-closed");
-  } else if (![known.head, thread.pushed, thread.work?.head, thread.stack.cleanMerges?.to].includes(observed.head)) {
+  } else if (
+    ![known.head, thread.pushed, thread.work?.head, thread.stack.cleanMerges?.to].includes(observed.head)
+  ) {
     startPublishing(draft, thread);
     releaseIfAnswered(thread);
   }

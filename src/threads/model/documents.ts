@@ -31,7 +31,10 @@ export const setAsideSchema = z.object({
   told: z.boolean().optional(),
 });
 
-export const settlementSchema = z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) });
+export const settlementSchema = z.object({
+  path: z.string(),
+  how: z.enum(["both", "union", "keys", "locked"]),
+});
 
 /** A PR by its number, or a branch by its name. */
 const otherSide = z.union([z.number(), z.string()]);

@@ -3,7 +3,10 @@ import { z } from "zod";
 export const FORMAT = 2;
 
 /** Reads a stored document. One of format 1 is changed in place first, and the schema gives new fields their defaults. */
-export function createDocumentParser<Document>(schema: z.ZodType<Document>, fromFormat1: (stored: Record<string, unknown>) => void) {
+export function createDocumentParser<Document>(
+  schema: z.ZodType<Document>,
+  fromFormat1: (stored: Record<string, unknown>) => void,
+) {
   return (json: string) => {
     const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
     if (stored.format > FORMAT) {

@@ -186,7 +186,14 @@ type IssueEvent =
   /** A writer's approving review. */
   | { type: "approved" | "approval-dismissed"; pull: number; commit: string; by: string }
   /** The same, where `land.auto` is on. `writtenAt` is by GitHub's clock. */
-  | { type: "approved-for-landing"; issueContext: IssueContext; pull: number; commit: string; by: string; writtenAt: number }
+  | {
+      type: "approved-for-landing";
+      issueContext: IssueContext;
+      pull: number;
+      commit: string;
+      by: string;
+      writtenAt: number;
+    }
   /** The checks have run on a person's PR. */
   | { type: "pull-weighed"; verdict: Verdict }
   /** The base that a PR has waited for passes its checks now. */

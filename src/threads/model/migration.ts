@@ -65,9 +65,7 @@ export const ISSUE_MOVES: FieldMoves = [
   ]),
 ];
 
-export const REPOSITORY_MOVES: FieldMoves = [
-  ["", { doomed: "branchesToDelete", timetable: "scheduling" }],
-];
+export const REPOSITORY_MOVES: FieldMoves = [["", { doomed: "branchesToDelete", timetable: "scheduling" }]];
 
 export const EFFECT_MOVES: FieldMoves = [
   ["", { place: "replyTo" }],

@@ -2,19 +2,13 @@ import { z } from "zod";
 import { buildAuditEntry } from "../model/audit.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import { createDocumentParser, FORMAT } from "../model/format.ts";
-import { REPOSITORY_MOVES } from "../model/migration.ts";
-import { landingStoppedCheck } from "../wording/repository/landing.ts";
+import { moveFields, REPOSITORY_MOVES } from "../model/migration.ts";
 import { applyToKnownTests, type KnownTestsEvent, knownTestsSchema } from "./known-tests.ts";
-import { applyToLandings } from "./landing-events.ts";
-import { type LandingEvent, landingsSchema } from "./landings.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
-import {
-  applyToProofs,
-  BATCH_DEBOUNCE_MS,
-  planTogetherCheck,
-  type ProofEvent,
-  proofsSchema,
-} from "./proofs.ts";
+import { applyToProofs, BATCH_DEBOUNCE_MS, type ProofEvent, proofsSchema } from "./proofs.ts";
+import { landingsSchema } from "./queue/documents.ts";
+import { applyToLandings, type LandingEvent } from "./queue/events.ts";
+import { landingsToQueues } from "./queue/format-1.ts";
 import { schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleAsked, ScheduleEvent } from "./schedules/inputs.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
@@ -47,7 +41,10 @@ const repositorySchema = z.object({
 export type BranchToDelete = z.output<typeof branchToDelete>;
 export type RepositoryDocument = z.output<typeof repositorySchema>;
 
-export const parseRepository = createDocumentParser(repositorySchema, REPOSITORY_MOVES);
+export const parseRepository = createDocumentParser(repositorySchema, (stored) => {
+  moveFields(stored, REPOSITORY_MOVES);
+  stored.queues = landingsToQueues(stored.landings);
+});
 
 export type RepositoryEvent = { installation: number } & (
   | ScheduleEvent
@@ -78,7 +75,7 @@ export function decideRepository(
 ) {
   const document =
     structuredClone(stored) ??
-    repositorySchema.parse({ format: FORMAT, landings: [], branchesToDelete: [], snapshots: [] });
+    repositorySchema.parse({ format: FORMAT, branchesToDelete: [], snapshots: [] });
   const effects = apply(document, event, now);
   return effects && { document, effects };
 }
@@ -115,14 +112,15 @@ function apply(
     case "landing-pinned":
     case "landing-refused":
     case "landing-asked":
-    case "landing-saved":
     case "landing-stop-asked":
-      return applyToLandings(document, event, now);
-    case "landing-ended": {
+    case "landing-news":
+    case "queue-changed":
+    case "queue-paused":
+    case "queue-abandoned": {
+      const { landingsEnded } = document;
       const effects = applyToLandings(document, event, now);
-      // A landing's green checks must not outlive it.
-      const checks = event.unmerged.map((pull) => planTogetherCheck(installation, landingStoppedCheck(pull)));
-      return effects && [...effects, ...checks, ...planBatchRefresh(installation, now)];
+      const hasEnded = document.landingsEnded > landingsEnded;
+      return effects && [...effects, ...(hasEnded ? planBatchRefresh(installation, now) : [])];
     }
     case "heads-seen":
     case "members-seen":

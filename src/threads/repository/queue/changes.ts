@@ -2,7 +2,15 @@
 
 import type { Settlement } from "../../../text/settled.ts";
 import type { PullHead } from "../../model/batch-status.ts";
-import { getEntry, getHead, hasEnded, isSent, listEntries, listRoundEntries, withNeeds } from "../landings.ts";
+import {
+  getEntry,
+  getHead,
+  hasEnded,
+  isSent,
+  listEntries,
+  listRoundEntries,
+  withNeeds,
+} from "../landings.ts";
 import type { Entry, Queue, Round } from "./documents.ts";
 
 /** New values for a PR's entry. They are ignored if it has left, or joined anew, since the job read it. */
@@ -37,7 +45,8 @@ function markChanged(entries: Entry[], now: number) {
   for (const entry of entries) entry.changedAt = now;
 }
 
-const waitsOnBase = ({ state }: Entry) => state.is === "waiting" && state.waits.some(({ on }) => on === "base");
+const waitsOnBase = ({ state }: Entry) =>
+  state.is === "waiting" && state.waits.some(({ on }) => on === "base");
 
 function moveTip(queue: Queue, tip: string, now: number) {
   queue.tip = tip;
@@ -69,7 +78,9 @@ function onMerged(queue: Queue, change: Extract<QueueChange, { kind: "merged" }>
   const { pulls, commit, tree, tip } = change;
   const { round, integration, unverified } = queue;
   const isIntegration = pulls.includes(integration?.pull?.number ?? 0);
-  const numbers = isIntegration ? [...pulls, ...(integration?.members ?? []).map((one) => one.number)] : pulls;
+  const numbers = isIntegration
+    ? [...pulls, ...(integration?.members ?? []).map((one) => one.number)]
+    : pulls;
   const merged = listEntries(queue).filter(({ number }) => numbers.includes(number));
   const predicted = round?.pulls.findLast(({ number }) => numbers.includes(number))?.tree;
   const isAsPredicted = tree === predicted;
@@ -79,7 +90,9 @@ function onMerged(queue: Queue, change: Extract<QueueChange, { kind: "merged" }>
     entry.changedAt = now;
   }
 
-  const heads = merged.filter((one) => one !== integration?.pull).map(({ number, head }) => ({ number, head }));
+  const heads = merged
+    .filter((one) => one !== integration?.pull)
+    .map(({ number, head }) => ({ number, head }));
   const from = unverified?.from ?? merged[0]?.seen?.tip ?? queue.tip;
   moveTip(queue, isAsPredicted ? commit : tip, now);
   queue.unverified = { from, to: queue.tip, pulls: [...(unverified?.pulls ?? []), ...heads] };

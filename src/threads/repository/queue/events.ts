@@ -72,7 +72,8 @@ function join(document: Landings, event: Extract<LandingEvent, { type: "landing-
 
   const before = queue.entries.filter((entry) => !hasEnded(entry)).map(({ number }) => number);
   for (const entry of entries) addEntry(queue, structuredClone(entry), now);
-  if (isApproval && queue.requests.some((other) => pulls.every((one) => other.pulls.includes(one)))) return [];
+  if (isApproval && queue.requests.some((other) => pulls.every((one) => other.pulls.includes(one))))
+    return [];
   const isRepeated = (other: Request) =>
     other.replyTo.number === replyTo.number && other.pulls.every((number) => pulls.includes(number));
   queue.requests = [...queue.requests.filter((other) => !isRepeated(other)), request];
@@ -138,7 +139,9 @@ function apply(document: Landings, event: LandingEvent, now: number): EffectRequ
       return approved.length > 0 ? reply(words.approvalsStopped(base, approved)) : [];
     }
     case "landing-news": {
-      const entries = document.queues.flatMap(listEntries).filter(({ number }) => event.pulls.includes(number));
+      const entries = document.queues
+        .flatMap(listEntries)
+        .filter(({ number }) => event.pulls.includes(number));
       for (const entry of entries) entry.changedAt = now;
       return entries.length > 0 ? [] : undefined;
     }

@@ -29,7 +29,20 @@ const landing = z.object({
 
 /** A landing was all or nothing, so each of its PRs needs those before it. What is left of it is verified again. */
 function toQueue(old: z.output<typeof landing>): Queue {
-  const { id, base, by, place: replyTo, issue, startedAt, pulls, tip, asOne, said, lastNotice, stoppedBy } = old;
+  const {
+    id,
+    base,
+    by,
+    place: replyTo,
+    issue,
+    startedAt,
+    pulls,
+    tip,
+    asOne,
+    said,
+    lastNotice,
+    stoppedBy,
+  } = old;
   const toEntry = ({ merged, enqueued, ...asked }: z.output<typeof pull>): Entry => ({
     ...asked,
     joinedAt: startedAt,

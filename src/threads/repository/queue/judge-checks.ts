@@ -32,7 +32,12 @@ export interface CheckSituation {
 type Verdict = { waits: Wait[] } | { why: string };
 
 /** Once nothing runs, required checks that have not passed have until the deadline to change. */
-function judgeRequired(entry: Entry, facts: CheckFacts, situation: CheckSituation, blocking: string[]): Verdict {
+function judgeRequired(
+  entry: Entry,
+  facts: CheckFacts,
+  situation: CheckSituation,
+  blocking: string[],
+): Verdict {
   const { number, despite, joinedAt, asOne } = entry;
   const { base, since, isStacked, now, deadline } = situation;
   // The queue writes `coppice / together` itself, just before the merge.
@@ -71,7 +76,8 @@ export function judgeHeadChecks(
   const { excused, ...judged } = judgeChecks(facts.compared, despite);
   const isOptional = (name: string) => !facts.required.some((one) => one.name === name);
   const failed = judged.failed.filter(isOptional);
-  if (failed.length > 0 && command) return { excused, why: CHECK_STOPS.checksFail(number, failed, base, command) };
+  if (failed.length > 0 && command)
+    return { excused, why: CHECK_STOPS.checksFail(number, failed, base, command) };
 
   const running = judged.running.filter(({ name }) => isOptional(name));
   const names = [...new Set(running.map(({ name }) => name))];
@@ -85,7 +91,8 @@ export function judgeHeadChecks(
   const { waits } = required;
   if (failed.length > 0) waits.push({ on: "people", text: CHECK_WAITS.failed(number, failed) });
   const topic = `checks of ${head}`;
-  if (names.length > 0) waits.push({ on: "ci", topic, text: CHECK_WAITS.running(number, names, until), until });
+  if (names.length > 0)
+    waits.push({ on: "ci", topic, text: CHECK_WAITS.running(number, names, until), until });
   if (waits.length === 0 && facts.isStarting && now < since + CI_START_MS)
     waits.push({ on: "ci", topic, text: CHECK_WAITS.start(number), until: since + CI_START_MS });
   return { excused, waits };

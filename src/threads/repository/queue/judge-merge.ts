@@ -39,7 +39,8 @@ export function planMerge(queue: Queue, { round, entry, below }: MergeStep, fact
   const predicted = isIntegration ? round.pass?.tree : round.pulls.find((one) => one.number === number)?.tree;
   if (trial && (toMergeQueue || trial.tree === predicted)) {
     const isSettled = trial.settled.length > 0;
-    if ((isSettled || isBehind) && mayUpdate(entry) && !(isSettled && seen?.keepsApproval)) return { do: "update" };
+    if ((isSettled || isBehind) && mayUpdate(entry) && !(isSettled && seen?.keepsApproval))
+      return { do: "update" };
     if (!isSettled && !(isBehind && isIntegration && !toMergeQueue)) return { do: "send" };
   }
   // A new round on the same tip is worth one try.
@@ -63,7 +64,9 @@ export function explainFinalRefusal(refusal: string, pull: number, base: string)
     )
   )
     return RULE_STOPS.methodRefused(pull, refusal);
-  return /verified signatures|commits to be signed/i.test(refusal) ? RULE_STOPS.unsigned(pull, base) : undefined;
+  return /verified signatures|commits to be signed/i.test(refusal)
+    ? RULE_STOPS.unsigned(pull, base)
+    : undefined;
 }
 
 export function judgeRefusal({ base }: Queue, entry: Entry, refusal: string, now: number): QueueChange {

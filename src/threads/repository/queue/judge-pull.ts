@@ -11,7 +11,10 @@ import { type Entry, MAX_WAIT_MS, type Queue, type State, type Wait } from "./do
 import { findClosedPrerequisite, followsFrom } from "./selection.ts";
 
 /** A PR as GitHub shows it, with what Coppice has stored about it. */
-export interface ShownPull extends Pick<TrackedPull, "head" | "base" | "branch" | "draft" | "issue" | "thread"> {
+export interface ShownPull extends Pick<
+  TrackedPull,
+  "head" | "base" | "branch" | "draft" | "issue" | "thread"
+> {
   state: "open" | "closed" | "merged";
   mergeCommit?: string;
   behind: boolean;
@@ -41,7 +44,8 @@ export function judgePull(
   if (why) return leave(entry.state.is === "enqueued" ? STOP_REASONS.stillEnqueued(number, why) : why);
   if (now - joinedAt > MAX_WAIT_MS) return leave(STOP_REASONS.tooLong(number));
   if (isRetargeted(queue, entry, pull)) return leave(STOP_REASONS.retargeted(number));
-  if (!followsFrom(pull, entry.head) && !followsFrom(pull, getHead(entry))) return leave(STOP_REASONS.pushed(number));
+  if (!followsFrom(pull, entry.head) && !followsFrom(pull, getHead(entry)))
+    return leave(STOP_REASONS.pushed(number));
 
   const closed = findClosedPrerequisite(pull);
   if (closed) return leave(containsClosedPull(number, closed.number));
@@ -71,7 +75,8 @@ export function listPullWaits(queue: Queue, entry: Entry, pull: ShownPull, absen
   const waits = absent.map((parent): Wait => ({ on: "people", text: WAIT_REASONS.parent(number, parent) }));
   if (pull.draft) waits.push({ on: "people", text: WAIT_REASONS.draft(number) });
   const mayUpdate = isThreadsOwn(pull) && pull.nativeStack === undefined;
-  if (pull.behind && !mayUpdate && !entry.asOne) waits.push({ on: "people", text: WAIT_REASONS.behind(number) });
+  if (pull.behind && !mayUpdate && !entry.asOne)
+    waits.push({ on: "people", text: WAIT_REASONS.behind(number) });
   if (!thread || isSettled(thread)) return waits;
 
   const { parent, cleanMerges } = thread.stack;
@@ -79,6 +84,7 @@ export function listPullWaits(queue: Queue, entry: Entry, pull: ShownPull, absen
   const isShownLate = thread.pushed === cleanMerges?.to && cleanMerges?.from.includes(head);
   const isBusy = !thread.hold && (thread.queue.length > 0 || thread.publishing.pending !== undefined);
   if (isAgentDue(thread)) waits.push({ on: "people", text: WAIT_REASONS.thread(number) });
-  else if (awaitsRestack || isShownLate || isBusy) waits.push({ on: "coppice", text: WAIT_REASONS.thread(number) });
+  else if (awaitsRestack || isShownLate || isBusy)
+    waits.push({ on: "coppice", text: WAIT_REASONS.thread(number) });
   return waits;
 }

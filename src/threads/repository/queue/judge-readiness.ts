@@ -55,7 +55,8 @@ function findObstacle({ base }: Queue, entry: Entry, facts: ReadinessFacts): str
   const { methods } = rules;
   const method = chooseMethod(config, rules);
   const isApproved = reviews.some(
-    ({ state, commit, isBot }) => state === "APPROVED" && !isBot && [entry.head, pull.head].includes(commit ?? ""),
+    ({ state, commit, isBot }) =>
+      state === "APPROVED" && !isBot && [entry.head, pull.head].includes(commit ?? ""),
   );
   if (!command && config.land.auto !== "approved") return STOP_REASONS.autoOff(number);
   if (!command && !isApproved) return STOP_REASONS.approvalEnded(number);
@@ -74,7 +75,14 @@ function listReviewerWaits(entry: Entry, facts: ReadinessFacts, isStacked: boole
   const { number, asOne, command } = entry;
   const { rules, pull, shown, reviews, unresolved } = facts;
   const decision = isStacked ? null : shown.decision;
-  const reviewed = { number, head: pull.head, isUpdated: pull.head !== entry.head, decision, reviews, unresolved };
+  const reviewed = {
+    number,
+    head: pull.head,
+    isUpdated: pull.head !== entry.head,
+    decision,
+    reviews,
+    unresolved,
+  };
   // The rules hold for the integration PR. Neither that nor one writer's approval gets around another's objection.
   const texts = asOne ? [] : listReviewWaits(rules, reviewed);
   if ((asOne || !command) && reviews.some(({ state }) => state === "CHANGES_REQUESTED"))
@@ -88,7 +96,9 @@ function toState({ state }: Entry, waits: Wait[], now: number, deadline: number)
   const since = state.is === "waiting" ? state.since : now;
   const isOverdue = now >= since + deadline;
   const limit = (wait: Wait): Wait =>
-    isOverdue ? { ...wait, on: "people" } : { ...wait, until: Math.min(wait.until ?? Infinity, since + deadline) };
+    isOverdue
+      ? { ...wait, on: "people" }
+      : { ...wait, until: Math.min(wait.until ?? Infinity, since + deadline) };
   return { is: "waiting", since, waits: waits.map((wait) => (wait.on === "people" ? wait : limit(wait))) };
 }
 

@@ -1,4 +1,12 @@
-import { getEntry, getHead, hasEnded, isSent, listEntries, listRoundEntries, withNeeds } from "../landings.ts";
+import {
+  getEntry,
+  getHead,
+  hasEnded,
+  isSent,
+  listEntries,
+  listRoundEntries,
+  withNeeds,
+} from "../landings.ts";
 import { type Entry, type Integration, MAX_WAIT_MS, type Queue, type Round } from "./documents.ts";
 
 /** Webhooks bring most news. A PR that waits is also looked at again, less often the longer it has waited. */
@@ -111,7 +119,9 @@ function continueRound(queue: Queue, round: Round, clock: Clock): Step | undefin
   const merged = pass.asOne ? [...own, ...entries] : group;
   if (!entry || !merged.every(isReady)) return undefined;
   const unseen = merged.find(({ lookedAt }) => lookedAt < Math.max(clock.startedAt, pass.at, actedAt ?? 0));
-  return unseen ? { type: "look", entry: unseen } : { type: "merge", round, entry, below: group.slice(0, -1) };
+  return unseen
+    ? { type: "look", entry: unseen }
+    : { type: "merge", round, entry, below: group.slice(0, -1) };
 }
 
 /** What to do next for a queue. A queue with nothing left to do does not exist. */
@@ -121,7 +131,10 @@ export function nextStep(queue: Queue, clock: Clock): Step {
   const findDue = (entries: Entry[]) => entries.find((one) => getNextLook(queue, one, clock) <= clock.now);
   const waitFor = (entries: Entry[]): Step => ({
     type: "wait",
-    until: Math.min(clock.now + POLL_MS.maxInLongQueue, ...entries.map((one) => getNextLook(queue, one, clock))),
+    until: Math.min(
+      clock.now + POLL_MS.maxInLongQueue,
+      ...entries.map((one) => getNextLook(queue, one, clock)),
+    ),
   });
 
   // Until it is known what the base holds, nothing else can be decided.

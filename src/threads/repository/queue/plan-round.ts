@@ -101,7 +101,8 @@ export function planRound(queue: Queue, facts: PlanFacts): { asOne: boolean; asi
     const { number, seen } = entry;
     // GitHub may allow a change of workflows. That is tried only where a refusal comes before any merge.
     if (!asOne && index > 0 && facts.changeWorkflows.includes(number)) return STOP_REASONS.workflows(number);
-    if (asOne && seen?.owner === "outsider" && !config.together.outsiders) return STOP_REASONS.outsider(number);
+    if (asOne && seen?.owner === "outsider" && !config.together.outsiders)
+      return STOP_REASONS.outsider(number);
     if (carried.includes(entry) && rules.signatures && !facts.signsCommits)
       return RULE_STOPS.unsignedIntegration(number, base);
     const isWithFirst = seen?.nativeStack !== undefined && seen.nativeStack === entries[0]?.seen?.nativeStack;

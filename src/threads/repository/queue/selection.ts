@@ -18,7 +18,9 @@ type Tracked = Pick<TrackedPull, "issue" | "thread">;
 /** Whether the PR's head is `commit`, or follows from it by Coppice's own merges that needed no agent. */
 export function followsFrom({ head, thread }: Pick<TrackedPull, "head" | "thread">, commit: string): boolean {
   const { from = [], to } = thread?.stack.cleanMerges ?? {};
-  return commit === head || (from.includes(commit) && [...from, to].slice(from.indexOf(commit)).includes(head));
+  return (
+    commit === head || (from.includes(commit) && [...from, to].slice(from.indexOf(commit)).includes(head))
+  );
 }
 
 const getPrerequisitePulls = ({ issue, thread }: Tracked) =>
@@ -99,10 +101,16 @@ export function findOverlapping(queue: Queue, overlaps: { between: string[]; fil
 }
 
 /** Whether an approval is of an open PR's present head, or of one from which Coppice's own merges have made that. */
-export function isPresentApproval(document: Landings | undefined, pull: TrackedPull | undefined, request: Request) {
+export function isPresentApproval(
+  document: Landings | undefined,
+  pull: TrackedPull | undefined,
+  request: Request,
+) {
   const commit = request.pull?.commit;
   if (!pull || !commit) return false;
-  const isIntegration = document?.queues.some(({ integration }) => integration?.branch === (pull.branch ?? ""));
+  const isIntegration = document?.queues.some(
+    ({ integration }) => integration?.branch === (pull.branch ?? ""),
+  );
   return !isIntegration && followsFrom(pull, commit);
 }
 

@@ -34,7 +34,9 @@ export const REFUSALS = {
     `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
   pushedAfter: (pull: number) => `#${pull} was pushed to after your comment. Look at it, then ask again.`,
   overlaps(files: { path: string; pulls: number[] }[], left: number[], command: string) {
-    const lines = files.slice(0, MAX_OVERLAPS).map(({ path, pulls }) => `${shortCode(path)}: ${pullList(pulls)}`);
+    const lines = files
+      .slice(0, MAX_OVERLAPS)
+      .map(({ path, pulls }) => `${shortCode(path)}: ${pullList(pulls)}`);
     return paragraphs(
       `${pullList(left)} ${left.length > 1 ? "change" : "changes"} the same files as others. If that is meant, type ${code(command)}.`,
       bullets(withRest(lines, files.length)),
@@ -76,8 +78,10 @@ export const STOP_REASONS = {
     `#${pull} changes \`.github/workflows\`, and the App lacks the permission \`workflows: write\`. Merge it on GitHub, or give the App that permission; \`coppice doctor\` says where.`,
   dequeued: (pull: number) => `#${pull} left the merge queue unmerged.`,
   stillEnqueued: (pull: number, why: string) => `${why} #${pull} may still be in GitHub's merge queue.`,
-  stillPending: (pull: number) => `GitHub has not finished the merge of #${pull} after an hour, so look there.`,
-  unanswered: (pull: number, why: string) => `${why} GitHub did not answer whether it merged #${pull}, so look there.`,
+  stillPending: (pull: number) =>
+    `GitHub has not finished the merge of #${pull} after an hour, so look there.`,
+  unanswered: (pull: number, why: string) =>
+    `${why} GitHub did not answer whether it merged #${pull}, so look there.`,
   notUpdated: (pull: number, reason: string) =>
     `GitHub refused the merge of the base that Coppice pushed to #${pull}: ${escapeInline(reason.slice(0, 500))}`,
   notRebaseable: (pull: number) =>
@@ -101,4 +105,3 @@ export const WAIT_REASONS = {
   github: (pull: number, reason: string) =>
     `GitHub to allow the merge of #${pull}: ${escapeInline(reason.slice(0, 500)).replace(/\.$/, "")}`,
 };
-

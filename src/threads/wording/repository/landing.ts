@@ -21,7 +21,10 @@ const listReasons = (reasons: string[]) =>
 
 export function joined(base: string, entries: Entry[], ahead: number[], reasons: string[], note?: string) {
   const asOne = entries.some((entry) => entry.asOne) ? ", as one integration PR" : "";
-  const place = ahead.length > 0 ? `number ${ahead.length + 1} in the queue, after ${pullList(ahead)}` : "first in the queue";
+  const place =
+    ahead.length > 0
+      ? `number ${ahead.length + 1} in the queue, after ${pullList(ahead)}`
+      : "first in the queue";
   return paragraphs(
     `Landing ${formatPulls(entries)} on ${code(base)}${asOne}. This is ${place}. Only what has passed together is merged; \`/land stop\` empties the queue.`,
     reasons.length > 0 && "Left out, with what is stacked on it:",
@@ -38,7 +41,8 @@ export const passedOver = (pulls: number[]) =>
 
 export const progress = (reasons: string[], waits: string[], hasOthers: boolean) =>
   paragraphs(
-    reasons.length > 0 && `The landing goes on without what cannot land. ${paragraphs(...listReasons(reasons))}`,
+    reasons.length > 0 &&
+      `The landing goes on without what cannot land. ${paragraphs(...listReasons(reasons))}`,
     waits.length > 0 &&
       `The landing waits for ${formatCappedList(waits, 10)}. It goes on by itself${hasOthers ? ", and what is ready need not wait" : ""}; \`/land stop\` stops it.`,
   );
@@ -55,12 +59,20 @@ function describeBase({ base, result }: Queue): string {
 const describeSettled = (settled: Settlement[]) =>
   settled.length > 0 && `Conflicts settled with no agent: ${formatSettled(settled)}.`;
 
-export function ended(queue: Queue, { by, isApproval }: Request, entries: Entry[], reasons: string[]): string {
+export function ended(
+  queue: Queue,
+  { by, isApproval }: Request,
+  entries: Entry[],
+  reasons: string[],
+): string {
   const merged = entries.filter(({ state }) => state.is === "merged");
   const left = entries.filter((entry) => !merged.includes(entry));
   const why = paragraphs(...listReasons(reasons));
   if (merged.length === 0 && isApproval)
-    return paragraphs(`This has left the landing queue. ${why}`, "A new approval, or `/land`, brings it back.");
+    return paragraphs(
+      `This has left the landing queue. ${why}`,
+      "A new approval, or `/land`, brings it back.",
+    );
   if (merged.length === 0)
     return paragraphs(
       `@${by} The landing has stopped. ${why}`,
