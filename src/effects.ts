@@ -52,7 +52,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   deliveries: appEffect({
     key: "one per document",
     queue: "short",
-    priority: "normal",
+    priority: "urgent",
     tries: 24,
     withoutAccess: "run",
     run: ({ services, claim }) => retryOnAccessChange(services, claim, () => handleDelivery(services, claim)),

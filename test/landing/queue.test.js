@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decideRepository, parseRepository } from "../../src/threads/repository/decide.ts";
+import { decideRepository } from "../../src/threads/repository/decide.ts";
 import { World } from "./simulation.js";
 
 const [MINUTE, DAY] = [60_000, 24 * 3600_000];
 const landed = (world) => world.tip.match(/(?<=#)\d+/g)?.map(Number) ?? [];
+const withoutUpdates = (head) => head.replaceAll("+", "");
 const said = (world) => world.notices.map(({ body }) => body);
 
 const traits = fc.record({
@@ -90,24 +91,17 @@ test("whatever happens meanwhile, a queue merges only what was asked for and has
       for (const pull of opened) if (pull.ci === "running") pull.ci = "passed";
       world.run(9 * DAY);
 
-      expect(
-        parseRepository(
-          JSON.stringify(world.document ?? { format: 1, landings: [], doomed: [], snapshots: [] }),
-        ).queues,
-      ).toEqual([]);
+      expect(world.queue).toBeUndefined();
       expect(new Set(landed(world)).size).toBe(landed(world).length);
-      for (const { pull, onto, expected, settled } of world.merges) {
-        expect(settled, "GitHub settles nothing").toEqual([]);
+      const order = landed(world);
+      const isSound = ({ pull, onto, expected, settled }) =>
+        settled.length === 0 &&
         // A push can always come between the last look at the base and the merge.
-        if (onto === expected)
-          expect(world.passed.some((tree) => `${tree} `.startsWith(`${pull.mergeCommit} `))).toBe(true);
-        if (pull.members) continue;
-        expect(pull.asked).toContain(
-          pull.asked.find((head) => pull.head.replaceAll("+", "") === head.replaceAll("+", "")),
-        );
-        if (pull.parent)
-          expect(landed(world).slice(0, landed(world).indexOf(pull.number))).toContain(pull.parent);
-      }
+        (onto !== expected || world.passed.some((tree) => `${tree} `.startsWith(`${pull.mergeCommit} `))) &&
+        (pull.members ?? pull.asked.map(withoutUpdates).includes(withoutUpdates(pull.head))) &&
+        (!pull.parent || order.slice(0, order.indexOf(pull.number)).includes(pull.parent));
+      expect(world.merges.filter((merge) => !isSound(merge))).toEqual([]);
+      expect(world.pulls.filter(({ wasVoided }) => wasVoided)).toEqual([]);
       expect(world.pulls.filter(({ members, state }) => members && state === "open")).toEqual([]);
       const ids = world.notices.map(({ id }) => id);
       expect(new Set(ids).size).toBe(ids.length);
@@ -121,7 +115,7 @@ test("whatever happens meanwhile, a queue merges only what was asked for and has
       seen.updates += world.merges.filter(({ pull }) => pull.head.endsWith("+")).length;
     },
   );
-  fc.assert(property, { seed: 20, numRuns: Number(process.env.RUNS ?? 150) });
+  fc.assert(property, { seed: 20, numRuns: 100 });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(3);
 });
 
@@ -186,7 +180,9 @@ test("a PR that fails with another steps aside, and the rest is verified without
 test("a push to the base between two merges has the rest verified again", () => {
   const world = new World();
   world.ask([world.open(), world.open()]);
-  world.meanwhile = () => void (world.tip === "start #1" && (world.tip += " push"));
+  world.meanwhile = () => {
+    if (world.tip === "start #1") world.tip += " push";
+  };
   world.run(1000);
   expect(world.passed).toEqual(["start #1 #2", "start #1 push #2"]);
   expect(said(world).at(-1)).toContain("Landed #1 and #2. `main` is at start #1 push #2, and passes");

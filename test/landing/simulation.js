@@ -1,7 +1,7 @@
 // A small GitHub, and a job that carries out the queue's steps on it. Every decision is made by the real rules.
 import { repositorySchema } from "../../src/config/schema/repository.ts";
-import { decideRepository } from "../../src/threads/repository/decide.ts";
-import { getEntry, getHead, hasEnded, listRoundEntries } from "../../src/threads/repository/landings.ts";
+import { decideRepository, parseRepository } from "../../src/threads/repository/decide.ts";
+import { getEntry, getHead, hasEnded } from "../../src/threads/repository/landings.ts";
 import * as merging from "../../src/threads/repository/queue/judge-merge.ts";
 import { judgePull } from "../../src/threads/repository/queue/judge-pull.ts";
 import { judgeReadiness } from "../../src/threads/repository/queue/judge-readiness.ts";
@@ -79,7 +79,7 @@ export class World {
       lookedAt: 0,
       ...more,
     }));
-    if (isApproval) pulls[0].approved = pulls[0].head;
+    if (isApproval) Object.assign(pulls[0], { approved: pulls[0].head, approvedAt: this.now });
     const id = `request${this.now}`;
     const replyTo = { number: numbers.at(-1) };
     const request = { id, by: "maintainer", replyTo, issue: 1, pulls: numbers, isApproval, said: [] };
@@ -116,6 +116,7 @@ export class World {
   }
 
   #try() {
+    this.document = parseRepository(JSON.stringify(this.document));
     const startedAt = this.now;
     this.#noteTip();
     while (this.queue) {
@@ -265,11 +266,10 @@ export class World {
     if (plan.do === "give-up") return this.#change(plan.change);
     if (plan.do !== "send") {
       if (plan.do === "retarget") pull.isRetargeted = true;
-      else if (pull.head === getHead(entry)) this.#update(pull, queue.tip);
+      else if (pull.head === getHead(entry)) this.#update(pull, entry, queue.tip);
       const wait = { on: "coppice", text: "GitHub", until: this.now + 250 };
       return this.#change({ kind: "entries", changes: [putAside(entry, wait, this.now)], acted: true });
     }
-    const rest = listRoundEntries(queue).map((one) => one.number);
     this.#change({ kind: "sending", round: round.id, number, since: this.now });
     const sent = this.queue && getEntry(this.queue, number);
     if (sent?.state.is !== "merging") return undefined;
@@ -277,7 +277,7 @@ export class World {
     if (isRefused) return this.#change(merging.judgeRefusal(queue, sent, "Not now.", this.now));
     this.merges.push({
       pull,
-      rest,
+
       onto: this.tip,
       expected: queue.tip,
       settled: trial.settled,
@@ -287,11 +287,11 @@ export class World {
     return this.#set(entry, { state: { ...sent.state, commit: pull.mergeCommit } });
   }
 
-  #update(pull, tip) {
+  #update(pull, entry, tip) {
     const { thread, head } = pull;
     pull.head = `${head}+`;
     pull.forkedAt = tip;
-    if (this.rules.voidsApprovals && pull.approved) pull.wasVoided = true;
+    if (this.rules.voidsApprovals && entry.lookedAt > pull.approvedAt) pull.wasVoided = true;
     thread.stack.cleanMerges = { from: [...(thread.stack.cleanMerges?.from ?? []), head], to: pull.head };
   }
 

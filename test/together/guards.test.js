@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
+import { interceptMerge, land } from "./landings.js";
 import { openPull } from "./pulls.js";
 
 test("a person's push outlasts a merge that was stopped and is then resolved by hand", async ({ repo }) => {
@@ -37,7 +38,7 @@ test("the green check that a landing gave does not outlive it", async ({ newRepo
   await repo.as().rest.repos.updateBranchProtection({
     ...repo.at,
     branch: "main",
-    required_status_checks: { strict: false, contexts: ["ci"] },
+    required_status_checks: { strict: false, contexts: ["coppice / together"] },
     enforce_admins: true,
     required_pull_request_reviews: null,
     restrictions: null,
@@ -48,9 +49,12 @@ test("the green check that a landing gave does not outlive it", async ({ newRepo
     two.until(conclusion, async () => (await two.check("together")).conclusion === conclusion);
   await turns("failure");
 
-  await two.ask("/land");
-  expect(await two.reply()).toContain("waits for the required check `ci`");
-  await turns("success");
+  const refusal = { status: "failed", details: { message: "Not today." } };
+  interceptMerge(repo, two, async () => {
+    await turns("success");
+    return Response.json(refusal, { status: 400 });
+  });
+  expect(await land(two)).toContain("waits for GitHub to allow the merge of #2: Not today.");
   expect(await two.ask("/land stop")).toContain("The landing has stopped.");
   await turns("failure");
 });

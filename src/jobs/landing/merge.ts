@@ -29,6 +29,8 @@ type MergeStep = Extract<Step, { type: "merge" }>;
 const WRITES_PER_MERGE = 3;
 /** GitHub shows a push or a retarget on its PR after a moment. */
 const SHOWN_MS = 250;
+/** A wait for the quota that is no longer than this is not worth a comment. */
+const SHORT_PAUSE_MS = 60_000;
 
 const set = (base: QueueBase, entry: Entry, change: Partial<Entry>) =>
   base.change({ kind: "entries", changes: [toChange(entry, change)] });
@@ -46,7 +48,8 @@ export async function advanceMerge(base: QueueBase, queue: Queue, step: MergeSte
   const { entry, below } = step;
   const wait = await job.setAside(listRoundEntries(queue).length * WRITES_PER_MERGE);
   if (wait > 0 && queue.tip === step.round.firstTip) {
-    await job.dispatch({ type: "queue-paused", base: base.branch, until: (await job.engine.now()) + wait });
+    const until = (await job.engine.now()) + wait;
+    if (wait > SHORT_PAUSE_MS) await job.dispatch({ type: "queue-paused", base: base.branch, until });
     throw new WaitingError(wait);
   }
   const rules = await base.fetchRules(entry.number);

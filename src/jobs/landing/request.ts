@@ -162,7 +162,7 @@ async function judgeEntries(base: Base, request: Request, own: Queue, whole: Que
 export const landingRequestEffect = issueEffect<"landing-request">({
   key: ({ id }) => id,
   queue: "pushes",
-  priority: "normal",
+  priority: "urgent",
   writes: "urgent",
   tries: 12,
   withoutAccess: "wait",

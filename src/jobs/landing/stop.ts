@@ -14,7 +14,7 @@ async function fetchBase(job: IssueJob, pull?: number): Promise<string> {
 export const landingStopEffect = issueEffect<"landing-stop">({
   key: ({ id }) => id,
   queue: "short",
-  priority: "normal",
+  priority: "urgent",
   writes: "urgent",
   tries: 24,
   withoutAccess: "wait",

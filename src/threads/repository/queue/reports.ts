@@ -100,7 +100,8 @@ export function report(queue: Queue, installation: number, now: number): EffectR
   for (const request of answered) effects.push(...reportEnd(queue, request, now));
   queue.requests = queue.requests.filter((request) => !answered.includes(request));
   for (const request of queue.requests)
-    if (!listRequested(queue, request).every(hasEnded)) effects.push(...reportProgress(queue, request, now));
+    if (!listRequested(queue, request).every((entry) => hasEnded(entry) || entry.stop))
+      effects.push(...reportProgress(queue, request, now));
   const listed = new Set(queue.requests.flatMap(({ pulls }) => pulls));
   queue.entries = queue.entries.filter((entry) => !hasEnded(entry) || listed.has(entry.number));
   return effects;

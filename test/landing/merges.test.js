@@ -3,9 +3,9 @@ import { expect } from "vitest";
 import { appPermissions } from "../../demo/github/state/default-app.ts";
 import { test } from "../support/fixtures.js";
 import { useReleasedApp } from "../support/released-app.js";
-import { interceptMerge, isMerged, land, listMergeRequests } from "./landings.js";
+import { interceptMerge, isMerged, land, listMergeRequests } from "../together/landings.js";
 import { doubtsMerge, readsAsOpen } from "./merge-lag.js";
-import { openPull, stackOn } from "./pulls.js";
+import { openPull, stackOn } from "../together/pulls.js";
 
 test("a landing merges each PR once while they read as open, also when a reply is lost", async ({
   repo,
@@ -72,7 +72,7 @@ test("without the permission for workflows, a landing names it and merges nothin
       new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`),
     );
   }
-  expect(new Set(listMergeRequests(repo))).toEqual(new Set(["3 merge 403"]));
+  expect(new Set(listMergeRequests(repo))).toEqual(new Set(["3 merge 202"]));
 
   testbed.github.setAppPermissions({ permissions: appPermissions });
   expect(await land(alone)).toContain("Landed #3.");
@@ -81,15 +81,19 @@ test("without the permission for workflows, a landing names it and merges nothin
 const request = (repo, method, path, rest) =>
   repo.as().request(`${method} /repos/${repo.name}/${path}`, rest);
 
-test("/land says what to do with a native stack, before it merges anything", async ({ repo }) => {
-  await openPull(repo, "parent");
+test("/land merges a native stack in one step, and uses the plain merge where no other is on offer", async ({
+  repo,
+  testbed,
+}) => {
+  const parent = await openPull(repo, "parent");
   const child = await openPull(repo, "child", { base: "parent" });
   await request(repo, "POST", "stacks", { pull_requests: [1, 2] });
-  expect(await land(child)).toMatch(/#1 is in one of GitHub's own stacks.*Unstack[^]*Nothing was merged/);
-  expect(listMergeRequests(repo)).toEqual([]);
+  expect(await land(child)).toMatch(/Landed #1 and #2\. .* passes `verify`/);
+  await expect.poll(() => isMerged(parent)).toBe(true);
 
-  await request(repo, "POST", "stacks/1/unstack");
-  expect(await land(child)).toContain("Landed #1 and #2.");
+  testbed.github.disableAsyncMerge(repo.name);
+  expect(await land(await openPull(repo, "plain"))).toContain("Landed #3.");
+  expect(listMergeRequests(repo)).toEqual(["2 merge 202", "3 merge 404", "3 merge 200"]);
 });
 
 test("GitHub's rebase of a native stack during a run loses no work", async ({ repo }) => {

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { test, standaloneTest } from "../support/fixtures.js";
-import { interceptMerge, isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
-import { addLabel } from "./batches.js";
+import { interceptMerge, isMerged, land, listMergeRequests, passCi, protect } from "../together/landings.js";
+import { addLabel } from "../together/batches.js";
 import { doubtsMerge } from "./merge-lag.js";
-import { openPull } from "./pulls.js";
+import { openPull } from "../together/pulls.js";
 
 const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
 
@@ -30,7 +30,7 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
   expect(await grandchild.get()).toMatchObject({ state: "open", merged: false });
 });
 
-test("/land verifies exactly its set, and /land all leaves out what fails and asks about overlaps", async ({
+test("/land verifies exactly its set, and /land all leaves out what fails or overlaps", async ({
   newRepo,
 }) => {
   const verify =
@@ -44,15 +44,18 @@ test("/land verifies exactly its set, and /land all leaves out what fails and as
   await joinBatch(repo, a, b, broken);
   await b.shows("Passes with its batch");
 
-  expect(await land(b)).toMatch(/Exactly this set fails[^]*something is amiss[^]*Nothing was merged/);
-  expect(await a.ask("/land all")).toBe(
-    "#1 and #2 both change `list`. If that is meant, type `/land all --overlap`.",
+  expect(await land(b)).toMatch(/#2 fails the checks on `main`:[^]*something is amiss[^]*Nothing was merged/);
+  const c = await openPull(repo, "c", { files: { list: list(1, 6).list.replace("3", "three") } });
+  await joinBatch(repo, c);
+  await c.shows("Passes with its batch");
+  expect(await a.ask("/land all")).toMatch(
+    /^Landing #1 on[^]*#2 and #4 change the same files as others\. If that is meant, type `\/land all --overlap`\.\s+- `list`: #1, #2 and #4\s+Not taken.*#3/,
   );
-  expect(listMergeRequests(repo)).toEqual([]);
+  expect(await a.reply()).toContain("Landed #1.");
 
-  expect(await land(a, "/land all --overlap")).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
-  expect(listMergeRequests(repo)).toEqual(["1 merge 202", "2 merge 202"]);
-  expect(await repo.file("list")).toBe(list("one", "six").list);
+  expect(await land(b, "/land all --overlap")).toMatch(/Landed #2 and #4\. .* passes `verify`\./);
+  expect(listMergeRequests(repo)).toEqual(["1 merge 202", "2 merge 202", "4 merge 202"]);
+  expect(await repo.file("list")).toBe(list("one", "six").list.replace("3", "three"));
   expect(await broken.get()).toMatchObject({ state: "open", merged: false });
 });
 
@@ -84,7 +87,7 @@ test("/land all as one squashed integration PR settles the thread and closes its
   expect(open).toEqual([]);
 });
 
-test("a waiting landing keeps others off its base, and ends at /land stop or at anyone else's change", async ({
+test("a PR that waits lets others pass and outlasts a push to the base, but not /land stop or a change to itself", async ({
   repo,
 }) => {
   await protect(repo);
@@ -92,18 +95,17 @@ test("a waiting landing keeps others off its base, and ends at /land stop or at 
   const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
 
   await waits();
-  expect(await other.ask("/land")).toContain("Another landing on `main` is under way.");
+  await repo.push({ hotfix: "" });
+  await passCi(repo, other);
+  expect(await other.ask("/land")).toContain("This is number 2 in the queue, after #1.");
+  expect(await other.reply()).toContain("Landed #2.");
   await other.comment("/land stop");
   expect(await pull.reply()).toMatch(/has stopped\. maintainer stopped it\.\s+Nothing was merged/);
-  expect(await other.ask("/land stop")).toBe("No landing on `main` is under way.");
+  expect(await other.ask("/land stop")).toBe("Nothing is in the landing queue of `main`.");
 
   await waits();
   await pull.push({ unseen: "" });
   expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
-
-  await waits();
-  const tip = await repo.push({ hotfix: "" });
-  expect(await pull.reply()).toContain(`Someone else pushed to \`main\`, which is now at ${tip.slice(0, 7)}`);
 
   await repo.git("push", "origin", "HEAD:refs/heads/release");
   await waits();
@@ -111,7 +113,7 @@ test("a waiting landing keeps others off its base, and ends at /land stop or at 
   await passCi(repo, pull);
   expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
   expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
-  expect(listMergeRequests(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual(["2 merge 202"]);
 });
 
 standaloneTest(
@@ -125,7 +127,6 @@ standaloneTest(
     expect(await land(pull)).toContain(
       "waits for the required check `ci` on #1 and an approving review of #1.",
     );
-    expect((await pull.check("together")).conclusion).toBe("success");
 
     await coppice.stop();
     await passCi(repo, pull);
@@ -134,6 +135,7 @@ standaloneTest(
     expect(await isMerged(pull)).toBe(false);
     await approve(pull);
     expect(await pull.reply()).toContain("Landed #1.");
+    expect((await pull.check("together")).conclusion).toBe("success");
     expect(listMergeRequests(repo)).toEqual(["1 merge 202"]);
   },
 );
@@ -159,7 +161,11 @@ test("where branches must be up to date, a thread's is updated, and a person is 
   expect(await persons.ask("/land stop")).toContain("Nothing was merged.");
 });
 
-test("a merge that gives another tree than the predicted one stops the landing", async ({ repo }) => {
+test("a push that slips in before a merge has the rest verified again, and the base too", async ({
+  repo,
+}) => {
+  const verify = "if test -e surprise -a -e child; then echo they do not mix; exit 1; fi";
+  await repo.push({ ".github/coppice.yml": `verify: ${verify}\ntogether: { enabled: false }\n` });
   const parent = await openPull(repo, "parent");
   const child = await openPull(repo, "child", { base: "parent" });
   interceptMerge(repo, parent, async (next) => {
@@ -168,9 +174,8 @@ test("a merge that gives another tree than the predicted one stops the landing",
   });
 
   const said = await land(child);
-  const { data } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
-  expect(said).toContain(`After the merge of #1 the base has the tree \`${data.commit.tree.sha.slice(0, 7)}`);
-  expect(said).toMatch(/That tree is not verified[^]*Merged: #1\. Not merged: #2\./);
+  expect(said).toContain(`Landed #1. \`main\` is at ${await repo.tip()}, and passes \`verify\`.`);
+  expect(said).toMatch(/Not merged: #2\. #2 fails the checks on `main`:[^]*they do not mix/);
   expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
 });
 
@@ -206,7 +211,7 @@ test("a merge queue is handed a stack from the bottom up, and a PR that it drops
   await repo.as().graphql(dequeue, { id: (await dropped.get()).node_id });
   const said = await dropped.reply();
   expect(said).toContain("#3 left the merge queue unmerged.");
-  expect(said).not.toContain("may still be in the merge queue");
+  expect(said).not.toContain("may still be in");
   expect(listMergeRequests(repo)).toEqual([]);
 });
 

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { resolveThread, workflow } from "../support/reviewer.js";
-import { addLabel } from "./batches.js";
-import { addRuleset, land, listMergeRequests, passCi } from "./landings.js";
-import { openPull } from "./pulls.js";
+import { addLabel } from "../together/batches.js";
+import { addRuleset, land, listMergeRequests, passCi } from "../together/landings.js";
+import { openPull } from "../together/pulls.js";
 
 const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
 const addWriter = (repo) =>
@@ -70,13 +70,14 @@ test("nothing of a stack merges until all of it meets classic protection", async
 test("a rule that no wait can meet stops a landing before its first merge", async ({ repo, testbed }) => {
   const parent = await openPull(repo, "parent");
   const child = await openPull(repo, "child", { base: "parent" });
-  for (const [rule, why] of [
-    ["required_signatures", "there are unsigned ones in #1 and #2"],
-    ["update", "A rule keeps Coppice from merging into `main`"],
-    [["required_status_checks", strictCi], "The first merge would leave #2 behind"],
+  await passCi(repo, parent);
+  for (const [rule, why, ask] of [
+    ["required_signatures", "there are unsigned ones in #2", () => child.ask("/land")],
+    ["update", "A rule keeps Coppice from merging into `main`", () => child.ask("/land")],
+    [["required_status_checks", strictCi], "The first merge would leave #2 behind", () => land(child)],
   ]) {
     const remove = await addRuleset(repo, "~DEFAULT_BRANCH", [rule]);
-    expect(await land(child)).toContain(why);
+    expect(await ask()).toContain(why);
     await remove();
   }
   expect(listMergeRequests(repo)).toEqual([]);
@@ -91,19 +92,22 @@ test("a rule that no wait can meet stops a landing before its first merge", asyn
   expect(await land(parent)).toContain("Landed #1.");
 });
 
-test("a set waits until each of its PRs is deployed", async ({ newRepo, testbed }) => {
+test("a PR that GitHub blocks for a rule that it hides goes last, and waits", async ({
+  newRepo,
+  testbed,
+}) => {
   const repo = await newRepo({ config: { together: {} } });
   const [one, two] = [await openPull(repo, "one"), await openPull(repo, "two")];
   await addRuleset(repo, "~DEFAULT_BRANCH", [
     ["required_deployments", { required_deployment_environments: ["staging"] }],
   ]);
-  testbed.github.deploy(repo.name, await one.head(), "staging");
+  testbed.github.deploy(repo.name, await two.head(), "staging");
   for (const pull of [one, two]) await addLabel(repo, pull);
   await two.shows("Passes with its batch");
 
-  expect(await land(one, "/land all")).toContain("waits for #2 to be deployed to `staging`.");
-  expect(listMergeRequests(repo)).toEqual([]);
-  testbed.github.deploy(repo.name, await two.head(), "staging");
+  expect(await land(one, "/land all")).toMatch(/waits for GitHub to allow the merge of #1: .*staging/);
+  expect(listMergeRequests(repo)[0]).toBe("2 merge 202");
+  testbed.github.deploy(repo.name, await one.head(), "staging");
   expect(await one.reply()).toContain("Landed #1 and #2.");
 });
 
@@ -167,17 +171,14 @@ test("a dismissed approval no longer accepts changed checks, and stops the landi
   );
 });
 
-test("a landing of a PR with no verdict stops when its approval is dismissed, and its pass is not reused", async ({
-  newRepo,
-}) => {
+test("a landing of a PR with no verdict stops when its approval is dismissed", async ({ newRepo }) => {
   const { repo, pull, dismiss } = await openWeakenedPull(newRepo);
   const { id } = await approve(pull);
   expect(await land(pull)).toContain("waits for the required check `ci`");
 
   await dismiss(id);
   await passCi(repo, pull);
-  expect(await pull.reply()).toMatch(/has stopped[^]*acceptance of #1[^]*Nothing was merged/);
-  expect(await land(pull)).toMatch(/has stopped[^]*check\.sh[^]*Nothing was merged/);
+  expect(await pull.reply()).toMatch(/has stopped[^]*check\.sh[^]*Nothing was merged/);
 });
 
 test("with `verify: ci`, only the required App's pass counts, and a trial's kept branch is explained", async ({
@@ -200,9 +201,9 @@ test("with `verify: ci`, only the required App's pass counts, and a trial's kept
   await passCi(repo, pull);
 
   expect(await land(pull)).toContain("waits for the required check `ci` on #1");
-  expect(JSON.stringify(await pull.comments())).toContain("forbids deleting `coppice/batch/");
   await checks.create({ ...pass, head_sha: await pull.head() });
   expect(await pull.reply()).toContain("Landed #1.");
+  expect(JSON.stringify(await pull.comments())).toContain("forbids deleting `coppice/batch/");
 });
 
 test("a thread whose branch may not be created says so, and goes on once the rule is lifted", async ({

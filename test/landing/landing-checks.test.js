@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { reopen, runJob, startJob, workflow } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
-import { isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
-import { openBatchPull, waitForCheck } from "./batches.js";
-import { openPull, stackOn } from "./pulls.js";
+import { isMerged, land, listMergeRequests, passCi, protect } from "../together/landings.js";
+import { openBatchPull } from "../together/batches.js";
+import { openPull, stackOn } from "../together/pulls.js";
 
 test("a PR whose CI fails is not landed nor said to pass, until a writer overrides each check by name", async ({
   newRepo,
@@ -106,8 +106,9 @@ test("a required check that was cancelled holds back its whole stack, and one th
   const hasty = await newRepo({ config: { together: { enabled: false, deadline: "1ms" } } });
   await protect(hasty);
   const pull = await openPull(hasty, "one");
-  const first = await land(pull);
-  expect(first.includes("waits for") ? await pull.reply() : first).toMatch(
+  await pull.ask("/land");
+  expect(await pull.reply()).toContain("waits for");
+  expect(await pull.reply()).toMatch(
     /has stopped\. `main` requires `ci`.* `ci` never started\..*`branches` or `paths`.*close and reopen/,
   );
 });
@@ -121,7 +122,7 @@ test("a head that Coppice has just made is not merged before its CI has begun", 
 
   expect(await land(pull)).toContain(`waits for CI to run on #${pull.number}`);
   await runJob(repo, await pull.head(), "test", "failure");
-  expect(await pull.reply()).toContain(`has stopped. \`test\` did not pass on #${pull.number}`);
+  expect(await pull.reply()).toContain(`Not merged: #${pull.number}. \`test\` did not pass`);
   expect(listMergeRequests(repo)).toEqual(["1 squash 202"]);
 });
 
@@ -134,7 +135,9 @@ test("a check that outlasts the deadline stops the landing, and a required one c
   await passCi(repo, pull);
   await startJob(repo, await pull.head(), "stop hook");
 
-  expect(await land(pull)).toMatch(/`stop hook` on #1 did not end within[^]*`\/land --despite stop hook`/);
+  expect(await pull.ask("/land")).toMatch(
+    /Nothing was merged\. `stop hook` on #1 did not end within[^]*`\/land --despite stop hook`/,
+  );
   expect(await pull.ask("/land --despite ci")).toContain("GitHub requires `ci` on `main`");
   expect(await land(pull, "/land --despite stop hook")).toContain("Landed #1.");
 });
@@ -149,15 +152,16 @@ test("/land all leaves out what fails its CI, and an integration PR is no way ar
   await runJob(repo, await red.head(), "test", "failure");
   const end = await startJob(repo, await slow.head(), "test");
 
-  expect(await green.ask("/land all")).toMatch(/^Landing #2 and #3 [^]*Left out.*#1, which fails `test`/);
+  expect(await green.ask("/land all")).toMatch(
+    /^Landing #2 and #3 [^]*Left out[^]*`test` did not pass on #1/,
+  );
   expect(await green.reply()).toContain("waits for `test` to end on #2");
+  await expect.poll(() => repo.file("green")).toBe("");
   await end("failure");
   expect(await green.reply()).toMatch(
-    /`test` did not pass on #2.*`\/land all --despite test`[^]*Nothing was merged/,
+    /Landed #3\.[^]*Not merged: #2\. `test` did not pass on #2.*`\/land all --despite test`/,
   );
-  expect(listMergeRequests(repo)).toEqual([]);
-  expect((await repo.pull(4).get()).state).toBe("closed");
-  await waitForCheck(green, "Passes with its batch");
+  expect(listMergeRequests(repo)).toEqual(["4 merge 202"]);
 });
 
 test("the advice overrides every failing job of a large matrix", async ({ repo }) => {
