@@ -107,7 +107,7 @@ test("a PR that waits lets others pass and outlasts a push to the base, but not 
   await pull.push({ unseen: "" });
   expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
 
-  await repo.git("push", "origin", "HEAD:refs/heads/release");
+  await repo.push({ release: "" }, { to: "release", from: "main" });
   await waits();
   await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
   await passCi(repo, pull);
