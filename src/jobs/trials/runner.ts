@@ -1,6 +1,6 @@
 import type { Outcome, SearchRequest, Trial } from "../../merge/search/contract.ts";
 import type { RepositoryDocument } from "../../threads/repository/decide.ts";
-import { isOpen, listTrialOwners, listTrials } from "../../threads/repository/trials.ts";
+import { isOpen, listTrialOwners, listTrials, type StoredTrial } from "../../threads/repository/trials.ts";
 import { digest } from "../digest.ts";
 import { type RepositoryJob, STOPPING } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
@@ -43,7 +43,7 @@ export async function withTrials<Result>(
     return whileWatching(job, runner.look, async (lookAgain) => {
       const run: RunTrial = (trial, own) => runner.run(trial, lookAgain, own);
       const result = await use({ run, jobs, finished }).finally(runner.close);
-      await runner.cancelRest();
+      await runner.cancelRest(listTrials(await job.readRepository(), settings.owner));
       return result;
     });
   });
@@ -60,12 +60,12 @@ async function countJobs({ engine }: RepositoryJob, { method, config }: TrialSet
 class Runner {
   /** By key, those who wait for the attachment of a result. */
   readonly #waiting = new Map<string, (result: string) => void>();
+  readonly #wanted = new Set<string>();
   readonly #counts = new Map<string, number>();
   /** Aborts when this try ends, which cancels no trial. */
   readonly #leaving = new AbortController();
   /** Trials are stored in the order in which they are asked for, since the first matters most. */
   #asking: Promise<unknown> = Promise.resolve();
-  #busy = 0;
   #timer?: NodeJS.Timeout;
 
   constructor(
@@ -81,13 +81,13 @@ class Runner {
     const count = (this.#counts.get(trial.tree) ?? 0) + 1;
     this.#counts.set(trial.tree, count);
     const key = `${trial.tree}:${trial.key ?? count}`;
+    this.#wanted.add(key);
     const left = AbortSignal.any([this.#leaving.signal, this.interrupted]);
     const signal = own ? AbortSignal.any([left, own]) : left;
     try {
-      this.#busy++;
       const asked = this.#asking.then(() => (signal.aborted ? undefined : this.#ask(trial, key)));
       this.#asking = asked.catch(() => {});
-      await asked.finally(() => this.#busy--);
+      await asked;
       signal.throwIfAborted();
       const result = await new Promise<string>((resolve, reject) => {
         signal.addEventListener("abort", () => reject(signal.reason), { once: true });
@@ -106,6 +106,7 @@ class Runner {
       else if (!(error instanceof NotRunError)) this.#leaving.abort(error);
       throw error;
     } finally {
+      this.#wanted.delete(key);
       this.#waiting.delete(key);
       this.#restartTimer();
     }
@@ -125,10 +126,10 @@ class Runner {
     clearTimeout(this.#timer);
   };
 
-  /** An earlier try may have asked for trials that this one has done without. */
-  async cancelRest(): Promise<void> {
-    const open = listTrials(await this.job.readRepository(), this.settings.owner).filter(isOpen);
-    if (open.length > 0) await this.#cancel(open.map(({ key }) => key));
+  /** An earlier try may have asked for trials that this one does without. A search asks for all that it wants at once. */
+  async cancelRest(own: StoredTrial[]): Promise<void> {
+    const rest = own.filter((one) => isOpen(one) && one.request && !this.#wanted.has(one.key));
+    if (rest.length > 0) await this.#cancel(rest.map(({ key }) => key));
   }
 
   async #ask(trial: Trial, key: string): Promise<void> {
@@ -137,11 +138,9 @@ class Runner {
     const own = listTrials(await job.readRepository(), owner);
     const stored = own.find((one) => one.key === key && (one.request ?? one.result));
     if (stored?.result) return;
+    await this.cancelRest(own);
     // Its effect is dropped while the App has no access.
     if (stored) return job.dispatch({ type: "trial-asked", trial: stored });
-    const open = own.filter((one) => isOpen(one) && one.request);
-    const stale = open.find((one) => !this.#waiting.has(one.key));
-    if (stale && open.length >= jobs) await this.#cancel([stale.key]);
 
     const request = await buildRequest(job, repo, settings, trial);
     const id = await job.engine.attachments.add(request);
@@ -156,7 +155,7 @@ class Runner {
       ...(method.kind === "ci" && { commit: request.trial.commit, wake: job.claim.effect }),
     };
     // This worker has the commits. Further trials go where most slots are free.
-    const prefers = open.length === 0 || trial.ahead ? repo.worker.name : undefined;
+    const prefers = this.#waiting.size === 0 || trial.ahead ? repo.worker.name : undefined;
     await dispatchTrialEvent(job, { type: "trial-asked", trial: asked, prefers }, id);
   }
 
@@ -168,6 +167,8 @@ class Runner {
     clearTimeout(this.#timer);
     if (this.#waiting.size === 0 || this.#leaving.signal.aborted) return;
     const { stay, wait } = WAITS_MS[this.settings.method.kind === "ci" ? "ci" : "workers"];
-    this.#timer = setTimeout(() => this.#busy === 0 && this.#leaving.abort(new WaitingError(wait)), stay);
+    this.#timer = setTimeout(() => {
+      if (this.#waiting.size === this.#wanted.size) this.#leaving.abort(new WaitingError(wait));
+    }, stay);
   }
 }
