@@ -125,12 +125,11 @@ export class Combiner {
     return found;
   }
 
-  async #settle(pairs: [string, string][]): Promise<(Settled & { tree: string })[]> {
+  async #settle(pairs: [string, string][]): Promise<Settled[]> {
     const merges = await this.batch.mirror.plumbing.mergePairs(pairs);
-    const results = await this.#settler.settle(
+    return this.#settler.settle(
       zip(pairs, merges).map(([parents, merge]) => ({ merge, parents, older: "ours" })),
     );
-    return zip(merges, results).map(([{ tree }, result]) => ({ ...result, tree }));
   }
 
   #combination(names: string[]): Combination {
@@ -138,10 +137,9 @@ export class Combiner {
   }
 
   async #merge(steps: Step[]): Promise<void> {
-    const results = await this.#settle(steps.map(({ parents }) => parents));
-    for (const [index, [{ onto, parents }, result]] of zip(steps, results).entries()) {
-      if (this.isScratch || onto.conflicted) continue;
-      results[index] = { ...(await this.#settler.lock(result.tree, result, parents)), tree: result.tree };
+    const results = [];
+    for (const [{ onto }, result] of zip(steps, await this.#settle(steps.map(({ parents }) => parents)))) {
+      results.push(this.isScratch || onto.conflicted ? result : await this.#settler.finish(result));
     }
     const trees = await this.batch.mirror.plumbing.replaceFiles(results);
     const merged = zip(zip(steps, results), trees).map(([[step, result], tree]) => ({

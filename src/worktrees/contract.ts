@@ -103,6 +103,8 @@ export interface TreeMerge {
   versions: (TreeEntry & { side: "base" | "ours" | "theirs" })[];
   /** Git's name for each conflict, such as `modify/delete`, with its paths in latin1. */
   conflicts: { kind: string; paths: string[] }[];
+  /** The files that both sides changed, and that git merged by their lines, with or without a conflict. */
+  mergedByLines: string[];
 }
 
 export interface CommitInfo {
@@ -138,6 +140,8 @@ export interface Plumbing {
   readBlob(id: string): Promise<Buffer>;
   /** By id, all in one process. */
   readBlobs(ids: string[]): Promise<Map<string, Buffer>>;
+  /** One file of each commit or tree, all in one process. */
+  readPath(trees: string[], path: string): Promise<(Buffer | undefined)[]>;
   /** The `merge` attribute of each path by one commit's .gitattributes: a driver, `unset`, or nothing. */
   mergeDrivers(commit: string, paths: string[]): Promise<Map<string, string>>;
   /** Each tree with its files replaced, all in one process. */

@@ -29,6 +29,22 @@ test("conflicts and overlaps are shown with their files, and only conflicts are 
   });
 });
 
+test("a conflict that needs no agent is marked, and is still a finding", async ({ repo, coppice }) => {
+  for (const name of ["eggs", "rice"]) repo.branch(name, list("apples", `cheese\n${name}`));
+
+  const [text, { json, code }] = await Promise.all([
+    coppice(conflicts("eggs", "rice")),
+    coppice(conflicts("--json", "eggs", "rice")),
+  ]);
+  expect(text.stdout).toMatch(
+    /^Mechanical conflicts.*--resolve.*\n +eggs and rice +list.txt \(both additions kept\)$/,
+  );
+  expect([code, json.conflicts]).toEqual([
+    1,
+    [{ between: ["eggs", "rice"], files: ["list.txt"], mechanical: true }],
+  ]);
+});
+
 test("refs come back as they were spelled, even one that looks like an option", async ({ repo, coppice }) => {
   repo.branch("feat(x)/#1,a+b@c", { ...list("pears"), "é.txt": "one" });
   repo.git("tag", "--annotate", "--message=Release", "v1", "feat(x)/#1,a+b@c");

@@ -248,6 +248,14 @@ test.for([
   ["two versions of one package", "requirements.txt", "x\n§", "flask==2\n", "flask>=3\n"],
   ["two bodies of one case", "a.js", "switch (x) {\n§}\n", "  case 1:\n    a();\n", "  case 1:\n    b();\n"],
   ["a step that each side may need", "a.js", "x();\n§", "a();\nflush();\n", "b();\nflush();\n"],
+  ["two steps of one name", "a.yml", "steps:\n§", "  - name: a\n    run: x\n", "  - name: a\n    run: y\n"],
+  [
+    "an entry and its amended copy",
+    "NEWS",
+    "- x\n§",
+    `- ${"word ".repeat(9)}\n`,
+    `- ${"word ".repeat(9)}(#7)\n`,
+  ],
   ["two releases", "CHANGELOG.md", "# Changes\n§", "\n## 1.1\n\n- a\n", "\n## 1.2\n\n- b\n"],
   ["a comma that would land in a comment", "a.js", "f([\n  z§\n]);\n", ",\n  a // why", ",\n  b"],
 ])("leaves %s to an agent", ([, path, file, older, newer]) => {
@@ -301,6 +309,7 @@ test("only text is settled, and of files that both sides add, only a changelog",
   expect(await settle("a.txt", "\xff\na\n", "\xff\nb\n", "\xff\n")).toBe("\xff\na\nb\n");
   expect(await settle("a.txt", "\0\na\n", "\0\nb\n", "\0\n")).toBeUndefined();
   expect(await settle("a.js", "a();\n", "b();\n")).toBeUndefined();
+  expect(await settle("changelog/7.md", "One way.\n", "Another way.\n")).toBeUndefined();
   expect(await settle("CHANGELOG.md", "# Log\n\n- a\n", "# Log\n\n- b\n")).toBe("# Log\n\n- a\n- b\n");
 });
 

@@ -157,6 +157,21 @@ test("two merge bases that conflict are settled, unless a side took back the lin
   expect(await mergeInto(repo, without, squashed, { oldTip: a })).toMatchObject({ kind: "conflicts" });
 });
 
+test("after a release, entries stay unreleased, even one that git would merge cleanly", async ({ repo }) => {
+  const first = repo.commit([], log());
+  const released = (...entries) => ({
+    "CHANGELOG.md": lines("## Unreleased", "", ...entries, "## 1.0", "", "- old"),
+  });
+  const main = repo.commit(first, released());
+  const [a, b] = ["a", "b"].map((entry) => repo.commit(first, log(entry)));
+
+  const { commit, steps } = await combine(settling(repo, main, { a, b }));
+  expect(repo.files(commit)).toEqual(released("- a", "- b", ""));
+  expect(steps.map(({ settled }) => settled)).toEqual([[BOTH], [BOTH]]);
+  expect(await repo.mirror.tree((await mergeInto(repo, a, main)).commit)).toBe(steps[0].tree);
+  expect((await compare(settling(repo, main, { a }))).conflicts).toEqual([]);
+});
+
 test("a link, and a file that one side deleted, are never settled", async ({ repo }) => {
   const main = repo.commit([], { link: { symlink: "x\n" }, ...log(), ".gitattributes": "* merge=union\n" });
   const a = repo.commit(main, { link: { symlink: "x\na\n" }, "CHANGELOG.md": null });

@@ -1,7 +1,7 @@
 import { countSharedEnds } from "./diff.ts";
 import type { Syntax } from "./kinds.ts";
 import { interleave } from "./sides.ts";
-import { isBullet, isHeading, isWhole, splitStatements, type Statement } from "./statements.ts";
+import { isBullet, isHeading, isRelease, isWhole, splitStatements, type Statement } from "./statements.ts";
 
 /** How the file around an addition is laid out. */
 export interface Layout {
@@ -17,8 +17,10 @@ const NAMES = [
   /^(?:def|class|function|func|fn|fun|const|let|var|val|type|interface|enum|struct|trait|mod|gem|#define)[ *]+(?:mut )?["']?([\w$.-]+)/,
   /^["']?([\w$@][\w$@./-]*)["']?(?:\[[\w,]+\])?(?:\??\s*(?::(?!:)|[<>~!]?=)| v\d)/,
   /^(case .+):/,
+  /^- ((?:name|id): .+)/,
   /^(return)\b/,
 ];
+const MIN_DRAFT_LENGTH = 40;
 const LINK_NAME = /^(\[.+?\]):/;
 export const IMPORT = /^(import|from|use|using|require|export \*|#include|@import) /;
 const LIST_ITEM = /^[\w./*@!-]+$|,$/;
@@ -50,13 +52,23 @@ function splitAt(statements: Statement[], level: number) {
   return { leading, parts };
 }
 
+const toWords = ({ lines }: Statement) => `${lines.join("").trim().replaceAll(/\s+/g, " ")} `;
+
+/** An addition that was amended on one branch, and not on another that has a copy, is not two additions. */
+const isDraftOf = (draft: string, text: string) => draft.length >= MIN_DRAFT_LENGTH && text.startsWith(draft);
+
 /** Whether what only one side adds contradicts what only the other adds. */
 function contradict(olders: Statement[], newers: Statement[], syntax: Syntax): boolean {
   const names = new Set(olders.map((statement) => findName(statement, syntax)));
   names.delete(undefined);
   if (newers.some((statement) => names.has(findName(statement, syntax)))) return true;
+  const texts = newers.map(toWords);
+  if (
+    olders.map(toWords).some((one) => texts.some((other) => isDraftOf(one, other) || isDraftOf(other, one)))
+  )
+    return true;
   // Nothing here tells which of two releases is the later.
-  const isRelease = (statement: Statement) => isHeading(statement) && /\d/.test(statement.head ?? "");
+
   return (
     syntax === "changelog" && olders.length > 0 && newers.length > 0 && [...olders, ...newers].some(isRelease)
   );

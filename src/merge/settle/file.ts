@@ -51,7 +51,8 @@ export async function settleFile(
     return undefined;
   if (!versions.ancestor) {
     const hasMarkers = [older, newer].some((content) => TAKEN_NAME.test(content.toString("latin1")));
-    if (hasMarkers || !(isUnion || isChangelog(path))) return undefined;
+    const [title, otherTitle] = [older, newer].map((content) => content.toString("latin1").split("\n", 1)[0]);
+    if (hasMarkers || !(isUnion || (isChangelog(path) && title === otherTitle))) return undefined;
   }
   const mergeOn = (side: 1 | 2) =>
     mergeVersions(path, { ancestor: chooseMergeBase(ancestor, side), older, newer }, isUnion);

@@ -5,8 +5,9 @@ import { zip } from "../batching.ts";
 import type { Settlement, Settling } from "../contract.ts";
 import { pathsInConflict } from "../paths.ts";
 import { chooseMergeBase, settleFile, type Versions } from "./file.ts";
-import { isLockfile } from "./kinds.ts";
+import { isChangelog, isLockfile } from "./kinds.ts";
 import { pickChanged } from "./sides.ts";
+import { moveSlidEntries } from "./slid-entries.ts";
 
 export interface SettleRequest {
   merge: TreeMerge;
@@ -20,10 +21,13 @@ export interface SettleRequest {
 
 /** What becomes of a merge. */
 export interface Settled {
+  request: SettleRequest;
+  /** The tree that the edits are for. */
+  tree: string;
   /** The files that are still in conflict. Undefined when the merge is now clean. */
   conflict?: string[];
   settled: Settlement[];
-  /** The settled files, to be put in the merge's tree. Until `lock` is called, a lockfile is the older side's. */
+  /** The settled files, to be put in the merge's tree. Until `finish` is called, a lockfile is the older side's. */
   edits: FileEdit[];
   lockfiles: Candidate[];
 }
@@ -73,8 +77,9 @@ export class Settler {
       this.mirror.plumbing.mergeDrivers(this.base, [...new Set(texts.map(({ path }) => path))]),
     ]);
     const results = [];
-    for (const [{ merge, parents, skip = [] }, files] of zip(requests, candidates)) {
-      const result: Settled = { settled: [], edits: [], lockfiles: [] };
+    for (const [request, files] of zip(requests, candidates)) {
+      const { merge, parents, skip = [] } = request;
+      const result: Settled = { request, tree: merge.tree, settled: [], edits: [], lockfiles: [] };
       const left = new Set(
         merge.clean ? [] : pathsInConflict(merge, parents).filter((path) => !skip.includes(path)),
       );
@@ -98,12 +103,27 @@ export class Settler {
     return results;
   }
 
-  /** Makes the lockfiles again. `merged` is the tree that the result's edits are for. If the locker declines, they are in conflict. */
-  async lock(merged: string, result: Settled, parents: string[]): Promise<Settled> {
+  /** The work that is too slow for each pair of a comparison, and that a tree needs before it is verified or pushed. */
+  async finish(result: Settled): Promise<Settled> {
+    const { merge, parents, older: first } = result.request;
+    const [older, newer] = first === "ours" ? parents : [parents[1], parents[0]];
+    const [edits, settled] = [[...result.edits], [...result.settled]];
+    for (const path of this.settling ? merge.mergedByLines.filter(isChangelog) : []) {
+      if (merge.versions.some((version) => version.path === path)) continue;
+      const edit = await moveSlidEntries(this.mirror, path, { tree: merge.tree, older, newer });
+      if (edit === undefined) continue;
+      edits.push(edit);
+      settled.push({ path: decodePath(path), how: "both" });
+    }
+    return this.#lock({ ...result, edits, settled }, [older, newer]);
+  }
+
+  /** Makes the lockfiles again. If the locker declines, they are in conflict. */
+  async #lock(result: Settled, parents: string[]): Promise<Settled> {
     const { lockfiles } = result;
     if (lockfiles.length === 0) return result;
     const read = await this.#read(lockfiles);
-    const [tree = merged] = await this.mirror.plumbing.replaceFiles([{ tree: merged, edits: result.edits }]);
+    const [tree = result.tree] = await this.mirror.plumbing.replaceFiles([result]);
     const locked = await this.settling?.locker?.lock({
       tree,
       commit: await this.mirror.commit(tree, parents, "Before locking", AUTHOR, 1),
@@ -119,7 +139,13 @@ export class Settler {
     const others = result.edits.filter((edit) => !lockfiles.some(({ path }) => path === edit.path));
     if (edits.length === lockfiles.length) return { ...result, edits: [...others, ...edits] };
     const settled = result.settled.filter(({ how }) => how !== "locked");
-    return { settled, edits: others, lockfiles: [], conflict: lockfiles.map(({ path }) => decodePath(path)) };
+    return {
+      ...result,
+      settled,
+      edits: others,
+      lockfiles: [],
+      conflict: lockfiles.map(({ path }) => decodePath(path)),
+    };
   }
 
   #isLockfile(path: string): boolean {

@@ -21,6 +21,7 @@ const BARE_RELEASE = /^\[?((version |release |v)?\d+\.\d+|unreleased\]?:?\s*$)/i
 export const isBlank = (line: string) => /^[ \t\r\n]*$/.test(line);
 export const isBullet = (line: string) => /^[ \t]*[-*+][ \t]/.test(line);
 export const isHeading = ({ level }: Statement) => level < 0;
+export const isRelease = (statement: Statement) => isHeading(statement) && /\d/.test(statement.head ?? "");
 
 /** A brace on a line of its own starts the body of the line above, unless it is in a list. */
 const opensBody = (text: string, above = "") => text === "{" && /[^,;{}[(\s]\s*$/.test(above);

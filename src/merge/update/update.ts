@@ -92,7 +92,7 @@ export async function update(request: UpdateRequest): Promise<UpdateResult> {
     { merge, parents: [ours, mergeWith], older: "theirs", skip: [...chosen.keys()] },
   ]);
   if (found === undefined) throw new Error(`The merge of ${theirs} into ${ours} was not settled.`);
-  const { edits, settled } = await settler.lock(withChoices, found, [theirs, ours]);
+  const { edits, settled } = await settler.finish({ ...found, tree: withChoices });
   const [withEdits = withChoices] = await plumbing.replaceFiles([{ tree: withChoices, edits }]);
 
   const left = conflicts.filter(({ path }) => !chosen.has(path) && !edits.some((edit) => edit.path === path));

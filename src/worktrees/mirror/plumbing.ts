@@ -24,7 +24,7 @@ const pairLines = (pairs: string[][]) => pairs.map((pair) => `${pair.map(objectI
 function parseMerge(next: () => string): TreeMerge {
   // Here 1 means clean, unlike the exit code of a single merge.
   const clean = next() === "1";
-  const merge: TreeMerge = { clean, tree: objectId(next()), versions: [], conflicts: [] };
+  const merge: TreeMerge = { clean, tree: objectId(next()), versions: [], conflicts: [], mergedByLines: [] };
   for (let field = next(); field !== ""; field = next()) {
     const [, mode = "", id = "", stage, path = ""] = VERSION.exec(field) ?? [];
     const side = stage === "1" ? "base" : stage === "2" ? "ours" : "theirs";
@@ -33,7 +33,9 @@ function parseMerge(next: () => string): TreeMerge {
   // The field that ends the messages is empty, or holds advice on submodules.
   for (let count = next(); /^\d+$/.test(count); count = next()) {
     const paths = Array.from({ length: Number(count) }, next);
-    const kind = /^CONFLICT ?\((.*)\)/.exec(next())?.[1];
+    const type = next();
+    const kind = /^CONFLICT ?\((.*)\)/.exec(type)?.[1];
+    if (type === "Auto-merging") merge.mergedByLines.push(...paths);
     next();
     if (kind !== undefined && !clean) merge.conflicts.push({ kind, paths });
   }
@@ -166,6 +168,12 @@ export function openPlumbing(git: Git): Plumbing {
     readBlob: async (id) => git.cached(["cat-file", "blob", objectId(id)]),
 
     readBlobs: (ids) => readNamed(git, [...new Set(ids)].map(objectId)),
+
+    async readPath(trees, path) {
+      const names = trees.map((tree) => `${objectId(tree)}:${path}`);
+      const found = await readNamed(git, names);
+      return names.map((name) => found.get(name));
+    },
 
     async mergeDrivers(commit, paths) {
       const read = () => readMergeDrivers(git, objectId(commit), paths);
