@@ -108,8 +108,7 @@ test.for(CASES.map((one) => [one.path, Object.entries(one.tools).at(-1).join(" "
       older: plain,
       newer: bumped,
     });
-    if (one.namesMirror)
-      expect([text, log]).toEqual([undefined, expect.stringContaining("a registry mirror")]);
-    else assert.strictEqual(text, wanted, log);
+    assert.strictEqual(text, one.namesMirror ? undefined : wanted, log);
+    expect(log.includes("a registry mirror")).toBe(one.namesMirror === true);
   },
 );
