@@ -36,7 +36,7 @@ test("an effect has one job, which is named for it and carries its key", async (
   const engine = await open();
   await engine.addEffect(KEY, { effect: STATUS });
   await engine.addEffect(KEY, { effect: STATUS });
-  expect(await listJobs("waiting")).toMatchObject([
+  expect(await listJobs("prioritized")).toMatchObject([
     { name: "status", data: { key: "7/12/status/12" }, opts: { attempts: 24 } },
   ]);
 });
@@ -102,13 +102,16 @@ test("a job that is given up is kept as failed, and does not block the next of i
   await expect.poll(() => results).toEqual([]);
 });
 
-test("background work goes after other work that came later", async () => {
+test("what a person waits for goes first, and background work last", async () => {
   const engine = await open();
   await engine.addEffect(APP, { effect: { type: "failed-deliveries" } });
   await engine.addEffect(KEY, { effect: STATUS });
+  await engine.addEffect(KEY, {
+    effect: { type: "react", id: 1, to: { kind: "comment", id: 1 }, content: "eyes" },
+  });
   const order = [];
   engine.queues.work("short", 1, async ({ effect }) => void order.push(effect.type));
-  await expect.poll(() => order).toEqual(["status", "failed-deliveries"]);
+  await expect.poll(() => order).toEqual(["react", "status", "failed-deliveries"]);
 });
 
 test("long work backs off with no slot and no worker, and is admitted again", async () => {
