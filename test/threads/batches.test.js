@@ -78,7 +78,7 @@ test("whatever happens, no green outlasts its tree, a PR that waits says so, and
       expect(document.reportsDue).toEqual([]);
       expect(parseRepository(JSON.stringify(document))).toEqual(document);
     }),
-    { seed: 20270101, numRuns: Number(process.env.RUNS ?? 200) },
+    { seed: 20270101, numRuns: 200 },
   );
   expect(seen).toEqual(new Set(["conflicts", "ended", "fails", "joined", "outside", "passes", "pending"]));
 });
