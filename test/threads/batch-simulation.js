@@ -240,7 +240,12 @@ export class BatchSimulation {
     const isCurrent = proof.pulls.length === 0 || this.isCurrent(proof, seen.open);
     const verdicts = plans.planVerdicts(seen, rows, config);
     yield;
+    const listGreen = () =>
+      this.document.heads.filter(({ state }) => state === "green").map(({ head }) => head);
+    const before = listGreen();
     this.dispatch({ type: "batch-searched", proof, isCurrent, checks: verdicts.map(({ check }) => check) });
+    if (!isCurrent && listGreen().some((head) => !before.includes(head)))
+      throw new Error("A tree that is out of date has turned a check green.");
     yield;
     this.record(verdicts);
     this.dispatch({
