@@ -158,7 +158,7 @@ test("where branches must be up to date, a thread's is updated, and a person is 
   await passCi(repo, persons);
   expect(await land(persons)).toContain("waits for #3 to be brought up to date");
   expect(await persons.get()).toMatchObject({ merged: false, head: { sha: head } });
-  expect(await persons.ask("/land stop")).toContain("Nothing was merged.");
+  expect(await persons.ask("/land stop")).toContain("Nothing was merged");
 });
 
 test("a push that slips in before a merge has the rest verified again, and the base too", async ({

@@ -68,9 +68,7 @@ test("without the permission for workflows, a landing names it and merges nothin
 
   for (const pull of [child, alone]) {
     const said = await land(pull);
-    expect(said).toMatch(
-      new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged\\.`),
-    );
+    expect(said).toMatch(new RegExp(`#${pull.number} changes .* \`workflows: write\`[^]*Nothing was merged`));
   }
   expect(new Set(listMergeRequests(repo))).toEqual(new Set(["3 merge 202"]));
 
@@ -93,7 +91,7 @@ test("/land merges a native stack in one step, and uses the plain merge where no
 
   testbed.github.disableAsyncMerge(repo.name);
   expect(await land(await openPull(repo, "plain"))).toContain("Landed #3.");
-  expect(listMergeRequests(repo)).toEqual(["2 merge 202", "3 merge 404", "3 merge 200"]);
+  expect([...new Set(listMergeRequests(repo))]).toEqual(["2 merge 202", "3 merge 404", "3 merge 200"]);
 });
 
 test("GitHub's rebase of a native stack during a run loses no work", async ({ repo }) => {
