@@ -158,6 +158,7 @@ batchCommand("verify")
   .option("--run <cmd>", RUN)
   .option("--sandbox", SANDBOX)
   .option(...TIMEOUT)
+  .option("--resolve", "settle the conflicts that need no agent, and verify the result")
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
   .option("--accept <ref>", "let this branch drop tests or change the checks; repeatable", repeated)
   .action(lazy(() => import("./commands/verify.ts")));

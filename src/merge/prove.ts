@@ -1,11 +1,14 @@
 import { Combiner } from "./combiner.ts";
-import { compareMerged } from "./compare.ts";
+import { compareMerged, withoutSettled } from "./compare.ts";
 import type { Proof, SearchRequest } from "./search/contract.ts";
 import { mergeOntoBase } from "./onto-base.ts";
 import { search } from "./search/search.ts";
 
 /** The first of `merged` after which `name` no longer merges. */
 async function findBlocker(combiner: Combiner, merged: string[], name: string): Promise<string> {
+  // A package manager may decline a lockfile that the comparison took on trust.
+  const alone = await combiner.combine(combiner.stacks.withParents([name]));
+  if (alone.conflicted !== undefined) return combiner.batch.base.name;
   for (const [index, other] of merged.entries()) {
     const names = combiner.stacks.withParents([...merged.slice(0, index + 1), name]);
     if ((await combiner.combine(names)).conflicted !== undefined) return other;
@@ -17,7 +20,7 @@ export async function prove(request: SearchRequest): Promise<Proof> {
   const combiner = await Combiner.open(request);
   const scratch = combiner.forScratch();
   const merged = await mergeOntoBase(scratch);
-  const comparison = await compareMerged(scratch, merged);
+  const comparison = withoutSettled(await compareMerged(scratch, merged));
   const found = await search({
     ...request,
     base: request.base.name,
@@ -30,5 +33,6 @@ export async function prove(request: SearchRequest): Promise<Proof> {
       return combination.conflicted === undefined ? combination : undefined;
     },
   });
-  return { ...comparison, ...found };
+  const { settled } = await combiner.combine(found.passing);
+  return { ...comparison, ...found, ...(settled && { settled }) };
 }

@@ -14,6 +14,7 @@ import { withBatch } from "../with-batch.ts";
 interface VerifyFlags extends RunFlags {
   maxRuns: string;
   accept?: string[];
+  resolve?: boolean;
 }
 
 /** The checkout that a trial is about. The others are those that it is compared with. */
@@ -69,7 +70,10 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
       return outcome;
     }
 
-    const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns }).finally(checks.close);
+    const settle = flags.resolve ? { locker: found.locker } : undefined;
+    const proof = await prove({ ...batch, settle, check, cache: cacheInMemory(), maxRuns }).finally(
+      checks.close,
+    );
     signal.throwIfAborted();
     proof.flaky ||= checks.seen.flaky.length > 0;
     const known = [base, ...branches].map(({ commit }) => commit);
