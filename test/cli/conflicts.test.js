@@ -58,7 +58,9 @@ test("refs come back as they were spelled, even one that looks like an option", 
   });
 
   const dashed = await coppice(["conflicts", "--json", "--base=--all", "--", ":/Write é"]);
-  expect(dashed.json.conflicts).toEqual([{ between: ["--all", ":/Write é"], files: ["é.txt"] }]);
+  expect(dashed.json.conflicts).toEqual([
+    { between: ["--all", ":/Write é"], files: ["é.txt"], mechanical: false },
+  ]);
 });
 
 test("it works from a subfolder of a linked worktree, and on a bare repository", async ({

@@ -308,6 +308,7 @@ test("only text is settled, and of files that both sides add, only a changelog",
   };
   expect(await settle("a.txt", "\xff\na\n", "\xff\nb\n", "\xff\n")).toBe("\xff\na\nb\n");
   expect(await settle("a.txt", "\0\na\n", "\0\nb\n", "\0\n")).toBeUndefined();
+  expect(await settle("a.json", "[".repeat(1e5), "[1]", "[]")).toBeUndefined();
   expect(await settle("a.js", "a();\n", "b();\n")).toBeUndefined();
   expect(await settle("changelog/7.md", "One way.\n", "Another way.\n")).toBeUndefined();
   expect(await settle("CHANGELOG.md", "# Log\n\n- a\n", "# Log\n\n- b\n")).toBe("# Log\n\n- a\n- b\n");

@@ -21,6 +21,8 @@ const NAMES = [
   /^(return)\b/,
 ];
 const MIN_DRAFT_LENGTH = 40;
+/** Each statement of one addition is compared with each of the other. */
+const MAX_LINES = 5000;
 const LINK_NAME = /^(\[.+?\]):/;
 export const IMPORT = /^(import|from|use|using|require|export \*|#include|@import) /;
 const LIST_ITEM = /^[\w./*@!-]+$|,$/;
@@ -110,6 +112,7 @@ export function joinAdditions(older: string[], newer: string[], layout: Layout):
   const [shared] = countSharedEnds(older, newer);
   if (shared === older.length) return newer;
   if (shared === newer.length) return older;
+  if (Math.min(older.length, newer.length) > MAX_LINES) return undefined;
   const [olders, newers] = [splitStatements(older, syntax), splitStatements(newer, syntax)];
   // In code, a line that is further left may be inside a statement, as a heredoc is. So no side is cut there.
   const isUneven = [olders, newers].some((side) => side[0]?.level !== side.at(-1)?.level);

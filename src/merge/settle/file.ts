@@ -55,7 +55,13 @@ export async function settleFile(
     if (hasMarkers || !(isUnion || (isChangelog(path) && title === otherTitle))) return undefined;
   }
   const mergeOn = (side: 1 | 2) =>
-    mergeVersions(path, { ancestor: chooseMergeBase(ancestor, side), older, newer }, isUnion);
+    mergeVersions(path, { ancestor: chooseMergeBase(ancestor, side), older, newer }, isUnion).catch(
+      (error) => {
+        // One file that is nested deeply enough to fill the stack must not stop a whole batch.
+        if (error instanceof RangeError) return undefined;
+        throw error;
+      },
+    );
   const content = await mergeOn(1);
   // One merge base alone hides what a side removed of the other's lines, so they must agree.
   if (!content || (chooseMergeBase(ancestor, 1) !== ancestor && !(await mergeOn(2))?.equals(content)))

@@ -1,11 +1,13 @@
 import type { FileEdit, Mirror } from "../../worktrees/contract.ts";
+import { settleFile } from "./file.ts";
 import { isHeading, isRelease, splitStatements } from "./statements.ts";
-import { mergeText } from "./text.ts";
 
-const split = (text: string) => splitStatements(text.split(/(?<=\n)/), "changelog");
-const listReleases = (text: string) =>
+const EMPTY = Buffer.alloc(0);
+
+const split = (text: Buffer) => splitStatements(text.toString("latin1").split(/(?<=\n)/), "changelog");
+const listReleases = (text: Buffer) =>
   split(text).flatMap((one) => (isRelease(one) ? one.lines.join("") : []));
-const sortEntries = (text: string) =>
+const sortEntries = (text: Buffer) =>
   split(text)
     .flatMap((one) => (isHeading(one) ? [] : one.lines))
     .toSorted()
@@ -21,15 +23,16 @@ export async function moveSlidEntries(
   { tree, older, newer }: Record<"tree" | "older" | "newer", string>,
 ): Promise<FileEdit | undefined> {
   const { plumbing } = mirror;
-  const read = async (...trees: string[]) =>
-    (await plumbing.readPath(trees, path)).map((content) => content?.toString("latin1") ?? "");
-  const [merged = "", olderText = "", newerText = ""] = await read(tree, older, newer);
+  const [merged = EMPTY, olderText = EMPTY, newerText = EMPTY] = await plumbing.readPath(
+    [tree, older, newer],
+    path,
+  );
   const known = new Set(listReleases(newerText));
   if (listReleases(olderText).every((release) => known.has(release))) return undefined;
   const mergeBase = await mirror.mergeBase(older, newer);
-  const [ancestor = ""] = mergeBase ? await read(mergeBase) : [];
-  const text = mergeText({ ancestor, older: olderText, newer: newerText }, "changelog");
-  if (text === undefined || text === merged || sortEntries(text) !== sortEntries(merged)) return undefined;
+  const [ancestor] = await plumbing.readPath(mergeBase ? [mergeBase] : [], path);
+  const content = (await settleFile(path, { ancestor, older: olderText, newer: newerText }))?.content;
+  if (!content || content.equals(merged) || sortEntries(content) !== sortEntries(merged)) return undefined;
   const entry = (await plumbing.entries(tree)).find((one) => one.path === path);
-  return entry && { path, mode: entry.mode, content: Buffer.from(text, "latin1") };
+  return entry && { path, mode: entry.mode, content };
 }

@@ -66,7 +66,8 @@ export function splitStatements(lines: string[], syntax: Syntax): Statement[] {
     }
     const level = getHeadingLevel(syntax, line, lines[index + 1]) ?? line.search(/[^ \t]/);
     let last = statements.at(-1);
-    if (last && (isQuoted || continues(syntax, last, line, level))) last.lines.push(...blanks, line);
+    if (last && (isQuoted || continues(syntax, last, line, level)))
+      for (const one of [...blanks, line]) last.lines.push(one);
     else statements.push((last = { level, lines: [line], before: blanks, after: [] }));
     const text = line.trim();
     const isHead =

@@ -6,6 +6,8 @@ import { addToUnreleased, findHeadings } from "./releases.ts";
 import { pickChanged, SIDES, type Sides } from "./sides.ts";
 import { isBullet } from "./statements.ts";
 
+/** The headings above each are read again. */
+const MAX_CHANGELOG_PLACES = 200;
 const LOOSE_LIST = /^[-*+] .*\r?\n(?:[ \t]+\S.*\r?\n)*\r?\n[-*+] /m;
 
 const withComma = (line = "") => line.replace(/\r?\n/, ",$&");
@@ -48,23 +50,24 @@ function unite({ older, newer }: Sides<string[]>): string[] {
 
 /** Whether both sides added one entry or import at different places. */
 function isDoubled(merged: string[], sides: Sides<string[]>, places: Place[], syntax: Syntax): boolean {
-  const [olders, newers] = SIDES.map((side) =>
-    places.flatMap((place) => place[side]).flatMap(({ lines }) => lines),
+  const [olders, newers] = SIDES.map(
+    (side) => new Set(places.flatMap((place) => place[side]).flatMap(({ lines }) => lines)),
   );
   const count = (lines: string[], line: string) => lines.filter((one) => one === line).length;
-  return [...new Set(olders)]
+  return [...(olders ?? [])]
     .filter((line) =>
       syntax === "changelog"
         ? isBullet(line) && /^\S/.test(line)
         : IMPORT.test(line) && !/[({]\s*$/.test(line),
     )
-    .filter((line) => newers?.includes(line))
+    .filter((line) => newers?.has(line))
     .some((line) => count(merged, line) > Math.max(count(sides.older, line), count(sides.newer, line)));
 }
 
 function mergeLines(sides: Sides<string[]>, layout: Layout, isUnion: boolean): string[] | undefined {
   const { ancestor } = sides;
   const places = findPlaces(sides, layout.syntax);
+  if (layout.syntax === "changelog" && places.length > MAX_CHANGELOG_PLACES) return undefined;
   const parts: string[][] = [];
   const displaced = [];
   for (const [index, place] of places.entries()) {
