@@ -45,6 +45,12 @@ export async function lookAt(
   const checks = await fetchCheckFacts(base, queue, entry, { head: pull.head, now });
   const needsReviews =
     !entry.command || entry.asOne || reviewDecision !== null || rules.approvals !== undefined;
+  const reviews = needsReviews || rules.voidsApprovals ? await listCountedReviews(repository, number) : [];
+  // A review that has come in between would seem not to count.
+  const decision =
+    reviewDecision === "REVIEW_REQUIRED"
+      ? (await fetchReviewState(repository, number)).reviewDecision
+      : reviewDecision;
   const threads = rules.conversations ? await fetchThreadStates(repository, number) : [];
   const commits = rules.signatures ? await listCommits(repository, number) : [];
   const found = judgeReadiness(queue, entry, {
@@ -53,8 +59,8 @@ export async function lookAt(
     rules,
     pull,
     checks,
-    shown: { decision: reviewDecision, isBlocked: mergeStateStatus === "BLOCKED" },
-    reviews: needsReviews || rules.voidsApprovals ? await listCountedReviews(repository, number) : [],
+    shown: { decision, isBlocked: mergeStateStatus === "BLOCKED" },
+    reviews,
     unresolved: threads.filter(({ isResolved }) => !isResolved).length,
     isUnsigned: commits.some(({ isUnsigned }) => isUnsigned),
     // The PR may have no verdict of its own to show that.
