@@ -36,12 +36,12 @@ export async function ensureCheck(
   const { octokit, repoParams } = repository;
   const { checks } = octokit.rest;
   const runs = isNew ? [] : await listOwnRuns(repository, check.name, commit);
-  if (runs.some(({ external_id }) => external_id === id)) return;
+  // A completed run cannot become pending again, and a pending one that is left behind never ends.
+  const pending = runs.find((other) => other.status !== "completed");
+  if ((pending ? [pending] : runs).some(({ external_id }) => external_id === id)) return;
   // A conclusion completes the run.
   const status = check.conclusion ? undefined : ("in_progress" as const);
   const run = { ...repoParams, ...check, external_id: id, status };
-  // A completed run cannot become pending again, and a pending one that is left behind never ends.
-  const pending = runs.find((other) => other.status !== "completed");
   await (pending
     ? checks.update({ ...run, check_run_id: pending.id })
     : checks.create({ ...run, head_sha: commit }));

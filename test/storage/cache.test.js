@@ -62,9 +62,13 @@ async function expectTidy(repo, { conversations, heads, branches }) {
   for (const head of heads) {
     const runs = await listCheckRuns(repo, head, "together");
     expect(runs.filter(({ status }) => status !== "completed")).toEqual([]);
-    const ids = runs.map(({ external_id: id }) => id);
+    // A run that was pending may end with the verdict that came before it.
+    const wasPending = ({ id }) =>
+      repo.testbed.github.exchanges.some(
+        ({ method, path }) => method === "PATCH" && path.endsWith(`/check-runs/${id}`),
+      );
     expect(
-      ids.filter((id, index) => id === ids[index + 1]),
+      runs.filter((run, index) => run.external_id === runs[index + 1]?.external_id && !wasPending(run)),
       "the same verdict twice in a row",
     ).toEqual([]);
   }
@@ -123,7 +127,7 @@ test("a search by CI finds its culprit without starting again, and the rest land
     await addLabel(repo, bad);
     await bad.until(
       "the neutral check to go",
-      async () => (await bad.check("together")).conclusion === "action_required",
+      async () => (await bad.check("together")).status === "in_progress",
     );
     const tried = await runCiUntil(bad, "Fails in its batch");
     // A set fails six times before anyone is blamed.
