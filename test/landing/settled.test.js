@@ -68,7 +68,8 @@ test("where a push would void an approval or touch a person's branch, one integr
     require_last_push_approval: false,
     required_review_thread_resolution: false,
   };
-  await addRuleset(repo, "~DEFAULT_BRANCH", [["pull_request", reviews]]);
+  const bypass_actors = [{ actor_type: "RepositoryRole", actor_id: 5 }];
+  await addRuleset(repo, "~DEFAULT_BRANCH", [["pull_request", reviews]], { bypass_actors });
   for (const one of [persons, pull]) await one.review({ event: "APPROVE", as: "triager" });
   const heads = [await persons.head(), await pull.head()];
 

@@ -64,7 +64,5 @@ test("a PR that joins its batch loses its neutral check before there is a verdic
   const pull = await openPull(repo, "one");
   expect((await pull.check("together")).conclusion).toBe("neutral");
   await pull.ask("/verify");
-  await expect
-    .poll(async () => (await pull.check("together")).conclusion, { interval: 250 })
-    .toBe("action_required");
+  await expect.poll(async () => (await pull.check("together")).status, { interval: 250 }).toBe("in_progress");
 });

@@ -23,7 +23,7 @@ test("while no worker runs, a required check does not stay green, and a stop is 
   const pull = await openPull(repo, "one");
   await (await pull.comment("/land")).reaction();
   await repo.push({ ".github/coppice.yml": "verfy: none\n" });
-  expect(await pull.ask("/land stop")).toBe("No landing on `main` is under way.");
+  expect(await pull.ask("/land stop")).toBe("Nothing is in the landing queue of `main`.");
   await repo.push({ ".github/coppice.yml": "verify: 'true'\n" });
 
   await testbed.start(["worker"]);
