@@ -95,7 +95,7 @@ test("a weakened PR goes back to its agent once, and then waits for a writer to 
   expect(await waitForCheck(pull, "Weakens the checks")).toMatchObject({ conclusion: "action_required" });
 
   await pull.review({ event: "APPROVE", as: "stranger" });
-  expect(await pull.ask("/land")).toContain("#2 drops tests, or changes what the checks run.");
+  expect(await pull.ask("/land")).toContain("#2 drops tests, or changes what the checks run");
   expect(await pull.ask("/accept")).toMatch(/^Accepted commit \w+ of #2\. A later/);
   const accepted = await waitForAgentCheck(pull, "Passes verify");
   expect(accepted.output.summary).toContain("`maintainer` has accepted");
@@ -119,7 +119,7 @@ test("a person's PR that weakens the checks neither turns a batch green nor land
   });
   const lax = await openPersonPull(repo, "lax", { "check.sh": "test ! -e broken || true\n" });
   await lax.ask("/land");
-  expect(await lax.reply()).toMatch(/This set weakens the checks:[^]*check.sh/);
+  expect(await lax.reply()).toMatch(/#1 weakens the checks:[^]*check.sh/);
   const broken = await openOutsiderPull(repo, "broken");
   for (const { number } of [lax, broken]) await repo.issue(number).label("together");
   await waitForCheck(lax, "Weakens the checks");

@@ -94,6 +94,13 @@ test("/land merges a native stack in one step, and uses the plain merge where no
   expect([...new Set(listMergeRequests(repo))]).toEqual(["2 merge 202", "3 merge 404", "3 merge 200"]);
 });
 
+test("a native stack that goes on below the base is not merged", async ({ repo }) => {
+  await openPull(repo, "develop");
+  const feature = await openPull(repo, "feature", { base: "develop" });
+  await request(repo, "POST", "stacks", { pull_requests: [1, 2] });
+  expect(await feature.ask("/land")).toMatch(/^Nothing was merged.*goes on below `develop`/);
+});
+
 test("GitHub's rebase of a native stack during a run loses no work", async ({ repo }) => {
   const parent = await openPull(repo, "parent");
   const { issue, pull } = await stackOn(repo, parent, "Add two", "echo 2 > two");

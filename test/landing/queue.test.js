@@ -261,3 +261,26 @@ test.for([
   expect(decided.effects.some(({ effect }) => effect.type === "land")).toBe(joins);
   expect(decided.effects[0].effect.body).toContain(joins ? "Landing #1" : "stopped before it began");
 });
+
+test("of two alternatives that are both approved, only the first lands", () => {
+  const world = new World();
+  const pulls = [world.open(), world.open()];
+  for (const pull of pulls) {
+    pull.thread.pull = { number: pull.number };
+    pull.issue = { threads: pulls.map(({ thread }) => thread) };
+    world.ask([pull], { isApproval: true });
+  }
+  world.run(MINUTE);
+  expect([landed(world), said(world)]).toEqual([
+    [1],
+    [expect.stringContaining("#1 is an alternative to #2")],
+  ]);
+});
+
+test("a wait that many approvals share is reported on one of them", () => {
+  const world = new World();
+  world.land(world.open({ failsWith: 1 }));
+  for (const pull of [world.open(), world.open(), world.open()]) world.ask([pull], { isApproval: true });
+  world.run(DAY);
+  expect(said(world)).toEqual([expect.stringContaining("waits for `main` to be fixed")]);
+});

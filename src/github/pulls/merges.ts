@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { errorMessage } from "../../text/errors.ts";
 import type { Repository } from "../repository.ts";
-import { hasStatus, ignoreStatus } from "../errors.ts";
+import { hasGraphqlError, hasStatus, ignoreStatus } from "../errors.ts";
 import { fetchPull, updatePull } from "./pulls.ts";
 import type { MergeMethod } from "./merge-rules.ts";
 
@@ -60,9 +61,19 @@ export async function fetchMergeReply({ octokit, repoParams }: Repository, numbe
 export const mayChangeWorkflows = async (repository: Repository) =>
   (await repository.fetchPermissions?.())?.workflows === "write";
 
-export async function enqueuePull(repository: Repository, { number, head }: Head): Promise<void> {
+/** Puts it in GitHub's merge queue. Returns GitHub's reason if it refuses. */
+export async function enqueuePull(
+  repository: Repository,
+  { number, head }: Head,
+): Promise<string | undefined> {
   const { node } = await fetchPull(repository, number);
-  await repository.octokit.graphql(ENQUEUE, { id: node, head });
+  try {
+    await repository.octokit.graphql(ENQUEUE, { id: node, head });
+    return undefined;
+  } catch (error) {
+    if (!hasGraphqlError(["UNPROCESSABLE"], error)) throw error;
+    return errorMessage(error).replace(/^.*\n - /, "");
+  }
 }
 
 /** False if the PR is in a native stack, whose bases only GitHub may change. */

@@ -15,7 +15,7 @@ const DRAFT = `mutation ($id: ID!) {
   convertPullRequestToDraft(input: { pullRequestId: $id }) { pullRequest { id } }
 }`;
 
-const stacked = z.object({ stack: z.object({ id: z.number() }) });
+const stacked = z.object({ stack: z.object({ id: z.number(), base: z.object({ ref: z.string() }) }) });
 
 export type PullRequest = Awaited<ReturnType<typeof fetchPull>>;
 
@@ -25,6 +25,7 @@ export async function fetchPull({ octokit, repoParams }: Repository, number: num
 
 function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
   const own = data.head.repo?.id === data.base.repo.id;
+  const { stack } = stacked.safeParse(data).data ?? {};
   return {
     number: data.number,
     node: data.node_id,
@@ -38,7 +39,8 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     /** Branch protection wants it up to date with its base. */
     behind: data.mergeable_state === "behind",
     /** A person has put it in this one of GitHub's own stacks, so only GitHub can change its base. */
-    nativeStack: stacked.safeParse(data).data?.stack.id,
+    nativeStack: stack?.id,
+    nativeStackBase: stack?.base.ref,
     /** Absent when the head is in another repository. */
     branch: own ? data.head.ref : undefined,
     /** When that other repository was last pushed to. */

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JobResult } from "../../engine/queue/claim.ts";
+import { isPermanent } from "../../github/errors.ts";
 import { getQueue } from "../../threads/repository/landings.ts";
 import type { Queue } from "../../threads/repository/queue/documents.ts";
+import { leave } from "../../threads/repository/queue/judge-pull.ts";
 import { nextStep, type Step } from "../../threads/repository/queue/next-step.ts";
 import { toChange } from "../../threads/repository/queue/plan-round.ts";
 import { removeFinishedTrials, WaitingError } from "../batches/trials.ts";
@@ -53,6 +55,13 @@ async function takeStep(base: QueueBase, queue: Queue, step: Step): Promise<void
   }
 }
 
+/** What GitHub refuses for one PR must not end the others' wait. */
+function dropIfRefused(base: QueueBase, step: Step, error: unknown): Promise<void> {
+  if (!("entry" in step) || step.type === "confirm" || !isPermanent(error)) throw error;
+  const state = leave(explainFailure(error, `land #${step.entry.number}`));
+  return base.change({ kind: "entries", changes: [toChange(step.entry, { state })] });
+}
+
 /** Moves a base's queue on as far as it can go now. Safe to repeat from any point. */
 async function land(job: RepositoryJob, worker: WorkerContext, branch: string): Promise<JobResult> {
   const { engine, claim } = job;
@@ -68,7 +77,8 @@ async function land(job: RepositoryJob, worker: WorkerContext, branch: string): 
     for (let count = 0; base.queue; count++) {
       if (count >= MAX_STEPS || claim.closing.aborted) return { wait: 0 };
       const clock = { now: await engine.now(), startedAt, restoredAt };
-      await takeStep(base, base.queue, nextStep(base.queue, clock));
+      const step = nextStep(base.queue, clock);
+      await takeStep(base, base.queue, step).catch((error: unknown) => dropIfRefused(base, step, error));
     }
     return undefined;
   } catch (error) {

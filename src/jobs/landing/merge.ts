@@ -121,13 +121,15 @@ async function send(base: QueueBase, queue: Queue, { round, entry, below }: Merg
   const current = base.queue && getEntry(base.queue, number);
   if (current?.state.is !== "merging") return;
   const pull = { number, head: getHead(entry) };
+  const onRefusal = async (refusal: string) =>
+    base.change(judgeRefusal(queue, current, refusal, await job.engine.now()));
   if (rules.queue) {
-    await enqueuePull(repo.repository, pull);
+    const refusal = await enqueuePull(repo.repository, pull);
+    if (refusal) return onRefusal(refusal);
     return set(base, entry, { state: { is: "enqueued", tip: queue.tip }, lookedAt: sent.since });
   }
   const reply = await mergePull(repo.repository, pull, chooseMethod(settings.config, rules));
-  if ("refusal" in reply)
-    return base.change(judgeRefusal(queue, current, reply.refusal, await job.engine.now()));
+  if ("refusal" in reply) return onRefusal(reply.refusal);
   return set(base, entry, { state: { ...sent, ...("commit" in reply ? reply : { id: reply.pending }) } });
 }
 

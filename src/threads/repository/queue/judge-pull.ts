@@ -1,7 +1,7 @@
 // What a PR's own state, and its thread's, mean for its place in the queue.
 
 import type { Thread } from "../../model/documents.ts";
-import { activeRun, isSettled } from "../../model/state.ts";
+import { activeRun, getFamily, isSettled } from "../../model/state.ts";
 import { containsClosedPull } from "../../wording/plans.ts";
 import { REFUSALS, STOP_REASONS, WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { RULE_STOPS } from "../../wording/repository/landing-rules.ts";
@@ -19,6 +19,7 @@ export interface ShownPull extends Pick<
   mergeCommit?: string;
   behind: boolean;
   nativeStack?: number;
+  nativeStackBase?: string;
 }
 
 export const leave = (why: string): State => ({ is: "left", why });
@@ -27,6 +28,18 @@ function isRetargeted({ base }: Queue, entry: Entry, pull: ShownPull): boolean {
   // A task with several prerequisites is retargeted to the next one as each merges.
   const isOnPrerequisite = pull.issue?.threads.some(({ branch }) => branch === pull.base);
   return pull.base !== base && pull.base !== entry.base && !isOnPrerequisite;
+}
+
+/** Of a thread and its forks only one may land: the first to join. */
+function findAlternative(queue: Queue, entry: Entry, { issue, thread }: ShownPull): number | undefined {
+  const ahead = queue.entries.filter(
+    ({ state, joinedAt }) => state.is !== "left" && joinedAt < entry.joinedAt,
+  );
+  return (issue && thread ? getFamily(issue, thread) : [])
+    .flatMap(({ pull }) =>
+      pull && pull.number !== entry.number && !entry.needs.includes(pull.number) ? pull : [],
+    )
+    .find(({ number }) => ahead.some((other) => other.number === number))?.number;
 }
 
 /** Its new state, if the PR itself decides that. Undefined if it is up to the checks and the reviews. */
@@ -47,6 +60,11 @@ export function judgePull(
   if (!followsFrom(pull, entry.head) && !followsFrom(pull, getHead(entry)))
     return leave(STOP_REASONS.pushed(number));
 
+  // GitHub would merge all that is below it, into another branch.
+  if ((pull.nativeStackBase ?? queue.base) !== queue.base)
+    return leave(STOP_REASONS.longerStack(number, queue.base));
+  const alternative = findAlternative(queue, entry, pull);
+  if (alternative) return leave(STOP_REASONS.alternative(number, alternative));
   const closed = findClosedPrerequisite(pull);
   if (closed) return leave(containsClosedPull(number, closed.number));
   if (thread?.init) return leave(REFUSALS.ownChecks(number));

@@ -10,7 +10,7 @@ import type { Entry, Queue, Request, Wait } from "./documents.ts";
 /** A request reports this many waits and departures. Its last comment comes in any case. */
 const MAX_SAID = 10;
 const MAX_TOPIC_LENGTH = 200;
-/** Nobody waits for an answer to an approval, so only a long wait is worth a comment. */
+/** Nobody waits for an answer to an approval, so only a long wait is worth a comment, on one PR. */
 const APPROVAL_QUIET_MS = 10 * 60_000;
 
 export function say(request: Omit<Request, "pulls">, topic: string, body: string, at: number): EffectRequest {
@@ -23,6 +23,7 @@ export const listRequested = (queue: Queue, { pulls }: Request) =>
   pulls.flatMap((number) => getEntry(queue, number) ?? []);
 
 const toTopic = (text: string) => text.slice(0, MAX_TOPIC_LENGTH);
+const getTopic = ({ topic, text }: Wait) => toTopic(topic ?? text);
 
 /** The reasons for which PRs have left that the request has not reported. They count as reported from now on. */
 export function takeReasons(queue: Queue, request: Request): string[] {
@@ -36,9 +37,13 @@ function listWaits(queue: Queue, request: Request, now: number): Wait[] {
   const { pull, members = [] } = queue.integration ?? {};
   const isMember = members.some(({ number }) => request.pulls.includes(number));
   const entries = [...listRequested(queue, request), ...(pull && isMember ? [pull] : [])];
-  const quiet = request.isApproval ? APPROVAL_QUIET_MS : 0;
-  const waits = entries.flatMap(({ state }) =>
-    state.is === "waiting" && now - state.since >= quiet ? state.waits : [],
+  const isSaid = (topic: string) => queue.requests.some(({ said }) => said.includes(topic));
+  const isWorthSaying = (wait: Wait, since: number) =>
+    !request.isApproval || (now - since >= APPROVAL_QUIET_MS && !isSaid(getTopic(wait)));
+  const waits = entries.flatMap(({ state, joinedAt }) =>
+    state.is === "waiting"
+      ? state.waits.filter((wait) => isWorthSaying(wait, wait.on === "ci" ? state.since : joinedAt))
+      : [],
   );
   const enqueued = entries.filter(({ state }) => state.is === "enqueued").map(({ number }) => number);
   if (enqueued.length > 0 && !request.isApproval)
@@ -51,7 +56,7 @@ export function reportProgress(queue: Queue, request: Request, now: number, more
   const { said } = request;
   if (said.length >= MAX_SAID) return [];
   const waits = [...listWaits(queue, request, now), ...more];
-  const topics = waits.map(({ topic, text }) => toTopic(topic ?? text)).filter((one) => !said.includes(one));
+  const topics = waits.map(getTopic).filter((one) => !said.includes(one));
   said.push(...new Set(topics));
   const texts = topics.length > 0 ? [...new Set(waits.map(({ text }) => text))] : [];
   const reasons = takeReasons(queue, request);

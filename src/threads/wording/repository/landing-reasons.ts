@@ -53,6 +53,10 @@ export const STOP_REASONS = {
   pushed: (pull: number) => `#${pull} was pushed to, and its new head is not what was asked for.`,
   closed: (pull: number) => `#${pull} was closed.`,
   retargeted: (pull: number) => `#${pull} was pointed at another branch.`,
+  alternative: (pull: number, other: number) =>
+    `#${other} is an alternative to #${pull}, and was in the queue first. \`/pick\` chooses between them.`,
+  longerStack: (pull: number, base: string) =>
+    `#${pull} is in one of GitHub's own stacks, which goes on below ${code(base)}. Merge the stack on GitHub, or choose **Unstack** there and ask again.`,
   approvalEnded: (pull: number) => `The approval that queued #${pull} no longer stands.`,
   autoOff: (pull: number) => `An approval queued #${pull}, and \`land.auto\` has been turned off since.`,
   conflict: (pull: number, other: Other, files: string[]) =>
