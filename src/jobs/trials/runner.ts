@@ -139,8 +139,12 @@ class Runner {
     const stored = own.find((one) => one.key === key && (one.request ?? one.result));
     if (stored?.result) return;
     await this.cancelRest(own);
-    // Its effect is dropped while the App has no access.
-    if (stored) return job.dispatch({ type: "trial-asked", trial: stored });
+    if (stored) {
+      // Its effect is dropped while the App has no access.
+      const effect = { type: "trial", installation: job.installation, tree: trial.tree } as const;
+      if (await job.engine.isPending(job.claim.key, effect)) return;
+      return job.dispatch({ type: "trial-asked", trial: stored });
+    }
 
     const request = await buildRequest(job, repo, settings, trial);
     const id = await job.engine.attachments.add(request);

@@ -8,8 +8,6 @@ import {
   toolsSchema,
 } from "../../config/schema/environment.ts";
 
-export type { StoredTrial } from "./trials.ts";
-
 /** What decides whether a tree passes. */
 const verifyMethod = z.discriminatedUnion("kind", [
   z.object({
@@ -72,7 +70,7 @@ export type CommandsMethod = Extract<VerifyMethod, { kind: "commands" }>;
 export type Member = z.output<typeof member>;
 export type SearchInput = z.output<typeof searchInputSchema>;
 export type Search = z.output<typeof search>;
-type Searches = z.output<typeof searchesSchema>;
+export type Searches = z.output<typeof searchesSchema>;
 
 /** A search that is neither `running` nor `published` is forgotten. */
 export type SearchEvent = { type: "search-saved" } & Search;

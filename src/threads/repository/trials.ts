@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Effect, type EffectRequest, effectSchema } from "../model/effects.ts";
 import { buildWorkerNeeds } from "../model/worker-needs.ts";
 import { listLandingOwners } from "./landings.ts";
+import type { Searches } from "./searches.ts";
 import type { Landings } from "./queue/documents.ts";
 
 /**
@@ -40,7 +41,7 @@ export const trialsSchema = z.object({ trials: z.array(trial).default([]) });
 
 export type StoredTrial = z.output<typeof trial>;
 type Trials = z.output<typeof trialsSchema>;
-type Owners = { searches: { running?: { id: string } }[] } & Pick<Landings, "queues">;
+type Owners = Searches & Pick<Landings, "queues">;
 
 export type TrialEvent =
   /** The branch of a trial of format 1. It gets a job once its owner asks for that tree. */
