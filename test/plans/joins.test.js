@@ -8,7 +8,7 @@ const body = planBlock({
     { id: "right", do: "Right", owns: "right*" },
     { id: "join", do: "Join", owns: ["joined.txt", "right-draft.txt"], after: ["left", "right"] },
   ],
-  shared: "deps.lock",
+  shared: "deps.txt",
 });
 
 test("`/land` of a task after two others lands those first, and never the commits of a task that is closed", async ({
@@ -34,24 +34,47 @@ test("`/land` of a task after two others lands those first, and never the commit
   expect([await repo.file("joined.txt"), await repo.file("right-draft.txt")]).toEqual(["l\nr\n", undefined]);
 });
 
-test("where prerequisites conflict in a shared file, their markers are never pushed, also after a fresh start", async ({
-  repo,
-}) => {
+/** The two first tasks rewrite one line, and both add to a changelog. */
+async function startConflictingSides(newRepo, config) {
+  const repo = await newRepo({
+    config: { ...config, plan: { shared: ["CHANGELOG.md"] } },
+    files: { "deps.txt": "none\n", "CHANGELOG.md": "# Changes\n" },
+  });
   const issue = await repo.labelIssue("Two sides", { body });
-  await (await issue.turn("a")).does("echo l | tee left.txt deps.lock");
-  await (await issue.turn("b")).does("echo r | tee right.txt deps.lock");
-  const careless = await issue.turn("c");
-  expect(careless.prompt).toContain("First resolve the conflict markers in: deps.lock");
-  await careless.does("touch joined.txt");
-  expect(await issue.reply()).toContain("conflict markers are left in `deps.lock`. Nothing was pushed.");
+  await (await issue.turn("a")).does("echo l | tee left.txt deps.txt >> CHANGELOG.md");
+  const left = await issue.pull("a");
+  await (await issue.turn("b")).does("echo r | tee right.txt deps.txt >> CHANGELOG.md");
+  return { repo, issue, left, right: await issue.pull("b") };
+}
 
-  await issue.comment("/retry 1-c --fresh");
-  const careful = await issue.turn("c");
-  expect(careful.prompt).toContain("First resolve the conflict markers in: deps.lock");
-  await careful.does("test ! -e joined.txt && cat left.txt right.txt | tee joined.txt deps.lock");
-  expect(await issue.reply()).toContain("Run 2 pushed");
-  const join = await issue.pull("c");
-  expect([await join.file("deps.lock"), (await join.check()).conclusion]).toEqual(["l\nr\n", "success"]);
+test("a task whose prerequisites conflict starts when one of them has been repaired", async ({ newRepo }) => {
+  const { repo, issue } = await startConflictingSides(newRepo, { together: {} });
+  const repair = await issue.turn("b");
+  await issue.reaches("blocked", "1-c");
+  expect(repo.turns()).toHaveLength(3);
+  await repair.does("echo l r > deps.txt");
+
+  const join = await issue.turn("c");
+  expect(await join.sh("cat deps.txt CHANGELOG.md")).toBe("l r\n# Changes\nl\nr");
+  await join.does("touch joined.txt");
+  expect((await (await issue.pull("c")).check()).conclusion).toBe("success");
+});
+
+test("where no repair will come, the task says so, and a person can start it without the other side", async ({
+  newRepo,
+}) => {
+  const { issue, left, right } = await startConflictingSides(newRepo, {});
+  const waits = `It comes after #${left.number} and #${right.number}, which conflict in \`deps.txt\`.`;
+  const notice = await issue.reply();
+  expect(notice).toContain(waits);
+  expect(notice).toContain(`\`/stack #${left.number}\` on #${right.number}`);
+  await issue.shows(waits);
+
+  expect(await issue.ask("/resume 1-c")).toContain("Resumed");
+  const join = await issue.turn("c");
+  expect(join.prompt).toContain(`Your worktree lacks the work of #${right.number}`);
+  await join.does("test ! -e right.txt && cp deps.txt joined.txt");
+  expect(await (await issue.pull("c")).file("joined.txt")).toBe("l\n");
 });
 
 test("a task reaches the base when its next parent merges before its PR is pointed at that one", async ({

@@ -52,7 +52,6 @@ export class PlanSimulation extends Simulation {
     const stacked = before[0] && {
       parent: before.at(-1).pull.number,
       builtOn: before.map(({ id }) => id),
-      conflicts: [],
     };
     return { base: { branch: "main", commit: this.tip }, stacked };
   }

@@ -63,11 +63,12 @@ export async function mergeFirst(
       ? await mirror.merge(unresolved.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
       : undefined;
   const ours = again && "commit" in again ? again.commit : start.work.head;
-  if (merge.oldTip) await restoreCommit(job, repo, merge.oldTip);
   const sameParent = stack.parent !== undefined && target.parent === stack.parent ? base.commit : undefined;
   // Another prerequisite's branch may not contain the merged parent.
   const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
-  const oldTip = unresolved?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
+  // Git finds what the thread shares with it. If the parent has merged the base, that may be more than one commit.
+  const oldTip = unresolved?.oldTip ?? landed ?? sameParent;
+  if (oldTip && oldTip !== sameParent) await restoreCommit(job, repo, oldTip);
   const updated = await mergeAndSettle(job, repo, {
     ours,
     theirs,
@@ -118,7 +119,7 @@ export async function mergeFirst(
   const fork = await mirror.mergeBase(ours, theirs);
   const diff = fork && merge.pull !== undefined ? await mirror.diff(fork, theirs) : undefined;
   const facts = { conflicts, settled, log, diff };
-  const from = oldTip ?? fork;
+  const from = (oldTip && (await mirror.mergeBase(ours, oldTip))) ?? fork;
   const files = conflicts.map(({ path }) => path).slice(0, 100);
   return {
     start: next,

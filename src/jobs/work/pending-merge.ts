@@ -21,6 +21,7 @@ export const getMergeSubject = ({ base, branch }: Thread) => mergeSubject(base.b
 async function buildRequest(job: IssueJob, repo: RepoMirror, ours: string, theirs: string) {
   const { unresolved } = job.thread.merges;
   const stored = unresolved?.theirs === theirs ? unresolved.oldTip : undefined;
+  if (stored) await restoreCommit(job, repo, stored);
   const oldTip = await buildMergeBase(job, repo, ours, theirs, stored);
   return { ours, theirs, oldTip, message: SCRATCH_MESSAGE };
 }

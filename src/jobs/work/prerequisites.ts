@@ -118,8 +118,8 @@ export async function fetchNextParent({ issue, thread }: IssueJob, repository: R
 }
 
 /**
- * A merge base that contains `oldTip`, and the commits in `ours` of each prerequisite that `theirs` has as a squash
- * or a rebase. It keeps their files from coming back where the task has changed them.
+ * An old tip that contains `oldTip`, and the commits of each prerequisite that `theirs` has as a squash or a
+ * rebase. It keeps their files from coming back where the task has changed them.
  */
 export async function buildMergeBase(
   job: IssueJob,
@@ -138,8 +138,7 @@ export async function buildMergeBase(
     for (const { id, pull } of getFamily(issue, landed)) {
       if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;
       await restoreCommit(job, repo, pull.head);
-      const tip = await mirror.mergeBase(ours, pull.head);
-      if (tip) tips.add(tip);
+      tips.add(pull.head);
     }
   }
   return tips.size > 1 ? mirror.commit(theirs, [...tips], SCRATCH_MESSAGE, author) : [...tips][0];
