@@ -109,7 +109,10 @@ test("with `land.auto`, an approved PR that cannot land is repaired, and lands o
   newRepo,
 }) => {
   const config = { verify: "true", together: {}, land: { auto: "approved" } };
-  const repo = await newRepo({ config: { ...config, autofix: { together: false } }, files: { colour: "grey\n" } });
+  const repo = await newRepo({
+    config: { ...config, autofix: { together: false } },
+    files: { colour: "grey\n" },
+  });
   const { issue, pull } = await repo.openAgentPull("Be red", "echo red > colour");
   await repo.push({ colour: "blue\n" });
   await pull.review({ event: "APPROVE" });

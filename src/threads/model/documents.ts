@@ -332,7 +332,7 @@ const merges = z.object({
   settled: z
     .object({
       commit: z.string(),
-      files: z.array(z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) })),
+      files: z.array(settlementSchema),
     })
     .optional(),
   /** The sides chosen so far with `/resolve`. */
