@@ -107,7 +107,7 @@ function formatFindings(
       .map((failure) => `${describeFailure(failure, show)}, merged into ${base}${ending(failure.log)}`),
     ...formatPairs(
       proof.overlaps.filter(({ between }) => concerns(between)),
-      "merge cleanly, but both change",
+      "can be merged, but both change",
     ),
   ];
 }
