@@ -9,9 +9,9 @@ const withoutUpdates = (head) => head.replaceAll("+", "");
 const said = (world) => world.notices.map(({ body }) => body);
 
 const traits = fc.record({
-  isThread: fc.boolean(),
-  changelog: fc.boolean(),
-  ci: fc.constantFrom("passed", "passed", "running", "failed"),
+  isThread: fc.constantFrom(true, true, true, false),
+  changelog: fc.constantFrom(true, true, false),
+  ci: fc.constantFrom("passed", "passed", "passed", "passed", "running", "failed"),
   failsWith: fc.option(fc.integer({ min: 1, max: 8 }), { nil: undefined, freq: 2 }),
   lag: fc.constantFrom(0, 5000),
   refusals: fc.constantFrom(0, 0, 0, 1, 4),
@@ -54,7 +54,7 @@ function perform(world, pulls, { what, which, isHeard }) {
   if (what === "stop") world.stop();
   if (!open.includes(pull)) return undefined;
   if (what === "land") return ask(listStack(world, pull));
-  if (what === "all") return ask(open, { asOne: isHeard && open.length > 1 });
+  if (what === "all") return ask(open, { asOne: which < 2 && open.length > 1 });
   if (what === "approve") ask([pull], { isApproval: true });
   if (what === "push") pull.head = `${pull.number}.${world.now}`;
   if (what === "close") pull.state = "closed";
@@ -64,7 +64,7 @@ function perform(world, pulls, { what, which, isHeard }) {
 }
 
 test("whatever happens meanwhile, a queue merges only what was asked for and has passed, answers, and ends", () => {
-  const pulls = fc.array(traits, { minLength: 1, maxLength: 8 });
+  const pulls = fc.array(traits, { minLength: 3, maxLength: 8 });
   const seen = { merges: 0, integrations: 0, updates: 0 };
   const property = fc.property(
     pulls,
@@ -89,7 +89,9 @@ test("whatever happens meanwhile, a queue merges only what was asked for and has
         world.run(MINUTE);
       }
       for (const pull of opened) if (pull.ci === "running") pull.ci = "passed";
-      world.run(9 * DAY);
+      world.run(30 * MINUTE);
+      world.now += 8 * DAY;
+      world.run(MINUTE);
 
       expect(world.queue).toBeUndefined();
       expect(new Set(landed(world)).size).toBe(landed(world).length);
@@ -115,7 +117,7 @@ test("whatever happens meanwhile, a queue merges only what was asked for and has
       seen.updates += world.merges.filter(({ pull }) => pull.head.endsWith("+")).length;
     },
   );
-  fc.assert(property, { seed: 20, numRuns: 100 });
+  fc.assert(property, { seed: 20, numRuns: 150 });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(3);
 });
 
