@@ -8,8 +8,14 @@ import {
   toStored,
   toTest,
 } from "./results.ts";
-import { Tree } from "./tree.ts";
+import { type FailedBefore, Tree } from "./tree.ts";
 import type { Test } from "./verdict.ts";
+
+interface BaseOptions {
+  /** A command that fails for a reason other than its tests runs up to this many times. */
+  times?: number;
+  failedBefore?: FailedBefore;
+}
 
 /** What the checks give on a commit that changes are compared with. They run once for each tree. */
 export class Base {
@@ -37,19 +43,24 @@ export class Base {
     return (this.#runs = stored && fromStored(stored));
   }
 
-  /**
-   * Runs all commands in a new checkout. One that fails for a reason other than its tests runs up to `times` times.
-   * With `repeat`, such a failure in the last call counts as the first of them.
-   */
-  async run({ times = 2, repeat = false } = {}): Promise<Run[]> {
+  /** The same, or else it runs. Where another is running it already, this waits for those results. */
+  async readOrRun(options?: BaseOptions): Promise<{ runs: Run[]; isFresh: boolean }> {
+    const known = await this.read();
+    if (known) return { runs: known, isFresh: false };
+    return runExclusively(this.settings, this.commit, async () => {
+      const runs = await this.read();
+      return { runs: runs ?? (await this.run(options)), isFresh: !runs };
+    });
+  }
+
+  /** Runs all commands in a new checkout. */
+  async run({ times = 2, failedBefore }: BaseOptions = {}): Promise<Run[]> {
     await this.tree.close();
     const canRun = !(await this.tree.prepare());
     const runs = [];
     for (const [step, command] of this.settings.verify.entries()) {
-      const last = repeat ? this.#runs?.[step] : undefined;
-      let run = await (last && failsOutsideTests(last)
-        ? this.tree.repeat(step, last)
-        : this.tree.run(step, { keepGoing: true }));
+      const last = failedBefore?.get(step);
+      let run = await (last ? this.tree.repeat(step, last) : this.tree.run(step, { keepGoing: true }));
       for (let count = 1; count < times && canRun && failsOutsideTests(run) && !run.cutShort; count++) {
         run = await this.tree.repeat(step, run);
         if (!failsOutsideTests(run)) this.flaky.push({ name: command, file: "" });
@@ -92,6 +103,14 @@ export class Base {
       if (files.includes(test.file) && !run.tests.has(test.id)) run.tests.set(test.id, test);
     if (!this.hasWorsened) await storeRuns(this.settings, this.commit, this.#runs);
   }
+}
+
+export async function runExclusively<Value>(
+  { exclusive, mirror }: CheckSettings,
+  commit: string,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  return exclusive ? exclusive(await mirror.tree(commit), work) : work();
 }
 
 /** A failure that no test explains may have a passing cause, such as a registry that is down, so it is not kept. */

@@ -73,7 +73,7 @@ export async function compareRuns(request: Omit<Comparison, "onBase">): Promise<
   const { settings, base, changes, runs } = request;
   const known = await base.read();
   if (!known && !hasRunner(runs) && !listPaths(changes).some(mayHoldTests)) return { byFile: true };
-  const comparison = { ...request, onBase: known ?? (await base.run()) };
+  const comparison = { ...request, onBase: (await base.readOrRun()).runs };
   const { onBase } = comparison;
   if (!hasRunner(runs) && (!hasRunner(onBase) || runs.some(({ plain }) => plain)))
     return { ...(await compareByFile(comparison)), byFile: true };

@@ -11,7 +11,7 @@ import {
   toTest,
 } from "./results.ts";
 import { findUnedited } from "./compare/test-source.ts";
-import type { Tree } from "./tree.ts";
+import type { FailedBefore, Tree } from "./tree.ts";
 import { isSameTest, type Step, type Test } from "./verdict.ts";
 
 /** These run all files in one process, so a test that passes alone may still fail every time among the others. */
@@ -44,8 +44,7 @@ interface Request {
   attempts: Attempts;
   /** The test files that the change adds or edits. */
   testFiles: string[];
-  /** The commands that failed on this tree just before, with no result of any test. */
-  failedBefore?: Map<number, Run>;
+  failedBefore?: FailedBefore;
 }
 
 /**
@@ -100,8 +99,10 @@ class ChangeRuns {
 
   async #getBase(step: number, { now = false } = {}): Promise<Run | undefined> {
     const { base } = this.request;
-    const known = await base?.read();
-    if (!base || (known && (this.#isBaseFresh || !now))) return known?.[step];
+    if (!base) return undefined;
+    const { runs, isFresh } = await base.readOrRun();
+    this.#isBaseFresh ||= isFresh;
+    if (this.#isBaseFresh || !now) return runs[step];
     this.#isBaseFresh = true;
     return (await base.run())[step];
   }

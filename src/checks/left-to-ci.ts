@@ -1,7 +1,7 @@
 import { listCalls } from "../environment/syntax/shell.ts";
 import { judgeName, judgeProgram } from "../environment/workflows/judge/programs.ts";
 import { unwrap } from "../environment/workflows/judge/wrappers.ts";
-import { Base } from "./base.ts";
+import { Base, runExclusively } from "./base.ts";
 import type { CheckSettings } from "./contract.ts";
 import { failsOutsideTests, fromStored, listTests, type Run } from "./results.ts";
 import { withTree } from "./tree.ts";
@@ -72,8 +72,9 @@ async function findLeft(settings: CheckSettings, commit: string): Promise<(strin
 export async function leaveToCi(settings: CheckSettings, base: string): Promise<CheckSettings> {
   const { verify, cache, fromCi = [], leftToCi = [], source = base } = settings;
   if (!verify.some((command) => fromCi.includes(command))) return settings;
-  const onBase = await findLeft(settings, base);
-  const onSource = onBase.some(Boolean) ? await findLeft(settings, source) : [];
+  const find = (commit: string) => runExclusively(settings, commit, () => findLeft(settings, commit));
+  const onBase = await find(base);
+  const onSource = onBase.some(Boolean) ? await find(source) : [];
   const reasons = onBase.map((reason, index) => onSource[index] && reason);
   const left = verify.flatMap((step, index) => (reasons[index] ? { step, reason: reasons[index] } : []));
   if (left.length === 0) return settings;

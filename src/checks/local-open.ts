@@ -34,6 +34,8 @@ export interface ChecksRequest
   extends CommandSource, Omit<ExtrasSettings, "trusted">, Pick<LocalSettings, HowToRun> {
   /** The commits that will be checked out, alone or merged. What they lack is reported before anything runs. */
   tips: Tip[];
+  /** How many commands may run at once. With more than one, unconfined services cannot have their usual ports. */
+  jobs?: number;
   /** Takes out the tools and services that the caller has already. */
   narrow?(needs: Needs): Promise<Needs>;
 }
@@ -82,8 +84,8 @@ export async function openLocalChecks(
   };
   const settings = buildLocalChecks(howToRun);
   const unprepared = new Set<string>();
-  async function openCheckout(commit: string, purpose: string) {
-    const checkout = await settings.openCheckout(commit, purpose);
+  async function openCheckout(commit: string, purpose: string, signal?: AbortSignal) {
+    const checkout = await settings.openCheckout(commit, purpose, signal);
     if ("run" in checkout) unprepared.delete(commit);
     else unprepared.add(commit);
     return checkout;
@@ -112,14 +114,14 @@ async function provideLocally(
   request: ChecksRequest,
   wanted: Needs,
 ): Promise<ProvidedEnvironment | undefined> {
-  const { sandbox, signal, note } = request;
+  const { sandbox, signal, note, jobs = 1 } = request;
   if (Object.keys({ ...wanted.tools, ...wanted.services }).length === 0) return undefined;
   const home = findHome(process.env);
   const onInstall = (what: string) => note(`Installing ${what}`);
   const storeSettings = { ...getToolStoreSettings(home, await loadServerConfig(home)), onInstall };
   const store = openToolStore(storeSettings, sandbox, process.env);
   const needs = (await request.narrow?.(wanted)) ?? wanted;
-  const provided = await provideEnvironment({ store, sandbox, runsAlone: true }, needs, signal).catch(
+  const provided = await provideEnvironment({ store, sandbox, runsAlone: jobs === 1 }, needs, signal).catch(
     rethrowPlainly,
   );
   return {

@@ -48,6 +48,7 @@ export function cacheInMemory<Value>() {
 }
 
 export function buildLocalChecks(settings: LocalSettings): CheckSettings {
+  const queues = new Map<string, Promise<unknown>>();
   return {
     mirror: settings.local.mirror,
     verify: settings.verify,
@@ -56,9 +57,15 @@ export function buildLocalChecks(settings: LocalSettings): CheckSettings {
     leftToCi: settings.leftToCi,
     substitutes: settings.environment?.substitutes,
     cache: cacheInMemory(),
-    openCheckout(commit, purpose) {
+    exclusive(tree, work) {
+      const result = (queues.get(tree) ?? Promise.resolve()).then(work, work);
+      queues.set(tree, result);
+      return result;
+    },
+    openCheckout(commit, purpose, own) {
       settings.onCheckout?.(purpose);
-      return openLocalCheckout(settings, commit);
+      const signal = own ? AbortSignal.any([settings.signal, own]) : settings.signal;
+      return openLocalCheckout({ ...settings, signal }, commit);
     },
   };
 }
@@ -87,7 +94,10 @@ export async function openLocalCheckout(settings: LocalSettings, commit: string)
   await mkdir(mounts.home.source);
   if (!setup) return checkout;
   const since = Date.now();
-  const { passed, ...failure } = await checkout.run(setup, { step: 0 });
+  const { passed, ...failure } = await checkout.run(setup, { step: 0 }).catch(async (error: unknown) => {
+    await checkout.remove();
+    throw error;
+  });
   if (passed) return checkout;
   await checkout.remove();
   return { command: setup, result: "failed", seconds: (Date.now() - since) / 1000, ...failure };

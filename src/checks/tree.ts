@@ -11,6 +11,9 @@ import {
 } from "./results.ts";
 import type { Step } from "./verdict.ts";
 
+/** By step, the commands that failed on a tree just before, with no result of any test. */
+export type FailedBefore = Map<number, Pick<Run, "runners" | "tests">>;
+
 /** Runs the `verify` commands in one clean checkout, which is made when it is first needed. The caller closes it. */
 export class Tree {
   #checkout?: Promise<Checkout | Step>;

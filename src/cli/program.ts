@@ -159,6 +159,11 @@ batchCommand("verify")
   .option("--sandbox", SANDBOX)
   .option(...TIMEOUT)
   .option("--resolve", "settle the conflicts that need no agent, and verify the result")
+  .option(
+    "--jobs <n>",
+    "how many runs at once; without --sandbox, they share ports and files outside the checkout",
+    "1",
+  )
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
   .option("--accept <ref>", "let this branch drop tests or change the checks; repeatable", repeated)
   .action(lazy(() => import("./commands/verify.ts")));

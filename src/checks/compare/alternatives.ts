@@ -11,7 +11,7 @@ import { isSameTest, type Verdict } from "../verdict.ts";
 
 async function readOrRun(settings: CheckSettings, commit: string): Promise<Run[]> {
   const known = new Base(settings, commit);
-  return withTree(known.tree, async () => (await known.read()) ?? known.run());
+  return withTree(known.tree, async () => (await known.readOrRun()).runs);
 }
 
 /**

@@ -13,6 +13,7 @@ import { withBatch } from "../with-batch.ts";
 
 interface VerifyFlags extends RunFlags {
   maxRuns: string;
+  jobs: string;
   accept?: string[];
   resolve?: boolean;
 }
@@ -20,26 +21,31 @@ interface VerifyFlags extends RunFlags {
 /** The checkout that a trial is about. The others are those that it is compared with. */
 const TRIAL = "the combined commit";
 
-function parseSearchFlags(refs: string[], { maxRuns, accept = [] }: VerifyFlags) {
+const MAX_JOBS = 64;
+
+function parseSearchFlags(refs: string[], { maxRuns, jobs, accept = [] }: VerifyFlags) {
   if (!/^[1-9]\d*$/.test(maxRuns))
     throw new ConfigError(`--max-runs takes a whole number of 1 or more, and got \`${maxRuns}\`.`);
+  if (!/^[1-9]\d*$/.test(jobs) || Number(jobs) > MAX_JOBS)
+    throw new ConfigError(`--jobs takes a whole number from 1 to ${MAX_JOBS}, and got \`${jobs}\`.`);
   const unknown = accept.find((name) => !refs.includes(name));
   if (unknown !== undefined)
     throw new ConfigError(
       `--accept takes one of the branches to verify, spelled the same, and got \`${unknown}\`.`,
     );
-  return { maxRuns: Number(maxRuns), accept };
+  return { maxRuns: Number(maxRuns), jobs: Number(jobs), accept };
 }
 
-function describeOutcome({ passed, weakened, cutShort }: Outcome): string {
+function describeOutcome({ passed, weakened, cutShort, failing }: Outcome): string {
   if (passed) return "passed";
   if (weakened) return "weakened";
+  if (failing?.length === 0) return "did not find those tests";
   return cutShort ? "cut short" : "failed";
 }
 
 export function run(refs: string[], flags: VerifyFlags): Promise<number> {
   const limits = parseRunFlags(flags);
-  const { maxRuns, accept } = parseSearchFlags(refs, flags);
+  const { maxRuns, jobs, accept } = parseSearchFlags(refs, flags);
   return withBatch(refs, flags, async (opened) => {
     const { batch, local, signal } = opened;
     const { base, branches } = batch;
@@ -47,6 +53,7 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
     const found = await openLocalChecks(
       {
         ...(await buildRequest(opened, limits, [base, ...branches])),
+        jobs,
         onCheckout: (purpose) => purpose === TRIAL || note(`  checking ${purpose}`),
       },
       flags,
@@ -56,24 +63,42 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
     const checks = new CombinedChecks(settings, base.commit);
     let runs = 0;
 
-    async function check(trial: Trial): Promise<Outcome> {
+    async function check(trial: Trial, cancelled: AbortSignal): Promise<Outcome> {
       const since = Date.now();
-      note(`Run ${++runs}: ${describeTrial(trial, base.name)}`);
+      const number = ++runs;
+      const noteEnd = (how: string) =>
+        note(
+          `  ${jobs > 1 ? `run ${number} ` : ""}${how} after ${((Date.now() - since) / 1000).toFixed(1)} s`,
+        );
+      const only = trial.only ? `, only ${formatCount(trial.only.length, "test")}` : "";
+      note(`Run ${number}: ${describeTrial(trial, base.name)}${only}`);
       const tried = branches.filter(({ name }) => trial.names.includes(name));
-      const outcome = await checks.check({
-        ...trial,
-        purpose: TRIAL,
-        fetchHeads: async () =>
-          tried.map(({ name, commit }) => ({ commit, isAccepted: accept.includes(name) })),
-      });
-      note(`  ${describeOutcome(outcome)} after ${((Date.now() - since) / 1000).toFixed(1)} s`);
+      const outcome = await checks
+        .check({
+          ...trial,
+          purpose: TRIAL,
+          signal: cancelled,
+          fetchHeads: async () =>
+            tried.map(({ name, commit }) => ({ commit, isAccepted: accept.includes(name) })),
+        })
+        .catch((error: unknown) => {
+          if (cancelled.aborted && !signal.aborted) noteEnd("was cancelled");
+          throw error;
+        });
+      noteEnd(describeOutcome(outcome));
       return outcome;
     }
 
     const settle = flags.resolve ? { locker: found.locker } : undefined;
-    const proof = await prove({ ...batch, settle, check, cache: cacheInMemory(), maxRuns }).finally(
-      checks.close,
-    );
+    const proof = await prove({
+      ...batch,
+      settle,
+      check,
+      cache: cacheInMemory(),
+      maxRuns,
+      jobs,
+      runsBaseAhead: true,
+    }).finally(checks.close);
     signal.throwIfAborted();
     proof.flaky ||= checks.seen.flaky.length > 0;
     const known = [base, ...branches].map(({ commit }) => commit);

@@ -1,70 +1,96 @@
-import type { Failure } from "./contract.ts";
-import { type Built, type Known, RoundEnded, type Trials } from "./trials.ts";
+import type { Stacks } from "../stacks.ts";
+import { covers, type Findings, holds, type Streak, type Tests } from "./findings.ts";
+import type { Wanted } from "./needs.ts";
 
 /**
  * How many times in a row a set must fail: to be blamed, and for what blames nobody, such as a failing base. Where tests
  * flake in 30% of runs, five are too few for a blame: bench/blame.bench.js then finds a false one in over 0.1% of searches.
  */
-const FAILURES = { blame: 6, blameAfterFlake: 8, noBlame: 5 };
+export const FAILURES = { blame: 6, blameWithOthers: 8, blameAfterFlake: 8, noBlame: 5 };
 
-/** If the set passes after all, the round relied on a flake. */
-function requireFailure(outcome: Known): Known {
-  if (outcome.passed) throw new RoundEnded("flake");
-  return outcome;
+/** A set of branches, and the tests that it is thought to fail. */
+export interface Question {
+  findings: Findings;
+  stacks: Stacks;
+  jobs: number;
+  names: string[];
+  tests: Tests;
 }
 
-/** Runs a set that has failed once more, and then until it has failed `count` times. */
-async function failAgain(trials: Trials, set: Built, count: number): Promise<Known> {
-  let outcome = requireFailure(await trials.runOnce(set));
-  while (!outcome.weakened) {
-    outcome = requireFailure(await trials.run(set));
-    if (outcome.failures >= count) break;
-  }
-  return outcome;
-}
+/** Whether a failure has come in two runs. Where tests are known to flake, it takes more. */
+export const isNoFlake = ({ flaky }: Findings, { last, repeated, failures }: Streak) =>
+  last.weakened || (repeated && (!flaky || failures >= FAILURES.noBlame));
 
-/** Ends the round if a set that has failed passes a second run. Where tests are known to flake, it takes more runs. */
-export async function ruleOutFlake(trials: Trials, names: string[]): Promise<void> {
-  const set = await trials.build(names);
-  const { failures } = requireFailure(await trials.runTwice(set));
-  if (trials.flaky && failures < FAILURES.noBlame) await failAgain(trials, set, FAILURES.noBlame);
-}
+/**
+ * Larger sets that have failed speak for a blame too, if all but its newest branch have passed together. Unlike repeats,
+ * they can run at once. Returns those to run, or undefined if there are enough.
+ */
+function listWitnesses({ findings, stacks, names, tests }: Question, failures: number): Wanted[] | undefined {
+  const comparison = names.slice(0, -1);
+  const sets = [...findings.sets.values()].flatMap((set) =>
+    set && holds(set.names, comparison) ? [set] : [],
+  );
+  const larger = sets.filter((set) => holds(set.names, names));
 
-/** Ends the search if the base fails. */
-export async function ruleOutBase(trials: Trials): Promise<void> {
-  if (!(await trials.fails([]))) return;
-  trials.baseLog = (await failAgain(trials, await trials.build([]), FAILURES.noBlame)).log;
-  throw new RoundEnded("base-fails");
-}
-
-/** Runs the comparison for a blame of `leftOut`, however lately it has passed. */
-async function passesNow(trials: Trials, comparison: Built, leftOut: string): Promise<boolean> {
-  if ((await trials.recall(comparison))?.passed === false) return false;
-  if ((await trials.run(comparison, leftOut)).passed) return true;
-  trials.forgetPasses();
-  return (await trials.runTwice(comparison)).passed;
+  const passing = sets.filter((set) => findings.fails(set.names, tests) === false).map((set) => set.names);
+  const witnesses = new Map(
+    larger
+      .flatMap((set): [string, number][] => {
+        const streak = findings.fails(set.names, tests);
+        const isExplained = passing.some((others) => holds([...others, ...names], set.names));
+        return streak && isExplained && !streak.last.cached && !streak.last.weakened
+          ? [[set.tree, set.names.length > names.length ? streak.failures : 0]]
+          : [];
+      })
+      .toReversed(),
+  );
+  const missing = [...witnesses.values()].reduce(
+    (rest, one) => rest - one,
+    FAILURES.blameWithOthers - failures,
+  );
+  if (missing <= 0) return undefined;
+  return [...new Set(passing.flat())]
+    .map((other) => stacks.withParents([...names, other]))
+    .filter((set) => set.length > names.length && findings.fails(set, tests) === undefined)
+    .slice(0, missing)
+    .map((set) => ({ names: set, only: tests }));
 }
 
 /**
- * Blames the newest branch of a set that has failed, unless the set fails without it too. The set must fail, then pass
- * without that branch, then fail again: one outage cannot cause both failures and spare the run between them.
+ * The runs that are missing to blame the newest branch of a failing set. The set must fail, then pass without that
+ * branch, then fail again: one outage cannot cause both failures and spare the run between them.
  */
-export async function confirmBlame(trials: Trials, names: string[]): Promise<Failure | undefined> {
-  const leftOut = names.at(-1);
-  if (leftOut === undefined) throw new Error("An empty set has no branch to blame.");
-  const set = await trials.build(names);
-  const comparison = await trials.build(names.slice(0, -1));
+export function listMissingRuns(question: Question, { first, last, failures }: Streak): Wanted[] {
+  const { findings, names, tests } = question;
+  const comparison = names.slice(0, -1);
+  if (last.weakened)
+    return names.length > 1 && findings.fails(comparison) === undefined ? [{ names: comparison }] : [];
+  if (last.cached) return [{ names, only: tests }];
 
-  let outcome = requireFailure(await trials.runOnce(set));
-  const confirmedBefore = outcome.comparedWith === comparison.tree;
-  if (outcome.cached && !confirmedBefore) outcome = requireFailure(await trials.run(set));
+  const runs = findings.listRuns(comparison);
+  const pass = runs.find(
+    ({ passed, fresh, began, only }) => passed && fresh && began >= first.ended && covers(only, tests),
+  );
+  // A test that has never passed by itself may need the others, so its failure alone proves nothing.
+  const passesSingly = [...findings.runs.values()]
+    .flat()
+    .some((run) => run.only && run.passed && covers(run.only, tests));
+  const again = { names, only: passesSingly ? tests : undefined };
+  const hasRepeated = pass !== undefined && last.began >= pass.ended && (passesSingly || !last.only);
+  const mayFlake = findings.flaky || findings.passesWithOthers(names, tests);
+  if (hasRepeated && failures >= (mayFlake ? FAILURES.blameAfterFlake : FAILURES.blame)) return [];
 
-  if (outcome.weakened || confirmedBefore) {
-    if (names.length > 1 && (await trials.fails(comparison.names))) return undefined;
-  } else {
-    if (!(await passesNow(trials, comparison, leftOut))) return undefined;
-    outcome = await failAgain(trials, set, trials.flaky ? FAILURES.blameAfterFlake : FAILURES.blame);
-    if (!outcome.weakened) await trials.cacheBlame(set, comparison.tree);
-  }
-  return { names, leftOut, log: outcome.log, ...(outcome.weakened && { weakened: true }) };
+  // A check that runs failed tests again gets there by itself.
+  const witnesses =
+    last.failures || mayFlake || question.jobs === 1
+      ? []
+      : listWitnesses(question, failures + (hasRepeated ? 0 : 1));
+  if (hasRepeated && !witnesses) return [];
+  if (pass) return [again, ...(witnesses ?? [])];
+  // The tests may come with the branch that is left out.
+  const lacksTests = runs.some(({ only, passed }) => only && !passed);
+  return [
+    { names: comparison, only: lacksTests ? undefined : tests, without: names.at(-1) },
+    ...(witnesses ?? []),
+  ];
 }

@@ -42,6 +42,8 @@ export interface SearchRequest extends Batch {
   check(trial: Trial, signal: AbortSignal): Promise<Outcome>;
   /** How many trials may run at once, never two of one tree. By default, one. */
   jobs?: number;
+  /** Whether the base runs beside the batch, where there is a slot for it. It pays if `check` compares trees with the base. */
+  runsBaseAhead?: boolean;
   /** What an earlier try of this search got, in the order in which it came. `check` is not asked for these again. */
   finished?: { key: string; outcome: Outcome }[];
   /** Called for each outcome that the search takes, from `check` or from `finished`. */

@@ -1,67 +1,71 @@
-import { isDeepStrictEqual } from "node:util";
-import type { Failure } from "./contract.ts";
 import type { Stacks } from "../stacks.ts";
-import { confirmBlame, ruleOutBase, ruleOutFlake } from "./confirm.ts";
-import { RoundEnded, type Trials } from "./trials.ts";
+import { isNoFlake, listMissingRuns, type Question } from "./confirm.ts";
+import { type Blame, hasTest, holds, isSameSet, type Streak } from "./findings.ts";
+import { type Need, prepend, type Wanted } from "./needs.ts";
 
 /** Up to this many branches, trying their subsets costs only a few runs. */
 const SMALL_SET = 4;
+const LAST_CANDIDATES = 3;
+/** The runs in a row that follow the bisection for a failure's first member, and any other. */
+const RUNS_AFTER = { first: 5, other: 3 };
 
-/**
- * Looks for a small failing set: the likeliest suspect alone, then the first few together. With only two guesses, a
- * misleading log wastes at most two runs.
- */
-export async function tryLikeliest(
-  trials: Trials,
-  stacks: Stacks,
+/** How far a question has got. With no `need`, its blame is confirmed. */
+export interface Progress {
+  need?: Need;
+  blame?: Blame;
+}
+
+const toWanted = ({ tests }: Question, sets: string[][]): Wanted[] =>
+  sets.map((names) => ({ names, only: tests }));
+const run = (question: Question, ...sets: string[][]): Need => ({ all: toWanted(question, sets) });
+
+/** After one flake, no failure is believed until it repeats. */
+const isDoubtful = ({ findings, tests }: Question, { last, repeated }: Streak) =>
+  !repeated && !last.weakened && (findings.flaky || findings.passesWithOthers(last.names, tests));
+
+/** The tests that another set does not fail have another cause, and are left for another question. */
+function focus(question: Question, { last: { failing } }: Streak): Question {
+  return failing
+    ? { ...question, tests: question.tests?.filter((test) => hasTest(failing, test)) }
+    : question;
+}
+
+/** Finds the first of `suspects` that makes `found` fail, given that it fails with all of them. */
+function bisect(
+  question: Question,
+  found: string[],
   suspects: string[],
-): Promise<string[] | undefined> {
-  if (suspects.length === 0) return undefined;
-  for (const count of [1, SMALL_SET]) {
-    const guess = stacks.withParents(suspects.slice(0, count));
-    if (await trials.fails(guess)) return guess;
-  }
-  return undefined;
-}
-
-/**
- * Finds the first of `suspects` that makes `found` fail, given that it fails with all of them and passes with none. The
- * base is run only when the first half fails too: a half that passes shows that the base passes.
- */
-async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects: string[]): Promise<number> {
-  let passing = 0;
-  let failing = suspects.length;
-  while (failing - passing > 1) {
-    const middle = Math.floor((passing + failing) / 2);
-    if (await trials.fails(stacks.withParents([...found, ...suspects.slice(0, middle)]))) {
-      if (found.length === 0 && passing === 0) await ruleOutBase(trials);
-      failing = middle;
-    } else {
-      passing = middle;
-    }
-  }
-  return failing - 1;
-}
-
-/** Finds the members of a failing subset, newest first, by one bisection for each. */
-async function findMembers(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
-  let found: string[] = [];
-  let suspects = failing;
-  for (let round = 0; suspects.length > 0; round++) {
-    // A flake looks like a failure that needs every branch, so the search would go on through all of them.
-    if (round >= 2) await ruleOutFlake(trials, stacks.withParents([...found, ...suspects]));
-    const index = await bisect(trials, stacks, found, suspects);
-    if (index === failing.length - 1 && failing.length > SMALL_SET) await ruleOutFlake(trials, failing);
-
-    found = stacks.withParents([...found, ...suspects.slice(index, index + 1)]);
-    suspects = suspects.slice(0, index).filter((name) => !found.includes(name));
-    if (await trials.fails(found)) break;
-  }
-  return found;
+): (Need & { left: string[] }) | [number, Streak] {
+  const { findings, stacks, tests } = question;
+  const order = stacks.withParents([...found, ...suspects]);
+  const ranks = order.map((name) => suspects.indexOf(name));
+  const withFirst = (count: number) => order.filter((_, index) => (ranks[index] ?? 0) < count);
+  const tried = [...findings.sets.values()]
+    .flatMap((set) => (set ? { names: set.names, count: set.names.length - found.length } : []))
+    .filter(({ names, count }) => count > 0 && isSameSet(names, withFirst(count)))
+    .toSorted((one, other) => one.count - other.count);
+  const failing = tried.find(({ names }) => findings.fails(names, tests))?.count ?? suspects.length;
+  const streak = findings.fails(withFirst(failing), tests);
+  const only = streak ? focus(question, streak).tests : tests;
+  const passing =
+    tried.findLast(({ names, count }) => count < failing && findings.fails(names, only) === false)?.count ??
+    0;
+  if (streak && isDoubtful(question, streak)) return { ...run(question, withFirst(failing)), left: [] };
+  // A set that passes shows that the base passes, and a test that is named has been compared with the base.
+  const suspectsBase = found.length + passing === 0 && failing < suspects.length && !tests;
+  const base = suspectsBase && findings.fails([]) === undefined ? [[]] : [];
+  if (streak && failing - passing === 1 && base.length === 0) return [failing - 1, streak];
+  const at = (index: number) => ({ names: withFirst(passing + 1 + index), only });
+  return {
+    all: toWanted(question, streak ? base : [order]),
+    splits: { count: failing - passing - 1, at },
+    left: suspects.slice(passing, failing),
+    doubted: streak && !streak.last.failures ? withFirst(failing) : undefined,
+  };
 }
 
 /** The non-empty sets left by removing one top of a stack or, when there are few tops, any number of them. */
-function smallerSets(stacks: Stacks, names: string[]): string[][] {
+function listSmallerSets(stacks: Stacks, names: string[]): string[][] {
   const tops = stacks.tops(names);
   const removals =
     tops.length > SMALL_SET
@@ -70,21 +74,98 @@ function smallerSets(stacks: Stacks, names: string[]): string[][] {
   return removals.map((gone) => names.filter((name) => !gone.includes(name))).filter((set) => set.length > 0);
 }
 
+/** Bisection alone is not enough, since one branch may fix another: a member that passed among others can fail without them. */
+function confirm(question: Question, streak: Streak): Progress {
+  const { findings, stacks, names, tests } = question;
+  const comparison = names.slice(0, -1);
+  // The confirmation runs that one anyway.
+  const smaller = listSmallerSets(stacks, names).filter((set) => !isSameSet(set, comparison));
+  for (const set of [...smaller, comparison]) {
+    const failed = findings.fails(set, tests);
+    const failure = failed || findings.fails(set);
+    if (!failure) continue;
+    const next = { ...question, names: set, tests: failed && set.length > 0 ? tests : undefined };
+    const { last, repeated } = failure;
+    const isSurprise = last.without !== undefined && !repeated && !last.weakened;
+    return isSurprise || set.length === 0 ? { need: run(next, set) } : narrow(next);
+  }
+  const untried = smaller.filter((set) => findings.fails(set, tests) === undefined);
+  const all = [...toWanted(question, untried), ...listMissingRuns(question, streak)];
+  const after = all.some(({ without }) => without) ? 1 : 0;
+  const { log, weakened } = streak.last;
+  const blame = { names, leftOut: names.at(-1) ?? "", log, tests, ...(weakened && { weakened }) };
+  return all.length > 0 ? { need: { all, after, doubted: tests ? undefined : names }, blame } : { blame };
+}
+
+/** Finds the members of a minimal failing set, newest first, by one bisection for each. */
+function narrow(start: Question): Progress {
+  const { findings, stacks, names } = start;
+  let question = start;
+  let found: string[] = [];
+  let suspects = names;
+  let blame: Blame | undefined;
+  /** A flake looks like a failure that needs every branch, so the search would go on through all of them. */
+  const repeats: string[][] = [];
+  function ruleOutFlake(set: string[]): void {
+    const streak = findings.fails(set, question.tests);
+    if (streak && !isNoFlake(findings, streak)) repeats.push(set);
+  }
+  const waitFor = (need: Need) => ({
+    need: {
+      doubted: blame && !question.tests ? found : undefined,
+      ...prepend(toWanted(question, repeats), need),
+      after: !blame && findings.fails(names, start.tests) ? RUNS_AFTER.first : RUNS_AFTER.other,
+    },
+    blame,
+  });
+  for (let round = 0; ; round++) {
+    const step = bisect(question, found, suspects);
+    // Few failures take more than two branches, so the last few candidates for the second are tried with no others.
+    const left = round === 1 && "all" in step ? step.left : [];
+    const pairs =
+      left.length <= LAST_CANDIDATES ? left.map((name) => stacks.withParents([...found, name])) : [];
+    for (const pair of pairs) {
+      const failed = findings.fails(pair, question.tests);
+      if (failed && !isDoubtful(question, failed))
+        return confirm({ ...focus(question, failed), names: pair }, failed);
+    }
+    const untried = [found, ...pairs].filter((set) => findings.fails(set, question.tests) === undefined);
+    if (round > 0 && untried.length > 0) {
+      const splits = left.length > LAST_CANDIDATES && "all" in step ? step.splits : undefined;
+      return waitFor({ ...run(question, ...untried), splits });
+    }
+    if (round >= 2) ruleOutFlake(stacks.withParents([...found, ...suspects]));
+    if ("all" in step) return waitFor(step);
+    const [index, streak] = step;
+    question = focus(question, streak);
+    if (index === names.length - 1 && names.length > SMALL_SET) ruleOutFlake(names);
+
+    found = stacks.withParents([...found, ...suspects.slice(index, index + 1)]);
+    suspects = suspects.slice(0, index).filter((name) => !found.includes(name));
+    const leftOut = found.at(-1) ?? "";
+    const confirmed = findings.blames.find((one) => one.leftOut === leftOut && holds(names, one.names));
+    if (confirmed) return { blame: confirmed };
+    blame = { names: found, leftOut, log: streak.last.log, tests: question.tests };
+    const alone = findings.fails(found, question.tests);
+    if (alone && isDoubtful(question, alone)) return waitFor(run(question, found));
+    if (alone) return confirm({ ...focus(question, alone), names: found }, alone);
+  }
+}
+
 /**
- * Narrows a failing set to a minimal one, and confirms its blame. Bisection alone is not enough, since one branch may fix
- * another: a member that passed among others can still fail without them.
+ * Looks for the cause of a failure. It tries the likeliest suspect alone, then the first few together, and then bisects.
+ * With only two guesses, a misleading log wastes at most two runs.
  */
-export async function narrow(trials: Trials, stacks: Stacks, failing: string[]): Promise<Failure> {
-  if (failing.length === 0) {
-    await ruleOutBase(trials);
-    throw new RoundEnded("flake");
-  }
-  const found = await findMembers(trials, stacks, failing);
-  const comparison = found.slice(0, -1);
-  for (const smaller of smallerSets(stacks, found)) {
-    // The confirmation runs that one anyway.
-    if (isDeepStrictEqual(smaller, comparison)) continue;
-    if (await trials.fails(smaller)) return narrow(trials, stacks, smaller);
-  }
-  return (await confirmBlame(trials, found)) ?? narrow(trials, stacks, comparison);
+export function investigate(question: Question, suspects: string[]): Progress {
+  const { findings, stacks, names, tests } = question;
+  const whole = findings.fails(names, tests);
+  // Narrowing a flake costs more runs than ruling it out.
+  if (whole && findings.flaky && !isNoFlake(findings, whole)) return { need: run(question, names) };
+  const counts = suspects.length > 1 ? [1, SMALL_SET] : suspects.map(() => 1);
+  const guesses = counts.map((count) => stacks.withParents(suspects.slice(0, count)));
+  const likely = guesses.find((set) => findings.fails(set, tests));
+  const { need, blame } = narrow({ ...question, names: likely ?? names });
+  if (likely || blame) return { need, blame };
+  const untried = guesses.filter((set) => findings.fails(set, tests) === undefined);
+  return { need: prepend(toWanted(question, whole ? untried : [names]), need) };
 }

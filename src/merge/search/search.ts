@@ -1,13 +1,15 @@
 import type { Comparison, Pair } from "../contract.ts";
 import type { Failure, Proof, SearchRequest } from "./contract.ts";
 import type { Stacks } from "../stacks.ts";
-import { ruleOutBase, ruleOutFlake } from "./confirm.ts";
-import { narrow, tryLikeliest } from "./narrow.ts";
+import { type Blame, Findings, holds, type Run } from "./findings.ts";
+import { type Plan, plan } from "./plan.ts";
+import { keepBlame, type Memory } from "./remember.ts";
 import { rankSuspects } from "./suspects.ts";
-import { RoundEnded, type TrialDeps, Trials } from "./trials.ts";
+import { type TrialDeps, Trials } from "./trials.ts";
 
 /** All that the search knows of a batch. It does no I/O of its own. */
-interface SearchInput extends TrialDeps, Pick<SearchRequest, "knownFailing"> {
+interface SearchInput
+  extends TrialDeps, Omit<Memory, "findings">, Pick<SearchRequest, "knownFailing" | "runsBaseAhead"> {
   base: string;
   stacks: Stacks;
   conflicts: Pair[];
@@ -30,60 +32,74 @@ async function whyHeld(input: SearchInput, taken: string[], name: string): Promi
   return { name, why: "conflict", by: await input.findBlocker(taken, name) };
 }
 
-/** Chooses the branches to try. It runs again after each failure, so a branch is never held by one that was left out. */
-async function choose(input: SearchInput, failing: Failure[]) {
+/** Chooses the branches to try. A branch is never held by one that is left out, nor blamed for failing with one. */
+async function choose(input: SearchInput, blames: Blame[]) {
+  const { stacks, knownFailing = [] } = input;
   const taken: string[] = [];
   const held: Held[] = [];
-  for (const name of input.stacks.order) {
-    if (failing.some(({ leftOut }) => leftOut === name)) continue;
+  const failing: Failure[] = [];
+  for (const name of stacks.order) {
+    const known = knownFailing.find((one) => one.name === name);
+    const blame: Blame | undefined = known
+      ? { names: stacks.withParents([name]), leftOut: name, log: known.log }
+      : blames.find(({ names, leftOut }) => leftOut === name && holds([...taken, name], names));
+    if (blame) {
+      const { tests: _, ...failure } = blame;
+      failing.push(failure);
+      continue;
+    }
     const hold = await whyHeld(input, taken, name);
     if (hold === undefined) taken.push(name);
     else held.push(hold);
   }
-  return { taken, held };
+  return { taken, held, failing };
 }
 
-/** Tries `taken` once. A failure that it finds is added to `failing`. */
-async function runRound(
-  trials: Trials,
-  { stacks, changed }: SearchInput,
-  taken: string[],
-  failing: Failure[],
-) {
+/** Plans again after each outcome, until nothing is needed or the runs are used up. */
+async function runTrials(input: SearchInput, findings: Findings): Promise<Plan & { runs: number }> {
+  const { stacks, changed, jobs = 1, runsBaseAhead } = input;
+  const memory = { ...input, findings };
+  const trials = new Trials(input, memory);
+  const chosen = new Map<string, string[]>();
+  const suspects = new Map<Run, string[]>();
+  const planner = {
+    findings,
+    stacks,
+    jobs,
+    runsBaseAhead,
+    async choose(blames: Blame[]) {
+      const key = JSON.stringify(blames.map(({ names }) => names));
+      const taken = chosen.get(key) ?? (await choose(input, blames)).taken;
+      chosen.set(key, taken);
+      return taken;
+    },
+    suspect(run: Run) {
+      const ranked = suspects.get(run) ?? rankSuspects(run.log, run.names, changed);
+      suspects.set(run, ranked);
+      return ranked;
+    },
+  };
   try {
-    if (stacks.order.length === 0) await ruleOutBase(trials);
-    const failure = taken.length > 0 ? await trials.failure(taken) : undefined;
-    if (failure === undefined) return "done";
-    // Narrowing a flake costs more runs than ruling it out.
-    if (trials.flaky) await ruleOutFlake(trials, taken);
-    const likely = await tryLikeliest(trials, stacks, rankSuspects(failure.log, taken, changed));
-    failing.push(await narrow(trials, stacks, likely ?? taken));
-    return "again";
-  } catch (error) {
-    if (!(error instanceof RoundEnded)) throw error;
-    return error.why === "flake" ? "again" : "done";
+    for (;;) {
+      const next = await plan(planner);
+      for (const blame of next.blames) if (!findings.blames.includes(blame)) await keepBlame(memory, blame);
+      if (!(await trials.advance(next.needs))) return { ...next, runs: trials.runs };
+    }
+  } finally {
+    await trials.close();
   }
 }
 
 /** Finds the branches that pass together, and those to blame. With no branches, it checks the base. */
 export async function search(input: SearchInput): Promise<Omit<Proof, keyof Comparison>> {
-  const { stacks, knownFailing = [] } = input;
-  const trials = new Trials(input);
-  const failing = stacks.order.flatMap((name): Failure[] => {
-    const known = knownFailing.find((one) => one.name === name);
-    return known === undefined ? [] : [{ names: stacks.withParents([name]), leftOut: name, log: known.log }];
-  });
-
-  let chosen;
-  do chosen = await choose(input, failing);
-  while ((await runRound(trials, input, chosen.taken, failing)) === "again");
-
-  const { taken, held } = chosen;
-  const { runs, flaky, baseLog } = trials;
+  const findings = new Findings();
+  const { needs, blames, baseLog, runs } = await runTrials(input, findings);
   const baseFails = baseLog !== undefined;
-  const best = (baseFails ? [] : trials.passed)
-    .filter(({ names }) => names.length > 0 || stacks.order.length === 0)
-    .filter(({ names }) => names.every((name) => taken.includes(name)))
+  const isCutShort = baseFails || needs.length > 0;
+  const { taken, held, failing } = await choose(input, isCutShort ? findings.blames : blames);
+  const best = [...findings.sets.values()]
+    .flatMap((set) => (set && !baseFails && findings.fails(set.names) === false ? set : []))
+    .filter(({ names }) => holds(taken, names) && (names.length > 0 || input.stacks.order.length === 0))
     .toSorted((one, other) => other.names.length - one.names.length)[0];
   const passing = best?.names ?? [];
   return {
@@ -93,7 +109,7 @@ export async function search(input: SearchInput): Promise<Omit<Proof, keyof Comp
     unverified: taken.filter((name) => !passing.includes(name)),
     baseFails,
     ...(baseFails && { baseLog }),
-    flaky,
+    flaky: findings.flaky,
     runs,
     ...(best && { commit: best.commit, tree: best.tree }),
   };
