@@ -192,11 +192,14 @@ test("a search that is stopped at any run has only confirmed blames, and a repla
     const cache = storedCache();
     const stopped = await runSearch(count, fails, { ...options, maxRuns, cache });
     expect(stopped.trials).toEqual(whole.trials.slice(0, maxRuns));
-    expect(stopped.failing).toEqual(whole.failing.slice(0, stopped.failing.length));
+    // A blame is taken back once another of its members is left out.
+    const isOutdone = ({ names }) => whole.failing.some(({ leftOut }) => names.includes(leftOut));
+    expect(stopped.failing.filter((failure) => !isOutdone(failure))).toEqual([]);
     expectConfirmed(stopped, options.reruns);
-    expect([...cache.kept.values()].filter(({ comparedWith }) => comparedWith !== undefined)).toHaveLength(
-      stopped.failing.length,
-    );
+    const cached = [...cache.kept].filter(([, { comparedWith }]) => comparedWith !== undefined);
+    const blames = cached.map(([tree]) => ({ names: tree.split(",") }));
+    expect(blames).toEqual(expect.arrayContaining(stopped.sets.map((names) => ({ names }))));
+    expectConfirmed({ ...stopped, failing: blames }, options.reruns);
     if (stopped.trials.at(-1)?.without && stopped.failing.length < whole.failing.length) unconfirmed++;
   });
   await fc.assert(property, SEEDED);

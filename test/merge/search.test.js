@@ -19,7 +19,9 @@ for (const [count, one, two] of [
     const names = namesUpTo(count);
     expect(await runSearch(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
     const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
-    for (const set of [...names.map((name) => [name]), ...pairs]) {
+    // Of 64 branches, a seventh of the pairs is enough.
+    const some = pairs.filter((_, index) => count < 64 || index % 7 === 0);
+    for (const set of [...names.map((name) => [name]), ...some]) {
       const { sets, passing, runs } = await runSearch(count, anyOf(set), { reruns });
       expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
       expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);

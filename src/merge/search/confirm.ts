@@ -26,28 +26,21 @@ export const isNoFlake = ({ flaky }: Findings, { last, repeated, failures }: Str
  * they can run at once. Returns those to run, or undefined if there are enough.
  */
 function listWitnesses({ findings, stacks, names, tests }: Question, failures: number): Wanted[] | undefined {
-  const comparison = names.slice(0, -1);
-  const sets = [...findings.sets.values()].flatMap((set) =>
-    set && holds(set.names, comparison) ? [set] : [],
-  );
-  const larger = sets.filter((set) => holds(set.names, names));
-
-  const passing = sets.filter((set) => findings.fails(set.names, tests) === false).map((set) => set.names);
-  const witnesses = new Map(
-    larger
-      .flatMap((set): [string, number][] => {
-        const streak = findings.fails(set.names, tests);
-        const isExplained = passing.some((others) => holds([...others, ...names], set.names));
-        return streak && isExplained && !streak.last.cached && !streak.last.weakened
-          ? [[set.tree, set.names.length > names.length ? streak.failures : 0]]
-          : [];
-      })
-      .toReversed(),
-  );
-  const missing = [...witnesses.values()].reduce(
-    (rest, one) => rest - one,
-    FAILURES.blameWithOthers - failures,
-  );
+  const sets = findings.listSets();
+  const passing = sets
+    .map((set) => set.names)
+    .filter((set) => findings.fails(set, tests) === false && holds(set, names.slice(0, -1)));
+  let missing = FAILURES.blameWithOthers - failures;
+  // Two sets with one tree are one witness.
+  const counted = new Set([findings.getSet(names)?.tree]);
+  for (const set of sets) {
+    const streak = findings.fails(set.names, tests);
+    if (!streak || streak.last.cached || streak.last.weakened || counted.has(set.tree)) continue;
+    if (!holds(set.names, names) || !passing.some((others) => holds([...others, ...names], set.names)))
+      continue;
+    counted.add(set.tree);
+    missing -= streak.failures;
+  }
   if (missing <= 0) return undefined;
   return [...new Set(passing.flat())]
     .map((other) => stacks.withParents([...names, other]))

@@ -42,7 +42,14 @@ export const holds = (names: string[], set: string[]) => set.every((name) => nam
 export const isSameSet = (one: string[], other: string[]) =>
   one.length === other.length && one.every((name, index) => name === other[index]);
 
-export const toKey = (names: string[]) => names.join("\0");
+const keys = new WeakMap<string[], string>();
+
+/** The same sets are looked up after every outcome, so their keys are kept. */
+function toKey(names: string[]): string {
+  const key = keys.get(names) ?? names.join("\0");
+  keys.set(names, key);
+  return key;
+}
 
 /** Whether a run shows that the tests fail. Undefined if it does not tell. */
 function showsFailure({ only, passed, failing }: Run, tests: Tests): boolean | undefined {
@@ -61,19 +68,24 @@ export class Findings {
   /** How many outcomes have come. */
   clock = 0;
   readonly blames: Blame[] = [];
-  /** The sets that have been built. Null for one that cannot be merged. */
-  readonly sets = new Map<string, Built | null>();
+  /** By tree, the oldest first. */
   readonly runs = new Map<string, Run[]>();
+  readonly #sets = new Map<string, Built | null>();
   #lastFlake = 0;
 
+  /** Null if it cannot be merged, and undefined if nobody has tried. */
+  getSet = (names: string[]) => this.#sets.get(toKey(names));
+  addSet = (names: string[], set: Built | null) => this.#sets.set(toKey(names), set);
+  listSets = () => [...this.#sets.values()].filter((set) => set !== null);
+
   listRuns(names: string[]): Run[] {
-    const set = this.sets.get(toKey(names));
+    const set = this.getSet(names);
     return (set && this.runs.get(set.tree)) ?? [];
   }
 
   /** False if a set does not fail these tests, which is no pass: it may lack them, or not merge. Undefined if unknown. */
   fails(names: string[], tests?: Tests): Streak | false | undefined {
-    const set = this.sets.get(toKey(names));
+    const set = this.getSet(names);
     if (!set) return set === null ? false : undefined;
     const runs = this.runs.get(set.tree)?.filter((run) => showsFailure(run, tests) !== undefined) ?? [];
     const last = runs.at(-1);
@@ -95,12 +107,9 @@ export class Findings {
 
   /** Whether a larger set has passed these tests. Unless one branch fixes another, a failure of this one is a flake. */
   passesWithOthers(names: string[], tests: Tests): boolean {
-    return [...this.sets.values()].some(
+    return this.listSets().some(
       (set) =>
-        set &&
-        set.names.length > names.length &&
-        holds(set.names, names) &&
-        this.fails(set.names, tests) === false,
+        set.names.length > names.length && this.fails(set.names, tests) === false && holds(set.names, names),
     );
   }
 

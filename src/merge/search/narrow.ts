@@ -1,10 +1,12 @@
 import type { Stacks } from "../stacks.ts";
+import { bisect, focus, isDoubtful, toWanted } from "./bisect.ts";
 import { isNoFlake, listMissingRuns, type Question } from "./confirm.ts";
-import { type Blame, hasTest, holds, isSameSet, type Streak } from "./findings.ts";
-import { type Need, prepend, type Wanted } from "./needs.ts";
+import { type Blame, holds, isSameSet, type Streak } from "./findings.ts";
+import { type Need, prepend } from "./needs.ts";
 
 /** Up to this many branches, trying their subsets costs only a few runs. */
 const SMALL_SET = 4;
+/** Few failures take more than two branches, so the last candidates for the second are each tried with the first alone. */
 const LAST_CANDIDATES = 3;
 /** The runs in a row that follow the bisection for a failure's first member, and any other. */
 const RUNS_AFTER = { first: 5, other: 3 };
@@ -15,54 +17,7 @@ export interface Progress {
   blame?: Blame;
 }
 
-const toWanted = ({ tests }: Question, sets: string[][]): Wanted[] =>
-  sets.map((names) => ({ names, only: tests }));
 const run = (question: Question, ...sets: string[][]): Need => ({ all: toWanted(question, sets) });
-
-/** After one flake, no failure is believed until it repeats. */
-const isDoubtful = ({ findings, tests }: Question, { last, repeated }: Streak) =>
-  !repeated && !last.weakened && (findings.flaky || findings.passesWithOthers(last.names, tests));
-
-/** The tests that another set does not fail have another cause, and are left for another question. */
-function focus(question: Question, { last: { failing } }: Streak): Question {
-  return failing
-    ? { ...question, tests: question.tests?.filter((test) => hasTest(failing, test)) }
-    : question;
-}
-
-/** Finds the first of `suspects` that makes `found` fail, given that it fails with all of them. */
-function bisect(
-  question: Question,
-  found: string[],
-  suspects: string[],
-): (Need & { left: string[] }) | [number, Streak] {
-  const { findings, stacks, tests } = question;
-  const order = stacks.withParents([...found, ...suspects]);
-  const ranks = order.map((name) => suspects.indexOf(name));
-  const withFirst = (count: number) => order.filter((_, index) => (ranks[index] ?? 0) < count);
-  const tried = [...findings.sets.values()]
-    .flatMap((set) => (set ? { names: set.names, count: set.names.length - found.length } : []))
-    .filter(({ names, count }) => count > 0 && isSameSet(names, withFirst(count)))
-    .toSorted((one, other) => one.count - other.count);
-  const failing = tried.find(({ names }) => findings.fails(names, tests))?.count ?? suspects.length;
-  const streak = findings.fails(withFirst(failing), tests);
-  const only = streak ? focus(question, streak).tests : tests;
-  const passing =
-    tried.findLast(({ names, count }) => count < failing && findings.fails(names, only) === false)?.count ??
-    0;
-  if (streak && isDoubtful(question, streak)) return { ...run(question, withFirst(failing)), left: [] };
-  // A set that passes shows that the base passes, and a test that is named has been compared with the base.
-  const suspectsBase = found.length + passing === 0 && failing < suspects.length && !tests;
-  const base = suspectsBase && findings.fails([]) === undefined ? [[]] : [];
-  if (streak && failing - passing === 1 && base.length === 0) return [failing - 1, streak];
-  const at = (index: number) => ({ names: withFirst(passing + 1 + index), only });
-  return {
-    all: toWanted(question, streak ? base : [order]),
-    splits: { count: failing - passing - 1, at },
-    left: suspects.slice(passing, failing),
-    doubted: streak && !streak.last.failures ? withFirst(failing) : undefined,
-  };
-}
 
 /** The non-empty sets left by removing one top of a stack or, when there are few tops, any number of them. */
 function listSmallerSets(stacks: Stacks, names: string[]): string[][] {
@@ -120,8 +75,7 @@ function narrow(start: Question): Progress {
   });
   for (let round = 0; ; round++) {
     const step = bisect(question, found, suspects);
-    // Few failures take more than two branches, so the last few candidates for the second are tried with no others.
-    const left = round === 1 && "all" in step ? step.left : [];
+    const left = round === 1 && "need" in step ? step.left : [];
     const pairs =
       left.length <= LAST_CANDIDATES ? left.map((name) => stacks.withParents([...found, name])) : [];
     for (const pair of pairs) {
@@ -131,12 +85,12 @@ function narrow(start: Question): Progress {
     }
     const untried = [found, ...pairs].filter((set) => findings.fails(set, question.tests) === undefined);
     if (round > 0 && untried.length > 0) {
-      const splits = left.length > LAST_CANDIDATES && "all" in step ? step.splits : undefined;
+      const splits = left.length > LAST_CANDIDATES && "need" in step ? step.need.splits : undefined;
       return waitFor({ ...run(question, ...untried), splits });
     }
     if (round >= 2) ruleOutFlake(stacks.withParents([...found, ...suspects]));
-    if ("all" in step) return waitFor(step);
-    const [index, streak] = step;
+    if ("need" in step) return waitFor(step.need);
+    const { index, streak } = step;
     question = focus(question, streak);
     if (index === names.length - 1 && names.length > SMALL_SET) ruleOutFlake(names);
 

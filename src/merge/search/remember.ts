@@ -1,6 +1,6 @@
 import type { Cache } from "../contract.ts";
 import type { Outcome } from "./contract.ts";
-import { type Blame, type Built, type Findings, holds, toKey } from "./findings.ts";
+import { type Blame, type Built, type Findings, holds } from "./findings.ts";
 
 export interface Memory {
   findings: Findings;
@@ -12,11 +12,11 @@ export interface Memory {
 /** Builds a set, and adds what the cache knows of it to the findings. A blame holds only with the same comparison. */
 export async function lookUp(memory: Memory, names: string[]): Promise<Built | null> {
   const { findings, cache } = memory;
-  const known = findings.sets.get(toKey(names));
+  const known = findings.getSet(names);
   if (known !== undefined) return known;
   const built = await memory.build(names);
   const set = built ? { names, commit: built.commit, tree: built.tree } : null;
-  findings.sets.set(toKey(names), set);
+  findings.addSet(names, set);
   if (!set || findings.runs.has(set.tree) || !findings.trustsCache) return set;
   const outcome = await cache.get(set.tree);
   const leftOut = names.at(-1);
@@ -42,9 +42,9 @@ export async function keepBlame(memory: Memory, blame: Blame): Promise<void> {
     !findings.listRuns(names).some(({ cutShort, weakened }) => cutShort || weakened);
   if (!isCertain(blame.names)) return;
   const comparedWith = (await lookUp(memory, blame.names.slice(0, -1)))?.tree;
-  const blamedTree = (await lookUp(memory, blame.names))?.tree;
-  for (const set of findings.sets.values()) {
-    if (!set || !holds(set.names, blame.names) || !isCertain(set.names)) continue;
+  const blamedTree = findings.getSet(blame.names)?.tree;
+  for (const set of findings.listSets()) {
+    if (!holds(set.names, blame.names) || !isCertain(set.names)) continue;
     const isBlamed = set.tree === blamedTree;
     const streak = findings.fails(set.names, isBlamed ? blame.tests : undefined);
     if (!streak || streak.last.cached) continue;

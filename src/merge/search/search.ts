@@ -97,8 +97,9 @@ export async function search(input: SearchInput): Promise<Omit<Proof, keyof Comp
   const baseFails = baseLog !== undefined;
   const isCutShort = baseFails || needs.length > 0;
   const { taken, held, failing } = await choose(input, isCutShort ? findings.blames : blames);
-  const best = [...findings.sets.values()]
-    .flatMap((set) => (set && !baseFails && findings.fails(set.names) === false ? set : []))
+  const best = findings
+    .listSets()
+    .filter(({ names }) => !baseFails && findings.fails(names) === false)
     .filter(({ names }) => holds(taken, names) && (names.length > 0 || input.stacks.order.length === 0))
     .toSorted((one, other) => other.names.length - one.names.length)[0];
   const passing = best?.names ?? [];

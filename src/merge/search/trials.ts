@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Outcome, SearchRequest, Trial } from "./contract.ts";
-import { type Built, toKey } from "./findings.ts";
+import type { Built } from "./findings.ts";
 import { chooseTrials, matters, type Need, type Wanted } from "./needs.ts";
 import { lookUp, type Memory } from "./remember.ts";
 import { Slots } from "./slots.ts";
@@ -28,16 +28,16 @@ export class Trials {
 
   /** Adds something to the findings. Returns false if nothing is needed, or the runs are used up. */
   async advance(needs: Need[]): Promise<boolean> {
-    const { sets } = this.memory.findings;
+    const { getSet } = this.memory.findings;
     const running = [...this.#open.keys()].filter((trial) => matters(trial, needs));
     const chosen = chooseTrials(needs, running, this.#jobs);
-    const unseen = chosen.filter(({ names }) => !sets.has(toKey(names)));
+    const unseen = chosen.filter(({ names }) => getSet(names) === undefined);
     for (const { names } of unseen) await lookUp(this.memory, names);
     if (unseen.length > 0) return true;
 
     for (const trial of this.#open.keys()) if (!running.includes(trial)) this.#open.delete(trial);
     for (const wanted of chosen) {
-      const set = sets.get(toKey(wanted.names));
+      const set = getSet(wanted.names);
       if (!set) throw new Error(`${wanted.names.join(", ")} were tried, and now cannot be merged.`);
       const isRunning = [...this.#open.keys()].some(({ tree }) => tree === set.tree);
       if (!isRunning && this.runs < this.deps.maxRuns) this.#ask(set, wanted);
