@@ -13,7 +13,7 @@ import { withBatch } from "../with-batch.ts";
 
 interface VerifyFlags extends RunFlags {
   maxRuns: string;
-  jobs: string;
+  jobs?: string;
   accept?: string[];
   resolve?: boolean;
 }
@@ -23,7 +23,7 @@ const TRIAL = "the combined commit";
 
 const MAX_JOBS = 64;
 
-function parseSearchFlags(refs: string[], { maxRuns, jobs, accept = [] }: VerifyFlags) {
+function parseSearchFlags(refs: string[], { maxRuns, jobs = "1", accept = [] }: VerifyFlags) {
   if (!/^[1-9]\d*$/.test(maxRuns))
     throw new ConfigError(`--max-runs takes a whole number of 1 or more, and got \`${maxRuns}\`.`);
   if (!/^[1-9]\d*$/.test(jobs) || Number(jobs) > MAX_JOBS)
