@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
+import { isWrite } from "../test/night/night.js";
 import { until } from "../test/support/until.js";
 import { report } from "./figures.js";
 import { benchTestbed } from "./load.js";
-
-const isWrite = ({ method, path, requestBody }) =>
-  method !== "GET" && !path.endsWith("/access_tokens") && !/^\s*query/.test(requestBody?.query ?? "");
 
 /** A progress edit leaves the states and the verdicts in a status comment as they were. */
 function withoutProgress(exchanges) {
