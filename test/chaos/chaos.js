@@ -1,27 +1,14 @@
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { CHANGELOG } from "../night/base.js";
 import { createTestbed } from "../support/testbed.js";
 import { Cluster } from "./cluster.js";
+import { countSettled, findFaults, listUnfinished, wasRepaired } from "./faults.js";
+import { AGENT, eventually, MARK, planStories, playStory, VERIFY } from "./stories.js";
 
-/** Tells the agents of this process from those of any other run on the machine. */
-const MARK = randomUUID();
-
-/**
- * Each run commits a file of its own name, and says which. It takes long enough to be killed at work.
- * A prompt also quotes recent commits, so a request is known by its issue.
- */
-const AGENT = String.raw`
-  prompt=$(cat)
-  number=$(echo "$prompt" | sed -n 's/.*coppice\/\([0-9]*\)-a.*/\1/p' | head -n 1)
-  name=$number-$(od -An -N6 -tx1 /dev/urandom | tr -d ' ')
-  touch "run-$name" && git add . && git commit -q -m "Add run-$name"
-  sleep 1.5
-  case $prompt in *"Add the second file for issue $number now"*) touch "second-$number" ;; *) touch "first-$number" ;; esac
-  echo "Finished run-$name." # ${MARK}
-`;
 const FAULTS = {
   replies: 0.1,
   pushes: 0.2,
@@ -33,128 +20,21 @@ const EMPTY_CACHE = `
   for _, key in ipairs(keys) do redis.call('DEL', key) end
   return #keys
 `;
-const IN_FLIGHT = 12;
-/** Longer than a job that keeps meeting faults backs off. */
-const TIMEOUT_MS = 7 * 60_000;
+/** Stories at once. */
+const IN_FLIGHT = 9;
+const REPOSITORY = {
+  config: { harness: "chaotic", verify: VERIFY, together: {}, land: { auto: "approved" } },
+  files: { "CHANGELOG.md": CHANGELOG },
+};
 
 function seededRandom(seed) {
   let drawn = 0;
   return () => createHash("sha256").update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
 }
 
-/** Asks slowly, since many ask at once. */
-async function eventually(describe, find, thread) {
-  for (const end = Date.now() + TIMEOUT_MS; Date.now() < end; await sleep(700)) {
-    const found = await find();
-    if (found) return found;
-  }
-  throw Object.assign(new Error(`Gave up waiting for ${await describe()}.`), { thread });
-}
-
-/** What a maintainer does with one issue, from its label to its merge. Gives the commits that must reach the base. */
-async function takeToMerge(repo, index, inTurn) {
-  const issue = await repo.labelIssue(`Add file ${index}`);
-  const thread = { repo: repo.id, issue: issue.number };
-  const awaiting = (describe, find) => eventually(describe, find, thread);
-  const status = async (wanted) => {
-    const text = (await issue.status()) ?? "";
-    if (/: (failed|needs-you)\./.test(text))
-      throw new Error(
-        `${repo.name}#${issue.number} is stuck: ${(await issue.comments()).map(({ body }) => body).join("\n")}`,
-      );
-    return wanted.exec(text);
-  };
-  const shows = (wanted) =>
-    awaiting(
-      async () => `${wanted} in ${repo.name}#${issue.number}:\n${await issue.status()}`,
-      () => status(wanted),
-    );
-  const [, number] = await shows(/: in-review\.[^]*\| Pull request \| #(\d+)/);
-  const pull = repo.pull(Number(number));
-  const outcome = {
-    repo,
-    issue,
-    pull,
-    heads: [await pull.head()],
-    files: [`first-${issue.number}`],
-    replies: 0,
-  };
-
-  if (index % 4 === 0) {
-    outcome.heads.push(await inTurn(() => pull.push({ [`mine-${issue.number}`]: "" })));
-    await pull.comment(`/agent Add the second file for issue ${issue.number} now`);
-    const isAnswer = ({ body }) => /Run \d+ pushed/.test(body);
-    await awaiting(
-      async () => `the answer in ${repo.name}#${number}:\n${await issue.status()}`,
-      async () => (await status(/./)) && (await pull.unread()).some(isAnswer),
-    );
-    await shows(/: in-review\./);
-    outcome.files.push(`second-${issue.number}`, `mine-${issue.number}`);
-    outcome.replies = 1;
-  }
-  outcome.heads.push(await pull.head());
-  await inTurn(async () => {
-    if (index % 10 !== 1) return pull.merge();
-    await pull.comment("/land");
-    const end = await awaiting(
-      () => `the landing of ${repo.name}#${number}`,
-      async () => (await pull.unread()).find(({ body }) => /Landed|has stopped/.test(body)),
-    );
-    if (!end.body.includes("Landed")) throw new Error(end.body);
-  });
-  await shows(/: settled\.\*\* Its pull request was merged/);
-  return outcome;
-}
-
 function oneAtATime() {
   let last = Promise.resolve();
   return (task) => (last = last.then(task, task));
-}
-
-const findRepeated = (items) => items.filter((item, index) => items.indexOf(item) !== index);
-
-/** Every way in which the end is not what one pass with no faults would have left. */
-async function findFaults(repo, outcomes) {
-  const faults = [];
-  const pulls = await repo.pulls();
-  if (pulls.length !== outcomes.length)
-    faults.push(`${repo.name} has ${pulls.length} PRs for ${outcomes.length} issues`);
-  await repo.git("fetch", "origin", "main");
-  const history = await repo.git("rev-list", "FETCH_HEAD");
-  const subjects = await repo.git("log", "--format=%s", "FETCH_HEAD");
-  const files = (await repo.git("ls-tree", "--name-only", "FETCH_HEAD")).split("\n");
-  for (const { issue, pull, ...outcome } of outcomes) {
-    const name = `${repo.name}#${issue.number}`;
-    const said = [];
-    for (const place of [issue, pull]) {
-      const bodies = (await place.comments())
-        .filter(({ user }) => user.type === "Bot")
-        .map(({ body }) => body);
-      const [markers, texts] = [
-        bodies.map((body) => body.split("\n")[0]),
-        bodies.map((body) => body.replace(/^.*\n/, "")),
-      ];
-      faults.push(
-        ...[...findRepeated(markers), ...findRepeated(texts)].map((text) => `${name} has twice: ${text}`),
-      );
-      said.push(...texts);
-    }
-    const answers = said.filter((text) => /Run \d+ pushed/.test(text)).length;
-    if (answers !== outcome.replies)
-      faults.push(`${name} has ${answers} answers to ${outcome.replies} commands`);
-    const finished = [
-      ...new Set([(await pull.get()).body, ...said].join().match(/(?<=Finished )run-[\w-]+/g)),
-    ];
-    if (finished.length === 0) faults.push(`${name} names no finished run`);
-    const lost = [
-      ...outcome.heads.filter((head) => !history.includes(head)),
-      ...outcome.files.filter((file) => !files.includes(file)),
-      ...finished.filter((run) => !subjects.includes(`Add ${run}`)),
-    ];
-    faults.push(...lost.map((what) => `${name} has lost ${what}`));
-  }
-  const branches = Object.keys(await repo.branches()).filter((branch) => branch !== "main");
-  return [...faults, ...branches.map((branch) => `${repo.name} still has ${branch}`)];
 }
 
 /** Sandboxes, git and Redis name their folder in their arguments, and an agent its script. */
@@ -170,7 +50,7 @@ function listProcesses(folder) {
 }
 
 /**
- * Takes issues from their label to their merge while GitHub misbehaves, processes are killed and the cache is emptied.
+ * Takes issues from their label, through repairs and the landing queue, to their merge while GitHub misbehaves, processes are killed and the cache is emptied.
  * The seed fixes which request, webhook and process is hit, but not the timing.
  */
 export async function runChaos({ seed, issues, kills, repositories = 3, workers = 3 }) {
@@ -206,8 +86,7 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
   const cacheLoss = setInterval(() => cacheRandom() < 0.25 && emptyCache(), 500);
   try {
     const repos = [];
-    for (let count = 0; count < repositories; count++)
-      repos.push(await testbed.repository({ config: { harness: "chaotic" } }));
+    for (let count = 0; count < repositories; count++) repos.push(await testbed.repository(REPOSITORY));
     await cluster.start();
     await eventually(
       () => "the first look at each repository",
@@ -219,26 +98,29 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     const injected = testbed.github.injectFaults({ seed, ...FAULTS });
 
     const turns = repos.map(oneAtATime);
-    const outcomes = [];
-    let begun = 0;
+    const stories = planStories(issues);
+    const waiting = [...stories];
+    const done = [];
     let failure;
     async function maintain() {
-      for (let index; !failure && (index = begun++) < issues;)
-        outcomes.push(await takeToMerge(repos[index % repositories], index, turns[index % repositories]));
+      for (let story; !failure && (story = waiting.shift());) {
+        const index = story.id % repositories;
+        done.push(await playStory(repos[index], story, turns[index]));
+      }
     }
     async function kill() {
       for (let count = 0; count < kills; count++) {
         // Spread over the run, and all while there is work.
         await eventually(
           () => "progress",
-          () => failure ?? outcomes.length >= (count * Math.max(0, issues - IN_FLIGHT)) / kills,
+          () => failure ?? done.length >= (count * Math.max(0, stories.length - IN_FLIGHT)) / kills,
         );
         if (failure) return;
         await sleep(500 + 2000 * random());
         await cluster.kill(random, count);
       }
     }
-    const all = [kill(), ...Array.from({ length: Math.min(IN_FLIGHT, issues) }, maintain)];
+    const all = [kill(), ...Array.from({ length: IN_FLIGHT }, maintain)];
     await Promise.all(all).catch(async (error) => {
       failure = error;
       throw new Error([error.message, ...(await cluster.findings(error.thread))].join("\n"), {
@@ -247,28 +129,34 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     });
 
     injected.stop();
-    const isLeft = async (redis) =>
-      (await redis.zrange("coppice:due", "0", "-1")).filter((id) => !/^0\/|\/0\//.test(id));
+    const listLeft = async () => [
+      ...(await testbed.withRedis((redis) => redis.zrange("coppice:due", "0", "-1"))).filter(
+        (id) => !/^0\/|\/0\//.test(id) || /\/(land|trial|notice)/.test(id),
+      ),
+      ...(await Promise.all(repos.map(listUnfinished))).flat(),
+    ];
     await eventually(
-      async () => `the end of ${(await testbed.withRedis(isLeft)).join()}`,
-      async () => (await testbed.withRedis(isLeft).catch(() => [0])).length === 0,
+      async () => `the end of ${JSON.stringify(await listLeft())}`,
+      async () => (await listLeft().catch(() => [0])).length === 0,
     );
     await eventually(
       () => `worktrees to go: ${cluster.worktrees().join()}`,
       () => cluster.worktrees().length === 0,
     );
     const faults = [];
-    for (const repo of repos)
-      faults.push(
-        ...(await findFaults(
-          repo,
-          outcomes.filter((outcome) => outcome.repo === repo),
-        )),
-      );
+    let settled = 0;
+    for (const repo of repos) {
+      const own = done.filter(([work]) => work.repo === repo);
+      faults.push(...(await findFaults(repo, own)));
+      settled += await countSettled(repo);
+    }
+    const repaired = (await Promise.all(done.flat().map(wasRepaired))).filter(Boolean).length;
     await cluster.stop();
     faults.push(...listProcesses(testbed.folder).map((line) => `still running: ${line}`));
     return {
-      merged: outcomes.length,
+      merged: done.flat().length,
+      repaired,
+      settled,
       faults,
       killed: cluster.killed,
       recovered: cluster.recovered(),
