@@ -65,7 +65,7 @@ function listExpectedFiles({ task, story, files }) {
 /** `stories` holds the issues of each story in this repository. */
 export async function findFaults(repo, stories) {
   const works = stories.flat();
-  const { faults } = await checkEveryTip(repo, VERIFY);
+  const { faults } = await checkEveryTip(repo, `${VERIFY}; ! git grep "^<<<<<<<"`);
   const read = async (...args) => (await repo.git(...args, "FETCH_HEAD")).split("\n");
   const base = {
     history: await read("rev-list"),
