@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CHANGELOG } from "../night/base.js";
 import { createTestbed } from "../support/testbed.js";
 import { Cluster } from "./cluster.js";
-import { countSettled, findFaults, listUnfinished, wasRepaired } from "./faults.js";
+import { findFaults, listUnfinished, wasRepaired, wasSettledAtLanding } from "./faults.js";
 import { AGENT, eventually, MARK, planStories, playStory, VERIFY } from "./stories.js";
 
 const FAULTS = {
@@ -144,13 +144,12 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
       () => cluster.worktrees().length === 0,
     );
     const faults = [];
-    let settled = 0;
     for (const repo of repos) {
       const own = done.filter(([work]) => work.repo === repo);
       faults.push(...(await findFaults(repo, own)));
-      settled += await countSettled(repo);
     }
-    const repaired = (await Promise.all(done.flat().map(wasRepaired))).filter(Boolean).length;
+    const count = async (holds) => (await Promise.all(done.flat().map(holds))).filter(Boolean).length;
+    const [repaired, settled] = [await count(wasRepaired), await count(wasSettledAtLanding)];
     await cluster.stop();
     faults.push(...listProcesses(testbed.folder).map((line) => `still running: ${line}`));
     return {

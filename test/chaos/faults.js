@@ -91,7 +91,5 @@ export async function findFaults(repo, stories) {
   return faults;
 }
 
-/** The merge commits on the base with which Coppice settled a conflict. */
-export async function countSettled(repo) {
-  return Number(await repo.git("rev-list", "--count", "--grep=^Settled the conflicts", "FETCH_HEAD"));
-}
+export const wasSettledAtLanding = async ({ issue }) =>
+  (await issue.status()).includes("Conflicts settled with no agent: `CHANGELOG.md`");

@@ -3,7 +3,7 @@ import { checkChangelog, checkEveryTip, pushToBase } from "./base.js";
 import { planNight } from "./shop.js";
 
 const POLL_MS = 500;
-const STALL_MS = 4 * 60_000;
+const STALL_MS = 150_000;
 
 /** Whether a recorded request is one of Coppice's that counts against GitHub's limit on writes. */
 export const isWrite = ({ actor, method, path, requestBody }) =>

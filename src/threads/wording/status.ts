@@ -35,6 +35,7 @@ import { planStatus, prerequisitesConflict } from "./plans.ts";
 import { formatThreadRef } from "./prompts/delegation.ts";
 import { approvalWanted } from "./questions.ts";
 import { togetherRow, togetherSection } from "./repository/batch.ts";
+import { formatSettled } from "./repository/settled.ts";
 import { formatCost, formatTokenUsage } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
 import { formatEvidenceSection } from "./verdict.ts";
@@ -89,7 +90,9 @@ export function explainState(thread: Thread, tags: string[] = []): string {
   const { hold } = thread;
   switch (hold?.state) {
     case "settled":
-      return SETTLE_REASONS[hold.why];
+      return hold.why === "merged" && thread.stack.settled
+        ? `${SETTLE_REASONS.merged} Conflicts settled with no agent: ${formatSettled(thread.stack.settled)}.`
+        : SETTLE_REASONS[hold.why];
     case "needs-you":
     case "failed":
       if (hold.accessLost) return hold.reason;
