@@ -6,7 +6,7 @@ import { benchTestbed } from "./load.js";
 
 /** `ISSUES` makes the night smaller, down to 6, and the hour's quota with it. */
 const ISSUES = Number(process.env.ISSUES ?? 50);
-const PACE = { issues: ISSUES, agentMs: 15_000, pushEveryMs: 40_000 };
+const PACE = { issues: ISSUES, agentMs: 15_000, pushEvery: 15 };
 const COMMAND_EVERY_MS = 20_000;
 
 async function beginNight(limits) {

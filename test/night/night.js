@@ -3,7 +3,7 @@ import { checkChangelog, checkEveryTip, pushToBase } from "./base.js";
 import { planNight } from "./shop.js";
 
 const POLL_MS = 500;
-const STALL_MS = 150_000;
+const STALL_MS = 10 * 60_000;
 
 /** Whether a recorded request is one of Coppice's that counts against GitHub's limit on writes. */
 export const isWrite = ({ actor, method, path, requestBody }) =>
@@ -23,14 +23,14 @@ export class Night {
   #approved = new Set();
   #failure;
 
-  /** An agent works for `agentMs`, and prints as it goes. The person pushes every `pushEveryMs`. */
+  /** An agent works for `agentMs`, and prints as it goes. The person pushes after every `pushEvery` approvals and merges. */
   static async begin(testbed, { issues: count, ...pace }) {
     const { issues, files, config } = planNight(count);
     const repo = await testbed.repository({
       config: { ...config, together: {}, land: { auto: "approved" } },
       files,
     });
-    const night = Object.assign(new Night(), { testbed, repo, issues, ...pace, pushedAt: Date.now() });
+    const night = Object.assign(new Night(), { testbed, repo, issues, ...pace });
     testbed.github.intercept(({ actor, path }, next) => {
       if (actor === "coppice[bot]" && path.endsWith("/git-receive-pack")) night.gitPushes++;
       return next();
@@ -45,7 +45,8 @@ export class Night {
       for (const _ of this.repo.untakenTurns())
         this.#playAgent(await this.repo.turn()).catch((error) => (this.#failure = error));
       await this.#review();
-      if (Date.now() - this.pushedAt >= this.pushEveryMs) await this.#push();
+      const pushes = Math.floor((this.merged + this.#approved.size) / this.pushEvery);
+      if (pushes > this.personsLines.length) await this.#push();
       if (this.#failure) throw this.#failure;
 
       const state = [this.merged, this.#approved.size, this.repo.turns().length].join();
@@ -100,7 +101,6 @@ export class Night {
     const line = `Correct typo ${this.personsLines.length}`;
     await pushToBase(this.repo, line);
     this.personsLines.push(line);
-    this.pushedAt = Date.now();
   }
 
   #readDocument() {
