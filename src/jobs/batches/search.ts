@@ -75,9 +75,12 @@ export async function search(
   }
   if (maxRuns === 0) return toResult(await proveWithoutRuns());
   return withTrials(job, repo, { owner, method, base, config, members }, async (trials) => {
+    const runsBaseAhead = method.kind === "commands";
     const { run: check, jobs, finished } = trials;
     try {
-      return await toResult(await prove({ ...request, check, jobs, finished, onOutcome, maxRuns }));
+      return await toResult(
+        await prove({ ...request, check, jobs, finished, onOutcome, maxRuns, runsBaseAhead }),
+      );
     } catch (error) {
       if (!(error instanceof NotRunError)) throw error;
       return toResult(await proveWithoutRuns(), error.message);
