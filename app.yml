@@ -13,6 +13,7 @@ default_permissions:
   actions: read # workflow runs, and the logs of failed CI jobs
   workflows: write # branches that carry a changed workflow; agents may change one only with `push.workflows`
   members: read # teams as reviewers
+  merge_queues: read # Coppice's checks in GitHub's merge queue
 
 default_events:
   - issues
@@ -24,4 +25,5 @@ default_events:
   - check_suite
   - status
   - push
+  - merge_group
   - repository

@@ -1,12 +1,11 @@
 import { fetchBranchTip } from "../src/github/branches.ts";
+import { parseGroupBranch } from "../src/github/pulls/merge-groups.ts";
 import { getRemote, type Repository } from "../src/github/repository.ts";
 import type { Branch } from "../src/merge/contract.ts";
 import type { LocalMirror } from "../src/worktrees/local/mirror.ts";
 import type { Head } from "./approvals.ts";
 import type { MergeGroup } from "./event.ts";
 import { fetchPull } from "./repository.ts";
-
-const QUEUE_BRANCH = /^gh-readonly-queue\/.+\/pr-(\d+)-[0-9a-f]+$/;
 
 /**
  * What a merge queue's commit is compared with. Its parent may be an earlier entry of the queue, whose failures would
@@ -36,9 +35,9 @@ export async function fetchGroupHeads(
   const branches = [...(await local.mirror.listBranches(remote))].filter(([, tip]) => commits.includes(tip));
   const heads = [];
   for (const name of new Set([...branches.map(([name]) => name), branch ?? ""])) {
-    const number = Number(QUEUE_BRANCH.exec(name)?.[1]);
+    const number = parseGroupBranch(name)?.number;
     const pull = number ? await fetchPull(repository, number) : undefined;
-    if (pull) heads.push({ number, commit: pull.head });
+    if (number && pull) heads.push({ number, commit: pull.head });
   }
   if (heads.length > 0)
     await local.fetch(

@@ -10,6 +10,7 @@ import { batchesEffect } from "./jobs/batches/batches.ts";
 import { outdatedEffect, outdatedOnWorkerEffect } from "./jobs/batches/outdated.ts";
 import { stacksEffect } from "./jobs/batches/stacks.ts";
 import { togetherCheckEffect } from "./jobs/batches/together-check.ts";
+import { answerGroupEffect, verifyGroupEffect } from "./jobs/groups/answer.ts";
 import { lookForEventsEffect } from "./jobs/installation/look-for-events.ts";
 import { syncInstallationsEffect } from "./jobs/installation/sync-installations.ts";
 import { recheckBasesEffect } from "./jobs/batches/recheck-bases.ts";
@@ -114,6 +115,8 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   "landing-stop": landingStopEffect,
   land: landEffect,
   "verify-update": verifyUpdateEffect,
+  "answer-group": answerGroupEffect,
+  "verify-group": verifyGroupEffect,
 
   // Schedules
   "schedule-request": scheduleRequestEffect,

@@ -7,6 +7,7 @@ import { onCheckRun, onCheckSuite, onCiResult } from "./webhooks/checks.ts";
 import { onComment, onReview, onReviewComment } from "./webhooks/comments.ts";
 import type { HandlerDeps, WebhookContext } from "./webhooks/context.ts";
 import { onIssue, onPull } from "./webhooks/issues.ts";
+import { onMergeGroup, wakeGroup } from "./webhooks/merge-groups.ts";
 import { onPush } from "./webhooks/pushes.ts";
 import { getLastEvent, getEventId, getInboxKey, parseWebhook } from "./webhooks/schemas.ts";
 import { isPermanent, RetryLaterError } from "../github/errors.ts";
@@ -102,12 +103,17 @@ async function handle({ github, ...deps }: HandlerDeps, claim: Claim, { id, name
     case "pull_request_review_comment":
       return onReviewComment({ ...context, webhook });
     case "check_run":
+      await wakeGroup({ ...context, webhook }, webhook.check_run.head_sha);
       return onCheckRun({ ...context, webhook });
     case "check_suite":
+      await wakeGroup({ ...context, webhook }, webhook.check_suite.head_sha);
       return onCheckSuite({ ...context, webhook });
     case "push":
       return onPush({ ...context, webhook });
+    case "merge_group":
+      return onMergeGroup({ ...context, webhook });
     case "status":
+      await wakeGroup({ ...context, webhook }, webhook.sha);
       return onCiResult({ ...context, webhook }, webhook.sha);
   }
 }

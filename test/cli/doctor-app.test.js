@@ -48,12 +48,14 @@ test("the permissions that a released App lacks are advice, and a person's accou
   const { github } = app;
   const workflows = "`workflows: write`, which is optional\\. With it, .*`.github/workflows`";
   const members = "`members: read`, which is optional\\. With it, .* teams";
-  const restore = github.setAppPermissions({ permissions: RELEASED_PERMISSIONS });
+  const queues = "`merge_queues: read`, which is optional\\. With it, .* merge queue";
+  const events = APP_YML.default_events.filter((event) => event !== "merge_group");
+  const restore = github.setAppPermissions({ permissions: RELEASED_PERMISSIONS, events });
   const ofApp = (what) =>
     fault("warning", new RegExp(`^It lacks ${what}`), /apps\/coppice\/permissions, and/);
-  expect(await app.faults()).toMatchObject([ofApp(workflows)]);
+  expect(await app.faults()).toMatchObject([ofApp(workflows), ofApp(queues)]);
   github.install("acme");
-  expect(await app.faults()).toMatchObject([ofApp(workflows), ofApp(members)]);
+  expect(await app.faults()).toMatchObject([ofApp(workflows), ofApp(members), ofApp(queues)]);
 
   restore();
   github.setAppPermissions({ accepted: RELEASED_PERMISSIONS });
@@ -61,8 +63,10 @@ test("the permissions that a released App lacks are advice, and a person's accou
     fault("warning", new RegExp(`on ${name} has not accepted ${what}`), /installations/);
   expect(await app.faults()).toMatchObject([
     on("maintainer", workflows),
+    on("maintainer", queues),
     on("acme", workflows),
     on("acme", members),
+    on("acme", queues),
   ]);
 });
 

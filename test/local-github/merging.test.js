@@ -1,5 +1,4 @@
 import { expect } from "vitest";
-import { appEvents, appPermissions } from "../../demo/github/state/default-app.ts";
 import { workflow } from "../support/reviewer.js";
 import { test } from "./fixtures.js";
 
@@ -118,10 +117,6 @@ test("a merge queue builds a group for each entry, and merges or drops it by its
   as,
   shop,
 }) => {
-  github.setAppPermissions({
-    permissions: { ...appPermissions, merge_queues: "read" },
-    events: [...appEvents, "merge_group"],
-  });
   await addRules(as, { type: "merge_queue" }, NEEDS_CI);
   for (const name of ["one", "two"]) await report(as, (await shop.propose(name, { [name]: "" })).head.sha);
   expect((await mergeAsync(as.coppice, 1)).details.message).toContain("not authorized");

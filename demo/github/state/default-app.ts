@@ -16,6 +16,7 @@ export const appPermissions: Permissions = {
   statuses: "read",
   workflows: "write",
   members: "read",
+  merge_queues: "read",
 };
 
 export const appEvents = [
@@ -23,6 +24,7 @@ export const appEvents = [
   "check_suite",
   "issue_comment",
   "issues",
+  "merge_group",
   "pull_request",
   "pull_request_review",
   "pull_request_review_comment",

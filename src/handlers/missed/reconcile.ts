@@ -10,6 +10,7 @@ import type { HandlerDeps } from "../webhooks/context.ts";
 import { type Activity, fetchActivity, type Look, type MissedWebhook } from "./activity.ts";
 import { findMissedEvents } from "./events.ts";
 import {
+  noteMergeGroups,
   observeGone,
   readWatchedIssues,
   storeCiResults,
@@ -51,6 +52,7 @@ export async function reconcile(
     await storeFrom(isPoll ? "poll" : "reconcile")(webhook);
   await storeStateChanges(look, activity, storeFrom("state"));
   await storeDismissals(look, activity, storeFrom("state"));
+  await noteMergeGroups(look, installation, pushedAt >= since || activity.openPulls.size > 0);
   const watched = await readWatchedIssues(look);
   await storeCiResults(look, watched, storeFrom("state"));
   await observeGone(look, activity, watched);

@@ -5,11 +5,13 @@ import { z } from "zod";
 import { fetchEndedResults } from "../../github/ci/ended-results.ts";
 import type { ChangedIssue } from "../../github/issues/activity.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
+import { fetchMergeGroups } from "../../github/pulls/merge-groups.ts";
 import type { PullRequest } from "../../github/pulls/pulls.ts";
 import { fetchPushesSince } from "../../github/pushes.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { activeRun, getThreadByPull } from "../../threads/model/state.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { listOpenGroups } from "../../threads/repository/merge-groups.ts";
 import { listAwaitedCommits } from "../../threads/repository/queue/wakes.ts";
 import { pickIssuesForCi } from "../../threads/repository/polling.ts";
 import { SECTIONS } from "../../threads/views/summaries.ts";
@@ -113,6 +115,7 @@ export async function storeCiResults(look: Look, watched: Issue[], store: Store)
   const document = await look.engine.repositories.read({ repo: look.repository.id, number: REPOSITORY });
   const commits = new Set(document && listAwaitedCommits(document));
   for (const { commit } of document?.trials ?? []) if (commit) commits.add(commit);
+  for (const { commit, isPending } of listOpenGroups(document)) if (isPending) commits.add(commit);
   for (const { pull, pushed } of watched.flatMap(({ threads }) => threads))
     if (pushed && pull?.state === "open") commits.add(pushed);
   for (const sha of commits) {
@@ -121,6 +124,17 @@ export async function storeCiResults(look: Look, watched: Issue[], store: Store)
     const payload = { sha, state: "success", sender: UNKNOWN_SENDER };
     if (state.length > 0) await storeIfChanged(look, store, { subject: sha, state, name: "status", payload });
   }
+}
+
+/** A group begins with a push, and mostly with a change of a PR too. A quiet repository costs no request. */
+export async function noteMergeGroups(look: Look, installation: number, isActive: boolean) {
+  const { engine, repository, now: listedAt } = look;
+  const key = { repo: repository.id, number: REPOSITORY };
+  const known = (await engine.repositories.read(key))?.mergeGroups ?? [];
+  if (!isActive && known.length === 0) return;
+  const groups = await fetchMergeGroups(repository);
+  if (groups.length + known.length > 0)
+    await engine.repositories.dispatch(key, { type: "groups-seen", groups, listedAt, installation });
 }
 
 export async function storePushes({ repository, since }: Look, store: Store) {

@@ -123,10 +123,10 @@ const webhookSchema = z.discriminatedUnion("name", [
     }),
     requested_action: z.object({ identifier: z.string() }).optional(),
   }),
-  // A push to one of Coppice's own branches comes as its PR's `synchronize`.
+  // A push to one of Coppice's own branches comes as its PR's `synchronize`, and a merge queue's as `merge_group`.
   common.extend({
     name: z.literal("push"),
-    ref: z.string().regex(/^refs\/heads\/(?!coppice\/)/),
+    ref: z.string().regex(/^refs\/heads\/(?!coppice\/|gh-readonly-queue\/)/),
     repository: common.shape.repository.extend({ default_branch: z.string().optional() }),
     forced: z.boolean().optional(),
     created: z.boolean().optional(),
@@ -136,6 +136,13 @@ const webhookSchema = z.discriminatedUnion("name", [
     name: z.literal("check_suite"),
     action: z.enum(["rerequested", "completed"]),
     check_suite: z.object({ head_sha: z.string(), app: z.object({ id: z.number() }) }),
+  }),
+  common.extend({
+    name: z.literal("merge_group"),
+    action: z.enum(["checks_requested", "destroyed"]),
+    merge_group: z.object({ head_sha: z.string(), base_ref: z.string() }),
+    // GitHub's schema does not promise one here, and nothing depends on who it is.
+    sender: user.default({ login: "ghost", type: "Bot" }),
   }),
   common.extend({
     name: z.literal("status"),

@@ -71,6 +71,8 @@ export const effectSchema = z.discriminatedUnion("type", [
   }),
   landingCommand.extend({ type: z.literal("landing-stop") }),
   effect("verify-update", { thread }),
+  effect("answer-group", { installation, commit: z.string() }),
+  effect("verify-group", { installation, commit: z.string() }),
   effect("recheck", {}),
   effect("notify-waiting", {}),
   effect("observe", {}),

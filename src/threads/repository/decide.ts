@@ -4,6 +4,7 @@ import type { EffectRequest } from "../model/effects.ts";
 import { createDocumentParser, FORMAT } from "../model/format.ts";
 import { moveFields, REPOSITORY_MOVES } from "../model/migration.ts";
 import { applyToKnownTests, type KnownTestsEvent, knownTestsSchema } from "./known-tests.ts";
+import { applyToMergeGroups, type MergeGroupEvent, mergeGroupsSchema } from "./merge-groups.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
 import { applyToProofs, BATCH_DEBOUNCE_MS, type ProofEvent, proofsSchema } from "./proofs.ts";
 import { landingsSchema } from "./queue/documents.ts";
@@ -31,6 +32,7 @@ const repositorySchema = z.object({
   ...proofsSchema.shape,
   ...searchesSchema.shape,
   ...trialsSchema.shape,
+  ...mergeGroupsSchema.shape,
   ...postedSchema.shape,
   ...knownTestsSchema.shape,
   branchesToDelete: z.array(branchToDelete),
@@ -52,6 +54,7 @@ export type RepositoryEvent = { installation: number } & (
   | ProofEvent
   | SearchEvent
   | TrialEvent
+  | MergeGroupEvent
   | PostedEvent
   | KnownTestsEvent
   | { type: "branch-merged"; branch: BranchToDelete }
@@ -144,6 +147,11 @@ function apply(
     case "trials-removed":
     case "trial-branch-deleted":
       return applyToTrials(document, event, now);
+    case "groups-seen":
+    case "group-pending":
+    case "group-answered":
+    case "group-ended":
+      return applyToMergeGroups(document, event, now);
     case "check-posting":
     case "warning-posted":
       applyToPosted(document, event, now);

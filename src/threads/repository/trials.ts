@@ -3,6 +3,7 @@ import { type Effect, type EffectRequest, effectSchema } from "../model/effects.
 import { buildWorkerNeeds } from "../model/worker-needs.ts";
 import { listLandingOwners } from "./landings.ts";
 import type { Searches } from "./searches.ts";
+import { getGroupOwner, listOpenGroups, type MergeGroups } from "./merge-groups.ts";
 import type { Landings } from "./queue/documents.ts";
 
 /**
@@ -41,7 +42,7 @@ export const trialsSchema = z.object({ trials: z.array(trial).default([]) });
 
 export type StoredTrial = z.output<typeof trial>;
 type Trials = z.output<typeof trialsSchema>;
-type Owners = Searches & Pick<Landings, "queues">;
+type Owners = Searches & Pick<Landings, "queues"> & MergeGroups;
 
 export type TrialEvent =
   /** The branch of a trial of format 1. It gets a job once its owner asks for that tree. */
@@ -68,6 +69,7 @@ export const listAttachments = (document: Trials | undefined) =>
 export const listTrialOwners = (document: Owners) => [
   ...document.searches.flatMap(({ running }) => running?.id ?? []),
   ...listLandingOwners(document).map(({ owner }) => owner),
+  ...listOpenGroups(document).map(getGroupOwner),
 ];
 
 /** The trials whose search or landing has ended. */

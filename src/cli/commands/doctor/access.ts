@@ -12,7 +12,11 @@ const OPTIONAL: Record<string, string> = {
   workflows:
     "With it, GitHub does not refuse a push or a merge because of a change in `.github/workflows`, such as one that came from the base branch.",
   members: "With it, `pull-requests.reviewers` can name teams.",
+  merge_queues: "With it, a branch that has GitHub's merge queue can require Coppice's checks.",
 };
+
+/** GitHub offers these events only to an App that has the optional permission. */
+const OPTIONAL_EVENTS: Record<string, string> = { merge_group: "merge_queues" };
 
 interface Permission {
   name: string;
@@ -52,17 +56,20 @@ export function judgeAccess(
   settingsUrl: string,
 ): Finding[] {
   const page = `${settingsUrl}/permissions`;
-  function judge(topic: string, lacks: string, fineText = `It has all the ${topic} of app.yml.`) {
+  function judge(topic: string, lacks: string) {
     const { fine, problem } = reporter(subject, topic);
-    if (!lacks) return fine(fineText);
+    if (!lacks) return fine(`It has the ${topic} that Coppice needs.`);
     return problem(`Of the ${topic} in app.yml, it lacks ${lacks}.`, `Add what it lacks at ${page}`);
   }
   const accounts = [app.owner, ...installations.map(({ account }) => account)];
   const missing = listWanted(wanted, accounts).filter((permission) => !has(app, permission));
-  const events = wanted.events.filter((event) => !app.events.includes(event)).map((event) => `\`${event}\``);
+  const events = wanted.events
+    .filter((event) => !app.events.includes(event))
+    .filter((event) => !missing.some(({ name }) => name === OPTIONAL_EVENTS[event]))
+    .map((event) => `\`${event}\``);
   const fix = `Add it at ${page}, and then accept the change for each installation.`;
   return [
-    judge("permissions", format(listRequired(missing)), "It has the permissions that Coppice needs."),
+    judge("permissions", format(listRequired(missing))),
     ...adviseOn(missing, "permissions", (what) => `It lacks ${what}`, fix),
     ...(wanted.events.length > 0 ? [judge("events", formatList(events))] : []),
   ];
