@@ -9,7 +9,9 @@ type Pull = Awaited<ReturnType<Maintainer["pulls"]>>[number];
 
 /** Comments that can come while a landing is under way, and do not end it. */
 const PROGRESS_COMMENT =
-  /^(Landing #|The landing waits|This was landed as|(@\S+ )?Thread `|This PR does not fit)/m;
+  /^(Landing #|The landing (waits|goes on)|This was landed as|(@\S+ )?Thread `|This PR does not fit)/m;
+
+const PROBLEM = /^(Fails|Conflicts|Weakens)/;
 
 /** The text of a `coppice / together` check, without links and commands: nobody can type those into the demo. */
 export function formatVerdict({ output }: Check): string {
@@ -42,7 +44,10 @@ export async function isBatchDone({ maintainer }: Demo, threads: Thread[]): Prom
   const rows = (report?.output.summary ?? "").split("\n").map(parseCells);
   return pulls.every(({ number, head }) => {
     const [, testedHead, verdict] = rows.find(([name]) => name === `#${number}`) ?? [];
-    return testedHead === head.sha && verdict === threads.find(({ pull }) => pull === number)?.together;
+    const shown = threads.find(({ pull }) => pull === number)?.together;
+    // In a busy repository, a status has that row only for a problem.
+    const isShown = shown === undefined ? !PROBLEM.test(verdict ?? "") : shown === verdict;
+    return testedHead === head.sha && isShown;
   });
 }
 
@@ -55,7 +60,7 @@ export async function askToLand({ screen, maintainer, until }: Demo, pull: numbe
     const fresh = (await maintainer.readComments(pull)).notices.slice(known);
     known += fresh.length;
     for (const notice of fresh)
-      screen.quote(notice.replaceAll(/(?<=\.) `\/land(?: stop)?` st\w+ \w+\./g, ""));
+      screen.quote(notice.replaceAll(/(?<=\.) `\/land` starts anew\.|; `\/land stop` [\w ]+/g, ""));
     return fresh.find((notice) => !PROGRESS_COMMENT.test(notice));
   });
 }

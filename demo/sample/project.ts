@@ -13,9 +13,14 @@ import { ${name} } from "../src/${name}.js";
   return [imports, ...tests].join("\n");
 }
 
+/** The changelog, with these entries added. */
+export const buildChangelog = (...entries: string[]) =>
+  `# Changelog\n\n${["The first version.", ...entries].map((entry) => `- ${entry}\n`).join("")}`;
+
 /** A small library with three faults, none of which its tests cover yet. */
 export const PROJECT = {
   "README.md": "# headline\n\nSmall functions for the titles of a blog.\n",
+  "CHANGELOG.md": buildChangelog(),
   "AGENTS.md": "Each function has its own file in src/. Tests are in test/. Add no dependencies.\n",
   ".github/coppice.yml": `verify: ${VERIFY}\n`,
   "package.json": `${JSON.stringify({ name: "headline", type: "module", scripts: { test: VERIFY } }, null, 2)}\n`,

@@ -7,7 +7,7 @@ import { writeFiles } from "../support/files.js";
 import { NOTHING, test } from "./fixtures.js";
 
 test.concurrent(
-  "the demo proves a fix, catches a shortcut, repairs two PRs that fail together, carries out a plan, serves until Ctrl-C, and leaves nothing",
+  "the demo proves a fix, catches a shortcut, repairs two PRs that fail together, carries out a plan, settles a changelog, serves until Ctrl-C, and leaves nothing",
   { timeout: 400_000 },
   async ({ user, expect }) => {
     writeFiles(user.cwd, { ".env": "PORT=nonsense\n" });
@@ -56,6 +56,8 @@ test.concurrent(
       "└─> [markdown: in-review]",
       "✓ Two tasks were blocked while the contract was written, and then worked at once",
       "✓ PRs #10 and #11 start from the contract's commit, and are stacked on its PR #9.",
+      "Conflicts settled with no agent: CHANGELOG.md (both additions kept).",
+      "which is a conflict for git. Coppice kept both lines, and no agent ran.",
       "✓ The issues of the three fixes are closed.",
       "✓ #8 was open until the landing.",
       "is closed unmerged, and PR #7 stays open.",

@@ -1,6 +1,6 @@
 import type { Script } from "../agent.ts";
 import { PLANNER, TASKS } from "./plan.ts";
-import { buildTestFile, PROJECT } from "../project.ts";
+import { buildChangelog, buildTestFile, PROJECT } from "../project.ts";
 import { DASHBOARD_ISSUES } from "./dashboard.ts";
 
 const wordsSource = (spelled: string) => `export function plainWords(text) {
@@ -8,6 +8,9 @@ const wordsSource = (spelled: string) => `export function plainWords(text) {
   return plain.match(/[a-z0-9]+/g) ?? [];
 }
 `;
+
+/** SLUG and SHORTEN each add theirs at the changelog's end, which is a conflict for git. */
+export const ENTRIES = { slug: "slug() keeps letters with accents.", shorten: "shorten() cuts between words." };
 
 /** Renames words(), which COUNT starts to use. The two share no file, so git sees nothing wrong. */
 export const SLUG = {
@@ -22,6 +25,7 @@ export function slug(title) {
   return plainWords(title).join("-");
 }
 `,
+    "CHANGELOG.md": buildChangelog(ENTRIES.slug),
   },
   summary: "The helper words() now takes the accents off letters, so I renamed it plainWords().",
 };
@@ -39,6 +43,7 @@ export const SHORTEN = {
   return text.slice(0, space > 0 ? space : most - 1) + "…";
 }
 `,
+    "CHANGELOG.md": buildChangelog(ENTRIES.shorten),
   },
   summary: "shorten() now cuts at the last space that fits.",
 };

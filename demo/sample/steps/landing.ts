@@ -6,11 +6,11 @@ import { askToLand, isBatchDone } from "../../runner/batch.ts";
 import { followThreads } from "../../runner/follow.ts";
 import { git } from "../../runner/git.ts";
 import type { Demo } from "../../runner/run-demo.ts";
-import { parsePlan } from "../../runner/status-comment.ts";
+import { parsePlan, type Thread } from "../../runner/status-comment.ts";
 import { claim, mergeFiles, type Planned, type Pulls } from "./claims.ts";
 import { TASKS } from "../scripts/plan.ts";
-import { PROJECT, VERIFY } from "../project.ts";
-import { COUNT, FORK, REPAIRED, RETRY, SENT_BACK, SHORTEN, SLUG } from "../scripts/fixes.ts";
+import { buildChangelog, PROJECT, VERIFY } from "../project.ts";
+import { COUNT, ENTRIES, FORK, REPAIRED, RETRY, SENT_BACK, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
 export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Planned) {
   const { screen, maintainer, app, until } = demo;
@@ -19,7 +19,7 @@ export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Plan
   const pulls = [slug, count, fork, ...planned.pulls].toSorted((one, other) => one - other);
   const named = `PRs #${pulls.slice(0, -1).join(", #")} and #${pulls.at(-1)}`;
   screen.heading("10. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
-  await followThreads(demo, issues, "the batch", (threads) => isBatchDone(demo, threads));
+  const verified = await followThreads(demo, issues, "the batch", (threads) => isBatchDone(demo, threads));
   const verdicts = pulls.map(async (pull) => {
     const [check] = await maintainer.checks((await maintainer.pull(pull)).head.sha, "together");
     return check?.conclusion;
@@ -46,7 +46,7 @@ export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Plan
   );
 
   screen.verbatim("");
-  await followThreads(demo, issues, "the threads to settle", (all) =>
+  const settled = await followThreads(demo, issues, "the threads to settle", (all) =>
     all.every(({ state }) => state === "settled"),
   );
   await until("the merged branches to go", async () => (await maintainer.branches()).length <= 2);
@@ -55,6 +55,13 @@ export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Plan
   await until("the plan's issue to close", async () => (await fetchState(planned.issue)) === "closed");
 
   screen.verbatim("");
+  const countRuns = (threads: Thread[]) => threads.map(({ runs }) => runs);
+  claim(
+    demo,
+    `PRs #${slug} and #${fork} each add a line at the end of CHANGELOG.md, which is a conflict for git. Coppice kept both lines, and no agent ran.`,
+    [/settled with no agent: `(.+?)`/.exec(closing)?.[1], countRuns(settled)],
+    ["CHANGELOG.md", countRuns(verified)],
+  );
   const states = await Promise.all(fixes.issues.map(fetchState));
   claim(demo, "The issues of the three fixes are closed.", states, ["closed", "closed", "closed"]);
   const plan = parsePlan((await maintainer.readComments(planned.issue)).status ?? "") ?? "";
@@ -76,14 +83,17 @@ export async function testMain(demo: Demo): Promise<void> {
   const { folder, maintainer, signal } = demo;
   const clone = join(folder, "merged");
   await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
-  const wanted = mergeFiles(SLUG, SHORTEN, COUNT, REPAIRED, RETRY, FORK, SENT_BACK, ...TASKS);
+  const wanted = {
+    ...mergeFiles(SLUG, SHORTEN, COUNT, REPAIRED, RETRY, FORK, SENT_BACK, ...TASKS),
+    "CHANGELOG.md": buildChangelog(ENTRIES.slug, ENTRIES.shorten),
+  };
   const missing = [];
   for (const [path, text] of Object.entries(wanted)) {
     if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);
   }
   claim(
     demo,
-    "A new clone of main has all three fixes, with the repair, the retry and the fork, and all three tasks.",
+    "A new clone of main has all three fixes, with the repair, the retry and the fork, both lines of the changelog, and all three tasks.",
     missing,
     [],
   );
