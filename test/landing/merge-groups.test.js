@@ -59,7 +59,9 @@ test("/land gets through a merge queue that requires Coppice's checks, and a kno
     expect((await waitForAnswer(repo, commit, name)).summary).toBe(
       "`main` with #2 passes `verify`. The same files passed before, so nothing was run again.",
     );
-  const written = testbed.github.exchanges.filter(({ status, requestBody }) => status === 201 && requestBody?.head_sha === commit);
+  const written = testbed.github.exchanges.filter(
+    ({ status, requestBody }) => status === 201 && requestBody?.head_sha === commit,
+  );
   expect(written.map(({ requestBody }) => requestBody.conclusion)).toEqual(["success", "success"]);
 });
 

@@ -10,7 +10,10 @@ const wordsSource = (spelled: string) => `export function plainWords(text) {
 `;
 
 /** SLUG and SHORTEN each add theirs at the changelog's end, which is a conflict for git. */
-export const ENTRIES = { slug: "slug() keeps letters with accents.", shorten: "shorten() cuts between words." };
+export const ENTRIES = {
+  slug: "slug() keeps letters with accents.",
+  shorten: "shorten() cuts between words.",
+};
 
 /** Renames words(), which COUNT starts to use. The two share no file, so git sees nothing wrong. */
 export const SLUG = {

@@ -1,12 +1,14 @@
 // The checks on a commit of GitHub's merge queue. No text blames one PR for what the whole group does.
 
-import type { CheckRun } from "../../../github/checks.ts";
-import type { Outcome } from "../../../merge/search/contract.ts";
 import { code, fenced } from "../../../text/markdown/escape.ts";
 import { formatList } from "../../../text/words.ts";
 import { codeList, paragraphs } from "../format.ts";
 
-export type GroupAnswer = Pick<CheckRun, "conclusion" | "output">;
+export interface GroupAnswer {
+  /** Absent while it is pending. */
+  conclusion?: "success" | "failure" | "action_required" | "cancelled";
+  output: { title: string; summary: string; text?: string };
+}
 
 interface Subject {
   base: { branch: string };
@@ -26,7 +28,7 @@ const answer = (conclusion: GroupAnswer["conclusion"], title: string, summary: s
 export const GROUP_ANSWERS = {
   pending: (group: Subject, note?: string) =>
     answer(undefined, "Being verified", paragraphs(`Coppice is verifying ${describe(group)}.`, note)),
-  passes: (group: Subject, { leftToCi }: Pick<Outcome, "leftToCi">, isKnown = false) =>
+  passes: (group: Subject, { leftToCi }: { leftToCi?: string[] }, isKnown = false) =>
     answer(
       "success",
       "Passes",
