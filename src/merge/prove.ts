@@ -1,5 +1,6 @@
 import { Combiner } from "./combiner.ts";
 import { compareMerged, withoutSettled } from "./compare.ts";
+import type { Comparison, Pair } from "./contract.ts";
 import type { Proof, SearchRequest } from "./search/contract.ts";
 import { mergeOntoBase } from "./onto-base.ts";
 import { search } from "./search/search.ts";
@@ -14,6 +15,21 @@ async function findBlocker(combiner: Combiner, merged: string[], name: string): 
     if ((await combiner.combine(names)).conflicted !== undefined) return other;
   }
   return combiner.batch.base.name;
+}
+
+/** Adds the pairs whose lockfile the comparison took on trust, and the package manager declined. */
+async function addDeclined(combiner: Combiner, comparison: Comparison, held: Proof["held"]) {
+  let { conflicts, overlaps } = comparison;
+  for (const { name, by } of combiner.batch.settle ? held.filter(({ why }) => why === "conflict") : []) {
+    const isOther = ({ between }: Pair) => !between.includes(name) || !between.includes(by);
+    if (!conflicts.every(isOther)) continue;
+    const names = by === combiner.batch.base.name ? [name] : [by, name];
+    const { conflict: files } = await combiner.combine(combiner.stacks.withParents(names));
+    if (!files) continue;
+    conflicts = [...conflicts, { between: [by, name], files }];
+    overlaps = overlaps.filter(isOther);
+  }
+  return { conflicts, overlaps };
 }
 
 export async function prove(request: SearchRequest): Promise<Proof> {
@@ -34,5 +50,5 @@ export async function prove(request: SearchRequest): Promise<Proof> {
     },
   });
   const { settled } = await combiner.combine(found.passing);
-  return { ...comparison, ...found, ...(settled && { settled }) };
+  return { ...(await addDeclined(combiner, comparison, found.held)), ...found, ...(settled && { settled }) };
 }
