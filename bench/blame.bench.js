@@ -8,16 +8,21 @@ const PULLS = 25;
 const FLAKE_RATE = 0.3;
 
 const CHECKS = { "exit code only": false, "failed tests rerun": true };
-const LOGS = { "log names no file": [], "log names one PR's file": ["b7"] };
+const CASES = {
+  "log names no file": {},
+  "log names one PR's file": { named: ["b7"] },
+  "log names no file, 4 slots": { jobs: 4 },
+  "log names one PR's file, 4 slots": { named: ["b7"], jobs: 4 },
+};
 const percent = (count) => `${round((100 * count) / SEARCHES)}%`;
 
 // The search is the real one. Only the tests are simulated: each run, and each rerun within one, fails by chance alone.
 test("blame", async () => {
   const stacks = new Stacks(namesUpTo(PULLS), []);
   for (const [checkName, reruns] of Object.entries(CHECKS)) {
-    for (const [logName, named] of Object.entries(LOGS)) {
+    for (const [logName, clues] of Object.entries(CASES)) {
       const random = seededRandom(20_270_101);
-      const options = { stacks, reruns, named, maxRuns: APP_MAX_RUNS };
+      const options = { stacks, reruns, ...clues, maxRuns: APP_MAX_RUNS };
       let [blamed, heldBack, flaky, runs] = [0, 0, 0, 0];
       for (let count = 0; count < SEARCHES; count++) {
         const proof = await runSearch(PULLS, () => random() < FLAKE_RATE, options);

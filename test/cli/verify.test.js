@@ -183,27 +183,49 @@ test("a command that hangs is ended at --timeout, and --max-runs leaves the rest
   });
 });
 
-test("Ctrl-C ends all that the command started, and gives no verdict", async ({
+test("with --jobs, only the failed test runs while a pair is sought, and all of them before the rest passes", async ({
   directory,
   repo,
   coppice,
 }) => {
+  const ran = join(directory, "ran");
+  const buildTest = (body) =>
+    `const fs = require("node:fs");\nrequire("node:test")("works", () => { ${body} });\n`;
+  const listBranches = '["a", "b", "c"].filter((name) => fs.existsSync(name)).join("")';
+  repo.commit({ "slow.test.js": buildTest(`fs.appendFileSync("${ran}", "+" + ${listBranches} + " ");`) });
+  repo.branch("a", { a: "a" });
+  repo.branch("b", { b: "b", "b.test.js": buildTest('if (fs.existsSync("a")) throw new Error("met");') });
+  repo.branch("c", { c: "c" });
+
+  const { code, stdout, stderr } = await coppice(verify("node --test", "--jobs", "3", "a", "b", "c"));
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/a and b fail together:[^]*\(1 failed test\)[^]*b\.test\.js: works/);
+  expect(stdout).toMatch(/a +passes without b\nb +fails together with a\nc +passes/);
+  expect(stderr).toMatch(/^Run \d+: trunk \+ a \+ b, only 1 test$/m);
+  expect(stderr).toMatch(/^ {2}run 1 failed after /m);
+  // The base once, the batch, the comparison that lacks the test, and the rest.
+  expect(readFileSync(ran, "utf8").trim().split(" ").toSorted()).toEqual(["+", "+a", "+abc", "+ac"]);
+});
+
+test("Ctrl-C ends all that each run started, and gives no verdict", async ({ directory, repo, coppice }) => {
   repo.branch("a", { a: "a" });
   const pids = join(directory, "pids");
-  const run = `setsid sleep 600 & echo $$ $! > ${pids}.new; mv ${pids}.new ${pids}; wait`;
-  const running = coppice.start(verify(run, "--json", "a"));
-  await expect.poll(() => existsSync(pids)).toBe(true);
-  const started = readFileSync(pids, "utf8").trim().split(" ");
-  expect(started.filter(isAlive)).toHaveLength(2);
+  writeFileSync(pids, "");
+  const listStarted = () => readFileSync(pids, "utf8").match(/\d+/g) ?? [];
+  const run = `setsid sleep 600 & echo $$ $! >> ${pids}; wait`;
+  const running = coppice.start(verify(run, "--json", "--jobs", "2", "a"));
+  await expect.poll(() => listStarted().filter(isAlive)).toHaveLength(4);
 
   expect(await running.stop("SIGINT")).toBe(130);
   expect(running.lines).toEqual([]);
-  expect(started.filter(isAlive)).toEqual([]);
+  expect(listStarted().filter(isAlive)).toEqual([]);
 });
 
 plainTest.each([
   ["--timeout", { timeout: "soon" }],
   ["--max-runs", { maxRuns: "0" }],
+  ["--jobs", { jobs: "0" }],
+  ["--jobs", { jobs: "65" }],
   ["--run", { run: " " }],
   ["--accept", { accept: ["b"] }],
 ])("a %s that makes no sense is refused before anything is read", (flag, wrong) => {
