@@ -127,3 +127,24 @@ test("with `land.auto`, an approved PR that cannot land is repaired, and lands o
   await issue.reaches("settled");
   expect([await repo.file("colour"), repo.turns().length]).toEqual(["purple\n", 2]);
 });
+
+test("a changelog is settled with a person's push, and stays so when the agent resets a merge", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ files: { colour: "grey\n", "CHANGELOG.md": "# C\n" } });
+  const { issue, pull } = await repo.openAgentPull("Be red", "echo red > colour");
+  await pull.comment("/agent Add to the changelog");
+  const more = await issue.turn();
+  await pull.push({ "CHANGELOG.md": "# C\n- person\n" });
+  await more.does("echo - agent >> CHANGELOG.md");
+  expect(await pull.reply()).toContain("pushed");
+  expect(await pull.file("CHANGELOG.md")).toBe("# C\n- person\n- agent\n");
+  await repo.push({ "CHANGELOG.md": "# C\n- main\n", colour: "blue\n" });
+  await pull.comment("/sync");
+  const merge = await issue.turn();
+  expect(await merge.sh("git status --short")).toBe("M  CHANGELOG.md\nUU colour");
+  await merge.does("git reset -q; echo purple > colour");
+  expect(await pull.reply()).toContain("pushed");
+  expect(await pull.file("CHANGELOG.md")).toBe("# C\n- main\n- person\n- agent\n");
+  expect(await pull.file("colour")).toBe("purple\n");
+});
