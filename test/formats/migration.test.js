@@ -3,6 +3,8 @@ import { expect, test } from "vitest";
 import { getVerdictKind } from "../../src/checks/verdict.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { parseRepository } from "../../src/threads/repository/decide.ts";
+import { getLandingOwner } from "../../src/threads/repository/landings.ts";
+import { nextStep } from "../../src/threads/repository/queue/next-step.ts";
 
 const [sample] = JSON.parse(readFileSync(new URL("format-1.json", import.meta.url), "utf8")).issues;
 const [thread] = sample.threads;
@@ -90,6 +92,35 @@ test("a repository's fields of format 1 are read by their new names", () => {
     branchesToDelete: doomed,
     scheduling: timetable,
   });
+});
+
+const readLanding = (more) => {
+  const pulls = [1, 2, 3].map((number) => ({ number, head: `h${number}` }));
+  const asked = { id: "1-1", base: "main", by: "maintainer", place: { number: 3 }, issue: 3, startedAt: 5 };
+  const landing = { ...asked, pulls, tip: "t", asOne: false, said: [], ...more };
+  return parseRepository(JSON.stringify({ format: 1, landings: [landing], snapshots: [], doomed: [] }))
+    .queues[0];
+};
+
+test("a landing of format 1 becomes a queue that goes on from where it was", () => {
+  const clock = { now: 10, startedAt: 10, restoredAt: -1 };
+  expect(getLandingOwner(readLanding())).toBe("landing-1-1");
+  expect(nextStep(readLanding(), clock).type).toBe("verify");
+
+  const pulls = [{ number: 1, head: "a", merged: true }, ...[2, 3].map((number) => ({ number, head: "b" }))];
+  const half = readLanding({ proved: {}, pulls });
+  expect(nextStep(half, clock)).toMatchObject({
+    type: "start-round",
+    entries: [{ number: 2 }, { number: 3 }],
+  });
+  expect(half.requests).toMatchObject([{ id: "1-1", replyTo: { number: 3 }, pulls: [1, 2, 3] }]);
+
+  const asOne = readLanding({ proved: {}, asOne: true, integration: { number: 4, head: "i" } });
+  expect(asOne.integration).toMatchObject({
+    branch: "coppice/landing/1-1-5",
+    pull: { number: 4, head: "i" },
+  });
+  expect(readLanding({ stoppedBy: "maintainer" }).entries[0].stop).toBe("maintainer stopped it.");
 });
 
 test("a verdict of format 1 still fails for files outside the task's paths", () => {

@@ -13,6 +13,7 @@ const traits = fc.record({
   changelog: fc.constantFrom(true, true, false),
   ci: fc.constantFrom("passed", "passed", "passed", "passed", "running", "failed"),
   failsWith: fc.option(fc.integer({ min: 1, max: 8 }), { nil: undefined, freq: 2 }),
+  differs: fc.nat(9).map((one) => one === 5),
   lag: fc.constantFrom(0, 5000),
   refusals: fc.constantFrom(0, 0, 0, 1, 4),
   isStacked: fc.constantFrom(false, false, true),
@@ -105,6 +106,8 @@ test("whatever happens meanwhile, a queue merges only what was asked for and has
       expect(world.merges.filter((merge) => !isSound(merge))).toEqual([]);
       expect(world.pulls.filter(({ wasVoided }) => wasVoided)).toEqual([]);
       expect(world.pulls.filter(({ members, state }) => members && state === "open")).toEqual([]);
+      const blamed = said(world).flatMap((text) => /Merging #(\d+) now would not/.exec(text)?.[1] ?? []);
+      expect(blamed.filter((number) => !world.pull(number).differs)).toEqual([]);
       const ids = world.notices.map(({ id }) => id);
       expect(new Set(ids).size).toBe(ids.length);
       for (const id of requests.filter(Boolean)) {
@@ -285,4 +288,18 @@ test("a wait that many approvals share is reported on one of them", () => {
   for (const pull of [world.open(), world.open(), world.open()]) world.ask([pull], { isApproval: true });
   world.run(DAY);
   expect(said(world)).toEqual([expect.stringContaining("waits for `main` to be fixed")]);
+});
+
+test("a base that moves faster than the checks run is named as the reason, once", () => {
+  const world = new World();
+  world.ask([world.open()]);
+  let pushes = 0;
+  world.meanwhile = () => {
+    if (world.queue.round && !world.queue.round.pass && ++pushes <= 5) world.pushToBase();
+  };
+  world.run(MINUTE);
+  expect(said(world).slice(1)).toEqual([
+    expect.stringContaining("waits for `main` to stay as it is for one run of the checks"),
+    expect.stringContaining("Landed #1."),
+  ]);
 });

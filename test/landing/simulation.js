@@ -150,6 +150,9 @@ export class World {
   #holds = (tip, number) => tip.split(" ").includes(`#${number}`);
   #add = (tip, pull) => [tip, ...(pull.members ?? [pull.number]).map((number) => `#${number}`)].join(" ");
 
+  /** With `differs`, GitHub's own merge gives another tree than the one that was verified. */
+  #merged = (tip, pull) => `${this.#add(tip, pull)}${pull.differs ? " other" : ""}`;
+
   #isShownMerged = (pull) => pull.state === "merged" && this.now >= pull.mergedAt + (pull.lag ?? 0);
 
   #settles(tip, pull) {
@@ -260,7 +263,7 @@ export class World {
     const { entry, round } = step;
     const { number } = entry;
     const pull = this.pull(number);
-    const trial = { tree: this.#add(queue.tip, pull), settled: this.#settles(queue.tip, pull) };
+    const trial = { tree: this.#merged(queue.tip, pull), settled: this.#settles(queue.tip, pull) };
     const plan = merging.planMerge(queue, step, { trial });
     if (this.#noteTip()) return undefined;
     if (plan.do === "give-up") return this.#change(plan.change);
@@ -296,7 +299,7 @@ export class World {
   }
 
   land(pull) {
-    this.tip = this.#add(this.tip, pull);
+    this.tip = this.#merged(this.tip, pull);
     for (const one of [pull, ...(pull.members ?? []).map(this.pull)])
       Object.assign(one, { state: "merged", mergeCommit: this.tip, mergedAt: this.now });
   }

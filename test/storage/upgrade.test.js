@@ -38,7 +38,7 @@ test("an upgrade keeps what was posted, and the branches that wait for CI", asyn
     commit: "landing",
     pushedAt: 5,
   });
-  expect(findFinishedTrials({ ...document, landings: [{ id: "1-1" }] })).toMatchObject([
+  expect(findFinishedTrials({ ...document, queues: [{ round: { id: "1-1" } }] })).toMatchObject([
     { commit: "search" },
   ]);
 });

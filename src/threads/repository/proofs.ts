@@ -5,8 +5,6 @@ import { endedCheck, joinedCheck, pendingCheck } from "../wording/repository/bat
 import { getHeadState, headsSchema, listWaiting, showChecks } from "./batches/heads.ts";
 import { applyToReports, type ReportEvent, reportsSchema } from "./batches/reports.ts";
 
-export { planTogetherCheck } from "./batches/heads.ts";
-
 /** A batch is verified again once nothing has changed for this long. */
 export const BATCH_DEBOUNCE_MS = 3000;
 /** Changes that keep coming put off a search for no longer than this. */

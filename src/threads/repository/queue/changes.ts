@@ -97,6 +97,7 @@ function onMerged(queue: Queue, change: Extract<QueueChange, { kind: "merged" }>
   moveTip(queue, isAsPredicted ? commit : tip, now);
   queue.unverified = { from, to: queue.tip, pulls: [...(unverified?.pulls ?? []), ...heads] };
   queue.result = undefined;
+  queue.restarts = undefined;
   if (round && isAsPredicted) round.actedAt = now;
   else queue.round = undefined;
   if (isAsPredicted && tree === round?.pass?.tree) {
@@ -112,7 +113,9 @@ export function applyChange(queue: Queue, change: QueueChange, now: number): voi
       // The move may be that very merge.
       if (change.tip === queue.tip || listEntries(queue).some(({ state }) => state.is === "merging")) return;
       moveTip(queue, change.tip, now);
-      if (!change.keepsRound) queue.round = undefined;
+      if (!round || change.keepsRound) return;
+      queue.round = undefined;
+      queue.restarts = (queue.restarts ?? 0) + 1;
       return;
     case "entries":
       if (round && change.acted) round.actedAt = now;

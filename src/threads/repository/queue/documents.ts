@@ -146,6 +146,8 @@ const queue = z.object({
   /** In the order in which they joined. */
   entries: z.array(entry),
   round: round.optional(),
+  /** How many rounds a push to the base has ended since the last merge. */
+  restarts: z.number().optional(),
   integration: integration.optional(),
   /** The merges since the base last had a verified tree. */
   unverified: z.object({ from: z.string(), to: z.string(), pulls: z.array(pullHead) }).optional(),

@@ -20,6 +20,7 @@ const landing = z.object({
   startedAt: z.number(),
   pulls: z.array(pull),
   tip: z.string(),
+  proved: z.object({}).optional(),
   asOne: z.boolean(),
   integration: pull.optional(),
   said: z.array(z.string()),
@@ -65,7 +66,10 @@ function toQueue(old: z.output<typeof landing>): Queue {
     pull: old.integration && toEntry(old.integration),
   };
   const request = { id, by, replyTo, issue, pulls: pulls.map(({ number }) => number), said, lastNotice };
-  return { base, tip, requests: [request], entries, integration: asOne ? integration : undefined };
+  const queue = { base, tip, requests: [request], entries };
+  // Under the landing's id, the round goes on with the trial that waits for CI.
+  if (!old.proved) return { ...queue, round: { id, firstTip: tip, pulls: integration.members } };
+  return { ...queue, integration: asOne ? integration : undefined };
 }
 
 /** Format 1 had at most one landing for each base. */

@@ -99,7 +99,8 @@ export function listPullWaits(queue: Queue, entry: Entry, pull: ShownPull, absen
 
   const { parent, cleanMerges } = thread.stack;
   const awaitsRestack = mayUpdate && needs.length === 0 && (parent !== undefined || pull.base !== queue.base);
-  const isShownLate = thread.pushed === cleanMerges?.to && cleanMerges?.from.includes(head);
+  const isShownLate =
+    head !== thread.pushed && thread.pushed === cleanMerges?.to && cleanMerges?.from.includes(head);
   const isBusy = !thread.hold && (thread.queue.length > 0 || thread.publishing.pending !== undefined);
   if (isAgentDue(thread)) waits.push({ on: "people", text: WAIT_REASONS.thread(number) });
   else if (awaitsRestack || isShownLate || isBusy)

@@ -12,8 +12,11 @@ import { type Entry, type Integration, MAX_WAIT_MS, type Queue, type Round } fro
 /** Webhooks bring most news. A PR that waits is also looked at again, less often the longer it has waited. */
 const POLL_MS = { min: 2000, max: 10 * 60_000, maxInLongQueue: 3600_000 };
 const MIN_SHORT_POLL_MS = 250;
-/** Before a round's first merge, no look at one of its PRs may be older than the pass by more than this. */
-const FRESH_MS = 30_000;
+/**
+ * Before a round's first merge, no look at one of its PRs may be older than the pass by more than this. On a base that
+ * keeps moving, those looks would give the next push time to come.
+ */
+const FRESH_MS = { usual: 30_000, afterRestart: 10 * 60_000 };
 /** A round's merges must fit in the share of the quota that is kept for them. */
 const MAX_ROUND_SIZE = 50;
 /** GitHub refuses a merge for a moment after a push or a new check. After this many refusals, the PR steps aside. */
@@ -105,9 +108,10 @@ function continueRound(queue: Queue, round: Round, clock: Clock): Step | undefin
   const entries = listRoundEntries(queue);
   const { integration } = queue;
   const own = pass?.asOne && integration?.pull ? [integration.pull] : [];
+  const fresh = queue.restarts ? FRESH_MS.afterRestart : FRESH_MS.usual;
   const isStale = (entry: Entry) =>
     getNextLook(queue, entry, clock) <= clock.now ||
-    (pass !== undefined && actedAt === undefined && entry.lookedAt < pass.at - FRESH_MS);
+    (pass !== undefined && actedAt === undefined && entry.lookedAt < pass.at - fresh);
   const stale = [...own, ...entries].find(isStale);
   if (stale) return { type: "look", entry: stale };
   if (!pass) return { type: "verify", round, entries };

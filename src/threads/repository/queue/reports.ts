@@ -4,11 +4,12 @@ import type { EffectRequest } from "../../model/effects.ts";
 import * as words from "../../wording/repository/landing.ts";
 import { WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { getEntry, getHead, hasEnded, isSent } from "../landings.ts";
-import { planTogetherCheck } from "../proofs.ts";
+import { planTogetherCheck } from "../batches/heads.ts";
 import type { Entry, Queue, Request, Wait } from "./documents.ts";
 
 /** A request reports this many waits and departures. Its last comment comes in any case. */
 const MAX_SAID = 10;
+const RESTARTS_TO_SAY = 3;
 const MAX_TOPIC_LENGTH = 200;
 /** Nobody waits for an answer to an approval, so only a long wait is worth a comment, on one PR. */
 const APPROVAL_QUIET_MS = 10 * 60_000;
@@ -48,6 +49,9 @@ function listWaits(queue: Queue, request: Request, now: number): Wait[] {
   const enqueued = entries.filter(({ state }) => state.is === "enqueued").map(({ number }) => number);
   if (enqueued.length > 0 && !request.isApproval)
     waits.push({ on: "ci", text: WAIT_REASONS.queue(enqueued) });
+  const still = { on: "base", text: WAIT_REASONS.stillBase(queue.base) } as const;
+  const isDue = (entry: Entry) => entry.state.is === "ready" && isWorthSaying(still, entry.joinedAt);
+  if ((queue.restarts ?? 0) >= RESTARTS_TO_SAY && entries.some(isDue)) waits.push(still);
   return waits.filter(({ on }) => on !== "coppice");
 }
 
@@ -61,7 +65,8 @@ export function reportProgress(queue: Queue, request: Request, now: number, more
   const texts = topics.length > 0 ? [...new Set(waits.map(({ text }) => text))] : [];
   const reasons = takeReasons(queue, request);
   if (texts.length + reasons.length === 0) return [];
-  const hasOthers = listRequested(queue, request).some(({ state }) => state.is === "ready");
+  const states = listRequested(queue, request).map(({ state }) => state.is);
+  const hasOthers = states.includes("ready") && states.includes("waiting");
   return [say(request, String(said.length), words.progress(reasons, texts, hasOthers), now)];
 }
 

@@ -104,6 +104,7 @@ export const WAIT_REASONS = {
   shown: (pull: number) => `GitHub to show what Coppice has changed on #${pull}`,
   thread: (pull: number) => `the thread of #${pull} to finish its work`,
   base: (base: string) => `${code(base)} to be fixed, since it fails its checks by itself`,
+  stillBase: (base: string) => `${code(base)} to stay as it is for one run of the checks`,
   integration: (pull: number) => `the integration PR #${pull} to land`,
   quota: (until: number) => `GitHub's quota to allow all of its merges (until ${formatTime(until)})`,
   github: (pull: number, reason: string) =>

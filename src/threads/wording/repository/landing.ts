@@ -44,7 +44,7 @@ export const progress = (reasons: string[], waits: string[], hasOthers: boolean)
     reasons.length > 0 &&
       `The landing goes on without what cannot land. ${paragraphs(...listReasons(reasons))}`,
     waits.length > 0 &&
-      `The landing waits for ${formatCappedList(waits, 10)}. It goes on by itself${hasOthers ? ", and what is ready need not wait" : ""}; \`/land stop\` stops it.`,
+      `The landing waits for ${formatCappedList(waits, 10)}. It goes on by itself${hasOthers ? ", and what can land without that goes first" : ""}; \`/land stop\` stops it.`,
   );
 
 export const approvalsStopped = (base: string, pulls: { number: number }[]) =>
