@@ -1,4 +1,4 @@
-import { formatList } from "../text/words.ts";
+import { formatCount, formatList } from "../text/words.ts";
 import type { Pair, Settlement } from "./contract.ts";
 import type { Failure, Proof, Trial } from "./search/contract.ts";
 
@@ -93,10 +93,11 @@ export function describeFailure(
 }
 
 export function describeTrial(
-  { names, repeat, without }: Pick<Trial, "names" | "repeat" | "without">,
+  { names, repeat, without, only }: Pick<Trial, "names" | "repeat" | "without" | "only">,
   base: string,
 ): string {
-  const what = names.length === 0 ? `${base} alone` : [base, ...names].join(" + ");
+  const set = names.length === 0 ? `${base} alone` : [base, ...names].join(" + ");
+  const what = only ? `${set}, only ${formatCount(only.length, "test")}` : set;
   if (without !== undefined) return `${what}, to see that it passes now without ${without}`;
   return repeat ? `${what}, again, to rule out a flake` : what;
 }

@@ -70,8 +70,7 @@ export function run(refs: string[], flags: VerifyFlags): Promise<number> {
         note(
           `  ${jobs > 1 ? `run ${number} ` : ""}${how} after ${((Date.now() - since) / 1000).toFixed(1)} s`,
         );
-      const only = trial.only ? `, only ${formatCount(trial.only.length, "test")}` : "";
-      note(`Run ${number}: ${describeTrial(trial, base.name)}${only}`);
+      note(`Run ${number}: ${describeTrial(trial, base.name)}`);
       const tried = branches.filter(({ name }) => trial.names.includes(name));
       const outcome = await checks
         .check({
