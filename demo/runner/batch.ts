@@ -28,7 +28,7 @@ function keepOnDefaultBranch(pulls: Pull[]): Pull[] {
 }
 
 /**
- * Whether the batch is fully verified: its report lists the current heads, and each thread shows its verdict. A
+ * Whether the batch is fully verified: its report lists the current heads, and each PR shows its verdict. A
  * repair is queued in the same step as the verdict, so no repair will follow for a thread that is idle by then.
  */
 export async function isBatchDone({ maintainer }: Demo, threads: Thread[]): Promise<boolean> {
@@ -40,6 +40,10 @@ export async function isBatchDone({ maintainer }: Demo, threads: Thread[]): Prom
   const pulls = keepOnDefaultBranch(ready);
   const base = pulls[0]?.base.repo.default_branch;
   if (base === undefined) return true;
+  for (const { head } of pulls) {
+    const [check] = await maintainer.checks(head.sha, "together");
+    if (!check?.conclusion) return false;
+  }
   const [report] = await maintainer.checks(await maintainer.tip(base), "batch report");
   const rows = (report?.output.summary ?? "").split("\n").map(parseCells);
   return pulls.every(({ number, head }) => {

@@ -20,9 +20,15 @@ export async function showFailureTogether(demo: Demo, { slug, shorten, count }: 
   // The check runs of the first head outlast a repair, which replaces the verdict in the status comment.
   const fetchChecks = async (pull: number) =>
     maintainer.checks((await maintainer.commits(pull))[0]?.sha ?? "", "together");
-  // Older PRs get their check first, so the other two have theirs by then.
-  const newer = await until("`coppice / together`", async () => (await fetchChecks(count)).at(-1));
-  const [older, unrelated] = [await fetchChecks(slug), await fetchChecks(shorten)];
+  const waitForVerdicts = (pull: number) =>
+    until("`coppice / together`", async () => {
+      const verdicts = (await fetchChecks(pull)).filter(({ conclusion }) => conclusion !== null);
+      return verdicts.length > 0 && verdicts;
+    });
+  const newer = await until("the verdict", async () =>
+    (await fetchChecks(count)).findLast(({ conclusion }) => conclusion !== null),
+  );
+  const [older, unrelated] = [await waitForVerdicts(slug), await waitForVerdicts(shorten)];
 
   screen.item(`PR #${count}`, `\`coppice / together\`: ${newer.conclusion}`, "red");
   screen.quote(`${formatVerdict(newer)}\n\n${formatExcerpt(newer.output.text ?? "")}`);
