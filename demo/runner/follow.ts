@@ -21,9 +21,10 @@ export function followThreads(
 ): Promise<Thread[]> {
   return until(what, async () => {
     const comments = await Promise.all(issues.map((number) => maintainer.readComments(number)));
+    // A question or a plan can come before the first status comment.
     const refusal = comments
       .find(({ status }) => !status)
-      ?.notices.find((text) => !text.includes("Thread `"));
+      ?.notices.find((text) => !/Thread `|A plan of \d/.test(text));
     if (refusal) throw new Error(`Coppice did not take an issue: ${withoutMarkup(refusal)}`);
     const threads = comments.flatMap(({ status }) => parseThreads(status ?? ""));
     screen.progress(threads.map(toRow));

@@ -26,7 +26,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
 
   // Either may be the newer, whose agent is then given the merge.
   const add = (line) =>
-    `if grep -q '^<<<' notes.txt; then printf 'old\\nfirst\\nsecond\\n' > notes.txt; else echo ${line} >> notes.txt; fi`;
+    `if grep -q '^<<<' notes.txt; then printf 'old\\nfirst\\nsecond\\n' > notes.txt; else echo ${line} > notes.txt; fi`;
   const tasks = [
     `Add a line\n$ ${add("first")}`,
     `Clash\n$ ${add("second")}`,
