@@ -122,7 +122,7 @@ test("a search that starts again asks only for the trials that had not ended, an
     const again = await runInSlots(count, faults, { ...options, finished });
     expect(again.trials.filter(({ key }) => finished.some((one) => one.key === key))).toEqual([]);
     const underWay = again.trials.filter(({ began }) => began === 0).map(({ key }) => key);
-    if (stop < outcomes.length) expect(underWay).toContain(outcomes[stop].key);
+    expect(stop >= outcomes.length || underWay.includes(outcomes[stop].key)).toBe(true);
 
     const replay = await runInSlots(count, faults, { ...options, finished: outcomes });
     expect(replay).toEqual({ ...whole, trials: [], time: 0 });
