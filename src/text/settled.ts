@@ -1,9 +1,11 @@
 import { formatList } from "./words.ts";
 
-/** A file whose conflict needed no agent: both additions kept, `merge=union`, JSON merged by key, or locked again. */
+export const WAYS_TO_SETTLE = ["both", "union", "keys", "locked", "unreleased"] as const;
+
+/** A file that needed no agent, though a plain merge leaves it in conflict or puts an entry under a past release. */
 export interface Settlement {
   path: string;
-  how: "both" | "union" | "keys" | "locked";
+  how: (typeof WAYS_TO_SETTLE)[number];
 }
 
 const MAX_FILES = 10;
@@ -13,6 +15,7 @@ export const HOW_SETTLED: Record<Settlement["how"], string> = {
   union: "merge=union",
   keys: "merged by key",
   locked: "locked again",
+  unreleased: "new entries kept under Unreleased, out of the last release",
 };
 
 /** Such as "CHANGELOG.md (both additions kept) and package.json (merged by key)". */

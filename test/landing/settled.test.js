@@ -85,3 +85,22 @@ test("where a push would void an approval or touch a person's branch, one integr
   expect(listMergeRequests(repo)).toEqual(["4 merge 202"]);
   await issue.reaches("settled");
 });
+
+test("a settled tree that fails the checks does not land, and goes to the agent", async ({ newRepo }) => {
+  const verify = 'test "$(grep -c ^- CHANGELOG.md)" -lt 3 || { echo too long; exit 1; }';
+  const config = { verify, together: {}, land: { auto: "approved" } };
+  // Repairs are off at first, so that the queue meets the failure before the batch repairs it.
+  const repo = await newRepo({ files, config: { ...config, autofix: { together: false } } });
+  const { issue, pull } = await addLine(repo, "a");
+  await repo.push({ "CHANGELOG.md": log("news") });
+
+  await approve(pull);
+  expect(await pull.reply()).toMatch(/left the landing queue[^]*too long/);
+  await repo.push({ ".github/coppice.yml": JSON.stringify(config) });
+  const fix = await issue.turn();
+  expect(fix.prompt).toMatch(/`CHANGELOG.md` \(both additions kept\)[^]*too long/);
+  expect(await fix.sh("cat CHANGELOG.md")).toBe(log("news", "a").trimEnd());
+  expect(await repo.file("CHANGELOG.md")).toBe(log("news"));
+  await fix.does("sed -i /first/d CHANGELOG.md");
+  await expect.poll(() => pull.file("CHANGELOG.md")).toBe("# Changes\n\n- news\n- a\n");
+});

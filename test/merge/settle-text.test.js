@@ -43,6 +43,10 @@ const PLACES = [
   ["Cargo.toml", '[package]\nname = "x"\n§', (name) => `\n[[bin]]\nname = "${name}"\ntest = false\n`],
   [".gitignore", "old\n§", (name) => `.${name}/\n`],
   ["CHANGELOG.md", "# Changes\n\n## Unreleased\n\n§- old\n", (name) => `- Add ${name}\n  to the app.\n`],
+  ["CHANGELOG.md", "\xEF\xBB\xBF§- old\n", (name) => `- Add ${name}.\nThanks to all.\n`],
+  ["CHANGELOG.md", KEPT, (name) => `\n### Add ${name} (#7)\n\nSee the docs.\n`],
+  ["a.yml", "old:\n- x\n§", (name) => `${name}:\n- y\n- x\n`],
+  ["a.rs", "struct A;\n§", (name) => `\npub const fn ${name}() -> u8 {\n    1\n}\n`],
   ["CHANGES.rst", "1.1\n---\n\n- old\n§\n1.0\n---\n", (name) => `- ${name} caf\xe9 \xa0\x85\xff\n`],
 ];
 
@@ -180,6 +184,15 @@ test.for([
     "\n### Added\n\n- b\n",
     "\n### Added\n\n- a\n- b\n\n### Fixed\n\n- f\n",
   ],
+  [
+    "headings in another order",
+    "CHANGELOG.md",
+    KEPT,
+    "\n### Fixed\n\n- f\n\n### Added\n\n- a\n",
+    "\n### Added\n\n- b\n\n### Fixed\n\n- g\n",
+    "\n### Fixed\n\n- f\n- g\n\n### Added\n\n- a\n- b\n",
+  ],
+  ["lines like keys", "NEWS", "Fixed: x\n§", "Fixed: a\n", "Fixed: b\n", "Fixed: a\nFixed: b\n"],
   ["the first entries of a section", "CHANGELOG.md", KEPT, "\n- a\n", "\n- b\n", "\n- a\n- b\n"],
   ["a list with blank lines", "NEWS", "- x\n\n- y\n§", "\n- a\n", "\n- b\n", "\n- a\n\n- b\n"],
   [
@@ -248,6 +261,25 @@ test.for([
   ["two versions of one package", "requirements.txt", "x\n§", "flask==2\n", "flask>=3\n"],
   ["two bodies of one case", "a.js", "switch (x) {\n§}\n", "  case 1:\n    a();\n", "  case 1:\n    b();\n"],
   ["a step that each side may need", "a.js", "x();\n§", "a();\nflush();\n", "b();\nflush();\n"],
+  ["a line of two paragraphs", "NEWS", "x\n§", "\nAdd a.\nBy: me\n", "\nAdd b.\nBy: me\n"],
+  ["an item of two lists", "a.md", "x\n§", "\nA does:\n\n- one\n", "\nB does:\n\n- one\n"],
+  ["an example for two texts", "a.md", "x\n§", "\nA:\n\n```\nrun\n```\n", "\nB:\n\n```\nrun\n```\n"],
+  ["an item that would get another key", "a.yml", "a:\n- x\n§", "b:\n- z\n", "- y\n"],
+  ["an else that would get another if", "a.py", "if a:\n    x\n§", "if b:\n    y\n", "else:\n    z\n"],
+  [
+    "a decorator that would get another function",
+    "a.py",
+    "x\n§def f(): pass\n",
+    "@cache\n",
+    "def g(): pass\n",
+  ],
+  [
+    "two methods of one name",
+    "a.js",
+    "class A {\n§}\n",
+    "  m() {\n    a();\n  }\n",
+    "  m() {\n    b();\n  }\n",
+  ],
   ["two steps of one name", "a.yml", "steps:\n§", "  - name: a\n    run: x\n", "  - name: a\n    run: y\n"],
   [
     "an entry and its amended copy",

@@ -167,7 +167,7 @@ test("after a release, entries stay unreleased, even one that git would merge cl
 
   const { commit, steps } = await combine(settling(repo, main, { a, b }));
   expect(repo.files(commit)).toEqual(released("- a", "- b", ""));
-  expect(steps.map(({ settled }) => settled)).toEqual([[BOTH], [BOTH]]);
+  expect(steps.map(({ settled }) => settled)).toEqual([a, b].map(() => [{ ...BOTH, how: "unreleased" }]));
   expect(await repo.mirror.tree((await mergeInto(repo, a, main)).commit)).toBe(steps[0].tree);
   expect((await compare(settling(repo, main, { a }))).conflicts).toEqual([]);
 });

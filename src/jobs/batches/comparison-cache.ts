@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Batch, Cache } from "../../merge/contract.ts";
+import { settlementSchema } from "../../threads/model/batch-status.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
 
@@ -7,7 +8,7 @@ import type { Job } from "../job.ts";
 const TTL_SECONDS = 24 * 3600;
 
 const paths = z.array(z.string());
-const settled = z.array(z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) }));
+const settled = z.array(settlementSchema);
 const branchOnBaseSchema = z.object({
   commit: z.string(),
   conflicts: z.array(

@@ -1,7 +1,15 @@
 import { countSharedEnds } from "./diff.ts";
-import type { Syntax } from "./kinds.ts";
+import { isProse, type Syntax } from "./kinds.ts";
 import { interleave } from "./sides.ts";
-import { isBullet, isHeading, isRelease, isWhole, splitStatements, type Statement } from "./statements.ts";
+import {
+  isBullet,
+  isContinuation,
+  isHeading,
+  isRelease,
+  isWhole,
+  splitStatements,
+  type Statement,
+} from "./statements.ts";
 
 /** How the file around an addition is laid out. */
 export interface Layout {
@@ -12,10 +20,11 @@ export interface Layout {
 }
 
 const MODIFIERS =
-  /^((export|default|async|pub(\(\w+\))?|public|private|static|final|abstract|readonly|ENV|ARG) +)+/;
+  /^((export|default|async|pub(\(\w+\))?|public|private|static|final|abstract|readonly|const(?= +(fn|enum) )|ENV|ARG) +)+/;
 const NAMES = [
   /^(?:def|class|function|func|fn|fun|const|let|var|val|type|interface|enum|struct|trait|mod|gem|#define)[ *]+(?:mut )?["']?([\w$.-]+)/,
   /^["']?([\w$@][\w$@./-]*)["']?(?:\[[\w,]+\])?(?:\??\s*(?::(?!:)|[<>~!]?=)| v\d)/,
+  /^([\w$]+)\([^"'`()]*\)[^()]*\{$/,
   /^(case .+):/,
   /^- ((?:name|id): .+)/,
   /^(return)\b/,
@@ -29,17 +38,17 @@ const LIST_ITEM = /^[\w./*@!-]+$|,$/;
 
 /** What a statement defines, and so cannot be there twice. */
 function findName({ head = "" }: Statement, syntax: Syntax): string | undefined {
-  const patterns = syntax === "prose" || syntax === "changelog" ? [LINK_NAME] : NAMES;
+  const patterns = isProse(syntax) ? [LINK_NAME] : NAMES;
   const text = head.replace(MODIFIERS, "");
   return patterns.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
 }
 
-/** Whether once is enough. A step such as `flush();` may be needed once for each side. */
-function isNeededOnce(statement: Statement, syntax: Syntax): boolean {
+/** Whether it means the same wherever it is. A step such as `flush();`, or a paragraph, depends on its neighbours. */
+function standsAlone(statement: Statement, syntax: Syntax): boolean {
   const { head = "", lines, before, after } = statement;
-  if (syntax === "changelog" || isHeading(statement) || findName(statement, syntax)) return true;
-  if (isBullet(head) || IMPORT.test(head) || LIST_ITEM.test(lines.at(-1)?.trim().replace(/^end$/, "") ?? ""))
-    return true;
+  if (isHeading(statement) || isBullet(head) || findName(statement, syntax)) return true;
+  if (isProse(syntax)) return false;
+  if (IMPORT.test(head) || LIST_ITEM.test(lines.at(-1)?.trim().replace(/^end$/, "") ?? "")) return true;
   return lines.length > 1 && before.length + after.length > 0 && !/^(if|for|while)\b/.test(head);
 }
 
@@ -70,7 +79,6 @@ function contradict(olders: Statement[], newers: Statement[], syntax: Syntax): b
   )
     return true;
   // Nothing here tells which of two releases is the later.
-
   return (
     syntax === "changelog" && olders.length > 0 && newers.length > 0 && [...olders, ...newers].some(isRelease)
   );
@@ -81,16 +89,28 @@ function mergeStatements(olders: Statement[], newers: Statement[], syntax: Synta
   if (olders.length === 0 || newers.length === 0) return [...olders, ...newers];
   const level = [...olders, ...newers].reduce((lowest, one) => Math.min(lowest, one.level), Infinity);
   const [one, other] = [splitAt(olders, level), splitAt(newers, level)];
-  const matches = interleave(one.parts, other.parts);
+  // The order of "Added" and "Fixed" means nothing.
+  const canReorder = syntax === "changelog" && level < 0 && !newers.some(isRelease);
+  const rank = ({ key }: { key: string }) => one.parts.findIndex((part) => part.key === key);
+  const matches =
+    interleave(one.parts, other.parts) ??
+    (canReorder
+      ? interleave(
+          one.parts,
+          other.parts.toSorted((a, b) => rank(a) - rank(b)),
+        )
+      : undefined);
   if (matches === undefined) return undefined;
   const onlyOlder = matches.flatMap(({ older, newer }) => (older && !newer ? older.top : []));
   const onlyNewer = matches.flatMap(({ older, newer }) => (newer && !older ? newer.top : []));
   if (contradict(onlyOlder, onlyNewer, syntax)) return undefined;
-  const holdsOther = onlyOlder.length === 0 || onlyNewer.length === 0;
+  // What both sides add is kept once, which puts each side's statements among the other's.
+  const isMixed = onlyOlder.length > 0 && onlyNewer.length > 0 && onlyOlder.length < one.parts.length;
+  if (isMixed && ![...one.parts, ...other.parts].every(({ top }) => standsAlone(top, syntax)))
+    return undefined;
   const merged = [mergeStatements(one.leading, other.leading, syntax)];
   for (const { older, newer } of matches) {
     const { top } = older ?? newer;
-    if (older && newer && !holdsOther && !isNeededOnce(top, syntax)) return undefined;
     merged.push([top], mergeStatements(older?.under ?? [], newer?.under ?? [], syntax));
   }
   return merged.every((part) => part !== undefined) ? merged.flat() : undefined;
@@ -106,6 +126,25 @@ function chooseGap(last: Statement, next: Statement, { syntax, lineEnd, hasLoose
   return [last, next].every(({ head = "" }) => isBullet(head)) && !hasLooseLists() ? [] : gap;
 }
 
+/** Whether the code of both sides keeps its meaning when it no longer touches the lines above or below it. */
+function canFollow(olders: Statement[], newers: Statement[]): boolean {
+  const [first, last, next, end] = [olders[0], olders.at(-1), newers[0], newers.at(-1)];
+  if (!first || !last || !next || !end) return true;
+  // A decorator or a comment is for the line below it.
+  if (last.head === undefined && last.after.length === 0 && end.head !== undefined) return false;
+  // An `else` is for the line above it. So is an item of YAML, which need not be indented under its key.
+  if (isContinuation(next) && !isContinuation(first)) return false;
+  if (
+    next.level === last.level &&
+    isBullet(next.head ?? "") &&
+    last.head?.endsWith(":") &&
+    !isBullet(last.head)
+  )
+    return false;
+  // A line that is further left may be inside a statement, as a heredoc is. So no side is cut there.
+  return next.level <= last.level || (first.level === last.level && next.level === end.level);
+}
+
 /** What two sides add at one place, as one addition. Undefined when it takes judgement. */
 export function joinAdditions(older: string[], newer: string[], layout: Layout): string[] | undefined {
   const { syntax } = layout;
@@ -114,10 +153,7 @@ export function joinAdditions(older: string[], newer: string[], layout: Layout):
   if (shared === newer.length) return older;
   if (Math.min(older.length, newer.length) > MAX_LINES) return undefined;
   const [olders, newers] = [splitStatements(older, syntax), splitStatements(newer, syntax)];
-  // In code, a line that is further left may be inside a statement, as a heredoc is. So no side is cut there.
-  const isUneven = [olders, newers].some((side) => side[0]?.level !== side.at(-1)?.level);
-  if (syntax === "code" && isUneven && (newers[0]?.level ?? 0) > (olders.at(-1)?.level ?? 0))
-    return undefined;
+  if (syntax === "code" && !canFollow(olders, newers)) return undefined;
   const merged = mergeStatements(olders, newers, syntax);
   // A piece of a statement may be like a piece of another, and each still needs its own.
   const dropsPiece =

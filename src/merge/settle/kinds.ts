@@ -3,6 +3,8 @@ import { posix } from "node:path";
 /** How a file's lines group: by indentation, under `[sections]`, or under headings. */
 export type Syntax = "code" | "sections" | "prose" | "changelog";
 
+export const isProse = (syntax: Syntax) => syntax === "prose" || syntax === "changelog";
+
 const CHANGELOG =
   /^((change[-_]?log|release[-_ ]?notes)([-_.][\w.-]*)?|(changes|history|news|releases)([-_.]v?\d[\w.]*)?)\.(md|mdx|markdown|rst|txt|adoc|rdoc|org)$/i;
 /** With no extension, `history` or `news` may well be a script. */

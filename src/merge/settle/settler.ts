@@ -113,7 +113,7 @@ export class Settler {
       const edit = await moveSlidEntries(this.mirror, path, { tree: merge.tree, older, newer });
       if (edit === undefined) continue;
       edits.push(edit);
-      settled.push({ path: decodePath(path), how: "both" });
+      settled.push({ path: decodePath(path), how: "unreleased" });
     }
     return this.#lock({ ...result, edits, settled }, [older, newer]);
   }

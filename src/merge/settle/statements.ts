@@ -1,4 +1,4 @@
-import type { Syntax } from "./kinds.ts";
+import { isProse, type Syntax } from "./kinds.ts";
 
 /** Lines that are never taken apart: a function with its comment, an item of a list, or a heading. */
 export interface Statement {
@@ -21,7 +21,9 @@ const BARE_RELEASE = /^\[?((version |release |v)?\d+\.\d+|unreleased\]?:?\s*$)/i
 export const isBlank = (line: string) => /^[ \t\r\n]*$/.test(line);
 export const isBullet = (line: string) => /^[ \t]*[-*+][ \t]/.test(line);
 export const isHeading = ({ level }: Statement) => level < 0;
-export const isRelease = (statement: Statement) => isHeading(statement) && /\d/.test(statement.head ?? "");
+export const isRelease = (statement: Statement) =>
+  isHeading(statement) && /(?<![#\d])\d/.test(statement.head ?? "");
+export const isContinuation = ({ lines }: Statement) => CONTINUES.test(lines[0]?.trim() ?? "");
 
 /** A brace on a line of its own starts the body of the line above, unless it is in a list. */
 const opensBody = (text: string, above = "") => text === "{" && /[^,;{}[(\s]\s*$/.test(above);
@@ -45,8 +47,10 @@ function continues(syntax: Syntax, last: Statement, line: string, level: number)
   if (level < 0) return isAdjacent && last.head === undefined;
   if (isHeading(last)) return isAdjacent && UNDERLINE.test(line);
   if (level !== last.level) return level > last.level;
-  if (syntax === "prose" || syntax === "changelog")
-    return isAdjacent && syntax === "prose" && isBullet(last.lines[0] ?? "") && !isBullet(line);
+  const isItem = isBullet(last.head ?? "");
+  if (isProse(syntax)) return isAdjacent && isItem && !isBullet(line);
+  // YAML lets a key's list have the key's own indentation.
+  if (isBullet(line) && !isItem && last.head?.endsWith(":")) return true;
   const text = line.trim();
   if (isAdjacent && opensBody(text, last.lines.at(-1))) return true;
   return CONTINUES.test(text) || (isAdjacent && last.head === undefined);
@@ -54,8 +58,7 @@ function continues(syntax: Syntax, last: Statement, line: string, level: number)
 
 /** Splits lines by their layout alone, which works for most languages and needs no parser for any. */
 export function splitStatements(lines: string[], syntax: Syntax): Statement[] {
-  const isProse = syntax === "prose" || syntax === "changelog";
-  const quotes = isProse ? /^[ \t]*```/g : /"""|'''|(?<![\\"'])`|`(?!["'])/g;
+  const quotes = isProse(syntax) ? /^[ \t]*```/g : /"""|'''|(?<![\\"'])`|`(?!["'])/g;
   const statements: Statement[] = [];
   let blanks: string[] = [];
   let isQuoted = false;
@@ -71,7 +74,7 @@ export function splitStatements(lines: string[], syntax: Syntax): Statement[] {
     else statements.push((last = { level, lines: [line], before: blanks, after: [] }));
     const text = line.trim();
     const isHead =
-      isProse || level < 0 || (level === last.level && !LEADS_IN.test(text) && !CONTINUES.test(text));
+      isProse(syntax) || level < 0 || (level === last.level && !LEADS_IN.test(text) && !CONTINUES.test(text));
     if (last.head === undefined && isHead) Object.assign(last, { head: text, level });
     last.after = blanks = [];
     if ((line.match(quotes)?.length ?? 0) % 2 === 1) isQuoted = !isQuoted;
@@ -84,6 +87,6 @@ export function isWhole(lines: string[], syntax: Syntax, above = ""): boolean {
   const statements = splitStatements(lines, syntax);
   const [first, last] = [statements[0], statements.at(-1)];
   if (first?.head === undefined || last?.head === undefined || first.level !== last.level) return false;
-  const start = lines[0]?.trim() ?? "";
-  return !CONTINUES.test(start) && !opensBody(start, above);
+  if (syntax === "code" && isBullet(first.head) && !isBullet(last.head)) return false;
+  return !isContinuation(first) && !opensBody(lines[0]?.trim() ?? "", above);
 }

@@ -8,6 +8,8 @@ import { isBullet } from "./statements.ts";
 
 /** The headings above each are read again. */
 const MAX_CHANGELOG_PLACES = 200;
+/** The byte order mark of UTF-8, read as latin1. */
+const BOM = "\xEF\xBB\xBF";
 const LOOSE_LIST = /^[-*+] .*\r?\n(?:[ \t]+\S.*\r?\n)*\r?\n[-*+] /m;
 
 const withComma = (line = "") => line.replace(/\r?\n/, ",$&");
@@ -107,6 +109,16 @@ function mergeLines(sides: Sides<string[]>, layout: Layout, isUnion: boolean): s
 /** Merges texts that, wherever their edits meet, both only add lines. With `isUnion`, other edits may meet too. */
 export function mergeText(texts: Sides<string>, syntax: Syntax, isUnion = false): string | undefined {
   const { ancestor, older, newer } = texts;
+  // The mark belongs to the file, and not to the line that happens to be first.
+  if ([ancestor, older, newer].every((text) => text.startsWith(BOM))) {
+    const cut = (text: string) => text.slice(BOM.length);
+    const rest = mergeText(
+      { ancestor: cut(ancestor), older: cut(older), newer: cut(newer) },
+      syntax,
+      isUnion,
+    );
+    return rest === undefined ? undefined : BOM + rest;
+  }
   const lineEnd = /\r?\n/.exec(older)?.[0] ?? /\r?\n/.exec(newer)?.[0] ?? "\n";
   const isOpen = (text: string) => text !== "" && !text.endsWith("\n");
   const split = (text: string) => (isOpen(text) ? text + lineEnd : text).match(/[^\n]*\n/g) ?? [];

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { WAYS_TO_SETTLE } from "../../text/settled.ts";
 
 /** The result of one head of a PR in its batch. */
 export const batchStatusSchema = z.object({
@@ -59,7 +60,7 @@ export interface PullHead {
 export const includesHead = (pulls: PullHead[], { number, head }: PullHead) =>
   pulls.some((pull) => pull.number === number && pull.head === head);
 
-const settlement = z.object({ path: z.string(), how: z.enum(["both", "union", "keys", "locked"]) });
+export const settlementSchema = z.object({ path: z.string(), how: z.enum(WAYS_TO_SETTLE) });
 const pair = z.object({ between: z.array(z.string()), files: z.array(z.string()) });
 
 /** What one search of a batch found, for the report and the dashboard. In pairs and runs a PR is its number, and the base is `base`. */
@@ -79,7 +80,7 @@ export const batchReportSchema = z.object({
       /** The PR that it is stacked on. */
       on: z.number().optional(),
       /** The conflicts of its merge that needed no agent. */
-      settled: z.array(settlement).optional(),
+      settled: z.array(settlementSchema).optional(),
     }),
   ),
   conflicts: z.array(pair),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { verdictSchema } from "../../checks/verdict.ts";
 import { detectedCommandsSchema } from "../../config/schema/commands.ts";
 import { storedConfigSchema } from "../../config/schema/repository.ts";
-import { batchStatusSchema } from "./batch-status.ts";
+import { batchStatusSchema, settlementSchema } from "./batch-status.ts";
 import { createDocumentParser, FORMAT } from "./format.ts";
 import { ISSUE_MOVES, moveFields } from "./migration.ts";
 import { subAgentSchema } from "./transcript.ts";
@@ -29,11 +29,6 @@ export const setAsideSchema = z.object({
   paths: z.array(z.string()),
   /** The agent has been reminded of it. */
   told: z.boolean().optional(),
-});
-
-export const settlementSchema = z.object({
-  path: z.string(),
-  how: z.enum(["both", "union", "keys", "locked"]),
 });
 
 /** A PR by its number, or a branch by its name. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { replyTargetSchema, settlementSchema } from "../../model/documents.ts";
+import { settlementSchema } from "../../model/batch-status.ts";
+import { replyTargetSchema } from "../../model/documents.ts";
 
 /** Neither a PR in the queue nor a request to join it waits longer than this. */
 export const MAX_WAIT_MS = 7 * 24 * 3600_000;
