@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { testWith } from "../support/fixtures.js";
 import { runJob } from "../support/reviewer.js";
 import { until } from "../support/until.js";
+import { listCheckRuns } from "../together/batches.js";
 import { land, protect } from "../together/landings.js";
 import { openPull } from "../together/pulls.js";
 
@@ -55,7 +56,7 @@ test("with no webhook, a label, a result of CI, a review, a push and a command e
   await pull.review({ event: "APPROVE" });
 
   const tip = await repo.push({ "other.txt": "" });
-  await expect.poll(async () => (await pull.check("together")).output.summary).toContain(tip.slice(0, 7));
+  await expect.poll(() => listCheckRuns(repo, tip, "batch report")).toHaveLength(1);
 
   await protect(repo);
   expect(await land(pull)).toContain("waits for the required check `ci`");
