@@ -100,8 +100,10 @@ export function applyToProofs(
     case "proof-outdated": {
       const known = document.proofs.find(({ base }) => base === event.proof.base);
       if (!known || JSON.stringify(known) !== JSON.stringify(event.proof)) return undefined;
+      const isNews = known.outdatedAt === undefined;
       known.outdatedAt ??= now;
-      if (!event.withdraw) return [];
+      // That job watches the grace.
+      if (!event.withdraw) return isNews ? [lookAgain] : undefined;
       known.withdrawn = true;
       const green = event.withdraw.filter((pull) => getHeadState(document, pull) === "green");
       return [...show(green.map(pendingCheck)), { effect: { type: "batches", installation } }];
