@@ -52,6 +52,13 @@ test.for([
   expect(wanted()).toEqual(["b"]);
 });
 
+test("a trial that waits for a worker follows a change of `runs-on`", () => {
+  const { ask, get } = openRepository();
+  ask("a", { tags: ["gpu"] });
+  expect(ask("a", { tags: [] })).toEqual([RUN]);
+  expect(listWantedTrials(get(), "tree")).toMatchObject([{ owner: "a", tags: [] }]);
+});
+
 test("results are stored in the order in which they came, and a late one of a cancelled run is ignored", () => {
   const { send, ask, end, results, get } = openRepository();
   ask("a");

@@ -135,15 +135,16 @@ class Runner {
   async #ask(trial: Trial, key: string): Promise<void> {
     const { job, repo, settings } = this;
     const { owner, jobs, method, base, config } = settings;
+    const tags = config["runs-on"];
     const own = listTrials(await job.readRepository(), owner);
     const stored = own.find((one) => one.key === key && (one.request ?? one.result));
     if (stored?.result) return;
     await this.cancelRest(own);
     if (stored) {
-      // Its effect is dropped while the App has no access.
+      // Its effect is dropped while the App has no access, and no worker may have the tags of an earlier config.
       const effect = { type: "trial", installation: job.installation, tree: trial.tree } as const;
-      if (await job.engine.isPending(job.claim.key, effect)) return;
-      return job.dispatch({ type: "trial-asked", trial: stored });
+      if (stored.tags?.join() === tags.join() && (await job.engine.isPending(job.claim.key, effect))) return;
+      return job.dispatch({ type: "trial-asked", trial: { ...stored, tags } });
     }
 
     const request = await buildRequest(job, repo, settings, trial);
@@ -153,7 +154,7 @@ class Runner {
       key,
       jobs,
       request: id,
-      tags: config["runs-on"],
+      tags,
       yardstick: trial.only || trial.ahead ? undefined : digest([method, base]).slice(0, 16),
       isFresh: trial.fresh || trial.repeat || undefined,
       ...(method.kind === "ci" && { commit: request.trial.commit, wake: job.claim.effect }),

@@ -47,7 +47,7 @@ type Owners = Searches & Pick<Landings, "queues"> & MergeGroups;
 export type TrialEvent =
   /** The branch of a trial of format 1. It gets a job once its owner asks for that tree. */
   | { type: "trial-found"; trial: StoredTrial }
-  /** For a trial that is stored, it only adds its effect again. `prefers` names a worker. */
+  /** For a trial that is stored, it only sets its tags and adds its effect again. `prefers` names a worker. */
   | { type: "trial-asked"; trial: StoredTrial; prefers?: string }
   | { type: "trial-pushed"; request: string }
   | { type: "trial-ended"; request: string; result: string; isCertain: boolean; leavesBranch?: boolean }
@@ -123,7 +123,7 @@ const answers = (ended: StoredTrial, asked: StoredTrial) =>
 function ask(document: Trials, asked: StoredTrial): StoredTrial {
   const own = listTrials(document, asked.owner);
   const stored = own.find(({ key, request, result }) => key === asked.key && (request ?? result));
-  if (stored) return stored;
+  if (stored) return isOpen(stored) ? Object.assign(stored, { tags: asked.tags }) : stored;
   const found = own.find((one) => isOpen(one) && !one.request && getTrialTree(one) === getTrialTree(asked));
   const one = found ? { ...asked, commit: found.commit, pushedAt: found.pushedAt } : asked;
   const passed = document.trials.find((other) => answers(other, one));
