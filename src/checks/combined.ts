@@ -158,7 +158,8 @@ export class CombinedChecks {
       const ending = failsOutsideTests(run) ? run.ending : `no test ${run.tests.size > 0 ? "passed" : "ran"}`;
       return { ...toFailedStep(this.settings, step, run), ending };
     });
-    if (steps.length === 0) return { passed: true, log: "" };
+    const excused = listTests(runs, "failed").length > 0 || undefined;
+    if (steps.length === 0) return { passed: true, log: "", excused };
     const unprepared = await base.tree.prepare();
     return { ...toFailure(unprepared ? [unprepared] : steps, []), unexplained: listUnexplained(runs) };
   }

@@ -198,7 +198,8 @@ test("a combined tree is held to the base's tests, but for what a writer has acc
     });
   const deletes = project.commit({ "test/old.test.js": null }, base);
 
-  expect(await check(base)).toEqual({ passed: true, log: "" });
+  // Its failing test is excused only here. The cache must not answer for a landing that brings this tree back.
+  expect(await check(base)).toEqual({ passed: true, log: "", excused: true });
   expect(checks.seen.failing).toEqual([{ file: "test/old.test.js", name: "red" }]);
   expect(await check(project.commit(BROKEN, base))).toMatchObject({
     passed: false,
