@@ -95,7 +95,7 @@ export const repositorySchema = z.strictObject({
     label: labelSchema
       .default("together")
       .describe("The label that adds a person's pull request to the batch"),
-    "max-runs": z.int().min(1).default(50).describe("Runs for one search"),
+    "max-runs": z.int().min(1).default(100).describe("Runs for one search"),
     deadline: durationText
       .default("1h")
       .describe(
