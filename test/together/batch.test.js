@@ -158,12 +158,13 @@ test("with verify: ci, a search finishes on the heads that it started with, one 
   const old = await waitForCheck(two, WAITING);
   await two.push({ more: "" });
   await testbed.idle();
-  expect(await listCheckRuns(repo, old.head_sha, "together")).toMatchObject([{ conclusion: "cancelled" }]);
+  // A PR that was seen before it had its label got a neutral check first.
+  const listRuns = async (head) =>
+    (await listCheckRuns(repo, head, "together")).filter(({ conclusion }) => conclusion !== "neutral");
+  expect(await listRuns(old.head_sha)).toMatchObject([{ conclusion: "cancelled" }]);
   expect((await listTrialBranches(repo)).map(({ commit }) => commit.sha)).toEqual([first.commit]);
   for (const pull of [one, two])
-    expect(await listCheckRuns(repo, await pull.head(), "together")).toMatchObject([
-      { status: "in_progress" },
-    ]);
+    expect(await listRuns(await pull.head())).toMatchObject([{ status: "in_progress" }]);
   await first.report("lint", "success");
   await waitForCheck(one, PASSES);
   expect((await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
