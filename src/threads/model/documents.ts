@@ -129,6 +129,8 @@ const planTask = plannedTask.omit({ role: true }).extend({
   startsEarly: z.boolean().optional(),
   /** The unmerged threads whose commits it started on. */
   builtOn: z.array(z.string()).optional(),
+  /** The files in which a task of format 1 started with the conflict markers of its prerequisites. */
+  conflicts: z.array(z.string()).optional(),
 });
 
 /** Who delegated the thread's work, and the limits that it inherits. */
