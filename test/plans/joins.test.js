@@ -35,10 +35,10 @@ test("`/land` of a task after two others lands those first, and never the commit
 });
 
 /** The two first tasks rewrite one line, and both add to a changelog. */
-async function startConflictingSides(newRepo, config) {
+async function startConflictingSides(newRepo, config, files) {
   const repo = await newRepo({
     config: { ...config, plan: { shared: ["CHANGELOG.md"] } },
-    files: { "deps.txt": "none\n", "CHANGELOG.md": "# Changes\n" },
+    files: { "deps.txt": "none\n", "CHANGELOG.md": "# Changes\n", ...files },
   });
   const issue = await repo.labelIssue("Two sides", { body });
   await (await issue.turn("a")).does("echo l | tee left.txt deps.txt >> CHANGELOG.md");
@@ -63,17 +63,32 @@ test("a task whose prerequisites conflict starts when one of them has been repai
 test("where no repair will come, the task says so, and a person can start it without the other side", async ({
   newRepo,
 }) => {
-  const { issue, left, right } = await startConflictingSides(newRepo, {});
+  const marked = { "joined.txt": "<<<<<<< ours\nl\n=======\nr\n>>>>>>> theirs\n" };
+  const { repo, issue, left, right } = await startConflictingSides(newRepo, {}, marked);
   const waits = `It comes after #${left.number} and #${right.number}, which conflict in \`deps.txt\`.`;
   const notice = await issue.reply();
   expect(notice).toContain(waits);
   expect(notice).toContain(`\`/stack #${left.number}\` on #${right.number}`);
   await issue.shows(waits);
 
+  // In format 1 a task started with the markers in its files, and with this list of them.
+  await repo.testbed.idle();
+  await repo.testbed.withRedis(async (redis) => {
+    const key = `coppice:issue:${repo.id}/${issue.number}`;
+    const stored = JSON.parse(await redis.hget(key, "json"));
+    stored.threads[2].planTask.conflicts = ["joined.txt"];
+    await redis.multi().hset(key, "json", JSON.stringify(stored)).hincrby(key, "revision", 1).exec();
+  });
+
   expect(await issue.ask("/resume 1-c")).toContain("Resumed");
   const join = await issue.turn("c");
   expect(join.prompt).toContain(`Your worktree lacks the work of #${right.number}`);
-  await join.does("test ! -e right.txt && cp deps.txt joined.txt");
+  await join.does("test ! -e right.txt && echo careless >> joined.txt");
+  const refusal = await issue.reply();
+  expect(refusal).toContain("conflict markers are left in `joined.txt`. Nothing was pushed.");
+  await issue.comment(/`(\/agent .*?)`/.exec(refusal)[1]);
+  await (await issue.turn("c")).does("cp deps.txt joined.txt");
+  expect(await issue.reply()).toContain("Run 2 pushed");
   expect(await (await issue.pull("c")).file("joined.txt")).toBe("l\n");
 });
 

@@ -4,6 +4,7 @@ import type { Thread } from "../../threads/model/documents.ts";
 import { getNextAction } from "../../threads/model/state.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { MAX_OUT_OF_SCOPE_FILES } from "../../threads/plans/ownership.ts";
+import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
 import { failThread, issueEffect } from "../effect.ts";
 import { readProposal } from "../init/proposal.ts";
 import { replay, replayBase } from "../init/replay.ts";
@@ -13,6 +14,7 @@ import { type IssueJob, NeedsHumanError, redirectIfTagsMissing, type WorkerConte
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
 import { findRemovedByRepairs } from "../work/pending-merge.ts";
+import { findInheritedMarkers } from "../work/prerequisites.ts";
 import { findOutOfScopeFiles } from "./out-of-scope-files.ts";
 import { openOutcomeCache } from "./outcomes.ts";
 import { guardPush } from "./push-guard.ts";
@@ -34,6 +36,9 @@ async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> 
   if (!work) return replayBase(job, repo, settings, { publishingId: pending.id, isWanted });
   const caughtUp = await catchUp(job, repo, work);
   if (!caughtUp) return;
+  const marked = await findInheritedMarkers(job, repo, caughtUp.work.head);
+  if (marked.length > 0)
+    throw new NeedsHumanError(conflictMarkersRemain(marked, id), { cancelPublishing: true });
   const again = pending.again === true;
   const { branch } = job.thread.base;
   const tip = branch && (await repo.fetchBaseTip(branch));

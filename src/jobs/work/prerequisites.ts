@@ -106,6 +106,14 @@ export async function stackOnPrerequisites(
   return { branch, parent, tip, ...(await mergePrerequisites(job, repo, tip)) };
 }
 
+/** The markers that are left of those that a task started with. Saving a run refuses only markers that the run added. */
+export async function findInheritedMarkers({ thread }: IssueJob, { mirror }: RepoMirror, commit: string) {
+  const marked = [];
+  for (const path of thread.planTask?.conflicts ?? [])
+    if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
+  return marked;
+}
+
 /** The open PR to stack a task on when its parent has merged, so that the task cannot land that PR's commits early. */
 export async function fetchNextParent({ issue, thread }: IssueJob, repository: Repository) {
   const before = getPrerequisites(issue, thread, "all");

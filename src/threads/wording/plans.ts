@@ -121,6 +121,9 @@ export const noRepairComes = (
     `No automatic repair will come. \`/stack #${conflict.pulls[0]}\` on #${conflict.pulls.at(-1)} has an agent resolve it, or \`/sync\` if one of them has landed. \`/resume ${thread}\` starts the task now, without the work that conflicts.`,
   );
 
+export const conflictMarkersRemain = (files: string[], thread: string) =>
+  `The tasks that this one comes after conflict, and conflict markers are left in ${fileList(files)}. Nothing was pushed. \`/agent ${thread} Resolve the conflict markers\` has the agent remove them.`;
+
 export const cannotStartAfresh = ({ pulls, files }: { pulls: number[]; files: string[] }) =>
   `This task comes after ${pullList(pulls)}, which conflict in ${fileList(files)}, so it cannot start afresh. Ask again when that is resolved.`;
 
