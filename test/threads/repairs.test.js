@@ -19,6 +19,12 @@ function inReview() {
       }),
     decline: () =>
       simulation.apply({ type: "merge-declined", thread: id, message: simulation.thread(0).queue[0].id }),
+    /** Whether the review makes the batch search, and so plan, again. */
+    replansFor(type) {
+      const before = simulation.issue.rerunRequestedAt;
+      simulation.apply({ type, pull: pull.number, commit: pushed, by: "maintainer" });
+      return simulation.issue.rerunRequestedAt !== before;
+    },
     listQueued: () => simulation.thread(0).queue.map(({ merge }) => merge.pull),
   };
 }
@@ -58,4 +64,13 @@ test("an approved PR is told once that it is left alone, and is repaired when th
   expect(listQueued()).toEqual([]);
   plan({ pull: 8, due: "first" });
   expect(listQueued()).toEqual([8]);
+});
+
+test("an approval of a PR whose repair waits for a worker, and its dismissal, each ask for a new plan", () => {
+  const { plan, replansFor } = inReview();
+  expect([replansFor("approved"), replansFor("approval-dismissed")]).toEqual([false, false]);
+  plan({ pull: 7, due: "first" });
+  expect(replansFor("approved")).toBe(true);
+  plan({ pull: 7, approved: true });
+  expect([replansFor("approved"), replansFor("approval-dismissed")]).toEqual([false, true]);
 });

@@ -32,7 +32,7 @@ import {
   onRerun,
   onVerified,
 } from "./publishing.ts";
-import { onBatchStatusSet } from "./repairs.ts";
+import { onBatchStatusSet, replanForReview } from "./repairs.ts";
 import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
 import { holdForHuman, resume, settle, startPublishing, startThread } from "./transitions.ts";
 import { onUsageLimit } from "./usage-limits.ts";
@@ -84,10 +84,12 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       draft.issue.rerunRequestedAt = draft.now;
       return askForEvidence(draft, draft.issue.verdict?.commit);
     case "approved":
+      replanForReview(draft, event);
       return void accept(draft, { pull: event.pull, commit: event.commit, by: event.by, byReview: true });
     case "approved-for-landing":
       return onApprovedForLanding(draft, event);
     case "approval-dismissed":
+      replanForReview(draft, event);
       return onApprovalDismissed(draft, event);
     case "pull-weighed":
       return onPullWeighed(draft, event.verdict);

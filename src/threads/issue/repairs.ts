@@ -34,6 +34,17 @@ export function onBatchStatusSet(
   queueRepair(draft, thread);
 }
 
+/** Approvals decide which PRs may be repaired, and are no input of a search. So a change in them asks for a new one. */
+export function replanForReview(
+  { issue, now }: IssueDraft,
+  { type, pull }: { type: "approved" | "approval-dismissed"; pull: number },
+): void {
+  const thread = getThreadByPull(issue, pull);
+  if (!thread || !getHeadStatus(thread)?.repair) return;
+  const isQueued = thread.queue.some(({ merge }) => merge?.automatic === "repair");
+  if (type === "approved" ? isQueued : !isQueued) issue.rerunRequestedAt = now;
+}
+
 /**
  * Queues the merge that the batch has planned. Each plan is taken up once, so a repair that is declined comes back
  * only with the next one. `fixes.repaired` is set when the merge is made.
