@@ -20,7 +20,7 @@ function inReview() {
     decline: () =>
       simulation.apply({ type: "merge-declined", thread: id, message: simulation.thread(0).queue[0].id }),
     /** Whether the review makes the batch search, and so plan, again. */
-    replansFor(type) {
+    replansFor: (type) => {
       const before = simulation.issue.rerunRequestedAt;
       simulation.apply({ type, pull: pull.number, commit: pushed, by: "maintainer" });
       return simulation.issue.rerunRequestedAt !== before;
