@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isWrite } from "../test/night/night.js";
+import { isWrite } from "./night/night.js";
 import { until } from "../test/support/until.js";
 import { report } from "./figures.js";
 import { benchTestbed } from "./load.js";

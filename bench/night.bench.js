@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { isWrite, Night } from "../test/night/night.js";
+import { isWrite, Night } from "./night/night.js";
 import { median, report, round, time, timed } from "./figures.js";
 import { benchTestbed } from "./load.js";
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { CHANGELOG } from "../night/base.js";
+import { CHANGELOG } from "../support/base-history.js";
 import { createTestbed } from "../support/testbed.js";
 import { Cluster } from "./cluster.js";
 import { findFaults, listUnfinished, wasRepaired, wasSettledAtLanding } from "./faults.js";

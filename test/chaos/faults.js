@@ -1,5 +1,5 @@
 // Every way in which the end of the chaos test is not what one pass with no faults would have left.
-import { checkChangelog, checkEveryTip } from "../night/base.js";
+import { checkChangelog, checkEveryTip } from "../support/base-history.js";
 import { VERIFY } from "./stories.js";
 
 const findRepeated = (items) => items.filter((item, index) => items.indexOf(item) !== index);

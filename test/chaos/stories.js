@@ -1,7 +1,7 @@
 // What the agents and the maintainer do in the chaos test.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { addToChangelog } from "../night/base.js";
+import { addToChangelog } from "../support/base-history.js";
 
 /** Tells the agents of this process from those of any other run on the machine. */
 export const MARK = randomUUID();

@@ -1,6 +1,6 @@
 // The project that the night works on, and its issues.
-import { addDependency, buildNpmProject } from "../support/npm-project.js";
-import { addToChangelog, CHANGELOG } from "./base.js";
+import { addDependency, buildNpmProject } from "../../test/support/npm-project.js";
+import { addToChangelog, CHANGELOG } from "../../test/support/base-history.js";
 
 const TEST = `const { readdirSync } = require("node:fs");
 const { test } = require("node:test");

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkChangelog, checkEveryTip, pushToBase } from "./base.js";
+import { checkChangelog, checkEveryTip, pushToBase } from "../../test/support/base-history.js";
 import { planNight } from "./shop.js";
 
 const POLL_MS = 500;

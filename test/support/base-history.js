@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { PATH } from "../support/coppice.js";
+import { PATH } from "./coppice.js";
 
 /** Runs a shell script in the maintainer's clone. */
 async function runInClone({ testbed, at }, script) {
