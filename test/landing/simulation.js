@@ -22,6 +22,7 @@ export class World {
   /** Each verified sequence of trees, by the tip that it began on. */
   passed = [];
   notices = [];
+  checks = [];
   merges = [];
   steps = 0;
   /** The time of the next try of the queue's job. */
@@ -61,11 +62,13 @@ export class World {
     this.document = decided?.document ?? this.document;
     for (const { effect } of decided?.effects ?? []) {
       if (effect.type === "notice") this.notices.push(effect);
+      if (effect.type === "together-check") this.checks.push(effect.check.kind);
       if (effect.type === "land") this.due = this.now;
     }
   }
 
-  ask(pulls, { isApproval = false, ...more } = {}) {
+  /** With `top`, the others join only because it needs them. */
+  ask(pulls, { isApproval = false, top, ...more } = {}) {
     const numbers = pulls.map(({ number }) => number);
     const entries = pulls.map(({ number, head, parent }) => ({
       number,
@@ -73,6 +76,7 @@ export class World {
       base: this.#getBase(this.pull(number)),
       joinedAt: this.now,
       needs: parent && this.pull(parent).state !== "merged" ? [parent] : [],
+      isOnlyNeeded: top && number !== top.number,
       command: isApproval ? undefined : "/land",
       despite: [],
       state: { is: "ready" },
@@ -280,7 +284,6 @@ export class World {
     if (isRefused) return this.#change(merging.judgeRefusal(queue, sent, "Not now.", this.now));
     this.merges.push({
       pull,
-
       onto: this.tip,
       expected: queue.tip,
       settled: trial.settled,

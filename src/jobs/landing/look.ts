@@ -7,17 +7,21 @@ import { judgeEnqueued } from "../../threads/repository/queue/judge-merge.ts";
 import { judgePull } from "../../threads/repository/queue/judge-pull.ts";
 import { judgeReadiness } from "../../threads/repository/queue/judge-readiness.ts";
 import { fetchIsAccepted, readTrackedPull } from "../batches/tracked-pulls.ts";
+import { isInHistory } from "../work/commits.ts";
 import type { LandingBase } from "./base.ts";
 import { fetchCheckFacts } from "./checks.ts";
 
-/** Sorts the PRs that an entry needs, and that the queue will not merge, by whether they have merged anyway. */
-async function fetchAbsent({ repo }: LandingBase, queue: Queue, { needs }: Entry) {
+/** Sorts the PRs that an entry needs, and that the queue will not merge, by whether they have reached the base anyway. */
+async function fetchAbsent(base: LandingBase, queue: Queue, { needs }: Entry) {
+  const { repository, mirror } = base.repo;
   const found = { absent: new Array<number>(), mergedElsewhere: new Array<number>() };
   for (const number of needs) {
     const needed = getEntry(queue, number);
     if (needed && !hasEnded(needed)) continue;
-    const { state } = await fetchPull(repo.repository, number);
-    (state === "merged" ? found.mergedElsewhere : found.absent).push(number);
+    // One that was merged into another branch would come along, though nobody has asked for it.
+    const { mergeCommit } = await fetchPull(repository, number);
+    const hasLanded = mergeCommit && (await isInHistory(mirror, mergeCommit, await base.fetchTip()));
+    (hasLanded ? found.mergedElsewhere : found.absent).push(number);
   }
   return found;
 }

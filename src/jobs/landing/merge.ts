@@ -2,6 +2,7 @@ import { enqueuePull, fetchMergeReply, mergePull, retargetPull } from "../../git
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { combine } from "../../merge/combine.ts";
 import type { Settlement } from "../../merge/contract.ts";
+import { planTogetherCheck } from "../../threads/repository/batches/heads.ts";
 import { getEntry, getHead, listRoundEntries } from "../../threads/repository/landings.ts";
 import type { Entry, Queue } from "../../threads/repository/queue/documents.ts";
 import { judgeConfirmation, judgeRefusal, planMerge } from "../../threads/repository/queue/judge-merge.ts";
@@ -11,7 +12,7 @@ import type { Step } from "../../threads/repository/queue/next-step.ts";
 import { putAside, toChange } from "../../threads/repository/queue/plan-round.ts";
 import { mergeSubject } from "../../threads/wording/merging.ts";
 import { TOGETHER_CHECK_NAME } from "../../threads/wording/repository/batch.ts";
-import { provedForLanding } from "../../threads/wording/repository/landing.ts";
+import { landingStoppedCheck, provedForLanding } from "../../threads/wording/repository/landing.ts";
 import { STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing-reasons.ts";
 import { CHECK_NAME } from "../../threads/wording/verdict.ts";
 import { fetchBatch } from "../batches/combining.ts";
@@ -59,8 +60,8 @@ export async function advanceMerge(base: QueueBase, queue: Queue, step: MergeSte
       ? { ...trial, settled: trial.steps.flatMap(({ settled }) => settled) }
       : undefined;
   const isBehind =
-    entry.seen?.isBehind === true ||
-    (rules.strict && !(await repo.mirror.isAncestor(queue.tip, getHead(entry))));
+    (rules.strict || entry.seen?.isBehind === true) &&
+    !(await repo.mirror.isAncestor(queue.tip, getHead(entry)));
   const plan = planMerge(queue, step, { trial: merged, isBehind, toMergeQueue: rules.queue });
   if (await base.noteTip(queue)) return;
   if (plan.do === "give-up") return base.change(plan.change);
@@ -97,9 +98,11 @@ async function pushUpdate(
   const result = await pushCommit(repo, commit, thread.branch, { create: false });
   if (result.kind === "refused")
     return set(base, entry, { state: leave(STOP_REASONS.notUpdated(entry.number, result.reason)) });
-  if ((await base.fetchRules(entry.number)).required.some(({ name }) => name === CHECK_NAME))
+  await waitToBeShown(base, entry);
+  // If it has left during the push, its thread may have looked for the commit too early.
+  const hasLeft = !base.queue || !getEntry(base.queue, entry.number)?.update;
+  if (hasLeft || (await base.fetchRules(entry.number)).required.some(({ name }) => name === CHECK_NAME))
     await job.engine.addEffect(issue.key, { effect: { type: "verify-update", thread: thread.id } });
-  return waitToBeShown(base, entry);
 }
 
 async function send(base: QueueBase, queue: Queue, { round, entry, below }: MergeStep) {
@@ -119,7 +122,14 @@ async function send(base: QueueBase, queue: Queue, { round, entry, below }: Merg
   const sent = { is: "merging", since: await job.engine.now() } as const;
   await base.change({ kind: "sending", round: round.id, number, since: sent.since });
   const current = base.queue && getEntry(base.queue, number);
-  if (current?.state.is !== "merging") return;
+  if (current?.state.is !== "merging") {
+    // If the round has ended, the checks may have been taken back before they were written.
+    for (const one of isRequired && !base.queue?.round ? all : []) {
+      const check = landingStoppedCheck({ number: one.number, head: getHead(one) });
+      await job.engine.addEffect(job.claim.key, planTogetherCheck(job.installation, check));
+    }
+    return;
+  }
   const pull = { number, head: getHead(entry) };
   const onRefusal = async (refusal: string) =>
     base.change(judgeRefusal(queue, current, refusal, await job.engine.now()));

@@ -1,15 +1,13 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
-import { fetchBranchesPushedAfter } from "../../github/pushes.ts";
 import { compare } from "../../merge/compare.ts";
-import { includesHead } from "../../threads/model/batch-status.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
-import { groupIntoBatches, hasBatchVerdict, type TrackedPull } from "../../threads/repository/batch.ts";
-import { getQueue, isLanding, wasStopped } from "../../threads/repository/landings.ts";
+import type { TrackedPull } from "../../threads/repository/batch.ts";
+import { getEntry, getQueue, wasStopped } from "../../threads/repository/landings.ts";
 import { MAX_WAIT_MS, type Queue } from "../../threads/repository/queue/documents.ts";
 import { leave } from "../../threads/repository/queue/judge-pull.ts";
 import * as selection from "../../threads/repository/queue/selection.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
-import { formatLandCommand, passedOver } from "../../threads/wording/repository/landing.ts";
+import { formatLandCommand } from "../../threads/wording/repository/landing.ts";
 import { REFUSALS } from "../../threads/wording/repository/landing-reasons.ts";
 import { fetchBatch, fetchCommits } from "../batches/combining.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
@@ -19,6 +17,7 @@ import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { LandingBase } from "./base.ts";
+import { choosePulls, getRequestId } from "./choose.ts";
 import { lookAt } from "./look.ts";
 import { fetchLandableStack } from "./stack.ts";
 import { toMembers } from "./verify.ts";
@@ -26,11 +25,7 @@ import { toMembers } from "./verify.ts";
 type Request = EffectOf<"landing-request">;
 type Base = LandingBase<IssueJob>;
 
-/** `/land all` waits this long for verdicts that are still to come, and then lands what has passed. */
-const VERDICT_WAIT_MS = 30 * 60_000;
 const PARALLEL_LOOKS = 8;
-
-const getRequestId = ({ issue }: IssueJob, { id }: Request) => `${issue.key.number}-${id}`;
 
 /** Chooses the PRs of a `/land` or an approval, pins their heads, and queues them. It refuses by throwing `NeedsHumanError`. */
 async function requestLanding(job: IssueJob, worker: WorkerContext, request: Request): Promise<void> {
@@ -57,81 +52,24 @@ async function requestLanding(job: IssueJob, worker: WorkerContext, request: Req
   if (method.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(method.why));
 
   const base = new LandingBase(job, repo, settings, branch);
-  const { pulls, note } =
-    what === "all"
-      ? await chooseAll(base, request, open)
-      : {
-          pulls: await requireSeen(base, request, selection.withPrerequisites(open, stack)),
-          note: undefined,
-        };
+  const { pulls, note } = await choosePulls(base, request, { open, stack });
   const entries = selection.toEntries(request, { open, pulls }, settings.config, await engine.now());
   const tip = await base.fetchTip();
-  // The PRs that it needs may be in the queue already.
-  const others = getQueue(document, branch)?.entries ?? [];
-  const queue = { base: branch, tip, requests: [], entries: [...entries, ...others] };
-  await judgeEntries(base, request, { ...queue, entries }, queue, pulls);
+  await judgeEntries(base, request, { base: branch, tip, requests: [], entries }, pulls);
 
-  const own = {
-    id,
-    by,
-    replyTo,
-    issue: issue.key.number,
-    pulls: entries.map(({ number }) => number),
-    said: [],
-  };
-  const asked = {
-    base: branch,
-    tip,
-    request: { ...own, isApproval },
-    entries,
-    asked: { at, writtenAt },
-    note,
-  };
+  const numbers = entries.map(({ number }) => number);
+  const own = { id, by, replyTo, issue: issue.key.number, pulls: numbers, isApproval, said: [] };
+  const asked = { base: branch, tip, request: own, entries, asked: { at, writtenAt }, note };
   await job.dispatchToRepository({ type: "landing-asked", ...asked }, id);
 }
 
-/** A command is for the commits that its writer could see. An approval names its commit. */
-async function requireSeen({ repo }: Base, request: Request, pulls: TrackedPull[]): Promise<TrackedPull[]> {
-  const { what, writtenAt, pull: asked } = request;
-  if (what === "approval") return pulls;
-  const top = pulls.find(({ number }) => number === asked?.number);
-  if (top && top.branch === undefined && top.head !== asked?.commit)
-    throw new NeedsHumanError(REFUSALS.moved(top.number));
-  const unseen = await fetchBranchesPushedAfter(repo.repository, writtenAt);
-  const moved = pulls.find(({ branch }) => unseen.has(branch));
-  if (moved) throw new NeedsHumanError(REFUSALS.pushedAfter(moved.number));
-  return pulls;
-}
-
-/** PRs that are opened or pushed to during the wait for verdicts were not asked for. */
-async function chooseAll({ job, repo, settings, branch }: Base, request: Request, open: TrackedPull[]) {
-  const { at, writtenAt } = request;
-  const id = getRequestId(job, request);
-  const document = await job.readRepository();
-  const members = groupIntoBatches(open, settings.config).get(branch) ?? [];
-  const pinned = document?.pinned.find((one) => one.id === id);
-  const unseen = pinned ? new Set() : await fetchBranchesPushedAfter(repo.repository, writtenAt);
-  const heads =
-    pinned?.heads ??
-    members.flatMap(({ number, head, branch: own }) => (unseen.has(own) ? [] : { number, head }));
-  if (pinned?.base !== branch)
-    await job.dispatchToRepository({ type: "landing-pinned", pinned: { id, base: branch, at, heads } });
-
-  const isUndecided = (member: TrackedPull) =>
-    includesHead(heads, member) && !hasBatchVerdict(member) && !isLanding(document, member.number);
-  const waited = (await job.engine.now()) - at;
-  if (members.some(isUndecided) && waited < VERDICT_WAIT_MS)
-    throw new WaitingError(Math.min(15_000, Math.max(1000, waited / 4)));
-  const pulls = selection.selectPassing(open, members, heads);
-  if (pulls.length === 0) throw new NeedsHumanError(REFUSALS.nothingPasses(branch));
-  const rest = members.filter((one) => !pulls.includes(one) && !isLanding(document, one.number));
-  return { pulls, note: rest.length > 0 ? passedOver(rest.map(({ number }) => number)) : undefined };
-}
-
-/** Gives each new entry its first state, so that the reply can say what is left out. `whole` also has the older entries. */
-async function judgeEntries(base: Base, request: Request, own: Queue, whole: Queue, pulls: TrackedPull[]) {
+/** Gives each new entry its first state, so that the reply can say what is left out. */
+async function judgeEntries(base: Base, request: Request, own: Queue, pulls: TrackedPull[]) {
   const { job, repo, branch } = base;
   const { entries, tip } = own;
+  // The PRs that they need, or that are alternatives to them, may be in the queue already.
+  const older = getQueue(await job.readRepository(), branch)?.entries ?? [];
+  const whole = { ...own, entries: [...older.filter(({ number }) => !getEntry(own, number)), ...entries] };
   const names = new Set<string>();
   const rest = entries.values();
   async function lookAtRest() {

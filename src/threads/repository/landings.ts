@@ -15,6 +15,11 @@ export const getEntry = (queue: Queue, number: number) =>
 
 export const hasEnded = ({ state }: Entry) => state.is === "merged" || state.is === "left";
 
+export const isReady = ({ state }: Entry) => state.is === "ready";
+
+/** Something may have changed since the last look at it began. */
+export const hasNews = ({ changedAt = -1, lookedAt }: Entry) => changedAt >= lookedAt;
+
 /** GitHub has it in hand, so it may merge whatever Coppice decides. */
 export const isSent = ({ state }: Entry) => state.is === "merging" || state.is === "enqueued";
 

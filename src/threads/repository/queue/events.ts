@@ -3,7 +3,8 @@ import type { EffectRequest } from "../../model/effects.ts";
 import * as words from "../../wording/repository/landing.ts";
 import { REFUSALS, STOP_REASONS, WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { getEntry, getHead, getQueue, hasEnded, isSent, listEntries, wasStopped } from "../landings.ts";
-import { applyChange, type QueueChange, settleQueue } from "./changes.ts";
+import { applyChange, type QueueChange } from "./changes.ts";
+import { settleQueue } from "./consequences.ts";
 import {
   type CommandTime,
   type Entry,
@@ -48,14 +49,16 @@ function addEntry(queue: Queue, entry: Entry, now: number): void {
   const known = getEntry(queue, entry.number);
   const isSameHead = known && [known.head, getHead(known), known.update?.commit].includes(entry.head);
   if (known && (isSent(known) || known.state.is === "merged" || (isSameHead && !hasEnded(known)))) {
+    // A command for a PR above this one cannot stand in for an approval of it, which may be dismissed.
+    if (known.isOnlyNeeded || (entry.command && !entry.isOnlyNeeded)) known.command = entry.command;
     known.isOnlyNeeded &&= entry.isOnlyNeeded;
-    if (entry.command) Object.assign(known, { command: entry.command, despite: entry.despite });
+    if (entry.command) known.despite = entry.despite;
     known.changedAt = now;
     return;
   }
   if (queue.round?.pulls.some(({ number }) => number === entry.number)) queue.round = undefined;
-  // Something may have changed between its look and now, while no webhook would have been noted.
-  const unnoted = entry.state.is === "waiting" ? { changedAt: now } : {};
+  // Between its look and now, its wait may have ended unnoted, or a PR that it needs may have merged.
+  const unnoted = entry.state.is === "waiting" || entry.needs.length > 0 ? { changedAt: now } : {};
   queue.entries = [...queue.entries.filter((other) => other !== known), { ...entry, ...unnoted }];
   for (const other of queue.entries) if (other.needs.includes(entry.number)) other.changedAt = now;
 }
@@ -136,7 +139,9 @@ function apply(document: Landings, event: LandingEvent, now: number): EffectRequ
         return document.pinned.some((one) => one.base === base) ? [] : reply(REFUSALS.nothingToStop(base));
       const approved = queue.entries.filter((entry) => !entry.command && !hasEnded(entry));
       stopQueue(queue, STOP_REASONS.asked(stop.by), now);
-      return approved.length > 0 ? reply(words.approvalsStopped(base, approved)) : [];
+      const sent = listEntries(queue).filter(isSent);
+      const taken = approved.filter(hasEnded);
+      return approved.length > 0 ? reply(words.approvalsStopped(base, taken, sent)) : [];
     }
     case "landing-news": {
       const entries = document.queues

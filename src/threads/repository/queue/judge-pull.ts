@@ -32,9 +32,8 @@ function isRetargeted({ base }: Queue, entry: Entry, pull: ShownPull): boolean {
 
 /** Of a thread and its forks only one may land: the first to join. */
 function findAlternative(queue: Queue, entry: Entry, { issue, thread }: ShownPull): number | undefined {
-  const ahead = queue.entries.filter(
-    ({ state, joinedAt }) => state.is !== "left" && joinedAt < entry.joinedAt,
-  );
+  const place = queue.entries.findIndex(({ number }) => number === entry.number);
+  const ahead = queue.entries.filter(({ state }, index) => state.is !== "left" && index < place);
   return (issue && thread ? getFamily(issue, thread) : [])
     .flatMap(({ pull }) =>
       pull && pull.number !== entry.number && !entry.needs.includes(pull.number) ? pull : [],
@@ -95,6 +94,9 @@ export function listPullWaits(queue: Queue, entry: Entry, pull: ShownPull, absen
   const mayUpdate = isThreadsOwn(pull) && pull.nativeStack === undefined;
   if (pull.behind && !mayUpdate && !entry.asOne)
     waits.push({ on: "people", text: WAIT_REASONS.behind(number) });
+  // Only GitHub may retarget a PR of its own stacks.
+  if (pull.nativeStack !== undefined && needs.length === 0 && pull.base !== queue.base)
+    waits.push({ on: "coppice", text: WAIT_REASONS.retarget(number) });
   if (!thread || isSettled(thread)) return waits;
 
   const { parent, cleanMerges } = thread.stack;

@@ -8,6 +8,7 @@ import type { Entry, Queue, Seen, State, Wait } from "./documents.ts";
 import { type CheckFacts, judgeHeadChecks } from "./judge-checks.ts";
 import { isThreadsOwn, leave, listPullWaits, type ShownPull } from "./judge-pull.ts";
 import { listReviewWaits, type ReviewRules } from "./reviews.ts";
+import { followsFrom } from "./selection.ts";
 
 type MergeMethod = NonNullable<RepositoryConfig["land"]["method"]>;
 
@@ -40,7 +41,7 @@ export interface ReadinessFacts {
   isUnsigned: boolean;
   /** Its round passed with an acceptance, which has ended. */
   hasLostAcceptance: boolean;
-  /** Of the PRs that it needs, those that are not in the queue, and those that have merged outside it. */
+  /** Of the PRs that it needs, those that are not in the queue, and those that have reached the base without it. */
   absent: number[];
   mergedElsewhere: number[];
 }
@@ -56,7 +57,7 @@ function findObstacle({ base }: Queue, entry: Entry, facts: ReadinessFacts): str
   const method = chooseMethod(config, rules);
   const isApproved = reviews.some(
     ({ state, commit, isBot }) =>
-      state === "APPROVED" && !isBot && [entry.head, pull.head].includes(commit ?? ""),
+      state === "APPROVED" && !isBot && (commit === entry.head || followsFrom(pull, commit ?? "")),
   );
   if (!command && config.land.auto !== "approved") return STOP_REASONS.autoOff(number);
   if (!command && !isApproved) return STOP_REASONS.approvalEnded(number);

@@ -2,6 +2,8 @@ import {
   getEntry,
   getHead,
   hasEnded,
+  hasNews,
+  isReady,
   isSent,
   listEntries,
   listRoundEntries,
@@ -44,8 +46,8 @@ export interface Clock {
 }
 
 function getNextLook(queue: Queue, entry: Entry, { restoredAt }: Clock): number {
-  const { state, lookedAt, changedAt = -1, joinedAt } = entry;
-  if (changedAt >= lookedAt || lookedAt <= restoredAt) return 0;
+  const { state, lookedAt, joinedAt } = entry;
+  if (hasNews(entry) || lookedAt <= restoredAt) return 0;
   if (state.is === "ready") return joinedAt + MAX_WAIT_MS + 1;
   if (state.is === "merging")
     return lookedAt < state.since ? 0 : lookedAt + getShortPoll(lookedAt - state.since);
@@ -62,7 +64,6 @@ function getNextLook(queue: Queue, entry: Entry, { restoredAt }: Clock): number 
 
 const getShortPoll = (waited: number) => Math.min(POLL_MS.max, Math.max(MIN_SHORT_POLL_MS, waited / 5));
 
-const isReady = ({ state }: Entry) => state.is === "ready";
 const isDoubtful = ({ seen, refusals = 0 }: Entry) => seen?.isBlocked === true || refusals >= QUICK_TRIES;
 
 /**

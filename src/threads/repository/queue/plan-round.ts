@@ -8,7 +8,7 @@ import { RULE_STOPS } from "../../wording/repository/landing-rules.ts";
 import type { EntryChange } from "./changes.ts";
 import type { Entry, Queue, State, Wait } from "./documents.ts";
 import { leave } from "./judge-pull.ts";
-import type { BaseRules } from "./judge-readiness.ts";
+import { type BaseRules, chooseMethod } from "./judge-readiness.ts";
 
 /** An outage ends with no commit, so a base that fails is tried again, less often the longer that lasts. */
 const MIN_BASE_RETRY_MS = 10 * 60_000;
@@ -97,8 +97,11 @@ export function planRound(queue: Queue, facts: PlanFacts): { asOne: boolean; asi
   );
   const asOne = isOpened || carried.length > 0;
 
-  function findObstacle(entry: Entry, index: number): string | undefined {
+  function findObstacle(entry: Entry, settled: Settlement[], index: number): string | undefined {
     const { number, seen } = entry;
+    const files = settled.map(({ path }) => path);
+    if (files.length > 0 && !rules.queue && chooseMethod(config, rules) === "rebase")
+      return STOP_REASONS.settledRebase(number, files);
     // GitHub may allow a change of workflows. That is tried only where a refusal comes before any merge.
     if (!asOne && index > 0 && facts.changeWorkflows.includes(number)) return STOP_REASONS.workflows(number);
     if (asOne && seen?.owner === "outsider" && !config.together.outsiders)
@@ -109,8 +112,8 @@ export function planRound(queue: Queue, facts: PlanFacts): { asOne: boolean; asi
     const fallsBehind = rules.strict && !rules.queue && !asOne && index > 0 && !isWithFirst;
     return fallsBehind && !mayUpdate(entry) ? RULE_STOPS.wouldFallBehind(number, base) : undefined;
   }
-  const aside = entries.flatMap((entry, index) => {
-    const why = findObstacle(entry, index);
+  const aside = steps.flatMap(({ entry, settled }, index) => {
+    const why = findObstacle(entry, settled, index);
     return why ? toChange(entry, { state: leave(why) }) : [];
   });
   if (aside.length > 0 || isOpened || !integration?.pull) return { asOne, aside };

@@ -95,11 +95,10 @@ function release(queue: Queue, entry: Entry, installation: number): EffectReques
   const effects: EffectRequest[] = [];
   const check = words.landingStoppedCheck({ number, head: getHead(entry) });
   if (isGreen) effects.push(planTogetherCheck(installation, check));
-  entry.isGreen = undefined;
-  if (update && state.is !== "ready") {
-    effects.push({ on: update.issue, effect: { type: "verify-update", thread: update.thread } });
-    entry.update = undefined;
-  }
+  // Its next round may begin before that check is written, which is then skipped.
+  if (state.is === "ready") return effects;
+  if (update) effects.push({ on: update.issue, effect: { type: "verify-update", thread: update.thread } });
+  Object.assign(entry, { isGreen: undefined, update: undefined });
   return effects;
 }
 

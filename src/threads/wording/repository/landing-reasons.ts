@@ -32,6 +32,8 @@ export const REFUSALS = {
     `The thread of #${pull} has work on its way. Ask again when it is in review, or \`/stop\` it.`,
   moved: (pull: number) =>
     `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
+  deadBase: (pull: number, base: string, parent: number) =>
+    `#${pull} is based on ${code(base)}, whose PR #${parent} is no longer open, so the approval lands nothing. Change the base and approve again, or type \`/land\` to merge it there.`,
   pushedAfter: (pull: number) => `#${pull} was pushed to after your comment. Look at it, then ask again.`,
   overlaps(files: { path: string; pulls: number[] }[], left: number[], command: string) {
     const lines = files
@@ -90,6 +92,8 @@ export const STOP_REASONS = {
     `GitHub refused the merge of the base that Coppice pushed to #${pull}: ${escapeInline(reason.slice(0, 500))}`,
   notRebaseable: (pull: number) =>
     `GitHub cannot rebase #${pull}, as happens when a merge commit resolved a conflict. Use \`merge\` or \`squash\` as \`land.method\`.`,
+  settledRebase: (pull: number, files: string[]) =>
+    `#${pull} conflicts in ${fileList(files)}. Coppice would settle that in a merge commit, which GitHub cannot rebase. Rebase the branch by hand, or allow \`merge\` or \`squash\` and name it in \`land.method\`.`,
   outsider: (pull: number) =>
     `The commits of #${pull} come from outside, and would be pushed to this repository, whose CI would run them. \`together.outsiders: true\` allows that.`,
   tooLong: (pull: number) => `#${pull} has waited for a week.`,
@@ -101,6 +105,7 @@ export const WAIT_REASONS = {
   queue: (pulls: number[]) => `the merge queue, which now has ${pullList(pulls)}`,
   parent: (pull: number, parent: number) => `#${parent} to land, since #${pull} is stacked on it`,
   draft: (pull: number) => `#${pull} to be marked ready`,
+  retarget: (pull: number) => `GitHub to change the base of #${pull}, which is in one of its own stacks`,
   shown: (pull: number) => `GitHub to show what Coppice has changed on #${pull}`,
   thread: (pull: number) => `the thread of #${pull} to finish its work`,
   base: (base: string) => `${code(base)} to be fixed, since it fails its checks by itself`,

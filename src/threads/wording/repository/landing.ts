@@ -47,8 +47,12 @@ export const progress = (reasons: string[], waits: string[], hasOthers: boolean)
       `The landing waits for ${formatCappedList(waits, 10)}. It goes on by itself${hasOthers ? ", and what can land without that goes first" : ""}; \`/land stop\` stops it.`,
   );
 
-export const approvalsStopped = (base: string, pulls: { number: number }[]) =>
-  `Took the approved ${formatPulls(pulls)} out of the landing queue of ${code(base)}. A new approval, or \`/land\`, brings a PR back.`;
+export const approvalsStopped = (base: string, taken: Entry[], sent: Entry[]) =>
+  paragraphs(
+    taken.length > 0 &&
+      `Took the approved ${formatPulls(taken)} out of the landing queue of ${code(base)}. A new approval, or \`/land\`, brings a PR back.`,
+    sent.length > 0 && `GitHub already has ${formatPulls(sent)} to merge, which Coppice cannot call back.`,
+  );
 
 /** It mentions only `verify`, since CI has not run on the merged base yet. */
 function describeBase({ base, result }: Queue): string {
