@@ -44,7 +44,6 @@ export function judge(base, members) {
 export class BatchSimulation {
   document;
   now = 1000;
-  hasWorker = true;
   base = ["start"];
   pulls = [];
   outbox = new Map();
@@ -169,13 +168,14 @@ export class BatchSimulation {
   }
 
   *outdated() {
+    let wait;
     for (const proof of withdrawal.listLiveProofs(this.document)) {
       const { open, isRequired } = this;
       const { green } = withdrawal.findProvedPulls(proof, open, config);
       if (green.length === 0 || this.isCurrent(proof, open)) continue;
       yield;
-      const stays = withdrawal.isInGrace(proof, { isRequired, hasWorker: this.hasWorker }, this.now);
-      this.dispatch({ type: "proof-outdated", proof, withdraw: stays ? undefined : green });
+      wait = withdrawal.getGraceLeft(proof, { isRequired }, this.now) || undefined;
+      this.dispatch({ type: "proof-outdated", proof, withdraw: wait ? undefined : green });
     }
     const seen = { document: this.document, open: this.open };
     yield;
@@ -183,7 +183,7 @@ export class BatchSimulation {
       ? plans.listMembers(seen, config)
       : [];
     this.dispatch({ type: "heads-seen", members, gone: plans.listGoneHeads(seen) });
-    return withdrawal.getGraceWait(this.document, this.now);
+    return wait;
   }
 
   *batches() {

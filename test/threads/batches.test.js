@@ -102,28 +102,6 @@ test.for([
   }
 });
 
-test.for([
-  ["a search of 10 minutes", 10, true, 0],
-  ["a search of 16 minutes", 16, true, 60],
-  ["3 minutes in which the last worker stops", 3, false, 60],
-])(
-  "a push to the base, and %s, with 30 green checks that are not required",
-  ([, minutes, hasWorker, checks]) => {
-    const simulation = new BatchSimulation({ isRequired: false });
-    for (let count = 0; count < 30; count++) simulation.act("open");
-    simulation.drain();
-    simulation.writes.checks = 0;
-    simulation.act("push to base");
-    for (let minute = 0; minute < minutes; minute++) {
-      while (simulation.step(0, (key) => key !== "batches"));
-      simulation.now += 60_000;
-      simulation.hasWorker = hasWorker;
-    }
-    simulation.drain();
-    expect(simulation.writes.checks).toBe(checks);
-  },
-);
-
 test("changes that keep coming do not put off the verdicts, and share their reports", () => {
   const simulation = new BatchSimulation({ isRequired: false });
   for (let count = 0; count < 60; count++) {

@@ -57,7 +57,7 @@ test("a required check is pending from when the base moves, and a search on the 
   expect(await fetchStates(repo, two)).toEqual([...before, "success"]);
 });
 
-test("a check that is not required names its tree, and is pending once the verdict has taken 15 minutes", async ({
+test("a check that is not required names its tree, and is pending once the verdict has taken a minute", async ({
   newRepo,
   testbed,
 }) => {
@@ -75,14 +75,14 @@ test("a check that is not required names its tree, and is pending once the verdi
   expect(await readProof(repo)).toHaveProperty("outdatedAt");
   expect((await waitForCheck(pull, PASSES)).output.summary).toContain(await formatTree(first));
 
-  // That time passes.
+  // The minute passes.
   await testbed.withRedis(async (redis) => {
-    const id = `${repo.id}/0/outdated`;
+    const id = `${repo.id}/0/outdated-on-worker`;
     const readWait = async () => Number(await redis.hget(`coppice:effect:${id}`, "at")) - Date.now();
     await expect.poll(readWait).toBeGreaterThan(0);
     expect(await readWait()).toBeLessThanOrEqual(60_000);
     const document = JSON.parse(await redis.hget(documentKey(repo), "json"));
-    document.proofs[0].outdatedAt -= 15 * 60_000;
+    document.proofs[0].outdatedAt -= 60_000;
     await redis.hset(documentKey(repo), "json", JSON.stringify(document));
     await redis.multi().hset(`coppice:effect:${id}`, "at", 0).zadd("coppice:due", 0, id).exec();
   });

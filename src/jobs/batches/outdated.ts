@@ -1,3 +1,4 @@
+import type { JobResult } from "../../engine/queue/claim.ts";
 import { fetchRequiredChecks } from "../../github/ci/checks.ts";
 import { fetchBranchTip } from "../../github/branches.ts";
 import { combine } from "../../merge/combine.ts";
@@ -5,8 +6,7 @@ import { toMembers, type TrackedPull } from "../../threads/repository/batch.ts";
 import { listGoneHeads, listMembers, mayHaveJoined } from "../../threads/repository/batches/publishing.ts";
 import {
   findProvedPulls,
-  getGraceWait,
-  isInGrace,
+  getGraceLeft,
   listLiveProofs,
   type ProvedSet,
 } from "../../threads/repository/batches/withdrawal.ts";
@@ -55,12 +55,11 @@ async function trackHeads(job: RepositoryJob): Promise<void> {
 }
 
 /** Sets green checks to pending when their tree is out of date. It is a separate job because a search may take long. */
-async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<void> {
+async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
   const { engine, claim } = job;
   const proofs = listLiveProofs(job.document);
   if (proofs.length === 0) return;
-  const workers = await engine.registry.workers();
-  if (!worker && workers.length > 0)
+  if (!worker && (await engine.registry.workers()).length > 0)
     return engine.addEffect(claim.key, {
       effect: { type: "outdated-on-worker", installation: job.installation },
     });
@@ -73,6 +72,7 @@ async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Pro
   const config = settings?.config ?? (await fetchConfig(job));
   if (!config.together.enabled) throw new NeedsHumanError(HALT_REASONS.off(config));
 
+  const waits = [];
   for (const proof of proofs) {
     const { green, isUntouched, isRetargeted } = findProvedPulls(proof, open, config);
     if (green.length === 0) continue;
@@ -83,10 +83,11 @@ async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Pro
         : isUntouched && (await fetchBranchTip(repository, proof.base)) === proof.commit;
     if (isCurrent) continue;
     const isRequired = (await fetchRequiredChecks(repository, proof.base)).includes(TOGETHER_CHECK_NAME);
-    const facts = { isRequired, isRetargeted, hasWorker: workers.some(({ paused }) => !paused) };
-    const withdraw = isInGrace(proof, facts, await engine.now()) ? undefined : green;
-    await job.dispatch({ type: "proof-outdated", proof, withdraw });
+    const left = getGraceLeft(proof, { isRequired, isRetargeted }, await engine.now());
+    await job.dispatch({ type: "proof-outdated", proof, withdraw: left > 0 ? undefined : green });
+    if (left > 0) waits.push(left);
   }
+  return waits.length > 0 ? { wait: Math.min(...waits) } : undefined;
 }
 
 export const outdatedEffect = repositoryEffect<"outdated">({
@@ -96,11 +97,9 @@ export const outdatedEffect = repositoryEffect<"outdated">({
   tries: 24,
   withoutAccess: "drop",
   async run(job) {
-    await withdrawOutdated(job);
+    const result = await withdrawOutdated(job);
     await trackHeads(job);
-    // This job does the waiting, since the last worker may stop meanwhile.
-    const wait = getGraceWait(job.document, await job.engine.now());
-    return wait ? { wait } : undefined;
+    return result;
   },
   giveUp: giveUpBatches,
 });

@@ -100,10 +100,8 @@ export function applyToProofs(
     case "proof-outdated": {
       const known = document.proofs.find(({ base }) => base === event.proof.base);
       if (!known || JSON.stringify(known) !== JSON.stringify(event.proof)) return undefined;
-      const isNews = known.outdatedAt === undefined;
       known.outdatedAt ??= now;
-      // That job watches the grace.
-      if (!event.withdraw) return isNews ? [lookAgain] : undefined;
+      if (!event.withdraw) return [];
       known.withdrawn = true;
       const green = event.withdraw.filter((pull) => getHeadState(document, pull) === "green");
       return [...show(green.map(pendingCheck)), { effect: { type: "batches", installation } }];

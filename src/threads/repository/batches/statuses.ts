@@ -162,7 +162,7 @@ function passingStatus({ base, members }: SearchInput, findings: Findings, { num
     kind: "passes",
     alone: (members.length === 1 && settled.length === 0) || undefined,
     fingerprint: notes,
-    text: paragraphs(words.passes(base.branch, proof.tree ?? ""), notes),
+    text: paragraphs(words.passes(base, proof.tree ?? ""), notes),
   };
 }
 

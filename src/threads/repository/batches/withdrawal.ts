@@ -3,11 +3,8 @@ import { includesHead } from "../../model/batch-status.ts";
 import { groupIntoBatches, type TrackedPull } from "../batch.ts";
 import type { BatchProof } from "../proofs.ts";
 
-/**
- * A check that is not required stays green this long. A new verdict within that time saves two writes for each PR, so
- * where a worker can give one, the time is enough for a usual suite.
- */
-const GRACE_MS = { withWorker: 15 * 60_000, withoutWorker: 60_000 };
+/** A check that is not required stays green this long, since a quick new verdict saves the writes that would withdraw it. */
+const GRACE_MS = 60_000;
 
 export type ProvedSet = Pick<BatchProof, "base" | "commit" | "pulls" | "tree" | "verifyMethod">;
 
@@ -25,18 +22,9 @@ export function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[],
   return { all, green, isRetargeted, isUntouched: green.length === pulls.length && !isRetargeted };
 }
 
-/** Whether the checks of an outdated proof may stay green for now. */
-export function isInGrace(
+/** The milliseconds for which the checks of an outdated proof may stay green. */
+export const getGraceLeft = (
   { outdatedAt }: BatchProof,
-  { isRequired, isRetargeted, hasWorker }: Record<"isRequired" | "isRetargeted" | "hasWorker", boolean>,
+  { isRequired, isRetargeted }: { isRequired: boolean; isRetargeted: boolean },
   now: number,
-): boolean {
-  const grace = hasWorker ? GRACE_MS.withWorker : GRACE_MS.withoutWorker;
-  return !isRequired && !isRetargeted && now < (outdatedAt ?? now) + grace;
-}
-
-/** While a proof may be in its grace, it is looked at again after this long. */
-export const getGraceWait = (document: { proofs: BatchProof[] } | undefined, now: number) =>
-  listLiveProofs(document).some(({ outdatedAt }) => outdatedAt && now < outdatedAt + GRACE_MS.withWorker)
-    ? GRACE_MS.withoutWorker
-    : undefined;
+) => (isRequired || isRetargeted ? 0 : Math.max(0, (outdatedAt ?? now) + GRACE_MS - now));

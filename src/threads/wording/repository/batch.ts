@@ -114,8 +114,8 @@ export const halted = (pulls: number[], why: string) =>
   );
 
 /** It is not rewritten while the PR keeps passing, so all of it must stay true. */
-export const passes = (base: string, tree: string) =>
-  `It passed as part of the tree \`${shortSha(tree)}\`, and keeps this verdict while its batch passes. The check \`${REPORT_CHECK_NAME}\` on ${code(base)} names the latest tree.`;
+export const passes = (base: { branch: string; commit: string }, tree: string) =>
+  `It passed as part of the tree \`${shortSha(tree)}\`, on ${code(base.branch)} at ${shortSha(base.commit)}, and keeps this verdict while its batch passes. The check \`${REPORT_CHECK_NAME}\` on ${code(base.branch)} names the latest tree.`;
 
 export const willSettle = (settled: Settlement[]) =>
   `Its conflicts with the base or with older pull requests need no agent, and are settled when it lands: ${formatSettled(settled)}. GitHub's merge button shows a conflict once the base has the other side. \`/land\` or \`/sync\` settles it.`;
