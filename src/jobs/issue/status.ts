@@ -2,7 +2,7 @@ import { z } from "zod";
 import { RetryLaterError } from "../../github/errors.ts";
 import { ensureComment } from "../../github/issues/comments.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
-import { activeRun, getNextAction, isGone, runName } from "../../threads/model/state.ts";
+import { activeRun, getNextAction, getState, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
 import { BRIEF, formatStatus, isRoutine, type Progress } from "../../threads/wording/status.ts";
 import { digest } from "../digest.ts";
@@ -13,8 +13,16 @@ import { type IssueJob, STOPPING } from "../job.ts";
 const BUSY_ISSUES = 10;
 const HOUR = 3_600_000;
 
-/** The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it. */
-const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string() });
+/**
+ * The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it.
+ * `isInLine`: it says that the work waits for `max-open-prs`.
+ */
+const shownSchema = z.object({
+  id: z.number(),
+  state: z.string(),
+  text: z.string(),
+  isInLine: z.boolean().optional(),
+});
 
 /** Updates the status comment. An edit that only shows progress is skipped when its share of GitHub writes is used up. */
 async function updateStatus(job: IssueJob, { number }: { number: number }) {
@@ -25,10 +33,19 @@ async function updateStatus(job: IssueJob, { number }: { number: number }) {
   const brief = isBusy ? BRIEF : undefined;
   const progress = { ...(brief ?? (await readProgress(job, now))), pause: await readPause(job) };
   const text = asComment(formatStatus(issue, number, progress), issue.config["bare-commands"]);
-  const wanted = { state: digest(formatStatus(issue, number, brief)), text: digest(text) };
+  const isInLine = issue.threads.every(({ waits }) => waits.blocked?.on === "reviews");
+  const wanted = { state: digest(formatStatus(issue, number, brief)), text: digest(text), isInLine };
   const key = statusCacheKey(issue.key.repo, number);
   const shown = await engine.cache.get(key, shownSchema);
   if (shown?.text === wanted.text) return;
+  // Its turn has come, and the next edit will say that it works.
+  if (
+    isBusy &&
+    shown?.isInLine &&
+    !progress.pause &&
+    issue.threads.every((one) => getState(one) === "queued")
+  )
+    return;
 
   // Only the first write to a new PR may skip the search for an earlier comment. After a restore, none may.
   const opened = issue.newPulls?.find((pull) => pull.number === number);

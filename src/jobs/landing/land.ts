@@ -13,7 +13,7 @@ import { openJobMirror } from "../repo/repo-mirror.ts";
 import { QueueBase } from "./base.ts";
 import { closeIntegration, openIntegration } from "./integration.ts";
 import { lookAt } from "./look.ts";
-import { advanceMerge, confirmMerge } from "./merge.ts";
+import { advanceMerge, confirmMerge, verifyUpdateIfRequired } from "./merge.ts";
 import { checkBase, verifyRound } from "./verify.ts";
 
 /** A new try reads the settings and the rules again, which costs more than so short a wait. */
@@ -26,6 +26,7 @@ async function takeStep(base: QueueBase, queue: Queue, step: Step): Promise<void
   switch (step.type) {
     case "look": {
       const { found } = await lookAt(base, queue, step.entry);
+      await verifyUpdateIfRequired(base, step.entry, found.seen?.head);
       return base.change({ kind: "entries", changes: [toChange(step.entry, found)] });
     }
     case "confirm":

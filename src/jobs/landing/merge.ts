@@ -100,9 +100,21 @@ async function pushUpdate(
     return set(base, entry, { state: leave(STOP_REASONS.notUpdated(entry.number, result.reason)) });
   await waitToBeShown(base, entry);
   // If it has left during the push, its thread may have looked for the commit too early.
-  const hasLeft = !base.queue || !getEntry(base.queue, entry.number)?.update;
-  if (hasLeft || (await base.fetchRules(entry.number)).required.some(({ name }) => name === CHECK_NAME))
+  if (!base.queue || !getEntry(base.queue, entry.number)?.update)
     await job.engine.addEffect(issue.key, { effect: { type: "verify-update", thread: thread.id } });
+}
+
+/** Where the base requires `coppice / agent`, the thread must verify the head that the queue has pushed. */
+export async function verifyUpdateIfRequired(
+  base: QueueBase,
+  { number, update }: Entry,
+  head: string | undefined,
+) {
+  if (!update || update.commit !== head) return;
+  const { engine, claim } = base.job;
+  const key = { repo: claim.key.repo, number: update.issue };
+  if ((await base.fetchRules(number)).required.some(({ name }) => name === CHECK_NAME))
+    await engine.addEffect(key, { effect: { type: "verify-update", thread: update.thread } });
 }
 
 async function send(base: QueueBase, queue: Queue, { round, entry, below }: MergeStep) {
