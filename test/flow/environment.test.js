@@ -56,10 +56,7 @@ test("with no config, agents and checks get the workflow's database and linter, 
     (await pull.check("together")).output.summary?.includes("Left to CI, and so not checked together"),
   );
   await pull.ask("/land");
-  expect(await pull.reply()).toContain("Landed #2");
-  expect((await pull.check("together")).output.summary).toMatch(
-    /It is being landed[^]*Left to CI.*no-such-browser/,
-  );
+  expect(await pull.reply()).toMatch(/Landed #2[^]*Left to CI.*no-such-browser/);
 });
 
 test("a detected setup that fails is not said to stand in a config, and its missing program is named", async ({

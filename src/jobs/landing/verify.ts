@@ -108,5 +108,8 @@ export async function checkBase(base: QueueBase, queue: Queue, merges: NonNullab
     });
   const outcome = (await openOutcomeCache(job, method, branch, Infinity).get(tree)) ?? (await runChecks());
   const passed = outcome?.weakened ? undefined : outcome?.passed;
-  await base.change({ kind: "base-checked", result: { tip: commit, passed, log: outcome?.log ?? "" } });
+  await base.change({
+    kind: "base-checked",
+    result: { tip: commit, passed, log: outcome?.log ?? "", leftToCi: outcome?.leftToCi },
+  });
 }

@@ -94,7 +94,7 @@ function onMerged(queue: Queue, change: Extract<QueueChange, { kind: "merged" }>
   else queue.round = undefined;
   if (isAsPredicted && tree === round?.pass?.tree) {
     queue.unverified = undefined;
-    queue.result = { tip: commit, passed: true, log: "" };
+    queue.result = { tip: commit, passed: true, log: "", leftToCi: round.pass.leftToCi };
   }
 }
 

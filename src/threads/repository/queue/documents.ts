@@ -153,7 +153,14 @@ const queue = z.object({
   /** The merges since the base last had a verified tree. */
   unverified: z.object({ from: z.string(), to: z.string(), pulls: z.array(pullHead) }).optional(),
   /** How the base fared after the latest merge. `passed` is absent if its checks could not run. */
-  result: z.object({ tip: z.string(), passed: z.boolean().optional(), log: z.string() }).optional(),
+  result: z
+    .object({
+      tip: z.string(),
+      passed: z.boolean().optional(),
+      log: z.string(),
+      leftToCi: z.array(z.string()).optional(),
+    })
+    .optional(),
 });
 
 /** When a command was received, by Coppice's clock, and written, by GitHub's. A button has only the first. */

@@ -88,6 +88,7 @@ export function ended(
   return paragraphs(
     `@${by} Landed ${formatPulls(merged)}. ${describeBase(queue)}`,
     queue.result?.passed === false && formatLog(queue.result.log),
+    queue.result?.leftToCi && leftToCi(queue.result.leftToCi),
     describeSettled(merged.flatMap(({ settled = [] }) => settled)),
     excused.length > 0 &&
       `Not passed, but overridden or failing on ${code(queue.base)} too: ${formatCappedList(excused, 10)}.`,
