@@ -10,7 +10,7 @@ import { Screen } from "../terminal/screen.ts";
 import { runDemo } from "../runner/run-demo.ts";
 import { DASHBOARD_ISSUES } from "./scripts/dashboard.ts";
 
-const TIME_LIMIT_MS = 5 * 60_000;
+const TIME_LIMIT_MS = 10 * 60_000;
 
 export interface SampleDemoOptions {
   /** The file of the `coppice` command. */

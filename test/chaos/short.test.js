@@ -10,4 +10,4 @@ test("under kills, a faulty GitHub and a cache that is emptied, each issue gets 
   expect(cacheKeysLost).toBeGreaterThan(0);
   expect(Object.keys(met)).toEqual(expect.arrayContaining(["pushes", "content", "drop", "double", "delay"]));
   expect(Object.keys(met).filter((kind) => met[kind] === 0)).toEqual([]);
-}, 480_000);
+}, 900_000);

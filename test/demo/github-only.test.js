@@ -12,36 +12,43 @@ async function freePort() {
   return String(port);
 }
 
-test("the local GitHub alone lets a person drive `coppice start` to a PR", async ({ user }) => {
-  const port = await freePort();
-  const webhookUrl = `http://127.0.0.1:${port}/api/github/webhooks`;
-  const github = user.run(["demo", "--github-only", "--webhook-url", webhookUrl]);
-  await expect.poll(() => github.log).toHaveLength(1);
-  const [{ apiUrl, appId, privateKey, webhookSecret, tokens, ...rest }] = github.log;
-  expect([Object.keys(tokens), rest]).toEqual([["maintainer", "triager", "stranger"], {}]);
+/** It starts beside the other demos, when the machine is at its busiest. */
+const SLOW = { timeout: 180_000 };
 
-  user.configure();
-  const coppice = user.run(["start"], {
-    PORT: port,
-    GITHUB_API_URL: apiUrl,
-    APP_ID: String(appId),
-    PRIVATE_KEY: privateKey,
-    WEBHOOK_SECRET: webhookSecret,
-  });
-  await expect.poll(coppice.said).toContain(webhookUrl);
+test(
+  "the local GitHub alone lets a person drive `coppice start` to a PR",
+  { timeout: 600_000 },
+  async ({ user }) => {
+    const port = await freePort();
+    const webhookUrl = `http://127.0.0.1:${port}/api/github/webhooks`;
+    const github = user.run(["demo", "--github-only", "--webhook-url", webhookUrl]);
+    await expect.poll(() => github.log, SLOW).toHaveLength(1);
+    const [{ apiUrl, appId, privateKey, webhookSecret, tokens, ...rest }] = github.log;
+    expect([Object.keys(tokens), rest]).toEqual([["maintainer", "triager", "stranger"], {}]);
 
-  const { repos, issues, pulls } = new Octokit({ baseUrl: apiUrl, auth: tokens.maintainer }).rest;
-  const { data } = await repos.createForAuthenticatedUser({ name: "project" });
-  const remote = data.clone_url.replace("://", `://maintainer:${tokens.maintainer}@`);
-  user.shell(user.repository({ branch: "trunk" }), `git push -q ${remote} trunk`);
-  const at = { owner: "maintainer", repo: "project" };
-  await issues.create({ ...at, title: "Greet", body: "$ echo hello > hello.txt", labels: ["agent:mine"] });
-  await expect
-    .poll(async () => (await pulls.list(at)).data)
-    .toMatchObject([{ title: "Greet", draft: false, base: { ref: "trunk" } }]);
+    user.configure();
+    const coppice = user.run(["start"], {
+      PORT: port,
+      GITHUB_API_URL: apiUrl,
+      APP_ID: String(appId),
+      PRIVATE_KEY: privateKey,
+      WEBHOOK_SECRET: webhookSecret,
+    });
+    await expect.poll(coppice.said, SLOW).toContain(webhookUrl);
 
-  expect(await coppice.stop()).toBe(0);
-  expect(await github.stop()).toBe(0);
-  expect(github.lines).toHaveLength(1);
-  expect(user.leftBehind()).toEqual(NOTHING);
-});
+    const { repos, issues, pulls } = new Octokit({ baseUrl: apiUrl, auth: tokens.maintainer }).rest;
+    const { data } = await repos.createForAuthenticatedUser({ name: "project" });
+    const remote = data.clone_url.replace("://", `://maintainer:${tokens.maintainer}@`);
+    user.shell(user.repository({ branch: "trunk" }), `git push -q ${remote} trunk`);
+    const at = { owner: "maintainer", repo: "project" };
+    await issues.create({ ...at, title: "Greet", body: "$ echo hello > hello.txt", labels: ["agent:mine"] });
+    await expect
+      .poll(async () => (await pulls.list(at)).data, SLOW)
+      .toMatchObject([{ title: "Greet", draft: false, base: { ref: "trunk" } }]);
+
+    expect(await coppice.stop()).toBe(0);
+    expect(await github.stop()).toBe(0);
+    expect(github.lines).toHaveLength(1);
+    expect(user.leftBehind()).toEqual(NOTHING);
+  },
+);

@@ -113,7 +113,7 @@ test.concurrent("Ctrl-C ends the agents, and keeps the PRs that are open", async
   expect(user.leftBehind()).toEqual({ files: [expect.stringMatching(/\.git$/)], processes: [] });
 });
 
-test.concurrent.for([
+test.for([
   ["a task alone", () => ["demo", "--task", "Do it"], "also needs --repo and --harness"],
   ["an empty task", (user) => demoArgs(user.cwd, [" "]), "A --task says what to do"],
   ["a webhook URL alone", () => ["demo", "--webhook-url", "http://127.0.0.1"], "goes with --github-only"],

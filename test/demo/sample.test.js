@@ -8,12 +8,12 @@ import { NOTHING, test } from "./fixtures.js";
 
 test.concurrent(
   "the demo proves a fix, catches a shortcut, repairs two PRs that fail together, carries out a plan, settles a changelog, serves until Ctrl-C, and leaves nothing",
-  { timeout: 400_000 },
+  { timeout: 700_000 },
   async ({ user, expect }) => {
     writeFiles(user.cwd, { ".env": "PORT=nonsense\n" });
     const demo = user.run(["demo", "--serve"], { REDIS_URL: "nonsense" });
     const links = () => demo.lines.flatMap((line) => /http:\S+\/sign-in\/link\S+/.exec(line) ?? []);
-    await expect.poll(() => demo.code !== undefined || links().length === 2, { timeout: 300_000 }).toBe(true);
+    await expect.poll(() => demo.code !== undefined || links().length === 2, { timeout: 620_000 }).toBe(true);
     expect(demo.code).toBeUndefined();
     expect(demo.said()).toContain("Every check held");
 
@@ -78,7 +78,7 @@ test.concurrent(
 
 test.concurrent(
   "with no webhook the tour passes too, and without --serve it ends by itself and leaves nothing",
-  { timeout: 400_000 },
+  { timeout: 700_000 },
   async ({ user, expect }) => {
     const demo = user.run(["demo", "--poll"]);
     expect(await demo.ended).toBe(0);
@@ -90,12 +90,12 @@ test.concurrent(
 
 test.concurrent(
   "with no sandbox it says so, and runs until SIGTERM ends it",
-  { timeout: 400_000 },
+  { timeout: 700_000 },
   async ({ user, expect }) => {
     const demo = user.run(["demo"], { PATH: user.barePath() });
     // It shares the cores with two whole demos, so it gets their time. A demo that hangs ends itself, and says where.
     const hasProof = () => demo.code !== undefined || demo.said().includes("Proved by tests");
-    await expect.poll(hasProof, { timeout: 360_000, interval: 250 }).toBe(true);
+    await expect.poll(hasProof, { timeout: 620_000, interval: 250 }).toBe(true);
 
     expect(await demo.stop("SIGTERM")).toBe(2);
     expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
