@@ -25,7 +25,7 @@ async function buildCheckId(
 }
 
 /** Writes `coppice / together` on a PR's head, unless it already has this verdict. */
-export async function writeCheck(
+async function writeCheck(
   job: RepositoryJob,
   check: TogetherCheck,
   { skipCache = false } = {},

@@ -16,7 +16,7 @@ export const headsSchema = z.object({ heads: z.array(trackedHead).default([]) })
 type TrackedHead = z.output<typeof trackedHead>;
 export type Heads = z.output<typeof headsSchema>;
 
-export const findHead = (document: Heads | undefined, { number, head }: PullHead) =>
+const findHead = (document: Heads | undefined, { number, head }: PullHead) =>
   document?.heads.find((one) => one.number === number && one.head === head);
 
 export const getHeadState = (document: Heads | undefined, pull: PullHead) => findHead(document, pull)?.state;
