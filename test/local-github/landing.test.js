@@ -102,7 +102,9 @@ test("a merge queue merges in order, and drops what conflicts", async ({ github,
   expect((await graphqlPull(as, 1)).isInMergeQueue).toBe(false);
   expect(shop.takeEvents().filter((event) => !/^(push|check_suite)/.test(event))).toEqual([
     "pull_request.enqueued",
+    "merge_group.checks_requested",
     "pull_request.dequeued",
+    "merge_group.destroyed",
   ]);
 
   await enqueue(two);

@@ -52,6 +52,9 @@ function judgeRequired(
   if (unmet.length === 0) return { waits: [] };
 
   const text = CHECK_WAITS.checks(number, unmet);
+  // Its thread is about to verify the head that the queue has pushed.
+  if (entry.update && unmet.some(({ name, state }) => isOwn(name) && state === "missing"))
+    return { waits: [{ on: "coppice", text }] };
   const ci = facts.all.filter((check) => !check.isOwn);
   const stuck = unmet.filter(({ name }) => !isOwn(name));
   const isOverridden = (name: string) => despite.some((other) => isSameCheck(other, name));
