@@ -228,7 +228,7 @@ export class World {
       shown: { decision: null },
       reviews: real.approved ? [{ state: "APPROVED", commit: real.approved }] : [],
       absent: outside.filter((one) => this.pull(one).state !== "merged"),
-      mergedElsewhere: outside.filter((one) => this.pull(one).state === "merged"),
+      alreadyLanded: outside.filter((one) => this.pull(one).state === "merged"),
     });
   }
 

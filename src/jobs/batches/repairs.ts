@@ -5,6 +5,7 @@ import type { Repository } from "../../github/repository.ts";
 import { findHiddenConflicts } from "../../merge/hidden-conflicts.ts";
 import type { Proof } from "../../merge/search/contract.ts";
 import type { PullHead } from "../../threads/model/batch-status.ts";
+import { listStack } from "../../threads/repository/batches/statuses.ts";
 import { type PlannedPull, planRepairs } from "../../threads/repository/repair-plan.ts";
 import type { Member, SearchInput } from "../../threads/repository/searches.ts";
 import type { RepairStep } from "../../threads/wording/repository/repairs.ts";
@@ -27,10 +28,9 @@ export async function fetchMobility(
 }
 
 /** The failure for which the search left a PR out, with the PRs in it that the PR is not stacked on. */
-function findFailure({ failing }: Proof, members: Member[], { number, on }: Member) {
+function findFailure({ failing }: Proof, members: Member[], { number }: Member) {
   const failure = failing.find(({ leftOut }) => leftOut === String(number));
-  const own = [number];
-  for (let at = on; at && !own.includes(at); at = members.find((one) => one.number === at)?.on) own.push(at);
+  const own = listStack({ members }, number);
   return failure && { ...failure, others: failure.names.map(Number).filter((one) => !own.includes(one)) };
 }
 

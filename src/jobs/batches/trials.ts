@@ -6,9 +6,8 @@ import { whyUnverified } from "../../threads/wording/verdict.ts";
 import { noCiNames } from "../../threads/wording/repository/batch.ts";
 import { toCommandsMethod } from "../deliver/run-checks.ts";
 import type { RepositoryJob } from "../job.ts";
-import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
-import { dispatchTrialEvent, type TrialSettings } from "../trials/request.ts";
-import { type RunTrial, withTrials } from "../trials/runner.ts";
+import type { RepoSettings } from "../repo/repo-mirror.ts";
+import { dispatchTrialEvent } from "../trials/request.ts";
 
 export { NotRunError, WaitingError } from "../trials/errors.ts";
 
@@ -23,14 +22,6 @@ export async function fetchVerifyMethod(
   const names = config.checks ?? (await fetchRequiredCiChecks(repository, base));
   return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: noCiNames(config) };
 }
-
-/** Gives `use` a function that has a worker run a trial, and waits for it. See `withTrials`. */
-export const withTrialRunner = <Result>(
-  job: RepositoryJob,
-  repo: RepoMirror,
-  settings: TrialSettings,
-  use: (run: RunTrial) => Promise<Result>,
-): Promise<Result> => withTrials(job, repo, settings, ({ run }) => use(run));
 
 /** Forgets the trials of searches and landings that have ended. Their runs end, and their branches are deleted. */
 export async function removeFinishedTrials(job: RepositoryJob): Promise<void> {

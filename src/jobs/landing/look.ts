@@ -14,14 +14,14 @@ import { fetchCheckFacts } from "./checks.ts";
 /** Sorts the PRs that an entry needs, and that the queue will not merge, by whether they have reached the base anyway. */
 async function fetchAbsent(base: LandingBase, queue: Queue, { needs }: Entry) {
   const { repository, mirror } = base.repo;
-  const found = { absent: new Array<number>(), mergedElsewhere: new Array<number>() };
+  const found = { absent: new Array<number>(), alreadyLanded: new Array<number>() };
   for (const number of needs) {
     const needed = getEntry(queue, number);
     if (needed && !hasEnded(needed)) continue;
     // One that was merged into another branch would come along, though nobody has asked for it.
     const { mergeCommit } = await fetchPull(repository, number);
     const hasLanded = mergeCommit && (await isInHistory(mirror, mergeCommit, await base.fetchTip()));
-    (hasLanded ? found.mergedElsewhere : found.absent).push(number);
+    (hasLanded ? found.alreadyLanded : found.absent).push(number);
   }
   return found;
 }

@@ -8,8 +8,9 @@ import type { Member } from "../../threads/repository/searches.ts";
 import { fetchBatch, fetchCommits } from "../batches/combining.ts";
 import { search } from "../batches/search.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
-import { fetchVerifyMethod, NotRunError, withTrialRunner } from "../batches/trials.ts";
+import { fetchVerifyMethod, NotRunError } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
+import { withTrials } from "../trials/runner.ts";
 import { isWorkflowPath } from "../work/own-changes.ts";
 import type { QueueBase } from "./base.ts";
 
@@ -96,7 +97,7 @@ export async function checkBase(base: QueueBase, queue: Queue, merges: NonNullab
   const trials = { owner, method, base: { branch, commit: from }, config: settings.config, members };
   const names = members.map(({ number }) => String(number));
   const runChecks = () =>
-    withTrialRunner(job, repo, trials, async (run) => {
+    withTrials(job, repo, trials, async ({ run }) => {
       for (let failures = 0; ;) {
         const last = await run({ commit, tree, names, repeat: failures > 0 });
         failures += last.failures ?? 1;

@@ -17,7 +17,7 @@ const MAX_JOBS = { commands: 8, ci: 4, none: 1 };
  */
 const WAITS_MS = { workers: { stay: 15 * 60_000, wait: 0 }, ci: { stay: 200, wait: 10 * 60_000 } };
 
-export type RunTrial = (trial: Trial, signal?: AbortSignal) => Promise<Outcome>;
+type RunTrial = (trial: Trial, signal?: AbortSignal) => Promise<Outcome>;
 type Trials = { run: RunTrial } & Pick<SearchRequest, "jobs" | "finished">;
 
 /**

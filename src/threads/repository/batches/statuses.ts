@@ -117,7 +117,7 @@ export function buildStatuses(input: SearchInput, findings: Findings, config: Re
 }
 
 /** The PR and those that it is stacked on. */
-function listStack({ members }: SearchInput, number: number): number[] {
+export function listStack({ members }: Pick<SearchInput, "members">, number: number): number[] {
   const found: number[] = [];
   for (let at: number | undefined = number; at !== undefined && !found.includes(at);) {
     found.push(at);

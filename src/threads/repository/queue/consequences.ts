@@ -35,7 +35,7 @@ function staysInRound({ actedAt, pass, pulls }: Round, entry: Entry): boolean {
 }
 
 /** Draws the consequences of a change, so that no change can forget one. */
-export function settleQueue(queue: Queue, now: number): void {
+export function drawConsequences(queue: Queue, now: number): void {
   followLeavers(queue, now);
   const { round, integration } = queue;
   if (!round) return;

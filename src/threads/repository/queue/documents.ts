@@ -52,7 +52,7 @@ const seen = z.object({
   owner: z.enum(["thread", "person", "outsider"]),
   nativeStack: z.number().optional(),
   /** A push to it may void an approval. */
-  keepsApproval: z.boolean().optional(),
+  pushVoidsApproval: z.boolean().optional(),
   isBehind: z.boolean().optional(),
   /** GitHub calls it blocked, for a rule that the App cannot read and may be free to bypass. */
   isBlocked: z.boolean().optional(),

@@ -4,7 +4,7 @@ import * as words from "../../wording/repository/landing.ts";
 import { REFUSALS, STOP_REASONS, WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { getEntry, getHead, getQueue, hasEnded, isSent, listEntries, wasStopped } from "../landings.ts";
 import { applyChange, type QueueChange } from "./changes.ts";
-import { settleQueue } from "./consequences.ts";
+import { drawConsequences } from "./consequences.ts";
 import {
   type CommandTime,
   type Entry,
@@ -80,7 +80,7 @@ function join(document: Landings, event: Extract<LandingEvent, { type: "landing-
   const isRepeated = (other: Request) =>
     other.replyTo.number === replyTo.number && other.pulls.every((number) => pulls.includes(number));
   queue.requests = [...queue.requests.filter((other) => !isRepeated(other)), request];
-  settleQueue(queue, now);
+  drawConsequences(queue, now);
   if (isApproval) return [];
 
   const reasons = takeReasons(queue, request);
@@ -178,7 +178,7 @@ export function applyToLandings(
     const { base } = queue;
     const old = before.get(base);
     if (JSON.stringify(old) === JSON.stringify(queue)) continue;
-    settleQueue(queue, now);
+    drawConsequences(queue, now);
     // Whoever stops a queue wants the answer now, and not after a run of the checks.
     const open = listEntries(queue).filter((entry) => !hasEnded(entry));
     if (open.length === 0 && listEntries(queue).some(({ stop }) => stop)) queue.unverified = undefined;

@@ -39,7 +39,7 @@ export function planMerge(queue: Queue, { round, entry, below }: MergeStep, fact
   const predicted = isIntegration ? round.pass?.tree : round.pulls.find((one) => one.number === number)?.tree;
   if (trial && (toMergeQueue || trial.tree === predicted)) {
     const isSettled = trial.settled.length > 0;
-    if ((isSettled || isBehind) && mayUpdate(entry) && !(isSettled && seen?.keepsApproval))
+    if ((isSettled || isBehind) && mayUpdate(entry) && !(isSettled && seen?.pushVoidsApproval))
       return { do: "update" };
     if (!isSettled && !(isBehind && isIntegration && !toMergeQueue)) return { do: "send" };
   }

@@ -43,7 +43,7 @@ export interface ReadinessFacts {
   hasLostAcceptance: boolean;
   /** Of the PRs that it needs, those that are not in the queue, and those that have reached the base without it. */
   absent: number[];
-  mergedElsewhere: number[];
+  alreadyLanded: number[];
 }
 
 export const chooseMethod = ({ land }: RepositoryConfig, { methods }: BaseRules) =>
@@ -114,7 +114,7 @@ export function judgeReadiness(
 ): Pick<Entry, "state" | "seen" | "needs"> {
   const { now, config, rules, pull, checks, reviews, absent } = facts;
   const { head, base, nativeStack } = pull;
-  const needs = known.needs.filter((number) => !facts.mergedElsewhere.includes(number));
+  const needs = known.needs.filter((number) => !facts.alreadyLanded.includes(number));
   const entry = { ...known, needs };
   const deadline = duration.parse(config.together.deadline);
   const since = getFirstSight(entry, head, now);
@@ -128,7 +128,7 @@ export function judgeReadiness(
     tip: queue.tip,
     owner: isThreadsOwn(pull) ? "thread" : pull.branch === undefined ? "outsider" : "person",
     nativeStack,
-    keepsApproval: rules.voidsApprovals && reviews.some(({ state }) => state === "APPROVED"),
+    pushVoidsApproval: rules.voidsApprovals && reviews.some(({ state }) => state === "APPROVED"),
     isBehind: pull.behind,
     isBlocked: !isStacked && !entry.asOne && facts.shown.isBlocked,
     hasFailures: checks.compared.some(({ state }) => state === "failed" || state === "stopped"),

@@ -5,6 +5,7 @@ import type { Settlement } from "../../../text/settled.ts";
 import { containsPurgedCommit } from "../../wording/base-changes.ts";
 import { STOP_REASONS, WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { RULE_STOPS } from "../../wording/repository/landing-rules.ts";
+import type { Findings } from "../batches/statuses.ts";
 import type { EntryChange } from "./changes.ts";
 import type { Entry, Queue, State, Wait } from "./documents.ts";
 import { leave } from "./judge-pull.ts";
@@ -14,18 +15,7 @@ import { type BaseRules, chooseMethod } from "./judge-readiness.ts";
 const MIN_BASE_RETRY_MS = 10 * 60_000;
 
 /** In a search, a PR's name is its number. */
-interface Found {
-  proof: {
-    passing: string[];
-    failing: { names: string[]; leftOut: string; log: string; weakened?: true }[];
-    held: { name: string; why: "conflict" | "stacked"; by: string }[];
-    conflicts: { between: string[]; files: string[] }[];
-    baseFails: boolean;
-    runs: number;
-  };
-  purged: Map<number, string>;
-  notRun?: string;
-}
+type Found = Pick<Findings, "proof" | "purged" | "notRun">;
 
 export const toChange = ({ number, joinedAt }: Entry, change: Partial<Entry>): EntryChange => ({
   ...change,
@@ -91,7 +81,7 @@ export function planRound(queue: Queue, facts: PlanFacts): { asOne: boolean; asi
   const isOpened = integration?.members.some(({ number }) => number === entries[0]?.number) === true;
   // GitHub's merge queue settles nothing, and would drop the PR.
   const carried = steps.flatMap(({ entry, settled }) =>
-    entry.asOne || (settled.length > 0 && (rules.queue || !mayUpdate(entry) || entry.seen?.keepsApproval))
+    entry.asOne || (settled.length > 0 && (rules.queue || !mayUpdate(entry) || entry.seen?.pushVoidsApproval))
       ? entry
       : [],
   );

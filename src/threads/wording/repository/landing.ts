@@ -37,7 +37,7 @@ export const refused = (reasons: string[], note?: string) =>
   `Nothing was merged. ${paragraphs(...listReasons(reasons), note)}`;
 
 export const passedOver = (pulls: number[]) =>
-  `Not taken, for want of a pass with the batch: ${pullList(pulls)}. \`coppice / together\` says why.`;
+  `Not taken, because only what passes with its batch lands: ${pullList(pulls)}. \`coppice / together\` says why.`;
 
 export const progress = (reasons: string[], waits: string[], hasOthers: boolean) =>
   paragraphs(
