@@ -1,12 +1,7 @@
 import { checkDiff } from "../../checks/combined.ts";
-import { MAX_LOG_LENGTH } from "../../checks/verdict.ts";
 import { duration } from "../../config/schema/units.ts";
-import { fetchNamedChecks } from "../../github/ci/checks.ts";
-import { fetchLog } from "../../github/ci/results.ts";
-import { isFailed } from "../../github/ci/rules.ts";
 import { prove } from "../../merge/prove.ts";
 import type { Outcome, Trial } from "../../merge/search/contract.ts";
-import { cut } from "../../text/cut.ts";
 import { getGroupOwner, type MergeGroup } from "../../threads/repository/merge-groups.ts";
 import {
   GROUP_ANSWERS,
@@ -18,14 +13,12 @@ import { fetchIsAccepted } from "../batches/tracked-pulls.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
 import type { RepositoryJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
-import { WaitingError } from "../trials/errors.ts";
+import { fetchCiResult } from "../trials/ci.ts";
 import { withTrials } from "../trials/runner.ts";
 import { type GroupFacts, judgeMembers } from "./look.ts";
 
 /** Far more than it takes to tell one commit's failure from a flake, and from a failure of the base. */
 const MAX_RUNS = 20;
-/** CI's webhooks wake the job sooner. */
-const POLL_MS = 60_000;
 
 /** A search whose only branch is the group, so that a failure is repeated and compared with the base. */
 async function runCommands(job: RepositoryJob, repo: RepoMirror, group: MergeGroup, facts: GroupFacts) {
@@ -80,16 +73,14 @@ async function readCi(
   const diff = await checkDiff(mirror, base.commit, trial);
   if (!diff.passed) return GROUP_ANSWERS.weakened(facts, diff.log);
 
-  const { checks, isRunning, isStarting } = await fetchNamedChecks(repository, commit, names, base.branch);
-  const failed = [...new Set(checks.filter(isFailed).flatMap(({ result }) => result ?? []))];
-  const logs = failed.map(async (result) => `${result.name}:\n${await fetchLog(repository, result)}`);
-  if (failed.length > 0)
-    return GROUP_ANSWERS.fails(facts, cut((await Promise.all(logs)).join("\n\n"), MAX_LOG_LENGTH, "end"));
-  const absent = checks.filter(({ state }) => state !== "passed");
-  const mayChange =
-    absent.length > 0 ? isRunning || absent.some(({ state }) => state === "missing") : isStarting;
   const left = seenAt + duration.parse(config.together.deadline) - (await job.engine.now());
-  if (mayChange && left > 0) throw new WaitingError(Math.min(POLL_MS, left));
+  const { hasFailed, log, absent } = await fetchCiResult(repository, {
+    commit,
+    names,
+    base: base.branch,
+    left,
+  });
+  if (hasFailed) return GROUP_ANSWERS.fails(facts, log);
   return absent.length > 0
     ? GROUP_ANSWERS.unverified(GROUP_REASONS.noCiResult(absent.map(({ name }) => name)))
     : GROUP_ANSWERS.passes(facts, {});
