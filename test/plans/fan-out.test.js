@@ -28,7 +28,6 @@ test("utils/ is split four ways behind a contract; one agent leaves its paths, o
   });
   const issue = await repo.labelIssue("Split utils/", { label: "agent:plan" });
   const planner = await issue.turn();
-  expect((await planner.attempt("touch plan.txt")).stderr).toContain("Read-only");
   await planner.finish(
     planBlock({
       tasks: tasks.map((task) => (task.id === "urls" ? { ...task, owns: ["utils/*/index.txt"] } : task)),

@@ -6,6 +6,7 @@ import type { RunWorkspace } from "../../threads/model/inputs.ts";
 import { activeRun, getThread } from "../../threads/model/state.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
 import { ask } from "./ask.ts";
+import { checkPlan } from "./check-plan.ts";
 import { delegate, listAgents } from "./delegate.ts";
 import { editQueue, forkThread, interruptThread, messageThread, settleThread } from "./control-threads.ts";
 import { linkPull, renameThread } from "./edit-thread.ts";
@@ -16,6 +17,7 @@ import { wait } from "./wait.ts";
 
 const TOOLS = [
   ask,
+  checkPlan,
   delegate,
   wait,
   listAgents,
@@ -70,8 +72,7 @@ export function buildTools(deps: HandlerDeps, claim: Claim, workspace: RunWorksp
     }
   }
 
-  return TOOLS.filter(({ needsDelegation }) => workspace.mayDelegate || !needsDelegation).map((tool) => ({
-    ...tool,
-    call: (input: unknown) => call(tool, input),
-  }));
+  return TOOLS.filter(({ needsDelegation }) => workspace.mayDelegate || !needsDelegation)
+    .filter((tool) => tool.isOffered?.(workspace) ?? true)
+    .map((tool) => ({ ...tool, call: (input: unknown) => call(tool, input) }));
 }

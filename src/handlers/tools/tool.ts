@@ -32,6 +32,8 @@ export interface Tool {
   input: z.ZodObject;
   /** It starts or changes work, so only some agents get it. */
   needsDelegation?: true;
+  /** Without this, every run gets it. */
+  isOffered?(workspace: RunWorkspace): boolean;
   call(input: unknown, caller: Caller): Promise<ToolAnswer>;
 }
 

@@ -3,14 +3,7 @@ import { isTransient } from "../../github/client/retry.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
 import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
-import {
-  activeRun,
-  changesNoCode,
-  getRunHistory,
-  getThread,
-  runName,
-  workAt,
-} from "../../threads/model/state.ts";
+import { activeRun, getRunHistory, getThread, runName, workAt } from "../../threads/model/state.ts";
 import { buildCommitMessage } from "../../threads/wording/commits.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
@@ -59,7 +52,8 @@ export async function executeRun(
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const prepared = changesNoCode(job.thread) ? {} : await prepareEnvironment(job, worker, context.settings);
+    const prepared =
+      job.thread.kind === "home" ? {} : await prepareEnvironment(job, worker, context.settings);
     // If GitHub is unavailable, this run counts as interrupted, and the next one waits for GitHub.
     const request = { ...buildWorktreeRequest(job, repo.author, run), setup: prepared?.setup };
     const opened = prepared && (await openWorktree(job, repo, request).catch(ignoreTransient));
@@ -151,7 +145,7 @@ function runAgent(
   }
 
   return job.watchThread(onThreadChange, async (signal) => {
-    const needsSetUp = worktree.needsSetUp && !changesNoCode(job.thread);
+    const needsSetUp = worktree.needsSetUp && job.thread.kind !== "home";
     const setupNote = needsSetUp ? await setUp(job, run, context, worktree, recorder, signal) : undefined;
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
@@ -195,6 +189,7 @@ function buildWorkspace(
   const { thread } = job;
   return {
     thread: thread.id,
+    kind: thread.kind,
     mayDelegate: context.permissions.mayDelegate,
     tools: context.permissions.tools,
     asksPermission: mustAsk(thread, context),

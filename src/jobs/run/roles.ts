@@ -1,7 +1,6 @@
 import type { Harness } from "../../agents/contract.ts";
 import { parseRole, type Role, ROLES_FOLDER } from "../../config/schema/roles.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { changesNoCode } from "../../threads/model/state.ts";
 import { noSuchRole } from "../../threads/wording/notices.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
@@ -53,7 +52,8 @@ export async function readPermissions(
     role,
     model: config.type === "claude" || !CLAUDE_MODEL.test(role?.model ?? "") ? role?.model : undefined,
     tools,
-    readOnly: changesNoCode(thread) || tools?.some((tool) => WRITE_TOOLS.includes(tool)) === false,
+    // A planner may write, so that it can run the checks. Its files are never saved.
+    readOnly: thread.kind === "home" || tools?.some((tool) => WRITE_TOOLS.includes(tool)) === false,
     mayDelegate:
       thread.kind !== "planner" &&
       !thread.init &&

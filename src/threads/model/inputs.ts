@@ -76,6 +76,7 @@ export type RunResult =
 /** What the tools of a running agent need from its worker. */
 export interface RunWorkspace {
   thread: string;
+  kind: Thread["kind"];
   mayDelegate: boolean;
   /** Limits of the run, which its children inherit. */
   tools?: string[];

@@ -1,8 +1,9 @@
 import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue, fail, settle, startThread } from "../issue/transitions.ts";
-import type { Issue, Run, Thread } from "../model/documents.ts";
+import type { Issue, Plan, Run, Thread } from "../model/documents.ts";
 import { isSecondary, isSettled } from "../model/state.ts";
 import * as words from "../wording/plans.ts";
+import { SENT_BACK } from "../wording/prompts/planner.ts";
 import { parsePlan, withoutPlan } from "./parse.ts";
 import { startTasks } from "./starting.ts";
 import { type PlanOptions, validatePlan } from "./validation.ts";
@@ -16,6 +17,18 @@ export const getActiveThreadIds = ({ threads }: Issue) =>
     isSettled(thread) || thread.kind === "planner" || isSecondary(thread) ? [] : thread.id,
   );
 
+/** The plan in a planner's text, or its mistakes. */
+export function readProposedPlan(
+  issue: Issue,
+  text: string,
+  options: PlanOptions,
+): Plan | { problems: string[] } {
+  const plan = parsePlan(text);
+  if ("problems" in plan) return plan;
+  const problems = validatePlan(issue, plan, options, { strict: true });
+  return problems.length > 0 ? { problems } : plan;
+}
+
 /** `answer` is the planner's last message. */
 export function onPlannerFinished(
   draft: IssueDraft,
@@ -25,17 +38,16 @@ export function onPlannerFinished(
   options: PlanOptions,
 ): void {
   if (planner.queue.length > 0) return;
-  const plan = parsePlan(answer);
-  const problems =
-    "problems" in plan ? plan.problems : validatePlan(draft.issue, plan, options, { strict: true });
+  const plan = readProposedPlan(draft.issue, answer, options);
   const { by, replyTo } = run.message;
-  if ("problems" in plan || problems.length > 0) {
+  if ("problems" in plan) {
+    const { problems } = plan;
     // An interrupted run gave no plan, so it does not count.
     const answers = planner.runs.filter(({ outcome }) => outcome === "done");
     const revisions = answers.length - 1 - answers.findLastIndex(({ message }) => message.origin !== "fix");
     if (revisions >= MAX_REVISIONS) return fail(draft, planner, words.keepsFailing(problems));
     const supportingText = problems.join("\n");
-    return enqueue(draft, planner, { origin: "fix", by, replyTo, text: words.SENT_BACK, supportingText });
+    return enqueue(draft, planner, { origin: "fix", by, replyTo, text: SENT_BACK, supportingText });
   }
   const waits =
     draft.issue.config.plan.approve ||

@@ -91,7 +91,6 @@ export const planMistakes = (problems: string[]) =>
   paragraphs("The plan has mistakes:", formatProblems(problems));
 export const keepsFailing = (problems: string[]) =>
   paragraphs("The planner's plan failed its check three times:", formatProblems(problems));
-export const SENT_BACK = "Your plan failed its check. Fix it, and give the whole plan again.";
 
 export const leftOut = (names: string[]) =>
   `${names.join(", ")} got no task here, since a sub-issue in another repository, or with a thread of its own, is worked on there. Close this issue yourself when all is done.`;

@@ -1,8 +1,8 @@
 import type { Role } from "../../../config/schema/roles.ts";
-import { cut } from "../../../text/cut.ts";
 import type { Issue, Thread } from "../../model/documents.ts";
 import { getTaskThreads } from "../../plans/tasks.ts";
 import { bullets, paragraphs } from "../format.ts";
+import { forPlanner } from "./planner.ts";
 
 // What an agent is told when its thread is not simply the whole issue.
 
@@ -42,43 +42,6 @@ function forTask(issue: Issue, own: NonNullable<Thread["planTask"]>): Assignment
       ),
       "The other tasks": bullets(others.map(describeTask)),
     },
-  };
-}
-
-const PLAN_EXAMPLE = `\`\`\`coppice
-tasks:
-  - id: contract
-    do: What to do, in full. The first sentence is the title of its pull request.
-    done: How anyone can tell that it is done
-    owns: ["src/api/types.ts"]
-  - id: server
-    do: ...
-    done: ...
-    owns: ["src/server/**", "test/server/**"]
-    after: [contract]
-shared: ["package-lock.json"]
-\`\`\``;
-
-function forPlanner({ config }: Issue, harnessNames: string[], roles: Role[]): Assignment {
-  return {
-    goal: "You have a plan by which several agents can do this at once, or have found that it should stay as one task. You do none of the work.",
-    sections: {
-      "How to plan": bullets([
-        "Read the code first. Each task gets an agent, a branch and a pull request of its own, and must pass the checks with only the tasks that it comes after.",
-        "`owns` lists all that a task may change, its tests and docs too, as paths from the root with `*`, `**`, `?` and `{a,b}`. That is enforced. Two tasks may own one path only if one comes after the other.",
-        "Put interfaces that tasks share in one small contract task, which the others come `after`, so that none has to guess.",
-        "`shared` lists files that any task may change, such as lockfiles.",
-        "Do not split what is small, or has to be done in sequence anyway.",
-        `There may be up to ${config.plan["max-tasks"]} tasks. One may name a \`harness\`: ${harnessNames.join(", ")}.`,
-      ]),
-      "Roles that a task may name as `role`": bullets(
-        roles.map(({ name, description }) => `${name}: ${cut(description, 300)}`),
-      ),
-    },
-    handBack: paragraphs(
-      "End with your reasons in a few lines, and the whole plan as YAML in one block like this. If the work should stay as one task, the block holds only `tasks: []`.",
-      PLAN_EXAMPLE,
-    ),
   };
 }
 
