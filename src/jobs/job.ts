@@ -185,10 +185,14 @@ export class IssueJob extends Job {
 
   /** The thread that the effect names. Threads are never removed. */
   get thread(): Thread {
-    const { effect } = this.claim;
-    const thread = "thread" in effect ? getThread(this.issue, effect.thread) : undefined;
-    if (!thread) throw new Error(`The effect ${effect.type} names no thread of its issue.`);
+    const thread = this.threadIfAny;
+    if (!thread) throw new Error(`The effect ${this.claim.effect.type} names no thread of its issue.`);
     return thread;
+  }
+
+  get threadIfAny(): Thread | undefined {
+    const { effect } = this.claim;
+    return "thread" in effect ? getThread(this.issue, effect.thread) : undefined;
   }
 
   get archive() {
@@ -212,25 +216,36 @@ export class IssueJob extends Job {
     await this.dispatch({ type: "observed", observed });
   }
 
-  /**
-   * Like `interruptible`, but also aborts when `isWanted` returns false. That is called with the current thread, at
-   * once and after each change.
-   */
+  /** Like `watchIssue`, for the effect's thread. */
   async watchThread<Result>(
     isWanted: (thread: Thread) => boolean | Promise<boolean>,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
-    const { key } = this.claim;
     const { id } = this.thread;
+    return this.watchIssue((issue) => {
+      const thread = getThread(issue, id);
+      return !thread || isWanted(thread);
+    }, work);
+  }
+
+  /**
+   * Like `interruptible`, but also aborts when `isWanted` returns false. That is called with the current document, at
+   * once and after each change.
+   */
+  async watchIssue<Result>(
+    isWanted: (issue: Issue) => boolean | Promise<boolean>,
+    work: (signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    const { key } = this.claim;
     let checking = Promise.resolve();
     const watched = this.interruptible((signal, abort) => {
       const check = () => {
         checking = checking
           .then(async () => {
-            const thread = getThread(await this.engine.store.read(key), id);
-            if (!signal.aborted && thread && !(await isWanted(thread))) abort();
+            const issue = await this.engine.store.read(key);
+            if (!signal.aborted && issue && !(await isWanted(issue))) abort();
           })
-          .catch((error: unknown) => this.log.warn({ err: error }, "Could not read a thread's state"));
+          .catch((error: unknown) => this.log.warn({ err: error }, "Could not read an issue's state"));
       };
       const unwatch = this.engine.watch(key, check);
       const timer = setInterval(check, REREAD_MS);

@@ -3,7 +3,7 @@ import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
 import { endOrphanedLaunches, removeOrphanedTempFolders } from "../sandbox/temporary.ts";
 import type { IssueKey } from "../threads/model/documents.ts";
-import { getThread, mayDropWorktree } from "../threads/model/state.ts";
+import { getThread, isScratch, mayDropWorktree } from "../threads/model/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 
 const CLEANUP_INTERVAL_MS = 10 * 60_000;
@@ -73,7 +73,7 @@ export class Janitor {
       const now = await this.engine.now();
       // A worktree whose thread is unknown may hold the only copy of its work, unless the thread has expired.
       const isUnneeded =
-        name.endsWith("-ask") ||
+        isScratch(name) ||
         (thread
           ? mayDropWorktree(thread, now, this.limits.idle)
           : await this.engine.knownRepositories.isLostSince(repo, now - retention));

@@ -52,7 +52,7 @@ export async function fetchCheckoutSources(
   commit: string,
   { combined = [], branch }: { combined?: number[]; branch?: string } = {},
 ) {
-  const thread = job instanceof IssueJob && "thread" in job.claim.effect ? job.thread : undefined;
+  const thread = job instanceof IssueJob ? job.threadIfAny : undefined;
   const { included, ...sources } = await fetchTrustedSources(repo);
   const refs = await fetchRefs(repo, thread, branch);
   const withheld = included.files.length > 0 && (await containsOutsideCode(job, repo, commit, combined));

@@ -26,13 +26,13 @@ async function warnOnce(job: IssueJob, scope: string, text: string) {
   const now = await job.engine.now();
   const document = await job.readRepository();
   if (hasWarned(document, key, now)) return;
-  const replyTo = { number: job.thread.pull?.number ?? job.issue.key.number };
+  const replyTo = { number: job.threadIfAny?.pull?.number ?? job.issue.key.number };
   try {
     await postOnce(repository, replyTo, { topic, text, since: now - LOOK_BACK_MS });
     await job.dispatchToRepository({ type: "warning-posted", key });
   } catch (error) {
     // A failed comment must not fail the run. The next run posts it.
-    job.log.warn({ err: error, thread: job.thread.id, text }, "Could not post a comment");
+    job.log.warn({ err: error, thread: job.threadIfAny?.id, text }, "Could not post a comment");
   }
 }
 
@@ -47,9 +47,12 @@ export async function reportSubmoduleEdits(
     await warnOnce(job, job.thread.id, words.submoduleEdited({ ...edit, patch: redact(edit.patch) }));
 }
 
-/** Opens an agent's worktree, with its submodules, included files, pending merge and stashes. `note` is for the agent. */
-export async function openWorktree(job: IssueJob, repo: RepoMirror, request: WorktreeRequest) {
-  const sources = await fetchCheckoutSources(job, repo, request.work.files);
+/**
+ * Opens an agent's worktree, with its submodules, included files, pending merge and stashes. `note` is for the agent.
+ * `base` is the branch that the work is for, if not the thread's.
+ */
+export async function openWorktree(job: IssueJob, repo: RepoMirror, request: WorktreeRequest, base?: string) {
+  const sources = await fetchCheckoutSources(job, repo, request.work.files, { branch: base });
   const { missing, refused } = sources.included;
   const folder = `files/${repo.repository.repoParams.owner}/${repo.repository.repoParams.repo}`;
   const text = refused

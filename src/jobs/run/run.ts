@@ -24,7 +24,7 @@ import { readPermissions } from "./roles.ts";
 import { fetchStartingPoint } from "./starting-point.ts";
 
 /** The result that sends the job to a worker that has the harness. */
-export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agent) => ({
+const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agent) => ({
   wait: 500,
   needs: buildWorkerNeeds(getRequiredTags(issue.config, thread), harness),
 });

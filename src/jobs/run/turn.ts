@@ -39,10 +39,10 @@ export interface TurnRequest {
 }
 
 export const mustAsk = (
-  { delegation }: Thread,
+  thread: Thread | undefined,
   { settings, harness }: Pick<TurnRequest, "settings" | "harness">,
 ) =>
-  delegation?.asksPermission === true ||
+  thread?.delegation?.asksPermission === true ||
   [settings.config, harness.config].some(({ permissions }) => permissions === "ask");
 
 /**
@@ -87,7 +87,7 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
       mcp: harness.driver.abilities.mcp
         ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
         : {},
-      askPermission: mustAsk(job.thread, request) ? request.askPermission : undefined,
+      askPermission: mustAsk(job.threadIfAny, request) ? request.askPermission : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
       onEvent,

@@ -35,7 +35,7 @@ export async function storeSetAside(
 /** Returns those that could be brought into this worker's mirror. */
 export async function restoreSetAside(job: IssueJob, repo: RepoMirror): Promise<SetAsideWork[]> {
   const restored = [];
-  for (const one of job.thread.worktree.aside ?? []) {
+  for (const one of job.threadIfAny?.worktree.aside ?? []) {
     await restoreCommit(job, repo, one.commit).catch(ignoreNeedsHuman);
     if (await repo.mirror.has(one.commit)) restored.push(one);
   }

@@ -147,3 +147,10 @@ export const isGone = ({ observed, key }: Issue, number: number) =>
   observed.gone === true && number === key.number;
 
 export const questionName = (thread: string, question: number) => runName(thread, `question-${question}`);
+
+const SIDE_TURNS = ["ask", "review", "learn"] as const;
+export type SideTurnKind = (typeof SIDE_TURNS)[number];
+
+/** The name of a side turn's worktree. `owner` is a thread's id or an issue's number. */
+export const scratchName = (owner: string | number, kind: SideTurnKind) => `${owner}-${kind}`;
+export const isScratch = (worktree: string) => SIDE_TURNS.some((kind) => worktree.endsWith(`-${kind}`));

@@ -42,14 +42,16 @@ export function formatRaiseCommand({ scope, unit, amount }: BudgetLimit): string
   return `\`/budget ${scope} ${twice}\``;
 }
 
-export function budgetReached(limit: BudgetLimit): string {
+export function budgetUsed(limit: BudgetLimit): string {
   const who = {
     run: "The run reached its",
     issue: "This issue has used its",
     day: "The repository has used today's",
   };
-  return `${limit.of ? `${limit.of}, which delegated this work, has used its` : who[limit.scope]} budget of ${formatAmount(limit)}. The work is kept.`;
+  return `${limit.of ? `${limit.of}, which delegated this work, has used its` : who[limit.scope]} budget of ${formatAmount(limit)}.`;
 }
+
+export const budgetReached = (limit: BudgetLimit) => `${budgetUsed(limit)} The work is kept.`;
 
 export function getBudgetNextSteps(limit: BudgetLimit): string {
   if (limit.of)
