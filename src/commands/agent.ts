@@ -1,3 +1,4 @@
+import { waitsForAnswer } from "../threads/issue/addressing.ts";
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
 import { getFamily, isMerged } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
@@ -25,7 +26,7 @@ export const agent: Command = {
     if (allMerged && !request.actor.agent && replyTo.number === draft.issue.key.number)
       return start(request, base);
 
-    const thread = resolveThread(request);
+    const thread = resolveThread(request, waitsForAnswer);
     if ("refusal" in thread) return thread;
     const refusal = prepareForWork(draft, thread);
     if (refusal) return refusal;

@@ -3,10 +3,9 @@ import { followUp, startPublishing, startThread } from "../threads/issue/transit
 import type { Agent, Thread } from "../threads/model/documents.ts";
 import { isSettled } from "../threads/model/state.ts";
 import { INIT_TASK } from "../threads/wording/init.ts";
-import { withThreadId } from "../threads/wording/notices.ts";
 import { explainState } from "../threads/wording/status.ts";
 import { parseArguments } from "./shared/arguments.ts";
-import { type Answer, type Command, type CommandRequest, refuse } from "./shared/command.ts";
+import { aboutThread, type Answer, type Command, type CommandRequest, refuse } from "./shared/command.ts";
 import { agentToStart, buildMessage, prepareForWork, replyIfQueued } from "./shared/work.ts";
 
 const MAX_FAILURE_BYTES = 10_000;
@@ -53,7 +52,7 @@ function addHints(request: CommandRequest, thread: Thread, agent?: Agent): Answe
   const { draft, text, supportingText } = request;
   if (!text && !supportingText && !agent)
     return refuse(
-      `Thread \`${thread.id}\` is for the config already. ${withThreadId(thread, explainState(thread))}`,
+      `Thread \`${thread.id}\` is for the config already. ${aboutThread(request, thread, explainState(thread))}`,
     );
   const refusal = prepareForWork(draft, thread);
   if (refusal) return refusal;

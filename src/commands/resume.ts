@@ -1,3 +1,4 @@
+import { waitsForAnswer } from "../threads/issue/addressing.ts";
 import * as transitions from "../threads/issue/transitions.ts";
 import type { Thread } from "../threads/model/documents.ts";
 import { getState, isMerged } from "../threads/model/state.ts";
@@ -12,6 +13,7 @@ export const resume = defineThreadCommand({
     label: "Resume",
     when: (thread) => !isMerged(thread) && (thread.hold ?? thread.waits.blocked) !== undefined,
   },
+  isLikely: (thread) => thread.hold !== undefined || waitsForAnswer(thread),
   decide({ draft, thread, actor }) {
     if (!thread.hold && !thread.waits.blocked)
       return refuse(

@@ -3,10 +3,10 @@ import { shortSha } from "../text/words.ts";
 import type { Run, Thread } from "../threads/model/documents.ts";
 import { getAgentTime, getState } from "../threads/model/state.ts";
 import { formatAgent, formatDuration, paragraphs, table } from "../threads/wording/format.ts";
-import { NO_THREAD, withThreadId } from "../threads/wording/notices.ts";
+import { NO_THREAD } from "../threads/wording/notices.ts";
 import { formatCost, formatTokenUsage } from "../threads/wording/spending.ts";
 import { explainState } from "../threads/wording/status.ts";
-import type { Command } from "./shared/command.ts";
+import { aboutThread, type Command, type CommandRequest } from "./shared/command.ts";
 
 const RUNS_SHOWN = 15;
 
@@ -15,17 +15,18 @@ export const status: Command = {
   syntax: "",
   summary: "Show the state, and the runs that `/fork --from` can start from.",
   changesNoCode: true,
-  decide: ({ draft, threads }) => ({
-    reply: paragraphs(...threads.map((thread) => report(thread, draft.now))) || NO_THREAD,
+  decide: (request) => ({
+    reply: paragraphs(...request.threads.map((thread) => report(request, thread))) || NO_THREAD,
   }),
 };
 
-function report(thread: Thread, now: number): string {
+function report(request: CommandRequest, thread: Thread): string {
+  const { now } = request.draft;
   const rows = thread.runs.slice(-RUNS_SHOWN).flatMap((run) => formatRunRows(run, now));
   const since = thread.runs[0]?.startedAt ?? now;
   const until = thread.runs.at(-1)?.endedAt ?? now;
   return paragraphs(
-    `**Thread \`${thread.id}\`: ${getState(thread)}.** ${withThreadId(thread, explainState(thread))}`,
+    `**Thread \`${thread.id}\`: ${getState(thread)}.** ${aboutThread(request, thread, explainState(thread))}`,
     rows.length > 0 && table(["Run", "For", "Harness", "Outcome", "Commit", "Time", "Cost", "Tokens"], rows),
     rows.length > 1 &&
       `${formatDuration(getAgentTime(thread, now))} of agent time, and ${formatDuration(until - since)} from the first run to the last.`,

@@ -1,9 +1,8 @@
 import { escapeInline } from "../text/markdown/escape.ts";
 import { hold } from "../threads/issue/transitions.ts";
-import { isStoppable } from "../threads/model/state.ts";
+import { isSecondary, isStoppable } from "../threads/model/state.ts";
 import { formatIds } from "../threads/wording/format.ts";
-import { withThreadId } from "../threads/wording/notices.ts";
-import { type Command, refuse } from "./shared/command.ts";
+import { aboutThread, type Command, refuse } from "./shared/command.ts";
 
 export const stop: Command = {
   name: "stop",
@@ -12,19 +11,22 @@ export const stop: Command = {
   forAgents: true,
   stopsWork: () => true,
   button: { label: "Stop", when: (thread) => isStoppable(thread) },
-  decide({ draft, threads, actor }) {
+  decide(request) {
+    const { draft, threads, actor } = request;
     const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));
     const asked = threads.filter(({ questions }) => questions.queue.length > 0);
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions.queue = [];
-    if (busy.length === 0) return { reply: "Dropped the open questions." };
+    const [first] = busy;
+    if (!first) return { reply: "Dropped the open questions." };
     const person = actor.operator ? "the operator" : escapeInline(actor.login);
     const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : person}, and its work is kept.`;
     const byAgent = actor.agent ? true : undefined;
     for (const thread of busy)
       hold(thread, { state: "needs-you", since: draft.now, reason, stopped: true, byAgent });
-    return {
-      reply: `Stopped ${formatIds(busy)}. The work is kept, and ${withThreadId(busy[0], "`/resume` goes on.")}`,
-    };
+    const advice = aboutThread(request, first, "`/resume`");
+    const rest =
+      busy.filter((thread) => !isSecondary(thread)).length > 1 ? " Do the same for each of the others." : "";
+    return { reply: `Stopped ${formatIds(busy)}. The work is kept, and ${advice} goes on.${rest}` };
   },
 };

@@ -9,7 +9,7 @@ const steps = (result, more) => ({
 const passes = steps("passed");
 const changesChecks = { evidence: { ...NO_EVIDENCE, checksChanged: ["Makefile"] } };
 const explain = (verdict, more) =>
-  explainReview({ pull: { number: 2 }, pushed: "head", checks: { verdict }, ...more });
+  explainReview({ pull: { number: 2 }, pushed: "head", stack: {}, checks: { verdict }, ...more });
 
 test.for([
   ["fails", steps("failed"), "`/retry` has the agent fix that"],
@@ -44,7 +44,14 @@ test("a PR that passes is to be merged, unless it is a draft or its batch object
     "Mark #2 ready for review and merge",
   );
   expect(explain(passes, { batchStatus: { head: "head", kind: "conflicts" } })).toBe(
-    "Passes verify. But it conflicts in its batch. The status of #2 says what to do.",
+    "Passes verify. But it conflicts with its base or another open PR. The description of #2 says what to do.",
   );
   expect(explain(passes, { batchStatus: { head: "older", kind: "fails" } })).toContain("Merge #2");
+});
+
+test("a stacked PR is not to be merged with GitHub's button, which would merge it into its parent", () => {
+  const stacked = explain(passes, { stack: { parent: 1 } });
+  expect(stacked).toContain("#2 is stacked on #1");
+  expect(stacked).toContain("`/land` to merge both in order");
+  expect(stacked).not.toContain("Merge #2");
 });

@@ -1,11 +1,14 @@
 import { code } from "../../text/markdown/escape.ts";
 import { didYouMean, nearest } from "../../text/nearest.ts";
+import { firstLine } from "../../text/words.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import type { Agent } from "../../threads/model/documents.ts";
 import type { HarnessNames } from "../../threads/model/inputs.ts";
 import { type Refusal, refuse } from "./command.ts";
 
 const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;
+/** Phones turn two hyphens into a dash. */
+const FLAG = /^(?:--|—|–)([a-z][a-z-]*)(?:=(.*))?$/i;
 /** These words are read as a harness even if it is not installed. */
 const WELL_KNOWN = ["claude", "codex", "opencode", "gemini"];
 
@@ -33,8 +36,7 @@ export function parseArguments(
   const found: Arguments = { agents: [], flags: new Map(), text: input.trim() };
   for (;;) {
     let [word, rest] = firstWord(found.text);
-    // Phones turn two hyphens into a dash.
-    const flag = /^(?:--|—|–)([a-z][a-z-]*)(?:=(.*))?$/i.exec(word);
+    const flag = FLAG.exec(word);
     if (flag) {
       const name = flag[1]?.toLowerCase() ?? "";
       if (!Object.hasOwn(syntax.flags, name)) return refuse(unknownFlag(name, Object.keys(syntax.flags)));
@@ -44,13 +46,24 @@ export function parseArguments(
         return refuse(`\`--${name}\` needs a value: \`--${name} <${syntax.flags[name]}>\`.`);
       found.flags.set(name, value);
     } else {
-      const agent = syntax.harnessNames && parseAgent(word, rest === "", syntax.harnessNames);
+      const agent =
+        syntax.harnessNames &&
+        !startsSentence(found.text, syntax.harnessNames) &&
+        parseAgent(word, rest === "", syntax.harnessNames);
       if (!agent) return found;
       if ("refusal" in agent) return agent;
       found.agents.push(agent);
     }
     found.text = rest;
   }
+}
+
+/** In "Claude missed the null case", the capital letter and the words that follow show that it is no harness's name. */
+function startsSentence(text: string, harnessNames: HarnessNames): boolean {
+  const [word, rest] = firstWord(firstLine(text));
+  const [next] = firstWord(rest);
+  if (!next || !/^[A-Z][^:@]*$/.test(word) || FLAG.test(next)) return false;
+  return !harnessNames.includes(AGENT.exec(next)?.[1]?.toLowerCase() ?? "");
 }
 
 function parseAgent(word: string, last: boolean, harnessNames: HarnessNames): Agent | Refusal | undefined {
@@ -61,7 +74,10 @@ function parseAgent(word: string, last: boolean, harnessNames: HarnessNames): Ag
   if ("harness" in choice) return model === undefined ? choice : { ...choice, model };
   const mistyped =
     (last || model !== undefined) && harness.length > 3 && nearest(harness, harnessNames) !== undefined;
-  return mistyped || WELL_KNOWN.includes(harness.replace(/@.*/, "")) ? refuse(choice.problem) : undefined;
+  if (!mistyped && !WELL_KNOWN.includes(harness.replace(/@.*/, ""))) return undefined;
+  const asText =
+    last || word !== name ? "" : " If the word starts your message, write it with a capital letter.";
+  return refuse(choice.problem + asText);
 }
 
 function unknownFlag(name: string, known: string[]): string {

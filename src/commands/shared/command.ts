@@ -1,9 +1,9 @@
+import { prefer, preferMain, withThreadId } from "../../threads/issue/addressing.ts";
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
-import { isSecondary } from "../../threads/model/state.ts";
 import { formatIds } from "../../threads/wording/format.ts";
-import { NO_THREAD, withThreadId } from "../../threads/wording/notices.ts";
+import { NO_THREAD } from "../../threads/wording/notices.ts";
 
 export interface CommandRequest extends Omit<Commented, "type" | "issueContext"> {
   draft: IssueDraft;
@@ -56,10 +56,12 @@ export interface Command extends Description {
 
 export const refuse = (refusal: string): Refusal => ({ refusal });
 
-/** The one thread that a request applies to, or a refusal. */
-export function resolveThread({ threads: all, name }: CommandRequest): Thread | Refusal {
-  const own = all.filter((thread) => !isSecondary(thread));
-  const threads = own.length > 0 ? own : all;
+/** The one thread that a request applies to, or a refusal. Among several, it is the only one that `isLikely`. */
+export function resolveThread(
+  { threads: all, name }: CommandRequest,
+  isLikely: (thread: Thread) => boolean = () => true,
+): Thread | Refusal {
+  const threads = prefer(preferMain(all), isLikely);
   const [thread, another] = threads;
   if (!thread) return refuse(NO_THREAD);
   if (!another) return thread;
@@ -67,17 +69,21 @@ export function resolveThread({ threads: all, name }: CommandRequest): Thread | 
   return refuse(`This could mean ${ids}. Name one, as in \`/${name} ${thread.id}\`, or comment on its PR.`);
 }
 
+/** Makes the commands in a reply reach this thread. */
+export const aboutThread = ({ draft, replyTo }: CommandRequest, thread: Thread, reply: string) =>
+  withThreadId(draft.issue, thread, replyTo.number, reply);
+
 export function defineThreadCommand(
-  command: Description & { decide(request: CommandRequest & { thread: Thread }): Answer },
+  command: Description & {
+    isLikely?: (thread: Thread) => boolean;
+    decide(request: CommandRequest & { thread: Thread }): Answer;
+  },
 ): Command {
   return {
     ...command,
     decide(request) {
-      const thread = resolveThread(request);
-      if ("refusal" in thread) return thread;
-      const answer = command.decide({ ...request, thread });
-      if ("refusal" in answer) return refuse(withThreadId(thread, answer.refusal));
-      return answer.reply ? { reply: withThreadId(thread, answer.reply) } : answer;
+      const thread = resolveThread(request, command.isLikely);
+      return "refusal" in thread ? thread : command.decide({ ...request, thread });
     },
   };
 }

@@ -1,15 +1,16 @@
 import { code } from "../../text/markdown/escape.ts";
 import { didYouMean } from "../../text/nearest.ts";
+import { getThreadsAt } from "../../threads/issue/addressing.ts";
 import { createDraft, finishDecision } from "../../threads/issue/decision.ts";
 import { IssueDraft } from "../../threads/issue/draft.ts";
 import { applyEvent } from "../../threads/issue/events.ts";
 import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
-import type { Issue, Thread } from "../../threads/model/documents.ts";
+import type { Issue } from "../../threads/model/documents.ts";
 import type { Commented, Event, Input } from "../../threads/model/inputs.ts";
-import { getThread, isSecondary, isSettled } from "../../threads/model/state.ts";
+import { getThread } from "../../threads/model/state.ts";
 import { ONLY_WRITERS } from "../../threads/wording/notices.ts";
 import { firstWord } from "./arguments.ts";
-import { type Answer, refuse } from "./command.ts";
+import { aboutThread, type Answer, refuse } from "./command.ts";
 import { COMMAND_NAMES, getCommand } from "./list.ts";
 
 /** Applies an input to a document. Returns the new document and its effects. */
@@ -86,14 +87,9 @@ function runCommand(draft: IssueDraft, comment: Commented): Answer {
   if (named && !thread) return refuse(`There is no thread ${code(word)}. \`/status\` lists the threads.`);
   const threads = thread ? [thread] : getThreadsAt(issue, replyTo.number);
   for (const touched of threads) touched.touchedAt = draft.now;
-  return command.decide({ ...comment, text: named ? rest : text, draft, threads, named });
-}
-
-/** On a thread's PR, that thread. On the issue, those that are not settled, or else the latest. */
-function getThreadsAt({ threads }: Issue, number: number): Thread[] {
-  const own = threads.filter(({ pull }) => pull?.number === number);
-  const open = threads.filter((thread) => !isSettled(thread));
-  return (
-    [own, open].find(({ length }) => length > 0) ?? threads.filter((thread) => !isSecondary(thread)).slice(-1)
-  );
+  const request = { ...comment, text: named ? rest : text, draft, threads, named };
+  const answer = command.decide(request);
+  if (!thread) return answer;
+  if ("refusal" in answer) return refuse(aboutThread(request, thread, answer.refusal));
+  return { reply: answer.reply && aboutThread(request, thread, answer.reply) };
 }

@@ -1,6 +1,7 @@
 import type { AuditEntry } from "../model/audit.ts";
 import type { ApprovalNotice, Issue, Message, ReplyTarget, Thread } from "../model/documents.ts";
 import type { Effect, EffectRequest } from "../model/effects.ts";
+import { withThreadId } from "./addressing.ts";
 
 /** Anyone can trigger a once-only notice, so their topics are capped. At the cap, no more are posted. */
 const MAX_TOPICS = 200;
@@ -44,7 +45,10 @@ export class IssueDraft {
   }
 
   reply(thread: Thread, body: string, message?: Message): void {
-    this.say(body, this.replyTarget(thread, message), { isUrgent: message?.replyTo !== undefined });
+    const target = this.replyTarget(thread, message);
+    this.say(withThreadId(this.issue, thread, target.number, body), target, {
+      isUrgent: message?.replyTo !== undefined,
+    });
   }
 
   /** Posts a notice that a command can approve. */

@@ -51,7 +51,13 @@ export function explainReview(thread: Thread): string {
     return `${headline}. ${adviseOnUnverified(verdict, pull, thread.checks.detected)}`;
   const batch = getHeadStatus(thread)?.kind;
   if (batch === "fails" || batch === "conflicts")
-    return `${headline}. But it ${batch} in its batch. The status of ${pull} says what to do.`;
+    return `${headline}. But it ${batch === "fails" ? "fails when merged with its base and the other open PRs" : "conflicts with its base or another open PR"}. The description of ${pull} says what to do.`;
+  const more = "ask for more with `/agent <text>`";
+  const { parent } = thread.stack;
+  if (parent !== undefined) {
+    const ready = thread.pull?.draft ? `Mark ${pull} ready for review. Then comment` : "Comment";
+    return `${headline}. ${pull} is stacked on #${parent}, so GitHub's merge button would merge it into that one. ${ready} \`/land\` to merge both in order, or ${more}.`;
+  }
   const merge = thread.pull?.draft ? `Mark ${pull} ready for review and merge it` : `Merge ${pull}`;
-  return `${headline}. ${merge} to finish, or ask for more with \`/agent <text>\`.`;
+  return `${headline}. ${merge} to finish, or ${more}.`;
 }

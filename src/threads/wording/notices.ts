@@ -4,7 +4,6 @@ import { cut, cutMiddle } from "../../text/cut.ts";
 import { code, escapeInline, fenced, quote } from "../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../text/words.ts";
 import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
-import { isSecondary } from "../model/state.ts";
 import { codeList, excerpt, paragraphs } from "./format.ts";
 import { programMissing } from "./toolchains.ts";
 import { getBudgetNextSteps } from "./spending.ts";
@@ -34,19 +33,9 @@ export function getNextSteps({ state, wants, limit }: HumanHold): string {
   return limit ? getBudgetNextSteps(limit) : NEXT_STEPS[wants ?? state];
 }
 
-/** A command in code, with no thread id. In people's text, the backtick is escaped. */
-const ADVICE = /(?<!\\)`\/(agent|ask|queue|resume|retry|settle|snooze|steer|stop)\b(?! \d+-[a-z]\b)/g;
-
-/** A command without a thread id goes to another thread than a secondary one, so advice about that includes its id. */
-export const withThreadId = (thread: Thread | undefined, advice: string) =>
-  thread && isSecondary(thread) ? advice.replaceAll(ADVICE, `$& ${thread.id}`) : advice;
-
 export function formatHoldNotice(login: string, thread: Thread, hold: HumanHold): string {
   const what = hold.state === "failed" ? "failed" : "needs you";
-  return paragraphs(
-    `@${login} Thread \`${thread.id}\` ${what}. ${hold.reason}`,
-    withThreadId(thread, getNextSteps(hold)),
-  );
+  return paragraphs(`@${login} Thread \`${thread.id}\` ${what}. ${hold.reason}`, getNextSteps(hold));
 }
 
 export function formatRunResult({ pushed, checks: { verdict }, pull }: Thread, run: Run): string {

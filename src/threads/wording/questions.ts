@@ -1,13 +1,13 @@
 import { code, fenced } from "../../text/markdown/escape.ts";
 import type { PermissionRequest, Thread } from "../model/documents.ts";
 import { paragraphs } from "./format.ts";
-import { NEXT_STEPS, quoted, withThreadId } from "./notices.ts";
+import { NEXT_STEPS, quoted } from "./notices.ts";
 
 export const questionAsked = (login: string, thread: Thread, question: string) =>
   paragraphs(
     `@${login} Thread \`${thread.id}\` needs you. The agent has a question:`,
     quoted(question, 45_000),
-    withThreadId(thread, NEXT_STEPS.answer),
+    NEXT_STEPS.answer,
   );
 
 export const QUESTION_ACCEPTED =

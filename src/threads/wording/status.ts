@@ -2,6 +2,7 @@ import { formatHeadline } from "../../checks/verdict.ts";
 import { cut } from "../../text/cut.ts";
 import { code, escapeInline } from "../../text/markdown/escape.ts";
 import { firstLine, formatCount, shortSha, truncate } from "../../text/words.ts";
+import { withThreadId } from "../issue/addressing.ts";
 import { getResultOnOther } from "../issue/alternatives.ts";
 import type { Issue, SettleReason, Thread } from "../model/documents.ts";
 import {
@@ -30,7 +31,7 @@ import {
   table,
 } from "./format.ts";
 import { explainReview } from "./next-step.ts";
-import { getNextSteps, NEXT_STEPS, withThreadId } from "./notices.ts";
+import { getNextSteps, NEXT_STEPS } from "./notices.ts";
 import { planStatus, prerequisitesConflict } from "./plans.ts";
 import { formatThreadRef } from "./prompts/delegation.ts";
 import { approvalWanted } from "./questions.ts";
@@ -200,10 +201,7 @@ function formatThread({ config }: Issue, thread: Thread, progress?: Progress): s
   };
   const filled = Object.entries(rows).flatMap(([label, value]) => (value ? [[label, value]] : []));
   const reason = isBrief ? BRIEFLY_WORKING : explainState(thread, getRequiredTags(config, thread));
-  return paragraphs(
-    `**Thread \`${id}\`: ${getState(thread)}.** ${withThreadId(thread, reason)}`,
-    table(["", ""], filled),
-  );
+  return paragraphs(`**Thread \`${id}\`: ${getState(thread)}.** ${reason}`, table(["", ""], filled));
 }
 
 const getTimeSoFar = (thread: Thread, progress?: Progress) =>
@@ -270,7 +268,7 @@ export function formatStatus(issue: Issue, number: number, progress?: Progress):
   const batchStatus = own ? getShownBatchStatus(own, progress?.isBrief) : issue.batchStatus;
   return paragraphs(
     number === issue.key.number && planStatus(issue),
-    ...threads.map((thread) => formatThread(issue, thread, progress)),
+    ...threads.map((thread) => withThreadId(issue, thread, number, formatThread(issue, thread, progress))),
     !own && issue.verdict && formatEvidenceSection(issue.verdict, issue.config),
     batchStatus && togetherSection(batchStatus),
     ...[...families.values()].map(
