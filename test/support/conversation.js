@@ -1,5 +1,6 @@
 const BOT = "coppice[bot]";
 const STATUS = "<!-- coppice:status -->";
+const STATUS_SECTION = /<!-- coppice:status -->\n([^]*)<!-- coppice:status-end -->/;
 const NOTICE = "<!-- coppice:notice ";
 const withoutMarker = (body) => body.replace(/^<!--.*?-->\n/, "");
 
@@ -7,7 +8,7 @@ const filterNotices = (comments) =>
   comments.filter(({ user, body }) => user?.login === BOT && body.startsWith(NOTICE));
 
 /** What issues and PRs have in common: people comment, and Coppice answers. */
-function createConversation(repo, number) {
+function createConversation(repo, number, readStatusSection = async () => undefined) {
   const { at, as } = repo;
   const issue = { ...at, issue_number: number };
   repo.numbers.add(number);
@@ -41,14 +42,17 @@ function createConversation(repo, number) {
       return self.reply();
     },
 
+    /** From the description of a PR that Coppice opened, and from the status comment anywhere else. */
     async status() {
+      const section = await readStatusSection();
+      if (section) return section;
       const found = (await self.comments()).find(
         ({ user, body }) => user?.login === BOT && body.startsWith(STATUS),
       );
       return found && withoutMarker(found.body);
     },
 
-    /** Waits until the status comment holds the text, and gives all of it. */
+    /** Waits until the status holds the text, and gives all of it. */
     shows(text) {
       return repo.testbed.until(
         async () => `${text} in the status of #${number}, which is:\n${await self.status()}`,
@@ -102,13 +106,45 @@ export function issueHandle(repo, number) {
   };
 }
 
+/** Whether an issue has been deleted, or transferred to another repository. */
+async function isGone(repo, issue) {
+  try {
+    return !(await issue.get()).repository_url.endsWith(`/${repo.name}`);
+  } catch (error) {
+    if (error.status === 404 || error.status === 410) return true;
+    throw error;
+  }
+}
+
 export function pullHandle(repo, number) {
   const { at, as } = repo;
   const pull = { ...at, pull_number: number };
   const list = (what) =>
     as().paginate(`GET /repos/{owner}/{repo}/pulls/{pull_number}/${what}`, { ...pull, per_page: 100 });
+  const conversation = createConversation(
+    repo,
+    number,
+    async () => STATUS_SECTION.exec((await self.get()).body ?? "")?.[1],
+  );
   const self = {
-    ...createConversation(repo, number),
+    ...conversation,
+
+    /** A PR opens with its status, just before Coppice records it. So this also waits for the issue's status to agree. */
+    async reaches(state, thread) {
+      const status = await conversation.reaches(state, thread);
+      const [heading, issue] = /Thread `(\d+)-[a-z]`: [\w-]+\./.exec(status);
+      if (Number(issue) === number) return status;
+      const handle = issueHandle(repo, Number(issue));
+      await self.until(
+        `the status of #${issue} to agree with that of #${number}`,
+        async () =>
+          (await isGone(repo, handle)) ||
+          (await handle.status())?.includes(heading) ||
+          !(await self.status()).includes(heading),
+      );
+      return status;
+    },
+
     get: async () => (await as().rest.pulls.get(pull)).data,
     head: async () => (await self.get()).head.sha,
     branch: async () => (await self.get()).head.ref,
