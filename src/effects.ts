@@ -27,6 +27,9 @@ import { landEffect } from "./jobs/landing/land.ts";
 import { landingRequestEffect } from "./jobs/landing/request.ts";
 import { landingStopEffect } from "./jobs/landing/stop.ts";
 import { verifyUpdateEffect } from "./jobs/landing/verify-update.ts";
+import { learnEffect } from "./jobs/learning/learn.ts";
+import { rulesPullEffect } from "./jobs/learning/rules-pull.ts";
+import { wordRuleEffect } from "./jobs/learning/word-rule.ts";
 import { noticeEffect } from "./jobs/issue/notice.ts";
 import { publishEffect } from "./jobs/deliver/publish.ts";
 import { raiseBudgetEffect } from "./jobs/issue/raise-budget.ts";
@@ -125,6 +128,11 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   "open-scheduled-issue": openScheduledIssueEffect,
   alarm: alarmEffect,
   "paused-notice": pausedNoticeEffect,
+
+  // Rules for agents
+  learn: learnEffect,
+  "word-rule": wordRuleEffect,
+  "rules-pull": rulesPullEffect,
 
   // Installations
   "look-for-events": lookForEventsEffect,

@@ -8,6 +8,7 @@ import { fork } from "../fork.ts";
 import { createHelpCommand } from "../help.ts";
 import { init } from "../init.ts";
 import { land } from "../land.ts";
+import { learn } from "../learn.ts";
 import { mergeback } from "../mergeback.ts";
 import { pick } from "../pick.ts";
 import { plan } from "../plan.ts";
@@ -51,6 +52,7 @@ export const COMMANDS: Command[] = [
   stack,
   land,
   init,
+  learn,
   schedule,
   status,
   createHelpCommand(() => COMMANDS),

@@ -3,7 +3,7 @@ import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
 import { MERGE_LAG_MS } from "../../threads/repository/queue/judge-merge.ts";
-import { notePullNews, onPullLabel, onPullReopened, wakeRepository } from "./batches.ts";
+import { notePullNews, onPullLabel, onPullReopened, wakeRepository, wakeRulesPull } from "./batches.ts";
 import {
   fetchActor,
   type WebhookContext,
@@ -40,6 +40,7 @@ export async function onPull(context: WebhookContext<"pull_request">): Promise<v
   if (action === "labeled") await onPullLabel(context);
   if (action === "reopened") await onPullReopened(context);
   if (action === "closed") await context.engine.notifyFollowers(getInboxKey(context.webhook));
+  if (["closed", "edited"].includes(action)) await wakeRulesPull(context, pull.number);
   await wakeRepository(context);
   await notePullNews(context, [pull.number]);
   if (

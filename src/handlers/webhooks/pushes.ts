@@ -1,5 +1,5 @@
 import { invalidateFallback } from "../../github/config/fallbacks.ts";
-import { getRepositoryKey, wakeQueue, wakeRepository } from "./batches.ts";
+import { getRepositoryKey, wakeQueue, wakeRepository, wakeRulesPull } from "./batches.ts";
 import { type WebhookContext, fetchConfig } from "./context.ts";
 
 export async function onPush(context: WebhookContext<"push">): Promise<void> {
@@ -10,6 +10,7 @@ export async function onPush(context: WebhookContext<"push">): Promise<void> {
     await context.engine.pushes.publish({ installation: installation.id, repo: repository.id, branch });
   await wakeRepository(context);
   if (branch) await wakeQueue(context, branch);
+  if (branch) await wakeRulesPull(context, branch);
   // A forced push does not list the commits that it takes away, nor a new branch those that it starts from.
   const mayChangeConfig = forced || created || commits?.length !== 0;
   if (ref !== `refs/heads/${repository.default_branch}` || !mayChangeConfig) return;

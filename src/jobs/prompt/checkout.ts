@@ -1,8 +1,8 @@
 import { section } from "../../agents/prompt.ts";
 import type { Commands } from "../../config/schema/commands.ts";
-import { cut } from "../../text/cut.ts";
 import { bullets, paragraphs } from "../../threads/wording/format.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
+import { readInstructions } from "../repo/instructions.ts";
 
 // What any agent is told of a checkout. None of it needs a thread.
 
@@ -35,7 +35,7 @@ export function describeChecks({ verify, fromCi }: Commands): string {
 
 /** The repository's instructions in full, and the names of its other guides. */
 export async function describeGuidance(mirror: Mirror, commit: string): Promise<string> {
-  const guidance = await readGuidance(mirror, commit);
+  const guidance = await readInstructions(mirror, commit, MAX_GUIDANCE_LENGTH);
   const guides = [];
   for (const path of GUIDES)
     if (path !== guidance?.path && (await mirror.read(commit, path))?.trim()) guides.push(`\`${path}\``);
@@ -46,12 +46,4 @@ export async function describeGuidance(mirror: Mirror, commit: string): Promise<
     ),
     guidance && section(`The repository's ${guidance.path}`, guidance.text.trim()),
   );
-}
-
-async function readGuidance(mirror: Mirror, commit: string) {
-  for (const path of ["AGENTS.md", "CLAUDE.md"]) {
-    const text = await mirror.read(commit, path);
-    if (text?.trim()) return { path, text: cut(text, MAX_GUIDANCE_LENGTH, "start") };
-  }
-  return undefined;
 }

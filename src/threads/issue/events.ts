@@ -1,4 +1,5 @@
 import { onBaseReplayed, onReplayFailed } from "../init/rules.ts";
+import { onLessonEnded, onLessonFound } from "../learning/lessons.ts";
 import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
 import { activeRun, getNextAction, getThread, getThreadByPull, isSettled } from "../model/state.ts";
@@ -77,6 +78,10 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return merges.addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });
     case "access":
       return onAccessChanged(draft, event.installation, event.lost);
+    case "lesson-found":
+      return onLessonFound(draft, event);
+    case "lesson-ended":
+      return onLessonEnded(draft, event);
     case "configured":
       draft.issue.config = event.config;
       return;

@@ -481,6 +481,19 @@ const thread = z.object({
   touchedAt: z.number(),
 });
 
+/** One `/learn`. Its `id` is unique in the repository. */
+export const learnRequestSchema = z.object({ id: z.string(), by: z.string(), replyTo: replyTargetSchema });
+
+/** `source` is the address of the command's comment. */
+const lessonSchema = learnRequestSchema.extend({
+  source: z.string(),
+  text: z.string(),
+  supportingText: z.string().optional(),
+  agent,
+});
+
+export type Lesson = z.output<typeof lessonSchema>;
+
 const issueSchema = z.object({
   format: z.literal(FORMAT),
   key: issueKeySchema,
@@ -506,6 +519,10 @@ const issueSchema = z.object({
   /** The issue whose agent opened this one. This work also counts against its budget. */
   payer: issueKeySchema.extend({ name: z.string() }).optional(),
   threads: z.array(thread),
+  /** What `/learn` has asked an agent to word as rules, in order. */
+  lessons: z.array(lessonSchema).optional(),
+  /** What the side turns that belong to no thread have used. */
+  sideUsage: usageSchema.optional(),
   /** The PRs that a writer added to their batch. For a PR from another repository, only `commit` is approved. */
   addedToBatch: z
     .array(

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { SCHEDULE_EFFECTS } from "../repository/schedules/documents.ts";
 import { togetherCheckSchema } from "./batch-status.ts";
-import { accessLossSchema, agent, replyTargetSchema, unitSchema } from "./documents.ts";
+import { accessLossSchema, agent, learnRequestSchema, replyTargetSchema, unitSchema } from "./documents.ts";
 
 const thread = z.string();
 const installation = z.number();
@@ -45,6 +45,16 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("evidence", { commit: z.string(), replyTo: replyTargetSchema }),
   effect("show-evidence", { id: z.number() }),
   ...SCHEDULE_EFFECTS,
+  /** Without an `agent`, the text is the rule. */
+  learnRequestSchema.extend({
+    type: z.literal("learn"),
+    comment: reactableSchema.optional(),
+    text: z.string(),
+    supportingText: z.string().optional(),
+    agent: agent.optional(),
+  }),
+  effect("word-rule", {}),
+  effect("rules-pull", { installation }),
   effect("sync-installations", {}),
   effect("failed-deliveries", {}),
   effect("maintenance", { retentionDays: z.number() }),

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { learningSchema } from "../learning/documents.ts";
+import { applyToLearning, type LearningEvent } from "../learning/proposals.ts";
 import { buildAuditEntry } from "../model/audit.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import { createDocumentParser, FORMAT } from "../model/format.ts";
@@ -35,6 +37,7 @@ const repositorySchema = z.object({
   ...mergeGroupsSchema.shape,
   ...postedSchema.shape,
   ...knownTestsSchema.shape,
+  ...learningSchema.shape,
   branchesToDelete: z.array(branchToDelete),
   snapshots: z.array(snapshot),
   scheduling: schedulingSchema.optional(),
@@ -57,6 +60,7 @@ export type RepositoryEvent = { installation: number } & (
   | MergeGroupEvent
   | PostedEvent
   | KnownTestsEvent
+  | LearningEvent
   | { type: "branch-merged"; branch: BranchToDelete }
   | { type: "branch-deleted"; pull: number }
   | { type: "snapshot"; thread: string; files?: string }
@@ -159,6 +163,10 @@ function apply(
     case "tests-seen":
       applyToKnownTests(document, event, now);
       return [];
+    case "rule-proposed":
+    case "rule-answered":
+    case "rules-pull-seen":
+      return applyToLearning(document, event, now);
     case "branch-merged":
       document.branchesToDelete = [
         ...document.branchesToDelete.filter(({ pull }) => pull !== event.branch.pull),

@@ -1,0 +1,70 @@
+import type { JobResult } from "../../engine/queue/claim.ts";
+import { getFullName } from "../../github/repository.ts";
+import { parseAnswer } from "../../threads/learning/rule.ts";
+import type { Lesson } from "../../threads/model/documents.ts";
+import { workAt } from "../../threads/model/state.ts";
+import { askForRule } from "../../threads/wording/prompts/learn.ts";
+import { noRuleFound, ruleNotWorded } from "../../threads/wording/repository/learning.ts";
+import { explainFailure, issueEffect } from "../effect.ts";
+import type { IssueJob, WorkerContext } from "../job.ts";
+import { describeGuidance } from "../prompt/checkout.ts";
+import { openJobMirror } from "../repo/repo-mirror.ts";
+import { finalizeUsage } from "../run/meter.ts";
+import { takeSideTurn } from "../run/side-turn.ts";
+import { fetchBase, findEditableInstructions } from "./commits.ts";
+
+const getRunName = ({ id }: Lesson) => `learn-${id}`;
+
+/** Has an agent word the first lesson as a rule. The agent only returns text. */
+async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
+  const [lesson] = job.issue.lessons ?? [];
+  if (!lesson) return;
+  const { id, by, replyTo, source, agent } = lesson;
+  const repo = await openJobMirror(job, worker);
+  const settings = await repo.fetchSettings();
+  const base = await fetchBase(repo, settings);
+  // Nothing is spent on a rule that could not be added.
+  await findEditableInstructions(repo.mirror, base.commit, settings.config);
+
+  const turn = await takeSideTurn(job, repo, {
+    kind: "learn",
+    run: getRunName(lesson),
+    agent,
+    // The agent only reads, so it need not wait for the project's dependencies.
+    settings: { ...settings, commands: { ...settings.commands, setup: undefined, tools: {}, services: {} } },
+    isWanted: ({ lessons }) => lessons?.[0]?.id === id,
+    async prepare() {
+      const pull = (await job.readRepository())?.rulesPull;
+      const proposed = pull && (await repo.fetchTip(pull.branch));
+      const guidance = await describeGuidance(repo.mirror, proposed ?? base.commit);
+      const format = () => askForRule(getFullName(repo.repository), lesson, guidance);
+      const prompt = { full: format, followUp: format, files: new Map() };
+      return { branch: "coppice/learn", work: workAt(base.commit), base, prompt };
+    },
+  });
+  if (turn.kind === "later") return turn.result;
+  const end = (reply?: string) => job.dispatch({ type: "lesson-ended", id, usage: turn.usage, reply });
+  if (turn.kind === "failed") return end(ruleNotWorded(turn.text));
+  const answer = parseAnswer(turn.text);
+  if ("why" in answer) return end(noRuleFound(answer.why));
+  const proposed = { id, by, replyTo, source, issue: job.issue.key.number, rule: answer.rule };
+  await job.dispatchToRepository({ type: "rule-proposed", proposed }, getRunName(lesson));
+  return end();
+}
+
+export const wordRuleEffect = issueEffect<"word-rule">({
+  key: "one per document",
+  queue: "runs",
+  priority: "normal",
+  // Each try may cost money.
+  tries: 3,
+  withoutAccess: "wait",
+  run: wordRule,
+  async giveUp(job, error) {
+    const [lesson] = job.issue.lessons ?? [];
+    if (!lesson) return;
+    const usage = await finalizeUsage(job, getRunName(lesson));
+    const reply = `No rule was added. ${explainFailure(error, "have an agent word it")}`;
+    await job.dispatch({ type: "lesson-ended", id: lesson.id, usage, reply });
+  },
+});
