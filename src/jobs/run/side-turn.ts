@@ -39,7 +39,7 @@ export interface SideTurn {
   agent: Agent;
   settings: RepoSettings;
   /** Called only if the turn can start on this worker. */
-  prepare(harness: Harness): Promise<Start>;
+  prepare(harness: Harness, signal: AbortSignal): Promise<Start>;
   /** The agent is stopped as soon as this is false of the issue's document. */
   isWanted(this: void, issue: Issue): boolean;
 }
@@ -104,17 +104,17 @@ async function runInScratch(
   const { worker, author } = repo;
   const { agent, settings } = turn;
   const { key } = job.issue;
-  const {
-    branch,
-    work,
-    base,
-    prompt,
-    conversation,
-    permissions = UNRESTRICTED,
-  } = await turn.prepare(harness);
   const scratch = scratchName(job.threadIfAny?.id ?? key.number, turn.kind);
 
   async function take(signal: AbortSignal) {
+    const {
+      branch,
+      work,
+      base,
+      prompt,
+      conversation,
+      permissions = UNRESTRICTED,
+    } = await turn.prepare(harness, signal);
     const request = { repo: key.repo, thread: scratch, branch, work, author };
     const { worktree, note } = await openWorktree(job, repo, request, base.branch);
     // An agent can still read the code if a tool is missing, or the setup fails.
