@@ -78,3 +78,44 @@ test("threads follow their lines, go out of date, take replies and resolve", asy
   const unbounded = await as.coppice("POST /graphql", { query: query.replace("(first: 10)", "") });
   expect(unbounded.errors[0].message).toContain("first");
 });
+
+test("a pending review is its author's alone, blocks their other reviews, and is heard of once submitted", async ({
+  as,
+  shop,
+}) => {
+  await shop.propose("more", list);
+  await as.maintainer("POST pulls/1/reviews", { event: "COMMENT", comments: [on(4, "Figs")] });
+  const [first] = await as.maintainer("GET pulls/1/comments");
+  const [thread] = (await threads(as)).nodes;
+  shop.takeEvents();
+
+  const discarded = await as.coppice("POST pulls/1/reviews", { body: "Never mind." });
+  await as.coppice(`DELETE pulls/1/reviews/${discarded.id}`);
+  const pending = await as.coppice("POST pulls/1/reviews", { body: "One answer." });
+  expect(pending.state).toBe("PENDING");
+  expect(pending).not.toHaveProperty("submitted_at");
+  const reply = (review) =>
+    as.coppice("POST /graphql", {
+      query: `mutation { addPullRequestReviewThreadReply(input: {
+        pullRequestReviewId: "${review.node_id}", pullRequestReviewThreadId: "${thread.id}", body: "Done"
+      }) { comment { body } } }`,
+    });
+  expect((await reply(discarded)).errors).toMatchObject([{ type: "NOT_FOUND" }]);
+  await reply(pending);
+  const at = `pulls/1/reviews/${pending.id}`;
+  expect(await as.coppice(`GET ${at}/comments`)).toMatchObject([{ body: "Done" }]);
+  expect(await as.coppice("GET pulls/1/reviews")).toHaveLength(2);
+  expect(await as.maintainer("GET pulls/1/reviews")).toHaveLength(1);
+  expect(await as.maintainer("GET pulls/1/comments")).toEqual([first]);
+  expect(await as.maintainer.status(`GET ${at}`)).toBe(404);
+  expect(await as.coppice.status("POST pulls/1/reviews", { event: "COMMENT", body: "Another." })).toBe(422);
+  expect(await as.coppice.status(`POST pulls/1/comments/${first.id}/replies`, { body: "Now" })).toBe(422);
+  expect(shop.takeEvents()).toEqual([]);
+
+  await as.coppice(`POST ${at}/events`, { event: "COMMENT" });
+  expect(shop.takeEvents()).toEqual(["pull_request_review.submitted", "pull_request_review_comment.created"]);
+  expect(await as.maintainer(`GET ${at}`)).toMatchObject({ state: "COMMENTED", body: "One answer." });
+  expect((await as.maintainer("GET pulls/1/comments"))[1]).toMatchObject({ in_reply_to_id: first.id });
+  expect(await as.coppice.status(`POST ${at}/events`, { event: "COMMENT" })).toBe(422);
+  expect(await as.coppice.status(`DELETE ${at}`)).toBe(422);
+});

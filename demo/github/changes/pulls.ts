@@ -74,6 +74,7 @@ export function openPull(repo: Repo, user: User, request: NewPull) {
     size: { commits: 0, additions: 0, deletions: 0, changed_files: 0 },
     reviews: [],
     reviewComments: [],
+    pendingReviews: new Map(),
   };
   repo.issues.push(pull);
   refresh(repo, pull);

@@ -96,5 +96,5 @@ for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/re
 api.notFound(() => new ApiError(404, NOT_SERVED).reply());
 api.onError((error, c) => {
   const apiError = error instanceof ApiError ? error : new ApiError(500, error.message);
-  return apiError.reply({ plain: /\/(reviews|protection)$/.test(c.req.path) });
+  return apiError.reply({ plain: /\/(reviews(\/\d+(\/events)?)?|protection)$/.test(c.req.path) });
 });

@@ -20,7 +20,7 @@ export interface Comment extends Post {
 }
 
 export interface Review extends Comment {
-  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED" | "DISMISSED";
+  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED" | "DISMISSED" | "PENDING";
   commit: string;
   /** Of an approval: what was approved. */
   diff?: string;
@@ -41,4 +41,10 @@ export interface ReviewComment extends Comment {
   anchor: Anchor;
   replyTo?: number;
   resolved?: true;
+}
+
+/** A review that is not submitted yet. Only its author sees it. */
+export interface PendingReview {
+  review: Review;
+  comments: ReviewComment[];
 }

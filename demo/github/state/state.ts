@@ -9,7 +9,7 @@ import type { RepoChecks } from "./checks.ts";
 import type { ExpiringCodes } from "./expiring-codes.ts";
 import type { RepoMembers, ReviewRequests } from "./members.ts";
 import type { RepoMerges } from "./merges.ts";
-import type { Comment, Post, Review, ReviewComment } from "./posts.ts";
+import type { Comment, Post, PendingReview, Review, ReviewComment } from "./posts.ts";
 import type { RepoRules } from "./rules.ts";
 
 export interface Installation {
@@ -84,6 +84,7 @@ export interface Pull extends Issue, ReviewRequests {
   merged?: { sha: string; by: User };
   reviews: Review[];
   reviewComments: ReviewComment[];
+  pendingReviews: Map<User, PendingReview>;
 }
 
 export interface Push {

@@ -107,7 +107,7 @@ export function reviewView(repo: Repo, pull: Pull, review: Review) {
     body: review.body,
     state: review.state,
     commit_id: review.commit,
-    submitted_at: created_at,
+    submitted_at: review.state === "PENDING" ? undefined : created_at,
     html_url: html,
     pull_request_url: pullUrl(repo, pull),
     _links: hrefs({ html, pull_request: pullUrl(repo, pull) }),

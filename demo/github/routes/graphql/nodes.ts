@@ -30,7 +30,7 @@ function connection<T>(items: T[], { first, after }: Slice, node: (item: T) => o
 const actorNode = ({ deleted, type, login }: User) =>
   deleted ? null : { __typename: type, login: login.replace(/\[bot\]$/, "") };
 
-function commentNode({ id, body, anchor, user }: ReviewComment) {
+export function commentNode({ id, body, anchor, user }: ReviewComment) {
   const ids = { id: nodeId("PRRC", id), databaseId: id, fullDatabaseId: String(id) };
   return { ...ids, body, diffHunk: anchor.diffHunk, author: actorNode(user) };
 }

@@ -7,13 +7,14 @@ import { transferIssue } from "../../changes/issues.ts";
 import { enqueue } from "../../changes/merge-queue.ts";
 import { setDraft } from "../../changes/pulls.ts";
 import { react } from "../../changes/reactions.ts";
+import { addComment, postAlone } from "../../changes/reviews.ts";
 import { findRepo, isPull, listPulls } from "../../state/state.ts";
 import type { Caller, Pull, Repo, GitHubState } from "../../state/state.ts";
 import type { Post } from "../../state/posts.ts";
 import { orThrow, ApiError } from "../../api-error.ts";
 import { parseBody, getScope, type Api } from "../request.ts";
 import { nodeId } from "../../views/accounts.ts";
-import { issueNode, listReviewThreads, pullNode, threadNode } from "./nodes.ts";
+import { commentNode, issueNode, listReviewThreads, pullNode, threadNode } from "./nodes.ts";
 import { refNode } from "./refs.ts";
 import { schema } from "./schema.ts";
 
@@ -31,6 +32,13 @@ function resolvers(github: GitHubState, caller: Caller) {
     withNodeId(
       id,
       pulls.map((each) => ({ ...each, id: nodeId("PR", each.pull.pullId) })),
+    );
+  const threadWithId = (id: string) =>
+    withNodeId(
+      id,
+      pulls.flatMap((each) =>
+        listReviewThreads(each.pull).map((root) => ({ ...each, root, id: nodeId("PRRT", root.id) })),
+      ),
     );
   const asAuthorOrWriter = (repo: Repo, pull: Pull) =>
     requireWrite(repo, caller, "pull_requests", pull.user === caller.user ? "read" : "write");
@@ -104,13 +112,23 @@ function resolvers(github: GitHubState, caller: Caller) {
     },
 
     resolveReviewThread({ input }: Input<{ threadId: string }>) {
-      const nodes = pulls.flatMap((each) =>
-        listReviewThreads(each.pull).map((root) => ({ ...each, root, id: nodeId("PRRT", root.id) })),
-      );
-      const { repo, pull, root } = withNodeId(input.threadId, nodes);
+      const { repo, pull, root } = threadWithId(input.threadId);
       asAuthorOrWriter(repo, pull);
       root.resolved = true;
       return { ...input, thread: threadNode(repo, pull, root) };
+    },
+
+    addPullRequestReviewThreadReply({
+      input,
+    }: Input<{ pullRequestReviewThreadId: string; pullRequestReviewId?: string | null; body: string }>) {
+      const { repo, pull, root } = threadWithId(input.pullRequestReviewThreadId);
+      requireWrite(repo, caller, "pull_requests", "read");
+      const pending = pull.pendingReviews.get(caller.user);
+      const own = pending ? [{ id: nodeId("PRR", pending.review.id) }] : [];
+      if (input.pullRequestReviewId) withNodeId(input.pullRequestReviewId, own);
+      const reply = { body: input.body, anchor: root.anchor, replyTo: root.id };
+      const comment = pending ? addComment(repo, pending, reply) : postAlone(repo, caller.user, pull, reply);
+      return { ...input, comment: commentNode(comment) };
     },
 
     transferIssue({ input }: Input<{ issueId: string; repositoryId: string }>) {

@@ -10,6 +10,9 @@ export const schema = buildSchema(`
     repository(owner: String!, name: String!): Repository
   }
   type Mutation {
+    addPullRequestReviewThreadReply(
+      input: AddPullRequestReviewThreadReplyInput!
+    ): AddPullRequestReviewThreadReplyPayload
     addReaction(input: AddReactionInput!): AddReactionPayload
     convertPullRequestToDraft(input: ConvertPullRequestToDraftInput!): ConvertPullRequestToDraftPayload
     dequeuePullRequest(input: DequeuePullRequestInput!): DequeuePullRequestPayload
@@ -88,6 +91,12 @@ export const schema = buildSchema(`
     author: Actor
   }
 
+  input AddPullRequestReviewThreadReplyInput {
+    body: String!
+    clientMutationId: String
+    pullRequestReviewId: ID
+    pullRequestReviewThreadId: ID!
+  }
   input AddReactionInput { clientMutationId: String, subjectId: ID!, content: ReactionContent! }
   input ConvertPullRequestToDraftInput { clientMutationId: String, pullRequestId: ID! }
   input DequeuePullRequestInput { clientMutationId: String, id: ID! }
@@ -96,6 +105,7 @@ export const schema = buildSchema(`
   input ResolveReviewThreadInput { clientMutationId: String, threadId: ID! }
   input TransferIssueInput { clientMutationId: String, issueId: ID!, repositoryId: ID! }
 
+  type AddPullRequestReviewThreadReplyPayload { clientMutationId: String, comment: PullRequestReviewComment }
   type AddReactionPayload { clientMutationId: String, reaction: Reaction }
   type ConvertPullRequestToDraftPayload { clientMutationId: String, pullRequest: PullRequest }
   type DequeuePullRequestPayload { clientMutationId: String, mergeQueueEntry: MergeQueueEntry }
