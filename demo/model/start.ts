@@ -5,7 +5,8 @@ import { z } from "zod";
 import { anthropic } from "./providers/anthropic.ts";
 import { gemini } from "./providers/gemini.ts";
 import { openai } from "./providers/openai.ts";
-import type { HttpReply, ParsedRequest, Call, Part, Provider, ApiFailure } from "./providers/provider.ts";
+import type { HttpReply, Call, Part, Provider, ApiFailure } from "./providers/provider.ts";
+import { TOKENS } from "./providers/provider.ts";
 import { toToolCall } from "./tools/list.ts";
 import type { Action } from "./tools/tool-set.ts";
 
@@ -26,8 +27,11 @@ export interface ModelRequest {
   tools: string[];
 }
 
-/** `limitedUntil` is in milliseconds since 1970. */
-export type Reply = { text: string } | Call | Action | ApiFailure | { limitedUntil: number };
+/** `limitedUntil` is in milliseconds since 1970. Many `inputTokens` make a harness compact its conversation. */
+export type Reply =
+  | (({ text: string } | Call | Action) & { inputTokens?: number })
+  | ApiFailure
+  | { limitedUntil: number };
 
 export interface ScriptedModel {
   url: string;
@@ -58,8 +62,8 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     if ("status" in parsed) return parsed;
 
     const { model, body, parts, tools, wantsJson } = parsed;
-    const answerWith: ParsedRequest["answerWith"] = (reply) => {
-      const sent = parsed.answerWith(reply);
+    const answerWith = (reply: { text: string } | Call, inputTokens = TOKENS.input) => {
+      const sent = parsed.answerWith(reply, inputTokens);
       served.push({ api: provider.api, model });
       return sent;
     };
@@ -72,7 +76,10 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     const reply = await script(modelRequest);
     if ("status" in reply) return provider.refuse(reply);
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
-    return answerWith("text" in reply || "tool" in reply ? reply : toToolCall(reply, tools));
+    return answerWith(
+      "text" in reply || "tool" in reply ? reply : toToolCall(reply, tools),
+      reply.inputTokens,
+    );
   }
 
   const server = createServer((request, response) => {

@@ -50,6 +50,14 @@ export interface Meter {
   record(charge: Charge, request?: string): Promise<void>;
 }
 
+/** What an agent must know in every turn. */
+export interface Brief {
+  /** The task, the rules and the repository's instructions. They seldom change. */
+  text: string;
+  /** What people have said. It grows with each request, which a resumed conversation has also had as a message. */
+  decisions: string;
+}
+
 /** The input of one run. */
 export interface Turn {
   sandbox: Sandbox;
@@ -57,6 +65,8 @@ export interface Turn {
   /** A host folder for the harness's conversation files. It is saved after each run. */
   conversationFolder: string;
   message: string;
+  /** What must outlast a compaction of the conversation. Only a driver that `keepsBrief` passes it on. */
+  brief?: Brief;
   /** The repository's `env`. The harness gets only the variables that cannot change how it behaves. */
   env?: Record<string, string>;
   environment?: Environment;
@@ -183,6 +193,8 @@ export interface Driver {
   /** For a harness that cannot use the proxy. These are added to its `secrets` and `hosts`. */
   direct?: { secrets: string[]; hosts: string[] };
   abilities: Abilities;
+  /** The model gets `Turn.brief` with every request, also in a resumed conversation and after a compaction. */
+  keepsBrief?: true;
   start(config: HarnessConfig, turn: DriverTurn): DriverRun;
 }
 

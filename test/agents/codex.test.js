@@ -66,7 +66,7 @@ test("the default model works through JavaScript, and its sub-agents are childre
   const { asked, askPermission } = denyingSecrets();
   const run = codex.start("Delegate", {
     askPermission,
-    mounts: makeMounts({ "AGENTS.md": "Always mulch." }),
+    brief: { text: "Always mulch.", decisions: "" },
   });
 
   expect((await run.outcome).result).toEqual({ kind: "done", summary: "Done." });

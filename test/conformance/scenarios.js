@@ -8,6 +8,12 @@ import { makeMounts, processesWith, serve } from "../sandbox/fixtures.js";
 export const SKILL = "Grafts pear scions onto quince stock";
 export const BUDGET = 3;
 
+/** More than any model's context holds. */
+const FULL_CONTEXT = 1_100_000;
+/** OpenCode takes a summary only in its own format. */
+const SUMMARY = "## Objective\n- The summary of the orchard\n\n## Next Move\n1. Go on";
+const buildBrief = (age) => ({ text: `The ${age} task, by @gardener`, decisions: `The ${age} decision` });
+
 /** A stdio MCP server with one tool. */
 const MCP_SERVER = `
   const answers = {
@@ -55,10 +61,10 @@ function once(create) {
 const copy = (from, to) => cpSync(from, to, { recursive: true, verbatimSymlinks: true });
 
 /**
- * The seven runs that the suite's tests share, since a harness can take seconds to start. Each runs in the first
+ * The eight runs that the suite's tests share, since a harness can take seconds to start. Each runs in the first
  * test that needs it, whose end removes its folders. So it returns a record, and saves its conversation in `archive()`.
  *
- *   first -> forked -> stopped (resumes first) -> limited -> continued;  badKey;  lost
+ *   first -> forked -> stopped (resumes first) -> limited -> continued;  first -> compacted;  badKey;  lost
  */
 export function createScenarios(harness, archive) {
   async function runScenario(name, { message, script, from, entry, during, ...fields }) {
@@ -118,6 +124,7 @@ export function createScenarios(harness, archive) {
     };
     const scenario = await runScenario("first", {
       message: "Plant the orchard. The password is plum.",
+      brief: buildBrief("old"),
       mounts: makeMounts(repository),
       entry: { hosts: [new URL(elsewhere.url).host] },
       mcp: { almanac: SAMPLE_MCP_SERVER },
@@ -204,6 +211,21 @@ export function createScenarios(harness, archive) {
     }),
   );
 
+  const compacted = once(async () =>
+    runScenario("compacted", {
+      message: "Dig the beds",
+      brief: buildBrief("new"),
+      mounts: makeMounts({ "AGENTS.md": "The worktree's own rule" }),
+      from: await first(),
+      script: replyInOrder(
+        // Some harnesses keep the latest 20,000 tokens as they are.
+        ...[1, 2].map((round) => ({ shell: `seq -f %0400g ${round} 120` })),
+        { shell: "true", inputTokens: FULL_CONTEXT },
+        { text: SUMMARY },
+      ),
+    }),
+  );
+
   const greeting = { message: "Hello", script: () => ({ text: "Hello." }) };
   const badKey = once(() =>
     runScenario("badKey", { ...greeting, entry: { env: { [harness.key]: "wrong" } } }),
@@ -215,5 +237,5 @@ export function createScenarios(harness, archive) {
     }),
   );
 
-  return { first, forked, stopped, limited, continued, badKey, lost };
+  return { first, forked, stopped, limited, continued, compacted, badKey, lost };
 }

@@ -165,6 +165,27 @@ export function conformance(harness) {
     expect((await continued()).requests[0].text).toContain("/clear the fallen leaves");
   });
 
+  test(`brief: it is ${driver.keepsBrief ? "up to date in a resumed conversation, and outlasts a compaction" : "not sent"}`, async () => {
+    const { requests, result } = await scenarios.compacted();
+    const [started] = (await first()).requests;
+    const [atStart, resumed, last] = [started, requests[0], requests.at(-1)].map(({ body }) =>
+      JSON.stringify(body),
+    );
+    expect(result.kind).toBe("done");
+    if (!driver.keepsBrief) return expect(atStart + last).not.toMatch(/The (old|new) task/);
+    expect(atStart.match(/The old (task, by \W?@gardener|decision)/g)).toHaveLength(2);
+    expect(resumed).toContain("The new task");
+    // The first run's tool call shows whether the conversation has been compacted.
+    expect(resumed).toContain("42nd in /workspace");
+    expect(last).not.toContain("42nd in /workspace");
+    expect(last.match(/The (old|new) (task|decision)/g).toSorted()).toEqual([
+      "The new decision",
+      "The new task",
+    ]);
+    // The brief holds the base's instructions, so the harness must not add the worktree's.
+    expect(last).not.toContain("The worktree's own rule");
+  });
+
   test("bad key: it fails within seconds, and names the variable", async () => {
     const { result, charges, startedAt, endedAt } = await scenarios.badKey();
     expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining(harness.key) });

@@ -17,8 +17,6 @@ const request = z.object({
 });
 type Block = z.output<typeof block>;
 
-const USAGE = { input_tokens: TOKENS.input, output_tokens: TOKENS.output };
-
 const ERROR_TYPES: Record<number, string> = {
   400: "invalid_request_error",
   401: "authentication_error",
@@ -44,7 +42,7 @@ export const anthropic: Provider = {
       parts: messages.flatMap(({ role, content }) => toBlocks(content).map((part) => toPart(role, part))),
       tools: tools.map(({ name }) => name),
       wantsJson: false,
-      answerWith: (reply) => answerWith(model, stream, reply),
+      answerWith: (reply, inputTokens) => answerWith(model, stream, reply, inputTokens),
     };
   },
   refuse,
@@ -76,7 +74,13 @@ function getText(part: Block): string {
   return part.text ?? toBlocks(part.content).map(getText).join("\n");
 }
 
-function answerWith(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
+function answerWith(
+  model: string,
+  stream: boolean,
+  reply: { text: string } | Call,
+  inputTokens: number,
+): HttpReply {
+  const usage = { input_tokens: inputTokens, output_tokens: TOKENS.output };
   const id = newId();
   const call = "tool" in reply && {
     type: "tool_use",
@@ -85,7 +89,7 @@ function answerWith(model: string, stream: boolean, reply: { text: string } | Ca
     input: reply.input,
   };
   const text = "text" in reply ? reply.text : "";
-  const head = { id: `msg_${id}`, type: "message", role: "assistant", model, usage: USAGE };
+  const head = { id: `msg_${id}`, type: "message", role: "assistant", model, usage };
   const stop = { stop_reason: call ? "tool_use" : "end_turn", stop_sequence: null };
   if (!stream) return jsonReply({ ...head, ...stop, content: [call || { type: "text", text }] });
 
@@ -98,7 +102,7 @@ function answerWith(model: string, stream: boolean, reply: { text: string } | Ca
     { type: "content_block_start", index: 0, content_block: opening },
     { type: "content_block_delta", index: 0, delta },
     { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: stop, usage: USAGE },
+    { type: "message_delta", delta: stop, usage },
     { type: "message_stop" },
   ]);
 }

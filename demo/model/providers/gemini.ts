@@ -53,8 +53,8 @@ export const gemini: Provider = {
       parts: contents.flatMap(({ role, parts }) => parts.map((each) => toPart(role, each))),
       tools: tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name)),
       wantsJson: generationConfig?.responseMimeType === "application/json",
-      answerWith(reply) {
-        const response = buildResponse(model, reply);
+      answerWith(reply, inputTokens) {
+        const response = buildResponse(model, reply, inputTokens);
         if (method === "generateContent") return jsonReply(response);
         return searchParams.get("alt") === "sse" ? streamReply([response]) : jsonReply([response]);
       },
@@ -76,14 +76,14 @@ function toPart(role: string, { text, functionCall, functionResponse }: z.output
   return { kind: "result", text: texts.join("\n") };
 }
 
-function buildResponse(model: string, reply: { text: string } | Call) {
+function buildResponse(model: string, reply: { text: string } | Call, inputTokens: number) {
   const sent = "text" in reply ? reply : { functionCall: { name: reply.tool, args: reply.input } };
   return {
     candidates: [{ content: { role: "model", parts: [sent] }, finishReason: "STOP", index: 0 }],
     usageMetadata: {
-      promptTokenCount: TOKENS.input,
+      promptTokenCount: inputTokens,
       candidatesTokenCount: TOKENS.output,
-      totalTokenCount: TOKENS.input + TOKENS.output,
+      totalTokenCount: inputTokens + TOKENS.output,
     },
     modelVersion: model,
     responseId: newId(),

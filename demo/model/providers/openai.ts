@@ -31,13 +31,13 @@ const request = z.object({
   stream: z.boolean().default(false),
 });
 
-const USAGE = {
-  input_tokens: TOKENS.input,
+const buildUsage = (inputTokens: number) => ({
+  input_tokens: inputTokens,
   input_tokens_details: { cached_tokens: 0 },
   output_tokens: TOKENS.output,
   output_tokens_details: { reasoning_tokens: 0 },
-  total_tokens: TOKENS.input + TOKENS.output,
-};
+  total_tokens: inputTokens + TOKENS.output,
+});
 
 const ERRORS: Record<number, { type: string; code: string }> = {
   401: { type: "invalid_request_error", code: "invalid_api_key" },
@@ -60,7 +60,7 @@ export const openai: Provider = {
       parts: input.flatMap(toParts),
       tools: [...(tools ?? []), ...input.flatMap((each) => each.tools)].flatMap(listToolNames),
       wantsJson: (text?.format?.type ?? "text") !== "text",
-      answerWith: (reply) => answerWith(model, stream, reply),
+      answerWith: (reply, inputTokens) => answerWith(model, stream, reply, inputTokens),
     };
   },
   refuse,
@@ -131,7 +131,12 @@ function buildOutput(reply: { text: string } | Call) {
   };
 }
 
-function answerWith(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
+function answerWith(
+  model: string,
+  stream: boolean,
+  reply: { text: string } | Call,
+  inputTokens: number,
+): HttpReply {
   const { whole, empty, pieces } = buildOutput(reply);
   const output = { ...whole, status: "completed" };
   const head = {
@@ -140,7 +145,7 @@ function answerWith(model: string, stream: boolean, reply: { text: string } | Ca
     created_at: Math.floor(Date.now() / 1000),
     model,
   };
-  const response = { ...head, status: "completed", output: [output], usage: USAGE };
+  const response = { ...head, status: "completed", output: [output], usage: buildUsage(inputTokens) };
   if (!stream) return jsonReply(response);
 
   const events = [

@@ -32,7 +32,7 @@ export interface ParsedRequest {
   parts: Part[];
   tools: string[];
   wantsJson: boolean;
-  answerWith(reply: { text: string } | Call): HttpReply;
+  answerWith(reply: { text: string } | Call, inputTokens: number): HttpReply;
 }
 
 /** One provider's API. */
@@ -48,7 +48,7 @@ export interface Provider {
   limited(until: number): HttpReply;
 }
 
-/** Every reply reports the same tokens, so every request to one model costs the same. */
+/** A reply reports these tokens unless its script says otherwise, so every request to one model costs the same. */
 export const TOKENS = { input: 1000, output: 100 };
 
 export const newId = () => randomUUID().replaceAll("-", "");

@@ -41,6 +41,9 @@ export function buildLaunch(
   };
 }
 
+export const formatBrief = ({ brief }: DriverTurn) =>
+  brief ? `${brief.text}\n\n${brief.decisions}`.trim() : "";
+
 export const getWorktreePath = ({ sandbox, mounts }: DriverTurn) => sandbox.pathInside(mounts.cwd);
 
 /** Converts each MCP server to a harness's format, and keeps its name. */

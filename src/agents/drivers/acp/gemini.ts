@@ -1,7 +1,15 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
+import { WORD_JOINER } from "../../../text/triggers.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome } from "../../contract.ts";
-import { buildLaunch, getWorktreePath, linkConversation, runScript, withSettingsFolder } from "../launch.ts";
+import {
+  buildLaunch,
+  formatBrief,
+  getWorktreePath,
+  linkConversation,
+  runScript,
+  withSettingsFolder,
+} from "../launch.ts";
 import { buildOutcome } from "../outcomes.ts";
 import { MessageQueue } from "../steering.ts";
 import type { Dialect } from "./dialect.ts";
@@ -28,6 +36,7 @@ export const gemini: Driver = {
   tested: ["0.72.0"],
   apis: ["gemini"],
   abilities: { ...FULL_ABILITIES, steer: "interrupt", children: false },
+  keepsBrief: true,
   // No `steer`: it would cancel the prompt, and Gemini CLI would forget this run.
   start: (config, turn) => ({ outcome: run(config, turn) }),
 };
@@ -43,6 +52,8 @@ async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
   const cwd = getWorktreePath(turn);
   const files = {
     ".gemini/settings.json": JSON.stringify(buildSettings(turn)),
+    // Gemini CLI would take a word such as `@name` for a file to import.
+    ".gemini/GEMINI.md": formatBrief(turn).replaceAll(/(?<!\S)@/g, `${WORD_JOINER}@`),
     ".gemini/policies/coppice.toml": buildPolicy(turn),
     ".gemini/projects.json": JSON.stringify({ projects: { [cwd]: "worktree" } }),
     [`${PROJECT}/.project_root`]: cwd,

@@ -5,6 +5,7 @@ import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import type { Driver, DriverTurn, ModelAccess } from "../../contract.ts";
 import {
   buildLaunch,
+  formatBrief,
   getConversationMount,
   getWorktreePath,
   mapMcpServers,
@@ -34,9 +35,10 @@ export const opencode: Driver = {
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
   abilities: acp.abilities,
+  keepsBrief: true,
   start: (config, turn) =>
     startSteerableRun(turn, (queue) =>
-      withSettingsFolder({}, (folder) =>
+      withSettingsFolder({ "AGENTS.md": formatBrief(turn) }, (folder) =>
         runAgent(buildOpenCodeLaunch(config, turn, folder), turn, buildDialect(turn), queue),
       ),
     ),

@@ -16,6 +16,7 @@ export const claude: Driver = {
   apis: ["anthropic"],
   subscription: "anthropic",
   abilities: FULL_ABILITIES,
+  keepsBrief: true,
   start(config, turn) {
     const session = new Session(turn);
     async function run(settings: Mount): Promise<Outcome> {

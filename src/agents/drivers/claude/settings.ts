@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { McpServer } from "../../../config/schema/harnesses.ts";
 import type { Mount } from "../../../sandbox/contract.ts";
 import type { DriverTurn } from "../../contract.ts";
-import { linkConversation, mapMcpServers, runScript } from "../launch.ts";
+import { formatBrief, linkConversation, mapMcpServers, runScript } from "../launch.ts";
 
 /**
  * Disabling a repository's settings also disables its skills, sub-agents and rules, so they are linked in as the
@@ -41,6 +41,7 @@ export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<st
   // In a file, since a server's variables and headers may be secret, and any user of the host can read arguments.
   const mcpServers = mapMcpServers(turn, buildMcpServer);
   await writeFile(join(folder.source, "servers.json"), JSON.stringify({ mcpServers }));
+  await writeFile(join(folder.source, "brief.md"), formatBrief(turn));
 
   const settings = {
     // A skill or a sub-agent can bring hooks of its own.
@@ -55,6 +56,9 @@ export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<st
     `--settings=${JSON.stringify(settings)}`,
     "--strict-mcp-config",
     `--mcp-config=${join(inside, "servers.json")}`,
+    `--append-system-prompt-file=${join(inside, "brief.md")}`,
+    // Otherwise a resumed conversation keeps the system prompt of its first run.
+    "--system-prompt-snapshot=off",
     skipsPermissions ? "--dangerously-skip-permissions" : "--permission-mode=acceptEdits",
     ...(turn.askPermission ? ["--permission-prompt-tool=stdio"] : []),
   ];

@@ -1,8 +1,6 @@
-import { symlink } from "node:fs/promises";
-import { join } from "node:path";
 import type { Mount } from "../../../sandbox/contract.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome, type Result } from "../../contract.ts";
-import { buildLaunch, getWorktreePath, linkConversation, withSettingsFolder } from "../launch.ts";
+import { buildLaunch, linkConversation, withSettingsFolder } from "../launch.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import type { CodexTurn } from "./protocol.ts";
 import { Session, type SessionEnd } from "./session.ts";
@@ -17,19 +15,20 @@ export const codex: Driver = {
   apis: ["openai"],
   subscription: "openai",
   abilities: FULL_ABILITIES,
+  keepsBrief: true,
   start(config, turn) {
     const session = new Session(turn);
     async function run(home: Mount): Promise<Outcome> {
       // Codex keeps settings, rules and databases beside its conversations. Only `sessions` outlives the run.
       await linkConversation(turn, home, "sessions");
-      // Codex ignores the AGENTS.md of an untrusted project, but reads the one in its home.
-      await symlink(join(getWorktreePath(turn), "AGENTS.md"), join(home.source, "AGENTS.md"));
       const env = { CODEX_HOME: turn.sandbox.pathInside(home) };
       const launch = buildLaunch(config, turn, { args: ["app-server"], settings: home, env });
       const end = await session.run(await turn.sandbox.start(launch));
       return buildOutcome(turn, getResult(end, turn), end);
     }
-    const outcome = withSettingsFolder({ "config.toml": buildConfig(turn) }, run, "/codex");
+    // Codex sends the AGENTS.md of its home again, whole, whenever that has changed. So the decisions are not in it.
+    const files = { "config.toml": buildConfig(turn), "AGENTS.md": turn.brief?.text ?? "" };
+    const outcome = withSettingsFolder(files, run, "/codex");
     return { outcome: outcome.finally(() => session.close()), steer: (text) => session.steer(text) };
   },
 };

@@ -83,7 +83,9 @@ export class Session {
   }
 
   async #start(rpc: Rpc): Promise<void> {
-    const { conversation, fork, message } = this.turn;
+    const { conversation, fork, brief } = this.turn;
+    // A fork's conversation may lack the latest decisions, and Codex does not yet send its new developer instructions.
+    const message = [fork && brief?.decisions, this.turn.message].filter(Boolean).join("\n\n");
     await this.#require("initialize", { clientInfo: { name: "coppice", version: "1" } });
     rpc.notify("initialized");
     const settings = buildThreadSettings(this.turn);

@@ -66,6 +66,8 @@ export function buildThreadSettings(turn: DriverTurn) {
     cwd: getWorktreePath(turn),
     model: turn.model,
     modelProvider: turn.access && PROVIDER,
+    // A resumed conversation gets the new text only after a compaction. Until then, its messages hold the same.
+    developerInstructions: turn.brief?.decisions || undefined,
     approvalPolicy: turn.askPermission ? "untrusted" : "never",
     approvalsReviewer: "user",
     // Coppice's sandbox confines it. In Codex's own, `git commit` fails.

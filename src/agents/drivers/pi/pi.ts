@@ -5,6 +5,7 @@ import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type ModelAccess } from "../../contract.ts";
 import {
   buildLaunch,
+  formatBrief,
   getConversationMount,
   getWorktreePath,
   mapMcpServers,
@@ -26,6 +27,7 @@ export const pi: Driver = {
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
   abilities: { ...FULL_ABILITIES, resume: "native-or-hand-off", children: false },
+  keepsBrief: true,
   start: (config, turn) =>
     startSteerableRun(turn, (queue) =>
       withSettingsFolder(buildSettingsFiles(turn), (folder) =>
@@ -39,6 +41,8 @@ function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): 
   const model = getQualifiedModel(turn);
   const options = [
     ["--mode", "rpc", "--offline"],
+    // The brief holds the repository's instructions already.
+    ["--no-context-files"],
     // `--no-approve` keeps the repository from running extensions and MCP servers, but also disables its skills.
     ["--no-approve", ...SKILLS.flatMap((path) => ["--skill", join(getWorktreePath(turn), path)])],
     ["--session-dir", sandbox.pathInside(getConversationMount(turn))],
@@ -53,6 +57,7 @@ function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): 
 
 function buildSettingsFiles(turn: DriverTurn): Record<string, string> {
   return {
+    "APPEND_SYSTEM.md": formatBrief(turn),
     "permission.js": PERMISSION_EXTENSION,
     // The proxy retries.
     "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: false } }),
