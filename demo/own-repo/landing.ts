@@ -35,7 +35,7 @@ export async function landTasks(demo: Demo, finished: Thread[], together: boolea
   for (const thread of threads) if (await reportOutcome(demo, thread, landed)) merged++;
   const passed = answers
     .findLast((text) => !text.includes("Nothing was merged"))
-    ?.includes("passes `verify`.");
+    ?.includes("passes its checks.");
   const result = passed
     ? " The merged result passed your checks."
     : " The merged result has not passed your checks.";

@@ -42,7 +42,7 @@ export async function reportOutcome(demo: Demo, thread: Thread, landed: number[]
     ? reportUnmerged("left out", formatVerdict(together))
     : reportUnmerged(
         "not landed",
-        "It passes `verify`, but the landing did not merge it. Coppice's comment above says why.",
+        "It passes its checks, but the landing did not merge it. Coppice's comment above says why.",
       );
 }
 

@@ -9,7 +9,7 @@ type Pull = Awaited<ReturnType<Maintainer["pulls"]>>[number];
 
 /** Comments that can come while a landing is under way, and do not end it. */
 const PROGRESS_COMMENT =
-  /^(Landing #|The landing (waits|goes on)|This was landed as|(@\S+ )?Thread `|This PR does not fit)/m;
+  /^(Landing #|The landing (waits|goes on)|This was landed as|(@\S+ )?Thread `|This PR conflicts or fails together)/m;
 
 const PROBLEM = /^(Fails|Conflicts|Weakens)/;
 
@@ -64,7 +64,7 @@ export async function askToLand({ screen, maintainer, until }: Demo, pull: numbe
     const fresh = (await maintainer.readComments(pull)).notices.slice(known);
     known += fresh.length;
     for (const notice of fresh)
-      screen.quote(notice.replaceAll(/(?<=\.) `\/land` starts anew\.|; `\/land stop` [\w ]+/g, ""));
+      screen.quote(notice.replaceAll(/(?<=\.) `\/land` tries again\.|; `\/land stop` [\w ]+/g, ""));
     return fresh.find((notice) => !PROGRESS_COMMENT.test(notice));
   });
 }

@@ -194,19 +194,20 @@ export function shouldBeDraft(verdict: Verdict): boolean {
 /** A pass names what passed, since the repository's CI may still fail on the same commit. */
 const HEADLINES: Record<VerdictKind, string> = {
   proved: "Proved by tests",
-  passes: "Passes verify",
+  passes: "Checks pass",
   fails: "Checks failed",
   weakened: "Weakens the checks",
   unverified: "Not verified",
 };
 
 export function formatHeadline(verdict: Verdict): string {
-  if (verdict.outOfScope) return "Files outside its paths are changed";
+  if (verdict.outOfScope) return "Changes files that its task does not own";
   const kind = getVerdictKind(verdict);
-  if (verdict.replayed && kind === "weakened") return "The new config passes, and waits for a writer";
+  if (verdict.replayed && kind === "weakened")
+    return "The new config passes, and waits for a maintainer to accept it";
   if (kind === "unverified" && failsOnBase(verdict))
     return verdict.steps.some(lacksProgram) ? "The checks cannot run here" : "Checks fail on the base too";
-  return isGreen(verdict) && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[kind];
+  return isGreen(verdict) && verdict.failedInCi ? "Checks pass here, but CI fails" : HEADLINES[kind];
 }
 
 const MAX_STORED = 50;

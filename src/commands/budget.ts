@@ -56,7 +56,7 @@ export const budget: Command = {
     if (scope === stopped?.scope && amount <= spent) {
       const used = unit === "dollars" ? formatCost(spending[scope]) : formatAmount({ unit, amount: spent });
       return refuse(
-        `${used} is spent already, so that would free nothing. Name more, or add to it, as in \`/budget +${unit === "dollars" ? "$10" : "10M tokens"}\`.`,
+        `${used} is spent already, so the work would stay stopped. Name more, or add to it, as in \`/budget +${unit === "dollars" ? "$10" : "10M tokens"}\`.`,
       );
     }
     const done = `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.`;
@@ -82,7 +82,7 @@ function parseLimit(
   const inTokens = word?.startsWith("token") ?? (!sign && times !== "");
   if (inTokens ? sign : times) return USAGE;
   const given = inTokens ? tokens.safeParse(digits + times).data : Number(digits);
-  if (!given) return "A budget must be more than nothing. `/stop` stops the work.";
+  if (!given) return "A budget must be more than zero. `/stop` stops the work.";
   if (!sign && !word && !times && (stopped?.unit === "tokens" || given > MAX_UNITLESS_DOLLARS))
     return `That could be dollars or tokens. Write \`$${digits}\` or \`${digits} tokens\`.`;
 
@@ -114,6 +114,6 @@ function report({ draft: { issue }, spending }: CommandRequest): string {
   ];
   return paragraphs(
     table(["", "Cost", "Tokens", "Budget"], rows),
-    `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens holds what has no price: subscriptions and unpriced models. A thread's row counts its finished runs.`,
+    `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens limits what has no price: subscriptions and unpriced models. A thread's row counts its finished runs.`,
   );
 }

@@ -19,7 +19,7 @@ export function createHelpCommand(commands: () => Command[]): Command {
       reply: paragraphs(
         formatCommandTable(commands()),
         "Each also works as `/coppice <name>`. Where an issue has several threads, put a thread's id after the name.",
-        harnessNames.length > 0 && `Harnesses here: ${codeList(harnessNames)}.`,
+        harnessNames.length > 0 && `Agents (harnesses) that you can name: ${codeList(harnessNames)}.`,
       ),
     }),
   };

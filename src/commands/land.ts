@@ -37,7 +37,7 @@ export const land: Command = {
   name: "land",
   syntax: "[all|stop] [--overlap] [--despite <check>]",
   summary:
-    "Put this PR and what it is stacked on in the landing queue, or all of the batch that passes. `stop` empties the queue. PRs that change the same file need `--overlap`. `--despite` overrides one check that fails or still runs, and can be repeated.",
+    "Merge this PR and what it is stacked on, or `all` PRs that pass together, through the landing queue. `stop` empties the queue. PRs that change the same file need `--overlap`. `--despite` overrides one check that fails or still runs, and can be repeated.",
   stopsWork: (text) => /\bstop\b/i.test(withoutDespite(text)),
   button: {
     label: "Land",

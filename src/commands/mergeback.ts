@@ -13,13 +13,13 @@ export const mergeback = defineThreadCommand({
     const source = thread.source && "thread" in thread.source && getThread(draft.issue, thread.source.thread);
     if (!source)
       return refuse(
-        `Thread \`${thread.id}\` is no fork of another thread. Comment \`/mergeback\` on a fork's PR.`,
+        `Thread \`${thread.id}\` is not a fork of another thread. Comment \`/mergeback\` on a fork's PR.`,
       );
     const runs = thread.runs.filter(({ summary }) => summary);
     if (runs.length === 0 || !thread.work)
       return refuse("This fork has no findings yet. Ask again when its run has ended.");
     if (isSettled(source))
-      return refuse(`Thread \`${source.id}\` is settled. \`/resume ${source.id}\` takes it up again.`);
+      return refuse(`Thread \`${source.id}\` has ended. \`/resume ${source.id}\` continues it.`);
     const refusal = prepareForWork(draft, source);
     if (refusal) return refusal;
 

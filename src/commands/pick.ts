@@ -1,7 +1,11 @@
 import { resume, settle } from "../threads/issue/transitions.ts";
+import type { Thread } from "../threads/model/documents.ts";
 import { getFamily, isMerged, isSettled } from "../threads/model/state.ts";
+import { formatCappedList } from "../threads/wording/repository/batch.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 import { prepareForWork } from "./shared/work.ts";
+
+const formatName = ({ id, pull }: Thread) => (pull ? `#${pull.number}` : `thread \`${id}\``);
 
 export const pick = defineThreadCommand({
   name: "pick",
@@ -22,7 +26,7 @@ export const pick = defineThreadCommand({
       return refuse(`Thread \`${thread.id}\` has no open alternative. \`/fork\` makes one.`);
     for (const other of others) settle(draft, other, "not-picked");
     if (isSettled(thread)) resume(draft, thread, actor.login);
-    const names = others.map(({ id, pull }) => (pull ? `\`${id}\` (#${pull.number})` : `\`${id}\``));
-    return { reply: `Picked \`${thread.id}\`. Settled ${names.join(", ")}; their work is kept.` };
+    const closed = formatCappedList(others.map(formatName));
+    return { reply: `Picked ${formatName(thread)}. Closed ${closed}. No branch is deleted.` };
   },
 });

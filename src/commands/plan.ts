@@ -78,7 +78,7 @@ function revise(request: CommandRequest, planner: Thread, agent?: Agent): Answer
   if (!text && !supportingText && !agent)
     return refuse(
       planner.proposal
-        ? "`/plan go` starts the plan, and `/plan <text>` has it changed."
+        ? "`/plan go` starts the plan, and `/plan <text>` asks for changes."
         : `Planner \`${planner.id}\` has no plan yet. ${explainState(planner)}`,
     );
   const refusal = prepareForWork(draft, planner);
@@ -89,7 +89,7 @@ function revise(request: CommandRequest, planner: Thread, agent?: Agent): Answer
 
 function go(request: CommandRequest, planner: Thread | undefined): Answer {
   const { draft, actor } = request;
-  if (!planner) return refuse("No plan waits. `/plan` has one made.");
+  if (!planner) return refuse("There is no plan to start. `/plan` asks for one.");
   if (!planner.proposal || !["idle", "held"].includes(getNextAction(planner)) || planner.queue.length > 0)
     return refuse("The plan is not ready. Ask again when it has been posted.");
   if (!wasWrittenAfter(request, planner.proposal.shown))
@@ -107,7 +107,7 @@ function own(request: CommandRequest, text: string): Answer {
   const { draft } = request;
   const thread = resolveThread(request);
   if ("refusal" in thread) return thread;
-  if (!thread.planTask?.owns.length) return refuse(`Thread \`${thread.id}\` is not held to any paths.`);
+  if (!thread.planTask?.owns.length) return refuse(`Thread \`${thread.id}\` may change any path already.`);
   const words = [...firstLine(text).matchAll(/`([^`]+)`,?|(\S+?),?(?=\s|$)/g)].map(
     ([, quoted, bare]) => quoted ?? bare,
   );

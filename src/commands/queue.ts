@@ -34,7 +34,7 @@ export const queue = defineThreadCommand({
     const target = parsePosition(thread, to);
     const changesFirst = index === 0 || (verb === "move" && target === 0);
     if (verb !== "edit" && changesFirst && waitingMessage(thread) === thread.queue[0])
-      return refuse("Message 1 is half done, and waits. `/resume` goes on with it now.");
+      return refuse("Message 1 is unfinished, and waits. `/resume` goes on with it now.");
     if (verb === "edit") {
       if (!rest) return refuse(`Give the new text: \`/queue edit ${position} <text>\`.`);
       Object.assign(message, { text: rest, by: actor.login });
@@ -44,7 +44,7 @@ export const queue = defineThreadCommand({
     } else if (verb === "steer") {
       const run = activeRun(thread);
       if (!run || thread.hold)
-        return refuse(`No turn is running. \`/queue move ${position} 1\` makes it the next.`);
+        return refuse(`The agent is not running. \`/queue move ${position} 1\` makes it the next.`);
       if (message.agent || message.fresh || message.neededWork || message.merge) {
         return refuse(
           `That message needs a run of its own. \`/queue move ${position} 1\` makes it the next.`,

@@ -17,7 +17,7 @@ export const resume = defineThreadCommand({
   decide({ draft, thread, actor }) {
     if (!thread.hold && !thread.waits.blocked)
       return refuse(
-        `Thread \`${thread.id}\` is ${getState(thread)}, not held. \`/retry\` starts another run.`,
+        `Thread \`${thread.id}\` is ${getState(thread)}, so there is nothing to resume. \`/retry\` starts another run.`,
       );
     const refusal = prepareForWork(draft, thread);
     if (refusal) return refusal;

@@ -10,8 +10,8 @@ export const settle = defineThreadCommand({
   stopsWork: () => true,
   button: { label: "Settle", when: (thread) => !isSettled(thread) },
   decide({ draft, thread, actor }) {
-    if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
+    if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` has ended already. \`/status\` says why.`);
     transitions.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
-    return { reply: `Settled \`${thread.id}\`. Its work is kept, and \`/resume\` takes it up again.` };
+    return { reply: `Ended thread \`${thread.id}\`. Its work is kept, and \`/resume\` continues it.` };
   },
 });

@@ -15,8 +15,7 @@ export const snooze = defineThreadCommand({
     when: (thread) => !isSettled(thread) && thread.hold?.state !== "snoozed",
   },
   decide({ draft, thread, text }) {
-    if (isSettled(thread))
-      return refuse(`Thread \`${thread.id}\` is settled. \`/resume\` takes it up again.`);
+    if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` has ended. \`/resume\` continues it.`);
     const time = parseLeadingDuration(text.replace(/^for\s+/i, ""))?.time;
     if (time === undefined)
       return refuse(

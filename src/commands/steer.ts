@@ -3,13 +3,13 @@ import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 import { buildMessage, prepareForWork } from "./shared/work.ts";
 
-const NOT_RUNNING = "No turn is running. `/agent <text>` gives the agent a follow-up.";
+const NOT_RUNNING = "The agent is not running. `/agent <text>` gives the agent a follow-up.";
 
 export const steer = defineThreadCommand({
   name: "steer",
   syntax: "<text>",
   summary:
-    "Put text into the running turn. A harness that cannot take it is interrupted, and resumed with it.",
+    "Tell the agent something while it works. An agent that cannot listen is interrupted, and resumed with the text.",
   forAgents: true,
   button: {
     label: "Steer now",

@@ -10,7 +10,7 @@ export const verify: Command = {
   name: "verify",
   syntax: "",
   summary:
-    "Add this PR to the batch that is verified together, or verify the batch again. A person's PR also gets its evidence.",
+    "Test this PR together with the other open PRs, or test them again. For a person's PR, also show what its tests prove.",
   changesNoCode: true,
   button: { label: "Verify together", when: (thread) => getState(thread) === "in-review" && !thread.init },
   decide(request) {
@@ -26,7 +26,7 @@ export const verify: Command = {
     if (!config.together.enabled)
       return evidence ? { reply: `The check ${evidence}` } : refuse(HALT_REASONS.off(config));
     addToBatch(draft, { pull: pull.number, commit: pull.commit });
-    const inBatch = `#${pull.number} is in the batch. Its check \`coppice / together\` will have the verdict.`;
+    const inBatch = `#${pull.number} will be tested together with the other open PRs. Its check \`coppice / together\` will have the result.`;
     return { reply: evidence ? `${inBatch} ${evidence}` : inBatch };
   },
 };

@@ -116,8 +116,8 @@ test("a secret that Coppice knows is never pushed, plain or encoded, in a file o
     await issue.turn()
   ).does(`echo 'hook=${webhookSecret}' | base64 -w20 > settings.txt; echo '"${line}"' > key.json`);
   const reply = await issue.reply();
-  expect(reply).toContain("- `key.json` holds the secret `the App's private key`.");
-  expect(reply).toContain("- `settings.txt` holds the secret `WEBHOOK_SECRET`.");
+  expect(reply).toContain("- `key.json` contains the secret `the App's private key`.");
+  expect(reply).toContain("- `settings.txt` contains the secret `WEBHOOK_SECRET`.");
   expect(reply).not.toContain(line);
 
   await issue.comment("/agent Take them out.");

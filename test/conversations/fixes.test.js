@@ -77,7 +77,7 @@ test("failed checks, failed CI and reviews share one budget, and then the thread
   await finishAndPush(repo, pull, second, "echo there >> greeting.txt");
 
   await requestChanges(pull, { body: "Say it twice." });
-  expect(await pull.reply()).toMatch(/^@maintainer Thread `1-a` needs you\. .*2 automatic fix rounds/);
+  expect(await pull.reply()).toMatch(/^@maintainer Thread `1-a` needs you\. .*2 automatic fixes/);
   await expectIdleInState(repo, pull, "needs-you");
 
   // What a person asks for still runs, and gives no new rounds.
@@ -86,7 +86,7 @@ test("failed checks, failed CI and reviews share one budget, and then the thread
   expect(asked.prompt).toContain("Say it twice.");
   await asked.does("touch broken");
   expect(await pull.reply()).toMatch(/Run 4 pushed .* Checks failed\./);
-  expect(await pull.reply()).toMatch(/needs you\. The checks failed .*2 automatic fix rounds/);
+  expect(await pull.reply()).toMatch(/needs you\. The checks failed .*2 automatic fixes/);
   await expectIdleInState(repo, pull, "needs-you");
 });
 

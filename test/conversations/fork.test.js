@@ -20,7 +20,7 @@ test("forks leave their source untouched, are compared, report back, and one is 
   const { issue, pull: source } = await repo.openAgentPull();
   const head = await source.head();
   await expectRefusal(source, "/pick", "no open alternative", "`/fork`");
-  await expectRefusal(source, "/mergeback", "is no fork", "on a fork's PR");
+  await expectRefusal(source, "/mergeback", "is not a fork", "on a fork's PR");
   await expectRefusal(source, "/fork codex", "no harness `codex`", "`first`, `second`");
 
   await giveCommand(source, "/fork first second:large Try another language");
@@ -48,9 +48,9 @@ test("forks leave their source untouched, are compared, report back, and one is 
     const rows = (await where.status()).replaceAll(/(under )?\d+ (s|min)( \d+ s)?\b/g, "TIME").split("\n");
     expect(rows.filter((row) => /^\| (Thread|`1-.`) \|/.test(row))).toEqual([
       "| Thread | Pull request | Harness | State | Checks | Diff | Time | Cost |",
-      "| `1-a` | #2 | `first` | in-review | Passes verify | +1 −0 in 1 file | TIME | not reported |",
-      "| `1-b` | #3 | `first` | in-review | Passes verify | +1 −0 in 1 file | TIME | not reported |",
-      "| `1-c` | #4 | `second:large` | in-review | Passes verify | +2 −0 in 1 file | TIME | not reported |",
+      "| `1-a` | #2 | `first` | in-review | Checks pass | +1 −0 in 1 file | TIME | not reported |",
+      "| `1-b` | #3 | `first` | in-review | Checks pass | +1 −0 in 1 file | TIME | not reported |",
+      "| `1-c` | #4 | `second:large` | in-review | Checks pass | +2 −0 in 1 file | TIME | not reported |",
     ]);
   }
 
@@ -63,7 +63,7 @@ test("forks leave their source untouched, are compared, report back, and one is 
   expect(await source.reply()).toBe("@maintainer Run 2 changed no files.\n\n> English stays.");
 
   await expectRefusal(issue, "/pick", "could mean `1-a`, `1-b`, `1-c`", "`/pick 1-a`");
-  expect(await b.ask("/pick")).toContain("Picked `1-b`. Settled `1-a` (#2), `1-c` (#4)");
+  expect(await b.ask("/pick")).toContain("Picked #3. Closed #2 and #4.");
   await expectIdleInState(repo, c, "settled");
   expect(await Promise.all([source, b, c, issue].map(fetchState))).toEqual([
     "closed",

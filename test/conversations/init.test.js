@@ -40,7 +40,7 @@ test("after a failed setup, only a config that keeps the rules and passes gets a
   await issue.comment("/init Close the list");
   await answer(write(rest + WORKS), "Title: Build before testing\n\nCloses #1");
   const pull = await issue.pull("b");
-  expect(await issue.reply()).toContain("The new config passes, and waits for a writer");
+  expect(await issue.reply()).toContain("The new config passes, and waits for a maintainer to accept it");
   expect((await pull.commits()).map(({ commit }) => commit.message.split("\n")[0])).toEqual([
     "Build before testing",
   ]);
@@ -89,5 +89,7 @@ test("a mistake in the config stops it only if it is in a key that the agent may
   // A person may change any key, and the new commit is replayed.
   await pull.reaches("in-review");
   await pull.push({ [PATH]: `${WORKS}concurrency: 3\n` });
-  expect((await pull.check()).output.title).toBe("The new config passes, and waits for a writer");
+  expect((await pull.check()).output.title).toBe(
+    "The new config passes, and waits for a maintainer to accept it",
+  );
 });

@@ -24,9 +24,7 @@ test("a listed bot's findings are one fix for a head, until the rounds are used 
   await finishAndPush(repo, pull, turn, "seq 6 > greeting.txt");
 
   await review(pull, { comments: [at(6, "Six is too many.")] });
-  expect(await pull.reply()).toMatch(
-    /^@maintainer Review bots have findings .*1 automatic fix round.*`\/retry`/,
-  );
+  expect(await pull.reply()).toMatch(/^@maintainer Review bots have findings .*1 automatic fix.*`\/retry`/);
   await resolveThread(repo, pull, second);
   await giveCommand(pull, "/retry");
   const retried = await issue.turn();

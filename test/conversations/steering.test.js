@@ -60,7 +60,7 @@ test("/agent works inline, with a bot's text, and in a review's body", async ({ 
   expect(reactions.data.map(({ content }) => content)).toEqual(["eyes"]);
 
   await pull.commentInline("/steer Faster", { replyTo: finding });
-  expect(await pull.replyInline(finding)).toContain("No turn is running");
+  expect(await pull.replyInline(finding)).toContain("The agent is not running");
 
   // The command replaces the review's automatic fix, so there is one run and not two.
   const review = await pull.review({
@@ -121,7 +121,7 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
     expect(await issue.reply()).toContain(`Run ${run} pushed`);
   }
   expect(await (await issue.pull()).file("greeting.txt")).toBe("HELLO\nGreek\nDanish\n");
-  await expectRefusal(issue, "/steer Hurry", "No turn is running", "`/agent <text>`");
+  await expectRefusal(issue, "/steer Hurry", "The agent is not running", "`/agent <text>`");
 });
 
 test("/ask is answered beside a running turn, and cannot change the thread's files", async ({ repo }) => {
@@ -177,10 +177,10 @@ test("/stop, /snooze and /settle end the turn and keep its work, and the thread 
   await woken.sh("echo three >> notes.txt");
 
   expect(await issue.ask("/agent Add more")).toContain("Queued");
-  expect(await issue.ask("/settle")).toContain("Settled `1-a`");
+  expect(await issue.ask("/settle")).toContain("Ended thread `1-a`");
   await woken.ended;
   await expectRefusal(issue, "/settle", "settled already");
-  await expectRefusal(issue, "/snooze 2h", "is settled", "`/resume`");
+  await expectRefusal(issue, "/snooze 2h", "has ended", "`/resume`");
   await expectIdleInState(repo, issue, "settled");
 
   expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");

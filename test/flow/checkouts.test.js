@@ -37,7 +37,7 @@ test("a private submodule, LFS and the operator's files reach the agent and the 
   expect(await issue.reply()).toContain(`names \`local.json\`, which the folder \`files/${repo.name}\``);
   await turn.does("cp .env logo.bin; echo edited >> lib/lib.txt");
   expect(await issue.reply()).toMatch(/inside the submodule `lib`[^]*\+edited/);
-  expect(await issue.reply()).toMatch(/logo\.bin.* holds the secret `\.env`/);
+  expect(await issue.reply()).toMatch(/logo\.bin.* contains the secret `\.env`/);
 
   const writes = [];
   const stop = testbed.github.intercept(({ method, path }, next) => {

@@ -79,7 +79,7 @@ test("a PR that holds a purged commit loses its passing check, until its author 
   const clean = await repo.tip();
   const leak = await repo.push({ "secret.env": "KEY=1\n" });
   const pull = await openBatchPull(repo, "one", { one: "" });
-  await waitForCheck(pull, "Passes with its batch");
+  await waitForCheck(pull, "Tests pass when merged");
 
   await forcePush(repo, clean);
   const { conclusion, output } = await waitForCheck(pull, "Not verified");
@@ -88,7 +88,7 @@ test("a PR that holds a purged commit loses its passing check, until its author 
   await repo.git("fetch", "origin");
   await repo.git(...advice.split(" "));
   await forcePush(repo, "HEAD", "one");
-  await waitForCheck(pull, "Passes with its batch");
+  await waitForCheck(pull, "Tests pass when merged");
   expect(await land(pull)).toContain("Landed #1.");
   expect(await fetchHistory(repo, "main")).not.toContain(leak);
 });
@@ -155,7 +155,7 @@ test.for(Object.keys(RENAMES))(
     await pull.reaches("in-review");
     expect((await pull.get()).base.ref).toBe("main");
     if (how === "by hand")
-      expect(await issue.reply()).toContain("`main` holds its commits, and is the base now");
+      expect(await issue.reply()).toContain("`main` contains its commits, and is the base now");
   },
 );
 

@@ -47,7 +47,7 @@ test("with no config, agents and checks get the workflow's database and linter, 
   expect((await pull.check()).output.summary).toContain("**1 check fails with this change**: `sh lint.sh`");
   await (await issue.turn()).does("sed -i s/CREATE/create/ schema.sql");
 
-  expect(await issue.shows("Passes verify.")).toContain("| Detected | Needs: `postgres");
+  expect(await issue.shows("Checks pass.")).toContain("| Detected | Needs: `postgres");
   const { conclusion, output } = await pull.check();
   expect(conclusion).toBe("success");
   expect(output.summary).toContain("no-such-browser --e2e` (it needs no-such-browser, which is not here)");

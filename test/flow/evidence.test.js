@@ -97,14 +97,14 @@ test("a weakened PR goes back to its agent once, and then waits for a writer to 
   await pull.review({ event: "APPROVE", as: "stranger" });
   expect(await pull.ask("/land")).toContain("#2 drops tests, or changes what the checks run");
   expect(await pull.ask("/accept")).toMatch(/^Accepted commit \w+ of #2\. A later/);
-  const accepted = await waitForAgentCheck(pull, "Passes verify");
+  const accepted = await waitForAgentCheck(pull, "Checks pass");
   expect(accepted.output.summary).toContain("`maintainer` has accepted");
-  await waitForCheck(pull, "Passes with its batch");
+  await waitForCheck(pull, "Tests pass when merged");
 
   await pull.push({ more: "" });
   await waitForAgentCheck(pull, "Weakens the checks");
   await pull.review({ event: "APPROVE" });
-  await waitForAgentCheck(pull, "Passes verify");
+  await waitForAgentCheck(pull, "Checks pass");
   await pull.reaches("in-review");
   await pull.ask("/land");
   expect(await pull.reply()).toContain("Landed #2");
@@ -123,7 +123,7 @@ test("a person's PR that weakens the checks neither turns a batch green nor land
   const broken = await openOutsiderPull(repo, "broken");
   for (const { number } of [lax, broken]) await repo.issue(number).label("together");
   await waitForCheck(lax, "Weakens the checks");
-  await waitForCheck(broken, "Fails in its batch");
+  await waitForCheck(broken, "Tests fail when merged");
 
   expect(await lax.ask("/verify")).toContain("`coppice / agent` will show");
   expect((await waitForAgentCheck(lax, "Weakens the checks")).output.summary).toContain(
@@ -132,8 +132,8 @@ test("a person's PR that weakens the checks neither turns a batch green nor land
   await lax.shows("**Weakens the checks** at");
   await broken.close();
   expect(await lax.ask("/accept")).toMatch(/^Accepted commit \w+ of #1\. A later/);
-  await waitForAgentCheck(lax, "Passes verify");
-  await waitForCheck(lax, "Passes with its batch");
+  await waitForAgentCheck(lax, "Checks pass");
+  await waitForCheck(lax, "Tests pass when merged");
 });
 
 test("a PR that waited for its base is checked again on top of the commit that mends it", async ({
@@ -145,7 +145,7 @@ test("a PR that waited for its base is checked again on top of the commit that m
   expect((await pull.check()).output.summary).toContain("It is checked again when the base passes.");
 
   const mended = await repo.push({ broken: null });
-  await issue.shows("Passes verify.");
+  await issue.shows("Checks pass.");
   expect(await pull.get()).toMatchObject({
     draft: false,
     head: { sha: head },
@@ -173,7 +173,7 @@ test("with `verify: ci`, a mended base is merged in, and CI's pass does not excu
   await pull.until("a new head", async () => (await pull.head()) !== head);
   expect(await pull.file("mended")).toBe("yes\n");
   await runJob(repo, await pull.head(), "unit", "success");
-  await pull.shows("Passes verify.");
+  await pull.shows("Checks pass.");
 
   await runJob(repo, await pull.push({ "tests/word.sh": null }), "unit", "success");
   await expect.poll(async () => (await pull.check()).output.summary).toContain("| `unit` | passed |");

@@ -25,7 +25,7 @@ describe("a failing check", () => {
     await issue.shows("Checks failed. #2 has the log. `/retry`");
 
     const fix = await pull.push({ broken: null, "greeting.txt": "hello\n" });
-    await issue.shows("Passes verify. Merge #2 to finish");
+    await issue.shows("Checks pass. Merge #2 to finish");
     const fixed = await fetchPullView(pull);
     expect(fixed).toMatchObject({ draft: false, conclusion: "success" });
     expect(fixed.body).toContain(`clean checkout of ${fix.slice(0, 7)}`);

@@ -174,7 +174,7 @@ describe("a workflow in a PR from another repository", () => {
     await repo.push({
       ".github/coppice.yml": JSON.stringify({ ...config, verify: "true", checks: undefined }),
     });
-    await waitForCheck(outsider, "Passes with its batch");
+    await waitForCheck(outsider, "Tests pass when merged");
     expect(await land(outsider, "/land all")).toMatch(refusal);
     expect(await fetchBranchNames(repo)).toEqual(["main", "own"]);
   });

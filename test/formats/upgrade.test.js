@@ -42,7 +42,7 @@ test("landings that wait in the release's data carry on, for the heads that were
 
   await testbed.start();
   expect(await redis.get("coppice:format")).toBe(String(FORMAT));
-  expect(await pinned.reply()).toContain("No PR for `main` passes with its batch.");
+  expect(await pinned.reply()).toContain("No PR for `main` has passed together with the others.");
   expect(await isMerged(waiting)).toBe(false);
   await passCi(guarded, waiting);
   expect(await waiting.reply()).toContain("Landed #1.");

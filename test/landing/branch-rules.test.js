@@ -103,7 +103,7 @@ test("a PR that GitHub blocks for a rule that it hides goes last, and waits", as
   ]);
   testbed.github.deploy(repo.name, await two.head(), "staging");
   for (const pull of [one, two]) await addLabel(repo, pull);
-  await two.shows("Passes with its batch");
+  await two.shows("Tests pass when merged");
 
   expect(await land(one, "/land all")).toMatch(/waits for GitHub to allow the merge of #1: .*staging/);
   expect(listMergeRequests(repo)[0]).toBe("2 merge 202");

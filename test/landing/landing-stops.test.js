@@ -43,7 +43,7 @@ test("a waiting /land all keeps its heads when the cache is emptied", async ({ n
 
   await pull.push({ unseen: "" });
   await testbed.withRedis(async (redis) => redis.del(await redis.keys(`coppice:cache:*:${repo.id}:*`)));
-  expect(await pull.reply()).toContain("No PR for `main` passes with its batch.");
+  expect(await pull.reply()).toContain("No PR for `main` has passed together with the others.");
   expect(await readPinned(repo)).toEqual([]);
   expect(listMergeRequests(repo)).toEqual([]);
   await pull.close();

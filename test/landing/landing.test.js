@@ -40,20 +40,20 @@ test("/land verifies exactly its set, and /land all leaves out what fails or ove
   const a = await openPull(repo, "a", { files: { a: "", ...list("one", 6) } });
   const b = await openPull(repo, "b", { files: { b: "", ...list(1, "six") } });
   const broken = await openPull(repo, "broken");
-  expect(await a.ask("/land all")).toContain("No PR for `main` passes with its batch.");
+  expect(await a.ask("/land all")).toContain("No PR for `main` has passed together with the others.");
   await joinBatch(repo, a, b, broken);
-  await b.shows("Passes with its batch");
+  await b.shows("Tests pass when merged");
 
   expect(await land(b)).toMatch(/#2 fails the checks on `main`:[^]*something is amiss[^]*Nothing was merged/);
   const c = await openPull(repo, "c", { files: { list: list(1, 6).list.replace("3", "three") } });
   await joinBatch(repo, c);
-  await c.shows("Passes with its batch");
+  await c.shows("Tests pass when merged");
   expect(await a.ask("/land all")).toMatch(
     /^Landing #1 on[^]*#2 and #4 change the same files as others\. If that is meant, type `\/land all --overlap`\.\s+- `list`: #1, #2 and #4\s+Not taken.*#3/,
   );
   expect(await a.reply()).toContain("Landed #1.");
 
-  expect(await land(b, "/land all --overlap")).toMatch(/Landed #2 and #4\. .* passes `verify`\./);
+  expect(await land(b, "/land all --overlap")).toMatch(/Landed #2 and #4\. .* passes its checks\./);
   expect(listMergeRequests(repo)).toEqual(["1 merge 202", "2 merge 202", "4 merge 202"]);
   expect(await repo.file("list")).toBe(list("one", "six").list.replace("3", "three"));
   expect(await broken.get()).toMatchObject({ state: "open", merged: false });
@@ -203,7 +203,7 @@ test("a merge queue is handed a stack from the bottom up, and a PR that it drops
   endLag();
   expect(await child.reply()).toContain("waits for the merge queue, which now has #2.");
   testbed.github.advanceMergeQueue(repo.name);
-  expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
+  expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passes its checks\./);
   expect(await repo.file("child")).toBe("child\n");
 
   expect(await land(dropped)).toContain("which now has #3.");
@@ -222,7 +222,7 @@ test("/land refuses a draft, extra words, and what cannot be verified", async ({
 
   expect(await onDraft.ask("/land")).toContain(`#${draft.number} is a draft.`);
   expect(await ready.ask("/land after the release")).toContain("Type `/land`, `/land all` or `/land stop`");
-  expect(await ready.ask("/land all")).toContain("Batches are off here.");
+  expect(await ready.ask("/land all")).toContain("Testing PRs together is turned off here.");
   expect(await ready.ask("/land", { as: "triager" })).toContain("write access");
   await repo.push({ ".github/coppice.yml": "verify: none\n" });
   expect(await ready.ask("/land")).toMatch(/lands only what it has verified[^]*`verify: none`/);

@@ -53,7 +53,7 @@ test("/land gets through a merge queue that requires Coppice's checks, and a kno
 
   let reply = await land(pull);
   if (reply.includes("waits for the merge queue")) reply = await pull.reply();
-  expect(reply).toMatch(/Landed #2\. .* passes `verify`\./);
+  expect(reply).toMatch(/Landed #2\. .* passes its checks\./);
   const commit = await repo.tip();
   for (const name of [AGENT, TOGETHER])
     expect((await waitForAnswer(repo, commit, name)).summary).toBe(

@@ -86,7 +86,7 @@ test("/land merges a native stack in one step, and uses the plain merge where no
   const parent = await openPull(repo, "parent");
   const child = await openPull(repo, "child", { base: "parent" });
   await request(repo, "POST", "stacks", { pull_requests: [1, 2] });
-  expect(await land(child)).toMatch(/Landed #1 and #2\. .* passes `verify`/);
+  expect(await land(child)).toMatch(/Landed #1 and #2\. .* passes its checks/);
   await expect.poll(() => isMerged(parent)).toBe(true);
 
   testbed.github.disableAsyncMerge(repo.name);
@@ -112,7 +112,7 @@ test("GitHub's rebase of a native stack during a run loses no work", async ({ re
   const rebased = await pull.head();
   await turn.does("echo 3 > three");
 
-  expect(await pull.reply()).toContain("Passes verify.");
+  expect(await pull.reply()).toContain("Checks pass.");
   expect(await pull.files()).toEqual(["three", "two"]);
   expect((await pull.commits()).map(({ sha }) => sha)).toContain(rebased);
 });

@@ -178,7 +178,7 @@ test("a PR that fails with another steps aside, and the rest is verified without
   expect(world.passed).toEqual(["start #1 #3"]);
   expect(said(world).slice(1)).toEqual([
     expect.stringMatching(/goes on without.*#2 fails the checks[^]*It fails\./),
-    expect.stringMatching(/Landed #1 and #3\..*passes `verify`\.\s+Not merged: #2\.$/),
+    expect.stringMatching(/Landed #1 and #3\..*passes its checks\.\s+Not merged: #2\.$/),
   ]);
 });
 

@@ -3,7 +3,7 @@ import { test } from "../support/fixtures.js";
 import { buildNpmProject, dependOn } from "../support/npm-project.js";
 import { listCheckRuns, openBatchPull, waitForCheck } from "../together/batches.js";
 
-const PASSES = "Passes with its batch";
+const PASSES = "Tests pass when merged";
 /** As `npm ci` would, it fails if the lockfile lacks a dependency. */
 const VERIFY = `for name in $(grep -o 'vendor/[a-z]*' package.json); do grep -q "resolved.*$name" package-lock.json || exit 1; done`;
 

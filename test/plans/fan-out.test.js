@@ -160,7 +160,7 @@ test("changes that stay outside a task's paths make a draft with a failing check
   await repo.testbed.idle();
   await pull.comment("/agent more");
   await (await issue.turn()).does("touch again.txt");
-  expect(await pull.reply()).toContain("Files outside its paths are changed");
+  expect(await pull.reply()).toContain("Changes files that its task does not own");
   expect((await pull.check()).output.summary).toContain("changed:** `again.txt`.");
   expect((await pull.get()).draft).toBe(true);
 });

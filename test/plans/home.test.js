@@ -64,7 +64,7 @@ test("a home thread sees and directs the other threads, and an ordinary thread o
   expect((await pull.get()).title).toContain("Write rows as CSV");
   await callTool(home, "link_pull_request", { thread, number: pull.number });
   await issue.shows(`| Related | #${pull.number} |`);
-  expect(await callTool(home, "settle_thread", { thread: "1-b" })).toBe("Settled `1-b`.");
+  expect(await callTool(home, "settle_thread", { thread: "1-b" })).toBe("Ended thread `1-b`.");
   await issue.reaches("settled", "1-b");
 
   expect(await issue.ask("/stop")).toContain("Stopped `1-a`");

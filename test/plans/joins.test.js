@@ -24,7 +24,7 @@ test("`/land` of a task after two others lands those first, and never the commit
 
   await right.close();
   await issue.reaches("settled", "1-b");
-  expect(await join.ask("/land")).toContain(`holds the commits of #${right.number}, which is closed.`);
+  expect(await join.ask("/land")).toContain(`contains the commits of #${right.number}, which is closed.`);
   await right.reopen();
   await issue.reaches("in-review", "1-b");
 

@@ -94,12 +94,12 @@ test.for(["/snooze 12-b 1h", "/settle 12-b", "/stop 12-b"])(
 test("a waiting parent takes no /steer, and no message may pass its own", async () => {
   const simulation = await createWaitingParent();
   simulation.commentAsPerson("/steer Be brief");
-  expect(simulation.notices().at(-1)).toContain("No turn is running");
+  expect(simulation.notices().at(-1)).toContain("The agent is not running");
 
   simulation.thread("a").queue.push({ id: 99, origin: "follow-up", by: "maintainer", text: "Later" });
   for (const target of ["1", "to 1", "01"]) {
     simulation.commentAsPerson(`/queue move 2 ${target}`);
-    expect(simulation.notices().at(-1)).toContain("Message 1 is half done");
+    expect(simulation.notices().at(-1)).toContain("Message 1 is unfinished");
   }
   expect(simulation.thread("a").queue.map(({ text }) => text)).toEqual(["", "Later"]);
 });

@@ -164,7 +164,7 @@ test("a tick is skipped while the last issue is worked on, or still being opened
   expect(repo.ask("run")).toContain("being opened");
   expect(repo.pass(HOUR)).toMatchObject([{ asked: { by: "maintainer" } }]);
   expect(repo.pass(DAY)).toEqual([]);
-  expect(repo.ask("list")).toContain("its last tick opened nothing: the work on #1 had not ended");
+  expect(repo.ask("list")).toContain("it last opened no issue: the work on #1 had not ended");
   repo.issues[0].busy = false;
   expect(repo.pass(DAY)).toHaveLength(1);
 });
@@ -201,7 +201,7 @@ test("a tick that fails sets the next timer, until ten have failed in a row", ()
       if (repo.state().next)
         repo.tell({ type: "tick-failed", name, due: repo.state().next, reason: "Not Found" });
   }
-  expect(repo.ask("list")).toContain("| none | paused itself: 10 ticks in a row failed (Not Found) |");
+  expect(repo.ask("list")).toContain("| none | paused itself: 10 attempts in a row failed (Not Found) |");
 });
 
 test("commands name what they could mean, and a late one undoes no later one", () => {

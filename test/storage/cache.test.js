@@ -16,7 +16,7 @@ import {
 import { land, listMergeRequests, protect } from "../together/landings.js";
 
 const SEED = process.env.CACHE_SEED ?? "coppice";
-const PASSES = "Passes with its batch";
+const PASSES = "Tests pass when merged";
 const EMPTY_CACHE = `
 local keys = redis.call('KEYS', 'coppice:cache:*')
 for _, key in ipairs(keys) do redis.call('DEL', key) end
@@ -123,13 +123,13 @@ test("a search by CI finds its culprit without starting again, and the rest land
     await waitForCheck(good, PASSES);
 
     const bad = await openPersonPull(repo, "bad", { bad: "" });
-    await waitForCheck(bad, "Not in the batch");
+    await waitForCheck(bad, "Not tested with the other PRs");
     await addLabel(repo, bad);
     await bad.until(
       "the neutral check to go",
       async () => (await bad.check("together")).status === "in_progress",
     );
-    const tried = await runCiUntil(bad, "Fails in its batch");
+    const tried = await runCiUntil(bad, "Tests fail when merged");
     // A set fails six times before anyone is blamed.
     for (const files of tried) expect(tried.filter((other) => other === files).length).toBeLessThanOrEqual(6);
     expect((await bad.check("together")).output.text).toContain("It is bad");

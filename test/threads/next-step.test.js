@@ -44,7 +44,7 @@ test("a PR that passes is to be merged, unless it is a draft or its batch object
     "Mark #2 ready for review and merge",
   );
   expect(explain(passes, { batchStatus: { head: "head", kind: "conflicts" } })).toBe(
-    "Passes verify. But it conflicts with its base or another open PR. The description of #2 says what to do.",
+    "Checks pass. But it conflicts with its base or another open PR. The description of #2 says what to do.",
   );
   expect(explain(passes, { batchStatus: { head: "older", kind: "fails" } })).toContain("Merge #2");
 });

@@ -37,7 +37,7 @@ test.each([
   ["-5", "Give an amount"],
   ["12,50", "Give an amount"],
   ["week 5", "Give an amount"],
-  ["0", "more than nothing"],
+  ["0", "more than zero"],
 ])("/budget %j", (text, reply) => {
   expect(say(running(), "budget", text)).toContain(reply);
 });

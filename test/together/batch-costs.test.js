@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { openBatchPull, playCi, waitForCheck } from "./batches.js";
 
-const PASSES = "Passes with its batch";
+const PASSES = "Tests pass when merged";
 const changelog = (line) => ({ "CHANGELOG.md": `# Changes\n\n- Start\n${line ? `- ${line}\n` : ""}` });
 
 test("PRs that share a changelog pass, and a push to their base costs the same requests with 2 as with 6", async ({

@@ -14,10 +14,10 @@ import {
 
 const test = testWith({ config: { limits: { snapshot: "200ms" } } });
 
-const PASSES = "Passes with its batch";
-const FAILS = "Fails in its batch";
-const WAITING = "Waiting for its batch";
-const OUTSIDE = "Not in the batch";
+const PASSES = "Tests pass when merged";
+const FAILS = "Tests fail when merged";
+const WAITING = "Waiting to be tested with the other PRs";
+const OUTSIDE = "Not tested with the other PRs";
 
 async function fetchReport(repo) {
   const reports = await listCheckRuns(repo, "main", "batch report");
@@ -38,13 +38,13 @@ test("a person's PR takes part once a writer adds it, and an outsider's for one 
   for (const pull of [top, bottom, triaged, outsider]) {
     const { conclusion, output } = await waitForCheck(pull, OUTSIDE);
     expect(conclusion).toBe("neutral");
-    expect(output.summary).toContain("by `/verify` or the label `together`");
+    expect(output.summary).toContain("comment `/verify` or add the label `together`");
     expect(await pull.comments()).toEqual([]);
   }
 
   await addLabel(repo, top);
-  expect(await bottom.ask("/verify")).toContain("#2 is in the batch.");
-  expect(await outsider.ask("/verify")).toContain("#4 is in the batch.");
+  expect(await bottom.ask("/verify")).toContain("#2 will be tested together");
+  expect(await outsider.ask("/verify")).toContain("#4 will be tested together");
   const approved = await waitForCheck(outsider, PASSES);
   expect(approved.conclusion).toBe("success");
   const { output: report } = await fetchReport(repo);
@@ -129,16 +129,16 @@ test("of forks the oldest that passes takes part, and a draft that is added is l
   const older = await issue.pull("b");
   await waitForCheck(older, PASSES);
   expect((await fetchReport(repo)).output.title).toMatch(/^1 of 1 pull request /);
-  await younger.shows(`Its alternative #${older.number} takes part instead.`);
+  await younger.shows(`Its alternative #${older.number} is tested instead.`);
   expect((await younger.check("together")).conclusion).toBe("neutral");
   expect((await waitForCheck(draft, OUTSIDE)).output.summary).toContain("It is a draft.");
 
   await draft.ask("/verify");
   const { output } = await waitForCheck(draft, FAILS);
-  expect(output.summary).toContain("It fails its own checks, so it was left out with no search.");
+  expect(output.summary).toContain("It fails its own checks, so it was not tested with the other PRs.");
   expect(output.text).toContain("no greeting yet");
   expect((await fetchReport(repo)).output.summary).toContain("after 0 runs");
-  await older.shows(`Its alternative #${draft.number} takes part instead.`);
+  await older.shows(`Its alternative #${draft.number} is tested instead.`);
 });
 
 test("with verify: ci, a search finishes on the heads that it started with, one more follows, and Re-run repeats a failure", async ({

@@ -13,7 +13,7 @@ test("while no worker runs, a required check does not stay green, and a stop is 
   const batchRepo = await testbed.repository({ config: { together: {} } });
   await protect(batchRepo, { checks: ["coppice / together"] });
   const green = await openBatchPull(batchRepo, "one", { one: "" });
-  await waitForCheck(green, "Passes with its batch");
+  await waitForCheck(green, "Tests pass when merged");
 
   await worker.stop();
   await batchRepo.push({ news: "" });
@@ -27,7 +27,7 @@ test("while no worker runs, a required check does not stay green, and a stop is 
   await repo.push({ ".github/coppice.yml": "verify: 'true'\n" });
 
   await testbed.start(["worker"]);
-  await waitForCheck(green, "Passes with its batch");
+  await waitForCheck(green, "Tests pass when merged");
   expect(await pull.reply()).toBe("The landing was stopped before it began. Nothing was merged.");
   expect(listMergeRequests(repo)).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { test } from "../support/fixtures.js";
 import { protect } from "./landings.js";
 import { playCi, openBatchPull, listCheckRuns, listTrialBranches, waitForCheck } from "./batches.js";
 
-const PASSES = "Passes with its batch";
+const PASSES = "Tests pass when merged";
 const PENDING = "Being verified again";
 const BY_CI = { verify: "ci", checks: ["unit"], together: {} };
 
@@ -111,7 +111,7 @@ test("anything that stops verification withdraws the green checks, with one comm
   for (const [text, cause] of [
     ["togther: {}", "togther"],
     ["runs-on: [gpu]", "No worker has all the tags of `runs-on`: `gpu`"],
-    ["together: { enabled: false }", "Batches are off here"],
+    ["together: { enabled: false }", "Testing PRs together is turned off here"],
   ]) {
     await configure(text);
     for (const { conclusion, output } of await allAre("Not verified"))

@@ -7,7 +7,7 @@ test("two PRs that pass alone and fail together are named, repaired and landed",
   const older = await repo.openAgentPull("Add one", "echo first > one");
   const newer = await repo.openAgentPull("Add two", "touch two");
 
-  const status = await newer.pull.shows("Fails in its batch");
+  const status = await newer.pull.shows("Tests fail when merged");
   expect(status).toContain(`It and #${older.pull.number} pass alone, and fail together.`);
   expect(status).toContain("one and two clash");
   expect((await newer.pull.check("together")).conclusion).toBe("failure");
@@ -16,7 +16,7 @@ test("two PRs that pass alone and fail together are named, repaired and landed",
   const turn = await newer.issue.turn();
   expect(turn.prompt).toMatch(/one and two clash[^]*\+first/);
   await turn.does("test -e one && touch peace", "Made peace.");
-  await newer.pull.shows("Passes with its batch");
+  await newer.pull.shows("Tests pass when merged");
   expect((await newer.pull.get()).base.ref).toBe(await older.pull.branch());
   expect(await newer.pull.files()).toEqual(["peace", "two"]);
 

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { openBatchPull, waitForCheck } from "./batches.js";
 
-const PASSES = "Passes with its batch";
+const PASSES = "Tests pass when merged";
 const fetchBase = async (pull) => (await pull.get()).base.ref;
 
 /** Unlike `openAgentPull`, it does not wait for a review that a repair may forestall. */

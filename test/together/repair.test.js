@@ -3,7 +3,7 @@ import { giveCommand, expectIdleInState, expectRefusal, fetchShas } from "../sup
 import { test } from "../support/fixtures.js";
 import { openBatchPull, openOutsiderPull, waitForCheck } from "./batches.js";
 
-const PASSES = "Passes with its batch";
+const PASSES = "Tests pass when merged";
 const files = { colour: "grey\n" };
 
 async function fetchParents(repo, commit) {
@@ -70,7 +70,7 @@ test("of two PRs that conflict, the newer is stacked on the older, within the ca
 
   const stacked = await pull.head();
   await older.push({ colour: "navy\n" });
-  expect(await pull.reply()).toContain("conflicts with #1. The thread has had its 1 automatic fix round");
+  expect(await pull.reply()).toContain("conflicts with #1. Coppice has already tried 1 automatic fix");
   await expectIdleInState(repo, pull, "needs-you");
   expect(await pull.head()).toBe(stacked);
   expect(repo.turns()).toHaveLength(2);
@@ -113,7 +113,7 @@ test("an approved PR and a person's are left alone and offered /stack, which fix
   expect(await copy.file("shape")).toBe("squircle\n");
   expect(await persons.head()).toBe(before[1]);
   await waitForCheck(copy, PASSES);
-  await persons.shows("#5 holds its commits, and takes part instead");
+  await persons.shows("#5 contains its commits, and is tested instead");
 });
 
 test("/sync and /resolve merge with no agent, and say why when they cannot", async ({ newRepo }) => {
@@ -132,11 +132,11 @@ test("/sync and /resolve merge with no agent, and say why when they cannot", asy
 
   await expectRefusal(pull, "/resolve mine", "Say which side stays");
   await expectRefusal(pull, "/stack", "as in `/stack #12`");
-  expect(await pull.ask("/stack #1")).toContain("#1 is no open pull request.");
+  expect(await pull.ask("/stack #1")).toContain("#1 is not an open pull request.");
   expect(await pull.ask("/stack #2")).toContain("#2 is stacked on this PR, or is this PR.");
   const outsider = await openOutsiderPull(repo, "gift");
   expect(await pull.ask(`/stack #${outsider.number}`)).toContain("comes from another repository");
-  expect(await pull.ask("/sync")).toContain("holds all of `main` already");
+  expect(await pull.ask("/sync")).toContain("contains all of `main` already");
 
   const clean = await repo.push({ other: "" });
   expect(await pull.ask("/sync")).toContain("Merged `main` into this branch, with no agent.");

@@ -47,7 +47,7 @@ test("a search uses two workers at once, outlives the one that leads it, and end
   expect(base.list()).toEqual(ofBase);
 
   process.kill(Number(again));
-  await waitForCheck(pull, "Passes with its batch");
+  await waitForCheck(pull, "Tests pass when merged");
   await base.waitFor(0);
   await expect.poll(() => testbed.withRedis((redis) => redis.keys("coppice:attachment:*"))).toEqual([]);
   expect(batch.list()).toEqual([]);

@@ -29,7 +29,7 @@ env: { LEVEL: ${level}, STRICT: true, NODE_OPTIONS: --no-warnings, OPENAI_BASE_U
   expect(turn.prompt).not.toContain("`PORT`");
   await turn.does("echo hello > greeting.txt");
   const pull = await issue.pull();
-  expect(await issue.shows("Passes verify.")).not.toContain("Detected");
+  expect(await issue.shows("Checks pass.")).not.toContain("Detected");
 
   await repo.push({ ".github/coppice.yml": config(2) });
   const refusal = `The sandbox refused ${host}. The operator can list hosts under network.allow in server.yml.`;

@@ -25,9 +25,7 @@ test("with no config, an npm project with a prepare build goes green, and broken
   await fix.does(`echo 'module.exports = String("hello");' > src/word.js`);
 
   const pull = await issue.pull();
-  expect(await issue.shows("Passes verify.")).toContain(
-    "| Detected | Setup: `npm ci`. Verify: `npm test`. |",
-  );
+  expect(await issue.shows("Checks pass.")).toContain("| Detected | Setup: `npm ci`. Verify: `npm test`. |");
   expect(await pull.check()).toMatchObject({ conclusion: "success" });
   expect(await pull.files()).toEqual(["src/word.js"]);
 });

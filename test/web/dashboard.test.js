@@ -298,7 +298,7 @@ test("schedules are paused and run, and cost is charted", async ({ testbed, newR
   await press(page, "Pause");
   await waitForText(page, "paused by the operator");
   await press(page, "Resume");
-  await waitForText(page, "Next tick");
+  await waitForText(page, "Next run");
   await press(page, "Run now");
   expect((await repo.turn()).prompt).toContain("Tidy the README");
   expect((await repo.issue(1).get()).body).toContain("run by the operator from the dashboard");

@@ -79,7 +79,7 @@ function runCommand(draft: IssueDraft, comment: Commented): Answer {
   const precedesStop = writtenAt < (issue.stopRequestedAt ?? 0);
   if (precedesStop && !command.changesNoCode && !command.stopsWork?.(text))
     return refuse(
-      `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,
+      `This \`/${command.name}\` came late, and work was stopped after it was written. Post it again if you still want it.`,
     );
   const [word, rest] = firstWord(text);
   const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);

@@ -31,7 +31,7 @@ function toFailedStep(error: unknown): Step {
   return {
     command: INSTALL_TOOLS,
     result: "failed",
-    ending: "a tool or service that cannot be had",
+    ending: "a tool or service that is not available",
     seconds: 0,
     log: error.message,
   };

@@ -232,7 +232,7 @@ async function toRunResult(
         return { kind: "interrupted", crashed: false };
       return { kind: "over-budget", limit: meter.reached };
     case "conversation-lost":
-      return { kind: "failed", reason: "The harness lost its conversation as it began." };
+      return { kind: "failed", reason: "The agent lost its conversation as it started." };
     case "limited":
     case "stopped":
       return { kind: "interrupted", crashed: false };

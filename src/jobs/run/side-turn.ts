@@ -156,6 +156,6 @@ const denyPermission = async () => ({
   reason: "Nobody can give permissions in this turn. Answer from what you can read.",
 });
 const describeUsageLimit = ({ until }: { until: number }) =>
-  `The harness is at its usage limit until ${formatTime(until)}.`;
+  `The agent is at its usage limit until ${formatTime(until)}.`;
 const describeBudget = (limit: BudgetLimit | undefined) =>
   limit ? `${budgetUsed(limit)} ${formatRaiseCommand(limit)} raises it.` : NOT_METERED;

@@ -32,7 +32,7 @@ export function queueFix(draft: IssueDraft, thread: Thread, message: NewMessage,
   const reason = outOfRounds(rounds, message.text);
   if (!first && getNextAction(thread) !== "idle") {
     // The thread is busy with a person's request, so it is not put on hold.
-    return draft.reply(thread, `@${message.by} ${reason} \`/retry\` takes it up.`);
+    return draft.reply(thread, `@${message.by} ${reason} \`/retry\` continues it.`);
   }
   thread.unfinished = queued;
   holdForHuman(draft, thread, reason, queued);

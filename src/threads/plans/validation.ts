@@ -62,9 +62,7 @@ export function validatePlan(
 
   const cycle = tasks.filter((task) => before.get(task)?.has(task.id)).map(({ id }) => `\`${id}\``);
   if (cycle.length > 0)
-    problems.push(
-      `\`after\` goes round in a cycle through ${cycle.join(", ")}, so none of them could start.`,
-    );
+    problems.push(`\`after\` forms a cycle through ${cycle.join(", ")}, so none of them could start.`);
 
   const common = [...shared, ...config.plan.shared];
   const isCommon = createMatcher(common);

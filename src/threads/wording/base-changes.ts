@@ -6,7 +6,7 @@ const purged = (base: string, commit: string) =>
   `commit ${shortSha(commit)}, which a forced push took out of ${code(base)}`;
 
 export const containsPurgedCommit = (pull: number, base: string, commit: string) =>
-  `#${pull} holds ${purged(base, commit)}, and merging it would put that back. On an agent's PR, \`/sync\` moves the later changes to a new PR. By hand, ${code(`git rebase --onto origin/${base} ${shortSha(commit)}`)} keeps only the commits after it. If it is meant to come back, merge the PR yourself.`;
+  `#${pull} contains ${purged(base, commit)}, and merging it would put that back. On an agent's PR, \`/sync\` moves the later changes to a new PR. By hand, ${code(`git rebase --onto origin/${base} ${shortSha(commit)}`)} keeps only the commits after it. If it is meant to come back, merge the PR yourself.`;
 
 export const cannotMove = (base: string, commit: string) =>
   `The work builds on ${purged(base, commit)}, and conflicts with ${code(base)} as it is now. Nothing was pushed. \`/retry --fresh\` starts again from the new ${code(base)}.`;
@@ -20,11 +20,11 @@ export const movedOffPurgedCommit = (
   paragraphs(
     `Thread \`${thread}\` began on ${purged(base, moved.purged)}. ${moved.work ? `Its changes were moved onto the new ${code(base)}, as one commit.` : `It starts again from the new ${code(base)}.`}`,
     old &&
-      `A new PR takes the place of this one. The branch ${code(old.branch)} still holds that commit, so you may want to delete it. Any PR that was stacked on it is pointed at ${code(base)}, and needs the same.`,
+      `A new PR takes the place of this one. The branch ${code(old.branch)} still contains that commit, so you may want to delete it. Any PR that was stacked on it is pointed at ${code(base)}, and needs the same.`,
   );
 
 export const baseReplaced = (thread: string, from: string, to: string) =>
-  `The base of thread \`${thread}\`, ${code(from)}, no longer exists. ${code(to)} holds its commits, and is the base now.`;
+  `The base of thread \`${thread}\`, ${code(from)}, no longer exists. ${code(to)} contains its commits, and is the base now.`;
 
 export const baseDeleted = (base: string) =>
   `The base branch ${code(base)} was deleted, so no PR can be opened. The work is kept. Restore the branch, and \`/resume\` goes on.`;

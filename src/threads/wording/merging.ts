@@ -8,11 +8,11 @@ import { formatSettled } from "./repository/settled.ts";
 
 const MAX_REMOVED_LENGTH = 4000;
 
-export const HALF_DONE = "The thread has work that is half done. `/resume` finishes it first.";
+export const HALF_DONE = "The agent has unfinished work. `/resume` finishes it first.";
 
 export const notStackable = (pull: number, why: "missing" | "outside" | "circle") =>
   ({
-    missing: `#${pull} is no open pull request. \`/stack #<number>\` takes one that is.`,
+    missing: `#${pull} is not an open pull request. \`/stack #<number>\` takes one that is.`,
     outside: `#${pull} comes from another repository, so nothing can be based on it. \`/fork\` on it makes a PR that can.`,
     circle: `#${pull} is stacked on this PR, or is this PR. Name another.`,
   })[why];
@@ -21,10 +21,10 @@ export const inNativeStack = (pull: number) =>
   `#${pull} is in one of GitHub's own stacks, so its base cannot be changed. Choose Unstack on it, then ask again.`;
 
 export const leftUnmerged = (other: Other) =>
-  `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` fixes it.`;
+  `This PR conflicts or fails together with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${mergeCommand(other)}\` fixes it.`;
 
 export function cleanlyMerged(other: Other, changed: boolean, settled: Settlement[]): string {
-  if (!changed) return `This branch holds all of ${formatOther(other)} already.`;
+  if (!changed) return `This branch contains all of ${formatOther(other)} already.`;
   const note = settled.length > 0 ? ` Settled the conflicts in ${formatSettled(settled)}.` : "";
   return `Merged ${formatOther(other)} into this branch, with no agent.${note} It is pushed once it has been checked.`;
 }

@@ -43,8 +43,8 @@ export function explainReview(thread: Thread): string {
     return `${headline}. ${pull} has the log. \`/retry\` has the agent fix that, and \`/agent <text>\` tells it how.`;
   if (kind === "weakened")
     return verdict.replayed
-      ? `${headline}. Read ${pull}. \`/accept\` there accepts it, and \`/agent <text>\` has it changed.`
-      : `${headline}, as ${pull} shows. \`/accept\` accepts that, and \`/agent <text>\` has it changed.`;
+      ? `${headline}. Read ${pull}. \`/accept\` there accepts it, and \`/agent <text>\` asks for changes.`
+      : `${headline}, as ${pull} shows. \`/accept\` accepts that, and \`/agent <text>\` asks for changes.`;
   if (verdict.failedInCi && !failsOnBase(verdict))
     return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
   if (kind === "unverified")

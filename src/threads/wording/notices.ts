@@ -22,7 +22,7 @@ export const formatLog = (log: string, max = 6000) =>
   log.trim() ? fenced(cut(log.trim(), max, "end")) : undefined;
 
 export const NEXT_STEPS = {
-  "needs-you": "`/agent <text>` tells the agent what to do, and `/resume` goes on as before.",
+  "needs-you": "`/agent <text>` tells the agent what to do, and `/resume` lets it continue as before.",
   failed: "`/retry` tries again.",
   answer: "`/agent <text>` answers it, and `/resume` lets it decide for itself.",
   approval:
@@ -52,10 +52,10 @@ export function formatAnswer({ by }: Message, answer: string, failed: boolean): 
 }
 
 export const notRerun = ({ id, hold }: Thread) =>
-  `The checks were not run again, because thread \`${id}\` is ${hold?.state}. \`/resume\` takes it up.`;
+  `The checks were not run again, because thread \`${id}\` is ${hold?.state}. \`/resume\` continues it.`;
 
 export const HOW_TO_ACCEPT =
-  "If that is intended, someone with write access can `/accept` this commit, or approve it in a review. Until then it takes no part in a batch or a landing.";
+  "If that is intended, someone with write access can `/accept` this commit, or approve it in a review. Until then Coppice neither tests it with other PRs nor merges it.";
 
 export const NO_HARNESS =
   "This Coppice has no harness. Its operator can see how to add one with `coppice harness list`.";
@@ -87,7 +87,7 @@ export const fixChangedNothing = withAnswer("The agent was asked to fix the fail
 export const outOfRounds = (rounds: number, problem: string) =>
   rounds === 0
     ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`
-    : `${problem} The thread has had its ${formatCount(rounds, "automatic fix round")} (\`autofix.rounds\`).`;
+    : `${problem} Coppice has already tried ${formatCount(rounds, "automatic fix", "automatic fixes")}, which is the limit (\`autofix.rounds\`).`;
 
 export const staysOverloaded = (tries: number, cause: string) =>
   `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.\n\n${fenced(cause)}`;
@@ -146,7 +146,7 @@ export const commitGone = (commit: string) =>
 
 export const pushRefused = (branch: string, reason: string) =>
   paragraphs(
-    `GitHub refused the push to ${code(branch)}. The work is kept. If you lift the cause, \`/resume\` pushes it as it is; if the agent should change it, use \`/retry\`.`,
+    `GitHub refused the push to ${code(branch)}. The work is kept. If you remove the cause, \`/resume\` pushes it as it is; if the agent should change it, use \`/retry\`.`,
     formatLog(reason),
   );
 

@@ -28,7 +28,7 @@ function formatGraph(tasks: PlannedTask[], getNote = (_index: number) => "") {
 
 export function formatProposal(login: string, { tasks, shared }: Plan, reasons: string, waits: boolean) {
   const why = reasons && quoted(reasons, 8000);
-  const change = "`/plan <text>` has it changed.";
+  const change = "`/plan <text>` asks for changes.";
   if (tasks.length <= 1) {
     const next = waits ? `\`/plan go\` starts one agent on it, and ${change}` : "One agent starts on it.";
     return paragraphs(
@@ -96,7 +96,7 @@ export const leftOut = (names: string[]) =>
   `${names.join(", ")} got no task here, since a sub-issue in another repository, or with a thread of its own, is worked on there. Close this issue yourself when all is done.`;
 
 export const stillAtWork = (ids: string[]) =>
-  `This issue has ${formatNames(ids)} already. End that first, as with \`/settle ${ids[0]}\`.`;
+  `Work on this issue is already under way in ${formatNames(ids)}. To end it first, comment \`/settle ${ids[0]}\`.`;
 
 export const PLAN_EDITED =
   "The plan in the issue was edited, but the tasks go on as they were started. To start the new one instead, take the label off and comment `/plan`.";
@@ -105,7 +105,7 @@ export const mergedIntoDeadEnd = (login: string, pull: number, branch: string) =
   `@${login} #${pull} was merged into ${code(branch)} after that branch's own pull request had ended, so its work has not reached the base. Open a pull request from that branch, and close this issue yourself.`;
 
 export const containsClosedPull = (pull: number, closed: number) =>
-  `#${pull} holds the commits of #${closed}, which is closed. Reopen that, or merge its alternative, then ask again.`;
+  `#${pull} contains the commits of #${closed}, which is closed. Reopen that, or merge its alternative, then ask again.`;
 
 export const prerequisitesConflict = ({ pulls, files }: { pulls: number[]; files: string[] }) =>
   `It comes after ${pullList(pulls)}, which conflict in ${fileList(files)}. It starts when that is repaired or resolved.`;
@@ -144,4 +144,4 @@ export const leftOutOfStart = (pulls: number[]) =>
   `Your worktree lacks the work of ${pullList(pulls)}, which conflicts with that of the other tasks that yours comes after.`;
 
 export const isATask = (parent: number) =>
-  `Nothing was started, because this issue is a task of #${parent} already, whose status shows how it stands. \`/agent\` here starts a thread of its own all the same.`;
+  `Nothing was started, because this issue is a task of #${parent} already, and its status is shown there. To start a separate agent here anyway, comment \`/agent\`.`;

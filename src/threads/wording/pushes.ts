@@ -25,7 +25,7 @@ export function pushBlocked(
     bulletList([
       ...secrets.map(
         ({ path, name }) =>
-          `${path ? shortCode(path) : "A commit's message or a file's name"} holds the secret ${code(name)}.`,
+          `${path ? shortCode(path) : "A commit's message or a file's name"} contains the secret ${code(name)}.`,
       ),
       ...large.map(
         ({ path, size }) =>

@@ -62,12 +62,11 @@ const SETTLE_REASONS: Record<SettleReason, string> = {
   "issue-closed": "The issue was closed. Its work is kept; reopening the issue resumes it.",
   "pull-closed": "Its pull request was closed. Its branch is kept; reopening it or `/retry` resumes it.",
   unlabelled: "The label was taken off. Its work is kept; putting the label on again resumes it.",
-  "by-hand": "It was settled by hand. Its work is kept; `/resume` takes it up again.",
-  "by-agent": "An agent that directs it has settled it. Its work is kept; `/resume` takes it up again.",
+  "by-hand": "A person ended it. Its work is kept; `/resume` continues it.",
+  "by-agent": "An agent that directs it has ended it. Its work is kept; `/resume` continues it.",
   planned: "Its plan was started.",
   replaced: "A plan was asked for as it began.",
-  "sub-issue-closed":
-    "Its sub-issue was closed. Its work is kept; reopen that, and `/resume` takes it up again.",
+  "sub-issue-closed": "Its sub-issue was closed. Its work is kept; reopen that, and `/resume` continues it.",
   returned: "Its result went to the thread that delegated it.",
   orphaned: "The thread that delegated it has ended. Its work is kept, and goes on if that thread does.",
   "not-needed": "The checks pass as they are. `/init <hints>` has an agent change them.",
@@ -100,7 +99,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
       // The notice of the hold has the rest.
       return `${cut(firstLine(hold.reason), 1000).replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${getNextSteps(hold)}`;
     case "limited":
-      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${formatTime(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
+      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The agent is at its usage limit, and goes on"} at ${formatTime(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
       return `It goes on at ${formatTime(hold.until)}. \`/resume\` goes on now.`;
     case undefined:
@@ -114,10 +113,10 @@ export function explainState(thread: Thread, tags: string[] = []): string {
     return `${blockedBy(thread.waits.blocked)} \`/resume\` goes on without waiting.`;
   if (step === "idle" && thread.kind)
     return thread.proposal
-      ? "`/plan go` starts its plan, and `/plan <text>` has it changed."
+      ? "`/plan go` starts its plan, and `/plan <text>` asks for changes."
       : "It waits for your next `/agent <text>`.";
   if (step === "run")
-    return `Waiting for a free worker${tags.length > 0 ? ` that is tagged ${tags.map(code).join(" and ")}` : ""}. \`/stop\` holds it back.`;
+    return `Waiting for a free worker${tags.length > 0 ? ` that is tagged ${tags.map(code).join(" and ")}` : ""}. \`/stop\` keeps it from starting.`;
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
   if (step === "idle") return explainReview(thread);
   if (!thread.init) return "Checking the work in a clean checkout, then pushing it.";

@@ -52,7 +52,7 @@ function Row({ c, repository, schedule, scheduling }: RowProps) {
               </>,
             ],
             [
-              "Next tick",
+              "Next run",
               next !== undefined && (
                 <>
                   {formatNextTick(schedule)}, <Ago time={next} />

@@ -207,7 +207,7 @@ test.for(Object.keys(PROJECTS))(
     await turn.does(`${verify} && echo hello > note.txt`);
     const pull = await issue.pull();
 
-    const status = await issue.shows("Passes verify.");
+    const status = await issue.shows("Checks pass.");
     expect(status).toContain(`${setup ? `Setup: \`${setup}\`. ` : ""}Verify: \`${verify}\`.`);
     expect(await pull.check()).toMatchObject({ conclusion: "success" });
     expect(await pull.files()).toEqual(["note.txt"]);
@@ -215,7 +215,7 @@ test.for(Object.keys(PROJECTS))(
     const fromSandbox = requests.filter((request) => !/\/npm\/(@yarnpkg|yarn|pnpm)\b/.test(request.url));
     expect(fromSandbox.filter(({ authorization }) => authorization)).toEqual([]);
 
-    await waitForCheck(pull, "Passes with its batch");
+    await waitForCheck(pull, "Tests pass when merged");
 
     // Most projects commit their lockfile, and the install must accept it.
     const locked = lock ? { [lock[0]]: `${lockfile}\n` } : {};
@@ -223,7 +223,7 @@ test.for(Object.keys(PROJECTS))(
       ".github/coppice.yml": "autofix: { rounds: 0 }\ntogether: { enabled: false }\n",
       ...locked,
     });
-    expect(await pull.reply()).toContain("Batches are off here");
+    expect(await pull.reply()).toContain("Testing PRs together is turned off here");
     await pull.push({ [source]: "not code (\n", ...locked });
     expect(await issue.shows("Checks failed.")).toContain(lock?.[1] ?? verify);
     expect((await pull.get()).body).toContain(`| \`${verify}\` | **failed**`);

@@ -111,7 +111,7 @@ export function withReplacedRequest(supportingText: string | undefined, left: Me
 export const botsFound = (head: string) => `Review bots have findings on commit ${shortSha(head)}.`;
 
 export const botRoundsUsedUp = (by: string, rounds: number, head: string) =>
-  `@${by} ${outOfRounds(rounds, botsFound(head))} \`/retry\` takes up these, and any later ones.`;
+  `@${by} ${outOfRounds(rounds, botsFound(head))} \`/retry\` has the agent deal with these, and any later ones.`;
 
 /** Fenced, so that nothing in it can pass for a part of the prompt. */
 export function formatBotReviews(

@@ -43,7 +43,7 @@ export function formatBatchReport(report: BatchReport, bareCommands: boolean) {
     title: `${passing.length} of ${formatCount(members.length, "pull request")} pass together`,
     summary: paragraphs(
       `On ${code(base.branch)} at ${base.commit}, after ${formatCount(runs.length, "run")}.${tree ? ` Those that pass make the tree \`${tree}\`.` : ""}`,
-      flaky && "One tree failed and then passed. That flake is held against no one.",
+      flaky && "The tests failed once and then passed on the same code. No PR is blamed for that.",
       table(["Pull request", "Head", "Verdict"], rows),
     ),
     text: withCommandForm(text, bareCommands) || undefined,

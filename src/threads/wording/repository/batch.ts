@@ -35,19 +35,19 @@ const CHECKS: Record<
   TogetherCheck["kind"],
   { title: string; conclusion?: "success" | "failure" | "action_required" | "neutral" | "cancelled" }
 > = {
-  passes: { title: "Passes with its batch", conclusion: "success" },
-  fails: { title: "Fails in its batch", conclusion: "failure" },
+  passes: { title: "Tests pass when merged", conclusion: "success" },
+  fails: { title: "Tests fail when merged", conclusion: "failure" },
   conflicts: { title: "Conflicts", conclusion: "failure" },
   blocked: { title: "Blocked by what it is stacked on", conclusion: "action_required" },
   "base-fails": { title: "The base fails", conclusion: "action_required" },
   weakened: { title: "Weakens the checks", conclusion: "action_required" },
   unverified: { title: "Not verified", conclusion: "action_required" },
-  joined: { title: "Waiting for its batch" },
+  joined: { title: "Waiting to be tested with the other PRs" },
   pending: { title: "Being verified again" },
   // It must not count as passing, since the PR may get this head again.
   ended: { title: "No verdict", conclusion: "cancelled" },
   // A PR outside the batch has no verdict, so its check must not block it.
-  outside: { title: "Not in the batch", conclusion: "neutral" },
+  outside: { title: "Not tested with the other PRs", conclusion: "neutral" },
 };
 
 export function togetherCheck({ kind, text, detail }: TogetherCheck) {
@@ -60,18 +60,19 @@ export const togetherSection = (status: BatchStatus) =>
   paragraphs(`**${togetherRow(status)}.** ${status.text}`, status.detail);
 
 export const EXCLUSION_REASONS = {
-  draft: "It is a draft. It joins the batch when it is ready, or by `/verify`.",
+  draft:
+    "It is a draft. It is tested with the other open PRs once it is ready for review, or after `/verify`.",
   person: (label: string) =>
-    `Someone with write access can add it, by \`/verify\` or the label ${code(label)}.`,
+    `To test it together with Coppice's open PRs, someone with write access can comment \`/verify\` or add the label ${code(label)}.`,
   weakened: `It drops tests, or changes what the checks run. ${HOW_TO_ACCEPT}`,
   unacceptedParent: (parent: number) =>
-    `It is stacked on #${parent}, which drops tests or changes what the checks run. It joins the batch when someone with write access accepts that one.`,
+    `It is stacked on #${parent}, which drops tests or changes what the checks run. It is tested with the other open PRs once someone with write access accepts that one.`,
   ownChecks:
-    "It brings its own checks, and a batch runs those of the base. Once it is accepted, merge it on GitHub.",
+    "It brings its own checks, and open PRs are tested together with the base's checks. Once it is accepted, merge it on GitHub.",
   moved: "It has new commits from outside this repository. `/verify` approves them.",
   alternative: (other: number) =>
-    `Its alternative #${other} takes part instead. \`/pick\` or \`/verify\` changes that.`,
-  copied: (copy: number) => `#${copy} holds its commits, and takes part instead for as long as it is open.`,
+    `Its alternative #${other} is tested instead. \`/pick\` or \`/verify\` changes that.`,
+  copied: (copy: number) => `#${copy} contains its commits, and is tested instead for as long as it is open.`,
   ci: "With `verify: ci`, its commits would run in this repository's CI. `together.outsiders: true` allows that.",
 };
 
@@ -88,20 +89,20 @@ const plainCheck =
 
 export const joinedCheck = plainCheck(
   "joined",
-  "A worker verifies it together with the other open pull requests, and the verdict follows here.",
+  "Coppice tests it together with the other open pull requests. The result follows here.",
 );
 export const pendingCheck = plainCheck(
   "pending",
-  "Its base or another PR of its batch has changed. A worker verifies the batch again, and the verdict follows here.",
+  "Its base or another open pull request has changed, so Coppice tests them together again. The result follows here.",
 );
 export const endedCheck = plainCheck(
   "ended",
-  "This commit left its batch before the verdict, as when its pull request is merged, is closed or gets new commits.",
+  "Its pull request was merged, closed or pushed to before this commit had a result.",
 );
 
 export const HALT_REASONS = {
   off: (config: RepositoryConfig) =>
-    `Batches are off here. Take \`together.enabled: false\` out of ${formatConfigPath(config)}.`,
+    `Testing PRs together is turned off here. Take \`together.enabled: false\` out of ${formatConfigPath(config)}.`,
   noWorker: (tags: string[]) =>
     `No worker has all the tags of \`runs-on\`: ${formatCappedList(tags.map(code))}. The operator can start one.`,
   fault: (reason: string) => paragraphs(reason, "`/verify` tries again."),
@@ -115,44 +116,45 @@ export const halted = (pulls: number[], why: string) =>
 
 /** It is not rewritten while the PR keeps passing, so all of it must stay true. */
 export const passes = (base: { branch: string; commit: string }, tree: string) =>
-  `It passed as part of the tree \`${shortSha(tree)}\`, on ${code(base.branch)} at ${shortSha(base.commit)}, and keeps this verdict while its batch passes. The check \`${REPORT_CHECK_NAME}\` on ${code(base.branch)} names the latest tree.`;
+  `Tests pass on top of ${code(base.branch)} at ${shortSha(base.commit)}, together with any other open pull request for which this check is green (tree \`${shortSha(tree)}\`). Coppice tests them again when one of them or the base changes. The check \`${REPORT_CHECK_NAME}\` on ${code(base.branch)} has the latest result.`;
 
 export const willSettle = (settled: Settlement[]) =>
   `Its conflicts with the base or with older pull requests need no agent, and are settled when it lands: ${formatSettled(settled)}. GitHub's merge button shows a conflict once the base has the other side. \`/land\` or \`/sync\` settles it.`;
 
-export const reportLink = (url: string) => `The [batch report](${url}) lists all that took part.`;
+export const reportLink = (url: string) =>
+  `The [batch report](${url}) lists the pull requests that were tested together.`;
 
 export const leftToCi = (steps: string[]) =>
   `Left to CI, and so not checked together: ${formatCappedList(steps.map((step) => shortCode(step)))}.`;
 
 export const failsAlone = (base: string, known: boolean) =>
   known
-    ? "It fails its own checks, so it was left out with no search. `/retry` has the agent fix it."
+    ? "It fails its own checks, so it was not tested with the other PRs. `/retry` has the agent fix it."
     : `It fails on ${code(base)} as that is now, with no other PR. \`/sync\` merges that in and has the agent fix it.`;
 
 export const failsWith = (others: number[]) =>
-  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.`;
+  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is the one to fix.`;
 
 export const conflictsWith = (other: Other, files: string[]) =>
   `It conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}.`;
 
-export const REST_IS_SEARCHED = "The rest of its batch is being verified. How to repair it follows here.";
+export const REST_IS_SEARCHED = "The other PRs are still being tested. How to fix it follows here.";
 
 export const blockedBy = (parent: number) =>
-  `It is stacked on #${parent}, which is left out. Fix that one first.`;
+  `It is stacked on #${parent}, which does not pass. Fix that one first.`;
 /** `log` tells whether the repository's code is at fault, or the worker's tools. */
 export function baseFails(base: string, commit: string, isDetected: boolean, log = ""): string {
   const program = findMissingProgram(log);
-  const again = "The batch is then verified again.";
+  const again = "The open PRs are then tested again.";
   if (program)
     return `The checks cannot run here, because the program ${code(program)} was not found. ${adviseOnProgram(program, "coppice.yml")} ${again}`;
   if (log.startsWith(`$ ${INSTALL_TOOLS}\n`))
-    return `The checks cannot run here, because a tool or service cannot be had. The log says what to do. ${again}`;
+    return `The checks cannot run here, because a tool or service is not available. The log says what to do. ${again}`;
   if (isDetected) return `${DETECTED_FAILS} ${again}`;
-  return `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is fixed. ${again}`;
+  return `${code(base)} fails by itself at ${shortSha(commit)}, so no PR can pass until it is fixed. ${again}`;
 }
 export const runLimitReached = (runs: number) =>
-  `The search ended after ${formatCount(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
+  `The search ended after ${formatCount(runs, "run")} with no result for this PR. \`/verify\` continues it. The limit is \`together.max-runs\`.`;
 
 export const noCiNames = (config: RepositoryConfig) =>
   `With \`verify: ci\`, name the checks that decide under \`checks\` in ${formatConfigPath(config)}, or require some on the base.`;

@@ -14,7 +14,7 @@ export function buildLabels(
     green(label, "An agent works on this, and opens a pull request"),
     green(`${label}:plan`, "An agent splits this into tasks for several agents"),
     green(`${label}:home`, "An agent directs this repository's threads from here"),
-    ...harnesses.map((name) => green(`${label}:${name}`, `The harness ${name} works on this`)),
+    ...harnesses.map((name) => green(`${label}:${name}`, `The agent ${name} works on this`)),
   ];
   const batch = together?.enabled
     ? [{ name: together.label, description: "Verify this pull request with the agents' own", color: BLUE }]

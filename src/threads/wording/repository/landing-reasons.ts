@@ -15,21 +15,21 @@ export const REFUSALS = {
   full: (base: string) => `The landing queue of ${code(base)} is full. Ask again when some of it has landed.`,
   restored:
     "Coppice was restored from a backup after this landing was asked for. Nothing was merged; `/land` asks again.",
-  tooOld: "This `/land` could not be taken up for a week. Nothing was merged; ask again if it still holds.",
+  tooOld: "This `/land` could not be started for a week. Nothing was merged; ask again if you still want it.",
   noSuchCheck: (name: string, known: string[]) =>
     `No check on what would land is named ${code(name)}. ${known.length > 0 ? `There ${known.length > 1 ? "are" : "is"} ${checkList(known)}.` : "Leave out `--despite`."}`,
   required: (name: string, base: string) =>
     `GitHub requires ${code(name)} on ${code(base)}, so \`--despite\` cannot override it. Have it pass, or change the branch's rules.`,
   unprovable: (why: string) => `Coppice lands only what it has verified. ${why}`,
   nothingPasses: (base: string) =>
-    `No PR for ${code(base)} passes with its batch. Their \`coppice / together\` checks say why.`,
+    `No PR for ${code(base)} has passed together with the others. Their \`coppice / together\` checks say why.`,
   ownChecks: (pull: number) =>
     `#${pull} brings its own checks, and a landing runs those of the base. Once it is accepted, merge it on GitHub.`,
   failingDraft: (pull: number) =>
-    `#${pull} is a draft, because its checks do not pass. Its status says what to do. Ask again when they pass.`,
+    `#${pull} is a draft, because its checks do not pass. Its description says what to do. Ask again when they pass.`,
   draft: (pull: number) => `#${pull} is a draft. Mark it ready, then ask again.`,
   working: (pull: number) =>
-    `The thread of #${pull} has work on its way. Ask again when it is in review, or \`/stop\` it.`,
+    `An agent is still working on #${pull}. Ask again when it has finished, or comment \`/stop\` there.`,
   moved: (pull: number) =>
     `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
   deadBase: (pull: number, base: string, parent: number) =>
@@ -62,7 +62,7 @@ export const STOP_REASONS = {
   approvalEnded: (pull: number) => `The approval that queued #${pull} no longer stands.`,
   autoOff: (pull: number) => `An approval queued #${pull}, and \`land.auto\` has been turned off since.`,
   conflict: (pull: number, other: Other, files: string[]) =>
-    `#${pull} conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` there gives the agent the merge.`,
+    `#${pull} conflicts with ${formatOther(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${mergeCommand(other)}\` there has the agent resolve that.`,
   fails: (pull: number, others: number[], base: string, log: string) =>
     paragraphs(`#${pull} fails the checks on ${code(base)}${along(others)}:`, formatLog(log, MAX_LOG_LENGTH)),
   weakened: (pull: number, others: number[], log: string) =>
@@ -72,10 +72,10 @@ export const STOP_REASONS = {
       "`/verify` on a PR shows whether it is the cause, and `/accept` there accepts it.",
     ),
   outOfRuns: (pull: number, runs: number) =>
-    `The search ended after ${formatCount(runs, "run")} with #${pull} unproved. \`together.max-runs\` is the cap.`,
+    `The search ended after ${formatCount(runs, "run")} with no result for #${pull}. The limit is \`together.max-runs\`.`,
   threadHeld: (pull: number) =>
-    `The thread of #${pull} could not bring its branch up to date. Its status says why.`,
-  wouldDiffer: (pull: number) => `Merging #${pull} now would not give the tree that was verified.`,
+    `The branch of #${pull} could not be brought up to date. Its description says why.`,
+  wouldDiffer: (pull: number) => `Merging #${pull} now would not give the code that was tested.`,
   mergedElsewhere: (pull: number, into: string, base: string) =>
     `#${pull} was merged into ${code(into)}, so its work has not reached ${code(base)}. To land that work, land a PR from ${code(into)}.`,
   notOnBase: (pull: number, base: string) =>
@@ -107,7 +107,7 @@ export const WAIT_REASONS = {
   draft: (pull: number) => `#${pull} to be marked ready`,
   retarget: (pull: number) => `GitHub to change the base of #${pull}, which is in one of its own stacks`,
   shown: (pull: number) => `GitHub to show what Coppice has changed on #${pull}`,
-  thread: (pull: number) => `the thread of #${pull} to finish its work`,
+  thread: (pull: number) => `the agent of #${pull} to finish its work`,
   base: (base: string) => `${code(base)} to be fixed, since it fails its checks by itself`,
   stillBase: (base: string) => `${code(base)} to stay as it is for one run of the checks`,
   integration: (pull: number) => `the integration PR #${pull} to land`,

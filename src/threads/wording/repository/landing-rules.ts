@@ -37,7 +37,7 @@ export const RULE_STOPS = {
   unaccepted: (pull: number) =>
     `#${pull} drops tests, or changes what the checks run, and no writer's acceptance of that stands. If it is intended, \`/accept\` it there.`,
   acceptanceEnded: (pull: number) =>
-    `These changes drop tests, or change what the checks run. They passed with a writer's acceptance of #${pull}, which no longer stands. Ask again to have them judged anew.`,
+    `These changes drop tests, or change what the checks run. They passed with a writer's acceptance of #${pull}, which no longer stands. Ask again to have them checked again.`,
 };
 
 export const branchKept = (branch: string) =>

@@ -37,7 +37,7 @@ export const refused = (reasons: string[], note?: string) =>
   `Nothing was merged. ${paragraphs(...listReasons(reasons), note)}`;
 
 export const passedOver = (pulls: number[]) =>
-  `Not taken, because only what passes with its batch lands: ${pullList(pulls)}. \`coppice / together\` says why.`;
+  `Left out, because they have not passed together with the other PRs: ${pullList(pulls)}. \`coppice / together\` says why.`;
 
 export const progress = (reasons: string[], waits: string[], hasOthers: boolean) =>
   paragraphs(
@@ -56,8 +56,8 @@ export const approvalsStopped = (base: string, taken: Entry[], sent: Entry[]) =>
 
 /** It mentions only `verify`, since CI has not run on the merged base yet. */
 function describeBase({ base, result }: Queue): string {
-  if (result?.passed === undefined) return `What ${code(base)} now holds was not verified as it is.`;
-  return `${code(base)} is at ${result.tip}, and ${result.passed ? "passes `verify`." : "**fails `verify`.**"}`;
+  if (result?.passed === undefined) return `${code(base)} was not tested as it is now.`;
+  return `${code(base)} is at ${result.tip}, and ${result.passed ? "passes its checks." : "**fails its checks.**"}`;
 }
 
 const describeSettled = (settled: Settlement[]) =>
@@ -80,7 +80,7 @@ export function ended(
   if (merged.length === 0)
     return paragraphs(
       `@${by} The landing has stopped. ${why}`,
-      `Nothing was merged into ${code(queue.base)}. \`/land\` starts anew.`,
+      `Nothing was merged into ${code(queue.base)}. \`/land\` tries again.`,
     );
   const excused = merged.flatMap(({ number, seen }) =>
     seen?.excused?.length ? `${checkList(seen.excused)} on #${number}` : [],

@@ -37,7 +37,7 @@ export const OBSTACLES = {
 export const ruleNotAdded = (rule: string, reason: string) =>
   paragraphs("This rule was not added:", quote(rule), reason);
 export const ruleHoldsSecret = (name: string) =>
-  `No rule was added, because it holds the secret ${code(name)}. If that shows in a comment, replace the secret. Leave it out of the rule, ${AGAIN}.`;
+  `No rule was added, because it contains the secret ${code(name)}. If that shows in a comment, replace the secret. Leave it out of the rule, ${AGAIN}.`;
 
 export const ruleInForce = (rule: string, path: string) =>
   paragraphs(`${code(path)} has this rule already:`, quote(rule));

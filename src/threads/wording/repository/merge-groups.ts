@@ -57,7 +57,7 @@ export const GROUP_ANSWERS = {
     answer(
       "failure",
       "Fails",
-      `#${pull} fails its own checks, as its status comment says. Fix that. ${AGAIN}`,
+      `#${pull} fails its own checks, as its check \`coppice / agent\` shows. Fix that. ${AGAIN}`,
     ),
   unaccepted: (pull: number) =>
     answer(

@@ -13,11 +13,11 @@ function explainTurn(turn: Turn, kind: BatchStatus["kind"]): string {
     const others = pullList(turn.pulls);
     return turn.until === "repaired"
       ? `Its repair waits until ${others} has been repaired or has landed, so that one repair is enough.`
-      : `Its repair waits for ${others} to land, because no one branch holds all that it must fit with.`;
+      : `It will be fixed after ${others} has landed, because it must fit with changes from several branches.`;
   }
   const command = turn.onto === undefined ? "/sync" : `/stack #${turn.onto}`;
   if (kind === "conflicts")
-    return `\`${command}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` resolves it with no agent.`;
+    return `\`${command}\` has the agent resolve the conflict, and \`/resolve ours|theirs|both [path]\` resolves it with no agent.`;
   return turn.onto === undefined ? "" : `\`${command}\` puts it on top, and has the agent fix it.`;
 }
 

@@ -12,7 +12,7 @@ type OpenIssueEffect = EffectOf<"open-scheduled-issue">;
 
 const NO_SCHEDULES =
   "This repository has no schedules. Add one under `schedules:` in its own config file (`.github/coppice.yml`) on the default branch, with a name, a `cron` and a `task`.";
-const WAITING = "Schedules wait until that is done. One that has missed a tick then fires once.";
+const WAITING = "Schedules wait until that is done. One that has missed its time then runs once.";
 export const CHANGED_MEANWHILE = "The config changed just now, so nothing was run. Ask again.";
 export const NO_LOOPS =
   "A schedule opened this issue, so its agents cannot run one: that could go on for ever.";
@@ -23,12 +23,12 @@ const numbers = (issues: number[]) => issues.map((issue) => `#${issue}`).join(",
 export const formatNextTick = ({ next, timezone }: Schedule) =>
   next === undefined ? "none" : formatLocalTime(next, timezone);
 const nextTickSentence = (schedule: Schedule) =>
-  `Its next tick is at ${formatNextTick(schedule)} ${schedule.timezone}.`;
+  `Its next run is at ${formatNextTick(schedule)} ${schedule.timezone}.`;
 
 export function describeScheduleState({ paused: pause, missed }: Schedule, { problems }: Scheduling): string {
   if (pause) return pause.by ? `paused by ${escapeInline(pause.by)}` : `paused itself: ${pause.why}`;
   if (problems) return "waits for the config to be fixed";
-  return missed ? `active; its last tick opened nothing: ${missed}` : "active";
+  return missed ? `active; it last opened no issue: ${missed}` : "active";
 }
 
 export function formatSchedules(scheduling: Scheduling | undefined): string {
@@ -42,7 +42,7 @@ export function formatSchedules(scheduling: Scheduling | undefined): string {
     schedule.last ? `#${schedule.last.issue}` : "none",
   ]);
   return paragraphs(
-    table(["Schedule", "Cron", "Time zone", "Next tick", "State", "Last issue"], rows),
+    table(["Schedule", "Cron", "Time zone", "Next run", "State", "Last issue"], rows),
     scheduling.problems && paragraphs(configMistakes(scheduling.problems), WAITING),
   );
 }
@@ -62,9 +62,9 @@ export function whichSchedule(scheduling: Scheduling, verb: string, name: string
 }
 
 export const paused = ({ name }: Schedule) =>
-  `Schedule \`${name}\` is paused; a thread that it has started goes on. \`/schedule resume ${name}\` takes it up again.`;
+  `Schedule \`${name}\` is paused; a thread that it has started goes on. \`/schedule resume ${name}\` continues it.`;
 export const alreadyPaused = ({ name }: Schedule) =>
-  `Schedule \`${name}\` is paused already. \`/schedule resume ${name}\` takes it up again.`;
+  `Schedule \`${name}\` is paused already. \`/schedule resume ${name}\` continues it.`;
 export const notPaused = (schedule: Schedule) =>
   `Schedule \`${schedule.name}\` is not paused. ${nextTickSentence(schedule)}`;
 export const resumed = (schedule: Schedule, { problems }: Scheduling) =>
@@ -79,8 +79,8 @@ export const stillBusy = ({ opening, last }: Schedule) =>
   opening === undefined && last
     ? `the work on #${last.issue} had not ended`
     : "an issue was being opened for it";
-export const issuesUnattended = (issues: number[]) => `its issues ${numbers(issues)} lie open and unattended`;
-export const keptFailing = (times: number, reason: string) => `${times} ticks in a row failed (${reason})`;
+export const issuesUnattended = (issues: number[]) => `its issues ${numbers(issues)} are open and unattended`;
+export const keptFailing = (times: number, reason: string) => `${times} attempts in a row failed (${reason})`;
 export const failure = (doing: string, error: string) =>
   `Coppice could not ${doing}: ${code(error.slice(0, 200))}`;
 
@@ -99,7 +99,7 @@ export function pausedItself({ name, last, owner }: Schedule, why: string): stri
   const person = last?.askedBy ?? owner;
   return paragraphs(
     `${person ? `@${person} ` : ""}Schedule \`${name}\` has paused itself, because ${why}.`,
-    `\`/coppice schedule resume ${name}\` takes it up again.`,
+    `\`/coppice schedule resume ${name}\` continues it.`,
   );
 }
 
@@ -124,7 +124,7 @@ export function scheduledIssue({ schedule, asked }: OpenIssueEffect, askedBy?: s
   const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && escapeInline(asked.by);
   const cause = asked
     ? `run by ${asker} ${asked.replyTo.number > 0 ? `in #${asked.replyTo.number}` : "from the dashboard"}`
-    : `which fires at ${code(cron)} in ${timezone}`;
+    : `which runs at ${code(cron)} in ${timezone}`;
   return paragraphs(
     quoted(task),
     `From the schedule \`${name}\` in this repository's config, ${cause}.`,
