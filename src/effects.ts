@@ -4,6 +4,8 @@ import { reconcile } from "./handlers/missed/reconcile.ts";
 import { retryOnAccessChange } from "./jobs/attempt.ts";
 import { appEffect, type EffectDefinition } from "./jobs/effect.ts";
 import { accessEffect } from "./jobs/installation/access.ts";
+import { postReviewEffect } from "./jobs/review/post.ts";
+import { reviewEffect } from "./jobs/review/review.ts";
 import { askEffect } from "./jobs/run/ask.ts";
 import { retirePullEffect } from "./jobs/deliver/retire-pull.ts";
 import { batchesEffect } from "./jobs/batches/batches.ts";
@@ -47,6 +49,7 @@ import { forkToIssueEffect } from "./jobs/issue/fork-to-issue.ts";
 import { settleEffect } from "./jobs/deliver/settle.ts";
 import { statusEffect } from "./jobs/issue/status.ts";
 import { trialEffect } from "./jobs/trials/run.ts";
+import { askPeopleEffect } from "./jobs/deliver/triage.ts";
 import { verifyEffect } from "./jobs/deliver/verify.ts";
 import type { EffectType } from "./threads/model/effects.ts";
 
@@ -88,6 +91,9 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   publish: publishEffect,
   ci: ciEffect,
   "bot-reviews": botReviewsEffect,
+  review: reviewEffect,
+  "post-review": postReviewEffect,
+  "ask-people": askPeopleEffect,
   "compare-forks": compareForksEffect,
   evidence: evidenceEffect,
   "show-evidence": showEvidenceEffect,

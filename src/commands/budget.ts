@@ -64,7 +64,7 @@ export const budget: Command = {
       draft.addEffect({ type: "raise-budget", unit, amount, by: actor.login, at: draft.now });
       return { reply: amount > spent ? `${done} Threads that it had stopped go on.` : done };
     }
-    if (issue.threads.length === 0) return refuse(NO_THREAD);
+    if (issue.threads.length === 0 && !spending.issue) return refuse(NO_THREAD);
     issue.limits = { ...issue.limits, [scope]: { ...issue.limits?.[scope], [unit]: amount } };
     const resumed = amount > spent ? resumeAfterRaise(draft, limit, actor.login) : [];
     return { reply: resumed.length > 0 ? `${done} Resumed ${formatIds(resumed)}.` : done };
@@ -114,6 +114,6 @@ function report({ draft: { issue }, spending }: CommandRequest): string {
   ];
   return paragraphs(
     table(["", "Cost", "Tokens", "Budget"], rows),
-    `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens limits what has no price: subscriptions and unpriced models. A thread's row counts its finished runs.`,
+    `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens limits what has no price: subscriptions and unpriced models. A thread's row counts its finished runs and reviews.`,
   );
 }

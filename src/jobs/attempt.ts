@@ -59,7 +59,7 @@ async function decideIfLost(
   const { installation, lost } = (await engine.knownRepositories.get(key.repo)) ?? {};
   if (!lost || !installation) return "run";
   const issue = await engine.store.dispatch(key, { type: "access", installation, lost }, { lease });
-  const thread = "thread" in effect ? getThread(issue, effect.thread) : undefined;
+  const thread = "thread" in effect && effect.thread ? getThread(issue, effect.thread) : undefined;
   const wanted = typeof withoutAccess === "string" ? withoutAccess : thread && withoutAccess(thread);
   if (wanted !== "wait") return "drop";
   return (await engine.knownRepositories.isLostSince(key.repo, (await engine.now()) - MAX_WAIT_FOR_ACCESS_MS))

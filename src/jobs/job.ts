@@ -192,7 +192,7 @@ export class IssueJob extends Job {
 
   get threadIfAny(): Thread | undefined {
     const { effect } = this.claim;
-    return "thread" in effect ? getThread(this.issue, effect.thread) : undefined;
+    return "thread" in effect && effect.thread ? getThread(this.issue, effect.thread) : undefined;
   }
 
   get archive() {

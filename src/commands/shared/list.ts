@@ -16,6 +16,7 @@ import { queue } from "../queue.ts";
 import { resolve } from "../resolve.ts";
 import { resume } from "../resume.ts";
 import { retry } from "../retry.ts";
+import { review } from "../review.ts";
 import { schedule } from "../schedule.ts";
 import { settle } from "../settle.ts";
 import { snooze } from "../snooze.ts";
@@ -38,6 +39,7 @@ export const COMMANDS: Command[] = [
   steer,
   queue,
   ask,
+  review,
   allow,
   deny,
   budget,

@@ -85,7 +85,7 @@ async function onLabels(context: WebhookContext<"issues">, labels: { name: strin
 
 async function onChange(context: WebhookContext<"issues" | "pull_request">, key: IssueKey, pull?: number) {
   const issue = await context.engine.store.read(key);
-  if (!issue?.threads.length) return;
+  if (!issue?.threads.length && !issue?.review) return;
   const actor = context.webhook.action === "reopened" ? await fetchActor(context) : undefined;
   const observed = await fetchObservation(context, key, issue);
   await context.dispatch(

@@ -9,6 +9,7 @@ import { explainAbsentResults, WHY_NO_RUN } from "../../threads/wording/missing-
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchCiFailures } from "../prompt/feedback.ts";
+import { reportChecksEnded, startReviewAfterCi } from "../review/await-checks.ts";
 
 const MAX_NAMES = 50;
 /** Reads the repository's CI on the thread's head. It is the verdict with `verify: ci`, and a failure may start a fix. */
@@ -89,6 +90,9 @@ export const ciEffect = issueEffect<"ci">({
   priority: "normal",
   tries: 24,
   withoutAccess: "drop",
-  run: checkCi,
-  giveUp: "silently",
+  async run(job) {
+    await checkCi(job);
+    await startReviewAfterCi(job);
+  },
+  giveUp: reportChecksEnded,
 });

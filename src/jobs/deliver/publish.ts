@@ -17,7 +17,7 @@ import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { followRename } from "../work/base-changes.ts";
 import { restoreCommit } from "../work/stored-work.ts";
 import { pushWork, retarget } from "./push-work.ts";
-import { triagePull } from "./triage.ts";
+import { triageThreadsPull } from "./triage.ts";
 
 /** Pushes the verified commit, and updates the check and the PR. Safe to repeat from any point. */
 async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
@@ -143,7 +143,7 @@ async function ensurePull(
 
 /** Adds labels, assignees and reviewers once for each PR, so that people can remove them. */
 async function triage(job: IssueJob, number: number) {
-  const say = await triagePull(job, number, job.issue.config, job.thread.askedBy);
+  const say = await triageThreadsPull(job, number);
   await job.dispatch({ type: "triaged", thread: job.thread.id, say });
 }
 

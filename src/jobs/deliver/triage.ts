@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { requestReviews } from "../../github/pulls/reviewers.ts";
+import { listWritersReviews } from "../../github/pulls/reviews.ts";
 import { assignAndLabel } from "../../github/pulls/triage.ts";
 import { reviewersUnasked } from "../../threads/wording/reviewers.ts";
-import type { Job } from "../job.ts";
+import { issueEffect } from "../effect.ts";
+import type { IssueJob, Job } from "../job.ts";
 
 const QUIET_SECONDS = 7 * 24 * 3600;
 
@@ -23,3 +25,38 @@ export async function triagePull(job: Job, number: number, config: RepositoryCon
   await job.engine.cache.set(key, number, QUIET_SECONDS);
   return reviewersUnasked(config, unasked);
 }
+
+const withSettings = (config: RepositoryConfig, settings: Partial<RepositoryConfig["pull-requests"]>) => ({
+  ...config,
+  "pull-requests": { ...config["pull-requests"], ...settings },
+});
+
+/** Like `triagePull`, but a PR that an agent is to review first gets only its labels. */
+export function triageThreadsPull(job: IssueJob, number: number) {
+  const { firstReview, askedBy } = job.thread;
+  const config = withSettings(job.issue.config, firstReview ? { assign: false, reviewers: [] } : {});
+  return triagePull(job, number, config, askedBy);
+}
+
+/** Gives a PR the assignee and the reviewers that had to wait for its first review. */
+export const askPeopleEffect = issueEffect<"ask-people">({
+  key: ({ thread }) => thread,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  withoutAccess: "wait",
+  async run(job) {
+    const { key, config } = job.issue;
+    const { pull, askedBy } = job.thread;
+    if (pull?.state !== "open") return;
+    const { number } = pull;
+    const approvals = await listWritersReviews(await job.repository(), number, "APPROVED");
+    const reviewers = config["pull-requests"].reviewers.filter((name) =>
+      approvals.every(({ author }) => author.toLowerCase() !== name.replace(/^@/, "").toLowerCase()),
+    );
+    const body = await triagePull(job, number, withSettings(config, { labels: [], reviewers }), askedBy);
+    if (body)
+      await job.dispatchTo(key, { type: "notice-requested", replyTo: { number }, body }, `unasked ${number}`);
+  },
+  giveUp: "silently",
+});

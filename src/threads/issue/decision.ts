@@ -7,6 +7,7 @@ import { getFamily, getNextAction, getThread, isSettled } from "../model/state.t
 import { buildWorkerNeeds, getLastWorker, getRequiredTags } from "../model/worker-needs.ts";
 import { advanceTasks } from "../plans/advancing.ts";
 import { planBatchRefresh } from "../repository/decide.ts";
+import { advanceReviews, listReviewEffects } from "../review/rules.ts";
 import { IssueDraft } from "./draft.ts";
 import { onIdle } from "./fixes.ts";
 import { applyObservation } from "./observations.ts";
@@ -54,7 +55,10 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   }
   advanceTasks(draft);
   advanceWaits(draft, stored);
+  advanceReviews(draft);
   const effects = [...draft.effects];
+  const reviews = listReviewEffects(stored);
+  effects.push(...listReviewEffects(issue).filter((one) => !reviews.some((other) => same(one, other))));
   const known = listExternalWaits(stored);
   if (listExternalWaits(issue).some((wait) => !known.includes(wait)))
     effects.push({ effect: { type: "recheck" } });

@@ -7,6 +7,8 @@ import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd, onPrerequisitesConflict } from "../plans/advancing.ts";
 import { onOutOfScope } from "../plans/ownership.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
+import { askPeople, onChecksEnded } from "../review/first-review.ts";
+import { onReviewAnswered, onReviewFailed, onReviewPosted } from "../review/rules.ts";
 import { configMistakes, formatAnswer, LABEL_AGAIN } from "../wording/notices.ts";
 import { commandEdited, rewordedMeanwhile } from "../wording/missed.ts";
 import { isATask } from "../wording/plans.ts";
@@ -88,9 +90,13 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "batch-rerun-requested":
       draft.issue.rerunRequestedAt = draft.now;
       return askForEvidence(draft, draft.issue.verdict?.commit);
-    case "approved":
+    case "approved": {
+      // A fix that nobody asked for would now void the approval, and take the PR out of the landing queue.
+      const thread = getThreadByPull(draft.issue, event.pull);
+      if (thread) askPeople(draft, thread);
       replanForReview(draft, event);
       return void accept(draft, { pull: event.pull, commit: event.commit, by: event.by, byReview: true });
+    }
     case "approved-for-landing":
       return onApprovedForLanding(draft, event);
     case "approval-dismissed":
@@ -103,6 +109,12 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     case "batch-status-set":
       draft.issue.config = event.config;
       return onBatchStatusSet(draft, event);
+    case "review-answered":
+      return onReviewAnswered(draft, event);
+    case "review-failed":
+      return onReviewFailed(draft, event);
+    case "review-posted":
+      return onReviewPosted(draft, event);
     case "day-budget-raised":
       return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
     case "status-posting":
@@ -197,6 +209,8 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       return onCiJudged(draft, thread, event.verdict);
     case "compared":
       return onCompared(draft.issue, thread, event.result);
+    case "checks-ended":
+      return onChecksEnded(draft, thread, event);
     case "ci-seen":
       if (checks.verdict?.commit === event.head)
         checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
@@ -238,6 +252,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       const { number, head, isDraftByCoppice, templated } = event;
       if (event.isNew) (draft.issue.newPulls ??= []).push({ number, at: draft.now });
       const untriaged = thread.pull?.number !== number || thread.pull.untriaged;
+      if (!thread.pull && draft.issue.config.review && !thread.init) thread.firstReview = "due";
       const drafts = { isDraftByCoppice, draft: event.draft };
       thread.pull = { number, state: "open", head, ...drafts, untriaged, templated, at: draft.now };
       return;

@@ -394,6 +394,40 @@ const publishing = z.object({
   diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
 });
 
+/** `isInline`: it is posted as a comment on its line. */
+const finding = z.object({
+  path: z.string(),
+  line: z.number(),
+  text: z.string(),
+  isInline: z.boolean().optional(),
+});
+const reviewAnswer = z.object({ summary: z.string(), findings: z.array(finding) });
+
+/** A second agent's review of one commit, from when it is asked for until it is posted. */
+const review = z.object({
+  id: z.number(),
+  at: z.number(),
+  pull: z.number(),
+  commit: z.string(),
+  agent,
+  /** Who typed `/review`, and what they want looked at. Nobody did for the review that the config asks for. */
+  by: z.string().optional(),
+  text: z.string(),
+  /** A person's PR, as that writer saw it. */
+  description: z.object({ title: z.string(), body: z.string() }).optional(),
+  answer: reviewAnswer.optional(),
+  usage: usageSchema.optional(),
+});
+
+/** A PR's reviews by agents. They are on its thread, or on the issue if the PR is a person's. */
+const reviews = {
+  review: review.optional(),
+  /** Those of the last review, until an agent is given them. */
+  findings: message.pick({ supportingText: true }).optional(),
+  /** What side turns other than `/ask` have used. */
+  sideUsage: usageSchema.optional(),
+};
+
 const thread = z.object({
   id: z.string(),
   /** These open no PR. A planner and a home thread change no code, and a child's commits are for its parent. */
@@ -455,6 +489,9 @@ const thread = z.object({
   /** Related PRs. */
   links: z.array(z.number()).optional(),
   batchStatus: batchStatusSchema.optional(),
+  ...reviews,
+  /** People are not asked to review its PR yet: an agent's review is `due`, or the author is `answering` that. */
+  firstReview: z.enum(["due", "answering"]).optional(),
 
   stack,
   merges,
@@ -521,8 +558,6 @@ const issueSchema = z.object({
   threads: z.array(thread),
   /** What `/learn` has asked an agent to word as rules, in order. */
   lessons: z.array(lessonSchema).optional(),
-  /** What the side turns that belong to no thread have used. */
-  sideUsage: usageSchema.optional(),
   /** The PRs that a writer added to their batch. For a PR from another repository, only `commit` is approved. */
   addedToBatch: z
     .array(
@@ -547,6 +582,7 @@ const issueSchema = z.object({
   /** These two are for a person's PR. */
   batchStatus: batchStatusSchema.optional(),
   verdict: verdictSchema.optional(),
+  ...reviews,
   /** The last id given to a message, a notice or an attempt to publish. */
   counter: z.number(),
   lastNotice: z.number().optional(),
@@ -578,6 +614,9 @@ export type Hold = z.output<typeof hold>;
 export type HumanHold = Extract<Hold, { reason: string }>;
 export type SettleReason = Extract<Hold, { state: "settled" }>["why"];
 export type Pull = z.output<typeof pull>;
+export type Finding = z.output<typeof finding>;
+export type ReviewAnswer = z.output<typeof reviewAnswer>;
+export type Review = z.output<typeof review>;
 export type Thread = z.output<typeof thread>;
 export type Issue = z.output<typeof issueSchema>;
 

@@ -41,6 +41,10 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("wake", { thread }),
   effect("ci", { thread, isDeadline: z.boolean().optional() }),
   effect("bot-reviews", { thread }),
+  /** A person's PR has no `thread`. */
+  effect("review", { id: z.number(), pull: z.number(), thread: thread.optional() }),
+  effect("post-review", { id: z.number() }),
+  effect("ask-people", { thread }),
   effect("compare-forks", {}),
   effect("evidence", { commit: z.string(), replyTo: replyTargetSchema }),
   effect("show-evidence", { id: z.number() }),

@@ -17,6 +17,7 @@ import type {
   PermissionRequest,
   Pull,
   ReplyTarget,
+  ReviewAnswer,
   Run,
   SetAsideWork,
   Thread,
@@ -204,6 +205,10 @@ type IssueEvent =
   /** The base that a PR has waited for passes its checks now. */
   | { type: "base-mended"; pull: number; tip: string }
   | { type: "batch-status-set"; pull: number; batchStatus: BatchStatus; config: RepositoryConfig }
+  | { type: "review-answered"; id: number; pull: number; answer: ReviewAnswer; usage?: Usage }
+  | { type: "review-failed"; id: number; pull: number; reason: string; usage?: Usage }
+  /** `findings` is absent if it has none. With `comment`, GitHub took no review, and that is to be posted in its place. */
+  | { type: "review-posted"; id: number; findings?: Thread["findings"]; comment?: string }
   | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
   | { type: "status-posting"; number: number }
@@ -271,6 +276,7 @@ export type ThreadEvent = { thread: string } & (
   | { type: "replay-failed"; publishingId: number; verdict: Verdict }
   | { type: "ci-judged"; verdict: Verdict }
   | { type: "compared"; result: NonNullable<Thread["checks"]["onOthers"]>[number] }
+  | { type: "checks-ended"; head: string; harnessNames: HarnessNames }
   | { type: "ci-seen"; head: string; failed: string[] }
   | { type: "base-renamed"; from: string; to: string; say?: string }
   /** Without `work`, the thread starts afresh from `commit`, the base's tip. */

@@ -54,6 +54,7 @@ export function getState(thread: Thread): State {
   if (getOpenRequest(thread) ?? thread.waits.blocked?.on === "answer") return "needs-you";
   const step = getNextAction(thread);
   if (step === "run") return "queued";
+  if (step === "idle" && thread.firstReview) return "working";
   if (step === "idle") return thread.kind ? "needs-you" : "in-review";
   return step === "blocked" ? step : "working";
 }
@@ -93,9 +94,9 @@ export const getHeadStatus = ({ batchStatus, pushed }: Thread) =>
 export const getFamily = (issue: Issue, { family }: Thread) =>
   issue.threads.filter((other) => other.family === family);
 
-/** Of finished runs and questions. Undefined if none was metered. */
-export const getUsage = ({ runs, questions }: Thread) =>
-  sumUsage([...runs, questions].map(({ usage }) => usage));
+/** Of finished runs and side turns. Undefined if none was metered. */
+export const getUsage = ({ runs, questions, sideUsage }: Thread) =>
+  sumUsage([...runs.map(({ usage }) => usage), questions.usage, sideUsage]);
 
 /** The key under which a run's usage is recorded. */
 export const runName = (thread: string, run: number | `question-${number}`) => `${thread}/${run}`;

@@ -75,7 +75,10 @@ export function judgePull(
 }
 
 const isAgentDue = (thread: Thread) =>
-  !thread.hold && (activeRun(thread) !== undefined || thread.queue.some(({ merge }) => !merge?.automatic));
+  !thread.hold &&
+  (activeRun(thread) !== undefined ||
+    thread.firstReview !== undefined ||
+    thread.queue.some(({ merge }) => !merge?.automatic));
 
 /** It has a merge or a push to make, and waits for a person. */
 const isStuck = ({ hold, unfinished, queue, publishing }: Thread) =>
