@@ -181,7 +181,7 @@ test("three unattended issues pause a schedule until a person resumes it", () =>
   expect(repo.take("paused-notice")).toMatchObject([
     {
       issue: 4,
-      body: expect.stringMatching(/^@maintainer .* paused itself, because its issues #2, #3, #4 lie/),
+      body: expect.stringMatching(/^@maintainer .* paused itself, because its issues #2, #3, #4 are open/),
     },
   ]);
 
