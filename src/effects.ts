@@ -42,6 +42,7 @@ import { runEffect } from "./jobs/run/run.ts";
 import { alarmEffect } from "./jobs/schedules/alarm.ts";
 import { openScheduledIssueEffect } from "./jobs/schedules/open-scheduled-issue.ts";
 import { pausedNoticeEffect } from "./jobs/schedules/paused-notice.ts";
+import { postDigestEffect } from "./jobs/schedules/post-digest.ts";
 import { schedulesEffect } from "./jobs/schedules/read-schedules.ts";
 import { scheduleRequestEffect } from "./jobs/schedules/request.ts";
 import { tickEffect } from "./jobs/schedules/tick.ts";
@@ -132,6 +133,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   schedules: schedulesEffect,
   tick: tickEffect,
   "open-scheduled-issue": openScheduledIssueEffect,
+  "post-digest": postDigestEffect,
   alarm: alarmEffect,
   "paused-notice": pausedNoticeEffect,
 

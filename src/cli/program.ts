@@ -51,7 +51,7 @@ program
 
 program
   .command("status")
-  .description("show the workers, the threads that are not settled, and today's cost")
+  .description("show the workers, the threads that are not settled, and each repository's digest")
   .option("--json", "print them as JSON")
   .action(lazy(() => import("./commands/status.ts")));
 

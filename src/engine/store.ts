@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import type { IssueKey } from "../threads/model/documents.ts";
 import type { EffectRequest } from "../threads/model/effects.ts";
 import { type Lease, type Outbox, type Pending, ADD_EFFECTS, toPending } from "./queue/outbox.ts";
-import { getChannel, formatKey, PREFIX, script, readTime, toOptionalNumber } from "./redis/client.ts";
+import { getChannel, formatKey, PREFIX, script, readTime } from "./redis/client.ts";
 import type { IssueSummary } from "../threads/views/summaries.ts";
 import type { AuditEntry } from "../threads/model/audit.ts";
 import {
@@ -12,6 +12,7 @@ import {
   type RepositoryDocument,
   type RepositoryEvent,
 } from "../threads/repository/decide.ts";
+import { DocumentReader, type StoredKind } from "./reader.ts";
 import { ADD_AUDIT_ENTRY } from "./records/audit.ts";
 import { buildIndexEntry, INDEX_SUMMARY, UNINDEX_SUMMARY } from "./records/dashboard-index.ts";
 
@@ -26,9 +27,7 @@ export type Decide<Document, Input> = (
   now: number,
 ) => { document: Document; effects: EffectRequest[]; auditEntry?: AuditEntry } | undefined;
 
-interface Kind<Document, Input> {
-  name: "issue" | "repository";
-  parse(json: string): Document;
+interface Kind<Document, Input> extends StoredKind<Document> {
   decide: Decide<Document, Input>;
   getIndexKeys(document: Document): string[];
   /** `list` includes every open document. */
@@ -88,42 +87,14 @@ redis.call('SREM', P .. 'open:' .. a.list, a.number)
 ${UNINDEX_SUMMARY}
 `);
 
-export class Store<Document, Input> {
+export class Store<Document, Input> extends DocumentReader<Document> {
   constructor(
-    private readonly redis: Redis,
-    private readonly kind: Kind<Document, Input>,
+    redis: Redis,
+    protected override readonly kind: Kind<Document, Input>,
     private readonly outbox: Outbox,
     private readonly enqueue: (effects: Pending[]) => Promise<void>,
-  ) {}
-
-  async read(key: IssueKey): Promise<Document | undefined> {
-    return (await this.load(key)).document;
-  }
-
-  /** A repository's open documents and its `latest` others, the last changed first. */
-  async list(repo: number, latest: number): Promise<Document[]> {
-    const list = `${this.kind.name}:${repo}`;
-    const byTime = `${PREFIX}latest:${list}`;
-    const recent = latest > 0 ? await this.redis.zrevrange(byTime, 0, latest - 1) : [];
-    const open = await this.redis.zinter(2, byTime, `${PREFIX}open:${list}`);
-    const numbers = new Set([...recent, ...open.toReversed()]);
-    const documents = await Promise.all(
-      [...numbers].map((number) => this.read({ repo, number: Number(number) })),
-    );
-    return documents.filter((document) => document !== undefined);
-  }
-
-  /** The numbers of the documents that last changed before `time`, the oldest first. */
-  async changedBefore(repo: number, time: number, { withOpen }: { withOpen: boolean }): Promise<number[]> {
-    const list = `${this.kind.name}:${repo}`;
-    const numbers = await this.redis.zrangebyscore(`${PREFIX}latest:${list}`, "-inf", time);
-    const skipped = new Set(withOpen ? [] : await this.redis.smembers(`${PREFIX}open:${list}`));
-    return numbers.filter((number) => !skipped.has(number)).map(Number);
-  }
-
-  /** The number of the issue that an index names. */
-  async find(index: string): Promise<number | undefined> {
-    return toOptionalNumber(await this.redis.hget(`${PREFIX}index`, index));
+  ) {
+    super(redis, kind);
   }
 
   /**
@@ -201,14 +172,5 @@ export class Store<Document, Input> {
       repo: String(key.repo),
       number: key.number,
     };
-  }
-
-  private async load(key: IssueKey) {
-    const [json, revision] = await this.redis.hmget(
-      `${PREFIX}${this.kind.name}:${formatKey(key)}`,
-      "json",
-      "revision",
-    );
-    return { document: json ? this.kind.parse(json) : undefined, revision: revision ?? "0" };
   }
 }

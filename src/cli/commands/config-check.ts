@@ -15,6 +15,8 @@ import { getConfigPaths, parseRepositoryConfig } from "../../config/read/reposit
 import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
 import { serverSchema } from "../../config/schema/server.ts";
 import type { Commands } from "../../config/schema/commands.ts";
+import { nextTick } from "../../config/schema/cron.ts";
+import { formatZonedTime } from "../../threads/wording/digest/lines.ts";
 import type { Files } from "../../environment/project.ts";
 import { findDefaultBranch } from "../../worktrees/local/default-branch.ts";
 import { LocalRepository, withoutRepository } from "../../worktrees/local/repository.ts";
@@ -132,7 +134,9 @@ async function checkRepository(root: string, files: { name: string; text: string
   const repository = new LocalRepository(root, withoutRepository(process.env));
   const [source, branch] = await Promise.all([openWorkingTree(repository), findDefaultBranch(repository)]);
   const commands = await resolveCommands(parsed.config, source, branch?.name);
-  return { ...result, problems: [], commands };
+  const next = parsed.digest && nextTick(parsed.digest, Date.now());
+  const digest = parsed.digest && next ? { ...parsed.digest, next } : undefined;
+  return { ...result, problems: [], commands, digest };
 }
 
 interface CheckedFile {
@@ -142,19 +146,24 @@ interface CheckedFile {
   problems: string[];
   /** Only for a repository's config with no mistakes. */
   commands?: Commands;
+  digest?: { cron: string; timezone: string; next: number };
 }
 
 /** The keys of `commands` are a public interface. A service's users and passwords are left out. */
-function toJson({ commands, ...file }: CheckedFile) {
+function toJson({ commands, digest, ...file }: CheckedFile) {
   if (!commands) return file;
   const { setup, verify, detected, tools, leftToCi } = commands;
   const services = Object.fromEntries(
     Object.entries(commands.services).map(([name, { version }]) => [name, version]),
   );
-  return { ...file, commands: { setup, verify, detected, tools, services, leftToCi } };
+  return {
+    ...file,
+    commands: { setup, verify, detected, tools, services, leftToCi },
+    digest: digest && { ...digest, next: new Date(digest.next).toISOString() },
+  };
 }
 
-function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFile): string {
+function formatCheckedFile({ file, kind, exists, problems, commands, digest }: CheckedFile): string {
   // Mistakes are not indented, because editors and CI look for `file:line:` at the start of a line.
   if (problems.length > 0)
     return [`✗ ${file} has ${formatCount(problems.length, "mistake")}:`, ...problems].join("\n");
@@ -163,5 +172,6 @@ function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFi
       ? "the defaults hold"
       : "the file of the owner's .github repository holds, or else the defaults";
   const verdict = exists ? `✓ ${file} has no mistakes.` : `✓ There is no ${file}, so ${otherwise}.`;
-  return [verdict, ...(commands ? formatCommands(commands) : [])].join("\n");
+  const next = digest ? [`The next digest is at ${formatZonedTime(digest.next, digest.timezone)}.`] : [];
+  return [verdict, ...(commands ? formatCommands(commands) : []), ...next].join("\n");
 }

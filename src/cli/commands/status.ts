@@ -11,12 +11,57 @@ import {
   describeWebhookAlarm,
   listAlarms,
 } from "../../web/intake-wording.ts";
+import { toPlainText } from "../../text/markdown/plain.ts";
+import { isEmpty } from "../../threads/views/digest/contract.ts";
+import { buildDigest } from "../../threads/views/digest/digest.ts";
+import { formatZonedTime } from "../../threads/wording/digest/lines.ts";
+import { formatDigestLines } from "../format-digest.ts";
 import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 import { printableLine } from "../../text/printable.ts";
 
 const MAX_PER_SECTION = { text: 20, json: 10_000 };
 
 type Status = Awaited<ReturnType<typeof readStatus>>;
+
+type RepositoryDigest = Awaited<ReturnType<typeof readDigest>>;
+
+async function readDigest({ digests }: Records, { id, name }: { id: number; name: string }) {
+  const facts = await digests.readFacts(id);
+  const { digest: timer, problems } = facts.document?.scheduling ?? {};
+  const problem = problems ? "It waits for mistakes in the config to be fixed." : timer?.missed;
+  return {
+    repository: name,
+    digest: buildDigest(facts),
+    timer,
+    problem: timer && problem && toPlainText(problem),
+  };
+}
+
+/** A repository with nothing to say is left out. */
+function formatRepository({ repository, digest, timer, problem }: RepositoryDigest): string[] {
+  if (isEmpty(digest) && digest.underWay.length === 0 && !timer) return [];
+  const { timezone = "UTC", next, issue } = timer ?? {};
+  const lines = [
+    repository,
+    ...formatDigestLines(digest, timezone),
+    next && `  The next digest is at ${formatZonedTime(next, timezone)}${issue ? `, on #${issue}` : ""}.`,
+    problem && `  The digest is not being posted. ${problem}`,
+  ];
+  return [lines.filter(Boolean).join("\n")];
+}
+
+function toDigestJson({ repository, digest, timer, problem }: RepositoryDigest) {
+  return {
+    repository,
+    ...digest,
+    since: toIsoTime(digest.since),
+    landed: digest.landed.map((pull) => ({ ...pull, at: toIsoTime(pull.at) })),
+    cost: digest.cost ?? null,
+    next: toIsoTime(timer?.next),
+    issue: timer?.issue ?? null,
+    problem: problem ?? null,
+  };
+}
 
 async function readStatus(records: Records, maxIssues: number) {
   const { dashboard, knownRepositories, ledger, registry } = records;
@@ -48,14 +93,22 @@ async function readStatus(records: Records, maxIssues: number) {
   };
 }
 
-function formatStatus({ workers, repositories, issues, threads, today }: Status): string {
+function formatStatus(
+  { workers, repositories, issues, threads, today }: Status,
+  digests: RepositoryDigest[],
+): string {
+  const explained = new Set(
+    digests.flatMap(({ repository, digest }) => digest.needs.map(({ thread }) => `${repository} ${thread}`)),
+  );
   const parts = SECTIONS.filter((section) => issues[section]).map((section) => {
     const total = issues[section] ?? 0;
     const lines = threads
       .filter(({ group }) => group === section)
       .flatMap(({ repository, id, state, pull, title, name, reason }) => [
         `  ${repository} ${id}  ${state}${pull ? `  PR #${pull}` : ""}  ${printableLine(name ?? title)}`,
-        ...(state === "working" || state === "in-review" ? [] : [`      ${printableLine(reason)}`]),
+        ...(state === "working" || state === "in-review" || explained.has(`${repository} ${id}`)
+          ? []
+          : [`      ${printableLine(reason)}`]),
       ]);
     const rest =
       section !== "settled" && total > MAX_PER_SECTION.text
@@ -81,6 +134,7 @@ function formatStatus({ workers, repositories, issues, threads, today }: Status)
       ? ["Workers:", ...workerLines].join("\n")
       : "No worker is running. `coppice worker` starts one.",
     ...(parts.length > 0 ? parts : [`No agent has worked yet. ${firstStep}`]),
+    ...digests.flatMap(formatRepository),
     `Repositories: ${repositories.length}. Today (UTC): ${today ? formatCost(today) : "nothing metered"}.`,
   ].join("\n\n");
 }
@@ -119,18 +173,27 @@ export function run(flags: { json?: boolean }): Promise<void> {
     const status = await readStatus(records, flags.json ? MAX_PER_SECTION.json : MAX_PER_SECTION.text);
     const intake = await records.intake.read(status.repositories);
     const pauses = await records.listPauses();
+    const digests: RepositoryDigest[] = [];
+    for (const repository of status.repositories) digests.push(await readDigest(records, repository));
     if (flags.json) {
       const listed = pauses.map((pause) => ({
         ...pause,
         until: toIsoTime(pause.until),
         text: formatPause(pause),
       }));
-      return console.log(JSON.stringify({ ...status, ...toIntakeJson(intake), pauses: listed }));
+      return console.log(
+        JSON.stringify({
+          ...status,
+          ...toIntakeJson(intake),
+          pauses: listed,
+          digests: digests.map(toDigestJson),
+        }),
+      );
     }
     const isNew = status.repositories.length === 0 && !(await records.registry.address());
     const notes = intake ? formatIntake(intake, await records.now()) : [];
     console.log(
-      isNew ? NOT_SET_UP : [...notes, ...pauses.map(formatPause), formatStatus(status)].join("\n\n"),
+      isNew ? NOT_SET_UP : [...notes, ...pauses.map(formatPause), formatStatus(status, digests)].join("\n\n"),
     );
   });
 }

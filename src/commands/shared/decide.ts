@@ -8,17 +8,22 @@ import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
 import type { Issue } from "../../threads/model/documents.ts";
 import type { Commented, Event, Input } from "../../threads/model/inputs.ts";
 import { getThread } from "../../threads/model/state.ts";
+import { NO_WORK_ON_DIGEST } from "../../threads/wording/digest/comment.ts";
 import { ONLY_WRITERS } from "../../threads/wording/notices.ts";
 import { firstWord } from "./arguments.ts";
 import { aboutThread, type Answer, refuse } from "./command.ts";
 import { COMMAND_NAMES, getCommand } from "./list.ts";
+
+/** These commands are about the whole repository, and start no agent on their issue. */
+const ON_DIGEST = ["help", "land", "schedule", "budget"];
 
 /** Applies an input to a document. Returns the new document and its effects. */
 export function decide(stored: Issue | undefined, input: Input, now: number) {
   const draft = createDraft(stored, "issueContext" in input ? input.issueContext : undefined, now);
   if (!draft) return undefined;
   if (input.type === "commented") return finishDecision(stored, applyCommand(draft, input));
-  applyEvent(draft, input);
+  if (input.type === "labelled" && input.issueContext.isDigest) draft.sayOnce("digest", NO_WORK_ON_DIGEST);
+  else applyEvent(draft, input);
   draft.auditEntry = auditEvent(input, draft.issue.key.number);
   return finishDecision(stored, draft);
 }
@@ -75,6 +80,7 @@ function runCommand(draft: IssueDraft, comment: Commented): Answer {
     const advice = didYouMean(name, COMMAND_NAMES, "/coppice ") ?? "`/coppice help` lists the commands.";
     return refuse(`There is no command ${code(name.slice(0, 100))}. ${advice}`);
   }
+  if (comment.issueContext.isDigest && !ON_DIGEST.includes(command.name)) return refuse(NO_WORK_ON_DIGEST);
   const { issue } = draft;
   const precedesStop = writtenAt < (issue.stopRequestedAt ?? 0);
   if (precedesStop && !command.changesNoCode && !command.stopsWork?.(text))

@@ -3,7 +3,7 @@ import { findExceededLimit, isTooLarge, TOO_LARGE } from "./limits.ts";
 import { ConfigError, describeDuplicateConfigs } from "../../text/errors.ts";
 import { parseConfig } from "./parse.ts";
 import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositoryFileSchema } from "../schema/repository.ts";
-import type { ScheduleConfig } from "../schema/schedules.ts";
+import type { ScheduleConfig, Timing } from "../schema/schedules.ts";
 import { normalizeYaml } from "./pasted-text.ts";
 
 export const CONFIG_PATHS = [REPOSITORY_CONFIG_PATH, ".github/coppice.yaml"];
@@ -22,8 +22,8 @@ export interface ConfigFile {
 }
 
 export type ParsedConfig =
-  | { config: RepositoryConfig; schedules: ScheduleConfig[] }
-  /** `label` and `hasSchedules` are best guesses from the invalid file. */
+  | { config: RepositoryConfig; schedules: ScheduleConfig[]; digest?: Timing }
+  /** `label` and `hasSchedules` are best guesses from the invalid file. A digest counts as a schedule. */
   | { problems: string[]; label: string; hasSchedules: boolean };
 
 /** With no file, every key has its default. */
@@ -32,10 +32,11 @@ export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
   try {
     if (files.length > 1) throw new ConfigError(describeDuplicateConfigs(files.map((file) => file.name)));
     if (text === undefined) throw new ConfigError(`${name}:1: The file is not read: ${TOO_LARGE}`);
-    const { schedules, ...config } = parseConfig(repositoryFileSchema, text, name);
+    const { schedules, digest, ...config } = parseConfig(repositoryFileSchema, text, name);
     return {
       config: name === REPOSITORY_CONFIG_PATH ? config : { ...config, file: name },
       schedules: Object.entries(schedules).map(([key, schedule]) => ({ name: key, ...schedule })),
+      digest,
     };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
@@ -50,12 +51,12 @@ export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
       label:
         label.safeParse(parseDocument(head, { uniqueKeys: false, prettyErrors: false }).get("label")).data ??
         label.parse(undefined),
-      hasSchedules: /^["']?schedules?\b/m.test(yaml),
+      hasSchedules: /^["']?(schedules?|digest)\b/m.test(yaml),
     };
   }
 }
 
-/** Leaves out what starts work with no person there: each repository must ask for that in its own file. */
+/** Leaves out what starts work or opens an issue with no person there: each repository must ask for that in its own file. */
 export function inheritConfig(parsed: ParsedConfig, from: string): ParsedConfig {
   if ("problems" in parsed) {
     const problems = [`This repository has no config file, so it takes that of ${from}.`, ...parsed.problems];

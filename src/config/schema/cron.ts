@@ -18,6 +18,11 @@ export function nextTick(
   return new Cron(cron, { timezone, mode: "5-part" }).nextRun(new Date(after))?.getTime();
 }
 
+/** The last tick before `time`. */
+export function previousTick({ cron, timezone }: { cron: string; timezone: string }, time: number) {
+  return new Cron(cron, { timezone, mode: "5-part" }).previousRuns(1, new Date(time))[0]?.getTime();
+}
+
 export function checkCron(cron: string): string | undefined {
   const fields = cron.split(/\s+/);
   // croner would take text with a colon for a date.

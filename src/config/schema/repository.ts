@@ -5,7 +5,7 @@ import { servicesSchema, toolsSchema, writtenServicesSchema, writtenToolsSchema 
 import { glob } from "./globs.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { reviewBots } from "./review-bots.ts";
-import { schedulesSchema } from "./schedules.ts";
+import { schedulesSchema, timingSchema } from "./schedules.ts";
 import { shellCommand } from "./shell.ts";
 import { dollars, durationText, tokens } from "./units.ts";
 import { variablesSchema } from "./variables.ts";
@@ -157,13 +157,14 @@ export const repositorySchema = z.strictObject({
   }),
 });
 
-/** The schedules are apart, because every issue's document holds a copy of the config and none needs them. */
+/** The schedules and the digest are apart, because every issue's document holds a copy of the config and none needs them. */
 export const repositoryFileSchema = repositorySchema.extend({
   schedules: schedulesSchema
     .default({})
     .describe(
       "Recurring tasks, [by name](schedules.md), each with `cron`, `timezone`, `task`, `title`, `harness` and `notify`",
     ),
+  digest: timingSchema.optional().describe("When to post the [digest](../use/digest.md)"),
 });
 
 /** Stored globs are not checked again, so a document still opens if an earlier release accepted an invalid one. */

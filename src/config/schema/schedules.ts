@@ -8,9 +8,13 @@ const MAX_SCHEDULES = 20;
 
 const cron = trimmed.max(200, { abort: true }).superRefine(refineWith(checkCron));
 
-const scheduleSchema = z.strictObject({
+/** When something recurs. The digest has no other keys. */
+export const timingSchema = z.strictObject({
   cron: cron.describe("Minute, hour, day, month and weekday. With both a day and a weekday, either fires."),
   timezone: timeZone.default("UTC").describe("An IANA name, such as Europe/Berlin"),
+});
+
+const scheduleSchema = timingSchema.extend({
   task: textSchema(10_000).describe("What the agent is told to do"),
   title: optional(textSchema(200), "The issue's title. The local date is added.", "The task's first line"),
   harness: optional(
@@ -43,4 +47,5 @@ export const schedulesSchema = z.preprocess(
   ),
 );
 
+export type Timing = z.output<typeof timingSchema>;
 export type ScheduleConfig = z.output<typeof scheduleSchema> & { name: string };

@@ -83,13 +83,18 @@ export class Ledger {
     return this.row(issueKey(key), `run/${run}`);
   }
 
+  /** All that the repository has ever spent. */
+  readTotal(repo: number): Promise<Usage | undefined> {
+    return this.row(repositoryKey(repo), "all");
+  }
+
   async spending(key: IssueKey, spender?: string): Promise<Spending> {
     const today = dayKey(key.repo, await readTime(this.redis));
     const [run, issue, day, repository, limits] = await Promise.all([
       spender === undefined ? undefined : this.readUsage(key, spender),
       this.row(issueKey(key), "all"),
       this.row(today, "all"),
-      this.row(repositoryKey(key.repo), "all"),
+      this.readTotal(key.repo),
       this.redis.hmget(today, "limit:dollars", "limit:tokens"),
     ]);
     const [dollars, tokens] = limits.map(toOptionalNumber);

@@ -2,6 +2,7 @@ import type { Redis } from "ioredis";
 import { Attachments } from "./attachments.ts";
 import { Audit } from "./audit.ts";
 import { DashboardIndex } from "./dashboard-index.ts";
+import { Digests } from "./digests.ts";
 import { KnownRepositories } from "./known-repositories.ts";
 import { RESTORED_KEY } from "../format.ts";
 import { IntakeRecord } from "./intake.ts";
@@ -20,6 +21,7 @@ export class Records {
   readonly attachments: Attachments;
   readonly audit: Audit;
   readonly dashboard: DashboardIndex;
+  readonly digests: Digests;
   readonly intake: IntakeRecord;
   readonly knownRepositories: KnownRepositories;
   readonly ledger: Ledger;
@@ -40,6 +42,7 @@ export class Records {
     this.ledger = new Ledger(redis);
     this.locks = new Locks(redis);
     this.reports = new Reports(redis);
+    this.digests = new Digests(redis, this);
     this.registry = new WorkerRegistry(redis, timers);
     this.vault = new Vault(redis);
   }

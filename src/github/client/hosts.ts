@@ -13,3 +13,7 @@ export function toWebsiteUrl(apiUrl: string): string {
   const host = hostname.replace(/^api\./, "");
   return CLOUD.test(host) ? `https://${host}` : origin;
 }
+
+/** A link to an issue adds a line to that issue's timeline, unless it goes through this host. Only github.com has one. */
+export const toQuietLink = (url: string) =>
+  url.replace(/^https:\/\/github\.com\//, "https://redirect.github.com/");

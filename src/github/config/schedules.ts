@@ -2,12 +2,13 @@ import { createHash } from "node:crypto";
 import type { Repository } from "../repository.ts";
 import { fetchRepoConfig } from "./read.ts";
 
-/** The default branch's schedules. `digest` changes whenever a schedule is edited. */
+/** The default branch's schedules, and its digest. A schedule's own `digest` is a hash, which changes with each edit. */
 export async function fetchSchedules(repository: Repository) {
   const reading = await fetchRepoConfig(repository, { inherit: false });
   if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };
   return {
     config: reading.config,
+    digest: reading.digest,
     schedules: reading.schedules.map((schedule) => ({
       ...schedule,
       digest: createHash("sha256").update(JSON.stringify(schedule)).digest("hex").slice(0, 16),

@@ -9,7 +9,7 @@ export async function fetchIssue(repository: Repository, number: number) {
   const issue = { ...repository.repoParams, issue_number: number };
   const reply = await ignoreStatus([404, 410], repository.octokit.rest.issues.get(issue));
   if (reply?.data.number !== number) return undefined;
-  const { state, labels, title, body, user, repository_url } = reply.data;
+  const { state, locked, labels, title, body, user, repository_url } = reply.data;
   // GitHub redirects for a transferred issue, and also (to `/repositories/ID`) for a renamed repository.
   const isHere =
     repository_url.toLowerCase().endsWith(`/${getFullName(repository).toLowerCase()}`) ||
@@ -17,6 +17,7 @@ export async function fetchIssue(repository: Repository, number: number) {
   if (!isHere) return undefined;
   return {
     open: state === "open",
+    locked,
     labels: labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
     title,
     body: body ?? "",

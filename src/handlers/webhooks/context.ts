@@ -5,12 +5,14 @@ import type { Repository } from "../../github/repository.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import { observeIssue } from "../../github/issues/issues.ts";
+import { hasDigestMarker } from "../../github/issues/standing-issue.ts";
 import { isWriter } from "../../github/people.ts";
 import { parseThreadId } from "../../github/pulls/pulls.ts";
 import type { Issue, IssueKey, Thread } from "../../threads/model/documents.ts";
 import { byPull } from "../../threads/model/indexes.ts";
 import type { Actor, Commented, HarnessNames, Input } from "../../threads/model/inputs.ts";
 import { pullsToObserve, getThread } from "../../threads/model/state.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import { getSubject, type IssueOrPull, type Webhook } from "./schemas.ts";
 import { wasEditedSince } from "../../github/issues/activity.ts";
@@ -75,7 +77,16 @@ export async function fetchIssueContext(
   config?: RepositoryConfig,
 ) {
   const observed = await fetchObservation(context, key, await context.engine.store.read(key));
-  return { key, installation: context.webhook.installation.id, isPull, config, observed };
+  const isDigest = !isPull && (await isDigestIssue(context, key));
+  return { key, installation: context.webhook.installation.id, isPull, isDigest, config, observed };
+}
+
+/** The marker also covers an issue that the digest no longer uses, and the number one whose text was replaced. */
+async function isDigestIssue({ engine, webhook }: WebhookContext, { repo, number }: IssueKey) {
+  const subject = getSubject(webhook);
+  if (subject?.number !== number || subject.user?.type !== "Bot") return false;
+  if (hasDigestMarker(subject.body)) return true;
+  return (await engine.repositories.read({ repo, number: REPOSITORY }))?.scheduling?.digest?.issue === number;
 }
 
 /** The issue that an entry of the index points to. */

@@ -9,8 +9,8 @@ export const INIT_KEYS = ["tools", "services", "env", "setup", "verify", "test-r
 
 /** The other keys whose meaning differs. How they are written does not count. */
 export function listOtherChangedKeys(before: ValidConfig, after: ValidConfig): string[] {
-  const read = ({ config, schedules }: ValidConfig) =>
-    new Map<string, unknown>(Object.entries({ ...config, schedules }));
+  const read = ({ config, schedules, digest }: ValidConfig) =>
+    new Map<string, unknown>(Object.entries({ ...config, schedules, digest }));
   const [old, proposed] = [read(before), read(after)];
   return Object.keys(repositoryFileSchema.shape).filter(
     (key) => !INIT_KEYS.includes(key) && JSON.stringify(old.get(key)) !== JSON.stringify(proposed.get(key)),

@@ -43,6 +43,8 @@ export interface IssueContext {
   key: IssueKey;
   installation: number;
   isPull: boolean;
+  /** The issue holds the digest, so no work starts on it. */
+  isDigest?: boolean;
   /** Absent when the repository's config has mistakes. */
   config?: RepositoryConfig;
   observed: Observation;

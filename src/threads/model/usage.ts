@@ -31,6 +31,16 @@ export function sumUsage(all: (Usage | undefined)[]): Usage | undefined {
   return total;
 }
 
+/** What a running total has grown by. A sum of dollars is not exact, so a tiny rest counts as nothing. */
+export function subtractUsage(total: Usage, earlier: Usage | undefined): Usage {
+  const rest = usageSchema.parse({});
+  for (const part of usageSchema.keyof().options) {
+    const amount = Number(((total[part] ?? 0) - (earlier?.[part] ?? 0)).toFixed(9));
+    if (amount > 0) rest[part] = amount;
+  }
+  return rest;
+}
+
 /** Usage totals, including active runs. `day` is per repository, in UTC. */
 export interface Spending {
   run?: Usage;

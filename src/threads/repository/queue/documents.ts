@@ -174,12 +174,16 @@ const pinned = z.object({
   heads: z.array(pullHead),
 });
 
+/** A PR that has left a queue for the reason `why`, or else has merged. */
+const departure = pullHead.extend({ joinedAt: z.number(), at: z.number(), why: z.string().optional() });
+
 export const landingsSchema = z.object({
   /** At most one for each base. */
   queues: z.array(queue).default([]),
   /** Counts the rounds that have ended, since the batch writes no check on a PR that is in one. */
   landingsEnded: z.number().default(0),
   pinned: z.array(pinned).default([]),
+  departures: z.array(departure).default([]),
   /** The latest `/land stop` for each base. It also cancels an earlier request that has not joined yet. */
   stops: z.array(commandTime.extend({ base: z.string() })).default([]),
 });

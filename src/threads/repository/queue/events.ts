@@ -5,6 +5,7 @@ import { REFUSALS, STOP_REASONS, WAIT_REASONS } from "../../wording/repository/l
 import { getEntry, getHead, getQueue, hasEnded, isSent, listEntries, wasStopped } from "../landings.ts";
 import { applyChange, type QueueChange } from "./changes.ts";
 import { drawConsequences } from "./consequences.ts";
+import { recordDepartures } from "./departures.ts";
 import {
   type CommandTime,
   type Entry,
@@ -182,6 +183,7 @@ export function applyToLandings(
     // Whoever stops a queue wants the answer now, and not after a run of the checks.
     const open = listEntries(queue).filter((entry) => !hasEnded(entry));
     if (open.length === 0 && listEntries(queue).some(({ stop }) => stop)) queue.unverified = undefined;
+    recordDepartures(document, queue, now);
     effects.push(...report(queue, installation, now));
     if (old?.round && old.round.id !== queue.round?.id) document.landingsEnded += 1;
     // The queue's job goes on by itself after its own changes.

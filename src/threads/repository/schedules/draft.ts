@@ -1,7 +1,7 @@
-import { nextTick } from "../../../config/schema/cron.ts";
+import { nextTick, previousTick } from "../../../config/schema/cron.ts";
 import type { EffectOf, EffectRequest } from "../../model/effects.ts";
 import { pausedItself } from "../../wording/repository/schedules.ts";
-import type { Schedule, Scheduling } from "./documents.ts";
+import type { DigestMark, Schedule, Scheduling, Timer } from "./documents.ts";
 
 export type ScheduledTask = Pick<EffectOf<"open-scheduled-issue">, "schedule" | "config">;
 
@@ -16,18 +16,25 @@ export class SchedulingDraft {
   ) {}
 
   /** Counts from now, not from the last tick, so that missed ticks fire only once. */
-  advance(schedule: Schedule): void {
-    schedule.next = nextTick(schedule, this.now);
-    this.setTimer(schedule);
+  advance(timer: Timer): void {
+    timer.next = nextTick(timer, this.now);
+    this.setTimer(timer);
   }
 
-  setTimer({ name, next }: Schedule, at = next): void {
+  setTimer({ name, next }: Timer, at = next): void {
     if (at === undefined) return;
     this.effects.push({ effect: { type: "tick", installation: this.installation, id: name }, at });
   }
 
   planAlarm(): void {
     this.effects.push({ effect: { type: "alarm", installation: this.installation } });
+  }
+
+  /** The digest is that of the latest time that has passed, so that data from a backup does not post it again. */
+  postDigest(timer: Timer, due: number, end: DigestMark, bareCommands: boolean): void {
+    const { installation, now } = this;
+    const time = Math.max(due, previousTick(timer, now) ?? due);
+    this.effects.push({ effect: { type: "post-digest", installation, time, end, bareCommands } });
   }
 
   pauseItself(schedule: Schedule, why: string): void {

@@ -2,7 +2,7 @@ import { nextTick } from "../../../config/schema/cron.ts";
 import type { EffectRequest } from "../../model/effects.ts";
 import { issuesUnattended, keptFailing, stillBusy } from "../../wording/repository/schedules.ts";
 import { applyConfig, findScheduledTask } from "./config.ts";
-import { findSchedule, type Schedule, type Scheduling } from "./documents.ts";
+import { findSchedule, findTimer, type Schedule, type Scheduling, type Timer } from "./documents.ts";
 import { SchedulingDraft } from "./draft.ts";
 import type { ScheduleEvent, Ticked } from "./inputs.ts";
 import { getUnattendedIssues, isBusy, MAX_UNATTENDED } from "./issue-status.ts";
@@ -13,7 +13,7 @@ const MAX_FAILURES = 10;
 /** With `/schedule run`, people can open more issues than `MAX_UNATTENDED`. */
 const MAX_TRACKED_ISSUES = 10;
 
-/** Changes the document. Returns undefined for a repository that never had schedules. */
+/** Changes the document. Returns undefined for a repository that never had schedules or a digest. */
 export function applyToSchedules(
   document: { scheduling?: Scheduling },
   event: ScheduleEvent & { installation: number },
@@ -32,17 +32,24 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
   if ("reading" in event)
     applyConfig(draft, event.reading, event.readAt, "pusher" in event ? event.pusher : undefined);
   const schedule = "name" in event ? findSchedule(scheduling, event.name) : undefined;
+  const timer = "name" in event ? findTimer(scheduling, event.name) : undefined;
   switch (event.type) {
     case "schedules-read":
       return;
     case "schedule-asked":
       return answerRequest(draft, event);
     case "ticked":
-      return schedule?.next === event.due ? tick(draft, schedule, event) : undefined;
+      return timer?.next === event.due ? tick(draft, timer, event) : undefined;
     case "tick-failed":
-      if (schedule?.next !== event.due) return;
-      draft.advance(schedule);
-      return recordFailure(draft, schedule, event.reason);
+      if (timer?.next !== event.due) return;
+      draft.advance(timer);
+      return recordFailure(draft, timer, event.reason);
+    case "digest-posted":
+      if (scheduling.digest) Object.assign(scheduling.digest, { issue: event.issue, last: event.end });
+      return;
+    case "digest-failed":
+      if (scheduling.digest) scheduling.digest.missed = event.reason;
+      return;
     case "scheduled-issue-opened": {
       const { id, issue, askedBy } = event;
       if (schedule?.opening !== id) return;
@@ -67,11 +74,21 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
   }
 }
 
-function tick(draft: SchedulingDraft, schedule: Schedule, { reading, due, issueStatuses }: Ticked): void {
+function tick(draft: SchedulingDraft, timer: Timer, event: Ticked): void {
   const { scheduling, now } = draft;
-  if (due > now) return draft.setTimer(schedule);
+  const { reading, due, mark } = event;
+  if (due > now) return draft.setTimer(timer);
   // The tick stays due. The push that fixes the config fires it; if that push is missed, this timer does.
-  if (scheduling.problems) return draft.setTimer(schedule, nextTick(schedule, now));
+  if (scheduling.problems) return draft.setTimer(timer, nextTick(timer, now));
+  const schedule = findSchedule(scheduling, timer.name);
+  if (schedule) return runSchedule(draft, schedule, event);
+  if (!mark || "problems" in reading) return draft.setTimer(timer);
+  Object.assign(timer, { missed: undefined, failures: 0 });
+  draft.postDigest(timer, due, mark, reading.config["bare-commands"]);
+  draft.advance(timer);
+}
+
+function runSchedule(draft: SchedulingDraft, schedule: Schedule, { reading, issueStatuses }: Ticked): void {
   const task = findScheduledTask(reading, schedule);
   // A newer config has replaced this one, so the tick reads it again.
   if (!task) return draft.setTimer(schedule);
@@ -84,8 +101,11 @@ function tick(draft: SchedulingDraft, schedule: Schedule, { reading, due, issueS
   draft.advance(schedule);
 }
 
-function recordFailure(draft: SchedulingDraft, schedule: Schedule, reason: string): void {
-  schedule.missed = reason;
-  if (++schedule.failures >= MAX_FAILURES && !schedule.paused)
-    draft.pauseItself(schedule, keptFailing(schedule.failures, reason));
+function recordFailure(draft: SchedulingDraft, timer: Timer, reason: string): void {
+  timer.missed = reason;
+  if (++timer.failures < MAX_FAILURES) return;
+  const schedule = findSchedule(draft.scheduling, timer.name);
+  // The digest has no command to resume it. It starts again when its config can be read.
+  if (!schedule) timer.next = undefined;
+  else if (!schedule.paused) draft.pauseItself(schedule, keptFailing(timer.failures, reason));
 }

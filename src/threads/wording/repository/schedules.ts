@@ -107,7 +107,7 @@ export const ALARM_TITLE = "Schedules wait for mistakes in the config to be fixe
 export const formatAlarm = (tell: string[], problems: string[]) =>
   paragraphs(
     [...tell.map((login) => `@${login}`), configMistakes(problems)].join(" "),
-    `${WAITING} This issue closes by itself.`,
+    `${WAITING} The same holds for the digest, if the config has one. This issue closes by itself.`,
   );
 
 export function scheduledTitle({ schedule: { title, task, timezone }, at }: OpenIssueEffect): string {
