@@ -1,6 +1,7 @@
 import { waitsForAnswer } from "../threads/issue/addressing.ts";
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
 import { getFamily, isMerged } from "../threads/model/state.ts";
+import { withFindings } from "../threads/review/rules.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { parseArguments } from "./shared/arguments.ts";
 import { type Answer, type Command, type CommandRequest, refuse, resolveThread } from "./shared/command.ts";
@@ -50,7 +51,9 @@ export const agent: Command = {
     }
     if (!request.text && !request.supportingText) return refuse(NO_TEXT);
     const answers = waitingMessage(thread);
-    followUp(draft, thread, buildMessage(request, "follow-up"));
+    const message = buildMessage(request, "follow-up");
+    const reviewed = request.pull && !request.named ? draft.issue : thread;
+    followUp(draft, thread, answers || request.actor.agent ? message : withFindings(reviewed, message));
     return answers ? {} : replyIfQueued(thread);
   },
 };
@@ -68,6 +71,10 @@ function start(request: CommandRequest, base: string | undefined): Answer {
     : { base: { branch: base } };
   const inReview = replyTo.reviewComment ? replyTo : undefined;
   const message = { ...buildMessage(request, "task"), replyTo: inReview };
-  startThread(draft, { ...from, askedBy: actor.login, task, agent: choice }, message);
+  startThread(
+    draft,
+    { ...from, askedBy: actor.login, task, agent: choice },
+    withFindings(draft.issue, message),
+  );
   return {};
 }

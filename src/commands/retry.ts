@@ -27,6 +27,8 @@ export const retry = defineThreadCommand({
     const refusal = prepareForWork(draft, thread);
     if (refusal) return refusal;
 
+    // A retry reads from GitHub which of them are still open.
+    thread.findings = undefined;
     const waiting = waitingMessage(thread);
     if (fresh || !thread.hold) unblock(thread);
     if (fresh) thread.queue = thread.queue.filter((message) => message !== waiting);

@@ -4,6 +4,7 @@ import type { Run, Thread } from "../threads/model/documents.ts";
 import { getAgentTime, getState } from "../threads/model/state.ts";
 import { formatAgent, formatDuration, paragraphs, table } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
+import { explainAgentReview, formatSideCost } from "../threads/wording/review.ts";
 import { formatCost, formatTokenUsage } from "../threads/wording/spending.ts";
 import { explainState } from "../threads/wording/status.ts";
 import { aboutThread, type Command, type CommandRequest } from "./shared/command.ts";
@@ -15,9 +16,11 @@ export const status: Command = {
   syntax: "",
   summary: "Show the state, and the runs that `/fork --from` can start from.",
   changesNoCode: true,
-  decide: (request) => ({
-    reply: paragraphs(...request.threads.map((thread) => report(request, thread))) || NO_THREAD,
-  }),
+  decide(request) {
+    const { issue } = request.draft;
+    const reports = request.threads.map((thread) => report(request, thread));
+    return { reply: paragraphs(explainAgentReview(issue), ...reports, formatSideCost(issue)) || NO_THREAD };
+  },
 };
 
 function report(request: CommandRequest, thread: Thread): string {
@@ -28,6 +31,7 @@ function report(request: CommandRequest, thread: Thread): string {
   return paragraphs(
     `**Thread \`${thread.id}\`: ${getState(thread)}.** ${aboutThread(request, thread, explainState(thread))}`,
     rows.length > 0 && table(["Run", "For", "Harness", "Outcome", "Commit", "Time", "Cost", "Tokens"], rows),
+    formatSideCost(thread),
     rows.length > 1 &&
       `${formatDuration(getAgentTime(thread, now))} of agent time, and ${formatDuration(until - since)} from the first run to the last.`,
   );

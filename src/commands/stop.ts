@@ -1,6 +1,7 @@
 import { escapeInline } from "../text/markdown/escape.ts";
 import { hold } from "../threads/issue/transitions.ts";
 import { isSecondary, isStoppable } from "../threads/model/state.ts";
+import { isBeingReviewed, stopReviews } from "../threads/review/rules.ts";
 import { formatIds } from "../threads/wording/format.ts";
 import { aboutThread, type Command, refuse } from "./shared/command.ts";
 
@@ -10,15 +11,22 @@ export const stop: Command = {
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
   forAgents: true,
   stopsWork: () => true,
-  button: { label: "Stop", when: (thread) => isStoppable(thread) },
+  button: { label: "Stop", when: (thread) => isStoppable(thread) || isBeingReviewed(thread) },
   decide(request) {
     const { draft, threads, actor } = request;
     const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));
     const asked = threads.filter(({ questions }) => questions.queue.length > 0);
-    if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
+    const stoppedReview = !actor.agent && stopReviews(draft, threads, request.named);
+    if (busy.length + asked.length === 0 && !stoppedReview)
+      return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions.queue = [];
     const [first] = busy;
-    if (!first) return { reply: "Dropped the open questions." };
+    if (!first)
+      return {
+        reply: stoppedReview
+          ? "Stopped the review. `/review` starts another."
+          : "Dropped the open questions.",
+      };
     const person = actor.operator ? "the operator" : escapeInline(actor.login);
     const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : person}, and its work is kept.`;
     const byAgent = actor.agent ? true : undefined;

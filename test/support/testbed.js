@@ -70,7 +70,7 @@ export async function createTestbed({
       ids
         .filter(
           (id) =>
-            !/\/(run|ask|wake|land|tick|trial)\/|\/(batches|deadline|recheck(-bases)?|outdated(-on-worker)?)$/.test(
+            !/\/(run|ask|review|wake|land|tick|trial)\/|\/(batches|deadline|recheck(-bases)?|outdated(-on-worker)?)$/.test(
               id,
             ),
         )

@@ -80,7 +80,7 @@ export const repositorySchema = z.strictObject({
   "bare-commands": flag(true, "With `false`, only `/coppice NAME` is a command"),
   review: optional(
     z.union([z.boolean(), z.strictObject({ harness: agentChoice.optional() })]),
-    "Whether a second agent [reviews each pull request](../use/review.md#have-an-agent-review) before people are asked: `true`, or the reviewer, as `{ harness: codex }`",
+    "Whether a second agent [reviews each pull request](../use/review.md#have-an-agent-review-a-pull-request) before people are asked: `true`, or the reviewer, as `{ harness: codex }`",
     "`false`",
   ),
   "review-bots": reviewBots.describe("Bots whose [findings](commands.md#review-bots) start a fix"),

@@ -41,9 +41,12 @@ async function storeIfChanged(
 const listLabels = ({ labels }: ChangedIssue) =>
   labels.map((label) => (typeof label === "string" ? label : (label.name ?? "")).toLowerCase());
 
-function issueDiffers({ observed, threads }: Issue, item: ChangedIssue): boolean {
+function issueDiffers({ observed, threads, review }: Issue, item: ChangedIssue): boolean {
   const isUnlabelled = observed.labels.some((label) => !listLabels(item).includes(label));
-  return threads.length > 0 && (observed.open !== (item.state === "open") || isUnlabelled);
+  return (
+    (threads.length > 0 || review !== undefined) &&
+    (observed.open !== (item.state === "open") || isUnlabelled)
+  );
 }
 
 function pullDiffers(known: Thread["pull"], item: ChangedIssue, open?: PullRequest): boolean {

@@ -1,16 +1,19 @@
 // A second agent's review of one PR. Its state is on the PR's thread, or on the issue if the PR is a person's.
 
 import type { IssueDraft } from "../issue/draft.ts";
-import type { Issue, Review } from "../model/documents.ts";
+import type { NewMessage } from "../issue/transitions.ts";
+import type { Issue, Review, Thread } from "../model/documents.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { getThreadByPull, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { buildWorkerNeeds, getRequiredTags } from "../model/worker-needs.ts";
+import { paragraphs } from "../wording/format.ts";
+import { openFindings } from "../wording/prompts/review.ts";
 import { reviewFailed } from "../wording/review.ts";
 import { advanceFirstReview, askPeople, handToAuthor } from "./first-review.ts";
 
-export const getReviewed = (issue: Issue, pull: number) => getThreadByPull(issue, pull) ?? issue;
+const getReviewed = (issue: Issue, pull: number) => getThreadByPull(issue, pull) ?? issue;
 
 export function findReview(issue: Issue, id: number): Review | undefined {
   return [issue, ...issue.threads].find(({ review }) => review?.id === id)?.review;
@@ -47,6 +50,28 @@ export function onReviewPosted(draft: IssueDraft, event: EventOf<"review-posted"
   if (comment) draft.say(comment, { number: review.pull });
   const thread = getThreadByPull(draft.issue, review.pull);
   if (thread?.firstReview === "due") handToAuthor(draft, thread, review);
+}
+
+export const isBeingReviewed = ({ review, firstReview }: Thread) => Boolean(review ?? firstReview);
+
+/** Ends the reviews of the threads' PRs and, unless a thread was `named`, of the person's PR. False if there is none. */
+export function stopReviews(draft: IssueDraft, threads: Thread[], named: boolean): boolean {
+  const { issue } = draft;
+  const reviewed = [...(issue.review && !named ? [issue] : []), ...threads.filter(isBeingReviewed)];
+  // An answer that is paid for is still posted.
+  for (const one of reviewed) if (!one.review?.answer) one.review = undefined;
+  for (const thread of threads) askPeople(draft, thread);
+  return reviewed.length > 0;
+}
+
+/** Gives the last review's findings to the next request on its PR, so that "fix the findings" needs no more words. */
+export function withFindings(reviewed: Issue | Thread, message: NewMessage): NewMessage {
+  const { findings } = reviewed;
+  // A request in a review, or under a line, is about that.
+  if (!findings || message.replyTo?.reviewComment !== undefined) return message;
+  reviewed.findings = undefined;
+  const supportingText = paragraphs(message.supportingText, openFindings(findings.supportingText));
+  return { ...message, ...findings, supportingText };
 }
 
 /** Ends the reviews whose PR is no longer open, and moves each first review on. Every decision ends with this. */

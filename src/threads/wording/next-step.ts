@@ -9,6 +9,7 @@ import { code } from "../../text/markdown/escape.ts";
 import type { Thread } from "../model/documents.ts";
 import { getHeadStatus } from "../model/state.ts";
 import { formatCappedList } from "./repository/batch.ts";
+import { explainAgentReview } from "./review.ts";
 import { DETECTED_FAILS } from "./toolchains.ts";
 
 function adviseOnUnverified(verdict: Verdict, pull: string, detected: Thread["checks"]["detected"]): string {
@@ -32,6 +33,8 @@ function adviseOnUnverified(verdict: Verdict, pull: string, detected: Thread["ch
 
 /** What a thread in review waits for. It says "merge" only of a PR that has passed, and that GitHub would merge. */
 export function explainReview(thread: Thread): string {
+  const byAgent = explainAgentReview(thread);
+  if (byAgent) return byAgent;
   const { verdict } = thread.checks;
   const pull = `#${thread.pull?.number}`;
   if (!verdict) return `${pull} has no verdict yet. \`/retry\` has the agent look at it.`;

@@ -66,3 +66,6 @@ export function formatReviewBody(issue: Issue, review: Review, answer: ReviewAns
 }
 
 export const formatInlineFinding = ({ text }: Finding) => asComment(escapeMarkdown(text), true);
+
+export const formatSideCost = ({ sideUsage }: Issue | Thread) =>
+  sideUsage && `Cost of reviews and \`/learn\`: ${formatCost(sideUsage)}.`;

@@ -24,7 +24,7 @@ export const REVIEW_FORM = paragraphs(
 export const answerFindings = (commit: string) =>
   `A second agent has reviewed commit ${shortSha(commit)}. It may be wrong, so check each finding against the code. Fix those that are right, and say why you leave the others. It will not review again: people read the pull request next.`;
 
-export const openFindings = (findings: string) =>
+export const openFindings = (findings?: string) =>
   paragraphs(
     "An agent's review of the pull request has these findings. Deal with them only as far as your request asks for that. They may be wrong, so check each against the code.",
     findings,
