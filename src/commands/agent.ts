@@ -1,3 +1,4 @@
+import { joinComments } from "../threads/answers/rules.ts";
 import { waitsForAnswer } from "../threads/issue/addressing.ts";
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
 import { getFamily, isMerged } from "../threads/model/state.ts";
@@ -46,6 +47,7 @@ export const agent: Command = {
         thread.instructions.push(request.text);
       }
       first.supportingText = paragraphs(first.supportingText, request.supportingText) || undefined;
+      first.inlineComments = joinComments(first.inlineComments, request.inlineComments);
       resume(draft, thread, request.actor.login);
       return {};
     }

@@ -1,3 +1,4 @@
+import { joinComments } from "../threads/answers/rules.ts";
 import { enqueue, releaseHold, resume, unblock, waitingMessage } from "../threads/issue/transitions.ts";
 import { activeRun, isMerged } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
@@ -37,6 +38,7 @@ export const retry = defineThreadCommand({
       // What failed or was stopped is tried again, with whatever this comment adds.
       pending.text = paragraphs(pending.text, args.text);
       pending.supportingText = paragraphs(pending.supportingText, supportingText) || undefined;
+      pending.inlineComments = joinComments(pending.inlineComments, request.inlineComments);
       Object.assign(pending, { by: actor.login, retried: true, agent: agent ?? pending.agent });
       pending.replyTo ??= replyTo;
       resume(draft, thread, actor.login);

@@ -1,3 +1,4 @@
+import { joinComments } from "../threads/answers/rules.ts";
 import { activeRun } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
@@ -25,6 +26,7 @@ export const steer = defineThreadCommand({
     if (!run && !thread.hold && !thread.waits.blocked && restarting?.crashes !== undefined) {
       restarting.text = `${restarting.text}\n\n${text}`.trim();
       restarting.supportingText = paragraphs(restarting.supportingText, request.supportingText) || undefined;
+      restarting.inlineComments = joinComments(restarting.inlineComments, request.inlineComments);
       return {};
     }
     if (!run || thread.hold) return refuse(NOT_RUNNING);

@@ -4,11 +4,12 @@ import type { Claim } from "../engine/queue/claim.ts";
 import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
 import { onCheckRun, onCheckSuite, onCiResult } from "./webhooks/checks.ts";
-import { onComment, onReview, onReviewComment } from "./webhooks/comments.ts";
+import { onComment } from "./webhooks/comments.ts";
 import type { HandlerDeps, WebhookContext } from "./webhooks/context.ts";
 import { onIssue, onPull } from "./webhooks/issues.ts";
 import { onMergeGroup, wakeGroup } from "./webhooks/merge-groups.ts";
 import { onPush } from "./webhooks/pushes.ts";
+import { onReview, onReviewComment } from "./webhooks/reviews.ts";
 import { getLastEvent, getEventId, getInboxKey, parseWebhook } from "./webhooks/schemas.ts";
 import { isPermanent, RetryLaterError } from "../github/errors.ts";
 import { isTransient } from "../github/client/retry.ts";
@@ -82,14 +83,19 @@ async function handle({ github, ...deps }: HandlerDeps, claim: Claim, { id, name
     if (!listed || listed.installation === installation) throw error;
     return open(listed.installation);
   }
+  const dispatchAs: WebhookContext["dispatchAs"] =
+    (act) =>
+    async (key, input, step = "") => {
+      const receipt = encodeURIComponent(`${act} ${step}`);
+      await engine.store.dispatch(key, input, { receipt, lease: claim.lease });
+    };
   const context: Omit<WebhookContext, "webhook"> = {
     ...deps,
     at,
     repository: () => (repository ??= open(installation).catch(inOtherInstallation)),
-    async dispatch(key, input, step = "") {
-      const receipt = encodeURIComponent(`${id} ${step}`);
-      await engine.store.dispatch(key, input, { receipt, lease: claim.lease });
-    },
+    dispatch: dispatchAs(id),
+    dispatchAs,
+    appLogin: async () => (await github.app()).login,
   };
   switch (webhook.name) {
     case "issues":

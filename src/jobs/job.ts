@@ -26,7 +26,7 @@ export interface Services {
   engine: Engine;
   github: GitHub;
   log: Logger;
-  isCommand(this: void, comment: string): boolean;
+  isCommand(this: void, comment: string, app: string): boolean;
   harnessNames(this: void): Promise<HarnessNames>;
   toolsFor(this: void, claim: Claim, workspace: RunWorkspace): Tool[];
 }

@@ -12,3 +12,6 @@ export const truncate = (text: string, max: number) =>
   text.length <= max ? text : `${text.slice(0, max - 1).replace(/\p{Surrogate}$/u, "")}…`;
 
 export const REDACTED = "[hidden]";
+
+/** How people mention an App, given its login. */
+export const toMention = (login: string) => `@${login.replace(/\[bot\]$/, "").toLowerCase()}`;

@@ -82,7 +82,7 @@ export class Simulation {
         issueContext: issueContext(this.observed),
         pull: pull.number,
         by: "maintainer",
-        supportingText: "No.",
+        review: { text: "No." },
       });
     }
     if (act === "ci")

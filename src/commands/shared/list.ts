@@ -64,5 +64,5 @@ export const COMMAND_NAMES = COMMANDS.map(({ name }) => name);
 
 export const getCommand = (name: string) => COMMANDS.find((command) => command.name === name);
 
-export const isCommand = (comment: string) =>
-  findCommand(comment, COMMAND_NAMES, { bare: true }) !== undefined;
+export const isCommand = (comment: string, app: string) =>
+  findCommand(comment, COMMAND_NAMES, { bare: true, app }) !== undefined;

@@ -38,10 +38,17 @@ export function prepareForWork(draft: IssueDraft, thread: Thread): Refusal | und
 }
 
 export function buildMessage(
-  { actor, text, supportingText, replyTo }: CommandRequest,
+  { actor, text, supportingText, inlineComments, replyTo }: CommandRequest,
   origin: Message["origin"],
 ) {
-  return { origin, by: actor.login, text, supportingText, replyTo: actor.agent ? undefined : replyTo };
+  return {
+    origin,
+    by: actor.login,
+    text,
+    supportingText,
+    inlineComments,
+    replyTo: actor.agent ? undefined : replyTo,
+  };
 }
 
 /** Replies only if the new message has to wait. Otherwise the run's result is the reply. */

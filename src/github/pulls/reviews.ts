@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ignoreStatus } from "../errors.ts";
 import type { Repository } from "../repository.ts";
 import { filterByWriters, toAuthor } from "../people.ts";
 
@@ -7,7 +8,7 @@ const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: 
     pullRequest(number: $number) {
       reviewThreads(first: 100, after: $after) {
         pageInfo { hasNextPage endCursor }
-        nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+        nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId } } }
       }
     }
   }
@@ -20,6 +21,7 @@ const page = z.object({
         pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
         nodes: z.array(
           z.object({
+            id: z.string(),
             isResolved: z.boolean(),
             comments: z.object({ nodes: z.array(z.object({ fullDatabaseId: z.coerce.number() })) }),
           }),
@@ -29,6 +31,8 @@ const page = z.object({
   }),
 });
 
+export type ReviewThread = Awaited<ReturnType<typeof listReviewThreads>>[number];
+
 /** A PR's inline conversations. Each has the id of its first comment. */
 export async function listReviewThreads({ octokit, repoParams }: Repository, number: number) {
   const query = { ...repoParams, pull_number: number, per_page: 100 };
@@ -37,6 +41,7 @@ export async function listReviewThreads({ octokit, repoParams }: Repository, num
     .filter(({ in_reply_to_id }) => !in_reply_to_id)
     .map((first) => ({
       id: first.id,
+      url: first.html_url,
       path: first.path,
       // A comment on lines that have changed since has only its original ones.
       line: first.line ?? first.original_line ?? undefined,
@@ -44,8 +49,10 @@ export async function listReviewThreads({ octokit, repoParams }: Repository, num
       hunk: first.diff_hunk,
       comments: all
         .filter(({ id, in_reply_to_id }) => id === first.id || in_reply_to_id === first.id)
-        .map(({ id, user, body, pull_request_review_id, updated_at }) => ({
+        .map(({ id, user, body, pull_request_review_id, created_at, updated_at, original_commit_id }) => ({
           id,
+          commit: original_commit_id,
+          createdAt: Date.parse(created_at),
           updatedAt: Date.parse(updated_at),
           review: pull_request_review_id,
           ...toAuthor(user),
@@ -61,7 +68,11 @@ export async function fetchThreadStates({ octokit, repoParams }: Repository, num
     const reply: unknown = await octokit.graphql(THREADS, { ...repoParams, number, after });
     const { nodes, pageInfo } = page.parse(reply).repository.pullRequest.reviewThreads;
     threads.push(
-      ...nodes.map(({ isResolved, comments }) => ({ isResolved, id: comments.nodes[0]?.fullDatabaseId })),
+      ...nodes.map(({ id: node, isResolved, comments }) => ({
+        node,
+        isResolved,
+        id: comments.nodes[0]?.fullDatabaseId,
+      })),
     );
     if (!pageInfo.hasNextPage) return threads;
     after = pageInfo.endCursor;
@@ -76,6 +87,11 @@ export async function fetchResolvedThreadIds(repository: Repository, number: num
 export function listReviews({ octokit, repoParams }: Repository, number: number) {
   const query = { ...repoParams, pull_number: number, per_page: 100 };
   return octokit.paginate(octokit.rest.pulls.listReviews, query);
+}
+
+export async function fetchReview({ octokit, repoParams }: Repository, number: number, id: number) {
+  const request = octokit.rest.pulls.getReview({ ...repoParams, pull_number: number, review_id: id });
+  return (await ignoreStatus([404], request))?.data;
 }
 
 /** Each reviewer's latest review. One that only comments is ignored. */

@@ -1,10 +1,8 @@
 // What people did: labels, reopenings, comments and reviews. Each takes effect once, with its sender's rights.
 
 import type { ChangedIssue } from "../../github/issues/activity.ts";
+import { SUBMIT_TOLERANCE_MS } from "../webhooks/review-parts.ts";
 import { type Activity, type Look, type MissedWebhook, toWebhookSubject } from "./activity.ts";
-
-/** A review and its comments can get times that differ by this much. */
-const SUBMIT_TOLERANCE_MS = 1000;
 
 /** In the order in which to handle them. */
 export function findMissedEvents(look: Look, activity: Activity): MissedWebhook[] {

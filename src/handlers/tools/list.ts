@@ -5,6 +5,7 @@ import { toThreadRef } from "../../threads/issue/waits.ts";
 import type { RunWorkspace } from "../../threads/model/inputs.ts";
 import { activeRun, getThread } from "../../threads/model/state.ts";
 import type { HandlerDeps } from "../webhooks/context.ts";
+import { answerComment } from "./answer-comment.ts";
 import { ask } from "./ask.ts";
 import { checkPlan } from "./check-plan.ts";
 import { delegate, listAgents } from "./delegate.ts";
@@ -17,6 +18,7 @@ import { wait } from "./wait.ts";
 
 const TOOLS = [
   ask,
+  answerComment,
   checkPlan,
   delegate,
   wait,

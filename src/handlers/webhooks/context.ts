@@ -35,6 +35,9 @@ export interface WebhookContext<Name extends Webhook["name"] = Webhook["name"]> 
   repository(this: void): Promise<Repository>;
   /** Each input is applied once. `step` distinguishes the inputs of one webhook. */
   dispatch(this: void, key: IssueKey, input: Input, step?: string): Promise<void>;
+  /** A `dispatch` for an act that sends several webhooks. It applies one input for them all. */
+  dispatchAs(this: void, act: string): WebhookContext["dispatch"];
+  appLogin(this: void): Promise<string>;
 }
 
 /** A file with mistakes gives `problems` and no `config`, but still names the label that starts work. */

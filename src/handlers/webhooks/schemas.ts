@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { mayHoldCommand } from "../../commands/shared/parse.ts";
 import { FALLBACK_PATHS } from "../../config/read/repository-file.ts";
 import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
@@ -25,7 +26,6 @@ const item = z.object({
 const label = z.object({ name: z.string() });
 const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
 const fromPerson = common.extend({ sender: user.refine(({ type }) => type !== "Bot") });
-const mayHoldCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
 
 /** A push lists no more commits than this, and a commit may list no more files. */
 const MAX_LISTED = { commits: 2048, files: 3000 };
@@ -87,7 +87,11 @@ const webhookSchema = z.discriminatedUnion("name", [
     action: z.literal("created"),
     pull_request: item,
     comment: comment
-      .extend({ in_reply_to_id: z.number().nullish(), original_commit_id: z.string() })
+      .extend({
+        in_reply_to_id: z.number().nullish(),
+        pull_request_review_id: z.number().nullish(),
+        original_commit_id: z.string(),
+      })
       .refine(({ body }) => mayHoldCommand(body)),
   }),
   common
@@ -111,7 +115,7 @@ const webhookSchema = z.discriminatedUnion("name", [
       // reviews.
       return sender.type === "Bot"
         ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
-        : mayHoldCommand(body) || state.toLowerCase() !== "commented";
+        : author?.type === "Bot" || mayHoldCommand(body) || state.toLowerCase() !== "commented";
     }),
   common.extend({
     name: z.literal("check_run"),

@@ -3,9 +3,11 @@ import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isGone } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
 import { otherWritesWait } from "../../threads/wording/quota.ts";
 import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
+import { postWithAnswers } from "./answers.ts";
 
 const MAX_WAIT_MS = 30_000;
 
@@ -24,15 +26,17 @@ export const noticeEffect = issueEffect<"notice">({
   tries: 24,
   withoutAccess: "wait",
   async run(job, effect) {
-    const { id, replyTo, body, at, isUrgent } = effect;
+    const { id, replyTo, body, at, isUrgent, answers } = effect;
     if (isGone(job.issue, replyTo.number)) return undefined;
     const delay = isUrgent ? await job.engine.rateLimiter.readDelay(await job.findInstallation()) : undefined;
     if (await mustWait(job, effect, delay !== undefined))
       return { wait: Math.min(MAX_WAIT_MS, ((await job.engine.now()) - at) / 4) };
     const whole = delay?.pausedUntil ? `${body}\n\n${otherWritesWait(delay.pausedUntil)}` : body;
-    const text = asComment(whole, job.issue.config["bare-commands"]);
+    const format = (more = "") => asComment(paragraphs(whole, more), job.issue.config["bare-commands"]);
     const repository = await job.repository({ priority: isUrgent ? "urgent" : "normal" });
-    const postedAt = await postOnce(repository, replyTo, { topic: `notice ${id}-${at}`, text, since: at });
+    const post = { topic: `notice ${id}-${at}`, since: at };
+    if (answers) return postWithAnswers(repository, replyTo.number, { ...post, answers, format });
+    const postedAt = await postOnce(repository, replyTo, { ...post, text: format() });
     if (getUnpostedNotices(job.issue).some((unposted) => unposted.notice === id))
       await job.dispatch({ type: "posted", notice: id, at: postedAt });
     return undefined;

@@ -3,9 +3,11 @@ import { buildToolsSection, formatPrompt, section, SUMMARY_REQUEST } from "../..
 import { TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { cut } from "../../text/cut.ts";
 import { shortSha } from "../../text/words.ts";
-import type { Message } from "../../threads/model/documents.ts";
+import { joinComments, listCommentsToAnswer } from "../../threads/answers/rules.ts";
+import type { InlineComment, Message } from "../../threads/model/documents.ts";
 import { changesNoCode, lastFinishedRun } from "../../threads/model/state.ts";
 import { listFailingTests, listFlakyTests } from "../../threads/repository/known-tests.ts";
+import { askForAnswers } from "../../threads/wording/answers.ts";
 import { describeConventions } from "../../threads/wording/conventions.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
@@ -21,6 +23,7 @@ import { readRoles, type RolePermissions } from "../run/roles.ts";
 import type { StartingPoint } from "../run/starting-point.ts";
 import { fetchDiscussion, fetchFailures } from "./feedback.ts";
 import { fetchImages } from "./images.ts";
+import { fetchOpenReviews } from "./open-reviews.ts";
 import { fetchReferences, readRunHistory } from "./run-history.ts";
 
 export const NOTES_FILE = "notes.md";
@@ -34,6 +37,8 @@ export interface Prompt {
   /** For a resumed conversation. */
   followUp(folder: string): string;
   files: Map<string, string | Buffer>;
+  /** Those that it has beyond the message's. */
+  inlineComments?: InlineComment[];
 }
 
 const OPENING_LINES: Record<Message["origin"], string> = {
@@ -75,26 +80,30 @@ export async function buildPrompt(
         roles: plans ? await readRoles(mirror, settings) : [],
       });
   const retries = message.origin === "retry" || message.retried;
-  const [discussion, failures, findings, references, history, guidance, document] = await Promise.all([
-    fetchDiscussion(
-      repository,
-      [...(thread.init ? [] : [issue.key.number]), ...(thread.pull ? [thread.pull.number] : [])],
-      job.services.isCommand,
-    ),
-    retries ? fetchFailures(repository, thread) : "",
-    retries && thread.pull
-      ? fetchBotFindings(repository, thread.pull.number, settings.config["review-bots"])
-      : "",
-    fetchReferences(job, repo, message.text),
-    message.fresh ? undefined : readRunHistory(job.engine, mirror, issue, thread),
-    readGuidance(mirror, start.base.commit),
-    job.readRepository(),
-  ]);
+  const [discussion, failures, reviews, findings, references, history, guidance, document] =
+    await Promise.all([
+      fetchDiscussion(
+        repository,
+        [...(thread.init ? [] : [issue.key.number]), ...(thread.pull ? [thread.pull.number] : [])],
+        job.services.isCommand,
+      ),
+      retries ? fetchFailures(repository, thread) : "",
+      retries && thread.pull ? fetchOpenReviews(repository, thread.pull.number) : undefined,
+      retries && thread.pull
+        ? fetchBotFindings(repository, thread.pull.number, settings.config["review-bots"])
+        : undefined,
+      fetchReferences(job, repo, message.text),
+      message.fresh ? undefined : readRunHistory(job.engine, mirror, issue, thread),
+      readGuidance(mirror, start.base.commit),
+      job.readRepository(),
+    ]);
+  const inlineComments = joinComments(reviews?.inlineComments, findings?.inlineComments);
   const images = await fetchImages(repository, issue.key.number, [
     message.text,
     message.updates,
     message.supportingText,
     failures,
+    reviews?.text,
     thread.planTask?.do,
     thread.task.body,
     ...thread.instructions,
@@ -156,7 +165,8 @@ export async function buildPrompt(
         message.updates,
         kind === "run" && thread.permissions.request && lateAnswer(thread.permissions.request),
       ),
-      section("What this is about", message.supportingText, failures, findings),
+      section("What this is about", message.supportingText, failures, reviews?.text, findings?.text),
+      kind === "run" && askForAnswers(listCommentsToAnswer(thread, message, inlineComments)),
       images.formatSection(folder),
       kind === "run" && buildToolsSection(`${folder}/${TOOLS_COMMAND}`),
       kind === "run" &&
@@ -196,6 +206,7 @@ export async function buildPrompt(
   });
   return {
     files,
+    inlineComments,
     full: (folder) =>
       paragraphs(
         introduction,

@@ -5,6 +5,7 @@ import type { Run, Thread } from "../../threads/model/documents.ts";
 import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
 import { activeRun, getRunHistory, getThread, runName, workAt } from "../../threads/model/state.ts";
 import { buildCommitMessage } from "../../threads/wording/commits.ts";
+import { askForAnswers } from "../../threads/wording/answers.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
@@ -134,7 +135,7 @@ function runAgent(
       if (!agent) break;
       // If the agent cannot be steered, or the text has images, interrupt the run. It restarts with the text in its
       // prompt.
-      const text = paragraphs(message.text, message.supportingText);
+      const text = paragraphs(message.text, message.supportingText, askForAnswers(message.inlineComments));
       if (!agent.steer || hasAttachment(repo.repository, text)) return false;
       if (!agent.steer(text)) break;
       steered.add(message.id);

@@ -132,6 +132,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     detected: settings.commands.detected,
     stacked,
     mergeLeft,
+    inlineComments: prompt.inlineComments,
   });
   const started = activeRun(job.thread);
   // The start is refused if the thread has changed since the prompt was built.

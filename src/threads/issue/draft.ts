@@ -1,6 +1,6 @@
 import type { AuditEntry } from "../model/audit.ts";
 import type { ApprovalNotice, Issue, Message, ReplyTarget, Thread } from "../model/documents.ts";
-import type { Effect, EffectRequest } from "../model/effects.ts";
+import type { Effect, EffectOf, EffectRequest } from "../model/effects.ts";
 import { withThreadId } from "./addressing.ts";
 
 /** Anyone can trigger a once-only notice, so their topics are capped. At the cap, no more are posted. */
@@ -37,11 +37,20 @@ export class IssueDraft {
   say(
     body: string,
     replyTo: ReplyTarget = { number: this.issue.key.number },
-    { isUrgent = false } = {},
+    { isUrgent, answers }: Pick<EffectOf<"notice">, "isUrgent" | "answers"> = {},
   ): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
-    this.addEffect({ type: "notice", id, after, replyTo, body, at: this.now, ...(isUrgent && { isUrgent }) });
+    this.addEffect({
+      type: "notice",
+      id,
+      after,
+      replyTo,
+      body,
+      at: this.now,
+      ...(isUrgent && { isUrgent }),
+      answers,
+    });
   }
 
   reply(thread: Thread, body: string, message?: Message): void {

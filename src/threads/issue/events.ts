@@ -1,3 +1,4 @@
+import { onChangesRequested, onReviewCommented } from "../answers/requests.ts";
 import { onBaseReplayed, onReplayFailed } from "../init/rules.ts";
 import { onLessonEnded, onLessonFound } from "../learning/lessons.ts";
 import type { Thread } from "../model/documents.ts";
@@ -12,14 +13,14 @@ import { onReviewAnswered, onReviewFailed, onReviewPosted } from "../review/rule
 import { configMistakes, formatAnswer, LABEL_AGAIN } from "../wording/notices.ts";
 import { commandEdited, rewordedMeanwhile } from "../wording/missed.ts";
 import { isATask } from "../wording/plans.ts";
-import { accept, onApprovalDismissed, withdrawAcceptance } from "./acceptance.ts";
+import { accept, onApprovalDismissed } from "./acceptance.ts";
 import { onAccessChanged } from "./access.ts";
 import { adoptPull } from "./adoption.ts";
 import { onCompared } from "./alternatives.ts";
 import { onMovedToBase } from "./bases.ts";
 import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
-import { fixChecks, fixFindings, onChangesRequested } from "./fixes.ts";
+import { fixChecks, fixFindings } from "./fixes.ts";
 import { onLabelled } from "./labels.ts";
 import { onApprovedForLanding, onUpdatedForLanding, onUpdateKept } from "./landing.ts";
 import * as merges from "./merges.ts";
@@ -65,11 +66,10 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return draft.say(commandEdited(event.by), event.replyTo, { isUrgent: true });
     case "is-a-task":
       return draft.sayOncePerMinute(isATask(event.of));
-    case "changes-requested": {
-      const thread = getThreadByPull(draft.issue, event.pull);
-      if (thread) withdrawAcceptance(draft, thread);
-      return thread && onChangesRequested(draft, thread, event.by, event.supportingText);
-    }
+    case "changes-requested":
+      return onChangesRequested(draft, event);
+    case "review-commented":
+      return onReviewCommented(draft, event);
     case "work-requested": {
       const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
       if (draft.issue.threads.length > 0) return;
@@ -276,7 +276,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       if (!thread.publishing.pending) fixChecks(draft, thread, "ci", event.head, event.supportingText);
       return;
     case "bots-found":
-      return fixFindings(draft, thread, event.head, event.supportingText);
+      return fixFindings(draft, thread, event);
     case "needs-human":
       return onStuck(draft, thread, event);
     case "schedule-wanted":

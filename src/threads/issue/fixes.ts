@@ -2,6 +2,7 @@ import { getVerdictKind, NO_EVIDENCE, type Verdict } from "../../checks/verdict.
 import { shortSha } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import type { EffectRequest } from "../model/effects.ts";
+import type { EventOf } from "../model/inputs.ts";
 import { getNextAction, isSettled } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
 import { suspectSettled } from "../wording/merging.ts";
@@ -14,7 +15,7 @@ import {
 } from "../wording/prompts/supporting-text.ts";
 import type { IssueDraft } from "./draft.ts";
 import { queueRepair } from "./repairs.ts";
-import { holdForHuman, MAX_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";
+import { holdForHuman, MAX_QUEUED, type NewMessage } from "./transitions.ts";
 
 /** Bots' reviews that follow each other within this time are read together. */
 const BOT_DEBOUNCE_MS = 2000;
@@ -95,7 +96,8 @@ export function onIdle(draft: IssueDraft, thread: Thread): void {
 }
 
 /** Queues one fix per head. Some bots object to every push, so running out of rounds is reported once, with no hold. */
-export function fixFindings(draft: IssueDraft, thread: Thread, head: string, supportingText: string): void {
+export function fixFindings(draft: IssueDraft, thread: Thread, event: EventOf<"bots-found">): void {
+  const { head, supportingText, inlineComments } = event;
   if (getHeadAwaitingFindings(draft.issue, thread) !== head) return;
   const { rounds } = draft.issue.config.autofix;
   const { fixes, askedBy: by } = thread;
@@ -104,19 +106,7 @@ export function fixFindings(draft: IssueDraft, thread: Thread, head: string, sup
     return draft.reply(thread, botRoundsUsedUp(by, rounds, head));
   }
   fixes.reviewed = head;
-  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), supportingText });
-}
-
-export function onChangesRequested(
-  draft: IssueDraft,
-  thread: Thread,
-  by: string,
-  supportingText: string,
-): void {
-  const { autofix } = draft.issue.config;
-  if (autofix.rounds === 0 || !autofix.review || isSettled(thread)) return;
-  releaseIfAnswered(thread);
-  queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", supportingText });
+  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), supportingText, inlineComments });
 }
 
 /** Only an idle thread handles findings, so a bot never releases a hold or gets ahead of a person. */

@@ -1,4 +1,5 @@
 import { failsOnBase, type Verdict } from "../../checks/verdict.ts";
+import { hasAnswers } from "../answers/rules.ts";
 import type { ReplyTarget, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getNextAction, getThreadByPull, isSettled, workAt } from "../model/state.ts";
@@ -40,9 +41,13 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
   const run = thread.runs.find(({ number }) => number === thread.publishing.runToAnswer);
   thread.publishing.runToAnswer = undefined;
   // The first run gets no reply, because the new PR shows its result. Nor does an automatic fix, for which nobody waits.
-  if (run && (run.message.origin === "review" || (run.message.replyTo && run.message.origin !== "fork"))) {
-    postRunResult(draft, thread, run);
-  }
+  if (!run) return;
+  const { origin, replyTo } = run.message;
+  const isAwaited = origin === "review" || (replyTo && origin !== "fork");
+  // A person who asked in a review waits for its answers, even from a first run.
+  const owesAnswers = origin === "fix" ? hasAnswers(thread) : thread.inlineComments !== undefined;
+  if (isAwaited || owesAnswers) postRunResult(draft, thread, run);
+  thread.inlineComments = undefined;
 }
 
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */

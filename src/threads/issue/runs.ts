@@ -1,6 +1,7 @@
 import { isGreen } from "../../checks/verdict.ts";
 import { splitTitle } from "../../text/commit-subjects.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
+import { hasAnswers, joinComments, replyWithAnswers, takeComments } from "../answers/rules.ts";
 import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
 import type { EventOf, RunEnded } from "../model/inputs.ts";
 import { activeRun, getNextAction, isMerged } from "../model/state.ts";
@@ -14,7 +15,7 @@ import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
 import { stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
 import { useFixRound } from "./merges.ts";
-import { fail, holdForHuman, settle, startPublishing } from "./transitions.ts";
+import { fail, hold, holdForHuman, settle, startPublishing } from "./transitions.ts";
 import { applyBackoff, onOverloaded, onUsageLimit, wasRefused } from "./usage-limits.ts";
 import { isSameRef } from "./waits.ts";
 
@@ -73,6 +74,7 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
     thread.merges = { ...thread.merges, unresolved: undefined, repairs: undefined };
     thread.worktree.aside = undefined;
   }
+  takeComments(thread, message, event.inlineComments);
   if (thread.publishing.pending) startPublishing(draft, thread);
   thread.runs.push({
     number: thread.runs.length + 1,
@@ -95,6 +97,7 @@ export function onSteered(thread: Thread, id: number): void {
   if (!run || !message) return;
   run.steering = run.steering.filter((waiting) => waiting !== message);
   run.message = withSteering(run.message, [message]);
+  takeComments(thread, message);
 }
 
 function withSteering(message: Message, steering: Message[]): Message {
@@ -103,6 +106,7 @@ function withSteering(message: Message, steering: Message[]): Message {
     ...message,
     text: paragraphs(...all.map(({ text }) => text)),
     supportingText: paragraphs(...all.map(({ supportingText }) => supportingText)) || undefined,
+    inlineComments: joinComments(...all.map(({ inlineComments }) => inlineComments)),
     replyTo: message.replyTo ?? steering[0]?.replyTo,
   };
 }
@@ -135,7 +139,7 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
     if (result.kind === "done") return finishWithChanges(draft, thread, run, result.refusedHosts);
     thread.publishing.pending = undefined;
     if (thread.queue.length > 0) return postRunResult(draft, thread, run);
-    return holdForHuman(draft, thread, notices.changedNothing(run.summary, result.refusedHosts));
+    return holdAfterNoChange(draft, thread, run, notices.changedNothing(run.summary, result.refusedHosts));
   }
 
   const crashed = result.kind === "interrupted" && result.crashed;
@@ -254,14 +258,23 @@ function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedH
     thread.publishing.runToAnswer = run.number;
     return startPublishing(draft, thread, again ? { again } : {});
   }
-  if (["fix", "merge"].includes(run.message.origin) && !run.message.replyTo && thread.queue.length === 0) {
-    return holdForHuman(draft, thread, notices.fixChangedNothing(run.summary, refusedHosts));
-  }
+  const isUnasked = ["fix", "merge"].includes(run.message.origin) && !run.message.replyTo;
+  // To say why a finding is wrong is to deal with it.
+  if (isUnasked && thread.queue.length === 0 && !hasAnswers(thread))
+    return holdAfterNoChange(draft, thread, run, notices.fixChangedNothing(run.summary, refusedHosts));
   postRunResult(draft, thread, run);
+}
+
+function holdAfterNoChange(draft: IssueDraft, thread: Thread, run: Run, reason: string): void {
+  if (thread.hold && thread.inlineComments) return postRunResult(draft, thread, run);
+  if (!thread.inlineComments) return holdForHuman(draft, thread, reason);
+  const held = { state: "needs-you", since: draft.now, reason } as const;
+  hold(thread, held);
+  replyWithAnswers(draft, thread, notices.formatHoldNotice(run.message.by, thread, held), run.message);
 }
 
 export function postRunResult(draft: IssueDraft, thread: Thread, run: Run): void {
   // Earlier runs on the same message may have made the change.
   const { from } = thread.runs.find(({ message }) => message.id === run.message.id) ?? run;
-  draft.reply(thread, notices.formatRunResult(thread, { ...run, from }), run.message);
+  replyWithAnswers(draft, thread, notices.formatRunResult(thread, { ...run, from }), run.message);
 }

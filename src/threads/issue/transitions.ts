@@ -1,4 +1,5 @@
 import { slug } from "../../text/slug.ts";
+import { joinComments } from "../answers/rules.ts";
 import type { Hold, HumanHold, Message, SettleReason, Thread } from "../model/documents.ts";
 import { activeRun, getFamily, isMerged, lastFinishedRun } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
@@ -121,6 +122,7 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
     const { by, text, supportingText, replyTo } = message;
     const formatUpdate = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
     Object.assign(waiting, { by, replyTo });
+    waiting.inlineComments = joinComments(waiting.inlineComments, message.inlineComments);
     unblock(thread, formatUpdate(by, paragraphs(text, supportingText)));
     return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }

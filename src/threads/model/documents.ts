@@ -50,6 +50,11 @@ const merge = z.object({
   automatic: z.enum(["repair", "follow", "restack", "workflows"]).optional(),
 });
 
+/** A review thread on a PR, by the id of its first comment. */
+const inlineComment = z.object({ pull: z.number(), id: z.number() });
+/** What the agent says to it. */
+const inlineAnswer = z.object({ text: z.string(), changed: z.boolean() });
+
 const message = z.object({
   id: z.number(),
   /**
@@ -73,6 +78,8 @@ const message = z.object({
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
   supportingText: z.string().optional(),
+  /** The review threads in the supporting text. Each gets an answer. */
+  inlineComments: z.array(inlineComment).optional(),
   /** What happened while the run waited: its question and the answer, or the results of other threads. */
   updates: z.string().optional(),
   /** Commits that the supporting text names, which the agent must be able to read. */
@@ -460,6 +467,10 @@ const thread = z.object({
   /** The message of a run that failed or was stopped, for `/resume` and `/retry`. */
   unfinished: message.optional(),
   runs: z.array(run),
+  /** Those that its agent has been given, until their answers are sent. `from` is the branch's head at that time. */
+  inlineComments: z
+    .array(inlineComment.extend({ from: z.string().optional(), answer: inlineAnswer.optional() }))
+    .optional(),
   hold: hold.optional(),
 
   planTask: planTask.optional(),
@@ -599,6 +610,8 @@ export type Work = z.output<typeof work>;
 export type Agent = z.output<typeof agent>;
 export type SetAsideWork = z.output<typeof setAsideSchema>;
 export type Merge = z.output<typeof merge>;
+export type InlineComment = z.output<typeof inlineComment>;
+export type InlineAnswer = z.output<typeof inlineAnswer>;
 export type Message = z.output<typeof message>;
 export type Conversation = z.output<typeof conversation>;
 export type Run = z.output<typeof run>;

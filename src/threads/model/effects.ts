@@ -101,6 +101,8 @@ export const effectSchema = z.discriminatedUnion("type", [
     isUrgent: z.boolean().optional(),
     replyTo: replyTargetSchema,
     body: z.string(),
+    /** Replies to inline comments, which make it a review. `isMissing`: it only says that the agent gave no answer. */
+    answers: z.array(z.object({ to: z.number(), body: z.string(), isMissing: z.boolean() })).optional(),
     at: z.number(),
   }),
   effect("react", { id: z.number(), to: reactableSchema, content: z.enum(["eyes", "confused"]) }),

@@ -9,6 +9,7 @@ import type {
   BudgetLimit,
   Conversation,
   Delegation,
+  InlineComment,
   Issue,
   IssueKey,
   Lesson,
@@ -172,8 +173,11 @@ type IssueEvent =
       issueContext: IssueContext;
       pull: number;
       by: string;
-      supportingText: string;
+      /** Absent if a command in the review gives it to the agent. */
+      review?: Pick<Message, "text" | "supportingText" | "inlineComments">;
     }
+  /** A writer's review asks for fixes, but starts nothing. `app` is the App's login. */
+  | { type: "review-commented"; pull: number; by: string; app: string }
   | {
       type: "work-requested";
       issueContext: IssueContext;
@@ -219,7 +223,8 @@ type IssueEvent =
 export type ThreadEvent = { thread: string } & (
   | RunEnded
   | { type: "rerun"; issueContext: IssueContext }
-  | { type: "ci-failed" | "bots-found"; head: string; supportingText: string }
+  | { type: "ci-failed"; head: string; supportingText: string }
+  | { type: "bots-found"; head: string; supportingText: string; inlineComments?: InlineComment[] }
   | { type: "blocked"; names: string[] }
   | { type: "result-received"; ref: ThreadRef; result: string }
   | { type: "sub-issue-closed" | "merged-into-dead-end" }
@@ -238,6 +243,8 @@ export type ThreadEvent = { thread: string } & (
       stacked?: { parent: number; builtOn: string[]; supportingText?: string };
       /** What is left of the message's merge for the agent to do. */
       mergeLeft?: MergeForAgent;
+      /** Those that the prompt has beyond the message's. */
+      inlineComments?: InlineComment[];
     }
   | ({
       type: "merged-in";
@@ -326,6 +333,7 @@ export interface Commented {
   reactTo?: Reactable;
   /** The text above the command, and the review or review thread that it is part of. */
   supportingText?: string;
+  inlineComments?: InlineComment[];
   task: Thread["task"];
   /** For a person's PR. `branch` is absent when its head is in another repository. */
   pull?: { commit: string; base: string; branch?: string; movedSince: boolean };

@@ -14,6 +14,7 @@ const MAX_BOT_BYTES = { summary: 4000, all: 60_000 };
 const capped = (...parts: (string | false | undefined)[]) => cut(paragraphs(...parts), MAX_SUPPORTING_BYTES);
 
 export interface ReviewThread {
+  id: number;
   path: string;
   line?: number;
   startLine?: number;
@@ -77,11 +78,11 @@ export function formatReview(body: string, threads: ReviewThread[]): string {
   return capped(visibleText(body).trim(), ...threads.map(reviewThread));
 }
 
-function reviewThread({ path, line, startLine, hunk, comments }: ReviewThread): string {
+function reviewThread({ id, path, line, startLine, hunk, comments }: ReviewThread): string {
   const lines =
     startLine && startLine !== line ? `, lines ${startLine}-${line}` : line ? `, line ${line}` : "";
   return paragraphs(
-    `### ${path}${lines}`,
+    `### ${path}${lines} (comment id ${id})`,
     hunk && fenced(hunk.split("\n").slice(-8).join("\n")),
     ...comments.map(({ author, body }) => formatComment(author, body)),
   );
