@@ -1,5 +1,6 @@
 // What a reviewer and a repository's CI do, and what they expect of Coppice's replies.
 import { expect } from "vitest";
+import { callTool } from "./agent-tools.js";
 
 /** The command gets the "confused" reaction, and one line that says why not and what to do instead. */
 export async function expectRefusal(where, text, ...parts) {
@@ -86,3 +87,35 @@ export async function resolveThread(repo, pull, comment) {
 /** Reads the transcript that a hand-off points to, as the agent. */
 export const readTranscript = (turn) =>
   turn.sh(`cat ${/full transcript is in (\S+)\./.exec(turn.prompt)[1]}`);
+
+/** The agent answers the inline comment that its prompt shows with these words. */
+export function answerComment(turn, words, answer, { changed = true } = {}) {
+  const before = turn.prompt.slice(0, turn.prompt.lastIndexOf(words));
+  const [, id] = [...before.matchAll(/\(comment id (\d+)\)/g)].at(-1);
+  return callTool(turn, "answer_comment", { id, answer, changed });
+}
+
+/** Waits for Coppice's next unread review of answers. Gives its text, and each reply by the text of the comment that began its thread. */
+export async function readAnswers(repo, pull) {
+  const list = (what) =>
+    repo
+      .as()
+      .paginate(`GET /repos/{owner}/{repo}/pulls/{pull_number}/${what}`, {
+        ...repo.at,
+        pull_number: pull.number,
+        per_page: 100,
+      });
+  const withoutMarker = ({ body }) => body.replace(/^<!--.*?-->\n/, "");
+  const review = await pull.until("a review with answers", async () =>
+    (await list("reviews")).find(
+      ({ id, body }) => body.startsWith("<!-- coppice:notice ") && !repo.read.has(id),
+    ),
+  );
+  repo.read.add(review.id);
+  const comments = await list("comments");
+  const replies = comments
+    .filter((one) => one.pull_request_review_id === review.id)
+    .map((reply) => [comments.find(({ id }) => id === reply.in_reply_to_id).body, withoutMarker(reply)]);
+  expect(new Map(replies).size, "threads with a reply").toBe(replies.length);
+  return { summary: withoutMarker(review), replies: Object.fromEntries(replies) };
+}
