@@ -190,9 +190,9 @@ test("a plan takes the same forms, and loses no part of a task", () => {
   ]);
 });
 
-test("no repository inherits the fallback's schedules or its consent to delegation", () => {
+test("no repository inherits the fallback's schedules, its digest or its consent to delegation", () => {
   const text =
-    "label: bot\ndelegation: { depth: 1, from: [a/b] }\nschedules: { a: { cron: 0 9 * * 1, task: Do } }";
+    "label: bot\ndelegation: { depth: 1, from: [a/b] }\nschedules: { a: { cron: 0 9 * * 1, task: Do } }\ndigest: { cron: 0 8 * * 1 }";
   expect(inheritConfig(parseRepositoryConfig([{ name: "c.yml", text }]), "a/.github")).toEqual({
     config: { ...repositorySchema.parse({ label: "bot", delegation: { depth: 1 } }), file: "c.yml" },
     schedules: [],

@@ -122,3 +122,23 @@ test("a deleted user's posts have no user", async ({ github, as }) => {
   expect(await as.coppice.status("GET collaborators/stranger/permission")).toBe(404);
   expect(await as.stranger.status("GET /user")).toBe(401);
 });
+
+test("a locked issue takes only writers' comments, and a deleted or disabled one is gone", async ({
+  github,
+  as,
+  shop,
+}) => {
+  for (const title of ["One", "Two"]) await as.maintainer("POST issues", { title });
+  await as.maintainer("PUT issues/1/lock");
+  const comment = (who) => as[who].status("POST issues/1/comments", { body: "Hi" });
+  expect(await Promise.all(["maintainer", "stranger", "coppice"].map(comment))).toEqual([201, 403, 403]);
+
+  github.deleteIssue({ repo: "maintainer/shop", login: "maintainer", number: 2 });
+  expect(shop.takeEvents().at(-1)).toBe("issues.deleted");
+  expect(await as.coppice.status("GET issues/2")).toBe(410);
+  expect(await as.coppice("GET issues")).toMatchObject([{ number: 1, locked: true }]);
+
+  await as.maintainer("PATCH /repos/maintainer/shop", { has_issues: false });
+  expect(await as.coppice.status("GET issues/1")).toBe(410);
+  expect(await as.coppice.status("POST issues", { title: "Three" })).toBe(410);
+});

@@ -3,33 +3,11 @@ import { stringify } from "yaml";
 import { getToolsCommand } from "../support/agent-tools.js";
 import { standaloneTest as test } from "../support/fixtures.js";
 import { SHORT_TIMERS } from "../support/testbed.js";
-import { until } from "../support/until.js";
+import { FAR_CRON as cron, tick } from "./tick.js";
 
 const CONFIG = ".github/coppice.yml";
-/** Half a year away, so that no tick comes by itself. */
-const cron = `0 9 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
 const deps = { cron, timezone: "Europe/Berlin", task: "Update the dependencies.\n\nAsk @stranger first." };
 const buildConfig = (schedules) => stringify({ verify: "none", together: { enabled: false }, schedules });
-
-/** Makes a tick due a week ago, in the document and in the outbox, and waits until it has been served. */
-async function tick({ testbed, id }, name, justBefore = () => {}) {
-  const [document, effect] = [`coppice:repository:${id}/0`, `${id}/0/tick/${name}`];
-  const due = Date.now() - 7 * 24 * 3600_000;
-  await testbed.idle();
-  justBefore();
-  await testbed.withRedis(async (redis) => {
-    const stored = JSON.parse(await redis.hget(document, "json"));
-    stored.scheduling.schedules.find((schedule) => schedule.name === name).next = due;
-    await redis
-      .multi()
-      .hset(document, "json", JSON.stringify(stored))
-      .hincrby(document, "revision", 1)
-      .hset(`coppice:effect:${effect}`, "at", due)
-      .zadd("coppice:due", due, effect)
-      .exec();
-    await until("the tick", async () => (await redis.hget(`coppice:effect:${effect}`, "at")) !== `${due}`);
-  });
-}
 
 test("two workers keep a repository's schedules, through commands, agents, config errors and a worker's death", async ({
   newTestbed,

@@ -21,6 +21,7 @@ test.for([
   ["", "push: { protected: [] }\nchecks: [a]", ["checks", "push"]],
   ["", "x-more: &more { budget: { day: 900 } }\n<<: *more", ["budget"]],
   ["", SCHEDULE, ["schedules"]],
+  ["", "digest: { cron: 0 8 * * 1 }", ["digest"]],
 ])("from %j to %j, the other keys that change are %j", ([before, after, keys]) => {
   expect(listOtherChangedKeys(parse(before), parse(after))).toEqual(keys);
 });

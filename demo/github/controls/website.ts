@@ -7,6 +7,7 @@ import { protect, protectionForm } from "../changes/protection.ts";
 import { attach } from "../server/attachments.ts";
 import { findRepo, findUser, type GitHubState } from "../state/state.ts";
 import { orThrow } from "../api-error.ts";
+import { emitIssueEvent } from "../webhooks/emit.ts";
 import { issueView } from "../views/issues.ts";
 
 interface RepoAndLogin {
@@ -62,6 +63,15 @@ export function createWebsite(github: GitHubState) {
       if (!hasRole(repo, user, "read")) throw new Error(`${user.login} cannot see ${form.repo}.`);
       const labels = (form.labels ?? []).flatMap((name) => findLabel(repo, name) ?? []);
       return issueView(repo, openIssue(repo, user, form, [...new Set(labels)]));
+    },
+
+    deleteIssue(this: void, where: RepoAndLogin & { number: number }) {
+      const { repo, user } = lookUp(where);
+      const issue = orThrow(repo.issues.find(({ number }) => number === where.number));
+      if (!hasRole(repo, user, "admin")) throw new Error(`${user.login} cannot delete issues.`);
+      emitIssueEvent(repo, user, issue, "deleted");
+      Object.assign(issue, { deleted: true, comments: [] });
+      repo.events = repo.events.filter((event) => event.issue !== issue);
     },
 
     /** Drops a file in the editor, and gives its address. */

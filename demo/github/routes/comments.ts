@@ -5,7 +5,8 @@ import { react } from "../changes/reactions.ts";
 import { newPost, listPulls, timestamp, type Issue, type Repo } from "../state/state.ts";
 import type { Comment } from "../state/posts.ts";
 import type { User } from "../state/accounts.ts";
-import { orThrow } from "../api-error.ts";
+import { hasRole } from "../rules/access.ts";
+import { ApiError, orThrow } from "../api-error.ts";
 import {
   parseBody,
   commentText,
@@ -60,6 +61,9 @@ comments.get("/issues/:number{[0-9]+}/comments", (c) => {
 comments.post("/issues/:number/comments", (c) => {
   const issue = requireIssue(c);
   const { repo, user } = authorizeWrite(c, getScope(issue), "read");
+  // An App is no collaborator.
+  if (issue.locked && (user.type === "Bot" || !hasRole(repo, user, "write")))
+    throw new ApiError(403, "Unable to create comment because issue is locked.");
   const comment = { ...newPost(repo.github, user), ...parseBody(c, commentBody) };
   issue.comments.push(comment);
   emitCommentEvent(repo, user, issue, comment, { action: "created" });

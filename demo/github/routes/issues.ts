@@ -11,6 +11,7 @@ import {
   bodyText,
   nonBlankText,
   requireIssue,
+  requireIssuesEnabled,
   filterAndSort,
   paginate,
   authorizeRead,
@@ -57,6 +58,7 @@ issues.get("/issues", (c) => {
 
 issues.post("/issues", (c) => {
   const { repo, caller, user } = authorizeWrite(c, "issues", "read");
+  requireIssuesEnabled(repo);
   const { labels = [], ...changedText } = parseBody(c, newIssue);
   const kept = canWrite(repo, caller, "issues", "triage") ? ensureLabels(repo, labels) : [];
   return c.json(issueView(repo, openIssue(repo, user, changedText, kept)), 201);
@@ -79,6 +81,13 @@ issues.patch("/issues/:number", (c) => {
     setLabels(repo, user, issue, ensureLabels(repo, labels));
   if (state) setState(repo, user, issue, state, state_reason ?? undefined);
   return c.json(issueView(repo, issue));
+});
+
+issues.put("/issues/:number/lock", (c) => {
+  const issue = requireIssue(c);
+  authorizeWrite(c, getScope(issue), "write");
+  issue.locked = true;
+  return c.body(null, 204);
 });
 
 // GitHub ignores anyone who cannot be assigned.

@@ -25,6 +25,7 @@ const settings = z
     delete_branch_on_merge: z.boolean(),
     private: z.boolean(),
     archived: z.boolean(),
+    has_issues: z.boolean(),
   })
   .partial();
 
@@ -52,6 +53,7 @@ repos.patch("/", (c) => {
   repo.deleteBranchOnMerge = request.delete_branch_on_merge ?? repo.deleteBranchOnMerge;
   repo.allows = allows;
   repo.private = request.private ?? repo.private;
+  if (request.has_issues !== undefined) repo.issuesDisabled = !request.has_issues;
   setArchived(repo, user, request.archived ?? false);
   return c.json(repoView(repo));
 });

@@ -76,7 +76,11 @@ export function paginate<T>(c: Call, items: T[]) {
 export function filterAndSort<T extends Issue>(c: Call, issues: T[]) {
   const { state = "open", sort, direction } = c.req.query();
   const chosen = filterSince(c, issues).filter(
-    (issue) => !issue.movedTo && (state === "all" || state === (issue.closed ? "closed" : "open")),
+    (issue) =>
+      !issue.movedTo &&
+      !issue.deleted &&
+      (isPull(issue) || !c.var.repo.issuesDisabled) &&
+      (state === "all" || state === (issue.closed ? "closed" : "open")),
   );
   if (sort === "updated") chosen.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
   if (sort === "comments") chosen.sort((a, b) => a.comments.length - b.comments.length);
@@ -100,10 +104,16 @@ export function authorizeWrite(c: Call, scope: Scope, role: Role) {
 
 export const getScope = (issue: Issue): Scope => (isPull(issue) ? "pull_requests" : "issues");
 
+export function requireIssuesEnabled(repo: Repo) {
+  if (repo.issuesDisabled) throw new ApiError(410, "Issues are disabled for this repo");
+}
+
 /** The issue that the path names. A pull request is an issue too. */
 export function requireIssue(c: Call) {
   const issue = orThrow(c.var.repo.issues.find(({ number }) => String(number) === c.req.param("number")));
   authorizeRead(c, getScope(issue));
+  if (!isPull(issue)) requireIssuesEnabled(c.var.repo);
+  if (issue.deleted) throw new ApiError(410, "This issue was deleted");
   return issue;
 }
 

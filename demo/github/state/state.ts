@@ -56,6 +56,9 @@ export interface Issue extends Post {
   comments: Comment[];
   closed?: { at: string; by: User };
   stateReason: string | null;
+  locked?: boolean;
+  /** It stays in the list only so that its number is not used again. */
+  deleted?: boolean;
   /** The last edit of the body. A new title is an event instead. */
   edited?: { at: string; by: User };
   /** Set after a transfer. The issue stays here only so that its number is not used again. */
@@ -105,6 +108,7 @@ export interface Repo extends RepoChecks, RepoMembers, RepoMerges<Pull>, RepoRul
   formerNames: string[];
   private: boolean;
   archived?: boolean;
+  issuesDisabled?: boolean;
   /** Apps are installed on every repository but forks. */
   parent?: Repo;
   gitDir: string;

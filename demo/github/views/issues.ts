@@ -67,7 +67,7 @@ export function sharedIssueView(repo: Repo, issue: Issue) {
     assignee: issue.assignees?.[0] ? userOrNull(repo.github, issue.assignees[0]) : null,
     assignees: issue.assignees?.map((user) => userOrNull(repo.github, user)) ?? [],
     milestone: null,
-    locked: false,
+    locked: issue.locked === true,
     active_lock_reason: null,
   };
 }

@@ -50,7 +50,7 @@ export function repoView(repo: Repo) {
     topics: [],
     archived: repo.archived ?? false,
     disabled: false,
-    has_issues: true,
+    has_issues: !repo.issuesDisabled,
     has_discussions: false,
     has_downloads: false,
     has_pages: false,

@@ -2,6 +2,7 @@
 
 import type { BatchReport } from "../../model/batch-status.ts";
 import type { Issue } from "../../model/documents.ts";
+import { getSettleReason } from "../../model/state.ts";
 import { getPrerequisites } from "../../plans/tasks.ts";
 import type { TrackedPull } from "../../repository/batch.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
@@ -47,7 +48,9 @@ export function listTrackedNumbers(document: RepositoryDocument | undefined): nu
 function listThreadPulls(issue: Issue): KnownPull[] {
   return issue.threads.flatMap((thread) => {
     const { pull, name, task, base, stack } = thread;
-    if (pull?.state !== "open") return [];
+    // These two are about to be closed.
+    const isOver = ["merged", "not-picked"].includes(getSettleReason(thread) ?? "");
+    if (pull?.state !== "open" || isOver) return [];
     // A closed prerequisite stays listed: its commits are in this PR, which therefore cannot land.
     const before = getPrerequisites(issue, thread, "all").flatMap(({ pull: other }) =>
       other && other.state !== "merged" ? other.number : [],
