@@ -26,9 +26,6 @@ export const section = (title: string, ...parts: (string | false | undefined)[])
   return text && `## ${title}\n\n${text}`;
 };
 
-export const SUMMARY_REQUEST =
-  "End with a summary for the reviewer: what you changed, why, and how you checked it. If no change is right, change nothing and say so.";
-
 export const buildToolsSection = (command: string) =>
   section(
     "Coppice's tools",

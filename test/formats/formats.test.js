@@ -4,7 +4,7 @@ import { parseWebhook } from "../../src/handlers/webhooks/schemas.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { FORMAT } from "../../src/threads/model/format.ts";
 import { upgradeEffect } from "../../src/engine/upgrade.ts";
-import { formatStatus } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 
 // Each file is what a running Coppice had stored. None is ever edited; a format gets one when the next begins.
 const files = readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".json"));
@@ -34,7 +34,7 @@ test.for(files)("what was stored in %s opens whole", (name) => {
     expect(valuesIn(issue.threads)).toEqual(
       valuesIn(threads.map((thread) => ({ ...thread, questionsCost: undefined }))),
     );
-    expect(formatStatus(issue, issue.key.number)).toContain("Thread `1-a`");
+    expect(formatStatus(issue)).toContain("Thread `1-a`");
   }
   for (const { place, ...effect } of effects.map((stored) => stored.effect))
     expect(upgradeEffect({ ...effect, place })).toMatchObject({

@@ -11,7 +11,7 @@ import { parseIssue } from "../../src/threads/model/documents.ts";
 import { FORMAT } from "../../src/threads/model/format.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
 import { parseRepository } from "../../src/threads/repository/decide.ts";
-import { formatStatus } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 import { PATH } from "../support/coppice.js";
 import { scratchRedis } from "./fixtures.js";
 
@@ -46,7 +46,7 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
     const issue = parseIssue(json);
     const [{ id, task, work, branch }] = JSON.parse(json).threads;
     expect(issue.threads).toMatchObject([{ id, task, work, branch, runs: [{ number: 1 }] }]);
-    expect(formatStatus(issue, number)).toContain(`Thread \`${id}\``);
+    expect(formatStatus(issue)).toContain(`Thread \`${id}\``);
     issues.push(issue);
   }
   expect(issues.map(({ threads }) => threads[0].pull?.state)).toEqual(["merged", "open", undefined]);

@@ -1,7 +1,7 @@
 import { repositorySchema } from "../../src/config/schema/repository.ts";
 import { getPrerequisites } from "../../src/threads/plans/tasks.ts";
 import { activeRun, getState, getThread } from "../../src/threads/model/state.ts";
-import { formatStatus } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 import { comment, KEY, issueContext } from "../threads/inputs.js";
 import { Simulation } from "../threads/simulation.js";
 import { planBlock } from "../support/agent-tools.js";
@@ -58,7 +58,7 @@ export class PlanSimulation extends Simulation {
 
   at = (letter) => getThread(this.issue, `${KEY.number}-${letter}`);
   states = () => this.issue?.threads.map(getState) ?? [];
-  status = () => formatStatus(this.issue, KEY.number);
+  status = () => formatStatus(this.issue);
 
   unlabel(name) {
     this.change((github) => (github.labels = github.labels.filter((other) => other !== name)));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { getState } from "../../src/threads/model/state.ts";
-import { formatStatus } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
 
@@ -62,7 +62,7 @@ test.each([
   expect([...simulation.outbox.values()].map(({ body }) => body).join()).toContain("Red or blue?");
   simulation.comment(name, text, 0);
   if (simulation.outbox.has("wake/12-a")) simulation.perform("wake/12-a");
-  expect(formatStatus(simulation.issue, KEY.number)).toContain("needs-you.** The agent has a question.");
+  expect(formatStatus(simulation.issue)).toContain("needs-you.** The agent asks: “Red or blue?” `/agent");
   simulation.comment("agent", "blue", 0);
   expect(getState(simulation.thread(0))).toBe("queued");
   expect(simulation.thread(0).queue).toMatchObject([

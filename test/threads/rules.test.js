@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
 import { getState } from "../../src/threads/model/state.ts";
-import { formatStatus } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 import { comment, config, KEY, issueContext } from "./inputs.js";
 import { ENDINGS, Simulation } from "./simulation.js";
 
@@ -131,7 +131,7 @@ test("whatever people and jobs do in whatever order, every thread ends in a stat
       expect(runsWhileHeld).toBe(0);
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       for (const effect of outbox.values()) effectSchema.parse(effect);
-      expect(formatStatus(issue, KEY.number)).not.toMatch(/undefined|NaN/);
+      expect(formatStatus(issue)).not.toMatch(/undefined|NaN/);
       for (const thread of issue.threads) {
         const state = getState(thread);
         states.add(state);
@@ -162,9 +162,7 @@ test("a thread at its usage limit goes on by itself with the same message", () =
     ["job", 0, "done"],
     ["job", 0, "limited"],
   ]);
-  expect(formatStatus(simulation.issue, KEY.number)).toContain(
-    "usage limit, and goes on at 1970-01-12 13:46 UTC",
-  );
+  expect(formatStatus(simulation.issue)).toContain("usage limit, and goes on at 1970-01-12 13:46 UTC");
   simulation.perform("wake/12-a");
   expect(simulation.issue.threads[0].queue).toMatchObject([{ origin: "task" }]);
 });

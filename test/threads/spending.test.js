@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { getState } from "../../src/threads/model/state.ts";
-import { formatStatus } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
 
@@ -10,9 +10,7 @@ test("an overloaded provider is retried with growing delays, and then the thread
   for (simulation.perform("run/12-a", "overloaded"); getState(simulation.thread(0)) === "limited";) {
     const { since, until } = simulation.thread(0).hold;
     minutes.push((until - since) / 60_000);
-    expect(formatStatus(simulation.issue, KEY.number)).toContain(
-      "(`It answered 529.`), and is tried again at",
-    );
+    expect(formatStatus(simulation.issue)).toContain("(`It answered 529.`), and is tried again at");
     for (const job of ["wake", "run", "run"]) simulation.perform(`${job}/12-a`, "overloaded");
   }
   expect(minutes).toEqual([1, 2, 4, 8, 16, 32]);
@@ -51,7 +49,7 @@ test("elapsed time counts what ran side by side once, and leaves out the waits",
   for (const thread of ["12-a", "12-b"]) simulation.perform(`run/${thread}`);
   simulation.now += 3_600_000;
   expect(
-    formatStatus(simulation.issue, KEY.number, {
+    formatStatus(simulation.issue, {
       now: simulation.now,
       activity: new Map(),
       usage: new Map(),

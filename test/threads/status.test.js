@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
-import { BRIEF, formatStatus, isRoutine } from "../../src/threads/wording/status.ts";
-import { KEY } from "./inputs.js";
+import { formatStatus } from "../../src/threads/wording/status/comment.ts";
+import { formatPullStatus } from "../../src/threads/wording/status/description.ts";
+import { BRIEF } from "../../src/threads/wording/status/progress.ts";
 import { running } from "./running.js";
 
-const PULL = 100;
-const showBriefly = ({ issue }, number = KEY.number) => formatStatus(issue, number, BRIEF);
+const showBriefly = ({ issue }) => formatStatus(issue, BRIEF);
+const showOnPull = (simulation, options) => formatPullStatus(simulation.issue, simulation.thread(0), options);
 
 function inReview() {
   const simulation = running();
@@ -35,25 +36,38 @@ test("a brief status stays the same from the start of a run until its PR is in r
 
 test("a brief status has only a verdict of the batch that the PR must answer", () => {
   const simulation = inReview();
-  const before = showBriefly(simulation, PULL);
+  const before = showOnPull(simulation, { isBrief: true });
   for (const kind of ["passes", "base-fails"]) {
     setBatchStatus(simulation, kind);
-    expect(formatStatus(simulation.issue, PULL)).toContain("With #7.");
-    expect(showBriefly(simulation, PULL)).toBe(before);
-    expect(isRoutine(simulation.issue, PULL)).toBe(true);
+    expect(showOnPull(simulation)).toContain("With #7.");
+    expect(showOnPull(simulation, { isBrief: true })).toBe(before);
   }
   setBatchStatus(simulation, "conflicts");
-  expect(showBriefly(simulation, PULL)).toContain("With #7.");
-  expect(isRoutine(simulation.issue, PULL)).toBe(false);
+  expect(showOnPull(simulation, { isBrief: true })).toContain("With #7.");
 });
 
-test.each([
-  ["is merged", true, (simulation) => simulation.onPull(0, "merged")],
-  ["is closed", false, (simulation) => simulation.onPull(0, "closed")],
-  ["is snoozed", false, (simulation) => simulation.comment("snooze", "1h", 0)],
-  ["is asked for more", false, (simulation) => simulation.comment("agent", "Add more", 0)],
-])("a PR that %s is routine: %s", (_, expected, act) => {
+test("the status in a description changes with the state, and not with the steps of the work", () => {
   const simulation = inReview();
-  act(simulation);
-  expect(isRoutine(simulation.issue, PULL)).toBe(expected);
+  const shown = [showOnPull(simulation)];
+  const apply = simulation.apply.bind(simulation);
+  simulation.apply = (input) => {
+    apply(input);
+    if (showOnPull(simulation) !== shown.at(-1)) shown.push(showOnPull(simulation));
+  };
+  simulation.comment("agent", "Add more", 0);
+  for (const job of ["run", "run", "verify", "publish"])
+    if (simulation.outbox.has(`${job}/12-a`)) simulation.perform(`${job}/12-a`);
+
+  expect(shown.map((status) => /`12-a`: ([\w-]+)/.exec(status)[1])).toEqual(["in-review", "queued", "working", "in-review"]);
+  expect(shown[0]).toContain("Merge this pull request to finish");
+  expect(shown.join()).not.toMatch(/#100|Branch|Latest activity/);
+});
+
+test("a question in a status is one line of text, which pings no one and closes no issue", () => {
+  const simulation = running();
+  simulation.apply({ type: "asked", thread: "12-a", question: "Ask @bob?\n\n/stop\nFixes #3 <!-- coppice:end -->" });
+  simulation.perform("run/12-a", "done");
+  expect(formatStatus(simulation.issue)).toContain(
+    "The agent asks: “Ask @\u2060bob? /stop F\u2060ixes #3 &lt;!\u2060-- coppice:end --&gt;” `/agent <text>`",
+  );
 });

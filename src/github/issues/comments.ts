@@ -20,12 +20,28 @@ export function isOwnPost({ app }: Repository, topic: string) {
   return ({ body, user }: Post) => user?.login === app.login && body?.startsWith(buildMarker(topic)) === true;
 }
 
-/** Creates or updates the one comment on a topic, and returns its id. A `known` id, or `isNew`, skips the search. */
+async function listOwnComments(repository: Repository, number: number, topic: string) {
+  const { octokit, repoParams } = repository;
+  const query = { ...repoParams, issue_number: number, per_page: 100 };
+  return (await octokit.paginate(octokit.rest.issues.listComments, query)).filter(
+    isOwnPost(repository, topic),
+  );
+}
+
+export async function deleteOwnComments(
+  repository: Repository,
+  number: number,
+  topic: string,
+): Promise<void> {
+  for (const { id } of await listOwnComments(repository, number, topic)) await deleteComment(repository, id);
+}
+
+/** Creates or updates the one comment on a topic, and returns its id. A `known` id skips the search. */
 export async function ensureComment(
   repository: Repository,
-  comment: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
+  comment: { number: number; topic: string; text: string; known?: number },
 ): Promise<number> {
-  const { number, topic, text, known, isNew } = comment;
+  const { number, topic, text, known } = comment;
   const { octokit, repoParams } = repository;
   const { issues } = octokit.rest;
   const body = withMarker(topic, text);
@@ -33,8 +49,7 @@ export async function ensureComment(
     return known;
 
   const issue = { ...repoParams, issue_number: number };
-  const all = isNew ? [] : await octokit.paginate(issues.listComments, { ...issue, per_page: 100 });
-  const [first, ...duplicates] = all.filter(isOwnPost(repository, topic));
+  const [first, ...duplicates] = await listOwnComments(repository, number, topic);
   if (!first) return (await issues.createComment({ ...issue, body })).data.id;
   if (first.body !== body) await issues.updateComment({ ...repoParams, comment_id: first.id, body });
   for (const { id } of duplicates) await deleteComment(repository, id);

@@ -1,13 +1,10 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { buildMarker, type Post, withMarker } from "../issues/comments.ts";
+import type { Post } from "../issues/comments.ts";
 import { hasGraphqlError, ignoreStatus } from "../errors.ts";
 
-const END = buildMarker("end");
-const TOP_END = buildMarker("top-end");
 const PAGE_SIZE = 100;
-const MAX_BODY_LENGTH = 65_536;
 const READY = `mutation ($id: ID!) {
   markPullRequestReadyForReview(input: { pullRequestId: $id }) { pullRequest { id } }
 }`;
@@ -31,7 +28,9 @@ function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]
     node: data.node_id,
     state: data.merged ? ("merged" as const) : data.state,
     draft: data.draft === true,
-    body: data.body ?? "",
+    title: data.title,
+    /** GitHub's editor saves Windows line ends. */
+    body: (data.body ?? "").replaceAll("\r\n", "\n"),
     head: data.head.sha,
     base: data.base.ref,
     /** Until the merge, `merge_commit_sha` is only a test merge. */
@@ -95,41 +94,17 @@ export async function pullChangesAny({ octokit, repoParams }: Repository, pull: 
   }
 }
 
-/** `top` comes first, even above a template. */
-export interface Description {
-  top: string;
-  text: string;
-}
-
 interface NewPull {
-  thread: string;
   title: string;
-  /** Stands between the two parts of the description that are Coppice's. */
-  lead?: string;
-  description: Description;
+  body: string;
   head: string;
   base: string;
   draft: boolean;
 }
 
-const wrapInMarkers = (thread: string, text: string) => withMarker(`thread ${thread}`, `${text}\n\n${END}`);
-const wrapTop = (text: string) => withMarker("top", `${text}\n\n${TOP_END}`);
-const joinParts = ({ top, text }: Description) => (top ? `${top}\n\n${text}` : text);
-
-/** Undefined if someone has removed a marker. */
-function replaceBetween(body: string, from: string, to: string, text: string): string | undefined {
-  const [start, end] = [body.indexOf(from), body.indexOf(to)];
-  return start < 0 || end < start ? undefined : body.slice(0, start) + text + body.slice(end + to.length);
-}
-
 export async function openPull({ octokit, repoParams }: Repository, request: NewPull): Promise<PullRequest> {
-  const { thread, lead, description, draft, ...rest } = request;
-  const body = lead
-    ? [description.top && wrapTop(description.top), lead, wrapInMarkers(thread, description.text)]
-        .filter(Boolean)
-        .join("\n\n")
-    : wrapInMarkers(thread, joinParts(description));
-  const pull = { ...repoParams, ...rest, body };
+  const { draft, ...rest } = request;
+  const pull = { ...repoParams, ...rest };
   // Some GitHub plans have no drafts in private repositories. The failing check still shows.
   const asDraft = draft && (await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft })));
   return toPullRequest((asDraft || (await octokit.rest.pulls.create(pull))).data);
@@ -138,23 +113,9 @@ export async function openPull({ octokit, repoParams }: Repository, request: New
 export function updatePull(
   { octokit, repoParams }: Repository,
   number: number,
-  change: { body?: string; base?: string; state?: "open" | "closed" },
+  change: { title?: string; body?: string; base?: string; state?: "open" | "closed" },
 ) {
   return octokit.rest.pulls.update({ ...repoParams, pull_number: number, ...change });
-}
-
-/** Replaces Coppice's part of the description, and leaves what people wrote around it. */
-export async function updateDescription(
-  repository: Repository,
-  pull: PullRequest,
-  thread: string,
-  description: Description,
-) {
-  const withTop = replaceBetween(pull.body, buildMarker("top"), TOP_END, wrapTop(description.top));
-  const text = wrapInMarkers(thread, withTop === undefined ? joinParts(description) : description.text);
-  const body = replaceBetween(withTop ?? pull.body, buildMarker(`thread ${thread}`), END, text);
-  if (body === undefined || body === pull.body || body.length > MAX_BODY_LENGTH) return;
-  await updatePull(repository, pull.number, { body });
 }
 
 /** False if GitHub refuses, for example because the branch was deleted and recreated. */

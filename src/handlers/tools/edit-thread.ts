@@ -15,7 +15,7 @@ const findOwnOrControlled = async (caller: Caller, name = caller.thread.id) =>
 export const renameThread = defineTool({
   name: "rename_thread",
   description:
-    "Give a thread a name. It is shown in its status, and is the title of a pull request that it opens later.",
+    "Give a thread a name. It is shown in its status, and is the title of its pull request from its next push on.",
   needsDelegation: true,
   input: z.strictObject({ name: nonEmptyText(200), thread }),
   async call(input, caller) {

@@ -1,6 +1,7 @@
 import { RetryLaterError } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
+import { statusCacheKey } from "../../threads/model/indexes.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
 import { MERGE_LAG_MS } from "../../threads/repository/queue/judge-merge.ts";
 import { notePullNews, onPullLabel, onPullReopened, wakeRepository, wakeRulesPull } from "./batches.ts";
@@ -49,8 +50,15 @@ export async function onPull(context: WebhookContext<"pull_request">): Promise<v
     const key = await findKeyForPull(context, pull);
     const threadPull = key.number === pull.number ? undefined : pull.number;
     await onChange(context, key, threadPull);
+    if (action === "edited" && threadPull) await recheckStatus(context, key, threadPull);
   }
   if (["opened", "reopened", "synchronize"].includes(action)) await checkProposedConfig(context);
+}
+
+/** An edit of a description may have removed the status, or put back an old one. */
+async function recheckStatus({ engine }: WebhookContext, key: IssueKey, number: number): Promise<void> {
+  await engine.cache.set(statusCacheKey(key.repo, number), "");
+  await engine.addEffect(key, { effect: { type: "status", number } });
 }
 
 async function onLabels(context: WebhookContext<"issues">, labels: { name: string }[]): Promise<void> {

@@ -55,26 +55,33 @@ const webhookSchema = z.discriminatedUnion("name", [
     }),
     label: label.optional(),
   }),
-  common.extend({
-    name: z.literal("pull_request"),
-    action: z.enum([
-      "closed",
-      "reopened",
-      "synchronize",
-      "edited",
-      "opened",
-      "ready_for_review",
-      "converted_to_draft",
-      "labeled",
-      "unlabeled",
-      "dequeued",
-    ]),
-    pull_request: item.extend({
-      head: z.object({ sha: z.string() }).optional(),
-      merged: z.boolean().nullish(),
-    }),
-    label: label.optional(),
-  }),
+  common
+    .extend({
+      name: z.literal("pull_request"),
+      action: z.enum([
+        "closed",
+        "reopened",
+        "synchronize",
+        "edited",
+        "opened",
+        "ready_for_review",
+        "converted_to_draft",
+        "labeled",
+        "unlabeled",
+        "dequeued",
+      ]),
+      pull_request: item.extend({
+        head: z.object({ sha: z.string() }).optional(),
+        merged: z.boolean().nullish(),
+      }),
+      label: label.optional(),
+      changes: z.object({ base: z.object({}).optional() }).optional(),
+    })
+    // Coppice's own edits of a text are no news. To answer another bot's could start a loop.
+    .refine(
+      ({ action, sender, changes }) =>
+        action !== "edited" || sender.type !== "Bot" || changes?.base !== undefined,
+    ),
   // An edit is not a command, so only `created` and `submitted` are stored.
   fromPerson.extend({
     name: z.literal("issue_comment"),

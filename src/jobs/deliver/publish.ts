@@ -3,16 +3,18 @@ import type { JobResult } from "../../engine/queue/claim.ts";
 import { ensureCheck } from "../../github/checks.ts";
 import { getHttpStatus } from "../../github/errors.ts";
 import * as pulls from "../../github/pulls/pulls.ts";
-import { asConventional } from "../../text/commit-subjects.ts";
-import { getRunHistory, getNextAction } from "../../threads/model/state.ts";
+import { preview } from "../../threads/issue/preview.ts";
+import type { Event, EventOf } from "../../threads/model/inputs.ts";
+import { getNextAction, getThread } from "../../threads/model/state.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
-import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
-import { BUTTONS, formatPullBody, getPullTitle, toTitle } from "../../threads/wording/pull.ts";
-import { buildAgentCheck, CHECK_NAME, formatEvidenceSection } from "../../threads/wording/verdict.ts";
+import { BUTTONS } from "../../threads/wording/pull.ts";
+import { UNNUMBERED } from "../../threads/wording/status/alternatives.ts";
+import { buildAgentCheck, CHECK_NAME } from "../../threads/wording/verdict.ts";
+import { describePull, type PullText } from "../description/describe.ts";
+import { buildStatus, fillInStatus, noteOpened, writeDescription } from "../description/write.ts";
 import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { readConventions } from "../repo/conventions.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { followRename } from "../work/base-changes.ts";
 import { restoreCommit } from "../work/stored-work.ts";
@@ -47,50 +49,60 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   if (!isWanted()) return;
 
   const files = await mirror.changes(verdict.base, commit);
-  const formatBody = (templated = false) => ({
-    top: formatEvidenceSection(verdict, job.issue.config),
-    text: formatPullBody(job.issue, job.thread, verdict, files, templated),
+  const sum = (side: "added" | "removed") =>
+    files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
+  const diff = { files: files.length, added: sum("added"), removed: sum("removed") };
+  const published = (isDraft: boolean): EventOf<"published"> => ({
+    type: "published",
+    thread: id,
+    publishingId,
+    isDraftByCoppice: isDraft && shouldBeDraft(verdict),
+    diff,
   });
-  const pull = await ensurePull(job, repo, formatBody, verdict, isFirst).catch(async (error: unknown) => {
+  const text = await describePull(job, repo, verdict, files);
+  const open = () => ensurePull(job, repo, { text, verdict, isFirst, published });
+  const pull = await open().catch(async (error: unknown) => {
     const { branch } = job.thread.base;
     if (getHttpStatus(error) !== 422 || !branch || (await repo.fetchTip(branch))) throw error;
     if (!(await followRename(job, repo)))
       throw new NeedsHumanError(baseDeleted(branch), { state: "needs-you" });
-    return ensurePull(job, repo, formatBody, verdict, isFirst);
+    return open();
   });
   const isOpen = pull.state === "open";
   // GitHub lets no one retarget a closed PR.
   if (isOpen && !wasOpen && !isFirst) await retarget(job, repo);
-  const description = formatBody(job.thread.pull?.templated);
   if (job.thread.pull?.untriaged && isOpen) await triage(job, pull.number);
-  if (isOpen && job.thread.pull?.adopted !== commit)
-    await pulls.updateDescription(repository, pull, id, description);
+  const wasDraftByCoppice = job.thread.pull?.isDraftByCoppice === true && pull.draft;
+  if (isOpen) {
+    const status = await previewStatus(job, [published(wasDraftByCoppice)]);
+    const isKept = job.thread.pull?.adopted === commit && !job.thread.runs.at(-1)?.description;
+    await writeDescription(job, pull.number, status, isKept ? undefined : text);
+  }
   const demoted = verdict.outOfScope && !pull.draft && isOpen && (await pulls.markDraft(repository, pull));
-  const isDraftByCoppice = demoted || (job.thread.pull?.isDraftByCoppice === true && pull.draft);
+  const isDraftByCoppice = demoted || wasDraftByCoppice;
   if (isDraftByCoppice && !shouldBeDraft(verdict) && isOpen) await pulls.markReady(repository, pull);
+  await job.dispatch(published(isDraftByCoppice));
+}
 
-  const sum = (side: "added" | "removed") =>
-    files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
-  const diff = { files: files.length, added: sum("added"), removed: sum("removed") };
-  await job.dispatch({
-    type: "published",
-    thread: id,
-    publishingId,
-    isDraftByCoppice: isDraftByCoppice && shouldBeDraft(verdict),
-    diff,
-  });
+async function previewStatus(job: IssueJob, events: Event[]): Promise<string> {
+  const issue = preview(job.issue, events, await job.engine.now());
+  return buildStatus(job, issue, getThread(issue, job.thread.id) ?? job.thread);
+}
+
+interface WantedPull {
+  text: PullText;
+  verdict: Verdict;
+  isFirst: boolean;
+  /** The event with which the job will end. */
+  published(this: void, isDraftByCoppice: boolean): Event;
 }
 
 async function ensurePull(
   job: IssueJob,
-  repo: RepoMirror,
-  formatBody: (templated: boolean) => pulls.Description,
-  verdict: Verdict,
-  isFirst: boolean,
+  { repository }: RepoMirror,
+  { text, verdict, isFirst, published }: WantedPull,
 ): Promise<pulls.PullRequest> {
-  const { repository, mirror } = repo;
   const { id, branch, base, pull: known } = job.thread;
-  const { settingsCommit } = job.thread.checks;
   if (known?.state === "open") return pulls.fetchPull(repository, known.number);
 
   const number =
@@ -101,42 +113,27 @@ async function ensurePull(
   if (pull?.state === "closed" && pull.number === known?.number) {
     pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
   }
-  const into = base.branch ?? (await repository.defaultBranch());
-  const { config } = job.issue;
-  const { template, conventional, linted } = await readConventions(
-    mirror,
-    settingsCommit && (await mirror.has(settingsCommit)) ? settingsCommit : verdict.base,
-    config,
-  );
-  const summary = getRunHistory(job.issue, job.thread).findLast(
-    ({ run }) => run.outcome === "done" && template && followsTemplate(run.summary ?? "", template),
-  )?.run.summary;
-  const templated = summary !== undefined;
-  const draft = config["pull-requests"].draft || shouldBeDraft(verdict);
-  const isNew = !pull;
-  const title = getPullTitle(job.thread);
-  pull ??= await pulls.openPull(repository, {
-    thread: id,
-    title: conventional ? toTitle(asConventional(title, { linted }), 256) : title,
-    lead: template && fillTemplate(template, summary),
-    description: formatBody(templated),
-    head: branch,
-    base: into,
-    draft,
-  });
-
-  const isDraftByCoppice =
-    pull.number === known?.number ? known.isDraftByCoppice : pull.draft && !config["pull-requests"].draft;
-  await job.dispatch({
+  const wantsDrafts = job.issue.config["pull-requests"].draft;
+  const opened = (one: Pick<pulls.PullRequest, "number" | "head" | "draft">): EventOf<"pull-opened"> => ({
     type: "pull-opened",
     thread: id,
-    number: pull.number,
-    isNew,
-    head: job.thread.pushed ?? pull.head,
-    isDraftByCoppice,
-    draft: pull.draft,
-    templated,
+    number: one.number,
+    head: job.thread.pushed ?? one.head,
+    isDraftByCoppice: one.number === known?.number ? known.isDraftByCoppice : one.draft && !wantsDrafts,
+    draft: one.draft,
   });
+  if (pull) await job.dispatch(opened(pull));
+  else {
+    const draft = wantsDrafts || shouldBeDraft(verdict);
+    const expected = opened({ number: UNNUMBERED, head: verdict.commit, draft });
+    const status = await previewStatus(job, [expected, published(expected.isDraftByCoppice)]);
+    const { title, body } = text;
+    const into = base.branch ?? (await repository.defaultBranch());
+    const request = { title, body: fillInStatus(body, status) ?? body, head: branch, base: into, draft };
+    pull = await pulls.openPull(repository, request);
+    await job.dispatch({ ...opened(pull), written: { title, body } });
+    await noteOpened(job, pull.number, status, text);
+  }
   if (pull.state !== "open") await job.refresh();
   return pull;
 }

@@ -1,6 +1,8 @@
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { closePull, fetchPull } from "../../github/pulls/pulls.ts";
+import { REPLACED_STATUS } from "../../threads/wording/status/description.ts";
+import { writeDescription } from "../description/write.ts";
 import { issueEffect } from "../effect.ts";
 
 /** Closes a PR that was replaced. PRs stacked on it contain the purged commit too, and can drop it only on the base. */
@@ -16,6 +18,7 @@ export const retirePullEffect = issueEffect<"retire-pull">({
     for (const other of await listOpenPulls(repository))
       if (other.base === branch) await retargetPull(repository, other.number, base);
     await closePull(repository, number);
+    await writeDescription(job, number, REPLACED_STATUS);
   },
   giveUp: "silently",
 });

@@ -4,14 +4,13 @@ import { ensureComment } from "../../github/issues/comments.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
 import { activeRun, getNextAction, getState, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
-import { BRIEF, formatStatus, isRoutine, type Progress } from "../../threads/wording/status.ts";
+import { formatStatus } from "../../threads/wording/status/comment.ts";
+import { BRIEF, type Progress } from "../../threads/wording/status/progress.ts";
+import { writeStatus } from "../description/write.ts";
 import { digest } from "../digest.ts";
 import { issueEffect } from "../effect.ts";
 import { type IssueJob, STOPPING } from "../job.ts";
-
-/** A repository is busy while this many issues are at work, or have changed within the hour. Its statuses are then brief. */
-const BUSY_ISSUES = 10;
-const HOUR = 3_600_000;
+import { isRepositoryBusy } from "./busy.ts";
 
 /**
  * The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it.
@@ -25,16 +24,17 @@ const shownSchema = z.object({
 });
 
 /** Updates the status comment. An edit that only shows progress is skipped when its share of GitHub writes is used up. */
-async function updateStatus(job: IssueJob, { number }: { number: number }) {
+async function updateComment(job: IssueJob) {
   const { issue, engine } = job;
+  const { number } = issue.key;
   if (isGone(issue, number)) return;
   const now = await engine.now();
-  const isBusy = (await engine.dashboard.countActive(issue.key.repo, now - HOUR)) >= BUSY_ISSUES;
+  const isBusy = await isRepositoryBusy(job);
   const brief = isBusy ? BRIEF : undefined;
   const progress = { ...(brief ?? (await readProgress(job, now))), pause: await readPause(job) };
-  const text = asComment(formatStatus(issue, number, progress), issue.config["bare-commands"]);
+  const text = asComment(formatStatus(issue, progress), issue.config["bare-commands"]);
   const isInLine = issue.threads.every(({ waits }) => waits.blocked?.on === "reviews");
-  const wanted = { state: digest(formatStatus(issue, number, brief)), text: digest(text), isInLine };
+  const wanted = { state: digest(formatStatus(issue, brief)), text: digest(text), isInLine };
   const key = statusCacheKey(issue.key.repo, number);
   const shown = await engine.cache.get(key, shownSchema);
   if (shown?.text === wanted.text) return;
@@ -47,17 +47,12 @@ async function updateStatus(job: IssueJob, { number }: { number: number }) {
   )
     return;
 
-  // Only the first write to a new PR may skip the search for an earlier comment. After a restore, none may.
-  const opened = issue.newPulls?.find((pull) => pull.number === number);
-  const isNew = opened !== undefined && opened.at > (await engine.restoredAt());
-  if (isBusy && isNew && isRoutine(issue, number)) return;
-  if (opened) await job.dispatch({ type: "status-posting", number });
   const lowPriority = shown?.state === wanted.state;
   try {
     // If the edit arrives and its reply is lost, the cache must not claim the old text.
     if (shown) await engine.cache.set(key, { ...shown, text: "", state: lowPriority ? shown.state : "" });
     const repository = await job.repository({ priority: lowPriority ? "progress" : "normal" });
-    const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id, isNew });
+    const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id });
     await engine.cache.set(key, { id, ...wanted });
   } catch (error) {
     if (!lowPriority || !(error instanceof RetryLaterError)) throw error;
@@ -94,6 +89,6 @@ export const statusEffect = issueEffect<"status">({
   priority: "normal",
   tries: 24,
   withoutAccess: "drop",
-  run: updateStatus,
+  run: (job, { number }) => (number === job.issue.key.number ? updateComment(job) : writeStatus(job, number)),
   giveUp: "silently",
 });

@@ -44,9 +44,8 @@ export async function openIntegration(base: QueueBase, queue: Queue, round: Roun
   const settled = entries.flatMap((entry) => entry.settled ?? []);
   const { config, conventions } = settings;
   const pull = {
-    thread: "landing",
     title: conventions.conventional ? asConventional(title, conventions) : title,
-    description: { top: "", text: words.integrationBody(members, combined.tree, settled) },
+    body: words.integrationBody(members, combined.tree, settled),
   };
   const [known] = await listPullsFrom(repository, branch);
   const { number } =
@@ -68,10 +67,12 @@ async function settleMembers(job: RepositoryJob, queue: Queue, { members }: Inte
     );
     // Commits that were pushed since have not landed, so their PR stays open.
     if (head !== member.head) continue;
-    if (issue && thread) await job.dispatchTo(issue.key, { type: "landed", thread: thread.id });
+    if (issue && thread)
+      await job.dispatchTo(issue.key, { type: "landed", thread: thread.id, integration: number });
     if (state !== "open") continue;
     const text = words.landedIn(number, getEntry(queue, member.number)?.settled ?? []);
-    await postOnce(repository, member, { topic: `landed in ${number}`, text, since: 0 });
+    // The status in the description of a thread's PR says so.
+    if (!thread) await postOnce(repository, member, { topic: `landed in ${number}`, text, since: 0 });
     await closePull(repository, member.number);
   }
 }

@@ -1,5 +1,5 @@
 import { buildHandOff, formatTranscript } from "../../agents/hand-off.ts";
-import { buildToolsSection, formatPrompt, section, SUMMARY_REQUEST } from "../../agents/prompt.ts";
+import { buildToolsSection, formatPrompt, section } from "../../agents/prompt.ts";
 import { TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { cut } from "../../text/cut.ts";
 import { shortSha } from "../../text/words.ts";
@@ -8,9 +8,9 @@ import type { InlineComment, Message } from "../../threads/model/documents.ts";
 import { changesNoCode, lastFinishedRun } from "../../threads/model/state.ts";
 import { listFailingTests, listFlakyTests } from "../../threads/repository/known-tests.ts";
 import { askForAnswers } from "../../threads/wording/answers.ts";
-import { describeConventions } from "../../threads/wording/conventions.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
+import { describeHandBack } from "../../threads/wording/prompts/hand-back.ts";
 import { forInit } from "../../threads/wording/prompts/init.ts";
 import { describeKnownTests } from "../../threads/wording/prompts/supporting-text.ts";
 import { lateAnswer } from "../../threads/wording/questions.ts";
@@ -173,8 +173,7 @@ export async function buildPrompt(
         section(
           "What to hand back",
           `Notes that come while you work are put in ${folder}/${NOTES_FILE}. Read it before you finish.`,
-          assignment?.handBack ?? SUMMARY_REQUEST,
-          !thread.kind && describeConventions(settings.conventions, { opens: !thread.pull }),
+          assignment?.handBack ?? describeHandBack(issue, thread, message, settings.conventions),
         ),
     );
 

@@ -75,7 +75,7 @@ export class Recorder {
   }
 
   private async write() {
-    const { engine, issue, thread, claim } = this.job;
+    const { engine, issue, claim } = this.job;
     if (claim.lost.aborted) return;
     // Cleared before the write, so that an entry which comes during it gets an update of its own.
     const isDue = this.hasNewActivity && Date.now() >= this.showAt;
@@ -84,8 +84,6 @@ export class Recorder {
     if (!isDue) return;
     this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 3 * this.showInterval);
     this.showAt = Date.now() + this.showInterval;
-    for (const number of [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]) {
-      await engine.addEffect(issue.key, { effect: { type: "status", number } });
-    }
+    await engine.addEffect(issue.key, { effect: { type: "status", number: issue.key.number } });
   }
 }

@@ -71,7 +71,7 @@ async function saveFiles(
     merging: merges.unresolved && { theirs: merges.unresolved.theirs, message: getMergeSubject(job.thread) },
   });
   const concluded =
-    message && !saved.unfinished ? await concludeMerge(job, repo, saved.work.head) : saved.work.head;
+    message && !saved.unfinished ? await concludeMerge(job, repo, saved.work.head, message) : saved.work.head;
   const head = concluded ?? saved.work.head;
   const work = await storeRunWork(job, repo, head === saved.work.head ? saved.work : workAt(head), run);
   await reportSubmoduleEdits(job, repo, saved.edits);

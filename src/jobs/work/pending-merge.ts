@@ -105,12 +105,13 @@ export async function concludeMerge(
   job: IssueJob,
   repo: RepoMirror,
   head: string,
+  message: string,
 ): Promise<string | undefined> {
   const { mirror, author } = repo;
   const { unresolved } = job.thread.merges;
   if (!unresolved || (await mirror.isAncestor(unresolved.theirs, head))) return head;
   const { resolved } = await recoverMergedFiles(job, repo, head, unresolved);
-  return resolved && mirror.commit(resolved, [head, unresolved.theirs], getMergeSubject(job.thread), author);
+  return resolved && mirror.commit(resolved, [head, unresolved.theirs], message, author);
 }
 
 /** The lines that the thread merged in during repairs, and then removed. */

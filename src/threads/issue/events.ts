@@ -32,9 +32,11 @@ import {
   onCiJudged,
   onDiverged,
   onPublished,
+  onPullOpened,
   onPullWeighed,
   onRerun,
   onVerified,
+  recordWritten,
 } from "./publishing.ts";
 import { onBatchStatusSet, replanForReview } from "./repairs.ts";
 import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
@@ -117,9 +119,6 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return onReviewPosted(draft, event);
     case "day-budget-raised":
       return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
-    case "status-posting":
-      draft.issue.newPulls = draft.issue.newPulls?.filter(({ number }) => number !== event.number);
-      return;
     case "posted":
       for (const shown of permissions.getUnpostedNotices(draft.issue))
         if (shown.notice === event.notice) shown.at = event.at;
@@ -231,13 +230,13 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "base-moved":
       return merges.onBaseMoved(draft, thread, event);
     case "collided":
-      return merges.onCollided(draft, thread, event);
+      return merges.onCollided(thread, event);
     case "updated-for-landing":
       return onUpdatedForLanding(thread, event);
     case "update-kept":
       return onUpdateKept(draft, thread);
     case "landed":
-      return merges.onLanded(draft, thread);
+      return merges.onLanded(draft, thread, event.integration);
     case "rerun":
       return onRerun(draft, thread);
     case "branch-moved":
@@ -248,15 +247,13 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       thread.pushed = event.commit;
       thread.publishing.pushedAt = draft.now;
       return;
-    case "pull-opened": {
-      const { number, head, isDraftByCoppice, templated } = event;
-      if (event.isNew) (draft.issue.newPulls ??= []).push({ number, at: draft.now });
-      const untriaged = thread.pull?.number !== number || thread.pull.untriaged;
-      if (!thread.pull && draft.issue.config.review && !thread.init) thread.firstReview = "due";
-      const drafts = { isDraftByCoppice, draft: event.draft };
-      thread.pull = { number, state: "open", head, ...drafts, untriaged, templated, at: draft.now };
+    case "pull-opened":
+      return onPullOpened(draft, thread, event);
+    case "describing":
+      return recordWritten(draft, thread, event.written);
+    case "former-parent-merged":
+      thread.stack.formerParents = thread.stack.formerParents?.filter((number) => number !== event.number);
       return;
-    }
     case "triaged":
       if (thread.pull?.untriaged && event.say) draft.say(event.say, { number: thread.pull.number });
       if (thread.pull) thread.pull.untriaged = undefined;

@@ -2,8 +2,8 @@ import type { Merge, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getNextAction, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
-import { collision } from "../wording/repository/batch.ts";
 import type { IssueDraft } from "./draft.ts";
+import { restackOn } from "./summary.ts";
 import { enqueue, holdForHuman, releaseIfAnswered, settleAsMerged, startPublishing } from "./transitions.ts";
 
 export function addToBatch(
@@ -55,7 +55,8 @@ export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"me
     ? undefined
     : { from: [...earlier.slice(-20), from], to: work.head };
   Object.assign(thread, { work, pushed, hasPersonsWork, base });
-  thread.stack = { ...thread.stack, parent, needsRetarget, cleanMerges };
+  restackOn(thread, parent, message.merge);
+  thread.stack = { ...thread.stack, needsRetarget, cleanMerges };
   thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined, settled };
   if (needsRetarget || work.head !== pushed) startPublishing(draft, thread);
   if (message.replyTo) draft.say(event.say, message.replyTo);
@@ -87,17 +88,17 @@ export function useFixRound(draft: IssueDraft, thread: Thread, problem: string):
 }
 
 /** Its commits reached the base in an integration PR, which GitHub may not count as its merge. */
-export function onLanded(draft: IssueDraft, thread: Thread): void {
+export function onLanded(draft: IssueDraft, thread: Thread, integration: number): void {
   if (!thread.pull) return;
   thread.pull.state = "merged";
   thread.stack.parent = undefined;
+  thread.stack.landedIn = integration;
   settleAsMerged(draft, thread);
 }
 
-export function onCollided(draft: IssueDraft, thread: Thread, { other, files }: EventOf<"collided">): void {
+/** Nobody has to act on it, so only the agent and the status are told. */
+export function onCollided(thread: Thread, { other, files }: EventOf<"collided">): void {
   const run = activeRun(thread);
   if (!run || run.collisions?.some((known) => known.other === other)) return;
   run.collisions = [...(run.collisions ?? []), { other, files }];
-  const notice = collision(thread.id, other, files);
-  draft.sayOnce(`collision ${thread.id} ${other}`, notice, draft.replyTarget(thread));
 }

@@ -28,6 +28,24 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
   thread.publishing.pending.stage = "publish";
 }
 
+export function onPullOpened(draft: IssueDraft, thread: Thread, event: EventOf<"pull-opened">): void {
+  const { number, head, isDraftByCoppice } = event;
+  const known = thread.pull?.number === number ? thread.pull : undefined;
+  const kept = { untriaged: !known || known.untriaged, written: known?.written };
+  thread.pull = { number, state: "open", head, isDraftByCoppice, draft: event.draft, ...kept, at: draft.now };
+  if (event.written) recordWritten(draft, thread, event.written);
+}
+
+export function recordWritten(
+  { now }: IssueDraft,
+  { pull }: Thread,
+  text: { title: string; body: string },
+): void {
+  if (!pull) return;
+  const others = pull.written?.filter(({ title, body }) => title !== text.title || body !== text.body) ?? [];
+  pull.written = [...others.slice(-1), { ...text, at: now }];
+}
+
 export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"published">): void {
   thread.publishing.diff = event.diff;
   if (thread.pull?.isDraftByCoppice) thread.pull.draft = event.isDraftByCoppice;

@@ -1,5 +1,5 @@
 import { isGreen } from "../../checks/verdict.ts";
-import { splitTitle } from "../../text/commit-subjects.ts";
+import { splitReport } from "../../text/agent-report.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import { hasAnswers, joinComments, replyWithAnswers, takeComments } from "../answers/rules.ts";
 import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
@@ -15,6 +15,7 @@ import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
 import { stopAtBudget } from "./budgets.ts";
 import type { IssueDraft } from "./draft.ts";
 import { useFixRound } from "./merges.ts";
+import { makesWholePull, restackOn } from "./summary.ts";
 import { fail, hold, holdForHuman, settle, startPublishing } from "./transitions.ts";
 import { applyBackoff, onOverloaded, onUsageLimit, wasRefused } from "./usage-limits.ts";
 import { isSameRef } from "./waits.ts";
@@ -28,6 +29,7 @@ const MAX_REPAIRS = 10;
 const MAX_UPDATES_BYTES = 40_000;
 /** Older runs keep less, so that a document stays small. Their transcripts have the rest. */
 const MAX_SUMMARY_BYTES = { latest: 30_000, older: 2000 };
+const MAX_DESCRIPTION_BYTES = 20_000;
 
 export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"run-started">): void {
   const [message] = thread.queue;
@@ -52,9 +54,9 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
   }
   if (event.mergeLeft) {
     if (!useFixRound(draft, thread, event.mergeLeft.problem)) return;
+    restackOn(thread, event.mergeLeft.parent, message.merge);
     Object.assign(message, { supportingText: event.mergeLeft.supportingText, merge: undefined });
     thread.stack.needsRetarget ||= thread.base.branch !== event.base.branch || undefined;
-    thread.stack.parent = event.mergeLeft.parent;
     thread.merges.unresolved = event.mergeLeft.unresolved;
     const { repair } = event.mergeLeft;
     const earlier = (thread.merges.repairs ?? []).filter(({ from }) => from !== repair?.from);
@@ -73,6 +75,7 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
     thread.conversation = undefined;
     thread.merges = { ...thread.merges, unresolved: undefined, repairs: undefined };
     thread.worktree.aside = undefined;
+    thread.stack.formerParents = undefined;
   }
   takeComments(thread, message, event.inlineComments);
   if (thread.publishing.pending) startPublishing(draft, thread);
@@ -200,6 +203,7 @@ function postSummary(draft: IssueDraft, thread: Thread, { message }: Run, summar
 
 function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded): void {
   const { result, saved, aside, unsaved, usage, children } = event;
+  const isWhole = makesWholePull(draft.issue, thread, run.message);
   const previous = thread.runs.at(-2);
   if (previous) {
     const max = MAX_SUMMARY_BYTES.older;
@@ -227,12 +231,25 @@ function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded)
   run.children = children;
   run.work = thread.work;
   run.conversation = thread.conversation;
-  if ("summary" in result) {
-    const { title, rest } = thread.kind ? { rest: result.summary } : splitTitle(result.summary);
-    run.title = title && cut(title, 500);
-    run.summary = cutMiddle(rest, MAX_SUMMARY_BYTES.latest);
-  }
+  if ("summary" in result) recordReport(thread, run, result.summary, isWhole);
   if ("reason" in result) run.summary = result.reason;
+}
+
+/** With `isWhole`, what the agent says of its run also describes the PR. */
+function recordReport({ kind, runs }: Thread, run: Run, lastMessage: string, isWhole: boolean): void {
+  const { title, summary, description } = kind ? { summary: lastMessage } : splitReport(lastMessage);
+  run.title = title && cut(title, 500);
+  run.summary = cutMiddle(summary, MAX_SUMMARY_BYTES.latest);
+  const whole = description ?? (isWhole && !kind ? { title, text: summary } : undefined);
+  if (!whole) return;
+  const present = runs.findLast((one) => one.description && one.outcome === "done");
+  for (const older of runs)
+    if (older.description && older !== present)
+      older.description.text = cutMiddle(older.description.text, MAX_SUMMARY_BYTES.older);
+  run.description = {
+    title: whole.title && cut(whole.title, 500),
+    text: cutMiddle(whole.text, MAX_DESCRIPTION_BYTES),
+  };
 }
 
 export function recordAside(thread: Thread, aside?: SetAsideWork[]): void {
@@ -262,6 +279,9 @@ function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedH
   // To say why a finding is wrong is to deal with it.
   if (isUnasked && thread.queue.length === 0 && !hasAnswers(thread))
     return holdAfterNoChange(draft, thread, run, notices.fixChangedNothing(run.summary, refusedHosts));
+  // Only the description is new, so the checks need not run.
+  if (run.description && verdict?.commit === thread.pushed)
+    thread.publishing.pending = { stage: "publish", id: draft.nextId() };
   postRunResult(draft, thread, run);
 }
 

@@ -194,9 +194,11 @@ const run = z.object({
   outcome: z
     .enum(["done", "empty", "waiting", "failed", "limited", "overloaded", "over-budget", "interrupted"])
     .optional(),
-  /** Written by the agent, for its commit and its PR. */
+  /** Written by the agent, about this run. */
   title: z.string().optional(),
   summary: z.string().optional(),
+  /** Written by the agent, about the whole PR as this run left it. */
+  description: z.object({ title: z.string().optional(), text: z.string() }).optional(),
   work: work.optional(),
   conversation: conversation.optional(),
   usage: usageSchema.optional(),
@@ -286,8 +288,8 @@ const pull = z.object({
   draft: z.boolean().optional(),
   /** Its assignee, labels and reviewers are not set yet. */
   untriaged: z.boolean().optional(),
-  /** The first summary is in the repository's PR template, outside Coppice's part of the description. */
-  templated: z.boolean().optional(),
+  /** The last two texts that Coppice gave it, without people's edits. The later may not have reached GitHub. */
+  written: z.array(z.object({ title: z.string(), body: z.string(), at: z.number() })).optional(),
   /** Its head when the thread adopted it after a restore. The description is kept for that head. */
   adopted: z.string().optional(),
   /** When this was observed. Anything read from GitHub earlier is stale. */
@@ -298,6 +300,10 @@ const pull = z.object({
 const stack = z.object({
   /** The PR that it is stacked on. */
   parent: z.number().optional(),
+  /** The PRs that it was stacked on before, and whose commits it still holds. */
+  formerParents: z.array(z.number()).optional(),
+  /** The integration PR in which it reached the base. */
+  landedIn: z.number().optional(),
   /** `base` has changed, and the PR does not point at it yet. */
   needsRetarget: z.boolean().optional(),
   /** The last change of its parent or base for which a merge was queued. */
@@ -597,8 +603,6 @@ const issueSchema = z.object({
   /** The last id given to a message, a notice or an attempt to publish. */
   counter: z.number(),
   lastNotice: z.number().optional(),
-  /** PRs that Coppice has just opened, and on which it has not begun to write a status comment. */
-  newPulls: z.array(z.object({ number: z.number(), at: z.number() })).optional(),
   /** The topics of notices that are posted only once. */
   postedTopics: z.array(z.string()),
 });

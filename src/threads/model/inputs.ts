@@ -217,7 +217,6 @@ type IssueEvent =
   | { type: "review-posted"; id: number; findings?: Thread["findings"]; comment?: string }
   | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
-  | { type: "status-posting"; number: number }
   | { type: "notice-requested"; replyTo: ReplyTarget; body: string; isUrgent?: boolean };
 
 export type ThreadEvent = { thread: string } & (
@@ -260,7 +259,8 @@ export type ThreadEvent = { thread: string } & (
   /** `cause` identifies the change, such as the parent's new head, so that its merge is queued once. */
   | { type: "base-moved"; parent?: number; merge?: Merge; cause: string }
   | { type: "collided"; other: string; files: string[] }
-  | { type: "landed" | "update-kept" }
+  | { type: "update-kept" }
+  | { type: "landed"; integration: number }
   | { type: "updated-for-landing"; from: string; to: string; settled: Settlement[] }
   | { type: "checkpoint-adopted"; run: number; saved: NonNullable<RunEnded["saved"]>; aside?: SetAsideWork[] }
   | { type: "worktree-opened"; token: string; where?: Run["where"] }
@@ -295,14 +295,16 @@ export type ThreadEvent = { thread: string } & (
   | { type: "pushed"; branch: string; commit: string }
   | {
       type: "pull-opened";
-      /** This attempt opened it, so it has no status comment yet. */
-      isNew?: boolean;
       number: number;
       head: string;
       isDraftByCoppice: boolean;
       draft?: boolean;
-      templated?: boolean;
+      /** What this attempt opened it with. */
+      written?: { title: string; body: string };
     }
+  /** Sent before the text is written. */
+  | { type: "describing"; written: { title: string; body: string } }
+  | { type: "former-parent-merged"; number: number }
   | { type: "triaged"; say?: string }
   | { type: "waits-for-reviews"; limit?: number }
   | { type: "published"; publishingId: number; isDraftByCoppice: boolean; diff: Thread["publishing"]["diff"] }

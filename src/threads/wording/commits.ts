@@ -1,16 +1,19 @@
-import { splitTitle } from "../../text/commit-subjects.ts";
+import { splitReport } from "../../text/agent-report.ts";
 import { cutMiddle } from "../../text/cut.ts";
 import { escapePlainText } from "../../text/markdown/escape.ts";
 import { firstLine } from "../../text/words.ts";
 import type { Thread } from "../model/documents.ts";
 import { paragraphs } from "./format.ts";
+import { mergeSubject } from "./merging.ts";
 import { getPullTitle, toTitle } from "./pull.ts";
 
 export function buildCommitMessage(thread: Thread, lastMessage: string): string {
-  const { title, rest: summary } = splitTitle(lastMessage);
+  const { title, summary } = splitReport(lastMessage);
   const { origin = "task", text = "" } = (!thread.init && thread.runs.at(-1)?.message) || {};
   const subjects: Partial<Record<string, string>> = {
-    merge: `Fit in with ${thread.base.branch}`,
+    merge: thread.merges.unresolved
+      ? mergeSubject(thread.base.branch, thread.branch)
+      : `Fit in with ${thread.base.branch}`,
     fix: "Fix what failed",
     review: "Address the review",
     ownership: "Keep to the task's own files",

@@ -1,8 +1,8 @@
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { escapeMarkdown, fenced } from "../../text/markdown/escape.ts";
+import { escapeMarkdown } from "../../text/markdown/escape.ts";
 import { visibleText } from "../../text/markdown/visible.ts";
 import { disableTriggers } from "../../text/triggers.ts";
-import { bullets, paragraphs } from "./format.ts";
+import { paragraphs } from "./format.ts";
 
 /** How a repository wants its commits and PRs to read. */
 export interface Conventions {
@@ -13,24 +13,6 @@ export interface Conventions {
   /** Recent subjects. */
   examples: string[];
   template?: string;
-}
-
-/** The instructions for the agent. The template is filled in only for the run that `opens` the PR. */
-export function describeConventions(
-  { conventional, style, examples, template }: Conventions,
-  { opens }: { opens: boolean },
-): string {
-  const like =
-    examples.length > 0 && `Follow the style of the repository's recent ones:\n${bullets(examples)}`;
-  return paragraphs(
-    `Begin that last message with a line \`Title: …\`. It is the subject of your commit${opens ? " and the title of the pull request" : ""}. The same style goes for commits that you make yourself.`,
-    conventional && "The repository uses Conventional Commits: `type(scope): summary`.",
-    style ? `The repository's style: ${style}` : like,
-    opens &&
-      template &&
-      "Give the summary as the repository's pull request template, filled in. Keep all of its headings and checkboxes, and tick only what is true:",
-    opens && template && fenced(template),
-  );
 }
 
 const normalizeLine = (line: string) =>
@@ -71,10 +53,7 @@ export function followsTemplate(summary: string, template: string): boolean {
 
 const MAX_BYTES = 14_000;
 
-/**
- * The template, filled in or blank: the part of a new PR's description that people edit from then on. Only the
- * template's own lines keep their HTML and images.
- */
+/** The template, filled in or blank. Only the template's own lines keep their HTML and images. */
 export function fillTemplate(template: string, summary?: string): string {
   if (summary === undefined) return cut(disableTriggers(template), MAX_BYTES);
   const markup = new Set(

@@ -1,11 +1,13 @@
 import type { Verdict } from "../../checks/verdict.ts";
-import { code, escapePlainText } from "../../text/markdown/escape.ts";
-import { formatCount, truncate } from "../../text/words.ts";
-import type { Issue, Thread } from "../model/documents.ts";
-import { getRunHistory, getThread } from "../model/state.ts";
+import { code, escapeInline, escapePlainText } from "../../text/markdown/escape.ts";
+import { formatCount, shortSha, truncate } from "../../text/words.ts";
+import { getSummary, listOtherParents } from "../issue/summary.ts";
+import type { Issue, Run, Thread } from "../model/documents.ts";
+import { getThread } from "../model/state.ts";
 import { bullets, formatAgent, paragraphs, takeFitting, withRest } from "./format.ts";
 import { formatRemovedLines } from "./merging.ts";
 import { quoted } from "./notices.ts";
+import { pullList } from "./repository/batch.ts";
 import { leftAside } from "./set-aside.ts";
 import { formatChecks, formatLogs } from "./verdict.ts";
 
@@ -15,7 +17,10 @@ export const BUTTONS = [
   { identifier: "fork", label: "Fork", description: "Try an alternative in a new PR" },
 ];
 
-interface ChangedFile {
+const MAX_LATER_RUNS = 4;
+const MAX_PUSHES = 10;
+
+export interface ChangedFile {
   path: string;
   from?: string;
   status: string;
@@ -27,9 +32,16 @@ export function toTitle(text: string, max: number): string {
   return truncate(escapePlainText(text).replaceAll(/\s+/g, " ").trim(), max);
 }
 
-/** The title that the agent gave its first finished run, unless the thread has been renamed. */
+/** The agent's latest title for the whole PR, or else that of its first finished run, unless the thread has been renamed. */
 export function getPullTitle({ name, namedByAgent, task, id, runs }: Thread): string {
-  const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
+  const start = Math.max(
+    0,
+    runs.findLastIndex(({ message }) => message.fresh),
+  );
+  const done = runs.slice(start).filter(({ outcome }) => outcome === "done");
+  const own =
+    done.findLast(({ description }) => description?.title)?.description?.title ??
+    done.find(({ title }) => title)?.title;
   return toTitle((namedByAgent ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
 }
 
@@ -57,26 +69,69 @@ function formatLinks(issue: Issue, { source, planTask, links, init }: Thread): s
   return paragraphs(own, `An alternative to ${pull ? `#${pull.number}` : `thread \`${source.thread}\``}.`);
 }
 
+function formatParents(issue: Issue, thread: Thread): string | undefined {
+  const { parent } = thread.stack;
+  const others = pullList(listOtherParents(issue, thread));
+  if (parent === undefined) return others && `It builds on ${others}, whose commits it holds.`;
+  return `Stacked on #${parent}.${others && ` It also builds on ${others}, whose commits it holds.`}`;
+}
+
+function formatLaterRuns(runs: Run[]): string {
+  const shown = runs.slice(-MAX_LATER_RUNS);
+  const which =
+    shown.length < runs.length
+      ? `the last ${shown.length} of its ${runs.length} later runs`
+      : "each later run";
+  return paragraphs(
+    `The agent has changed the code and has not updated the summary. This is what it said after ${which}:`,
+    ...shown.map(({ summary = "" }) => quoted(summary, 8000 / shown.length)),
+  );
+}
+
+interface Commit {
+  sha: string;
+  subject: string;
+}
+
+function formatPushes(pushes: Commit[]): string {
+  const lines = pushes
+    .slice(0, MAX_PUSHES)
+    .map(({ sha, subject }) => `${shortSha(sha)} ${escapeInline(truncate(subject, 100))}`);
+  return paragraphs(
+    "People have pushed commits that the summary does not cover:",
+    bullets(withRest(lines, pushes.length)),
+  );
+}
+
+interface PullFacts {
+  verdict: Verdict;
+  files: ChangedFile[];
+  /** People's commits that are newer than the summary. */
+  pushes: Commit[];
+  /** The summary is the repository's template, which stands above this text. */
+  isInTemplate: boolean;
+}
+
 /** The parts' caps add up to less than GitHub's limit for a body. */
 export function formatPullBody(
   issue: Issue,
   thread: Thread,
-  verdict: Verdict,
-  files: ChangedFile[],
-  templated = false,
+  { verdict, files, pushes, isInTemplate }: PullFacts,
 ): string {
-  const done = getRunHistory(issue, thread).filter(({ run }) => run.outcome === "done");
-  // The earlier configs of `/init` may never have passed.
-  const runs = thread.init ? done.slice(-1) : done;
-  const first = templated ? undefined : runs[0];
-  const later = runs.slice(1);
-  const latest = later.at(-1);
+  const summary = getSummary(issue, thread);
+  const later = summary?.later ?? [];
   return paragraphs(
     formatLinks(issue, thread),
-    first && `### Summary by ${formatAgent(first.run.agent)}`,
-    first && quoted(first.run.summary ?? "", latest ? 5000 : 20_000),
-    latest && `### Latest run, by ${formatAgent(latest.run.agent)}`,
-    latest && quoted(latest.run.summary ?? "", 15_000),
+    formatParents(issue, thread),
+    summary &&
+      !isInTemplate &&
+      paragraphs(
+        `### Summary by ${formatAgent(summary.run.agent)}`,
+        quoted(summary.text, later.length > 0 ? 12_000 : 20_000),
+      ),
+    later.length + pushes.length > 0 && "### Changed since the summary",
+    later.length > 0 && formatLaterRuns(later),
+    pushes.length > 0 && formatPushes(pushes),
     thread.merges.removedLines &&
       paragraphs("### Removed in a merge", formatRemovedLines(thread.merges.removedLines)),
     thread.worktree.aside && paragraphs("### Set aside", leftAside(thread.worktree.aside)),

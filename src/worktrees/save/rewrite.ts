@@ -1,3 +1,4 @@
+import { firstLine } from "../../text/words.ts";
 import type { Author, SaveOptions } from "../contract.ts";
 import { parseParents } from "../git/git.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
@@ -62,10 +63,16 @@ export async function rewrite(mirror: BareMirror, request: RewriteRequest): Prom
     return commit(tree, [start, ...merged], message ?? (await readMessage(mirror, tip)));
   }
 
+  // A merge that the agent committed with the message that git offered, and left at that, gets the agent's own words.
+  async function chooseMessage(id: string): Promise<string> {
+    const text = await readMessage(mirror, id);
+    const isOffered = id === tip && firstLine(text) === request.merging?.message;
+    return isOffered && (await mirror.tree(tip)) === tree ? (message ?? text) : text;
+  }
   const rewritten = new Map<string, string>();
   for (const [id, parents] of own) {
     const newParents = parents.map((parent) => rewritten.get(parent) ?? parent);
-    rewritten.set(id, await commit(await mirror.tree(id), newParents, await readMessage(mirror, id)));
+    rewritten.set(id, await commit(await mirror.tree(id), newParents, await chooseMessage(id)));
   }
   const head = rewritten.get(tip) ?? tip;
   return message === undefined ? head : commit(tree, [head], message);

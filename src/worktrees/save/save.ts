@@ -166,7 +166,7 @@ async function buildHead(dirs: CheckoutDirs, at: CheckoutTarget, collected: Coll
     const { merged } = await splitHistory(mirror, start, [collected.tip, ...merging], options.others);
     return { head: start, merged };
   }
-  const message = options.merging?.message ?? options.message ?? "Merge";
+  const message = options.message ?? options.merging?.message ?? "Merge";
   const tip =
     merging.length > 0
       ? await mirror.commit(tree, [collected.tip, ...merging], message, AUTHOR)

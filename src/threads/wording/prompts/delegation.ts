@@ -47,7 +47,10 @@ export function formatResult(thread: Thread, ref: ThreadRef, local: boolean): st
 
 /** Removes the closing advice about slash commands, which an agent cannot type. */
 export const withoutCommands = (text: string) =>
-  text.replace(/[.;]\s[^.;]*`\/[a-z][^]*$/, ".").replace(/^`\/[a-z][^]*$/, "");
+  text
+    .replace(/(?<=”) `\/[a-z][^]*$/, "")
+    .replace(/[.;]\s[^.;]*`\/[a-z][^]*$/, ".")
+    .replace(/^`\/[a-z][^]*$/, "");
 
 export const WAIT_ACCEPTED =
   "End your turn now, with no further work. Your files are kept, and you go on with all the results once they are in.";

@@ -170,8 +170,5 @@ export function formatHunks(files: { path: string; hunks: string }[]): string {
   );
 }
 
-export const collision = (thread: string, other: string, files: string[]) =>
-  `Thread \`${thread}\` and thread \`${other}\` of #${parseInt(other)} are changing the same lines of ${fileList(files)}. Both agents have been told. \`/steer <text>\` or \`/stop\` keeps them apart; otherwise the newer PR will have to be stacked on the older.`;
-
 export const collisionNote = (other: string, files: string[]) =>
   `Another agent, at work on #${parseInt(other)}, is changing the same lines of: ${files.slice(0, 20).join(", ")}. Go on with your task, and keep your changes there as small as it allows.`;

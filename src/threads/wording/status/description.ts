@@ -1,0 +1,58 @@
+// The status in the description of a thread's PR. Each change costs an edit, so it shows states and no progress. It
+// may end up in a commit message, so it is short and repeats nothing of the description.
+
+import { formatHeadline, isGreen } from "../../../checks/verdict.ts";
+import { disableTriggers } from "../../../text/triggers.ts";
+import type { Issue, Thread } from "../../model/documents.ts";
+import { getFamily, getNextAction, getState, getUsage } from "../../model/state.ts";
+import { getRequiredTags } from "../../model/worker-needs.ts";
+import { withCommandForm } from "../comments.ts";
+import { paragraphs } from "../format.ts";
+import { togetherSection } from "../repository/batch.ts";
+import { formatCost } from "../spending.ts";
+import { explainState } from "../status.ts";
+import { formatEvidenceSection } from "../verdict.ts";
+import { formatComparison } from "./alternatives.ts";
+import { formatState, getParentRows, getShownBatchStatus, HELP } from "./rows.ts";
+
+const HEADING = "### Status";
+
+export const NO_ROOM_FOR_STATUS = "_This description is too long to hold the status. The issue has it._";
+
+export const REPLACED_STATUS = paragraphs(
+  HEADING,
+  "A new pull request takes the place of this one. The last comment says why.",
+);
+
+function explain({ config, key }: Issue, thread: Thread): string {
+  if (getState(thread) === "working")
+    return `New work is being done or checked, and is then pushed here. #${key.number} shows the progress.`;
+  const reason = explainState(thread, getRequiredTags(config, thread));
+  const { verdict } = thread.checks;
+  if (getNextAction(thread) !== "idle" || !verdict) return reason;
+  // The description begins with this headline.
+  const headline =
+    isGreen(verdict) && formatEvidenceSection(verdict, config) && `${formatHeadline(verdict)}. `;
+  const isRepeated = headline && reason.startsWith(headline) && !reason.startsWith(`${headline}But `);
+  // The PR is opened with its status, before it has a number.
+  return (isRepeated ? reason.slice(headline.length) : reason).replaceAll(
+    new RegExp(`(^|\\. )?#${thread.pull?.number}\\b`, "g"),
+    (_, start?: string) => (start === undefined ? "this pull request" : `${start}This pull request`),
+  );
+}
+
+export function formatPullStatus(issue: Issue, thread: Thread, { isBrief = false } = {}): string {
+  const batchStatus = getShownBatchStatus(thread, isBrief);
+  const usage = getState(thread) !== "working" && getUsage(thread);
+  const text = paragraphs(
+    HEADING,
+    formatState(thread, explain(issue, thread), {
+      ...getParentRows(issue, thread),
+      Cost: usage && formatCost(usage),
+    }),
+    batchStatus && togetherSection(batchStatus),
+    formatComparison(getFamily(issue, thread)),
+    HELP,
+  );
+  return disableTriggers(withCommandForm(text, issue.config["bare-commands"]));
+}
