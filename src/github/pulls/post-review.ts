@@ -1,5 +1,6 @@
 import { isOwnPost, withMarker } from "../issues/comments.ts";
 import type { Repository } from "../repository.ts";
+import { discardPendingReview } from "./answers.ts";
 import { listReviews } from "./reviews.ts";
 
 interface NewReview {
@@ -14,6 +15,7 @@ export async function postReviewOnce(repository: Repository, pull: number, revie
   const { octokit, repoParams } = repository;
   const posted = (await listReviews(repository, pull)).find(isOwnPost(repository, review.topic));
   if (posted) return posted.id;
+  await discardPendingReview(repository, pull);
   const { data } = await octokit.rest.pulls.createReview({
     ...repoParams,
     pull_number: pull,

@@ -1,7 +1,8 @@
 import { ignoreStatus } from "../../github/errors.ts";
 import { postReviewOnce } from "../../github/pulls/post-review.ts";
-import { listReviewThreads } from "../../github/pulls/reviews.ts";
-import type { Finding } from "../../threads/model/documents.ts";
+import { listReviewThreads, type ReviewThread } from "../../github/pulls/reviews.ts";
+import { joinComments, toInlineComments } from "../../threads/answers/rules.ts";
+import type { Finding, ReviewAnswer } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isClean } from "../../threads/review/answer.ts";
 import { findReview } from "../../threads/review/rules.ts";
@@ -30,8 +31,13 @@ async function postReview(job: IssueJob, { id }: EffectOf<"post-review">) {
 
   const all = inline.length > 0 ? await listReviewThreads(repository, pull) : [];
   const threads = all.filter(({ comments }) => comments[0]?.review === posted);
-  const findings = isClean(answer) ? undefined : formatFindings(answer, threads);
-  await job.dispatch({ type: "review-posted", id, findings });
+  await job.dispatch({ type: "review-posted", id, findings: toFindings(pull, answer, threads) });
+}
+
+function toFindings(pull: number, answer: ReviewAnswer, threads: ReviewThread[]) {
+  if (isClean(answer)) return undefined;
+  const inlineComments = joinComments(toInlineComments(pull, threads));
+  return { supportingText: formatFindings(answer, threads), inlineComments };
 }
 
 export const postReviewEffect = issueEffect<"post-review">({
@@ -46,7 +52,7 @@ export const postReviewEffect = issueEffect<"post-review">({
     const review = findReview(job.issue, id);
     if (!review?.answer) return;
     const { answer } = review;
-    const findings = isClean(answer) ? undefined : formatFindings(answer, []);
+    const findings = toFindings(review.pull, answer, []);
     const comment = formatReviewBody(job.issue, review, answer, []);
     await job.dispatch({ type: "review-posted", id, findings, comment });
   },

@@ -436,7 +436,7 @@ const review = z.object({
 const reviews = {
   review: review.optional(),
   /** Those of the last review, until an agent is given them. */
-  findings: message.pick({ supportingText: true }).optional(),
+  findings: message.pick({ supportingText: true, inlineComments: true }).optional(),
   /** What side turns other than `/ask` have used. */
   sideUsage: usageSchema.optional(),
 };

@@ -67,8 +67,8 @@ export function stopReviews(draft: IssueDraft, threads: Thread[], named: boolean
 /** Gives the last review's findings to the next request on its PR, so that "fix the findings" needs no more words. */
 export function withFindings(reviewed: Issue | Thread, message: NewMessage): NewMessage {
   const { findings } = reviewed;
-  // A request in a review, or under a line, is about that.
-  if (!findings || message.replyTo?.reviewComment !== undefined) return message;
+  // A request that comes with inline comments is about those.
+  if (!findings || message.inlineComments?.length) return message;
   reviewed.findings = undefined;
   const supportingText = paragraphs(message.supportingText, openFindings(findings.supportingText));
   return { ...message, ...findings, supportingText };

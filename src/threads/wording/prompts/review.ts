@@ -31,8 +31,8 @@ export const openFindings = (findings?: string) =>
   );
 
 /** A review for the agent that is to deal with it. `threads` are the findings that were posted on their lines. */
-export function formatFindings({ summary, findings }: ReviewAnswer, threads: ReviewThread[]) {
+export function formatFindings({ summary, findings }: ReviewAnswer, threads: ReviewThread[]): string {
   const rest = findings.filter(({ isInline }) => !isInline || threads.length === 0);
   const text = paragraphs(summary, ...rest.map(({ path, line, text }) => `${path}, line ${line}: ${text}`));
-  return { supportingText: excerpt(formatReview(text, threads), MAX_FINDINGS_BYTES) };
+  return excerpt(formatReview(text, threads), MAX_FINDINGS_BYTES);
 }
