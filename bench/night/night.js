@@ -110,7 +110,11 @@ export class Night {
   async #describe() {
     const lines = [await this.#readDocument()];
     for (const { number } of (await this.repo.pulls()).filter(({ state }) => state === "open").slice(-5))
-      lines.push(`#${number}`, ...(await this.repo.pull(number).comments()).map(({ body }) => body));
+      lines.push(
+        `#${number}`,
+        await this.repo.pull(number).status(),
+        ...(await this.repo.pull(number).comments()).map(({ body }) => body),
+      );
     const log = this.testbed.processes.flatMap((one) => one.lines).filter((line) => !line.includes('"info"'));
     return [...lines, ...log.slice(-20)].join("\n");
   }

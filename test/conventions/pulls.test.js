@@ -39,11 +39,11 @@ test("the config picks the base, the author, labels, reviewers and a draft", asy
     },
   ]);
 
-  await pull.shows("Mark #2 ready for review and merge it");
+  await pull.shows("Mark this pull request ready for review and merge it");
   const ready =
     "mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
   await repo.as().graphql(ready, { id: (await pull.get()).node_id });
-  await pull.shows("Merge #2 to finish");
+  await pull.shows("Merge this pull request to finish");
 });
 
 test("max-open-prs holds new work in order until a PR closes; an invalid reviewer blocks nothing", async ({

@@ -43,6 +43,7 @@ test("no command brings back a commit that was purged from the base, and /sync m
   const moved = repo.pull(4);
   await moved.reaches("in-review");
   expect([await moved.files(), (await pull.get()).state]).toEqual([["greeting.txt"], "closed"]);
+  await pull.shows("A new pull request takes the place of this one.");
   expect(await land(moved)).toContain("Landed #4.");
   expect(await fetchHistory(repo, "main")).not.toMatch(new RegExp(`${leak}|\\.env`));
   expect(await repo.file("greeting.txt")).toBe("hello\n");

@@ -86,7 +86,7 @@ test("a weakened PR goes back to its agent once, and then waits for a writer to 
   const back = await issue.turn();
   expect(back.prompt).toMatch(/Put those tests and checks back[^]*no longer run:\s+```\ntests\/word.sh/);
   await back.finish("The greeting is no longer fixed.");
-  await pull.shows("Weakens the checks, as #2 shows. `/accept`");
+  await pull.shows("Weakens the checks, as this pull request shows. `/accept`");
   expect(await pull.reply()).toContain("> The greeting is no longer fixed.");
   expect(await pull.check()).toMatchObject({ conclusion: "action_required" });
   expect((await pull.get()).body).toContain(
@@ -173,7 +173,7 @@ test("with `verify: ci`, a mended base is merged in, and CI's pass does not excu
   await pull.until("a new head", async () => (await pull.head()) !== head);
   expect(await pull.file("mended")).toBe("yes\n");
   await runJob(repo, await pull.head(), "unit", "success");
-  await pull.shows("Checks pass.");
+  await issue.shows("Checks pass.");
 
   await runJob(repo, await pull.push({ "tests/word.sh": null }), "unit", "success");
   await expect.poll(async () => (await pull.check()).output.summary).toContain("| `unit` | passed |");

@@ -163,11 +163,9 @@ describe("on GitHub", () => {
 
     const { issue, pull } = await repo.openAgentPull();
     await testbed.idle();
-    expect(failed).toEqual(
-      new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
-    );
+    expect(failed).toEqual(new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees"]));
     expect(await issue.comments()).toHaveLength(1);
-    expect(await pull.comments()).toHaveLength(1);
+    expect(await pull.comments()).toEqual([]);
     expect(await repo.pulls()).toHaveLength(1);
     const checks = await repo
       .as()

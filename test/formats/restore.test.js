@@ -47,7 +47,7 @@ test("after a restore nothing merges until a writer asks again, and threads adop
   await open.reaches("in-review");
   await testbed.idle();
   expect((await open.get()).body).toContain("It greets people.");
-  expect((await open.comments()).filter(({ body }) => body.includes("coppice:status"))).toHaveLength(1);
+  expect((await open.get()).body.match(/### Status/g)).toHaveLength(1);
   expect(repo.untakenTurns()).toEqual([]);
 
   await open.comment("/agent Be warmer.");

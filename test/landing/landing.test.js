@@ -72,8 +72,9 @@ test("/land all as one squashed integration PR settles the thread and closes its
 
   expect(await persons.ask("/land all")).toContain("Landing #2 and #3 on `main`, as one integration PR");
   expect(await persons.reply()).toContain("Landed #2 and #3.");
-  for (const member of [pull, persons])
-    expect(JSON.stringify(await member.comments())).toContain("This was landed as part of #4.");
+  await pull.shows("Its pull request was merged as part of #4.");
+  expect(await pull.comments()).toEqual([]);
+  expect(JSON.stringify(await persons.comments())).toContain("This was landed as part of #4.");
   expect(listMergeRequests(repo)).toEqual(["4 squash 202"]);
   const { data: commit } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
   expect(commit.parents.map(({ sha }) => sha)).toEqual([before]);

@@ -119,6 +119,10 @@ test("a written plan needs no approval, and a task after two others holds both, 
   expect((await join.check()).conclusion).toBe("success");
   const fetchBase = async () => (await join.get()).base.ref;
   expect(await fetchBase()).toBe(await first.branch());
+  expect((await join.get()).body).toContain(
+    `Stacked on #${first.number}. It also builds on #${second.number},`,
+  );
+  await issue.shows(`| Stacked on | #${first.number} |\n| Also builds on | #${second.number} |`);
 
   await first.merge("squash");
   await expect.poll(fetchBase).toBe(await second.branch());
@@ -128,6 +132,7 @@ test("a written plan needs no approval, and a task after two others holds both, 
   await expect.poll(join.files, { interval: 250 }).toEqual(["joined.txt", "right/draft.txt"]);
   await issue.reaches("in-review", "1-c");
   expect((await join.check()).conclusion).toBe("success");
+  expect((await join.get()).body).not.toMatch(/Stacked on|builds on/);
   expect((await issue.get()).state).toBe("open");
   await join.merge("squash");
   await expect.poll(async () => (await issue.get()).state).toBe("closed");

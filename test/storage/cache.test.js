@@ -51,7 +51,8 @@ async function expectTidy(repo, { conversations, heads, branches }) {
   for (const conversation of conversations) {
     const bodies = (await conversation.comments()).map(({ body }) => body);
     const markers = bodies.flatMap((body) => /^<!-- coppice:.*? -->/.exec(body) ?? []);
-    expect(markers).toContain("<!-- coppice:status -->");
+    const { body } = await conversation.get();
+    expect([body, ...bodies].join().match(/<!-- coppice:status -->/g)).toHaveLength(1);
     expect(markers).toEqual([...new Set(markers)]);
   }
   // A second comment that was deleted again is a second comment too.

@@ -113,7 +113,7 @@ test("a checkpoint holds only what its run adds, and other workers compare and g
   const other = await repo.labelIssue("Change the README");
   const theirs = await other.turn();
   await theirs.sh("echo theirs > README.md");
-  expect(await other.reply()).toContain("thread `1-a` of #1 are changing the same lines of `README.md`");
+  await other.shows("| Changes the same lines | `README.md`, with `1-a` of #1.");
   expect(await testbed.withRedis(archivedBytes)).toBeLessThan(1.1 * MB);
 
   await dying.stop("SIGKILL");

@@ -20,12 +20,13 @@ async function plainFetch(url, options) {
   };
 }
 
-/** Returns a function that gives the Octokit of `maintainer`, `triager`, `stranger`, `bot` (another App) or `actions`. */
+/** Returns a function that gives the Octokit of `maintainer`, `triager`, `stranger`, `bot` (another App) or `actions`, or of a `{ token }`. */
 export function createClients(github) {
   const clients = new Map();
   return (who = "maintainer") => {
     const auth =
-      who === "bot" ? github.otherBotToken : who === "actions" ? github.actionsToken : github.tokens[who];
+      who.token ??
+      (who === "bot" ? github.otherBotToken : who === "actions" ? github.actionsToken : github.tokens[who]);
     const settings = { baseUrl: github.apiUrl, auth, log: silent, request: { fetch: plainFetch } };
     if (!clients.has(auth)) clients.set(auth, new Octokit(settings));
     return clients.get(auth);

@@ -44,6 +44,7 @@ test("a brief status has only a verdict of the batch that the PR must answer", (
   }
   setBatchStatus(simulation, "conflicts");
   expect(showOnPull(simulation, { isBrief: true })).toContain("With #7.");
+  expect(showOnPull(simulation)).not.toContain("The description of");
 });
 
 test("the status in a description changes with the state, and not with the steps of the work", () => {
@@ -58,14 +59,23 @@ test("the status in a description changes with the state, and not with the steps
   for (const job of ["run", "run", "verify", "publish"])
     if (simulation.outbox.has(`${job}/12-a`)) simulation.perform(`${job}/12-a`);
 
-  expect(shown.map((status) => /`12-a`: ([\w-]+)/.exec(status)[1])).toEqual(["in-review", "queued", "working", "in-review"]);
+  expect(shown.map((status) => /`12-a`: ([\w-]+)/.exec(status)[1])).toEqual([
+    "in-review",
+    "queued",
+    "working",
+    "in-review",
+  ]);
   expect(shown[0]).toContain("Merge this pull request to finish");
   expect(shown.join()).not.toMatch(/#100|Branch|Latest activity/);
 });
 
 test("a question in a status is one line of text, which pings no one and closes no issue", () => {
   const simulation = running();
-  simulation.apply({ type: "asked", thread: "12-a", question: "Ask @bob?\n\n/stop\nFixes #3 <!-- coppice:end -->" });
+  simulation.apply({
+    type: "asked",
+    thread: "12-a",
+    question: "Ask @bob?\n\n/stop\nFixes #3 <!-- coppice:end -->",
+  });
   simulation.perform("run/12-a", "done");
   expect(formatStatus(simulation.issue)).toContain(
     "The agent asks: “Ask @\u2060bob? /stop F\u2060ixes #3 &lt;!\u2060-- coppice:end --&gt;” `/agent <text>`",

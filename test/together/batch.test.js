@@ -227,7 +227,7 @@ test("with verify: ci, no result from CI means not run, and an outsider's commit
   for (const pull of [outsider, own]) await waitForCheck(pull, PASSES);
 });
 
-test("agents that change the same lines are warned while they work, and so are their threads, once", async ({
+test("agents that change the same lines are warned once while they work, and their statuses say so", async ({
   newRepo,
 }) => {
   const repo = await newRepo({ config: { together: {} }, files: { colour: "grey\n", shape: "dot\n" } });
@@ -240,16 +240,16 @@ test("agents that change the same lines are warned while they work, and so are t
   await square.sh("echo square > shape");
   await red.sh("echo red > colour");
   await blue.sh("echo blue > colour");
-  expect(await issues[0].reply()).toContain("thread `2-a` of #2 are changing the same lines of `colour`");
-  expect(await issues[1].reply()).toContain("thread `1-a` of #1 are changing the same lines of `colour`");
+  await issues[0].shows("| Changes the same lines | `colour`, with `2-a` of #2.");
+  await issues[1].shows("| Changes the same lines | `colour`, with `1-a` of #1.");
   await expect.poll(() => readNotes(red), { interval: 300 }).toMatch(/at work on #2, .*: colour\./);
   await expect.poll(() => readNotes(blue), { interval: 300 }).toMatch(/at work on #1, .*: colour\./);
   expect(await readNotes(square)).toBe("");
 
   // The new warning shows that a later snapshot was compared, in which the first two still collide.
   await red.sh("echo crimson > colour; echo circle > shape");
-  expect(await issues[0].reply()).toContain("thread `3-a` of #3 are changing the same lines of `shape`");
-  expect(await issues[2].reply()).toContain("thread `1-a` of #1");
+  await issues[0].shows("`colour` and `shape`, with `2-a` of #2 and `3-a` of #3.");
+  await issues[2].shows("`shape`, with `1-a` of #1.");
   await expect.poll(() => readNotes(red), { interval: 300 }).toContain("at work on #3");
   expect((await readNotes(red)).match(/#\d/g)).toEqual(["#2", "#3"]);
   expect((await readNotes(blue)).match(/#\d/g)).toEqual(["#1"]);

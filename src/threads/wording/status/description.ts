@@ -34,11 +34,13 @@ function explain({ config, key }: Issue, thread: Thread): string {
   const headline =
     isGreen(verdict) && formatEvidenceSection(verdict, config) && `${formatHeadline(verdict)}. `;
   const isRepeated = headline && reason.startsWith(headline) && !reason.startsWith(`${headline}But `);
+  const self = `#${thread.pull?.number}`;
   // The PR is opened with its status, before it has a number.
-  return (isRepeated ? reason.slice(headline.length) : reason).replaceAll(
-    new RegExp(`(^|\\. )?#${thread.pull?.number}\\b`, "g"),
-    (_, start?: string) => (start === undefined ? "this pull request" : `${start}This pull request`),
-  );
+  return (isRepeated ? reason.slice(headline.length) : reason)
+    .replace(` The description of ${self} says what to do.`, "")
+    .replaceAll(new RegExp(`(^|\\. )?${self}\\b`, "g"), (_, start?: string) =>
+      start === undefined ? "this pull request" : `${start}This pull request`,
+    );
 }
 
 export function formatPullStatus(issue: Issue, thread: Thread, { isBrief = false } = {}): string {
