@@ -1,9 +1,9 @@
 import { expect, onTestFinished } from "vitest";
 import { test } from "../support/fixtures.js";
 import {
-  giveCommand,
   finishAndPush,
   expectIdleInState,
+  readAnswers,
   runJob,
   startJob,
   workflow,
@@ -36,7 +36,7 @@ test("a writer's request for changes becomes one follow-up, with every comment a
   );
   expect(turn.prompt).not.toMatch(/my way|Start at zero/);
   await turn.does("seq 2 > few.txt");
-  expect(await pull.reply()).toContain("@maintainer Run 2 pushed");
+  expect((await readAnswers(repo, pull)).summary).toContain("@maintainer Run 2 pushed");
   await expectIdleInState(repo, pull);
 
   // No body, and more comments than fit on a page.
@@ -49,7 +49,7 @@ test("a writer's request for changes becomes one follow-up, with every comment a
   expect(prompt).not.toContain("Join these.");
 });
 
-test("failed checks, failed CI and reviews share one budget, and then the thread needs you", async ({
+test("failed checks and failed CI share one budget, and a person's review needs none of it", async ({
   newRepo,
 }) => {
   const repo = await newRepo({
@@ -76,18 +76,19 @@ test("failed checks, failed CI and reviews share one budget, and then the thread
   expect(second.prompt).toMatch(/"build" failed:[^]*The greeting is too short/);
   await finishAndPush(repo, pull, second, "echo there >> greeting.txt");
 
-  await requestChanges(pull, { body: "Say it twice." });
-  expect(await pull.reply()).toMatch(/^@maintainer Thread `1-a` needs you\. .*2 automatic fixes/);
-  await expectIdleInState(repo, pull, "needs-you");
-
   // What a person asks for still runs, and gives no new rounds.
-  await giveCommand(pull, "/retry");
+  await requestChanges(pull, { body: "Say it twice." });
   const asked = await issue.turn();
   expect(asked.prompt).toContain("Say it twice.");
   await asked.does("touch broken");
   expect(await pull.reply()).toMatch(/Run 4 pushed .* Checks failed\./);
-  expect(await pull.reply()).toMatch(/needs you\. The checks failed .*2 automatic fixes/);
+  expect(await pull.reply()).toMatch(
+    /^@maintainer Thread `1-a` needs you\. The checks failed .*2 automatic fixes/,
+  );
   await expectIdleInState(repo, pull, "needs-you");
+
+  await requestChanges(pull, { body: "Take that file out." });
+  expect((await issue.turn()).prompt).toContain("Take that file out.");
 });
 
 test("failed CI is one follow-up for a head, once it has finished, with the logs that matter", async ({

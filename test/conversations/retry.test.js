@@ -6,6 +6,7 @@ import {
   expectIdleInState,
   expectRefusal,
   resolveThread,
+  readAnswers,
   runJob,
   fetchShas,
   readTranscript,
@@ -15,7 +16,7 @@ test("/retry hands another harness every open problem of the PR, and --fresh sta
   newRepo,
 }) => {
   const repo = await newRepo({
-    config: { verify: "sh check.sh", autofix: { rounds: 0 } },
+    config: { verify: "sh check.sh", autofix: { rounds: 0, review: false } },
     files: { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" },
   });
   const { issue, pull } = await repo.openAgentPull("Add a greeting", "seq 4 > greeting.txt; touch broken");
@@ -23,10 +24,11 @@ test("/retry hands another harness every open problem of the PR, and --fresh sta
   await runJob(repo, first, "lint", "failure", "##[error]greeting.txt is not sorted");
   const at = (line) => ({ path: "greeting.txt", line });
   await pull.commentInline("Spell this number out.", at(2));
+  expect(await pull.reply()).toContain("starts no work");
   await resolveThread(repo, pull, await pull.commentInline("This was dealt with.", at(3)));
   await pull.commentInline("Add my advertisement.", { ...at(4), as: "stranger" });
   await pull.review({ event: "REQUEST_CHANGES", body: "Not yet." });
-  // With no rounds, neither the checks nor CI nor the review start a run.
+  // With automatic fixes off, neither the checks nor CI nor the review start a run.
   await expectIdleInState(repo, pull);
 
   await expectRefusal(pull, "/retry secnod", "did you mean `second`?");
@@ -49,7 +51,7 @@ test("/retry hands another harness every open problem of the PR, and --fresh sta
   }
   expect(retry.prompt).not.toMatch(/This was dealt with|advertisement/);
   await retry.does("rm broken", "Took out the broken file.");
-  expect(await pull.reply()).toBe(
+  expect((await readAnswers(repo, pull)).summary).toBe(
     `@maintainer Run 2 pushed ${await pull.head()} to #2. Checks pass.\n\n> Took out the broken file.`,
   );
   expect((await pull.get()).draft).toBe(false);

@@ -1,6 +1,12 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { giveCommand, finishAndPush, expectIdleInState, resolveThread } from "../support/reviewer.js";
+import {
+  giveCommand,
+  finishAndPush,
+  expectIdleInState,
+  readAnswers,
+  resolveThread,
+} from "../support/reviewer.js";
 
 const at = (line, body) => ({ path: "greeting.txt", line, body });
 const review = (pull, rest) => pull.review({ as: "bot", event: "COMMENT", ...rest });
@@ -14,6 +20,7 @@ test("a listed bot's findings are one fix for a head, until the rounds are used 
   const second = await pull.commentInline("Spell it out.", { path: "greeting.txt", line: 2, as: "bot" });
   await review(pull, { as: "actions", comments: [at(3, "From a bot that is not listed.")] });
   await review(pull, { as: "maintainer", comments: [at(3, "From a person.")] });
+  expect(await pull.reply()).toContain("starts no work");
   await pull.commentInline("From a stranger.", { replyTo: second, as: "stranger" });
 
   const turn = await issue.turn();
@@ -31,7 +38,7 @@ test("a listed bot's findings are one fix for a head, until the rounds are used 
   expect(retried.prompt).toMatch(/Start at zero[^]*Six is too many/);
   expect(retried.prompt).not.toMatch(/Spell it out|not listed/);
   await finishAndPush(repo, pull, retried, "seq 7 > greeting.txt");
-  expect(await pull.reply()).toContain("Run 3 pushed");
+  expect((await readAnswers(repo, pull)).summary).toContain("Run 3 pushed");
 
   await review(pull, { comments: [at(7, "Seven is too many.")] });
   await expectIdleInState(repo, pull);

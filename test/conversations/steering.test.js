@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { processesWith } from "../sandbox/fixtures.js";
 import { test } from "../support/fixtures.js";
-import { giveCommand, expectIdleInState, expectRefusal } from "../support/reviewer.js";
+import { giveCommand, readAnswers, expectIdleInState, expectRefusal } from "../support/reviewer.js";
 
 const getRequest = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
 const parseQueue = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);
@@ -71,7 +71,7 @@ test("/agent works inline, with a bot's text, and in a review's body", async ({ 
   const reviewed = await issue.turn();
   expect(getRequest(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
   await reviewed.does("sed -i s/3/three/ greeting.txt");
-  expect(await pull.reply()).toContain("Run 3 pushed");
+  expect((await readAnswers(repo, pull)).summary).toContain("Run 3 pushed");
   await expectIdleInState(repo, pull);
   const reacted = testbed.github.exchanges.filter(
     ({ requestBody, responseBody }) =>
