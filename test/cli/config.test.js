@@ -50,6 +50,17 @@ test("tools, services and what is left to CI are shown, with no password", async
   });
 });
 
+test("it shows the time of the next digest", async ({ repo, coppice }) => {
+  writeFiles(repo.folder, {
+    ".github/coppice.yml": "digest: { cron: 0 8 1 7 *, timezone: Europe/Berlin }\n",
+  });
+  const [{ stdout }, { json }] = await Promise.all(
+    [[], ["--json"]].map((flags) => coppice(["config", "check", ...flags])),
+  );
+  expect(stdout).toMatch(/\nThe next digest is at \d{4}-07-01 08:00 Europe\/Berlin\./);
+  expect(json.files[0].digest.next).toMatch(/-07-01T06:00:00.000Z$/);
+});
+
 test("detection sees no ignored file, and no workflow for another base", async ({ repo, coppice }) => {
   writeFiles(repo.folder, {
     ".gitignore": "old/\n.nvmrc\n",

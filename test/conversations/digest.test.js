@@ -113,9 +113,9 @@ test("the digest and `coppice status` say what needs a person, what is ready, wh
     `${other.name}\n  Ready, in the order in which they would land: 1\n    #2 Keep a secret`,
   );
   expect(await readStatus(repo)).toMatchObject({
-    needs: [{ on: 9, kind: "landing", actions: [{ command: "/land" }] }],
+    needs: [{ on: 9, title: "Add yours", kind: "landing", actions: [{ command: "/land" }] }],
     ready: [{ pull: 7, thread: "5-a", base: "main", status: "batch" }],
-    landed: [{ pull: 2 }, { pull: 4 }, { pull: 8 }],
+    landed: [{ pull: 2 }, { pull: 4 }, { pull: 8, title: "Add mine" }],
     cost: { dollars: 1 },
     issue: 6,
   });
@@ -135,6 +135,7 @@ test("the digest and `coppice status` say what needs a person, what is ready, wh
   expect(third).toMatch(/^### Ready[^#]*1\. #7 Paint[^#]*nothing metered\.$/);
   expect([more, repo.untakenTurns()]).toEqual([[], []]);
   expect(first + second + third).not.toContain("secret");
+  expect(await land(standing, "/land all")).toContain("Landed #7");
 });
 
 test("each time gets one comment on the standing issue, through a crash, a restore and what people do to that issue", async ({

@@ -14,14 +14,23 @@ function clock() {
   const self = {
     timer: () => self.document?.scheduling.digest,
     tell(event) {
-      const { document = self.document, effects = [] } = decideRepository(self.document, { ...event, installation: 1 }, now) ?? {};
+      const { document = self.document, effects = [] } =
+        decideRepository(self.document, { ...event, installation: 1 }, now) ?? {};
       self.document = document && parseRepository(JSON.stringify(document));
       return effects.map(({ effect: { type, time }, at = time }) => (at ? `${type} ${toIso(at)}` : type));
     },
     push: (text) => self.tell({ type: "schedules-read", readAt: now, reading: (reading = read(text)) }),
     tick(time, due = self.timer().next) {
       now = Date.parse(time);
-      return self.tell({ type: "ticked", name: DIGEST, due, readAt: now, reading, issueStatuses: [], mark: { at: now } });
+      return self.tell({
+        type: "ticked",
+        name: DIGEST,
+        due,
+        readAt: now,
+        reading,
+        issueStatuses: [],
+        mark: { at: now },
+      });
     },
   };
   return self;
@@ -60,7 +69,8 @@ test("a mistake in the config raises the alarm, and the digest that waited comes
 test("the timer ends after ten ticks that could not reach the repository, and starts again with its config", () => {
   const repo = clock();
   repo.push(WEEKDAYS);
-  for (let count = 0; count < 10; count++) repo.tell({ type: "tick-failed", name: DIGEST, due: repo.timer().next, reason: "404" });
+  for (let count = 0; count < 10; count++)
+    repo.tell({ type: "tick-failed", name: DIGEST, due: repo.timer().next, reason: "404" });
   expect(repo.timer().next).toBeUndefined();
   expect(repo.push(WEEKDAYS)).toEqual(["tick 2027-03-29T06:00"]);
 });

@@ -37,7 +37,16 @@ const proved = (numbers, more) => ({
   heads: numbers.map((number) => ({ ...toHead(number), state: "green", since: 0 })),
   proofs: [{ base: "main", commit: "c", pulls: numbers.map(toHead), verifyMethod: "", ...more }],
 });
-const entry = (number, more) => ({ ...toHead(number), joinedAt: 1, lookedAt: 1, needs: [], despite: [], command: "/land", state: { is: "ready" }, ...more });
+const entry = (number, more) => ({
+  ...toHead(number),
+  joinedAt: 1,
+  lookedAt: 1,
+  needs: [],
+  despite: [],
+  command: "/land",
+  state: { is: "ready" },
+  ...more,
+});
 const view = (issues, document = EMPTY, more = {}) =>
   buildDigest({ issues, document, reports: [], since: 0, until: 1e6, cost: undefined, ...more });
 const numbers = (pulls) => pulls.map(({ pull }) => pull);
@@ -45,7 +54,10 @@ const commands = ({ actions }) => actions.map(({ command }) => command);
 
 test("the order is the queue's round, the rest of the queue, and then the batch with each stack from its bottom", () => {
   const issues = [1, 2, 3, 4, 5, 6].map((number) =>
-    withPull(number, (thread) => number === 1 && Object.assign(thread, { stack: { parent: 3 }, base: { branch: "three" } })),
+    withPull(
+      number,
+      (thread) => number === 1 && Object.assign(thread, { stack: { parent: 3 }, base: { branch: "three" } }),
+    ),
   );
   const queue = { base: "main", entries: [entry(5), entry(6)], round: { pulls: [toHead(6)] } };
   const { ready } = view(issues, { ...proved([1, 2, 3, 4]), queues: [queue] });
@@ -89,7 +101,11 @@ test.for([
   ["it brings its own checks", { edit: (thread) => (thread.init = {}) }, "decision"],
 ])("a PR where %s", ([, { edit, document = proved([1]), facts }, expected]) => {
   const { ready, underWay, needs } = view([withPull(1, edit)], document, facts);
-  const found = [...ready.map(() => "ready"), ...underWay.map(() => "under way"), ...needs.map(({ kind }) => kind)];
+  const found = [
+    ...ready.map(() => "ready"),
+    ...underWay.map(() => "under way"),
+    ...needs.map(({ kind }) => kind),
+  ];
   expect(found).toEqual(expected ? [expected] : []);
 });
 
@@ -101,7 +117,10 @@ test("a PR is not ready if the one below it is not, or if its alternative is", (
     withPull(4, (thread) => (thread.family = "103-a")),
   ];
   const { ready, underWay, needs } = view(issues, proved([2, 3, 4]));
-  expect([numbers(ready), underWay]).toMatchObject([[3], [{ pull: 2, why: "It is built on #1, which is not ready." }]]);
+  expect([numbers(ready), underWay]).toMatchObject([
+    [3],
+    [{ pull: 2, why: "It is built on #1, which is not ready." }],
+  ]);
   expect(needs.map((need) => [need.on, need.why, commands(need)[0]])).toEqual([
     [1, "It drops a.test.js: adds from the tests, and changes what the checks run, in Makefile.", "/accept"],
     [4, "It is an alternative to #3, and only one of them can land.", "/pick"],
@@ -110,7 +129,8 @@ test("a PR is not ready if the one below it is not, or if its alternative is", (
 
 test("a conflict in the batch needs a person only once its repair no longer waits for other PRs", () => {
   const text = "It conflicts with #2 in `a.js`. `/stack #2` gives the agent the merge.";
-  const conflict = (repair) => view([withPull(1, ({ batchStatus }) => Object.assign(batchStatus, { kind: "conflicts", text, repair }))]);
+  const conflict = (repair) =>
+    view([withPull(1, ({ batchStatus }) => Object.assign(batchStatus, { kind: "conflicts", text, repair }))]);
   expect(conflict(undefined).needs).toEqual([]);
   expect(conflict({ pull: 2 }).needs).toMatchObject([
     { kind: "conflict", why: "It conflicts with #2 in a.js.", actions: [{ command: "/stack #2" }] },
@@ -123,16 +143,19 @@ test.for([
   ["failed", { kind: "failure", why: "It broke." }, "/retry"],
   ["spent", { kind: "budget", why: expect.stringContaining("$20.00") }, "/budget issue $40"],
   ["empty", { kind: "stopped", why: expect.stringContaining("No change is right.") }, "/agent Blue"],
-])("after a run that ends as `%s`, the first command that is advised clears the need", ([ending, expected, command]) => {
-  const simulation = finished(ending);
-  const { needs } = view([simulation.issue]);
-  expect(needs).toMatchObject([{ on: 12, title: "Export CSV", ...expected }]);
-  expect(commands(needs[0])[0].replace("<text>", "Blue")).toBe(command);
-  const [name, ...words] = command.slice(1).split(" ");
-  simulation.postNotices();
-  say(simulation, name, words.join(" "));
-  expect(view([simulation.issue]).needs).toEqual([]);
-});
+])(
+  "after a run that ends as `%s`, the first command that is advised clears the need",
+  ([ending, expected, command]) => {
+    const simulation = finished(ending);
+    const { needs } = view([simulation.issue]);
+    expect(needs).toMatchObject([{ on: 12, title: "Export CSV", ...expected }]);
+    expect(commands(needs[0])[0].replace("<text>", "Blue")).toBe(command);
+    const [name, ...words] = command.slice(1).split(" ");
+    simulation.postNotices();
+    say(simulation, name, words.join(" "));
+    expect(view([simulation.issue]).needs).toEqual([]);
+  },
+);
 
 test("a command names its thread where it could mean another, and has the form that the config allows", () => {
   const simulation = finished("failed");
@@ -143,23 +166,42 @@ test("a command names its thread where it could mean another, and has the form t
 
 test("a plan waits for approval, and a budget of another repository is not named", () => {
   const planner = withPull(1, (thread) =>
-    Object.assign(thread, { kind: "planner", pull: undefined, proposal: { tasks: [{ id: "api" }, { id: "ui" }] } }),
+    Object.assign(thread, {
+      kind: "planner",
+      pull: undefined,
+      proposal: { tasks: [{ id: "api" }, { id: "ui" }] },
+    }),
   );
   const limit = { scope: "issue", unit: "dollars", amount: 5, of: "acme/secret#4" };
-  const delegated = withPull(2, (thread) => (thread.hold = { state: "needs-you", reason: "acme/secret#4", limit }));
+  const delegated = withPull(
+    2,
+    (thread) => (thread.hold = { state: "needs-you", reason: "acme/secret#4", limit }),
+  );
   const { needs } = view([planner, delegated]);
   expect(needs).toMatchObject([
     { on: 2, kind: "budget" },
-    { on: 101, why: "A plan of 2 tasks waits for approval: api and ui.", actions: [{ command: "/plan go" }, {}] },
+    {
+      on: 101,
+      why: "A plan of 2 tasks waits for approval: api and ui.",
+      actions: [{ command: "/plan go" }, {}],
+    },
   ]);
   expect(JSON.stringify(needs)).not.toContain("secret");
 });
 
 test("a PR that has left the queue needs a person until it joins again or gets new commits, unless a person stopped it", () => {
   let document = proved([1]);
-  const tell = (event) => (document = decideRepository(document, { ...event, base: "main", installation: 1 }, 5).document);
+  const tell = (event) =>
+    (document = decideRepository(document, { ...event, base: "main", installation: 1 }, 5).document);
   const join = (at) => {
-    const request = { id: `${at}`, by: "maintainer", replyTo: { number: 1 }, issue: 101, pulls: [1], said: [] };
+    const request = {
+      id: `${at}`,
+      by: "maintainer",
+      replyTo: { number: 1 },
+      issue: 101,
+      pulls: [1],
+      said: [],
+    };
     tell({ type: "landing-asked", tip: "c", request, entries: [entry(1, { joinedAt: at })], asked: { at } });
   };
   join(1);
@@ -175,7 +217,11 @@ test("a PR that has left the queue needs a person until it joins again or gets n
 
   join(2);
   expect(view([withPull(1)], document)).toMatchObject({ ready: [{ status: "queued" }], needs: [] });
-  tell({ type: "landing-stop-asked", asked: { at: 3 }, stop: { id: "3", by: "maintainer", issue: 101, replyTo: { number: 1 } } });
+  tell({
+    type: "landing-stop-asked",
+    asked: { at: 3 },
+    stop: { id: "3", by: "maintainer", issue: 101, replyTo: { number: 1 } },
+  });
   expect(view([withPull(1)], document)).toMatchObject({ ready: [{ status: "batch" }], needs: [] });
 });
 
@@ -185,5 +231,8 @@ test("a merge belongs to one period, and a period with no merge, cost or open qu
   );
   const period = (since, until, cost) => view([...issues, running().issue], EMPTY, { since, until, cost });
   expect([period(10, 20), period(20, 30)].map(({ landed }) => numbers(landed))).toEqual([[2], [3]]);
-  expect([{}, { input: 1 }].map((cost) => isEmpty(period(30, 40, usageSchema.parse(cost))))).toEqual([true, false]);
+  expect([{}, { input: 1 }].map((cost) => isEmpty(period(30, 40, usageSchema.parse(cost))))).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -11,10 +11,10 @@ const MAX_REASON_BYTES = 600;
 /** Keeps why a PR had to leave, and the merges of people's PRs. A thread records its own merge. */
 export function recordDepartures(document: Landings, { entries }: Queue, now: number): void {
   for (const entry of entries) {
-    const { number, joinedAt, state, stop, seen } = entry;
+    const { number, title, joinedAt, state, stop, seen } = entry;
     if (document.departures.some((one) => one.number === number && one.joinedAt === joinedAt)) continue;
     document.departures = document.departures.filter((one) => one.number !== number);
-    const departure = { number, head: getHead(entry), joinedAt, at: now };
+    const departure = { number, head: getHead(entry), title, joinedAt, at: now };
     if (state.is === "merged" && seen?.owner !== "thread") document.departures.push(departure);
     // Whoever stopped the queue knows about it.
     if (state.is === "left" && state.why && !stop)

@@ -65,6 +65,7 @@ const seen = z.object({
 const entry = pullHead.extend({
   /** Its base when it joined. `head` is the head that was asked for. */
   base: z.string().optional(),
+  title: z.string().optional(),
   joinedAt: z.number(),
   /** The PRs that must merge before it, and have not. */
   needs: z.array(z.number()),
@@ -175,7 +176,12 @@ const pinned = z.object({
 });
 
 /** A PR that has left a queue for the reason `why`, or else has merged. */
-const departure = pullHead.extend({ joinedAt: z.number(), at: z.number(), why: z.string().optional() });
+const departure = pullHead.extend({
+  title: z.string().optional(),
+  joinedAt: z.number(),
+  at: z.number(),
+  why: z.string().optional(),
+});
 
 export const landingsSchema = z.object({
   /** At most one for each base. */

@@ -65,6 +65,7 @@ export function toEntries(
       number: pull.number,
       head: (what === "approval" && asked?.commit) || pull.head,
       base: pull.base,
+      title: pull.title,
       joinedAt: now,
       needs: [...new Set(needs)],
       isOnlyNeeded: what === "stack" && pull.number !== asked?.number,

@@ -5,7 +5,7 @@ import { PROBLEMS, UNDER_WAY } from "../../wording/digest/problems.ts";
 import type { Digest, Need } from "./contract.ts";
 import { getVerdict, type Judgement, judgePull } from "./judge.ts";
 import { findThreadProblem, toNeed, toPlainReason } from "./needs.ts";
-import { findInReports, type KnownPull, listKnownPulls, type PullFacts } from "./pulls.ts";
+import { type KnownPull, listKnownPulls, type PullFacts } from "./pulls.ts";
 
 export interface DigestFacts extends PullFacts {
   since: number;
@@ -51,7 +51,7 @@ function listThreadNeeds({ issues, open }: PullFacts): Need[] {
   );
 }
 
-function listLanded({ issues, document, reports, since, until }: DigestFacts): Digest["landed"] {
+function listLanded({ issues, document, since, until }: DigestFacts): Digest["landed"] {
   const ofThreads = issues.flatMap(({ threads }) =>
     threads.flatMap(({ id, name, task, pull, hold }) =>
       pull && hold?.state === "settled" && hold.why === "merged"
@@ -59,10 +59,8 @@ function listLanded({ issues, document, reports, since, until }: DigestFacts): D
         : [],
     ),
   );
-  const ofPeople = (document?.departures ?? []).flatMap(({ number, at, why }) =>
-    why === undefined && !ofThreads.some(({ pull }) => pull === number)
-      ? { pull: number, title: findInReports(reports, number)?.title ?? "", at }
-      : [],
+  const ofPeople = (document?.departures ?? []).flatMap(({ number, title = "", at, why }) =>
+    why === undefined && !ofThreads.some(({ pull }) => pull === number) ? { pull: number, title, at } : [],
   );
   return [...ofThreads, ...ofPeople]
     .filter(({ at }) => at > since && at <= until)

@@ -24,7 +24,7 @@ export interface PullFacts {
   document: RepositoryDocument | undefined;
   /** Those that have an open thread, changed lately, or belong to `listTrackedNumbers`. */
   issues: Issue[];
-  /** The latest first. Only they hold the title and the parent of a person's PR. */
+  /** The latest first. They hold the title and the parent of a person's PR in a batch. */
   reports: BatchReport[];
   /** GitHub's list of open PRs, if the reader can ask for it. It overrules the documents. */
   open?: Pick<TrackedPull, "number" | "title" | "head" | "base" | "draft">[];
@@ -61,7 +61,7 @@ function listThreadPulls(issue: Issue): KnownPull[] {
   });
 }
 
-export function findInReports(reports: BatchReport[], number: number) {
+function findInReports(reports: BatchReport[], number: number) {
   const [found] = reports.flatMap(({ base, members }) =>
     members.flatMap((member) => (member.number === number ? { ...member, base: base.branch } : [])),
   );
@@ -78,7 +78,10 @@ function findPersonsPull(
   const tracked = document?.heads.findLast((one) => one.number === number);
   const head = shown?.head ?? (queued && getHead(queued.entry)) ?? tracked?.head;
   if (head === undefined) return undefined;
-  const { title = "", base = "", on } = findInReports(reports, number) ?? {};
+  const reported = findInReports(reports, number);
+  const { base = "", on } = reported ?? {};
+  const { title = "" } =
+    queued?.entry ?? reported ?? document?.departures.find((one) => one.number === number) ?? {};
   const issue = issues.find(({ key }) => key.number === number);
   return { number, title, head, base: queued?.base ?? base, draft: false, after: on ? [on] : [], issue };
 }

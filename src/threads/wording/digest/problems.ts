@@ -138,7 +138,11 @@ export const PROBLEMS = {
     ),
   waitsInQueue: (waits: string[]) => problem("landing", UNDER_WAY.inQueue(waits)),
   leftQueue: (why: string) =>
-    problem("landing", `It has left the landing queue. ${why}`, action("/land", "queues it again")),
+    problem(
+      "landing",
+      `It has left the landing queue. ${why}`,
+      action("/land", "queues it again once that is dealt with"),
+    ),
 };
 
 export const UNDER_WAY = {

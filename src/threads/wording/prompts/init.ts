@@ -51,7 +51,7 @@ export function forInit(
       "The config that the repository inherits":
         inherited?.text &&
         paragraphs(
-          `It is ${inherited.name}. The new file replaces it whole, so copy all its other keys, except \`schedules\` and \`delegation.from\`, which are not inherited.`,
+          `It is ${inherited.name}. The new file replaces it whole, so copy all its other keys, except \`schedules\`, \`digest\` and \`delegation.from\`, which are not inherited.`,
           excerpt(inherited.text, 70_000),
         ),
       "What Coppice runs now, as configured or detected": paragraphs(describeCommands(commands), init.onBase),
