@@ -11,6 +11,8 @@ type TranscriptEntry =
 
 interface PastRun {
   name: string;
+  /** Who sent the request. */
+  from: string;
   request: string;
   outcome: string;
   summary: string;
@@ -71,8 +73,8 @@ export function buildHandOff(
 ): string {
   const files = changedFiles.map((path) => `- ${path}`);
   const reports = runs.map(
-    ({ name, request, outcome, summary }) =>
-      `### ${name} (${outcome})\nAsked: ${shorten(request, budget / 16)}\nReported: ${shorten(summary, budget / 6) || "(nothing)"}\n`,
+    ({ name, from, request, outcome, summary }) =>
+      `### ${name} (${outcome})\nAsked by ${from}: ${shorten(request, budget / 16)}\nReported: ${shorten(summary, budget / 6) || "(nothing)"}\n`,
   );
   const commands = runs.flatMap(formatCommands);
   return section(

@@ -1,9 +1,8 @@
-import { joinComments } from "../threads/answers/rules.ts";
 import { waitsForAnswer } from "../threads/issue/addressing.ts";
+import { addToMessage } from "../threads/issue/directions.ts";
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
 import { getFamily, isMerged } from "../threads/model/state.ts";
 import { withFindings } from "../threads/review/rules.ts";
-import { paragraphs } from "../threads/wording/format.ts";
 import { parseArguments } from "./shared/arguments.ts";
 import { type Answer, type Command, type CommandRequest, refuse, resolveThread } from "./shared/command.ts";
 import { originFromPull, PULL_MOVED } from "./shared/pulls.ts";
@@ -42,12 +41,8 @@ export const agent: Command = {
     const [first] = thread.queue;
     if (first && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
       // The thread never ran, so the text is added to its first message.
-      if (!first.text.includes(request.text)) {
-        first.text = paragraphs(first.text, request.text);
-        thread.instructions.push(request.text);
-      }
-      first.supportingText = paragraphs(first.supportingText, request.supportingText) || undefined;
-      first.inlineComments = joinComments(first.inlineComments, request.inlineComments);
+      const text = first.text.includes(request.text) ? "" : request.text;
+      addToMessage(thread, first, { ...buildMessage(request, "follow-up"), text });
       resume(draft, thread, request.actor.login);
       return {};
     }

@@ -1,4 +1,5 @@
 import { code } from "../text/markdown/escape.ts";
+import { getDirectionsAt } from "../threads/issue/directions.ts";
 import type { IssueDraft } from "../threads/issue/draft.ts";
 import { chooseHarness } from "../threads/issue/harnesses.ts";
 import { MAX_THREADS, type Inherited, startThread } from "../threads/issue/transitions.ts";
@@ -82,8 +83,9 @@ function forkFromThread(
     );
   const { work, conversation } = run ?? source;
   const label = source.label && issue.observed.labels.includes(source.label) ? source.label : undefined;
-  const { id, task, base, family, instructions, kind, init, name, role, planTask, delegation } = source;
-  const inherited = { task, base, family, instructions, kind, init, name, role, planTask, delegation, label };
+  const { id, task, base, family, kind, init, name, role, planTask, delegation } = source;
+  const directions = run ? getDirectionsAt(source, run.number) : source.directions;
+  const inherited = { task, base, family, directions, kind, init, name, role, planTask, delegation, label };
   const stack = { parent: planTask && source.stack.parent };
   return { ...inherited, stack, work, conversation, source: { thread: id, run: run?.number ?? last } };
 }

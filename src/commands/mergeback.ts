@@ -1,5 +1,6 @@
 import { cut } from "../text/cut.ts";
 import { followUp } from "../threads/issue/transitions.ts";
+import { sentBy } from "../threads/model/senders.ts";
 import { getThread, isSettled } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
@@ -31,10 +32,9 @@ export const mergeback = defineThreadCommand({
       cut(paragraphs(...reports), 40_000, "end"),
     );
     const replyTo = { number: source.pull?.number ?? draft.issue.key.number };
-    const by = actor.login;
     followUp(draft, source, {
       origin: "findings",
-      by,
+      ...sentBy(actor),
       text,
       supportingText,
       neededWork: thread.work,

@@ -1,8 +1,10 @@
 import { code, escapeInline } from "../text/markdown/escape.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { truncate } from "../text/words.ts";
+import { reword, withdraw } from "../threads/issue/directions.ts";
 import { resume, waitingMessage } from "../threads/issue/transitions.ts";
 import type { Message, Thread } from "../threads/model/documents.ts";
+import { getSender, sentBy } from "../threads/model/senders.ts";
 import { activeRun, getNextAction } from "../threads/model/state.ts";
 import { formatAgent, paragraphs } from "../threads/wording/format.ts";
 import { firstWord } from "./shared/arguments.ts";
@@ -37,7 +39,7 @@ export const queue = defineThreadCommand({
       return refuse("Message 1 is unfinished, and waits. `/resume` goes on with it now.");
     if (verb === "edit") {
       if (!rest) return refuse(`Give the new text: \`/queue edit ${position} <text>\`.`);
-      Object.assign(message, { text: rest, by: actor.login });
+      reword(thread, message, { ...sentBy(actor), text: rest });
     } else if (verb === "move") {
       if (!thread.queue[target]) return refuse(noSuchMessage(thread, to));
       thread.queue.splice(target, 0, ...thread.queue.splice(index, 1));
@@ -53,6 +55,7 @@ export const queue = defineThreadCommand({
       run.steering.push(...thread.queue.splice(index, 1));
     } else {
       thread.queue.splice(index, 1);
+      withdraw(thread, message);
       if (getNextAction({ ...thread, waits: {} }) === "idle") {
         if (thread.pull?.state !== "open" && thread.kind !== "home")
           return refuse("That is all that this thread has to do. `/settle` ends it.");
@@ -72,12 +75,17 @@ function noSuchMessage({ queue: { length } }: Thread, position: string): string 
   return `${position ? `There is no message ${code(position)}. ` : ""}${range}; use ${USAGE}.`;
 }
 
-function formatMessage({ origin, by, text, agent }: Message, index: number): string {
+function formatMessage(thread: Thread, message: Message, index: number): string {
+  const { origin, text, agent } = message;
   const shown = truncate(text, 200);
-  return `${index + 1}. ${origin} from ${escapeInline(by)}${agent ? `, with ${formatAgent(agent)}` : ""}${shown ? `: ${escapeInline(shown)}` : ""}`;
+  return `${index + 1}. ${origin} from ${escapeInline(getSender(thread, message))}${agent ? `, with ${formatAgent(agent)}` : ""}${shown ? `: ${escapeInline(shown)}` : ""}`;
 }
 
-function formatQueue({ id, queue: messages }: Thread): string {
+function formatQueue(thread: Thread): string {
+  const { id, queue: messages } = thread;
   if (messages.length === 0) return `No message is waiting for thread \`${id}\`.`;
-  return paragraphs(`Waiting for thread \`${id}\`:`, messages.map(formatMessage).join("\n"));
+  return paragraphs(
+    `Waiting for thread \`${id}\`:`,
+    messages.map((message, index) => formatMessage(thread, message, index)).join("\n"),
+  );
 }

@@ -1,7 +1,6 @@
-import { joinComments } from "../threads/answers/rules.ts";
+import { addToMessage } from "../threads/issue/directions.ts";
 import { enqueue, releaseHold, resume, unblock, waitingMessage } from "../threads/issue/transitions.ts";
 import { activeRun, isMerged } from "../threads/model/state.ts";
-import { paragraphs } from "../threads/wording/format.ts";
 import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
 import { parseArguments } from "./shared/arguments.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
@@ -18,7 +17,7 @@ export const retry = defineThreadCommand({
     when: (thread) => !isMerged(thread) && !activeRun(thread) && (thread.runs.length > 0 || !!thread.hold),
   },
   decide(request) {
-    const { draft, thread, actor, harnessNames, replyTo, supportingText } = request;
+    const { draft, thread, actor, harnessNames, replyTo } = request;
     const args = parseArguments(request.text, { flags: { fresh: undefined }, harnessNames });
     if ("refusal" in args) return args;
     const [agent, another] = args.agents;
@@ -30,15 +29,14 @@ export const retry = defineThreadCommand({
 
     // A retry reads from GitHub which of them are still open.
     thread.findings = undefined;
+    const message = { ...buildMessage(request, "retry"), text: args.text };
     const waiting = waitingMessage(thread);
     if (fresh || !thread.hold) unblock(thread);
-    if (fresh) thread.queue = thread.queue.filter((message) => message !== waiting);
+    if (fresh) thread.queue = thread.queue.filter((queued) => queued !== waiting);
     const pending = (thread.hold ?? thread.waits.blocked) ? (thread.unfinished ?? thread.queue[0]) : waiting;
     if (pending && !fresh) {
       // What failed or was stopped is tried again, with whatever this comment adds.
-      pending.text = paragraphs(pending.text, args.text);
-      pending.supportingText = paragraphs(pending.supportingText, supportingText) || undefined;
-      pending.inlineComments = joinComments(pending.inlineComments, request.inlineComments);
+      addToMessage(thread, pending, message);
       Object.assign(pending, { by: actor.login, retried: true, agent: agent ?? pending.agent });
       pending.replyTo ??= replyTo;
       resume(draft, thread, actor.login);
@@ -49,7 +47,7 @@ export const retry = defineThreadCommand({
       thread.queue = thread.queue.filter(({ origin }) => origin !== "task");
     }
     releaseHold(thread);
-    enqueue(draft, thread, { ...buildMessage(request, "retry"), text: args.text, agent, fresh });
+    enqueue(draft, thread, { ...message, agent, fresh });
     return replyIfQueued(thread);
   },
 });

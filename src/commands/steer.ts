@@ -1,6 +1,5 @@
-import { joinComments } from "../threads/answers/rules.ts";
+import { addToMessage } from "../threads/issue/directions.ts";
 import { activeRun } from "../threads/model/state.ts";
-import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 import { buildMessage, prepareForWork } from "./shared/work.ts";
 
@@ -24,9 +23,7 @@ export const steer = defineThreadCommand({
     // A turn that is only being restarted, as after an earlier `/steer`, still counts as running.
     const [restarting] = thread.queue;
     if (!run && !thread.hold && !thread.waits.blocked && restarting?.crashes !== undefined) {
-      restarting.text = `${restarting.text}\n\n${text}`.trim();
-      restarting.supportingText = paragraphs(restarting.supportingText, request.supportingText) || undefined;
-      restarting.inlineComments = joinComments(restarting.inlineComments, request.inlineComments);
+      addToMessage(thread, restarting, buildMessage(request, "follow-up"), "steering");
       return {};
     }
     if (!run || thread.hold) return refuse(NOT_RUNNING);

@@ -328,7 +328,7 @@ export interface SaveResult {
 export interface Worktree extends Checkout {
   /** False when it was rebuilt, and so has nothing that an earlier run left. */
   reused: boolean;
-  /** It is new, or its last `setUp` failed or is out of date. */
+  /** It is new, or `setUp` has never run, has failed or is out of date. */
   needsSetUp: boolean;
   hasSubmodules: boolean;
   /** The secret-looking values of its included files. */

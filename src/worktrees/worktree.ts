@@ -216,7 +216,11 @@ export async function openWorktree(
   return {
     mounts: dirs.mounts,
     reused: prepared.reused,
-    needsSetUp: !prepared.reused || state.setup === "due" || differs(request.setup, state.setUpWith),
+    needsSetUp:
+      !prepared.reused ||
+      state.setup === "due" ||
+      (state.setup === "never" && request.setup !== undefined) ||
+      differs(request.setup, state.setUpWith),
     missing: prepared.missing,
     hasSubmodules: dirs.extras.submodules.length > 0,
     secrets: request.sources?.included.secrets.map(({ value }) => value) ?? [],

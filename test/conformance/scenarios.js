@@ -99,7 +99,14 @@ export function createScenarios(harness, archive) {
     const startedAt = Date.now();
     const outcome = from ? await resume() : await attempt(message);
     copy(agent.conversationFolder, saved);
-    const pastRun = { name, request: message, outcome: outcome.result.kind, summary: "", transcript: [] };
+    const pastRun = {
+      name,
+      from: "gardener",
+      request: message,
+      outcome: outcome.result.kind,
+      summary: "",
+      transcript: [],
+    };
     return {
       ...outcome,
       startedAt,

@@ -16,6 +16,12 @@ interface Additions {
   env?: Record<string, string>;
 }
 
+/** The hosts that an agent may reach besides those that every sandbox may. */
+export const listOwnHosts = ({ hosts }: HarnessConfig, mcp: DriverTurn["mcp"]) => [
+  ...hosts,
+  ...Object.values(mcp).flatMap((server) => ("url" in server ? new URL(server.url).host : server.hosts)),
+];
+
 export function buildLaunch(
   config: HarnessConfig,
   turn: DriverTurn,
@@ -24,7 +30,6 @@ export function buildLaunch(
   const { given } = splitRepositoryEnv(config, turn.env);
   const servers = Object.values(turn.mcp);
   const folders = [...config.mounts, ...servers.flatMap((server) => ("url" in server ? [] : server.mounts))];
-  const hosts = servers.flatMap((server) => ("url" in server ? new URL(server.url).host : server.hosts));
   const extra = [...turn.mounts.extra, ...folders.map((source) => ({ source, target: source }))];
   if (settings) extra.push(getConversationMount(turn), settings);
   return {
@@ -35,7 +40,7 @@ export function buildLaunch(
     environment: turn.environment,
     step: 1,
     network: true,
-    allow: [...config.hosts, ...hosts],
+    allow: listOwnHosts(config, turn.mcp),
     ports: turn.access?.ports,
     mountProgram: true,
   };

@@ -36,6 +36,7 @@ export function parseArguments(
   const found: Arguments = { agents: [], flags: new Map(), text: input.trim() };
   for (;;) {
     let [word, rest] = firstWord(found.text);
+    if (word === "--") return { ...found, text: rest };
     const flag = FLAG.exec(word);
     if (flag) {
       const name = flag[1]?.toLowerCase() ?? "";

@@ -1,4 +1,5 @@
 import { answerPermission } from "../../threads/issue/permissions.ts";
+import { sentBy } from "../../threads/model/senders.ts";
 import { getUnansweredRequest, isSettled } from "../../threads/model/state.ts";
 import { type Answer, type CommandRequest, refuse, resolveThread, wasWrittenAfter } from "./command.ts";
 
@@ -12,7 +13,9 @@ export function answerOpenRequest(request: CommandRequest, answer: "allow" | "al
   if (!wasWrittenAfter(request, thread.permissions.request?.shown))
     return refuse("The open request is newer than your comment. Read it, then answer again.");
   const allowed = answer !== "deny";
-  answerPermission(draft, thread, { allowed, by: actor.login, text: allowed ? "" : request.text });
-  if (answer === "allow-all") thread.permissions.allAllowedBy = actor.login;
+  const { by, from = by } = sentBy(actor);
+  const text = allowed ? "" : request.text;
+  answerPermission(draft, thread, { allowed, by: from, text }, by);
+  if (answer === "allow-all") thread.permissions.allAllowedBy = from;
   return {};
 }

@@ -1,6 +1,7 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { enqueue, releaseHold } from "../../threads/issue/transitions.ts";
 import type { Merge, Thread } from "../../threads/model/documents.ts";
+import { sentBy } from "../../threads/model/senders.ts";
 import { activeRun, getHeadStatus, isSettled, lastFinishedRun, workAt } from "../../threads/model/state.ts";
 import { HALF_DONE } from "../../threads/wording/merging.ts";
 import { type Answer, type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
@@ -71,7 +72,7 @@ export function queueMerge(
   const wanted = { branch: waiting?.branch, oldTip: waiting?.oldTip, ...merge };
   enqueue(draft, thread, {
     origin: "merge",
-    by: actor.login,
+    ...sentBy(actor),
     text,
     replyTo,
     merge: wanted,

@@ -2,6 +2,7 @@ import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import { MAX_QUEUED, MAX_THREADS } from "../../threads/issue/transitions.ts";
 import type { Agent, Message, Thread } from "../../threads/model/documents.ts";
+import { sentBy } from "../../threads/model/senders.ts";
 import { activeRun, getNextAction, hasOpenIssue, isMerged } from "../../threads/model/state.ts";
 import { noThreadWithoutIssue } from "../../threads/wording/base-changes.ts";
 import { TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
@@ -43,7 +44,7 @@ export function buildMessage(
 ) {
   return {
     origin,
-    by: actor.login,
+    ...sentBy(actor),
     text,
     supportingText,
     inlineComments,

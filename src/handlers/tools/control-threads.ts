@@ -16,8 +16,8 @@ import { type Caller, updateThread, defineTool, nonEmptyText } from "./tool.ts";
 
 const messageText = nonEmptyText(20_000);
 
-/** The prefix also stops the text from being parsed as a command's flags. */
-const withSender = ({ thread }: Caller, text: string) => `From the agent of thread ${thread.id}: ${text}`;
+/** Keeps the text from being read as a command's flags, or as a harness. */
+const asText = (text: string) => `-- ${text}`;
 
 /** With `reports`, a child's next result is returned to the caller. */
 async function sendCommand(caller: Caller, name: string, command: Command, text: string, reports = false) {
@@ -53,7 +53,13 @@ export const messageThread = defineTool({
     steer: z.boolean().default(false).describe("Put it into the running turn"),
   }),
   call: (input, caller) =>
-    sendCommand(caller, input.thread, input.steer ? steer : agent, withSender(caller, input.text), true),
+    sendCommand(
+      caller,
+      input.thread,
+      input.steer ? steer : agent,
+      input.steer ? input.text : asText(input.text),
+      true,
+    ),
 });
 
 export const interruptThread = defineTool({
@@ -76,7 +82,7 @@ export const forkThread = defineTool({
   async call({ thread, text, harness = "" }, caller) {
     const choice = harness ? chooseHarness(harness.split(":")[0], await caller.harnessNames()) : undefined;
     if (choice && "problem" in choice) return { refusal: choice.problem };
-    return sendCommand(caller, thread, fork, `${harness} ${withSender(caller, text)}`, true);
+    return sendCommand(caller, thread, fork, `${harness} ${asText(text)}`, true);
   },
 });
 
@@ -100,7 +106,7 @@ export const editQueue = defineTool({
     to: z.int().min(1).optional().describe("For move"),
   }),
   async call({ thread, action, position, text, to }, caller) {
-    const rest = action === "edit" ? text && withSender(caller, text) : to;
+    const rest = action === "edit" ? text : to;
     if (!rest && (action === "edit" || action === "move"))
       return { refusal: `To ${action} a message, give \`${action === "edit" ? "text" : "to"}\`.` };
     return sendCommand(caller, thread, queue, `${action} ${position} ${rest ?? ""}`);

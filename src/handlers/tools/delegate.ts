@@ -106,7 +106,7 @@ export async function delegateHere(
     const { askedBy, task, base, planTask, work } = parent;
     const owns = planTask?.owns.length ? [...planTask.owns, ...planTask.shared] : parent.delegation?.owns;
     const own = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
-    const inherited = { askedBy, task, base, work: workAt(from) };
+    const inherited = { askedBy, task, base, work: workAt(from), directions: parent.directions };
     const child = startThread(
       draft,
       { kind: "child", name: title, ...inherited, agent, role, delegation: own },

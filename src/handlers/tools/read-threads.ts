@@ -90,7 +90,7 @@ export const readThread = defineTool({
       reply: paragraphs(
         result,
         withoutCommands(explainState(thread)),
-        `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000)}`,
+        `Its task:\n${cut(getTaskText(thread), 4000)}`,
         runs.join("\n"),
         queue.length > 0 && `Its queue:\n${queue.join("\n")}`,
         transcript.length > 0 &&
@@ -136,3 +136,8 @@ export const searchThreads = defineTool({
     return { reply: hits.join("\n") || "No thread has all of those words." };
   },
 });
+
+function getTaskText({ planTask, kind, directions, task }: Thread): string {
+  const delegated = kind === "child" && directions.list.findLast((one) => one.kind === "task");
+  return planTask?.do ?? (delegated ? delegated.text : task.body);
+}

@@ -38,14 +38,18 @@ export async function fetchBotFindings(repository: Repository, pull: number, bot
     threads.some(({ comments }) => comments[0]?.review === id);
   const stillRequestsChanges = (review: (typeof all)[number]) =>
     review.state === "CHANGES_REQUESTED" && review.body !== "" && verdictsFrom(review).length === 1;
+  const standing = reviews.filter((review) =>
+    has(botThreads, review) ? has(open, review) : stillRequestsChanges(review),
+  );
   const text = formatBotReviews(
-    reviews.filter((review) => (has(botThreads, review) ? has(open, review) : stillRequestsChanges(review))),
+    standing,
     open.map((thread) => ({
       ...thread,
       comments: thread.comments.filter((comment) => isIn(all, comment) || trusted.has(comment)),
     })),
   );
-  return text ? { text, inlineComments: toInlineComments(pull, open) } : undefined;
+  const authors = [...new Set(standing.map(({ author }) => author))];
+  return text ? { text, authors, inlineComments: toInlineComments(pull, open) } : undefined;
 }
 
 /** Looks for findings of the configured review bots on the thread's head. */
@@ -65,7 +69,14 @@ export const botReviewsEffect = issueEffect<"bot-reviews">({
     const { text: supportingText, inlineComments } = found;
     // There may be a newer head whose webhook has not arrived.
     await job.refresh();
-    await job.dispatch({ type: "bots-found", thread: id, head, supportingText, inlineComments });
+    await job.dispatch({
+      type: "bots-found",
+      thread: id,
+      head,
+      bots: found.authors,
+      supportingText,
+      inlineComments,
+    });
   },
   giveUp: "silently",
 });

@@ -1,16 +1,33 @@
-import type { RunHistory } from "../../agents/hand-off.ts";
+import { buildHandOff, type RunHistory } from "../../agents/hand-off.ts";
+import { section } from "../../agents/prompt.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
 import { filterByWriters } from "../../github/people.ts";
+import { cut } from "../../text/cut.ts";
+import { fencedVerbatim } from "../../text/markdown/escape.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
-import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { getRunHistory, isSettled } from "../../threads/model/state.ts";
+import type { Issue, Message, Thread } from "../../threads/model/documents.ts";
+import { getSender } from "../../threads/model/senders.ts";
+import { getRunHistory, getThread, isSettled } from "../../threads/model/state.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 import type { IssueJob } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 
 const MAX_REFERENCES = 5;
+const MAX_REFERENCE_BYTES = 8000;
 const MAX_RUNS = 20;
+
+/** What a message with no text of its own asked for. */
+const WORDLESS: Partial<Record<Message["origin"], string>> = {
+  task: "The task.",
+  retry: "Another try.",
+  fork: "An alternative to the work so far.",
+  review: "What the review's inline comments ask.",
+  merge: "To make the work fit with what was merged into it.",
+  results: "To bring in the results of delegated work.",
+  findings: "To take in a fork's findings.",
+};
 
 export async function readRunHistory(
   engine: Engine,
@@ -22,8 +39,8 @@ export async function readRunHistory(
     .slice(-MAX_RUNS)
     .map(async ({ thread: id, run }) => ({
       name: `Thread ${id}, run ${run.number}, by ${run.agent.harness}`,
-      request:
-        run.message.text || (run.message.origin === "task" ? "the problem above" : `a ${run.message.origin}`),
+      from: getSender(getThread(issue, id) ?? thread, run.message),
+      request: run.message.text || (WORDLESS[run.message.origin] ?? "What their comment asks."),
       outcome: run.outcome ?? "running",
       summary: run.summary ?? "",
       transcript: await engine.archive(issue.key, id).transcript(run.number),
@@ -73,3 +90,18 @@ export async function fetchReferences(job: IssueJob, repo: RepoMirror, text: str
   }
   return references;
 }
+
+export const describeReference = ({ number, task, history }: Reference, folder: string) =>
+  paragraphs(
+    section(
+      `For context: #${number}`,
+      fencedVerbatim(`### ${task.title}\n\n${cut(task.body, MAX_REFERENCE_BYTES)}`),
+    ),
+    history &&
+      buildHandOff(
+        `What was done for #${number}`,
+        history,
+        `${folder}/transcript-${number}.md`,
+        MAX_REFERENCE_BYTES,
+      ),
+  );

@@ -7,13 +7,14 @@ import { fenced } from "../../text/markdown/escape.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { Review, Thread } from "../../threads/model/documents.ts";
 import { excerpt, paragraphs } from "../../threads/wording/format.ts";
+import { listDirections } from "../../threads/wording/prompts/directions.ts";
 import { REVIEW_FORM, REVIEW_RULES } from "../../threads/wording/prompts/review.ts";
 import { formatChecks, formatEvidenceSection } from "../../threads/wording/verdict.ts";
 import { runChecks } from "../deliver/run-checks.ts";
 import type { IssueJob } from "../job.ts";
 import { describeCheckout } from "../prompt/checkout.ts";
 import { fetchDiscussion } from "../prompt/feedback.ts";
-import type { Prompt } from "../prompt/prompt.ts";
+import type { Prompt } from "../prompt/delivery.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 
 const MAX_BYTES = { text: 20_000, diff: 60_000 };
@@ -78,11 +79,11 @@ export async function buildReviewPrompt(job: IssueJob, repo: RepoMirror, request
   return { files: new Map(), full: text, followUp: text };
 }
 
-const describeTask = (number: number, { task, planTask, instructions }: Thread) =>
+const describeTask = (number: number, { task, planTask, directions }: Thread) =>
   paragraphs(
     formatText(`What was asked, in #${number}`, task),
     section("The part of it that this pull request is for", planTask?.do, planTask?.done),
-    section("What its author was also told", ...instructions),
+    section("What its author was also told", listDirections(directions)),
   );
 
 /** The issues that a person's PR says it closes. */

@@ -24,9 +24,9 @@ async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     settings,
     isWanted: (issue) => getThread(issue, id)?.questions.queue[0]?.id === question.id,
     async prepare(harness) {
-      const { branch: baseBranch, commit } = await fetchBase(job, repo, settings);
+      const { branch: baseBranch, commit, tip } = await fetchBase(job, repo, settings);
       const work = job.thread.work ?? workAt(commit);
-      const start = { work, hasPersonsWork: false, base: { branch: baseBranch, commit } };
+      const start = { work, hasPersonsWork: false, base: { branch: baseBranch, commit }, baseTip: tip };
       const permissions = await readPermissions(job.thread, repo.mirror, settings, harness);
       const prompt = await buildPrompt(job, repo, settings, start, question, "question", permissions);
       return { ...start, branch, prompt, permissions, conversation };

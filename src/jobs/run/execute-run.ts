@@ -3,16 +3,18 @@ import { isTransient } from "../../github/client/retry.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
 import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
+import { getSender } from "../../threads/model/senders.ts";
 import { activeRun, getRunHistory, getThread, runName, workAt } from "../../threads/model/state.ts";
 import { buildCommitMessage } from "../../threads/wording/commits.ts";
 import { askForAnswers } from "../../threads/wording/answers.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
+import { steeredBy } from "../../threads/wording/prompts/directions.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
 import type { Mirror, Worktree } from "../../worktrees/contract.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { hasAttachment } from "../prompt/images.ts";
-import type { Prompt } from "../prompt/prompt.ts";
+import type { Prompt } from "../prompt/delivery.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { Accounts } from "./accounts.ts";
@@ -117,7 +119,7 @@ function runAgent(
   const { worker } = repo;
   const { id, conversation } = job.thread;
   let agent: AgentRun | undefined;
-  let addNote: ((text: string) => Promise<void>) | undefined;
+  let addNote: ((text: string) => void) | undefined;
   const steered = new Set<number>();
   const warnedOf = new Set<string>();
   const requests = new PermissionRequests(job, worker.limits);
@@ -129,13 +131,18 @@ function runAgent(
     for (const { other, files } of collisions) {
       if (!addNote || warnedOf.has(other)) continue;
       warnedOf.add(other);
-      await addNote(collisionNote(other, files));
+      addNote(collisionNote(other, files));
     }
     for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
       if (!agent) break;
       // If the agent cannot be steered, or the text has images, interrupt the run. It restarts with the text in its
       // prompt.
-      const text = paragraphs(message.text, message.supportingText, askForAnswers(message.inlineComments));
+      const text = paragraphs(
+        steeredBy(getSender(thread, message)),
+        message.text,
+        message.supportingText,
+        askForAnswers(message.inlineComments),
+      );
       if (!agent.steer || hasAttachment(repo.repository, text)) return false;
       if (!agent.steer(text)) break;
       steered.add(message.id);
@@ -162,6 +169,7 @@ function runAgent(
       ...context,
       agent: run.agent,
       worktree,
+      isSetUp: context.setup !== undefined && !setupNote,
       note: paragraphs(worktreeNote, setupNote),
       conversation,
       fork: conversation?.thread !== id,

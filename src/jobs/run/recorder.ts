@@ -1,4 +1,4 @@
-import { cut } from "../../text/cut.ts";
+import { cut, cutMiddle } from "../../text/cut.ts";
 import type { SubAgent, TranscriptEntry } from "../../threads/model/transcript.ts";
 import type { IssueJob } from "../job.ts";
 
@@ -13,7 +13,8 @@ const SHOW_INTERVAL_MS = { first: 2000, last: 300_000 };
 function shorten(entry: Exclude<TranscriptEntry, { type: "child" }>): TranscriptEntry {
   if (entry.type === "tool") return { ...entry, detail: cut(entry.detail, 2000, "start") };
   if (entry.type === "tool-result") return { ...entry, text: cut(entry.text, 2000, "end") };
-  return { ...entry, text: cut(entry.text, entry.type === "message" ? 20_000 : 4000, "start") };
+  // A prompt's request is near its end.
+  return { ...entry, text: entry.type === "message" ? cutMiddle(entry.text, 20_000) : cut(entry.text, 4000) };
 }
 
 /** Writes a run's transcript, and asks for status updates that show its latest activity. */

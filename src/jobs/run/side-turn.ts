@@ -10,7 +10,7 @@ import { formatTime, paragraphs } from "../../threads/wording/format.ts";
 import { agentFailed, formatLog, NOT_METERED } from "../../threads/wording/notices.ts";
 import { budgetUsed, formatRaiseCommand } from "../../threads/wording/spending.ts";
 import { type IssueJob, redirectIfTagsMissing } from "../job.ts";
-import type { Prompt } from "../prompt/prompt.ts";
+import type { Prompt } from "../prompt/delivery.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { buildSetup } from "../repo/toolchains.ts";
 import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
@@ -133,6 +133,7 @@ async function runInScratch(
       permissions,
       worktree,
       prompt,
+      isSetUp: done !== undefined && !failure,
       note: paragraphs(note, failure),
       conversation,
       fork: true,

@@ -14,6 +14,8 @@ import { restoreCommit, storeWork } from "../work/stored-work.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;
+  /** The latest commit of the base, where the work may hold more of it than `base.commit`. */
+  baseTip?: string;
   stacked?: EventOf<"run-started">["stacked"];
 }
 
@@ -67,7 +69,7 @@ export async function fetchStartingPoint(
   }
   if (!work) return onBase;
   const current = await catchUp(job, repo, work);
-  if (!current || !fresh) return current && { ...current, base };
+  if (!current || !fresh) return current && { ...current, base, baseTip: tip };
   async function refuse(say: string): Promise<undefined> {
     await job.dispatch({ type: "merge-declined", thread: thread.id, message: thread.queue[0]?.id ?? 0, say });
   }

@@ -1,7 +1,8 @@
-import { appendFile, rm, writeFile } from "node:fs/promises";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../../agents/contract.ts";
-import { section } from "../../agents/prompt.ts";
+import { listOwnHosts } from "../../agents/drivers/launch.ts";
 import { serveTools, type Tool, TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { withoutAccount } from "../../config/schema/harnesses.ts";
 import type { ProvidedEnvironment } from "../../environment/provide.ts";
@@ -11,9 +12,9 @@ import type { Agent, Conversation, Thread } from "../../threads/model/documents.
 import { paragraphs } from "../../threads/wording/format.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
-import { NOTES_FILE, type Prompt } from "../prompt/prompt.ts";
+import { deliver, NOTES_FILE, type Prompt, PROMPT_FILE } from "../prompt/delivery.ts";
+import { describeMachine } from "../prompt/machine.ts";
 import type { RepoSettings } from "../repo/repo-mirror.ts";
-import { describeVariables } from "../repo/toolchains.ts";
 import type { RolePermissions } from "./roles.ts";
 
 export interface TurnRequest {
@@ -23,6 +24,8 @@ export interface TurnRequest {
   environment?: ProvidedEnvironment;
   permissions: RolePermissions;
   worktree: Worktree;
+  /** Whether the setup command has succeeded in the worktree. */
+  isSetUp: boolean;
   prompt: Prompt;
   /** Added after the prompt. */
   note?: string;
@@ -34,7 +37,7 @@ export interface TurnRequest {
   askPermission: NonNullable<Turn["askPermission"]>;
   signal: AbortSignal;
   /** `note` tells the agent something without interrupting it. */
-  onStart?(run: AgentRun, message: string, note: (text: string) => Promise<void>): void;
+  onStart?(run: AgentRun, told: string, note: (text: string) => void): void;
   onEvent?(this: void, event: AgentEvent): void;
 }
 
@@ -62,20 +65,48 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
     ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
   );
   const { commands } = request.settings;
-  const variables = describeVariables(sandbox, harness.config, commands);
-  const services = section("Your services", request.environment?.describe().join("\n"));
+  const mcp = harness.driver.abilities.mcp
+    ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
+    : {};
+  const machine = describeMachine({
+    confined: sandbox.confined,
+    hosts: [...worker.allow, ...listOwnHosts(harness.config, mcp)],
+    timeLimit: limits.run,
+    harness: harness.config,
+    commands,
+    environment: request.environment,
+    isSetUp: request.isSetUp,
+  });
+  // The brief is fixed for the turn, so this file is what outlasts a compaction of what is said meanwhile.
+  const addNote = (text: string) => appendFileSync(join(context.source, NOTES_FILE), `${text}\n\n`);
+  const askPermission: TurnRequest["askPermission"] = async (asked, withdrawn) => {
+    const answer = await request.askPermission(asked, withdrawn);
+    if (!answer.allowed && !withdrawn.aborted)
+      addNote(`You asked to use ${asked.tool}: ${asked.detail}\n${answer.reason}`);
+    return answer;
+  };
   // The agent is not given these, but may find one, for example in an issue's text.
   const secrets = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
   let redact = (text: string) => text;
-  const start = (text: string, from?: Conversation) => {
+  const start = (from?: Conversation) => {
     // Steering that was sent to a failed attempt to resume was never read, so it is repeated.
-    const message = paragraphs(text, variables, services, request.note, ...steered.splice(0));
+    const note = paragraphs(request.note, ...steered.splice(0));
+    const { keepsBrief = false } = harness.driver;
+    const { brief, message, file } = deliver(prompt, {
+      folder,
+      keepsBrief,
+      resumes: from !== undefined,
+      machine,
+      note,
+    });
+    writeFileSync(join(context.source, PROMPT_FILE), file);
     const run = harness.start({
       sandbox,
       mounts: { cwd: restrict(cwd), home, extra: [...extra.map(restrict), context] },
       conversationFolder: worktree.conversationFolder,
       message,
+      brief,
       env: commands.env,
       environment: request.environment,
       conversation: from,
@@ -84,26 +115,28 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
       tools: allowed,
       meter: request.meter,
       toRedact: [...worktree.secrets, ...secrets],
-      mcp: harness.driver.abilities.mcp
-        ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
-        : {},
-      askPermission: mustAsk(job.threadIfAny, request) ? request.askPermission : undefined,
+      mcp,
+      askPermission: mustAsk(job.threadIfAny, request) ? askPermission : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
       onEvent,
     });
     redact = run.redact ?? redact;
-    const { steer: say } = run;
-    const steer = say && ((text: string) => say(text) && steered.push(text) > 0);
-    request.onStart?.({ ...run, steer }, message, async (text) => {
-      steer?.(text);
-      await appendFile(join(context.source, NOTES_FILE), `${text}\n`);
-    });
+    const steer = (text: string) => {
+      if (!run.steer?.(text)) return false;
+      steered.push(text);
+      addNote(text);
+      return true;
+    };
+    // A resumed conversation's transcript has the brief already.
+    const told = from ? message : paragraphs(brief?.text, brief?.decisions, message);
+    request.onStart?.({ ...run, steer: run.steer && steer }, told, (text) => steer(text) || addNote(text));
     return run.outcome;
   };
 
   let server: Awaited<ReturnType<typeof serveTools>> | undefined;
   try {
+    await writeFile(join(context.source, NOTES_FILE), "");
     for (const [name, text] of prompt.files) await writeFile(join(context.source, name), text);
     server = tools && (await serveTools(context.source, tools, (text) => redact(text)));
     const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
@@ -113,11 +146,11 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
         .conversation(conversation.run);
       if (saved) {
         await worktree.unpackConversation(saved);
-        const outcome = await start(prompt.followUp(folder), conversation);
+        const outcome = await start(conversation);
         if (outcome.result.kind !== "conversation-lost") return outcome;
       }
     }
-    return await start(prompt.full(folder));
+    return await start();
   } finally {
     await server?.close();
     await rm(context.source, { recursive: true, force: true });

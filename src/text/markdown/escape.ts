@@ -51,8 +51,11 @@ export function code(text: string): string {
 }
 
 /** A code block for a log. It must start a line. */
-export function fenced(text: string, language = ""): string {
-  const content = disableTriggers(printable(text)).trimEnd();
+export const fenced = (text: string, language = "") =>
+  fencedVerbatim(disableTriggers(printable(text)).trimEnd(), language);
+
+/** Only for a prompt: on GitHub, its text could still trigger something. */
+export function fencedVerbatim(content: string, language = ""): string {
   const fence = backticksFor(content);
   return `${fence}${language}\n${content}\n${fence}`;
 }

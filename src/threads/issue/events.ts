@@ -3,6 +3,7 @@ import { onBaseReplayed, onReplayFailed } from "../init/rules.ts";
 import { onLessonEnded, onLessonFound } from "../learning/lessons.ts";
 import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
+import { scheduleNamed } from "../model/senders.ts";
 import { activeRun, getNextAction, getThread, getThreadByPull, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { onMergedIntoDeadEnd, onPrerequisitesConflict } from "../plans/advancing.ts";
@@ -76,7 +77,12 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
       if (draft.issue.threads.length > 0) return;
       Object.assign(draft.issue, { payer, schedule: event.schedule });
-      return void startThread(draft, { askedBy: by, task, agent, ...rest }, { origin: "task", by, text });
+      const from = event.schedule && !event.delegated ? scheduleNamed(event.schedule) : undefined;
+      return void startThread(
+        draft,
+        { askedBy: by, task, agent, ...rest },
+        { origin: "task", by, from, text },
+      );
     }
     case "added-to-batch":
       return merges.addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });

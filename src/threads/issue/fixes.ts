@@ -3,6 +3,7 @@ import { shortSha } from "../../text/words.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import type { EventOf } from "../model/inputs.ts";
+import { botsNamed } from "../model/senders.ts";
 import { getNextAction, isSettled } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
 import { suspectSettled } from "../wording/merging.ts";
@@ -106,7 +107,14 @@ export function fixFindings(draft: IssueDraft, thread: Thread, event: EventOf<"b
     return draft.reply(thread, botRoundsUsedUp(by, rounds, head));
   }
   fixes.reviewed = head;
-  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), supportingText, inlineComments });
+  queueFix(draft, thread, {
+    origin: "fix",
+    by,
+    from: botsNamed(event.bots),
+    text: botsFound(head),
+    supportingText,
+    inlineComments,
+  });
 }
 
 /** Only an idle thread handles findings, so a bot never releases a hold or gets ahead of a person. */

@@ -1,5 +1,6 @@
 import type { Issue, Thread } from "../model/documents.ts";
 import type { HarnessNames, Labelled } from "../model/inputs.ts";
+import { COPPICE } from "../model/senders.ts";
 import { activeRun, changesNoCode, getFamily, isMerged, isSettled, isSuperseded } from "../model/state.ts";
 import { containsPlan, isSamePlan } from "../plans/parse.ts";
 import { getLabelGroup, type LabelMode, startByLabel } from "../plans/starting.ts";
@@ -10,7 +11,7 @@ import type { IssueDraft } from "./draft.ts";
 import { chooseHarness } from "./harnesses.ts";
 import { enqueue, MAX_THREADS, resume, settle, startThread } from "./transitions.ts";
 
-const ISSUE_REWORDED = "The issue was reworded. Read it again.";
+const ISSUE_REWORDED = "The issue was reworded. Read it again in your brief, and make your work fit it.";
 const MODES: LabelMode[] = ["plan", "home"];
 
 /** Undefined unless `name` is the repository's label, with or without `:harness`. GitHub ignores a label's case. */
@@ -139,7 +140,7 @@ function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }
     thread.task = task;
     const followsIssue = !thread.planTask && thread.kind !== "child";
     if (reworded && followsIssue && thread.runs.length > 0 && !thread.unfinished)
-      enqueue(draft, thread, { origin: "retry", by: actor.login, text: ISSUE_REWORDED });
+      enqueue(draft, thread, { origin: "retry", by: actor.login, from: COPPICE, text: ISSUE_REWORDED });
     resume(draft, thread, actor.login);
   }
 }

@@ -1,6 +1,7 @@
 import type { ApprovalNotice, Issue, PermissionRequest, Thread } from "../model/documents.ts";
 import { activeRun, getUnansweredRequest } from "../model/state.ts";
 import { approvalWanted, permissionRequest } from "../wording/questions.ts";
+import { keepRefusal } from "./directions.ts";
 import type { IssueDraft } from "./draft.ts";
 import { hold, resume } from "./transitions.ts";
 
@@ -25,15 +26,17 @@ export function onPermissionOverdue(draft: IssueDraft, thread: Thread): void {
   hold(thread, { state: "needs-you", since: draft.now, reason: approvalWanted(request), wants: "approval" });
 }
 
+/** `answer.by` is the name that the agent is told, and `by` a login. */
 export function answerPermission(
   draft: IssueDraft,
   thread: Thread,
   answer: NonNullable<PermissionRequest["answer"]>,
+  by: string,
 ): void {
   if (!thread.permissions.request) return;
   thread.permissions.request.answer = answer;
-  if (thread.hold?.state === "needs-you" && thread.hold.wants === "approval")
-    resume(draft, thread, answer.by);
+  if (!answer.allowed) keepRefusal(thread, thread.permissions.request, answer.by, answer.text);
+  if (thread.hold?.state === "needs-you" && thread.hold.wants === "approval") resume(draft, thread, by);
 }
 
 /** The harness no longer waits for the answer. A run that is ending leaves its request open. */

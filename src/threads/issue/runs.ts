@@ -1,7 +1,7 @@
 import { isGreen } from "../../checks/verdict.ts";
 import { splitReport } from "../../text/agent-report.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { hasAnswers, joinComments, replyWithAnswers, takeComments } from "../answers/rules.ts";
+import { hasAnswers, replyWithAnswers, takeComments } from "../answers/rules.ts";
 import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
 import type { EventOf, RunEnded } from "../model/inputs.ts";
 import { activeRun, getNextAction, isMerged } from "../model/state.ts";
@@ -13,6 +13,7 @@ import { HELD_AFTER_CRASH } from "../wording/prompts/crashes.ts";
 import { questionAsked, youAsked } from "../wording/questions.ts";
 import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
 import { stopAtBudget } from "./budgets.ts";
+import { addToMessage, takeUp } from "./directions.ts";
 import type { IssueDraft } from "./draft.ts";
 import { useFixRound } from "./merges.ts";
 import { makesWholePull, restackOn } from "./summary.ts";
@@ -45,6 +46,8 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
   const isRoot = plan && isUnstartedRootTask(plan.id, thread);
   if (isRoot && (plan.commit ??= event.base.commit) !== event.base.commit) return;
   draft.issue.config = event.config;
+  // The start may yet be refused below, but only for a merge that nobody asked for.
+  takeUp(thread, message);
   thread.checks.detected = event.detected;
   if (event.stacked) {
     const { parent, builtOn } = event.stacked;
@@ -99,19 +102,14 @@ export function onSteered(thread: Thread, id: number): void {
   const message = run?.steering.find((waiting) => waiting.id === id);
   if (!run || !message) return;
   run.steering = run.steering.filter((waiting) => waiting !== message);
-  run.message = withSteering(run.message, [message]);
+  run.message = withSteering(thread, run.message, [message]);
   takeComments(thread, message);
 }
 
-function withSteering(message: Message, steering: Message[]): Message {
-  const all = [message, ...steering];
-  return {
-    ...message,
-    text: paragraphs(...all.map(({ text }) => text)),
-    supportingText: paragraphs(...all.map(({ supportingText }) => supportingText)) || undefined,
-    inlineComments: joinComments(...all.map(({ inlineComments }) => inlineComments)),
-    replyTo: message.replyTo ?? steering[0]?.replyTo,
-  };
+function withSteering(thread: Thread, message: Message, steering: Message[]): Message {
+  const joined = { ...message };
+  for (const words of steering) addToMessage(thread, joined, words, "steering");
+  return { ...joined, replyTo: message.replyTo ?? steering[0]?.replyTo };
 }
 
 export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): void {
@@ -160,7 +158,7 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
   if (crashed && draft.issue.config["after-crash"] === "hold") holdForHuman(draft, thread, HELD_AFTER_CRASH);
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
-  const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
+  const rest = { ...withSteering(thread, run.message, steering), fresh: undefined, agent: undefined };
   if (crashed && result.updates)
     rest.updates = cut(paragraphs(rest.updates, result.updates), MAX_UPDATES_BYTES, "end");
   if (run.question)

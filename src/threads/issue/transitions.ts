@@ -1,12 +1,15 @@
 import { slug } from "../../text/slug.ts";
 import { joinComments } from "../answers/rules.ts";
+import { noDirections } from "../model/directions.ts";
 import type { Hold, HumanHold, Message, SettleReason, Thread } from "../model/documents.ts";
+import { COPPICE, getSender } from "../model/senders.ts";
 import { activeRun, getFamily, isMerged, lastFinishedRun } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
 import { formatHoldNotice } from "../wording/notices.ts";
 import { NOT_WAITING, saidMeanwhile } from "../wording/prompts/delegation.ts";
-import { withReplacedRequest } from "../wording/prompts/supporting-text.ts";
+import { describeReplaced } from "../wording/prompts/supporting-text.ts";
 import { NOBODY_ANSWERED, theyAnswered } from "../wording/questions.ts";
+import { keepReply, takeUp } from "./directions.ts";
 import type { IssueDraft } from "./draft.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
@@ -15,7 +18,7 @@ export const MAX_QUEUED = 20;
 
 /** What a new thread inherits from the thread or PR that it starts from. */
 export type Inherited = Partial<
-  Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
+  Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "directions" | "stack">
 > &
   Pick<Thread, "task" | "kind" | "init" | "name" | "role" | "planTask" | "delegation">;
 export type NewThread = Inherited & Pick<Thread, "askedBy" | "agent">;
@@ -32,7 +35,7 @@ export function startThread(draft: IssueDraft, start: NewThread, first?: NewMess
     family: start.family ?? id,
     base: { ...start.base },
     branch: `coppice/${id}-${slug(start.name ?? start.task.title)}`,
-    instructions: [...(start.instructions ?? []), message.text].filter(Boolean),
+    directions: structuredClone(start.directions) ?? noDirections(),
     queue: [],
     runs: [],
     stack: { ...start.stack },
@@ -48,6 +51,8 @@ export function startThread(draft: IssueDraft, start: NewThread, first?: NewMess
   };
   threads.push(thread);
   enqueue(draft, thread, message);
+  // A fork, or a fresh start, needs the first message even if that never ran.
+  for (const queued of thread.queue) takeUp(thread, queued);
   return thread;
 }
 
@@ -120,10 +125,12 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
   const waiting = waitingMessage(thread);
   if (waiting && !message.agent) {
     const { by, text, supportingText, replyTo } = message;
-    const formatUpdate = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
+    const answers = thread.waits.blocked?.on === "answer";
+    const formatUpdate = answers ? theyAnswered : saidMeanwhile;
+    keepReply(thread, waiting, message, answers ? thread.runs.at(-1)?.question : undefined);
     Object.assign(waiting, { by, replyTo });
     waiting.inlineComments = joinComments(waiting.inlineComments, message.inlineComments);
-    unblock(thread, formatUpdate(by, paragraphs(text, supportingText)));
+    unblock(thread, formatUpdate(getSender(thread, message), paragraphs(text, supportingText)));
     return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }
   if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
@@ -139,7 +146,11 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
     return resume(draft, thread, message.by);
   }
   releaseHold(thread);
-  enqueue(draft, thread, { ...message, supportingText: withReplacedRequest(message.supportingText, left) });
+  enqueue(draft, thread, {
+    ...message,
+    updates:
+      paragraphs(message.updates, left && describeReplaced(getSender(thread, left), left)) || undefined,
+  });
 }
 
 /** The message whose run has ended to wait for an answer, or for other threads. */
@@ -177,5 +188,5 @@ export function resume(draft: IssueDraft, thread: Thread, by: string): void {
   if (finished && (thread.kind === "home" || thread.proposal)) return;
   if (thread.pull?.state === "open" && (!finished || thread.work?.head === thread.pushed)) return;
   if (finished && !thread.kind) startPublishing(draft, thread);
-  else enqueue(draft, thread, { origin: "retry", by, text: "" });
+  else enqueue(draft, thread, { origin: "retry", by, from: COPPICE, text: "" });
 }

@@ -3,6 +3,8 @@ import { verdictSchema } from "../../checks/verdict.ts";
 import { detectedCommandsSchema } from "../../config/schema/commands.ts";
 import { storedConfigSchema } from "../../config/schema/repository.ts";
 import { batchStatusSchema, settlementSchema } from "./batch-status.ts";
+import { directionsSchema, noDirections } from "./directions.ts";
+import { recoverDirections } from "./format-1-directions.ts";
 import { createDocumentParser, FORMAT } from "./format.ts";
 import { ISSUE_MOVES, moveFields } from "./migration.ts";
 import { subAgentSchema } from "./transcript.ts";
@@ -74,7 +76,10 @@ const message = z.object({
     "results",
     "weakened",
   ]),
+  /** The person whom Coppice answers, and whose rights the run has. */
   by: z.string(),
+  /** Who it is from, where `getSender` could not tell from the other fields. */
+  from: z.string().optional(),
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
   supportingText: z.string().optional(),
@@ -461,8 +466,8 @@ const thread = z.object({
   askedBy: z.string(),
   /** The issue's text at the time when a writer asked for the work. */
   task: z.object({ title: z.string(), body: z.string() }),
-  /** The first messages of this thread and of those that it was forked from. Every new conversation gets them. */
-  instructions: z.array(z.string()),
+  /** What its agent has been told, and the agents of the threads that it came from. Every prompt has them. */
+  directions: directionsSchema.default(noDirections),
 
   agent,
   /** The harness whose usage limit moved the work to `agent`. */
@@ -637,4 +642,7 @@ export type Review = z.output<typeof review>;
 export type Thread = z.output<typeof thread>;
 export type Issue = z.output<typeof issueSchema>;
 
-export const parseIssue = createDocumentParser(issueSchema, (stored) => moveFields(stored, ISSUE_MOVES));
+export const parseIssue = createDocumentParser(issueSchema, (stored) => {
+  moveFields(stored, ISSUE_MOVES);
+  recoverDirections(stored);
+});

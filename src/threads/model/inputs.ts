@@ -223,7 +223,13 @@ export type ThreadEvent = { thread: string } & (
   | RunEnded
   | { type: "rerun"; issueContext: IssueContext }
   | { type: "ci-failed"; head: string; supportingText: string }
-  | { type: "bots-found"; head: string; supportingText: string; inlineComments?: InlineComment[] }
+  | {
+      type: "bots-found";
+      bots: string[];
+      head: string;
+      supportingText: string;
+      inlineComments?: InlineComment[];
+    }
   | { type: "blocked"; names: string[] }
   | { type: "result-received"; ref: ThreadRef; result: string }
   | { type: "sub-issue-closed" | "merged-into-dead-end" }

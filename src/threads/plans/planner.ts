@@ -1,6 +1,7 @@
 import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue, fail, settle, startThread } from "../issue/transitions.ts";
 import type { Issue, Plan, Run, Thread } from "../model/documents.ts";
+import { planOf } from "../model/senders.ts";
 import { isSecondary, isSettled } from "../model/state.ts";
 import * as words from "../wording/plans.ts";
 import { SENT_BACK } from "../wording/prompts/planner.ts";
@@ -61,13 +62,16 @@ export function onPlannerFinished(
 
 /** Returns the new threads. */
 export function startProposal(draft: IssueDraft, planner: Thread, by: string): Thread[] {
-  const { proposal, task, agent, label, instructions } = planner;
+  const { proposal, task, agent, label, directions } = planner;
   if (!proposal) return [];
   planner.proposal = undefined;
   settle(draft, planner, "planned");
-  const request = { askedBy: by, task, agent, label, instructions };
+  const request = { askedBy: by, task, agent, label, directions };
+  const first = { origin: "task", by, from: planOf(planner.id), text: "" } as const;
   const threads =
-    proposal.tasks.length > 1 ? startTasks(draft, proposal, request) : [startThread(draft, request)];
+    proposal.tasks.length > 1
+      ? startTasks(draft, proposal, request, { first })
+      : [startThread(draft, request, first)];
   for (const thread of threads) thread.waits.ignoresBlockers = planner.waits.ignoresBlockers;
   return threads;
 }

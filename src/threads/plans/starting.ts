@@ -2,7 +2,7 @@ import { parseAgentChoice } from "../../config/schema/harnesses.ts";
 import { firstLine } from "../../text/words.ts";
 import { findParent } from "../issue/children.ts";
 import type { IssueDraft } from "../issue/draft.ts";
-import { MAX_THREADS, type NewThread, startThread } from "../issue/transitions.ts";
+import { MAX_THREADS, type NewMessage, type NewThread, startThread } from "../issue/transitions.ts";
 import type { Issue, Plan, PlannedTask, Thread } from "../model/documents.ts";
 import type { Labelled } from "../model/inputs.ts";
 import { isSettled } from "../model/state.ts";
@@ -13,7 +13,7 @@ import { containsPlan, parsePlan, planFromSubIssues } from "./parse.ts";
 import { validatePlan } from "./validation.ts";
 
 /** Who asked for the work, on which text, and with which agent unless a task names its own. */
-export type WorkRequest = Pick<NewThread, "askedBy" | "task" | "agent" | "label" | "instructions">;
+export type WorkRequest = Pick<NewThread, "askedBy" | "task" | "agent" | "label" | "directions">;
 
 /** A sub-issue keeps its title. Any other task is named by its first sentence. */
 function getTaskName({ do: text, issue }: PlannedTask): string {
@@ -26,14 +26,14 @@ export function startTasks(
   draft: IssueDraft,
   { tasks, shared }: Plan,
   request: WorkRequest,
-  { partial = false } = {},
+  { partial, first }: { partial?: boolean; first?: NewMessage } = {},
 ): Thread[] {
   const plan = draft.nextId();
   draft.issue.plan = { id: plan, partial: partial || undefined };
   return tasks.map(({ role, ...task }) => {
     const agent = task.harness ? parseAgentChoice(task.harness) : request.agent;
     const planTask = { ...task, plan, shared };
-    return startThread(draft, { ...request, agent, role, name: getTaskName(task), planTask });
+    return startThread(draft, { ...request, agent, role, name: getTaskName(task), planTask }, first);
   });
 }
 

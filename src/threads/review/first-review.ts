@@ -5,6 +5,7 @@ import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue } from "../issue/transitions.ts";
 import type { Review, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
+import { reviewerOn } from "../model/senders.ts";
 import { getNextAction } from "../model/state.ts";
 import { answerFindings } from "../wording/prompts/review.ts";
 import { notReviewed, WHY_NOT_REVIEWED } from "../wording/review.ts";
@@ -45,6 +46,7 @@ export function handToAuthor(draft: IssueDraft, thread: Thread, review: Review):
   enqueue(draft, thread, {
     origin: "review",
     by: thread.askedBy,
+    from: reviewerOn(review.agent.harness),
     text: answerFindings(review.commit),
     ...thread.findings,
   });

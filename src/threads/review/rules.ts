@@ -70,8 +70,9 @@ export function withFindings(reviewed: Issue | Thread, message: NewMessage): New
   // A request that comes with inline comments is about those.
   if (!findings || message.inlineComments?.length) return message;
   reviewed.findings = undefined;
-  const supportingText = paragraphs(message.supportingText, openFindings(findings.supportingText));
-  return { ...message, ...findings, supportingText };
+  const { supportingText, ...rest } = findings;
+  // The supporting text is for the sender's own words.
+  return { ...message, ...rest, updates: openFindings(supportingText) };
 }
 
 /** Ends the reviews whose PR is no longer open, and moves each first review on. Every decision ends with this. */

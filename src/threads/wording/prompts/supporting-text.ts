@@ -88,6 +88,10 @@ function reviewThread({ id, path, line, startLine, hunk, comments }: ReviewThrea
   );
 }
 
+/** For a review that is kept for later: its words stay true, and the lines that it quotes do not. */
+export const withoutHunks = (review: string) =>
+  review.replaceAll(/^(### .* \(comment id \d+\))\n\n(`{3,})\n[^]*?\n\2$/gm, "$1");
+
 /** A fence opens code only at the start of a line. */
 export function formatComment(author: string, body: string): string {
   const text = visibleText(body).trim();
@@ -102,11 +106,9 @@ export function describeDivergence({ files }: Work, conflicts: string[]): string
   );
 }
 
-export function withReplacedRequest(supportingText: string | undefined, left: Message | undefined) {
-  if (!left?.text && !left?.supportingText && !left?.updates) return supportingText;
-  const lead =
-    "This earlier request was left unfinished. Follow it only as far as the new one still wants it:";
-  return capped(supportingText, lead, left.text, left.supportingText, left.updates);
+export function describeReplaced(from: string, { text, supportingText, updates }: Message): string | false {
+  const lead = `An earlier request, from ${from}, was left unfinished. Follow it only as far as the new one still wants it:`;
+  return Boolean(text || supportingText || updates) && capped(lead, text, supportingText, updates);
 }
 
 export const botsFound = (head: string) => `Review bots have findings on commit ${shortSha(head)}.`;
