@@ -86,7 +86,7 @@ test("the title and the description follow the work, say what they lack, and kee
   expect(body).toMatch(/^Ship on Monday\.[^]*Closes #77/);
   expect(body).not.toMatch(/Changed since|says goodbye/);
 
-  await giveCommand(pull, "/fork Whisper.");
+  await pull.ask("/fork Whisper.");
   const fork = await issue.turn("b");
   expect(fork.prompt).toContain("It shouts, parts and has notes.");
   await fork.does(
@@ -180,7 +180,8 @@ test("a PR of the release loses its status comment, and keeps what people wrote 
     await redis.hset(key, "json", JSON.stringify(document));
   });
   const app = repo.as(
-    testbed.github.exchanges.findLast(({ path }) => path.endsWith("/access_tokens")).responseBody,
+    testbed.github.exchanges.findLast(({ requestBody }) => requestBody?.repository_ids?.includes(repo.id))
+      .responseBody,
   );
   const old = (await fetchBody(pull))
     .replace(/\s*<!-- coppice:status -->[^]*/, "\n\nMy note.")

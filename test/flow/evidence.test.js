@@ -161,7 +161,7 @@ test("with `verify: ci`, a mended base is merged in, and CI's pass does not excu
     files: SCRIPTS,
   });
   await runJob(repo, await repo.tip(), "unit", "failure");
-  const { pull } = await repo.openAgentPull();
+  const { issue, pull } = await repo.openAgentPull();
   const head = await pull.head();
   await runJob(repo, head, "unit", "failure");
   await waitForAgentCheck(pull, "Checks fail on the base too");

@@ -1,4 +1,6 @@
-const MENTION = /(?<![\w`])@[a-z\d][\w-]*/gi;
+const MENTION = /(?<!\w)@[a-z\d][\w-]*/gi;
+/** A name in code mentions no one. */
+const CODE = /`[^`\n]*`/g;
 
 /** The requests that notify those who watch a repository, or the person whom they name. */
 const KINDS = [
@@ -24,7 +26,7 @@ const listWrites = ({ testbed, name }) =>
 export function countNotifications(repo) {
   const kinds = listWrites(repo).flatMap(({ method, path, requestBody: { body, query, state } = {} }) => [
     ...KINDS.filter((kind) => kind[1] === method && kind[2].test(path)).map(([name]) => name),
-    ...(body?.match(MENTION) ?? []).map(() => "mention"),
+    ...(body?.replaceAll(CODE, "").match(MENTION) ?? []).map(() => "mention"),
     ...(query?.match(/markPullRequestReadyForReview|(add|submit)PullRequestReview\w*/g) ?? []),
     ...(state ? [`state: ${state}`] : []),
   ]);
