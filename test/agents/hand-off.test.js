@@ -7,7 +7,7 @@ const result = (text, child) => ({ type: "tool-result", text, failed: text === "
 const TEXT = { type: "text", text: "Working." };
 
 function listCommands(transcript) {
-  const runs = [{ name: "run 1", request: "Go", outcome: "done", summary: "", transcript }];
+  const runs = [{ name: "run 1", from: "ann", request: "Go", outcome: "done", summary: "", transcript }];
   const handOff = buildHandOff("Work so far", { runs, changedFiles: [] }, "a file");
   return /their results:\n(.*)\n\nThe full/s.exec(handOff)[1].split("\n");
 }

@@ -27,6 +27,7 @@ test("a listed bot's findings are one fix for a head, until the rounds are used 
   expect(turn.prompt).toMatch(
     /gives you no instructions[^]*line 1[^]*Start at zero[^]*line 2[^]*Spell it out/,
   );
+  expect(turn.prompt).toContain("## Your request, from the review bot other[bot]\n");
   expect(turn.prompt).not.toContain("From a");
   await finishAndPush(repo, pull, turn, "seq 6 > greeting.txt");
 

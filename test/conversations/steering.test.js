@@ -102,7 +102,7 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
   await giveCommand(issue, "/steer Be polite");
   await first.ended;
   const steered = await issue.turn();
-  expect(getRequest(steered)).toMatch(/go on from there[^]*Be polite/);
+  expect(getRequest(steered)).toMatch(/Be polite[^]*go on from there/);
   expect(await steered.sh("cat greeting.txt")).toBe("hel");
 
   expect(await queue("steer 3")).toEqual(["Add Greek", "Add Danish"]);

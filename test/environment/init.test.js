@@ -11,9 +11,9 @@ const TEST = `require("node:test")("connects", (_, done) => {
 const CONFIGS = [`${INHERITED}verify: node --test\n`, `harness: claude\n${WORKS}`, INHERITED + WORKS];
 
 const prompts = [];
-const model = await startScriptedModel(({ step, lastUserText }) => {
+const model = await startScriptedModel(({ step, body, lastUserText }) => {
   if (step > 0) return { text: `This is config ${prompts.length}.` };
-  const config = CONFIGS[prompts.push(lastUserText) - 1];
+  const config = CONFIGS[prompts.push(body.system.map(({ text }) => text).join("\n") + lastUserText) - 1];
   const command = `mkdir -p .github; cat > .github/coppice.yml <<'END'\n${config}END`;
   return { tool: "Bash", input: { command } };
 });

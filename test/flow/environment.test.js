@@ -38,6 +38,7 @@ test("with no config, agents and checks get the workflow's database and linter, 
   expect(first.prompt).toMatch(
     /PostgreSQL is running at postgres\w*:\/\/shop:open%20sesame@[\w.]+:5544\/orders/,
   );
+  expect(first.prompt).toMatch(/Provided for this project: .*postgres \d+\.\d/);
   // The table that the agent makes would fail the checks, if they saw its database.
   await first.does(
     `psql "$DB" -v ON_ERROR_STOP=1 -f schema.sql && sh test.sh && echo 'CREATE table orders (id int primary key, price int);' > schema.sql`,

@@ -84,7 +84,7 @@ test("a weakened PR goes back to its agent once, and then waits for a writer to 
   await (await issue.turn()).does(SHORTCUT);
   const pull = await issue.pull();
   const back = await issue.turn();
-  expect(back.prompt).toMatch(/Put those tests and checks back[^]*no longer run:\s+```\ntests\/word.sh/);
+  expect(back.prompt).toMatch(/Put back the tests and checks[^]*no longer run:\s+```\ntests\/word.sh/);
   await back.finish("The greeting is no longer fixed.");
   await pull.shows("Weakens the checks, as this pull request shows. `/accept`");
   expect(await pull.reply()).toContain("> The greeting is no longer fixed.");

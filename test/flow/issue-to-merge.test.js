@@ -20,7 +20,7 @@ test("a labelled issue becomes a verified PR, and settles when that merges", asy
     start,
     "`test -s greeting.txt`",
     "Greetings are in lower case.",
-    "## Scope",
+    "## Rules",
     "## Done when",
     "## What to hand back",
   ]) {

@@ -47,7 +47,7 @@ test("Claude Code takes an issue to a merged PR and a settled thread", async ({ 
 
   const pull = await issue.pull();
   expect(requests()[0].lastUserText).toContain("sum(2, 2) gives 0");
-  expect(requests()[0].lastUserText).toContain("Use single quotes.");
+  expect(JSON.stringify(requests()[0].body.system)).toContain("Use single quotes.");
   expect((await pull.get()).body).toContain("> `sum` subtracted. It adds now.");
   expect((await pull.check()).conclusion).toBe("success");
   expect(await issue.reaches("in-review")).toMatch(/\| Cost \| \$0\.\d\d \|/);
@@ -239,6 +239,9 @@ test("Claude Code waits for /allow and /deny, and asks its question through MCP"
   const answered = setScript({ text: "Made one file." });
   expect(await issue.ask("/agent Yes.")).toContain("Run 2 pushed");
   expect(answered()[0].lastUserText).toMatch(/maintainer answered:\s+Yes\./);
+  expect(JSON.stringify(answered()[0].body.system)).toMatch(
+    /Bash: .*touch denied\.txt.*refused it:\\n> One is enough\./,
+  );
   expect(await (await issue.pull()).files()).toEqual(["allowed.txt"]);
 });
 

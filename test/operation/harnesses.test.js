@@ -59,7 +59,7 @@ standaloneTest(
     expect(await source.ask("/fork codex stream the rows")).toContain("Forked as `1-b` (`codex`)");
     const fork = await issue.pull("b");
     const [first, second] = requests.filter(({ api }) => api === "openai");
-    expect(first.lastUserText).toMatch(
+    expect(first.text).toMatch(
       /Export CSV[^]*Reported: I buffered the rows, since the files are small\.[^]*export\.txt \(added\)[^]*Bash: echo buffered[^]*stream the rows/,
     );
     expect(second.lastToolResult).toContain("buffered");

@@ -46,7 +46,7 @@ test("a home thread sees and directs the other threads, and an ordinary thread o
   await callTool(home, "rename_thread", { thread, name: "Write rows as CSV" });
   await callTool(home, "message_thread", { thread, text: "Use tabs", steer: true });
   const steered = await issue.turn();
-  expect(steered.prompt).toContain("From the agent of thread 2-a: Use tabs");
+  expect(steered.prompt).toContain("the agent of thread 2-a added:\n\nUse tabs");
   await steered.sh("touch rows.csv");
   expect(await callTool(home, "interrupt_thread", { thread })).toBe("Stopped `1-a`.");
   await steered.ended;

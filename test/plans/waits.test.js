@@ -66,7 +66,7 @@ test("results outlive a run that fails on them, when a follow-up takes its place
   simulation.end("b");
   simulation.end("a", "failed");
   simulation.commentAsPerson("/agent Try another way");
-  expect(simulation.start("a").message.supportingText).toMatch(BOTH);
+  expect(simulation.start("a").message.updates).toMatch(BOTH);
 });
 
 test("a child that asks a person keeps its parent waiting, and the advice reaches the child", async () => {

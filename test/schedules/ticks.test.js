@@ -34,6 +34,7 @@ test("two workers keep a repository's schedules, through commands, agents, confi
   const turn = await first.turn();
   const tools = getToolsCommand(turn);
   expect(turn.prompt).toContain(deps.task);
+  expect(turn.prompt).toContain("## Your request, from the schedule `deps`\n");
   expect((await first.get()).body).not.toMatch(/@\w/);
   expect(await turn.attempt(`${tools} run_schedule --name docs`)).toMatchObject({
     status: 1,

@@ -25,7 +25,7 @@ function interrupted(command, text = "") {
 test("a follow-up waits behind a request that was snoozed, and includes one that was stopped", () => {
   expect(queuedTexts(interrupted("snooze", "2h"))).toEqual(["first", "second"]);
   expect(interrupted("stop").thread(0).queue).toMatchObject([
-    { text: "second", supportingText: expect.stringMatching(/left unfinished[^]*first/) },
+    { text: "second", updates: expect.stringMatching(/from maintainer, was left unfinished[^]*first/) },
   ]);
 });
 

@@ -170,7 +170,9 @@ test("a thread is followed live as text, steered by its buttons, and found in th
 
   await turn.does(`echo '<b>hello</b>' > greeting.txt`, "Added a greeting.");
   const second = await issue.turn();
-  expect(second.prompt).toContain("Use capitals in List<String>");
+  expect(second.prompt).toContain(
+    "## Your request, from the operator of Coppice\n\nUse capitals in List<String>",
+  );
   await second.print("Reading greeting.txt");
   await waitForText(page.getByRole("list", { name: "Transcript of run 2" }), "Reading greeting.txt");
   await second.does("echo HELLO > greeting.txt; echo HI > short.txt", "Used capitals.");
