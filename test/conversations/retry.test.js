@@ -6,7 +6,6 @@ import {
   expectIdleInState,
   expectRefusal,
   resolveThread,
-  readAnswers,
   runJob,
   fetchShas,
   readTranscript,
@@ -51,7 +50,7 @@ test("/retry hands another harness every open problem of the PR, and --fresh sta
   }
   expect(retry.prompt).not.toMatch(/This was dealt with|advertisement/);
   await retry.does("rm broken", "Took out the broken file.");
-  expect((await readAnswers(repo, pull)).summary).toBe(
+  expect(await pull.reply()).toBe(
     `@maintainer Run 2 pushed ${await pull.head()} to #2. Checks pass.\n\n> Took out the broken file.`,
   );
   expect((await pull.get()).draft).toBe(false);

@@ -19,6 +19,6 @@ export const answerComment = defineTool({
       const comment = inlineComments.find((one) => one.id === id);
       if (!comment) return refuse(noSuchComment(id, inlineComments));
       comment.answer = { text, changed };
-      return { reply: answerSaved(inlineComments.filter(({ answer }) => !answer)) };
+      return { reply: answerSaved(inlineComments) };
     }),
 });

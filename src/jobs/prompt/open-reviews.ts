@@ -34,7 +34,7 @@ async function listAskingComments(repository: Repository, pull: number) {
 }
 
 /** What writers, and Coppice's own reviewer, still ask of a PR. */
-export async function fetchOpenReviews(repository: Repository, pull: number) {
+export async function fetchOpenReviews(repository: Repository, pull: number, { withAnswered = true } = {}) {
   const { open, trusted } = await fetchUnresolved(
     repository,
     pull,
@@ -43,7 +43,8 @@ export async function fetchOpenReviews(repository: Repository, pull: number) {
   // A thread in which Coppice has only replied to an outsider asks for nothing.
   const unresolved = open
     .filter(({ comments }) => comments.some((one, index) => trusted.has(one) && (one.human || index === 0)))
-    .map((one) => ({ ...one, comments: one.comments.filter((comment) => trusted.has(comment)) }));
+    .map((one) => ({ ...one, comments: one.comments.filter((comment) => trusted.has(comment)) }))
+    .filter(({ comments }) => withAnswered || comments.length === 1 || comments.at(-1)?.human);
   const requests = await listWritersReviews(repository, pull, "CHANGES_REQUESTED");
   const remarks = await listAskingComments(repository, pull);
   const text = paragraphs(

@@ -18,13 +18,20 @@ export function joinComments<Comment extends InlineComment>(...lists: (Comment[]
   return unique.length > 0 ? unique.slice(0, MAX_COMMENTS) : undefined;
 }
 
+/** Those that get a reply. */
+const listDue = ({ inlineComments = [] }: Thread) =>
+  inlineComments.filter(({ isOptional, answer }) => !isOptional || answer);
+
+export const owesAnswers = (thread: Thread) => listDue(thread).length > 0;
+
 /** What a run on the message has to answer. `fetched` are the comments that its prompt has added. */
 export function listCommentsToAnswer(thread: Thread, message: Message, fetched?: InlineComment[]) {
   if (thread.kind) return undefined;
   const from = thread.work?.head;
   const given = joinComments(message.inlineComments, fetched)?.map((comment) => ({ ...comment, from }));
   // A fresh start undoes what earlier answers say.
-  return joinComments(message.fresh ? undefined : thread.inlineComments, given);
+  if (message.fresh) return given;
+  return joinComments(listDue(thread), given, thread.inlineComments);
 }
 
 /** Call it when the agent is given the message. */
@@ -36,7 +43,8 @@ export const hasAnswers = ({ inlineComments = [] }: Thread) => inlineComments.so
 
 /** Posts how a run ended. If it was given inline comments, `body` and their answers are one review. */
 export function replyWithAnswers(draft: IssueDraft, thread: Thread, body: string, message: Message): void {
-  const { inlineComments: all = [], work, pushed } = thread;
+  const { work, pushed } = thread;
+  const all = listDue(thread);
   // Where one inline comment asked for the run, the result is the answer to it.
   const isResultEnough = !hasAnswers(thread) && all.every(({ id }) => id === message.replyTo?.reviewComment);
   thread.inlineComments = undefined;

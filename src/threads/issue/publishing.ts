@@ -1,5 +1,5 @@
 import { failsOnBase, type Verdict } from "../../checks/verdict.ts";
-import { hasAnswers } from "../answers/rules.ts";
+import { hasAnswers, owesAnswers } from "../answers/rules.ts";
 import type { ReplyTarget, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getNextAction, getThreadByPull, isSettled, workAt } from "../model/state.ts";
@@ -63,8 +63,8 @@ export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"p
   const { origin, replyTo } = run.message;
   const isAwaited = origin === "review" || (replyTo && origin !== "fork");
   // A person who asked in a review waits for its answers, even from a first run.
-  const owesAnswers = origin === "fix" ? hasAnswers(thread) : thread.inlineComments !== undefined;
-  if (isAwaited || owesAnswers) postRunResult(draft, thread, run);
+  const hasReplies = origin === "fix" ? hasAnswers(thread) : owesAnswers(thread);
+  if (isAwaited || hasReplies) postRunResult(draft, thread, run);
   thread.inlineComments = undefined;
 }
 

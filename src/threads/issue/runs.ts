@@ -1,7 +1,7 @@
 import { isGreen } from "../../checks/verdict.ts";
 import { splitReport } from "../../text/agent-report.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { hasAnswers, replyWithAnswers, takeComments } from "../answers/rules.ts";
+import { hasAnswers, owesAnswers, replyWithAnswers, takeComments } from "../answers/rules.ts";
 import type { Message, Run, SetAsideWork, Thread, ThreadRef } from "../model/documents.ts";
 import type { EventOf, RunEnded } from "../model/inputs.ts";
 import { activeRun, getNextAction, isMerged } from "../model/state.ts";
@@ -284,8 +284,8 @@ function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedH
 }
 
 function holdAfterNoChange(draft: IssueDraft, thread: Thread, run: Run, reason: string): void {
-  if (thread.hold && thread.inlineComments) return postRunResult(draft, thread, run);
-  if (!thread.inlineComments) return holdForHuman(draft, thread, reason);
+  if (!owesAnswers(thread)) return holdForHuman(draft, thread, reason);
+  if (thread.hold) return postRunResult(draft, thread, run);
   const held = { state: "needs-you", since: draft.now, reason } as const;
   hold(thread, held);
   replyWithAnswers(draft, thread, notices.formatHoldNotice(run.message.by, thread, held), run.message);

@@ -52,8 +52,8 @@ const merge = z.object({
   automatic: z.enum(["repair", "follow", "restack", "workflows"]).optional(),
 });
 
-/** A review thread on a PR, by the id of its first comment. */
-const inlineComment = z.object({ pull: z.number(), id: z.number() });
+/** A review thread on a PR, by the id of its first comment. An optional one is only background to the request. */
+const inlineComment = z.object({ pull: z.number(), id: z.number(), isOptional: z.boolean().optional() });
 /** What the agent says to it. */
 const inlineAnswer = z.object({ text: z.string(), changed: z.boolean() });
 

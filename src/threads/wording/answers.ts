@@ -1,5 +1,5 @@
 import { toMention } from "../../text/words.ts";
-import type { InlineAnswer } from "../model/documents.ts";
+import type { InlineAnswer, Thread } from "../model/documents.ts";
 import { paragraphs } from "./format.ts";
 import { quoted } from "./notices.ts";
 
@@ -28,18 +28,28 @@ export const WHOLE_REVIEW = "Deal with every point of this review.";
 
 const listIds = (comments: { id: number }[]) => comments.map(({ id }) => id).join(", ");
 
+type Given = NonNullable<Thread["inlineComments"]>;
+
+const listOpen = (comments: Given) => comments.filter(({ answer, isOptional }) => !answer && !isOptional);
+
 /** A section of the prompt. */
-export function askForAnswers(comments: { id: number; answer?: InlineAnswer }[] = []): string {
-  const open = comments.filter(({ answer }) => !answer);
-  if (open.length === 0) return "";
+export function askForAnswers(comments: Given = []): string {
+  if (comments.every(({ answer }) => answer)) return "";
+  const open = listOpen(comments);
   return paragraphs(
     "## Answer each inline comment",
-    `Before you end your turn, call Coppice's tool \`answer_comment\` once for each of these ids: ${listIds(open)}. Say in a sentence or two what you changed, or why you did not. The reviewer reads it below their comment, with the commit, after the push.`,
+    open.length > 0 &&
+      `Before you end your turn, call Coppice's tool \`answer_comment\` once for each of these ids: ${listIds(open)}.`,
+    comments.some(({ isOptional }) => isOptional) &&
+      "Call Coppice's tool `answer_comment` for a comment in the background only if your request refers to it.",
+    "Say in a sentence or two what you changed, or why you did not. The reviewer reads it below their comment, with the commit, after the push.",
   );
 }
 
-export const answerSaved = (open: { id: number }[]) =>
-  `Saved. ${open.length > 0 ? `Still to answer: ${listIds(open)}.` : "Every comment has its answer."}`;
+export function answerSaved(comments: Given): string {
+  const open = listOpen(comments);
+  return open.length > 0 ? `Saved. Still to answer: ${listIds(open)}.` : "Saved.";
+}
 
 export const noSuchComment = (id: number, comments: { id: number }[]) =>
   comments.length > 0

@@ -101,6 +101,17 @@ test("a Comment review that asks for fixes gets one hint, and what the hint says
   expect((await readAnswers(repo, pull)).replies["Spell it out."]).toBe(
     `Changed in ${head}.\n\n> It is a word now.`,
   );
+
+  // A plain comment may refer to a review. The agent answers only what it takes up.
+  await pull.review({ event: "COMMENT", comments: [at(1, "Start at zero."), at(3, "Stop at two.")] });
+  await giveCommand(pull, "@coppice do the first of these");
+  const next = await issue.turn();
+  const background = next.prompt.split("## Background").at(-1);
+  expect(background).toMatch(/^, which is no part of your request[^]*Start at zero\.[^]*Stop at two\./);
+  expect(background).not.toContain("Spell it out.");
+  expect(await answerComment(next, "Start at zero.", "It does.")).toBe("Saved.");
+  await finishAndPush(repo, pull, next, "sed -i 1i0 greeting.txt");
+  expect(Object.keys((await readAnswers(repo, pull)).replies)).toEqual(["Start at zero."]);
 });
 
 test("a reply brings a stranger's comment to the agent only if the reply itself is the command", async ({
