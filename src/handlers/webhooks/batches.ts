@@ -29,12 +29,12 @@ export async function wakeQueue(context: WebhookContext, base: string): Promise<
     await engine.addEffect(key, { effect: { type: "land", installation: webhook.installation.id, base } });
 }
 
-/** Has the PR of rules looked after, if this is that PR, its branch or its base. */
+/** Has the PR of rules looked after, if this is that PR or its base. */
 export async function wakeRulesPull(context: WebhookContext, moved: number | string): Promise<void> {
   const { engine, webhook } = context;
   const key = getRepositoryKey(context);
   const pull = (await engine.repositories.read(key))?.rulesPull;
-  if (pull && [pull.number, pull.branch, pull.base].includes(moved))
+  if (pull && [pull.number, pull.base].includes(moved))
     await engine.addEffect(key, { effect: { type: "rules-pull", installation: webhook.installation.id } });
 }
 

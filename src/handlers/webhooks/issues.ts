@@ -41,7 +41,7 @@ export async function onPull(context: WebhookContext<"pull_request">): Promise<v
   if (action === "labeled") await onPullLabel(context);
   if (action === "reopened") await onPullReopened(context);
   if (action === "closed") await context.engine.notifyFollowers(getInboxKey(context.webhook));
-  if (["closed", "edited"].includes(action)) await wakeRulesPull(context, pull.number);
+  if (["closed", "edited", "synchronize"].includes(action)) await wakeRulesPull(context, pull.number);
   await wakeRepository(context);
   await notePullNews(context, [pull.number]);
   if (

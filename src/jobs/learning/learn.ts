@@ -73,12 +73,12 @@ export const learnEffect = issueEffect<"learn">({
   tries: 24,
   withoutAccess: "wait",
   async run(job, request) {
-    const { id, by, replyTo, text, agent } = request;
+    const { id, by, replyTo, comment, text, agent } = request;
     const { key } = job.issue;
-    const asked = { id, by, replyTo, source: await fetchSource(job, request) };
+    const asked = { id, by, replyTo, comment };
     const receipt = `learn-${id}`;
     if (!agent) {
-      const proposed = { ...asked, issue: key.number, rule: text };
+      const proposed = { ...asked, issue: key.number, rule: text, source: await fetchSource(job, request) };
       await job.dispatchToRepository({ type: "rule-proposed", proposed }, receipt);
       return;
     }

@@ -19,7 +19,7 @@ const getRunName = ({ id }: Lesson) => `learn-${id}`;
 async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const [lesson] = job.issue.lessons ?? [];
   if (!lesson) return;
-  const { id, by, replyTo, source, agent } = lesson;
+  const { id, agent } = lesson;
   const repo = await openJobMirror(job, worker);
   const settings = await repo.fetchSettings();
   const base = await fetchBase(repo, settings);
@@ -43,13 +43,9 @@ async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult
     },
   });
   if (turn.kind === "later") return turn.result;
-  const end = (reply?: string) => job.dispatch({ type: "lesson-ended", id, usage: turn.usage, reply });
-  if (turn.kind === "failed") return end(ruleNotWorded(turn.text));
-  const answer = parseAnswer(turn.text);
-  if ("why" in answer) return end(noRuleFound(answer.why));
-  const proposed = { id, by, replyTo, source, issue: job.issue.key.number, rule: answer.rule };
-  await job.dispatchToRepository({ type: "rule-proposed", proposed }, getRunName(lesson));
-  return end();
+  const answer = turn.kind === "done" ? parseAnswer(turn.text) : { reply: ruleNotWorded(turn.text) };
+  const result = "why" in answer ? { reply: noRuleFound(answer.why) } : answer;
+  await job.dispatch({ type: "lesson-ended", id, usage: turn.usage, result });
 }
 
 export const wordRuleEffect = issueEffect<"word-rule">({
@@ -65,6 +61,6 @@ export const wordRuleEffect = issueEffect<"word-rule">({
     if (!lesson) return;
     const usage = await finalizeUsage(job, getRunName(lesson));
     const reply = `No rule was added. ${explainFailure(error, "have an agent word it")}`;
-    await job.dispatch({ type: "lesson-ended", id: lesson.id, usage, reply });
+    await job.dispatch({ type: "lesson-ended", id: lesson.id, usage, result: { reply } });
   },
 });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { learnRequestSchema } from "../model/documents.ts";
 
-/** `issue` is the document in which it was asked for. */
+/** `issue` is the document in which it was asked for, and `source` the address of its comment. */
 const proposedRule = learnRequestSchema.extend({ issue: z.number(), source: z.string(), rule: z.string() });
 
 const rulesPull = z.object({ number: z.number(), branch: z.string(), base: z.string() });

@@ -3,6 +3,7 @@
 import type { IssueDraft } from "../issue/draft.ts";
 import { MAX_QUEUED } from "../issue/transitions.ts";
 import type { EventOf } from "../model/inputs.ts";
+import { getThreadByPull } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { buildWorkerNeeds, getRequiredTags } from "../model/worker-needs.ts";
 import { TOO_MANY_RULES } from "../wording/repository/learning.ts";
@@ -24,12 +25,15 @@ export function onLessonFound(draft: IssueDraft, { lesson }: EventOf<"lesson-fou
   planNext(draft);
 }
 
-export function onLessonEnded(draft: IssueDraft, { id, usage, reply }: EventOf<"lesson-ended">): void {
+export function onLessonEnded(draft: IssueDraft, { id, usage, result }: EventOf<"lesson-ended">): void {
   const { issue } = draft;
   const [lesson, ...rest] = issue.lessons ?? [];
   if (lesson?.id !== id) return;
   issue.lessons = rest.length > 0 ? rest : undefined;
-  issue.sideUsage = sumUsage([issue.sideUsage, usage]);
-  if (reply) draft.say(reply, lesson.replyTo, { isUrgent: true });
+  const { by, replyTo, comment } = lesson;
+  const payer = getThreadByPull(issue, replyTo.number) ?? issue;
+  payer.sideUsage = sumUsage([payer.sideUsage, usage]);
+  if ("rule" in result) draft.addEffect({ type: "learn", id, by, replyTo, comment, text: result.rule });
+  else draft.say(result.reply, replyTo, { isUrgent: true });
   planNext(draft);
 }

@@ -36,6 +36,7 @@ export function applyToLearning(
     }
     case "rules-pull-seen":
       learning.rulesPull = event.pull;
-      return [];
+      // Pushes from before this moment have woken nothing.
+      return event.pull ? [addNext] : [];
   }
 }

@@ -26,6 +26,7 @@ function parseHeading({ kind, nested, lines }: Block) {
 
 /** As indexes of lines. `body` is the first after the heading, and each of `items` has the lines of one list item. */
 function findSection(text: string) {
+  if (!text.toLowerCase().includes(SECTION_TITLE.toLowerCase())) return undefined;
   const blocks = parse(text);
   const headings = blocks.map(parseHeading);
   const at = headings.findIndex((one) => one?.title?.trim().toLowerCase() === SECTION_TITLE.toLowerCase());

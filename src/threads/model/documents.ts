@@ -540,12 +540,20 @@ const thread = z.object({
   touchedAt: z.number(),
 });
 
-/** One `/learn`. Its `id` is unique in the repository. */
-export const learnRequestSchema = z.object({ id: z.string(), by: z.string(), replyTo: replyTargetSchema });
+export const reactableSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
+  z.object({ kind: z.literal("review"), node: z.string() }),
+]);
 
-/** `source` is the address of the command's comment. */
+/** One `/learn`, and the comment or review that holds it. Its `id` is unique in the repository. */
+export const learnRequestSchema = z.object({
+  id: z.string(),
+  by: z.string(),
+  replyTo: replyTargetSchema,
+  comment: reactableSchema.optional(),
+});
+
 const lessonSchema = learnRequestSchema.extend({
-  source: z.string(),
   text: z.string(),
   supportingText: z.string().optional(),
   agent,

@@ -1,7 +1,14 @@
 import { z } from "zod";
 import { SCHEDULE_EFFECTS } from "../repository/schedules/documents.ts";
 import { togetherCheckSchema } from "./batch-status.ts";
-import { accessLossSchema, agent, learnRequestSchema, replyTargetSchema, unitSchema } from "./documents.ts";
+import {
+  accessLossSchema,
+  agent,
+  learnRequestSchema,
+  reactableSchema,
+  replyTargetSchema,
+  unitSchema,
+} from "./documents.ts";
 
 const thread = z.string();
 const installation = z.number();
@@ -9,11 +16,6 @@ const noticeId = z.union([z.number(), z.string()]);
 
 /** The key of effects that are about the whole App. No repository has the id. */
 export const APP = { repo: 0, number: 0 };
-
-const reactableSchema = z.discriminatedUnion("kind", [
-  z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
-  z.object({ kind: z.literal("review"), node: z.string() }),
-]);
 
 const effect = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
@@ -52,7 +54,6 @@ export const effectSchema = z.discriminatedUnion("type", [
   /** Without an `agent`, the text is the rule. */
   learnRequestSchema.extend({
     type: z.literal("learn"),
-    comment: reactableSchema.optional(),
     text: z.string(),
     supportingText: z.string().optional(),
     agent: agent.optional(),

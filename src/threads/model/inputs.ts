@@ -191,8 +191,7 @@ type IssueEvent =
   | { type: "added-to-batch"; issueContext: IssueContext; by: string; pull: number; commit?: string }
   | { type: "access"; installation: number; lost?: AccessLoss }
   | { type: "lesson-found"; lesson: Lesson }
-  /** Without a `reply`, its rule has gone to the repository's document. */
-  | { type: "lesson-ended"; id: string; usage?: Usage; reply?: string }
+  | { type: "lesson-ended"; id: string; usage?: Usage; result: { rule: string } | { reply: string } }
   | { type: "configured"; config: RepositoryConfig }
   | { type: "batch-rerun-requested" }
   /** A writer's approving review. */
