@@ -89,6 +89,7 @@ test("the digest and `coppice status` say what needs a person, what is ready, wh
 
   // No agent starts on the digest's issue, and what the digest says to type works.
   expect(await standing.ask("/agent blue")).toContain("this issue only holds the digest");
+  expect(await standing.ask("@coppice paint it blue")).toContain("this issue only holds the digest");
   await standing.label();
   expect(await standing.reply()).toContain("this issue only holds the digest");
   await shed.comment("/agent blue");

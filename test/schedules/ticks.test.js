@@ -84,7 +84,7 @@ test("two workers keep a repository's schedules, through commands, agents, confi
   await tick(repo, "odd");
   await tick(repo, "odd");
   expect(await repo.issue(7).reply()).toMatch(
-    /^@maintainer Schedule `odd` has paused itself.* #4, #6, #7 lie/,
+    /^@maintainer Schedule `odd` has paused itself.* #4, #6, #7 are open/,
   );
 
   // One worker is paused while the other takes a tick, and dies before it learns the issue's number.
