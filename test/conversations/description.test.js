@@ -179,10 +179,9 @@ test("a PR of the release loses its status comment, and keeps what people wrote 
     delete document.threads[0].runs[0].description;
     await redis.hset(key, "json", JSON.stringify(document));
   });
-  const app = repo.as(
-    testbed.github.exchanges.findLast(({ requestBody }) => requestBody?.repository_ids?.includes(repo.id))
-      .responseBody,
-  );
+  const isToken = ({ requestBody, responseBody }) =>
+    requestBody?.repository_ids?.includes(repo.id) && responseBody.permissions.pull_requests === "write";
+  const app = repo.as(testbed.github.exchanges.findLast(isToken).responseBody);
   const old = (await fetchBody(pull))
     .replace(/\s*<!-- coppice:status -->[^]*/, "\n\nMy note.")
     .replace("added, +1", "new, +1");
@@ -235,6 +234,6 @@ test("a repair's commit has the agent's subject, and a PR with two parents names
     parents: [{}, { sha: await round.head() }],
   });
 
-  expect(await fetchBody(pull)).toMatch(/Stacked on #2\. It also builds on #1, [^]*> It is purple\./);
+  expect(await fetchBody(pull)).toMatch(/> It is purple\.[^]*> Rounded\./);
   for (const where of [pull, issue]) await where.shows("| Stacked on | #2 |\n| Also builds on | #1 |");
 });

@@ -119,10 +119,8 @@ test("a written plan needs no approval, and a task after two others holds both, 
   expect((await join.check()).conclusion).toBe("success");
   const fetchBase = async () => (await join.get()).base.ref;
   expect(await fetchBase()).toBe(await first.branch());
-  expect((await join.get()).body).toContain(
-    `Stacked on #${first.number}. It also builds on #${second.number},`,
-  );
-  await issue.shows(`| Stacked on | #${first.number} |\n| Also builds on | #${second.number} |`);
+  for (const where of [join, issue])
+    await where.shows(`| Stacked on | #${first.number} |\n| Also builds on | #${second.number} |`);
 
   await first.merge("squash");
   await expect.poll(fetchBase).toBe(await second.branch());

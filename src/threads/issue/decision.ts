@@ -6,6 +6,7 @@ import type { IssueContext } from "../model/inputs.ts";
 import { getFamily, getNextAction, getThread, isSettled } from "../model/state.ts";
 import { buildWorkerNeeds, getLastWorker, getRequiredTags } from "../model/worker-needs.ts";
 import { advanceTasks } from "../plans/advancing.ts";
+import { getPlanThreads } from "../plans/tasks.ts";
 import { planBatchRefresh } from "../repository/decide.ts";
 import { advanceReviews, listReviewEffects } from "../review/rules.ts";
 import { IssueDraft } from "./draft.ts";
@@ -74,7 +75,10 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
     if ((hasResult(thread) && !(before && hasResult(before))) || affectsPullSlots(before, thread))
       effects.push({ effect: { type: "notify-waiting" } });
     statuses.add(issue.key.number);
-    for (const { pull } of getFamily(issue, thread)) if (pull) statuses.add(pull.number);
+    // A status compares alternatives, and names the unmerged tasks that its own builds on.
+    const tasks =
+      before?.pull?.state === thread.pull?.state ? [] : getPlanThreads(issue, thread.planTask?.plan);
+    for (const { pull } of [...getFamily(issue, thread), ...tasks]) if (pull) statuses.add(pull.number);
   }
   if (!same([stored?.batchStatus, stored?.verdict], [issue.batchStatus, issue.verdict]))
     statuses.add(issue.key.number);

@@ -1,13 +1,12 @@
 import type { Verdict } from "../../checks/verdict.ts";
 import { code, escapeInline, escapePlainText } from "../../text/markdown/escape.ts";
 import { formatCount, shortSha, truncate } from "../../text/words.ts";
-import { getSummary, listOtherParents } from "../issue/summary.ts";
+import { getSummary } from "../issue/summary.ts";
 import type { Issue, Run, Thread } from "../model/documents.ts";
 import { getThread } from "../model/state.ts";
 import { bullets, formatAgent, paragraphs, takeFitting, withRest } from "./format.ts";
 import { formatRemovedLines } from "./merging.ts";
 import { quoted } from "./notices.ts";
-import { pullList } from "./repository/batch.ts";
 import { leftAside } from "./set-aside.ts";
 import { formatChecks, formatLogs } from "./verdict.ts";
 
@@ -69,13 +68,6 @@ function formatLinks(issue: Issue, { source, planTask, links, init }: Thread): s
   return paragraphs(own, `An alternative to ${pull ? `#${pull.number}` : `thread \`${source.thread}\``}.`);
 }
 
-function formatParents(issue: Issue, thread: Thread): string | undefined {
-  const { parent } = thread.stack;
-  const others = pullList(listOtherParents(issue, thread));
-  if (parent === undefined) return others && `It builds on ${others}, whose commits it holds.`;
-  return `Stacked on #${parent}.${others && ` It also builds on ${others}, whose commits it holds.`}`;
-}
-
 function formatLaterRuns(runs: Run[]): string {
   const shown = runs.slice(-MAX_LATER_RUNS);
   const which =
@@ -122,7 +114,6 @@ export function formatPullBody(
   const later = summary?.later ?? [];
   return paragraphs(
     formatLinks(issue, thread),
-    formatParents(issue, thread),
     summary &&
       !isInTemplate &&
       paragraphs(
