@@ -45,8 +45,8 @@ async function fetchDiscussion(repository: Repository, number: number, isPull: b
   }));
   const plain = [...(await listComments(repository, number)), ...reviews].toSorted((a, b) => a.at - b.at);
   const threads = isPull ? await listReviewThreads(repository, number) : [];
-  const all = [...plain, ...threads.flatMap(({ comments }) => comments)].filter(hasWords);
-  const trusted = new Set(await filterByWriters(repository, all));
+  const all = [...plain, ...threads.flatMap(({ comments }) => comments)];
+  const trusted = new Set((await filterByWriters(repository, all)).filter(hasWords));
   const inline = threads
     .map((thread) => ({ ...thread, comments: thread.comments.filter((one) => trusted.has(one)) }))
     .filter(({ comments }) => comments.length > 0);

@@ -101,7 +101,7 @@ test("people's own changes are never overwritten or vouched for, and a purged co
   expect(data.check_runs).toEqual([]);
 
   await repo.git("push", "--force", "origin", `${clean}:refs/heads/main`);
-  expect(await issue.ask("/learn Log errors.")).toMatch(/> Log errors\.\n\n#2 holds commit .* Close #2/);
+  expect(await issue.ask("/learn Log errors.")).toMatch(/> Log errors\.\n\n#2 contains commit .* Close #2/);
   await pull.close();
   expect(await pullIn(repo, await issue.ask("/learn Log errors.")).files()).toEqual(["AGENTS.md"]);
 });

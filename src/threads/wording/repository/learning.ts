@@ -20,7 +20,7 @@ export const ruleNotWorded = (reason: string) => paragraphs(`No rule was added. 
 /** Why no rule can be added. */
 export const OBSTACLES = {
   protected: (path: string) =>
-    `${code(path)} is protected by the config's \`push\` keys. Edit the file yourself, or take it out of \`push.protected\` and ${AGAIN}.`,
+    `${code(path)} is protected, so Coppice may not change it. Edit it yourself. Or take it out of \`push.protected\` in the config, ${AGAIN}.`,
   brokenLink: (path: string) =>
     `${code(path)} is not a file, nor a link to a file of this repository. Fix that, ${AGAIN}.`,
   notUtf8: (path: string) => `${code(path)} is not UTF-8 text. Save it as UTF-8, ${AGAIN}.`,
@@ -29,7 +29,7 @@ export const OBSTACLES = {
   noBase: (branch: string) =>
     `The branch ${code(branch)}, which the config's \`base\` names, does not exist. Fix that, ${AGAIN}.`,
   purged: (pull: number, base: string, commit: string) =>
-    `#${pull} holds commit ${shortSha(commit)}, which a force-push has removed from ${code(base)}. Close #${pull}, ${AGAIN}.`,
+    `#${pull} contains commit ${shortSha(commit)}, which a force-push has removed from ${code(base)}. Close #${pull}, ${AGAIN}.`,
   pushRefused: (branch: string, reason: string) =>
     paragraphs(`GitHub refused the push to ${code(branch)}. Remove the cause, ${AGAIN}.`, formatLog(reason)),
 };
@@ -37,7 +37,7 @@ export const OBSTACLES = {
 export const ruleNotAdded = (rule: string, reason: string) =>
   paragraphs("This rule was not added:", quote(rule), reason);
 export const ruleHoldsSecret = (name: string) =>
-  `No rule was added, because it contains the secret ${code(name)}. If that shows in a comment, replace the secret. Leave it out of the rule, ${AGAIN}.`;
+  `No rule was added, because it contains the secret ${code(name)}. If a comment shows its value, revoke it and delete the comment. Leave it out of the rule, ${AGAIN}.`;
 
 export const ruleInForce = (rule: string, path: string) =>
   paragraphs(`${code(path)} has this rule already:`, quote(rule));
@@ -60,13 +60,13 @@ export const rulePullClosed = (rule: string, pull: number) =>
 export const RULES_PULL_TITLE = "Add rules for coding agents";
 
 /** It names no rule, so it stays true when people edit them, and no rule's text can reach a merge commit. */
-export const RULES_PULL_TEXT = `Each rule here was asked for with \`/learn\`, and links to where that was. Once this is merged, every agent gets the rules with its task.
+export const RULES_PULL_TEXT = `Each rule here was asked for with \`/learn\`, and links to that comment. Once this is merged, every agent gets the rules with its task.
 
 - **To reword or drop a rule,** edit the file on this branch. Your edits are kept.
 - **To accept the rules,** merge this, or comment \`/land\`.
 - **To refuse them all,** close this.
 
-Until then, new rules are added here. No agent works on this pull request.`;
+Until then, new rules are added here. Reviews of this pull request start no agent.`;
 
 export const buildRuleCommit = (rule: string, path: string, source: string, conventional: boolean) =>
   paragraphs(`${conventional ? "docs: add" : "Add"} a rule to ${path}`, rule, `Source: ${source}`);
