@@ -85,7 +85,7 @@ test("a person's PR is reviewed once and paid for once, whatever GitHub does, an
     statuses.push(status);
     // The third request takes effect, and its reply is lost.
     if (status === 502) await next();
-    return status === 200 ? next() : Response.json({ message: "Refused" }, { status });
+    return status === 200 ? next() : Response.json({ message: "Refused", documentation_url: "" }, { status });
   });
 
   await giveCommand(pull, "/coppice review");
