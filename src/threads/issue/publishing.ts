@@ -31,6 +31,7 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
 export function onPullOpened(draft: IssueDraft, thread: Thread, event: EventOf<"pull-opened">): void {
   const { number, head, isDraftByCoppice } = event;
   const known = thread.pull?.number === number ? thread.pull : undefined;
+  if (!thread.pull && draft.issue.config.review && !thread.init) thread.firstReview = "due";
   const kept = { untriaged: !known || known.untriaged, written: known?.written };
   thread.pull = { number, state: "open", head, isDraftByCoppice, draft: event.draft, ...kept, at: draft.now };
   if (event.written) recordWritten(draft, thread, event.written);

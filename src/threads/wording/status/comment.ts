@@ -18,6 +18,7 @@ import { formatAgent, formatDuration, paragraphs } from "../format.ts";
 import { planStatus } from "../plans.ts";
 import { formatThreadRef } from "../prompts/delegation.ts";
 import { fileList, formatCappedList, togetherRow, togetherSection } from "../repository/batch.ts";
+import { formatSideCost } from "../review.ts";
 import { formatCost, formatTokenUsage } from "../spending.ts";
 import { explainState } from "../status.ts";
 import { detectedRow } from "../toolchains.ts";
@@ -111,6 +112,7 @@ export function formatStatus(issue: Issue, progress?: Progress): string {
     batchStatus && togetherSection(batchStatus),
     ...[...families.values()].map((family) => formatComparison(family, progress)),
     threads.filter(({ runs }) => runs.length > 0).length > 1 && formatTotals(threads, progress),
+    formatSideCost(issue),
     HELP,
   );
 }

@@ -25,7 +25,7 @@ export const REPLACED_STATUS = paragraphs(
 );
 
 function explain({ config, key }: Issue, thread: Thread): string {
-  if (getState(thread) === "working")
+  if (getState(thread) === "working" && getNextAction(thread) !== "idle")
     return `New work is being done or checked, and is then pushed here. #${key.number} shows the progress.`;
   const reason = explainState(thread, getRequiredTags(config, thread));
   const { verdict } = thread.checks;
