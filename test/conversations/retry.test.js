@@ -6,6 +6,7 @@ import {
   expectIdleInState,
   expectRefusal,
   resolveThread,
+  readAnswers,
   runJob,
   fetchShas,
   readTranscript,
@@ -61,7 +62,7 @@ test("/retry hands another harness every open problem of the PR, and --fresh sta
   expect(fresh.prompt).not.toMatch(/Work so far|Took out the broken file/);
   expect(await fresh.sh("ls")).toBe("README.md\ncheck.sh");
   await fresh.does("echo hi > hi.txt");
-  expect(await pull.reply()).toContain("Run 3 pushed");
+  expect((await readAnswers(repo, pull)).summary).toContain("Run 3 pushed");
   expect(await pull.files()).toEqual(["hi.txt"]);
   expect(await fetchShas(pull)).toEqual(expect.arrayContaining([first, second]));
 

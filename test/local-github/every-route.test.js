@@ -87,6 +87,10 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   }
   await as.coppice(`DELETE issues/2/dependencies/blocked_by/${part.id}`);
   await as.maintainer(`PUT pulls/1/reviews/${review.id}/dismissals`, { message: "Too soon" });
+  await as.maintainer(`DELETE pulls/comments/${remark.id}`);
+  const startReview = async () => (await as.coppice("POST pulls/1/reviews", { body })).id;
+  await as.coppice(`DELETE pulls/1/reviews/${await startReview()}`);
+  await as.coppice(`POST pulls/1/reviews/${await startReview()}/events`, { event: "COMMENT" });
   await as.coppice("PUT pulls/1/merge");
   const { id: ruleset } = await as.maintainer("POST rulesets", { ...writes["POST rulesets"], name: "Spare" });
   await as.coppice(`GET rulesets/${ruleset}`);

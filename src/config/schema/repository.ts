@@ -89,7 +89,9 @@ export const repositorySchema = z.strictObject({
       .int()
       .min(0)
       .default(3)
-      .describe("[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off"),
+      .describe(
+        "[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off. A writer's review does not count.",
+      ),
     review: flag(true, "Whether a review starts a fix"),
     verify: flag(true, "Whether a failure of `verify` starts a fix"),
     ci: flag(true, "Whether a failure of CI starts a fix"),
