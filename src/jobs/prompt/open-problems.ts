@@ -1,6 +1,7 @@
 import { section } from "../../agents/prompt.ts";
 import type { Repository } from "../../github/repository.ts";
 import { joinComments } from "../../threads/answers/rules.ts";
+import { isBare } from "../../threads/issue/directions.ts";
 import type { InlineComment, Message, Thread } from "../../threads/model/documents.ts";
 import { COPPICE, getSender } from "../../threads/model/senders.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
@@ -17,7 +18,7 @@ export interface OpenProblems {
 
 /** A retry asks for all that is wrong only if nobody has said what they want, in it or in the message that it repeats. */
 function asksForAll(thread: Thread, message: Message): boolean {
-  if (message.origin === "retry") return message.text === "";
+  if (message.origin === "retry") return isBare(thread, message);
   const hasWords = thread.directions.list.some((direction) => direction.message === message.id);
   return !hasWords && (message.text === "" || getSender(thread, message) === COPPICE);
 }

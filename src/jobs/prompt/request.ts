@@ -1,5 +1,6 @@
 import { section } from "../../agents/prompt.ts";
 import { shortSha } from "../../text/words.ts";
+import { isBare } from "../../threads/issue/directions.ts";
 import type { Message, Thread } from "../../threads/model/documents.ts";
 import { COPPICE, getSender } from "../../threads/model/senders.ts";
 import { changesNoCode, lastFinishedRun } from "../../threads/model/state.ts";
@@ -10,18 +11,25 @@ const MAX_COMMITS = 20;
 
 /** What a message asks for, where its text does not say so. */
 function describeAim(thread: Thread, message: Message): string | false {
-  const { origin, text, supportingText } = message;
-  const begin = "Do what your brief describes";
-  if (origin === "task") return !text && `${begin}: ${JSON.stringify(thread.name ?? thread.task.title)}`;
-  if (changesNoCode(thread)) return !text && !supportingText && origin !== "results" && `${begin}.`;
+  const { origin, text } = message;
+  const bare = isBare(thread, message);
+  if (origin === "task" || (changesNoCode(thread) && origin === "retry")) {
+    // A child's text is the whole of its task.
+    if (thread.kind === "child") return false;
+    const title = JSON.stringify(thread.name ?? thread.task.title);
+    return bare ? `Do what your brief describes for ${title}.` : `Work on ${title}, as follows.`;
+  }
+  if (changesNoCode(thread)) return false;
   switch (origin) {
     case "follow-up":
     case "ownership":
       return !text && "Do what is asked below.";
     case "retry":
-      return !text && "Have another go: fix whatever is wrong or missing.";
+      if (message.fresh)
+        return "Start afresh: the earlier work is discarded, and you have the base's files again. Do what your brief describes.";
+      return bare && "Have another go: fix whatever is wrong or missing.";
     case "fork":
-      return `This thread is a fork: an alternative to the work so far, whose files you start with.${text ? "" : " Find a better way to solve the problem."}`;
+      return `This thread is a fork: an alternative to the work so far, whose files you start with.${bare ? " Find a better way to solve the problem." : ""}`;
     case "review":
       return "Deal with every point of this review: make the change, or say why not.";
     case "fix":

@@ -104,3 +104,9 @@ export function getDirectionsAt({ id, runs, directions }: Thread, run: number): 
   );
   return { ...directions, list };
 }
+
+/** Whether nobody has said what the message is to do. Steering adds to a message, and does not replace its purpose. */
+export function isBare({ directions }: Thread, { id, text }: Message): boolean {
+  const said = directions.list.filter(({ message, about }) => message === id && about === undefined);
+  return !text || (said.length > 0 && said.every(({ kind }) => kind === "steering"));
+}

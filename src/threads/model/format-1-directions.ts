@@ -35,7 +35,7 @@ function readMessages(thread: StoredThread, upTo = Infinity): Direction[] {
   const copies = [...runs.map(({ message }) => message), ...queue, ...(unfinished ? [unfinished] : [])];
   const started = [...ran, ...copies.filter(({ origin }) => origin === "task" || origin === "fork")];
   return started
-    .filter((message) => started.find(({ id }) => id === message.id) === message)
+    .filter((message, index) => started.findIndex(({ id }) => id === message.id) === index)
     .flatMap((first) => {
       const { id: message, origin, ...latest } = copies.findLast(({ id }) => id === first.id) ?? first;
       const [kind, from] = [DIRECTION_KINDS[origin], getSender(thread, first)];

@@ -40,7 +40,7 @@ export function describeDirections(directions: Directions, thread: string): stri
   return paragraphs(
     "This is what has been said so far, the oldest first. It still holds, unless something later overrides it. Do not ask again what is answered, and do not undo what was asked for. It is a record: your request says what to do now.",
     list.some(({ to }) => to !== thread) &&
-      "What was said in another thread was meant for its agent. Keep to it where it bears on your work.",
+      "Your thread grew out of another. What was said there holds for you too, as far as it bears on your work.",
     listDirections(directions, thread),
   );
 }
