@@ -9,9 +9,7 @@ import { readInstructions } from "../repo/instructions.ts";
 const MAX_GUIDANCE_LENGTH = 40_000;
 /** The agent reads these itself, as far as it needs them. */
 const GUIDES = [
-  ".github/CONTRIBUTING.md",
-  "CONTRIBUTING.md",
-  "docs/CONTRIBUTING.md",
+  ...[".github/", "", "docs/"].map((folder) => `${folder}CONTRIBUTING.md`),
   ".github/copilot-instructions.md",
 ];
 

@@ -58,7 +58,9 @@ export function formatFailedSteps({
       listTests("These fail on the base too, and do not count against you:", alreadyFailing),
     ...steps
       .filter(({ result }) => result === "failed")
-      .map(({ command, ending, log }) => paragraphs(`\`${command}\` ended with ${ending}:`, fenced(log.trim() ? log : "(no output)"))),
+      .map(({ command, ending, log }) =>
+        paragraphs(`\`${command}\` ended with ${ending}:`, fenced(log.trim() ? log : "(no output)")),
+      ),
   );
 }
 
