@@ -5,6 +5,7 @@ import type { Repository } from "../../github/repository.ts";
 import { cut } from "../../text/cut.ts";
 import { fenced } from "../../text/markdown/escape.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
+import { getSummary } from "../../threads/issue/summary.ts";
 import type { Review, Thread } from "../../threads/model/documents.ts";
 import { excerpt, paragraphs } from "../../threads/wording/format.ts";
 import { listDirections } from "../../threads/wording/prompts/directions.ts";
@@ -26,8 +27,6 @@ interface Request {
   settings: RepoSettings;
   /** `commit` is where the change branched off, and `tip` is the branch's latest. */
   base: { branch: string; commit: string; tip: string };
-  /** The PR's description as it is now. */
-  body: string;
   signal: AbortSignal;
 }
 
@@ -46,6 +45,7 @@ export async function buildReviewPrompt(job: IssueJob, repo: RepoMirror, request
     job.services.isCommand,
   );
   const verdict = await fetchVerdict(job, repo, request);
+  const summary = thread && getSummary(job.issue, thread)?.text;
   const diff = await mirror.diff(base.commit, commit);
 
   const brief = paragraphs(
@@ -62,10 +62,7 @@ export async function buildReviewPrompt(job: IssueJob, repo: RepoMirror, request
   const material = paragraphs(
     thread && describeTask(job.issue.key.number, thread),
     ...(description ? await fetchClosedIssues(repository, description.body) : []),
-    formatText(
-      "The pull request's description",
-      description ?? { title: "", body: visibleText(request.body) },
-    ),
+    formatText("What its author says of it", description ?? { title: "", body: summary ?? "Nothing." }),
     section("Comments by people with write access", discussion(0)),
     section(
       "The evidence",
@@ -75,8 +72,13 @@ export async function buildReviewPrompt(job: IssueJob, repo: RepoMirror, request
     ),
     section("The diff", fenced(cut(diff, MAX_BYTES.diff), "diff")),
   );
-  const text = () => paragraphs(brief, material);
-  return { files: new Map(), full: text, followUp: text };
+  const text = () => paragraphs(material, "Review this change now.");
+  return {
+    brief: { text: brief, decisions: "", earlier: "", reminder: "" },
+    files: new Map(),
+    full: text,
+    followUp: text,
+  };
 }
 
 const describeTask = (number: number, { task, planTask, directions }: Thread) =>

@@ -47,7 +47,7 @@ async function runReview(
       branch: `coppice/review-${number}`,
       base,
       work: await withBaseInstructions(repo, commit, base),
-      prompt: await buildReviewPrompt(job, repo, { review, settings, base, body: pull.body, signal }),
+      prompt: await buildReviewPrompt(job, repo, { review, settings, base, signal }),
     }),
   });
   if (turn.kind === "later") return turn.result;
