@@ -9,8 +9,8 @@ async function finishWith(repo) {
   const unread = await Promise.all([...repo.numbers].map((number) => repo.issue(number).unread()));
   const unexpected = repo.untakenTurns().map(({ prompt }) => prompt);
   // Closing the issues ends the agents that still run, which frees the worker for the next test.
-  for (const { thread } of repo.turns().filter(({ running }) => running))
-    await repo.issue(parseInt(thread)).close();
+  for (const { thread, prompt } of repo.turns().filter(({ running }) => running))
+    await repo.issue(parseInt(thread ?? /#(\d+) of /.exec(prompt)[1])).close();
   await Promise.all(repo.turns().map(({ ended }) => ended));
   expect(
     unread.flat().map(({ body }) => body),

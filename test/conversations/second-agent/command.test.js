@@ -40,7 +40,7 @@ test("another harness reviews a thread's PR in a scratch checkout, and its autho
   for (const part of ["In English, please.", "Mind the tone", "+hello", "`test ! -e broken` | passed"])
     expect(turn.prompt).toContain(part);
   expect(await turn.sh("cat deps greeting.txt; git rev-parse HEAD")).toBe(`installed\nhello\n${head}`);
-  expect(await turn.sh("ls /coppice/context")).toBe("prompt.md");
+  expect(await turn.sh("ls /coppice/context")).toBe("notes.md\nprompt.md");
   await pull.shows("`second` is reviewing commit");
   await expectRefusal(pull, "/review", "is reviewing #2 already", "`/stop`");
   await turn.does(

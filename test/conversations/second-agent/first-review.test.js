@@ -38,7 +38,7 @@ test("a PR passes its checks, is reviewed, and is fixed with no round left, befo
   const reviewer = await repo.turn();
   expect(reviewer).toMatchObject({ harness: "second", model: "large" });
   await pull.shows("People are asked after that.");
-  expect(await pull.ask("/land")).toContain("has work on its way");
+  expect(await pull.ask("/land")).toContain("still working on #2");
   await reviewer.finish("Two faults.\n### greeting.txt:1\nA typo.\n### greeting.txt:2\nSay earth.");
   const review = await agentReview(repo, pull);
   expect(review.commit_id).toBe(head);
@@ -73,6 +73,7 @@ test("people are asked after a clean review, after a failed one, and after an ap
   // The review holds the repository's one slot.
   const next = await repo.labelIssue("Add a farewell");
   await next.reaches("queued");
+  expect(repo.untakenTurns()).toEqual([]);
   await reviewer.finish("No findings.");
   await waitUntilAsked(clean.pull);
 
@@ -92,5 +93,4 @@ test("people are asked after a clean review, after a failed one, and after an ap
   expect((await agentReview(repo, pull)).body).toContain("`/agent fix the findings`");
   await testbed.idle();
   await pull.reaches("in-review");
-  expect(Math.max(...repo.turns().map(({ concurrent }) => concurrent))).toBe(1);
 });
