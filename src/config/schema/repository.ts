@@ -79,7 +79,10 @@ export const repositorySchema = z.strictObject({
   ...conventionKeys,
   "bare-commands": flag(true, "With `false`, only `/coppice NAME` is a command"),
   review: optional(
-    z.union([z.boolean(), z.strictObject({ harness: agentChoice.optional() })]),
+    z.union([
+      z.boolean(),
+      z.strictObject({ harness: agentChoice.optional().describe("The reviewer, with a model if you like") }),
+    ]),
     "Whether a second agent [reviews each pull request](../use/review.md#have-an-agent-review-a-pull-request) before people are asked: `true`, or the reviewer, as `{ harness: codex }`",
     "`false`",
   ),

@@ -159,4 +159,6 @@ const denyPermission = async () => ({
 const describeUsageLimit = ({ until }: { until: number }) =>
   `The agent is at its usage limit until ${formatTime(until)}.`;
 const describeBudget = (limit: BudgetLimit | undefined) =>
-  limit ? `${budgetUsed(limit)} ${formatRaiseCommand(limit)} raises it.` : NOT_METERED;
+  limit
+    ? `${budgetUsed(limit)} ${formatRaiseCommand(limit)}${limit.of ? ` on ${limit.of}` : ""} raises it.`
+    : NOT_METERED;
