@@ -8,7 +8,6 @@ import type { EventOf } from "../model/inputs.ts";
 import { getThreadByPull, isSettled } from "../model/state.ts";
 import { sumUsage } from "../model/usage.ts";
 import { buildWorkerNeeds, getRequiredTags } from "../model/worker-needs.ts";
-import { paragraphs } from "../wording/format.ts";
 import { openFindings } from "../wording/prompts/review.ts";
 import { reviewFailed } from "../wording/review.ts";
 import { advanceFirstReview, askPeople, handToAuthor } from "./first-review.ts";

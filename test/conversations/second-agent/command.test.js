@@ -3,7 +3,7 @@ import { testWith } from "../../support/fixtures.js";
 import { modelRequestCommand, PRICES, startScriptedModel } from "../../support/model.js";
 import { answerComment, expectRefusal, giveCommand, readAnswers } from "../../support/reviewer.js";
 import { SHORT_TIMERS } from "../../support/testbed.js";
-import { agentReview, listAgentReviews } from "./reviews.js";
+import { agentReview, listAgentReviews, openPersonsPull } from "./reviews.js";
 
 const model = await startScriptedModel(() => ({ text: "Yes." }));
 afterAll(() => model.close());
@@ -15,12 +15,6 @@ const test = testWith({
 });
 
 const nextSecond = () => expect.poll(() => Date.now()).toBeGreaterThan(Math.ceil(Date.now() / 1000) * 1000);
-
-async function openPersonsPull(repo, files, body) {
-  await repo.push(files, { to: "feature", from: "main" });
-  const request = { ...repo.at, title: "Add rows", body, head: "feature", base: "main" };
-  return repo.pull((await repo.as().rest.pulls.create(request)).data.number);
-}
 
 test("another harness reviews a thread's PR in a scratch checkout, and its author is given the findings", async ({
   newRepo,

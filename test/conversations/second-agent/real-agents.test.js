@@ -17,7 +17,7 @@ function asAuthor({ lastUserText, step }) {
 
 function asReviewer({ step, lastToolResult }) {
   if (step === 0) return { shell: `touch scratch; node -p '"It gives " + require("./sum.js")(20, 3)'` };
-  return { text: `I ran it.\n\n### sum.js:1\n${/It gives \d+/.exec(lastToolResult)} for 20 and 3.` };
+  return { text: `I ran it.\n\n### sum.js:1\n${/It gives \d+/.exec(lastToolResult)?.[0]} for 20 and 3.` };
 }
 
 const model = await startScriptedModel((request) =>

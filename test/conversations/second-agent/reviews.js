@@ -27,3 +27,9 @@ export async function listAsked(pull) {
 
 export const waitUntilAsked = (pull) =>
   pull.until("an assignee and a reviewer", async () => (await listAsked(pull)).length === 2);
+
+export async function openPersonsPull(repo, files, body) {
+  await repo.push(files, { to: "feature", from: "main" });
+  const request = { ...repo.at, title: "Add rows", body, head: "feature", base: "main" };
+  return repo.pull((await repo.as().rest.pulls.create(request)).data.number);
+}
