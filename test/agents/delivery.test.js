@@ -38,7 +38,9 @@ test.for([
 );
 
 test("the machine is described as it is, also where that is not what the project asks for", () => {
-  const { mine: harness } = serverSchema.parse({ harnesses: { mine: { type: "claude" } } }).harnesses;
+  const { mine: harness } = serverSchema.parse({
+    harnesses: { mine: { type: "command", command: ["agent"] } },
+  }).harnesses;
   const substitutes = [
     { name: "node", wanted: "24", used: "22.1.0" },
     { name: "redis", wanted: "7" },

@@ -123,10 +123,11 @@ test("a change of harness waits for the run, then gets a hand-off and the full t
     "I chose lower case.",
     "greeting.txt (added)",
     "Now add a farewell",
+    "## What to hand back",
   ]) {
     expect(second.prompt).toContain(part);
   }
-  expect(second.prompt.length).toBeLessThan(26_000);
+  expect(second.prompt.indexOf("## What to hand back")).toBeLessThan(26_000);
   expect(second.prompt).not.toContain("Thought 40:");
   expect(await readTranscript(second)).toContain("Thought 40:");
   await second.does("echo bye > farewell.txt");

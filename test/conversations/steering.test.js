@@ -4,7 +4,8 @@ import { processesWith } from "../sandbox/fixtures.js";
 import { test } from "../support/fixtures.js";
 import { giveCommand, readAnswers, expectIdleInState, expectRefusal } from "../support/reviewer.js";
 
-const getRequest = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
+const getRequest = ({ prompt }) =>
+  prompt.slice(prompt.indexOf("## Your request"), prompt.indexOf("## What to hand back"));
 const parseQueue = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);
 
 const isRunning = (name) => processesWith(name).length > 0;
@@ -179,7 +180,7 @@ test("/stop, /snooze and /settle end the turn and keep its work, and the thread 
   expect(await issue.ask("/agent Add more")).toContain("Queued");
   expect(await issue.ask("/settle")).toContain("Ended thread `1-a`");
   await woken.ended;
-  await expectRefusal(issue, "/settle", "settled already");
+  await expectRefusal(issue, "/settle", "ended already");
   await expectRefusal(issue, "/snooze 2h", "has ended", "`/resume`");
   await expectIdleInState(repo, issue, "settled");
 

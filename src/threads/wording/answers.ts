@@ -37,7 +37,7 @@ export function askForAnswers(comments: Given = []): string {
   if (comments.every(({ answer }) => answer)) return "";
   const open = listOpen(comments);
   return paragraphs(
-    "## Answer each inline comment",
+    open.length > 0 ? "## Answer each inline comment" : "## Inline comments in the background",
     open.length > 0 &&
       `Before you end your turn, call Coppice's tool \`answer_comment\` once for each of these ids: ${listIds(open)}.`,
     comments.some(({ isOptional }) => isOptional) &&

@@ -146,6 +146,8 @@ test("a repair is from Coppice, and names the base's commit that was merged in",
   await repo.git("checkout", "--detach", "FETCH_HEAD");
   await repo.git("merge", newer);
   await repo.git("push", "origin", `HEAD:${branch}`);
-  await pull.comment("/agent Go on.");
+  await pull.check();
+  await repo.testbed.idle();
+  await giveCommand(pull, "/agent Go on.");
   expect((await issue.turn()).prompt).toContain(`\`main\` at commit ${newer};`);
 });
