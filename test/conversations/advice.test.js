@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { callTool } from "../support/agent-tools.js";
 import { test } from "../support/fixtures.js";
 import { expectRefusal } from "../support/reviewer.js";
+import { openPersonPull } from "../together/batches.js";
 
 /** The first command that a message advises, as a person would type it. */
 const typeAdvice = (message, name, text = "") =>
@@ -60,4 +61,25 @@ test("a sentence after /retry names no harness, and a stacked PR's advice merges
   );
   expect(await pull.reply()).toContain("Landed");
   expect([await repo.file("greeting.txt"), await repo.file("farewell.txt")]).toEqual(["hello\n", "bye\n"]);
+});
+
+test("/sync, which a conflict advises, repairs a copy of a person's PR, and makes none if there is nothing to merge", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { together: {} }, files: { colour: "red\n" } });
+  const pull = await openPersonPull(repo, "blue", { colour: "blue\n" });
+  const head = await pull.head();
+  expect(await pull.ask("/sync")).toContain("on top of `main`, in a PR of its own");
+  expect(await pull.reply()).toBe("This branch contains all of `main` already.");
+  await pull.shows("There was nothing to merge");
+  expect(await repo.pulls()).toHaveLength(1);
+
+  await repo.push({ colour: "green\n" });
+  await pull.ask("/verify");
+  await pull.comment(typeAdvice(await pull.shows("It conflicts with `main`"), "sync"));
+  expect(await pull.reply()).toContain("Thread `1-b` puts these commits on top of `main`");
+  await (await repo.turn("1-b")).does("echo turquoise > colour", "Mixed them.");
+  expect(await pull.reply()).toContain("Mixed them.");
+  expect(await (await repo.issue(pull.number).pull("b")).file("colour")).toBe("turquoise\n");
+  expect(await pull.head()).toBe(head);
 });

@@ -67,7 +67,7 @@ describe("a planner", () => {
       planning.type("/plan go");
       planning.type("/agent 12-a think again");
       planning.work("a");
-      expect(planning.type("/plan go")).toContain("This issue has `12-b`, `12-c` already.");
+      expect(planning.type("/plan go")).toContain("already under way in `12-b`, `12-c`.");
       expect(planning.issue.threads).toHaveLength(3);
     },
   );

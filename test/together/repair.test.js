@@ -100,8 +100,7 @@ test("an approved PR and a person's are left alone and offered /stack, which fix
   expect(await fetchParents(repo, await approved.head())).toEqual([before[0], top]);
   expect((await approved.get()).base.ref).toBe("first");
 
-  await expectRefusal(persons, "/sync", "never pushes to a person's branch", "`/fork`");
-  await expectRefusal(persons, "/resolve ours", "never pushes to a person's branch");
+  await expectRefusal(persons, "/resolve ours", "never pushes to a person's branch", "`/sync`");
   expect(await persons.ask("/stack #1")).toContain("on top of #1, in a PR of its own");
   await (
     await repo.turn(persons.number)

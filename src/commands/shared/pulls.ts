@@ -1,11 +1,12 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
-import { enqueue, releaseHold } from "../../threads/issue/transitions.ts";
+import { enqueue, releaseHold, startThread } from "../../threads/issue/transitions.ts";
 import type { Merge, Thread } from "../../threads/model/documents.ts";
 import { sentBy } from "../../threads/model/senders.ts";
 import { activeRun, getHeadStatus, isSettled, lastFinishedRun, workAt } from "../../threads/model/state.ts";
 import { HALF_DONE } from "../../threads/wording/merging.ts";
+import { formatOther } from "../../threads/wording/repository/batch.ts";
 import { type Answer, type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
-import { prepareForWork, replyIfQueued } from "./work.ts";
+import { agentToStart, prepareForWork, replyIfQueued, whyClosed } from "./work.ts";
 
 export const PULL_MOVED =
   "This PR's repository was pushed to after what you saw, and a command approves one commit. Look at it, then ask again.";
@@ -43,7 +44,7 @@ export function threadToMerge(
 ): Thread | Refusal {
   if (request.pull && !request.named) {
     return refuse(
-      "Coppice never pushes to a person's branch. `/fork` makes a copy of this PR that it can change.",
+      "Coppice never pushes to a person's branch. `/sync` merges the base into a copy of this PR, and has an agent resolve the conflicts.",
     );
   }
   const thread = resolveThread(request);
@@ -79,4 +80,27 @@ export function queueMerge(
     supportingText,
   });
   return replyIfQueued(thread);
+}
+
+/** Coppice never pushes to a person's branch, so a new thread merges the PR `onto`, or the base, into a copy of it. */
+export function mergeInCopy(
+  request: CommandRequest,
+  pull: NonNullable<CommandRequest["pull"]>,
+  onto: number | undefined,
+  text: string,
+): Answer {
+  const { draft, actor, task, replyTo } = request;
+  if (pull.movedSince) return whyClosed(draft) ?? refuse(PULL_MOVED);
+  const agent = agentToStart(request);
+  if ("refusal" in agent) return agent;
+  const { head, repair } = draft.issue.batchStatus ?? {};
+  const supportingText = head === pull.commit && repair?.pull === onto ? repair?.log : undefined;
+  const { id } = startThread(
+    draft,
+    { ...originFromPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
+    { origin: "merge", by: actor.login, text, supportingText, replyTo, merge: { pull: onto } },
+  );
+  return {
+    reply: `Thread \`${id}\` puts these commits on top of ${formatOther(onto ?? pull.base)}, in a PR of its own. This branch stays as it is.`,
+  };
 }

@@ -4,7 +4,14 @@ import { activeRun, getNextAction, isSettled } from "../model/state.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import type { IssueDraft } from "./draft.ts";
 import { restackOn } from "./summary.ts";
-import { enqueue, holdForHuman, releaseIfAnswered, settleAsMerged, startPublishing } from "./transitions.ts";
+import {
+  enqueue,
+  holdForHuman,
+  releaseIfAnswered,
+  settle,
+  settleAsMerged,
+  startPublishing,
+} from "./transitions.ts";
 
 export function addToBatch(
   { issue, now }: IssueDraft,
@@ -58,7 +65,9 @@ export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"me
   restackOn(thread, parent, message.merge);
   thread.stack = { ...thread.stack, needsRetarget, cleanMerges };
   thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined, settled };
-  if (needsRetarget || work.head !== pushed) startPublishing(draft, thread);
+  const isPlainCopy = !thread.pull && thread.runs.length === 0 && !needsRetarget && work.head === from;
+  if (isPlainCopy && thread.queue.length === 0) settle(draft, thread, "up-to-date");
+  else if (needsRetarget || work.head !== pushed) startPublishing(draft, thread);
   if (message.replyTo) draft.say(event.say, message.replyTo);
 }
 

@@ -262,7 +262,7 @@ const hold = z.discriminatedUnion("state", [
     /**
      * `planned`: a planner whose plan has started. `replaced`: a plan took its place. `returned`: a child that gave
      * its result to its parent. `orphaned`: a child whose parent has ended. `not-needed`: `/init` found that the checks
-     * already pass.
+     * already pass. `up-to-date`: `/sync` on a person's PR had nothing to merge.
      */
     why: z.enum([
       "merged",
@@ -278,6 +278,7 @@ const hold = z.discriminatedUnion("state", [
       "returned",
       "orphaned",
       "not-needed",
+      "up-to-date",
     ]),
   }),
 ]);

@@ -30,6 +30,7 @@ const SETTLE_REASONS: Record<SettleReason, string> = {
     "Its sub-issue was closed. Its work is kept; reopen the sub-issue, and `/resume` continues it.",
   returned: "It gave its result to the thread that asked for it.",
   orphaned: "The thread that asked for it has ended. Its work is kept, and continues if that thread does.",
+  "up-to-date": "There was nothing to merge, so it opened no pull request.",
   "not-needed": "The checks pass as they are. `/init <hints>` has an agent change them.",
   "not-picked": "An alternative was picked. Its branch is kept.",
 };

@@ -129,7 +129,7 @@ export const leftToCi = (steps: string[]) =>
 
 export const failsAlone = (base: string, known: boolean) =>
   known
-    ? "It fails its own checks, so it was not tested with the other PRs. `/retry` has the agent fix it."
+    ? "It fails its own checks, so it was not tested with the other PRs. On a PR that Coppice opened, `/retry` has the agent fix it."
     : `It fails on ${code(base)} as that is now, with no other PR. \`/sync\` merges that in and has the agent fix it.`;
 
 export const failsWith = (others: number[]) =>

@@ -17,7 +17,7 @@ function explainTurn(turn: Turn, kind: BatchStatus["kind"]): string {
   }
   const command = turn.onto === undefined ? "/sync" : `/stack #${turn.onto}`;
   if (kind === "conflicts")
-    return `\`${command}\` has the agent resolve the conflict, and \`/resolve ours|theirs|both [path]\` resolves it with no agent.`;
+    return `\`${command}\` has an agent resolve the conflict. On a PR that Coppice opened, \`/resolve ours|theirs|both [path]\` does it with no agent.`;
   return turn.onto === undefined ? "" : `\`${command}\` puts it on top, and has the agent fix it.`;
 }
 
