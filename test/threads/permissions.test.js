@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { getState } from "../../src/threads/model/state.ts";
 import { formatStatus } from "../../src/threads/wording/status/comment.ts";
-import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
 
 const request = (digest) => ({

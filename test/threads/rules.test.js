@@ -4,7 +4,7 @@ import { parseIssue } from "../../src/threads/model/documents.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
 import { getState } from "../../src/threads/model/state.ts";
 import { formatStatus } from "../../src/threads/wording/status/comment.ts";
-import { comment, config, KEY, issueContext } from "./inputs.js";
+import { comment, config, issueContext } from "./inputs.js";
 import { ENDINGS, Simulation } from "./simulation.js";
 
 const COMMENTS = [
