@@ -31,9 +31,13 @@ test.for(files)("what was stored in %s opens whole", (name) => {
     expect([format, issue.format]).toEqual([1, FORMAT]);
     expect(issue).toMatchObject({ ...unmoved, postedTopics: said, observed: seen });
     // A thread's fields have moved, and migration.test.js checks where each goes. `questionsCost` was always 0.
-    expect(valuesIn(issue.threads)).toEqual(
-      valuesIn(threads.map((thread) => ({ ...thread, questionsCost: undefined }))),
+    expect(valuesIn(issue.threads.map((thread) => ({ ...thread, directions: undefined })))).toEqual(
+      valuesIn(threads.map((thread) => ({ ...thread, questionsCost: undefined, instructions: undefined }))),
     );
+    for (const [index, { directions }] of issue.threads.entries())
+      expect(directions.list.map(({ text }) => text)).toEqual(
+        expect.arrayContaining(threads[index].instructions),
+      );
     expect(formatStatus(issue)).toContain("Thread `1-a`");
   }
   for (const { place, ...effect } of effects.map((stored) => stored.effect))

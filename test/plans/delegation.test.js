@@ -45,7 +45,7 @@ test("with one worker, Claude Code delegates to Codex through MCP, waits, and me
   expect([await pull.file("child.txt"), await pull.file("parent.txt")]).toEqual(["by codex\n", "by codex\n"]);
   expect(await repo.pulls()).toHaveLength(1);
   const status = await issue.reaches("in-review");
-  expect(status).toMatch(/Thread `1-b`: settled\.\*\* Its result went to[^]*Delegated by \| `1-a`/);
+  expect(status).toMatch(/Thread `1-b`: settled\.\*\* It gave its result to[^]*Delegated by \| `1-a`/);
 });
 
 test("children start from the parent's unsaved files, have no more rights, and report together", async ({

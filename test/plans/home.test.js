@@ -52,7 +52,7 @@ test("a home thread sees and directs the other threads, and an ordinary thread o
   await steered.ended;
   await testbed.idle();
   expect(await callTool(home, "read_thread", { thread })).toMatch(
-    /stopped by the agent of `2-a`[^]*Its queue:\n1\. follow-up: From the agent of thread 2-a: Add a footer/,
+    /stopped by the agent of `2-a`[^]*Its queue:\n1\. follow-up from the agent of thread 2-a: Add a footer/,
   );
 
   await expect.poll(() => callTool(home, "read_thread", { thread, entries: 0 })).not.toContain("running");

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Thread } from "../../threads/model/documents.ts";
+import { getSender } from "../../threads/model/senders.ts";
 import { isSettled, getState } from "../../threads/model/state.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import type { TranscriptEntry } from "../../threads/model/transcript.ts";
@@ -85,11 +86,15 @@ export const readThread = defineTool({
     const runs = thread.runs
       .slice(-20)
       .map((run) => `- Run ${run.number}, ${run.message.origin}: ${run.outcome ?? "running"}`);
-    const queue = thread.queue.map(({ origin, text }, index) => `${index + 1}. ${origin}: ${cut(text, 500)}`);
+    const queue = thread.queue.map(
+      (message, index) =>
+        `${index + 1}. ${message.origin} from ${getSender(thread, message)}: ${cut(message.text, 500)}`,
+    );
+    const state = withoutCommands(explainState(thread));
     return {
       reply: paragraphs(
         result,
-        withoutCommands(explainState(thread)),
+        !result.includes(state) && state,
         `Its task:\n${cut(getTaskText(thread), 4000)}`,
         runs.join("\n"),
         queue.length > 0 && `Its queue:\n${queue.join("\n")}`,

@@ -1,5 +1,6 @@
 import { getApprovalToken, getButtons } from "../../commands/shared/buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
+import { getSender } from "../../threads/model/senders.ts";
 import { activeRun, getFamily, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import { Table } from "../parts/basics.tsx";
@@ -83,7 +84,7 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
 }
 
 function QueuedMessage({ message, first, view }: { message: Message; first: boolean; view: ThreadView }) {
-  const { id, origin, by, text } = message;
+  const { id, origin, text } = message;
   return (
     <li>
       <form
@@ -94,7 +95,7 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
         <FormTokens viewer={view.viewer} />
         <input type="hidden" name="message" value={id} />
         <p class="quiet">
-          {origin} from {by}
+          {origin} from {getSender(view.thread, message)}
         </p>
         <textarea id={`message-${id}`} name="text" rows={2} maxlength={MAX_TEXT_LENGTH} aria-label="Its text">
           {text}
