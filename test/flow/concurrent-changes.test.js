@@ -24,7 +24,7 @@ test("no command brings back a commit that was purged from the base, and /sync m
   await repo.push({ "more.env": "KEY=2\n" });
   await forcePush(repo, clean);
   await repo.push({ news: "" });
-  const purged = `holds commit ${leak.slice(0, 7)}, which a forced push took out of \`main\``;
+  const purged = `contains commit ${leak.slice(0, 7)}, which a forced push took out of \`main\``;
 
   expect(await pull.ask("/land")).toContain(`Nothing was merged. #2 ${purged}`);
   const head = await pull.head();
