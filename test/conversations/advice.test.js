@@ -78,7 +78,9 @@ test("/sync, which a conflict advises, repairs a copy of a person's PR, and make
   await pull.ask("/verify");
   await pull.comment(typeAdvice(await pull.shows("It conflicts with `main`"), "sync"));
   expect(await pull.reply()).toContain("Thread `1-b` puts these commits on top of `main`");
-  await (await repo.turn("1-b")).does("echo turquoise > colour", "Mixed them.");
+  const repair = await repo.turn("1-b");
+  expect(repair.prompt).toMatch(/What it changed in those files:[^]*-red\n\+green/);
+  await repair.does("echo turquoise > colour", "Mixed them.");
   expect(await pull.reply()).toContain("Mixed them.");
   expect(await (await repo.issue(pull.number).pull("b")).file("colour")).toBe("turquoise\n");
   expect(await pull.head()).toBe(head);

@@ -10,6 +10,7 @@ test("a planner can run the checks, and corrects its plan within one run", async
   });
   const issue = await repo.labelIssue("Add an API", { label: "agent:plan" });
   const planner = await issue.turn();
+  expect(planner.prompt).toContain('Plan the work on "Add an API", and do none of it yourself.');
   expect(planner.prompt).toContain(`\`${verify}\``);
   expect((await planner.attempt(`${verify} && cat report.txt`)).stdout).toBe("ok\n");
 
@@ -27,7 +28,7 @@ test("a planner can run the checks, and corrects its plan within one run", async
   expect(await callTool(planner, "check_plan", { plan })).toContain("The plan passes, with 2 tasks.");
   await planner.finish(`The server needs the types.\n\n${plan}`);
 
-  expect(await issue.reply()).toContain("A plan of 2 tasks.");
+  expect(await issue.reply()).toMatch(/A plan of 2 tasks\.[^]*\| API: define the types<br>/);
   expect(await issue.reaches("needs-you")).toContain("in 1 run");
   expect(await issue.ask("/plan go")).toContain("Started");
   const task = await issue.turn("b");

@@ -17,6 +17,7 @@ function describeAim(thread: Thread, message: Message): string | false {
     // A child's text is the whole of its task.
     if (thread.kind === "child") return false;
     const title = JSON.stringify(thread.name ?? thread.task.title);
+    if (thread.kind === "planner") return `Plan the work on ${title}, and do none of it yourself.`;
     return bare ? `Do what your brief describes for ${title}.` : `Work on ${title}, as follows.`;
   }
   if (changesNoCode(thread)) return false;

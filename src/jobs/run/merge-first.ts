@@ -117,10 +117,12 @@ export async function mergeFirst(
   }
 
   const fork = await mirror.mergeBase(ours, theirs);
-  const diff = fork && merge.pull !== undefined ? await mirror.diff(fork, theirs) : undefined;
+  const files = conflicts.map(({ path }) => path).slice(0, 100);
+  // A conflict shows both sides, and not what either changed. A base may have changed much, so only these files are shown.
+  const paths = merge.pull === undefined ? files : undefined;
+  const diff = fork && paths?.length !== 0 ? await mirror.diff(fork, theirs, paths) : undefined;
   const facts = { conflicts, settled, log, diff };
   const from = (oldTip && (await mirror.mergeBase(ours, oldTip))) ?? fork;
-  const files = conflicts.map(({ path }) => path).slice(0, 100);
   return {
     start: next,
     mergeLeft: {

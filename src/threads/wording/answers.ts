@@ -42,7 +42,7 @@ export function askForAnswers(comments: Given = []): string {
       `Before you end your turn, call Coppice's tool \`answer_comment\` once for each of these ids: ${listIds(open)}.`,
     comments.some(({ isOptional }) => isOptional) &&
       "Call Coppice's tool `answer_comment` for a comment in the background only if your request refers to it.",
-    "Say in a sentence or two what you changed, or why you did not. The reviewer reads it below their comment, with the commit, after the push.",
+    "Set `changed` to true or false, and say in `answer`, in a sentence or two, what you changed or why you did not. The reviewer reads it below their comment, with the commit, after the push.",
   );
 }
 

@@ -90,6 +90,10 @@ export function describeMerge(
     alreadySettled(facts.settled),
     ...facts.conflicts.slice(0, 20).map(({ path, hunks }) => paragraphs(`### ${path}`, excerpt(hunks, 2000))),
     facts.log && paragraphs("The checks fail on the two together:", fenced(facts.log)),
-    facts.diff && paragraphs("Its changes:", excerpt(facts.diff, 30_000)),
+    facts.diff &&
+      paragraphs(
+        typeof other === "number" ? "Its changes:" : "What it changed in those files:",
+        excerpt(facts.diff, 30_000),
+      ),
   );
 }

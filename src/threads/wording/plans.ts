@@ -14,6 +14,8 @@ const MAX_PROPOSAL_BYTES = 62_000;
 const formatNames = (names: string[], maxBytes = 2000) =>
   withRest(takeFitting(names.map(code), maxBytes, ", ".length), names.length).join(", ");
 
+const formatCell = (text: string) => text.trim().split(/\n+/).map(escapeInline).join("<br>");
+
 /** Nodes are numbered, because an id such as `end` is a keyword in Mermaid. */
 function formatGraph(tasks: PlannedTask[], getNote = (_index: number) => "") {
   const node = (id: string) => `t${tasks.findIndex((task) => task.id === id)}`;
@@ -40,8 +42,8 @@ export function formatProposal(login: string, { tasks, shared }: Plan, reasons: 
   const within = (room: number) => {
     const rows = tasks.map((task) => [
       code(task.id),
-      escapeInline(cut(task.do, room)),
-      escapeInline(cut(task.done ?? "", room)),
+      formatCell(cut(task.do, room)),
+      formatCell(cut(task.done ?? "", room)),
       formatNames(task.owns, 2 * room),
       formatNames(task.after, room),
       [task.harness && code(task.harness), task.role && `as ${code(task.role)}`].filter(Boolean).join(" "),

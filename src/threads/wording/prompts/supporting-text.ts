@@ -90,9 +90,9 @@ function reviewThread({ id, path, line, startLine, hunk, comments }: ReviewThrea
   );
 }
 
-/** For a review that is kept for later: its words stay true, and the lines that it quotes do not. */
+/** For a review that is kept for later: its words stay true, and the lines that it quotes do not. Its ids take no answer. */
 export const withoutHunks = (review: string) =>
-  review.replaceAll(/^(### .* \(comment id \d+\))\n\n(`{3,})\n[^]*?\n\2$/gm, "$1");
+  review.replaceAll(/^(### .*) \(comment id \d+\)\n\n(`{3,})\n[^]*?\n\2$/gm, "$1");
 
 /** A fence opens code only at the start of a line. */
 export function formatComment(author: string, body: string): string {
