@@ -165,14 +165,14 @@ export function conformance(harness) {
     expect((await continued()).requests[0].text).toContain("/clear the fallen leaves");
   });
 
-  test(`brief: it is ${driver.keepsBrief ? "up to date in a resumed conversation, and outlasts a compaction" : "not sent"}`, async () => {
+  test("brief: it is up to date in a resumed conversation, and outlasts a compaction", async () => {
     const { requests, result } = await scenarios.compacted();
     const [started] = (await first()).requests;
     const [atStart, resumed, last] = [started, requests[0], requests.at(-1)].map(({ body }) =>
       JSON.stringify(body),
     );
     expect(result.kind).toBe("done");
-    if (!driver.keepsBrief) return expect(atStart + last).not.toMatch(/The (old|new) task/);
+    expect(driver.keepsBrief).toBe(true);
     expect(atStart.match(/The old (task, by \W?@gardener|decision)/g)).toHaveLength(2);
     expect(resumed).toContain("The new task");
     // The first run's tool call shows whether the conversation has been compacted.

@@ -34,7 +34,7 @@ test.for(["claude", "codex"])(
     const issue = await repo.labelIssue("Paint the fence", { body: "All forty planks." });
     await issue.reply();
     for (const text of ["All forty planks.", "Indent with tabs."])
-      expect(count(model.requests[before], text), text).toBe(1);
+      expect(count(model.requests[before], text), `Copies of ${text}`).toBe(1);
 
     script = () => ({ text: "Painted." });
     await issue.ask("/agent The colour of the sky.");
@@ -57,6 +57,6 @@ test.for(["claude", "codex"])(
       String.raw`maintainer asked:\n> Make it matt.`,
       "/coppice/context/prompt.md",
     ])
-      expect(count(compacted, text), text).toBe(1);
+      expect(count(compacted, text), `Copies of ${text}`).toBe(1);
   },
 );
