@@ -1,8 +1,9 @@
 import { escapeInline } from "../text/markdown/escape.ts";
 import { hold } from "../threads/issue/transitions.ts";
+import { stopLessons } from "../threads/learning/lessons.ts";
 import { isSecondary, isStoppable } from "../threads/model/state.ts";
 import { isBeingReviewed, stopReviews } from "../threads/review/rules.ts";
-import { formatIds } from "../threads/wording/format.ts";
+import { formatIds, paragraphs } from "../threads/wording/format.ts";
 import { aboutThread, type Command, refuse } from "./shared/command.ts";
 
 export const stop: Command = {
@@ -13,19 +14,26 @@ export const stop: Command = {
   stopsWork: () => true,
   button: { label: "Stop", when: (thread) => isStoppable(thread) || isBeingReviewed(thread) },
   decide(request) {
-    const { draft, threads, actor } = request;
+    const { draft, threads, actor, named, replyTo } = request;
     const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));
     const asked = threads.filter(({ questions }) => questions.queue.length > 0);
-    const stoppedReview = !actor.agent && stopReviews(draft, threads, request.named);
-    if (busy.length + asked.length === 0 && !stoppedReview)
+    const stoppedReview = !actor.agent && stopReviews(draft, threads, named);
+    const lessonNote =
+      !actor.agent &&
+      !named &&
+      stopLessons(draft, replyTo.number) &&
+      "Stopped the agent that words a rule for `/learn`. To add the rule in your own words, comment `/learn <rule>`.";
+    if (busy.length + asked.length === 0 && !stoppedReview && !lessonNote)
       return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions.queue = [];
     const [first] = busy;
     if (!first)
       return {
-        reply: stoppedReview
-          ? "Stopped the review. `/review` starts another."
-          : "Dropped the open questions.",
+        reply: paragraphs(
+          stoppedReview && "Stopped the review. `/review` starts another.",
+          asked.length > 0 && "Dropped the open questions.",
+          lessonNote,
+        ),
       };
     const person = actor.operator ? "the operator" : escapeInline(actor.login);
     const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : person}, and its work is kept.`;
@@ -35,6 +43,7 @@ export const stop: Command = {
     const advice = aboutThread(request, first, "`/resume`");
     const rest =
       busy.filter((thread) => !isSecondary(thread)).length > 1 ? " Do the same for each of the others." : "";
-    return { reply: `Stopped ${formatIds(busy)}. The work is kept, and ${advice} goes on.${rest}` };
+    const stopped = `Stopped ${formatIds(busy)}. The work is kept, and ${advice} goes on.${rest}`;
+    return { reply: paragraphs(stopped, lessonNote) };
   },
 };

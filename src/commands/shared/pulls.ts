@@ -1,10 +1,12 @@
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { enqueue, releaseHold, startThread } from "../../threads/issue/transitions.ts";
+import { isRulesBranch } from "../../threads/learning/branches.ts";
 import type { Merge, Thread } from "../../threads/model/documents.ts";
 import { sentBy } from "../../threads/model/senders.ts";
 import { activeRun, getHeadStatus, isSettled, lastFinishedRun, workAt } from "../../threads/model/state.ts";
 import { HALF_DONE } from "../../threads/wording/merging.ts";
 import { formatOther } from "../../threads/wording/repository/batch.ts";
+import { RULES_PULL_NOT_COPIED } from "../../threads/wording/repository/learning.ts";
 import { type Answer, type CommandRequest, type Refusal, refuse, resolveThread } from "./command.ts";
 import { agentToStart, prepareForWork, replyIfQueued, whyClosed } from "./work.ts";
 
@@ -90,6 +92,7 @@ export function mergeInCopy(
   text: string,
 ): Answer {
   const { draft, actor, task, replyTo } = request;
+  if (isRulesBranch(pull.branch)) return refuse(RULES_PULL_NOT_COPIED);
   if (pull.movedSince) return whyClosed(draft) ?? refuse(PULL_MOVED);
   const agent = agentToStart(request);
   if ("refusal" in agent) return agent;

@@ -1,11 +1,11 @@
 // The PR of rules on GitHub, and its branch.
 
 import { deleteMergedBranch } from "../../github/branches.ts";
-import { ensureCheck, listOwnRuns } from "../../github/checks.ts";
 import { withRetry } from "../../github/client/retry.ts";
 import { fetchPull, type PullRequest } from "../../github/pulls/pulls.ts";
 import { findRulesPull, openRulesPull } from "../../github/pulls/rules-pull.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
+import { isRulesBranch } from "../../threads/learning/branches.ts";
 import type { RulesPull } from "../../threads/learning/documents.ts";
 import { withCommandForm } from "../../threads/wording/comments.ts";
 import { fillTemplate } from "../../threads/wording/conventions.ts";
@@ -15,7 +15,7 @@ import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { pushCommit } from "../repo/push.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
-import { type Base, findOnlyChange } from "./commits.ts";
+import type { Base } from "./commits.ts";
 
 const toOpenPull = ({ number, state, branch, base }: PullRequest) =>
   state === "open" && branch !== undefined ? { number, branch, base } : undefined;
@@ -34,7 +34,7 @@ export async function fetchKnownPull(job: RepositoryJob): Promise<RulesPull | un
 
 /** One that the document does not name: it was reopened, or its job died before it could record it. */
 export async function fetchUnknownPull({ repository }: RepoMirror): Promise<RulesPull | undefined> {
-  const number = await findRulesPull(repository);
+  const number = await findRulesPull(repository, isRulesBranch);
   return number === undefined ? undefined : toOpenPull(await fetchPull(repository, number));
 }
 
@@ -86,12 +86,4 @@ export function confirmHead({ repository }: RepoMirror, number: number, head: st
       throw new Error(`GitHub does not show the new commit in #${number}.`);
   };
   return withRetry(confirm, () => true);
-}
-
-/** A base may require `coppice / agent`. A head that changes more than the instructions needs `/verify`, as a person's does. */
-export async function showCheck({ repository, mirror }: RepoMirror, commit: string, base: Base) {
-  const change = await findOnlyChange(mirror, commit, base);
-  const check = change && words.buildRulesCheck(change.file.path);
-  if (check && (await listOwnRuns(repository, check.name, commit)).length === 0)
-    await ensureCheck(repository, { ...check, commit, id: "rules" }, { isNew: true });
 }

@@ -64,7 +64,7 @@ export async function commitRule(
 }
 
 /** The branch's instructions file, and the commit that the branch has left the base at, if it changes nothing else. */
-export async function findOnlyChange(mirror: Mirror, head: string, base: Base) {
+async function findOnlyChange(mirror: Mirror, head: string, base: Base) {
   const fork = await mirror.mergeBase(base.commit, head);
   const file = await findInstructions(mirror, head);
   const [only, another] = fork ? await mirror.changes(fork, head) : [];

@@ -1,5 +1,6 @@
 import { decodeText } from "../../config/read/encoding.ts";
 import { listPullsFrom } from "../../github/pulls/pulls.ts";
+import { nameRulesBranch } from "../../threads/learning/branches.ts";
 import type { ProposedRule, RulesPull } from "../../threads/learning/documents.ts";
 import { findRule } from "../../threads/learning/section.ts";
 import * as words from "../../threads/wording/repository/learning.ts";
@@ -11,15 +12,7 @@ import { findInstructions } from "../repo/instructions.ts";
 import { openJobMirror, type RepoMirror, type RepoSettings } from "../repo/repo-mirror.ts";
 import { fetchSecrets } from "../repo/secrets.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import {
-  confirmHead,
-  fetchKnownPull,
-  fetchUnknownPull,
-  openPull,
-  push,
-  refuseIfPurged,
-  showCheck,
-} from "./branch.ts";
+import { confirmHead, fetchKnownPull, fetchUnknownPull, openPull, push, refuseIfPurged } from "./branch.ts";
 import { catchUp, commitRule, fetchBase } from "./commits.ts";
 
 async function lookUpRule({ mirror }: RepoMirror, commit: string, rule: string) {
@@ -36,8 +29,7 @@ async function findLeak(repo: RepoMirror, rule: string, base: string): Promise<s
 
 /** Named after its first rule, so each try picks the same branch, and no PR gets the branch of an earlier one. */
 async function nameBranch(repo: RepoMirror, { id }: ProposedRule): Promise<string> {
-  // Git cannot have both a branch `coppice` and branches under `coppice/`.
-  return `coppice${(await repo.fetchTip("coppice")) ? "-" : "/"}learn-${digest(id).slice(0, 8)}`;
+  return nameRulesBranch(digest(id).slice(0, 8), (await repo.fetchTip("coppice")) !== undefined);
 }
 
 /** Returns the reply. It reads from GitHub how far an earlier try has come, so it is safe to repeat from any point. */
@@ -69,7 +61,6 @@ async function proposeRule(
   if (head !== tip) await push(repo, head, branch, { create: !tip });
   const pull = open ?? (await openPull(repo, settings, { branch, base: base.branch }));
   await confirmHead(repo, pull.number, head);
-  await showCheck(repo, head, base);
   const note = known ? undefined : await triagePull(job, pull.number, settings.config, by);
   if (!known) await job.dispatch({ type: "rules-pull-seen", pull });
 
@@ -86,11 +77,9 @@ async function keepMergeable(repo: RepoMirror, settings: RepoSettings, pull: Rul
   const [tip, base] = [await repo.fetchTip(pull.branch), await fetchBase(repo, settings, pull.base)];
   if (!tip) return;
   const { head } = await catchUp(repo, settings, { head: tip, base, willPush: false });
-  if (head !== tip) {
-    await refuseIfPurged(repo, pull.number, tip, base);
-    await push(repo, head, pull.branch, { create: false });
-  }
-  await showCheck(repo, head, base);
+  if (head === tip) return;
+  await refuseIfPurged(repo, pull.number, tip, base);
+  await push(repo, head, pull.branch, { create: false });
 }
 
 /** Adds the first proposed rule to the repository's one PR of rules. With none, it looks after that PR. */

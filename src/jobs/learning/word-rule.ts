@@ -4,7 +4,7 @@ import { parseAnswer } from "../../threads/learning/rule.ts";
 import type { Lesson } from "../../threads/model/documents.ts";
 import { workAt } from "../../threads/model/state.ts";
 import { askForRule } from "../../threads/wording/prompts/learn.ts";
-import { noRuleFound, ruleNotWorded } from "../../threads/wording/repository/learning.ts";
+import { noRuleFound, NOTHING_TO_LEARN, ruleNotWorded } from "../../threads/wording/repository/learning.ts";
 import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import { describeGuidance } from "../prompt/checkout.ts";
@@ -12,6 +12,7 @@ import { openJobMirror } from "../repo/repo-mirror.ts";
 import { finalizeUsage } from "../run/meter.ts";
 import { takeSideTurn } from "../run/side-turn.ts";
 import { fetchBase, findEditableInstructions } from "./commits.ts";
+import { fetchSupportingText } from "./discussion.ts";
 
 const getRunName = ({ id }: Lesson) => `learn-${id}`;
 
@@ -19,7 +20,10 @@ const getRunName = ({ id }: Lesson) => `learn-${id}`;
 async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const [lesson] = job.issue.lessons ?? [];
   if (!lesson) return;
-  const { id, agent } = lesson;
+  const { id, agent, replyTo } = lesson;
+  const ended = { type: "lesson-ended", id, number: replyTo.number } as const;
+  const supportingText = await fetchSupportingText(job, lesson);
+  if (!lesson.text && !supportingText) return job.dispatch({ ...ended, result: { reply: NOTHING_TO_LEARN } });
   const repo = await openJobMirror(job, worker);
   const settings = await repo.fetchSettings();
   const base = await fetchBase(repo, settings);
@@ -37,7 +41,7 @@ async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult
       const pull = (await job.readRepository())?.rulesPull;
       const proposed = pull && (await repo.fetchTip(pull.branch));
       const guidance = await describeGuidance(repo.mirror, proposed ?? base.commit);
-      const format = () => askForRule(getFullName(repo.repository), lesson, guidance);
+      const format = () => askForRule(getFullName(repo.repository), { ...lesson, supportingText }, guidance);
       const prompt = { full: format, followUp: format, files: new Map() };
       return { branch: "coppice/learn", work: workAt(base.commit), base, prompt };
     },
@@ -45,7 +49,7 @@ async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult
   if (turn.kind === "later") return turn.result;
   const answer = turn.kind === "done" ? parseAnswer(turn.text) : { reply: ruleNotWorded(turn.text) };
   const result = "why" in answer ? { reply: noRuleFound(answer.why) } : answer;
-  await job.dispatch({ type: "lesson-ended", id, usage: turn.usage, result });
+  await job.dispatch({ ...ended, usage: turn.usage, result });
 }
 
 export const wordRuleEffect = issueEffect<"word-rule">({
@@ -61,6 +65,12 @@ export const wordRuleEffect = issueEffect<"word-rule">({
     if (!lesson) return;
     const usage = await finalizeUsage(job, getRunName(lesson));
     const reply = `No rule was added. ${explainFailure(error, "have an agent word it")}`;
-    await job.dispatch({ type: "lesson-ended", id: lesson.id, usage, result: { reply } });
+    await job.dispatch({
+      type: "lesson-ended",
+      id: lesson.id,
+      number: lesson.replyTo.number,
+      usage,
+      result: { reply },
+    });
   },
 });

@@ -1,6 +1,6 @@
 import { onChangesRequested, onReviewCommented } from "../answers/requests.ts";
 import { onBaseReplayed, onReplayFailed } from "../init/rules.ts";
-import { onLessonEnded, onLessonFound } from "../learning/lessons.ts";
+import { onLessonEnded } from "../learning/lessons.ts";
 import type { Thread } from "../model/documents.ts";
 import type { Event, EventOf, ThreadEvent } from "../model/inputs.ts";
 import { scheduleNamed } from "../model/senders.ts";
@@ -88,8 +88,6 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return merges.addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });
     case "access":
       return onAccessChanged(draft, event.installation, event.lost);
-    case "lesson-found":
-      return onLessonFound(draft, event);
     case "lesson-ended":
       return onLessonEnded(draft, event);
     case "configured":

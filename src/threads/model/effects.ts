@@ -51,13 +51,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("evidence", { commit: z.string(), replyTo: replyTargetSchema }),
   effect("show-evidence", { id: z.number() }),
   ...SCHEDULE_EFFECTS,
-  /** Without an `agent`, the text is the rule. */
-  learnRequestSchema.extend({
-    type: z.literal("learn"),
-    text: z.string(),
-    supportingText: z.string().optional(),
-    agent: agent.optional(),
-  }),
+  learnRequestSchema.extend({ type: z.literal("learn"), rule: z.string() }),
   effect("word-rule", {}),
   effect("rules-pull", { installation }),
   effect("sync-installations", {}),

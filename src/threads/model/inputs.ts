@@ -12,7 +12,6 @@ import type {
   InlineComment,
   Issue,
   IssueKey,
-  Lesson,
   Merge,
   Message,
   PermissionRequest,
@@ -190,8 +189,14 @@ type IssueEvent =
     }
   | { type: "added-to-batch"; issueContext: IssueContext; by: string; pull: number; commit?: string }
   | { type: "access"; installation: number; lost?: AccessLoss }
-  | { type: "lesson-found"; lesson: Lesson }
-  | { type: "lesson-ended"; id: string; usage?: Usage; result: { rule: string } | { reply: string } }
+  /** `number` is the issue or the PR on which it was asked for. */
+  | {
+      type: "lesson-ended";
+      id: string;
+      number: number;
+      usage?: Usage;
+      result: { rule: string } | { reply: string };
+    }
   | { type: "configured"; config: RepositoryConfig }
   | { type: "batch-rerun-requested" }
   /** A writer's approving review. */

@@ -99,6 +99,26 @@ test("an agent words the lesson of a thread, a review or a discussion, within th
   ]);
 });
 
+test("/stop ends the agent that words a rule and those that wait, and its cost still counts", async ({
+  repo,
+}) => {
+  const issue = await repo.openIssue("Style");
+  await issue.comment("We like tabs.\n\n/learn");
+  await issue.comment("We like short lines.\n\n/learn");
+  const turn = await repo.turn();
+  await turn.sh(modelRequestCommand("expensive"));
+  expect(await issue.ask("/stop")).toMatch(/^Stopped the agent that words a rule/);
+  await turn.ended;
+  await repo.testbed.idle();
+  expect(repo.untakenTurns()).toEqual([]);
+  expect(await issue.ask("/stop")).toContain("Nothing is running.");
+  expect(await issue.ask("/budget")).toMatch(/\$1\.\d\d/);
+
+  await issue.comment("We like tests.\n\n/learn");
+  await (await repo.turn()).finish("Rule: Write tests.");
+  expect(listRules(await pullIn(repo, await issue.reply()).file("AGENTS.md"))).toEqual(["Write tests."]);
+});
+
 test("a protected file gets no rule, and no agent is paid for one", async ({ newRepo }) => {
   const repo = await newRepo({ config: { push: { protected: ["*.md"] } } });
   const issue = await repo.openIssue("Style");

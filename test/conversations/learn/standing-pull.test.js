@@ -72,10 +72,10 @@ test("the PR follows its base through conflicts, new workflows and a new file, a
   expect(await pull.file("CLAUDE.md")).toBe("Be brief.\nBe kind.\n");
 
   await pull.push({ "AGENTS.md": (await pull.file("AGENTS.md")).replace("Use tabs", "Use spaces") });
-  expect([(await pull.check()).conclusion, (await pull.check("together")).conclusion]).toEqual([
-    "neutral",
-    "neutral",
-  ]);
+  expect(await pull.ask("/sync")).toContain("Coppice makes no copy of it");
+  expect((await pull.get()).body).toContain("requires the check `coppice / agent`, comment `/verify` first");
+  await pull.ask("/verify");
+  expect((await pull.check()).conclusion).toBe("success");
   testbed.github.protectBranches(repo.name, "main", {
     required_status_checks: { strict: false, contexts: ["coppice / agent", "coppice / together"] },
   });
@@ -86,9 +86,7 @@ test("the PR follows its base through conflicts, new workflows and a new file, a
   await pull.until("the branch to go", async () => !(await repo.tip(branch)));
 });
 
-test("people's own changes are never overwritten or vouched for, and a purged commit stops the PR", async ({
-  newRepo,
-}) => {
+test("people's own changes are never overwritten, and a purged commit stops the PR", async ({ newRepo }) => {
   const repo = await newRepo({ files: { "AGENTS.md": "Be brief.\n" } });
   const [clean] = [await repo.tip(), await repo.push({ "password.txt": "oops\n" })];
   const issue = await repo.openIssue("Style");
@@ -97,11 +95,40 @@ test("people's own changes are never overwritten or vouched for, and a purged co
   await repo.push({ "AGENTS.md": "Be terse.\n" });
   expect(await issue.ask("/learn Cap loops.")).toContain("Edits in #2 conflict with its base.");
   expect(await pull.file("AGENTS.md")).toMatch(/^Be short\.[^]*Use tabs[^]*Cap loops/);
-  const { data } = await repo.as().rest.checks.listForRef({ ...repo.at, ref: await pull.head() });
-  expect(data.check_runs).toEqual([]);
 
   await repo.git("push", "--force", "origin", `${clean}:refs/heads/main`);
   expect(await issue.ask("/learn Log errors.")).toMatch(/> Log errors\.\n\n#2 contains commit .* Close #2/);
   await pull.close();
   expect(await pullIn(repo, await issue.ask("/learn Log errors.")).files()).toEqual(["AGENTS.md"]);
+});
+
+test("a refused push gives the rule back, and a reopened PR takes rules again, whatever its text", async ({
+  repo,
+}) => {
+  const { request, rest } = repo.as();
+  const { data: ruleset } = await request("POST /repos/{owner}/{repo}/rulesets", {
+    ...repo.at,
+    name: "No new branches",
+    enforcement: "active",
+    conditions: { ref_name: { include: ["~ALL"], exclude: [] } },
+    rules: [{ type: "creation" }],
+  });
+  const issue = await repo.openIssue("Style");
+  expect(await issue.ask("/learn Use tabs.")).toMatch(
+    /^This rule was not added:\n\n> Use tabs\.\n\nGitHub refused the push[^]*creations being restricted/,
+  );
+  await rest.repos.deleteRepoRuleset({ ...repo.at, ruleset_id: ruleset.id });
+  const pull = pullIn(repo, await issue.ask("/learn Use tabs."));
+  await repo.testbed.idle();
+  const { data: checks } = await rest.checks.listForRef({ ...repo.at, ref: await pull.head() });
+  expect(checks.check_runs, "nothing has been checked").toEqual([]);
+
+  await pull.close();
+  await repo.testbed.idle();
+  await rest.pulls.update({ ...repo.at, pull_number: pull.number, state: "open", body: "Our rules." });
+  // A person's PR is never taken for it.
+  await repo.push({ "AGENTS.md": "Mine.\n" }, { to: "coppice/learn-0123abcd", from: "main" });
+  await rest.pulls.create({ ...repo.at, title: "Mine", head: "coppice/learn-0123abcd", base: "main" });
+  expect(await issue.ask("/learn Cap loops.")).toContain(`in #${pull.number}:`);
+  expect(await readRules(pull)).toEqual(["Use tabs.", "Cap loops."]);
 });

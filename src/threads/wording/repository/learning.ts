@@ -63,19 +63,13 @@ export const RULES_PULL_TITLE = "Add rules for coding agents";
 export const RULES_PULL_TEXT = `Each rule here was asked for with \`/learn\`, and links to that comment. Once this is merged, every agent gets the rules with its task.
 
 - **To reword or drop a rule,** edit the file on this branch. Your edits are kept.
-- **To accept the rules,** merge this, or comment \`/land\`.
+- **To accept the rules,** merge this, or comment \`/land\`. If the base requires the check \`${CHECK_NAME}\`, comment \`/verify\` first.
 - **To refuse them all,** close this.
 
-Until then, new rules are added here. Reviews of this pull request start no agent.`;
+Until then, new rules are added here. A review of this pull request starts no agent unless it asks for one.`;
+
+export const RULES_PULL_NOT_COPIED =
+  "This pull request collects the rules from `/learn`, so Coppice makes no copy of it. It merges the base in by itself when only the rules conflict. Otherwise use *Update branch* or *Resolve conflicts* on this page.";
 
 export const buildRuleCommit = (rule: string, path: string, source: string, conventional: boolean) =>
   paragraphs(`${conventional ? "docs: add" : "Add"} a rule to ${path}`, rule, `Source: ${source}`);
-
-export const buildRulesCheck = (path: string) => ({
-  name: CHECK_NAME,
-  conclusion: "neutral" as const,
-  output: {
-    title: "Changes only the agents' instructions",
-    summary: `No checks were run, because this changes only ${code(path)}. \`/land\` checks it before it merges.`,
-  },
-});
