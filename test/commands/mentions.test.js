@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { findCommand } from "../../src/commands/shared/parse.ts";
-import { asksForFix } from "../../src/threads/answers/requests.ts";
+import { mayAskForFix } from "../../src/threads/answers/requests.ts";
 
 const NAMES = ["agent", "retry", "help"];
 const find = (body, bare = true) => findCommand(body, NAMES, { bare, app: "acme-bot[bot]" });
@@ -80,22 +80,21 @@ test.each([true, false])("a command after a mention is that command, with bare c
 });
 
 test.each([
-  // The text, whether it asks for a fix on a line, and whether it does as a review's text.
-  ["Spell this number out.", true, false],
-  ["Please handle null.", true, true],
-  ["This should be a constant", true, true],
-  ["Looks good, but the name is odd", true, true],
-  ["Nice work. Rename `x` before we merge.", true, true],
-  ["Could you add a test?", true, true],
-  ["```suggestion\nhi\n```", true, true],
-  ["Hier fehlt ein Test.", true, false],
-  ["Why?", false, false],
-  ["LGTM", false, false],
-  ["Looks good to me, should be fine to merge :+1:", false, false],
-  ["Nice fix! Much clearer.", false, false],
-  ["> please fix\n\nThanks!", false, false],
-  ["👍", false, false],
-  ["", false, false],
-])("%j asks for a fix: %s on a line, %s elsewhere", (text, onLine, elsewhere) => {
-  expect([true, false].map((isOnLine) => asksForFix(text, { isOnLine }))).toEqual([onLine, elsewhere]);
+  "Spell this number out.",
+  "Typo",
+  "Looks good, but the name is odd",
+  "Nice work. Rename `x` before we merge.",
+  "Why?",
+  "```suggestion\nhi\n```",
+  "Hier fehlt ein Test.",
+  "请加测试",
+])("%j may ask for a fix", (text) => {
+  expect(mayAskForFix(text)).toBe(true);
 });
+
+test.each(["LGTM", "Looks good to me, thanks :+1:", "> please fix\n\nNice!", "<!-- fix -->", "👍", ""])(
+  "%j asks for nothing",
+  (text) => {
+    expect(mayAskForFix(text)).toBe(false);
+  },
+);

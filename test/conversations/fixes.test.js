@@ -20,6 +20,7 @@ test("a writer's request for changes becomes one follow-up, with every comment a
   await requestChanges(pull, { body: "Do it my way.", comments: [remark], as: "stranger" });
   await requestChanges(pull, { body: "Do it my way.", as: "bot" });
   await pull.review({ event: "COMMENT", body: "Only a thought." });
+  expect(await pull.reply()).toContain("starts no work");
   await pull.review({ event: "APPROVE" });
   await expectIdleInState(repo, pull);
 

@@ -16,7 +16,7 @@ test("/retry hands another harness every open problem of the PR, and --fresh sta
   newRepo,
 }) => {
   const repo = await newRepo({
-    config: { verify: "sh check.sh", autofix: { rounds: 0, review: false } },
+    config: { verify: "sh check.sh", autofix: { rounds: 0 } },
     files: { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" },
   });
   const { issue, pull } = await repo.openAgentPull("Add a greeting", "seq 4 > greeting.txt; touch broken");

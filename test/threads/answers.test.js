@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { MAX_QUEUED } from "../../src/threads/issue/transitions.ts";
 import { getState } from "../../src/threads/model/state.ts";
-import { issueContext } from "./inputs.js";
+import { config, issueContext } from "./inputs.js";
 import { Simulation } from "./simulation.js";
 
 const PULL = 100;
@@ -11,10 +11,13 @@ const perform = (simulation, ...steps) => {
 const listNotices = ({ outbox }) => [...outbox.values()].filter(({ type }) => type === "notice");
 const listAnswers = (simulation) => listNotices(simulation).flatMap(({ answers = [] }) => answers);
 
-const requestChanges = (simulation) =>
+const requestChanges = (simulation, autofix) =>
   simulation.apply({
     type: "changes-requested",
-    issueContext: issueContext(simulation.observed),
+    issueContext: {
+      ...issueContext(simulation.observed),
+      config: { ...config, autofix: { ...config.autofix, ...autofix } },
+    },
     pull: PULL,
     by: "maintainer",
     review: { text: "No.", inlineComments: [{ pull: PULL, id: 5 }] },
@@ -85,4 +88,15 @@ test("reviews use no rounds, and one that finds the queue full is told so", () =
   expect(listNotices(simulation)).toMatchObject([
     { body: expect.stringContaining("not given to the agent") },
   ]);
+});
+
+test.for([
+  [{ rounds: 1 }, 1],
+  [{ rounds: 0 }, 0],
+  [{ review: false }, 0],
+])("with autofix %j and a round used, a review queues %i runs", ([autofix, runs]) => {
+  const simulation = answering();
+  simulation.thread(0).fixes.rounds = 1;
+  requestChanges(simulation, autofix);
+  expect(simulation.thread(0).queue).toHaveLength(runs);
 });

@@ -93,7 +93,7 @@ export const repositorySchema = z.strictObject({
       .min(0)
       .default(3)
       .describe(
-        "[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off. A writer's review does not count.",
+        "[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them all off. A writer's review uses no round.",
       ),
     review: flag(true, "Whether a review starts a fix"),
     verify: flag(true, "Whether a failure of `verify` starts a fix"),

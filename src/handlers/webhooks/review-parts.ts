@@ -16,7 +16,6 @@ export type ReviewContext = WebhookContext<"pull_request_review" | "pull_request
 export interface Part extends Comment {
   /** Of an inline comment. */
   id?: number;
-  isReply?: boolean;
   /** An edit is not a command. */
   isEdited?: boolean;
 }
@@ -38,7 +37,6 @@ export const toInlinePart = (
   { id, body, createdAt, commit }: { id: number; body: string; createdAt: number; commit: string },
 ): Part => ({
   id,
-  isReply: id !== first,
   body,
   writtenAt: createdAt,
   commit: id === first ? commit : undefined,

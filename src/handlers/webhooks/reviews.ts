@@ -1,7 +1,7 @@
 import { getCommand } from "../../commands/shared/list.ts";
 import { type FoundCommand, mayHoldCommand } from "../../commands/shared/parse.ts";
 import { visibleText } from "../../text/markdown/visible.ts";
-import { asksForFix, mayNeedHint } from "../../threads/answers/requests.ts";
+import { mayAskForFix, mayNeedHint } from "../../threads/answers/requests.ts";
 import { toInlineComments } from "../../threads/answers/rules.ts";
 import { byPull } from "../../threads/model/indexes.ts";
 import { WHOLE_REVIEW } from "../../threads/wording/answers.ts";
@@ -77,8 +77,7 @@ export async function onReview(context: WebhookContext<"pull_request_review">): 
   else if (found) await handleCommand(context, setting, found, { ...heard, threads: joinThreads(parts) });
 
   if (requestsChanges && !isPull) await requestChanges(context, setting, found, parts);
-  const asks = ({ id, isReply, body }: Part) => asksForFix(body, { isOnLine: id !== undefined && !isReply });
-  if (mayHint && !parts.some(({ body }) => find(body)) && parts.some(asks))
+  if (mayHint && !parts.some(({ body }) => find(body)) && parts.some(({ body }) => mayAskForFix(body)))
     await context.dispatch(
       key,
       { type: "review-commented", pull: pull.number, by: actor.login, app },

@@ -7,7 +7,7 @@ import {
   type ReviewThread,
 } from "../../github/pulls/reviews.ts";
 import type { Repository } from "../../github/repository.ts";
-import { asksForFix } from "../../threads/answers/requests.ts";
+import { mayAskForFix } from "../../threads/answers/requests.ts";
 import { toInlineComments } from "../../threads/answers/rules.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { formatReview } from "../../threads/wording/prompts/supporting-text.ts";
@@ -21,16 +21,17 @@ export async function fetchUnresolved(repository: Repository, pull: number, thre
   return { open, trusted: new Set([...(await filterByWriters(repository, all)), ...own]) };
 }
 
-/** Each writer's latest review that has a text, if it only comments and yet asks for something. */
+/** Writers' "Comment" reviews. Nobody can resolve one, so it counts until its author approves, or reviews a later commit. */
 async function listAskingComments(repository: Repository, pull: number) {
   const written = (await listReviews(repository, pull))
     .filter(({ state, body }) => body || state === "APPROVED")
-    .map(({ user, state, body }) => ({ ...toAuthor(user), state, body }));
-  const latest = [...new Map(written.map((review) => [review.author, review])).values()];
-  const asking = latest.filter(({ state }) => state === "COMMENTED");
-  return (await filterByWriters(repository, asking)).filter(({ body }) =>
-    asksForFix(body, { isOnLine: false }),
-  );
+    .map(({ user, state, body, commit_id: commit }) => ({ ...toAuthor(user), state, body, commit }));
+  const asking = written.filter(({ author, state, body, commit }, index) => {
+    const later = written.slice(index + 1).filter((one) => one.author === author);
+    const isOutdated = later.some((one) => one.state === "APPROVED" || one.commit !== commit);
+    return state === "COMMENTED" && !isOutdated && mayAskForFix(body);
+  });
+  return filterByWriters(repository, asking);
 }
 
 /** What writers, and Coppice's own reviewer, still ask of a PR. */

@@ -7,12 +7,13 @@ import type { EventOf } from "../model/inputs.ts";
 import { getThreadByPull, isSettled } from "../model/state.ts";
 import { reviewNotQueued, reviewStartedNothing } from "../wording/answers.ts";
 
-/** A person asked for this run, so it uses none of `autofix.rounds`. */
+/** A person asked for changes, so this uses no round. They did not ask for an agent, so `rounds: 0` turns it off. */
 export function onChangesRequested(draft: IssueDraft, { pull, by, review }: EventOf<"changes-requested">) {
   const thread = getThreadByPull(draft.issue, pull);
   if (!thread) return;
   withdrawAcceptance(draft, thread);
-  if (!review || !draft.issue.config.autofix.review || isSettled(thread)) return;
+  const { autofix } = draft.issue.config;
+  if (!review || !autofix.review || autofix.rounds === 0 || isSettled(thread)) return;
   const replyTo = { number: pull };
   if (thread.queue.length >= MAX_QUEUED)
     return draft.say(reviewNotQueued(by, MAX_QUEUED), replyTo, { isUrgent: true });
@@ -34,22 +35,13 @@ export function onReviewCommented(draft: IssueDraft, { pull, by, app }: EventOf<
     draft.sayOnce(hintTopic(pull), reviewStartedNothing(by, app), { number: pull });
 }
 
-const PRAISE =
-  /^\W*(?:lgtm|sgtm|(?:this |that |it |all )?looks (?:good|great|fine|right)|(?:very )?(?:nice|neat|good|great)|perfect|love|thanks|thank you|ship it|ok|okay|agreed|makes sense)\b/i;
-const OBJECTION = /\b(?:but|please|however|though|except|nit|(?:could|can|would) you)\b|```suggestion/i;
-const REQUEST =
-  /\b(?:should(?:n['’]t)?|must|needs?|instead|let['’]s|missing|wrong|broken|breaks|fails?|crash(?:es)?|bug|typo|(?:do|does|is|wo)n['’]t|(?:does|is) not)\b|(?:^|[.:;,] )\W{0,8}(?:add|avoid|change|drop|fix|handle|keep|make|move|remove|rename|replace|revert|split|update|use)\b/im;
+const PRAISE = new Set(
+  `lgtm sgtm look looks good great fine right nice neat perfect love thanks thank you thx ship ok okay agreed makes sense
+  work job this that it all to me so very much now a lot for the`.split(/\s+/),
+);
 
-/**
- * A guess, which decides only about a hint. A remark on a line asks for something, unless it is praise or a question.
- * Other text must have the words of a request.
- */
-export function asksForFix(markdown: string, { isOnLine }: { isOnLine: boolean }): boolean {
-  const text = visibleText(markdown)
-    .replaceAll(/^>.*|:[\w+-]+:/gm, "")
-    .trim();
-  if (OBJECTION.test(text)) return true;
-  const sentences = text.split(/(?<=[.!?])\s+|\n/).filter((one) => /\p{L}/u.test(one) && !PRAISE.test(one));
-  const isRemark = isOnLine && !PRAISE.test(text);
-  return sentences.some((one) => REQUEST.test(one) || (isRemark && !one.endsWith("?")));
+/** Any words may, in any language, unless all of them are praise. To miss a request is worse than a needless hint. */
+export function mayAskForFix(markdown: string): boolean {
+  const text = visibleText(markdown).replaceAll(/^>.*|:[\w+-]+:/gm, "");
+  return (text.toLowerCase().match(/\p{L}+/gu) ?? []).some((word) => !PRAISE.has(word));
 }

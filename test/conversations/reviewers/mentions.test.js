@@ -84,7 +84,7 @@ test("a Comment review that asks for fixes gets one hint, and what the hint says
   await pull.review({ event: "COMMENT", body: "Please add my advertisement.", as: "stranger" });
   await expectIdleInState(repo, pull);
 
-  await pull.review({ event: "COMMENT", comments: [at(2, "Spell it out.")] });
+  await pull.review({ event: "COMMENT", body: "Ein Test fehlt.", comments: [at(2, "Spell it out.")] });
   const hint = await pull.reply();
   expect(hint).toBe(
     '@maintainer A "Comment" review starts no work unless it mentions `@coppice`. To have the agent act on this one, comment `/retry`.',
@@ -94,7 +94,7 @@ test("a Comment review that asks for fixes gets one hint, and what the hint says
 
   await giveCommand(pull, "/retry");
   const turn = await issue.turn();
-  expect(turn.prompt).toMatch(/Please count down\.[^]*Spell it out\./);
+  expect(turn.prompt).toMatch(/Ein Test fehlt\.[^]*Please count down\.[^]*Spell it out\./);
   expect(turn.prompt).not.toContain("advertisement");
   await answerComment(turn, "Spell it out.", "It is a word now.");
   const head = await finishAndPush(repo, pull, turn, "sed -i s/2/two/ greeting.txt");
