@@ -47,7 +47,8 @@ test("a writer's request for changes becomes one follow-up, with every comment a
   });
   const { prompt } = await issue.turn();
   expect(prompt.match(/Remark \d+\./g)).toEqual(lines.map((line) => `Remark ${line}.`));
-  expect(prompt).not.toContain("Join these.");
+  // The earlier review stays among people's decisions, but is not asked for again.
+  expect(prompt.slice(prompt.lastIndexOf("## Your request"))).not.toContain("Join these.");
 });
 
 test("failed checks and failed CI share one budget, and a person's review needs none of it", async ({
