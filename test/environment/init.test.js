@@ -45,7 +45,7 @@ test("Claude Code gets back a config that fails and one that loses the owner's b
   expect(await pull.files()).toEqual([".github/coppice.yml"]);
   expect(await pull.file(".github/coppice.yml")).toBe(CONFIGS[2]);
   expect((await pull.get()).body.match(/This is config \d/g)).toEqual(["This is config 3"]);
-  expect(await issue.reaches("in-review")).toContain("`/accept` there accepts it");
+  expect(await issue.reaches("in-review")).toContain("`/accept 1-a` there accepts it");
   const keys = await repo.testbed.withRedis((redis) => redis.keys("coppice:cache:*"));
   expect(keys.filter((key) => /:(results|outcomes):/.test(key))).toEqual([]);
 });
