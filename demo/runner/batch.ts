@@ -11,7 +11,7 @@ type Pull = Awaited<ReturnType<Maintainer["pulls"]>>[number];
 const PROGRESS_COMMENT =
   /^(Landing #|The landing (waits|goes on)|This was landed as|(@\S+ )?Thread `|This PR conflicts or fails together)/m;
 
-const PROBLEM = /^(Fails|Conflicts|Weakens)/;
+const PROBLEM = /^(Tests fail|Conflicts|Weakens)/;
 
 /** The text of a `coppice / together` check, without links and commands: nobody can type those into the demo. */
 export function formatVerdict({ output }: Check): string {

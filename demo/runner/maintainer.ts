@@ -27,7 +27,7 @@ export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
       await issues.createComment({ ...at, issue_number: number, body });
     },
 
-    /** Coppice's status comment on an issue or a PR, and its other comments there. */
+    /** Coppice's status comment on an issue, and its other comments on that or on a PR. */
     async readComments(number: number): Promise<{ status?: string; notices: string[] }> {
       const comments = await octokit.paginate(issues.listComments, { ...at, issue_number: number });
       const bodies = comments.flatMap(({ user, body }) => (user?.login === BOT && body ? [body] : []));

@@ -98,7 +98,7 @@ export async function review(demo: Demo, { issues, slug, shorten, count }: Pulls
   await showShortcut(demo, fork, threads[2]?.runs);
 
   const comparison = await until("the table of alternatives", async () => {
-    const table = parseComparison((await maintainer.readComments(fork)).status ?? "");
+    const table = parseComparison((await maintainer.pull(fork)).body ?? "");
     // Each is run on the other's tests after it is published.
     const isComplete = [/in-review/g, /\d+ of \d+ of/g].every((cell) => table?.match(cell)?.length === 2);
     return isComplete && table;
@@ -106,9 +106,7 @@ export async function review(demo: Demo, { issues, slug, shorten, count }: Pulls
   const { title, body } = await maintainer.pull(slug);
   screen.heading(`6. The description of PR #${slug}, “${title}”`);
   screen.quote(body ?? "");
-  screen.heading(
-    `7. The status comment of PR #${fork} compares the alternatives, and the reviewer picks one`,
-  );
+  screen.heading(`7. The description of PR #${fork} compares the alternatives, and the reviewer picks one`);
   screen.quote(comparison);
   screen.verbatim("");
   claim(
