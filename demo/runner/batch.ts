@@ -16,7 +16,7 @@ const PROBLEM = /^(Tests fail|Conflicts|Weakens)/;
 /** The text of a `coppice / together` check, without links and commands: nobody can type those into the demo. */
 export function formatVerdict({ output }: Check): string {
   const [finding = ""] = (output.summary ?? "").split("\n\nThe [batch report]");
-  return `**${output.title}.** ${finding.replaceAll(/(?<=\.) `\/.*$/gm, "")}`;
+  return `**${output.title}.** ${finding.replaceAll(/(?<=\.) (On a PR that Coppice opened, )?`\/.*$/gm, "")}`;
 }
 
 /** A PR that is stacked on one outside the batch is outside it too. */

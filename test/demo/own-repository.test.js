@@ -46,7 +46,7 @@ test.concurrent("a conflict is repaired and landed, the rest is reported, and ev
     /✓ #\d+ Add a line: merged, [^✓]* The checks pass, but no test shows this change/,
     /It conflicts with #\d+ in notes\.txt\..*<<<</,
     /PR #\d+ is now stacked on PR #\d+/,
-    /\/land all --overlap.*Landed #\d+ and #\d+\..*passes verify/,
+    /\/land all --overlap.*Landed #\d+ and #\d+\..*passes its checks/,
     /✓ #\d+ Clash: merged/,
     /✗ #\d+ Break it: draft/,
     /✗ #\d+ Crash: failed .*code 3.*out of luck/,
