@@ -5,6 +5,8 @@ import { describeReady, describeSpending, HEADINGS } from "../threads/wording/di
 
 const MAX_ROWS = 20;
 const MAX_TEXT_LENGTH = 500;
+const CI_UNKNOWN =
+  "Their CI may not have passed yet: this command does not ask GitHub. `/land` waits for it.";
 
 const name = (number: number, title: string) => `#${number} ${title}`.trimEnd();
 const indent = (line: string, depth: number) =>
@@ -36,6 +38,7 @@ export function formatDigestLines(digest: Digest, timezone: string): string[] {
     ...formatList(HEADINGS.ready, ready, (one) => [
       `${name(one.pull, one.title)}  (into ${one.base}: ${describeReady(one)})`,
     ]),
+    ...(ready.some(({ status }) => status !== "queued") ? [indent(CI_UNKNOWN, 2)] : []),
     ...formatList(HEADINGS.landed, landed, ({ pull, title }) => [name(pull, title)]),
     ...formatList(HEADINGS.underWay, underWay, ({ pull, title, why }) => [name(pull, title), why]),
     indent(describeSpending(digest, timezone), 1),

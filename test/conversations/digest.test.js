@@ -4,6 +4,7 @@ import { editScheduling, FAR_CRON, tick } from "../schedules/tick.js";
 import { getToolsCommand } from "../support/agent-tools.js";
 import { standaloneTest as test } from "../support/fixtures.js";
 import { modelRequestCommand, PRICES, startScriptedModel } from "../support/model.js";
+import { startJob } from "../support/reviewer.js";
 import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
 import { land } from "../together/landings.js";
@@ -159,7 +160,7 @@ test("each time gets one comment on the standing issue, through a crash, a resto
         async ({ number, state }) => `#${number} ${state} ${(await listDigests(repo.issue(number))).length}`,
       ),
     );
-  await repo.openAgentPull();
+  const { pull } = await repo.openAgentPull();
   await configure({ digest, "bare-commands": false });
   await until("the poll to find the key", readTimer);
 
@@ -187,8 +188,16 @@ test("each time gets one comment on the standing issue, through a crash, a resto
   await repo.issue(3).close();
   await forget();
   await postDigest(repo);
-  expect(await count()).toEqual(["#3 open 2"]);
+  expect(await count()).toEqual(["#3 closed 2"]);
 
+  // While its CI runs, the PR is not ready, so there is no news.
+  const endCi = await startJob(repo, await pull.head(), "test");
+  await postDigest(repo);
+  expect(await count()).toEqual(["#3 closed 2"]);
+  expect(await print(testbed, "status")).toContain("Their CI may not have passed yet");
+  await endCi("success");
+
+  await repo.as().rest.issues.update({ ...repo.at, issue_number: 3, state: "open" });
   await repo.as().rest.issues.lock({ ...repo.at, issue_number: 3 });
   await postDigest(repo);
   expect(await count()).toEqual(["#3 closed 2", "#4 open 1"]);

@@ -74,6 +74,7 @@ test("the order is the queue's round, the rest of the queue, and then the batch 
 const shown = (more) => ({ open: [{ ...toHead(1), title: "", base: "main", draft: false, ...more }] });
 const waiting = (on) => ({ state: { is: "waiting", since: 0, waits: [{ on, text: "`ci` on #1" }] } });
 const queued = (more) => ({ ...proved([1]), queues: [{ base: "main", entries: [entry(1, more)] }] });
+const inCi = (more) => ({ ci: new Map([[1, { failed: [], isPending: false, ...more }]]) });
 const verdict = (more) => (thread) => Object.assign(thread.checks.verdict, more);
 const step = (result) => ({ command: "npm test", result, ending: "", seconds: 1, log: "" });
 
@@ -89,6 +90,10 @@ test.for([
   ["it is stacked on an unknown PR", { edit: (thread) => (thread.stack.parent = 9) }, "under way"],
   ["a follow-up waits", { edit: (thread) => thread.queue.push({ id: 9, origin: "follow-up" }) }, "under way"],
   ["an agent's review is due", { edit: (thread) => (thread.firstReview = "due") }, "under way"],
+  ["an agent reviews it", { edit: (thread) => (thread.review = {}) }, "under way"],
+  ["GitHub shows that CI has passed", { facts: inCi() }, "ready"],
+  ["GitHub shows that CI runs", { facts: inCi({ isPending: true }) }, "under way"],
+  ["GitHub shows that CI fails", { facts: inCi({ failed: ["lint"], isPending: true }) }, "failure"],
   ["CI has no result", { edit: verdict({ steps: [], unverified: "ci" }) }, "under way"],
   ["the queue waits for CI", { document: queued(waiting("ci")) }, "under way"],
   ["the queue has an older head", { document: queued({ head: "old" }) }, "under way"],

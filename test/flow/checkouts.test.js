@@ -67,7 +67,9 @@ test("a private submodule, LFS and the operator's files reach the agent and the 
   expect(forLib[0].requestBody).toEqual({ repository_ids: [lib.id], permissions: { contents: "read" } });
 });
 
-test("an outsider's code runs without the operator's files, alone and in a batch", async ({ newRepo }) => {
+test("an outsider's code runs without the operator's files, alone, in a batch and in a review", async ({
+  newRepo,
+}) => {
   const repo = await newRepo({
     config: { verify: "cat .env || ! test -e theirs.txt", together: {}, autofix: { rounds: 0 } },
     files: { ".worktreeinclude": ".env\n" },
@@ -80,6 +82,13 @@ test("an outsider's code runs without the operator's files, alone and in a batch
     expect(JSON.stringify(output)).toMatch(/\.env: No such file.*holds code from outside the repository/);
     return true;
   });
+
+  await pull.comment("/review");
+  const reviewer = await repo.turn();
+  expect(reviewer.prompt).toMatch(/# The evidence[^]*`cat \.env .*\*\*failed/);
+  expect(reviewer.prompt).not.toContain(TOKEN);
+  expect(await reviewer.sh("ls -A")).not.toContain(".env");
+  await reviewer.finish("No findings.");
 
   expect(await pull.ask("/fork Go on")).toContain("Forked");
   const turn = await repo.turn();

@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { decide } from "../../src/commands/shared/decide.ts";
 import { getState, getUsage } from "../../src/threads/model/state.ts";
 import { isClean, MAX_INLINE_FINDINGS, parseAnswer, placeFindings } from "../../src/threads/review/answer.ts";
 import { chooseReviewer } from "../../src/threads/review/reviewer.ts";
 import { listReviewEffects } from "../../src/threads/review/rules.ts";
-import { config } from "./inputs.js";
+import { comment, config, issueContext } from "./inputs.js";
 import { running, say } from "./running.js";
 
 describe("a reviewer's answer", () => {
@@ -52,6 +53,14 @@ test.each([
 ])("with %j and the author %s, the reviewer is %j", (settings, harness, reviewer) => {
   const author = harness && { agent: { harness } };
   expect(chooseReviewer(settings, author, ["claude", "claude@work", "codex"])).toEqual(reviewer);
+});
+
+test("`/review` in the text of a review, which gets no reaction, is not lost on a PR that has no document", () => {
+  const input = comment("review", "", {
+    issueContext: { ...issueContext(), isPull: true },
+    pull: { commit: "head", base: "main" },
+  });
+  expect(decide(undefined, input, 1)?.effects).toMatchObject([{ effect: { type: "review", pull: 12 } }]);
 });
 
 describe("a first review", () => {
@@ -131,6 +140,15 @@ describe("a first review", () => {
     expect(say(simulation, "stop", "")).toContain("Stopped the review.");
     expect(listReviewEffects(simulation.issue)).toEqual([]);
     expect([areAsked(simulation), getState(simulation.thread(0))]).toEqual([true, "in-review"]);
+  });
+
+  test("gives way to people when they take the PR over, and promises no fix after that", () => {
+    const simulation = open();
+    simulation.change((github) => github.labels.pop());
+    expect([listReviewEffects(simulation.issue), areAsked(simulation)]).toEqual([[], true]);
+    say(simulation, "review", "12-a");
+    post(simulation);
+    expect(simulation.thread(0)).toMatchObject({ queue: [], findings: { supportingText: "Wrong." } });
   });
 
   test.each(["merged", "closed"])("ends when its PR is %s, and asks nobody", (state) => {

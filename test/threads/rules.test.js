@@ -5,6 +5,7 @@ import { effectSchema } from "../../src/threads/model/effects.ts";
 import { getState } from "../../src/threads/model/state.ts";
 import { formatStatus } from "../../src/threads/wording/status/comment.ts";
 import { comment, config, issueContext } from "./inputs.js";
+import { ReviewSimulation } from "./review-simulation.js";
 import { ENDINGS, Simulation } from "./simulation.js";
 
 const COMMENTS = [
@@ -21,6 +22,7 @@ const COMMENTS = [
   "queue move 2 1",
   "queue steer 1",
   "ask why",
+  "review",
   "allow",
   "deny no",
   "budget 50",
@@ -57,7 +59,7 @@ const act = fc.oneof(
   { weight: 1, arbitrary: fc.tuple(fc.constant("stranger"), index, fc.constantFrom(...COMMENTS)) },
 );
 const stories = fc.array(act, { minLength: 5, maxLength: 80, size: "max" });
-const WORK = /^(run|verify|publish|ask|wake)\//;
+const WORK = /^(run|verify|publish|ask|wake|ci|review|post-review|ask-people)\//;
 const pendingJobs = ({ outbox }) => [...outbox.keys()].filter((key) => WORK.test(key));
 
 /** The rules that no single step may break. */
@@ -82,8 +84,7 @@ function expectSound(before, { threads }, kind) {
   }
 }
 
-function play(story) {
-  const simulation = new Simulation();
+function play(story, simulation = new Simulation()) {
   simulation.label("agent");
   for (const one of story) {
     const before = simulation.issue;
@@ -112,12 +113,12 @@ function step(simulation, [kind, number, what]) {
   else simulation.change((github) => (github.open = what === "reopen"), { reopened: what === "reopen" });
 }
 
-/** Does the jobs until none is left. Every check fails, which is what could keep a thread going for ever. */
-function finish(simulation) {
+/** Does the jobs until none is left. By default every check fails, which is what could keep a thread going for ever. */
+function finish(simulation, checks = "failed") {
   for (let steps = 0; pendingJobs(simulation).length > 0; steps++) {
     if (steps > 2000) throw new Error("The jobs never end.");
     const [key] = pendingJobs(simulation);
-    simulation.perform(key, key.startsWith("verify") ? "failed" : "done");
+    simulation.perform(key, key.startsWith("verify") ? checks : "done");
   }
 }
 
@@ -145,6 +146,29 @@ test("whatever people and jobs do in whatever order, every thread ends in a stat
     { seed: 20261225, numRuns: 200 },
   );
   expect(states).toEqual(new Set(["in-review", "needs-you", "failed", "settled"]));
+});
+
+test("with `review`, whatever happens, no review is left waiting, and people are asked for each PR in review", () => {
+  const opening = ["run", "run", "verify", "publish"].map(() => ["job", 0, "done"]);
+  const stages = new Set();
+  fc.assert(
+    fc.property(stories, (story) => {
+      const simulation = play([...opening, ...story], new ReviewSimulation());
+      for (const { firstReview } of simulation.issue.threads) stages.add(firstReview);
+      finish(simulation, "done");
+      const { issue, asked } = simulation;
+      expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
+      for (const thread of issue.threads) {
+        expect(["in-review", "needs-you", "failed", "settled"]).toContain(getState(thread));
+        expect(thread.review).toBeUndefined();
+        const answers = thread.runs.filter(({ message }) => message.text.startsWith("A second agent"));
+        expect(new Set(answers.map(({ message }) => message.id)).size).toBeLessThanOrEqual(1);
+        if (getState(thread) === "in-review") expect(asked).toContain(thread.id);
+      }
+    }),
+    { seed: 20270102, numRuns: 200 },
+  );
+  expect(stages).toEqual(new Set(["due", "answering", undefined]));
 });
 
 test("a thread whose workers keep dying fails after the fifth", () => {

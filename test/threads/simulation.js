@@ -195,6 +195,7 @@ export class Simulation {
     ];
     if (pull?.state !== "open")
       this.apply({ type: "pull-opened", thread: id, number, head, isDraftByCoppice: false });
+    this.apply({ type: "triaged", thread: id });
     this.apply({
       type: "published",
       thread: id,

@@ -79,6 +79,21 @@ export async function fetchFailingNames(repository: Repository, commit: string):
   return toNames(failed).toSorted();
 }
 
+/** Which CI checks of a commit fail, and whether any is still to come. Without `names`, the required ones must come. */
+export async function fetchCiProgress(
+  repository: Repository,
+  commit: string,
+  names: string[] | undefined,
+  base: string | undefined,
+) {
+  const awaited = names ?? (base ? await fetchRequiredCiChecks(repository, base) : []);
+  const { checks, results, isRunning } = await fetchNamedChecks(repository, commit, awaited, base);
+  return {
+    failed: toNames(results.filter(isFailed)).toSorted(),
+    isPending: isRunning || checks.some(({ state }) => state === "missing" || state === "stopped"),
+  };
+}
+
 /**
  * The named checks of a commit that is meant for `base`. `reported` has the names of all its checks. While `isStarting`,
  * a workflow is about to start a job, and while `isRunning`, any check may still come. `since` is when Coppice first

@@ -48,7 +48,7 @@ async function find(repository: Repository, topic: string, known: number | undef
   return issue && isUsable(issue) ? { ...issue, number: known } : search(repository, topic);
 }
 
-/** Posts a comment once, and returns the issue's number. A closed issue is reopened, and one that is locked or gone is replaced. */
+/** Posts a comment once, and returns the issue's number. A closed issue stays closed, and one that is locked or gone is replaced. */
 export async function postOnStandingIssue(
   repository: Repository,
   { title, text, known, ...issue }: StandingIssue,
@@ -59,8 +59,7 @@ export async function postOnStandingIssue(
   const topic = `${issue.topic} ${id}`;
   const found = await find(repository, topic, known);
   if (found) {
-    const { number, open, locked } = found;
-    if (!open) await octokit.rest.issues.update({ ...repoParams, issue_number: number, state: "open" });
+    const { number, locked } = found;
     try {
       await postOnce(repository, { number }, comment);
       return number;

@@ -16,6 +16,7 @@ import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
+import { waitsAsDraft } from "../review/code-owners.ts";
 import { followRename } from "../work/base-changes.ts";
 import { restoreCommit } from "../work/stored-work.ts";
 import { pushWork, retarget } from "./push-work.ts";
@@ -52,15 +53,16 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   const sum = (side: "added" | "removed") =>
     files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
   const diff = { files: files.length, added: sum("added"), removed: sum("removed") };
+  const needsDraft = shouldBeDraft(verdict) || (await waitsAsDraft(job, mirror, verdict.base));
   const published = (isDraft: boolean): EventOf<"published"> => ({
     type: "published",
     thread: id,
     publishingId,
-    isDraftByCoppice: isDraft && shouldBeDraft(verdict),
+    isDraftByCoppice: isDraft && needsDraft,
     diff,
   });
   const text = await describePull(job, repo, verdict, files);
-  const open = () => ensurePull(job, repo, { text, verdict, isFirst, published });
+  const open = () => ensurePull(job, repo, { text, verdict, isFirst, needsDraft, published });
   const pull = await open().catch(async (error: unknown) => {
     const { branch } = job.thread.base;
     if (getHttpStatus(error) !== 422 || !branch || (await repo.fetchTip(branch))) throw error;
@@ -80,7 +82,7 @@ async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult>
   }
   const demoted = verdict.outOfScope && !pull.draft && isOpen && (await pulls.markDraft(repository, pull));
   const isDraftByCoppice = demoted || wasDraftByCoppice;
-  if (isDraftByCoppice && !shouldBeDraft(verdict) && isOpen) await pulls.markReady(repository, pull);
+  if (isDraftByCoppice && !needsDraft && isOpen) await pulls.markReady(repository, pull);
   await job.dispatch(published(isDraftByCoppice));
 }
 
@@ -93,6 +95,7 @@ interface WantedPull {
   text: PullText;
   verdict: Verdict;
   isFirst: boolean;
+  needsDraft: boolean;
   /** The event with which the job will end. */
   published(this: void, isDraftByCoppice: boolean): Event;
 }
@@ -100,7 +103,7 @@ interface WantedPull {
 async function ensurePull(
   job: IssueJob,
   { repository }: RepoMirror,
-  { text, verdict, isFirst, published }: WantedPull,
+  { text, verdict, isFirst, needsDraft, published }: WantedPull,
 ): Promise<pulls.PullRequest> {
   const { id, branch, base, pull: known } = job.thread;
   if (known?.state === "open") return pulls.fetchPull(repository, known.number);
@@ -124,7 +127,7 @@ async function ensurePull(
   });
   if (pull) await job.dispatch(opened(pull));
   else {
-    const draft = wantsDrafts || shouldBeDraft(verdict);
+    const draft = wantsDrafts || needsDraft;
     const expected = opened({ number: UNNUMBERED, head: verdict.commit, draft });
     const status = await previewStatus(job, [expected, published(expected.isDraftByCoppice)]);
     const { title, body } = text;

@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { shouldBeDraft } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import { fetchPull, markReady } from "../../github/pulls/pulls.ts";
 import { requestReviews } from "../../github/pulls/reviewers.ts";
 import { listWritersReviews } from "../../github/pulls/reviews.ts";
 import { assignAndLabel } from "../../github/pulls/triage.ts";
@@ -38,7 +40,7 @@ export function triageThreadsPull(job: IssueJob, number: number) {
   return triagePull(job, number, config, askedBy);
 }
 
-/** Gives a PR the assignee and the reviewers that had to wait for its first review. */
+/** Gives a PR the assignee and the reviewers that had to wait for its first review, and ends its time as a draft. */
 export const askPeopleEffect = issueEffect<"ask-people">({
   key: ({ thread }) => thread,
   queue: "short",
@@ -46,17 +48,20 @@ export const askPeopleEffect = issueEffect<"ask-people">({
   tries: 24,
   withoutAccess: "wait",
   async run(job) {
-    const { key, config } = job.issue;
-    const { pull, askedBy } = job.thread;
+    const { config } = job.issue;
+    const { id, pull, askedBy, checks } = job.thread;
     if (pull?.state !== "open") return;
     const { number } = pull;
-    const approvals = await listWritersReviews(await job.repository(), number, "APPROVED");
+    const repository = await job.repository();
+    const isMarkedReady = pull.isDraftByCoppice && checks.verdict && !shouldBeDraft(checks.verdict);
+    const shown = isMarkedReady && (await fetchPull(repository, number));
+    if (shown && shown.draft) await markReady(repository, shown);
+    const approvals = await listWritersReviews(repository, number, "APPROVED");
     const reviewers = config["pull-requests"].reviewers.filter((name) =>
       approvals.every(({ author }) => author.toLowerCase() !== name.replace(/^@/, "").toLowerCase()),
     );
-    const body = await triagePull(job, number, withSettings(config, { labels: [], reviewers }), askedBy);
-    if (body)
-      await job.dispatchTo(key, { type: "notice-requested", replyTo: { number }, body }, `unasked ${number}`);
+    const say = await triagePull(job, number, withSettings(config, { labels: [], reviewers }), askedBy);
+    await job.dispatch({ type: "triaged", thread: id, say, isMarkedReady });
   },
   giveUp: "silently",
 });

@@ -1,5 +1,5 @@
 import { duration } from "../../config/schema/units.ts";
-import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci/checks.ts";
+import { fetchCiProgress } from "../../github/ci/checks.ts";
 import { awaitsChecks } from "../../threads/review/first-review.ts";
 import type { IssueJob } from "../job.ts";
 
@@ -11,10 +11,7 @@ async function isCiPending(job: IssueJob, head: string, now: number): Promise<bo
   const { base, publishing } = job.thread;
   const { checks, together } = job.issue.config;
   if (now >= (publishing.pushedAt ?? 0) + duration.parse(together.deadline)) return false;
-  const repository = await job.repository();
-  const names = checks ?? (base.branch ? await fetchRequiredCiChecks(repository, base.branch) : []);
-  const found = await fetchNamedChecks(repository, head, names, base.branch);
-  return found.isRunning || found.checks.some(({ state }) => state === "missing");
+  return (await fetchCiProgress(await job.repository(), head, checks, base.branch)).isPending;
 }
 
 /** Lets a PR's first review start once its CI has ended. Call it after any fix for that CI has been queued. */

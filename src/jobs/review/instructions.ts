@@ -2,9 +2,9 @@ import type { Work } from "../../threads/model/documents.ts";
 import { workAt } from "../../threads/model/state.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 
-/** The files from which harnesses take instructions by themselves. */
+/** The files from which harnesses take instructions by themselves. A link may stand in for one of the folders. */
 const INSTRUCTIONS =
-  /(^|\/)(AGENTS(\.override)?|CLAUDE(\.local)?|GEMINI)\.md$|^\.(agents|claude|codex|cursor|gemini|opencode)\/|^\.github\/copilot-instructions\.md$/;
+  /(^|\/)(AGENTS(\.override)?|CLAUDE(\.local)?|GEMINI)\.md$|(^|\/)\.(agents|claude|codex|cursor|cursorrules|gemini|opencode|pi)(\/|$)|^\.github\/copilot-instructions\.md$/;
 
 /** A change must not instruct its own reviewer. So those files are the base's, as uncommitted edits on `commit`. */
 export async function withBaseInstructions(

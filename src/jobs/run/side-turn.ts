@@ -17,7 +17,7 @@ import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
 import { finalizeUsage, RunMeter } from "./meter.ts";
 import { openWorktree } from "./open-worktree.ts";
 import type { RolePermissions } from "./roles.ts";
-import { takeTurn } from "./turn.ts";
+import { mustAsk, takeTurn } from "./turn.ts";
 
 /** What the agent starts with. The mirror must have the commits. */
 interface Start {
@@ -134,7 +134,7 @@ async function runInScratch(
       worktree,
       prompt,
       isSetUp: done !== undefined && !failure,
-      note: paragraphs(note, failure),
+      note: paragraphs(note, failure, mustAsk(job.threadIfAny, { settings, harness }) && NO_PERMISSIONS),
       conversation,
       fork: true,
       meter,
@@ -152,10 +152,9 @@ async function runInScratch(
   );
 }
 
-const denyPermission = async () => ({
-  allowed: false,
-  reason: "Nobody can give permissions in this turn. Answer from what you can read.",
-});
+const NO_PERMISSIONS =
+  "Commands need a person's permission here, and nobody can give it in this turn. Answer from what you can read, and say that you ran nothing.";
+const denyPermission = async () => ({ allowed: false, reason: NO_PERMISSIONS });
 const describeUsageLimit = ({ until }: { until: number }) =>
   `The agent is at its usage limit until ${formatTime(until)}.`;
 const describeBudget = (limit: BudgetLimit | undefined) =>

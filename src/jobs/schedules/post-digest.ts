@@ -1,10 +1,12 @@
+import { fetchCiProgress } from "../../github/ci/checks.ts";
 import { toQuietLink } from "../../github/client/hosts.ts";
 import { hasStatus } from "../../github/errors.ts";
 import { DIGEST_TOPIC, postOnStandingIssue } from "../../github/issues/standing-issue.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { errorMessage } from "../../text/errors.ts";
 import { isEmpty } from "../../threads/views/digest/contract.ts";
-import { buildDigest } from "../../threads/views/digest/digest.ts";
+import { buildDigest, listAwaitingCi } from "../../threads/views/digest/digest.ts";
+import type { CiProgress } from "../../threads/views/digest/judge.ts";
 import {
   DIGEST_ISSUE,
   DIGEST_TITLE,
@@ -28,7 +30,11 @@ export const postDigestEffect = repositoryEffect<"post-digest">({
     if (!timer || end.at <= (timer.last?.at ?? 0)) return;
     const repository = await job.repository();
     const open = await listOpenPulls(repository);
-    const digest = buildDigest({ ...(await job.engine.digests.readFacts(repository.id, end)), open });
+    const facts = { ...(await job.engine.digests.readFacts(repository.id, end)), open };
+    const ci = new Map<number, CiProgress>();
+    for (const { number, head, base, issue } of listAwaitingCi(facts))
+      ci.set(number, await fetchCiProgress(repository, head, issue?.config.checks, base));
+    const digest = buildDigest({ ...facts, ci });
     if (isEmpty(digest)) return;
     const issuesUrl = toQuietLink(repository.cloneUrl.replace(/(\.git)?$/, "/issues"));
     const text = formatDigest(digest, { issuesUrl, timezone: timer.timezone, bareCommands });

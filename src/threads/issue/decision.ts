@@ -48,7 +48,7 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   const { issue, now } = draft;
   const isUnchanged = stored
     ? same(stored, issue)
-    : issue.threads.length === 0 && !issue.addedToBatch && !issue.accepted;
+    : issue.threads.length === 0 && !issue.addedToBatch && !issue.accepted && !issue.review;
   if (isUnchanged && draft.effects.length === 0) return undefined;
   for (const thread of issue.threads) {
     const before = getThread(stored, thread.id);

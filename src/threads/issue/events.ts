@@ -36,6 +36,7 @@ import {
   onPullOpened,
   onPullWeighed,
   onRerun,
+  onTriaged,
   onVerified,
   recordWritten,
 } from "./publishing.ts";
@@ -259,9 +260,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       thread.stack.formerParents = thread.stack.formerParents?.filter((number) => number !== event.number);
       return;
     case "triaged":
-      if (thread.pull?.untriaged && event.say) draft.say(event.say, { number: thread.pull.number });
-      if (thread.pull) thread.pull.untriaged = undefined;
-      return;
+      return onTriaged(draft, thread, event);
     case "waits-for-reviews":
       if (
         waits.blocked

@@ -93,6 +93,9 @@ export function onIdle(draft: IssueDraft, thread: Thread): void {
   if (verdict && !thread.init) askAboutWeakening(draft, thread, verdict);
   queueRepair(draft, thread);
   draft.addEffect({ type: "ci", thread: thread.id });
+  // Its PR was closed just when people were to be asked.
+  if (thread.pull?.untriaged && !thread.firstReview)
+    draft.addEffect({ type: "ask-people", thread: thread.id });
   draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));
 }
 

@@ -3,6 +3,7 @@ import { hasAnswers, owesAnswers } from "../answers/rules.ts";
 import type { ReplyTarget, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { activeRun, getNextAction, getThreadByPull, isSettled, workAt } from "../model/state.ts";
+import { precedesPeople } from "../review/first-review.ts";
 import { notRerun } from "../wording/notices.ts";
 import { describeDivergence } from "../wording/prompts/supporting-text.ts";
 import { withAcceptor } from "./acceptance.ts";
@@ -31,10 +32,21 @@ export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"ve
 export function onPullOpened(draft: IssueDraft, thread: Thread, event: EventOf<"pull-opened">): void {
   const { number, head, isDraftByCoppice } = event;
   const known = thread.pull?.number === number ? thread.pull : undefined;
-  if (!thread.pull && draft.issue.config.review && !thread.init) thread.firstReview = "due";
+  if (!thread.pull && precedesPeople(draft.issue, thread)) thread.firstReview = "due";
   const kept = { untriaged: !known || known.untriaged, written: known?.written };
   thread.pull = { number, state: "open", head, isDraftByCoppice, draft: event.draft, ...kept, at: draft.now };
   if (event.written) recordWritten(draft, thread, event.written);
+}
+
+export function onTriaged(
+  draft: IssueDraft,
+  { pull }: Thread,
+  { say, isMarkedReady }: EventOf<"triaged">,
+): void {
+  if (!pull) return;
+  if (pull.untriaged && say) draft.say(say, { number: pull.number });
+  pull.untriaged = undefined;
+  if (isMarkedReady) Object.assign(pull, { draft: false, isDraftByCoppice: false });
 }
 
 export function recordWritten(

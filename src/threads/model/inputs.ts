@@ -315,7 +315,7 @@ export type ThreadEvent = { thread: string } & (
   /** Sent before the text is written. */
   | { type: "describing"; written: { title: string; body: string } }
   | { type: "former-parent-merged"; number: number }
-  | { type: "triaged"; say?: string }
+  | { type: "triaged"; say?: string; isMarkedReady?: boolean }
   | { type: "waits-for-reviews"; limit?: number }
   | { type: "published"; publishingId: number; isDraftByCoppice: boolean; diff: Thread["publishing"]["diff"] }
   | {

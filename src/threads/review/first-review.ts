@@ -3,13 +3,17 @@
 import { getVerdictKind } from "../../checks/verdict.ts";
 import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue } from "../issue/transitions.ts";
-import type { Review, Thread } from "../model/documents.ts";
+import type { Issue, Review, Thread } from "../model/documents.ts";
 import type { EventOf } from "../model/inputs.ts";
 import { reviewerOn } from "../model/senders.ts";
-import { getNextAction } from "../model/state.ts";
+import { getNextAction, getSettleReason } from "../model/state.ts";
 import { answerFindings } from "../wording/prompts/review.ts";
 import { notReviewed, WHY_NOT_REVIEWED } from "../wording/review.ts";
 import { chooseReviewer } from "./reviewer.ts";
+
+/** Whether an agent's review of the thread's PR, which may not be open yet, still comes before people are asked. */
+export const precedesPeople = ({ config }: Issue, { pull, firstReview, init }: Thread) =>
+  pull ? firstReview !== undefined : Boolean(config.review) && !init;
 
 /** Whether only the repository's CI keeps the review from starting. */
 export const awaitsChecks = (thread: Thread) =>
@@ -19,6 +23,7 @@ export const awaitsChecks = (thread: Thread) =>
 export function askPeople(draft: IssueDraft, thread: Thread): void {
   if (!thread.firstReview) return;
   thread.firstReview = undefined;
+  if (thread.pull) thread.pull.untriaged = true;
   draft.addEffect({ type: "ask-people", thread: thread.id });
 }
 
@@ -56,7 +61,11 @@ export function handToAuthor(draft: IssueDraft, thread: Thread, review: Review):
 /** People are asked once the author is done, or as soon as the thread cannot go on without one of them. */
 export function advanceFirstReview(draft: IssueDraft, thread: Thread): void {
   const { firstReview, review, hold, pull } = thread;
-  if (!firstReview || review || pull?.state !== "open") return;
+  if (!firstReview || pull?.state !== "open") return;
+  // A closed PR is observed as open before its thread resumes, and one that was not picked is about to be closed.
+  const settled = getSettleReason(thread);
+  if (settled && settled !== "pull-closed" && settled !== "not-picked") return askPeople(draft, thread);
+  if (review) return;
   const isStuck = hold !== undefined && "reason" in hold && !hold.accessLost;
   if (firstReview === "due" && isStuck) skip(draft, thread, WHY_NOT_REVIEWED.stuck);
   if (firstReview === "answering" && (isStuck || getNextAction(thread) === "idle")) askPeople(draft, thread);

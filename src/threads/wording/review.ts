@@ -27,8 +27,13 @@ export const WHY_NOT_REVIEWED = {
 };
 
 /** The status of a PR that is being reviewed, or waits for its first review. */
-export function explainAgentReview({ review, firstReview }: Pick<Thread, "review" | "firstReview">) {
-  const then = firstReview ? " People are asked after that." : "";
+export function explainAgentReview({
+  review,
+  firstReview,
+  pull,
+}: Pick<Thread, "review" | "firstReview" | "pull">) {
+  const draft = pull?.isDraftByCoppice ? " Until then, it is a draft." : "";
+  const then = firstReview ? ` People are asked after that.${draft}` : "";
   if (review) {
     const what = `${formatAgent(review.agent)} is reviewing commit ${shortSha(review.commit)} of #${review.pull}`;
     return `${what}${firstReview ? ", and the author will answer its findings" : ""}.${then} \`/stop\` ends the review.`;

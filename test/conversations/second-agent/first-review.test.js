@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../../support/fixtures.js";
-import { answerComment, finishAndPush, readAnswers, startJob } from "../../support/reviewer.js";
+import { answerComment, finishAndPush, readAnswers, runJob, startJob } from "../../support/reviewer.js";
 import { agentReview, listAgentReviews, listAsked, waitUntilAsked } from "./reviews.js";
 
 const asking = (config) => ({
@@ -93,4 +93,26 @@ test("people are asked after a clean review, after a failed one, and after an ap
   expect((await agentReview(repo, pull)).body).toContain("`/agent fix the findings`");
   await testbed.idle();
   await pull.reaches("in-review");
+});
+
+test("with code owners and `verify: ci`, the PR is a draft until people are asked", async ({ newRepo }) => {
+  const repo = await newRepo({
+    ...asking({ verify: "ci", checks: ["test"] }),
+    files: { ".github/CODEOWNERS": "* @triager\n" },
+  });
+  const { issue, pull } = await openPull(repo, "echo helo > greeting.txt");
+  await pull.shows("Until then, it is a draft.");
+  await runJob(repo, await pull.head(), "test", "success");
+  const reviewer = await repo.turn();
+  expect(await pull.ask("/land")).toContain("still working on #2");
+  await reviewer.finish("It has a typo.");
+  const author = await issue.turn();
+  expect((await pull.get()).draft).toBe(true);
+
+  const head = await finishAndPush(repo, pull, author, "echo hello > greeting.txt");
+  await pull.reply();
+  await waitUntilAsked(pull);
+  expect((await pull.get()).draft).toBe(false);
+  await runJob(repo, head, "test", "success");
+  await pull.shows("Merge this pull request to finish");
 });

@@ -68,7 +68,7 @@ export function judgePull(
   if (closed) return leave(containsClosedPull(number, closed.number));
   if (thread?.init) return leave(REFUSALS.ownChecks(number));
   if (needsAcceptance(pull)) return leave(RULE_STOPS.unaccepted(number));
-  if (command && pull.draft)
+  if (command && pull.draft && !thread?.firstReview)
     return leave((thread?.pull?.isDraftByCoppice ? REFUSALS.failingDraft : REFUSALS.draft)(number));
   if (command && thread && isAgentDue(thread)) return leave(REFUSALS.working(number));
   return thread && isStuck(thread) ? leave(STOP_REASONS.threadHeld(number)) : undefined;

@@ -3,7 +3,7 @@ import { countTokens, type Usage } from "../../model/usage.ts";
 import { hasEnded, listRoundEntries } from "../../repository/landings.ts";
 import { PROBLEMS, UNDER_WAY } from "../../wording/digest/problems.ts";
 import type { Digest, Need } from "./contract.ts";
-import { getVerdict, type Judgement, judgePull } from "./judge.ts";
+import { type CiProgress, getVerdict, type Judgement, judgePull } from "./judge.ts";
 import { findThreadProblem, toNeed, toPlainReason } from "./needs.ts";
 import { type KnownPull, listKnownPulls, type PullFacts } from "./pulls.ts";
 
@@ -12,6 +12,8 @@ export interface DigestFacts extends PullFacts {
   until: number;
   /** What was spent between those two times. */
   cost: Usage | undefined;
+  /** By PR, for those of `listAwaitingCi`, if the reader can ask GitHub. */
+  ci?: Map<number, CiProgress>;
 }
 
 const DAY_MS = 24 * 3600_000;
@@ -77,6 +79,10 @@ function judgeAmong(pull: KnownPull, own: Judgement, ready: KnownPull[]): Judgem
   return rival && !after.includes(rival.number) ? { problem: PROBLEMS.alternative(rival.number) } : own;
 }
 
+/** The PRs that are ready unless their CI says otherwise. A landing queue looks at that itself. */
+export const listAwaitingCi = (facts: PullFacts) =>
+  listKnownPulls(facts).filter((pull) => !pull.entry && "ready" in judgePull(pull, facts.document));
+
 /** What the digest's comment and `coppice status` show of one repository. */
 export function buildDigest(facts: DigestFacts): Digest {
   const { document, since, cost } = facts;
@@ -93,7 +99,7 @@ export function buildDigest(facts: DigestFacts): Digest {
     const { number, title, head, after, issue, thread } = pull;
     if (digest.needs.some(({ on }) => on === number) && thread) continue;
     const name = { pull: number, title, thread: thread?.id };
-    const judged = judgeAmong(pull, judgePull(pull, document), ready);
+    const judged = judgeAmong(pull, judgePull(pull, document, facts.ci?.get(number)), ready);
     if ("problem" in judged) {
       digest.needs.push(toNeed(judged.problem, { on: number, title, issue, thread }));
     } else if ("underWay" in judged) {

@@ -17,6 +17,11 @@ import type { KnownPull } from "./pulls.ts";
 /** The texts are Markdown. */
 export type Judgement = { ready: ReadyPull["status"] } | { problem: Problem } | { underWay: string };
 
+export interface CiProgress {
+  failed: string[];
+  isPending: boolean;
+}
+
 export function getVerdict({ thread, issue, head }: KnownPull): Verdict | undefined {
   const { verdict } = thread?.checks ?? issue ?? {};
   return verdict?.commit === head ? verdict : undefined;
@@ -40,7 +45,8 @@ function judgeVerdict(pull: KnownPull): Judgement | undefined {
   const kind = getVerdictKind(verdict);
   if (kind === "weakened") return { problem: PROBLEMS.weakened(verdict, thread !== undefined) };
   if (kind === "fails") return { problem: PROBLEMS.fails(verdict, thread !== undefined) };
-  if (verdict.failedInCi && !failsOnBase(verdict)) return { problem: PROBLEMS.failsInCi(verdict.failedInCi) };
+  if (verdict.failedInCi && !failsOnBase(verdict))
+    return { problem: PROBLEMS.failsInCi(verdict.failedInCi, thread !== undefined) };
   if (kind !== "unverified" || !thread) return undefined;
   const isToCome = verdict.unverified === "ci" && !verdict.stuckInCi;
   return isToCome ? { underWay: UNDER_WAY.ci } : { problem: PROBLEMS.unverified(verdict) };
@@ -70,9 +76,14 @@ function judgeBatch(pull: KnownPull, document: RepositoryDocument | undefined): 
 }
 
 /** It looks at the PR alone, and not at those that it is stacked on. */
-export function judgePull(pull: KnownPull, document: RepositoryDocument | undefined): Judgement {
-  const { number, thread, entry, draft } = pull;
+export function judgePull(
+  pull: KnownPull,
+  document: RepositoryDocument | undefined,
+  ci?: CiProgress,
+): Judgement {
+  const { number, issue, thread, entry, draft } = pull;
   if (entry) return judgeEntry(pull, entry);
+  if ((thread ?? issue)?.review) return { underWay: UNDER_WAY.review };
   if (thread && !isSettled(thread) && getState(thread) !== "in-review")
     return { underWay: UNDER_WAY.thread(getState(thread)) };
   const own = judgeVerdict(pull);
@@ -81,5 +92,6 @@ export function judgePull(pull: KnownPull, document: RepositoryDocument | undefi
   if (thread?.init) return { problem: PROBLEMS.ownChecks() };
   const left = document?.departures.find((one) => one.number === number && followsFrom(pull, one.head));
   if (left?.why) return { problem: PROBLEMS.leftQueue(left.why) };
-  return judgeBatch(pull, document);
+  if (ci?.failed.length) return { problem: PROBLEMS.failsInCi(ci.failed, thread !== undefined) };
+  return ci?.isPending ? { underWay: UNDER_WAY.ci } : judgeBatch(pull, document);
 }

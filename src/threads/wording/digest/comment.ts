@@ -20,7 +20,7 @@ export const DIGEST_TITLE = "Coppice digest";
 export const DIGEST_ISSUE = paragraphs(
   "Coppice comments here at the times that `digest` sets in this repository's config: what needs a person, what is ready to land, what has landed, and the cost. **Subscribe** to this issue to get those comments.",
   "No agent works on this issue. Type commands on the issue or pull request that a digest names.",
-  "To stop the digest, remove `digest` from the config. Until then, the next digest reopens this issue if it is closed, and replaces it if it is locked or gone.",
+  "To stop the digest, remove `digest` from the config. Closing this issue does not stop it: the issue stays closed, and still gets the comments.",
 );
 export const NO_WORK_ON_DIGEST =
   "Nothing was started, because this issue only holds the digest. Comment on the issue or pull request that you mean, or open a new issue for new work.";
@@ -86,7 +86,7 @@ function render(digest: Digest, settings: CommentSettings, max: (typeof LENGTHS)
     ...[...new Set(shown.map(({ base }) => base))].map(formatBase),
     ready.length > maxRows && `And ${ready.length - maxRows} more.`,
     ready.some(({ status }) => status !== "queued") &&
-      `On a pull request, \`${land}\` lands it${ready.some(({ status }) => status === "batch") ? `, and \`${land} all\` lands all that pass with it` : ""}. A landing still waits for CI and for required reviews.`,
+      `On a pull request, \`${land}\` lands it${ready.some(({ status }) => status === "batch") ? `, and \`${land} all\` lands all that pass with it` : ""}. A landing still waits for required reviews.`,
     landed.length > 0 &&
       paragraphs(
         heading(HEADINGS.landed, landed),

@@ -111,7 +111,8 @@ export const PROBLEMS = {
       hasAgent && !verdict.outOfScope && FIX,
       hasAgent && INSTRUCT,
     ),
-  failsInCi: (checks: string[]) => problem("failure", `CI fails: ${someNames(checks)}.`, FIX),
+  failsInCi: (checks: string[], hasAgent: boolean) =>
+    problem("failure", `CI fails: ${someNames(checks)}.`, hasAgent && FIX),
   unverified: (verdict: Verdict) =>
     problem(
       "unverified",
@@ -150,6 +151,7 @@ export const UNDER_WAY = {
   unchecked: "Its latest commit is not checked yet.",
   newCommits: "It has got new commits since it joined the landing queue.",
   ci: "It waits for CI.",
+  review: "An agent is reviewing it.",
   draft: "It is a draft.",
   batch: "It is being tested together with the other open pull requests.",
   stacked: (below: number) => `It is built on #${below}, which is not ready.`,
