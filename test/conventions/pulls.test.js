@@ -43,7 +43,7 @@ test("the config picks the base, the author, labels, reviewers and a draft", asy
   const ready =
     "mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
   await repo.as().graphql(ready, { id: (await pull.get()).node_id });
-  await pull.shows("Merge this pull request to finish");
+  await pull.shows("Merging this pull request finishes it");
 });
 
 test("max-open-prs holds new work in order until a PR closes; an invalid reviewer blocks nothing", async ({

@@ -55,7 +55,7 @@ test("a sentence after /retry names no harness, and a stacked PR's advice merges
 
   expect(await pull.ask(`/stack #${parent.number}`)).toContain(`Merged #${parent.number} into this branch`);
   const status = await pull.shows(`is stacked on #${parent.number}`);
-  expect(status).not.toContain("to finish");
+  expect(status).not.toMatch(/to finish|finishes it/);
   expect(await pull.ask(typeAdvice(status, "land"))).toContain(
     `Landing #${parent.number} and #${pull.number}`,
   );
@@ -84,4 +84,18 @@ test("/sync, which a conflict advises, repairs a copy of a person's PR, and make
   expect(await pull.reply()).toContain("Mixed them.");
   expect(await (await repo.issue(pull.number).pull("b")).file("colour")).toBe("turquoise\n");
   expect(await pull.head()).toBe(head);
+});
+
+test("after a /sync with nothing to merge, /agent starts from the latest commit of a person's PR", async ({
+  repo,
+}) => {
+  const pull = await openPersonPull(repo, "blue", { colour: "blue\n" });
+  await pull.ask("/sync");
+  expect(await pull.reply()).toContain("contains all of `main` already");
+  await pull.reaches("settled");
+  const head = await pull.push({ colour: "navy\n" });
+  await repo.testbed.idle();
+  await pull.comment("/agent Add a shape.");
+  const turn = await repo.turn("1-b");
+  expect(turn.prompt).toContain(`at commit ${head}`);
 });

@@ -164,6 +164,30 @@ test("a status that a person removes comes back, and the description too, below 
   expect((await fetchBody(pull)).match(/### Status/g)).toHaveLength(1);
 });
 
+test("a description that a person has filled keeps their text, and follows the work again once there is room", async ({
+  repo,
+}) => {
+  const work = await repo.openAgentPull();
+  const { issue, pull } = work;
+  await repo.testbed.idle();
+  const notes = "n".repeat(65_400 - (await fetchBody(pull)).length);
+  await edit(repo, pull, (body) => `${notes}\n\n${body}`);
+  const grow = (title, text) =>
+    followUp(work, "/agent More.", "echo more >> greeting.txt", report("More", "Done.", title, text));
+
+  await grow("Greet at length", "It greets. ".repeat(100));
+  await issue.reaches("in-review");
+  await pull.shows("is about an earlier commit");
+  expect(await fetchBody(pull)).toContain(notes);
+
+  await edit(repo, pull, (body) => body.replace(notes, "Brief notes."));
+  await grow("Greet more", "Fixes #9, @triager.\n\n<!-- coppice:status -->\n<!-- coppice:status-end -->");
+  const { title, body } = await pull.get();
+  expect([title, body]).toEqual(["Greet more", expect.stringMatching(/^Brief notes\.[^]*> F\u2060ixes #9/)]);
+  expect(body).not.toMatch(/@triager|Added a greeting|earlier commit/);
+  expect(body.match(/<!-- coppice:status/g)).toHaveLength(2);
+});
+
 test("a PR of the release loses its status comment, and keeps what people wrote around Coppice's text", async ({
   repo,
   testbed,

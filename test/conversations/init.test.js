@@ -50,7 +50,7 @@ test("after a failed setup, only a config that keeps the rules and passes gets a
   expect(body).toMatch(/Asked for in #1\.[^]*`node --test` \| passed \(1 test\)/);
 
   expect(await pull.ask("/accept")).toContain("Accepted commit");
-  await pull.shows("Merge this pull request to finish");
+  await pull.shows("Merging this pull request finishes it");
   expect((await pull.check()).conclusion).toBe("success");
   await pull.merge();
   await issue.reaches("settled", "1-b");

@@ -30,28 +30,28 @@ test("ten issues that share a file cost a status comment and a PR each, from lab
 
   const pulls = await Promise.all(issues.map((issue) => issue.pull()));
   for (const pull of pulls) await pull.review({ event: "APPROVE" });
-  for (const pull of pulls) await pull.shows("settled.** Its pull request was merged.");
+  for (const issue of issues) await issue.shows("settled.** Its pull request was merged.");
   await repo.testbed.idle();
 
   expect((await repo.file("CHANGELOG.md")).match(/^- Change/gm)).toHaveLength(ISSUES);
   expect(countNotifications(repo)).toEqual({ comment: ISSUES, "pull request": ISSUES });
 }, 300_000);
 
-test("a plain PR opens with its status, is assigned to whoever asked, and is edited only by its merge", async ({
+test("a plain PR opens with its status, is assigned to whoever asked, and is never edited", async ({
   repo,
 }) => {
   const issue = await repo.labelIssue("Add a greeting");
   await (await issue.turn()).does("echo hello > greeting.txt", "Thanks, @triager.");
   const pull = await issue.pull();
   expect(await pull.reaches("in-review")).toBe(
-    "### Status\n\n**Thread `1-a`: in-review.** Merge this pull request to finish, or ask for more with `/agent <text>`.\n\n`/help` lists the commands.\n\n",
+    "### Status\n\n**Thread `1-a`: in-review.** Merging this pull request finishes it. Until then, `/agent <text>` asks for changes.\n\n`/help` lists the commands.\n\n",
   );
   await repo.testbed.idle();
   expect(listEdits(repo, pull)).toEqual([]);
 
   await pull.merge();
-  await pull.reaches("settled");
+  await issue.reaches("settled");
   await repo.testbed.idle();
-  expect(listEdits(repo, pull)).toHaveLength(1);
+  expect(listEdits(repo, pull)).toEqual([]);
   expect(countNotifications(repo)).toEqual({ comment: 1, "pull request": 1, assignment: 1 });
 });

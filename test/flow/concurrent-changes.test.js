@@ -194,7 +194,8 @@ test.for([true, false])(
     expect(await pull.reply()).toContain("Run 2 pushed");
     expect(await pull.ask("/fork")).toContain("no new thread can start for it");
     expect(await land(pull)).toContain("Landed #2.");
-    await pull.reaches("settled");
+    await repo.testbed.idle();
+    expect(await pull.ask("/status")).toContain("`1-a`: settled.");
     expect((await other.issue(1).get()).state).toBe("open");
   },
 );

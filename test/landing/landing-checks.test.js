@@ -17,7 +17,7 @@ test("a PR whose CI fails is not landed nor said to pass, until a writer overrid
     .rest.repos.createCommitStatus({ ...repo.at, sha: head, context: "ci/lint", state: "error" });
   await runJob(repo, head, "docs", "skipped");
   const status = await pull.shows("CI fails: `ci/lint` and `test (20.x, linux)`.");
-  expect(status).not.toContain("to finish");
+  expect(status).not.toMatch(/to finish|finishes it/);
 
   const refusal = await pull.ask("/land");
   expect(refusal).toContain("Nothing was merged. `test (20.x, linux)` and `ci/lint` did not pass on #2");

@@ -65,7 +65,7 @@ test("a text that was noted, and never reached GitHub, is not taken for the pres
 });
 
 const STATUS = "### Status\n\n**Thread `1-a`: working.** Soon.\n\n`/help` lists the commands.";
-const describe = (text) => withoutStatus(layOut("1-a", { top: "Proved", lead: "## Why", text })).rest;
+const describe = (text) => layOut("1-a", { top: "Proved", lead: "## Why", text });
 
 test("with nothing stored, what stands between the markers is Coppice's, and the rest is kept", () => {
   const current = `Mine\n\n${describe("Old")}`;
@@ -82,4 +82,11 @@ test.each([
   const edited = withStatus(describe("Text"), STATUS).replace(removed, "");
   const body = withStatus(withoutStatus(edited).rest, "New $&");
   expect(body.replaceAll(/\n+/g, "\n")).toBe(withStatus(describe("Text"), "New $&").replaceAll(/\n+/g, "\n"));
+});
+
+test("what a person types just inside the status's markers is kept, outside them", () => {
+  const edited = withStatus(describe("Text"), `Above\n\n${STATUS}\n\nBelow`);
+  const body = withStatus(withoutStatus(edited).rest, STATUS.replace("Soon", "Now"));
+  expect(body).toMatch(/Above\n\n<!-- coppice:status -->\n### Status[^]*Now[^]*status-end -->\n\nBelow$/);
+  expect(withStatus(withoutStatus(body).rest, STATUS.replace("Soon", "Now"))).toBe(body);
 });

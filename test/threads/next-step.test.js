@@ -52,6 +52,6 @@ test("a PR that passes is to be merged, unless it is a draft or its batch object
 test("a stacked PR is not to be merged with GitHub's button, which would merge it into its parent", () => {
   const stacked = explain(passes, { stack: { parent: 1 } });
   expect(stacked).toContain("#2 is stacked on #1");
-  expect(stacked).toContain("`/land` to merge both in order");
+  expect(stacked).toContain("`/land` to merge them in order");
   expect(stacked).not.toContain("Merge #2");
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { withThreadId } from "../../src/threads/issue/addressing.ts";
 import { formatStatus } from "../../src/threads/wording/status/comment.ts";
-import { formatPullStatus } from "../../src/threads/wording/status/description.ts";
+import { formatPullStatus, outlastsMerge } from "../../src/threads/wording/status/description.ts";
 import { BRIEF } from "../../src/threads/wording/status/progress.ts";
 import { running } from "./running.js";
 
@@ -65,7 +66,7 @@ test("the status in a description changes with the state, and not with the steps
     "working",
     "in-review",
   ]);
-  expect(shown[0]).toContain("Merge this pull request to finish");
+  expect(shown[0]).toContain("Merging this pull request finishes it");
   expect(shown.join()).not.toMatch(/#100|Branch|Latest activity/);
 });
 
@@ -79,5 +80,30 @@ test("a question in a status is one line of text, which pings no one and closes 
   simulation.perform("run/12-a", "done");
   expect(formatStatus(simulation.issue)).toContain(
     "The agent asks: “Ask @\u2060bob? /stop F\u2060ixes #3 &lt;!\u2060-- coppice:end --&gt;” `/agent <text>`",
+  );
+});
+
+test("only a status in which nothing waits or fails is worded to stay true after the merge", () => {
+  const simulation = inReview();
+  const lasts = () => outlastsMerge(showOnPull(simulation));
+  expect(lasts()).toBe(true);
+  for (const kind of ["passes", "joined", "base-fails", "conflicts"]) {
+    setBatchStatus(simulation, kind);
+    expect(lasts(), kind).toBe(kind === "passes");
+  }
+  setBatchStatus(simulation, "passes");
+  simulation.thread(0).stack.formerParents = [7];
+  expect(lasts()).toBe(false);
+  simulation.thread(0).stack.formerParents = [];
+  simulation.comment("agent", "Add more", 0);
+  expect(lasts()).toBe(false);
+});
+
+test("a thread's id goes into commands, and not into a path that begins like one", () => {
+  const { issue } = running();
+  const [thread] = issue.threads;
+  issue.threads.push({ ...thread, id: "12-b" });
+  expect(withThreadId(issue, thread, 12, "`/queue/jobs.js`, `/stop-all`, `/stack #7`, `/retry`")).toBe(
+    "`/queue/jobs.js`, `/stop-all`, `/stack 12-a #7`, `/retry 12-a`",
   );
 });

@@ -17,11 +17,14 @@ export interface Description {
   text: string;
 }
 
+/** It ends with the line that `withStatus` fills. */
 export function layOut(thread: string, { top, lead, text }: Description): string {
   const wrap = (...parts: string[]) =>
     withMarker(`thread ${thread}`, [...parts, END].filter(Boolean).join("\n\n"));
-  if (!lead) return wrap(top, text);
-  return [top && withMarker("top", `${top}\n\n${TOP_END}`), lead, wrap(text)].filter(Boolean).join("\n\n");
+  const parts = lead
+    ? [top && withMarker("top", `${top}\n\n${TOP_END}`), lead, wrap(text)]
+    : [wrap(top, text)];
+  return [...parts, STATUS].filter(Boolean).join("\n\n");
 }
 
 function findBetween(body: string, from: string, to: string): string | undefined {
@@ -42,15 +45,21 @@ export function withMarkedParts(guess: string, body: string, thread: string): st
   }, guess);
 }
 
-/** A status whose markers someone has removed. It is known by its first and last words. */
-const UNMARKED_STATUS = /^### Status\n+\*\*Thread `[^]*?^`\/[a-z ]*help` lists the commands\.$/m;
+/** A status is known by its first and last words, even if someone has removed its markers. */
+const STATUS_TEXT = /^### Status\n+\*\*Thread `[^]*?^`\/[a-z ]*help` lists the commands\.$/m;
 
 /** Puts one line in the place of the status, or at the end if there is none. `withStatus` fills it. */
 export function withoutStatus(body: string): { rest: string; hadStatus: boolean } {
   const marked = findBetween(body, STATUS, STATUS_END);
-  if (marked) return { rest: body.replace(marked, STATUS), hadStatus: true };
+  if (marked) {
+    // People who add to the end of a description may well type before the last marker.
+    const [above = "", below] = marked.slice(STATUS.length, -STATUS_END.length).split(STATUS_TEXT);
+    const kept =
+      below === undefined ? STATUS : [above.trim(), STATUS, below.trim()].filter(Boolean).join("\n\n");
+    return { rest: body.replace(marked, () => kept), hadStatus: true };
+  }
   const bare = body.replaceAll(STATUS, "").replaceAll(STATUS_END, "").trimEnd();
-  const rest = UNMARKED_STATUS.test(bare) ? bare.replace(UNMARKED_STATUS, STATUS) : `${bare}\n\n${STATUS}`;
+  const rest = STATUS_TEXT.test(bare) ? bare.replace(STATUS_TEXT, STATUS) : `${bare}\n\n${STATUS}`;
   return { rest, hadStatus: false };
 }
 

@@ -83,12 +83,14 @@ async function listEarlierComments(
   { id: own = 0, body, writtenAt, isEdited }: Part,
 ) {
   const earlier = comments.filter(({ id, updatedAt }) => id < own && updatedAt <= writtenAt);
-  if (earlier.length === 0 || (!isEdited && find(body))) return earlier;
+  if (earlier.length === 0) return [];
   const repository = await context.repository();
   const byWriters = await filterByWriters(repository, earlier);
+  const marked = earlier.map((one) => ({ ...one, isByOutsider: !byWriters.includes(one) }));
+  if (!isEdited && find(body)) return marked;
   const bots = [repository.app.login, ...(config?.["review-bots"] ?? [])];
-  return earlier.filter(
-    (one) => byWriters.includes(one) || (!one.human && isReviewBot(bots, { login: one.author, type: "Bot" })),
+  return marked.filter(
+    (one) => !one.isByOutsider || (!one.human && isReviewBot(bots, { login: one.author, type: "Bot" })),
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Verdict } from "../../checks/verdict.ts";
-import { type Description, layOut, withoutStatus } from "../../github/pulls/description.ts";
+import { type Description, layOut } from "../../github/pulls/description.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
 import { getSummary } from "../../threads/issue/summary.ts";
@@ -44,7 +44,7 @@ export async function describePull(
     text: formatPullBody(issue, thread, { verdict, files, pushes, isInTemplate: filled !== undefined }),
   };
   const toBody = (text?: string) =>
-    withoutStatus(layOut(thread.id, { ...parts, lead: template && fillTemplate(template, text) })).rest;
+    layOut(thread.id, { ...parts, lead: template && fillTemplate(template, text) });
   const titles = [...thread.runs.map(({ title }) => title), thread.name, thread.task.title];
   return {
     title: style(getPullTitle(thread)),

@@ -12,19 +12,28 @@ import {
 import { fetchPull, updatePull } from "../../github/pulls/pulls.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
-import { getNextAction, getThreadByPull } from "../../threads/model/state.ts";
-import { formatPullStatus, NO_ROOM_FOR_STATUS } from "../../threads/wording/status/description.ts";
+import { getNextAction, getThreadByPull, isMerged } from "../../threads/model/state.ts";
+import {
+  formatPullStatus,
+  NO_ROOM_FOR_STATUS,
+  NO_ROOM_FOR_TEXT,
+  outlastsMerge,
+} from "../../threads/wording/status/description.ts";
 import { digest } from "../digest.ts";
 import { isRepositoryBusy } from "../issue/busy.ts";
 import type { IssueJob } from "../job.ts";
 import type { PullText } from "./describe.ts";
 import { findClosest, keepEdits } from "./keep-edits.ts";
 
-/** Digests of what the description was last given. */
-const shownSchema = z.object({ status: z.string(), text: z.string().optional() });
+/** Digests of what the description was last given. `isLasting`: the status stays true after a merge. */
+const shownSchema = z.object({ status: z.string(), text: z.string().optional(), isLasting: z.boolean() });
 
 const getCacheKey = ({ issue }: IssueJob, number: number) => statusCacheKey(issue.key.repo, number);
-const digestText = ({ title, body }: PullText) => digest([title, body]);
+const toShown = (status: string, text?: PullText) => ({
+  status: digest(status),
+  isLasting: outlastsMerge(status),
+  ...(text && { text: digest([text.title, text.body]) }),
+});
 
 export const buildStatus = async (job: IssueJob, issue: Issue, thread: Thread) =>
   formatPullStatus(issue, thread, { isBrief: await isRepositoryBusy(job) });
@@ -37,7 +46,7 @@ export const fillInStatus = (body: string, status: string) =>
 
 /** Notes what a new PR was opened with, which saves reading it. */
 export function noteOpened(job: IssueJob, number: number, status: string, text: PullText): Promise<void> {
-  return job.engine.cache.set(getCacheKey(job, number), { status: digest(status), text: digestText(text) });
+  return job.engine.cache.set(getCacheKey(job, number), toShown(status, text));
 }
 
 function inTurn(job: IssueJob, number: number, work: () => Promise<void>): Promise<void> {
@@ -53,6 +62,9 @@ export function writeStatus(job: IssueJob, number: number): Promise<void> {
     const thread = getThreadByPull(issue, number);
     // Publishing writes the status together with the rest.
     if (!issue || !thread || getNextAction(thread) === "publish") return;
+    // GitHub shows a merge, unless that was of an integration PR.
+    const showsMerge = isMerged(thread) && thread.stack.landedIn === undefined;
+    if (showsMerge && (await job.engine.cache.get(getCacheKey(job, number), shownSchema))?.isLasting) return;
     await write(job, number, await buildStatus(job, issue, thread));
   });
 }
@@ -65,7 +77,7 @@ async function write(job: IssueJob, number: number, status: string, text?: PullT
   const { cache } = job.engine;
   const key = getCacheKey(job, number);
   const shown = await cache.get(key, shownSchema);
-  const wanted = { status: digest(status), text: text ? digestText(text) : shown?.text };
+  const wanted = { text: shown?.text, ...toShown(status, text) };
   if (shown?.status === wanted.status && shown.text === wanted.text) return;
   // If the edit arrives and its reply is lost, the cache must not claim the old text.
   await cache.set(key, "");
@@ -82,14 +94,15 @@ async function write(job: IssueJob, number: number, status: string, text?: PullT
   const full = merged && fillInStatus(merged.body, status);
   if (merged && full)
     await job.dispatch({ type: "describing", thread: job.thread.id, written: merged.written });
-  else if (merged) job.log.warn({ pull: number }, "A description is too long to be rewritten");
-  const body = full ?? fillInStatus(current.body, status);
+  // Until it is rewritten, the evidence at its top must not pass for that of the latest commit.
+  const isOutdated = merged ? !full : pull.body === withStatus(current.body, NO_ROOM_FOR_TEXT);
+  const body = full ?? fillInStatus(current.body, isOutdated ? NO_ROOM_FOR_TEXT : status);
   const change = {
     ...(body !== undefined && body !== pull.body && { body }),
-    ...(merged && merged.title !== pull.title && { title: merged.title }),
+    ...(merged && full && merged.title !== pull.title && { title: merged.title }),
   };
   if (change.body ?? change.title) await updatePull(repository, number, change);
-  await cache.set(key, wanted);
+  if (!isOutdated) await cache.set(key, wanted);
 }
 
 async function mergeText(job: IssueJob, current: { title: string; body: string }, text: PullText) {

@@ -8,9 +8,10 @@ import { replaceInOwnText } from "../wording/comments.ts";
 export function getThreadsAt({ threads }: Issue, number: number): Thread[] {
   const own = threads.filter(({ pull }) => pull?.number === number);
   const open = threads.filter((thread) => !isSettled(thread));
-  return (
-    [own, open].find(({ length }) => length > 0) ?? threads.filter((thread) => !isSecondary(thread)).slice(-1)
-  );
+  // A copy of a person's PR into which there was nothing to merge holds no work, and falls behind that PR.
+  const isEmptyCopy = ({ hold }: Thread) => hold?.state === "settled" && hold.why === "up-to-date";
+  const latest = threads.filter((thread) => !isSecondary(thread) && !isEmptyCopy(thread)).slice(-1);
+  return [own, open].find(({ length }) => length > 0) ?? latest;
 }
 
 /** Those that fit, or all if none does. */
@@ -24,7 +25,7 @@ export const waitsForAnswer = ({ waits, hold }: Thread) => waits.blocked?.on ===
 
 /** A command for one thread, in code, with no thread id. In people's text, the backtick is escaped. */
 const ADVICE =
-  /(?<!\\)`\/(?:(?:accept|agent|allow|ask|deny|fork|queue|resolve|resume|retry|settle|snooze|steer|stop|sync)\b(?! \d+-[a-z]\b)|land(?=`)|plan(?= own))/g;
+  /(?<!\\)`\/(?:(?:accept|agent|allow|ask|deny|fork|queue|resolve|resume|retry|settle|snooze|stack|steer|stop|sync)(?=[ `])(?! \d+-[a-z]\b)|land(?=`)|plan(?= own))/g;
 
 /** Adds the thread's id to the commands in a message about it, unless they reach it anyway when typed in `#number`. */
 export function withThreadId(issue: Issue, thread: Thread, number: number, message: string): string {

@@ -16,7 +16,7 @@ import { stopAtBudget } from "./budgets.ts";
 import { addToMessage, takeUp } from "./directions.ts";
 import type { IssueDraft } from "./draft.ts";
 import { useFixRound } from "./merges.ts";
-import { makesWholePull, restackOn } from "./summary.ts";
+import { getSummary, makesWholePull, restackOn } from "./summary.ts";
 import { fail, hold, holdForHuman, settle, startPublishing } from "./transitions.ts";
 import { applyBackoff, onOverloaded, onUsageLimit, wasRefused } from "./usage-limits.ts";
 import { isSameRef } from "./waits.ts";
@@ -206,7 +206,9 @@ function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded)
   if (previous) {
     const max = MAX_SUMMARY_BYTES.older;
     const { text, updates } = previous.message;
-    previous.summary &&= cutMiddle(previous.summary, max);
+    // A run that gave no description may stand for one.
+    if (previous.description || getSummary(draft.issue, thread)?.run !== previous)
+      previous.summary &&= cutMiddle(previous.summary, max);
     previous.message = {
       ...previous.message,
       text: cut(text, max),

@@ -12,6 +12,10 @@ import { formatCappedList } from "./repository/batch.ts";
 import { explainAgentReview } from "./review.ts";
 import { DETECTED_FAILS } from "./toolchains.ts";
 
+const MORE = "ask for more with `/agent <text>`";
+
+export const adviseMerge = (pull: string) => `Merge ${pull} to finish, or ${MORE}.`;
+
 function adviseOnUnverified(verdict: Verdict, pull: string, detected: Thread["checks"]["detected"]): string {
   if (verdict.steps.some(lacksProgram))
     return `${pull} says what is missing. \`/init\` has an agent work out the config.`;
@@ -55,12 +59,11 @@ export function explainReview(thread: Thread): string {
   const batch = getHeadStatus(thread)?.kind;
   if (batch === "fails" || batch === "conflicts")
     return `${headline}. But it ${batch === "fails" ? "fails when merged with its base and the other open PRs" : "conflicts with its base or another open PR"}. The description of ${pull} says what to do.`;
-  const more = "ask for more with `/agent <text>`";
   const { parent } = thread.stack;
   if (parent !== undefined) {
     const ready = thread.pull?.draft ? `Mark ${pull} ready for review. Then comment` : "Comment";
-    return `${headline}. ${pull} is stacked on #${parent}, so GitHub's merge button would merge it into that one. ${ready} \`/land\` to merge both in order, or ${more}.`;
+    return `${headline}. ${pull} is stacked on #${parent}, so GitHub's merge button would merge it into that one. ${ready} \`/land\` to merge them in order, or ${MORE}.`;
   }
-  const merge = thread.pull?.draft ? `Mark ${pull} ready for review and merge it` : `Merge ${pull}`;
-  return `${headline}. ${merge} to finish, or ${more}.`;
+  if (!thread.pull?.draft) return `${headline}. ${adviseMerge(pull)}`;
+  return `${headline}. Mark ${pull} ready for review and merge it to finish, or ${MORE}.`;
 }

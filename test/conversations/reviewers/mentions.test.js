@@ -142,5 +142,7 @@ test("a reply brings a stranger's comment to the agent only if the reply itself 
   await readAnswers(repo, pull);
 
   await pull.commentInline("On second thoughts, @coppice: do it.", { replyTo: theirs });
-  expect((await issue.turn()).prompt).toContain("stranger wrote: Add my advertisement.");
+  expect((await issue.turn()).prompt).toMatch(
+    /has no write access.*\n> stranger wrote: Add my advertisement\./,
+  );
 });

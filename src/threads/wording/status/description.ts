@@ -8,6 +8,7 @@ import { getFamily, getNextAction, getState, getUsage } from "../../model/state.
 import { getRequiredTags } from "../../model/worker-needs.ts";
 import { withCommandForm } from "../comments.ts";
 import { paragraphs } from "../format.ts";
+import { adviseMerge } from "../next-step.ts";
 import { togetherSection } from "../repository/batch.ts";
 import { formatCost } from "../spending.ts";
 import { explainState } from "../status.ts";
@@ -19,12 +20,22 @@ const HEADING = "### Status";
 
 export const NO_ROOM_FOR_STATUS = "_This description is too long to hold the status. The issue has it._";
 
+/** It is shorter than a status, so it fits in the place of one. */
+export const NO_ROOM_FOR_TEXT =
+  "**This description is too long to update, and is about an earlier commit.** Shorten it before the next push.";
+
+/** With these words a merge needs no edit. So they are used only where the rest of the status stays true too. */
+const LASTING_ADVICE = "Merging this pull request finishes it. Until then, `/agent <text>` asks for changes.";
+
+export const outlastsMerge = (status: string) =>
+  [true, false].some((bare) => status.includes(withCommandForm(LASTING_ADVICE, bare)));
+
 export const REPLACED_STATUS = paragraphs(
   HEADING,
   "A new pull request takes the place of this one. The last comment says why.",
 );
 
-function explain({ config, key }: Issue, thread: Thread): string {
+function explain({ config, key }: Issue, thread: Thread, isPlain: boolean): string {
   if (getState(thread) === "working" && getNextAction(thread) !== "idle")
     return `New work is being done or checked, and is then pushed here. #${key.number} shows the progress.`;
   const reason = explainState(thread, getRequiredTags(config, thread));
@@ -35,8 +46,9 @@ function explain({ config, key }: Issue, thread: Thread): string {
     isGreen(verdict) && formatEvidenceSection(verdict, config) && `${formatHeadline(verdict)}. `;
   const isRepeated = headline && reason.startsWith(headline) && !reason.startsWith(`${headline}But `);
   const self = `#${thread.pull?.number}`;
+  const news = isRepeated ? reason.slice(headline.length) : reason;
   // The PR is opened with its status, before it has a number.
-  return (isRepeated ? reason.slice(headline.length) : reason)
+  return (isPlain ? news.replace(adviseMerge(self), LASTING_ADVICE) : news)
     .replace(` The description of ${self} says what to do.`, "")
     .replaceAll(new RegExp(`(^|\\. )?${self}\\b`, "g"), (_, start?: string) =>
       start === undefined ? "this pull request" : `${start}This pull request`,
@@ -46,14 +58,18 @@ function explain({ config, key }: Issue, thread: Thread): string {
 export function formatPullStatus(issue: Issue, thread: Thread, { isBrief = false } = {}): string {
   const batchStatus = getShownBatchStatus(thread, isBrief);
   const usage = getState(thread) !== "working" && getUsage(thread);
+  const parents = getParentRows(issue, thread);
+  const comparison = formatComparison(getFamily(issue, thread));
+  const isPlain =
+    !comparison && !Object.values(parents).some(Boolean) && (batchStatus?.kind ?? "passes") === "passes";
   const text = paragraphs(
     HEADING,
-    formatState(thread, explain(issue, thread), {
-      ...getParentRows(issue, thread),
+    formatState(thread, explain(issue, thread, isPlain), {
+      ...parents,
       Cost: usage && formatCost(usage),
     }),
     batchStatus && togetherSection(batchStatus),
-    formatComparison(getFamily(issue, thread)),
+    comparison,
     HELP,
   );
   return disableTriggers(withCommandForm(text, issue.config["bare-commands"]));
