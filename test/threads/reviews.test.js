@@ -4,6 +4,7 @@ import { getState, getUsage } from "../../src/threads/model/state.ts";
 import { isClean, MAX_INLINE_FINDINGS, parseAnswer, placeFindings } from "../../src/threads/review/answer.ts";
 import { chooseReviewer } from "../../src/threads/review/reviewer.ts";
 import { listReviewEffects } from "../../src/threads/review/rules.ts";
+import { PAIR, PlanSimulation } from "../plans/plan-simulation.js";
 import { comment, config, issueContext } from "./inputs.js";
 import { running, say } from "./running.js";
 
@@ -149,6 +150,22 @@ describe("a first review", () => {
     say(simulation, "review", "12-a");
     post(simulation);
     expect(simulation.thread(0)).toMatchObject({ queue: [], findings: { supportingText: "Wrong." } });
+  });
+
+  test("keeps a plan's later task waiting until the author has answered", () => {
+    const planning = new PlanSimulation({ tasks: PAIR });
+    planning.config.review = true;
+    planning.label("agent:plan");
+    const [first] = planning.issue.threads.filter(({ planTask }) => planTask).map(({ id }) => id);
+    const letter = first.at(-1);
+    planning.work(letter);
+    expect(planning.states().slice(-2)).toEqual(["working", "blocked"]);
+    const head = planning.at(letter).pushed;
+    planning.apply({ type: "checks-ended", thread: first, head, harnessNames: ["first"] });
+    const { id } = planning.at(letter).review;
+    planning.apply({ type: "review-posted", id, findings: { supportingText: "Wrong." } });
+    planning.work(letter);
+    expect(planning.states().slice(-2)).toEqual(["in-review", "queued"]);
   });
 
   test.each(["merged", "closed"])("ends when its PR is %s, and asks nobody", (state) => {

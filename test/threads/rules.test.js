@@ -163,8 +163,9 @@ test("with `review`, whatever happens, no review is left waiting, and people are
         expect(thread.review).toBeUndefined();
         const answers = thread.runs.filter(({ message }) => message.text.startsWith("A second agent"));
         expect(new Set(answers.map(({ message }) => message.id)).size).toBeLessThanOrEqual(1);
-        if (getState(thread) === "in-review") expect(asked).toContain(thread.id);
       }
+      const inReview = issue.threads.filter((thread) => getState(thread) === "in-review");
+      expect(inReview.map(({ id }) => id).filter((id) => !asked.has(id))).toEqual([]);
     }),
     { seed: 20270102, numRuns: 200 },
   );

@@ -54,9 +54,9 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
     const before = getThread(stored, thread.id);
     if (before && getNextAction(before) !== "idle" && getNextAction(thread) === "idle") onIdle(draft, thread);
   }
+  advanceReviews(draft);
   advanceTasks(draft);
   advanceWaits(draft, stored);
-  advanceReviews(draft);
   const effects = [...draft.effects];
   const reviews = listReviewEffects(stored);
   effects.push(...listReviewEffects(issue).filter((one) => !reviews.some((other) => same(one, other))));

@@ -1,6 +1,6 @@
 import { getVerdictKind } from "../../checks/verdict.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import { getFamily, getSettleReason, getNextAction, isMerged, isSettled } from "../model/state.ts";
+import { getFamily, getSettleReason, getState, isMerged, isSettled } from "../model/state.ts";
 import { getAllPrerequisiteIds } from "./validation.ts";
 
 // A task of a plan has one thread, and one more for each fork.
@@ -11,11 +11,11 @@ export const getPlanThreads = ({ threads }: Issue, plan: number | undefined) =>
 /** Nothing waits for a task whose sub-issue a person has closed. */
 export const isDropped = (thread: Thread) => getSettleReason(thread) === "sub-issue-closed";
 
-/** Whether others can build on it: it is merged, or it is idle with an open PR that has not failed its checks. */
+/** Whether others can build on it: it is merged, or it is in review with an open PR that has not failed its checks. */
 export function isReady(thread: Thread): boolean {
   if (isMerged(thread)) return true;
   const { verdict } = thread.checks;
-  if (thread.pull?.state !== "open" || getNextAction(thread) !== "idle") return false;
+  if (thread.pull?.state !== "open" || getState(thread) !== "in-review") return false;
   return verdict !== undefined && getVerdictKind(verdict) !== "fails";
 }
 

@@ -74,7 +74,7 @@ export function withFindings(reviewed: Issue | Thread, message: NewMessage): New
   return { ...message, ...rest, updates: openFindings(supportingText) };
 }
 
-/** Ends the reviews whose PR is no longer open, and moves each first review on. Every decision ends with this. */
+/** Ends the reviews whose PR is no longer open, and moves each first review on. It is part of every decision. */
 export function advanceReviews(draft: IssueDraft): void {
   const { issue } = draft;
   if (!issue.observed.open && issue.review) issue.review = undefined;
