@@ -66,7 +66,7 @@ test.concurrent(
       expect(demo.said()).toContain(part);
     }
     expect(demo.said()).toMatch(
-      /Landed #[45], #6, #7, #9, #10 and #11\. main is at \w{40}, and passes verify/,
+      /Landed #[45], #6, #7, #9, #10 and #11\. main is at \w{40}, and passes its checks/,
     );
     expect(demo.said()).not.toContain("No sandbox");
     expect(demo.said()).not.toContain("\x1b");
