@@ -89,7 +89,7 @@ test("only a status in which nothing waits or fails is worded to stay true after
   expect(lasts()).toBe(true);
   for (const kind of ["passes", "joined", "base-fails", "conflicts"]) {
     setBatchStatus(simulation, kind);
-    expect(lasts(), kind).toBe(kind === "passes");
+    expect([kind, lasts()]).toEqual([kind, kind === "passes"]);
   }
   setBatchStatus(simulation, "passes");
   simulation.thread(0).stack.formerParents = [7];

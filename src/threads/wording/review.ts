@@ -12,18 +12,21 @@ const formatCommand = ({ agent }: Review) => `\`/review ${formatAgent(agent).sli
 
 export const reviewFailed = (review: Review, reason: string) =>
   review.by
-    ? paragraphs(`@${review.by} There is no review. ${reason}`, `${formatCommand(review)} tries again.`)
+    ? paragraphs(
+        `@${review.by} The review could not be done. ${reason}`,
+        `${formatCommand(review)} tries again.`,
+      )
     : notReviewed(reason);
 
 export const notReviewed = (why: string) =>
   paragraphs(
-    `No agent has reviewed this pull request, so it goes to people as it is. ${why}`,
+    `No agent has reviewed this pull request, so it is left to human reviewers. ${why}`,
     "`/review` asks for an agent's review.",
   );
 
 export const WHY_NOT_REVIEWED = {
   fails: "Its checks fail.",
-  stuck: "Its author stopped before the checks had passed.",
+  stuck: "The agent that wrote it stopped before the checks had passed.",
 };
 
 /** The status of a PR that is being reviewed, or waits for its first review. */
@@ -33,20 +36,20 @@ export function explainAgentReview({
   pull,
 }: Pick<Thread, "review" | "firstReview" | "pull">) {
   const draft = pull?.isDraftByCoppice ? " Until then, it is a draft." : "";
-  const then = firstReview ? ` People are asked after that.${draft}` : "";
+  const then = firstReview ? ` Human reviewers are asked after that.${draft}` : "";
   if (review) {
     const what = `${formatAgent(review.agent)} is reviewing commit ${shortSha(review.commit)} of #${review.pull}`;
-    return `${what}${firstReview ? ", and the author will answer its findings" : ""}.${then} \`/stop\` ends the review.`;
+    return `${what}${firstReview ? ", and the agent that wrote it will answer the findings" : ""}.${then} \`/stop\` ends the review.`;
   }
   if (firstReview === "due")
-    return `A second agent reviews the pull request when its CI has ended.${then} \`/stop\` asks them now.`;
+    return `A second agent reviews the pull request when its CI has ended.${then} \`/stop\` skips the agent's review.`;
   return undefined;
 }
 
 function adviseOnFindings(issue: Issue, { pull }: Review): string {
   const thread = getThreadByPull(issue, pull);
   if (thread?.firstReview === "due")
-    return "The author now fixes or answers this, and then people are asked.";
+    return "The agent that wrote the change now fixes or answers this. Then human reviewers are asked.";
   const where = thread ? "" : " in a pull request of its own";
   return `\`/agent fix the findings\` has ${thread ? "the author" : "an agent"} do that${where}.`;
 }

@@ -97,7 +97,7 @@ test("a person's PR is reviewed once and paid for once, whatever GitHub does, an
   expect(await pull.ask("/coppice status")).toContain("$1.00");
 
   const refusal = await pull.ask("/coppice review");
-  expect(refusal).toContain("There is no review. This issue has used its budget of $1.00.");
+  expect(refusal).toContain("The review could not be done. This issue has used its budget of $1.00.");
   const [raise, again] = [...refusal.matchAll(/`(\/coppice [^`]+)`/g)].map(([, command]) => command);
   expect(await pull.ask(raise)).toContain("$2.00");
   await giveCommand(pull, again);

@@ -37,7 +37,7 @@ test("a PR passes its checks, is reviewed, and is fixed with no round left, befo
   await ci("success");
   const reviewer = await repo.turn();
   expect(reviewer).toMatchObject({ harness: "second", model: "large" });
-  await pull.shows("People are asked after that.");
+  await pull.shows("Human reviewers are asked after that.");
   expect(await pull.ask("/land")).toContain("still working on #2");
   await reviewer.finish("Two faults.\n### greeting.txt:1\nA typo.\n### greeting.txt:2\nSay earth.");
   const review = await agentReview(repo, pull);
@@ -114,5 +114,5 @@ test("with code owners and `verify: ci`, the PR is a draft until people are aske
   await waitUntilAsked(pull);
   expect((await pull.get()).draft).toBe(false);
   await runJob(repo, head, "test", "success");
-  await pull.shows("Merge this pull request to finish");
+  await pull.shows("Merging this pull request finishes it");
 });
