@@ -58,7 +58,7 @@ async function play(prompt: string): Promise<string> {
   const scripts: Script[] = JSON.parse(readFileSync(new URL("scripts.json", import.meta.url), "utf8"));
   const script = scripts.find(({ trigger }) => prompt.includes(trigger));
   if (!script) throw new Error("The scripted agent has no script for this prompt.");
-  // A script with no change is the planner's, whose worktree is read-only.
+  // A script with no change is the planner's.
   if (Object.keys(script.change).length === 0) return script.summary;
 
   await report(`Wrote ${write(script.tests)}`);

@@ -48,6 +48,7 @@ test.concurrent(
       "✓ /fork opened PR #7",
       "Checks Proved by tests Proved by tests Others' tests passed 1 of 2 of 2-b 1 of 1 of 2-a",
       "Closes #1",
+      "slug() keeps letters with accents, and spells ß as ss.",
       "contract Add address(title). Its test passes. src/address.js, test/address.test.js",
       "[contract] ─┬─> [html]",
       "✓ The plan is posted.",

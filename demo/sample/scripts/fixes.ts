@@ -79,7 +79,11 @@ export const RETRY = {
   trigger: "ß has no accent to take off. Spell it ss.",
   tests: { "test/slug-sharp-s.test.js": buildTestFile("slug", [[["Große Straße"], "grosse-strasse"]]) },
   change: { "src/words.js": wordsSource('.replaceAll("ß", "ss")') },
-  summary: "slug() now spells ß as ss, as the review asks.",
+  summary: `slug() now spells ß as ss, as the review asks.
+
+<pull-request>
+slug() keeps letters with accents, and spells ß as ss. The helper words() does that, so it is now named plainWords().
+</pull-request>`,
 };
 
 const segmenterSource = (

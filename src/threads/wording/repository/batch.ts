@@ -116,7 +116,7 @@ export const halted = (pulls: number[], why: string) =>
 
 /** It is not rewritten while the PR keeps passing, so all of it must stay true. */
 export const passes = (base: { branch: string; commit: string }, tree: string) =>
-  `Tests pass on top of ${code(base.branch)} at ${shortSha(base.commit)}, together with any other open pull request for which this check is green (tree \`${shortSha(tree)}\`). Coppice tests them again when one of them or the base changes. The check \`${REPORT_CHECK_NAME}\` on ${code(base.branch)} has the latest result.`;
+  `They ran on top of ${code(base.branch)} at ${shortSha(base.commit)}, together with any other open pull request for which this check is green (tree \`${shortSha(tree)}\`). Coppice tests them again when one of them or the base changes. The check \`${REPORT_CHECK_NAME}\` on ${code(base.branch)} has the latest result.`;
 
 export const willSettle = (settled: Settlement[]) =>
   `Its conflicts with the base or with older pull requests need no agent, and are settled when it lands: ${formatSettled(settled)}. GitHub's merge button shows a conflict once the base has the other side. \`/land\` or \`/sync\` settles it.`;
