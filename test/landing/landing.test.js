@@ -49,7 +49,7 @@ test("/land verifies exactly its set, and /land all leaves out what fails or ove
   await joinBatch(repo, c);
   await c.shows("Tests pass when merged");
   expect(await a.ask("/land all")).toMatch(
-    /^Landing #1 on[^]*#2 and #4 change the same files as others\. If that is meant, type `\/land all --overlap`\.\s+- `list`: #1, #2 and #4\s+Not taken.*#3/,
+    /^Landing #1 on[^]*#2 and #4 change the same files as others\. If that is meant, type `\/land all --overlap`\.\s+- `list`: #1, #2 and #4\s+Left out, because they.*#3/,
   );
   expect(await a.reply()).toContain("Landed #1.");
 
@@ -175,7 +175,7 @@ test("a push that slips in before a merge has the rest verified again, and the b
   });
 
   const said = await land(child);
-  expect(said).toContain(`Landed #1. \`main\` is at ${await repo.tip()}, and passes \`verify\`.`);
+  expect(said).toContain(`Landed #1. \`main\` is at ${await repo.tip()}, and passes its checks.`);
   expect(said).toMatch(/Not merged: #2\. #2 fails the checks on `main`:[^]*they do not mix/);
   expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
 });
