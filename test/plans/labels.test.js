@@ -50,7 +50,7 @@ test("`agent:plan` replaces no thread that has a PR, and resumes none that it re
   const simulation = labelled({}, "agent");
   simulation.work("a");
   simulation.label("agent:plan");
-  expect(simulation.said).toEqual([expect.stringContaining("This issue has `12-a` already.")]);
+  expect(simulation.said).toEqual([expect.stringContaining("already under way in `12-a`.")]);
   simulation.unlabel("agent");
   for (const _ of [1, 2]) {
     simulation.unlabel("agent:plan");

@@ -98,13 +98,11 @@ export function answerComment(turn, words, answer, { changed = true } = {}) {
 /** Waits for Coppice's next unread review of answers. Gives its text, and each reply by the text of the comment that began its thread. */
 export async function readAnswers(repo, pull) {
   const list = (what) =>
-    repo
-      .as()
-      .paginate(`GET /repos/{owner}/{repo}/pulls/{pull_number}/${what}`, {
-        ...repo.at,
-        pull_number: pull.number,
-        per_page: 100,
-      });
+    repo.as().paginate(`GET /repos/{owner}/{repo}/pulls/{pull_number}/${what}`, {
+      ...repo.at,
+      pull_number: pull.number,
+      per_page: 100,
+    });
   const withoutMarker = ({ body }) => body.replace(/^<!--.*?-->\n/, "");
   const review = await pull.until("a review with answers", async () =>
     (await list("reviews")).find(
