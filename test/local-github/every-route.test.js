@@ -86,6 +86,7 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     await as.coppice(`DELETE ${path}`);
   }
   await as.coppice(`DELETE issues/2/dependencies/blocked_by/${part.id}`);
+  await as.maintainer(`PUT issues/${part.number}/lock`);
   await as.maintainer(`PUT pulls/1/reviews/${review.id}/dismissals`, { message: "Too soon" });
   await as.maintainer(`DELETE pulls/comments/${remark.id}`);
   const startReview = async () => (await as.coppice("POST pulls/1/reviews", { body })).id;
