@@ -28,7 +28,7 @@ test("a stop during a merge whose reply is lost says what was merged", async ({ 
   });
 
   expect(await land(child)).toMatch(
-    /Landed #1\. .* not verified[^]*Not merged: #2\. maintainer stopped it\./,
+    /Landed #1\. .* not tested as it is now[^]*Not merged: #2\. maintainer stopped it\./,
   );
   expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
 });

@@ -77,7 +77,7 @@ test("a merge that an agent is given looks like git's own, with conflicts of any
   const worktree = await project.open({ head: ours, files }, { merge });
   await inside(worktree, "git checkout -q --theirs binary both; echo both > run; rm left thing~ours");
   const { work } = await worktree.save({ ...FINISH, merging: merge });
-  expect(project.inMirror(`git log -1 --format='%P %s' ${work.head}`)).toBe(`${ours} ${theirs} Merge other`);
+  expect(project.inMirror(`git log -1 --format='%P %s' ${work.head}`)).toBe(`${ours} ${theirs} Finish`);
   expect(project.inMirror(`git diff --summary --name-only ${theirs} ${work.head}`)).toBe("run");
   expect(project.inMirror(`git ls-tree ${work.head} run`)).toMatch(/^100755/);
 });
