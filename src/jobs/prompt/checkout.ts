@@ -33,10 +33,13 @@ export function describeChecks({ verify, fromCi }: Commands): string {
 
 /** The repository's instructions in full, and the names of its other guides. */
 export async function describeGuidance(mirror: Mirror, commit: string): Promise<string> {
-  const guidance = await readInstructions(mirror, commit, MAX_GUIDANCE_LENGTH);
-  const guides = [];
-  for (const path of GUIDES)
-    if (path !== guidance?.path && (await mirror.read(commit, path))?.trim()) guides.push(`\`${path}\``);
+  const [guidance, ...texts] = await Promise.all([
+    readInstructions(mirror, commit, MAX_GUIDANCE_LENGTH),
+    ...GUIDES.map((path) => mirror.read(commit, path)),
+  ]);
+  const guides = GUIDES.flatMap((path, index) =>
+    path !== guidance?.path && texts[index]?.trim() ? `\`${path}\`` : [],
+  );
   return paragraphs(
     section(
       "The repository's guides",
