@@ -56,7 +56,7 @@ test("the machine is described as it is, also where that is not what the project
   };
   const text = describeMachine(machine);
   for (const part of [
-    "asks for node 24, but only 22.1.0 could be had",
+    "asks for node 24, but only 22.1.0 is available",
     "asks for redis 7, which is missing",
     "The folder is not set up.",
     "are set to use, and example.com, localhost:5432.",

@@ -7,7 +7,7 @@ import { bullets, formatDuration, paragraphs, withRest } from "../../threads/wor
 
 const MAX_HOSTS = 50;
 
-export interface Machine {
+interface Machine {
   confined: boolean;
   /** The hosts that this turn may reach, besides the package registries. */
   hosts: string[];
@@ -42,7 +42,7 @@ function describeVersions(environment: ProvidedEnvironment | undefined): string[
     ...(present.length > 0 ? [`Provided for this project: ${present.join(", ")}.`] : []),
     ...substitutes.map(
       ({ name, wanted, used }) =>
-        `The project asks for ${name} ${wanted}, ${used ? `but only ${used} could be had` : "which is missing here"}.`,
+        `The project asks for ${name} ${wanted}, ${used ? `but only ${used} is available` : "which is missing here"}.`,
     ),
   ];
 }

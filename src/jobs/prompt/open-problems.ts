@@ -9,7 +9,7 @@ import { fetchBotFindings } from "../deliver/bot-reviews.ts";
 import { fetchFailures } from "./feedback.ts";
 import { fetchOpenReviews } from "./open-reviews.ts";
 
-export interface OpenProblems {
+interface OpenProblems {
   /** A section of the prompt. */
   text: string;
   /** Those that the agent is to answer. */

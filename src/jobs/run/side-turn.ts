@@ -32,7 +32,7 @@ interface Start {
   conversation?: Conversation;
 }
 
-export interface SideTurn {
+interface SideTurn {
   kind: SideTurnKind;
   /** Its name in the ledger: unique within the issue, and the same for every try. */
   run: string;
@@ -44,7 +44,7 @@ export interface SideTurn {
   isWanted(this: void, issue: Issue): boolean;
 }
 
-export type SideTurnResult =
+type SideTurnResult =
   /** The job must return `result`, and then runs again, perhaps on another worker. */
   | { kind: "later"; result: JobResult }
   /** `text` is the agent's last message. If it `failed`, `text` is Markdown that tells people why. */

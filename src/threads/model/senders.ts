@@ -3,7 +3,7 @@
 export const COPPICE = "Coppice";
 const AUTOMATIC = ["fix", "ownership", "results", "weakened"];
 
-export const agentOf = ({ thread, repository }: { thread: string; repository?: string }) =>
+const agentOf = ({ thread, repository }: { thread: string; repository?: string }) =>
   `the agent of thread ${repository ? `${repository}#` : ""}${thread}`;
 
 export const scheduleNamed = (name: string) => `the schedule \`${name}\``;

@@ -2,7 +2,7 @@
 
 import type { Usage } from "../../model/usage.ts";
 
-export interface DigestPull {
+interface DigestPull {
   pull: number;
   /** Empty for a person's PR whose title is not known. */
   title: string;

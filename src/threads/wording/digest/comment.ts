@@ -27,7 +27,7 @@ export const NO_WORK_ON_DIGEST =
 export const ISSUES_ARE_OFF =
   "Issues are turned off in this repository. Turn them on in its settings on GitHub.";
 
-export interface CommentSettings {
+interface CommentSettings {
   /** The address to which a number is added. */
   issuesUrl: string;
   timezone: string;

@@ -72,7 +72,7 @@ export const PROBLEMS = {
       "plan",
       `A plan of ${formatCount(tasks.length, "task")} waits for approval: ${someNames(tasks.map(({ id }) => id))}.`,
       action("/plan go", "starts it"),
-      action("/plan <text>", "has it changed"),
+      action("/plan <text>", "asks for changes"),
     ),
   noPlan: (quote: string | undefined): Problem => ({
     ...problem("plan", "The planner has no plan to approve.", action("/plan <text>", "asks for one")),
@@ -149,7 +149,7 @@ export const PROBLEMS = {
 export const UNDER_WAY = {
   thread: (state: State) => `Its thread is ${code(state)}.`,
   unchecked: "Its latest commit is not checked yet.",
-  newCommits: "It has got new commits since it joined the landing queue.",
+  newCommits: "It has had new commits since it joined the landing queue.",
   ci: "It waits for CI.",
   review: "An agent is reviewing it.",
   draft: "It is a draft.",
