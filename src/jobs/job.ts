@@ -63,6 +63,12 @@ export function redirectIfTagsMissing({ tags }: WorkerContext, needed: string[],
     : { wait: 0, needs: buildWorkerNeeds(needed, harness) };
 }
 
+/** The result that sends the job to a worker that has the harness. */
+export const redirectToHarness = (tags: string[], harness: string) => ({
+  wait: 500,
+  needs: buildWorkerNeeds(tags, harness),
+});
+
 /** The thread cannot go on until a person acts. The message is Markdown, and says what to do. */
 export class NeedsHumanError extends Error {
   constructor(

@@ -1,15 +1,15 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { findParent } from "../../threads/issue/children.ts";
-import type { Agent, Thread } from "../../threads/model/documents.ts";
+import type { Thread } from "../../threads/model/documents.ts";
 import { activeRun, getNextAction, runName } from "../../threads/model/state.ts";
-import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
+import { getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { mergeToFinish } from "../../threads/wording/merging.ts";
 import { explainFailure, failThread, issueEffect } from "../effect.ts";
 import { fetchAgentSettings, fetchThreadSettings } from "../init/settings.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { fetchOpenBlockers } from "../issue/recheck.ts";
-import { type IssueJob, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
+import { type IssueJob, redirectIfTagsMissing, redirectToHarness, type WorkerContext } from "../job.ts";
 import { buildPrompt } from "../prompt/prompt.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { ensureMergeBegun } from "../work/pending-merge.ts";
@@ -22,12 +22,6 @@ import { takePullSlot } from "./open-pr-slots.ts";
 import { restoreCheckpoint, recover } from "./recovery.ts";
 import { readPermissions } from "./roles.ts";
 import { fetchStartingPoint } from "./starting-point.ts";
-
-/** The result that sends the job to a worker that has the harness. */
-const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agent) => ({
-  wait: 500,
-  needs: buildWorkerNeeds(getRequiredTags(issue.config, thread), harness),
-});
 
 const repeatIfRunnable = (job: IssueJob) => (getNextAction(job.thread) === "run" ? { wait: 0 } : undefined);
 
@@ -47,7 +41,7 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   if (!message || getNextAction(job.thread) !== "run") return;
   const agent = message.agent ?? job.thread.agent;
   const harness = await findHarness(job, worker, agent);
-  if (!harness) return redirectToHarness(job, agent);
+  if (!harness) return redirectToHarness(getRequiredTags(job.issue.config, job.thread), agent.harness);
 
   if (!job.issue.isPull && mayBeBlocked(job.thread)) {
     const names = await fetchOpenBlockers(job, job.thread);

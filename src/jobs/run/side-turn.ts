@@ -5,11 +5,11 @@ import { succeeded } from "../../sandbox/contract.ts";
 import type { Agent, BudgetLimit, Conversation, Issue, Work } from "../../threads/model/documents.ts";
 import { type SideTurnKind, scratchName } from "../../threads/model/state.ts";
 import type { Usage } from "../../threads/model/usage.ts";
-import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
+import { getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { formatTime, paragraphs } from "../../threads/wording/format.ts";
 import { agentFailed, formatLog, NOT_METERED } from "../../threads/wording/notices.ts";
 import { budgetUsed, formatRaiseCommand } from "../../threads/wording/spending.ts";
-import { type IssueJob, redirectIfTagsMissing } from "../job.ts";
+import { type IssueJob, redirectIfTagsMissing, redirectToHarness } from "../job.ts";
 import type { Prompt } from "../prompt/delivery.ts";
 import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { buildSetup } from "../repo/toolchains.ts";
@@ -66,7 +66,7 @@ export async function takeSideTurn(job: IssueJob, repo: RepoMirror, turn: SideTu
   });
   const tags = getRequiredTags(settings.config, job.threadIfAny);
   const harness = await findHarness(job, worker, agent);
-  if (!harness) return { kind: "later", result: { wait: 500, needs: buildWorkerNeeds(tags, agent.harness) } };
+  if (!harness) return { kind: "later", result: redirectToHarness(tags, agent.harness) };
   const redirect = redirectIfTagsMissing(worker, tags, agent.harness);
   if (redirect) return { kind: "later", result: redirect };
 
