@@ -172,3 +172,10 @@ test("the cache drops what was used longest ago, and what can never fit", async 
   expect([one, two, three].map(project.timesRun)).toEqual([1, 1, 1]);
   expect(readdirSync(join(project.directory, "cache"))).toHaveLength(2);
 });
+
+test("a worktree that was left before its setup began still needs it", async ({ project }) => {
+  const base = await project.commit({ a: "1\n" });
+  const setup = { command: "touch built" };
+  const { token } = await project.open(base, { setup });
+  expect(await project.open(base, { token, setup })).toMatchObject({ reused: true, needsSetUp: true });
+});
