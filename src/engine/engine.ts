@@ -15,6 +15,7 @@ import { Inbox } from "./inbox.ts";
 import { Cache } from "./cache.ts";
 import { RateLimiter } from "./limits/rate-limiter.ts";
 import { Outbox, type Pending } from "./queue/outbox.ts";
+import { fenced } from "./queue/lease-guard.ts";
 import { Admission } from "./queue/admission.ts";
 import { OpenPullSlots } from "./limits/open-pr-slots.ts";
 import { PushChannel } from "./redis/push-channel.ts";
@@ -109,8 +110,9 @@ export class Engine extends Records {
     return engine;
   }
 
-  archive(key: IssueKey, thread: string): Archive {
-    return new Archive(this.bulk, key, thread, this.archiveLimit);
+  /** A write takes several commands, and a lease may end between them. So each command checks `lost`. */
+  archive(key: IssueKey, thread: string, lost?: AbortSignal): Archive {
+    return new Archive(lost ? fenced(this.bulk, lost) : this.bulk, key, thread, this.archiveLimit);
   }
 
   /** The document that an issue or a PR belongs to. A thread's PR belongs to its issue's. */

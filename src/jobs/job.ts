@@ -202,7 +202,7 @@ export class IssueJob extends Job {
   }
 
   get archive() {
-    return this.engine.archive(this.issue.key, this.thread.id);
+    return this.engine.archive(this.issue.key, this.thread.id, this.claim.lost);
   }
 
   async dispatch(input: Input) {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { gzipSync } from "node:zlib";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { EFFECTS } from "../../src/effects.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
@@ -59,6 +60,16 @@ test("whoever has lost a lease can neither change the document nor finish the ef
   await outbox.release(old, version);
   expect(await outbox.renew(next)).toBe(true);
   expect((await store.read(KEY)).threads[0].hold).toBeUndefined();
+});
+
+test("a lease that ends in the middle of a checkpoint leaves the rest of it unwritten", async () => {
+  const engine = await openEngine(server);
+  const lease = new AbortController();
+  const checkpoint = { conversation: gzipSync("Hello"), processes: [] };
+  const writing = engine.archive(KEY, "12-a", lease.signal).putCheckpoint(1, checkpoint);
+  lease.abort(new LeaseLostError());
+  await expect(writing).rejects.toThrow(LeaseLostError);
+  expect(await redis.keys("coppice:archive:*")).toEqual([]);
 });
 
 test("an effect that is added again while it runs, runs once more", async () => {
