@@ -30,15 +30,14 @@ export const WHY_NOT_REVIEWED = {
 };
 
 /** The status of a PR that is being reviewed, or waits for its first review. */
-export function explainAgentReview({
-  review,
-  firstReview,
-  pull,
-}: Pick<Thread, "review" | "firstReview" | "pull">) {
+export function explainAgentReview(
+  { review, firstReview, pull }: Pick<Thread, "review" | "firstReview" | "pull">,
+  pullName = `#${review?.pull}`,
+) {
   const draft = pull?.isDraftByCoppice ? " Until then, it is a draft." : "";
   const then = firstReview ? ` Human reviewers are asked after that.${draft}` : "";
   if (review) {
-    const what = `${formatAgent(review.agent)} is reviewing commit ${shortSha(review.commit)} of #${review.pull}`;
+    const what = `${formatAgent(review.agent)} is reviewing commit ${shortSha(review.commit)} of ${pullName}`;
     return `${what}${firstReview ? ", and the agent that wrote it will answer the findings" : ""}.${then} \`/stop\` ends the review.`;
   }
   if (firstReview === "due")

@@ -1,14 +1,14 @@
 // The status in the description of a thread's PR. Each change costs an edit, so it shows states and no progress. It
 // may end up in a commit message, so it is short and repeats nothing of the description.
 
-import { formatHeadline, isGreen } from "../../../checks/verdict.ts";
+import { isGreen } from "../../../checks/verdict.ts";
 import { disableTriggers } from "../../../text/triggers.ts";
 import type { Issue, Thread } from "../../model/documents.ts";
 import { getFamily, getNextAction, getState, getUsage } from "../../model/state.ts";
 import { getRequiredTags } from "../../model/worker-needs.ts";
 import { withCommandForm } from "../comments.ts";
 import { paragraphs } from "../format.ts";
-import { adviseMerge } from "../next-step.ts";
+import { explainReview } from "../next-step.ts";
 import { togetherSection } from "../repository/batch.ts";
 import { formatCost } from "../spending.ts";
 import { explainState } from "../status.ts";
@@ -38,21 +38,12 @@ export const REPLACED_STATUS = paragraphs(
 function explain({ config, key }: Issue, thread: Thread, isPlain: boolean): string {
   if (getState(thread) === "working" && getNextAction(thread) !== "idle")
     return `New work is being done or checked, and is then pushed here. #${key.number} shows the progress.`;
-  const reason = explainState(thread, getRequiredTags(config, thread));
+  if (getNextAction(thread) !== "idle") return explainState(thread, getRequiredTags(config, thread));
   const { verdict } = thread.checks;
-  if (getNextAction(thread) !== "idle" || !verdict) return reason;
-  // The description begins with this headline.
-  const headline =
-    isGreen(verdict) && formatEvidenceSection(verdict, config) && `${formatHeadline(verdict)}. `;
-  const isRepeated = headline && reason.startsWith(headline) && !reason.startsWith(`${headline}But `);
-  const self = `#${thread.pull?.number}`;
-  const news = isRepeated ? reason.slice(headline.length) : reason;
-  // The PR is opened with its status, before it has a number.
-  return (isPlain ? news.replace(adviseMerge(self), LASTING_ADVICE) : news)
-    .replace(` The description of ${self} says what to do.`, "")
-    .replaceAll(new RegExp(`(^|\\. )?${self}\\b`, "g"), (_, start?: string) =>
-      start === undefined ? "this pull request" : `${start}This pull request`,
-    );
+  return explainReview(thread, {
+    hasHeadline: Boolean(verdict && isGreen(verdict) && formatEvidenceSection(verdict, config)),
+    mergeAdvice: isPlain ? LASTING_ADVICE : undefined,
+  });
 }
 
 export function formatPullStatus(issue: Issue, thread: Thread, { isBrief = false } = {}): string {
