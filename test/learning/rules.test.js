@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { applyToLearning } from "../../src/threads/learning/proposals.ts";
-import { asRule, formatRule, parseAnswer } from "../../src/threads/learning/rule.ts";
+import { asRule, formatRule, parseRuleAnswer } from "../../src/threads/learning/rule.ts";
 import {
   addRule,
   carryRules,
@@ -30,7 +30,7 @@ test.each([
   ["No rule: It was a typo.", { why: "It was a typo." }],
   ["Done.", { why: "Done." }],
   [`Rule: ${"x".repeat(301)}`, { why: "x".repeat(301) }],
-])("an agent's message %j is read", (message, answer) => expect(parseAnswer(message)).toEqual(answer));
+])("an agent's message %j is read", (message, answer) => expect(parseRuleAnswer(message)).toEqual(answer));
 
 test.each([
   ["Import @acme/ui, see `@x`, mail a@b.example.", "Import `@acme/ui`, see `@x`, mail a@b.example."],

@@ -1,7 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { decide } from "../../src/commands/shared/decide.ts";
 import { getState, getUsage } from "../../src/threads/model/state.ts";
-import { isClean, MAX_INLINE_FINDINGS, parseAnswer, placeFindings } from "../../src/threads/review/answer.ts";
+import {
+  isClean,
+  MAX_INLINE_FINDINGS,
+  parseReviewAnswer,
+  placeFindings,
+} from "../../src/threads/review/answer.ts";
 import { chooseReviewer } from "../../src/threads/review/reviewer.ts";
 import { listReviewEffects } from "../../src/threads/review/rules.ts";
 import { PAIR, PlanSimulation } from "../plans/plan-simulation.js";
@@ -14,7 +19,7 @@ describe("a reviewer's answer", () => {
     ["## `./a/b.js:12-15`", "a/b.js", "Wrong."],
     ["#### **/workspace/a b.js:L12** — Off by one", "a b.js", "Off by one\nWrong."],
   ])("has a finding under %s", (heading, path, text) => {
-    expect(parseAnswer(`So.\r\n${heading}\r\nWrong.`)).toEqual({
+    expect(parseReviewAnswer(`So.\r\n${heading}\r\nWrong.`)).toEqual({
       summary: "So.",
       findings: [{ path, line: 12, text }],
     });
@@ -22,14 +27,16 @@ describe("a reviewer's answer", () => {
 
   test("keeps code and other headings where they are", () => {
     const text = "See:\n````\n```\n### b.js:2\n````\n### Notes\nMore.";
-    expect(parseAnswer(`### a.js:1\n${text}`).findings).toEqual([{ path: "a.js", line: 1, text }]);
+    expect(parseReviewAnswer(`### a.js:1\n${text}`).findings).toEqual([{ path: "a.js", line: 1, text }]);
   });
 
   test.each([
     ["**No findings.** I ran the tests.", true],
     ["1. a.js is wrong, and has no findings heading.", false],
     ["No findings but this.\n### a.js:1\nWrong.", false],
-  ])("is clean only if it says so: %j", (text, clean) => expect(isClean(parseAnswer(text))).toBe(clean));
+  ])("is clean only if it says so: %j", (text, clean) =>
+    expect(isClean(parseReviewAnswer(text))).toBe(clean),
+  );
 
   test("is inline only on lines of the diff, and only so often", () => {
     const patches = new Map([["a.js", "@@ -1,2 +4,3 @@\n x\n@@ -20 +30 @@\n+y\n@@ -40,2 +39,0 @@"]]);
@@ -89,7 +96,7 @@ describe("a first review", () => {
 
   function post(simulation) {
     const { id, pull } = simulation.thread(0).review;
-    const answered = { type: "review-answered", id, pull, answer: parseAnswer("Wrong."), usage };
+    const answered = { type: "review-answered", id, pull, answer: parseReviewAnswer("Wrong."), usage };
     const posted = { type: "review-posted", id, findings: { supportingText: "Wrong." } };
     for (const event of [answered, answered, posted, posted]) simulation.apply(event);
   }

@@ -4,7 +4,7 @@ import { issueEffect, replyWithFailure } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchLandableStack } from "./stack.ts";
 
-async function fetchBase(job: IssueJob, pull?: number): Promise<string> {
+async function fetchQueueBranch(job: IssueJob, pull?: number): Promise<string> {
   const repository = await job.repository();
   const settings = { defaultBranch: await repository.defaultBranch(), config: job.issue.config };
   return (await fetchLandableStack(repository, await fetchTrackedPulls(job), pull, settings)).base;
@@ -24,7 +24,7 @@ export const landingStopEffect = issueEffect<"landing-stop">({
         queue.requests.some((request) => request.replyTo.number === replyTo.number) ||
         getEntry(queue, (pull ?? replyTo).number),
     );
-    const base = own?.base ?? (await fetchBase(job, pull?.number));
+    const base = own?.base ?? (await fetchQueueBranch(job, pull?.number));
     const issue = job.issue.key.number;
     const stop = { id: `${issue}-${id}`, by, issue, replyTo };
     await job.dispatchToRepository(

@@ -22,7 +22,7 @@ export interface Base {
 }
 
 /** Rules go to the branch from which agents start, since that is where their prompts get them. */
-export async function fetchBase(
+export async function fetchRulesBase(
   repo: RepoMirror,
   { config, defaultBranch }: RepoSettings,
   branch = config.base ?? defaultBranch,

@@ -13,7 +13,7 @@ import { openJobMirror, type RepoMirror, type RepoSettings } from "../repo/repo-
 import { fetchSecrets } from "../repo/secrets.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { confirmHead, fetchKnownPull, fetchUnknownPull, openPull, push, refuseIfPurged } from "./branch.ts";
-import { catchUp, commitRule, fetchBase } from "./commits.ts";
+import { catchUp, commitRule, fetchRulesBase } from "./commits.ts";
 
 async function lookUpRule({ mirror }: RepoMirror, commit: string, rule: string) {
   const { path, content } = await findInstructions(mirror, commit);
@@ -42,7 +42,7 @@ async function proposeRule(
 ): Promise<string> {
   const { rule, source, by } = proposed;
   const open = known ?? (await fetchUnknownPull(repo));
-  const base = await fetchBase(repo, settings, open?.base);
+  const base = await fetchRulesBase(repo, settings, open?.base);
   const leak = await findLeak(repo, rule, base.commit);
   if (leak) return words.ruleHoldsSecret(leak);
   const inBase = await lookUpRule(repo, base.commit, rule);
@@ -74,7 +74,7 @@ async function proposeRule(
 
 /** Keeps the PR fit to merge after a push to its branch or its base. */
 async function keepMergeable(repo: RepoMirror, settings: RepoSettings, pull: RulesPull): Promise<void> {
-  const [tip, base] = [await repo.fetchTip(pull.branch), await fetchBase(repo, settings, pull.base)];
+  const [tip, base] = [await repo.fetchTip(pull.branch), await fetchRulesBase(repo, settings, pull.base)];
   if (!tip) return;
   const { head } = await catchUp(repo, settings, { head: tip, base, willPush: false });
   if (head === tip) return;

@@ -1,6 +1,6 @@
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { getFullName } from "../../github/repository.ts";
-import { parseAnswer } from "../../threads/learning/rule.ts";
+import { parseRuleAnswer } from "../../threads/learning/rule.ts";
 import type { Lesson } from "../../threads/model/documents.ts";
 import { workAt } from "../../threads/model/state.ts";
 import { askForRule } from "../../threads/wording/prompts/learn.ts";
@@ -11,7 +11,7 @@ import { describeGuidance } from "../prompt/checkout.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { finalizeUsage } from "../run/meter.ts";
 import { takeSideTurn } from "../run/side-turn.ts";
-import { fetchBase, findEditableInstructions } from "./commits.ts";
+import { fetchRulesBase, findEditableInstructions } from "./commits.ts";
 import { fetchSupportingText } from "./discussion.ts";
 
 const getRunName = ({ id }: Lesson) => `learn-${id}`;
@@ -26,7 +26,7 @@ async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult
   if (!lesson.text && !supportingText) return job.dispatch({ ...ended, result: { reply: NOTHING_TO_LEARN } });
   const repo = await openJobMirror(job, worker);
   const settings = await repo.fetchSettings();
-  const base = await fetchBase(repo, settings);
+  const base = await fetchRulesBase(repo, settings);
   // Nothing is spent on a rule that could not be added.
   await findEditableInstructions(repo.mirror, base.commit, settings.config);
 
@@ -47,7 +47,7 @@ async function wordRule(job: IssueJob, worker: WorkerContext): Promise<JobResult
     },
   });
   if (turn.kind === "later") return turn.result;
-  const answer = turn.kind === "done" ? parseAnswer(turn.text) : { reply: ruleNotWorded(turn.text) };
+  const answer = turn.kind === "done" ? parseRuleAnswer(turn.text) : { reply: ruleNotWorded(turn.text) };
   const result = "why" in answer ? { reply: noRuleFound(answer.why) } : answer;
   await job.dispatch({ ...ended, usage: turn.usage, result });
 }

@@ -3,7 +3,7 @@ import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { ReviewAnswer } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import type { Usage } from "../../threads/model/usage.ts";
-import { parseAnswer, placeFindings } from "../../threads/review/answer.ts";
+import { parseReviewAnswer, placeFindings } from "../../threads/review/answer.ts";
 import { findReview } from "../../threads/review/rules.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
@@ -54,7 +54,7 @@ async function runReview(
   const { text, usage } = turn;
   if (turn.kind === "failed") return fail(job, effect, text, usage);
   if (!text.trim()) return fail(job, effect, "The agent ended without a word.", usage);
-  const answer = await placeInDiff(repo.mirror, base.commit, commit, parseAnswer(text));
+  const answer = await placeInDiff(repo.mirror, base.commit, commit, parseReviewAnswer(text));
   await job.dispatch({ type: "review-answered", id, pull: number, answer, usage });
 }
 

@@ -22,7 +22,7 @@ export function asRule(text: string): string | undefined {
 }
 
 /** Reads the last line `Rule: …` or `No rule: …` of an agent's message. */
-export function parseAnswer(message: string): { rule: string } | { why: string } {
+export function parseRuleAnswer(message: string): { rule: string } | { why: string } {
   const [, no, text = message] = [...message.matchAll(ANSWER)].at(-1) ?? [];
   const rule = !no && text !== message && asRule(visibleText(text));
   return rule ? { rule } : { why: text };

@@ -14,7 +14,7 @@ const FENCE = /^\s*(`{3,}|~{3,})/;
 const NO_FINDINGS = /^[\W_]*no findings\b/im;
 
 /** Splits a reviewer's last message at its findings. What is no finding stays in the summary, so nothing is lost. */
-export function parseAnswer(answer: string): ReviewAnswer {
+export function parseReviewAnswer(answer: string): ReviewAnswer {
   const summary: string[] = [];
   const sections: { path: string; line: number; lines: string[] }[] = [];
   let fence: string | undefined;
