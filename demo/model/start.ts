@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
+import { type Paced, send } from "./pace.ts";
 import { anthropic } from "./providers/anthropic.ts";
 import { gemini } from "./providers/gemini.ts";
 import { openai } from "./providers/openai.ts";
@@ -29,7 +30,7 @@ export interface ModelRequest {
 
 /** `limitedUntil` is in milliseconds since 1970. Many `inputTokens` make a harness compact its conversation. */
 export type Reply =
-  | (({ text: string } | Call | Action) & { inputTokens?: number })
+  | (({ text: string } | Call | Action) & { inputTokens?: number } & Paced)
   | ApiFailure
   | { limitedUntil: number };
 
@@ -54,7 +55,7 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
   const requests: ModelRequest[] = [];
   const served: ScriptedModel["served"] = [];
 
-  async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<HttpReply> {
+  async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<HttpReply & Paced> {
     const { headers, method } = request;
     if (!provider.getKeys(headers, url).includes(key)) return provider.refuse(provider.badKey);
     const parsed = method === "POST" ? provider.read(url, anyObject.parse(await json(request))) : undefined;
@@ -76,10 +77,9 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     const reply = await script(modelRequest);
     if ("status" in reply) return provider.refuse(reply);
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
-    return answerWith(
-      "text" in reply || "tool" in reply ? reply : toToolCall(reply, tools),
-      reply.inputTokens,
-    );
+    const { pace, ...rest } = reply;
+    const said = "text" in rest || "tool" in rest ? rest : toToolCall(rest, tools);
+    return { ...answerWith(said, reply.inputTokens), pace };
   }
 
   const server = createServer((request, response) => {
@@ -88,7 +88,7 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     void answer(provider, url, request)
       // As a 400, so that no harness tries a broken script again and again.
       .catch((error) => provider.refuse({ status: 400, error: String(error) }))
-      .then(({ status, headers, text }) => response.writeHead(status, headers).end(text));
+      .then((reply) => send(response, reply));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = z.object({ port: z.number() }).parse(server.address());

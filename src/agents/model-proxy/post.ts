@@ -12,6 +12,8 @@ interface PostRequest {
   signal: AbortSignal;
   /** Called once all of the request has left this machine. */
   onSent?(this: void): void;
+  /** Called whenever a part of the response arrives. */
+  onData?(this: void): void;
 }
 
 export interface PostResponse {
@@ -26,7 +28,7 @@ export interface PostResponse {
  * `onSent`, and because undici would add about 16 MB to every worker.
  */
 export async function post(
-  { url, headers, body, signal, onSent }: PostRequest,
+  { url, headers, body, signal, onSent, onData }: PostRequest,
   env: EnvVars,
 ): Promise<PostResponse> {
   signal.throwIfAborted();
@@ -39,6 +41,13 @@ export async function post(
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     request.on("response", resolve).on("error", reject).end(body, onSent);
   });
+  if (onData) {
+    const { socket } = response;
+    onData();
+    // A listener on the response itself would start it flowing, before the caller reads it.
+    socket.on("data", onData);
+    response.once("close", () => socket.off("data", onData));
+  }
   return {
     status: response.statusCode ?? 502,
     headers: response.headers,

@@ -20,6 +20,8 @@ export interface SendSettings {
   env: EnvVars;
   delays: number[];
   onNotice(this: void, text: string): void;
+  /** Called whenever the provider sends anything. */
+  onData?(this: void): void;
 }
 
 /** `text` holds no secret. */
@@ -77,7 +79,7 @@ export async function sendWithRetry(
 /** After a refusal, it sends again only if the account has a newer credential. Status 0 means no answer. */
 async function sendOnce(
   request: ModelRequest,
-  { account, env }: SendSettings,
+  { account, env, onData }: SendSettings,
   signal: AbortSignal,
   refusal?: FailedRequest,
 ): Promise<SendResult> {
@@ -92,7 +94,7 @@ async function sendOnce(
     if (refusal && credential.secret === refusal.credential?.secret) return refusal;
 
     const headers = { ...request.headers, ...credential.headers };
-    const answer = await post({ ...request, headers, signal, onSent: () => (delivered = true) }, env);
+    const answer = await post({ ...request, headers, signal, onData, onSent: () => (delivered = true) }, env);
     if (answer.status < 300) return { kind: "reply", answer, credential };
     const text = await readStart(answer.body, MAX_ERROR_LENGTH);
     const reply = { status: answer.status, headers: answer.headers };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { optional } from "./builders.ts";
+import { checkEffort, effort } from "./effort.ts";
 import { dollarsOrZero } from "./units.ts";
 
 export const APIS = ["anthropic", "openai", "gemini"] as const;
@@ -66,6 +67,7 @@ const account = z
 
 const common = {
   model: optional(z.string().min(1), "Used unless the thread names one", "The harness's own"),
+  effort,
   env: env.describe("Variables with their values. They are not concealed."),
   mounts: folders.describe("Folders that it may read, as absolute paths"),
   hosts: hosts.describe("Hosts that it may reach, besides [the allow-list](sandbox.md#the-allow-list)"),
@@ -85,7 +87,7 @@ const common = {
     .describe("With `ask`, it asks for [permission](harnesses.md#permissions), whatever a repository says"),
 };
 
-export const harnessSchema = z.discriminatedUnion("type", [
+const entry = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.enum(["command", "acp"]).describe("`command` for any program, or `acp` for any ACP agent"),
     command: command.describe("The program and its arguments"),
@@ -97,6 +99,8 @@ export const harnessSchema = z.discriminatedUnion("type", [
     ...common,
   }),
 ]);
+
+export const harnessSchema = entry.superRefine(checkEffort);
 
 export const mcpServerSchema = z.union([
   z.strictObject({
