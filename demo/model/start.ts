@@ -6,8 +6,9 @@ import { type Paced, send } from "./pace.ts";
 import { anthropic } from "./providers/anthropic.ts";
 import { gemini } from "./providers/gemini.ts";
 import { openai } from "./providers/openai.ts";
-import type { HttpReply, Call, Part, Provider, ApiFailure } from "./providers/provider.ts";
+import type { HttpReply, Call, Part, Provider, ApiFailure, Said } from "./providers/provider.ts";
 import { TOKENS } from "./providers/provider.ts";
+import { hasForeignSeal, newSeal } from "./seals.ts";
 import { toToolCall } from "./tools/list.ts";
 import type { Action } from "./tools/tool-set.ts";
 
@@ -28,9 +29,12 @@ export interface ModelRequest {
   tools: string[];
 }
 
-/** `limitedUntil` is in milliseconds since 1970. Many `inputTokens` make a harness compact its conversation. */
+/**
+ * `limitedUntil` is in milliseconds since 1970. Many `inputTokens` make a harness compact its conversation. A reply that
+ * `thinks` binds the conversation to this model's key.
+ */
 export type Reply =
-  | (({ text: string } | Call | Action) & { inputTokens?: number } & Paced)
+  | (({ text: string } | Call | Action) & { inputTokens?: number; thinks?: boolean; usage?: object } & Paced)
   | ApiFailure
   | { limitedUntil: number };
 
@@ -63,7 +67,8 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     if ("status" in parsed) return parsed;
 
     const { model, body, parts, tools, wantsJson } = parsed;
-    const answerWith = (reply: { text: string } | Call, inputTokens = TOKENS.input) => {
+    if (hasForeignSeal(body, key)) return provider.refuse(provider.badSeal);
+    const answerWith = (reply: Said, inputTokens = TOKENS.input) => {
       const sent = parsed.answerWith(reply, inputTokens);
       served.push({ api: provider.api, model });
       return sent;
@@ -79,7 +84,8 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
     const { pace, ...rest } = reply;
     const said = "text" in rest || "tool" in rest ? rest : toToolCall(rest, tools);
-    return { ...answerWith(said, reply.inputTokens), pace };
+    const seal = reply.thinks ? newSeal(key) : undefined;
+    return { ...answerWith({ ...said, seal, usage: reply.usage }, reply.inputTokens), pace };
   }
 
   const server = createServer((request, response) => {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { HttpReply, Call, Part, Provider, ApiFailure } from "./provider.ts";
+import type { HttpReply, Said, Part, Provider, ApiFailure } from "./provider.ts";
 import { getBearerToken, jsonReply, newId, secondsUntil, streamReply, TOKENS } from "./provider.ts";
 
 const block = z.object({
@@ -32,6 +32,7 @@ export const anthropic: Provider = {
   paths: /^\/v1\/messages/,
   getKeys: (headers) => [headers["x-api-key"], getBearerToken(headers)],
   badKey: { status: 401, error: "The key is not valid." },
+  badSeal: { status: 400, error: "messages.1.content.0: Invalid `signature` in `thinking` block" },
   read({ pathname }, body) {
     if (pathname === "/v1/messages/count_tokens") return jsonReply({ input_tokens: TOKENS.input });
     if (pathname !== "/v1/messages") return undefined;
@@ -74,12 +75,7 @@ function getText(part: Block): string {
   return part.text ?? toBlocks(part.content).map(getText).join("\n");
 }
 
-function answerWith(
-  model: string,
-  stream: boolean,
-  reply: { text: string } | Call,
-  inputTokens: number,
-): HttpReply {
+function answerWith(model: string, stream: boolean, reply: Said, inputTokens: number): HttpReply {
   const usage = { input_tokens: inputTokens, output_tokens: TOKENS.output };
   const id = newId();
   const call = "tool" in reply && {
@@ -91,18 +87,28 @@ function answerWith(
   const text = "text" in reply ? reply.text : "";
   const head = { id: `msg_${id}`, type: "message", role: "assistant", model, usage };
   const stop = { stop_reason: call ? "tool_use" : "end_turn", stop_sequence: null };
-  if (!stream) return jsonReply({ ...head, ...stop, content: [call || { type: "text", text }] });
+  const end = { usage: { ...usage, ...reply.usage } };
+  const thoughts = reply.seal ? [{ type: "thinking", thinking: "Let me see.", signature: reply.seal }] : [];
+  if (!stream)
+    return jsonReply({ ...head, ...stop, ...end, content: [...thoughts, call || { type: "text", text }] });
 
   const opening = call ? { ...call, input: {} } : { type: "text", text: "" };
   const delta = call
     ? { type: "input_json_delta", partial_json: JSON.stringify(call.input) }
     : { type: "text_delta", text };
+  const index = thoughts.length;
   return streamReply([
     { type: "message_start", message: { ...head, content: [], stop_reason: null, stop_sequence: null } },
-    { type: "content_block_start", index: 0, content_block: opening },
-    { type: "content_block_delta", index: 0, delta },
-    { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: stop, usage },
+    ...thoughts.flatMap(({ type, thinking, signature }) => [
+      { type: "content_block_start", index: 0, content_block: { type, thinking: "", signature: "" } },
+      { type: "content_block_delta", index: 0, delta: { type: "thinking_delta", thinking } },
+      { type: "content_block_delta", index: 0, delta: { type: "signature_delta", signature } },
+      { type: "content_block_stop", index: 0 },
+    ]),
+    { type: "content_block_start", index, content_block: opening },
+    { type: "content_block_delta", index, delta },
+    { type: "content_block_stop", index },
+    { type: "message_delta", delta: stop, ...end },
     { type: "message_stop" },
   ]);
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { HttpReply, Call, Part, Provider, ApiFailure } from "./provider.ts";
+import type { HttpReply, Said, Part, Provider, ApiFailure } from "./provider.ts";
 import { getBearerToken, jsonReply, newId, secondsUntil, streamReply, TOKENS } from "./provider.ts";
 
 const part = z.object({
@@ -42,6 +42,7 @@ export const gemini: Provider = {
   ],
   // Unlike the others, it calls a bad key a bad request.
   badKey: { status: 400, error: { type: "API_KEY_INVALID", message: "API key not valid." } },
+  badSeal: { status: 400, error: "Corrupted thought signature." },
   read({ pathname, searchParams }, body) {
     const [, model, method] = ROUTE.exec(pathname) ?? [];
     if (model === undefined) return undefined;
@@ -76,14 +77,17 @@ function toPart(role: string, { text, functionCall, functionResponse }: z.output
   return { kind: "result", text: texts.join("\n") };
 }
 
-function buildResponse(model: string, reply: { text: string } | Call, inputTokens: number) {
-  const sent = "text" in reply ? reply : { functionCall: { name: reply.tool, args: reply.input } };
+function buildResponse(model: string, reply: Said, inputTokens: number) {
+  const said =
+    "text" in reply ? { text: reply.text } : { functionCall: { name: reply.tool, args: reply.input } };
+  const sent = { ...said, thoughtSignature: reply.seal };
   return {
     candidates: [{ content: { role: "model", parts: [sent] }, finishReason: "STOP", index: 0 }],
     usageMetadata: {
       promptTokenCount: inputTokens,
       candidatesTokenCount: TOKENS.output,
       totalTokenCount: inputTokens + TOKENS.output,
+      ...reply.usage,
     },
     modelVersion: model,
     responseId: newId(),

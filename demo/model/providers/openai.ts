@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { HttpReply, Call, Part, Provider, ApiFailure } from "./provider.ts";
+import type { HttpReply, Said, Part, Provider, ApiFailure } from "./provider.ts";
 import { getBearerToken, jsonReply, newId, secondsUntil, streamReply, TOKENS } from "./provider.ts";
 
 const tool = z.object({
@@ -51,6 +51,10 @@ export const openai: Provider = {
   paths: /\/responses(\/|$)/,
   getKeys: (headers) => [getBearerToken(headers)],
   badKey: { status: 401, error: "The key is not valid." },
+  badSeal: {
+    status: 400,
+    error: { type: "invalid_encrypted_content", message: "The encrypted content could not be verified." },
+  },
   read({ pathname }, body) {
     if (!pathname.endsWith("/responses")) return undefined;
     const { model, input, tools, text, stream } = request.parse(body);
@@ -100,7 +104,7 @@ function getTexts(parts: z.output<typeof content>): string[] {
 }
 
 /** The complete output item, the fields that are empty when its stream starts, and the events that fill them. */
-function buildOutput(reply: { text: string } | Call) {
+function buildOutput(reply: Said) {
   const id = newId();
   if ("text" in reply) {
     const content = [{ type: "output_text", text: reply.text, annotations: [] }];
@@ -131,12 +135,7 @@ function buildOutput(reply: { text: string } | Call) {
   };
 }
 
-function answerWith(
-  model: string,
-  stream: boolean,
-  reply: { text: string } | Call,
-  inputTokens: number,
-): HttpReply {
+function answerWith(model: string, stream: boolean, reply: Said, inputTokens: number): HttpReply {
   const { whole, empty, pieces } = buildOutput(reply);
   const output = { ...whole, status: "completed" };
   const head = {
@@ -145,18 +144,29 @@ function answerWith(
     created_at: Math.floor(Date.now() / 1000),
     model,
   };
-  const response = { ...head, status: "completed", output: [output], usage: buildUsage(inputTokens) };
+  const thoughts = reply.seal
+    ? [{ type: "reasoning", id: `rs_${newId()}`, summary: [], encrypted_content: reply.seal }]
+    : [];
+  const usage = { ...buildUsage(inputTokens), ...reply.usage };
+  const response = { ...head, status: "completed", output: [...thoughts, output], usage };
   if (!stream) return jsonReply(response);
 
   const events = [
     { type: "response.created", response: { ...head, status: "in_progress", output: [], usage: null } },
+    ...thoughts.flatMap((thought) =>
+      ["added", "done"].map((step) => ({
+        type: `response.output_item.${step}`,
+        output_index: 0,
+        item: thought,
+      })),
+    ),
     {
       type: "response.output_item.added",
-      output_index: 0,
+      output_index: thoughts.length,
       item: { ...whole, ...empty, status: "in_progress" },
     },
-    ...pieces.map((event) => ({ ...event, output_index: 0, item_id: whole.id })),
-    { type: "response.output_item.done", output_index: 0, item: output },
+    ...pieces.map((event) => ({ ...event, output_index: thoughts.length, item_id: whole.id })),
+    { type: "response.output_item.done", output_index: thoughts.length, item: output },
     { type: "response.completed", response },
   ];
   return streamReply(events.map((event, index) => ({ ...event, sequence_number: index })));

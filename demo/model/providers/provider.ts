@@ -12,6 +12,9 @@ export interface Call {
   input: unknown;
 }
 
+/** What the model says. With a `seal` it thinks first. `usage` is laid over the usual counts, in the API's own fields. */
+export type Said = ({ text: string } | Call) & { seal?: string; usage?: object };
+
 export interface ApiFailure {
   status: number;
   error: string | { type: string; message: string };
@@ -32,7 +35,7 @@ export interface ParsedRequest {
   parts: Part[];
   tools: string[];
   wantsJson: boolean;
-  answerWith(reply: { text: string } | Call, inputTokens: number): HttpReply;
+  answerWith(reply: Said, inputTokens: number): HttpReply;
 }
 
 /** One provider's API. */
@@ -41,6 +44,8 @@ export interface Provider {
   paths: RegExp;
   getKeys(headers: IncomingHttpHeaders, url: URL): unknown[];
   badKey: ApiFailure;
+  /** Its answer to thinking that was sealed for another account. */
+  badSeal: ApiFailure;
   /** Reads a POST. It answers by itself what needs no model, and returns undefined for an unknown route. */
   read(url: URL, body: Record<string, unknown>): ParsedRequest | HttpReply | undefined;
   refuse(refusal: ApiFailure): HttpReply;
