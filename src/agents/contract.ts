@@ -125,10 +125,13 @@ export type Result =
   | { kind: "done"; summary: string }
   /** `reason` tells people the cause and the fix. */
   | { kind: "failed"; reason: string; log: string }
-  /** The account may be used again at `resetsAt`, in milliseconds since 1970. */
-  | { kind: "limited"; resetsAt?: number }
-  /** The provider stayed overloaded or down through all retries. `cause` is one short line of plain text. */
-  | { kind: "overloaded"; cause: string }
+  /** The account may be used again at `resetsAt`, in milliseconds since 1970. `said` is the provider's message. */
+  | { kind: "limited"; resetsAt?: number; said?: string }
+  /**
+   * The provider stayed overloaded or down through all retries. `cause` is one short line of plain text. It may have
+   * asked for no request before `retryAt`.
+   */
+  | { kind: "overloaded"; cause: string; retryAt?: number }
   | { kind: "over-budget" }
   /** The harness cannot resume `conversation`, and did nothing. The caller starts it again with a hand-off. */
   | { kind: "conversation-lost" }

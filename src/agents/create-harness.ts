@@ -157,8 +157,8 @@ async function chargeReportedCost(
 
 /** An error of the model's API explains a failed run better than the harness does. */
 function addApiError(result: Result, error: RunFailure | undefined): Result {
-  if (result.kind !== "failed" || !error) return result;
-  if (error.kind !== "failed") return error;
+  if (!error || !["failed", "limited", "overloaded"].includes(result.kind)) return result;
+  if (result.kind !== "failed" || error.kind !== "failed") return error;
   const log = result.log.includes(error.log) ? [result.log] : [result.log.trim(), error.log];
   const reason = result.reason === error.reason ? [] : [result.reason];
   return { ...error, log: [...reason, ...log].join("\n").trim() };

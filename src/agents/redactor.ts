@@ -61,6 +61,7 @@ export class RunRedactor {
   #redactResult(result: Result): Result {
     if (result.kind === "done") return { ...result, summary: this.redact(result.summary) };
     if (result.kind === "overloaded") return { ...result, cause: this.#redactTruncated(result.cause) };
+    if (result.kind === "limited") return { ...result, said: result.said && this.redact(result.said) };
     if (result.kind !== "failed") return result;
     return { ...result, reason: this.redact(result.reason), log: this.#redactTruncated(result.log) };
   }

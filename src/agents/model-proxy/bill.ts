@@ -21,6 +21,8 @@ export interface Bill {
   cancel(): Promise<void>;
   /** Records the charge once, however often it is called. */
   charge(): Promise<void>;
+  /** Closes the bill with no charge, for a reply that turned the request away. */
+  waive(): Promise<void>;
 }
 
 const noop = async () => {};
@@ -31,7 +33,7 @@ export async function openBill(
   { account, meter, prices }: Billing,
 ): Promise<Bill | undefined> {
   const counter = new TokenCounter(body);
-  if (!paid) return { counter, reserve: noop, cancel: noop, charge: noop };
+  if (!paid) return { counter, reserve: noop, cancel: noop, charge: noop, waive: noop };
   const rate = account.kind === "key" ? await findRate(model, account.api, prices) : undefined;
   if (!(await meter.canSpend(rate !== undefined))) return undefined;
 
@@ -48,5 +50,6 @@ export async function openBill(
     reserve: () => meter.reserve(id, getCharge()),
     cancel: () => meter.reserve(id),
     charge: () => (recorded ??= meter.record(getCharge(), id)),
+    waive: () => (recorded ??= meter.reserve(id)),
   };
 }

@@ -1,13 +1,12 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { failed } from "../drivers/outcomes.ts";
-import { MODEL_APIS } from "./account.ts";
 import { type Bill, type Billing, openBill } from "./bill.ts";
-import { classifyReply, isRequestSpecific, type RunFailure, toRunFailure } from "./failures.ts";
-import type { PostResponse } from "./post.ts";
+import { classifyChunk, isRequestSpecific } from "./classify.ts";
+import { type RunFailure, toRunFailure } from "./failures.ts";
 import { redactParts, redactWhole } from "./redact.ts";
-import { readChunks } from "./reply.ts";
+import { hasOutput } from "./reply.ts";
 import { HOP_BY_HOP_HEADERS, type ModelRequest } from "./request.ts";
-import { type FailedRequest, type SendSettings, sendWithRetry } from "./retry.ts";
+import { type FailedRequest, type Reply, type SendSettings, sendWithRetry } from "./retry.ts";
 
 export type ForwardSettings = SendSettings & Billing;
 
@@ -16,8 +15,6 @@ interface ForwardResult {
   failure?: RunFailure;
   requestError?: RunFailure;
 }
-
-const MAX_LOG_LENGTH = 4000;
 
 /** Checks the budget, forwards and charges. A `failure` leaves `response` open. Rejects if the meter does. */
 export async function forward(
@@ -29,42 +26,51 @@ export async function forward(
   const { account } = settings;
   const { model, paid } = request;
 
-  async function relayReply(answer: PostResponse, secret: string, bill: Bill): Promise<ForwardResult> {
+  async function relayReply({ answer, chunks, credential }: Reply, bill: Bill): Promise<ForwardResult> {
+    const { secret } = credential;
     let result: ForwardResult = {};
     let isComplete = true;
+    let hasWorked = false;
+    let hasError = false;
+    const closeBill = () => (hasError && !hasWorked ? bill.waive() : bill.charge());
     try {
       response.writeHead(answer.status, filterHeaders(answer.headers, secret)).flushHeaders();
-      for await (const { text, error, ...event } of readChunks(answer.body, MODEL_APIS[account.api])) {
+      for await (const { text, ...event } of chunks) {
         bill.counter.add(event);
-        if (error) {
-          const apiError = classifyReply(account, { ...error, headers: {} });
-          const log = redactParts((text || JSON.stringify(error.body)).slice(0, MAX_LOG_LENGTH), secret);
-          const failure = toRunFailure(account, { model, status: error.status, error: apiError, log });
-          result =
-            apiError.kind === "busy" || isRequestSpecific(apiError) ? { requestError: failure } : { failure };
+        hasWorked ||= hasOutput(event);
+        // OpenAI reports one error in two events, of which the first says more.
+        const problem = hasError ? undefined : classifyChunk(account, answer, event, secret);
+        hasError ||= event.error !== undefined;
+        if (problem) {
+          const failure = toRunFailure(account, model, problem);
+          const mayRecover = problem.error.kind === "busy" || isRequestSpecific(problem.error);
+          result = mayRecover ? { requestError: failure } : { failure };
           if (result.failure) break;
         }
         // A harness sends its next request when it sees the last event, so this request must be charged first.
-        if (event.isLast) await bill.charge();
-        response.write(result.requestError ? redactParts(text, secret) : redactWhole(text, secret));
+        if (event.isLast) await closeBill();
+        response.write(hasError ? redactParts(text, secret) : redactWhole(text, secret));
       }
     } catch {
       isComplete = false;
-      if (!signal.aborted) result = { requestError: { kind: "overloaded", cause: "its reply was cut off" } };
+      if (!signal.aborted) result.requestError ??= { kind: "overloaded", cause: "its reply was cut off" };
     }
     answer.body.destroy();
-    await bill.charge();
+    await closeBill();
     if (result.failure) return result;
     if (isComplete) response.end();
     else response.destroy();
     return result;
   }
 
-  function relayError({ status, headers, text, error, credential }: FailedRequest): ForwardResult {
-    const failure = toRunFailure(account, { model, status, error, log: text.slice(0, MAX_LOG_LENGTH) });
+  function relayError(sent: FailedRequest): ForwardResult {
+    const { status, headers, text, error, credential } = sent;
+    const failure = toRunFailure(account, model, sent);
     // A failed token count does not end the run: harnesses manage without one, and many gateways offer none.
     if (paid && !isRequestSpecific(error)) return { failure };
-    response.writeHead(status || 502, credential && filterHeaders(headers, credential.secret)).end(text);
+    response
+      .writeHead(status < 300 ? 502 : status, credential && filterHeaders(headers, credential.secret))
+      .end(text);
     return paid ? { requestError: failure } : {};
   }
 
@@ -73,7 +79,7 @@ export async function forward(
   const sent = await sendWithRetry(request, bill, settings, signal);
   switch (sent.kind) {
     case "reply":
-      return relayReply(sent.answer, sent.credential.secret, bill);
+      return relayReply(sent, bill);
     case "failure":
       return relayError(sent);
     case "expired":

@@ -7,6 +7,9 @@ const HINT_LENGTH = 4;
 /** A local model's key is often an ordinary word, which its replies may use. */
 const MIN_SECRET_LENGTH = 20;
 
+/** OpenAI's errors name the operator's organisation and project, and they are posted where anyone may read them. */
+const ACCOUNT_ID = /^(org-|proj_)[A-Za-z\d]{16,}\.?$/;
+
 /** For errors, which may quote a secret whole, truncated or masked. Valid JSON stays valid. */
 export function redactParts(text: string, secret: string): string {
   const hint = secret.slice(-HINT_LENGTH);
@@ -16,6 +19,7 @@ export function redactParts(text: string, secret: string): string {
   const reveals = (word: string) =>
     word === secret ||
     word === hint ||
+    ACCOUNT_ID.test(word) ||
     (/[*….]/.test(word) && word.replace(/\.$/, "").split(/[*….]/).at(-1) === hint) ||
     (word.length >= PART_LENGTH && parts.some((part) => word.includes(part)));
   return redactWhole(text, secret).replace(/\\u\w{4}|\\.|([\w*….+/~-]+)/g, (all, word?: string) =>

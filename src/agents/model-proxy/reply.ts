@@ -3,7 +3,11 @@ import { tryParseJson } from "../lines.ts";
 import type { ModelApi, ReplyEvent } from "./apis/api.ts";
 
 /** A parsed part of a reply. `text` is forwarded unchanged. */
-type ReplyChunk = ReplyEvent & { text: string };
+export type ReplyChunk = ReplyEvent & { text: string };
+
+/** Whether the model has done work, which the provider charges for even if an error follows. */
+export const hasOutput = ({ outputLength, endsPart, hasFinalOutputCount, usage }: ReplyEvent) =>
+  Boolean(outputLength || endsPart || (hasFinalOutputCount && usage?.output));
 
 /** This also bounds what is buffered for a harness that does not read. */
 const MAX_REPLY_LENGTH = 2 ** 27;
@@ -35,9 +39,9 @@ export async function* readChunks(body: Readable, api: ModelApi): AsyncGenerator
     throw error;
   }
   if (!isJson()) return yield parseLine(rest, api);
-  for (const event of [tryParseJson(rest)].flat())
-    yield { ...api.parseEvent(event), text: "", isLast: false };
-  yield { text: rest, outputLength: rest.length, isLast: true };
+  const events = [tryParseJson(rest)].flat().map((event) => api.parseEvent(event));
+  for (const event of events) yield { ...event, text: "", isLast: false };
+  yield { text: rest, outputLength: events.some(({ error }) => error) ? 0 : rest.length, isLast: true };
 }
 
 function parseLine(text: string, api: ModelApi): ReplyChunk {

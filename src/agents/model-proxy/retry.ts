@@ -2,12 +2,20 @@ import type { IncomingHttpHeaders } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import type { EnvVars } from "../../sandbox/contract.ts";
 import { tryParseJson } from "../lines.ts";
-import type { Account, Credential } from "./account.ts";
-import type { ApiError } from "./apis/api.ts";
+import { type Account, type Credential, MODEL_APIS } from "./account.ts";
 import type { Bill } from "./bill.ts";
-import { classifyConnectionError, classifyReply } from "./failures.ts";
+import {
+  classifyChunk,
+  classifyConnectionError,
+  classifyReply,
+  isRequestSpecific,
+  type Problem,
+} from "./classify.ts";
+import { describeRetry } from "./failures.ts";
+import { readOpening } from "./opening.ts";
 import { post, type PostResponse, readStart } from "./post.ts";
 import { redactParts } from "./redact.ts";
+import { readChunks, type ReplyChunk } from "./reply.ts";
 import type { ModelRequest } from "./request.ts";
 
 export const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000];
@@ -24,18 +32,24 @@ export interface SendSettings {
   onData?(this: void): void;
 }
 
-/** `text` holds no secret. */
-export interface FailedRequest {
+/** A try that cost nothing, and of which the harness has seen nothing. `text` holds no secret. */
+export interface FailedRequest extends Problem {
   kind: "failure";
-  status: number;
   headers: IncomingHttpHeaders;
   text: string;
-  error: ApiError;
   credential?: Credential;
 }
 
+/** `chunks` reads the body of `answer`. */
+export interface Reply {
+  kind: "reply";
+  answer: PostResponse;
+  chunks: AsyncIterable<ReplyChunk>;
+  credential: Credential;
+}
+
 type SendResult =
-  | { kind: "reply"; answer: PostResponse; credential: Credential }
+  | Reply
   | FailedRequest
   | { kind: "expired"; log: string }
   /** The harness hung up. If the request had been `delivered`, the provider may charge for it. */
@@ -70,8 +84,7 @@ export async function sendWithRetry(
     const wait = Math.max(delay ?? 0, sent.error.wait ?? 0);
     waited += wait;
     if (delay === undefined || waited > MAX_TOTAL_WAIT_MS) return sent;
-    const what = sent.status === 0 ? `is out of reach (${sent.text})` : `answered ${sent.status}`;
-    settings.onNotice(`The model's API ${what}. Trying again in ${Math.ceil(wait / 100) / 10} s.`);
+    settings.onNotice(describeRetry(sent, wait));
     await setTimeout(wait, undefined, { signal }).catch(() => {});
   }
 }
@@ -85,7 +98,6 @@ async function sendOnce(
 ): Promise<SendResult> {
   let credential: Credential | undefined;
   let delivered = false;
-  const redact = (text: string) => (credential ? redactParts(text, credential.secret) : text);
   try {
     signal.throwIfAborted();
     const current = await account.getCredential(refusal?.credential);
@@ -95,16 +107,34 @@ async function sendOnce(
 
     const headers = { ...request.headers, ...credential.headers };
     const answer = await post({ ...request, headers, signal, onData, onSent: () => (delivered = true) }, env);
-    if (answer.status < 300) return { kind: "reply", answer, credential };
+    if (answer.status < 300) return await openReply(answer, account, credential, signal);
+    const { status } = answer;
     const text = await readStart(answer.body, MAX_ERROR_LENGTH);
-    const reply = { status: answer.status, headers: answer.headers };
-    const error = classifyReply(account, { ...reply, body: tryParseJson(text) });
-    return { kind: "failure", ...reply, text: redact(text), error, credential };
+    const reply = { status, headers: answer.headers, body: tryParseJson(text) };
+    const problem = classifyReply(account, reply, { status, text }, credential.secret);
+    const redacted = redactParts(text, credential.secret);
+    return { kind: "failure", ...problem, headers: answer.headers, text: redacted, credential };
   } catch (thrown) {
     if (signal.aborted) return { kind: "abandoned", delivered };
-    const { text, error } = classifyConnectionError(thrown);
+    const problem = classifyConnectionError(thrown, credential?.secret);
     // With no credential yet, the request that failed was the renewal of a login.
-    if (!credential && error.kind === "unusable") return { kind: "expired", log: text };
-    return { kind: "failure", status: 0, headers: {}, text: redact(text), error };
+    if (!credential && problem.error.kind === "unusable") return { kind: "expired", log: problem.log };
+    return { kind: "failure", ...problem, headers: {}, text: problem.log };
   }
+}
+
+/** Throws if the reply is cut off before any output. */
+async function openReply(
+  answer: PostResponse,
+  account: Account,
+  credential: Credential,
+  signal: AbortSignal,
+): Promise<Reply | FailedRequest> {
+  const { chunks, rejection, thrown } = await readOpening(readChunks(answer.body, MODEL_APIS[account.api]));
+  if (thrown && !signal.aborted) throw thrown;
+  const problem = rejection && classifyChunk(account, answer, rejection, credential.secret);
+  // A harness knows some errors only inside a stream, such as the full context that makes it compact.
+  if (!problem || isRequestSpecific(problem.error)) return { kind: "reply", answer, chunks, credential };
+  answer.body.destroy();
+  return { kind: "failure", ...problem, headers: {}, text: problem.log, credential };
 }

@@ -1,5 +1,14 @@
 import { z } from "zod";
-import { lenientCount, secondsToMs, lenient, type ModelApi, type Usage, lenientText } from "./api.ts";
+import { findCapEnd } from "../waits.ts";
+import {
+  lenientCount,
+  secondsToMs,
+  lenient,
+  type ModelApi,
+  type ReplyEvent,
+  type Usage,
+  lenientText,
+} from "./api.ts";
 
 const tokensSchema = z.object({
   input_tokens: lenientCount,
@@ -14,13 +23,27 @@ const usageSchema = tokensSchema.extend({
   server_tool_use: lenient(z.object({ web_search_requests: lenientCount })),
 });
 
+const stopSchema = z.object({
+  stop_reason: lenientText,
+  stop_details: lenient(z.object({ explanation: lenientText })),
+});
+
 const eventSchema = z
   .object({
+    ...stopSchema.shape,
     type: lenientText,
     usage: lenient(usageSchema),
     message: lenient(z.object({ usage: lenient(usageSchema) })),
-    delta: lenient(z.object({ text: lenientText, thinking: lenientText, partial_json: lenientText })),
-    error: lenient(z.object({ type: lenientText, message: lenientText })),
+    delta: lenient(
+      stopSchema.extend({ text: lenientText, thinking: lenientText, partial_json: lenientText }),
+    ),
+    error: lenient(
+      z.object({
+        type: lenientText,
+        message: lenientText,
+        details: lenient(z.object({ error_code: lenientText })),
+      }),
+    ),
   })
   .catch({});
 
@@ -50,6 +73,11 @@ function toUsage(usage: z.output<typeof usageSchema>): Partial<Usage> {
   };
 }
 
+function toStop({ stop_reason: reason, stop_details }: z.output<typeof stopSchema>): ReplyEvent["stop"] {
+  if (reason === "refusal") return { kind: "declined", said: stop_details?.explanation ?? "" };
+  return reason === "model_context_window_exceeded" ? { kind: "full-context", said: reason } : undefined;
+}
+
 export const anthropic: ModelApi = {
   url: "https://api.anthropic.com",
   urlVariable: "ANTHROPIC_BASE_URL",
@@ -65,7 +93,7 @@ export const anthropic: ModelApi = {
     speed === "fast" ? { refusal: "fast mode costs several times the model's listed price" } : undefined,
 
   parseEvent(event) {
-    const { type, usage, message, delta, error } = eventSchema.parse(event);
+    const { type, usage, message, delta, error, ...whole } = eventSchema.parse(event);
     if (error) {
       const [status = 500] = [...ERROR_TYPES].find(([, name]) => name === error.type) ?? [];
       return { error: { status, body: event }, isLast: true };
@@ -76,6 +104,8 @@ export const anthropic: ModelApi = {
       hasFinalOutputCount: usage?.output_tokens !== undefined,
       outputLength: (delta?.text ?? delta?.thinking ?? delta?.partial_json)?.length,
       isLast: type === "message_stop",
+      endsPart: type === "content_block_stop",
+      stop: toStop(delta ?? whole),
     };
   },
 
@@ -83,14 +113,10 @@ export const anthropic: ModelApi = {
     if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") {
       return { kind: "limited", resetsAt: secondsToMs(headers["anthropic-ratelimit-unified-reset"]) };
     }
-    // An empty balance and a workspace's spending limit have no type of their own.
-    const message = status === 400 ? (eventSchema.parse(body).error?.message ?? "") : "";
-    if (/^Your credit balance is too low/i.test(message)) return { kind: "no-credit" };
-    if (/^You have reached your specified .*usage limits/i.test(message)) {
-      const [, day, time] = /(\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/.exec(message) ?? [];
-      return { kind: "limited", resetsAt: Date.parse(`${day}T${time}Z`) || undefined };
-    }
-    return undefined;
+    const { message = "", details } = eventSchema.parse(body).error ?? {};
+    if (details?.error_code === "enforced_spend_limit_reached")
+      return { kind: "limited", resetsAt: findCapEnd(message) };
+    return /blocked by content filtering/i.test(message) ? { kind: "declined" } : undefined;
   },
 
   errorBody: (status, message) => ({

@@ -23,6 +23,10 @@ export interface ReplyEvent {
   isLast?: boolean;
   /** An error within a stream, as the status and body of the equivalent HTTP error. */
   error?: { status: number; body: unknown };
+  /** A part of the output is complete, even if it showed no text, as with hidden reasoning. */
+  endsPart?: boolean;
+  /** The model gave up, in a reply that is no error. `said` is the provider's reason. */
+  stop?: { kind: "declined" | "full-context"; said: string };
 }
 
 export interface ErrorReply {
@@ -36,6 +40,12 @@ export type ApiError =
   /** May apply to only one model or one kind of request. */
   | { kind: "forbidden" }
   | { kind: "no-credit" }
+  | { kind: "no-quota" }
+  /** One request is larger than the account's whole rate limit. */
+  | { kind: "too-large" }
+  | { kind: "full-context" }
+  /** The model, or the provider's filter, will not do what was asked. */
+  | { kind: "declined" }
   /** No answer, and a retry will not help. `code` is Node's error code. */
   | { kind: "unusable"; fault: string; code: string }
   | { kind: "limited"; resetsAt?: number }

@@ -11,6 +11,7 @@ const usageSchema = z.object({
 
 const candidate = z.object({
   finishReason: lenientText,
+  finishMessage: lenientText,
   content: lenient(
     z.object({ parts: z.array(z.object({ text: lenientText, functionCall: lenient(z.unknown()) })) }),
   ),
@@ -26,6 +27,7 @@ const eventSchema = z
   .object({
     usageMetadata: lenient(usageSchema),
     candidates: lenient(z.array(candidate)),
+    promptFeedback: lenient(z.object({ blockReason: lenientText })),
     error: lenient(z.object({ code: lenientCount, details: lenient(z.array(detail)) })),
   })
   .catch({});
@@ -37,6 +39,8 @@ const STATUSES = new Map([
   [429, "RESOURCE_EXHAUSTED"],
   [503, "UNAVAILABLE"],
 ]);
+
+const FILTERED = /^(SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII)$/;
 
 /** A daily quota error sometimes has a delay of under a minute, which is not the time of the reset. */
 const MIN_DAILY_WAIT_MS = 60_000;
@@ -62,14 +66,17 @@ export const gemini: ModelApi = {
   getModel: (path) => /([\w.-]+):/.exec(path)?.[1],
 
   parseEvent(event) {
-    const { usageMetadata: usage, candidates = [], error } = eventSchema.parse(event);
+    const { usageMetadata: usage, candidates = [], promptFeedback, error } = eventSchema.parse(event);
     const parts = candidates.flatMap(({ content }) => content?.parts ?? []);
+    const filtered = candidates.find(({ finishReason = "" }) => FILTERED.test(finishReason));
+    const said = filtered?.finishMessage ?? filtered?.finishReason ?? promptFeedback?.blockReason;
     return {
       usage: usage && toUsage(usage),
       hasFinalOutputCount:
         usage?.candidatesTokenCount !== undefined && candidates.every((one) => one.finishReason),
       outputLength: parts.map((part) => part.text ?? JSON.stringify(part.functionCall)).join("").length,
       error: error && { status: error.code ?? 500, body: event },
+      stop: said ? { kind: "declined", said } : undefined,
     };
   },
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { findCapEnd } from "../waits.ts";
 import { lenientCount, secondsToMs, lenient, type ModelApi, type Usage, lenientText } from "./api.ts";
 
 const details = lenient(z.object({ cached_tokens: lenientCount, cache_write_tokens: lenientCount }));
@@ -15,7 +16,9 @@ const usageSchema = z.object({
 
 const errorSchema = z.object({
   type: lenientText,
-  code: lenientText,
+  /** Compatible servers put an HTTP status here. */
+  code: lenient(z.union([z.string(), z.number()])),
+  message: lenientText,
   resets_at: lenientCount,
   resets_in_seconds: lenientCount,
 });
@@ -23,7 +26,10 @@ const errorSchema = z.object({
 const replySchema = z.object({
   usage: lenient(usageSchema),
   service_tier: lenientText,
-  error: lenient(errorSchema),
+  error: lenient(
+    z.preprocess((error) => (typeof error === "string" ? { message: error } : error), errorSchema),
+  ),
+  incomplete_details: lenient(z.object({ reason: lenientText })),
   output: lenient(z.array(z.object({ type: lenientText }))),
 });
 
@@ -32,19 +38,30 @@ const eventSchema = z
     ...replySchema.shape,
     type: lenientText,
     code: lenientText,
+    message: lenientText,
+    refusal: lenientText,
     response: lenient(replySchema),
     delta: lenientText,
-    choices: lenient(z.array(z.object({ delta: lenient(z.record(z.string(), z.unknown())) }))),
+    choices: lenient(
+      z.array(z.object({ delta: lenient(z.record(z.string(), z.unknown())), finish_reason: lenientText })),
+    ),
   })
   .catch({});
 
 const FINAL_EVENTS = ["response.completed", "response.incomplete", "response.failed"];
-const STATUSES = new Map([
-  ["rate_limit_exceeded", 429],
-  ["server_error", 500],
-  ["server_is_overloaded", 503],
-  ["slow_down", 503],
-]);
+const POLICY = /_policy(_violation)?$|^content_filter$|^invalid_prompt$/;
+/** By an error's code, and else by its type. */
+const STATUSES = [
+  [/^(rate_limit_(exceeded|error)|too_many_requests|slow_down)$/, 429],
+  [/^invalid_api_key$/, 401],
+  [/^invalid_|^context_length_exceeded$/, 400],
+] as const;
+
+/** An unknown error inside a stream counts as the server's, so it is tried again. */
+function toStatus({ code, type }: z.output<typeof errorSchema>): number {
+  const find = (name = "") => STATUSES.find(([names]) => names.test(name))?.[1];
+  return /^[45]\d\d$/.test(String(code)) ? Number(code) : (find(code?.toString()) ?? find(type) ?? 500);
+}
 
 function toUsage({ usage, service_tier: tier, output }: z.output<typeof replySchema>): Partial<Usage> {
   if (!usage) return {};
@@ -82,27 +99,44 @@ export const openai: ModelApi = {
   parseEvent(data) {
     const event = eventSchema.parse(data);
     const reply = event.response ?? event;
-    const error = reply.error ?? (event.type === "error" ? { code: event.code } : undefined);
+    const isError = event.type === "error" || event.type === "response.failed";
+    const error = reply.error ?? (isError ? { code: event.code, message: event.message } : undefined);
+    const reason = reply.incomplete_details?.reason ?? event.choices?.[0]?.finish_reason;
+    const said = event.refusal ?? (reason === "content_filter" ? reason : undefined);
     const usage = toUsage(reply);
-    const pieces = event.choices?.flatMap(({ delta }) => Object.values(delta ?? {})).filter(Boolean) ?? [];
+    const pieces =
+      event.choices?.flatMap(({ delta }) => Object.values({ ...delta, role: undefined })).filter(Boolean) ??
+      [];
     const text = pieces.map((piece) => (typeof piece === "string" ? piece : JSON.stringify(piece)));
     return {
       usage,
       hasFinalOutputCount: usage.output !== undefined,
       outputLength: (event.delta ?? text.join("")).length,
       isLast: FINAL_EVENTS.includes(event.type ?? "") || data === "[DONE]",
-      error: error && { status: STATUSES.get(error.code ?? "") ?? 400, body: { error } },
+      error: error && { status: toStatus(error), body: { error } },
+      endsPart: event.type === "response.output_item.done",
+      stop: said ? { kind: "declined", said } : undefined,
     };
   },
 
   classifyError({ body }) {
-    const { type, code, resets_at, resets_in_seconds } = eventSchema.parse(body).error ?? {};
+    const { type, code, message = "", resets_at, resets_in_seconds } = eventSchema.parse(body).error ?? {};
     const is = (...names: string[]) => names.some((name) => name === type || name === code);
     if (is("usage_limit_reached")) {
       const wait = secondsToMs(resets_in_seconds);
       return { kind: "limited", resetsAt: secondsToMs(resets_at) ?? (wait && Date.now() + wait) };
     }
-    return is("insufficient_quota", "billing_hard_limit_reached", "usage_not_included")
+    // The type of these is `insufficient_quota` too.
+    if (/_(spend|usage)_limit_exceeded$/.test(String(code)))
+      return { kind: "limited", resetsAt: findCapEnd(message) };
+    if (is("context_length_exceeded")) return { kind: "full-context" };
+    if (POLICY.test(String(code))) return { kind: "declined" };
+    return is(
+      "insufficient_quota",
+      "credit_balance_exhausted",
+      "billing_hard_limit_reached",
+      "usage_not_included",
+    )
       ? { kind: "no-credit" }
       : undefined;
   },
