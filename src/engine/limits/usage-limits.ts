@@ -2,13 +2,20 @@ import type { Redis } from "ioredis";
 import { PREFIX, toOptionalNumber } from "../redis/client.ts";
 
 const getKey = (name: string) => `${PREFIX}limited:${name}`;
+const getMessageKey = (name: string) => getKey(`said:${name}`);
 
 /** What is at its usage limit, and until when, for all workers. One limit can be known by several names. */
 export class UsageLimits {
   constructor(private readonly redis: Redis) {}
 
-  async set(names: string[], until: number): Promise<void> {
-    await Promise.all(names.map((name) => this.redis.set(getKey(name), until, "PXAT", Math.ceil(until))));
+  /** `said` is the provider's message. */
+  async set(names: string[], until: number, said = ""): Promise<void> {
+    const put = (key: string, value: string | number) => this.redis.set(key, value, "PXAT", Math.ceil(until));
+    await Promise.all(names.flatMap((name) => [put(getMessageKey(name), said), put(getKey(name), until)]));
+  }
+
+  async said(name: string): Promise<string | undefined> {
+    return (await this.redis.get(getMessageKey(name))) || undefined;
   }
 
   async until(name: string): Promise<number | undefined> {
@@ -16,6 +23,6 @@ export class UsageLimits {
   }
 
   async clear(names: string[]): Promise<void> {
-    await this.redis.del(names.map(getKey));
+    await this.redis.del([...names.map(getKey), ...names.map(getMessageKey)]);
   }
 }

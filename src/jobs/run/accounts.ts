@@ -39,22 +39,26 @@ export class Accounts {
   /** If the agent is at a usage limit: until when, and any fallback. */
   async readLimit(agent: Agent): Promise<UsageLimited | undefined> {
     const until = await this.readResetTime(agent);
-    return until === undefined ? undefined : this.storeLimit(agent, until);
+    if (until === undefined) return undefined;
+    return this.storeLimit(agent, until, await this.job.engine.usageLimits.said(this.getLimitKeys(agent)[0]));
   }
 
   /** Tells all workers of a limit that the provider has reported. */
-  async recordLimit(agent: Agent, resetsAt: number | undefined): Promise<UsageLimited> {
+  async recordLimit(
+    agent: Agent,
+    { resetsAt, said }: { resetsAt?: number; said?: string },
+  ): Promise<UsageLimited> {
     const now = await this.job.engine.now();
     const wait = resetsAt === undefined ? LIMIT_WAIT_MS.unknown : resetsAt - now;
-    return this.storeLimit(agent, now + Math.min(LIMIT_WAIT_MS.max, Math.max(LIMIT_WAIT_MS.min, wait)));
+    return this.storeLimit(agent, now + Math.min(LIMIT_WAIT_MS.max, Math.max(LIMIT_WAIT_MS.min, wait)), said);
   }
 
   clearLimit(agent: Agent): Promise<void> {
     return this.job.engine.usageLimits.clear(this.getLimitKeys(agent));
   }
 
-  private async storeLimit(agent: Agent, own: number): Promise<UsageLimited> {
-    await this.job.engine.usageLimits.set(this.getLimitKeys(agent), own);
+  private async storeLimit(agent: Agent, own: number, said?: string): Promise<UsageLimited> {
+    await this.job.engine.usageLimits.set(this.getLimitKeys(agent), own, said);
     const available = await this.job.services.harnessNames();
     let until = own;
     for (const fallback of this.config.fallback
@@ -63,10 +67,10 @@ export class Accounts {
       const signIn = this.worker.harnesses.get(fallback.harness)?.signIn(fallback.model);
       if (signIn && "problem" in signIn) continue;
       const theirs = await this.readResetTime(fallback);
-      if (theirs === undefined) return { until, harness: agent.harness, fallback };
+      if (theirs === undefined) return { until: own, harness: agent.harness, fallback, said };
       until = Math.min(until, theirs);
     }
-    return { until, harness: agent.harness };
+    return { until, harness: agent.harness, said };
   }
 
   private readResetTime(agent: Agent): Promise<number | undefined> {

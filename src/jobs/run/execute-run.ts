@@ -65,8 +65,7 @@ export async function executeRun(
       const { worktree, baseTip } = opened;
       // Record a usage limit before saving, so that other threads see it at once.
       const limit =
-        outcome.result.kind === "limited" &&
-        (await context.accounts.recordLimit(run.agent, outcome.result.resetsAt));
+        outcome.result.kind === "limited" && (await context.accounts.recordLimit(run.agent, outcome.result));
       ended.unsaved = true;
       const latest = getThread(await job.engine.store.read(job.issue.key), ended.thread);
       const current = activeRun(latest ?? job.thread);

@@ -2,12 +2,14 @@ import type { Harness, Outcome } from "../../agents/contract.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
 import { provideEnvironment } from "../../environment/provide.ts";
 import { succeeded } from "../../sandbox/contract.ts";
+import { code } from "../../text/markdown/escape.ts";
 import type { Agent, BudgetLimit, Conversation, Issue, Work } from "../../threads/model/documents.ts";
+import type { UsageLimited } from "../../threads/model/inputs.ts";
 import { type SideTurnKind, scratchName } from "../../threads/model/state.ts";
 import type { Usage } from "../../threads/model/usage.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { formatTime, paragraphs } from "../../threads/wording/format.ts";
-import { agentFailed, formatLog, NOT_METERED } from "../../threads/wording/notices.ts";
+import { agentFailed, formatLog, NOT_METERED, providerSaid } from "../../threads/wording/notices.ts";
 import { budgetUsed, formatRaiseCommand } from "../../threads/wording/spending.ts";
 import { type IssueJob, redirectIfTagsMissing, redirectToHarness } from "../job.ts";
 import type { Prompt } from "../prompt/delivery.ts";
@@ -85,9 +87,9 @@ export async function takeSideTurn(job: IssueJob, repo: RepoMirror, turn: SideTu
     case "over-budget":
       return end("failed", describeBudget(meter.reached));
     case "limited":
-      return end("failed", describeUsageLimit(await accounts.recordLimit(agent, result.resetsAt)));
+      return end("failed", describeUsageLimit(await accounts.recordLimit(agent, result)));
     case "overloaded":
-      return end("failed", "The model's API is overloaded.");
+      return end("failed", `The model's API is overloaded or out of reach (${code(result.cause)}).`);
     default:
       if (job.claim.closing.aborted) return { kind: "later", result: { wait: 0 } };
       return end("failed", "The agent was stopped.");
@@ -155,8 +157,8 @@ async function runInScratch(
 const NO_PERMISSIONS =
   "Commands need a person's permission here, and nobody can give it in this turn. Answer from what you can read, and say that you ran nothing.";
 const denyPermission = async () => ({ allowed: false, reason: NO_PERMISSIONS });
-const describeUsageLimit = ({ until }: { until: number }) =>
-  `The agent is at its usage limit until ${formatTime(until)}.`;
+const describeUsageLimit = ({ until, said }: UsageLimited) =>
+  `The agent is at its usage limit until ${formatTime(until)}.${providerSaid(said)}`;
 const describeBudget = (limit: BudgetLimit | undefined) =>
   limit
     ? `${budgetUsed(limit)} ${formatRaiseCommand(limit)}${limit.of ? ` on ${limit.of}` : ""} raises it.`

@@ -43,7 +43,7 @@ import {
 import { onBatchStatusSet, replanForReview } from "./repairs.ts";
 import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
 import { holdForHuman, resume, settle, startPublishing, startThread } from "./transitions.ts";
-import { onUsageLimit } from "./usage-limits.ts";
+import { onUsageLimit, takesFallback } from "./usage-limits.ts";
 import { isSameRef } from "./waits.ts";
 
 export function applyEvent(draft: IssueDraft, event: Event): void {
@@ -166,7 +166,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "limited": {
       const [next] = thread.queue;
       if (next?.id !== event.message || getNextAction(thread) !== "run") return;
-      if (event.fallback) next.agent = undefined;
+      if (takesFallback(draft, event)) next.agent = undefined;
       return onUsageLimit(draft, thread, event);
     }
     case "over-budget":

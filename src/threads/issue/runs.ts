@@ -66,7 +66,8 @@ export function onRunStarted(draft: IssueDraft, thread: Thread, event: EventOf<"
     if (repair) thread.merges.repairs = [...earlier, repair].slice(-MAX_REPAIRS);
   }
   thread.queue.shift();
-  if (message.agent) Object.assign(thread, { agent: message.agent, fallbackFrom: undefined });
+  if (message.agent)
+    Object.assign(thread, { agent: message.agent, fallbackFrom: undefined, fallbackReason: undefined });
   thread.waits.ignoresUsageLimit = undefined;
   thread.proposal = undefined;
   if (!thread.permissions.request?.answer) thread.permissions.request = undefined;
@@ -153,7 +154,7 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
   }
   if (result.kind === "limited")
     onUsageLimit(draft, thread, { ...result, until: applyBackoff(draft, thread, result.until) });
-  if (result.kind === "overloaded") onOverloaded(draft, thread, result.cause);
+  if (result.kind === "overloaded") onOverloaded(draft, thread, result);
   if (crashes >= MAX_CRASHES) fail(draft, thread, notices.keepsCrashing(crashes));
   if (crashed && draft.issue.config["after-crash"] === "hold") holdForHuman(draft, thread, HELD_AFTER_CRASH);
   if (run.stop === "drop") return void thread.queue.unshift(...steering);

@@ -1,5 +1,5 @@
 import type { Run, Thread } from "../model/documents.ts";
-import type { UsageLimited } from "../model/inputs.ts";
+import type { RunResult, UsageLimited } from "../model/inputs.ts";
 import { staysOverloaded } from "../wording/notices.ts";
 import type { IssueDraft } from "./draft.ts";
 import { fail } from "./transitions.ts";
@@ -7,12 +7,19 @@ import { fail } from "./transitions.ts";
 /** Minutes before each further try at a provider that is overloaded. */
 const BACKOFF_MINUTES = [1, 2, 4, 8, 16, 32];
 const MAX_BACKOFF_MINUTES = 240;
+/** A fallback is for good, and may lose the conversation. A limit that ends this soon is not worth that. */
+const SHORT_LIMIT_MS = 5 * 60_000;
+
+export const takesFallback = ({ now }: IssueDraft, { fallback, until }: UsageLimited) =>
+  fallback !== undefined && until - now > SHORT_LIMIT_MS;
 
 /** The thread's account is at its usage limit: another harness takes over, or else the thread waits. */
-export function onUsageLimit(draft: IssueDraft, thread: Thread, { until, harness, fallback }: UsageLimited) {
+export function onUsageLimit(draft: IssueDraft, thread: Thread, limit: UsageLimited) {
   if (thread.hold) return;
-  if (fallback) Object.assign(thread, { agent: fallback, fallbackFrom: harness });
-  else thread.hold = { state: "limited", since: draft.now, until };
+  const { until, harness, fallback, said } = limit;
+  if (takesFallback(draft, limit))
+    Object.assign(thread, { agent: fallback, fallbackFrom: harness, fallbackReason: said });
+  else thread.hold = { state: "limited", since: draft.now, until, said };
 }
 
 export const wasRefused = ({ outcome, usage }: Run) =>
@@ -27,11 +34,16 @@ export function applyBackoff({ now }: IssueDraft, thread: Thread, until: number)
   return tries < 3 ? until : Math.max(until, now + Math.min(MAX_BACKOFF_MINUTES, 2 ** (tries - 3)) * 60_000);
 }
 
-export function onOverloaded(draft: IssueDraft, thread: Thread, cause: string): void {
+export function onOverloaded(
+  draft: IssueDraft,
+  thread: Thread,
+  { cause, retryAt = 0 }: Extract<RunResult, { kind: "overloaded" }>,
+): void {
   // The modulo restarts the series when a person retries a thread that has used up all tries.
   const tries = countTrailingRuns(thread, ({ outcome }) => outcome === "overloaded");
   const minutes = BACKOFF_MINUTES[(tries - 1) % (BACKOFF_MINUTES.length + 1)];
   if (minutes === undefined) return fail(draft, thread, staysOverloaded(BACKOFF_MINUTES.length + 1, cause));
-  const until = draft.now + minutes * 60_000;
+  const asked = Math.min(retryAt, draft.now + MAX_BACKOFF_MINUTES * 60_000);
+  const until = Math.max(asked, draft.now + minutes * 60_000);
   thread.hold ??= { state: "limited", since: draft.now, until, overloaded: cause };
 }

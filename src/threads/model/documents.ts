@@ -255,6 +255,8 @@ const hold = z.discriminatedUnion("state", [
     until: z.number(),
     /** The provider's error, if it is overloaded and not at a usage limit. */
     overloaded: z.string().optional(),
+    /** The provider's message about a usage limit. */
+    said: z.string().optional(),
   }),
   z.object({
     state: z.literal("settled"),
@@ -473,6 +475,8 @@ const thread = z.object({
   agent,
   /** The harness whose usage limit moved the work to `agent`. */
   fallbackFrom: z.string().optional(),
+  /** The provider's message about that limit. */
+  fallbackReason: z.string().optional(),
   role: z.string().optional(),
   conversation: conversation.optional(),
   queue: z.array(message),

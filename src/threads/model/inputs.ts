@@ -67,13 +67,15 @@ export interface UsageLimited {
   harness: string;
   until: number;
   fallback?: Agent;
+  /** The provider's message. */
+  said?: string;
 }
 
 export type RunResult =
   | { kind: "done" | "empty"; summary: string; refusedHosts?: string[] }
   | { kind: "failed"; reason: string }
   | ({ kind: "limited" } & UsageLimited)
-  | { kind: "overloaded"; cause: string }
+  | { kind: "overloaded"; cause: string; retryAt?: number }
   | { kind: "over-budget"; limit: BudgetLimit }
   | { kind: "interrupted"; crashed: boolean; updates?: string };
 

@@ -89,6 +89,9 @@ export const outOfRounds = (rounds: number, problem: string) =>
     ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`
     : `${problem} Coppice has already tried ${formatCount(rounds, "automatic fix", "automatic fixes")}, which is the limit (\`autofix.rounds\`).`;
 
+/** A sentence to append. It is empty if the provider gave no message. */
+export const providerSaid = (said?: string) => (said ? ` The provider said: “${escapeInline(said)}”` : "");
+
 export const staysOverloaded = (tries: number, cause: string) =>
   `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.\n\n${fenced(cause)}`;
 

@@ -8,7 +8,7 @@ import { getNextAction, getOpenRequest } from "../model/state.ts";
 import { getRequiredTags } from "../model/worker-needs.ts";
 import { codeList, formatTime } from "./format.ts";
 import { explainReview } from "./next-step.ts";
-import { getNextSteps, NEXT_STEPS } from "./notices.ts";
+import { getNextSteps, NEXT_STEPS, providerSaid } from "./notices.ts";
 import { prerequisitesConflict } from "./plans.ts";
 import { formatThreadRef } from "./prompts/delegation.ts";
 import { approvalWanted } from "./questions.ts";
@@ -69,7 +69,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
       // The notice of the hold has the rest.
       return `${cut(firstLine(hold.reason), 1000).replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${getNextSteps(hold)}`;
     case "limited":
-      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The agent is at its usage limit, and goes on"} at ${formatTime(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
+      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The agent is at its usage limit, and goes on"} at ${formatTime(hold.until)}.${providerSaid(hold.said)} \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
       return `It is paused until ${formatTime(hold.until)}. \`/resume\` continues now.`;
     case undefined:

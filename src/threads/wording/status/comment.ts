@@ -53,7 +53,7 @@ const BRIEFLY_WORKING =
 
 function formatThread(issue: Issue, thread: Thread, progress?: Progress): string {
   const { config } = issue;
-  const { id, base, pull, queue, runs, fallbackFrom, kind, name, role, links } = thread;
+  const { id, base, pull, queue, runs, fallbackFrom, fallbackReason, kind, name, role, links } = thread;
   const delegator = thread.delegation?.by.at(-1);
   const usage = getUsageSoFar(thread, progress);
   const run = activeRun(thread);
@@ -62,7 +62,9 @@ function formatThread(issue: Issue, thread: Thread, progress?: Progress): string
   const activity = run && progress?.activity.get(id);
   const step = getNextAction(thread);
   const purpose = kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind];
-  const fallback = fallbackFrom ? `, since ${code(fallbackFrom)} was at its usage limit` : "";
+  const fallback = fallbackFrom
+    ? `, since ${code(fallbackFrom)} was at its usage limit${fallbackReason ? ` (${code(fallbackReason)})` : ""}`
+    : "";
   const pause = step === "run" && progress?.pause;
   const hasBacklog = queue.length > (step === "run" || step === "blocked" ? 1 : 0);
   const time = formatDuration(getTimeSoFar(thread, progress));
