@@ -16,7 +16,7 @@ export function importRepository(commits) {
   onTestFinished(() => rmSync(directory, { recursive: true }));
   const repo = repositoryAt(join(directory, "repo"));
   mkdirSync(repo.folder);
-  repo.git("init", "--initial-branch=main");
+  repo.git("init", "--object-format=sha1", "--initial-branch=main");
   const stream = commits.flatMap(({ branch, from, files }, index) => [
     `commit refs/heads/${branch}\ncommitter Test <test@example.com> ${1_700_000_000 + index * 60} +0000\ndata 0\n`,
     from ? `from refs/heads/${from}\n` : "",

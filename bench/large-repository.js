@@ -135,7 +135,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
   /** Runs a script in the baseline's folder, where `mirror.git` has the repository and `$REMOTE` is its URL. */
   const sh = (script, input) => shell(folder, script, { ...variables, REMOTE }, input);
   const push = (commit) => sh(`cd mirror.git; git fast-import --quiet; git push -q "$REMOTE" main`, commit);
-  await sh("git init -q --bare --initial-branch=main mirror.git");
+  await sh("git init -q --object-format=sha1 --bare --initial-branch=main mirror.git");
   await push(buildCommit(generateFiles(registry.packages, { harness: "script", ...config })));
 
   return {

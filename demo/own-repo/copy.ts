@@ -20,7 +20,7 @@ export async function makeCopy(source: Source, folder: string, signal: AbortSign
   const path = join(folder, "copy.git");
   // Git cannot have a branch `coppice` next to the threads' branches, `coppice/…`.
   const branch = source.branch === undefined || /^coppice(\/|$)/.test(source.branch) ? "main" : source.branch;
-  await git(folder, ["init", "--bare", "--template=", path]);
+  await git(folder, ["init", "--bare", "--object-format=sha1", "--template=", path]);
   const fetch = ["fetch", "--no-tags", "--no-auto-gc", "--update-shallow", source.root, "HEAD:refs/source"];
   await git(path, ["-c", "core.hooksPath=/dev/null", ...fetch], { env: READ_ONLY, signal }).catch(
     (error: unknown) => {

@@ -28,7 +28,7 @@ export async function readSource(given: string) {
   const gitFolder = await read("rev-parse", "--absolute-git-dir").catch((error: unknown) => {
     throw new CannotRunError(
       errorMessage(error).includes("not a git repository")
-        ? `${path} is not in a git repository. Give --repo one, or run \`git init\` there and commit the files.`
+        ? `${path} is not in a git repository. Give --repo one, or run \`git init --object-format=sha1\` there and commit the files.`
         : `git cannot read ${path}:\n${errorMessage(error)}`,
     );
   });

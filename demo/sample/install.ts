@@ -21,7 +21,7 @@ export async function installAgent(folder: string) {
 
 export async function pushProject(clone: string, remote: string): Promise<void> {
   await writeFiles(clone, PROJECT);
-  await git(clone, ["init", "--initial-branch=main"]);
+  await git(clone, ["init", "--object-format=sha1", "--initial-branch=main"]);
   await git(clone, ["add", "--all"]);
   await git(clone, ["commit", "--message", "Start the project"]);
   await git(clone, ["push", remote, "main"]);

@@ -26,7 +26,7 @@ test("with a submodule, an LFS file and env, every way to run the checks gives o
   const { clone_url: library } = await as.maintainer("POST /user/repos", { name: "library" });
   await sh(
     ".",
-    `git init -b main library; cd library; printf good > word; git add word; git commit -m Good
+    `git init --object-format=sha1 -b main library; cd library; printf good > word; git add word; git commit -m Good
     git push ${shop.remote(as.maintainer, library)} main`,
   );
   await sh(

@@ -8,7 +8,7 @@ import { writeFiles } from "../support/files.js";
 
 /** Git with no settings of the machine's, and ways to make branches quickly. */
 export function repositoryAt(folder) {
-  const env = { PATH, HOME: folder, GIT_CONFIG_NOSYSTEM: "1" };
+  const env = { PATH, HOME: folder, GIT_CONFIG_NOSYSTEM: "1", GIT_DEFAULT_HASH: "sha1" };
   const settings = [
     "-c",
     "user.name=Test",

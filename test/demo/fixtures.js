@@ -83,7 +83,7 @@ function createUser(folder) {
       });
       user.shell(
         path,
-        `git init -qb '${branch}'; git config user.name maintainer; git config user.email maintainer@example.com
+        `git init --object-format=sha1 -qb '${branch}'; git config user.name maintainer; git config user.email maintainer@example.com
          git commit -qm First --allow-empty; git add -A; git commit -qm Second`,
       );
       return path;

@@ -71,7 +71,7 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
   const git = (...args) => execFileSync("git", args, { cwd: folder, env, encoding: "utf8", stdio: "pipe" });
   const { work } = issues[2].threads[0];
   writeFileSync(join(folder, "work.bundle"), await archives[2].commits(work.files));
-  git("init", "--template=");
+  git("init", "--object-format=sha1", "--template=");
   for (const bundle of [join(here, name.replace(/backup$/, "bundle")), "work.bundle"])
     git("bundle", "unbundle", bundle);
   expect(git("show", `${work.files}:poem.txt`)).toBe("roses\nviolets\n");

@@ -129,7 +129,7 @@ export async function createRepository(
   };
 
   await mkdir(clone);
-  await git("init", "--template=", "--initial-branch", branch);
+  await git("init", "--object-format=sha1", "--template=", "--initial-branch", branch);
   await appendFile(
     join(clone, ".git/config"),
     `[user]

@@ -46,9 +46,9 @@ export async function inside(checkout, script) {
 const sandboxes = {};
 
 /** Shared, because opening a sandbox starts processes. */
-function openSharedSandbox(kind) {
-  return (sandboxes[kind] ??= openSandbox(
-    { kind, allow: [], mounts: [], hidden: [] },
+function openSharedSandbox(kind, mounts) {
+  return (sandboxes[[kind, ...mounts].join(":")] ??= openSandbox(
+    { kind, allow: [], mounts, hidden: [] },
     { PATH: process.env.PATH },
   ));
 }
@@ -56,12 +56,13 @@ function openSharedSandbox(kind) {
 /** A maintainer's repository on the branch `trunk`, and a worker that mirrors it. */
 async function openProject(
   root,
-  { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker", lfs, spares: own } = {},
+  { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker", lfs, spares: own, mounts = [] } = {},
 ) {
   const origin = join(root, "origin");
-  if (!existsSync(origin)) shell(root, "git init -q --template= --initial-branch=trunk origin");
+  if (!existsSync(origin))
+    shell(root, "git init -q --object-format=sha1 --template= --initial-branch=trunk origin");
   const directory = join(root, worker);
-  const sandbox = await openSharedSandbox(kind);
+  const sandbox = await openSharedSandbox(kind, mounts);
 
   // Only the repository's commands ask for a network. None here uses it, so the proxy is not started.
   const commands = [];

@@ -28,7 +28,9 @@ async function host({ github, folder }, settings = {}) {
     URL: url.replace("://", `://maintainer:${token}@`),
   };
   const sh = async (script) => (await promisify(execFile)("sh", ["-ec", script], { cwd, env })).stdout.trim();
-  await sh(`git init -q --template= --initial-branch=main; git remote add origin "$URL"`);
+  await sh(
+    `git init -q --object-format=sha1 --template= --initial-branch=main; git remote add origin "$URL"`,
+  );
   return {
     id,
     name,

@@ -18,6 +18,10 @@ const SETTINGS = {
   "maintenance.auto": "false",
 };
 
+/** Makes a repository with GitHub's object ids, whatever this machine's git has as its default. */
+export const INIT = ["init", "--quiet", "--object-format=sha1", "--template=", "--initial-branch=unused"];
+export const GIT_INIT = `git ${INIT.join(" ")}`;
+
 /** Variables that make git behave the same on every machine. `settings` is its only further config. */
 export function gitEnvironment(settings: Record<string, string> = {}): Record<string, string> {
   const entries = Object.entries({ ...SETTINGS, ...settings });
@@ -26,6 +30,8 @@ export function gitEnvironment(settings: Record<string, string> = {}): Record<st
     GIT_CONFIG_GLOBAL: "/dev/null",
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_ATTR_NOSYSTEM: "1",
+    // We write `packed-refs` ourselves. Git before 2.45 has no option for this.
+    GIT_DEFAULT_REF_FORMAT: "files",
     GIT_NO_REPLACE_OBJECTS: "1",
     GIT_TERMINAL_PROMPT: "0",
     GIT_CONFIG_COUNT: String(entries.length),

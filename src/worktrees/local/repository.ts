@@ -13,6 +13,13 @@ import { readIfExists } from "../scratch.ts";
 const POINTS_AT_REPOSITORY =
   /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|NAMESPACE|PREFIX|CONFIG)$/;
 
+const COPY = "../sha1-copy";
+/** A bare copy has no working tree that would seem to have lost all its files. */
+const COPY_TO_SHA1 = [
+  `git init --bare --object-format=sha1 --initial-branch="$(git branch --show-current)" ${COPY}`,
+  `git fast-export --all --signed-tags=strip --reencode=no | git -C ${COPY} fast-import --quiet`,
+].join(" && ");
+
 export interface Tip {
   name: string;
   commit: string;
@@ -39,9 +46,11 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
   }
   if (!ok) throw new ConfigError([`Git cannot read the repository at ${cwd}:`, stderr.trim()]);
   if (stdout.trim() !== "sha1") {
-    throw new ConfigError(
-      `${cwd} has ${stdout.trim()} object ids, and Coppice reads only sha1 repositories.`,
-    );
+    throw new ConfigError([
+      `${cwd} uses SHA-256 object ids, and Coppice reads only repositories with SHA-1 ids.`,
+      `To make a copy that has them, run this at the top of the repository: \`${COPY_TO_SHA1}\``,
+      `Then run Coppice there with --repo ${COPY}.`,
+    ]);
   }
   return repository;
 }

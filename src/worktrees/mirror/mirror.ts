@@ -2,7 +2,7 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 import type { Author, InspectRequest, Mirror, Plumbing, Remote, TreeEntry, Work } from "../contract.ts";
-import { authorEnvironment, Git, isObjectId, objectId, splitLatin1, splitRecords } from "../git/git.ts";
+import { authorEnvironment, Git, INIT, isObjectId, objectId, splitLatin1, splitRecords } from "../git/git.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
 import { parsePush, requireRemote, runRemote, toRemoteError } from "../git/network.ts";
 import { encodePath, parseEntry } from "../git/paths.ts";
@@ -29,9 +29,7 @@ export async function openMirror(directory: string, env?: Record<string, string>
     if (/\.(lock|keep)$|^tmp_/.test(basename(path))) await rm(join(directory, path), { force: true });
   }
   const git = new Git(directory, env);
-  await git.run(["init", "--bare", "--template=", "--initial-branch=unused"], {
-    env: { GIT_DEFAULT_REF_FORMAT: "files" },
-  });
+  await git.run([...INIT, "--bare"]);
   await installFilter(directory);
   return new BareMirror(git);
 }
