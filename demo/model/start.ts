@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { type Paced, send } from "./pace.ts";
 import { anthropic } from "./providers/anthropic.ts";
+import { chatCompletions } from "./providers/chat-completions.ts";
 import { gemini } from "./providers/gemini.ts";
 import { openai } from "./providers/openai.ts";
 import type { HttpReply, Call, Part, Provider, ApiFailure, Said } from "./providers/provider.ts";
@@ -90,7 +91,8 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
 
   const server = createServer((request, response) => {
     const url = new URL(request.url ?? "/", "http://model");
-    const provider = [openai, gemini, anthropic].find(({ paths }) => paths.test(url.pathname)) ?? anthropic;
+    const provider =
+      [openai, chatCompletions, gemini, anthropic].find(({ paths }) => paths.test(url.pathname)) ?? anthropic;
     void answer(provider, url, request)
       // As a 400, so that no harness tries a broken script again and again.
       .catch((error) => provider.refuse({ status: 400, error: String(error) }))

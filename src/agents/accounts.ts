@@ -1,28 +1,30 @@
-import { createHash } from "node:crypto";
-import { type Api, APIS, type HarnessConfig } from "../config/schema/harnesses.ts";
+import { type AccountEntry, type Api, APIS, type HarnessConfig } from "../config/schema/harnesses.ts";
 import type { EnvVars } from "../sandbox/contract.ts";
-import { isHttpUrl } from "../sandbox/network/download.ts";
 import type { Driver, SignIn } from "./contract.ts";
-import { type Account, MODEL_APIS, TOKEN_VARIABLE } from "./model-proxy/account.ts";
-import { CHATGPT_URL, readLoginCredential, readLoginOwner } from "./model-proxy/chatgpt-login.ts";
-
-type AccountEntry = HarnessConfig["accounts"][string];
-type Problem = { problem: string };
+import { getModelId } from "./drivers/providers.ts";
+import { type Account, BEARER_VARIABLE, MODEL_APIS, TOKEN_VARIABLE } from "./model-proxy/account.ts";
+import {
+  getSecretVariable,
+  getVariable,
+  hashSecret,
+  openAccount,
+  type Problem,
+  RESTART_ADVICE,
+} from "./open-account.ts";
 
 /** How one run signs in. Without `account`, the harness signs in by itself, using `secrets`. */
 interface Credentials {
   signIn: SignIn;
   account?: Account;
+  /** By the name that the account's server gets. */
+  model: string | undefined;
   secrets: Record<string, string>;
 }
 
-const RESTART_ADVICE = "in the worker's environment, and restart it.";
-const CORRECT_IT = `Correct it ${RESTART_ADVICE}`;
-const ACCOUNT_URL = "the account's `url` in server.yml";
+type EntryWithApi = AccountEntry & { api: Api };
+
+const MANUAL = "docs/operate/models.md";
 const either = new Intl.ListFormat("en", { type: "disjunction" });
-const hashSecret = (secret: string) =>
-  createHash("sha256").update(`coppice ${secret}`).digest("hex").slice(0, 16);
-const getVariable = (variable: string | undefined, env: EnvVars) => (variable && env[variable]?.trim()) || "";
 
 /** Picks the first configured account that fits the model, or else uses the providers' standard variables. */
 export function resolveCredentials(
@@ -32,10 +34,15 @@ export function resolveCredentials(
   env: EnvVars,
 ): Credentials | Problem {
   const configured = Object.values(config.accounts);
-  const signsInItself =
-    driver.apis.length === 0 && (driver.direct || (!config.api && configured.length === 0));
+  const cloud = findCloudSwitch(driver, config.env);
+  if (cloud && configured.length > 0) {
+    return {
+      problem: `With \`${cloud}\` in its \`env\`, ${driver.title} would not use its \`accounts\`. Remove one of the two from server.yml.`,
+    };
+  }
+  const signsInItself = cloud || hasOwnSignIn(driver, config);
   // A harness that cannot use the proxy gets its account's secret in the variable that it expects.
-  const accountVariable = signsInItself ? (configured[0]?.key ?? configured[0]?.token) : undefined;
+  const accountVariable = signsInItself && configured[0] && getSecretVariable(configured[0]);
   const getVariableName = (name: string) =>
     accountVariable && name === driver.direct?.secrets[0] ? accountVariable : name;
   const variables = config.secrets.map(getVariableName);
@@ -49,12 +56,15 @@ export function resolveCredentials(
     const names = variables.map((variable) => `\`${variable}\``).join(", ");
     const description = names ? `its own sign-in, with ${names}` : "its own sign-in";
     const id = hashSecret(JSON.stringify(names ? Object.values(secrets) : config.command));
-    return { signIn: { description, kind: "own", id }, secrets };
+    return { signIn: { description, kind: "own", id }, model, secrets };
   }
-  const account = findAccount(driver, config, model, env);
+  const entry = chooseEntry(driver, config, model, env);
+  if ("problem" in entry) return entry;
+  const account = openAccount(entry.api, entry, env);
   if ("problem" in account) return account;
-  const { description, kind, id } = account;
-  return { signIn: { description, kind, id }, account, secrets };
+  const { description, kind, id, keyless } = account;
+  const name = model && driver.getModelApi ? getModelId(account, model) : model;
+  return { signIn: { description, kind, id, keyless }, account, model: name, secrets };
 }
 
 /** The worker's variables that a harness's sign-in may read, for any model. */
@@ -63,117 +73,114 @@ export function getSignInVariables(driver: Driver, config: HarnessConfig): strin
   const configured = Object.values(config.accounts);
   const entries = configured.length > 0 ? configured : getDefaultEntries(driver, apis);
   const variables = entries.flatMap((entry) => {
-    const api = getAccountApi(entry, driver, config);
+    const api = getNamedApi(entry, config) ?? driver.apis[0];
     if (entry.login) return [];
-    return [entry.key ?? entry.token, api && !entry.url ? MODEL_APIS[api].urlVariable : undefined];
+    return [getSecretVariable(entry), api && !entry.url ? MODEL_APIS[api].urlVariable : undefined];
   });
   const replacedByAccount = configured.length > 0 ? driver.direct?.secrets[0] : undefined;
   const secrets = config.secrets.filter((name) => name !== replacedByAccount);
   return [...new Set([...variables, ...secrets])].filter((variable) => variable !== undefined);
 }
 
-const getImpliedApi = ({ login, token }: AccountEntry) =>
-  login ? "openai" : token ? "anthropic" : undefined;
-const getAccountApi = (entry: AccountEntry, driver: Driver, config: HarnessConfig): Api | undefined =>
-  entry.api ?? getImpliedApi(entry) ?? config.api ?? driver.apis[0];
+const hasOwnSignIn = ({ apis, direct }: Driver, { api, accounts }: HarnessConfig) =>
+  apis.length === 0 && (direct !== undefined || (!api && Object.keys(accounts).length === 0));
 
-function findAccount(
+const findCloudSwitch = ({ cloudSwitches }: Driver, env: EnvVars) =>
+  cloudSwitches?.find((name) => /^(1|true|yes|on)$/i.test(getVariable(name, env)));
+
+const getSubscriptionApi = ({ login, token }: AccountEntry) =>
+  login ? "openai" : token ? "anthropic" : undefined;
+const PROTOCOL_APIS = { "chat-completions": "openai", vertex: "anthropic" } as const;
+const getProtocolApi = ({ protocol }: AccountEntry) => protocol && PROTOCOL_APIS[protocol];
+const getNamedApi = (entry: AccountEntry, config: HarnessConfig): Api | undefined =>
+  entry.api ?? getSubscriptionApi(entry) ?? getProtocolApi(entry) ?? config.api;
+
+function chooseEntry(
   driver: Driver,
   config: HarnessConfig,
   model: string | undefined,
   env: EnvVars,
-): Account | Problem {
+): EntryWithApi | Problem {
   const { title } = driver;
-  const acceptsAnyApi = driver.apis.length === 0;
-  const apis = (acceptsAnyApi ? APIS : driver.apis).filter((api) => (config.api ?? api) === api);
+  const apis = (driver.apis.length > 0 ? driver.apis : APIS).filter((api) => (config.api ?? api) === api);
   if (apis.length === 0) {
     return { problem: `${title} cannot use the ${config.api} API. Correct its \`api\` in server.yml.` };
   }
   const wanted = model === undefined ? undefined : driver.getModelApi?.(model);
-  const usableApis = apis.filter((api) => (wanted ?? api) === api);
-  if (usableApis.length === 0) {
+  const fitting = apis.filter((api) => (wanted ?? api) === api);
+  const configured = Object.values(config.accounts);
+  const isSetUp = configured.length > 0;
+  const hasAddress = ({ api, url }: EntryWithApi) => url || getVariable(MODEL_APIS[api].urlVariable, env);
+
+  const entries: EntryWithApi[] = [];
+  for (const entry of configured) {
+    const named = getNamedApi(entry, config);
+    // Only a key has a default, since a server of one's own is as likely to speak one API as another.
+    const api = named ?? (entry.key || driver.apis.length === 1 ? driver.apis[0] : undefined);
+    if (!api) return { problem: "An account must say which API it speaks. Set `api` in server.yml." };
+    entries.push({ ...entry, api });
+  }
+  // A gateway's token is never sent to the provider itself.
+  const isSet = (entry: EntryWithApi) =>
+    getVariable(getSecretVariable(entry), env) && (!entry.bearer || hasAddress(entry));
+  const candidates = isSetUp ? entries : getDefaultEntries(driver, apis).filter(isSet);
+  // A gateway or a local server may have any maker's models, so a model's name does not rule it out.
+  const servesAnyModel = (entry: EntryWithApi) =>
+    apis.includes(entry.api) && hasAddress(entry) && (isSetUp || config.api || entry.bearer);
+  const chosen = candidates.find(({ api }) => fitting.includes(api)) ?? candidates.find(servesAnyModel);
+
+  if (chosen) return findMismatch(driver, chosen) ?? chosen;
+  if (fitting.length === 0) {
     return { problem: `This model needs the ${wanted} API, which ${title} is not set up for. Pick another.` };
   }
-
-  const configured = Object.values(config.accounts);
-  if (configured.length === 0) return findDefaultAccount(driver, usableApis, env);
-  for (const entry of configured) {
-    const implied = getImpliedApi(entry);
-    const api = getAccountApi(entry, driver, config);
-    if (!api)
-      return { problem: "An account with a `key` needs to know whose it is. Set `api` in server.yml." };
-    if (!usableApis.includes(api)) continue;
-    if (implied && (api !== implied || !(acceptsAnyApi || driver.subscription === api))) {
-      const field = entry.login ? "login" : "token";
-      return {
-        problem: `${title} cannot use a \`${field}\` for the ${api} API. Give it a \`key\` in server.yml.`,
-      };
-    }
-    return entry.login ? readLoginAccount(entry.login, entry, env) : buildSecretAccount(api, entry, env);
-  }
-  const needed = either.format(usableApis);
-  return { problem: `${title} needs an account for the ${needed} API. Pick one, or add one in server.yml.` };
+  if (!isSetUp) return { problem: explainMissingKey(driver, fitting, env) };
+  const chat = entries.find(({ protocol }) => protocol === "chat-completions");
+  const needed = `${title} needs an account for the ${either.format(fitting)} API.`;
+  return (chat && findMismatch(driver, chat)) ?? { problem: `${needed} Pick one, or add one in server.yml.` };
 }
 
-function getDefaultEntries({ subscription }: Driver, apis: Api[]): (AccountEntry & { api: Api })[] {
+function findMismatch(driver: Driver, entry: EntryWithApi): Problem | undefined {
+  const { title, apis } = driver;
+  const { api, protocol } = entry;
+  const plan = getSubscriptionApi(entry);
+  if (plan && (api !== plan || (apis.length > 0 && driver.subscription !== api))) {
+    const field = entry.login ? "login" : "token";
+    return {
+      problem: `${title} cannot use a \`${field}\` for the ${api} API. Give it a \`key\` in server.yml.`,
+    };
+  }
+  if (protocol && getProtocolApi(entry) !== api) {
+    return {
+      problem: `\`protocol: ${protocol}\` is for the ${getProtocolApi(entry)} API, and the account is for the ${api} API. Correct it in server.yml.`,
+    };
+  }
+  if (protocol === "chat-completions" && apis.length > 0 && !driver.chatCompletions) {
+    return {
+      problem: `${title} cannot speak Chat Completions. Use OpenCode or Pi for this server. If the server also has the API that ${title} speaks, remove the account's \`protocol\` from server.yml.`,
+    };
+  }
+  return undefined;
+}
+
+/** In the order of preference. A gateway's token comes before the key, as it does in Claude Code. */
+function getDefaultEntries({ subscription }: Driver, apis: Api[]): EntryWithApi[] {
   return apis.flatMap((api) => [
+    ...(api === "anthropic" ? [{ api, bearer: BEARER_VARIABLE }] : []),
     { api, key: MODEL_APIS[api].keyVariable },
     ...(api === "anthropic" && subscription === api ? [{ api, token: TOKEN_VARIABLE }] : []),
   ]);
 }
 
-function findDefaultAccount(driver: Driver, apis: Api[], env: EnvVars): Account | Problem {
-  const defaults = getDefaultEntries(driver, apis);
-  const found = defaults.find(({ key, token }) => getVariable(key ?? token, env));
-  if (found) return buildSecretAccount(found.api, found, env);
-  const names = defaults.map(({ key, token }) =>
-    key ? `\`${key}\`` : `\`${token}\` from \`claude setup-token\``,
+function explainMissingKey(driver: Driver, apis: Api[], env: EnvVars): string {
+  const cloud = findCloudSwitch(driver, env);
+  if (cloud) {
+    return `The worker's \`${cloud}\` does not reach ${driver.title}. Give it an account for that cloud in server.yml, as ${MANUAL} shows.`;
+  }
+  if (apis.includes("anthropic") && getVariable(BEARER_VARIABLE, env)) {
+    return `\`${BEARER_VARIABLE}\` needs its gateway's address. Set \`${MODEL_APIS.anthropic.urlVariable}\` ${RESTART_ADVICE}`;
+  }
+  const names = getDefaultEntries(driver, apis).flatMap(({ key, token }) =>
+    key ? `\`${key}\`` : token ? `\`${token}\` from \`claude setup-token\`` : [],
   );
-  return { problem: `${driver.title} has no key. Set ${either.format(names)} ${RESTART_ADVICE}` };
-}
-
-function buildSecretAccount(api: Api, entry: AccountEntry, env: EnvVars): Account | Problem {
-  const provider = MODEL_APIS[api];
-  const variable = entry.key ?? entry.token;
-  const secret = getVariable(variable, env);
-  if (!secret) return { problem: `The account's \`${variable}\` is not set. Set it ${RESTART_ADVICE}` };
-  if (!/^[ -~]+$/.test(secret)) {
-    return { problem: `\`${variable}\` holds a character that no key has. ${CORRECT_IT}` };
-  }
-  const url = entry.url ?? (getVariable(provider.urlVariable, env) || provider.url);
-  if (!isHttpUrl(url)) {
-    return { problem: `\`${provider.urlVariable}\` is not an http or https URL. ${CORRECT_IT}` };
-  }
-  const kind = entry.key ? "key" : "subscription";
-  return {
-    api,
-    kind,
-    url,
-    urlSetting: entry.url ? ACCOUNT_URL : `\`${provider.urlVariable}\``,
-    id: hashSecret(secret),
-    description: `the ${entry.key ? "API key" : "subscription token"} in \`${variable}\``,
-    refusalAdvice: CORRECT_IT,
-    getCredential: async () => ({ secret, headers: provider.buildAuthHeaders(secret, kind) }),
-  };
-}
-
-/** Ignores `OPENAI_BASE_URL`: a gateway that is trusted with a key may not be trusted with a login. */
-function readLoginAccount(
-  path: string,
-  { url = CHATGPT_URL }: AccountEntry,
-  env: EnvVars,
-): Account | Problem {
-  const refusalAdvice = "Run `codex login` with `CODEX_HOME` set to that file's folder.";
-  const owner = readLoginOwner(path);
-  if (!owner) return { problem: `\`${path}\` cannot be read, or holds no ChatGPT login. ${refusalAdvice}` };
-  return {
-    api: "openai",
-    kind: "subscription",
-    url,
-    urlSetting: ACCOUNT_URL,
-    id: hashSecret(owner),
-    description: `the ChatGPT login in \`${path}\``,
-    refusalAdvice,
-    getCredential: (refused) => readLoginCredential(path, env, refused),
-  };
+  return `${driver.title} has no key. Set ${either.format(names)} ${RESTART_ADVICE} For a gateway, a cloud or a local server, see ${MANUAL}.`;
 }

@@ -97,7 +97,12 @@ export interface Turn {
 /** How a process in the sandbox reaches the model proxy. */
 export interface ModelAccess {
   api: Api;
+  /** A `key` is any sign-in that is billed by the token. */
   kind: "key" | "subscription";
+  /** The server has OpenAI's Chat Completions, and may lack Responses. */
+  chatCompletions: boolean;
+  /** The server is the provider's own. */
+  isProvider: boolean;
   /** An origin with no path. The routes are the provider's own: `/v1/messages`, `/v1/responses`, `/v1beta/models/…`. */
   url: string;
   /** Sent in place of the real secret, in the provider's usual header. */
@@ -191,6 +196,10 @@ export interface Driver {
   apis: Api[];
   /** The API whose subscription it can use. */
   subscription?: Api;
+  /** It can speak OpenAI's Chat Completions. */
+  chatCompletions?: true;
+  /** With one of these variables in its `env`, it goes to a cloud by itself and ignores the proxy. */
+  cloudSwitches?: string[];
   /** The API that a model's name implies, if any. */
   getModelApi?(model: string): Api | undefined;
   /** For a harness that cannot use the proxy. These are added to its `secrets` and `hosts`. */
@@ -206,6 +215,8 @@ export interface SignIn {
   description: string;
   /** `own`: the harness signs in by itself, so its secret is in the sandbox and its use is not metered. */
   kind: "key" | "subscription" | "own";
+  /** Its server needs no secret. */
+  keyless?: true;
   /** A hash of the secret, so it is equal for all harnesses and workers that share the secret. */
   id: string;
 }

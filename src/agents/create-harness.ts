@@ -87,7 +87,7 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
       if (!signal.aborted) failure = cause;
       controller.abort();
     }
-    const { account, secrets } = credentials;
+    const { account, model, secrets } = credentials;
 
     if (!account) {
       let charged = Promise.resolve();
@@ -105,7 +105,7 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
     const { confined } = turn.sandbox;
     const proxy = await startModelProxy({ ...settings, account, meter, confined, onFailure, onNotice });
     try {
-      const outcome = await drive({ ...turn, signal, secrets, access: proxy.access, onCost() {} });
+      const outcome = await drive({ ...turn, model, signal, secrets, access: proxy.access, onCost() {} });
       // A failure here means that a request was refused, even if the harness then reported success.
       return { ...outcome, result: failure ?? addApiError(outcome.result, proxy.getLastError()) };
     } finally {

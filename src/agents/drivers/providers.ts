@@ -1,5 +1,6 @@
 import type { Api } from "../../config/schema/harnesses.ts";
-import type { DriverTurn } from "../contract.ts";
+import type { DriverTurn, ModelAccess } from "../contract.ts";
+import type { Account } from "../model-proxy/account.ts";
 
 /** For each API: the provider's name in OpenCode and Pi, the path that its base URL ends with, and the default model. */
 export const PROVIDERS: Record<Api, { name: string; path: string; model: string }> = {
@@ -14,12 +15,33 @@ export function getModelApi(model: string): Api | undefined {
   return /^(google\/|gemini-)/.test(model) ? "gemini" : undefined;
 }
 
-/** The model as `provider/id`. */
-export const getQualifiedModel = ({ access, model }: DriverTurn) =>
-  access ? `${PROVIDERS[access.api].name}/${getModelId(access.api, model)}` : model;
+/** The models that only their makers serve, unlike `gpt-oss-120b` or `gemma-3`. */
+export const isMakersModel = (id: string) => /^(claude-|gemini-|gpt-(?!oss)|o\d|codex-)/.test(id);
 
-/** The provider's own name for the model. */
-export function getModelId(api: Api, model = PROVIDERS[api].model): string {
+/**
+ * The name that an account's server gets. In OpenCode and Pi, `openai/gpt-5.5` means OpenAI's `gpt-5.5`, but on other
+ * servers such a prefix is part of the name.
+ */
+export function getModelId({ api, server }: Pick<Account, "api" | "server">, model: string): string {
   const prefix = `${PROVIDERS[api].name}/`;
-  return model.startsWith(prefix) ? model.slice(prefix.length) : model;
+  if (!model.startsWith(prefix)) return model;
+  const id = model.slice(prefix.length);
+  const namesProvider =
+    server === "provider" || id.startsWith(prefix) || (server === "relay" && isMakersModel(id));
+  return namesProvider ? id : model;
 }
+
+/** The provider and the model that OpenCode and Pi are told of. They know no models of Coppice's own provider. */
+export function getProvider({ api, chatCompletions }: ModelAccess, id = PROVIDERS[api].model) {
+  return { name: chatCompletions ? "coppice" : PROVIDERS[api].name, path: PROVIDERS[api].path, id };
+}
+
+/** The model as `provider/id`. */
+export function getQualifiedModel({ access, model }: DriverTurn): string | undefined {
+  if (!access) return model;
+  const { name, id } = getProvider(access, model);
+  return `${name}/${id}`;
+}
+
+/** The most tokens of one reply. Servers refuse a request whose prompt and reply together could exceed the context. */
+export const getReplyLimit = (context: number) => Math.min(32_000, Math.floor(context / 4));

@@ -1,4 +1,4 @@
-import type { Api } from "../../config/schema/harnesses.ts";
+import type { AccountEntry, Api } from "../../config/schema/harnesses.ts";
 import type { ModelAccess, SignIn } from "../contract.ts";
 import { anthropic } from "./apis/anthropic.ts";
 import type { ModelApi } from "./apis/api.ts";
@@ -9,11 +9,20 @@ export const MODEL_APIS: Record<Api, ModelApi> = { anthropic, openai, gemini };
 
 /** Where Claude Code reads the token of a Claude subscription. */
 export const TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN";
+/** Where Anthropic's SDK reads a gateway's token. */
+export const BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN";
 
 export interface Credential {
   headers: Record<string, string>;
   secret: string;
 }
+
+export const isValidSecret = (secret: string) => /^[ -~]+$/.test(secret);
+
+export const toBearerCredential = (secret: string): Credential => ({
+  secret,
+  headers: { authorization: `Bearer ${secret}` },
+});
 
 /** A sign-in that a retry cannot fix. `expired` says why, for the log. */
 export interface ExpiredLogin {
@@ -24,7 +33,10 @@ export interface ExpiredLogin {
 export interface Account extends SignIn {
   kind: ModelAccess["kind"];
   api: Api;
+  protocol?: AccountEntry["protocol"];
   url: string;
+  /** A `relay` takes a key at the address in the provider's usual variable, and so likely serves that provider's models. */
+  server: "provider" | "relay" | "other";
   /** The name of the setting for `url`, for messages. */
   urlSetting: string;
   refusalAdvice: string;

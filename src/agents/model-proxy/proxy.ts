@@ -83,9 +83,10 @@ export async function startModelProxy(settings: ProxySettings) {
   const { urlVariable, keyVariable, prefix } = MODEL_APIS[api];
   const tokenVariable = api === "anthropic" && kind === "subscription" ? TOKEN_VARIABLE : keyVariable;
   const env = { [urlVariable]: url + prefix, [tokenVariable]: token };
+  const chatCompletions = account.protocol === "chat-completions";
 
   return {
-    access: { api, kind, url, token, env, ports },
+    access: { api, kind, chatCompletions, isProvider: account.server === "provider", url, token, env, ports },
     /** The error of the latest request, if it was passed on to the harness. */
     getLastError: () => lastError,
     /** Aborts the requests in flight, and waits until they are charged. */

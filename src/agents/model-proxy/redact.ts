@@ -12,6 +12,7 @@ const ACCOUNT_ID = /^(org-|proj_)[A-Za-z\d]{16,}\.?$/;
 
 /** For errors, which may quote a secret whole, truncated or masked. Valid JSON stays valid. */
 export function redactParts(text: string, secret: string): string {
+  if (!secret) return text;
   const hint = secret.slice(-HINT_LENGTH);
   const parts = Array.from({ length: secret.length - PART_LENGTH + 1 }, (_, at) =>
     secret.slice(at, at + PART_LENGTH),

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { z } from "zod";
 import { tryParseJson } from "../lines.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
+import { toVertexRequest } from "./vertex.ts";
 
 /** A harness's request, ready to forward except for the credential. */
 export interface ModelRequest {
@@ -22,7 +23,7 @@ const OPERATOR_HEADERS =
   /^(authorization|cookie|(x-|x-goog-)?api-key|openai-(organization|project)|chatgpt-account-id|x-goog-(user-project|fieldmask)|x-codex-exclude.*|x-(http-)?method.*)$/;
 
 const bodySchema = z.record(z.string(), z.unknown());
-const modelSchema = z.string().regex(/^[\w.:/@[\]-]{1,200}$/);
+const modelSchema = z.string().regex(/^[\w.:/@~+[\]-]{1,200}$/);
 
 export function hasToken({ headers, url = "" }: IncomingMessage, token: string): boolean {
   const inQuery = new URLSearchParams(url.split("?")[1]).get("key");
@@ -53,9 +54,12 @@ export async function readRequest(
   if (prepared && "refusal" in prepared)
     return refusal(400, `cannot meter this request: ${prepared.refusal}`);
 
+  const changed = prepared && { ...body, ...prepared.set };
+  const vertex = account.protocol === "vertex" ? toVertexRequest(changed ?? body, model, paid) : undefined;
+  const sent = vertex?.body ?? changed;
   const url = new URL(account.url);
-  url.pathname = url.pathname.replace(/\/$/, "") + path.slice(api.prefix.length);
-  for (const [name, value] of new URLSearchParams(search)) {
+  url.pathname = url.pathname.replace(/\/$/, "") + (vertex?.path ?? path.slice(api.prefix.length));
+  for (const [name, value] of new URLSearchParams(vertex ? "" : search)) {
     if (api.queryParameters.includes(name)) url.searchParams.set(name, value);
   }
   const headers = Object.entries(incoming.headers).filter(
@@ -64,7 +68,7 @@ export async function readRequest(
   return {
     url,
     headers: { ...Object.fromEntries(headers), "content-type": "application/json" },
-    body: prepared ? Buffer.from(JSON.stringify({ ...body, ...prepared.set })) : bytes,
+    body: sent ? Buffer.from(JSON.stringify(sent)) : bytes,
     model,
     paid,
   };

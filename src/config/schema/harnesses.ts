@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { optional } from "./builders.ts";
 import { checkEffort, effort } from "./effort.ts";
-import { dollarsOrZero } from "./units.ts";
+import { dollarsOrZero, tokens } from "./units.ts";
 
 export const APIS = ["anthropic", "openai", "gemini"] as const;
 export const HARNESS_TYPES = ["claude", "codex", "opencode", "gemini", "pi", "cursor"] as const;
@@ -55,19 +55,45 @@ export const variableName = z
 const account = z
   .strictObject({
     key: variableName.optional().describe("The name of the variable that holds an API key"),
+    bearer: variableName.optional().describe("The name of the variable that holds a gateway's bearer token"),
+    "bearer-command": command
+      .optional()
+      .describe("A program and its arguments. It runs on the worker, and prints a bearer token."),
     token: variableName.optional().describe("The name of the variable that holds a subscription's token"),
     login: absolutePath.optional().describe("The path of the file that `codex login` wrote"),
     api: z.enum(APIS).optional().describe("The API that this account speaks"),
     url: url.optional().describe("The API's address, if it is not the provider's own"),
+    protocol: z
+      .enum(["chat-completions", "vertex"])
+      .optional()
+      .describe("For a server that has Chat Completions and not Responses, or for Claude on Vertex AI"),
   })
-  .refine(
-    ({ key, token, login }) => [key, token, login].filter(Boolean).length === 1,
-    "an account with exactly one of `key`, `token` and `login`",
-  );
+  .refine((given) => {
+    const secrets = [given.key, given.bearer, given["bearer-command"], given.token, given.login];
+    const count = secrets.filter(Boolean).length;
+    return count === 1 || (count === 0 && given.url !== undefined);
+  }, "an account with exactly one of `key`, `bearer`, `bearer-command`, `token` and `login`, or with a `url` that needs none")
+  .refine(({ protocol, token, login }) => !(protocol && (token ?? login)), {
+    path: ["protocol"],
+    error: "no `protocol`, since the account is a subscription",
+  })
+  .refine((given) => given.protocol !== "vertex" || /\/locations\/[^/]+\/?$/.test(given.url ?? ""), {
+    path: ["url"],
+    error: "a URL that ends with /v1/projects/PROJECT/locations/LOCATION",
+  });
+
+/** Less than this does not hold a harness's instructions and tools. */
+const MIN_CONTEXT = 16_000;
+const TYPES_WITH_CONTEXT = ["claude", "codex", "opencode", "pi"];
 
 const common = {
   model: optional(z.string().min(1), "Used unless the thread names one", "The harness's own"),
   effort,
+  context: optional(
+    tokens.refine((count) => count >= MIN_CONTEXT, `at least ${MIN_CONTEXT} tokens, such as 64K`),
+    "[The tokens that the model's context holds](../operate/models.md#context-size), such as `64K`",
+    "The harness's guess",
+  ),
   env: env.describe("Variables with their values. They are not concealed."),
   mounts: folders.describe("Folders that it may read, as absolute paths"),
   hosts: hosts.describe("Hosts that it may reach, besides [the allow-list](sandbox.md#the-allow-list)"),
@@ -100,7 +126,12 @@ const entry = z.discriminatedUnion("type", [
   }),
 ]);
 
-export const harnessSchema = entry.superRefine(checkEffort);
+export const harnessSchema = entry
+  .superRefine(checkEffort)
+  .refine(({ type, context }) => context === undefined || TYPES_WITH_CONTEXT.includes(type), {
+    path: ["context"],
+    error: "no `context`, which only Claude Code, Codex, OpenCode and Pi can be told",
+  });
 
 export const mcpServerSchema = z.union([
   z.strictObject({
@@ -131,6 +162,7 @@ export const priceSchema = z.strictObject({
 });
 
 export type Api = (typeof APIS)[number];
+export type AccountEntry = z.output<typeof account>;
 export type HarnessEntry = z.output<typeof harnessSchema>;
 /** An entry whose program is known. */
 export type HarnessConfig = HarnessEntry & { command: string[] };

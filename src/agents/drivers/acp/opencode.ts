@@ -11,7 +11,7 @@ import {
   mapMcpServers,
   withSettingsFolder,
 } from "../launch.ts";
-import { getModelApi, getModelId, getQualifiedModel, PROVIDERS } from "../providers.ts";
+import { getModelApi, getProvider, getQualifiedModel, getReplyLimit } from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
 import { acp } from "./acp.ts";
 import type { Dialect } from "./dialect.ts";
@@ -34,6 +34,7 @@ export const opencode: Driver = {
   tested: ["2.2.5"],
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
+  chatCompletions: true,
   abilities: acp.abilities,
   keepsBrief: true,
   start: (config, turn) =>
@@ -56,13 +57,13 @@ function buildOpenCodeLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
       // A repository's config could start plugins and MCP servers, and send the requests elsewhere.
       OPENCODE_DISABLE_PROJECT_CONFIG: "1",
       OPENCODE_CONFIG_DIR: turn.sandbox.pathInside(settings),
-      OPENCODE_CONFIG_CONTENT: JSON.stringify(buildSettings(turn)),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(buildSettings(config, turn)),
       OPENCODE_DB: join(turn.sandbox.pathInside(getConversationMount(turn)), "opencode.db"),
     },
   });
 }
 
-function buildSettings(turn: DriverTurn) {
+function buildSettings({ context }: HarnessConfig, turn: DriverTurn) {
   const rule = (effect: string) => (action: string) => ({ action, resource: "*", effect });
   return {
     model: getQualifiedModel(turn),
@@ -79,16 +80,20 @@ function buildSettings(turn: DriverTurn) {
       rule("deny")("question"),
     ],
     mcp: { servers: mapMcpServers(turn, buildMcpServer) },
-    ...(turn.access && buildProvider(turn.access, turn.model)),
+    ...(turn.access && buildProvider(turn.access, turn.model, context)),
   };
 }
 
 /** The model is listed, so that one which is newer than OpenCode's catalogue can be used. */
-function buildProvider({ api, url, token }: ModelAccess, model?: string) {
-  const { name, path } = PROVIDERS[api];
-  const settings = { baseURL: url + path, apiKey: token };
+function buildProvider(access: ModelAccess, model?: string, context?: number) {
+  const { name, path, id } = getProvider(access, model);
+  const provider = {
+    package: access.chatCompletions ? "@opencode/ai/providers/openai-compatible" : undefined,
+    settings: { baseURL: access.url + path, apiKey: access.token },
+    models: { [id]: { limit: context && { context, output: getReplyLimit(context) } } },
+  };
   return {
-    providers: { [name]: { settings, models: { [getModelId(api, model)]: {} } } },
+    providers: { [name]: provider },
     policies: [
       { action: "provider.use", resource: "*", effect: "deny" },
       { action: "provider.use", resource: name, effect: "allow" },

@@ -4,6 +4,7 @@ import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome, type Result } from "../../contract.ts";
 import { buildLaunch, withSettingsFolder } from "../launch.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
+import { getReplyLimit } from "../providers.ts";
 import { EXIT_TIMEOUT_MS, Session, type SessionEnd } from "./session.ts";
 import { writeSettings } from "./settings.ts";
 
@@ -15,6 +16,9 @@ export const claude: Driver = {
   tested: ["2.1.358"],
   apis: ["anthropic"],
   subscription: "anthropic",
+  cloudSwitches: ["BEDROCK", "MANTLE", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS"].map(
+    (cloud) => `CLAUDE_CODE_USE_${cloud}`,
+  ),
   abilities: FULL_ABILITIES,
   keepsBrief: true,
   start(config, turn) {
@@ -58,6 +62,12 @@ async function prepareLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
       DISABLE_TELEMETRY: "1",
       // The run ends with its result, which would cut off a sub-agent in the background.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+      ...(config.context !== undefined && {
+        // The first is for a model that Claude Code does not know, and the second for one that it knows.
+        CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(config.context),
+        CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(config.context),
+        CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(getReplyLimit(config.context)),
+      }),
     },
     env: {
       // Only the variable for this kind of account has a value.

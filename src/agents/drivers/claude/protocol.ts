@@ -28,6 +28,7 @@ const result = ofType("result", {
   is_error: z.boolean(),
   result: z.string().default(""),
   errors: z.array(z.string()).catch([]),
+  total_cost_usd: z.number().catch(0),
   api_error_status: z.number().nullish(),
 });
 

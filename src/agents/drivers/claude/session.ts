@@ -22,6 +22,7 @@ export const EXIT_TIMEOUT_MS = 3000;
 
 export interface SessionEnd extends Ended {
   id: string | undefined;
+  reportedCost: number;
   /** Absent when the last turn was left unfinished. */
   result: ClaudeResult | undefined;
   log: string;
@@ -39,8 +40,10 @@ export class Session {
   #interruption?: Ending;
   #id?: string;
   #result?: ClaudeResult;
+  #cost: number;
 
   constructor(private readonly turn: DriverTurn) {
+    this.#cost = turn.conversation?.reportedCost ?? 0;
     this.steer(turn.message);
   }
 
@@ -72,7 +75,14 @@ export class Session {
     const result = this.#result;
     const status = result?.is_error === false ? "done" : "failed";
     for (const event of this.#subAgents.end(status)) this.turn.onEvent(event);
-    return { id: this.#id, result, log: this.#log.text, ending: this.#interruption ?? ending, refusedHosts };
+    return {
+      id: this.#id,
+      reportedCost: this.#cost,
+      result,
+      log: this.#log.text,
+      ending: this.#interruption ?? ending,
+      refusedHosts,
+    };
   }
 
   /** Claude Code saves its conversation when it is interrupted, but not when it is killed. */
@@ -110,15 +120,23 @@ export class Session {
       this.#running?.stdin.write(permissionLine(request_id, request.input, permission));
   }
 
+  /** The total covers the whole conversation. A lower one means that Claude Code began to count again. */
+  #charge(total: number): void {
+    this.turn.onCost(total >= this.#cost ? total - this.#cost : total);
+    this.#cost = total;
+    if (this.#id) this.turn.onEvent({ type: "conversation", id: this.#id, reportedCost: total });
+  }
+
   #update(message: ClaudeLine): void {
     if (message.type === "system" && message.subtype === "init" && message.session_id !== this.#id) {
       this.#id = message.session_id;
-      this.turn.onEvent({ type: "conversation", id: message.session_id, reportedCost: 0 });
+      this.turn.onEvent({ type: "conversation", id: message.session_id, reportedCost: this.#cost });
     }
     if (message.type === "user" && message.uuid) this.#unread.delete(message.uuid);
     if (message.type === "control_request") void this.#answerPermission(message);
     if (message.type === "control_cancel_request") this.#pendingPermissions.get(message.request_id)?.abort();
     if (message.type === "result") {
+      if (!this.turn.access) this.#charge(message.total_cost_usd);
       // A message that arrived during the last reply gets its own turn, and so another result.
       if (this.#interruption || (!message.is_error && this.#unread.size > 0)) return;
       this.#result ??= message;

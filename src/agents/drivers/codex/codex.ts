@@ -27,7 +27,7 @@ export const codex: Driver = {
       return buildOutcome(turn, getResult(end, turn), end);
     }
     // Codex sends the AGENTS.md of its home again, whole, whenever that has changed. So the decisions are not in it.
-    const files = { "config.toml": buildConfig(turn), "AGENTS.md": turn.brief?.text ?? "" };
+    const files = { "config.toml": buildConfig(config, turn), "AGENTS.md": turn.brief?.text ?? "" };
     const outcome = withSettingsFolder(files, run, "/codex");
     return { outcome: outcome.finally(() => session.close()), steer: (text) => session.steer(text) };
   },

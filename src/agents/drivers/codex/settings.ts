@@ -1,4 +1,4 @@
-import type { McpServer } from "../../../config/schema/harnesses.ts";
+import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
 import { REGISTRY_VARIABLES } from "../../../sandbox/registries/shared.ts";
 import { CERTIFICATE_VARIABLES, PROXY_VARIABLES, YARN_PROXY_VARIABLES } from "../../../sandbox/variables.ts";
 import type { DriverTurn, ModelAccess } from "../../contract.ts";
@@ -20,10 +20,11 @@ const NETWORK_VARIABLES = [
 ];
 
 /** The text of config.toml for one run. */
-export function buildConfig(turn: DriverTurn): string {
+export function buildConfig({ context }: HarnessConfig, turn: DriverTurn): string {
   const asks = turn.askPermission !== undefined;
   const config: Table = {
     ...(turn.access && buildProvider(turn.access)),
+    model_context_window: context,
     // By default the app server trusts the project, and starts the MCP servers that the project configures.
     projects: { [getWorktreePath(turn)]: { trust_level: "untrusted" } },
     mcp_servers: mapMcpServers(turn, (server, name) => buildMcpServer(name, server, turn)),

@@ -11,7 +11,7 @@ import {
   mapMcpServers,
   withSettingsFolder,
 } from "../launch.ts";
-import { getModelApi, getQualifiedModel, PROVIDERS } from "../providers.ts";
+import { getModelApi, getProvider, getQualifiedModel, getReplyLimit, isMakersModel } from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
 import { PERMISSION_EXTENSION } from "./permission.ts";
 import { runSession } from "./session.ts";
@@ -26,11 +26,12 @@ export const pi: Driver = {
   tested: ["1.10.0"],
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
+  chatCompletions: true,
   abilities: { ...FULL_ABILITIES, resume: "native-or-hand-off", children: false },
   keepsBrief: true,
   start: (config, turn) =>
     startSteerableRun(turn, (queue) =>
-      withSettingsFolder(buildSettingsFiles(turn), (folder) =>
+      withSettingsFolder(buildSettingsFiles(config, turn), (folder) =>
         runSession(buildPiLaunch(config, turn, folder), turn, queue),
       ),
     ),
@@ -55,21 +56,38 @@ function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): 
   return buildLaunch(config, turn, { args: options.flat(), settings: folder, env });
 }
 
-function buildSettingsFiles(turn: DriverTurn): Record<string, string> {
+function buildSettingsFiles(config: HarnessConfig, turn: DriverTurn): Record<string, string> {
+  // By default Pi keeps 36,000 tokens aside, which may be all of a small context.
+  const part = config.context && getReplyLimit(config.context);
+  const compaction = part && { reserveTokens: part, keepRecentTokens: part };
   return {
     "APPEND_SYSTEM.md": formatBrief(turn),
     "permission.js": PERMISSION_EXTENSION,
     // The proxy retries.
-    "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: false } }),
-    "models.json": JSON.stringify({ providers: turn.access ? buildProvider(turn.access) : {} }),
+    "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: false }, compaction }),
+    "models.json": JSON.stringify({
+      providers: turn.access ? buildProvider(config, turn.access, turn.model) : {},
+    }),
     "mcp.json": JSON.stringify({ mcpServers: mapMcpServers(turn, buildMcpServer) }),
   };
 }
 
-function buildProvider({ api, url, token }: ModelAccess) {
-  const { name, path } = PROVIDERS[api];
-  // Anthropic's SDK adds the path itself.
-  return { [name]: { baseUrl: api === "anthropic" ? url : url + path, apiKey: token } };
+function buildProvider({ context, effort }: HarnessConfig, access: ModelAccess, model?: string) {
+  const { api, url, token, chatCompletions, isProvider } = access;
+  const { name, path, id } = getProvider(access, model);
+  const limits = context === undefined ? {} : { contextWindow: context, maxTokens: getReplyLimit(context) };
+  // Pi takes a name that it does not know for a pattern. But listing a model replaces what Pi knows of it.
+  const isKnown = !chatCompletions && (isProvider || isMakersModel(id));
+  const provider = {
+    // Anthropic's SDK adds the path itself.
+    baseUrl: api === "anthropic" ? url : url + path,
+    apiKey: token,
+    api: chatCompletions ? "openai-completions" : undefined,
+    ...(isKnown
+      ? { modelOverrides: { [id]: limits } }
+      : { models: [{ id, reasoning: effort !== undefined, ...limits }] }),
+  };
+  return { [name]: provider };
 }
 
 function buildMcpServer(server: McpServer) {

@@ -1,8 +1,4 @@
 import { existsSync } from "node:fs";
-import { resolveCredentials } from "../../../agents/accounts.ts";
-import { getModelId } from "../../../agents/drivers/providers.ts";
-import type { Harness } from "../../../agents/contract.ts";
-import { findRate } from "../../../agents/model-proxy/prices.ts";
 import { lastLines } from "../../../agents/acp-registry/untrusted-text.ts";
 import { readVersion } from "../../../agents/version.ts";
 import { formatList } from "../../../text/words.ts";
@@ -13,9 +9,8 @@ import {
   type LocalHarness,
   findLocalHarnesses,
   formatAbilities,
-  signInToJson,
-  formatSignIn,
 } from "../harness/installed.ts";
+import { checkAccounts, getAccounts } from "./accounts.ts";
 import { type Finding, reporter } from "./finding.ts";
 import { checkRipgrep } from "./programs.ts";
 import type { Settings } from "../../../config/env/settings.ts";
@@ -33,10 +28,6 @@ export async function checkHarnesses(settings: Settings, sandbox: Sandbox | unde
   return [...findings.flat(), reporter("harnesses", "harnesses").problem(text, fix)];
 }
 
-/** A harness that has named accounts signs in with nothing else. */
-const getAccounts = ({ name, harness, accounts }: LocalHarness): [string, Harness][] =>
-  accounts.length > 0 ? accounts : [[name, harness]];
-
 async function checkHarness(local: LocalHarness, settings: Settings, sandbox?: Sandbox): Promise<Finding[]> {
   const { name: subject, harness } = local;
   const { abilities } = harness.driver;
@@ -47,8 +38,7 @@ async function checkHarness(local: LocalHarness, settings: Settings, sandbox?: S
     ...(harness.config.type === "opencode" && local.found !== "no"
       ? [await checkRipgrep(subject, buildSearchPath(variables, settings.config.mounts), variables.PATH)]
       : []),
-    ...getAccounts(local).map(([choice, account]) => checkSignIn(local, choice, account)),
-    ...(await checkPrice(local, settings)),
+    ...(await checkAccounts(local, settings)),
     reporter(subject, "abilities", abilities).fine(caveat + formatAbilities(abilities)),
   ];
 }
@@ -85,32 +75,4 @@ async function checkProgram(local: LocalHarness, file: string, sandbox?: Sandbox
     `${runs} Coppice was ${isKnown ? `tested only with ${formatList(driver.tested)}` : "not tested with it"}.`,
     `Try it with \`coppice demo --repo . --task "…" --harness ${name}\`${isKnown ? ", and if that fails, install a tested version" : ""}.`,
   );
-}
-
-/** A missing key is only a warning for a program that is on PATH but not in server.yml. */
-function checkSignIn({ name, configured }: LocalHarness, choice: string, harness: Harness): Finding {
-  const signIn = harness.signIn();
-  const report = reporter(name, "sign-in", { name: choice, ...signInToJson(signIn) });
-  const label = choice === name ? "" : `${choice}: `;
-  if (!("problem" in signIn)) return report.fine(label + formatSignIn(signIn));
-  return report[configured ? "problem" : "warning"](`${label}It cannot sign in.`, signIn.problem);
-}
-
-async function checkPrice(
-  { name, harness }: LocalHarness,
-  { config, env, file }: Settings,
-): Promise<Finding[]> {
-  const { driver, config: entry } = harness;
-  const { model } = entry;
-  if (model === undefined) return [];
-  const credentials = resolveCredentials(driver, entry, model, env.variables);
-  const account = "problem" in credentials ? undefined : credentials.account;
-  // Only an API key is billed per token.
-  if (account?.kind !== "key") return [];
-  const id = driver.getModelApi ? getModelId(account.api, model) : model;
-  const { fine, warning } = reporter(name, "price", { model: id });
-  if (await findRate(id, account.api, config.prices)) return [fine(`Its model \`${id}\` has a price.`)];
-  const text = `Its model \`${id}\` has no price, so its runs show as unpriced and are held by tokens, not dollars.`;
-  const fix = `Add \`prices: { ${JSON.stringify(id)}: { input: 3, output: 15 } }\` to ${file}, with its dollars for a million tokens.`;
-  return [warning(text, fix)];
 }

@@ -54,7 +54,8 @@ export function formatInstallAdvice({ name, harness, program }: LocalHarness, fi
   return `${install}, or correct \`harnesses.${name}.command\` in ${file}.`;
 }
 
-export function formatSignIn({ description, kind }: SignIn): string {
+export function formatSignIn({ description, kind, keyless }: SignIn): string {
+  if (keyless) return `It uses ${description}, through the proxy.`;
   return kind === "own"
     ? `It uses ${description}, and not the proxy: any secret that it has is in the sandbox, and its use is not metered.`
     : `It uses ${description}. The proxy keeps that out of the sandbox.`;
