@@ -5,6 +5,7 @@ import { type IssueKey, setAsideSchema, type SetAsideWork } from "../threads/mod
 import { type TranscriptEntry, entrySchema } from "../threads/model/transcript.ts";
 import { Conversations } from "./conversations.ts";
 import { formatKey, PREFIX } from "./redis/client.ts";
+import { writeTogether } from "./redis/failover.ts";
 
 const KEEP_SECONDS = 90 * 24 * 3600;
 export const ENTRIES_PER_RUN = 2000;
@@ -105,11 +106,9 @@ export class Archive {
   /** Only for commits that GitHub has, since other bundles may build on them. */
   async dropCommits(tips: string[]): Promise<void> {
     if (tips.length === 0) return;
-    await this.redis
-      .multi()
-      .hdel(`${this.prefix}:commits`, ...tips)
-      .hdel(`${this.prefix}:bundles`, ...tips)
-      .exec();
+    await writeTogether(this.redis, (writes) =>
+      writes.hdel(`${this.prefix}:commits`, ...tips).hdel(`${this.prefix}:bundles`, ...tips),
+    );
   }
 
   /** Parts that are left out stay as they were. */
@@ -122,14 +121,16 @@ export class Archive {
     };
     if (!(await this.redis.hexists(key, "processes"))) await this.dropCheckpoint(run - 1);
     if (conversation) await this.conversations.put(`checkpoint:${run}`, conversation);
-    await this.redis.multi().hset(key, fields).expire(key, CHECKPOINT_SECONDS).exec();
+    await writeTogether(this.redis, (writes) => writes.hset(key, fields).expire(key, CHECKPOINT_SECONDS));
   }
 
   /** Stored beside the run's checkpoint, and dropped with it. */
   async putConversationRef(run: number, { id, reportedCost }: ConversationRef): Promise<void> {
     const key = `${this.prefix}:checkpoint:${run}`;
     const json = JSON.stringify({ id, reportedCost });
-    await this.redis.multi().hset(key, "conversation-ref", json).expire(key, CHECKPOINT_SECONDS).exec();
+    await writeTogether(this.redis, (writes) =>
+      writes.hset(key, "conversation-ref", json).expire(key, CHECKPOINT_SECONDS),
+    );
   }
 
   async conversationRef(run: number): Promise<ConversationRef | undefined> {
@@ -188,11 +189,12 @@ export class Archive {
 
   async append(run: number, entries: TranscriptEntry[]): Promise<void> {
     const key = `${this.prefix}:transcript:${run}`;
-    const writes = this.redis.multi();
-    for (const entry of entries.slice(-ENTRIES_PER_RUN)) {
-      writes.xadd(key, "MAXLEN", "~", ENTRIES_PER_RUN, "*", "entry", JSON.stringify(entry));
-    }
-    await writes.expire(key, KEEP_SECONDS).exec();
+    await writeTogether(this.redis, (writes) => {
+      for (const entry of entries.slice(-ENTRIES_PER_RUN)) {
+        writes.xadd(key, "MAXLEN", "~", ENTRIES_PER_RUN, "*", "entry", JSON.stringify(entry));
+      }
+      writes.expire(key, KEEP_SECONDS);
+    });
   }
 
   /** The last entries of a run, oldest first. */

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { promisify } from "node:util";
 import { crc32, createGunzip, gzip } from "node:zlib";
-import type { Redis } from "ioredis";
+import type { ChainableCommander, Redis } from "ioredis";
 import { z } from "zod";
+import { writeTogether } from "./redis/failover.ts";
 
 const compress = promisify(gzip);
 
@@ -76,10 +77,11 @@ export class Conversations {
     lists.delete(name);
     const others = [...lists].toSorted(([one], [other]) => getRun(one) - getRun(other));
     while (getSize([list, ...others.map(([, chunks]) => chunks)]) > this.limits.bytes) others.shift();
-    await this.keepingOnly(fields, new Map(others).set(name, list))
-      .hset(this.key, added.set(name, Buffer.from(JSON.stringify(list))))
-      .expire(this.key, this.limits.seconds)
-      .exec();
+    await writeTogether(this.redis, (writes) =>
+      this.keepOnly(writes, fields, new Map(others).set(name, list))
+        .hset(this.key, added.set(name, Buffer.from(JSON.stringify(list))))
+        .expire(this.key, this.limits.seconds),
+    );
   }
 
   /** Concatenated gzip files are one valid gzip file. */
@@ -91,15 +93,12 @@ export class Conversations {
 
   async drop(isOver: (name: string, run: number) => boolean): Promise<void> {
     const { fields, lists } = await this.read();
-    await this.keepingOnly(
-      fields,
-      new Map([...lists].filter(([name]) => !isOver(name, getRun(name)))),
-    ).exec();
+    const kept = new Map([...lists].filter(([name]) => !isOver(name, getRun(name))));
+    await writeTogether(this.redis, (writes) => this.keepOnly(writes, fields, kept));
   }
 
-  private keepingOnly(fields: string[], lists: Map<string, List>) {
+  private keepOnly(writes: ChainableCommander, fields: string[], lists: Map<string, List>) {
     const needed = new Set([...lists.keys(), ...[...lists.values()].flat().map(([id]) => id)]);
-    const writes = this.redis.multi();
     for (const field of fields) if (!needed.has(field)) writes.hdel(this.key, field);
     return writes;
   }

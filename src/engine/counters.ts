@@ -1,5 +1,6 @@
 import type { Redis } from "ioredis";
 import { PREFIX } from "./redis/client.ts";
+import { writeTogether } from "./redis/failover.ts";
 
 const KEY = `${PREFIX}counters`;
 
@@ -18,10 +19,11 @@ export class Counters {
 
   async flush(): Promise<void> {
     if (this.pending.size === 0) return;
-    const writes = this.redis.multi();
-    for (const [field, amount] of this.pending) writes.hincrby(KEY, field, amount);
+    const amounts = [...this.pending];
     this.pending.clear();
-    await writes.exec();
+    await writeTogether(this.redis, (writes) => {
+      for (const [field, amount] of amounts) writes.hincrby(KEY, field, amount);
+    });
   }
 
   async totals(name: Counted): Promise<[label: string, total: number][]> {

@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { type IssueKey, issueKeySchema } from "../threads/model/documents.ts";
 import { formatKey, PREFIX } from "./redis/client.ts";
+import { writeTogether } from "./redis/failover.ts";
 
 const KEEP_SECONDS = 24 * 3600;
 const getKey = (key: IssueKey) => `${PREFIX}followers:${formatKey(key)}`;
@@ -11,7 +12,9 @@ export class Followers {
 
   async add(target: IssueKey, { repo, number }: IssueKey): Promise<void> {
     const key = getKey(target);
-    await this.redis.multi().sadd(key, JSON.stringify({ repo, number })).expire(key, KEEP_SECONDS).exec();
+    await writeTogether(this.redis, (writes) =>
+      writes.sadd(key, JSON.stringify({ repo, number })).expire(key, KEEP_SECONDS),
+    );
   }
 
   async list(target: IssueKey): Promise<IssueKey[]> {

@@ -23,7 +23,7 @@ export async function openRedis(
   { owner, upgrades }: { owner: boolean; upgrades?: true },
   log: Logger,
 ) {
-  const server = await startOrConnect(env, owner, log);
+  const server = await startOrConnect(env, owner, log, upgrades);
   async function prepare(redis: Connection) {
     const format = await checkFormat(redis);
     if (!upgrades) return;
@@ -41,7 +41,12 @@ export async function openRedis(
   return server;
 }
 
-async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: boolean, log: Logger) {
+async function startOrConnect(
+  { home, redisUrl, variables }: EnvConfig,
+  owner: boolean,
+  log: Logger,
+  works?: boolean,
+) {
   const sockets = redisUrl ? "" : await ensureSocketFolder(home);
   const socket = getRedisSocketPath(sockets);
   if (owner && !redisUrl) {
@@ -54,6 +59,7 @@ async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: b
     url,
     redisUrl ? "Check REDIS_URL." : "Run `coppice start` with the same COPPICE_HOME first, or set REDIS_URL.",
     log,
+    works,
   );
   return { url, stop: async () => {} };
 }

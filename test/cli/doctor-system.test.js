@@ -111,7 +111,8 @@ test("Redis is judged by its own settings and status", async ({ operator: { home
 
 test.for([
   { facts: { redis_version: "4.0.14" }, faults: ["problem version"] },
-  { facts: { redis_version: "6.0.16" }, faults: ["warning version"] },
+  { facts: { redis_version: "6.0.16" }, faults: ["problem version"] },
+  { facts: { redis_version: "6.2.0" }, faults: [] },
   { facts: { redis_version: "10.0.0" }, faults: [] },
   { facts: { role: "slave" }, faults: ["problem writes"] },
   { facts: { aof_last_write_status: "err" }, faults: ["problem writes"] },

@@ -1,5 +1,6 @@
 import type { Redis } from "ioredis";
 import { PREFIX, script } from "../redis/client.ts";
+import { writeTogether } from "../redis/failover.ts";
 
 const take = script(`
 local held, line = P .. 'places:' .. a.repo, P .. 'places:' .. a.repo .. ':line'
@@ -30,6 +31,6 @@ export class OpenPullSlots {
 
   async leave(repo: number, thread: string): Promise<void> {
     const key = `${PREFIX}places:${repo}`;
-    await this.redis.multi().srem(key, thread).zrem(`${key}:line`, thread).exec();
+    await writeTogether(this.redis, (writes) => writes.srem(key, thread).zrem(`${key}:line`, thread));
   }
 }

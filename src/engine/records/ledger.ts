@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { IssueKey, BudgetLimit } from "../../threads/model/documents.ts";
 import { type Spending, type Usage, usageSchema } from "../../threads/model/usage.ts";
 import { formatKey, PREFIX, script, readTime, toOptionalNumber } from "../redis/client.ts";
+import { writeTogether } from "../redis/failover.ts";
 
 const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
 const PARTS = usageSchema.keyof().options;
@@ -118,17 +119,15 @@ export class Ledger {
   /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */
   async noteStopped({ repo, number }: IssueKey): Promise<void> {
     const key = `${repositoryKey(repo)}:stopped`;
-    await this.redis
-      .multi()
-      .sadd(key, number)
-      .expire(key, 30 * 24 * 3600)
-      .exec();
+    await writeTogether(this.redis, (writes) => writes.sadd(key, number).expire(key, 30 * 24 * 3600));
   }
 
   /** For the day of `time`. Returns the issues that a daily budget has stopped. */
   async setDayLimit(repo: number, time: number, { unit, amount }: Omit<BudgetLimit, "scope">) {
     const key = dayKey(repo, time);
-    await this.redis.multi().hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS).exec();
+    await writeTogether(this.redis, (writes) =>
+      writes.hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS),
+    );
     return (await this.redis.smembers(`${repositoryKey(repo)}:stopped`)).map(Number);
   }
 

@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { type BatchReport, batchReportSchema } from "../../threads/model/batch-status.ts";
 import { PREFIX } from "../redis/client.ts";
+import { writeTogether } from "../redis/failover.ts";
 
 const MAX_REPORTS = 20;
 const KEEP_SECONDS = 90 * 24 * 3600;
@@ -12,12 +13,12 @@ export class Reports {
 
   async add(report: BatchReport): Promise<void> {
     const key = getKey(report.repo);
-    await this.redis
-      .multi()
-      .lpush(key, JSON.stringify(report))
-      .ltrim(key, 0, MAX_REPORTS - 1)
-      .expire(key, KEEP_SECONDS)
-      .exec();
+    await writeTogether(this.redis, (writes) =>
+      writes
+        .lpush(key, JSON.stringify(report))
+        .ltrim(key, 0, MAX_REPORTS - 1)
+        .expire(key, KEEP_SECONDS),
+    );
   }
 
   /** The latest first. Drops the duplicates that a repeated job adds. */

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { Redis, type RedisOptions } from "ioredis";
 import type { IssueKey } from "../../threads/model/documents.ts";
+import { PRIMARY_ONLY, watchRole } from "./failover.ts";
 
 export const PREFIX = "coppice:";
 
@@ -8,9 +9,9 @@ export const PREFIX = "coppice:";
 export const formatKey = ({ repo, number }: IssueKey) => `${repo}/${number}`;
 
 /** Takes `redis://`, `rediss://` and `unix://` URLs. It connects on `connect()`. */
-export function createRedis(
+function createClient(
   url: string,
-  options: Pick<RedisOptions, "commandTimeout" | "retryStrategy"> = {},
+  options: Pick<RedisOptions, "commandTimeout" | "retryStrategy" | "Connector" | "reconnectOnError">,
 ): Redis {
   const address = url.startsWith("unix://") ? url.slice("unix://".length) : url;
   // ioredis waits this long for a connection to close, even for one that has, and that keeps the process alive.
@@ -21,6 +22,10 @@ export function createRedis(
     ...options,
   });
 }
+
+/** A lasting connection, which follows the primary through a failover. */
+export const createRedis = (url: string, options: Pick<RedisOptions, "commandTimeout"> = {}): Redis =>
+  watchRole(createClient(url, { ...PRIMARY_ONLY, ...options }));
 
 /** Every script tells the time by Redis's clock, so that machines need not agree on it. */
 const PRELUDE = `
@@ -57,7 +62,7 @@ export async function withConnection<Reply>(
   ask: (redis: Redis) => Promise<Reply>,
   commandTimeout = 5000,
 ): Promise<Reply> {
-  const redis = createRedis(url, { retryStrategy: () => null, commandTimeout });
+  const redis = createClient(url, { retryStrategy: () => null, commandTimeout });
   let cause: unknown;
   redis.on("error", (error) => (cause ??= error));
   try {

@@ -1,7 +1,9 @@
+import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { ConfigError, errorMessage } from "../../text/errors.ts";
-import { withConnection } from "./client.ts";
+import { getChannel, PREFIX, withConnection } from "./client.ts";
+import { findFaults, type RedisInfo } from "./faults.ts";
 
 /** RESP2 answers with a list, and RESP3 with a map. */
 const settingSchema = z.union([
@@ -12,26 +14,44 @@ const settingSchema = z.union([
 export const isRedisUp = (url: string) =>
   withConnection(url, (redis) => redis.ping()).then(Boolean, () => false);
 
-/** The fields of INFO, and `appendfsync`, which is absent where CONFIG is forbidden, as on many hosted ones. */
-export function readRedisInfo(url: string): Promise<Record<string, string | undefined>> {
+/** Tries what an ACL most often lacks: Coppice's keys, its channels, and scripts. It stores nothing. */
+function findRefusal(redis: Redis): Promise<string | undefined> {
+  return Promise.all([
+    redis.exists(`${PREFIX}probe`),
+    redis.publish(getChannel(redis, "probe"), ""),
+    redis.eval("return 1", 0),
+  ]).then(
+    () => undefined,
+    (error: unknown) => /^(NOPERM|ERR unknown command).*/.exec(errorMessage(error))?.[0],
+  );
+}
+
+async function readInfo(redis: Redis): Promise<RedisInfo> {
+  const fields = [...(await redis.info()).matchAll(/^(\w+):(.*)/gm)].map((match) => match.slice(1));
+  const info: RedisInfo = Object.fromEntries(fields);
+  // ioredis stays in database 0 if it cannot select the URL's, and another App may be there.
+  if (redis.options.db && info.cluster_enabled === "0") await redis.select(redis.options.db);
+  return { ...info, refusal: await findRefusal(redis) };
+}
+
+/** With `appendfsync`, which is absent where CONFIG is forbidden, as on many hosted ones. */
+export function readRedisInfo(url: string): Promise<RedisInfo> {
   return withConnection(url, async (redis) => {
-    const fields = [...(await redis.info()).matchAll(/^(\w+):(.*)/gm)].map((match) => match.slice(1));
+    const info = await readInfo(redis);
     const setting = await redis.config("GET", "appendfsync").catch(() => undefined);
-    return { ...Object.fromEntries(fields), appendfsync: settingSchema.safeParse(setting).data };
+    return { ...info, appendfsync: settingSchema.safeParse(setting).data };
   });
 }
 
-/** Checks that the operator's own Redis answers, and will not lose data. */
-export async function inspectRedis(url: string, advice: string, log: Logger): Promise<void> {
-  const info = await withConnection(url, (redis) => redis.info()).catch((error: unknown) => {
+/** Checks that the operator's own Redis answers, and will not lose data. Only a server or a worker `works` on it. */
+export async function inspectRedis(url: string, advice: string, log: Logger, works = false): Promise<void> {
+  const info = await withConnection(url, readInfo).catch((error: unknown) => {
     throw new ConfigError(`Redis does not answer (${errorMessage(error)}). ${advice}`);
   });
-  if (/^maxmemory_policy:(?!noeviction)/m.test(info)) {
-    throw new ConfigError(
-      "This Redis may evict keys, and so lose work. Set its maxmemory-policy to noeviction.",
-    );
-  }
-  if (/^aof_enabled:0/m.test(info)) {
+  const faults = findFaults(info).filter(({ allowsReading }) => works || !allowsReading);
+  if (faults.length > 0)
+    throw new ConfigError(faults.map(({ text, fix }) => `Coppice cannot use this Redis. ${text} ${fix}`));
+  if (info.aof_enabled === "0") {
     log.warn("This Redis loses recent work in a crash. Set `appendonly yes` and `appendfsync always`.");
   }
 }

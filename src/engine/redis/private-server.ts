@@ -5,12 +5,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { ConfigError } from "../../text/errors.ts";
-import { howToInstall } from "../../config/system-packages.ts";
 import { isRedisUp } from "./inspect.ts";
 import { withConnection } from "./client.ts";
-
-export const REDIS_PROGRAMS = ["redis-server", "valkey-server"];
-export const NO_REDIS = "Neither redis-server nor valkey-server is installed.";
+import { findRedisProgram } from "./program.ts";
 
 const isAlive = (child: ChildProcess) => child.exitCode === null && child.signalCode === null;
 
@@ -28,17 +25,17 @@ async function launch(folder: string, socket: string, path: string | undefined):
     loglevel: "warning",
   };
   const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
-  for (const program of REDIS_PROGRAMS) {
-    // In a group of its own, so that Ctrl-C reaches only Coppice, which needs Redis to save its work.
-    const child = spawn(program, args, { stdio: "ignore", detached: true, env: { PATH: path } });
-    if (!(await once(child, "spawn").then(Boolean, () => false))) continue;
-    while (isAlive(child)) {
-      if (await isRedisUp(`unix://${socket}`)) return child;
-      await sleep(25);
-    }
-    throw new ConfigError(`${program} ended as it started. ${settings.logfile} says why.`);
+  const program = await findRedisProgram(path);
+  if ("fix" in program)
+    throw new ConfigError(`${program.text} ${program.fix} With REDIS_URL, none is needed on this machine.`);
+  // In a group of its own, so that Ctrl-C reaches only Coppice, which needs Redis to save its work.
+  const child = spawn(program.name, args, { stdio: "ignore", detached: true, env: { PATH: path } });
+  await once(child, "spawn");
+  while (isAlive(child)) {
+    if (await isRedisUp(`unix://${socket}`)) return child;
+    await sleep(25);
   }
-  throw new ConfigError(`${NO_REDIS} ${howToInstall("redis", path)} With REDIS_URL, neither is needed.`);
+  throw new ConfigError(`${program.name} ended as it started. ${settings.logfile} says why.`);
 }
 
 /** Starts the Redis of COPPICE_HOME, or adopts the one that a killed Coppice left, and keeps it running. */

@@ -1,5 +1,5 @@
 import { howToInstall } from "../../../config/system-packages.ts";
-import { NO_REDIS, REDIS_PROGRAMS } from "../../../engine/redis/private-server.ts";
+import { findRedisProgram } from "../../../engine/redis/program.ts";
 import { findProgram } from "../../../sandbox/program.ts";
 import { inspectGit } from "../../../worktrees/git/version.ts";
 import { type Finding, reporter } from "./finding.ts";
@@ -14,11 +14,12 @@ export async function checkGit(): Promise<Finding> {
 
 export async function checkRedisProgram(path: string | undefined): Promise<Finding> {
   const { fine, problem } = reporter("Redis", "program");
-  for (const name of REDIS_PROGRAMS) {
-    const program = await findProgram(name, path);
-    if (program) return fine(`None is running. \`coppice start\` runs its own, with ${program}.`);
-  }
-  return problem(NO_REDIS, howToInstall("redis", path), { install: "redis" });
+  const found = await findRedisProgram(path);
+  // A package manager that installed an old Redis has no newer one.
+  if ("fix" in found)
+    return problem(found.text, found.fix, { install: found.isMissing ? "redis" : undefined });
+  const program = (await findProgram(found.name, path)) ?? found.name;
+  return fine(`None is running. \`coppice start\` runs its own, with ${program}.`);
 }
 
 /** `path` is the operator's PATH. */

@@ -1,17 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { EnvConfig } from "../../../config/env/env-config.ts";
+import { adviseSetting, findFaults, getVersion, type RedisInfo } from "../../../engine/redis/faults.ts";
 import { readRedisInfo } from "../../../engine/redis/inspect.ts";
 import { getRedisSocketPath, ensureSocketFolder } from "../../../server/home.ts";
 import { errorMessage } from "../../../text/errors.ts";
 import { type Finding, reporter } from "./finding.ts";
 import { checkRedisProgram } from "./programs.ts";
 
-type RedisInfo = Awaited<ReturnType<typeof readRedisInfo>>;
-
 const subject = "Redis";
-/** BullMQ refuses a Redis before `oldest`, and warns of one before `recommended`. */
-const VERSIONS = { oldest: "5.0", recommended: "6.2" };
 
 /** REDIS_URL may hold a password, so it is never shown. */
 export async function checkRedis({ redisUrl, home, variables }: EnvConfig): Promise<Finding[]> {
@@ -34,28 +31,21 @@ export async function checkRedis({ redisUrl, home, variables }: EnvConfig): Prom
   }
 }
 
+/** What keeps Coppice from starting takes the place of the usual finding on its topic. */
 export function judgeRedis(info: RedisInfo, name: string): Finding[] {
-  return [judgeVersion(info, name), judgeEviction(info), judgeDurability(info), judgeWrites(info)];
+  const version = getVersion(info);
+  const problems = findFaults(info).map(({ topic, text, fix }) =>
+    reporter(subject, topic, topic === "version" ? { version } : undefined).problem(text, fix),
+  );
+  const answers = reporter(subject, "version", { version }).fine(`${name} answers, with version ${version}.`);
+  const usual = [answers, judgeEviction(info), judgeDurability(info), judgeWrites(info)];
+  return [...new Map([...usual, ...problems].map((finding) => [finding.topic, finding])).values()];
 }
-
-function judgeVersion(info: RedisInfo, name: string): Finding {
-  const version = info.valkey_version ?? info.redis_version ?? "unknown";
-  const text = `${name} answers, with version ${version}.`;
-  const { fine, warning, problem } = reporter(subject, "version", { version });
-  const isBefore = (other: string) => version.localeCompare(other, "en", { numeric: true }) < 0;
-  const fix = `Upgrade it to ${VERSIONS.recommended} or later.`;
-  if (isBefore(VERSIONS.oldest)) return problem(text, fix);
-  return isBefore(VERSIONS.recommended) ? warning(text, fix) : fine(text);
-}
-
-const adviseSetting = (setting: string) => `Put \`${setting}\` in its config, and restart it.`;
 
 function judgeEviction({ maxmemory_policy: policy }: RedisInfo): Finding {
-  const { fine, warning, problem } = reporter(subject, "eviction");
-  const fix = adviseSetting("maxmemory-policy noeviction");
-  if (policy === "noeviction") return fine("It evicts no keys.");
-  if (policy === undefined) return warning("It does not tell whether it evicts keys.", fix);
-  return problem(`It may evict keys (${policy}), and so lose work.`, fix);
+  const { fine, warning } = reporter(subject, "eviction");
+  if (policy !== undefined) return fine("It evicts no keys.");
+  return warning("It does not tell whether it evicts keys.", adviseSetting("maxmemory-policy noeviction"));
 }
 
 function judgeDurability({ aof_enabled: appendOnly, appendfsync }: RedisInfo): Finding {
@@ -82,8 +72,6 @@ function judgeDurability({ aof_enabled: appendOnly, appendfsync }: RedisInfo): F
 
 function judgeWrites(info: RedisInfo): Finding {
   const { fine, problem } = reporter(subject, "writes");
-  if (info.role === "slave")
-    return problem("It is a replica, which takes no writes.", "Set REDIS_URL to its primary.");
   const failed = ["aof_last_write_status", "aof_last_bgrewrite_status", "rdb_last_bgsave_status"].filter(
     (field) => info[field] === "err",
   );

@@ -1,0 +1,3 @@
+import { testHostedRedis } from "./cases.js";
+
+testHostedRedis("the system's Redis");
