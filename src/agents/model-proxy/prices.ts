@@ -1,20 +1,19 @@
 import type { PriceOptions } from "@pydantic/genai-prices";
 import type { Api, Price } from "../../config/schema/harnesses.ts";
-import { PROVIDERS } from "../drivers/providers.ts";
+import { getModelApi, PROVIDERS } from "../drivers/providers.ts";
 import type { Usage } from "./apis/api.ts";
 import { RECENT_PRICES } from "./recent-prices.ts";
 
 /** The cost of one request, in dollars. */
 type Rate = (usage: Usage) => number;
 
+/** Published for GPT-6 Astra and GPT-6.1 Sol, and assumed for the others. The package's table lacks this tier. */
+const ULTRAFAST_FACTOR = 6;
+
 /** The operator's price for a model, or else the published one. Undefined when neither is known. */
 export async function findRate(model: string, api: Api, prices: Record<string, Price>) {
   const price = findConfiguredPrice(model, prices);
-  if (!price) {
-    const id = PROVIDERS[api].name;
-    const provider = { id, name: id, api_pattern: "", models: RECENT_PRICES[api] };
-    return (await findPublishedRate(model, { providerId: id })) ?? findPublishedRate(model, { provider });
-  }
+  if (!price) return findListRate(model, api);
   return ({ input, output, cacheRead, cacheWrite }: Usage) =>
     (input * price.input +
       output * price.output +
@@ -31,10 +30,27 @@ function findConfiguredPrice(model: string, prices: Record<string, Price>): Pric
     .toSorted(([a], [b]) => b.length - a.length)[0]?.[1];
 }
 
+/** A gateway or a cloud may serve any maker's model, under a name such as `us.anthropic.claude-opus-5-6-v1:0`. */
+async function findListRate(model: string, api: Api): Promise<Rate | undefined> {
+  const name = model
+    .replace(/^(.*\/|([\w-]+\.)?(anthropic|openai)\.)/, "")
+    .replace(/(-v\d+(:\d+)?|@\w+)?(\[\w+\])?$/, "")
+    .replace(/^(claude-\w+-\d+)\./, "$1-");
+  const maker = getModelApi(name) ?? api;
+  const id = PROVIDERS[maker].name;
+  const listed = await openTable(name, { providerId: id });
+  // The package also lists models for which it has no price.
+  if (listed({ input: 1000, output: 1000, cacheRead: 0, cacheWrite: 0 }) > 0) return listed;
+  const models = RECENT_PRICES[maker].filter((recent) => recent.id === name);
+  return models.length > 0
+    ? openTable(name, { provider: { id, name: id, api_pattern: "", models } })
+    : undefined;
+}
+
 /** The package bundles its price table, and downloads nothing by default. */
-async function findPublishedRate(model: string, table: PriceOptions): Promise<Rate | undefined> {
+async function openTable(model: string, table: PriceOptions): Promise<Rate> {
   const { calcPrice } = await import("@pydantic/genai-prices");
-  const rate: Rate = ({ input, output, cacheRead, cacheWrite, longCacheWrite = 0, searches = 0, tier }) => {
+  return ({ input, output, cacheRead, cacheWrite, longCacheWrite = 0, searches = 0, tier }) => {
     const usage = {
       // In the table, input includes cached tokens. That sum decides whether the long-prompt price applies.
       input_tokens: input + cacheRead + cacheWrite,
@@ -44,9 +60,9 @@ async function findPublishedRate(model: string, table: PriceOptions): Promise<Ra
       cache_write_1h_tokens: Math.min(longCacheWrite, cacheWrite),
       web_searches: searches,
     };
-    const priceContext = tier === undefined ? undefined : { service_tier: tier };
-    return calcPrice(usage, model, { ...table, priceContext })?.total_price ?? 0;
+    const isUltrafast = tier === "ultrafast";
+    const priceContext = tier === undefined || isUltrafast ? undefined : { service_tier: tier };
+    const dollars = calcPrice(usage, model, { ...table, priceContext })?.total_price ?? 0;
+    return isUltrafast ? dollars * ULTRAFAST_FACTOR : dollars;
   };
-  // The table also lists models for which it has no price.
-  return rate({ input: 1000, output: 1000, cacheRead: 0, cacheWrite: 0 }) > 0 ? rate : undefined;
 }
