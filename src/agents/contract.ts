@@ -37,8 +37,11 @@ export interface Tokens {
 
 export interface Charge extends Tokens {
   model: string;
-  /** `reported`: the harness does not use the proxy, and reports its own cost. */
-  price: { dollars: number } | { reported: number } | "unpriced" | "subscription";
+  /**
+   * `unpriced` counts the tokens that `dollars` does not cover. `reported`: the harness does not use the proxy, and
+   * reports its own cost.
+   */
+  price: { dollars: number; unpriced?: number } | { reported: number } | "unpriced" | "subscription";
 }
 
 /** Tracks what a run spends. */
@@ -128,8 +131,8 @@ export interface DriverTurn extends Omit<Turn, "meter"> {
 
 export type Result =
   | { kind: "done"; summary: string }
-  /** `reason` tells people the cause and the fix. */
-  | { kind: "failed"; reason: string; log: string }
+  /** `reason` tells people the cause and the fix. `isUnreadable`: the provider cannot read the conversation. */
+  | { kind: "failed"; reason: string; log: string; isUnreadable?: true }
   /** The account may be used again at `resetsAt`, in milliseconds since 1970. `said` is the provider's message. */
   | { kind: "limited"; resetsAt?: number; said?: string }
   /**
@@ -138,7 +141,7 @@ export type Result =
    */
   | { kind: "overloaded"; cause: string; retryAt?: number }
   | { kind: "over-budget" }
-  /** The harness cannot resume `conversation`, and did nothing. The caller starts it again with a hand-off. */
+  /** The harness or its provider cannot continue `conversation`. The caller starts it again with a hand-off. */
   | { kind: "conversation-lost" }
   | { kind: "stopped" };
 

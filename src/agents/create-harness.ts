@@ -107,7 +107,14 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
     try {
       const outcome = await drive({ ...turn, model, signal, secrets, access: proxy.access, onCost() {} });
       // A failure here means that a request was refused, even if the harness then reported success.
-      return { ...outcome, result: failure ?? addApiError(outcome.result, proxy.getLastError()) };
+      const result = failure ?? addApiError(outcome.result, proxy.getLastError());
+      // Only the provider knows which keys share an account, so a conversation is tried before it is given up.
+      if (!(turn.conversation && result.kind === "failed" && result.isUnreadable))
+        return { ...outcome, result };
+      onNotice(
+        `With ${account.description}, the model's API cannot read this conversation. The agent goes on from a summary of its work.`,
+      );
+      return { result: { kind: "conversation-lost" }, refusedHosts: outcome.refusedHosts };
     } finally {
       await proxy.close();
     }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Price } from "../../config/schema/harnesses.ts";
-import type { Charge, Meter } from "../contract.ts";
+import type { Charge, Meter, Tokens } from "../contract.ts";
 import type { Account } from "./account.ts";
+import { mapTokens, type Usage } from "./apis/api.ts";
 import { findRate } from "./prices.ts";
 import type { ModelRequest } from "./request.ts";
 import { TokenCounter } from "./token-counter.ts";
@@ -34,22 +35,50 @@ export async function openBill(
 ): Promise<Bill | undefined> {
   const counter = new TokenCounter(body);
   if (!paid) return { counter, reserve: noop, cancel: noop, charge: noop, waive: noop };
-  const rate = account.kind === "key" ? await findRate(model, account.api, prices) : undefined;
-  if (!(await meter.canSpend(rate !== undefined))) return undefined;
+  const lookUp = (name: string) => findRate(name, account.api, prices);
+  const isPriced = account.kind === "key" && (await lookUp(model)) !== undefined;
+  if (!(await meter.canSpend(isPriced))) return undefined;
 
-  function getCharge(): Charge {
+  async function getCharge(): Promise<Charge> {
     const { usage } = counter;
-    const { input, output, cacheRead, cacheWrite } = usage;
-    const noPrice = account.kind === "key" ? "unpriced" : "subscription";
-    return { model, input, output, cacheRead, cacheWrite, price: rate ? { dollars: rate(usage) } : noPrice };
+    const price = account.kind === "key" ? await priceParts(usage, model, lookUp) : "subscription";
+    return { model, ...mapTokens((field) => usage[field]), price };
   }
   const id = randomUUID();
   let recorded: Promise<void> | undefined;
   return {
     counter,
-    reserve: () => meter.reserve(id, getCharge()),
+    reserve: async () => meter.reserve(id, await getCharge()),
     cancel: () => meter.reserve(id),
-    charge: () => (recorded ??= meter.record(getCharge(), id)),
+    charge: () => (recorded ??= getCharge().then((charge) => meter.record(charge, id))),
     waive: () => (recorded ??= meter.reserve(id)),
   };
 }
+
+/**
+ * Each call has its own model's price, and its own size decides whether its prompt is long. One whose model has no price
+ * costs what the requested model does, so that the budget which was checked for the request still holds it.
+ */
+async function priceParts(
+  { parts = [], ...whole }: Usage,
+  model: string,
+  lookUp: (model: string) => ReturnType<typeof findRate>,
+): Promise<Charge["price"]> {
+  const requested = await lookUp(model);
+  const rest = mapTokens((field) =>
+    parts.reduce((left, part) => Math.max(0, left - part[field]), whole[field]),
+  );
+  let dollars = requested?.({ ...whole, ...rest });
+  let unpriced = requested ? 0 : countTokens(rest);
+  for (const { model: own = model, longCacheWrite = whole.longCacheWrite, ...tokens } of parts) {
+    // The operator may have set a price for the requested name, which the provider reports with a date.
+    const rate = (own.replace(/-\d{8}$/, "") === model ? undefined : await lookUp(own)) ?? requested;
+    if (rate) dollars = (dollars ?? 0) + rate({ ...tokens, longCacheWrite });
+    else unpriced += countTokens(tokens);
+  }
+  if (dollars === undefined) return "unpriced";
+  return unpriced > 0 ? { dollars, unpriced } : { dollars };
+}
+
+const countTokens = ({ input, output, cacheRead, cacheWrite }: Tokens) =>
+  input + output + cacheRead + cacheWrite;

@@ -38,13 +38,15 @@ const NO_CREDIT = /credit balance is too low|credits are depleted|extra usage is
 const MONTHLY_CAP = /you have reached your .{0,30}usage limits|exceeded its monthly spending cap/i;
 const FULL_CONTEXT =
   /(prompt|input) is too long|input token count.{0,30} exceeds|(exceeds?|maximum) .{0,30}context (window|length|size|limit)/i;
+const UNREADABLE =
+  /encrypted.content.{0,200}(not be (verified|decrypted)|not issued)|invalid `?(signature|data|encrypted_content)`? in `?\w+`? block|(corrupted|invalid) thought.signature|thought.signature is not valid|item with id '\w+' not found|item was created under a different/i;
 
 const wordsSchema = z.object({ message: lenientText, detail: lenientText });
 const bodySchema = wordsSchema.extend({ error: lenient(z.union([z.string(), wordsSchema])) }).catch({});
 
 /** Whether a harness may recover, for example with another model or a shorter request. */
 export const isRequestSpecific = ({ kind }: ApiError) =>
-  ["forbidden", "full-context", "declined", "other"].includes(kind);
+  ["forbidden", "full-context", "declined", "unreadable", "other"].includes(kind);
 
 /** Why a request got no answer, and whether another try might get one. */
 export function classifyConnectionError(thrown: unknown, secret?: string): Problem {
@@ -100,6 +102,7 @@ export function classifyChunk(
 function identify({ status, headers }: ErrorReply, words: string, known: ApiError | undefined): ApiError {
   if (status === 429 && ZERO_QUOTA.test(words)) return { kind: "no-quota" };
   if (status === 429 && TOO_LARGE.test(words)) return { kind: "too-large" };
+  if (UNREADABLE.test(words)) return { kind: "unreadable" };
   if (NO_CREDIT.test(words)) return { kind: "no-credit" };
   if (MONTHLY_CAP.test(words)) return { kind: "limited", resetsAt: findCapEnd(words) };
   const wait = findWait(headers, words);

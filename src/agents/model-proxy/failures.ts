@@ -52,6 +52,13 @@ export function toRunFailure(account: Account, model: string, problem: Problem):
       return quoting(
         `The conversation no longer fits in the context of \`${model}\`. Split the task, or pick a model with a larger context.`,
       );
+    case "unreadable":
+      return {
+        ...answered(
+          `: with ${account.description}, it cannot read the model's earlier thinking in this conversation. Try again: if it still cannot, the agent goes on from a summary of its work. If this keeps happening behind a gateway, have the gateway keep each conversation on one account.`,
+        ),
+        isUnreadable: true,
+      };
     case "declined":
       return quoting(`The model \`${model}\` refused the task. Reword it, or pick another model.`);
     case "limited":

@@ -8,7 +8,7 @@ import type { IssueJob } from "../job.ts";
 function toUsage({ model: _model, price, ...tokens }: Charge): Usage {
   const usage = { ...tokens, unpriced: 0, subscription: 0 };
   if (typeof price === "string") return { ...usage, [price]: countTokens(usage) };
-  return { ...usage, dollars: "dollars" in price ? price.dollars : price.reported };
+  return { ...usage, ...("dollars" in price ? price : { dollars: price.reported }) };
 }
 
 /** The final usage of a run or a side question, with estimates for requests whose end no worker saw. */

@@ -41,6 +41,9 @@ export interface TurnRequest {
   onEvent?(this: void, event: AgentEvent): void;
 }
 
+const ALREADY_BEGUN =
+  "You had already begun on this request when your conversation was lost. `git status` and `git log` show what you did.";
+
 export const mustAsk = (
   thread: Thread | undefined,
   { settings, harness }: Pick<TurnRequest, "settings" | "harness">,
@@ -88,10 +91,11 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   // The agent is not given these, but may find one, for example in an issue's text.
   const secrets = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
+  let hasUsedTools = false;
   let redact = (text: string) => text;
   const start = (from?: Conversation) => {
     // Steering that was sent to a failed attempt to resume was never read, so it is repeated.
-    const note = paragraphs(request.note, ...steered.splice(0));
+    const note = paragraphs(request.note, hasUsedTools && ALREADY_BEGUN, ...steered.splice(0));
     const { keepsBrief = false } = harness.driver;
     const { brief, message, file } = deliver(prompt, {
       folder,
@@ -119,7 +123,10 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
       askPermission: mustAsk(job.threadIfAny, request) ? askPermission : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
-      onEvent,
+      onEvent(event) {
+        hasUsedTools ||= event.type === "tool";
+        onEvent(event);
+      },
     });
     redact = run.redact ?? redact;
     const steer = (text: string) => {

@@ -1,9 +1,11 @@
 import { z } from "zod";
+import type { Tokens } from "../../contract.ts";
 import { findCapEnd } from "../waits.ts";
 import {
   lenientCount,
   secondsToMs,
   lenient,
+  mapTokens,
   type ModelApi,
   type ReplyEvent,
   type Usage,
@@ -15,11 +17,11 @@ const tokensSchema = z.object({
   output_tokens: lenientCount,
   cache_read_input_tokens: lenientCount,
   cache_creation_input_tokens: lenientCount,
+  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: lenientCount })),
 });
 
 const usageSchema = tokensSchema.extend({
-  iterations: lenient(z.array(tokensSchema)),
-  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: lenientCount })),
+  iterations: lenient(z.array(tokensSchema.extend({ type: lenientText, model: lenientText }))),
   server_tool_use: lenient(z.object({ web_search_requests: lenientCount })),
 });
 
@@ -59,17 +61,31 @@ const ERROR_TYPES = new Map([
   [529, "overloaded_error"],
 ]);
 
-function toUsage(usage: z.output<typeof usageSchema>): Partial<Usage> {
-  // A compaction within a request is billed, but appears only in `iterations`.
-  const total = (field: keyof z.output<typeof tokensSchema>) =>
-    Math.max(usage[field] ?? 0, usage.iterations?.reduce((sum, one) => sum + (one[field] ?? 0), 0) ?? 0);
+/** These are billed, but are only among the iterations. Of the others, the usage holds all or only the last. */
+const SIDE_CALLS = new Set(["compaction", "advisor_message"]);
+
+const toTokens = (counts: z.output<typeof tokensSchema>) => ({
+  input: counts.input_tokens ?? 0,
+  output: counts.output_tokens ?? 0,
+  cacheRead: counts.cache_read_input_tokens ?? 0,
+  cacheWrite: counts.cache_creation_input_tokens ?? 0,
+  longCacheWrite: counts.cache_creation?.ephemeral_1h_input_tokens,
+});
+
+function toUsage({ iterations = [], server_tool_use, ...counts }: z.output<typeof usageSchema>): Usage {
+  const top = toTokens(counts);
+  const parts = iterations.map((one) => ({
+    ...toTokens(one),
+    model: one.model,
+    isSide: SIDE_CALLS.has(one.type ?? ""),
+  }));
+  const sum = (field: keyof Tokens, isSide: boolean) =>
+    parts.reduce((all, part) => all + (part.isSide === isSide ? part[field] : 0), 0);
   return {
-    input: total("input_tokens"),
-    output: total("output_tokens"),
-    cacheRead: total("cache_read_input_tokens"),
-    cacheWrite: total("cache_creation_input_tokens"),
-    longCacheWrite: usage.cache_creation?.ephemeral_1h_input_tokens,
-    searches: usage.server_tool_use?.web_search_requests,
+    ...top,
+    ...mapTokens((field) => Math.max(top[field], sum(field, false)) + sum(field, true)),
+    searches: server_tool_use?.web_search_requests,
+    parts: parts.length > 0 ? parts : undefined,
   };
 }
 

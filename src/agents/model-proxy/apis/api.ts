@@ -10,12 +10,23 @@ export interface Usage extends Tokens {
   searches?: number;
   /** The service tier that the provider reports. */
   tier?: string;
+  /** The calls of models that the provider made for this request. The counts above include them. */
+  parts?: (Usage & { model?: string })[];
 }
+
+export const mapTokens = (count: (field: keyof Tokens) => number): Tokens => ({
+  input: count("input"),
+  output: count("output"),
+  cacheRead: count("cacheRead"),
+  cacheWrite: count("cacheWrite"),
+});
 
 /** What one event of a stream, or a whole reply, says. */
 export interface ReplyEvent {
   /** Totals so far, not additions. */
   usage?: Partial<Usage>;
+  /** The provider's own sum of all the tokens so far. It also holds those that `usage` leaves out. */
+  totalTokens?: number;
   hasFinalOutputCount?: boolean;
   /** In characters, for an estimate if the token count never arrives. */
   outputLength?: number;
@@ -44,6 +55,8 @@ export type ApiError =
   /** One request is larger than the account's whole rate limit. */
   | { kind: "too-large" }
   | { kind: "full-context" }
+  /** The conversation holds thinking that the provider sealed for another account. */
+  | { kind: "unreadable" }
   /** The model, or the provider's filter, will not do what was asked. */
   | { kind: "declined" }
   /** No answer, and a retry will not help. `code` is Node's error code. */

@@ -7,6 +7,7 @@ const usageSchema = z.object({
   cachedContentTokenCount: lenientCount,
   candidatesTokenCount: lenientCount,
   thoughtsTokenCount: lenientCount,
+  totalTokenCount: lenientCount,
 });
 
 const candidate = z.object({
@@ -70,10 +71,12 @@ export const gemini: ModelApi = {
     const parts = candidates.flatMap(({ content }) => content?.parts ?? []);
     const filtered = candidates.find(({ finishReason = "" }) => FILTERED.test(finishReason));
     const said = filtered?.finishMessage ?? filtered?.finishReason ?? promptFeedback?.blockReason;
+    // It leaves out a count that is zero.
+    const hasCount = (usage?.candidatesTokenCount ?? (candidates[0] && usage?.totalTokenCount)) !== undefined;
     return {
       usage: usage && toUsage(usage),
-      hasFinalOutputCount:
-        usage?.candidatesTokenCount !== undefined && candidates.every((one) => one.finishReason),
+      totalTokens: usage?.totalTokenCount,
+      hasFinalOutputCount: hasCount && candidates.every((one) => one.finishReason),
       outputLength: parts.map((part) => part.text ?? JSON.stringify(part.functionCall)).join("").length,
       error: error && { status: error.code ?? 500, body: event },
       stop: said ? { kind: "declined", said } : undefined,

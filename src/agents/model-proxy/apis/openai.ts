@@ -12,6 +12,7 @@ const usageSchema = z.object({
   prompt_tokens: lenientCount,
   prompt_tokens_details: details,
   completion_tokens: lenientCount,
+  total_tokens: lenientCount,
 });
 
 const errorSchema = z.object({
@@ -78,6 +79,12 @@ function toUsage({ usage, service_tier: tier, output }: z.output<typeof replySch
   };
 }
 
+/** A total that holds only the prompt comes from a server that does not count its output. */
+function getTotal(usage: z.output<typeof usageSchema> = {}): number | undefined {
+  const { total_tokens: total = 0, input_tokens, prompt_tokens } = usage;
+  return total > (input_tokens ?? prompt_tokens ?? 0) ? total : undefined;
+}
+
 export const openai: ModelApi = {
   url: "https://api.openai.com/v1",
   urlVariable: "OPENAI_BASE_URL",
@@ -104,13 +111,15 @@ export const openai: ModelApi = {
     const reason = reply.incomplete_details?.reason ?? event.choices?.[0]?.finish_reason;
     const said = event.refusal ?? (reason === "content_filter" ? reason : undefined);
     const usage = toUsage(reply);
+    const totalTokens = getTotal(reply.usage);
     const pieces =
       event.choices?.flatMap(({ delta }) => Object.values({ ...delta, role: undefined })).filter(Boolean) ??
       [];
     const text = pieces.map((piece) => (typeof piece === "string" ? piece : JSON.stringify(piece)));
     return {
       usage,
-      hasFinalOutputCount: usage.output !== undefined,
+      totalTokens,
+      hasFinalOutputCount: (usage.output ?? totalTokens) !== undefined,
       outputLength: (event.delta ?? text.join("")).length,
       isLast: FINAL_EVENTS.includes(event.type ?? "") || data === "[DONE]",
       error: error && { status: toStatus(error), body: { error } },
@@ -130,6 +139,7 @@ export const openai: ModelApi = {
     if (/_(spend|usage)_limit_exceeded$/.test(String(code)))
       return { kind: "limited", resetsAt: findCapEnd(message) };
     if (is("context_length_exceeded")) return { kind: "full-context" };
+    if (is("invalid_encrypted_content", "previous_response_not_found")) return { kind: "unreadable" };
     if (POLICY.test(String(code))) return { kind: "declined" };
     return is(
       "insufficient_quota",
