@@ -1,4 +1,5 @@
 import type { Api, HarnessConfig, McpServer } from "../config/schema/harnesses.ts";
+import type { Activity } from "../sandbox/activity.ts";
 import type { Environment, Limits, Mounts, Sandbox } from "../sandbox/contract.ts";
 
 /** What a harness needs in order to resume. Its files are in `conversationFolder`. */
@@ -61,6 +62,14 @@ export interface Brief {
   decisions: string;
 }
 
+/** In milliseconds. Drivers pass these on, in place of the harness's own shorter timeouts. */
+export interface AgentLimits extends Limits {
+  /** For one call of a tool. */
+  tool: number;
+  /** For the next part of a model's reply. */
+  reply: number;
+}
+
 /** The input of one run. */
 export interface Turn {
   sandbox: Sandbox;
@@ -91,7 +100,9 @@ export interface Turn {
    * caller must enforce names that start with `mcp__`.
    */
   tools?: string[];
-  limits: Limits;
+  limits: AgentLimits;
+  /** What shows that the agent is at work, for `limits.silence`. */
+  activity: Activity;
   signal: AbortSignal;
   onEvent(this: void, event: AgentEvent): void;
   meter: Meter;
@@ -125,6 +136,8 @@ export interface DriverTurn extends Omit<Turn, "meter"> {
   access?: ModelAccess;
   /** The values of the harness's `secrets` in server.yml. */
   secrets: Record<string, string>;
+  /** From the harness's entry. A driver passes it on, or fails with `refuseEffort`. */
+  effort?: string;
   /** Reports dollars spent since the last call. They count only when there is no `access`. */
   onCost(this: void, dollars: number): void;
 }

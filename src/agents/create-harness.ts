@@ -33,7 +33,14 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
       turn.toRedact,
     );
     const { redact } = redactor;
-    const onEvent: Turn["onEvent"] = (event) => turn.onEvent(redactor.redactEvent(event));
+    const { activity } = turn;
+    let openTools = 0;
+    const onEvent: Turn["onEvent"] = (event) => {
+      if (event.type === "tool") activity.startTool(++openTools);
+      else if (event.type === "tool-result" && openTools > 0) activity.endTool(openTools--);
+      else activity.record();
+      turn.onEvent(redactor.redactEvent(event));
+    };
     const redactCharge = (charge: Charge) => ({ ...charge, model: redact(charge.model) });
     const meter: Meter = {
       canSpend: (priced) => turn.meter.canSpend(priced),
@@ -52,10 +59,12 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
     async function drive(given: DriverTurn): Promise<Outcome> {
       if (given.signal.aborted) return buildOutcome(turn, { kind: "stopped" });
       const ended = new AbortController();
-      const askPermission =
+      const ask =
         given.askPermission && guardPermissions(given.askPermission, redactor, [given.signal, ended.signal]);
+      const askPermission: Turn["askPermission"] = ask && ((...request) => activity.waitFor(ask(...request)));
       const mcp = withWorkerPath(given);
-      const running = driver.start(config, { ...given, mcp, askPermission, message: messages.join("\n\n") });
+      const message = messages.join("\n\n");
+      const running = driver.start(config, { ...given, mcp, askPermission, message, effort: config.effort });
       steer = running.steer;
       return running.outcome.catch(onError).finally(() => ended.abort());
     }
@@ -103,7 +112,15 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
 
     const onNotice = (text: string) => turn.onEvent({ type: "notice", text });
     const { confined } = turn.sandbox;
-    const proxy = await startModelProxy({ ...settings, account, meter, confined, onFailure, onNotice });
+    const proxy = await startModelProxy({
+      ...settings,
+      account,
+      meter,
+      confined,
+      onFailure,
+      onNotice,
+      onData: turn.activity.record,
+    });
     try {
       const outcome = await drive({ ...turn, model, signal, secrets, access: proxy.access, onCost() {} });
       // A failure here means that a request was refused, even if the harness then reported success.

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import type { Activity } from "./activity.ts";
 
 /** A folder or file of the host, and where it appears in the sandbox. */
 export interface Mount {
@@ -37,6 +38,8 @@ export interface Launch {
   command: string[];
   mounts: Mounts;
   limits: Limits;
+  /** Signs of work besides its output, for `limits.silence`. Up to `toolLimit` in a tool is not silence. */
+  watch?: { activity: Activity; toolLimit: number };
   /** Added to the sandbox's own few variables. Nothing is inherited. */
   env?: Record<string, string>;
   environment?: Environment;

@@ -1,16 +1,18 @@
 import { PassThrough, type Readable } from "node:stream";
+import { Activity } from "./activity.ts";
 import type { Guard } from "./caps/guard.ts";
 import type { ProcessTree } from "./backend.ts";
 import type { Ended, Ending, Launch, Running, Streams } from "./contract.ts";
 
 /** With `sandbox: none`, a process that we cannot find may keep the output open forever. */
 const DRAIN_TIMEOUT_MS = 5000;
+const SILENCE_CHECK_MS = 250;
 
 /** Enforces a launch's limits, and makes sure that none of its processes is left at the end. */
 export function supervise(
   tree: ProcessTree,
   streams: Streams,
-  { limits, signal }: Launch,
+  { limits, watch, signal }: Launch,
   guard?: Guard,
 ): Running {
   let cause: Ending | undefined;
@@ -23,16 +25,19 @@ export function supervise(
     tree.kill();
   }
   const stop = () => end({ kind: "stopped" });
-  const timer = (limit: "time" | "silence") =>
-    limits[limit] === undefined ? undefined : setTimeout(() => end({ kind: "limit", limit }), limits[limit]);
-  const time = timer("time");
-  const silence = timer("silence");
+  const time = setTimeout(() => end({ kind: "limit", limit: "time" }), limits.time);
+  const activity = watch?.activity ?? new Activity();
+  activity.record();
+  function checkSilence(limit: number): void {
+    if (activity.getSilence(watch?.toolLimit) >= limit) end({ kind: "limit", limit: "silence" });
+  }
+  const silence = limits.silence && setInterval(checkSilence, SILENCE_CHECK_MS, limits.silence);
   guard?.watch({ tree, end, getOutputBytes: () => bytes });
 
   function relay(source: Readable) {
     const output = new PassThrough();
     source.on("data", (chunk: Buffer) => {
-      if (!exited) silence?.refresh();
+      activity.record();
       const remaining = (limits.output ?? Infinity) - bytes;
       bytes += chunk.length;
       if (chunk.length > remaining) {
@@ -60,7 +65,7 @@ export function supervise(
     const exit = await tree.exit;
     exited = true;
     clearTimeout(time);
-    clearTimeout(silence);
+    clearInterval(silence);
     signal?.removeEventListener("abort", stop);
     await tree.cleanUp();
     // The kernel may have killed it, or it may have filled the disk, between two checks.

@@ -4,6 +4,7 @@ import { onTestFinished } from "vitest";
 import { startModel } from "../../demo/model/start.ts";
 import { DRIVERS, openHarnesses } from "../../src/agents/harnesses.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
+import { Activity } from "../../src/sandbox/activity.ts";
 import { folder, makeMounts, sandboxWith } from "../sandbox/fixtures.js";
 
 export const KEY = "the-real-key-of-this-test";
@@ -44,10 +45,11 @@ export async function agent(entry, env = {}, settings = {}, server = {}) {
       message,
       meter,
       mcp: {},
-      limits: { time: 60_000 },
+      activity: new Activity(),
       signal: controller.signal,
       onEvent: (event) => events.push(event),
       ...rest,
+      limits: { time: 60_000, tool: 600_000, reply: 600_000, ...rest.limits },
     });
     onTestFinished(async () => {
       controller.abort();

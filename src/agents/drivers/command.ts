@@ -26,7 +26,11 @@ export const command: Driver = {
 };
 
 async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
-  const env = { ...turn.access?.env, ...(turn.model !== undefined && { COPPICE_MODEL: turn.model }) };
+  const env = {
+    ...turn.access?.env,
+    ...(turn.model !== undefined && { COPPICE_MODEL: turn.model }),
+    ...(turn.effort !== undefined && { COPPICE_EFFORT: turn.effort }),
+  };
   const launch = buildLaunch(config, turn, { env });
   const running = await turn.sandbox.start({ ...launch, input: turn.message, signal: turn.signal });
 

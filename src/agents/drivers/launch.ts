@@ -36,6 +36,7 @@ export function buildLaunch(
     command: [...config.command, ...args],
     mounts: { ...turn.mounts, extra },
     limits: turn.limits,
+    watch: { activity: turn.activity, toolLimit: turn.limits.tool },
     env: { ...defaults, ...given, ...config.env, ...turn.secrets, ...env },
     environment: turn.environment,
     step: 1,

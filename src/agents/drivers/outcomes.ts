@@ -39,7 +39,7 @@ function explainLimit(limit: Extract<Ending, { kind: "limit" }>["limit"], amount
     case "time":
       return `at its time limit of ${formatDuration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
     case "silence":
-      return `because it printed nothing for ${formatDuration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
+      return `because it seemed to hang: it printed nothing and got nothing from its model for ${formatDuration(amount)}, not counting the time that a tool may take. If it needs longer, raise \`limits.silence\` in server.yml.`;
     case "output":
       return `because it printed more than ${formatSize(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
     case "memory":

@@ -83,7 +83,9 @@ export const serverSchema = z.strictObject({
   }),
   limits: section("Times and sizes", {
     run: duration.prefault("1h").describe("The time for one run of an agent"),
-    silence: duration.prefault("15m").describe("How long an agent may print nothing"),
+    silence: duration
+      .prefault("15m")
+      .describe("How long an agent may show [no sign of work](harnesses.md#long-work)"),
     setup: duration.prefault("15m").describe("The time for the setup command"),
     verify: duration.prefault("30m").describe("The time for each verify command"),
     snapshot: duration
@@ -98,9 +100,7 @@ export const serverSchema = z.strictObject({
       ),
     approval: duration
       .prefault("10m")
-      .describe(
-        "How long a run waits for `/allow` before it frees its worker; less where `limits.silence` is near",
-      ),
+      .describe("How long a run waits for `/allow` before it frees its worker"),
     requests: count.default(4).describe("Requests to the model that one run has in flight"),
     output: size.prefault("100MB").describe("What one process may print"),
     drain: duration.optional().describe("How long runs may go on after SIGTERM, before they are interrupted"),

@@ -42,10 +42,9 @@ export class PermissionRequests {
     const request = { digest: digest([tool, detail]), tool: tool.slice(0, 200), detail: shown };
     await job.dispatch({ type: "permission-asked", thread, request });
 
-    // A waiting harness prints nothing, so end the wait before it counts as hung.
     const overdue = setTimeout(
       () => void job.dispatch({ type: "permission-overdue", thread }).catch(() => {}),
-      Math.min(this.limits.approval, 0.9 * this.limits.silence),
+      this.limits.approval,
     );
     const notice = job.thread.permissions.request?.shown?.notice;
     const waiting = new AbortController();

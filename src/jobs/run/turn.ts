@@ -3,9 +3,11 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../../agents/contract.ts";
 import { listOwnHosts } from "../../agents/drivers/launch.ts";
+import { getAgentLimits } from "../../agents/limits.ts";
 import { serveTools, type Tool, TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { withoutAccount } from "../../config/schema/harnesses.ts";
 import type { ProvidedEnvironment } from "../../environment/provide.ts";
+import { Activity } from "../../sandbox/activity.ts";
 import type { Mount } from "../../sandbox/contract.ts";
 import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
@@ -92,6 +94,7 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   const secrets = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
   let hasUsedTools = false;
+  const activity = new Activity();
   let redact = (text: string) => text;
   const start = (from?: Conversation) => {
     // Steering that was sent to a failed attempt to resume was never read, so it is repeated.
@@ -121,7 +124,8 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
       toRedact: [...worktree.secrets, ...secrets],
       mcp,
       askPermission: mustAsk(job.threadIfAny, request) ? askPermission : undefined,
-      limits: { time: limits.run, silence: limits.silence, output: limits.output },
+      limits: getAgentLimits(limits),
+      activity,
       signal,
       onEvent(event) {
         hasUsedTools ||= event.type === "tool";
@@ -145,7 +149,11 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   try {
     await writeFile(join(context.source, NOTES_FILE), "");
     for (const [name, text] of prompt.files) await writeFile(join(context.source, name), text);
-    server = tools && (await serveTools(context.source, tools, (text) => redact(text)));
+    const watched = tools?.map((tool): Tool => ({
+      ...tool,
+      call: (input) => activity.waitFor(tool.call(input)),
+    }));
+    server = watched && (await serveTools(context.source, watched, (text) => redact(text)));
     const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
     if (native && conversation && withoutAccount(conversation.harness) === withoutAccount(agent.harness)) {
       const saved = await job.engine

@@ -18,6 +18,7 @@ export interface Dialect {
   searchTools?: string[];
   /** The model to select in the session, instead of `turn.model`. False if its settings select the model. */
   model?: string | false;
+  hasEffortInSettings?: boolean;
   /** Extra client capabilities. `extend` registers their handlers. */
   capabilities?: Record<string, unknown>;
   extend?(client: ClientApp, mapper: EventMapper): void;

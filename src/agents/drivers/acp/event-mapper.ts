@@ -102,7 +102,10 @@ export class EventMapper {
     if (!previous) this.endMessage(child);
     const shown = previous?.shown || (call.status ?? "pending") !== "pending";
     const ended = hasEnded(call);
-    const { onEvent } = this.turn;
+    const { onEvent, activity } = this.turn;
+    // Some agents leave a call pending while it runs.
+    if (ended) activity.endTool(call.toolCallId);
+    else activity.startTool(call.toolCallId);
     if (shown && !previous?.shown) {
       const started = ended && previous ? { ...call, ...previous.call } : call;
       const detail = getToolDetail(started, getWorktreePath(this.turn));

@@ -1,12 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
-import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
+import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
 import { WORD_JOINER } from "../../../text/triggers.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome } from "../../contract.ts";
+import { refuseEffort } from "../effort.ts";
 import {
   buildLaunch,
   formatBrief,
   getWorktreePath,
   linkConversation,
+  mapMcpServers,
   runScript,
   withSettingsFolder,
 } from "../launch.ts";
@@ -27,6 +29,8 @@ const DIALECT: Dialect = {
   resumesInGivenCwd: true,
   forgetsWhenCancelled: true,
   model: false,
+  hasMcpInSettings: true,
+  hasEffortInSettings: true,
 };
 
 export const gemini: Driver = {
@@ -47,11 +51,14 @@ export const gemini: Driver = {
  * `session/new` may read the settings again, so even a new session is first written to a file and then loaded.
  */
 async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
+  // Before version 3, a model thinks by a number of tokens, and the API refuses a level.
+  if (turn.effort && /^gemini-[12]\./.test(turn.model ?? ""))
+    return buildOutcome(turn, refuseEffort(DIALECT.title, turn.effort, turn.model, []));
   const sessionId = await prepareSession(turn);
   if (sessionId === undefined) return buildOutcome(turn, { kind: "conversation-lost" });
   const cwd = getWorktreePath(turn);
   const files = {
-    ".gemini/settings.json": JSON.stringify(buildSettings(turn)),
+    ".gemini/settings.json": escapeVariables(JSON.stringify(buildSettings(turn))),
     // Gemini CLI would take a word such as `@name` for a file to import.
     ".gemini/GEMINI.md": formatBrief(turn).replaceAll(/(?<!\S)@/g, `${WORD_JOINER}@`),
     ".gemini/policies/coppice.toml": buildPolicy(turn),
@@ -91,7 +98,8 @@ async function prepareSession(turn: DriverTurn): Promise<string | undefined> {
   throw new Error("The conversation's folder could not be written.");
 }
 
-function buildSettings({ access }: DriverTurn) {
+function buildSettings(turn: DriverTurn) {
+  const { access, limits, effort } = turn;
   return {
     general: { enableAutoUpdate: false, sessionRetention: { enabled: false }, plan: { enabled: false } },
     privacy: { usageStatisticsEnabled: false },
@@ -99,8 +107,28 @@ function buildSettings({ access }: DriverTurn) {
     advanced: { ignoreLocalEnv: true },
     hooksConfig: { enabled: false },
     // A terminal would wrap the output at 80 columns.
-    tools: { shell: { enableInteractiveShell: false } },
+    tools: { shell: { enableInteractiveShell: false, inactivityTimeout: Math.ceil(limits.tool / 1000) } },
+    model: { requestTimeoutMs: limits.reply },
+    mcpServers: mapMcpServers(turn, (server) => ({ ...buildMcpServer(server), timeout: limits.tool })),
+    modelConfigs: effort && { customOverrides: buildEffortOverrides(effort, turn.model) },
   };
+}
+
+/** Gemini CLI replaces `$NAME` in its settings. It reads this as a default value, and leaves just the dollar sign. */
+const escapeVariables = (json: string) => json.replaceAll("$", () => "${COPPICE_UNSET:-$}");
+
+/** ACP cannot give a server a timeout. */
+function buildMcpServer(server: McpServer) {
+  if ("url" in server) return { httpUrl: server.url, headers: server.headers };
+  const [command, ...args] = server.command;
+  return { command, args, env: server.env };
+}
+
+/** The models that it knows from version 3 on share the settings `chat-base-3`. A newer one must be named. */
+function buildEffortOverrides(effort: string, named?: string) {
+  const thinkingConfig = { thinkingLevel: effort.toUpperCase() };
+  const modelConfig = { generateContentConfig: { thinkingConfig } };
+  return ["chat-base-3", ...(named ? [named] : [])].map((model) => ({ match: { model }, modelConfig }));
 }
 
 /** Its file tools refuse paths outside the worktree. */

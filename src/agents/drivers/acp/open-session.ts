@@ -4,21 +4,14 @@ import type {
   McpServer,
   NewSessionResponse,
 } from "@agentclientprotocol/sdk/unstable";
-import { z } from "zod";
 import type { DriverTurn, Result } from "../../contract.ts";
 import { getWorktreePath } from "../launch.ts";
 import { failed } from "../outcomes.ts";
 import type { Dialect } from "./dialect.ts";
+import { isRefusal } from "./errors.ts";
+import { selectOptions } from "./options.ts";
 
 const PROTOCOL_VERSION = 1;
-const AUTH_REQUIRED = -32000;
-
-export const errorSchema = z.object({ code: z.number(), message: z.string(), data: z.unknown().optional() });
-
-export const isAuthError = (error: unknown) => errorSchema.safeParse(error).data?.code === AUTH_REQUIRED;
-
-/** The agent refused one request. It is still running, and does not need a sign-in. */
-const isRefusal = (error: unknown) => errorSchema.safeParse(error).success && !isAuthError(error);
 
 /** Returns the id of a session that is ready for a prompt, or the run's result if there is none. */
 export async function openSession(
@@ -58,13 +51,7 @@ export async function openSession(
 
   const session = sessionId === undefined ? await create() : await resumeOrFork(sessionId).catch(ignoreLost);
   if (!session) return { kind: "conversation-lost" };
-  const model = dialect.model ?? turn.model;
-  if (model && !(await selectModel(agent, session, model))) {
-    return failed(
-      `${dialect.title} does not offer the model \`${model}\`. Name one of its models, or none to use its default.`,
-    );
-  }
-  return session.sessionId;
+  return (await selectOptions(agent, session, turn, dialect)) ?? session.sessionId;
 }
 
 function buildMcpServers({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: AgentCapabilities): McpServer[] {
@@ -80,24 +67,4 @@ function buildMcpServers({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: Agen
     onEvent({ type: "notice", text: `This agent takes no MCP server by URL, so it lacks \`${name}\`.` });
     return [];
   });
-}
-
-/** Older agents have no config options, and use `session/set_model`, which the protocol has since dropped. */
-async function selectModel(
-  agent: ClientContext,
-  session: NewSessionResponse,
-  model: string,
-): Promise<boolean> {
-  const { sessionId, configOptions } = session;
-  const option = configOptions?.find(({ category, id }) => (category ?? id) === "model");
-  if (option?.currentValue === model) return true;
-  try {
-    await (option
-      ? agent.request("session/set_config_option", { sessionId, configId: option.id, value: model })
-      : agent.request("session/set_model", { sessionId, modelId: model }));
-    return true;
-  } catch (error) {
-    if (!isRefusal(error)) throw error;
-    return false;
-  }
 }

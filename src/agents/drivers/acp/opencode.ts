@@ -79,17 +79,22 @@ function buildSettings({ context }: HarnessConfig, turn: DriverTurn) {
         : []),
       rule("deny")("question"),
     ],
-    mcp: { servers: mapMcpServers(turn, buildMcpServer) },
-    ...(turn.access && buildProvider(turn.access, turn.model, context)),
+    mcp: { timeout: { execution: turn.limits.tool }, servers: mapMcpServers(turn, buildMcpServer) },
+    ...(turn.access && buildProvider(turn.access, turn, context)),
   };
 }
 
 /** The model is listed, so that one which is newer than OpenCode's catalogue can be used. */
-function buildProvider(access: ModelAccess, model?: string, context?: number) {
+function buildProvider(access: ModelAccess, { model, limits }: DriverTurn, context?: number) {
   const { name, path, id } = getProvider(access, model);
   const provider = {
     package: access.chatCompletions ? "@opencode/ai/providers/openai-compatible" : undefined,
-    settings: { baseURL: access.url + path, apiKey: access.token },
+    settings: {
+      baseURL: access.url + path,
+      apiKey: access.token,
+      headerTimeout: limits.reply,
+      chunkTimeout: limits.reply,
+    },
     models: { [id]: { limit: context && { context, output: getReplyLimit(context) } } },
   };
   return {

@@ -9,8 +9,9 @@ import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import { interruptOn, shutDown } from "../process.ts";
 import type { MessageQueue } from "../steering.ts";
 import type { Dialect } from "./dialect.ts";
+import { errorSchema, isAuthError } from "./errors.ts";
 import { EventMapper } from "./event-mapper.ts";
-import { errorSchema, isAuthError, openSession } from "./open-session.ts";
+import { openSession } from "./open-session.ts";
 import { Session } from "./session.ts";
 
 /** One run of an agent that speaks ACP on its standard input and output. */

@@ -97,6 +97,8 @@ export class Session {
     const { askPermission } = this.turn;
     const prompt = this.#prompt;
     if (!prompt || prompt.cancelled || signal.aborted) return selectOption(options, "none");
+    // Some agents report a call only by this request, and then by its end.
+    this.turn.activity.startTool(toolCall.toolCallId);
     if (!askPermission) return selectOption(options, "allow_once");
 
     const call = this.mapper.mergeCall(toolCallSchema.parse(toolCall));

@@ -8,6 +8,9 @@ import { getReplyLimit } from "../providers.ts";
 import { EXIT_TIMEOUT_MS, Session, type SessionEnd } from "./session.ts";
 import { writeSettings } from "./settings.ts";
 
+/** Each turns off a behaviour that came with the option. So a version that refuses one is started again without it. */
+const NEWER_OPTIONS = ["--system-prompt-snapshot", "--allow-account-switch"];
+
 /** Claude Code, driven by stream-json. */
 export const claude: Driver = {
   title: "Claude Code",
@@ -24,7 +27,14 @@ export const claude: Driver = {
   start(config, turn) {
     const session = new Session(turn);
     async function run(settings: Mount): Promise<Outcome> {
-      const end = await session.run(await turn.sandbox.start(await prepareLaunch(config, turn, settings)));
+      return runWith(await prepareLaunch(config, turn, settings));
+    }
+    async function runWith(launch: Launch): Promise<Outcome> {
+      const end = await session.run(await turn.sandbox.start(launch));
+      const unknown = findUnknownOption(end) ?? "";
+      const command = launch.command.filter((argument) => argument.split("=")[0] !== unknown);
+      if (NEWER_OPTIONS.includes(unknown) && command.length < launch.command.length)
+        return runWith({ ...launch, command });
       return buildOutcome(turn, getResult(end, turn), end);
     }
     const outcome = withSettingsFolder({}, run, "/claude").finally(() => session.close());
@@ -32,8 +42,19 @@ export const claude: Driver = {
   },
 };
 
+/** Claude Code exits at the first option that it does not know, before it has done anything. */
+const findUnknownOption = ({ id, log }: SessionEnd) =>
+  id === undefined ? /^error: unknown option '(--[\w-]+)/m.exec(log)?.[1] : undefined;
+
 /** Uses the result event and not the exit code: Claude Code can exit with 0 on an error, and can hang after a success. */
-function getResult({ result, ending, id, log }: SessionEnd, turn: DriverTurn): Result {
+function getResult(end: SessionEnd, turn: DriverTurn): Result {
+  const { result, ending, id, log, refusal } = end;
+  if (refusal) return refusal;
+  const unknown = findUnknownOption(end);
+  if (unknown) {
+    const fix = `If \`command\` in its entry in server.yml has that option, remove it. Otherwise this version is too old: update it on the worker with \`${claude.install}\`.`;
+    return failed(`Claude Code does not know the option \`${unknown}\`. ${fix}`, log.trim());
+  }
   const details = [log.trim(), ...(result?.errors ?? [])].join("\n").trim();
   if (turn.conversation && id === undefined && details.includes("No conversation found")) {
     return { kind: "conversation-lost" };
@@ -68,6 +89,7 @@ async function prepareLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
         CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(config.context),
         CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(getReplyLimit(config.context)),
       }),
+      ...buildTimeouts(turn),
     },
     env: {
       // Only the variable for this kind of account has a value.
@@ -80,7 +102,23 @@ async function prepareLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
   return { ...launch, limits: { ...turn.limits, time } };
 }
 
-function buildArguments({ conversation, fork, model, tools }: DriverTurn): string[] {
+function buildTimeouts({ limits }: DriverTurn): Record<string, string> {
+  const [tool, reply] = [String(limits.tool), String(limits.reply)];
+  return {
+    BASH_DEFAULT_TIMEOUT_MS: tool,
+    BASH_MAX_TIMEOUT_MS: tool,
+    MCP_TOOL_TIMEOUT: tool,
+    CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: tool,
+    API_TIMEOUT_MS: reply,
+    CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: reply,
+    CLAUDE_STREAM_IDLE_TIMEOUT_MS: reply,
+    CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS: reply,
+    // One more timer for a quiet reply, whose five minutes cannot be changed.
+    API_FORCE_IDLE_TIMEOUT: "0",
+  };
+}
+
+function buildArguments({ conversation, fork, model, effort, tools }: DriverTurn): string[] {
   const builtIn = tools?.includes("*") ? undefined : tools?.filter((name) => !name.startsWith("mcp__"));
   return [
     ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"],
@@ -88,6 +126,7 @@ function buildArguments({ conversation, fork, model, tools }: DriverTurn): strin
     conversation ? [`--resume=${conversation.id}`, "--allow-account-switch"] : [],
     conversation && fork ? ["--fork-session"] : [],
     model === undefined ? [] : [`--model=${model}`],
+    effort === undefined ? [] : [`--effort=${effort}`],
     builtIn ? [`--tools=${builtIn.join(",")}`] : [],
   ].flat();
 }

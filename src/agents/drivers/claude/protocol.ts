@@ -37,6 +37,17 @@ const request = ofType("control_request", {
   request: z.object({ subtype: z.literal("can_use_tool"), tool_name: z.string(), input: toolInput }),
 });
 
+/** What Claude Code will really use. An older version answers with an error, or without `applied`. */
+const settings = ofType("control_response", {
+  response: z.object({
+    request_id: z.literal("settings"),
+    response: z
+      .object({ applied: z.object({ model: z.string(), effort: z.string().nullable() }) })
+      .optional()
+      .catch(undefined),
+  }),
+});
+
 /** The lines of Claude Code's stream-json that Coppice uses. */
 export const lineSchema = z.union([
   // The id comes back as an argument on the next run, so it must not look like an option.
@@ -57,6 +68,7 @@ export const lineSchema = z.union([
   ofType("assistant", { message, agent_id: z.string().nullish() }),
   ofType("user", { message, agent_id: z.string().nullish(), uuid: z.string().optional() }),
   request,
+  settings,
   ofType("control_cancel_request", { request_id: z.string() }),
   result,
 ]);
@@ -103,6 +115,12 @@ export const INTERRUPT_LINE = toJsonLine({
   type: "control_request",
   request_id: "stop",
   request: { subtype: "interrupt" },
+});
+
+export const GET_SETTINGS_LINE = toJsonLine({
+  type: "control_request",
+  request_id: "settings",
+  request: { subtype: "get_settings" },
 });
 
 export function toPermissionRequest({ tool_name, input }: ClaudeRequest["request"]): PermissionRequest {

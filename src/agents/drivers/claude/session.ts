@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { Ended, Ending, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
-import type { DriverTurn } from "../../contract.ts";
+import type { DriverTurn, Result } from "../../contract.ts";
 import { readOutput, tryParseJson } from "../../lines.ts";
+import { refuseEffort } from "../effort.ts";
 import { interruptOn, shutDown } from "../process.ts";
 import {
   type ClaudeLine,
   type ClaudeRequest,
   type ClaudeResult,
+  GET_SETTINGS_LINE,
   INTERRUPT_LINE,
   lineSchema,
   permissionLine,
@@ -25,18 +27,22 @@ export interface SessionEnd extends Ended {
   reportedCost: number;
   /** Absent when the last turn was left unfinished. */
   result: ClaudeResult | undefined;
+  /** Why it was not given the message. */
+  refusal: Result | undefined;
   log: string;
 }
 
-/** One run's stream-json session. Messages are queued until the process has started. */
+/** One run's stream-json session. Messages are queued until the process is ready for them. */
 export class Session {
-  readonly #log = new LogTail();
+  #log = new LogTail();
   readonly #subAgents = new SubAgents();
   /** Messages that Claude Code has not read yet. It echoes each one when it reads it. */
   readonly #unread = new Map<string, string>();
   readonly #pendingPermissions = new Map<string, AbortController>();
   #running?: Running;
   #open = true;
+  #ready = false;
+  #refusal?: Result;
   #interruption?: Ending;
   #id?: string;
   #result?: ClaudeResult;
@@ -51,7 +57,7 @@ export class Session {
     if (!this.#open || this.turn.signal.aborted) return false;
     const uuid = randomUUID();
     this.#unread.set(uuid, text);
-    this.#running?.stdin.write(userLine(text, uuid));
+    if (this.#ready) this.#running?.stdin.write(userLine(text, uuid));
     return true;
   }
 
@@ -60,10 +66,15 @@ export class Session {
     for (const cancellation of this.#pendingPermissions.values()) cancellation.abort();
   }
 
+  /** It may be called again if the process exited before it read anything. */
   async run(running: Running): Promise<SessionEnd> {
-    const { signal, limits } = this.turn;
+    const { signal, limits, effort } = this.turn;
     this.#running = running;
-    for (const [uuid, text] of this.#unread) running.stdin.write(userLine(text, uuid));
+    this.#log = new LogTail();
+    this.#open = true;
+    this.#ready = false;
+    if (effort === undefined) this.#sendUnread();
+    else running.stdin.write(GET_SETTINGS_LINE);
 
     const deadline = setTimeout(() => this.#interrupt({ kind: "limit", limit: "time" }), limits.time);
     interruptOn(signal, running, () => this.#interrupt({ kind: "stopped" }), EXIT_TIMEOUT_MS);
@@ -79,10 +90,25 @@ export class Session {
       id: this.#id,
       reportedCost: this.#cost,
       result,
+      refusal: this.#refusal,
       log: this.#log.text,
       ending: this.#interruption ?? ending,
       refusedHosts,
     };
+  }
+
+  #sendUnread(): void {
+    this.#ready = true;
+    for (const [uuid, text] of this.#unread) this.#running?.stdin.write(userLine(text, uuid));
+  }
+
+  /** Given an effort that the model lacks, Claude Code would take another without a word. */
+  #checkEffort(applied?: { model: string; effort: string | null }): void {
+    const { effort } = this.turn;
+    if (!this.#open || this.#ready || effort === undefined) return;
+    if (!applied || applied.effort === effort) return this.#sendUnread();
+    this.#refusal = refuseEffort("Claude Code", effort, applied.model, applied.effort ? undefined : []);
+    this.#finish();
   }
 
   /** Claude Code saves its conversation when it is interrupted, but not when it is killed. */
@@ -134,6 +160,7 @@ export class Session {
     }
     if (message.type === "user" && message.uuid) this.#unread.delete(message.uuid);
     if (message.type === "control_request") void this.#answerPermission(message);
+    if (message.type === "control_response") this.#checkEffort(message.response.response?.applied);
     if (message.type === "control_cancel_request") this.#pendingPermissions.get(message.request_id)?.abort();
     if (message.type === "result") {
       if (!this.turn.access) this.#charge(message.total_cost_usd);

@@ -48,6 +48,8 @@ export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<st
     disableAllHooks: true,
     // Claude Code cannot ask about the commands in a skill's text, and would fail the whole skill.
     disableSkillShellExecution: turn.askPermission !== undefined,
+    // It would first ask Anthropic about each host, which the sandbox does not let it reach. The allow-list decides.
+    skipWebFetchPreflight: true,
     permissions: { deny: DENIED_TOOLS, ...buildPermissionRules(turn, inside) },
   };
   const skipsPermissions = turn.sandbox.confined && !turn.askPermission;

@@ -105,7 +105,8 @@ export class Session {
   }
 
   #startTurn(texts: string[]): void {
-    void this.#require("turn/start", { threadId: this.#threadId, input: [textInput(texts.join("\n\n"))] });
+    const input = [textInput(texts.join("\n\n"))];
+    void this.#require("turn/start", { threadId: this.#threadId, input, effort: this.turn.effort });
   }
 
   #sendSteering(): void {

@@ -23,7 +23,7 @@ const NETWORK_VARIABLES = [
 export function buildConfig({ context }: HarnessConfig, turn: DriverTurn): string {
   const asks = turn.askPermission !== undefined;
   const config: Table = {
-    ...(turn.access && buildProvider(turn.access)),
+    ...(turn.access && buildProvider(turn.access, turn)),
     model_context_window: context,
     // By default the app server trusts the project, and starts the MCP servers that the project configures.
     projects: { [getWorktreePath(turn)]: { trust_level: "untrusted" } },
@@ -77,7 +77,7 @@ export function buildThreadSettings(turn: DriverTurn) {
 }
 
 /** To Codex a subscription looks like a key: the proxy signs in, and knows where to send the requests. */
-function buildProvider({ url, token }: ModelAccess): Table {
+function buildProvider({ url, token }: ModelAccess, { limits }: DriverTurn): Table {
   const provider = {
     name: "Coppice",
     base_url: `${url}/v1`,
@@ -87,6 +87,7 @@ function buildProvider({ url, token }: ModelAccess): Table {
     request_max_retries: 0,
     // The proxy cannot try again once a reply has begun.
     stream_max_retries: 1,
+    stream_idle_timeout_ms: limits.reply,
   };
   return { model_provider: PROVIDER, model_providers: { [PROVIDER]: provider } };
 }
@@ -105,7 +106,7 @@ function buildMcpServer(name: string, server: McpServer, { askPermission, limits
     ...transport,
     required: name === "coppice",
     startup_timeout_sec: MCP_STARTUP_SECONDS,
-    tool_timeout_sec: Math.ceil(limits.time / 1000),
+    tool_timeout_sec: Math.ceil(limits.tool / 1000),
     default_tools_approval_mode: askPermission && name !== "coppice" ? "prompt" : "approve",
     // Otherwise the model would have to search for the server's tools.
     omit_tools_from: ["deferred"],

@@ -50,6 +50,7 @@ function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): 
     ["--session-id", conversation && !fork ? conversation.id : randomUUID()],
     conversation && fork ? ["--fork", conversation.id] : [],
     model ? ["--model", model] : [],
+    turn.effort ? ["--thinking", turn.effort] : [],
     turn.askPermission ? ["--extension", join(sandbox.pathInside(folder), "permission.js")] : [],
   ];
   const env = { PI_CODING_AGENT_DIR: sandbox.pathInside(folder) };
@@ -63,12 +64,17 @@ function buildSettingsFiles(config: HarnessConfig, turn: DriverTurn): Record<str
   return {
     "APPEND_SYSTEM.md": formatBrief(turn),
     "permission.js": PERMISSION_EXTENSION,
-    // The proxy retries.
-    "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: false }, compaction }),
+    "settings.json": JSON.stringify({
+      steeringMode: "all",
+      // The proxy retries.
+      retry: { enabled: false },
+      compaction,
+      httpIdleTimeoutMs: turn.limits.reply,
+    }),
     "models.json": JSON.stringify({
       providers: turn.access ? buildProvider(config, turn.access, turn.model) : {},
     }),
-    "mcp.json": JSON.stringify({ mcpServers: mapMcpServers(turn, buildMcpServer) }),
+    "mcp.json": JSON.stringify({ mcpServers: mapMcpServers(turn, (server) => buildMcpServer(server, turn)) }),
   };
 }
 
@@ -90,8 +96,9 @@ function buildProvider({ context, effort }: HarnessConfig, access: ModelAccess, 
   return { [name]: provider };
 }
 
-function buildMcpServer(server: McpServer) {
-  if ("url" in server) return { ...server, exposure: "direct" };
+function buildMcpServer(server: McpServer, { limits }: DriverTurn) {
+  const common = { exposure: "direct", timeout: Math.ceil(limits.tool / 1000) };
+  if ("url" in server) return { ...server, ...common };
   const [command, ...args] = server.command;
-  return { command, args, env: server.env, exposure: "direct" };
+  return { command, args, env: server.env, ...common };
 }

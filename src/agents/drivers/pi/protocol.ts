@@ -18,7 +18,13 @@ export const messageSchema = z.discriminatedUnion("type", [
     command: z.string(),
     success: z.boolean(),
     error: z.string().optional(),
-    data: z.object({ sessionId: z.string().optional(), messageCount: z.number().optional() }).optional(),
+    data: z
+      .object({
+        sessionId: z.string().optional(),
+        messageCount: z.number().optional(),
+        thinkingLevel: z.string().optional(),
+      })
+      .optional(),
   }),
   ofType("message_end", { message: reply }),
   ofType("tool_execution_start", { toolName: z.string(), args: z.record(z.string(), z.unknown()) }),

@@ -2,8 +2,10 @@ import type { Launch, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { DriverTurn, Outcome, Result } from "../../contract.ts";
 import { forEachLine, toJsonLine, tryParseJson } from "../../lines.ts";
+import { refuseEffort } from "../effort.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import { interruptOn, shutDown } from "../process.ts";
+import { getQualifiedModel } from "../providers.ts";
 import type { MessageQueue } from "../steering.ts";
 import { ALLOWED, callSchema, needsNoPermission, toPermissionRequest } from "./permission.ts";
 import { messageSchema, type PiMessage, type Reply } from "./protocol.ts";
@@ -87,6 +89,10 @@ class Session {
     if (command === "get_state" && data?.sessionId) {
       // Given an id that it does not know, Pi begins a new session under it.
       if (this.turn.conversation && !data.messageCount) return this.#end({ kind: "conversation-lost" });
+      const { effort } = this.turn;
+      // Given a level that the model lacks, Pi takes another.
+      if (effort && data.thinkingLevel !== effort)
+        return this.#end(refuseEffort("Pi", effort, getQualifiedModel(this.turn)));
       this.id = data.sessionId;
       this.turn.onEvent({ type: "conversation", id: this.id, reportedCost: 0 });
       this.#sendNext();
