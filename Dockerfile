@@ -24,7 +24,12 @@ COPY --from=mambaorg/micromamba:2.9.0 /bin/micromamba /usr/local/bin/micromamba
 
 # npm packages, such as "@anthropic-ai/claude-code @openai/codex".
 ARG HARNESSES=""
-RUN if [ -n "$HARNESSES" ]; then npm install --global --no-audit --no-fund $HARNESSES && npm cache clean --force; fi
+# npm 12 runs the install scripts of only the packages that it is told, here by their names without a version.
+RUN if [ -n "$HARNESSES" ]; then \
+    names=$(echo $HARNESSES | sed -E 's/([^ ])@[^ ]*/\1/g; s/ /,/g') \
+    && npm install --global --allow-scripts="$names" --no-audit --no-fund $HARNESSES \
+    && npm cache clean --force; \
+  fi
 
 COPY --from=build /opt/coppice /opt/coppice
 RUN ln -s /opt/coppice/dist/src/cli/main.js /usr/local/bin/coppice \

@@ -1,5 +1,6 @@
 import type { Commands } from "../config/schema/commands.ts";
 import {
+  ANY_VERSION,
   SERVICE_NAMES,
   type Service,
   type ServiceName,
@@ -9,6 +10,7 @@ import {
 } from "../config/schema/environment.ts";
 import type { Environment, Sandbox } from "../sandbox/contract.ts";
 import type { MissingTool, Tool, ToolStore } from "./contract.ts";
+import { chooseNpmOfCi } from "./npm-of-ci.ts";
 import { describeServices } from "./services/describe.ts";
 import { getClientVariables, KINDS } from "./services/kinds.ts";
 import { prepareServices } from "./services/prepare.ts";
@@ -54,10 +56,13 @@ export async function provideEnvironment(
     const server = await store.provide(name, service.version, signal);
     return ("version" in server && (await tryService({ name, service, server }, forServices))) || server;
   }
+  const npm = await chooseNpmOfCi(tools, sandbox, () =>
+    store.provide("node", tools.node ?? ANY_VERSION, signal),
+  );
   const wishes = [
     // A package manager goes before its runtime on PATH, since Node brings an npm of its own.
     ...TOOL_NAMES.toReversed().flatMap((name) => {
-      const wanted = tools[name];
+      const wanted = (name === "npm" ? npm : undefined) ?? tools[name];
       return wanted === undefined ? [] : { name, wanted, provide: () => store.provide(name, wanted, signal) };
     }),
     ...SERVICE_NAMES.flatMap((name) => {

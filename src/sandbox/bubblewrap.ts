@@ -30,6 +30,7 @@ import { findCondaInstallation } from "./installations.ts";
 import { type Invocation, wrapWithBridge } from "./network/bridge.ts";
 import { createNetworkOpener, type Network } from "./network/open.ts";
 import { findPerl } from "./network/socket-activation.ts";
+import { isNpx, startThroughNpx } from "./npx.ts";
 import { getPackagedSettings } from "./packaged-settings.ts";
 import { findPackageRoot, findProgram, pinInterpreter } from "./program.ts";
 import { findToolchains, findToolchainVariables } from "./toolchains.ts";
@@ -76,7 +77,11 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, hostEnv
       : (findCondaInstallation(real, hostEnv.HOME) ?? { paths: [], hidden: [] });
     const isCovered = isShared(real) || needed.paths.some((part) => contains(part, real));
     const paths = isCovered ? needed.paths : [...needed.paths, findPackageRoot(real)];
-    return { command: [...start, ...args], paths, hidden: needed.hidden };
+    return {
+      command: isNpx(command) ? startThroughNpx([file, ...args], path, true) : [...start, ...args],
+      paths,
+      hidden: needed.hidden,
+    };
   }
 
   async function prepare(launch: Launch, scratch: string, network: Network | undefined) {

@@ -9,6 +9,7 @@ import { findBrowserVariables } from "./browser.ts";
 import { followSession } from "./caps/proc.ts";
 import type { EnvVars, SandboxSettings } from "./contract.ts";
 import { reservePort } from "./network/free-port.ts";
+import { isNpx, startThroughNpx } from "./npx.ts";
 import { findProgram, pinInterpreter } from "./program.ts";
 import { createRegistryFinder } from "./registries/list.ts";
 import { findToolchainVariables } from "./toolchains.ts";
@@ -54,6 +55,8 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
       const found =
         launch.mountProgram && ((await findProgram(name, hostEnv.PATH)) ?? (await findOnPath(name)));
       const start = found && launch.path?.length ? await pinInterpreter(found, findOnPath) : [found || name];
+      const command =
+        found && isNpx(launch.command) ? startThroughNpx([found, ...args], path, false) : [...start, ...args];
       const id = randomUUID();
       const marker = `COPPICE_LAUNCH=${id}`;
       const reserved = launch.network ? await reservePort() : undefined;
@@ -68,7 +71,7 @@ export function openUnconfined(settings: SandboxSettings, hostEnv: EnvVars): Bac
 
       const [program = "", ...rest] = [
         ...commandPrefix,
-        ...throughShell([...(launch.prefix ?? []), ...start, ...args]),
+        ...throughShell([...(launch.prefix ?? []), ...command]),
       ];
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = waitForExit(root);

@@ -1,6 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import { ALLOW_ALL_INSTALLS } from "../../sandbox/npx.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { type InstallTarget, isInstalledFile, runStep } from "./install-target.ts";
 
@@ -17,7 +18,7 @@ export async function installFromNpm(target: InstallTarget, wanted: string, list
     throw new ConfigError(`The registry names \`${wanted}\`, which is not one version of an npm package.`);
   }
   await writeFile(join(target.folder, "package.json"), '{ "private": true }\n');
-  const scripts = target.sandbox.confined ? [] : ["--ignore-scripts"];
+  const scripts = target.sandbox.confined ? ALLOW_ALL_INSTALLS : ["--ignore-scripts"];
   const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
   await runStep(target, `Installing ${name}@${version} with npm`, {
     command: ["npm", "install", "--save-exact", ...quiet, ...scripts, "--", `${name}@${version}`],

@@ -18,7 +18,7 @@ import type { Dialect } from "./dialect.ts";
 import { runAgent } from "./run.ts";
 import { updateSchema } from "./updates.ts";
 
-const INSTALL = "npm install -g @opencode/cli";
+const INSTALL = "npm install -g --allow-scripts=@opencode/cli @opencode/cli";
 const TOO_OLD = `Coppice needs OpenCode 2, because OpenCode 1 runs a repository's plugins even with \`--pure\`. Install it with \`${INSTALL}\`.`;
 const SKILLS = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"];
 /**

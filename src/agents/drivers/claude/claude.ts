@@ -15,7 +15,7 @@ const NEWER_OPTIONS = ["--system-prompt-snapshot", "--allow-account-switch"];
 export const claude: Driver = {
   title: "Claude Code",
   command: ["claude"],
-  install: "npm install --global @anthropic-ai/claude-code",
+  install: "npm install --global --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code",
   tested: ["2.1.358"],
   apis: ["anthropic"],
   subscription: "anthropic",

@@ -62,7 +62,8 @@ async function checkProgram(local: LocalHarness, file: string, sandbox?: Sandbox
   const answer = await readVersion(config, sandbox);
   if (!answer.runs) {
     const text = `${program} ${answer.reason}, when started with an empty home and no secrets.`;
-    const fix = `Install it again, or add the folders that it needs to ${mountsKey}.`;
+    const how = driver.install ? ` with \`${driver.install}\`` : "";
+    const fix = `Install it again${how}, or add the folders that it needs to ${mountsKey}.`;
     return problem(text, fix, { log: lastLines(answer.log, 6) });
   }
   const { version } = answer;
