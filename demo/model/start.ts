@@ -12,6 +12,7 @@ import { TOKENS } from "./providers/provider.ts";
 import { hasForeignSeal, newSeal } from "./seals.ts";
 import { toToolCall } from "./tools/list.ts";
 import type { Action } from "./tools/tool-set.ts";
+import { answerWithTrouble, type Trouble } from "./trouble.ts";
 
 export interface ModelRequest {
   api: Provider["api"];
@@ -37,6 +38,7 @@ export interface ModelRequest {
 export type Reply =
   | (({ text: string } | Call | Action) & { inputTokens?: number; thinks?: boolean; usage?: object } & Paced)
   | ApiFailure
+  | Trouble
   | { limitedUntil: number };
 
 export interface ScriptedModel {
@@ -83,6 +85,8 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     const reply = await script(modelRequest);
     if ("status" in reply) return provider.refuse(reply);
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
+    if ("fails" in reply || "refuses" in reply)
+      return answerWithTrouble(reply, { api: provider.api, url, model, body });
     const { pace, ...rest } = reply;
     const said = "text" in rest || "tool" in rest ? rest : toToolCall(rest, tools);
     const seal = reply.thinks ? newSeal(key) : undefined;

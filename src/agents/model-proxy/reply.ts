@@ -29,7 +29,10 @@ export async function* readChunks(body: Readable, api: ModelApi): AsyncGenerator
       first ??= text.trimStart()[0];
       rest += text;
       if (isJson() || !text.includes("\n")) continue;
-      const end = rest.lastIndexOf("\n") + 1;
+      // Gemini ends a stream with plain JSON when it fails.
+      const json = rest.search(/(?<=^|\n)\{/);
+      if (json >= 0) first = "{";
+      const end = json >= 0 ? json : rest.lastIndexOf("\n") + 1;
       const lines = rest.slice(0, end).split(/(?<=\n)/);
       rest = rest.slice(end);
       for (const line of lines) yield parseLine(line, api);
@@ -38,7 +41,7 @@ export async function* readChunks(body: Readable, api: ModelApi): AsyncGenerator
     yield { text: "", outputLength: rest.length };
     throw error;
   }
-  if (!isJson()) return yield parseLine(rest, api);
+  if (!isJson() && !rest.startsWith("{")) return yield parseLine(rest, api);
   const events = [tryParseJson(rest)].flat().map((event) => api.parseEvent(event));
   for (const event of events) yield { ...event, text: "", isLast: false };
   yield { text: rest, outputLength: events.some(({ error }) => error) ? 0 : rest.length, isLast: true };
