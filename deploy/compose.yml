@@ -45,8 +45,8 @@ services:
       - no-new-privileges=true
       # The default filter refuses the calls with which bubblewrap makes namespaces.
       - seccomp=unconfined
-      # The default profile refuses its mounts.
-      - apparmor=unconfined
+      # The default profile refuses its mounts. On Ubuntu 24.04, install coppice.apparmor and set this to coppice.
+      - apparmor=${APPARMOR_PROFILE:-unconfined}
       # The kernel mounts no new /proc while parts of the container's own are covered.
       - systempaths=unconfined
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { howToInstall, type SystemPackage } from "../config/system-packages.ts";
-import { readProcFile } from "./caps/proc.ts";
 import { type EnvVars, type Sandbox, type SandboxSettings, succeeded } from "./contract.ts";
+import { diagnose } from "./diagnose.ts";
 import { findProgram } from "./program.ts";
 import { withTempFolder } from "./temporary.ts";
 import { NODE } from "./variables.ts";
@@ -65,29 +65,6 @@ export async function probe(settings: SandboxSettings, hostEnv: EnvVars, open: (
   throw new SandboxUnavailableError(
     program
       ? `${program} does not start in it: "${said.join(" ")}". Add the folder that it is installed in to \`mounts\` in server.yml.`
-      : `bubblewrap failed with "${failed.log.trim()}". ${suggestFix(bwrap)}`,
+      : `bubblewrap failed with "${failed.log.trim()}". ${diagnose(bwrap, hostEnv)}`,
   );
-}
-
-function suggestFix(bwrap: string): string {
-  const readSetting = (name: string) => readProcFile(`/proc/sys/${name}`).trim();
-  if (existsSync("/.dockerenv") || existsSync("/run/.containerenv")) {
-    return (
-      "This is a container, and containers forbid user namespaces by default. Start it with " +
-      "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
-    );
-  }
-  if (readSetting("kernel/apparmor_restrict_unprivileged_userns") === "1") {
-    return (
-      `AppArmor restricts user namespaces. Give ${bwrap} a profile that allows \`userns\`, or run ` +
-      "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
-    );
-  }
-  if (readSetting("kernel/unprivileged_userns_clone") === "0") {
-    return "User namespaces are off. Run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
-  }
-  if (readSetting("user/max_user_namespaces") === "0") {
-    return "User namespaces are off. Run `sudo sysctl user.max_user_namespaces=15000`.";
-  }
-  return "It needs user namespaces. See that no container, seccomp filter or `RestrictNamespaces=` of systemd forbids them.";
 }
