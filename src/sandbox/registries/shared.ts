@@ -85,7 +85,13 @@ export async function findRequestedHost(
 
 /** Empty if the package manager is missing or broken, or would first have to be downloaded. */
 export async function runTool(hostEnv: EnvVars, program: string, args: string[]): Promise<string> {
-  const env = { ...hostEnv, COREPACK_ENABLE_NETWORK: "0", GOTOOLCHAIN: "local" };
+  // From Node 22 on, npm would leave its compile cache in the user's temporary folder.
+  const env = {
+    ...hostEnv,
+    COREPACK_ENABLE_NETWORK: "0",
+    GOTOOLCHAIN: "local",
+    NODE_DISABLE_COMPILE_CACHE: "1",
+  };
   try {
     return (await promisify(execFile)(program, args, { env, cwd: "/", timeout: 30_000 })).stdout.trim();
   } catch {

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { repositoryAt } from "../../cli/fixtures.js";
-import { PATH } from "../../support/coppice.js";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -25,8 +24,8 @@ export function copyOfCheckout(folder) {
   return folder;
 }
 
-/** Runs npm with this machine's registry and cache, and gives its standard output. */
-export async function npm(cwd, ...args) {
+/** Runs the npm of a host with this machine's registry and cache, and gives its standard output. */
+export async function npm({ PATH }, cwd, ...args) {
   const own = Object.entries(process.env).filter(([name]) =>
     /^(npm_config_(cache|registry|userconfig)|(https?|no)_proxy|node_extra_ca_certs)$/i.test(name),
   );

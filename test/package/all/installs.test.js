@@ -14,46 +14,62 @@ import { buildSuite, test as cliTest } from "../../cli/fixtures.js";
 import { test as demoTest } from "../../demo/fixtures.js";
 import { runCoppice } from "../../support/coppice.js";
 import { standaloneTest } from "../../support/fixtures.js";
+import { provideNpmHost } from "../../support/npm-host.js";
 import { copyOfCheckout, npm } from "./fixtures.js";
 
 const SLOW = 600_000;
-let scratch, source, tarball;
+let scratch, source, tarball, hosts;
 
 beforeAll(async () => {
   scratch = mkdtempSync(join(tmpdir(), "package-"));
   source = copyOfCheckout(join(scratch, "source"));
+  hosts = {
+    10: await provideNpmHost("10", "*"),
+    11: await provideNpmHost("11", "*"),
+    12: await provideNpmHost("12", "^24.15"),
+  };
   // What is built stays when node_modules goes, and the package must still get the library that it bundles.
-  await npm(source, "pack", "--silent");
+  await npm(hosts[10], source, "pack", "--silent");
   rmSync(join(source, "node_modules"), { recursive: true });
-  tarball = join(source, await npm(source, "pack", "--silent"));
+  tarball = join(source, await npm(hosts[12], source, "pack", "--silent"));
 }, SLOW);
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-const gitUrl = () => `git+file://${source}`;
-const FROM = { "a tarball": () => tarball, git: gitUrl };
+/** The arguments that the manual gives for a kind of source, which ends them. */
+function readDocumented(example, own) {
+  const manual = readFileSync(join(source, "docs/operate/production.md"), "utf8");
+  const lines = [...manual.matchAll(/`npm install --global ([^`]+)`/g)].map(([, line]) => line.split(" "));
+  return lines.find((words) => example.test(words.at(-1))).with(-1, own);
+}
+const FROM = {
+  "a tarball": () => readDocumented(/\.tgz$/, tarball),
+  git: () => readDocumented(/^git\+/, `git+file://${source}`),
+};
 
-async function intoProject(folder, what) {
+async function intoProject(host, folder, what) {
   writeFileSync(join(folder, "package.json"), "{}");
-  await npm(folder, "install", what);
+  await npm(host, folder, "install", ...what);
   return { bin: join(folder, "node_modules/.bin/coppice"), root: join(folder, "node_modules/coppice") };
 }
 
-async function globally(folder, what, flag = "--global") {
-  await npm(folder, "install", flag, "--prefix", folder, what);
+async function globally(host, folder, what, flag = "--global") {
+  await npm(host, folder, "install", flag, "--prefix", folder, ...what);
   return { bin: join(folder, "bin/coppice"), root: join(folder, "lib/node_modules/coppice") };
 }
 
 describe.each([
-  { from: "a tarball", how: "globally", install: globally, tour: true },
-  { from: "a tarball", how: "into a project", install: intoProject },
-  { from: "git", how: "globally", install: globally },
-  { from: "git", how: "into a project", install: intoProject },
-])("installed from $from $how", ({ from, how, install, tour }) => {
-  let bin, root;
+  { from: "a tarball", how: "globally", install: globally, version: 12 },
+  { from: "a tarball", how: "into a project", install: intoProject, version: 10 },
+  { from: "git", how: "globally", install: globally, version: 12, tour: true },
+  { from: "git", how: "globally", install: globally, version: 11 },
+  { from: "git", how: "into a project", install: intoProject, version: 12 },
+])("installed from $from $how with npm $version", ({ from, how, install, version, tour }) => {
+  let bin, root, PATH;
   beforeAll(async () => {
-    const folder = join(scratch, `${from} ${how}`);
+    const folder = join(scratch, `${from} ${how} ${version}`);
     mkdirSync(folder);
-    ({ bin, root } = await install(folder, FROM[from]()));
+    ({ PATH } = hosts[version]);
+    ({ bin, root } = await install(hosts[version], folder, FROM[from]()));
   }, SLOW);
 
   cliTest("it holds the program, and no tests or source maps", () => {
@@ -80,7 +96,7 @@ describe.each([
       "b",
       "c",
     ];
-    const env = { HOME: directory, TMPDIR: join(directory, "tmp") };
+    const env = { PATH, HOME: directory, TMPDIR: join(directory, "tmp") };
     const verify = runCoppice(args, { bin, cwd: repo.folder, env });
 
     expect({ code: await verify.ended, stderr: verify.stderr }).toMatchObject({ code: 1 });
@@ -90,7 +106,7 @@ describe.each([
   cliTest("evidence finds the hooks, and so names a test", async ({ repo, directory }) => {
     repo.branch("a", { a: "", ...buildSuite({ "has a": 'fs.existsSync("a")' }) });
     const args = ["evidence", "--json", "--base", "trunk", "--run", "node --test", "a"];
-    const evidence = runCoppice(args, { bin, cwd: repo.folder, env: { HOME: directory } });
+    const evidence = runCoppice(args, { bin, cwd: repo.folder, env: { PATH, HOME: directory } });
 
     expect({ code: await evidence.ended, stderr: evidence.stderr }).toMatchObject({ code: 0 });
     expect(JSON.parse(evidence.lines.join("\n")).proving).toEqual([{ name: "has a", file: "shop.test.js" }]);
@@ -99,7 +115,7 @@ describe.each([
   standaloneTest("start turns a labelled issue into a pull request", async ({ newTestbed }) => {
     const testbed = await newTestbed();
     testbed.run = (args) => {
-      testbed.processes.push(runCoppice(args, { bin, cwd: testbed.folder, env: testbed.env }));
+      testbed.processes.push(runCoppice(args, { bin, cwd: testbed.folder, env: { ...testbed.env, PATH } }));
       return testbed.processes.at(-1);
     };
     const coppice = await testbed.start();
@@ -119,7 +135,7 @@ describe.each([
     if (!tour) user.configure();
     const task = ["--harness", "mine", "--task", "Take a note\n$ echo new > notes.txt"];
     const args = tour ? ["demo"] : ["demo", "--repo", user.repository(), ...task];
-    const demo = runCoppice(args, { bin, cwd: user.cwd, env: user.env });
+    const demo = runCoppice(args, { bin, cwd: user.cwd, env: { ...user.env, PATH } });
     user.started.push(demo);
 
     expect(await demo.ended).toBe(0);
@@ -130,12 +146,19 @@ describe.each([
   });
 });
 
+cliTest("npm 12 runs on Node 24 in these tests", async () => {
+  expect(JSON.parse(await npm(hosts[12], scratch, "version", "--json"))).toMatchObject({
+    npm: expect.stringMatching(/^12\./),
+    node: expect.stringMatching(/^24\./),
+  });
+});
+
 cliTest("a global install from git replaces an earlier one", { timeout: SLOW }, async ({ directory }) => {
   const folder = join(scratch, "upgraded");
   mkdirSync(folder);
-  const { root } = await globally(folder, tarball);
+  const { root } = await globally(hosts[10], folder, [tarball]);
   writeFileSync(join(root, "earlier"), "");
-  const { bin } = await globally(folder, gitUrl(), "--location=global");
+  const { bin } = await globally(hosts[10], folder, FROM.git(), "--location=global");
 
   expect(existsSync(join(root, "earlier"))).toBe(false);
   const help = runCoppice(["--help"], { bin, cwd: directory, env: { HOME: directory } });

@@ -11,7 +11,11 @@ export const NPM: Installer = {
   registry: "npm",
   settings:
     /^(NPM_TOKEN|npm_config_(.*registry|prefix|\/\/.*|(user|global)config|.*proxy|ca|cafile|strict.ssl|fetch.*|offline))$/i,
-  getVariables: (cache) => ({ npm_config_cache: join(cache, "npm"), npm_config_update_notifier: "false" }),
+  getVariables: (cache) => ({
+    npm_config_cache: join(cache, "npm"),
+    npm_config_update_notifier: "false",
+    NODE_DISABLE_COMPILE_CACHE: "1",
+  }),
   cause: /^npm (?:error|ERR!) (?!code|syscall|errno)(.+)/m,
 };
 
