@@ -71,11 +71,11 @@ export function pinnedProgram(name) {
 }
 
 /**
- * The pinned harness of a type, in the sandbox, against a scripted model. `env` replaces the keys, and
- * `settings` and `server` are those of `agent`.
+ * The pinned harness of a type, in the sandbox, against a scripted model that takes `key`. `env` replaces the
+ * keys, and `settings` and `server` are those of `agent`.
  */
-export async function scriptedAgent(type, script, { env, settings, server, ...entry } = {}) {
-  const model = await startModel({ key: KEY, script });
+export async function scriptedAgent(type, script, { env, key = KEY, settings, server, ...entry } = {}) {
+  const model = await startModel({ key, script });
   onTestFinished(() => model.close());
   const [program, ...args] = DRIVERS[type].command ?? [];
   const command = entry.command ?? [pinnedProgram(program), ...args];
@@ -83,7 +83,7 @@ export async function scriptedAgent(type, script, { env, settings, server, ...en
     ANTHROPIC_BASE_URL: model.url,
     OPENAI_BASE_URL: `${model.url}/v1`,
     GOOGLE_GEMINI_BASE_URL: model.url,
-    ...(env ?? { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY, GEMINI_API_KEY: KEY }),
+    ...(env ?? { ANTHROPIC_API_KEY: key, OPENAI_API_KEY: key, GEMINI_API_KEY: key }),
   };
   const mine = await agent({ type, ...entry, command }, variables, settings, server);
   return { ...mine, requests: model.requests, served: model.served };

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
+import { pricesAndAccounts } from "./cases/prices.js";
 import { BUDGET, createScenarios, SKILL } from "./scenarios.js";
 
 function expectContinued(scenario, method, ...past) {
@@ -217,6 +218,8 @@ export function conformance(harness) {
       expect(charges.at(-1).price.dollars).toBeGreaterThan(0);
     },
   );
+
+  pricesAndAccounts(harness);
 
   test("budget: the first refusal ends the run, and its work is kept", async () => {
     const { result, charges, refusals, files } = await forked();
