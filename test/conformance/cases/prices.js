@@ -31,6 +31,9 @@ const CASES = {
   },
 };
 
+/** These keep the rest of the conversation: Claude Code drops thinking that is refused, and Gemini CLI resumes without it. */
+const DROPS_THINKING = new Set(["claude", "gemini"]);
+
 const isSealed = ({ body }) => JSON.stringify(body).includes('"SEAL');
 
 /** Prices, counts of tokens, and conversations that the provider binds to one account. */
@@ -85,8 +88,7 @@ export function pricesAndAccounts({ type, driver, entry }) {
       for (const fork of api === driver.apis[0] ? [true, false] : [false]) {
         const run = other.start("Weed the beans", { conversation, fork });
         const outcome = await run.outcome;
-        if (type === "claude") {
-          // It drops the thinking by itself, and so keeps the rest of the conversation.
+        if (DROPS_THINKING.has(type)) {
           expect(outcome.result).toEqual({ kind: "done", summary: "Weeded." });
           expect(other.requests.at(-1).text).toContain("Sow the beans");
           continue;
@@ -95,7 +97,7 @@ export function pricesAndAccounts({ type, driver, entry }) {
         expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("cannot read") });
         expect(other.requests).toEqual([]);
       }
-      if (type === "claude" || api !== driver.apis[0]) return;
+      if (DROPS_THINKING.has(type) || api !== driver.apis[0]) return;
       const handedOff = await other.run("You sowed the beans. Weed them.");
       expect(handedOff.result).toEqual({ kind: "done", summary: "Weeded." });
       expect(handedOff.conversation.id).not.toBe(conversation.id);
