@@ -93,7 +93,12 @@ const candidates: Format = {
     text ? [{ candidates: [{ content: { role: "model", parts: [{ text }] } }] }] : [],
   // Gemini's error is no event, but plain JSON.
   fail: (error) => `${JSON.stringify({ error }, undefined, 2)}\n`,
-  refuse: (finishMessage) => [{ candidates: [{ finishReason: "PROHIBITED_CONTENT", finishMessage }] }],
+  refuse: (finishMessage) => [
+    {
+      candidates: [{ finishReason: "PROHIBITED_CONTENT", finishMessage }],
+      usageMetadata: { promptTokenCount: TOKENS.input, totalTokenCount: TOKENS.input },
+    },
+  ],
 };
 
 export function answerWithTrouble(

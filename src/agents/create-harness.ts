@@ -181,7 +181,9 @@ async function chargeReportedCost(
 
 /** An error of the model's API explains a failed run better than the harness does. */
 function addApiError(result: Result, error: RunFailure | undefined): Result {
-  if (!error || !["failed", "limited", "overloaded"].includes(result.kind)) return result;
+  // Gemini CLI reports success, with no message, when the model has refused.
+  const isSilent = result.kind === "done" && !result.summary.trim();
+  if (!error || !(isSilent || ["failed", "limited", "overloaded"].includes(result.kind))) return result;
   if (result.kind !== "failed" || error.kind !== "failed") return error;
   const log = result.log.includes(error.log) ? [result.log] : [result.log.trim(), error.log];
   const reason = result.reason === error.reason ? [] : [result.reason];

@@ -142,7 +142,7 @@ test("a command that fails after the API's error reports that error as its reaso
   const mine = await callingModel(reply({ error: { message: "too long" } }, 400), "process.exit(1)");
   expect((await mine.run("Go")).result).toEqual({
     kind: "failed",
-    reason: "The model's API answered 400: it refused the request. The log gives its reason.",
+    reason: "The model's API answered 400: it refused the request. The provider said: “too long”",
     log: expect.stringContaining("too long"),
   });
 });

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { classifyConnectionError } from "../../src/agents/model-proxy/failures.ts";
+import { classifyConnectionError } from "../../src/agents/model-proxy/classify.ts";
 import { folder, serve } from "../sandbox/fixtures.js";
 import { SUCCESS, startApi, startProxy, reply, SECRET, sse } from "./model-fixtures.js";
 
@@ -9,7 +9,7 @@ const HOUR = 3_600_000;
 const RESET = 2_000_000_000;
 const hangUp = (response) => response.destroy();
 const error = (status, fields, headers) => reply({ error: fields }, status, headers);
-const inAbout = (time) => expect.toSatisfy((at) => Math.abs(at - Date.now() - time) < 60_000);
+const inAbout = (time) => expect.toSatisfy((at) => Math.abs(at - Date.now() - time) < 20_000);
 
 test("overload, a lost connection and a short 429 are retried, and only the reply is charged", async () => {
   const answers = [error(529), hangUp, error(429, {}, { "retry-after": "0.2" }), SUCCESS];
@@ -37,7 +37,7 @@ test("closing does not wait for a retry", async () => {
   expect([await asked, ...charges]).toEqual(["cut off"]);
 });
 
-const limited = (resetsAt) => ({ kind: "limited", resetsAt });
+const limited = (resetsAt, said) => ({ kind: "limited", resetsAt, said });
 const failed = (text) => ({ kind: "failed", reason: expect.stringContaining(text), log: expect.any(String) });
 const overloaded = (cause) => ({ kind: "overloaded", cause });
 const HUNG_UP = "no answer (socket hang up); if it lasts, check the account's url in server.yml";
@@ -53,11 +53,17 @@ const daily = [{ violations: [{ quotaId: "RequestsPerDay" }] }, { retryDelay: "9
 test.each([
   ["anthropic", "lasting overload", 3, error(529), overloaded("it answered 529")],
   ["openai", "no answer", 3, hangUp, overloaded(HUNG_UP)],
-  ["openai", "a lasting 429", 3, error(429), limited()],
+  ["openai", "a lasting 429", 3, error(429), limited(inAbout(60_000))],
   ["gemini", "a short delay", 3, error(429, { details: [{ retryDelay: "0.001s" }] }), limited(inAbout(0))],
   ["anthropic", "a usage limit", 1, error(429, {}, unified), limited(RESET * 1000)],
   ["anthropic", "a long retry-after", 1, error(429, {}, { "retry-after": "3600" }), limited(inAbout(HOUR))],
-  ["anthropic", "a spending limit", 1, error(400, { message: spendingLimit }), limited(Date.UTC(2033, 0))],
+  [
+    "anthropic",
+    "a spending limit",
+    1,
+    error(400, { message: spendingLimit }),
+    limited(Date.UTC(2033, 0), spendingLimit),
+  ],
   [
     "openai",
     "a usage limit",
@@ -87,23 +93,6 @@ test.each([
   expect(charges).toEqual([]);
 });
 
-test("an error inside a stream is passed on to the harness, unless the credit is gone", async () => {
-  const failing = (code) => reply(sse({ type: "response.failed", response: { error: { code } } }));
-  const cutOff = (response) => response.write(sse({ delta: "Hel" }), () => response.destroy());
-  const answers = [failing("server_is_overloaded"), SUCCESS, cutOff, failing("insufficient_quota")];
-  const { askText, proxy, failures, charges } = await startProxy("openai", answers);
-  expect(await askText()).toContain("server_is_overloaded");
-  expect(proxy.getLastError()).toEqual(overloaded("it answered 503"));
-  await askText();
-  expect(proxy.getLastError()).toBeUndefined();
-  await expect(askText()).rejects.toThrow("terminated");
-  expect(proxy.getLastError()).toEqual(overloaded("its reply was cut off"));
-  expect(charges.at(2)).toMatchObject({ output: 1 });
-  expect(failures).toEqual([]);
-  await expect(askText()).rejects.toThrow("terminated");
-  expect(failures).toEqual([NO_CREDIT]);
-});
-
 test("an address that speaks no TLS fails at once, and names its variable", async () => {
   const env = { ANTHROPIC_API_KEY: SECRET, ANTHROPIC_BASE_URL: (await serve()).url.replace("http", "https") };
   const { askText, failures, notices } = await startProxy("anthropic", [], { account: null, env });
@@ -119,7 +108,7 @@ test.each([
   ["ECONNREFUSED", "busy"],
 ])("a connection that ends in %s is %s", (code, kind) => {
   expect(classifyConnectionError(Object.assign(new Error(), { code }))).toMatchObject({
-    text: code,
+    said: code,
     error: { kind },
   });
 });

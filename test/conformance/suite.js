@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
+import { providerErrors } from "./cases/errors.js";
 import { pricesAndAccounts } from "./cases/prices.js";
 import { BUDGET, createScenarios, SKILL } from "./scenarios.js";
 
@@ -219,6 +220,7 @@ export function conformance(harness) {
     },
   );
 
+  providerErrors(harness);
   pricesAndAccounts(harness);
 
   test("budget: the first refusal ends the run, and its work is kept", async () => {

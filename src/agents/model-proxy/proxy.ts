@@ -30,7 +30,7 @@ export async function startModelProxy(settings: ProxySettings) {
   const limit = pLimit(settings.requests);
   const inFlight = new Map<AbortController, Promise<void>>();
   let failure: RunFailure | undefined;
-  let lastError: RunFailure | undefined;
+  let lastError: { failure: RunFailure; hasTools: boolean } | undefined;
 
   function refuse(response: ServerResponse, status: number, message: string): void {
     if (response.headersSent) return void response.destroy();
@@ -52,8 +52,11 @@ export async function startModelProxy(settings: ProxySettings) {
     const earlier = lastError;
     try {
       const result = await forward(request, response, settings, signal);
-      if (result.failure) end(response, result.failure);
-      else if (result.requestError) lastError = result.requestError;
+      if (result.failure) return end(response, result.failure);
+      const { hasTools } = request;
+      // A side request says nothing about the agent's own error.
+      if (lastError?.hasTools && !hasTools) return;
+      if (result.requestError) lastError = { failure: result.requestError, hasTools };
       // Only a request that started after the error shows that the harness has recovered.
       else if (request.paid && lastError === earlier) lastError = undefined;
     } catch (error) {
@@ -88,7 +91,7 @@ export async function startModelProxy(settings: ProxySettings) {
   return {
     access: { api, kind, chatCompletions, isProvider: account.server === "provider", url, token, env, ports },
     /** The error of the latest request, if it was passed on to the harness. */
-    getLastError: () => lastError,
+    getLastError: () => lastError?.failure,
     /** Aborts the requests in flight, and waits until they are charged. */
     async close() {
       server.close().closeAllConnections();

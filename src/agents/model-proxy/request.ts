@@ -11,6 +11,8 @@ export interface ModelRequest {
   body: Buffer;
   model: string;
   paid: boolean;
+  /** Without tools it is a side request, such as for a title or a summary. */
+  hasTools: boolean;
 }
 
 const MAX_REQUEST_MB = 32;
@@ -71,6 +73,7 @@ export async function readRequest(
     body: sent ? Buffer.from(JSON.stringify(sent)) : bytes,
     model,
     paid,
+    hasTools: Array.isArray(body.tools) && body.tools.length > 0,
   };
 }
 
