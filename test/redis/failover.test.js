@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { askForCredentials, offerCredentials } from "../../src/engine/redis/credential-sharing.ts";
+import { createRedis, script } from "../../src/engine/redis/client.ts";
+import { writeTogether } from "../../src/engine/redis/failover.ts";
 import { openEngine } from "../storage/redis.js";
 import { startReplicatedRedis } from "../support/redis-servers.js";
 import { KEY } from "../threads/inputs.js";
@@ -29,7 +31,7 @@ test("writes that meet a replica wait for the primary, and each is made once", a
       transactions.archive(KEY, "12-a").append(1, [{ type: "text", text: `Entry ${number}` }]),
     ]);
     await Promise.race([writes, expect.poll(() => warnings.join()).toContain("leads to a replica")]);
-    expect(await commands.isHealthy()).toBe(false);
+    await expect.poll(() => commands.isHealthy()).toBe(false);
     redis.moveAddress();
     await writes;
 
@@ -53,4 +55,44 @@ test("connections that only listen follow the primary too", async () => {
   await redis.swapRoles();
   redis.moveAddress();
   expect(await askForCredentials(redis.url, AbortSignal.timeout(30_000))).toEqual(credentials);
+});
+
+test("failovers amid a stream of writes lose none, and split no transaction", async () => {
+  const redis = await startReplicatedRedis();
+  const connection = createRedis(redis.url).on("error", () => {});
+  onTestFinished(() => connection.disconnect());
+  const push = script("redis.call('RPUSH', a.key, a.item)");
+  const kinds = [
+    (key, item) => connection.rpush(key, item),
+    (key, item) => push(connection, { key, item }),
+    (key, item) => writeTogether(connection, (writes) => writes.rpush(key, item).rpush(`${key}:twin`, item)),
+  ];
+  let isOver = false;
+  const writers = [...kinds, ...kinds, ...kinds].map((write, index) => ({
+    write,
+    key: `list:${index}`,
+    made: [],
+  }));
+  const writing = Promise.all(
+    writers.map(async ({ write, key, made }) => {
+      // oxlint-disable-next-line no-unmodified-loop-condition -- the test ends the loop.
+      while (!isOver) {
+        await write(key, String(made.length));
+        made.push(String(made.length));
+      }
+    }),
+  );
+  for (let round = 0; round < 3; round++) {
+    await redis.swapRoles();
+    const before = writers.map(({ made }) => made.length);
+    redis.moveAddress();
+    const allGoOn = () => writers.every(({ made }, index) => made.length > before[index] + 1);
+    await Promise.race([writing, expect.poll(allGoOn).toBe(true)]);
+  }
+  isOver = true;
+  await writing;
+  for (const { write, key, made } of writers) {
+    for (const list of write === kinds[2] ? [key, `${key}:twin`] : [key])
+      expect(await connection.lrange(list, 0, -1), list).toEqual(made);
+  }
 });

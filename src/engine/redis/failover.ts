@@ -15,6 +15,7 @@ const RESEND = 2;
 /** Turns a replica down before any command is sent to it, so commands wait as they do while Redis is down. */
 class PrimaryConnector extends StandaloneConnector {
   private emit?: ErrorEmitter;
+  private ending?: object;
 
   constructor(options: unknown) {
     super(typeof options === "object" && options ? options : {});
@@ -23,6 +24,13 @@ class PrimaryConnector extends StandaloneConnector {
   override connect(emit: ErrorEmitter) {
     this.emit = emit;
     return super.connect(emit);
+  }
+
+  /** ioredis asks once for each refused command, and each time would add a listener to the socket. */
+  override disconnect(): void {
+    if (this.ending === this.stream) this.connecting = false;
+    else super.disconnect();
+    this.ending = this.stream;
   }
 
   override check({ role }: { role?: string }): boolean {

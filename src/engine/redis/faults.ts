@@ -43,7 +43,7 @@ export function findFaults(info: RedisInfo): Fault[] {
     faults.push({
       topic: "access",
       text: `It refuses what Coppice needs (${info.refusal}).`,
-      fix: `Allow its user scripts, and the keys and channels \`coppice:*\`. docs/operate/redis.md has the whole \`ACL SETUSER\` command.`,
+      fix: "Its user needs scripts, and the keys and channels `coppice:*`. For the whole `ACL SETUSER` command, see Coppice's docs/operate/redis.md#the-acl",
       allowsReading: true,
     });
   }
