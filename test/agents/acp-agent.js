@@ -52,6 +52,7 @@ function createSteps(client, sessionId) {
   const steps = {
     say,
     recall: () => say(readHistory(sessionId)),
+    notify: (json) => notify(JSON.parse(json)),
     report: () => say(JSON.stringify({ ...seen, url: process.env.ANTHROPIC_BASE_URL })),
     cost: (amount) =>
       notify({
@@ -141,9 +142,21 @@ agent({ name: "small" })
     return {};
   })
   .onRequest("session/set_config_option", ({ params }) => {
-    if (params.value !== "large") throw RequestError.invalidParams();
+    if (params.configId === "brain" && params.value !== "large") throw RequestError.invalidParams();
     seen[params.configId] = params.value;
-    return { configOptions: [] };
+    // Only the large model has an effort.
+    const options = [
+      { group: "all", name: "All", options: ["Low", "High"].map((value) => ({ value, name: value })) },
+    ];
+    const effort = {
+      id: "depth",
+      name: "Depth",
+      category: "thought_level",
+      type: "select",
+      currentValue: "Low",
+      options,
+    };
+    return { configOptions: [effort] };
   })
   .onRequest("session/prompt", async ({ params: { sessionId, prompt }, client }) => {
     record(sessionId, `${prompt[0].text}\n`);

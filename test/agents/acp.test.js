@@ -2,6 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { Activity } from "../../src/sandbox/activity.ts";
 import { folder, makeMounts, processesWith, serve } from "../sandbox/fixtures.js";
 import { agent, KEY } from "./fixtures.js";
 
@@ -148,7 +149,8 @@ test("steering is refused while resuming the conversation may still fail", async
   const { harness, sandbox, ...rest } = await startSmallAgent([], { settings: { kind: "none" } });
   const { signal } = new AbortController();
   const conversation = { id: "earlier", reportedCost: 0 };
-  const turn = { sandbox, mounts: rest.mounts, message: "say Hello", mcp: {}, signal, conversation };
+  const limits = { time: 60_000 };
+  const turn = { sandbox, mounts: rest.mounts, message: "say Hello", mcp: {}, limits, signal, conversation };
   const run = harness.driver.start(harness.config, turn);
   expect(run.steer("Water it too")).toBe(false);
   expect((await run.outcome).result).toEqual({ kind: "conversation-lost" });
@@ -259,3 +261,27 @@ test.for([
     });
   },
 );
+
+test("the effort is selected among those of the chosen model, or the run fails with what is on offer", async () => {
+  const run = (await startSmallAgent([], { effort: "high" })).run("report", { model: "large" });
+  expect(JSON.parse((await run).result.summary)).toMatchObject({ brain: "large", depth: "High" });
+
+  const mine = await startSmallAgent([], { effort: "max" });
+  expect((await mine.run("report", { model: "large" })).result.reason).toMatch(
+    /`max`.*offers `Low` and `High`/,
+  );
+  expect((await mine.run("report")).result.reason).toMatch(/no setting for the effort. Remove `effort` in/);
+});
+
+test("a call that an agent leaves pending is a running tool until it ends", async () => {
+  const activity = new Activity();
+  const isInTool = () => activity.getSilence(Infinity) < 0;
+  const seen = [];
+  const onEvent = ({ type }) => type === "text" && seen.push(isInTool());
+  const pending = { sessionUpdate: "tool_call", toolCallId: "slow", title: "Slow" };
+  const ended = { sessionUpdate: "tool_call_update", toolCallId: "slow", status: "completed" };
+  const notify = (update) => `notify ${JSON.stringify(update)}`;
+  const script = steps(notify(pending), "say During", "say Between", notify(ended), "say After");
+  await (await startSmallAgent()).run(script, { activity, onEvent });
+  expect([seen[0], seen.at(-1)]).toEqual([true, false]);
+});

@@ -2,7 +2,8 @@ import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SAMPLE_MCP_SERVER } from "../conformance/scenarios.js";
-import { folder, makeMounts } from "../sandbox/fixtures.js";
+import { folder, makeMounts, sandboxWith } from "../sandbox/fixtures.js";
+import { startFakeInternet } from "../toolchains/all/fake-internet.js";
 import { replyInOrder, KEY, scriptedAgent } from "./fixtures.js";
 
 const delegate = (type) => ({
@@ -180,4 +181,22 @@ test("neither a skill nor settings left by an earlier run switch off asking; Cop
   const upFront = first.body.tools.filter((tool) => !tool.defer_loading).map(({ name }) => name);
   expect(upFront).toEqual(expect.arrayContaining(["mcp__coppice__ripens", "mcp__almanac__ripens"]));
   expect(first.tools).not.toContain("AskUserQuestion");
+});
+
+test("WebFetch reaches an allowed host and no other, and asks Anthropic about neither", async () => {
+  const internet = await startFakeInternet({ "/pears": "Pears ripen from the inside." });
+  const fetch = (host) => ({ tool: "WebFetch", input: { url: `https://${host}/pears`, prompt: "Read it" } });
+  const script = replyInOrder(fetch("docs.orchard.test"), fetch("other.orchard.test"), { text: "Read." });
+  const agent = await scriptedAgent("claude", script, { hosts: ["docs.orchard.test"] });
+  const sandbox = await sandboxWith(
+    {},
+    { HTTPS_PROXY: internet.url, NODE_EXTRA_CA_CERTS: internet.authority },
+  );
+  const run = agent.start("Read about pears", { sandbox });
+  const { refusedHosts } = await run.outcome;
+
+  const results = run.events.filter(({ type }) => type === "tool-result");
+  expect(results.map(({ failed }) => failed)).toEqual([false, true]);
+  expect(internet.asked).toMatchObject([{ host: "docs.orchard.test", path: "/pears" }]);
+  expect(refusedHosts).toEqual(["other.orchard.test"]);
 });

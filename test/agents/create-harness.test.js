@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { command } from "../../src/agents/drivers/command.ts";
 import { createHarness } from "../../src/agents/create-harness.ts";
 import { harnessSchema } from "../../src/config/schema/harnesses.ts";
+import { Activity } from "../../src/sandbox/activity.ts";
 import { folder } from "../sandbox/fixtures.js";
 import { unlimitedMeter } from "./fixtures.js";
 
@@ -23,6 +24,7 @@ function startFakeDriver(act, fields = {}, abilities = {}) {
     message: "Go",
     conversationFolder,
     mcp: {},
+    activity: new Activity(),
     signal: new AbortController().signal,
     meter: unlimitedMeter(),
   };

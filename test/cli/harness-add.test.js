@@ -11,6 +11,8 @@ import {
 import { join } from "node:path";
 import { expect } from "vitest";
 import { openHarnesses } from "../../src/agents/harnesses.ts";
+import { getAgentLimits } from "../../src/agents/limits.ts";
+import { Activity } from "../../src/sandbox/activity.ts";
 import { openServerSandbox } from "../../src/server/sandbox.ts";
 import { loadServerConfig } from "../../src/config/env/settings.ts";
 import { unlimitedMeter } from "../agents/fixtures.js";
@@ -30,7 +32,8 @@ async function runTurn({ home, bin }, name, secrets = {}) {
     message: "Say something",
     mcp: {},
     meter: unlimitedMeter(),
-    limits: { time: 60_000 },
+    limits: getAgentLimits(config.limits),
+    activity: new Activity(),
     signal: new AbortController().signal,
     onEvent() {},
   }).outcome;

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
 import { providerErrors } from "./cases/errors.js";
 import { pricesAndAccounts } from "./cases/prices.js";
+import { longWorkCases } from "./cases/long-work.js";
 import { BUDGET, createScenarios, SKILL } from "./scenarios.js";
 
 function expectContinued(scenario, method, ...past) {
@@ -69,6 +70,8 @@ export function conformance(harness) {
   afterAll(() => rmSync(archive, { recursive: true, force: true }));
   const scenarios = createScenarios(harness, () => archive);
   const { first, forked, stopped, limited, continued } = scenarios;
+
+  longWorkCases(harness, scenarios);
 
   test("abilities: the driver claims what is expected here, for the pinned version", () => {
     const claim = (name) => expect.toBeOneOf([abilities[name], "native-or-hand-off"]);

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
+import { MAX_TIMER_MS } from "../../../config/schema/units.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type ModelAccess } from "../../contract.ts";
 import {
@@ -69,7 +70,8 @@ function buildSettingsFiles(config: HarnessConfig, turn: DriverTurn): Record<str
       // The proxy retries.
       retry: { enabled: false },
       compaction,
-      httpIdleTimeoutMs: turn.limits.reply,
+      // Pi would fail and not try again. So it waits until Coppice ends the run, which says more.
+      httpIdleTimeoutMs: Math.min(2 * turn.limits.reply, MAX_TIMER_MS),
     }),
     "models.json": JSON.stringify({
       providers: turn.access ? buildProvider(config, turn.access, turn.model) : {},
