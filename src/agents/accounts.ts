@@ -1,5 +1,6 @@
 import { type AccountEntry, type Api, APIS, type HarnessConfig } from "../config/schema/harnesses.ts";
 import type { EnvVars } from "../sandbox/contract.ts";
+import { pickVariables } from "../sandbox/variables.ts";
 import type { Driver, SignIn } from "./contract.ts";
 import { getModelId } from "./drivers/providers.ts";
 import { type Account, BEARER_VARIABLE, MODEL_APIS, TOKEN_VARIABLE } from "./model-proxy/account.ts";
@@ -34,10 +35,10 @@ export function resolveCredentials(
   env: EnvVars,
 ): Credentials | Problem {
   const configured = Object.values(config.accounts);
-  const cloud = findCloudSwitch(driver, config.env);
+  const cloud = findCloudSwitch(driver, { ...config.env, ...pickVariables(env, config.secrets) });
   if (cloud && configured.length > 0) {
     return {
-      problem: `With \`${cloud}\` in its \`env\`, ${driver.title} would not use its \`accounts\`. Remove one of the two from server.yml.`,
+      problem: `With \`${cloud}\` in its entry, ${driver.title} would not use its \`accounts\`. Remove one of the two from server.yml.`,
     };
   }
   const signsInItself = cloud || hasOwnSignIn(driver, config);

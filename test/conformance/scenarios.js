@@ -11,7 +11,7 @@ export const BUDGET = 3;
 /** More than any model's context holds. */
 const FULL_CONTEXT = 1_100_000;
 /** OpenCode takes a summary only in its own format. */
-const SUMMARY = "## Objective\n- The summary of the orchard\n\n## Next Move\n1. Go on";
+export const SUMMARY = "## Objective\n- The summary of the orchard\n\n## Next Move\n1. Go on";
 const buildBrief = (age) => ({ text: `The ${age} task, by @gardener`, decisions: `The ${age} decision` });
 
 /** A stdio MCP server with one tool. */

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
+import { companies } from "./cases/companies.js";
 import { providerErrors } from "./cases/errors.js";
 import { pricesAndAccounts } from "./cases/prices.js";
 import { longWorkCases } from "./cases/long-work.js";
@@ -223,6 +224,7 @@ export function conformance(harness) {
     },
   );
 
+  companies(harness);
   providerErrors(harness);
   pricesAndAccounts(harness);
 
