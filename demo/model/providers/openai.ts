@@ -53,7 +53,11 @@ export const openai: Provider = {
   badKey: { status: 401, error: "The key is not valid." },
   badSeal: {
     status: 400,
-    error: { type: "invalid_encrypted_content", message: "The encrypted content could not be verified." },
+    error: {
+      type: "invalid_request_error",
+      code: "invalid_encrypted_content",
+      message: "The encrypted content could not be verified.",
+    },
   },
   read({ pathname }, body) {
     if (!pathname.endsWith("/responses")) return undefined;

@@ -17,7 +17,7 @@ export type Said = ({ text: string } | Call) & { seal?: string; usage?: object }
 
 export interface ApiFailure {
   status: number;
-  error: string | { type: string; message: string };
+  error: string | { type: string; code?: string; message: string };
   headers?: Record<string, string>;
 }
 

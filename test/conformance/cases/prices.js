@@ -36,6 +36,17 @@ const DROPS_THINKING = new Set(["claude", "gemini"]);
 
 const isSealed = ({ body }) => JSON.stringify(body).includes('"SEAL');
 
+async function expectResumed(run, requests) {
+  expect((await run.outcome).result).toEqual({ kind: "done", summary: "Weeded." });
+  expect(requests.at(-1).text).toContain("Sow the beans");
+}
+
+async function expectLost(run, requests) {
+  expect(await run.outcome).toEqual({ result: { kind: "conversation-lost" }, refusedHosts: [] });
+  expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("cannot read") });
+  expect(requests).toEqual([]);
+}
+
 /** Prices, counts of tokens, and conversations that the provider binds to one account. */
 export function pricesAndAccounts({ type, driver, entry }) {
   test("prices: every model in its own list has one", async () => {
@@ -49,10 +60,8 @@ export function pricesAndAccounts({ type, driver, entry }) {
       // The harness has prices too, and those that we keep by hand must agree with them.
       for (const [size, rates] of [[1000, cost], ...(cost.tiers ?? []).map((tier) => [5e5, tier])]) {
         const dollars = (size * rates.input + 100 * rates.output + 10_000 * rates.cacheRead) / 1e6;
-        expect(rate({ ...NO_TOKENS, input: size, output: 100, cacheRead: 10_000 }), id).toBeCloseTo(
-          dollars,
-          6,
-        );
+        const ours = rate({ ...NO_TOKENS, input: size, output: 100, cacheRead: 10_000 });
+        expect({ id, dollars: ours }).toEqual({ id, dollars: expect.closeTo(dollars, 6) });
       }
     }
     expect(unpriced, "Add these to recent-prices.ts").toEqual([]);
@@ -87,15 +96,7 @@ export function pricesAndAccounts({ type, driver, entry }) {
       // A start is slow, so only the harness's preferred API shows a fork too.
       for (const fork of api === driver.apis[0] ? [true, false] : [false]) {
         const run = other.start("Weed the beans", { conversation, fork });
-        const outcome = await run.outcome;
-        if (DROPS_THINKING.has(type)) {
-          expect(outcome.result).toEqual({ kind: "done", summary: "Weeded." });
-          expect(other.requests.at(-1).text).toContain("Sow the beans");
-          continue;
-        }
-        expect(outcome).toEqual({ result: { kind: "conversation-lost" }, refusedHosts: [] });
-        expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("cannot read") });
-        expect(other.requests).toEqual([]);
+        await (DROPS_THINKING.has(type) ? expectResumed : expectLost)(run, other.requests);
       }
       if (DROPS_THINKING.has(type) || api !== driver.apis[0]) return;
       const handedOff = await other.run("You sowed the beans. Weed them.");
