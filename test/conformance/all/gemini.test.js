@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { gemini } from "../../../src/agents/drivers/acp/gemini.ts";
 import { runAskingPermission, mentioning } from "../permissions.js";
 import { folder, makeMounts } from "../../sandbox/fixtures.js";
+import { replyInOrder, scriptedAgent } from "../../agents/fixtures.js";
+import { SAMPLE_MCP_SERVER } from "../scenarios.js";
 import { conformance } from "../suite.js";
 
 conformance({
@@ -45,4 +47,12 @@ test("it asks about a command and another server's tool, whatever policy the hom
   expect(asked).toEqual(mentioning("touch counted", "medlar"));
   expect(requests[0].model).toBe("gemini-2.5-pro");
   expect(requests[0].tools).not.toContain("ask_user");
+});
+
+test("an MCP server gets its arguments unchanged, although Gemini CLI replaces variables in its settings", async () => {
+  const command = ["sh", "-c", 'MONTH=$0 exec "$@"', "$HOME ${PATH}", ...SAMPLE_MCP_SERVER.command];
+  const call = { mcp: { server: "almanac", tool: "ripens", input: { fruit: "quince" } } };
+  const mine = await scriptedAgent("gemini", replyInOrder(call, { text: "Done." }));
+  await mine.run("Ask the almanac", { mcp: { almanac: { ...SAMPLE_MCP_SERVER, command } } });
+  expect(mine.requests[1].lastToolResult).toContain("ripens in $HOME ${PATH}");
 });
