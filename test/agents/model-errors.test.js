@@ -72,7 +72,13 @@ test.each([
     limited(RESET * 1000),
   ],
   ["gemini", "a long delay", 1, error(429, { details: [{ retryDelay: "3600s" }] }), limited(inAbout(HOUR))],
-  ["gemini", "a day's quota", 1, error(429, { details: daily }), limited()],
+  [
+    "gemini",
+    "a day's quota",
+    1,
+    error(429, { message: "Retry in 9s.", details: daily }),
+    limited(undefined, "Retry in 9s."),
+  ],
   [
     "openai",
     "an answer that is not HTTP",

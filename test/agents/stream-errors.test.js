@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { answerWithTrouble } from "../../demo/model/trouble.ts";
 import { classifyReply } from "../../src/agents/model-proxy/classify.ts";
+import { readOpening } from "../../src/agents/model-proxy/opening.ts";
 import { findCapEnd } from "../../src/agents/model-proxy/waits.ts";
-import { reply, ROUTES, SECRET, sse, startProxy, SUCCESS } from "./model-fixtures.js";
+import { deferred, reply, ROUTES, SECRET, sse, startProxy, SUCCESS } from "./model-fixtures.js";
 
 const STREAMS = [...Object.entries(ROUTES), ["openai", "/v1/chat/completions"]];
 
@@ -109,6 +110,20 @@ test.each([
   await askText();
   expect(failures).toEqual([{ kind: "overloaded", cause: "it sent an error: No provider." }]);
   expect([...charges, ...reserved]).toEqual([]);
+});
+
+test("a reply that is slow to give output is not held for long, and loses nothing", async () => {
+  const output = deferred();
+  async function* slow() {
+    yield { text: "opening" };
+    yield await output.opened;
+    yield { text: "end" };
+  }
+  const { chunks } = await readOpening(slow(), 1);
+  output.open({ text: "output" });
+  const texts = [];
+  for await (const { text } of chunks) texts.push(text);
+  expect(texts).toEqual(["opening", "output", "end"]);
 });
 
 function classify(api, status, error, headers = {}) {

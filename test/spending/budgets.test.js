@@ -88,15 +88,40 @@ test("threads on a limited account wait without sending a request, and a fallbac
   onTestFinished(() => void (reply = agree));
   const one = await waiting.labelIssue("One");
   await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("expensive")}`);
-  const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
+  const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC. The provider said: “The account has reached its usage limit.”`;
   expect(await one.reaches("limited")).toContain(shown);
   expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
 
   const three = await moving.labelIssue("Three");
   expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
-  await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
+  await three.shows(
+    "| Harness | `second:big`, since `first` was at its usage limit (`The account has reached its usage limit.`) |",
+  );
 
   reply = agree;
   await one.ask("/resume");
   expect(await (await one.turn()).sh(`${modelRequestCommand("expensive")}; cat a.txt`)).toBe("half");
+});
+
+test("a short rate limit is waited out despite a fallback, and a refusal is posted as plain text", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { fallback: ["second:big"] } });
+  reply = () => ({ status: 429, error: "Slow down. Try again in 4m0s." });
+  onTestFinished(() => void (reply = agree));
+  const issue = await repo.labelIssue("One");
+  await (await issue.turn()).attempt(modelRequestCommand("expensive"));
+  expect(await issue.reaches("limited")).toContain("The provider said: “Slow down. Try again in 4m0s.”");
+
+  reply = () => ({ status: 400, error: "Blocked by content filtering. @maintainer <b>closes #1</b>" });
+  await issue.ask("/resume");
+  const turn = await issue.turn();
+  expect(turn.harness).toBe("first");
+  await turn.sh(modelRequestCommand("expensive"));
+  await turn.finish("", 1);
+  const notice = await issue.reply();
+  expect(notice).toMatch(
+    /failed\. The model `expensive` refused the task\..* The provider said: “Blocked by/,
+  );
+  expect(notice.split("The provider said")[1].split("\n")[0]).not.toMatch(/@maintainer|<b>|closes #1/);
 });

@@ -65,6 +65,32 @@ test("a limit that does not end is retried with growing delays, and does not use
   expect(getState(simulation.thread(0))).toBe("working");
 });
 
+function endRun(simulation, result) {
+  simulation.apply({ type: "run-ended", thread: "12-a", run: simulation.thread(0).runs.length, result });
+  return simulation.thread(0);
+}
+
+test("a short limit is waited out, and only one that keeps coming back takes the fallback", () => {
+  const simulation = running();
+  const limit = { kind: "limited", harness: "first", fallback: { harness: "second" }, said: "Ask @ops." };
+  const seconds = [];
+  for (let tries = 0; tries < 10; tries++) {
+    const { hold } = endRun(simulation, { ...limit, until: simulation.now + 40_000 });
+    if (!hold) break;
+    seconds.push(Math.round((hold.until - hold.since) / 1000));
+    expect(formatStatus(simulation.issue)).toMatch(/The provider said: “Ask @\W+ops\.”/);
+    for (const job of ["wake", "run"]) simulation.perform(`${job}/12-a`);
+  }
+  expect(seconds).toEqual([40, 40, 60, 120, 240]);
+  expect(formatStatus(simulation.issue)).toContain("`second`, since `first` was at its usage limit (`Ask @");
+});
+
+test("an overloaded provider is left alone for as long as it asks", () => {
+  const simulation = running();
+  const retryAt = simulation.now + 600_000;
+  expect(endRun(simulation, { kind: "overloaded", cause: "busy", retryAt }).hold.until).toBe(retryAt);
+});
+
 test("lowering a budget in dollars lowers the one in tokens", () => {
   const simulation = running();
   say(simulation, "budget", "$1");

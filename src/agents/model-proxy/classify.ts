@@ -4,7 +4,7 @@ import { printableLine } from "../../text/printable.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
 import { type ApiError, type ErrorReply, lenient, lenientText, type ReplyEvent } from "./apis/api.ts";
 import { redactParts } from "./redact.ts";
-import { findCapEnd, findReset, findWait } from "./waits.ts";
+import { findCapEnd, findReset, findWait, toResetTime } from "./waits.ts";
 
 /** What went wrong with a request. It holds no secret. */
 export interface Problem {
@@ -106,7 +106,7 @@ function identify({ status, headers }: ErrorReply, words: string, known: ApiErro
   if (NO_CREDIT.test(words)) return { kind: "no-credit" };
   if (MONTHLY_CAP.test(words)) return { kind: "limited", resetsAt: findCapEnd(words) };
   const wait = findWait(headers, words);
-  if (known?.kind === "limited") return { ...known, resetsAt: known.resetsAt ?? (wait && Date.now() + wait) };
+  if (known?.kind === "limited") return { ...known, resetsAt: known.resetsAt ?? toResetTime(wait) };
   if (known?.kind === "busy") return { ...known, wait: Math.max(known.wait ?? 0, wait ?? 0) };
   if (known) return known;
   if (status === 429) return { kind: "busy", wait: wait ?? findReset(headers) };

@@ -17,7 +17,10 @@ interface Opening {
  * Providers answer 200 before they know that they can serve a request. So a reply is held back from the harness until
  * it has output: until then, the request can be sent again, and the harness sees only the try that succeeded.
  */
-export async function readOpening(source: AsyncIterator<ReplyChunk>): Promise<Opening> {
+export async function readOpening(
+  source: AsyncIterator<ReplyChunk>,
+  maxHold = MAX_HOLD_MS,
+): Promise<Opening> {
   const held: ReplyChunk[] = [];
   let next = source.next();
   async function* replay() {
@@ -26,7 +29,7 @@ export async function readOpening(source: AsyncIterator<ReplyChunk>): Promise<Op
   }
   const chunks = replay();
   const timer = new AbortController();
-  const timeout = setTimeout(MAX_HOLD_MS, undefined, { signal: timer.signal }).catch(() => undefined);
+  const timeout = setTimeout(maxHold, undefined, { signal: timer.signal }).catch(() => undefined);
   try {
     for (; ; next = source.next()) {
       const read = await Promise.race([timeout, next]);

@@ -24,6 +24,9 @@ export function findReset(headers: IncomingHttpHeaders): number | undefined {
   return longest(usedUp.map((name) => parseWait(headers[name.replace("remaining", "reset")]?.toString())));
 }
 
+/** When a usage limit ends. Its error sometimes has a wait of under a minute, which is not the time of the reset. */
+export const toResetTime = (wait = 0) => (wait > 60_000 ? Date.now() + wait : undefined);
+
 /** When a monthly cap ends: at the date in the message, and else with the month. */
 export function findCapEnd(message: string, now = new Date()): number | undefined {
   const [, day, time] = /(\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/.exec(message) ?? [];

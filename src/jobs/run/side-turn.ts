@@ -3,6 +3,7 @@ import type { JobResult } from "../../engine/queue/claim.ts";
 import { provideEnvironment } from "../../environment/provide.ts";
 import { succeeded } from "../../sandbox/contract.ts";
 import { code } from "../../text/markdown/escape.ts";
+import { SHORT_LIMIT_MS } from "../../threads/issue/usage-limits.ts";
 import type { Agent, BudgetLimit, Conversation, Issue, Work } from "../../threads/model/documents.ts";
 import type { UsageLimited } from "../../threads/model/inputs.ts";
 import { type SideTurnKind, scratchName } from "../../threads/model/state.ts";
@@ -74,7 +75,11 @@ export async function takeSideTurn(job: IssueJob, repo: RepoMirror, turn: SideTu
 
   const accounts = new Accounts(job, worker, settings.config);
   const limit = await accounts.readLimit(agent);
-  if (limit) return end("failed", describeUsageLimit(limit));
+  if (limit) {
+    const wait = Math.max(0, limit.until - (await job.engine.now()));
+    if (wait <= SHORT_LIMIT_MS) return { kind: "later", result: { wait } };
+    return end("failed", describeUsageLimit(limit));
+  }
   const meter = new RunMeter(job, settings.config, { run, harness: agent.harness });
   if (!(await isWithinBudget(harness, agent, meter))) return end("failed", describeBudget(meter.reached));
 

@@ -8,7 +8,7 @@ import { fail } from "./transitions.ts";
 const BACKOFF_MINUTES = [1, 2, 4, 8, 16, 32];
 const MAX_BACKOFF_MINUTES = 240;
 /** A fallback is for good, and may lose the conversation. A limit that ends this soon is not worth that. */
-const SHORT_LIMIT_MS = 5 * 60_000;
+export const SHORT_LIMIT_MS = 5 * 60_000;
 
 export const takesFallback = ({ now }: IssueDraft, { fallback, until }: UsageLimited) =>
   fallback !== undefined && until - now > SHORT_LIMIT_MS;

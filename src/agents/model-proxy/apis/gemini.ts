@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { toResetTime } from "../waits.ts";
 import { lenient, lenientCount, lenientText, type ModelApi, secondsToMs, type Usage } from "./api.ts";
 
 const usageSchema = z.object({
@@ -42,9 +43,6 @@ const STATUSES = new Map([
 ]);
 
 const FILTERED = /^(SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII)$/;
-
-/** A daily quota error sometimes has a delay of under a minute, which is not the time of the reset. */
-const MIN_DAILY_WAIT_MS = 60_000;
 
 function toUsage(usage: z.output<typeof usageSchema>): Partial<Usage> {
   const { promptTokenCount: prompt, cachedContentTokenCount: cacheRead = 0 } = usage;
@@ -91,7 +89,7 @@ export const gemini: ModelApi = {
     const wait = secondsToMs(details.find(({ retryDelay }) => retryDelay)?.retryDelay);
     const quotas = details.flatMap(({ violations = [] }) => violations);
     if (quotas.some(({ quotaId }) => quotaId?.includes("PerDay"))) {
-      return { kind: "limited", resetsAt: wait && wait > MIN_DAILY_WAIT_MS ? Date.now() + wait : undefined };
+      return { kind: "limited", resetsAt: toResetTime(wait) };
     }
     return wait ? { kind: "busy", wait } : undefined;
   },
