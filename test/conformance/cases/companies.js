@@ -115,6 +115,7 @@ export function companies({ type, driver, entry: own }) {
       expect(requests[3].text).toContain("42nd");
       expect(requests.at(-1).text).not.toContain("42nd");
       const { max_tokens: older, max_completion_tokens: newer } = requests[0].body;
+      if (driver.chatCompletions) expect(requests[0].body).not.toHaveProperty("store");
       expect(older ?? newer).toBe(type === "codex" ? undefined : 16_000);
       expect(mine.charges).toContainEqual(expect.objectContaining({ input: 60_000, output: 100 }));
     });

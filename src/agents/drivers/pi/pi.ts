@@ -90,7 +90,8 @@ function buildProvider({ context, effort }: HarnessConfig, access: ModelAccess, 
     // Anthropic's SDK adds the path itself.
     baseUrl: api === "anthropic" ? url : url + path,
     apiKey: token,
-    api: chatCompletions ? "openai-completions" : undefined,
+    // Pi guesses from the address whether a server takes the field `store`, but it sees only the proxy's.
+    ...(chatCompletions && { api: "openai-completions", compat: { supportsStore: false } }),
     ...(isKnown
       ? { modelOverrides: { [id]: limits } }
       : { models: [{ id, reasoning: effort !== undefined, ...limits }] }),
