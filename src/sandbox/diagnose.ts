@@ -55,15 +55,18 @@ const OTHER_CAUSES =
 
 function explainRestriction(host: Host, bwrap: string): string {
   const cause = `restricts user namespaces (\`${RESTRICTION}\`), as Ubuntu does from 24.04 on.`;
+  if (host.isHostedRunner) {
+    const step = `add a step before this one: \`run: sudo sysctl ${RESTRICTION}=0\`.`;
+    return host.isContainer
+      ? `The runner's AppArmor ${cause} A container cannot change that, so run this job with no \`container:\`, and ${step}`
+      : `The runner's AppArmor ${cause} Each job gets a new machine, so ${step}`;
+  }
   if (host.isContainer) {
     return (
       `The host's AppArmor ${cause} That holds with \`apparmor=unconfined\` too. On the host, in Coppice's deploy ` +
       `folder, run ${adviseInstall("coppice.apparmor")}. Then add \`APPARMOR_PROFILE=coppice\` to .env there and run ` +
       "`docker compose up --detach`, or start the container with `--security-opt apparmor=coppice`. This lasts over a reboot."
     );
-  }
-  if (host.isHostedRunner) {
-    return `The runner's AppArmor ${cause} Each job gets a new machine, so add a step before this one: \`run: sudo sysctl ${RESTRICTION}=0\`.`;
   }
   const edit = `Put ${bwrap} in place of ${PROFILED_BWRAP} in ${INSTALLED_PROFILE}, and run \`${LOAD}\`.`;
   if (host.profileFile && bwrap === PROFILED_BWRAP) {

@@ -15,7 +15,7 @@ export function testHostedRedis(name, program) {
     const testbed = await newTestbed({ env: { REDIS_URL }, config: { timers: { lease: "60s" } } });
     async function succeeds(...args) {
       const running = testbed.run(args);
-      expect(await running.ended, running.stderr).toBe(0);
+      expect({ code: await running.ended, stderr: running.stderr }).toMatchObject({ code: 0 });
     }
     const server = await testbed.start();
     const repo = await testbed.repository({ config: { verify: "test -f README.md" } });

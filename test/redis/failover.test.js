@@ -4,6 +4,7 @@ import { createRedis, script } from "../../src/engine/redis/client.ts";
 import { writeTogether } from "../../src/engine/redis/failover.ts";
 import { openEngine } from "../storage/redis.js";
 import { startReplicatedRedis } from "../support/redis-servers.js";
+import { until } from "../support/until.js";
 import { KEY } from "../threads/inputs.js";
 
 const countClients = async ({ admin }, type) =>
@@ -30,7 +31,7 @@ test("writes that meet a replica wait for the primary, and each is made once", a
       transactions.counters.flush(),
       transactions.archive(KEY, "12-a").append(1, [{ type: "text", text: `Entry ${number}` }]),
     ]);
-    await Promise.race([writes, expect.poll(() => warnings.join()).toContain("leads to a replica")]);
+    await Promise.race([writes, until("a warning", () => warnings.join().includes("leads to a replica"))]);
     await expect.poll(() => commands.isHealthy()).toBe(false);
     redis.moveAddress();
     await writes;
@@ -87,12 +88,12 @@ test("failovers amid a stream of writes lose none, and split no transaction", as
     const before = writers.map(({ made }) => made.length);
     redis.moveAddress();
     const allGoOn = () => writers.every(({ made }, index) => made.length > before[index] + 1);
-    await Promise.race([writing, expect.poll(allGoOn).toBe(true)]);
+    await Promise.race([writing, until("all to write again", allGoOn)]);
   }
   isOver = true;
   await writing;
   for (const { write, key, made } of writers) {
     for (const list of write === kinds[2] ? [key, `${key}:twin`] : [key])
-      expect(await connection.lrange(list, 0, -1), list).toEqual(made);
+      expect(await connection.lrange(list, 0, -1)).toEqual(made);
   }
 });

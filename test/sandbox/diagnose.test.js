@@ -88,6 +88,8 @@ test("a job on GitHub's runner is given a step, and one on a runner of its own t
   expect(onRunner("github-hosted")).toContain(
     "`run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`",
   );
+  const env = { RUNNER_ENVIRONMENT: "github-hosted" };
+  expect(explain({ ...UBUNTU, ...COMPOSE }, { env })).toContain("run this job with no `container:`");
   expect(onRunner("self-hosted")).toBe(explain(UBUNTU));
 });
 

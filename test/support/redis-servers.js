@@ -41,7 +41,10 @@ export async function startRedis({ program = SYSTEM_REDIS, args = [] } = {}) {
     const ended = once(child, "close");
     said = "";
     child.stdout.on("data", (text) => (said += text));
-    onTestFinished(async () => void (child.kill("SIGKILL"), await ended));
+    onTestFinished(async () => {
+      child.kill("SIGKILL");
+      await ended;
+    });
     await until("Redis to start", () => child.exitCode !== null || /ready to accept/i.test(said));
     if (child.exitCode !== null) continue;
     const admin = new Redis(unixsocket, { protocol: 2, disableClientInfo: true }).on("error", () => {});

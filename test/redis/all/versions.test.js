@@ -26,6 +26,6 @@ describe.for([
     "conda-forge",
     `${name}=${version}`,
   ];
-  beforeAll(async () => void (await promisify(execFile)("micromamba", args)), 600_000);
+  beforeAll(() => promisify(execFile)("micromamba", args), 600_000);
   testHostedRedis(`${name} ${version}`, join(prefix, "bin", name));
 });
