@@ -75,7 +75,7 @@ const account = z
   }, "an account with exactly one of `key`, `bearer`, `bearer-command`, `token` and `login`, or with a `url` that needs none")
   .refine(({ protocol, token, login }) => !(protocol && (token ?? login)), {
     path: ["protocol"],
-    error: "no `protocol`, since the account is a subscription",
+    error: "left out, since the account is a subscription",
   })
   .refine((given) => given.protocol !== "vertex" || /\/locations\/[^/]+\/?$/.test(given.url ?? ""), {
     path: ["url"],
@@ -130,7 +130,7 @@ export const harnessSchema = entry
   .superRefine(checkEffort)
   .refine(({ type, context }) => context === undefined || TYPES_WITH_CONTEXT.includes(type), {
     path: ["context"],
-    error: "no `context`, which only Claude Code, Codex, OpenCode and Pi can be told",
+    error: "left out, since only Claude Code, Codex, OpenCode and Pi take it",
   });
 
 export const mcpServerSchema = z.union([

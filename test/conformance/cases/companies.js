@@ -28,73 +28,104 @@ function readVariables({ url }) {
   return Object.fromEntries(lines.split("\n").map((line) => line.split("=")));
 }
 
-/** The examples of docs/operate/models.md, for each harness that they concern. */
-export function companies({ type, driver, entry: own }) {
+function open({ type, entry: own }, entry, env) {
   const [program, ...args] = DRIVERS[type].command;
-  const open = (entry, env) =>
-    agent({ ...entry, type, command: [pinnedProgram(program), ...args], ...own }, env);
-  const readSeen = ({ mounts }) => readFileSync(join(mounts.cwd.source, "seen"), "utf8");
+  return agent({ ...entry, type, command: [pinnedProgram(program), ...args], ...own }, env);
+}
 
-  /** The agent goes on until a budget refuses its third request. Each of the others must have a price. */
-  async function expectMetered(server, describe, env) {
-    const gateway = await startGateway(replyInOrder(LOOK_FOR_SECRETS, { shell: "true" }), server);
-    const mine = await open(describe(gateway), env(gateway));
-    const meter = unlimitedMeter();
-    meter.canSpend = async () => gateway.requests.length < 2;
-    const { result } = await mine.run("Look around", { meter, limits: { time: 80_000 } });
+const readSeen = ({ mounts }) => readFileSync(join(mounts.cwd.source, "seen"), "utf8");
 
-    expect(gateway.refused).toEqual([]);
-    expect(result).toEqual({ kind: "over-budget" });
-    expect(meter.charges).toHaveLength(gateway.served.length);
-    for (const { price } of meter.charges) expect(price.dollars).toBeGreaterThan(0);
-    expect(readSeen(mine)).toContain("HOME=/home/coppice");
-    expect(readSeen(mine)).not.toContain(KEY);
-  }
+const ANTHROPIC_HARNESSES = ["claude", "opencode", "pi"];
+const CLOUD = { base: "/anthropic", routes: MESSAGES, signIn: { "x-api-key": KEY } };
 
-  if (driver.apis.includes("anthropic")) {
-    const model = "anthropic/claude-sonnet-4.6";
-    test("gateway: `ANTHROPIC_AUTH_TOKEN` is a bearer, priced and held by budgets, and the name is unchanged", () =>
-      expectMetered(
-        { base: "/anthropic", routes: MESSAGES, signIn: BEARER, models: [model] },
-        () => ({ model }),
-        (gateway) => ({ ANTHROPIC_API_KEY: "another-key", ...readVariables(gateway) }),
-      ));
+/** `entry` and `env` get the running server. */
+const SERVERS = [
+  {
+    name: "gateway with `ANTHROPIC_AUTH_TOKEN`",
+    types: ANTHROPIC_HARNESSES,
+    server: { base: "/anthropic", routes: MESSAGES, signIn: BEARER, models: ["anthropic/claude-sonnet-4.6"] },
+    entry: () => ({ model: "anthropic/claude-sonnet-4.6" }),
+    env: (gateway) => ({ ANTHROPIC_API_KEY: "another-key", ...readVariables(gateway) }),
+  },
+  {
+    name: "gateway with an account's `bearer`",
+    types: ["codex"],
+    server: { base: "/v1", routes: /^\/responses$/, signIn: BEARER, models: ["openai/gpt-5.5"] },
+    entry: (gateway) => readExample("gateway", gateway),
+    env: () => ({ GATEWAY_TOKEN: KEY }),
+  },
+  {
+    name: "gateway with an account's `bearer`",
+    types: ["gemini"],
+    server: { routes: /^\/v1beta\/models\/gemini-2.5-pro:/, signIn: BEARER },
+    entry: ({ url }) => ({ model: "gemini-2.5-pro", accounts: { team: { bearer: "GATEWAY_TOKEN", url } } }),
+    env: () => ({ GATEWAY_TOKEN: KEY }),
+  },
+  {
+    name: "Vertex AI",
+    types: ANTHROPIC_HARNESSES,
+    server: {
+      base: "/v1/projects/my-project/locations/global",
+      vertex: true,
+      routes: MESSAGES,
+      signIn: BEARER,
+      models: ["claude-sonnet-4-6"],
+    },
+    entry: (gateway) => readExample("vertex", gateway),
+    env: () => ({
+      PATH: folder({ gcloud: `#!/bin/sh\n[ "$*" = "auth print-access-token" ] && echo ${KEY}\n` }),
+    }),
+  },
+  {
+    name: "Bedrock",
+    types: ["claude"],
+    server: { ...CLOUD, models: ["us.anthropic.claude-sonnet-4-6"] },
+    entry: (gateway) => readExample("bedrock", gateway),
+    env: () => ({ BEDROCK_API_KEY: KEY }),
+  },
+  {
+    name: "Foundry",
+    types: ["claude"],
+    server: { ...CLOUD, models: ["claude-sonnet-4-6"] },
+    entry: (gateway) => readExample("foundry", gateway),
+    env: () => ({ FOUNDRY_API_KEY: KEY }),
+  },
+];
 
-    const base = "/v1/projects/my-project/locations/global";
-    test("Vertex AI: it takes the token that a program prints, and budgets hold", () =>
-      expectMetered(
-        { base, vertex: true, routes: MESSAGES, signIn: BEARER, models: ["claude-sonnet-4-6"] },
-        (gateway) => readExample("vertex", gateway),
-        () => ({
-          PATH: folder({ gcloud: `#!/bin/sh\n[ "$*" = "auth print-access-token" ] && echo ${KEY}\n` }),
-        }),
-      ));
-  } else {
-    const server =
-      type === "codex"
-        ? { base: "/v1", routes: /^\/responses$/, models: ["openai/gpt-5.5"] }
-        : { routes: /^\/v1beta\/models\/gemini-2.5-pro:/ };
-    const describe = (gateway) =>
-      type === "codex"
-        ? readExample("gateway", gateway)
-        : { model: "gemini-2.5-pro", accounts: { team: { bearer: "GATEWAY_TOKEN", url: gateway.url } } };
-    test("gateway: an account's `bearer` is priced and held by budgets, and the name is unchanged", () =>
-      expectMetered({ ...server, signIn: BEARER }, describe, () => ({ GATEWAY_TOKEN: KEY })));
-  }
+const meteredServers = (harness) =>
+  test.for(SERVERS.filter(({ types }) => types.includes(harness.type)).map((each) => [each.name, each]))(
+    "%s: the name is unchanged, the secret stays out of the sandbox, and requests are priced and held by budgets",
+    async ([, { server, entry, env }]) => {
+      const gateway = await startGateway(replyInOrder(LOOK_FOR_SECRETS, { shell: "true" }), server);
+      const mine = await open(harness, entry(gateway), env(gateway));
+      const meter = { ...unlimitedMeter(), canSpend: async () => gateway.requests.length < 2 };
+      const { result } = await mine.run("Look around", { meter });
 
-  if (!driver.chatCompletions) {
-    test("Chat Completions: it says that it cannot speak them, and sends nothing", async () => {
-      const gateway = await startGateway(() => ({ text: "Hello." }), { routes: /^/, signIn: {} });
-      const { accounts } = readExample("local", gateway);
-      const { result } = await (await open({ accounts })).run("Hello");
-      expect(result.reason).toContain(`${driver.title} cannot speak Chat Completions. Use OpenCode or Pi`);
-      expect([...gateway.requests, ...gateway.refused]).toEqual([]);
-    });
-  }
+      expect(gateway.refused).toEqual([]);
+      expect(result).toEqual({ kind: "over-budget" });
+      expect(meter.charges).toHaveLength(gateway.served.length);
+      for (const { price } of meter.charges) expect(price.dollars).toBeGreaterThan(0);
+      expect(readSeen(mine)).toContain("HOME=/home/coppice");
+      expect(readSeen(mine)).not.toContain(KEY);
+    },
+  );
 
-  if (type !== "gemini") {
+const noChatCompletions = (harness) =>
+  test("Chat Completions: it says that it cannot speak them, and sends nothing", async () => {
+    const gateway = await startGateway(() => ({ text: "Hello." }), { routes: /^/, signIn: {} });
+    const { accounts } = readExample("local", gateway);
+    const { result } = await (await open(harness, { accounts })).run("Hello");
+    expect(result.reason).toContain(
+      `${harness.driver.title} cannot speak Chat Completions. Use OpenCode or Pi`,
+    );
+    expect([...gateway.requests, ...gateway.refused]).toEqual([]);
+  });
+
+/** `account` adapts the example's account, and `sends` are fields of each request. */
+const localServer =
+  ({ routes, account = (same) => same, sends }) =>
+  (harness) =>
     test("local server: it needs no key, gets the name unchanged, and a conversation stays within `context`", async () => {
-      const routes = { claude: MESSAGES, codex: /^\/v1\/responses$/ }[type] ?? /^\/v1\/chat\/completions$/;
       const script = replyInOrder(
         { shell: "echo $((6 * 7))nd" },
         // Some harnesses keep the latest tokens as they are.
@@ -104,40 +135,22 @@ export function companies({ type, driver, entry: own }) {
       );
       const gateway = await startGateway(script, { routes, signIn: {}, models: ["openai/gpt-oss-120b"] });
       const entry = readExample("local", gateway);
-      const { url } = entry.accounts.lab;
-      if (!driver.chatCompletions) entry.accounts.lab = { url: type === "claude" ? gateway.url : url };
-      const mine = await open(entry);
-      const { result } = await mine.run("Count", { limits: { time: 80_000 } });
+      const mine = await open(harness, { ...entry, accounts: { lab: account(entry.accounts.lab) } });
+      const { result } = await mine.run("Count");
 
       expect(gateway.refused).toEqual([]);
       expect(result).toEqual({ kind: "done", summary: SUMMARY });
       const { requests } = gateway;
       expect(requests[3].text).toContain("42nd");
       expect(requests.at(-1).text).not.toContain("42nd");
-      const { max_tokens: older, max_completion_tokens: newer } = requests[0].body;
-      if (driver.chatCompletions) expect(requests[0].body).not.toHaveProperty("store");
-      expect(older ?? newer).toBe(type === "codex" ? undefined : 16_000);
+      for (const [field, value] of Object.entries(sends)) expect(requests[0].body[field]).toBe(value);
       expect(mine.charges).toContainEqual(expect.objectContaining({ input: 60_000, output: 100 }));
     });
-  }
 
-  if (type !== "claude") return;
-  const cloud = { base: "/anthropic", routes: MESSAGES, signIn: { "x-api-key": KEY } };
-
-  test.for([
-    ["bedrock", "BEDROCK_API_KEY", "us.anthropic.claude-sonnet-4-6"],
-    ["foundry", "FOUNDRY_API_KEY", "claude-sonnet-4-6"],
-  ])("%s: its key stays out of the sandbox, and budgets hold", ([name, variable, model]) =>
-    expectMetered(
-      { ...cloud, models: [model] },
-      (gateway) => readExample(name, gateway),
-      () => ({ [variable]: KEY }),
-    ),
-  );
-
+const ownCloudSignIn = (harness) =>
   test("its own sign-in to a cloud: the secret is in the sandbox, and each run's cost counts once", async () => {
-    const gateway = await startGateway(replyInOrder(LOOK_FOR_SECRETS, { text: "Done." }), cloud);
-    const mine = await open(readExample("direct", gateway), { ANTHROPIC_FOUNDRY_API_KEY: KEY });
+    const gateway = await startGateway(replyInOrder(LOOK_FOR_SECRETS, { text: "Done." }), CLOUD);
+    const mine = await open(harness, readExample("direct", gateway), { ANTHROPIC_FOUNDRY_API_KEY: KEY });
     const { result, conversation } = await mine.run("Look around");
     expect(result).toEqual({ kind: "done", summary: "Done." });
     expect(readSeen(mine)).toContain(KEY);
@@ -148,4 +161,31 @@ export function companies({ type, driver, entry: own }) {
       expect.closeTo(0.0045, 5),
     ]);
   });
+
+const localChat = localServer({
+  routes: /^\/v1\/chat\/completions$/,
+  sends: { max_completion_tokens: 16_000, store: undefined },
+});
+const localMessages = localServer({
+  routes: MESSAGES,
+  account: ({ url }) => ({ url: new URL(url).origin }),
+  sends: { max_tokens: 16_000 },
+});
+const localResponses = localServer({
+  routes: /^\/v1\/responses$/,
+  account: ({ url }) => ({ url }),
+  sends: { max_output_tokens: undefined },
+});
+
+const CASES = {
+  claude: [meteredServers, noChatCompletions, localMessages, ownCloudSignIn],
+  codex: [meteredServers, noChatCompletions, localResponses],
+  gemini: [meteredServers, noChatCompletions],
+  opencode: [meteredServers, localChat],
+  pi: [meteredServers, localChat],
+};
+
+/** The examples of docs/operate/models.md, for each harness that they concern. */
+export function companies(harness) {
+  for (const addTests of CASES[harness.type]) addTests(harness);
 }
