@@ -47,6 +47,14 @@ test("a harness that hangs in a tool is ended", async () => {
   expect((await run.outcome).result.reason).toMatch(/seemed to hang/);
 });
 
+test("Claude Code's shell may run as long as the checks, by default and at most", async () => {
+  const claude = await scriptedAgent("claude", () => ({ text: "Hello." }));
+  await claude.run("Hello", { limits: getAgentLimits(serverSchema.parse({}).limits) });
+  // It tells the model both timeouts, in milliseconds.
+  const bash = JSON.stringify(claude.requests[0].body.tools.find(({ name }) => name === "Bash"));
+  expect(new Set(bash.match(/\b\d{6,7}(?!\d)/g))).toEqual(new Set([String(30 * MINUTE)]));
+});
+
 /** The pinned Claude Code, which refuses these options in the words of 2.1.252. */
 function olderClaude(options) {
   const source = `#!/bin/sh

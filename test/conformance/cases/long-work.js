@@ -71,10 +71,10 @@ function createClock() {
 
 /** A model that lacks an effort which the harness knows. Codex leaves the question to the provider. */
 const LACKING = {
-  claude: { model: "claude-sonnet-4-6", effort: "xhigh" },
-  opencode: { model: "claude-sonnet-4-6", effort: "xhigh" },
-  pi: { model: "claude-sonnet-4-6", effort: "xhigh" },
-  gemini: { model: "gemini-2.5-pro", effort: "low" },
+  claude: [{ model: "claude-sonnet-4-6", effort: "xhigh" }],
+  opencode: [{ model: "claude-sonnet-4-6", effort: "xhigh" }],
+  pi: [{ model: "claude-sonnet-4-6", effort: "xhigh" }],
+  gemini: [{ model: "gemini-2.5-pro", effort: "low" }],
 };
 
 export function longWorkCases(harness, { first }) {
@@ -121,11 +121,6 @@ export function longWorkCases(harness, { first }) {
       reason: expect.stringMatching(/seemed to hang.*15 min.*`limits.silence`/),
     });
     expect(asked).toBe(1);
-    // Claude Code tells the model its shell's default timeout, and the longest that it may ask for.
-    if (type === "claude") {
-      const bash = JSON.stringify(mine.requests[0].body.tools.find(({ name }) => name === "Bash"));
-      expect(new Set(bash.match(/\b\d{6,7}(?=\D)/g))).toEqual(new Set([String(30 * MINUTE)]));
-    }
     expect(mine.requests[2].text).toContain("The quince ripens in October");
     expect(mine.requests.map(readEffort)).toEqual([effort, effort, effort]);
   });
@@ -168,16 +163,14 @@ export function longWorkCases(harness, { first }) {
     expect(readDefaults(driver.title)).toEqual(measured);
   });
 
-  if (type in LACKING) {
-    test("effort: one that the model lacks fails the run before any request", async () => {
-      const mine = await scriptedAgent(type, () => ({ text: "Hello." }), {
-        ...harness.entry,
-        ...LACKING[type],
-      });
+  test.for(LACKING[type] ?? [])(
+    "effort: $effort, which $model lacks, fails the run before any request",
+    async (entry) => {
+      const mine = await scriptedAgent(type, () => ({ text: "Hello." }), { ...harness.entry, ...entry });
       const { result } = await mine.run("Hello");
-      expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining(LACKING[type].model) });
+      expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining(entry.model) });
       expect(result.reason).toMatch(/`effort` in its entry in server.yml/);
       expect(mine.served).toEqual([]);
-    });
-  }
+    },
+  );
 }
