@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect } from "vitest";
+import { checkRedis } from "../../src/cli/commands/doctor/redis.ts";
 import { standaloneTest as test } from "../support/fixtures.js";
 import { addDocumentedUser, listRefusals, startReplicatedRedis } from "../support/redis-servers.js";
 
@@ -47,10 +48,8 @@ export function testHostedRedis(name, program) {
     expect(repo.turns()).toHaveLength(2);
 
     expect((await fetch(`${server.url}/metrics`)).status).toBe(200);
-    const doctor = testbed.run(["doctor", "--json"]);
-    await doctor.ended;
-    const { findings } = JSON.parse(doctor.lines.join("\n"));
-    const levels = findings.filter(({ subject }) => subject === "Redis").map(({ level }) => level);
+    const findings = await checkRedis({ redisUrl: REDIS_URL, variables: {} });
+    const levels = findings.map(({ level }) => level);
     expect(levels).toEqual(["fine", "fine", "warning", "fine"]);
     const file = join(testbed.folder, "backup");
     await succeeds("backup", file);
