@@ -37,11 +37,9 @@ export function providerErrors({ type, entry }) {
     expect(charges.filter(({ output }) => output === 100)).toHaveLength(served.length);
     expect(charges.filter(({ output }) => output !== 100)).toMatchObject([{ output: 4 }]);
     // Only the harness can ask again once it has had output. Pi does not, so its thread waits and then continues.
-    expect(result).toEqual(
-      type === "pi"
-        ? { kind: "overloaded", cause: `it sent an error: ${words("unknown")}` }
-        : { kind: "done", summary: expect.stringMatching(/Pruned\.$/) },
-    );
+    const waits = { kind: "overloaded", cause: `it sent an error: ${words("unknown")}` };
+    const done = { kind: "done", summary: expect.stringMatching(/Pruned\.$/) };
+    expect(result).toEqual(type === "pi" ? waits : done);
   });
 
   test("an error that waiting cannot mend: it fails at the first request, in the provider's words", async () => {
