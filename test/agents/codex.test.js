@@ -251,7 +251,7 @@ test("an MCP server gets the sandbox's proxy and registry variables", () => {
     sandbox,
     mounts: makeMounts(),
     mcp: { mine: { command: ["npx", "mine"] } },
-    limits: { time: 1000 },
+    limits: { tool: 1000 },
   };
   expect(parse(buildConfig({}, turn)).mcp_servers.mine.env_vars).toEqual(
     expect.arrayContaining(["HTTPS_PROXY", "npm_config_registry", "PIP_INDEX_URL"]),
