@@ -2,11 +2,12 @@ import { readFile, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import semver, { SemVer } from "semver";
 import { z } from "zod";
-import type { Tools } from "../config/schema/environment.ts";
+import type { Commands } from "../config/schema/commands.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import { findProgram } from "../sandbox/program.ts";
 import type { MissingTool, Tool } from "./contract.ts";
 
+const INSTALL = /\bnpx\b|\bnpm\b.* (ci|i|install)\b/;
 const manifestSchema = z.object({ version: z.string() });
 
 /** Reads npm's own files, since to start it would slow down every run. */
@@ -27,13 +28,15 @@ async function readNpmVersion(path: string[]): Promise<SemVer | undefined> {
  * from git, and ignore `npm-shrinkwrap.json`. With no sandbox, those rules protect the machine, so they stay.
  */
 export async function chooseNpmOfCi(
-  tools: Tools,
+  { tools = {}, setup, verify }: Partial<Pick<Commands, "tools" | "setup" | "verify">>,
   sandbox: Sandbox,
   provideNode: () => Promise<Tool | MissingTool>,
 ): Promise<string | undefined> {
   const usesNpm = tools.npm !== undefined || (tools.node !== undefined && !tools.pnpm && !tools.yarn);
   const range = semver.validRange(tools.npm ?? "*");
-  if (!sandbox.confined || !usesNpm || range === null) return undefined;
+  // Where nothing is installed, any npm will do, and none is downloaded.
+  const installs = setup !== undefined || [verify ?? []].flat().some((command) => INSTALL.test(command));
+  if (!sandbox.confined || !usesNpm || !installs || range === null) return undefined;
   const own = await readNpmVersion(sandbox.path);
   if (!own || own.major < 12 || !semver.satisfies(own, range)) return undefined;
 

@@ -43,12 +43,12 @@ export interface Provider {
   runsAlone?: boolean;
 }
 
-export type Needs = Partial<Pick<Commands, "tools" | "services" | "required">>;
+export type Needs = Partial<Pick<Commands, "tools" | "services" | "required" | "setup" | "verify">>;
 
 /** Installs what is missing. Throws `MissingToolsError` if something that is required cannot be had. */
 export async function provideEnvironment(
   { store, sandbox, runsAlone = false }: Provider,
-  { tools = {}, services = {}, required = [] }: Needs,
+  { tools = {}, services = {}, required = [], setup, verify }: Needs,
   signal: AbortSignal,
 ): Promise<ProvidedEnvironment> {
   const forServices = { sandbox, templateFolder: store.templateFolder, runsAlone, signal };
@@ -56,7 +56,7 @@ export async function provideEnvironment(
     const server = await store.provide(name, service.version, signal);
     return ("version" in server && (await tryService({ name, service, server }, forServices))) || server;
   }
-  const npm = await chooseNpmOfCi(tools, sandbox, () =>
+  const npm = await chooseNpmOfCi({ tools, setup, verify }, sandbox, () =>
     store.provide("node", tools.node ?? ANY_VERSION, signal),
   );
   const wishes = [

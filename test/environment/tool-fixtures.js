@@ -21,7 +21,7 @@ export async function openCountingSandbox(hidden, hostEnv = process.env, mounts 
 export async function runWith({ store, sandbox }, tools, script, files) {
   const environment = await provideEnvironment(
     { store, sandbox },
-    { tools, required: Object.keys(tools) },
+    { tools, required: Object.keys(tools), verify: [script] },
     NEVER,
   );
   const { ending, stdout, log } = await sandbox.run({

@@ -93,8 +93,11 @@ test("a repository gets the npm that its CI has, and npm 12 only if it asks for 
   expect(await runWith(worker, { node: "*" }, install, files)).toEqual(["built"]);
   expect(await runWith(worker, { node: "*", npm: "12" }, install, files)).toEqual(["stub"]);
 
+  // With nothing to install, as in the demo, no other npm is downloaded.
+  expect(await runWith(worker, { node: "*" }, "npm --version")).toEqual([expect.stringMatching(/^12\./)]);
+
   const getMajor = async (tools, provider = worker) =>
-    Number.parseInt((await runWith(provider, tools, "npm --version"))[0]);
+    Number.parseInt((await runWith(provider, tools, "npx --version"))[0]);
   expect(await getMajor({ node: "*", npm: ">=9" })).toBe(11);
   expect(await getMajor({ node: "*", npm: ">=11.5" })).toBe(11);
   const unconfined = await openWorkerSandbox("none");

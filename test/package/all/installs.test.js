@@ -138,7 +138,7 @@ describe.each([
     const demo = runCoppice(args, { bin, cwd: user.cwd, env: { ...user.env, PATH } });
     user.started.push(demo);
 
-    expect(await demo.ended).toBe(0);
+    expect(await demo.ended, [...demo.lines, demo.stderr].join("\n")).toBe(0);
     expect(demo.lines.join("\n")).toContain(
       tour ? "✓ The issues of the three fixes are closed." : "Merged 1 of 1.",
     );
@@ -153,14 +153,20 @@ cliTest("npm 12 runs on Node 24 in these tests", async () => {
   });
 });
 
-cliTest("a global install from git replaces an earlier one", { timeout: SLOW }, async ({ directory }) => {
-  const folder = join(scratch, "upgraded");
-  mkdirSync(folder);
-  const { root } = await globally(hosts[10], folder, [tarball]);
-  writeFileSync(join(root, "earlier"), "");
-  const { bin } = await globally(hosts[10], folder, FROM.git(), "--location=global");
+cliTest.for([10, 11])(
+  "with npm %i, a global install from git replaces an earlier one",
+  { timeout: SLOW },
+  async (version, { directory }) => {
+    const folder = join(scratch, `upgraded ${version}`);
+    mkdirSync(folder);
+    const { root } = await globally(hosts[version], folder, [tarball]);
+    writeFileSync(join(root, "earlier"), "");
+    // The manual gives this step for npm 10.
+    if (version === 10) await npm(hosts[10], folder, "uninstall", "--global", "--prefix", folder, "coppice");
+    const { bin } = await globally(hosts[version], folder, FROM.git(), "--location=global");
 
-  expect(existsSync(join(root, "earlier"))).toBe(false);
-  const help = runCoppice(["--help"], { bin, cwd: directory, env: { HOME: directory } });
-  expect([await help.ended, help.lines[0]]).toEqual([0, expect.stringContaining("Usage: coppice")]);
-});
+    expect(existsSync(join(root, "earlier"))).toBe(false);
+    const help = runCoppice(["--help"], { bin, cwd: directory, env: { HOME: directory } });
+    expect([await help.ended, help.lines[0]]).toEqual([0, expect.stringContaining("Usage: coppice")]);
+  },
+);
