@@ -112,6 +112,6 @@ test.for(["", "all/", "toolchains/"])(
     const withScripts = Object.entries(read("package-lock.json").packages)
       .filter(([, { hasInstallScript }]) => hasInstallScript)
       .map(([path]) => path.split("node_modules/").at(-1));
-    expect(Object.keys(read("package.json").allowScripts).toSorted()).toEqual(withScripts.toSorted());
+    expect(new Set(Object.keys(read("package.json").allowScripts))).toEqual(new Set(withScripts));
   },
 );

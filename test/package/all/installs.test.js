@@ -138,7 +138,11 @@ describe.each([
     const demo = runCoppice(args, { bin, cwd: user.cwd, env: { ...user.env, PATH } });
     user.started.push(demo);
 
-    expect(await demo.ended, [...demo.lines, demo.stderr].join("\n")).toBe(0);
+    const code = await demo.ended;
+    expect({ code, ending: code === 0 ? [] : [...demo.lines.slice(-30), demo.stderr] }).toEqual({
+      code: 0,
+      ending: [],
+    });
     expect(demo.lines.join("\n")).toContain(
       tour ? "✓ The issues of the three fixes are closed." : "Merged 1 of 1.",
     );
