@@ -124,7 +124,7 @@ export function createHarness(driver: Driver, config: HarnessConfig, settings: W
     try {
       const outcome = await drive({ ...turn, model, signal, secrets, access: proxy.access, onCost() {} });
       // A failure here means that a request was refused, even if the harness then reported success.
-      const result = failure ?? addApiError(outcome.result, proxy.getLastError());
+      const result = failure ?? addApiError(outcome.result, proxy.getLastError(), proxy.wasDeclined());
       // Only the provider knows which keys share an account, so a conversation is tried before it is given up.
       if (!(turn.conversation && result.kind === "failed" && result.isUnreadable))
         return { ...outcome, result };
@@ -180,10 +180,10 @@ async function chargeReportedCost(
 }
 
 /** An error of the model's API explains a failed run better than the harness does. */
-function addApiError(result: Result, error: RunFailure | undefined): Result {
-  // Gemini CLI reports success, with no message, when the model has refused.
-  const isSilent = result.kind === "done" && !result.summary.trim();
-  if (!error || !(isSilent || ["failed", "limited", "overloaded"].includes(result.kind))) return result;
+function addApiError(result: Result, error: RunFailure | undefined, wasDeclined: boolean): Result {
+  // Gemini CLI reports success when the model has refused, with no message or with one from before that.
+  const isCutShort = result.kind === "done" && (wasDeclined || !result.summary.trim());
+  if (!error || !(isCutShort || ["failed", "limited", "overloaded"].includes(result.kind))) return result;
   if (result.kind !== "failed" || error.kind !== "failed") return error;
   const log = result.log.includes(error.log) ? [result.log] : [result.log.trim(), error.log];
   const reason = result.reason === error.reason ? [] : [result.reason];

@@ -138,6 +138,22 @@ test.each([
   },
 );
 
+test.each([
+  ["gpt-6.2-sol", 100_000, "default", 0.06 * 2.5 + 0.04 * 5],
+  ["gpt-6.2-sol", 300_000, "priority", (0.26 * 2.5 + 0.04 * 5) * 2 * 2],
+  ["gpt-6-astra", 100_000, "default", 0.06 * 12.5 + 0.04 * 25],
+])("%s charges twice for the 12-hour part of %i cached tokens", async (model, written, tier, dollars) => {
+  const details = { cache_write_tokens: written, cache_write_tokens_details: { ttl_12h_tokens: 40_000 } };
+  const usage = { input_tokens: written, input_tokens_details: details, output_tokens: 1 };
+  const { price } = await charge("openai", { usage, service_tier: tier }, { model });
+  expect(price.dollars).toBeCloseTo(dollars, 3);
+});
+
+test("a gateway's name for tokens that are written to the cache is understood", async () => {
+  const usage = { prompt_tokens: 90, prompt_tokens_details: { cache_creation_tokens: 80 } };
+  expect(await charge("openai", chat(usage))).toMatchObject({ input: 10, cacheWrite: 80 });
+});
+
 const refusal = (message, code = null, status = 400) => reply({ error: { message, code } }, status);
 const inStream = (error) => reply(sse({ type: "response.failed", response: { error } }));
 

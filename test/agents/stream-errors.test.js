@@ -57,6 +57,7 @@ test.each(STREAMS)(
     // A title that succeeds does not hide the agent's error.
     await askText();
     expect(proxy.getLastError().reason).toMatch(/no longer fits.*(too long|exceeds)/);
+    expect(proxy.getLastError().reason.includes("`context` in server.yml")).toBe(api === "openai");
     expect(await askText({ tools: [{}] })).toContain("Not this.");
     expect(proxy.getLastError().reason).toContain("refused the task");
     expect(failures).toEqual([]);
@@ -71,6 +72,17 @@ test.each(STREAMS)("%s %s: no credit ends the run at once, also inside a stream"
   await askText();
   expect(failures).toMatchObject([{ reason: expect.stringMatching(/no credit left.*The provider said/) }]);
   expect([upstream.requests.length, charges.length]).toEqual([1, 0]);
+});
+
+test("a model that refuses twice in a row ends the run, but another model may be tried", async () => {
+  const { askText, failures, upstream } = await startWith("anthropic", ROUTES.anthropic, {
+    refuses: "Not this.",
+  });
+  for (const model of ["small", "large"]) await askText({ model, tools: [{}] });
+  expect(failures).toEqual([]);
+  for (const model of ["large", "large"]) await askText({ model, tools: [{}] });
+  expect(failures).toMatchObject([{ reason: expect.stringMatching(/`large` refused.*Not this/) }]);
+  expect(upstream.requests).toHaveLength(3);
 });
 
 test("a reply that is cut off is tried again before output, and charged after it", async () => {
@@ -102,14 +114,22 @@ test("hidden reasoning is output, as are the tokens that a failed response repor
 });
 
 test.each([
-  ["JSON", JSON.stringify({ error: { code: 502, message: "No provider." } })],
-  ["a string", sse({ error: "No provider." })],
-  ["a flat event", sse({ type: "error", code: null, message: "No provider." })],
-])("a gateway's error with status 200 is free as %s", async (_form, text) => {
-  const { askText, charges, reserved, failures } = await startProxy("openai", [reply(text)]);
+  ["JSON", "openai", JSON.stringify({ error: { code: 502, message: "No provider." } })],
+  ["a string", "openai", sse({ error: "No provider." })],
+  ["a string", "anthropic", sse({ error: "No provider." })],
+  ["a flat event", "openai", sse({ type: "error", code: null, message: "No provider." })],
+])("a gateway's error with status 200 is free as %s, over %s's API", async (_form, api, text) => {
+  const { askText, charges, reserved, failures } = await startProxy(api, [reply(text)]);
   await askText();
   expect(failures).toEqual([{ kind: "overloaded", cause: "it sent an error: No provider." }]);
   expect([...charges, ...reserved]).toEqual([]);
+});
+
+test("a gateway's status inside a stream of Anthropic's API counts as that status", async () => {
+  const answer = reply(sse({ error: { type: "None", code: "429", message: "Try again in 90s." } }));
+  const { askText, failures } = await startProxy("anthropic", [answer]);
+  await askText();
+  expect(failures).toMatchObject([{ kind: "limited", said: "Try again in 90s." }]);
 });
 
 test("a reply that is slow to give output is not held for long, and loses nothing", async () => {
@@ -130,6 +150,10 @@ function classify(api, status, error, headers = {}) {
   const body = { error: typeof error === "string" ? { message: error } : error };
   return classifyReply({ api }, { status, headers, body }, { status, text: JSON.stringify(body) }, SECRET);
 }
+const relayed = (raw) => ({
+  message: "Provider returned error",
+  metadata: { raw: typeof raw === "string" ? raw : JSON.stringify(raw) },
+});
 const inSeconds = (seconds) => new Date(Date.now() + seconds * 1000);
 
 test.each([
@@ -181,6 +205,16 @@ test.each([
   ["openai", 400, { code: "invalid_prompt" }, "declined"],
   ["openai", 500, "the request exceeds the available context size", "full-context"],
   ["openai", 400, "This model's maximum context length is 8192 tokens.", "full-context"],
+  ["anthropic", 429, { type: "budget_exceeded", message: "Ask the platform team." }, "no-credit"],
+  ["openai", 400, "Budget has been exceeded! Current cost: 26.075, Max budget: 25", "no-credit"],
+  ["openai", 403, "Key limit exceeded (total limit).", "no-credit"],
+  ["openai", 400, "Encrypted content is not supported.", "unreadable"],
+  [
+    "openai",
+    400,
+    relayed({ error: { message: "prompt is too long: 9 tokens > 8 maximum" } }),
+    "full-context",
+  ],
 ])("%s's %i %j is %s", (api, status, error, kind) => {
   expect(classify(api, status, error).error.kind).toBe(kind);
 });
@@ -191,6 +225,19 @@ test.each([
   ["No date.", "2033-12-01", undefined],
 ])("the cap %j, met on %s, ends at %s", (message, day, end) => {
   expect(findCapEnd(message, new Date(day))).toBe(end);
+});
+
+test.each([
+  ["OpenRouter's text", { error: relayed("Busy upstream.") }, "Provider returned error: Busy upstream."],
+  ["OpenRouter's JSON", { error: relayed({ error: { message: "No." } }) }, "Provider returned error: No."],
+  ["Vertex AI's list", [{ error: { code: 429, message: "Quota exceeded." } }], "Quota exceeded."],
+  ["Bedrock's message", { message: "Too many requests." }, "Too many requests."],
+])("the provider's words are found in %s", (_form, body, said) => {
+  const answer = { status: 429, headers: {}, body, text: JSON.stringify(body) };
+  expect(classifyReply({ api: "anthropic" }, answer, answer, SECRET)).toMatchObject({
+    said,
+    isRateLimit: true,
+  });
 });
 
 test("the provider's words are one short line, with no key and no organisation", () => {

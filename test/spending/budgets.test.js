@@ -9,7 +9,7 @@ afterAll(() => model.close());
 
 const test = testWith({
   fakeAgents: { first: { api: "anthropic" } },
-  config: { prices: PRICES, limits: { requests: 2 } },
+  config: { prices: PRICES, limits: { requests: 2 }, timers: { retry: "100ms" } },
   env: model.anthropic,
 });
 
@@ -90,7 +90,9 @@ test("threads on a limited account wait without sending a request, and a fallbac
   await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("expensive")}`);
   const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC. The provider said: “The account has reached its usage limit.”`;
   expect(await one.reaches("limited")).toContain(shown);
-  expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
+  const two = await waiting.labelIssue("Two");
+  expect(await two.reaches("limited")).toContain(shown);
+  for (const issue of [one, two]) expect(await issue.reply()).toMatch(/^@maintainer .* more than a day/);
 
   const three = await moving.labelIssue("Three");
   expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
@@ -103,7 +105,7 @@ test("threads on a limited account wait without sending a request, and a fallbac
   expect(await (await one.turn()).sh(`${modelRequestCommand("expensive")}; cat a.txt`)).toBe("half");
 });
 
-test("a short rate limit is waited out despite a fallback, and a refusal is posted as plain text", async ({
+test("a thread and a question wait out a short limit, and a refusal is posted as plain text", async ({
   newRepo,
 }) => {
   const repo = await newRepo({ config: { fallback: ["second:big"] } });
@@ -118,10 +120,20 @@ test("a short rate limit is waited out despite a fallback, and a refusal is post
   const turn = await issue.turn();
   expect(turn.harness).toBe("first");
   await turn.sh(modelRequestCommand("expensive"));
-  await turn.finish("", 1);
+  // Some harnesses report success all the same.
+  await turn.finish("I will look at the files.");
   const notice = await issue.reply();
   expect(notice).toMatch(
     /failed\. The model `expensive` refused the task\..* The provider said: “Blocked by/,
   );
   expect(notice.split("The provider said")[1].split("\n")[0]).not.toMatch(/@maintainer|<b>|closes #1/);
+
+  let reset;
+  reply = () => ({ limitedUntil: (reset = Math.ceil(Date.now() / 1000) * 1000 + 4000) });
+  await issue.comment("/ask Why?");
+  await (await issue.turn()).attempt(modelRequestCommand("expensive"));
+  const again = await issue.turn();
+  expect(Date.now()).toBeGreaterThanOrEqual(reset);
+  await again.finish("Because.");
+  expect(await issue.reply()).toContain("> Because.");
 });

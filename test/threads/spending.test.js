@@ -85,6 +85,25 @@ test("a short limit is waited out, and only one that keeps coming back takes the
   expect(formatStatus(simulation.issue)).toContain("`second`, since `first` was at its usage limit (`Ask @");
 });
 
+const getNotices = ({ outbox }) =>
+  [...outbox.values()].filter(({ type }) => type === "notice").map(({ body }) => body);
+
+test.each([
+  ["a cap that lasts for weeks", 20 * 24 * 60, 1],
+  ["a short limit that never ends", 1, 15],
+])("%s is told in one comment, once the wait would pass a day", (_what, minutes, toldAt) => {
+  const simulation = running();
+  const counts = [];
+  for (let tries = 0; tries < 20; tries++) {
+    const until = simulation.now + minutes * 60_000;
+    endRun(simulation, { kind: "limited", harness: "first", until, said: "Ask @ops." });
+    counts.push(getNotices(simulation).length);
+    for (const job of ["wake", "run"]) simulation.perform(`${job}/12-a`);
+  }
+  expect([counts.indexOf(1) + 1, counts.at(-1)]).toEqual([toldAt, 1]);
+  expect(getNotices(simulation)[0]).toMatch(/^@\w+ Thread `12-a` .* a day[^]*“Ask @\W+ops\.”[^]*`\/resume`/);
+});
+
 test("an overloaded provider is left alone for as long as it asks", () => {
   const simulation = running();
   const retryAt = simulation.now + 600_000;

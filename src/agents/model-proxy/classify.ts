@@ -1,8 +1,17 @@
 import { z } from "zod";
 import { errorCode, errorMessage } from "../../text/errors.ts";
 import { printableLine } from "../../text/printable.ts";
+import { tryParseJson } from "../lines.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
-import { type ApiError, type ErrorReply, lenient, lenientText, type ReplyEvent } from "./apis/api.ts";
+import {
+  errorSchema,
+  lenientError,
+  type ApiError,
+  type ErrorReply,
+  lenient,
+  lenientText,
+  type ReplyEvent,
+} from "./apis/api.ts";
 import { redactParts } from "./redact.ts";
 import { findCapEnd, findReset, findWait, toResetTime } from "./waits.ts";
 
@@ -34,15 +43,18 @@ const TRANSIENT = /BAD.RECORD.MAC|INTERNAL.ERROR|TIMEOUT|EOF/i;
 /** Errors that only their words identify. Gateways pass those on from one API to another, so they hold for all. */
 const ZERO_QUOTA = /\blimit:? 0(?![.,]?\d)/i;
 const TOO_LARGE = /\brequest too large\b/i;
-const NO_CREDIT = /credit balance is too low|credits are depleted|extra usage is required/i;
+const NO_CREDIT =
+  /credit balance is too low|credits are depleted|extra usage is required|budget has been exceeded|\bkey limit exceeded/i;
 const MONTHLY_CAP = /you have reached your .{0,30}usage limits|exceeded its monthly spending cap/i;
 const FULL_CONTEXT =
   /(prompt|input) is too long|input token count.{0,30} exceeds|(exceeds?|maximum) .{0,30}context (window|length|size|limit)/i;
 const UNREADABLE =
-  /encrypted.content.{0,200}(not be (verified|decrypted)|not issued)|invalid `?(signature|data|encrypted_content)`? in `?\w+`? block|(corrupted|invalid) thought.signature|thought.signature is not valid|item with id '\w+' not found|item was created under a different/i;
+  /encrypted.content.{0,200}(not be (verified|decrypted)|not issued)|encrypted content is not supported(?! with)|invalid `?(signature|data|encrypted_content)`? in `?\w+`? block|(corrupted|invalid) thought.signature|thought.signature is not valid|item with id '\w+' not found|item was created under a different/i;
 
-const wordsSchema = z.object({ message: lenientText, detail: lenientText });
-const bodySchema = wordsSchema.extend({ error: lenient(z.union([z.string(), wordsSchema])) }).catch({});
+const detailsSchema = errorSchema.extend({ metadata: lenient(z.object({ raw: lenientText })) });
+const bodySchema = z
+  .object({ error: lenientError(detailsSchema), message: lenientText, detail: lenientText })
+  .catch({});
 
 /** Whether a harness may recover, for example with another model or a shorter request. */
 export const isRequestSpecific = ({ kind }: ApiError) =>
@@ -67,10 +79,9 @@ export function classifyReply(
   answer: { status: number; text: string },
   secret: string,
 ): Problem {
-  const { error, message, detail } = bodySchema.parse([reply.body].flat()[0]);
   // Plain text is a gateway's message. A page of HTML is only for the log.
   const plain = reply.body === undefined && !answer.text.includes("</") ? answer.text : "";
-  const words = (typeof error === "string" ? error : error?.message) ?? message ?? detail ?? plain;
+  const words = findWords(reply.body) ?? plain;
   return {
     error: identify(reply, words, MODEL_APIS[api].classifyError(reply)),
     status: answer.status,
@@ -99,11 +110,27 @@ export function classifyChunk(
   );
 }
 
-function identify({ status, headers }: ErrorReply, words: string, known: ApiError | undefined): ApiError {
+/** Google wraps some errors in a list. */
+const parseBody = (body: unknown) => bodySchema.parse([body].flat()[0]);
+
+function findWords(body: unknown): string | undefined {
+  const { error, message, detail } = parseBody(body);
+  const words = error?.message ?? message ?? detail;
+  // OpenRouter's own message only says that the provider behind it failed.
+  const raw = error?.metadata?.raw;
+  return raw ? `${words ?? "Error"}: ${findWords(tryParseJson(raw)) ?? raw}` : words;
+}
+
+function identify(
+  { status, headers, body }: ErrorReply,
+  words: string,
+  known: ApiError | undefined,
+): ApiError {
   if (status === 429 && ZERO_QUOTA.test(words)) return { kind: "no-quota" };
   if (status === 429 && TOO_LARGE.test(words)) return { kind: "too-large" };
   if (UNREADABLE.test(words)) return { kind: "unreadable" };
-  if (NO_CREDIT.test(words)) return { kind: "no-credit" };
+  if (NO_CREDIT.test(words) || parseBody(body).error?.type === "budget_exceeded")
+    return { kind: "no-credit" };
   if (MONTHLY_CAP.test(words)) return { kind: "limited", resetsAt: findCapEnd(words) };
   const wait = findWait(headers, words);
   if (known?.kind === "limited") return { ...known, resetsAt: known.resetsAt ?? toResetTime(wait) };

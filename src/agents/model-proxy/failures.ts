@@ -10,6 +10,10 @@ export type RunFailure = Extract<Result, { kind: "failed" | "limited" | "overloa
 /** Providers count rates by the minute. */
 const RATE_WINDOW_MS = 60_000;
 
+/** A harness can only guess the size of the context on an OpenAI-compatible server. */
+const SET_CONTEXT =
+  " If the operator sets the harness's `context` in server.yml to its size, the agent shortens the conversation in time.";
+
 const describeAnswer = (status: number) => (status < 300 ? "sent an error" : `answered ${status}`);
 
 export function describeRetry({ status, said }: Problem, wait: number): string {
@@ -48,10 +52,12 @@ export function toRunFailure(account: Account, model: string, problem: Problem):
       return answered(
         `: one request is larger than the rate limit of ${account.description}, so waiting will not help. Have the provider raise the limit, or pick another model or account.`,
       );
-    case "full-context":
+    case "full-context": {
+      const size = account.server === "other" && account.api === "openai" ? SET_CONTEXT : "";
       return quoting(
-        `The conversation no longer fits in the context of \`${model}\`. Split the task, or pick a model with a larger context.`,
+        `The conversation no longer fits in the context of \`${model}\`. Split the task, or pick a model with a larger context.${size}`,
       );
+    }
     case "unreadable":
       return {
         ...answered(

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { failed } from "../drivers/outcomes.ts";
 import { type Bill, type Billing, openBill } from "./bill.ts";
-import { classifyChunk, isRequestSpecific } from "./classify.ts";
+import { classifyChunk, isRequestSpecific, type Problem } from "./classify.ts";
 import { type RunFailure, toRunFailure } from "./failures.ts";
 import { redactParts, redactWhole } from "./redact.ts";
 import { hasOutput } from "./reply.ts";
@@ -14,7 +14,14 @@ export type ForwardSettings = SendSettings & Billing;
 interface ForwardResult {
   failure?: RunFailure;
   requestError?: RunFailure;
+  /** The `requestError` is that the model refused. */
+  isDeclined?: boolean;
 }
+
+const passOn = (requestError: RunFailure, { error }: Problem): ForwardResult => ({
+  requestError,
+  isDeclined: error.kind === "declined",
+});
 
 /** Checks the budget, forwards and charges. A `failure` leaves `response` open. Rejects if the meter does. */
 export async function forward(
@@ -44,7 +51,7 @@ export async function forward(
         if (problem) {
           const failure = toRunFailure(account, model, problem);
           const mayRecover = problem.error.kind === "busy" || isRequestSpecific(problem.error);
-          result = mayRecover ? { requestError: failure } : { failure };
+          result = mayRecover ? passOn(failure, problem) : { failure };
           if (result.failure) break;
         }
         // A harness sends its next request when it sees the last event, so this request must be charged first.
@@ -71,7 +78,7 @@ export async function forward(
     response
       .writeHead(status < 300 ? 502 : status, credential && filterHeaders(headers, credential.secret))
       .end(text);
-    return paid ? { requestError: failure } : {};
+    return paid ? passOn(failure, sent) : {};
   }
 
   const bill = await openBill(request, settings);

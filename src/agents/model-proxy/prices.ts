@@ -37,6 +37,11 @@ async function findListRate(model: string, api: Api): Promise<Rate | undefined> 
     .replace(/(-v\d+(:\d+)?|@\w+)?(\[\w+\])?$/, "")
     .replace(/^(claude-\w+-\d+)\./, "$1-");
   const maker = getModelApi(name) ?? api;
+  const rate = await findInTables(name, maker);
+  return rate && maker === "openai" ? doubleLongCacheWrites(rate) : rate;
+}
+
+async function findInTables(name: string, maker: Api): Promise<Rate | undefined> {
   const id = PROVIDERS[maker].name;
   const listed = await openTable(name, { providerId: id });
   // The package also lists models for which it has no price.
@@ -45,6 +50,17 @@ async function findListRate(model: string, api: Api): Promise<Rate | undefined> 
   return models.length > 0
     ? openTable(name, { provider: { id, name: id, api_pattern: "", models } })
     : undefined;
+}
+
+/** Published for GPT-6.2 Sol, and assumed for the others. The package's table lacks OpenAI's 12-hour cache. */
+function doubleLongCacheWrites(rate: Rate): Rate {
+  return ({ longCacheWrite = 0, ...usage }) => {
+    if (longCacheWrite === 0) return rate(usage);
+    // The price of a token depends on the size of the whole prompt.
+    const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
+    const allWritten = rate({ input: 0, output: 0, cacheRead: 0, cacheWrite: prompt, tier: usage.tier });
+    return rate(usage) + (allWritten * longCacheWrite) / Math.max(prompt, longCacheWrite);
+  };
 }
 
 /** The package bundles its price table, and downloads nothing by default. */

@@ -10,7 +10,7 @@ import type { IssueJob, WorkerContext } from "../job.ts";
 import { describeGuidance } from "../prompt/checkout.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { finalizeUsage } from "../run/meter.ts";
-import { takeSideTurn } from "../run/side-turn.ts";
+import { SIDE_TURN_TRIES, takeSideTurn } from "../run/side-turn.ts";
 import { fetchRulesBase, findEditableInstructions } from "./commits.ts";
 import { fetchSupportingText } from "./discussion.ts";
 
@@ -56,8 +56,7 @@ export const wordRuleEffect = issueEffect<"word-rule">({
   key: "one per document",
   queue: "runs",
   priority: "normal",
-  // Each try may cost money.
-  tries: 3,
+  tries: SIDE_TURN_TRIES,
   withoutAccess: "wait",
   run: wordRule,
   async giveUp(job, error) {

@@ -12,7 +12,7 @@ import { explainFailure, issueEffect } from "../effect.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { finalizeUsage } from "../run/meter.ts";
-import { takeSideTurn } from "../run/side-turn.ts";
+import { SIDE_TURN_TRIES, takeSideTurn } from "../run/side-turn.ts";
 import { withBaseInstructions } from "./instructions.ts";
 import { buildReviewPrompt } from "./prompt.ts";
 
@@ -73,8 +73,7 @@ export const reviewEffect = issueEffect<"review">({
   key: ({ pull }) => pull,
   queue: "runs",
   priority: "normal",
-  // Each try may cost money.
-  tries: 3,
+  tries: SIDE_TURN_TRIES,
   withoutAccess: "wait",
   run: runReview,
   async giveUp(job, error, effect) {

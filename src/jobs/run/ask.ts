@@ -7,7 +7,7 @@ import { buildPrompt } from "../prompt/prompt.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
 import { finalizeUsage } from "./meter.ts";
 import { readPermissions } from "./roles.ts";
-import { takeSideTurn } from "./side-turn.ts";
+import { SIDE_TURN_TRIES, takeSideTurn } from "./side-turn.ts";
 import { fetchBase } from "./starting-point.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
@@ -42,8 +42,7 @@ export const askEffect = issueEffect<"ask">({
   key: ({ thread }) => thread,
   queue: "runs",
   priority: "normal",
-  // Each try may cost money.
-  tries: 3,
+  tries: SIDE_TURN_TRIES,
   withoutAccess: "wait",
   run: ask,
   async giveUp(job, error, { thread }) {

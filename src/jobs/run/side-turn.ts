@@ -53,6 +53,9 @@ type SideTurnResult =
   /** `text` is the agent's last message. If it `failed`, `text` is Markdown that tells people why. */
   | { kind: "done" | "failed"; text: string; usage?: Usage };
 
+/** For the effect of a side turn. Each try may cost money. */
+export const SIDE_TURN_TRIES = 3;
+
 const UNRESTRICTED: RolePermissions = { readOnly: false, mayDelegate: false };
 
 /**
@@ -74,9 +77,10 @@ export async function takeSideTurn(job: IssueJob, repo: RepoMirror, turn: SideTu
   if (redirect) return { kind: "later", result: redirect };
 
   const accounts = new Accounts(job, worker, settings.config);
+  const getWait = async ({ until }: UsageLimited) => Math.max(0, until - (await job.engine.now()));
   const limit = await accounts.readLimit(agent);
   if (limit) {
-    const wait = Math.max(0, limit.until - (await job.engine.now()));
+    const wait = await getWait(limit);
     if (wait <= SHORT_LIMIT_MS) return { kind: "later", result: { wait } };
     return end("failed", describeUsageLimit(limit));
   }
@@ -91,8 +95,13 @@ export async function takeSideTurn(job: IssueJob, repo: RepoMirror, turn: SideTu
       return end("failed", agentFailed(result.reason, result.log, refusedHosts));
     case "over-budget":
       return end("failed", describeBudget(meter.reached));
-    case "limited":
-      return end("failed", describeUsageLimit(await accounts.recordLimit(agent, result)));
+    case "limited": {
+      const met = await accounts.recordLimit(agent, result);
+      if ((await getWait(met)) > SHORT_LIMIT_MS || job.claim.tries >= SIDE_TURN_TRIES)
+        return end("failed", describeUsageLimit(met));
+      // Unlike a wait, this counts as a try. The next one waits for the limit's end.
+      return { kind: "later", result: { retry: new Error("The agent is at a short usage limit.") } };
+    }
     case "overloaded":
       return end("failed", `The model's API is overloaded or out of reach (${code(result.cause)}).`);
     default:

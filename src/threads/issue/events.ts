@@ -167,7 +167,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
       const [next] = thread.queue;
       if (next?.id !== event.message || getNextAction(thread) !== "run") return;
       if (takesFallback(draft, event)) next.agent = undefined;
-      return onUsageLimit(draft, thread, event);
+      return onUsageLimit(draft, thread, next, event);
     }
     case "over-budget":
       if (getNextAction(thread) === "run") stopAtBudget(draft, thread, event.limit, thread.queue[0]);

@@ -153,7 +153,7 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
     draft.reply(thread, questionAsked(run.message.by, thread, run.question), run.message);
   }
   if (result.kind === "limited")
-    onUsageLimit(draft, thread, { ...result, until: applyBackoff(draft, thread, result.until) });
+    onUsageLimit(draft, thread, run.message, { ...result, until: applyBackoff(draft, thread, result.until) });
   if (result.kind === "overloaded") onOverloaded(draft, thread, result);
   if (crashes >= MAX_CRASHES) fail(draft, thread, notices.keepsCrashing(crashes));
   if (crashed && draft.issue.config["after-crash"] === "hold") holdForHuman(draft, thread, HELD_AFTER_CRASH);

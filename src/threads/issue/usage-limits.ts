@@ -1,6 +1,7 @@
-import type { Run, Thread } from "../model/documents.ts";
+import type { Message, Run, Thread } from "../model/documents.ts";
 import type { RunResult, UsageLimited } from "../model/inputs.ts";
-import { staysOverloaded } from "../wording/notices.ts";
+import { staysLimited, staysOverloaded } from "../wording/notices.ts";
+import { withThreadId } from "./addressing.ts";
 import type { IssueDraft } from "./draft.ts";
 import { fail } from "./transitions.ts";
 
@@ -9,17 +10,30 @@ const BACKOFF_MINUTES = [1, 2, 4, 8, 16, 32];
 const MAX_BACKOFF_MINUTES = 240;
 /** A fallback is for good, and may lose the conversation. A limit that ends this soon is not worth that. */
 export const SHORT_LIMIT_MS = 5 * 60_000;
+/** A subscription's limits of some hours are routine. People are told of a wait that is longer than this. */
+const LONG_LIMIT_MS = 24 * 3600_000;
 
 export const takesFallback = ({ now }: IssueDraft, { fallback, until }: UsageLimited) =>
   fallback !== undefined && until - now > SHORT_LIMIT_MS;
 
 /** The thread's account is at its usage limit: another harness takes over, or else the thread waits. */
-export function onUsageLimit(draft: IssueDraft, thread: Thread, limit: UsageLimited) {
+export function onUsageLimit(draft: IssueDraft, thread: Thread, message: Message, limit: UsageLimited) {
   if (thread.hold) return;
   const { until, harness, fallback, said } = limit;
   if (takesFallback(draft, limit))
-    Object.assign(thread, { agent: fallback, fallbackFrom: harness, fallbackReason: said });
-  else thread.hold = { state: "limited", since: draft.now, until, said };
+    return void Object.assign(thread, { agent: fallback, fallbackFrom: harness, fallbackReason: said });
+  thread.hold = { state: "limited", since: draft.now, until, said };
+  tellOfLongWait(draft, thread, message, limit);
+}
+
+/** Once until the provider serves the thread again. The tries that it refused meanwhile count as one wait. */
+function tellOfLongWait(draft: IssueDraft, thread: Thread, message: Message, limit: UsageLimited): void {
+  const { id, runs } = thread;
+  const served = runs.length - countTrailingRuns(thread, wasRefused);
+  if (limit.until - (runs[served]?.endedAt ?? draft.now) <= LONG_LIMIT_MS) return;
+  const target = draft.replyTarget(thread, message);
+  const body = withThreadId(draft.issue, thread, target.number, staysLimited(message.by, id, limit));
+  draft.sayOnce(`limited ${id} ${served}`, body, target);
 }
 
 export const wasRefused = ({ outcome, usage }: Run) =>

@@ -4,7 +4,8 @@ import { cut, cutMiddle } from "../../text/cut.ts";
 import { code, escapeInline, fenced, quote } from "../../text/markdown/escape.ts";
 import { formatCount, shortSha } from "../../text/words.ts";
 import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
-import { codeList, excerpt, paragraphs } from "./format.ts";
+import type { UsageLimited } from "../model/inputs.ts";
+import { codeList, excerpt, formatTime, paragraphs } from "./format.ts";
 import { programMissing } from "./toolchains.ts";
 import { getBudgetNextSteps } from "./spending.ts";
 
@@ -92,6 +93,12 @@ export const outOfRounds = (rounds: number, problem: string) =>
 /** A sentence to append. It is empty if the provider gave no message. */
 export const providerSaid = (said?: string) => (said ? ` The provider said: “${escapeInline(said)}”` : "");
 
+export const staysLimited = (login: string, thread: string, { until, said }: UsageLimited) =>
+  paragraphs(
+    `@${login} Thread \`${thread}\` is stopped for more than a day by the usage limit of the agent's account. It tries again at ${formatTime(until)}.${providerSaid(said)}`,
+    "If the limit is raised before that, `/resume` continues. `/retry <harness>` switches to another agent or account.",
+  );
+
 export const staysOverloaded = (tries: number, cause: string) =>
   `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.\n\n${fenced(cause)}`;
 
@@ -101,9 +108,9 @@ export const keepsCrashing = (times: number) =>
 export const tooManyRuns = (max: number) =>
   `It has had ${max} runs, which is the most for one thread. \`/fork\` goes on in a new one.`;
 
-/** A reason may quote a harness, so all markup is escaped but for code spans that hold a setting's name. */
+/** A reason may quote a harness, so all markup is escaped but for code spans that hold a setting's or a model's name. */
 const withNames = (reason: string) =>
-  escapeInline(reason).replaceAll(/(?<=^| )\\`([a-z][\w.-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
+  escapeInline(reason).replaceAll(/(?<=^| )\\`([a-z][\w./:-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
 
 export function agentFailed(reason: string, log: string, refusedHosts: string[]): string {
   return paragraphs(withNames(cut(reason, 2000)), formatLog(log), hostsRefused(refusedHosts));

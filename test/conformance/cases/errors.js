@@ -60,8 +60,9 @@ export function providerErrors({ type, entry }) {
     expect(requests).toHaveLength(1);
   });
 
-  test("refusal: the run fails, with the model's reason", async () => {
-    const { result } = await run(() => ({ refuses: "These trees are protected." }));
+  test("refusal: the run fails, with the model's reason, after at most one more try", async () => {
+    const { result, requests } = await run(() => ({ refuses: "These trees are protected." }));
+    expect(requests.filter(({ model }) => model === requests[0].model).length).toBeLessThanOrEqual(2);
     expect(result).toMatchObject({
       kind: "failed",
       reason: expect.stringMatching(/refused the task.*“These trees are protected\.”/),

@@ -2,9 +2,12 @@ import { z } from "zod";
 import type { Tokens } from "../../contract.ts";
 import { findCapEnd } from "../waits.ts";
 import {
+  errorSchema,
   lenientCount,
+  lenientError,
   secondsToMs,
   lenient,
+  parseStatus,
   mapTokens,
   type ModelApi,
   type ReplyEvent,
@@ -39,13 +42,7 @@ const eventSchema = z
     delta: lenient(
       stopSchema.extend({ text: lenientText, thinking: lenientText, partial_json: lenientText }),
     ),
-    error: lenient(
-      z.object({
-        type: lenientText,
-        message: lenientText,
-        details: lenient(z.object({ error_code: lenientText })),
-      }),
-    ),
+    error: lenientError(errorSchema.extend({ details: lenient(z.object({ error_code: lenientText })) })),
   })
   .catch({});
 
@@ -112,7 +109,7 @@ export const anthropic: ModelApi = {
     const { type, usage, message, delta, error, ...whole } = eventSchema.parse(event);
     if (error) {
       const [status = 500] = [...ERROR_TYPES].find(([, name]) => name === error.type) ?? [];
-      return { error: { status, body: event }, isLast: true };
+      return { error: { status: parseStatus(error.code) ?? status, body: event }, isLast: true };
     }
     const seen = usage ?? message?.usage;
     return {

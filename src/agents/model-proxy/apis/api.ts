@@ -5,7 +5,7 @@ import type { ModelAccess, Tokens } from "../../contract.ts";
 type Body = Record<string, unknown>;
 
 export interface Usage extends Tokens {
-  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
+  /** The part of `cacheWrite` that is kept for longer, which costs more: Anthropic's hour, or OpenAI's 12 hours. */
   longCacheWrite?: number;
   searches?: number;
   /** The service tier that the provider reports. */
@@ -92,6 +92,16 @@ export interface ModelApi {
 export const lenient = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
 export const lenientCount = lenient(z.number().min(0));
 export const lenientText = lenient(z.string());
+
+/** The `error` of a reply. Gateways may send only its message, and may put an HTTP status in its `code`. */
+export const errorSchema = z.looseObject({
+  type: lenientText,
+  code: lenient(z.union([z.string(), z.number()])),
+  message: lenientText,
+});
+export const lenientError = <T extends z.ZodType>(schema: T) =>
+  lenient(z.preprocess((error) => (typeof error === "string" ? { message: error } : error), schema));
+export const parseStatus = (code: unknown) => (/^[45]\d\d$/.test(String(code)) ? Number(code) : undefined);
 
 /** Providers give times and delays in seconds, as a number or as text like `9s`. */
 export function secondsToMs(value: unknown): number | undefined {

@@ -1,8 +1,26 @@
 import { z } from "zod";
 import { findCapEnd } from "../waits.ts";
-import { lenientCount, secondsToMs, lenient, type ModelApi, type Usage, lenientText } from "./api.ts";
+import {
+  errorSchema,
+  lenientError,
+  parseStatus,
+  lenientCount,
+  secondsToMs,
+  lenient,
+  type ModelApi,
+  type Usage,
+  lenientText,
+} from "./api.ts";
 
-const details = lenient(z.object({ cached_tokens: lenientCount, cache_write_tokens: lenientCount }));
+const details = lenient(
+  z.object({
+    cached_tokens: lenientCount,
+    cache_write_tokens: lenientCount,
+    /** Some gateways' name for the same. */
+    cache_creation_tokens: lenientCount,
+    cache_write_tokens_details: lenient(z.object({ ttl_12h_tokens: lenientCount })),
+  }),
+);
 
 /** Responses and Chat Completions name the same numbers differently. */
 const usageSchema = z.object({
@@ -15,21 +33,10 @@ const usageSchema = z.object({
   total_tokens: lenientCount,
 });
 
-const errorSchema = z.object({
-  type: lenientText,
-  /** Compatible servers put an HTTP status here. */
-  code: lenient(z.union([z.string(), z.number()])),
-  message: lenientText,
-  resets_at: lenientCount,
-  resets_in_seconds: lenientCount,
-});
-
 const replySchema = z.object({
   usage: lenient(usageSchema),
   service_tier: lenientText,
-  error: lenient(
-    z.preprocess((error) => (typeof error === "string" ? { message: error } : error), errorSchema),
-  ),
+  error: lenientError(errorSchema.extend({ resets_at: lenientCount, resets_in_seconds: lenientCount })),
   incomplete_details: lenient(z.object({ reason: lenientText })),
   output: lenient(z.array(z.object({ type: lenientText }))),
 });
@@ -61,19 +68,21 @@ const STATUSES = [
 /** An unknown error inside a stream counts as the server's, so it is tried again. */
 function toStatus({ code, type }: z.output<typeof errorSchema>): number {
   const find = (name = "") => STATUSES.find(([names]) => names.test(name))?.[1];
-  return /^[45]\d\d$/.test(String(code)) ? Number(code) : (find(code?.toString()) ?? find(type) ?? 500);
+  return parseStatus(code) ?? find(code?.toString()) ?? find(type) ?? 500;
 }
 
 function toUsage({ usage, service_tier: tier, output }: z.output<typeof replySchema>): Partial<Usage> {
   if (!usage) return {};
   const all = usage.input_tokens ?? usage.prompt_tokens;
   const cache = usage.input_tokens_details ?? usage.prompt_tokens_details;
-  const { cached_tokens: cacheRead = 0, cache_write_tokens: cacheWrite = 0 } = cache ?? {};
+  const cacheRead = cache?.cached_tokens ?? 0;
+  const cacheWrite = cache?.cache_write_tokens ?? cache?.cache_creation_tokens ?? 0;
   return {
     input: all && Math.max(0, all - cacheRead - cacheWrite),
     output: usage.output_tokens ?? usage.completion_tokens,
     cacheRead,
     cacheWrite,
+    longCacheWrite: cache?.cache_write_tokens_details?.ttl_12h_tokens,
     searches: output?.filter(({ type }) => type === "web_search_call").length,
     tier,
   };
