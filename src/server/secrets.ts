@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { getSecretVariable } from "../agents/open-account.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import { getLoginFiles } from "./sandbox.ts";
@@ -24,7 +25,7 @@ export async function readSecrets(
   const harnesses = Object.values(config.harnesses);
   const named = harnesses.flatMap(({ secrets, accounts }) => [
     ...secrets,
-    ...Object.values(accounts).flatMap(({ key, token }) => [key, token]),
+    ...Object.values(accounts).map(getSecretVariable),
   ]);
   const configured = [
     ...harnesses.map(({ env }) => env),

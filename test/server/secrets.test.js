@@ -15,3 +15,13 @@ test("a secret of several lines is known, also when it has one long line or none
     { name: "B_SECRET", value: '{"secret": "thirty-characters-or-so"}' },
   ]);
 });
+
+test("an account's variable is a secret, whatever its name", async () => {
+  const accounts = { one: { key: "ONE" }, two: { bearer: "TWO" }, three: { token: "THREE" } };
+  const variables = Object.fromEntries(
+    ["ONE", "TWO", "THREE", "OTHER"].map((name) => [name, `the-value-of-${name}`]),
+  );
+  const harnesses = { mine: { secrets: [], env: {}, accounts } };
+  const known = await readSecrets({ variables }, { harnesses, mcp: {} });
+  expect(known.map(({ name }) => name)).toEqual(["ONE", "TWO", "THREE"]);
+});
