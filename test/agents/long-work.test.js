@@ -1,9 +1,11 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
 import { getAgentLimits } from "../../src/agents/limits.ts";
+import { serveTools } from "../../src/agents/tools/server.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
 import { Activity } from "../../src/sandbox/activity.ts";
-import { folder } from "../sandbox/fixtures.js";
+import { folder, makeMounts } from "../sandbox/fixtures.js";
 import { agent, KEY, pinnedProgram, scriptedAgent } from "./fixtures.js";
 
 const MINUTE = 60_000;
@@ -45,6 +47,27 @@ test("a harness that hangs in a tool is ended", async () => {
   await expect.poll(() => run.events).toContainEqual(expect.objectContaining({ type: "tool" }));
   now += 45 * MINUTE;
   expect((await run.outcome).result.reason).toMatch(/seemed to hang/);
+});
+
+test("a `command` harness that waits in a tool of Coppice's is not ended", async () => {
+  let now = 0;
+  const activity = new Activity(() => now);
+  const { mock } = vi.spyOn(activity, "getSilence");
+  async function call() {
+    now += 45 * MINUTE;
+    const checks = mock.calls.length;
+    await expect.poll(() => mock.calls.length).toBeGreaterThan(checks);
+    return { reply: "Ripe." };
+  }
+  const source = folder();
+  const tools = [{ name: "ripen", description: "Takes long", input: z.object({}), call }];
+  const server = await serveTools(source, tools, (text) => text, activity);
+  onTestFinished(() => server.close());
+  const mine = await agent({ type: "command", command: ["sh", "-c", "/context/tools ripen"] });
+  const mounts = { ...makeMounts(), extra: [{ source, target: "/context" }] };
+  const limits = getAgentLimits(serverSchema.parse({}).limits);
+  const { result } = await mine.run("Go", { mounts, limits, activity });
+  expect(result).toEqual({ kind: "done", summary: "Ripe." });
 });
 
 test("Claude Code's shell may run as long as the checks, by default and at most", async () => {

@@ -4,6 +4,7 @@ import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import type { z } from "zod";
+import type { Activity } from "../../sandbox/activity.ts";
 import { CLIENT } from "./client.ts";
 
 /** The name of the command in the folder that `serveTools` is given. With `--mcp` it is an MCP server. */
@@ -19,7 +20,12 @@ export interface Tool {
 }
 
 /** Offers one run's tools through a socket in `folder`. The socket is the credential: only that sandbox has it. */
-export async function serveTools(folder: string, tools: Tool[], redact: (text: string) => string) {
+export async function serveTools(
+  folder: string,
+  tools: Tool[],
+  redact: (text: string) => string,
+  activity: Activity,
+) {
   const sockets = new Set<Socket>();
   // Each call sees what the previous one did.
   const oneAtATime = pLimit(1);
@@ -38,7 +44,7 @@ export async function serveTools(folder: string, tools: Tool[], redact: (text: s
       for (const tool of tools) {
         const definition = { description: tool.description, inputSchema: tool.input };
         server.registerTool(tool.name, definition, async (input) => {
-          const answer = await oneAtATime(() => tool.call(redactStrings(input)));
+          const answer = await activity.waitFor(oneAtATime(() => tool.call(redactStrings(input))));
           const text = "reply" in answer ? answer.reply : answer.refusal;
           return { content: [{ type: "text", text }], isError: "refusal" in answer };
         });

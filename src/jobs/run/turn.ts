@@ -149,11 +149,7 @@ export async function takeTurn(job: IssueJob, worker: WorkerContext, request: Tu
   try {
     await writeFile(join(context.source, NOTES_FILE), "");
     for (const [name, text] of prompt.files) await writeFile(join(context.source, name), text);
-    const watched = tools?.map((tool): Tool => ({
-      ...tool,
-      call: (input) => activity.waitFor(tool.call(input)),
-    }));
-    server = watched && (await serveTools(context.source, watched, (text) => redact(text)));
+    server = tools && (await serveTools(context.source, tools, (text) => redact(text), activity));
     const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
     if (native && conversation && withoutAccount(conversation.harness) === withoutAccount(agent.harness)) {
       const saved = await job.engine
