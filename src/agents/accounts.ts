@@ -8,6 +8,7 @@ import {
   getSecretVariable,
   getVariable,
   hashSecret,
+  isProviderUrl,
   openAccount,
   type Problem,
   RESTART_ADVICE,
@@ -25,6 +26,8 @@ interface Credentials {
 type EntryWithApi = AccountEntry & { api: Api };
 
 const MANUAL = "docs/operate/models.md";
+const NO_API =
+  "An account must say which API its server has. Set `api` in server.yml, or `protocol: chat-completions` for an OpenAI-compatible server.";
 const either = new Intl.ListFormat("en", { type: "disjunction" });
 
 /** Picks the first configured account that fits the model, or else uses the providers' standard variables. */
@@ -111,23 +114,26 @@ function chooseEntry(
   const fitting = apis.filter((api) => (wanted ?? api) === api);
   const configured = Object.values(config.accounts);
   const isSetUp = configured.length > 0;
-  const hasAddress = ({ api, url }: EntryWithApi) => url || getVariable(MODEL_APIS[api].urlVariable, env);
+  function hasOtherServer({ api, url }: EntryWithApi): boolean {
+    const address = url ?? getVariable(MODEL_APIS[api].urlVariable, env);
+    return address !== "" && !isProviderUrl(api, address);
+  }
 
   const entries: EntryWithApi[] = [];
   for (const entry of configured) {
     const named = getNamedApi(entry, config);
     // Only a key has a default, since a server of one's own is as likely to speak one API as another.
     const api = named ?? (entry.key || driver.apis.length === 1 ? driver.apis[0] : undefined);
-    if (!api) return { problem: "An account must say which API it speaks. Set `api` in server.yml." };
+    if (!api) return { problem: NO_API };
     entries.push({ ...entry, api });
   }
   // A gateway's token is never sent to the provider itself.
   const isSet = (entry: EntryWithApi) =>
-    getVariable(getSecretVariable(entry), env) && (!entry.bearer || hasAddress(entry));
+    getVariable(getSecretVariable(entry), env) && (!entry.bearer || hasOtherServer(entry));
   const candidates = isSetUp ? entries : getDefaultEntries(driver, apis).filter(isSet);
   // A gateway or a local server may have any maker's models, so a model's name does not rule it out.
   const servesAnyModel = (entry: EntryWithApi) =>
-    apis.includes(entry.api) && hasAddress(entry) && (isSetUp || config.api || entry.bearer);
+    apis.includes(entry.api) && hasOtherServer(entry) && (isSetUp || config.api || entry.bearer);
   const chosen = candidates.find(({ api }) => fitting.includes(api)) ?? candidates.find(servesAnyModel);
 
   if (chosen) return findMismatch(driver, chosen) ?? chosen;

@@ -19,6 +19,8 @@ export const hashSecret = (secret: string) =>
 export const getVariable = (variable: string | undefined, env: EnvVars) =>
   (variable && env[variable]?.trim()) || "";
 export const getSecretVariable = ({ key, bearer, token }: AccountEntry) => key ?? bearer ?? token;
+export const isProviderUrl = (api: Api, url: string) =>
+  isHttpUrl(url) && new URL(url).host === new URL(MODEL_APIS[api].url).host;
 
 /** Finds the address and the secret of an account. It sends nothing, and runs nothing. */
 export function openAccount(api: Api, entry: AccountEntry, env: EnvVars): Account | Problem {
@@ -36,9 +38,8 @@ export function openAccount(api: Api, entry: AccountEntry, env: EnvVars): Accoun
   if (!isHttpUrl(url)) return { problem: `${urlSetting} is not an http or https URL. ${CORRECT_IT}` };
   const secret = findSecret(api, entry, url, env);
   if ("problem" in secret) return secret;
-  const isProvider = new URL(url).host === new URL(provider.url).host;
   const isRelay = !entry.url && !protocol && entry.key !== undefined;
-  const server = isProvider ? "provider" : isRelay ? "relay" : "other";
+  const server = isProviderUrl(api, url) ? "provider" : isRelay ? "relay" : "other";
   return { ...secret, api, protocol, url, urlSetting, server };
 }
 

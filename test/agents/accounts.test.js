@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { getSignInVariables, resolveCredentials } from "../../src/agents/accounts.ts";
 import { DRIVERS } from "../../src/agents/harnesses.ts";
 import { readRequest } from "../../src/agents/model-proxy/request.ts";
@@ -14,6 +14,7 @@ const url = "http://127.0.0.1:1/v1";
 const resolve = (entry, env = {}, model) =>
   resolveCredentials(DRIVERS[entry.type], { command: ["true"], ...harnessSchema.parse(entry) }, model, env);
 const withAccount = (one, type = "opencode") => ({ type, accounts: { one } });
+const ANTHROPIC = "https://api.anthropic.com/";
 const opencode = { type: "opencode" };
 const relay = { OPENAI_API_KEY: "a", OPENAI_BASE_URL: url };
 const gateway = { ANTHROPIC_AUTH_TOKEN: "a", ANTHROPIC_BASE_URL: url };
@@ -47,11 +48,12 @@ test.each([
     { ANTHROPIC_AUTH_TOKEN: "a" },
     /needs its gateway's address. Set `ANTHROPIC_BASE_URL`/,
   ],
+  [{ type: "claude" }, { ...gateway, ANTHROPIC_BASE_URL: ANTHROPIC }, /needs its gateway's address/],
   [withAccount({ bearer: "TOKEN" }, "claude"), { TOKEN: "a" }, /Give it a `url`/],
   [{ type: "claude" }, { CLAUDE_CODE_USE_BEDROCK: "1" }, /does not reach Claude Code.*models\.md/],
   [{ type: "claude", env: { CLAUDE_CODE_USE_VERTEX: "0" } }, {}, /has no key/],
   [{ ...withAccount({ url }, "claude"), env: { CLAUDE_CODE_USE_VERTEX: "1" } }, {}, /Remove one of the two/],
-  [withAccount({ url }), {}, /Set `api`/],
+  [withAccount({ url }), {}, /Set `api`.*`protocol: chat-completions`/],
   [withAccount({ ...chat, api: "gemini" }), {}, /is for the openai API, and the account is for the gemini/],
 ])("%j with %j has no sign-in, and says why", (entry, env, problem) => {
   expect(resolve(entry, env)).toEqual({ problem: expect.stringMatching(problem) });
@@ -59,8 +61,10 @@ test.each([
 
 test("a gateway's token is not sent to the provider, and the demo passes it on", () => {
   const entry = { type: "claude" };
-  const { signIn } = resolve(entry, { ANTHROPIC_AUTH_TOKEN: "a", ANTHROPIC_API_KEY: "b" });
-  expect(signIn.description).toBe("the API key in `ANTHROPIC_API_KEY`");
+  for (const address of [undefined, ANTHROPIC]) {
+    const { signIn } = resolve(entry, { ...gateway, ANTHROPIC_BASE_URL: address, ANTHROPIC_API_KEY: "b" });
+    expect(signIn.description).toBe("the API key in `ANTHROPIC_API_KEY`");
+  }
   expect(getSignInVariables(DRIVERS.claude, harnessSchema.parse(entry))).toContain("ANTHROPIC_AUTH_TOKEN");
 });
 
@@ -101,8 +105,39 @@ test("a `bearer-command` runs once for many requests, and again when its token i
   expect([failures, charges.length, readFileSync(count, "utf8")]).toEqual([[], 4, "\n\n"]);
 });
 
+test("runs share a `bearer-command`'s token, and a failed renewal does not end a run whose token still works", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const files = folder({ count: "", token: "first" });
+  const command = ["/bin/sh", "-c", `echo >>${files}/count; cat ${files}/token`];
+  const config = harnessSchema.parse(withAccount({ url, "bearer-command": command }, "claude"));
+  const startRun = () => resolveCredentials(DRIVERS.claude, config, undefined, {}).account;
+  const runs = [startRun(), startRun(), startRun()];
+  const [first] = await Promise.all(runs.map((run) => run.getCredential()));
+  expect([first.secret, readFileSync(join(files, "count"), "utf8")]).toEqual(["first", "\n"]);
+
+  writeFileSync(join(files, "token"), "");
+  vi.advanceTimersByTime(6 * 60_000);
+  expect(await runs[0].getCredential()).toEqual(first);
+  expect(await startRun().getCredential()).toHaveProperty("expired");
+  expect(await runs[1].getCredential(first)).toHaveProperty("expired");
+  writeFileSync(join(files, "token"), "second");
+  expect(await runs[0].getCredential()).toMatchObject({ secret: "second" });
+});
+
 test.each([
-  [["/no/such/program"], "could not be run (ENOENT)"],
+  ["anthropic", {}, /adds `\/v1\/messages` to that address\.$/],
+  ["openai", {}, /adds `\/responses` to that address\. .*`protocol: chat-completions`/],
+  ["openai", { protocol: "chat-completions" }, /adds `\/chat\/completions` to that address\.$/],
+])("a 404 of a server with the %s API and %j says how its address is used", async (api, account, advice) => {
+  const { askText, proxy } = await startProxy(api, [reply({}, 404)], { account });
+  await askText();
+  await expect.poll(proxy.getLastError).toBeDefined();
+  expect(proxy.getLastError().reason).toMatch(advice);
+});
+
+test.each([
+  [["/no/such/program"], "was not found"],
   [["/bin/sh", "-c", `echo ${SECRET}; echo ${SECRET} >&2; exit 3`], "ended with code 3"],
   [["/bin/sh", "-c", `echo Your token:; echo ${SECRET}`], "must print a token, and nothing else"],
 ])("the `bearer-command` %j fails the run, and its output is not shown", async (command, log) => {

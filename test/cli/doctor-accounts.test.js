@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { writeFiles } from "../support/files.js";
 import { findingsAbout, test } from "./doctor-fixtures.js";
 
-test("a subscription gets its provider's terms, and a `bearer-command` is tried", async ({
+test("a subscription gets its provider's terms, a `bearer-command` is tried, and a wrong address is named", async ({
   operator,
   directory,
 }) => {
@@ -21,6 +21,18 @@ test("a subscription gets its provider's terms, and a `bearer-command` is tried"
       cloud: { url: "http://127.0.0.1:1", bearer-command: [/bin/sh, -c, "echo $SECRET"] }
       broken: { url: "http://127.0.0.1:1", bearer-command: [/bin/sh, -c, "exit 2"] }
   other: { type: command, command: [sh], accounts: { plus: { login: ${join(directory, "auth.json")} } } }
+  lab:
+    type: command
+    command: [sh]
+    accounts:
+      good: { url: "http://me:secret-one@127.0.0.1:1/v1/", protocol: chat-completions }
+      long: { url: "http://127.0.0.1:1/v1/chat/completions", protocol: chat-completions }
+      versioned: { url: "http://127.0.0.1:1/v1", api: anthropic }
+  unused:
+    type: command
+    command: [sh]
+    env: { ANTHROPIC_BASE_URL: "http://127.0.0.1:1" }
+    accounts: { key: { key: SECRET, api: anthropic } }
 `);
   const { code, json, stdout } = await operator.run(["doctor", "--json"], { SECRET: "secret-one" });
 
@@ -39,6 +51,15 @@ test("a subscription gets its provider's terms, and a `bearer-command` is tried"
   expect(json.findings.filter(({ topic }) => topic === "terms")).toMatchObject([
     warning(/^mine@plan: Anthropic's terms/, /^Use an API key.*https:\/\/code.claude.com\//),
     warning(/^other@plus: OpenAI's terms/, /^Use an API key.*https:\/\/openai.com\//),
+  ]);
+  expect(findingsAbout(json, "lab", "address")).toMatchObject([
+    { level: "fine", text: "lab@good: Its requests go to http://127.0.0.1:1/v1/chat/completions." },
+    warning(/^lab@long: /, /^Remove `\/chat\/completions` from the end of the account's `url`/),
+    warning(/\/v1\/v1\/messages, which has `\/v1` twice/, /^Remove `\/v1` from/),
+  ]);
+  expect(findingsAbout(json, "lab", "model")).toMatchObject([warning(/no `model`/, /harnesses.lab.model/)]);
+  expect(findingsAbout(json, "unused", "address")).toMatchObject([
+    warning(/api.anthropic.com.*`ANTHROPIC_BASE_URL` in its `env` is not used/, /^Move it/),
   ]);
   expect(code).toBe(1);
   expect(stdout).not.toContain("secret-one");

@@ -29,6 +29,17 @@ export interface ExpiredLogin {
   expired: string;
 }
 
+const ROUTES = {
+  anthropic: "/v1/messages",
+  openai: "/responses",
+  gemini: "/v1beta/models",
+  "chat-completions": "/chat/completions",
+  vertex: "/publishers/anthropic/models",
+};
+
+/** For messages: how the path that follows an account's `url` begins. */
+export const getRoute = ({ api, protocol }: Account) => ROUTES[protocol ?? api];
+
 /** A sign-in that the proxy holds. */
 export interface Account extends SignIn {
   kind: ModelAccess["kind"];

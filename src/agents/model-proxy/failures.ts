@@ -1,7 +1,7 @@
 import { errorMessage } from "../../text/errors.ts";
 import type { Result } from "../contract.ts";
 import { failed } from "../drivers/outcomes.ts";
-import type { Account } from "./account.ts";
+import { type Account, getRoute } from "./account.ts";
 import { CERTIFICATE_ERROR, type Problem } from "./classify.ts";
 
 /** Why the proxy ends a run. */
@@ -87,9 +87,19 @@ export function toRunFailure(account: Account, model: string, problem: Problem):
       if (status >= 300 && status < 400)
         return answered(`, a redirect, which Coppice does not follow. Check ${account.urlSetting}.`);
       return status === 404
-        ? answered(`. Check the model's name, and ${account.urlSetting} if it is set.`)
+        ? answered(
+            `. Check the model's name, and ${account.urlSetting} if it is set.${explainRoute(account)}`,
+          )
         : answered(": it refused the request.");
   }
+}
+
+/** The address itself is left out, since it may be private. */
+function explainRoute(account: Account): string {
+  if (account.server === "provider") return "";
+  const adds = ` Coppice adds \`${getRoute(account)}\` to that address.`;
+  if (account.api !== "openai" || account.protocol) return adds;
+  return `${adds} If the server has only Chat Completions, use OpenCode or Pi, and an account with \`protocol: chat-completions\`.`;
 }
 
 export function meterFailure(error: unknown): RunFailure {

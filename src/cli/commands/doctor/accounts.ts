@@ -4,14 +4,15 @@ import type { Account } from "../../../agents/model-proxy/account.ts";
 import { findRate } from "../../../agents/model-proxy/prices.ts";
 import type { Settings } from "../../../config/env/settings.ts";
 import { formatSignIn, type LocalHarness, signInToJson } from "../harness/installed.ts";
+import { checkAddress } from "./address.ts";
 import { type Finding, reporter } from "./finding.ts";
 
 const CLAUDE_TERMS = {
-  says: "Anthropic's terms do not let you share a Claude subscription, or send other people's requests through it.",
+  says: "Anthropic's terms for personal plans do not let you share the account, or send other people's requests through it.",
   url: "https://code.claude.com/docs/en/legal-and-compliance",
 };
 const CHATGPT_TERMS = {
-  says: "OpenAI's terms do not let you share a ChatGPT account with other people.",
+  says: "OpenAI's terms for personal plans do not let you share the account.",
   url: "https://openai.com/policies/row-terms-of-use/",
 };
 
@@ -23,7 +24,7 @@ export async function checkAccounts(local: LocalHarness, settings: Settings): Pr
   const signIns = getAccounts(local).map(([choice, harness]) =>
     checkSignIn(local, choice, harness, settings),
   );
-  return [...(await Promise.all(signIns)).flat(), ...(await checkPrice(local, settings))];
+  return [...(await Promise.all(signIns)).flat(), ...(await checkModel(local, settings))];
 }
 
 function findAccount({ driver, config }: Harness, { env }: Settings): { account?: Account; model?: string } {
@@ -49,17 +50,22 @@ async function checkSignIn(
   const credential = account?.kind === "key" ? await account.getCredential() : undefined;
   if (account && credential && "expired" in credential)
     return [report.problem(`${label}It cannot sign in: ${credential.expired}`, account.refusalAdvice)];
-  const fine = report.fine(label + formatSignIn(signIn));
-  if (account?.kind !== "subscription") return [fine];
+  const findings = [report.fine(label + formatSignIn(signIn))];
+  if (account) findings.push(...checkAddress(harness, account, { name, label, file: settings.file }));
+  if (account?.kind !== "subscription") return findings;
 
   const { says, url } = account.api === "anthropic" ? CLAUDE_TERMS : CHATGPT_TERMS;
   const text = `${label}${says} Here, everyone who can start an agent uses it.`;
   const fix = `Use an API key, unless you alone start agents and the terms allow your use: ${url}`;
-  return [fine, reporter(name, "terms", { name: choice, url }).warning(text, fix)];
+  return [...findings, reporter(name, "terms", { name: choice, url }).warning(text, fix)];
 }
 
-async function checkPrice({ name, harness }: LocalHarness, settings: Settings): Promise<Finding[]> {
+async function checkModel({ name, harness }: LocalHarness, settings: Settings): Promise<Finding[]> {
   const { account, model } = findAccount(harness, settings);
+  if (model === undefined && (account?.keyless || account?.protocol === "chat-completions")) {
+    const text = "Its entry has no `model`, so it asks for its default one, which this server may lack.";
+    return [reporter(name, "model").warning(text, `Set \`harnesses.${name}.model\` in ${settings.file}.`)];
+  }
   // A subscription is not billed per token.
   if (model === undefined || account?.kind !== "key") return [];
   const { fine, warning } = reporter(name, "price", { model });
