@@ -39,7 +39,7 @@ const messages: Format = {
   refuse: (explanation) => [
     {
       type: "message_delta",
-      delta: { stop_reason: "refusal", stop_details: { type: "refusal", category: null, explanation } },
+      delta: { stop_reason: "refusal", stop_details: { type: "refusal", category: "cyber", explanation } },
       usage: { output_tokens: 1 },
     },
     { type: "message_stop" },

@@ -105,6 +105,15 @@ test.each([
   expect(price).toEqual({ dollars: expect.closeTo(dollars, 9), ...rest });
 });
 
+test.each(["claude-sonnet-4-5", "claude-sonnet-4-5@20250929", "anthropic/claude-sonnet-4.5"])(
+  "the operator's price for %s holds when the reply has the maker's name for it",
+  async (model) => {
+    const usage = { output_tokens: 100, iterations: [call("message", "claude-sonnet-4-5-20250929")] };
+    const { price } = await charge("anthropic", { usage }, { model, prices: { [model]: prices.small } });
+    expect(price.dollars).toBeCloseTo(0.002, 9);
+  },
+);
+
 test("two short prompts do not cost as much as a long one, and a search is charged once", async () => {
   const iterations = [1, 2].map(() => call("message", undefined, 150_000, 0));
   const usage = {

@@ -74,17 +74,6 @@ test.each(STREAMS)("%s %s: no credit ends the run at once, also inside a stream"
   expect([upstream.requests.length, charges.length]).toEqual([1, 0]);
 });
 
-test("a model that refuses twice in a row ends the run, but another model may be tried", async () => {
-  const { askText, failures, upstream } = await startWith("anthropic", ROUTES.anthropic, {
-    refuses: "Not this.",
-  });
-  for (const model of ["small", "large"]) await askText({ model, tools: [{}] });
-  expect(failures).toEqual([]);
-  for (const model of ["large", "large"]) await askText({ model, tools: [{}] });
-  expect(failures).toMatchObject([{ reason: expect.stringMatching(/`large` refused.*Not this/) }]);
-  expect(upstream.requests).toHaveLength(3);
-});
-
 test("a reply that is cut off is tried again before output, and charged after it", async () => {
   const cutOff = (event) => (response) => response.write(sse(event), () => response.destroy());
   const answers = [cutOff({ type: "response.created" }), cutOff({ delta: "Hel" })];

@@ -83,7 +83,7 @@ test("threads on a limited account wait without sending a request, and a fallbac
     await newRepo(),
     await newRepo({ config: { fallback: ["absent", "second:big"] } }),
   ];
-  const reset = Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth(), new Date().getUTCDate() + 2);
+  const reset = Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth(), new Date().getUTCDate() + 3);
   reply = () => ({ limitedUntil: reset });
   onTestFinished(() => void (reply = agree));
   const one = await waiting.labelIssue("One");

@@ -3,7 +3,7 @@ import type { Price } from "../../config/schema/harnesses.ts";
 import type { Charge, Meter, Tokens } from "../contract.ts";
 import type { Account } from "./account.ts";
 import { mapTokens, type Usage } from "./apis/api.ts";
-import { findRate } from "./prices.ts";
+import { findRate, isSameModel } from "./prices.ts";
 import type { ModelRequest } from "./request.ts";
 import { TokenCounter } from "./token-counter.ts";
 
@@ -71,8 +71,8 @@ async function priceParts(
   let dollars = requested?.({ ...whole, ...rest });
   let unpriced = requested ? 0 : countTokens(rest);
   for (const { model: own = model, longCacheWrite = whole.longCacheWrite, ...tokens } of parts) {
-    // The operator may have set a price for the requested name, which the provider reports with a date.
-    const rate = (own.replace(/-\d{8}$/, "") === model ? undefined : await lookUp(own)) ?? requested;
+    // The operator may have set a price for the requested name, which a reply gives as its maker does, with a date.
+    const rate = (isSameModel(own, model) ? undefined : await lookUp(own)) ?? requested;
     if (rate) dollars = (dollars ?? 0) + rate({ ...tokens, longCacheWrite });
     else unpriced += countTokens(tokens);
   }

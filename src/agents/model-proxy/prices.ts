@@ -31,11 +31,17 @@ function findConfiguredPrice(model: string, prices: Record<string, Price>): Pric
 }
 
 /** A gateway or a cloud may serve any maker's model, under a name such as `us.anthropic.claude-opus-5-6-v1:0`. */
-async function findListRate(model: string, api: Api): Promise<Rate | undefined> {
-  const name = model
+const toMakersName = (model: string) =>
+  model
     .replace(/^(.*\/|([\w-]+\.)?(anthropic|openai)\.)/, "")
     .replace(/(-v\d+(:\d+)?|@\w+)?(\[\w+\])?$/, "")
     .replace(/^(claude-\w+-\d+)\./, "$1-");
+
+const withoutDate = (model: string) => toMakersName(model).replace(/-\d{8}$/, "");
+export const isSameModel = (one: string, other: string) => withoutDate(one) === withoutDate(other);
+
+async function findListRate(model: string, api: Api): Promise<Rate | undefined> {
+  const name = toMakersName(model);
   const maker = getModelApi(name) ?? api;
   const rate = await findInTables(name, maker);
   return rate && maker === "openai" ? doubleLongCacheWrites(rate) : rate;

@@ -30,7 +30,7 @@ export async function startModelProxy(settings: ProxySettings) {
   const limit = pLimit(settings.requests);
   const inFlight = new Map<AbortController, Promise<void>>();
   let failure: RunFailure | undefined;
-  let lastError: { failure: RunFailure; hasTools: boolean; declinedBy?: string } | undefined;
+  let lastError: { failure: RunFailure; hasTools: boolean; isDeclined?: boolean } | undefined;
 
   function refuse(response: ServerResponse, status: number, message: string): void {
     if (response.headersSent) return void response.destroy();
@@ -53,15 +53,11 @@ export async function startModelProxy(settings: ProxySettings) {
     try {
       const result = await forward(request, response, settings, signal);
       if (result.failure) return end(response, result.failure);
-      const { hasTools, model } = request;
-      const { requestError } = result;
-      const declinedBy = hasTools && result.isDeclined ? model : undefined;
-      // Each refusal is charged. A filter may let a second try pass, but Gemini CLI would make four.
-      if (requestError && declinedBy && declinedBy === earlier?.declinedBy)
-        return end(response, requestError);
+      const { hasTools } = request;
+      const { requestError, isDeclined } = result;
       // A side request says nothing about the agent's own error.
       if (lastError?.hasTools && !hasTools) return;
-      if (requestError) lastError = { failure: requestError, hasTools, declinedBy };
+      if (requestError) lastError = { failure: requestError, hasTools, isDeclined };
       // Only a request that started after the error shows that the harness has recovered.
       else if (request.paid && lastError === earlier) lastError = undefined;
     } catch (error) {
@@ -98,7 +94,7 @@ export async function startModelProxy(settings: ProxySettings) {
     /** The error of the latest request, if it was passed on to the harness. */
     getLastError: () => lastError?.failure,
     /** Whether that error is the model's refusal of the agent's own request. */
-    wasDeclined: () => lastError?.declinedBy !== undefined,
+    wasDeclined: () => Boolean(lastError?.hasTools && lastError.isDeclined),
     /** Aborts the requests in flight, and waits until they are charged. */
     async close() {
       server.close().closeAllConnections();

@@ -60,9 +60,11 @@ export function providerErrors({ type, entry }) {
     expect(requests).toHaveLength(1);
   });
 
-  test("refusal: the run fails, with the model's reason, after at most one more try", async () => {
+  test("refusal: the run fails, with the model's reason, once the harness has made its few tries", async () => {
     const { result, requests } = await run(() => ({ refuses: "These trees are protected." }));
-    expect(requests.filter(({ model }) => model === requests[0].model).length).toBeLessThanOrEqual(2);
+    // Claude Code tries twice, and then another model. So the proxy must not end a run at a refusal.
+    expect(new Set(requests.map(({ model }) => model)).size).toBe(type === "claude" ? 2 : 1);
+    expect(requests.length).toBeLessThanOrEqual(4);
     expect(result).toMatchObject({
       kind: "failed",
       reason: expect.stringMatching(/refused the task.*“These trees are protected\.”/),
