@@ -9,7 +9,10 @@ eval "set -- $2"
 command -v "$1" > "$0.program" || { echo "npx did not find the program $1." >&2; exit 127; }
 `;
 
+/** npm quotes the words of its command for a shell, but not their brackets or braces. So nothing here expands those. */
 const INSTALL_AND_START = `
+  set -f
+  [ -z "$BASH_VERSION" ] || set +B
   worker_path=$1 shell_script=$2 npx=$3
   shift 3
   folder=$(mktemp -d)
@@ -24,6 +27,8 @@ const INSTALL_AND_START = `
   eval "set -- $(cat "$shell.words")"
   shift
   rm -r "$folder"
+  # The program may start others that were installed with it.
+  PATH=$PATH:\${program%/*}
   first_line=$(head -c 255 "$program" | head -n 1 | tr -d '\\0\\r')
   case $first_line in
     '#!'*/env*' node' | '#!'*/env*' node '*)
@@ -39,9 +44,14 @@ export const ALLOW_ALL_INSTALLS = [
   "--allow-remote=all",
 ];
 
-/** Not with `--call`, which runs a line of shell and no one program. */
-export const isNpx = ([program = "", ...args]: string[]) =>
-  basename(program) === "npx" && !args.some((arg) => /^(-c|--call)(=|$)/.test(arg));
+/** Not with `--call`, which runs a line of shell and no one program. Options after the program's name are its own. */
+export function isNpx([name = "", ...args]: string[]): boolean {
+  const program = args.findIndex(
+    (arg, index) => !arg.startsWith("-") && !/^(-p|--package)$/.test(args[index - 1] ?? ""),
+  );
+  const options = program < 0 ? args : args.slice(0, program);
+  return basename(name) === "npx" && !options.some((arg) => /^(-c|--call)(=|$)/.test(arg));
+}
 
 /**
  * A command that does what `npx` does, in two steps. npx installs the package in an empty folder and with

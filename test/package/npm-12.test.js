@@ -46,6 +46,7 @@ test("a harness that npx starts is installed apart from the repository, and runs
 }) => {
   const report = `{
     own: process.version, commands: String(require("child_process").execSync("node -v")).trim(),
+    hasOwnPrograms: process.env.PATH.split(":").some((folder) => fs.existsSync(folder + "/parrot")),
     args: process.argv.slice(2), input: fs.readFileSync(0, "utf8"), files: fs.readdirSync("."),
     leaked: Object.keys(process.env).filter((name) => /^npm_(lifecycle|config_(script|allow|danger))/.test(name)),
   }`;
@@ -54,7 +55,8 @@ test("a harness that npx starts is installed apart from the repository, and runs
   const tools = folder({ node: "#!/bin/sh\necho v12\n" });
   const mounts = makeMounts({ "package.json": "{}", ".npmrc": "offline=true\n" });
   mounts.extra.push({ source: tools, target: tools });
-  const args = ["it's $HOME", "", "two\nlines"];
+  // npm does not quote brackets for its shell, and `-c` after the package is not npx's option.
+  const args = ["it's $HOME", "", "two\nlines", "package.jso[n]", "{a,b}", "-c"];
   const launch = { mounts, path: [tools], mountProgram: true, network: true, input: "Hello" };
   const start = async (kind, ...words) =>
     (await openWorkerSandbox(kind, registry.env)).run(shell("", { ...launch, command: ["npx", ...words] }));
@@ -66,6 +68,7 @@ test("a harness that npx starts is installed apart from the repository, and runs
     expect(stdout ? JSON.parse(stdout) : log).toEqual({
       own: expect.stringMatching(/^v2\d/),
       commands: "v12",
+      hasOwnPrograms: true,
       args,
       input: "Hello",
       files: [".npmrc", "package.json"],
