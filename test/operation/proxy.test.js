@@ -33,7 +33,8 @@ async function startProxy(origin) {
 }
 
 test("the API, git, LFS, the relay and doctor all use the proxy that .env names", async ({ newTestbed }) => {
-  const testbed = await newTestbed({ github: { host: HOST } });
+  // With installs turned on, doctor would ask the package registries.
+  const testbed = await newTestbed({ github: { host: HOST }, config: { tools: { install: false } } });
   const { github } = testbed;
   const proxy = await startProxy(github.url);
   await writeFile(join(testbed.folder, ".env"), `HTTP_PROXY=${proxy.url}\nhttps_proxy=${proxy.url}\n`);

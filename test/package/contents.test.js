@@ -41,6 +41,9 @@ function findMissing(source, text) {
       }
       if (!module || module.startsWith(".") || isBuiltin(module)) return [];
       const name = module.split("/", module.startsWith("@") ? 2 : 1).join("/");
+      // An install ignores our lockfile, and any release may move the files of a build.
+      if (/\/(built|dist|lib)\//.test(module) && !/^\d/.test(dependencies[name]))
+        return `${source} imports ${module}, so ${name} needs an exact version`;
       return name in dependencies ? [] : `${source} imports ${name}`;
     },
   );

@@ -1,5 +1,6 @@
 // In a failover, the old primary keeps its connections and refuses their writes. So a connection that finds itself on a
 // replica connects again, until its address leads to a primary, and then sends again what was refused.
+// This builds on ioredis's inner files, which any release may change. So package.json names one exact version.
 import type { ChainableCommander, Redis, RedisOptions } from "ioredis";
 import type { ErrorEmitter } from "ioredis/built/connectors/AbstractConnector.js";
 import { StandaloneConnector } from "ioredis/built/connectors/index.js";
@@ -72,12 +73,16 @@ function wasCutOff(error: unknown): boolean {
   return error.name === "AbortError" || earlier.some(wasCutOff);
 }
 
-/** Makes the writes all at once. Use it in place of `multi()`, which a failover would fail. `add` may be called again. */
+/**
+ * Makes the writes all at once. Use it in place of `multi()`, which a failover would fail. `add` may be called again.
+ * If the connection is cut before Redis's answer arrives, the writes may be made twice. So never add to money with it.
+ */
 export async function writeTogether(
   redis: Redis,
   add: (writes: ChainableCommander) => unknown,
 ): Promise<void> {
   for (let tries = 1; ; tries++) {
+    // oxlint-disable-next-line no-restricted-properties -- this is the one place that may.
     const writes = redis.multi();
     add(writes);
     try {
