@@ -113,7 +113,7 @@ function chooseEntry(
   const wanted = model === undefined ? undefined : driver.getModelApi?.(model);
   const fitting = apis.filter((api) => (wanted ?? api) === api);
   const configured = Object.values(config.accounts);
-  const isSetUp = configured.length > 0;
+  const hasAccounts = configured.length > 0;
   function hasOtherServer({ api, url }: EntryWithApi): boolean {
     const address = url ?? getVariable(MODEL_APIS[api].urlVariable, env);
     return address !== "" && !isProviderUrl(api, address);
@@ -130,17 +130,17 @@ function chooseEntry(
   // A gateway's token is never sent to the provider itself.
   const isSet = (entry: EntryWithApi) =>
     getVariable(getSecretVariable(entry), env) && (!entry.bearer || hasOtherServer(entry));
-  const candidates = isSetUp ? entries : getDefaultEntries(driver, apis).filter(isSet);
+  const candidates = hasAccounts ? entries : getDefaultEntries(driver, apis).filter(isSet);
   // A gateway or a local server may have any maker's models, so a model's name does not rule it out.
   const servesAnyModel = (entry: EntryWithApi) =>
-    apis.includes(entry.api) && hasOtherServer(entry) && (isSetUp || config.api || entry.bearer);
+    apis.includes(entry.api) && hasOtherServer(entry) && (hasAccounts || config.api || entry.bearer);
   const chosen = candidates.find(({ api }) => fitting.includes(api)) ?? candidates.find(servesAnyModel);
 
   if (chosen) return findMismatch(driver, chosen) ?? chosen;
   if (fitting.length === 0) {
     return { problem: `This model needs the ${wanted} API, which ${title} is not set up for. Pick another.` };
   }
-  if (!isSetUp) return { problem: explainMissingKey(driver, fitting, env) };
+  if (!hasAccounts) return { problem: explainMissingKey(driver, fitting, env) };
   const chat = entries.find(({ protocol }) => protocol === "chat-completions");
   const needed = `${title} needs an account for the ${either.format(fitting)} API.`;
   return (chat && findMismatch(driver, chat)) ?? { problem: `${needed} Pick one, or add one in server.yml.` };
@@ -149,8 +149,8 @@ function chooseEntry(
 function findMismatch(driver: Driver, entry: EntryWithApi): Problem | undefined {
   const { title, apis } = driver;
   const { api, protocol } = entry;
-  const plan = getSubscriptionApi(entry);
-  if (plan && (api !== plan || (apis.length > 0 && driver.subscription !== api))) {
+  const subscriptionApi = getSubscriptionApi(entry);
+  if (subscriptionApi && (api !== subscriptionApi || (apis.length > 0 && driver.subscription !== api))) {
     const field = entry.login ? "login" : "token";
     return {
       problem: `${title} cannot use a \`${field}\` for the ${api} API. Give it a \`key\` in server.yml.`,

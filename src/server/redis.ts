@@ -45,7 +45,7 @@ async function startOrConnect(
   { home, redisUrl, variables }: EnvConfig,
   owner: boolean,
   log: Logger,
-  works?: boolean,
+  isServerOrWorker?: boolean,
 ) {
   const sockets = redisUrl ? "" : await ensureSocketFolder(home);
   const socket = getRedisSocketPath(sockets);
@@ -59,7 +59,7 @@ async function startOrConnect(
     url,
     redisUrl ? "Check REDIS_URL." : "Run `coppice start` with the same COPPICE_HOME first, or set REDIS_URL.",
     log,
-    works,
+    isServerOrWorker,
   );
   return { url, stop: async () => {} };
 }

@@ -44,4 +44,4 @@ export function getQualifiedModel({ access, model }: DriverTurn): string | undef
 }
 
 /** The most tokens of one reply. Servers refuse a request whose prompt and reply together could exceed the context. */
-export const getReplyLimit = (context: number) => Math.min(32_000, Math.floor(context / 4));
+export const getMaxReplyTokens = (context: number) => Math.min(32_000, Math.floor(context / 4));

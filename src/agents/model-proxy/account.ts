@@ -4,6 +4,7 @@ import { anthropic } from "./apis/anthropic.ts";
 import type { ModelApi } from "./apis/api.ts";
 import { gemini } from "./apis/gemini.ts";
 import { openai } from "./apis/openai.ts";
+import { VERTEX_MODELS } from "./vertex.ts";
 
 export const MODEL_APIS: Record<Api, ModelApi> = { anthropic, openai, gemini };
 
@@ -34,7 +35,7 @@ const ROUTES = {
   openai: "/responses",
   gemini: "/v1beta/models",
   "chat-completions": "/chat/completions",
-  vertex: "/publishers/anthropic/models",
+  vertex: VERTEX_MODELS,
 };
 
 /** For messages: how the path that follows an account's `url` begins. */

@@ -16,7 +16,7 @@ import { redactParts } from "./redact.ts";
 import { findCapEnd, findReset, findWait, toResetTime } from "./waits.ts";
 
 /** What went wrong with a request. It holds no secret. */
-export interface Problem {
+export interface RequestProblem {
   error: ApiError;
   /** The status of the HTTP reply: 200 for an error inside a stream, and 0 for no answer. */
   status: number;
@@ -61,7 +61,7 @@ export const isRequestSpecific = ({ kind }: ApiError) =>
   ["forbidden", "full-context", "declined", "unreadable", "other"].includes(kind);
 
 /** Why a request got no answer, and whether another try might get one. */
-export function classifyConnectionError(thrown: unknown, secret?: string): Problem {
+export function classifyConnectionError(thrown: unknown, secret?: string): RequestProblem {
   const code = errorCode(thrown) ?? "";
   // When a name has several addresses, the combined error has no message.
   const text = errorMessage(thrown).trim() || code;
@@ -78,7 +78,7 @@ export function classifyReply(
   reply: ErrorReply,
   answer: { status: number; text: string },
   secret: string,
-): Problem {
+): RequestProblem {
   // Plain text is a gateway's message. A page of HTML is only for the log.
   const plain = reply.body === undefined && !answer.text.includes("</") ? answer.text : "";
   const words = findWords(reply.body) ?? plain;
@@ -97,7 +97,7 @@ export function classifyChunk(
   { status, headers }: Omit<ErrorReply, "body">,
   { error, stop }: ReplyEvent,
   secret: string,
-): Problem | undefined {
+): RequestProblem | undefined {
   if (error)
     return classifyReply(
       account,

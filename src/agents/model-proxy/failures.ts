@@ -2,7 +2,7 @@ import { errorMessage } from "../../text/errors.ts";
 import type { Result } from "../contract.ts";
 import { failed } from "../drivers/outcomes.ts";
 import { type Account, getRoute } from "./account.ts";
-import { CERTIFICATE_ERROR, type Problem } from "./classify.ts";
+import { CERTIFICATE_ERROR, type RequestProblem } from "./classify.ts";
 
 /** Why the proxy ends a run. */
 export type RunFailure = Extract<Result, { kind: "failed" | "limited" | "overloaded" | "over-budget" }>;
@@ -16,13 +16,13 @@ const SET_CONTEXT =
 
 const describeAnswer = (status: number) => (status < 300 ? "sent an error" : `answered ${status}`);
 
-export function describeRetry({ status, said }: Problem, wait: number): string {
+export function describeRetry({ status, said }: RequestProblem, wait: number): string {
   const what = status === 0 ? "is out of reach" : describeAnswer(status);
   return `The model's API ${what}${said && ` (${said})`}. Trying again in ${Math.ceil(wait / 100) / 10} s.`;
 }
 
 /** What a problem means for a run that cannot recover from it. */
-export function toRunFailure(account: Account, model: string, problem: Problem): RunFailure {
+export function toRunFailure(account: Account, model: string, problem: RequestProblem): RunFailure {
   const { error, status, said, log } = problem;
   const quoting = (reason: string) => failed(said ? `${reason} The provider said: “${said}”` : reason, log);
   const answered = (rest: string) => quoting(`The model's API ${describeAnswer(status)}${rest}`);

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { failed } from "../drivers/outcomes.ts";
 import { type Bill, type Billing, openBill } from "./bill.ts";
-import { classifyChunk, isRequestSpecific, type Problem } from "./classify.ts";
+import { classifyChunk, isRequestSpecific, type RequestProblem } from "./classify.ts";
 import { type RunFailure, toRunFailure } from "./failures.ts";
 import { redactParts, redactWhole } from "./redact.ts";
 import { hasOutput } from "./reply.ts";
@@ -18,7 +18,7 @@ interface ForwardResult {
   isDeclined?: boolean;
 }
 
-const passOn = (requestError: RunFailure, { error }: Problem): ForwardResult => ({
+const passOn = (requestError: RunFailure, { error }: RequestProblem): ForwardResult => ({
   requestError,
   isDeclined: error.kind === "declined",
 });

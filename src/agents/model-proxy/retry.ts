@@ -9,7 +9,7 @@ import {
   classifyConnectionError,
   classifyReply,
   isRequestSpecific,
-  type Problem,
+  type RequestProblem,
 } from "./classify.ts";
 import { describeRetry } from "./failures.ts";
 import { readOpening } from "./opening.ts";
@@ -33,7 +33,7 @@ export interface SendSettings {
 }
 
 /** A try that cost nothing, and of which the harness has seen nothing. `text` holds no secret. */
-export interface FailedRequest extends Problem {
+export interface FailedRequest extends RequestProblem {
   kind: "failure";
   headers: IncomingHttpHeaders;
   text: string;

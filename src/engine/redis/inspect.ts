@@ -43,12 +43,17 @@ export function readRedisInfo(url: string): Promise<RedisInfo> {
   });
 }
 
-/** Checks that the operator's own Redis answers, and will not lose data. Only a server or a worker `works` on it. */
-export async function inspectRedis(url: string, advice: string, log: Logger, works = false): Promise<void> {
+/** Checks that the operator's own Redis answers, and will not lose data. Other commands accept one that they can only read. */
+export async function inspectRedis(
+  url: string,
+  advice: string,
+  log: Logger,
+  isServerOrWorker = false,
+): Promise<void> {
   const info = await withConnection(url, readInfo).catch((error: unknown) => {
     throw new ConfigError(`Redis does not answer (${errorMessage(error)}). ${advice}`);
   });
-  const faults = findFaults(info).filter(({ allowsReading }) => works || !allowsReading);
+  const faults = findFaults(info).filter(({ allowsReading }) => isServerOrWorker || !allowsReading);
   if (faults.length > 0)
     throw new ConfigError(faults.map(({ text, fix }) => `Coppice cannot use this Redis. ${text} ${fix}`));
   if (info.aof_enabled === "0") {

@@ -1,6 +1,6 @@
 import type { Author, PendingMerge, Work } from "../contract.ts";
 import { quoteConfig } from "../git/config-file.ts";
-import { GIT_INIT, joinLatin1, objectId } from "../git/git.ts";
+import { INIT_COMMAND, joinLatin1, objectId } from "../git/git.ts";
 import { removalLine } from "../git/paths.ts";
 import { SAVED_FILE } from "../save/git-state.ts";
 import { APPLY_GIT_SETUP } from "../setup/git-changes.ts";
@@ -31,7 +31,7 @@ const REMOVE_GIT_LINK = `
 
 /** Writes the worktree's files by gitrepository-layout(5), since `git worktree add` needs an empty folder. */
 const LINK = `
-  ${GIT_INIT} --bare "$COMMON"
+  ${INIT_COMMAND} --bare "$COMMON"
   [ -d "$ADMIN" ] && registered=yes || registered=
   mkdir -p "$COMMON/info" "$COMMON/hooks" "$ADMIN"
   printf '%s\\n' "$OBJECTS" > "$COMMON/objects/info/alternates"

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
 import type { PlacedExtras } from "../checkout/state.ts";
 import type { IncludedFile } from "../contract.ts";
-import { GIT_INIT } from "../git/git.ts";
+import { INIT_COMMAND } from "../git/git.ts";
 import type { Extras } from "./fetch.ts";
 
 /**
@@ -20,7 +20,7 @@ const SUBMODULE = `
   if [ -d .git ]; then find .git -name '*.lock' -exec rm -rf {} +; fi
   head=$([ -d .git ] && git --git-dir=.git rev-parse -q --verify HEAD 2>/dev/null) || {
     rm -rf .git
-    ${GIT_INIT}
+    ${INIT_COMMAND}
   }
   mkdir -p .git/info
   printf '%s\\n' "$BORROWED" > .git/objects/info/alternates

@@ -1,7 +1,7 @@
 import type { CheckoutDirs } from "../checkout/dirs.ts";
 import type { Submodule } from "../checkout/state.ts";
 import type { SubmoduleEdits } from "../contract.ts";
-import { GIT_INIT, isObjectId, joinRecords, splitRecords } from "../git/git.ts";
+import { INIT_COMMAND, isObjectId, joinRecords, splitRecords } from "../git/git.ts";
 import { decodePath, GITLINK } from "../git/paths.ts";
 import type { IndexEntry } from "../save/git-state.ts";
 
@@ -17,7 +17,7 @@ const HEADS = forEachPath(
 const EDITS = `
   cd "./$FOLDER" 2>/dev/null && [ -n "$(ls -A)" ] || exit 0
   export GIT_DIR="$FRESH" GIT_WORK_TREE="$PWD"
-  ${GIT_INIT}
+  ${INIT_COMMAND}
   printf '%s\\n' "$BORROWED" > "$GIT_DIR/objects/info/alternates"
   mkdir "$GIT_DIR/info"
   if [ -f .git/info/exclude ]; then cp .git/info/exclude "$GIT_DIR/info"; fi

@@ -19,8 +19,14 @@ const SETTINGS = {
 };
 
 /** Makes a repository with GitHub's object ids, whatever this machine's git has as its default. */
-export const INIT = ["init", "--quiet", "--object-format=sha1", "--template=", "--initial-branch=unused"];
-export const GIT_INIT = `git ${INIT.join(" ")}`;
+export const INIT_ARGS = [
+  "init",
+  "--quiet",
+  "--object-format=sha1",
+  "--template=",
+  "--initial-branch=unused",
+];
+export const INIT_COMMAND = `git ${INIT_ARGS.join(" ")}`;
 
 /** Variables that make git behave the same on every machine. `settings` is its only further config. */
 export function gitEnvironment(settings: Record<string, string> = {}): Record<string, string> {

@@ -3,7 +3,7 @@ import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Remote } from "../contract.ts";
 import { quoteConfig } from "../git/config-file.ts";
-import { Git, INIT, joinRecords, objectId, toRange } from "../git/git.ts";
+import { Git, INIT_ARGS, joinRecords, objectId, toRange } from "../git/git.ts";
 import { requireRemote } from "../git/network.ts";
 import { filterCommand } from "../lfs/filter.ts";
 import { BareMirror, openMirror } from "../mirror/mirror.ts";
@@ -79,7 +79,7 @@ export class LocalMirror {
   ): Promise<string[]> {
     const git = new Git(join(folder, ".git"), { GIT_WORK_TREE: folder });
     await mkdir(join(git.directory, "hooks"), { recursive: true });
-    await git.run(["-C", folder, ...INIT]);
+    await git.run(["-C", folder, ...INIT_ARGS]);
     const shallow = await this.shallow();
     await writeBorrowed(git.directory, { refs: this.borrowed.refs, objects: this.objectFolders, shallow });
     const sections = modules.map(

@@ -2,7 +2,15 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 import type { Author, InspectRequest, Mirror, Plumbing, Remote, TreeEntry, Work } from "../contract.ts";
-import { authorEnvironment, Git, INIT, isObjectId, objectId, splitLatin1, splitRecords } from "../git/git.ts";
+import {
+  authorEnvironment,
+  Git,
+  INIT_ARGS,
+  isObjectId,
+  objectId,
+  splitLatin1,
+  splitRecords,
+} from "../git/git.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
 import { parsePush, requireRemote, runRemote, toRemoteError } from "../git/network.ts";
 import { encodePath, parseEntry } from "../git/paths.ts";
@@ -29,7 +37,7 @@ export async function openMirror(directory: string, env?: Record<string, string>
     if (/\.(lock|keep)$|^tmp_/.test(basename(path))) await rm(join(directory, path), { force: true });
   }
   const git = new Git(directory, env);
-  await git.run([...INIT, "--bare"]);
+  await git.run([...INIT_ARGS, "--bare"]);
   await installFilter(directory);
   return new BareMirror(git);
 }

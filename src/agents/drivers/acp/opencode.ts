@@ -11,7 +11,7 @@ import {
   mapMcpServers,
   withSettingsFolder,
 } from "../launch.ts";
-import { getModelApi, getProvider, getQualifiedModel, getReplyLimit } from "../providers.ts";
+import { getModelApi, getProvider, getQualifiedModel, getMaxReplyTokens } from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
 import { acp } from "./acp.ts";
 import type { Dialect } from "./dialect.ts";
@@ -95,7 +95,7 @@ function buildProvider(access: ModelAccess, { model, limits }: DriverTurn, conte
       headerTimeout: limits.reply,
       chunkTimeout: limits.reply,
     },
-    models: { [id]: { limit: context && { context, output: getReplyLimit(context) } } },
+    models: { [id]: { limit: context && { context, output: getMaxReplyTokens(context) } } },
   };
   return {
     providers: { [name]: provider },

@@ -4,7 +4,7 @@ import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome, type Result } from "../../contract.ts";
 import { buildLaunch, withSettingsFolder } from "../launch.ts";
 import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
-import { getReplyLimit } from "../providers.ts";
+import { getMaxReplyTokens } from "../providers.ts";
 import { EXIT_TIMEOUT_MS, Session, type SessionEnd } from "./session.ts";
 import { writeSettings } from "./settings.ts";
 
@@ -87,7 +87,7 @@ async function prepareLaunch(config: HarnessConfig, turn: DriverTurn, settings: 
         // The first is for a model that Claude Code does not know, and the second for one that it knows.
         CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(config.context),
         CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(config.context),
-        CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(getReplyLimit(config.context)),
+        CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(getMaxReplyTokens(config.context)),
       }),
       ...buildTimeouts(turn),
     },

@@ -12,7 +12,13 @@ import {
   mapMcpServers,
   withSettingsFolder,
 } from "../launch.ts";
-import { getModelApi, getProvider, getQualifiedModel, getReplyLimit, isMakersModel } from "../providers.ts";
+import {
+  getModelApi,
+  getProvider,
+  getQualifiedModel,
+  getMaxReplyTokens,
+  isMakersModel,
+} from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
 import { PERMISSION_EXTENSION } from "./permission.ts";
 import { runSession } from "./session.ts";
@@ -60,8 +66,8 @@ function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): 
 
 function buildSettingsFiles(config: HarnessConfig, turn: DriverTurn): Record<string, string> {
   // By default Pi keeps 36,000 tokens aside, which may be all of a small context.
-  const part = config.context && getReplyLimit(config.context);
-  const compaction = part && { reserveTokens: part, keepRecentTokens: part };
+  const tokens = config.context && getMaxReplyTokens(config.context);
+  const compaction = tokens && { reserveTokens: tokens, keepRecentTokens: tokens };
   return {
     "APPEND_SYSTEM.md": formatBrief(turn),
     "permission.js": PERMISSION_EXTENSION,
@@ -83,7 +89,8 @@ function buildSettingsFiles(config: HarnessConfig, turn: DriverTurn): Record<str
 function buildProvider({ context, effort }: HarnessConfig, access: ModelAccess, model?: string) {
   const { api, url, token, chatCompletions, isProvider } = access;
   const { name, path, id } = getProvider(access, model);
-  const limits = context === undefined ? {} : { contextWindow: context, maxTokens: getReplyLimit(context) };
+  const limits =
+    context === undefined ? {} : { contextWindow: context, maxTokens: getMaxReplyTokens(context) };
   // Pi takes a name that it does not know for a pattern. But listing a model replaces what Pi knows of it.
   const isKnown = !chatCompletions && (isProvider || isMakersModel(id));
   const provider = {

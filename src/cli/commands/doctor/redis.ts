@@ -42,6 +42,7 @@ export function judgeRedis(info: RedisInfo, name: string): Finding[] {
   return [...new Map([...usual, ...problems].map((finding) => [finding.topic, finding])).values()];
 }
 
+/** A policy that evicts is a fault, which takes the place of this finding. */
 function judgeEviction({ maxmemory_policy: policy }: RedisInfo): Finding {
   const { fine, warning } = reporter(subject, "eviction");
   if (policy !== undefined) return fine("It evicts no keys.");

@@ -14,6 +14,7 @@ export const NPM: Installer = {
   getVariables: (cache) => ({
     npm_config_cache: join(cache, "npm"),
     npm_config_update_notifier: "false",
+    // From Node 22 on, npm would leave its compile cache in the temporary folder.
     NODE_DISABLE_COMPILE_CACHE: "1",
   }),
   cause: /^npm (?:error|ERR!) (?!code|syscall|errno)(.+)/m,
