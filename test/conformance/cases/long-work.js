@@ -138,13 +138,16 @@ export function longWorkCases(harness, { first }) {
       { text: "Never sent.", pace: async (piece) => (isQuiet = piece === quietPiece) && never() },
       { text: "Done." },
     );
-    const mine = await scriptedAgent(type, script, harness.entry);
+    // OpenCode offers a server's tools only once it has connected, and does not wait for that.
+    const lacksTool = ({ tools }) => type === "opencode" && !tools.includes("coppice_ripens");
+    const whenOffered = (request) => (lacksTool(request) ? { shell: "sleep 0.2" } : script());
+    const mine = await scriptedAgent(type, whenOffered, harness.entry);
     // Gemini CLI and Pi give an MCP server only as long to start. Claude Code waits at least 10 s for a reply.
     const limits = { time: 90_000, tool: harness.tools ? 10_000 : 2000, reply: 10_000 };
     const { result } = await mine.run("Wait for the fruit", { limits, mcp: { coppice: SLOW_SERVER } });
 
     expect(existsSync(join(mine.mounts.cwd.source, "medlar.started"))).toBe(true);
-    const afterTools = mine.requests.slice(1, shell.length + 2);
+    const afterTools = mine.requests.filter((request) => !lacksTool(request)).slice(1, shell.length + 2);
     for (const { lastToolResult } of afterTools) expect(lastToolResult).toMatch(/time(d )?out/i);
     expect(isQuiet).toBe(true);
     // Pi does not send the request again.
