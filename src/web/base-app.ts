@@ -1,31 +1,17 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { type Context, type Env, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { setCookie } from "hono/cookie";
 import { PatternRouter } from "hono/router/pattern-router";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { ASSETS } from "./assets.ts";
 
 /** A form holds at most one message, which may be as long as a comment and is percent-encoded. */
 const MAX_FORM_BYTES = 2 ** 20;
-const ASSET_TYPES = {
-  "coppice.css": "text/css",
-  "coppice.js": "text/javascript",
-  "icon.svg": "image/svg+xml",
-};
 const POLICY =
   "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 const sha256 = (text: string) => createHash("sha256").update(text).digest();
-
-// This file runs from dist/src/web.
-const assets = Object.entries(ASSET_TYPES).map(([name, type]) => {
-  const text = readFileSync(new URL(`../../../assets/${name}`, import.meta.url), "utf8");
-  return { name, type, text, version: sha256(text).toString("hex").slice(0, 10) };
-});
-
-export const getAssetUrl = (name: keyof typeof ASSET_TYPES) =>
-  `/assets/${name}?${assets.find((asset) => asset.name === name)?.version}`;
 
 /** The request cannot be served. The message says why and what to do, and is shown as it is. */
 export class HttpError extends Error {
@@ -85,10 +71,7 @@ export function createBaseApp<AppEnv extends Env>({ allowExternalForms = false }
     c.header("cache-control", "no-store");
     await next();
   });
-  for (const { name, type, text } of assets) {
-    const headers = { "content-type": `${type}; charset=utf-8`, "cache-control": "max-age=31536000" };
-    app.get(`/assets/${name}`, (c) => c.body(text, 200, headers));
-  }
+  for (const { path, text, headers } of ASSETS) app.get(path, (c) => c.body(text, 200, headers));
   const onError = () => {
     throw new HttpError(413, "That is too long", "A form holds at most 1 MB. Go back, and shorten the text.");
   };

@@ -8,8 +8,9 @@ import { decideScheduleButton, REPOSITORY } from "../threads/repository/decide.t
 import { findSchedule } from "../threads/repository/schedules/documents.ts";
 import { readIssueStatuses } from "../threads/repository/schedules/issue-status.ts";
 import { stripInvisible } from "../text/printable.ts";
-import { requireRepository, threadPath, type RequestContext } from "./context.ts";
+import { requireRepository, type RequestContext } from "./context.ts";
 import { HttpError } from "./base-app.ts";
+import { pathSchema } from "./links.ts";
 import { setFlash, requireWriter } from "./sessions.ts";
 import { getCommand } from "../commands/shared/list.ts";
 import { REDACTED } from "../text/words.ts";
@@ -27,6 +28,8 @@ async function readForm<Form>(c: RequestContext, schema: z.ZodType<Form>): Promi
   const advice = `The form is incomplete, or its text has over ${MAX_TEXT_LENGTH.toLocaleString("en")} characters. Go back, and try again.`;
   throw new HttpError(400, "Nothing was done", advice);
 }
+
+const goBack = async (c: RequestContext) => c.redirect(pathSchema.parse((await c.req.parseBody()).back), 303);
 
 const cleanText = (typed: string) => stripInvisible(typed).trim();
 
@@ -62,7 +65,7 @@ async function changeThread(
     text: refused ? answer.refusal : (answer.reply ?? "Done. What comes of it shows here, and on GitHub."),
     typed: refused || !form.usesText ? form.typed : undefined,
   });
-  return c.redirect(threadPath(repository.id, id), 303);
+  return goBack(c);
 }
 
 export async function pressButton(c: RequestContext): Promise<Response> {
@@ -130,5 +133,5 @@ export async function switchSchedule(c: RequestContext): Promise<Response> {
   const [reply] = replies;
   const refused = form.verb === "run" && reply !== undefined;
   await setFlash(c, { refused, text: reply ?? "It runs now. Its thread shows in the inbox in a moment." });
-  return c.redirect("/schedules", 303);
+  return goBack(c);
 }

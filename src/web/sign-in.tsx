@@ -4,7 +4,7 @@ import { z } from "zod";
 import { newSecret } from "../engine/records/vault.ts";
 import type { DashboardEnv, RequestContext } from "./context.ts";
 import { setPrivateCookie, isSameOrigin, matchesSecret, getOrigin } from "./base-app.ts";
-import { CALLBACK_PATH, LINK_MINUTES } from "./links.ts";
+import { CALLBACK_PATH, LINK_MINUTES, pathSchema } from "./links.ts";
 import { Alert, linkPage, publicPage } from "./parts/layout.tsx";
 import { startSession } from "./sessions.ts";
 
@@ -12,11 +12,6 @@ const COOKIE = "coppice-sign-in";
 const ATTEMPT_LIFETIME_MS = 10 * 60_000;
 const LINK_GONE = `That link was used already, or is older than ${LINK_MINUTES} minutes.`;
 
-/** Only a path of this site, so that signing in cannot lead elsewhere. */
-const pathSchema = z
-  .string()
-  .regex(/^\/(?![/\\])[\w/?=&%.+-]{0,500}$/)
-  .catch("/");
 /**
  * The state, the verifier and the next path. A cookie holds them, so a stranger who starts to sign in stores nothing
  * here.

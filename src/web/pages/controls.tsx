@@ -4,7 +4,7 @@ import { getSender } from "../../threads/model/senders.ts";
 import { activeRun, getFamily, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import { Table } from "../parts/basics.tsx";
-import { FormTokens } from "../parts/layout.tsx";
+import { Form } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { MAX_TEXT_LENGTH } from "../form-actions.ts";
 import type { ThreadView } from "./thread-view.tsx";
@@ -38,7 +38,7 @@ function ThreadStatus({ issue, thread }: ThreadView) {
 }
 
 export function Controls({ view, typed }: { view: ThreadView; typed?: string }) {
-  const { issue, thread, path, viewer } = view;
+  const { c, issue, thread, path } = view;
   const alternatives = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
   const buttons = getButtons(thread, alternatives.length);
   const row = (withText: boolean) =>
@@ -56,8 +56,7 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
         </button>
       ));
   return (
-    <form class="card controls" method="post" action={`${path}/commands`} aria-label="Commands">
-      <FormTokens viewer={viewer} />
+    <Form c={c} id="commands" class="card controls" action={`${path}/commands`} label="Commands">
       <div id="status" data-live="">
         <ThreadStatus {...view} />
         <input type="hidden" name="approvalToken" value={getApprovalToken(thread)} />
@@ -79,7 +78,7 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
           </div>
         </>
       )}
-    </form>
+    </Form>
   );
 }
 
@@ -87,12 +86,12 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
   const { id, origin, text } = message;
   return (
     <li>
-      <form
-        method="post"
+      <Form
+        c={view.c}
+        id={`queued-${id}`}
         action={`${view.path}/queue`}
-        aria-label={`Message: ${text.slice(0, 40) || origin}`}
+        label={`Message: ${text.slice(0, 40) || origin}`}
       >
-        <FormTokens viewer={view.viewer} />
         <input type="hidden" name="message" value={id} />
         <p class="quiet">
           {origin} from {getSender(view.thread, message)}
@@ -118,7 +117,7 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
             Drop
           </button>
         </div>
-      </form>
+      </Form>
     </li>
   );
 }

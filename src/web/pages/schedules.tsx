@@ -5,9 +5,9 @@ import { configMistakes } from "../../threads/wording/notices.ts";
 import { formatNextTick, describeScheduleState } from "../../threads/wording/repository/schedules.ts";
 import { readVisibleRepositories, type RequestContext } from "../context.ts";
 import { Ago, Empty, DefinitionList, Pill } from "../parts/basics.tsx";
-import { page, FormTokens } from "../parts/layout.tsx";
+import { Form } from "../parts/form.tsx";
+import { page } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { takeFlash } from "../sessions.ts";
 
 interface RowProps {
   c: RequestContext;
@@ -24,8 +24,12 @@ function Row({ c, repository, schedule, scheduling }: RowProps) {
   );
   return (
     <li>
-      <form method="post" action={`/schedules/${repository.id}`} aria-label={name}>
-        <FormTokens viewer={c.var.viewer} />
+      <Form
+        c={c}
+        id={`schedule-${repository.id}-${name}`}
+        action={`/schedules/${repository.id}`}
+        label={name}
+      >
         <input type="hidden" name="name" value={name} />
         <div class="heading">
           <h3>
@@ -63,7 +67,7 @@ function Row({ c, repository, schedule, scheduling }: RowProps) {
             ["Last issue", lastIssue],
           ]}
         />
-      </form>
+      </Form>
     </li>
   );
 }
@@ -81,7 +85,7 @@ export async function schedulesPage(c: RequestContext): Promise<Response> {
   const shown = all.flat();
   return page(
     c,
-    { title: "Schedules", tab: "Schedules", flash: await takeFlash(c) },
+    { title: "Schedules", tab: "Schedules" },
     <>
       <h1>Schedules</h1>
       <div id="schedules" data-live="">

@@ -2,11 +2,11 @@ import type { KnownRepository } from "../../engine/records/known-repositories.ts
 import type { Issue, Run, Thread } from "../../threads/model/documents.ts";
 import { getState, getThread } from "../../threads/model/state.ts";
 import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
-import { notFound, requireRepository, threadPath, type RequestContext, type Viewer } from "../context.ts";
+import { notFound, requireRepository, threadPath, type RequestContext } from "../context.ts";
 import { StatePill } from "../parts/basics.tsx";
 
 export interface ThreadView {
-  viewer: Viewer;
+  c: RequestContext;
   repository: KnownRepository;
   issue: Issue;
   thread: Thread;
@@ -27,7 +27,7 @@ export async function readThreadView(c: RequestContext): Promise<ThreadView> {
   if (!issue || !thread || (wanted !== undefined && !run)) throw notFound();
   const repoUrl = `${website}/${repository.name}`;
   const path = threadPath(repository.id, id);
-  return { viewer: c.var.viewer, repository, issue, thread, run, path, repoUrl };
+  return { c, repository, issue, thread, run, path, repoUrl };
 }
 
 export function Title({ repository, issue, thread, path, repoUrl, live }: ThreadView & { live: boolean }) {

@@ -1,11 +1,12 @@
-import { randomUUID } from "node:crypto";
 import type { Context } from "hono";
 import { html } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { Viewer, RequestContext } from "../context.ts";
-import { getAssetUrl, type HttpError } from "../base-app.ts";
-import type { Flash } from "../sessions.ts";
+import type { RequestContext } from "../context.ts";
+import { getAssetUrl } from "../assets.ts";
+import type { HttpError } from "../base-app.ts";
+import { type Flash, takeFlash } from "../sessions.ts";
+import { Form } from "./form.tsx";
 import { Markdown } from "./markdown.tsx";
 
 const TABS = { Inbox: "/", Batches: "/batches", Cost: "/cost", Schedules: "/schedules" };
@@ -69,14 +70,6 @@ export const Alert = ({ children }: { children: Child }) => (
   </p>
 );
 
-/** Every form of the dashboard must include this. */
-export const FormTokens = ({ viewer }: { viewer: Viewer }) => (
-  <>
-    <input type="hidden" name="token" value={viewer.formToken} />
-    <input type="hidden" name="once" value={randomUUID()} />
-  </>
-);
-
 interface PageOptions {
   title: string;
   tab: keyof typeof TABS;
@@ -84,8 +77,9 @@ interface PageOptions {
 }
 
 /** assets/coppice.js keeps each element with an id and `data-live` up to date. */
-export function page(c: RequestContext, { title, tab, flash }: PageOptions, content: Child) {
+export async function page(c: RequestContext, { title, tab, ...given }: PageOptions, content: Child) {
   const { viewer } = c.var;
+  const flash = given.flash ?? (await takeFlash(c));
   return respond(
     c,
     title,
@@ -102,11 +96,10 @@ export function page(c: RequestContext, { title, tab, flash }: PageOptions, cont
             </a>
           ))}
         </nav>
-        <form class="viewer" method="post" action="/sign-out">
-          <FormTokens viewer={viewer} />
+        <Form c={c} id="sign-out" class="viewer" action="/sign-out">
           <span>{viewer.login ?? "Operator"}</span>
           <button class="plain">Sign out</button>
-        </form>
+        </Form>
       </header>
       <main id="main">
         <p id="stale" class="note refused" role="status" hidden>

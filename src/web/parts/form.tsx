@@ -1,0 +1,26 @@
+import { randomUUID } from "node:crypto";
+import type { Child } from "hono/jsx";
+import type { RequestContext } from "../context.ts";
+
+interface FormProps {
+  c: RequestContext;
+  /** Unique on the page, and the same each time that the page shows this form. */
+  id: string;
+  action: string;
+  label?: string;
+  class?: string;
+  children: Child;
+}
+
+/** Every form that changes something. Its answer is shown on the page that holds it. */
+export function Form({ c, id, action, label, class: className, children }: FormProps) {
+  const { pathname, search } = new URL(c.req.url);
+  return (
+    <form id={id} class={className} method="post" action={action} aria-label={label}>
+      <input type="hidden" name="token" value={c.var.viewer.formToken} />
+      <input type="hidden" name="once" value={randomUUID()} />
+      <input type="hidden" name="back" value={pathname + search} />
+      {children}
+    </form>
+  );
+}
