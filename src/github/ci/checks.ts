@@ -73,10 +73,12 @@ export async function fetchNewFailures(
   return Promise.all(failed.slice(0, 20).map(withLog));
 }
 
-/** The names of all failing CI checks, including those that also fail on the base. */
-export async function fetchFailingNames(repository: Repository, commit: string): Promise<string[]> {
-  const failed = (await fetchResults(repository, commit)).results.filter(isFailed);
-  return toNames(failed).toSorted();
+/** All CI checks of a commit. If they seem to pass, the workflows that no check shows yet are looked for too. */
+export async function fetchCiChecks(repository: Repository, commit: string): Promise<CheckResult[]> {
+  const read = async (withWorkflows: boolean) =>
+    (await fetchResults(repository, commit, { withWorkflows })).results.filter((one) => !one.isDuplicate);
+  const checks = await read(false);
+  return checks.length > 0 && checks.every(passes) ? read(true) : checks;
 }
 
 /** Which CI checks of a commit fail, and whether any is still to come. Without `names`, the required ones must come. */

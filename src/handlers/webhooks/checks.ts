@@ -39,8 +39,7 @@ export async function onCheckSuite(context: WebhookContext<"check_suite">): Prom
   const { head_sha: commit, app } = context.webhook.check_suite;
   if (context.webhook.action === "completed") {
     // A run ends some time after its last job, or with none.
-    if (!(await isOwnApp(context, app))) await wakeForCommit(context, commit);
-    return;
+    return onCiResult(context, commit, app);
   }
   const { issue, threads } = await readThreadsAtCommit(context, commit);
   if (!issue || !(await isOwnApp(context, app))) return;

@@ -1,9 +1,10 @@
 import { MAX_LOG_LENGTH, SKIPPED_IN_CI, type Step, type Verdict } from "../../checks/verdict.ts";
 import { duration } from "../../config/schema/units.ts";
-import { fetchFailingNames, fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci/checks.ts";
+import { fetchCiChecks, fetchNamedChecks, fetchRequiredCiChecks, toNames } from "../../github/ci/checks.ts";
 import { fetchLog, fetchResults } from "../../github/ci/results.ts";
 import { isFailed, listSameChecks, selectNamed } from "../../github/ci/rules.ts";
 import { cut } from "../../text/cut.ts";
+import { toCiReading } from "../../threads/model/ci.ts";
 import { getNextAction } from "../../threads/model/state.ts";
 import { explainAbsentResults, WHY_NO_RUN } from "../../threads/wording/missing-checks.ts";
 import { issueEffect } from "../effect.ts";
@@ -29,8 +30,11 @@ async function checkCi(job: IssueJob) {
       return job.dispatch({ type: "ci-judged", thread: id, verdict: judged });
   }
 
-  const failed = (await fetchFailingNames(await job.repository(), pushed)).slice(0, MAX_NAMES);
-  await job.dispatch({ type: "ci-seen", thread: id, head: pushed, failed });
+  const checks = await fetchCiChecks(await job.repository(), pushed);
+  const failing = checks.filter((check) => isFailed(check) && !check.isWorkflow);
+  const failed = toNames(failing).toSorted().slice(0, MAX_NAMES);
+  const reading = checks.length > 0 ? toCiReading(pushed, checks) : undefined;
+  await job.dispatch({ type: "ci-seen", thread: id, head: pushed, failed, reading });
   const { autofix } = job.issue.config;
   if (failed.length === 0 || !autofix.ci || autofix.rounds === 0 || fixes.head === pushed) return;
   const supportingText = await fetchCiFailures(await job.repository(), job.thread, true);

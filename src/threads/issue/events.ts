@@ -216,6 +216,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: ThreadEvent): v
     case "checks-ended":
       return onChecksEnded(draft, thread, event);
     case "ci-seen":
+      if (thread.pushed === event.head) checks.ci = event.reading;
       if (checks.verdict?.commit === event.head)
         checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
       return;

@@ -3,6 +3,7 @@ import { verdictSchema } from "../../checks/verdict.ts";
 import { detectedCommandsSchema } from "../../config/schema/commands.ts";
 import { storedConfigSchema } from "../../config/schema/repository.ts";
 import { batchStatusSchema, settlementSchema } from "./batch-status.ts";
+import { ciReadingSchema } from "./ci.ts";
 import { directionsSchema, noDirections } from "./directions.ts";
 import { recoverDirections } from "./format-1-directions.ts";
 import { createDocumentParser, FORMAT } from "./format.ts";
@@ -388,6 +389,7 @@ const permissions = z.object({
 
 const checks = z.object({
   verdict: verdictSchema.optional(),
+  ci: ciReadingSchema.optional(),
   /** How many of the tests that an alternative wrote in the commit `theirs` pass with the code of `commit`. */
   onOthers: z
     .array(z.object({ commit: z.string(), theirs: z.string(), passed: z.number(), total: z.number() }))

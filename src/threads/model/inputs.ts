@@ -3,6 +3,7 @@ import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Role } from "../../config/schema/roles.ts";
 import type { Settlement } from "../../text/settled.ts";
 import type { BatchStatus } from "./batch-status.ts";
+import type { CiReading } from "./ci.ts";
 import type {
   AccessLoss,
   Agent,
@@ -298,7 +299,7 @@ export type ThreadEvent = { thread: string } & (
   | { type: "ci-judged"; verdict: Verdict }
   | { type: "compared"; result: NonNullable<Thread["checks"]["onOthers"]>[number] }
   | { type: "checks-ended"; head: string; harnessNames: HarnessNames }
-  | { type: "ci-seen"; head: string; failed: string[] }
+  | { type: "ci-seen"; head: string; failed: string[]; reading?: CiReading }
   | { type: "base-renamed"; from: string; to: string; say?: string }
   /** Without `work`, the thread starts afresh from `commit`, the base's tip. */
   | { type: "moved-to-base"; before: Work; work?: Work; commit: string; purged: string }
