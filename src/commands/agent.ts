@@ -16,7 +16,13 @@ export const agent: Command = {
   summary:
     "Give the agent a follow-up, or answer its question; it waits if the agent is busy. Starts a thread where there is none. `#123` brings in that thread as context.",
   forAgents: true,
-  button: { label: "Send", takesText: true, when: (thread) => !isMerged(thread) },
+  button: {
+    label: "Send",
+    labelUnderQuestion: "Answer",
+    about: "question",
+    takesText: true,
+    when: (thread) => !isMerged(thread),
+  },
   decide(given) {
     const args = parseArguments(given.text, { flags: { base: "branch" } });
     if ("refusal" in args) return args;

@@ -9,7 +9,7 @@ export const allow: Command = {
   summary:
     "Grant the agent's request for permission. `all` also grants those that follow, until its present task is done.",
   approves: true,
-  button: { label: "Allow", when: (thread) => getUnansweredRequest(thread) !== undefined },
+  button: { label: "Allow", about: "approval", when: (thread) => getUnansweredRequest(thread) !== undefined },
   decide(request) {
     const word = firstLine(request.text).toLowerCase();
     if (!["", "all"].includes(word.trim()))

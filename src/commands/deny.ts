@@ -7,6 +7,11 @@ export const deny: Command = {
   syntax: "[text]",
   summary: "Refuse the agent's request for permission. It reads the text, and goes on.",
   approves: true,
-  button: { label: "Deny", takesText: true, when: (thread) => getUnansweredRequest(thread) !== undefined },
+  button: {
+    label: "Deny",
+    about: "approval",
+    takesText: true,
+    when: (thread) => getUnansweredRequest(thread) !== undefined,
+  },
   decide: (request) => answerOpenRequest(request, "deny"),
 };

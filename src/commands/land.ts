@@ -41,6 +41,7 @@ export const land: Command = {
   stopsWork: (text) => /\bstop\b/i.test(withoutDespite(text)),
   button: {
     label: "Land",
+    about: "commit",
     confirm: "Verify this pull request with what it is stacked on, and merge them?",
     when: (thread) => getState(thread) === "in-review" && !thread.init,
   },

@@ -13,6 +13,7 @@ export const pick = defineThreadCommand({
   summary: "Keep this alternative, and close the others. Merging one does the same.",
   button: {
     label: "Pick",
+    about: "commit",
     confirm: "Keep this alternative, and close the others?",
     when: (thread, alternatives) => alternatives > 0 && !thread.kind,
   },

@@ -36,6 +36,7 @@ export const plan: Command = {
   approves: true,
   button: {
     label: "Start the plan",
+    about: "approval",
     text: "go",
     when: (thread) => thread.proposal !== undefined && !isSettled(thread),
   },

@@ -11,6 +11,7 @@ export const resume = defineThreadCommand({
   summary: "Go on with a thread that is stopped, snoozed, blocked or settled.",
   button: {
     label: "Resume",
+    about: "question",
     when: (thread) => !isMerged(thread) && (thread.hold ?? thread.waits.blocked) !== undefined,
   },
   isLikely: (thread) => thread.hold !== undefined || waitsForAnswer(thread),

@@ -1,5 +1,11 @@
 import { z } from "zod";
-import { buttonChange, type ButtonUser, QUEUE_ACTIONS, queueChange } from "../commands/shared/buttons.ts";
+import {
+  buttonChange,
+  type ButtonUser,
+  MAX_TEXT_LENGTH,
+  QUEUE_ACTIONS,
+  queueChange,
+} from "../commands/shared/buttons.ts";
 import { type ThreadChange, decideChange } from "../commands/shared/changes.ts";
 import type { Answer } from "../commands/shared/command.ts";
 import { fetchIssue } from "../github/issues/issues.ts";
@@ -14,9 +20,6 @@ import { pathSchema } from "./links.ts";
 import { setFlash, requireWriter } from "./sessions.ts";
 import { getCommand } from "../commands/shared/list.ts";
 import { REDACTED } from "../text/words.ts";
-
-/** GitHub's limit for a comment. */
-export const MAX_TEXT_LENGTH = 65_536;
 
 const text = z.string().max(MAX_TEXT_LENGTH).default("");
 /** A new id for each form that is shown, so that a form sent twice is applied once. */
@@ -69,12 +72,12 @@ async function changeThread(
 }
 
 export async function pressButton(c: RequestContext): Promise<Response> {
-  const schema = z.object({ name: z.string().max(30), text, approvalToken: z.string().default(""), once });
+  const schema = z.object({ name: z.string().max(30), text, once });
   const form = await readForm(c, schema);
   const receipt = `${form.once}-${encodeURIComponent(form.name)}`;
   const usesText = getCommand(form.name)?.button?.takesText === true;
   return changeThread(c, { receipt, typed: form.text, usesText }, (user) =>
-    buttonChange({ ...form, text: cleanText(form.text) }, user),
+    buttonChange({ ...form, text: cleanText(form.text), shown: c.req.query("shown") }, user),
   );
 }
 

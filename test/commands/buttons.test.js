@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { getApprovalToken, buttonChange } from "../../src/commands/shared/buttons.ts";
+import { buttonChange } from "../../src/commands/shared/buttons.ts";
 import { decideChange } from "../../src/commands/shared/changes.ts";
+import { getShown } from "../../src/threads/views/shown.ts";
 import { Simulation } from "../threads/simulation.js";
 
 test("the Allow button grants only the request that the page showed, even before that is posted", () => {
@@ -13,24 +14,24 @@ test("the Allow button grants only the request that the page showed, even before
       thread: "12-a",
       request: { digest, tool: "Bash", detail: digest },
     });
-  const allow = (approvalToken) =>
+  const allow = (shown) =>
     decideChange(
       simulation.issue,
       "12-a",
       buttonChange(
-        { name: "allow", text: "", approvalToken },
+        { name: "allow", text: "", shown },
         { login: "maintainer", harnessNames: [], spending: {} },
       ),
       0,
     );
   ask("ls");
-  const approvalToken = getApprovalToken(simulation.issue.threads[0]);
-  expect(allow(approvalToken).decision).toMatchObject({
+  const shown = getShown(simulation.issue.threads[0]).approval;
+  expect(allow(shown).decision).toMatchObject({
     document: { threads: [{ permissions: { request: { answer: { allowed: true } } } }] },
     auditEntry: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },
   });
   ask("rm");
-  expect(allow(approvalToken)).toEqual({
+  expect(allow(shown)).toEqual({
     answer: { refusal: expect.stringContaining("has changed") },
     decision: undefined,
   });

@@ -1,10 +1,22 @@
-import type { Thread } from "../../threads/model/documents.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
 import type { Actor, HarnessNames } from "../../threads/model/inputs.ts";
+import { getFamily, isSettled } from "../../threads/model/state.ts";
 import type { Spending } from "../../threads/model/usage.ts";
+import { getShown, type Shown } from "../../threads/views/shown.ts";
 import { queue } from "../queue.ts";
 import { runOnThread, type ThreadChange } from "./changes.ts";
 import { type Button, type Command, refuse } from "./command.ts";
 import { COMMANDS, getCommand } from "./list.ts";
+
+/** GitHub's limit for a comment. */
+export const MAX_TEXT_LENGTH = 65_536;
+
+const OUTDATED: Record<keyof Shown, string> = {
+  approval: "What waits for approval has changed since the page showed it. Read it, then press again.",
+  commit: "The thread has a newer commit than the page showed. Look at it, then press again.",
+  question:
+    "The agent's question has changed since the page was shown: it is new, or it has an answer. Read the thread, then press again.",
+};
 
 /** The operator has no login, and acts as the person who started the thread. */
 export interface ButtonUser {
@@ -13,12 +25,16 @@ export interface ButtonUser {
   spending: Spending;
 }
 
-export const getButtons = (thread: Thread, alternatives: number): (Button & { name: string })[] =>
-  COMMANDS.flatMap(({ name, button }) => (button?.when(thread, alternatives) ? { ...button, name } : []));
+/** The commands whose buttons apply to the thread now. */
+export function getButtonNames(issue: Issue, thread: Thread): string[] {
+  const alternatives = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
+  return COMMANDS.filter(({ button }) => button?.when(thread, alternatives.length)).map(({ name }) => name);
+}
 
-/** Identifies what waits for approval, so that a button on an outdated page approves nothing. */
-export const getApprovalToken = ({ permissions, proposal }: Thread) =>
-  [permissions.request?.shown?.notice, proposal?.shown.notice].join();
+export function getButton(name: string, { question }: Shown): Button | undefined {
+  const button = getCommand(name)?.button;
+  return button && { ...button, label: (question && button.labelUnderQuestion) || button.label };
+}
 
 function runCommand(
   command: Command,
@@ -33,16 +49,14 @@ function runCommand(
 
 /** Runs a command from its dashboard button. The answer is shown on the page, not posted. */
 export function buttonChange(
-  press: { name: string; text: string; approvalToken: string },
+  press: { name: string; text: string; shown?: string },
   user: ButtonUser,
 ): ThreadChange {
   return (draft, thread) => {
     const command = getCommand(press.name);
     if (!command?.button) return refuse("There is no such button. Reload the page.");
-    if (command.approves && press.approvalToken !== getApprovalToken(thread))
-      return refuse(
-        "What waits for approval has changed since the page showed it. Read it, then press again.",
-      );
+    const { about } = command.button;
+    if (about && (press.shown ?? "") !== getShown(thread)[about]) return refuse(OUTDATED[about]);
     const { takesText, ifEmpty, text = takesText ? press.text : "" } = command.button;
     if (ifEmpty && !text) return refuse(ifEmpty);
     return runCommand(command, text, user)(draft, thread);

@@ -2,6 +2,7 @@ import { prefer, preferMain, withThreadId } from "../../threads/issue/addressing
 import type { IssueDraft } from "../../threads/issue/draft.ts";
 import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
+import type { Shown } from "../../threads/views/shown.ts";
 import { formatIds } from "../../threads/wording/format.ts";
 import { NO_THREAD } from "../../threads/wording/notices.ts";
 
@@ -24,6 +25,10 @@ export interface Button {
   label: string;
   /** `alternatives` counts the other threads of its family that are not settled. */
   when(thread: Thread, alternatives: number): boolean;
+  /** A press is refused if this has changed since the page showed it. */
+  about?: keyof Shown;
+  /** The label while the agent's question waits for an answer. */
+  labelUnderQuestion?: string;
   /** The command's text is what is typed beside the button, or else `text`. */
   takesText?: true;
   text?: string;
@@ -88,6 +93,6 @@ export function defineThreadCommand(
   };
 }
 
-/** Whether the comment is newer than the notice, by GitHub's clock. A button has no time; see `getApprovalToken`. */
+/** Whether the comment is newer than the notice, by GitHub's clock. A button has no time; see `getShown`. */
 export const wasWrittenAfter = ({ writtenAt }: CommandRequest, shown: ApprovalNotice | undefined) =>
   writtenAt === undefined || (shown?.at !== undefined && shown.at <= writtenAt);

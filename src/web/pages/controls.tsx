@@ -1,12 +1,13 @@
-import { getApprovalToken, getButtons } from "../../commands/shared/buttons.ts";
+import { getButton, getButtonNames, MAX_TEXT_LENGTH } from "../../commands/shared/buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { getSender } from "../../threads/model/senders.ts";
-import { activeRun, getFamily, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
+import { activeRun, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
+import { getShown } from "../../threads/views/shown.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import { Table } from "../parts/basics.tsx";
 import { Form } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { MAX_TEXT_LENGTH } from "../form-actions.ts";
+import { CommandButton } from "../parts/thread-buttons.tsx";
 import type { ThreadView } from "./thread-view.tsx";
 
 /** Explains the thread's state, with all that a person must read before they answer. */
@@ -39,30 +40,28 @@ function ThreadStatus({ issue, thread }: ThreadView) {
 
 export function Controls({ view, typed }: { view: ThreadView; typed?: string }) {
   const { c, issue, thread, path } = view;
-  const alternatives = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
-  const buttons = getButtons(thread, alternatives.length);
+  const shown = getShown(thread);
+  const names = getButtonNames(issue, thread);
+  const takesText = (name: string) => getButton(name, shown)?.takesText === true;
   const row = (withText: boolean) =>
-    buttons
-      .filter(({ takesText = false }) => takesText === withText)
-      .map(({ name, label, confirm }, index) => (
-        <button
-          name="name"
-          value={name}
-          title={`/${name}`}
-          data-confirm={confirm}
-          class={withText && index === 0 ? "primary" : undefined}
-        >
-          {label}
-        </button>
+    names
+      .filter((name) => takesText(name) === withText)
+      .map((name) => (
+        <CommandButton
+          form="commands"
+          action={`${path}/commands`}
+          name={name}
+          shown={shown}
+          primary="agent"
+        />
       ));
   return (
     <Form c={c} id="commands" class="card controls" action={`${path}/commands`} label="Commands">
       <div id="status" data-live="">
         <ThreadStatus {...view} />
-        <input type="hidden" name="approvalToken" value={getApprovalToken(thread)} />
         <div class="buttons">{row(false)}</div>
       </div>
-      {buttons.some(({ takesText }) => takesText) && (
+      {names.some(takesText) && (
         <>
           <textarea
             name="text"

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Child } from "hono/jsx";
+import { MAX_TEXT_LENGTH } from "../../commands/shared/buttons.ts";
 import type { RequestContext } from "../context.ts";
 
 interface FormProps {
@@ -24,3 +25,24 @@ export function Form({ c, id, action, label, class: className, children }: FormP
     </form>
   );
 }
+
+interface TextBoxProps {
+  id: string;
+  label: string;
+  placeholder?: string;
+  rows?: number;
+  text?: string;
+}
+
+export const TextBox = ({ id, label, placeholder, rows = 2, text }: TextBoxProps) => (
+  <textarea
+    id={id}
+    name="text"
+    rows={rows}
+    maxlength={MAX_TEXT_LENGTH}
+    aria-label={label}
+    placeholder={placeholder}
+  >
+    {text}
+  </textarea>
+);
