@@ -2,6 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import type { IssueKey } from "../threads/model/documents.ts";
 import type { EffectRequest } from "../threads/model/effects.ts";
+import type { Outcome } from "../threads/model/outcomes.ts";
+import { splitReplies } from "../threads/model/presses.ts";
 import { type Lease, type Outbox, type Pending, ADD_EFFECTS, toPending } from "./queue/outbox.ts";
 import { getChannel, formatKey, PREFIX, script, readTime } from "./redis/client.ts";
 import type { IssueSummary } from "../threads/views/summaries.ts";
@@ -15,17 +17,26 @@ import {
 import { DocumentReader, type StoredKind } from "./reader.ts";
 import { ADD_AUDIT_ENTRY } from "./records/audit.ts";
 import { buildIndexEntry, INDEX_SUMMARY, UNINDEX_SUMMARY } from "./records/dashboard-index.ts";
+import { buildOutcomeEntry, WRITE_OUTCOMES } from "./records/presses.ts";
 
 /** Longer than GitHub lets anyone redeliver a webhook. */
 export const RECEIPT_SECONDS = 8 * 24 * 3600;
 export const CHANGES = "changes";
+
+interface Decision<Document> {
+  document: Document;
+  effects: EffectRequest[];
+  auditEntry?: AuditEntry;
+  /** The press of a button that asked for it. */
+  pressed?: { press: string; outcome: Outcome };
+}
 
 /** Pure. Undefined when the input changes nothing. */
 export type Decide<Document, Input> = (
   document: Document | undefined,
   input: Input,
   now: number,
-) => { document: Document; effects: EffectRequest[]; auditEntry?: AuditEntry } | undefined;
+) => Decision<Document> | undefined;
 
 interface Kind<Document, Input> extends StoredKind<Document> {
   decide: Decide<Document, Input>;
@@ -72,6 +83,7 @@ redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
 ${ADD_EFFECTS}
 ${INDEX_SUMMARY}
 ${ADD_AUDIT_ENTRY}
+${WRITE_OUTCOMES}
 redis.call('PUBLISH', a.channel, a.name)
 return 'saved'
 `);
@@ -117,7 +129,11 @@ export class Store<Document, Input> extends DocumentReader<Document> {
       if (!decision) return document;
       const index = this.kind.getIndexKeys(decision.document);
       const before = document ? this.kind.getIndexKeys(document) : [];
-      const effects = decision.effects.map((request) => this.outbox.buildEntry(key, request));
+      const { jobs, replies } = splitReplies(decision.effects);
+      const effects = jobs.map((request) => this.outbox.buildEntry(key, request));
+      const outcomes = replies.map(({ press, outcome }) => buildOutcomeEntry(press, "later", outcome));
+      const { pressed } = decision;
+      if (pressed) outcomes.push(buildOutcomeEntry(pressed.press, "first", pressed.outcome));
       const summary = this.kind.summarize?.(decision.document);
       const reply = await commit(
         this.redis,
@@ -132,6 +148,7 @@ export class Store<Document, Input> extends DocumentReader<Document> {
           index,
           unindex: before.filter((name) => !index.includes(name)),
           effects,
+          outcomes,
           summary: summary && buildIndexEntry(summary),
         },
         JSON.stringify(decision.document),

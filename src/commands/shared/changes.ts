@@ -12,10 +12,11 @@ import { type Answer, type Command, type CommandRequest, refuse } from "./comman
 export type ThreadChange = (draft: IssueDraft, thread: Thread) => Answer;
 
 /** As with a command, a refusal undoes the change. */
-export function decideChange(stored: Issue | undefined, id: string, change: ThreadChange, now: number) {
+export function decideChange(stored: Issue | undefined, id: string, change: ThreadChange, now: number, press?: string) {
   const draft = stored && new IssueDraft(stored, now);
   const thread = getThread(draft?.issue, id);
   if (!draft || !thread) return { answer: refuse(`There is no thread ${id}.`) };
+  draft.press = press;
   const answer = change(draft, thread);
   return { answer, decision: "refusal" in answer ? undefined : finishDecision(stored, draft) };
 }
@@ -30,7 +31,8 @@ export function runOnThread(
 ): Answer {
   const { name } = command;
   const { actor, text } = input;
-  const replyTo = draft.replyTarget(thread);
+  const { press } = draft;
+  const replyTo = { ...draft.replyTarget(thread), ...(press && { press }) };
   draft.auditEntry = buildAuditEntry(actor, { via, on: replyTo.number, what: `/${name} ${thread.id}`, text });
   return command.decide({
     ...input,

@@ -2,9 +2,9 @@ import type { Redis } from "ioredis";
 import { ConfigError } from "../../text/errors.ts";
 import { getChannel, PREFIX } from "../redis/client.ts";
 
-/** Sign-ins, and the state of running processes. All other keys are kept. */
+/** Sign-ins with their presses, and the state of running processes. All other keys are kept. */
 const LEFT_OUT = new RegExp(
-  `^${PREFIX}(vault|lease|slots|bull|workers|harnesses|address|ready|load|cursor|intake)(:|$)`,
+  `^${PREFIX}(vault|press|lease|slots|bull|workers|harnesses|address|ready|load|cursor|intake)(:|$)`,
 );
 
 export const isKept = (key: Buffer) => !LEFT_OUT.test(key.toString("latin1"));

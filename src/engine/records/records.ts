@@ -12,6 +12,7 @@ import type { Pause } from "../limits/pauses.ts";
 import { listPauses } from "../limits/rate-limiter.ts";
 import type { Timers } from "../queue/policy.ts";
 import { withConnection, readTime } from "../redis/client.ts";
+import { Presses } from "./presses.ts";
 import { Reports } from "./reports.ts";
 import { WorkerRegistry } from "../queue/worker-registry.ts";
 import { Vault } from "./vault.ts";
@@ -26,6 +27,7 @@ export class Records {
   readonly knownRepositories: KnownRepositories;
   readonly ledger: Ledger;
   readonly locks: Locks;
+  readonly presses: Presses;
   readonly reports: Reports;
   readonly registry: WorkerRegistry;
   readonly vault: Vault;
@@ -41,6 +43,7 @@ export class Records {
     this.intake = new IntakeRecord(redis, this.knownRepositories);
     this.ledger = new Ledger(redis);
     this.locks = new Locks(redis);
+    this.presses = new Presses(redis);
     this.reports = new Reports(redis);
     this.digests = new Digests(redis, this);
     this.registry = new WorkerRegistry(redis, timers);

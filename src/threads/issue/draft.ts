@@ -12,6 +12,8 @@ export class IssueDraft {
   readonly effects: EffectRequest[] = [];
   /** Who commanded the change. */
   auditEntry?: AuditEntry;
+  /** The press of a button that asked for it. */
+  press?: string;
 
   constructor(
     issue: Issue,
@@ -37,7 +39,7 @@ export class IssueDraft {
   say(
     body: string,
     replyTo: ReplyTarget = { number: this.issue.key.number },
-    { isUrgent, answers }: Pick<EffectOf<"notice">, "isUrgent" | "answers"> = {},
+    { isUrgent, answers, result }: Pick<EffectOf<"notice">, "isUrgent" | "answers" | "result"> = {},
   ): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
@@ -49,6 +51,7 @@ export class IssueDraft {
       body,
       at: this.now,
       ...(isUrgent && { isUrgent }),
+      ...(replyTo.press && { result }),
       answers,
     });
   }

@@ -15,7 +15,12 @@ import { usageSchema } from "./usage.ts";
 export const issueKeySchema = z.object({ repo: z.number(), number: z.number() });
 
 /** Where a reply is posted: an issue, a PR, or a review thread on a PR. */
-export const replyTargetSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
+export const replyTargetSchema = z.object({
+  number: z.number(),
+  reviewComment: z.number().optional(),
+  /** The reply is also shown on the page on which this press of a button was made. */
+  press: z.string().optional(),
+});
 
 /** Why Coppice cannot work in a repository. GitHub does not distinguish a deleted one from an inaccessible one. */
 export const accessLossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);

@@ -9,6 +9,7 @@ import {
   replyTargetSchema,
   unitSchema,
 } from "./documents.ts";
+import { resultSchema } from "./outcomes.ts";
 
 const thread = z.string();
 const installation = z.number();
@@ -96,6 +97,8 @@ export const effectSchema = z.discriminatedUnion("type", [
     isUrgent: z.boolean().optional(),
     replyTo: replyTargetSchema,
     body: z.string(),
+    /** What it means for `replyTo.press`, if not `done`. */
+    result: resultSchema.optional(),
     /** Replies to inline comments, which make it a review. `isMissing`: it only says that the agent gave no answer. */
     answers: z.array(z.object({ to: z.number(), body: z.string(), isMissing: z.boolean() })).optional(),
     at: z.number(),

@@ -1,0 +1,102 @@
+// What the page says after a press. It claims only what the documents show.
+
+import type { Issue, Thread } from "../model/documents.ts";
+import type { EffectRequest } from "../model/effects.ts";
+import type { Outcome, Result } from "../model/outcomes.ts";
+import { getHeadStatus, getNextAction, getState, getThread, type State } from "../model/state.ts";
+import { paragraphs } from "../wording/format.ts";
+import { summarizeState } from "../wording/status.ts";
+
+/** For the commands that do not reply at once to a comment. */
+const RECEIVED: Record<string, (thread: Thread) => string> = {
+  agent: ({ id }) => `Sent to \`${id}\`.`,
+  steer: ({ id }) => `Sent to the running agent of \`${id}\`.`,
+  retry: ({ id }) => `Asked \`${id}\` to run again.`,
+  allow: ({ id }) => `Allowed the request of \`${id}\`.`,
+  deny: ({ id }) => `Denied the request of \`${id}\`.`,
+  sync: ({ id }) => `Asked \`${id}\` to merge its base in.`,
+  land: () => "Checking what can land. Nothing is merged yet.",
+  fork: () => "Opening an issue for it.",
+};
+
+const STATES: Record<State, [Result, string]> = {
+  queued: ["waiting", "has not started yet"],
+  blocked: ["waiting", "cannot start yet"],
+  limited: ["waiting", "cannot run now"],
+  working: ["done", "is working"],
+  "in-review": ["done", "is in review"],
+  snoozed: ["done", "is snoozed"],
+  settled: ["done", "has ended"],
+  "needs-you": ["failed", "needs you"],
+  failed: ["failed", "has failed"],
+};
+
+/** Whether the decision has given the thread work, or let it go on with some. */
+function wasStarted(before: Thread | undefined, thread: Thread): boolean {
+  if (!before) return true;
+  const step = getNextAction(thread);
+  return step !== getNextAction(before) && step !== "idle" && step !== "held";
+}
+
+interface Accepted {
+  /** The command, its thread, and its reply if it has one. */
+  name: string;
+  thread: string;
+  reply?: string;
+  before: Issue;
+  decision?: { document: Issue; effects: EffectRequest[] };
+}
+
+/** The first outcome of a command that was not refused. */
+export function describeAccepted({ name, thread: id, reply, before, decision }: Accepted): Outcome {
+  const { document = before, effects = [] } = decision ?? {};
+  const thread = getThread(document, id);
+  const text = reply ?? (thread && RECEIVED[name]?.(thread)) ?? `Thread \`${id}\` has got \`/${name}\`.`;
+  if (name === "verify")
+    return { result: "waiting", text, follows: { ...document.key, threads: [id], until: "verified" } };
+  if (effects.some(({ effect }) => effect.type !== "notice" && "replyTo" in effect && effect.replyTo.press))
+    return { result: "waiting", text };
+  const threads = document.threads.filter((one) => wasStarted(getThread(before, one.id), one)).map((one) => one.id);
+  const follows = threads.length > 0 ? { ...document.key, threads, until: "started" as const } : undefined;
+  return { result: "done", text, follows };
+}
+
+function describeWork(issue: Issue, thread: Thread): Outcome {
+  const state = getState(thread);
+  const [result, words] = STATES[state];
+  const reason = result === "done" ? "" : ` ${summarizeState(issue, thread)}`;
+  // A question or a plan is no failure.
+  const isAsking = state === "needs-you" && !thread.hold;
+  return { result: isAsking ? "done" : result, text: `\`${thread.id}\` ${words}.${reason}` };
+}
+
+function describeVerdict(thread: Thread): Outcome {
+  const [name, status] = [`#${thread.pull?.number}`, getHeadStatus(thread)];
+  if (thread.pull?.state !== "open") return { result: "failed", text: `${name} is no longer open.` };
+  if (!status || status.kind === "joined")
+    return { result: "failed", text: `${name} has no verdict in its batch. The page Batches says why.` };
+  return { result: status.kind === "passes" ? "done" : "failed", text: `${name}: ${status.text}` };
+}
+
+/** What the threads that a press follows are like now. `isSearching`: a search of the repository's batches is due or under way. */
+export interface Followed {
+  issue?: Issue;
+  isSearching: boolean;
+}
+
+export function describeOutcome(
+  { first, later }: { first: Outcome; later?: Outcome },
+  { issue, isSearching }: Followed,
+): Outcome {
+  const latest = later ?? first;
+  const own = later?.follows ? later : first;
+  const threads = own.follows?.threads.flatMap((id) => getThread(issue, id) ?? []) ?? [];
+  const [thread] = threads;
+  if (!issue || !thread) return latest;
+  if (own.follows?.until === "verified") return isSearching ? own : describeVerdict(thread);
+  // A reply says more than the state, once the thread is at rest.
+  if (latest !== own && threads.every((one) => ["in-review", "settled"].includes(getState(one)))) return latest;
+  const all = threads.map((one) => describeWork(issue, one));
+  const worst = (["failed", "waiting"] as const).find((result) => all.some((one) => one.result === result));
+  return { result: worst ?? "done", text: paragraphs(own.text, ...all.map(({ text }) => text)) };
+}

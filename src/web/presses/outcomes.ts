@@ -1,0 +1,38 @@
+import type { Press } from "../../engine/records/presses.ts";
+import type { Outcome } from "../../threads/model/outcomes.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { describeOutcome } from "../../threads/views/outcomes.ts";
+import type { RequestContext } from "../context.ts";
+import { readPresses } from "./address.ts";
+
+/** The page may not have shown an outcome that is newer than this. */
+const UNSEEN_MS = 3000;
+
+export async function readOutcome({ env: { engine } }: RequestContext, press: Press): Promise<Outcome> {
+  const follows = press.later?.follows ?? press.first.follows;
+  if (!follows) return describeOutcome(press, { isSearching: false });
+  const { repo, number, until } = follows;
+  // Asked first: a search stores its verdicts before it ends.
+  const isSearching =
+    until === "verified" &&
+    (await engine.isPending({ repo, number: REPOSITORY }, { type: "batches", installation: 0 }));
+  return describeOutcome(press, { issue: await engine.store.read({ repo, number }), isSearching });
+}
+
+/** The presses that stay on the page after another: those that have not ended, and bad news that came late. */
+export async function listOpenPresses(c: RequestContext, address: string): Promise<string[]> {
+  const open: string[] = [];
+  for (const press of await readPresses(c, address)) {
+    const { result } = await readOutcome(c, press);
+    const isNews = result === "failed" || (press.later && Date.now() - press.at < UNSEEN_MS);
+    if (result === "waiting" || (isNews && press.dismissed !== result)) open.push(press.id);
+  }
+  return open;
+}
+
+/** What was typed into the form with this `action`, if the last press has not used it. */
+export async function readTyped(c: RequestContext, action: string): Promise<string | undefined> {
+  if (c.req.header("coppice-refresh") !== undefined) return undefined;
+  const unused = (await readPresses(c, c.req.url)).at(-1)?.first.unused;
+  return unused?.path === action ? unused.text : undefined;
+}
