@@ -44,6 +44,11 @@ export class DocumentReader<Document> {
     return toOptionalNumber(await this.redis.hget(`${PREFIX}index`, index));
   }
 
+  /** Changes whenever the document does, and is much cheaper to read. */
+  async readRevision(key: IssueKey): Promise<string> {
+    return (await this.redis.hget(`${PREFIX}${this.kind.name}:${formatKey(key)}`, "revision")) ?? "0";
+  }
+
   protected async load(key: IssueKey) {
     const [json, revision] = await this.redis.hmget(
       `${PREFIX}${this.kind.name}:${formatKey(key)}`,

@@ -61,6 +61,15 @@ function listThreadPulls(issue: Issue): KnownPull[] {
   });
 }
 
+/** The open PRs of one issue's threads, with their places in the landing queues. */
+export function listIssuePulls(issue: Issue, document: RepositoryDocument | undefined): KnownPull[] {
+  const queued = listQueued(document);
+  return listThreadPulls(issue).map((pull) => ({
+    ...pull,
+    entry: queued.find(({ entry }) => entry.number === pull.number)?.entry,
+  }));
+}
+
 function findInReports(reports: BatchReport[], number: number) {
   const [found] = reports.flatMap(({ base, members }) =>
     members.flatMap((member) => (member.number === number ? { ...member, base: base.branch } : [])),
