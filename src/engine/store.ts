@@ -139,6 +139,8 @@ export class Store<Document, Input> extends DocumentReader<Document> {
         this.redis,
         {
           ...guards,
+          // A press that was refused may be tried again.
+          ...(pressed && pressed.outcome.result !== "refused" && { receipt: `button-${pressed.press}` }),
           ...this.locate(key),
           open: this.kind.isOpen(decision.document),
           channel: getChannel(this.redis, CHANGES),

@@ -99,4 +99,5 @@ export const replyWithFailure = (job: IssueJob, replyTo: ReplyTarget, error: unk
     replyTo,
     body: explainFailure(error, doing),
     isUrgent: job.priority === "urgent",
+    result: "failed",
   });

@@ -11,7 +11,9 @@ import { schedulesPage } from "./pages/schedules.tsx";
 import { threadPage } from "./pages/thread.tsx";
 import { transcriptUpdate } from "./pages/transcript.tsx";
 import { errorPage } from "./parts/layout.tsx";
-import { changeQueue, pressButton, switchSchedule } from "./form-actions.ts";
+import { changeQueue, pressButton } from "./form-actions.ts";
+import { DISMISS_PATH, dismissAnswer } from "./presses/answers.tsx";
+import { switchSchedule } from "./presses/schedule.ts";
 import { endSession, authenticate } from "./sessions.ts";
 import { signInPage, signInRoutes } from "./sign-in.tsx";
 
@@ -53,6 +55,7 @@ export function openDashboard(deps: DashboardDeps) {
   dashboard.get("/cost", costPage);
   dashboard.get("/schedules", schedulesPage);
   dashboard.post(`/schedules/${REPO}`, switchSchedule);
+  dashboard.post(DISMISS_PATH, dismissAnswer);
   dashboard.post("/sign-out", async (c) => {
     await endSession(c);
     return c.redirect("/sign-in", 303);

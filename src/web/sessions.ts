@@ -13,7 +13,6 @@ const COOKIE = "coppice-session";
 const SESSION_MS = 8 * 3600_000;
 /** Someone who loses write access can keep reading for at most this long. */
 const RECHECK_MS = 60_000;
-const FLASH_MS = 60_000;
 
 const personSchema = z.object({
   login: z.string(),
@@ -22,10 +21,6 @@ const personSchema = z.object({
   checkedAt: z.number(),
 });
 const sessionSchema = z.object({ formToken: z.string(), until: z.number(), person: personSchema.optional() });
-const flashSchema = z.object({ refused: z.boolean(), text: z.string(), typed: z.string().optional() });
-
-/** The result of a form, which the next page shows once. */
-export type Flash = z.output<typeof flashSchema>;
 
 /** Without `person`, the session is the operator's. */
 export async function startSession(
@@ -71,14 +66,4 @@ export async function requireWriter(c: RequestContext, { id, installation }: Kno
   const signal = AbortSignal.timeout(30_000);
   if (await isWriter(await c.env.github.repository({ installation, repo: id, signal }), login)) return;
   throw new HttpError(403, "Nothing was done", "You can no longer write to this repository.");
-}
-
-export function setFlash(c: RequestContext, flash: Flash): Promise<void> {
-  return c.env.engine.vault.put("note", c.var.viewer.secret, flash, FLASH_MS);
-}
-
-/** A background refresh leaves the flash for the next page that is opened. */
-export async function takeFlash(c: RequestContext): Promise<Flash | undefined> {
-  if (c.req.header("coppice-refresh") !== undefined) return undefined;
-  return c.env.engine.vault.take("note", c.var.viewer.secret, flashSchema);
 }

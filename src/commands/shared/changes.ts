@@ -12,7 +12,13 @@ import { type Answer, type Command, type CommandRequest, refuse } from "./comman
 export type ThreadChange = (draft: IssueDraft, thread: Thread) => Answer;
 
 /** As with a command, a refusal undoes the change. */
-export function decideChange(stored: Issue | undefined, id: string, change: ThreadChange, now: number, press?: string) {
+export function decideChange(
+  stored: Issue | undefined,
+  id: string,
+  change: ThreadChange,
+  now: number,
+  press?: string,
+) {
   const draft = stored && new IssueDraft(stored, now);
   const thread = getThread(draft?.issue, id);
   if (!draft || !thread) return { answer: refuse(`There is no thread ${id}.`) };

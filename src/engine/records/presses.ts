@@ -9,8 +9,8 @@ const KEPT_SECONDS = 24 * 3600;
 const MAX_TEXT_BYTES = 4000;
 
 const firstSchema = outcomeSchema.extend({
-  /** What was typed into the form and not used, with the path that the form was sent to. */
-  unused: z.object({ path: z.string(), text: z.string() }).optional(),
+  /** What was typed into the form and not used, with the id of that form. */
+  unused: z.object({ form: z.string(), text: z.string() }).optional(),
 });
 const json = z.string().transform((text): unknown => JSON.parse(text));
 const pressSchema = z.object({
@@ -46,7 +46,9 @@ end
 `;
 
 const write = script(WRITE_OUTCOMES);
-const dismiss = script(`if redis.call('EXISTS', a.key) == 1 then redis.call('HSET', a.key, 'dismissed', a.seen) end`);
+const dismiss = script(
+  `if redis.call('EXISTS', a.key) == 1 then redis.call('HSET', a.key, 'dismissed', a.seen) end`,
+);
 
 /** What came of each press of a button. The store writes most outcomes, together with the change that they report. */
 export class Presses {

@@ -4,8 +4,9 @@ import { isWriter } from "../../github/people.ts";
 import type { Repository } from "../../github/repository.ts";
 import { errorMessage } from "../../text/errors.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import type { Agent } from "../../threads/model/documents.ts";
+import type { Agent, Issue } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
+import type { Outcome } from "../../threads/model/outcomes.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import * as words from "../../threads/wording/repository/schedules.ts";
 import { repositoryEffect } from "../effect.ts";
@@ -25,10 +26,11 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
   const text = words.scheduledIssue(effect, askedBy, problem);
   const number = await openIssueOnce(repository, { topic: `schedule ${id}`, title, text, since: at });
 
+  let issue: Issue | undefined;
   if ("agent" in start) {
     const key = { repo: job.claim.key.repo, number };
     const observed = await observeIssue(repository, number, [], await job.engine.now());
-    await job.dispatchTo(key, {
+    issue = await job.dispatchTo(key, {
       type: "work-requested",
       issueContext: { key, installation, isPull: false, config, observed },
       ...start,
@@ -38,7 +40,12 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
     });
   }
   await job.dispatch({ type: "scheduled-issue-opened", name, id, issue: number, askedBy });
-  await tellAsker(job, effect, words.openedOnRequest(effect, number, problem));
+  const follows = issue && {
+    ...issue.key,
+    threads: issue.threads.map((one) => one.id),
+    until: "started" as const,
+  };
+  await tellAsker(job, effect, words.openedOnRequest(effect, number, problem), follows);
 }
 
 /** The person to notify when the thread needs one. The agent acts with their rights, so they must be a writer. */
@@ -66,7 +73,16 @@ function chooseAgent(
   return "problem" in choice ? choice : { by, agent: { ...wanted, ...choice } };
 }
 
-async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string) {
+/** Without `follows`, no thread was started. */
+async function tellAsker(
+  job: RepositoryJob,
+  { id, asked }: ScheduledIssue,
+  body: string,
+  follows?: Outcome["follows"],
+) {
+  const press = asked?.replyTo.press;
+  if (press)
+    await job.engine.presses.update(press, { result: follows ? "done" : "failed", text: body, follows });
   if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.claim.key.repo, number: asked.issue };
   await job.dispatchTo(

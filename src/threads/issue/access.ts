@@ -13,6 +13,9 @@ const CAUSES: Record<AccessLoss, [what: string, until: string]> = {
   ],
 };
 
+export const explainLoss = (loss: AccessLoss) =>
+  `${CAUSES[loss][0]}. Nothing runs there until ${CAUSES[loss][1]}.`;
+
 const describeLoss = (loss: AccessLoss) =>
   `${CAUSES[loss][0]}. The work is kept for \`limits.retention-days\`, and goes on when ${CAUSES[loss][1]}.`;
 

@@ -129,7 +129,7 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
         if (shown.notice === event.notice) shown.at = event.at;
       return;
     case "notice-requested":
-      return draft.say(event.body, event.replyTo, { isUrgent: event.isUrgent });
+      return draft.say(event.body, event.replyTo, event);
   }
 }
 

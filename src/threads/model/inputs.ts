@@ -25,6 +25,7 @@ import type {
   ThreadRef,
   Work,
 } from "./documents.ts";
+import type { Result } from "./outcomes.ts";
 import type { Reactable } from "./effects.ts";
 import type { SubAgent } from "./transcript.ts";
 import type { Spending, Usage } from "./usage.ts";
@@ -224,7 +225,7 @@ type IssueEvent =
   | { type: "review-posted"; id: number; findings?: Thread["findings"]; comment?: string }
   | { type: "day-budget-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "posted"; notice: number | string; at: number }
-  | { type: "notice-requested"; replyTo: ReplyTarget; body: string; isUrgent?: boolean };
+  | { type: "notice-requested"; replyTo: ReplyTarget; body: string; isUrgent?: boolean; result?: Result };
 
 export type ThreadEvent = { thread: string } & (
   | RunEnded

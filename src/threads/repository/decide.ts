@@ -5,6 +5,8 @@ import { buildAuditEntry } from "../model/audit.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import { createDocumentParser, FORMAT } from "../model/format.ts";
 import { moveFields, REPOSITORY_MOVES } from "../model/migration.ts";
+import type { Outcome } from "../model/outcomes.ts";
+import { onlyOnPage } from "../model/presses.ts";
 import { applyToKnownTests, type KnownTestsEvent, knownTestsSchema } from "./known-tests.ts";
 import { applyToMergeGroups, type MergeGroupEvent, mergeGroupsSchema } from "./merge-groups.ts";
 import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
@@ -12,7 +14,7 @@ import { applyToProofs, BATCH_DEBOUNCE_MS, type ProofEvent, proofsSchema } from 
 import { landingsSchema } from "./queue/documents.ts";
 import { applyToLandings, type LandingEvent } from "./queue/events.ts";
 import { landingsToQueues } from "./queue/format-1.ts";
-import { schedulingSchema } from "./schedules/documents.ts";
+import { findSchedule, schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleAsked, ScheduleEvent } from "./schedules/inputs.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
 import { applyToSearches, searchesSchema, type SearchEvent } from "./searches.ts";
@@ -87,7 +89,7 @@ export function decideRepository(
   return effects && { document, effects };
 }
 
-/** `/schedule` from a dashboard button. The reply is shown on the page, not posted. */
+/** `/schedule` from a dashboard button. The reply is shown on the page, not posted. The id of the request is its press. */
 export function decideScheduleButton(
   stored: RepositoryDocument | undefined,
   asked: Omit<ScheduleAsked, "type" | "request"> & {
@@ -96,7 +98,7 @@ export function decideScheduleButton(
   },
   now: number,
 ) {
-  const request = { ...asked.request, issue: REPOSITORY, replyTo: { number: REPOSITORY } };
+  const request = { ...asked.request, issue: REPOSITORY, replyTo: onlyOnPage(asked.request.id) };
   const decision = decideRepository(stored, { ...asked, type: "schedule-asked", request }, now);
   const [reply] =
     decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];
@@ -105,7 +107,13 @@ export function decideScheduleButton(
     { login: request.by },
     { via: "dashboard", what: `/schedule ${request.verb}`, text: request.name },
   );
-  return { reply, decision: decision && { ...decision, effects, auditEntry } };
+  const schedule = findSchedule(decision?.document.scheduling, request.name);
+  const isDone = schedule && request.verb === (schedule.paused ? "pause" : "resume");
+  const outcome: Outcome =
+    reply === undefined
+      ? { result: "waiting", text: `Opening an issue for schedule \`${request.name}\`.` }
+      : { result: isDone ? "done" : "refused", text: reply };
+  return { outcome, decision: decision && { ...decision, effects, auditEntry } };
 }
 
 /** Returns undefined if the event changes nothing. */

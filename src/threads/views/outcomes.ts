@@ -43,20 +43,23 @@ interface Accepted {
   name: string;
   thread: string;
   reply?: string;
-  before: Issue;
+  before?: Issue;
   decision?: { document: Issue; effects: EffectRequest[] };
 }
 
 /** The first outcome of a command that was not refused. */
 export function describeAccepted({ name, thread: id, reply, before, decision }: Accepted): Outcome {
-  const { document = before, effects = [] } = decision ?? {};
+  if (!decision) return { result: "done", text: reply ?? "That has changed nothing." };
+  const { document, effects } = decision;
   const thread = getThread(document, id);
   const text = reply ?? (thread && RECEIVED[name]?.(thread)) ?? `Thread \`${id}\` has got \`/${name}\`.`;
   if (name === "verify")
     return { result: "waiting", text, follows: { ...document.key, threads: [id], until: "verified" } };
   if (effects.some(({ effect }) => effect.type !== "notice" && "replyTo" in effect && effect.replyTo.press))
     return { result: "waiting", text };
-  const threads = document.threads.filter((one) => wasStarted(getThread(before, one.id), one)).map((one) => one.id);
+  const threads = document.threads
+    .filter((one) => wasStarted(getThread(before, one.id), one))
+    .map((one) => one.id);
   const follows = threads.length > 0 ? { ...document.key, threads, until: "started" as const } : undefined;
   return { result: "done", text, follows };
 }
@@ -95,7 +98,8 @@ export function describeOutcome(
   if (!issue || !thread) return latest;
   if (own.follows?.until === "verified") return isSearching ? own : describeVerdict(thread);
   // A reply says more than the state, once the thread is at rest.
-  if (latest !== own && threads.every((one) => ["in-review", "settled"].includes(getState(one)))) return latest;
+  if (latest !== own && threads.every((one) => ["in-review", "settled"].includes(getState(one))))
+    return latest;
   const all = threads.map((one) => describeWork(issue, one));
   const worst = (["failed", "waiting"] as const).find((result) => all.some((one) => one.result === result));
   return { result: worst ?? "done", text: paragraphs(own.text, ...all.map(({ text }) => text)) };

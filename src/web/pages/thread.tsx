@@ -13,7 +13,7 @@ import { Ago, Commit, Empty, DefinitionList, Pill, Table, type Tone } from "../p
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { takeFlash } from "../sessions.ts";
+import { readTyped } from "../presses/outcomes.ts";
 import { Controls, Queue } from "./controls.tsx";
 import { type ThreadView, readThreadView, Title } from "./thread-view.tsx";
 import { Transcript } from "./transcript.tsx";
@@ -160,17 +160,17 @@ export async function threadPage(c: RequestContext): Promise<Response> {
   const running =
     active && (await c.env.engine.ledger.readUsage(issue.key, runName(thread.id, active.number)));
   const shown = view.run ?? thread.runs.at(-1);
-  const flash = await takeFlash(c);
+  const typed = await readTyped(c, "commands");
   // A background refresh leaves out the transcript, unless another run is to be shown.
   const browserHasTranscript = c.req.header("coppice-refresh") === String(shown?.number ?? 0);
   return page(
     c,
-    { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox", flash },
+    { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox" },
     <>
       <Title {...view} live />
       <div class="columns">
         <div>
-          <Controls view={view} typed={flash?.typed} />
+          <Controls view={view} typed={typed} />
           <Queue view={view} />
           <section id="runs" data-live="">
             <h2>Runs</h2>

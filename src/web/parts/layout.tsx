@@ -2,12 +2,12 @@ import type { Context } from "hono";
 import { html } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { RequestContext } from "../context.ts";
+import { type RequestContext, requireRepository } from "../context.ts";
 import { getAssetUrl } from "../assets.ts";
 import type { HttpError } from "../base-app.ts";
-import { type Flash, takeFlash } from "../sessions.ts";
+import { Answers } from "../presses/answers.tsx";
 import { Form } from "./form.tsx";
-import { Markdown } from "./markdown.tsx";
+import { LostNote } from "./lost.tsx";
 
 const TABS = { Inbox: "/", Batches: "/batches", Cost: "/cost", Schedules: "/schedules" };
 
@@ -73,13 +73,12 @@ export const Alert = ({ children }: { children: Child }) => (
 interface PageOptions {
   title: string;
   tab: keyof typeof TABS;
-  flash?: Flash;
 }
 
 /** assets/coppice.js keeps each element with an id and `data-live` up to date. */
-export async function page(c: RequestContext, { title, tab, ...given }: PageOptions, content: Child) {
+export async function page(c: RequestContext, { title, tab }: PageOptions, content: Child) {
   const { viewer } = c.var;
-  const flash = given.flash ?? (await takeFlash(c));
+  const repository = c.req.param("repo") ? await requireRepository(c) : undefined;
   return respond(
     c,
     title,
@@ -105,16 +104,11 @@ export async function page(c: RequestContext, { title, tab, ...given }: PageOpti
         <p id="stale" class="note refused" role="status" hidden>
           This page is not up to date: Coppice does not answer, or you are signed out.
         </p>
-        {flash && (
-          <div
-            data-answer=""
-            class={flash.refused ? "note refused" : "note"}
-            role={flash.refused ? "alert" : "status"}
-          >
-            <Markdown text={flash.text} />
-          </div>
-        )}
+        <div id="lost" data-live={repository && ""}>
+          {repository && <LostNote repository={repository} />}
+        </div>
         {content}
+        <Answers c={c} />
       </main>
     </>,
   );

@@ -10,7 +10,7 @@ const toUrl = (path: string) => new URL(path, "http://localhost");
 
 /** Only the session that pressed can read the outcome, so an address is safe to pass on. */
 export const getPressKey = (c: RequestContext, id: string) =>
-  createHmac("sha256", c.var.viewer.secret).update(`press ${id}`).digest("hex").slice(0, 32);
+  createHmac("sha256", c.var.viewer.formToken).update(`press ${id}`).digest("hex").slice(0, 32);
 
 export function withPresses(path: string, ids: string[]): string {
   const url = toUrl(path);
@@ -21,7 +21,12 @@ export function withPresses(path: string, ids: string[]): string {
 
 /** Oldest first. */
 export async function readPresses(c: RequestContext, address: string): Promise<(Press & { id: string })[]> {
-  const ids = new Set(toUrl(address).searchParams.get("press")?.match(/[\da-f]{12}/g)?.slice(-MAX_SHOWN));
+  const ids = new Set(
+    toUrl(address)
+      .searchParams.get("press")
+      ?.match(/[\da-f]{12}/g)
+      ?.slice(-MAX_SHOWN),
+  );
   const all = await Promise.all(
     [...ids].map(async (id) => {
       const press = await c.env.engine.presses.read(getPressKey(c, id));

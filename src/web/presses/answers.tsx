@@ -29,11 +29,15 @@ export async function Answers({ c }: { c: RequestContext }) {
       aria-label="Answers"
       aria-live="polite"
       data-live=""
-      data-text={last && (last.unused ? "unused" : "used")}
+      data-refused={last?.result === "refused" ? "" : undefined}
     >
       {shown.map(({ press: { id }, result, text }) => (
         <Form c={c} id={`answer-${id}`} class={`answer ${result}`} action={DISMISS_PATH}>
-          <div data-answer={result} role={result === "failed" || result === "refused" ? "alert" : "status"}>
+          <div
+            data-answer=""
+            class={result}
+            role={result === "failed" || result === "refused" ? "alert" : "status"}
+          >
             <strong class="result">{LABELS[result]}</strong>
             <Markdown text={text} />
             {result === "waiting" && <noscript>Reload the page to see what came of it.</noscript>}

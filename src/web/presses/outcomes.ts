@@ -30,9 +30,9 @@ export async function listOpenPresses(c: RequestContext, address: string): Promi
   return open;
 }
 
-/** What was typed into the form with this `action`, if the last press has not used it. */
-export async function readTyped(c: RequestContext, action: string): Promise<string | undefined> {
+/** What was typed into the form with this id, if the last press has not used it. */
+export async function readTyped(c: RequestContext, form: string): Promise<string | undefined> {
   if (c.req.header("coppice-refresh") !== undefined) return undefined;
   const unused = (await readPresses(c, c.req.url)).at(-1)?.first.unused;
-  return unused?.path === action ? unused.text : undefined;
+  return unused?.form === form ? unused.text : undefined;
 }

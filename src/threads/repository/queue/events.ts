@@ -1,5 +1,6 @@
 import type { ReplyTarget } from "../../model/documents.ts";
 import type { EffectRequest } from "../../model/effects.ts";
+import { tellPage } from "../../model/presses.ts";
 import * as words from "../../wording/repository/landing.ts";
 import { REFUSALS, STOP_REASONS, WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { getEntry, getHead, getQueue, hasEnded, isSent, listEntries, wasStopped } from "../landings.ts";
@@ -70,8 +71,9 @@ function join(document: Landings, event: Extract<LandingEvent, { type: "landing-
   const { pulls, replyTo, isApproval } = request;
   const queue = getQueue(document, base) ?? { base, tip, requests: [], entries: [] };
   if (wasStopped(document, base, asked))
-    return isApproval ? [] : [say(request, "stopped", REFUSALS.stopped, now)];
-  if (queue.requests.length >= MAX_REQUESTS) return [say(request, "full", REFUSALS.full(base), now)];
+    return isApproval ? [] : [say(request, "stopped", REFUSALS.stopped, now, "failed")];
+  if (queue.requests.length >= MAX_REQUESTS)
+    return [say(request, "full", REFUSALS.full(base), now, "failed")];
   if (!document.queues.includes(queue)) document.queues.push(queue);
 
   const before = queue.entries.filter((entry) => !hasEnded(entry)).map(({ number }) => number);
@@ -80,20 +82,26 @@ function join(document: Landings, event: Extract<LandingEvent, { type: "landing-
     return [];
   const isRepeated = (other: Request) =>
     other.replyTo.number === replyTo.number && other.pulls.every((number) => pulls.includes(number));
+  const replaced = queue.requests
+    .filter(isRepeated)
+    .flatMap((other) => tellPage(other.replyTo, "done", words.ASKED_AGAIN));
   queue.requests = [...queue.requests.filter((other) => !isRepeated(other)), request];
   drawConsequences(queue, now);
-  if (isApproval) return [];
+  if (isApproval) return replaced;
 
   const reasons = takeReasons(queue, request);
   const joined = listRequested(queue, request).filter(({ state }) => state.is !== "left");
   request.pulls = joined.map(({ number }) => number);
   if (joined.length === 0) {
     queue.requests.pop();
-    return [say(request, "refused", words.refused(reasons, note), now)];
+    return [...replaced, say(request, "refused", words.refused(reasons, note), now, "failed")];
   }
   const place = before.findIndex((number) => request.pulls.includes(number));
   const ahead = place < 0 ? before : before.slice(0, place);
-  return [say(request, "started", words.joined(base, joined, ahead, reasons, note), now)];
+  return [
+    ...replaced,
+    say(request, "started", words.joined(base, joined, ahead, reasons, note), now, "waiting"),
+  ];
 }
 
 /** What GitHub has in hand may still merge, so its fate is left to the job. */
@@ -135,14 +143,17 @@ function apply(document: Landings, event: LandingEvent, now: number): EffectRequ
       const others = document.stops.filter((one) => one !== earlier && isRecent(one));
       document.stops = [...others, { base, at, writtenAt }];
       if (!stop) return [];
-      const reply = (body: string) => [say({ ...stop, said: [] }, "stop", body, now)];
+      const reply = (body: string) => [say({ ...stop, said: [] }, "stop", body, now, "done")];
+      const tellStopped = (sent: Entry[]) => tellPage(stop.replyTo, "done", words.queueStopped(base, sent));
       if (!queue)
-        return document.pinned.some((one) => one.base === base) ? [] : reply(REFUSALS.nothingToStop(base));
+        return document.pinned.some((one) => one.base === base)
+          ? tellStopped([])
+          : reply(REFUSALS.nothingToStop(base));
       const approved = queue.entries.filter((entry) => !entry.command && !hasEnded(entry));
       stopQueue(queue, STOP_REASONS.asked(stop.by), now);
       const sent = listEntries(queue).filter(isSent);
       const taken = approved.filter(hasEnded);
-      return approved.length > 0 ? reply(words.approvalsStopped(base, taken, sent)) : [];
+      return approved.length > 0 ? reply(words.approvalsStopped(base, taken, sent)) : tellStopped(sent);
     }
     case "landing-news": {
       const entries = document.queues

@@ -1,6 +1,7 @@
 // What a queue says, and what it tidies up, after each change.
 
 import type { EffectRequest } from "../../model/effects.ts";
+import type { Result } from "../../model/outcomes.ts";
 import * as words from "../../wording/repository/landing.ts";
 import { WAIT_REASONS } from "../../wording/repository/landing-reasons.ts";
 import { getEntry, getHead, hasEnded, isSent } from "../landings.ts";
@@ -14,10 +15,17 @@ const MAX_TOPIC_LENGTH = 200;
 /** Nobody waits for an answer to an approval, so only a long wait is worth a comment, on one PR. */
 const APPROVAL_QUIET_MS = 10 * 60_000;
 
-export function say(request: Omit<Request, "pulls">, topic: string, body: string, at: number): EffectRequest {
+export function say(
+  request: Omit<Request, "pulls">,
+  topic: string,
+  body: string,
+  at: number,
+  result: Result,
+): EffectRequest {
   const { issue, replyTo, lastNotice: after } = request;
   const id = (request.lastNotice = `${request.id}-${topic}`);
-  return { on: issue, effect: { type: "notice", id, after, replyTo, body, at, isUrgent: true } };
+  const notice = { id, after, replyTo, body, at, isUrgent: true, ...(replyTo.press && { result }) };
+  return { on: issue, effect: { type: "notice", ...notice } };
 }
 
 export const listRequested = (queue: Queue, { pulls }: Request) =>
@@ -67,7 +75,7 @@ export function reportProgress(queue: Queue, request: Request, now: number, more
   if (texts.length + reasons.length === 0) return [];
   const states = listRequested(queue, request).map(({ state }) => state.is);
   const hasOthers = states.includes("ready") && states.includes("waiting");
-  return [say(request, String(said.length), words.progress(reasons, texts, hasOthers), now)];
+  return [say(request, String(said.length), words.progress(reasons, texts, hasOthers), now, "waiting")];
 }
 
 /** A request that has merged something also tells how the base fares, so it waits to know that. */
@@ -84,7 +92,9 @@ function reportEnd(queue: Queue, request: Request, now: number): EffectRequest[]
   const hasLanded = entries.every(({ state }) => state.is === "merged") && queue.result?.passed !== false;
   // GitHub shows the merge. One reply to `/land stop` speaks for all the approvals.
   if (request.isApproval && (hasLanded || entries.some(({ stop }) => stop))) return [];
-  return [say(request, "ended", words.ended(queue, request, entries, reasons), now)];
+  return [
+    say(request, "ended", words.ended(queue, request, entries, reasons), now, hasLanded ? "done" : "failed"),
+  ];
 }
 
 /** A green check must not outlive its round, and a head that the queue made needs a verdict if it stays. */

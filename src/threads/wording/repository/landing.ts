@@ -47,11 +47,19 @@ export const progress = (reasons: string[], waits: string[], hasOthers: boolean)
       `The landing waits for ${formatCappedList(waits, 10)}. It goes on by itself${hasOthers ? ", and what can land without that goes first" : ""}; \`/land stop\` stops it.`,
   );
 
+export const ASKED_AGAIN = "The same landing was asked for again, and goes on as that request.";
+
+const alreadySent = (sent: Entry[]) =>
+  sent.length > 0 && `GitHub already has ${formatPulls(sent)} to merge, which Coppice cannot call back.`;
+
+export const queueStopped = (base: string, sent: Entry[]) =>
+  paragraphs(`Stopped the landing queue of ${code(base)}.`, alreadySent(sent));
+
 export const approvalsStopped = (base: string, taken: Entry[], sent: Entry[]) =>
   paragraphs(
     taken.length > 0 &&
       `Took the approved ${formatPulls(taken)} out of the landing queue of ${code(base)}. A new approval, or \`/land\`, brings a PR back.`,
-    sent.length > 0 && `GitHub already has ${formatPulls(sent)} to merge, which Coppice cannot call back.`,
+    alreadySent(sent),
   );
 
 /** It mentions only `verify`, since CI has not run on the merged base yet. */
