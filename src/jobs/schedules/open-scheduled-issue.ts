@@ -39,7 +39,7 @@ async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue) {
       schedule: name,
     });
   }
-  await job.dispatch({ type: "scheduled-issue-opened", name, id, issue: number, askedBy });
+  await job.dispatch({ type: "scheduled-issue-opened", name, id, issue: number, askedBy, problem });
   const follows = issue && {
     ...issue.key,
     threads: issue.threads.map((one) => one.id),

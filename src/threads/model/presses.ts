@@ -6,6 +6,8 @@ import type { Result } from "./outcomes.ts";
 
 /** No issue has this number, so a reply to it is only shown on the page. */
 const PAGE = 0;
+/** A comment may begin by notifying whoever asked. */
+const MENTION = /^@[\w-]+ /;
 
 export const onlyOnPage = (press: string | undefined): ReplyTarget => ({ number: PAGE, press });
 
@@ -23,7 +25,7 @@ export function splitReplies(requests: EffectRequest[]) {
   return {
     jobs: requests.filter(({ effect }) => effect.type !== "notice" || effect.replyTo.number !== PAGE),
     replies: notices.flatMap(({ replyTo: { press }, result = "done", body }) =>
-      press === undefined ? [] : { press, outcome: { result, text: body } },
+      press === undefined ? [] : { press, outcome: { result, text: body.replace(MENTION, "") } },
     ),
   };
 }

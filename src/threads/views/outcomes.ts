@@ -15,13 +15,13 @@ const RECEIVED: Record<string, (thread: Thread) => string> = {
   allow: ({ id }) => `Allowed the request of \`${id}\`.`,
   deny: ({ id }) => `Denied the request of \`${id}\`.`,
   sync: ({ id }) => `Asked \`${id}\` to merge its base in.`,
-  land: () => "Checking what can land. Nothing is merged yet.",
+  land: ({ pull }) => `Checking whether #${pull?.number} can land. Nothing is merged yet.`,
   fork: () => "Opening an issue for it.",
 };
 
 const STATES: Record<State, [Result, string]> = {
-  queued: ["waiting", "has not started yet"],
-  blocked: ["waiting", "cannot start yet"],
+  queued: ["waiting", "is queued"],
+  blocked: ["waiting", "is blocked"],
   limited: ["waiting", "cannot run now"],
   working: ["done", "is working"],
   "in-review": ["done", "is in review"],
@@ -65,12 +65,14 @@ export function describeAccepted({ name, thread: id, reply, before, decision }: 
 }
 
 function describeWork(issue: Issue, thread: Thread): Outcome {
+  const { id, hold } = thread;
+  if (hold && "stopped" in hold && hold.stopped) return { result: "done", text: `\`${id}\` is stopped.` };
   const state = getState(thread);
   const [result, words] = STATES[state];
   const reason = result === "done" ? "" : ` ${summarizeState(issue, thread)}`;
   // A question or a plan is no failure.
-  const isAsking = state === "needs-you" && !thread.hold;
-  return { result: isAsking ? "done" : result, text: `\`${thread.id}\` ${words}.${reason}` };
+  const isAsking = state === "needs-you" && !hold;
+  return { result: isAsking ? "done" : result, text: `\`${id}\` ${words}.${reason}` };
 }
 
 function describeVerdict(thread: Thread): Outcome {
@@ -104,3 +106,7 @@ export function describeOutcome(
   const worst = (["failed", "waiting"] as const).find((result) => all.some((one) => one.result === result));
   return { result: worst ?? "done", text: paragraphs(own.text, ...all.map(({ text }) => text)) };
 }
+
+/** To dismiss what is under way is not to dismiss its end, and a failure is always news. */
+export const isDismissed = (seen: Result | undefined, now: Result) =>
+  seen === now || (seen !== undefined && seen !== "waiting" && now !== "failed");

@@ -5,6 +5,20 @@ import type { Agent, Thread } from "../model/documents.ts";
 
 export const formatTime = (time: number) =>
   `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+
+/** As `in 3 d 19 h` or `5 min ago`. From 10 of a unit on, it is rounded to that unit. */
+export function formatDistance(time: number, now: number): string {
+  if (Math.abs(time - now) < 60_000) return "now";
+  const minutes = Math.round(Math.abs(time - now) / 60_000);
+  const hours = Math.round(minutes / 60);
+  const inUnits = (count: number, size: number, large: string, small: string) => {
+    if (count >= 10 * size || count % size === 0) return `${Math.round(count / size)} ${large}`;
+    return `${count < size ? "" : `${Math.floor(count / size)} ${large} `}${count % size} ${small}`;
+  };
+  const amount = hours >= 24 ? inUnits(hours, 24, "d", "h") : inUnits(minutes, 60, "h", "min");
+  return time > now ? `in ${amount}` : `${amount} ago`;
+}
+
 export const formatAgent = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
 export const formatDollars = (amount: number) =>

@@ -1,12 +1,15 @@
+import { formatLocalTime } from "../../config/schema/cron.ts";
 import type { KnownRepository } from "../../engine/records/known-repositories.ts";
+import { getState } from "../../threads/model/state.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import type { Schedule, Scheduling } from "../../threads/repository/schedules/documents.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
-import { formatNextTick, describeScheduleState } from "../../threads/wording/repository/schedules.ts";
-import { readVisibleRepositories, type RequestContext } from "../context.ts";
-import { Ago, Empty, DefinitionList, Pill } from "../parts/basics.tsx";
+import { describeScheduleState } from "../../threads/wording/repository/schedules.ts";
+import { readVisibleRepositories, type RequestContext, threadPath } from "../context.ts";
+import { Ago, Empty, DefinitionList, Pill, StatePill, type Tone } from "../parts/basics.tsx";
 import { Form } from "../parts/form.tsx";
 import { page } from "../parts/layout.tsx";
+import { LostNote } from "../parts/lost.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 
 interface RowProps {
@@ -16,36 +19,69 @@ interface RowProps {
   scheduling: Scheduling;
 }
 
-function Row({ c, repository, schedule, scheduling }: RowProps) {
-  const { name, cron, timezone, next, paused, last } = schedule;
-  const state = describeScheduleState(schedule, scheduling);
-  const lastIssue = last && (
-    <a href={`${c.env.website}/${repository.name}/issues/${last.issue}`}>#{last.issue}</a>
-  );
+function getPill({ repository, schedule, scheduling }: RowProps): [Tone, string] {
+  if (repository.lost) return ["calm", "cannot run"];
+  if (schedule.paused) return [schedule.paused.by ? "calm" : "warn", "paused"];
+  if (scheduling.problems) return ["warn", "waits"];
+  return (schedule.missed ?? schedule.last?.problem) ? ["warn", "missed its last run"] : ["good", "active"];
+}
+
+/** assets/scripts/local-time.js adds the reader's own time. */
+function NextRun({ time, zone }: { time: number; zone: string }) {
+  const shown = formatLocalTime(time, zone);
   return (
-    <li>
-      <Form
-        c={c}
-        id={`schedule-${repository.id}-${name}`}
-        action={`/schedules/${repository.id}`}
-        label={name}
-      >
+    <>
+      <Ago time={time} />, at{" "}
+      <local-time datetime={new Date(time).toISOString()} shown={shown}>
+        {shown} {zone}
+      </local-time>
+    </>
+  );
+}
+
+async function LastIssue({ c, repository, number }: Pick<RowProps, "c" | "repository"> & { number: number }) {
+  const threads = (await c.env.engine.store.read({ repo: repository.id, number }))?.threads ?? [];
+  return (
+    <span class="line">
+      <a href={`${c.env.website}/${repository.name}/issues/${number}`}>#{number}</a>
+      {threads.slice(0, 1).map((thread) => (
+        <>
+          <a class="id" href={threadPath(repository.id, thread.id)}>
+            {thread.id}
+          </a>
+          <StatePill state={getState(thread)} />
+        </>
+      ))}
+    </span>
+  );
+}
+
+function Row(props: RowProps) {
+  const { c, repository, schedule, scheduling } = props;
+  const { name, cron, timezone, next, paused, last } = schedule;
+  const id = `schedule-${repository.id}-${name}`;
+  const [tone, word] = getPill(props);
+  const state = !repository.lost && describeScheduleState(schedule, scheduling);
+  const willRun = next !== undefined && !repository.lost && !scheduling.problems;
+  const verb = paused ? "resume" : "pause";
+  return (
+    <li id={`${id}-row`}>
+      <Form c={c} id={id} action={`/schedules/${repository.id}`} label={name}>
         <input type="hidden" name="name" value={name} />
         <div class="heading">
           <h3>
-            {name}{" "}
-            <Pill tone={paused ? "calm" : scheduling.problems ? "warn" : "good"}>
-              {paused ? "paused" : scheduling.problems ? "waits" : "active"}
-            </Pill>
+            {name} <Pill tone={tone}>{word}</Pill>
           </h3>
-          <div class="buttons">
-            <button name="verb" value={paused ? "resume" : "pause"}>
-              {paused ? "Resume" : "Pause"}
-            </button>
-            <button name="verb" value="run">
-              Run now
-            </button>
-          </div>
+          {!repository.lost && (
+            <div class="buttons">
+              <button id={`${id}-${verb}`} name="verb" value={verb}>
+                {paused ? "Resume" : "Pause"}
+              </button>
+              <button id={`${id}-run`} name="verb" value="run">
+                Run now
+              </button>
+            </div>
+          )}
         </div>
         <DefinitionList
           rows={[
@@ -55,16 +91,9 @@ function Row({ c, repository, schedule, scheduling }: RowProps) {
                 <code>{cron}</code> in {timezone}
               </>,
             ],
-            [
-              "Next run",
-              next !== undefined && (
-                <>
-                  {formatNextTick(schedule)}, <Ago time={next} />
-                </>
-              ),
-            ],
-            ["State", state !== "active" && <Markdown text={state} />],
-            ["Last issue", lastIssue],
+            ["Next run", willRun && <NextRun time={next} zone={timezone} />],
+            ["State", state && state !== "active" && <Markdown text={state} />],
+            ["Last issue", last && <LastIssue c={c} repository={repository} number={last.issue} />],
           ]}
         />
       </Form>
@@ -82,7 +111,9 @@ export async function schedulesPage(c: RequestContext): Promise<Response> {
         : [];
     }),
   );
-  const shown = all.flat();
+  const shown = all
+    .flat()
+    .toSorted((one, other) => Number(!!one.repository.lost) - Number(!!other.repository.lost));
   return page(
     c,
     { title: "Schedules", tab: "Schedules" },
@@ -96,18 +127,21 @@ export async function schedulesPage(c: RequestContext): Promise<Response> {
           </Empty>
         )}
         {shown.map(({ repository, scheduling }) => (
-          <section aria-label={repository.name}>
+          <section id={`schedules-${repository.id}`} aria-label={repository.name}>
             <h2>{repository.name}</h2>
-            {scheduling.problems && (
+            <LostNote repository={repository} />
+            {scheduling.problems && !repository.lost && (
               <div class="note refused">
                 <Markdown text={configMistakes(scheduling.problems)} />
               </div>
             )}
-            <ul class="card list">
-              {scheduling.schedules.map((schedule) => (
-                <Row c={c} repository={repository} schedule={schedule} scheduling={scheduling} />
-              ))}
-            </ul>
+            {scheduling.schedules.length > 0 && (
+              <ul class="card list">
+                {scheduling.schedules.map((schedule) => (
+                  <Row c={c} repository={repository} schedule={schedule} scheduling={scheduling} />
+                ))}
+              </ul>
+            )}
           </section>
         ))}
       </div>

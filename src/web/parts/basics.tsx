@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx";
 import { shortSha } from "../../text/words.ts";
 import type { State } from "../../threads/model/state.ts";
-import { formatTime } from "../../threads/wording/format.ts";
+import { formatDistance, formatTime } from "../../threads/wording/format.ts";
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "calm";
 
@@ -16,11 +16,6 @@ const TONES: Record<State, Tone> = {
   failed: "bad",
   settled: "calm",
 };
-const UNITS = [
-  ["d", 24 * 3600_000],
-  ["h", 3600_000],
-  ["min", 60_000],
-] as const;
 
 export const Pill = ({ tone, children }: { tone: Tone; children: Child }) => (
   <span class={`pill ${tone}`}>{children}</span>
@@ -29,13 +24,9 @@ export const Pill = ({ tone, children }: { tone: Tone; children: Child }) => (
 export const StatePill = ({ state }: { state: State }) => <Pill tone={TONES[state]}>{state}</Pill>;
 
 export function Ago({ time }: { time: number }) {
-  const elapsed = Date.now() - time;
-  const [unit, length] = UNITS.find(([, size]) => Math.abs(elapsed) >= size) ?? [];
-  const amount = length && `${Math.floor(Math.abs(elapsed) / length)} ${unit}`;
-  const words = elapsed < -60_000 ? `in ${amount}` : amount ? `${amount} ago` : "now";
   return (
     <time datetime={new Date(time).toISOString()} title={formatTime(time)}>
-      {words}
+      {formatDistance(time, Date.now())}
     </time>
   );
 }

@@ -21,6 +21,7 @@ async function respond(c: Context, title: string, body: Child, status: Contentfu
         <link rel="icon" href={getAssetUrl("icon.svg")} />
         <link rel="stylesheet" href={getAssetUrl("coppice.css")} />
         <script type="module" src={getAssetUrl("coppice.js")} />
+        <script type="module" src={getAssetUrl("scripts/local-time.js")} />
       </head>
       <body>{body}</body>
     </html>

@@ -1,4 +1,5 @@
 import { type Result, resultSchema } from "../../threads/model/outcomes.ts";
+import { isDismissed } from "../../threads/views/outcomes.ts";
 import type { RequestContext } from "../context.ts";
 import { Form } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
@@ -20,8 +21,7 @@ const LABELS: Record<Result, string> = {
 export async function Answers({ c }: { c: RequestContext }) {
   const presses = await readPresses(c, c.req.url);
   const all = await Promise.all(presses.map(async (press) => ({ press, ...(await readOutcome(c, press)) })));
-  // To dismiss what is under way is not to dismiss its failure.
-  const shown = all.filter(({ press, result }) => press.dismissed !== result).toReversed();
+  const shown = all.filter(({ press, result }) => !isDismissed(press.dismissed, result)).toReversed();
   const last = presses.at(-1)?.first;
   return (
     <section

@@ -1,7 +1,7 @@
 import type { Press } from "../../engine/records/presses.ts";
 import type { Outcome } from "../../threads/model/outcomes.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { describeOutcome } from "../../threads/views/outcomes.ts";
+import { describeOutcome, isDismissed } from "../../threads/views/outcomes.ts";
 import type { RequestContext } from "../context.ts";
 import { readPresses } from "./address.ts";
 
@@ -25,7 +25,7 @@ export async function listOpenPresses(c: RequestContext, address: string): Promi
   for (const press of await readPresses(c, address)) {
     const { result } = await readOutcome(c, press);
     const isNews = result === "failed" || (press.later && Date.now() - press.at < UNSEEN_MS);
-    if (result === "waiting" || (isNews && press.dismissed !== result)) open.push(press.id);
+    if (result === "waiting" || (isNews && !isDismissed(press.dismissed, result))) open.push(press.id);
   }
   return open;
 }

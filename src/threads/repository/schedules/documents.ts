@@ -30,7 +30,10 @@ const schedule = timer.extend({
   switchedAt: z.number().optional(),
   /** The id of the `open-scheduled-issue` effect that is under way. */
   opening: z.string().optional(),
-  last: z.object({ issue: z.number(), askedBy: z.string().optional() }).optional(),
+  /** `problem`: why no agent was started on that issue. */
+  last: z
+    .object({ issue: z.number(), askedBy: z.string().optional(), problem: z.string().optional() })
+    .optional(),
   /** Its issues that were open and unattended at the last check, and those opened since. */
   issues: z.array(z.number()),
 });

@@ -27,7 +27,14 @@ export type ScheduleEvent =
   | ScheduleAsked
   | { type: "schedules-read"; readAt: number; reading: ConfigReading; pusher?: string }
   | { type: "tick-failed"; name: string; due: number; reason: string }
-  | { type: "scheduled-issue-opened"; name: string; id: string; issue: number; askedBy?: string }
+  | {
+      type: "scheduled-issue-opened";
+      name: string;
+      id: string;
+      issue: number;
+      askedBy?: string;
+      problem?: string;
+    }
   | { type: "scheduled-issue-failed"; name: string; id: string; reason: string }
   | { type: "digest-posted"; issue: number; end: DigestMark }
   | { type: "digest-failed"; reason: string }

@@ -51,10 +51,10 @@ function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
       if (scheduling.digest) scheduling.digest.missed = event.reason;
       return;
     case "scheduled-issue-opened": {
-      const { id, issue, askedBy } = event;
+      const { id, issue, askedBy, problem } = event;
       if (schedule?.opening !== id) return;
       schedule.issues = [...schedule.issues, issue].slice(-MAX_TRACKED_ISSUES);
-      const last = { issue, askedBy };
+      const last = { issue, askedBy, problem };
       Object.assign(schedule, { last, opening: undefined, missed: undefined, failures: 0 });
       return;
     }

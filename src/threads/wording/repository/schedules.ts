@@ -20,15 +20,19 @@ export const RUN_ACCEPTED =
   "Asked for. The result is posted on your issue, and list_schedules shows the new issue once it is open.";
 
 const numbers = (issues: number[]) => issues.map((issue) => `#${issue}`).join(", ");
-export const formatNextTick = ({ next, timezone }: Schedule) =>
+const formatNextTick = ({ next, timezone }: Schedule) =>
   next === undefined ? "none" : formatLocalTime(next, timezone);
 const nextTickSentence = (schedule: Schedule) =>
   `Its next run is at ${formatNextTick(schedule)} ${schedule.timezone}.`;
 
-export function describeScheduleState({ paused: pause, missed }: Schedule, { problems }: Scheduling): string {
+export function describeScheduleState(
+  { paused: pause, missed, last }: Schedule,
+  { problems }: Scheduling,
+): string {
   if (pause) return pause.by ? `paused by ${escapeInline(pause.by)}` : `paused itself: ${pause.why}`;
   if (problems) return "waits for the config to be fixed";
-  return missed ? `active; it last opened no issue: ${missed}` : "active";
+  if (missed) return `active; it last opened no issue: ${missed}`;
+  return last?.problem ? `active, but nothing was started on #${last.issue}. ${last.problem}` : "active";
 }
 
 export function formatSchedules(scheduling: Scheduling | undefined): string {
