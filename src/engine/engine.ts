@@ -21,6 +21,7 @@ import { OpenPullSlots } from "./limits/open-pr-slots.ts";
 import { PushChannel } from "./redis/push-channel.ts";
 import { DEFAULT_TIMERS, type QueuePolicies, type Timers } from "./queue/policy.ts";
 import { Queues } from "./queue/queues.ts";
+import { buildTallyEntry } from "./records/tallies.ts";
 import { Records } from "./records/records.ts";
 import { getChannel, formatKey, createRedis, PREFIX } from "./redis/client.ts";
 import { CHANGES, type Decide, REPOSITORY_KIND, Store } from "./store.ts";
@@ -32,6 +33,7 @@ const ISSUE_KIND = {
   getIndexKeys,
   isOpen,
   summarize: summarizeIssue,
+  buildTallyEntry,
 } as const;
 const SWEEP_INTERVAL_MS = 500;
 /** Counters are stored, and BullMQ's schedulers checked, in one sweep of this many. */

@@ -17,6 +17,7 @@ import {
 import { DocumentReader, type StoredKind } from "./reader.ts";
 import { ADD_AUDIT_ENTRY } from "./records/audit.ts";
 import { buildIndexEntry, INDEX_SUMMARY, UNINDEX_SUMMARY } from "./records/dashboard-index.ts";
+import { COUNT_TALLIES } from "./records/tallies.ts";
 import { buildOutcomeEntry, WRITE_OUTCOMES } from "./records/presses.ts";
 
 /** Longer than GitHub lets anyone redeliver a webhook. */
@@ -44,6 +45,7 @@ interface Kind<Document, Input> extends StoredKind<Document> {
   /** `list` includes every open document. */
   isOpen(document: Document): boolean;
   summarize?(document: Document): IssueSummary | undefined;
+  buildTallyEntry?(document: Document): string;
 }
 
 export const REPOSITORY_KIND: Kind<RepositoryDocument, RepositoryEvent> = {
@@ -82,6 +84,7 @@ redis.call('ZADD', P .. 'latest:' .. a.list, now, a.number)
 redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
 ${ADD_EFFECTS}
 ${INDEX_SUMMARY}
+${COUNT_TALLIES}
 ${ADD_AUDIT_ENTRY}
 ${WRITE_OUTCOMES}
 redis.call('PUBLISH', a.channel, a.name)
@@ -150,6 +153,7 @@ export class Store<Document, Input> extends DocumentReader<Document> {
           index,
           unindex: before.filter((name) => !index.includes(name)),
           effects,
+          tallies: this.kind.buildTallyEntry?.(decision.document),
           outcomes,
           summary: summary && buildIndexEntry(summary),
         },

@@ -13,6 +13,7 @@ import { MARK_SECONDS } from "./cursors.ts";
 import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
 import { KnownRepositories } from "./records/known-repositories.ts";
+import { Tallies } from "./records/tallies.ts";
 import { formatKey, PREFIX, readTime, script } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 
@@ -116,12 +117,22 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
   for (const start of ["bull:", "listed:", "workers"])
     for await (const rest of scan(redis, start)) await redis.del(PREFIX + start + rest);
   await moveMemos(redis, outbox);
+  await countTallies(redis);
 
   // Format 1 has no record of what a green check rests on.
   const now = await readTime(redis);
   for (const { id, installation } of await new KnownRepositories(redis).all())
     for (const request of planBatchRefresh(installation, now))
       await outbox.addEffect({ repo: id, number: REPOSITORY }, request);
+}
+
+/** Format 1 has no tallies, and a settled issue is never written again. */
+async function countTallies(redis: Redis): Promise<void> {
+  const tallies = new Tallies(redis);
+  for await (const name of scan(redis, "issue:")) {
+    const json = await redis.hget(`${PREFIX}issue:${name}`, "json");
+    if (json) await tallies.countStored(parseIssue(json));
+  }
 }
 
 /** Format 1 kept its cache and some state together, as `memo:` keys. */

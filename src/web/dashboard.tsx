@@ -4,7 +4,7 @@ import { type DashboardDeps, type DashboardEnv, notFound } from "./context.ts";
 import { createBaseApp, readOwnForm, HttpError } from "./base-app.ts";
 import { redactPage } from "./redact.ts";
 import { batchPage, batchesPage } from "./pages/batches.tsx";
-import { costPage } from "./pages/cost.tsx";
+import { costPage } from "./cost/page.tsx";
 import { diffPage } from "./pages/diff.tsx";
 import { inboxPage } from "./pages/inbox.tsx";
 import { schedulesPage } from "./pages/schedules.tsx";

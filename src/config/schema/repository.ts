@@ -192,6 +192,7 @@ export const storedConfigSchema = repositorySchema.extend({
 });
 
 export type RepositoryConfig = z.output<typeof storedConfigSchema>;
+export type Budget = RepositoryConfig["budget"];
 
 /** The file to name in advice. It may be the owner's fallback, which a new file would replace as a whole. */
 export const formatConfigPath = ({ file = REPOSITORY_CONFIG_PATH }: Pick<RepositoryConfig, "file">) =>

@@ -1,18 +1,42 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import type { IssueKey, BudgetLimit } from "../../threads/model/documents.ts";
-import { type Spending, type Usage, usageSchema } from "../../threads/model/usage.ts";
+import type { Budget } from "../../config/schema/repository.ts";
+import type { BudgetLimit, IssueKey, Unit } from "../../threads/model/documents.ts";
+import {
+  countTokens,
+  DAY_MS,
+  type DaySpending,
+  type Purpose,
+  PURPOSES,
+  type Spending,
+  type Usage,
+  usageSchema,
+} from "../../threads/model/usage.ts";
 import { formatKey, PREFIX, script, readTime, toOptionalNumber } from "../redis/client.ts";
 import { writeTogether } from "../redis/failover.ts";
+import {
+  dayIssuesKey,
+  dayKey,
+  KEEP_DAYS_SECONDS,
+  KEEP_ISSUES_SECONDS,
+  parseBudget,
+  PARTS,
+  rankingKey,
+  readDay,
+  readTopIssues,
+  readUsageRow,
+  repositoryKey,
+} from "./spending-days.ts";
 
-const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
-const PARTS = usageSchema.keyof().options;
-
-/** Who spends: `run` is a run or a side question, unique within its issue. */
+/** Who spends: `run` is a run or a side turn, unique within its issue. */
 export interface Spender {
   key: IssueKey;
   run: string;
   harness: string;
+  /** Absent for a thread's run. */
+  purpose?: Purpose;
+  /** The model that the request names. */
+  model?: string;
   /** The issue that delegated the work, whose total counts it too. */
   payer?: IssueKey;
 }
@@ -22,25 +46,50 @@ if a.estimate and redis.call('HDEL', a.issue, a.estimate) == 0 then return end
 for _, row in ipairs(a.rows) do
   for part, amount in pairs(a.usage) do redis.call('HINCRBYFLOAT', row.key, row.name .. ':' .. part, amount) end
 end
+if a.model then redis.call('HINCRBYFLOAT', a.issue, a.model, a.weight) end
+for _, ranking in ipairs(a.rankings) do
+  redis.call('ZINCRBY', ranking.key, ranking.amount, a.number)
+  redis.call('EXPIRE', ranking.key, ${KEEP_ISSUES_SECONDS})
+end
+redis.call('EXPIRE', a.dayIssues, ${KEEP_ISSUES_SECONDS})
+local budget = redis.call('HGET', a.repository, 'budget')
+if budget then redis.call('HSET', a.day, 'budget', budget) end
 redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
 `);
 
+const noteBudget = script(`
+if redis.call('HGET', a.repository, 'budget') == a.budget then return end
+redis.call('HSET', a.repository, 'budget', a.budget)
+if redis.call('EXISTS', a.day) == 1 then redis.call('HSET', a.day, 'budget', a.budget) end
+`);
+
 const getEstimateField = (run: string, request: string) => `foreseen/${run}/${request}`;
-const estimateSchema = z.object({ harness: z.string(), usage: usageSchema });
+const estimateSchema = z.object({
+  harness: z.string(),
+  purpose: z.enum(PURPOSES).optional(),
+  model: z.string().optional(),
+  usage: usageSchema,
+});
+const getModelField = (run: string, model: string) => `model/${run}/${model}`;
 
 const issueKey = (key: IssueKey) => `${PREFIX}spent:${formatKey(key)}`;
-const repositoryKey = (repo: number) => `${PREFIX}spent:${repo}`;
-const dayKey = (repo: number, time: number) =>
-  `${repositoryKey(repo)}:${new Date(time).toISOString().slice(0, 10)}`;
+
+/** Orders by dollars, and what has no price by its tokens. */
+const weigh = (usage: Usage) => ((usage.dollars ?? 0) + countTokens(usage) / 1e12).toFixed(12);
 
 /** What is spent, counted request by request, so that it holds for runs that are under way or were killed. */
 export class Ledger {
   constructor(private readonly redis: Redis) {}
 
   /** Records what a request is likely to cost, for `chargeEstimates`. Without `usage`, removes the estimate. */
-  async setEstimate({ key, run, harness }: Spender, request: string, usage?: Usage): Promise<void> {
+  async setEstimate(
+    { key, run, harness, purpose, model }: Spender,
+    request: string,
+    usage?: Usage,
+  ): Promise<void> {
     const field = getEstimateField(run, request);
-    if (usage) await this.redis.hset(issueKey(key), field, JSON.stringify({ harness, usage }));
+    if (usage)
+      await this.redis.hset(issueKey(key), field, JSON.stringify({ harness, purpose, model, usage }));
     else await this.redis.hdel(issueKey(key), field);
   }
 
@@ -49,32 +98,56 @@ export class Ledger {
     const prefix = getEstimateField(spender.run, "");
     for (const [field, json] of Object.entries(await this.redis.hgetall(issueKey(spender.key)))) {
       if (!field.startsWith(prefix)) continue;
-      const { harness, usage } = estimateSchema.parse(JSON.parse(json));
-      await this.add({ ...spender, harness }, usage, field.slice(prefix.length));
+      const { usage, ...estimate } = estimateSchema.parse(JSON.parse(json));
+      await this.add({ ...spender, ...estimate }, usage, field.slice(prefix.length));
     }
   }
 
   /** A `request` with an estimate is charged once, by whoever comes first. */
-  async add({ key, run, harness, payer }: Spender, usage: Usage, request?: string): Promise<void> {
-    const day = dayKey(key.repo, await readTime(this.redis));
+  async add(spender: Spender, usage: Usage, request?: string): Promise<void> {
+    const { key, run, harness, purpose = "run", model, payer } = spender;
+    const now = await readTime(this.redis);
+    const [issue, repository] = [issueKey(key), repositoryKey(key.repo)];
+    const [day, dayIssues] = [dayKey(key.repo, now), dayIssuesKey(key.repo, now)];
     const rows = [
-      { key: issueKey(key), name: `run/${run}` },
-      { key: issueKey(key), name: "all" },
-      { key: repositoryKey(key.repo), name: "all" },
+      { key: issue, name: `run/${run}` },
+      { key: issue, name: "all" },
+      { key: repository, name: "all" },
       ...(payer ? [{ key: issueKey(payer), name: "all" }] : []),
       { key: day, name: "all" },
       { key: day, name: `harness/${harness}` },
+      { key: day, name: `purpose/${purpose}` },
+      { key: dayIssues, name: String(key.number) },
     ];
     const amounts = PARTS.flatMap((part) =>
       usage[part] === undefined ? [] : [[part, usage[part].toFixed(9)]],
     );
+    const rankings = [now, now + DAY_MS].flatMap((time) => [
+      { key: rankingKey(key.repo, time, "dollars"), amount: weigh(usage) },
+      { key: rankingKey(key.repo, time, "tokens"), amount: String(countTokens(usage)) },
+    ]);
     await add(this.redis, {
       rows,
+      rankings,
+      issue,
+      repository,
       day,
-      issue: issueKey(key),
+      dayIssues,
+      number: String(key.number),
+      model: model && getModelField(run, model),
+      weight: weigh(usage),
       estimate: request && getEstimateField(run, request),
       usage: Object.fromEntries(amounts),
     });
+  }
+
+  /** The model on which a run spent most. A harness may use a small one beside it. */
+  async readModel(key: IssueKey, run: string): Promise<string | undefined> {
+    const prefix = getModelField(run, "");
+    const [first] = Object.entries(await this.redis.hgetall(issueKey(key)))
+      .filter(([field]) => field.startsWith(prefix))
+      .toSorted(([, one], [, other]) => Number(other) - Number(one));
+    return first?.[0].slice(prefix.length);
   }
 
   /** Where an issue's spending is kept. The repository's totals outlast it. */
@@ -102,18 +175,34 @@ export class Ledger {
     return { run, issue, day, repository, dayLimit: { dollars, tokens } };
   }
 
-  /** What each harness has used in each of the repositories on the days of `times`. */
+  /** Each of the repositories on each of the days of `times`. */
+  readDays(repos: number[], times: number[]): Promise<DaySpending[]> {
+    return Promise.all(repos.flatMap((repo) => times.map((time) => readDay(this.redis, repo, time))));
+  }
+
+  /** The same, for the days on which something was spent. */
   async byDay(repos: number[], times: number[]) {
-    const days = repos.flatMap((repo) => times.map((time) => ({ repo, time })));
-    const hashes = await Promise.all(days.map(({ repo, time }) => this.redis.hgetall(dayKey(repo, time))));
-    return days.flatMap((day, index) => {
-      const harnesses = new Map<string, Record<string, number>>();
-      for (const [field, amount] of Object.entries(hashes[index] ?? {})) {
-        const [, harness, part] = /^harness\/(.+):(\w+)$/.exec(field) ?? [];
-        if (harness && part) harnesses.set(harness, { ...harnesses.get(harness), [part]: Number(amount) });
-      }
-      return [...harnesses].map(([harness, parts]) => ({ ...day, harness, usage: usageSchema.parse(parts) }));
-    });
+    return (await this.readDays(repos, times)).filter(({ usage }) => usage);
+  }
+
+  /** Today and yesterday by issue, with each issue's total. Its cost does not depend on how many have spent. */
+  async readTopIssues(repos: number[], now: number, unit: Unit, count: number) {
+    const { total, issues } = await readTopIssues(this.redis, repos, now, unit, count);
+    const withTotals = issues.map(async (one) => ({
+      ...one,
+      inAll: await this.row(issueKey(one.key), "all"),
+    }));
+    return { total, issues: await Promise.all(withTotals) };
+  }
+
+  /** Keeps the config's budgets for the dashboard. A day keeps those that it ended with. */
+  async noteBudget(repo: number, budget: Budget): Promise<void> {
+    const day = dayKey(repo, await readTime(this.redis));
+    await noteBudget(this.redis, { repository: repositoryKey(repo), day, budget: JSON.stringify(budget) });
+  }
+
+  async readBudget(repo: number): Promise<Budget | undefined> {
+    return parseBudget(await this.redis.hget(repositoryKey(repo), "budget"));
   }
 
   /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */
@@ -131,11 +220,7 @@ export class Ledger {
     return (await this.redis.smembers(`${repositoryKey(repo)}:stopped`)).map(Number);
   }
 
-  private async row(key: string, name: string): Promise<Usage | undefined> {
-    const values = await this.redis.hmget(key, ...PARTS.map((part) => `${name}:${part}`));
-    const known = PARTS.flatMap((part, index) =>
-      values[index] === null ? [] : [[part, Number(values[index])]],
-    );
-    return known.length > 0 ? usageSchema.parse(Object.fromEntries(known)) : undefined;
+  private row(key: string, name: string): Promise<Usage | undefined> {
+    return readUsageRow(this.redis, key, name);
   }
 }

@@ -7,6 +7,7 @@ import { KnownRepositories } from "./known-repositories.ts";
 import { RESTORED_KEY } from "../format.ts";
 import { IntakeRecord } from "./intake.ts";
 import { Ledger } from "./ledger.ts";
+import { Tallies } from "./tallies.ts";
 import { Locks } from "../queue/locks.ts";
 import type { Pause } from "../limits/pauses.ts";
 import { listPauses } from "../limits/rate-limiter.ts";
@@ -28,6 +29,7 @@ export class Records {
   readonly ledger: Ledger;
   readonly locks: Locks;
   readonly presses: Presses;
+  readonly tallies: Tallies;
   readonly reports: Reports;
   readonly registry: WorkerRegistry;
   readonly vault: Vault;
@@ -44,6 +46,7 @@ export class Records {
     this.ledger = new Ledger(redis);
     this.locks = new Locks(redis);
     this.presses = new Presses(redis);
+    this.tallies = new Tallies(redis);
     this.reports = new Reports(redis);
     this.digests = new Digests(redis, this);
     this.registry = new WorkerRegistry(redis, timers);

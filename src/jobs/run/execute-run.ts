@@ -19,7 +19,7 @@ import type { RepoMirror, RepoSettings } from "../repo/repo-mirror.ts";
 import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { Accounts } from "./accounts.ts";
 import { withCheckpoints } from "./checkpoints.ts";
-import { finalizeUsage, type RunMeter } from "./meter.ts";
+import { finalizeRun, type RunMeter } from "./meter.ts";
 import { openWorktree } from "./open-worktree.ts";
 import { PermissionRequests } from "./permission-requests.ts";
 import { Recorder } from "./recorder.ts";
@@ -99,8 +99,8 @@ export async function executeRun(
   } finally {
     await recorder.close();
   }
-  const usage = await finalizeUsage(job, runName(ended.thread, run.number));
-  await job.dispatch({ ...ended, result, usage, children: recorder.listSubAgents() });
+  const spent = await finalizeRun(job, runName(ended.thread, run.number));
+  await job.dispatch({ ...ended, ...spent, result, children: recorder.listSubAgents() });
   job.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
   if (!ended.unsaved) await job.archive.dropCheckpoint(run.number);

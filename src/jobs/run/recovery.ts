@@ -6,7 +6,7 @@ import { describeCrash } from "../../threads/wording/prompts/crashes.ts";
 import { ignoreNeedsHuman, type IssueJob, type WorkerContext } from "../job.ts";
 import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { restoreCommit } from "../work/stored-work.ts";
-import { finalizeUsage } from "./meter.ts";
+import { finalizeRun } from "./meter.ts";
 import { buildWorktreeRequest, readRunConversation, saveRun } from "./save-run.ts";
 
 async function saveFromWorktree(
@@ -65,7 +65,7 @@ export async function recover(job: IssueJob, repo: RepoMirror, run: Run): Promis
     result: { kind: "interrupted", crashed: true, updates },
     saved,
     aside: local ? local.aside : checkpoint.work?.aside,
-    usage: await finalizeUsage(job, runName(id, run.number)),
+    ...(await finalizeRun(job, runName(id, run.number))),
   });
   await job.archive.dropCheckpoint(run.number);
 }

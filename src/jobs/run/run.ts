@@ -17,7 +17,7 @@ import { restoreCommit } from "../work/stored-work.ts";
 import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
 import { executeRun } from "./execute-run.ts";
 import { mergeFirst } from "./merge-first.ts";
-import { finalizeUsage, RunMeter } from "./meter.ts";
+import { finalizeRun, RunMeter } from "./meter.ts";
 import { takePullSlot } from "./open-pr-slots.ts";
 import { restoreCheckpoint, recover } from "./recovery.ts";
 import { readPermissions } from "./roles.ts";
@@ -146,7 +146,7 @@ export const runEffect = issueEffect<"run">({
     const number = activeRun(job.thread)?.number;
     if (number === undefined) return failThread(job, error, "start the run");
     const result = { kind: "failed", reason: explainFailure(error, "start the run") } as const;
-    const usage = await finalizeUsage(job, runName(thread, number));
-    return job.dispatch({ type: "run-ended", thread, run: number, result, unsaved: true, usage });
+    const spent = await finalizeRun(job, runName(thread, number));
+    return job.dispatch({ type: "run-ended", thread, run: number, result, unsaved: true, ...spent });
   },
 });

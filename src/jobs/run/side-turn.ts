@@ -84,7 +84,7 @@ export async function takeSideTurn(job: IssueJob, repo: RepoMirror, turn: SideTu
     if (wait <= SHORT_LIMIT_MS) return { kind: "later", result: { wait } };
     return end("failed", describeUsageLimit(limit));
   }
-  const meter = new RunMeter(job, settings.config, { run, harness: agent.harness });
+  const meter = new RunMeter(job, settings.config, { run, harness: agent.harness, purpose: turn.kind });
   if (!(await isWithinBudget(harness, agent, meter))) return end("failed", describeBudget(meter.reached));
 
   const { result, refusedHosts } = await runInScratch(job, repo, turn, harness, meter);

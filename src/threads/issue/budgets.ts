@@ -9,7 +9,10 @@ const TOKENS_PER_DOLLAR = 2_000_000;
 
 type Budget = Omit<BudgetLimit, "amount">;
 
-export function getBudgetLimit(issue: Issue, spending: Spending, { scope, unit }: Budget): number {
+/** The config's budgets, and what `/budget` has set for an issue. */
+export type BudgetSettings = Pick<Issue, "limits"> & { config: Pick<Issue["config"], "budget"> };
+
+export function getBudgetLimit(issue: BudgetSettings, spending: Spending, { scope, unit }: Budget): number {
   const { budget } = issue.config;
   const set = scope === "day" ? spending.dayLimit : issue.limits?.[scope];
   const dollars = set?.dollars ?? budget[scope];

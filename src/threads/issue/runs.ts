@@ -201,7 +201,7 @@ function postSummary(draft: IssueDraft, thread: Thread, { message }: Run, summar
 }
 
 function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded): void {
-  const { result, saved, aside, unsaved, usage, children } = event;
+  const { result, saved, aside, unsaved, usage, model, children } = event;
   const isWhole = makesWholePull(draft.issue, thread, run.message);
   const previous = thread.runs.at(-2);
   if (previous) {
@@ -229,6 +229,7 @@ function recordRun(draft: IssueDraft, thread: Thread, run: Run, event: RunEnded)
   run.endedAt = draft.now;
   run.outcome = result.kind;
   run.usage = usage;
+  run.model = model;
   run.children = children;
   run.work = thread.work;
   run.conversation = thread.conversation;

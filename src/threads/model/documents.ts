@@ -213,6 +213,8 @@ const run = z.object({
   work: work.optional(),
   conversation: conversation.optional(),
   usage: usageSchema.optional(),
+  /** The model on which it spent most. `agent` names one only if a person or the config did. */
+  model: z.string().optional(),
   /** The harness's own sub-agents, not child threads. */
   children: z.array(subAgentSchema).optional(),
 });
@@ -649,6 +651,7 @@ export type ThreadRef = z.output<typeof ref>;
 export type PlannedTask = z.output<typeof plannedTask>;
 export type Plan = z.output<typeof plan>;
 export type Delegation = z.output<typeof delegation>;
+export type Unit = z.output<typeof unitSchema>;
 export type BudgetLimit = z.output<typeof limit>;
 export type PermissionRequest = z.output<typeof permissionRequestSchema>;
 export type Hold = z.output<typeof hold>;

@@ -128,6 +128,7 @@ export interface RunEnded {
   /** The worktree holds files that could not be saved. */
   unsaved?: boolean;
   usage?: Usage;
+  model?: string;
   children?: SubAgent[];
   /** For a planner: what its tasks may name. */
   options?: { harnessNames: HarnessNames; roles: string[] };

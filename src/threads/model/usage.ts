@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Budget } from "../../config/schema/repository.ts";
 
 /** The first four count tokens, and do not overlap. */
 export const usageSchema = z.object({
@@ -41,6 +42,23 @@ export function subtractUsage(total: Usage, earlier: Usage | undefined): Usage {
   return rest;
 }
 
+export function scaleUsage(usage: Usage | undefined, factor: number): Usage | undefined {
+  if (!usage) return undefined;
+  const scaled = { ...usage };
+  for (const part of usageSchema.keyof().options) {
+    if (usage[part] !== undefined) scaled[part] = usage[part] * factor;
+  }
+  return scaled;
+}
+
+export const DAY_MS = 24 * 3600_000;
+/** Spending is counted by days in UTC. */
+export const formatDay = (time: number) => new Date(time).toISOString().slice(0, 10);
+
+/** What money is spent on: a thread's run, or a kind of side turn. */
+export const PURPOSES = ["run", "review", "ask", "learn"] as const;
+export type Purpose = (typeof PURPOSES)[number];
+
 /** Usage totals, including active runs. `day` is per repository, in UTC. */
 export interface Spending {
   run?: Usage;
@@ -49,4 +67,15 @@ export interface Spending {
   repository?: Usage;
   /** What `/budget day` has set for today. */
   dayLimit: { dollars?: number; tokens?: number };
+}
+
+/** What one repository spent on the day of `time`. */
+export interface DaySpending extends Pick<Spending, "dayLimit"> {
+  repo: number;
+  time: number;
+  usage?: Usage;
+  byHarness: Map<string, Usage>;
+  byPurpose: Map<string, Usage>;
+  /** The config's budgets on that day. Absent if nothing was spent, and in format 1. */
+  budget?: Budget;
 }

@@ -7,15 +7,17 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 export const formatTokens = (amount: number) => `${compact.format(amount)} tokens`;
 
 /** What has no price is never shown as $0. */
-export function formatCost(usage: Usage | undefined): string {
+export function listCostParts(usage: Usage | undefined): string[] {
   const { dollars: priced, unpriced = 0, subscription = 0 } = usage ?? {};
   const parts = [
     priced !== undefined && formatDollars(priced),
     unpriced > 0 && `${formatTokens(unpriced)} unpriced`,
     subscription > 0 && `${formatTokens(subscription)} on a subscription`,
   ];
-  return parts.filter(Boolean).join(", and ") || "not reported";
+  return parts.filter((part) => part !== false);
 }
+
+export const formatCost = (usage: Usage | undefined) => listCostParts(usage).join(", and ") || "not reported";
 
 export function formatTokenUsage(usage: Usage | undefined): string {
   if (!usage || countTokens(usage) === 0) return "";

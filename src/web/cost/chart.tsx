@@ -67,7 +67,7 @@ export function BarChart({ name, series, columns, format }: BarChartProps) {
           </text>
         ))}
       </svg>
-      <figcaption class="legend">
+      <figcaption class="series">
         {series.map((label, index) => (
           <span>
             <i class={`series-${index}`} /> {label}

@@ -1,0 +1,64 @@
+import type { Unit } from "../../threads/model/documents.ts";
+import { countTokens, type Usage } from "../../threads/model/usage.ts";
+import type { BudgetUse } from "../../threads/views/budgets.ts";
+import { formatDollars } from "../../threads/wording/format.ts";
+import { formatAmount, formatTokens, listCostParts } from "../../threads/wording/spending.ts";
+
+export const getAmount = (usage: Usage | undefined, unit: Unit) =>
+  usage ? (unit === "tokens" ? countTokens(usage) : (usage.dollars ?? 0)) : 0;
+
+export const getFormat = (unit: Unit) => (unit === "tokens" ? formatTokens : formatDollars);
+
+/** The largest first. What has no price is ordered by its tokens. */
+export const compareUsage = (one: Usage | undefined, other: Usage | undefined, unit: Unit) =>
+  getAmount(other, unit) - getAmount(one, unit) || getAmount(other, "tokens") - getAmount(one, "tokens");
+
+/** Never 0% for something, nor 100% for less than all. */
+export function formatShare(share: number): string {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return `${share < 1 ? Math.min(99, Math.round(100 * share)) : Math.round(100 * share)}%`;
+}
+
+export const Nothing = () => (
+  <span class="quiet" role="img" aria-label="none">
+    –
+  </span>
+);
+
+/** In dollars, what has no price follows on a line of its own. A harness may report dollars and no tokens. */
+export function Amount({ usage, unit }: { usage?: Usage; unit: Unit }) {
+  if (!usage) return <Nothing />;
+  const tokens = countTokens(usage);
+  const inTokens = tokens === 0 && usage.dollars ? "tokens not reported" : formatTokens(tokens);
+  const [first = formatDollars(0), ...rest] = unit === "tokens" ? [inTokens] : listCostParts(usage);
+  return (
+    <>
+      <span class="amount">{first}</span>
+      {rest.map((part) => (
+        <small> and {part}</small>
+      ))}
+    </>
+  );
+}
+
+/** The text says all that the bar shows. */
+export const Bar = ({ share, level, text }: { share: number; level?: BudgetUse["level"]; text: string }) => (
+  <small class={`bar ${level ?? "part"}`}>
+    <progress value={Math.min(share, 1).toFixed(3)} aria-hidden="true" /> {text}
+  </small>
+);
+
+function describeUse({ unit, limit, share, level }: BudgetUse, shown: Unit): string {
+  const amount = formatAmount({ unit, amount: limit });
+  const budget =
+    unit === "tokens" ? `${amount} with no price` : shown === unit ? amount : "the dollar budget";
+  return `${level === "used-up" ? "Used up: " : ""}${formatShare(share)} of ${budget}`;
+}
+
+export const Budgets = ({ uses, unit }: { uses: BudgetUse[]; unit: Unit }) => (
+  <>
+    {uses.map((use) => (
+      <Bar share={use.share} level={use.level} text={describeUse(use, unit)} />
+    ))}
+  </>
+);
