@@ -2,10 +2,11 @@ import { RetryLaterError } from "../github/errors.ts";
 import { TtlCache } from "../github/client/ttl-cache.ts";
 import { type DashboardDeps, type DashboardEnv, notFound } from "./context.ts";
 import { createBaseApp, readOwnForm, HttpError } from "./base-app.ts";
+import { makeReadable } from "./readable.ts";
 import { redactPage } from "./redact.ts";
+import { reviewPage } from "./review/review.tsx";
 import { batchPage, batchesPage } from "./pages/batches.tsx";
 import { costPage } from "./cost/page.tsx";
-import { diffPage } from "./pages/diff.tsx";
 import { inboxPage } from "./pages/inbox.tsx";
 import { schedulesPage } from "./pages/schedules.tsx";
 import { threadPage } from "./pages/thread.tsx";
@@ -26,7 +27,7 @@ export function openDashboard(deps: DashboardDeps) {
   dashboard.use(async (c, next) => {
     await next();
     if (!c.res.headers.get("content-type")?.startsWith("text/html")) return;
-    const redacted = redactPage(await c.res.text(), await secrets.get("all", deps.secrets));
+    const redacted = redactPage(makeReadable(await c.res.text()), await secrets.get("all", deps.secrets));
     c.res = new Response(redacted, { status: c.res.status, headers: c.res.headers });
   });
   dashboard.all("/setup/*", () => {
@@ -47,7 +48,7 @@ export function openDashboard(deps: DashboardDeps) {
   dashboard.get("/", inboxPage);
   dashboard.get(THREAD, threadPage);
   dashboard.get(`${THREAD}/transcript`, transcriptUpdate);
-  dashboard.get(`${THREAD}/diff`, diffPage);
+  dashboard.get(`${THREAD}/diff`, reviewPage);
   dashboard.post(`${THREAD}/commands`, pressButton);
   dashboard.post(`${THREAD}/queue`, changeQueue);
   dashboard.get("/batches", batchesPage);

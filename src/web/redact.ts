@@ -28,10 +28,16 @@ const ESCAPES: Record<string, string> = {
 
 export const redactTokens = (text: string) =>
   TOKENS.reduce((rest, pattern) => rest.replaceAll(pattern, REDACTED), text);
-export const redactCredentials = (text: string) => redactTokens(text).replaceAll(PRIVATE_KEY, ` ${REDACTED}`);
+const redactCredentials = (text: string) => redactTokens(text).replaceAll(PRIVATE_KEY, ` ${REDACTED}`);
 
 /** Works on a whole page, so that no part can be forgotten. It does not find secrets that are encoded. */
 export function redactPage(html: string, secrets: string[]): string {
   const escaped = secrets.map((secret) => secret.replaceAll(/[&<>"']/g, (sign) => ESCAPES[sign] ?? sign));
   return redactCredentials(createRedactor(escaped)(html));
+}
+
+/** For a patch that will be cut into lines and tokens. Each line of a key stays a line, so the numbers stay true. */
+export function redactPatch(patch: string, secrets: string[]): string {
+  const maskLines = (key: string) => key.replaceAll(/(?<=^|\n[ +-])[^\r\n]+/g, REDACTED);
+  return redactTokens(createRedactor(secrets)(patch)).replaceAll(PRIVATE_KEY, maskLines);
 }

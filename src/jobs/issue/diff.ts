@@ -1,4 +1,5 @@
-import { diffCacheKey } from "../../threads/views/diffs.ts";
+import { isLockfile } from "../../merge/settle/kinds.ts";
+import { buildDiff, diffCacheKey } from "../../threads/views/diffs.ts";
 import { issueEffect } from "../effect.ts";
 import { NeedsHumanError } from "../job.ts";
 import { openJobMirror } from "../repo/repo-mirror.ts";
@@ -23,8 +24,12 @@ export const diffEffect = issueEffect<"diff">({
       return job.engine.cache.set(cacheKey, { gone: true }, TTL_SECONDS);
     }
     const redact = await fetchRedactor(repo);
-    const patch = redact(await repo.mirror.diff(range.from, range.to));
-    await job.engine.cache.set(cacheKey, { patch }, TTL_SECONDS);
+    const changes = await repo.mirror.changes(range.from, range.to);
+    const files = changes.map((change) => ({ ...change, isLockfile: isLockfile(change.path) }));
+    const diff = await buildDiff(files, range.path, async ({ path, from = path }) =>
+      redact(await repo.mirror.diff(range.from, range.to, [from, path])),
+    );
+    await job.engine.cache.set(cacheKey, diff, TTL_SECONDS);
   },
   giveUp: "silently",
 });

@@ -21,6 +21,12 @@ export function mapCells(lines: string[], change: (source: string) => string): s
   return [...(rule > 1 ? [change(lines.slice(0, rule - 1).join("\n"))] : []), ...rows].join("\n");
 }
 
+/** The cells of each row, the header first, if the lines of a paragraph are a table. */
+export function readTable([head = "", rule = "", ...rows]: string[]): string[][] | undefined {
+  if (!isTableRule(rule) || width(rule) !== width(head)) return undefined;
+  return [head, ...rows].map((line) => split(line).cells);
+}
+
 const width = (line: string) => split(line).cells.length;
 
 function split(line: string) {

@@ -64,7 +64,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   effect("reconcile", { installation, pushedAt: z.number().optional(), pollCount: z.number().optional() }),
   effect("access", { installation, lost: accessLossSchema.optional() }),
   effect("labels", { installation }),
-  effect("diff", { id: z.string(), from: z.string(), to: z.string() }),
+  effect("diff", { id: z.string(), from: z.string(), to: z.string(), path: z.string().optional() }),
   effect("batches", { installation }),
   effect("trial", { installation, tree: z.string() }),
   effect("outdated", { installation }),

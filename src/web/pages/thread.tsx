@@ -1,24 +1,21 @@
 import { summarizeThread } from "../../threads/views/summaries.ts";
 import { getBranchRange } from "../../threads/views/diffs.ts";
-import type { Run, Thread } from "../../threads/model/documents.ts";
+import type { Run } from "../../threads/model/documents.ts";
 import { activeRun, runName, getAgentTime, getUsage } from "../../threads/model/state.ts";
 import { sumUsage, type Usage } from "../../threads/model/usage.ts";
 import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
 import { formatDiffSize, formatDuration } from "../../threads/wording/format.ts";
 import { formatCost, formatTokenUsage } from "../../threads/wording/spending.ts";
-import { formatEvidence } from "../../checks/summary.ts";
-import { formatHeadline, getVerdictKind, isGreen } from "../../checks/verdict.ts";
 import type { RequestContext } from "../context.ts";
 import { Ago, Commit, Empty, DefinitionList, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
-import { Markdown } from "../parts/markdown.tsx";
 import { readTyped } from "../presses/outcomes.ts";
+import { EvidenceAndCi } from "../review/evidence.tsx";
 import { Controls, Queue } from "./controls.tsx";
-import { type ThreadView, readThreadView, Title } from "./thread-view.tsx";
+import { formatAgentName, type ThreadView, readThreadView, Title } from "./thread-view.tsx";
 import { Transcript } from "./transcript.tsx";
 
-const formatAgent = ({ harness, model }: Thread["agent"]) => (model ? `${harness}:${model}` : harness);
 const getTone = ({ outcome }: Run): Tone =>
   outcome === undefined ? "busy" : outcome === "done" ? "good" : outcome === "failed" ? "bad" : "calm";
 
@@ -51,7 +48,7 @@ function Runs({ view: { thread, path }, shown, running }: RunsProps) {
               <Pill tone={getTone(run)}>{outcome ?? "running"}</Pill>
             </td>
             <td>{message.origin}</td>
-            <td>{formatAgent(run.agent)}</td>
+            <td>{formatAgentName(run.agent)}</td>
             <td>
               <Ago time={startedAt} />
             </td>
@@ -68,33 +65,6 @@ function Runs({ view: { thread, path }, shown, running }: RunsProps) {
         );
       })}
     </Table>
-  );
-}
-
-function Checks({ thread: { checks, batchStatus, pushed } }: { thread: Thread }) {
-  const { verdict } = checks;
-  if (!verdict) return null;
-  const statements = formatEvidence(verdict);
-  return (
-    <div class="card">
-      <h2>Checks</h2>
-      <p>
-        <Pill tone={isGreen(verdict) ? "good" : getVerdictKind(verdict) === "fails" ? "bad" : "warn"}>
-          {formatHeadline(verdict)}
-        </Pill>{" "}
-        on <Commit id={verdict.commit} />
-      </p>
-      {statements && <Markdown text={statements} />}
-      {verdict.steps.map(({ command, result, log }, index) => (
-        <details id={`step-${index}`}>
-          <summary>
-            <code>{command}</code> {result}
-          </summary>
-          <pre tabindex={0}>{log || "(no log is kept of a step that passes)"}</pre>
-        </details>
-      ))}
-      {batchStatus && batchStatus.head === pushed && <Markdown text={batchStatus.text} />}
-    </div>
   );
 }
 
@@ -129,7 +99,7 @@ function Sidebar({ view, shown, running }: RunsProps) {
                 <a href={`${path}/diff`}>{diff ? formatDiffSize(diff) : "Diff of the branch"}</a>
               ),
             ],
-            ["Agent", formatAgent(thread.agent)],
+            ["Agent", formatAgentName(thread.agent)],
             ["Asked by", thread.askedBy],
             ["Time", thread.runs.length > 0 && formatDuration(getAgentTime(thread, Date.now()))],
             ["Cost", usage && formatCost(usage)],
@@ -137,7 +107,6 @@ function Sidebar({ view, shown, running }: RunsProps) {
           ]}
         />
       </div>
-      <Checks thread={thread} />
       {issue.threads.length > 1 && (
         <div class="card">
           <h2>Threads of this issue</h2>
@@ -167,27 +136,29 @@ export async function threadPage(c: RequestContext): Promise<Response> {
     c,
     { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox" },
     <>
-      <Title {...view} live />
+      <Title {...view} tab="Thread" />
       <div class="columns">
         <div>
           <Controls view={view} typed={typed} />
           <Queue view={view} />
+          <EvidenceAndCi view={view} />
           <section id="runs" data-live="">
             <h2>Runs</h2>
             <Runs view={view} shown={shown} running={running} />
           </section>
-          {!browserHasTranscript && (
-            <section id="run" data-live="" data-run={shown?.number ?? 0}>
-              {shown && (
-                <>
-                  <h2>Transcript of run {shown.number}</h2>
-                  <Transcript c={c} view={view} run={shown} />
-                </>
-              )}
-            </section>
-          )}
         </div>
         <Sidebar view={view} shown={shown} running={running} />
+        {/* It comes last, so that on a phone and by keyboard nothing lies behind a long transcript. */}
+        {!browserHasTranscript && (
+          <section id="run" data-live="" data-run={shown?.number ?? 0} data-showing={shown?.number ?? 0}>
+            {shown && (
+              <>
+                <h2>Transcript of run {shown.number}</h2>
+                <Transcript c={c} view={view} run={shown} />
+              </>
+            )}
+          </section>
+        )}
       </div>
     </>,
   );

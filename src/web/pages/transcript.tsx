@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { printable } from "../../text/printable.ts";
 import type { Run } from "../../threads/model/documents.ts";
 import type { TranscriptEntry } from "../../threads/model/transcript.ts";
 import { formatDuration } from "../../threads/wording/format.ts";
@@ -14,7 +15,8 @@ const cursorSchema = z
   .optional()
   .catch(undefined);
 
-function Folded({ text, what }: { text: string; what: string }) {
+function Folded({ text: raw, what, isOutput }: { text: string; what: string; isOutput?: boolean }) {
+  const text = isOutput ? printable(raw) : raw;
   const lines = text.trimEnd().split("\n");
   if (lines.length <= MAX_UNFOLDED.lines && text.length <= MAX_UNFOLDED.characters)
     return <pre>{text.trimEnd()}</pre>;
@@ -34,7 +36,7 @@ function EntryContent({ entry }: { entry: TranscriptEntry }) {
       return <Folded text={entry.text} what="What the agent was told" />;
     case "text":
     case "notice":
-      return <div class="text">{entry.text.trimEnd()}</div>;
+      return <div class="text">{printable(entry.text).trimEnd()}</div>;
     case "tool":
       return (
         <>
@@ -43,7 +45,7 @@ function EntryContent({ entry }: { entry: TranscriptEntry }) {
         </>
       );
     case "tool-result":
-      return <Folded text={entry.text || "(no output)"} what={entry.failed ? "Failed" : "Output"} />;
+      return <Folded text={entry.text || "(no output)"} what={entry.failed ? "Failed" : "Output"} isOutput />;
     case "child": {
       const { name, id, model, status, time } = entry;
       const facts = [model, status, time !== undefined && formatDuration(time)].filter(Boolean).join(" · ");

@@ -33,7 +33,9 @@ export async function listChanges(git: Git, from: string, to: string): Promise<C
 
 export async function readPatch(git: Git, from: string, to: string, paths: string[]): Promise<string> {
   const options = ["-p", "-M", "--no-ext-diff", "--no-textconv"];
-  const args = ["--literal-pathspecs", "diff-tree", ...options, objectId(from), objectId(to), "--", ...paths];
+  // By default git prints each byte of a name that is not ASCII in octal.
+  const settings = ["-c", "core.quotePath=false", "--literal-pathspecs"];
+  const args = [...settings, "diff-tree", ...options, objectId(from), objectId(to), "--", ...paths];
   // Measured after decoding, which makes three bytes of each one that is not UTF-8.
   const text = Buffer.from(await git.text(args, { maxOutput: MAX_PATCH_BYTES + 1 }));
   if (text.length <= MAX_PATCH_BYTES) return text.toString();
