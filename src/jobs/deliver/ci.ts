@@ -2,7 +2,7 @@ import { MAX_LOG_LENGTH, SKIPPED_IN_CI, type Step, type Verdict } from "../../ch
 import { duration } from "../../config/schema/units.ts";
 import { fetchCiChecks, fetchNamedChecks, fetchRequiredCiChecks, toNames } from "../../github/ci/checks.ts";
 import { fetchLog, fetchResults } from "../../github/ci/results.ts";
-import { isFailed, listSameChecks, selectNamed } from "../../github/ci/rules.ts";
+import { type CheckResult, isFailed, listSameChecks, passes, selectNamed } from "../../github/ci/rules.ts";
 import { cut } from "../../text/cut.ts";
 import { toCiReading } from "../../threads/model/ci.ts";
 import { getNextAction } from "../../threads/model/state.ts";
@@ -13,6 +13,8 @@ import { fetchCiFailures } from "../prompt/feedback.ts";
 import { reportChecksEnded, startReviewAfterCi } from "../review/await-checks.ts";
 
 const MAX_NAMES = 50;
+const WORKFLOW_WAIT_MS = 5 * 60_000;
+
 /** Reads the repository's CI on the thread's head. It is the verdict with `verify: ci`, and a failure may start a fix. */
 async function checkCi(job: IssueJob) {
   const { id, pushed, pull, fixes, publishing } = job.thread;
@@ -33,8 +35,10 @@ async function checkCi(job: IssueJob) {
   const checks = await fetchCiChecks(await job.repository(), pushed);
   const failing = checks.filter((check) => isFailed(check) && !check.isWorkflow);
   const failed = toNames(failing).toSorted().slice(0, MAX_NAMES);
-  const reading = checks.length > 0 ? toCiReading(pushed, checks) : undefined;
+  const reading =
+    checks.length > 0 ? toCiReading(pushed, [...checks, ...(await listMissing(job, checks))]) : undefined;
   await job.dispatch({ type: "ci-seen", thread: id, head: pushed, failed, reading });
+  await awaitWorkflows(job, checks);
   const { autofix } = job.issue.config;
   if (failed.length === 0 || !autofix.ci || autofix.rounds === 0 || fixes.head === pushed) return;
   const supportingText = await fetchCiFailures(await job.repository(), job.thread, true);
@@ -42,6 +46,24 @@ async function checkCi(job: IssueJob) {
   // There may be a newer head whose webhook has not arrived.
   await job.refresh();
   await job.dispatch({ type: "ci-failed", thread: id, head: pushed, supportingText });
+}
+
+/** CI has not passed while a check that the base requires is still to come. */
+async function listMissing(job: IssueJob, checks: CheckResult[]) {
+  const { branch } = job.thread.base;
+  if (!branch || !checks.every(passes)) return [];
+  const names = job.issue.config.checks ?? (await fetchRequiredCiChecks(await job.repository(), branch));
+  const reported = toNames(checks);
+  return names.flatMap((name) => (reported.includes(name) ? [] : ({ name, state: "missing" } as const)));
+}
+
+/** A workflow ends some time after its last job, and polls notice only the jobs. */
+async function awaitWorkflows(job: IssueJob, checks: CheckResult[]) {
+  if (!checks.some(({ isWorkflow, state }) => isWorkflow && state === "running")) return;
+  const { id, publishing } = job.thread;
+  const at = (await job.engine.now()) + WORKFLOW_WAIT_MS;
+  if (at < (publishing.pushedAt ?? 0) + duration.parse(job.issue.config.together.deadline))
+    await job.engine.addEffect(job.issue.key, { effect: { type: "ci", thread: id, isDeadline: true }, at });
 }
 
 /** It needs the checks' names: without them, nothing shows that all checks have reported. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
-/** The worst first. `stopped` is an end with no result, as when it was cancelled. */
-export const CI_STATES = ["failed", "stopped", "running", "passed", "skipped"] as const;
+/** The worst first. `stopped` is an end with no result, as when it was cancelled. `missing` is a required check that has not come. */
+export const CI_STATES = ["failed", "stopped", "running", "missing", "passed", "skipped"] as const;
 
 /** The repository's own CI on one commit, as last read from GitHub. */
 export const ciReadingSchema = z.object({

@@ -41,6 +41,7 @@ export const CI_LABELS: Record<CiState, Label> = {
   failed: { text: "CI fails", tone: "bad" },
   stopped: { text: "CI gave no result", tone: "warn" },
   running: { text: "CI is running", tone: "busy" },
+  missing: { text: "CI lacks a required check", tone: "warn" },
   passed: { text: "CI passes", tone: "good" },
   skipped: { text: "CI was skipped", tone: "calm" },
 };

@@ -25,8 +25,8 @@ function listRows(view: ThreadView, family: Thread[], canPick: boolean): [string
       <>
         {one.publishing.diff && <div>{formatDiffSize(one.publishing.diff)}</div>}
         {one !== thread && (
-          <a href={`${path}/diff?beside=${one.id}#changes`} aria-label={`Compare with ${one.id}`}>
-            Compare with {thread.id}
+          <a href={`${path}/diff?beside=${one.id}#changes`} aria-label={`Compare diffs with ${one.id}`}>
+            Compare diffs
           </a>
         )}
       </>

@@ -26,6 +26,7 @@ const CI_WORDS: Record<CiState, string> = {
   failed: "failed",
   stopped: "no result",
   running: "running",
+  missing: "not reported",
   passed: "passed",
   skipped: "skipped",
 };
@@ -33,7 +34,7 @@ const CI_WORDS: Record<CiState, string> = {
 function Steps({ verdict: { steps, byCi, evidence, commit } }: { verdict: Verdict }) {
   const failures = evidence?.failing.filter(({ message }) => message).slice(0, MAX_FAILURES_SHOWN) ?? [];
   return (
-    <div class="steps">
+    <div class="check-steps">
       {failures.map((test, index) => (
         <details id={`failure-${commit}-${index}`} open={index === 0}>
           <summary>Why {formatTest(test)} fails</summary>
@@ -83,8 +84,25 @@ function Findings({ view: { issue, thread }, verdict }: { view: ThreadView; verd
   );
 }
 
+/** A pass is left to the page of batches: the stored status outlives the proof that it rests on. */
+function BatchProblem({ thread: { batchStatus: status, pull }, head }: { thread: Thread; head: string }) {
+  if (status?.head !== head || pull?.state !== "open") return null;
+  if (status.kind !== "fails" && status.kind !== "conflicts" && status.kind !== "blocked") return null;
+  return (
+    <div class="check-steps">
+      <Pill tone="warn">Left out of its batch</Pill>
+      <Markdown text={status.text} />
+      {status.detail && (
+        <details id="batch-detail">
+          <summary>{status.kind === "conflicts" ? "The conflict" : "Details"}</summary>
+          <Markdown text={status.detail} />
+        </details>
+      )}
+    </div>
+  );
+}
+
 function EvidenceCard({ view, head }: { view: ThreadView; head: string }) {
-  const { batchStatus } = view.thread;
   const { verdict } = view.thread.checks;
   const { text, tone } = summarizeEvidence(view.thread.checks, head).verdict;
   return (
@@ -109,11 +127,7 @@ function EvidenceCard({ view, head }: { view: ThreadView; head: string }) {
           </details>
         )
       )}
-      {batchStatus?.head === head && view.thread.pull?.state === "open" && (
-        <div class="steps quiet">
-          <Markdown text={`**Last result in its batch:** ${batchStatus.text}`} />
-        </div>
-      )}
+      <BatchProblem thread={view.thread} head={head} />
     </section>
   );
 }

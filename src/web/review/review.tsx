@@ -5,6 +5,7 @@ import { formatCount } from "../../text/words.ts";
 import { getSummary } from "../../threads/issue/summary.ts";
 import { getState } from "../../threads/model/state.ts";
 import { getShownHead, summarizeThreadEvidence } from "../../threads/views/evidence.ts";
+import { chooseNextSteps } from "../../threads/views/review-steps.ts";
 import { getShown } from "../../threads/views/shown.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import type { RequestContext } from "../context.ts";
@@ -69,9 +70,8 @@ function Decision({
     );
   }
   const offered = view.repository.lost ? [] : getButtonNames(issue, thread);
-  // Land would be refused until the commit is accepted.
-  const name = ["accept", "land"].find((one) => offered.includes(one));
-  if (!name)
+  const { names, primary } = chooseNextSteps(thread, offered);
+  if (names.length === 0)
     return (
       <>
         <div>
@@ -85,7 +85,6 @@ function Decision({
   const evidence = summarizeThreadEvidence(thread);
   const { range, query, beside, file } = selection;
   const isWhole = query === "" && !beside && file === undefined;
-  const isFine = evidence?.verdict.tone === "good" || name === "accept";
   return (
     <>
       <EvidenceLine evidence={evidence} short />
@@ -95,9 +94,9 @@ function Decision({
           id="decide"
           repo={issue.key.repo}
           thread={thread.id}
-          names={[name]}
+          names={names}
           shown={getShown(thread)}
-          primary={isFine ? name : undefined}
+          primary={primary}
         />
       ) : (
         !isWhole && (
