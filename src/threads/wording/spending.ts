@@ -26,6 +26,12 @@ export function formatTokenUsage(usage: Usage | undefined): string {
   return `${compact.format(input + cacheRead + cacheWrite)} in${cached}, ${compact.format(output)} out`;
 }
 
+/** Never 0% for something, nor 100% for less than all. */
+export function formatShare(share: number): string {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return `${share < 1 ? Math.min(99, Math.round(100 * share)) : Math.round(100 * share)}%`;
+}
+
 /** A limit is shown exactly, however small. */
 export function formatAmount({ unit, amount }: Omit<BudgetLimit, "scope">): string {
   if (unit === "tokens") return formatTokens(amount);

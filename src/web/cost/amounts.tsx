@@ -2,7 +2,7 @@ import type { Unit } from "../../threads/model/documents.ts";
 import { countTokens, type Usage } from "../../threads/model/usage.ts";
 import type { BudgetUse } from "../../threads/views/budgets.ts";
 import { formatDollars } from "../../threads/wording/format.ts";
-import { formatAmount, formatTokens, listCostParts } from "../../threads/wording/spending.ts";
+import { formatAmount, formatShare, formatTokens, listCostParts } from "../../threads/wording/spending.ts";
 
 export const getAmount = (usage: Usage | undefined, unit: Unit) =>
   usage ? (unit === "tokens" ? countTokens(usage) : (usage.dollars ?? 0)) : 0;
@@ -12,12 +12,6 @@ export const getFormat = (unit: Unit) => (unit === "tokens" ? formatTokens : for
 /** The largest first. What has no price is ordered by its tokens. */
 export const compareUsage = (one: Usage | undefined, other: Usage | undefined, unit: Unit) =>
   getAmount(other, unit) - getAmount(one, unit) || getAmount(other, "tokens") - getAmount(one, "tokens");
-
-/** Never 0% for something, nor 100% for less than all. */
-export function formatShare(share: number): string {
-  if (share > 0 && share < 0.005) return "under 1%";
-  return `${share < 1 ? Math.min(99, Math.round(100 * share)) : Math.round(100 * share)}%`;
-}
 
 export const Nothing = () => (
   <span class="quiet" role="img" aria-label="none">

@@ -2,9 +2,9 @@ import { formatCount } from "../../text/words.ts";
 import type { Unit } from "../../threads/model/documents.ts";
 import { scaleUsage } from "../../threads/model/usage.ts";
 import { type Tally, sumTallies } from "../../threads/views/tallies.ts";
-import { formatCost } from "../../threads/wording/spending.ts";
+import { formatCost, formatShare } from "../../threads/wording/spending.ts";
 import { Empty, Table } from "../parts/basics.tsx";
-import { Amount, formatShare, getAmount, getFormat, Nothing } from "./amounts.tsx";
+import { Amount, getAmount, getFormat, Nothing } from "./amounts.tsx";
 
 /** A figure, over the counts that it comes from. */
 const Figure = ({ value, counts }: { value?: string; counts: (string | false)[] }) => (

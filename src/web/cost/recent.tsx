@@ -13,8 +13,9 @@ import {
   type Usage,
 } from "../../threads/model/usage.ts";
 import { listBudgetUses } from "../../threads/views/budgets.ts";
+import { formatShare } from "../../threads/wording/spending.ts";
 import { Table } from "../parts/basics.tsx";
-import { Amount, Bar, Budgets, compareUsage, formatShare, getAmount } from "./amounts.tsx";
+import { Amount, Bar, Budgets, compareUsage, getAmount } from "./amounts.tsx";
 
 export interface RecentDay {
   name: "Today" | "Yesterday";
