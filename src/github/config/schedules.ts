@@ -3,9 +3,11 @@ import type { Repository } from "../repository.ts";
 import { fetchRepoConfig } from "./read.ts";
 
 /** The default branch's schedules, and its digest. A schedule's own `digest` is a hash, which changes with each edit. */
-export async function fetchSchedules(repository: Repository) {
+export async function fetchSchedules(repository: Repository, { hadSchedules = false } = {}) {
   const reading = await fetchRepoConfig(repository, { inherit: false });
   if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };
+  // To GitHub, a repository that is out of reach has no config. This then fails, so its schedules are not forgotten.
+  if (hadSchedules && reading.schedules.length === 0) await repository.defaultBranch({ now: true });
   return {
     config: reading.config,
     digest: reading.digest,

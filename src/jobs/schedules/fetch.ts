@@ -8,7 +8,8 @@ import type { Job } from "../job.ts";
 export async function fetchScheduleConfig(job: Job): Promise<{ readAt: number; reading: ConfigReading }> {
   const repository = await job.repository();
   const readAt = await job.engine.now();
-  return { readAt, reading: await fetchSchedules(repository) };
+  const hadSchedules = Boolean((await job.readRepository())?.scheduling?.schedules.length);
+  return { readAt, reading: await fetchSchedules(repository, { hadSchedules }) };
 }
 
 export async function fetchIssueStatuses(job: Job, schedule: Schedule | undefined): Promise<IssueStatus[]> {
