@@ -88,6 +88,8 @@ export async function startApp(folder: string, github: LocalGitHub, settings: Ap
       const options = { cwd: folder, env: { TMPDIR: temporary, COPPICE_HOME: home } };
       return (await promisify(execFile)(process.execPath, [main, "dashboard"], options)).stdout.trim();
     },
+    /** What to type in a shell for another link. */
+    dashboardCommand: `COPPICE_HOME=${quote(home)} node ${quote(main)} dashboard`,
     /** The threads that have a worktree on disk. */
     worktrees: () =>
       listFolder(join(home, "workers")).flatMap((worker) => {
@@ -103,6 +105,8 @@ export async function startApp(folder: string, github: LocalGitHub, settings: Ap
     },
   };
 }
+
+const quote = (word: string) => (/^[\w/.@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 

@@ -8,18 +8,18 @@ const silent = { debug() {}, info() {}, warn() {}, error() {} };
 export type Maintainer = Awaited<ReturnType<typeof createRepository>>;
 
 /** Creates a repository, and returns its maintainer's actions. They use only GitHub's own API. */
-export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
+export async function createRepository({ apiUrl, tokens }: LocalGitHub, project = "project") {
   const octokit = new Octokit({ baseUrl: apiUrl, auth: tokens.maintainer, log: silent });
   const { repos, issues, pulls, checks } = octokit.rest;
-  const { data: repository } = await repos.createForAuthenticatedUser({ name: "project" });
+  const { data: repository } = await repos.createForAuthenticatedUser({ name: project });
   const at = { owner: repository.owner.login, repo: repository.name };
 
   return {
     remote: repository.clone_url.replace("://", `://${at.owner}:${tokens.maintainer}@`),
 
-    async labelIssue({ title, body }: { title: string; body: string }, label: string): Promise<number> {
+    async labelIssue({ title, body }: { title: string; body: string }, ...labels: string[]): Promise<number> {
       const { data } = await issues.create({ ...at, title, body });
-      await issues.addLabels({ ...at, issue_number: data.number, labels: [label] });
+      await issues.addLabels({ ...at, issue_number: data.number, labels });
       return data.number;
     },
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type App, type AppSettings, startApp } from "./app.ts";
 import { CannotRunError, EXIT, InterruptedError, errorMessage } from "./exit.ts";
-import { startGitHub } from "../github/start.ts";
+import { type LocalGitHub, startGitHub } from "../github/start.ts";
 import { createRepository, type Maintainer } from "./maintainer.ts";
 import type { Screen } from "../terminal/screen.ts";
 
@@ -14,6 +14,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export interface Demo {
   folder: string;
   screen: Screen;
+  github: LocalGitHub;
   app: App;
   maintainer: Maintainer;
   signal: AbortSignal;
@@ -66,10 +67,12 @@ export async function runDemo(
     signal.throwIfAborted();
     void app.ended.then(() => stop.abort(new Error("Coppice ended before the demo did.")));
     if (settings.serve) await showDashboardLink(screen, app, "Watch it in the dashboard");
-    const wentWell = await play({ folder, screen, app, maintainer, signal, until });
+    const wentWell = await play({ folder, screen, github, app, maintainer, signal, until });
     if (settings.serve) {
       clearTimeout(timer);
       await showDashboardLink(screen, app, "The dashboard stays up until Ctrl-C");
+      screen.say("It works for 15 minutes. For another one, run:");
+      screen.verbatim(`  ${app.dashboardCommand}`);
       if (!signal.aborted) await once(signal, "abort");
       if (!(signal.reason instanceof InterruptedError)) throw signal.reason;
     }

@@ -1,10 +1,13 @@
 export const VERIFY = "node --test";
 
 /** A test file that checks the function `name`, from src/name.js, against a table of arguments and results. */
-export function buildTestFile(name: string, cases: [args: unknown[], result: unknown][]): string {
-  const tests = cases.map(([args, result]) => {
+export function buildTestFile(
+  name: string,
+  cases: [args: unknown[], result: unknown, title?: string][],
+): string {
+  const tests = cases.map(([args, result, title]) => {
     const call = `${name}(${args.map((value) => JSON.stringify(value)).join(", ")})`;
-    return `test(\`${call}\`, () => {\n  assert.equal(${call}, ${JSON.stringify(result)});\n});\n`;
+    return `test(\`${title ?? call}\`, () => {\n  assert.equal(${call}, ${JSON.stringify(result)});\n});\n`;
   });
   const imports = `import assert from "node:assert/strict";
 import { test } from "node:test";

@@ -8,7 +8,8 @@ import { askForPlan, runPlan } from "./steps/plan.ts";
 import { withScratch } from "../runner/scratch.ts";
 import { Screen } from "../terminal/screen.ts";
 import { runDemo } from "../runner/run-demo.ts";
-import { DASHBOARD_ISSUES } from "./scripts/dashboard.ts";
+import { PROJECT } from "./project.ts";
+import { createShop, leaveMorningWork } from "./steps/morning.ts";
 
 const TIME_LIMIT_MS = 10 * 60_000;
 
@@ -39,7 +40,7 @@ export async function runSampleDemo({ whyNoSandbox, ...options }: SampleDemoOpti
   );
   screen.item(
     "Stand-ins:",
-    "GitHub is a local imitation, the agents play scripts and use no model, and the demo acts as the maintainer. Nothing leaves this machine.",
+    "GitHub is a local imitation, the agents and their model play scripts at made-up prices, and the demo acts as the maintainer. Nothing leaves this machine.",
     "yellow",
   );
   if (unconfined) {
@@ -48,30 +49,34 @@ export async function runSampleDemo({ whyNoSandbox, ...options }: SampleDemoOpti
   }
 
   return withScratch(async (folder) => {
-    const { harness, release } = await installAgent(join(folder, "agent"));
+    const { server: agents, env, release, close } = await installAgent(join(folder, "agent"));
     const server = {
       concurrency: 3,
       sandbox: unconfined ? "none" : "bubblewrap",
-      harnesses: { scripted: harness },
+      ...agents,
     };
-    return runDemo({ ...options, server, folder, screen, stop, timeLimit: TIME_LIMIT_MS }, async (demo) => {
-      await pushProject(join(folder, "project"), demo.maintainer.remote);
-      const pulls = await labelIssues(demo, release);
-      await showFailureTogether(demo, pulls);
-      release("verdict-shown");
-      await repair(demo, pulls);
-      const fork = await review(demo, pulls);
-      await pick(demo, pulls, fork);
-      const planned = await runPlan(demo, await askForPlan(demo), release);
-      await land(demo, pulls, fork, planned);
-      await testMain(demo);
+    return runDemo(
+      { ...options, server, env, folder, screen, stop, timeLimit: TIME_LIMIT_MS },
+      async (demo) => {
+        await pushProject(join(folder, "project"), demo.maintainer.remote, PROJECT);
+        const shop = options.serve && (await createShop(demo));
+        const pulls = await labelIssues(demo, release);
+        await showFailureTogether(demo, pulls);
+        release("verdict-shown");
+        await repair(demo, pulls);
+        const fork = await review(demo, pulls);
+        await pick(demo, pulls, fork);
+        const planned = await runPlan(demo, await askForPlan(demo), release);
+        await land(demo, pulls, fork, planned);
+        await testMain(demo);
+        release("tour-ended");
+        if (shop) await leaveMorningWork(demo, shop);
 
-      screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
-      screen.say("Next, try your own agent on a copy of your own repository:");
-      screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
-      for (const { trigger: title, body } of options.serve ? DASHBOARD_ISSUES : [])
-        await demo.maintainer.labelIssue({ title, body }, "agent");
-      return true;
-    });
+        screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
+        screen.say("Next, try your own agent on a copy of your own repository:");
+        screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
+        return true;
+      },
+    ).finally(close);
   });
 }

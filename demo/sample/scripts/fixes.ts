@@ -1,7 +1,8 @@
-import type { Script } from "../agent.ts";
+import type { Script } from "../agent/script.ts";
 import { PLANNER, TASKS } from "./plan.ts";
 import { buildChangelog, buildTestFile, PROJECT } from "../project.ts";
-import { DASHBOARD_ISSUES } from "./dashboard.ts";
+import { INITIALS, MINUTES } from "./morning.ts";
+import { SHOP_SCRIPTS } from "./shop.ts";
 
 const wordsSource = (spelled: string) => `export function plainWords(text) {
   const plain = text.toLowerCase()${spelled}.normalize("NFD").replace(/\\p{M}/gu, "");
@@ -123,7 +124,9 @@ export const SENT_BACK = {
 
 /** A later request's prompt repeats the issue, so the later script comes first. */
 export const SCRIPTS: Script[] = [
-  ...DASHBOARD_ISSUES,
+  ...SHOP_SCRIPTS,
+  INITIALS,
+  MINUTES,
   SENT_BACK,
   FORK,
   RETRY,

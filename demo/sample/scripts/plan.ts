@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import type { Script } from "../agent.ts";
+import type { Script } from "../agent/script.ts";
 import { buildTestFile } from "../project.ts";
 
 export const LINKS = {

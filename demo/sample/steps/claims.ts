@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Demo } from "../../runner/run-demo.ts";
 import { isIdle, type Thread } from "../../runner/status-comment.ts";
-import type { Script } from "../agent.ts";
+import type { Script } from "../agent/script.ts";
 
 /** The numbers of the pull requests, and of their issues in the same order. */
 export interface Pulls {

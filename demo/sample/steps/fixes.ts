@@ -1,7 +1,7 @@
 import { followThreads } from "../../runner/follow.ts";
 import type { Demo } from "../../runner/run-demo.ts";
 import { parseComparison, isIdle } from "../../runner/status-comment.ts";
-import type { Gate } from "../agent.ts";
+import type { Gate } from "../agent/script.ts";
 import { claim, type Pulls, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
 import { showProof, showShortcut } from "./evidence.ts";
 import { COUNT, FORK, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";

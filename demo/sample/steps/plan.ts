@@ -1,7 +1,7 @@
 import { followThreads } from "../../runner/follow.ts";
 import type { Demo } from "../../runner/run-demo.ts";
 import { isIdle, parsePlan, type Thread } from "../../runner/status-comment.ts";
-import type { Gate } from "../agent.ts";
+import type { Gate } from "../agent/script.ts";
 import { claim, type Planned, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
 import { LINKS, TASKS } from "../scripts/plan.ts";
 

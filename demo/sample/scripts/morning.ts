@@ -1,7 +1,7 @@
-import type { Script } from "../agent.ts";
+import type { Script } from "../agent/script.ts";
 import { buildTestFile } from "../project.ts";
 
-const INITIALS = {
+export const INITIALS = {
   trigger: "Add initials() for authors' names",
   body: '`initials("ada king")` should give `AK`.',
   tests: { "test/initials.test.js": buildTestFile("initials", [[["ada king"], "AK"]]) },
@@ -14,7 +14,8 @@ const INITIALS = {
   summary: "initials() gives the first letter of each part of a name.",
 };
 
-const MINUTES = {
+/** It is at work for five minutes, so that there is a run to watch, steer and stop. */
+export const MINUTES = {
   trigger: "Show the reading time of a post",
   body: "Count 200 words to the minute, and round up.",
   tests: { "test/minutes.test.js": buildTestFile("minutes", [[["a short post"], 1]]) },
@@ -29,14 +30,3 @@ export function minutes(text) {
   summary: "minutes() gives the reading time, rounded up.",
   gate: "never",
 } satisfies Script & { body: string };
-
-const VAGUE = {
-  trigger: "Make titles nicer",
-  body: "They look dull.",
-  tests: {},
-  change: {},
-  summary: "I changed nothing. Should titles be in title case, or only shorter?",
-};
-
-/** Left open for whoever tries the dashboard: one goes to review, one works for five minutes, and one needs a person. */
-export const DASHBOARD_ISSUES = [INITIALS, MINUTES, VAGUE];
