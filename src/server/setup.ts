@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
 import { getAppFilePath, writeAppFile } from "../config/env/app-file.ts";
 import { ensurePolling } from "../config/write/polling.ts";
@@ -34,6 +35,7 @@ export function buildSetupRoutes(
 
   let starting: ReturnType<typeof store> | undefined;
   const { pages, path } = openSetup({
+    progressFile: join(home, "setup.json"),
     apiUrl,
     publicUrl,
     relay,

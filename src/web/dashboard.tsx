@@ -15,8 +15,8 @@ import { errorPage } from "./parts/layout.tsx";
 import { changeQueue, pressButton } from "./form-actions.ts";
 import { DISMISS_PATH, dismissAnswer } from "./presses/answers.tsx";
 import { switchSchedule } from "./presses/schedule.ts";
-import { endSession, authenticate } from "./sessions.ts";
-import { signInPage, signInRoutes } from "./sign-in.tsx";
+import { authenticate, UnconfirmedError } from "./sessions.ts";
+import { signInPage, signInRoutes, unconfirmedPage } from "./sign-in.tsx";
 
 const REPO = ":repo{\\d{1,15}}";
 const THREAD = `/threads/${REPO}/:thread{\\d{1,10}-[a-z]}`;
@@ -31,7 +31,9 @@ export function openDashboard(deps: DashboardDeps) {
     c.res = new Response(redacted, { status: c.res.status, headers: c.res.headers });
   });
   dashboard.all("/setup/*", () => {
-    throw new HttpError(404, "Setup is closed", "The App is registered, so there is nothing left to set up.");
+    const advice =
+      "The App is registered. Run “coppice dashboard” for a link to the inbox, which shows the next step.";
+    throw new HttpError(404, "Setup is closed", advice);
   });
   dashboard.route("/", signInRoutes);
 
@@ -57,13 +59,10 @@ export function openDashboard(deps: DashboardDeps) {
   dashboard.get("/schedules", schedulesPage);
   dashboard.post(`/schedules/${REPO}`, switchSchedule);
   dashboard.post(DISMISS_PATH, dismissAnswer);
-  dashboard.post("/sign-out", async (c) => {
-    await endSession(c);
-    return c.redirect("/sign-in", 303);
-  });
 
   dashboard.notFound((c) => errorPage(c, notFound()));
   dashboard.onError((error, c) => {
+    if (error instanceof UnconfirmedError) return unconfirmedPage(c, error);
     if (error instanceof HttpError) return errorPage(c, error);
     if (error instanceof RetryLaterError)
       return errorPage(c, new HttpError(503, "Nothing was done", `${error.message} Try again later.`));

@@ -73,7 +73,7 @@ function explainFault({ cause, count }: WebhookFault, relay: boolean): Omit<Alar
       fix: "Run `coppice doctor`, which shows the events that the App lacks. If it lacks none, GitHub itself may be late.",
     };
   const { what, fix } = describeCause(cause, relay);
-  return { reason: `The last ${count} ${what}.`, fix };
+  return { reason: `The last ${count === 1 ? "one" : count} ${what}.`, fix };
 }
 
 export function describeWebhookAlarm({ webhooks, polling }: Intake): Alarm | undefined {

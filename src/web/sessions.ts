@@ -6,7 +6,7 @@ import { getHttpStatus } from "../github/errors.ts";
 import { isWriter } from "../github/people.ts";
 import type { KnownRepository } from "../engine/records/known-repositories.ts";
 import type { Viewer, RequestContext } from "./context.ts";
-import { setPrivateCookie, HttpError } from "./base-app.ts";
+import { setPrivateCookie, HttpError, readOwnForm } from "./base-app.ts";
 
 const COOKIE = "coppice-session";
 /** The lifetime of the token that GitHub gives for a person. */
@@ -20,41 +20,63 @@ const personSchema = z.object({
   writable: z.array(z.number()),
   checkedAt: z.number(),
 });
-const sessionSchema = z.object({ formToken: z.string(), until: z.number(), person: personSchema.optional() });
+const sessionSchema = z.object({ formToken: z.string(), person: personSchema.optional() });
 
-/** Without `person`, the session is the operator's. */
+/** GitHub cannot say whether the person still has access, so they see nothing. They can still sign out. */
+export class UnconfirmedError extends Error {
+  constructor(readonly formToken: string) {
+    super("GitHub must confirm your access. You are still signed in, so reload in a moment.");
+  }
+}
+
+/** The browser's session as it is stored. GitHub is not asked. */
+export async function readSession(c: Context, vault: Vault) {
+  const secret = getCookie(c, COOKIE);
+  if (!secret) return undefined;
+  const session = await vault.get("session", secret, sessionSchema);
+  return session && { ...session, secret };
+}
+
+/** Replaces the browser's session. Without `person`, the new one is the operator's. */
 export async function startSession(
   c: Context,
   { vault, publicUrl }: { vault: Vault; publicUrl?: string },
   person?: z.output<typeof personSchema>,
 ): Promise<void> {
+  const earlier = await readSession(c, vault);
+  // The forms in the same person's other tabs go on working.
+  const formToken = earlier && earlier.person?.login === person?.login ? earlier.formToken : newSecret();
   const secret = newSecret();
-  const session = { formToken: newSecret(), until: Date.now() + SESSION_MS, person };
-  await vault.put("session", secret, session, SESSION_MS);
+  await vault.put("session", secret, { formToken, person }, SESSION_MS);
+  if (earlier) await vault.remove("session", earlier.secret);
   setPrivateCookie(c, COOKIE, secret, SESSION_MS, publicUrl);
 }
 
 export async function endSession(c: RequestContext): Promise<void> {
-  await c.env.engine.vault.remove("session", c.var.viewer.secret);
-  setPrivateCookie(c, COOKIE, "", 0, c.env.publicUrl);
+  const { engine, publicUrl } = c.env;
+  const session = await readSession(c, engine.vault);
+  if (!session) return;
+  // A tab from an earlier sign-in has another token, and must sign out too.
+  if (c.req.header("sec-fetch-site") !== "same-origin") await readOwnForm(c, session.formToken);
+  await engine.vault.remove("session", session.secret);
+  setPrivateCookie(c, COOKIE, "", 0, publicUrl);
 }
 
 export async function authenticate(c: RequestContext): Promise<Viewer | undefined> {
   const { engine, signIn } = c.env;
-  const secret = getCookie(c, COOKIE);
-  const session = secret ? await engine.vault.get("session", secret, sessionSchema) : undefined;
-  if (!secret || !session) return undefined;
-  const { formToken, until, person } = session;
+  const session = await readSession(c, engine.vault);
+  if (!session) return undefined;
+  const { secret, formToken, person } = session;
   if (!person) return { secret, formToken };
   if (Date.now() - person.checkedAt > RECHECK_MS) {
     const writable = await signIn?.listWritableRepositories(person.token).catch((error: unknown) => {
       if (getHttpStatus(error) === 401) return undefined;
-      throw new HttpError(502, "GitHub does not answer", "It must confirm your access. Reload in a moment.");
+      throw new UnconfirmedError(formToken);
     });
-    // They may have signed out while GitHub was asked.
-    if (!writable || !(await engine.vault.get("session", secret, sessionSchema))) return undefined;
+    if (!writable) return undefined;
     Object.assign(person, { writable, checkedAt: Date.now() });
-    await engine.vault.put("session", secret, session, until - Date.now());
+    // They may have signed out while GitHub was asked.
+    if (!(await engine.vault.replace("session", secret, { formToken, person }))) return undefined;
   }
   return { secret, formToken, login: person.login, writable: person.writable };
 }

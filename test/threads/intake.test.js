@@ -45,6 +45,12 @@ test.for([
   expect(findDeliveryFault(attempts, { since: 5000, guids: ["arrived"], missed })).toEqual(fault);
 });
 
+test("until a webhook has arrived, one that is lost is a fault", () => {
+  const lost = [{ guid: "lost", delivered_at: new Date(6000).toISOString(), status: "", status_code: 404 }];
+  const judge = (guids) => findDeliveryFault(lost, { since: 5000, guids, missed: 0 });
+  expect([judge([]), judge(["arrived"])]).toEqual([{ cause: "path", count: 1 }, undefined]);
+});
+
 const NOW = 3600_000;
 function alarms({ settings, ...facts }) {
   const all = {

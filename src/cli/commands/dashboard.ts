@@ -9,5 +9,7 @@ export function run(): Promise<void> {
     if (!address) throw new ConfigError(NOT_SET_UP);
     console.log((publicUrl ?? address) + (await createOperatorLink(vault)));
     console.error(`It signs one browser in as the operator, within ${LINK_MINUTES} minutes.`);
+    if (publicUrl && publicUrl !== address)
+      console.error(`If ${publicUrl} does not open, put ${address} in its place, on the server's machine.`);
   });
 }

@@ -9,6 +9,13 @@ const [NONCE, TAG] = [12, 16];
 const derive = (secret: string, purpose: string) => createHmac("sha256", secret).update(purpose).digest();
 const getKey = (kind: string, secret: string) => `${PREFIX}vault:${derive(secret, kind).toString("hex")}`;
 
+function seal(secret: string, value: unknown): Buffer {
+  const nonce = randomBytes(NONCE);
+  const cipher = createCipheriv(CIPHER, derive(secret, "seal"), nonce);
+  const text = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
+  return Buffer.concat([nonce, cipher.getAuthTag(), text]);
+}
+
 export const newSecret = () => randomBytes(32).toString("base64url");
 
 /** Sessions and one-time links. Each one's key and encryption derive from a secret that only its holder has, so a copy of Redis reveals none. */
@@ -16,11 +23,17 @@ export class Vault {
   constructor(private readonly redis: Redis) {}
 
   async put(kind: string, secret: string, value: unknown, milliseconds: number): Promise<void> {
-    const nonce = randomBytes(NONCE);
-    const cipher = createCipheriv(CIPHER, derive(secret, "seal"), nonce);
-    const text = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
-    const sealed = Buffer.concat([nonce, cipher.getAuthTag(), text]);
-    await this.redis.set(getKey(kind, secret), sealed, "PX", Math.max(1, Math.ceil(milliseconds)));
+    await this.redis.set(
+      getKey(kind, secret),
+      seal(secret, value),
+      "PX",
+      Math.max(1, Math.ceil(milliseconds)),
+    );
+  }
+
+  /** Keeps the time at which the value ends. Returns false, and stores nothing, if it is gone. */
+  async replace(kind: string, secret: string, value: unknown): Promise<boolean> {
+    return (await this.redis.set(getKey(kind, secret), seal(secret, value), "KEEPTTL", "XX")) !== null;
   }
 
   async get<Value>(kind: string, secret: string, schema: z.ZodType<Value>): Promise<Value | undefined> {

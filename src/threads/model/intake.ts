@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** One stray failure is no alarm. */
+/** One stray failure is no alarm, unless no webhook has ever arrived. */
 const MIN_LOST = 2;
 /** A poll may wait this long for a worker or for a retry before it counts as stalled. */
 const STALL = { intervals: 3, atLeastMs: 2 * 60_000 };
@@ -61,7 +61,8 @@ export function findDeliveryFault(attempts: DeliveryAttempt[], arrivals: Arrival
   );
   const lost = end < 0 ? attempts : attempts.slice(0, end);
   const count = new Set(lost.map(({ guid }) => guid)).size;
-  if (lost[0] && count >= MIN_LOST) return { cause: getFailureCause(lost[0]) ?? "dropped", count };
+  const isAlarm = count >= MIN_LOST || arrivals.guids.length === 0;
+  if (lost[0] && isAlarm) return { cause: getFailureCause(lost[0]) ?? "dropped", count };
   // A listed attempt may be that of a missed event.
   const unsent = arrivals.missed - count;
   return unsent >= MIN_LOST ? { cause: "unsent", count: unsent } : undefined;

@@ -46,7 +46,7 @@ const origin = (advice: string) =>
 const SOURCES = ["poll", "address", "relay"] as const;
 export type Source = (typeof SOURCES)[number];
 
-const setupFormSchema = z.object({
+export const setupFormSchema = z.object({
   name: z
     .string()
     .trim()
@@ -110,6 +110,9 @@ export function buildManifest({ name, address: publicUrl, relay, source }: Setup
   };
 }
 
-export function buildRegistrationUrl({ github, organisation }: SetupForm, state: string): string {
-  return `${github}${organisation && `/organizations/${organisation}`}/settings/apps/new?state=${state}`;
-}
+/** The page on GitHub that lists the owner's Apps. */
+export const buildAppsUrl = ({ github, organisation }: SetupForm) =>
+  `${github}${organisation && `/organizations/${organisation}`}/settings/apps`;
+
+export const buildRegistrationUrl = (form: SetupForm, state: string) =>
+  `${buildAppsUrl(form)}/new?state=${state}`;

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import { DefinitionList } from "../parts/basics.tsx";
 import { Alert, publicPage } from "../parts/layout.tsx";
-import type { SetupForm, Source, buildManifest } from "./manifest.ts";
+import { type SetupForm, type Source, buildAppsUrl, type buildManifest } from "./manifest.ts";
 
 const Steps = ({ at }: { at: number }) => (
   <ol class="steps">
@@ -18,9 +18,23 @@ interface DescribePageProps {
   problems: string[];
   /** What the operator should know about this worker. */
   warnings: string[];
+  /** A registration that began before Coppice restarted. */
+  interrupted?: SetupForm;
+  /** An address that does not lead to this server, and that the operator may insist on. */
+  unreachable?: string;
 }
 
-export function describePage(c: Context, { values, token, problems, warnings }: DescribePageProps) {
+const Interrupted = ({ form }: { form: SetupForm }) => (
+  <p class="note">
+    Coppice restarted during the registration of “{form.name}”. If{" "}
+    <a href={buildAppsUrl(form)}>your Apps on GitHub</a> list it, reload the tab that GitHub sent back here,
+    within an hour and in the browser that began it. Without that tab, delete the App there, and register it
+    again below.
+  </p>
+);
+
+export function describePage(c: Context, props: DescribePageProps) {
+  const { values, token, problems, warnings, interrupted, unreachable } = props;
   const field = (name: keyof SetupForm, label: string, hint: Child) => (
     <div class="field">
       <label for={name}>{label}</label>
@@ -61,6 +75,7 @@ export function describePage(c: Context, { values, token, problems, warnings }: 
       {warnings.map((warning) => (
         <p class="note refused">{warning}</p>
       ))}
+      {interrupted && <Interrupted form={interrupted} />}
       <form method="post" action="/setup">
         <input type="hidden" name="token" value={token} />
         {field("name", "App name", "No other App or account on GitHub may have it.")}
@@ -104,7 +119,14 @@ export function describePage(c: Context, { values, token, problems, warnings }: 
             </>,
           )}
         </fieldset>
-        <button class="primary">Next</button>
+        <div class="buttons">
+          <button class="primary">Next</button>
+          {unreachable && (
+            <button name="anyway" value={unreachable}>
+              Use this address anyway
+            </button>
+          )}
+        </div>
       </form>
     </>,
     problems.length > 0 ? 400 : 200,
@@ -127,6 +149,7 @@ export function registerPage(c: Context, form: SetupForm, manifest: Manifest, ac
         rows={[
           ["Name", form.name],
           ["Owner", form.organisation || "Your account"],
+          ["Address", form.address],
           ["Webhooks", manifest.hook_attributes?.url ?? "None. Coppice polls GitHub."],
           ["Writes", withLevel("write")],
           ["Reads", withLevel("read")],
