@@ -1,4 +1,7 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { chmod, readFile, stat, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test as plain } from "vitest";
 import { toApiUrl, toWebsiteUrl } from "../../src/github/client/hosts.ts";
@@ -20,7 +23,11 @@ const NO_APP = Object.fromEntries(
 async function startWithoutApp(newTestbed, args, host = "127.0.0.1") {
   const testbed = await newTestbed({ github: { registered: false }, env: NO_APP });
   testbed.env.GITHUB_API_URL = testbed.github.apiUrl.replace("127.0.0.1", host);
-  const coppice = testbed.run(args);
+  return runUntilLink(testbed, args);
+}
+
+async function runUntilLink(testbed, args, variables) {
+  const coppice = testbed.run(args, variables);
   const [link] = await until("the link", () => /http:\S+\/setup\?token=\S+(?=\n)/.exec(coppice.stderr));
   return { testbed, coppice, link, url: new URL(link).origin };
 }
@@ -178,6 +185,79 @@ test("an organisation on Enterprise gets webhooks by a relay, and its worker nee
     .poll(() => fetchLabels(testbed, { owner: "acme", repo: "site" }))
     .toEqual(expect.arrayContaining(["agent", "together"]));
   expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
+});
+
+test("a wrong address is questioned and then reported, and a restart loses no App", async ({
+  newTestbed,
+  page,
+  browser,
+}) => {
+  const args = ["start", "--no-worker"];
+  let { testbed, coppice, link, url } = await startWithoutApp(newTestbed, args);
+  const { port } = new URL(url);
+  async function restart() {
+    await coppice.stop();
+    ({ coppice, link } = await runUntilLink(testbed, args, { PORT: port }));
+  }
+  async function claim(tab) {
+    await tab.goto(link);
+    await press(tab, "Set up in this browser");
+    await tab.getByLabel("App name").waitFor();
+  }
+  const repo = await testbed.repository();
+  const elsewhere = createServer((_, reply) => reply.writeHead(404).end());
+  await once(elsewhere.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void elsewhere.close());
+  const wrong = `http://127.0.0.1:${elsewhere.address().port}`;
+
+  // A browser that has lost the setup to another cannot finish, and both are told what became of its App.
+  const earlier = await browser.newPage();
+  await claim(earlier);
+  await earlier.getByLabel("App name").fill("Left behind");
+  for (const name of ["Next", "Continue to GitHub", "Sign in as maintainer"]) await press(earlier, name);
+  await restart();
+  await claim(page);
+  await waitForText(page, "Coppice restarted during the registration of “Left behind”.");
+  await expectResponsive(page, "setup-interrupted");
+  await press(earlier, "Create GitHub App");
+  await waitForText(earlier, /used by another browser.*Delete it/);
+  await page.goto(earlier.url());
+  await waitForText(page, /belongs to no registration.*Delete it/);
+
+  const address = page.getByLabel("This server's address");
+  await page.getByLabel("Webhooks, to this server").check();
+  await address.fill(`http://localhost:${port}`);
+  await press(page, "Next");
+  await waitForText(page, `http://localhost:${port}/api/github/webhooks`);
+  await page.goto(link);
+  await address.fill(wrong);
+  await press(page, "Next");
+  await waitForText(
+    page,
+    `${wrong} does not lead to this Coppice: another server answers there, with status 404.`,
+  );
+  await expectResponsive(page, "setup-wrong-address");
+  for (const name of ["Use this address anyway", "Continue to GitHub", "Sign in as maintainer"])
+    await press(page, name);
+  await page.getByLabel("GitHub App name").waitFor();
+  const file = join(testbed.home, "setup.json");
+  expect((await stat(file)).mode & 0o777).toBe(0o600);
+
+  await restart();
+  await press(page, "Create GitHub App");
+  await page.getByRole("button", { name: "Install" }).waitFor();
+  expect(existsSync(file)).toBe(false);
+  // GitHub's times are whole seconds, and what it sent before Coppice was live does not count.
+  const live = Date.now();
+  await expect.poll(() => Date.now()).toBeGreaterThan(Math.ceil(live / 1000) * 1000);
+  await press(page, "Install");
+  await waitForText(page, repo.name);
+  await waitForText(page, /Webhooks do not arrive.*went to a wrong path/);
+  await waitForText(page, `Is ${wrong} this server's address?`);
+  await expectResponsive(page, "first-steps-wrong-address");
+  const dashboard = testbed.run(["dashboard"]);
+  await dashboard.ended;
+  expect(dashboard.stderr).toContain(`If ${wrong} does not open, put ${url} in its place`);
 });
 
 plain.each([

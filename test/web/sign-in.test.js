@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished } from "vitest";
+import { z } from "zod";
+import { Vault } from "../../src/engine/records/vault.ts";
 import { testWith } from "../support/fixtures.js";
-import { expectResponsive, press, waitForText } from "./browser.js";
+import { expectResponsive, follow, press, waitForText } from "./browser.js";
 import { runCommand, signIn, withOperator } from "./operator.js";
 
 const test = withOperator(testWith());
@@ -97,4 +99,108 @@ test("people see only what they can write to, and other sites can press nothing 
   await press(page, "Sign out");
   await page.getByRole("heading", { name: "Sign in" }).waitFor();
   expect((await fetch(url, { headers: { cookie: `${name}=${value}` } })).status).toBe(401);
+});
+
+const readSecret = async (page) =>
+  (await page.context().cookies()).find(({ name }) => name === "coppice-session").value;
+const fetchStatus = async ({ coppice }, secret) =>
+  (await fetch(coppice.url, { headers: { cookie: `coppice-session=${secret}` } })).status;
+const waitForHeading = (page, name) => page.getByRole("heading", { name, exact: true }).waitFor();
+
+async function openTab(page) {
+  const tab = await page.context().newPage();
+  onTestFinished(() => tab.close());
+  return tab;
+}
+
+test("two tabs sign in at once, each reaches its page, and one sign-out ends all", async ({
+  testbed,
+  newRepo,
+  page,
+}) => {
+  const { url } = testbed.coppice;
+  const repo = await newRepo();
+  const issue = await repo.labelIssue("Work in two tabs");
+  await repo.turn();
+  testbed.github.setCallbackUrl(`${url}/sign-in/done`);
+  const other = await openTab(page);
+
+  // Attempts that are given up do not pile up in the browser.
+  for (let count = 0; count < 12; count++)
+    await page.request.get(`${url}/sign-in/github?next=/${"a".repeat(1900)}`, { maxRedirects: 0 });
+  expect((await page.context().cookies()).length).toBeLessThanOrEqual(3);
+
+  await page.goto(`${url}/threads/${repo.id}/1-a`);
+  await follow(page, "Sign in with GitHub");
+  await press(page, "Sign in as maintainer");
+  await other.goto(`${url}/cost`);
+  await follow(other, "Sign in with GitHub");
+  await press(page, "Authorize");
+  await waitForText(page.getByRole("heading"), "Work in two tabs");
+  const first = await readSecret(page);
+  const token = await page.locator("[name=token]").first().inputValue();
+  await press(other, "Authorize");
+  await waitForHeading(other, "Cost");
+  const second = await readSecret(page);
+  expect([await fetchStatus(testbed, first), await fetchStatus(testbed, second)]).toEqual([401, 200]);
+  expect(await other.locator("[name=token]").first().inputValue()).toBe(token);
+  await press(page, "Stop");
+  await issue.shows("It was stopped by maintainer");
+
+  const [link] = await runCommand(testbed, ["dashboard"]);
+  const third = await openTab(page);
+  for (const tab of [other, third]) await tab.goto(link);
+  for (const tab of [other, third]) {
+    await press(tab, "Sign in as the operator");
+    await waitForHeading(tab, "Inbox");
+  }
+  const operators = await readSecret(page);
+  await press(page, "Sign out");
+  await waitForHeading(page, "Sign in");
+  expect([await fetchStatus(testbed, second), await fetchStatus(testbed, operators)]).toEqual([401, 401]);
+});
+
+test("while GitHub is down, signing out works, and signing in says why it does not", async ({
+  testbed,
+  newRepo,
+  page,
+}) => {
+  const { url } = testbed.coppice;
+  await newRepo();
+  let isDown = false;
+  const isAffected = ({ path }) => isDown && /^\/user|access_token$/.test(path);
+  onTestFinished(testbed.github.intercept((call, next) => (isAffected(call) ? Response.error() : next())));
+
+  for (const reloads of [false, true]) {
+    await signIn(page, testbed, "maintainer", { at: "/cost" });
+    await waitForHeading(page, "Cost");
+    const secret = await readSecret(page);
+    const forged = { form: { token: "guessed" }, headers: { "sec-fetch-site": "cross-site" } };
+    expect((await page.request.post(`${url}/sign-out`, forged)).status()).toBe(403);
+    isDown = true;
+    // As if GitHub had last confirmed the person's access long ago.
+    await testbed.withRedis(async (redis) => {
+      const vault = new Vault(redis);
+      const session = await vault.get("session", secret, z.any());
+      await vault.replace("session", secret, { ...session, person: { ...session.person, checkedAt: 0 } });
+    });
+    expect(await fetchStatus(testbed, secret)).toBe(502);
+    if (reloads) {
+      await page.reload();
+      await waitForText(page, "You are still signed in");
+      await expectResponsive(page, "github-down");
+    }
+    await press(page, "Sign out");
+    await waitForHeading(page, "Sign in");
+    isDown = false;
+    expect(await fetchStatus(testbed, secret)).toBe(401);
+  }
+
+  isDown = true;
+  await signIn(page, testbed, "maintainer", { at: "/cost" });
+  await waitForText(page, "You were not signed in, since GitHub does not answer.");
+  isDown = false;
+  await follow(page, "Sign in with GitHub");
+  await press(page, "Authorize");
+  await waitForHeading(page, "Cost");
 });
