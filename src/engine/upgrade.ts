@@ -8,10 +8,12 @@ import { planBatchRefresh, REPOSITORY } from "../threads/repository/decide.ts";
 import type { LandingEvent } from "../threads/repository/queue/events.ts";
 import type { PostedEvent } from "../threads/repository/posted.ts";
 import type { TrialEvent } from "../threads/repository/trials.ts";
+import { summarizeIssue } from "../threads/views/summaries.ts";
 import { Archive, conversationRefSchema } from "./archive.ts";
 import { MARK_SECONDS } from "./cursors.ts";
 import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
+import { buildIndexEntry, DashboardIndex, INDEX_SUMMARY } from "./records/dashboard-index.ts";
 import { KnownRepositories } from "./records/known-repositories.ts";
 import { Tallies } from "./records/tallies.ts";
 import { formatKey, PREFIX, readTime, script } from "./redis/client.ts";
@@ -44,6 +46,11 @@ const moveMemo = script(`
 local from, to = P .. 'memo:' .. a.name, P .. a.to .. ':' .. a.name
 if redis.call('EXISTS', from) == 1 then redis.call('RENAME', from, to) end
 if a.to == 'mark' and redis.call('GET', to) == 'true' then redis.call('SET', to, 1, 'EX', ${MARK_SECONDS}) end
+`);
+
+const indexIssue = script(`
+if redis.call('HGET', P .. 'issue:' .. a.name, 'revision') ~= a.revision then return end
+${INDEX_SUMMARY}
 `);
 
 /** An effect of format 1, in format 2. */
@@ -104,6 +111,20 @@ async function moveConversationRef(redis: Redis, name: string): Promise<void> {
     );
 }
 
+/** Format 1 has no order for the inbox, and keeps accents in the words of its search. */
+async function reindex(redis: Redis, name: string): Promise<void> {
+  const [json, revision] = await redis.hmget(`${PREFIX}issue:${name}`, "json", "revision");
+  const [repo = 0, number = 0] = name.split("/").map(Number);
+  let summary;
+  try {
+    summary = json && summarizeIssue(parseIssue(json));
+  } catch {
+    // One damaged document must neither stop the start nor vanish from the inbox.
+    summary = await new DashboardIndex(redis).summary({ repo, number });
+  }
+  if (summary) await indexIssue(redis, { name, revision, summary: buildIndexEntry(summary) });
+}
+
 /** Each step is safe to repeat. Documents are upgraded when they are read, and the sweep gives each effect its job. */
 export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies): Promise<void> {
   const outbox = new Outbox(redis, policies);
@@ -118,6 +139,7 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
     for await (const rest of scan(redis, start)) await redis.del(PREFIX + start + rest);
   await moveMemos(redis, outbox);
   await countTallies(redis);
+  for await (const name of scan(redis, "issue:")) await reindex(redis, name);
 
   // Format 1 has no record of what a green check rests on.
   const now = await readTime(redis);

@@ -7,7 +7,7 @@ import { redactPage } from "./redact.ts";
 import { reviewPage } from "./review/review.tsx";
 import { batchPage, batchesPage } from "./pages/batches.tsx";
 import { costPage } from "./cost/page.tsx";
-import { inboxPage } from "./pages/inbox.tsx";
+import { inboxPage } from "./inbox/page.tsx";
 import { schedulesPage } from "./pages/schedules.tsx";
 import { threadPage } from "./pages/thread.tsx";
 import { transcriptUpdate } from "./pages/transcript.tsx";

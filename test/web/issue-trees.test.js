@@ -1,21 +1,21 @@
 import { expect, test } from "vitest";
-import { SECTIONS } from "../../src/threads/views/summaries.ts";
-import { groupIntoTrees } from "../../src/web/issue-trees.ts";
+import { INBOX_ORDER } from "../../src/threads/views/inbox/listing.ts";
+import { groupIntoTrees } from "../../src/web/inbox/issue-trees.ts";
 
 const issue = (number, section, source) => ({
   repo: 1,
   number,
-  section,
+  listing: { section },
   threads: [{ id: `${number}-a`, from: source && { repo: 1, thread: `${source}-a`, how: "child" } }],
 });
 const format = ({ issue: { number }, children }) =>
   number + (children.length > 0 ? `(${children.map(format).join(" ")})` : "");
 
 /** What each section shows of the `fetched` issues, when `others` can be read on demand. */
-async function shown(fetched, others = [], sections = SECTIONS) {
+async function shown(fetched, others = [], sections = INBOX_ORDER) {
   const given = sections.map((section) => ({
     section,
-    summaries: fetched.filter((one) => one.section === section),
+    summaries: fetched.filter((one) => one.listing.section === section),
   }));
   const all = await groupIntoTrees(given, async ({ number }) => others.find((one) => one.number === number));
   return all.flatMap(({ section, trees, moved }) =>
@@ -41,7 +41,7 @@ test.for([
   ],
   [
     "a section by itself shows the sources that are less urgent",
-    [[issue(3, "working", 2)], [issue(2, "settled", 1), issue(1, "in-review")], ["working"]],
+    [[issue(3, "working", 2)], [issue(2, "settled", 1), issue(1, "paused")], ["working"]],
     ["working: 1(2(3))"],
   ],
   ["a source that is gone or hidden is left out", [[issue(2, "working", 1)]], ["working: 2"]],

@@ -5,21 +5,21 @@ import {
   issueSummarySchema,
   type Section,
   SECTIONS,
-  toSearchTerms,
-  getSearchText,
 } from "../../threads/views/summaries.ts";
+import {
+  getSearchText,
+  parseSearch,
+  rankResults,
+  type Repository,
+} from "../../threads/views/inbox/search.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
-import { PREFIX, script } from "../redis/client.ts";
+import { script } from "../redis/client.ts";
+import { findCandidates, KEYS, LUA_SECTIONS } from "./dashboard-search.ts";
 
-/** For a word in more issues than this, reading the sections in order soon finds enough hits. */
-const COMMON = 500;
-/** How many issues one call looks at. Redis does nothing else meanwhile. */
-const PAGE = 100;
-
-/** The start of the index's keys, and the end of the key that holds the summaries. Format 1 fixed these names. */
-const [KEYS, SUMMARIES] = [`${PREFIX}shelf:`, "cards"];
-
-const LUA_SECTIONS = `{ ${SECTIONS.map((name) => `'${name}'`).join(", ")} }`;
+/** The end of the key that holds the summaries. Format 1 fixed this name. */
+const SUMMARIES = "cards";
+/** Comes before a section's name in the key that lists it in the inbox's order. */
+const INBOX = "inbox:";
 
 /** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, sorted alphabetically. */
 const SET_WORDS = `
@@ -35,8 +35,8 @@ end
 
 /** What `INDEX_SUMMARY` takes as `a.summary`. */
 export function buildIndexEntry(summary: IssueSummary) {
-  const { repo, number, section, at } = summary;
-  return { repo, number, section, at, json: JSON.stringify(summary), words: getSearchText(summary) };
+  const { repo, number, section, at, listing } = summary;
+  return { repo, number, section, at, listing, json: JSON.stringify(summary), words: getSearchText(summary) };
 }
 
 /** Lua: indexes `a.summary`, if there is one. */
@@ -46,7 +46,9 @@ if a.summary then
   local c, prefix = a.summary, '${KEYS}' .. string.format('%d', a.summary.repo) .. ':'
   for _, name in ipairs(${LUA_SECTIONS}) do
     if name ~= c.section then redis.call('ZREM', prefix .. name, c.number) end
+    if name ~= c.listing.section then redis.call('ZREM', prefix .. '${INBOX}' .. name, c.number) end
   end
+  redis.call('ZADD', prefix .. '${INBOX}' .. c.listing.section, c.listing.rank, c.number)
   redis.call('ZADD', prefix .. c.section, c.at, c.number)
   redis.call('HSET', prefix .. '${SUMMARIES}', c.number, c.json)
   setWords(prefix, c.number, c.words)
@@ -56,7 +58,10 @@ end
 /** Lua: removes the summary of `a.number` in `a.repo`. */
 export const UNINDEX_SUMMARY = `
 ${SET_WORDS}
-for _, name in ipairs(${LUA_SECTIONS}) do redis.call('ZREM', '${KEYS}' .. a.repo .. ':' .. name, a.number) end
+for _, name in ipairs(${LUA_SECTIONS}) do
+  redis.call('ZREM', '${KEYS}' .. a.repo .. ':' .. name, a.number)
+  redis.call('ZREM', '${KEYS}' .. a.repo .. ':${INBOX}' .. name, a.number)
+end
 redis.call('HDEL', '${KEYS}' .. a.repo .. ':${SUMMARIES}', a.number)
 setWords('${KEYS}' .. a.repo .. ':', a.number)
 `;
@@ -64,7 +69,7 @@ setWords('${KEYS}' .. a.repo .. ':', a.number)
 const top = script(`
 local total, rows = 0, {}
 for _, repo in ipairs(a.repos) do
-  local key = '${KEYS}' .. repo .. ':' .. a.section
+  local key = '${KEYS}' .. repo .. ':' .. a.list
   total = total + redis.call('ZCARD', key)
   local found = a.count > 0 and redis.call('ZREVRANGE', key, 0, a.skip + a.count - 1, 'WITHSCORES') or {}
   for i = 1, #found, 2 do table.insert(rows, { repo, found[i], tonumber(found[i + 1]) }) end
@@ -80,76 +85,42 @@ end
 return { total, summaries }
 `);
 
-/** Lua: `matches` says whether an issue's words hold all of `a.wanted`. A hit is its number, section and time. */
-const MATCHING = `
-local key, hits = '${KEYS}' .. a.repo .. ':', {}
-local function matches(number)
-  local words = redis.call('HGET', key .. 'words', number) or ''
-  for _, terms in ipairs(a.wanted) do
-    if not string.find(words, terms, 1, true) then return false end
-  end
-  return true
-end
-`;
+interface Range {
+  skip?: number;
+  count: number;
+}
 
-/** All the hits, or nothing if each word is common. */
-const findByRarest = script(`
-${MATCHING}
-local rarest, fewest = nil, ${COMMON + 1}
-for _, terms in ipairs(a.wanted) do
-  -- Each part of a word such as 12-a keeps the space after it, so that only the last may be cut short.
-  for term in string.gmatch(terms, '[^ ]+ ?') do
-    local count = redis.call('ZLEXCOUNT', key .. 'terms', '[' .. term, '(' .. term .. '\\255')
-    if count < fewest then rarest, fewest = term, count end
-  end
-end
-if not rarest then return nil end
+const pageSchema = z.tuple([z.number(), z.array(z.string())]);
+const objectSchema = z.looseObject({});
 
-local seen = {}
-for _, member in ipairs(redis.call('ZRANGEBYLEX', key .. 'terms', '[' .. rarest, '(' .. rarest .. '\\255')) do
-  local number = string.match(member, '%d+$')
-  if not seen[number] and matches(number) then
-    for _, section in ipairs(${LUA_SECTIONS}) do
-      local at = redis.call('ZSCORE', key .. section, number)
-      if at then table.insert(hits, { number, section, at }) end
-    end
-  end
-  seen[number] = true
-end
-return hits
-`);
-
-/** Gives how many issues one page of a section has, and the hits among them. */
-const findInPage = script(`
-${MATCHING}
-local rows = redis.call('ZREVRANGE', key .. a.section, a.from, a.from + ${PAGE} - 1, 'WITHSCORES')
-for i = 1, #rows, 2 do
-  if matches(rows[i]) then table.insert(hits, { rows[i], a.section, rows[i + 1] }) end
-end
-return { #rows / 2, hits }
-`);
-
-const hitsSchema = z.array(
-  z
-    .tuple([z.coerce.number(), z.enum(SECTIONS), z.coerce.number()])
-    .transform(([number, section, at]) => ({ number, rank: SECTIONS.indexOf(section), at })),
-);
-
-/** Format 1 has `shelf` for `section`. */
+/** Format 1 has `shelf` for `section`, and no `listing`. */
 function parseSummary(json: string) {
-  const stored = z.looseObject({}).parse(JSON.parse(json));
-  return issueSummarySchema.parse({ section: stored.shelf, ...stored });
+  const stored = objectSchema.parse(JSON.parse(json));
+  return issueSummarySchema.parse({
+    section: stored.shelf,
+    listing: { section: stored.shelf, rank: 0 },
+    ...stored,
+  });
 }
 
 /** The issues' summaries, by repository and section. The store updates them in the same write as the document. */
 export class DashboardIndex {
   constructor(private readonly redis: Redis) {}
 
-  /** The last changed first. Its cost does not depend on how many the section has. */
-  async section(repos: number[], section: Section, { skip = 0, count }: { skip?: number; count: number }) {
-    const reply = await top(this.redis, { repos: repos.map(String), section, skip, count });
-    const [total, summaries] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
-    return { section, total, summaries: summaries.map(parseSummary) };
+  /** By the states of their threads, the last changed first. Its cost does not depend on how many the section has. */
+  async section(repos: number[], section: Section, range: Range) {
+    return { section, ...(await this.read(repos, section, range)) };
+  }
+
+  /** The same by their `listing`, in the inbox's order. */
+  async listed(repos: number[], section: Section, range: Range) {
+    return { section, ...(await this.read(repos, INBOX + section, range)) };
+  }
+
+  private async read(repos: number[], list: string, { skip = 0, count }: Range) {
+    const reply = await top(this.redis, { repos: repos.map(String), list, skip, count });
+    const [total, summaries] = pageSchema.parse(reply);
+    return { total, summaries: summaries.map(parseSummary) };
   }
 
   async summary({ repo, number }: IssueKey): Promise<IssueSummary | undefined> {
@@ -173,44 +144,13 @@ export class DashboardIndex {
     return (await Promise.all(SECTIONS.map(count))).reduce((total, one) => total + one);
   }
 
-  /** Each word of the query must begin a word of the summary or of its repository's name. Open ones come first. */
-  async search(repos: { id: number; name: string }[], query: string, max: number): Promise<IssueSummary[]> {
-    const queryTerms = query
-      .split(/[\s#]+/)
-      .map(toSearchTerms)
-      .filter(Boolean);
-    if (queryTerms.length === 0) return [];
-    const inEach = await Promise.all(
-      repos.map(async ({ id, name }) => {
-        const inName = toSearchTerms(name);
-        const wanted = queryTerms.filter((terms) => !inName.includes(terms));
-        return (await this.find(String(id), wanted, max)).map((hit) => ({ repo: id, ...hit }));
-      }),
+  /** The best matches first. */
+  async search(all: Repository[], query: string, max: number): Promise<IssueSummary[]> {
+    const { terms, repositories } = parseSearch(query, all);
+    const keys = await findCandidates(this.redis, repositories, terms, max);
+    const found = (await Promise.all(keys.map((key) => this.summary(key)))).filter(
+      (one) => one !== undefined,
     );
-    const summaries = await Promise.all(
-      inEach
-        .flat()
-        .toSorted((one, other) => one.rank - other.rank || other.at - one.at)
-        .slice(0, max)
-        .map((key) => this.summary(key)),
-    );
-    return summaries.filter((summary) => summary !== undefined);
-  }
-
-  /** At least the first `max`, if there are so many. */
-  private async find(repo: string, wanted: string[], max: number) {
-    const all = await findByRarest(this.redis, { repo, wanted });
-    if (all) return hitsSchema.parse(all);
-    // An issue that changes between two pages can be met twice.
-    const found = new Map<number, z.output<typeof hitsSchema>[number]>();
-    for (const section of SECTIONS) {
-      for (let from = 0, size = PAGE; size === PAGE && found.size < max; from += PAGE) {
-        const reply = await findInPage(this.redis, { repo, wanted, section, from });
-        const [count, hits] = z.tuple([z.number(), hitsSchema]).parse(reply);
-        for (const hit of hits) found.set(hit.number, hit);
-        size = count;
-      }
-    }
-    return [...found.values()];
+    return rankResults(found, terms, repositories).slice(0, max);
   }
 }

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import type { Issue, Thread } from "../model/documents.ts";
-import { getState, isSettled, type State, STATES } from "../model/state.ts";
+import { getState, isSettled, STATES } from "../model/state.ts";
 import { summarizeState } from "../wording/status.ts";
+import { getListing, type Section, SECTION_BY_STATE, SECTIONS } from "./inbox/listing.ts";
 
-/** The sections of the dashboard's inbox, the most urgent first. */
-export const SECTIONS = ["needs-you", "working", "in-review", "paused", "settled"] as const;
-export type Section = (typeof SECTIONS)[number];
+export { type Section, SECTIONS };
 
 export const SECTION_NAMES: Record<Section, string> = {
   "needs-you": "Needs you",
@@ -15,17 +14,6 @@ export const SECTION_NAMES: Record<Section, string> = {
   settled: "Settled",
 };
 
-const SECTION_BY_STATE: Record<State, Section> = {
-  "needs-you": "needs-you",
-  failed: "needs-you",
-  queued: "working",
-  blocked: "working",
-  working: "working",
-  "in-review": "in-review",
-  limited: "paused",
-  snoozed: "paused",
-  settled: "settled",
-};
 const MAX_REASON_LENGTH = 300;
 
 const threadSummary = z.object({
@@ -53,8 +41,11 @@ export const issueSummarySchema = z.object({
   repo: z.number(),
   number: z.number(),
   title: z.string(),
+  /** By the states of its threads alone. */
   section: z.enum(SECTIONS),
   at: z.number(),
+  /** Its place in the inbox, where a PR that cannot land as it is also counts as needing a person. */
+  listing: z.object({ section: z.enum(SECTIONS), rank: z.number(), thread: z.string().optional() }),
   threads: z.array(threadSummary),
 });
 
@@ -76,32 +67,22 @@ export function summarizeThread(issue: Issue, thread: Thread): ThreadSummary {
   };
 }
 
-/** An issue is listed in the section of its most urgent thread. Undefined if it has no thread. */
+/** Undefined if the issue has no thread. */
 export function summarizeIssue(issue: Issue): IssueSummary | undefined {
   const { key, threads } = issue;
   const lines = threads.map((thread) => summarizeThread(issue, thread));
   const section = SECTIONS.find((one) => lines.some(({ state }) => SECTION_BY_STATE[state] === one));
   const named = threads.findLast((thread) => !isSettled(thread)) ?? threads.at(-1);
-  if (!section || !named) return undefined;
+  const listing = getListing(issue);
+  if (!section || !named || !listing) return undefined;
   const at = Math.max(...threads.map(({ touchedAt }) => touchedAt));
-  return { repo: key.repo, number: key.number, title: named.task.title, section, at, threads: lines };
-}
-
-/** Scripts that put no space between words. Each of their characters counts as a word. */
-const UNSPACED =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
-
-/** Lower-case words, each preceded by a space, so that includes() matches word prefixes. */
-export function toSearchTerms(text: string): string {
-  const words = text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replaceAll(UNSPACED, " $& ")
-    .match(/[\p{L}\p{M}\p{N}]+/gu);
-  return words ? ` ${words.join(" ")}` : "";
-}
-
-export function getSearchText({ number, title, threads }: IssueSummary): string {
-  const ofThreads = threads.flatMap(({ id, state, harness, name, pull }) => [id, state, harness, name, pull]);
-  return toSearchTerms([number, title, ...ofThreads].join(" "));
+  return {
+    repo: key.repo,
+    number: key.number,
+    title: named.task.title,
+    section,
+    at,
+    listing,
+    threads: lines,
+  };
 }

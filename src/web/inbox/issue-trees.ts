@@ -1,7 +1,8 @@
-import { formatKey } from "../engine/redis/client.ts";
-import { toIssueKey } from "../threads/issue/waits.ts";
-import type { IssueKey } from "../threads/model/documents.ts";
-import { type IssueSummary, type Section, SECTIONS } from "../threads/views/summaries.ts";
+import { formatKey } from "../../engine/redis/client.ts";
+import { toIssueKey } from "../../threads/issue/waits.ts";
+import type { IssueKey } from "../../threads/model/documents.ts";
+import { compareSections } from "../../threads/views/inbox/listing.ts";
+import type { IssueSummary, Section } from "../../threads/views/summaries.ts";
 
 /** An issue, with the issues that its threads have delegated to. */
 export interface IssueTree {
@@ -23,7 +24,10 @@ const findSource = (issue: IssueSummary) =>
     .flatMap(({ from }) => (from ? { repo: from.repo ?? issue.repo, thread: from.thread } : []))
     .find((ref) => formatKey(toIssueKey(ref)) !== formatKey(issue));
 
-const flatten = ({ issue, children }: IssueTree): IssueSummary[] => [issue, ...children.flatMap(flatten)];
+export const flatten = ({ issue, children }: IssueTree): IssueSummary[] => [
+  issue,
+  ...children.flatMap(flatten),
+];
 
 /**
  * Puts each issue under its parent, which is read if it is not on these pages. A tree is shown once, in the most urgent
@@ -42,8 +46,8 @@ export async function groupIntoTrees(
   const roots: IssueTree[] = [];
 
   /** An urgent issue must not be listed in a less urgent section. */
-  const canBeParent = ({ section }: IssueSummary, child: IssueSummary) =>
-    shown.includes(section) || SECTIONS.indexOf(section) > SECTIONS.indexOf(child.section);
+  const canBeParent = ({ listing: { section } }: IssueSummary, child: IssueSummary) =>
+    shown.includes(section) || compareSections(section, child.listing.section) > 0;
 
   async function place(issue: IssueSummary, below: IssueSummary[] = []): Promise<IssueTree> {
     const known = placed.get(formatKey(issue));
@@ -65,7 +69,7 @@ export async function groupIntoTrees(
   for (const { summaries } of pages) for (const issue of summaries) await place(issue);
 
   const getSection = (root: IssueTree) =>
-    shown.find((section) => flatten(root).some((issue) => issue.section === section));
+    shown.find((section) => flatten(root).some((issue) => issue.listing.section === section));
   return pages.map((page) => {
     const trees = roots.filter((root) => getSection(root) === page.section);
     const here = trees.flatMap(flatten);
