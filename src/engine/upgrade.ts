@@ -111,17 +111,24 @@ async function moveConversationRef(redis: Redis, name: string): Promise<void> {
     );
 }
 
-/** Format 1 has no order for the inbox, and keeps accents in the words of its search. */
+function tryToParse(json: string | null | undefined) {
+  try {
+    return json ? parseIssue(json) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Format 1 has no tallies and no order for the inbox, and its search keeps accents. A settled issue is never written
+ * again. One damaged document must neither stop the start nor vanish from the inbox.
+ */
 async function reindex(redis: Redis, name: string): Promise<void> {
   const [json, revision] = await redis.hmget(`${PREFIX}issue:${name}`, "json", "revision");
   const [repo = 0, number = 0] = name.split("/").map(Number);
-  let summary;
-  try {
-    summary = json && summarizeIssue(parseIssue(json));
-  } catch {
-    // One damaged document must neither stop the start nor vanish from the inbox.
-    summary = await new DashboardIndex(redis).summary({ repo, number });
-  }
+  const issue = tryToParse(json);
+  if (issue) await new Tallies(redis).countStored(issue);
+  const summary = issue ? summarizeIssue(issue) : await new DashboardIndex(redis).summary({ repo, number });
   if (summary) await indexIssue(redis, { name, revision, summary: buildIndexEntry(summary) });
 }
 
@@ -138,7 +145,6 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
   for (const start of ["bull:", "listed:", "workers"])
     for await (const rest of scan(redis, start)) await redis.del(PREFIX + start + rest);
   await moveMemos(redis, outbox);
-  await countTallies(redis);
   for await (const name of scan(redis, "issue:")) await reindex(redis, name);
 
   // Format 1 has no record of what a green check rests on.
@@ -146,15 +152,6 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
   for (const { id, installation } of await new KnownRepositories(redis).all())
     for (const request of planBatchRefresh(installation, now))
       await outbox.addEffect({ repo: id, number: REPOSITORY }, request);
-}
-
-/** Format 1 has no tallies, and a settled issue is never written again. */
-async function countTallies(redis: Redis): Promise<void> {
-  const tallies = new Tallies(redis);
-  for await (const name of scan(redis, "issue:")) {
-    const json = await redis.hget(`${PREFIX}issue:${name}`, "json");
-    if (json) await tallies.countStored(parseIssue(json));
-  }
 }
 
 /** Format 1 kept its cache and some state together, as `memo:` keys. */

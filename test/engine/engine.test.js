@@ -184,15 +184,23 @@ test("a search finds the beginnings of words, rare or common, with open issues f
     "maintainer/project#2-a": [2],
     登录: [3],
     ÄND: [4],
+    "grosse andern": [4],
+    "#1": [1],
+    "#10": [],
+    "https://github.com/maintainer/project/issues/2#issuecomment-1": [2],
     port: [],
     "csv chore": [],
     "!?": [],
   };
   for (const [query, numbers] of Object.entries(expected))
     expect([query, await found(query)]).toEqual([query, numbers]);
+  expect((await found("1", 3))[0]).toBe(1);
   const common = await found("chore comm");
   expect([new Set(common).size, common.at(-1)]).toEqual([510, 609]);
-  expect(await found("project", 7)).toHaveLength(7);
+  await file(5, labelled({ task: { title: "Rename the project", body: "" } }));
+  await file(5, comment("settle", ""));
+  const byName = await found("project", 7);
+  expect([byName.length, byName[0]]).toEqual([7, 5]);
 });
 
 test("a Redis that may evict keys is refused", async () => {

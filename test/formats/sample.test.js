@@ -5,6 +5,8 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Archive } from "../../src/engine/archive.ts";
+import { EFFECTS } from "../../src/effects.ts";
+import { upgradeFromFormat1 } from "../../src/engine/upgrade.ts";
 import { Records } from "../../src/engine/records/records.ts";
 import { SECTIONS } from "../../src/threads/views/summaries.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
@@ -66,6 +68,14 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
     const { effect } = JSON.parse(await redis.hget(`coppice:effect:${id}`, "body"));
     expect(effectSchema.parse(effect)).toMatchObject(effect);
   }
+
+  await upgradeFromFormat1(redis, EFFECTS);
+  const listed = await Promise.all(SECTIONS.map((name) => board.listed([repo], name, { count: 10 })));
+  expect(listed.map((section) => section.summaries.map(({ number }) => number))).toEqual(
+    sections.map((section) => section.summaries.map(({ number }) => number)),
+  );
+  const [poem] = await board.search([{ id: repo, name: "" }], `#${summaries[2].number}`, 10);
+  expect(poem.listing.rank).toBe(-issues[2].threads[0].hold.since);
 
   const env = { PATH, HOME: folder, GIT_CONFIG_NOSYSTEM: "1" };
   const git = (...args) => execFileSync("git", args, { cwd: folder, env, encoding: "utf8", stdio: "pipe" });
