@@ -2,6 +2,7 @@ import type { KnownRepository } from "../../engine/records/known-repositories.ts
 import { isRefusal } from "../../github/errors.ts";
 import { APP } from "../../threads/model/effects.ts";
 import { explainLoss } from "../../threads/issue/access.ts";
+import { HttpError } from "../base-app.ts";
 import { type RequestContext, requireRepository } from "../context.ts";
 import { requireWriter } from "../sessions.ts";
 import { refusal } from "./answer.ts";
@@ -12,7 +13,7 @@ const OUT_OF_REACH =
 /** GitHub can refuse before the webhook that says why, or without it. */
 export function explainIfRefused(c: RequestContext) {
   return async (error: unknown): Promise<never> => {
-    if (!isRefusal(error)) throw error;
+    if (error instanceof HttpError || !isRefusal(error)) throw error;
     await c.env.engine.addEffect(APP, { effect: { type: "sync-installations" } });
     throw refusal(OUT_OF_REACH);
   };
