@@ -39,6 +39,13 @@ export class DocumentReader<Document> {
     return numbers.filter((number) => !skipped.has(number)).map(Number);
   }
 
+  /** The numbers of the documents that last changed at `time` or later. */
+  async changedSince(repo: number, time: number): Promise<number[]> {
+    return (await this.redis.zrangebyscore(`${PREFIX}latest:${this.kind.name}:${repo}`, time, "+inf")).map(
+      Number,
+    );
+  }
+
   /** The number of the issue that an index names. */
   async find(index: string): Promise<number | undefined> {
     return toOptionalNumber(await this.redis.hget(`${PREFIX}index`, index));

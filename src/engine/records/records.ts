@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { Attachments } from "./attachments.ts";
 import { Audit } from "./audit.ts";
+import { BatchInputs } from "./batch-inputs.ts";
 import { DashboardIndex } from "./dashboard-index.ts";
 import { Digests } from "./digests.ts";
 import { KnownRepositories } from "./known-repositories.ts";
@@ -22,6 +23,7 @@ import { Vault } from "./vault.ts";
 export class Records {
   readonly attachments: Attachments;
   readonly audit: Audit;
+  readonly batchInputs: BatchInputs;
   readonly dashboard: DashboardIndex;
   readonly digests: Digests;
   readonly intake: IntakeRecord;
@@ -40,6 +42,7 @@ export class Records {
   ) {
     this.attachments = new Attachments(redis);
     this.audit = new Audit(redis);
+    this.batchInputs = new BatchInputs(redis);
     this.dashboard = new DashboardIndex(redis);
     this.knownRepositories = new KnownRepositories(redis);
     this.intake = new IntakeRecord(redis, this.knownRepositories);

@@ -5,14 +5,14 @@ import { writeTogether } from "../redis/failover.ts";
 
 const MAX_REPORTS = 20;
 const KEEP_SECONDS = 90 * 24 * 3600;
-const getKey = (repo: number) => `${PREFIX}reports:${repo}`;
+export const getReportsKey = (repo: number) => `${PREFIX}reports:${repo}`;
 
 /** A repository's latest batch reports. One that found a culprit is soon followed by one that passes, so several are kept. */
 export class Reports {
   constructor(private readonly redis: Redis) {}
 
   async add(report: BatchReport): Promise<void> {
-    const key = getKey(report.repo);
+    const key = getReportsKey(report.repo);
     await writeTogether(this.redis, (writes) =>
       writes
         .lpush(key, JSON.stringify(report))
@@ -23,7 +23,7 @@ export class Reports {
 
   /** The latest first. Drops the duplicates that a repeated job adds. */
   async list(repo: number, max = MAX_REPORTS): Promise<BatchReport[]> {
-    const rows = await this.redis.lrange(getKey(repo), 0, max - 1);
+    const rows = await this.redis.lrange(getReportsKey(repo), 0, max - 1);
     const reports = rows.map((json) => batchReportSchema.parse(JSON.parse(json)));
     return reports.filter(({ id }, index) => reports.findIndex((other) => other.id === id) === index);
   }

@@ -14,12 +14,21 @@ export async function readTrackedPull<Pull extends { number: number }>({ engine,
   return { ...pull, issue, thread: getThreadByPull(issue, pull.number) };
 }
 
+/** It also keeps the list for the dashboard. */
 export async function fetchTrackedPulls(job: Job): Promise<TrackedPull[]> {
-  return Promise.all((await listOpenPulls(await job.repository())).map((pull) => readTrackedPull(job, pull)));
+  const { engine, claim } = job;
+  const at = await engine.now();
+  const open = await listOpenPulls(await job.repository());
+  await engine.batchInputs.savePulls(claim.key.repo, at, open);
+  return Promise.all(open.map((pull) => readTrackedPull(job, pull)));
 }
 
+/** It also keeps the config, or its mistakes, for the dashboard. */
 export async function fetchConfig(job: Job): Promise<RepositoryConfig> {
+  const { engine, claim } = job;
+  const at = await engine.now();
   const reading = await fetchRepoConfig(await job.repository());
+  await engine.batchInputs.saveConfig(claim.key.repo, at, reading);
   if ("problems" in reading) throw new NeedsHumanError(configMistakes(reading.problems));
   return reading.config;
 }

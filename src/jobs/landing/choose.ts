@@ -63,6 +63,7 @@ async function chooseAll({ job, repo, settings, branch }: Base, request: Request
   const unseen = pinned ? new Set() : await fetchBranchesPushedAfter(repo.repository, writtenAt);
   const heads =
     pinned?.heads ??
+    request.heads ??
     members.flatMap(({ number, head, branch: own }) => (unseen.has(own) ? [] : { number, head }));
   if (pinned?.base !== branch)
     await job.dispatchToRepository({ type: "landing-pinned", pinned: { id, base: branch, at, heads } });

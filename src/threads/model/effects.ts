@@ -78,6 +78,8 @@ export const effectSchema = z.discriminatedUnion("type", [
     what: z.enum(["stack", "all", "approval"]),
     overlap: z.boolean(),
     despite: z.array(z.string()).default([]),
+    /** For `all` from the dashboard: the heads that its page showed as ready. No other lands. */
+    heads: z.array(z.object({ number: z.number(), head: z.string() })).optional(),
   }),
   landingCommand.extend({ type: z.literal("landing-stop") }),
   effect("verify-update", { thread }),

@@ -2,23 +2,14 @@ import { failsOnBase, getVerdictKind, isGreen, weakensChecks } from "../../check
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { canRepair } from "../issue/repairs.ts";
 import type { Issue, Thread } from "../model/documents.ts";
+import type { OpenPull } from "../model/open-pulls.ts";
 import { getSettleReason } from "../model/state.ts";
 import { EXCLUSION_REASONS } from "../wording/repository/batch.ts";
 import type { Member } from "./searches.ts";
 import { getStack } from "./stacks.ts";
 
 /** An open PR, with what Coppice has stored about it. */
-export interface TrackedPull {
-  number: number;
-  title: string;
-  head: string;
-  /** Absent when the head is in another repository. */
-  branch: string | undefined;
-  base: string;
-  baseCommit: string;
-  draft: boolean;
-  labels: string[];
-  updatedAt: number;
+export interface TrackedPull extends OpenPull {
   issue?: Issue;
   thread?: Thread;
 }

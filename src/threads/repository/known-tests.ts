@@ -24,8 +24,10 @@ export interface TestsSeen {
 
 export type KnownTestsEvent = { type: "tests-seen" } & TestsSeen;
 
+export const isStillFlaky = ({ at }: { at: number }, now: number) => now - at < FLAKY_TTL_MS;
+
 export const listFlakyTests = (document: KnownTests | undefined, now: number): Test[] =>
-  document?.flakyTests.flatMap(({ at, ...test }) => (now - at < FLAKY_TTL_MS ? test : [])) ?? [];
+  document?.flakyTests.flatMap(({ at, ...test }) => (isStillFlaky({ at }, now) ? test : [])) ?? [];
 
 export const listFailingTests = (document: KnownTests | undefined, base: string): Test[] =>
   document?.failingTests.find((entry) => entry.base === base)?.tests ?? [];

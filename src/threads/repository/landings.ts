@@ -46,6 +46,16 @@ export function wasStopped(document: Landings | undefined, base: string, { at, w
   return stop !== undefined && (stop.at >= at || (stop.writtenAt ?? 0) > (writtenAt ?? Infinity));
 }
 
+/** Whether a `/land all` for this base has yet to join the queue. */
+export const hasPendingRequest = (document: Landings | undefined, base: string) =>
+  document?.pinned.some((one) => one.base === base && !wasStopped(document, base, one)) ?? false;
+
+export const canStop = (document: Landings | undefined, base: string): boolean => {
+  const queue = getQueue(document, base);
+  const entries = queue ? listEntries(queue) : [];
+  return hasPendingRequest(document, base) || entries.some((entry) => !hasEnded(entry) && !entry.stop);
+};
+
 /** The PR is in a round, or is an integration PR. The queue then writes its `coppice / together`. */
 export const isLanding = (document: Queues, number: number): boolean =>
   (document?.queues ?? []).some(

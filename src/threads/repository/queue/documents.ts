@@ -100,6 +100,7 @@ const entry = pullHead.extend({
 /** A command or an approval. It is answered when each of its PRs has merged or left. */
 const request = z.object({
   id: z.string(),
+  /** Empty if the operator asked, and no thread names a person. */
   by: z.string(),
   /** Where it was made, and the issue whose document holds it. */
   replyTo: replyTargetSchema,
@@ -150,6 +151,8 @@ const queue = z.object({
   round: round.optional(),
   /** How many rounds a push to the base has ended since the last merge. */
   restarts: z.number().optional(),
+  /** Until when GitHub's quota last held up its merges. */
+  pausedUntil: z.number().optional(),
   integration: integration.optional(),
   /** The merges since the base last had a verified tree. */
   unverified: z.object({ from: z.string(), to: z.string(), pulls: z.array(pullHead) }).optional(),

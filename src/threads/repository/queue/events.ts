@@ -166,6 +166,7 @@ function apply(document: Landings, event: LandingEvent, now: number): EffectRequ
       if (queue) applyChange(queue, event.change, now);
       return queue && [];
     case "queue-paused": {
+      if (queue) queue.pausedUntil = event.until;
       const wait = { on: "base", topic: "quota", text: WAIT_REASONS.quota(event.until) } as const;
       const commands = queue?.requests.filter(({ isApproval }) => !isApproval) ?? [];
       return queue && commands.flatMap((request) => reportProgress(queue, request, now, [wait]));

@@ -10,7 +10,7 @@ import type { Entry, Queue, Request, Wait } from "./documents.ts";
 
 /** A request reports this many waits and departures. Its last comment comes in any case. */
 const MAX_SAID = 10;
-const RESTARTS_TO_SAY = 3;
+export const RESTARTS_TO_SAY = 3;
 const MAX_TOPIC_LENGTH = 200;
 /** Nobody waits for an answer to an approval, so only a long wait is worth a comment, on one PR. */
 const APPROVAL_QUIET_MS = 10 * 60_000;

@@ -77,6 +77,7 @@ export function ended(
   entries: Entry[],
   reasons: string[],
 ): string {
+  const mention = by && `@${by} `;
   const merged = entries.filter(({ state }) => state.is === "merged");
   const left = entries.filter((entry) => !merged.includes(entry));
   const why = paragraphs(...listReasons(reasons));
@@ -87,14 +88,14 @@ export function ended(
     );
   if (merged.length === 0)
     return paragraphs(
-      `@${by} The landing has stopped. ${why}`,
+      `${mention}The landing has stopped. ${why}`,
       `Nothing was merged into ${code(queue.base)}. \`/land\` tries again.`,
     );
   const excused = merged.flatMap(({ number, seen }) =>
     seen?.excused?.length ? `${checkList(seen.excused)} on #${number}` : [],
   );
   return paragraphs(
-    `@${by} Landed ${formatPulls(merged)}. ${describeBase(queue)}`,
+    `${mention}Landed ${formatPulls(merged)}. ${describeBase(queue)}`,
     queue.result?.passed === false && formatLog(queue.result.log),
     queue.result?.leftToCi && leftToCi(queue.result.leftToCi),
     describeSettled(merged.flatMap(({ settled = [] }) => settled)),

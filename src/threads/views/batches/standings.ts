@@ -1,0 +1,114 @@
+// Where each open PR of one base stands. The digest's rule judges the members, so that the two agree.
+
+import type { RepositoryConfig } from "../../../config/schema/repository.ts";
+import type { BatchStatus } from "../../model/batch-status.ts";
+import {
+  explainExclusion,
+  getBatchStatus,
+  needsAcceptance,
+  type TrackedPull,
+} from "../../repository/batch.ts";
+import type { RepositoryDocument } from "../../repository/decide.ts";
+import { followsFrom, selectPassing, withPrerequisites } from "../../repository/queue/selection.ts";
+import { getStack } from "../../repository/stacks.ts";
+import { UNDER_WAY } from "../../wording/digest/problems.ts";
+import { EXCLUSION_REASONS } from "../../wording/repository/batch.ts";
+import type { NeedKind } from "../digest/contract.ts";
+import { judgePull } from "../digest/judge.ts";
+import { findThreadProblem } from "../digest/needs.ts";
+import type { Label } from "./contract.ts";
+
+/** In the order of the list. */
+export const GROUPS = ["trouble", "ready", "under-way", "outside"] as const;
+
+export interface Standing {
+  pull: TrackedPull;
+  group: (typeof GROUPS)[number];
+  label: Label;
+  why?: string;
+}
+
+export interface BatchFacts {
+  document: RepositoryDocument | undefined;
+  config: RepositoryConfig;
+  open: TrackedPull[];
+  /** The PRs of the base's batch. */
+  members: TrackedPull[];
+  /** Nothing can be verified, so no earlier result counts. */
+  isHalted: boolean;
+}
+
+const NOT_VERIFIED: Label = { text: "not verified", tone: "warn" };
+const NEEDS_YOU: Label = { text: "needs you", tone: "warn" };
+const WEAKENS: Label = { text: "weakens checks", tone: "warn" };
+const PROBLEM_LABELS: Partial<Record<NeedKind, Label>> = {
+  failure: { text: "fails", tone: "bad" },
+  conflict: { text: "conflicts", tone: "bad" },
+  weakened: WEAKENS,
+  unverified: NOT_VERIFIED,
+};
+/** A failure stays one while its repair waits. */
+const WAITING_LABELS: Partial<Record<BatchStatus["kind"], Label>> = {
+  fails: PROBLEM_LABELS.failure,
+  conflicts: PROBLEM_LABELS.conflict,
+  blocked: { text: "blocked", tone: "warn" },
+};
+
+function judgeOutsider(pull: TrackedPull, { open, config }: BatchFacts): Standing {
+  if (needsAcceptance(pull) && !pull.thread?.init)
+    return { pull, group: "trouble", label: WEAKENS, why: EXCLUSION_REASONS.weakened };
+  // Advice on how to join a batch would not work where there is none.
+  const why = config.together.enabled || pull.thread ? explainExclusion(pull, open, config) : undefined;
+  return { pull, group: "outside", label: { text: "outside", tone: "calm" }, why };
+}
+
+function judgeMember(pull: TrackedPull, { document, config, isHalted }: BatchFacts): Standing {
+  if (isHalted) return { pull, group: "trouble", label: NOT_VERIFIED };
+  const need = pull.thread && findThreadProblem(pull.thread);
+  if (need) {
+    const why = [need.why, need.quote && "Open its thread to read it."].filter(Boolean).join(" ");
+    return { pull, group: "trouble", label: NEEDS_YOU, why };
+  }
+  // Having left the queue is no reason not to try again, so it is only told.
+  const judged = judgePull({ ...pull, after: [] }, document && { ...document, departures: [] });
+  if ("problem" in judged) {
+    const { kind, why } = judged.problem;
+    return { pull, group: "trouble", label: PROBLEM_LABELS[kind] ?? NEEDS_YOU, why };
+  }
+  if ("ready" in judged && (judged.ready === "batch") === config.together.enabled) {
+    const left = document?.departures.find(
+      (one) => one.number === pull.number && followsFrom(pull, one.head),
+    );
+    if (left?.why)
+      return { pull, group: "ready", label: { text: "left the queue", tone: "warn" }, why: left.why };
+    const text = judged.ready === "batch" ? "passes together" : "passes alone";
+    return { pull, group: "ready", label: { text, tone: "good" } };
+  }
+  const why = "underWay" in judged ? judged.underWay : UNDER_WAY.batch;
+  if (why === UNDER_WAY.batch)
+    return { pull, group: "under-way", label: { text: "being tested", tone: "busy" } };
+  const status = getBatchStatus(pull);
+  const label = status?.text === why ? WAITING_LABELS[status.kind] : undefined;
+  return {
+    pull,
+    why,
+    group: label ? "trouble" : "under-way",
+    label: label ?? { text: "not ready", tone: "calm" },
+  };
+}
+
+/** `pulls` are the base's PRs that are not in its queue. One that passes is ready only if all that it is built on is. */
+export function judgeStandings(pulls: TrackedPull[], facts: BatchFacts): Standing[] {
+  const { open, members, config } = facts;
+  const isMember = new Set(members);
+  const own = pulls.map((pull) => (isMember.has(pull) ? judgeMember : judgeOutsider)(pull, facts));
+  const passing = new Set(own.flatMap(({ pull, group }) => (group === "ready" ? pull : [])));
+  const landable = config.together.enabled ? new Set(selectPassing(open, members, [...passing])) : passing;
+  return own.map((standing) => {
+    const { pull, group } = standing;
+    if (group !== "ready" || landable.has(pull)) return standing;
+    const below = withPrerequisites(open, getStack(members, pull)).find((other) => !passing.has(other));
+    const why = below ? UNDER_WAY.stacked(below.number) : UNDER_WAY.batch;
+    return { pull, group: "under-way", label: { text: "not ready", tone: "calm" }, why };
+  });
+}
