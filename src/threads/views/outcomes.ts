@@ -98,7 +98,7 @@ export function describeOutcome(
   const threads = own.follows?.threads.flatMap((id) => getThread(issue, id) ?? []) ?? [];
   const [thread] = threads;
   if (!issue || !thread) return latest;
-  if (own.follows?.until === "verified") return isSearching ? own : describeVerdict(thread);
+  if (own.follows?.until === "verified") return later ?? (isSearching ? own : describeVerdict(thread));
   // A reply says more than the state, once the thread is at rest.
   if (latest !== own && threads.every((one) => ["in-review", "settled"].includes(getState(one))))
     return latest;

@@ -1,6 +1,7 @@
 import { type Result, resultSchema } from "../../threads/model/outcomes.ts";
 import { isDismissed } from "../../threads/views/outcomes.ts";
 import type { RequestContext } from "../context.ts";
+import { Ago } from "../parts/basics.tsx";
 import { Form } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { getPressKey, readPresses } from "./address.ts";
@@ -31,7 +32,7 @@ export async function Answers({ c }: { c: RequestContext }) {
       data-live=""
       data-refused={last?.result === "refused" ? "" : undefined}
     >
-      {shown.map(({ press: { id }, result, text }) => (
+      {shown.map(({ press: { id, at }, result, text }) => (
         <Form c={c} id={`answer-${id}`} class={`answer ${result}`} action={DISMISS_PATH}>
           <div
             data-answer=""
@@ -43,9 +44,12 @@ export async function Answers({ c }: { c: RequestContext }) {
             {result === "waiting" && <noscript>Reload the page to see what came of it.</noscript>}
           </div>
           <input type="hidden" name="result" value={result} />
-          <button class="plain" name="press" value={id}>
-            Dismiss
-          </button>
+          <div class="aside" aria-live="off">
+            <Ago time={at} />
+            <button id={`answer-${id}-dismiss`} class="plain" name="press" value={id}>
+              Dismiss
+            </button>
+          </div>
         </Form>
       ))}
     </section>

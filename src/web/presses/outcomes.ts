@@ -3,20 +3,25 @@ import type { Outcome } from "../../threads/model/outcomes.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { describeOutcome, isDismissed } from "../../threads/views/outcomes.ts";
 import type { RequestContext } from "../context.ts";
-import { readPresses } from "./address.ts";
+import { getPressKey, readPresses } from "./address.ts";
 
 /** The page may not have shown an outcome that is newer than this. */
 const UNSEEN_MS = 3000;
 
-export async function readOutcome({ env: { engine } }: RequestContext, press: Press): Promise<Outcome> {
+export async function readOutcome(c: RequestContext, press: Press & { id: string }): Promise<Outcome> {
+  const { engine } = c.env;
   const follows = press.later?.follows ?? press.first.follows;
   if (!follows) return describeOutcome(press, { isSearching: false });
   const { repo, number, until } = follows;
+  const awaitsVerdict = until === "verified" && !press.later;
   // Asked first: a search stores its verdicts before it ends.
   const isSearching =
-    until === "verified" &&
+    awaitsVerdict &&
     (await engine.isPending({ repo, number: REPOSITORY }, { type: "batches", installation: 0 }));
-  return describeOutcome(press, { issue: await engine.store.read({ repo, number }), isSearching });
+  const outcome = describeOutcome(press, { issue: await engine.store.read({ repo, number }), isSearching });
+  // Otherwise each later search would put it under way again.
+  if (awaitsVerdict && !isSearching) await engine.presses.update(getPressKey(c, press.id), outcome);
+  return outcome;
 }
 
 /** The presses that stay on the page after another: those that have not ended, and bad news that came late. */
