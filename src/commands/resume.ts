@@ -12,6 +12,8 @@ export const resume = defineThreadCommand({
   button: {
     label: "Resume",
     about: "question",
+    takesText: true,
+    sendsTextFirst: true,
     when: (thread) => !isMerged(thread) && (thread.hold ?? thread.waits.blocked) !== undefined,
   },
   isLikely: (thread) => thread.hold !== undefined || waitsForAnswer(thread),

@@ -1,20 +1,14 @@
 import { z } from "zod";
-import {
-  buttonChange,
-  type ButtonUser,
-  MAX_TEXT_LENGTH,
-  QUEUE_ACTIONS,
-  queueChange,
-} from "../commands/shared/buttons.ts";
+import { buttonChange, type ButtonUser, MAX_TEXT_LENGTH } from "../commands/shared/buttons.ts";
 import { type ThreadChange, decideChange } from "../commands/shared/changes.ts";
 import { getCommand } from "../commands/shared/list.ts";
+import { QUEUE_ACTIONS, queueChange } from "../commands/shared/queue-buttons.ts";
 import type { FirstOutcome } from "../engine/records/presses.ts";
 import { stripInvisible } from "../text/printable.ts";
-import { REDACTED } from "../text/words.ts";
 import { describeAccepted } from "../threads/views/outcomes.ts";
 import type { RequestContext } from "./context.ts";
 import { requireWritable } from "./presses/access.ts";
-import { answerPress, applyPress, readForm, readUnusedText, refusal } from "./presses/answer.ts";
+import { answerPress, applyPress, readForm, readUnusedText } from "./presses/answer.ts";
 
 const text = z.string().max(MAX_TEXT_LENGTH).default("");
 
@@ -60,16 +54,9 @@ export const changeQueue = (c: RequestContext) =>
   answerPress(c, async (press) => {
     const form = await readForm(
       c,
-      z.object({ act: z.enum(QUEUE_ACTIONS), message: z.coerce.number(), text }),
+      z.object({ act: z.enum(QUEUE_ACTIONS), message: z.coerce.number(), text, was: z.string() }),
     );
-    // A page shows a message with its secrets redacted. That text must not replace the real message.
-    const edited =
-      form.act === "drop" || (form.act !== "edit" && form.text.includes(REDACTED))
-        ? ""
-        : cleanText(form.text);
-    if (edited.includes(REDACTED))
-      throw refusal(`The text holds ${REDACTED}, where a secret was masked. Write that part out.`);
     return changeThread(c, { press, name: "queue", usesText: true }, (user) =>
-      queueChange({ ...form, text: edited }, user),
+      queueChange({ ...form, text: cleanText(form.text) }, user),
     );
   });

@@ -3,7 +3,7 @@ import type { Actor, HarnessNames } from "../../threads/model/inputs.ts";
 import { getFamily, isSettled } from "../../threads/model/state.ts";
 import type { Spending } from "../../threads/model/usage.ts";
 import { getShown, type Shown } from "../../threads/views/shown.ts";
-import { queue } from "../queue.ts";
+import { agent } from "../agent.ts";
 import { runOnThread, type ThreadChange } from "./changes.ts";
 import { type Button, type Command, refuse } from "./command.ts";
 import { COMMANDS, getCommand } from "./list.ts";
@@ -36,7 +36,7 @@ export function getButton(name: string, { question }: Shown): Button | undefined
   return button && { ...button, label: (question && button.labelUnderQuestion) || button.label };
 }
 
-function runCommand(
+export function runCommand(
   command: Command,
   text: string,
   { login, harnessNames, spending }: ButtonUser,
@@ -59,27 +59,9 @@ export function buttonChange(
     if (about && (press.shown ?? "") !== getShown(thread)[about]) return refuse(OUTDATED[about]);
     const { takesText, ifEmpty, text = takesText ? press.text : "" } = command.button;
     if (ifEmpty && !text) return refuse(ifEmpty);
-    return runCommand(command, text, user)(draft, thread);
-  };
-}
-
-export const QUEUE_ACTIONS = ["up", "steer", "edit", "drop"] as const;
-
-/** `/queue`, with the message given by id: its position may have changed since the page was loaded. */
-export function queueChange(
-  { act, message, text }: { act: (typeof QUEUE_ACTIONS)[number]; message: number; text: string },
-  user: ButtonUser,
-): ThreadChange {
-  return (draft, thread) => {
-    const position = thread.queue.findIndex(({ id }) => id === message) + 1;
-    if (position === 0) return refuse("That message no longer waits.");
-    const edit = `edit ${position} ${text}`;
-    const up = `move ${position} ${Math.max(1, position - 1)}`;
-    const words = { edit, up, steer: `steer ${position}`, drop: `drop ${position}` };
-    // An edit of the message is saved whichever of its buttons is pressed.
-    if (act !== "edit" && text && text !== thread.queue[position - 1]?.text)
-      runCommand(queue, edit, user)(draft, thread);
-    const answer = runCommand(queue, words[act], user)(draft, thread);
-    return "refusal" in answer ? answer : { reply: "The queue is changed." };
+    if (!command.button.sendsTextFirst || !text) return runCommand(command, text, user)(draft, thread);
+    const sent = runCommand(agent, text, user)(draft, thread);
+    const isLeftToDo = !("refusal" in sent) && command.button.when(thread, 0);
+    return isLeftToDo ? runCommand(command, "", user)(draft, thread) : sent;
   };
 }

@@ -32,6 +32,8 @@ export interface Button {
   /** The command's text is what is typed beside the button, or else `text`. */
   takesText?: true;
   text?: string;
+  /** Typed text goes to the agent as a message. The command follows only if it still applies then. */
+  sendsTextFirst?: true;
   /** The refusal when nothing is typed. */
   ifEmpty?: string;
   /** A question to confirm an action that cannot be undone. */

@@ -54,8 +54,13 @@ export function buildMessage(
 
 /** Replies only if the new message has to wait. Otherwise the run's result is the reply. */
 export function replyIfQueued(thread: Thread): Answer {
-  if (getNextAction(thread) === "run" && thread.queue.length === 1) return {};
-  return {
-    reply: `Queued as message ${thread.queue.length} of thread \`${thread.id}\`. \`/queue\` shows what waits.`,
-  };
+  const ids = thread.queue.map(({ id }) => id);
+  const position = ids.indexOf(Math.max(...ids)) + 1;
+  const isFree = getNextAction(thread) === "run";
+  if (isFree && ids.length === 1) return {};
+  const isNext = position === 1 && ids.length > 1 && (isFree || activeRun(thread)?.stop);
+  const place = isNext
+    ? `Your message runs next in thread \`${thread.id}\`, before those that were waiting.`
+    : `Queued as message ${position} of thread \`${thread.id}\`.`;
+  return { reply: `${place} \`/queue\` shows what waits.` };
 }

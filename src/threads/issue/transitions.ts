@@ -119,7 +119,8 @@ export function releaseHold(thread: Thread): void {
 
 /**
  * Queues a person's message. On a failed or stopped thread, it replaces the unfinished message and includes it as
- * context. An unfinished message that was only paused, or that has work to redo, still runs first.
+ * context, and so runs before those that wait. An unfinished message that was only paused, or that has work to redo,
+ * still runs first.
  */
 export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const waiting = waitingMessage(thread);
@@ -145,12 +146,14 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
     enqueue(draft, thread, message);
     return resume(draft, thread, message.by);
   }
+  const wasStopped = thread.hold && "reason" in thread.hold && thread.hold.stopped;
+  const isHalfDone = thread.queue.some((one) => one.crashes !== undefined || one.neededWork);
+  const goesFirst = message.origin === "follow-up" && (left ?? wasStopped) && !isHalfDone;
   releaseHold(thread);
-  enqueue(draft, thread, {
-    ...message,
-    updates:
-      paragraphs(message.updates, left && describeReplaced(getSender(thread, left), left)) || undefined,
-  });
+  const replaced = left && describeReplaced(getSender(thread, left), left);
+  const next = { ...message, updates: paragraphs(message.updates, replaced) || undefined };
+  if (goesFirst) thread.queue.unshift({ ...next, id: draft.nextId() });
+  else enqueue(draft, thread, next);
 }
 
 /** The message whose run has ended to wait for an answer, or for other threads. */

@@ -1,11 +1,12 @@
-import { getButton, getButtonNames, MAX_TEXT_LENGTH } from "../../commands/shared/buttons.ts";
+import { getButton, getButtonNames } from "../../commands/shared/buttons.ts";
+import { digestText, listQueued } from "../../commands/shared/queue-buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { getSender } from "../../threads/model/senders.ts";
 import { activeRun, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { getShown } from "../../threads/views/shown.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import { Table } from "../parts/basics.tsx";
-import { Form } from "../parts/form.tsx";
+import { Form, TextBox } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { CommandButton } from "../parts/thread-buttons.tsx";
 import type { ThreadView } from "./thread-view.tsx";
@@ -38,83 +39,96 @@ function ThreadStatus({ issue, thread }: ThreadView) {
   );
 }
 
+/** What the thread waits for a person to decide. These stand right below its status. */
+const DECISIONS = ["allow", "deny", "plan", "accept", "land", "pick"];
+/** The first of these that applies stands out. Whether to accept or land is not for Coppice to suggest here. */
+const PRIMARY = ["allow", "plan", "budget", "agent"];
+
+const BOXES = {
+  answer: { label: "Your answer", placeholder: "Your answer to the question" },
+  budget: { label: "Message", placeholder: "A new budget, such as $40 or +$10, or a message for the agent" },
+  message: { label: "Message", placeholder: "A message for the agent" },
+};
+
+/** `typed` is text that the last press has not used. It is shown even if no button takes text any more. */
 export function Controls({ view, typed }: { view: ThreadView; typed?: string }) {
   const { c, issue, thread, path } = view;
+  const action = `${path}/commands`;
   const shown = getShown(thread);
   const names = getButtonNames(issue, thread);
-  const takesText = (name: string) => getButton(name, shown)?.takesText === true;
-  const row = (withText: boolean) =>
-    names
-      .filter((name) => takesText(name) === withText)
-      .map((name) => (
-        <CommandButton
-          form="commands"
-          action={`${path}/commands`}
-          name={name}
-          shown={shown}
-          primary="agent"
-        />
-      ));
+  const primary = PRIMARY.find((name) => names.includes(name));
+  const decisions = DECISIONS.filter((name) => names.includes(name));
+  const others = names.filter((name) => !decisions.includes(name));
+  const withText = others.filter((name) => getButton(name, shown)?.takesText);
+  const withoutText = others.filter((name) => !withText.includes(name));
+  const box = shown.question ? BOXES.answer : primary === "budget" ? BOXES.budget : BOXES.message;
+  const row = (id: string, some: string[]) => (
+    <div id={id} class="buttons">
+      {some.map((name) => (
+        <CommandButton form="commands" action={action} name={name} shown={shown} primary={primary} />
+      ))}
+    </div>
+  );
   return (
-    <Form c={c} id="commands" class="card controls" action={`${path}/commands`} label="Commands">
-      <div id="status" data-live="">
-        <ThreadStatus {...view} />
-        <div class="buttons">{row(false)}</div>
-      </div>
-      {names.some(takesText) && (
-        <>
-          <textarea
-            name="text"
-            rows={2}
-            maxlength={MAX_TEXT_LENGTH}
-            aria-label="Message"
-            placeholder="A message for the agent, as you would write it after the command"
-          >
-            {typed}
-          </textarea>
-          <div id="text-buttons" class="buttons" data-live="">
-            {row(true)}
-          </div>
-        </>
-      )}
-    </Form>
+    <div id="controls" data-live="">
+      <Form c={c} id="commands" class="card controls" action={action} label="Commands">
+        <div id="status">
+          <ThreadStatus {...view} />
+        </div>
+        {row("decisions", decisions)}
+        {(withText.length > 0 || typed) && <TextBox c={c} form="commands" {...box} />}
+        <div class="button-rows">
+          {row("text-buttons", withText)}
+          {row("other-buttons", withoutText)}
+        </div>
+      </Form>
+    </div>
   );
 }
 
+/** What a message is for. Some have no text of their own, since Coppice words them when they start. */
+const PURPOSES: Record<Message["origin"], string> = {
+  task: "The task",
+  "follow-up": "Follow-up",
+  retry: "Retry",
+  fork: "Start of the fork",
+  review: "Review comments",
+  fix: "Fix of what fails",
+  findings: "Findings of a fork",
+  merge: "Merge",
+  ownership: "Undoing changes outside the task's paths",
+  results: "Results of other threads",
+  weakened: "Restoring weakened checks",
+};
+
 function QueuedMessage({ message, first, view }: { message: Message; first: boolean; view: ThreadView }) {
-  const { id, origin, text } = message;
+  const { c, thread, path } = view;
+  const { origin, text } = message;
+  const form = `queued-${message.id}`;
+  const button = (act: string, label: string, takesText = true) => (
+    <button id={`${form}-${act}`} name="act" value={act} data-takes-text={takesText ? "" : undefined}>
+      {label}
+    </button>
+  );
   return (
-    <li>
+    <li id={`${form}-row`}>
       <Form
-        c={view.c}
-        id={`queued-${id}`}
-        action={`${view.path}/queue`}
-        label={`Message: ${text.slice(0, 40) || origin}`}
+        c={c}
+        id={form}
+        action={`${path}/queue`}
+        label={`Message: ${text.slice(0, 40) || PURPOSES[origin]}`}
       >
-        <input type="hidden" name="message" value={id} />
+        <input type="hidden" name="message" value={message.id} />
+        <input type="hidden" name="was" value={digestText(text)} />
         <p class="quiet">
-          {origin} from {getSender(view.thread, message)}
+          {PURPOSES[origin]}, from {getSender(thread, message)}
         </p>
-        <textarea id={`message-${id}`} name="text" rows={2} maxlength={MAX_TEXT_LENGTH} aria-label="Its text">
-          {text}
-        </textarea>
+        {text && <TextBox c={c} form={form} label="Its text" text={text} />}
         <div class="buttons">
-          <button name="act" value="edit">
-            Save
-          </button>
-          {!first && (
-            <button name="act" value="up">
-              Move up
-            </button>
-          )}
-          {activeRun(view.thread) && (
-            <button name="act" value="steer">
-              Steer with it
-            </button>
-          )}
-          <button name="act" value="drop">
-            Drop
-          </button>
+          {text && button("edit", "Save")}
+          {!first && button("up", "Move up", false)}
+          {text && activeRun(thread) && !thread.hold && button("steer", "Steer with it")}
+          {button("drop", "Drop")}
         </div>
       </Form>
     </li>
@@ -122,7 +136,7 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
 }
 
 export function Queue({ view }: { view: ThreadView }) {
-  const { queue } = view.thread;
+  const queue = listQueued(view.thread);
   return (
     <section id="queue" data-live="" aria-label="Queue">
       {queue.length > 0 && (

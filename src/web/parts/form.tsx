@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Child } from "hono/jsx";
 import { MAX_TEXT_LENGTH } from "../../commands/shared/buttons.ts";
 import type { RequestContext } from "../context.ts";
+import { readTyped } from "../presses/outcomes.ts";
 
 interface FormProps {
   c: RequestContext;
@@ -21,28 +22,37 @@ export function Form({ c, id, action, label, class: className, children }: FormP
       <input type="hidden" name="token" value={c.var.viewer.formToken} />
       <input type="hidden" name="once" value={randomUUID()} />
       <input type="hidden" name="back" value={pathname + search} />
+      <input type="hidden" name="form" value={id} />
       {children}
     </form>
   );
 }
 
 interface TextBoxProps {
-  id: string;
+  c: RequestContext;
+  /** The id of its form. */
+  form: string;
   label: string;
   placeholder?: string;
   rows?: number;
+  /** What it holds before anyone types. */
   text?: string;
 }
 
-export const TextBox = ({ id, label, placeholder, rows = 2, text }: TextBoxProps) => (
-  <textarea
-    id={id}
-    name="text"
-    rows={rows}
-    maxlength={MAX_TEXT_LENGTH}
-    aria-label={label}
-    placeholder={placeholder}
-  >
-    {text}
-  </textarea>
-);
+/** For a page without script, it gets back what the last press has not used. */
+export async function TextBox({ c, form, label, placeholder, rows = 2, text }: TextBoxProps) {
+  const typed = await readTyped(c, form);
+  return (
+    <textarea
+      id={`${form}-text`}
+      name="text"
+      rows={rows}
+      maxlength={MAX_TEXT_LENGTH}
+      aria-label={label}
+      placeholder={placeholder}
+      data-unsent={typed && ""}
+    >
+      {typed ?? text}
+    </textarea>
+  );
+}

@@ -57,7 +57,7 @@ export function ThreadButtons(props: ThreadButtonsProps) {
   return (
     <Form c={c} id={id} class="thread-buttons" action={action} label={`Commands for ${thread}`}>
       {children}
-      {box && <TextBox id={`${id}-text`} rows={1} {...box} />}
+      {box && <TextBox c={c} form={id} rows={1} {...box} />}
       <div class="buttons">
         {names.map((name) => (
           <CommandButton form={id} action={action} name={name} shown={shown} primary={primary} />
