@@ -55,7 +55,7 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
   const { c, issue, thread, path } = view;
   const action = `${path}/commands`;
   const shown = getShown(thread);
-  const names = getButtonNames(issue, thread);
+  const names = getButtonNames(issue, thread).filter((name) => !view.repository.lost || name === "settle");
   const primary = PRIMARY.find((name) => names.includes(name));
   const decisions = DECISIONS.filter((name) => names.includes(name));
   const others = names.filter((name) => !decisions.includes(name));
