@@ -1,4 +1,5 @@
 import { afterAll, expect } from "vitest";
+import { repositorySchema } from "../../src/config/schema/repository.ts";
 import { Ledger } from "../../src/engine/records/ledger.ts";
 import { usageSchema } from "../../src/threads/model/usage.ts";
 import { passMidnight, waitForLongDay } from "../spending/days.js";
@@ -101,11 +102,12 @@ test("a night's runs, reviews, /ask and /learn stand against their budgets, and 
     ],
   ]);
   const outcomes = (merged, cost) => [
-    ["first expensive 2 threads", `50% 1 of 2 PRs, ${merged}`, "50% 1 of 2 PRs", "0.5 1 in 2 PRs", cost],
+    ["first expensive 2 threads", `50% 1 of 2 PRs ${merged}`, "50% 1 of 2 PRs", "0.50 1 in 2 PRs", cost],
   ];
   const inDollars = `$8.00 ${unpriced} $8.00, ${unpriced} for 1 merged`;
   await expectRows(page, "Outcomes", outcomes("1 open", inDollars));
   await expectRows(page, "30 days by repository", [[repo.name, `$8.00 ${unpriced}`, "9K in, 900 out"]]);
+  expect(await page.getByText("A budget for today is used up").count()).toBe(0);
   await expectResponsive(page, "cost");
 
   // A budget shows as it is now, with no run in between. Yesterday keeps its own.
@@ -114,10 +116,12 @@ test("a night's runs, reviews, /ask and /learn stand against their budgets, and 
   await repo.push({ ".github/coppice.yml": JSON.stringify({ ...CONFIG, budget: { day: 4 } }) });
   for (const text of ["Used up: 125% of $4.00", "Used up: 100% of $3.00", "50% of $14.00", "5% of $20.00"])
     await waitForText(page, text);
+  await waitForText(page, "A budget for today is used up");
   await expectRows(page, "Outcomes", outcomes("1 closed", inDollars));
 
   await follow(page, "In tokens");
   await expectRows(page, "Outcomes", outcomes("1 closed", "9.9K tokens 9.9K tokens for 1 merged"));
+  await page.getByText("The figures of each day").click();
   await expectRows(page, "By day", [
     [expect.any(String), "6.6K tokens"],
     [expect.any(String), "3.3K tokens"],
@@ -136,6 +140,7 @@ test("many issues are ranked and charted, and a person sees only what their repo
   await waitForLongDay();
   const repo = await newRepo();
   await testbed.withRedis(async (redis) => {
+    await new Ledger(redis).noteBudget(repo.id, repositorySchema.parse({}).budget);
     for (let number = 1; number <= 50; number++) {
       const usage = usageSchema.parse({ input: (51 - number) * 1e6, dollars: 10 + number });
       const harness = number <= 10 ? "small" : "large";
@@ -150,6 +155,7 @@ test("many issues are ranked and charted, and a person sees only what their repo
   await follow(page, "Cost");
   await waitForText(page, "The 10 that spent most");
   expect(await listNumbers()).toEqual([50, 49, 48, 47, 46, 45, 44, 43, 42, 41]);
+  await waitForText(page, "Used up: 1775% of $100.00");
   await follow(page, "By harness");
   await page.getByRole("region", { name: "30 days by harness" }).waitFor();
   const bars = await page
@@ -163,6 +169,7 @@ test("many issues are ranked and charted, and a person sees only what their repo
       ["small: $155.00", 15],
     ]),
   );
+  await page.getByText("The figures of each day").click();
   await page.getByRole("region", { name: "By day" }).getByRole("row", { name: "$1620.00 $155.00" }).waitFor();
 
   await follow(page, "In tokens");
@@ -170,6 +177,10 @@ test("many issues are ranked and charted, and a person sees only what their repo
   await page.getByRole("link", { name: /^Show (50|all)$/ }).click();
   await expect.poll(listNumbers).toHaveLength(50);
   await expectResponsive(page, "cost-many");
+
+  await testbed.as().rest.repos.update({ ...repo.at, archived: true });
+  const lost = page.getByRole("row", { name: `${repo.name} no access` });
+  await expect.poll(() => lost.getByRole("cell").allTextContents()).toEqual(["1.28B tokens", "–"]);
 
   const unused = await newRepo();
   await testbed.as().rest.repos.addCollaborator({ ...unused.at, username: "stranger", permission: "push" });

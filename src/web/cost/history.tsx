@@ -2,7 +2,7 @@ import type { KnownRepository } from "../../engine/records/known-repositories.ts
 import { type DaySpending, formatDay, sumUsage, type Usage } from "../../threads/model/usage.ts";
 import { formatTokenUsage } from "../../threads/wording/spending.ts";
 import { Empty, Table } from "../parts/basics.tsx";
-import { Amount, compareUsage, getAmount, getFormat } from "./amounts.tsx";
+import { Amount, compareUsage, getAmount, getFormat, Nothing } from "./amounts.tsx";
 import { BarChart, MAX_SERIES } from "./chart.tsx";
 import { linkTo, type Query } from "./query.tsx";
 
@@ -79,31 +79,38 @@ export function History({ spent, times, repositories, query }: HistoryProps) {
           </Empty>
         )
       )}
-      <Table name={`${days} days by ${by}`} head={[title, `${days} days`, "Tokens in and out"]}>
-        {ranked.map(([name, usage]) => (
-          <tr>
-            <th scope="row">{name}</th>
-            <td>
-              <Amount usage={usage} unit={unit} />
-            </td>
-            <td>{formatTokenUsage(usage)}</td>
-          </tr>
-        ))}
-      </Table>
-      <div class="by-day">
-        <Table name="By day" head={["Day", "In all", ...split.map(({ name }) => name)]}>
-          {byDay.map(([day, usage]) => (
+      <div class="stacks">
+        <Table name={`${days} days by ${by}`} head={[title, `${days} days`, "Tokens in and out"]}>
+          {ranked.map(([name, usage]) => (
             <tr>
-              <th scope="row">{day}</th>
-              {[usage, ...split.map((one) => one.byDay.get(day))].map((used) => (
-                <td>
-                  <Amount usage={used} unit={unit} />
-                </td>
-              ))}
+              <th scope="row">{name}</th>
+              <td data-label={`${days} days`}>
+                <Amount usage={usage} unit={unit} />
+              </td>
+              <td data-label="Tokens in and out">{formatTokenUsage(usage)}</td>
             </tr>
           ))}
         </Table>
       </div>
+      <details id="by-day" class="by-day">
+        <summary>The figures of each day</summary>
+        <Table name="By day" head={["Day", "In all", ...split.map(({ name }) => name)]}>
+          {byDay.map(([day, usage]) => (
+            <tr>
+              <th scope="row">{day}</th>
+              <td>
+                <Amount usage={usage} unit={unit} />
+              </td>
+              {split.map((one) => {
+                const amount = getAmount(one.byDay.get(day), unit);
+                return (
+                  <td>{amount > 0 ? <span class="amount">{getFormat(unit)(amount)}</span> : <Nothing />}</td>
+                );
+              })}
+            </tr>
+          ))}
+        </Table>
+      </details>
     </>
   );
 }

@@ -40,7 +40,7 @@ export function ByIssue({
   const { unit } = query;
   const more = OPTIONS.issues.find((count) => Number(count) > rows.length);
   return (
-    <section id="issues" class="by-issue">
+    <section id="issues" class="by-issue stacks">
       <h2>By issue</h2>
       <Table name="By issue" head={["Issue", "Today", "Yesterday", "In all, and its budget"]}>
         {rows.map(({ key, issue, repository, today, yesterday, inAll }) => {

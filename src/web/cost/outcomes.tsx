@@ -7,10 +7,12 @@ import { Empty, Table } from "../parts/basics.tsx";
 import { Amount, getAmount, getFormat, Nothing } from "./amounts.tsx";
 
 /** A figure, over the counts that it comes from. */
-const Figure = ({ value, counts }: { value?: string; counts: (string | false)[] }) => (
+const Figure = ({ value, counts }: { value?: string; counts: string[] }) => (
   <>
     {value === undefined ? <Nothing /> : <span class="amount">{value}</span>}
-    <small> {counts.filter(Boolean).join(", ")}</small>
+    {counts.filter(Boolean).map((line) => (
+      <small> {line}</small>
+    ))}
   </>
 );
 
@@ -23,6 +25,7 @@ function Row({
 }: ReturnType<typeof sumTallies>[number] & { unit: Unit }) {
   const { threads, pulls, merged, closed, proved, unweighed, fixRounds } = counts;
   const open = pulls - merged - closed;
+  const unmerged = [open > 0 && `${open} open`, closed > 0 && `${closed} closed`];
   const share = (count: number) => (pulls > 0 ? formatShare(count / pulls) : undefined);
   const ofPulls = (count: number) => (pulls > 0 ? `${count} of ${formatCount(pulls, "PR")}` : "no PRs");
   const spent = unit === "dollars" ? formatCost(usage) : getFormat(unit)(getAmount(usage, unit));
@@ -33,20 +36,17 @@ function Row({
         <small> {threads > 0 ? formatCount(threads, "thread") : "only runs in others' threads"}</small>
       </th>
       <td data-label="Merged">
-        <Figure
-          value={share(merged)}
-          counts={[ofPulls(merged), open > 0 && `${open} open`, closed > 0 && `${closed} closed`]}
-        />
+        <Figure value={share(merged)} counts={[ofPulls(merged), unmerged.filter(Boolean).join(", ")]} />
       </td>
       <td data-label="Proved">
         <Figure
           value={share(proved)}
-          counts={[ofPulls(proved), unweighed > 0 && `${unweighed} with no test results`]}
+          counts={[ofPulls(proved), unweighed > 0 ? `${unweighed} had no test results` : ""]}
         />
       </td>
       <td data-label="Fix rounds per PR">
         <Figure
-          value={pulls > 0 ? String(Number((fixRounds / pulls).toFixed(2))) : undefined}
+          value={pulls > 0 ? (fixRounds / pulls).toFixed(2) : undefined}
           counts={[pulls > 0 ? `${fixRounds} in ${formatCount(pulls, "PR")}` : "no PRs"]}
         />
       </td>
@@ -63,7 +63,7 @@ export function Outcomes({ tallies, days, unit }: { tallies: Tally[]; days: stri
   if (rows.length === 0) return <Empty>No thread that began in these {days} days has finished a run.</Empty>;
   const cost = `${unit === "dollars" ? "Dollars" : "Tokens"} per merged PR`;
   return (
-    <div class="outcomes">
+    <div class="outcomes stacks">
       <Table name="Outcomes" head={["Harness and model", "Merged", "Proved", "Fix rounds per PR", cost]}>
         {rows.map((row) => (
           <Row {...row} unit={unit} />

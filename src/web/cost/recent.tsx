@@ -14,7 +14,7 @@ import {
 } from "../../threads/model/usage.ts";
 import { listBudgetUses } from "../../threads/views/budgets.ts";
 import { formatShare } from "../../threads/wording/spending.ts";
-import { Table } from "../parts/basics.tsx";
+import { Pill, Table } from "../parts/basics.tsx";
 import { Amount, Bar, Budgets, compareUsage, getAmount } from "./amounts.tsx";
 
 export interface RecentDay {
@@ -39,7 +39,7 @@ const PURPOSE_NAMES: Record<Purpose, string> = {
   learn: "/learn",
 };
 
-export const getTotal = (spent: DaySpending[]) => sumUsage(spent.map(({ usage }) => usage));
+const getTotal = (spent: { usage?: Usage }[]) => sumUsage(spent.map(({ usage }) => usage));
 
 export const DayTotals = ({ days, unit }: Props) => (
   <div class="day-totals">
@@ -57,37 +57,47 @@ export const DayTotals = ({ days, unit }: Props) => (
   </div>
 );
 
+function listDays(repository: RecentRepository, days: RecentDay[]) {
+  return days.flatMap(({ name, spent }) => {
+    const day = spent.find(({ repo }) => repo === repository.id);
+    if (!day) return [];
+    // Nothing can be spent in a lost repository, so it has no budget left to show.
+    const present = repository.lost ? undefined : repository.budget;
+    const budget = name === "Today" ? present : day.budget;
+    const uses = budget ? listBudgetUses({ config: { budget } }, day.dayLimit, "day", day.usage) : [];
+    return { name, usage: day.usage, uses };
+  });
+}
+
 export function ByRepository({ days, unit, repositories }: Props & { repositories: RecentRepository[] }) {
   const rows = repositories
-    .map((repository) => {
-      const cells = days.flatMap(({ name, spent }) => {
-        const day = spent.find(({ repo }) => repo === repository.id);
-        return day ? { ...day, budget: name === "Today" ? repository.budget : day.budget } : [];
-      });
-      return { repository, cells, usage: getTotal(cells) };
-    })
-    .toSorted((one, other) => compareUsage(one.usage, other.usage, unit));
+    .map((repository) => ({ repository, cells: listDays(repository, days) }))
+    .toSorted((one, other) => compareUsage(getTotal(one.cells), getTotal(other.cells), unit));
+  const isStopping = rows.some(({ cells: [today] }) => today?.uses.some(({ level }) => level === "used-up"));
   return (
-    <section>
+    <section class="stacks">
       <h2>By repository</h2>
       <Table name="By repository" head={["Repository", ...days.map(({ name }) => `${name}, and its budget`)]}>
-        {rows.map(({ repository, cells }) => (
-          <tr id={`cost-${repository.id}`}>
-            <th scope="row">{repository.name}</th>
-            {cells.map(({ usage, budget, dayLimit }) => (
-              <td>
-                <Amount usage={usage} unit={unit} />
-                {budget && (
-                  <Budgets
-                    uses={listBudgetUses({ config: { budget } }, dayLimit, "day", usage)}
-                    unit={unit}
-                  />
-                )}
+        {rows.map(({ repository: { id, name, lost }, cells }) => (
+          <tr id={`cost-${id}`}>
+            <th scope="row">
+              {name} {lost && <Pill tone="calm">no access</Pill>}
+            </th>
+            {cells.map((day) => (
+              <td data-label={day.name}>
+                <Amount usage={day.usage} unit={unit} />
+                <Budgets uses={day.uses} unit={unit} />
               </td>
             ))}
           </tr>
         ))}
       </Table>
+      {isStopping && (
+        <p class="note refused">
+          A budget for today is used up. Each thread that it stops waits in the <a href="/">inbox</a>, where
+          you can raise it.
+        </p>
+      )}
     </section>
   );
 }
@@ -101,17 +111,17 @@ interface Part {
 function Shares({ days, unit, of, parts }: Props & { of: string; parts: Part[] }) {
   const title = `By ${of.toLowerCase()}`;
   return (
-    <section>
+    <section class="stacks">
       <h2>{title}</h2>
       <Table name={title} head={[of, ...days.map(({ name }) => name)]}>
         {parts.map(({ name, pick }) => (
           <tr>
             <th scope="row">{name}</th>
-            {days.map(({ spent }) => {
+            {days.map(({ name: day, spent }) => {
               const usage = sumUsage(spent.map(pick));
               const share = getAmount(usage, unit) / getAmount(getTotal(spent), unit);
               return (
-                <td>
+                <td data-label={day}>
                   <Amount usage={usage} unit={unit} />
                   {share > 0 && <Bar share={share} text={`${formatShare(share)} of the day`} />}
                 </td>
