@@ -40,7 +40,7 @@ test("Verify and Land show what the jobs decide later, and only in the tab that 
 
   await land(other);
   await waitForAnswer(other, "alert", /#4 conflicts with main.*Nothing was merged/s);
-  expect(await getAnswers(other).textContent()).not.toContain("Landed");
+  expect(await getAnswers(other).textContent()).not.toMatch(/Landed|Under way/);
   expect((await second.pull.get()).merged).toBe(false);
   expect([await second.pull.reply(), await second.pull.reply()]).toEqual([
     expect.stringContaining("Landing #4"),
@@ -129,8 +129,14 @@ test("schedules show their times and what came of a run, until their repository 
   await expectResponsive(page, "schedules-lost");
 
   await repo.turns()[0].ended;
-  await page.goto(getThreadUrl(repo, "1-a"));
-  await waitForText(page, `Coppice cannot work in ${repo.name}.`);
+  await follow(page, "Inbox");
+  await waitForText(page.getByRole("region", { name: "Needs you" }), "The repository was deleted");
+  const thread = getThreadUrl(repo, "1-a");
+  for (const address of [`${testbed.coppice.url}/batches/${repo.id}`, `${thread}/diff`, thread]) {
+    await page.goto(address);
+    await waitForText(page, `Coppice cannot work in ${repo.name}.`);
+  }
+  expect(await page.getByRole("main").getByRole("button").allTextContents()).toEqual(["Settle"]);
   await expectResponsive(page, "thread-lost");
   const token = await page.locator("[name=token]").first().inputValue();
   const form = { token, once: "1", name: "retry", back: "/schedules" };
