@@ -3,6 +3,7 @@ import { togetherRow } from "../../threads/wording/repository/batch.ts";
 import { formatSettled } from "../../threads/wording/repository/settled.ts";
 import { threadPath } from "../context.ts";
 import { Commit, Empty, Pill, type Tone } from "../parts/basics.tsx";
+import { Log } from "../parts/log.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { formatName } from "./matrix.tsx";
 
@@ -95,7 +96,7 @@ export function SearchRuns({ report }: { report: BatchReport }) {
               {!passed && (
                 <details id={`run-${index + 1}-log`}>
                   <summary>Log</summary>
-                  <pre tabindex={0}>{log}</pre>
+                  <Log text={log} />
                 </details>
               )}
             </li>
