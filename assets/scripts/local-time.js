@@ -6,14 +6,15 @@ class LocalTime extends HTMLElement {
 
   constructor() {
     super();
-    this.attachShadow({ mode: "open" }).append(document.createElement("slot"), this.#own);
+    this.#own.style.whiteSpace = "nowrap";
+    this.attachShadow({ mode: "open" }).append(document.createElement("slot"), " ", this.#own);
   }
 
   attributeChangedCallback() {
     const [time, shown] = LocalTime.observedAttributes.map((name) => this.getAttribute(name));
     if (!time) return;
     const own = new Date(time).toLocaleString("sv-SE").slice(0, 16);
-    this.#own.textContent = own === shown ? "" : ` (${own} your time)`;
+    this.#own.textContent = own === shown ? "" : `(${own} your time)`;
   }
 }
 

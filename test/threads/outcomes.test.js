@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buttonChange } from "../../src/commands/shared/buttons.ts";
+import { buttonChange, nameButtons } from "../../src/commands/shared/buttons.ts";
 import { decideChange } from "../../src/commands/shared/changes.ts";
 import { splitReplies } from "../../src/threads/model/presses.ts";
 import { describeAccepted, describeOutcome, isDismissed } from "../../src/threads/views/outcomes.ts";
@@ -85,6 +85,12 @@ test("a landing that is asked for twice and then stopped leaves no press without
     expect.stringMatching(/^Landing #1/),
     expect.stringMatching(/^@maintainer The landing has stopped/),
   ]);
+});
+
+test("advice names the button of a command that is called something else", () => {
+  expect(nameButtons("`/sync` resolves it, `/land` tries again, and `/plan own a` accepts `/usr/bin`.")).toBe(
+    "`/sync` (**Merge the base in**) resolves it, `/land` tries again, and `/plan own a` accepts `/usr/bin`.",
+  );
 });
 
 test.for([

@@ -65,3 +65,11 @@ export function buttonChange(
     return isLeftToDo ? runCommand(command, "", user)(draft, thread) : sent;
   };
 }
+
+/** Replies advise commands. On a page, each is followed by its button, unless that has the same name. */
+export const nameButtons = (reply: string) =>
+  reply.replaceAll(/`\/([a-z]+)(?: [^`\n]*)?`/g, (advice, name: string) => {
+    if (advice === "`/land stop`") return `${advice} (**Stop**, under Batches)`;
+    const { label = name, text } = getCommand(name)?.button ?? {};
+    return text !== undefined || label.toLowerCase() === name ? advice : `${advice} (**${label}**)`;
+  });

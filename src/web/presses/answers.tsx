@@ -1,3 +1,4 @@
+import { nameButtons } from "../../commands/shared/buttons.ts";
 import { type Result, resultSchema } from "../../threads/model/outcomes.ts";
 import { isDismissed } from "../../threads/views/outcomes.ts";
 import type { RequestContext } from "../context.ts";
@@ -40,7 +41,7 @@ export async function Answers({ c }: { c: RequestContext }) {
             role={result === "failed" || result === "refused" ? "alert" : "status"}
           >
             <strong class="result">{LABELS[result]}</strong>
-            <Markdown text={text} />
+            <Markdown text={nameButtons(text)} />
             {result === "waiting" && <noscript>Reload the page to see what came of it.</noscript>}
           </div>
           <input type="hidden" name="result" value={result} />
