@@ -104,6 +104,15 @@ test("a PR says what its landing does, and nothing but the loss once its reposit
   expect(getRow(issue, queued, "removed")).toMatchObject({ label: "No access", buttons: ["settle"] });
 });
 
+test("an alternative that the batch leaves out can be picked, beside its evidence", () => {
+  const issue = structuredClone(finished().issue);
+  const [thread] = issue.threads;
+  issue.config.together.enabled = true;
+  issue.threads.push({ ...thread, id: "12-b" });
+  thread.batchStatus = { head: thread.pushed, kind: "outside", text: "`/pick` changes that." };
+  expect(getRow(issue)).toMatchObject({ label: "To decide", buttons: ["pick"], showsEvidence: true });
+});
+
 test.for(["asks", "failed", "done"])("a thread keeps its place when it is touched after `%s`", (ending) => {
   const simulation = finished(ending);
   const [before, { touchedAt }] = [getListing(simulation.issue), simulation.thread(0)];

@@ -76,15 +76,19 @@ test("the night's work is cleared from the inbox, each row with its reason and i
   expect(await row(needs, "Give a discount").textContent()).toMatch(/adds two prices.*-1 == 3/);
   await waitForText(row(needs, "Tidy the tests"), "It drops other.test.js: rounds");
   const toLand = row(section(page, "In review"), "Sum any number");
-  expect(await toLand.textContent()).toMatch(/Ready.*Proved by tests.*adds three prices.*\+3 −1 in 2 files/);
+  expect(await toLand.textContent()).toMatch(/\+3 −1 in 2 files.*Ready.*Proved by tests.*adds three prices/);
   await expectResponsive(page, "inbox-morning");
+  const status = { ...repo.at, sha: await ready.pull.head(), context: "lint" };
+  await repo.as("actions").rest.repos.createCommitStatus({ ...status, state: "pending" });
+  await waitForText(toLand, "It waits for CI.");
+  await repo.as("actions").rest.repos.createCommitStatus({ ...status, state: "success" });
+  await waitForText(toLand, "CI passes");
 
   const answer = row(page, "Export the orders").getByRole("textbox", { name: "Your answer" });
   await answer.fill("CSV, please");
   await press(row(needs, "Publish the package"), "Allow");
-  await waitForText(row(section(page, "In review"), "Publish the package"), /in 1 file.*|\$0\.\d+/);
+  await waitForText(row(section(page, "In review"), "Publish the package"), /^\$0\.\d+$/);
   expect(await (await permission.pull()).files()).toEqual(["published.txt"]);
-  await permission.reply();
   await answer.press("Control+Enter");
   expect((await asking.turn()).prompt).toContain("CSV, please");
   await press(row(needs, "Upgrade the database"), "Retry");
@@ -119,7 +123,9 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
     await issue.reply();
     return title;
   }
-  const waiting = [await fail(api, "Plain work")];
+  const needs = section(page, "Needs you");
+  const earlier = await titles(needs);
+  const waiting = [...earlier, await fail(api, "Plain work")];
   for (let number = 1; number <= 40; number++) {
     const title = named[number] ?? `Chore ${"x".repeat(number)}`;
     if (named[number] || number < 12) waiting.push(await fail(apiDocs, title));
@@ -127,7 +133,6 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
   }
   waiting.push(await fail(api, "Last work"));
 
-  const needs = section(page, "Needs you");
   await page.reload();
   await expect.poll(() => titles(needs)).toEqual(waiting);
   const refresh = await page.waitForResponse(async (reply) =>
@@ -140,7 +145,7 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
   await plain.context().addCookies(await page.context().cookies());
   await plain.goto(testbed.coppice.url);
   expect(await titles(section(plain, "Needs you"))).toEqual(waiting.slice(0, 12));
-  await follow(section(plain, "Needs you"), "Show 2 more");
+  await follow(section(plain, "Needs you"), `Show ${waiting.length - 12} more`);
   await expect.poll(() => titles(section(plain, "Needs you"))).toEqual(waiting);
   await plain.context().close();
 

@@ -4,13 +4,13 @@ import { getState } from "../../threads/model/state.ts";
 import { REPOSITORY, type RepositoryDocument } from "../../threads/repository/decide.ts";
 import { waitsForPerson } from "../../threads/views/inbox/listing.ts";
 import { describeRows } from "../../threads/views/inbox/rows.ts";
-import { type IssueSummary, summarizeThread } from "../../threads/views/summaries.ts";
+import { type IssueSummary, summarizeThread, type ThreadSummary } from "../../threads/views/summaries.ts";
 import { type RequestContext, threadPath } from "../context.ts";
 import { Ago, Empty } from "../parts/basics.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 import { flatten, type IssueTree } from "./issue-trees.ts";
 import { type IssueList, MAX_RESULTS, readVersion } from "./sections.ts";
-import { ThreadRow } from "./thread-row.tsx";
+import { RowFacts, ThreadRow } from "./thread-row.tsx";
 
 type Details = Awaited<ReturnType<typeof readDetails>>;
 
@@ -51,6 +51,8 @@ function IssueItem({ tree, ...rest }: Surroundings & { tree: IssueTree; details:
   const repoUrl = `${c.env.website}/${repository.name}`;
   const { issue, rows } = details.get(tree.issue) ?? {};
   const threads = issue?.threads.map((thread) => summarizeThread(issue, thread)) ?? tree.issue.threads;
+  const only = threads.length === 1 ? threads[0] : undefined;
+  const about = (summary: ThreadSummary) => ({ c, repository, summary, issue, row: rows?.get(summary.id) });
   const delegated = (thread: string) =>
     tree.children
       .filter(({ parentThread }) => parentThread === thread)
@@ -61,6 +63,7 @@ function IssueItem({ tree, ...rest }: Surroundings & { tree: IssueTree; details:
         <h3>
           <a href={threadPath(repo, listing.thread ?? threads[0]?.id ?? "")}>{title}</a>
         </h3>
+        {only && <RowFacts {...about(only)} />}
         <span class="quiet">
           <a href={`${repoUrl}/issues/${number}`}>
             {repository.name}#{number}
@@ -73,15 +76,7 @@ function IssueItem({ tree, ...rest }: Surroundings & { tree: IssueTree; details:
         repoUrl={repoUrl}
         threads={threads}
         delegated={delegated}
-        row={(summary) => (
-          <ThreadRow
-            c={c}
-            repository={repository}
-            summary={summary}
-            issue={issue}
-            row={rows?.get(summary.id)}
-          />
-        )}
+        row={(summary) => <ThreadRow {...about(summary)} hasFacts={!only} />}
       />
     </li>
   );

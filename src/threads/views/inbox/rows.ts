@@ -4,23 +4,24 @@ import { isGreen } from "../../../checks/verdict.ts";
 import { printable } from "../../../text/printable.ts";
 import { explainLoss } from "../../issue/access.ts";
 import type { AccessLoss, Issue, Thread } from "../../model/documents.ts";
-import { getFamily, getState, isSettled } from "../../model/state.ts";
+import { getFamily, getHeadStatus, getState, isSettled } from "../../model/state.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
 import { ROW_LABELS, ROW_TEXTS } from "../../wording/inbox.ts";
-import type { Problem } from "../digest/contract.ts";
+import type { NeedKind, Problem } from "../digest/contract.ts";
 import { getVerdict, type Judgement } from "../digest/judge.ts";
 import type { KnownPull } from "../digest/pulls.ts";
 import { listCiChecks } from "../evidence.ts";
 import { findFirstLines, findLastLine, shorten, splitReason } from "./excerpts.ts";
 import { type JudgedThread, judgeThreads } from "./listing.ts";
 
+const NOT_ABOUT_CHECKS = new Set<NeedKind>(["decision", "landing"]);
 const MAX_QUOTE = { length: 1200, lines: 12 };
 
 export interface Row {
   /** Absent where the thread's state says it best. */
   label?: { text: string; tone: "good" | "bad" | "warn" | "busy" | "calm" };
-  /** `why` then says what is wrong. */
-  isProblem?: boolean;
+  /** Not set where `why` says what the checks have found. */
+  showsEvidence?: boolean;
   /** Markdown. Absent where the summary's reason is enough. */
   why?: string;
   /** What the agent wrote, or what a program printed. If it `isCut`, the thread's page has the rest. */
@@ -87,12 +88,11 @@ function describeProblem(thread: Thread, problem: Problem): Row {
   return { label, why, quote, ...toButtons(problem) };
 }
 
-function describePull(issue: Issue, thread: Thread, pull: KnownPull, judgement: Judgement): Row {
+function describePull(thread: Thread, pull: KnownPull, judgement: Judgement, rivals: Thread[]): Row {
   if (pull.entry) {
     const why = "underWay" in judgement ? judgement.underWay : ROW_TEXTS.queued;
     return { label: ROW_LABELS.queued, why, buttons: [] };
   }
-  const rivals = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
   const pick = rivals.length > 0 ? ["pick"] : [];
   const verdict = getVerdict(pull);
   if ("underWay" in judgement) {
@@ -114,9 +114,15 @@ function describePull(issue: Issue, thread: Thread, pull: KnownPull, judgement: 
 }
 
 function describe(issue: Issue, { thread, pull, judgement }: JudgedThread): Row {
-  if (judgement && "problem" in judgement)
-    return { ...describeProblem(thread, judgement.problem), isProblem: true };
-  if (judgement && pull) return describePull(issue, thread, pull, judgement);
+  const rivals = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
+  if (judgement && "problem" in judgement) {
+    const { kind } = judgement.problem;
+    const row = { ...describeProblem(thread, judgement.problem), showsEvidence: NOT_ABOUT_CHECKS.has(kind) };
+    // A batch tests only one of a thread's alternatives.
+    const isLeftOut = kind === "decision" && rivals.length > 0 && getHeadStatus(thread)?.kind === "outside";
+    return isLeftOut ? { ...row, buttons: ["pick"], primary: "pick" } : row;
+  }
+  if (judgement && pull) return { ...describePull(thread, pull, judgement, rivals), showsEvidence: true };
   const state = getState(thread);
   // Green is for a PR that is ready.
   const label = state === "in-review" ? ROW_LABELS.underWay : undefined;
@@ -126,7 +132,6 @@ function describe(issue: Issue, { thread, pull, judgement }: JudgedThread): Row 
 /** Nothing else is known to be still true, and nothing else can be done. */
 const describeLost = (loss: AccessLoss): Row => ({
   label: ROW_LABELS.access,
-  isProblem: true,
   why: explainLoss(loss),
   buttons: ["settle"],
 });
