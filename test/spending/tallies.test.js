@@ -146,6 +146,7 @@ describe("the stored totals", async () => {
       key: { repo: 3, number: 12 },
     });
     await redis.hset("coppice:issue:3/12", { json: JSON.stringify(document), revision: 1 });
+    await redis.hset("coppice:issue:3/13", { json: "damaged", revision: 1 });
     await upgradeFromFormat1(redis, EFFECTS);
     await upgradeFromFormat1(redis, EFFECTS);
     const engine = await openEngine(server);

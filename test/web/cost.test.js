@@ -147,6 +147,12 @@ test("many issues are ranked and charted, and a person sees only what their repo
       await new Ledger(redis).add({ key: { repo: repo.id, number }, run: "review-1", harness }, usage);
     }
   });
+  await testbed.withRedis((redis) =>
+    new Ledger(redis).add(
+      { key: { repo: repo.id, number: 25 }, run: "25-a/1", harness: "spare" },
+      usageSchema.parse({ input: 1000, subscription: 1000 }),
+    ),
+  );
   const listNumbers = async () =>
     (await page.locator(".by-issue tbody th").allTextContents())
       .filter((text) => text.includes(`${repo.name}#`))
@@ -156,6 +162,7 @@ test("many issues are ranked and charted, and a person sees only what their repo
   await waitForText(page, "The 10 that spent most");
   expect(await listNumbers()).toEqual([50, 49, 48, 47, 46, 45, 44, 43, 42, 41]);
   await waitForText(page, "Used up: 1775% of $100.00");
+  await page.getByRole("row", { name: "spare 1K tokens on a subscription none", exact: true }).waitFor();
   await follow(page, "By harness");
   await page.getByRole("region", { name: "30 days by harness" }).waitFor();
   const bars = await page

@@ -19,17 +19,26 @@ export const Nothing = () => (
   </span>
 );
 
-/** In dollars, what has no price follows on a line of its own. A harness may report dollars and no tokens. */
+/** The figure, and then what qualifies it. What has no price is never shown as $0. */
+function listLines(usage: Usage, unit: Unit): string[] {
+  const tokens = countTokens(usage);
+  // A harness may report dollars and no tokens.
+  if (unit === "tokens") return [tokens === 0 && usage.dollars ? "not reported" : formatTokens(tokens)];
+  if (usage.dollars !== undefined) return listCostParts(usage).map((part, at) => (at ? `and ${part}` : part));
+  return [
+    formatTokens(tokens),
+    usage.subscription > 0 && !usage.unpriced ? "on a subscription" : "with no price",
+  ];
+}
+
 export function Amount({ usage, unit }: { usage?: Usage; unit: Unit }) {
   if (!usage) return <Nothing />;
-  const tokens = countTokens(usage);
-  const inTokens = tokens === 0 && usage.dollars ? "tokens not reported" : formatTokens(tokens);
-  const [first = formatDollars(0), ...rest] = unit === "tokens" ? [inTokens] : listCostParts(usage);
+  const [figure, ...notes] = listLines(usage, unit);
   return (
     <>
-      <span class="amount">{first}</span>
-      {rest.map((part) => (
-        <small> and {part}</small>
+      <span class="amount">{figure}</span>
+      {notes.map((note) => (
+        <small> {note}</small>
       ))}
     </>
   );
