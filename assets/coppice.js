@@ -16,7 +16,7 @@ startRefreshing();
 addEventListener("keydown", (event) => {
   const { key, target, ctrlKey, metaKey } = event;
   const isTyping = target.matches("input, textarea");
-  if (key === "Enter" && (ctrlKey || metaKey) && isTyping && !event.repeat)
+  if (key === "Enter" && (ctrlKey || metaKey) && isTyping && target.name && !event.repeat)
     SENDERS.map((selector) => target.form?.querySelector(selector))
       .find(Boolean)
       ?.click();

@@ -24,10 +24,12 @@ function withStorage(use) {
   }
 }
 
-const store = () =>
+function store() {
+  for (const box of listBoxes()) box.toggleAttribute("data-draft", hasDraft(box));
   withStorage((storage) =>
     drafts.size > 0 ? storage.setItem(KEY, JSON.stringify([...drafts])) : storage.removeItem(KEY),
   );
+}
 
 function readBasis({ form }) {
   const buttons = [...form.querySelectorAll("[data-takes-text][formaction]")];
@@ -69,13 +71,13 @@ export function markSent(box, sent) {
 function createCard(id, draft, isInList) {
   const box = createElement("textarea", { value: draft.text, rows: 3, ariaLabel: "Text that was not sent" });
   const discard = createElement("button", { type: "button" }, "Discard");
-  const why = `The box for this text${draft.label ? ` (${draft.label})` : ""} is gone. Copy what you need.`;
+  const why = "This page no longer has the box that you typed in. Copy what you need.";
   const card = createElement(
     isInList ? "li" : "div",
     { id: `unsent-${id}`, className: "unsent" },
     createElement("p", { role: "status" }, createElement("strong", {}, "Not sent. "), why),
     box,
-    discard,
+    createElement("div", { className: "line" }, discard, createElement("small", {}, draft.label ?? "")),
   );
   card.dataset.local = "";
   box.addEventListener("input", () => {

@@ -14,8 +14,8 @@ let followed;
 /** They tell the server what the page has already, so that it can leave that out. */
 export function getRefreshHeaders() {
   const versions = [...document.querySelectorAll("[data-version]")].map(({ dataset }) => dataset.version);
-  const { showing, run } = document.querySelector("[data-showing], #run")?.dataset ?? {};
-  return { "coppice-refresh": showing ?? run ?? "page", "coppice-versions": versions.join(" ") };
+  const showing = document.querySelector("[data-showing]")?.dataset.showing ?? "page";
+  return { "coppice-refresh": showing, "coppice-versions": versions.join(" ") };
 }
 
 export const parsePage = async (reply) => new DOMParser().parseFromString(await reply.text(), "text/html");

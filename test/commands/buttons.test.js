@@ -79,13 +79,13 @@ test("Resume sends the answer that is typed, and an answer goes only to the ques
   const { simulation, thread, press, pressInQueue } = startThread();
   simulation.perform("run/12-a", "asks");
   const { question } = getShown(thread());
-  expect(press("agent", "Typed before the question").refusal).toContain("question");
+  expect(press("agent", "Typed before the question").refusal).toContain("asked a question meanwhile");
   expect(pressInQueue("edit", thread().queue[0], "Blue").refusal).toContain("no longer waits");
 
   expect(press("resume", "Blue", question).refusal).toBeUndefined();
   expect(thread().waits.blocked).toBeUndefined();
   expect(thread().queue).toMatchObject([{ updates: expect.stringContaining("Blue") }]);
-  expect(press("agent", "Red", question).refusal).toContain("question");
+  expect(press("agent", "Red", question).refusal).toContain("no longer waits for an answer");
 });
 
 test("Resume with text also ends a wait that a message alone would not", () => {

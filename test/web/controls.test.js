@@ -50,10 +50,14 @@ test("typed text, the focus and the scroll position outlast every press, a reloa
   await answers(page, "Queued as message 3");
   expect(await readQueue(page)).toEqual(["One, edited", "Two", "Three"]);
   expect(await readFocus(page)).toBe("commands-agent");
+  await waitForText(queued(page, "One"), "Your edit is not saved");
+  expect(await queued(page, "Two").getByText("Your edit is not saved").isVisible()).toBe(false);
 
   // Move up, by keyboard, far down the page, with text in the message box.
   await messageBox(page).fill("Half a thought");
+  await page.getByText("What the agent was told").click();
   await page.setViewportSize({ width: 375, height: 500 });
+  await page.evaluate("scrollTo(0, 0)");
   const moveUp = button(queued(page, "Three"), "Move up");
   await moveUp.focus();
   const form = await queued(page, "Three").getAttribute("id");
@@ -68,6 +72,8 @@ test("typed text, the focus and the scroll position outlast every press, a reloa
   expect(await readFocus(page)).toBe(form);
   await page.keyboard.press("Tab");
   expect(await readFocus(page)).toBe(`${form}-text`);
+  expect(await page.locator("#run details[open]").count()).toBe(1);
+  await page.getByText("What the agent was told").click();
   await expectResponsive(page, "controls-queue");
   await page.reload();
   expect([await messageBox(page).inputValue(), await readQueue(page)]).toEqual([
@@ -106,6 +112,13 @@ test("typed text, the focus and the scroll position outlast every press, a reloa
   await pull.reaches("in-review");
   await button(page, "Land").waitFor();
   await expectResponsive(page, "controls-in-review");
+  // Land is for the commit that the page showed, even if Coppice has not yet heard of a newer one.
+  const release = testbed.github.holdWebhooks();
+  await pull.push({ fence: "red\n" });
+  page.once("dialog", (dialog) => dialog.accept());
+  await press(page, "Land");
+  expect(await pull.reply()).toContain("a newer commit than the page showed");
+  release();
   await pull.merge();
   await waitForText(page.locator("#title"), "settled");
   expect(await unsent.inputValue()).toBe("Half a thought");
@@ -164,7 +177,7 @@ test("a control does what it says: after Stop, under a question, and when a run 
   await page.mouse.move(0, 0);
   await button(page, "Steer now").waitFor({ state: "detached" });
   await press(page, "Answer");
-  await answers(page, "question has changed");
+  await answers(page, "asked a question meanwhile");
 
   // Under the question there is one box, and Resume sends what it holds.
   expect(await page.getByRole("textbox").count()).toBe(1);
@@ -180,8 +193,13 @@ test("a control does what it says: after Stop, under a question, and when a run 
   for (const text of ["First", "Second"]) await issue.ask(`/agent ${text}`);
   await queued(page, "Second").waitFor();
   await button(queued(page, "First"), "Save").hover();
+  // A finger may be on its way too, so the button is switched off for a moment.
+  await button(queued(page, "Second"), "Save").evaluate((save) =>
+    new MutationObserver(() => (save.wasPaused ||= save.ariaDisabled)).observe(save, { attributes: true }),
+  );
   await issue.ask("/queue drop 1");
   await queued(page, "First").waitFor({ state: "detached" });
+  expect(await button(queued(page, "Second"), "Save").evaluate((save) => save.wasPaused)).toBe("true");
   await page.locator("#queue button:hover:not([aria-disabled])").waitFor();
   await page.mouse.down();
   await page.mouse.up();
@@ -194,6 +212,49 @@ test("a control does what it says: after Stop, under a question, and when a run 
   await issue.turn("b");
   await testbed.idle();
   expect(await issue.status()).not.toContain("1-c");
+});
+
+test("in the inbox, an answer keeps its text and the focus while rows come and go", async ({
+  repo,
+  operator: page,
+}) => {
+  const issues = [];
+  for (const title of ["Paint the shed", "Paint the bench", "Paint the porch"]) {
+    const issue = await repo.labelIssue(title);
+    const turn = await issue.turn();
+    await callTool(turn, "ask", { question: "Red or blue?" });
+    await turn.finish();
+    await issue.reply();
+    issues.push(issue);
+  }
+  const row = (number) => page.locator(`#issue-${repo.id}-${number}`);
+  await row(3).getByRole("textbox").fill("Green");
+  await row(1).getByRole("textbox").fill("Blue");
+  await button(row(1), "Answer").press("Enter");
+  expect((await issues[0].turn()).prompt).toContain("Blue");
+  await page.locator("#working").locator(row(1)).waitFor();
+  expect(await readFocus(page)).toBe(`issue-${repo.id}-2`);
+  await page.getByRole("button", { name: "Dismiss" }).press("Enter");
+  await page.getByRole("button", { name: "Dismiss" }).waitFor({ state: "detached" });
+  expect(await readFocus(page)).toBe(`issue-${repo.id}-2`);
+
+  // Someone else answers the question that is being answered here.
+  await row(3).getByRole("textbox").press("End");
+  await issues[2].comment("/agent Red");
+  await issues[2].turn();
+  await page.locator("#working").locator(row(3)).waitFor();
+  await page.keyboard.type(", please");
+  expect(await page.locator("#needs-you .unsent textarea").inputValue()).toBe("Green, please");
+  await expectResponsive(page, "controls-inbox");
+  await press(page, "Discard");
+
+  await row(2).getByRole("textbox").fill("Yellow");
+  await page.context().clearCookies();
+  await press(row(2), "Answer");
+  await waitForText(row(2).getByRole("alert"), "You are signed out");
+  expect(await row(2).getByRole("textbox").inputValue()).toBe("Yellow");
+  await row(2).getByRole("textbox").clear();
+  await issues[1].close();
 });
 
 test("without script, a refused press gives the text back", async ({ testbed, repo, operator, browser }) => {

@@ -11,12 +11,18 @@ import { COMMANDS, getCommand } from "./list.ts";
 /** GitHub's limit for a comment. */
 export const MAX_TEXT_LENGTH = 65_536;
 
-const OUTDATED: Record<keyof Shown, string> = {
-  approval: "What waits for approval has changed since the page showed it. Read it, then press again.",
-  commit: "The thread has a newer commit than the page showed. Look at it, then press again.",
-  question:
-    "The agent's question has changed since the page was shown: it is new, or it has an answer. Read the thread, then press again.",
-};
+function explainOutdated(about: keyof Shown, now: string): string {
+  switch (about) {
+    case "approval":
+      return "What waits for approval has changed since the page showed it. Read it, then press again.";
+    case "commit":
+      return "The thread has a newer commit than the page showed. Look at it, then press again.";
+    case "question":
+      return now
+        ? "The agent has asked a question meanwhile, and this would answer it. Read it, then press again."
+        : "That question no longer waits for an answer. Open the thread to see what became of it.";
+  }
+}
 
 /** The operator has no login, and acts as the person who started the thread. */
 export interface ButtonUser {
@@ -56,7 +62,8 @@ export function buttonChange(
     const command = getCommand(press.name);
     if (!command?.button) return refuse("There is no such button. Reload the page.");
     const { about } = command.button;
-    if (about && (press.shown ?? "") !== getShown(thread)[about]) return refuse(OUTDATED[about]);
+    const now = getShown(thread);
+    if (about && (press.shown ?? "") !== now[about]) return refuse(explainOutdated(about, now[about]));
     const { takesText, ifEmpty, text = takesText ? press.text : "" } = command.button;
     if (ifEmpty && !text) return refuse(ifEmpty);
     if (!command.button.sendsTextFirst || !text) return runCommand(command, text, user)(draft, thread);

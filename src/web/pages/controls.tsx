@@ -16,9 +16,10 @@ function ThreadStatus({ issue, thread }: ThreadView) {
   const { hold, proposal } = thread;
   const { request } = thread.permissions;
   const question = thread.waits.blocked?.on === "answer" ? lastFinishedRun(thread)?.question : undefined;
+  const reason = hold && "reason" in hold ? hold.reason : summarizeState(issue, thread);
   return (
     <>
-      <Markdown text={hold && "reason" in hold ? hold.reason : summarizeState(issue, thread)} />
+      <Markdown text={question && !hold ? "The agent asks:" : reason} />
       {question && <blockquote class="text">{question}</blockquote>}
       {request && !request.answer && <pre tabindex={0}>{request.detail}</pre>}
       {proposal && !isSettled(thread) && (
@@ -71,7 +72,7 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
   );
   return (
     <div id="controls" data-live="">
-      <Form c={c} id="commands" class="card controls" action={action} label="Commands">
+      <Form c={c} id="commands" class="card controls" action={action} label={`Commands for ${thread.id}`}>
         <div id="status">
           <ThreadStatus {...view} />
         </div>
@@ -122,6 +123,7 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
         <input type="hidden" name="was" value={digestText(text)} />
         <p class="quiet">
           {PURPOSES[origin]}, from {getSender(thread, message)}
+          <strong class="unsaved"> · Your edit is not saved</strong>
         </p>
         {text && <TextBox c={c} form={form} label="Its text" text={text} />}
         <div class="buttons">
