@@ -5,35 +5,32 @@ import { identify, showNote } from "./elements.js";
 /** Longer than it takes to notice a change and hold back a finger. */
 const PAUSE_MS = 1000;
 
-/** The buttons that cannot be pressed for a moment, each with its timer. */
+/** The buttons that cannot be pressed for a moment, each with its `timer`. With `keysToo`, not by keyboard either. */
 const paused = new Map();
 /** Where the mouse came to rest, and on which `button`. Undefined after a click or a turn of the wheel. */
 let aim;
 let pointer;
 
 const listButtons = () => [...document.querySelectorAll("#main button")];
+const isOff = (button) => paused.get(button)?.keysToo || button.matches("[data-gone], [aria-busy] button");
 
 /** Not `disabled`, which would take the focus away. */
 export function markUnavailable() {
   for (const button of listButtons()) {
-    const isOff = paused.has(button) || button.matches("[data-gone], [aria-busy] button");
-    if (isOff) button.setAttribute("aria-disabled", "true");
+    if (isOff(button) || paused.has(button)) button.setAttribute("aria-disabled", "true");
     else button.removeAttribute("aria-disabled");
   }
 }
 
 function resume(button) {
-  clearTimeout(paused.get(button));
+  clearTimeout(paused.get(button)?.timer);
   if (paused.delete(button)) markUnavailable();
 }
 
 /** It shows after `markUnavailable`. */
-export function pause(button) {
-  clearTimeout(paused.get(button));
-  paused.set(
-    button,
-    setTimeout(() => resume(button), PAUSE_MS),
-  );
+export function pause(button, { keysToo = false } = {}) {
+  clearTimeout(paused.get(button)?.timer);
+  paused.set(button, { keysToo, timer: setTimeout(() => resume(button), PAUSE_MS) });
 }
 
 /**
@@ -101,8 +98,8 @@ function takeAim({ clientX, clientY, pointerType, target }) {
 function checkClick(event) {
   const aimed = event.pointerType === "mouse" ? aim?.button : undefined;
   const button = event.target.closest("#main button");
-  // The second click of a double click meets whatever the first one has brought there.
-  if (button && (button.ariaDisabled || event.detail > 1)) return event.preventDefault();
+  // `detail` counts the clicks, and is 0 for a key. The second of a double click meets whatever the first one has brought there.
+  if (button && (isOff(button) || event.detail > (paused.has(button) ? 0 : 1))) return event.preventDefault();
   if (event.detail > 0) aim = undefined;
   if (!button?.form || !aimed || aimed === identify(button)) return;
   event.preventDefault();

@@ -77,7 +77,7 @@ async function submit(form, button) {
   await lastPress;
   form.removeAttribute("aria-busy");
   // Enter, pressed twice in a hurry, is one press.
-  if (button && !press.box?.matches(":focus")) pause(button);
+  if (button && !press.box?.matches(":focus")) pause(button, { keysToo: true });
   markUnavailable();
 }
 

@@ -59,13 +59,15 @@ export const land: Command = {
     const { what } = wanted;
     if (what === "stack" && "number" in pull && getThreadByPull(draft.issue, pull.number)?.init)
       return refuse(REFUSALS.ownChecks(pull.number));
+    // A button has no time of writing, so it names the commit that its page showed.
+    const shown = replyTo.press && { commit: request.threads[0]?.pushed };
     const asked = {
       id: draft.nextId(),
       at: draft.now,
       writtenAt,
       by: actor.login,
       replyTo,
-      pull: "refusal" in pull ? undefined : pull,
+      pull: "refusal" in pull ? undefined : { ...pull, ...shown },
     };
     if (what === "stop") draft.addEffect({ type: "landing-stop", ...asked });
     else draft.addEffect({ type: "landing-request", ...asked, ...wanted, what });

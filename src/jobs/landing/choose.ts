@@ -7,7 +7,7 @@ import { includesHead } from "../../threads/model/batch-status.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { groupIntoBatches, hasBatchVerdict, type TrackedPull } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
-import { selectPassing, withPrerequisites } from "../../threads/repository/queue/selection.ts";
+import { followsFrom, selectPassing, withPrerequisites } from "../../threads/repository/queue/selection.ts";
 import { passedOver } from "../../threads/wording/repository/landing.ts";
 import { REFUSALS } from "../../threads/wording/repository/landing-reasons.ts";
 import { WaitingError } from "../batches/trials.ts";
@@ -48,6 +48,8 @@ async function requireSeen({ repo }: Base, request: Request, pulls: TrackedPull[
   const top = pulls.find(({ number }) => number === asked?.number);
   if (top && top.branch === undefined && top.head !== asked?.commit)
     throw new NeedsHumanError(REFUSALS.moved(top.number));
+  if (top && request.replyTo.press && asked?.commit && !followsFrom(top, asked.commit))
+    throw new NeedsHumanError(REFUSALS.notShown(top.number));
   const unseen = await fetchBranchesPushedAfter(repo.repository, writtenAt);
   const moved = pulls.find(({ branch }) => unseen.has(branch));
   if (moved) throw new NeedsHumanError(REFUSALS.pushedAfter(moved.number));

@@ -34,6 +34,8 @@ export const REFUSALS = {
     `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
   deadBase: (pull: number, base: string, parent: number) =>
     `#${pull} is based on ${code(base)}, whose PR #${parent} is no longer open, so the approval lands nothing. Change the base and approve again, or type \`/land\` to merge it there.`,
+  notShown: (pull: number) =>
+    `#${pull} has a newer commit than the page showed. Look at it, then press again.`,
   pushedAfter: (pull: number) => `#${pull} was pushed to after your comment. Look at it, then ask again.`,
   overlaps(files: { path: string; pulls: number[] }[], left: number[], command: string) {
     const lines = files
