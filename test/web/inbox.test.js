@@ -79,9 +79,10 @@ test("the night's work is cleared from the inbox, each row with its reason and i
   expect(await toLand.textContent()).toMatch(/\+3 −1 in 2 files.*Ready.*Proved by tests.*adds three prices/);
   await expectResponsive(page, "inbox-morning");
   const status = { ...repo.at, sha: await ready.pull.head(), context: "lint" };
-  await repo.as("actions").rest.repos.createCommitStatus({ ...status, state: "pending" });
+  await repo.as("bot").rest.repos.createCommitStatus({ ...status, state: "pending" });
+  await repo.as("bot").rest.repos.createCommitStatus({ ...status, context: "build", state: "success" });
   await waitForText(toLand, "It waits for CI.");
-  await repo.as("actions").rest.repos.createCommitStatus({ ...status, state: "success" });
+  await repo.as("bot").rest.repos.createCommitStatus({ ...status, state: "success" });
   await waitForText(toLand, "CI passes");
 
   const answer = row(page, "Export the orders").getByRole("textbox", { name: "Your answer" });
