@@ -51,11 +51,11 @@ test("a base shows every open PR as it is now, and a search turns into history",
   await waitForText(base, "3 of 5 ready to land");
   expect(await base.getByRole("listitem").allTextContents()).toEqual([
     expect.stringMatching(/^fails#3 Call words.*It and #1 pass alone, and fail together/),
-    expect.stringMatching(/^conflicts#4 .*It conflicts with #1 in README.md/),
+    expect.stringMatching(/^conflicts#4 .*It conflicts with #1 in README.md(?!.*batch report)/),
     expect.stringMatching(/^passes together#1 /),
     expect.stringMatching(/^passes together#2 .*on #1/),
     expect.stringMatching(/^passes together#5 /),
-    expect.stringContaining(`outside#6 ${HOSTILE} To test it together`),
+    expect.stringContaining(`outside#6 ${HOSTILE} Coppice did not open it.`),
   ]);
   await waitForText(page.getByRole("region", { name: "Flaky tests" }), "test/net.test.js: connects");
   await expectResponsive(page, "batches");
@@ -156,7 +156,7 @@ test("Land all takes only what the page showed, the queue says what it waits for
 
   await waitForText(base, "2 of 3 ready to land");
   await passCi(repo, first);
-  await base.getByRole("checkbox", { name: "Also land those that change the same files" }).check();
+  await base.getByRole("checkbox", { name: "Include overlaps" }).check();
   await press(base, "Land all");
   await waitForText(queue, "1 of 2 merged");
   await waitForText(getRow(page, repo, second), "It waits for the required check ci on #2.");

@@ -18,6 +18,8 @@ interface ButtonProps {
   view: BaseView;
 }
 
+const MAX_NAMED = 5;
+
 const hash = (value: unknown) =>
   createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
 /** Stands for the commits that Land all takes, so that a press on an outdated page lands nothing. */
@@ -30,8 +32,10 @@ export function LandAllButton({ c, repo, view }: ButtonProps) {
   const { base, ready, overlapping } = view;
   if (ready.length === 0) return null;
   const [id, action] = [`${getBaseId(repo, base)}-land`, `/batches/${repo}/land`];
-  const names = overlapping.slice(0, 6).map((number) => `#${number}`);
-  const rest = overlapping.length > names.length ? [`${overlapping.length - names.length} more`] : [];
+  const names = formatCappedList(
+    overlapping.map((number) => `#${number}`),
+    MAX_NAMED,
+  );
   return (
     <Form c={c} id={id} class="land-all" action={action} label={`Land all on ${base}`}>
       <input type="hidden" name="base" value={base} />
@@ -39,8 +43,7 @@ export function LandAllButton({ c, repo, view }: ButtonProps) {
         <label>
           <input id={`${id}-overlap`} type="checkbox" name="overlap" />
           <span>
-            Also land those that change the same files{" "}
-            <span class="quiet">(of {formatCappedList([...names, ...rest])}, otherwise only the older)</span>
+            Include overlaps <small>{names} change the same files. Without this, only the older lands.</small>
           </span>
         </label>
       )}
@@ -77,7 +80,9 @@ export const landAll = (c: RequestContext) =>
     const { base, overlap } = await readForm(c, formSchema);
     const { id: repo } = await requireWritable(c);
     const view = (await readBatches(engine, repo)).bases.find((one) => one.base === base);
-    const on = view?.ready[0]?.number;
+    // A stacked PR might lead the landing to another base.
+    const isStacked = new Set(view?.rows.flatMap((row) => (row.on ? row.number : [])));
+    const on = (view?.ready.find(({ number }) => !isStacked.has(number)) ?? view?.ready[0])?.number;
     if (!view || on === undefined)
       throw refusal(
         `No pull request is ready to land on ${code(base)} now. The list says where each stands.`,

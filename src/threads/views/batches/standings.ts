@@ -9,9 +9,12 @@ import {
   type TrackedPull,
 } from "../../repository/batch.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
+import { getEntry } from "../../repository/landings.ts";
 import { followsFrom, selectPassing, withPrerequisites } from "../../repository/queue/selection.ts";
 import { getStack } from "../../repository/stacks.ts";
 import { UNDER_WAY } from "../../wording/digest/problems.ts";
+import { paragraphs } from "../../wording/format.ts";
+import { quoted } from "../../wording/notices.ts";
 import { EXCLUSION_REASONS } from "../../wording/repository/batch.ts";
 import type { NeedKind } from "../digest/contract.ts";
 import { judgePull } from "../digest/judge.ts";
@@ -38,6 +41,7 @@ export interface BatchFacts {
   isHalted: boolean;
 }
 
+const MAX_QUOTE_BYTES = 300;
 const NOT_VERIFIED: Label = { text: "not verified", tone: "warn" };
 const NEEDS_YOU: Label = { text: "needs you", tone: "warn" };
 const WEAKENS: Label = { text: "weakens checks", tone: "warn" };
@@ -57,18 +61,28 @@ const WAITING_LABELS: Partial<Record<BatchStatus["kind"], Label>> = {
 function judgeOutsider(pull: TrackedPull, { open, config }: BatchFacts): Standing {
   if (needsAcceptance(pull) && !pull.thread?.init)
     return { pull, group: "trouble", label: WEAKENS, why: EXCLUSION_REASONS.weakened };
+  const outside = { pull, group: "outside", label: { text: "outside", tone: "calm" } } as const;
   // Advice on how to join a batch would not work where there is none.
-  const why = config.together.enabled || pull.thread ? explainExclusion(pull, open, config) : undefined;
-  return { pull, group: "outside", label: { text: "outside", tone: "calm" }, why };
+  if (!config.together.enabled && !pull.thread) return outside;
+  const why = explainExclusion(pull, open, config);
+  const isNotAdded = why === EXCLUSION_REASONS.person(config.together.label);
+  return { ...outside, why: isNotAdded ? `Coppice did not open it. ${why}` : why };
 }
 
 function judgeMember(pull: TrackedPull, { document, config, isHalted }: BatchFacts): Standing {
   if (isHalted) return { pull, group: "trouble", label: NOT_VERIFIED };
   const need = pull.thread && findThreadProblem(pull.thread);
-  if (need) {
-    const why = [need.why, need.quote && "Open its thread to read it."].filter(Boolean).join(" ");
-    return { pull, group: "trouble", label: NEEDS_YOU, why };
-  }
+  if (need)
+    return {
+      pull,
+      group: "trouble",
+      label: NEEDS_YOU,
+      why: paragraphs(need.why, need.quote && quoted(need.quote, MAX_QUOTE_BYTES)),
+    };
+  const status = getBatchStatus(pull);
+  const beingTested = { pull, group: "under-way", label: { text: "being tested", tone: "busy" } } as const;
+  // It still has the reason for a halt that is over.
+  if (document?.halted && status?.kind === "unverified" && config.together.enabled) return beingTested;
   // Having left the queue is no reason not to try again, so it is only told.
   const judged = judgePull({ ...pull, after: [] }, document && { ...document, departures: [] });
   if ("problem" in judged) {
@@ -85,9 +99,7 @@ function judgeMember(pull: TrackedPull, { document, config, isHalted }: BatchFac
     return { pull, group: "ready", label: { text, tone: "good" } };
   }
   const why = "underWay" in judged ? judged.underWay : UNDER_WAY.batch;
-  if (why === UNDER_WAY.batch)
-    return { pull, group: "under-way", label: { text: "being tested", tone: "busy" } };
-  const status = getBatchStatus(pull);
+  if (why === UNDER_WAY.batch) return beingTested;
   const label = status?.text === why ? WAITING_LABELS[status.kind] : undefined;
   return {
     pull,
@@ -97,18 +109,27 @@ function judgeMember(pull: TrackedPull, { document, config, isHalted }: BatchFac
   };
 }
 
+const explainStacked = (below: number, document: RepositoryDocument | undefined) =>
+  document?.queues.some((queue) => getEntry(queue, below))
+    ? `It is built on #${below}, which is in the landing queue.`
+    : UNDER_WAY.stacked(below);
+
 /** `pulls` are the base's PRs that are not in its queue. One that passes is ready only if all that it is built on is. */
 export function judgeStandings(pulls: TrackedPull[], facts: BatchFacts): Standing[] {
   const { open, members, config } = facts;
   const isMember = new Set(members);
   const own = pulls.map((pull) => (isMember.has(pull) ? judgeMember : judgeOutsider)(pull, facts));
   const passing = new Set(own.flatMap(({ pull, group }) => (group === "ready" ? pull : [])));
-  const landable = config.together.enabled ? new Set(selectPassing(open, members, [...passing])) : passing;
+  const landable = new Set(config.together.enabled ? selectPassing(open, members, [...passing]) : passing);
   return own.map((standing) => {
     const { pull, group } = standing;
-    if (group !== "ready" || landable.has(pull)) return standing;
-    const below = withPrerequisites(open, getStack(members, pull)).find((other) => !passing.has(other));
-    const why = below ? UNDER_WAY.stacked(below.number) : UNDER_WAY.batch;
+    if (group !== "ready") return standing;
+    const stack = getStack(members, pull);
+    // A landing would take that PR along, although it is outside the batch.
+    const outsider = open.find(({ branch, thread }) => thread && branch === stack[0].base);
+    if (landable.has(pull) && !outsider) return standing;
+    const below = outsider ?? withPrerequisites(open, stack).find((other) => !passing.has(other));
+    const why = below && explainStacked(below.number, facts.document);
     return { pull, group: "under-way", label: { text: "not ready", tone: "calm" }, why };
   });
 }

@@ -23,13 +23,18 @@ export interface BatchesFacts {
   reports: BatchReport[];
 }
 
+/** The last paragraph of a status, which points to what the page itself shows. */
+const REPORT_LINK = /\n\nThe \[batch report\]\(.*$/;
+
 const isSearching = (document: RepositoryDocument | undefined, base: string) =>
   document?.searches.some((search) => search.base === base && search.running) ?? false;
 
 /** Why nothing can be verified on the base, if that is so. */
 function explainHalt({ document, problems }: BatchesFacts, base: string, members: TrackedPull[]) {
   if (problems.length > 0) return configMistakes(problems);
-  if (!document?.halted || isSearching(document, base)) return undefined;
+  // A halt ends every proof. It is over for a base once that has a search again.
+  const isOver = isSearching(document, base) || document?.proofs.some((proof) => proof.base === base);
+  if (!document?.halted || isOver) return undefined;
   // A halt gives each member its reason.
   return members.map(getBatchStatus).find((status) => status?.kind === "unverified")?.text;
 }
@@ -45,7 +50,10 @@ function sumUp(standings: Standing[], { members, config, isHalted }: BatchFacts,
   const has = (tone: Label["tone"]) => own.some(({ label }) => label.tone === tone);
   const tone = (["bad", "warn", "busy", "calm"] as const).find(has) ?? "good";
   if (ready === 0 && tone === "busy") return { text: "Being tested", tone };
-  return { text: `${ready} of ${own.length} ready to land`, tone };
+  return {
+    text: `${ready} of ${own.length} ready to land`,
+    tone: ready > 0 && tone === "bad" ? "warn" : tone,
+  };
 }
 
 function toRow({ pull, label, why }: Standing, { open, config, isHalted }: BatchFacts): PullRow {
@@ -56,7 +64,7 @@ function toRow({ pull, label, why }: Standing, { open, config, isHalted }: Batch
     title,
     thread: thread?.id,
     label,
-    why: why && withCommandForm(why, config["bare-commands"]),
+    why: why && withCommandForm(why.replace(REPORT_LINK, ""), config["bare-commands"]),
     on: open.find(({ branch }) => branch === pull.base)?.number,
     evidence: results && !isHalted ? summarizeEvidence(results, head) : undefined,
   };
@@ -123,7 +131,7 @@ export function viewBatches(facts: BatchesFacts): BatchesView {
     const standings = judgeStandings(pulls, batch);
     const ready = standings.flatMap(({ pull, group }) => (enabled && group === "ready" ? pull : []));
     const report = reports.find((one) => one.base.branch === base);
-    if (report && isCurrent(report, batch)) current.add(report);
+    if (report && enabled && isCurrent(report, batch)) current.add(report);
     const queue = viewQueue(document, base, findPull);
     return {
       base,
