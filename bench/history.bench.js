@@ -51,9 +51,33 @@ async function fill(testbed, key, { settled, open }) {
   }
   for (let from = 0; from < settled + open; from += 110)
     await Promise.all(Array.from({ length: 110 }, (_, index) => copy(from + index)));
+  await listAsOpen(engine, JSON.parse(json), open);
   const { total } = await engine.dashboard.section([key.repo], "settled", { count: 0 });
   await engine.close();
   return total;
+}
+
+/** Puts the open copies' PRs in one batch. The readings are dated ahead, so that no job replaces them with GitHub's. */
+async function listAsOpen(engine, { key, config, threads: [{ pull }] }, count) {
+  const at = Date.now() + 3600_000;
+  const shared = {
+    title: "A change",
+    head: pull.head,
+    base: "main",
+    baseCommit: pull.head,
+    draft: false,
+    labels: [],
+    updatedAt: at,
+  };
+  const pulls = Array.from({ length: count }, (_, index) => ({
+    ...shared,
+    number: 1001 + 2 * index,
+    branch: `change-${index}`,
+  }));
+  await engine.batchInputs.savePulls(key.repo, at, pulls);
+  await engine.batchInputs.saveConfig(key.repo, at, {
+    config: { ...config, together: { ...config.together, enabled: true } },
+  });
 }
 
 async function open(size) {
@@ -87,7 +111,7 @@ async function open(size) {
     },
     inbox: page("/", "Settled"),
     thread: page(`/threads/${repo.id}/1-a`, "in-review"),
-    batches: page("/batches", "pass together"),
+    batches: page("/batches", `of ${size.open} ready to land`),
     cost: page("/cost", "By harness</h2>"),
     schedules: page("/schedules", "Schedules</h1>"),
     search: { ...page("/?q=1000-a", '/1000-a"'), times: TIMES.command },
