@@ -15,6 +15,7 @@ const RECEIVED: Record<string, (thread: Thread) => string> = {
   allow: ({ id }) => `Allowed the request of \`${id}\`.`,
   deny: ({ id }) => `Denied the request of \`${id}\`.`,
   sync: ({ id }) => `Asked \`${id}\` to merge its base in.`,
+  stack: ({ id }) => `Asked \`${id}\` to stack its work on the other pull request.`,
   land: ({ pull }) => `Checking whether #${pull?.number} can land. Nothing is merged yet.`,
   fork: () => "Opening an issue for it.",
 };
