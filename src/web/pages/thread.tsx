@@ -150,7 +150,7 @@ export async function threadPage(c: RequestContext): Promise<Response> {
         <Sidebar view={view} shown={shown} running={running} />
         {/* It comes last, so that on a phone and by keyboard nothing lies behind a long transcript. */}
         {!browserHasTranscript && (
-          <section id="run" data-live="" data-run={shown?.number ?? 0} data-showing={shown?.number ?? 0}>
+          <section id="run" data-live="" data-showing={shown?.number ?? 0}>
             {shown && (
               <>
                 <h2>Transcript of run {shown.number}</h2>
