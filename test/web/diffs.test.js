@@ -1,10 +1,13 @@
 import { generateKeyPairSync } from "node:crypto";
+import { jsx } from "hono/jsx";
 import { expect, test } from "vitest";
 import { NO_EVIDENCE } from "../../src/checks/verdict.ts";
+import { code } from "../../src/text/markdown/escape.ts";
 import { toCiReading } from "../../src/threads/model/ci.ts";
 import { buildDiff } from "../../src/threads/views/diffs.ts";
 import { summarizeEvidence } from "../../src/threads/views/evidence.ts";
 import { parsePatch } from "../../src/threads/views/patch.ts";
+import { Markdown } from "../../src/web/parts/markdown.tsx";
 import { makeReadable } from "../../src/web/readable.ts";
 import { redactPatch } from "../../src/web/redact.ts";
 import { createHighlighter } from "../../src/web/review/highlight.ts";
@@ -63,7 +66,7 @@ test("a file that became a folder does not show the folder's files as its own", 
 
 test("secrets in a patch are masked, and each line stays a line", () => {
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  const pem = privateKey.export({ type: "pkcs8", format: "pem" });
+  const pem = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
   const patch = `${pem}key = known-42-value ghp_${"a".repeat(36)}`.replaceAll(/^/gm, "+");
   expect(redactPatch(patch, ["known-42-value"]).split("\n")).toEqual([
     "+-----BEGIN PRIVATE KEY-----",
@@ -95,6 +98,18 @@ test.each([
     '<input value="\x1b[0m"><textarea>\x1b[0m</textarea>',
   ],
 ])("a page with %j reads as %j", (html, readable) => expect(makeReadable(html)).toBe(readable));
+
+test("Markdown shows a table as one, and a pipe in code as it was typed", () => {
+  const show = (props) => String(jsx("div", {}, Markdown(props)));
+  const table = show({
+    text: "> | Command | Result |\n> |---|---|\n> | `a \\| b` | **failed**<br><i>x</i> |",
+  });
+  expect(table).toContain('<th scope="col">Result</th>');
+  expect(table).toContain("<code>a | b</code>");
+  expect(table).toContain("<strong>failed</strong><br/>&lt;i&gt;x");
+  expect(show({ text: code("a | b") })).toContain("<code>a | b</code>");
+  expect(show({ text: "`grep 'a\\|b'`", verbatim: true })).toContain("a\\|b");
+});
 
 const passes = { commit: "head", steps: [{ command: "test", result: "passed" }], evidence: NO_EVIDENCE };
 const ci = (commit, ...states) =>
