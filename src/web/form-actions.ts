@@ -7,6 +7,7 @@ import type { FirstOutcome } from "../engine/records/presses.ts";
 import { stripInvisible } from "../text/printable.ts";
 import { describeAccepted } from "../threads/views/outcomes.ts";
 import type { RequestContext } from "./context.ts";
+import { fingerprint } from "./fingerprint.ts";
 import { requireWritable } from "./presses/access.ts";
 import { answerPress, applyPress, readForm, readUnusedText } from "./presses/answer.ts";
 
@@ -56,7 +57,8 @@ export const changeQueue = (c: RequestContext) =>
       c,
       z.object({ act: z.enum(QUEUE_ACTIONS), message: z.coerce.number(), text, was: z.string() }),
     );
+    const wasShown = (some: string) => fingerprint(some) === form.was;
     return changeThread(c, { press, name: "queue", usesText: true }, (user) =>
-      queueChange({ ...form, text: cleanText(form.text) }, user),
+      queueChange({ ...form, text: cleanText(form.text), wasShown }, user),
     );
   });

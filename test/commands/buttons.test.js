@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { buttonChange, getButtonNames } from "../../src/commands/shared/buttons.ts";
 import { decideChange } from "../../src/commands/shared/changes.ts";
-import { digestText, queueChange } from "../../src/commands/shared/queue-buttons.ts";
+import { queueChange } from "../../src/commands/shared/queue-buttons.ts";
 import { getShown } from "../../src/threads/views/shown.ts";
 import { Simulation } from "../threads/simulation.js";
 
@@ -25,7 +25,9 @@ function startThread() {
     press: (name, text = "", shown = "") => change(buttonChange({ name, text, shown }, USER)),
     /** `message` is as the page showed it. */
     pressInQueue: (act, message, text = message.text) =>
-      change(queueChange({ act, message: message.id, text, was: digestText(message.text) }, USER)),
+      change(
+        queueChange({ act, message: message.id, text, wasShown: (some) => some === message.text }, USER),
+      ),
   };
 }
 

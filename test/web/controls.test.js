@@ -234,6 +234,7 @@ test("in the inbox, an answer keeps its text and the focus while rows come and g
   expect((await issues[0].turn()).prompt).toContain("Blue");
   await page.locator("#working").locator(row(1)).waitFor();
   expect(await readFocus(page)).toBe(`issue-${repo.id}-2`);
+  await answers(page, "is working");
   await page.getByRole("button", { name: "Dismiss" }).press("Enter");
   await page.getByRole("button", { name: "Dismiss" }).waitFor({ state: "detached" });
   expect(await readFocus(page)).toBe(`issue-${repo.id}-2`);

@@ -38,6 +38,7 @@ test("a thread is followed live as text, steered by its buttons, and found in th
   await press(page, "Fork");
   await waitForText(page.getByRole("alert"), "has no finished run");
   expect(await message.inputValue()).toBe("--from 7 keep me");
+  await message.clear();
 
   await turn.does(`echo '<b>hello</b>' > greeting.txt`, "Added a greeting.");
   const second = await issue.turn();

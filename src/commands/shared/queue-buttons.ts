@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { escapeInline } from "../../text/markdown/escape.ts";
 import { stripInvisible } from "../../text/printable.ts";
 import { REDACTED, truncate } from "../../text/words.ts";
@@ -18,14 +17,11 @@ interface QueuePress {
   message: number;
   /** What its box holds. */
   text: string;
-  /** The digest of the text that the box was given. */
-  was: string;
+  /** Whether a text is the one that the box was given. */
+  wasShown: (text: string) => boolean;
 }
 
 const MAX_QUOTED_LENGTH = 500;
-
-export const digestText = (text: string) =>
-  createHash("sha256").update(stripInvisible(text).trim()).digest("hex").slice(0, 16);
 
 /** Leaves out a message whose run has begun, and now waits for an answer or for other threads. */
 export const listQueued = (thread: Thread) =>
@@ -48,16 +44,19 @@ const describeOtherEdit = (thread: Thread, message: Message) =>
   `That message was changed meanwhile, by ${escapeInline(getSender(thread, message))}. Read it, then press again.\n\n> ${escapeInline(truncate(message.text, MAX_QUOTED_LENGTH))}`;
 
 /** `/queue`, from the buttons of one message. Whichever is pressed, but for Drop, an edit in its box is saved first. */
-export function queueChange({ act, message: id, text, was }: QueuePress, user: ButtonUser): ThreadChange {
+export function queueChange(
+  { act, message: id, text, wasShown }: QueuePress,
+  user: ButtonUser,
+): ThreadChange {
   return (draft, thread) => {
     const queued = listQueued(thread);
     const message = queued.find((one) => one.id === id);
     if (!message) return refuse("That message no longer waits: it has started, or it was dropped.");
     const hasMask = text.includes(REDACTED);
-    const isUntouched = !text || digestText(text) === was || (hasMask && isMasked(text, message));
+    const isUntouched = !text || wasShown(text) || (hasMask && isMasked(text, message));
     const isEdited = act !== "drop" && !isUntouched;
     // Only a plain move does not depend on what the message says.
-    if ((act !== "up" || isEdited) && digestText(message.text) !== was)
+    if ((act !== "up" || isEdited) && !wasShown(message.text))
       return refuse(describeOtherEdit(thread, message));
     if (isEdited && hasMask)
       return refuse(`The text holds ${REDACTED}, where a secret was masked. Write that part out.`);

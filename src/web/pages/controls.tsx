@@ -1,10 +1,11 @@
 import { getButton, getButtonNames } from "../../commands/shared/buttons.ts";
-import { digestText, listQueued } from "../../commands/shared/queue-buttons.ts";
+import { listQueued } from "../../commands/shared/queue-buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { getSender } from "../../threads/model/senders.ts";
 import { activeRun, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { getShown } from "../../threads/views/shown.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
+import { fingerprint } from "../fingerprint.ts";
 import { Table } from "../parts/basics.tsx";
 import { Form, TextBox } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
@@ -120,7 +121,7 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
         label={`Message: ${text.slice(0, 40) || PURPOSES[origin]}`}
       >
         <input type="hidden" name="message" value={message.id} />
-        <input type="hidden" name="was" value={digestText(text)} />
+        <input type="hidden" name="was" value={fingerprint(text)} />
         <p class="quiet">
           {PURPOSES[origin]}, from {getSender(thread, message)}
           <strong class="unsaved"> · Your edit is not saved</strong>
