@@ -11,7 +11,7 @@ const SIZES = [
   { settled: 100, open: 10 },
   { settled: 10_000, open: 1000 },
 ];
-const TIMES = { command: 30, page: 200 };
+const TIMES = { command: 30, page: 200, refresh: 9 };
 const USAGE = usageSchema.parse({ input: 1000, output: 100, dollars: 0.5 });
 const HOLDS = [
   undefined,
@@ -116,7 +116,31 @@ async function open(size) {
     schedules: page("/schedules", "Schedules</h1>"),
     search: { ...page("/?q=1000-a", '/1000-a"'), times: TIMES.command },
   };
-  return { settled, acts };
+  async function refresh(versions) {
+    const headers = { cookie, "coppice-refresh": "page", "coppice-versions": versions };
+    return (await fetch(url, { headers })).text();
+  }
+  return { settled, acts, refresh };
+}
+
+/** What the script asks for after the first response: all that wait, and then only what has changed. */
+async function timeRefreshes({ refresh }) {
+  const [whole, unchanged] = [[], []];
+  for (let count = 0; count < TIMES.refresh; count++) {
+    let page = "";
+    whole.push(await timed(async () => (page = await refresh(""))));
+    expect(page.match(/class="thread-buttons"/g).length).toBeGreaterThanOrEqual((2 * SIZES[1].open) / 3);
+    const versions = [...page.matchAll(/data-version="([^"]+)"/g)].map(([, version]) => version).join(" ");
+    unchanged.push(await timed(() => refresh(versions)));
+  }
+  const ratio = median(unchanged) / median(whole);
+  report("history, a refresh of the whole inbox with no change", {
+    ours: time(median(unchanged)),
+    baseline: time(median(whole)),
+    ratio: `${round(ratio)} times`,
+    target: "at most 0.25 times",
+    met: ratio <= 0.25,
+  });
 }
 
 test("history", async () => {
@@ -140,4 +164,5 @@ test("history", async () => {
       met: large / small <= 1.5,
     });
   }
+  await timeRefreshes(opened[1]);
 });
