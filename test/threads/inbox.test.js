@@ -71,6 +71,7 @@ test.for([
   ["all is well", () => {}, { label: "Ready", primary: "land", section: "in-review" }],
   ["CI fails", ci("failed"), { label: "Failed", why: "CI fails: `lint`.", section: "needs-you" }],
   ["CI runs", ci("running"), { label: "Not ready", buttons: ["land"], section: "in-review" }],
+  ["a required check has not come", ci("missing"), { label: "Not ready" }],
   ["CI was cancelled", ci("stopped"), { label: "Not ready", buttons: [] }],
   ["someone has pushed", ({ pull }) => (pull.head = "new"), { label: "Not ready", buttons: [] }],
   ["it is a draft", ({ pull }) => (pull.draft = true), { label: "Not ready", buttons: [] }],

@@ -101,6 +101,7 @@ test("the night's work is cleared from the inbox, each row with its reason and i
   await expect.poll(async () => (await weakened.pull.check()).conclusion).toBe("success");
   await press(toLand, "Land");
   await row(section(page, "Settled"), "Sum any number").waitFor();
+  expect(await ready.pull.reply()).toContain("first in the queue");
   expect(await ready.pull.reply()).toContain("Landed");
   await waitForText(needs, "No question, failure or request waits for you.");
   await expectResponsive(page, "inbox-cleared");

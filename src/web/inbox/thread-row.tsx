@@ -114,7 +114,7 @@ export function ThreadRow(props: ThreadRowProps & { hasFacts: boolean }) {
         {row?.quote && <Quote quote={row.quote} path={path} />}
         {hasFacts && <RowFacts {...props} />}
       </div>
-      <div class="steps">
+      <div class="next-step">
         {reviewable && (
           <a class="button" href={`${path}/diff`} aria-label={`Review ${id}`}>
             Review

@@ -46,7 +46,7 @@ export function judgeThreads(issue: Issue, document?: RepositoryDocument): Judge
     if (!pull || getState(thread) !== "in-review") return { thread, pull };
     const checks = listCiChecks(thread.checks, pull.head);
     const failed = checks.flatMap(({ name, state }) => (state === "failed" ? name : []));
-    const isPending = checks.some(({ state }) => state === "running" || state === "stopped");
+    const isPending = checks.some(({ state }) => state !== "passed" && state !== "skipped");
     return { thread, pull, judgement: judgePull(pull, document, { failed, isPending }) };
   });
 }
