@@ -4,12 +4,14 @@ import { readdirSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
 import { MAIN, PATH } from "../support/coppice.js";
 import { writeFiles } from "../support/files.js";
+import { withBrowser } from "../web/browser.js";
 import { NOTHING, test } from "./fixtures.js";
+import { clearMorning } from "./morning.js";
 
-test.concurrent(
-  "the demo proves a fix, catches a shortcut, repairs two PRs that fail together, carries out a plan, settles a changelog, serves until Ctrl-C, and leaves nothing",
+withBrowser(test).concurrent(
+  "the demo proves a fix, catches a shortcut, repairs two PRs that fail together, carries out a plan, settles a changelog, serves a morning's work until Ctrl-C, and leaves nothing",
   { timeout: 700_000 },
-  async ({ user, expect }) => {
+  async ({ user, page, expect }) => {
     writeFiles(user.cwd, { ".env": "PORT=nonsense\n" });
     const demo = user.run(["demo", "--serve"], { REDIS_URL: "nonsense" });
     const links = () => demo.lines.flatMap((line) => /http:\S+\/sign-in\/link\S+/.exec(line) ?? []);
@@ -17,13 +19,9 @@ test.concurrent(
     expect(demo.code).toBeUndefined();
     expect(demo.said()).toContain("Every check held");
 
-    const link = links()[1];
-    const [cookie] = (await fetch(link, { method: "POST", redirect: "manual" })).headers
-      .getSetCookie()[0]
-      .split(";");
-    const inbox = async () => (await fetch(new URL("/", link), { headers: { cookie } })).text();
-    for (const state of ["needs-you", "working", "in-review", "settled"])
-      await expect.poll(inbox).toContain(`>${state}</span>`);
+    const findCommand = () => demo.lines.find((line) => line.includes("COPPICE_HOME="));
+    await expect.poll(findCommand).toBeDefined();
+    await clearMorning(page, user.shell(user.cwd, findCommand()));
 
     expect(await demo.stop("SIGINT")).toBe(0);
     for (const part of [

@@ -217,7 +217,7 @@ test("a wrong address is questioned and then reported, and a restart loses no Ap
   for (const name of ["Next", "Continue to GitHub", "Sign in as maintainer"]) await press(earlier, name);
   await restart();
   await claim(page);
-  await waitForText(page, "Coppice restarted during the registration of “Left behind”.");
+  await waitForText(page, /restarted during the registration of “Left behind”.*delete it there/);
   await expectResponsive(page, "setup-interrupted");
   await press(earlier, "Create GitHub App");
   await waitForText(earlier, /used by another browser.*Delete it/);
@@ -225,6 +225,7 @@ test("a wrong address is questioned and then reported, and a restart loses no Ap
   await waitForText(page, /belongs to no registration.*Delete it/);
 
   const address = page.getByLabel("This server's address");
+  await page.getByLabel("App name").fill("Coppice");
   await page.getByLabel("Webhooks, to this server").check();
   await address.fill(`http://localhost:${port}`);
   await press(page, "Next");
@@ -243,6 +244,12 @@ test("a wrong address is questioned and then reported, and a restart loses no Ap
   const file = join(testbed.home, "setup.json");
   expect((await stat(file)).mode & 0o777).toBe(0o600);
 
+  await restart();
+  const tab = await page.context().newPage();
+  await claim(tab);
+  await waitForText(tab, /restarted during the registration of “Coppice”.*reload the tab/);
+  expect(await tab.getByLabel("This server's address").inputValue()).toBe(wrong);
+  await tab.close();
   await restart();
   await press(page, "Create GitHub App");
   await page.getByRole("button", { name: "Install" }).waitFor();

@@ -122,17 +122,15 @@ export const SENT_BACK = {
   summary: "shorten() now asks Intl.Segmenter where words end, and still cuts a first word that is too long.",
 };
 
+/** A prompt also quotes the subjects of recent commits, which are the titles of other issues. */
+const byTitle = (script: Script) => ({ ...script, trigger: `### ${script.trigger}` });
+
 /** A later request's prompt repeats the issue, so the later script comes first. */
 export const SCRIPTS: Script[] = [
-  ...SHOP_SCRIPTS,
-  INITIALS,
-  MINUTES,
   SENT_BACK,
   FORK,
   RETRY,
-  SLUG,
-  SHORTEN,
-  COUNT,
+  ...[SLUG, SHORTEN, COUNT, INITIALS, MINUTES, ...SHOP_SCRIPTS].map(byTitle),
   PLANNER,
   ...TASKS,
 ];

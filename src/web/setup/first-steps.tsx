@@ -28,8 +28,8 @@ const WrongAddress = ({ address }: { address: string }) => (
       Is <code>{address}</code> this server's address?
     </h2>
     <p>
-      No webhook has ever arrived through it. If it is wrong, nobody can sign in with GitHub either. To
-      correct it:
+      No webhook has ever arrived through it. If it is wrong, nobody can sign in with GitHub either. To change
+      it to another <code>ADDRESS</code>:
     </p>
     <ol>
       <li>

@@ -3,6 +3,7 @@ import type { Child } from "hono/jsx";
 import { DefinitionList } from "../parts/basics.tsx";
 import { Alert, publicPage } from "../parts/layout.tsx";
 import { type SetupForm, type Source, buildAppsUrl, type buildManifest } from "./manifest.ts";
+import type { Attempt } from "./progress.ts";
 
 const Steps = ({ at }: { at: number }) => (
   <ol class="steps">
@@ -19,17 +20,18 @@ interface DescribePageProps {
   /** What the operator should know about this worker. */
   warnings: string[];
   /** A registration that began before Coppice restarted. */
-  interrupted?: SetupForm;
+  interrupted?: Attempt;
   /** An address that does not lead to this server, and that the operator may insist on. */
   unreachable?: string;
 }
 
-const Interrupted = ({ form }: { form: SetupForm }) => (
-  <p class="note">
-    Coppice restarted during the registration of “{form.name}”. If{" "}
-    <a href={buildAppsUrl(form)}>your Apps on GitHub</a> list it, reload the tab that GitHub sent back here,
-    within an hour and in the browser that began it. Without that tab, delete the App there, and register it
-    again below.
+const Interrupted = ({ form, state }: Attempt) => (
+  <p class="note refused">
+    Coppice restarted during the registration of “{form.name}”. If it is among{" "}
+    <a href={buildAppsUrl(form)}>your Apps on GitHub</a>,{" "}
+    {state
+      ? "reload the tab that GitHub sent back here, within an hour. If that tab is gone, delete the App on GitHub, and register it again below."
+      : "delete it there, and register it again below. It was begun in another browser, so Coppice cannot get its secrets."}
   </p>
 );
 
@@ -75,7 +77,7 @@ export function describePage(c: Context, props: DescribePageProps) {
       {warnings.map((warning) => (
         <p class="note refused">{warning}</p>
       ))}
-      {interrupted && <Interrupted form={interrupted} />}
+      {interrupted && <Interrupted {...interrupted} />}
       <form method="post" action="/setup">
         <input type="hidden" name="token" value={token} />
         {field("name", "App name", "No other App or account on GitHub may have it.")}

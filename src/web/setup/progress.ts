@@ -18,6 +18,7 @@ const progressSchema = z.object({
   attempts: z.array(z.object({ state: z.string().optional(), form: setupFormSchema })),
 });
 type Progress = z.output<typeof progressSchema>;
+export type Attempt = Progress["attempts"][number];
 
 const hash = (cookie: string) => createHash("sha256").update(cookie).digest("hex");
 
@@ -27,12 +28,15 @@ const hash = (cookie: string) => createHash("sha256").update(cookie).digest("hex
  */
 export class SetupProgress {
   #progress?: Progress;
-  /** The last attempt from before this start. */
-  readonly interrupted?: SetupForm;
+  #hasNewAttempt = false;
 
   constructor(private readonly file: string) {
     this.#progress = tryOrUndefined(() => progressSchema.parse(JSON.parse(readFileSync(file, "utf8"))));
-    this.interrupted = this.#progress?.attempts.at(-1)?.form;
+  }
+
+  /** The last attempt from before this start, until there is a new one. */
+  get interrupted(): Attempt | undefined {
+    return this.#hasNewAttempt ? undefined : this.#progress?.attempts.at(-1);
   }
 
   get formToken(): string {
@@ -63,6 +67,7 @@ export class SetupProgress {
     const state = newSecret();
     const attempts = [...this.#progress.attempts, { state, form }].slice(-MAX_ATTEMPTS);
     this.#save({ ...this.#progress, attempts });
+    this.#hasNewAttempt = true;
     return state;
   }
 

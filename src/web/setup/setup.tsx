@@ -61,8 +61,7 @@ export function openSetup(settings: SetupSettings) {
   const link = newSecret();
   const progress = new SetupProgress(settings.progressFile);
   let isClaimed = false;
-  let { interrupted } = progress;
-  let typed: Partial<Record<keyof SetupForm | "anyway", unknown>> = { ...interrupted };
+  let typed: Partial<Record<keyof SetupForm | "anyway", unknown>> = { ...progress.interrupted?.form };
   /** By the `state` of their attempt. GitHub gives the secrets once, so they are held until they are stored. */
   const apps = new Map<string, Promise<CreatedApp>>();
   const pages = createBaseApp({ allowExternalForms: true });
@@ -86,7 +85,7 @@ export function openSetup(settings: SetupSettings) {
       token: progress.formToken,
       problems,
       warnings,
-      interrupted,
+      interrupted: progress.interrupted,
       unreachable,
     });
   }
@@ -126,7 +125,6 @@ export function openSetup(settings: SetupSettings) {
       return showForm(c, [problem], address);
     }
     const state = progress.addAttempt(form);
-    interrupted = undefined;
     const manifest = buildManifest(form, origin);
     return registerPage(c, form, manifest, buildRegistrationUrl(form, state));
   });
