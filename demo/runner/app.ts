@@ -88,8 +88,8 @@ export async function startApp(folder: string, github: LocalGitHub, settings: Ap
       const options = { cwd: folder, env: { TMPDIR: temporary, COPPICE_HOME: home } };
       return (await promisify(execFile)(process.execPath, [main, "dashboard"], options)).stdout.trim();
     },
-    /** What to type in a shell for another link. */
-    dashboardCommand: `COPPICE_HOME=${quote(home)} node ${quote(main)} dashboard`,
+    /** What to type in a shell for another link. The user's own variables and `.env` may name another Coppice. */
+    dashboardCommand: `(cd ${quote(home)} && env -i COPPICE_HOME=. ${quote(process.execPath)} ${quote(main)} dashboard)`,
     /** The threads that have a worktree on disk. */
     worktrees: () =>
       listFolder(join(home, "workers")).flatMap((worker) => {
