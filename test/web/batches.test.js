@@ -145,7 +145,9 @@ test("Land all takes only what the page showed, the queue says what it waits for
   await expectResponsive(page, "batches-overlap");
 
   await press(base, "Land all");
-  expect(await first.reply()).toMatch(/^Landing #1 on `main`[^]*#2 changes the same files as others/);
+  expect(await first.reply()).toMatch(
+    /^Landing #1 on `main`[^]*#2 changes the same files as others[^]*they are not ready: #4\./,
+  );
   await waitForText(queue, "It waits for the required check ci on #1.");
   await first.reply();
   await press(queue, "Stop");

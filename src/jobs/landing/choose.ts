@@ -8,7 +8,7 @@ import type { EffectOf } from "../../threads/model/effects.ts";
 import { groupIntoBatches, hasBatchVerdict, type TrackedPull } from "../../threads/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { followsFrom, selectPassing, withPrerequisites } from "../../threads/repository/queue/selection.ts";
-import { passedOver } from "../../threads/wording/repository/landing.ts";
+import { notShownAsReady, passedOver } from "../../threads/wording/repository/landing.ts";
 import { REFUSALS } from "../../threads/wording/repository/landing-reasons.ts";
 import { WaitingError } from "../batches/trials.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
@@ -76,7 +76,8 @@ async function chooseAll({ job, repo, settings, branch }: Base, request: Request
   const pulls = selectPassing(open, members, heads);
   if (pulls.length === 0) throw new NeedsHumanError(REFUSALS.nothingPasses(branch));
   const rest = members.filter((one) => !pulls.includes(one) && !isLanding(document, one.number));
-  return { pulls, note: rest.length > 0 ? passedOver(rest.map(({ number }) => number)) : undefined };
+  const explain = request.heads ? notShownAsReady : passedOver;
+  return { pulls, note: rest.length > 0 ? explain(rest.map(({ number }) => number)) : undefined };
 }
 
 /** `stack` is the PR on which it was asked, after those that it is stacked on. `note` names what is passed over. */

@@ -39,12 +39,12 @@ function StackedPulls({ report, repoUrl, on }: { report: BatchReport; repoUrl: s
             <Pill tone={TONES[kind] ?? "warn"}>{togetherRow({ kind })}</Pill>
             {thread ? <a href={threadPath(repo, thread)}>{title || thread}</a> : <span>{title}</span>}
             {settled && (
-              <div class="reason quiet">
+              <div class="why quiet">
                 <Markdown text={`Settled with no agent when it lands: ${formatSettled(settled)}.`} />
               </div>
             )}
             {kind !== "passes" && (
-              <div class="reason quiet">
+              <div class="why quiet">
                 <Markdown text={text} />
               </div>
             )}
@@ -57,7 +57,7 @@ function StackedPulls({ report, repoUrl, on }: { report: BatchReport; repoUrl: s
 }
 
 export const StackGraph = ({ report, repoUrl }: { report: BatchReport; repoUrl: string }) => (
-  <section class="card" aria-label="Stacks">
+  <section class="card stacks" aria-label="Stacks">
     <ul class="tree">
       <li>
         <div class="line">

@@ -39,6 +39,9 @@ export const refused = (reasons: string[], note?: string) =>
 export const passedOver = (pulls: number[]) =>
   `Left out, because they have not passed together with the other PRs: ${pullList(pulls)}. \`coppice / together\` says why.`;
 
+export const notShownAsReady = (pulls: number[]) =>
+  `Left out, because they are not ready: ${pullList(pulls)}. The dashboard's page Batches says why.`;
+
 export const progress = (reasons: string[], waits: string[], hasOthers: boolean) =>
   paragraphs(
     reasons.length > 0 &&
