@@ -12,14 +12,16 @@ import {
   type Usage,
   usageSchema,
 } from "../../threads/model/usage.ts";
-import { formatKey, PREFIX, script, readTime, toOptionalNumber } from "../redis/client.ts";
+import { script, readTime, toOptionalNumber } from "../redis/client.ts";
 import { writeTogether } from "../redis/failover.ts";
 import {
   dayIssuesKey,
   dayKey,
   KEEP_DAYS_SECONDS,
   KEEP_ISSUES_SECONDS,
-  parseBudget,
+  noteBudget,
+  readBudget,
+  issueKey,
   PARTS,
   rankingKey,
   readDay,
@@ -57,12 +59,6 @@ if budget then redis.call('HSET', a.day, 'budget', budget) end
 redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
 `);
 
-const noteBudget = script(`
-if redis.call('HGET', a.repository, 'budget') == a.budget then return end
-redis.call('HSET', a.repository, 'budget', a.budget)
-if redis.call('EXISTS', a.day) == 1 then redis.call('HSET', a.day, 'budget', a.budget) end
-`);
-
 const getEstimateField = (run: string, request: string) => `foreseen/${run}/${request}`;
 const estimateSchema = z.object({
   harness: z.string(),
@@ -71,8 +67,6 @@ const estimateSchema = z.object({
   usage: usageSchema,
 });
 const getModelField = (run: string, model: string) => `model/${run}/${model}`;
-
-const issueKey = (key: IssueKey) => `${PREFIX}spent:${formatKey(key)}`;
 
 /** Orders by dollars, and what has no price by its tokens. */
 const weigh = (usage: Usage) => ((usage.dollars ?? 0) + countTokens(usage) / 1e12).toFixed(12);
@@ -186,23 +180,17 @@ export class Ledger {
   }
 
   /** Today and yesterday by issue, with each issue's total. Its cost does not depend on how many have spent. */
-  async readTopIssues(repos: number[], now: number, unit: Unit, count: number) {
-    const { total, issues } = await readTopIssues(this.redis, repos, now, unit, count);
-    const withTotals = issues.map(async (one) => ({
-      ...one,
-      inAll: await this.row(issueKey(one.key), "all"),
-    }));
-    return { total, issues: await Promise.all(withTotals) };
+  readTopIssues(repos: number[], now: number, unit: Unit, count: number) {
+    return readTopIssues(this.redis, repos, now, unit, count);
   }
 
   /** Keeps the config's budgets for the dashboard. A day keeps those that it ended with. */
-  async noteBudget(repo: number, budget: Budget): Promise<void> {
-    const day = dayKey(repo, await readTime(this.redis));
-    await noteBudget(this.redis, { repository: repositoryKey(repo), day, budget: JSON.stringify(budget) });
+  noteBudget(repo: number, budget: Budget): Promise<void> {
+    return noteBudget(this.redis, repo, budget);
   }
 
-  async readBudget(repo: number): Promise<Budget | undefined> {
-    return parseBudget(await this.redis.hget(repositoryKey(repo), "budget"));
+  readBudget(repo: number): Promise<Budget | undefined> {
+    return readBudget(this.redis, repo);
   }
 
   /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */

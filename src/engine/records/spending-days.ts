@@ -3,23 +3,38 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { type Budget, repositorySchema } from "../../config/schema/repository.ts";
-import type { Unit } from "../../threads/model/documents.ts";
+import type { IssueKey, Unit } from "../../threads/model/documents.ts";
 import { DAY_MS, type DaySpending, formatDay, type Usage, usageSchema } from "../../threads/model/usage.ts";
-import { PREFIX } from "../redis/client.ts";
+import { formatKey, PREFIX, readTime, script } from "../redis/client.ts";
 
 export const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
 /** Only today and yesterday are shown by issue. */
 export const KEEP_ISSUES_SECONDS = 3 * 24 * 3600;
 export const PARTS = usageSchema.keyof().options;
 
+export const issueKey = (key: IssueKey) => `${PREFIX}spent:${formatKey(key)}`;
 export const repositoryKey = (repo: number) => `${PREFIX}spent:${repo}`;
 export const dayKey = (repo: number, time: number) => `${repositoryKey(repo)}:${formatDay(time)}`;
 export const dayIssuesKey = (repo: number, time: number) => `${dayKey(repo, time)}:issues`;
 /** Ranks the issues by what they spent on that day and the day before, so that no reader has to add the two. */
 export const rankingKey = (repo: number, time: number, unit: Unit) => `${dayKey(repo, time)}:top:${unit}`;
 
-export const parseBudget = (json: string | null | undefined): Budget | undefined =>
+const parseBudget = (json: string | null | undefined): Budget | undefined =>
   json ? repositorySchema.shape.budget.parse(JSON.parse(json)) : undefined;
+
+const setBudget = script(`
+if redis.call('HGET', a.repository, 'budget') == a.budget then return end
+redis.call('HSET', a.repository, 'budget', a.budget)
+if redis.call('EXISTS', a.day) == 1 then redis.call('HSET', a.day, 'budget', a.budget) end
+`);
+
+export async function noteBudget(redis: Redis, repo: number, budget: Budget): Promise<void> {
+  const day = dayKey(repo, await readTime(redis));
+  await setBudget(redis, { repository: repositoryKey(repo), day, budget: JSON.stringify(budget) });
+}
+
+export const readBudget = async (redis: Redis, repo: number) =>
+  parseBudget(await redis.hget(repositoryKey(repo), "budget"));
 
 export async function readUsageRow(redis: Redis, key: string, name: string): Promise<Usage | undefined> {
   const values = await redis.hmget(key, ...PARTS.map((part) => `${name}:${part}`));
@@ -75,8 +90,12 @@ export async function readTopIssues(redis: Redis, repos: number[], now: number, 
   const ranked = rankings.flatMap(({ top }) => top).toSorted((one, other) => other.score - one.score);
   const issues = ranked.slice(0, count).map(async ({ key }) => {
     const read = (time: number) => readUsageRow(redis, dayIssuesKey(key.repo, time), String(key.number));
-    const [today, yesterday] = await Promise.all([read(now), read(now - DAY_MS)]);
-    return { key, today, yesterday };
+    const [today, yesterday, inAll] = await Promise.all([
+      read(now),
+      read(now - DAY_MS),
+      readUsageRow(redis, issueKey(key), "all"),
+    ]);
+    return { key, today, yesterday, inAll };
   });
   return { total: rankings.reduce((sum, { total }) => sum + total, 0), issues: await Promise.all(issues) };
 }
