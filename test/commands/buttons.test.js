@@ -57,7 +57,7 @@ test("Accept is offered while a commit waits for it, and Accept, Land and Pick a
   expect(getButtonNames(simulation.issue, thread())).toContain("accept");
 
   for (const name of ["accept", "land", "pick"])
-    expect(press(name, "", "older").refusal, name).toContain("newer commit");
+    expect(press(name, "", "older").refusal, `/${name}`).toContain("newer commit");
   expect(press("accept", "", getShown(thread()).commit).reply).toContain("Accepted commit");
   expect(getButtonNames(simulation.issue, thread())).not.toContain("accept");
 });
@@ -108,7 +108,7 @@ test("a button of the queue saves its own box's edit, and never undoes another p
   expect(pressInQueue("up", two).reply).toBe("Moved the message up. It is number 1 now.");
   expect(pressInQueue("up", two).refusal).toContain("first already");
   for (const [act, text] of [["edit", "Mine"], ["edit"], ["steer"], ["drop"]])
-    expect(pressInQueue(act, two, text).refusal, act).toContain("Two, edited");
+    expect(pressInQueue(act, two, text).refusal, `pressing ${act}`).toContain("Two, edited");
   expect(pressInQueue("up", three, "Three, edited").reply).toContain("Saved your edit");
   expect(pressInQueue("edit", one, "").refusal).toContain("Drop");
   expect(texts()).toEqual(["Two, edited", "Three, edited", "One"]);

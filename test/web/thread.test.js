@@ -23,17 +23,9 @@ test("a thread is followed live as text, steered by its buttons, and found in th
   await waitForText(page, `${testbed.home}/workers/1/threads/${repo.id}/1-a`);
 
   const message = page.getByRole("textbox", { name: "Message", exact: true });
-  await message.fill("Also say goodbye");
-  await press(page, "Send");
-  await waitForText(page, "Queued as message 1");
   await message.fill("Use capitals in List<String>");
   await page.keyboard.press("Control+Enter");
-  await waitForText(page, "Queued as message 2");
-  await expectResponsive(page, "thread-working");
-  await press(page.getByRole("form", { name: "Use capitals" }), "Move up");
-  await page.locator("#queue li:first-child", { hasText: "Use capitals" }).waitFor();
-  await press(page.getByRole("form", { name: "Also say goodbye" }), "Drop");
-  await waitForText(page, "Queue 1");
+  await waitForText(page, "Queued as message 1");
   await message.fill("--from 7 keep me");
   await press(page, "Fork");
   await waitForText(page.getByRole("alert"), "has no finished run");

@@ -124,7 +124,6 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
         <input type="hidden" name="was" value={fingerprint(text)} />
         <p class="quiet">
           {PURPOSES[origin]}, from {getSender(thread, message)}
-          <strong class="unsaved"> · Your edit is not saved</strong>
         </p>
         {text && <TextBox c={c} form={form} label="Its text" text={text} />}
         <div class="buttons">
@@ -133,6 +132,7 @@ function QueuedMessage({ message, first, view }: { message: Message; first: bool
           {text && activeRun(thread) && !thread.hold && button("steer", "Steer with it")}
           {button("drop", "Drop")}
         </div>
+        <small class="unsaved">Your edit is not saved.</small>
       </Form>
     </li>
   );
