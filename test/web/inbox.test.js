@@ -129,8 +129,8 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
   const earlier = await titles(needs);
   const waiting = [...earlier, await fail(api, "Plain work")];
   for (let number = 1; number <= 40; number++) {
-    const title = named[number] ?? `Chore ${"x".repeat(number)}`;
-    if (named[number] || number < 12) waiting.push(await fail(apiDocs, title));
+    const title = named[number] ?? `Chore ${number}`;
+    if (named[number] || number < 18) waiting.push(await fail(apiDocs, title));
     else await apiDocs.openIssue(title);
   }
   waiting.push(await fail(api, "Last work"));
@@ -146,8 +146,8 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
   const plain = await browser.newPage({ javaScriptEnabled: false });
   await plain.context().addCookies(await page.context().cookies());
   await plain.goto(testbed.coppice.url);
-  expect(await titles(section(plain, "Needs you"))).toEqual(waiting.slice(0, 12));
-  await follow(section(plain, "Needs you"), `Show ${waiting.length - 12} more`);
+  expect(await titles(section(plain, "Needs you"))).toEqual(waiting.slice(0, 18));
+  await follow(section(plain, "Needs you"), `Show ${waiting.length - 18} more`);
   await expect.poll(() => titles(section(plain, "Needs you"))).toEqual(waiting);
   await plain.context().close();
 
@@ -162,7 +162,7 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
   expect(await search("#4")).not.toContain("Fortieth");
   expect(await search(api.name)).toEqual(["Last work", "Plain work"]);
   const found = await search("api");
-  expect([found.length, ...found.slice(0, 3)]).toEqual([14, "Call the API less", "Last work", "Plain work"]);
+  expect([found.length, ...found.slice(0, 3)]).toEqual([20, "Call the API less", "Last work", "Plain work"]);
   await expectResponsive(page, "inbox-search");
   expect(await search("nothing like it")).toEqual([]);
   await waitForText(page, "No thread matches all of those words.");

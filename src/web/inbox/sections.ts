@@ -12,7 +12,7 @@ import { flatten, groupIntoTrees, type IssueTree, type SectionPage } from "./iss
 const PAGE_SIZE = 50;
 export const MAX_RESULTS = 50;
 /** The open issues in a page's first response, so that its time does not grow with them. The script gets the rest. */
-const FIRST_ISSUES = 12;
+const FIRST_ISSUES = 18;
 const MAX_ISSUES: Record<Section, number> = {
   "needs-you": 1000,
   "in-review": 1000,
