@@ -15,6 +15,7 @@ export async function clearMorning(page, link) {
     ["Separate thousands", "Pick"],
     ["Export orders", "3 tests fail without this change"],
     ["Export orders", /\$0\.[1-9]\d/],
+    ["Add initials()", 'initials("ada king")'],
     ["reading time", "working"],
   ]) {
     await waitForText(row(title), text);

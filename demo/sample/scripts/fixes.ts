@@ -122,15 +122,16 @@ export const SENT_BACK = {
   summary: "shorten() now asks Intl.Segmenter where words end, and still cuts a first word that is too long.",
 };
 
-/** A prompt also quotes the subjects of recent commits, which are the titles of other issues. */
+/** A prompt also quotes the subjects of recent commits, which repeat the titles and requests of landed work. */
 const byTitle = (script: Script) => ({ ...script, trigger: `### ${script.trigger}` });
 
-/** A later request's prompt repeats the issue, so the later script comes first. */
+/** A prompt repeats what came before, so the later script comes first. */
 export const SCRIPTS: Script[] = [
+  ...[INITIALS, MINUTES, ...SHOP_SCRIPTS].map(byTitle),
   SENT_BACK,
   FORK,
   RETRY,
-  ...[SLUG, SHORTEN, COUNT, INITIALS, MINUTES, ...SHOP_SCRIPTS].map(byTitle),
+  ...[SLUG, SHORTEN, COUNT].map(byTitle),
   PLANNER,
   ...TASKS,
 ];
