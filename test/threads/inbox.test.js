@@ -18,8 +18,8 @@ function finished(ending = "done") {
 }
 
 /** Also checks that each button of the row is one that applies. */
-function getRow(issue, document = EMPTY, lost = undefined) {
-  const row = describeRows(issue, document, lost).get("12-a");
+function getRow(issue, document, lost) {
+  const row = describeRows(issue, document ?? EMPTY, lost).get("12-a");
   expect(getButtonNames(issue, issue.threads[0])).toEqual(expect.arrayContaining(row.buttons));
   return { ...row, label: row.label?.text, quote: row.quote?.text, section: getListing(issue).section };
 }
