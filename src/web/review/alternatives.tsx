@@ -9,7 +9,7 @@ import { getShown } from "../../threads/views/shown.ts";
 import { formatDiffSize, formatDuration } from "../../threads/wording/format.ts";
 import { formatCost } from "../../threads/wording/spending.ts";
 import { threadPath } from "../context.ts";
-import { formatAgentName, type ThreadView } from "../pages/thread-view.tsx";
+import { formatAgentName, type ThreadView } from "../thread/view.tsx";
 import { StatePill, Table } from "../parts/basics.tsx";
 import { EvidenceLine } from "../parts/evidence-line.tsx";
 import { ThreadButtons } from "../parts/thread-buttons.tsx";

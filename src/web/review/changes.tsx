@@ -2,7 +2,7 @@ import type { Thread } from "../../threads/model/documents.ts";
 import { getFamily } from "../../threads/model/state.ts";
 import { type CommitRange, getBranchRange, getRunRange, getSavedRange } from "../../threads/views/diffs.ts";
 import { notFound, threadPath } from "../context.ts";
-import type { ThreadView } from "../pages/thread-view.tsx";
+import type { ThreadView } from "../thread/view.tsx";
 import { Choices, Commit, Empty } from "../parts/basics.tsx";
 import { Files, FilesSideBySide } from "./files.tsx";
 import { createHighlighter } from "./highlight.ts";

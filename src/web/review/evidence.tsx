@@ -9,7 +9,7 @@ import { formatRemovedLines } from "../../threads/wording/merging.ts";
 import { formatOutOfScopeFiles } from "../../threads/wording/plans.ts";
 import { leftAside } from "../../threads/wording/set-aside.ts";
 import { whyUnverified } from "../../threads/wording/verdict.ts";
-import type { ThreadView } from "../pages/thread-view.tsx";
+import type { ThreadView } from "../thread/view.tsx";
 import { Commit, Pill } from "../parts/basics.tsx";
 import { Log } from "../parts/log.tsx";
 import { Markdown } from "../parts/markdown.tsx";

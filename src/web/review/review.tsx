@@ -9,7 +9,7 @@ import { chooseNextSteps } from "../../threads/views/review-steps.ts";
 import { getShown } from "../../threads/views/shown.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import type { RequestContext } from "../context.ts";
-import { formatAgentName, readThreadView, type ThreadView, Title } from "../pages/thread-view.tsx";
+import { formatAgentName, readThreadView, type ThreadView, Title } from "../thread/view.tsx";
 import { EvidenceLine } from "../parts/evidence-line.tsx";
 import { page } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";

@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { buttonChange, type ButtonUser, MAX_TEXT_LENGTH } from "../commands/shared/buttons.ts";
-import { type ThreadChange, decideChange } from "../commands/shared/changes.ts";
-import { getCommand } from "../commands/shared/list.ts";
-import { QUEUE_ACTIONS, queueChange } from "../commands/shared/queue-buttons.ts";
-import type { FirstOutcome } from "../engine/records/presses.ts";
-import { stripInvisible } from "../text/printable.ts";
-import { describeAccepted } from "../threads/views/outcomes.ts";
-import type { RequestContext } from "./context.ts";
-import { fingerprint } from "./fingerprint.ts";
-import { requireWritable } from "./presses/access.ts";
-import { answerPress, applyPress, readForm, readUnusedText } from "./presses/answer.ts";
+import { buttonChange, type ButtonUser, MAX_TEXT_LENGTH } from "../../commands/shared/buttons.ts";
+import { type ThreadChange, decideChange } from "../../commands/shared/changes.ts";
+import { getCommand } from "../../commands/shared/list.ts";
+import { QUEUE_ACTIONS, queueChange } from "../../commands/shared/queue-buttons.ts";
+import type { FirstOutcome } from "../../engine/records/presses.ts";
+import { stripInvisible } from "../../text/printable.ts";
+import { describeAccepted } from "../../threads/views/outcomes.ts";
+import type { RequestContext } from "../context.ts";
+import { fingerprint } from "../fingerprint.ts";
+import { requireWritable } from "./access.ts";
+import { answerPress, applyPress, readForm, readUnusedText } from "./answer.ts";
 
 const text = z.string().max(MAX_TEXT_LENGTH).default("");
 

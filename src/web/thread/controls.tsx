@@ -10,7 +10,7 @@ import { Table } from "../parts/basics.tsx";
 import { Form, TextBox } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { CommandButton } from "../parts/thread-buttons.tsx";
-import type { ThreadView } from "./thread-view.tsx";
+import type { ThreadView } from "./view.tsx";
 
 /** Explains the thread's state, with all that a person must read before they answer. */
 function ThreadStatus({ issue, thread }: ThreadView) {

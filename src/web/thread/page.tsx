@@ -13,7 +13,7 @@ import { ThreadTree } from "../parts/thread-tree.tsx";
 import { readTyped } from "../presses/outcomes.ts";
 import { EvidenceAndCi } from "../review/evidence.tsx";
 import { Controls, Queue } from "./controls.tsx";
-import { formatAgentName, type ThreadView, readThreadView, Title } from "./thread-view.tsx";
+import { formatAgentName, type ThreadView, readThreadView, Title } from "./view.tsx";
 import { Transcript } from "./transcript.tsx";
 
 const getTone = ({ outcome }: Run): Tone =>

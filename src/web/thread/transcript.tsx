@@ -4,7 +4,7 @@ import type { Run } from "../../threads/model/documents.ts";
 import type { TranscriptEntry } from "../../threads/model/transcript.ts";
 import { formatDuration } from "../../threads/wording/format.ts";
 import { notFound, type RequestContext } from "../context.ts";
-import { type ThreadView, readThreadView } from "./thread-view.tsx";
+import { type ThreadView, readThreadView } from "./view.tsx";
 import { ENTRIES_PER_RUN } from "../../engine/archive.ts";
 
 const MAX_UNFOLDED = { lines: 8, characters: 800 };
