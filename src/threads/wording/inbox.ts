@@ -29,7 +29,7 @@ export const ROW_TEXTS = {
   budgetBox: "The new budget",
   queued: "It is in the landing queue.",
   ciStopped: "Its CI ended with no result. Run it again on GitHub.",
-  passesTogether: "It passes with its batch.",
+  passesTogether: "Tests pass when merged.",
   after: (pulls: number[]) => `It is built on ${pullList(pulls)}, which Land merges first.`,
   alternative: (others: Thread[]) => `It is an alternative to ${formatIds(others)}. Only one can land.`,
 };

@@ -2,7 +2,7 @@ import type { BatchReport } from "../../threads/model/batch-status.ts";
 import { Empty, Table } from "../parts/basics.tsx";
 
 /** A larger matrix shows only the PRs that have a relation with another, the worst first. */
-const MAX_FULL_SIZE = 15;
+const MAX_FULL_SIZE = 8;
 const MAX_SIZE = 40;
 const MAX_LISTED = 200;
 const RELATIONS = {

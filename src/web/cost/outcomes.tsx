@@ -32,7 +32,7 @@ function Row({
   return (
     <tr>
       <th scope="row">
-        {harness} <span class="model">{model ?? "its default model"}</span>
+        {harness} <span class="model">{model ?? "default model"}</span>
         <small> {threads > 0 ? formatCount(threads, "thread") : "only runs in others' threads"}</small>
       </th>
       <td data-label="Merged">

@@ -12,7 +12,8 @@ const TONES: Record<State, Tone> = {
   "needs-you": "warn",
   limited: "calm",
   snoozed: "calm",
-  "in-review": "good",
+  // Only evidence is green. A PR in review may well fail.
+  "in-review": "calm",
   failed: "bad",
   settled: "calm",
 };

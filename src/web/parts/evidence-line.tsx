@@ -14,7 +14,7 @@ export function EvidenceLine({
   return (
     <span class="evidence-line">
       <Pill tone={verdict.tone}>{verdict.text}</Pill> {ci && <Pill tone={ci.tone}>{ci.text}</Pill>}{" "}
-      {detail && !short && <span class="quiet">{detail}</span>}
+      {detail && !short && <span class="quiet">{detail}.</span>}
     </span>
   );
 }

@@ -3,6 +3,7 @@ import { listQueued } from "../../commands/shared/queue-buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { getSender } from "../../threads/model/senders.ts";
 import { activeRun, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
+import { summarizeThreadEvidence } from "../../threads/views/evidence.ts";
 import { getShown } from "../../threads/views/shown.ts";
 import { summarizeState } from "../../threads/wording/status.ts";
 import { fingerprint } from "../fingerprint.ts";
@@ -59,7 +60,8 @@ export function Controls({ view, typed }: { view: ThreadView; typed?: string }) 
   const shown = getShown(thread);
   const names = getButtonNames(issue, thread).filter((name) => !view.repository.lost || name === "settle");
   const primary = PRIMARY.find((name) => names.includes(name));
-  const decisions = DECISIONS.filter((name) => names.includes(name));
+  const isGreen = summarizeThreadEvidence(thread)?.verdict.tone === "good";
+  const decisions = DECISIONS.filter((name) => names.includes(name) && (name !== "land" || isGreen));
   const others = names.filter((name) => !decisions.includes(name));
   const withText = others.filter((name) => getButton(name, shown)?.takesText);
   const withoutText = others.filter((name) => !withText.includes(name));

@@ -44,16 +44,17 @@ export interface BatchFacts {
 const MAX_QUOTE_BYTES = 300;
 const NOT_VERIFIED: Label = { text: "not verified", tone: "warn" };
 const NEEDS_YOU: Label = { text: "needs you", tone: "warn" };
-const WEAKENS: Label = { text: "weakens checks", tone: "warn" };
+const FAILS: Label = { text: "fails", tone: "bad" };
+const WEAKENS: Label = { text: "to accept", tone: "warn" };
 const PROBLEM_LABELS: Partial<Record<NeedKind, Label>> = {
-  failure: { text: "fails", tone: "bad" },
+  failure: FAILS,
   conflict: { text: "conflicts", tone: "bad" },
   weakened: WEAKENS,
   unverified: NOT_VERIFIED,
 };
 /** A failure stays one while its repair waits. */
 const WAITING_LABELS: Partial<Record<BatchStatus["kind"], Label>> = {
-  fails: PROBLEM_LABELS.failure,
+  fails: FAILS,
   conflicts: PROBLEM_LABELS.conflict,
   blocked: { text: "blocked", tone: "warn" },
 };
@@ -61,6 +62,15 @@ const WAITING_LABELS: Partial<Record<BatchStatus["kind"], Label>> = {
 function judgeOutsider(pull: TrackedPull, { open, config }: BatchFacts): Standing {
   if (needsAcceptance(pull) && !pull.thread?.init)
     return { pull, group: "trouble", label: WEAKENS, why: EXCLUSION_REASONS.weakened };
+  // Coppice makes a failing PR a draft, so "it is a draft" would hide the cause.
+  const judged = pull.thread && pull.draft && judgePull({ ...pull, after: [] }, undefined);
+  if (judged && "problem" in judged && judged.problem.kind === "failure")
+    return {
+      pull,
+      group: "trouble",
+      label: FAILS,
+      why: `${judged.problem.why} It is outside the batch until it passes.`,
+    };
   const outside = { pull, group: "outside", label: { text: "outside", tone: "calm" } } as const;
   // Advice on how to join a batch would not work where there is none.
   if (!config.together.enabled && !pull.thread) return outside;

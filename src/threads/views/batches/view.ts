@@ -50,8 +50,9 @@ function sumUp(standings: Standing[], { members, config, isHalted }: BatchFacts,
   const has = (tone: Label["tone"]) => own.some(({ label }) => label.tone === tone);
   const tone = (["bad", "warn", "busy", "calm"] as const).find(has) ?? "good";
   if (ready === 0 && tone === "busy") return { text: "Being tested", tone };
+  const outside = standings.length - own.length;
   return {
-    text: `${ready} of ${own.length} ready to land`,
+    text: `${ready} of ${own.length} ready to land${outside > 0 ? `, ${outside} outside` : ""}`,
     tone: ready > 0 && tone === "bad" ? "warn" : tone,
   };
 }

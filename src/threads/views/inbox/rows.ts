@@ -7,6 +7,7 @@ import type { AccessLoss, Issue, Thread } from "../../model/documents.ts";
 import { getFamily, getHeadStatus, getState, isSettled } from "../../model/state.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
 import { ROW_LABELS, ROW_TEXTS } from "../../wording/inbox.ts";
+import { withoutCommands } from "../../wording/prompts/delegation.ts";
 import type { NeedKind, Problem } from "../digest/contract.ts";
 import { getVerdict, type Judgement } from "../digest/judge.ts";
 import type { KnownPull } from "../digest/pulls.ts";
@@ -83,8 +84,8 @@ function describeProblem(thread: Thread, problem: Problem): Row {
   // Nobody may approve what they were not shown in full.
   if (quote?.isCut && (kind === "permission" || (kind === "plan" && thread.proposal)))
     return { label, why: reason.sentences, quote, buttons: kind === "permission" ? ["deny"] : [] };
-  // The label and the question say it all.
-  const why = kind === "question" && quote ? "" : reason.sentences;
+  // The label and the question say it all, and buttons stand in for advice on commands.
+  const why = kind === "question" && quote ? "" : withoutCommands(reason.sentences);
   return { label, why, quote, ...toButtons(problem) };
 }
 
