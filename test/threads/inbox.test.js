@@ -64,7 +64,12 @@ const verdict = (more) => (thread) => Object.assign(thread.checks.verdict, more)
 const failedStep = { command: "make", result: "failed", ending: "", seconds: 1, log: "a\nNo rule for x\n" };
 function conflict(thread, issue) {
   issue.config.together.enabled = true;
-  thread.batchStatus = { head: thread.pushed, kind: "conflicts", text: "It conflicts.", repair: { pull: 7 } };
+  thread.batchStatus = {
+    head: thread.pushed,
+    kind: "conflicts",
+    text: "It conflicts. `/stack #7` has an agent resolve it.",
+    repair: { pull: 7 },
+  };
 }
 
 test.for([
@@ -78,7 +83,11 @@ test.for([
   ["it is stacked", ({ stack }) => (stack.parent = 9), { label: "Stacked", buttons: ["land"] }],
   ["its batch has no verdict", (_, { config }) => (config.together.enabled = true), { label: "Not ready" }],
   ["a command fails", verdict({ steps: [failedStep] }), { label: "Failed", quote: "No rule for x" }],
-  ["it conflicts", conflict, { label: "Conflict", buttons: ["stack"], text: { value: "#7" } }],
+  [
+    "it conflicts",
+    conflict,
+    { label: "Conflict", why: "It conflicts.", buttons: ["stack"], text: { value: "#7" } },
+  ],
   [
     "it changes the checks",
     verdict({ evidence: { ...NO_EVIDENCE, checksChanged: ["Makefile"] } }),

@@ -95,8 +95,7 @@ async function fillRepository(repo, kinds) {
       await report(pull, "lint (ubuntu-latest, 24)", "failure");
     },
     failing: () => open((name) => addFunction(name, 5)),
-    weakened: () =>
-      open((name) => ({ ...addFunction(name), "test/count.test.js": "// Skipped for now." })),
+    weakened: () => open((name) => ({ ...addFunction(name), "test/count.test.js": "// Skipped for now." })),
     async forks() {
       const { issue, pull, name } = await open();
       for (const [letter, words, files] of [
