@@ -64,7 +64,7 @@ export function ConflictMatrix({ report }: { report: BatchReport }) {
   }
   return (
     <div class="matrix">
-      <Table name="Conflicts" head={["", ...names.map((name) => formatName(name, report))]}>
+      <Table name="Conflicts" head={["PR", ...names.map((name) => formatName(name, report))]}>
         {names.map((row) => (
           <tr>
             <th scope="row">{formatName(row, report)}</th>

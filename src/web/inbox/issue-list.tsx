@@ -108,7 +108,15 @@ export async function IssueSection({
         <h2 id={`${id}-name`}>
           {name} <span class="count">{total}</span>
         </h2>
-        <small>{getHint(list)}</small>
+        <small>
+          {getHint(list)}
+          {id === "in-review" && total > 1 && (
+            <>
+              {" "}
+              · <a href="/batches">land them together</a>
+            </>
+          )}
+        </small>
       </div>
       {trees.length > 0 && (
         <ul class="card list" id={`${id}-list`}>

@@ -1,4 +1,5 @@
 import { nameButtons } from "../../commands/shared/buttons.ts";
+import { shortSha } from "../../text/words.ts";
 import { type Result, resultSchema } from "../../threads/model/outcomes.ts";
 import { isDismissed } from "../../threads/views/outcomes.ts";
 import type { RequestContext } from "../context.ts";
@@ -10,6 +11,9 @@ import { readBackPath } from "./answer.ts";
 import { readOutcome } from "./outcomes.ts";
 
 export const DISMISS_PATH = "/dismiss";
+
+/** Replies give a commit in full, because GitHub shortens it. */
+const COMMIT = /(?<= is at )[\da-f]{40}\b/g;
 
 /** Colour alone would not tell them apart for everyone. */
 const LABELS: Record<Result, string> = {
@@ -41,7 +45,7 @@ export async function Answers({ c }: { c: RequestContext }) {
             role={result === "failed" || result === "refused" ? "alert" : "status"}
           >
             <strong class="result">{LABELS[result]}</strong>
-            <Markdown text={nameButtons(text)} />
+            <Markdown text={nameButtons(text).replaceAll(COMMIT, shortSha)} />
             {result === "waiting" && <noscript>Reload the page to see what came of it.</noscript>}
           </div>
           <input type="hidden" name="result" value={result} />

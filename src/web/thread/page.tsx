@@ -32,7 +32,7 @@ function Runs({ view: { thread, path }, shown, running }: RunsProps) {
     <Table
       name="Runs"
       minor={[3, 4, 5, 6]}
-      head={["Run", "Outcome", "For", "Agent", "Started", "Time", "Cost", ""]}
+      head={["Run", "Outcome", "For", "Agent", "Started", "Time", "Cost", "Changes"]}
     >
       {thread.runs.map((run) => {
         const { number, message, outcome, startedAt, endedAt = Date.now() } = run;

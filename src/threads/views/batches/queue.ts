@@ -37,7 +37,7 @@ function describeEntry({ round }: Queue, entry: Entry): Pick<PullRow, "label" | 
     }
     case "ready":
       return round?.pulls.some((pull) => pull.number === number)
-        ? { label: { text: round.pass ? "next to merge" : "being tested", tone: "busy" } }
+        ? { label: { text: round.pass ? "to be merged" : "being tested", tone: "busy" } }
         : { label: { text: "queued", tone: "calm" } };
   }
 }
