@@ -15,7 +15,7 @@ import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
 import { buildIndexEntry, DashboardIndex, INDEX_SUMMARY } from "./records/dashboard-index.ts";
 import { KnownRepositories } from "./records/known-repositories.ts";
-import { Tallies } from "./records/tallies.ts";
+import { buildTallyEntry, COUNT_TALLIES } from "./records/tallies.ts";
 import { formatKey, PREFIX, readTime, script } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 
@@ -28,6 +28,8 @@ const RENAMED_EFFECTS: Record<string, string> = {
   nudge: "notify-waiting",
   paused: "paused-notice",
 };
+/** A page's documents are in memory together, and must all be parsed before a command times out. */
+const KEYS_PER_PAGE = 200;
 const storedEffectSchema = z.looseObject({ type: z.string() });
 const bodySchema = z.object({ key: issueKeySchema, effect: z.unknown() });
 const MARK_MEMO = /^(heard|pushed|config-touched):/;
@@ -48,9 +50,12 @@ if redis.call('EXISTS', from) == 1 then redis.call('RENAME', from, to) end
 if a.to == 'mark' and redis.call('GET', to) == 'true' then redis.call('SET', to, 1, 'EX', ${MARK_SECONDS}) end
 `);
 
+/** A document that has been written since it was read needs neither. */
 const indexIssue = script(`
-if redis.call('HGET', P .. 'issue:' .. a.name, 'revision') ~= a.revision then return end
+local key = P .. 'issue:' .. a.name
+if redis.call('HGET', key, 'revision') ~= a.revision then return end
 ${INDEX_SUMMARY}
+${COUNT_TALLIES}
 `);
 
 /** An effect of format 1, in format 2. */
@@ -62,9 +67,16 @@ export function upgradeEffect(stored: unknown): Effect {
 }
 
 /** The keys that begin with `start`, each without it. */
+async function* scanPages(redis: Redis, start: string): AsyncGenerator<string[]> {
+  for await (const keys of redis.scanStream({ match: `${PREFIX}${start}*`, count: KEYS_PER_PAGE }))
+    yield z
+      .array(z.string())
+      .parse(keys)
+      .map((key) => key.slice(PREFIX.length + start.length));
+}
+
 async function* scan(redis: Redis, start: string): AsyncGenerator<string> {
-  for await (const keys of redis.scanStream({ match: `${PREFIX}${start}*`, count: 1000 }))
-    for (const key of z.array(z.string()).parse(keys)) yield key.slice(PREFIX.length + start.length);
+  for await (const names of scanPages(redis, start)) yield* names;
 }
 
 function toEvent(
@@ -111,9 +123,10 @@ async function moveConversationRef(redis: Redis, name: string): Promise<void> {
     );
 }
 
-function tryToParse(json: string | null | undefined) {
+function tryToDescribe(json: string | null | undefined) {
   try {
-    return json ? parseIssue(json) : undefined;
+    const issue = parseIssue(json ?? "");
+    return { summary: summarizeIssue(issue), tallies: buildTallyEntry(issue) };
   } catch {
     return undefined;
   }
@@ -126,10 +139,10 @@ function tryToParse(json: string | null | undefined) {
 async function reindex(redis: Redis, name: string): Promise<void> {
   const [json, revision] = await redis.hmget(`${PREFIX}issue:${name}`, "json", "revision");
   const [repo = 0, number = 0] = name.split("/").map(Number);
-  const issue = tryToParse(json);
-  if (issue) await new Tallies(redis).countStored(issue);
-  const summary = issue ? summarizeIssue(issue) : await new DashboardIndex(redis).summary({ repo, number });
-  if (summary) await indexIssue(redis, { name, revision, summary: buildIndexEntry(summary) });
+  const found = tryToDescribe(json);
+  const summary = found ? found.summary : await new DashboardIndex(redis).summary({ repo, number });
+  const entry = summary && buildIndexEntry(summary);
+  await indexIssue(redis, { name, revision, summary: entry, tallies: found?.tallies });
 }
 
 /** Each step is safe to repeat. Documents are upgraded when they are read, and the sweep gives each effect its job. */
@@ -145,7 +158,8 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
   for (const start of ["bull:", "listed:", "workers"])
     for await (const rest of scan(redis, start)) await redis.del(PREFIX + start + rest);
   await moveMemos(redis, outbox);
-  for await (const name of scan(redis, "issue:")) await reindex(redis, name);
+  for await (const names of scanPages(redis, "issue:"))
+    await Promise.all(names.map((name) => reindex(redis, name)));
 
   // Format 1 has no record of what a green check rests on.
   const now = await readTime(redis);

@@ -154,6 +154,27 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
   expect(await store.read(KEY)).toBeUndefined();
 });
 
+test("the list of open PRs lasts while it has one, and goes with a lost repository", async () => {
+  const engine = await openEngine(server);
+  const { batchInputs, knownRepositories } = engine;
+  const key = `coppice:batch-inputs:${KEY.repo}`;
+  await knownRepositories.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  await batchInputs.savePulls(KEY.repo, 1, [{ number: 1 }]);
+  await batchInputs.savePulls(KEY.repo, 2, []);
+  expect(await redis.ttl(key)).toBeGreaterThan(0);
+  await batchInputs.savePulls(KEY.repo, 4, [{ number: 2 }]);
+  // A slow job's older reading.
+  await batchInputs.savePulls(KEY.repo, 3, []);
+  await runMaintenance(engine, -1);
+  expect(await redis.ttl(key)).toBe(-1);
+
+  await knownRepositories.setLost(KEY.repo, "removed");
+  await runMaintenance(engine, 1);
+  expect(await redis.exists(key)).toBe(1);
+  await runMaintenance(engine, -1);
+  expect(await redis.exists(key)).toBe(0);
+});
+
 test("a search finds the beginnings of words, rare or common, with open issues first", async () => {
   const { store, dashboard: board } = await openEngine(server);
   const file = (number, input) =>

@@ -141,6 +141,14 @@ describe("the stored totals", async () => {
     expect((await read(engine, 2)).map((row) => row.usage)).toEqual([cost(0), usage, undefined]);
   });
 
+  test("give no price to a subscription's tokens, however their shares are rounded", async () => {
+    const engine = await openEngine(server);
+    const usage = usageSchema.parse({ input: 1, output: 1, subscription: 2 });
+    const threads = [{ kind: "planner", runs: [run("a", 0, { usage })] }, { runs: [run("a")] }];
+    await store(engine, issueWith([...threads, { runs: [run("b")] }], { key: { repo: 4, number: 12 } }));
+    expect((await read(engine, 4)).map((row) => row.usage.dollars)).toEqual([undefined, undefined]);
+  });
+
   test("include the issues that were stored before the upgrade, once", async () => {
     const document = issueWith([{ runs: [run("first", 2)], pull: pull("merged") }], {
       key: { repo: 3, number: 12 },

@@ -5,6 +5,7 @@ import { type OpenPull, openPullSchema } from "../../threads/model/open-pulls.ts
 import { PREFIX, script } from "../redis/client.ts";
 import { getReportsKey } from "./reports.ts";
 
+/** For a repository with no open PR. While it has one, the page must not forget that, however quiet it is. */
 const KEEP_SECONDS = 90 * 24 * 3600;
 const getKey = (repo: number) => `${PREFIX}batch-inputs:${repo}`;
 
@@ -19,7 +20,7 @@ for index, field in ipairs(a.fields) do
     redis.call('HINCRBY', a.key, 'revision', 1)
   end
 end
-redis.call('EXPIRE', a.key, ${KEEP_SECONDS})
+if redis.call('HGET', a.key, 'count') == '0' then redis.call('EXPIRE', a.key, ${KEEP_SECONDS}) else redis.call('PERSIST', a.key) end
 `);
 
 const rank = script(`
@@ -53,6 +54,10 @@ export class BatchInputs {
     const values =
       "problems" in reading ? { problems: reading.problems } : { config: reading.config, problems: [] };
     return this.save(repo, { at, clock: "configAt", onlyIfKnown: true }, values);
+  }
+
+  async remove(repo: number): Promise<void> {
+    await this.redis.del(getKey(repo));
   }
 
   /** It changes whenever the result of `read` does. */

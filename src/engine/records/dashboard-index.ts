@@ -39,17 +39,19 @@ export function buildIndexEntry(summary: IssueSummary) {
   return { repo, number, section, at, listing, json: JSON.stringify(summary), words: getSearchText(summary) };
 }
 
-/** Lua: indexes `a.summary`, if there is one. */
+/** Lua: indexes `a.summary`, if there is one. An issue is in one list of each kind, and most writes leave it there. */
 export const INDEX_SUMMARY = `
 ${SET_WORDS}
+local function list(prefix, section, score, number)
+  if redis.call('ZADD', prefix .. section, score, number) == 0 then return end
+  for _, name in ipairs(${LUA_SECTIONS}) do
+    if name ~= section then redis.call('ZREM', prefix .. name, number) end
+  end
+end
 if a.summary then
   local c, prefix = a.summary, '${KEYS}' .. string.format('%d', a.summary.repo) .. ':'
-  for _, name in ipairs(${LUA_SECTIONS}) do
-    if name ~= c.section then redis.call('ZREM', prefix .. name, c.number) end
-    if name ~= c.listing.section then redis.call('ZREM', prefix .. '${INBOX}' .. name, c.number) end
-  end
-  redis.call('ZADD', prefix .. '${INBOX}' .. c.listing.section, c.listing.rank, c.number)
-  redis.call('ZADD', prefix .. c.section, c.at, c.number)
+  list(prefix, c.section, c.at, c.number)
+  list(prefix .. '${INBOX}', c.listing.section, c.listing.rank, c.number)
   redis.call('HSET', prefix .. '${SUMMARIES}', c.number, c.json)
   setWords(prefix, c.number, c.words)
 end
@@ -96,11 +98,8 @@ const objectSchema = z.looseObject({});
 /** Format 1 has `shelf` for `section`, and no `listing`. */
 function parseSummary(json: string) {
   const stored = objectSchema.parse(JSON.parse(json));
-  return issueSummarySchema.parse({
-    section: stored.shelf,
-    listing: { section: stored.shelf, rank: 0 },
-    ...stored,
-  });
+  const section = stored.section ?? stored.shelf;
+  return issueSummarySchema.parse({ section, listing: { section, rank: 0 }, ...stored });
 }
 
 /** The issues' summaries, by repository and section. The store updates them in the same write as the document. */

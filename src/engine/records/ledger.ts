@@ -54,7 +54,7 @@ for _, ranking in ipairs(a.rankings) do
   redis.call('EXPIRE', ranking.key, ${KEEP_ISSUES_SECONDS})
 end
 redis.call('EXPIRE', a.dayIssues, ${KEEP_ISSUES_SECONDS})
-local budget = redis.call('HGET', a.repository, 'budget')
+local budget = redis.call('HEXISTS', a.day, 'budget') == 0 and redis.call('HGET', a.repository, 'budget')
 if budget then redis.call('HSET', a.day, 'budget', budget) end
 redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
 `);
@@ -113,9 +113,12 @@ export class Ledger {
       { key: day, name: `purpose/${purpose}` },
       { key: dayIssues, name: String(key.number) },
     ];
-    const amounts = PARTS.flatMap((part) =>
-      usage[part] === undefined ? [] : [[part, usage[part].toFixed(9)]],
-    );
+    // An absent count reads as zero. `input` makes the row exist, and no `dollars` means no price.
+    const amounts = PARTS.flatMap((part) => {
+      const amount = usage[part];
+      const isNeeded = amount !== 0 || part === "input" || part === "dollars";
+      return amount !== undefined && isNeeded ? [[part, amount.toFixed(9)]] : [];
+    });
     const rankings = [now, now + DAY_MS].flatMap((time) => [
       { key: rankingKey(key.repo, time, "dollars"), amount: weigh(usage) },
       { key: rankingKey(key.repo, time, "tokens"), amount: String(countTokens(usage)) },

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Issue } from "../../threads/model/documents.ts";
 import { countTokens, formatDay, usageSchema } from "../../threads/model/usage.ts";
 import { COUNTS, listTallies, type Tally } from "../../threads/views/tallies.ts";
-import { formatKey, PREFIX, script } from "../redis/client.ts";
+import { PREFIX } from "../redis/client.ts";
 import { groupFields, KEEP_DAYS_SECONDS } from "./spending-days.ts";
 
 const talliesKey = (repo: number, day: string) => `${PREFIX}tallies:${repo}:${day}`;
@@ -18,7 +18,9 @@ export function buildTallyEntry(issue: Issue): string {
   const days = new Map<string, Record<string, number>>();
   for (const { day, harness, model, counts, usage } of listTallies(issue)) {
     const fields = days.get(day) ?? {};
-    const amounts = { ...counts, ...usage, dollars: (usage?.dollars ?? 0) * DOLLAR };
+    // No field is kept for zero, so `priced` tells what is free from what has no price.
+    const priced = Number(usage?.dollars !== undefined);
+    const amounts = { ...counts, ...usage, priced, dollars: (usage?.dollars ?? 0) * DOLLAR };
     for (const [part, amount] of Object.entries(amounts)) {
       const field = `${JSON.stringify([harness, model])}:${part}`;
       if (amount >= 0.5) fields[field] = (fields[field] ?? 0) + Math.round(amount);
@@ -59,18 +61,11 @@ if a.tallies then
 end
 `;
 
-const countUncounted = script(`
-local key = P .. 'issue:' .. a.name
-if redis.call('HEXISTS', key, 'json') == 0 or redis.call('HEXISTS', key, 'tallies') == 1 then return end
-${COUNT_TALLIES}
-`);
-
 function parseTally([agent, amounts]: [string, Record<string, number>]): Tally {
   const [harness, model] = agentSchema.parse(JSON.parse(agent));
   const counts = countsSchema.parse(Object.fromEntries(COUNTS.map((name) => [name, amounts[name] ?? 0])));
-  const usage = usageSchema.parse({ ...amounts, dollars: amounts.dollars && amounts.dollars / DOLLAR });
-  // No field is kept for zero, but a model whose price is zero has a price.
-  if (countTokens(usage) > usage.unpriced + usage.subscription) usage.dollars ??= 0;
+  const dollars = amounts.priced && (amounts.dollars ?? 0) / DOLLAR;
+  const usage = usageSchema.parse({ ...amounts, dollars });
   const isMetered = usage.dollars !== undefined || countTokens(usage) > 0;
   return { harness, model: model ?? undefined, counts, usage: isMetered ? usage : undefined };
 }
@@ -84,10 +79,5 @@ export class Tallies {
     const keys = repos.flatMap((repo) => times.map((time) => talliesKey(repo, formatDay(time))));
     const hashes = await Promise.all(keys.map((key) => this.redis.hgetall(key)));
     return hashes.flatMap((hash) => [...groupFields(hash)].map(parseTally));
-  }
-
-  /** Counts a document that was stored before there were totals. */
-  async countStored(issue: Issue): Promise<void> {
-    await countUncounted(this.redis, { name: formatKey(issue.key), tallies: buildTallyEntry(issue) });
   }
 }
