@@ -58,4 +58,8 @@ export async function requireRepository(c: RequestContext): Promise<KnownReposit
   return repository;
 }
 
+/** Whether the page that asks for a refresh has this `data-version` of a part already. */
+export const hasVersion = (c: RequestContext, version: string) =>
+  c.req.header("coppice-versions")?.split(" ").includes(version) ?? false;
+
 export const threadPath = (repo: number, thread: string) => `/threads/${repo}/${thread}`;

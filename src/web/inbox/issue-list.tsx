@@ -5,7 +5,7 @@ import { REPOSITORY, type RepositoryDocument } from "../../threads/repository/de
 import { waitsForPerson } from "../../threads/views/inbox/listing.ts";
 import { describeRows } from "../../threads/views/inbox/rows.ts";
 import { type IssueSummary, summarizeThread, type ThreadSummary } from "../../threads/views/summaries.ts";
-import { type RequestContext, threadPath } from "../context.ts";
+import { hasVersion, type RequestContext, threadPath } from "../context.ts";
 import { Ago, Empty } from "../parts/basics.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 import { flatten, type IssueTree } from "./issue-trees.ts";
@@ -98,8 +98,7 @@ export async function IssueSection({
   const { id, name, total, trees, moved, more } = list;
   const version = `${await readVersion(c, list)}${ifEmpty ? "." : ""}`;
   const attributes = { id, class: "section", "data-live": "", "data-version": version };
-  if (c.req.header("coppice-versions")?.split(" ").includes(version))
-    return <section {...attributes} data-unchanged="" />;
+  if (hasVersion(c, version)) return <section {...attributes} data-unchanged="" />;
   if (total === 0 && !ifEmpty) return <section {...attributes} />;
   const details = await readDetails(rest, trees.flatMap(flatten));
   return (
