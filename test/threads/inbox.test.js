@@ -58,6 +58,17 @@ test.for([
   expect([buttons, quote.isCut]).toEqual([["deny"], true]);
 });
 
+test("a plan can be started from its row only if the row shows all of it", () => {
+  const issue = structuredClone(finished().issue);
+  const planner = Object.assign(issue.threads[0], { kind: "planner", pull: undefined });
+  expect(getRow(issue)).toMatchObject({ label: "Plan", buttons: ["agent"], section: "needs-you" });
+  const task = (id) => ({ id, do: `Write ${id}.` });
+  planner.proposal = { tasks: ["api", "ui"].map(task) };
+  expect(getRow(issue)).toMatchObject({ quote: "api: Write api.\nui: Write ui.", buttons: ["plan"] });
+  planner.proposal.tasks = [..."abcdefghijklm"].map(task);
+  expect(getRow(issue).buttons).toEqual([]);
+});
+
 const ci = (state) => (thread) =>
   (thread.checks.ci = { commit: thread.pushed, checks: [{ name: "lint", state }] });
 const verdict = (more) => (thread) => Object.assign(thread.checks.verdict, more);

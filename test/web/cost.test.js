@@ -1,7 +1,7 @@
 import { afterAll, expect } from "vitest";
 import { repositorySchema } from "../../src/config/schema/repository.ts";
 import { Ledger } from "../../src/engine/records/ledger.ts";
-import { usageSchema } from "../../src/threads/model/usage.ts";
+import { formatDay, usageSchema } from "../../src/threads/model/usage.ts";
 import { passMidnight, waitForLongDay } from "../spending/days.js";
 import { testWith } from "../support/fixtures.js";
 import { modelRequestCommand, PRICES, startScriptedModel } from "../support/model.js";
@@ -22,7 +22,7 @@ const test = withOperator(
 
 const spend = (dollars) => Array(dollars).fill(modelRequestCommand("expensive")).join("; ");
 
-/** Waits until a table has these rows. The page is not loaded again, so it must keep itself up to date. */
+/** Waits until a table has these rows. This does not load the page again, so it must keep itself up to date. */
 const expectRows = (page, name, rows) =>
   expect
     .poll(() =>
@@ -105,6 +105,9 @@ test("a night's runs, reviews, /ask and /learn stand against their budgets, and 
     ["first expensive 2 threads", `50% 1 of 2 PRs ${merged}`, "50% 1 of 2 PRs", "0.50 1 in 2 PRs", cost],
   ];
   const inDollars = `$8.00 ${unpriced} $8.00, ${unpriced} for 1 merged`;
+  // The period's figures take up to a minute to follow.
+  await testbed.idle();
+  await page.reload();
   await expectRows(page, "Outcomes", outcomes("1 open", inDollars));
   await expectRows(page, "30 days by repository", [[repo.name, `$8.00 ${unpriced}`, "9K in, 900 out"]]);
   expect(await page.getByText("A budget for today is used up").count()).toBe(0);
@@ -117,8 +120,8 @@ test("a night's runs, reviews, /ask and /learn stand against their budgets, and 
   for (const text of ["Used up: 125% of $4.00", "Used up: 100% of $3.00", "50% of $14.00", "5% of $20.00"])
     await waitForText(page, text);
   await waitForText(page, "A budget for today is used up");
-  await expectRows(page, "Outcomes", outcomes("1 closed", inDollars));
 
+  await testbed.idle();
   await follow(page, "In tokens");
   await expectRows(page, "Outcomes", outcomes("1 closed", "9.9K tokens 9.9K tokens for 1 merged"));
   await page.getByText("The figures of each day").click();
@@ -163,6 +166,14 @@ test("many issues are ranked and charted, and a person sees only what their repo
   expect(await listNumbers()).toEqual([50, 49, 48, 47, 46, 45, 44, 43, 42, 41]);
   await waitForText(page, "Used up: 1775% of $100.00");
   await page.getByRole("row", { name: "spare 1K tokens on a subscription none", exact: true }).waitFor();
+  // A refresh leaves out the period, which is dear to read, until its minute is over.
+  await expect
+    .poll(async () => {
+      const version = await page.locator("#period").getAttribute("data-version");
+      const reply = await page.request.get(page.url(), { headers: { "coppice-versions": version } });
+      return [...(await reply.text()).matchAll(/<h2>(By issue|Outcomes)/g)].map(([, name]) => name);
+    })
+    .toEqual(["By issue"]);
   await follow(page, "By harness");
   await page.getByRole("region", { name: "30 days by harness" }).waitFor();
   const bars = await page
@@ -184,6 +195,18 @@ test("many issues are ranked and charted, and a person sees only what their repo
   await page.getByRole("link", { name: /^Show (50|all)$/ }).click();
   await expect.poll(listNumbers).toHaveLength(50);
   await expectResponsive(page, "cost-many");
+
+  // The release did not record what its spending was for.
+  await testbed.withRedis((redis) =>
+    redis.hincrbyfloat(`coppice:spent:${repo.id}:${formatDay(Date.now())}`, "all:dollars", 25),
+  );
+  await newRepo({ name: ".github", config: { budget: { day: 3600 } } });
+  await repo.push({ ".github/coppice.yml": null });
+  await testbed.idle();
+  await follow(page, "In dollars");
+  expect(await page.locator(`#cost-${repo.id}`).textContent()).toContain("50% of $3,600.00");
+  await page.getByRole("row", { name: "Before the upgrade $25.00 1% of the day" }).waitFor();
+  await follow(page, "In tokens");
 
   await testbed.as().rest.repos.update({ ...repo.at, archived: true });
   const lost = page.getByRole("row", { name: `${repo.name} no access` });

@@ -21,7 +21,7 @@ interface Options {
 export async function fetchRepoConfig(
   repository: Repository,
   { fromMirror, inherit = true }: Options = {},
-): Promise<ParsedConfig> {
+): Promise<ParsedConfig & { skipsFallback?: true }> {
   const { owner, repo } = repository.repoParams;
   const own: ConfigFile[] = [];
   for (const name of CONFIG_PATHS) {
@@ -33,7 +33,8 @@ export async function fetchRepoConfig(
   if (own.length > 0) return parseRepositoryConfig(own);
   if (repo.toLowerCase() === FALLBACK_REPOSITORY)
     return parseRepositoryConfig(await repository.fetchFallbackConfig());
-  const fallback = parseRepositoryConfig(inherit ? await repository.fetchFallbackConfig() : []);
+  if (!inherit) return { ...parseRepositoryConfig([]), skipsFallback: true };
+  const fallback = parseRepositoryConfig(await repository.fetchFallbackConfig());
   return inheritConfig(fallback, `${owner}/${FALLBACK_REPOSITORY}`);
 }
 

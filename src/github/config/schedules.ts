@@ -10,6 +10,7 @@ export async function fetchSchedules(repository: Repository, { hadSchedules = fa
   if (hadSchedules && reading.schedules.length === 0) await repository.defaultBranch({ now: true });
   return {
     config: reading.config,
+    ownBudget: reading.skipsFallback ? undefined : reading.config.budget,
     digest: reading.digest,
     schedules: reading.schedules.map((schedule) => ({
       ...schedule,

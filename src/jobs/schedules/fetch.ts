@@ -1,11 +1,10 @@
 import { fetchSchedules } from "../../github/config/schedules.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
 import type { Schedule } from "../../threads/repository/schedules/documents.ts";
-import type { ConfigReading } from "../../threads/repository/schedules/inputs.ts";
 import { type IssueStatus, readIssueStatuses } from "../../threads/repository/schedules/issue-status.ts";
 import type { Job } from "../job.ts";
 
-export async function fetchScheduleConfig(job: Job): Promise<{ readAt: number; reading: ConfigReading }> {
+export async function fetchScheduleConfig(job: Job) {
   const repository = await job.repository();
   const readAt = await job.engine.now();
   const hadSchedules = Boolean((await job.readRepository())?.scheduling?.schedules.length);

@@ -12,7 +12,7 @@ export const schedulesEffect = repositoryEffect<"schedules">({
   async run(job, { id, human }) {
     const config = await fetchScheduleConfig(job);
     await job.dispatch({ type: "schedules-read", ...config, pusher: human ? id : undefined });
-    if ("config" in config.reading) await refreshBudget(job, config.reading.config.budget);
+    if ("config" in config.reading) await refreshBudget(job, config.reading.ownBudget);
   },
   giveUp: "silently",
 });
