@@ -3,11 +3,12 @@ import type { Repository } from "../repository.ts";
 import { fetchRepoConfig } from "./read.ts";
 
 /** The default branch's schedules, and its digest. A schedule's own `digest` is a hash, which changes with each edit. */
-export async function fetchSchedules(repository: Repository, { hadSchedules = false } = {}) {
+export async function fetchSchedules(repository: Repository, { hadTimers = false } = {}) {
   const reading = await fetchRepoConfig(repository, { inherit: false });
   if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };
-  // To GitHub, a repository that is out of reach has no config. This then fails, so its schedules are not forgotten.
-  if (hadSchedules && reading.schedules.length === 0) await repository.defaultBranch({ now: true });
+  // To GitHub, a repository that is out of reach has no config. This then fails, so its timers are not forgotten.
+  if (hadTimers && reading.schedules.length === 0 && !reading.digest)
+    await repository.defaultBranch({ now: true });
   return {
     config: reading.config,
     ownBudget: reading.skipsFallback ? undefined : reading.config.budget,

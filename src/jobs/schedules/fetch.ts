@@ -7,8 +7,9 @@ import type { Job } from "../job.ts";
 export async function fetchScheduleConfig(job: Job) {
   const repository = await job.repository();
   const readAt = await job.engine.now();
-  const hadSchedules = Boolean((await job.readRepository())?.scheduling?.schedules.length);
-  return { readAt, reading: await fetchSchedules(repository, { hadSchedules }) };
+  const { schedules = [], digest } = (await job.readRepository())?.scheduling ?? {};
+  const hadTimers = schedules.length > 0 || digest !== undefined;
+  return { readAt, reading: await fetchSchedules(repository, { hadTimers }) };
 }
 
 export async function fetchIssueStatuses(job: Job, schedule: Schedule | undefined): Promise<IssueStatus[]> {

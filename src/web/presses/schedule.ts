@@ -19,7 +19,7 @@ async function fetchFreshState(
 ) {
   const repository = await github.repository({ installation, repo, signal: AbortSignal.timeout(60_000) });
   const readAt = await engine.now();
-  const reading = await fetchSchedules(repository, { hadSchedules: true });
+  const reading = await fetchSchedules(repository, { hadTimers: true });
   const { scheduling } = (await engine.repositories.read({ repo, number: REPOSITORY })) ?? {};
   const issueStatuses = await readIssueStatuses(
     verb === "run" ? findSchedule(scheduling, name) : undefined,
