@@ -20,7 +20,7 @@ function press(simulation, name, text = "") {
   for (const { effect } of decision.effects)
     if (effect.type === "run") simulation.outbox.set(`run/${effect.thread}`, effect);
   const first = describeAccepted({ name, thread: "12-a", ...answer, before, decision });
-  return (later) => describeOutcome({ first, later }, { issue: simulation.issue, isSearching: false });
+  return (later, more) => describeOutcome({ first, later }, { issue: simulation.issue, ...more });
 }
 
 function afterFirstRun() {
@@ -56,6 +56,25 @@ test("a message is followed to its run and its reply, and a stop is no failure o
   const readRetry = press(simulation, "retry");
   press(simulation, "stop");
   expect(readRetry()).toEqual({ result: "done", text: expect.stringContaining("`12-a` is stopped.") });
+});
+
+test("Verify ends with the first search that began after it, or with the loss of its repository", () => {
+  const simulation = afterFirstRun();
+  simulation.issue.config.together.enabled = true;
+  const read = press(simulation, "verify");
+  const { pull, pushed: head } = simulation.issue.threads[0];
+  const report = (askedAt, kind) => ({ askedAt, members: [{ number: pull.number, head, kind, text: kind }] });
+  const earlier = report(simulation.now - 1, "passes");
+  expect(read(undefined, { reports: [earlier] }).result).toBe("waiting");
+  expect(read(undefined, { reports: [report(simulation.now, "fails"), earlier] })).toEqual({
+    result: "failed",
+    text: `#${pull.number}: fails`,
+  });
+  simulation.issue.threads[0].batchStatus = { head, kind: "passes", text: "From before." };
+  expect(read(undefined, { lost: "archived" })).toEqual({
+    result: "failed",
+    text: expect.stringContaining("The repository is archived"),
+  });
 });
 
 test("a landing that is asked for twice and then stopped leaves no press without an end", () => {

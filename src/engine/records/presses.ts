@@ -9,6 +9,8 @@ const KEPT_SECONDS = 24 * 3600;
 const MAX_TEXT_BYTES = 4000;
 
 const firstSchema = outcomeSchema.extend({
+  /** The repository that it has changed. */
+  repo: z.number().optional(),
   /** What was typed into the form and not used, with the id of that form. */
   unused: z.object({ form: z.string(), text: z.string() }).optional(),
 });

@@ -68,6 +68,8 @@ export const batchReportSchema = z.object({
   id: z.string(),
   repo: z.number(),
   at: z.number(),
+  /** The time of the last `/verify` or *Re-run* that it answers. */
+  askedAt: z.number().optional(),
   base: z.object({ branch: z.string(), commit: z.string() }),
   /** The tree that passed. */
   tree: z.string().optional(),

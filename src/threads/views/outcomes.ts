@@ -1,6 +1,8 @@
 // What the page says after a press. It claims only what the documents show.
 
-import type { Issue, Thread } from "../model/documents.ts";
+import { explainLoss } from "../issue/access.ts";
+import type { BatchReport } from "../model/batch-status.ts";
+import type { AccessLoss, Issue, Thread } from "../model/documents.ts";
 import type { EffectRequest } from "../model/effects.ts";
 import type { Outcome, Result } from "../model/outcomes.ts";
 import { getHeadStatus, getNextAction, getState, getThread, type State } from "../model/state.ts";
@@ -76,30 +78,52 @@ function describeWork(issue: Issue, thread: Thread): Outcome {
   return { result: isAsking ? "done" : result, text: `\`${id}\` ${words}.${reason}` };
 }
 
-function describeVerdict(thread: Thread): Outcome {
-  const [name, status] = [`#${thread.pull?.number}`, getHeadStatus(thread)];
+/** The thread's result in a search that began after it was last asked for. */
+function findSearched({ addedToBatch }: Issue, { pull, pushed }: Thread, reports: BatchReport[]) {
+  const { at = Infinity } = addedToBatch?.find((entry) => entry.pull === pull?.number) ?? {};
+  return reports
+    .flatMap(({ askedAt = 0, members }) => (askedAt >= at ? members : []))
+    .find(({ number, head }) => number === pull?.number && head === pushed);
+}
+
+/** Undefined while it is still to come. In a busy repository one search follows another, so it cannot wait for a pause. */
+function describeVerdict(issue: Issue, thread: Thread, reports: Followed["reports"]): Outcome | undefined {
+  const name = `#${thread.pull?.number}`;
   if (thread.pull?.state !== "open") return { result: "failed", text: `${name} is no longer open.` };
+  const status = reports ? findSearched(issue, thread, reports) : getHeadStatus(thread);
+  if (reports && !status) return undefined;
   if (!status || status.kind === "joined")
     return { result: "failed", text: `${name} has no verdict in its batch. The page Batches says why.` };
   return { result: status.kind === "passes" ? "done" : "failed", text: `${name}: ${status.text}` };
 }
 
-/** What the threads that a press follows are like now. `isSearching`: a search of the repository's batches is due or under way. */
-export interface Followed {
+/** What the threads that a press follows, and their repository, are like now. */
+interface Followed {
   issue?: Issue;
-  isSearching: boolean;
+  /** Given only while a search of the repository's batches is due or under way. The latest first. */
+  reports?: BatchReport[];
+  lost?: AccessLoss;
 }
 
-export function describeOutcome(
-  { first, later }: { first: Outcome; later?: Outcome },
-  { issue, isSearching }: Followed,
-): Outcome {
+interface Replies {
+  first: Outcome;
+  later?: Outcome;
+}
+
+export function describeOutcome(press: Replies, followed: Followed): Outcome {
+  const { lost } = followed;
+  // Its search is dropped then, and the verdict from before is no answer.
+  const outcome = describeLatest(press, lost ? { ...followed, reports: [] } : followed);
+  return lost && outcome.result === "waiting" ? { result: "failed", text: explainLoss(lost) } : outcome;
+}
+
+function describeLatest({ first, later }: Replies, { issue, reports }: Followed): Outcome {
   const latest = later ?? first;
   const own = later?.follows ? later : first;
   const threads = own.follows?.threads.flatMap((id) => getThread(issue, id) ?? []) ?? [];
   const [thread] = threads;
   if (!issue || !thread) return latest;
-  if (own.follows?.until === "verified") return later ?? (isSearching ? own : describeVerdict(thread));
+  if (own.follows?.until === "verified") return later ?? describeVerdict(issue, thread, reports) ?? own;
   // A reply says more than the state, once the thread is at rest.
   if (latest !== own && threads.every((one) => ["in-review", "settled"].includes(getState(one))))
     return latest;

@@ -86,8 +86,8 @@ export async function applyPress<Document, Input>(
     key,
     (stored, now) => {
       const { outcome, decision } = decide(stored, now);
-      latest = outcome;
-      return decision && { ...decision, pressed: { press, outcome } };
+      latest = { ...outcome, repo: key.repo };
+      return decision && { ...decision, pressed: { press, outcome: latest } };
     },
     {},
   );

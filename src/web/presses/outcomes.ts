@@ -10,17 +10,23 @@ const UNSEEN_MS = 3000;
 
 export async function readOutcome(c: RequestContext, press: Press & { id: string }): Promise<Outcome> {
   const { engine } = c.env;
-  const follows = press.later?.follows ?? press.first.follows;
-  if (!follows) return describeOutcome(press, { isSearching: false });
-  const { repo, number, until } = follows;
-  const awaitsVerdict = until === "verified" && !press.later;
+  const { first, later } = press;
+  const { repo } = first;
+  if (repo === undefined) return describeOutcome(press, {});
+  const follows = later?.follows ?? first.follows;
+  const awaitsVerdict = follows?.until === "verified" && !later;
   // Asked first: a search stores its verdicts before it ends.
   const isSearching =
     awaitsVerdict &&
     (await engine.isPending({ repo, number: REPOSITORY }, { type: "batches", installation: 0 }));
-  const outcome = describeOutcome(press, { issue: await engine.store.read({ repo, number }), isSearching });
+  const outcome = describeOutcome(press, {
+    issue: follows && (await engine.store.read(follows)),
+    reports: isSearching ? await engine.reports.list(repo) : undefined,
+    lost: (await engine.knownRepositories.get(repo))?.lost,
+  });
   // Otherwise each later search would put it under way again.
-  if (awaitsVerdict && !isSearching) await engine.presses.update(getPressKey(c, press.id), outcome);
+  if (awaitsVerdict && outcome.result !== "waiting")
+    await engine.presses.update(getPressKey(c, press.id), outcome);
   return outcome;
 }
 

@@ -35,13 +35,14 @@ const limitFiles = ({ between, files }: BatchReport["overlaps"][number]) => ({
 });
 
 export function buildReport(
-  { base, members }: SearchInput,
+  { base, members, askedAt }: SearchInput,
   { proof, settled }: Findings,
   rows: StatusRow[],
   pulls: TrackedPull[],
 ): Omit<BatchReport, "id" | "repo" | "at" | "runs"> {
   return {
     base,
+    askedAt,
     tree: proof.tree,
     flaky: proof.flaky,
     members: rows.map(({ number, status: { head, kind, text } }) => {
