@@ -10,6 +10,7 @@ import { isLanding } from "../../threads/repository/landings.ts";
 import { followsFrom, selectPassing, withPrerequisites } from "../../threads/repository/queue/selection.ts";
 import { notShownAsReady, passedOver } from "../../threads/wording/repository/landing.ts";
 import { REFUSALS } from "../../threads/wording/repository/landing-reasons.ts";
+import { fetchCommits } from "../batches/combining.ts";
 import { WaitingError } from "../batches/trials.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import type { LandingBase } from "./base.ts";
@@ -42,15 +43,30 @@ async function requireLiveBase({ job, repo, settings, branch }: Base, request: R
   throw new NeedsHumanError(REFUSALS.deadBase(bottom.number, branch, last.number));
 }
 
+/** A button lands the commit that its page showed, and of the PRs below no more than that commit holds. */
+async function requireShown(base: Base, top: TrackedPull, commit: string, pulls: TrackedPull[]) {
+  if (!followsFrom(top, commit)) throw new NeedsHumanError(REFUSALS.notShown(top.number));
+  const below = pulls.filter((pull) => pull !== top);
+  if (below.length === 0) return;
+  const { mirror } = base.repo;
+  await fetchCommits(base.repo, await base.fetchTip(), pulls);
+  for (const pull of below) {
+    // Its own merges of the base do not count. Those of a PR further down are judged there.
+    const { from = [] } = pull.thread?.stack.cleanMerges ?? {};
+    const oldest = from.find((one) => followsFrom(pull, one)) ?? pull.head;
+    if (!(await mirror.isAncestor(oldest, commit)))
+      throw new NeedsHumanError(REFUSALS.notShownBelow(pull.number, top.number));
+  }
+}
+
 /** A command is for the commits that its writer could see. */
-async function requireSeen({ repo }: Base, request: Request, pulls: TrackedPull[]): Promise<void> {
+async function requireSeen(base: Base, request: Request, pulls: TrackedPull[]): Promise<void> {
   const { writtenAt, pull: asked } = request;
   const top = pulls.find(({ number }) => number === asked?.number);
   if (top && top.branch === undefined && top.head !== asked?.commit)
     throw new NeedsHumanError(REFUSALS.moved(top.number));
-  if (top && request.replyTo.press && asked?.commit && !followsFrom(top, asked.commit))
-    throw new NeedsHumanError(REFUSALS.notShown(top.number));
-  const unseen = await fetchBranchesPushedAfter(repo.repository, writtenAt);
+  if (top && request.replyTo.press && asked?.commit) await requireShown(base, top, asked.commit, pulls);
+  const unseen = await fetchBranchesPushedAfter(base.repo.repository, writtenAt);
   const moved = pulls.find(({ branch }) => unseen.has(branch));
   if (moved) throw new NeedsHumanError(REFUSALS.pushedAfter(moved.number));
 }

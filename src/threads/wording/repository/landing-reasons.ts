@@ -36,6 +36,8 @@ export const REFUSALS = {
     `#${pull} is based on ${code(base)}, whose PR #${parent} is no longer open, so the approval lands nothing. Change the base and approve again, or type \`/land\` to merge it there.`,
   notShown: (pull: number) =>
     `#${pull} has a newer commit than the page showed. Look at it, then press again.`,
+  notShownBelow: (below: number, pull: number) =>
+    `#${below} would land with #${pull}, and has commits that #${pull} did not have when the page showed it. Look at #${below}. Then land it first, or press again once #${pull} has them.`,
   pushedAfter: (pull: number) => `#${pull} was pushed to after your comment. Look at it, then ask again.`,
   overlaps(files: { path: string; pulls: number[] }[], left: number[], command: string) {
     const lines = files
