@@ -28,6 +28,7 @@ import { labelsEffect } from "./jobs/installation/labels.ts";
 import { landEffect } from "./jobs/landing/land.ts";
 import { landingRequestEffect } from "./jobs/landing/request.ts";
 import { landingStopEffect } from "./jobs/landing/stop.ts";
+import { showStuckEffect } from "./jobs/landing/show-stuck.ts";
 import { verifyUpdateEffect } from "./jobs/landing/verify-update.ts";
 import { learnEffect } from "./jobs/learning/learn.ts";
 import { rulesPullEffect } from "./jobs/learning/rules-pull.ts";
@@ -125,6 +126,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
   "landing-stop": landingStopEffect,
   land: landEffect,
   "verify-update": verifyUpdateEffect,
+  "show-stuck": showStuckEffect,
   "answer-group": answerGroupEffect,
   "verify-group": verifyGroupEffect,
 

@@ -3,7 +3,7 @@ import type { Delivery } from "../engine/inbox.ts";
 import type { Claim } from "../engine/queue/claim.ts";
 import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
-import { onCheckRun, onCheckSuite, onCiResult } from "./webhooks/checks.ts";
+import { onCheckRun, onCheckSuite, onCiResult, onCiStarted } from "./webhooks/checks.ts";
 import { onComment } from "./webhooks/comments.ts";
 import type { HandlerDeps, WebhookContext } from "./webhooks/context.ts";
 import { onIssue, onPull } from "./webhooks/issues.ts";
@@ -109,6 +109,8 @@ async function handle({ github, ...deps }: HandlerDeps, claim: Claim, { id, name
     case "pull_request_review_comment":
       return onReviewComment({ ...context, webhook });
     case "check_run":
+      if (webhook.action === "created")
+        return onCiStarted({ ...context, webhook }, webhook.check_run.head_sha, webhook.check_run.app);
       await wakeGroup({ ...context, webhook }, webhook.check_run.head_sha);
       return onCheckRun({ ...context, webhook });
     case "check_suite":
@@ -119,6 +121,7 @@ async function handle({ github, ...deps }: HandlerDeps, claim: Claim, { id, name
     case "merge_group":
       return onMergeGroup({ ...context, webhook });
     case "status":
+      if (webhook.state === "pending") return onCiStarted({ ...context, webhook }, webhook.sha);
       await wakeGroup({ ...context, webhook }, webhook.sha);
       return onCiResult({ ...context, webhook }, webhook.sha);
   }

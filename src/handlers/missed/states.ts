@@ -2,7 +2,7 @@
 // GitHub anew, so handling one twice costs only requests.
 
 import { z } from "zod";
-import { fetchEndedResults } from "../../github/ci/ended-results.ts";
+import { fetchCiFingerprint } from "../../github/ci/fingerprint.ts";
 import type { ChangedIssue } from "../../github/issues/activity.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
 import { fetchMergeGroups } from "../../github/pulls/merge-groups.ts";
@@ -122,7 +122,7 @@ export async function storeCiResults(look: Look, watched: Issue[], store: Store)
   for (const { pull, pushed } of watched.flatMap(({ threads }) => threads))
     if (pushed && pull?.state === "open") commits.add(pushed);
   for (const sha of commits) {
-    const state = await fetchEndedResults(look.repository, sha);
+    const state = await fetchCiFingerprint(look.repository, sha);
     // The handler reads the results itself, so the state here only has to be a final one.
     const payload = { sha, state: "success", sender: UNKNOWN_SENDER };
     if (state.length > 0) await storeIfChanged(look, store, { subject: sha, state, name: "status", payload });

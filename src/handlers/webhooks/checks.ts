@@ -67,6 +67,15 @@ async function wakeForCommit(context: WebhookContext, commit: string) {
 export async function onCiResult(context: WebhookContext, commit: string, app?: { id: number }) {
   if (app && (await isOwnApp(context, app))) return;
   await wakeForCommit(context, commit);
+  await planCiReading(context, commit);
+}
+
+/** A check that starts, or runs again, ends a pass that the dashboard shows. No queue or trial waits for that. */
+export async function onCiStarted(context: WebhookContext, commit: string, app?: { id: number }) {
+  if (!app || !(await isOwnApp(context, app))) await planCiReading(context, commit);
+}
+
+async function planCiReading(context: WebhookContext, commit: string) {
   const { issue, threads } = await readThreadsAtCommit(context, commit);
   if (!issue) return;
   for (const { id } of threads)

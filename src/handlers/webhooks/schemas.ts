@@ -126,7 +126,7 @@ const webhookSchema = z.discriminatedUnion("name", [
     }),
   common.extend({
     name: z.literal("check_run"),
-    action: z.enum(["completed", "requested_action", "rerequested"]),
+    action: z.enum(["created", "completed", "requested_action", "rerequested"]),
     check_run: z.object({
       head_sha: z.string(),
       external_id: z.string().nullish(),
@@ -158,7 +158,7 @@ const webhookSchema = z.discriminatedUnion("name", [
   common.extend({
     name: z.literal("status"),
     sha: z.string(),
-    state: z.enum(["success", "failure", "error"]),
+    state: z.enum(["pending", "success", "failure", "error"]),
   }),
 ]);
 

@@ -59,10 +59,13 @@ async function listMissing(job: IssueJob, checks: CheckResult[]) {
 
 /** A workflow ends some time after its last job, and polls notice only the jobs. */
 async function awaitWorkflows(job: IssueJob, checks: CheckResult[]) {
-  if (!checks.some(({ isWorkflow, state }) => isWorkflow && state === "running")) return;
-  const { id, publishing } = job.thread;
+  const running = checks.filter(({ isWorkflow, state }) => isWorkflow && state === "running");
+  if (running.length === 0) return;
+  const { id } = job.thread;
+  // It may have been started again long after the push.
+  const since = Math.max(...running.map(({ startedAt }) => startedAt));
   const at = (await job.engine.now()) + WORKFLOW_WAIT_MS;
-  if (at < (publishing.pushedAt ?? 0) + duration.parse(job.issue.config.together.deadline))
+  if (at < since + duration.parse(job.issue.config.together.deadline))
     await job.engine.addEffect(job.issue.key, { effect: { type: "ci", thread: id, isDeadline: true }, at });
 }
 

@@ -40,13 +40,14 @@ export function createDraft(stored: Issue | undefined, issueContext: IssueContex
 }
 
 const same = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
-/** The progress of CI is only for the dashboard, so like a clock it is no change of the thread. */
+/** `ci` and `stuckHead` are only for the dashboard, so like a clock they are no change of the thread. */
 const withoutClocks = (thread?: Thread) =>
   thread && {
     ...thread,
     touchedAt: 0,
     pull: { ...thread.pull, at: 0 },
     checks: { ...thread.checks, ci: undefined },
+    stuckHead: undefined,
   };
 
 /** Derives runs, status edits and other effects from how the threads changed, so that no rule can forget one. */

@@ -106,6 +106,11 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
     }
     case "approved-for-landing":
       return onApprovedForLanding(draft, event);
+    case "landing-stuck": {
+      const thread = getThreadByPull(draft.issue, event.pull);
+      if (thread) thread.stuckHead = event.head;
+      return;
+    }
     case "approval-dismissed":
       replanForReview(draft, event);
       return onApprovalDismissed(draft, event);

@@ -525,6 +525,8 @@ const thread = z.object({
   /** Related PRs. */
   links: z.array(z.number()).optional(),
   batchStatus: batchStatusSchema.optional(),
+  /** The head at which its PR has left the landing queue, or waits there for a person. Only the inbox reads it. */
+  stuckHead: z.string().optional(),
   ...reviews,
   /** People are not asked to review its PR yet: an agent's review is `due`, or the author is `answering` that. */
   firstReview: z.enum(["due", "answering"]).optional(),

@@ -83,6 +83,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   }),
   landingCommand.extend({ type: z.literal("landing-stop") }),
   effect("verify-update", { thread }),
+  effect("show-stuck", { installation, pull: z.number() }),
   effect("answer-group", { installation, commit: z.string() }),
   effect("verify-group", { installation, commit: z.string() }),
   effect("recheck", {}),

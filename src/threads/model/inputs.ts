@@ -219,6 +219,8 @@ type IssueEvent =
   | { type: "pull-weighed"; verdict: Verdict }
   /** The base that a PR has waited for passes its checks now. */
   | { type: "base-mended"; pull: number; tip: string }
+  /** Without `head`, its landing no longer needs a person. */
+  | { type: "landing-stuck"; pull: number; head?: string }
   | { type: "batch-status-set"; pull: number; batchStatus: BatchStatus; config: RepositoryConfig }
   | { type: "review-answered"; id: number; pull: number; answer: ReviewAnswer; usage?: Usage }
   | { type: "review-failed"; id: number; pull: number; reason: string; usage?: Usage }

@@ -56,6 +56,14 @@ export function listCiChecks({ verdict, ci }: Results, head: string): CiReading[
   return failed?.map((name) => ({ name, state: "failed" })) ?? [];
 }
 
+export function getCiProgress(results: Results, head: string) {
+  const checks = listCiChecks(results, head);
+  return {
+    failed: checks.flatMap(({ name, state }) => (state === "failed" ? name : [])),
+    isPending: checks.some(({ state }) => state !== "passed" && state !== "skipped"),
+  };
+}
+
 function describeFirstStatement(verdict: Verdict): string | undefined {
   const [first] = describeEvidence(verdict);
   if (!first) return undefined;
@@ -70,7 +78,7 @@ export function summarizeEvidence(results: Results, head: string): EvidenceSumma
   const ci = checks[0] && CI_LABELS[checks[0].state];
   if (results.verdict?.commit !== head) return { verdict: { text: "Not checked yet", tone: "calm" }, ci };
 
-  const failed = checks.flatMap(({ name, state }) => (state === "failed" ? name : []));
+  const { failed } = getCiProgress(results, head);
   const verdict = { ...results.verdict, failedInCi: failed.length > 0 ? failed : undefined };
   const tone = VERDICT_TONES[getVerdictKind(verdict)];
   if (tone === "good" && failed.length > 0) {

@@ -22,3 +22,12 @@ export function recordDepartures(document: Landings, { entries }: Queue, now: nu
   }
   document.departures = document.departures.filter(({ at }) => now - at < MAX_AGE_MS).slice(-MAX_DEPARTURES);
 }
+
+/** The heads of the PRs that had to leave a queue, or that wait in one for a person, by their numbers. */
+export function findStuckPulls({ departures, queues }: Landings): Map<number, string> {
+  const left = departures.filter(({ why }) => why !== undefined);
+  const waiting = queues
+    .flatMap(({ entries }) => entries)
+    .filter(({ state }) => state.is === "waiting" && state.waits.some(({ on }) => on === "people"));
+  return new Map([...left, ...waiting].map(({ number, head }) => [number, head]));
+}

@@ -6,7 +6,7 @@ import { REFUSALS, STOP_REASONS, WAIT_REASONS } from "../../wording/repository/l
 import { getEntry, getHead, getQueue, hasEnded, isSent, listEntries, wasStopped } from "../landings.ts";
 import { applyChange, type QueueChange } from "./changes.ts";
 import { drawConsequences } from "./consequences.ts";
-import { recordDepartures } from "./departures.ts";
+import { findStuckPulls, recordDepartures } from "./departures.ts";
 import {
   type CommandTime,
   type Entry,
@@ -185,6 +185,7 @@ export function applyToLandings(
 ): EffectRequest[] | undefined {
   const { installation } = event;
   const before = new Map(document.queues.map((queue) => [queue.base, structuredClone(queue)]));
+  const wasStuck = findStuckPulls(document);
   const effects = apply(document, event, now);
   if (!effects) return undefined;
   for (const queue of document.queues) {
@@ -204,5 +205,9 @@ export function applyToLandings(
   document.queues = document.queues.filter(
     ({ requests, entries, integration }) => requests.length + entries.length > 0 || integration,
   );
+  const stuck = findStuckPulls(document);
+  for (const pull of new Set([...wasStuck.keys(), ...stuck.keys()]))
+    if (wasStuck.get(pull) !== stuck.get(pull))
+      effects.push({ effect: { type: "show-stuck", installation, pull } });
   return effects;
 }

@@ -19,6 +19,7 @@ import { EXCLUSION_REASONS } from "../../wording/repository/batch.ts";
 import type { NeedKind } from "../digest/contract.ts";
 import { judgePull } from "../digest/judge.ts";
 import { findThreadProblem } from "../digest/needs.ts";
+import { getCiProgress } from "../evidence.ts";
 import type { Label } from "./contract.ts";
 
 /** In the order of the list. */
@@ -94,7 +95,8 @@ function judgeMember(pull: TrackedPull, { document, config, isHalted }: BatchFac
   // It still has the reason for a halt that is over.
   if (document?.halted && status?.kind === "unverified" && config.together.enabled) return beingTested;
   // Having left the queue is no reason not to try again, so it is only told.
-  const judged = judgePull({ ...pull, after: [] }, document && { ...document, departures: [] });
+  const ci = pull.thread && getCiProgress(pull.thread.checks, pull.head);
+  const judged = judgePull({ ...pull, after: [] }, document && { ...document, departures: [] }, ci);
   if ("problem" in judged) {
     const { kind, why } = judged.problem;
     return { pull, group: "trouble", label: PROBLEM_LABELS[kind] ?? NEEDS_YOU, why };

@@ -3,10 +3,11 @@
 import type { Issue, Thread } from "../../model/documents.ts";
 import { getOpenRequest, getState, lastFinishedRun, type State } from "../../model/state.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
+import { followsFrom } from "../../repository/queue/selection.ts";
 import { type Judgement, judgePull } from "../digest/judge.ts";
 import { findThreadProblem } from "../digest/needs.ts";
 import { type KnownPull, listIssuePulls } from "../digest/pulls.ts";
-import { listCiChecks } from "../evidence.ts";
+import { getCiProgress } from "../evidence.ts";
 
 /** The groups of states. Their names are stored, and are part of `coppice status --json` and the metrics. */
 export const SECTIONS = ["needs-you", "working", "in-review", "paused", "settled"] as const;
@@ -44,10 +45,7 @@ export function judgeThreads(issue: Issue, document?: RepositoryDocument): Judge
     const problem = findThreadProblem(thread);
     if (problem) return { thread, pull, judgement: { problem } };
     if (!pull || getState(thread) !== "in-review") return { thread, pull };
-    const checks = listCiChecks(thread.checks, pull.head);
-    const failed = checks.flatMap(({ name, state }) => (state === "failed" ? name : []));
-    const isPending = checks.some(({ state }) => state !== "passed" && state !== "skipped");
-    return { thread, pull, judgement: judgePull(pull, document, { failed, isPending }) };
+    return { thread, pull, judgement: judgePull(pull, document, getCiProgress(thread.checks, pull.head)) };
   });
 }
 
@@ -60,8 +58,13 @@ export function getWaitingSince(thread: Thread): number {
   return Math.max(lastFinishedRun(thread)?.endedAt ?? 0, publishing.pushedAt ?? 0) || touchedAt;
 }
 
-const getSection = ({ thread, judgement }: JudgedThread): Section =>
-  judgement && "problem" in judgement ? "needs-you" : SECTION_BY_STATE[getState(thread)];
+function getSection({ thread, pull, judgement }: JudgedThread): Section {
+  if (!judgement) return SECTION_BY_STATE[getState(thread)];
+  const { stuckHead } = thread;
+  // The row of a draft, or of a PR under an agent's review, says that instead.
+  const isStuck = pull && stuckHead && followsFrom(pull, stuckHead) && !pull.draft && !thread.review;
+  return "problem" in judgement || isStuck ? "needs-you" : "in-review";
+}
 
 /** The highest is listed first: the longest waiting, the longest at work, the next to wake, the last settled. */
 function getRank(thread: Thread, section: Section): number {
