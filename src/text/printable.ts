@@ -33,8 +33,13 @@ export function stripInvisible(text: string): string {
     .replace(/\r\n?|[\u2028\u2029]/g, "\n")
     .replace(/\p{Surrogate}/gu, "\uFFFD")
     .replace(CONTROL, "");
-  return lines.replace(IGNORABLE, (character, offset: number) => {
+  return replaceIgnorable(lines, () => "");
+}
+
+/** Replaces each character that has no width, unless an emoji or a script needs it there. */
+export function replaceIgnorable(text: string, replace: (character: string) => string): string {
+  return text.replace(IGNORABLE, (character, offset: number) => {
     NEEDED.lastIndex = offset;
-    return NEEDED.test(lines) ? character : "";
+    return NEEDED.test(text) ? character : replace(character);
   });
 }

@@ -1,6 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
-import { redactPage } from "../../src/web/redact.ts";
+import { makeReadable, revealUnseen } from "../../src/web/readable.ts";
+import { redactPage, redactPatch } from "../../src/web/redact.ts";
 
 test("a key is masked in a file, a patch and JSON, and what only looks like one stays in sight", () => {
   const pem = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({
@@ -40,3 +41,32 @@ test("a key is masked in a file, a patch and JSON, and what only looks like one 
     expect(redactPage(`${before}ghp_${"a".repeat(36)}`, [])).toBe(`${before}[hidden]`);
   expect(redactPage("<p>a&amp;b-secret-value</p>", ["a&b-secret-value"])).toBe("<p>[hidden]</p>");
 });
+
+test("secrets in a patch are masked, and each line stays a line", () => {
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const pem = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+  const patch = `${pem}key = known-42-value ghp_${"a".repeat(36)}`.replaceAll(/^/gm, "+");
+  expect(redactPatch(patch, ["known-42-value"]).split("\n")).toEqual([
+    "+-----BEGIN PRIVATE KEY-----",
+    ...Array(3).fill("+[hidden]"),
+    "+-----END PRIVATE KEY-----",
+    "+key = [hidden] [hidden]",
+  ]);
+});
+
+test.each([
+  ["<p>\x1b[1;31mred\x1b[0m</p>", "<p>red</p>"],
+  ["<pre>echo \x1b]; rm -r src; \x07</pre>", "<pre>echo ␛]; rm -r src; ␇</pre>"],
+  ["<p>a\u202Eb</p>", "<p>a‹U+202E›b</p>"],
+  [
+    '<input value="\x1b[0m"><textarea>\x1b[0m</textarea>',
+    '<input value="\x1b[0m"><textarea>\x1b[0m</textarea>',
+  ],
+])("a page with %j reads as %j", (html, readable) => expect(makeReadable(html)).toBe(readable));
+
+test.each([
+  ["// a\u2028run()", "// a‹U+2028›run()"],
+  ["decode(`\u{E0100}\uFE01`)", "decode(`‹U+E0100›‹U+FE01›`)"],
+  ["const \u3164 = is\u200BAdmin", "const ‹U+3164› = is‹U+200B›Admin"],
+  ["👩‍💻 ❤️ 日本語", "👩‍💻 ❤️ 日本語"],
+])("code with %j reads as %j", (text, readable) => expect(revealUnseen(text)).toBe(readable));

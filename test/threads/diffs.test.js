@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from "node:crypto";
 import { jsx } from "hono/jsx";
 import { expect, test } from "vitest";
 import { NO_EVIDENCE } from "../../src/checks/verdict.ts";
@@ -8,8 +7,6 @@ import { buildDiff } from "../../src/threads/views/diffs.ts";
 import { summarizeEvidence } from "../../src/threads/views/evidence.ts";
 import { parsePatch } from "../../src/threads/views/patch.ts";
 import { Markdown } from "../../src/web/parts/markdown.tsx";
-import { makeReadable } from "../../src/web/readable.ts";
-import { redactPatch } from "../../src/web/redact.ts";
 import { createHighlighter } from "../../src/web/review/highlight.ts";
 
 const changed = (path, added, more) => ({ path, status: "modified", lines: { added, removed: 0 }, ...more });
@@ -64,18 +61,6 @@ test("a file that became a folder does not show the folder's files as its own", 
   expect(listLines(parsePatch({ status: "deleted", patch })).map(({ text }) => text)).toEqual(["old"]);
 });
 
-test("secrets in a patch are masked, and each line stays a line", () => {
-  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  const pem = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
-  const patch = `${pem}key = known-42-value ghp_${"a".repeat(36)}`.replaceAll(/^/gm, "+");
-  expect(redactPatch(patch, ["known-42-value"]).split("\n")).toEqual([
-    "+-----BEGIN PRIVATE KEY-----",
-    ...Array(3).fill("+[hidden]"),
-    "+-----END PRIVATE KEY-----",
-    "+key = [hidden] [hidden]",
-  ]);
-});
-
 test("highlighting stops at its time limit, and works again for the next page", async () => {
   const hurried = await createHighlighter(5);
   expect(hurried("slow.js", adding("const a = f(1) / 2;\n".repeat(20_000)).hunks).size).toBe(0);
@@ -88,16 +73,6 @@ test("highlighting stops at its time limit, and works again for the next page", 
   for (const path of ["LICENSE", "a.unknown", "constructor", "__proto__"])
     expect(highlight(path, hunks).size).toBe(0);
 });
-
-test.each([
-  ["<p>\x1b[1;31mred\x1b[0m</p>", "<p>red</p>"],
-  ["<pre>echo \x1b]; rm -r src; \x07</pre>", "<pre>echo ␛]; rm -r src; ␇</pre>"],
-  ["<p>a\u202Eb</p>", "<p>a‹U+202E›b</p>"],
-  [
-    '<input value="\x1b[0m"><textarea>\x1b[0m</textarea>',
-    '<input value="\x1b[0m"><textarea>\x1b[0m</textarea>',
-  ],
-])("a page with %j reads as %j", (html, readable) => expect(makeReadable(html)).toBe(readable));
 
 test("Markdown shows a table as one, and a pipe in code as it was typed", () => {
   const show = (props) => String(jsx("div", {}, Markdown(props)));

@@ -29,11 +29,11 @@ test("every file shows, readably; CI and a newer commit are told; Land merges", 
     config: { autofix: { rounds: 0 } },
     files: { ...workflow("ci", ["pull_request"], ["unit"]), "old name.txt": "the same\n" },
   });
-  const source = `/* A comment\n   of two lines */\nexport const greet = (name) => "Hello, " + name; // \u202E\n`;
+  const source = `/* A comment\n   of two lines */\nexport const greet = (name) => "Hello, " + name; // \u202E\u2028\u{E0100}\n`;
   const { issue, pull } = await repo.openAgentPull(
     "Greet in Japanese",
     `seq -f 'package-%g resolved to a version with a long checksum' 9000 > a.lock
-     seq 600 > numbers.txt; mv 'old name.txt' 'new name.txt'; printf '\\0\\1' > logo.png
+     seq 600 > numbers.txt; touch 'z\u200B.js'; mv 'old name.txt' 'new name.txt'; printf '\\0\\1' > logo.png
      ${write({ "日本語.md": "# こんにちは\n", "z.js": source })}`,
   );
   await openThread(page, repo, "1-a");
@@ -46,6 +46,7 @@ test("every file shows, readably; CI and a newer commit are told; Land merges", 
     "new name.txt",
     "numbers.txt",
     "z.js",
+    "z‹U+200B›.js",
     "日本語.md",
   ]);
   expect(await page.locator("details.file:not([open]) .path").allTextContents()).toEqual([
@@ -57,7 +58,7 @@ test("every file shows, readably; CI and a newer commit are told; Land merges", 
   expect(await file(page, "z.js").locator(".hljs-comment").allTextContents()).toEqual([
     "/* A comment",
     "   of two lines */",
-    "// ‹U+202E›",
+    "// ‹U+202E›‹U+2028›‹U+E0100›",
   ]);
   expect(await page.locator("main h2").allTextContents()).toEqual([
     "Evidence",
@@ -96,7 +97,7 @@ test("every file shows, readably; CI and a newer commit are told; Land merges", 
   await waitForText(page, "There is a newer commit.");
   expect(await list.textContent()).not.toContain("farewell.txt");
   expect(await page.getByRole("button", { name: "Land" }).count()).toBe(0);
-  expect(await ci.textContent()).not.toContain("failed");
+  await ci.getByText("unit failed").waitFor({ state: "detached" });
 
   await follow(page, "Show the new diff");
   await waitForText(page, "+Goodbye");

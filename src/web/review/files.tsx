@@ -2,6 +2,7 @@ import type { Child } from "hono/jsx";
 import { formatCount } from "../../text/words.ts";
 import { type DiffFile, getFoldReason } from "../../threads/views/diffs.ts";
 import { type Hunk, parsePatch, type PatchLine } from "../../threads/views/patch.ts";
+import { revealUnseen } from "../readable.ts";
 import type { Highlight, Token } from "./highlight.ts";
 
 /** A longer list of files starts folded, so that the first file is still near. */
@@ -71,12 +72,16 @@ export function File({ id, file, highlight, linkTo }: FileOptions & { id: string
   else if (missing > 0)
     note = `${formatCount(missing, "changed line")} cannot be shown here. Fetch the branch to read the rest.`;
   else if (hunks.length === 0) note = explainNoLines(file);
-  const marks = [status === "modified" ? undefined : from ? `renamed from ${from}` : status, mode, fold];
+  const marks = [
+    status === "modified" ? undefined : from ? `renamed from ${revealUnseen(from)}` : status,
+    mode,
+    fold,
+  ];
   return (
     <details id={id} class="card file" open={!fold || !linkTo}>
       <summary>
-        <span class="path">{path}</span> <span class="quiet">{marks.filter(Boolean).join(" · ")}</span>{" "}
-        <Counts lines={file.lines} />
+        <span class="path">{revealUnseen(path)}</span>{" "}
+        <span class="quiet">{marks.filter(Boolean).join(" · ")}</span> <Counts lines={file.lines} />
       </summary>
       {hunks.length > 0 && (
         <Hunks hunks={hunks} tokens={file.isLockfile ? undefined : highlight(path, hunks)} />
@@ -105,7 +110,7 @@ export function Files({
             {files.map((file, index) => (
               <li>
                 <a class="path" href={`#file-${index}`}>
-                  {file.path}
+                  {revealUnseen(file.path)}
                 </a>{" "}
                 <span class="quiet">
                   {getFoldReason(file) ?? (file.status !== "modified" && file.status)}
