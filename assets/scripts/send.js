@@ -4,7 +4,7 @@ import { forgetBasis, getBasis, markSent } from "./drafts.js";
 import { hideNote, showNote } from "./elements.js";
 import { markUnavailable, pause } from "./guard.js";
 import { getRefreshHeaders, parsePage, withoutRefresh } from "./refresh.js";
-import { updateLiveParts, updateWholePage } from "./update.js";
+import { updateLiveParts } from "./update.js";
 
 /** The server may wait a minute for GitHub. */
 const TIMEOUT_MS = 90_000;
@@ -27,17 +27,16 @@ function readPress(form, button) {
   fields.delete("back");
   const shownAction = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const action = (takesText && basis?.actions[button.value]) || shownAction;
-  const isLive = form.closest("[data-live]") !== null;
-  return { form, box, text: box?.value, takesText, fields, action, isLive, key: `${action} ${fields}` };
+  return { form, box, text: box?.value, takesText, fields, action, key: `${action} ${fields}` };
 }
 
-function post({ key, fields, action, isLive }) {
+function post({ key, fields, action }) {
   const once = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const back = location.pathname + location.search;
   if (unanswered?.key !== key)
     unanswered = { key, body: new URLSearchParams([...fields, ["once", once], ["back", back]]) };
   const { body } = unanswered;
-  const headers = isLive ? getRefreshHeaders() : {};
+  const headers = getRefreshHeaders();
   return fetch(action, { method: "POST", body, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
 }
 
@@ -47,14 +46,13 @@ function explainFailure({ status, redirected }, page) {
   return page.querySelector(".public [role=alert]")?.textContent ?? NO_ANSWER;
 }
 
-function showAnswer({ box, text, takesText, isLive }, page, { pathname, search }) {
+function showAnswer({ box, text, takesText }, page, { pathname, search }) {
   const isRefused = page.querySelector("#answers[data-refused]") !== null;
   if (box && isRefused) forgetBasis(box);
   else if (box && takesText) markSent(box, text);
   if (pathname !== location.pathname) return location.assign(pathname + search);
   history.replaceState(null, "", pathname + search + location.hash);
-  if (isLive) updateLiveParts(page, { isAfterPress: true });
-  else updateWholePage(page);
+  updateLiveParts(page);
 }
 
 async function send(press) {

@@ -37,28 +37,17 @@ function morph(pairs) {
   for (const restore of restorers) restore();
 }
 
-function holdsSelection(part) {
-  const selection = getSelection();
-  return !selection.isCollapsed && part.contains(selection.anchorNode);
-}
-
-/** A part that `page` leaves out stays as it is. So does one with selected text, unless this follows a press. */
-export function updateLiveParts(page, { isAfterPress = false } = {}) {
+/** A part that `page` leaves out stays as it is. */
+export function updateLiveParts(page) {
   document.title = page.title;
   const changed = listLiveParts()
     .map((part) => [part, page.getElementById(part.id)])
     .filter(([, fresh]) => fresh && !fresh.hasAttribute("data-unchanged"))
-    .filter(([part, fresh]) => getStableHtml(fresh) !== lastHtml.get(part.id))
-    .filter(([part]) => isAfterPress || !holdsSelection(part));
+    .filter(([part, fresh]) => getStableHtml(fresh) !== lastHtml.get(part.id));
   for (const [part, fresh] of changed) {
     // Without its version, the part is fetched again until the pointer leaves.
     if (keepAimedRow(part, fresh)) fresh.removeAttribute("data-version");
     lastHtml.set(part.id, getStableHtml(fresh));
   }
   morph(changed);
-}
-
-export function updateWholePage(page) {
-  lastHtml.clear();
-  morph([[document.getElementById("main"), page.getElementById("main")]]);
 }

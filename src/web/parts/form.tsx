@@ -14,7 +14,7 @@ interface FormProps {
   children: Child;
 }
 
-/** Every form that changes something. Its answer is shown on the page that holds it. */
+/** Every form that changes something. Its answer is shown on the page that holds it. Put it in a `data-live` part. */
 export function Form({ c, id, action, label, class: className, children }: FormProps) {
   const { pathname, search } = new URL(c.req.url);
   return (
