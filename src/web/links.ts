@@ -9,7 +9,7 @@ export const LINK_MINUTES = 15;
 /** Only a path of this site, so that a form or a sign-in cannot lead elsewhere. */
 export const pathSchema = z
   .string()
-  .regex(/^\/(?![/\\])[\w/?=&%.*+-]{0,2000}$/)
+  .regex(/^\/(?![/\\])[\w/?=&%.*+!'()~:,@-]{0,2000}$/)
   .catch("/");
 
 /** A path that signs one browser in as the operator, once. */
