@@ -6,7 +6,7 @@ import { runJob } from "../support/reviewer.js";
 import { addLabel, openBatchPull } from "../together/batches.js";
 import { isMerged, passCi, protect } from "../together/landings.js";
 import { openPull } from "../together/pulls.js";
-import { expectResponsive, follow, press, waitForText } from "./browser.js";
+import { click, expectResponsive, follow, press, waitForText } from "./browser.js";
 import { HOSTILE, withOperator } from "./operator.js";
 
 const test = withOperator(testWith());
@@ -49,14 +49,16 @@ test("a base shows every open PR as it is now, and a search turns into history",
   await follow(page, "Batches");
   const base = getBase(page, repo);
   await waitForText(base, "3 of 5 ready to land");
-  expect(await base.getByRole("listitem").allTextContents()).toEqual([
-    expect.stringMatching(/^fails#3 Call words.*It and #1 pass alone, and fail together/),
-    expect.stringMatching(/^conflicts#4 .*It conflicts with #1 in README.md(?!.*batch report)/),
-    expect.stringMatching(/^passes together#1 /),
-    expect.stringMatching(/^passes together#2 .*on #1/),
-    expect.stringMatching(/^passes together#5 /),
-    expect.stringContaining(`outside#6 ${HOSTILE} Coppice did not open it.`),
-  ]);
+  await expect
+    .poll(() => base.getByRole("listitem").allTextContents())
+    .toEqual([
+      expect.stringMatching(/^fails#3 Call words.*It and #1 pass alone, and fail together/),
+      expect.stringMatching(/^conflicts#4 .*It conflicts with #1 in README.md(?!.*batch report)/),
+      expect.stringMatching(/^passes together#1 /),
+      expect.stringMatching(/^passes together#2 .*on #1/),
+      expect.stringMatching(/^passes together#5 /),
+      expect.stringContaining(`outside#6 ${HOSTILE} Coppice did not open it.`),
+    ]);
   await waitForText(page.getByRole("region", { name: "Flaky tests" }), "test/net.test.js: connects");
   await expectResponsive(page, "batches");
 
@@ -100,7 +102,7 @@ test("a base shows every open PR as it is now, and a search turns into history",
     await repo.as().rest.pulls.update({ ...repo.at, pull_number: number, state: "closed" });
   await waitForText(page, "No pull request is open.");
   expect(await page.locator("main").textContent()).not.toMatch(/\d of \d/);
-  await page.getByRole("link", { name: /earlier searches/ }).click();
+  await click(page.getByRole("link", { name: /earlier searches/ }));
   await page.getByRole("cell", { name: "4 of 4 passed" }).first().waitFor();
   expect(await page.locator("main .good").count()).toBe(0);
   await expectResponsive(page, "batches-history");
@@ -141,7 +143,6 @@ test("Land all takes only what the page showed, the queue says what it waits for
   expect(await getRow(page, repo, agents).locator(".good").count()).toBe(0);
   await press(stale, "Land all");
   await waitForText(stale, "have changed since the page showed them");
-  await stale.close();
   await expectResponsive(page, "batches-overlap");
 
   await press(base, "Land all");

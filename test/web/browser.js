@@ -1,8 +1,10 @@
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import { expect } from "vitest";
 import { findProgram } from "../../src/sandbox/program.ts";
 import { PATH } from "../support/coppice.js";
+import { until } from "../support/until.js";
 
 const FLAGS = [
   "--disable-background-networking",
@@ -15,6 +17,10 @@ const FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ];
 const SIZES = { phone: { width: 375, height: 740 }, desktop: { width: 1200, height: 780 } };
+const PAGE_TIMING = fileURLToPath(new URL("page-timing.js", import.meta.url));
+
+/** All files of a vitest worker share one Chromium. */
+let launched;
 
 async function launch() {
   const found = await Promise.all(
@@ -28,12 +34,13 @@ async function launch() {
 }
 
 /** Opens pages that report script errors, violations of their own policy, and requests beyond loopback. */
-async function openBrowser() {
-  const chrome = await launch();
-  const faults = [];
+function openBrowser(chrome) {
+  const [faults, contexts] = [[], []];
   async function newPage(options) {
     const context = await chrome.newContext({ viewport: SIZES.desktop, ...options });
+    contexts.push(context);
     context.setDefaultTimeout(60_000);
+    await context.addInitScript({ path: PAGE_TIMING });
     context.on("weberror", (error) => faults.push(error.error().message));
     context.on(
       "console",
@@ -44,38 +51,55 @@ async function openBrowser() {
     });
     return context.newPage();
   }
-  return { newPage, faults, close: () => chrome.close() };
+  return { newPage, faults, close: () => Promise.all(contexts.map((context) => context.close())) };
 }
 
 /** Adds `page`, which has no cookies, and `browser`. A test fails if one of its pages has a fault. */
 export const withBrowser = (test) =>
   test.extend({
-    // A new page costs a window and a process, so the tests of a file share one.
-    shared: [
+    chrome: [
       // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
       async ({}, use) => {
-        const browser = await openBrowser();
-        await use({ browser, page: await browser.newPage() });
-        await browser.close();
+        const chrome = await (launched ??= launch());
+        await use(chrome);
+        await chrome.close();
       },
-      { scope: "file" },
+      { scope: "worker" },
     ],
-    browser: [
-      async ({ shared: { browser } }, use) => {
-        await use(browser);
-        expect(browser.faults.splice(0)).toEqual([]);
-      },
-      { auto: true },
-    ],
-    async page({ shared: { page } }, use) {
-      await use(page);
-      await page.goto("about:blank");
-      await page.context().clearCookies();
+    async browser({ chrome }, use) {
+      const browser = openBrowser(chrome);
+      await use(browser);
+      await browser.close();
+      expect(browser.faults).toEqual([]);
     },
+    page: async ({ browser }, use) => use(await browser.newPage()),
   });
 
-export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-export const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
+/** Runs in the page. Once `control` can take a click, it keeps the page as it is until then. */
+function holdIfReady(control) {
+  const { readyState, defaultView, body } = control.ownerDocument;
+  if (readyState !== "complete" || body.querySelector("[aria-busy]")) return false;
+  if (!control.isConnected || control.ariaDisabled) return false;
+  defaultView.holdRefreshes?.();
+  return true;
+}
+
+/** The page ignores a click on a button that has just moved, so no refresh may come between the aim and the click. */
+export async function click(control, options) {
+  await control.waitFor();
+  await until(`${control} to take a click`, () => control.evaluate(holdIfReady));
+  await control.click(options);
+}
+
+export const press = (within, name, options) =>
+  click(within.getByRole("button", { name, exact: true }), options);
+
+export async function follow(within, name) {
+  const link = within.getByRole("link", { name, exact: true }).first();
+  await click(link);
+  await link.page().waitForLoadState();
+}
+
 export const waitForText = (within, text) => within.getByText(text).first().waitFor();
 
 /**

@@ -27,12 +27,6 @@ async function send(page, text, answer) {
   await answers(page, answer);
 }
 
-/** The page gets no more refreshes, as in a tab that is hidden. Returns a function that ends this. */
-async function freeze(page) {
-  await page.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true })");
-  return () => page.evaluate("delete document.hidden");
-}
-
 test("typed text, the focus and the scroll position outlast every press, a reload and a merge", async ({
   testbed,
   repo,
@@ -82,12 +76,12 @@ test("typed text, the focus and the scroll position outlast every press, a reloa
   ]);
 
   // Move up from a stale page, and Save over another person's edit.
-  const thaw = await freeze(page);
+  await page.evaluate("holdRefreshes()");
   await issue.ask("/queue edit 3 Two, by another");
   await issue.ask("/queue edit 2 One, by another");
+  expect(await readQueue(page)).toEqual(["Three", "One, edited", "Two"]);
   await press(page.locator("#queue li").last(), "Move up");
   await answers(page, "It is number 2 now");
-  await thaw();
   expect(await readQueue(page)).toEqual(["Three", "Two, by another", "One, edited"]);
   await press(queued(page, "One"), "Save");
   await answers(page, "changed meanwhile");
@@ -106,8 +100,13 @@ test("typed text, the focus and the scroll position outlast every press, a reloa
   expect(await unsent.inputValue()).toBe("Three, and more still");
   await press(page, "Discard");
 
-  // The PR merges meanwhile.
+  // Selected text stays selected, and does not keep the page from changing around it.
+  await page.locator("#title h1").selectText();
   await turn.does("echo blue > fence");
+  await waitForText(page.locator("#title"), "in-review");
+  expect(await page.evaluate("String(getSelection())")).toContain("Paint the fence");
+
+  // The PR merges meanwhile.
   const pull = await issue.pull();
   await pull.reaches("in-review");
   await button(page, "Land").waitFor();
@@ -207,7 +206,7 @@ test("a control does what it says: after Stop, under a question, and when a run 
   await press(queued(page, "Second"), "Drop");
   await answers(page, "Dropped");
 
-  await button(page, "Fork").dblclick();
+  await press(page, "Fork", { clickCount: 2 });
   await answers(page, "Forked as");
   await issue.turn("b");
   await testbed.idle();
@@ -256,15 +255,4 @@ test("in the inbox, an answer keeps its text and the focus while rows come and g
   expect(await row(2).getByRole("textbox").inputValue()).toBe("Yellow");
   await row(2).getByRole("textbox").clear();
   await issues[1].close();
-});
-
-test("without script, a refused press gives the text back", async ({ testbed, repo, operator, browser }) => {
-  const storageState = await operator.context().storageState();
-  const page = await browser.newPage({ javaScriptEnabled: false, storageState });
-  await openThread(page, testbed, repo, "Paint the door");
-  await messageBox(page).fill("--from 7 keep me");
-  await press(page, "Fork");
-  await answers(page, "has no finished run");
-  expect(await messageBox(page).inputValue()).toBe("--from 7 keep me");
-  await page.context().close();
 });

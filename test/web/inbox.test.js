@@ -1,7 +1,7 @@
 import { afterAll, expect } from "vitest";
 import { callTool } from "../support/agent-tools.js";
 import { testWith } from "../support/fixtures.js";
-import { pinnedHarness, startScriptedModel } from "../support/model.js";
+import { MODEL_KEY, pinnedHarness, startScriptedModel } from "../support/model.js";
 import { expectResponsive, follow, press, waitForText } from "./browser.js";
 import { HOSTILE, signIn, withOperator } from "./operator.js";
 
@@ -43,7 +43,7 @@ test("the night's work is cleared from the inbox, each row with its reason and i
   const crashed = await repo.labelIssue("Upgrade the database");
   const second = await crashed.turn();
   await second.finish(
-    "Connecting\n\u001b[31mError: no such table: orders\u001b[0m\n    at run (db.js:4:2)",
+    `Connecting\n\u001b[31mError: no such table: orders, with ${MODEL_KEY}\u001b[0m\n    at run (db.js:4:2)`,
     1,
   );
   await crashed.reply();
@@ -71,7 +71,7 @@ test("the night's work is cleared from the inbox, each row with its reason and i
   ]);
   await waitForText(row(needs, "Export the orders"), `The importer reads both. ${HOSTILE}`);
   expect(await row(needs, "Upgrade the database").locator("pre").textContent()).toBe(
-    "Error: no such table: orders",
+    "Error: no such table: orders, with [hidden]",
   );
   expect(await row(needs, "Give a discount").textContent()).toMatch(/adds two prices.*-1 == 3/);
   await waitForText(row(needs, "Tidy the tests"), "It drops other.test.js: rounds");
@@ -82,6 +82,9 @@ test("the night's work is cleared from the inbox, each row with its reason and i
   await repo.as("bot").rest.repos.createCommitStatus({ ...status, state: "pending" });
   await repo.as("bot").rest.repos.createCommitStatus({ ...status, context: "build", state: "success" });
   await waitForText(toLand, "It waits for CI.");
+  await repo.as("bot").rest.repos.createCommitStatus({ ...status, state: "failure" });
+  await waitForText(row(page, "Sum any number"), "CI fails");
+  expect(await row(page, "Sum any number").locator(".good").count()).toBe(0);
   await repo.as("bot").rest.repos.createCommitStatus({ ...status, state: "success" });
   await waitForText(toLand, "CI passes");
 
@@ -149,7 +152,6 @@ test("all that wait are shown with no click, and a search ranks what it finds", 
   expect(await titles(section(plain, "Needs you"))).toEqual(waiting.slice(0, 18));
   await follow(section(plain, "Needs you"), `Show ${waiting.length - 18} more`);
   await expect.poll(() => titles(section(plain, "Needs you"))).toEqual(waiting);
-  await plain.context().close();
 
   async function search(text) {
     await page.getByRole("searchbox").fill(text);

@@ -1,9 +1,10 @@
 import { expect } from "vitest";
-import { testWith } from "../support/fixtures.js";
-import { expectResponsive, follow, press, waitForText } from "./browser.js";
+import { test as base } from "../support/fixtures.js";
+import { isMerged, passCi, protect } from "../together/landings.js";
+import { click, expectResponsive, follow, press, waitForText } from "./browser.js";
 import { signInAsOperator, withOperator } from "./operator.js";
 
-const test = withOperator(testWith());
+const test = withOperator(base);
 
 const getAnswers = (page) => page.getByRole("region", { name: "Answers" });
 const waitForAnswer = (page, role, text) =>
@@ -12,7 +13,7 @@ const getThreadUrl = ({ testbed, id }, thread) => `${testbed.coppice.url}/thread
 
 async function land(page) {
   page.once("dialog", (dialog) => dialog.accept());
-  await page.getByRole("button", { name: "Land", exact: true }).first().click();
+  await click(page.getByRole("button", { name: "Land", exact: true }).first());
 }
 
 test("Verify and Land show what the jobs decide later, and only in the tab that asked", async ({
@@ -24,37 +25,49 @@ test("Verify and Land show what the jobs decide later, and only in the tab that 
     await repo.openAgentPull("Say hello", "echo hello > greeting.txt"),
     await repo.openAgentPull("Say hi", "echo hi > greeting.txt"),
   ];
+  const third = await repo.openAgentPull("Say goodbye", "echo bye > farewell.txt");
   const other = await page.context().newPage();
   await other.goto(getThreadUrl(repo, "3-a"));
   await page.goto(getThreadUrl(repo, "1-a"));
 
   await press(other, "Verify together");
   await waitForAnswer(other, "alert", /#4: .*conflicts.*greeting\.txt/is);
-  await land(page);
-  await waitForAnswer(page, "status", "Landed #2.");
-  expect((await first.pull.get()).merged).toBe(true);
-  expect([await first.pull.reply(), await first.pull.reply()]).toEqual([
-    expect.stringContaining("Landing #2"),
-    expect.stringContaining("Landed #2"),
-  ]);
 
+  // Land on a second PR, while the first waits in the queue.
+  await protect(repo);
+  await land(page);
+  await waitForAnswer(page, "status", /Under way.*required check ci on #2/s);
+  await other.goto(getThreadUrl(repo, "5-a"));
+  await land(other);
+  await waitForAnswer(other, "status", /Under way.*required check ci on #6/s);
+  await passCi(repo, first.pull);
+  await waitForAnswer(page, "status", "Landed #2.");
+  expect(await getAnswers(other).textContent()).toMatch(/^Under way(?!.*Landed)/s);
+  expect([await isMerged(first.pull), await isMerged(third.pull)]).toEqual([true, false]);
+  await passCi(repo, third.pull);
+  await waitForAnswer(other, "status", "Landed #6.");
+  for (const { pull } of [first, third])
+    for (const start of ["Landing #", "The landing waits for", "Landed #"])
+      expect(await pull.reply()).toContain(start);
+
+  await passCi(repo, second.pull);
+  await other.goto(getThreadUrl(repo, "3-a"));
   await land(other);
   await waitForAnswer(other, "alert", /#4 conflicts with main.*Nothing was merged/s);
   expect(await getAnswers(other).textContent()).not.toMatch(/Landed|Under way/);
-  expect((await second.pull.get()).merged).toBe(false);
+  expect(await isMerged(second.pull)).toBe(false);
   expect([await second.pull.reply(), await second.pull.reply()]).toEqual([
     expect.stringContaining("Landing #4"),
     expect.stringContaining("The landing has stopped"),
   ]);
   await expectResponsive(other, "answers");
-  await other.close();
 });
 
 test("a double click forks once, and a fork that cannot start says so", async ({ repo, operator: page }) => {
   const { issue } = await repo.openAgentPull();
   await page.setViewportSize({ width: 375, height: 400 });
   await page.goto(getThreadUrl(repo, "1-a"));
-  await page.getByRole("button", { name: "Fork", exact: true }).dblclick();
+  await press(page, "Fork", { clickCount: 2 });
   const turn = await issue.turn("b");
   await waitForAnswer(page, "status", /Forked as 1-b.*1-b is working/s);
   const { y, height } = await getAnswers(page).boundingBox();
@@ -73,10 +86,9 @@ test("a double click forks once, and a fork that cannot start says so", async ({
     ).text();
   for (const answer of [...(await Promise.all([send(), send()])), await send()]) {
     expect(answer).toContain("Forked as <code>1-c</code>");
-    expect(answer).not.toContain("1-d");
+    expect(answer).not.toMatch(/\b1-d\b/);
   }
   await issue.turn("c");
-  await page.setViewportSize({ width: 1200, height: 780 });
 });
 
 test("schedules show their times and what came of a run, until their repository is deleted", async ({
@@ -94,7 +106,8 @@ test("schedules show their times and what came of a run, until their repository 
   const page = await browser.newPage({ timezoneId: "America/New_York" });
   await signInAsOperator(page, testbed);
   await follow(page, "Schedules");
-  const [tidy, audit] = ["tidy", "audit"].map((name) => page.getByRole("form", { name, exact: true }));
+  const section = page.getByRole("region", { name: repo.name, exact: true });
+  const [tidy, audit] = ["tidy", "audit"].map((name) => section.getByRole("form", { name, exact: true }));
   await waitForText(tidy, /-01-01 03:00 Europe\/Oslo/);
   await waitForText(tidy, /-12-31 21:00 your time/);
   await waitForText(audit, "in 3 d 19 h");
@@ -123,14 +136,13 @@ test("schedules show their times and what came of a run, until their repository 
   await press(tidy, "Pause");
   await waitForAnswer(page, "alert", "It may have been deleted");
   await waitForText(tidy, "cannot run");
-  const section = page.getByRole("region", { name: repo.name });
   expect(await section.textContent()).toContain("The repository was deleted");
   expect(await section.textContent()).not.toMatch(/active|Next run|Run now/);
   await expectResponsive(page, "schedules-lost");
 
   await repo.turns()[0].ended;
   await follow(page, "Inbox");
-  await waitForText(page.getByRole("region", { name: "Needs you" }), "The repository was deleted");
+  await waitForText(page.locator(`#needs-you #issue-${repo.id}-1`), "The repository was deleted");
   const thread = getThreadUrl(repo, "1-a");
   for (const address of [`${testbed.coppice.url}/batches/${repo.id}`, `${thread}/diff`, thread]) {
     await page.goto(address);
@@ -144,5 +156,4 @@ test("schedules show their times and what came of a run, until their repository 
   expect(await reply.text()).toMatch(/Not done<\/strong><p>The repository was deleted/);
   await press(page, "Settle");
   await waitForAnswer(page, "status", "Ended thread 1-a");
-  await page.context().close();
 });

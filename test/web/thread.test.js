@@ -1,10 +1,9 @@
 import { expect } from "vitest";
-import { testWith } from "../support/fixtures.js";
-import { follow, expectResponsive, press, waitForText } from "./browser.js";
+import { test as base } from "../support/fixtures.js";
+import { click, follow, expectResponsive, press, waitForText } from "./browser.js";
 import { HOSTILE, runCommand, withOperator } from "./operator.js";
 
-const KEY = "a-key-that-the-server-knows";
-const test = withOperator(testWith({ env: { OTHER_API_KEY: KEY } }));
+const test = withOperator(base);
 
 test("a thread is followed live as text, steered by its buttons, and found in the inbox", async ({
   testbed,
@@ -13,10 +12,10 @@ test("a thread is followed live as text, steered by its buttons, and found in th
 }) => {
   const issue = await repo.labelIssue(`Greet ${HOSTILE.slice(0, 45)}`);
   const turn = await issue.turn();
-  await page.getByRole("region", { name: "Working" }).getByRole("link", { name: "Greet <img" }).click();
+  await click(page.getByRole("region", { name: "Working" }).getByRole("link", { name: "Greet <img" }));
   const transcript = page.getByRole("list", { name: "Transcript of run 1" });
   await transcript.waitFor();
-  await turn.print(`${HOSTILE} ${KEY} ghp_${"a".repeat(36)} end`);
+  await turn.print(`${HOSTILE} ${testbed.github.webhookSecret} ghp_${"a".repeat(36)} end`);
   await waitForText(transcript, `${HOSTILE} [hidden] [hidden] end`);
   expect(await page.locator("main img, main script").count()).toBe(0);
   expect(await page.title()).toContain("1-a Greet");
@@ -65,11 +64,11 @@ test("a thread is followed live as text, steered by its buttons, and found in th
   expect(await issue.status()).not.toContain("1-c");
 
   await follow(page, "Inbox");
-  const card = page.getByRole("region", { name: "Needs you" }).locator(".issue", { hasText: "Greet" });
+  const card = page.locator(`#needs-you #issue-${repo.id}-1`);
   await waitForText(card.locator(".tree .tree"), "fork of 1-a");
   await expectResponsive(page, "inbox");
   await page.keyboard.press("/");
-  await page.keyboard.type(`GREET ${repo.at.repo}`);
+  await page.keyboard.type(`GREET ${repo.name}`);
   await page.keyboard.press("Enter");
   await page.waitForURL(/q=/);
   expect(await page.locator(".issue").count()).toBe(1);
