@@ -70,6 +70,10 @@ test("Verify ends with the first search that began after it, or with the loss of
     result: "failed",
     text: `#${pull.number}: fails`,
   });
+  simulation.issue.threads[0].batchStatus = { head, kind: "outside", text: "Left out." };
+  const without = { at: simulation.now + 1, base: { branch: "main" }, members: [] };
+  expect(read(undefined, { reports: [without] }).result).toBe("waiting");
+  expect(read(undefined, { reports: [without, without] }).text).toBe(`#${pull.number}: Left out.`);
   simulation.issue.threads[0].batchStatus = { head, kind: "passes", text: "From before." };
   expect(read(undefined, { lost: "archived" })).toEqual({
     result: "failed",

@@ -79,11 +79,18 @@ function describeWork(issue: Issue, thread: Thread): Outcome {
 }
 
 /** The thread's result in a search that began after it was last asked for. */
-function findSearched({ addedToBatch }: Issue, { pull, pushed }: Thread, reports: BatchReport[]) {
+function findSearched({ addedToBatch }: Issue, thread: Thread, reports: BatchReport[]) {
+  const { pull, pushed } = thread;
   const { at = Infinity } = addedToBatch?.find((entry) => entry.pull === pull?.number) ?? {};
-  return reports
+  const member = reports
     .flatMap(({ askedAt = 0, members }) => (askedAt >= at ? members : []))
     .find(({ number, head }) => number === pull?.number && head === pushed);
+  if (member) return member;
+  // No report names a PR that is left out. That is decided anew before each search, so before a base's second.
+  const bases = reports.flatMap((report) => (report.at > at ? report.base.branch : []));
+  const status = getHeadStatus(thread);
+  const isLeftOut = status?.kind === "outside" || status?.kind === "weakened";
+  return isLeftOut && new Set(bases).size < bases.length ? status : undefined;
 }
 
 /** Undefined while it is still to come. In a busy repository one search follows another, so it cannot wait for a pause. */
