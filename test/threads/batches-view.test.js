@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
+import { NO_EVIDENCE } from "../../src/checks/verdict.ts";
 import { repositorySchema } from "../../src/config/schema/repository.ts";
+import { explainExclusion, groupIntoBatches } from "../../src/threads/repository/batch.ts";
 import { decideRepository } from "../../src/threads/repository/decide.ts";
 import { decideStop } from "../../src/threads/repository/queue/presses.ts";
 import { viewBatches } from "../../src/threads/views/batches/view.ts";
 import { config } from "./inputs.js";
+import { running } from "./running.js";
 
 /** A person's PR that has passed with its batch. */
 function pull(number, { kind = "passes", text = "", ...rest } = {}) {
@@ -89,6 +92,26 @@ test("a pass counts only for the heads, the base and the config that it was made
   expect(summarize(facts)).toMatchObject({ verdict: "Being tested (busy)", ...none });
 });
 
+test("a PR whose CI has failed, or is not over, is not ready, as in the inbox", () => {
+  const simulation = running();
+  for (const key of ["run/12-a", "verify/12-a", "publish/12-a"]) simulation.perform(key, "done");
+  const issue = structuredClone(simulation.issue);
+  const [thread] = issue.threads;
+  const { number, head } = thread.pull;
+  issue.batchStatus = thread.batchStatus = { head, kind: "passes", text: "" };
+  const facts = searched([pull(number, { head, issue, thread })]);
+  const labels = ["passed", "running", "failed"].map((state) => {
+    thread.checks.ci = { commit: head, checks: [{ name: "lint", state }] };
+    const [{ rows, ready }] = viewBatches(facts).bases;
+    return [rows[0].label.text, ready.length];
+  });
+  expect(labels).toEqual([
+    ["passes together", 1],
+    ["not ready", 0],
+    ["fails", 0],
+  ]);
+});
+
 test("a halt is told once, and no longer once a search has begun", () => {
   const facts = searched([pull(1, { kind: "unverified", text: "No worker has the tags." })]);
   Object.assign(facts.document, { halted: true, proofs: [] });
@@ -112,6 +135,30 @@ test("each base has its own PRs, and one that passes is ready only if what it is
   expect(old).toMatchObject({ base: "2.x", verdict: { text: "The batch is empty" }, ready: [] });
   expect(main.ready).toEqual([{ number: 3, head: "head-3" }]);
   expect(main.rows.at(-1)).toMatchObject({ on: 1, why: "It is built on #1, which is not ready." });
+});
+
+test("a batch leaves out a copied PR, a second alternative, and all above a PR that weakens the checks", () => {
+  const byAgent = (number, id, { checks = {}, ...rest } = {}) =>
+    pull(number, {
+      issue: { key: { number: parseInt(id) } },
+      thread: { id, family: String(parseInt(id)), checks },
+      ...rest,
+    });
+  const evidence = { ...NO_EVIDENCE, checksChanged: ["Makefile"] };
+  const pulls = [
+    pull(1),
+    byAgent(2, "1-a"),
+    byAgent(3, "20-b"),
+    byAgent(4, "20-a"),
+    byAgent(5, "21-a", { checks: { verdict: { commit: "head-5", steps: [], evidence } } }),
+    pull(6, { base: "b5" }),
+    byAgent(7, "22-a", { base: "b6" }),
+    pull(8, { base: "b4" }),
+  ];
+  const batches = groupIntoBatches(pulls, config);
+  expect([...batches.keys()]).toEqual(["main"]);
+  expect(batches.get("main").map(({ number }) => number)).toEqual([2, 4, 8]);
+  expect(pulls.filter((one) => !explainExclusion(one, pulls, config))).toEqual(batches.get("main"));
 });
 
 test("PRs of one stack do not count as overlapping", () => {

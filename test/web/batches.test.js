@@ -1,6 +1,8 @@
 import { pino } from "pino";
 import { expect } from "vitest";
 import { Engine } from "../../src/engine/engine.ts";
+import { BatchInputs } from "../../src/engine/records/batch-inputs.ts";
+import { KnownRepositories } from "../../src/engine/records/known-repositories.ts";
 import { testWith } from "../support/fixtures.js";
 import { runJob } from "../support/reviewer.js";
 import { addLabel, openBatchPull } from "../together/batches.js";
@@ -173,4 +175,35 @@ test("Land all takes only what the page showed, the queue says what it waits for
     expect.stringContaining("The landing waits for"),
     expect.stringMatching(/^Landed #1 and #2\./),
   ]);
+});
+
+test("long lists of pull requests and of repositories go on in pages", async ({
+  testbed,
+  operator: page,
+}) => {
+  const shared = { title: "A change", head: "a", base: "main", baseCommit: "b", draft: false, labels: [] };
+  const listPulls = (length) =>
+    Array.from({ length }, (_, index) => ({ ...shared, number: index + 1, updatedAt: 1 }));
+  // GitHub does not have them, so no earlier test's job may still be listing the installation.
+  await testbed.idle();
+  await testbed.withRedis(async (redis) => {
+    for (let id = 9001; id <= 9021; id++) {
+      await new KnownRepositories(redis).record({ id, installation: 1, name: `a/${id}` });
+      await new BatchInputs(redis).savePulls(id, 1, listPulls(id === 9021 ? 502 : 1));
+    }
+  });
+  const rows = page.locator("[id^=pull-9021-] .id");
+  await follow(page, "Batches");
+  await page.getByRole("link", { name: "More repositories" }).waitFor();
+  expect([await page.locator(".repository-batches").count(), await rows.count()]).toEqual([20, 0]);
+  for (const [link, count, last] of [
+    ["More repositories", 50, "#50"],
+    ["452 more pull requests", 500, "#500"],
+    ["2 more pull requests", 2, "#502"],
+    ["Previous pull requests", 500, "#500"],
+  ]) {
+    await follow(page, link);
+    await rows.last().getByText(last, { exact: true }).waitFor();
+    expect(await rows.count()).toBe(count);
+  }
 });

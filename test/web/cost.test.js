@@ -204,7 +204,7 @@ test("many issues are ranked and charted, and a person sees only what their repo
   await repo.push({ ".github/coppice.yml": null });
   await testbed.idle();
   await follow(page, "In dollars");
-  expect(await page.locator(`#cost-${repo.id}`).textContent()).toContain("50% of $3,600.00");
+  await waitForText(page.locator(`#cost-${repo.id}`), "50% of $3,600.00");
   await page.getByRole("row", { name: "Before the upgrade $25.00 1% of the day" }).waitFor();
   await follow(page, "In tokens");
 

@@ -6,7 +6,7 @@ import type { OpenPull } from "../model/open-pulls.ts";
 import { getSettleReason } from "../model/state.ts";
 import { EXCLUSION_REASONS } from "../wording/repository/batch.ts";
 import type { Member } from "./searches.ts";
-import { getStack } from "./stacks.ts";
+import { getStack, selectParents } from "./stacks.ts";
 
 /** An open PR, with what Coppice has stored about it. */
 export interface TrackedPull extends OpenPull {
@@ -99,13 +99,27 @@ export function explainExclusion(pull: TrackedPull, all: TrackedPull[], config: 
   return chosen === pull ? undefined : EXCLUSION_REASONS.alternative(chosen.number);
 }
 
+/** For each PR, the only ones that `explainExclusion` needs: parents of stacks, its alternatives and its copies. */
+function indexRelated(pulls: TrackedPull[]): (pull: TrackedPull) => TrackedPull[] {
+  const parents = selectParents(pulls);
+  const byOrigin = new Map<string | number | undefined, TrackedPull[]>();
+  for (const pull of pulls)
+    for (const origin of pull.thread ? [pull.thread.family, pull.issue?.key.number] : [])
+      byOrigin.set(origin, [...(byOrigin.get(origin) ?? []), pull]);
+  return ({ thread, number }) => [...parents, ...(byOrigin.get(thread ? thread.family : number) ?? [])];
+}
+
 /** The PRs of each batch, by base branch. A stacked PR has the base of the lowest PR in its stack. */
 export function groupIntoBatches(pulls: TrackedPull[], config: RepositoryConfig): Map<string, TrackedPull[]> {
-  const members = pulls.filter((pull) => explainExclusion(pull, pulls, config) === undefined);
+  const getRelated = indexRelated(pulls);
+  const members = pulls.filter((pull) => explainExclusion(pull, getRelated(pull), config) === undefined);
+  const parents = selectParents(members);
   const batches = new Map<string, TrackedPull[]>();
   for (const member of members) {
-    const [{ base }] = getStack(members, member);
-    batches.set(base, [...(batches.get(base) ?? []), member]);
+    const [{ base }] = getStack(parents, member);
+    const batch = batches.get(base) ?? [];
+    batch.push(member);
+    batches.set(base, batch);
   }
   return batches;
 }

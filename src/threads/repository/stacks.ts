@@ -7,3 +7,12 @@ export function getStack<Pull extends { branch?: string; base: string }>(pulls: 
     stack.unshift(parent);
   }
 }
+
+/** Those of `pulls` that one of `children` is stacked on. They are few, so a loop over all PRs gives these to `getStack`. */
+export function selectParents<Pull extends { branch?: string; base: string }>(
+  pulls: Pull[],
+  children = pulls,
+) {
+  const bases = new Set<string | undefined>(children.map(({ base }) => base));
+  return pulls.filter(({ branch }) => bases.has(branch));
+}

@@ -78,7 +78,11 @@ export async function batchesPage(c: RequestContext): Promise<Response> {
         those that are ready.
       </p>
       <div id="batches" data-live="">
-        {active.length === 0 && <Empty>No pull request is open.</Empty>}
+        {active.length === 0 && (
+          <Empty>
+            Coppice has seen no open pull request. It looks after each push, and when one is opened.
+          </Empty>
+        )}
         {active.slice(end - REPOSITORIES_PER_PAGE, end).map((repository) => (
           <Overview c={c} repository={repository} />
         ))}

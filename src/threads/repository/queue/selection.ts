@@ -8,7 +8,7 @@ import { formatLandCommand } from "../../wording/repository/landing.ts";
 import { REFUSALS } from "../../wording/repository/landing-reasons.ts";
 import { getBatchStatus, type TrackedPull } from "../batch.ts";
 import { withNeeds } from "../landings.ts";
-import { getStack } from "../stacks.ts";
+import { getStack, selectParents } from "../stacks.ts";
 import type { Entry, Landings, Queue } from "./documents.ts";
 import { isSameCheck } from "./head-checks.ts";
 
@@ -46,7 +46,8 @@ export function withPrerequisites(open: TrackedPull[], pulls: TrackedPull[]): Tr
 /** The PRs of a batch that `/land all` takes: those that pass at a pinned head, as does all that they are stacked on. */
 export function selectPassing(open: TrackedPull[], members: TrackedPull[], heads: PullHead[]): TrackedPull[] {
   const passes = (pull: TrackedPull) => includesHead(heads, pull) && getBatchStatus(pull)?.kind === "passes";
-  const stacks = members.map((member) => withPrerequisites(open, getStack(members, member)));
+  const parents = selectParents(members);
+  const stacks = members.map((member) => withPrerequisites(open, getStack(parents, member)));
   return [...new Set(stacks.filter((stack) => stack.every(passes)).flat())];
 }
 

@@ -11,7 +11,7 @@ import {
 import type { RepositoryDocument } from "../../repository/decide.ts";
 import { getEntry } from "../../repository/landings.ts";
 import { followsFrom, selectPassing, withPrerequisites } from "../../repository/queue/selection.ts";
-import { getStack } from "../../repository/stacks.ts";
+import { getStack, selectParents } from "../../repository/stacks.ts";
 import { UNDER_WAY } from "../../wording/digest/problems.ts";
 import { paragraphs } from "../../wording/format.ts";
 import { quoted } from "../../wording/notices.ts";
@@ -36,6 +36,8 @@ export interface BatchFacts {
   document: RepositoryDocument | undefined;
   config: RepositoryConfig;
   open: TrackedPull[];
+  /** The open PRs that others are stacked on. */
+  parents: TrackedPull[];
   /** The PRs of the base's batch. */
   members: TrackedPull[];
   /** Nothing can be verified, so no earlier result counts. */
@@ -128,7 +130,8 @@ const explainStacked = (below: number, document: RepositoryDocument | undefined)
 
 /** `pulls` are the base's PRs that are not in its queue. One that passes is ready only if all that it is built on is. */
 export function judgeStandings(pulls: TrackedPull[], facts: BatchFacts): Standing[] {
-  const { open, members, config } = facts;
+  const { open, parents, members, config } = facts;
+  const parentsInBatch = selectParents(members);
   const isMember = new Set(members);
   const own = pulls.map((pull) => (isMember.has(pull) ? judgeMember : judgeOutsider)(pull, facts));
   const passing = new Set(own.flatMap(({ pull, group }) => (group === "ready" ? pull : [])));
@@ -136,9 +139,9 @@ export function judgeStandings(pulls: TrackedPull[], facts: BatchFacts): Standin
   return own.map((standing) => {
     const { pull, group } = standing;
     if (group !== "ready") return standing;
-    const stack = getStack(members, pull);
+    const stack = getStack(parentsInBatch, pull);
     // A landing would take that PR along, although it is outside the batch.
-    const outsider = open.find(({ branch, thread }) => thread && branch === stack[0].base);
+    const outsider = parents.find(({ branch, thread }) => thread && branch === stack[0].base);
     if (landable.has(pull) && !outsider) return standing;
     const below = outsider ?? withPrerequisites(open, stack).find((other) => !passing.has(other));
     const why = below && explainStacked(below.number, facts.document);

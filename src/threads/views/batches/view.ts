@@ -3,7 +3,7 @@ import { type BatchReport, includesHead } from "../../model/batch-status.ts";
 import { getBatchStatus, groupIntoBatches, type TrackedPull } from "../../repository/batch.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
 import { listEntries } from "../../repository/landings.ts";
-import { getStack } from "../../repository/stacks.ts";
+import { getStack, selectParents } from "../../repository/stacks.ts";
 import { withCommandForm } from "../../wording/comments.ts";
 import { configMistakes } from "../../wording/notices.ts";
 import { HALT_REASONS } from "../../wording/repository/batch.ts";
@@ -57,7 +57,7 @@ function sumUp(standings: Standing[], { members, config, isHalted }: BatchFacts,
   };
 }
 
-function toRow({ pull, label, why }: Standing, { open, config, isHalted }: BatchFacts): PullRow {
+function toRow({ pull, label, why }: Standing, { parents, config, isHalted }: BatchFacts): PullRow {
   const { number, title, head, thread, issue } = pull;
   const results = thread?.checks ?? (issue?.verdict && issue);
   return {
@@ -66,17 +66,18 @@ function toRow({ pull, label, why }: Standing, { open, config, isHalted }: Batch
     thread: thread?.id,
     label,
     why: why && withCommandForm(why.replace(REPORT_LINK, ""), config["bare-commands"]),
-    on: open.find(({ branch }) => branch === pull.base)?.number,
+    on: parents.find(({ branch }) => branch === pull.base)?.number,
     evidence: results && !isHalted ? summarizeEvidence(results, head) : undefined,
   };
 }
 
 function listOverlapping(report: BatchReport | undefined, ready: TrackedPull[], members: TrackedPull[]) {
+  const parents = selectParents(members);
   const byName = new Map(ready.map((pull) => [String(pull.number), pull]));
   const numbers = (report?.overlaps ?? []).flatMap(({ between }) => {
     const [one, other] = between.map((name) => byName.get(name));
     if (!one || !other) return [];
-    const isStack = getStack(members, one).includes(other) || getStack(members, other).includes(one);
+    const isStack = getStack(parents, one).includes(other) || getStack(parents, other).includes(one);
     return isStack ? [] : [one.number, other.number];
   });
   return [...new Set(numbers)].toSorted((one, other) => one - other);
@@ -107,12 +108,13 @@ export function viewBatches(facts: BatchesFacts): BatchesView {
   const config =
     facts.config ?? open.find(({ issue }) => issue)?.issue?.config ?? storedConfigSchema.parse({});
   const batches = groupIntoBatches(open, config);
-  const allMembers = [...batches.values()].flat();
+  const parents = selectParents(open);
+  const parentsInBatches = selectParents([...batches.values()].flat(), open);
   const queues = document?.queues ?? [];
   const queued = new Set(queues.flatMap(listEntries).map(({ number }) => number));
   const byBase = new Map<string, TrackedPull[]>(queues.map(({ base }) => [base, []]));
   for (const pull of open.filter(({ number }) => !queued.has(number))) {
-    const [{ base }] = getStack(allMembers, pull);
+    const [{ base }] = getStack(parentsInBatches, pull);
     byBase
       .set(base, byBase.get(base) ?? [])
       .get(base)
@@ -128,7 +130,7 @@ export function viewBatches(facts: BatchesFacts): BatchesView {
     const { enabled } = config.together;
     const members = (batches.get(base) ?? []).filter(({ thread }) => enabled || thread);
     const halt = enabled || facts.problems.length > 0 ? explainHalt(facts, base, members) : undefined;
-    const batch = { document, config, open, members, isHalted: halt !== undefined };
+    const batch = { document, config, open, parents, members, isHalted: halt !== undefined };
     const standings = judgeStandings(pulls, batch);
     const ready = standings.flatMap(({ pull, group }) => (enabled && group === "ready" ? pull : []));
     const report = reports.find((one) => one.base.branch === base);
@@ -146,7 +148,7 @@ export function viewBatches(facts: BatchesFacts): BatchesView {
       queue,
     };
   });
-  const isOfPull = ({ base }: BaseView) => Number(open.some(({ branch }) => branch === base));
+  const isOfPull = ({ base }: BaseView) => Number(parents.some(({ branch }) => branch === base));
   return {
     bases: bases.toSorted(
       (one, other) => isOfPull(one) - isOfPull(other) || one.base.localeCompare(other.base),
