@@ -89,6 +89,7 @@ test("a base shows every open PR as it is now, and a search turns into history",
   await repo.push({ ".github/coppice.yml": "verfy: make test\n" });
   await waitForText(base, "The repository's config has mistakes.");
   await waitForText(base, "verfy");
+  expect(await base.textContent()).toMatch(/^(?!.*\d of \d).*Not verified/s);
   expect(await page.locator("main .good").count()).toBe(0);
   expect(await page.getByRole("button", { name: "Land all" }).count()).toBe(0);
   expect(await pulls[0].reply()).toContain("Coppice cannot verify the open pull requests together");

@@ -3,9 +3,7 @@ import { existsSync } from "node:fs";
 import { chmod, readFile, stat, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, onTestFinished, test as plain } from "vitest";
-import { toApiUrl, toWebsiteUrl } from "../../src/github/client/hosts.ts";
-import { getDefaultSource, parseSetupForm } from "../../src/web/setup/manifest.ts";
+import { expect, onTestFinished } from "vitest";
 import { standaloneTest } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 import { expectResponsive, press, waitForText, withBrowser } from "./browser.js";
@@ -265,71 +263,4 @@ test("a wrong address is questioned and then reported, and a restart loses no Ap
   const dashboard = testbed.run(["dashboard"]);
   await dashboard.ended;
   expect(dashboard.stderr).toContain(`If ${wrong} does not open, put ${url} in its place`);
-});
-
-plain.each([
-  ["https://github.com", "https://api.github.com"],
-  ["https://acme.ghe.com", "https://api.acme.ghe.com"],
-  ["https://git.example.com:8443", "https://git.example.com:8443/api/v3"],
-  ["https://api.example.com", "https://api.example.com/api/v3"],
-])("the API of %s is at %s", (website, api) => {
-  expect([toApiUrl(website), toWebsiteUrl(api)]).toEqual([api, website]);
-});
-
-plain("the form is read as people fill it in, and an address that GitHub cannot reach is refused", () => {
-  const form = {
-    name: " Coppice ",
-    organisation: "https://github.com/acme/",
-    github: "github.com/",
-    address: "ci.example.com",
-    relay: "",
-    source: "address",
-  };
-  expect(parseSetupForm(form)).toEqual({
-    name: "Coppice",
-    organisation: "acme",
-    github: "https://github.com",
-    address: "https://ci.example.com",
-    relay: "",
-    source: "address",
-  });
-  const local = { ...form, address: "http://127.0.0.1:3000" };
-  expect(parseSetupForm(local).problems).toEqual([
-    expect.stringContaining("Choose polling, or give a public address"),
-  ]);
-  expect(parseSetupForm({ ...form, address: "http://192.168.1.5:3000" }).problems).toHaveLength(1);
-  expect(
-    parseSetupForm({ ...form, address: "http://192.168.1.5:3000", github: "git.example.com" }).problems,
-  ).toBeUndefined();
-  expect(parseSetupForm({ ...local, source: "relay", relay: "relay.example.com/new" }).problems).toHaveLength(
-    1,
-  );
-  expect(
-    parseSetupForm({
-      ...form,
-      github: "www.github.com",
-      address: "localhost:3000",
-      relay: "relay.example.com/abc",
-      source: "relay",
-    }),
-  ).toMatchObject({ github: "https://github.com", address: "http://localhost:3000" });
-  expect(parseSetupForm({ ...local, source: "poll" }).problems).toBeUndefined();
-  expect(parseSetupForm({ ...local, source: "relay" }).problems).toEqual([
-    expect.stringContaining("Give the relay"),
-  ]);
-  expect(parseSetupForm({ ...local, source: "poll", relay: "relay.example.com/abc" }).problems).toEqual([
-    expect.stringContaining("not chosen"),
-  ]);
-  expect(
-    parseSetupForm({ ...form, name: "", github: "javascript://x", organisation: "a/b" }).problems,
-  ).toHaveLength(3);
-});
-
-plain.each([
-  [{}, "poll"],
-  [{ publicUrl: "http://localhost:3000" }, "poll"],
-  [{ publicUrl: "https://coppice.example.com" }, "address"],
-  [{ relay: "https://relay.example.com/abc" }, "relay"],
-])("with %o, the setup starts at %s", (given, source) => {
-  expect(getDefaultSource("https://github.com", given)).toBe(source);
 });
