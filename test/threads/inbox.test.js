@@ -65,7 +65,7 @@ test("a plan can be started from its row only if the row shows all of it", () =>
   const task = (id) => ({ id, do: `Write ${id}.` });
   planner.proposal = { tasks: ["api", "ui"].map(task) };
   expect(getRow(issue)).toMatchObject({ quote: "api: Write api.\nui: Write ui.", buttons: ["plan"] });
-  planner.proposal.tasks = [..."abcdefghijklm"].map(task);
+  planner.proposal.tasks = Array.from({ length: 13 }, (_, index) => task(`part-${index}`));
   expect(getRow(issue).buttons).toEqual([]);
 });
 

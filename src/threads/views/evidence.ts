@@ -1,6 +1,5 @@
 // What is known of a PR's head, in one line. A result for any other commit counts for nothing.
 
-import { z } from "zod";
 import { describeEvidence } from "../../checks/summary.ts";
 import { formatHeadline, getVerdictKind, type Verdict, type VerdictKind } from "../../checks/verdict.ts";
 import { formatCount, truncate } from "../../text/words.ts";
@@ -10,19 +9,18 @@ import type { Thread } from "../model/documents.ts";
 const MAX_DETAIL_LENGTH = 200;
 
 /** Plain text, and how good the news is. */
-const label = z.object({ text: z.string(), tone: z.enum(["good", "bad", "warn", "busy", "calm"]) });
+interface Label {
+  text: string;
+  tone: "good" | "bad" | "warn" | "busy" | "calm";
+}
 
-/** Small enough to be stored in a summary. */
-export const evidenceSummarySchema = z.object({
-  verdict: label,
+export interface EvidenceSummary {
+  verdict: Label;
   /** The most important thing that the tests show, in plain text. */
-  detail: z.string().optional(),
+  detail?: string;
   /** Absent if the repository's CI has reported nothing on the head. */
-  ci: label.optional(),
-});
-
-export type EvidenceSummary = z.output<typeof evidenceSummarySchema>;
-type Label = z.output<typeof label>;
+  ci?: Label;
+}
 
 interface Results {
   verdict?: Verdict;
