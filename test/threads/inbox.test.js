@@ -2,10 +2,16 @@ import { expect, test } from "vitest";
 import { getButtonNames } from "../../src/commands/shared/buttons.ts";
 import { NO_EVIDENCE } from "../../src/checks/verdict.ts";
 import { decideRepository } from "../../src/threads/repository/decide.ts";
+import { viewBatches } from "../../src/threads/views/batches/view.ts";
 import { findLastLine, shorten, splitReason } from "../../src/threads/views/inbox/excerpts.ts";
 import { getListing } from "../../src/threads/views/inbox/listing.ts";
 import { describeRows } from "../../src/threads/views/inbox/rows.ts";
-import { agentFailed, changedNothing } from "../../src/threads/wording/notices.ts";
+import {
+  agentFailed,
+  changedNothing,
+  failedOnCommit,
+  outOfRounds,
+} from "../../src/threads/wording/notices.ts";
 import { running, say } from "./running.js";
 
 const EMPTY = decideRepository(undefined, { type: "branch-deleted", pull: 0, installation: 1 }, 0).document;
@@ -171,4 +177,20 @@ test("a reason is split whatever its log or its quote holds", () => {
 test("a cut leaves no half of a secret", () => {
   expect(shorten("the key is sk-0123456789", 20)).toBe("the key is…");
   expect(shorten("KEY=sk-0123456789", 12)).toBe("KEY=…");
+});
+
+test("a draft that still fails after its fixes gives its failure once, in the inbox and in its batch", () => {
+  const issue = structuredClone(finished().issue);
+  const [thread] = issue.threads;
+  const { number, head } = Object.assign(thread.pull, { draft: true });
+  issue.config.together.enabled = true;
+  verdict({ passed: false, steps: [failedStep] })(thread);
+  thread.hold = { state: "needs-you", since: 1, reason: outOfRounds(3, failedOnCommit("verify", head)) };
+  const why =
+    "Checks failed: `make`. Coppice has already tried 3 automatic fixes, which is the limit (`autofix.rounds`).";
+  expect(getRow(issue).why).toBe(why);
+
+  const pull = { number, head, branch: thread.branch, base: "main", draft: true, labels: [], issue, thread };
+  const [row] = viewBatches({ pulls: [pull], problems: [], reports: [] }).bases[0].rows;
+  expect(row.why.replaceAll("\n\n", " ")).toBe(`${why} It is outside the batch until it passes.`);
 });

@@ -7,7 +7,7 @@ import { botsNamed } from "../model/senders.ts";
 import { getNextAction, isSettled } from "../model/state.ts";
 import { paragraphs } from "../wording/format.ts";
 import { suspectSettled } from "../wording/merging.ts";
-import { outOfRounds } from "../wording/notices.ts";
+import { failedOnCommit, outOfRounds } from "../wording/notices.ts";
 import {
   botRoundsUsedUp,
   botsFound,
@@ -54,7 +54,7 @@ export function fixChecks(
   // A run that is under way or queued may make a new head.
   if (getNextAction(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
-  const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${shortSha(head)}.`;
+  const text = failedOnCommit(kind, head);
   const { settled } = thread.merges;
   const supportingText = paragraphs(settled?.commit === head && suspectSettled(settled.files), log);
   queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, supportingText });

@@ -67,7 +67,9 @@ function describeFirstStatement(verdict: Verdict): string | undefined {
   if (!first) return undefined;
   const [name] = first.names;
   const others = first.names.length - 1 + first.more;
-  return name === undefined ? first.text : `${first.text}: ${name}${others > 0 ? ` and ${others} more` : ""}`;
+  return name === undefined
+    ? first.text
+    : `${first.text}: “${name}”${others > 0 ? ` and ${others} more` : ""}`;
 }
 
 /** `results` is a thread's `checks`, or the issue of a person's PR. */

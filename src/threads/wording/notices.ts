@@ -85,6 +85,8 @@ const withAnswer =
 export const changedNothing = withAnswer("The agent made no change, so nothing was pushed.");
 export const fixChangedNothing = withAnswer("The agent was asked to fix the failure, and changed nothing.");
 
+export const failedOnCommit = (kind: "verify" | "ci", head: string) =>
+  `${kind === "ci" ? "CI" : "The checks"} failed on commit ${shortSha(head)}.`;
 export const outOfRounds = (rounds: number, problem: string) =>
   rounds === 0
     ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`

@@ -62,17 +62,24 @@ const WAITING_LABELS: Partial<Record<BatchStatus["kind"], Label>> = {
   blocked: { text: "blocked", tone: "warn" },
 };
 
+function findFailure(pull: TrackedPull): string | undefined {
+  if (!pull.thread) return undefined;
+  const judged = judgePull({ ...pull, after: [] }, undefined);
+  const problem = findThreadProblem(pull.thread) ?? ("problem" in judged ? judged.problem : undefined);
+  return problem?.kind === "failure" ? problem.why : undefined;
+}
+
 function judgeOutsider(pull: TrackedPull, { open, config }: BatchFacts): Standing {
   if (needsAcceptance(pull) && !pull.thread?.init)
     return { pull, group: "trouble", label: WEAKENS, why: EXCLUSION_REASONS.weakened };
   // Coppice makes a failing PR a draft, so "it is a draft" would hide the cause.
-  const judged = pull.thread && pull.draft && judgePull({ ...pull, after: [] }, undefined);
-  if (judged && "problem" in judged && judged.problem.kind === "failure")
+  const failure = pull.draft && findFailure(pull);
+  if (failure)
     return {
       pull,
       group: "trouble",
       label: FAILS,
-      why: `${judged.problem.why} It is outside the batch until it passes.`,
+      why: paragraphs(failure, "It is outside the batch until it passes."),
     };
   const outside = { pull, group: "outside", label: { text: "outside", tone: "calm" } } as const;
   // Advice on how to join a batch would not work where there is none.

@@ -8,6 +8,7 @@ import type { BudgetLimit, HumanHold, PermissionRequest, Plan } from "../../mode
 import type { State } from "../../model/state.ts";
 import type { Action, NeedKind, Problem } from "../../views/digest/contract.ts";
 import { paragraphs, shortCode } from "../format.ts";
+import { failedOnCommit } from "../notices.ts";
 import { formatCappedList, mergeCommand } from "../repository/batch.ts";
 import { budgetReached, formatAmount, formatRaiseCommand } from "../spending.ts";
 
@@ -96,7 +97,12 @@ export const PROBLEMS = {
     problem("stopped", reason, action("/resume", "continues"), action("/settle", "ends the work")),
   held: ({ state, reason }: HumanHold, verdict: Verdict | undefined) => {
     const failures = verdict && nameFailures(verdict);
-    const why = paragraphs(failures && `${formatHeadline(verdict)}: ${failures}.`, reason);
+    const why = failures
+      ? paragraphs(
+          `${formatHeadline(verdict)}: ${failures}.`,
+          reason.replace(`${failedOnCommit("verify", verdict.commit)} `, ""),
+        )
+      : reason;
     return state === "failed"
       ? problem("failure", why, action("/retry", "tries again"))
       : problem(failures ? "failure" : "stopped", why, INSTRUCT, action("/resume", "continues as before"));
