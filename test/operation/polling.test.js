@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { testWith } from "../support/fixtures.js";
-import { runJob } from "../support/reviewer.js";
+import { runJob, startJob } from "../support/reviewer.js";
 import { until } from "../support/until.js";
 import { listCheckRuns } from "../together/batches.js";
 import { land, protect } from "../together/landings.js";
@@ -57,6 +57,19 @@ test("with no webhook, a label, a result of CI, a review, a push and a command e
 
   const tip = await repo.push({ "other.txt": "" });
   await expect.poll(() => listCheckRuns(repo, tip, "batch report")).toHaveLength(1);
+
+  // The dashboard shows this, so a check that runs again must not stay passed.
+  const readCi = () =>
+    testbed.withRedis(async (redis) => {
+      const { threads } = JSON.parse(await redis.hget(`coppice:issue:${repo.id}/${issue.number}`, "json"));
+      return threads[0].checks.ci?.checks[0].state;
+    });
+  await runJob(repo, await pull.head(), "lint", "success");
+  await expect.poll(readCi).toBe("passed");
+  await waitForPolls(repo);
+  const endLint = await startJob(repo, await pull.head(), "lint");
+  await expect.poll(readCi).toBe("running");
+  await endLint("success");
 
   await protect(repo);
   expect(await land(pull)).toContain("waits for the required check `ci`");
