@@ -183,12 +183,15 @@ test("many issues are ranked and charted, and a person sees only what their repo
     );
   expect(bars).toEqual(
     expect.arrayContaining([
-      ["large: $1620.00", 160],
+      ["large: $1,620.00", 160],
       ["small: $155.00", 15],
     ]),
   );
   await page.getByText("The figures of each day").click();
-  await page.getByRole("region", { name: "By day" }).getByRole("row", { name: "$1620.00 $155.00" }).waitFor();
+  await page
+    .getByRole("region", { name: "By day" })
+    .getByRole("row", { name: "$1,620.00 $155.00" })
+    .waitFor();
 
   await follow(page, "In tokens");
   await expect.poll(listNumbers).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10]);

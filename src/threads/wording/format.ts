@@ -21,8 +21,9 @@ export function formatDistance(time: number, now: number): string {
 
 export const formatAgent = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
+const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 export const formatDollars = (amount: number) =>
-  amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
+  amount > 0 && amount < 0.005 ? "under $0.01" : DOLLARS.format(amount);
 
 export function formatDuration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);

@@ -98,14 +98,13 @@ async function fillRepository(repo, kinds) {
     weakened: () => open((name) => ({ ...addFunction(name), "test/count.test.js": "// Skipped for now." })),
     async forks() {
       const { issue, pull, name } = await open();
-      for (const [letter, words, files] of [
-        ["b", "second keep it in one function", { [`docs/${name}.md`]: "# Another way" }],
-        ["c", "first:small-1 try a table of rates", addFunction(`${name}Table`)],
-      ]) {
+      async function fork(letter, words, files) {
         await pull.comment(`/fork ${words}`);
         await work(await issue.turn(letter), files);
         await (await issue.pull(letter)).reaches("in-review");
       }
+      await fork("b", "second keep it in one function", { [`docs/${name}.md`]: "# Another way" });
+      await fork("c", "first:small-1 try a table of rates", addFunction(`${name}Table`));
     },
     async question() {
       const { turn } = await start();
