@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { test as base } from "../support/fixtures.js";
 import { runJob, startJob } from "../support/reviewer.js";
-import { isMerged, protect } from "../together/landings.js";
+import { isMerged, passCi, protect } from "../together/landings.js";
 import { follow, press, waitForText } from "./browser.js";
 import { signIn, withOperator } from "./operator.js";
 
@@ -111,4 +111,19 @@ test("CI that runs again is not ready; a writer lands all; what leaves the queue
   await testbed.as().rest.repos.update({ ...repo.at, archived: true });
   await waitForText(region(page, "Answers").getByRole("alert"), "The repository is archived");
   await testbed.as().rest.repos.removeCollaborator({ ...repo.at, username: "stranger" });
+});
+
+test("a PR is not ready while the check that its base requires has not begun", async ({
+  testbed,
+  repo,
+  operator: page,
+}) => {
+  await protect(repo);
+  const opened = await repo.openAgentPull();
+  await page.goto(`${testbed.coppice.url}/?q=${repo.name}`);
+  const row = getRow(page, repo, opened);
+  await waitForText(row, "CI lacks a required check");
+  expect(await row.locator(".state").textContent()).toBe("Not ready");
+  await passCi(repo, opened.pull);
+  await row.getByText("Ready", { exact: true }).waitFor();
 });

@@ -35,8 +35,8 @@ async function checkCi(job: IssueJob) {
   const checks = await fetchCiChecks(await job.repository(), pushed);
   const failing = checks.filter((check) => isFailed(check) && !check.isWorkflow);
   const failed = toNames(failing).toSorted().slice(0, MAX_NAMES);
-  const reading =
-    checks.length > 0 ? toCiReading(pushed, [...checks, ...(await listMissing(job, checks))]) : undefined;
+  const expected = [...checks, ...(await listMissing(job, checks))];
+  const reading = expected.length > 0 ? toCiReading(pushed, expected) : undefined;
   await job.dispatch({ type: "ci-seen", thread: id, head: pushed, failed, reading });
   await awaitWorkflows(job, checks);
   const { autofix } = job.issue.config;
