@@ -110,7 +110,7 @@ async function open(size) {
       after: () => testbed.idle(),
     },
     inbox: page("/", "Settled"),
-    thread: page(`/threads/${repo.id}/1-a`, "in-review"),
+    thread: page(`/threads/${repo.id}/1-a`, "in review"),
     batches: page("/batches", `of ${size.open} ready to land`),
     cost: page("/cost", "By harness</h2>"),
     schedules: page("/schedules", "Schedules</h1>"),

@@ -103,7 +103,7 @@ test("typed text, the focus and the scroll position outlast every press, a reloa
   // Selected text stays selected, and does not keep the page from changing around it.
   await page.locator("#title h1").selectText();
   await turn.does("echo blue > fence");
-  await waitForText(page.locator("#title"), "in-review");
+  await waitForText(page.locator("#title"), "in review");
   expect(await page.evaluate("String(getSelection())")).toContain("Paint the fence");
 
   // The PR merges meanwhile.

@@ -93,7 +93,7 @@ test("every file shows, readably; CI and a newer commit are told; Land merges", 
   await waitForText(region(page, "Next step"), "Run 2 is under way");
   await turn.does("echo Goodbye > farewell.txt", "Added a farewell.");
   expect(await pull.reply()).toContain("Run 2 pushed");
-  await page.locator("#title").getByText("in-review").waitFor();
+  await page.locator("#title").getByText("in review").waitFor();
   await waitForText(page, "There is a newer commit.");
   expect(await list.textContent()).not.toContain("farewell.txt");
   expect(await page.getByRole("button", { name: "Land" }).count()).toBe(0);

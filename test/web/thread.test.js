@@ -39,7 +39,7 @@ test("a thread is followed live as text, steered by its buttons, and found in th
   await second.print("Reading greeting.txt");
   await waitForText(page.getByRole("list", { name: "Transcript of run 2" }), "Reading greeting.txt");
   await second.does("echo HELLO > greeting.txt; echo HI > short.txt", "Used capitals.");
-  await page.locator("#title").getByText("in-review").waitFor();
+  await page.locator("#title").getByText("in review").waitFor();
   expect(await issue.reply()).toContain("Run 2 pushed");
   await expectResponsive(page, "thread");
 

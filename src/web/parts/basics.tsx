@@ -22,7 +22,9 @@ export const Pill = ({ tone, children }: { tone: Tone; children: Child }) => (
   <span class={`pill ${tone}`}>{children}</span>
 );
 
-export const StatePill = ({ state }: { state: State }) => <Pill tone={TONES[state]}>{state}</Pill>;
+export const StatePill = ({ state }: { state: State }) => (
+  <Pill tone={TONES[state]}>{state.replace("-", " ")}</Pill>
+);
 
 export function Ago({ time }: { time: number }) {
   return (

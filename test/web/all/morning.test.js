@@ -26,7 +26,7 @@ test("every page holds a night's work of 50 threads", { timeout: 900_000 }, asyn
     ["Failed", "failed"],
     ["To accept", "weakened"],
     ["To decide", "forks"],
-    ["Working", "working"],
+    ["working", "working"],
   ]) {
     await follow(page, "Inbox");
     await page
