@@ -1,7 +1,7 @@
 const MAX_LENGTH = 40;
 
 /** Latin letters that Unicode does not take apart into a base and an accent. */
-const SPELLINGS: Record<string, string> = {
+export const SPELLINGS: Record<string, string> = {
   ß: "ss",
   æ: "ae",
   œ: "oe",

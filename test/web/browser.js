@@ -94,6 +94,12 @@ export async function click(control, options) {
 export const press = (within, name, options) =>
   click(within.getByRole("button", { name, exact: true }), options);
 
+/** Presses a button that asks whether one is sure, and says yes. */
+export async function confirm(page, within, name) {
+  page.once("dialog", (dialog) => dialog.accept());
+  await press(within, name);
+}
+
 export async function follow(within, name) {
   const link = within.getByRole("link", { name, exact: true }).first();
   await click(link);

@@ -2,18 +2,13 @@ import { expect } from "vitest";
 import { test as base } from "../support/fixtures.js";
 import { runJob, startJob } from "../support/reviewer.js";
 import { isMerged, passCi, protect } from "../together/landings.js";
-import { follow, press, waitForText } from "./browser.js";
+import { confirm, follow, press, waitForText } from "./browser.js";
 import { signIn, withOperator } from "./operator.js";
 
 const test = withOperator(base);
 
 const region = (page, name) => page.getByRole("region", { name });
 const getRow = (within, repo, { issue }) => within.locator(`#issue-${repo.id}-${issue.number}`);
-
-async function confirm(page, within, name) {
-  page.once("dialog", (dialog) => dialog.accept());
-  await press(within, name);
-}
 
 test("Stack and fix stacks a PR, and its Land takes no commit from below that the page's commit lacks", async ({
   testbed,

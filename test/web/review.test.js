@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { test as base } from "../support/fixtures.js";
 import { workflow } from "../support/reviewer.js";
-import { expectResponsive, follow, press, waitForText } from "./browser.js";
+import { confirm, expectResponsive, follow, press, waitForText } from "./browser.js";
 import { withOperator } from "./operator.js";
 
 const test = withOperator(base);
@@ -14,11 +14,6 @@ const write = (files) =>
   Object.entries(files)
     .map(([path, text]) => `echo ${Buffer.from(text).toString("base64")} | base64 -d > '${path}'`)
     .join("\n");
-
-async function confirm(page, within, name) {
-  page.once("dialog", (dialog) => dialog.accept());
-  await press(within, name);
-}
 
 test("every file shows, readably; CI and a newer commit are told; Land merges", async ({
   testbed,

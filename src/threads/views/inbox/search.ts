@@ -1,5 +1,6 @@
 // What a search matches, and which result comes first.
 
+import { SPELLINGS } from "../../../text/slug.ts";
 import type { IssueSummary } from "../summaries.ts";
 import { compareSections } from "./listing.ts";
 
@@ -8,17 +9,7 @@ const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
 /** People leave these out when they type. In other scripts, a mark makes a different letter. */
 const ACCENTS = /(?<=[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Hebrew}\p{sc=Arabic}])\p{Mn}+/gu;
-/** Letters that Unicode does not split into a plain letter and an accent. */
-const PLAIN_LETTERS: Record<string, string> = {
-  ß: "ss",
-  æ: "ae",
-  œ: "oe",
-  ø: "o",
-  ł: "l",
-  đ: "d",
-  ı: "i",
-  ς: "σ",
-};
+const PLAIN_LETTERS: Record<string, string> = { ...SPELLINGS, ς: "σ" };
 const ISSUE_ADDRESS = /^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/(?:issues|pull)\/(\d+).*/;
 const REFERENCE = /^(.*)#(\d+)(-[a-z])?\W*$/i;
 const MAX_WORDS = 10;
