@@ -129,6 +129,7 @@ test("Land all takes only what the page showed, the queue says what it waits for
   const first = await openBatchPull(repo, "first", { lines: lines.replace("1", "one") });
   const second = await openBatchPull(repo, "second", { lines: lines.replace("8", "eight") });
   const { pull: agents } = await repo.openAgentPull();
+  await passCi(repo, agents);
   page.on("dialog", (dialog) => dialog.accept());
   await follow(page, "Batches");
   const base = getBase(page, repo);
