@@ -5,14 +5,9 @@ import { formatHeadline, getVerdictKind, type Verdict, type VerdictKind } from "
 import { formatCount, truncate } from "../../text/words.ts";
 import type { CiReading, CiState } from "../model/ci.ts";
 import type { Thread } from "../model/documents.ts";
+import type { Label } from "./tones.ts";
 
 const MAX_DETAIL_LENGTH = 200;
-
-/** Plain text, and how good the news is. */
-interface Label {
-  text: string;
-  tone: "good" | "bad" | "warn" | "busy" | "calm";
-}
 
 export interface EvidenceSummary {
   verdict: Label;

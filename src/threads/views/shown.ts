@@ -1,17 +1,14 @@
-import { z } from "zod";
 import { waitsForAnswer } from "../issue/addressing.ts";
 import type { Thread } from "../model/documents.ts";
 
 /** What a page showed of a thread. A button sends back its part, so that a press on an outdated page is refused. */
-export const shownSchema = z.object({
+export interface Shown {
   /** The request for permission, and the plan. */
-  approval: z.string(),
-  commit: z.string(),
+  approval: string;
+  commit: string;
   /** The number of the run whose question waits for an answer. */
-  question: z.string(),
-});
-
-export type Shown = z.output<typeof shownSchema>;
+  question: string;
+}
 
 export function getShown(thread: Thread): Shown {
   const { permissions, proposal, pushed, work, runs } = thread;

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { code } from "../../text/markdown/escape.ts";
 import { formatCount } from "../../text/words.ts";
@@ -7,6 +6,7 @@ import { decideLandAll, decideStop } from "../../threads/repository/queue/presse
 import type { BaseView } from "../../threads/views/batches/contract.ts";
 import { formatCappedList } from "../../threads/wording/repository/batch.ts";
 import type { RequestContext } from "../context.ts";
+import { hashValue } from "../fingerprint.ts";
 import { Form } from "../parts/form.tsx";
 import { requireWritable } from "../presses/access.ts";
 import { answerPress, applyPress, readForm, refusal } from "../presses/answer.ts";
@@ -20,13 +20,11 @@ interface ButtonProps {
 
 const MAX_NAMED = 5;
 
-const hash = (value: unknown) =>
-  createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
 /** Stands for the commits that Land all takes, so that a press on an outdated page lands nothing. */
-const getShown = oncePerValue(({ base, ready }: BaseView) => hash([base, ready]));
+const getShown = oncePerValue(({ base, ready }: BaseView) => hashValue([base, ready]));
 
 /** A branch's name may hold any character. */
-export const getBaseId = (repo: number, base: string) => `base-${repo}-${hash(base)}`;
+export const getBaseId = (repo: number, base: string) => `base-${repo}-${hashValue(base)}`;
 
 export function LandAllButton({ c, repo, view }: ButtonProps) {
   const { base, ready, overlapping } = view;

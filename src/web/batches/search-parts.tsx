@@ -1,8 +1,9 @@
 import type { BatchReport } from "../../threads/model/batch-status.ts";
 import { togetherRow } from "../../threads/wording/repository/batch.ts";
 import { formatSettled } from "../../threads/wording/repository/settled.ts";
+import type { Tone } from "../../threads/views/tones.ts";
 import { threadPath } from "../context.ts";
-import { Commit, Empty, Pill, type Tone } from "../parts/basics.tsx";
+import { Commit, Empty, Pill } from "../parts/basics.tsx";
 import { Log } from "../parts/log.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { formatName } from "./matrix.tsx";

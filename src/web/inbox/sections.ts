@@ -1,12 +1,12 @@
 // Which issues a request for the inbox gets. This reads only the index.
 
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { KnownRepository } from "../../engine/records/known-repositories.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { INBOX_ORDER } from "../../threads/views/inbox/listing.ts";
 import { SECTION_NAMES, type Section, SECTIONS } from "../../threads/views/summaries.ts";
 import type { RequestContext } from "../context.ts";
+import { hashValue } from "../fingerprint.ts";
 import { flatten, groupIntoTrees, type IssueTree, type SectionPage } from "./issue-trees.ts";
 
 const PAGE_SIZE = 50;
@@ -104,6 +104,5 @@ export async function readVersion(c: RequestContext, { trees, ...list }: IssueLi
     ),
   ]);
   const changes = issues.map(({ repo, number, at }) => [repo, number, at]);
-  const facts = JSON.stringify([list, changes, revisions, Math.floor(Date.now() / 60_000)]);
-  return createHash("sha1").update(facts).digest("base64url").slice(0, 12);
+  return hashValue([list, changes, revisions, Math.floor(Date.now() / 60_000)]);
 }

@@ -1,9 +1,8 @@
 import type { Child } from "hono/jsx";
 import { shortSha } from "../../text/words.ts";
 import type { State } from "../../threads/model/state.ts";
+import type { Tone } from "../../threads/views/tones.ts";
 import { formatDistance, formatTime } from "../../threads/wording/format.ts";
-
-export type Tone = "good" | "bad" | "warn" | "busy" | "calm";
 
 const TONES: Record<State, Tone> = {
   queued: "calm",

@@ -3,8 +3,7 @@
 import type { Test } from "../../../checks/verdict.ts";
 import type { PullHead } from "../../model/batch-status.ts";
 import type { EvidenceSummary } from "../evidence.ts";
-
-export type Label = EvidenceSummary["verdict"];
+import type { Label } from "../tones.ts";
 
 export interface PullRow {
   number: number;

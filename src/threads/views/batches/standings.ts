@@ -20,7 +20,7 @@ import type { NeedKind } from "../digest/contract.ts";
 import { judgePull } from "../digest/judge.ts";
 import { findThreadProblem } from "../digest/needs.ts";
 import { getCiProgress } from "../evidence.ts";
-import type { Label } from "./contract.ts";
+import type { Label } from "../tones.ts";
 
 /** In the order of the list. */
 export const GROUPS = ["trouble", "ready", "under-way", "outside"] as const;

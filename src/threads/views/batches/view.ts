@@ -8,7 +8,8 @@ import { withCommandForm } from "../../wording/comments.ts";
 import { configMistakes } from "../../wording/notices.ts";
 import { HALT_REASONS } from "../../wording/repository/batch.ts";
 import { summarizeEvidence } from "../evidence.ts";
-import type { BaseView, BatchesView, Label, PullRow, SearchSummary } from "./contract.ts";
+import type { Label } from "../tones.ts";
+import type { BaseView, BatchesView, PullRow, SearchSummary } from "./contract.ts";
 import { viewQueue } from "./queue.ts";
 import { type BatchFacts, GROUPS, judgeStandings, type Standing } from "./standings.ts";
 

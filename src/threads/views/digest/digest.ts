@@ -1,5 +1,5 @@
 import { getVerdictKind } from "../../../checks/verdict.ts";
-import { countTokens, type Usage } from "../../model/usage.ts";
+import { countTokens, DAY_MS, type Usage } from "../../model/usage.ts";
 import { hasEnded, listRoundEntries } from "../../repository/landings.ts";
 import { PROBLEMS, UNDER_WAY } from "../../wording/digest/problems.ts";
 import type { Digest, Need } from "./contract.ts";
@@ -15,8 +15,6 @@ export interface DigestFacts extends PullFacts {
   /** By PR, for those of `listAwaitingCi`, if the reader can ask GitHub. */
   ci?: Map<number, CiProgress>;
 }
-
-const DAY_MS = 24 * 3600_000;
 
 /** Where no digest was posted before. Spending is kept by UTC day, so this is the start of yesterday. */
 export const getDefaultStart = (now: number) => now - (now % DAY_MS) - DAY_MS;

@@ -12,6 +12,7 @@ import type { NeedKind, Problem } from "../digest/contract.ts";
 import { getVerdict, type Judgement } from "../digest/judge.ts";
 import type { KnownPull } from "../digest/pulls.ts";
 import { listCiChecks } from "../evidence.ts";
+import type { Label } from "../tones.ts";
 import { findFirstLines, findLastLine, shorten, splitReason } from "./excerpts.ts";
 import { type JudgedThread, judgeThreads } from "./listing.ts";
 
@@ -20,7 +21,7 @@ const MAX_QUOTE = { length: 1200, lines: 12 };
 
 export interface Row {
   /** Absent where the thread's state says it best. */
-  label?: { text: string; tone: "good" | "bad" | "warn" | "busy" | "calm" };
+  label?: Label;
   /** Not set where `why` says what the checks have found. */
   showsEvidence?: boolean;
   /** Markdown. Absent where the summary's reason is enough. */
