@@ -124,7 +124,7 @@ harness
   .description("install an agent of the ACP registry, and add it to server.yml")
   .argument("<id>", "as `coppice harness search` shows it")
   .option("--name <name>", "what people will call it, if not its id")
-  .option("--api <api>", "anthropic, openai or gemini: reach it by the proxy, which keeps the key")
+  .option("--api <api>", "use the proxy, which keeps the key, for: anthropic, openai or gemini")
   .option("--secret <variable>", "a variable that the agent gets in its sandbox; repeatable", repeated)
   .option("--host <host>", "a host that the agent and its installer may reach; repeatable", repeated)
   .option("--max-size <size>", "for an archive, packed and unpacked", "2GB")

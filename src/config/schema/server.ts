@@ -60,8 +60,8 @@ export const serverSchema = z.strictObject({
     "Read-only folders, besides the [toolchains that are found](toolchains.md#the-operators-programs)",
   ),
   tools: section("The [tools and services](tools.md) that repositories ask for", {
-    install: flag(true, "Whether Coppice installs those that this machine does not have"),
-    folder: optional(absolutePath, "Where they are installed", "`tools` in Coppice's home"),
+    install: flag(true, "Whether Coppice installs the tools that this machine lacks"),
+    folder: optional(absolutePath, "Where tools are installed", "`tools` in Coppice's home"),
   }),
   harnesses: z.record(harnessName, harnessSchema).default({}).meta({
     description: "Coding agents, [by name](harnesses.md#entries). The first is the default.",
