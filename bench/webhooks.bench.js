@@ -46,8 +46,8 @@ test("webhooks", async () => {
     ours: `${round(ours.rate)} a second`,
     baseline: round(theirs.rate),
     ratio: `${round(rate)} of it`,
-    target: "0.6 or more",
-    met: rate >= 0.6,
+    target: "0.7 or more",
+    met: rate >= 0.7,
   });
   report("webhooks, p99", {
     ours: time(ours.p99),

@@ -10,7 +10,6 @@ import type { JobHandler, Claim } from "./engine/queue/claim.ts";
 import { fenced } from "./engine/queue/lease-guard.ts";
 import { GitHub } from "./github/client/client.ts";
 import { Transport } from "./github/client/transport.ts";
-import { storeWebhook } from "./handlers/inbox.ts";
 import { buildTools } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { redactForLog } from "./server/log.ts";
@@ -22,23 +21,8 @@ import type { EffectOf, EffectType } from "./threads/model/effects.ts";
 
 const SHORT_CONCURRENCY = 16;
 
-/** Under the 9 seconds after which Probot acknowledges a webhook, stored or not. */
-const STORE_TIMEOUT_MS = 7000;
-
-function withTimeout(storing: Promise<void>): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(
-      () => reject(new Error("Redis did not store the webhook in time.")),
-      STORE_TIMEOUT_MS,
-    );
-    void storing.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
-
 export interface AppSettings {
   credentials: AppCredentials;
-  /** Absent in a process that takes no webhooks. */
-  webhookSecret?: string;
   apiUrl: string;
   redisUrl: string;
   config: ServerConfig;
@@ -67,7 +51,6 @@ export async function openApp(settings: AppSettings) {
   const probot = new Probot({
     appId: credentials.id,
     privateKey: credentials.privateKey,
-    secret: settings.webhookSecret,
     baseUrl: apiUrl,
     log,
     // Probot's own retries would repeat writes, and its throttle would hold a worker for up to an hour.
@@ -85,7 +68,6 @@ export async function openApp(settings: AppSettings) {
     engine.cache,
     engine.knownRepositories,
   );
-  await probot.load((app) => app.onAny((webhook) => withTimeout(storeWebhook(engine, webhook))));
 
   const own = workerDeps ? [...workerDeps.harnesses.keys()] : Object.keys(config.harnesses);
   const harnessNames = async () => [...new Set([...own, ...(await engine.registry.harnesses())])];
@@ -125,7 +107,6 @@ export async function openApp(settings: AppSettings) {
   let running: Awaited<ReturnType<typeof startWorker>> | undefined;
   let stopWarming: (() => void) | undefined;
   return {
-    probot,
     github,
     engine,
     harnessNames,

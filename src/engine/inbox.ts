@@ -2,7 +2,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey } from "../threads/model/documents.ts";
 import { type Outbox, type Pending, ADD_EFFECTS, toPending } from "./queue/outbox.ts";
-import { formatKey, PREFIX, script } from "./redis/client.ts";
+import { formatKey, PREFIX, script, sendTogether } from "./redis/client.ts";
 import { RECEIPT_SECONDS } from "./store.ts";
 
 const deliverySchema = z.object({ id: z.string(), name: z.string(), payload: z.unknown(), at: z.number() });
@@ -62,6 +62,7 @@ export class Inbox {
   ): Promise<boolean> {
     const effects = [this.outbox.buildEntry(key, { effect: { type: "deliveries" } })];
     const args = { id: encodeURIComponent(delivery.id), name: formatKey(key), at, seen, effects };
+    sendTogether(this.redis);
     const length = await add(this.redis, args, JSON.stringify(delivery));
     // The sweep makes up for a job that is lost, so the acknowledgement does not wait for BullMQ.
     if (length === 1) void this.enqueue(toPending(effects));

@@ -24,15 +24,18 @@ function sendText(response: ServerResponse, status: number, text: string): void 
 }
 
 /** Undefined for a body that is too large. Anyone can send one: the signature is checked only afterwards. */
-async function readBody(request: IncomingMessage): Promise<string | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > MAX_WEBHOOK_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+function readBody(request: IncomingMessage): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("error", reject).on("end", () => resolve(Buffer.concat(chunks).toString()));
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= MAX_WEBHOOK_BYTES) return void chunks.push(chunk);
+      request.pause();
+      resolve(undefined);
+    });
+  });
 }
 
 /** Loads the pages at the first request, which saves memory and start-up time where nobody opens them. */

@@ -48,8 +48,11 @@ export function followRelay(url: string, receive: Receive, log: Logger): () => v
     source.addEventListener("message", ({ data }) => {
       receiving = receiving
         .then(() => handleMessage(String(data)))
-        .catch(() =>
-          log.warn("The relay sent something that is no signed webhook, or that could not be stored"),
+        .catch((error: unknown) =>
+          log.warn(
+            { err: error },
+            "The relay sent something that is no signed webhook, or that could not be stored",
+          ),
         );
     });
     source.addEventListener("error", ({ code }) => {

@@ -1,6 +1,4 @@
-import { createNodeMiddleware } from "@octokit/webhooks";
 import type { Logger } from "pino";
-import { WEBHOOK_PATH } from "../web/links.ts";
 import { type App, openApp } from "../app.ts";
 import type { AppCredentials } from "../config/env/credentials.ts";
 import type { EnvConfig } from "../config/env/env-config.ts";
@@ -14,9 +12,7 @@ import { loadPagesLazily, type Routes } from "./http.ts";
 import { readSecrets } from "./secrets.ts";
 import type { WorkerDeps } from "./worker-deps.ts";
 import { redactInLog } from "./log.ts";
-
-/** After its timeout, the middleware acknowledges a webhook even if it is not stored yet. That must never happen. */
-const NEVER = 2 ** 31 - 1;
+import { createReceiver } from "./webhooks.ts";
 
 export interface ServerDeps {
   config: ServerConfig;
@@ -37,7 +33,6 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
   redactInLog(await secretValues());
   const app = await openApp({
     credentials,
-    webhookSecret,
     apiUrl,
     redisUrl,
     config,
@@ -48,20 +43,13 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
     await app.close();
     throw error;
   });
-  const { engine, github, probot, harnessNames } = app;
-  // With no secret Probot uses one that everyone knows, so then nothing may reach it.
-  const receiver = webhookSecret ? probot.webhooks : undefined;
-  // The acknowledgement does not wait for this.
-  receiver?.onAny(({ id }) => {
-    engine.intake
-      .noteArrival(id)
-      .catch((error: unknown) => log.debug({ err: error }, "Could not note a webhook"));
-  });
+  const { engine, github, harnessNames } = app;
+  const receiver = webhookSecret ? createReceiver(engine, webhookSecret, log) : undefined;
   const routes: Routes = {
     healthError: async () =>
       (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
     metrics: async () => (await import("./metrics.ts")).collectMetrics(engine),
-    webhooks: receiver && createNodeMiddleware(receiver, { path: WEBHOOK_PATH, timeout: NEVER, log }),
+    webhooks: receiver?.middleware,
     pages: loadPagesLazily(async () => {
       const { openDashboard } = await import("../web/dashboard.tsx");
       const [website, signIn] = [toWebsiteUrl(apiUrl), client && new SignIn(apiUrl, client)];
@@ -93,7 +81,7 @@ export async function openRunningApp(env: EnvConfig & { app: AppCredentials }, d
       if (!relay) return;
       if (!receiver) return log.warn("WEBHOOK_PROXY_URL is not used, because WEBHOOK_SECRET is not set");
       const { followRelay } = await import("./relay.ts");
-      stops.push(followRelay(relay, (webhook) => receiver.verifyAndReceive(webhook), log));
+      stops.push(followRelay(relay, receiver.receive, log));
     },
     drain: () => app.drain(),
     async close(): Promise<void> {

@@ -30,6 +30,26 @@ test("inputs from several processes at once are all applied, and one with a know
   expect(texts(await engines[1].store.read(KEY)).toSorted()).toEqual(sent);
 });
 
+test("webhooks that are sent together are stored in order, once each, and one that fails takes no other with it", async () => {
+  const { inbox } = await openEngine(server);
+  await redis.set("coppice:inbox:7/13", "not a list");
+  const add = (id, number = 12) =>
+    inbox.add({ repo: 7, number }, { id, name: "issues", payload: "x".repeat(2000) }).catch(() => "failed");
+  const later = ["c", "d", "e", "f", "g", "h"];
+  const answers = await Promise.all([add("a"), add("b", 13), add("a"), ...later.map((id) => add(id))]);
+  expect(answers).toEqual([true, "failed", false, ...later.map(() => true)]);
+  const stored = await redis.lrange("coppice:inbox:7/12", 0, -1);
+  expect(stored.map((entry) => entry.split(" ")[1])).toEqual(["a", ...later]);
+});
+
+test("of a burst of webhooks, the newest 100 are noted as arrived, and so is the next one", async () => {
+  const { intake } = await openEngine(server);
+  const guids = Array.from({ length: 150 }, (_, index) => `guid-${index}`);
+  await Promise.all(guids.map((guid) => intake.noteArrival(guid)));
+  await intake.noteArrival("next");
+  expect((await intake.readArrivals()).guids).toEqual(["next", ...guids.slice(-99).toReversed()]);
+});
+
 test("a document keeps any text whole", async () => {
   const { store } = await openEngine(server);
   const text = 'half a pair \ud83c, NUL \0, 🎉, "quotes" and \\ ]]';

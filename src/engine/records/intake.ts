@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import {
   type Arrivals,
@@ -16,6 +17,8 @@ const KEY = `${PREFIX}intake`;
 const GUIDS = `${KEY}:guids`;
 /** One page of GitHub's list of deliveries. */
 const MAX_GUIDS = 100;
+/** The webhooks that arrive within this time are noted in one write. */
+const GATHER_MS = 50;
 
 /** `since` is the time of the last arrival or start. Each of those ends what was held against the webhooks. */
 const CLEAR = `
@@ -28,7 +31,7 @@ redis.call('HSET', '${KEY}', 'settings', ARGV[2])
 
 const noteArrival = script(`${CLEAR}
 redis.call('HSET', '${KEY}', 'arrivedAt', now)
-redis.call('LPUSH', '${GUIDS}', a.guid)
+redis.call('LPUSH', '${GUIDS}', unpack(a.guids))
 redis.call('LTRIM', '${GUIDS}', 0, ${MAX_GUIDS - 1})
 `);
 
@@ -43,6 +46,8 @@ if ARGV[2] == '' then redis.call('HDEL', '${KEY}', 'fault') else redis.call('HSE
 
 /** What shows whether webhooks arrive and polls finish. */
 export class IntakeRecord {
+  private readonly arrived: string[] = [];
+
   constructor(
     private readonly redis: Redis,
     private readonly known: KnownRepositories,
@@ -53,9 +58,11 @@ export class IntakeRecord {
     await start(this.redis, {}, JSON.stringify({ ...settings, startedAt: await readTime(this.redis) }));
   }
 
-  /** For each webhook with a right signature. */
+  /** For each webhook with a right signature. Only the first call of a group waits for the write. */
   async noteArrival(guid: string): Promise<void> {
-    await noteArrival(this.redis, { guid });
+    if (this.arrived.push(guid) > 1) return;
+    await sleep(GATHER_MS);
+    await noteArrival(this.redis, { guids: this.arrived.splice(0).slice(-MAX_GUIDS) });
   }
 
   /** For an event that only reconciling found. `at` is when it happened. */

@@ -48,6 +48,20 @@ export function script(source: string) {
   };
 }
 
+/** About six webhooks. With more held back, Redis would be idle while Node works, and then Node while Redis does. */
+const MAX_HELD_BYTES = 7000;
+
+/**
+ * Holds back the connection's next commands until this turn of the event loop ends, and sends them at once, so that
+ * they share an fsync. Each still succeeds or fails alone.
+ */
+export function sendTogether({ stream }: Redis): void {
+  if (stream.writableLength >= MAX_HELD_BYTES) stream.uncork();
+  if (stream.writableCorked) return;
+  stream.cork();
+  setImmediate(() => stream.uncork());
+}
+
 export async function readTime(redis: Redis): Promise<number> {
   const [seconds, microseconds] = await redis.time();
   return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
