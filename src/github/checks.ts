@@ -47,13 +47,14 @@ export async function ensureCheck(
     : checks.create({ ...run, head_sha: commit }));
 }
 
-/** Creates or updates a neutral check run that holds a report. Returns its URL. */
+/** Creates or updates a neutral check run that holds a report. Returns its URL. `isNew` skips the lookup. */
 export async function ensureReport(
   repository: Repository,
   { name, commit, output }: Pick<CheckRun, "name" | "commit" | "output">,
+  { isNew = false } = {},
 ): Promise<string | undefined> {
   const { octokit, repoParams } = repository;
-  const [known] = await listOwnRuns(repository, name, commit);
+  const [known] = isNew ? [] : await listOwnRuns(repository, name, commit);
   if (known?.output.summary === output.summary) return known.html_url ?? undefined;
   const { checks } = octokit.rest;
   const run = { name, head_sha: commit, status: "completed", conclusion: "neutral", output } as const;

@@ -70,12 +70,12 @@ export async function createTestbed({
       ids
         .filter(
           (id) =>
-            !/\/(run|ask|review|wake|land|tick|trial)\/|\/(batches|deadline|recheck(-bases)?|outdated(-on-worker)?)$/.test(
+            !/\/(run|ask|review|wake|land|tick|trial)\/|\/(batches|deadline|recheck(-bases)?|outdated-on-worker)$/.test(
               id,
             ),
         )
-        // Reconciling soon after a push queues this effect, and only a worker can run it.
-        .filter((id) => !(id.endsWith("/stacks") && hasNoWorker()))
+        // Only a worker can update stacks. With none, `outdated` itself waits for a green check's time to run out.
+        .filter((id) => !(/\/(stacks|outdated)$/.test(id) && hasNoWorker()))
         // With polling, one of these is nearly always due.
         .filter((id) => !(poll && /\/(reconcile|look-for-events)$/.test(id)))
     );

@@ -7,6 +7,7 @@ import { getReportWait } from "../../src/threads/repository/batches/reports.ts";
 import * as statuses from "../../src/threads/repository/batches/statuses.ts";
 import * as withdrawal from "../../src/threads/repository/batches/withdrawal.ts";
 import { decideRepository, planBatchRefresh } from "../../src/threads/repository/decide.ts";
+import { listLiveProofs } from "../../src/threads/repository/proofs.ts";
 import { config } from "./inputs.js";
 
 export const isPendingKind = (kind) => kind === "joined" || kind === "pending";
@@ -68,10 +69,15 @@ export class BatchSimulation {
     return groupIntoBatches(this.open, config).get("main") ?? [];
   }
 
+  /** Reads the open PRs from GitHub, and stores the list. */
+  fetchOpen() {
+    this.stored = this.open;
+    return this.open;
+  }
+
   add(requests) {
     for (const request of requests)
       this.outbox.set(effectKey(EFFECTS, request.effect), { at: 0, ...request });
-    this.outbox.delete("stacks");
   }
 
   dispatch(event) {
@@ -167,27 +173,40 @@ export class BatchSimulation {
     return this.passed.has(toTree([...this.base, ...all.map(({ head }) => head)]));
   }
 
-  *outdated() {
+  *"outdated-on-worker"() {
     let wait;
-    for (const proof of withdrawal.listLiveProofs(this.document)) {
-      const { open, isRequired } = this;
+    const { document, isRequired } = this;
+    if (listLiveProofs(document).length === 0) return undefined;
+    const open = this.stored;
+    yield;
+    const gone = plans.listGoneHeads({ document, open });
+    if (gone.length > 0) this.dispatch({ type: "heads-seen", members: [], gone });
+    for (const proof of listLiveProofs(document)) {
       const { green } = withdrawal.findProvedPulls(proof, open, config);
       if (green.length === 0 || this.isCurrent(proof, open)) continue;
       yield;
       wait = withdrawal.getGraceLeft(proof, { isRequired }, this.now) || undefined;
       this.dispatch({ type: "proof-outdated", proof, withdraw: wait ? undefined : green });
     }
-    const seen = { document: this.document, open: this.open };
+    return wait;
+  }
+
+  *outdated() {
+    const { document } = this;
+    yield;
+    const seen = { document, open: this.fetchOpen() };
+    yield;
+    if (listLiveProofs(this.document).some((proof) => withdrawal.hasOpenPull(proof, seen.open)))
+      this.add([{ effect: { type: "outdated-on-worker", installation: 1 } }]);
     yield;
     const members = seen.open.some((pull) => plans.mayHaveJoined(seen, pull))
       ? plans.listMembers(seen, config)
       : [];
     this.dispatch({ type: "heads-seen", members, gone: plans.listGoneHeads(seen) });
-    return wait;
   }
 
   *batches() {
-    const seen = { document: this.document, open: this.open };
+    const seen = { document: this.document, open: this.fetchOpen() };
     const { members: pulls } = this;
     yield;
     const exclusions = plans.planExclusions(seen, config, this.now);
@@ -235,7 +254,7 @@ export class BatchSimulation {
     );
     if (getReportWait(this.document, this.now) > 0) this.dispatch({ type: "report-put-off", base: "main" });
     else this.report();
-    const seen = { document: this.document, open: this.open };
+    const seen = { document: this.document, open: this.fetchOpen() };
     const proof = { ...plans.toProof(input, rows, found.tree), verifyMethod: "" };
     const isCurrent = proof.pulls.length === 0 || this.isCurrent(proof, seen.open);
     const verdicts = plans.planVerdicts(seen, rows, config);

@@ -1,5 +1,5 @@
 import { getThreadByPull } from "../../threads/model/state.ts";
-import { planBatchRefresh, REPOSITORY } from "../../threads/repository/decide.ts";
+import { planBatchRefresh, planSearch, REPOSITORY } from "../../threads/repository/decide.ts";
 import { getQueue } from "../../threads/repository/landings.ts";
 import {
   fetchActor,
@@ -38,11 +38,28 @@ export async function wakeRulesPull(context: WebhookContext, moved: number | str
     await engine.addEffect(key, { effect: { type: "rules-pull", installation: webhook.installation.id } });
 }
 
-/** A PR or a branch has moved. */
-export async function wakeRepository(context: WebhookContext): Promise<void> {
+/** Whether the event may change a check or a stack, which cannot wait for the next search. */
+async function needsLookNow(context: WebhookContext<"push" | "pull_request">): Promise<boolean> {
   const { engine, webhook } = context;
-  for (const request of planBatchRefresh(webhook.installation.id, await engine.now()))
-    await engine.addEffect(getRepositoryKey(context), request);
+  if (webhook.name === "pull_request") {
+    // Recording a thread's new PR plans a look by itself.
+    if (webhook.action === "opened") return webhook.sender.login !== (await context.appLogin());
+    if (webhook.action !== "closed") return true;
+  }
+  // A push or a closing affects only the PRs that Coppice already follows.
+  const document = await engine.repositories.read(getRepositoryKey(context));
+  if (document?.heads.length || document?.branchesToDelete.length) return true;
+  return engine.store.hasOpen(webhook.repository.id);
+}
+
+/** A PR or a branch has moved. */
+export async function wakeRepository(context: WebhookContext<"push" | "pull_request">): Promise<void> {
+  const { engine, webhook } = context;
+  const [installation, now] = [webhook.installation.id, await engine.now()];
+  const requests = (await needsLookNow(context))
+    ? planBatchRefresh(installation, now)
+    : [planSearch(installation, now)];
+  for (const request of requests) await engine.addEffect(getRepositoryKey(context), request);
 }
 
 /** No batch included the PR while it was closed, so its green check may be out of date. */

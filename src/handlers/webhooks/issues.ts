@@ -2,6 +2,7 @@ import { RetryLaterError } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
+import { getThreadByPull } from "../../threads/model/state.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
 import { MERGE_LAG_MS } from "../../threads/repository/queue/judge-merge.ts";
 import { notePullNews, onPullLabel, onPullReopened, wakeRepository, wakeRulesPull } from "./batches.ts";
@@ -94,6 +95,9 @@ async function onLabels(context: WebhookContext<"issues">, labels: { name: strin
 async function onChange(context: WebhookContext<"issues" | "pull_request">, key: IssueKey, pull?: number) {
   const issue = await context.engine.store.read(key);
   if (!issue?.threads.length && !issue?.review) return;
+  // A merge is final, and the closing of its issue has its own webhook.
+  if (context.webhook.action === "closed" && pull && getThreadByPull(issue, pull)?.pull?.state === "merged")
+    return;
   const actor = context.webhook.action === "reopened" ? await fetchActor(context) : undefined;
   const observed = await fetchObservation(context, key, issue);
   await context.dispatch(

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/claim.ts";
+import type { Proof } from "../../merge/search/contract.ts";
 import {
   getLastRequestTime,
   groupIntoBatches,
@@ -20,12 +21,13 @@ import {
   type RepositoryJob,
   type WorkerContext,
 } from "../job.ts";
-import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
+import { openJobMirror, type RepoMirror, type RepoSettings } from "../repo/repo-mirror.ts";
 import { giveUpBatches, haltBatches } from "./halt.ts";
 import { publishConflicts, publishSearch, writeReport } from "./publish-search.ts";
 import { search } from "./search.ts";
+import { wakeStacks } from "./stacks.ts";
 import { showExclusions } from "./together-check.ts";
-import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
+import { fetchConfig, fetchSettings, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod, removeFinishedTrials, WaitingError } from "./trials.ts";
 
 interface Wait {
@@ -36,11 +38,18 @@ interface Wait {
 /** Verifies each batch that has changed, and shows every open PR its status. */
 async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise<JobResult> {
   const pulls = await fetchTrackedPulls(job);
+  // GitHub's list may have lagged when `outdated` read it.
+  await wakeStacks(job, pulls);
   if (pulls.length === 0) {
     await keepSearches(job, []);
     return job.dispatch({ type: "batches-verified", bases: [] });
   }
-  const config = await fetchConfig(job);
+  // A repository with nothing to verify is never cloned.
+  let repo = pulls.some(({ issue }) => issue?.config.together.enabled)
+    ? await openJobMirror(job, worker)
+    : undefined;
+  let settings = repo && (await fetchSettings(job, repo));
+  const config = settings?.config ?? (await fetchConfig(job));
   if (!config.together.enabled) {
     if (hasVerdicts(job.document)) throw new NeedsHumanError(HALT_REASONS.off(config));
     return keepSearches(job, []);
@@ -61,15 +70,17 @@ async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise
   const all = groupIntoBatches(pulls, config);
   await keepSearches(job, [...all.keys()]);
   const waits: Wait[] = [];
-  let repo: RepoMirror | undefined;
   for (const [base, members] of all) {
     repo ??= await openJobMirror(job, worker);
+    settings ??= await repo.fetchSettings();
     try {
-      waits.push(...(await advanceBatch(job, repo, base, { pulls: members, open: pulls, config })));
+      waits.push(...(await advanceBatch(job, repo, settings, base, { pulls: members, open: pulls, config })));
     } catch (error) {
       if (!(error instanceof WaitingError)) throw error;
       waits.push({ for: "search", ms: error.wait });
     }
+    // A search takes long, so the next base gets them anew.
+    settings = undefined;
   }
   if (waits.every((wait) => wait.for === "report"))
     await job.dispatch({ type: "batches-verified", bases: [...all.keys()] });
@@ -86,11 +97,11 @@ async function keepSearches(job: RepositoryJob, bases: string[]) {
 async function advanceBatch(
   job: RepositoryJob,
   repo: RepoMirror,
+  settings: RepoSettings,
   branch: string,
   { pulls, open, config }: { pulls: TrackedPull[]; open: TrackedPull[]; config: RepositoryConfig },
 ): Promise<Wait[]> {
   const { engine, claim } = job;
-  const settings = await repo.fetchSettings();
   const commit = await repo.fetchBaseTip(branch);
   if (!commit) return [];
 
@@ -118,12 +129,11 @@ async function advanceBatch(
   const save = (search: Omit<Search, "base">) =>
     job.dispatch({ type: "search-saved", base: branch, ...search });
   const { id: owner, input } = step.type === "resume" ? step.running : { id: randomUUID(), input: current };
-  const context = { owner, config, pulls };
-  if (step.type === "start") {
-    const { proof } = await search(job, repo, { ...input, maxRuns: 0 }, context);
+  async function begin(proof: Proof) {
     await publishConflicts(job, repo, input, proof, { open, config });
     await save({ running: { id: owner, input } });
   }
+  const context = { owner, config, pulls, beforeRuns: step.type === "start" ? begin : undefined };
   const result = await search(job, repo, input, context).catch(async (error: unknown) => {
     // An input that keeps failing, as when one of its commits is gone, must not block the next search.
     if (claim.tries > 3 && !(error instanceof WaitingError)) await save({});

@@ -3,13 +3,19 @@ import { fetchRequiredChecks } from "../../github/ci/checks.ts";
 import { fetchBranchTip } from "../../github/branches.ts";
 import { combine } from "../../merge/combine.ts";
 import { toMembers, type TrackedPull } from "../../threads/repository/batch.ts";
-import { listGoneHeads, listMembers, mayHaveJoined } from "../../threads/repository/batches/publishing.ts";
+import {
+  listGoneHeads,
+  listMembers,
+  mayHaveJoined,
+  type Seen,
+} from "../../threads/repository/batches/publishing.ts";
 import {
   findProvedPulls,
   getGraceLeft,
-  listLiveProofs,
+  hasOpenPull,
   type ProvedSet,
 } from "../../threads/repository/batches/withdrawal.ts";
+import { listLiveProofs } from "../../threads/repository/proofs.ts";
 import { HALT_REASONS, TOGETHER_CHECK_NAME } from "../../threads/wording/repository/batch.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { digest } from "../digest.ts";
@@ -19,7 +25,8 @@ import { openJobMirror, type RepoMirror, type RepoSettings } from "../repo/repo-
 import { isInHistory } from "../work/commits.ts";
 import { giveUpBatches } from "./halt.ts";
 import { fetchBatch } from "./combining.ts";
-import { fetchConfig, fetchTrackedPulls } from "./tracked-pulls.ts";
+import { wakeStacks } from "./stacks.ts";
+import { fetchConfig, fetchTrackedPulls, readTrackedPulls } from "./tracked-pulls.ts";
 import { fetchVerifyMethod } from "./trials.ts";
 
 /** Whether the proof's PRs and the current base still combine to a tree that has passed. */
@@ -47,17 +54,20 @@ export async function isProofCurrent(
 }
 
 /** Starts and ends pending checks. It needs no worker, since all of them may be busy with a search. */
-async function trackHeads(job: RepositoryJob): Promise<void> {
-  const seen = { document: job.document, open: await fetchTrackedPulls(job) };
+async function trackHeads(job: RepositoryJob, seen: Seen): Promise<void> {
   const config = seen.open.some((pull) => mayHaveJoined(seen, pull)) ? await fetchConfig(job) : undefined;
   const members = config?.together.enabled ? listMembers(seen, config) : [];
   await job.dispatch({ type: "heads-seen", members, gone: listGoneHeads(seen) });
 }
 
 /** Sets green checks to pending when their tree is out of date. It is a separate job because a search may take long. */
-async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
+async function withdrawOutdated(
+  job: RepositoryJob,
+  { document, open }: Seen,
+  worker?: WorkerContext,
+): Promise<JobResult> {
   const { engine, claim } = job;
-  const proofs = listLiveProofs(job.document);
+  const proofs = listLiveProofs(document).filter((proof) => hasOpenPull(proof, open));
   if (proofs.length === 0) return;
   if (!worker && (await engine.registry.workers()).length > 0)
     return engine.addEffect(claim.key, {
@@ -65,8 +75,6 @@ async function withdrawOutdated(job: RepositoryJob, worker?: WorkerContext): Pro
     });
 
   const repository = await job.repository();
-  const open = await fetchTrackedPulls(job);
-  if (open.length === 0) return;
   const repo = worker && (await openJobMirror(job, worker));
   const settings = await repo?.fetchSettings();
   const config = settings?.config ?? (await fetchConfig(job));
@@ -97,20 +105,32 @@ export const outdatedEffect = repositoryEffect<"outdated">({
   tries: 24,
   withoutAccess: "drop",
   async run(job) {
-    const result = await withdrawOutdated(job);
-    await trackHeads(job);
+    const seen = { document: job.document, open: await fetchTrackedPulls(job) };
+    await wakeStacks(job, seen.open);
+    // A search that has ended meanwhile may have had its proof compared with the list before this one.
+    const result = await withdrawOutdated(job, { ...seen, document: await job.readRepository() });
+    await trackHeads(job, seen);
     return result;
   },
   giveUp: giveUpBatches,
 });
 
-/** The same on a worker, where git can tell whether a new commit changes the tree. */
+/**
+ * The same on a worker, where git can tell whether a new commit changes the tree. Whatever plans it has just fetched the
+ * open PRs. The base is fetched here.
+ */
 export const outdatedOnWorkerEffect = repositoryEffect<"outdated-on-worker">({
   key: "one per document",
   queue: "pushes",
   priority: "normal",
   tries: 12,
   withoutAccess: "drop",
-  run: withdrawOutdated,
+  async run(job, worker) {
+    if (listLiveProofs(job.document).length === 0) return;
+    const seen = { document: job.document, open: await readTrackedPulls(job) };
+    const gone = listGoneHeads(seen);
+    if (gone.length > 0) await job.dispatch({ type: "heads-seen", members: [], gone });
+    return withdrawOutdated(job, seen, worker);
+  },
   giveUp: giveUpBatches,
 });

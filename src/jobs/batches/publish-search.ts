@@ -62,12 +62,16 @@ export async function publishSearch(
   const id = digest([input, runs.length]).slice(0, 16);
   const at = await engine.now();
   const report = { ...buildReport(input, findings, rows, pulls), id, repo: claim.key.repo, at, runs };
+  // A report is stored before it is written. Were this wrong, GitHub would show the newer of two.
+  const isNew = (await engine.reports.list(claim.key.repo)).every(
+    ({ base }) => base.commit !== input.base.commit,
+  );
   claim.lost.throwIfAborted();
   await engine.reports.add(report);
   if (getReportWait(job.document, at) > 0)
     await job.dispatch({ type: "report-put-off", base: input.base.branch });
   else {
-    const url = await writeReport(job, input.base.branch, report, config);
+    const url = await writeReport(job, input.base.branch, report, config, { isNew });
     for (const { status } of rows) status.text = paragraphs(status.text, url && reportLink(url));
   }
 
@@ -92,14 +96,19 @@ export async function writeReport(
   base: string,
   report: BatchReport | undefined,
   config: RepositoryConfig,
+  options?: { isNew: boolean },
 ): Promise<string | undefined> {
   const url =
     report &&
-    (await ensureReport(await job.repository(), {
-      name: REPORT_CHECK_NAME,
-      commit: report.base.commit,
-      output: formatBatchReport(report, config["bare-commands"]),
-    }));
+    (await ensureReport(
+      await job.repository(),
+      {
+        name: REPORT_CHECK_NAME,
+        commit: report.base.commit,
+        output: formatBatchReport(report, config["bare-commands"]),
+      },
+      options,
+    ));
   await job.dispatch({ type: "report-written", base });
   return url;
 }

@@ -32,11 +32,19 @@ export interface SearchResult {
   cacheOutcomes(): Promise<void>;
 }
 
+interface SearchContext {
+  owner: string;
+  config: RepositoryConfig;
+  pulls: TrackedPull[];
+  /** Is given what can be found with no run, before the first run. */
+  beforeRuns?: (proof: Proof) => Promise<void>;
+}
+
 export async function search(
   job: RepositoryJob,
   repo: RepoMirror,
   input: SearchInput,
-  { owner, config, pulls }: { owner: string; config: RepositoryConfig; pulls: TrackedPull[] },
+  { owner, config, pulls, beforeRuns }: SearchContext,
 ): Promise<SearchResult> {
   const { base, method, maxRuns, askedAt } = input;
   await fetchCommits(repo, base.commit, input.members);
@@ -73,6 +81,7 @@ export async function search(
     const outcome = proof.tree ? await request.cache.get(proof.tree) : undefined;
     return { proof, outcome, leftToCi: outcome?.leftToCi, notRun, runs, purged, cacheOutcomes };
   }
+  if (beforeRuns) await beforeRuns(await proveWithoutRuns());
   if (maxRuns === 0) return toResult(await proveWithoutRuns());
   return withTrials(job, repo, { owner, method, base, config, members }, async (trials) => {
     const runsBaseAhead = method.kind === "commands";

@@ -4,8 +4,8 @@ import { fetchBranchTip, tryToDeleteMergedBranch } from "../../github/branches.t
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
 import { isSettled } from "../../threads/model/state.ts";
-import { type TrackedPull, waitsForBase } from "../../threads/repository/batch.ts";
-import type { BranchToDelete } from "../../threads/repository/decide.ts";
+import { dependsOnBases, type TrackedPull, waitsForBase } from "../../threads/repository/batch.ts";
+import { type BranchToDelete, planStacks } from "../../threads/repository/decide.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
@@ -15,6 +15,13 @@ import { fetchCommits } from "./combining.ts";
 import { fetchTrackedPulls } from "./tracked-pulls.ts";
 
 type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
+
+/** For a job that has just read the open PRs. Most repositories have no stack, and so need no further job. */
+export async function wakeStacks(job: RepositoryJob, open: TrackedPull[]): Promise<void> {
+  const { engine, claim, document, installation } = job;
+  if (document?.branchesToDelete.length || dependsOnBases(open))
+    await engine.addEffect(claim.key, planStacks(installation, await engine.now()));
+}
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
 async function updateStacks(job: RepositoryJob, worker: WorkerContext) {

@@ -3,11 +3,11 @@ import type { Agent, Issue, Thread } from "../model/documents.ts";
 import type { EffectRequest, ThreadEffectType } from "../model/effects.ts";
 import { FORMAT } from "../model/format.ts";
 import type { IssueContext } from "../model/inputs.ts";
-import { getFamily, getNextAction, getThread, isSettled } from "../model/state.ts";
+import { getFamily, getNextAction, getThread, isMerged, isSettled } from "../model/state.ts";
 import { buildWorkerNeeds, getLastWorker, getRequiredTags } from "../model/worker-needs.ts";
 import { advanceTasks } from "../plans/advancing.ts";
 import { getPlanThreads } from "../plans/tasks.ts";
-import { planBatchRefresh } from "../repository/decide.ts";
+import { planBatchRefresh, planSearch, planStacks } from "../repository/decide.ts";
 import { advanceReviews, listReviewEffects } from "../review/rules.ts";
 import { IssueDraft } from "./draft.ts";
 import { onIdle } from "./fixes.ts";
@@ -89,8 +89,7 @@ export function finishDecision(stored: Issue | undefined, draft: IssueDraft) {
   }
   if (!same([stored?.batchStatus, stored?.verdict], [issue.batchStatus, issue.verdict]))
     statuses.add(issue.key.number);
-  if (!same(getBatchInputs(stored), getBatchInputs(issue)))
-    effects.push(...planBatchRefresh(issue.installation, now));
+  effects.push(...planRepositoryJobs(stored, issue, now));
   const isStarting = !stored?.threads.length && issue.threads.some((one) => getNextAction(one) === "run");
   const at = now + (isStarting ? START_DELAY_MS : EDIT_DELAY_MS);
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
@@ -125,9 +124,18 @@ function getWantedEffects({ key, config }: Issue, thread: Thread) {
   return wanted;
 }
 
+function planRepositoryJobs(stored: Issue | undefined, issue: Issue, now: number): EffectRequest[] {
+  if (same(getBatchInputs(stored), getBatchInputs(issue))) return [];
+  const merged = issue.threads.filter(isMerged).map(({ id }) => id);
+  // A merge outdates checks by moving its base. That push has its own webhook, and reconciling finds a missed one.
+  return same(getBatchInputs(stored, merged), getBatchInputs(issue, merged))
+    ? [planStacks(issue.installation, now), planSearch(issue.installation, now)]
+    : planBatchRefresh(issue.installation, now);
+}
+
 /** What the repository's stacks and batches depend on, besides GitHub. */
-function getBatchInputs(issue: Issue | undefined) {
-  const threads = issue?.threads.filter(({ pull }) => pull) ?? [];
+function getBatchInputs(issue: Issue | undefined, except: string[] = []) {
+  const threads = issue?.threads.filter(({ id, pull }) => pull && !except.includes(id)) ?? [];
   const inputs = threads.map((one) => [
     one.pull?.number,
     one.checks.verdict,

@@ -49,6 +49,14 @@ export function waitsForBase(pull: TrackedPull): boolean {
   return (verdict !== undefined && failsOnBase(verdict)) || getBatchStatus(pull)?.kind === "base-fails";
 }
 
+/** Whether a thread is stacked or is based on another PR's branch, or a PR waits for its base to pass. */
+export function dependsOnBases(pulls: TrackedPull[]): boolean {
+  const branches = new Set(pulls.map(({ branch }) => branch));
+  const isStacked = ({ thread, base }: TrackedPull) =>
+    thread && (thread.stack.parent !== undefined || branches.has(base));
+  return pulls.some((pull) => isStacked(pull) || waitsForBase(pull));
+}
+
 /** A writer's request to add the PR to the batch. A request by label lasts while the PR has the label. */
 function getBatchRequest({ issue, number, labels }: TrackedPull, { together }: RepositoryConfig) {
   const entry = issue?.addedToBatch?.find(({ pull }) => pull === number);

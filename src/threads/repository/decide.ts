@@ -68,13 +68,18 @@ export type RepositoryEvent = { installation: number } & (
   | { type: "snapshot"; thread: string; files?: string }
 );
 
-/** Plans a new check of the repository's stacks and batches. A change during a search starts one more search. */
+export function planStacks(installation: number, now: number): EffectRequest {
+  return { on: REPOSITORY, effect: { type: "stacks", installation }, at: now + STACKS_DEBOUNCE_MS };
+}
+
+/** A change during a search starts one more search. */
+export function planSearch(installation: number, now: number): EffectRequest {
+  return { on: REPOSITORY, effect: { type: "batches", installation }, at: now + BATCH_DEBOUNCE_MS };
+}
+
+/** Plans a look at the open PRs now, and a search later. Each of the two plans `stacks` if it finds work for that. */
 export function planBatchRefresh(installation: number, now: number): EffectRequest[] {
-  return [
-    { on: REPOSITORY, effect: { type: "outdated", installation } },
-    { on: REPOSITORY, effect: { type: "stacks", installation }, at: now + STACKS_DEBOUNCE_MS },
-    { on: REPOSITORY, effect: { type: "batches", installation }, at: now + BATCH_DEBOUNCE_MS },
-  ];
+  return [{ on: REPOSITORY, effect: { type: "outdated", installation } }, planSearch(installation, now)];
 }
 
 export function decideRepository(

@@ -55,6 +55,10 @@ export type ProofEvent =
   | { type: "green-reopened"; pull: PullHead }
   | { type: "batches-verified"; bases: string[] };
 
+/** The proofs that green checks rest on. */
+export const listLiveProofs = (document: { proofs: BatchProof[] } | undefined) =>
+  document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
+
 const isProved = (proofs: BatchProof[], pull: PullHead) =>
   proofs.some(({ withdrawn, pulls }) => !withdrawn && includesHead(pulls, pull));
 
@@ -68,7 +72,6 @@ export function applyToProofs(
 ): EffectRequest[] | undefined {
   const { installation } = event;
   const show = (checks: TogetherCheck[]) => showChecks(document, checks, { installation, now });
-  const lookAgain: EffectRequest = { effect: { type: "outdated", installation } };
 
   switch (event.type) {
     case "report-written":
@@ -87,16 +90,19 @@ export function applyToProofs(
     }
     case "pulls-excluded": {
       // One that waits may have joined since the job read it.
-      const again = event.checks.some((check) => getHeadState(document, check) === "waiting")
-        ? [lookAgain]
+      const again: EffectRequest[] = event.checks.some((check) => getHeadState(document, check) === "waiting")
+        ? [{ effect: { type: "outdated", installation } }]
         : [];
       return [...showChecks(document, event.checks, { installation, now, state: "outside" }), ...again];
     }
     case "conflicts-found":
       return show(event.checks);
-    case "batch-searched":
-      // The base may have moved since the job read it.
-      return [...show(recordSearch(document, event)), lookAgain];
+    case "batch-searched": {
+      const effects = show(recordSearch(document, event));
+      // The base may have moved since the job read it. `outdated` would only pass a live proof on to a worker.
+      const type = listLiveProofs(document).length > 0 ? "outdated-on-worker" : "outdated";
+      return [...effects, { effect: { type, installation } }];
+    }
     case "proof-outdated": {
       const known = document.proofs.find(({ base }) => base === event.proof.base);
       if (!known || JSON.stringify(known) !== JSON.stringify(event.proof)) return undefined;

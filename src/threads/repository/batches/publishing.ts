@@ -21,7 +21,7 @@ export interface Publication {
 }
 
 /** The open PRs, and the repository's document from about the same time. */
-interface Seen {
+export interface Seen {
   document: RepositoryDocument | undefined;
   open: TrackedPull[];
 }

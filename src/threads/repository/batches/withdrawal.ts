@@ -8,9 +8,9 @@ const GRACE_MS = 60_000;
 
 export type ProvedSet = Pick<BatchProof, "base" | "commit" | "pulls" | "tree" | "verifyMethod">;
 
-/** The proofs that green checks rest on. */
-export const listLiveProofs = (document: { proofs: BatchProof[] } | undefined) =>
-  document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
+/** A proof whose PRs have all ended has no check to withdraw. */
+export const hasOpenPull = ({ pulls }: ProvedSet, open: TrackedPull[]) =>
+  pulls.some((pull) => open.some(({ number }) => number === pull.number));
 
 /** The current state of a proof's PRs that are still in a batch. `green`: those that have the head that passed. */
 export function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config: RepositoryConfig) {

@@ -5,7 +5,7 @@ import { canRepair } from "../../issue/repairs.ts";
 import { includesHead } from "../../model/batch-status.ts";
 import { getState, isSettled } from "../../model/state.ts";
 import { getHeadState } from "../../repository/batches/heads.ts";
-import { listLiveProofs } from "../../repository/batches/withdrawal.ts";
+import { listLiveProofs } from "../../repository/proofs.ts";
 import type { RepositoryDocument } from "../../repository/decide.ts";
 import { getHead } from "../../repository/landings.ts";
 import type { Entry } from "../../repository/queue/documents.ts";
