@@ -72,3 +72,34 @@ test("a conflict is shown while the first run is under way", async ({ newRepo })
   await trial.report("unit", "success");
   await blue.shows("`/stack #1`");
 });
+
+test("from its label to its verdict, a plain issue asks GitHub for nothing that it knows", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({ config: { together: {} } });
+  const waitForJobs = () =>
+    testbed.until("the repository's jobs to end", async () => {
+      await testbed.idle();
+      const due = await testbed.withRedis((redis) => redis.zrange("coppice:due", 0, -1));
+      return !due.some((id) => id.startsWith(`${repo.id}/0/`));
+    });
+  await waitForJobs();
+  const from = testbed.github.exchanges.length;
+  const { issue, pull } = await repo.openAgentPull();
+  await waitForCheck(pull, PASSES);
+  await waitForJobs();
+
+  const paths = testbed.github.exchanges
+    .slice(from)
+    .filter(({ method, actor, status }) => method === "GET" && actor === "coppice[bot]" && status < 400)
+    .map(({ path }) => decodeURIComponent(path));
+  const count = (end) => paths.filter((path) => path === `/repos/${repo.name}/${end}`).length;
+  // Whether the branch had a PR. Then the open PRs: for the new head, and before and after its search.
+  expect(count("pulls")).toBe(4);
+  // For the label, and for the new head.
+  expect(count("contents/.github/coppice.yml")).toBe(2);
+  expect(count(`issues/${issue.number}/comments`), "for the prompt alone").toBe(1);
+  expect(count("activity")).toBe(1);
+  expect(count(`commits/${await repo.tip()}/check-runs`), "for an earlier report").toBe(0);
+});

@@ -133,11 +133,15 @@ test("a search that GitHub refuses to take does not block the search on the next
   testbed,
 }) => {
   const repo = await newRepo({ config: { together: {} } });
-  const refused = `/repos/${repo.name}/commits/${await repo.tip()}/check-runs`;
+  const tip = await repo.tip();
   onTestFinished(
-    testbed.github.intercept(({ path }, next) =>
-      path === refused ? Response.json({ message: "No commit found for SHA" }, { status: 422 }) : next(),
-    ),
+    testbed.github.intercept(async ({ path }, next) => {
+      const reply = await next();
+      const isRefused =
+        path === `/repos/${repo.name}/commits/${tip}/check-runs` ||
+        (path === `/repos/${repo.name}/check-runs` && (await reply.clone().json()).head_sha === tip);
+      return isRefused ? Response.json({ message: "No commit found for SHA" }, { status: 422 }) : reply;
+    }),
   );
   const pull = await openBatchPull(repo, "one", { one: "" });
   await waitForCheck(pull, "Not verified");

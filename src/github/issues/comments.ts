@@ -36,12 +36,12 @@ export async function deleteOwnComments(
   for (const { id } of await listOwnComments(repository, number, topic)) await deleteComment(repository, id);
 }
 
-/** Creates or updates the one comment on a topic, and returns its id. A `known` id skips the search. */
+/** Creates or updates the one comment on a topic, and returns its id. A `known` id, or `isNew`, skips the search. */
 export async function ensureComment(
   repository: Repository,
-  comment: { number: number; topic: string; text: string; known?: number },
+  comment: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
 ): Promise<number> {
-  const { number, topic, text, known } = comment;
+  const { number, topic, text, known, isNew } = comment;
   const { octokit, repoParams } = repository;
   const { issues } = octokit.rest;
   const body = withMarker(topic, text);
@@ -49,7 +49,7 @@ export async function ensureComment(
     return known;
 
   const issue = { ...repoParams, issue_number: number };
-  const [first, ...duplicates] = await listOwnComments(repository, number, topic);
+  const [first, ...duplicates] = isNew ? [] : await listOwnComments(repository, number, topic);
   if (!first) return (await issues.createComment({ ...issue, body })).data.id;
   if (first.body !== body) await issues.updateComment({ ...repoParams, comment_id: first.id, body });
   for (const { id } of duplicates) await deleteComment(repository, id);

@@ -1,7 +1,7 @@
 import { RetryLaterError } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
-import { statusCacheKey } from "../../threads/model/indexes.ts";
+import { NO_STATUS_YET, statusCacheKey } from "../../threads/model/indexes.ts";
 import { getThreadByPull } from "../../threads/model/state.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
 import { MERGE_LAG_MS } from "../../threads/repository/queue/judge-merge.ts";
@@ -62,6 +62,14 @@ async function recheckStatus({ engine }: WebhookContext, key: IssueKey, number: 
   await engine.addEffect(key, { effect: { type: "status", number } });
 }
 
+/** With no document and no comments, an issue has no status comment, so the first one need not be looked for. */
+async function noteNoStatusYet({ engine, webhook: { issue } }: WebhookContext<"issues">, key: IssueKey) {
+  if (issue.comments !== 0 || (await engine.store.read(key))) return;
+  // A restore may have lost the document since GitHub counted.
+  if (Date.parse(issue.updated_at ?? "") > (await engine.restoredAt()))
+    await engine.cache.set(statusCacheKey(key.repo, key.number), NO_STATUS_YET);
+}
+
 async function onLabels(context: WebhookContext<"issues">, labels: { name: string }[]): Promise<void> {
   if (labels.length === 0) return;
   const { webhook, dispatch } = context;
@@ -73,6 +81,7 @@ async function onLabels(context: WebhookContext<"issues">, labels: { name: strin
   const [actor, issueContext] = await Promise.all([
     fetchActor(context),
     fetchIssueContext(context, key, false, config),
+    noteNoStatusYet(context, key),
   ]);
   if (problems && actor.writer) return dispatch(key, { type: "misconfigured", issueContext, problems });
   const hasSubIssues = Boolean(webhook.issue.sub_issues_summary?.total);

@@ -51,6 +51,7 @@ const webhookSchema = z.discriminatedUnion("name", [
     action: z.enum(["opened", "labeled", "unlabeled", "closed", "reopened", "deleted", "transferred"]),
     issue: item.extend({
       labels: z.array(label).default([]),
+      comments: z.number().optional(),
       sub_issues_summary: z.object({ total: z.number() }).nullish(),
     }),
     label: label.optional(),

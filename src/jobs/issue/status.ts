@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { RetryLaterError } from "../../github/errors.ts";
 import { ensureComment } from "../../github/issues/comments.ts";
-import { statusCacheKey } from "../../threads/model/indexes.ts";
+import { NO_STATUS_YET, statusCacheKey } from "../../threads/model/indexes.ts";
 import { activeRun, getNextAction, getState, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
 import { formatStatus } from "../../threads/wording/status/comment.ts";
@@ -36,7 +36,9 @@ async function updateComment(job: IssueJob) {
   const isInLine = issue.threads.every(({ waits }) => waits.blocked?.on === "reviews");
   const wanted = { state: digest(formatStatus(issue, brief)), text: digest(text), isInLine };
   const key = statusCacheKey(issue.key.repo, number);
-  const shown = await engine.cache.get(key, shownSchema);
+  const cached = await engine.cache.get(key, shownSchema.or(z.literal(NO_STATUS_YET)));
+  const isNew = cached === NO_STATUS_YET;
+  const shown = isNew ? undefined : cached;
   if (shown?.text === wanted.text) return;
   // Its turn has come, and the next edit will say that it works.
   if (
@@ -51,8 +53,9 @@ async function updateComment(job: IssueJob) {
   try {
     // If the edit arrives and its reply is lost, the cache must not claim the old text.
     if (shown) await engine.cache.set(key, { ...shown, text: "", state: lowPriority ? shown.state : "" });
+    if (isNew) await engine.cache.set(key, "");
     const repository = await job.repository({ priority: lowPriority ? "progress" : "normal" });
-    const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id });
+    const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id, isNew });
     await engine.cache.set(key, { id, ...wanted });
   } catch (error) {
     if (!lowPriority || !(error instanceof RetryLaterError)) throw error;
