@@ -138,9 +138,9 @@ export interface Plumbing {
   diffPairs(pairs: [string, string][]): Promise<TreeDiff[]>;
   entries(tree: string): Promise<TreeEntry[]>;
   readBlob(id: string): Promise<Buffer>;
-  /** By id, all in one process. */
+  /** By id. */
   readBlobs(ids: string[]): Promise<Map<string, Buffer>>;
-  /** One file of each commit or tree, all in one process. */
+  /** One file of each commit or tree. */
   readPath(trees: string[], path: string): Promise<(Buffer | undefined)[]>;
   /** The `merge` attribute of each path by one commit's .gitattributes: a driver, `unset`, or nothing. */
   mergeDrivers(commit: string, paths: string[]): Promise<Map<string, string>>;
@@ -168,7 +168,7 @@ export interface Mirror {
   read(commit: string, path: string): Promise<string | undefined>;
   /** What is directly in a tree. */
   topEntries(tree: string): Promise<TreeEntry[]>;
-  /** The paths of what is directly in the folders, which are `.` or end in a slash. */
+  /** The paths of what is directly in the folders. `.` is the root. */
   list(commit: string, folders: string[]): Promise<string[]>;
   /** The messages of the latest commits, newest first, without merges. */
   messages(commit: string, count: number): Promise<string[]>;
@@ -365,13 +365,17 @@ export interface WorktreeRequest {
   aside?: SetAside[];
 }
 
-export interface SpareRequest {
+/** What files are prepared from, in advance. */
+export interface SpareSource {
+  /** A commit of the base branch. */
+  base: string;
+  setup?: Omit<SetupRequest, "base" | "signal">;
+}
+
+export interface SpareRequest extends SpareSource {
   repo: number;
   branch: string;
-  /** A commit of that branch. */
-  base: string;
   sources?: Sources;
-  setup?: Omit<SetupRequest, "base" | "signal">;
 }
 
 /** Fetches a spare's branch, and returns what a thread would now start from. Undefined if the branch is gone. */
@@ -392,8 +396,11 @@ export interface Worktrees {
   mirror(repo: number): Promise<Mirror>;
   /** Throws `IncompleteCheckoutError`, unless every missing part is one that the thread itself can fix. */
   open(request: WorktreeRequest): Promise<Worktree>;
-  /** A checkout of one commit, for the caller to remove. Throws `IncompleteCheckoutError`. */
-  checkout(repo: number, commit: string, sources?: Sources): Promise<CleanCheckout>;
+  /**
+   * A checkout of one commit, for the caller to remove. Throws `IncompleteCheckoutError`. `like` has what `setUp` will be
+   * given, and allows files that earlier checks left unchanged to be used again.
+   */
+  checkout(repo: number, commit: string, sources?: Sources, like?: SpareSource): Promise<CleanCheckout>;
   readIncluded(request: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
   /** Of one repository, or of all. */
   list(repo?: number): Promise<{ repo: number; thread: string }[]>;
@@ -404,6 +411,6 @@ export interface Worktrees {
   requestSpare(request: SpareRequest): Promise<void>;
   /** Moves the spare to its branch's tip, if there is one and it can move there. Never throws. */
   moveSpare(spare: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void>;
-  /** Removes the spares, and makes no more. */
+  /** Removes the spares and the files that are kept for checks, and makes no more. */
   close(): Promise<void>;
 }

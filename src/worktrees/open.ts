@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Sandbox } from "../sandbox/contract.ts";
 import { CheckoutDirs, type RepoResources } from "./checkout/dirs.ts";
 import { readState } from "./checkout/state.ts";
-import { createWriteQueue, priorityNow } from "./checkout/write-queue.ts";
-import type { CleanCheckout, Sources, Worktrees } from "./contract.ts";
+import { createWriteQueue } from "./checkout/write-queue.ts";
+import type { Sources, Worktrees } from "./contract.ts";
 import { ExtrasCache, type LfsLimits } from "./extras/cache.ts";
 import { readIncluded } from "./extras/included.ts";
 import { KeyedMutex } from "./git/keyed-mutex.ts";
@@ -12,9 +12,10 @@ import { requireGit } from "./git/version.ts";
 import { type BareMirror, openMirror } from "./mirror/mirror.ts";
 import { finishPruning, prune, readMirrorTimes } from "./mirror/prune.ts";
 import { MirrorUsage } from "./mirror/usage.ts";
+import { CheckPool } from "./reuse/check-pool.ts";
+import { openCleanCheckout } from "./reuse/clean-checkout.ts";
 import { listFolder, Scratch } from "./scratch.ts";
 import { SetupCache } from "./setup/cache.ts";
-import { createCleanDirs, runSetup } from "./setup/setup.ts";
 import { WarmPool, type WarmPoolSettings } from "./setup/warm-pool.ts";
 import { openWorktree } from "./worktree.ts";
 
@@ -38,24 +39,6 @@ function folderName(name: string | number, pattern: RegExp, kind: string): strin
   return String(name);
 }
 
-async function openCleanCheckout(resources: RepoResources, commit: string): Promise<CleanCheckout> {
-  const { writeQueue, scratch } = resources;
-  const { dirs, state, missing } = await createCleanDirs(resources, commit, "undeclared");
-  return {
-    mounts: dirs.mounts,
-    missing,
-    async setUp(setup) {
-      const { result, leftovers } = await runSetup(dirs, state, setup);
-      state.leftovers = leftovers;
-      state.first = false;
-      return result;
-    },
-    run: (...launch) => dirs.run(...launch),
-    remove: () =>
-      writeQueue.add(() => scratch.release(dirs.folder), { priority: priorityNow({ background: true }) }),
-  };
-}
-
 export async function openWorktrees(settings: WorktreesSettings): Promise<Worktrees> {
   await requireGit();
   await mkdir(settings.directory, { recursive: true, mode: 0o700 });
@@ -65,11 +48,13 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
   const extrasCache = new ExtrasCache(join(directory, "repos"), settings.lfs);
   const mirrors = new Map<number, Promise<BareMirror>>();
   const pool = new WarmPool(settings.spares, directory, scratch, getResources);
+  const checkPool = new CheckPool(settings.spares, directory, scratch);
   const locks = new KeyedMutex();
   const usage = new MirrorUsage();
   /** One queue for each repository, so that a huge one does not delay the others. */
   const writeQueues = new Map<number, RepoResources["writeQueue"]>();
 
+  const clearPools = (repo: number) => Promise.all([pool.clear(repo), checkPool.clear(repo)]);
   const repoName = (repo: number) => folderName(repo, REPO_ID, "repository");
   const repoFolder = (repo: number) => join(directory, "repos", repoName(repo));
   const threadFolder = (repo: number, thread: string) =>
@@ -128,11 +113,11 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
       const dirs = new CheckoutDirs(await getResources(request.repo, request.sources), folder);
       return openWorktree(dirs, request, pool, locks);
     },
-    async checkout(repo, commit, sources) {
+    async checkout(repo, commit, sources, like) {
       const end = await usage.begin(repo);
       try {
         const checkout = await pool.pauseDuring(async () =>
-          openCleanCheckout(await getResources(repo, sources), commit),
+          openCleanCheckout(await getResources(repo, sources), commit, checkPool, like),
         );
         return { ...checkout, remove: () => checkout.remove().finally(end) };
       } catch (error) {
@@ -142,7 +127,9 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     },
     requestSpare: (request) => usage.during(request.repo, () => pool.request(request)),
     moveSpare: (spare, update) => usage.during(spare.repo, () => pool.move(spare, update)),
-    close: () => pool.close(),
+    async close() {
+      await Promise.all([pool.close(), checkPool.close()]);
+    },
     readIncluded: async (request) => readIncluded(await mirror(request.repo), settings.files, request),
     async list(only) {
       const found = [];
@@ -161,7 +148,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     async prune(repo, staleAfter) {
       const ifIdle = usage.whileIdle(repo);
       if (!ifIdle) return;
-      await pool.clear(repo);
+      await clearPools(repo);
       const resources = await getResources(repo);
       await prune(resources.mirror, {
         worktrees: (await listThreads(repo)).map(
@@ -179,7 +166,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     async removeMirror(repo) {
       const ifIdle = usage.whileIdle(repo);
       if (!ifIdle || (await listThreads(repo)).length > 0) return;
-      await pool.clear(repo);
+      await clearPools(repo);
       await ifIdle(async () => {
         mirrors.delete(repo);
         extrasCache.forget(repo);

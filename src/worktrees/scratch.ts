@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rename, rmdir, utimes } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdir, readdir, readFile, rename, rmdir, statfs, utimes } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { z } from "zod";
 import { errorCode, tryOrUndefined } from "../text/errors.ts";
@@ -23,6 +24,19 @@ export const readIfExists = (file: string) => readFile(file, "utf8").catch(ifMis
 /** Sets a file's mtime to now. False if there is no such file. */
 export async function touch(path: string): Promise<boolean> {
   return (await utimes(path, new Date(), new Date()).then(() => true, ifMissing)) ?? false;
+}
+
+/** Synchronous, since a promise costs more than a small file does. */
+export function writeFiles(folder: string, files: Record<string, string | Buffer>): void {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+}
+
+export async function isDiskLow(folder: string, minFreeBytes: number): Promise<boolean> {
+  const { bavail, bsize } = await statfs(folder);
+  return bavail * bsize < minFreeBytes;
 }
 
 export async function listFolder(folder: string): Promise<string[]> {

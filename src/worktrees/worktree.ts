@@ -96,7 +96,7 @@ async function prepare(
   dirs.indexed = old?.indexed;
   const refs = request.sources?.refs;
   const remote = refs && { base: refs.branches.get(refs.base), shared: [...refs.branches.keys()] };
-  if (old) await writeOrigin(dirs, ref);
+  if (old) writeOrigin(dirs, ref);
 
   // The worker died between a save and storing its result, so what was saved is still only here.
   if (old?.before && old.before.token === request.token && old.before.files === work.files) {
@@ -182,14 +182,12 @@ export async function openWorktree(
     });
 
   async function open() {
-    const hasWork = (await mirror.has(request.work.head)) && (await mirror.has(request.work.files));
-    const settingRefs = mirror.setThreadRefs(thread, request.work);
-    // Setting the refs fails if the mirror lacks the work. Fail before anything on disk has changed.
-    if (!hasWork) await settingRefs;
-    const filling = fill();
-    await Promise.allSettled([settingRefs, filling]);
-    await settingRefs;
-    return filling;
+    const { head, files } = request.work;
+    // The base's tip has a ref already. Setting one fails if the mirror lacks the work, before anything on disk has changed.
+    const refs = request.sources?.refs;
+    if (head !== files || head !== refs?.branches.get(refs.base))
+      await mirror.setThreadRefs(thread, request.work);
+    return fill();
   }
 
   const prepared = await pool.pauseDuring(() => locks.run(dirs.folder, open));

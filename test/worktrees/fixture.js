@@ -133,8 +133,8 @@ async function openProject(
 }
 
 /** Gives `use` a function that opens projects in one temporary folder, as a copy of `template` if there is one. */
-export async function withProjects(use, template) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "coppice-worktrees-")));
+export async function withProjects(use, template, folder = tmpdir()) {
+  const root = realpathSync(mkdtempSync(join(folder, "coppice-worktrees-")));
   if (template) cpSync(template, root, { recursive: true });
   await use((options) => openProject(root, options));
   shell(root, `rm -rf "${root}" 2>/dev/null || { chmod -R u+rwx .; rm -rf "${root}"; }`);

@@ -58,7 +58,7 @@ test("a spare is not moved past new ignore rules, and a damaged one costs only t
   const spare = await makeSpare(project, { base });
   expect(spare.became(await project.open(await project.commit({ "many/.gitignore": "x" })))).toBe(false);
 
-  rmSync(join(spare.folder, "git/worktrees"), { recursive: true });
+  rmSync(join(spare.folder, "first-index"));
   const worktree = await project.open(base);
   expect(project.logged.at(-1).text).toBe("Could not keep a spare worktree ready");
   expect(await inside(worktree, "cat a; git status --short")).toBe("1");

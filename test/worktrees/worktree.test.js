@@ -87,7 +87,7 @@ test("a bad request changes nothing", async ({ project }) => {
   await expect(project.open("1".repeat(40))).rejects.toThrow("nonexistent object");
   await expect(project.open(base, { thread: "../x" })).rejects.toThrow("not the id of a thread");
   await expect(project.worktrees.remove(REPO, "..")).rejects.toThrow("not the id of a thread");
-  await expect(project.worktrees.checkout(REPO, "1".repeat(40))).rejects.toThrow("git rev-parse failed");
+  await expect(project.worktrees.checkout(REPO, "1".repeat(40))).rejects.toThrow("The mirror has no object");
   expect(await inside(worktree, "cat b")).toBe("unsaved");
   expect(readdirSync(join(project.directory, "scratch"))).toEqual([]);
 });

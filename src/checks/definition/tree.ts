@@ -3,10 +3,9 @@ import { posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 
 import type { Mirror } from "../../worktrees/contract.ts";
-import { decodePath, GITLINK } from "../../worktrees/git/paths.ts";
+import { decodePath, GITLINK, LINK } from "../../worktrees/git/paths.ts";
 
 export const ROOT = "/";
-const SYMLINK = "120000";
 
 /** The path itself, and then each folder up to the root. */
 export const ancestors = (path: string): string[] =>
@@ -66,14 +65,13 @@ export async function openTree(mirror: Mirror, commit: string) {
 
     async read(path: string): Promise<string | undefined> {
       const entry = entries.get(path);
-      if (entry?.mode === SYMLINK) return mirror.read(commit, path.slice(1));
-      // By its id, a file is cached for every commit that has it.
+      if (entry?.mode === LINK) return mirror.read(commit, path.slice(1));
       return entry && decodeText(await mirror.plumbing.readBlob(entry.id));
     },
 
     async readLink(path: string): Promise<string | undefined> {
       const entry = entries.get(path);
-      if (entry?.mode !== SYMLINK) return undefined;
+      if (entry?.mode !== LINK) return undefined;
       return posix.resolve(posix.dirname(path), String(await mirror.plumbing.readBlob(entry.id)));
     },
   };

@@ -49,7 +49,10 @@ export async function openCheckout(
   const { worktrees, limits } = repo.worker;
   signal.throwIfAborted();
   const sources = await fetchCheckoutSources(job, repo, commit, batch);
-  const checkout = await worktrees.checkout(job.claim.key.repo, commit, sources).catch(failedCheckout);
+  const setup = buildSetup(commands, environment, limits);
+  const checkout = await worktrees
+    .checkout(job.claim.key.repo, commit, sources, { base, setup })
+    .catch(failedCheckout);
   if ("command" in checkout) return checkout;
   const missing = describeMissing(checkout.missing, sources.withheld);
 
@@ -70,7 +73,6 @@ export async function openCheckout(
       .remove()
       .catch((error: unknown) => job.log.warn({ err: error }, "Could not remove a checkout"));
 
-  const setup = buildSetup(commands, environment, limits);
   const since = Date.now();
   try {
     const done = setup && (await checkout.setUp({ ...setup, base, signal }));

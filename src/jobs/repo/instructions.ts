@@ -2,11 +2,11 @@ import { posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 import { cutKeepingRules } from "../../threads/learning/section.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
-import { decodePath, FOLDER } from "../../worktrees/git/paths.ts";
+import { decodePath, FOLDER, LINK } from "../../worktrees/git/paths.ts";
 
 const DEFAULT_PATH = "AGENTS.md";
 const PATHS = [DEFAULT_PATH, "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
-const [FILE, LINK] = ["100644", "120000"];
+const FILE = "100644";
 /** Links and imports may form a circle. */
 const MAX_HOPS = 8;
 /** Where git cannot make a link, it writes the bare path into a file. */

@@ -25,6 +25,9 @@ import { priorityNow } from "./write-queue.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 
+/** The worktree's own folder in the git directory. */
+export const ADMIN_FOLDER = "worktrees/workspace";
+
 const buffer = async (stream: Readable) => Buffer.concat(await stream.toArray());
 
 /** What every checkout of one repository shares. */
@@ -52,8 +55,8 @@ export interface ScriptOptions {
 }
 
 /**
- * The folders of one checkout. The host makes and removes them whole and never looks inside: whatever reads or
- * writes there is a script in the sandbox, and its results leave by standard output.
+ * The folders of one checkout. The host makes and removes them whole, and never looks inside one that a sandbox has
+ * had: whatever reads or writes there is a script in the sandbox, and its results leave by standard output.
  */
 export class CheckoutDirs {
   extras = NO_EXTRAS;
@@ -61,6 +64,9 @@ export class CheckoutDirs {
   indexed?: string;
   /** True while only our own scripts have run here, so that its git directory can be trusted. */
   untouched = false;
+  /** It began with the unchanged files of a used checkout, so a copy of `setup`'s files adds only those that it lacks. */
+  isReset = false;
+  readonly gitFolder: string;
   readonly #priority: number;
   readonly #git: Mount;
   readonly #objects: Mount;
@@ -73,7 +79,8 @@ export class CheckoutDirs {
     readonly folder: string,
   ) {
     this.#priority = priorityNow({ background: resources.background !== undefined });
-    this.#git = { source: join(folder, "git"), target: "/coppice/git", writable: true };
+    this.gitFolder = join(folder, "git");
+    this.#git = { source: this.gitFolder, target: "/coppice/git", writable: true };
     this.#objects = { source: join(resources.mirror.git.directory, "objects"), target: "/coppice/objects" };
     this.originFolder = join(folder, "origin");
     this.#origin = { source: this.originFolder, target: "/coppice/origin" };
@@ -102,14 +109,14 @@ export class CheckoutDirs {
     return this.resources.sandbox.pathInside(this.#moduleMount(module));
   }
 
-  /** The variables that tell a script where the folders are. `ADMIN` is the worktree's own folder in the git directory. */
+  /** The variables that tell a script where the folders are. */
   get paths() {
     const { sandbox } = this.resources;
     const [COMMON, OBJECTS] = [sandbox.pathInside(this.#git), sandbox.pathInside(this.#objects)];
     return {
       WORK: sandbox.pathInside(this.mounts.cwd),
       COMMON,
-      ADMIN: `${COMMON}/worktrees/workspace`,
+      ADMIN: `${COMMON}/${ADMIN_FOLDER}`,
       OBJECTS,
       ORIGIN: sandbox.pathInside(this.#origin),
       LFS_FILTER: filterCommand(OBJECTS),
@@ -117,14 +124,9 @@ export class CheckoutDirs {
   }
 
   async make(): Promise<void> {
-    for (const { source } of [this.#git, this.mounts.cwd, this.mounts.home]) {
+    for (const { source } of [this.mounts.cwd, this.mounts.home]) {
       await mkdir(source, { recursive: true });
     }
-  }
-
-  async emptyGitDirectory(): Promise<void> {
-    await this.resources.scratch.discard(this.#git.source);
-    await mkdir(this.#git.source);
   }
 
   /** Queues a task that writes many files. The oldest checkout goes first. */

@@ -9,7 +9,9 @@ const CLOCK_LAG_MS = 50;
  * A copy of the index from when the checkout was made, which the sandbox cannot see. It has each file's inode and
  * ctime, which no process can fake, so a snapshot that starts from it reads only the files that were touched since.
  */
-export const firstIndexPath = ({ folder }: CheckoutDirs) => join(folder, "first-index");
+export const FIRST_INDEX = "first-index";
+
+export const firstIndexPath = ({ folder }: CheckoutDirs) => join(folder, FIRST_INDEX);
 
 /** Git rereads every file written in the same second as the index. A later mtime avoids that. Only for untouched files. */
 export async function touchFirstIndex(dirs: CheckoutDirs): Promise<void> {

@@ -1,13 +1,15 @@
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Author, PendingMerge, Work } from "../contract.ts";
-import { quoteConfig } from "../git/config-file.ts";
 import { INIT_COMMAND, joinLatin1, objectId } from "../git/git.ts";
 import { removalLine } from "../git/paths.ts";
 import { SAVED_FILE } from "../save/git-state.ts";
-import { APPLY_GIT_SETUP } from "../setup/git-changes.ts";
-import type { CheckoutDirs, ScriptOptions } from "./dirs.ts";
+import { APPLY_GIT_SETUP, hasGitSetup } from "../setup/git-changes.ts";
+import { ADMIN_FOLDER, type CheckoutDirs } from "./dirs.ts";
 import { buildExcludeFile } from "./excludes.ts";
-import { firstIndexPath } from "./first-index.ts";
-import { CLONE_REFS, REFRESH_REFS, writeOrigin } from "./origin.ts";
+import { firstIndexPath, touchFirstIndex } from "./first-index.ts";
+import { buildConfig, writeGitDir, writeGitLink } from "./new-git-dir.ts";
+import { REFRESH_REFS, writeOrigin } from "./origin.ts";
 
 export interface CheckoutTarget {
   work: Work;
@@ -24,13 +26,17 @@ export interface CheckoutTarget {
 
 const REMOVE_LOCKS = `find "$COMMON" -name '*.lock' -exec rm -rf {} +`;
 
-const REMOVE_GIT_LINK = `
+const UNLINK = `
   chmod u+rwx .
   rm -rf .git
 `;
 
-/** Writes the worktree's files by gitrepository-layout(5), since `git worktree add` needs an empty folder. */
-const LINK = `
+const LINK = `printf 'gitdir: %s\\n' "$ADMIN" > .git`;
+
+/** Repairs a git directory that an agent has used. If our settings still end the config file, they still win. */
+const REPAIR = `
+  ${UNLINK}
+  ${REMOVE_LOCKS}
   ${INIT_COMMAND} --bare "$COMMON"
   [ -d "$ADMIN" ] && registered=yes || registered=
   mkdir -p "$COMMON/info" "$COMMON/hooks" "$ADMIN"
@@ -40,20 +46,7 @@ const LINK = `
     echo ../.. > "$ADMIN/commondir"
     if [ -n "$REF" ]; then printf 'ref: %s\\n' "$REF"; else echo "$HEAD"; fi > "$ADMIN/HEAD"
   fi
-  printf 'gitdir: %s\\n' "$ADMIN" > .git
   printf '%s/.git\\n' "$WORK" > "$ADMIN/gitdir"
-`;
-
-const CREATE = `
-  ${LINK}
-  printf '%s\\n' "$SETTINGS" >> "$COMMON/config"
-  ${CLONE_REFS}
-  git update-ref HEAD "$HEAD"
-`;
-
-/** Repairs a git directory that an agent has used. If our settings still end the config file, they still win. */
-const REPAIR = `
-  ${REMOVE_LOCKS}
   ${LINK}
   case $(cat "$COMMON/config") in
     *"$SETTINGS") ;;
@@ -71,16 +64,17 @@ const REPAIR = `
 `;
 
 const READ_FILES = `git read-tree --reset "$FILES"`;
-export const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
+const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
 
 const PRINT_INDEX = `cat "$ADMIN/index"`;
 
-/** Keeps only the index of a spare's git directory, since it has the files' timestamps. */
-const RECREATE = `
-  mv "$ADMIN/index" "$COMMON/.index"
-  rm -rf "$COMMON"/*
-  ${CREATE}
-  mv "$COMMON/.index" "$ADMIN/index"
+/** With two trees, git looks only at the files that differ. */
+const SWITCH_FILES = `git read-tree --reset -u "$OLD_FILES" "$FILES"`;
+
+/** A file that was moved here has a new ctime. The refresh finds it unchanged, which is quicker than writing it. */
+const COMPLETE_FILES = `
+  git update-index -q --refresh || true
+  ${WRITE_FILES}
 `;
 
 /** The refresh stops git from rewriting unchanged files, whose mtimes build tools depend on. */
@@ -113,55 +107,54 @@ const BEGIN_MERGE = `
   echo "$THEIRS" > "$ADMIN/MERGE_HEAD"
 `;
 
-/** The settings that REPAIR and REFRESH_REFS make, as the text of a config file. */
-function buildConfig(dirs: CheckoutDirs, { name, email }: Author): string {
-  return [
-    `[user]\n\tname = ${quoteConfig(name)}\n\temail = ${quoteConfig(email)}`,
-    // A plain `include.path` would be overwritten by a `setup` that sets one.
-    `[includeIf "gitdir:/"]\n\tpath = ${quoteConfig(`${dirs.paths.ORIGIN}/clone.config`)}`,
-    "[gc]\n\tauto = 0",
-    `[filter "lfs"]\n\tprocess = ${quoteConfig(dirs.paths.LFS_FILTER)}\n\trequired = true`,
-  ].join("\n");
+const toVariables = ({ work }: CheckoutTarget, from?: string) => ({
+  HEAD: objectId(work.head),
+  FILES: objectId(work.files),
+  OLD_FILES: from ? objectId(from) : "",
+});
+
+async function createGitDir(dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
+  const exclude = await buildExcludeFile(dirs, to.work, to.leftovers);
+  writeGitDir(dirs, { ...to, head: to.work.head, exclude });
 }
 
-/** `steps` must leave the index at the work's files. `setup`'s git changes come last, so that its filters do not run. */
-async function setUpGitDir(
-  dirs: CheckoutDirs,
-  to: CheckoutTarget,
-  steps: string[],
-  options: ScriptOptions = {},
-): Promise<void> {
-  await dirs.script([...steps, UNSTAGE, steps.includes(REPAIR) ? "" : APPLY_GIT_SETUP].join("\n"), {
-    ...options,
-    input: await buildExcludeFile(dirs, to.work, to.leftovers),
-    env: {
-      HEAD: objectId(to.work.head),
-      FILES: objectId(to.work.files),
-      REF: to.ref ?? "",
-      NAME: to.author.name,
-      EMAIL: to.author.email,
-      SETTINGS: buildConfig(dirs, to.author),
-      ...options.env,
-    },
-  });
-}
+/** `files` must leave the index at the work's files. `setup`'s git changes come last, so that its filters do not run. */
+const inNewGitDir = (files: string) => [files, UNSTAGE, APPLY_GIT_SETUP].join("\n");
 
-async function setUpFirstGitDir(dirs: CheckoutDirs, to: CheckoutTarget, steps: string[]): Promise<void> {
-  await setUpGitDir(dirs, to, [...steps, PRINT_INDEX], { outputFile: firstIndexPath(dirs) });
+async function beginCheckout(dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
+  await dirs.make();
+  writeOrigin(dirs, to.ref);
+  await createGitDir(dirs, to);
+  writeGitLink(dirs);
   dirs.indexed = to.work.files;
   dirs.untouched = to.work.files === to.work.head;
 }
 
-export async function createCheckout(dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
-  await dirs.make();
-  await writeOrigin(dirs, to.ref);
-  await dirs.queueWrite(() => setUpFirstGitDir(dirs, to, [CREATE, WRITE_FILES]));
+function writeFirstFiles(dirs: CheckoutDirs, to: CheckoutTarget, files: string, from?: string) {
+  const options = { env: toVariables(to, from), outputFile: firstIndexPath(dirs) };
+  return dirs.script(`${inNewGitDir(files)}\n${PRINT_INDEX}`, options);
 }
 
-/** Turns a spare, whose files are those of `commit`, into the checkout of `to`. */
-export async function adoptSpare(dirs: CheckoutDirs, commit: string, to: CheckoutTarget): Promise<void> {
-  await writeOrigin(dirs, to.ref);
-  await setUpFirstGitDir(dirs, to, commit === to.work.files ? [RECREATE] : [RECREATE, WRITE_FILES]);
+export async function createCheckout(dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
+  await beginCheckout(dirs, to);
+  await dirs.queueWrite(() => writeFirstFiles(dirs, to, WRITE_FILES));
+}
+
+/**
+ * Turns files that our own scripts wrote into the checkout of `to`. The folder has their first index, and no git
+ * directory. They are all the files of the commit `from`. Without it, any of them may be missing.
+ */
+export async function adoptFiles(
+  dirs: CheckoutDirs,
+  from: string | undefined,
+  to: CheckoutTarget,
+): Promise<void> {
+  await beginCheckout(dirs, to);
+  // The copy is newer than the files, so git need not read them to know that they are unchanged.
+  copyFileSync(firstIndexPath(dirs), join(dirs.gitFolder, ADMIN_FOLDER, "index"));
+  if (from !== to.work.files) await writeFirstFiles(dirs, to, from ? SWITCH_FILES : COMPLETE_FILES, from);
+  else if (hasGitSetup(dirs)) await writeFirstFiles(dirs, to, "");
+  else await touchFirstIndex(dirs);
 }
 
 interface ResetOptions {
@@ -180,14 +173,26 @@ export async function resetToWork(
   { intact, from, taken = [] }: ResetOptions,
 ): Promise<void> {
   const files = from ? MOVE_FILES : READ_FILES;
-  const env = { OLD_FILES: from ? objectId(from) : "", TAKEN: taken.map(objectId).join(" ") };
-  const recreate = async () => {
-    await dirs.emptyGitDirectory();
-    await setUpGitDir(dirs, to, [REMOVE_GIT_LINK, CREATE, files], { env });
-  };
-  await (intact
-    ? setUpGitDir(dirs, to, [REMOVE_GIT_LINK, REPAIR, files], { env }).catch(recreate)
-    : recreate());
+  const env = toVariables(to, from);
+  async function recreate() {
+    await dirs.resources.scratch.discard(dirs.gitFolder);
+    await createGitDir(dirs, to);
+    await dirs.script([UNLINK, LINK, inNewGitDir(files)].join("\n"), { env });
+  }
+  async function repair() {
+    await dirs.script([REPAIR, files, UNSTAGE].join("\n"), {
+      input: await buildExcludeFile(dirs, to.work, to.leftovers),
+      env: {
+        ...env,
+        REF: to.ref ?? "",
+        NAME: to.author.name,
+        EMAIL: to.author.email,
+        SETTINGS: buildConfig(dirs, to.author),
+        TAKEN: taken.map(objectId).join(" "),
+      },
+    });
+  }
+  await (intact ? repair().catch(recreate) : recreate());
 }
 
 /** Marks a merge as in progress in a new git directory. The merged files must be in place. */

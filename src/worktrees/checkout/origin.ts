@@ -1,24 +1,11 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { quoteConfig } from "../git/config-file.ts";
+import { writeFiles } from "../scratch.ts";
 import type { CheckoutDirs } from "./dirs.ts";
 
 /** Git runs this in place of the program that takes a push. */
 const NO_PUSH = "echo 'There is no need to push: Coppice pushes the branch when your turn ends.' >&2; false";
-
-const POINT_AT_DEFAULT = `
-  mkdir -p "$COMMON/refs/remotes/origin"
-  read -r default < "$ORIGIN/default"
-  echo "$default" > "$COMMON/refs/remotes/origin/HEAD"
-`;
-
-/** Gives a new git directory its refs. They go in `packed-refs`, which is one file however many tags there are. */
-export const CLONE_REFS = `
-  if [ -f "$ORIGIN/cloned" ]; then
-    cat "$ORIGIN/cloned" > "$COMMON/packed-refs"
-    ${POINT_AT_DEFAULT}
-  fi
-`;
 
 /** Each save removes the reflog of HEAD, so a commit in it is one that no save has seen. */
 const LIST_UNSAVED_BRANCHES = `
@@ -51,7 +38,8 @@ export const REFRESH_REFS = `
     mv "$COMMON/renewed-refs" "$COMMON/packed-refs"
     rm -rf "$COMMON/refs/tags" "$COMMON/refs/remotes/origin"
     while read -r _ ref && [ "\${ref#refs/heads/}" != "$ref" ]; do rm -rf "$COMMON/$ref"; done < "$ORIGIN/cloned"
-    ${POINT_AT_DEFAULT}
+    mkdir -p "$COMMON/refs/remotes/origin"
+    cat "$ORIGIN/default" > "$COMMON/refs/remotes/origin/HEAD"
     git --git-dir="$COMMON" config includeIf.gitdir:/.path "$ORIGIN/clone.config"
     if [ -n "$unsaved" ]; then printf '%s\\n' "$unsaved" | git update-ref --stdin; fi
     if [ -n "$head" ]; then git update-ref HEAD "$head"; fi
@@ -62,10 +50,10 @@ export const REFRESH_REFS = `
  * Writes the read-only bare repository that a checkout knows as `origin`, and the refs and config that a clone of it
  * would have. `ref` is the checkout's branch. If the sources have no refs, the previous ones stay.
  */
-export async function writeOrigin(dirs: CheckoutDirs, ref = ""): Promise<void> {
+export function writeOrigin(dirs: CheckoutDirs, ref = ""): void {
   const folder = dirs.originFolder;
   const refs = dirs.resources.sources?.refs;
-  await mkdir(join(folder, "refs"), { recursive: true });
+  mkdirSync(join(folder, "refs"), { recursive: true });
   if (!refs) return;
   const { ORIGIN, OBJECTS } = dirs.paths;
   const branches = [...refs.branches];
@@ -82,14 +70,12 @@ export async function writeOrigin(dirs: CheckoutDirs, ref = ""): Promise<void> {
         `[branch ${quoteConfig(name)}]\n\tremote = origin\n\tmerge = ${quoteConfig(`refs/heads/${name}`)}`,
     ),
   ];
-  const files = {
+  writeFiles(folder, {
     HEAD: `ref: refs/heads/${refs.defaultBranch}\n`,
     "packed-refs": lines(branches, "heads") + tags,
     "objects/info/alternates": `${OBJECTS}\n`,
     cloned: lines(local, "heads") + lines(branches, "remotes/origin") + tags,
     default: `ref: refs/remotes/origin/${refs.defaultBranch}\n`,
     "clone.config": `${config.join("\n")}\n`,
-  };
-  await mkdir(join(folder, "objects/info"), { recursive: true });
-  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(folder, name), text)));
+  });
 }

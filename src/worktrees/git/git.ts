@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { PassThrough, pipeline, Readable } from "node:stream";
 import { LRUCache } from "lru-cache";
 import type { Author } from "../contract.ts";
+import { ObjectReader } from "./object-reader.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 
@@ -118,18 +119,24 @@ export class Git {
     sizeCalculation: (value, key) => key.length + value.length,
   });
 
+  readonly objects = new ObjectReader((args) => this.#start(args));
+
   constructor(
     readonly directory: string,
     private readonly env: Record<string, string> = {},
   ) {}
 
+  #start(args: string[], env?: Record<string, string>) {
+    return spawn("git", args, {
+      cwd: this.directory,
+      env: { ...mirrorEnvironment(this.directory), ...this.env, ...env },
+    });
+  }
+
   run(args: string[], options: RunOptions = {}): Promise<{ code: number; output: Buffer }> {
     const { input } = options;
     return new Promise((resolve, reject) => {
-      const child = spawn("git", args, {
-        cwd: this.directory,
-        env: { ...mirrorEnvironment(this.directory), ...this.env, ...options.env },
-      });
+      const child = this.#start(args, options.env);
       const timer = setTimeout(() => child.kill(), TIMEOUT_MS).unref();
       const output: Buffer[] = [];
       const errors: Buffer[] = [];
@@ -205,9 +212,9 @@ export class Git {
     return splitRecords(await this.text(args, options), "\n");
   }
 
-  /** The id of each object. For one that is absent, its name and ` missing`. */
-  findIds(names: string[]): Promise<string[]> {
-    return this.lines(["cat-file", "--batch-check=%(objectname)"], { input: names });
+  /** The id of each object that exists. */
+  async findIds(names: string[]): Promise<(string | undefined)[]> {
+    return Promise.all(names.map(async (name) => (await this.objects.describe(name))?.id));
   }
 
   async withTemporaryFile<T>(use: (file: string) => Promise<T>): Promise<T> {

@@ -1,5 +1,3 @@
-import { posix } from "node:path";
-
 /** Tools' output, under names that no project gives to its own files. */
 const CACHES = [
   "node_modules/",
@@ -49,6 +47,8 @@ const BUILD_FOLDERS = new Map([
   ["settings.gradle.kts", "build"],
 ]);
 
+const PACKAGES = "/node_modules/";
+
 /** A pattern that matches only this path. A pattern cannot contain a line break, so a wildcard stands for one. */
 export function toIgnorePattern(path: string): string {
   return `/${path.replaceAll(/[\\*?[ ]/g, "\\$&").replaceAll(/[\r\n]/g, "?")}`;
@@ -58,15 +58,19 @@ export const parsePatterns = (text: string) => text.split(/\r?\n/).filter((line)
 
 /** Ignore patterns for tools' output in a checkout that tracks these `paths`. */
 export function toolOutputPatterns(paths: string[]): string[] {
-  const built = paths.flatMap((path) => {
-    const name = BUILD_FOLDERS.get(posix.basename(path));
-    return name ? [`${posix.join(posix.dirname(path), name)}/`] : [];
-  });
+  const built = [];
+  // Tests of resolvers and bundlers have such folders as fixtures.
+  const fixtures = new Set<string>();
+  for (const path of paths) {
+    const start = path.lastIndexOf("/") + 1;
+    const name = BUILD_FOLDERS.get(path.slice(start));
+    if (name) built.push(`${path.slice(0, start)}${name}/`);
+    const end = path.indexOf(PACKAGES);
+    if (end > 0) fixtures.add(path.slice(0, end) + PACKAGES);
+  }
   // Only at the top, since each folder of sources has a CMakeLists.txt too.
   if (paths.includes("CMakeLists.txt")) built.push("build/");
   const unused = [...new Set(built)].filter((folder) => !paths.some((path) => path.startsWith(folder)));
-  // Tests of resolvers and bundlers have such folders as fixtures.
-  const fixtures = new Set(paths.flatMap((path) => /^.+?\/node_modules\//.exec(path) ?? []));
   return [
     ...CACHES,
     ...unused.map(toIgnorePattern),

@@ -3,6 +3,9 @@ import type { TreeEntry } from "../contract.ts";
 /** The mode of a submodule's entry in a tree. */
 export const GITLINK = "160000";
 
+/** The mode of a symbolic link. */
+export const LINK = "120000";
+
 /** The mode of a folder's entry. */
 export const FOLDER = "040000";
 

@@ -1,6 +1,6 @@
 import type { Plumbing, TreeEntry } from "../contract.ts";
 import { type Git, joinLatin1, objectId, splitLatin1 } from "../git/git.ts";
-import { readObjects } from "../mirror/objects.ts";
+import { describeObjects, readObjects } from "../mirror/objects.ts";
 
 const POINTER =
   /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,15})\n$/;
@@ -18,13 +18,9 @@ export interface Pointer extends LfsObject {
 }
 
 async function readPointers(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
-  if (objects.length === 0) return [];
-  const input = objects.map(({ id }) => id);
-  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input });
-  const small = objects
-    .map(({ id, path }, index) => ({ id, path, size: Number(sizes[index]) }))
-    .filter(({ size }) => size >= MIN_POINTER_BYTES && size <= MAX_POINTER_BYTES);
-  if (small.length === 0) return [];
+  const small = (await describeObjects(git, objects)).filter(
+    ({ size }) => size >= MIN_POINTER_BYTES && size <= MAX_POINTER_BYTES,
+  );
   return (await readObjects(git, small)).flatMap(({ id, path, content }) => {
     const [, oid, size] = POINTER.exec(content.toString("latin1")) ?? [];
     return oid ? { id, path, oid, size: Number(size) } : [];

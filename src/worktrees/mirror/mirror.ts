@@ -2,18 +2,10 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 import type { Author, InspectRequest, Mirror, Plumbing, Remote, TreeEntry, Work } from "../contract.ts";
-import {
-  authorEnvironment,
-  Git,
-  INIT_ARGS,
-  isObjectId,
-  objectId,
-  splitLatin1,
-  splitRecords,
-} from "../git/git.ts";
+import { authorEnvironment, Git, INIT_ARGS, isObjectId, objectId, splitRecords } from "../git/git.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
 import { parsePush, requireRemote, runRemote, toRemoteError } from "../git/network.ts";
-import { encodePath, parseEntry } from "../git/paths.ts";
+import { decodePath, encodePath, FOLDER, LINK } from "../git/paths.ts";
 import { listRefs } from "../git/remote-refs.ts";
 import { installFilter } from "../lfs/filter.ts";
 import { LfsStore } from "../lfs/store.ts";
@@ -23,6 +15,7 @@ import { importBundle, packWork } from "./bundle.ts";
 import { listChanges, readPatch } from "./changes.ts";
 import { openPlumbing } from "./plumbing.ts";
 import { FETCH, fetchedRef, RefFetcher } from "./ref-fetcher.ts";
+import { Trees } from "./trees.ts";
 import { inspectUnpushed } from "./unpushed.ts";
 
 const MAX_PACKS = 50;
@@ -46,13 +39,15 @@ export async function openMirror(directory: string, env?: Record<string, string>
 export class BareMirror implements Mirror {
   readonly #locks = new KeyedMutex();
   readonly #fetcher: RefFetcher;
+  readonly #trees: Trees;
   readonly #threadRefs = new Map<string, Work>();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
   readonly plumbing: Plumbing;
   readonly lfs: LfsStore;
 
   constructor(readonly git: Git) {
-    this.plumbing = openPlumbing(git);
+    this.#trees = new Trees(git);
+    this.plumbing = openPlumbing(git, this.#trees);
     this.lfs = new LfsStore(git);
     this.#fetcher = new RefFetcher(git);
   }
@@ -124,35 +119,31 @@ export class BareMirror implements Mirror {
   async has(commit: string): Promise<boolean> {
     if (!isObjectId(commit)) return false;
     if (this.git.cache.has(`has ${commit}`)) return true;
-    const [id = "", tree = ""] = await this.git.findIds([`${commit}^{commit}`, `${commit}^{tree}`]);
-    if (!isObjectId(id)) return false;
+    const [id, tree] = await this.git.findIds([`${commit}^{commit}`, `${commit}^{tree}`]);
+    if (!id) return false;
     this.git.cache.set(`has ${commit}`, id);
-    if (isObjectId(tree)) this.git.cache.set(`tree ${commit}`, tree);
+    this.git.cache.set(`tree ${commit}`, tree);
     return true;
   }
 
-  async tree(commit: string): Promise<string> {
-    const args = ["rev-parse", "--verify", `${objectId(commit)}^{tree}`];
-    const tree = await this.git.cachedAs(`tree ${commit}`, () => this.git.line(args));
-    this.git.cache.set(`tree ${tree}`, tree);
-    return tree;
+  tree(commit: string): Promise<string> {
+    return this.#trees.resolve(commit);
   }
 
   async read(commit: string, path: string): Promise<string | undefined> {
-    const inside = posix.normalize(path);
-    if (/^\.\.?\/|\0/.test(inside)) return undefined;
-    const tree = await this.tree(commit);
-    // Most files that callers look for do not exist. One cached listing answers for all of those.
-    const [top] = encodePath(inside).split("/");
-    if (!(await this.topEntries(tree)).some((entry) => entry.path === top)) return undefined;
+    const entry = await this.#trees.find(commit, encodePath(path));
+    if (entry?.mode.startsWith("100")) return decodeText(await this.plumbing.readBlob(entry.id));
+    if (entry?.mode !== LINK || path.includes("\0")) return undefined;
     const args = ["cat-file", "--batch", "--follow-symlinks", "-z"];
-    const output = await this.git.cached(args, { input: `${tree}:${inside}\0` });
+    const output = await this.git.cached(args, {
+      input: `${await this.tree(commit)}:${posix.normalize(path)}\0`,
+    });
     const header = /^[0-9a-f]{40} blob \d+\n/.exec(output.toString("latin1", 0, 100))?.[0];
     return header === undefined ? undefined : decodeText(output.subarray(header.length, -1));
   }
 
-  async topEntries(tree: string): Promise<TreeEntry[]> {
-    return splitLatin1(await this.git.cached(["ls-tree", "-z", tree])).map(parseEntry);
+  topEntries(tree: string): Promise<TreeEntry[]> {
+    return this.#trees.listTop(tree);
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
@@ -172,8 +163,13 @@ export class BareMirror implements Mirror {
   }
 
   async list(commit: string, folders: string[]) {
-    const args = ["--literal-pathspecs", "ls-tree", "-z", "--name-only", objectId(commit), "--", ...folders];
-    return this.git.cachedRecords(args);
+    const paths = [];
+    for (const folder of folders) {
+      const found = await this.#trees.find(commit, encodePath(folder));
+      const entries = found?.mode === FOLDER ? await this.topEntries(found.id) : [];
+      for (const { path } of entries) paths.push(posix.join(folder, decodePath(path)));
+    }
+    return paths;
   }
 
   async messages(commit: string, count: number) {

@@ -8,14 +8,12 @@ export async function listObjects(git: Git, range: string[]) {
   return { boundary, objects: lines.filter((line) => !line.startsWith("-")) };
 }
 
-/** The content of each object, in one process. */
-export async function readObjects<Sized extends { id: string; size: number }>(git: Git, objects: Sized[]) {
-  const { output } = await git.run(["cat-file", "--batch=."], { input: objects.map(({ id }) => id) });
-  let end = -1;
-  return objects.map((object) => {
-    // Each is a line with the dot, the content, and a line end.
-    const start = end + 3;
-    end = start + object.size;
-    return { ...object, content: output.subarray(start, end) };
-  });
+/** The type and size of each object that the mirror has. */
+export async function describeObjects<Named extends { id: string }>(git: Git, objects: Named[]) {
+  const found = await Promise.all(objects.map(({ id }) => git.objects.describe(id)));
+  return objects.flatMap((object, index) => (found[index] ? [{ ...object, ...found[index] }] : []));
+}
+
+export function readObjects<Named extends { id: string }>(git: Git, objects: Named[]) {
+  return Promise.all(objects.map(async (object) => ({ ...object, ...(await git.objects.read(object.id)) })));
 }

@@ -10,6 +10,7 @@ import {
   toRange,
 } from "../git/git.ts";
 import { FOLDER, indexLine, parseEntry, removalLine } from "../git/paths.ts";
+import type { Trees } from "./trees.ts";
 
 const SCRATCH_REF = "refs/coppice/scratch";
 /** Git repeats each pair of trees on a line, and then lists its entries. */
@@ -52,36 +53,28 @@ function editCommand(edit: FileEdit): string {
   return `M ${edit.mode} inline "${path}"\ndata ${edit.content.length}\n${edit.content.toString("latin1")}`;
 }
 
-/** The content of each object that exists, by the name that it was asked for. Names are latin1. */
-async function readNamed(git: Git, names: string[]): Promise<Map<string, Buffer>> {
-  const found = new Map<string, Buffer>();
-  if (names.length === 0) return found;
-  const { output } = await git.run(["cat-file", "-z", "--batch=%(objectsize)"], { input: joinLatin1(names) });
-  let offset = 0;
-  for (const name of names) {
-    const missing = `${name} missing\n`;
-    if (output.toString("latin1", offset, offset + missing.length) === missing) offset += missing.length;
-    else {
-      const start = output.indexOf("\n", offset) + 1;
-      const end = start + Number(output.toString("latin1", offset, start));
-      found.set(name, output.subarray(start, end));
-      offset = end + 1;
-    }
-  }
-  return found;
+/** The content of a blob. Undefined if the mirror has no such blob. */
+async function findBlob(git: Git, id: string | undefined): Promise<Buffer | undefined> {
+  const object = id === undefined ? undefined : await git.objects.find(objectId(id));
+  return object?.type === "blob" ? object.content : undefined;
+}
+
+/** Follows no link. `path` is latin1. */
+async function readFile(git: Git, trees: Trees, tree: string, path: string): Promise<Buffer | undefined> {
+  const entry = await trees.find(tree, path);
+  return entry?.path === path ? findBlob(git, entry.id) : undefined;
 }
 
 /** Git 2.39 reads attributes from no commit, only from an index. That is slow to fill, so it is done only if it can matter. */
-async function readMergeDrivers(git: Git, commit: string, paths: string[]): Promise<string> {
+async function readMergeDrivers(git: Git, trees: Trees, commit: string, paths: string[]): Promise<string> {
   const folders = paths.flatMap((path) => [
     "",
     ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1)),
   ]);
-  const files = await readNamed(
-    git,
-    [...new Set(folders)].map((folder) => `${commit}:${folder}.gitattributes`),
+  const files = await Promise.all(
+    [...new Set(folders)].map((folder) => readFile(git, trees, commit, `${folder}.gitattributes`)),
   );
-  if (![...files.values()].some((text) => text.includes("merge") || text.includes("binary"))) return "";
+  if (!files.some((text) => text?.includes("merge") || text?.includes("binary"))) return "";
   return git.withTemporaryFile(async (file) => {
     const env = { GIT_INDEX_FILE: file };
     await git.run(["read-tree", commit], { env });
@@ -90,16 +83,16 @@ async function readMergeDrivers(git: Git, commit: string, paths: string[]): Prom
   });
 }
 
-export function openPlumbing(git: Git): Plumbing {
+export function openPlumbing(git: Git, trees: Trees): Plumbing {
   const cachedLines = (args: string[], input: string[]) => git.cachedRecords(args, { input }, "\n");
 
   return {
     async describe(commits) {
       const names = commits.map((commit) => `${objectId(commit)}^{commit}`);
-      let ids = commits.flatMap((commit) => git.cache.get(`has ${commit}`) ?? []);
-      if (ids.length < commits.length) ids = await git.findIds(names);
-      const missing = commits.find((_, index) => ids[index]?.includes(" "));
+      const found = await git.findIds(names);
+      const missing = commits.find((_, index) => !found[index]);
       if (missing !== undefined) throw new Error(`The mirror has no commit ${missing}.`);
+      const ids = found.filter((id) => id !== undefined);
       const args = ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"];
       return new Map(
         (await cachedLines(args, ids)).flatMap((line) => {
@@ -160,23 +153,23 @@ export function openPlumbing(git: Git): Plumbing {
       return diffs;
     },
 
-    async entries(tree) {
-      const output = await git.cached(["ls-tree", "-r", "-z", git.treeIfKnown(tree)]);
-      return splitLatin1(output).map(parseEntry);
+    entries: (tree) => trees.listAll(tree),
+
+    async readBlob(id) {
+      return (await git.objects.read(`${objectId(id)}^{blob}`)).content;
     },
 
-    readBlob: async (id) => git.cached(["cat-file", "blob", objectId(id)]),
-
-    readBlobs: (ids) => readNamed(git, [...new Set(ids)].map(objectId)),
-
-    async readPath(trees, path) {
-      const names = trees.map((tree) => `${objectId(tree)}:${path}`);
-      const found = await readNamed(git, names);
-      return names.map((name) => found.get(name));
+    async readBlobs(ids) {
+      const found = await Promise.all(
+        [...new Set(ids)].map(async (id) => [id, await findBlob(git, id)] as const),
+      );
+      return new Map(found.flatMap(([id, content]) => (content ? [[id, content]] : [])));
     },
+
+    readPath: (all, path) => Promise.all(all.map((tree) => readFile(git, trees, tree, path))),
 
     async mergeDrivers(commit, paths) {
-      const read = () => readMergeDrivers(git, objectId(commit), paths);
+      const read = () => readMergeDrivers(git, trees, objectId(commit), paths);
       const output = await git.cachedAs(`drivers ${commit} ${paths.join("\0")}`, read);
       const records = [...output.matchAll(/([^\0]+)\0merge\0([^\0]*)\0/g)];
       return new Map(
@@ -184,8 +177,8 @@ export function openPlumbing(git: Git): Plumbing {
       );
     },
 
-    async replaceFiles(trees) {
-      const changed = trees.filter(({ edits }) => edits.length > 0);
+    async replaceFiles(all) {
+      const changed = all.filter(({ edits }) => edits.length > 0);
       const commands = changed.flatMap(({ tree, edits }) => [
         `commit ${SCRATCH_REF}`,
         "committer Coppice <> 1 +0000",
@@ -197,7 +190,7 @@ export function openPlumbing(git: Git): Plumbing {
       ]);
       const input = joinLatin1([...commands, `reset ${SCRATCH_REF}`], "\n");
       const lines = changed.length > 0 ? await git.lines(["fast-import", "--quiet"], { input }) : [];
-      return trees.map(({ tree, edits }) =>
+      return all.map(({ tree, edits }) =>
         edits.length > 0 ? objectId(parseEntry(lines.shift() ?? "").id) : tree,
       );
     },

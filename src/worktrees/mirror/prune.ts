@@ -81,7 +81,7 @@ export async function prune({ git, lfs }: Stores, request: PruneRequest): Promis
   const kept = live.map(({ id }) => id);
   const needed = new Set(kept);
   for (const dirs of request.worktrees) for (const id of await listNeededObjects(dirs, kept)) needed.add(id);
-  const roots = (await git.findIds([...needed])).filter((line) => !line.endsWith(" missing"));
+  const roots = (await git.findIds([...needed])).filter((id) => id !== undefined);
   const uploaded = live.filter(({ ref }) => fetches.has(ref)).map(({ id }) => `^${id}`);
   const newLfs = await lfs.findNew(["--stdin"], [...roots, ...uploaded]);
 

@@ -57,7 +57,8 @@ export class RefFetcher {
     const reply = await runRemote(this.git.directory, remote, [...FETCH, `+${ref}:${own}`]);
     if (/^fatal: couldn't find remote ref/m.test(reply.stderr)) return undefined;
     if (!reply.ok) throw toRemoteError(`fetch ${ref}`, reply);
-    const [commit, tree] = await this.git.lines(["rev-parse", `${own}^{commit}`, `${own}^{tree}`]);
+    const [commit, tree] = await this.git.findIds([`${own}^{commit}`, `${own}^{tree}`]);
+    if (!commit) throw new Error(`${ref} does not point at a commit.`);
     this.git.cache.set(`has ${commit}`, commit);
     this.git.cache.set(`tree ${commit}`, tree);
     return commit;

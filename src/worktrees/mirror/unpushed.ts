@@ -1,7 +1,7 @@
 import type { InspectRequest, Unpushed } from "../contract.ts";
 import { toRange } from "../git/git.ts";
 import type { Stores } from "../lfs/store.ts";
-import { listObjects, readObjects } from "./objects.ts";
+import { describeObjects, listObjects, readObjects } from "./objects.ts";
 
 /** Bytes of objects that are read into memory at once. */
 const CHUNK_BYTES = 2 ** 25;
@@ -35,11 +35,12 @@ export async function inspectUnpushed(
   const { boundary, objects: names } = await listObjects(git, range);
   if (names.length === 0) return { parents: [commit], paths: [], large: [], secrets: [] };
 
-  const format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)";
-  const objects = (await git.lines(["cat-file", format], { input: names })).map((line) => {
-    const [id = "", type, size, ...path] = line.split(" ");
-    return { id, size: Number(size), path: type === "blob" ? path.join(" ") : "" };
-  });
+  const named = names.map((line) => ({ id: line.slice(0, 40), path: line.slice(41) }));
+  const objects = (await describeObjects(git, named)).map(({ id, type, size, path }) => ({
+    id,
+    size,
+    path: type === "blob" ? path : "",
+  }));
   const isLarge = ({ size, path }: GitObject) => path !== "" && size > maxSize;
 
   const found: Unpushed["secrets"] = [];

@@ -1,10 +1,11 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Mount } from "../../sandbox/contract.ts";
 import type { CheckoutDirs, ScriptOptions } from "../checkout/dirs.ts";
 import { buildExcludeFile } from "../checkout/excludes.ts";
 import type { Work } from "../contract.ts";
 import { joinLatin1, joinRecords, splitLatin1 } from "../git/git.ts";
+import { writeFiles } from "../scratch.ts";
 
 export const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
@@ -42,11 +43,12 @@ export function withStagingArea<T>(
   return dirs.resources.scratch.use(async (scratch) => {
     const source = join(scratch, "git");
     const { OBJECTS, COMMON } = dirs.paths;
-    for (const name of ["refs", "info", "objects/info"]) await mkdir(join(source, name), { recursive: true });
-    await writeFile(join(source, "HEAD"), "ref: refs/heads/unused\n");
-    await writeFile(join(source, "info/exclude"), await buildExcludeFile(dirs, work, leftovers));
-    const alternates = borrow ? [OBJECTS, `${COMMON}/objects`] : [OBJECTS];
-    await writeFile(join(source, "objects/info/alternates"), joinRecords(alternates, "\n"));
+    await mkdir(join(source, "refs"), { recursive: true });
+    writeFiles(source, {
+      HEAD: "ref: refs/heads/unused\n",
+      "info/exclude": await buildExcludeFile(dirs, work, leftovers),
+      "objects/info/alternates": joinRecords(borrow ? [OBJECTS, `${COMMON}/objects`] : [OBJECTS], "\n"),
+    });
     return use(openStagingArea(dirs, { source, target: "/coppice/snapshot", writable: true }), source);
   });
 }

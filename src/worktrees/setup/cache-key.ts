@@ -2,7 +2,9 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { INSTALL_SCRIPTS } from "../../config/schema/commands.ts";
 import type { RepoResources } from "../checkout/dirs.ts";
+import type { PlacedExtras } from "../checkout/state.ts";
 import type { SetupCommand } from "../contract.ts";
+import { LINK } from "../git/paths.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 import { parseJson } from "../scratch.ts";
 
@@ -69,7 +71,7 @@ async function listManifests(mirror: BareMirror, command: string, tree: string) 
   const top = await mirror.topEntries(tree);
   const inputs = top.filter(({ path }) => MANIFEST.test(path));
   if (top.some(({ path }) => BUILDS_SOURCE.test(path))) return undefined;
-  if (inputs.some(({ mode }) => mode === "120000")) return undefined;
+  if (inputs.some(({ mode }) => mode === LINK)) return undefined;
   // Cached, because a lockfile is long and most commits do not change it.
   const compute = async () => String(await readsProject(mirror, command, tree));
   const reads = await mirror.git.cachedAs(JSON.stringify(["reads project", command, inputs]), compute);
@@ -100,4 +102,16 @@ export async function computeSetupKey(resources: RepoResources, commit: string, 
     tags,
   ];
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+}
+
+/** The key of the entry that the base fills, if a checkout of `commit` with these extras may use it. */
+export async function findSharedKey(
+  resources: RepoResources,
+  commit: string,
+  extras: PlacedExtras,
+  setup: SetupCommand & { base: string },
+): Promise<string | undefined> {
+  const key = await computeSetupKey(resources, commit, setup);
+  const isAsOnBase = key !== undefined && key === (await computeSetupKey(resources, setup.base, setup));
+  return isAsOnBase ? key + extras.fingerprint : undefined;
 }

@@ -77,6 +77,13 @@ export class SetupCache {
     });
   }
 
+  /** Differs each time that the entry is filled. Undefined if it is missing. This counts as a use. */
+  async identify(key: string): Promise<string | undefined> {
+    const entry = join(this.root, key);
+    const found = (await touch(entry)) ? await stat(entry).catch(ifMissing) : undefined;
+    return found && `${key} ${found.ino} ${found.birthtimeMs}`;
+  }
+
   /** The size in bytes of the largest entry whose key starts with `prefix`. */
   async measureLargest(prefix: string): Promise<number> {
     const keys = (await listFolder(this.root)).filter((key) => key.startsWith(prefix));

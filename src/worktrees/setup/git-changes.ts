@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { copyFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
@@ -34,6 +35,9 @@ export const APPLY_GIT_SETUP = `
     cat "$COMMON/setup.config" >> "$COMMON/config"
   fi
 `;
+
+export const hasGitSetup = ({ originFolder }: CheckoutDirs) =>
+  Boolean(statSync(join(originFolder, ARCHIVE), { throwIfNoEntry: false })?.size);
 
 function asConfig(setting: string): string {
   const [, section, subsection, name, value = "true"] =

@@ -3,7 +3,8 @@ import { succeeded } from "../../sandbox/contract.ts";
 import { CheckoutDirs, type RepoResources } from "../checkout/dirs.ts";
 import { buildExcludeFile } from "../checkout/excludes.ts";
 import { copyFirstIndex, touchFirstIndex } from "../checkout/first-index.ts";
-import { createCheckout } from "../checkout/git-dir.ts";
+import { adoptFiles, createCheckout } from "../checkout/git-dir.ts";
+import { NO_EXTRAS, type PlacedExtras } from "../checkout/state.ts";
 import type { MissingPart, SetupRequest, SetupResult, Work } from "../contract.ts";
 import { withExtras } from "../extras/fetch.ts";
 import { populate } from "../extras/populate.ts";
@@ -13,7 +14,7 @@ import { toIgnorePattern } from "../git/ignore-patterns.ts";
 import { readGitState } from "../save/git-state.ts";
 import { withSnapshot } from "../save/snapshot.ts";
 import { openStagingArea, type StagingArea, UNTRACKED, withStagingArea } from "../save/staging-area.ts";
-import { computeSetupKey } from "./cache-key.ts";
+import { findSharedKey } from "./cache-key.ts";
 import { APPLY_GIT_SETUP, copyGitSetup, packGitSetup } from "./git-changes.ts";
 
 const PACK_WORK = `
@@ -22,8 +23,8 @@ const PACK_WORK = `
   tar -c -f - --null -T "$GIT_DIR/produced"
 `;
 const UNPACK = `
-  tar -x -f "$ENTRY/work.tar" --no-same-owner
-  tar -x -f "$ENTRY/home.tar" --no-same-owner -C "$HOME"
+  tar -x -f "$ENTRY/work.tar" --no-same-owner $KEEP
+  tar -x -f "$ENTRY/home.tar" --no-same-owner $KEEP -C "$HOME"
   ${APPLY_GIT_SETUP}
 `;
 
@@ -44,25 +45,44 @@ interface SetupState {
   first: boolean;
 }
 
+/** Files that our own scripts wrote, in a scratch folder with no git directory. */
+interface FoundFiles {
+  folder: string;
+  /** The commit that they are of. Absent if only some are left. */
+  commit?: string;
+  leftovers?: string[];
+}
+
+export interface CleanOptions {
+  tolerated?: MissingPart["cause"][];
+  /** Offers files to start from, for a checkout with these extras. */
+  findFiles?(this: void, extras: PlacedExtras): Promise<FoundFiles | undefined> | FoundFiles | undefined;
+}
+
 /** A checkout in a scratch folder, which the caller releases. */
-export async function createCleanDirs(
+export function createCleanDirs(
   resources: RepoResources,
   commit: string,
-  ...tolerated: MissingPart["cause"][]
+  { tolerated = ["undeclared"], findFiles }: CleanOptions = {},
 ) {
-  const dirs = new CheckoutDirs(resources, await resources.scratch.make());
-  const state: SetupState = { work: { head: commit, files: commit }, leftovers: [], first: true };
-  try {
-    return await withExtras(resources, commit, { tolerated }, async (extras) => {
-      if (extras) dirs.extras = extras.placed;
-      await createCheckout(dirs, { ...state, author: AUTHOR });
+  return withExtras(resources, commit, { tolerated }, async (extras) => {
+    const placed = extras?.placed ?? NO_EXTRAS;
+    const found = await findFiles?.(placed);
+    const dirs = new CheckoutDirs(resources, found?.folder ?? (await resources.scratch.make()));
+    dirs.extras = placed;
+    dirs.isReset = found !== undefined && !found.commit;
+    const work = { head: commit, files: commit };
+    const state: SetupState = { work, leftovers: found?.leftovers ?? [], first: true };
+    try {
+      const to = { ...state, author: AUTHOR };
+      await (found ? adoptFiles(dirs, found.commit, to) : createCheckout(dirs, to));
       await populate(dirs, extras);
       return { dirs, state, missing: extras?.missing ?? [] };
-    });
-  } catch (error) {
-    await resources.scratch.release(dirs.folder);
-    throw error;
-  }
+    } catch (error) {
+      await resources.scratch.release(dirs.folder);
+      throw error;
+    }
+  });
 }
 
 /**
@@ -91,13 +111,9 @@ const runCommand = (dirs: CheckoutDirs, { command, limits, signal, env, environm
 async function fillEntry(resources: RepoResources, setup: SetupRequest, entry: string) {
   // Parts that are permanently missing on the base are harmless: a checkout with the same key misses them too, or
   // `setup` does not read them.
-  const { dirs, state } = await createCleanDirs(
-    resources,
-    setup.base,
-    "undeclared",
-    "change",
-    "default-branch",
-  );
+  const { dirs, state } = await createCleanDirs(resources, setup.base, {
+    tolerated: ["undeclared", "change", "default-branch"],
+  });
   return withFirstIndex(dirs, state.work, async (before) => {
     const finished = await runCommand(dirs, setup);
     if (!succeeded(finished.ending)) return finished;
@@ -113,7 +129,8 @@ async function fillEntry(resources: RepoResources, setup: SetupRequest, entry: s
 async function copyEntry(dirs: CheckoutDirs, entry: string): Promise<void> {
   const mounts = { ENTRY: { source: entry, target: "/coppice/cache" } };
   await copyGitSetup(dirs, entry);
-  await dirs.queueWrite(() => dirs.script(UNPACK, { mounts }));
+  const unpack = (KEEP: string) => dirs.script(UNPACK, { mounts, env: { KEEP } });
+  await (dirs.isReset ? unpack("--skip-old-files") : dirs.queueWrite(() => unpack("")));
 }
 
 /** Undoes `setup`'s edits to the files of `before`. Returns ignore patterns for the files that it added: its leftovers. */
@@ -136,9 +153,7 @@ export async function runSetup(dirs: CheckoutDirs, state: SetupState, setup: Set
   /** The cache key, if the checkout's files may use the entry that the base fills. */
   async function sharedKey(tree: string): Promise<string | undefined> {
     if (!state.first || tree !== (await resources.mirror.tree(state.work.files))) return undefined;
-    const key = await computeSetupKey(resources, tree, setup);
-    const isAsOnBase = key !== undefined && key === (await computeSetupKey(resources, setup.base, setup));
-    return isAsOnBase ? key + dirs.extras.fingerprint : undefined;
+    return findSharedKey(resources, tree, dirs.extras, setup);
   }
 
   async function perform(before: StagingArea, key: string | undefined, excludes: string[] = []) {

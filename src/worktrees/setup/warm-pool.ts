@@ -1,10 +1,9 @@
-import { statfs } from "node:fs/promises";
 import type { Logger } from "pino";
 import type { CheckoutDirs, RepoResources } from "../checkout/dirs.ts";
 import type { Sources, SpareRequest, SpareUpdate, WorktreeRequest } from "../contract.ts";
 import { type Extras, withExtras } from "../extras/fetch.ts";
 import { KeyedMutex } from "../git/keyed-mutex.ts";
-import type { Scratch } from "../scratch.ts";
+import { isDiskLow, type Scratch } from "../scratch.ts";
 import { isUsable, isWorthASpare, makeSpare, moveSpare, type Spare } from "./spare.ts";
 
 /** A spare is made only after this long without a new checkout. */
@@ -21,7 +20,7 @@ export interface WarmPoolSettings {
   log: Pick<Logger, "info" | "warn">;
 }
 
-type ReadySpare = Spare & { since: number };
+type ReadySpare = Spare & { branch: string; since: number };
 
 /** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
 export class WarmPool {
@@ -70,7 +69,7 @@ export class WarmPool {
           throw error;
         });
         if (!moved) return;
-        this.#ready.set(repo, { ...moved, since: spare.since });
+        this.#ready.set(repo, { ...spare, ...moved });
         this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
       };
       // Submodules and LFS content are fetched outside the lock, so that no thread waits for that.
@@ -132,11 +131,10 @@ export class WarmPool {
 
   async #check(): Promise<void> {
     try {
-      const { bavail, bsize } = await statfs(this.directory);
-      const isDiskLow = bavail * bsize < this.settings.minFreeBytes;
-      if (isDiskLow) this.#wanted.clear();
+      const isLow = await isDiskLow(this.directory, this.settings.minFreeBytes);
+      if (isLow) this.#wanted.clear();
       for (const [repo, { since }] of this.#ready)
-        if (isDiskLow || Date.now() - since >= this.settings.idle) await this.#drop(repo);
+        if (isLow || Date.now() - since >= this.settings.idle) await this.#drop(repo);
       if (this.#busy === 0) await this.#makeNext();
     } catch (error) {
       this.warn(error);
@@ -148,12 +146,13 @@ export class WarmPool {
   async #makeNext(): Promise<void> {
     const [next] = this.#wanted.values();
     if (!next || this.#closing.signal.aborted) return;
-    const { repo } = next.request;
+    const { repo, branch } = next.request;
     this.#wanted.delete(repo);
-    const spare = await makeSpare(next.resources, next.request, this.#closing.signal);
+    const { signal } = this.#closing;
+    const spare = await makeSpare({ ...next.resources, background: signal }, next.request, signal);
     if (!spare) return;
     await this.#drop(repo);
-    this.#ready.set(repo, { ...spare, since: Date.now() });
+    this.#ready.set(repo, { ...spare, branch, since: Date.now() });
     for (const oldest of [...this.#ready.keys()].slice(0, -this.settings.maxRepos)) await this.#drop(oldest);
     this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
   }
