@@ -1,7 +1,7 @@
 import { RetryLaterError } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
-import { NO_STATUS_YET, statusCacheKey } from "../../threads/model/indexes.ts";
+import { noStatusYet, statusCacheKey } from "../../threads/model/indexes.ts";
 import { getThreadByPull } from "../../threads/model/state.ts";
 import { parseLabel } from "../../threads/issue/labels.ts";
 import { MERGE_LAG_MS } from "../../threads/repository/queue/judge-merge.ts";
@@ -66,8 +66,9 @@ async function recheckStatus({ engine }: WebhookContext, key: IssueKey, number: 
 async function noteNoStatusYet({ engine, webhook: { issue } }: WebhookContext<"issues">, key: IssueKey) {
   if (issue.comments !== 0 || (await engine.store.read(key))) return;
   // A restore may have lost the document since GitHub counted.
-  if (Date.parse(issue.updated_at ?? "") > (await engine.restoredAt()))
-    await engine.cache.set(statusCacheKey(key.repo, key.number), NO_STATUS_YET);
+  const restoredAt = await engine.restoredAt();
+  if (Date.parse(issue.updated_at ?? "") > restoredAt)
+    await engine.cache.set(statusCacheKey(key.repo, key.number), noStatusYet(restoredAt));
 }
 
 async function onLabels(context: WebhookContext<"issues">, labels: { name: string }[]): Promise<void> {

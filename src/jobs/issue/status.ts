@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { RetryLaterError } from "../../github/errors.ts";
 import { ensureComment } from "../../github/issues/comments.ts";
-import { NO_STATUS_YET, statusCacheKey } from "../../threads/model/indexes.ts";
+import { noStatusYet, statusCacheKey } from "../../threads/model/indexes.ts";
 import { activeRun, getNextAction, getState, isGone, runName } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
 import { formatStatus } from "../../threads/wording/status/comment.ts";
@@ -36,9 +36,9 @@ async function updateComment(job: IssueJob) {
   const isInLine = issue.threads.every(({ waits }) => waits.blocked?.on === "reviews");
   const wanted = { state: digest(formatStatus(issue, brief)), text: digest(text), isInLine };
   const key = statusCacheKey(issue.key.repo, number);
-  const cached = await engine.cache.get(key, shownSchema.or(z.literal(NO_STATUS_YET)));
-  const isNew = cached === NO_STATUS_YET;
-  const shown = isNew ? undefined : cached;
+  const cached = await engine.cache.get(key, shownSchema.or(z.string()));
+  const isNew = cached === noStatusYet(await engine.restoredAt());
+  const shown = typeof cached === "string" ? undefined : cached;
   if (shown?.text === wanted.text) return;
   // Its turn has come, and the next edit will say that it works.
   if (

@@ -17,5 +17,5 @@ export const isOpen = ({ threads }: Issue) => threads.some(({ hold }) => hold?.s
 
 /** Caches what a status comment shows. */
 export const statusCacheKey = (repo: number, number: number) => `status:${repo}:${number}`;
-/** Stands under that key while it is certain that no status comment has been sent. */
-export const NO_STATUS_YET = "none";
+/** Stands under that key while it is certain that no status comment has been sent. A restore ends that certainty. */
+export const noStatusYet = (restoredAt: number) => `none since ${restoredAt}`;
