@@ -27,3 +27,9 @@ export function tryOrUndefined<Result>(read: () => Result): Result | undefined {
     return undefined;
   }
 }
+
+/** Starts work whose result may never be needed. Its failure is seen only by whoever awaits it. */
+export function inAdvance<T>(work: Promise<T>): Promise<T> {
+  work.catch(() => {});
+  return work;
+}

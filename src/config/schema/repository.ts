@@ -11,13 +11,14 @@ import { dollars, durationText, tokens } from "./units.ts";
 import { variablesSchema } from "./variables.ts";
 import { tags } from "./tags.ts";
 
+export const DEFAULT_LABEL = "agent";
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
 const tokenBudget = (description: string) => optional(tokens, description, "2 million for each dollar");
 
 /** A new key needs only its line here, with a description. `script/docs` then updates the manual and schema/. */
 export const repositorySchema = z.strictObject({
-  label: labelSchema.default("agent").describe("The label that starts a thread"),
+  label: labelSchema.default(DEFAULT_LABEL).describe("The label that starts a thread"),
   harness: optional(
     harnessChoice,
     "The coding agent, among those that the operator offers",

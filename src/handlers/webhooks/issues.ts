@@ -1,5 +1,7 @@
+import { DEFAULT_LABEL } from "../../config/schema/repository.ts";
 import { RetryLaterError } from "../../github/errors.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
+import { inAdvance } from "../../text/errors.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { noStatusYet, statusCacheKey } from "../../threads/model/indexes.ts";
 import { getThreadByPull } from "../../threads/model/state.ts";
@@ -74,16 +76,19 @@ async function noteNoStatusYet({ engine, webhook: { issue } }: WebhookContext<"i
 async function onLabels(context: WebhookContext<"issues">, labels: { name: string }[]): Promise<void> {
   if (labels.length === 0) return;
   const { webhook, dispatch } = context;
+  const key = getInboxKey(webhook);
+  const selectOurs = (startLabel: string) =>
+    labels.map(({ name }) => name).filter((name) => parseLabel(name, startLabel));
+  const fetchFacts = () =>
+    Promise.all([fetchActor(context), fetchIssueContext(context, key, false), noteNoStatusYet(context, key)]);
+  // The usual label is almost surely ours, so its requests need not wait for the config.
+  const early = selectOurs(DEFAULT_LABEL).length > 0 ? inAdvance(fetchFacts()) : undefined;
   const { config, problems, label: startLabel } = await fetchConfig(context);
-  const ours = labels.map(({ name }) => name).filter((name) => parseLabel(name, startLabel));
+  const ours = selectOurs(startLabel);
   if (ours.length === 0) return;
 
-  const key = getInboxKey(webhook);
-  const [actor, issueContext] = await Promise.all([
-    fetchActor(context),
-    fetchIssueContext(context, key, false, config),
-    noteNoStatusYet(context, key),
-  ]);
+  const [actor, observedContext] = await (early ?? fetchFacts());
+  const issueContext = { ...observedContext, config };
   if (problems && actor.writer) return dispatch(key, { type: "misconfigured", issueContext, problems });
   const hasSubIssues = Boolean(webhook.issue.sub_issues_summary?.total);
   if (actor.writer && issueContext.observed.open) {

@@ -108,7 +108,7 @@ async function fetchRefs(repo: RepoMirror, thread?: Thread, base?: string): Prom
   const name = base ?? thread?.base.branch ?? defaultBranch;
   const [tip, tags] = await Promise.all([
     name === defaultBranch ? defaultTip : repo.fetchTip(name),
-    repo.withRemote((remote) => mirror.fetchTags(remote)),
+    repo.fetchTags(),
   ]);
   const branches = new Map([[defaultBranch, defaultTip]]);
   const known: [string, string | undefined][] = [[name, tip ?? thread?.base.commit]];

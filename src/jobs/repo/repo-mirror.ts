@@ -37,6 +37,7 @@ const knownCommands = new LRUCache<string, Commands, () => Promise<Commands>>({
 export class RepoMirror {
   /** The author of Coppice's commits. It is the App, until `fetchSettings` has applied the repository's conventions. */
   author: Author;
+  private tags?: Promise<Map<string, string>>;
   private settingsSource?: { branch?: string; tip: string };
 
   constructor(
@@ -60,6 +61,16 @@ export class RepoMirror {
 
   fetchTip(branch: string): Promise<string | undefined> {
     return this.withRemote((remote) => this.mirror.fetch(remote, `refs/heads/${branch}`));
+  }
+
+  /** Once for each job, so that all its checkouts have the same tags. */
+  fetchTags(): Promise<Map<string, string>> {
+    return (this.tags ??= this.withRemote((remote) => this.mirror.fetchTags(remote)).catch(
+      (error: unknown) => {
+        this.tags = undefined;
+        throw error;
+      },
+    ));
   }
 
   /** False if GitHub does not have it. */

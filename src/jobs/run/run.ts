@@ -23,6 +23,9 @@ import { restoreCheckpoint, recover } from "./recovery.ts";
 import { readPermissions } from "./roles.ts";
 import { fetchStartingPoint } from "./starting-point.ts";
 
+/** An issue that was read this recently, as for its label, is not read again before the run. */
+const FRESH_MS = 250;
+
 const repeatIfRunnable = (job: IssueJob) => (getNextAction(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Dependencies block only a thread's first run. */
@@ -100,18 +103,14 @@ async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
     mergeLeft?.supportingText ?? message.supportingText,
     start.stacked?.supportingText,
   );
-  const prompt = await buildPrompt(
-    job,
-    repo,
-    settings,
-    start,
-    { ...message, supportingText },
-    "run",
-    permissions,
-  );
-  const agentSettings = await fetchAgentSettings(job, repo, settings, start.work.head);
+  const [prompt, agentSettings] = await Promise.all([
+    buildPrompt(job, repo, settings, start, { ...message, supportingText }, "run", permissions),
+    fetchAgentSettings(job, repo, settings, start.work.head),
+    // The worktree will need them, and reports a failure.
+    repo.fetchTags().catch(() => {}),
+  ]);
 
-  await job.refresh();
+  if ((await job.engine.now()) - job.issue.observed.at > FRESH_MS) await job.refresh();
   if (job.claim.closing.aborted) return { wait: 0 };
   const { base, stacked, ...caughtUp } = start;
   await job.dispatch({
