@@ -139,14 +139,14 @@ onDisk("what a change's own setup makes does not reach the next check", async ({
 });
 
 onDisk(
-  "checks that run at once have their own files, and one set is kept for each core",
+  "checks that run at once have their own files, which are kept until the disk is low",
   async ({ project }) => {
     const base = await project.commit(FILES, MANY);
     const count = availableParallelism() + 1;
     const all = await Promise.all(Array.from({ length: count }, () => checkOut(project, base, { base })));
     expect(new Set(all.map((checkout) => identify(checkout))).size).toBe(count);
     await Promise.all(all.map((checkout) => checkout.remove()));
-    expect(listScratch(project)).toHaveLength(count - 1);
+    expect(listScratch(project)).toHaveLength(count);
 
     project.spares.minFreeBytes = Infinity;
     await (await checkOut(project, base, { base })).remove();

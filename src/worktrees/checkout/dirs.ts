@@ -64,8 +64,6 @@ export class CheckoutDirs {
   indexed?: string;
   /** True while only our own scripts have run here, so that its git directory can be trusted. */
   untouched = false;
-  /** It began with the unchanged files of a used checkout, so a copy of `setup`'s files adds only those that it lacks. */
-  isReset = false;
   readonly gitFolder: string;
   readonly #priority: number;
   readonly #git: Mount;

@@ -144,11 +144,7 @@ export async function createCheckout(dirs: CheckoutDirs, to: CheckoutTarget): Pr
  * Turns files that our own scripts wrote into the checkout of `to`. The folder has their first index, and no git
  * directory. They are all the files of the commit `from`. Without it, any of them may be missing.
  */
-export async function adoptFiles(
-  dirs: CheckoutDirs,
-  from: string | undefined,
-  to: CheckoutTarget,
-): Promise<void> {
+export async function adoptFiles(dirs: CheckoutDirs, to: CheckoutTarget, from?: string): Promise<void> {
   await beginCheckout(dirs, to);
   // The copy is newer than the files, so git need not read them to know that they are unchanged.
   copyFileSync(firstIndexPath(dirs), join(dirs.gitFolder, ADMIN_FOLDER, "index"));

@@ -10,7 +10,8 @@ export const LINK = "120000";
 export const FOLDER = "040000";
 
 /** Git's paths need not be UTF-8, so we hold them as latin1, one character for each byte. This decodes one for display. */
-export const decodePath = (path: string) => Buffer.from(path, "latin1").toString();
+export const decodePath = (path: string) =>
+  /[\x80-\xff]/.test(path) ? Buffer.from(path, "latin1").toString() : path;
 
 export const encodePath = (path: string) => Buffer.from(path).toString("latin1");
 

@@ -23,6 +23,8 @@ const MAX_PACKS = 50;
 const PLAIN_REF = /^refs(\/[\w-]+){2,}$/;
 const HEADS = "refs/heads/";
 
+const toBaseKey = (one: string, other: string) => `merge base ${one} ${other}`;
+
 export async function openMirror(directory: string, env?: Record<string, string>): Promise<BareMirror> {
   await mkdir(directory, { recursive: true });
   // This process owns the mirror and has not used it yet, so any lock or partial pack was left by a dead process.
@@ -154,8 +156,8 @@ export class BareMirror implements Mirror {
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
-    const args = ["merge-base", objectId(one), objectId(other)];
-    return (await this.git.cached(args, { okCodes: [1] })).toString().trimEnd() || undefined;
+    const read = () => this.git.line(["merge-base", objectId(one), objectId(other)], { okCodes: [1] });
+    return (await this.git.cachedAs(toBaseKey(one, other), read)) || undefined;
   }
 
   changes(from: string, to: string) {
@@ -237,6 +239,9 @@ export class BareMirror implements Mirror {
     const commit = output.toString().trimEnd();
     this.git.cache.set(`has ${commit}`, commit);
     this.git.cache.set(`tree ${commit}`, this.git.cache.get(`tree ${files}`));
+    for (const parent of parents)
+      for (const key of [toBaseKey(parent, commit), toBaseKey(commit, parent)])
+        this.git.cache.set(key, this.git.cache.get(`has ${parent}`));
     return commit;
   }
 

@@ -1,8 +1,10 @@
 import type { RepoResources } from "../checkout/dirs.ts";
+import type { PlacedExtras } from "../checkout/state.ts";
 import { priorityNow } from "../checkout/write-queue.ts";
 import type { CleanCheckout, SpareSource } from "../contract.ts";
+import { separateLeftoversInSubmodules } from "../extras/submodules.ts";
 import { createCleanDirs, runSetup } from "../setup/setup.ts";
-import type { CheckPool, Loan } from "./check-pool.ts";
+import type { CheckPool } from "./check-pool.ts";
 
 /** A checkout for checks. With a `source`, its files come from the pool where that is possible. */
 export async function openCleanCheckout(
@@ -12,17 +14,22 @@ export async function openCleanCheckout(
   source?: SpareSource,
 ): Promise<CleanCheckout> {
   const { writeQueue, scratch } = resources;
-  let loan: Loan | undefined;
-  const { dirs, state, missing } = await createCleanDirs(resources, commit, {
-    findFiles: async (extras) => (loan = source && (await pool.borrow(resources, commit, extras, source))),
-  });
-  const isSetUp = loan?.source.setup !== undefined;
-  state.first = !isSetUp;
+  let borrowed: Awaited<ReturnType<CheckPool["borrow"]>>;
+  async function findFiles(extras: PlacedExtras) {
+    borrowed = source && (await pool.borrow(resources, commit, extras, source));
+    return borrowed?.loan;
+  }
+  const { dirs, state, missing } = await createCleanDirs(resources, commit, { findFiles });
+  const hasCopy = borrowed?.loan.entry !== undefined;
   return {
     mounts: dirs.mounts,
     missing,
     async setUp(setup) {
-      if (isSetUp && dirs.untouched) return { kind: "copied" };
+      if (hasCopy && state.first) {
+        state.first = false;
+        await separateLeftoversInSubmodules(dirs, true);
+        return { kind: "copied" };
+      }
       const { result, leftovers } = await runSetup(dirs, state, setup);
       state.leftovers = leftovers;
       state.first = false;
@@ -30,8 +37,7 @@ export async function openCleanCheckout(
     },
     run: (...launch) => dirs.run(...launch),
     remove: () =>
-      loan
-        ? pool.giveBack(dirs, loan)
-        : writeQueue.add(() => scratch.release(dirs.folder), { priority: priorityNow({ background: true }) }),
+      borrowed?.giveBack() ??
+      writeQueue.add(() => scratch.release(dirs.folder), { priority: priorityNow({ background: true }) }),
   };
 }

@@ -42,7 +42,7 @@ export class SetupCache {
     this.#users.add(user);
     try {
       const failed = await this.#ensure(key, use);
-      if (failed === undefined) await use.copy(join(this.root, key));
+      if (failed === undefined) await use.copy(this.locate(key));
       return failed;
     } finally {
       this.#users.delete(user);
@@ -66,7 +66,7 @@ export class SetupCache {
   }
 
   async #fill(key: string, use: CacheUse) {
-    const entry = join(this.root, key);
+    const entry = this.locate(key);
     if (await touch(entry)) return undefined;
     return this.scratch.use(async (folder) => {
       const failed = await use.fill(folder);
@@ -77,11 +77,16 @@ export class SetupCache {
     });
   }
 
+  /** The entry's folder. It may be removed at any time, except during `use`. */
+  locate(key: string): string {
+    return join(this.root, key);
+  }
+
   /** Differs each time that the entry is filled. Undefined if it is missing. This counts as a use. */
   async identify(key: string): Promise<string | undefined> {
-    const entry = join(this.root, key);
+    const entry = this.locate(key);
     const found = (await touch(entry)) ? await stat(entry).catch(ifMissing) : undefined;
-    return found && `${key} ${found.ino} ${found.birthtimeMs}`;
+    return found && `${found.ino} ${found.birthtimeMs}`;
   }
 
   /** The size in bytes of the largest entry whose key starts with `prefix`. */
@@ -103,13 +108,13 @@ export class SetupCache {
         total -= size;
         // It is removed by the trim that follows its last use.
         if ([...this.#users].some((user) => user.key === key)) continue;
-        await this.#locks.run(key, () => this.scratch.discard(join(this.root, key)));
+        await this.#locks.run(key, () => this.scratch.discard(this.locate(key)));
       }
     });
   }
 
   async #measure(key: string) {
-    const entry = join(this.root, key);
+    const entry = this.locate(key);
     const files = await Promise.all((await listFolder(entry)).map((name) => stat(join(entry, name))));
     return { key, used: (await stat(entry)).mtimeMs, size: files.reduce((sum, { size }) => sum + size, 0) };
   }

@@ -1,3 +1,4 @@
+import { mkdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { succeeded } from "../../sandbox/contract.ts";
 import { CheckoutDirs, type RepoResources } from "../checkout/dirs.ts";
@@ -22,10 +23,9 @@ const PACK_WORK = `
   if [ -n "$SUBMODULES" ]; then ${LIST_PRODUCED} >> "$GIT_DIR/produced"; fi
   tar -c -f - --null -T "$GIT_DIR/produced"
 `;
-const UNPACK = `
-  tar -x -f "$ENTRY/work.tar" --no-same-owner $KEEP
-  tar -x -f "$ENTRY/home.tar" --no-same-owner $KEEP -C "$HOME"
-  ${APPLY_GIT_SETUP}
+const unpack = (options = "") => `
+  tar -x -f "$ENTRY/work.tar" --no-same-owner ${options}
+  tar -x -f "$ENTRY/home.tar" --no-same-owner ${options} -C "$HOME"
 `;
 
 /** A new folder with more files than this is ignored whole, since git tries every pattern on every path. */
@@ -45,18 +45,10 @@ interface SetupState {
   first: boolean;
 }
 
-/** Files that our own scripts wrote, in a scratch folder with no git directory. */
-interface FoundFiles {
-  folder: string;
-  /** The commit that they are of. Absent if only some are left. */
-  commit?: string;
-  leftovers?: string[];
-}
-
 export interface CleanOptions {
   tolerated?: MissingPart["cause"][];
-  /** Offers files to start from, for a checkout with these extras. */
-  findFiles?(this: void, extras: PlacedExtras): Promise<FoundFiles | undefined> | FoundFiles | undefined;
+  /** Offers a scratch folder to start from, for a checkout with these extras. See `adoptFiles`. */
+  findFiles?(this: void, extras: PlacedExtras): Promise<{ folder: string; leftovers: string[] } | undefined>;
 }
 
 /** A checkout in a scratch folder, which the caller releases. */
@@ -70,12 +62,11 @@ export function createCleanDirs(
     const found = await findFiles?.(placed);
     const dirs = new CheckoutDirs(resources, found?.folder ?? (await resources.scratch.make()));
     dirs.extras = placed;
-    dirs.isReset = found !== undefined && !found.commit;
     const work = { head: commit, files: commit };
     const state: SetupState = { work, leftovers: found?.leftovers ?? [], first: true };
     try {
       const to = { ...state, author: AUTHOR };
-      await (found ? adoptFiles(dirs, found.commit, to) : createCheckout(dirs, to));
+      await (found ? adoptFiles(dirs, to) : createCheckout(dirs, to));
       await populate(dirs, extras);
       return { dirs, state, missing: extras?.missing ?? [] };
     } catch (error) {
@@ -126,11 +117,28 @@ async function fillEntry(resources: RepoResources, setup: SetupRequest, entry: s
   }).finally(() => resources.scratch.release(dirs.folder));
 }
 
+const mountEntry = (source: string) => ({ mounts: { ENTRY: { source, target: "/coppice/cache" } } });
+
 async function copyEntry(dirs: CheckoutDirs, entry: string): Promise<void> {
-  const mounts = { ENTRY: { source: entry, target: "/coppice/cache" } };
   await copyGitSetup(dirs, entry);
-  const unpack = (KEEP: string) => dirs.script(UNPACK, { mounts, env: { KEEP } });
-  await (dirs.isReset ? unpack("--skip-old-files") : dirs.queueWrite(() => unpack("")));
+  await dirs.queueWrite(() => dirs.script(unpack() + APPLY_GIT_SETUP, mountEntry(entry)));
+}
+
+/** For files with no git directory that once had a copy of the entry. With `files`, it adds those that they now lack. */
+export async function copyAgain(
+  dirs: CheckoutDirs,
+  key: string,
+  { files }: { files: boolean },
+): Promise<void> {
+  const entry = dirs.resources.setupCache.locate(key);
+  await mkdir(dirs.originFolder);
+  await copyGitSetup(dirs, entry);
+  if (!files) return;
+  await dirs.make();
+  // Every launch mounts it.
+  await mkdir(dirs.gitFolder);
+  await dirs.script(unpack("--skip-old-files"), mountEntry(entry));
+  await rmdir(dirs.gitFolder);
 }
 
 /** Undoes `setup`'s edits to the files of `before`. Returns ignore patterns for the files that it added: its leftovers. */

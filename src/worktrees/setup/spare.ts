@@ -10,7 +10,7 @@ import type { Extras } from "../extras/fetch.ts";
 import { AUTHOR } from "../git/git.ts";
 import { summarizeTree } from "../mirror/tree-summary.ts";
 import { computeSetupKey } from "./cache-key.ts";
-import { type CleanOptions, createCleanDirs, runSetup } from "./setup.ts";
+import { createCleanDirs, runSetup } from "./setup.ts";
 
 /** With fewer files, and fewer bytes made by `setup`, a checkout is about as quick as taking a spare. */
 const MIN_SIZE = { files: 1000, bytes: 10 * 2 ** 20 };
@@ -21,26 +21,22 @@ export interface Spare {
   commit: string;
   extras: PlacedExtras;
   setupKey: string;
+  rules: string;
   leftovers: string[];
 }
 
 const removeGitDir = (dirs: CheckoutDirs) => rmSync(dirs.gitFolder, { recursive: true });
 
-interface MakeOptions extends Pick<CleanOptions, "findFiles"> {
-  /** The last step, in which the sandbox can still be used. */
-  finish?(this: void, dirs: CheckoutDirs): Promise<void>;
-}
-
-/** Undefined when the result of `setup` cannot be copied from the cache. */
+/** Undefined when the result of `setup` cannot be copied from the cache. `finish` is the last step with a git directory. */
 export async function makeSpare(
   resources: RepoResources,
   { base, setup }: SpareSource,
   signal: AbortSignal,
-  { findFiles, finish }: MakeOptions = {},
+  finish?: (dirs: CheckoutDirs) => Promise<void>,
 ): Promise<Spare | undefined> {
   const setupKey = await computeSetupKey(resources, base, setup);
   if (setupKey === undefined) return undefined;
-  const { dirs, state } = await createCleanDirs(resources, base, { findFiles });
+  const { dirs, state } = await createCleanDirs(resources, base);
   let spare: Spare | undefined;
   try {
     const done = setup && (await runSetup(dirs, state, { ...setup, base, signal }));
@@ -48,7 +44,8 @@ export async function makeSpare(
     await finish?.(dirs);
     removeGitDir(dirs);
     const { folder, extras } = dirs;
-    return (spare = { folder, commit: base, extras, setupKey, leftovers: done?.leftovers ?? [] });
+    const rules = await readRules(resources, base);
+    return (spare = { folder, commit: base, extras, setupKey, rules, leftovers: done?.leftovers ?? [] });
   } finally {
     if (!spare) await resources.scratch.release(dirs.folder);
   }
@@ -60,10 +57,9 @@ export async function isWorthASpare(resources: RepoResources, { base, setup }: S
   return key !== undefined && (await resources.setupCache.measureLargest(key)) >= MIN_SIZE.bytes;
 }
 
-/** A move writes only the files that differ. That is not enough if the rules for the other files have changed. */
-export async function canMove({ mirror }: RepoResources, from: string, to: string): Promise<boolean> {
-  return (await summarizeTree(mirror, from)).rules === (await summarizeTree(mirror, to)).rules;
-}
+/** A move writes only the files that differ. That is right only between commits with the same rules. */
+export const readRules = async ({ mirror }: RepoResources, commit: string) =>
+  (await summarizeTree(mirror, commit)).rules;
 
 /** Whether moving the spare to `commit` gives the same result as checking out and setting up `dirs`. */
 export async function isUsable(spare: Spare, dirs: CheckoutDirs, commit: string, setup?: SetupCommand) {
@@ -71,7 +67,7 @@ export async function isUsable(spare: Spare, dirs: CheckoutDirs, commit: string,
   return (
     isDeepStrictEqual(spare.extras, extras) &&
     (await computeSetupKey(resources, commit, setup)) === spare.setupKey &&
-    (await canMove(resources, spare.commit, commit))
+    (await readRules(resources, commit)) === spare.rules
   );
 }
 
@@ -85,7 +81,7 @@ export async function moveSpare(
   const dirs = new CheckoutDirs(resources, spare.folder);
   if (extras) dirs.extras = extras.placed;
   if (extras?.missing.length || !(await isUsable(spare, dirs, base, setup))) return undefined;
-  await adoptFiles(dirs, spare.commit, { work: { head: base, files: base }, author: AUTHOR, leftovers: [] });
+  await adoptFiles(dirs, { work: { head: base, files: base }, author: AUTHOR, leftovers: [] }, spare.commit);
   removeGitDir(dirs);
   return { ...spare, commit: base };
 }
@@ -94,5 +90,5 @@ export async function moveSpare(
 export async function claimSpare(spare: Spare, dirs: CheckoutDirs, to: CheckoutTarget): Promise<void> {
   await mkdir(dirname(dirs.folder), { recursive: true });
   await dirs.resources.scratch.handOver(spare.folder, dirs.folder);
-  await adoptFiles(dirs, spare.commit, { ...to, leftovers: spare.leftovers });
+  await adoptFiles(dirs, { ...to, leftovers: spare.leftovers }, spare.commit);
 }
