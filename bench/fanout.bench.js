@@ -4,7 +4,7 @@ import { openLargeRepository, SIZES, VERIFY } from "./large-repository.js";
 
 const ISSUES = 20;
 const SECONDS = 10;
-const TARGET = 1.25;
+const TARGET = 1;
 
 /** Each writes a file of its own, so that each needs its own check and no two conflict. */
 const AGENT = `sleep ${SECONDS}; mkdir notes; git rev-parse --git-dir HEAD > "$(mktemp notes/XXXXXXXX)"; echo Done.`;

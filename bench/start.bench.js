@@ -3,7 +3,6 @@ import { median, report, round, time, timed } from "./figures.js";
 import { openLargeRepository, SIZES } from "./large-repository.js";
 
 const ROUNDS = 9;
-const TARGET = 20;
 
 /** It first reads the clock. It then shows that the files and the dependencies were there. */
 const AGENT = `now=$(date +%s%3N); mkdir notes; echo "$now" > notes/started; node test.js; echo Done.`;
@@ -42,18 +41,18 @@ test("start", async () => {
   }
 
   const spread = (all) => `${time(median(all))} (${time(Math.min(...all))} to ${time(Math.max(...all))})`;
-  for (const [name, all] of [
-    [`start (${SIZES})`, times.ours],
-    ["start, after a push to the base", times.moved],
-    ["start, when the push's webhook comes with the label's", times.racing],
+  for (const [name, all, target] of [
+    [`start (${SIZES})`, times.ours, 40],
+    ["start, after a push to the base", times.moved, 40],
+    ["start, when the push's webhook comes with the label's", times.racing, 20],
   ]) {
     const ratio = median(times.baseline) / median(all);
     report(name, {
       ours: spread(all),
       baseline: spread(times.baseline),
       ratio: `${round(ratio)} times faster`,
-      target: `${TARGET} times faster`,
-      met: ratio >= TARGET,
+      target: `${target} times faster`,
+      met: ratio >= target,
     });
   }
 });

@@ -1,5 +1,6 @@
-import { rmdir } from "node:fs/promises";
+import { rmSync } from "node:fs";
 import { finished } from "node:stream/promises";
+import { tryOrUndefined } from "../text/errors.ts";
 import type { Backend } from "./backend.ts";
 import { openBubblewrap } from "./bubblewrap.ts";
 import { readCgroupContext } from "./caps/cgroup.ts";
@@ -45,7 +46,9 @@ function createSandbox(backend: Backend, closingPrefix: string[], guards?: Guard
   async function start(request: Launch): Promise<Running> {
     const launch = (await request.environment?.apply(request)) ?? request;
     const scratch = await makeTempFolder("launch");
-    const removeScratch = () => rmdir(scratch).catch(() => removeFolder(scratch));
+    // With no sandbox, the command's own temporary files are in it. Otherwise it has a few, and promises would cost most.
+    const removeScratch = async () =>
+      backend.confined ? tryOrUndefined(() => rmSync(scratch, { recursive: true })) : removeFolder(scratch);
     let guard: Guard | undefined;
     try {
       guard = await guards?.create(sandbox, launch, scratch);

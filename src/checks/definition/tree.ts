@@ -2,7 +2,8 @@
 import { posix } from "node:path";
 import { decodeText } from "../../config/read/encoding.ts";
 
-import type { Mirror } from "../../worktrees/contract.ts";
+import { LRUCache } from "lru-cache";
+import type { Mirror, TreeEntry } from "../../worktrees/contract.ts";
 import { decodePath, GITLINK, LINK } from "../../worktrees/git/paths.ts";
 
 export const ROOT = "/";
@@ -31,8 +32,7 @@ export function matchGlob(glob: string, separator = "/"): (text: string) => bool
 
 export type Tree = Awaited<ReturnType<typeof openTree>>;
 
-export async function openTree(mirror: Mirror, commit: string) {
-  const listed = await mirror.plumbing.entries(await mirror.tree(commit));
+function indexFiles(listed: TreeEntry[]) {
   const entries = new Map(
     listed.filter(({ mode }) => mode !== GITLINK).map((entry) => [`/${decodePath(entry.path)}`, entry]),
   );
@@ -44,6 +44,20 @@ export async function openTree(mirror: Mirror, commit: string) {
     if (!filesByFolder.get(folder)?.push(file)) filesByFolder.set(folder, [file]);
     for (let up = folder; !folders.has(up); up = posix.dirname(up)) folders.add(up);
   }
+  return { entries, files, folders, filesByFolder };
+}
+
+/** By tree. Many changes are compared with one base, so its files are indexed once. */
+const indexes = new LRUCache<string, ReturnType<typeof indexFiles>>({
+  maxSize: 50_000,
+  sizeCalculation: ({ files }) => files.size + 1,
+});
+
+export async function openTree(mirror: Mirror, commit: string) {
+  const tree = await mirror.tree(commit);
+  const index = indexes.get(tree) ?? indexFiles(await mirror.plumbing.entries(tree));
+  indexes.set(tree, index);
+  const { entries, files, folders, filesByFolder } = index;
 
   return {
     files,

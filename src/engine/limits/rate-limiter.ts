@@ -6,6 +6,10 @@ import { PREFIX, readTime } from "../redis/client.ts";
 import { formatPause, type Pause, pauseSchema } from "./pauses.ts";
 import * as scripts from "./quota-scripts.ts";
 
+const oneNumber = z.number();
+const twoNumbers = z.tuple([oneNumber, oneNumber]);
+const threeNumbers = z.tuple([oneNumber, oneNumber, oneNumber]);
+
 type Priority = "urgent" | "normal" | "progress";
 
 /** A write is granted only while all writes of the last minute, and of the last hour, are below this share of the quota. */
@@ -45,7 +49,7 @@ export class RateLimiter {
       progress: { perMinute: share(perMinute, PROGRESS_SHARE), perHour: share(perHour, PROGRESS_SHARE) },
       spare: priority === "urgent" ? 0 : share(perHour, RESUME_SHARE) - 1,
     });
-    const [granted, wait, until] = z.tuple([z.number(), z.number(), z.number()]).parse(reply);
+    const [granted, wait, until] = threeNumbers.parse(reply);
     if (until) this.logPause({ installation, cause: priority, until });
     return { granted: granted === 1, wait };
   }
@@ -73,19 +77,19 @@ export class RateLimiter {
 
   /** For how long GitHub takes no requests. */
   async pausedFor(installation: number): Promise<number> {
-    return z.number().parse(await scripts.pausedFor(this.redis, { installation }));
+    return oneNumber.parse(await scripts.pausedFor(this.redis, { installation }));
   }
 
   /** Undefined while ordinary writes go at once, or nearly. */
   async readDelay(installation: number): Promise<{ pausedUntil?: number } | undefined> {
     const reply = await scripts.readDelay(this.redis, { installation });
-    const [pausedUntil, waiting] = z.tuple([z.number(), z.number()]).parse(reply);
+    const [pausedUntil, waiting] = twoNumbers.parse(reply);
     if (pausedUntil) return { pausedUntil };
     return waiting > 0 ? {} : undefined;
   }
 
   private readWait(reply: unknown, pause: Omit<Pause, "until">): number {
-    const [wait, until] = z.tuple([z.number(), z.number()]).parse(reply);
+    const [wait, until] = twoNumbers.parse(reply);
     if (until) this.logPause({ ...pause, until });
     return wait;
   }

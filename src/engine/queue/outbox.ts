@@ -15,6 +15,7 @@ const parsePending = (reply: unknown) => (reply === null ? undefined : pendingSc
 const claimSchema = z
   .tuple([z.string(), z.number(), z.number()])
   .transform(([json, version, tries]) => ({ ...bodySchema.parse(JSON.parse(json)), version, tries }));
+const claimReplySchema = z.union([pendingSchema, claimSchema]);
 
 /** An effect that needs a job. Its id is `REPO/NUMBER/TYPE`, and then its key if it has one. */
 export type Pending = z.output<typeof pendingSchema>;
@@ -176,7 +177,7 @@ export class Outbox {
   /** `Pending` when the effect is not due yet. Nothing when it is done, leased by another, or given to another `worker`. */
   async claim(lease: Lease, worker?: string): Promise<StoredClaim | Pending | undefined> {
     const reply = await claim(this.redis, { ...lease, leaseMs: this.timers.lease, worker });
-    return reply === null ? undefined : z.union([pendingSchema, claimSchema]).parse(reply);
+    return reply === null ? undefined : claimReplySchema.parse(reply);
   }
 
   async renew(lease: Lease): Promise<boolean> {

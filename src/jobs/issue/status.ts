@@ -22,6 +22,7 @@ const shownSchema = z.object({
   text: z.string(),
   isInLine: z.boolean().optional(),
 });
+const cachedSchema = shownSchema.or(z.string());
 
 /** Updates the status comment. An edit that only shows progress is skipped when its share of GitHub writes is used up. */
 async function updateComment(job: IssueJob) {
@@ -36,7 +37,7 @@ async function updateComment(job: IssueJob) {
   const isInLine = issue.threads.every(({ waits }) => waits.blocked?.on === "reviews");
   const wanted = { state: digest(formatStatus(issue, brief)), text: digest(text), isInLine };
   const key = statusCacheKey(issue.key.repo, number);
-  const cached = await engine.cache.get(key, shownSchema.or(z.string()));
+  const cached = await engine.cache.get(key, cachedSchema);
   const isNew = cached === noStatusYet(await engine.restoredAt());
   const shown = typeof cached === "string" ? undefined : cached;
   if (shown?.text === wanted.text) return;

@@ -26,6 +26,8 @@ export const byPath = <Entry extends { path: string }>(entries: Entry[]) =>
 
 /** Parses a line of `ls-tree` or `ls-files --stage`. */
 export function parseEntry(line: string): TreeEntry {
-  const id = /[0-9a-f]{40}/.exec(line)?.[0] ?? "";
-  return { mode: line.slice(0, 6), id, path: line.slice(line.indexOf("\t") + 1) };
+  const tab = line.indexOf("\t");
+  // The id follows the mode and a type, or it follows the mode and is followed by a stage.
+  const start = line[tab - 2] === " " ? tab - 42 : tab - 40;
+  return { mode: line.slice(0, 6), id: line.slice(start, start + 40), path: line.slice(tab + 1) };
 }

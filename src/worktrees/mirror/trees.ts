@@ -7,9 +7,9 @@ import { FOLDER, GITLINK, LINK } from "../git/paths.ts";
 
 const ID_BYTES = 20;
 
-/** The folders that were read last, of all mirrors. Its size is in entries. */
-const folders = new LRUCache<string, TreeEntry[]>({
-  maxSize: 100_000,
+/** What was read last, of all mirrors: what is directly in a folder, and all the files below one. Its size is in entries. */
+const listings = new LRUCache<string, TreeEntry[]>({
+  maxSize: 200_000,
   sizeCalculation: (entries) => entries.length + 1,
 });
 
@@ -60,6 +60,9 @@ export class Trees {
   /** All but the folders, in git's order. */
   async listAll(commit: string): Promise<TreeEntry[]> {
     const walk = async (tree: string, prefix: string): Promise<TreeEntry[]> => {
+      const key = `${this.#name}${tree} ${prefix}`;
+      const known = listings.get(key);
+      if (known) return known;
       const entries = await this.#list(tree);
       const inner = await Promise.all(
         entries.filter(({ mode }) => mode === FOLDER).map(({ id, path }) => walk(id, `${prefix}${path}/`)),
@@ -69,9 +72,10 @@ export class Trees {
         if (mode !== FOLDER) all.push({ mode, id, path: prefix + path });
         else for (const entry of inner.shift() ?? []) all.push(entry);
       }
+      listings.set(key, all);
       return all;
     };
-    return walk(await this.resolve(commit), "");
+    return [...(await walk(await this.resolve(commit), ""))];
   }
 
   /** The entry at a latin1 path, or that of the first link on the way to it. "" is the root. */
@@ -89,10 +93,10 @@ export class Trees {
 
   async #list(tree: string): Promise<TreeEntry[]> {
     const key = this.#name + tree;
-    const known = folders.get(key);
+    const known = listings.get(key);
     if (known) return known;
     const entries = parseTree((await this.git.objects.read(tree)).content);
-    folders.set(key, entries);
+    listings.set(key, entries);
     return entries;
   }
 }

@@ -2,7 +2,7 @@ import type { CheckoutDirs } from "../checkout/dirs.ts";
 import type { TreeEntry } from "../contract.ts";
 import { AUTHOR, authorEnvironment, objectId, parseParents, splitLatin1, splitRecords } from "../git/git.ts";
 import { parsePatterns } from "../git/ignore-patterns.ts";
-import { decodePath, encodePath } from "../git/paths.ts";
+import { decodePath, encodePath, parseEntry } from "../git/paths.ts";
 
 const TIMEOUT_MS = 30_000;
 const LINKED_TIMEOUT_MS = 120_000;
@@ -149,14 +149,15 @@ function parseGitState(output: Buffer, ref: string, linked: string[]): GitState 
     ...index
   ] = splitLatin1(output);
   // The last entry for a path wins, so sort our side of a conflict last: it is the one that is checked out.
+  const unmerged = index.some((line) => /^m/i.test(line));
   const isOurs = (line: string) => Number(line[line.indexOf("\t") - 1] === "2");
-  const entries = index
-    .toSorted((one, other) => isOurs(one) - isOurs(other))
-    .map((line) => {
-      const [tag = "", mode = "", id = ""] = line.split(" ", 3);
-      const path = line.slice(line.indexOf("\t") + 1);
-      return { mode, id, path, sparse: tag.toUpperCase() === "S", unchecked: tag !== "H" };
-    });
+  const entries = (unmerged ? index.toSorted((one, other) => isOurs(one) - isOurs(other)) : index).map(
+    (line) => {
+      const tag = line.charAt(0);
+      const { mode, id, path } = parseEntry(line.slice(2));
+      return { mode, id, path, sparse: tag === "S" || tag === "s", unchecked: tag !== "H" };
+    },
+  );
   const offBranch = parseParents(splitLines(history));
   return {
     head: head ? objectId(head) : undefined,
@@ -177,7 +178,7 @@ function parseGitState(output: Buffer, ref: string, linked: string[]): GitState 
     resets: splitLines(resets),
     operation: operation || undefined,
     merging: splitLines(merging).map(objectId),
-    unmerged: index.some((line) => /^m/i.test(line)),
+    unmerged,
     excludes: parsePatterns(excludes ?? ""),
     entries,
   };

@@ -28,6 +28,9 @@ const unpack = (options = "") => `
   tar -x -f "$ENTRY/home.tar" --no-same-owner ${options} -C "$HOME"
 `;
 
+/** Git reads every file that was written in the same second as the index. One that `tar` has replaced has other times. */
+const TOUCH_INDEX = `touch "$ADMIN/index"`;
+
 /** A new folder with more files than this is ignored whole, since git tries every pattern on every path. */
 const MAX_FILES = 100;
 
@@ -121,7 +124,9 @@ const mountEntry = (source: string) => ({ mounts: { ENTRY: { source, target: "/c
 
 async function copyEntry(dirs: CheckoutDirs, entry: string): Promise<void> {
   await copyGitSetup(dirs, entry);
-  await dirs.queueWrite(() => dirs.script(unpack() + APPLY_GIT_SETUP, mountEntry(entry)));
+  await dirs.queueWrite(() =>
+    dirs.script(unpack() + APPLY_GIT_SETUP + (dirs.untouched ? TOUCH_INDEX : ""), mountEntry(entry)),
+  );
 }
 
 /** For files with no git directory that once had a copy of the entry. With `files`, it adds those that they now lack. */
