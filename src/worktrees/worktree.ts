@@ -244,7 +244,8 @@ export async function openWorktree(
     run: (...launch) => dirs.run(...launch),
     save: (options) =>
       whileOwner(async () => {
-        const saved = await saveWork(dirs, thread, { ...state, ref, author, aside: request.aside }, options);
+        const at = { ...state, ref, author, aside: request.aside };
+        const saved = await pool.pauseDuring(() => saveWork(dirs, thread, at, options));
         const before = { token: state.token, files: request.work.files };
         await record({ work: saved.work, token: randomUUID(), before });
         return { ...saved, token: state.token };

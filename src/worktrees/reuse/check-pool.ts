@@ -14,6 +14,7 @@ import { showsEveryChange } from "./unchanged-files.ts";
 /** Checks come in bursts, and a checkout can be large. */
 const MAX_IDLE_MS = 30 * 60_000;
 const CHECK_INTERVAL_MS = 5000;
+const MAX_WAIT_MS = 10_000;
 
 /** A loan that should be ready soon. */
 interface Expected {
@@ -54,10 +55,10 @@ export class CheckPool {
     if (!fits(loan) || (entry && entry.id !== (await resources.setupCache.identify(entry.key))))
       return void (await this.scratch.release(loan.folder));
 
-    // A check that has run for longer than this may run for much longer.
+    // A check that has taken several times as long as a new loan would is no longer worth waiting for.
     const expected = { repo };
     this.#expected.add(expected);
-    const timer = setTimeout(() => this.#stopExpecting(expected), 2 * loan.cost);
+    const timer = setTimeout(() => this.#stopExpecting(expected), Math.min(4 * loan.cost, MAX_WAIT_MS));
     const giveBack = () => {
       clearTimeout(timer);
       this.#expected.delete(expected);

@@ -39,6 +39,12 @@ const ADD_ENTRIES = "git update-index -z --index-info";
 const SKIP = "git update-index -z --skip-worktree --stdin";
 const WRITE_TREE = `tree=$(git write-tree); printf '%s\\0' "$tree"`;
 
+/** `git add` would store each file again that is as new as the index, since it cannot touch the mirror's copy. */
+const TAKE_FIRST_INDEX = `
+  mv "$GIT_DIR/first" "$GIT_DIR/index"
+  git update-index -q --refresh || true
+`;
+
 /** Exit code 1 means that git skipped paths that it cannot store or read. The rest is still saved. */
 const ADD_FILES = `
   git add --all --ignore-errors || [ $? = 1 ]
@@ -127,7 +133,7 @@ async function addTouchedFiles(
   entries: IndexEntry[],
 ): Promise<string[] | undefined> {
   const lines = indexUpdates(first, entries);
-  const script = `mv "$GIT_DIR/first" "$GIT_DIR/index"\n${lines.length > 0 ? ADD_ENTRIES : ""}\n${ADD_UNLESS_NESTED}`;
+  const script = `${TAKE_FIRST_INDEX}\n${lines.length > 0 ? ADD_ENTRIES : ""}\n${ADD_UNLESS_NESTED}`;
   const added = await stage.paths(script, lines).catch(() => []);
   const attributes = (all: IndexEntry[]) => all.filter(({ path }) => isAttributesFile(path));
   const now = added.filter((line) => line.endsWith(".gitattributes")).map(parseEntry);

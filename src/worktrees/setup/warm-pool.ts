@@ -6,7 +6,7 @@ import { KeyedMutex } from "../git/keyed-mutex.ts";
 import { isDiskLow, type Scratch } from "../scratch.ts";
 import { isUsable, isWorthASpare, makeSpare, moveSpare, type Spare } from "./spare.ts";
 
-/** A spare is made only after this long without a new checkout. */
+/** A spare is made only after this long without a new checkout or a save. */
 const QUIET_MS = 1000;
 const CHECK_INTERVAL_MS = 5000;
 
