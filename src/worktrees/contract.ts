@@ -378,8 +378,8 @@ export interface SpareRequest extends SpareSource {
   sources?: Sources;
 }
 
-/** Fetches a spare's branch, and returns what a thread would now start from. Undefined if the branch is gone. */
-export type SpareUpdate = () => Promise<Omit<SpareRequest, "repo" | "branch"> | undefined>;
+/** Fetches a spare's branch. Undefined if the branch is gone. */
+export type SpareUpdate = () => Promise<Pick<SpareRequest, "base" | "sources"> | undefined>;
 
 export interface Worktrees {
   /** The mirror loses no object during `task`. Do not keep the mirror or an open worktree beyond it. */

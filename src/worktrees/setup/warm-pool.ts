@@ -20,7 +20,7 @@ export interface WarmPoolSettings {
   log: Pick<Logger, "info" | "warn">;
 }
 
-type ReadySpare = Spare & { branch: string; since: number };
+type ReadySpare = Spare & Pick<SpareRequest, "branch" | "setup"> & { since: number };
 
 /** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
 export class WarmPool {
@@ -63,11 +63,13 @@ export class WarmPool {
       const resources = await this.getResources(repo, request.sources);
       const moveToBase = async (spare: ReadySpare, extras?: Extras) => {
         if (spare.branch !== branch || spare.commit === request.base) return;
-        const moved = await moveSpare(resources, spare, request, extras).catch(async (error: unknown) => {
-          this.#ready.delete(repo);
-          await this.scratch.release(spare.folder);
-          throw error;
-        });
+        const moved = await moveSpare(resources, spare, { ...request, setup: spare.setup }, extras).catch(
+          async (error: unknown) => {
+            this.#ready.delete(repo);
+            await this.scratch.release(spare.folder);
+            throw error;
+          },
+        );
         if (!moved) return;
         this.#ready.set(repo, { ...spare, ...moved });
         this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
@@ -146,13 +148,13 @@ export class WarmPool {
   async #makeNext(): Promise<void> {
     const [next] = this.#wanted.values();
     if (!next || this.#closing.signal.aborted) return;
-    const { repo, branch } = next.request;
+    const { repo, branch, setup } = next.request;
     this.#wanted.delete(repo);
     const { signal } = this.#closing;
     const spare = await makeSpare({ ...next.resources, background: signal }, next.request, signal);
     if (!spare) return;
     await this.#drop(repo);
-    this.#ready.set(repo, { ...spare, branch, since: Date.now() });
+    this.#ready.set(repo, { ...spare, branch, setup, since: Date.now() });
     for (const oldest of [...this.#ready.keys()].slice(0, -this.settings.maxRepos)) await this.#drop(oldest);
     this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
   }
