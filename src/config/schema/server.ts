@@ -126,7 +126,9 @@ export const serverSchema = z.strictObject({
       .int()
       .min(0)
       .default(3)
-      .describe("The repositories for which a worker keeps a [spare worktree](worktrees.md#spares)"),
+      .describe(
+        "The repositories for which a worker keeps a [spare worktree](worktrees.md#spares) and [files for checks](worktrees.md#clean-checkouts)",
+      ),
     lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
     "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
   }),
