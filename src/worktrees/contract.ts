@@ -85,11 +85,11 @@ export type PushResult =
   /** `reason` is GitHub's message, such as for a protected branch or a workflow file. */
   | { kind: "refused"; reason: string };
 
-/** Paths are latin1 strings, which preserve any bytes. See git/paths.ts. */
+/** Paths are latin1 strings, which preserve any bytes. See git/paths.ts. Callers share entries through a cache. */
 export interface TreeEntry {
-  mode: string;
-  id: string;
-  path: string;
+  readonly mode: string;
+  readonly id: string;
+  readonly path: string;
 }
 
 /** A file to put in a tree: new content, or a blob that is in the mirror. */

@@ -3,7 +3,8 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { showsEveryChange } from "../../src/worktrees/reuse/unchanged-files.ts";
-import { inside, LIMITS, REPO, test, withProjects } from "./fixture.js";
+import { inside, LIMITS, REPO, withProjects } from "./fixture.js";
+import { fetchSources, test } from "./hosted.js";
 import { fillSetupCache, listScratch, setUp } from "./spare.js";
 
 const MANY = "mkdir many; cd many; touch $(seq 1000); cd ..";
@@ -57,10 +58,10 @@ async function checkOut(project, commit, like, sources) {
 }
 
 /** What a check sees in a checkout that is written for it alone. */
-async function lookAtNew(project, commit, { base, setup }) {
-  const checkout = await project.worktrees.checkout(REPO, commit);
+async function lookAtNew(project, commit, { base, setup }, sources, look = LOOK) {
+  const checkout = await project.worktrees.checkout(REPO, commit, sources);
   if (setup) await setUp(checkout, setup, base);
-  return inside(checkout, LOOK).finally(() => checkout.remove());
+  return inside(checkout, look).finally(() => checkout.remove());
 }
 
 /** Gives the folder an ACL by which new files in it get no rights. */
@@ -117,6 +118,54 @@ onDisk.for([
       await checkout.remove();
     }
     expect(project.logged).toEqual([]);
+  },
+);
+
+/** A submodule's index and reflog have times, and the order of settings means nothing. */
+const LOOK_AT_EXTRAS = `
+  find . -path './lib/.git/index' -o -name logs -prune -o -printf '%p %y %m %l\\n' -type f -exec cksum {} + | sort
+  for folder in . lib; do git -C $folder status --short --ignored; git -C $folder config --list | sort; done
+`;
+
+onDisk("submodules and LFS files are as in a new checkout", async ({ project, hosted }) => {
+  const [app, lib] = [await hosted(), await hosted()];
+  const pinned = await lib.push("mkdir src; echo one > src/one; echo two > src/two");
+  const base = await app.push(
+    `${MANY}; git lfs install --local; git lfs track '*.bin'; echo kept > kept.bin; echo old > edited.bin
+    printf '[submodule "lib"]\\npath = lib\\nurl = ../${lib.name}\\n' > .gitmodules`,
+    { lib: pinned },
+  );
+  const sources = await fetchSources(project, app);
+  const change = await app.push("echo new > edited.bin; ln -s lib/src link");
+  await project.mirror.fetch(app.remote, "refs/heads/main");
+  const like = { base, setup: { command: "echo built > lib/src/out", limits: LIMITS } };
+  const damage = `echo x | tee edited.bin lib/src/two lib/src/out lib/added lib/.git/info/attributes
+    git -C lib -c user.name=a -c user.email=a@example.com commit -qam Mine; git add edited.bin`;
+
+  for (const commit of [base, change]) {
+    const clean = await lookAtNew(project, commit, like, sources, LOOK_AT_EXTRAS);
+    const used = await checkOut(project, commit, like, sources);
+    const file = identify(used, "kept.bin");
+    await inside(used, damage);
+    await used.remove();
+    const next = await checkOut(project, commit, like, sources);
+    expect([identify(next, "kept.bin"), await inside(next, LOOK_AT_EXTRAS)]).toEqual([file, clean]);
+    expect(await inside(next, "cat kept.bin lib/src/*")).toBe("kept\none\nbuilt\ntwo");
+    await next.remove();
+  }
+  expect(project.logged).toEqual([]);
+});
+
+onDisk(
+  "a base that keeps changing leaves few files, and a second removal does nothing",
+  async ({ project }) => {
+    await project.commit(FILES, MANY);
+    for (const rule of ["a", "b", "c", "d"]) {
+      const base = await project.commit({ ".gitignore": rule });
+      const checkout = await checkOut(project, base, { base });
+      await Promise.all([checkout.remove(), checkout.remove()]);
+    }
+    expect([listScratch(project).length, project.logged]).toEqual([3, []]);
   },
 );
 

@@ -1,8 +1,7 @@
 // Paths in this folder start with a slash, which stands for the repository's root.
 import { posix } from "node:path";
-import { decodeText } from "../../config/read/encoding.ts";
-
 import { LRUCache } from "lru-cache";
+import { decodeText } from "../../config/read/encoding.ts";
 import type { Mirror, TreeEntry } from "../../worktrees/contract.ts";
 import { decodePath, GITLINK, LINK } from "../../worktrees/git/paths.ts";
 

@@ -2,16 +2,17 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Socket } from "node:net";
 
 const IDLE_MS = 10_000;
+const TIMEOUT_MINUTES = 10;
 /** Any other reply says that the object is missing, or that its name is ambiguous. */
 const FOUND = /^([0-9a-f]{40}) (\w+) (\d+)$/;
 
-export interface ObjectInfo {
+interface ObjectInfo {
   id: string;
   type: string;
   size: number;
 }
 
-export interface GitObject extends ObjectInfo {
+interface GitObject extends ObjectInfo {
   content: Buffer;
 }
 
@@ -67,8 +68,14 @@ export class ObjectReader {
       for (const request of this.#requests) request.reject(new Error(`git cat-file failed: ${reason}`));
       this.#requests.clear();
     };
+    let silentMs = 0;
     // Only this timer keeps Node alive, and only while a request waits.
-    const idle = setInterval(() => this.#requests.size === 0 && end(""), IDLE_MS);
+    const idle = setInterval(() => {
+      if (this.#requests.size === 0) return end("");
+      if ((silentMs += IDLE_MS) < TIMEOUT_MINUTES * 60_000) return;
+      end(`no answer for ${TIMEOUT_MINUTES} minutes`);
+      child.kill("SIGKILL");
+    }, IDLE_MS);
     for (const handle of [child.stdin, child.stdout, child.stderr])
       if (handle instanceof Socket) handle.unref();
     child.unref();
@@ -79,6 +86,8 @@ export class ObjectReader {
       .on("error", (error) => end(error.message))
       .on("close", (code, signal) => end(errors || String(code ?? signal)));
     child.stdout.on("data", (chunk: Buffer) => {
+      if (this.#process?.child !== child) return;
+      silentMs = 0;
       this.#receive(chunk);
       if (this.#requests.size === 0) idle.refresh().unref();
     });

@@ -1,6 +1,5 @@
 import { EventEmitter, once } from "node:events";
 import { availableParallelism } from "node:os";
-import { isDeepStrictEqual } from "node:util";
 import type { RepoResources } from "../checkout/dirs.ts";
 import type { PlacedExtras } from "../checkout/state.ts";
 import type { SpareSource } from "../contract.ts";
@@ -15,10 +14,18 @@ import { showsEveryChange } from "./unchanged-files.ts";
 const MAX_IDLE_MS = 30 * 60_000;
 const CHECK_INTERVAL_MS = 5000;
 const MAX_WAIT_MS = 10_000;
+/** For each repository. A base that moves can make a new kind each time, and the old one is then of no use. */
+const MAX_KINDS = 3;
+
+/** Loans of one kind can stand in for each other. */
+const getKind = ({ repo, entry, extras, rules }: Pick<Loan, "repo" | "entry" | "extras" | "rules">) =>
+  JSON.stringify([repo, entry, extras, rules]);
+
+const takeFirst = <T>(count: number, values: T[]) => [...new Set(values)].slice(0, count);
 
 /** A loan that should be ready soon. */
 interface Expected {
-  repo: number;
+  kind: string;
   isBeingReset?: boolean;
 }
 
@@ -41,28 +48,28 @@ export class CheckPool {
   async borrow(resources: RepoResources, commit: string, extras: PlacedExtras, asked: SpareSource) {
     const plan = await this.#plan(resources, commit, extras, asked);
     if (!plan) return undefined;
-    const { repo } = resources;
     const { source, entry, rules } = plan;
-    const fits = (loan: Loan) =>
-      isDeepStrictEqual([loan.repo, loan.entry, loan.extras, loan.rules], [repo, entry, extras, rules]);
-    while (!this.#ready.some(fits) && this.#isWorthWaiting(repo)) await once(this.#events, "change");
+    const kind = getKind({ repo: resources.repo, entry, extras, rules });
+    const fits = (loan: Loan) => getKind(loan) === kind;
+    while (!this.#ready.some(fits) && this.#isWorthWaiting(kind)) await once(this.#events, "change");
     const ready = this.#ready.find(fits);
     this.#ready = this.#ready.filter((other) => other !== ready);
     const loan =
-      ready ?? (await this.#expect({ repo }, () => makeLoan(resources, source, entry, this.#closing.signal)));
+      ready ?? (await this.#expect({ kind }, () => makeLoan(resources, source, entry, this.#closing.signal)));
     if (!loan) return undefined;
     // The cache may have lost the entry meanwhile, and a second `setup` need not make the same files.
     if (!fits(loan) || (entry && entry.id !== (await resources.setupCache.identify(entry.key))))
       return void (await this.scratch.release(loan.folder));
 
     // A check that has taken several times as long as a new loan would is no longer worth waiting for.
-    const expected = { repo };
+    const expected = { kind };
     this.#expected.add(expected);
     const timer = setTimeout(() => this.#stopExpecting(expected), Math.min(4 * loan.cost, MAX_WAIT_MS));
+    let returning: Promise<void> | undefined;
     const giveBack = () => {
       clearTimeout(timer);
       this.#expected.delete(expected);
-      return this.#takeBack(resources, loan);
+      return (returning ??= this.#takeBack(resources, loan));
     };
     return { loan, giveBack };
   }
@@ -94,14 +101,14 @@ export class CheckPool {
   }
 
   /** A reset ends sooner than a new loan would. So may one of the others, when they keep every core busy. */
-  #isWorthWaiting(repo: number): boolean {
-    const expected = [...this.#expected].filter((one) => one.repo === repo);
+  #isWorthWaiting(kind: string): boolean {
+    const expected = [...this.#expected].filter((one) => one.kind === kind);
     return expected.length >= availableParallelism() || expected.some(({ isBeingReset }) => isBeingReset);
   }
 
   /** No process may be left in the loan. */
   async #takeBack(resources: RepoResources, loan: Loan): Promise<void> {
-    await this.#expect({ repo: loan.repo, isBeingReset: true }, async () => {
+    await this.#expect({ kind: getKind(loan), isBeingReset: true }, async () => {
       if (this.#closing.signal.aborted) return this.scratch.release(loan.folder);
       const reset = await resetLoan(resources, loan);
       return reset && void this.#ready.unshift({ ...reset, since: Date.now() });
@@ -129,13 +136,16 @@ export class CheckPool {
     return undefined;
   }
 
-  /** Keeps the loans of the repositories that were checked last. */
+  /** Keeps the loans of the repositories, and of the kinds, that were used last. */
   async #trim(): Promise<void> {
     const { maxRepos, idle, minFreeBytes } = this.settings;
     const isLow = await isDiskLow(this.directory, minFreeBytes);
-    const repos = [...new Set(this.#ready.map(({ repo }) => repo))].slice(0, isLow ? 0 : maxRepos);
+    const repos = this.#ready.map(({ repo }) => repo);
+    const kinds = takeFirst(isLow ? 0 : maxRepos, repos).flatMap((repo) =>
+      takeFirst(MAX_KINDS, this.#ready.filter((loan) => loan.repo === repo).map(getKind)),
+    );
     const oldest = Date.now() - Math.min(idle, MAX_IDLE_MS);
-    await this.#drop(({ repo, since }) => !repos.includes(repo) || since <= oldest);
+    await this.#drop((loan) => !kinds.includes(getKind(loan)) || loan.since <= oldest);
   }
 
   async #drop(isDropped: (loan: Loan & { since: number }) => boolean): Promise<void> {
