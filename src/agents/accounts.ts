@@ -28,7 +28,7 @@ type EntryWithApi = AccountEntry & { api: Api };
 const MANUAL = "docs/operate/models.md";
 const NO_API =
   "An account must say which API its server has. Set `api` in server.yml, or `protocol: chat-completions` for an OpenAI-compatible server.";
-const either = new Intl.ListFormat("en", { type: "disjunction" });
+const either = (words: readonly string[]) => new Intl.ListFormat("en", { type: "disjunction" }).format(words);
 
 /** Picks the first configured account that fits the model, or else uses the providers' standard variables. */
 export function resolveCredentials(
@@ -142,7 +142,7 @@ function chooseEntry(
   }
   if (!hasAccounts) return { problem: explainMissingKey(driver, fitting, env) };
   const chat = entries.find(({ protocol }) => protocol === "chat-completions");
-  const needed = `${title} needs an account for the ${either.format(fitting)} API.`;
+  const needed = `${title} needs an account for the ${either(fitting)} API.`;
   return (chat && findMismatch(driver, chat)) ?? { problem: `${needed} Pick one, or add one in server.yml.` };
 }
 
@@ -189,5 +189,5 @@ function explainMissingKey(driver: Driver, apis: Api[], env: EnvVars): string {
   const names = getDefaultEntries(driver, apis).flatMap(({ key, token }) =>
     key ? `\`${key}\`` : token ? `\`${token}\` from \`claude setup-token\`` : [],
   );
-  return `${driver.title} has no key. Set ${either.format(names)} ${RESTART_ADVICE} For a gateway, a cloud or a local server, see ${MANUAL}.`;
+  return `${driver.title} has no key. Set ${either(names)} ${RESTART_ADVICE} For a gateway, a cloud or a local server, see ${MANUAL}.`;
 }

@@ -5,7 +5,6 @@ import { Base } from "./base.ts";
 import { listRemovedAsTests } from "./compare/by-file.ts";
 import { listMissing } from "./compare/by-test.ts";
 import type { CheckSettings } from "./contract.ts";
-import { findChangedChecks } from "./definition/changed.ts";
 import { compareRuns, hasRunner, listWrittenTestFiles, weighDiff } from "./evidence.ts";
 import { runChange, type Findings } from "./failures.ts";
 import { leaveToCi, listDifferences } from "./left-to-ci.ts";
@@ -192,6 +191,7 @@ export class CombinedChecks {
     const changes = await mirror.changes(base, commit);
     const isTest = recogniseTestFiles(await known.read());
     const request = { mirror, base, commit, changes, commands, isTest };
+    const { findChangedChecks } = await import("./definition/changed.ts");
     return findChangedChecks({ ...request, fromCi: Boolean(fromCi?.length) });
   }
 

@@ -4,7 +4,6 @@ import { compareByFile, listRemovedAsTests } from "./compare/by-file.ts";
 import { compareByTest } from "./compare/by-test.ts";
 import type { Comparison } from "./compare/comparison.ts";
 import type { CheckSettings } from "./contract.ts";
-import { findChangedChecks } from "./definition/changed.ts";
 import { runChange, type Findings } from "./failures.ts";
 import { leaveToCi, listDifferences } from "./left-to-ci.ts";
 import { countDistinct, failsOutsideTests, listDistinct, type Run, toTest, toTests } from "./results.ts";
@@ -33,6 +32,7 @@ export async function weighChange(all: CheckSettings, baseCommit: string, commit
     );
     const { runs, steps, onBase = [] } = found;
     const isTest = recogniseTestFiles([...runs, ...onBase]);
+    const { findChangedChecks } = await import("./definition/changed.ts");
     const checksChanged = await findChangedChecks({
       mirror,
       base: baseCommit,
@@ -113,6 +113,7 @@ async function listFailures(
 export async function weighDiff(mirror: Mirror, base: string, commit: string): Promise<Evidence> {
   const changes = await mirror.changes(base, commit);
   const request = { mirror, base, commit, changes, commands: "ci", isTest: recogniseTestFiles() } as const;
+  const { findChangedChecks } = await import("./definition/changed.ts");
   return {
     ...NO_EVIDENCE,
     dropped: listRemovedAsTests(changes),

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
-import { XMLParser } from "fast-xml-parser";
+import type { XMLParser } from "fast-xml-parser";
 import { z } from "zod";
 import type { Mirror } from "../worktrees/contract.ts";
 import { parseJson } from "../worktrees/scratch.ts";
@@ -38,11 +38,12 @@ const handedOverSchema = z.object({
 export async function readReports(handedOver: string, known: TestResult[]): Promise<TestResult[]> {
   const { root, tracked, reports } = parseJson(handedOverSchema, handedOver) ?? {};
   if (root === undefined || !tracked || !reports) return [];
+  const parser = new (await import("fast-xml-parser")).XMLParser(PARSER_OPTIONS);
   const finder = new SourceFinder(root, tracked);
   const isKnown = matchKnown(known);
   const results = [];
   for (const { path, text } of reports) {
-    const cases = parseCases(text).map((each) => ({ ...each, result: toResult(each, path, finder) }));
+    const cases = parseCases(parser, text).map((each) => ({ ...each, result: toResult(each, path, finder) }));
     // One runner wrote the whole report, though it may name some tests otherwise than its hook does.
     const ran = cases.filter(({ result }) => result.status !== "skipped");
     const telling = ran.length > 0 ? ran : cases;
@@ -76,7 +77,7 @@ interface Case {
   suites: Element[];
 }
 
-const parser = new XMLParser({
+const PARSER_OPTIONS = {
   preserveOrder: true,
   ignoreAttributes: false,
   attributeNamePrefix: "",
@@ -86,7 +87,7 @@ const parser = new XMLParser({
   // A report may declare entities that grow without bound. `decode` knows only XML's own.
   processEntities: false,
   stopNodes: ["*.system-out", "*.system-err"],
-});
+};
 const nodesSchema = z.array(z.record(z.string(), z.unknown())).catch([]);
 const attributesSchema = z.record(z.string(), z.string()).catch({});
 const ENTITIES: Partial<Record<string, string>> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -117,7 +118,7 @@ function toElement(tag: string, content: unknown, given?: unknown): Element {
   return element;
 }
 
-function parseCases(text: string): Case[] {
+function parseCases(parser: XMLParser, text: string): Case[] {
   const find = (element: Element, suites: Element[]): Case[] =>
     element.tag === "testcase"
       ? [{ element, suites }]

@@ -1,32 +1,8 @@
-import { listCalls } from "../environment/syntax/shell.ts";
-import { judgeName, judgeProgram } from "../environment/workflows/judge/programs.ts";
-import { unwrap } from "../environment/workflows/judge/wrappers.ts";
 import { Base, runExclusively } from "./base.ts";
 import type { CheckSettings } from "./contract.ts";
-import { failsOutsideTests, fromStored, listTests, type Run } from "./results.ts";
+import { cannotRun, failsOutsideTests, fromStored, type Run } from "./results.ts";
 import { withTree } from "./tree.ts";
 import { findMissingProgram } from "./verdict.ts";
-
-const passesNoTest = (run: Run) => listTests([run], "passed").length === 0;
-
-export const cannotRun = (run: Run) =>
-  failsOutsideTests(run) || (passesNoTest(run) && listTests([run], "failed").length > 0);
-
-/** A known program outranks its arguments, so `ruff check tests` and the shell's own `test` run no tests. */
-function isNamedAsTests(command: string): boolean {
-  const reading = { findFolders: () => [], unknown: "*", maxValueLength: 1000 };
-  return listCalls(reading, command, "/").some((call) => {
-    const { words } = unwrap(call.words);
-    const line = words.join(" ");
-    const effect = judgeProgram(words) ?? judgeName(line.replace(/^(p?npm|yarn|bun|make|just)( run)? /, ""));
-    const isTest = effect?.kind === "check" && effect.role === "test";
-    return isTest ? !/^(test|\[|grep|diff|find) /.test(line) : /^make( -\S+)* check$/.test(line);
-  });
-}
-
-/** Where no known runner has counted the tests, the command's name must tell. */
-export const passesTests = (command: string, run: Run) =>
-  !cannotRun(run) && (run.runners.length > 0 ? !passesNoTest(run) : isNamedAsTests(command));
 
 export function explain(run: Run): string {
   const program = findMissingProgram(run.log);
@@ -37,7 +13,11 @@ export function explain(run: Run): string {
 }
 
 /** For each command, why it is left to CI, if it is. */
-function chooseLeft({ verify, fromCi = [] }: CheckSettings, runs: Run[]): (string | undefined)[] {
+async function chooseLeft(
+  { verify, fromCi = [] }: CheckSettings,
+  runs: Run[],
+): Promise<(string | undefined)[]> {
+  const { passesTests } = await import("./definition/passes-tests.ts");
   // A linter's pass must not stand for tests that cannot run. What failed before them may be the cause, so it stays too.
   if (!runs.some((run, step) => passesTests(verify[step] ?? "", run))) return [];
   return runs.map((run, step) =>
@@ -55,7 +35,7 @@ async function findLeft(settings: CheckSettings, commit: string): Promise<(strin
   const stored = await cache.get(key);
   if (stored) return stored.map(({ left }) => left);
   const base = new Base(settings, commit);
-  const reasons = chooseLeft(settings, await withTree(base.tree, () => base.run()));
+  const reasons = await chooseLeft(settings, await withTree(base.tree, () => base.run()));
   if (reasons.some(Boolean))
     await cache.set(
       key,

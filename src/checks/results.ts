@@ -110,3 +110,8 @@ export function mergeRuns(earlier: Run, later: Run): Run {
   }
   return { ...later, tests };
 }
+
+export const passesNoTest = (run: Run) => listTests([run], "passed").length === 0;
+
+export const cannotRun = (run: Run) =>
+  failsOutsideTests(run) || (passesNoTest(run) && listTests([run], "failed").length > 0);

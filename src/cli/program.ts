@@ -1,6 +1,7 @@
 import { Argument, Command, Option } from "commander";
 import type { ConfigKind } from "../config/json-schema.ts";
 import { MAX_RUNS } from "../merge/report.ts";
+import { tuneV8ForStart } from "../server/v8.ts";
 
 /**
  * Each file in commands/ exports `run`, which may return an exit code. A file is loaded only when its command runs,
@@ -12,6 +13,11 @@ function lazy<Args extends unknown[]>(load: () => Promise<{ run(...args: Args): 
   };
 }
 
+async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
+  tuneV8ForStart();
+  await (await import("../server/start.ts")).start(roles);
+}
+
 const repeated = (value: string, earlier?: string[]) => [...(earlier ?? []), value];
 
 /** Every command and flag. `script/docs` writes docs/reference/cli.md from it. */
@@ -21,14 +27,12 @@ program
   .command("start")
   .description("take webhooks and run agents; without REDIS_URL, also run a private Redis")
   .option("--no-worker", "run no agents here, and leave them to `coppice worker`")
-  .action(async ({ worker }: { worker: boolean }) =>
-    (await import("../server/start.ts")).start({ server: true, worker }),
-  );
+  .action(({ worker }: { worker: boolean }) => start({ server: true, worker }));
 
 program
   .command("worker")
   .description("run agents for a Coppice that is started already")
-  .action(async () => (await import("../server/start.ts")).start({ server: false, worker: true }));
+  .action(() => start({ server: false, worker: true }));
 
 program
   .command("demo")

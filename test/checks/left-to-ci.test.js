@@ -1,7 +1,7 @@
 import { describe, expect } from "vitest";
 import { CombinedChecks } from "../../src/checks/combined.ts";
 import { weighChange } from "../../src/checks/evidence.ts";
-import { passesTests } from "../../src/checks/left-to-ci.ts";
+import { passesTests } from "../../src/checks/definition/passes-tests.ts";
 import { formatEvidence } from "../../src/checks/summary.ts";
 import { findMissingProgram, formatHeadline, getVerdictKind } from "../../src/checks/verdict.ts";
 import { test } from "./projects.js";

@@ -12,8 +12,13 @@ export interface Fault {
 
 export const OLDEST_VERSION = "6.2";
 
-export const isTooOld = (version: string) =>
-  version.localeCompare(OLDEST_VERSION, "en", { numeric: true }) < 0;
+/** A text that is no version gives NaN, and so is not too old. */
+function toRank(version: string): number {
+  const [major = NaN, minor = 0] = version.split(".").map((part) => parseInt(part, 10));
+  return 1000 * major + minor;
+}
+
+export const isTooOld = (version: string) => toRank(version) < toRank(OLDEST_VERSION);
 
 export const describeTooOld = (version: string) =>
   `has version ${version}, which lacks \`SET … PXAT\` and \`ZINTER\`. Coppice needs Redis ${OLDEST_VERSION} or later, or Valkey.`;

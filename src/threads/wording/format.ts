@@ -21,9 +21,15 @@ export function formatDistance(time: number, now: number): string {
 
 export const formatAgent = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
-const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+/** The format is built at its first use, because that brings some 7 MB of locale data into memory. */
+export function createNumberFormat(options: Intl.NumberFormatOptions): (amount: number) => string {
+  let built: Intl.NumberFormat | undefined;
+  return (amount) => (built ??= new Intl.NumberFormat("en", options)).format(amount);
+}
+
+const inDollars = createNumberFormat({ style: "currency", currency: "USD" });
 export const formatDollars = (amount: number) =>
-  amount > 0 && amount < 0.005 ? "under $0.01" : DOLLARS.format(amount);
+  amount > 0 && amount < 0.005 ? "under $0.01" : inDollars(amount);
 
 export function formatDuration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);

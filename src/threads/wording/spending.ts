@@ -1,10 +1,10 @@
 import type { BudgetLimit } from "../model/documents.ts";
 import { countTokens, type Usage } from "../model/usage.ts";
-import { formatDollars } from "./format.ts";
+import { createNumberFormat, formatDollars } from "./format.ts";
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const compact = createNumberFormat({ notation: "compact", maximumSignificantDigits: 3 });
 
-export const formatTokens = (amount: number) => `${compact.format(amount)} tokens`;
+export const formatTokens = (amount: number) => `${compact(amount)} tokens`;
 
 /** What has no price is never shown as $0. */
 export function listCostParts(usage: Usage | undefined): string[] {
@@ -22,8 +22,8 @@ export const formatCost = (usage: Usage | undefined) => listCostParts(usage).joi
 export function formatTokenUsage(usage: Usage | undefined): string {
   if (!usage || countTokens(usage) === 0) return "";
   const { input, output, cacheRead, cacheWrite } = usage;
-  const cached = cacheRead > 0 ? ` (${compact.format(cacheRead)} cached)` : "";
-  return `${compact.format(input + cacheRead + cacheWrite)} in${cached}, ${compact.format(output)} out`;
+  const cached = cacheRead > 0 ? ` (${compact(cacheRead)} cached)` : "";
+  return `${compact(input + cacheRead + cacheWrite)} in${cached}, ${compact(output)} out`;
 }
 
 /** Never 0% for something, nor 100% for less than all. */

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { cannotRun } from "../../../checks/left-to-ci.ts";
 import { type Cause, findCause } from "../../../checks/local-cause.ts";
 import { readLocalCommands } from "../../../checks/local-commands.ts";
 import { type ChecksRequest, type LocalChecks, openLocalChecks } from "../../../checks/local-open.ts";
+import { cannotRun } from "../../../checks/results.ts";
 import { ANY_VERSION } from "../../../config/schema/versions.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { printable } from "../../../text/printable.ts";

@@ -1,6 +1,7 @@
 import type { CheckSettings } from "../../../checks/contract.ts";
-import { cannotRun, explain, passesTests } from "../../../checks/left-to-ci.ts";
-import { failsOutsideTests, listTests, type Run } from "../../../checks/results.ts";
+import { passesTests } from "../../../checks/definition/passes-tests.ts";
+import { explain } from "../../../checks/left-to-ci.ts";
+import { cannotRun, failsOutsideTests, listTests, type Run } from "../../../checks/results.ts";
 import { Tree, withTree } from "../../../checks/tree.ts";
 import type { Step } from "../../../checks/verdict.ts";
 import type { LeftToCi } from "../../../config/schema/environment.ts";
