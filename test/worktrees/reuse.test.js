@@ -85,12 +85,12 @@ const DAMAGE = {
 };
 
 onDisk.for([
-  ["no setup", undefined, ""],
-  ["a setup that is copied", INSTALL, "package-lock.json"],
-  ["a setup that depends on every file", BUILD, "built/inner/out"],
+  ["no setup", { made: "" }],
+  ["a setup that is copied", { setup: INSTALL, made: "package-lock.json" }],
+  ["a setup that depends on every file", { setup: BUILD, made: "built/inner/out" }],
 ])(
   "with %s, a check starts from a clean tree whatever the one before it did",
-  async ([, setup, made], { project }) => {
+  async ([, { setup, made }], { project }) => {
     const base = await project.commit(FILES, MANY);
     // It changes, adds and removes files, and tracks one that a setup makes.
     const change = await project.commit(
@@ -107,7 +107,7 @@ onDisk.for([
       await inside(checkout, `MADE=${made}\n${script}`);
       await checkout.remove();
       checkout = await checkOut(project, base, like);
-      expect([identify(checkout), await inside(checkout, LOOK)], what).toEqual([files, clean]);
+      expect([what, identify(checkout), await inside(checkout, LOOK)]).toEqual([what, files, clean]);
     }
     await checkout.remove();
 

@@ -52,18 +52,27 @@ export class CheckPool {
     const kind = getKind({ repo: resources.repo, entry, extras, rules });
     const fits = (loan: Loan) => getKind(loan) === kind;
     while (!this.#ready.some(fits) && this.#isWorthWaiting(kind)) await once(this.#events, "change");
-    const ready = this.#ready.find(fits);
-    this.#ready = this.#ready.filter((other) => other !== ready);
-    const loan =
-      ready ?? (await this.#expect({ kind }, () => makeLoan(resources, source, entry, this.#closing.signal)));
-    if (!loan) return undefined;
-    // The cache may have lost the entry meanwhile, and a second `setup` need not make the same files.
-    if (!fits(loan) || (entry && entry.id !== (await resources.setupCache.identify(entry.key))))
-      return void (await this.scratch.release(loan.folder));
-
-    // A check that has taken several times as long as a new loan would is no longer worth waiting for.
+    // At once, or a second borrower that the same event wakes would see a free place.
     const expected = { kind };
     this.#expected.add(expected);
+    const ready = this.#ready.find(fits);
+    this.#ready = this.#ready.filter((other) => other !== ready);
+    const take = async () => {
+      const loan = ready ?? (await makeLoan(resources, source, entry, this.#closing.signal));
+      if (!loan) return undefined;
+      // The cache may have lost the entry meanwhile, and a second `setup` need not make the same files.
+      const id = entry && (await resources.setupCache.identify(entry.key).catch(this.#warn));
+      if (fits(loan) && id === entry?.id) return loan;
+      await this.scratch.release(loan.folder);
+      return undefined;
+    };
+    const loan = await take().catch(this.#warn);
+    if (!loan) {
+      this.#stopExpecting(expected);
+      return undefined;
+    }
+
+    // A check that has taken several times as long as a new loan would is no longer worth waiting for.
     const timer = setTimeout(() => this.#stopExpecting(expected), Math.min(4 * loan.cost, MAX_WAIT_MS));
     let returning: Promise<void> | undefined;
     const giveBack = () => {
@@ -108,22 +117,16 @@ export class CheckPool {
 
   /** No process may be left in the loan. */
   async #takeBack(resources: RepoResources, loan: Loan): Promise<void> {
-    await this.#expect({ kind: getKind(loan), isBeingReset: true }, async () => {
-      if (this.#closing.signal.aborted) return this.scratch.release(loan.folder);
-      const reset = await resetLoan(resources, loan);
-      return reset && void this.#ready.unshift({ ...reset, since: Date.now() });
-    });
-    const trim = () => this.#trim().catch((error: unknown) => this.#warn(error));
-    this.#timer ??= setInterval(trim, CHECK_INTERVAL_MS).unref();
-    await trim();
-  }
-
-  /** A failure costs only time. */
-  async #expect<T>(expected: Expected, work: () => Promise<T>): Promise<T | undefined> {
+    const expected = { kind: getKind(loan), isBeingReset: true };
     this.#expected.add(expected);
-    return work()
-      .catch((error: unknown) => this.#warn(error))
-      .finally(() => this.#stopExpecting(expected));
+    if (this.#closing.signal.aborted) await this.scratch.release(loan.folder).catch(this.#warn);
+    else {
+      const reset = await resetLoan(resources, loan).catch(this.#warn);
+      if (reset) this.#ready.unshift({ ...reset, since: Date.now() });
+    }
+    this.#stopExpecting(expected);
+    this.#timer ??= setInterval(() => void this.#trim().catch(this.#warn), CHECK_INTERVAL_MS).unref();
+    await this.#trim().catch(this.#warn);
   }
 
   #stopExpecting(expected: Expected): void {
@@ -131,10 +134,11 @@ export class CheckPool {
     this.#events.emit("change");
   }
 
-  #warn(error: unknown): undefined {
+  /** A failure costs only time. */
+  readonly #warn = (error: unknown): undefined => {
     if (!this.#closing.signal.aborted) this.settings.log.warn({ err: error }, "Could not reuse a checkout");
     return undefined;
-  }
+  };
 
   /** Keeps the loans of the repositories, and of the kinds, that were used last. */
   async #trim(): Promise<void> {
@@ -151,7 +155,10 @@ export class CheckPool {
   async #drop(isDropped: (loan: Loan & { since: number }) => boolean): Promise<void> {
     const dropped = this.#ready.filter(isDropped);
     this.#ready = this.#ready.filter((loan) => !isDropped(loan));
-    if (this.#ready.length === 0) this.#timer = void clearInterval(this.#timer);
+    if (this.#ready.length === 0) {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    }
     for (const { folder } of dropped) await this.scratch.release(folder);
   }
 }
