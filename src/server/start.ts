@@ -12,7 +12,7 @@ import { requireIntake } from "./intake.ts";
 import type { ServerDeps, RunningApp } from "./running-app.ts";
 import { openLog } from "./log.ts";
 import { openRedis } from "./redis.ts";
-import { letYoungGenerationGrow } from "./v8.ts";
+import { tuneV8ForWork } from "./v8.ts";
 
 /** The life of one process. A server with no App serves the setup pages until it has one. */
 function createLifecycle(deps: ServerDeps) {
@@ -105,7 +105,7 @@ export async function start(roles: { server: boolean; worker: boolean }): Promis
   const lifecycle = createLifecycle({ config, redisUrl: redis.url, workerDeps, isServer: roles.server, log });
   try {
     await lifecycle.begin(env, stopping);
-    letYoungGenerationGrow();
+    tuneV8ForWork();
     if (!stopping.aborted) await once(stopping, "abort");
   } finally {
     await lifecycle.end().finally(() => redis.stop());

@@ -12,11 +12,11 @@ const PROGRAM = `
   const formats = [];
   for (const name of ["NumberFormat", "ListFormat", "DateTimeFormat", "Collator"])
     Intl[name] = new Proxy(Intl[name], { construct: (Format, args) => (formats.push(name), new Format(...args)) });
-  const { tuneV8ForStart, letYoungGenerationGrow } = await load("v8.js");
+  const { tuneV8ForStart, tuneV8ForWork } = await load("v8.js");
   tuneV8ForStart();
   for (const name of ["start.js", "worker-deps.js", "running-app.js"]) await load(name);
   const atStart = readYoung();
-  letYoungGenerationGrow();
+  tuneV8ForWork();
   globalThis.kept = Array.from({ length: 1_000_000 }, (_, index) => ({ index }));
   const whenBusy = readYoung();
 
@@ -48,4 +48,19 @@ test("the start takes no memory for what only some jobs need, and V8 knows its f
   expect(seldomUsed.filter((name) => packages.includes(name))).toEqual([]);
   expect(atStart).toBeLessThanOrEqual(8 * 2 ** 20);
   expect(whenBusy).toBeGreaterThan(atStart);
+});
+
+test.each([
+  [[], true],
+  [["--no-opt"], false],
+])("with the flags %j, whether V8 optimises code after the start is %s", async (flags, optimises) => {
+  const program = `
+    import * as v8 from ${JSON.stringify(new URL("../../dist/src/server/v8.js", import.meta.url))};
+    v8.tuneV8ForStart();
+    v8.tuneV8ForWork();
+    for (let index = 0; index < 3e7; index++) globalThis.rest = index % 7;
+  `;
+  const args = [...flags, "--trace-opt", "--single-threaded", "--input-type=module", "--eval", program];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { env: {} });
+  expect(/completed.*TURBOFAN/.test(stdout)).toBe(optimises);
 });
