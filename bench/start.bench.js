@@ -51,7 +51,7 @@ test("start", async () => {
       ours: spread(all),
       baseline: spread(times.baseline),
       ratio: `${round(ratio)} times faster`,
-      target: `${target} times faster`,
+      target: `${String(target)} times faster`,
       met: ratio >= target,
     });
   }
