@@ -180,9 +180,12 @@ describe("on GitHub", () => {
   }) => {
     const issue = await repo.openIssue("Add a greeting");
     await testbed.idle();
-    const times = [];
+    const refused = [];
+    let until;
     const restore = testbed.github.intercept(({ actor, path }, next) => {
-      if (actor !== "coppice[bot]" || !path.startsWith("/repos") || times.push(Date.now()) > 1) return next();
+      if (actor !== "coppice[bot]" || !path.startsWith("/repos")) return next();
+      if (Date.now() >= (until ??= Date.now() + 2000)) return next();
+      refused.push(path.split("/")[4]);
       const message = "You have exceeded a secondary rate limit.";
       return Response.json({ message }, { status: 429, headers: { "Retry-After": "2" } });
     });
@@ -191,6 +194,9 @@ describe("on GitHub", () => {
     await issue.label();
     await issue.turn();
     await issue.reaches("working");
-    expect(times[1] - times[0]).toBeGreaterThanOrEqual(2000);
+    // A label's three reads are sent together, so the others may be under way when the first is refused.
+    const together = ["collaborators", "contents", "issues"];
+    expect(refused.length).toBeGreaterThan(0);
+    expect(refused.toSorted()).toEqual(together.filter((part) => refused.includes(part)));
   });
 });
