@@ -70,7 +70,10 @@ export class Cluster {
       log.map((line) => ({ pid, ...line, err: line.err?.message })),
     );
     const relevant = logged.filter(
-      (line) => line.level === "error" || (issue && line.repo === repo && line.issue === issue),
+      (line) =>
+        line.level === "error" ||
+        /private Redis/.test(line.msg) ||
+        (issue && line.repo === repo && line.issue === issue),
     );
     const effects = await this.testbed.withRedis(async (redis) =>
       Promise.all((await redis.keys("coppice:effect:*")).map((key) => redis.hgetall(key))),
