@@ -197,6 +197,6 @@ describe("on GitHub", () => {
     // A label's three reads are sent together, so the others may be under way when the first is refused.
     const together = ["collaborators", "contents", "issues"];
     expect(refused.length).toBeGreaterThan(0);
-    expect(refused.toSorted()).toEqual(together.filter((part) => refused.includes(part)));
+    expect(refused).toHaveLength(together.filter((part) => refused.includes(part)).length);
   });
 });
