@@ -26,16 +26,16 @@ export interface CheckoutTarget {
 
 const REMOVE_LOCKS = `find "$COMMON" -name '*.lock' -exec rm -rf {} +`;
 
-const UNLINK = `
+const REMOVE_GIT_LINK = `
   chmod u+rwx .
   rm -rf .git
 `;
 
-const LINK = `printf 'gitdir: %s\\n' "$ADMIN" > .git`;
+const WRITE_GIT_LINK = `printf 'gitdir: %s\\n' "$ADMIN" > .git`;
 
 /** Repairs a git directory that an agent has used. If our settings still end the config file, they still win. */
 const REPAIR = `
-  ${UNLINK}
+  ${REMOVE_GIT_LINK}
   ${REMOVE_LOCKS}
   ${INIT_COMMAND} --bare "$COMMON"
   [ -d "$ADMIN" ] && registered=yes || registered=
@@ -47,7 +47,7 @@ const REPAIR = `
     if [ -n "$REF" ]; then printf 'ref: %s\\n' "$REF"; else echo "$HEAD"; fi > "$ADMIN/HEAD"
   fi
   printf '%s/.git\\n' "$WORK" > "$ADMIN/gitdir"
-  ${LINK}
+  ${WRITE_GIT_LINK}
   case $(cat "$COMMON/config") in
     *"$SETTINGS") ;;
     *)
@@ -173,7 +173,7 @@ export async function resetToWork(
   async function recreate() {
     await dirs.resources.scratch.discard(dirs.gitFolder);
     await createGitDir(dirs, to);
-    await dirs.script([UNLINK, LINK, inNewGitDir(files)].join("\n"), { env });
+    await dirs.script([REMOVE_GIT_LINK, WRITE_GIT_LINK, inNewGitDir(files)].join("\n"), { env });
   }
   async function repair() {
     await dirs.script([REPAIR, files, UNSTAGE].join("\n"), {

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { rename, rm, stat, statfs, writeFile } from "node:fs/promises";
+import { rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckoutDirs } from "../checkout/dirs.ts";
 import { statePath } from "../checkout/state.ts";
 import { type Git, joinLatin1, splitRecords } from "../git/git.ts";
 import type { Stores } from "../lfs/store.ts";
-import { ifMissing, listFolder, readIfExists } from "../scratch.ts";
+import { ifMissing, isDiskLow, listFolder, readIfExists } from "../scratch.ts";
 
 const FETCHED = "refs/coppice/fetched";
 /** Lists the pack and the LFS objects to keep. It exists from when a pruning is decided until all else is deleted. */
@@ -51,8 +51,7 @@ async function listNeededObjects(dirs: CheckoutDirs, kept: string[]): Promise<st
 async function requireFreeDisk(git: Git, minFreeBytes: number): Promise<void> {
   const sizes = (await git.text(["count-objects", "-v"])).matchAll(/^size(?:-pack)?: (\d+)$/gm);
   const size = [...sizes].reduce((sum, [, kibibytes]) => sum + Number(kibibytes) * 1024, 0);
-  const { bavail, bsize } = await statfs(git.directory);
-  if (bavail * bsize - size < minFreeBytes)
+  if (await isDiskLow(git.directory, minFreeBytes + size))
     throw new Error(`The disk has no room for a copy of ${git.directory}.`);
 }
 
